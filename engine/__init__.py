@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: tensor graphs, kernels, the compiler and the training step."""

@@ -1,0 +1,91 @@
+"""The plain back end: reference kernels on NumPy. The others override what they do better."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from ..graph import DType, Op, Shape
+from .reference import KERNELS
+
+Array = Any
+"""A NumPy or a CuPy array."""
+
+Step = Callable[[], object]
+"""A kernel bound to its buffers."""
+
+Precision = Literal["float32", "float64"]
+
+
+class Backend:
+    name = "numpy"
+    xp: Any = np
+
+    def __init__(self, precision: Precision = "float32", threads: int = 1) -> None:
+        self.precision = precision
+        self.threads = threads
+        self.note = ""
+        """Why this device was chosen, if the user left the choice to us."""
+
+    def dtype(self, kind: DType = "float") -> np.dtype[Any]:
+        return np.dtype(self.precision if kind == "float" else np.int32)
+
+    def zeros(self, shape: Shape) -> Array:
+        return self.xp.zeros(shape, self.dtype())
+
+    def raw_memory(self, size: int) -> Array:
+        """`size` bytes that start on a cache line."""
+        block = np.empty(size + 64, np.uint8)
+        start = -block.ctypes.data % 64
+        return block[start : start + size]
+
+    def upload(self, buffer: Array, values: NDArray[Any]) -> None:
+        buffer[...] = values
+
+    def download(self, buffer: Array) -> NDArray[Any]:
+        """A copy in host memory."""
+        return np.array(buffer)
+
+    def bind(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
+        kernel, xp = KERNELS[type(op)], self.xp
+
+        def step() -> None:
+            results = kernel(op, xp, *inputs)
+            for buffer, result in zip(
+                outputs, results if isinstance(results, tuple) else (results,), strict=True
+            ):
+                buffer[...] = result
+
+        return step
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Run steps inside this. It sets the thread count, and leaves overflow to be seen in the loss."""
+        with self._libraries.limit(limits=self._blas_threads(), user_api="blas"), np.errstate(all="ignore"):
+            yield
+
+    def _blas_threads(self) -> int:
+        return self.threads
+
+    @cached_property
+    def _libraries(self) -> Any:
+        return ThreadpoolController()
+
+
+class Workspace:
+    """Memory for users who never run at the same time. All get the same bytes if the largest asks first."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._memory = backend.raw_memory(0)
+
+    def take(self, size: int) -> Array:
+        if size > self._memory.size:
+            self._memory = self._backend.raw_memory(size)
+        return self._memory[:size]

@@ -1,0 +1,82 @@
+"""Choosing a device."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from ..errors import GradwireError
+from .backend import Backend, Precision
+from .cuda import CudaBackend, probe_gpu
+
+Device = Literal["auto", "cpu", "numpy", "cuda"]
+DEVICES: tuple[Device, ...] = get_args(Device)
+
+
+@dataclass(frozen=True)
+class DeviceStatus:
+    name: Device
+    usable: bool
+    why: str
+
+
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _tuned_status() -> DeviceStatus:
+    try:
+        from . import cpu  # noqa: F401
+    except (ImportError, OSError) as error:
+        return DeviceStatus("cpu", False, f"Numba or SciPy does not load ({error}). Reinstall Gradwire.")
+    return DeviceStatus("cpu", True, "Tuned kernels on Numba and BLAS, in float32.")
+
+
+def device_statuses() -> list[DeviceStatus]:
+    reference = DeviceStatus("numpy", True, "Reference kernels on NumPy, in float32 or float64.")
+    return [_tuned_status(), reference, DeviceStatus("cuda", *probe_gpu())]
+
+
+def open_backend(
+    device: str = "auto",
+    precision: Precision = "float32",
+    threads: int | None = None,
+    kernel_cache: Path | None = None,
+) -> Backend:
+    """The back end for a device. Compiled kernels are kept under `kernel_cache`, if it is given."""
+    if device not in DEVICES:
+        raise GradwireError(f'There is no device "{device}". Choose one of {", ".join(DEVICES)}.')
+    if threads is not None and threads < 1:
+        raise GradwireError(f"The number of threads must be 1 or more, not {threads}.")
+    threads = threads or available_threads()
+    if device == "auto":
+        chosen, why = _choose(precision)
+        backend = open_backend(chosen, precision, threads, kernel_cache)
+        backend.note = why
+        return backend
+    if device == "numpy":
+        return Backend(precision, threads)
+    if device == "cuda":
+        usable, why = probe_gpu()
+        if not usable:
+            raise GradwireError(f"The GPU cannot be used. {why} The device cpu works without one.")
+        return CudaBackend(precision)
+    if precision != "float32":
+        raise GradwireError("The device cpu computes in float32 only. Choose the device numpy for float64.")
+    if not (status := _tuned_status()).usable:
+        raise GradwireError(f"{status.why} The device numpy works without them.")
+    from .cpu import CpuBackend
+
+    return CpuBackend(threads, kernel_cache)
+
+
+def _choose(precision: Precision) -> tuple[Device, str]:
+    usable, why = probe_gpu()
+    if usable:
+        return "cuda", why
+    if precision != "float32":
+        return "numpy", f"{why} The tuned CPU kernels have no float64."
+    tuned = _tuned_status()
+    return ("cpu", why) if tuned.usable else ("numpy", f"{why} {tuned.why}")

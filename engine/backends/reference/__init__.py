@@ -1,0 +1,9 @@
+"""One plain kernel for each op, written against an array module so that it runs on NumPy and on CuPy.
+
+A kernel takes the op, the array module and the input arrays, and returns the outputs.
+"""
+
+from . import activations, arithmetic, statistics, updates, windows
+from .registry import KERNELS
+
+__all__ = ["KERNELS", "activations", "arithmetic", "statistics", "updates", "windows"]

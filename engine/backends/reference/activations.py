@@ -1,0 +1,103 @@
+"""Activation functions and their derivatives."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...graph import ops
+from .registry import kernel
+
+_TAIL_END = 9.0  # Beyond this the normal tail is below 1e-18.
+
+
+@cache
+def _tail_polynomial(degree: int) -> list[float]:
+    """Coefficients, highest first, of Φ(−x)·exp(x²/2) as a polynomial in (x − 3)/(x + 3)."""
+
+    def scaled_tail(points: Any) -> list[float]:
+        return [
+            math.erfc(x / math.sqrt(2)) / 2 * math.exp(x * x / 2) for x in 3 * (1 + points) / (1 - points)
+        ]
+
+    fit = np.polynomial.Chebyshev.interpolate(scaled_tail, degree, [-1, (_TAIL_END - 3) / (_TAIL_END + 3)])
+    return [float(coefficient) for coefficient in fit.convert(kind=np.polynomial.Polynomial).coef[::-1]]
+
+
+def _normal_share(xp: Any, x: Any) -> Any:
+    """Φ(x). NumPy has no error function, so it is interpolated to the precision of `x`."""
+    distance = xp.minimum(xp.abs(x), _TAIL_END)
+    point = (distance - 3) / (distance + 3)
+    total = xp.zeros_like(x)
+    for coefficient in _tail_polynomial(8 if x.dtype == np.float32 else 18):
+        total = total * point + coefficient
+    tail = total * xp.exp(x * x * -0.5)
+    return xp.where(x > 0, 1 - tail, tail)
+
+
+def _sigmoid(xp: Any, x: Any) -> Any:
+    return 1 / (1 + xp.exp(-x))
+
+
+def _softplus(xp: Any, x: Any) -> Any:
+    return xp.maximum(x, 0) + xp.log1p(xp.exp(-xp.abs(x)))
+
+
+@kernel(ops.Rectify)
+def rectify(op: ops.Rectify, xp: Any, x: Any) -> Any:
+    return xp.maximum(x, 0) if op.slope == 0 else xp.where(x > 0, x, x * op.slope)
+
+
+@kernel(ops.RectifyGradient)
+def rectify_gradient(op: ops.RectifyGradient, xp: Any, upstream: Any, output: Any) -> Any:
+    return xp.where(output > 0, upstream, upstream * op.slope)
+
+
+@kernel(ops.Curve)
+def curve(op: ops.Curve, xp: Any, x: Any) -> Any:
+    match op.function:
+        case "elu":
+            return xp.where(x > 0, x, xp.expm1(x))
+        case "gelu":
+            return x * _normal_share(xp, x)
+        case "mish":
+            return x * xp.tanh(_softplus(xp, x))
+        case "sigmoid":
+            return _sigmoid(xp, x)
+        case "silu":
+            return x * _sigmoid(xp, x)
+        case "softplus":
+            return _softplus(xp, x)
+        case "tanh":
+            return xp.tanh(x)
+
+
+@kernel(ops.CurveGradient)
+def curve_gradient(op: ops.CurveGradient, xp: Any, upstream: Any, kept: Any) -> Any:
+    match op.function:
+        case "elu":
+            slope = xp.minimum(kept, 0) + 1
+        case "gelu":
+            slope = _normal_share(xp, kept) + kept * xp.exp(kept * kept * -0.5) / math.sqrt(2 * math.pi)
+        case "mish":
+            gate = xp.tanh(_softplus(xp, kept))
+            slope = gate + kept * (1 - gate * gate) * _sigmoid(xp, kept)
+        case "sigmoid":
+            slope = kept * (1 - kept)
+        case "silu":
+            gate = _sigmoid(xp, kept)
+            slope = gate * (1 + kept * (1 - gate))
+        case "softplus":
+            slope = _sigmoid(xp, kept)
+        case "tanh":
+            slope = 1 - kept * kept
+    return upstream * slope
+
+
+@kernel(ops.Softmax)
+def softmax(op: ops.Softmax, xp: Any, x: Any) -> Any:
+    powers = xp.exp(x - x.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)

@@ -1,0 +1,96 @@
+"""Arithmetic, reductions, rearrangements and matrix products."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ...graph import ops
+from .activations import rectify, rectify_gradient
+from .registry import KERNELS, kernel
+
+
+def rows(x: Any) -> Any:
+    """A matrix whose columns are the last axis."""
+    return x.reshape(-1, x.shape[-1])
+
+
+@kernel(ops.Constant)
+def constant(op: ops.Constant, xp: Any) -> float:
+    return op.value
+
+
+@kernel(ops.Assign)
+def assign(op: ops.Assign, xp: Any, state: Any, value: Any) -> tuple[()]:
+    state[...] = value
+    return ()
+
+
+@kernel(ops.Add)
+def add(op: ops.Add, xp: Any, left: Any, right: Any) -> Any:
+    return left + right
+
+
+@kernel(ops.Subtract)
+def subtract(op: ops.Subtract, xp: Any, left: Any, right: Any) -> Any:
+    return left - right
+
+
+@kernel(ops.Multiply)
+def multiply(op: ops.Multiply, xp: Any, left: Any, right: Any) -> Any:
+    return left * right
+
+
+@kernel(ops.Affine)
+def affine(op: ops.Affine, xp: Any, x: Any) -> Any:
+    return x * op.scale + op.shift
+
+
+@kernel(ops.Power)
+def power(op: ops.Power, xp: Any, x: Any) -> Any:
+    return x**op.exponent
+
+
+@kernel(ops.Reduce)
+def reduce(op: ops.Reduce, xp: Any, x: Any) -> Any:
+    return x.mean(axis=op.axes) if op.mean else x.sum(axis=op.axes)
+
+
+@kernel(ops.Spread)
+def spread(op: ops.Spread, xp: Any, x: Any) -> Any:
+    kept = x.reshape([1 if axis in op.axes else size for axis, size in enumerate(op.shape)])
+    return kept / math.prod(op.shape[axis] for axis in op.axes) if op.mean else kept
+
+
+@kernel(ops.Concatenate)
+def concatenate(op: ops.Concatenate, xp: Any, *parts: Any) -> Any:
+    return xp.concatenate(parts, axis=op.axis)
+
+
+@kernel(ops.Slice)
+def slice_(op: ops.Slice, xp: Any, x: Any) -> Any:
+    return x[(slice(None),) * op.axis + (slice(op.start, op.stop),)]
+
+
+@kernel(ops.Project)
+def project(op: ops.Project, xp: Any, x: Any, matrix: Any) -> Any:
+    product = xp.matmul(rows(x), matrix.T if op.transposed else matrix)
+    return product.reshape(*x.shape[:-1], -1)
+
+
+@kernel(ops.Outer)
+def outer(op: ops.Outer, xp: Any, left: Any, right: Any) -> Any:
+    return xp.matmul(rows(left).T, rows(right))
+
+
+@kernel(ops.FusedProject, ops.FusedConvolve)
+def fused(op: ops.FusedProject | ops.FusedConvolve, xp: Any, x: Any, weights: Any, bias: Any) -> Any:
+    return rectify(ops.Rectify(op.slope), xp, KERNELS[type(op.product)](op.product, xp, x, weights) + bias)
+
+
+@kernel(ops.RectifyBiasGradient)
+def rectify_bias_gradient(
+    op: ops.RectifyBiasGradient, xp: Any, upstream: Any, output: Any
+) -> tuple[Any, Any]:
+    gradient = rectify_gradient(ops.RectifyGradient(op.slope), xp, upstream, output)
+    return gradient, rows(gradient).sum(axis=0)

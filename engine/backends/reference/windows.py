@@ -1,0 +1,92 @@
+"""Convolution and pooling, as sums over shifted slices of the padded images."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...graph import Shape, ops
+from .arithmetic import rows
+from .registry import kernel
+
+
+def _canvas(xp: Any, window: ops.Window, image: Shape, dtype: Any, fill: float = 0) -> tuple[Any, Any]:
+    """Room for padded images, and the view of it that the images take up."""
+    batch, height, width, channels = image
+    (top, left), (bottom, right) = window.before, window.after
+    canvas = xp.full((batch, top + height + bottom, left + width + right, channels), fill, dtype)
+    return canvas, canvas[:, top : top + height, left : left + width]
+
+
+def _taps(window: ops.Window, image: Shape, canvas: Any) -> Iterator[Any]:
+    """For each place in the window, row by row, the view of what lies under it at every position."""
+    down, across = window.positions(image)
+    for row in range(window.size[0]):
+        for column in range(window.size[1]):
+            shifted = canvas[:, row * window.dilation[0] :, column * window.dilation[1] :]
+            yield shifted[:, :: window.stride[0], :: window.stride[1]][:, :down, :across]
+
+
+def _read_taps(xp: Any, window: ops.Window, x: Any, fill: float = 0) -> Iterator[Any]:
+    canvas, inside = _canvas(xp, window, x.shape, x.dtype, fill)
+    inside[...] = x
+    return _taps(window, x.shape, canvas)
+
+
+def _sum_into_taps(xp: Any, window: ops.Window, image: Shape, dtype: Any, shares: Iterator[Any]) -> Any:
+    canvas, inside = _canvas(xp, window, image, dtype)
+    for tap, share in zip(_taps(window, image, canvas), shares, strict=True):
+        tap += share
+    return inside
+
+
+@kernel(ops.Convolve)
+def convolve(op: ops.Convolve, xp: Any, x: Any, filters: Any) -> Any:
+    patches = xp.concatenate(list(_read_taps(xp, op.window, x)), axis=3)
+    return xp.matmul(rows(patches), rows(filters)).reshape(*patches.shape[:3], -1)
+
+
+@kernel(ops.ConvolveInputGradient)
+def convolve_input_gradient(op: ops.ConvolveInputGradient, xp: Any, upstream: Any, filters: Any) -> Any:
+    matrices = filters.reshape(-1, *filters.shape[2:])
+    shares = (
+        xp.matmul(rows(upstream), matrices[tap].T).reshape(*upstream.shape[:3], -1)
+        for tap in range(len(matrices))
+    )
+    return _sum_into_taps(xp, op.window, op.shape, upstream.dtype, shares)
+
+
+@kernel(ops.ConvolveFilterGradient)
+def convolve_filter_gradient(op: ops.ConvolveFilterGradient, xp: Any, x: Any, upstream: Any) -> Any:
+    matrices = [xp.matmul(rows(tap).T, rows(upstream)) for tap in _read_taps(xp, op.window, x)]
+    return xp.concatenate(matrices, axis=0).reshape(*op.window.size, x.shape[3], -1)
+
+
+@kernel(ops.MaxPool)
+def max_pool(op: ops.MaxPool, xp: Any, x: Any) -> tuple[Any, Any]:
+    best, *others = _read_taps(xp, op.window, x, -math.inf)
+    winners = xp.zeros(best.shape, np.int32)
+    for place, tap in enumerate(others, start=1):
+        winners = xp.where(tap > best, np.int32(place), winners)
+        best = xp.maximum(best, tap)
+    return best, winners
+
+
+@kernel(ops.MaxPoolGradient)
+def max_pool_gradient(op: ops.MaxPoolGradient, xp: Any, upstream: Any, winners: Any) -> Any:
+    shares = (xp.where(winners == place, upstream, 0) for place in range(math.prod(op.window.size)))
+    return _sum_into_taps(xp, op.window, op.shape, upstream.dtype, shares)
+
+
+@kernel(ops.AveragePool)
+def average_pool(op: ops.AveragePool, xp: Any, x: Any) -> Any:
+    return sum(_read_taps(xp, op.window, x)) / math.prod(op.window.size)
+
+
+@kernel(ops.AveragePoolGradient)
+def average_pool_gradient(op: ops.AveragePoolGradient, xp: Any, upstream: Any) -> Any:
+    count = math.prod(op.window.size)
+    return _sum_into_taps(xp, op.window, op.shape, upstream.dtype, iter([upstream / count] * count))

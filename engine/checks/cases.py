@@ -1,0 +1,153 @@
+"""The case table. Every op is reached by a case or by its gradient, and a test fails for one that is not.
+
+Cases called "large" are big enough to be split among threads and into tiles.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import get_args
+
+import numpy as np
+
+from ..graph import BATCH, Op, Value, ops
+from ..graph.ops import Window
+from .trial import Case, Trial
+
+B = BATCH
+
+_WINDOWS = {
+    "3×3 same": Window.padded((3, 3)),
+    "1×1": Window((1, 1)),
+    "2×2 stride 2": Window((2, 2), (2, 2)),
+    "3×2 same, stride 2×1": Window.padded((3, 2), (2, 1)),
+    "2×3 stride 3×2": Window((2, 3), (3, 2)),
+    "as large as the image": Window((7, 6)),
+}
+
+
+def _simple(name: str, op: Op, *shapes: tuple[int, ...], batch: int = 3) -> Case:
+    return Case(name, lambda trial: op(*(trial.floats(*shape) for shape in shapes)), batch)
+
+
+def _layer(
+    product: Op, x: tuple[int, ...], weights: tuple[int, ...], slope: float | None, trial: Trial
+) -> Value:
+    result = product(trial.floats(*x), trial.floats(*weights))
+    result = ops.Add()(result, trial.floats(result.shape[-1]))
+    return result if slope is None else ops.Rectify(slope)(result)
+
+
+def _fan_out(trial: Trial) -> Value:
+    x = trial.floats(B, 4)
+    shared = ops.Add()(ops.Project()(x, trial.floats(4, 4)), trial.floats(4))
+    return ops.Add()(ops.Multiply()(ops.Rectify()(shared), shared), ops.Multiply()(x, x))
+
+
+def _batch_norm(shape: tuple[int, ...], trial: Trial) -> Value:
+    channels = shape[-1]
+    running = trial.stored(channels), trial.stored(channels, positive=True)
+    x = trial.floats(*shape, shape_values=lambda values: 2 * values + 3)
+    result, _, _, *updated = ops.BatchNorm(1e-3, 0.2).outputs(
+        x, trial.floats(channels), trial.floats(channels), *running
+    )
+    for state, value in zip(running, updated, strict=True):
+        ops.Assign().outputs(state, value)
+    return result
+
+
+def _softmax_loss(steps: tuple[int, ...], spread: float, trial: Trial) -> Value:
+    scores = trial.floats(B, *steps, 5, shape_values=lambda values: values * spread)
+    return ops.SoftmaxLoss()(scores, trial.labels(5, *steps))
+
+
+def _dropout(trial: Trial) -> Value:
+    mask = ops.DropoutMask("trial", 0.3, shape=(B, 50))(ops.step_key(trial.graph))
+    return ops.Multiply()(trial.floats(B, 50), mask)
+
+
+def _update(op: Op, slots: int, rates: list[float], size: int, trial: Trial) -> tuple[()]:
+    buffers = [trial.stored(size, positive=index == 3) for index in range(2 + slots)]
+    op.outputs(*buffers, trial.given(rates))
+    return ()
+
+
+def _arithmetic() -> Iterator[Case]:
+    for op in (ops.Add(), ops.Subtract(), ops.Multiply()):
+        name = type(op).__name__.lower()
+        yield _simple(name, op, (B, 5), (B, 5))
+        yield _simple(f"{name}, both broadcast", op, (B, 1, 5), (4, 1))
+    yield _simple("affine", ops.Affine(-1.5, 0.25), (B, 5))
+    yield _simple("square", ops.Power(2), (B, 5))
+    yield Case(
+        "inverse root",
+        lambda t: ops.Power(-0.5)(t.floats(6, shape_values=lambda values: np.abs(values) + 0.5)),
+    )
+    yield _simple("sum over batch", ops.Reduce((0,)), (B, 5))
+    yield _simple("mean over image", ops.Reduce((1, 2), mean=True), (B, 4, 3, 5))
+    yield _simple("mean over image, large", ops.Reduce((1, 2), mean=True), (B, 30, 30, 33))
+    yield _simple("mean over separate axes", ops.Reduce((0, 2), mean=True), (B, 4, 3))
+    yield _simple("mean of all", ops.Reduce((0, 1), mean=True), (B, 4))
+    yield _simple("reshape", ops.Reshape((B, 12)), (B, 3, 4))
+    yield _simple("concatenate channels", ops.Concatenate(2), (B, 3, 2), (B, 3, 1), (B, 3, 4))
+    yield _simple("concatenate rows", ops.Concatenate(1), (B, 2, 3), (B, 1, 3))
+    yield Case("fan-out", _fan_out)
+
+
+def _activations() -> Iterator[Case]:
+    yield _simple("relu", ops.Rectify(), (B, 37))
+    yield _simple("leaky relu, large", ops.Rectify(0.1), (B, 20_001))
+    yield _simple("softmax", ops.Softmax(), (B, 2, 6))
+    for function in get_args(ops.CurveName):
+        yield Case(function, partial(_curve, ops.Curve(function)))
+
+
+def _curve(op: Op, trial: Trial) -> Value:
+    return op(trial.floats(B, 40, shape_values=lambda values: 3 * values))
+
+
+def _products() -> Iterator[Case]:
+    yield _simple("project", ops.Project(), (B, 5), (5, 7))
+    yield _simple("project, transposed", ops.Project(transposed=True), (B, 2, 5), (7, 5))
+    yield _simple("project one number of one sample", ops.Project(), (B, 1), (1, 1), batch=1)
+    for name, slope in (("linear", None), ("relu", 0.0), ("leaky", 0.2)):
+        yield Case(f"dense, {name}", partial(_layer, ops.Project(), (B, 5), (5, 7), slope))
+        convolve = ops.Convolve(Window.padded((3, 3)))
+        yield Case(
+            f"convolution with bias, {name}", partial(_layer, convolve, (B, 5, 4, 2), (3, 3, 2, 3), slope)
+        )
+    yield Case("dense, large and wide", partial(_layer, ops.Project(), (B, 150), (150, 301), 0.0), batch=33)
+    yield Case("dense, large and tall", partial(_layer, ops.Project(), (B, 101, 60), (60, 51), 0.0), batch=11)
+    dilated = {
+        "3×3 dilated 2×3": Window.padded((3, 3), dilation=(2, 3)),
+        "wider than the image": Window.padded((9, 9)),
+    }
+    for name, window in (_WINDOWS | dilated).items():
+        yield _simple(f"convolution {name}", ops.Convolve(window), (B, 7, 6, 3), (*window.size, 3, 4))
+    large = partial(_layer, ops.Convolve(Window.padded((3, 3))), (B, 13, 11, 17), (3, 3, 17, 19), 0.0)
+    yield Case("convolution, large", large, batch=7)
+
+
+def _pooling() -> Iterator[Case]:
+    for kind, pool in (("max", ops.MaxPool), ("average", ops.AveragePool)):
+        for name, window in _WINDOWS.items():
+            yield _simple(f"{kind} pool {name}", pool(window), (B, 7, 6, 3))
+        yield _simple(f"{kind} pool, large", pool(Window((2, 2), (2, 2))), (B, 21, 20, 35), batch=5)
+
+
+def _training() -> Iterator[Case]:
+    yield Case("batch norm, flat", partial(_batch_norm, (B, 4)), batch=6)
+    yield Case("batch norm, images", partial(_batch_norm, (B, 3, 2, 4)))
+    yield Case("batch norm, large", partial(_batch_norm, (B, 25, 25, 19)), batch=5)
+    yield Case("softmax loss", partial(_softmax_loss, (), 1.0), batch=6)
+    yield Case("softmax loss by step, extreme scores", partial(_softmax_loss, (4,), 128.0))
+    yield Case("dropout", _dropout)
+    for name, size in (("", 37), (", large", 50_001)):
+        yield Case(f"momentum{name}", partial(_update, ops.MomentumUpdate(), 1, [0.1, 0.9, 0.01], size))
+        yield Case(
+            f"adam{name}", partial(_update, ops.AdamUpdate(), 2, [0.1, 0.1, 0.01, 1e-3, 0.02, 0.03], size)
+        )
+
+
+CASES: tuple[Case, ...] = (*_arithmetic(), *_activations(), *_products(), *_pooling(), *_training())

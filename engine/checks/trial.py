@@ -1,0 +1,161 @@
+"""Running a case: its values and gradients on any back end, and how far two answers lie apart."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..backends import Backend
+from ..compiler import INFERENCE, Pass, Program, gradients, prune, run_passes
+from ..graph import BATCH, TensorGraph, TensorType, Value, draws, ops
+
+Arrays = dict[str, NDArray[Any]]
+
+FLOAT32_TOLERANCE = 2e-5
+
+
+@dataclass(frozen=True)
+class Case:
+    """`build` makes inputs with the trial's methods, and returns the value to check, if there is one."""
+
+    name: str
+    build: Callable[[Trial], Value | tuple[()]]
+    batch: int = 3
+
+
+class Trial:
+    """A case's graph and fixed random inputs.
+
+    The "loss" weighs the "result" by random numbers: the gradient of a plain sum would hide many errors.
+    """
+
+    def __init__(self, case: Case) -> None:
+        self.batch = case.batch
+        self.graph = TensorGraph()
+        self.feeds: Arrays = {ops.STEP_KEY: draws.key_for(7, 11)}
+        self.state: Arrays = {}
+        self.sources: list[str] = []
+        """The feeds that gradients are taken for."""
+        result = case.build(self)
+        if isinstance(result, Value):
+            weighed = ops.Multiply()(result, self.given(self._draw(result.shape), result.shape))
+            self.graph.outputs = {
+                "result": result,
+                "loss": ops.Reduce(tuple(range(len(result.shape))))(weighed),
+            }
+
+    def _draw(self, shape: tuple[int, ...]) -> NDArray[Any]:
+        bound = TensorType(shape).bound(self.batch)
+        values = draws.normal(len(self.feeds) + len(self.state), "trial", math.prod(bound))
+        return values.astype(np.float32).astype(np.float64).reshape(bound)
+
+    def given(self, values: Any, shape: tuple[int, ...] | None = None) -> Value:
+        """An input with these values, and no gradient."""
+        name, array = f"x{len(self.feeds)}", np.asarray(values)
+        self.feeds[name] = array
+        kind = TensorType(
+            array.shape if shape is None else shape, "int" if array.dtype.kind == "i" else "float"
+        )
+        return self.graph.leaf(ops.Input(name, kind))
+
+    def floats(self, *shape: int, shape_values: Callable[[NDArray[Any]], NDArray[Any]] = np.asarray) -> Value:
+        self.sources.append(f"x{len(self.feeds)}")
+        return self.given(shape_values(self._draw(shape)), shape)
+
+    def labels(self, classes: int, *shape: int) -> Value:
+        return self.given(
+            (np.abs(self._draw((BATCH, *shape))) * 1000).astype(np.int32) % classes, (BATCH, *shape)
+        )
+
+    def stored(self, size: int, positive: bool = False) -> Value:
+        name, values = f"s{len(self.state)}", self._draw((size,))
+        self.state[name] = np.abs(values) if positive else values
+        return self.graph.leaf(ops.State(name, (size,)))
+
+    def compiled(self, passes: Sequence[Pass] = INFERENCE) -> TensorGraph:
+        """The graph after `passes`, with an output `gradient of NAME` for each source."""
+        graph = run_passes(self.graph, (prune, *passes))
+        if self.sources:
+            names = {
+                call.output: call.op.name
+                for call in graph.calls
+                if isinstance(call.op, ops.Input) and call.op.name in self.sources
+            }
+            found = gradients(graph.outputs["loss"], list(names))
+            graph.outputs |= {f"gradient of {names[source]}": gradient for source, gradient in found.items()}
+        return prune(graph)
+
+    def run(
+        self,
+        backend: Backend,
+        graph: TensorGraph | None = None,
+        *,
+        reuse_memory: bool = True,
+        **feeds: NDArray[Any],
+    ) -> Arrays:
+        """The outputs, and the state afterwards. `feeds` replace ours."""
+        state = {name: backend.zeros(values.shape) for name, values in self.state.items()}
+        program = Program(graph or self.compiled(), self.batch, backend, state, reuse_memory=reuse_memory)
+        # The second run meets buffers that are not fresh, as every step after the first does.
+        for _ in range(2):
+            for name, values in self.state.items():
+                backend.upload(state[name], values)
+            with backend.running():
+                program.run(self.feeds | feeds)
+        return program.results() | {name: backend.download(array) for name, array in state.items()}
+
+
+def difference(found: Mapping[str, NDArray[Any]], expected: Mapping[str, NDArray[Any]]) -> float:
+    """The largest gap in any array but the loss, relative to that array's scale."""
+    gaps = [0.0]
+    for name in expected.keys() - {"loss"}:
+        if found[name].shape != expected[name].shape or not np.isfinite(found[name]).all():
+            return math.inf
+        gaps.append(
+            float(np.abs(found[name] - expected[name]).max() / max(np.abs(expected[name]).max(), 0.1))
+        )
+    return max(gaps)
+
+
+def gradient_error(trial: Trial, probes: int = 24) -> float:
+    """How far the float64 gradients lie from central differences, at up to `probes` elements of each source."""
+    backend, forward, nudge = Backend("float64"), prune(trial.graph), 1e-6
+    results = trial.run(backend)
+    found, expected = {}, {}
+    for name in trial.sources:
+        values = trial.feeds[name]
+        chosen = draws.permutation(0, name, values.size)[:probes]
+        slopes = []
+        for index in chosen:
+            step = np.zeros(values.shape)
+            step.flat[index] = nudge
+            moved: list[dict[str, Any]] = [{name: values + step}, {name: values - step}]
+            above, below = (trial.run(backend, forward, **feeds)["loss"] for feeds in moved)
+            slopes.append((above - below) / (2 * nudge))
+        found[name], expected[name] = results[f"gradient of {name}"].reshape(-1)[chosen], np.array(slopes)
+    return difference(found, expected)
+
+
+def compare_backends(trial: Trial, backend: Backend) -> float:
+    """How far a back end, with fusion and the memory plan, lies from the float64 reference without them."""
+    expected = trial.run(Backend("float64"), trial.compiled(passes=()), reuse_memory=False)
+    return difference(trial.run(backend), expected)
+
+
+def self_test(backend: Backend, cases: Iterable[Case]) -> dict[str, str]:
+    """What went wrong, by case. Empty if the back end agrees with the reference on all."""
+    failures = {}
+    for case in cases:
+        try:
+            gap = compare_backends(Trial(case), backend)
+        except Exception as error:
+            failures[case.name] = f"{type(error).__name__}: {error}"
+        else:
+            if gap > FLOAT32_TOLERANCE:
+                failures[case.name] = f"differs from the reference by {gap:.1e}"
+    return failures

@@ -1,0 +1,67 @@
+"""A graph bound to one batch size: a flat list of kernels on fixed buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..backends import Array, Backend, Step, Workspace
+from ..graph import Call, TensorGraph, Value, ops
+from .memory import plan_memory
+
+
+class Program:
+    """Planned once, then replayed.
+
+    `state` holds an array for each State of the graph. Programs that share a `workspace` overwrite each other's
+    outputs, so read one's before running the next.
+    """
+
+    def __init__(
+        self,
+        graph: TensorGraph,
+        batch: int,
+        backend: Backend,
+        state: Mapping[str, Array],
+        workspace: Workspace | None = None,
+        *,
+        reuse_memory: bool = True,
+    ) -> None:
+        self.backend = backend
+        plan = plan_memory(graph, batch, backend.dtype().itemsize, reuse=reuse_memory)
+        arena = (workspace or Workspace(backend)).take(plan.arena_bytes)
+        memory = {call.output: state[call.op.name] for call in graph.calls if isinstance(call.op, ops.State)}
+        for value in plan.constants:
+            memory[value] = backend.xp.empty(value.type.size(batch), backend.dtype(value.type.dtype))
+        for value, offset in plan.offsets.items():
+            dtype = backend.dtype(value.type.dtype)
+            memory[value] = arena[offset : offset + value.type.size(batch) * dtype.itemsize].view(dtype)
+
+        def buffer(value: Value) -> Array:
+            return memory[plan.owner(value)].reshape(value.type.bound(batch))
+
+        def bind(call: Call) -> Step:
+            return backend.bind(
+                call.op.bound(batch), [*map(buffer, call.inputs)], [*map(buffer, call.outputs)]
+            )
+
+        self.inputs = {
+            call.op.name: buffer(call.output) for call in graph.calls if isinstance(call.op, ops.Input)
+        }
+        self.outputs = {name: buffer(value) for name, value in graph.outputs.items()}
+        self.steps = [bind(call) for call in plan.steps]
+        for call in plan.once:
+            bind(call)()
+
+    def run(self, feeds: Mapping[str, NDArray[Any]]) -> None:
+        """Call inside `backend.running()`. Feeds that the graph does not read are passed over."""
+        upload = self.backend.upload
+        for name, buffer in self.inputs.items():
+            upload(buffer, feeds[name])
+        for step in self.steps:
+            step()
+
+    def results(self) -> dict[str, NDArray[Any]]:
+        return {name: self.backend.download(buffer) for name, buffer in self.outputs.items()}

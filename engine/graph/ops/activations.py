@@ -1,0 +1,65 @@
+"""Activation functions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..tensors import Call, Value
+from .arithmetic import Elementwise, Multiply, Reduce, Subtract
+from .shapes import Reshape
+
+CurveName = Literal["elu", "gelu", "mish", "sigmoid", "silu", "softplus", "tanh"]
+
+
+@dataclass(frozen=True)
+class Rectify(Elementwise):
+    """x where it is positive, else slope · x. The slope is never negative, so the output keeps x's sign."""
+
+    slope: float = 0.0
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        return [RectifyGradient(self.slope)(upstream, call.output)]
+
+
+@dataclass(frozen=True)
+class RectifyGradient(Elementwise):
+    """(upstream, rectified output)"""
+
+    slope: float
+
+
+@dataclass(frozen=True)
+class Curve(Elementwise):
+    """A smooth activation, by name."""
+
+    function: CurveName
+
+    @property
+    def slope_from_output(self) -> bool:
+        """Whether the derivative is a function of the output, which lets the input's memory go early."""
+        return self.function in ("elu", "sigmoid", "tanh")
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        kept = call.output if self.slope_from_output else call.inputs[0]
+        return [CurveGradient(self.function)(upstream, kept)]
+
+
+@dataclass(frozen=True)
+class CurveGradient(Elementwise):
+    """(upstream, the curve's output or input: see `Curve.slope_from_output`)"""
+
+    function: CurveName
+
+
+@dataclass(frozen=True)
+class Softmax(Elementwise):
+    """Over the last axis."""
+
+    def flops(self, call: Call) -> int:
+        return 4 * call.output.type.size()
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        shape = upstream.shape
+        expected = Reduce((len(shape) - 1,))(Multiply()(upstream, call.output))
+        return [Multiply()(call.output, Subtract()(upstream, Reshape((*shape[:-1], 1))(expected)))]

@@ -1,0 +1,77 @@
+"""Where values come from, and how they are written back to stored state."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from ..tensors import Call, Op, Shape, ShapeError, TensorType
+
+
+@dataclass(frozen=True)
+class Initializer:
+    """Starting values, uniform within `centre ± spread`."""
+
+    centre: float = 0.0
+    spread: float = 0.0
+
+
+@dataclass(frozen=True)
+class Leaf(Op):
+    """A value that no kernel computes."""
+
+    name: str
+
+    def flops(self, call: Call) -> int:
+        return 0
+
+
+@dataclass(frozen=True)
+class Input(Leaf):
+    """Fed anew for each run of a Program."""
+
+    type: TensorType
+
+    def infer(self) -> TensorType:
+        return self.type
+
+
+@dataclass(frozen=True)
+class State(Leaf):
+    """An array in the state store, such as a running mean."""
+
+    shape: Shape
+    initializer: Initializer = Initializer()
+
+    def infer(self) -> TensorType:
+        return TensorType(self.shape)
+
+    def within(self, path: str) -> Self:
+        return replace(self, name=f"{path}/{self.name}")
+
+
+@dataclass(frozen=True)
+class Parameter(State):
+    """State that is learned. Weight decay reaches it only if it `decays`."""
+
+    decays: bool = True
+
+
+@dataclass(frozen=True)
+class Constant(Op):
+    value: float
+
+    def infer(self) -> TensorType:
+        return TensorType(())
+
+
+@dataclass(frozen=True)
+class Assign(Op):
+    """Overwrite a State with a value."""
+
+    writes_state = True
+
+    def infer(self, state: TensorType, value: TensorType) -> tuple[()]:
+        if state != value:
+            raise ShapeError(f"Cannot store {value} in {state}.")
+        return ()

@@ -1,0 +1,39 @@
+"""Matrix products on the last axis."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..tensors import Call, Op, ShapeError, TensorType, Value, shape_text
+
+
+@dataclass(frozen=True)
+class Project(Op):
+    """x @ matrix, or x @ matrixᵀ."""
+
+    transposed: bool = False
+
+    def infer(self, x: TensorType, matrix: TensorType) -> TensorType:
+        width_in, width_out = matrix.shape[::-1] if self.transposed else matrix.shape
+        if x.shape[-1] != width_in:
+            raise ShapeError(f"The matrix takes {width_in} features, but the input is {shape_text(x.shape)}.")
+        return TensorType((*x.shape[:-1], width_out))
+
+    def flops(self, call: Call) -> int:
+        return 2 * call.output.type.size() * call.inputs[0].shape[-1]
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        x, matrix = call.inputs[:2]
+        of_matrix = Outer()(upstream, x) if self.transposed else Outer()(x, upstream)
+        return [Project(not self.transposed)(upstream, matrix), of_matrix]
+
+
+@dataclass(frozen=True)
+class Outer(Op):
+    """The outer product of two last axes, summed over all other axes."""
+
+    def infer(self, left: TensorType, right: TensorType) -> TensorType:
+        return TensorType((left.shape[-1], right.shape[-1]))
+
+    def flops(self, call: Call) -> int:
+        return 2 * call.inputs[0].type.size() * call.inputs[1].shape[-1]

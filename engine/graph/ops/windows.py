@@ -1,0 +1,129 @@
+"""Convolution and pooling: windows that slide over batch×height×width×channels."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from ..tensors import Call, Op, Shape, Shaped, ShapeError, TensorType, Value, shape_text
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Window:
+    """Each pair is (height, width); `before` and `after` are the padding."""
+
+    size: Pair
+    stride: Pair = (1, 1)
+    dilation: Pair = (1, 1)
+    before: Pair = (0, 0)
+    after: Pair = (0, 0)
+
+    @classmethod
+    def padded(cls, size: Pair, stride: Pair = (1, 1), dilation: Pair = (1, 1)) -> Window:
+        """With "same" padding, which gives ⌈input / stride⌉ positions. An odd pixel goes after."""
+        rows, columns = ((size[axis] - 1) * dilation[axis] for axis in (0, 1))
+        return cls(size, stride, dilation, (rows // 2, columns // 2), ((rows + 1) // 2, (columns + 1) // 2))
+
+    @property
+    def reach(self) -> Pair:
+        return (self.size[0] - 1) * self.dilation[0] + 1, (self.size[1] - 1) * self.dilation[1] + 1
+
+    def positions(self, image: Shape) -> Pair:
+        """How many rows and columns of windows fit on a batch of images of this shape."""
+        room = [image[1 + axis] + self.before[axis] + self.after[axis] - self.reach[axis] for axis in (0, 1)]
+        if min(room) < 0:
+            raise ShapeError(
+                f"The window covers {shape_text(self.reach)}, but the image is only {shape_text(image[1:3])}. "
+                'Use a smaller window, "same" padding, or less pooling before it.'
+            )
+        return room[0] // self.stride[0] + 1, room[1] // self.stride[1] + 1
+
+
+@dataclass(frozen=True)
+class Sliding(Op):
+    window: Window
+
+
+@dataclass(frozen=True)
+class SlidingGradient(Sliding, Shaped):
+    """The gradient of the images that a window slid over."""
+
+
+@dataclass(frozen=True)
+class Convolve(Sliding):
+    """(images, filters), the filters being height×width×channels in×channels out."""
+
+    def infer(self, x: TensorType, filters: TensorType) -> TensorType:
+        if filters.shape[:3] != (*self.window.size, x.shape[3]):
+            raise ShapeError(f"Filters of {shape_text(filters.shape)} do not fit {shape_text(x.shape)}.")
+        return TensorType((x.shape[0], *self.window.positions(x.shape), filters.shape[3]))
+
+    def flops(self, call: Call) -> int:
+        return 2 * call.output.type.size() * math.prod(call.inputs[1].shape[:3])
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        x, filters = call.inputs[:2]
+        return [
+            ConvolveInputGradient(self.window, shape=x.shape)(upstream, filters),
+            ConvolveFilterGradient(self.window)(x, upstream),
+        ]
+
+
+@dataclass(frozen=True)
+class ConvolveInputGradient(SlidingGradient):
+    """(upstream, filters)"""
+
+    def flops(self, call: Call) -> int:
+        return 2 * call.inputs[0].type.size() * math.prod(call.inputs[1].shape[:3])
+
+
+@dataclass(frozen=True)
+class ConvolveFilterGradient(Sliding):
+    def infer(self, x: TensorType, upstream: TensorType) -> TensorType:
+        return TensorType((*self.window.size, x.shape[3], upstream.shape[3]))
+
+    def flops(self, call: Call) -> int:
+        return 2 * call.inputs[1].type.size() * math.prod(call.output.shape[:3])
+
+
+@dataclass(frozen=True)
+class Pool(Sliding):
+    def pooled(self, x: TensorType) -> Shape:
+        return (x.shape[0], *self.window.positions(x.shape), x.shape[3])
+
+    def flops(self, call: Call) -> int:
+        return call.output.type.size() * math.prod(self.window.size)
+
+
+@dataclass(frozen=True)
+class MaxPool(Pool):
+    """Also gives each winner's place in its window, row by row. The first of equals wins; padding never does."""
+
+    def infer(self, x: TensorType) -> tuple[TensorType, TensorType]:
+        return TensorType(self.pooled(x)), TensorType(self.pooled(x), "int")
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        return [MaxPoolGradient(self.window, shape=call.inputs[0].shape)(upstream, call.outputs[1])]
+
+
+@dataclass(frozen=True)
+class MaxPoolGradient(SlidingGradient):
+    """(upstream, winners)"""
+
+
+@dataclass(frozen=True)
+class AveragePool(Pool):
+    """Padding counts as zeros."""
+
+    def infer(self, x: TensorType) -> TensorType:
+        return TensorType(self.pooled(x))
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        return [AveragePoolGradient(self.window, shape=call.inputs[0].shape)(upstream)]
+
+
+@dataclass(frozen=True)
+class AveragePoolGradient(SlidingGradient):
+    """(upstream)"""

@@ -1,0 +1,31 @@
+"""Training: the state store, optimisers, the step, metrics, and the loop around them."""
+
+from .events import Diverged, Event, Stepped, Validated
+from .inference import Dataset, Inference
+from .loop import Task, TrainingLoop
+from .metrics import Head, Metrics, evaluate
+from .recipe import OptimizerName, Recipe, ScheduleName
+from .step import TrainingStep, step_memory
+from .store import Position, Snapshot, StateStore
+
+__all__ = [
+    "Dataset",
+    "Diverged",
+    "Event",
+    "Head",
+    "Inference",
+    "Metrics",
+    "OptimizerName",
+    "Position",
+    "Recipe",
+    "ScheduleName",
+    "Snapshot",
+    "StateStore",
+    "Stepped",
+    "Task",
+    "TrainingLoop",
+    "TrainingStep",
+    "Validated",
+    "evaluate",
+    "step_memory",
+]

@@ -1,0 +1,37 @@
+"""What the training loop tells its sink."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .metrics import Metrics
+
+
+@dataclass(frozen=True)
+class Stepped:
+    """The losses of the steps up to and including `step`, which counts from 1."""
+
+    step: int
+    losses: NDArray[Any]
+    samples: int
+
+
+@dataclass(frozen=True)
+class Validated:
+    step: int
+    metrics: Metrics
+    best: bool
+
+
+@dataclass(frozen=True)
+class Diverged:
+    """Numbers stopped being finite at `step`, and the state went back to that of `kept_step`."""
+
+    step: int
+    kept_step: int
+
+
+Event = Stepped | Validated | Diverged

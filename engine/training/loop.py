@@ -1,0 +1,147 @@
+"""The training loop. It takes prepared data, and knows nothing of files, windows or processes."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..backends import Backend, Workspace
+from ..graph import TensorGraph, draws
+from .events import Diverged, Event, Stepped, Validated
+from .inference import Dataset, Inference
+from .metrics import Head, Metrics, evaluate
+from .recipe import Recipe
+from .step import TrainingStep
+from .store import Snapshot, StateStore
+
+
+@dataclass(frozen=True)
+class Task:
+    """A network in both modes, each with the output "loss", and its data."""
+
+    training: TensorGraph
+    scoring: TensorGraph
+    heads: Sequence[Head]
+    main_head: str | None
+    train: Dataset
+    validation: Dataset
+
+
+def _merit(metrics: Metrics) -> tuple[float, float]:
+    return metrics.get("accuracy", 0.0), -metrics["loss"]
+
+
+class TrainingLoop:
+    """How the steps are divided among calls of `advance` has no effect on the result."""
+
+    def __init__(
+        self,
+        task: Task,
+        recipe: Recipe,
+        backend: Backend,
+        sink: Callable[[Event], None],
+        start: Snapshot | None = None,
+    ) -> None:
+        self.task = task
+        self.store = StateStore(backend, recipe.seed)
+        self.seconds = 0.0
+        """Spent on steps and validation, without compiling."""
+        self.diverged: Diverged | None = None
+        self.best: Snapshot | None = None
+        """The weights with the highest validation accuracy or, failing that, the lowest loss."""
+        self._best_merit = (-math.inf, -math.inf)
+        self._sink = sink
+        self._order: tuple[int, NDArray[np.intp]] | None = None
+
+        self._batch = min(recipe.batch_size, len(task.train))
+        self.steps_per_epoch = math.ceil(len(task.train) / self._batch)
+        self.total_steps = self.steps_per_epoch * recipe.epochs
+        workspace = Workspace(backend)
+        self._step = TrainingStep(task.training, recipe, self.store, workspace)
+        self._step.program(self._batch)
+        self._step.program(len(task.train) % self._batch or self._batch)
+        self._scoring = Inference(task.scoring, self.store, recipe.batch_size, workspace)
+        self._scoring.prepare(len(task.validation))
+        if start:
+            self.store.restore(start)
+        self._last_good = self.store.snapshot()
+
+    @property
+    def step(self) -> int:
+        return self.store.position.step
+
+    @property
+    def finished(self) -> bool:
+        return self.diverged is not None or self.step >= self.total_steps
+
+    def set_learning_rate(self, rate: float) -> None:
+        self._step.recipe = replace(self._step.recipe, learning_rate=rate)
+
+    def advance(self, steps: int) -> None:
+        """Take up to `steps` steps, stopping early at a validation."""
+        if self.finished:
+            return
+        began = time.perf_counter()
+        periods = [self.steps_per_epoch, self._step.recipe.validate_every or self.steps_per_epoch]
+        until_validation = min(period - self.step % period for period in periods)
+        first, count = self.step, min(steps, until_validation)
+        losses, samples = self._take_steps(count)
+        healthy = int(np.argmin(np.append(np.isfinite(losses), False)))
+        if healthy:
+            self._sink(Stepped(first + healthy, losses[:healthy], samples))
+        if healthy < count:
+            self._diverge(first + healthy + 1)
+        elif count == until_validation:
+            self._validate()
+        self.seconds += time.perf_counter() - began
+
+    def _take_steps(self, count: int) -> tuple[NDArray[np.floating], int]:
+        backend, position, data = self.store.backend, self.store.position, self.task.train
+        losses, samples = backend.zeros((count,)), 0
+        with backend.running():
+            for index in range(count):
+                if self._order is None or self._order[0] != position.epoch:
+                    self._order = (
+                        position.epoch,
+                        draws.permutation(self.store.seed, "order", len(data), position.epoch),
+                    )
+                rows = self._order[1][position.consumed : position.consumed + self._batch]
+                losses[index] = self._step.run(len(rows), data.take(rows), position.step / self.total_steps)
+                samples += len(rows)
+                position.consumed += len(rows)
+                if position.consumed == len(data):
+                    position.epoch, position.consumed = position.epoch + 1, 0
+        return backend.download(losses), samples
+
+    def _validate(self) -> None:
+        snapshot = self.store.snapshot()
+        metrics = self.score(self.task.validation, baseline=False) if snapshot.finite() else None
+        if metrics is None or not math.isfinite(metrics["loss"]):
+            self._diverge(self.step)
+            return
+        self._last_good = snapshot
+        improved = _merit(metrics) > self._best_merit
+        if improved:
+            self.best, self._best_merit = snapshot, _merit(metrics)
+        self._sink(Validated(self.step, metrics, improved))
+
+    def _diverge(self, step: int) -> None:
+        self.store.restore(self._last_good)
+        self.diverged = Diverged(step, self.step)
+        self._sink(self.diverged)
+
+    def score(self, data: Dataset, weights: Snapshot | None = None, *, baseline: bool = True) -> Metrics:
+        """Metrics of the present weights, or of others. The run is left as it was."""
+        present = None if weights is None else self.store.snapshot(optimizer=False)
+        if weights is not None:
+            self.store.load(weights.weights)
+        try:
+            return evaluate(self._scoring, data, self.task.heads, self.task.main_head, baseline=baseline)
+        finally:
+            if present is not None:
+                self.store.load(present.weights)

@@ -1,0 +1,137 @@
+"""Everything that a run carries from step to step, by name. It outlives any Program."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..backends import Array, Backend
+from ..errors import GradwireError
+from ..graph import TensorGraph, draws, ops, shape_text
+
+
+@dataclass
+class Position:
+    step: int = 0
+    epoch: int = 0
+    consumed: int = 0
+    """Samples of this epoch that have been trained on."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """Optimiser steps taken, by group."""
+
+    def copy(self) -> Position:
+        return replace(self, counts=dict(self.counts))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A store's contents in host memory. The optimiser's arrays are named `PARAMETER:SLOT`."""
+
+    weights: dict[str, NDArray[Any]]
+    optimizer: dict[str, NDArray[Any]] = field(default_factory=dict)
+    position: Position = field(default_factory=Position)
+
+    def finite(self) -> bool:
+        return all(np.isfinite(values).all() for values in self.weights.values())
+
+
+@dataclass(frozen=True)
+class Group:
+    """Parameters that share flat buffers, and so one optimiser step."""
+
+    name: str
+    decays: bool
+    members: tuple[ops.Parameter, ...]
+
+    @property
+    def sizes(self) -> list[int]:
+        """Each member's room, rounded up to whole cache lines."""
+        return [size + -size % 16 for size in (math.prod(member.shape) for member in self.members)]
+
+    def buffer(self, slot: str = "") -> ops.State:
+        return ops.State(_slot_name(self.name, slot), (sum(self.sizes),))
+
+
+def _slot_name(name: str, slot: str) -> str:
+    return f"{name}:{slot}" if slot else name
+
+
+def states_of(graph: TensorGraph) -> list[ops.State]:
+    return list({call.op.name: call.op for call in graph.calls if isinstance(call.op, ops.State)}.values())
+
+
+class StateStore:
+    def __init__(self, backend: Backend, seed: int = 0) -> None:
+        self.backend = backend
+        self.seed = seed
+        self.position = Position()
+        self.arrays: dict[str, Array] = {}
+        self._weights: list[str] = []
+        self._slots: list[str] = []
+
+    def arrange(
+        self, states: Iterable[ops.State], groups: Sequence[Group] = (), slots: Sequence[str] = ()
+    ) -> None:
+        """Make room for these states. Whatever keeps its name and shape keeps its values too."""
+        before, self.arrays = self.arrays, {}
+        for group in groups:
+            for slot in ("", "gradient", *slots):
+                buffer = group.buffer(slot)
+                flat = self.arrays[buffer.name] = self.backend.zeros(buffer.shape)
+                start = 0
+                for member, room in zip(group.members, group.sizes, strict=True):
+                    view = flat[start : start + math.prod(member.shape)]
+                    self.arrays[_slot_name(member.name, slot)] = view.reshape(member.shape)
+                    start += room
+        self._slots = [
+            _slot_name(member.name, slot) for group in groups for member in group.members for slot in slots
+        ]
+        self._weights = []
+        for state in states:
+            self._weights.append(state.name)
+            if state.name not in self.arrays:
+                self.arrays[state.name] = self.backend.zeros(state.shape)
+            self.backend.upload(self.arrays[state.name], self._initial(state))
+        for name in self._weights + self._slots:
+            if name in before and before[name].shape == self.arrays[name].shape:
+                self.arrays[name][...] = before[name]
+
+    def _initial(self, state: ops.State) -> NDArray[Any]:
+        rule = state.initializer
+        if not rule.spread:
+            return np.full(state.shape, rule.centre)
+        uniform = draws.uniform(self.seed, state.name, math.prod(state.shape)).reshape(state.shape)
+        return rule.centre + rule.spread * (2 * uniform - 1)
+
+    def snapshot(self, *, optimizer: bool = True) -> Snapshot:
+        weights, slots = (
+            {name: self.backend.download(self.arrays[name]) for name in names}
+            for names in (self._weights, self._slots if optimizer else ())
+        )
+        return Snapshot(weights, slots, self.position.copy())
+
+    def load(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        for name in self._weights:
+            wanted = self.arrays[name].shape
+            if name not in weights or weights[name].shape != wanted:
+                found = (
+                    f"have the shape {shape_text(weights[name].shape)}" if name in weights else "are missing"
+                )
+                raise GradwireError(
+                    f"The saved weights {name} {found}, but the network needs {shape_text(wanted)}. "
+                    "Use the model with the layers that it was trained with."
+                )
+            self.backend.upload(self.arrays[name], weights[name])
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.load(snapshot.weights)
+        for name in self._slots:
+            self.backend.upload(
+                self.arrays[name], snapshot.optimizer.get(name, np.zeros(self.arrays[name].shape))
+            )
+        self.position = snapshot.position.copy()
