@@ -1,0 +1,97 @@
+"""IDX files, the format of MNIST: one file of images and one of labels."""
+
+from __future__ import annotations
+
+import math
+import re
+import struct
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.errors import GradwireError
+from ..files import open_data
+
+_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+_IMAGES_NAME = re.compile(r"images[-._]idx[34]", re.IGNORECASE)
+_TEST_NAME = re.compile(r"(^|[-._])(t10k|test)", re.IGNORECASE)
+
+
+def read_idx(path: Path) -> NDArray[Any]:
+    with open_data(path) as file:
+        magic = file.read(4)
+        if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _TYPES or not 1 <= magic[3] <= 4:
+            raise GradwireError(
+                f"{path} is not an IDX file. Choose one such as train-images-idx3-ubyte.gz, or its folder."
+            )
+        sizes = file.read(4 * magic[3])
+        if len(sizes) < 4 * magic[3]:
+            raise EOFError
+        shape, dtype = struct.unpack(f">{magic[3]}I", sizes), np.dtype(_TYPES[magic[2]])
+        # Read in pieces: the declared size may be absurd, so memory follows what is really there.
+        wanted, content = math.prod(shape) * dtype.itemsize, bytearray()
+        while len(content) <= wanted and (piece := file.read(2**22)):
+            content += piece
+    if len(content) != wanted:
+        fault = "is cut short" if len(content) < wanted else "is too long"
+        raise GradwireError(
+            f"{path} {fault}: its header promises {wanted:,} bytes of data. Copy or download it again."
+        )
+    if not wanted:
+        raise GradwireError(f"{path} holds no data. Choose another file.")
+    return np.frombuffer(content, dtype).reshape(shape)
+
+
+def find_images(path: Path) -> tuple[Path | None, Path | None]:
+    """The training and the test images at a path, at least one of them. A file on its own is for training."""
+    if not path.is_dir():
+        return path, None
+    found = sorted(file for file in path.glob("[!.]*") if _IMAGES_NAME.search(file.name))
+    found = [file for file in found if not (file.suffix == ".gz" and file.with_suffix("") in found)]
+    tests = [file for file in found if _TEST_NAME.search(file.name)]
+    trains = [file for file in found if file not in tests]
+    if not found:
+        raise GradwireError(
+            f"{path} holds no IDX images. It needs files named like train-images-idx3-ubyte and train-labels-idx1-ubyte."
+        )
+    if len(trains) > 1 or len(tests) > 1:
+        raise GradwireError(
+            f"{path} holds several sets of images ({', '.join(file.name for file in found)}). Choose one file."
+        )
+    return next(iter(trains), None), next(iter(tests), None)
+
+
+def labels_for(images: Path) -> Path:
+    name = _IMAGES_NAME.sub(lambda found: f"labels{found[0][6]}idx1", images.name)
+    other = name.removesuffix(".gz") if name.endswith(".gz") else f"{name}.gz"
+    return images.with_name(
+        other if not images.with_name(name).exists() and images.with_name(other).exists() else name
+    )
+
+
+def read_images(path: Path, labelled: bool = True) -> dict[str, NDArray[Any]]:
+    """The columns `image` and, if `labelled`, `label`."""
+    images = read_idx(path)
+    if images.ndim < 3:
+        raise GradwireError(
+            f"{path} does not hold images. Choose the file with “images” in its name, or its folder."
+        )
+    if images.dtype.kind == "f" and not np.isfinite(images).all():
+        raise GradwireError(f"{path} has pixels that are not finite numbers. Replace them.")
+    columns = {"image": images.reshape(*images.shape[:3], -1)}
+    if labelled:
+        labels_path = labels_for(path)
+        if labels_path == path or not labels_path.exists():
+            raise GradwireError(
+                f"No labels were found for {path}. Keep a pair named like train-images-idx3-ubyte and train-labels-idx1-ubyte in one folder."
+            )
+        labels = read_idx(labels_path)
+        if labels.shape != images.shape[:1] or labels.dtype.kind == "f":
+            raise GradwireError(
+                f"{labels_path} does not hold one whole number for each of the {len(images):,} images in {path.name}. "
+                "Use the two files of one set."
+            )
+        columns["label"] = labels.astype(str).astype(object)
+    return columns

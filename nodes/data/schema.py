@@ -1,0 +1,123 @@
+"""The fitted schema: what a source gives at each port, and the steps that make it from raw columns."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import pydantic
+from numpy.typing import NDArray
+from pydantic import PositiveFloat, PositiveInt
+
+MOST_CATEGORIES = 100
+
+
+class _Frozen(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    pass
+
+
+class Number(_Frozen, frozen=True):
+    """(value − mean) / scale. A blank becomes the mean."""
+
+    step: Literal["number"] = "number"
+    column: str
+    mean: float
+    scale: PositiveFloat
+
+    @classmethod
+    def fit(cls, column: str, values: NDArray[Any]) -> Self:
+        known = values[~np.isnan(values)]
+        if not known.size or known.min() == known.max():
+            return cls(column=column, mean=float(known[0]) if known.size else 0.0, scale=1.0)
+        unit = float(
+            np.abs(known).max()
+        )  # Squares of very large or small numbers would leave float64's range.
+        return cls(
+            column=column, mean=float((known / unit).mean()) * unit, scale=float((known / unit).std()) * unit
+        )
+
+
+class OneHot(_Frozen, frozen=True):
+    """One feature for each category. A blank or unknown one sets none."""
+
+    step: Literal["one_hot"] = "one_hot"
+    column: str
+    categories: tuple[str, ...]
+
+    @classmethod
+    def fit(cls, column: str, values: NDArray[Any]) -> Self:
+        names, counts = np.unique(values[values != ""], return_counts=True)
+        commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
+        return cls(column=column, categories=tuple(sorted(names[commonest])))
+
+
+class Pixels(_Frozen, frozen=True):
+    """(pixel − mean) / scale, for images of one shape."""
+
+    step: Literal["pixels"] = "pixels"
+    column: str
+    shape: tuple[PositiveInt, PositiveInt, PositiveInt]
+    mean: float
+    scale: PositiveFloat
+
+    @classmethod
+    def fit(cls, column: str, images: NDArray[Any]) -> Self:
+        chunks = np.array_split(images.reshape(-1), 1 + images.size // 2**20)
+        mean = sum(float(chunk.sum(dtype=np.float64)) for chunk in chunks) / images.size
+        variance = sum(float(np.square(chunk - np.float64(mean)).sum()) for chunk in chunks) / images.size
+        return cls(column=column, shape=images.shape[1:], mean=mean, scale=variance**0.5 or 1.0)
+
+
+class ClassIndex(_Frozen, frozen=True):
+    """A label's place among `classes`. `names` are for display; `shares` are of the training rows."""
+
+    step: Literal["class_index"] = "class_index"
+    column: str
+    classes: tuple[str, ...] = pydantic.Field(min_length=2)
+    names: tuple[str, ...]
+    shares: tuple[float, ...]
+
+    @pydantic.model_validator(mode="after")
+    def _same_lengths(self) -> Self:
+        if not len(self.classes) == len(self.names) == len(self.shares):
+            raise ValueError("classes, names and shares differ in length")
+        return self
+
+
+Step = Annotated[Number | OneHot | Pixels | ClassIndex, pydantic.Field(discriminator="step")]
+
+
+class Field(_Frozen, frozen=True):
+    port: str
+    role: Literal["input", "target"]
+    steps: tuple[Step, ...] = pydantic.Field(min_length=1)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        first = self.steps[0]
+        if isinstance(first, Pixels):
+            return first.shape
+        if isinstance(first, ClassIndex):
+            return ()
+        return (sum(len(step.categories) if isinstance(step, OneHot) else 1 for step in self.steps),)
+
+    @property
+    def column(self) -> str:
+        return self.steps[0].column
+
+    @property
+    def labels(self) -> ClassIndex | None:
+        return self.steps[0] if isinstance(self.steps[0], ClassIndex) else None
+
+    @property
+    def number(self) -> Number | None:
+        """The scaling of a numeric target."""
+        return self.steps[0] if self.role == "target" and isinstance(self.steps[0], Number) else None
+
+
+class Schema(_Frozen, frozen=True):
+    fields: tuple[Field, ...] = pydantic.Field(min_length=1)
+
+    @property
+    def has_images(self) -> bool:
+        return isinstance(self.fields[0].steps[0], Pixels)

@@ -1,0 +1,135 @@
+"""Node types. Each is declared once, as a class; an instance is that type with valid settings."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from ...engine.graph import BATCH, TensorType, Value, ops
+from ..data import Source
+from .builder import FLAT, IMAGE, Builder, Signal, WireType
+from .settings import Settings
+
+
+class Family(StrEnum):
+    """The palette's sections, in its order."""
+
+    DATA = "Data"
+    DENSE = "Dense"
+    CONVOLUTION = "Convolution"
+    POOLING = "Pooling"
+    NORMALIZE = "Normalise"
+    SHAPE = "Shape and merge"
+    LOSS = "Losses and output"
+    ACTIVATION = "Activations"
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    label: str = ""
+    takes_classes: bool = False
+
+
+Ports = tuple[Port, ...]
+
+
+class NodeType(Settings):
+    """A subclass's fields are its settings. Its docstring is its help: a summary, then formula and shapes."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    family: ClassVar[Family]
+
+    def input_ports(self) -> Ports:
+        return (Port("input"),)
+
+    def output_ports(self) -> Ports:
+        return (Port("output"),)
+
+    @property
+    def follows_target(self) -> bool:
+        """Whether `build` needs `builder.target_width`."""
+        return False
+
+    def build(self, builder: Builder, *inputs: Any, **_: Any) -> Signal | Mapping[str, Signal]:
+        """Write the node's ops, given a Signal for each input port. Raise GradwireError if they do not fit."""
+        raise NotImplementedError
+
+    def caption(self) -> str:
+        """The main settings in a few words, for the canvas."""
+        return ""
+
+    @classmethod
+    def help(cls) -> tuple[str, str]:
+        """The docstring's first paragraph, and the rest."""
+        first, *rest = (" ".join(part.split()) for part in inspect.cleandoc(cls.__doc__ or "").split("\n\n"))
+        return first, "\n\n".join(rest)
+
+
+class DataNode(NodeType):
+    family = Family.DATA
+
+    def input_ports(self) -> Ports:
+        return ()
+
+    def source(self) -> Source:
+        raise NotImplementedError
+
+    def build(self, builder: Builder) -> dict[str, Signal]:
+        assert builder.schema is not None
+        signals = {}
+        for field in builder.schema.fields:
+            tensor = TensorType((BATCH, *field.shape), "int" if field.labels else "float")
+            axes = {0: (), 1: FLAT, 3: IMAGE}[len(field.shape)]
+            signals[field.port] = Signal(builder.graph.leaf(ops.Input(field.port, tensor)), axes, field)
+        return signals
+
+
+class LossNode(NodeType):
+    """Compares a prediction with a target. `build` gives the signals "loss", "prediction" and "target"."""
+
+    family = Family.LOSS
+
+    def input_ports(self) -> Ports:
+        return Port("prediction", "prediction"), Port("target", "target", takes_classes=True)
+
+    def output_ports(self) -> Ports:
+        return ()
+
+    @property
+    def share(self) -> float:
+        """The factor with which this loss enters the total."""
+        raise NotImplementedError
+
+    def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
+        """The losses before averaging, and the prediction as a user wants it."""
+        raise NotImplementedError
+
+    @staticmethod
+    def width_for(target: WireType) -> int:
+        return len(target.class_names) or target.shape[-1]
+
+    def build(self, builder: Builder, prediction: Signal, target: Signal) -> dict[str, Signal]:
+        losses, predicted = self.compare(builder, prediction, target)
+        loss = ops.mean_of_all(losses)
+        weighted = loss if self.share == 1 else ops.Affine(self.share)(loss)
+        return {"loss": Signal(weighted, ()), "prediction": prediction.becomes(predicted), "target": target}
+
+
+class OutputNode(NodeType):
+    """Marks what a model predicts. `build` gives the signal "prediction"."""
+
+    family = Family.LOSS
+
+    def output_ports(self) -> Ports:
+        return ()
+
+    def build(self, builder: Builder, x: Signal) -> dict[str, Signal]:
+        return {"prediction": x}
+
+
+Registry = Mapping[str, type[NodeType]]

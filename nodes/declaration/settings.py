@@ -1,0 +1,147 @@
+"""Typed settings. The inspector, validation and the node reference all come from these declarations."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
+
+import pydantic
+from pydantic.fields import FieldInfo
+
+from ...engine.errors import GradwireError
+
+Kind = Literal["integer", "number", "flag", "choice", "text", "pair", "width", "path", "names", "mapping"]
+
+FOLLOW_TARGET = "target"
+MOST_UNITS = 1_000_000
+MOST_PIXELS = 512
+
+
+def _as_pair(value: Any) -> Any:
+    if isinstance(value, str):
+        value = re.split(r"\s*[x×,]\s*|\s+", value.strip())
+    values = tuple(value) if isinstance(value, list | tuple) else (value,)
+    return values * 2 if len(values) == 1 else values
+
+
+def _as_names(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else () if value == "" else (value,)
+
+
+def pair_text(pair: tuple[int, int]) -> str:
+    return f"{pair[0]}×{pair[1]}"
+
+
+_Extent = Annotated[int, pydantic.Field(ge=1, le=MOST_PIXELS)]
+Pair = Annotated[tuple[_Extent, _Extent], pydantic.BeforeValidator(_as_pair), "pair"]
+Width = Annotated[Annotated[int, pydantic.Field(ge=1, le=MOST_UNITS)] | Literal["target"], "width"]
+Names = Annotated[tuple[str, ...], pydantic.BeforeValidator(_as_names), "names"]
+DataPath = Annotated[str, "path"]
+
+_KINDS: dict[object, Kind] = {
+    int: "integer",
+    float: "number",
+    bool: "flag",
+    str: "text",
+    Literal: "choice",
+    dict: "mapping",
+}
+
+
+def setting(default: Any, help: str, **limits: Any) -> Any:
+    """Declare a setting. `limits` are pydantic's `ge`, `gt`, `le` and `lt`, or a `title`.
+
+    Files leave out what the user did not set, so a released default can never change.
+    """
+    return pydantic.Field(default, description=help, **limits)
+
+
+class SettingsError(GradwireError):
+    def __init__(self, faults: dict[str, str]) -> None:
+        super().__init__(" ".join(faults.values()))
+        self.faults = faults
+
+
+@dataclass(frozen=True)
+class SettingInfo:
+    name: str
+    title: str
+    help: str
+    kind: Kind
+    default: Any
+    choices: tuple[str, ...]
+    rule: str
+    """What a value must be, to follow "must be"."""
+
+    @classmethod
+    def of(cls, name: str, declared: FieldInfo) -> Self:
+        marked: list[Any] = [item for item in declared.metadata if isinstance(item, str)]
+        kind: Kind = marked[0] if marked else _KINDS[get_origin(declared.annotation) or declared.annotation]
+        choices = get_args(declared.annotation) if kind == "choice" else ()
+        words = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+        limits = " and ".join(
+            f"{word} {getattr(item, key):,}"
+            for key, word in words.items()
+            for item in declared.metadata
+            if hasattr(item, key)
+        )
+        rule = {
+            "integer": f"a whole number, {limits}",
+            "number": f"a number, {limits}",
+            "flag": "true or false",
+            "choice": f"one of {', '.join(choices)}",
+            "text": "text",
+            "pair": f"a whole number from 1 to {MOST_PIXELS}, or two such as 3×5",
+            "width": f'a whole number from 1 to {MOST_UNITS:,}, or "{FOLLOW_TARGET}"',
+            "path": "a path",
+            "names": "a name or a list of names",
+            "mapping": 'an object such as {"year": "category"}, with the types number and category',
+        }[kind].removesuffix(", ")
+        title = declared.title or name.replace("_", " ").capitalize()
+        return cls(name, title, declared.description or "", kind, declared.default, choices, rule)
+
+
+class Settings(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    @classmethod
+    @cache
+    def declared(cls) -> dict[str, SettingInfo]:
+        return {name: SettingInfo.of(name, declared) for name, declared in cls.model_fields.items()}
+
+    @classmethod
+    def parse(cls, raw: Mapping[str, Any]) -> Self:
+        """Validate raw settings. Raises SettingsError with a sentence for each that is wrong."""
+        try:
+            return cls.model_validate(raw)
+        except pydantic.ValidationError as error:
+            names = dict.fromkeys(str(fault["loc"][0]) for fault in error.errors())
+            raise SettingsError({name: cls._fault(name, raw[name]) for name in names}) from None
+
+    @classmethod
+    def parse_leniently(cls, raw: Mapping[str, Any]) -> Self:
+        """With the default in place of whatever is wrong."""
+        try:
+            return cls.parse(raw)
+        except SettingsError as error:
+            return cls.parse({name: value for name, value in raw.items() if name not in error.faults})
+
+    @classmethod
+    def _fault(cls, name: str, value: Any) -> str:
+        if name in cls.declared():
+            written = json.dumps(value, ensure_ascii=False, default=str)
+            return f"The setting {name} is {written[:60]}, but must be {cls.declared()[name].rule}."
+        close = difflib.get_close_matches(name, cls.declared(), n=1)
+        remedy = (
+            f"Did you mean {close[0]}?"
+            if close
+            else f"The settings are: {', '.join(cls.declared()) or 'none'}."
+        )
+        return f'There is no setting "{name}". {remedy}'

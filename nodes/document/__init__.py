@@ -1,0 +1,55 @@
+"""The document: a graph as plain data, the edits that change it, and its file format."""
+
+from .edits import (
+    UNSET,
+    AddNode,
+    AddWire,
+    Batch,
+    Edit,
+    MoveNode,
+    RemoveNode,
+    RemoveWire,
+    SetSetting,
+    configure,
+    connect,
+    delete,
+)
+from .file_format import (
+    FORMAT,
+    check_format,
+    folder_of,
+    graph_from_data,
+    graph_text,
+    graph_to_data,
+    load_graph,
+    save_graph,
+)
+from .graph import Graph, Node, Position, Refusal, Wire
+
+__all__ = [
+    "FORMAT",
+    "UNSET",
+    "AddNode",
+    "AddWire",
+    "Batch",
+    "Edit",
+    "Graph",
+    "MoveNode",
+    "Node",
+    "Position",
+    "Refusal",
+    "RemoveNode",
+    "RemoveWire",
+    "SetSetting",
+    "Wire",
+    "check_format",
+    "configure",
+    "connect",
+    "delete",
+    "folder_of",
+    "graph_from_data",
+    "graph_text",
+    "graph_to_data",
+    "load_graph",
+    "save_graph",
+]

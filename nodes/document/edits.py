@@ -1,0 +1,174 @@
+"""Small invertible edits, addressed by id, and the larger ones that are made of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any
+
+from .graph import Edit, Graph, Node, Position, Refusal, Wire
+
+__all__ = ["Edit"]
+
+_ID = re.compile(r"[\w-]{1,100}")
+_RESERVED_IDS = ("training",)
+
+
+class _Unset(Enum):
+    UNSET = 0
+
+
+UNSET = _Unset.UNSET
+"""The value of a setting that is left at its default."""
+
+
+def _node(graph: Graph, node: str) -> Node:
+    if node not in graph.nodes:
+        raise Refusal(f'There is no node "{node}". The nodes are: {", ".join(graph.nodes) or "none"}.')
+    return graph.nodes[node]
+
+
+def _with(settings: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
+    return {key: kept for key, kept in {**settings, name: value}.items() if kept is not UNSET}
+
+
+@dataclass(frozen=True)
+class AddNode:
+    node: Node
+    index: int | None = None
+    """Its place in the graph's order. By default the last."""
+
+    def apply(self, graph: Graph) -> Edit:
+        name = self.node.id
+        if name in graph.nodes:
+            raise Refusal(f'Two nodes cannot share the id "{name}".')
+        if not _ID.fullmatch(name) or name in _RESERVED_IDS:
+            raise Refusal(
+                f'"{name[:100]}" cannot be a node\'s id. Use letters, digits, _ and -, and not "training".'
+            )
+        graph.nodes[name], graph.incoming[name], graph.outgoing[name] = self.node, {}, []
+        if self.index is not None:
+            for later in list(graph.nodes)[self.index : -1]:
+                graph.nodes[later] = graph.nodes.pop(later)
+        graph.announce(self)
+        return RemoveNode(name)
+
+
+@dataclass(frozen=True)
+class RemoveNode:
+    node: str
+
+    def apply(self, graph: Graph) -> Edit:
+        undo = AddNode(_node(graph, self.node), list(graph.nodes).index(self.node))
+        if graph.incoming[self.node] or graph.outgoing[self.node]:
+            raise Refusal(f"{self.node} still has wires. Remove them first.")
+        del graph.nodes[self.node], graph.incoming[self.node], graph.outgoing[self.node]
+        graph.announce(self)
+        return undo
+
+
+@dataclass(frozen=True)
+class MoveNode:
+    node: str
+    position: Position
+
+    def apply(self, graph: Graph) -> Edit:
+        before = _node(graph, self.node)
+        graph.nodes[self.node] = replace(before, position=self.position)
+        graph.announce(self)
+        return MoveNode(self.node, before.position)
+
+
+@dataclass(frozen=True)
+class SetSetting:
+    node: str | None
+    """None for the training settings."""
+    name: str
+    value: Any
+
+    def apply(self, graph: Graph) -> Edit:
+        before: Mapping[str, Any]
+        if self.node is None:
+            before, graph.training = graph.training, _with(graph.training, self.name, self.value)
+        else:
+            before = _node(graph, self.node).settings
+            graph.nodes[self.node] = replace(
+                graph.nodes[self.node], settings=_with(before, self.name, self.value)
+            )
+        graph.announce(self)
+        return SetSetting(self.node, self.name, before.get(self.name, UNSET))
+
+
+@dataclass(frozen=True)
+class AddWire:
+    wire: Wire
+
+    def apply(self, graph: Graph) -> Edit:
+        _node(graph, self.wire.source)
+        if reason := graph.refusal(self.wire):
+            raise Refusal(reason)
+        graph.link(self.wire)
+        graph.announce(self)
+        return RemoveWire(self.wire)
+
+
+@dataclass(frozen=True)
+class RemoveWire:
+    wire: Wire
+
+    def apply(self, graph: Graph) -> Edit:
+        if self.wire not in graph.outgoing.get(self.wire.source, ()):
+            raise Refusal(f"There is no wire from {self.wire.source} to {self.wire.target}.")
+        del graph.incoming[self.wire.target][self.wire.target_port]
+        graph.outgoing[self.wire.source].remove(self.wire)
+        graph.announce(self)
+        return AddWire(self.wire)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """All of several edits, or none."""
+
+    edits: tuple[Edit, ...]
+
+    def apply(self, graph: Graph) -> Edit:
+        undo: list[Edit] = []
+        try:
+            for edit in self.edits:
+                undo.append(edit.apply(graph))
+        except Refusal:
+            Batch(tuple(reversed(undo))).apply(graph)
+            raise
+        return Batch(tuple(reversed(undo)))
+
+
+def connect(graph: Graph, wire: Wire, instead_of: Wire | None = None) -> Edit:
+    """Draw a wire, replacing the one that its input port had."""
+    old = dict.fromkeys([instead_of, graph.incoming[wire.target].get(wire.target_port)])
+    return Batch((*(RemoveWire(gone) for gone in old if gone), AddWire(wire)))
+
+
+def delete(graph: Graph, nodes: Iterable[str], wires: Iterable[Wire] = ()) -> Edit:
+    """Remove nodes with their wires, and further wires."""
+    nodes = list(nodes)
+    attached = [wire for node in nodes for wire in (*graph.incoming[node].values(), *graph.outgoing[node])]
+    return Batch((*map(RemoveWire, dict.fromkeys([*attached, *wires])), *map(RemoveNode, nodes)))
+
+
+def configure(graph: Graph, node: str | None, changes: Mapping[str, Any]) -> Edit:
+    """Change settings, and remove the wires of any port that goes with them."""
+    edits: list[Edit] = [SetSetting(node, name, value) for name, value in changes.items()]
+    if node is not None:
+        settings = _node(graph, node).settings
+        for name, value in changes.items():
+            settings = _with(settings, name, value)
+        inputs, outputs = (
+            {port.name for port in side}
+            for side in graph.ports(replace(graph.nodes[node], settings=settings))
+        )
+        loose = [wire for port, wire in graph.incoming[node].items() if port not in inputs]
+        loose += [wire for wire in graph.outgoing[node] if wire.source_port not in outputs]
+        edits[:0] = map(RemoveWire, loose)
+    return Batch(tuple(edits))

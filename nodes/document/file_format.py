@@ -1,0 +1,191 @@
+"""The `.gradwire` file. In memory data paths are absolute; in a file they are relative to it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path, PurePath
+from typing import Annotated, Any
+
+import pydantic
+
+from ...engine.errors import GradwireError
+from ..data import SAMPLE_PREFIX
+from ..declaration import Registry
+from ..files import parse_json, reading, write_atomically
+from .edits import AddNode
+from .graph import Graph, Node, Refusal, Wire
+
+FORMAT = 1
+
+MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
+"""By format: what turns a file's data into that of the next format."""
+
+_Coordinate = (
+    Annotated[int, pydantic.Field(ge=-(10**7), le=10**7)] | Annotated[float, pydantic.Field(ge=-1e7, le=1e7)]
+)
+
+
+class _NodeData(pydantic.BaseModel, extra="allow"):
+    id: str
+    type: str
+    settings: dict[str, Any] = {}
+    position: tuple[_Coordinate, _Coordinate] = (0, 0)
+
+
+class _WireData(pydantic.BaseModel):
+    source: str
+    source_port: str
+    target: str
+    target_port: str
+
+
+class _GraphData(pydantic.BaseModel, extra="allow"):
+    format: int
+    description: str = ""
+    nodes: list[_NodeData]
+    wires: list[_WireData] = []
+    blocks: Any = []
+    notes: Any = []
+    training: dict[str, Any] = {}
+
+
+def _map_paths(
+    registry: Registry, type_name: str, settings: Mapping[str, Any], change: Callable[[str], str]
+) -> dict[str, Any]:
+    declared = registry[type_name].declared() if type_name in registry else {}
+    paths = {name for name, info in declared.items() if info.kind == "path"}
+    return {
+        name: change(value)
+        if name in paths and isinstance(value, str) and value and not value.startswith(SAMPLE_PREFIX)
+        else value
+        for name, value in sorted(settings.items())
+    }
+
+
+def _relative(path: str, folder: Path | None) -> str:
+    try:
+        return path if folder is None else PurePath(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # On another drive.
+        return path
+
+
+def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
+    """With a `folder`, data paths are written relative to it."""
+    nodes = [
+        {
+            "id": node.id,
+            "type": node.type,
+            "settings": _map_paths(
+                graph.registry, node.type, node.settings, lambda path: _relative(path, folder)
+            ),
+            "position": list(node.position),
+            **node.extra,
+        }
+        for node in graph.nodes.values()
+    ]
+    return {
+        "format": FORMAT,
+        "description": graph.description,
+        "nodes": nodes,
+        "wires": [vars(wire).copy() for wire in graph.wires],
+        "blocks": graph.blocks,
+        "notes": graph.notes,
+        "training": dict(sorted(graph.training.items())),
+        **graph.extra,
+    }
+
+
+def graph_text(graph: Graph, folder: Path | None = None) -> str:
+    """One line for each node, wire and training setting, so that a diff shows only the edit."""
+
+    def compact(value: Any) -> str:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+    def spread(value: Any) -> str:
+        if isinstance(value, list) and value:
+            return "[\n" + ",\n".join(f"    {compact(item)}" for item in value) + "\n  ]"
+        if isinstance(value, dict) and value:
+            return (
+                "{\n"
+                + ",\n".join(f"    {compact(key)}: {compact(item)}" for key, item in value.items())
+                + "\n  }"
+            )
+        return compact(value)
+
+    return (
+        "{\n"
+        + ",\n".join(
+            f"  {compact(key)}: {spread(value)}" for key, value in graph_to_data(graph, folder).items()
+        )
+        + "\n}\n"
+    )
+
+
+def check_format(data: Any, newest: int, path: object) -> int:
+    """A file's format number. Raises ValueError if it has none."""
+    version = data.get("format") if isinstance(data, dict) else None
+    if type(version) is not int or version < 1:
+        raise ValueError('it has no "format" number')
+    if version > newest:
+        raise GradwireError(
+            f"{path} has format {version}, and this Gradwire reads up to format {newest}. Install a newer Gradwire."
+        )
+    return version
+
+
+def graph_from_data(data: Any, registry: Registry, path: Path | None = None) -> Graph:
+    """The graph in the data of the file at `path`. Raises ValueError with a phrase that says what is wrong."""
+    for version in range(check_format(data, FORMAT, path), FORMAT):
+        data = MIGRATIONS[version](data)
+    try:
+        parsed = _GraphData.model_validate(data)
+    except pydantic.ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(str(part) for part in fault["loc"][:3])
+        raise ValueError(
+            f'"{place}" is {"missing" if fault["type"] == "missing" else "not of the right kind"}'
+        ) from None
+    folder = folder_of(path) if path else Path.cwd()
+    graph = Graph(registry)
+    graph.description, graph.training, graph.extra = (
+        parsed.description,
+        parsed.training,
+        parsed.model_extra or {},
+    )
+    graph.blocks, graph.notes = parsed.blocks, parsed.notes
+    try:
+        for node in parsed.nodes:
+            settings = _map_paths(
+                registry, node.type, node.settings, lambda data_path: os.path.normpath(folder / data_path)
+            )
+            graph.apply(AddNode(Node(node.id, node.type, settings, node.position, node.model_extra or {})))
+        for wire in parsed.wires:
+            graph.link(Wire(**wire.model_dump()))
+    except Refusal as refusal:
+        raise ValueError(str(refusal)[0].lower() + str(refusal)[1:].split(". ")[0].rstrip(".")) from None
+    if stuck := graph.nodes.keys() - graph.ordered():
+        raise ValueError(f"its wires form a loop at or before {min(stuck)}")
+    return graph
+
+
+def folder_of(path: Path) -> Path:
+    """The folder that a file's relative paths start from."""
+    return Path(os.path.realpath(path)).parent
+
+
+def load_graph(path: Path, registry: Registry) -> Graph:
+    with reading(path):
+        content = path.read_bytes()
+    try:
+        return graph_from_data(parse_json(content.decode("utf-8-sig")), registry, path)
+    except ValueError as error:
+        why = "it is not UTF-8 text" if isinstance(error, UnicodeDecodeError) else error
+        raise GradwireError(
+            f"{path} is not a valid graph: {why}. Choose a .gradwire file, or restore this one from a copy."
+        ) from None
+
+
+def save_graph(graph: Graph, path: Path) -> None:
+    write_atomically(path, graph_text(graph, folder_of(path)).encode(errors="backslashreplace"))

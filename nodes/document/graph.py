@@ -1,0 +1,126 @@
+"""The graph: nodes, wires and training settings, with settings kept as the user gave them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Protocol
+
+from ...engine.errors import GradwireError
+from ..declaration import Port, Ports, Registry
+
+Position = tuple[float, float]
+
+
+class Refusal(GradwireError):
+    """An edit that would break the graph's structure."""
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    type: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    position: Position = (0, 0)
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Keys of the file that this version does not know. They are written back."""
+
+
+@dataclass(frozen=True)
+class Wire:
+    source: str
+    source_port: str
+    target: str
+    target_port: str
+
+
+class Edit(Protocol):
+    def apply(self, graph: Graph) -> Edit:
+        """Change the graph, or raise Refusal and leave it. Returns the edit that undoes this one."""
+
+
+class Graph:
+    """Read the attributes freely, but change them through `apply` alone."""
+
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
+        self.nodes: dict[str, Node] = {}
+        self.incoming: dict[str, dict[str, Wire]] = {}
+        """By node, then by input port."""
+        self.outgoing: dict[str, list[Wire]] = {}
+        self.training: dict[str, Any] = {}
+        self.description = ""
+        self.blocks: Any = []
+        self.notes: Any = []
+        self.extra: dict[str, Any] = {}
+        self.listeners: list[Callable[[Edit], None]] = []
+        """Each is told of every single edit, after it is made."""
+
+    @property
+    def wires(self) -> list[Wire]:
+        """In an order that does not depend on how they came to be."""
+        return [self.incoming[node][port] for node in self.nodes for port in sorted(self.incoming[node])]
+
+    def apply(self, edit: Edit) -> Edit:
+        return edit.apply(self)
+
+    def announce(self, edit: Edit) -> None:
+        for listener in self.listeners:
+            listener(edit)
+
+    def new_id(self, type_name: str) -> str:
+        return next(name for number in count(1) if (name := f"{type_name}_{number}") not in self.nodes)
+
+    def ports(self, node: Node) -> tuple[Ports, Ports]:
+        """Inputs and outputs. A node of unknown type has the ones that its wires use."""
+        if node.type in self.registry:
+            configured = self.registry[node.type].parse_leniently(node.settings)
+            return configured.input_ports(), configured.output_ports()
+        used = dict.fromkeys(wire.source_port for wire in self.outgoing[node.id])
+        return tuple(map(Port, sorted(self.incoming[node.id]))), tuple(map(Port, sorted(used)))
+
+    def upstream(self, starts: Iterable[str]) -> set[str]:
+        """These nodes and all that feed them."""
+        found = set(starts)
+        waiting = list(found)
+        while waiting:
+            fresh = {wire.source for wire in self.incoming[waiting.pop()].values()} - found
+            found |= fresh
+            waiting += fresh
+        return found
+
+    def ordered(self) -> list[str]:
+        """Every node after those that feed it. Nodes on or behind a cycle are left out."""
+        unmet = {node: len(wires) for node, wires in self.incoming.items()}
+        order = [node for node in self.nodes if not unmet[node]]
+        place = {node: index for index, node in enumerate(self.nodes)}
+        for node in order:
+            # The order of ops is the order of sums, so it must not depend on when a wire was drawn.
+            for target in sorted((wire.target for wire in self.outgoing[node]), key=place.__getitem__):
+                unmet[target] -= 1
+                if not unmet[target]:
+                    order.append(target)
+        return order
+
+    def refusal(self, wire: Wire) -> str | None:
+        """Why this wire cannot be drawn, if it cannot. Shapes are no reason: a conflict is a problem to show."""
+        if wire.source == wire.target:
+            return "A node cannot feed itself. Wire it to another node."
+        if wire.target in self.upstream([wire.source]):
+            return (
+                f"That would make a loop: {wire.target} already feeds {wire.source}. Wires must run one way."
+            )
+        return None
+
+    def link(self, wire: Wire) -> None:
+        """Record a wire, checking all but cycles. For edits and the file reader."""
+        for node in (wire.source, wire.target):
+            if node not in self.nodes:
+                raise Refusal(f'A wire names the node "{node}", which is not in the graph.')
+        if wire.target_port in self.incoming[wire.target]:
+            raise Refusal(
+                f"The port {wire.target_port} of {wire.target} has a wire already. Join two with Add or Concatenate."
+            )
+        self.incoming[wire.target][wire.target_port] = wire
+        self.outgoing[wire.source].append(wire)

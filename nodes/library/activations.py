@@ -1,0 +1,150 @@
+"""Activations, as nodes and as the `activation` setting of other nodes."""
+
+from __future__ import annotations
+
+from typing import ClassVar, Literal
+
+from ...engine.graph import Value, ops
+from ..declaration import Builder, Family, NodeType, Signal, setting
+
+ActivationName = Literal[
+    "none", "relu", "leaky_relu", "elu", "gelu", "silu", "mish", "softplus", "sigmoid", "tanh"
+]
+
+_LEAK = 0.01
+
+
+def activate(name: ActivationName, x: Value) -> Value:
+    if name == "none":
+        return x
+    if name == "relu" or name == "leaky_relu":
+        return ops.Rectify(0.0 if name == "relu" else _LEAK)(x)
+    return ops.Curve(name)(x)
+
+
+def gain_for(name: ActivationName) -> float:
+    """Activations that silence half of their inputs need weights of twice the variance."""
+    return 1.0 if name in ("none", "sigmoid", "tanh") else 2.0
+
+
+class Activation(NodeType):
+    name: ClassVar[ActivationName]
+    family = Family.ACTIVATION
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        return x.becomes(activate(self.name, x.value))
+
+
+class ReLU(Activation):
+    """Lets positive values through and silences the rest.
+
+    y = max(x, 0)
+    """
+
+    name = "relu"
+    title = "ReLU"
+
+
+class LeakyReLU(Activation):
+    """Like ReLU, but lets a little of each negative value through, so that no unit dies.
+
+    y = x where x > 0, else slope · x
+    """
+
+    name = "leaky_relu"
+    title = "Leaky ReLU"
+
+    slope: float = setting(_LEAK, "The factor for negative values.", ge=0, le=1)
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        return x.becomes(ops.Rectify(self.slope)(x.value))
+
+    def caption(self) -> str:
+        return f"slope {self.slope:g}"
+
+
+class ELU(Activation):
+    """Like ReLU, but bends smoothly to −1 for negative values.
+
+    y = x where x > 0, else exp(x) − 1
+    """
+
+    name = "elu"
+    title = "ELU"
+
+
+class GELU(Activation):
+    """A smooth ReLU, usual in transformers.
+
+    y = x · Φ(x), where Φ is the normal distribution function
+    """
+
+    name = "gelu"
+    title = "GELU"
+
+
+class SiLU(Activation):
+    """A smooth ReLU in which each value gates itself. Also called swish.
+
+    y = x · σ(x)
+    """
+
+    name = "silu"
+    title = "SiLU"
+
+
+class Mish(Activation):
+    """A smooth ReLU with a small dip below 0.
+
+    y = x · tanh(softplus(x))
+    """
+
+    name = "mish"
+    title = "Mish"
+
+
+class Softplus(Activation):
+    """A smooth ReLU that is always positive.
+
+    y = log(1 + exp(x))
+    """
+
+    name = "softplus"
+    title = "Softplus"
+
+
+class Sigmoid(Activation):
+    """Squeezes each value between 0 and 1.
+
+    y = σ(x) = 1 / (1 + exp(−x))
+    """
+
+    name = "sigmoid"
+    title = "Sigmoid"
+
+
+class Tanh(Activation):
+    """Squeezes each value between −1 and 1.
+
+    y = tanh(x)
+    """
+
+    name = "tanh"
+    title = "Tanh"
+
+
+class Softmax(NodeType):
+    """Turns scores into shares that sum to 1. Cross-entropy does this itself.
+
+    y = exp(x) / Σ exp(x), over the last axis
+    """
+
+    name = "softmax"
+    title = "Softmax"
+    family = Family.ACTIVATION
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        return Signal(ops.Softmax()(x.value), x.axes, probabilities=True)
+
+
+TYPES = (ReLU, LeakyReLU, ELU, GELU, SiLU, Mish, Softplus, Sigmoid, Tanh, Softmax)

@@ -1,0 +1,86 @@
+"""Nodes that reshape values or join branches."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+from typing import Literal
+
+from ...engine.errors import GradwireError
+from ...engine.graph import BATCH, ops
+from ..declaration import FLAT, IMAGE, Builder, Family, NodeType, Port, Ports, Signal, setting
+
+
+class Flatten(NodeType):
+    """Lays all values of a sample out in one row.
+
+    height×width×channels becomes height · width · channels features.
+    """
+
+    name = "flatten"
+    title = "Flatten"
+    family = Family.SHAPE
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        return Signal(ops.Reshape((BATCH, math.prod(x.shape)))(x.value), FLAT)
+
+
+class Merge(NodeType):
+    family = Family.SHAPE
+
+    inputs: int = setting(2, "How many wires come in.", ge=2, le=32)
+
+    def input_ports(self) -> Ports:
+        return tuple(Port(f"input_{number}") for number in range(1, self.inputs + 1))
+
+
+def _shapes(parts: tuple[Signal, ...]) -> str:
+    return " and ".join(str(part.type) for part in parts)
+
+
+class Add(Merge):
+    """Sums its inputs value by value, as in a residual connection.
+
+    All inputs have one shape, and so has the result.
+    """
+
+    name = "add"
+    title = "Add"
+
+    def build(self, builder: Builder, *parts: Signal) -> Signal:
+        if len({part.shape for part in parts}) > 1:
+            raise GradwireError(
+                f"Add needs inputs of one shape, but gets {_shapes(parts)}. Give the branches the same size, or use Concatenate."
+            )
+        return parts[0].becomes(reduce(ops.Add(), (part.value for part in parts)))
+
+
+class Concatenate(Merge):
+    """Sets its inputs side by side.
+
+    Their sizes add up along the chosen axis, and must agree along the others.
+    """
+
+    name = "concatenate"
+    title = "Concatenate"
+
+    axis: Literal["channels", "height", "width"] = setting(
+        "channels", "The axis that grows. Channels means the last, features too."
+    )
+
+    def build(self, builder: Builder, *parts: Signal) -> Signal:
+        if self.axis != "channels":
+            parts[0].require_image()
+        axis = len(parts[0].shape) - 1 if self.axis == "channels" else IMAGE.index(self.axis)
+        if len({(part.axes, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) > 1:
+            raise GradwireError(
+                f"Concatenate needs inputs that differ only in {parts[0].axes[axis]}, but gets {_shapes(parts)}. "
+                "Match their strides and padding, or put Flatten on each branch."
+            )
+        return parts[0].becomes(ops.Concatenate(axis + 1)(*(part.value for part in parts)))
+
+    def caption(self) -> str:
+        return "" if self.axis == "channels" else f"along {self.axis}"
+
+
+TYPES = (Flatten, Concatenate, Add)

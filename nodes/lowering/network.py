@@ -1,0 +1,91 @@
+"""Joining the lowered nodes into one tensor graph."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import reduce
+
+from ...engine.graph import TensorGraph, Value, ops
+from ...engine.training import Head
+from ..data import Field
+from ..declaration import LossNode
+from .analysis import Analysis
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Something that the model predicts."""
+
+    name: str
+    value: Value
+    loss: str | None
+    """The loss that compares it, if one does."""
+    target: Field | None
+
+
+@dataclass(frozen=True)
+class Network:
+    graph: TensorGraph
+    """Unfused, with the outputs that training and scoring read."""
+    values: dict[str, dict[str, Value]]
+    """Each node's signals."""
+    heads: list[Head]
+    predictions: list[Prediction]
+
+    @property
+    def main_head(self) -> str | None:
+        return next((prediction.loss for prediction in self.predictions if prediction.loss), None)
+
+
+def assemble(analysis: Analysis) -> Network:
+    """The network of a sound analysis."""
+    graph = TensorGraph()
+    values: dict[str, dict[str, Value]] = {}
+    for name, node in analysis.nodes.items():
+        values[name] = node.fragment.splice(
+            graph, name, [values[wire.source][wire.source_port] for wire in node.wires]
+        )
+
+    graph.outputs["loss"] = reduce(ops.Add(), (values[loss]["loss"] for loss in analysis.losses))
+    heads = [_head(analysis, loss) for loss in analysis.losses]
+    for head in heads:
+        for part in ("loss", "prediction", "target") if head.scored else ("loss",):
+            graph.outputs[f"{head.name}:{part}"] = values[head.name][part]
+
+    predictions = []
+    for name in analysis.outputs or analysis.losses[:1]:
+        loss = _loss_behind(analysis, name)
+        predictions.append(
+            Prediction(
+                name, values[loss or name]["prediction"], loss, _target(analysis, loss) if loss else None
+            )
+        )
+    return Network(graph, values, heads, predictions)
+
+
+def _target(analysis: Analysis, loss: str) -> Field | None:
+    field = analysis.nodes[loss].fragment.signals["target"].field
+    return field if field and field.role == "target" else None
+
+
+def _head(analysis: Analysis, loss: str) -> Head:
+    settings, target = analysis.nodes[loss].settings, _target(analysis, loss)
+    assert isinstance(settings, LossNode)
+    shares = target.labels.shares if target and target.labels else ()
+    return Head(loss, settings.share, shares, target.number.scale if target and target.number else None)
+
+
+def _loss_behind(analysis: Analysis, name: str) -> str | None:
+    """The loss that compares what this node is given, or the scores that a Softmax made it from."""
+    wire = analysis.nodes[name].wires[0]
+    given = analysis.type_on(wire)
+    for loss in analysis.losses:
+        compared, target = analysis.nodes[loss].wires[0], _target(analysis, loss)
+        candidates = [wire]
+        if given and given.probabilities and target and target.labels:
+            candidates += analysis.nodes[wire.source].wires
+        if any(
+            (one.source, one.source_port) == (compared.source, compared.source_port) for one in candidates
+        ):
+            return loss
+    return None
