@@ -1,0 +1,72 @@
+"""Problems, shapes and costs of a graph, found without training it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ...engine.training import step_memory
+from ...nodes.data import describe
+from ...nodes.document import Graph
+from ...nodes.lowering import Analysis, Problem, analyze, analyze_fitted, assemble
+from .graphs import PathLike, set_settings
+from .models import Model, open_subject
+
+
+def memory_bytes(analysis: Analysis) -> int:
+    """What a training step holds, for a sound analysis in training mode."""
+    settings = analysis.training
+    return step_memory(assemble(analysis).graph, settings.recipe(), np.dtype(settings.precision).itemsize)
+
+
+def bytes_text(count: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.1f} TB"
+
+
+def too_large(needed: int) -> str | None:
+    """Why this machine's memory cannot hold a step of that size, if it cannot."""
+    if not hasattr(os, "sysconf"):
+        return None
+    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed <= installed:
+        return None
+    return f"Training needs {bytes_text(needed)} of memory, and this machine has {bytes_text(installed)}. Use smaller layers or a smaller batch."
+
+
+def check(subject: Graph | Model | PathLike, *, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Check a graph or a model. Its faults are reported as problems, not raised."""
+    graph, model, _ = open_subject(subject)
+    set_settings(graph, settings or {})
+    analysis = analyze_fitted(graph, model._schema, training=True) if model else analyze(graph, describe)
+    memory = 0 if analysis.errors else memory_bytes(analysis)
+    if warning := too_large(memory):
+        analysis.problems.append(Problem(None, "warning", warning))
+    nodes = []
+    for name, node in graph.nodes.items():
+        lowered = analysis.nodes.get(name)
+        nodes.append(
+            {
+                "id": name,
+                "type": node.type,
+                "shapes": {port: list(wire.shape) for port, wire in lowered.outputs.items()}
+                if lowered
+                else {},
+                "parameters": lowered.fragment.parameters if lowered else 0,
+                "flops": lowered.fragment.flops if lowered else 0,
+            }
+        )
+    return {
+        "problems": [asdict(problem) for problem in analysis.problems],
+        "parameters": analysis.parameters,
+        "flops": analysis.flops,
+        "memory_bytes": memory,
+        "nodes": nodes,
+    }

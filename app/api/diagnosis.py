@@ -1,0 +1,58 @@
+"""Versions, devices, and a self-test of every kernel."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from importlib import metadata
+from typing import Any
+
+from ...engine.backends import available_threads, device_statuses, open_backend
+from ...engine.checks import CASES, Case, self_test
+from . import home
+
+_PACKAGES = (
+    "gradwire",
+    "numpy",
+    "numba",
+    "scipy",
+    "PySide6-Essentials",
+    "cupy",
+    "cupy-cuda12x",
+    "cupy-cuda13x",
+)
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version(), "platform": platform.platform()}
+    for package in _PACKAGES:
+        try:
+            found[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            continue
+    return found
+
+
+def doctor(
+    device: str | None = None,
+    *,
+    track: Callable[[Iterable[Case], str], Iterable[Case]] = lambda cases, name: cases,
+) -> dict[str, Any]:
+    """Run the case table on `device`, or on every usable one, against the float64 reference.
+
+    `track` may wrap the cases of each device to show progress.
+    """
+    statuses = device_statuses()
+    chosen = [status.name for status in statuses if status.usable] if device is None else [device]
+    devices: dict[str, dict[str, Any]] = {status.name: asdict(status) for status in statuses}
+    for name in chosen:
+        if name in devices and not devices[name]["usable"]:
+            continue
+        backend = open_backend(name, kernel_cache=home.kernel_cache())
+        failures = self_test(backend, track(CASES, backend.name))
+        devices[backend.name]["self_test"] = {"cases": len(CASES), "failures": failures}
+        if failures:
+            why = f"{len(failures)} of {len(CASES)} self-test cases failed. Reinstall Gradwire, or train on another device."
+            devices[backend.name] |= {"usable": False, "why": why}
+    return {"versions": versions(), "threads": available_threads(), "devices": list(devices.values())}

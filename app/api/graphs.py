@@ -1,0 +1,151 @@
+"""Making, opening, changing and saving graphs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ... import resources
+from ...engine.errors import GradwireError
+from ...nodes import document
+from ...nodes.data import SAMPLE_PREFIX
+from ...nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
+from ...nodes.document import AddNode, AddWire, Graph, Node, Wire
+from ...nodes.library import REGISTRY
+
+PathLike = str | os.PathLike[str]
+
+GRAPH_SUFFIX = ".gradwire"
+_FIRST_TEMPLATES = ("spirals", "penguins", "digits", "fashion-cnn")
+
+
+def load_graph(path: PathLike) -> Graph:
+    return document.load_graph(Path(path), REGISTRY)
+
+
+def save_graph(graph: Graph, path: PathLike) -> None:
+    """Write a graph's file. If that fails, the old file is left whole."""
+    document.save_graph(graph, Path(path))
+
+
+def copy_of(graph: Graph) -> Graph:
+    return document.graph_from_data(document.graph_to_data(graph), graph.registry)
+
+
+def template_names() -> list[str]:
+    """The gentlest first."""
+    others = sorted(path.stem for path in resources.TEMPLATES.glob(f"*{GRAPH_SUFFIX}"))
+    return list(dict.fromkeys([*_FIRST_TEMPLATES, *others]))
+
+
+def load_template(name: str) -> Graph:
+    if name not in template_names():
+        raise GradwireError(f'There is no template "{name}". Choose one of {", ".join(template_names())}.')
+    return load_graph(resources.TEMPLATES / f"{name}{GRAPH_SUFFIX}")
+
+
+def templates() -> dict[str, Any]:
+    """The templates, each with its name and summary."""
+    return {
+        "templates": [{"name": name, "summary": load_template(name).description} for name in template_names()]
+    }
+
+
+def new(path: PathLike | None = None, *, template: str | None = None, overwrite: bool = False) -> Graph:
+    """An empty graph or a template's, saved at `path` if that is given."""
+    graph = Graph(REGISTRY) if template is None else load_template(template)
+    if path is not None:
+        if os.path.lexists(path) and not overwrite:
+            raise GradwireError(f"{path} exists already. Choose another name, or allow --overwrite.")
+        save_graph(graph, path)
+    return graph
+
+
+def _stored(kind: type[Settings], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings as a graph holds them: plain JSON data, with paths that do not depend on the working folder."""
+    stored = {}
+    for name, value in settings.items():
+        info = kind.declared().get(name)
+        if info and info.kind == "path" and isinstance(value, str | os.PathLike):
+            value = os.fspath(value)
+            if value and not value.startswith(SAMPLE_PREFIX):
+                value = os.path.normpath(Path(value).absolute())
+        stored[name] = list(value) if isinstance(value, tuple) else value
+    return stored
+
+
+def data_node(graph: Graph) -> str:
+    sources = [
+        name for name, node in graph.nodes.items() if issubclass(REGISTRY.get(node.type, NodeType), DataNode)
+    ]
+    if not sources:
+        raise GradwireError("The graph has no data node. Add a Table, Images or Toy data node in the editor.")
+    return max(sources, key=lambda name: len(graph.outgoing[name]))
+
+
+def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
+    """Apply settings by `ID.SETTING`, where the id may also be `training` or `data`."""
+    for address, value in settings.items():
+        owner, _, name = address.rpartition(".")
+        if not owner:
+            raise GradwireError(
+                f'"{address}" does not name a setting. Write ID.SETTING, such as training.learning_rate.'
+            )
+        if owner == "training":
+            graph.apply(document.configure(graph, None, _stored(TrainingSettings, {name: value})))
+            continue
+        if owner == "data" and owner not in graph.nodes:
+            owner = data_node(graph)
+        kind = REGISTRY.get(graph.nodes[owner].type, NodeType) if owner in graph.nodes else NodeType
+        if issubclass(kind, DataNode) and name in ("path", "test_path") and name not in kind.declared():
+            raise GradwireError(
+                f"{kind.title} makes its own points and reads no file. Use a graph with a Table or Images node."
+            )
+        graph.apply(document.SetSetting(owner, name, _stored(kind, {name: value})[name]))
+
+
+@dataclass(frozen=True)
+class Outlet:
+    """A node's first output. `outlet["target"]` is another of that node's, by name."""
+
+    id: str
+    port: str
+
+    def __getitem__(self, port: str) -> Outlet:
+        return Outlet(self.id, port)
+
+
+class GraphBuilder:
+    """Builds `graph` node by node. The keywords are training settings."""
+
+    def __init__(self, **training: Any) -> None:
+        TrainingSettings.parse(training)
+        self.graph = Graph(REGISTRY)
+        self.graph.apply(document.configure(self.graph, None, training))
+
+    def add(self, type: str, *inputs: Outlet, id: str | None = None, **settings: Any) -> Outlet:
+        """Add a node, and wire `inputs` to its input ports in order."""
+        if type not in REGISTRY:
+            raise GradwireError(f'There is no node type "{type}". The types are: {", ".join(REGISTRY)}.')
+        if "inputs" in REGISTRY[type].declared() and len(inputs) > 2:
+            settings.setdefault("inputs", len(inputs))
+        settings = _stored(REGISTRY[type], settings)
+        configured = REGISTRY[type].parse(settings)
+        ports = configured.input_ports()
+        if len(inputs) > len(ports):
+            raise GradwireError(
+                f"{configured.title} has {len(ports)} input ports, but was given {len(inputs)} inputs."
+            )
+        nodes = self.graph.nodes
+        x = max((nodes[outlet.id].position[0] + 200 for outlet in inputs if outlet.id in nodes), default=0)
+        y = 180 * sum(node.position[0] == x for node in nodes.values())
+        node = Node(id or self.graph.new_id(type), type, settings, (x, y))
+        wires = [
+            AddWire(Wire(outlet.id, outlet.port, node.id, port.name))
+            for outlet, port in zip(inputs, ports, strict=False)
+        ]
+        self.graph.apply(document.Batch((AddNode(node), *wires)))
+        return Outlet(node.id, next((port.name for port in configured.output_ports()), ""))

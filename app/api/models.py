@@ -1,0 +1,174 @@
+"""Trained models, and the `.gwmodel` file that holds one."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydantic
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from ...engine import training
+from ...engine.backends import open_backend
+from ...engine.errors import GradwireError
+from ...engine.graph import ops
+from ...engine.training import Inference, Position, Snapshot, StateStore
+from ...engine.training.store import states_of
+from ...nodes.data import Samples, Schema, read_samples
+from ...nodes.document import Graph, check_format, folder_of, graph_from_data, graph_to_data
+from ...nodes.files import parse_json, reading, write_atomically
+from ...nodes.library import REGISTRY
+from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble
+from . import home
+from .graphs import PathLike, copy_of, load_graph
+
+MODEL_SUFFIX = ".gwmodel"
+MODEL_FORMAT = 1
+
+# One key for everything: safetensors writes several in no fixed order, and equal models should be equal files.
+_METADATA_KEY = "gradwire"
+
+
+@dataclass(frozen=True)
+class Model:
+    """A graph with its weights and fitted preprocessing. It needs no training data."""
+
+    graph: Graph
+    _schema: Schema
+    _state: Snapshot
+
+    @property
+    def weights(self) -> dict[str, NDArray[Any]]:
+        """By `NODE/NAME`, running statistics included."""
+        return self._state.weights
+
+    @property
+    def classes(self) -> dict[str, list[str]]:
+        """For each target column that holds classes, their labels in the order of the probabilities."""
+        return {field.column: list(field.labels.classes) for field in self._schema.fields if field.labels}
+
+    def save(self, path: PathLike) -> None:
+        path = Path(path)
+        described = {
+            "format": MODEL_FORMAT,
+            "graph": graph_to_data(self.graph, folder_of(path)),
+            "preprocessing": self._schema.model_dump(mode="json"),
+            "position": asdict(self._state.position),
+        }
+        # safetensors writes an array's memory as it lies, whatever its strides.
+        arrays = {
+            name: np.ascontiguousarray(values)
+            for name, values in (self.weights | self._state.optimizer).items()
+        }
+        write_atomically(path, safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(described)}))
+
+    def predict(
+        self, data: PathLike, *, device: str = "auto", threads: int | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """For each Output node, or else the first loss, an array with a row for each row of `data`.
+
+        It holds class probabilities, or numbers in the target's units. `data` needs no target column.
+        """
+        analysis, network, store = self._load(device, threads)
+        graph = network.graph.selecting(
+            {prediction.name: prediction.value for prediction in network.predictions}
+        )
+        inference = Inference(graph, store, analysis.training.batch_size)
+        results = inference.run(self._read(data, analysis, inference)[0])
+        for prediction in network.predictions:
+            if prediction.target and (scaling := prediction.target.number):
+                results[prediction.name] = (
+                    results[prediction.name].astype(np.float64) * scaling.scale + scaling.mean
+                )
+        return results
+
+    def _load(self, device: str, threads: int | None) -> tuple[Analysis, Network, StateStore]:
+        analysis = analyze_fitted(self.graph, self._schema, training=False)
+        network = assemble(analysis)
+        store = StateStore(open_backend(device, analysis.training.precision, threads, home.kernel_cache()))
+        store.arrange(states_of(network.graph))
+        store.load(self.weights)
+        return analysis, network, store
+
+    def _read(self, data: PathLike, analysis: Analysis, inference: Inference) -> tuple[Samples, list[str]]:
+        assert analysis.source is not None
+        ports = {call.op.name for call in inference.graph.calls if isinstance(call.op, ops.Input)}
+        fields = [field for field in self._schema.fields if field.port in ports]
+        return read_samples(Path(data), fields, analysis.training.precision, analysis.source.header)
+
+
+def _parse(path: Path) -> Model:
+    try:
+        with reading(path), path.open("rb"), safetensors.safe_open(path, framework="np") as file:
+            metadata = file.metadata() or {}
+            arrays = (
+                {name: file.get_tensor(name) for name in file.keys()} if _METADATA_KEY in metadata else {}
+            )  # noqa: SIM118
+    except (safetensors.SafetensorError, TypeError):
+        raise ValueError("it is cut short, or another kind of file") from None
+    if _METADATA_KEY not in metadata:
+        raise ValueError("it holds weights but no graph")
+    described = parse_json(metadata[_METADATA_KEY])
+    check_format(described, MODEL_FORMAT, path)
+    graph = graph_from_data(described.get("graph"), REGISTRY, path)
+    try:
+        schema = Schema.model_validate(described.get("preprocessing"))
+        position = pydantic.TypeAdapter(Position).validate_python(described.get("position"))
+    except pydantic.ValidationError:
+        raise ValueError("its metadata is damaged") from None
+    weights = {name: values for name, values in arrays.items() if ":" not in name}
+    for state in states_of(assemble(analyze_fitted(graph, schema, training=False)).graph):
+        if state.name not in weights or weights[state.name].shape != state.shape:
+            raise ValueError(f"its weights {state.name} are missing or do not fit its graph")
+    return Model(
+        graph,
+        schema,
+        Snapshot(weights, {name: arrays[name] for name in arrays.keys() - weights.keys()}, position),
+    )
+
+
+def load_model(path: PathLike) -> Model:
+    try:
+        return _parse(Path(path))
+    except ValueError as error:
+        raise GradwireError(
+            f"{path} is not a valid model: {error}. Choose a {MODEL_SUFFIX} file, such as `gradwire train -o` writes, or restore this one from a copy."
+        ) from None
+
+
+def is_model_file(path: Path) -> bool:
+    """By content where the name does not tell: safetensors starts with a length, whose high bytes are 0."""
+    if path.suffix == MODEL_SUFFIX:
+        return True
+    with reading(path), path.open("rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"
+
+
+def open_subject(subject: Graph | Model | PathLike) -> tuple[Graph, Model | None, Path | None]:
+    """What a job was given, as a graph that it may change, the model if it is one, and its file."""
+    if isinstance(subject, Graph):
+        return copy_of(subject), None, None
+    if isinstance(subject, Model):
+        return copy_of(subject.graph), subject, None
+    path = Path(subject)
+    if is_model_file(path):
+        model = load_model(path)
+        return copy_of(model.graph), model, path
+    return load_graph(path), None, path
+
+
+def evaluate(
+    model: Model | PathLike, data: PathLike, *, device: str = "auto", threads: int | None = None
+) -> dict[str, Any]:
+    """Score a model on a table, or on IDX images: of a folder, the test part if it has one."""
+    model = model if isinstance(model, Model) else load_model(model)
+    analysis, network, store = model._load(device, threads)
+    inference = Inference(network.graph, store, analysis.training.batch_size)
+    samples, notices = model._read(data, analysis, inference)
+    metrics = training.evaluate(inference, samples, network.heads, network.main_head)
+    return {"rows": len(samples), **metrics, "notices": notices}

@@ -1,0 +1,153 @@
+"""One run of a graph: the engine's loop with its data, device and folder. The command line and the worker drive it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from ...engine.backends import open_backend
+from ...engine.errors import GradwireError
+from ...engine.training import Event, Snapshot, Stepped, Task, TrainingLoop, Validated
+from ...nodes.data import prepare
+from ...nodes.declaration import TrainingSettings
+from ...nodes.document import Graph, SetSetting
+from ...nodes.lowering import analyze_fitted, assemble, source_of
+from . import home
+from .checking import memory_bytes, too_large
+from .diagnosis import versions
+from .models import Model
+from .run_folder import RunFolder
+
+State = Literal["running", "finished", "stopped", "diverged"]
+
+_CHECKPOINT_SECONDS = 30
+_SLICE_SECONDS = 0.025
+
+
+class Run:
+    """`graph` becomes the run's own. `tell` hears what is being prepared, and `sink` the loop's events."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        parent_folder: Path,
+        *,
+        device: str = "auto",
+        threads: int | None = None,
+        start: Model | None = None,
+        sink: Callable[[Event], None] = lambda event: None,
+        tell: Callable[[str], None] = lambda stage: None,
+    ) -> None:
+        self.graph = graph
+        self.state: State = "running"
+        self._sink = sink
+        source = source_of(graph)
+        self.settings = settings = TrainingSettings.parse(graph.training)
+        self.backend = open_backend(device, settings.precision, threads, home.kernel_cache())
+
+        tell("Reading the data")
+        self.data = prepare(source, settings.precision, start._schema if start else None)
+        learning, self.analysis = (
+            analyze_fitted(graph, self.data.schema, training=mode) for mode in (True, False)
+        )
+        self.notices = [*self.data.notices, *map(str, learning.problems)]
+        learning.training = settings.model_copy(
+            update={"batch_size": min(settings.batch_size, len(self.data.train))}
+        )
+        if self.backend.name != "cuda" and (reason := too_large(memory_bytes(learning))):
+            raise GradwireError(reason)
+
+        tell("Preparing kernels (slow the first time)")
+        self.network = network = assemble(self.analysis)
+        task = Task(
+            assemble(learning).graph,
+            network.graph,
+            network.heads,
+            network.main_head,
+            self.data.train,
+            self.data.validation,
+        )
+        self.loop = TrainingLoop(
+            task, settings.recipe(), self.backend, self._log, Snapshot(start.weights) if start else None
+        )
+
+        record = {
+            "state": self.state,
+            "device": self.backend.name,
+            "threads": self.backend.threads,
+            "seed": settings.seed,
+        }
+        self.folder = RunFolder(
+            parent_folder, graph, record | {"data": self.data.fingerprint, "versions": versions()}
+        )
+        if start:
+            start.save(self.folder.checkpoint("start"))
+        self._checkpointed = time.monotonic()
+        self._slice = 1
+
+    def _log(self, event: Event) -> None:
+        if isinstance(event, Stepped):
+            self.folder.append(
+                "metrics",
+                {"step": event.step, "losses": [float(f"{loss:.7g}") for loss in event.losses.tolist()]},
+            )
+        elif isinstance(event, Validated):
+            self.folder.append("metrics", {"step": event.step, "validation": event.metrics})
+        self._sink(event)
+
+    def advance(self, most: int | None = None) -> None:
+        """Train for a few hundredths of a second, and for `most` steps at most."""
+        began, before = time.monotonic(), self.loop.step
+        self.loop.advance(min(self._slice, most or self._slice))
+        now = time.monotonic()
+        pace = (self.loop.step - before) / max(now - began, 1e-4)
+        self._slice = max(1, min(4 * self._slice, int(pace * _SLICE_SECONDS)))
+        if now - self._checkpointed > _CHECKPOINT_SECONDS:
+            self._write_checkpoints()
+
+    def set_learning_rate(self, rate: float) -> None:
+        self.loop.set_learning_rate(rate)
+        self.graph.apply(SetSetting(None, "learning_rate", rate))
+        self.folder.append("edits", {"step": self.loop.step, "set": {"training.learning_rate": rate}})
+
+    def model(self, *, best: bool) -> Model:
+        """With the weights that were best on validation, or the present ones. Before a validation they are the same."""
+        state = self.loop.best if best and self.loop.best else self.loop.store.snapshot(optimizer=False)
+        return Model(self.graph, self.data.schema, Snapshot(state.weights, position=state.position))
+
+    def _write_checkpoints(self) -> None:
+        present = self.loop.store.snapshot()
+        if present.finite():
+            Model(self.graph, self.data.schema, present).save(self.folder.checkpoint("last"))
+        if self.loop.best:
+            self.model(best=True).save(self.folder.checkpoint("best"))
+        self.folder.update({"steps": self.loop.step})
+        self._checkpointed = time.monotonic()
+
+    def close(self) -> dict[str, Any]:
+        """End the run where it is, keep its checkpoints, and score its best weights."""
+        loop = self.loop
+        self.state = "diverged" if loop.diverged else "finished" if loop.finished else "stopped"
+        self._write_checkpoints()
+        result: dict[str, Any] = {
+            "state": self.state,
+            "steps": loop.step,
+            "seconds": loop.seconds,
+            "best_step": loop.best.position.step if loop.best else loop.step,
+            "validation": loop.score(self.data.validation, loop.best),
+        }
+        if self.data.test and self.state == "finished":
+            result["test"] = loop.score(self.data.test, loop.best)
+        self.folder.update(result)
+        about = {"run": str(self.folder.path), "device": self.backend.name, "device_note": self.backend.note}
+        return about | result | {"notices": self.notices}
+
+    def divergence(self) -> str:
+        assert self.loop.diverged is not None
+        return (
+            f"Training diverged at step {self.loop.diverged.step:,}: its numbers are no longer finite. "
+            f"Lower the learning rate from {self.graph.training.get('learning_rate', self.settings.learning_rate):g}. "
+            f"The last good weights, of step {self.loop.diverged.kept_step:,}, are kept."
+        )

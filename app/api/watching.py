@@ -1,0 +1,123 @@
+"""Looking inside a run: an unfused Program on one validation sample, which writes no training state."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.compiler import WATCHING
+from ...engine.training import Inference
+from ...nodes.data.schema import OneHot
+from ...nodes.declaration import IMAGE, WireType
+from .run import Run
+
+_DETAIL = {"maps": 128, "bars": 512, "side": 64}
+_THUMBNAIL = {"maps": 3, "bars": 32, "side": 32}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """What a node gives for one sample."""
+
+    kind: Literal["image", "maps", "bars", "classes"]
+    values: NDArray[Any]
+    """Height×width×channels for an image or maps, and otherwise a row."""
+    total: int
+    """How many channels or units there are, shown or not."""
+    names: tuple[str, ...] = ()
+
+    def within(self, limits: dict[str, int]) -> Picture:
+        if self.kind == "classes":
+            if len(self.values) <= limits["maps"]:
+                return self
+            likeliest = np.argsort(-self.values, kind="stable")[: limits["maps"]]
+            return replace(
+                self, values=self.values[likeliest], names=tuple(self.names[index] for index in likeliest)
+            )
+        if self.kind == "bars":
+            return replace(self, values=self.values[: limits["bars"]], names=self.names[: limits["bars"]])
+        skip = -(-max(self.values.shape[:2]) // limits["side"])
+        return replace(self, values=self.values[::skip, ::skip, : limits["maps"]])
+
+
+@dataclass(frozen=True)
+class Activations:
+    step: int
+    sample: int
+    truth: str
+    """The sample's target, in words."""
+    thumbnails: dict[str, Picture]
+    node: str | None
+    detail: Picture | None
+
+
+def _picture(wire: WireType, values: NDArray[Any]) -> Picture:
+    if wire.axes == IMAGE:
+        return Picture(
+            "image" if wire.field and values.shape[2] in (1, 3) else "maps", values, values.shape[2]
+        )
+    names: list[str] = []
+    for step in wire.field.steps if wire.field else ():
+        names += (
+            [f"{step.column} = {name}" for name in step.categories]
+            if isinstance(step, OneHot)
+            else [step.column]
+        )
+    return Picture("bars", values.reshape(-1), values.size, tuple(names))
+
+
+class Watcher:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._types: dict[str, WireType] = {}
+        self._classes: dict[str, tuple[str, ...]] = {}
+        outputs = {}
+        for name, node in run.analysis.nodes.items():
+            port = next(iter(node.outputs), "prediction")
+            self._types[name], outputs[name] = (
+                node.fragment.signals[port].type,
+                run.network.values[name][port],
+            )
+        # Scores that a loss turns into probabilities are shown as those.
+        marks = [
+            (prediction.name, prediction.loss) for prediction in run.network.predictions if prediction.loss
+        ]
+        for loss in run.analysis.losses:
+            marks += [(loss, loss), (run.analysis.nodes[loss].wires[0].source, loss)]
+        for name, loss in marks:
+            if classes := run.analysis.nodes[loss].fragment.signals["target"].type.class_names:
+                self._classes[name], outputs[name] = classes, run.network.values[loss]["prediction"]
+        self._inference = Inference(run.network.graph.selecting(outputs), run.loop.store, 1, passes=WATCHING)
+        self._inference.prepare(1)
+
+    def look(self, node: str | None, sample: int) -> Activations:
+        samples = self._run.data.validation
+        rows = np.array([sample % len(samples)])
+        pictures = {}
+        for name, batch in self._inference.run(samples, rows).items():
+            values = np.nan_to_num(batch[0].astype(np.float32), nan=0, posinf=0, neginf=0)
+            classes = self._classes.get(name)
+            pictures[name] = (
+                Picture("classes", values, len(values), classes)
+                if classes
+                else _picture(self._types[name], values)
+            )
+        thumbnails = {name: picture.within(_THUMBNAIL) for name, picture in pictures.items()}
+        detail = pictures[node].within(_DETAIL) if node in pictures else None
+        return Activations(
+            self._run.loop.step, int(rows[0]), self._truth(samples.take(rows)), thumbnails, node, detail
+        )
+
+    def _truth(self, batch: dict[str, NDArray[Any]]) -> str:
+        words = []
+        for field in self._run.data.schema.fields:
+            if field.labels:
+                words.append(field.labels.names[batch[field.port].item()])
+            elif field.number:
+                words.append(
+                    f"{field.column} {batch[field.port].item() * field.number.scale + field.number.mean:.5g}"
+                )
+        return ", ".join(words)

@@ -1,0 +1,120 @@
+"""What the worker and its client say to each other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ....engine.training import Validated
+from ..watching import Activations
+
+__all__ = ["Activations", "Validated"]
+
+
+@dataclass(frozen=True)
+class Start:
+    """Begin a run, ending any other."""
+
+    graph: dict[str, Any]
+    runs_folder: Path
+    device: str = "auto"
+    paused: bool = False
+
+
+@dataclass(frozen=True)
+class SetPaused:
+    paused: bool
+
+
+@dataclass(frozen=True)
+class StepOnce:
+    pass
+
+
+@dataclass(frozen=True)
+class Stop:
+    pass
+
+
+@dataclass(frozen=True)
+class SetLearningRate:
+    rate: float
+
+
+@dataclass(frozen=True)
+class SetPace:
+    """Stretch a run that would be over sooner to this many seconds. It has no effect on the weights."""
+
+    least_seconds: float
+
+
+@dataclass(frozen=True)
+class Watch:
+    node: str | None
+    sample: int
+
+
+@dataclass(frozen=True)
+class SaveModel:
+    path: Path
+    best: bool
+
+
+Command = Start | SetPaused | StepOnce | Stop | SetLearningRate | SetPace | Watch | SaveModel
+
+
+@dataclass(frozen=True)
+class Preparing:
+    stage: str
+
+
+@dataclass(frozen=True)
+class Started:
+    folder: Path
+    device: str
+    device_note: str
+    total_steps: int
+    steps_per_epoch: int
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The losses of the steps up to and including `step`."""
+
+    step: int
+    losses: NDArray[Any]
+    samples_a_second: float
+    seconds_left: float
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The run is over, and its weights can still be watched and saved."""
+
+    result: dict[str, Any]
+    trouble: str = ""
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The run could not start or go on."""
+
+    reason: str
+    has_weights: bool = False
+
+
+@dataclass(frozen=True)
+class Saved:
+    path: Path
+    step: int
+
+
+@dataclass(frozen=True)
+class NotSaved:
+    reason: str
+
+
+Event = Preparing | Started | Progress | Validated | Activations | Ended | Failed | Saved | NotSaved

@@ -1,0 +1,5 @@
+"""The `gradwire` command."""
+
+from .commands import main
+
+__all__ = ["main"]

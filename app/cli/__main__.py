@@ -1,0 +1,5 @@
+"""`python -m gradwire.app.cli`"""
+
+from . import main
+
+main()

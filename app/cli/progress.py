@@ -1,0 +1,79 @@
+"""Progress on standard error: a bar on a terminal, and a few plain lines elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn, track
+
+from ...engine.checks import Case
+from ...engine.training import Event, Stepped, Validated
+from ..api.run import Run
+from ..api.training import Observer
+
+_MOST_LINES = 10
+
+
+def _console() -> Console:
+    return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def spinner(doing: str) -> AbstractContextManager[object]:
+    return _console().status(doing)
+
+
+def track_cases(cases: Iterable[Case], device: str) -> Iterable[Case]:
+    console = _console()
+    return track(cases, f"Testing {device}", console=console, transient=True, disable=not console.is_terminal)
+
+
+class TrainingProgress(Observer):
+    def __init__(self) -> None:
+        self._console = _console()
+        columns = TextColumn("{task.description}"), BarColumn(), TimeRemainingColumn()
+        self._bar = Progress(
+            *columns, console=self._console, transient=True, disable=not self._console.is_terminal
+        )
+        self._task = self._bar.add_task("Starting", total=None)
+        self._per_epoch = self._epochs = self._total = 1
+        self._lines = 0
+
+    def __enter__(self) -> Self:
+        self._bar.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def preparing(self, stage: str) -> None:
+        self._bar.update(self._task, description=stage)
+
+    def started(self, run: Run) -> None:
+        self._per_epoch, self._epochs, self._total = (
+            run.loop.steps_per_epoch,
+            run.settings.epochs,
+            run.loop.total_steps,
+        )
+        self._bar.update(self._task, total=self._total)
+        for notice in run.notices:
+            self._console.print(notice)
+        self._console.print(f"Training on {run.backend.name}. {run.backend.note}".strip())
+
+    def event(self, event: Event) -> None:
+        epoch = f"Epoch {-(-event.step // self._per_epoch)} of {self._epochs}"
+        if isinstance(event, Stepped):
+            self._bar.update(
+                self._task, completed=event.step, description=f"{epoch}, loss {event.losses.mean():.4f}"
+            )
+        elif isinstance(event, Validated) and event.step * _MOST_LINES // self._total > self._lines:
+            self._lines = event.step * _MOST_LINES // self._total
+            scores = ", ".join(
+                f"{name} {event.metrics[name]:.4g}"
+                for name in ("loss", "accuracy", "rmse")
+                if name in event.metrics
+            )
+            self._console.print(f"{epoch}: validation {scores}")

@@ -1,0 +1,99 @@
+"""The jobs' results as text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...engine.graph import shape_text
+from ..api.checking import bytes_text
+
+Result = dict[str, Any]
+
+
+def _table(rows: Sequence[Sequence[str]], left: int) -> str:
+    """The first `left` columns are flush left, the others flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(widths[place]) if place < left else cell.rjust(widths[place])
+            for place, cell in enumerate(row)
+        ).rstrip()
+        for row in rows
+    )
+
+
+def _scores(parts: dict[str, Result]) -> str:
+    columns = {}
+    for name, metrics in parts.items():
+        columns[name] = metrics
+        if "baseline" in metrics:
+            columns["baseline" if len(parts) == 1 else f"{name} baseline"] = metrics["baseline"]
+    first = next(iter(columns.values()))
+    names = [name for name, value in first.items() if value is None or isinstance(value, float)]
+    rows = [
+        [name, *("–" if column.get(name) is None else f"{column[name]:.4f}" for column in columns.values())]
+        for name in names
+    ]
+    tables = [_table([["", *columns], *rows], left=1)]
+    for head in first.get("heads", ()):
+        tables.append(
+            f"{head} alone:\n" + _scores({name: metrics["heads"][head] for name, metrics in parts.items()})
+        )
+    return "\n\n".join(tables)
+
+
+def templates(result: Result) -> str:
+    return _table([[template["name"], template["summary"]] for template in result["templates"]], left=2)
+
+
+def problem(found: Result) -> str:
+    return f"{found['severity']}: {found['node'] + ': ' if found['node'] else ''}{found['message']}"
+
+
+def check(result: Result) -> str:
+    rows = [
+        [
+            node["id"],
+            node["type"],
+            next((shape_text(shape) for shape in node["shapes"].values()), ""),
+            f"{node['parameters']:,}",
+        ]
+        for node in result["nodes"]
+    ]
+    totals = f"{result['parameters']:,} parameters, {result['flops']:,} FLOPs a sample"
+    memory = f", {bytes_text(result['memory_bytes'])} to train." if result["memory_bytes"] else "."
+    verdict = "" if result["problems"] else " No problems."
+    return _table([["node", "type", "shape", "parameters"], *rows], left=3) + f"\n\n{totals}{memory}{verdict}"
+
+
+def train(result: Result) -> str:
+    lines = [
+        f"{result['steps']:,} steps in {result['seconds']:.1f} s on {result['device']}. The best weights are those of step {result['best_step']:,}.",
+        "",
+        _scores({part: result[part] for part in ("validation", "test") if part in result}),
+        "",
+        f"Run: {result['run']}",
+    ]
+    return "\n".join([*lines, f"Model: {result['model']}"] if result["model"] else lines)
+
+
+def evaluate(result: Result) -> str:
+    return f"{result['rows']:,} rows\n\n{_scores({'model': result})}"
+
+
+def doctor(result: Result) -> str:
+    devices, failures = [], []
+    for device in result["devices"]:
+        test = device.get("self_test")
+        passed = (
+            f"{test['cases'] - len(test['failures'])} of {test['cases']} cases pass" if test else "not tested"
+        )
+        devices.append(
+            [device["name"], "usable" if device["usable"] else "not usable", passed, device["why"]]
+        )
+        failures += (
+            [f"{device['name']}, {case}: {fault}" for case, fault in test["failures"].items()] if test else []
+        )
+    facts = [*result["versions"].items(), ("threads", str(result["threads"]))]
+    return "\n\n".join([_table(facts, left=2), _table(devices, left=4), *failures])
