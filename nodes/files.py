@@ -116,9 +116,7 @@ def parse_json(text: str) -> Any:
     level = [result]
     for _ in range(_DEEPEST_JSON):
         containers = [
-            item.values() if isinstance(item, dict) else item
-            for item in level
-            if isinstance(item, dict | list)
+            item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
         ]
         level = [item for container in containers for item in container]
     if level:

@@ -56,9 +56,7 @@ def check(subject: Graph | Model | PathLike, *, settings: Mapping[str, Any] | No
             {
                 "id": name,
                 "type": node.type,
-                "shapes": {port: list(wire.shape) for port, wire in lowered.outputs.items()}
-                if lowered
-                else {},
+                "shapes": {port: list(wire.shape) for port, wire in lowered.outputs.items()} if lowered else {},
                 "parameters": lowered.fragment.parameters if lowered else 0,
                 "flops": lowered.fragment.flops if lowered else 0,
             }

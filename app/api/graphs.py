@@ -49,9 +49,7 @@ def load_template(name: str) -> Graph:
 
 def templates() -> dict[str, Any]:
     """The templates, each with its name and summary."""
-    return {
-        "templates": [{"name": name, "summary": load_template(name).description} for name in template_names()]
-    }
+    return {"templates": [{"name": name, "summary": load_template(name).description} for name in template_names()]}
 
 
 def new(path: PathLike | None = None, *, template: str | None = None, overwrite: bool = False) -> Graph:
@@ -78,9 +76,7 @@ def _stored(kind: type[Settings], settings: Mapping[str, Any]) -> dict[str, Any]
 
 
 def data_node(graph: Graph) -> str:
-    sources = [
-        name for name, node in graph.nodes.items() if issubclass(REGISTRY.get(node.type, NodeType), DataNode)
-    ]
+    sources = [name for name, node in graph.nodes.items() if issubclass(REGISTRY.get(node.type, NodeType), DataNode)]
     if not sources:
         raise GradwireError("The graph has no data node. Add a Table, Images or Toy data node in the editor.")
     return max(sources, key=lambda name: len(graph.outgoing[name]))
@@ -136,9 +132,7 @@ class GraphBuilder:
         configured = REGISTRY[type].parse(settings)
         ports = configured.input_ports()
         if len(inputs) > len(ports):
-            raise GradwireError(
-                f"{configured.title} has {len(ports)} input ports, but was given {len(inputs)} inputs."
-            )
+            raise GradwireError(f"{configured.title} has {len(ports)} input ports, but was given {len(inputs)} inputs.")
         nodes = self.graph.nodes
         x = max((nodes[outlet.id].position[0] + 200 for outlet in inputs if outlet.id in nodes), default=0)
         y = 180 * sum(node.position[0] == x for node in nodes.values())

@@ -61,30 +61,21 @@ class Model:
             "position": asdict(self._state.position),
         }
         # safetensors writes an array's memory as it lies, whatever its strides.
-        arrays = {
-            name: np.ascontiguousarray(values)
-            for name, values in (self.weights | self._state.optimizer).items()
-        }
+        arrays = {name: np.ascontiguousarray(values) for name, values in (self.weights | self._state.optimizer).items()}
         write_atomically(path, safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(described)}))
 
-    def predict(
-        self, data: PathLike, *, device: str = "auto", threads: int | None = None
-    ) -> dict[str, NDArray[Any]]:
+    def predict(self, data: PathLike, *, device: str = "auto", threads: int | None = None) -> dict[str, NDArray[Any]]:
         """For each Output node, or else the first loss, an array with a row for each row of `data`.
 
         It holds class probabilities, or numbers in the target's units. `data` needs no target column.
         """
         analysis, network, store = self._load(device, threads)
-        graph = network.graph.selecting(
-            {prediction.name: prediction.value for prediction in network.predictions}
-        )
+        graph = network.graph.selecting({prediction.name: prediction.value for prediction in network.predictions})
         inference = Inference(graph, store, analysis.training.batch_size)
         results = inference.run(self._read(data, analysis, inference)[0])
         for prediction in network.predictions:
             if prediction.target and (scaling := prediction.target.number):
-                results[prediction.name] = (
-                    results[prediction.name].astype(np.float64) * scaling.scale + scaling.mean
-                )
+                results[prediction.name] = results[prediction.name].astype(np.float64) * scaling.scale + scaling.mean
         return results
 
     def _load(self, device: str, threads: int | None) -> tuple[Analysis, Network, StateStore]:
@@ -106,9 +97,7 @@ def _parse(path: Path) -> Model:
     try:
         with reading(path), path.open("rb"), safetensors.safe_open(path, framework="np") as file:
             metadata = file.metadata() or {}
-            arrays = (
-                {name: file.get_tensor(name) for name in file.keys()} if _METADATA_KEY in metadata else {}
-            )  # noqa: SIM118
+            arrays = {name: file.get_tensor(name) for name in file.keys()} if _METADATA_KEY in metadata else {}  # noqa: SIM118
     except (safetensors.SafetensorError, TypeError):
         raise ValueError("it is cut short, or another kind of file") from None
     if _METADATA_KEY not in metadata:

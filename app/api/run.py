@@ -49,13 +49,9 @@ class Run:
 
         tell("Reading the data")
         self.data = prepare(source, settings.precision, start._schema if start else None)
-        learning, self.analysis = (
-            analyze_fitted(graph, self.data.schema, training=mode) for mode in (True, False)
-        )
+        learning, self.analysis = (analyze_fitted(graph, self.data.schema, training=mode) for mode in (True, False))
         self.notices = [*self.data.notices, *map(str, learning.problems)]
-        learning.training = settings.model_copy(
-            update={"batch_size": min(settings.batch_size, len(self.data.train))}
-        )
+        learning.training = settings.model_copy(update={"batch_size": min(settings.batch_size, len(self.data.train))})
         if self.backend.name != "cuda" and (reason := too_large(memory_bytes(learning))):
             raise GradwireError(reason)
 
@@ -79,9 +75,7 @@ class Run:
             "threads": self.backend.threads,
             "seed": settings.seed,
         }
-        self.folder = RunFolder(
-            parent_folder, graph, record | {"data": self.data.fingerprint, "versions": versions()}
-        )
+        self.folder = RunFolder(parent_folder, graph, record | {"data": self.data.fingerprint, "versions": versions()})
         if start:
             start.save(self.folder.checkpoint("start"))
         self._checkpointed = time.monotonic()

@@ -43,9 +43,7 @@ class RunFolder:
 
     def update(self, changes: dict[str, Any]) -> None:
         self._record |= changes
-        write_atomically(
-            self.path / "run.json", (json.dumps(without_nan(self._record), indent=2) + "\n").encode()
-        )
+        write_atomically(self.path / "run.json", (json.dumps(without_nan(self._record), indent=2) + "\n").encode())
 
     def append(self, log: str, entry: dict[str, Any]) -> None:
         path = self.path / f"{log}.jsonl"

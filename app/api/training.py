@@ -76,16 +76,10 @@ def train(
         "training.epochs": epochs,
         "training.seed": seed,
     }
-    set_settings(
-        graph, {**(settings or {}), **{name: value for name, value in shortcuts.items() if value is not None}}
-    )
+    set_settings(graph, {**(settings or {}), **{name: value for name, value in shortcuts.items() if value is not None}})
     if output is not None:
-        if Path(output).suffix == GRAPH_SUFFIX or (
-            path and not model and Path(output).resolve() == path.resolve()
-        ):
-            raise GradwireError(
-                f"{output} is the name of a graph. Give the model a name that ends in .gwmodel."
-            )
+        if Path(output).suffix == GRAPH_SUFFIX or (path and not model and Path(output).resolve() == path.resolve()):
+            raise GradwireError(f"{output} is the name of a graph. Give the model a name that ends in .gwmodel.")
         check_writable(Path(output))
 
     observer = _observer or Observer()

@@ -34,9 +34,7 @@ class Picture:
             if len(self.values) <= limits["maps"]:
                 return self
             likeliest = np.argsort(-self.values, kind="stable")[: limits["maps"]]
-            return replace(
-                self, values=self.values[likeliest], names=tuple(self.names[index] for index in likeliest)
-            )
+            return replace(self, values=self.values[likeliest], names=tuple(self.names[index] for index in likeliest))
         if self.kind == "bars":
             return replace(self, values=self.values[: limits["bars"]], names=self.names[: limits["bars"]])
         skip = -(-max(self.values.shape[:2]) // limits["side"])
@@ -56,16 +54,10 @@ class Activations:
 
 def _picture(wire: WireType, values: NDArray[Any]) -> Picture:
     if wire.axes == IMAGE:
-        return Picture(
-            "image" if wire.field and values.shape[2] in (1, 3) else "maps", values, values.shape[2]
-        )
+        return Picture("image" if wire.field and values.shape[2] in (1, 3) else "maps", values, values.shape[2])
     names: list[str] = []
     for step in wire.field.steps if wire.field else ():
-        names += (
-            [f"{step.column} = {name}" for name in step.categories]
-            if isinstance(step, OneHot)
-            else [step.column]
-        )
+        names += [f"{step.column} = {name}" for name in step.categories] if isinstance(step, OneHot) else [step.column]
     return Picture("bars", values.reshape(-1), values.size, tuple(names))
 
 
@@ -82,9 +74,7 @@ class Watcher:
                 run.network.values[name][port],
             )
         # Scores that a loss turns into probabilities are shown as those.
-        marks = [
-            (prediction.name, prediction.loss) for prediction in run.network.predictions if prediction.loss
-        ]
+        marks = [(prediction.name, prediction.loss) for prediction in run.network.predictions if prediction.loss]
         for loss in run.analysis.losses:
             marks += [(loss, loss), (run.analysis.nodes[loss].wires[0].source, loss)]
         for name, loss in marks:
@@ -101,15 +91,11 @@ class Watcher:
             values = np.nan_to_num(batch[0].astype(np.float32), nan=0, posinf=0, neginf=0)
             classes = self._classes.get(name)
             pictures[name] = (
-                Picture("classes", values, len(values), classes)
-                if classes
-                else _picture(self._types[name], values)
+                Picture("classes", values, len(values), classes) if classes else _picture(self._types[name], values)
             )
         thumbnails = {name: picture.within(_THUMBNAIL) for name, picture in pictures.items()}
         detail = pictures[node].within(_DETAIL) if node in pictures else None
-        return Activations(
-            self._run.loop.step, int(rows[0]), self._truth(samples.take(rows)), thumbnails, node, detail
-        )
+        return Activations(self._run.loop.step, int(rows[0]), self._truth(samples.take(rows)), thumbnails, node, detail)
 
     def _truth(self, batch: dict[str, NDArray[Any]]) -> str:
         words = []
@@ -117,7 +103,5 @@ class Watcher:
             if field.labels:
                 words.append(field.labels.names[batch[field.port].item()])
             elif field.number:
-                words.append(
-                    f"{field.column} {batch[field.port].item() * field.number.scale + field.number.mean:.5g}"
-                )
+                words.append(f"{field.column} {batch[field.port].item() * field.number.scale + field.number.mean:.5g}")
         return ", ".join(words)

@@ -145,22 +145,14 @@ def train(
     graph: Annotated[Path, _file("GRAPH|MODEL", "A graph, or a model to go on from.")],
     output: Annotated[
         str | None,
-        typer.Option(
-            "--output", "-o", metavar="MODEL", help="Save the weights that were best on validation."
-        ),
+        typer.Option("--output", "-o", metavar="MODEL", help="Save the weights that were best on validation."),
     ] = None,
     data: Annotated[
         str | None, typer.Option(metavar="PATH", help="Train on this in place of the graph's data.")
     ] = None,
-    test_data: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Score this once, after training.")
-    ] = None,
-    epochs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Passes over the training rows.")
-    ] = None,
-    seed: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Settles weights, order and dropout.")
-    ] = None,
+    test_data: Annotated[str | None, typer.Option(metavar="PATH", help="Score this once, after training.")] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Passes over the training rows.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="Settles weights, order and dropout.")] = None,
     device: DeviceOption = Device.auto,
     threads: Threads = None,
     assignments: Assignments = None,
@@ -210,9 +202,7 @@ def evaluate(
 
 @app.command()
 def doctor(
-    device: Annotated[
-        Device | None, typer.Option(help="Test this device alone, and fail if it is unusable.")
-    ] = None,
+    device: Annotated[Device | None, typer.Option(help="Test this device alone, and fail if it is unusable.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show versions and devices, and self-test every kernel."""

@@ -34,9 +34,7 @@ class TrainingProgress(Observer):
     def __init__(self) -> None:
         self._console = _console()
         columns = TextColumn("{task.description}"), BarColumn(), TimeRemainingColumn()
-        self._bar = Progress(
-            *columns, console=self._console, transient=True, disable=not self._console.is_terminal
-        )
+        self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
         self._task = self._bar.add_task("Starting", total=None)
         self._per_epoch = self._epochs = self._total = 1
         self._lines = 0
@@ -66,14 +64,10 @@ class TrainingProgress(Observer):
     def event(self, event: Event) -> None:
         epoch = f"Epoch {-(-event.step // self._per_epoch)} of {self._epochs}"
         if isinstance(event, Stepped):
-            self._bar.update(
-                self._task, completed=event.step, description=f"{epoch}, loss {event.losses.mean():.4f}"
-            )
+            self._bar.update(self._task, completed=event.step, description=f"{epoch}, loss {event.losses.mean():.4f}")
         elif isinstance(event, Validated) and event.step * _MOST_LINES // self._total > self._lines:
             self._lines = event.step * _MOST_LINES // self._total
             scores = ", ".join(
-                f"{name} {event.metrics[name]:.4g}"
-                for name in ("loss", "accuracy", "rmse")
-                if name in event.metrics
+                f"{name} {event.metrics[name]:.4g}" for name in ("loss", "accuracy", "rmse") if name in event.metrics
             )
             self._console.print(f"{epoch}: validation {scores}")

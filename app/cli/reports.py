@@ -16,8 +16,7 @@ def _table(rows: Sequence[Sequence[str]], left: int) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join(
-            cell.ljust(widths[place]) if place < left else cell.rjust(widths[place])
-            for place, cell in enumerate(row)
+            cell.ljust(widths[place]) if place < left else cell.rjust(widths[place]) for place, cell in enumerate(row)
         ).rstrip()
         for row in rows
     )
@@ -37,9 +36,7 @@ def _scores(parts: dict[str, Result]) -> str:
     ]
     tables = [_table([["", *columns], *rows], left=1)]
     for head in first.get("heads", ()):
-        tables.append(
-            f"{head} alone:\n" + _scores({name: metrics["heads"][head] for name, metrics in parts.items()})
-        )
+        tables.append(f"{head} alone:\n" + _scores({name: metrics["heads"][head] for name, metrics in parts.items()}))
     return "\n\n".join(tables)
 
 
@@ -86,14 +83,8 @@ def doctor(result: Result) -> str:
     devices, failures = [], []
     for device in result["devices"]:
         test = device.get("self_test")
-        passed = (
-            f"{test['cases'] - len(test['failures'])} of {test['cases']} cases pass" if test else "not tested"
-        )
-        devices.append(
-            [device["name"], "usable" if device["usable"] else "not usable", passed, device["why"]]
-        )
-        failures += (
-            [f"{device['name']}, {case}: {fault}" for case, fault in test["failures"].items()] if test else []
-        )
+        passed = f"{test['cases'] - len(test['failures'])} of {test['cases']} cases pass" if test else "not tested"
+        devices.append([device["name"], "usable" if device["usable"] else "not usable", passed, device["why"]])
+        failures += [f"{device['name']}, {case}: {fault}" for case, fault in test["failures"].items()] if test else []
     facts = [*result["versions"].items(), ("threads", str(result["threads"]))]
     return "\n\n".join([_table(facts, left=2), _table(devices, left=4), *failures])

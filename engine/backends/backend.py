@@ -57,9 +57,7 @@ class Backend:
 
         def step() -> None:
             results = kernel(op, xp, *inputs)
-            for buffer, result in zip(
-                outputs, results if isinstance(results, tuple) else (results,), strict=True
-            ):
+            for buffer, result in zip(outputs, results if isinstance(results, tuple) else (results,), strict=True):
                 buffer[...] = result
 
         return step

@@ -31,9 +31,7 @@ def _simple(name: str, op: Op, *shapes: tuple[int, ...], batch: int = 3) -> Case
     return Case(name, lambda trial: op(*(trial.floats(*shape) for shape in shapes)), batch)
 
 
-def _layer(
-    product: Op, x: tuple[int, ...], weights: tuple[int, ...], slope: float | None, trial: Trial
-) -> Value:
+def _layer(product: Op, x: tuple[int, ...], weights: tuple[int, ...], slope: float | None, trial: Trial) -> Value:
     result = product(trial.floats(*x), trial.floats(*weights))
     result = ops.Add()(result, trial.floats(result.shape[-1]))
     return result if slope is None else ops.Rectify(slope)(result)
@@ -114,9 +112,7 @@ def _products() -> Iterator[Case]:
     for name, slope in (("linear", None), ("relu", 0.0), ("leaky", 0.2)):
         yield Case(f"dense, {name}", partial(_layer, ops.Project(), (B, 5), (5, 7), slope))
         convolve = ops.Convolve(Window.padded((3, 3)))
-        yield Case(
-            f"convolution with bias, {name}", partial(_layer, convolve, (B, 5, 4, 2), (3, 3, 2, 3), slope)
-        )
+        yield Case(f"convolution with bias, {name}", partial(_layer, convolve, (B, 5, 4, 2), (3, 3, 2, 3), slope))
     yield Case("dense, large and wide", partial(_layer, ops.Project(), (B, 150), (150, 301), 0.0), batch=33)
     yield Case("dense, large and tall", partial(_layer, ops.Project(), (B, 101, 60), (60, 51), 0.0), batch=11)
     dilated = {
@@ -145,9 +141,7 @@ def _training() -> Iterator[Case]:
     yield Case("dropout", _dropout)
     for name, size in (("", 37), (", large", 50_001)):
         yield Case(f"momentum{name}", partial(_update, ops.MomentumUpdate(), 1, [0.1, 0.9, 0.01], size))
-        yield Case(
-            f"adam{name}", partial(_update, ops.AdamUpdate(), 2, [0.1, 0.1, 0.01, 1e-3, 0.02, 0.03], size)
-        )
+        yield Case(f"adam{name}", partial(_update, ops.AdamUpdate(), 2, [0.1, 0.1, 0.01, 1e-3, 0.02, 0.03], size))
 
 
 CASES: tuple[Case, ...] = (*_arithmetic(), *_activations(), *_products(), *_pooling(), *_training())

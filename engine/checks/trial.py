@@ -58,9 +58,7 @@ class Trial:
         """An input with these values, and no gradient."""
         name, array = f"x{len(self.feeds)}", np.asarray(values)
         self.feeds[name] = array
-        kind = TensorType(
-            array.shape if shape is None else shape, "int" if array.dtype.kind == "i" else "float"
-        )
+        kind = TensorType(array.shape if shape is None else shape, "int" if array.dtype.kind == "i" else "float")
         return self.graph.leaf(ops.Input(name, kind))
 
     def floats(self, *shape: int, shape_values: Callable[[NDArray[Any]], NDArray[Any]] = np.asarray) -> Value:
@@ -68,9 +66,7 @@ class Trial:
         return self.given(shape_values(self._draw(shape)), shape)
 
     def labels(self, classes: int, *shape: int) -> Value:
-        return self.given(
-            (np.abs(self._draw((BATCH, *shape))) * 1000).astype(np.int32) % classes, (BATCH, *shape)
-        )
+        return self.given((np.abs(self._draw((BATCH, *shape))) * 1000).astype(np.int32) % classes, (BATCH, *shape))
 
     def stored(self, size: int, positive: bool = False) -> Value:
         name, values = f"s{len(self.state)}", self._draw((size,))
@@ -116,9 +112,7 @@ def difference(found: Mapping[str, NDArray[Any]], expected: Mapping[str, NDArray
     for name in expected.keys() - {"loss"}:
         if found[name].shape != expected[name].shape or not np.isfinite(found[name]).all():
             return math.inf
-        gaps.append(
-            float(np.abs(found[name] - expected[name]).max() / max(np.abs(expected[name]).max(), 0.1))
-        )
+        gaps.append(float(np.abs(found[name] - expected[name]).max() / max(np.abs(expected[name]).max(), 0.1)))
     return max(gaps)
 
 

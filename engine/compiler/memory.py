@@ -47,15 +47,11 @@ def plan_memory(graph: TensorGraph, batch: int, float_bytes: int = 4, *, reuse: 
             plan.aliases[call.output] = call.inputs[0]
         elif isinstance(call.op, ops.State):
             continue
-        elif (
-            reuse and not call.op.writes_state and all(plan.owner(value) in constant for value in call.inputs)
-        ):
+        elif reuse and not call.op.writes_state and all(plan.owner(value) in constant for value in call.inputs):
             constant.update(call.outputs)
             plan.constants += call.outputs
             plan.once.append(call)
-        elif (
-            reuse and isinstance(call.op, ops.Assign) and _can_write_through(call, plan, reads, born, inputs)
-        ):
+        elif reuse and isinstance(call.op, ops.Assign) and _can_write_through(call, plan, reads, born, inputs):
             result = plan.owner(call.inputs[1])
             plan.aliases[result] = call.inputs[0]
             del born[result]

@@ -43,13 +43,9 @@ class Program:
             return memory[plan.owner(value)].reshape(value.type.bound(batch))
 
         def bind(call: Call) -> Step:
-            return backend.bind(
-                call.op.bound(batch), [*map(buffer, call.inputs)], [*map(buffer, call.outputs)]
-            )
+            return backend.bind(call.op.bound(batch), [*map(buffer, call.inputs)], [*map(buffer, call.outputs)])
 
-        self.inputs = {
-            call.op.name: buffer(call.output) for call in graph.calls if isinstance(call.op, ops.Input)
-        }
+        self.inputs = {call.op.name: buffer(call.output) for call in graph.calls if isinstance(call.op, ops.Input)}
         self.outputs = {name: buffer(value) for name, value in graph.outputs.items()}
         self.steps = [bind(call) for call in plan.steps]
         for call in plan.once:

@@ -34,11 +34,7 @@ def product_bias_rectifier(call: Call, sole_reader: SoleReader) -> Match | None:
     after = sole_reader(add.output)
     if after is not None and isinstance(after.op, ops.Rectify):
         calls, slope = [call, add, after], after.op.slope
-    fused = (
-        ops.FusedProject(product, slope)
-        if isinstance(product, ops.Project)
-        else ops.FusedConvolve(product, slope)
-    )
+    fused = ops.FusedProject(product, slope) if isinstance(product, ops.Project) else ops.FusedConvolve(product, slope)
     return Match(tuple(calls), fused, (*call.inputs, add.inputs[1]))
 
 

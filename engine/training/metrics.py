@@ -49,9 +49,7 @@ def class_metrics(probabilities: NDArray[Any], labels: NDArray[Any], positive: i
     """Of two classes, `positive` is the one ranked. More are ranked each against the rest, and averaged."""
     classes = probabilities.shape[1]
     chosen = probabilities.argmax(axis=1)
-    actual, predicted, right = (
-        np.bincount(x, minlength=classes) for x in (labels, chosen, labels[chosen == labels])
-    )
+    actual, predicted, right = (np.bincount(x, minlength=classes) for x in (labels, chosen, labels[chosen == labels]))
     present, mentioned = actual > 0, actual + predicted > 0
     ranked = [
         _ranking(labels == index, probabilities[:, index])

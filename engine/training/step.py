@@ -20,9 +20,7 @@ def _step_graph(forward: TensorGraph, recipe: Recipe) -> tuple[TensorGraph, list
     graph = run_passes(forward.selecting({"loss": forward.outputs["loss"]}), TRAINING)
     states = states_of(graph)
     names = {state.name for state in states}
-    trained = [
-        state for state in states if isinstance(state, ops.Parameter) and gradient_name(state.name) in names
-    ]
+    trained = [state for state in states if isinstance(state, ops.Parameter) and gradient_name(state.name) in names]
     groups = [
         Group(name, decays, members)
         for name, decays in (("@weights", True), ("@biases", False))

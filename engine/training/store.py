@@ -74,9 +74,7 @@ class StateStore:
         self._weights: list[str] = []
         self._slots: list[str] = []
 
-    def arrange(
-        self, states: Iterable[ops.State], groups: Sequence[Group] = (), slots: Sequence[str] = ()
-    ) -> None:
+    def arrange(self, states: Iterable[ops.State], groups: Sequence[Group] = (), slots: Sequence[str] = ()) -> None:
         """Make room for these states. Whatever keeps its name and shape keeps its values too."""
         before, self.arrays = self.arrays, {}
         for group in groups:
@@ -88,9 +86,7 @@ class StateStore:
                     view = flat[start : start + math.prod(member.shape)]
                     self.arrays[_slot_name(member.name, slot)] = view.reshape(member.shape)
                     start += room
-        self._slots = [
-            _slot_name(member.name, slot) for group in groups for member in group.members for slot in slots
-        ]
+        self._slots = [_slot_name(member.name, slot) for group in groups for member in group.members for slot in slots]
         self._weights = []
         for state in states:
             self._weights.append(state.name)
@@ -119,9 +115,7 @@ class StateStore:
         for name in self._weights:
             wanted = self.arrays[name].shape
             if name not in weights or weights[name].shape != wanted:
-                found = (
-                    f"have the shape {shape_text(weights[name].shape)}" if name in weights else "are missing"
-                )
+                found = f"have the shape {shape_text(weights[name].shape)}" if name in weights else "are missing"
                 raise GradwireError(
                     f"The saved weights {name} {found}, but the network needs {shape_text(wanted)}. "
                     "Use the model with the layers that it was trained with."
@@ -131,7 +125,5 @@ class StateStore:
     def restore(self, snapshot: Snapshot) -> None:
         self.load(snapshot.weights)
         for name in self._slots:
-            self.backend.upload(
-                self.arrays[name], snapshot.optimizer.get(name, np.zeros(self.arrays[name].shape))
-            )
+            self.backend.upload(self.arrays[name], snapshot.optimizer.get(name, np.zeros(self.arrays[name].shape)))
         self.position = snapshot.position.copy()

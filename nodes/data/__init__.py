@@ -1,6 +1,6 @@
 """Data: readers, fitted preprocessing, splits and batches."""
 
-from .prepared import DataReport, PreparedData, Samples, describe, prepare, read_samples
+from .prepared import DataReport, PreparedData, Samples, describe, prepare, read_samples, stamps
 from .schema import Field, Schema
 from .sources import SAMPLE_PREFIX, ImageSource, Source, TableSource, ToySource
 from .tables import ColumnInfo, ColumnType, HeaderChoice
@@ -24,4 +24,5 @@ __all__ = [
     "describe",
     "prepare",
     "read_samples",
+    "stamps",
 ]

@@ -86,9 +86,7 @@ def read_cells(path: Path) -> tuple[list[Any], NDArray[np.intp]]:
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=min(len(content) + 1, 2**26)
-            ),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=min(len(content) + 1, 2**26)),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,

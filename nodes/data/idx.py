@@ -36,9 +36,7 @@ def read_idx(path: Path) -> NDArray[Any]:
             content += piece
     if len(content) != wanted:
         fault = "is cut short" if len(content) < wanted else "is too long"
-        raise GradwireError(
-            f"{path} {fault}: its header promises {wanted:,} bytes of data. Copy or download it again."
-        )
+        raise GradwireError(f"{path} {fault}: its header promises {wanted:,} bytes of data. Copy or download it again.")
     if not wanted:
         raise GradwireError(f"{path} holds no data. Choose another file.")
     return np.frombuffer(content, dtype).reshape(shape)
@@ -66,18 +64,14 @@ def find_images(path: Path) -> tuple[Path | None, Path | None]:
 def labels_for(images: Path) -> Path:
     name = _IMAGES_NAME.sub(lambda found: f"labels{found[0][6]}idx1", images.name)
     other = name.removesuffix(".gz") if name.endswith(".gz") else f"{name}.gz"
-    return images.with_name(
-        other if not images.with_name(name).exists() and images.with_name(other).exists() else name
-    )
+    return images.with_name(other if not images.with_name(name).exists() and images.with_name(other).exists() else name)
 
 
 def read_images(path: Path, labelled: bool = True) -> dict[str, NDArray[Any]]:
     """The columns `image` and, if `labelled`, `label`."""
     images = read_idx(path)
     if images.ndim < 3:
-        raise GradwireError(
-            f"{path} does not hold images. Choose the file with “images” in its name, or its folder."
-        )
+        raise GradwireError(f"{path} does not hold images. Choose the file with “images” in its name, or its folder.")
     if images.dtype.kind == "f" and not np.isfinite(images).all():
         raise GradwireError(f"{path} has pixels that are not finite numbers. Replace them.")
     columns = {"image": images.reshape(*images.shape[:3], -1)}

@@ -100,9 +100,7 @@ def _drop(
 
 def _blank_targets(columns: Columns, targets: Sequence[str]) -> dict[str, NDArray[np.bool_]]:
     return {
-        f'having no "{name}"': np.isnan(columns[name])
-        if columns[name].dtype.kind == "f"
-        else columns[name] == ""
+        f'having no "{name}"': np.isnan(columns[name]) if columns[name].dtype.kind == "f" else columns[name] == ""
         for name in targets
     }
 
@@ -129,16 +127,10 @@ def _fit(rows: Rows, training: Columns) -> Schema:
     fields = [Field(port=rows.input_port, role="input", steps=steps)]
     for index, name in enumerate(rows.targets):
         values = training[name]
-        step = (
-            Number.fit(name, values)
-            if values.dtype.kind == "f"
-            else _fit_classes(name, values, rows.class_names)
-        )
+        step = Number.fit(name, values) if values.dtype.kind == "f" else _fit_classes(name, values, rows.class_names)
         fields.append(Field(port=target_port(index), role="target", steps=(step,)))
     if not all(fields[0].shape):
-        raise GradwireError(
-            "The training rows are blank in every input column. Fill them in, or choose other columns."
-        )
+        raise GradwireError("The training rows are blank in every input column. Fill them in, or choose other columns.")
     return Schema(fields=tuple(fields))
 
 
@@ -148,9 +140,7 @@ def _lookalikes(schema: Schema) -> list[str]:
         labels = target.labels.classes if target.labels else ()
         plain = Counter(label.casefold().rstrip(".") for label in labels)
         if alike := [f'"{label}"' for label in labels if plain[label.casefold().rstrip(".")] > 1]:
-            notices.append(
-                f"The labels {listed(alike)} count as different classes. If they are one, spell them alike."
-            )
+            notices.append(f"The labels {listed(alike)} count as different classes. If they are one, spell them alike.")
     return notices
 
 
@@ -174,9 +164,7 @@ def _conform(
                 f"The images in {where} are {found}, but the network takes {needed}. Use images of that size."
             )
         if isinstance(first, ClassIndex) and (unknown := set(values) - {"", *first.classes}):
-            faults[f"a label that training never saw: {listed(sorted(unknown), 5)}"] = np.isin(
-                values, list(unknown)
-            )
+            faults[f"a label that training never saw: {listed(sorted(unknown), 5)}"] = np.isin(values, list(unknown))
     return _drop(columns, faults, lines, where)
 
 
@@ -201,18 +189,19 @@ def read_samples(
     return Samples(fields, columns, precision), notices
 
 
-def _stamps(source: Source) -> tuple[tuple[Path, int, int], ...]:
-    stamps = []
-    for file in source.files():
-        with suppress(OSError):  # Reading will say what is wrong.
+def stamps(source: Source) -> tuple[tuple[Path, int, int], ...]:
+    """Cheap to find, and different once a file of the source has changed."""
+    found = []
+    with suppress(GradwireError, OSError):  # Reading will say what is wrong.
+        for file in source.files():
             status = file.stat()
-            stamps.append((file, status.st_size, status.st_mtime_ns))
-    return tuple(stamps)
+            found.append((file, status.st_size, status.st_mtime_ns))
+    return tuple(found)
 
 
 def prepare(source: Source, precision: str = "float32", schema: Schema | None = None) -> PreparedData:
     """Fit a schema unless one is given. The last result is kept until the source or one of its files changes."""
-    return _prepare(source, precision, schema, _stamps(source))
+    return _prepare(source, precision, schema, stamps(source))
 
 
 @lru_cache(maxsize=1)
@@ -220,9 +209,7 @@ def _prepare(source: Source, precision: str, schema: Schema | None, stamps: obje
     rows = source.load()
     columns, notices = _drop(rows.columns, _blank_targets(rows.columns, rows.targets), rows.lines, "the data")
     first = columns[rows.targets[0]]
-    parts = split_rows(
-        len(first), source.validation, source.split_seed, None if first.dtype.kind == "f" else first
-    )
+    parts = split_rows(len(first), source.validation, source.split_seed, None if first.dtype.kind == "f" else first)
     training, validation = (_select(columns, part) for part in parts)
     if schema is None:
         schema = _fit(rows, training)
@@ -253,6 +240,4 @@ def describe(source: Source, precision: str = "float32", *, columns: bool = Fals
     except GradwireError as error:
         return DataReport(error=str(error), columns=found)
     parts = {"training": data.train, "validation": data.validation, "test": data.test}
-    return DataReport(
-        data.schema, "", {name: len(part) for name, part in parts.items() if part}, data.notices, found
-    )
+    return DataReport(data.schema, "", {name: len(part) for name, part in parts.items() if part}, data.notices, found)

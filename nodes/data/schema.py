@@ -29,12 +29,8 @@ class Number(_Frozen, frozen=True):
         known = values[~np.isnan(values)]
         if not known.size or known.min() == known.max():
             return cls(column=column, mean=float(known[0]) if known.size else 0.0, scale=1.0)
-        unit = float(
-            np.abs(known).max()
-        )  # Squares of very large or small numbers would leave float64's range.
-        return cls(
-            column=column, mean=float((known / unit).mean()) * unit, scale=float((known / unit).std()) * unit
-        )
+        unit = float(np.abs(known).max())  # Squares of very large or small numbers would leave float64's range.
+        return cls(column=column, mean=float((known / unit).mean()) * unit, scale=float((known / unit).std()) * unit)
 
 
 class OneHot(_Frozen, frozen=True):

@@ -149,9 +149,7 @@ class TableSource(Source):
         table = Table(self._file(), self.header)
         columns = {column.name: column for column in table.columns(dict(self.types))}
         if not self.targets:
-            raise GradwireError(
-                f"No target is chosen. Set the target to the column to predict: {listed(columns)}."
-            )
+            raise GradwireError(f"No target is chosen. Set the target to the column to predict: {listed(columns)}.")
         table.require([*self.targets, *dict(self.types), *self.ignore])
         rows = Rows({}, "features", {}, list(self.targets), table.lines)
         for name, column in columns.items():
@@ -175,10 +173,7 @@ class TableSource(Source):
         values = table.values(column.name, column.type)
         if column.type == "number" and column.name not in dict(self.types):
             levels = np.unique(values[~np.isnan(values)])
-            if (
-                len(levels) <= min(_MOST_NUMBERED_CLASSES, len(values) // 2)
-                and (levels == levels.round()).all()
-            ):
+            if len(levels) <= min(_MOST_NUMBERED_CLASSES, len(values) // 2) and (levels == levels.round()).all():
                 return table.values(column.name, "category")
         return values
 
@@ -188,9 +183,7 @@ def _doubts(column: ColumnInfo, values: NDArray[Any]) -> list[str]:
         return []
     counts_rows = column.type == "number" and (np.diff(values) == 1).all()
     if counts_rows or (column.type == "category" and column.distinct > len(values) / 2):
-        return [
-            f'The column "{column.name}" differs from row to row like an id, a date or free text. Ignore it.'
-        ]
+        return [f'The column "{column.name}" differs from row to row like an id, a date or free text. Ignore it.']
     if column.type == "category" and column.distinct > MOST_CATEGORIES:
         return [
             f'The column "{column.name}" has {column.distinct:,} categories. The {MOST_CATEGORIES} commonest are used.'

@@ -37,9 +37,7 @@ def apply_step(step: Mapping[str, Any], values: NDArray[Any], dtype: Any) -> NDA
     raise ValueError(f"Unknown preprocessing step {step['step']!r}.")
 
 
-def encode(
-    steps: Sequence[Mapping[str, Any]], columns: Mapping[str, NDArray[Any]], dtype: Any
-) -> NDArray[Any]:
+def encode(steps: Sequence[Mapping[str, Any]], columns: Mapping[str, NDArray[Any]], dtype: Any) -> NDArray[Any]:
     """The results of all steps, side by side."""
     parts = [apply_step(step, columns[step["column"]], dtype) for step in steps]
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

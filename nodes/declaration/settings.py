@@ -107,9 +107,7 @@ class SettingInfo:
 
 
 class Settings(pydantic.BaseModel):
-    model_config = pydantic.ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
-    )
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @classmethod
     @cache
@@ -139,9 +137,5 @@ class Settings(pydantic.BaseModel):
             written = json.dumps(value, ensure_ascii=False, default=str)
             return f"The setting {name} is {written[:60]}, but must be {cls.declared()[name].rule}."
         close = difflib.get_close_matches(name, cls.declared(), n=1)
-        remedy = (
-            f"Did you mean {close[0]}?"
-            if close
-            else f"The settings are: {', '.join(cls.declared()) or 'none'}."
-        )
+        remedy = f"Did you mean {close[0]}?" if close else f"The settings are: {', '.join(cls.declared()) or 'none'}."
         return f'There is no setting "{name}". {remedy}'

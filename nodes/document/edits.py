@@ -45,9 +45,7 @@ class AddNode:
         if name in graph.nodes:
             raise Refusal(f'Two nodes cannot share the id "{name}".')
         if not _ID.fullmatch(name) or name in _RESERVED_IDS:
-            raise Refusal(
-                f'"{name[:100]}" cannot be a node\'s id. Use letters, digits, _ and -, and not "training".'
-            )
+            raise Refusal(f'"{name[:100]}" cannot be a node\'s id. Use letters, digits, _ and -, and not "training".')
         graph.nodes[name], graph.incoming[name], graph.outgoing[name] = self.node, {}, []
         if self.index is not None:
             for later in list(graph.nodes)[self.index : -1]:
@@ -94,9 +92,7 @@ class SetSetting:
             before, graph.training = graph.training, _with(graph.training, self.name, self.value)
         else:
             before = _node(graph, self.node).settings
-            graph.nodes[self.node] = replace(
-                graph.nodes[self.node], settings=_with(before, self.name, self.value)
-            )
+            graph.nodes[self.node] = replace(graph.nodes[self.node], settings=_with(before, self.name, self.value))
         graph.announce(self)
         return SetSetting(self.node, self.name, before.get(self.name, UNSET))
 
@@ -165,8 +161,7 @@ def configure(graph: Graph, node: str | None, changes: Mapping[str, Any]) -> Edi
         for name, value in changes.items():
             settings = _with(settings, name, value)
         inputs, outputs = (
-            {port.name for port in side}
-            for side in graph.ports(replace(graph.nodes[node], settings=settings))
+            {port.name for port in side} for side in graph.ports(replace(graph.nodes[node], settings=settings))
         )
         loose = [wire for port, wire in graph.incoming[node].items() if port not in inputs]
         loose += [wire for wire in graph.outgoing[node] if wire.source_port not in outputs]

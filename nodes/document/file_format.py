@@ -22,9 +22,7 @@ FORMAT = 1
 MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
 """By format: what turns a file's data into that of the next format."""
 
-_Coordinate = (
-    Annotated[int, pydantic.Field(ge=-(10**7), le=10**7)] | Annotated[float, pydantic.Field(ge=-1e7, le=1e7)]
-)
+_Coordinate = Annotated[int, pydantic.Field(ge=-(10**7), le=10**7)] | Annotated[float, pydantic.Field(ge=-1e7, le=1e7)]
 
 
 class _NodeData(pydantic.BaseModel, extra="allow"):
@@ -77,9 +75,7 @@ def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
         {
             "id": node.id,
             "type": node.type,
-            "settings": _map_paths(
-                graph.registry, node.type, node.settings, lambda path: _relative(path, folder)
-            ),
+            "settings": _map_paths(graph.registry, node.type, node.settings, lambda path: _relative(path, folder)),
             "position": list(node.position),
             **node.extra,
         }
@@ -107,18 +103,12 @@ def graph_text(graph: Graph, folder: Path | None = None) -> str:
         if isinstance(value, list) and value:
             return "[\n" + ",\n".join(f"    {compact(item)}" for item in value) + "\n  ]"
         if isinstance(value, dict) and value:
-            return (
-                "{\n"
-                + ",\n".join(f"    {compact(key)}: {compact(item)}" for key, item in value.items())
-                + "\n  }"
-            )
+            return "{\n" + ",\n".join(f"    {compact(key)}: {compact(item)}" for key, item in value.items()) + "\n  }"
         return compact(value)
 
     return (
         "{\n"
-        + ",\n".join(
-            f"  {compact(key)}: {spread(value)}" for key, value in graph_to_data(graph, folder).items()
-        )
+        + ",\n".join(f"  {compact(key)}: {spread(value)}" for key, value in graph_to_data(graph, folder).items())
         + "\n}\n"
     )
 

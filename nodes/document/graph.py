@@ -108,9 +108,7 @@ class Graph:
         if wire.source == wire.target:
             return "A node cannot feed itself. Wire it to another node."
         if wire.target in self.upstream([wire.source]):
-            return (
-                f"That would make a loop: {wire.target} already feeds {wire.source}. Wires must run one way."
-            )
+            return f"That would make a loop: {wire.target} already feeds {wire.source}. Wires must run one way."
         return None
 
     def link(self, wire: Wire) -> None:

@@ -7,9 +7,7 @@ from typing import ClassVar, Literal
 from ...engine.graph import Value, ops
 from ..declaration import Builder, Family, NodeType, Signal, setting
 
-ActivationName = Literal[
-    "none", "relu", "leaky_relu", "elu", "gelu", "silu", "mish", "softplus", "sigmoid", "tanh"
-]
+ActivationName = Literal["none", "relu", "leaky_relu", "elu", "gelu", "silu", "mish", "softplus", "sigmoid", "tanh"]
 
 _LEAK = 0.01
 

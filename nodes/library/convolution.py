@@ -50,9 +50,7 @@ class Conv2D(NodeType):
 
     def caption(self) -> str:
         stride = "" if self.stride == (1, 1) else f" / {pair_text(self.stride)}"
-        return f"{self.filters} · {pair_text(self.kernel)}{stride} · {self.activation}".removesuffix(
-            " · none"
-        )
+        return f"{self.filters} · {pair_text(self.kernel)}{stride} · {self.activation}".removesuffix(" · none")
 
 
 TYPES = (Conv2D,)

@@ -37,9 +37,7 @@ class Dense(NodeType):
         return x.becomes(bias_and_activation(builder, product, self.bias, self.activation))
 
     def caption(self) -> str:
-        return f"{'follows target' if self.follows_target else self.units} · {self.activation}".removesuffix(
-            " · none"
-        )
+        return f"{'follows target' if self.follows_target else self.units} · {self.activation}".removesuffix(" · none")
 
 
 TYPES = (Dense,)

@@ -45,9 +45,7 @@ class CrossEntropy(WeightedLoss):
                 "table's task to classify, or use Squared error."
             )
         if prediction.shape != (classes,):
-            raise _mismatch(
-                prediction, (classes,), f"Cross-entropy needs one score for each of the {classes} classes"
-            )
+            raise _mismatch(prediction, (classes,), f"Cross-entropy needs one score for each of the {classes} classes")
         if prediction.probabilities:
             builder.warnings.append(
                 "Cross-entropy applies softmax itself, and a second one slows learning. Remove the Softmax before it."
@@ -72,9 +70,7 @@ class SquaredError(WeightedLoss):
                 f"Squared error needs numbers as its target, but gets {target.type}. Use Cross-entropy, or set the table's task to regress."
             )
         if prediction.shape != target.shape:
-            raise _mismatch(
-                prediction, target.shape, f"Squared error needs the target's shape, {target.type}"
-            )
+            raise _mismatch(prediction, target.shape, f"Squared error needs the target's shape, {target.type}")
         return ops.Power(2)(ops.Subtract()(prediction.value, target.value)), prediction.value
 
 

@@ -34,9 +34,7 @@ class Table(DataNode):
     task: Literal["auto", "classify", "regress"] = setting(
         "auto", "With auto, a target of text, or of at most 10 different whole numbers, holds classes."
     )
-    header: HeaderChoice = setting(
-        "auto", "Whether the first row names the columns. Without one they are c1, c2, …"
-    )
+    header: HeaderChoice = setting("auto", "Whether the first row names the columns. Without one they are c1, c2, …")
     test_path: DataPath = setting("", "A second file, scored once after training.", title="Test file")
     validation: float = setting(0.2, _VALIDATION, gt=0, lt=1)
     split_seed: int = setting(0, _SPLIT_SEED, ge=0)
@@ -92,9 +90,7 @@ class Toy(DataNode):
 
     pattern: Pattern = setting("spirals", "The figure that the points form.")
     points: int = setting(1000, "How many points there are.", ge=10, le=1_000_000)
-    noise: float = setting(
-        0.03, "How far points stray from the figure, whose radius is about 1.", ge=0, le=10
-    )
+    noise: float = setting(0.03, "How far points stray from the figure, whose radius is about 1.", ge=0, le=10)
     validation: float = setting(0.2, _VALIDATION, gt=0, lt=1)
     split_seed: int = setting(0, "Settles the points, and which are held back.", ge=0, title="Seed")
 

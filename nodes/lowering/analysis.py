@@ -89,9 +89,7 @@ def source_of(graph: Graph) -> Source:
 def analyze_fitted(graph: Graph, schema: Schema, *, training: bool) -> Analysis:
     """The analysis under a schema that is fitted already. Raises its problems."""
     wanted = source_of(graph)
-    analysis = analyze(
-        graph, lambda source: DataReport(schema) if source == wanted else None, training=training
-    )
+    analysis = analyze(graph, lambda source: DataReport(schema) if source == wanted else None, training=training)
     analysis.require_sound()
     return analysis
 
@@ -116,18 +114,11 @@ class _Lowering:
 
     def of_kind(self, kind: type[NodeType]) -> list[str]:
         types = self.graph.registry
-        return [
-            name
-            for name, node in self.graph.nodes.items()
-            if issubclass(types.get(node.type, NodeType), kind)
-        ]
+        return [name for name, node in self.graph.nodes.items() if issubclass(types.get(node.type, NodeType), kind)]
 
     def run(self) -> Analysis:
         self.configure()
-        wired = [
-            [node for node in self.of_kind(kind) if self.graph.incoming[node]]
-            for kind in (LossNode, OutputNode)
-        ]
+        wired = [[node for node in self.of_kind(kind) if self.graph.incoming[node]] for kind in (LossNode, OutputNode)]
         self.result.losses, self.result.outputs = wired
         self.needed = self.graph.upstream([*self.result.losses, *self.result.outputs])
 
@@ -136,9 +127,7 @@ class _Lowering:
         while pending:
             left = [node for node in pending if not self.settle(node)]
             if len(left) == len(pending):
-                self.error(
-                    left[0], "Its width follows a target that depends on this very node. Give it a number."
-                )
+                self.error(left[0], "Its width follows a target that depends on this very node. Give it a number.")
                 self.settled.add(left.pop(0))
             pending = left
         self.judge_whole()
@@ -152,9 +141,7 @@ class _Lowering:
         for name, node in self.graph.nodes.items():
             if node.type not in self.graph.registry:
                 close = difflib.get_close_matches(node.type, self.graph.registry, n=1)
-                remedy = (
-                    f"Did you mean {close[0]}?" if close else "Delete the node, or install a newer Gradwire."
-                )
+                remedy = f"Did you mean {close[0]}?" if close else "Delete the node, or install a newer Gradwire."
                 self.error(name, f'There is no node type "{node.type}". {remedy}')
                 continue
             try:
@@ -191,9 +178,7 @@ class _Lowering:
             return
         fragment = fragment_of(node, tuple(inputs), self.training, width, schema)
         if absent := [port.name for port in node.output_ports() if port.name not in fragment.signals]:
-            raise GradwireError(
-                f"The fitted data has nothing for the port {absent[0]}. Train the model again."
-            )
+            raise GradwireError(f"The fitted data has nothing for the port {absent[0]}. Train the model again.")
         self.result.nodes[name] = LoweredNode(node, wires, fragment)
         for warning in fragment.warnings:
             self.warn(name, warning)
@@ -221,9 +206,7 @@ class _Lowering:
         while level:
             wires = [wire for node in level for wire in self.graph.outgoing[node]]
             losses = [
-                wire.target
-                for wire in wires
-                if wire.target in self.result.losses and wire.target_port == "prediction"
+                wire.target for wire in wires if wire.target in self.result.losses and wire.target_port == "prediction"
             ]
             if losses:
                 return [wire for loss in losses if (wire := self.graph.incoming[loss].get("target"))]
@@ -237,14 +220,10 @@ class _Lowering:
                 name,
                 "Its width follows the target, but it leads to no loss that has one. Wire up a loss, or give it a number.",
             )
-        widths = {
-            wire.target: LossNode.width_for(found) for wire in targets if (found := self.result.type_on(wire))
-        }
+        widths = {wire.target: LossNode.width_for(found) for wire in targets if (found := self.result.type_on(wire))}
         if len(set(widths.values())) > 1:
             wishes = " and ".join(f"{loss} wants {width}" for loss, width in sorted(widths.items()))
-            raise GradwireError(
-                f"Its width follows the target, but {wishes}. Give each loss a last layer of its own."
-            )
+            raise GradwireError(f"Its width follows the target, but {wishes}. Give each loss a last layer of its own.")
         return next(iter(widths.values()), None)
 
     def schema_of(self, name: str, node: DataNode) -> Schema | None:
@@ -283,6 +262,4 @@ class _Lowering:
             )
         for name in learning:
             if name not in trained:
-                self.warn(
-                    name, "It leads to no loss, so it does not learn. Wire its output onwards, or delete it."
-                )
+                self.warn(name, "It leads to no loss, so it does not learn. Wire its output onwards, or delete it.")

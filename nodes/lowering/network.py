@@ -42,9 +42,7 @@ def assemble(analysis: Analysis) -> Network:
     graph = TensorGraph()
     values: dict[str, dict[str, Value]] = {}
     for name, node in analysis.nodes.items():
-        values[name] = node.fragment.splice(
-            graph, name, [values[wire.source][wire.source_port] for wire in node.wires]
-        )
+        values[name] = node.fragment.splice(graph, name, [values[wire.source][wire.source_port] for wire in node.wires])
 
     graph.outputs["loss"] = reduce(ops.Add(), (values[loss]["loss"] for loss in analysis.losses))
     heads = [_head(analysis, loss) for loss in analysis.losses]
@@ -56,9 +54,7 @@ def assemble(analysis: Analysis) -> Network:
     for name in analysis.outputs or analysis.losses[:1]:
         loss = _loss_behind(analysis, name)
         predictions.append(
-            Prediction(
-                name, values[loss or name]["prediction"], loss, _target(analysis, loss) if loss else None
-            )
+            Prediction(name, values[loss or name]["prediction"], loss, _target(analysis, loss) if loss else None)
         )
     return Network(graph, values, heads, predictions)
 
@@ -84,8 +80,6 @@ def _loss_behind(analysis: Analysis, name: str) -> str | None:
         candidates = [wire]
         if given and given.probabilities and target and target.labels:
             candidates += analysis.nodes[wire.source].wires
-        if any(
-            (one.source, one.source_port) == (compared.source, compared.source_port) for one in candidates
-        ):
+        if any((one.source, one.source_port) == (compared.source, compared.source_port) for one in candidates):
             return loss
     return None

@@ -38,6 +38,10 @@ class Worker:
         assert self.process.stdout is not None and self.process.stdin is not None
         self._channel = Channel(self.process.stdout, self.process.stdin)
 
+    @property
+    def has_run(self) -> bool:
+        return self._runs > 0
+
     def send(self, command: Command) -> None:
         self._runs += isinstance(command, Start)
         self._channel.send(command)

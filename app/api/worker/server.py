@@ -52,9 +52,7 @@ class _Server:
     def serve(self) -> None:
         while True:
             stepping = self.active and not self.paused
-            commands = self.channel.receive(
-                max(0.0, self.next_step_due - time.monotonic()) if stepping else None
-            )
+            commands = self.channel.receive(max(0.0, self.next_step_due - time.monotonic()) if stepping else None)
             if commands and commands[-1] is CLOSED:
                 for command in commands:
                     if isinstance(command, messages.SaveModel):
@@ -105,11 +103,7 @@ class _Server:
         self.watcher = Watcher(run)
         self.active, self.paused = True, command.paused
         backend, loop = run.backend, run.loop
-        self.send(
-            messages.Started(
-                run.folder.path, backend.name, backend.note, loop.total_steps, loop.steps_per_epoch
-            )
-        )
+        self.send(messages.Started(run.folder.path, backend.name, backend.note, loop.total_steps, loop.steps_per_epoch))
         self.report()
 
     def on_event(self, event: training.Event) -> None:
@@ -139,11 +133,7 @@ class _Server:
                 np.concatenate([event.losses for event in steps]),
             )
             left = (self.run.loop.total_steps - steps[-1].step) * seconds / len(losses)
-            self.send(
-                messages.Progress(
-                    steps[-1].step, losses, sum(event.samples for event in steps) / seconds, left
-                )
-            )
+            self.send(messages.Progress(steps[-1].step, losses, sum(event.samples for event in steps) / seconds, left))
         self.reported = now
         if self.watcher:
             self.send(self.watcher.look(self.watch.node, self.watch.sample))
@@ -152,9 +142,7 @@ class _Server:
         if self.run and self.active:
             self.active = False
             self.report()
-            self.send(
-                messages.Ended(self.run.close(), self.run.divergence() if self.run.loop.diverged else "")
-            )
+            self.send(messages.Ended(self.run.close(), self.run.divergence() if self.run.loop.diverged else ""))
 
     def fail(self, error: Exception) -> None:
         if self.run and self.active:

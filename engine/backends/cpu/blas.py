@@ -25,9 +25,7 @@ def _call_sgemm(typing_context: Any, arguments: Any) -> tuple[Any, Any]:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointer = ir.IntType(8).as_pointer()
         passed = []
-        for value, given, wanted in zip(
-            cgutils.unpack_tuple(builder, values[0]), arguments, layout, strict=True
-        ):
+        for value, given, wanted in zip(cgutils.unpack_tuple(builder, values[0]), arguments, layout, strict=True):
             converted = context.cast(builder, value, given, wanted)
             if wanted is address:
                 passed.append(builder.inttoptr(converted, pointer))

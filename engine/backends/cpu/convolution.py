@@ -189,15 +189,11 @@ def _filter_gradient(
 ) -> None:
     for task in prange(tasks):
         span = _positions(task, tasks, image, layout)
-        _filter_gradient_part(
-            span, pixels, image, layout, tiles[task], flat_tiles[task], upstream, totals[task]
-        )
+        _filter_gradient_part(span, pixels, image, layout, tiles[task], flat_tiles[task], upstream, totals[task])
     sum_rows(flat_totals, out)
 
 
-def _prepare(
-    site: Site, window: ops.Window, images: Array, filters: Array
-) -> tuple[int, tuple[Array, ...], Array]:
+def _prepare(site: Site, window: ops.Window, images: Array, filters: Array) -> tuple[int, tuple[Array, ...], Array]:
     """The task count, the arguments that all three kernels begin with, and a filter gradient for each task."""
     layout = geometry(window, images.shape)
     depth, width = rows(filters).shape
@@ -209,9 +205,7 @@ def _prepare(
 
 
 @tuned(ops.FusedConvolve)
-def fused_convolve(
-    op: ops.FusedConvolve, site: Site, x: Array, filters: Array, bias: Array, out: Array
-) -> Step:
+def fused_convolve(op: ops.FusedConvolve, site: Site, x: Array, filters: Array, bias: Array, out: Array) -> Step:
     tasks, common, _ = _prepare(site, op.product.window, x, filters)
     return site.step(_forward, tasks, *common, rows(filters), bias, np.float32(op.slope), rows(out))
 
@@ -222,17 +216,13 @@ def convolve(op: ops.Convolve, site: Site, x: Array, filters: Array, out: Array)
 
 
 @tuned(ops.ConvolveInputGradient)
-def input_gradient(
-    op: ops.ConvolveInputGradient, site: Site, upstream: Array, filters: Array, out: Array
-) -> Step:
+def input_gradient(op: ops.ConvolveInputGradient, site: Site, upstream: Array, filters: Array, out: Array) -> Step:
     tasks, common, _ = _prepare(site, op.window, out, filters)
     return site.step(_input_gradient, tasks, *common, rows(filters), rows(upstream))
 
 
 @tuned(ops.ConvolveFilterGradient)
-def filter_gradient(
-    op: ops.ConvolveFilterGradient, site: Site, x: Array, upstream: Array, out: Array
-) -> Step:
+def filter_gradient(op: ops.ConvolveFilterGradient, site: Site, x: Array, upstream: Array, out: Array) -> Step:
     tasks, common, totals = _prepare(site, op.window, x, out)
     return site.step(
         _filter_gradient, tasks, *common, rows(upstream), totals, totals.reshape(tasks, -1), out.reshape(-1)

@@ -42,9 +42,7 @@ def _product_part(
 
 
 @Kernel
-def _product(
-    tasks: int, a: Array, flip_a: bool, b: Array, flip_b: bool, bias: Array, slope: float, out: Array
-) -> None:
+def _product(tasks: int, a: Array, flip_a: bool, b: Array, flip_b: bool, bias: Array, slope: float, out: Array) -> None:
     for task in prange(tasks):
         _product_part(task, tasks, a, flip_a, b, flip_b, bias, slope, out)
 

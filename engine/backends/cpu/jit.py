@@ -22,9 +22,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 
 def helper(function: Function) -> Function:
     """A function for kernels to call. It cannot allocate, so its array views cost no reference counting."""
-    return cast(
-        Function, numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    )
+    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 @helper
@@ -81,9 +79,9 @@ class Kernel:
         function.__qualname__ = f"{self._function.__name__}_{'parallel' if parallel else 'serial'}"
         previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache or "")
         try:
-            dispatcher = numba.njit(
-                parallel=parallel, cache=cache is not None, no_cfunc_wrapper=True, **_OPTIONS
-            )(function)
+            dispatcher = numba.njit(parallel=parallel, cache=cache is not None, no_cfunc_wrapper=True, **_OPTIONS)(
+                function
+            )
         finally:
             numba.config.CACHE_DIR = previous
         dispatcher.compile(types)

@@ -13,9 +13,7 @@ from .vectors import clear
 
 
 @helper
-def _moments(
-    task: int, tasks: int, u: Array, u_centre: Array, x: Array, x_centre: Array, sums: Array
-) -> None:
+def _moments(task: int, tasks: int, u: Array, u_centre: Array, x: Array, x_centre: Array, sums: Array) -> None:
     """For each channel, Σ (u − u_centre) and Σ (u − u_centre)·(x − x_centre)."""
     plain, crossed = sums[task, 0], sums[task, 1]
     clear(plain)
@@ -133,8 +131,6 @@ def batch_norm(op: ops.BatchNorm, site: Site, x: Array, *others: Array) -> Step:
 
 
 @tuned(ops.BatchNormGradient)
-def batch_norm_gradient(
-    op: ops.BatchNormGradient, site: Site, upstream: Array, x: Array, *others: Array
-) -> Step:
+def batch_norm_gradient(op: ops.BatchNormGradient, site: Site, upstream: Array, x: Array, *others: Array) -> Step:
     given, out, found = others[:3], others[3], others[4:]
     return site.step(_backward, *_prepare(site, x), rows(upstream), rows(x), rows(out), *given, *found)

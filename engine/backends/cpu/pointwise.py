@@ -18,9 +18,7 @@ _UFUNCS = {ops.Add: np.add, ops.Subtract: np.subtract, ops.Multiply: np.multiply
 
 
 @tuned(*_UFUNCS)
-def binary(
-    op: ops.Add | ops.Subtract | ops.Multiply, site: Site, left: Array, right: Array, out: Array
-) -> Step:
+def binary(op: ops.Add | ops.Subtract | ops.Multiply, site: Site, left: Array, right: Array, out: Array) -> Step:
     return partial(_UFUNCS[type(op)], left, right, out)
 
 
@@ -78,9 +76,7 @@ def rectify_bias_gradient(
     tasks = site.tasks(ELEMENT * out.size, len(rows(out)))
     # The spare columns keep tasks off each other's cache lines.
     (totals,) = site.scratch((tasks, total.size + 128))
-    return site.step(
-        _gate_and_sum, tasks, rows(upstream), rows(output), np.float32(op.slope), rows(out), totals, total
-    )
+    return site.step(_gate_and_sum, tasks, rows(upstream), rows(output), np.float32(op.slope), rows(out), totals, total)
 
 
 @Kernel
@@ -146,20 +142,14 @@ def _softmax_loss(tasks: int, scores: Array, labels: Array, losses: Array, proba
 def softmax_loss(
     op: ops.SoftmaxLoss, site: Site, scores: Array, labels: Array, losses: Array, probabilities: Array
 ) -> Step:
-    return site.step(
-        _softmax_loss, 1, rows(scores), labels.reshape(-1), losses.reshape(-1), rows(probabilities)
-    )
+    return site.step(_softmax_loss, 1, rows(scores), labels.reshape(-1), losses.reshape(-1), rows(probabilities))
 
 
 @Kernel
-def _softmax_loss_gradient(
-    tasks: int, probabilities: Array, labels: Array, upstream: Array, out: Array
-) -> None:
+def _softmax_loss_gradient(tasks: int, probabilities: Array, labels: Array, upstream: Array, out: Array) -> None:
     for row in range(len(out)):
         for column in range(out.shape[1]):
-            out[row, column] = (probabilities[row, column] - np.float32(column == labels[row])) * upstream[
-                row
-            ]
+            out[row, column] = (probabilities[row, column] - np.float32(column == labels[row])) * upstream[row]
 
 
 @tuned(ops.SoftmaxLossGradient)

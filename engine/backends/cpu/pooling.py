@@ -39,9 +39,7 @@ def _add_scaled(source: Array, scale: np.float32, target: Array) -> None:
 
 
 @helper
-def _pool_image(
-    job: int, layout: Geometry, sample: int, images: Array, pooled: Array, winners: Array
-) -> None:
+def _pool_image(job: int, layout: Geometry, sample: int, images: Array, pooled: Array, winners: Array) -> None:
     _, height, width, channels = images.shape
     tall, wide, stride_y, stride_x, gap_y, gap_x, pad_y, pad_x, down, across = layout
     scale = np.float32(1 / (tall * wide))
@@ -83,9 +81,7 @@ def _pool(tasks: int, job: int, layout: Geometry, images: Array, pooled: Array, 
             _pool_image(job, layout, sample, images, pooled, winners)
 
 
-def _bind(
-    site: Site, job: int, window: ops.Window, images: Array, pooled: Array, winners: Array = _NO_WINNERS
-) -> Step:
+def _bind(site: Site, job: int, window: ops.Window, images: Array, pooled: Array, winners: Array = _NO_WINNERS) -> Step:
     tasks = site.tasks(ELEMENT * pooled.size * math.prod(window.size), len(images))
     return site.step(_pool, tasks, job, geometry(window, images.shape), images, pooled, winners)
 
@@ -96,9 +92,7 @@ def max_pool(op: ops.MaxPool, site: Site, x: Array, out: Array, winners: Array) 
 
 
 @tuned(ops.MaxPoolGradient)
-def max_pool_gradient(
-    op: ops.MaxPoolGradient, site: Site, upstream: Array, winners: Array, out: Array
-) -> Step:
+def max_pool_gradient(op: ops.MaxPoolGradient, site: Site, upstream: Array, winners: Array, out: Array) -> Step:
     return _bind(site, _MAX_GRADIENT, op.window, out, upstream, winners)
 
 

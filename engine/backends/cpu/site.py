@@ -54,9 +54,7 @@ class Site:
         sizes = [math.prod(shape) for shape in shapes]
         padded = [size + -size % 16 for size in sizes]
         memory = self.workspace.take(4 * sum(padded)).view(np.float32)
-        return [
-            memory[sum(padded[:index]) :][: sizes[index]].reshape(shape) for index, shape in enumerate(shapes)
-        ]
+        return [memory[sum(padded[:index]) :][: sizes[index]].reshape(shape) for index, shape in enumerate(shapes)]
 
     def step(self, kernel: Kernel, tasks: int, *arguments: Any) -> Step:
         return partial(kernel.compiled((tasks, *arguments), tasks > 1, self.cache), tasks, *arguments)

@@ -19,9 +19,7 @@ def _tail_polynomial(degree: int) -> list[float]:
     """Coefficients, highest first, of Φ(−x)·exp(x²/2) as a polynomial in (x − 3)/(x + 3)."""
 
     def scaled_tail(points: Any) -> list[float]:
-        return [
-            math.erfc(x / math.sqrt(2)) / 2 * math.exp(x * x / 2) for x in 3 * (1 + points) / (1 - points)
-        ]
+        return [math.erfc(x / math.sqrt(2)) / 2 * math.exp(x * x / 2) for x in 3 * (1 + points) / (1 - points)]
 
     fit = np.polynomial.Chebyshev.interpolate(scaled_tail, degree, [-1, (_TAIL_END - 3) / (_TAIL_END + 3)])
     return [float(coefficient) for coefficient in fit.convert(kind=np.polynomial.Polynomial).coef[::-1]]

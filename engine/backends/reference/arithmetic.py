@@ -89,8 +89,6 @@ def fused(op: ops.FusedProject | ops.FusedConvolve, xp: Any, x: Any, weights: An
 
 
 @kernel(ops.RectifyBiasGradient)
-def rectify_bias_gradient(
-    op: ops.RectifyBiasGradient, xp: Any, upstream: Any, output: Any
-) -> tuple[Any, Any]:
+def rectify_bias_gradient(op: ops.RectifyBiasGradient, xp: Any, upstream: Any, output: Any) -> tuple[Any, Any]:
     gradient = rectify_gradient(ops.RectifyGradient(op.slope), xp, upstream, output)
     return gradient, rows(gradient).sum(axis=0)

@@ -28,9 +28,7 @@ def batch_norm(
     inverse = 1 / xp.sqrt(variance + op.epsilon)
     if count > 1:
         running_mean = running_mean + op.momentum * (mean - running_mean)
-        running_variance = running_variance + op.momentum * (
-            variance * (count / (count - 1)) - running_variance
-        )
+        running_variance = running_variance + op.momentum * (variance * (count / (count - 1)) - running_variance)
     return centred * (inverse * gain) + bias, mean, inverse, running_mean, running_variance
 
 
@@ -58,9 +56,7 @@ def softmax_loss(op: ops.SoftmaxLoss, xp: Any, scores: Any, labels: Any) -> tupl
 
 
 @kernel(ops.SoftmaxLossGradient)
-def softmax_loss_gradient(
-    op: ops.SoftmaxLossGradient, xp: Any, probabilities: Any, labels: Any, upstream: Any
-) -> Any:
+def softmax_loss_gradient(op: ops.SoftmaxLossGradient, xp: Any, probabilities: Any, labels: Any, upstream: Any) -> Any:
     truth = _is_label(xp, labels, probabilities.shape[-1]).astype(probabilities.dtype)
     return (probabilities - truth) * upstream[..., None]
 

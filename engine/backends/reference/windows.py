@@ -53,8 +53,7 @@ def convolve(op: ops.Convolve, xp: Any, x: Any, filters: Any) -> Any:
 def convolve_input_gradient(op: ops.ConvolveInputGradient, xp: Any, upstream: Any, filters: Any) -> Any:
     matrices = filters.reshape(-1, *filters.shape[2:])
     shares = (
-        xp.matmul(rows(upstream), matrices[tap].T).reshape(*upstream.shape[:3], -1)
-        for tap in range(len(matrices))
+        xp.matmul(rows(upstream), matrices[tap].T).reshape(*upstream.shape[:3], -1) for tap in range(len(matrices))
     )
     return _sum_into_taps(xp, op.window, op.shape, upstream.dtype, shares)
 

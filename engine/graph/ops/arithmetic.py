@@ -13,9 +13,7 @@ class Binary(Op):
     def infer(self, left: TensorType, right: TensorType) -> TensorType:
         pairs = list(zip_longest(reversed(left.shape), reversed(right.shape), fillvalue=1))
         if any(a != b and 1 not in (a, b) for a, b in pairs):
-            raise ShapeError(
-                f"The shapes {shape_text(left.shape)} and {shape_text(right.shape)} do not match."
-            )
+            raise ShapeError(f"The shapes {shape_text(left.shape)} and {shape_text(right.shape)} do not match.")
         return TensorType(tuple(b if a == 1 else a for a, b in reversed(pairs)))
 
 

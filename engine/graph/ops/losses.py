@@ -14,9 +14,7 @@ class SoftmaxLoss(Op):
 
     def infer(self, scores: TensorType, labels: TensorType) -> tuple[TensorType, TensorType]:
         if labels != TensorType(scores.shape[:-1], "int"):
-            raise ShapeError(
-                f"Scores of {shape_text(scores.shape)} need one class index for each row of scores."
-            )
+            raise ShapeError(f"Scores of {shape_text(scores.shape)} need one class index for each row of scores.")
         return TensorType(labels.shape), scores
 
     def flops(self, call: Call) -> int:

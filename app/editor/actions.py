@@ -1,0 +1,113 @@
+"""Every action, declared once for the menus, the keys and the toolbar."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QApplication, QLineEdit
+
+from .help import show_about, show_gestures
+
+if TYPE_CHECKING:
+    from .window import Window
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    text: str
+    run: Callable[[Window], object]
+    keys: tuple[str, ...] = ()
+    checked: bool | None = None
+
+
+MENUS: dict[str, tuple[Action | None, ...]] = {
+    "&File": (
+        Action("new", "&New", lambda window: window.files.new(), ("Ctrl+N",)),
+        Action("templates", "New from &template…", lambda window: window.show_templates(), ("Ctrl+Shift+N",)),
+        Action("open", "&Open…", lambda window: window.files.open(), ("Ctrl+O",)),
+        None,
+        Action("save", "&Save", lambda window: window.files.save(), ("Ctrl+S",)),
+        Action("save_as", "Save &as…", lambda window: window.files.save_as(), ("Ctrl+Shift+S",)),
+        None,
+        Action(
+            "save_best",
+            "Save &model, best on validation…",
+            lambda window: window.files.save_model(best=True),
+            ("Ctrl+E",),
+        ),
+        Action(
+            "save_present",
+            "Save model as it is no&w…",
+            lambda window: window.files.save_model(best=False),
+            ("Ctrl+Shift+E",),
+        ),
+        None,
+        Action("quit", "&Quit", lambda window: window.close(), ("Ctrl+Q",)),
+    ),
+    "&Edit": (
+        Action("undo", "&Undo", lambda window: window.document.history.undo(), ("Ctrl+Z",)),
+        Action("redo", "&Redo", lambda window: window.document.history.redo(), ("Ctrl+Shift+Z", "Ctrl+Y")),
+        None,
+        Action("delete", "&Delete", lambda window: window.document.delete_selection(), ("Del", "Backspace")),
+        Action(
+            "select_all", "Select &all", lambda window: window.document.select(window.document.graph.nodes), ("Ctrl+A",)
+        ),
+    ),
+    "&Graph": (
+        Action("search", "&Add a node…", lambda window: window.palette_panel.start_search(), ("Ctrl+K",)),
+        Action("reread", "&Read the data again", lambda window: window.document.reanalyze(), ("Ctrl+Shift+R",)),
+    ),
+    "&Train": (
+        Action("train", "&Train or pause", lambda window: window.trainer.toggle(), ("F5", "Ctrl+Return")),
+        Action("step", "St&ep", lambda window: window.trainer.step(), ("F6",)),
+        Action("stop", "&Stop", lambda window: window.trainer.stop(), ("Shift+F5",)),
+        Action("restart", "&Restart", lambda window: window.trainer.restart(), ("Ctrl+R",)),
+        None,
+        Action(
+            "slow",
+            "Slow &down very short runs",
+            lambda window: window.trainer.set_slow(window.commands["slow"].isChecked()),
+            checked=True,
+        ),
+    ),
+    "&View": (
+        Action("fit", "&Fit the graph", lambda window: window.canvas.fit(), ("F",)),
+        Action("zoom_in", "Zoom &in", lambda window: window.canvas.zoom_by(1.25), ("Ctrl++", "Ctrl+=")),
+        Action("zoom_out", "Zoom &out", lambda window: window.canvas.zoom_by(0.8), ("Ctrl+-",)),
+    ),
+    "&Help": (
+        Action("gestures", "&Mouse and keys", show_gestures, ("F1",)),
+        Action("about", "&About Gradwire", show_about),
+    ),
+}
+
+
+def _perform(action: Action, window: Window, *_: object) -> None:
+    # What is half typed in a field counts before saving or training.
+    field = QApplication.focusWidget()
+    if isinstance(field, QLineEdit) and field.isModified():
+        field.editingFinished.emit()
+    window.canvas.cancel_gesture()
+    action.run(window)
+
+
+def install_actions(window: Window) -> dict[str, QAction]:
+    commands = {}
+    for title, actions in MENUS.items():
+        menu = window.menuBar().addMenu(title)
+        for action in actions:
+            if action is None:
+                menu.addSeparator()
+                continue
+            command = commands[action.name] = QAction(action.text, window)
+            command.setShortcuts([QKeySequence(key) for key in action.keys])
+            command.setCheckable(action.checked is not None)
+            command.setChecked(bool(action.checked))
+            command.triggered.connect(partial(_perform, action, window))
+            menu.addAction(command)
+    return commands

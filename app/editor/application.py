@@ -1,0 +1,56 @@
+"""Starting Qt."""
+
+from __future__ import annotations
+
+import gc
+import signal
+import sys
+import traceback
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtWidgets import QApplication
+
+from .theme import apply_theme
+from .window import Window
+
+
+class Collector(QObject):
+    """Collects garbage on the UI thread. Left to itself, Python may do it on another and destroy Qt objects there."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        gc.disable()
+        self._timer = QTimer(self, interval=500)
+        self._timer.timeout.connect(self._collect)
+        self._timer.start()
+
+    def _collect(self) -> None:
+        for generation in (2, 1, 0):
+            if gc.get_count()[generation] > gc.get_threshold()[generation]:
+                gc.collect(generation)
+                return
+
+
+def run(path: Path | None) -> int:
+    application = QApplication(["Gradwire"])
+    apply_theme(application)
+    collector = Collector()
+    window = Window()
+
+    def on_error(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        traceback.print_exception(kind, error, trace)
+        window.document.refused.emit(f"An unexpected {kind.__name__} occurred: {error}. Save your graph, and restart.")
+
+    try:
+        if path:
+            window.files.load(path)
+        sys.excepthook = on_error
+        signal.signal(signal.SIGINT, lambda *_: window.close())
+        window.show()
+        gc.freeze()
+        return application.exec()
+    finally:
+        window.shut_down()
+        collector.deleteLater()

@@ -1,0 +1,138 @@
+"""What a node's card says, and how it is painted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
+
+from ....nodes.declaration import Family
+from ....nodes.lowering import Problem
+from ...api.watching import Picture
+from ..document import Document
+from ..plots.pictures import paint_thumbnail
+from ..plots.text import LEFT, RIGHT, draw_text
+from ..theme import color, family_color, font
+from ..wording import count_text
+from .geometry import HEADER, PADDING, PORT_RADIUS, ROW, WIDTH, CardLayout
+
+_NOTE_WIDTH = 230
+_WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
+
+
+@dataclass(frozen=True)
+class Card:
+    layout: CardLayout
+    title: str
+    family: Family | None
+    caption: str = ""
+    shape: str = ""
+    count: str = ""
+    is_image: bool = False
+    problems: tuple[Problem, ...] = ()
+
+    @classmethod
+    def of(cls, document: Document, name: str, problems: Sequence[Problem]) -> Card:
+        node, kind = document.graph.nodes[name], document.type_of(name)
+        layout = CardLayout(*document.graph.ports(node))
+        if kind is None:
+            return cls(layout, node.type, None, "unknown type", problems=tuple(problems))
+        lowered, report = document.analysis.nodes.get(name), document.report_of(name)
+        wire = next(iter(lowered.fragment.signals.values())).type if lowered and not layout.compact else None
+        shape = str(wire) if wire else "reading…" if kind.family is Family.DATA and not (report or problems) else ""
+        count = count_text(lowered.fragment.parameters) if lowered and lowered.fragment.parameters else ""
+        if report and report.rows:
+            count = f"{report.rows['training'] + report.rows['validation']:,}"
+        caption = kind.parse_leniently(node.settings).caption()
+        return cls(
+            layout, kind.title, kind.family, caption, shape, count, bool(wire and len(wire.shape) == 3), tuple(problems)
+        )
+
+    @property
+    def error(self) -> str:
+        return next((problem.message for problem in self.problems if problem.severity == "error"), "")
+
+    def note(self) -> QRectF:
+        """Where the error's message stands, under the card."""
+        if not self.error:
+            return QRectF()
+        text = QFontMetrics(font(11)).boundingRect(QRect(0, 0, _NOTE_WIDTH - 18, 1000), _WRAPPED, self.error)
+        return QRectF(
+            (WIDTH - _NOTE_WIDTH) / 2, self.layout.card.bottom() + 7, _NOTE_WIDTH, min(text.height(), 130) + 14
+        )
+
+
+def paint_card(
+    painter: QPainter, card: Card, *, selected: bool, picture: Picture | None, figure: str, detail: bool
+) -> None:
+    """`figure` is a loss's latest value. Without `detail` the card is too small to read."""
+    layout, tint = card.layout, family_color(card.family)
+    trouble = color("error") if card.error else color("warning") if card.problems else None
+    painter.setPen(
+        QPen(color("accent"), 2) if selected else QPen(trouble, 1.5) if trouble else QPen(color("raised"), 1)
+    )
+    painter.setBrush(color("card"))
+    painter.drawRoundedRect(layout.card, 9, 9)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(tint)
+    if not detail:
+        painter.drawRoundedRect(QRectF(PADDING, PADDING, WIDTH - 2 * PADDING, HEADER / 2), 4, 4)
+        return
+    painter.drawRoundedRect(QRectF(PADDING + 1, 14, 8, 8), 2, 2)
+    draw_text(painter, QRectF(26, 1, WIDTH - 34, HEADER), card.title, font(13, True), "text")
+
+    spots = layout.ports()
+    for is_output, ports in ((False, layout.inputs), (True, layout.outputs[1:])):
+        for port in ports:
+            row = QRectF(PADDING + 1, spots[port.name, is_output].y() - ROW / 2, WIDTH - 2 * PADDING - 2, ROW)
+            draw_text(painter, row, port.label, font(11), "muted", RIGHT if is_output else LEFT)
+    if layout.compact:
+        row = QRectF(PADDING, HEADER, WIDTH - 2 * PADDING, ROW)
+        draw_text(painter, row, figure, font(12, True), "validation", RIGHT)
+        draw_text(painter, row.translated(0, ROW), card.caption, font(11), "muted", RIGHT)
+    else:
+        draw_text(painter, QRectF(PADDING, 30, WIDTH - 2 * PADDING, 17), card.caption, font(11), "muted")
+        draw_text(painter, layout.footer, card.shape, font(11), "text")
+        draw_text(painter, layout.footer, card.count, font(11), "muted", RIGHT)
+        _paint_picture(painter, card, picture, tint)
+
+    for (_, is_output), spot in spots.items():
+        painter.setPen(Qt.PenStyle.NoPen if is_output else QPen(color("muted"), 1.5))
+        painter.setBrush(tint if is_output else color("canvas"))
+        painter.drawEllipse(spot, PORT_RADIUS, PORT_RADIUS)
+    if trouble:
+        _paint_trouble(painter, card, trouble)
+
+
+def _paint_picture(painter: QPainter, card: Card, picture: Picture | None, tint: QColor) -> None:
+    area = card.layout.picture
+    if picture:
+        paint_thumbnail(painter, area, picture, tint)
+    elif card.problems and not card.shape and not card.error:
+        painter.setFont(font(11))
+        painter.setPen(color("warning"))
+        painter.drawText(area, _WRAPPED, card.problems[0].message.partition(". ")[0].removesuffix(".") + ".")
+    else:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(color("canvas", 110))
+        tiles = 3 if card.is_image else 1
+        width = (area.width() - 3 * (tiles - 1)) / tiles
+        for tile in range(tiles):
+            painter.drawRoundedRect(QRectF(area.left() + tile * (width + 3), area.top(), width, area.height()), 3, 3)
+
+
+def _paint_trouble(painter: QPainter, card: Card, tint: QColor) -> None:
+    badge = QRectF(QPointF(WIDTH - 32, -9), QPointF(WIDTH - 14, 9))
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(tint)
+    painter.drawEllipse(badge)
+    draw_text(painter, badge, "!", font(12, True), "on_accent", Qt.AlignmentFlag.AlignCenter)
+    if card.error:
+        painter.setPen(QPen(tint, 1))
+        painter.setBrush(color("panel", 240))
+        painter.drawRoundedRect(card.note(), 7, 7)
+        painter.setFont(font(11))
+        painter.setPen(color("text"))
+        painter.drawText(card.note().adjusted(9, 7, -9, -7), _WRAPPED, card.error)

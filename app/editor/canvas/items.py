@@ -1,0 +1,81 @@
+"""The scene's items. They only paint; the view's gestures handle the mouse."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter, QPainterPath, QPainterPathStroker, QPen
+from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
+
+from ...api.watching import Picture
+from ..plots.text import draw_text
+from ..theme import color, font
+from ..wording import tooltip
+from .cards import Card, paint_card
+from .geometry import wire_path
+
+_READABLE_ZOOM = 0.3
+
+
+class NodeItem(QGraphicsItem):
+    def __init__(self, card: Card) -> None:
+        super().__init__()
+        self.selected = False
+        self.picture: Picture | None = None
+        self.figure = ""
+        self.show_card(card)
+
+    def show_card(self, card: Card) -> None:
+        self.prepareGeometryChange()
+        self.card = card
+        self._bounds = card.layout.card.united(card.note()).adjusted(-8, -11, 8, 4)
+        self.setToolTip(tooltip("\n".join(problem.message for problem in card.problems)))
+        self.set_selected(self.selected)
+
+    def set_selected(self, selected: bool) -> None:
+        self.selected = selected
+        self.setZValue(3 if selected else 2 if self.card.error else 1)
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return self._bounds
+
+    def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
+        detail = painter.worldTransform().m11() >= _READABLE_ZOOM
+        paint_card(painter, self.card, selected=self.selected, picture=self.picture, figure=self.figure, detail=detail)
+
+
+class WireItem(QGraphicsItem):
+    def __init__(self) -> None:
+        super().__init__()
+        self.path = QPainterPath()
+        self.tint = "wire"
+        self.label = ""
+        self.selected = False
+
+    def route(self, start: QPointF, end: QPointF) -> None:
+        self.prepareGeometryChange()
+        self.path = wire_path(start, end, early=self.tint == "target_wire")
+
+    def touches(self, point: QPointF, distance: float) -> bool:
+        return self.boundingRect().contains(point) and QPainterPathStroker(
+            QPen(Qt.GlobalColor.black, 2 * distance)
+        ).createStroke(self.path).contains(point)
+
+    def boundingRect(self) -> QRectF:
+        return self.path.boundingRect().adjusted(-8, -22, 8, 8)
+
+    def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
+        painter.setPen(QPen(color("accent" if self.selected else self.tint), 3 if self.selected else 2))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawPath(self.path)
+        if self.label and self.path.boundingRect().width() > 340:
+            end = self.path.currentPosition()
+            middle = end.x() - (self.path.boundingRect().width() - 130) / 2
+            draw_text(
+                painter,
+                QRectF(middle - 100, end.y() - 21, 200, 18),
+                self.label,
+                font(11),
+                "muted",
+                Qt.AlignmentFlag.AlignCenter,
+            )

@@ -1,0 +1,132 @@
+"""The scene: an item for each node and wire of the document, and finding what lies at a point."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from PySide6.QtCore import QLineF, QObject, QPointF, QRectF
+from PySide6.QtWidgets import QGraphicsScene
+
+from ....nodes.document import AddNode, AddWire, Edit, MoveNode, RemoveNode, RemoveWire, Wire
+from ..document import Document
+from ..trainer import Trainer
+from .cards import Card
+from .geometry import HEADER, WIDTH, PortAddress
+from .items import NodeItem, WireItem
+
+
+class Scene(QGraphicsScene):
+    """Every item is kept in a dict: Qt's own reference does not keep Python from freeing it."""
+
+    def __init__(self, document: Document, trainer: Trainer, parent: QObject) -> None:
+        super().__init__(-1e6, -1e6, 2e6, 2e6, parent)
+        # The default index crashes when an item's bounds change.
+        self.setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
+        self.document, self._trainer = document, trainer
+        self.nodes: dict[str, NodeItem] = {}
+        self.wires: dict[Wire, WireItem] = {}
+        document.replaced.connect(self._rebuild)
+        document.edited.connect(self._follow)
+        document.analyzed.connect(self._describe)
+        document.selection_changed.connect(self._mark_selection)
+        trainer.changed.connect(self._show_run)
+
+    def _rebuild(self) -> None:
+        for item in (*self.nodes.values(), *self.wires.values()):
+            self.removeItem(item)
+        self.nodes, self.wires = {}, {}
+        for node in self.document.graph.nodes.values():
+            self._follow(AddNode(node))
+        for wire in self.document.graph.wires:
+            self._follow(AddWire(wire))
+
+    def _follow(self, edit: Edit) -> None:
+        match edit:
+            case AddNode(node):
+                self.nodes[node.id] = NodeItem(Card.of(self.document, node.id, ()))
+                self.nodes[node.id].setPos(*node.position)
+                self.addItem(self.nodes[node.id])
+            case RemoveNode(name):
+                self.removeItem(self.nodes.pop(name))
+            case MoveNode(name, position):
+                self.place(name, QPointF(*position))
+            case AddWire(wire):
+                self.wires[wire] = WireItem()
+                self.addItem(self.wires[wire])
+                self._route([wire])
+            case RemoveWire(wire):
+                self.removeItem(self.wires.pop(wire))
+
+    def _describe(self) -> None:
+        analysis, problems = self.document.analysis, defaultdict(list)
+        for problem in analysis.problems:
+            problems[problem.node].append(problem)
+        for name, item in self.nodes.items():
+            if (card := Card.of(self.document, name, problems[name])) != item.card:
+                item.show_card(card)
+        for wire, line in self.wires.items():
+            carried = analysis.type_on(wire)
+            target = carried.field if carried and carried.field and carried.field.role == "target" else None
+            line.tint, line.label = ("target_wire", target.column) if target else ("wire", "")
+            if carried and carried.class_names:
+                line.label += f" · {carried}"
+        self._route(self.wires)
+        self._show_run()
+
+    def _mark_selection(self) -> None:
+        selected = set(self.document.selected)
+        for name, item in self.nodes.items():
+            if item.selected != (name in selected):
+                item.set_selected(name in selected)
+        for wire, line in self.wires.items():
+            if line.selected != (wire == self.document.selected_wire):
+                line.selected = not line.selected
+                line.update()
+
+    def _show_run(self) -> None:
+        activations, metrics = self._trainer.activations, self._trainer.validation
+        for name, item in self.nodes.items():
+            picture, figure = None, ""
+            if activations and self._trainer.in_run(name):
+                picture = activations.thumbnails.get(name)
+                if metrics and item.card.layout.compact:
+                    figure = f"{metrics.get('heads', {}).get(name, metrics)['loss']:.3g}"
+            if picture is not item.picture or figure != item.figure:
+                item.picture, item.figure = picture, figure
+                item.update()
+
+    def place(self, name: str, position: QPointF) -> None:
+        """Show a node at a position, with its wires. A drag does this before the document hears of it."""
+        self.nodes[name].setPos(position)
+        graph = self.document.graph
+        self._route([*graph.incoming[name].values(), *graph.outgoing[name]])
+
+    def _route(self, wires: Iterable[Wire]) -> None:
+        for wire in wires:
+            ends = PortAddress(wire.source, wire.source_port, True), PortAddress(wire.target, wire.target_port, False)
+            self.wires[wire].route(*map(self.spot, ends))
+
+    def spot(self, port: PortAddress) -> QPointF:
+        item = self.nodes[port.node]
+        unknown = QPointF(WIDTH * port.is_output, HEADER / 2)
+        return item.pos() + item.card.layout.ports().get((port.name, port.is_output), unknown)
+
+    def frame(self, name: str) -> QRectF:
+        return self.nodes[name].card.layout.card.translated(self.nodes[name].pos())
+
+    def node_at(self, point: QPointF) -> str | None:
+        under = [name for name in reversed(self.nodes) if self.frame(name).contains(point)]
+        return max(under, key=lambda name: self.nodes[name].zValue(), default=None)
+
+    def port_at(self, point: QPointF, distance: float) -> PortAddress | None:
+        near = {
+            PortAddress(name, *port): QLineF(item.pos() + spot, point).length()
+            for name, item in self.nodes.items()
+            if self.frame(name).adjusted(-distance, -distance, distance, distance).contains(point)
+            for port, spot in item.card.layout.ports().items()
+        }
+        return min((port for port in near if near[port] <= distance), key=near.__getitem__, default=None)
+
+    def wire_at(self, point: QPointF, distance: float) -> Wire | None:
+        return next((wire for wire, line in self.wires.items() if line.touches(point, distance)), None)

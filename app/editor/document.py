@@ -1,0 +1,168 @@
+"""The open graph with its history, selection and analysis. Every part of the window follows its signals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from ...nodes import document as edits
+from ...nodes.data import DataReport, Source, describe, stamps
+from ...nodes.declaration import DataNode, NodeType
+from ...nodes.document import AddNode, Edit, Graph, MoveNode, Node, Position, Refusal, Wire
+from ...nodes.lowering import analyze
+from ..api.checking import memory_bytes
+from ..api.graphs import new
+from .background import Background
+
+
+class _Command(QUndoCommand):
+    """An edit that has just been made. Each use leaves it holding the way back."""
+
+    def __init__(self, text: str, document: Document, inverse: Edit) -> None:
+        super().__init__(text)
+        self._document, self._edit, self._fresh = document, inverse, True
+
+    def undo(self) -> None:
+        self._edit = self._document.graph.apply(self._edit)
+        self._document.settle()
+
+    def redo(self) -> None:
+        if not self._fresh:
+            self.undo()
+        self._fresh = False
+
+
+class Document(QObject):
+    replaced = Signal()
+    edited = Signal(object)
+    """One small edit was made. More may follow before `analyzed`."""
+    analyzed = Signal()
+    measured = Signal()
+    saved = Signal()
+    selection_changed = Signal()
+    refused = Signal(str)
+    informed = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.history = QUndoStack(self)
+        self.background = Background(self)
+        self._reports: dict[Source, tuple[object, DataReport]] = {}
+        self._reshaped = False
+        self.selected: tuple[str, ...] = ()
+        self.selected_wire: Wire | None = None
+        self.memory: int | None = None
+        self.open(new())
+
+    def open(self, graph: Graph, path: Path | None = None, name: str = "untitled") -> None:
+        self.graph, self.path, self._name = graph, path, name
+        graph.listeners.append(self._on_edit)
+        self.selected, self.selected_wire = (), None
+        self.history.clear()
+        self.analysis = analyze(graph, self._describe)
+        self.replaced.emit()
+        self.selection_changed.emit()
+        self.reanalyze()
+
+    def saved_as(self, path: Path) -> None:
+        self.path = path
+        self.history.setClean()
+        self.saved.emit()
+
+    @property
+    def name(self) -> str:
+        return self.path.stem if self.path else self._name
+
+    @property
+    def current(self) -> str | None:
+        """The selected node that the inspector and the plots show."""
+        return self.selected[-1] if self.selected else None
+
+    def type_of(self, node: str) -> type[NodeType] | None:
+        return self.graph.registry.get(self.graph.nodes[node].type)
+
+    def select(self, nodes: Iterable[str] = (), wire: Wire | None = None) -> None:
+        chosen = tuple(dict.fromkeys(nodes)), wire
+        if chosen != (self.selected, self.selected_wire):
+            self.selected, self.selected_wire = chosen
+            self.selection_changed.emit()
+
+    def do(self, text: str, edit: Edit) -> bool:
+        """Make an edit as one undo step, or say why not."""
+        try:
+            inverse = self.graph.apply(edit)
+        except Refusal as refusal:
+            self.refused.emit(str(refusal))
+            return False
+        self.history.push(_Command(text, self, inverse))
+        self.settle()
+        return True
+
+    def add_node(self, type_name: str, position: Position) -> None:
+        node = Node(self.graph.new_id(type_name), type_name, {}, position)
+        self.do(f"add {self.graph.registry[type_name].title}", AddNode(node))
+        self.select([node.id])
+
+    def configure(self, node: str | None, changes: Mapping[str, Any]) -> None:
+        """Change a node's settings, or with None the training settings."""
+        present = self.graph.training if node is None else self.graph.nodes[node].settings
+        if changes := {name: value for name, value in changes.items() if present.get(name, edits.UNSET) != value}:
+            self.do(f"change {next(iter(changes)).replace('_', ' ')}", edits.configure(self.graph, node, changes))
+
+    def delete_selection(self) -> None:
+        if self.selected or self.selected_wire:
+            self.do("delete", edits.delete(self.graph, self.selected, filter(None, [self.selected_wire])))
+
+    def _on_edit(self, edit: Edit) -> None:
+        self._reshaped |= not isinstance(edit, MoveNode)
+        self.edited.emit(edit)
+
+    def settle(self) -> None:
+        """Bring selection and analysis up to date with the edits that were made."""
+        wire = self.selected_wire
+        wire = wire if wire and wire in self.graph.outgoing.get(wire.source, ()) else None
+        self.select([node for node in self.selected if node in self.graph.nodes], wire)
+        if self._reshaped:
+            self.reanalyze()
+
+    def reanalyze(self) -> None:
+        self._reshaped, self.memory = False, None
+        analysis = self.analysis = analyze(self.graph, self._describe)
+        if not analysis.errors and not analysis.waiting:
+            self.background.submit("memory", partial(memory_bytes, analysis), partial(self._on_memory, analysis))
+        self.analyzed.emit()
+
+    def _on_memory(self, analysis: object, result: int | Exception) -> None:
+        if analysis is self.analysis and isinstance(result, int):
+            self.memory = result
+            self.measured.emit()
+
+    def report_of(self, node: str) -> DataReport | None:
+        """What is known of a data node's source. None for other nodes, and while it is being read."""
+        kind = self.type_of(node)
+        if kind is None or not issubclass(kind, DataNode):
+            return None
+        return self._describe(kind.parse_leniently(self.graph.nodes[node].settings).source())
+
+    def _describe(self, source: Source) -> DataReport | None:
+        stamp = stamps(source)
+        if source in self._reports and self._reports[source][0] == stamp:
+            return self._reports[source][1]
+        if not self.background.busy_with(source):
+            self.background.submit(
+                source, partial(describe, source, columns=True), partial(self._on_report, source, stamp)
+            )
+        return None
+
+    def _on_report(self, source: Source, stamp: object, result: DataReport | Exception) -> None:
+        if isinstance(result, Exception):
+            result = DataReport(
+                error=f"The data could not be read ({type(result).__name__}: {result}). Choose another file."
+            )
+        self._reports[source] = stamp, result
+        self.reanalyze()

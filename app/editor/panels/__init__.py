@@ -1,0 +1,11 @@
+"""The panels round the canvas."""
+
+from .data import DataPanel
+from .node import NodePanel
+from .palette import PalettePanel
+from .status import StatusBar
+from .toolbar import Toolbar
+from .training import TrainingPanel
+from .welcome import Welcome
+
+__all__ = ["DataPanel", "NodePanel", "PalettePanel", "StatusBar", "Toolbar", "TrainingPanel", "Welcome"]

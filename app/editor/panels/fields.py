@@ -1,0 +1,181 @@
+"""An editor for each kind of setting. What the user types is kept even if it is wrong; the node then says why."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QMenu, QWidget
+
+from ....nodes.data import SAMPLE_PREFIX
+from ....nodes.declaration import FOLLOW_TARGET, SettingInfo
+from ....nodes.document import UNSET
+from ....nodes.files import parse_json
+from ..files import ask_path
+from .widgets import Choice, button, column, row, set_role
+
+Commit = Callable[[Any], None]
+
+
+class Field(QWidget):
+    editor: QWidget
+
+    def __init__(self, info: SettingInfo, commit: Commit) -> None:
+        super().__init__()
+        self.info, self.commit = info, commit
+
+    def show_value(self, value: Any, role: str) -> None:
+        set_role(self.editor, role)
+
+
+class FlagField(Field):
+    editor: QCheckBox
+
+    def __init__(self, info: SettingInfo, commit: Commit) -> None:
+        super().__init__(info, commit)
+        self.editor = QCheckBox()
+        self.editor.clicked.connect(lambda: commit(self.editor.isChecked()))
+        row(self, self.editor)
+
+    def show_value(self, value: Any, role: str) -> None:
+        self.editor.setChecked(bool(value))
+
+
+class ChoiceField(Field):
+    editor: Choice
+
+    def __init__(self, info: SettingInfo, commit: Commit) -> None:
+        super().__init__(info, commit)
+        self.editor = Choice(info.choices)
+        self.editor.textActivated.connect(commit)
+        row(self, self.editor)
+
+    def show_value(self, value: Any, role: str) -> None:
+        super().show_value(value, role)
+        self.editor.setCurrentIndex(self.editor.findText(str(value)))
+
+
+class TextField(Field):
+    """Emptying it brings the default back."""
+
+    editor: QLineEdit
+
+    def __init__(self, info: SettingInfo, commit: Commit) -> None:
+        super().__init__(info, commit)
+        self.editor = QLineEdit()
+        self.editor.editingFinished.connect(self._finish)
+        self.line = row(None, self.editor, spacing=4)
+        self.lines = column(self, self.line, spacing=2)
+
+    def _finish(self) -> None:
+        if self.editor.isModified():
+            self.editor.setModified(False)
+            text = self.editor.text().strip()
+            self.commit(self.read(text) if text else UNSET)
+
+    def read(self, text: str) -> Any:
+        if self.info.kind == "text":
+            return text
+        for spelling in (text, f"0{text}"):  # People write .5
+            with suppress(ValueError):
+                return parse_json(spelling)
+        return text
+
+    def write(self, value: Any) -> str:
+        if self.info.kind == "pair" and isinstance(value, list | tuple):
+            return " × ".join(map(str, value))
+        return value if isinstance(value, str) else json.dumps(value)
+
+    def show_value(self, value: Any, role: str) -> None:
+        super().show_value(value, role)
+        # Setting the text, even the same, clears the field's own history, so Ctrl+Z goes to the graph's.
+        if not self.editor.isModified():
+            self.editor.setText(self.write(value))
+            if not self.editor.hasFocus() and self.info.kind != "path":
+                self.editor.setCursorPosition(0)
+
+
+class WidthField(TextField):
+    def __init__(self, info: SettingInfo, commit: Commit) -> None:
+        super().__init__(info, commit)
+        self._number = info.default
+        self.follow = QCheckBox("Follow target")
+        self.follow.clicked.connect(lambda: commit(FOLLOW_TARGET if self.follow.isChecked() else self._number))
+        self.lines.addWidget(self.follow)
+
+    def show_value(self, value: Any, role: str) -> None:
+        super().show_value(value, role)
+        self.follow.setChecked(value == FOLLOW_TARGET)
+        self._number = self._number if value == FOLLOW_TARGET else value
+
+
+class PathField(TextField):
+    def __init__(self, info: SettingInfo, commit: Commit) -> None:
+        super().__init__(info, commit)
+        self.browse = button("…", self._browse, "small", f"Choose the {info.title.lower()}")
+        self.line.addWidget(self.browse)
+
+    def read(self, text: str) -> Any:
+        text = text.strip('"')
+        with suppress(RuntimeError):  # An unknown user after the tilde.
+            return text if text.startswith(SAMPLE_PREFIX) else str(Path(text).expanduser().absolute())
+        return text
+
+    def _browse(self) -> None:
+        present, folder = Path(self.editor.text()), "folder" in self.info.title.lower()
+        start = present.parent if present.is_absolute() else Path.cwd()
+        pattern = "" if folder else "Tables (*.csv *.tsv *.txt *.data *.gz);;All files (*)"
+        if path := ask_path(self.window(), f"Choose the {self.info.title.lower()}", start, pattern, folder=folder):
+            self.commit(str(path))
+
+
+class NamesField(TextField):
+    """Names with commas between them, or ticked in a menu where the choices are known."""
+
+    def __init__(self, info: SettingInfo, commit: Commit) -> None:
+        super().__init__(info, commit)
+        self._names: list[str] = []
+        self._choices: Sequence[str] = ()
+        self.menu = QMenu(self)
+        self.menu.aboutToShow.connect(self._fill_menu)
+        self.chooser = button("", None, "small", "Choose among the columns")
+        self.chooser.setMenu(self.menu)
+        self.line.addWidget(self.chooser)
+        self.offer(())
+
+    def offer(self, choices: Sequence[str]) -> None:
+        self._choices = choices
+        self.chooser.setVisible(bool(choices))
+
+    def _fill_menu(self) -> None:
+        self.menu.clear()
+        for name in self._choices:
+            action = self.menu.addAction(name.replace("&", "&&"))
+            action.setCheckable(True)
+            action.setChecked(name in self._names)
+            action.triggered.connect(partial(self._toggle, name))
+
+    def _toggle(self, name: str, *_: object) -> None:
+        others = [other for other in self._names if other != name and other in self._choices]
+        self.commit(others if name in self._names else [*others, name])
+
+    def read(self, text: str) -> Any:
+        return [text] if text in self._choices else [name.strip() for name in text.split(",") if name.strip()]
+
+    def write(self, value: Any) -> str:
+        self._names = [str(name) for name in (value if isinstance(value, list | tuple) else [value])]
+        return ", ".join(self._names)
+
+
+FIELDS: dict[str, type[Field]] = {
+    "flag": FlagField,
+    "choice": ChoiceField,
+    "width": WidthField,
+    "path": PathField,
+    "names": NamesField,
+    **dict.fromkeys(("integer", "number", "text", "pair"), TextField),
+}

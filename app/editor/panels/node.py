@@ -1,0 +1,56 @@
+"""The inspector's Node tab: the selected node, or else the whole graph."""
+
+from __future__ import annotations
+
+from ...api.checking import bytes_text
+from ..document import Document
+from ..wording import count_text
+from .form import SettingsForm
+from .problems import ProblemList
+from .widgets import Facts, Page, Part, Slot, label
+
+
+class NodePanel(Page):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.form: SettingsForm | None = None
+        self._head, self._formula, self.cost, self.problems = Slot(), Slot(), Facts(), ProblemList()
+        self.fill(self._head, self.cost, self.problems, self._formula)
+        for signal in (document.selection_changed, document.analyzed, document.measured, document.saved):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    def _make_head(self) -> list[Part]:
+        document, name = self._document, self._document.current
+        self.form = None
+        if name is None:
+            about = document.graph.description or "Select a node to change its settings."
+            return [label(document.name, "heading", wrap=True), label(about, "muted", wrap=True)]
+        kind = document.type_of(name)
+        if kind is None:
+            return [label(document.graph.nodes[name].type, "heading", wrap=True)]
+        self.form = SettingsForm(document, name, kind)
+        return [label(kind.title, "heading"), label(kind.help()[0], "muted", wrap=True), self.form]
+
+    def _refresh(self) -> None:
+        document, analysis, name = self._document, self._document.analysis, self._document.current
+        kind = document.type_of(name) if name else None
+        self._head.show_for((document.graph, document.name, name, kind), self._make_head)
+        if self.form:
+            self.form.refresh()
+        formula = kind.help()[1] if kind else ""
+        self._formula.show_for(
+            formula, lambda: [label("Definition", "section"), label(formula, "muted", wrap=True)] if formula else []
+        )
+
+        facts = {"Id": name} if name else {}
+        if lowered := analysis.nodes.get(name or ""):
+            facts |= {port.replace("_", " ").capitalize(): str(wire) for port, wire in lowered.outputs.items()}
+        counted = lowered.fragment if lowered else None if name else analysis
+        if counted and counted.flops:
+            facts |= {"Parameters": f"{counted.parameters:,}", "FLOPs a sample": count_text(counted.flops)}
+        if name is None and document.memory:
+            facts["Memory, training"] = bytes_text(document.memory)
+        self.cost.show_facts("Shape and cost" if name else "Cost", facts)
+        self.problems.show_problems(document, analysis.problems if document.graph.nodes else [])

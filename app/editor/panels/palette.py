@@ -1,0 +1,153 @@
+"""The palette: every node type, to search and to drag onto the canvas."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap
+from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
+
+from ....nodes.declaration import Family, NodeType
+from ..document import Document
+from ..theme import family_color, font
+from ..wording import tooltip
+from .widgets import column, label
+
+if TYPE_CHECKING:
+    from ..canvas import Canvas
+
+_TYPE_NAME = Qt.ItemDataRole.UserRole
+
+
+def _swatch(tint: QColor) -> QIcon:
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(tint)
+        painter.drawRoundedRect(QRectF(6, 8, 16, 16), 4, 4)
+    icon = QIcon(pixmap)
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)
+    return icon
+
+
+def _rank(kind: type[NodeType], query: str) -> int | None:
+    """Lower is a better match, and None is none."""
+    wanted, *places = (re.sub(r"[\W_]", "", text.casefold()) for text in (query, kind.title, kind.name, kind.family))
+    tests = [wanted in places[:2], places[0].startswith(wanted), *(wanted in place for place in places)]
+    tests.append(all(word in kind.help()[0].casefold() for word in query.casefold().split()) and len(wanted) > 2)
+    return tests.index(True) if any(tests) else None
+
+
+class NodeList(QListWidget):
+    """Drags by following the mouse itself, so that the canvas can show the very card that will land."""
+
+    def __init__(self, document: Document, canvas: Canvas) -> None:
+        super().__init__()
+        self._document, self._canvas = document, canvas
+        self._held: type[NodeType] | None = None
+        self.setIconSize(QSize(16, 16))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setAccessibleName("Node types")
+
+    def add_current(self) -> None:
+        if self.currentRow() >= 0 and (name := self.currentItem().data(_TYPE_NAME)):
+            self._canvas.add_in_free_place(name)
+            self._canvas.setFocus()
+
+    def _let_go(self) -> type[NodeType] | None:
+        held, self._held = self._held, None
+        if held:
+            self._canvas.show_ghost(held, None)
+        self.viewport().unsetCursor()
+        return held
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        super().mousePressEvent(event)
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._held = self._document.graph.registry.get(self.indexAt(event.position().toPoint()).data(_TYPE_NAME))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._held:
+            self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
+            self._canvas.show_ghost(self._held, self._canvas.drop_position(event.globalPosition().toPoint()))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        held, position = self._let_go(), self._canvas.drop_position(event.globalPosition().toPoint())
+        super().mouseReleaseEvent(event)
+        if held and position is not None:
+            self._document.add_node(held.name, position)
+            self.clearSelection()
+            self._canvas.setFocus()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.indexAt(event.position().toPoint()).data(_TYPE_NAME):
+            self.add_current()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.add_current()
+        elif event.key() == Qt.Key.Key_Escape:
+            self._let_go()
+        else:
+            super().keyPressEvent(event)
+
+
+class PalettePanel(QWidget):
+    def __init__(self, document: Document, canvas: Canvas) -> None:
+        super().__init__()
+        self._document, self._canvas = document, canvas
+        self.search = QLineEdit(placeholderText="Search nodes (Tab)", clearButtonEnabled=True)
+        self.list = NodeList(document, canvas)
+        self._nothing = label("No node matches.", "muted")
+        column(self, self.search, self._nothing, self.list, spacing=4, margins=(10, 12))
+        self.setMinimumWidth(170)
+        self.search.textChanged.connect(self._fill)
+        self.search.returnPressed.connect(self._add_found)
+        self._fill("")
+
+    def start_search(self) -> None:
+        self.search.setFocus()
+        self.search.selectAll()
+
+    def _add_found(self) -> None:
+        self.list.add_current()
+        self.search.clear()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Gets the keys that the search field has no use for."""
+        if event.key() == Qt.Key.Key_Escape:
+            self.search.clear()
+            self._canvas.setFocus()
+        elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            self.list.keyPressEvent(event)
+
+    def _fill(self, query: str) -> None:
+        self.list.clear()
+        kinds = list(self._document.graph.registry.values())
+        if query.strip():
+            ranks = {kind: rank for kind in kinds if (rank := _rank(kind, query)) is not None}
+            self._add_section("Found", sorted(ranks, key=ranks.__getitem__))
+            self.list.setCurrentRow(1)
+        else:
+            for family in Family:
+                self._add_section(family, [kind for kind in kinds if kind.family is family])
+        self._nothing.setVisible(not self.list.count())
+
+    def _add_section(self, title: str, kinds: list[type[NodeType]]) -> None:
+        if not kinds:
+            return
+        header = QListWidgetItem(title.upper(), self.list)
+        header.setFlags(Qt.ItemFlag.NoItemFlags)
+        header.setFont(font(11, True))
+        header.setTextAlignment(Qt.AlignmentFlag.AlignBottom)
+        header.setSizeHint(QSize(0, 30))
+        for kind in kinds:
+            item = QListWidgetItem(_swatch(family_color(kind.family)), kind.title, self.list)
+            item.setData(_TYPE_NAME, kind.name)
+            item.setToolTip(tooltip(kind.help()[0]))
+            item.setSizeHint(QSize(0, 25))

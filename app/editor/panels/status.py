@@ -1,0 +1,37 @@
+"""The status bar."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QStatusBar
+
+from ..document import Document
+from ..trainer import Trainer
+from .widgets import ElidedLabel, label, set_role
+
+_HINT = "Wheel zooms  ·  right button or Space pans  ·  F fits"
+_OUTDATED = "The graph has changed since this run began. Press Restart to train it as it is now."
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._document, self._trainer = document, trainer
+        self.summary, self.notice = label("", "muted"), ElidedLabel(Qt.AlignmentFlag.AlignRight)
+        self.setContentsMargins(10, 1, 12, 1)
+        self.addPermanentWidget(self.summary)
+        self.addPermanentWidget(self.notice, 1)
+        for signal in (document.analyzed, document.saved, document.history.cleanChanged, trainer.changed):
+            signal.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        document, analysis = self._document, self._document.analysis
+        parts = [f"{analysis.parameters:,} parameters"]
+        if document.graph.nodes and (count := len(analysis.problems)):
+            parts.append(f"{count} problem{'s' * (count > 1)}")
+        parts.append(
+            "not saved" if document.path is None else "saved" if document.history.isClean() else "unsaved changes"
+        )
+        self.summary.setText("  ·  ".join(parts))
+        self.notice.setText(_OUTDATED if self._trainer.outdated else _HINT)
+        set_role(self.notice, "warning" if self._trainer.outdated else "muted")

@@ -1,0 +1,147 @@
+"""The toolbar: the run's controls, its progress, and its headline figure."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSlider, QWidget
+
+from ..document import Document
+from ..trainer import Phase, Trainer
+from ..wording import duration_text, headline, tooltip
+from .widgets import ElidedLabel, button, column, label, row
+
+_DEVICES = {
+    "auto": ("Auto", "Auto: a working GPU, else the CPU"),
+    "cpu": ("CPU", "CPU: tuned kernels"),
+    "numpy": ("NumPy", "NumPy: reference kernels"),
+    "cuda": ("GPU", "GPU: through CuPy"),
+}
+_RATES = [float(f"{factor}e{power}") for power in range(-5, 0) for factor in (1, 1.5, 2, 3, 5, 7)] + [1.0]
+_MAIN_TEXTS = {Phase.RUNNING: "Pause", Phase.PAUSED: "Resume", Phase.PREPARING: "Starting"}
+
+
+class Toolbar(QFrame):
+    def __init__(self, document: Document, trainer: Trainer, commands: Mapping[str, QAction]) -> None:
+        super().__init__()
+        self.setObjectName("toolbar")
+        self._document, self._trainer = document, trainer
+
+        def control(name: str, tip: str, role: str = "") -> QPushButton:
+            return button(
+                name.capitalize(), commands[name].trigger, role, f"{tip} ({commands[name].shortcut().toString()})"
+            )
+
+        self.train = control("train", "Train, pause or resume", "primary")
+        self.train.setFixedWidth(96)
+        self.step = control("step", "Train on one batch, then pause")
+        self.stop = control("stop", "End the run. Its weights are kept")
+        self.restart = control("restart", "Train the graph as it is now, from fresh weights")
+
+        self.rate = QSlider(Qt.Orientation.Horizontal, maximum=len(_RATES) - 1, pageStep=1, tracking=False)
+        self.rate.setFixedWidth(110)
+        self.rate.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.rate.setAccessibleName("Learning rate")
+        self.rate.setToolTip("Takes effect at once, also during a run")
+        self._rate_text = label()
+        self._rate_text.setFixedWidth(56)
+        self.rate.sliderMoved.connect(lambda index: self._rate_text.setText(f"{_RATES[index]:g}"))
+        self.rate.valueChanged.connect(lambda index: document.configure(None, {"learning_rate": _RATES[index]}))
+
+        self.status, self.bar = ElidedLabel(), QProgressBar(textVisible=False)
+        progress = QWidget()
+        progress.setMaximumWidth(380)
+        column(progress, self.status, self.bar, spacing=4)
+        self._metric, self.figure = label("", "muted"), label("", "heading")
+
+        self.device, export = button("", None, "menu"), button("Export", None, "menu")
+        self._device_menu, self._export_menu = QMenu(self), QMenu(self)
+        group = QActionGroup(self)
+        for name, (_, text) in _DEVICES.items():
+            action = group.addAction(self._device_menu.addAction(text))
+            action.setCheckable(True)
+            action.setChecked(name == trainer.device)
+            action.triggered.connect(partial(self._choose_device, name))
+        self._export_menu.addActions([commands["save_best"], commands["save_present"]])
+        self.device.setMenu(self._device_menu)
+        export.setMenu(self._export_menu)
+
+        controls = (
+            self.train,
+            self.step,
+            self.stop,
+            self.restart,
+            10,
+            label("Learning rate", "muted"),
+            self.rate,
+            self._rate_text,
+        )
+        layout = row(
+            self,
+            *controls,
+            progress,
+            10,
+            self._metric,
+            self.figure,
+            None,
+            self.device,
+            export,
+            spacing=8,
+            margins=(12, 8),
+        )
+        layout.setStretchFactor(progress, 100)
+        document.analyzed.connect(self._show_rate)
+        trainer.changed.connect(self._show_run)
+        self._show_rate()
+        self._show_run()
+
+    def _choose_device(self, name: str, *_: object) -> None:
+        self._trainer.set_device(name)
+
+    def _show_rate(self) -> None:
+        rate = self._document.analysis.training.learning_rate
+        self._rate_text.setText(f"{rate:.3g}")
+        self.rate.blockSignals(True)
+        self.rate.setValue(min(range(len(_RATES)), key=lambda index: abs(math.log(_RATES[index] / rate))))
+        self.rate.blockSignals(False)
+
+    def _show_run(self) -> None:
+        trainer, run = self._trainer, self._trainer.run
+        self.train.setText(_MAIN_TEXTS.get(trainer.phase, "Train"))
+        self.stop.setEnabled(trainer.active)
+        self.restart.setEnabled(trainer.phase is not Phase.IDLE)
+        self.status.setText(self._status())
+        self.status.setToolTip(tooltip(trainer.trouble))
+        self.bar.setMaximum(0 if trainer.phase is Phase.PREPARING else 1000)
+        self.bar.setValue(1000 * trainer.progress.step // run.total_steps if run and trainer.progress else 0)
+        name, _, text = headline(trainer.validation) if trainer.validation else ("", 0, "")
+        self._metric.setText(f"{'best ' * bool(trainer.result)}validation {name}" if name else "")
+        self.figure.setText(text)
+        chosen = _DEVICES[trainer.device][0]
+        self.device.setText(
+            f"{chosen}: {_DEVICES[run.device][0]}" if run and run.device_note and trainer.device == "auto" else chosen
+        )
+        self.device.setToolTip(tooltip(run.device_note if run and run.device_note else "Where the next run trains"))
+
+    def _status(self) -> str:
+        trainer, run, progress = self._trainer, self._trainer.run, self._trainer.progress
+        if trainer.phase is Phase.IDLE:
+            return "Not trained yet"
+        if trainer.phase is Phase.PREPARING:
+            return f"{trainer.stage}…"
+        if trainer.phase is Phase.ENDED or run is None:
+            result = trainer.result
+            return (
+                trainer.trouble
+                if trainer.trouble or not result
+                else f"{result['state'].capitalize()} after {result['steps']:,} steps"
+            )
+        step = progress.step if progress else 0
+        epoch = f"Epoch {max(1, -(-step // run.steps_per_epoch))} of {run.total_steps // run.steps_per_epoch}"
+        if trainer.phase is Phase.PAUSED or progress is None:
+            return f"{epoch}  ·  {'paused at ' * (trainer.phase is Phase.PAUSED)}step {step:,}"
+        return f"{epoch}  ·  {float(f'{progress.samples_a_second:.2g}'):,.0f} samples/s  ·  {duration_text(progress.seconds_left)} left"

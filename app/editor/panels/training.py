@@ -1,0 +1,59 @@
+"""The inspector's Training tab: the settings, and the run's results."""
+
+from __future__ import annotations
+
+from ....engine.training import Metrics
+from ....nodes.declaration import TrainingSettings
+from ..document import Document
+from ..trainer import Trainer
+from .form import SettingsForm
+from .problems import ProblemList
+from .widgets import Facts, Page, Part, Slot, label
+
+_TITLES = {
+    "loss": "Loss",
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "f1": "F1",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
+
+
+def _facts(metrics: Metrics | None) -> dict[str, str]:
+    known = metrics or {}
+    return {title: f"{known[name]:.4g}" for name, title in _TITLES.items() if known.get(name) is not None}
+
+
+class TrainingPanel(Page):
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__()
+        self._document, self._trainer = document, trainer
+        self.form = SettingsForm(document, None, TrainingSettings)
+        self._problems, self.validation, self._test, self._run = ProblemList(), Facts(), Facts(), Slot()
+        self.fill(self.form, self._problems, self.validation, self._test, self._run)
+        document.analyzed.connect(self._show_settings)
+        trainer.changed.connect(self._show_run)
+        self._show_settings()
+        self._show_run()
+
+    def _show_settings(self) -> None:
+        self.form.refresh()
+        problems = [problem for problem in self._document.analysis.problems if problem.message.startswith("Training:")]
+        self._problems.show_problems(self._document, problems)
+
+    def _show_run(self) -> None:
+        run, result, trouble = self._trainer.run, self._trainer.result or {}, self._trainer.trouble
+        self.validation.show_facts(
+            f"Validation, best at step {result.get('best_step', 0):,}", _facts(result.get("validation"))
+        )
+        self._test.show_facts("Test, same weights", _facts(result.get("test")))
+
+        def parts() -> list[Part]:
+            lines = [f"On {run.device}. {run.device_note}", f"Kept in {run.folder}"] if run else []
+            labels = [label(line, "muted", wrap=True) for line in lines]
+            labels += [label(trouble, "warning", wrap=True)] if trouble else []
+            return [label("Run", "section"), *labels] if labels else []
+
+        self._run.show_for((run, trouble), parts)

@@ -1,0 +1,220 @@
+"""Small widgets that panels share. All of them show text as plain text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from PySide6.QtCore import QRectF, QSize, Qt, QTimer
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QTabBar,
+    QWidget,
+)
+
+from ..theme import color
+from ..wording import tooltip
+
+Part = QWidget | QLayout | int | None
+"""Of a row or column: a number is a gap, and None stretches."""
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    """The style sheet picks a widget's look by its role."""
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    result = QLabel(text.upper() if role == "section" else text)
+    result.setTextFormat(Qt.TextFormat.PlainText)
+    result.setProperty("role", role)
+    result.setWordWrap(wrap)
+    if wrap:
+        result.setMinimumWidth(1)  # A long path must not widen the panel.
+    return result
+
+
+def button(text: str, pressed: Callable[[], object] | None = None, role: str = "", tip: str = "") -> QPushButton:
+    result = QPushButton(text)
+    result.setProperty("role", role)
+    result.setToolTip(tooltip(tip))
+    result.setAccessibleDescription(tip)
+    result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if pressed:
+        result.clicked.connect(lambda: pressed())
+    return result
+
+
+def tab_bar(*titles: str) -> QTabBar:
+    bar = QTabBar(expanding=False, usesScrollButtons=False)
+    bar.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    for title in titles:
+        bar.addTab(title)
+    return bar
+
+
+def _box(
+    direction: QBoxLayout.Direction,
+    owner: QWidget | None,
+    parts: Sequence[Part],
+    spacing: int,
+    margins: tuple[int, int],
+) -> QBoxLayout:
+    layout = QBoxLayout(direction, owner)
+    layout.setContentsMargins(*margins, *margins)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, int):
+            layout.addSpacing(part)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def row(owner: QWidget | None, *parts: Part, spacing: int = 0, margins: tuple[int, int] = (0, 0)) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.LeftToRight, owner, parts, spacing, margins)
+
+
+def column(owner: QWidget | None, *parts: Part, spacing: int = 0, margins: tuple[int, int] = (0, 0)) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.TopToBottom, owner, parts, spacing, margins)
+
+
+class Page(QScrollArea):
+    """A tab of the inspector."""
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumWidth(280)
+
+    def fill(self, *parts: Part) -> None:
+        content = QWidget()
+        column(content, *parts, None, spacing=8, margins=(16, 14))
+        self.setWidget(content)
+        content.setAutoFillBackground(False)
+
+
+class Slot(QWidget):
+    """Holds widgets that are replaced as a whole, and hides itself when there are none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._layout = column(self)
+        self._content: QWidget | None = None
+        self._key: object = self
+
+    def show_for(self, key: object, parts: Callable[[], Sequence[Part]]) -> None:
+        """Make the parts anew, unless they were made for an equal key."""
+        if key == self._key:
+            return
+        self._key = key
+        if self._content:
+            self._content.hide()
+            self._content.deleteLater()
+        self._content, made = QWidget(), parts()
+        column(self._content, *made, spacing=8)
+        self._layout.addWidget(self._content)
+        self.setVisible(bool(made))
+
+
+class Facts(Slot):
+    """A heading over names and their values."""
+
+    def show_facts(self, title: str, facts: Mapping[str, str]) -> None:
+        def parts() -> list[Part]:
+            rows = [row(None, ElidedLabel(text=name), label(value), spacing=8) for name, value in facts.items()]
+            return [label(title, "section"), *rows] if facts else []
+
+        self.facts = dict(facts)
+        self.show_for((title, self.facts), parts)
+
+
+class ElidedLabel(QLabel):
+    """Takes whatever width it is given."""
+
+    def __init__(self, align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft, text: str = "") -> None:
+        super().__init__(text)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", "muted")
+        self.setAlignment(align | Qt.AlignmentFlag.AlignVCenter)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(20, self.fontMetrics().height())
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSizeHint()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+            painter.drawText(self.rect(), self.alignment() | Qt.TextFlag.TextSingleLine, text)
+
+
+class Choice(QComboBox):
+    """Leaves the wheel to the page, so that scrolling past it changes no setting."""
+
+    def __init__(self, choices: Sequence[str]) -> None:
+        super().__init__()
+        self.addItems(choices)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class Legend(QLabel):
+    def __init__(self, text: str, tint: str) -> None:
+        super().__init__(text)
+        self._tint = tint
+        self.setProperty("role", "muted")
+        self.setContentsMargins(24, 0, 12, 0)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            painter.fillRect(QRectF(0, self.height() // 2, 17, 2), color(self._tint))
+
+
+class Toast(QLabel):
+    """A message at the foot of its parent. It goes by itself, or at a click."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._owner = parent
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self.hide)
+        self.hide()
+
+    def inform(self, text: str, role: str = "toast") -> None:
+        set_role(self, role)
+        self.setText(text)
+        self.show()
+        self.arrange()
+        self._timer.start(4000 + 60 * len(text))
+
+    def alarm(self, text: str) -> None:
+        self.inform(text, "alarm")
+
+    def arrange(self) -> None:
+        width = min(self.fontMetrics().horizontalAdvance(self.text()) + 48, self._owner.width() - 32, 640)
+        height = self.heightForWidth(width)
+        self.setGeometry((self._owner.width() - width) // 2, self._owner.height() - height - 16, width, height)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.hide()

@@ -1,0 +1,115 @@
+"""The main window: it lays out the parts, which talk through the document and the trainer."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QTabWidget, QWidget
+
+from .actions import install_actions
+from .canvas import Canvas
+from .document import Document
+from .files import Files
+from .panels import DataPanel, NodePanel, PalettePanel, StatusBar, Toolbar, TrainingPanel, Welcome
+from .panels.widgets import column
+from .plots import ActivationsPanel, CurvesPanel
+from .trainer import Trainer
+
+
+def _split(orientation: Qt.Orientation, parts: list[tuple[QWidget, int, int]]) -> QSplitter:
+    """Each part comes with its first size and its share of any further room."""
+    splitter = QSplitter(orientation, handleWidth=1, childrenCollapsible=False)
+    for index, (widget, _, stretch) in enumerate(parts):
+        splitter.addWidget(widget)
+        splitter.setStretchFactor(index, stretch)
+    splitter.setSizes([size for _, size, _ in parts])
+    return splitter
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.document = document = Document(self)
+        self.trainer = trainer = Trainer(document)
+        self.files = Files(self, document, trainer)
+        self.commands = install_actions(self)
+
+        self.canvas = Canvas(document, trainer)
+        self.palette_panel = PalettePanel(document, self.canvas)
+        self.toolbar = Toolbar(document, trainer, self.commands)
+        self.curves = CurvesPanel(trainer)
+        self.activations = ActivationsPanel(document, trainer)
+        self.node_panel, self.data_panel = NodePanel(document), DataPanel(document)
+        self.training_panel = TrainingPanel(document, trainer)
+        self.inspector = QTabWidget()
+        for title, panel in (("Node", self.node_panel), ("Training", self.training_panel), ("Data", self.data_panel)):
+            self.inspector.addTab(panel, title)
+
+        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+        plots = _split(across, [(self.curves, 580, 4), (self.activations, 440, 3)])
+        middle = _split(down, [(self.canvas, 560, 2), (plots, 280, 1)])
+        body = _split(across, [(self.palette_panel, 200, 0), (middle, 1000, 1), (self.inspector, 300, 0)])
+        self._workbench = QWidget()
+        column(self._workbench, self.toolbar, body).setStretch(1, 1)
+        self.welcome = Welcome(self.files, self.show_workbench)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self._workbench)
+        self.setCentralWidget(self._pages)
+        self.setStatusBar(StatusBar(document, trainer))
+        self.statusBar().hide()
+        self.resize(
+            self.screen().availableSize().boundedTo(self.size().scaled(1500, 920, Qt.AspectRatioMode.IgnoreAspectRatio))
+        )
+
+        self.canvas.search_requested.connect(self.palette_panel.start_search)
+        document.replaced.connect(self.show_workbench)
+        document.selection_changed.connect(self._show_selected)
+        for signal in (document.replaced, document.saved, document.history.indexChanged, trainer.changed):
+            signal.connect(self._refresh)
+        self._refresh()
+        QTimer.singleShot(0, self, trainer.warm_up)
+
+    def show_templates(self) -> None:
+        self.welcome.back.setVisible(bool(self.document.graph.nodes))
+        self._pages.setCurrentWidget(self.welcome)
+        self.statusBar().hide()
+        self._refresh()
+
+    def show_workbench(self) -> None:
+        self._pages.setCurrentWidget(self._workbench)
+        self.statusBar().show()
+        self.canvas.setFocus()
+        self._refresh()
+
+    def _show_selected(self) -> None:
+        if self.document.current:
+            self.inspector.setCurrentWidget(self.node_panel)
+
+    def _refresh(self) -> None:
+        history, working = self.document.history, self._pages.currentWidget() is self._workbench
+        self.setWindowTitle(f"{self.document.name}[*] – Gradwire" if working else "Gradwire[*]")
+        self.setWindowModified(not history.isClean())
+        possible = {"undo": history.canUndo(), "redo": history.canRedo(), "stop": self.trainer.active}
+        for name, command in self.commands.items():
+            always = name in ("new", "templates", "open", "quit", "gestures", "about")
+            command.setEnabled(always or (working and possible.get(name, True)))
+        self.commands["undo"].setText(f"&Undo {history.undoText()}".strip())
+        self.commands["redo"].setText(f"&Redo {history.redoText()}".strip())
+
+    def changeEvent(self, event: QEvent) -> None:
+        # The user may come back from editing the data in another program.
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.document.reanalyze()
+        super().changeEvent(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.canvas.setFocus()
+        event.setAccepted(self.files.may_leave())
+        if event.isAccepted():
+            self.shut_down()
+
+    def shut_down(self) -> None:
+        self.document.history.blockSignals(True)
+        self.document.background.stop()
+        self.trainer.close()
