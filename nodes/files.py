@@ -44,7 +44,8 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise GradwireError(
-            f"{path} cannot be written ({error.strerror or error}). Choose an existing folder that has room and that you may write to."
+            f"{path} cannot be written ({error.strerror or error}). "
+            "Choose an existing folder that has room and that you may write to."
         ) from None
 
 

@@ -38,7 +38,10 @@ def too_large(needed: int) -> str | None:
     installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if needed <= installed:
         return None
-    return f"Training needs {bytes_text(needed)} of memory, and this machine has {bytes_text(installed)}. Use smaller layers or a smaller batch."
+    return (
+        f"Training needs {bytes_text(needed)} of memory, and this machine has {bytes_text(installed)}. "
+        "Use smaller layers or a smaller batch."
+    )
 
 
 def check(subject: Graph | Model | PathLike, *, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:

@@ -53,6 +53,9 @@ def doctor(
         failures = self_test(backend, track(CASES, backend.name))
         devices[backend.name]["self_test"] = {"cases": len(CASES), "failures": failures}
         if failures:
-            why = f"{len(failures)} of {len(CASES)} self-test cases failed. Reinstall Gradwire, or train on another device."
+            why = (
+                f"{len(failures)} of {len(CASES)} self-test cases failed. "
+                "Reinstall Gradwire, or train on another device."
+            )
             devices[backend.name] |= {"usable": False, "why": why}
     return {"versions": versions(), "threads": available_threads(), "devices": list(devices.values())}

@@ -126,7 +126,8 @@ def load_model(path: PathLike) -> Model:
         return _parse(Path(path))
     except ValueError as error:
         raise GradwireError(
-            f"{path} is not a valid model: {error}. Choose a {MODEL_SUFFIX} file, such as `gradwire train -o` writes, or restore this one from a copy."
+            f"{path} is not a valid model: {error}. "
+            f"Choose a {MODEL_SUFFIX} file, such as `gradwire train -o` writes, or restore this one from a copy."
         ) from None
 
 

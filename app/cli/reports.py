@@ -66,7 +66,8 @@ def check(result: Result) -> str:
 
 def train(result: Result) -> str:
     lines = [
-        f"{result['steps']:,} steps in {result['seconds']:.1f} s on {result['device']}. The best weights are those of step {result['best_step']:,}.",
+        f"{result['steps']:,} steps in {result['seconds']:.1f} s on {result['device']}. "
+        f"The best weights are those of step {result['best_step']:,}.",
         "",
         _scores({part: result[part] for part in ("validation", "test") if part in result}),
         "",

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QEvent, Qt, QTimer
-from PySide6.QtGui import QCloseEvent
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer
+from PySide6.QtGui import QAction, QCloseEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from .actions import install_actions
@@ -27,6 +27,13 @@ def _split(orientation: Qt.Orientation, parts: list[tuple[QWidget, int, int]]) -
 
 
 class Window(QMainWindow):
+    document: Document
+    trainer: Trainer
+    files: Files
+    commands: dict[str, QAction]
+    canvas: Canvas
+    palette_panel: PalettePanel
+
     def __init__(self) -> None:
         super().__init__()
         self.document = document = Document(self)
@@ -58,9 +65,7 @@ class Window(QMainWindow):
         self.setCentralWidget(self._pages)
         self.setStatusBar(StatusBar(document, trainer))
         self.statusBar().hide()
-        self.resize(
-            self.screen().availableSize().boundedTo(self.size().scaled(1500, 920, Qt.AspectRatioMode.IgnoreAspectRatio))
-        )
+        self.resize(self.screen().availableSize().boundedTo(QSize(1500, 920)))
 
         self.canvas.search_requested.connect(self.palette_panel.start_search)
         document.replaced.connect(self.show_workbench)

@@ -63,7 +63,7 @@ class TrainingStep:
         return self._programs[batch]
 
     def run(self, batch: int, samples: Mapping[str, NDArray[Any]], progress: float = 0.0) -> Array:
-        """Take a step inside `backend.running()`. The loss stays on the device, and holds until the next Program runs."""
+        """Take a step inside `backend.running()`. The loss stays on the device until another Program runs."""
         program, position = self.program(batch), self._store.position
         feeds = dict(samples)
         if ops.STEP_KEY in program.inputs:

@@ -57,13 +57,15 @@ def _check_rows(path: Path, text: str, separator: str, width: int) -> None:
         for row in reader:
             if len(row) != width and any(cell.strip() for cell in row):
                 raise GradwireError(
-                    f"Line {line} of {path} has {len(row)} cells, but the first row has {width}. Give every row the same "
+                    f"Line {line} of {path} has {len(row)} cells, but the first row has {width}. "
+                    "Give every row the same "
                     "columns, remove any title or notes, and put quotes round cells that hold the separator."
                 )
             line = reader.line_num + 1
     except csv.Error:
         raise GradwireError(
-            f'Line {line} of {path} has a quotation mark that is not closed at the end of its cell. Remove it, or write it twice ("") '
+            f"Line {line} of {path} has a quotation mark that is not closed at the end of its cell. "
+            'Remove it, or write it twice ("") '
             "inside a quoted cell."
         ) from None
 

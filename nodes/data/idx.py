@@ -52,7 +52,8 @@ def find_images(path: Path) -> tuple[Path | None, Path | None]:
     trains = [file for file in found if file not in tests]
     if not found:
         raise GradwireError(
-            f"{path} holds no IDX images. It needs files named like train-images-idx3-ubyte and train-labels-idx1-ubyte."
+            f"{path} holds no IDX images. "
+            "It needs files named like train-images-idx3-ubyte and train-labels-idx1-ubyte."
         )
     if len(trains) > 1 or len(tests) > 1:
         raise GradwireError(
@@ -79,7 +80,8 @@ def read_images(path: Path, labelled: bool = True) -> dict[str, NDArray[Any]]:
         labels_path = labels_for(path)
         if labels_path == path or not labels_path.exists():
             raise GradwireError(
-                f"No labels were found for {path}. Keep a pair named like train-images-idx3-ubyte and train-labels-idx1-ubyte in one folder."
+                f"No labels were found for {path}. "
+                "Keep a pair named like train-images-idx3-ubyte and train-labels-idx1-ubyte in one folder."
             )
         labels = read_idx(labels_path)
         if labels.shape != images.shape[:1] or labels.dtype.kind == "f":

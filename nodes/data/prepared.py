@@ -88,7 +88,8 @@ def _drop(
             count = int(rows.sum())
             place = "" if lines is None else f" (line{'s' * (count > 1)} {listed(lines[rows], 5)})"
             notices.append(
-                f"{count:,} row{'s' * (count > 1)} of {where} {'are' if count > 1 else 'is'} left out for {fault}{place}."
+                f"{count:,} row{'s' * (count > 1)} of {where} {'are' if count > 1 else 'is'} left out for "
+                f"{fault}{place}."
             )
     if not notices:
         return columns, []
@@ -110,7 +111,8 @@ def _fit_classes(column: str, labels: NDArray[Any], names: Sequence[str]) -> Cla
     classes = sorted(counts, key=natural_order)
     if not 2 <= len(classes) <= _MOST_CLASSES:
         raise GradwireError(
-            f'The target "{column}" has {len(classes):,} different value{"s" * (len(classes) > 1)}, and classifying takes 2 to '
+            f'The target "{column}" has {len(classes):,} different value{"s" * (len(classes) > 1)}, and '
+            "classifying takes 2 to "
             f"{_MOST_CLASSES:,}. Choose another target."
         )
     by_number = {str(number): name for number, name in enumerate(names)}
@@ -152,7 +154,8 @@ def _conform(
         holds_text = isinstance(step, OneHot | ClassIndex)
         if step.column not in columns or holds_text != (columns[step.column].dtype.kind == "O"):
             raise GradwireError(
-                f'The model needs a column "{step.column}" of {"categories" if holds_text else "numbers"}, and {where} has none. '
+                f'The model needs a column "{step.column}" of {"categories" if holds_text else "numbers"}, and '
+                f"{where} has none. "
                 "Use data with the columns that it was trained on."
             )
     faults = _blank_targets(columns, [wanted.column for wanted in fields if wanted.role == "target"])

@@ -57,7 +57,8 @@ class Table:
         if header == "yes" or (header == "auto" and _starts_with_header(columns)):
             if sum(map(bool, named)) == 1 and sum(not _among(column, [""]).all() for column in columns) > 2:
                 raise GradwireError(
-                    f"Line {self.lines[0]} of {path} looks like a title. Remove it, so that the column names come first."
+                    f"Line {self.lines[0]} of {path} looks like a title. "
+                    "Remove it, so that the column names come first."
                 )
             columns, self.lines = [column[1:] for column in columns], self.lines[1:]
         else:
@@ -112,7 +113,8 @@ class Table:
         if not readable.all():
             row = np.flatnonzero(given)[np.argmin(readable)]
             raise GradwireError(
-                f'Line {self.lines[row]} of {self.path} has "{str(cells[row])[:40]}" in the number column "{name}". Write numbers '
+                f'Line {self.lines[row]} of {self.path} has "{str(cells[row])[:40]}" in the number column '
+                f'"{name}". Write numbers '
                 "like 1234.5, with no units or thousands marks; or make the column a category, or ignore it."
             )
         return numbers

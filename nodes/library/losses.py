@@ -41,7 +41,8 @@ class CrossEntropy(WeightedLoss):
         classes = len(target.type.class_names)
         if not classes:
             raise GradwireError(
-                "Cross-entropy needs classes as its target, but gets numbers. Wire the data's target port to it and set the "
+                "Cross-entropy needs classes as its target, but gets numbers. "
+                "Wire the data's target port to it and set the "
                 "table's task to classify, or use Squared error."
             )
         if prediction.shape != (classes,):
@@ -67,7 +68,8 @@ class SquaredError(WeightedLoss):
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
         if target.type.class_names:
             raise GradwireError(
-                f"Squared error needs numbers as its target, but gets {target.type}. Use Cross-entropy, or set the table's task to regress."
+                f"Squared error needs numbers as its target, but gets {target.type}. "
+                "Use Cross-entropy, or set the table's task to regress."
             )
         if prediction.shape != target.shape:
             raise _mismatch(prediction, target.shape, f"Squared error needs the target's shape, {target.type}")

@@ -50,7 +50,8 @@ class Add(Merge):
     def build(self, builder: Builder, *parts: Signal) -> Signal:
         if len({part.shape for part in parts}) > 1:
             raise GradwireError(
-                f"Add needs inputs of one shape, but gets {_shapes(parts)}. Give the branches the same size, or use Concatenate."
+                f"Add needs inputs of one shape, but gets {_shapes(parts)}. "
+                "Give the branches the same size, or use Concatenate."
             )
         return parts[0].becomes(reduce(ops.Add(), (part.value for part in parts)))
 

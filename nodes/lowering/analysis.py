@@ -190,7 +190,8 @@ class _Lowering:
         strays += [wire.source_port for wire in self.graph.outgoing[name] if wire.source_port not in outputs]
         if strays:
             raise GradwireError(
-                f'A wire uses the port "{strays[0]}", but the ports are {", ".join(inputs + outputs)}. Remove that wire.'
+                f'A wire uses the port "{strays[0]}", but the ports are {", ".join(inputs + outputs)}. '
+                "Remove that wire."
             )
         if empty := [port for port in inputs if port not in incoming]:
             self.lack(
@@ -218,7 +219,8 @@ class _Lowering:
         if not targets:
             self.lack(
                 name,
-                "Its width follows the target, but it leads to no loss that has one. Wire up a loss, or give it a number.",
+                "Its width follows the target, but it leads to no loss that has one. "
+                "Wire up a loss, or give it a number.",
             )
         widths = {wire.target: LossNode.width_for(found) for wire in targets if (found := self.result.type_on(wire))}
         if len(set(widths.values())) > 1:
@@ -230,7 +232,8 @@ class _Lowering:
         if name in self.needed:
             if self.result.data_node:
                 raise GradwireError(
-                    f"A network reads from one data node, and {self.result.data_node} is wired in already. Remove the wires of one."
+                    f"A network reads from one data node, and {self.result.data_node} is wired in already. "
+                    "Remove the wires of one."
                 )
             self.result.data_node, self.result.source = name, node.source()
         report = self.describe(node.source())
@@ -249,7 +252,8 @@ class _Lowering:
         if not self.result.losses:
             self.error(
                 None,
-                "The graph has no loss to learn from. Wire a prediction and a target to Cross-entropy or Squared error.",
+                "The graph has no loss to learn from. "
+                "Wire a prediction and a target to Cross-entropy or Squared error.",
             )
         if self.result.errors or self.result.waiting:
             return

@@ -54,7 +54,8 @@ def _build(
     for port, wire in zip(node.input_ports(), inputs, strict=True):
         if wire.class_names and not port.takes_classes:
             raise GradwireError(
-                f"The port {port.name} needs numbers, but gets class labels. Labels belong on the target port of a loss."
+                f"The port {port.name} needs numbers, but gets class labels. "
+                "Labels belong on the target port of a loss."
             )
         given.append(
             Signal(

@@ -62,7 +62,10 @@ class Worker:
         last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
         self.close()
         cause = f": {last_words[0][:300]}" if last_words else ", perhaps for lack of memory"
-        return f"The training process ended with status {self.process.returncode}{cause}. Train again, with a smaller network or batch if it recurs."
+        return (
+            f"The training process ended with status {self.process.returncode}{cause}. "
+            "Train again, with a smaller network or batch if it recurs."
+        )
 
     def close(self, *, at_once: bool = False) -> None:
         """Let it keep a checkpoint and exit, or with `at_once` end it wherever it is."""

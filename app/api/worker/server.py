@@ -29,7 +29,10 @@ def _reason(error: Exception) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return "There is not enough memory. Use smaller layers or a smaller batch."
-    return f"Training failed with an unexpected {type(error).__name__}: {error}. Try the device numpy, and please report this."
+    return (
+        f"Training failed with an unexpected {type(error).__name__}: {error}. "
+        "Try the device numpy, and please report this."
+    )
 
 
 class _Server:

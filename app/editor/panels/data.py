@@ -55,7 +55,9 @@ class DataPanel(Page):
         self._classes.show_facts("Classes in training", {name: f"{100 * share:.1f} %" for name, share in shares})
 
         columns = list(report.columns[:_MOST_COLUMNS])
-        self._columns.show_for((node, [column.name for column in columns]), partial(self._make_columns, node, columns))
+        self._columns.show_for(
+            (node, [column.name for column in columns]), partial(self._make_columns, node or "", columns)
+        )
         if isinstance(settings, Table):
             for column in columns:
                 role = (
@@ -68,7 +70,7 @@ class DataPanel(Page):
                 self.roles[column.name].setCurrentText(role)
                 self.types[column.name].setCurrentText(column.type)
 
-    def _make_columns(self, node: str | None, columns: list[ColumnInfo]) -> list[Part]:
+    def _make_columns(self, node: str, columns: list[ColumnInfo]) -> list[Part]:
         self.roles, self.types = {}, {}
         parts: list[Part] = [label("Columns", "section")] if columns else []
         for column in columns:

@@ -42,7 +42,10 @@ class Toolbar(QFrame):
         self.stop = control("stop", "End the run. Its weights are kept")
         self.restart = control("restart", "Train the graph as it is now, from fresh weights")
 
-        self.rate = QSlider(Qt.Orientation.Horizontal, maximum=len(_RATES) - 1, pageStep=1, tracking=False)
+        self.rate = QSlider(Qt.Orientation.Horizontal)
+        self.rate.setMaximum(len(_RATES) - 1)
+        self.rate.setPageStep(1)
+        self.rate.setTracking(False)
         self.rate.setFixedWidth(110)
         self.rate.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.rate.setAccessibleName("Learning rate")
@@ -144,4 +147,5 @@ class Toolbar(QFrame):
         epoch = f"Epoch {max(1, -(-step // run.steps_per_epoch))} of {run.total_steps // run.steps_per_epoch}"
         if trainer.phase is Phase.PAUSED or progress is None:
             return f"{epoch}  ·  {'paused at ' * (trainer.phase is Phase.PAUSED)}step {step:,}"
-        return f"{epoch}  ·  {float(f'{progress.samples_a_second:.2g}'):,.0f} samples/s  ·  {duration_text(progress.seconds_left)} left"
+        pace = float(f"{progress.samples_a_second:.2g}")
+        return f"{epoch}  ·  {pace:,.0f} samples/s  ·  {duration_text(progress.seconds_left)} left"

@@ -38,6 +38,7 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     result.setTextFormat(Qt.TextFormat.PlainText)
     result.setProperty("role", role)
     result.setWordWrap(wrap)
+    result.setIndent(0)
     if wrap:
         result.setMinimumWidth(1)  # A long path must not widen the panel.
     return result

@@ -9,14 +9,22 @@ from ..backend import Array, Step
 from ..reference.arithmetic import rows
 from .blas import multiply
 from .dense import NO_BIAS
-from .jit import Kernel, helper, prange, share
-from .site import Site, tuned
-from .vectors import bias_and_rectify, clear, sum_rows
+from .jit import Kernel, helper, share
+from .pointwise import join_totals
+from .site import Site, in_turn, tuned
+from .vectors import bias_and_rectify, clear
 
-_TILE_FLOATS = 48_000
-_FEWEST_TILE_ROWS = 96
+_TILE_FLOATS = 64_000
+_FEWEST_TILE_ROWS = 128
+_SHORT_RUN = 16
+
+# Numba would compile the helpers anew for each of Python's own True and False.
+_GATHER, _SCATTER = np.bool_(False), np.bool_(True)
 
 Geometry = tuple[int, ...]
+
+Patches = tuple[Array, Shape, Geometry, Array, Array]
+"""The images as one row, their shape, the geometry, and each task's tile as a matrix and as one row."""
 
 
 def geometry(window: ops.Window, image: Shape) -> Geometry:
@@ -25,189 +33,109 @@ def geometry(window: ops.Window, image: Shape) -> Geometry:
 
 
 @helper
-def _move_run(pixels: Array, start: int, patches: Array, place: int, length: int, scatter: bool) -> None:
-    # Unsigned indices need no check for wrapping round.
-    source, target = np.uint64(start), np.uint64(place)
-    if scatter:
-        for index in range(np.uint64(length)):
-            pixels[source + index] += patches[target + index]
-    else:
-        for index in range(np.uint64(length)):
-            patches[target + index] = pixels[source + index]
-
-
-@helper
-def _move_patches(
-    pixels: Array, image: Shape, layout: Geometry, first: int, count: int, patches: Array, scatter: bool
+def _move_runs(
+    pixels: Array, start: int, hop: int, tile: Array, place: int, depth: int, runs: int, length: int, scatter: np.bool_
 ) -> None:
-    """Gather the patches of `count` output positions into rows, or add such rows back into the images."""
-    _, height, width, channels = image
-    tall, wide, stride_y, stride_x, gap_y, gap_x, pad_y, pad_x, down, across = layout
-    sample, rest = divmod(first, down * across)
-    out_y, out_x = divmod(rest, across)
-    run, place = wide * channels, 0
-    for _ in range(count):
-        top, left = out_y * stride_y - pad_y, out_x * stride_x - pad_x
-        unbroken = gap_x == 1 and left >= 0 and left + wide <= width
-        for row in range(tall):
-            y = top + row * gap_y
-            line = (sample * height + y) * width
-            if unbroken and 0 <= y < height:
-                _move_run(pixels, (line + left) * channels, patches, place, run, scatter)
+    """Move `runs` runs of `length` numbers, which lie `hop` apart in the pixels and `depth` apart in the tile."""
+    # The longer loop goes inside. Unsigned indices need no check for wrapping round.
+    if length < _SHORT_RUN:
+        for index in range(length):
+            for run in range(runs):
+                source, target = np.uint64(start + run * hop + index), np.uint64(place + run * depth + index)
+                if scatter:
+                    pixels[source] += tile[target]
+                else:
+                    tile[target] = pixels[source]
+        return
+    for run in range(runs):
+        source, target = np.uint64(start + run * hop), np.uint64(place + run * depth)
+        for offset in range(np.uint64(length)):
+            if scatter:
+                pixels[source + offset] += tile[target + offset]
             else:
-                for column in range(wide):
-                    x, at = left + column * gap_x, place + column * channels
-                    if 0 <= y < height and 0 <= x < width:
-                        _move_run(pixels, (line + x) * channels, patches, at, channels, scatter)
-                    elif not scatter:
-                        clear(patches[at : at + channels])
-            place += run
-        out_x += 1
-        if out_x == across:
-            out_x, out_y = 0, out_y + 1
-            if out_y == down:
-                out_y, sample = 0, sample + 1
+                tile[target + offset] = pixels[source + offset]
 
 
 @helper
-def _positions(task: int, tasks: int, image: Shape, layout: Geometry) -> tuple[int, int]:
-    first, last = share(image[0], task, tasks)
-    return first * layout[8] * layout[9], last * layout[8] * layout[9]
+def _move_patches(patches: Patches, task: int, first: int, count: int, scatter: np.bool_) -> None:
+    """Gather the patches of `count` lines of output into a task's tile, or add the tile back into the images."""
+    pixels, (_, height, width, channels), layout, _, flat_tiles = patches
+    tall, wide, stride_y, stride_x, gap_y, gap_x, pad_y, pad_x, down, across = layout
+    tile, depth = flat_tiles[task], tall * wide * channels
+    for line in range(count):
+        sample, out_y = divmod(first + line, down)
+        for tap in range(tall * wide):
+            y, shift = out_y * stride_y - pad_y + tap // wide * gap_y, tap % wide * gap_x - pad_x
+            # Along this line, the tap meets the image from position `begin` up to `end`, and padding elsewhere.
+            begin = min(across, max(0, -(shift // stride_x)))
+            end = max(begin, min(across, -((shift - width) // stride_x))) if 0 <= y < height else begin
+            place = line * across * depth + tap * channels
+            start = ((sample * height + y) * width + begin * stride_x + shift) * channels
+            _move_runs(
+                pixels, start, stride_x * channels, tile, place + begin * depth, depth, end - begin, channels, scatter
+            )
+            for padded in range(0 if scatter else across - (end - begin)):
+                at = place + (padded if padded < begin else padded + end - begin) * depth
+                clear(tile[at : at + channels])
 
 
 @helper
-def _forward_part(
-    span: tuple[int, int],
-    pixels: Array,
-    image: Shape,
-    layout: Geometry,
-    tile: Array,
-    flat_tile: Array,
-    filters: Array,
-    bias: Array,
-    slope: float,
-    out: Array,
-) -> None:
-    for first in range(span[0], span[1], len(tile)):
-        count = min(len(tile), span[1] - first)
-        _move_patches(pixels, image, layout, first, count, flat_tile, np.bool_(False))
-        multiply(tile[:count], False, filters, False, out[first : first + count], 0.0)
-        if len(bias):
-            for row in range(first, first + count):
-                bias_and_rectify(out[row], bias, slope)
+def _lines(patches: Patches, task: int, tasks: int) -> tuple[int, int, int, int]:
+    """A task's first and last line of output, the lines in a tile, and the positions in a line."""
+    down, across = patches[2][8:10]
+    first, last = share(patches[1][0], task, tasks)
+    return first * down, last * down, patches[3].shape[1] // across, across
 
 
 @Kernel
-def _forward(
-    tasks: int,
-    pixels: Array,
-    image: Shape,
-    layout: Geometry,
-    tiles: Array,
-    flat_tiles: Array,
-    filters: Array,
-    bias: Array,
-    slope: float,
-    out: Array,
-) -> None:
-    for task in prange(tasks):
-        span = _positions(task, tasks, image, layout)
-        _forward_part(span, pixels, image, layout, tiles[task], flat_tiles[task], filters, bias, slope, out)
-
-
-@helper
-def _input_gradient_part(
-    span: tuple[int, int],
-    pixels: Array,
-    image: Shape,
-    layout: Geometry,
-    tile: Array,
-    flat_tile: Array,
-    filters: Array,
-    upstream: Array,
-) -> None:
-    positions, size = layout[8] * layout[9], image[1] * image[2] * image[3]
-    clear(pixels[span[0] // positions * size : span[1] // positions * size])
-    for first in range(span[0], span[1], len(tile)):
-        count = min(len(tile), span[1] - first)
-        multiply(upstream[first : first + count], False, filters, True, tile[:count], 0.0)
-        _move_patches(pixels, image, layout, first, count, flat_tile, np.bool_(True))
+def _forward(task: int, tasks: int, patches: Patches, filters: Array, bias: Array, slope: float, out: Array) -> None:
+    begin, end, step, across = _lines(patches, task, tasks)
+    for first in range(begin, end, step):
+        count = min(step, end - first)
+        result = out[first * across : (first + count) * across]
+        _move_patches(patches, task, first, count, _GATHER)
+        multiply(patches[3][task][: len(result)], False, filters, False, result, 0.0)
+        for row in range(len(result) if len(bias) else 0):
+            bias_and_rectify(result[row], bias, slope)
 
 
 @Kernel
-def _input_gradient(
-    tasks: int,
-    pixels: Array,
-    image: Shape,
-    layout: Geometry,
-    tiles: Array,
-    flat_tiles: Array,
-    filters: Array,
-    upstream: Array,
-) -> None:
-    for task in prange(tasks):
-        span = _positions(task, tasks, image, layout)
-        _input_gradient_part(span, pixels, image, layout, tiles[task], flat_tiles[task], filters, upstream)
-
-
-@helper
-def _filter_gradient_part(
-    span: tuple[int, int],
-    pixels: Array,
-    image: Shape,
-    layout: Geometry,
-    tile: Array,
-    flat_tile: Array,
-    upstream: Array,
-    total: Array,
-) -> None:
-    for first in range(span[0], span[1], len(tile)):
-        count = min(len(tile), span[1] - first)
-        _move_patches(pixels, image, layout, first, count, flat_tile, np.bool_(False))
-        multiply(
-            tile[:count],
-            True,
-            upstream[first : first + count],
-            False,
-            total,
-            0.0 if first == span[0] else 1.0,
-        )
+def _input_gradient(task: int, tasks: int, patches: Patches, filters: Array, upstream: Array) -> None:
+    begin, end, step, across = _lines(patches, task, tasks)
+    pixels, samples = patches[0], patches[1][0]
+    first_sample, last_sample = share(samples, task, tasks)
+    clear(pixels[len(pixels) // samples * first_sample : len(pixels) // samples * last_sample])
+    for first in range(begin, end, step):
+        count = min(step, end - first)
+        part = upstream[first * across : (first + count) * across]
+        multiply(part, False, filters, True, patches[3][task][: len(part)], 0.0)
+        _move_patches(patches, task, first, count, _SCATTER)
 
 
 @Kernel
-def _filter_gradient(
-    tasks: int,
-    pixels: Array,
-    image: Shape,
-    layout: Geometry,
-    tiles: Array,
-    flat_tiles: Array,
-    upstream: Array,
-    totals: Array,
-    flat_totals: Array,
-    out: Array,
-) -> None:
-    for task in prange(tasks):
-        span = _positions(task, tasks, image, layout)
-        _filter_gradient_part(span, pixels, image, layout, tiles[task], flat_tiles[task], upstream, totals[task])
-    sum_rows(flat_totals, out)
+def _filter_gradient(task: int, tasks: int, patches: Patches, upstream: Array, totals: Array) -> None:
+    begin, end, step, across = _lines(patches, task, tasks)
+    for first in range(begin, end, step):
+        count = min(step, end - first)
+        part = upstream[first * across : (first + count) * across]
+        _move_patches(patches, task, first, count, _GATHER)
+        multiply(patches[3][task][: len(part)], True, part, False, totals[task], 0.0 if first == begin else 1.0)
 
 
-def _prepare(site: Site, window: ops.Window, images: Array, filters: Array) -> tuple[int, tuple[Array, ...], Array]:
-    """The task count, the arguments that all three kernels begin with, and a filter gradient for each task."""
+def _prepare(site: Site, window: ops.Window, images: Array, filters: Array) -> tuple[int, Patches, Array]:
+    """The task count, the patches, and room for a filter gradient for each task."""
     layout = geometry(window, images.shape)
-    depth, width = rows(filters).shape
-    positions = len(images) * layout[8] * layout[9]
-    tasks = site.tasks(positions * filters.size, len(images))
-    tile_rows = min(positions, max(_FEWEST_TILE_ROWS, _TILE_FLOATS // (depth + width)))
-    tiles, totals = site.scratch((tasks, tile_rows, depth), (tasks, depth, width))
+    (depth, width), (down, across) = rows(filters).shape, layout[8:]
+    tasks = site.tasks(len(images) * down * across * filters.size, len(images))
+    lines = -(-max(_FEWEST_TILE_ROWS, _TILE_FLOATS // (depth + width)) // across)
+    tiles, totals = site.scratch((tasks, min(lines, len(images) * down) * across, depth), (tasks, depth, width))
     return tasks, (images.reshape(-1), images.shape, layout, tiles, tiles.reshape(tasks, -1)), totals
 
 
 @tuned(ops.FusedConvolve)
 def fused_convolve(op: ops.FusedConvolve, site: Site, x: Array, filters: Array, bias: Array, out: Array) -> Step:
-    tasks, common, _ = _prepare(site, op.product.window, x, filters)
-    return site.step(_forward, tasks, *common, rows(filters), bias, np.float32(op.slope), rows(out))
+    tasks, patches, _ = _prepare(site, op.product.window, x, filters)
+    return site.step(_forward, tasks, patches, rows(filters), bias, np.float32(op.slope), rows(out))
 
 
 @tuned(ops.Convolve)
@@ -217,13 +145,11 @@ def convolve(op: ops.Convolve, site: Site, x: Array, filters: Array, out: Array)
 
 @tuned(ops.ConvolveInputGradient)
 def input_gradient(op: ops.ConvolveInputGradient, site: Site, upstream: Array, filters: Array, out: Array) -> Step:
-    tasks, common, _ = _prepare(site, op.window, out, filters)
-    return site.step(_input_gradient, tasks, *common, rows(filters), rows(upstream))
+    tasks, patches, _ = _prepare(site, op.window, out, filters)
+    return site.step(_input_gradient, tasks, patches, rows(filters), rows(upstream))
 
 
 @tuned(ops.ConvolveFilterGradient)
 def filter_gradient(op: ops.ConvolveFilterGradient, site: Site, x: Array, upstream: Array, out: Array) -> Step:
-    tasks, common, totals = _prepare(site, op.window, x, out)
-    return site.step(
-        _filter_gradient, tasks, *common, rows(upstream), totals, totals.reshape(tasks, -1), out.reshape(-1)
-    )
+    tasks, patches, totals = _prepare(site, op.window, x, out)
+    return in_turn(site.step(_filter_gradient, tasks, patches, rows(upstream), totals), join_totals(site, totals, out))

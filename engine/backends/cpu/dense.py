@@ -8,15 +8,15 @@ from ...graph import ops
 from ..backend import Array, Step
 from ..reference.arithmetic import rows
 from .blas import multiply
-from .jit import Kernel, helper, prange, share
+from .jit import Kernel, share
 from .site import Site, tuned
 from .vectors import bias_and_rectify
 
 NO_BIAS = np.empty(0, np.float32)
 
 
-@helper
-def _product_part(
+@Kernel
+def _product(
     task: int,
     tasks: int,
     a: Array,
@@ -39,12 +39,6 @@ def _product_part(
     if len(bias):
         for row in range(top, bottom):
             bias_and_rectify(out[row][left:right], bias[left:right], slope)
-
-
-@Kernel
-def _product(tasks: int, a: Array, flip_a: bool, b: Array, flip_b: bool, bias: Array, slope: float, out: Array) -> None:
-    for task in prange(tasks):
-        _product_part(task, tasks, a, flip_a, b, flip_b, bias, slope, out)
 
 
 def _bind(

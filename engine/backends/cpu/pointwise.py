@@ -10,8 +10,8 @@ import numpy as np
 from ...graph import draws, ops
 from ..backend import Array, Step
 from ..reference.arithmetic import rows
-from .jit import Kernel, helper, prange, share
-from .site import ELEMENT, Site, tuned
+from .jit import Kernel, helper, share
+from .site import ELEMENT, Site, in_turn, tuned
 from .vectors import accumulate, clear, sum_rows
 
 _UFUNCS = {ops.Add: np.add, ops.Subtract: np.subtract, ops.Multiply: np.multiply}
@@ -30,10 +30,9 @@ def _gate(values: Array, signs: Array, slope: float, out: Array) -> None:
 
 
 @Kernel
-def _gate_all(tasks: int, values: Array, signs: Array, slope: float, out: Array) -> None:
-    for task in prange(tasks):
-        first, last = share(len(out), task, tasks)
-        _gate(values[first:last], signs[first:last], slope, out[first:last])
+def _gate_all(task: int, tasks: int, values: Array, signs: Array, slope: float, out: Array) -> None:
+    first, last = share(len(out), task, tasks)
+    _gate(values[first:last], signs[first:last], slope, out[first:last])
 
 
 @tuned(ops.RectifyGradient)
@@ -49,24 +48,15 @@ def rectify(op: ops.Rectify, site: Site, x: Array, out: Array) -> Step:
     return rectify_gradient(op, site, x, x, out)
 
 
-@helper
-def _gate_and_sum_part(
-    first: int, last: int, upstream: Array, output: Array, slope: float, out: Array, total: Array
-) -> None:
-    clear(total)
-    for row in range(first, last):
-        _gate(upstream[row], output[row], slope, out[row])
-        accumulate(out[row], total)
-
-
 @Kernel
 def _gate_and_sum(
-    tasks: int, upstream: Array, output: Array, slope: float, out: Array, totals: Array, total: Array
+    task: int, tasks: int, upstream: Array, output: Array, slope: float, out: Array, totals: Array
 ) -> None:
-    for task in prange(tasks):
-        first, last = share(len(out), task, tasks)
-        _gate_and_sum_part(first, last, upstream, output, slope, out, totals[task][: len(total)])
-    sum_rows(totals, total)
+    total = totals[task][: out.shape[1]]
+    clear(total)
+    for row in range(*share(len(out), task, tasks)):
+        _gate(upstream[row], output[row], slope, out[row])
+        accumulate(out[row], total)
 
 
 @tuned(ops.RectifyBiasGradient)
@@ -74,19 +64,26 @@ def rectify_bias_gradient(
     op: ops.RectifyBiasGradient, site: Site, upstream: Array, output: Array, out: Array, total: Array
 ) -> Step:
     tasks = site.tasks(ELEMENT * out.size, len(rows(out)))
+    common = rows(upstream), rows(output), np.float32(op.slope), rows(out)
+    if tasks == 1:
+        return site.step(_gate_and_sum, 1, *common, total[None])
     # The spare columns keep tasks off each other's cache lines.
     (totals,) = site.scratch((tasks, total.size + 128))
-    return site.step(_gate_and_sum, tasks, rows(upstream), rows(output), np.float32(op.slope), rows(out), totals, total)
+    return in_turn(site.step(_gate_and_sum, tasks, *common, totals), join_totals(site, totals, total))
 
 
 @Kernel
-def _sum_middle(tasks: int, x: Array, scale: float, out: Array) -> None:
-    for task in prange(tasks):
-        first, last = share(len(out), task, tasks)
-        for outer in range(first, last):
-            sum_rows(x[outer], out[outer])
-            for inner in range(out.shape[1]):
-                out[outer, inner] *= scale
+def _sum_middle(task: int, tasks: int, x: Array, scale: float, out: Array) -> None:
+    for outer in range(*share(len(out), task, tasks)):
+        total = out[outer]
+        sum_rows(x[outer], total)
+        for inner in range(len(total)):
+            total[inner] *= scale
+
+
+def join_totals(site: Site, totals: Array, out: Array) -> Step:
+    """Add up what the tasks have summed, in their order."""
+    return site.step(_sum_middle, 1, totals.reshape(1, len(totals), -1), np.float32(1), out.reshape(1, -1))
 
 
 @tuned(ops.Reduce)
@@ -108,7 +105,7 @@ def _scramble(word: np.uint32) -> np.uint32:
 
 
 @Kernel
-def _mask(tasks: int, key: Array, stream: tuple[int, int], threshold: int, scale: float, out: Array) -> None:
+def _mask(task: int, tasks: int, key: Array, stream: tuple[int, int], threshold: int, scale: float, out: Array) -> None:
     start, twist = np.uint32(key[0] ^ stream[0]), np.uint32(key[1] ^ stream[1])
     for index in range(len(out)):
         word = _scramble(np.uint32(_scramble(np.uint32(start + np.uint32(index))) ^ twist))
@@ -122,7 +119,7 @@ def dropout_mask(op: ops.DropoutMask, site: Site, key: Array, out: Array) -> Ste
 
 
 @Kernel
-def _softmax_loss(tasks: int, scores: Array, labels: Array, losses: Array, probabilities: Array) -> None:
+def _softmax_loss(task: int, tasks: int, scores: Array, labels: Array, losses: Array, probabilities: Array) -> None:
     classes = scores.shape[1]
     for row in range(len(scores)):
         top, chosen, total = scores[row, 0], np.float32(0), np.float32(0)
@@ -146,7 +143,9 @@ def softmax_loss(
 
 
 @Kernel
-def _softmax_loss_gradient(tasks: int, probabilities: Array, labels: Array, upstream: Array, out: Array) -> None:
+def _softmax_loss_gradient(
+    task: int, tasks: int, probabilities: Array, labels: Array, upstream: Array, out: Array
+) -> None:
     for row in range(len(out)):
         for column in range(out.shape[1]):
             out[row, column] = (probabilities[row, column] - np.float32(column == labels[row])) * upstream[row]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -50,11 +49,19 @@ class Site:
         return max(1, min(self.threads, parts, work // _WORK_A_TASK))
 
     def scratch(self, *shapes: tuple[int, ...]) -> list[Array]:
-        """Arrays that hold their contents only while one kernel runs."""
+        """Arrays that hold their contents only while one op runs."""
         sizes = [math.prod(shape) for shape in shapes]
         padded = [size + -size % 16 for size in sizes]
         memory = self.workspace.take(4 * sum(padded)).view(np.float32)
         return [memory[sum(padded[:index]) :][: sizes[index]].reshape(shape) for index, shape in enumerate(shapes)]
 
     def step(self, kernel: Kernel, tasks: int, *arguments: Any) -> Step:
-        return partial(kernel.compiled((tasks, *arguments), tasks > 1, self.cache), tasks, *arguments)
+        return kernel.bind(tasks, arguments, self.cache)
+
+
+def in_turn(*steps: Step) -> Step:
+    def run() -> None:
+        for step in steps:
+            step()
+
+    return run

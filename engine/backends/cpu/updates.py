@@ -6,7 +6,7 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array, Step
-from .jit import Kernel, helper, prange, share
+from .jit import Kernel, helper, share
 from .site import ELEMENT, Site, tuned
 
 
@@ -16,8 +16,10 @@ def _flushed(value: np.float32) -> np.float32:
     return np.float32(0) if abs(value) < np.float32(1e-32) else value
 
 
-@helper
-def _momentum_part(weights: Array, gradients: Array, velocity: Array, rates: Array) -> None:
+@Kernel
+def _momentum(task: int, tasks: int, buffers: tuple[Array, ...], rates: Array) -> None:
+    first, last = share(len(buffers[0]), task, tasks)
+    weights, gradients, velocity = buffers[0][first:last], buffers[1][first:last], buffers[2][first:last]
     rate, momentum, decay = rates[0], rates[1], rates[2]
     for index in range(len(weights)):
         speed = _flushed(momentum * velocity[index] + gradients[index] + decay * weights[index])
@@ -26,22 +28,11 @@ def _momentum_part(weights: Array, gradients: Array, velocity: Array, rates: Arr
 
 
 @Kernel
-def _momentum(tasks: int, weights: Array, gradients: Array, velocity: Array, rates: Array) -> None:
-    for task in prange(tasks):
-        first, last = share(len(weights), task, tasks)
-        _momentum_part(weights[first:last], gradients[first:last], velocity[first:last], rates)
-
-
-@helper
-def _adam_part(weights: Array, gradients: Array, means: Array, squares: Array, rates: Array) -> None:
-    size, mean_rate, square_rate, epsilon, decay, shrink = (
-        rates[0],
-        rates[1],
-        rates[2],
-        rates[3],
-        rates[4],
-        rates[5],
-    )
+def _adam(task: int, tasks: int, buffers: tuple[Array, ...], rates: Array) -> None:
+    first, last = share(len(buffers[0]), task, tasks)
+    weights, gradients = buffers[0][first:last], buffers[1][first:last]
+    means, squares = buffers[2][first:last], buffers[3][first:last]
+    size, mean_rate, square_rate, epsilon, decay, shrink = rates[0], rates[1], rates[2], rates[3], rates[4], rates[5]
     for index in range(len(weights)):
         weight = weights[index]
         gradient = gradients[index] + decay * weight
@@ -51,14 +42,7 @@ def _adam_part(weights: Array, gradients: Array, means: Array, squares: Array, r
         weights[index] = weight - (shrink * weight + size * mean / (np.sqrt(square) + epsilon))
 
 
-@Kernel
-def _adam(tasks: int, weights: Array, gradients: Array, means: Array, squares: Array, rates: Array) -> None:
-    for task in prange(tasks):
-        first, last = share(len(weights), task, tasks)
-        _adam_part(weights[first:last], gradients[first:last], means[first:last], squares[first:last], rates)
-
-
 @tuned(ops.MomentumUpdate, ops.AdamUpdate)
 def update(op: ops.MomentumUpdate | ops.AdamUpdate, site: Site, weights: Array, *others: Array) -> Step:
     kernel = _adam if isinstance(op, ops.AdamUpdate) else _momentum
-    return site.step(kernel, site.tasks(2 * ELEMENT * weights.size, weights.size), weights, *others)
+    return site.step(kernel, site.tasks(2 * ELEMENT * weights.size, weights.size), (weights, *others[:-1]), others[-1])

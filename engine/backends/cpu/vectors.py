@@ -17,12 +17,6 @@ def clear(target: Array) -> None:
 
 
 @helper
-def copy(source: Array, target: Array) -> None:
-    for index in range(len(target)):
-        target[index] = source[index]
-
-
-@helper
 def accumulate(source: Array, target: Array) -> None:
     for index in range(len(target)):
         target[index] += source[index]

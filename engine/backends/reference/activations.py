@@ -18,7 +18,7 @@ _TAIL_END = 9.0  # Beyond this the normal tail is below 1e-18.
 def _tail_polynomial(degree: int) -> list[float]:
     """Coefficients, highest first, of Φ(−x)·exp(x²/2) as a polynomial in (x − 3)/(x + 3)."""
 
-    def scaled_tail(points: Any) -> list[float]:
+    def scaled_tail(points: Any) -> Any:
         return [math.erfc(x / math.sqrt(2)) / 2 * math.exp(x * x / 2) for x in 3 * (1 + points) / (1 - points)]
 
     fit = np.polynomial.Chebyshev.interpolate(scaled_tail, degree, [-1, (_TAIL_END - 3) / (_TAIL_END + 3)])

@@ -1,0 +1,39 @@
+"""Write docs/nodes.md from the declarations of the node types and the training settings."""
+
+import json
+from pathlib import Path
+
+from gradwire.nodes.declaration import Family, Settings, TrainingSettings
+from gradwire.nodes.library import REGISTRY
+
+PAGE = Path(__file__).parents[1] / "docs" / "nodes.md"
+
+INTRODUCTION = """# Nodes and settings
+
+`scripts/node_reference.py` writes this page from the declarations. Shapes leave out the batch, and channels come last.
+"""
+
+
+def settings_table(kind: type[Settings]) -> list[str]:
+    rows = [
+        f"| `{info.name}` | `{json.dumps(info.default)}` | {info.rule} | {info.help} |"
+        for info in kind.declared().values()
+    ]
+    return ["\n".join(["| Setting | Default | Values | Meaning |", "|---|---|---|---|", *rows])] if rows else []
+
+
+def reference() -> str:
+    parts = [INTRODUCTION.strip(), "## Training settings", *settings_table(TrainingSettings)]
+    for family in Family:
+        parts.append(f"## {family}")
+        for kind in (kind for kind in REGISTRY.values() if kind.family is family):
+            sides = {"Inputs": kind().input_ports(), "Outputs": kind().output_ports()}
+            ports = [
+                f"{side}: {', '.join(f'`{port.name}`' for port in found)}." for side, found in sides.items() if found
+            ]
+            parts += [f"### {kind.title} (`{kind.name}`)", *kind.help(), " ".join(ports), *settings_table(kind)]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")
