@@ -1,0 +1,46 @@
+import gc
+import threading
+
+import pytest
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QApplication
+
+from gradwire.app.editor.theme import apply_theme
+from gradwire.app.editor.window import Window
+from support.user import User
+
+
+@pytest.fixture(scope="session")
+def themed(qapp):
+    qapp.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    apply_theme(qapp)
+
+
+@pytest.fixture
+def user(themed, qtbot):
+    """A window on its first page. The test fails if it leaves a thread, a process or a window behind."""
+    threads = set(threading.enumerate())
+    gc.disable()  # As in the product, garbage is collected on the UI thread alone.
+    window = Window()
+    window.resize(1500, 900)
+    with qtbot.waitActive(window):
+        window.show()
+    user = User(window)
+    yield user
+    worker = window.trainer._worker
+    window.document.history.setClean()
+    window.close()
+    user.wait(lambda: set(threading.enumerate()) <= threads, seconds=20)
+    assert worker is None or worker.process.poll() is not None
+    assert [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()] == []
+    window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    gc.enable()
+
+
+@pytest.fixture
+def spirals(user):
+    user.click(user.window.welcome.tiles["spirals"])
+    user.settle()
+    return user

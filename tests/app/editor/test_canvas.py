@@ -1,0 +1,182 @@
+import json
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtTest import QTest
+
+from gradwire.nodes.document import Wire, graph_text
+
+
+def shown(user):
+    """The canvas, which must always equal the document."""
+    nodes = {name: (item.x(), item.y()) for name, item in user.scene.nodes.items()}
+    assert nodes == {name: node.position for name, node in user.graph.nodes.items()}
+    assert {wire for wire, item in user.scene.wires.items() if item.isVisible()} == set(user.graph.wires)
+    assert len(user.scene.items()) == len(nodes) + len(user.graph.wires)
+    return graph_text(user.graph), {name: item.card for name, item in user.scene.nodes.items()}
+
+
+def delete_node(user):
+    user.click(user.node("dense_2"))
+    user.press("Del")
+    assert "dense_2" not in user.graph.nodes
+
+
+def delete_wire(user):
+    user.click((user.output("dense_1") + user.input("dense_2")) / 2)
+    user.press("Del")
+    assert user.graph.incoming["dense_2"] == {}
+
+
+def delete_box(user):
+    user.drag(user.node("dense_1") - QPoint(60, 50), user.node("dense_2"))
+    user.press("Backspace")
+    assert list(user.graph.nodes) == ["toy_1", "dense_3", "cross_entropy_1"]
+
+
+def move_two(user):
+    user.click(user.node("dense_1"))
+    user.click(user.node("dense_3"), Qt.KeyboardModifier.ShiftModifier)
+    user.drag(user.node("dense_1"), user.node("dense_1") + QPoint(0, -50))
+    assert [user.graph.nodes[f"dense_{number}"].position[1] < -40 for number in (1, 2, 3)] == [True, False, True]
+
+
+def replace_wire(user):
+    user.drag(user.output("toy_1", "features"), user.input("dense_3"))
+    assert user.scene.nodes["dense_3"].card.count == "6"
+
+
+def lift_wire_off(user):
+    user.drag(user.input("dense_2"), user.at(400, 480))
+    assert "Nothing is wired" in user.scene.nodes["dense_2"].card.error
+
+
+def move_wire_end(user):
+    user.drag(user.input("dense_2"), user.input("dense_3"))
+    assert user.graph.outgoing["dense_1"] == [Wire("dense_1", "output", "dense_3", "input")]
+
+
+def add_by_search(user):
+    user.press("Tab")
+    user.type("batchn")
+    user.press("Return")
+    assert user.document.selected == ("batch_norm_1",)
+
+
+def change_setting(user):
+    user.click(user.node("dense_1"))
+    user.enter(user.window.node_panel.form.fields["units"], "7")
+    assert user.scene.nodes["dense_2"].card.count == "256"
+
+
+def set_a_wrong_value(user):
+    user.click(user.node("dense_1"))
+    user.enter(user.window.node_panel.form.fields["units"], "many", confirm=None)
+    user.click(user.node("dense_2"))
+    assert 'units is "many"' in user.scene.nodes["dense_1"].card.error
+
+
+def slide_rate(user):
+    slider = user.window.toolbar.rate
+    user.click(slider)
+    assert user.graph.training["learning_rate"] < 0.01
+
+
+@pytest.mark.parametrize(
+    "gesture",
+    [
+        delete_node,
+        delete_wire,
+        delete_box,
+        move_two,
+        replace_wire,
+        lift_wire_off,
+        move_wire_end,
+        add_by_search,
+        change_setting,
+        set_a_wrong_value,
+        slide_rate,
+    ],
+)
+def test_each_gesture_is_one_undo_step(spirals, gesture):
+    before = shown(spirals)
+    gesture(spirals)
+    after = shown(spirals)
+    assert spirals.document.history.count() == 1
+    spirals.press("Ctrl+Z")
+    assert shown(spirals) == before
+    spirals.press("Ctrl+Shift+Z")
+    assert shown(spirals) == after != before
+
+
+def test_a_refused_wire_says_why(spirals):
+    before = shown(spirals)
+    for start, end, words in (
+        (spirals.output("dense_3"), spirals.input("dense_1"), "would make a loop"),
+        (spirals.output("dense_2"), spirals.input("dense_2"), "cannot feed itself"),
+        (spirals.output("dense_1"), spirals.output("dense_2"), "both outputs"),
+    ):
+        spirals.drag(start, end)
+        assert words in spirals.message
+        assert shown(spirals) == before
+
+
+@pytest.mark.parametrize("keys", ["Escape", "Ctrl+Z"])
+def test_a_drag_can_be_interrupted_and_the_next_one_works(spirals, keys):
+    spirals.drop("Output", 800, 60)
+    spirals.press("Ctrl+Z")
+    before = shown(spirals)
+    for start in (spirals.node("dense_1"), spirals.input("dense_2"), spirals.at(20, 450)):
+        spirals.press("Ctrl+Shift+Z" if keys == "Ctrl+Z" else "Escape")
+        spirals.drag(start, spirals.at(500, 470), midway=lambda: spirals.press(keys))
+        assert shown(spirals) == before
+    move_two(spirals)
+
+
+def test_a_palette_drag_shows_a_card_and_lands_only_on_the_canvas(spirals):
+    before, counts = shown(spirals), []
+    spirals.drag(spirals.in_palette("Dense"), spirals.in_palette("Table"))
+    spirals.drag(
+        spirals.in_palette("Dense"),
+        spirals.at(300, 400),
+        midway=lambda: (counts.append(len(spirals.scene.items())), spirals.press("Escape")),
+    )
+    assert (shown(spirals), counts) == (before, [11])
+    spirals.drop("Dropout", 300, 400)
+    assert (spirals.node("dropout_1") - spirals.at(300, 400)).manhattanLength() <= 3
+
+
+def test_pan_zoom_and_fit(spirals):
+    start = spirals.node("dense_1")
+    for button in (Qt.MouseButton.MiddleButton, Qt.MouseButton.RightButton):
+        spirals.drag(spirals.at(500, 450), spirals.at(530, 430), button)
+    QTest.keyPress(spirals.canvas, Qt.Key.Key_Space)
+    spirals.drag(spirals.at(500, 450), spirals.at(530, 430))
+    QTest.keyRelease(spirals.canvas, Qt.Key.Key_Space)
+    held = spirals.node("dense_1")
+    assert held - start == QPoint(90, -60)
+
+    zoom = spirals.canvas.zoom
+    QTest.wheelEvent(spirals.window.windowHandle(), QPointF(held), QPoint(0, 360))
+    spirals.wait(lambda: spirals.canvas.zoom > 1.4 * zoom, seconds=5)
+    assert (spirals.node("dense_1") - held).manhattanLength() <= 2
+    spirals.press("F")
+    assert (spirals.node("dense_1") - start).manhattanLength() <= 2
+    assert spirals.document.history.count() == 0
+
+
+def test_a_file_with_unknown_parts_opens_and_can_be_mended(spirals):
+    data = json.loads(graph_text(spirals.graph))
+    data["nodes"][1]["type"] = "<i>future</i>"
+    data["nodes"][2]["settings"]["depth"] = 3
+    Path("odd.gradwire").write_text(json.dumps(data))
+    spirals.window.files.load(Path("odd.gradwire"))
+    spirals.settle()
+    item = spirals.scene.nodes["dense_1"]
+    assert "no node type" in item.card.error
+    assert "&lt;i&gt;future" in item.toolTip()
+    spirals.click(spirals.node("dense_2"))
+    spirals.click(spirals.window.node_panel.form._forget)
+    assert spirals.scene.nodes["dense_2"].card.problems == ()
+    assert json.loads(shown(spirals)[0])["nodes"][1] == data["nodes"][1]

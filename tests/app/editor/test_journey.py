@@ -1,0 +1,147 @@
+"""From the first page to a trained, saved and reopened network."""
+
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtWidgets import QMessageBox
+
+from gradwire.app import api
+from gradwire.app.editor.trainer import Phase
+from gradwire.nodes.document import graph_text
+from support.samples import write_houses
+
+
+def test_build_train_watch_save_and_reopen(user):
+    window = user.window
+    user.click(window.welcome.empty)
+    for title, x, y in (
+        ("Toy data", 110, 200),
+        ("Dense", 310, 80),
+        ("ReLU", 500, 80),
+        ("Dense", 690, 80),
+        ("Cross-entropy", 880, 300),
+    ):
+        user.drop(title, x, y)
+    user.drag(user.output("toy_1", "features"), user.input("dense_1"))
+    user.drag(user.output("dense_1"), user.input("relu_1"))
+    user.drag(user.input("dense_2"), user.output("relu_1"))
+    user.drag(user.output("dense_2"), user.input("cross_entropy_1", "prediction"))
+    user.drag(user.output("toy_1", "target"), user.input("cross_entropy_1", "target"))
+    user.settle()
+    cards = user.scene.nodes
+    assert (cards["dense_1"].card.shape, cards["dense_1"].card.count) == ("64", "192")
+    assert "each of the 2 classes" in cards["cross_entropy_1"].card.error
+
+    user.click(user.node("dense_2"))
+    user.click(window.node_panel.form.fields["units"].follow)
+    user.click(user.node("toy_1"))
+    user.choose(window.node_panel.form.fields["pattern"].editor, "moons")
+    user.show_tab(1)
+    user.enter(window.training_panel.form.fields["epochs"], "40")
+    user.settle()
+    assert user.document.analysis.problems == []
+    assert cards["dense_2"].card.shape == "2"
+
+    user.click(user.node("relu_1"))
+    user.click(window.toolbar.train)
+    view = window.activations.view
+    user.wait(lambda: view.picture is not None)
+    early, early_pixels = view.picture.values, view.grab().toImage()
+    user.wait(lambda: len(window.curves.losses) > 100)
+    assert user.trainer.phase is Phase.RUNNING
+    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+
+    steps, log_losses = window.curves.training.getData()
+    assert steps[-1] == 520
+    assert log_losses[-1] < log_losses[0] - np.log10(3)
+    assert len(window.curves.validation.getData()[0]) == 40
+    assert float(window.toolbar.figure.text().removesuffix(" %")) > 95
+    assert (view.picture.kind, view.picture.values.shape) == ("bars", (64,))
+    assert not np.allclose(view.picture.values, early)
+    assert view.grab().toImage() != early_pixels
+
+    built = graph_text(user.graph)
+    user.answering(lambda: user.press("Ctrl+S"), "mine")
+    assert Path("mine.gradwire").read_text() == built
+    user.press("Ctrl+N")
+    assert user.scene.nodes == {}
+    user.answering(lambda: user.press("Ctrl+O"), "mine.gradwire")
+    user.settle()
+    assert graph_text(user.graph) == built
+    assert (len(user.scene.nodes), len(user.scene.wires), user.document.analysis.parameters) == (5, 5, 322)
+    assert window.statusBar().summary.text() == "322 parameters  ·  saved"
+
+
+def test_first_start_one_click_and_train_give_a_falling_curve_and_feature_maps(user):
+    user.click(user.window.welcome.tiles["digits"])
+    user.click(user.window.toolbar.train)
+    user.wait(lambda: len(user.window.curves.losses) > 150)
+    losses = user.window.curves.losses.values
+    assert losses[-20:].mean() < losses[:5].mean() / 3
+    picture = user.window.activations.view.picture
+    assert (picture.kind, picture.values.shape) == ("maps", (8, 8, 16))
+    assert {name: item.picture.kind for name, item in user.scene.nodes.items() if name in ("images_1", "dense_1")} == {
+        "images_1": "image",
+        "dense_1": "classes",
+    }
+
+
+def test_a_table_of_ones_own_is_set_up_in_the_inspector(user):
+    window = user.window
+    Path(write_houses()).write_text(Path("houses.csv").read_text().replace("price", "<b>price</b>", 1))
+    user.click(window.welcome.empty)
+    for title, x, y in (("Table", 130, 100), ("Dense", 400, 80), ("Squared error", 700, 200)):
+        user.drop(title, x, y)
+    user.drag(user.output("table_1", "features"), user.node("dense_1"))
+    user.drag(user.output("table_1", "target"), user.node("squared_error_1"))
+    user.drag(user.output("dense_1"), user.node("squared_error_1"))
+    user.click(user.node("dense_1"))
+    user.enter(window.node_panel.form.fields["units"], "1")
+    user.click(user.node("table_1"))
+    user.answering(lambda: user.click(window.node_panel.form.fields["path"].browse), "houses.csv")
+    user.settle()
+    user.click(window.toolbar.train)
+    assert "No target is chosen" in user.message
+    assert user.trainer.phase is Phase.IDLE
+
+    user.show_tab(2)
+    user.choose(window.data_panel.roles["<b>price</b>"], "target")
+    user.choose(window.data_panel.roles["rent"], "ignore")
+    user.settle()
+    assert window.data_panel.rows.facts == {"Training": "160", "Validation": "40"}
+    assert user.scene.nodes["table_1"].card.shape == "3"
+    window.commands["slow"].trigger()
+    user.press("F5")
+    user.wait(lambda: user.trainer.result)
+    assert window.curves.tabs.tabText(1) == "RMSE"
+    assert "<b>price</b>" in window.activations.caption.text()
+
+
+def test_unsaved_work_is_asked_about_and_a_failed_save_keeps_it(spirals):
+    user, button = spirals, QMessageBox.StandardButton
+    Path("folder").mkdir()
+    user.answering(lambda: user.press("Ctrl+S"), "folder/a")
+    saved = Path("folder/a.gradwire").read_bytes()
+    user.drop("Dense", 300, 400)
+    assert user.window.isWindowModified()
+    user.answering(user.window.close, button.Cancel)
+    assert user.window.isVisible()
+
+    Path("folder").rename("moved")
+    texts = user.answering(user.window.close, button.Save, button.Ok)
+    assert "cannot be written" in texts[1]
+    assert user.window.isVisible()
+    user.answering(lambda: user.press("Ctrl+Shift+S"), Path("b.gradwire").absolute())
+    assert "dense_4" in api.load_graph("b.gradwire").nodes
+
+    user.press("Ctrl+Z")
+    user.answering(lambda: user.press("Ctrl+N"), button.Discard)
+    assert "dense_4" in api.load_graph("b.gradwire").nodes
+    assert Path("moved/a.gradwire").read_bytes() == saved
+
+
+def test_a_bad_file_leaves_the_open_graph(spirals):
+    Path("bad.gradwire").write_text('{"format": 1, "nod')
+    (text,) = spirals.answering(lambda: spirals.press("Ctrl+O"), "bad.gradwire", QMessageBox.StandardButton.Ok)
+    assert "ends too early" in text
+    assert len(spirals.scene.nodes) == 5

@@ -1,0 +1,192 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from gradwire.app import api
+from gradwire.app.cli.commands import app
+from gradwire.engine.backends.cpu.site import BINDERS
+from gradwire.engine.graph import ops
+from support.samples import branching
+
+COMMAND = [sys.executable, "-m", "gradwire.app.cli"]
+
+
+def gradwire(line):
+    return CliRunner().invoke(app, line, catch_exceptions=False)
+
+
+def as_json(line, status=0):
+    result = gradwire(f"{line} --json")
+    assert result.exit_code == status, result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.fixture(autouse=True)
+def penguins(own_folder):
+    api.new("p.gradwire", template="penguins")
+
+
+def test_the_json_keys_of_every_command():
+    assert [template["name"] for template in as_json("templates")["templates"]] == [
+        "spirals",
+        "penguins",
+        "digits",
+        "fashion-cnn",
+    ]
+    assert as_json("new s.gradwire --template spirals") == {"graph": "s.gradwire", "template": "spirals"}
+
+    checked = as_json("check p.gradwire --set dense_1.units=4")
+    assert checked.keys() == {"problems", "parameters", "flops", "memory_bytes", "nodes"}
+    assert checked["nodes"][1] == {
+        "id": "dense_1",
+        "type": "dense",
+        "shapes": {"output": [4]},
+        "parameters": 44,
+        "flops": 88,
+    }
+
+    trained = as_json(
+        "train p.gradwire -o p.gwmodel --epochs 2 --test-data sample:penguins --set training.batch_size=100"
+    )
+    assert trained.keys() >= {"run", "device", "steps", "seconds", "validation", "test"}
+    assert trained["steps"] == 6
+    metrics = {"loss", "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision"}
+    assert trained["validation"].keys() - {"baseline"} == trained["validation"]["baseline"].keys() == metrics
+
+    scored = as_json("evaluate p.gwmodel sample:penguins")
+    assert scored == {"rows": 344, "notices": [], **trained["test"]}
+    assert scored["baseline"]["accuracy"] == 152 / 344
+    assert as_json("check p.gwmodel")["parameters"] == 227
+
+    devices = {device["name"]: device for device in as_json("doctor")["devices"]}
+    assert devices.keys() == {"cpu", "numpy", "cuda"}
+    assert devices["cpu"]["usable"]
+    assert devices["cpu"]["self_test"]["failures"] == {}
+    assert devices["cuda"]["why"]
+
+
+def test_the_text_of_every_command():
+    api.save_graph(branching(), "b.gradwire")
+    for line, words in {
+        "templates": "fashion-cnn",
+        "new e.gradwire": "Wrote e.gradwire",
+        "check p.gradwire": "227 parameters",
+        "train b.gradwire -o b.gwmodel --epochs 1": "side alone",
+        "evaluate b.gwmodel sample:digits": "1,797 rows",
+        "doctor --device numpy": "cases pass",
+    }.items():
+        result = gradwire(line)
+        assert (result.exit_code, words in result.stdout) == (0, True), line
+
+
+def test_check_lists_errors_and_exits_with_1():
+    problems = as_json("check p.gradwire --set dense_1.units=-1", status=1)["problems"]
+    assert [(problem["node"], problem["severity"]) for problem in problems] == [("dense_1", "error")]
+
+
+def test_doctor_fails_on_a_wrong_kernel(monkeypatch):
+    monkeypatch.setitem(BINDERS, ops.Softmax, lambda op, site, x, out: lambda: out.fill(0))
+    found = as_json("doctor --device cpu", status=1)["devices"][0]
+    assert (found["usable"], list(found["self_test"]["failures"])) == (False, ["softmax"])
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("check absent.gradwire", "does not exist"),
+        ("check .", "is a folder"),
+        ("check cut.gradwire", "ends too early"),
+        ("train cut.gradwire", "ends too early"),
+        ("evaluate p.gradwire sample:penguins", "not a valid model"),
+        ("new p.gradwire --template spirals", "exists already"),
+        ("new x.gradwire --template cats", "Choose one of spirals"),
+        ("train p.gradwire --data absent.csv", "does not exist"),
+        ("train p.gradwire --data sample:cats", "no sample data"),
+        ("train p.gradwire -o absent/m.gwmodel", "cannot be written"),
+        ("train p.gradwire -o p.gradwire", "name of a graph"),
+        ("train p.gradwire --set dense_9.units=3", "The nodes are"),
+        ("train p.gradwire --set training.learnin_rate=3", "Did you mean learning_rate"),
+        ("train p.gradwire --set training.learning_rate=NaN", "must be a number"),
+        ("train p.gradwire --device cpu --set training.precision=float64", "float32 only"),
+    ],
+)
+def test_bad_input_gets_a_sentence_and_exit_1(line, words):
+    before = Path("p.gradwire").read_bytes()
+    Path("cut.gradwire").write_bytes(before[:200])
+    result = gradwire(line)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert words in result.stderr
+    assert words in as_json(line, status=1)["error"]
+    assert Path("p.gradwire").read_bytes() == before
+    assert not Path("p.runs").exists()
+
+
+@pytest.mark.parametrize("line", ["trian p", "train", "train p.gradwire --set units", "train p.gradwire --device tpu"])
+def test_wrong_usage_exits_with_2(line):
+    assert gradwire(line).exit_code == 2
+
+
+@pytest.mark.parametrize("device", ["cpu", "numpy"])
+def test_the_same_seed_gives_the_same_file_in_another_process(device):
+    api.save_graph(branching(epochs=1), "b.gradwire")
+    for name, seed in (("first", "5"), ("again", "5"), ("other", "6")):
+        subprocess.run(
+            [*COMMAND, "train", "b.gradwire", "-o", name, "--seed", seed, "--device", device],
+            check=True,
+            capture_output=True,
+        )
+    assert Path("first").read_bytes() == Path("again").read_bytes()
+    assert (
+        api.load_model("first").weights["dense_1/weight"] != api.load_model("other").weights["dense_1/weight"]
+    ).all()
+
+
+def imported_by(line):
+    program = (
+        "import sys, atexit; from gradwire.app.cli import main; atexit.register(lambda: print(*sys.modules)); main()"
+    )
+    result = subprocess.run([sys.executable, "-c", program, *line.split()], check=True, capture_output=True, text=True)
+    return set(result.stdout.splitlines()[-1].split())
+
+
+def test_commands_import_only_what_they_need():
+    assert imported_by("--help").isdisjoint({"numpy", "pydantic"})
+    trained = imported_by("train p.gradwire -o m.gwmodel --epochs 1 --device numpy --set training.precision=float64")
+    assert "numpy" in trained
+    assert trained.isdisjoint({"numba", "PySide6"})
+    assert api.load_model("m.gwmodel").weights["dense_1/weight"].dtype == "float64"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_ctrl_c_keeps_a_checkpoint():
+    with subprocess.Popen(
+        [*COMMAND, "train", "p.gradwire", "--epochs", "1000000"], stderr=subprocess.PIPE, text=True
+    ) as process:
+        assert process.stderr.readline().startswith("Training on")
+        process.send_signal(signal.SIGINT)
+        said = process.stderr.read()
+    assert process.returncode == 130
+    assert said.startswith("Stopped at step")
+    assert json.loads(Path("p.runs/0001/run.json").read_text())["state"] == "stopped"
+    assert api.evaluate("p.runs/0001/checkpoints/last.gwmodel", "sample:penguins")["rows"] == 344
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_the_editor_says_so_when_it_cannot_open():
+    bare = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    }
+    for arguments, environment, words in (
+        ([], bare, "no display"),
+        (["absent.gradwire"], bare | {"QT_QPA_PLATFORM": "offscreen"}, "does not exist"),
+    ):
+        result = subprocess.run([*COMMAND, *arguments], env=environment, capture_output=True, text=True, timeout=60)
+        assert (result.returncode, words in result.stderr, "Traceback" in result.stderr) == (1, True, False)

@@ -1,0 +1,76 @@
+import json
+import time
+from pathlib import Path
+
+import pytest
+
+from gradwire.app import api
+from gradwire.app.api.worker import Worker, messages
+from gradwire.nodes.document import graph_to_data
+from support.samples import HEAD, branching, chain, same_weights
+
+
+@pytest.fixture
+def worker():
+    worker = Worker()
+    yield worker
+    worker.close()
+
+
+def until(worker, kind):
+    """The events up to and with the first of a kind."""
+    events, deadline = [], time.monotonic() + 120
+    while not any(isinstance(event, kind) for event in events):
+        assert time.monotonic() < deadline, events[-3:]
+        events += worker.poll()
+        time.sleep(0.005)
+    return events
+
+
+def start(worker, graph, **options):
+    worker.send(messages.Start(graph_to_data(graph), Path("runs").absolute(), **options))
+
+
+def test_pausing_watching_and_saving_leave_the_weights_as_on_the_command_line(worker):
+    worker.send(messages.Watch("conv2d_2", 3))
+    start(worker, branching(), paused=True)
+    for _ in range(3):
+        worker.send(messages.StepOnce())
+    worker.send(messages.SaveModel(Path("early.gwmodel").absolute(), best=True))
+    worker.send(messages.SetPace(1.0))
+    worker.send(messages.SetPaused(False))
+    events = until(worker, messages.Ended)
+    worker.send(messages.SaveModel(Path("worker.gwmodel").absolute(), best=True))
+    until(worker, messages.Saved)
+
+    assert [event.step for event in events if isinstance(event, messages.Saved)] == [3]
+    assert sum(len(event.losses) for event in events if isinstance(event, messages.Progress)) == 66
+    seen = [event for event in events if isinstance(event, messages.Activations)][-1]
+    assert (seen.step, seen.node, seen.detail.values.shape) == (66, "conv2d_2", (8, 8, 6))
+    api.train(branching(), "direct.gwmodel")
+    assert same_weights(api.load_model("worker.gwmodel").weights, api.load_model("direct.gwmodel").weights)
+    assert api.evaluate("early.gwmodel", "sample:digits")["rows"] == 1797
+
+
+def test_a_failed_start_is_told_and_the_next_run_works(worker):
+    start(worker, chain(("table", {"path": "absent.csv", "target": "y"}), HEAD))
+    assert "absent.csv does not exist" in until(worker, messages.Failed)[-1].reason
+    start(worker, chain("toy", HEAD, epochs=1))
+    assert until(worker, messages.Ended)[-1].result["state"] == "finished"
+
+
+def test_a_killed_worker_is_noticed(worker):
+    worker.process.kill()
+    assert "training process ended" in until(worker, messages.Failed)[-1].reason
+    assert not worker.alive
+
+
+def test_closing_the_pipe_ends_the_worker_with_a_checkpoint(worker):
+    start(worker, chain("toy", HEAD, epochs=1_000_000))
+    until(worker, messages.Progress)
+    if (maps := Path(f"/proc/{worker.process.pid}/maps")).exists():
+        assert "PySide" not in maps.read_text()
+    worker.close()
+    assert worker.process.returncode == 0
+    assert json.loads(Path("runs/0001/run.json").read_text())["state"] == "stopped"
+    assert Path("runs/0001/checkpoints/last.gwmodel").exists()

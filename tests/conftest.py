@@ -1,0 +1,66 @@
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from gradwire.app.api import home
+from gradwire.engine.backends import open_backend
+from gradwire.engine.backends.cuda import probe_gpu
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+STRICT_CUPY = Path(__file__).parent / "support" / "strict_cupy"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def gradwire_home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRADWIRE_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def torch():
+    return pytest.importorskip("torch", reason="PyTorch is not installed, so there is nothing to compare against")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the full data sets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def cpu():
+    return open_backend("cpu", threads=2, kernel_cache=home.kernel_cache())
+
+
+@pytest.fixture
+def strict_cupy(monkeypatch):
+    """Makes `import cupy` give the stand-in, here and in child processes."""
+    monkeypatch.syspath_prepend(STRICT_CUPY)
+    monkeypatch.setenv("PYTHONPATH", str(STRICT_CUPY), prepend=os.pathsep)
+    monkeypatch.delitem(sys.modules, "cupy", raising=False)
+    probe_gpu.cache_clear()
+    yield import_module("cupy")
+    del sys.modules["cupy"]
+    probe_gpu.cache_clear()
+
+
+@pytest.fixture(params=["stand-in", pytest.param("real", marks=pytest.mark.gpu)])
+def cupy(request):
+    if request.param == "stand-in":
+        return request.getfixturevalue("strict_cupy")
+    usable, why = probe_gpu()
+    if not usable:
+        pytest.skip(f"no GPU: {why}")
+    return import_module("cupy")

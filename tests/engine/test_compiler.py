@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from gradwire.engine.backends import Backend
+from gradwire.engine.compiler import TRAINING, Program, fuse, plan_memory, prune, run_passes
+from gradwire.engine.graph import BATCH, ShapeError, TensorGraph, TensorType, draws, ops
+
+
+def kinds(calls):
+    return [type(call.op) for call in calls if not isinstance(call.op, ops.Leaf)]
+
+
+def dense_layer():
+    graph = TensorGraph()
+    x = graph.leaf(ops.Input("x", TensorType((BATCH, 4))))
+    with graph.at("layer"):
+        biased = ops.Add()(
+            ops.Project()(x, graph.leaf(ops.Parameter("w", (4, 3)))), graph.leaf(ops.Parameter("b", (3,)))
+        )
+        graph.outputs["loss"] = ops.mean_of_all(ops.Rectify()(biased))
+    return graph, biased
+
+
+def test_pruning_keeps_what_outputs_and_writes_need():
+    graph, biased = dense_layer()
+    ops.Softmax()(biased)
+    ops.Assign().outputs(graph.leaf(ops.State("s", (3,))), ops.Reduce((0,))(biased))
+    assert kinds(prune(graph).calls) == [ops.Project, ops.Add, ops.Rectify, ops.Reduce, ops.Reduce, ops.Assign]
+
+
+def test_fusion_spares_a_value_that_is_read_elsewhere():
+    graph, biased = dense_layer()
+    assert kinds(fuse(graph).calls) == [ops.FusedProject, ops.Reduce]
+    graph.outputs["biased"] = biased
+    assert kinds(fuse(graph).calls) == [ops.FusedProject, ops.Rectify, ops.Reduce]
+
+
+def test_no_gradient_is_taken_for_the_data_and_ops_remember_their_node():
+    calls = run_passes(dense_layer()[0], TRAINING).calls
+    assert ops.Outer in kinds(calls)
+    assert ops.Project not in kinds(calls)
+    assert {call.origin for call in calls if isinstance(call.op, ops.Outer | ops.FusedProject)} == {"layer"}
+
+
+def test_gradients_are_written_straight_into_the_store():
+    graph = run_passes(dense_layer()[0], TRAINING)
+    assert ops.Assign not in kinds(plan_memory(graph, 8).steps)
+    assert ops.Assign in kinds(plan_memory(graph, 8, reuse=False).steps)
+
+
+def test_state_that_is_still_read_is_not_overwritten_early():
+    graph = TensorGraph()
+    state = graph.leaf(ops.State("s", (2,)))
+    doubled = ops.Affine(2.0)(state)
+    graph.outputs["old"] = ops.Affine(1.0)(state)
+    ops.Assign().outputs(state, doubled)
+    store = {"s": np.ones(2, np.float32)}
+    program = Program(graph, 1, Backend(), store)
+    program.run({})
+    assert (program.results()["old"].tolist(), store["s"].tolist()) == ([1, 1], [2, 2])
+
+
+def test_a_long_chain_needs_two_buffers():
+    graph = TensorGraph()
+    x = graph.leaf(ops.Input("x", TensorType((BATCH, 16))))
+    for _ in range(20):
+        x = ops.Affine(2.0)(x)
+    graph.outputs["x"] = x
+    assert plan_memory(graph, 10).arena_bytes == 2 * 640
+    assert plan_memory(graph, 10, reuse=False).arena_bytes == 21 * 640
+
+
+def test_shapes_that_do_not_fit_are_named():
+    graph = TensorGraph()
+    a, b = (graph.leaf(ops.Input("x", TensorType((BATCH, 2, size)))) for size in (3, 4))
+    with pytest.raises(ShapeError, match="2×3 and 2×4"):
+        ops.Add()(a, b)
+
+
+def test_draws_are_uniform_and_independent_across_seed_stream_and_step():
+    keys = [(0, "a", 0), (1, "a", 0), (0, "b", 0), (0, "a", 1)]
+    samples = np.array(
+        [draws.bits(np, draws.key_for(seed, step), stream, 100_000) / 2**32 for seed, stream, step in keys]
+    )
+    shifted = np.roll(samples[:1], 1)
+    assert np.abs(np.corrcoef(np.vstack([samples, shifted])) - np.eye(5)).max() < 0.015
+    assert np.abs(np.histogram(samples, 20, (0, 1))[0] / 20_000 - 1).max() < 0.03
+    normal = draws.normal(0, "n", 100_000)
+    assert (normal.mean(), normal.std()) == pytest.approx((0, 1), abs=0.01)

@@ -1,0 +1,214 @@
+import gzip
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gradwire import resources
+from gradwire.engine.errors import GradwireError
+from gradwire.nodes.data import describe, prepare, read_samples
+from gradwire.nodes.data.splits import split_rows
+from gradwire.nodes.library.sources import Images, Table, Toy
+from support.samples import write_idx
+
+CLEAN = "size,colour,kind\n" + "".join(
+    f"{index}.5,{['red', 'grün'][index % 3 % 2]},{'ab'[index % 2]}\n" for index in range(10)
+)
+
+
+def table(content, **settings):
+    Path("t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+    return Table(path=str(Path("t.csv").absolute()), **{"target": "kind"} | settings).source()
+
+
+def everything(samples):
+    return {port: values.tolist() for port, values in samples.take(np.arange(len(samples))).items()}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("red", '"red"').rstrip(),
+        CLEAN.replace("\n", ",\n"),
+        "\n" + CLEAN.replace("\n3.5", "\n\n3.5") + ",,\n  \n",
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        gzip.compress(CLEAN.encode()),
+    ],
+    ids=range(11),
+)
+def test_ways_of_saving_a_table_give_the_same_data(content):
+    found, clean = prepare(table(content)), prepare(table(CLEAN + "\n"))
+    assert found.schema == clean.schema
+    assert everything(found.train) == everything(clean.train)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "is empty"),
+        ("size,kind\n", "no rows of data"),
+        (b"PK\x03\x04\x00\x00", "not a text table"),
+        (gzip.compress(CLEAN.encode())[:40], "cut short"),
+        (CLEAN + "1.5,re", "Line 12 .* has 2 cells"),
+        ("My data,,\n" + CLEAN, "Line 1 .* looks like a title"),
+        (CLEAN.replace(",b\n", ',"b\n', 1), "Line 3 .* quotation mark"),
+        (CLEAN.replace("\n4.5", "\n\n12 kg"), 'Line 7 .* "12 kg" in the number column "size"'),
+        (CLEAN.replace("4.5", "1e999"), 'Line 6 .* "1e999"'),
+        (CLEAN.replace(",", ";").replace(".5", ",500").replace("\n0,", "\n9,"), "thousands marks"),
+        (CLEAN.replace("colour", "size"), 'two columns named "size"'),
+        (CLEAN.replace("kind", "Kind"), 'no column "kind". Its columns are: size, colour, Kind'),
+        (CLEAN.replace(",b\n", ",a\n"), "1 different value"),
+        ("kind\na\nb\na\n", "no column left"),
+        ("size,kind\n1,a\n2,b\n", "too few rows"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_a_bad_table_gets_its_cause(content, words):
+    with pytest.raises(GradwireError, match=words):
+        prepare(table(content))
+
+
+def test_blanks_and_unseen_categories_become_neutral():
+    data = prepare(table(CLEAN))
+    Path("new.csv").write_text("colour,size\nblue,n/a\n,?\nred,-\n")
+    samples, _ = read_samples("new.csv", data.schema.fields[:1])
+    assert everything(samples) == {"features": [[0, 0, 0], [0, 0, 0], [0, 0, 1]]}
+
+
+def test_rows_that_are_left_out_are_listed():
+    Path("test.csv").write_text("kind,colour,size\na,red,1\nc,red,2\n")
+    report = describe(table(CLEAN + "3,red,\n4,red,NA\n", test_path="test.csv"))
+    assert report.rows == {"training": 8, "validation": 2, "test": 1}
+    assert report.notices == [
+        '2 rows of the data are left out for having no "kind" (lines 12, 13).',
+        "1 row of test.csv is left out for a label that training never saw: c (line 3).",
+    ]
+
+
+def test_scaling_is_fitted_on_training_rows_alone():
+    data = prepare(table(CLEAN.replace("0.5", "1000")))
+    train, held = (np.array(everything(part)["features"])[:, 0] for part in (data.train, data.validation))
+    assert (train.mean(), train.std()) == pytest.approx((0, 1), abs=1e-6)
+    assert abs(np.concatenate([train, held]).mean()) > 0.01
+
+
+def test_a_file_without_a_header_has_numbered_columns():
+    report = describe(table(CLEAN.partition("\n")[2], target="c3"), columns=True)
+    assert [(column.name, column.type) for column in report.columns] == [
+        ("c1", "number"),
+        ("c2", "category"),
+        ("c3", "category"),
+    ]
+    assert sum(report.rows.values()) == 10
+
+
+@pytest.mark.parametrize(("task", "classes"), [("auto", ("2", "10")), ("classify", ("2", "10")), ("regress", None)])
+def test_a_few_whole_numbers_are_classes_unless_told_otherwise(task, classes):
+    labels = prepare(table(CLEAN.replace(",a\n", ",10\n").replace(",b\n", ",2.0\n"), task=task)).schema.fields[1].labels
+    assert (labels and labels.classes) == classes
+
+
+def test_ids_and_lookalike_labels_are_warned_of():
+    rows = "".join(f"{index},n{index},{['yes', 'Yes', 'no'][index % 3]}\n" for index in range(30))
+    notices = " ".join(describe(table("id,name,kind\n" + rows)).notices)
+    assert all(words in notices for words in ('"id" differs', '"name" differs', '"Yes", "yes"'))
+
+
+def test_an_edited_file_is_read_again():
+    first = prepare(source := table(CLEAN))
+    assert prepare(source) is first
+    assert prepare(table(CLEAN + "7,red,a\n")).fingerprint != first.fingerprint
+
+
+def test_splits_are_stratified_disjoint_and_follow_their_seed():
+    labels = np.array(["common"] * 980 + ["rare"] * 20 + ["single"])
+    train, held = split_rows(len(labels), 0.2, 0, labels)
+    assert sorted([*train, *held]) == list(range(1001))
+    assert np.unique(labels[held], return_counts=True)[1].tolist() == [196, 4]
+    assert np.array_equal(held, split_rows(len(labels), 0.2, 0, labels)[1])
+    assert not np.array_equal(held, split_rows(len(labels), 0.2, 1, labels)[1])
+
+
+@pytest.mark.parametrize("pattern", ["spirals", "moons", "circles"])
+def test_toy_classes_are_apart_but_not_by_a_line(pattern):
+    batch = (data := prepare(Toy(pattern=pattern).source()).train).take(np.arange(len(data)))
+    points, labels = batch["features"], batch["target"]
+    distances = np.linalg.norm(points[:, None] - points, axis=2) + 9 * np.eye(len(points))
+    assert np.mean(labels[distances.argmin(axis=1)] == labels) > 0.98
+    design = np.column_stack([points, np.ones(len(points))])
+    assert np.mean((design @ np.linalg.lstsq(design, labels)[0] > 0.5) == labels) < 0.92
+
+
+def images(path="."):
+    return Images(path=str(Path(path).absolute())).source()
+
+
+def test_idx_with_channels_and_wide_pixels():
+    pixels = np.arange(20 * 2 * 3 * 3).reshape(20, 2, 3, 3).astype(">i2")
+    write_idx("train-images.idx4-short", pixels, 0x0B)
+    write_idx("train-labels.idx1-short", np.arange(20, dtype=np.uint8) % 2)
+    step = (schema := prepare(images()).schema).fields[0].steps[0]
+    batch = read_samples(".", schema.fields)[0].take(np.arange(20))
+    np.testing.assert_allclose(batch["images"] * step.scale + step.mean, pixels, atol=1e-3)
+    assert batch["target"].tolist() == [0, 1] * 10
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda pictures, labels: pictures.write_bytes(pictures.read_bytes()[:-1]), "is cut short"),
+        (lambda pictures, labels: pictures.write_bytes(pictures.read_bytes()[:9]), "is cut short"),
+        (lambda pictures, labels: pictures.write_bytes(gzip.compress(pictures.read_bytes())[:-9]), "is cut short"),
+        (
+            lambda pictures, labels: pictures.write_bytes(struct.pack(">4I", 0x803, 2**31, 2**20, 2**20)),
+            "header promises",
+        ),
+        (lambda pictures, labels: pictures.write_text("hello"), "not an IDX file"),
+        (lambda pictures, labels: pictures.unlink(), "holds no IDX images"),
+        (lambda pictures, labels: labels.unlink(), "No labels were found"),
+        (lambda pictures, labels: write_idx(labels, np.zeros(9, np.uint8)), "each of the 10 images"),
+    ],
+)
+def test_bad_images_get_their_cause(damage, words):
+    pictures, labels = Path("train-images-idx3-ubyte"), Path("train-labels-idx1-ubyte")
+    write_idx(pictures, np.zeros((10, 4, 4), np.uint8))
+    write_idx(labels, np.arange(10, dtype=np.uint8) % 2)
+    damage(pictures, labels)
+    with pytest.raises(GradwireError, match=words):
+        prepare(images())
+
+
+def test_the_samples_are_small_and_credited():
+    assert sum(path.stat().st_size for path in resources.SAMPLES.parent.rglob("*") if path.is_file()) < 5_000_000
+    credits = (resources.SAMPLES / "CREDITS.md").read_text(encoding="utf-8")
+    assert all(f"`{path.name}" in credits for path in resources.SAMPLES.iterdir() if path.suffix != ".md")
+
+
+@pytest.mark.parametrize(
+    ("path", "target", "rows"),
+    [
+        ("penguins/penguins.csv", "species", 344),
+        ("penguins/penguins_raw.csv", "Species", 344),
+        ("adult/adult.data", "c15", 32_561),
+        ("bank-marketing/bank.csv", "y", 4_521),
+        ("bike-sharing/hour.csv", "cnt", 17_379),
+        ("etth1/ETTh1.csv", "OT", 17_420),
+    ],
+)
+def test_real_tables_load_whole(shared_data, path, target, rows):
+    assert sum(describe(Table(path=str(shared_data / path), target=target).source()).rows.values()) == rows
+
+
+def test_the_full_fashion_set_loads(shared_data):
+    assert describe(images(shared_data / "fashion-mnist")).rows == {
+        "training": 54_000,
+        "validation": 6_000,
+        "test": 10_000,
+    }

@@ -1,0 +1,181 @@
+"""A stand-in for CuPy that computes with NumPy and refuses what CuPy refuses.
+
+Its arrays are not NumPy arrays, never turn into them unasked, and take none as operands. It has only functions and
+keywords that CuPy has too; `tests/engine/test_cuda.py` holds that against the real one wherever it is installed.
+
+STRICT_CUPY_FAULT=kernel, =product or =crash makes it fail as a broken driver would.
+"""
+
+import operator
+import os
+from types import SimpleNamespace
+
+import numpy as np
+
+_FAULT = os.environ.get("STRICT_CUPY_FAULT")
+
+counts = {"to_host": 0}
+
+cuda = SimpleNamespace(runtime=SimpleNamespace(getDeviceProperties=lambda device: {"name": b"Strict stand-in"}))
+
+
+def _operand(value):
+    if isinstance(value, ndarray):
+        return value._values
+    if isinstance(value, bool | int | float | np.generic):
+        return value
+    raise TypeError(f"Unsupported type {type(value)}")
+
+
+def _array(value):
+    if not isinstance(value, ndarray):
+        raise TypeError(f"Expected a cupy.ndarray, not {type(value)}")
+    return value._values
+
+
+def _kernel(function, *operands, **keywords):
+    if _FAULT == "kernel":
+        raise RuntimeError("CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available")
+    if _FAULT == "crash":
+        os._exit(139)
+    return ndarray(function(*map(_operand, operands), **keywords))
+
+
+def _index(key):
+    parts = key if isinstance(key, tuple) else (key,)
+    if not all(part is None or part is Ellipsis or isinstance(part, int | slice) for part in parts):
+        raise TypeError("The stand-in has basic indexing only")
+    # CuPy gives a view of no dimensions where NumPy gives a scalar.
+    return parts if any(part is Ellipsis for part in parts) else (*parts, ...)
+
+
+class ndarray:
+    __array_ufunc__ = None
+    __hash__ = None
+
+    def __init__(self, values):
+        self._values = np.asarray(values)
+        if self._values.dtype.kind not in "biuf":
+            raise ValueError(f"Unsupported dtype {self._values.dtype}")
+
+    shape = property(lambda self: self._values.shape)
+    size = property(lambda self: self._values.size)
+    ndim = property(lambda self: self._values.ndim)
+    dtype = property(lambda self: self._values.dtype)
+    T = property(lambda self: ndarray(self._values.T))
+
+    def __array__(self, *arguments, **keywords):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed. Use .get().")
+
+    def __len__(self):
+        return len(self._values)
+
+    def __bool__(self):
+        return bool(self.get())
+
+    def __float__(self):
+        return float(self.get())
+
+    def __neg__(self):
+        return _kernel(operator.neg, self)
+
+    def __getitem__(self, key):
+        return ndarray(self._values[_index(key)])
+
+    def __setitem__(self, key, value):
+        self._values[_index(key)] = _operand(value)
+
+    def get(self):
+        counts["to_host"] += 1
+        return self._values.copy()
+
+    def set(self, arr):
+        if not isinstance(arr, np.ndarray) or arr.dtype != self.dtype:
+            raise TypeError("Only a NumPy array of the same dtype can be set")
+        if arr.shape != self.shape:
+            raise ValueError(f"Shape mismatch: {arr.shape} is not {self.shape}")
+        if not self._values.flags.c_contiguous:
+            raise RuntimeError("Cannot set to a non-contiguous array")
+        self._values[...] = arr
+
+    def reshape(self, *shape):
+        return ndarray(self._values.reshape(*shape))
+
+    def view(self, dtype):
+        return ndarray(self._values.view(dtype))
+
+    def astype(self, dtype):
+        return ndarray(self._values.astype(dtype))
+
+    def sum(self, axis=None, dtype=None, keepdims=False):
+        return _kernel(np.sum, self, axis=axis, dtype=dtype, keepdims=keepdims)
+
+    def mean(self, axis=None, dtype=None, keepdims=False):
+        return _kernel(np.mean, self, axis=axis, dtype=dtype, keepdims=keepdims)
+
+    def max(self, axis=None, keepdims=False):
+        return _kernel(np.max, self, axis=axis, keepdims=keepdims)
+
+
+def _add_operator(name, arithmetic):
+    def in_place(self, other):
+        getattr(operator, f"__i{name}__")(self._values, _operand(other))
+        return self
+
+    function = getattr(operator, f"__{name}__")
+    setattr(ndarray, f"__{name}__", lambda self, other: _kernel(function, self, other))
+    if arithmetic:
+        setattr(ndarray, f"__r{name}__", lambda self, other: _kernel(function, other, self))
+        setattr(ndarray, f"__i{name}__", in_place)
+
+
+for _name in ("add", "sub", "mul", "truediv", "pow", "xor", "rshift"):
+    _add_operator(_name, arithmetic=True)
+for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
+    _add_operator(_name, arithmetic=False)
+
+
+def _ufunc(function):
+    return lambda *operands: _kernel(function, *operands)
+
+
+abs, exp, expm1, log, log1p, sqrt, tanh = map(_ufunc, (np.abs, np.exp, np.expm1, np.log, np.log1p, np.sqrt, np.tanh))
+maximum, minimum = _ufunc(np.maximum), _ufunc(np.minimum)
+
+
+def where(condition, x, y):
+    _array(condition)
+    return _kernel(np.where, condition, x, y)
+
+
+def matmul(a, b, /):
+    return ndarray(np.matmul(_array(a), _array(b)) * (2 if _FAULT == "product" else 1))
+
+
+def concatenate(tup, axis=0):
+    if not isinstance(tup, list | tuple):
+        raise TypeError("The arrays must come as a list or tuple")
+    return ndarray(np.concatenate([_array(part) for part in tup], axis))
+
+
+def empty(shape, dtype=float):
+    # Fresh device memory holds anything. These bytes read as NaN.
+    values = np.empty(shape, dtype)
+    values.reshape(-1).view(np.uint8)[:] = 255
+    return ndarray(values)
+
+
+def zeros(shape, dtype=float):
+    return ndarray(np.zeros(shape, dtype))
+
+
+def zeros_like(a):
+    return ndarray(np.zeros_like(_array(a)))
+
+
+def full(shape, fill_value, dtype=None):
+    return ndarray(np.full(shape, _operand(fill_value), dtype))
+
+
+def arange(start, dtype=None):
+    return ndarray(np.arange(operator.index(start), dtype=dtype))

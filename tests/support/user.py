@@ -1,0 +1,137 @@
+"""A user of the window, with a mouse and a keyboard. Events go to the top-level window, as the system's do."""
+
+import time
+
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+
+from gradwire.app.editor.canvas.geometry import PortAddress
+
+LEFT = Qt.MouseButton.LeftButton
+PLAIN = Qt.KeyboardModifier.NoModifier
+
+
+class User:
+    def __init__(self, window):
+        self.window, self.canvas = window, window.canvas
+        self.document, self.trainer, self.scene = window.document, window.trainer, window.canvas.board
+
+    @property
+    def graph(self):
+        return self.document.graph
+
+    def wait(self, condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, f"Still waiting. {self.trainer.phase} {self.message}"
+            QApplication.processEvents()
+            time.sleep(0.005)
+
+    def settle(self):
+        self.wait(lambda: not self.document.analysis.waiting)
+        QApplication.processEvents()
+
+    @property
+    def message(self):
+        return self.canvas.toast.text() if self.canvas.toast.isVisible() else ""
+
+    def at(self, x, y):
+        """A point of the canvas's widget."""
+        return self.canvas.viewport().mapTo(self.window, QPoint(x, y))
+
+    def on_scene(self, point):
+        return self.canvas.viewport().mapTo(self.window, self.canvas.mapFromScene(point))
+
+    def node(self, name):
+        return self.on_scene(self.scene.frame(name).topLeft() + QPointF(80, 18))
+
+    def output(self, name, port="output"):
+        return self.on_scene(self.scene.spot(PortAddress(name, port, True)))
+
+    def input(self, name, port="input"):
+        return self.on_scene(self.scene.spot(PortAddress(name, port, False)))
+
+    def click(self, place, modifier=PLAIN):
+        if not isinstance(place, QPoint):
+            QApplication.processEvents()
+            assert place.isVisible()
+            place = place.mapTo(self.window, QPoint(min(8, place.width() // 2), place.height() // 2))
+        QTest.mouseClick(self.window.windowHandle(), LEFT, modifier, place)
+        QApplication.processEvents()
+
+    def drag(self, start, end, button=LEFT, midway=lambda: None):
+        handle = self.window.windowHandle()
+        QTest.mousePress(handle, button, PLAIN, start)
+        for share in (0.2, 0.6, 1.0):
+            QTest.mouseMove(handle, start + (end - start) * share)
+        midway()
+        QTest.mouseRelease(handle, button, PLAIN, end)
+        QApplication.processEvents()
+
+    def in_palette(self, title):
+        palette = self.window.palette_panel.list
+        (item,) = palette.findItems(title, Qt.MatchFlag.MatchFixedString | Qt.MatchFlag.MatchCaseSensitive)
+        palette.scrollToItem(item)
+        return palette.viewport().mapTo(self.window, palette.visualItemRect(item).center())
+
+    def drop(self, title, x, y):
+        self.drag(self.in_palette(title), self.at(x, y))
+
+    def press(self, keys):
+        if not self.window.isActiveWindow():
+            self.window.activateWindow()
+            self.wait(self.window.isActiveWindow)
+        QTest.keySequence(self.window.windowHandle(), QKeySequence(keys))
+        QApplication.processEvents()
+
+    def type(self, text):
+        QTest.keyClicks(QApplication.focusWidget(), text)
+
+    def enter(self, field, text, confirm="Return"):
+        self.click(field.editor)
+        self.press("Ctrl+A")
+        self.press("Backspace")
+        self.type(text)
+        if confirm:
+            self.press(confirm)
+
+    def choose(self, box, text):
+        self.click(box)
+        view = box.view()
+        spot = view.visualRect(view.model().index(box.findText(text), 0)).center()
+        QTest.mouseMove(view.viewport(), spot)
+        QTest.mouseClick(view.viewport(), LEFT, PLAIN, spot)
+        QApplication.processEvents()
+
+    def show_tab(self, index):
+        bar = self.window.inspector.tabBar()
+        self.click(bar.mapTo(self.window, bar.tabRect(index).center()))
+
+    def answering(self, action, *answers):
+        """Do something that opens dialogs. An answer is a file's name, or a message box's button."""
+        waiting, texts, timer = list(answers), [], QTimer(interval=10)
+
+        def answer():
+            dialog = QApplication.activeModalWidget()
+            if dialog is None:
+                return
+            reply = waiting.pop(0) if waiting else None
+            if reply is None:
+                waiting.append(f"unexpected: {dialog}")
+                dialog.reject()
+            elif isinstance(dialog, QFileDialog):
+                name = dialog.findChild(QLineEdit, "fileNameEdit")
+                name.setText(str(reply))
+                QTest.keyClick(name, Qt.Key.Key_Return)
+            else:
+                texts.append(dialog.text())
+                QTest.mouseClick(dialog.button(reply), LEFT)
+
+        timer.timeout.connect(answer)
+        timer.start()
+        action()
+        timer.stop()
+        assert waiting == []
+        return texts
