@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.compiler import WATCHING
+from ...engine.graph import draws
 from ...engine.training import Inference
 from ...nodes.data.schema import OneHot
 from ...nodes.declaration import IMAGE, WireType
@@ -64,6 +65,8 @@ def _picture(wire: WireType, values: NDArray[Any]) -> Picture:
 class Watcher:
     def __init__(self, run: Run) -> None:
         self._run = run
+        # Files are often sorted by class, and the next sample should be worth a look.
+        self._order = draws.permutation(0, "watching", len(run.data.validation))
         self._types: dict[str, WireType] = {}
         self._classes: dict[str, tuple[str, ...]] = {}
         outputs = {}
@@ -85,7 +88,8 @@ class Watcher:
 
     def look(self, node: str | None, sample: int) -> Activations:
         samples = self._run.data.validation
-        rows = np.array([sample % len(samples)])
+        place = sample % len(samples)
+        rows = self._order[place : place + 1]
         pictures = {}
         for name, batch in self._inference.run(samples, rows).items():
             values = np.nan_to_num(batch[0].astype(np.float32), nan=0, posinf=0, neginf=0)
@@ -95,7 +99,7 @@ class Watcher:
             )
         thumbnails = {name: picture.within(_THUMBNAIL) for name, picture in pictures.items()}
         detail = pictures[node].within(_DETAIL) if node in pictures else None
-        return Activations(self._run.loop.step, int(rows[0]), self._truth(samples.take(rows)), thumbnails, node, detail)
+        return Activations(self._run.loop.step, place, self._truth(samples.take(rows)), thumbnails, node, detail)
 
     def _truth(self, batch: dict[str, NDArray[Any]]) -> str:
         words = []

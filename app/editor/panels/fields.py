@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QMenu, QWidget
+from PySide6.QtWidgets import QCheckBox, QMenu, QWidget
 
 from ....nodes.data import SAMPLE_PREFIX
 from ....nodes.declaration import FOLLOW_TARGET, SettingInfo
 from ....nodes.document import UNSET
 from ....nodes.files import parse_json
 from ..files import ask_path
-from .widgets import Choice, button, column, row, set_role
+from .widgets import Choice, Entry, button, column, row, set_role
 
 Commit = Callable[[Any], None]
 
@@ -62,11 +62,11 @@ class ChoiceField(Field):
 class TextField(Field):
     """Emptying it brings the default back."""
 
-    editor: QLineEdit
+    editor: Entry
 
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
         super().__init__(info, commit)
-        self.editor = QLineEdit()
+        self.editor = Entry()
         self.editor.editingFinished.connect(self._finish)
         self.line = row(None, self.editor, spacing=4)
         self.lines = column(self, self.line, spacing=2)
@@ -92,7 +92,6 @@ class TextField(Field):
 
     def show_value(self, value: Any, role: str) -> None:
         super().show_value(value, role)
-        # Setting the text, even the same, clears the field's own history, so Ctrl+Z goes to the graph's.
         if not self.editor.isModified():
             self.editor.setText(self.write(value))
             if not self.editor.hasFocus() and self.info.kind != "path":

@@ -22,7 +22,8 @@ try:
         raise ArithmeticError("a matrix product came out wrong")
     print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
 except Exception as error:
-    print(type(error).__name__ + ":", " ".join(str(error).split())[:300])
+    cause = error.__cause__ or error  # A failed import comes wrapped in a page of advice.
+    print(type(cause).__name__ + ":", " ".join(str(cause).split())[:300])
     sys.exit(1)
 """
 
