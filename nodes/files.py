@@ -24,9 +24,9 @@ _DEEPEST_JSON = 100
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn what the system says about reading `path` into a sentence."""
-    if path.is_dir():
-        raise GradwireError(f"{path} is a folder. Choose a file.")
     try:
+        if path.is_dir():
+            raise GradwireError(f"{path} is a folder. Choose a file.")
         yield
     except FileNotFoundError:
         raise GradwireError(f"{path} does not exist. Check the name and the folder.") from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,17 @@ import numpy as np
 from ...engine.training import step_memory
 from ...nodes.data import describe
 from ...nodes.document import Graph
-from ...nodes.lowering import Analysis, Problem, analyze, analyze_fitted, assemble
+from ...nodes.lowering import Analysis, Problem, analyze, assemble
 from .graphs import PathLike, set_settings
 from .models import Model, open_subject
 
 
-def memory_bytes(analysis: Analysis) -> int:
+def memory_bytes(analysis: Analysis, training_rows: int | None = None) -> int:
     """What a training step holds, for a sound analysis in training mode."""
     settings = analysis.training
-    return step_memory(assemble(analysis).graph, settings.recipe(), np.dtype(settings.precision).itemsize)
+    batch = min(settings.batch_size, training_rows or analysis.training_rows or settings.batch_size)
+    recipe = replace(settings.recipe(), batch_size=batch)
+    return step_memory(assemble(analysis).graph, recipe, np.dtype(settings.precision).itemsize)
 
 
 def bytes_text(count: float) -> str:
@@ -48,7 +50,7 @@ def check(subject: Graph | Model | PathLike, *, settings: Mapping[str, Any] | No
     """Check a graph or a model. Its faults are reported as problems, not raised."""
     graph, model, _ = open_subject(subject)
     set_settings(graph, settings or {})
-    analysis = analyze_fitted(graph, model._schema, training=True) if model else analyze(graph, describe)
+    analysis = model._analyze(graph) if model else analyze(graph, describe)
     memory = 0 if analysis.errors else memory_bytes(analysis)
     if warning := too_large(memory):
         analysis.problems.append(Problem(None, "warning", warning))

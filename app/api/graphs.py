@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -71,7 +72,12 @@ def _stored(kind: type[Settings], settings: Mapping[str, Any]) -> dict[str, Any]
             value = os.fspath(value)
             if value and not value.startswith(SAMPLE_PREFIX):
                 value = os.path.normpath(Path(value).absolute())
-        stored[name] = list(value) if isinstance(value, tuple) else value
+        try:
+            stored[name] = json.loads(json.dumps(value, allow_nan=False, default=lambda item: item.tolist()))
+        except (AttributeError, ValueError):
+            raise GradwireError(
+                f"The setting {name} cannot be {value!r}. Give finite numbers, text or lists."
+            ) from None
     return stored
 
 
@@ -118,6 +124,7 @@ class GraphBuilder:
     """Builds `graph` node by node. The keywords are training settings."""
 
     def __init__(self, **training: Any) -> None:
+        training = _stored(TrainingSettings, training)
         TrainingSettings.parse(training)
         self.graph = Graph(REGISTRY)
         self.graph.apply(document.configure(self.graph, None, training))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import math
+import warnings
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -23,9 +25,9 @@ from ...nodes.data import Samples, Schema, read_samples
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data, graph_to_data
 from ...nodes.files import parse_json, reading, write_atomically
 from ...nodes.library import REGISTRY
-from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble
+from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
 from . import home
-from .graphs import PathLike, copy_of, load_graph
+from .graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
 
 MODEL_SUFFIX = ".gwmodel"
 MODEL_FORMAT = 1
@@ -72,11 +74,28 @@ class Model:
         analysis, network, store = self._load(device, threads)
         graph = network.graph.selecting({prediction.name: prediction.value for prediction in network.predictions})
         inference = Inference(graph, store, analysis.training.batch_size)
-        results = inference.run(self._read(data, analysis, inference)[0])
+        samples, notices = self._read(data, analysis, inference)
+        for notice in notices:
+            warnings.warn(notice, stacklevel=2)
+        results = inference.run(samples)
         for prediction in network.predictions:
             if prediction.target and (scaling := prediction.target.number):
                 results[prediction.name] = results[prediction.name].astype(np.float64) * scaling.scale + scaling.mean
         return results
+
+    def _analyze(self, graph: Graph) -> Analysis:
+        """The analysis of our graph with some settings changed. Raises if weights or preprocessing no longer fit."""
+        before, after = (vars(source_of(each)) for each in (self.graph, graph))
+        if any(before.get(name) != after.get(name) for name in ("targets", "ignore", "types", "task")):
+            raise GradwireError(
+                "A model keeps the columns that it was trained on. To change them, train the graph instead."
+            )
+        analysis = analyze_fitted(graph, self._schema, training=True)
+        if name := _misfit(analysis, self.weights):
+            raise GradwireError(
+                f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
+            )
+        return analysis
 
     def _load(self, device: str, threads: int | None) -> tuple[Analysis, Network, StateStore]:
         analysis = analyze_fitted(self.graph, self._schema, training=False)
@@ -87,10 +106,17 @@ class Model:
         return analysis, network, store
 
     def _read(self, data: PathLike, analysis: Analysis, inference: Inference) -> tuple[Samples, list[str]]:
-        assert analysis.source is not None
         ports = {call.op.name for call in inference.graph.calls if isinstance(call.op, ops.Input)}
         fields = [field for field in self._schema.fields if field.port in ports]
-        return read_samples(Path(data), fields, analysis.training.precision, analysis.source.header)
+        return read_samples(Path(data), fields, analysis.training.precision, self._schema.layout)
+
+
+def _misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
+    """The name of weights that the network needs, and that are missing or of another shape."""
+    needed = states_of(assemble(analysis).graph)
+    return next(
+        (state.name for state in needed if state.name not in weights or weights[state.name].shape != state.shape), None
+    )
 
 
 def _parse(path: Path) -> Model:
@@ -99,7 +125,11 @@ def _parse(path: Path) -> Model:
             metadata = file.metadata() or {}
             arrays = {name: file.get_tensor(name) for name in file.keys()} if _METADATA_KEY in metadata else {}  # noqa: SIM118
     except (safetensors.SafetensorError, TypeError):
-        raise ValueError("it is cut short, or another kind of file") from None
+        raise ValueError(
+            "it is a graph, which has to be trained first"
+            if not is_model_file(path) and path.suffix == GRAPH_SUFFIX
+            else "it is cut short, or another kind of file"
+        ) from None
     if _METADATA_KEY not in metadata:
         raise ValueError("it holds weights but no graph")
     described = parse_json(metadata[_METADATA_KEY])
@@ -111,9 +141,10 @@ def _parse(path: Path) -> Model:
     except pydantic.ValidationError:
         raise ValueError("its metadata is damaged") from None
     weights = {name: values for name, values in arrays.items() if ":" not in name}
-    for state in states_of(assemble(analyze_fitted(graph, schema, training=False)).graph):
-        if state.name not in weights or weights[state.name].shape != state.shape:
-            raise ValueError(f"its weights {state.name} are missing or do not fit its graph")
+    if name := _misfit(analyze_fitted(graph, schema, training=False), weights):
+        raise ValueError(f"its weights {name} are missing or do not fit its graph")
+    if not Snapshot(weights).finite():
+        raise ValueError("some of its weights are not finite")
     return Model(
         graph,
         schema,
@@ -132,11 +163,10 @@ def load_model(path: PathLike) -> Model:
 
 
 def is_model_file(path: Path) -> bool:
-    """By content where the name does not tell: safetensors starts with a length, whose high bytes are 0."""
-    if path.suffix == MODEL_SUFFIX:
-        return True
+    """By content first: safetensors starts with a length, whose high bytes are 0."""
     with reading(path), path.open("rb") as file:
-        return file.read(9)[4:] == b"\0\0\0\0{"
+        start = file.read(9)
+    return start[4:] == b"\0\0\0\0{" or (path.suffix == MODEL_SUFFIX and not start.startswith(b"{\n"))
 
 
 def open_subject(subject: Graph | Model | PathLike) -> tuple[Graph, Model | None, Path | None]:
@@ -161,4 +191,8 @@ def evaluate(
     inference = Inference(network.graph, store, analysis.training.batch_size)
     samples, notices = model._read(data, analysis, inference)
     metrics = training.evaluate(inference, samples, network.heads, network.main_head)
+    if not math.isfinite(metrics["loss"]):
+        raise GradwireError(
+            f"The loss on {data} is not finite. Look there for values far outside the training data's range."
+        )
     return {"rows": len(samples), **metrics, "notices": notices}

@@ -44,6 +44,8 @@ class Run:
         self.state: State = "running"
         self._sink = sink
         source = source_of(graph)
+        if start:
+            start._analyze(graph)
         self.settings = settings = TrainingSettings.parse(graph.training)
         self.backend = open_backend(device, settings.precision, threads, home.kernel_cache())
 
@@ -51,8 +53,7 @@ class Run:
         self.data = prepare(source, settings.precision, start._schema if start else None)
         learning, self.analysis = (analyze_fitted(graph, self.data.schema, training=mode) for mode in (True, False))
         self.notices = [*self.data.notices, *map(str, learning.problems)]
-        learning.training = settings.model_copy(update={"batch_size": min(settings.batch_size, len(self.data.train))})
-        if self.backend.name != "cuda" and (reason := too_large(memory_bytes(learning))):
+        if self.backend.name != "cuda" and (reason := too_large(memory_bytes(learning, len(self.data.train)))):
             raise GradwireError(reason)
 
         tell("Preparing kernels (slow the first time)")
@@ -78,6 +79,7 @@ class Run:
         self.folder = RunFolder(parent_folder, graph, record | {"data": self.data.fingerprint, "versions": versions()})
         if start:
             start.save(self.folder.checkpoint("start"))
+            self.loop.validate()  # Going on may only make it worse, and then these weights stay the best.
         self._checkpointed = time.monotonic()
         self._slice = 1
 

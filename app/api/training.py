@@ -15,7 +15,7 @@ from ...nodes.document import Graph
 from ...nodes.files import check_writable
 from . import home
 from .graphs import GRAPH_SUFFIX, PathLike, set_settings
-from .models import Model, open_subject
+from .models import Model, is_model_file, open_subject
 from .run import Run
 
 
@@ -34,21 +34,33 @@ class Observer:
 
 @contextmanager
 def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Ctrl+C in the middle of a step would leave half-updated weights, so the first one only sets a flag."""
+    """Ctrl+C or SIGTERM in the middle of a step would leave half-updated weights, so the first only sets a flag."""
     pressed = threading.Event()
     if threading.current_thread() is not threading.main_thread():
         yield pressed
         return
 
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
     def on_interrupt(*_: object) -> None:
         pressed.set()
-        signal.signal(signal.SIGINT, previous)
+        restore()
 
-    previous = signal.signal(signal.SIGINT, on_interrupt)
+    previous = {number: signal.signal(number, on_interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield pressed
     finally:
-        signal.signal(signal.SIGINT, previous)
+        restore()
+
+
+def _check_output(path: Path) -> None:
+    check_writable(path)
+    if path.suffix == GRAPH_SUFFIX:
+        raise GradwireError(f"{path} is the name of a graph. Give the model a name that ends in .gwmodel.")
+    if path.exists() and path.stat().st_size and not is_model_file(path):
+        raise GradwireError(f"{path} exists and is not a model, so it is left alone. Give the model another name.")
 
 
 def train(
@@ -78,9 +90,7 @@ def train(
     }
     set_settings(graph, {**(settings or {}), **{name: value for name, value in shortcuts.items() if value is not None}})
     if output is not None:
-        if Path(output).suffix == GRAPH_SUFFIX or (path and not model and Path(output).resolve() == path.resolve()):
-            raise GradwireError(f"{output} is the name of a graph. Give the model a name that ends in .gwmodel.")
-        check_writable(Path(output))
+        _check_output(Path(output))
 
     observer = _observer or Observer()
     run = Run(

@@ -56,6 +56,8 @@ def _sentences(as_json: bool = False) -> Iterator[None]:
         yield
     except GradwireError as error:
         message, status = str(error), 1
+    except OSError as error:
+        message, status = f"The system refused an operation ({error}). Check the paths, permissions and free space.", 1
     except MemoryError:
         message, status = "There is not enough memory. Use smaller layers, a smaller batch or less data.", 1
     except KeyboardInterrupt as interrupt:
@@ -87,6 +89,23 @@ def _settings(assignments: list[str] | None) -> dict[str, Any]:
         except ValueError:
             settings[address] = text
     return settings
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib import metadata
+
+        print(f"gradwire {metadata.version('gradwire')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()

@@ -97,7 +97,7 @@ class TrainingLoop:
         if healthy < count:
             self._diverge(first + healthy + 1)
         elif count == until_validation:
-            self._validate()
+            self.validate()
         self.seconds += time.perf_counter() - began
 
     def _take_steps(self, count: int) -> tuple[NDArray[np.floating], int]:
@@ -118,7 +118,7 @@ class TrainingLoop:
                     position.epoch, position.consumed = position.epoch + 1, 0
         return backend.download(losses), samples
 
-    def _validate(self) -> None:
+    def validate(self) -> None:
         snapshot = self.store.snapshot()
         metrics = self.score(self.task.validation, baseline=False) if snapshot.finite() else None
         if metrics is None or not math.isfinite(metrics["loss"]):

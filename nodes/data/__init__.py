@@ -1,6 +1,8 @@
 """Data: readers, fitted preprocessing, splits and batches."""
 
-from .prepared import DataReport, PreparedData, Samples, describe, prepare, read_samples, stamps
+from .batches import Samples
+from .conforming import read_samples
+from .prepared import DataReport, PreparedData, describe, prepare, stamps
 from .schema import Field, Schema
 from .sources import SAMPLE_PREFIX, ImageSource, Source, TableSource, ToySource
 from .tables import ColumnInfo, ColumnType, HeaderChoice

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 import struct
 from pathlib import Path
@@ -44,7 +45,7 @@ def read_idx(path: Path) -> NDArray[Any]:
 
 def find_images(path: Path) -> tuple[Path | None, Path | None]:
     """The training and the test images at a path, at least one of them. A file on its own is for training."""
-    if not path.is_dir():
+    if not os.path.isdir(path):  # noqa: PTH112  Unlike pathlib's, it raises nothing for an impossible name.
         return path, None
     found = sorted(file for file in path.glob("[!.]*") if _IMAGES_NAME.search(file.name))
     found = [file for file in found if not (file.suffix == ".gz" and file.with_suffix("") in found)]

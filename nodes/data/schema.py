@@ -111,9 +111,14 @@ class Field(_Frozen, frozen=True):
         return self.steps[0] if self.role == "target" and isinstance(self.steps[0], Number) else None
 
 
+class TableLayout(_Frozen, frozen=True):
+    """How the training table was written. It settles what a few new rows cannot show."""
+
+    header: bool
+    columns: PositiveInt
+    decimal_comma: bool
+
+
 class Schema(_Frozen, frozen=True):
     fields: tuple[Field, ...] = pydantic.Field(min_length=1)
-
-    @property
-    def has_images(self) -> bool:
-        return isinstance(self.fields[0].steps[0], Pixels)
+    layout: TableLayout | None = None

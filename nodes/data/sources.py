@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 from ... import resources
 from ...engine.errors import GradwireError
 from .idx import find_images, labels_for, read_images
-from .schema import MOST_CATEGORIES, Number, OneHot, Pixels
+from .schema import MOST_CATEGORIES, Number, OneHot, Pixels, TableLayout
 from .tables import ColumnInfo, ColumnType, HeaderChoice, Table, listed
 from .toys import Pattern, toy_columns
 
 SAMPLE_PREFIX = "sample:"
 _MOST_NUMBERED_CLASSES = 10
+_DATE_OR_MEASURE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T].*)?|[+-]?\d[\d.,]*( \D{1,6}|kg|g|cm|mm|km|m)")
 
 
 def locate(path: str) -> Path:
@@ -48,6 +49,7 @@ class Rows:
     targets: list[str]
     """A target column of strings holds classes."""
     lines: NDArray[np.intp] | None = None
+    layout: TableLayout | None = None
     class_names: tuple[str, ...] = ()
     notices: list[str] = field(default_factory=list)
 
@@ -56,7 +58,6 @@ class Rows:
 class Source(ABC):
     validation: float
     split_seed: int
-    header: HeaderChoice = "auto"
 
     @abstractmethod
     def load(self) -> Rows: ...
@@ -130,6 +131,7 @@ class TableSource(Source):
     ignore: tuple[str, ...]
     types: tuple[tuple[str, ColumnType], ...]
     task: Literal["auto", "classify", "regress"]
+    header: HeaderChoice
 
     def _file(self) -> Path:
         if not self.path:
@@ -151,7 +153,12 @@ class TableSource(Source):
         if not self.targets:
             raise GradwireError(f"No target is chosen. Set the target to the column to predict: {listed(columns)}.")
         table.require([*self.targets, *dict(self.types), *self.ignore])
-        rows = Rows({}, "features", {}, list(self.targets), table.lines)
+        rows = Rows({}, "features", {}, list(self.targets), table.lines, table.layout)
+        if self.header == "auto" and not table.layout.header:
+            rows.notices.append(
+                "The first row has numbers, so it is read as data. "
+                "Set header to yes if it names the columns, else to no."
+            )
         for name, column in columns.items():
             if name in self.targets:
                 rows.columns[name] = self._target(table, column)
@@ -179,18 +186,17 @@ class TableSource(Source):
 
 
 def _doubts(column: ColumnInfo, values: NDArray[Any]) -> list[str]:
+    if column.type == "category" and all(_DATE_OR_MEASURE.fullmatch(value) for value in values[values != ""][:100]):
+        return [
+            f'The column "{column.name}" is read as categories, not as dates or amounts. Ignore it, or make it numbers.'
+        ]
     if len(values) < 20:
         return []
     counts_rows = column.type == "number" and (np.diff(values) == 1).all()
     if counts_rows or (column.type == "category" and column.distinct > len(values) / 2):
-        return [f'The column "{column.name}" differs from row to row like an id, a date or free text. Ignore it.']
+        return [f'The column "{column.name}" differs from row to row like an id or free text. Ignore it.']
     if column.type == "category" and column.distinct > MOST_CATEGORIES:
         return [
             f'The column "{column.name}" has {column.distinct:,} categories. The {MOST_CATEGORIES} commonest are used.'
         ]
     return []
-
-
-def natural_order(label: str) -> tuple[bool, int, str]:
-    numbered = re.fullmatch(r"-?[0-9]{1,18}", label) is not None
-    return not numbered, int(label) if numbered else 0, label

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from .delimited import read_cells
+from .schema import TableLayout
 
 ColumnType = Literal["number", "category"]
 HeaderChoice = Literal["auto", "yes", "no"]
@@ -24,7 +25,7 @@ _NO_CATEGORY = ["", "na", "n/a", "#n/a", "nan", "null", "?"]
 _NO_NUMBER = [*_NO_CATEGORY, "none", "-", "--", "–", "—", "."]
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _COMMA_NUMBER = r"^[+-]?\d+(,\d+)?([eE][+-]?\d+)?$"
-_COULD_BE_THOUSANDS = r"^[+-]?([1-9]\d{0,2},\d{3}|\d{1,3})$"
+_COULD_BE_THOUSANDS = r"^[+-]?([1-9]\d{0,2}[.,]\d{3}|\d{1,3})$"
 _LOOKS_NUMERIC = r"^[(<>+−$€£¥' -]*\d[\d.,'’\pZ]*([eE][+-]?\d+)?\pZ?[%$€£¥)-]?$"
 
 
@@ -50,11 +51,18 @@ class ColumnInfo:
 
 
 class Table:
-    def __init__(self, path: Path, header: HeaderChoice = "auto") -> None:
+    """`like` is the layout of the table that a model was trained on."""
+
+    def __init__(self, path: Path, header: HeaderChoice = "auto", like: TableLayout | None = None) -> None:
         self.path = path
         columns, self.lines = read_cells(path)
+        if len(columns) == 1 and _matches(columns[0][:100], r"\S[ \t]+\S+[ \t]+\S|^[{\[<]").any():
+            raise GradwireError(
+                f"{path} has no commas, semicolons, tabs or bars between its columns. Save it as a CSV file."
+            )
         named = [str(column[0]) for column in columns] if len(self.lines) else []
-        if header == "yes" or (header == "auto" and _starts_with_header(columns)):
+        has_header = like.header if like else header == "yes" or (header == "auto" and _starts_with_header(columns))
+        if has_header:
             if sum(map(bool, named)) == 1 and sum(not _among(column, [""]).all() for column in columns) > 2:
                 raise GradwireError(
                     f"Line {self.lines[0]} of {path} looks like a title. "
@@ -64,22 +72,30 @@ class Table:
         else:
             named = [""] * len(columns)
         if not len(self.lines):
-            raise GradwireError(f"{path} has no rows of data. Add rows under the header.")
+            raise GradwireError(f"{path} has no rows of data. It needs a CSV header with rows under it.")
+        if like and not has_header and like.columns != len(columns):
+            raise GradwireError(
+                f"{path} has {len(columns)} columns, and the training table had {like.columns}. With no header they "
+                "go by place, so keep them all, leaving the target blank if it is unknown."
+            )
         kept = [
             (name or f"c{place}", column)
             for place, (name, column) in enumerate(zip(named, columns, strict=False), start=1)
-            if name or not _among(column, [""]).all()
+            if name or not has_header or not _among(column, [""]).all()
         ]
         self._cells = dict(kept)
         if len(self._cells) < len(kept):
             twice = Counter(name for name, _ in kept).most_common(1)[0][0]
             raise GradwireError(f'{path} has two columns named "{twice}". Rename one.')
+        decimal_comma = bool(like and like.decimal_comma) or any(map(_has_decimal_commas, columns))
+        self.layout = TableLayout(header=has_header, columns=len(columns), decimal_comma=decimal_comma)
 
     def require(self, names: Iterable[str]) -> None:
         if absent := [f'"{name}"' for name in names if name not in self._cells]:
+            choice = "is data, set header to no" if self.layout.header else "holds the names, set header to yes"
             raise GradwireError(
                 f"{self.path} has no column {listed(absent)}. Its columns are: {listed(self._cells, 30)}. "
-                "Correct the name, or choose another file."
+                f"Correct the name or, if the first row {choice}."
             )
 
     def columns(self, types: Mapping[str, ColumnType]) -> list[ColumnInfo]:
@@ -100,12 +116,10 @@ class Table:
         given = ~_among(cells, _NO_NUMBER)
         written = cells.filter(given)
         readable = _matches(written, _NUMBER)
-        if (
-            not readable.all()
-            and _matches(written, _COMMA_NUMBER).all()
-            and not _matches(written, _COULD_BE_THOUSANDS).all()
-        ):
+        if self.layout.decimal_comma and _matches(written, _COMMA_NUMBER).all():
             written, readable = pc.replace_substring(written, ",", "."), np.ones(len(written), bool)
+        elif self.layout.decimal_comma and _matches(written, _COULD_BE_THOUSANDS).all():
+            readable = ~_matches(written, r"[.,]")  # Beside decimal commas, 1.983 may well be 1983.
         numbers = np.full(len(cells), np.nan)
         if readable.all():
             numbers[given] = pc.cast(written, pa.float64()).to_numpy()
@@ -114,10 +128,17 @@ class Table:
             row = np.flatnonzero(given)[np.argmin(readable)]
             raise GradwireError(
                 f'Line {self.lines[row]} of {self.path} has "{str(cells[row])[:40]}" in the number column '
-                f'"{name}". Write numbers '
-                "like 1234.5, with no units or thousands marks; or make the column a category, or ignore it."
+                f'"{name}". Write numbers like 1234.5, with no units or thousands marks; '
+                "or make the column a category, or ignore it."
             )
         return numbers
+
+
+def _has_decimal_commas(cells: Any) -> bool:
+    if not pc.any(pc.match_substring(cells, ",")).as_py():
+        return False
+    written = cells.filter(~_among(cells, _NO_NUMBER))
+    return bool(_matches(written, _COMMA_NUMBER).all() and not _matches(written, _COULD_BE_THOUSANDS).all())
 
 
 def _mostly_numbers(cells: Any) -> bool:

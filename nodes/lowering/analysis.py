@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ...engine.errors import GradwireError
+from ...engine.graph import ops
 from ..data import DataReport, Schema, Source
 from ..declaration import DataNode, LossNode, NodeType, OutputNode, SettingsError, TrainingSettings, WireType
 from ..document import Graph, Wire
@@ -47,6 +48,7 @@ class Analysis:
     problems: list[Problem] = field(default_factory=list)
     data_node: str | None = None
     source: Source | None = None
+    training_rows: int | None = None
     losses: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
     waiting: bool = False
@@ -240,6 +242,8 @@ class _Lowering:
         if report is None:
             self.result.waiting |= name in self.needed
             return None
+        if name == self.result.data_node:
+            self.result.training_rows = report.rows.get("training")
         for notice in report.notices:
             self.warn(name, notice)
         if report.error:
@@ -267,3 +271,29 @@ class _Lowering:
         for name in learning:
             if name not in trained:
                 self.warn(name, "It leads to no loss, so it does not learn. Wire its output onwards, or delete it.")
+        self.judge_leaks()
+        for name, node in self.result.nodes.items():
+            flat = any(
+                isinstance(call.op, ops.BatchNorm) and len(call.output.shape) == 2 for call in node.fragment.calls
+            )
+            if flat and self.result.training.batch_size == 1:
+                self.warn(
+                    name, "A batch of one sample has no variance, so nothing gets past this node. Use a larger batch."
+                )
+
+    def judge_leaks(self) -> None:
+        compared = [self.graph.incoming[loss]["prediction"] for loss in self.result.losses if loss in self.result.nodes]
+        feeding = self.graph.upstream(wire.source for wire in compared)
+        for wire in self.graph.outgoing.get(self.result.data_node or "", ()):
+            carried = self.result.type_on(wire)
+            if (
+                carried
+                and carried.field
+                and carried.field.role == "target"
+                and (wire.target in feeding or wire in compared)
+            ):
+                self.warn(
+                    wire.target,
+                    "The target flows into the prediction here, so the scores mean nothing. "
+                    "Wire it to a loss's target port alone.",
+                )

@@ -101,9 +101,40 @@ def test_training_goes_on_from_a_models_weights_and_preprocessing():
         settings={"training.learning_rate": 1e-6},
     )
     assert result["validation"]["rmse"] < 100
-    with pytest.raises(api.GradwireError, match="Use the model with the layers"):
-        api.train(chain(PENGUINS, "dense", HEAD, epochs=1), "p.gwmodel")
-        api.train("p.gwmodel", settings={"dense_1.units": 3})
+    assert api.train("first.gwmodel", epochs=1, settings={"training.learning_rate": 50})["best_step"] == 0
+
+
+@pytest.mark.parametrize("job", [api.train, api.check])
+@pytest.mark.parametrize("change", [{"dense_1.units": 3}, {"data.target": "island"}, {"data.ignore": "sex"}])
+def test_a_model_refuses_settings_that_it_cannot_follow(job, change):
+    api.train(chain(PENGUINS, "dense", HEAD, epochs=1), "p.gwmodel")
+    with pytest.raises(api.GradwireError, match="train the graph instead"):
+        job("p.gwmodel", settings=change)
+
+
+def test_the_output_never_replaces_what_is_not_a_model():
+    graph = houses()
+    before = Path("houses.csv").read_bytes()
+    with pytest.raises(api.GradwireError, match="is not a model"):
+        api.train(graph, "houses.csv")
+    assert Path("houses.csv").read_bytes() == before
+
+
+def test_numpy_numbers_are_settings_too():
+    settings = {"dense_1.units": np.int64(4), "training.learning_rate": np.float32(0.5)}
+    assert api.train(api.new(template="penguins"), epochs=np.int64(1), settings=settings)["steps"] == 18
+
+
+def test_new_rows_that_overflow_or_lose_a_column_are_told():
+    api.train(houses(), "m.gwmodel")
+    Path("new.csv").write_text("size,area,price\n,North,5\n")
+    assert api.evaluate("m.gwmodel", "new.csv")["notices"] == [
+        'The column "size" of new.csv is blank throughout.',
+        '"area" in new.csv has categories that are new, and count as blank: North.',
+    ]
+    Path("new.csv").write_text("size,area,price\n1e300,north,5\n")
+    with pytest.raises(api.GradwireError, match="not finite"):
+        api.evaluate("m.gwmodel", "new.csv")
 
 
 def test_a_run_leaves_its_record_beside_the_graph():
@@ -164,6 +195,7 @@ def rewritten(change):
         (lambda path: path.write_bytes((resources.TEMPLATES / "digits.gradwire").read_bytes()), "another kind of file"),
         (lambda path: safetensors.numpy.save_file({"a": np.zeros(1)}, path), "weights but no graph"),
         (rewritten(lambda arrays, described: arrays.popitem()), "missing or do not fit"),
+        (rewritten(lambda arrays, described: arrays["dense_1/bias"].fill(np.nan)), "not finite"),
         (rewritten(lambda arrays, described: described.update(format=9)), "newer Gradwire"),
         (rewritten(lambda arrays, described: described.pop("preprocessing")), "metadata is damaged"),
         (

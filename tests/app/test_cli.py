@@ -74,6 +74,7 @@ def test_the_json_keys_of_every_command():
 def test_the_text_of_every_command():
     api.save_graph(branching(), "b.gradwire")
     for line, words in {
+        "--version": "gradwire 0.",
         "templates": "fashion-cnn",
         "new e.gradwire": "Wrote e.gradwire",
         "check p.gradwire": "227 parameters",
@@ -103,7 +104,7 @@ def test_doctor_fails_on_a_wrong_kernel(monkeypatch):
         ("check .", "is a folder"),
         ("check cut.gradwire", "ends too early"),
         ("train cut.gradwire", "ends too early"),
-        ("evaluate p.gradwire sample:penguins", "not a valid model"),
+        ("evaluate p.gradwire sample:penguins", "has to be trained first"),
         ("new p.gradwire --template spirals", "exists already"),
         ("new x.gradwire --template cats", "Choose one of spirals"),
         ("train p.gradwire --data absent.csv", "does not exist"),
@@ -113,6 +114,8 @@ def test_doctor_fails_on_a_wrong_kernel(monkeypatch):
         ("train p.gradwire --set dense_9.units=3", "The nodes are"),
         ("train p.gradwire --set training.learnin_rate=3", "Did you mean learning_rate"),
         ("train p.gradwire --set training.learning_rate=NaN", "must be a number"),
+        ("train p.gradwire --set dense_1.units=true", "must be a whole number"),
+        (f"train p.gradwire --data {'x' * 300}", "cannot be read"),
         ("train p.gradwire --device cpu --set training.precision=float64", "float32 only"),
     ],
 )
@@ -164,12 +167,13 @@ def test_commands_import_only_what_they_need():
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-def test_ctrl_c_keeps_a_checkpoint():
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_keeps_a_checkpoint(interrupt):
     with subprocess.Popen(
         [*COMMAND, "train", "p.gradwire", "--epochs", "1000000"], stderr=subprocess.PIPE, text=True
     ) as process:
         assert process.stderr.readline().startswith("Training on")
-        process.send_signal(signal.SIGINT)
+        process.send_signal(interrupt)
         said = process.stderr.read()
     assert process.returncode == 130
     assert said.startswith("Stopped at step")

@@ -45,7 +45,7 @@ def everything(samples):
 )
 def test_ways_of_saving_a_table_give_the_same_data(content):
     found, clean = prepare(table(content)), prepare(table(CLEAN + "\n"))
-    assert found.schema == clean.schema
+    assert found.schema.fields == clean.schema.fields
     assert everything(found.train) == everything(clean.train)
 
 
@@ -62,6 +62,9 @@ def test_ways_of_saving_a_table_give_the_same_data(content):
         (CLEAN.replace("\n4.5", "\n\n12 kg"), 'Line 7 .* "12 kg" in the number column "size"'),
         (CLEAN.replace("4.5", "1e999"), 'Line 6 .* "1e999"'),
         (CLEAN.replace(",", ";").replace(".5", ",500").replace("\n0,", "\n9,"), "thousands marks"),
+        ("size;weight;kind\n1,5;1.983;a\n2,5;900;b\n", 'Line 2 .* "1.983"'),
+        (CLEAN.replace(",", "  "), "no commas, semicolons"),
+        (CLEAN.replace("size,", "2019,").replace("kind", "sort"), "if the first row holds the names"),
         (CLEAN.replace("colour", "size"), 'two columns named "size"'),
         (CLEAN.replace("kind", "Kind"), 'no column "kind". Its columns are: size, colour, Kind'),
         (CLEAN.replace(",b\n", ",a\n"), "1 different value"),
@@ -107,6 +110,22 @@ def test_a_file_without_a_header_has_numbered_columns():
         ("c3", "category"),
     ]
     assert sum(report.rows.values()) == 10
+    assert "read as data" in report.notices[0]
+
+
+def test_new_rows_are_read_as_the_training_table_was():
+    schema = prepare(table(CLEAN.partition("\n")[2].replace(",", ";").replace(".", ","), target="c3")).schema
+    Path("new.csv").write_text("1,500;red;\n")
+    (row,) = everything(read_samples("new.csv", schema.fields[:1], layout=schema.layout)[0])["features"]
+    assert row[0] * schema.fields[0].steps[0].scale + schema.fields[0].steps[0].mean == pytest.approx(1.5)
+    Path("new.csv").write_text("1,5;red\n")
+    with pytest.raises(GradwireError, match="has 2 columns, and the training table had 3"):
+        read_samples("new.csv", schema.fields[:1], layout=schema.layout)
+
+
+@pytest.mark.parametrize("value", ["2024-03-05", "5/3/24 08:15", "12 kg"])
+def test_dates_and_amounts_are_warned_of(value):
+    assert "not as dates or amounts" in describe(table(CLEAN.replace("red", value).replace("grün", value))).notices[0]
 
 
 @pytest.mark.parametrize(("task", "classes"), [("auto", ("2", "10")), ("classify", ("2", "10")), ("regress", None)])

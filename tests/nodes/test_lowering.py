@@ -106,6 +106,18 @@ def test_softmax_before_cross_entropy_warns():
     assert "applies softmax itself" in problems(chain("toy", HEAD, "softmax"), "warning")["cross_entropy_1"]
 
 
+def test_a_target_that_reaches_the_prediction_warns():
+    builder, table = two_targets()
+    leaky = builder.add("dense", builder.add("concatenate", table, table["target_2"]), units=1)
+    builder.add("squared_error", leaky, table["target_2"])
+    builder.add("squared_error", table["target_2"], leaky, id="swapped")
+    assert problems(builder.graph, "warning").keys() - {"table_1"} == {"concatenate_1", "swapped"}
+
+
+def test_batch_norm_of_single_rows_warns():
+    assert "no variance" in problems(chain("toy", "batch_norm", HEAD, batch_size=1), "warning")["batch_norm_1"]
+
+
 def two_targets():
     builder = api.GraphBuilder()
     return builder, builder.add("table", path="sample:penguins", target=["species", "body_mass_g"])
