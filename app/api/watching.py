@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...engine.compiler import WATCHING
 from ...engine.graph import draws
 from ...engine.training import Inference
+from ...nodes.data import DataReport, Field
 from ...nodes.data.schema import OneHot
 from ...nodes.declaration import IMAGE, WireType
 from .run import Run
@@ -23,9 +24,9 @@ _THUMBNAIL = {"maps": 3, "bars": 32, "side": 32}
 class Picture:
     """What a node gives for one sample."""
 
-    kind: Literal["image", "maps", "bars", "classes"]
+    kind: Literal["image", "maps", "bars", "classes", "numbers", "points"]
     values: NDArray[Any]
-    """Height×width×channels for an image or maps, and otherwise a row."""
+    """Height×width×channels for maps, a stack of such for an image, rows of x, y and class for points, else a row."""
     total: int
     """How many channels or units there are, shown or not."""
     names: tuple[str, ...] = ()
@@ -36,10 +37,10 @@ class Picture:
                 return self
             likeliest = np.argsort(-self.values, kind="stable")[: limits["maps"]]
             return replace(self, values=self.values[likeliest], names=tuple(self.names[index] for index in likeliest))
-        if self.kind == "bars":
+        if self.kind in ("bars", "numbers"):
             return replace(self, values=self.values[: limits["bars"]], names=self.names[: limits["bars"]])
-        skip = -(-max(self.values.shape[:2]) // limits["side"])
-        return replace(self, values=self.values[::skip, ::skip, : limits["maps"]])
+        skip = -(-max(self.values.shape[-3:-1]) // limits["side"])
+        return replace(self, values=self.values[..., ::skip, ::skip, : limits["maps"]])
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,26 @@ class Activations:
 
 def _picture(wire: WireType, values: NDArray[Any]) -> Picture:
     if wire.axes == IMAGE:
-        return Picture("image" if wire.field and values.shape[2] in (1, 3) else "maps", values, values.shape[2])
+        is_photo = wire.field and values.shape[2] in (1, 3)
+        return Picture("image", values[None], values.shape[2]) if is_photo else Picture("maps", values, values.shape[2])
     names: list[str] = []
     for step in wire.field.steps if wire.field else ():
         names += [f"{step.column} = {name}" for name in step.categories] if isinstance(step, OneHot) else [step.column]
     return Picture("bars", values.reshape(-1), values.size, tuple(names))
+
+
+def glimpse(report: DataReport | None) -> Picture | None:
+    """What a data node shows of itself without a run: points in the plane, some images, or a row."""
+    if report is None or report.schema is None:
+        return None
+    inputs, target = report.schema.fields[:2]
+    values = np.nan_to_num(report.glimpse[inputs.port])
+    if inputs.shape == (2,):
+        classes = report.glimpse[target.port] if target.labels else np.zeros(len(values))
+        return Picture("points", np.column_stack([values, classes]), 2)
+    if len(inputs.shape) == 3 and inputs.shape[2] in (1, 3):
+        return Picture("image", values, inputs.shape[2]).within(_THUMBNAIL)
+    return Picture("bars" if len(inputs.shape) == 1 else "maps", values[0], inputs.shape[-1]).within(_THUMBNAIL)
 
 
 class Watcher:
@@ -68,7 +84,7 @@ class Watcher:
         # Files are often sorted by class, and the next sample should be worth a look.
         self._order = draws.permutation(0, "watching", len(run.data.validation))
         self._types: dict[str, WireType] = {}
-        self._classes: dict[str, tuple[str, ...]] = {}
+        self._targets: dict[str, Field] = {}
         outputs = {}
         for name, node in run.analysis.nodes.items():
             port = next(iter(node.outputs), "prediction")
@@ -76,13 +92,14 @@ class Watcher:
                 node.fragment.signals[port].type,
                 run.network.values[name][port],
             )
-        # Scores that a loss turns into probabilities are shown as those.
+        # What a loss compares with a target is shown as a prediction: probabilities, or a number in its own unit.
         marks = [(prediction.name, prediction.loss) for prediction in run.network.predictions if prediction.loss]
         for loss in run.analysis.losses:
             marks += [(loss, loss), (run.analysis.nodes[loss].wires[0].source, loss)]
         for name, loss in marks:
-            if classes := run.analysis.nodes[loss].fragment.signals["target"].type.class_names:
-                self._classes[name], outputs[name] = classes, run.network.values[loss]["prediction"]
+            target = run.analysis.nodes[loss].fragment.signals["target"].field
+            if target and target.role == "target":
+                self._targets[name], outputs[name] = target, run.network.values[loss]["prediction"]
         self._inference = Inference(run.network.graph.selecting(outputs), run.loop.store, 1, passes=WATCHING)
         self._inference.prepare(1)
 
@@ -90,16 +107,19 @@ class Watcher:
         samples = self._run.data.validation
         place = sample % len(samples)
         rows = self._order[place : place + 1]
-        pictures = {}
+        given, pictures = samples.take(rows), {}
         for name, batch in self._inference.run(samples, rows).items():
-            values = np.nan_to_num(batch[0].astype(np.float32), nan=0, posinf=0, neginf=0)
-            classes = self._classes.get(name)
-            pictures[name] = (
-                Picture("classes", values, len(values), classes) if classes else _picture(self._types[name], values)
-            )
+            values, target = np.nan_to_num(batch[0], nan=0, posinf=0, neginf=0), self._targets.get(name)
+            if target and target.labels:
+                pictures[name] = Picture("classes", values, len(values), target.labels.names)
+            elif target and target.number:
+                pair = np.array([values.item(), given[target.port].item()]) * target.number.scale + target.number.mean
+                pictures[name] = Picture("numbers", pair, 2, ("predicted", "true"))
+            else:
+                pictures[name] = _picture(self._types[name], values)
         thumbnails = {name: picture.within(_THUMBNAIL) for name, picture in pictures.items()}
         detail = pictures[node].within(_DETAIL) if node in pictures else None
-        return Activations(self._run.loop.step, place, self._truth(samples.take(rows)), thumbnails, node, detail)
+        return Activations(self._run.loop.step, place, self._truth(given), thumbnails, node, detail)
 
     def _truth(self, batch: dict[str, NDArray[Any]]) -> str:
         words = []

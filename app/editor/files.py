@@ -27,7 +27,11 @@ def ask_path(
         dialog.selectFile(start.name)
     chosen = dialog.selectedFiles() if dialog.exec() == QDialog.DialogCode.Accepted else []
     dialog.deleteLater()
-    return Path(chosen[0]) if chosen else None
+    if not chosen or not save_as or chosen[0].endswith(save_as):
+        return Path(chosen[0]) if chosen else None
+    # The dialog takes the end of a name like "bank.v1" for a suffix. If the full name is taken, it has to ask again.
+    path = Path(chosen[0] + save_as)
+    return ask_path(parent, title, path, pattern, save_as=save_as) if path.exists() else path
 
 
 class Files:

@@ -159,6 +159,8 @@ class Trainer(QObject):
         self.changed.emit()
 
     def _forget(self) -> None:
+        if self.active and self.run:
+            self._document.informed.emit(f"The run was stopped. Its weights are kept in {self.run.folder}.")
         self.stop()
         self.sample = 0
         self._clear(Phase.IDLE)

@@ -65,7 +65,7 @@ class Window(QMainWindow):
         self.setCentralWidget(self._pages)
         self.setStatusBar(StatusBar(document, trainer))
         self.statusBar().hide()
-        self.resize(self.screen().availableSize().boundedTo(QSize(1500, 920)))
+        self.resize((self.screen().availableSize() - QSize(16, 48)).boundedTo(QSize(1500, 920)))
 
         self.canvas.search_requested.connect(self.palette_panel.start_search)
         document.replaced.connect(self.show_workbench)

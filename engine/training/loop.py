@@ -33,7 +33,8 @@ class Task:
 
 
 def _merit(metrics: Metrics) -> tuple[float, float]:
-    return metrics.get("accuracy", 0.0), -metrics["loss"]
+    """With several losses, one accuracy does not speak for all."""
+    return 0.0 if "heads" in metrics else metrics.get("accuracy", 0.0), -metrics["loss"]
 
 
 class TrainingLoop:

@@ -8,8 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
+from ...engine.graph import draws
 from ..files import reading
 from .batches import Samples
 from .conforming import blank_targets, conform, drop, read_samples, select
@@ -39,6 +43,8 @@ class DataReport:
     rows: dict[str, int] = field(default_factory=dict)
     notices: Sequence[str] = ()
     columns: Sequence[ColumnInfo] = ()
+    glimpse: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """A few training samples to show, by port."""
 
 
 def stamps(source: Source) -> tuple[tuple[Path, int, int], ...]:
@@ -92,4 +98,6 @@ def describe(source: Source, precision: str = "float32", *, columns: bool = Fals
     except GradwireError as error:
         return DataReport(error=str(error), columns=found)
     parts = {"training": data.train, "validation": data.validation, "test": data.test}
-    return DataReport(data.schema, "", {name: len(part) for name, part in parts.items() if part}, data.notices, found)
+    rows = {name: len(part) for name, part in parts.items() if part}
+    shown = draws.permutation(0, "glimpse", len(data.train))[: 400 if data.schema.fields[0].shape == (2,) else 3]
+    return DataReport(data.schema, "", rows, data.notices, found, data.train.take(shown))

@@ -43,6 +43,8 @@ class NodeType(Settings):
     name: ClassVar[str]
     title: ClassVar[str]
     family: ClassVar[Family]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    """Other names that the palette's search knows."""
 
     def input_ports(self) -> Ports:
         return (Port("input"),)

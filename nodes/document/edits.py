@@ -154,16 +154,22 @@ def delete(graph: Graph, nodes: Iterable[str], wires: Iterable[Wire] = ()) -> Ed
 
 
 def configure(graph: Graph, node: str | None, changes: Mapping[str, Any]) -> Edit:
-    """Change settings, and remove the wires of any port that goes with them."""
-    edits: list[Edit] = [SetSetting(node, name, value) for name, value in changes.items()]
-    if node is not None:
-        settings = _node(graph, node).settings
-        for name, value in changes.items():
-            settings = _with(settings, name, value)
-        inputs, outputs = (
-            {port.name for port in side} for side in graph.ports(replace(graph.nodes[node], settings=settings))
-        )
-        loose = [wire for port, wire in graph.incoming[node].items() if port not in inputs]
-        loose += [wire for wire in graph.outgoing[node] if wire.source_port not in outputs]
-        edits[:0] = map(RemoveWire, loose)
-    return Batch(tuple(edits))
+    """Change settings. Wires go with a port that disappears, and follow a label that moves to another port."""
+    edits = tuple(SetSetting(node, name, value) for name, value in changes.items())
+    if node is None:
+        return Batch(edits)
+    settings = _node(graph, node).settings
+    for name, value in changes.items():
+        settings = _with(settings, name, value)
+    inputs, outputs = graph.ports(replace(graph.nodes[node], settings=settings))
+    labels = {port.name: port.label for port in graph.ports(graph.nodes[node])[1]}
+    by_label = {port.label: port.name for port in outputs if port.label}
+    moved = {
+        wire: replace(wire, source_port=port)
+        for wire in graph.outgoing[node]
+        if (port := by_label.get(labels.get(wire.source_port, ""), wire.source_port)) != wire.source_port
+    }
+    kept = {port.name for port in outputs} - {wire.source_port for wire in moved.values()}
+    loose = [wire for name, wire in graph.incoming[node].items() if all(port.name != name for port in inputs)]
+    loose += [wire for wire in graph.outgoing[node] if wire in moved or wire.source_port not in kept]
+    return Batch((*map(RemoveWire, loose), *edits, *map(AddWire, moved.values())))

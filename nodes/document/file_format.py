@@ -19,6 +19,8 @@ from .graph import Graph, Node, Refusal, Wire
 
 FORMAT = 1
 
+_DATA_SUFFIXES = (".csv", ".tsv", ".data", ".xlsx", ".gz")
+
 MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
 """By format: what turns a file's data into that of the next format."""
 
@@ -171,6 +173,10 @@ def load_graph(path: Path, registry: Registry) -> Graph:
     try:
         return graph_from_data(parse_json(content.decode("utf-8-sig")), registry, path)
     except ValueError as error:
+        if path.suffix.lower() in _DATA_SUFFIXES:
+            raise GradwireError(
+                f"{path} is data, not a graph. Choose it as the file of a Table or Images node."
+            ) from None
         why = "it is not UTF-8 text" if isinstance(error, UnicodeDecodeError) else error
         raise GradwireError(
             f"{path} is not a valid graph: {why}. Choose a .gradwire file, or restore this one from a copy."

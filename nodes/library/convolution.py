@@ -27,6 +27,7 @@ class Conv2D(NodeType):
 
     name = "conv2d"
     title = "Conv 2D"
+    aliases = ("convolution",)
     family = Family.CONVOLUTION
 
     filters: Width = setting(32, "How many maps come out. It can follow the target of the nearest loss.")

@@ -21,6 +21,7 @@ class Dense(NodeType):
 
     name = "dense"
     title = "Dense"
+    aliases = ("linear", "fully connected")
     family = Family.DENSE
 
     units: Width = setting(64, "How many values come out. It can follow the target of the nearest loss.")

@@ -36,6 +36,7 @@ class CrossEntropy(WeightedLoss):
 
     name = "cross_entropy"
     title = "Cross-entropy"
+    aliases = ("log loss", "classification")
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
         classes = len(target.type.class_names)
@@ -64,6 +65,7 @@ class SquaredError(WeightedLoss):
 
     name = "squared_error"
     title = "Squared error"
+    aliases = ("mse", "l2", "regression")
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
         if target.type.class_names:

@@ -44,6 +44,7 @@ class AveragePool(Pool):
 
     name = "average_pool"
     title = "Average pool"
+    aliases = ("avgpool",)
     op = ops.AveragePool
 
 

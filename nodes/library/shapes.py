@@ -46,6 +46,7 @@ class Add(Merge):
 
     name = "add"
     title = "Add"
+    aliases = ("sum", "skip")
 
     def build(self, builder: Builder, *parts: Signal) -> Signal:
         if len({part.shape for part in parts}) > 1:

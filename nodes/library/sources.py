@@ -26,6 +26,7 @@ class Table(DataNode):
 
     name = "table"
     title = "Table"
+    aliases = ("csv", "spreadsheet")
 
     path: DataPath = setting("", "The CSV file.", title="File")
     target: Names = setting((), "The column to predict, or several.")
@@ -87,6 +88,7 @@ class Toy(DataNode):
 
     name = "toy"
     title = "Toy data"
+    aliases = ("spirals", "moons", "circles")
 
     pattern: Pattern = setting("spirals", "The figure that the points form.")
     points: int = setting(1000, "How many points there are.", ge=10, le=1_000_000)

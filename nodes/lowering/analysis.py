@@ -271,6 +271,10 @@ class _Lowering:
         for name in learning:
             if name not in trained:
                 self.warn(name, "It leads to no loss, so it does not learn. Wire its output onwards, or delete it.")
+        for name in self.result.nodes:
+            idle = name not in self.needed and name not in learning
+            if idle and self.graph.incoming[name] and not self.graph.outgoing[name]:
+                self.warn(name, "Its output goes nowhere, so it has no effect. Wire it onwards, or delete it.")
         self.judge_leaks()
         for name, node in self.result.nodes.items():
             flat = any(

@@ -88,6 +88,23 @@ def test_a_port_takes_its_wire_along():
     assert [wire.target_port for wire in builder.graph.wires] == ["input_1", "input_2"]
 
 
+@pytest.mark.parametrize(
+    ("targets", "wired"),
+    [
+        (["b"], {"of_b": "target"}),
+        (["b", "a"], {"of_a": "target_2", "of_b": "target"}),
+        (["c", "b"], {"of_a": "target", "of_b": "target_2"}),
+    ],
+)
+def test_a_wire_stays_with_its_target_column(targets, wired):
+    builder = api.GraphBuilder()
+    table = builder.add("table", target=["a", "b"])
+    builder.add("output", table["target"], id="of_a")
+    builder.add("output", table["target_2"], id="of_b")
+    builder.graph.apply(configure(builder.graph, "table_1", {"target": targets}))
+    assert {wire.target: wire.source_port for wire in builder.graph.wires} == wired
+
+
 def test_a_diff_shows_only_the_edit():
     graph = branching()
     before = graph_text(graph).splitlines()

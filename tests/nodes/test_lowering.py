@@ -95,8 +95,9 @@ def test_unfinished_side_branches_only_warn_and_do_not_learn():
     builder.add("dense", toy, id="dangling")
     builder.add("dense", id="loose")
     builder.add("table")
+    builder.add("relu", toy, id="idle")
     assert problems(builder.graph) == {}
-    assert problems(builder.graph, "warning").keys() == {"dangling", "loose", "table_1"}
+    assert problems(builder.graph, "warning").keys() == {"dangling", "loose", "table_1", "idle"}
     for epochs in (1, 2):
         api.train(builder.graph, f"{epochs}.gwmodel", epochs=epochs)
     assert np.array_equal(*(api.load_model(f"{epochs}.gwmodel").weights["dangling/weight"] for epochs in (1, 2)))

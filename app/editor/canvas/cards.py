@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
-from ....nodes.declaration import Family
+from ....nodes.declaration import Family, SettingsError
 from ....nodes.lowering import Problem
 from ...api.watching import Picture
 from ..document import Document
@@ -32,6 +32,8 @@ class Card:
     count: str = ""
     is_image: bool = False
     problems: tuple[Problem, ...] = ()
+    tag: str = ""
+    """What tells its id from those of others of its type, since messages go by id."""
 
     @classmethod
     def of(cls, document: Document, name: str, problems: Sequence[Problem]) -> Card:
@@ -45,9 +47,20 @@ class Card:
         count = count_text(lowered.fragment.parameters) if lowered and lowered.fragment.parameters else ""
         if report and report.rows:
             count = f"{report.rows['training'] + report.rows['validation']:,}"
-        caption = kind.parse_leniently(node.settings).caption()
+        try:
+            caption = kind.parse(node.settings).caption()
+        except SettingsError:
+            caption = ""
         return cls(
-            layout, kind.title, kind.family, caption, shape, count, bool(wire and len(wire.shape) == 3), tuple(problems)
+            layout,
+            kind.title,
+            kind.family,
+            caption,
+            shape,
+            count,
+            bool(wire and len(wire.shape) == 3),
+            tuple(problems),
+            name.removeprefix(f"{node.type}_"),
         )
 
     @property
@@ -81,7 +94,12 @@ def paint_card(
         painter.drawRoundedRect(QRectF(PADDING, PADDING, WIDTH - 2 * PADDING, HEADER / 2), 4, 4)
         return
     painter.drawRoundedRect(QRectF(PADDING + 1, 14, 8, 8), 2, 2)
-    draw_text(painter, QRectF(26, 1, WIDTH - 34, HEADER), card.title, font(13, True), "text")
+    heading = QRectF(26, 1, WIDTH - 35, HEADER)
+    draw_text(painter, heading, card.title, font(13, True), "text")
+    heading.setLeft(
+        min(heading.left() + QFontMetrics(font(13, True)).horizontalAdvance(card.title) + 4, heading.right())
+    )
+    draw_text(painter, heading, card.tag, font(11), "muted", RIGHT)
 
     spots = layout.ports()
     for is_output, ports in ((False, layout.inputs), (True, layout.outputs[1:])):

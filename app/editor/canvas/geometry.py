@@ -74,7 +74,9 @@ def wire_path(start: QPointF, end: QPointF, *, early: bool = False) -> QPainterP
         path.cubicTo(QPointF(end.x() - 40, level), end - QPointF(40, 0), end)
         return path
     bend = QPointF(start.x() + min(across, 130), end.y()) if early and down > 0 else end
-    reach = QPointF(max(abs(bend.x() - start.x()) / 2, min(50, abs(down) / 4 + max(0, -across))), 0)
+    reach = QPointF(
+        max(abs(bend.x() - start.x()) / 2, min(50 if across > 0 else 130, abs(down) / 4 + max(0, -across))), 0
+    )
     path.cubicTo(start + reach, bend - reach, bend)
     path.lineTo(end)
     return path

@@ -9,6 +9,7 @@ from PySide6.QtCore import QLineF, QObject, QPointF, QRectF
 from PySide6.QtWidgets import QGraphicsScene
 
 from ....nodes.document import AddNode, AddWire, Edit, MoveNode, RemoveNode, RemoveWire, Wire
+from ...api.watching import Picture, glimpse
 from ..document import Document
 from ..trainer import Trainer
 from .cards import Card
@@ -26,6 +27,7 @@ class Scene(QGraphicsScene):
         self.document, self._trainer = document, trainer
         self.nodes: dict[str, NodeItem] = {}
         self.wires: dict[Wire, WireItem] = {}
+        self._glimpses: dict[str, Picture | None] = {}
         document.replaced.connect(self._rebuild)
         document.edited.connect(self._follow)
         document.analyzed.connect(self._describe)
@@ -65,6 +67,7 @@ class Scene(QGraphicsScene):
         for name, item in self.nodes.items():
             if (card := Card.of(self.document, name, problems[name])) != item.card:
                 item.show_card(card)
+        self._glimpses = {name: glimpse(self.document.report_of(name)) for name in self.nodes}
         for wire, line in self.wires.items():
             carried = analysis.type_on(wire)
             target = carried.field if carried and carried.field and carried.field.role == "target" else None
@@ -87,9 +90,10 @@ class Scene(QGraphicsScene):
     def _show_run(self) -> None:
         activations, metrics = self._trainer.activations, self._trainer.validation
         for name, item in self.nodes.items():
-            picture, figure = None, ""
+            picture, figure = self._glimpses.get(name), ""
             if activations and self._trainer.in_run(name):
-                picture = activations.thumbnails.get(name)
+                if picture is None or picture.kind != "points":
+                    picture = activations.thumbnails.get(name)
                 if metrics and item.card.layout.compact:
                     figure = f"{metrics.get('heads', {}).get(name, metrics)['loss']:.3g}"
             if picture is not item.picture or figure != item.figure:

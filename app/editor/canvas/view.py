@@ -5,7 +5,17 @@ from __future__ import annotations
 import math
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPen, QResizeEvent, QTransform, QWheelEvent
+from PySide6.QtGui import (
+    QFocusEvent,
+    QFontMetricsF,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPen,
+    QResizeEvent,
+    QTransform,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QGraphicsView
 
 from ....nodes.declaration import NodeType
@@ -41,6 +51,7 @@ class Canvas(QGraphicsView):
         self._button = Qt.MouseButton.NoButton
         self._ghost: NodeItem | None = None
         self._space_held = False
+        self._last_click: QPointF | None = None
         self._keep_fitted = True
         self.setRenderHint(QPainter.RenderHint.Antialiasing)
         self.setTransformationAnchor(QGraphicsView.ViewportAnchor.NoAnchor)
@@ -55,7 +66,7 @@ class Canvas(QGraphicsView):
         document.saved.connect(self.viewport().update)
         document.refused.connect(self.toast.alarm)
         document.informed.connect(self.toast.inform)
-        trainer.cleared.connect(self.toast.hide)
+        trainer.cleared.connect(self.toast.hide_alarm)
 
     def _on_replaced(self) -> None:
         self.cancel_gesture()
@@ -131,11 +142,11 @@ class Canvas(QGraphicsView):
             self.board.addItem(self._ghost)
 
     def add_in_free_place(self, type_name: str) -> None:
-        """Beside the selected node, or else at the left of the view."""
+        """Beside the selected node, or else where the last click on the empty canvas was."""
         if self._document.current:
             place = self.board.frame(self._document.current).topLeft() + QPointF(WIDTH + 45, 0)
         else:
-            place = self.to_scene(QPointF(40, self.viewport().height() / 3))
+            place = self.to_scene(self._last_click or QPointF(40, self.viewport().height() / 3))
         while any(
             self.board.frame(name).intersects(QRectF(place.x(), place.y() - 10, WIDTH, 170))
             for name in self.board.nodes
@@ -166,6 +177,7 @@ class Canvas(QGraphicsView):
         if wire := self.board.wire_at(point, self.reach / 2):
             document.select(wire=wire)
             return None
+        self._last_click = event.position()
         return BoxSelect(self, point, document.selected if adding else ())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -232,6 +244,8 @@ class Canvas(QGraphicsView):
     def drawForeground(self, painter: QPainter, rect: QRectF | QRect) -> None:
         painter.save()
         painter.resetTransform()
+        width = min(QFontMetricsF(font(13, True)).horizontalAdvance(self._document.name), self.width() / 2)
+        painter.fillRect(QRectF(0, 0, width + 28, 38), color("canvas", 225))
         draw_text(painter, QRectF(16, 8, self.width() / 2, 26), self._document.name, font(13, True), "text")
         if not self.board.nodes:
             painter.setFont(font(14))

@@ -36,7 +36,9 @@ def _swatch(tint: QColor) -> QIcon:
 
 def _rank(kind: type[NodeType], query: str) -> int | None:
     """Lower is a better match, and None is none."""
-    wanted, *places = (re.sub(r"[\W_]", "", text.casefold()) for text in (query, kind.title, kind.name, kind.family))
+    wanted, *places = (
+        re.sub(r"[\W_]", "", text.casefold()) for text in (query, kind.title, kind.name, *kind.aliases, kind.family)
+    )
     tests = [wanted in places[:2], places[0].startswith(wanted), *(wanted in place for place in places)]
     tests.append(all(word in kind.help()[0].casefold() for word in query.casefold().split()) and len(wanted) > 2)
     return tests.index(True) if any(tests) else None

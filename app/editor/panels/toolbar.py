@@ -46,7 +46,7 @@ class Toolbar(QFrame):
         self.rate.setMaximum(len(_RATES) - 1)
         self.rate.setPageStep(1)
         self.rate.setTracking(False)
-        self.rate.setFixedWidth(110)
+        self.rate.setFixedWidth(96)
         self.rate.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.rate.setAccessibleName("Learning rate")
         self.rate.setToolTip("Takes effect at once, also during a run")
@@ -148,4 +148,4 @@ class Toolbar(QFrame):
         if trainer.phase is Phase.PAUSED or progress is None:
             return f"{epoch}  ·  {'paused at ' * (trainer.phase is Phase.PAUSED)}step {step:,}"
         pace = float(f"{progress.samples_a_second:.2g}")
-        return f"{epoch}  ·  {pace:,.0f} samples/s  ·  {duration_text(progress.seconds_left)} left"
+        return f"{epoch}  ·  {duration_text(progress.seconds_left)} left  ·  {pace:,.0f} samples/s"

@@ -6,6 +6,7 @@ from ....engine.training import Metrics
 from ....nodes.declaration import TrainingSettings
 from ..document import Document
 from ..trainer import Trainer
+from ..wording import headline
 from .form import SettingsForm
 from .problems import ProblemList
 from .widgets import Facts, Page, Part, Slot, label
@@ -23,7 +24,15 @@ _TITLES = {
 
 def _facts(metrics: Metrics | None) -> dict[str, str]:
     known = metrics or {}
-    return {title: f"{known[name]:.4g}" for name, title in _TITLES.items() if known.get(name) is not None}
+    facts = {
+        title: f"{100 * known[name]:.1f} %" if name.endswith("accuracy") else f"{known[name]:.4g}"
+        for name, title in _TITLES.items()
+        if known.get(name) is not None
+    }
+    for head, scores in known.get("heads", {}).items():
+        name, _, text = headline(scores)
+        facts[f"{head}, {name}"] = text
+    return facts
 
 
 class TrainingPanel(Page):

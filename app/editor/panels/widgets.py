@@ -210,6 +210,8 @@ class Toast(QLabel):
         self._owner = parent
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setWordWrap(True)
+        self.setMargin(10)
+        self.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.hide)
         self.hide()
@@ -223,6 +225,10 @@ class Toast(QLabel):
 
     def alarm(self, text: str) -> None:
         self.inform(text, "alarm")
+
+    def hide_alarm(self) -> None:
+        if self.property("role") == "alarm":
+            self.hide()
 
     def arrange(self) -> None:
         width = min(self.fontMetrics().horizontalAdvance(self.text()) + 48, self._owner.width() - 32, 640)

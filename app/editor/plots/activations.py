@@ -58,7 +58,8 @@ class ActivationsPanel(QWidget):
             view.picture = None
             view.hint = "Train, and select a node to see what it computes."
             if seen and node:
-                view.hint = f"This run does not have {node} as it is now. Press Restart to train it."
+                changed = node in self._document.analysis.nodes
+                view.hint = f"{node} is not in this run as it is now." + " Press Restart to train it." * changed
             self.caption.setText("")
         elif seen.node == node and seen.detail:
             if seen.detail is view.picture:

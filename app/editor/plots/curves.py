@@ -46,7 +46,7 @@ class CurvesPanel(QWidget):
     def __init__(self, trainer: Trainer) -> None:
         super().__init__()
         self._trainer = trainer
-        self.tabs = tab_bar("Loss", "Accuracy")
+        self.tabs = tab_bar("Loss", "Score")
         self.plot = pyqtgraph.PlotWidget(background=color("panel"), enableMenu=False)
         self.plot.hideButtons()
         self.plot.setMouseEnabled(False, False)
@@ -64,8 +64,11 @@ class CurvesPanel(QWidget):
         self.raw = self._curve(color("accent", 70), 1)
         self.training = self._curve(color("accent"), 2)
         self.validation = self._curve(color("validation"), 2)
-        self._dots = pyqtgraph.ScatterPlotItem(size=6, pen=None, brush=color("validation"))
-        self.plot.addItem(self._dots)
+        self._dots = [
+            pyqtgraph.ScatterPlotItem(size=6, pen=None, brush=color(tint)) for tint in ("accent", "validation")
+        ]
+        for dots in self._dots:
+            self.plot.addItem(dots)
 
         hint = label("Press Train to see the loss fall.", "muted")
         hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -89,6 +92,8 @@ class CurvesPanel(QWidget):
     def _clear(self) -> None:
         self.losses, self.validation_losses, self.scores = Series(), Series(), Series()
         self._as_share = True
+        self.tabs.setTabText(1, "Score")
+        self.tabs.setTabVisible(1, True)
         self._draw()
 
     def _take(self, event: messages.Event) -> None:
@@ -126,12 +131,13 @@ class CurvesPanel(QWidget):
             points = [(steps, np.log10(np.maximum(values, _SMALLEST_LOSS))) for steps, values in points]
         for curve, (steps, values) in zip((self.raw, self.training, self.validation), points, strict=True):
             curve.setData(steps, values)
-        self._dots.setData(*(points[2] if len(held) <= 12 else nothing))
+        for dots, (steps, values) in zip(self._dots, points[1:], strict=True):
+            dots.setData(*((steps, values) if len(steps) <= 12 else nothing))
 
         # The raw curve's dips would squeeze the trend, but its spikes must stay in view.
         trend = np.concatenate([points[1][1], points[2][1]])
         low, high = (float(trend.min()), float(np.append(trend, points[0][1]).max())) if trend.size else (0.0, 1.0)
-        margin = max((high - low) * 0.07, 0.03 if losses else abs(high) * 0.005 + 1e-12)
+        margin = max((high - low) * 0.1, 0.03 if losses else abs(high) * 0.005 + 1e-12)
         last = max(float(self.losses.steps[-1]), 10.0)
         self.plot.setRange(xRange=(0, last * 1.01), yRange=(low - margin, high + margin), padding=0)
         self._set_ticks("bottom", [(tick, f"{tick:,.0f}") for tick in _even_ticks(0, last)])

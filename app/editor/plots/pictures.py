@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pyqtgraph
 from numpy.typing import NDArray
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
+from ....nodes.declaration import Family
 from ...api.watching import Picture
-from ..theme import color, font
+from ..theme import color, family_color, font
 from .text import RIGHT, draw_text
 
 
@@ -31,7 +32,7 @@ def _levels(values: NDArray[Any], axis: tuple[int, ...]) -> NDArray[np.uint8]:
 def _tiles(picture: Picture) -> NDArray[np.uint8]:
     """RGB tiles. Each map is stretched over the whole colour scale."""
     if picture.kind == "image":
-        return np.broadcast_to(_levels(picture.values, (0, 1, 2)), (1, *picture.values.shape[:2], 3))
+        return np.broadcast_to(_levels(picture.values, (1, 2, 3)), (*picture.values.shape[:3], 3))
     return _viridis()[_levels(picture.values, (0, 1)).transpose(2, 0, 1)]
 
 
@@ -92,12 +93,28 @@ def _paint_rows(painter: QPainter, area: QRectF, picture: Picture, tint: QColor,
         )
         draw_text(painter, row.adjusted(5, 0, -38, 0), picture.names[index], face, "text")
         draw_text(
-            painter, row.adjusted(0, 0, -5, 0), f"{value:.0%}" if classes else f"{value:.2f}", face, "text", RIGHT
+            painter,
+            row.adjusted(0, 0, -5, 0),
+            format(value, {"classes": ".0%", "numbers": ",.5g"}.get(picture.kind, ".2f")),
+            face,
+            "text",
+            RIGHT,
         )
 
 
+def _paint_points(painter: QPainter, area: QRectF, points: NDArray[Any]) -> None:
+    side = area.height() + 16
+    places = (_levels(points[:, :2], (0,)) / 255 - 0.5) * (side, -side) + (area.center().x(), area.center().y() + 4)
+    tints = [color("accent"), color("validation"), *map(family_color, Family)]
+    for kind in np.unique(points[:, 2]).tolist():
+        painter.setPen(QPen(tints[int(kind) % len(tints)], 1.5))
+        painter.drawPoints([QPointF(x, y) for x, y in places[points[:, 2] == kind].tolist()])
+
+
 def paint_thumbnail(painter: QPainter, area: QRectF, picture: Picture, tint: QColor) -> None:
-    if picture.kind == "classes":
+    if picture.kind == "points":
+        _paint_points(painter, area, picture.values)
+    elif picture.kind in ("classes", "numbers"):
         _paint_rows(painter, area, picture, tint, 16)
     elif picture.kind == "bars":
         _paint_bars(painter, area, picture.values, tint)
@@ -111,11 +128,11 @@ def paint_detail(painter: QPainter, area: QRectF, picture: Picture, tint: QColor
     elif picture.kind == "classes" or 0 < len(picture.names) <= area.height() // 18:
         _paint_rows(painter, area, picture, tint, 18)
     else:
-        plot = area.adjusted(46, 8, 0, -8)
+        plot = area.adjusted(54, 8, 0, -8)
         zero, (low, high) = _paint_bars(painter, plot, picture.values, tint), _span(picture.values)
         marks = [
             (0.0, zero),
             *((value, y) for value, y in ((high, plot.top()), (low, plot.bottom())) if abs(y - zero) > 14),
         ]
         for value, y in marks:
-            draw_text(painter, QRectF(area.left() - 10, y - 8, 50, 16), f"{value:.3g}", font(11), "muted", RIGHT)
+            draw_text(painter, QRectF(area.left() - 10, y - 8, 58, 16), f"{value:.3g}", font(11), "muted", RIGHT)

@@ -114,14 +114,16 @@ def test_a_table_of_ones_own_is_set_up_in_the_inspector(user):
     user.press("F5")
     user.wait(lambda: user.trainer.result)
     assert window.curves.tabs.tabText(1) == "RMSE"
+    assert window.activations.view.picture.names == ("predicted", "true")
+    assert 40_000 < window.activations.view.picture.values[1] < 220_000
     assert "<b>price</b>" in window.activations.caption.text()
 
 
 def test_unsaved_work_is_asked_about_and_a_failed_save_keeps_it(spirals):
     user, button = spirals, QMessageBox.StandardButton
     Path("folder").mkdir()
-    user.answering(lambda: user.press("Ctrl+S"), "folder/a")
-    saved = Path("folder/a.gradwire").read_bytes()
+    user.answering(lambda: user.press("Ctrl+S"), "folder/a.v1")
+    saved = Path("folder/a.v1.gradwire").read_bytes()
     user.drop("Dense", 300, 400)
     assert user.window.isWindowModified()
     user.answering(user.window.close, button.Cancel)
@@ -137,7 +139,7 @@ def test_unsaved_work_is_asked_about_and_a_failed_save_keeps_it(spirals):
     user.press("Ctrl+Z")
     user.answering(lambda: user.press("Ctrl+N"), button.Discard)
     assert "dense_4" in api.load_graph("b.gradwire").nodes
-    assert Path("moved/a.gradwire").read_bytes() == saved
+    assert Path("moved/a.v1.gradwire").read_bytes() == saved
 
 
 def test_a_bad_file_leaves_the_open_graph(spirals):

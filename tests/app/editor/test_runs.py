@@ -87,6 +87,15 @@ def test_the_learning_rate_acts_at_once_and_divergence_is_explained(running):
     assert all(np.isfinite(values).all() for values in api.load_model("kept.gwmodel").weights.values())
 
 
+def test_leaving_a_run_says_where_its_weights_are(running):
+    folder = running.trainer.run.folder
+    running.document.history.setClean()
+    running.press("Ctrl+N")
+    assert str(folder) in running.message
+    running.wait((folder / "checkpoints/last.gwmodel").exists)
+    assert steps(running) == 0
+
+
 def test_a_dead_worker_is_told_and_train_works_again(running):
     running.trainer._worker.process.kill()
     running.wait(lambda: running.trainer.phase is Phase.ENDED)
