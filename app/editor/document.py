@@ -133,9 +133,9 @@ class Document(QObject):
     def reanalyze(self) -> None:
         self._reshaped, self.memory = False, None
         analysis = self.analysis = analyze(self.graph, self._describe)
+        self.analyzed.emit()
         if not analysis.errors and not analysis.waiting:
             self.background.submit("memory", partial(memory_bytes, analysis), partial(self._on_memory, analysis))
-        self.analyzed.emit()
 
     def _on_memory(self, analysis: object, result: int | Exception) -> None:
         if analysis is self.analysis and isinstance(result, int):

@@ -15,6 +15,8 @@ _EXIT_SECONDS = 10
 _LAUNCH = f"""
 import os, signal
 signal.signal(signal.SIGINT, signal.SIG_IGN)
+if hasattr(os, "nice"):
+    os.nice(5)  # Training takes every core, and the window must come first.
 pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 os.dup2(2, 1)
 from {__package__}.server import serve
