@@ -1,6 +1,7 @@
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,9 @@ from gradwire.engine.backends import open_backend
 from gradwire.engine.backends.cuda import probe_gpu
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+# A GPU server has no need of Qt.
+collect_ignore = [] if find_spec("PySide6") else ["app/editor"]
 
 STRICT_CUPY = Path(__file__).parent / "support" / "strict_cupy"
 

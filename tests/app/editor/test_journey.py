@@ -111,6 +111,7 @@ def test_a_table_of_ones_own_is_set_up_in_the_inspector(user):
     assert window.data_panel.rows.facts == {"Training": "160", "Validation": "40"}
     assert user.scene.nodes["table_1"].card.shape == "3"
     window.commands["slow"].trigger()
+    user.click(user.node("dense_1"))
     user.press("F5")
     user.wait(lambda: user.trainer.result)
     assert window.curves.tabs.tabText(1) == "RMSE"
