@@ -3,9 +3,12 @@
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from .checking import check
+from .datasets import data
 from .diagnosis import doctor
-from .graphs import GraphBuilder, load_graph, new, save_graph, templates
+from .graphs import GraphBuilder, load_graph, save_graph, templates
 from .models import Model, evaluate, load_model
+from .predictions import predict
+from .starters import new
 from .training import train
 
 __all__ = [
@@ -14,11 +17,13 @@ __all__ = [
     "GraphBuilder",
     "Model",
     "check",
+    "data",
     "doctor",
     "evaluate",
     "load_graph",
     "load_model",
     "new",
+    "predict",
     "save_graph",
     "templates",
     "train",

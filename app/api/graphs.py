@@ -53,17 +53,7 @@ def templates() -> dict[str, Any]:
     return {"templates": [{"name": name, "summary": load_template(name).description} for name in template_names()]}
 
 
-def new(path: PathLike | None = None, *, template: str | None = None, overwrite: bool = False) -> Graph:
-    """An empty graph or a template's, saved at `path` if that is given."""
-    graph = Graph(REGISTRY) if template is None else load_template(template)
-    if path is not None:
-        if os.path.lexists(path) and not overwrite:
-            raise GradwireError(f"{path} exists already. Choose another name, or allow --overwrite.")
-        save_graph(graph, path)
-    return graph
-
-
-def _stored(kind: type[Settings], settings: Mapping[str, Any]) -> dict[str, Any]:
+def stored_settings(kind: type[Settings], settings: Mapping[str, Any]) -> dict[str, Any]:
     """Settings as a graph holds them: plain JSON data, with paths that do not depend on the working folder."""
     stored = {}
     for name, value in settings.items():
@@ -97,7 +87,7 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
                 f'"{address}" does not name a setting. Write ID.SETTING, such as training.learning_rate.'
             )
         if owner == "training":
-            graph.apply(document.configure(graph, None, _stored(TrainingSettings, {name: value})))
+            graph.apply(document.configure(graph, None, stored_settings(TrainingSettings, {name: value})))
             continue
         if owner == "data" and owner not in graph.nodes:
             owner = data_node(graph)
@@ -106,7 +96,7 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
             raise GradwireError(
                 f"{kind.title} makes its own points and reads no file. Use a graph with a Table or Images node."
             )
-        graph.apply(document.SetSetting(owner, name, _stored(kind, {name: value})[name]))
+        graph.apply(document.SetSetting(owner, name, stored_settings(kind, {name: value})[name]))
 
 
 @dataclass(frozen=True)
@@ -124,7 +114,7 @@ class GraphBuilder:
     """Builds `graph` node by node. The keywords are training settings."""
 
     def __init__(self, **training: Any) -> None:
-        training = _stored(TrainingSettings, training)
+        training = stored_settings(TrainingSettings, training)
         TrainingSettings.parse(training)
         self.graph = Graph(REGISTRY)
         self.graph.apply(document.configure(self.graph, None, training))
@@ -135,7 +125,7 @@ class GraphBuilder:
             raise GradwireError(f'There is no node type "{type}". The types are: {", ".join(REGISTRY)}.')
         if "inputs" in REGISTRY[type].declared() and len(inputs) > 2:
             settings.setdefault("inputs", len(inputs))
-        settings = _stored(REGISTRY[type], settings)
+        settings = stored_settings(REGISTRY[type], settings)
         configured = REGISTRY[type].parse(settings)
         ports = configured.input_ports()
         if len(inputs) > len(ports):

@@ -21,11 +21,11 @@ from ...engine.errors import GradwireError
 from ...engine.graph import ops
 from ...engine.training import Inference, Position, Snapshot, StateStore
 from ...engine.training.store import states_of
-from ...nodes.data import Samples, Schema, read_samples
+from ...nodes.data import NewRows, ReadOptions, Schema, read_samples
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data, graph_to_data
 from ...nodes.files import parse_json, reading, write_atomically
 from ...nodes.library import REGISTRY
-from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
+from ...nodes.lowering import Analysis, Network, Prediction, analyze_fitted, assemble, source_of
 from . import home
 from .graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
 
@@ -66,22 +66,32 @@ class Model:
         arrays = {name: np.ascontiguousarray(values) for name, values in (self.weights | self._state.optimizer).items()}
         write_atomically(path, safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(described)}))
 
-    def predict(self, data: PathLike, *, device: str = "auto", threads: int | None = None) -> dict[str, NDArray[Any]]:
+    def predict(
+        self, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
+    ) -> dict[str, NDArray[Any]]:
         """For each Output node, or else the first loss, an array with a row for each row of `data`.
 
         It holds class probabilities, or numbers in the target's units. `data` needs no target column.
         """
+        predicted, rows = self._predict(data, sheet, device, threads)
+        for notice in rows.notices:
+            warnings.warn(notice, stacklevel=2)
+        return {prediction.name: values for prediction, values in predicted}
+
+    def _predict(
+        self, data: PathLike, sheet: str, device: str, threads: int | None
+    ) -> tuple[list[tuple[Prediction, NDArray[Any]]], NewRows]:
         analysis, network, store = self._load(device, threads)
         graph = network.graph.selecting({prediction.name: prediction.value for prediction in network.predictions})
         inference = Inference(graph, store, analysis.training.batch_size)
-        samples, notices = self._read(data, analysis, inference)
-        for notice in notices:
-            warnings.warn(notice, stacklevel=2)
-        results = inference.run(samples)
+        rows = self._read(data, sheet, analysis, inference)
+        results, predicted = inference.run(rows.samples), []
         for prediction in network.predictions:
+            values = results[prediction.name]
             if prediction.target and (scaling := prediction.target.number):
-                results[prediction.name] = results[prediction.name].astype(np.float64) * scaling.scale + scaling.mean
-        return results
+                values = values.astype(np.float64) * scaling.scale + scaling.mean
+            predicted.append((prediction, values))
+        return predicted, rows
 
     def _analyze(self, graph: Graph) -> Analysis:
         """The analysis of our graph with some settings changed. Raises if weights or preprocessing no longer fit."""
@@ -105,10 +115,12 @@ class Model:
         store.load(self.weights)
         return analysis, network, store
 
-    def _read(self, data: PathLike, analysis: Analysis, inference: Inference) -> tuple[Samples, list[str]]:
+    def _read(self, data: PathLike, sheet: str, analysis: Analysis, inference: Inference) -> NewRows:
         ports = {call.op.name for call in inference.graph.calls if isinstance(call.op, ops.Input)}
         fields = [field for field in self._schema.fields if field.port in ports]
-        return read_samples(Path(data), fields, analysis.training.precision, self._schema.layout)
+        return read_samples(
+            Path(data), fields, analysis.training.precision, self._schema.layout, ReadOptions(sheet=sheet)
+        )
 
 
 def _misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
@@ -183,16 +195,16 @@ def open_subject(subject: Graph | Model | PathLike) -> tuple[Graph, Model | None
 
 
 def evaluate(
-    model: Model | PathLike, data: PathLike, *, device: str = "auto", threads: int | None = None
+    model: Model | PathLike, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
 ) -> dict[str, Any]:
     """Score a model on a table, or on IDX images: of a folder, the test part if it has one."""
     model = model if isinstance(model, Model) else load_model(model)
     analysis, network, store = model._load(device, threads)
     inference = Inference(network.graph, store, analysis.training.batch_size)
-    samples, notices = model._read(data, analysis, inference)
-    metrics = training.evaluate(inference, samples, network.heads, network.main_head)
+    rows = model._read(data, sheet, analysis, inference)
+    metrics = training.evaluate(inference, rows.samples, network.heads, network.main_head)
     if not math.isfinite(metrics["loss"]):
         raise GradwireError(
             f"The loss on {data} is not finite. Look there for values far outside the training data's range."
         )
-    return {"rows": len(samples), **metrics, "notices": notices}
+    return {"rows": len(rows.samples), **metrics, "notices": rows.notices}

@@ -12,7 +12,6 @@ from ...engine.compiler import WATCHING
 from ...engine.graph import draws
 from ...engine.training import Inference
 from ...nodes.data import DataReport, Field
-from ...nodes.data.schema import OneHot
 from ...nodes.declaration import IMAGE, WireType
 from .run import Run
 
@@ -58,9 +57,7 @@ def _picture(wire: WireType, values: NDArray[Any]) -> Picture:
     if wire.axes == IMAGE:
         is_photo = wire.field and values.shape[2] in (1, 3)
         return Picture("image", values[None], values.shape[2]) if is_photo else Picture("maps", values, values.shape[2])
-    names: list[str] = []
-    for step in wire.field.steps if wire.field else ():
-        names += [f"{step.column} = {name}" for name in step.categories] if isinstance(step, OneHot) else [step.column]
+    names = wire.field.feature_names if wire.field else []
     return Picture("bars", values.reshape(-1), values.size, tuple(names))
 
 

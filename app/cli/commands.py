@@ -3,15 +3,31 @@
 import io
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ...engine.errors import GradwireError
+from .options import (
+    AsJson,
+    Assignments,
+    DataAssignments,
+    Device,
+    DeviceOption,
+    Ignored,
+    Sheet,
+    Targets,
+    TaskOption,
+    TestData,
+    Threads,
+    Types,
+    data_settings,
+    file_argument,
+    parse_assignments,
+)
 
 app = typer.Typer(
     help="Design neural networks on a canvas, and train them. With no command, or with just a file, the editor opens.",
@@ -20,33 +36,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-class Device(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-    numpy = "numpy"
-    cuda = "cuda"
-
-
-def _file(name: str, help: str) -> Any:
-    # Our own readers say what is wrong with a file, and exit with 1.
-    return typer.Argument(metavar=name, help=help, readable=False)
-
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-DeviceOption = Annotated[
-    Device, typer.Option(help="auto takes a working GPU, else cpu. numpy is the reference kernels.")
-]
-Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="CPU threads. By default, all.")]
-Assignments = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set",
-        metavar="ID.SETTING=VALUE",
-        help="Change a setting for this command. ID is a node, training or data.",
-    ),
-]
 
 
 @contextmanager
@@ -70,25 +59,14 @@ def _sentences(as_json: bool = False) -> Iterator[None]:
     raise typer.Exit(status)
 
 
-def _show(result: dict[str, Any], as_json: bool, as_text: Callable[[dict[str, Any]], str]) -> None:
+def _show(result: dict[str, Any], as_json: bool, command: str) -> None:
     from ...nodes.files import without_nan
+    from .reports import REPORTS
 
-    print(json.dumps(without_nan(result), indent=2) if as_json else as_text(result))
-
-
-def _settings(assignments: list[str] | None) -> dict[str, Any]:
-    from ...nodes.files import parse_json
-
-    settings = {}
-    for assignment in assignments or ():
-        address, equals, text = assignment.partition("=")
-        if not equals or "." not in address:
-            raise typer.BadParameter(f'"{assignment}" is not like dense_1.units=32.', param_hint="--set")
-        try:
-            settings[address] = parse_json(text)
-        except ValueError:
-            settings[address] = text
-    return settings
+    if command != "train":  # It tells its notices before it starts.
+        for notice in result.get("notices", ()):
+            print(notice, file=sys.stderr)
+    print(json.dumps(without_nan(result), indent=2) if as_json else REPORTS[command](result))
 
 
 def _print_version(wanted: bool) -> None:
@@ -109,7 +87,7 @@ def _options(
 
 
 @app.command()
-def edit(file: Annotated[Path | None, _file("[GRAPH|MODEL]", "What to open.")] = None) -> None:
+def edit(file: Annotated[Path | None, file_argument("[GRAPH|MODEL]", "What to open.")] = None) -> None:
     """Open the editor."""
     with _sentences():
         from ..editor import launch
@@ -121,29 +99,68 @@ def edit(file: Annotated[Path | None, _file("[GRAPH|MODEL]", "What to open.")] =
 def templates(as_json: AsJson = False) -> None:
     """List the templates."""
     from .. import api
-    from . import reports
 
-    _show(api.templates(), as_json, reports.templates)
+    _show(api.templates(), as_json, "templates")
 
 
 @app.command()
 def new(
-    graph: Annotated[Path, _file("GRAPH", "The file to write, such as mine.gradwire.")],
+    graph: Annotated[Path, file_argument("GRAPH", "The file to write, such as mine.gradwire.")],
     template: Annotated[str | None, typer.Option(metavar="NAME", help="Start from this template.")] = None,
+    data: Annotated[str | None, typer.Option(metavar="PATH", help="Fit the network to this data.")] = None,
+    target: Targets = None,
+    ignore: Ignored = None,
+    types: Types = None,
+    sheet: Sheet = "",
+    test_data: TestData = None,
+    task: TaskOption = None,
+    assignments: DataAssignments = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Make a graph, empty or from a template."""
+    """Make a graph: empty, from a template, or a starter network for your data."""
     with _sentences(as_json):
         from .. import api
+        from . import progress
 
-        api.new(graph, template=template, overwrite=overwrite)
-    _show({"graph": str(graph), "template": template}, as_json, lambda result: f"Wrote {graph}.")
+        settings = data_settings(target, ignore, types, sheet, test_data, task, assignments)
+        with progress.spinner("Reading"):
+            made = api.new(graph, template=template, data=data, settings=settings, overwrite=overwrite)
+        result: dict[str, Any] = {"graph": str(graph), "template": template}
+        if data is not None:
+            chosen = next(iter(made.nodes.values())).settings
+            result |= {role: chosen.get(role, []) for role in ("target", "ignore")}
+            result["notices"] = [problem["message"] for problem in api.check(made)["problems"]]
+    _show(result, as_json, "new")
+
+
+@app.command()
+def data(
+    path: Annotated[Path, file_argument("PATH", "A table, or IDX images.")],
+    head: Annotated[int, typer.Option(min=0, metavar="N", help="Show the first rows as they were read.")] = 0,
+    target: Targets = None,
+    ignore: Ignored = None,
+    types: Types = None,
+    sheet: Sheet = "",
+    test_data: TestData = None,
+    task: TaskOption = None,
+    assignments: DataAssignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what the reader sees in a file."""
+    with _sentences(as_json):
+        from .. import api
+        from . import progress
+
+        settings = data_settings(target, ignore, types, sheet, test_data, task, assignments)
+        with progress.spinner("Reading"):
+            result = api.data(path, head=head, settings=settings)
+    _show(result, as_json, "data")
 
 
 @app.command()
 def check(
-    graph: Annotated[Path, _file("GRAPH|MODEL", "What to check.")],
+    graph: Annotated[Path, file_argument("GRAPH|MODEL", "What to check.")],
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
@@ -152,8 +169,8 @@ def check(
         from .. import api
         from . import reports
 
-        result = api.check(graph, settings=_settings(assignments))
-    _show(result, as_json, reports.check)
+        result = api.check(graph, settings=parse_assignments(assignments))
+    _show(result, as_json, "check")
     for problem in result["problems"]:
         print(reports.problem(problem), file=sys.stderr)
     raise typer.Exit(int(any(problem["severity"] == "error" for problem in result["problems"])))
@@ -161,7 +178,7 @@ def check(
 
 @app.command()
 def train(
-    graph: Annotated[Path, _file("GRAPH|MODEL", "A graph, or a model to go on from.")],
+    graph: Annotated[Path, file_argument("GRAPH|MODEL", "A graph, or a model to go on from.")],
     output: Annotated[
         str | None,
         typer.Option("--output", "-o", metavar="MODEL", help="Save the weights that were best on validation."),
@@ -169,7 +186,7 @@ def train(
     data: Annotated[
         str | None, typer.Option(metavar="PATH", help="Train on this in place of the graph's data.")
     ] = None,
-    test_data: Annotated[str | None, typer.Option(metavar="PATH", help="Score this once, after training.")] = None,
+    test_data: TestData = None,
     epochs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Passes over the training rows.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="Settles weights, order and dropout.")] = None,
     device: DeviceOption = Device.auto,
@@ -180,9 +197,9 @@ def train(
     """Train a graph. Ctrl+C keeps a checkpoint."""
     with _sentences(as_json):
         from .. import api
-        from . import progress, reports
+        from . import progress
 
-        settings = _settings(assignments)
+        settings = parse_assignments(assignments)
         with progress.TrainingProgress() as observer:
             result = api.train(
                 graph,
@@ -196,13 +213,14 @@ def train(
                 settings=settings,
                 _observer=observer,
             )
-    _show(result | {"model": output}, as_json, reports.train)
+    _show(result | {"model": output}, as_json, "train")
 
 
 @app.command()
 def evaluate(
-    model: Annotated[Path, _file("MODEL", "A trained model.")],
-    data: Annotated[Path, _file("DATA", "A CSV file, or IDX images. Of a folder, the test part is taken.")],
+    model: Annotated[Path, file_argument("MODEL", "A trained model.")],
+    data: Annotated[Path, file_argument("DATA", "A table, or IDX images. Of a folder, the test part is taken.")],
+    sheet: Sheet = "",
     device: DeviceOption = Device.auto,
     threads: Threads = None,
     as_json: AsJson = False,
@@ -210,13 +228,31 @@ def evaluate(
     """Score a model on data, beside a trivial baseline."""
     with _sentences(as_json):
         from .. import api
-        from . import progress, reports
+        from . import progress
 
         with progress.spinner("Scoring"):
-            result = api.evaluate(model, data, device=device.value, threads=threads)
-    for notice in result["notices"]:
-        print(notice, file=sys.stderr)
-    _show(result, as_json, reports.evaluate)
+            result = api.evaluate(model, data, sheet=sheet, device=device.value, threads=threads)
+    _show(result, as_json, "evaluate")
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, file_argument("MODEL", "A trained model.")],
+    data: Annotated[Path, file_argument("DATA", "A table, or IDX images. It needs no target.")],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE.csv", help="Where to write.")],
+    sheet: Sheet = "",
+    device: DeviceOption = Device.auto,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write every row of the data with the model's prediction for it."""
+    with _sentences(as_json):
+        from .. import api
+        from . import progress
+
+        with progress.spinner("Predicting"):
+            result = api.predict(model, data, output, sheet=sheet, device=device.value, threads=threads)
+    _show(result, as_json, "predict")
 
 
 @app.command()
@@ -227,10 +263,10 @@ def doctor(
     """Show versions and devices, and self-test every kernel."""
     with _sentences(as_json):
         from .. import api
-        from . import progress, reports
+        from . import progress
 
         result = api.doctor(device.value if device else None, track=progress.track_cases)
-    _show(result, as_json, reports.doctor)
+    _show(result, as_json, "doctor")
     faulty = [
         found
         for found in result["devices"]

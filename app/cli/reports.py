@@ -89,3 +89,37 @@ def doctor(result: Result) -> str:
         failures += [f"{device['name']}, {case}: {fault}" for case, fault in test["failures"].items()] if test else []
     facts = [*result["versions"].items(), ("threads", str(result["threads"]))]
     return "\n\n".join([_table(facts, left=2), _table(devices, left=4), *failures])
+
+
+def new(result: Result) -> str:
+    roles = [
+        f" {said}: {', '.join(result[role])}."
+        for role, said in (("target", "Target"), ("ignore", "Ignored"))
+        if result.get(role)
+    ]
+    return f"Wrote {result['graph']}.{''.join(roles)}"
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())[:30]
+
+
+def data(result: Result) -> str:
+    keys = ["name", "type", "missing", "mean", "distinct"]
+    parts = [
+        f"{result['rows']:,} rows. " + ", ".join(f"{name}: {value}" for name, value in result["read_as"].items()),
+        _table([keys, *([_cell(column.get(key)) for key in keys] for column in result["columns"])], left=2),
+    ]
+    if result["skipped"]:
+        parts.append("\n".join(f"Skipped, {found['where']}: {found['why']}" for found in result["skipped"]))
+    if result.get("head"):
+        names = [column["name"] for column in result["columns"]]
+        parts.append(_table([list(map(_cell, row)) for row in (names, *result["head"])], left=len(names)))
+    return "\n\n".join(parts)
+
+
+def predict(result: Result) -> str:
+    return f"Wrote {result['rows']:,} rows to {result['file']}."
+
+
+REPORTS = {report.__name__: report for report in (templates, new, data, check, train, evaluate, predict, doctor)}

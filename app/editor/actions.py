@@ -29,6 +29,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
     "&File": (
         Action("new", "&New", lambda window: window.files.new(), ("Ctrl+N",)),
         Action("templates", "New from &template…", lambda window: window.show_templates(), ("Ctrl+Shift+N",)),
+        Action("from_data", "New from &data…", lambda window: window.files.new_from_data(), ("Ctrl+D",)),
         Action("open", "&Open…", lambda window: window.files.open(), ("Ctrl+O",)),
         None,
         Action("save", "&Save", lambda window: window.files.save(), ("Ctrl+S",)),
@@ -46,6 +47,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
             lambda window: window.files.save_model(best=False),
             ("Ctrl+Shift+E",),
         ),
+        Action("predict", "&Predict a file…", lambda window: window.files.predict(), ("Ctrl+P",)),
         None,
         Action("quit", "&Quit", lambda window: window.close(), ("Ctrl+Q",)),
     ),
@@ -60,6 +62,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
     ),
     "&Graph": (
         Action("search", "&Add a node…", lambda window: window.palette_panel.start_search(), ("Ctrl+K",)),
+        Action("starter", "Make a &starter network for the data", lambda window: window.files.rebuild()),
         Action("reread", "&Read the data again", lambda window: window.document.reanalyze(), ("Ctrl+Shift+R",)),
     ),
     "&Train": (

@@ -16,7 +16,7 @@ from ...nodes.declaration import DataNode, NodeType
 from ...nodes.document import AddNode, Edit, Graph, MoveNode, Node, Position, Refusal, Wire
 from ...nodes.lowering import analyze
 from ..api.checking import memory_bytes
-from ..api.graphs import new
+from ..api.starters import new
 from .background import Background
 
 
@@ -103,8 +103,8 @@ class Document(QObject):
         self.settle()
         return True
 
-    def add_node(self, type_name: str, position: Position) -> None:
-        node = Node(self.graph.new_id(type_name), type_name, {}, position)
+    def add_node(self, type_name: str, position: Position, settings: Mapping[str, Any] | None = None) -> None:
+        node = Node(self.graph.new_id(type_name), type_name, settings or {}, position)
         self.do(f"add {self.graph.registry[type_name].title}", AddNode(node))
         self.select([node.id])
 
@@ -154,9 +154,7 @@ class Document(QObject):
         if source in self._reports and self._reports[source][0] == stamp:
             return self._reports[source][1]
         if not self.background.busy_with(source):
-            self.background.submit(
-                source, partial(describe, source, columns=True), partial(self._on_report, source, stamp)
-            )
+            self.background.submit(source, partial(describe, source), partial(self._on_report, source, stamp))
         return None
 
     def _on_report(self, source: Source, stamp: object, result: DataReport | Exception) -> None:

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 
 from ...engine.errors import GradwireError
-from ..api.graphs import GRAPH_SUFFIX, new, save_graph
+from ...nodes.data.idx import holds_images
+from ...nodes.document import AddNode, AddWire, Batch, Edit, Graph, configure, delete
+from ..api.graphs import GRAPH_SUFFIX, data_node, save_graph
 from ..api.models import MODEL_SUFFIX, open_subject
+from ..api.starters import new
 from .document import Document
 from .trainer import Trainer
+
+DATA_PATTERN = "Data (*.csv *.tsv *.txt *.data *.gz *.xlsx *.xls *.ods *.parquet *.jsonl);;All files (*)"
 
 
 def ask_path(
@@ -63,6 +69,59 @@ class Files:
         if self.may_leave():
             self._document.open(new(template=template), name=template or "untitled")
 
+    def new_from_data(self) -> None:
+        if path := ask_path(self._window, "Choose your data", self._folder, DATA_PATTERN):
+            self.start_from(path)
+
+    def start_from(self, data: Path) -> None:
+        """Open a starter network for this data, once it has been read."""
+        self._document.informed.emit(f"Reading {data.name}…")
+        self._document.background.submit("starter", partial(new, data=data), partial(self._open_starter, data))
+
+    def _open_starter(self, data: Path, graph: Graph | Exception) -> None:
+        if not self.may_leave():
+            return
+        if isinstance(graph, Exception):
+            # The data node alone, so that the guess at fault can be overridden in its settings.
+            self._document.open(new(), name=data.stem)
+            self._document.add_node("images" if holds_images(data) else "table", (0, 0), {"path": str(data)})
+            self._document.refused.emit(f"{graph} Then choose Make a starter network in the Graph menu.")
+            return
+        self._document.open(graph, name=data.stem)
+        self._document.informed.emit(f"{graph.description} The Data tab has each column's role. Press Train.")
+
+    def rebuild(self) -> None:
+        """Replace the network by a starter for the data node's present settings, as one undo step."""
+        document = self._document
+        try:
+            node = document.graph.nodes[data_node(document.graph)]
+            if not node.settings.get("path"):
+                raise GradwireError("A starter network needs a Table or Images node with a file.")
+        except GradwireError as error:
+            document.refused.emit(str(error))
+            return
+        job = partial(new, data=node.settings["path"], settings=node.settings)
+        document.background.submit("starter", job, partial(self._replace_network, document.graph))
+
+    def _replace_network(self, asked_for: Graph, starter: Graph | Exception) -> None:
+        document = self._document
+        if isinstance(starter, Exception):
+            document.refused.emit(str(starter))
+        elif document.graph is asked_for:
+            cleared = delete(asked_for, asked_for.nodes), configure(asked_for, None, starter.training)
+            added: list[Edit] = [*map(AddNode, starter.nodes.values()), *map(AddWire, starter.wires)]
+            document.do("make a starter network", Batch((*cleared, *added)))
+
+    def take(self, path: Path) -> None:
+        """Open a graph or a model, or start from data."""
+        try:
+            if path.suffix not in (GRAPH_SUFFIX, MODEL_SUFFIX):
+                self.start_from(path)
+            elif self.may_leave():
+                self.load(path)
+        except GradwireError as error:
+            self._message(str(error), QMessageBox.StandardButton.Ok)
+
     def load(self, path: Path) -> None:
         graph, model, _ = open_subject(path)
         self._document.open(graph, None if model else path.absolute(), path.stem)
@@ -75,11 +134,8 @@ class Files:
         path = ask_path(
             self._window, "Open", self._folder, f"Graphs and models (*{GRAPH_SUFFIX} *{MODEL_SUFFIX});;All files (*)"
         )
-        try:
-            if path and self.may_leave():
-                self.load(path)
-        except GradwireError as error:
-            self._message(str(error), QMessageBox.StandardButton.Ok)
+        if path:
+            self.take(path)
 
     def save(self) -> bool:
         return self._write(self._document.path) if self._document.path else self.save_as()
@@ -105,3 +161,11 @@ class Files:
         start = self._folder / f"{self._document.name}{MODEL_SUFFIX}"
         if path := ask_path(self._window, "Save model", start, f"Models (*{MODEL_SUFFIX})", save_as=MODEL_SUFFIX):
             self._trainer.save_model(path, best=best)
+
+    def predict(self) -> None:
+        if self._trainer.run is None:
+            self._document.refused.emit("There is no model to predict with yet. Press Train first.")
+        elif data := ask_path(self._window, "Choose the rows to predict", self._folder, DATA_PATTERN):
+            start = data.with_name(f"{data.stem} predicted.csv")
+            if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
+                self._trainer.predict(data, output)

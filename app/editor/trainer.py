@@ -149,6 +149,9 @@ class Trainer(QObject):
     def save_model(self, path: Path, *, best: bool) -> None:
         self._send(messages.SaveModel(path, best))
 
+    def predict(self, data: Path, output: Path) -> None:
+        self._send(messages.Predict(data, output))
+
     def close(self) -> None:
         self._timer.stop()
         if self._worker and self._worker.alive:
@@ -194,6 +197,9 @@ class Trainer(QObject):
         for event in events:
             if isinstance(event, messages.Saved):
                 self._document.informed.emit(f"Saved the weights of step {event.step:,} to {event.path}.")
+            elif isinstance(event, messages.Predicted):
+                wrote = f"Wrote {event.result['rows']:,} rows to {event.result['file']}."
+                self._document.informed.emit(" ".join([wrote, *event.result["notices"]]))
             elif isinstance(event, messages.NotSaved):
                 self._document.refused.emit(event.reason)
             elif self.phase is not Phase.IDLE:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+from pathlib import Path
+
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer
-from PySide6.QtGui import QAction, QCloseEvent
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from .actions import install_actions
@@ -63,6 +66,7 @@ class Window(QMainWindow):
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self._workbench)
         self.setCentralWidget(self._pages)
+        self.setAcceptDrops(True)
         self.setStatusBar(StatusBar(document, trainer))
         self.statusBar().hide()
         self.resize((self.screen().availableSize() - QSize(16, 48)).boundedTo(QSize(1500, 920)))
@@ -97,10 +101,20 @@ class Window(QMainWindow):
         self.setWindowModified(not history.isClean())
         possible = {"undo": history.canUndo(), "redo": history.canRedo(), "stop": self.trainer.active}
         for name, command in self.commands.items():
-            always = name in ("new", "templates", "open", "quit", "gestures", "about")
+            always = name in ("new", "templates", "from_data", "open", "quit", "gestures", "about")
             command.setEnabled(always or (working and possible.get(name, True)))
         self.commands["undo"].setText(f"&Undo {history.undoText()}".strip())
         self.commands["redo"].setText(f"&Redo {history.redoText()}".strip())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        path = next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
+        event.acceptProposedAction()
+        # Later, so that a question about unsaved work does not hold up the program that the file came from.
+        QTimer.singleShot(0, self, partial(self.files.take, path))
 
     def changeEvent(self, event: QEvent) -> None:
         # The user may come back from editing the data in another program.

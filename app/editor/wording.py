@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import html
 
-from ...engine.training import Metrics
-
 
 def count_text(count: float) -> str:
     """320, 18.5 k, 8.6 M"""
@@ -27,9 +25,23 @@ def tooltip(text: str) -> str:
     return f'<p style="white-space: pre-wrap">{html.escape(text)}</p>' if text else ""
 
 
-def headline(metrics: Metrics) -> tuple[str, float, str]:
-    """The one figure that says the most: its name, its value, and that as text."""
-    if "accuracy" in metrics:
-        return "accuracy", metrics["accuracy"], f"{100 * metrics['accuracy']:.1f} %"
-    name = "rmse" if "rmse" in metrics else "loss"
-    return name.replace("rmse", "RMSE"), metrics[name], f"{metrics[name]:.4g}"
+METRIC_TITLES = {
+    "loss": "loss",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "roc_auc": "ROC AUC",
+    "f1": "F1",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
+
+
+def metric_text(name: str, value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{100 * value:.1f} %" if name.endswith("accuracy") else f"{value:.4g}"
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]

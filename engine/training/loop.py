@@ -31,10 +31,14 @@ class Task:
     train: Dataset
     validation: Dataset
 
+    @property
+    def headline(self) -> str:
+        return next((head.headline for head in self.heads if head.name == self.main_head), "loss")
 
-def _merit(metrics: Metrics) -> tuple[float, float]:
-    """With several losses, one accuracy does not speak for all."""
-    return 0.0 if "heads" in metrics else metrics.get("accuracy", 0.0), -metrics["loss"]
+    def merit(self, metrics: Metrics) -> tuple[float, float]:
+        """Higher is better. With several losses, one head's score does not speak for all."""
+        by_score = len(self.heads) == 1 and self.heads[0].shares
+        return (metrics.get(self.headline) or 0.0) if by_score else 0.0, -metrics["loss"]
 
 
 class TrainingLoop:
@@ -54,7 +58,7 @@ class TrainingLoop:
         """Spent on steps and validation, without compiling."""
         self.diverged: Diverged | None = None
         self.best: Snapshot | None = None
-        """The weights with the highest validation accuracy or, failing that, the lowest loss."""
+        """The weights with the highest merit on validation."""
         self._best_merit = (-math.inf, -math.inf)
         self._sink = sink
         self._order: tuple[int, NDArray[np.intp]] | None = None
@@ -126,9 +130,9 @@ class TrainingLoop:
             self._diverge(self.step)
             return
         self._last_good = snapshot
-        improved = _merit(metrics) > self._best_merit
+        improved = self.task.merit(metrics) > self._best_merit
         if improved:
-            self.best, self._best_merit = snapshot, _merit(metrics)
+            self.best, self._best_merit = snapshot, self.task.merit(metrics)
         self._sink(Validated(self.step, metrics, improved))
 
     def _diverge(self, step: int) -> None:

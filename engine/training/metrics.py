@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from .inference import Dataset, Inference
 
+_UNEVEN = 4
+
 Metrics = dict[str, Any]
 """Numbers by name; None where the rows leave one undefined. "baseline" and "heads" hold further Metrics."""
 
@@ -28,6 +30,15 @@ class Head:
     """For classes: each one's share of the training rows. The prediction holds probabilities."""
     scale: float | None = None
     """For numbers: the target's unit in the network's. There, the training mean is 0."""
+
+    @property
+    def headline(self) -> str:
+        """The metric that says the most. With uneven classes, accuracy would reward ignoring the rare ones."""
+        if not self.shares:
+            return "loss" if self.scale is None else "rmse"
+        if max(self.shares) <= _UNEVEN * min(self.shares):
+            return "accuracy"
+        return "roc_auc" if len(self.shares) == 2 else "balanced_accuracy"
 
     @property
     def scored(self) -> bool:

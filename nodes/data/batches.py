@@ -33,6 +33,10 @@ class Samples:
     def __len__(self) -> int:
         return self._count
 
+    def whole(self, port: str) -> NDArray[Any]:
+        """All rows of a port that is not images."""
+        return self._encoded[port]
+
     def take(self, rows: NDArray[np.intp]) -> Columns:
         batch = {port: values.take(rows, axis=0) for port, values in self._encoded.items()}
         for port, steps, column, images in self._images:

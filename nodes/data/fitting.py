@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from .batches import Columns
+from .conforming import respelled
 from .schema import ClassIndex, Field, Number, Schema
 from .sources import Rows, target_port
-from .tables import listed
+from .steps import plain
 
 _MOST_CLASSES = 5000
 
@@ -28,9 +30,8 @@ def _fit_classes(column: str, labels: NDArray[Any], names: Sequence[str]) -> Cla
     classes = sorted(counts, key=_natural_order)
     if not 2 <= len(classes) <= _MOST_CLASSES:
         raise GradwireError(
-            f'The target "{column}" has {len(classes):,} different value{"s" * (len(classes) > 1)}, and '
-            "classifying takes 2 to "
-            f"{_MOST_CLASSES:,}. Choose another target."
+            f'The target "{column}" has {len(classes):,} different value{"s" * (len(classes) > 1)}, '
+            f"and classifying takes 2 to {_MOST_CLASSES:,}. Choose another target."
         )
     by_number = {str(number): name for number, name in enumerate(names)}
     return ClassIndex(
@@ -53,11 +54,13 @@ def fit(rows: Rows, training: Columns) -> Schema:
     return Schema(fields=tuple(fields), layout=rows.layout)
 
 
-def lookalikes(schema: Schema) -> list[str]:
+def unify_spellings(columns: Columns) -> list[str]:
+    """Give labels that differ only in case, spaces or a final full stop their commonest spelling, and say so."""
     notices = []
-    for target in schema.fields:
-        labels = target.labels.classes if target.labels else ()
-        plain = Counter(label.casefold().rstrip(".") for label in labels)
-        if alike := [f'"{label}"' for label in labels if plain[label.casefold().rstrip(".")] > 1]:
-            notices.append(f"The labels {listed(alike)} count as different classes. If they are one, spell them alike.")
+    for name, values in columns.items():
+        counts = Counter(values) if values.dtype.kind == "O" else Counter()
+        usual = {plain(label): label for label, _ in reversed(counts.most_common())}
+        if changed := {label: usual[plain(label)] for label in counts if usual[plain(label)] != label}:
+            columns[name] = np.array([changed.get(label, label) for label in values], object)
+            notices.append(respelled(name, changed))
     return notices

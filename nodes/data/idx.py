@@ -63,6 +63,10 @@ def find_images(path: Path) -> tuple[Path | None, Path | None]:
     return next(iter(trains), None), next(iter(tests), None)
 
 
+def holds_images(path: Path) -> bool:
+    return os.path.isdir(path) or re.search(r"[-._]idx\d", path.name, re.IGNORECASE) is not None  # noqa: PTH112
+
+
 def labels_for(images: Path) -> Path:
     name = _IMAGES_NAME.sub(lambda found: f"labels{found[0][6]}idx1", images.name)
     other = name.removesuffix(".gz") if name.endswith(".gz") else f"{name}.gz"

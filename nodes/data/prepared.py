@@ -6,7 +6,6 @@ import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +14,13 @@ from numpy.typing import NDArray
 from ...engine.errors import GradwireError
 from ...engine.graph import draws
 from ..files import reading
+from .advice import duplicates, leaks
 from .batches import Samples
 from .conforming import blank_targets, conform, drop, read_samples, select
-from .fitting import fit, lookalikes
+from .fitting import fit, unify_spellings
 from .schema import Schema
-from .sources import Source
+from .sources import Preview, Source, TableSource
 from .splits import split_rows
-from .tables import ColumnInfo
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class PreparedData:
     test: Samples | None
     notices: list[str]
     fingerprint: str
+    preview: Preview
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class DataReport:
     error: str = ""
     rows: dict[str, int] = field(default_factory=dict)
     notices: Sequence[str] = ()
-    columns: Sequence[ColumnInfo] = ()
+    preview: Preview = field(default_factory=Preview)
     glimpse: dict[str, NDArray[Any]] = field(default_factory=dict)
     """A few training samples to show, by port."""
 
@@ -57,15 +57,32 @@ def stamps(source: Source) -> tuple[tuple[Path, int, int], ...]:
     return tuple(found)
 
 
-def prepare(source: Source, precision: str = "float32", schema: Schema | None = None) -> PreparedData:
+_last: dict[object, PreparedData] = {}
+
+
+def prepare(
+    source: Source, precision: str = "float32", schema: Schema | None = None, preview: Preview | None = None
+) -> PreparedData:
     """Fit a schema unless one is given. The last result is kept until the source or one of its files changes."""
-    return _prepare(source, precision, schema, stamps(source))
+    key = source, precision, schema, stamps(source)
+    if (data := _last.get(key)) is None:
+        _last.clear()
+        data = _last[key] = _prepare(source, precision, schema, preview or Preview())
+    return data
 
 
-@lru_cache(maxsize=1)
-def _prepare(source: Source, precision: str, schema: Schema | None, stamps: object) -> PreparedData:
-    rows = source.load()
-    columns, notices = drop(rows.columns, blank_targets(rows.columns, rows.targets), rows.lines, "the data")
+def _digest(files: list[Path]) -> bytes:
+    digests = []
+    for file in files:
+        with reading(file), file.open("rb") as content:
+            digests.append(hashlib.file_digest(content, "sha256").digest())
+    return b"".join(digests)
+
+
+def _prepare(source: Source, precision: str, schema: Schema | None, preview: Preview) -> PreparedData:
+    rows = source.load(preview)
+    notices = rows.notices + unify_spellings(rows.columns)
+    columns, blank = drop(rows.columns, blank_targets(rows.columns, rows.targets), rows.lines, "the data")
     first = columns[rows.targets[0]]
     parts = split_rows(len(first), source.validation, source.split_seed, None if first.dtype.kind == "f" else first)
     training, validation = (select(columns, part) for part in parts)
@@ -75,29 +92,28 @@ def _prepare(source: Source, precision: str, schema: Schema | None, stamps: obje
         training, unseen = conform(schema.fields, training, None, "the training part")
         notices += unseen
     validation, unseen = conform(schema.fields, validation, None, "the validation part")
-    notices = rows.notices + notices + unseen + lookalikes(schema)
+    notices += blank + unseen
+    train, held = (Samples(schema.fields, part, precision) for part in (training, validation))
     test = None
     if test_file := source.test_file():
-        test, left_out = read_samples(test_file, schema.fields, precision, schema.layout)
-        notices += left_out
-
-    digest = hashlib.sha256(schema.model_dump_json().encode())
-    for file in source.files():
-        with reading(file), file.open("rb") as content:
-            digest.update(hashlib.file_digest(content, "sha256").digest())
-    train, held = (Samples(schema.fields, part, precision) for part in (training, validation))
-    return PreparedData(schema, train, held, test, notices, digest.hexdigest())
+        read = read_samples(test_file, schema.fields, precision, schema.layout)
+        test, notices = read.samples, notices + read.notices
+    if isinstance(source, TableSource):
+        notices += leaks(schema, training) + duplicates(rows.input_port, train, {"validation": held, "test": test})
+    fingerprint = hashlib.sha256(schema.model_dump_json().encode() + _digest(source.files())).hexdigest()
+    return PreparedData(schema, train, held, test, notices, fingerprint, preview)
 
 
-def describe(source: Source, precision: str = "float32", *, columns: bool = False) -> DataReport:
-    """Prepare a source, and report on it. A table's `columns` are listed even if its roles are not settled."""
-    found: list[ColumnInfo] = []
+def describe(source: Source, precision: str = "float32") -> DataReport:
+    """Prepare a source, and report on it. A table's columns are listed even if its roles are not settled."""
+    preview = Preview()
     try:
-        found = source.columns() if columns else []
-        data = prepare(source, precision)
+        data = prepare(source, precision, preview=preview)
     except GradwireError as error:
-        return DataReport(error=str(error), columns=found)
+        return DataReport(error=str(error), preview=preview)
     parts = {"training": data.train, "validation": data.validation, "test": data.test}
     rows = {name: len(part) for name, part in parts.items() if part}
-    shown = draws.permutation(0, "glimpse", len(data.train))[: 400 if data.schema.fields[0].shape == (2,) else 3]
-    return DataReport(data.schema, "", rows, data.notices, found, data.train.take(shown))
+    shown = draws.permutation(0, "glimpse", min(len(data.train), 10**5))[
+        : 400 if data.schema.fields[0].shape == (2,) else 3
+    ]
+    return DataReport(data.schema, "", rows, data.notices, data.preview, data.train.take(shown))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
 from numpy.typing import NDArray
 from pydantic import PositiveFloat, PositiveInt
+
+from .steps import CYCLES
 
 MOST_CATEGORIES = 100
 
@@ -33,6 +36,19 @@ class Number(_Frozen, frozen=True):
         return cls(column=column, mean=float((known / unit).mean()) * unit, scale=float((known / unit).std()) * unit)
 
 
+class Date(_Frozen, frozen=True):
+    """The standardised time, then sine and cosine of its place in the year, the week and the day. A blank is all 0."""
+
+    step: Literal["date"] = "date"
+    column: str
+    mean: float
+    scale: PositiveFloat
+
+    @classmethod
+    def fit(cls, column: str, values: NDArray[Any]) -> Self:
+        return cls(**Number.fit(column, values).model_dump(exclude={"step"}))
+
+
 class OneHot(_Frozen, frozen=True):
     """One feature for each category. A blank or unknown one sets none."""
 
@@ -42,9 +58,9 @@ class OneHot(_Frozen, frozen=True):
 
     @classmethod
     def fit(cls, column: str, values: NDArray[Any]) -> Self:
-        names, counts = np.unique(values[values != ""], return_counts=True)
-        commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
-        return cls(column=column, categories=tuple(sorted(names[commonest])))
+        counts = Counter(values)
+        commonest = sorted(counts.keys() - {""}, key=lambda name: (-counts[name], name))[:MOST_CATEGORIES]
+        return cls(column=column, categories=tuple(sorted(commonest)))
 
 
 class Pixels(_Frozen, frozen=True):
@@ -80,7 +96,7 @@ class ClassIndex(_Frozen, frozen=True):
         return self
 
 
-Step = Annotated[Number | OneHot | Pixels | ClassIndex, pydantic.Field(discriminator="step")]
+Step = Annotated[Number | Date | OneHot | Pixels | ClassIndex, pydantic.Field(discriminator="step")]
 
 
 class Field(_Frozen, frozen=True):
@@ -95,7 +111,18 @@ class Field(_Frozen, frozen=True):
             return first.shape
         if isinstance(first, ClassIndex):
             return ()
-        return (sum(len(step.categories) if isinstance(step, OneHot) else 1 for step in self.steps),)
+        return (len(self.feature_names),)
+
+    @property
+    def feature_names(self) -> list[str]:
+        names = []
+        for step in self.steps:
+            if isinstance(step, OneHot):
+                names += [f"{step.column} = {name}" for name in step.categories]
+            else:
+                cycles = [f"{step.column}, {wave} {cycle}" for wave in ("sin", "cos") for cycle in CYCLES]
+                names += [step.column, *cycles] if isinstance(step, Date) else [step.column]
+        return names
 
     @property
     def column(self) -> str:
@@ -116,7 +143,10 @@ class TableLayout(_Frozen, frozen=True):
 
     header: bool
     columns: PositiveInt
-    decimal_comma: bool
+    decimal: Literal["point", "comma"] | None = None
+    dates: Literal["day_first", "month_first"] | None = None
+    missing: tuple[str, ...] = ()
+    encoding: str = ""
 
 
 class Schema(_Frozen, frozen=True):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,14 +12,15 @@ from numpy.typing import NDArray
 
 from ... import resources
 from ...engine.errors import GradwireError
+from .advice import doubts
 from .idx import find_images, labels_for, read_images
-from .schema import MOST_CATEGORIES, Number, OneHot, Pixels, TableLayout
-from .tables import ColumnInfo, ColumnType, HeaderChoice, Table, listed
+from .schema import Date, Number, OneHot, Pixels, TableLayout
+from .tables import ColumnInfo, ColumnType, ReadOptions, Skipped, Table, listed
 from .toys import Pattern, toy_columns
 
 SAMPLE_PREFIX = "sample:"
 _MOST_NUMBERED_CLASSES = 10
-_DATE_OR_MEASURE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T].*)?|[+-]?\d[\d.,]*( \D{1,6}|kg|g|cm|mm|km|m)")
+_STEPS: dict[str, type[Number | Date | OneHot]] = {"number": Number, "date": Date, "category": OneHot}
 
 
 def locate(path: str) -> Path:
@@ -40,12 +40,21 @@ def target_port(index: int) -> str:
 
 
 @dataclass
+class Preview:
+    """What the reader saw. It is filled in as far as reading gets, to be shown beside an error too."""
+
+    columns: list[ColumnInfo] = field(default_factory=list)
+    read_as: dict[str, str] = field(default_factory=dict)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+@dataclass
 class Rows:
     """Raw columns, and what to make of them."""
 
     columns: dict[str, NDArray[Any]]
     input_port: str
-    inputs: dict[str, type[Number | OneHot | Pixels]]
+    inputs: dict[str, type[Number | Date | OneHot | Pixels]]
     targets: list[str]
     """A target column of strings holds classes."""
     lines: NDArray[np.intp] | None = None
@@ -60,7 +69,7 @@ class Source(ABC):
     split_seed: int
 
     @abstractmethod
-    def load(self) -> Rows: ...
+    def load(self, preview: Preview | None = None) -> Rows: ...
 
     def files(self) -> list[Path]:
         """Every file whose change makes the data another."""
@@ -69,10 +78,6 @@ class Source(ABC):
     def test_file(self) -> Path | None:
         return None
 
-    def columns(self) -> list[ColumnInfo]:
-        """The columns that the user may give roles to."""
-        return []
-
 
 @dataclass(frozen=True, kw_only=True)
 class ToySource(Source):
@@ -80,7 +85,7 @@ class ToySource(Source):
     points: int
     noise: float
 
-    def load(self) -> Rows:
+    def load(self, preview: Preview | None = None) -> Rows:
         columns = toy_columns(self.pattern, self.points, self.noise, self.split_seed)
         return Rows(columns, "features", {"x": Number, "y": Number}, ["class"])
 
@@ -113,7 +118,7 @@ class ImageSource(Source):
             for file in (images, labels_for(images))
         ]
 
-    def load(self) -> Rows:
+    def load(self, preview: Preview | None = None) -> Rows:
         return Rows(
             read_images(self._training_file()),
             "images",
@@ -131,11 +136,11 @@ class TableSource(Source):
     ignore: tuple[str, ...]
     types: tuple[tuple[str, ColumnType], ...]
     task: Literal["auto", "classify", "regress"]
-    header: HeaderChoice
+    reading: ReadOptions
 
     def _file(self) -> Path:
         if not self.path:
-            raise GradwireError("No table is chosen. Set the path to a CSV file.")
+            raise GradwireError("No table is chosen. Set the path to a CSV file or a spreadsheet.")
         return locate(self.path)
 
     def test_file(self) -> Path | None:
@@ -144,59 +149,57 @@ class TableSource(Source):
     def files(self) -> list[Path]:
         return [file for file in (self._file(), self.test_file()) if file]
 
-    def columns(self) -> list[ColumnInfo]:
-        return Table(self._file(), self.header).columns(dict(self.types))
+    def table(self) -> Table:
+        return Table(self._file(), self.reading)
 
-    def load(self) -> Rows:
-        table = Table(self._file(), self.header)
-        columns = {column.name: column for column in table.columns(dict(self.types))}
+    def load(self, preview: Preview | None = None) -> Rows:
+        table, preview = self.table(), preview or Preview()
+        # Listed first without reading their values, so that a column at fault can still be given another role.
+        preview.columns = [ColumnInfo(name, table.type_of(name, dict(self.types)), 0) for name in table.cells]
+        preview.read_as = table.summary()
+        preview.columns = table.columns(dict(self.types), self.ignore)
+        columns = {column.name: column for column in preview.columns}
         if not self.targets:
             raise GradwireError(f"No target is chosen. Set the target to the column to predict: {listed(columns)}.")
         table.require([*self.targets, *dict(self.types), *self.ignore])
-        rows = Rows({}, "features", {}, list(self.targets), table.lines, table.layout)
-        if self.header == "auto" and not table.layout.header:
-            rows.notices.append(
-                "The first row has numbers, so it is read as data. "
-                "Set header to yes if it names the columns, else to no."
-            )
+        targets = [table.name_of(name) or name for name in self.targets]
+        ignored = {table.name_of(name) for name in self.ignore}
+        rows = Rows({}, "features", {}, targets, table.lines)
         for name, column in columns.items():
-            if name in self.targets:
+            if name in targets:
                 rows.columns[name] = self._target(table, column)
-            elif name not in self.ignore and column.distinct:
-                rows.columns[name] = table.values(name, column.type)
-                rows.inputs[name] = Number if column.type == "number" else OneHot
-                rows.notices += _doubts(column, rows.columns[name])
-            elif name not in self.ignore:
+            elif name in ignored:
+                continue
+            elif column.missing == len(table.lines):
                 rows.notices.append(f'The column "{name}" is blank throughout, and is left out.')
+            elif column.type == "text":
+                rows.notices.append(f'The column "{name}" is free text, which no layer takes, and is left out.')
+            else:
+                rows.columns[name], rows.inputs[name] = table.values(name, column.type), _STEPS[column.type]
+                rows.notices += doubts(column, rows.columns[name])
         if not rows.inputs:
             raise GradwireError(
-                f"{table.path} has no column left to learn from. Besides the target, it needs at least one input."
+                f"{table.path} has no column left to learn from. "
+                "Besides the target, it needs numbers, categories or dates."
+            )
+        rows.layout, preview.read_as, preview.skipped = table.layout, table.summary(), table.skipped
+        rows.notices[:0] = table.remarks()
+        if self.reading.header == "auto" and not table.layout.header:
+            rows.notices.insert(
+                0, "The first row is read as data. Set header to yes if it names the columns, else to no."
             )
         return rows
 
     def _target(self, table: Table, column: ColumnInfo) -> NDArray[Any]:
         if self.task != "auto":
             return table.values(column.name, "category" if self.task == "classify" else "number")
+        if column.type in ("date", "text"):
+            raise GradwireError(
+                f'The target "{column.name}" holds {column.type} values. Choose one of numbers or categories.'
+            )
         values = table.values(column.name, column.type)
         if column.type == "number" and column.name not in dict(self.types):
             levels = np.unique(values[~np.isnan(values)])
             if len(levels) <= min(_MOST_NUMBERED_CLASSES, len(values) // 2) and (levels == levels.round()).all():
                 return table.values(column.name, "category")
         return values
-
-
-def _doubts(column: ColumnInfo, values: NDArray[Any]) -> list[str]:
-    if column.type == "category" and all(_DATE_OR_MEASURE.fullmatch(value) for value in values[values != ""][:100]):
-        return [
-            f'The column "{column.name}" is read as categories, not as dates or amounts. Ignore it, or make it numbers.'
-        ]
-    if len(values) < 20:
-        return []
-    counts_rows = column.type == "number" and (np.diff(values) == 1).all()
-    if counts_rows or (column.type == "category" and column.distinct > len(values) / 2):
-        return [f'The column "{column.name}" differs from row to row like an id or free text. Ignore it.']
-    if column.type == "category" and column.distinct > MOST_CATEGORIES:
-        return [
-            f'The column "{column.name}" has {column.distinct:,} categories. The {MOST_CATEGORIES} commonest are used.'
-        ]
-    return []

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from ...engine.graph import draws
+from .steps import indices
 
 
 def split_rows(
@@ -16,7 +17,7 @@ def split_rows(
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Training and validation rows. With labels, each class gives its share and keeps a row for training."""
     order = draws.permutation(seed, "split", count)
-    groups = np.zeros(count, np.intp) if labels is None else np.unique(labels, return_inverse=True)[1]
+    groups = np.zeros(count, np.int32) if labels is None else indices(labels, sorted(set(labels)))
     members = np.split(order[np.argsort(groups[order], kind="stable")], np.cumsum(np.bincount(groups))[:-1])
     quotas = [min(round(len(rows) * share), len(rows) - 1) for rows in members]
     if not any(quotas):

@@ -100,7 +100,7 @@ class SettingInfo:
             "width": f'a whole number from 1 to {MOST_UNITS:,}, or "{FOLLOW_TARGET}"',
             "path": "a path",
             "names": "a name or a list of names",
-            "mapping": 'an object such as {"year": "category"}, with the types number and category',
+            "mapping": 'an object such as {"year": "category"}, with the types number, category, text and date',
         }[kind].removesuffix(", ")
         title = declared.title or name.replace("_", " ").capitalize()
         return cls(name, title, declared.description or "", kind, declared.default, choices, rule)

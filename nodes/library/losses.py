@@ -52,8 +52,8 @@ class CrossEntropy(WeightedLoss):
             builder.warnings.append(
                 "Cross-entropy applies softmax itself, and a second one slows learning. Remove the Softmax before it."
             )
-        losses, probabilities = ops.SoftmaxLoss().outputs(prediction.value, target.value)
-        return losses, probabilities
+        # The loss finds the probabilities too, but predicting must not need a target.
+        return ops.SoftmaxLoss()(prediction.value, target.value), ops.Softmax()(prediction.value)
 
 
 class SquaredError(WeightedLoss):

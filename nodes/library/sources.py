@@ -5,7 +5,19 @@ from __future__ import annotations
 from pathlib import PurePath
 from typing import Literal
 
-from ..data import SAMPLE_PREFIX, ColumnType, HeaderChoice, ImageSource, Pattern, TableSource, ToySource
+from ..data import (
+    SAMPLE_PREFIX,
+    ColumnType,
+    DateOrder,
+    Decimal,
+    ImageSource,
+    Pattern,
+    ReadOptions,
+    Separator,
+    TableSource,
+    ToySource,
+    YesNo,
+)
 from ..data.sources import target_port
 from ..declaration import DataNode, DataPath, Names, Port, Ports, setting
 
@@ -18,35 +30,48 @@ def _file_caption(path: str) -> str:
 
 
 class Table(DataNode):
-    """Rows of a CSV file: numbers, categories and blanks.
+    """Rows of a CSV file or a spreadsheet: numbers, categories, dates and blanks.
 
-    Numbers are standardised and a blank becomes the mean; each category becomes a feature of 0 or 1. All of this
-    is fitted on the training rows. Each target column has a port of its own.
+    Numbers are standardised and a blank becomes the mean; each category becomes a feature of 0 or 1; a date
+    gives its time and its place in the year, week and day. All of this is fitted on the training rows.
+    Each target column has a port of its own.
     """
 
     name = "table"
     title = "Table"
     aliases = ("csv", "spreadsheet")
 
-    path: DataPath = setting("", "The CSV file.", title="File")
+    path: DataPath = setting("", "A CSV, TSV or text file, a spreadsheet, Parquet or JSON Lines.", title="File")
     target: Names = setting((), "The column to predict, or several.")
     ignore: Names = setting((), "Columns to leave out.")
     types: dict[str, ColumnType] = setting({}, "Types for the columns whose guessed type is wrong.")
     task: Literal["auto", "classify", "regress"] = setting(
         "auto", "With auto, a target of text, or of at most 10 different whole numbers, holds classes."
     )
-    header: HeaderChoice = setting("auto", "Whether the first row names the columns. Without one they are c1, c2, …")
+    header: YesNo = setting("auto", "Whether the first row names the columns. Without one they are c1, c2, …")
     test_path: DataPath = setting("", "A second file, scored once after training.", title="Test file")
     validation: float = setting(0.2, _VALIDATION, gt=0, lt=1)
     split_seed: int = setting(0, _SPLIT_SEED, ge=0)
+    sheet: str = setting("", "A spreadsheet's sheet. By default, the first that has cells.")
+    encoding: str = setting("", "Such as cp1250 or shift_jis. By default Unicode, or else Windows-1252.")
+    separator: Separator = setting("auto", "What stands between the cells of a text file.")
+    quotes: YesNo = setting("auto", "Whether quotation marks enclose cells, or are plain text.")
+    first_line: int = setting(0, "The line on which the table begins, header included. With 0, it is found.", ge=0)
+    last_line: int = setting(0, "The line on which the table ends. With 0, it is found.", ge=0)
+    decimal: Decimal = setting("auto", "The decimal mark. The other one then marks thousands.")
+    dates: DateOrder = setting("auto", "How to read a date such as 03/04/2024.")
+    missing: Names = setting((), "Further values that stand for a blank, such as -999.")
 
     def output_ports(self) -> Ports:
         targets = (Port(target_port(index), name) for index, name in enumerate(self.target or ("target",)))
         return Port("features", "features"), *targets
 
     def source(self) -> TableSource:
-        plain = self.model_dump(exclude={"target", "types"})
-        return TableSource(targets=self.target, types=tuple(sorted(self.types.items())), **plain)
+        reading = self.model_dump(include=set(vars(ReadOptions())))
+        plain = self.model_dump(exclude={"target", "types", *reading})
+        return TableSource(
+            targets=self.target, types=tuple(sorted(self.types.items())), reading=ReadOptions(**reading), **plain
+        )
 
     def caption(self) -> str:
         return _file_caption(self.path)

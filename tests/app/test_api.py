@@ -127,10 +127,10 @@ def test_numpy_numbers_are_settings_too():
 
 def test_new_rows_that_overflow_or_lose_a_column_are_told():
     api.train(houses(), "m.gwmodel")
-    Path("new.csv").write_text("size,area,price\n,North,5\n")
+    Path("new.csv").write_text("size,area,price\n,east,5\n")
     assert api.evaluate("m.gwmodel", "new.csv")["notices"] == [
         'The column "size" of new.csv is blank throughout.',
-        '"area" in new.csv has categories that are new, and count as blank: North.',
+        '"area" in new.csv has categories that are new, and count as blank: east.',
     ]
     Path("new.csv").write_text("size,area,price\n1e300,north,5\n")
     with pytest.raises(api.GradwireError, match="not finite"):

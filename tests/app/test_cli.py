@@ -64,6 +64,18 @@ def test_the_json_keys_of_every_command():
     assert scored["baseline"]["accuracy"] == 152 / 344
     assert as_json("check p.gwmodel")["parameters"] == 227
 
+    seen = as_json("data sample:penguins --head 4 --type year=category")
+    assert (seen["rows"], seen["skipped"], seen["head"][3]) == (344, [], ["Adelie", "Torgersen", *[None] * 5, "2007"])
+    assert seen["columns"][1:3] == [
+        {"name": "island", "type": "category", "missing": 0, "distinct": 3},
+        {"name": "bill_length_mm", "type": "number", "missing": 2, "mean": pytest.approx(43.92, abs=0.01)},
+    ]
+    assert as_json("new d.gradwire --data sample:penguins --target year --task regress --ignore sex")["ignore"] == [
+        "sex"
+    ]
+    assert as_json("check d.gradwire")["nodes"][-1]["type"] == "squared_error"
+    assert as_json("predict p.gwmodel sample:penguins -o p.csv") == {"rows": 344, "file": "p.csv", "notices": []}
+
     devices = {device["name"]: device for device in as_json("doctor")["devices"]}
     assert devices.keys() == {"cpu", "numpy", "cuda"}
     assert devices["cpu"]["usable"]
@@ -80,6 +92,10 @@ def test_the_text_of_every_command():
         "check p.gradwire": "227 parameters",
         "train b.gradwire -o b.gwmodel --epochs 1": "side alone",
         "evaluate b.gwmodel sample:digits": "1,797 rows",
+        "data sample:penguins --head 2": "Torgersen",
+        "data sample:digits": "1,797 rows",
+        "new d.gradwire --data sample:penguins --target species": "Target: species",
+        "predict b.gwmodel sample:digits -o out.csv": "1,797 rows",
         "doctor --device numpy": "cases pass",
     }.items():
         result = gradwire(line)
@@ -106,6 +122,9 @@ def test_doctor_fails_on_a_wrong_kernel(monkeypatch):
         ("train cut.gradwire", "ends too early"),
         ("evaluate p.gradwire sample:penguins", "has to be trained first"),
         ("new p.gradwire --template spirals", "exists already"),
+        ("data absent.csv", "does not exist"),
+        ("data sample:penguins --type sex=colour", "category, text and date"),
+        ("new x.gradwire --data sample:penguins --target kind", "has no column"),
         ("new x.gradwire --template cats", "Choose one of spirals"),
         ("train p.gradwire --data absent.csv", "does not exist"),
         ("train p.gradwire --data sample:cats", "no sample data"),

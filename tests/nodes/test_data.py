@@ -27,53 +27,17 @@ def everything(samples):
 
 
 @pytest.mark.parametrize(
-    "content",
-    [
-        CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace(",", "\t"),
-        CLEAN.replace(",", ";").replace(".", ","),
-        CLEAN.replace(",", " , "),
-        CLEAN.replace("red", '"red"').rstrip(),
-        CLEAN.replace("\n", ",\n"),
-        "\n" + CLEAN.replace("\n3.5", "\n\n3.5") + ",,\n  \n",
-        CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
-        gzip.compress(CLEAN.encode()),
-    ],
-    ids=range(11),
-)
-def test_ways_of_saving_a_table_give_the_same_data(content):
-    found, clean = prepare(table(content)), prepare(table(CLEAN + "\n"))
-    assert found.schema.fields == clean.schema.fields
-    assert everything(found.train) == everything(clean.train)
-
-
-@pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("", "is empty"),
-        ("size,kind\n", "no rows of data"),
-        (b"PK\x03\x04\x00\x00", "not a text table"),
-        (gzip.compress(CLEAN.encode())[:40], "cut short"),
-        (CLEAN + "1.5,re", "Line 12 .* has 2 cells"),
-        ("My data,,\n" + CLEAN, "Line 1 .* looks like a title"),
-        (CLEAN.replace(",b\n", ',"b\n', 1), "Line 3 .* quotation mark"),
-        (CLEAN.replace("\n4.5", "\n\n12 kg"), 'Line 7 .* "12 kg" in the number column "size"'),
-        (CLEAN.replace("4.5", "1e999"), 'Line 6 .* "1e999"'),
-        (CLEAN.replace(",", ";").replace(".5", ",500").replace("\n0,", "\n9,"), "thousands marks"),
-        ("size;weight;kind\n1,5;1.983;a\n2,5;900;b\n", 'Line 2 .* "1.983"'),
-        (CLEAN.replace(",", "  "), "no commas, semicolons"),
         (CLEAN.replace("size,", "2019,").replace("kind", "sort"), "if the first row holds the names"),
-        (CLEAN.replace("colour", "size"), 'two columns named "size"'),
-        (CLEAN.replace("kind", "Kind"), 'no column "kind". Its columns are: size, colour, Kind'),
+        (CLEAN.replace("kind", "sort"), 'no column "kind". Its columns are: size, colour, sort'),
         (CLEAN.replace(",b\n", ",a\n"), "1 different value"),
         ("kind\na\nb\na\n", "no column left"),
         ("size,kind\n1,a\n2,b\n", "too few rows"),
     ],
-    ids=lambda value: value[:20] if isinstance(value, str) else "",
+    ids=range(5),
 )
-def test_a_bad_table_gets_its_cause(content, words):
+def test_a_table_that_cannot_be_learned_from_gets_its_cause(content, words):
     with pytest.raises(GradwireError, match=words):
         prepare(table(content))
 
@@ -81,7 +45,7 @@ def test_a_bad_table_gets_its_cause(content, words):
 def test_blanks_and_unseen_categories_become_neutral():
     data = prepare(table(CLEAN))
     Path("new.csv").write_text("colour,size\nblue,n/a\n,?\nred,-\n")
-    samples, _ = read_samples("new.csv", data.schema.fields[:1])
+    samples = read_samples("new.csv", data.schema.fields[:1]).samples
     assert everything(samples) == {"features": [[0, 0, 0], [0, 0, 0], [0, 0, 1]]}
 
 
@@ -103,8 +67,8 @@ def test_scaling_is_fitted_on_training_rows_alone():
 
 
 def test_a_file_without_a_header_has_numbered_columns():
-    report = describe(table(CLEAN.partition("\n")[2], target="c3"), columns=True)
-    assert [(column.name, column.type) for column in report.columns] == [
+    report = describe(table(CLEAN.partition("\n")[2], target="c3"))
+    assert [(column.name, column.type) for column in report.preview.columns] == [
         ("c1", "number"),
         ("c2", "category"),
         ("c3", "category"),
@@ -116,16 +80,11 @@ def test_a_file_without_a_header_has_numbered_columns():
 def test_new_rows_are_read_as_the_training_table_was():
     schema = prepare(table(CLEAN.partition("\n")[2].replace(",", ";").replace(".", ","), target="c3")).schema
     Path("new.csv").write_text("1,500;red;\n")
-    (row,) = everything(read_samples("new.csv", schema.fields[:1], layout=schema.layout)[0])["features"]
+    (row,) = everything(read_samples("new.csv", schema.fields[:1], layout=schema.layout).samples)["features"]
     assert row[0] * schema.fields[0].steps[0].scale + schema.fields[0].steps[0].mean == pytest.approx(1.5)
     Path("new.csv").write_text("1,5;red\n")
     with pytest.raises(GradwireError, match="has 2 columns, and the training table had 3"):
         read_samples("new.csv", schema.fields[:1], layout=schema.layout)
-
-
-@pytest.mark.parametrize("value", ["2024-03-05", "5/3/24 08:15", "12 kg"])
-def test_dates_and_amounts_are_warned_of(value):
-    assert "not as dates or amounts" in describe(table(CLEAN.replace("red", value).replace("grün", value))).notices[0]
 
 
 @pytest.mark.parametrize(("task", "classes"), [("auto", ("2", "10")), ("classify", ("2", "10")), ("regress", None)])
@@ -134,10 +93,9 @@ def test_a_few_whole_numbers_are_classes_unless_told_otherwise(task, classes):
     assert (labels and labels.classes) == classes
 
 
-def test_ids_and_lookalike_labels_are_warned_of():
-    rows = "".join(f"{index},n{index},{['yes', 'Yes', 'no'][index % 3]}\n" for index in range(30))
-    notices = " ".join(describe(table("id,name,kind\n" + rows)).notices)
-    assert all(words in notices for words in ('"id" differs', '"name" differs', '"Yes", "yes"'))
+def test_ids_are_warned_of():
+    rows = "".join(f"{index},n{index},{['yes', 'no'][index % 2]}\n" for index in range(30))
+    assert [notice.split()[2] for notice in describe(table("id,name,kind\n" + rows)).notices] == ['"id"', '"name"']
 
 
 def test_an_edited_file_is_read_again():
@@ -174,7 +132,7 @@ def test_idx_with_channels_and_wide_pixels():
     write_idx("train-images.idx4-short", pixels, 0x0B)
     write_idx("train-labels.idx1-short", np.arange(20, dtype=np.uint8) % 2)
     step = (schema := prepare(images()).schema).fields[0].steps[0]
-    batch = read_samples(".", schema.fields)[0].take(np.arange(20))
+    batch = read_samples(".", schema.fields).samples.take(np.arange(20))
     np.testing.assert_allclose(batch["images"] * step.scale + step.mean, pixels, atol=1e-3)
     assert batch["target"].tolist() == [0, 1] * 10
 
@@ -208,21 +166,6 @@ def test_the_samples_are_small_and_credited():
     assert sum(path.stat().st_size for path in resources.SAMPLES.parent.rglob("*") if path.is_file()) < 5_000_000
     credits = (resources.SAMPLES / "CREDITS.md").read_text(encoding="utf-8")
     assert all(f"`{path.name}" in credits for path in resources.SAMPLES.iterdir() if path.suffix != ".md")
-
-
-@pytest.mark.parametrize(
-    ("path", "target", "rows"),
-    [
-        ("penguins/penguins.csv", "species", 344),
-        ("penguins/penguins_raw.csv", "Species", 344),
-        ("adult/adult.data", "c15", 32_561),
-        ("bank-marketing/bank.csv", "y", 4_521),
-        ("bike-sharing/hour.csv", "cnt", 17_379),
-        ("etth1/ETTh1.csv", "OT", 17_420),
-    ],
-)
-def test_real_tables_load_whole(shared_data, path, target, rows):
-    assert sum(describe(Table(path=str(shared_data / path), target=target).source()).rows.values()) == rows
 
 
 def test_the_full_fashion_set_loads(shared_data):

@@ -2,8 +2,8 @@
 
 import time
 
-from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
-from PySide6.QtGui import QKeySequence
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
@@ -78,6 +78,13 @@ class User:
 
     def drop(self, title, x, y):
         self.drag(self.in_palette(title), self.at(x, y))
+
+    def drop_file(self, path):
+        content, action = QMimeData(), Qt.DropAction.CopyAction
+        content.setUrls([QUrl.fromLocalFile(str(path))])
+        spot = QPointF(self.window.rect().center() - QPoint(0, 100))
+        for kind in (QDragEnterEvent, QDragMoveEvent, QDropEvent):
+            QApplication.sendEvent(self.window.windowHandle(), kind(spot, action, content, LEFT, PLAIN))
 
     def press(self, keys):
         if not self.window.isActiveWindow():

@@ -7,7 +7,7 @@ import sys
 import tempfile
 
 from .channel import CLOSED, Channel
-from .messages import Command, Event, Failed, NotSaved, Saved, Start
+from .messages import Command, Event, Failed, NotSaved, Predicted, Saved, Start
 
 _EXIT_SECONDS = 10
 
@@ -55,7 +55,7 @@ class Worker:
             if message is CLOSED:
                 if self.alive:
                     events.append(Failed(self._cause_of_death()))
-            elif message[0] == self._runs or isinstance(message[1], Saved | NotSaved):
+            elif message[0] == self._runs or isinstance(message[1], Saved | Predicted | NotSaved):
                 events.append(message[1])
         return events
 

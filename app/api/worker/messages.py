@@ -63,7 +63,15 @@ class SaveModel:
     best: bool
 
 
-Command = Start | SetPaused | StepOnce | Stop | SetLearningRate | SetPace | Watch | SaveModel
+@dataclass(frozen=True)
+class Predict:
+    """With the weights that were best on validation."""
+
+    data: Path
+    output: Path
+
+
+Command = Start | SetPaused | StepOnce | Stop | SetLearningRate | SetPace | Watch | SaveModel | Predict
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,8 @@ class Started:
     device_note: str
     total_steps: int
     steps_per_epoch: int
+    headline: str
+    """The name of the metric to show first."""
 
 
 @dataclass(frozen=True)
@@ -113,8 +123,13 @@ class Saved:
 
 
 @dataclass(frozen=True)
+class Predicted:
+    result: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class NotSaved:
     reason: str
 
 
-Event = Preparing | Started | Progress | Validated | Activations | Ended | Failed | Saved | NotSaved
+Event = Preparing | Started | Progress | Validated | Activations | Ended | Failed | Saved | Predicted | NotSaved

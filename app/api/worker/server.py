@@ -15,6 +15,7 @@ from ....engine.errors import GradwireError
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
 from .. import home
+from ..predictions import predict
 from ..run import Run
 from ..watching import Watcher
 from . import messages
@@ -58,7 +59,7 @@ class _Server:
             commands = self.channel.receive(max(0.0, self.next_step_due - time.monotonic()) if stepping else None)
             if commands and commands[-1] is CLOSED:
                 for command in commands:
-                    if isinstance(command, messages.SaveModel):
+                    if isinstance(command, messages.SaveModel | messages.Predict):
                         self.save(command)
                 self.end()
                 return
@@ -87,7 +88,7 @@ class _Server:
             case messages.Watch():
                 self.watch = command
                 self.report()
-            case messages.SaveModel():
+            case messages.SaveModel() | messages.Predict():
                 self.save(command)
 
     def start(self, command: messages.Start) -> None:
@@ -106,7 +107,11 @@ class _Server:
         self.watcher = Watcher(run)
         self.active, self.paused = True, command.paused
         backend, loop = run.backend, run.loop
-        self.send(messages.Started(run.folder.path, backend.name, backend.note, loop.total_steps, loop.steps_per_epoch))
+        self.send(
+            messages.Started(
+                run.folder.path, backend.name, backend.note, loop.total_steps, loop.steps_per_epoch, loop.task.headline
+            )
+        )
         self.report()
 
     def on_event(self, event: training.Event) -> None:
@@ -154,16 +159,19 @@ class _Server:
         self.active, self.watcher = False, None
         self.send(messages.Failed(_reason(error), has_weights=self.run is not None))
 
-    def save(self, command: messages.SaveModel) -> None:
+    def save(self, command: messages.SaveModel | messages.Predict) -> None:
         try:
             if self.run is None:
-                raise GradwireError("There are no weights to save yet. Press Train first.")
-            model = self.run.model(best=command.best)
-            model.save(command.path)
+                raise GradwireError("There are no weights yet. Press Train first.")
+            if isinstance(command, messages.Predict):
+                model, device = self.run.model(best=True), self.run.backend.name
+                self.send(messages.Predicted(predict(model, command.data, command.output, device=device)))
+            else:
+                model = self.run.model(best=command.best)
+                model.save(command.path)
+                self.send(messages.Saved(command.path, model._state.position.step))
         except GradwireError as error:
             self.send(messages.NotSaved(str(error)))
-        else:
-            self.send(messages.Saved(command.path, model._state.position.step))
 
 
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:

@@ -34,7 +34,8 @@ from .scene import Scene
 _ZOOM_RANGE = (0.05, 3.0)
 _GRID = 28
 _EMPTY_HINT = (
-    "Drag a data node, some layers and a loss here from the palette,\nthen drag from port to port to wire them."
+    "Drag a data node, some layers and a loss here from the palette,\nthen drag from port to port to wire "
+    "them.\n\nOr drop a table here, and get a network that suits it."
 )
 
 
@@ -60,6 +61,7 @@ class Canvas(QGraphicsView):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setMinimumSize(320, 200)
         self.setAccessibleName("Canvas")
+        self.setAcceptDrops(False)  # Dropped files are the window's.
         self.viewport().setMouseTracking(True)
         document.replaced.connect(self._on_replaced)
         document.edited.connect(self._on_edit)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from ....engine.errors import GradwireError
-from ....nodes.data import ColumnInfo, DataReport
+from ....nodes.data import ColumnInfo, ColumnType, DataReport
 from ....nodes.library.sources import Table
 from ...api.graphs import data_node
 from ..document import Document
@@ -26,7 +26,8 @@ class DataPanel(Page):
         self.types: dict[str, Choice] = {}
         self._title, self._about = label("", "heading", wrap=True), label("", "muted", wrap=True)
         self._problems, self._columns, self.rows, self._classes = ProblemList(), Slot(), Facts(), Facts()
-        self.fill(self._title, self._about, self._columns, self._problems, self.rows, self._classes)
+        self.read_as = Facts()
+        self.fill(self._title, self._about, self._columns, self._problems, self.rows, self._classes, self.read_as)
         document.analyzed.connect(self._refresh)
         self._refresh()
 
@@ -50,11 +51,12 @@ class DataPanel(Page):
             document, [problem for problem in document.analysis.problems if node and problem.node == node]
         )
         self.rows.show_facts("Rows", {part.capitalize(): f"{count:,}" for part, count in report.rows.items()})
+        self.read_as.show_facts("Read as", {name.capitalize(): value for name, value in report.preview.read_as.items()})
         labels = next((field.labels for field in report.schema.fields if field.labels), None) if report.schema else None
         shares = list(zip(labels.names, labels.shares, strict=True))[:_MOST_CLASSES] if labels else []
         self._classes.show_facts("Classes in training", {name: f"{100 * share:.1f} %" for name, share in shares})
 
-        columns = list(report.columns[:_MOST_COLUMNS])
+        columns = list(report.preview.columns[:_MOST_COLUMNS])
         self._columns.show_for(
             (node, [column.name for column in columns]), partial(self._make_columns, node or "", columns)
         )
@@ -76,8 +78,8 @@ class DataPanel(Page):
         for column in columns:
             title = ElidedLabel(text=column.name)
             title.setProperty("role", "")
-            title.setToolTip(tooltip(f"{column.name}: {column.distinct:,} different values, {column.missing:,} blank"))
-            kind = self.types[column.name] = Choice(["number", "category"])
+            title.setToolTip(tooltip(f"{column.name}: {column.missing:,} blank"))
+            kind = self.types[column.name] = Choice(get_args(ColumnType))
             role = self.roles[column.name] = Choice(["input", "target", "ignore"])
             for choice in (kind, role):
                 choice.setProperty("role", "tight")
@@ -89,9 +91,9 @@ class DataPanel(Page):
         """Names that are no longer columns of the file go at the same time."""
         table = Table.parse_leniently(self._document.graph.nodes[node].settings)
         report = self._document.report_of(node)
-        known = {column.name for column in report.columns} if report else set(self.roles)
+        known = {column.name for column in report.preview.columns} if report else set(self.roles)
         changes: dict[str, Any] = {"types": {column: kind for column, kind in table.types.items() if column in known}}
-        if choice in ("number", "category"):
+        if choice in get_args(ColumnType):
             changes["types"][name] = choice
         else:
             for role, names in (("target", table.target), ("ignore", table.ignore)):

@@ -15,7 +15,7 @@ from ....nodes.data import SAMPLE_PREFIX
 from ....nodes.declaration import FOLLOW_TARGET, SettingInfo
 from ....nodes.document import UNSET
 from ....nodes.files import parse_json
-from ..files import ask_path
+from ..files import DATA_PATTERN, ask_path
 from .widgets import Choice, Entry, button, column, row, set_role
 
 Commit = Callable[[Any], None]
@@ -127,7 +127,7 @@ class PathField(TextField):
     def _browse(self) -> None:
         present, folder = Path(self.editor.text()), "folder" in self.info.title.lower()
         start = present.parent if present.is_absolute() else Path.cwd()
-        pattern = "" if folder else "Tables (*.csv *.tsv *.txt *.data *.gz);;All files (*)"
+        pattern = "" if folder else DATA_PATTERN
         if path := ask_path(self.window(), f"Choose the {self.info.title.lower()}", start, pattern, folder=folder):
             self.commit(str(path))
 

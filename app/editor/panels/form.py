@@ -68,5 +68,5 @@ class SettingsForm(QWidget):
             field.show_value(value, "faulty" if name in faults else "changed" if changed else "")
             set_role(self._titles[name], "" if changed else "muted")
             if isinstance(field, NamesField) and report:
-                field.offer([column.name for column in report.columns])
+                field.offer([column.name for column in report.preview.columns])
         self._forget.setVisible(bool(raw.keys() - self._kind.declared().keys()))

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSlider,
 
 from ..document import Document
 from ..trainer import Phase, Trainer
-from ..wording import duration_text, headline, tooltip
+from ..wording import METRIC_TITLES, duration_text, metric_text, tooltip
 from .widgets import ElidedLabel, button, column, label, row
 
 _DEVICES = {
@@ -69,7 +69,7 @@ class Toolbar(QFrame):
             action.setCheckable(True)
             action.setChecked(name == trainer.device)
             action.triggered.connect(partial(self._choose_device, name))
-        self._export_menu.addActions([commands["save_best"], commands["save_present"]])
+        self._export_menu.addActions([commands["save_best"], commands["save_present"], commands["predict"]])
         self.device.setMenu(self._device_menu)
         export.setMenu(self._export_menu)
 
@@ -121,9 +121,9 @@ class Toolbar(QFrame):
         self.status.setToolTip(tooltip(trainer.trouble))
         self.bar.setMaximum(0 if trainer.phase is Phase.PREPARING else 1000)
         self.bar.setValue(1000 * trainer.progress.step // run.total_steps if run and trainer.progress else 0)
-        name, _, text = headline(trainer.validation) if trainer.validation else ("", 0, "")
-        self._metric.setText(f"{'best ' * bool(trainer.result)}validation {name}" if name else "")
-        self.figure.setText(text)
+        name = run.headline if run and trainer.validation else ""
+        self._metric.setText(f"{'best ' * bool(trainer.result)}validation {METRIC_TITLES[name]}" if name else "")
+        self.figure.setText(metric_text(name, trainer.validation[name]) if name and trainer.validation else "")
         chosen = _DEVICES[trainer.device][0]
         self.device.setText(
             f"{chosen}: {_DEVICES[run.device][0]}" if run and run.device_note and trainer.device == "auto" else chosen

@@ -6,32 +6,20 @@ from ....engine.training import Metrics
 from ....nodes.declaration import TrainingSettings
 from ..document import Document
 from ..trainer import Trainer
-from ..wording import headline
+from ..wording import METRIC_TITLES, capitalized, metric_text
 from .form import SettingsForm
 from .problems import ProblemList
 from .widgets import Facts, Page, Part, Slot, label
-
-_TITLES = {
-    "loss": "Loss",
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "f1": "F1",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
 
 
 def _facts(metrics: Metrics | None) -> dict[str, str]:
     known = metrics or {}
     facts = {
-        title: f"{100 * known[name]:.1f} %" if name.endswith("accuracy") else f"{known[name]:.4g}"
-        for name, title in _TITLES.items()
-        if known.get(name) is not None
+        capitalized(title): metric_text(name, known[name]) for name, title in METRIC_TITLES.items() if name in known
     }
     for head, scores in known.get("heads", {}).items():
-        name, _, text = headline(scores)
-        facts[f"{head}, {name}"] = text
+        name = next(name for name in ("accuracy", "rmse", "loss") if name in scores)
+        facts[f"{head}, {METRIC_TITLES[name]}"] = metric_text(name, scores[name])
     return facts
 
 

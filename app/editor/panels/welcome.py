@@ -78,7 +78,18 @@ class Welcome(QFrame):
             grid.addWidget(tile, *divmod(place, _COLUMNS))
         self.empty = button("Empty canvas", files.new)
         self.back = button("Back to the open graph", go_back)
-        others = row(None, self.empty, button("Open a file…", files.open), self.back, None, spacing=8)
-        heading = label("Gradwire", "banner"), label("Choose a network, press Train, and watch it learn.", "muted")
+        others = row(
+            None,
+            button("Start from your data…", files.new_from_data),
+            self.empty,
+            button("Open a file…", files.open),
+            self.back,
+            None,
+            spacing=8,
+        )
+        heading = (
+            label("Gradwire", "banner"),
+            label("Choose a network or drop a table here, press Train, and watch it learn.", "muted"),
+        )
         row(self, None, column(None, None, *heading, 16, grid, 16, others, None, 40, spacing=6), None, margins=(16, 16))
         self.back.hide()

@@ -17,7 +17,7 @@ from ...api.worker import messages
 from ..panels.widgets import Legend, column, label, row, tab_bar
 from ..theme import color, font
 from ..trainer import Trainer
-from ..wording import headline
+from ..wording import METRIC_TITLES, capitalized
 from .series import Points, Series
 
 _SMALLEST_LOSS = 1e-12
@@ -101,10 +101,11 @@ class CurvesPanel(QWidget):
             self.losses.extend(event.step, event.losses)
         elif isinstance(event, messages.Validated):
             self.validation_losses.extend(event.step, [event.metrics["loss"]])
-            name, value, _ = headline(event.metrics)
-            self.scores.extend(event.step, [value])
-            self._as_share = name == "accuracy"
-            self.tabs.setTabText(1, name[0].upper() + name[1:])
+            name = self._trainer.run.headline if self._trainer.run else "loss"
+            if event.metrics[name] is not None:
+                self.scores.extend(event.step, [event.metrics[name]])
+            self._as_share = name.endswith("accuracy")
+            self.tabs.setTabText(1, capitalized(METRIC_TITLES[name]))
             self.tabs.setTabVisible(1, name != "loss")
         else:
             return

@@ -120,6 +120,45 @@ def test_a_table_of_ones_own_is_set_up_in_the_inspector(user):
     assert "<b>price</b>" in window.activations.caption.text()
 
 
+def test_a_dropped_table_becomes_a_network_and_then_predictions(spirals):
+    user, window = spirals, spirals.window
+    user.drop_file(Path(write_houses()).absolute())
+    user.wait(lambda: "table_1" in user.graph.nodes)
+    user.settle()
+    assert "Predicts rent from houses.csv" in user.message
+    assert window.data_panel.read_as.facts["Separator"] == "comma"
+
+    user.show_tab(2)
+    user.choose(window.data_panel.roles["area"], "target")
+    user.settle()
+    user.choose(window.data_panel.roles["rent"], "ignore")
+    user.settle()
+    assert "Use Cross-entropy" in user.scene.nodes["squared_error_1"].card.error
+    window.commands["starter"].trigger()
+    user.wait(lambda: "cross_entropy_1" in user.graph.nodes)
+    window.commands["slow"].trigger()
+    user.click(window.toolbar.train)
+    user.wait(lambda: user.trainer.result)
+
+    Path("new.csv").write_text("price,size\n100000,100\n120000,100\n")
+    user.answering(lambda: user.press("Ctrl+P"), "new.csv", "out")
+    user.wait(lambda: "Wrote 2 rows" in user.message)
+    assert [line.split(",")[2] for line in Path("out.csv").read_text().splitlines()] == ["prediction", "south", "north"]
+    user.press("Ctrl+Z")
+    assert "squared_error_1" in user.graph.nodes
+
+
+def test_a_dropped_table_that_is_ambiguous_opens_for_its_settings(user):
+    Path("odd.csv").write_text("a;b\n" + "1,500;x\n2,250;y\n" * 5)
+    user.drop_file(Path("odd.csv").absolute())
+    user.wait(lambda: "Set decimal" in user.message)
+    user.settle()
+    assert user.document.current == "table_1"
+    user.choose(user.window.node_panel.form.fields["decimal"].editor, "comma")
+    user.window.commands["starter"].trigger()
+    user.wait(lambda: "cross_entropy_1" in user.graph.nodes, seconds=20)
+
+
 def test_unsaved_work_is_asked_about_and_a_failed_save_keeps_it(spirals):
     user, button = spirals, QMessageBox.StandardButton
     Path("folder").mkdir()

@@ -1,0 +1,89 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+
+class Task(StrEnum):
+    classify = "classify"
+    regress = "regress"
+
+
+class Device(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    numpy = "numpy"
+    cuda = "cuda"
+
+
+def file_argument(name: str, help: str) -> Any:
+    # Our own readers say what is wrong with a file, and exit with 1.
+    return typer.Argument(metavar=name, help=help, readable=False)
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+DeviceOption = Annotated[
+    Device, typer.Option(help="auto takes a working GPU, else cpu. numpy is the reference kernels.")
+]
+Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="CPU threads. By default, all.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="ID.SETTING=VALUE",
+        help="Change a setting for this command. ID is a node, training or data.",
+    ),
+]
+Targets = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to predict. Repeatable.")]
+Ignored = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. Repeatable.")]
+Types = Annotated[
+    list[str] | None, typer.Option("--type", metavar="COLUMN=TYPE", help="number, category, text or date. Repeatable.")
+]
+Sheet = Annotated[str, typer.Option(metavar="NAME", help="A spreadsheet's sheet.", show_default=False)]
+TestData = Annotated[str | None, typer.Option(metavar="PATH", help="Data to score once, after training.")]
+TaskOption = Annotated[Task | None, typer.Option(help="Whether the target holds classes or numbers.")]
+DataAssignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="data.SETTING=VALUE", help="Override one of the reader's guesses.")
+]
+
+
+def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
+    from ...nodes.files import parse_json
+
+    settings = {}
+    for assignment in assignments or ():
+        address, equals, text = assignment.partition("=")
+        if not equals or "." not in address:
+            raise typer.BadParameter(f'"{assignment}" is not like dense_1.units=32.', param_hint="--set")
+        try:
+            settings[address] = parse_json(text)
+        except ValueError:
+            settings[address] = text
+    return settings
+
+
+def data_settings(
+    target: list[str] | None,
+    ignore: list[str] | None,
+    types: list[str] | None,
+    sheet: str,
+    test_data: str | None,
+    task: Task | None,
+    assignments: list[str] | None,
+) -> dict[str, Any]:
+    """The data options as settings of a data node."""
+    if any("=" not in pair for pair in types or ()):
+        raise typer.BadParameter("write it like postcode=category.", param_hint="--type")
+    kinds = dict(pair.rsplit("=", 1) for pair in types or ())
+    given = {
+        "target": target,
+        "ignore": ignore,
+        "types": kinds,
+        "sheet": sheet,
+        "test_path": test_data,
+        "task": task and task.value,
+    }
+    others = {address.removeprefix("data."): value for address, value in parse_assignments(assignments).items()}
+    return {name: value for name, value in given.items() if value} | others

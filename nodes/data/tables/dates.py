@@ -1,0 +1,78 @@
+"""Dates and times, as seconds since 1970. A time zone is passed over: the clock's time is what people live by."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Order = Literal["day_first", "month_first"]
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_NAME = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]*\.?"
+_TIME = (
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|[+-]\d\d:?(?:\d\d)?)?)?"
+)
+_FORMS = [
+    re.compile(form + _TIME, re.IGNORECASE | re.ASCII)
+    for form in (
+        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+        r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
+        r"(?P<first>\d\d?)([-/])(?P<other>\d\d?)\2(?P<year>\d{4}|\d\d)",
+        rf"(?P<day>\d\d?)\.?[- ]{_NAME}[- ](?P<year>\d{{4}}|\d\d)",
+        rf"{_NAME} (?P<day>\d\d?),? (?P<year>\d{{4}})",
+    )
+]
+_EPOCH = datetime(1970, 1, 1)
+
+
+def _parts(text: str) -> dict[str, str]:
+    return next((found.groupdict("") for form in _FORMS if (found := form.fullmatch(text))), {})
+
+
+def looks_like_date(text: str) -> bool:
+    return bool(_parts(text))
+
+
+def date_order(texts: Iterable[str]) -> Order | Literal["unsettled"] | None:
+    """None if the order does not matter for these values."""
+    pairs = [(int(parts["first"]), int(parts["other"])) for parts in map(_parts, texts) if "first" in parts]
+    day_first, month_first = (sum(pair[side] > 12 for pair in pairs) for side in (0, 1))
+    if day_first == month_first:
+        return "unsettled" if any(first != other for first, other in pairs) else None
+    return "day_first" if day_first > month_first else "month_first"
+
+
+def _seconds(text: str, order: Order) -> float:
+    parts = _parts(text)
+    if not parts:
+        return math.nan
+    if "first" in parts:
+        pair = parts["first"], parts["other"]
+        parts["day"], parts["month"] = pair if order == "day_first" else pair[::-1]
+    month = _MONTHS.index(parts["name"].lower()) + 1 if "name" in parts else int(parts["month"])
+    year, hour = int(parts["year"]), int(parts["hour"] or 0)
+    if len(parts["year"]) == 2:
+        year += 2000 if year < 69 else 1900
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
+    try:
+        moment = datetime(year, month, int(parts["day"]), hour, int(parts["minute"] or 0))
+    except ValueError:
+        return math.nan
+    return (moment - _EPOCH).total_seconds() + float(parts["second"] or 0)
+
+
+def parse_dates(texts: Iterable[str], order: Order) -> NDArray[np.float64]:
+    """NaN where there is no date."""
+    return np.array([_seconds(text, order) for text in texts], np.float64)
+
+
+def date_text(seconds: float) -> str:
+    return str(np.datetime64(round(seconds), "s")).removesuffix("T00:00:00")

@@ -1,0 +1,137 @@
+"""Reading CSV, TSV and whitespace-separated text into a grid."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ....engine.errors import GradwireError
+from .dialects import SEPARATORS, as_utf8, guess_separator, measure, split_words
+from .grid import Grid
+from .options import ReadOptions
+
+_SAMPLE_BYTES = 100_000
+_LABELLED_LINE = re.compile(r"^(__label__\S+|[A-Z]+:[a-z]+) ", re.MULTILINE)
+_EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?\n')
+
+
+def read_delimited(path: Path, content: bytes, options: ReadOptions) -> Grid:
+    content, encoding = as_utf8(path, content, options)
+    separator, passed = str(options.separator), 0
+    if hint := _EXCEL_HINT.match(content):
+        hinted = next(name for name, mark in SEPARATORS.items() if mark.encode() == hint[1])
+        separator = hinted if separator == "auto" else separator
+    if passed := max(options.first_line - 1, bool(hint)):
+        content = b"".join(content.split(b"\n", passed)[passed:])
+    sample = content[:_SAMPLE_BYTES].decode(errors="ignore")
+    if not sample.strip():
+        raise GradwireError(f"{path} is empty. Choose a table with a header and rows.")
+    if separator == "auto" and len(_LABELLED_LINE.findall(sample)) > 0.9 * sample.count("\n") > 0:
+        raise GradwireError(
+            f"{path} has a label and a sentence on each line, which cannot be read. Choose a table with columns."
+        )
+    separator = guess_separator(sample) if separator == "auto" else separator
+    quotes = options.quotes != "no" and b'"' in content
+    if separator == "spaces":
+        grid = _split_at_spaces(content.decode(), measure(sample, separator, True)[0])
+    else:
+        grid, doubtful = _parse(path, content, SEPARATORS[separator], quotes, measure(sample, separator, quotes)[0])
+        # A stray quotation mark swallows the lines after it, which shows as uneven rows or cells with line breaks.
+        if quotes and (
+            line := _first_stray_quote(
+                content.decode() if doubtful else sample.rpartition("\n")[0], SEPARATORS[separator]
+            )
+        ):
+            quotes = False
+            grid, _ = _parse(path, content, SEPARATORS[separator], False, measure(sample, separator, False)[0])
+            if options.quotes == "yes" or _relies_on_quotes(grid):
+                raise GradwireError(
+                    f"Line {line + passed} of {path} has a quotation mark that is not closed at the end of its cell. "
+                    'Remove it, write it twice ("") inside a quoted cell, or set quotes to no.'
+                )
+    grid.lines += passed
+    grid.uneven = {line + passed: cells for line, cells in grid.uneven.items()}
+    grid.guesses = {"encoding": encoding, "separator": separator, "quotes": "yes" if quotes else "no"}
+    return grid
+
+
+def _split_at_spaces(text: str, width: int) -> Grid:
+    rows = {number: words for number, line in enumerate(text.split("\n"), start=1) if (words := split_words(line))}
+    even = {number: words for number, words in rows.items() if len(words) == width}
+    return Grid.of_rows(
+        list(even.values()), list(even), uneven={number: rows[number] for number in rows.keys() - even.keys()}
+    )
+
+
+def _parse(
+    path: Path, content: bytes, separator: str, quotes: bool, width: int, threads: bool = True
+) -> tuple[Grid, bool]:
+    """The grid, and whether it has uneven rows or cells with line breaks."""
+    odd: list[Any] = []
+
+    def pass_over(row: Any) -> str:
+        odd.append(row)
+        return "skip"
+
+    names = [str(index) for index in range(width)]
+    try:
+        # Only a reader without threads knows the number of an uneven row, so at the first one we start again.
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=threads, block_size=2**23),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                quote_char='"' if quotes else False,
+                newlines_in_values=quotes,
+                ignore_empty_lines=False,
+                invalid_row_handler=None if threads else pass_over,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        if threads:
+            return _parse(path, content, separator, quotes, width, threads=False)
+        if quotes:
+            return Grid([], np.empty(0, np.intp)), True
+        raise GradwireError(f"{path} has a line of several megabytes, and is no table. Choose another file.") from None
+
+    places = [row.number - 1 for row in odd]
+    breaks = np.zeros(len(table) + len(odd), np.intp)
+    even = np.delete(np.arange(len(breaks)), places)
+    if quotes and content.count(b"\n") + (not content.endswith(b"\n")) > len(breaks):
+        breaks[even] = sum(np.asarray(pc.count_substring(column, "\n")) for column in table.columns)
+        breaks[places] = [row.text.count("\n") for row in odd]
+    lines = 1 + np.arange(len(breaks)) + np.cumsum(breaks) - breaks
+    padded = any(blank in content for blank in (b" ", b"\xa0", b"\t") if blank != separator.encode())
+    columns = [pc.utf8_trim_whitespace(column) if padded else column for column in table.columns]
+    uneven = {
+        int(lines[place]): cells
+        for place, row in zip(places, odd, strict=True)
+        if any(cells := [cell.strip().strip('"') for cell in row.text.split(separator)])
+    }
+    return Grid(columns, lines[even], uneven=uneven), bool(uneven) or bool(breaks.any())
+
+
+def _first_stray_quote(text: str, separator: str) -> int | None:
+    reader, line = csv.reader(io.StringIO(text), delimiter=separator, strict=True), 1
+    try:
+        for _ in reader:
+            line = reader.line_num + 1
+    except csv.Error:
+        return line
+    return None
+
+
+def _relies_on_quotes(grid: Grid) -> bool:
+    """For a grid that was read with quotation marks as plain text: whether some of them did enclose cells."""
+    if any(len(cells) > len(grid.columns) for cells in grid.uneven.values()):
+        return True
+    return any(pc.mean(pc.starts_with(column, '"')).as_py() > 0.7 for column in grid.columns if len(column))
