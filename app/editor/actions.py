@@ -62,7 +62,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
     ),
     "&Graph": (
         Action("search", "&Add a node…", lambda window: window.palette_panel.start_search(), ("Ctrl+K",)),
-        Action("starter", "Make a &starter network for the data", lambda window: window.files.rebuild()),
+        Action("starter", "Make a &starter network for the data", lambda window: window.files.starters.rebuild()),
         Action("reread", "&Read the data again", lambda window: window.document.reanalyze(), ("Ctrl+Shift+R",)),
     ),
     "&Train": (

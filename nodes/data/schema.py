@@ -147,6 +147,7 @@ class TableLayout(_Frozen, frozen=True):
     dates: Literal["day_first", "month_first"] | None = None
     missing: tuple[str, ...] = ()
     encoding: str = ""
+    separator: str = ""
 
 
 class Schema(_Frozen, frozen=True):

@@ -184,10 +184,6 @@ class TableSource(Source):
             )
         rows.layout, preview.read_as, preview.skipped = table.layout, table.summary(), table.skipped
         rows.notices[:0] = table.remarks()
-        if self.reading.header == "auto" and not table.layout.header:
-            rows.notices.insert(
-                0, "The first row is read as data. Set header to yes if it names the columns, else to no."
-            )
         return rows
 
     def _target(self, table: Table, column: ColumnInfo) -> NDArray[Any]:

@@ -6,6 +6,7 @@ one of images is samples×height×width×channels.
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ CYCLES = {"year": 365.2425 * 86400, "week": 7 * 86400, "day": 86400}
 
 def plain(label: str) -> str:
     """What the spellings of one label have in common. Single letters keep their case, which may be what counts."""
-    bare = " ".join(label.split()).removesuffix(".") or label
+    bare = " ".join(unicodedata.normalize("NFKC", label).split()).removesuffix(".") or label
     return bare.casefold() if len(bare) > 1 else bare
 
 

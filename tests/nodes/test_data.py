@@ -82,6 +82,9 @@ def test_new_rows_are_read_as_the_training_table_was():
     Path("new.csv").write_text("1,500;red;\n")
     (row,) = everything(read_samples("new.csv", schema.fields[:1], layout=schema.layout).samples)["features"]
     assert row[0] * schema.fields[0].steps[0].scale + schema.fields[0].steps[0].mean == pytest.approx(1.5)
+    Path("new.csv").write_text('"1,500",red,\n')
+    with pytest.raises(GradwireError, match="decimal mark or a thousands mark"):
+        read_samples("new.csv", schema.fields[:1], layout=schema.layout)
     Path("new.csv").write_text("1,5;red\n")
     with pytest.raises(GradwireError, match="has 2 columns, and the training table had 3"):
         read_samples("new.csv", schema.fields[:1], layout=schema.layout)

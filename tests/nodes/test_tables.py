@@ -118,14 +118,16 @@ def test_every_form_gives_the_clean_files_result(form):
             "Sales report,,,\nMade on,2024-01-01,,\n" + CLEAN + "See the annex,,,\n",
             {1: "above", 2: "above", 14: "below"},
         ),
-        (CLEAN + "Total,10050,,\n", {12: "below"}),
+        (CLEAN + "Total,10050,,\nAverage,1005,,\n", {12: "below", 13: "below"}),
+        (text(ROWS[:5]) + "Subtotal,5012.5,,\n" + text(ROWS[5:], names=[]), {7: "subtotal"}),
+        (CLEAN.replace("kind\n", "kind\n,$,-,\nlocal,mean,,\n"), {2: "second header", 3: "second header"}),
         (CLEAN.replace("kind\n", "kind\nday,cm,name,code\n"), {2: "second header"}),
         (text(ROWS[:5]) + text(ROWS[5:]), {7: "repeats the header"}),
         (text(ROWS[:5]) + "2024-01-01,3,red,a,extra\n" + text(ROWS[5:], names=[]), {7: "5 cells, not 4"}),
         (CLEAN + "2024-03-20,1010.5,re", {12: "3 cells, not 4"}),
         (SAME["JSON Lines"] + '{"when": "2024', {11: "not a JSON object"}),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_is_no_row_is_skipped_and_listed(content, skipped):
     found = read(content)
@@ -138,6 +140,40 @@ def test_sparse_rows_at_either_end_are_data():
     rows = [["2024-03-01", None, None, None], *ROWS, [None, 5.0, None, None], [None, None, "red", "a"]]
     found = read(text([["" if cell is None else cell for cell in row] for row in rows]))
     assert (found["head"], found["skipped"]) == (rows, [])
+
+
+LOG = "".join(f"{second},20.{second}\n" for second in range(10))
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "rows"),
+    [
+        ("Survey 2024,\n,\ncolour,answer\nred,y\nred,n\nblue,y\n", ["colour", "answer"], 3),
+        ("colour,answer\n\ngreen,maybe\nred,n\nblue,y\n", ["colour", "answer"], 3),
+        ("Device,TC-08\nSerial,A123\nRate,10\n\ntime,temp\n" + LOG, ["time", "temp"], 10),
+        ("5.1,n.d.\n" + LOG, ["c1", "c2"], 11),
+        ("site,ph,lead\nA,n.d.,n.d.\n" + "A,7.0,0.5\n" * 9, ["site", "ph", "lead"], 10),
+        ("country,2019,2020,2021\nFR,1.5,2.5,3.1\nDE,1,2,4\n", ["country", "2019", "2020", "2021"], 2),
+        ("1,2,3\n4,5,6\n", ["c1", "c2", "c3"], 2),
+        (",temp,p\ns,°C,bar\n0,21.5,1.1\n", ["c1", "temp", "p"], 1),
+        ("# logger v1\n# t x y\n" + "0 1.5 2\n" * 9, ["c1", "c2", "c3"], 9),
+        ("temp\n21,5\n22,4\n23\n", ["temp"], 3),
+        ("a,b,g,y\n1,2,A\n2,2,B\n", ["a", "b", "g"], 2),
+        ("a,b,g,y\n1,2,B,3\n,,B,\n", ["a", "b", "g", "y"], 2),
+    ],
+    ids=range(12),
+)
+def test_the_header_is_told_from_titles_units_and_data(content, names, rows):
+    found = read(content)
+    assert ([column["name"] for column in found["columns"]], found["rows"]) == (names, rows)
+
+
+def test_a_header_of_numbers_is_said_to_be_one():
+    assert "read as names" in read("400,410,420\n0.1,0.5,0.2\n")["notices"][0]
+
+
+def test_points_that_may_mark_thousands_are_said_to():
+    assert "set decimal to comma" in read("a\tb\n1.234\t5\n980\t6\n")["notices"][0]
 
 
 def test_a_spreadsheet_and_its_sheets():
@@ -155,6 +191,9 @@ def test_a_spreadsheet_and_its_sheets():
         (["1.5", "n/a", "?", "-", "2"], [1.5, None, None, None, 2]),
         (["(1.5)", "−2.5", "3.5-", "12.5%", "1 234.5", "1e3", "+.5"], [-1.5, -2.5, -3.5, 0.125, 1234.5, 1000, 0.5]),
         (["1.234.567", "1.234"], [1234567, 1234]),
+        (["１２.５", "3"], [12.5, 3]),
+        (["192.168.1.0", "1.2.10"], ["192.168.1.0", "1.2.10"]),
+        (["02.01.24", "11.03.2024"], ["2024-01-02", "2024-03-11"]),
         (["01234", "12345"], ["01234", "12345"]),
         (["1234567890123456789", "1234567890123456780"], ["1234567890123456789", "1234567890123456780"]),
         (["03/04/2024", "25/04/2024"], ["2024-04-03", "2024-04-25"]),

@@ -15,7 +15,7 @@ from ....nodes.data import SAMPLE_PREFIX
 from ....nodes.declaration import FOLLOW_TARGET, SettingInfo
 from ....nodes.document import UNSET
 from ....nodes.files import parse_json
-from ..files import DATA_PATTERN, ask_path
+from ..dialogs import DATA_PATTERN, ask_path
 from .widgets import Choice, Entry, button, column, row, set_role
 
 Commit = Callable[[Any], None]

@@ -14,7 +14,7 @@ Cells = Any
 
 NO_CATEGORY = ("", "na", "n/a", "#n/a", "nan", "null", "?")
 # These can be real categories, but are never numbers or dates.
-NO_VALUE = (*NO_CATEGORY, "none", "nat", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#ref!", "#num!")
+NO_VALUE = (*NO_CATEGORY, "none", "nat", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#ref!", "#num!", "$-", "$ -")
 
 
 def matches(cells: Cells, pattern: str) -> NDArray[np.bool_]:

@@ -8,16 +8,17 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from .cells import NO_VALUE, filled, matches
+from .cells import NO_VALUE, among, filled, matches
 from .dates import looks_like_date
 from .grid import Grid, Skipped
 from .numbers import LOOKS_NUMERIC
 from .options import ReadOptions
 
 _WINDOW = 60
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean|std\.? ?dev\.?):?", re.IGNORECASE)
 _ABOVE, _BELOW = "it stands above the table", "it is a note or a total below the table"
 
 
@@ -34,25 +35,53 @@ class _Window:
         self.counts = self.filled.sum(axis=1)
         self.sparse = self.counts <= self.counts.max() / 2
         values, words = (kind[~self.sparse].sum(axis=0) for kind in (self.values, self.words))
-        self.typed = (values >= words) & (values > 0)
+        # In a short table, the header's lines may outnumber the rows.
+        self.typed = (values > 0) & (values >= words - 3 * (len(rows) < 8))
         """The columns that hold values."""
+
+    def comes_again(self, row: int) -> bool:
+        """Whether one of a row's words stands elsewhere in its column too, as categories do and names do not."""
+        others = [other for other in self.rows if other != self.rows[row]]
+        places = np.flatnonzero(self.words[row] & ~self.typed).tolist()
+        return any(self.rows[row][place] == other[place] for place in places for other in others)
+
+    def is_numbering(self, row: int) -> bool:
+        """Whether a row's values rise evenly, as years or wavelengths do in a header."""
+        cells = [cell for cell, is_value in zip(self.rows[row], self.values[row], strict=True) if is_value]
+        if len(cells) < 3 or not all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells):
+            return False
+        rises = set(np.diff([int(cell) for cell in cells]).tolist())
+        return len(rises) == 1 and min(rises) > 0
+
+    def after_preamble(self, lines: NDArray[np.intp]) -> int:
+        """The row of names that a blank line sets off from a block of titles or settings above it, or else 0."""
+        for row in np.flatnonzero(np.diff(lines[: len(self.rows) // 2 + 1]) > 1)[::-1] + 1:
+            names_all = self.words[row].sum() == self.counts.max() and self.rows[row] not in self.rows[:row]
+            if names_all and not self.comes_again(row) and (self.typed.any() or self.sparse[:row].all()):
+                return int(row)
+        return 0
 
     def header(self, choice: str) -> tuple[int, bool]:
         """The table's first row, and whether it names the columns."""
-        is_data = ~self.sparse & (self.values[:, self.typed].sum(axis=1) > self.words[:, self.typed].sum(axis=1))
+        values, words = (kind[:, self.typed].sum(axis=1) for kind in (self.values, self.words))
+        is_data = ~self.sparse & (values > words)
         before = int(is_data.argmax()) + 1 if is_data.any() else 0
-        named = [row for row in range(before) if not self.sparse[row] and self.words[row, self.typed].any()]
+        named = [
+            row
+            for row in range(before)
+            if not self.sparse[row] and words[row] and not (values[row] and self.comes_again(row))
+            if all(self.rows[row][place].isdecimal() for place in np.flatnonzero(self.values[row]))
+        ]
         if named and choice != "no":
-            return max(named, key=lambda row: self.counts[row]), True
+            # The first column is often an index without a name.
+            return max(named, key=lambda row: self.filled[row, 1:].sum()), True
         lone_word = self.sparse & (self.counts == 1) & self.words.any(axis=1) & (self.counts.max() > 2)
         first = int(lone_word.argmin())
         if choice != "auto":
             return first, choice == "yes"
-        # With no values to go by: a name does not come again in its own column.
-        repeated = any(
-            cell and cell == row[place] for row in self.rows[first + 1 :] for place, cell in enumerate(self.rows[first])
-        )
-        return first, not self.values[first, self.typed].any() and not repeated
+        if self.values[first, self.typed].any():
+            return first, self.is_numbering(first) and not any(map(self.is_numbering, range(first + 1, len(self.rows))))
+        return first, not self.comes_again(first)
 
 
 def _notes_below(grid: Grid, head: _Window) -> int:
@@ -61,6 +90,10 @@ def _notes_below(grid: Grid, head: _Window) -> int:
     if start >= len(grid.lines):
         return 0
     tail, notes = _Window(grid.rows(start, len(grid.lines))), 0
+    full = [
+        row for window in (head, tail) for row, sparse in zip(window.rows, window.sparse, strict=True) if not sparse
+    ]
+    categories = [{row[place] for row in full} - {""} for place in range(len(grid.columns))]
     for row in reversed(range(len(tail.rows))):
         is_total = (
             bool(_TOTAL.fullmatch(next(filter(None, tail.rows[row])))) and tail.rows[row][0] != tail.rows[row - 1][0]
@@ -68,7 +101,8 @@ def _notes_below(grid: Grid, head: _Window) -> int:
         set_apart = grid.lines[start + row] - grid.lines[start + row - 1] > 1 and tail.counts[row] == 1
         misplaced = tail.words[row, head.typed].any() or tail.counts[row] == 1 < head.counts.max() - 1 or set_apart
         is_note = tail.counts[row] <= head.counts.max() / 2 and not tail.values[row, head.typed].any() and misplaced
-        if not (is_total or (is_note and tail.words[row].any())):
+        is_known = any(cell in known for cell, known in zip(tail.rows[row], categories, strict=True))
+        if not (is_total or (is_note and tail.words[row].any() and not is_known)):
             break
         notes += 1
     return notes
@@ -78,26 +112,32 @@ def _skip(grid: Grid, rows: slice, why: str) -> None:
     grid.skipped += [Skipped(line, why) for line in grid.lines[rows].tolist()]
 
 
+def _names_in_uneven_row(grid: Grid, head: _Window, first: int) -> list[str] | None:
+    """A header just above the row `first` that has another length than the data."""
+    line, width = int(grid.lines[first]) - 1, len(grid.columns)
+    cells = grid.uneven.get(line, [])
+    if len(cells) < max(width - 1, 1) or not all(cells) or cells[0].startswith("#"):
+        return None
+    del grid.uneven[line]
+    if len(cells) > width:
+        return cells[:width]
+    # R leaves out the name of its first column, and some programs end only the data rows in a separator.
+    return ["", *cells] if head.filled[:, -1].any() else [*cells, ""]
+
+
 def _find_header(grid: Grid, head: _Window, options: ReadOptions) -> list[str] | None:
     first, has_header = head.header(options.header)
     if options.first_line:
         first = 0
     _skip(grid, slice(first), _ABOVE)
-    names = list(head.rows[first]) if has_header else None
-    short = grid.uneven.get(int(grid.lines[first]) - 1, [])
-    if not has_header and options.header != "no" and 0 < len(short) == len(grid.columns) - 1 and all(short):
-        # R leaves out the name of its first column, and some programs end only the data rows in a separator.
-        del grid.uneven[int(grid.lines[first]) - 1]
-        names = ["", *short] if head.filled[:, -1].any() else [*short, ""]
-    first += has_header
-    typed = head.typed.sum()
-    if (
-        names
-        and typed
-        and first < len(head.rows)
-        and not head.values[first].any()
-        and head.words[first, head.typed].sum() > typed / 2
-    ):
+    names = None
+    if options.header != "no" and (not has_header or head.values[first].any()):
+        names = _names_in_uneven_row(grid, head, first)
+    if has_header and names is None:
+        names, first = list(head.rows[first]), first + 1
+    while names and first < len(head.rows) - 1 and head.words[first, head.typed].any():
+        if head.values[first].any() or head.comes_again(first):
+            break
         _skip(grid, slice(first, first + 1), "it is a second header")
         first += 1
     grid.keep(slice(first, None))
@@ -136,10 +176,17 @@ def crop(path: Path, grid: Grid, options: ReadOptions) -> list[str] | None:
     names = grid.names
     if names is None and len(grid.lines):
         head = _Window(grid.rows(0, _WINDOW))
+        if not options.first_line and options.header != "no" and (start := head.after_preamble(grid.lines)):
+            _skip(grid, slice(start), _ABOVE)
+            grid.keep(slice(start, None))
+            head = _Window(grid.rows(0, _WINDOW))
         names = _find_header(grid, head, options)
         end = len(grid.lines) - (0 if options.last_line else _notes_below(grid, head))
         _skip(grid, slice(end, None), _BELOW)
         grid.keep(slice(end))
+        if (subtotals := among(grid.columns[0], ("subtotal", "sub-total", "subtotal:"))).any():
+            grid.skipped += [Skipped(line, "it is a subtotal") for line in grid.lines[subtotals].tolist()]
+            grid.keep(~subtotals)
         grid.guesses["header"] = "yes" if names else "no"
     if not len(grid.lines):
         raise GradwireError(f"{path} has no rows of data. It needs a header with rows under it.")

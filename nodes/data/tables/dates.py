@@ -24,6 +24,7 @@ _FORMS = [
     for form in (
         r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
         r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
+        r"(?P<day>\d\d)\.(?P<month>0\d|1[0-2])\.(?P<year>\d\d)",
         r"(?P<first>\d\d?)([-/])(?P<other>\d\d?)\2(?P<year>\d{4}|\d\d)",
         rf"(?P<day>\d\d?)\.?[- ]{_NAME}[- ](?P<year>\d{{4}}|\d\d)",
         rf"{_NAME} (?P<day>\d\d?),? (?P<year>\d{{4}})",

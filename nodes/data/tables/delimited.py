@@ -65,7 +65,7 @@ def read_delimited(path: Path, content: bytes, options: ReadOptions) -> Grid:
 
 def _split_at_spaces(text: str, width: int) -> Grid:
     rows = {number: words for number, line in enumerate(text.split("\n"), start=1) if (words := split_words(line))}
-    even = {number: words for number, words in rows.items() if len(words) == width}
+    even = {number: words for number, words in rows.items() if len(words) == width and not words[0].startswith("#")}
     return Grid.of_rows(
         list(even.values()), list(even), uneven={number: rows[number] for number in rows.keys() - even.keys()}
     )

@@ -70,6 +70,13 @@ def measure(sample: str, separator: str, quotes: bool) -> tuple[int, float]:
 
 
 def guess_separator(sample: str) -> str:
+    name, *lines = sample.strip().split("\n")[:_SAMPLE_ROWS]
+    if (
+        lines
+        and re.fullmatch(r"[^,;\t|\d][^,;\t|]*", name)
+        and all(re.fullmatch(r"-?[\d.]*(,\d+)?", line) for line in lines)
+    ):
+        return "semicolon"  # One column, whose commas are decimal marks.
     found = {
         name: max((measure(sample, name, quotes) for quotes in (True, False)), key=lambda pair: pair[1])
         for name in SEPARATORS

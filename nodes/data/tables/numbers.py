@@ -25,7 +25,7 @@ def _pattern(mark: Mark) -> str:
 
 def _bare(cells: Cells) -> Cells:
     """Without units, and with the sign in front."""
-    cells = pc.replace_substring_regex(cells, r"\pZ?[%$€£¥]\pZ?", "")
+    cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), r"\pZ?[%$€£¥]\pZ?", "")
     return pc.replace_substring_regex(cells, r"^\((.*)\)$|^(.*)-$|^−(.*)$", r"-\1\2\3")
 
 
@@ -35,6 +35,11 @@ def decimal_mark(cells: Cells) -> Mark | None:
     point, comma = matches(bare, _pattern("point")), matches(bare, _pattern("comma"))
     for_point, for_comma = int((point & ~comma).sum()), int((comma & ~point).sum())
     return None if for_point == for_comma else "point" if for_point > for_comma else "comma"
+
+
+def is_number(cells: Cells) -> NDArray[np.bool_]:
+    """With either decimal mark."""
+    return matches(_bare(cells), f"{_pattern('point')}|{_pattern('comma')}")
 
 
 def first_ambiguous(cells: Cells) -> str | None:

@@ -73,6 +73,17 @@ class Table:
         self.lines, self.skipped, self.guesses = grid.lines, grid.skipped, grid.guesses
         self.notices: list[str] = []
         self._has_header, self._width = names is not None, len(grid.columns)
+        if names is None and options.header == "auto":
+            self.notices.append("The first row is read as data. Set header to yes if it names the columns, else to no.")
+        if (
+            names
+            and options.header == "auto"
+            and grid.names is None
+            and sum(map(str.isdecimal, names)) > len(names) / 2
+        ):
+            self.notices.append(
+                "The first row is read as names, though it has numbers. Set header to no if it is data, else to yes."
+            )
         self._order: dates.Order | None = None
         self._values: dict[tuple[str, ColumnType], NDArray[Any]] = {}
         if like and not like.header and names is None and like.columns != self._width:
@@ -101,6 +112,7 @@ class Table:
             dates=self._order,
             missing=self._options.missing,
             encoding=self._options.encoding,
+            separator=self.guesses.get("separator", ""),
         )
 
     def name_of(self, wanted: str) -> str | None:
@@ -136,7 +148,7 @@ class Table:
             return "category"
         if np.mean([dates.looks_like_date(text) for text in cells[:100].to_pylist()]) >= 0.7:
             return "date"
-        if matches(cells, numbers.LOOKS_NUMERIC).mean() >= 0.7:
+        if numbers.is_number(cells).mean() >= 0.7:
             return "category" if matches(cells, _CODE).any() and matches(cells, r"^\d+$").all() else "number"
         wordy = np.asarray(pc.count_substring(cells, " ")).mean() >= 3
         return "text" if wordy and len(pc.unique(cells)) > len(cells) / 2 else "category"
@@ -216,7 +228,10 @@ class Table:
             return "point"
         numeric = (name for name in self.cells if self._guesses[name] == "number")
         marks = {numbers.decimal_mark(_sample(self.cells[name])) for name in numeric} - {None}
-        return marks.pop() if len(marks) == 1 else self._like.decimal if self._like and not marks else None
+        if marks:
+            return marks.pop() if len(marks) == 1 else None
+        # Another separator means another program, which may have another decimal mark.
+        return self._like.decimal if self._like and self._like.separator == self.guesses.get("separator") else None
 
     def _mark_of(self, name: str, written: Cells) -> numbers.Mark:
         own = numbers.decimal_mark(written) if self._options.decimal == "auto" else None
@@ -227,6 +242,11 @@ class Table:
             raise GradwireError(
                 f'In the column "{name}" of {self.path}, "{example}" may have a decimal mark or a thousands mark, '
                 "and no other value tells. Set decimal to point or comma."
+            )
+        if example and self.guesses.get("separator") != "comma":
+            self.notices.append(
+                f'In the column "{name}", "{example}" is read with a decimal point. '
+                "If that marks thousands, set decimal to comma."
             )
         return "point"
 

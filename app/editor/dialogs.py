@@ -1,0 +1,29 @@
+"""Asking for a file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+
+DATA_PATTERN = "Data (*.csv *.tsv *.txt *.data *.gz *.xlsx *.xls *.ods *.parquet *.jsonl);;All files (*)"
+
+
+def ask_path(
+    parent: QWidget, title: str, start: Path, pattern: str = "", *, save_as: str = "", folder: bool = False
+) -> Path | None:
+    """`save_as` is the suffix of a file to write. The dialog adds it before it warns of overwriting."""
+    dialog = QFileDialog(parent, title, str(start.parent if save_as else start), pattern)
+    dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFile)
+    if save_as:
+        dialog.setFileMode(QFileDialog.FileMode.AnyFile)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(save_as.lstrip("."))
+        dialog.selectFile(start.name)
+    chosen = dialog.selectedFiles() if dialog.exec() == QDialog.DialogCode.Accepted else []
+    dialog.deleteLater()
+    if not chosen or not save_as or chosen[0].endswith(save_as):
+        return Path(chosen[0]) if chosen else None
+    # The dialog takes the end of a name like "bank.v1" for a suffix. If the full name is taken, it has to ask again.
+    path = Path(chosen[0] + save_as)
+    return ask_path(parent, title, path, pattern, save_as=save_as) if path.exists() else path
