@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -90,6 +90,8 @@ def _arithmetic() -> Iterator[Case]:
     yield _simple("reshape", ops.Reshape((B, 12)), (B, 3, 4))
     yield _simple("concatenate channels", ops.Concatenate(2), (B, 3, 2), (B, 3, 1), (B, 3, 4))
     yield _simple("concatenate rows", ops.Concatenate(1), (B, 2, 3), (B, 1, 3))
+    yield _simple("spread", ops.Spread((2,), False, shape=(B, 3, 2, 4)), (B, 3, 4))
+    yield Case("constants", lambda t: ops.Multiply()(t.floats(B, 3), t.graph.leaf(ops.Constants((0.1, -2.0, 3.0)))))
     yield Case("fan-out", _fan_out)
 
 
@@ -132,6 +134,49 @@ def _pooling() -> Iterator[Case]:
         yield _simple(f"{kind} pool, large", pool(Window((2, 2), (2, 2))), (B, 21, 20, 35), batch=5)
 
 
+def _lengths(trial: Trial, steps: int) -> Value:
+    return trial.given(np.array([steps, 1, steps // 2], np.int32), (B,))
+
+
+def _masked(mean: bool, trial: Trial) -> Value:
+    return ops.Multiply()(trial.floats(B, 6, 2), ops.StepMask(6, mean)(ops.WindowCount(3, 2)(_lengths(trial, 12))))
+
+
+def _sequences() -> Iterator[Case]:
+    yield Case("lookup", lambda trial: ops.Lookup()(trial.floats(30, 4), trial.labels(9, 5)))
+    yield Case("lookup, large", lambda trial: ops.Lookup()(trial.floats(900, 65), trial.labels(900, 300)))
+    yield Case("step mask", partial(_masked, False))
+    yield Case("step mask for a mean", partial(_masked, True))
+    yield _simple("max over steps", ops.MaxOverSteps(), (B, 7, 5))
+    yield Case("max over lengths, large", lambda t: ops.MaxOverSteps()(t.floats(B, 150, 131), _lengths(t, 150)))
+
+
+def _matrices(trial: Trial, size: tuple[int, int], **moves: Any) -> Value:
+    chances = ops.Uniform("trial", shape=(B, 7))(ops.step_key(trial.graph))
+    return ops.Poses(size, **moves)(chances)
+
+
+def _warp(size: tuple[int, int], moves: dict[str, Any], trial: Trial) -> Value:
+    return ops.Resample()(trial.floats(B, *size, 3), _matrices(trial, size, **moves))
+
+
+def _warp_classes(trial: Trial) -> Value:
+    moved = ops.Resample()(trial.labels(5, 7, 6), _matrices(trial, (7, 6), radians=0.5, shift=(1, 1)))
+    return ops.Lookup()(trial.floats(5, 2), moved)
+
+
+def _noise(trial: Trial) -> Value:
+    return ops.Multiply()(trial.floats(B, 9), ops.Normal("trial", shape=(B, 9))(ops.step_key(trial.graph)))
+
+
+def _augmentation() -> Iterator[Case]:
+    yield Case("flip and turn", partial(_warp, (5, 5), {"flips": (True, True), "quarter_turns": True}), batch=8)
+    yield Case("shift far beyond the edge", partial(_warp, (1, 6), {"shift": (2, 20)}))
+    yield Case("rotate and crop, large", partial(_warp, (31, 37), {"radians": 1.0, "smallest": 0.5}), batch=5)
+    yield Case("move classes", _warp_classes)
+    yield Case("noise", _noise)
+
+
 def _training() -> Iterator[Case]:
     yield Case("batch norm, flat", partial(_batch_norm, (B, 4)), batch=6)
     yield Case("batch norm, images", partial(_batch_norm, (B, 3, 2, 4)))
@@ -144,4 +189,12 @@ def _training() -> Iterator[Case]:
         yield Case(f"adam{name}", partial(_update, ops.AdamUpdate(), 2, [0.1, 0.1, 0.01, 1e-3, 0.02, 0.03], size))
 
 
-CASES: tuple[Case, ...] = (*_arithmetic(), *_activations(), *_products(), *_pooling(), *_training())
+CASES: tuple[Case, ...] = (
+    *_arithmetic(),
+    *_activations(),
+    *_products(),
+    *_pooling(),
+    *_sequences(),
+    *_augmentation(),
+    *_training(),
+)

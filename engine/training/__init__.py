@@ -3,8 +3,9 @@
 from .events import Diverged, Event, Stepped, Validated
 from .inference import Dataset, Inference
 from .loop import Task, TrainingLoop
-from .metrics import Head, Metrics, evaluate
+from .metrics import Metrics
 from .recipe import OptimizerName, Recipe, ScheduleName
+from .scoring import Head, Outcome, evaluate, score, uneven
 from .step import TrainingStep, step_memory
 from .store import Position, Snapshot, StateStore
 
@@ -16,6 +17,7 @@ __all__ = [
     "Inference",
     "Metrics",
     "OptimizerName",
+    "Outcome",
     "Position",
     "Recipe",
     "ScheduleName",
@@ -27,5 +29,7 @@ __all__ = [
     "TrainingStep",
     "Validated",
     "evaluate",
+    "score",
     "step_memory",
+    "uneven",
 ]

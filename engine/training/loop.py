@@ -6,16 +6,19 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..backends import Backend, Workspace
-from ..graph import TensorGraph, draws
+from ..graph import TensorGraph
 from .events import Diverged, Event, Stepped, Validated
 from .inference import Dataset, Inference
-from .metrics import Head, Metrics, evaluate
+from .metrics import Metrics
+from .order import epoch_order
 from .recipe import Recipe
+from .scoring import Head, score
 from .step import TrainingStep
 from .store import Snapshot, StateStore
 
@@ -30,6 +33,10 @@ class Task:
     main_head: str | None
     train: Dataset
     validation: Dataset
+    balance: NDArray[Any] | None = None
+    """Each training row's class, if every class is to be drawn equally often."""
+    expect: Callable[[NDArray[np.intp]], None] | None = None
+    """Hears which training rows come next, so that it can fetch them from disk meanwhile."""
 
     @property
     def headline(self) -> str:
@@ -111,11 +118,11 @@ class TrainingLoop:
         with backend.running():
             for index in range(count):
                 if self._order is None or self._order[0] != position.epoch:
-                    self._order = (
-                        position.epoch,
-                        draws.permutation(self.store.seed, "order", len(data), position.epoch),
-                    )
+                    order = epoch_order(self.store.seed, position.epoch, len(data), self.task.balance)
+                    self._order = position.epoch, order
                 rows = self._order[1][position.consumed : position.consumed + self._batch]
+                if self.task.expect:
+                    self.task.expect(self._order[1][position.consumed + self._batch :][: self._batch])
                 losses[index] = self._step.run(len(rows), data.take(rows), position.step / self.total_steps)
                 samples += len(rows)
                 position.consumed += len(rows)
@@ -141,12 +148,15 @@ class TrainingLoop:
         self._sink(self.diverged)
 
     def score(self, data: Dataset, weights: Snapshot | None = None, *, baseline: bool = True) -> Metrics:
-        """Metrics of the present weights, or of others. The run is left as it was."""
+        return score(self.results(data, weights), self.task.heads, self.task.main_head, baseline=baseline)
+
+    def results(self, data: Dataset, weights: Snapshot | None = None) -> dict[str, NDArray[Any]]:
+        """The scoring graph's outputs under the present weights, or others. The run is left as it was."""
         present = None if weights is None else self.store.snapshot(optimizer=False)
         if weights is not None:
             self.store.load(weights.weights)
         try:
-            return evaluate(self._scoring, data, self.task.heads, self.task.main_head, baseline=baseline)
+            return self._scoring.run(data)
         finally:
             if present is not None:
                 self.store.load(present.weights)

@@ -1,4 +1,4 @@
-"""Scores of predictions, beside those of a trivial model."""
+"""Scores of predictions."""
 
 from __future__ import annotations
 
@@ -10,70 +10,116 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .inference import Dataset, Inference
-
-_UNEVEN = 4
-
 Metrics = dict[str, Any]
 """Numbers by name; None where the rows leave one undefined. "baseline" and "heads" hold further Metrics."""
 
+_MOST_RANKED = 200_000
+
 
 @dataclass(frozen=True)
-class Head:
-    """A loss to report. The graph has the outputs `NAME:loss` and, if it is `scored`, `NAME:prediction` and
-    `NAME:target`.
-    """
+class Ranking:
+    """What each threshold finds, from the highest down. A score that reaches a threshold counts as positive."""
 
-    name: str
-    weight: float = 1.0
-    shares: tuple[float, ...] = ()
-    """For classes: each one's share of the training rows. The prediction holds probabilities."""
-    scale: float | None = None
-    """For numbers: the target's unit in the network's. There, the training mean is 0."""
+    thresholds: NDArray[Any]
+    hits: NDArray[Any]
+    false_alarms: NDArray[Any]
 
-    @property
-    def headline(self) -> str:
-        """The metric that says the most. With uneven classes, accuracy would reward ignoring the rare ones."""
-        if not self.shares:
-            return "loss" if self.scale is None else "rmse"
-        if max(self.shares) <= _UNEVEN * min(self.shares):
-            return "accuracy"
-        return "roc_auc" if len(self.shares) == 2 else "balanced_accuracy"
+    @classmethod
+    def of(cls, truth: NDArray[np.bool_], scores: NDArray[Any]) -> Ranking | None:
+        """None unless there are both positive and negative rows."""
+        if truth.all() or not truth.any():
+            return None
+        order = np.argsort(-scores, kind="stable")
+        ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
+        hits = np.cumsum(truth[order])[ends]
+        return cls(scores[order][ends], hits, ends + 1 - hits)
 
     @property
-    def scored(self) -> bool:
-        return bool(self.shares) or self.scale is not None
+    def recall(self) -> NDArray[Any]:
+        return np.asarray(self.hits / self.hits[-1])
+
+    @property
+    def false_alarm_rate(self) -> NDArray[Any]:
+        return np.asarray(self.false_alarms / self.false_alarms[-1])
+
+    @property
+    def precision(self) -> NDArray[Any]:
+        return np.asarray(self.hits / (self.hits + self.false_alarms))
+
+    @property
+    def area(self) -> float:
+        """Under the ROC curve."""
+        rises = np.diff(self.recall, prepend=0)
+        return float(np.sum(np.diff(self.false_alarm_rate, prepend=0) * (self.recall - rises / 2)))
+
+    @property
+    def average_precision(self) -> float:
+        return float(np.sum(np.diff(self.recall, prepend=0) * self.precision))
+
+    def threshold_at(self, place: int) -> float:
+        """A short number that sorts the rows as the threshold at `place` does, well clear of both neighbours."""
+        high = float(self.thresholds[place])
+        low = float(self.thresholds[place + 1]) if place + 1 < len(self.thresholds) else 0.0
+        rounded = (round((high + low) / 2, digits) for digits in range(2, 12))
+        return next((value for value in rounded if low < value < high), high)
+
+    def best_threshold(self, metric: str) -> float:
+        """For the positive class's `f1`, or for `balanced_accuracy`."""
+        f1 = self.hits / (self.hits + self.false_alarms + self.hits[-1])
+        return self.threshold_at(int(np.argmax(f1 if metric == "f1" else self.recall - self.false_alarm_rate)))
 
 
-def _ranking(truth: NDArray[np.bool_], scores: NDArray[Any]) -> tuple[float, float]:
-    """The area under the ROC curve, and average precision. Equal scores share one threshold."""
-    order = np.argsort(-scores, kind="stable")
-    ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
-    hits = np.cumsum(truth[order])[ends]
-    misses = ends + 1 - hits
-    new_hits = np.diff(hits, prepend=0)
-    area = np.sum(np.diff(misses, prepend=0) * (hits - new_hits / 2)) / (hits[-1] * misses[-1])
-    return float(area), float(np.sum(new_hits * hits / (ends + 1)) / hits[-1])
+def _ranked(pairs: Sequence[tuple[NDArray[np.bool_], NDArray[Any]]]) -> Metrics:
+    found = [ranking for truth, scores in pairs if (ranking := Ranking.of(truth, scores))]
+    return {
+        "roc_auc": float(np.mean([ranking.area for ranking in found])) if found else None,
+        "average_precision": float(np.mean([ranking.average_precision for ranking in found])) if found else None,
+    }
 
 
-def class_metrics(probabilities: NDArray[Any], labels: NDArray[Any], positive: int = 1) -> Metrics:
+def decide(probabilities: NDArray[Any], positive: int = 1, threshold: float = 0.5) -> NDArray[np.intp]:
+    """The likeliest class or, of two, `positive` where its probability reaches the threshold."""
+    if probabilities.shape[-1] == 2 and threshold != 0.5:
+        return np.where(probabilities[..., positive].astype(np.float64) >= threshold, positive, 1 - positive)
+    return np.asarray(probabilities.argmax(axis=-1))
+
+
+def class_metrics(
+    probabilities: NDArray[Any],
+    labels: NDArray[Any],
+    positive: int = 1,
+    threshold: float = 0.5,
+    *,
+    pixels: bool = False,
+) -> Metrics:
     """Of two classes, `positive` is the one ranked. More are ranked each against the rest, and averaged."""
-    classes = probabilities.shape[1]
-    chosen = probabilities.argmax(axis=1)
+    classes, chosen = probabilities.shape[1], decide(probabilities, positive, threshold)
     actual, predicted, right = (np.bincount(x, minlength=classes) for x in (labels, chosen, labels[chosen == labels]))
     present, mentioned = actual > 0, actual + predicted > 0
-    ranked = [
-        _ranking(labels == index, probabilities[:, index])
-        for index in ([positive] if classes == 2 else range(classes))
-        if 0 < actual[index] < len(labels)
-    ]
-    area, precision = np.mean(ranked, axis=0).tolist() if ranked else (None, None)
-    return {
+    some = slice(None, None, len(labels) // _MOST_RANKED | 1 if pixels else 1)
+    ranked = [positive] if classes == 2 else np.flatnonzero(present).tolist()
+    found = {
         "accuracy": float(right.sum() / len(labels)),
         "balanced_accuracy": float(np.mean(right[present] / actual[present])),
         "f1": float(np.mean(2 * right[mentioned] / (actual + predicted)[mentioned])),
-        "roc_auc": area,
-        "average_precision": precision,
+        **_ranked([(labels[some] == index, probabilities[some, index]) for index in ranked]),
+    }
+    if pixels:
+        found["iou"] = float(np.mean(right[mentioned] / (actual + predicted - right)[mentioned]))
+    return found
+
+
+def label_metrics(probabilities: NDArray[Any], truth: NDArray[np.bool_], threshold: float = 0.5) -> Metrics:
+    """For several labels a row: each is a yes-or-no question, and the scores are means over the labels."""
+    chosen = probabilities.astype(np.float64) >= threshold
+    hits, actual, predicted = ((rows).sum(axis=0) for rows in (chosen & truth, truth, chosen))
+    mentioned, mixed = actual + predicted > 0, (actual > 0) & (actual < len(truth))
+    recalls = hits[mixed] / actual[mixed], (~chosen & ~truth).sum(axis=0)[mixed] / (len(truth) - actual[mixed])
+    return {
+        "accuracy": float(np.mean(chosen == truth)),
+        "balanced_accuracy": float(np.mean(recalls)) if mixed.any() else None,
+        "f1": float(np.mean(2 * hits[mentioned] / (actual + predicted)[mentioned])) if mentioned.any() else None,
+        **_ranked(list(zip(truth.T, probabilities.T, strict=True))),
     }
 
 
@@ -87,39 +133,22 @@ def number_metrics(predictions: NDArray[Any], targets: NDArray[Any], scale: floa
     }
 
 
-def _score(head: Head, predictions: NDArray[Any], targets: NDArray[Any], baseline: bool) -> Metrics:
-    if head.scale is not None:
-        found = number_metrics(predictions, targets, head.scale)
-        if baseline:
-            loss = head.weight * float(np.mean(np.square(targets, dtype=np.float64)))
-            found["baseline"] = {
-                "loss": loss,
-                **number_metrics(np.zeros_like(predictions), targets, head.scale),
-            }
-        return found
-    shares = np.array(head.shares)
-    rarer = int(shares[1] <= shares[0])
-    found = class_metrics(predictions, targets, rarer)
-    if baseline:
-        loss = head.weight * float(-np.mean(np.log(np.maximum(shares, 1e-12))[targets]))
-        found["baseline"] = {
-            "loss": loss,
-            **class_metrics(np.broadcast_to(shares, predictions.shape), targets, rarer),
-        }
-    return found
+def pinball(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequence[float]) -> NDArray[Any]:
+    """The predictions have one more axis than the targets, for the quantiles."""
+    errors = targets[..., None] - predictions
+    return np.asarray(np.array(quantiles) * errors + np.maximum(-errors, 0))
 
 
-def evaluate(
-    inference: Inference, data: Dataset, heads: Sequence[Head], main: str | None, *, baseline: bool = True
-) -> Metrics:
-    """The total loss and the scores of the head `main`. If that is not all there is, "heads" has each on its own."""
-    results = inference.run(data)
-    scores: dict[str, Metrics] = {}
-    with np.errstate(all="ignore"):
-        for head in heads:
-            scores[head.name] = {"loss": float(results[f"{head.name}:loss"])}
-            if head.scored:
-                pair = results[f"{head.name}:prediction"], results[f"{head.name}:target"]
-                scores[head.name] |= _score(head, *pair, baseline)
-    metrics = (scores[main] if main else {}) | {"loss": float(results["loss"])}
-    return metrics if list(scores) == [main] else metrics | {"heads": scores}
+def middle(quantiles: Sequence[float]) -> int:
+    """The place of the quantile that serves as the prediction."""
+    return int(np.argmin(np.abs(np.array(quantiles) - 0.5)))
+
+
+def quantile_metrics(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequence[float]) -> Metrics:
+    """The middle quantile's q-risk, and the share of targets between the outer two."""
+    size, inside = float(np.abs(targets).sum()), (predictions[:, 0] <= targets) & (targets <= predictions[:, -1])
+    loss = float(pinball(predictions, targets, quantiles)[:, middle(quantiles)].sum())
+    return {
+        "q_risk": 2 * loss / size if size else None,
+        "coverage": float(inside.mean()) if (predictions[:, 0] < predictions[:, -1]).any() else None,
+    }

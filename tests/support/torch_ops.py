@@ -50,6 +50,57 @@ def dropout_mask(op, key):
     return torch.from_numpy(bits / 2**32 >= op.rate).reshape(op.shape).double() / (1 - op.rate)
 
 
+def uniform(op, key, times=1):
+    bits = draws.bits(np, key.numpy(), op.stream, times * int(np.prod(op.shape)))
+    return torch.from_numpy((bits // 512 + 0.5) / 2**23).reshape(times, *op.shape)
+
+
+def normal(op, key):
+    radius, angle = uniform(op, key, 2)
+    return torch.polar((-2 * radius.log()).sqrt(), 2 * torch.pi * angle).real
+
+
+def step_mask(op, lengths):
+    mask = (torch.arange(op.steps) < lengths[:, None]).double()[..., None]
+    return mask / mask.sum(1, keepdim=True) if op.mean else mask
+
+
+def max_over_steps(op, x, lengths=None):
+    lengths = [x.shape[1]] * len(x) if lengths is None else lengths
+    return torch.stack([sample[:length].amax(0) for sample, length in zip(x, lengths, strict=True)]), None
+
+
+def poses(op, chances):
+    matrices = []
+    for *flips, turn, tilt, zoom, down, across in chances.tolist():
+        angle = (2 * tilt - 1) * op.radians + op.quarter_turns * int(4 * turn) * np.pi / 2
+        zoom = np.interp(zoom, [0, 1], [op.smallest, 1])
+        mirror = np.diag([-1 if allowed and flip < 0.5 else 1 for allowed, flip in zip(op.flips, flips, strict=True)])
+        turned = zoom * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ mirror
+        shifts = [
+            range(-most, most + 1)[int(chance * (2 * most + 1))] + (chance - 0.5) * (1 - zoom) * (size - 1)
+            for chance, most, size in zip((down, across), op.shift, op.size, strict=True)
+        ]
+        matrices.append(np.column_stack([turned, shifts]).reshape(6))
+    return torch.tensor(np.array(matrices))
+
+
+def resample(op, x, matrices):
+    halves = (torch.tensor(x.shape[1:3]).double() - 1) / 2
+    pixels = torch.stack(torch.meshgrid(*(torch.arange(size) for size in x.shape[1:3]), indexing="ij"), -1) - halves
+    places = torch.einsum("bij,hwj->bhwi", matrices.reshape(-1, 2, 3), functional.pad(pixels, (0, 1), value=1))
+    grid = (places / halves.clamp(min=0.5)).flip(-1)
+    if x.is_floating_point():
+        return functional.grid_sample(x.permute(0, 3, 1, 2), grid, "bilinear", "reflection", True).permute(0, 2, 3, 1)
+    return functional.grid_sample(x[:, None].double(), grid, "nearest", "reflection", True)[:, 0].int()
+
+
+def spread(op, x):
+    for axis in op.axes:
+        x = x.unsqueeze(axis)
+    return x.expand(op.shape)
+
+
 def momentum_update(op, weights, gradient, velocity, rates):
     optimizer = torch.optim.SGD([weights], lr=rates[0].item(), momentum=rates[1].item(), weight_decay=rates[2].item())
     weights.grad, optimizer.state[weights]["momentum_buffer"] = gradient.clone(), velocity
@@ -87,6 +138,18 @@ COUNTERPARTS = {
     ops.AveragePool: average_pool,
     ops.BatchNorm: batch_norm,
     ops.SoftmaxLoss: softmax_loss,
+    ops.Constants: lambda op: torch.tensor(op.values, dtype=torch.float64),
+    ops.Spread: spread,
+    ops.Lookup: lambda op, table, indices: functional.embedding(indices, table),
+    ops.StepMask: step_mask,
+    ops.WindowCount: lambda op, lengths: torch.tensor(
+        [max(1, len(range(op.needed, n + 1, op.stride))) for n in lengths]
+    ),
+    ops.MaxOverSteps: max_over_steps,
+    ops.Poses: poses,
+    ops.Resample: resample,
+    ops.Uniform: lambda op, key: uniform(op, key)[0],
+    ops.Normal: normal,
     ops.Assign: assign,
     ops.DropoutMask: dropout_mask,
     ops.MomentumUpdate: momentum_update,

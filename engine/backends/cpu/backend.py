@@ -10,11 +10,21 @@ import numba
 
 from ...graph import Op
 from ..backend import Array, Backend, Step, Workspace
-from . import convolution, dense, normalization, pointwise, pooling, updates
+from . import convolution, dense, normalization, pointwise, pooling, sequences, updates, warps
 from .jit import cache_folder
 from .site import BINDERS, Site
 
-__all__ = ["CpuBackend", "convolution", "dense", "normalization", "pointwise", "pooling", "updates"]
+__all__ = [
+    "CpuBackend",
+    "convolution",
+    "dense",
+    "normalization",
+    "pointwise",
+    "pooling",
+    "sequences",
+    "updates",
+    "warps",
+]
 
 
 class CpuBackend(Backend):

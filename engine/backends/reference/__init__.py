@@ -3,7 +3,7 @@
 A kernel takes the op, the array module and the input arrays, and returns the outputs.
 """
 
-from . import activations, arithmetic, statistics, updates, windows
+from . import activations, arithmetic, sequences, statistics, updates, warps, windows
 from .registry import KERNELS
 
-__all__ = ["KERNELS", "activations", "arithmetic", "statistics", "updates", "windows"]
+__all__ = ["KERNELS", "activations", "arithmetic", "sequences", "statistics", "updates", "warps", "windows"]

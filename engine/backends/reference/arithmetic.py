@@ -20,6 +20,11 @@ def constant(op: ops.Constant, xp: Any) -> float:
     return op.value
 
 
+@kernel(ops.Constants)
+def constants(op: ops.Constants, xp: Any) -> Any:
+    return xp.array(op.values)
+
+
 @kernel(ops.Assign)
 def assign(op: ops.Assign, xp: Any, state: Any, value: Any) -> tuple[()]:
     state[...] = value

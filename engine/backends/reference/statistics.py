@@ -1,4 +1,4 @@
-"""Batch normalisation, the softmax loss and dropout."""
+"""Batch normalisation, the softmax loss and random draws."""
 
 from __future__ import annotations
 
@@ -59,6 +59,22 @@ def softmax_loss(op: ops.SoftmaxLoss, xp: Any, scores: Any, labels: Any) -> tupl
 def softmax_loss_gradient(op: ops.SoftmaxLossGradient, xp: Any, probabilities: Any, labels: Any, upstream: Any) -> Any:
     truth = _is_label(xp, labels, probabilities.shape[-1]).astype(probabilities.dtype)
     return (probabilities - truth) * upstream[..., None]
+
+
+def _uniform(xp: Any, key: Any, stream: str, count: int) -> Any:
+    return ((draws.bits(xp, key, stream, count) >> 9).astype(np.float64) + 0.5) / 2**23
+
+
+@kernel(ops.Uniform)
+def uniform(op: ops.Uniform, xp: Any, key: Any) -> Any:
+    return _uniform(xp, key, op.stream, math.prod(op.shape)).reshape(op.shape)
+
+
+@kernel(ops.Normal)
+def normal(op: ops.Normal, xp: Any, key: Any) -> Any:
+    count = math.prod(op.shape)
+    chances = _uniform(xp, key, op.stream, 2 * count)
+    return (xp.sqrt(-2 * xp.log(chances[:count])) * xp.cos(2 * math.pi * chances[count:])).reshape(op.shape)
 
 
 @kernel(ops.DropoutMask)

@@ -83,10 +83,13 @@ class Reduce(Op):
 
 @dataclass(frozen=True)
 class Spread(Shaped):
-    """Reduce's gradient: repeat a value along `axes` of `shape`, sharing it out if `mean`."""
+    """Repeat a value along `axes` of `shape`, sharing it out if `mean`. It and Reduce are each other's gradient."""
 
     axes: tuple[int, ...]
     mean: bool
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        return [Reduce(self.axes, self.mean)(upstream)]
 
 
 def mean_of_all(x: Value) -> Value:

@@ -66,6 +66,16 @@ class Constant(Op):
 
 
 @dataclass(frozen=True)
+class Constants(Op):
+    """A short vector."""
+
+    values: tuple[float, ...]
+
+    def infer(self) -> TensorType:
+        return TensorType((len(self.values),))
+
+
+@dataclass(frozen=True)
 class Assign(Op):
     """Overwrite a State with a value."""
 

@@ -113,6 +113,13 @@ class ndarray:
     def mean(self, axis=None, dtype=None, keepdims=False):
         return _kernel(np.mean, self, axis=axis, dtype=dtype, keepdims=keepdims)
 
+    def take(self, indices, axis=None):
+        # CuPy wraps indices round silently, so none may be out of range.
+        return ndarray(self._values.take(_array(indices), axis=axis))
+
+    def argmax(self, axis=None):
+        return _kernel(np.argmax, self, axis=axis)
+
     def max(self, axis=None, keepdims=False):
         return _kernel(np.max, self, axis=axis, keepdims=keepdims)
 
@@ -129,7 +136,7 @@ def _add_operator(name, arithmetic):
         setattr(ndarray, f"__i{name}__", in_place)
 
 
-for _name in ("add", "sub", "mul", "truediv", "pow", "xor", "rshift"):
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "pow", "xor", "rshift"):
     _add_operator(_name, arithmetic=True)
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
     _add_operator(_name, arithmetic=False)
@@ -140,6 +147,7 @@ def _ufunc(function):
 
 
 abs, exp, expm1, log, log1p, sqrt, tanh = map(_ufunc, (np.abs, np.exp, np.expm1, np.log, np.log1p, np.sqrt, np.tanh))
+cos, sin, floor = map(_ufunc, (np.cos, np.sin, np.floor))
 maximum, minimum = _ufunc(np.maximum), _ufunc(np.minimum)
 
 
@@ -156,6 +164,22 @@ def concatenate(tup, axis=0):
     if not isinstance(tup, list | tuple):
         raise TypeError("The arrays must come as a list or tuple")
     return ndarray(np.concatenate([_array(part) for part in tup], axis))
+
+
+def argsort(a):
+    return ndarray(np.argsort(_array(a), kind="stable"))
+
+
+def cumsum(a, axis=None, dtype=None):
+    return ndarray(np.cumsum(_array(a), axis, dtype))
+
+
+def searchsorted(a, v):
+    return ndarray(np.searchsorted(_array(a), _array(v)))
+
+
+def array(obj):
+    return ndarray(np.array(obj))
 
 
 def empty(shape, dtype=float):

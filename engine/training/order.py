@@ -1,0 +1,23 @@
+"""The order in which an epoch takes the training rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..graph import draws
+
+
+def epoch_order(seed: int, epoch: int, count: int, classes: NDArray[Any] | None = None) -> NDArray[np.intp]:
+    """Every row once or, given each row's class, as many rows with an equal number from each class."""
+    order = draws.permutation(seed, "order", count, epoch)
+    if classes is None:
+        return order
+    sizes = np.bincount(classes)
+    sizes = sizes[sizes > 0]
+    turn, kind = np.divmod(np.arange(count), len(sizes))
+    grouped = order[np.argsort(classes[order], kind="stable")]
+    chosen = grouped[(np.cumsum(sizes) - sizes)[kind] + turn % sizes[kind]]
+    return np.asarray(chosen[draws.permutation(seed, "balanced order", count, epoch)])

@@ -1,0 +1,204 @@
+"""What a network's heads give on some rows, and their scores beside those of a trivial model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .inference import Dataset, Inference
+from .metrics import Metrics, class_metrics, decide, label_metrics, middle, number_metrics, pinball, quantile_metrics
+
+_UNEVEN = 4
+
+
+def uneven(shares: Sequence[float]) -> bool:
+    return max(shares) > _UNEVEN * min(shares)
+
+
+@dataclass(frozen=True)
+class Head:
+    """A loss to report. The graph has the output `NAME:loss` and, if it is `scored`, `NAME:PART` for the parts of
+    an Outcome.
+    """
+
+    name: str
+    weight: float = 1.0
+    shares: tuple[float, ...] = ()
+    """For classes and labels: each one's share of the training rows. The prediction holds probabilities."""
+    scale: float | None = None
+    """For numbers: the target's unit in the network's. There, the training mean is 0."""
+    centre: float = 0.0
+    several: bool = False
+    """Whether a row may have any number of the labels."""
+    pixels: bool = False
+    class_weights: tuple[float, ...] = ()
+    positive: int = 1
+    threshold: float = 0.5
+    quantiles: tuple[float, ...] = ()
+    columns: tuple[str, ...] = ()
+    """For numbers: what the last axis holds."""
+
+    @property
+    def kind(self) -> Literal["classes", "labels", "numbers"] | None:
+        if self.shares:
+            return "labels" if self.several else "classes"
+        return None if self.scale is None else "numbers"
+
+    @property
+    def headline(self) -> str:
+        """The metric that says the most. With uneven classes, accuracy would reward ignoring the rare ones."""
+        if not self.shares:
+            return "loss" if self.scale is None else "q_risk" if self.quantiles else "rmse"
+        if self.several or self.pixels:
+            return "roc_auc" if self.several else "iou"
+        if not uneven(self.shares):
+            return "accuracy"
+        return "roc_auc" if len(self.shares) == 2 else "balanced_accuracy"
+
+    @property
+    def scored(self) -> bool:
+        return self.kind is not None
+
+    def in_units(self, values: NDArray[Any], level: Any = None, spread: Any = None) -> NDArray[np.float64]:
+        """Numbers shaped like the target, in its own units. A series' windows each bring their level and spread."""
+        level, spread = (self.centre, self.scale) if level is None else (level, spread)
+        return np.asarray(values.astype(np.float64) * spread + level)
+
+    def bands(self, prediction: NDArray[Any], level: Any = None, spread: Any = None) -> NDArray[np.float64]:
+        """Predicted numbers in the target's units, with a last axis for the quantiles, which never cross."""
+        apart = np.sort(prediction.reshape(*prediction.shape[:-1], -1, len(self.quantiles) or 1), axis=-1)
+        return np.moveaxis(self.in_units(np.moveaxis(apart, -1, 0), level, spread), 0, -1)
+
+    def point(self, bands: NDArray[Any]) -> NDArray[Any]:
+        return bands[..., middle(self.quantiles) if self.quantiles else 0]
+
+    def decide(self, probabilities: NDArray[Any]) -> NDArray[Any]:
+        """Class indices, or for each label whether the row has it."""
+        if self.several:
+            return probabilities.astype(np.float64) >= self.threshold
+        return decide(probabilities, self.positive, self.threshold)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A head's predictions and targets for some rows, in the network's units."""
+
+    head: Head
+    prediction: NDArray[Any]
+    target: NDArray[Any]
+    weights: NDArray[Any] | None = None
+    """By row, or by value. What has the weight 0 is not scored."""
+    level: NDArray[Any] | None = None
+    spread: NDArray[Any] | None = None
+    naive: NDArray[Any] | None = None
+    """The trivial model's prediction, if that is not the mean."""
+
+    @classmethod
+    def of(cls, head: Head, results: Mapping[str, NDArray[Any]]) -> Outcome:
+        parts = {
+            name.rpartition(":")[2]: values for name, values in results.items() if name.startswith(f"{head.name}:")
+        }
+        return cls(head, **{name: values for name, values in parts.items() if name != "loss"})
+
+    @property
+    def value_weights(self) -> NDArray[Any]:
+        weights = np.ones(1) if self.weights is None else self.weights
+        return np.broadcast_to(
+            weights.reshape(weights.shape + (1,) * (self.target.ndim - weights.ndim)), self.target.shape
+        )
+
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        return self.value_weights > 0
+
+    @property
+    def truth(self) -> NDArray[np.float64]:
+        return self.head.in_units(self.target, self.level, self.spread)
+
+    @property
+    def bands(self) -> NDArray[np.float64]:
+        return self.head.bands(self.prediction, self.level, self.spread)
+
+    def trivial(self) -> Outcome:
+        """The outcome of always giving the classes' shares, the mean, or the seasonal repeat."""
+        if self.head.shares:
+            guess = np.broadcast_to(np.array(self.head.shares), self.prediction.shape)
+            return replace(self, head=replace(self.head, threshold=0.5), prediction=guess)
+        guess = np.zeros_like(self.target) if self.naive is None else self.naive
+        return replace(self, prediction=np.repeat(guess, len(self.head.quantiles) or 1, axis=-1))
+
+    def losses(self) -> NDArray[Any]:
+        """For each value of the target, before any weight."""
+        prediction, head = self.prediction.astype(np.float64), self.head
+        if head.kind == "classes":
+            return np.asarray(
+                -np.log(np.maximum(np.take_along_axis(prediction, self.target[..., None], -1), 1e-12))[..., 0]
+            )
+        if head.kind == "labels":
+            return np.asarray(-np.log(np.maximum(np.where(self.target > 0, prediction, 1 - prediction), 1e-12)))
+        if head.quantiles:
+            return np.asarray(
+                pinball(prediction.reshape(*self.target.shape, -1), self.target, head.quantiles).sum(axis=-1)
+            )
+        return np.asarray(np.square(prediction - self.target))
+
+    def loss(self) -> float:
+        by_class = np.array(self.head.class_weights)[self.target] if self.head.class_weights else 1
+        return self.head.weight * float(np.mean(self.losses() * self.value_weights * by_class))
+
+    def errors(self) -> NDArray[Any]:
+        """How badly each row is predicted: for numbers the mean distance in the target's units, else the loss."""
+        found = np.abs(self.head.point(self.bands) - self.truth) if self.head.kind == "numbers" else self.losses()
+        flat = (len(found), -1)
+        return np.asarray((found * self.known).reshape(flat).sum(1) / np.maximum(self.known.reshape(flat).sum(1), 1))
+
+    def metrics(self) -> Metrics:
+        head, known = self.head, self.known if self.known.any() else ~self.known
+        if head.kind == "classes":
+            pair = self.prediction[known], self.target[known]
+            return class_metrics(*pair, head.positive, head.threshold, pixels=head.pixels)
+        if head.kind == "labels":
+            return label_metrics(self.prediction[known[:, 0]], self.target[known[:, 0]] > 0, head.threshold)
+        bands, truth = self.bands, self.truth
+        found = self._of_numbers(bands[known], truth[known])
+        if len(head.columns) > 1:
+            columns = {
+                name: self._of_numbers(bands[..., place, :][rows], truth[..., place][rows])
+                for place, name in enumerate(head.columns)
+                if (rows := known[..., place]).any()
+            }
+            # Pooled over columns of different levels, it would give credit for telling the columns apart.
+            shares = [scores["r2"] for scores in columns.values() if scores["r2"] is not None]
+            found |= {"r2": float(np.mean(shares)) if shares else None, "columns": columns}
+        return found
+
+    def _of_numbers(self, bands: NDArray[Any], truth: NDArray[Any]) -> Metrics:
+        found = number_metrics(self.head.point(bands), truth)
+        return found | quantile_metrics(bands, truth, self.head.quantiles) if self.head.quantiles else found
+
+
+def score(
+    results: Mapping[str, NDArray[Any]], heads: Sequence[Head], main: str | None, *, baseline: bool = True
+) -> Metrics:
+    """The total loss and the scores of the head `main`. If that is not all there is, "heads" has each on its own."""
+    scores: dict[str, Metrics] = {}
+    with np.errstate(all="ignore"):
+        for head in heads:
+            scores[head.name] = {"loss": float(results[f"{head.name}:loss"])}
+            if head.scored:
+                outcome = Outcome.of(head, results)
+                scores[head.name] |= outcome.metrics()
+                if baseline:
+                    scores[head.name]["baseline"] = {"loss": outcome.trivial().loss(), **outcome.trivial().metrics()}
+    metrics = (scores[main] if main else {}) | {"loss": float(results["loss"])}
+    return metrics if list(scores) == [main] else metrics | {"heads": scores}
+
+
+def evaluate(
+    inference: Inference, data: Dataset, heads: Sequence[Head], main: str | None, *, baseline: bool = True
+) -> Metrics:
+    return score(inference.run(data), heads, main, baseline=baseline)
