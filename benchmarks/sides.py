@@ -17,9 +17,10 @@ Step = Callable[[int], Any]
 @contextmanager
 def gradwire(workload: Workload, threads: int, device: str = "cpu") -> Iterator[Step]:
     """The network is wired from ordinary nodes and lowered, as the editor's are."""
-    from gradwire.app.api import GraphBuilder, home
+    from gradwire.app.api import GraphBuilder
     from gradwire.engine.backends import open_backend
     from gradwire.engine.training import StateStore, TrainingStep
+    from gradwire.nodes import home
     from gradwire.nodes.data.schema import ClassIndex, Field, Number, Pixels, Schema
     from gradwire.nodes.lowering import analyze_fitted, assemble
 

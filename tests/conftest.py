@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from gradwire.app.api import home
 from gradwire.engine.backends import open_backend
 from gradwire.engine.backends.cuda import probe_gpu
+from gradwire.nodes import home
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 

@@ -3,10 +3,11 @@
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from .checking import check
-from .datasets import data
+from .datasets import data, download
 from .diagnosis import doctor
+from .evaluation import evaluate
 from .graphs import GraphBuilder, load_graph, save_graph, templates
-from .models import Model, evaluate, load_model
+from .models import Model, load_model
 from .predictions import predict
 from .starters import new
 from .training import train
@@ -19,6 +20,7 @@ __all__ = [
     "check",
     "data",
     "doctor",
+    "download",
     "evaluate",
     "load_graph",
     "load_model",

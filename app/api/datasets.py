@@ -1,75 +1,50 @@
-"""What the reader sees in a file."""
+"""What the reader sees in a file, and the public sets that it can fetch."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from ...engine.errors import GradwireError
-from ...nodes.data import DataReport, ImageSource, Source, TableSource, describe
-from ...nodes.data.idx import holds_images, read_images
+from ...nodes.data import ColumnInfo, DataReport, Preview, SeriesSource, Source, TableSource, describe, downloads
+from ...nodes.data.images import holds_images
 from ...nodes.data.sources import locate
-from ...nodes.data.tables import ColumnInfo, Table
-from ...nodes.data.tables.dates import date_text
 from ...nodes.declaration import DataNode
-from ...nodes.library.sources import Images
-from ...nodes.library.sources import Table as TableNode
+from ...nodes.library.sources import Images, Series, Table
 from .graphs import PathLike, stored_settings
+from .roles import with_inputs, with_time
+
+_OF_FORECASTS = {"series", "known", "static", "past", "horizon"}
 
 
 def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode], dict[str, Any]]:
-    """The type of data node that reads a path, and its settings as a graph holds them."""
-    kind = Images if holds_images(locate(str(path))) else TableNode
-    stored = stored_settings(kind, {"path": path, **settings})
+    """The type of data node that reads a path for a task, and its settings as a graph holds them."""
+    settings, task = dict(settings), settings.get("task")
+    kind: type[DataNode] = Images if holds_images(locate(str(path))) else Table
+    if task == "forecast" or (task is None and settings.keys() & {"time", *_OF_FORECASTS}):
+        if kind is Images:
+            raise GradwireError(f"{path} holds images, and a forecast needs a table with a column of times.")
+        if settings.get("test_path"):
+            raise GradwireError("A series is tested on its own latest times. Set test to their share, such as 0.15.")
+        kind = Series
+        settings.pop("task", None)
+    elif kind is Table and isinstance(time := settings.get("time"), list | tuple):
+        if len(time) != 1:
+            raise GradwireError("A split by time goes by one column. Choose one, or the task forecast.")
+        settings["time"] = time[0]
+    elif kind is Images:
+        # These say only what holds for images anyway.
+        same: dict[str, list[Any]] = {"task": ["classify"], "target": ["label", ["label"]]}
+        settings = {name: value for name, value in settings.items() if value not in same.get(name, ())}
+    stored = stored_settings(kind, {**settings, "path": path})
     kind.parse(stored)
-    return kind, stored
+    return kind, {"path": stored["path"]} | stored
 
 
 def _column(info: ColumnInfo) -> dict[str, Any]:
     figure = {"mean": info.mean} if info.type == "number" else {"distinct": info.distinct}
-    return {"name": info.name, "type": info.type, "missing": info.missing, **figure}
-
-
-def _head(table: Table, column: ColumnInfo, count: int) -> list[Any]:
-    values = table.values(column.name, column.type)[:count].tolist()
-    if column.type in ("category", "text"):
-        return [value or None for value in values]
-    return [None if math.isnan(value) else date_text(value) if column.type == "date" else value for value in values]
-
-
-def _of_table(source: TableSource, head: int) -> dict[str, Any]:
-    table = source.table()
-    table.require([*source.targets, *dict(source.types), *source.ignore])
-    columns = table.columns(dict(source.types), source.ignore)
-    shown = [_head(table, column, head) for column in columns] if head else []
-    return {
-        "rows": len(table.lines),
-        "columns": [_column(column) for column in columns],
-        "skipped": [{"where": f"line {skipped.line}", "why": skipped.why} for skipped in table.skipped],
-        "read_as": table.summary(),
-        "notices": list(table.notices),
-        "head": [list(row) for row in zip(*shown, strict=True)],
-    }
-
-
-def _of_images(source: ImageSource, head: int) -> dict[str, Any]:
-    file = source.files()[0]
-    columns = read_images(file)
-    count, labels = len(columns["label"]), columns["label"]
-    return {
-        "rows": count,
-        "columns": [
-            {"name": "image", "type": "image", "missing": 0, "shape": list(columns["image"].shape[1:])},
-            {"name": "label", "type": "category", "missing": 0, "distinct": len(np.unique(labels))},
-        ],
-        "skipped": [],
-        "read_as": {"file": file.name},
-        "notices": [],
-        "head": [[index, label] for index, label in enumerate(labels[:head])],
-    }
+    shape = {"shape": list(info.shape)} if info.shape else {}
+    return {"name": info.name, "type": info.type, "missing": info.missing, **figure, **shape}
 
 
 def sound_report(source: Source) -> DataReport:
@@ -82,9 +57,27 @@ def sound_report(source: Source) -> DataReport:
 def data(path: PathLike, *, head: int = 0, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Rows, columns, guesses and what was skipped. `settings` are the data node's; with a target come its warnings."""
     kind, stored = node_for(path, settings or {})
-    source = kind.parse(stored).source()
-    assert isinstance(source, TableSource | ImageSource)
-    result = _of_table(source, head) if isinstance(source, TableSource) else _of_images(source, head)
-    if isinstance(source, TableSource) and source.targets:
-        result["notices"] = list(sound_report(source).notices)
-    return result if head else {key: value for key, value in result.items() if key != "head"}
+    source, preview = kind.parse(stored).source(), Preview(head_rows=head)
+    source.look(preview)
+    result = {
+        "rows": preview.rows,
+        "columns": [_column(column) for column in preview.columns],
+        "skipped": [{"where": where, "why": why} for where, why in preview.skipped],
+        "read_as": preview.read_as,
+        "notices": preview.notices,
+    }
+    if isinstance(source, TableSource | SeriesSource):
+        report = DataReport()
+        if source.targets:
+            complete = with_time if isinstance(source, SeriesSource) else with_inputs
+            report = sound_report(kind.parse(stored | complete(source, source.table())).source())
+    else:
+        report = describe(source)
+    if report.schema:
+        result |= {"notices": list(report.notices), "read_as": report.preview.read_as, "parts": report.rows}
+    return result | ({"head": preview.head} if head else {})
+
+
+def download(name: str) -> dict[str, Any]:
+    """Fetch `mnist`, `fashion-mnist` or `trec`, unless it is there. The data path `download:NAME` then reads it."""
+    return {"path": downloads.DOWNLOAD_PREFIX + name, "folder": str(downloads.fetch(name))}

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...engine.backends import available_threads, device_statuses, open_backend
 from ...engine.checks import CASES, Case, self_test
-from . import home
+from ...nodes import home
 
 _PACKAGES = (
     "gradwire",

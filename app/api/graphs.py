@@ -12,7 +12,7 @@ from typing import Any
 from ... import resources
 from ...engine.errors import GradwireError
 from ...nodes import document
-from ...nodes.data import SAMPLE_PREFIX
+from ...nodes.data import NAMED_PREFIXES
 from ...nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
 from ...nodes.document import AddNode, AddWire, Graph, Node, Wire
 from ...nodes.library import REGISTRY
@@ -60,7 +60,7 @@ def stored_settings(kind: type[Settings], settings: Mapping[str, Any]) -> dict[s
         info = kind.declared().get(name)
         if info and info.kind == "path" and isinstance(value, str | os.PathLike):
             value = os.fspath(value)
-            if value and not value.startswith(SAMPLE_PREFIX):
+            if value and not value.startswith(NAMED_PREFIXES):
                 value = os.path.normpath(Path(value).absolute())
         try:
             stored[name] = json.loads(json.dumps(value, allow_nan=False, default=lambda item: item.tolist()))
@@ -74,7 +74,7 @@ def stored_settings(kind: type[Settings], settings: Mapping[str, Any]) -> dict[s
 def data_node(graph: Graph) -> str:
     sources = [name for name, node in graph.nodes.items() if issubclass(REGISTRY.get(node.type, NodeType), DataNode)]
     if not sources:
-        raise GradwireError("The graph has no data node. Add a Table, Images or Toy data node in the editor.")
+        raise GradwireError("The graph has no data node. Add a Table, Images, Series or Toy data node in the editor.")
     return max(sources, key=lambda name: len(graph.outgoing[name]))
 
 
@@ -92,6 +92,8 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
         if owner == "data" and owner not in graph.nodes:
             owner = data_node(graph)
         kind = REGISTRY.get(graph.nodes[owner].type, NodeType) if owner in graph.nodes else NodeType
+        if kind.declared().keys() >= {"path", "horizon"} and name == "test_path":
+            raise GradwireError("A series is tested on its own latest times. Set test to their share, such as 0.15.")
         if issubclass(kind, DataNode) and name in ("path", "test_path") and name not in kind.declared():
             raise GradwireError(
                 f"{kind.title} makes its own points and reads no file. Use a graph with a Table or Images node."

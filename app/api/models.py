@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import warnings
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,18 +14,18 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from ...engine import training
 from ...engine.backends import open_backend
 from ...engine.errors import GradwireError
 from ...engine.graph import ops
-from ...engine.training import Inference, Position, Snapshot, StateStore
+from ...engine.training import Head, Inference, Position, Snapshot, StateStore
 from ...engine.training.store import states_of
+from ...nodes import home
 from ...nodes.data import NewRows, ReadOptions, Schema, read_samples
+from ...nodes.data.schema import Classes
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data, graph_to_data
 from ...nodes.files import parse_json, reading, write_atomically
 from ...nodes.library import REGISTRY
 from ...nodes.lowering import Analysis, Network, Prediction, analyze_fitted, assemble, source_of
-from . import home
 from .graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
 
 MODEL_SUFFIX = ".gwmodel"
@@ -52,7 +51,12 @@ class Model:
     @property
     def classes(self) -> dict[str, list[str]]:
         """For each target column that holds classes, their labels in the order of the probabilities."""
-        return {field.column: list(field.labels.classes) for field in self._schema.fields if field.labels}
+        return {
+            step.column: list(step.classes)
+            for field in self._schema.targets
+            for step in field.steps
+            if isinstance(step, Classes)
+        }
 
     def save(self, path: PathLike) -> None:
         path = Path(path)
@@ -71,34 +75,37 @@ class Model:
     ) -> dict[str, NDArray[Any]]:
         """For each Output node, or else the first loss, an array with a row for each row of `data`.
 
-        It holds class probabilities, or numbers in the target's units. `data` needs no target column.
+        It holds probabilities, or numbers in the target's units with the quantiles of each target side by side.
+        `data` needs no target column. Of a series, each row is the forecast that follows one series' last target.
         """
         predicted, rows = self._predict(data, sheet, device, threads)
         for notice in rows.notices:
             warnings.warn(notice, stacklevel=2)
-        return {prediction.name: values for prediction, values in predicted}
+        return {prediction.name: values for prediction, _, values in predicted}
 
     def _predict(
         self, data: PathLike, sheet: str, device: str, threads: int | None
-    ) -> tuple[list[tuple[Prediction, NDArray[Any]]], NewRows]:
+    ) -> tuple[list[tuple[Prediction, Head | None, NDArray[Any]]], NewRows]:
         analysis, network, store = self._load(device, threads)
-        graph = network.graph.selecting({prediction.name: prediction.value for prediction in network.predictions})
-        inference = Inference(graph, store, analysis.training.batch_size)
+        outputs = {prediction.name: prediction.value for prediction in network.predictions}
+        scalings = [f"{prediction.loss}:{part}" for prediction in network.predictions for part in ("level", "spread")]
+        outputs |= {name: network.graph.outputs[name] for name in scalings if name in network.graph.outputs}
+        inference = Inference(network.graph.selecting(outputs), store, analysis.training.batch_size)
         rows = self._read(data, sheet, analysis, inference)
         results, predicted = inference.run(rows.samples), []
         for prediction in network.predictions:
-            values = results[prediction.name]
-            if prediction.target and (scaling := prediction.target.number):
-                values = values.astype(np.float64) * scaling.scale + scaling.mean
-            predicted.append((prediction, values))
+            values, head = results[prediction.name], network.head(prediction.loss)
+            if head and head.kind == "numbers":
+                scaling = (results.get(f"{head.name}:{part}") for part in ("level", "spread"))
+                values = head.bands(values, *scaling).reshape(values.shape)
+            predicted.append((prediction, head, values))
         return predicted, rows
 
     def _analyze(self, graph: Graph) -> Analysis:
         """The analysis of our graph with some settings changed. Raises if weights or preprocessing no longer fit."""
-        before, after = (vars(source_of(each)) for each in (self.graph, graph))
-        if any(before.get(name) != after.get(name) for name in ("targets", "ignore", "types", "task")):
+        if source_of(self.graph).roles != source_of(graph).roles:
             raise GradwireError(
-                "A model keeps the columns that it was trained on. To change them, train the graph instead."
+                "A model keeps the columns and windows that it was trained on. To change them, train the graph instead."
             )
         analysis = analyze_fitted(graph, self._schema, training=True)
         if name := _misfit(analysis, self.weights):
@@ -117,10 +124,7 @@ class Model:
 
     def _read(self, data: PathLike, sheet: str, analysis: Analysis, inference: Inference) -> NewRows:
         ports = {call.op.name for call in inference.graph.calls if isinstance(call.op, ops.Input)}
-        fields = [field for field in self._schema.fields if field.port in ports]
-        return read_samples(
-            Path(data), fields, analysis.training.precision, self._schema.layout, ReadOptions(sheet=sheet)
-        )
+        return read_samples(Path(data), self._schema, ports, analysis.training.precision, ReadOptions(sheet=sheet))
 
 
 def _misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
@@ -192,19 +196,3 @@ def open_subject(subject: Graph | Model | PathLike) -> tuple[Graph, Model | None
         model = load_model(path)
         return copy_of(model.graph), model, path
     return load_graph(path), None, path
-
-
-def evaluate(
-    model: Model | PathLike, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
-) -> dict[str, Any]:
-    """Score a model on a table, or on IDX images: of a folder, the test part if it has one."""
-    model = model if isinstance(model, Model) else load_model(model)
-    analysis, network, store = model._load(device, threads)
-    inference = Inference(network.graph, store, analysis.training.batch_size)
-    rows = model._read(data, sheet, analysis, inference)
-    metrics = training.evaluate(inference, rows.samples, network.heads, network.main_head)
-    if not math.isfinite(metrics["loss"]):
-        raise GradwireError(
-            f"The loss on {data} is not finite. Look there for values far outside the training data's range."
-        )
-    return {"rows": len(rows.samples), **metrics, "notices": rows.notices}

@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
+from ...engine.training import Head
+from ...nodes.data import Field
+from ...nodes.data.schema import Mask
 from ...nodes.data.sources import locate
-from ...nodes.files import check_writable, write_atomically
+from ...nodes.files import check_writable, write_atomically, writing
 from ...nodes.lowering import Prediction
 from .graphs import PathLike
 from .models import Model, load_model
+
+Cells = dict[str, list[str]]
 
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?%?|-+")
@@ -32,16 +38,60 @@ def _numbers(values: NDArray[Any]) -> list[str]:
     return [f"{value:.9g}" for value in values.tolist()]
 
 
-def _columns(prediction: Prediction, values: NDArray[Any], suffix: str) -> dict[str, Sequence[str]]:
-    if prediction.target and (labels := prediction.target.labels):
-        shares = {
-            f"probability{suffix}_{name}": _numbers(values[:, place]) for place, name in enumerate(labels.classes)
-        }
-        return {f"prediction{suffix}": [labels.classes[place] for place in values.argmax(axis=1)], **shares}
+def _classes(head: Head, target: Field, values: NDArray[Any], suffix: str) -> Cells:
+    classes = target.labels.classes if target.labels else target.feature_names
+    if head.several:
+        chosen = ["|".join(classes[place] for place in np.flatnonzero(row)) for row in head.decide(values)]
+    else:
+        chosen = [classes[place] for place in head.decide(values)]
+    shares = {f"probability{suffix}_{name}": _numbers(values[:, place]) for place, name in enumerate(classes)}
+    return {f"prediction{suffix}": chosen, **shares}
+
+
+def _ranges(head: Head, values: NDArray[Any], suffix: str) -> Cells:
+    """A row for each sample or, of a forecast, for each of its steps."""
+    bands, cells = values.reshape(-1, len(head.columns), len(head.quantiles) or 1), {}
+    for place, column in enumerate(head.columns):
+        ending = f"_{column}" if len(head.columns) > 1 else suffix
+        cells[f"prediction{ending}"] = _numbers(head.point(bands[:, place]))
+        for index, quantile in enumerate(head.quantiles):
+            cells[f"p{100 * quantile:g}{ending}"] = _numbers(bands[:, place, index])
+    return cells
+
+
+def _masks(mask: Mask, classes: NDArray[Any], names: Iterable[str], folder: Path) -> list[str]:
+    """Write each as a PNG file with the training masks' values, and give the paths from the CSV file's folder."""
+    from PIL import Image
+
+    known, files = np.array(mask.values), []
+    for place, (name, pixels) in enumerate(zip(names, known[classes], strict=True)):
+        if known.max() >= 2**24:
+            grey = pixels < 2**24
+            pixels = np.stack([np.where(grey, pixels, pixels >> shift & 255) for shift in (16, 8, 0)], axis=-1)
+        picture = io.BytesIO()
+        Image.fromarray(pixels.astype(np.uint16 if pixels.max() > 255 else np.uint8)).save(picture, "PNG")
+        files.append(f"{folder.name}/{place + 1:04} {Path(name).stem[:100]}.png")
+        with writing(folder):
+            folder.mkdir(exist_ok=True)
+        write_atomically(folder.parent / files[-1], picture.getvalue())
+    return files
+
+
+def _columns(prediction: Prediction, head: Head | None, values: NDArray[Any], suffix: str) -> Cells:
+    if head and prediction.target:
+        return _classes(head, prediction.target, values, suffix) if head.shares else _ranges(head, values, suffix)
     flat = values.reshape(len(values), -1)
     if flat.shape[1] == 1:
         return {f"prediction{suffix}": _numbers(flat[:, 0])}
     return {f"prediction{suffix}_{place + 1}": _numbers(flat[:, place]) for place in range(flat.shape[1])}
+
+
+def _spread(cells: list[str], predicted: NDArray[np.bool_] | None, count: int) -> list[str]:
+    """For all `count` rows: blank where one has no prediction, and repeated where a sample has several rows."""
+    if predicted is None:
+        return [cell for cell in cells for _ in range(count // len(cells))]
+    given = iter(cells)
+    return [next(given) if has_one else "" for has_one in predicted.tolist()]
 
 
 def predict(
@@ -53,7 +103,10 @@ def predict(
     device: str = "auto",
     threads: int | None = None,
 ) -> dict[str, Any]:
-    """Write a CSV file with every row of `data` in order, then the predictions. `data` needs no target."""
+    """Write a CSV file with every row of `data` in order, then the predictions. `data` needs no target.
+
+    A forecast has a row for each series and future time.
+    """
     output = Path(output)
     check_writable(output)
     if output.suffix.lower() != ".csv" and output.exists() and output.stat().st_size:
@@ -64,25 +117,26 @@ def predict(
         raise GradwireError(f"{output} is the data itself. Write the predictions to another file.")
     model = model if isinstance(model, Model) else load_model(model)
     predicted, rows = model._predict(data, sheet, device, threads)
-    if not all(np.isfinite(values).all() for _, values in predicted):
+    if not all(np.isfinite(values).all() for _, _, values in predicted):
         raise GradwireError(
             f"Some predictions for {data} are not finite. Look there for values far outside the training data's range."
         )
 
-    found: dict[str, Sequence[str]] = {}
-    targets = [prediction.target.column for prediction, _ in predicted if prediction.target]
-    for prediction, values in predicted:
-        name = (
-            prediction.target.column
-            if prediction.target and targets.count(prediction.target.column) == 1
-            else prediction.name
-        )
-        found |= _columns(prediction, values, f"_{name}" if len(predicted) > 1 else "")
-    given = (
-        {name: cells.to_pylist() for name, cells in rows.table.cells.items()}
-        if rows.table
-        else {"image": list(map(str, range(len(rows.samples))))}
-    )
+    found: Cells = {}
+    given = rows.given()
+    first = next(iter(given.values()))
+    targets = [prediction.target.column for prediction, _, _ in predicted if prediction.target]
+    for prediction, head, values in predicted:
+        target = prediction.target
+        name = target.column if target and targets.count(target.column) == 1 else prediction.name
+        suffix = f"_{name}" if len(predicted) > 1 else ""
+        if head and target and isinstance(target.first, Mask):
+            names = first if rows.predicted is None else compress(first, rows.predicted)
+            folder = output.with_name(f"{output.stem} masks{suffix}")
+            found[f"prediction{suffix}"] = _masks(target.first, head.decide(values), names, folder)
+        else:
+            found |= _columns(prediction, head, values, suffix)
+    found = {name: _spread(cells, rows.predicted, len(first)) for name, cells in found.items()}
     header = [f"input_{name}" if name in found else name for name in given] + list(found)
 
     text = io.StringIO()
@@ -92,4 +146,7 @@ def predict(
     # Excel needs the byte-order mark to see UTF-8, and other programs are better off without it.
     content = text.getvalue()
     write_atomically(output, content.encode("ascii" if content.isascii() else "utf-8-sig"))
-    return {"rows": len(rows.samples), "file": str(output), "notices": rows.notices}
+    notices = list(rows.notices)
+    if rows.predicted is not None and (blank := int((~rows.predicted).sum())):
+        notices.append(f"The prediction is left blank in {blank:,} of {len(first):,} rows.")
+    return {"rows": len(first), "file": str(output), "notices": notices}

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from numpy.typing import NDArray
+
 from ...engine.backends import open_backend
 from ...engine.errors import GradwireError
-from ...engine.training import Event, Snapshot, Stepped, Task, TrainingLoop, Validated
+from ...engine.training import Event, Head, Outcome, Snapshot, Stepped, Task, TrainingLoop, Validated, score
+from ...nodes import home
 from ...nodes.data import prepare
-from ...nodes.declaration import TrainingSettings
+from ...nodes.data.progress import listening
+from ...nodes.declaration import LossNode, TrainingSettings
 from ...nodes.document import Graph, SetSetting
 from ...nodes.lowering import analyze_fitted, assemble, source_of
-from . import home
 from .checking import memory_bytes, too_large
 from .diagnosis import versions
+from .evaluation import Evaluation, decision_of, names_of
+from .graphs import copy_of
 from .models import Model
 from .run_folder import RunFolder
 
@@ -50,7 +56,8 @@ class Run:
         self.backend = open_backend(device, settings.precision, threads, home.kernel_cache())
 
         tell("Reading the data")
-        self.data = prepare(source, settings.precision, start._schema if start else None)
+        with listening(lambda stage, share: tell(f"{stage}, {share:.0%}" if share else stage)):
+            self.data = prepare(source, settings.precision, start._schema if start else None)
         learning, self.analysis = (analyze_fitted(graph, self.data.schema, training=mode) for mode in (True, False))
         self.notices = [*self.data.notices, *map(str, learning.problems)]
         if self.backend.name != "cuda" and (reason := too_large(memory_bytes(learning, len(self.data.train)))):
@@ -65,6 +72,8 @@ class Run:
             network.main_head,
             self.data.train,
             self.data.validation,
+            self._classes() if settings.sampling == "balanced" else None,
+            self.data.train.expect,
         )
         self.loop = TrainingLoop(
             task, settings.recipe(), self.backend, self._log, Snapshot(start.weights) if start else None
@@ -82,6 +91,10 @@ class Run:
             self.loop.validate()  # Going on may only make it worse, and then these weights stay the best.
         self._checkpointed = time.monotonic()
         self._slice = 1
+
+    def _classes(self) -> NDArray[Any] | None:
+        found = (self.data.train.classes(target.port) for target in self.data.schema.targets)
+        return next((classes for classes in found if classes is not None), None)
 
     def _log(self, event: Event) -> None:
         if isinstance(event, Stepped):
@@ -108,10 +121,37 @@ class Run:
         self.graph.apply(SetSetting(None, "learning_rate", rate))
         self.folder.append("edits", {"step": self.loop.step, "set": {"training.learning_rate": rate}})
 
+    def set_decision(self, loss: str, settings: Mapping[str, Any]) -> None:
+        """Change a loss's positive class or threshold. Training, and which weights count as best, go on as before."""
+        for name, value in settings.items():
+            self.graph.apply(SetSetting(loss, name, value))
+        self.folder.append(
+            "edits", {"step": self.loop.step, "set": {f"{loss}.{name}": value for name, value in settings.items()}}
+        )
+
+    def heads(self, weights: Snapshot | None) -> list[Head]:
+        """With their thresholds as now set, or as chosen on the validation rows for these weights."""
+        heads = []
+        for name in self.analysis.losses:
+            node = self.graph.nodes[name]
+            settings, target = self.graph.registry[node.type].parse(node.settings), self.network.targets.get(name)
+            assert isinstance(settings, LossNode)
+            head, metric = settings.head(name, target), getattr(settings, "threshold_for", "fixed")
+            if target and metric != "fixed" and len(head.shares) == 2:
+                outcome = Outcome.of(head, self.loop.results(self.data.validation, weights))
+                ranking = Evaluation(outcome, target, self.data.validation).ranking()
+                head = replace(head, threshold=ranking.best_threshold(metric) or head.threshold) if ranking else head
+            heads.append(head)
+        return heads
+
     def model(self, *, best: bool) -> Model:
         """With the weights that were best on validation, or the present ones. Before a validation they are the same."""
         state = self.loop.best if best and self.loop.best else self.loop.store.snapshot(optimizer=False)
-        return Model(self.graph, self.data.schema, Snapshot(state.weights, position=state.position))
+        graph = copy_of(self.graph)
+        for head in self.heads(state):
+            if graph.nodes[head.name].settings.get("threshold_for", "fixed") != "fixed":
+                graph.apply(SetSetting(head.name, "threshold", head.threshold))
+        return Model(graph, self.data.schema, Snapshot(state.weights, position=state.position))
 
     def _write_checkpoints(self) -> None:
         present = self.loop.store.snapshot()
@@ -127,15 +167,18 @@ class Run:
         loop = self.loop
         self.state = "diverged" if loop.diverged else "finished" if loop.finished else "stopped"
         self._write_checkpoints()
+        heads, main = self.heads(loop.best), self.network.main_head
         result: dict[str, Any] = {
             "state": self.state,
             "steps": loop.step,
             "seconds": loop.seconds,
             "best_step": loop.best.position.step if loop.best else loop.step,
-            "validation": loop.score(self.data.validation, loop.best),
+            "validation": score(loop.results(self.data.validation, loop.best), heads, main),
         }
         if self.data.test and self.state == "finished":
-            result["test"] = loop.score(self.data.test, loop.best)
+            result["test"] = score(loop.results(self.data.test, loop.best), heads, main)
+        for head in (head for head in heads if head.name == main and head.scored):
+            result |= decision_of(head, names_of(self.network.targets[head.name]))
         self.folder.update(result)
         about = {"run": str(self.folder.path), "device": self.backend.name, "device_note": self.backend.note}
         return about | result | {"notices": self.notices}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,101 +10,33 @@ from typing import Any
 
 from ...engine.errors import GradwireError
 from ...nodes import document
-from ...nodes.data import DataReport, Field, TableSource
-from ...nodes.data.advice import is_id
+from ...nodes.data import DataReport
 from ...nodes.declaration import DataNode, LossNode
-from ...nodes.document import AddNode, Graph, MoveNode, Node
+from ...nodes.document import AddNode, Graph, Node
 from ...nodes.library import REGISTRY
+from ...nodes.lowering import analyze
 from .datasets import node_for, sound_report
-from .graphs import GraphBuilder, Outlet, PathLike, data_node, load_template, save_graph
+from .designs import design, loss_for
+from .graphs import PathLike, data_node, load_template, save_graph
+from .roles import suggested
 
-_TARGET_NAMES = ("target", "label", "class", "y", "outcome")
-_STEPS = 2500
-"""About as many as a starter takes, within limits on its epochs."""
-_COLUMN, _ROW = 200, 210
-
-
-def _with_roles(kind: type[DataNode], settings: dict[str, Any]) -> dict[str, Any]:
-    """A table's settings with a target, if none is chosen, and with ids ignored."""
-    source = kind.parse(settings).source()
-    if not isinstance(source, TableSource):
-        return settings
-    table = source.table()
-    table.require([*source.targets, *source.ignore])
-    columns = table.columns(dict(source.types), source.ignore)
-    ignored = {table.name_of(name) for name in source.ignore}
-    columns = [column for column in columns if column.name not in ignored and column.missing < len(table.lines)]
-    ids = [column.name for column in columns if is_id(column, table.values(column.name, column.type))]
-    targets = list(source.targets)
-    if not targets:
-        usable = [column.name for column in columns if column.type in ("number", "category") and column.name not in ids]
-        targets = [name for name in usable if name.casefold() in _TARGET_NAMES][:1] or usable[-1:]
-    ignore = [*source.ignore, *(name for name in ids if name not in map(table.name_of, targets))]
-    return settings | {"target": targets} | ({"ignore": ignore} if ignore else {})
-
-
-def _loss_for(target: Field) -> str:
-    return "cross_entropy" if target.labels else "squared_error"
-
-
-def _body(shape: tuple[int, ...], rows: int) -> list[tuple[str, dict[str, Any]]]:
-    width = 128 if rows >= 10_000 else 64
-    hidden = "dense", {"units": width, "activation": "relu"}
-    if len(shape) == 1:
-        # Many features for few rows are learned by heart, unless much is dropped.
-        dropout = "dropout", {"rate": 0.3 if shape[0] > 20 else 0.1}
-        return [hidden, dropout, hidden, dropout]
-    layers: list[tuple[str, dict[str, Any]]] = []
-    for stage in range(min(4, max(1, int(math.log2(min(shape[:2]) / 4))))):
-        layers.append(("conv2d", {"filters": min(32 << stage, 128), "activation": "relu"}))
-        layers += [("max_pool", {})] if min(shape[:2]) > 1 else []
-    return [*layers, ("flatten", {}), hidden, ("dropout", {})]
-
-
-def _starter(kind: type[DataNode], settings: dict[str, Any], report: DataReport) -> Graph:
-    assert report.schema is not None
-    inputs, *targets = report.schema.fields
-    rows = report.rows["training"]
-    batch = 32 if rows < 2000 else 64 if rows < 20_000 or len(inputs.shape) > 1 else 128
-    epochs = min(max(math.ceil(_STEPS / math.ceil(rows / batch)), 5), 200 if len(inputs.shape) == 1 else 30)
-    builder = GraphBuilder(
-        epochs=epochs, batch_size=batch, optimizer="adamw", learning_rate=0.002, weight_decay=0.05, schedule="cosine"
-    )
-
-    def add(name: str, x: float, y: float, *wired: Outlet, **chosen: Any) -> Outlet:
-        outlet = builder.add(name, *wired, **chosen)
-        builder.graph.apply(MoveNode(outlet.id, (x, y)))
-        return outlet
-
-    # The layers run in rows of four, the heads beneath them, and the targets' wires pass under all.
-    last = source = add(kind.name, 0, 100, **settings)
-    layers = _body(inputs.shape, rows)
-    for place, (name, chosen) in enumerate(layers):
-        last = add(name, 230 + place % 4 * _COLUMN + 60 * (place > 3), place // 4 * _ROW, last, **chosen)
-    top = math.ceil(len(layers) / 4) * _ROW
-    for place, target in enumerate(targets):
-        y = top + place * (_ROW + 50)
-        head = add("dense", 630, y, last, units="target")
-        add(_loss_for(target), 860, y + 110, head, source[target.port])
-        if len(targets) > 1:
-            add("output", 1070, y, head)
-    builder.graph.description = (
-        f"Predicts {', '.join(target.column for target in targets)} from {Path(settings['path']).name}."
-    )
-    return builder.graph
+_INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
 
 
 def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report: DataReport) -> None:
     """Give a template other data, and the loss that suits it."""
     assert report.schema is not None
     source = data_node(graph)
-    if (graph.nodes[source].type == "images") != (kind.name == "images") or len(report.schema.fields) > 2:
+    wired = {wire.source_port for wire in graph.outgoing[source]}
+    masks = any(target.labels and target.shape for target in report.schema.targets)
+    if not wired <= {field.port for field in report.schema.fields} or len(report.schema.targets) > 1 or masks:
+        takes = " and ".join(words for port, words in _INPUTS.items() if port in wired)
         raise GradwireError(
-            f"This template takes {'images' if graph.nodes[source].type == 'images' else 'a table'} with one target. "
+            f"This template takes {takes} with one target for each sample. "
             "Choose another, or leave the template out to get a starter network."
         )
     losses = [name for name, node in graph.nodes.items() if issubclass(REGISTRY[node.type], LossNode)]
-    changes = {source: (kind.name, settings), **{loss: (_loss_for(report.schema.fields[1]), {}) for loss in losses}}
+    changes = {source: (kind.name, settings), **{loss: loss_for(report.schema.targets[0]) for loss in losses}}
     for old, (type_name, chosen) in changes.items():
         before, index = graph.nodes[old], list(graph.nodes).index(old)
         wires = [*graph.incoming[old].values(), *graph.outgoing[old]]
@@ -117,6 +48,10 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
                 document.AddWire(replace(wire, source=name) if wire.source == old else replace(wire, target=name))
             )
     graph.description = ""
+    if errors := analyze(graph, lambda source: report).errors:
+        raise GradwireError(
+            f"The template does not fit this data. {errors[0]} Or leave the template out to get a starter network."
+        )
 
 
 def new(
@@ -136,10 +71,10 @@ def new(
     graph = Graph(REGISTRY) if template is None else load_template(template)
     if data is not None:
         kind, stored = node_for(data, settings or {})
-        stored = _with_roles(kind, stored)
+        stored = suggested(stored, lambda chosen: kind.parse(chosen).source())
         report = sound_report(kind.parse(stored).source())
         if template is None:
-            graph = _starter(kind, stored, report)
+            graph = design(kind.name, stored, report)
         else:
             _refit(graph, kind, stored, report)
     elif settings:

@@ -11,9 +11,9 @@ from typing import Any
 
 from ...engine.errors import GradwireError
 from ...engine.training import Event
+from ...nodes import home
 from ...nodes.document import Graph
 from ...nodes.files import check_writable
-from . import home
 from .graphs import GRAPH_SUFFIX, PathLike, set_settings
 from .models import Model, is_model_file, open_subject
 from .run import Run

@@ -17,12 +17,17 @@ from .options import (
     DataAssignments,
     Device,
     DeviceOption,
+    Horizon,
     Ignored,
+    Known,
+    Past,
+    Series,
     Sheet,
     Targets,
     TaskOption,
     TestData,
     Threads,
+    Time,
     Types,
     data_settings,
     file_argument,
@@ -114,6 +119,11 @@ def new(
     sheet: Sheet = "",
     test_data: TestData = None,
     task: TaskOption = None,
+    time: Time = "",
+    series: Series = "",
+    known: Known = None,
+    past: Past = None,
+    horizon: Horizon = None,
     assignments: DataAssignments = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
     as_json: AsJson = False,
@@ -123,20 +133,34 @@ def new(
         from .. import api
         from . import progress
 
-        settings = data_settings(target, ignore, types, sheet, test_data, task, assignments)
-        with progress.spinner("Reading"):
+        settings = data_settings(
+            target,
+            ignore,
+            types,
+            sheet,
+            test_data,
+            task,
+            assignments,
+            time,
+            series=series,
+            known=known,
+            past=past,
+            horizon=horizon,
+        )
+        with progress.working("Reading"):
             made = api.new(graph, template=template, data=data, settings=settings, overwrite=overwrite)
         result: dict[str, Any] = {"graph": str(graph), "template": template}
         if data is not None:
             chosen = next(iter(made.nodes.values())).settings
             result |= {role: chosen.get(role, []) for role in ("target", "ignore")}
+            result |= {role: chosen[role] for role in ("time", "series") if role in chosen}
             result["notices"] = [problem["message"] for problem in api.check(made)["problems"]]
     _show(result, as_json, "new")
 
 
 @app.command()
 def data(
-    path: Annotated[Path, file_argument("PATH", "A table, or IDX images.")],
+    path: Annotated[Path, file_argument("PATH", "A table, a folder, or images.")],
     head: Annotated[int, typer.Option(min=0, metavar="N", help="Show the first rows as they were read.")] = 0,
     target: Targets = None,
     ignore: Ignored = None,
@@ -144,6 +168,11 @@ def data(
     sheet: Sheet = "",
     test_data: TestData = None,
     task: TaskOption = None,
+    time: Time = "",
+    series: Series = "",
+    known: Known = None,
+    past: Past = None,
+    horizon: Horizon = None,
     assignments: DataAssignments = None,
     as_json: AsJson = False,
 ) -> None:
@@ -152,10 +181,37 @@ def data(
         from .. import api
         from . import progress
 
-        settings = data_settings(target, ignore, types, sheet, test_data, task, assignments)
-        with progress.spinner("Reading"):
+        settings = data_settings(
+            target,
+            ignore,
+            types,
+            sheet,
+            test_data,
+            task,
+            assignments,
+            time,
+            series=series,
+            known=known,
+            past=past,
+            horizon=horizon,
+        )
+        with progress.working("Reading"):
             result = api.data(path, head=head, settings=settings)
     _show(result, as_json, "data")
+
+
+@app.command()
+def download(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="mnist, fashion-mnist or trec.")], as_json: AsJson = False
+) -> None:
+    """Fetch a public data set. The data path download:NAME then reads it."""
+    with _sentences(as_json):
+        from .. import api
+        from . import progress
+
+        with progress.working("Downloading"):
+            result = api.download(name)
+    _show(result, as_json, "download")
 
 
 @app.command()
@@ -167,9 +223,10 @@ def check(
     """Show problems, shapes, parameters, FLOPs and memory."""
     with _sentences(as_json):
         from .. import api
-        from . import reports
+        from . import progress, reports
 
-        result = api.check(graph, settings=parse_assignments(assignments))
+        with progress.working("Checking"):
+            result = api.check(graph, settings=parse_assignments(assignments))
     _show(result, as_json, "check")
     for problem in result["problems"]:
         print(reports.problem(problem), file=sys.stderr)
@@ -219,7 +276,7 @@ def train(
 @app.command()
 def evaluate(
     model: Annotated[Path, file_argument("MODEL", "A trained model.")],
-    data: Annotated[Path, file_argument("DATA", "A table, or IDX images. Of a folder, the test part is taken.")],
+    data: Annotated[Path, file_argument("DATA", "A table or images. Of a folder, the test part is taken.")],
     sheet: Sheet = "",
     device: DeviceOption = Device.auto,
     threads: Threads = None,
@@ -230,7 +287,7 @@ def evaluate(
         from .. import api
         from . import progress
 
-        with progress.spinner("Scoring"):
+        with progress.working("Scoring"):
             result = api.evaluate(model, data, sheet=sheet, device=device.value, threads=threads)
     _show(result, as_json, "evaluate")
 
@@ -238,7 +295,7 @@ def evaluate(
 @app.command()
 def predict(
     model: Annotated[Path, file_argument("MODEL", "A trained model.")],
-    data: Annotated[Path, file_argument("DATA", "A table, or IDX images. It needs no target.")],
+    data: Annotated[Path, file_argument("DATA", "A table, an image or a folder. It needs no target.")],
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE.csv", help="Where to write.")],
     sheet: Sheet = "",
     device: DeviceOption = Device.auto,
@@ -250,7 +307,7 @@ def predict(
         from .. import api
         from . import progress
 
-        with progress.spinner("Predicting"):
+        with progress.working("Predicting"):
             result = api.predict(model, data, output, sheet=sheet, device=device.value, threads=threads)
     _show(result, as_json, "predict")
 

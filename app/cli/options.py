@@ -9,6 +9,8 @@ import typer
 class Task(StrEnum):
     classify = "classify"
     regress = "regress"
+    multilabel = "multilabel"
+    forecast = "forecast"
 
 
 class Device(StrEnum):
@@ -39,13 +41,26 @@ Assignments = Annotated[
 Targets = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to predict. Repeatable.")]
 Ignored = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. Repeatable.")]
 Types = Annotated[
-    list[str] | None, typer.Option("--type", metavar="COLUMN=TYPE", help="number, category, text or date. Repeatable.")
+    list[str] | None,
+    typer.Option("--type", metavar="COLUMN=TYPE", help="number, category, text, date or image. Repeatable."),
 ]
 Sheet = Annotated[str, typer.Option(metavar="NAME", help="A spreadsheet's sheet.", show_default=False)]
 TestData = Annotated[str | None, typer.Option(metavar="PATH", help="Data to score once, after training.")]
-TaskOption = Annotated[Task | None, typer.Option(help="Whether the target holds classes or numbers.")]
+TaskOption = Annotated[Task | None, typer.Option(help="What to do with the target.")]
+Time = Annotated[
+    str,
+    typer.Option(
+        metavar="COLUMN[,COLUMN]",
+        help="When each row is. With another task than forecast, it orders the split.",
+        show_default=False,
+    ),
+]
+Series = Annotated[str, typer.Option(metavar="COLUMN", help="What tells several series apart.", show_default=False)]
+Known = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column whose future is known. Repeatable.")]
+Past = Annotated[int | None, typer.Option(min=1, metavar="N", help="Steps that a forecast looks back.")]
+Horizon = Annotated[int | None, typer.Option(min=1, metavar="N", help="Steps to forecast.")]
 DataAssignments = Annotated[
-    list[str] | None, typer.Option("--set", metavar="data.SETTING=VALUE", help="Override one of the reader's guesses.")
+    list[str] | None, typer.Option("--set", metavar="data.SETTING=VALUE", help="Change any setting of the data node.")
 ]
 
 
@@ -72,6 +87,8 @@ def data_settings(
     test_data: str | None,
     task: Task | None,
     assignments: list[str] | None,
+    time: str,
+    **of_series: Any,
 ) -> dict[str, Any]:
     """The data options as settings of a data node."""
     if any("=" not in pair for pair in types or ()):
@@ -84,6 +101,8 @@ def data_settings(
         "sheet": sheet,
         "test_path": test_data,
         "task": task and task.value,
+        "time": [name.strip() for name in time.split(",") if name.strip()],
+        **of_series,
     }
     others = {address.removeprefix("data."): value for address, value in parse_assignments(assignments).items()}
     return {name: value for name, value in given.items() if value} | others

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Self
 
 from rich.console import Console
@@ -11,18 +12,35 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn, 
 
 from ...engine.checks import Case
 from ...engine.training import Event, Stepped, Validated
+from ...nodes.data.progress import listening
 from ..api.run import Run
 from ..api.training import Observer
 
 _MOST_LINES = 10
+_QUIET_SECONDS = 5
 
 
 def _console() -> Console:
     return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def spinner(doing: str) -> AbstractContextManager[object]:
-    return _console().status(doing)
+@contextmanager
+def working(doing: str) -> Iterator[None]:
+    """A bar that follows the readers' stages. Without a terminal, a line now and then if the work is long."""
+    console, said = _console(), time.monotonic()
+    columns = TextColumn("{task.description}", markup=False), BarColumn()
+    bar = Progress(*columns, console=console, transient=True)
+    task = bar.add_task(doing, total=1)
+
+    def show(stage: str, share: float) -> None:
+        nonlocal said
+        bar.update(task, description=stage, completed=share)
+        if not console.is_terminal and time.monotonic() - said > _QUIET_SECONDS:
+            console.print(f"{stage}, {share:.0%}")
+            said = time.monotonic()
+
+    with bar if console.is_terminal else nullcontext(), listening(show):
+        yield
 
 
 def track_cases(cases: Iterable[Case], device: str) -> Iterable[Case]:
@@ -33,11 +51,11 @@ def track_cases(cases: Iterable[Case], device: str) -> Iterable[Case]:
 class TrainingProgress(Observer):
     def __init__(self) -> None:
         self._console = _console()
-        columns = TextColumn("{task.description}"), BarColumn(), TimeRemainingColumn()
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
         self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
         self._task = self._bar.add_task("Starting", total=None)
         self._per_epoch = self._epochs = self._total = 1
-        self._lines = 0
+        self._lines, self._headline = 0, "loss"
 
     def __enter__(self) -> Self:
         self._bar.__enter__()
@@ -56,6 +74,7 @@ class TrainingProgress(Observer):
             run.settings.epochs,
             run.loop.total_steps,
         )
+        self._headline = run.loop.task.headline
         self._bar.update(self._task, total=self._total)
         for notice in run.notices:
             self._console.print(notice)
@@ -68,6 +87,8 @@ class TrainingProgress(Observer):
         elif isinstance(event, Validated) and event.step * _MOST_LINES // self._total > self._lines:
             self._lines = event.step * _MOST_LINES // self._total
             scores = ", ".join(
-                f"{name} {event.metrics[name]:.4g}" for name in ("loss", "accuracy", "rmse") if name in event.metrics
+                f"{name} {event.metrics[name]:.4g}"
+                for name in dict.fromkeys(("loss", self._headline))
+                if event.metrics.get(name) is not None
             )
             self._console.print(f"{epoch}: validation {scores}")

@@ -10,6 +10,8 @@ from ..api.checking import bytes_text
 
 Result = dict[str, Any]
 
+_MOST_CONFUSED = 12
+
 
 def _table(rows: Sequence[Sequence[str]], left: int) -> str:
     """The first `left` columns are flush left, the others flush right."""
@@ -35,6 +37,13 @@ def _scores(parts: dict[str, Result]) -> str:
         for name in names
     ]
     tables = [_table([["", *columns], *rows], left=1)]
+    for column in first.get("columns", ()):
+        alone = {
+            name: metrics["columns"][column] | {"baseline": metrics["baseline"]["columns"][column]}
+            for name, metrics in parts.items()
+            if column in metrics["columns"]
+        }
+        tables.append(f"{column} alone:\n" + _scores(alone))
     for head in first.get("heads", ()):
         tables.append(f"{head} alone:\n" + _scores({name: metrics["heads"][head] for name, metrics in parts.items()}))
     return "\n\n".join(tables)
@@ -64,6 +73,11 @@ def check(result: Result) -> str:
     return _table([["node", "type", "shape", "parameters"], *rows], left=3) + f"\n\n{totals}{memory}{verdict}"
 
 
+def _decision(result: Result) -> list[str]:
+    found = result.get("decision")
+    return [f'"{found["positive"]}" is predicted from a probability of {found["threshold"]:g}.'] if found else []
+
+
 def train(result: Result) -> str:
     lines = [
         f"{result['steps']:,} steps in {result['seconds']:.1f} s on {result['device']}. "
@@ -71,13 +85,34 @@ def train(result: Result) -> str:
         "",
         _scores({part: result[part] for part in ("validation", "test") if part in result}),
         "",
+        *_decision(result),
         f"Run: {result['run']}",
     ]
     return "\n".join([*lines, f"Model: {result['model']}"] if result["model"] else lines)
 
 
 def evaluate(result: Result) -> str:
-    return f"{result['rows']:,} rows\n\n{_scores({'model': result})}"
+    at = result["checkpoint"]
+    parts = [
+        f"{result['rows']:,} rows, with the weights of step {at['step']:,} (epoch {at['epoch']:,})",
+        _scores({"model": result}),
+        *_decision(result),
+    ]
+    if (confusion := result.get("confusion")) and len(confusion["classes"]) <= _MOST_CONFUSED:
+        names = [_cell(name) for name in confusion["classes"]]
+        rows = [
+            [name, *(f"{count:,}" for count in counts)] for name, counts in zip(names, confusion["counts"], strict=True)
+        ]
+        parts.append(_table([["true \\ predicted", *(name[:8] for name in names)], *rows], left=1))
+    if result.get("worst"):
+        keys = [key for key in ("sample", "truth", "prediction") if result["worst"][0][key]]
+        rows = [[_cell(found[key], 50) for key in keys] for found in result["worst"]]
+        parts.append(_table([["worst samples", *keys[1:]], *rows], left=3))
+    return "\n\n".join(parts)
+
+
+def download(result: Result) -> str:
+    return f"It is in {result['folder']}. Start with: gradwire new mine.gradwire --data {result['path']}"
 
 
 def doctor(result: Result) -> str:
@@ -93,15 +128,15 @@ def doctor(result: Result) -> str:
 
 def new(result: Result) -> str:
     roles = [
-        f" {said}: {', '.join(result[role])}."
-        for role, said in (("target", "Target"), ("ignore", "Ignored"))
+        f" {said}: {result[role] if isinstance(result[role], str) else ', '.join(result[role])}."
+        for role, said in (("target", "Target"), ("time", "Time"), ("series", "Series"), ("ignore", "Ignored"))
         if result.get(role)
     ]
     return f"Wrote {result['graph']}.{''.join(roles)}"
 
 
-def _cell(value: Any) -> str:
-    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())[:30]
+def _cell(value: Any, most: int = 30) -> str:
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())[:most]
 
 
 def data(result: Result) -> str:
@@ -110,6 +145,8 @@ def data(result: Result) -> str:
         f"{result['rows']:,} rows. " + ", ".join(f"{name}: {value}" for name, value in result["read_as"].items()),
         _table([keys, *([_cell(column.get(key)) for key in keys] for column in result["columns"])], left=2),
     ]
+    if result.get("parts"):
+        parts.append("Samples: " + ", ".join(f"{count:,} {part}" for part, count in result["parts"].items()))
     if result["skipped"]:
         parts.append("\n".join(f"Skipped, {found['where']}: {found['why']}" for found in result["skipped"]))
     if result.get("head"):
@@ -122,4 +159,6 @@ def predict(result: Result) -> str:
     return f"Wrote {result['rows']:,} rows to {result['file']}."
 
 
-REPORTS = {report.__name__: report for report in (templates, new, data, check, train, evaluate, predict, doctor)}
+REPORTS = {
+    report.__name__: report for report in (templates, new, data, download, check, train, evaluate, predict, doctor)
+}

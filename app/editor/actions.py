@@ -30,6 +30,13 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         Action("new", "&New", lambda window: window.files.new(), ("Ctrl+N",)),
         Action("templates", "New from &template…", lambda window: window.show_templates(), ("Ctrl+Shift+N",)),
         Action("from_data", "New from &data…", lambda window: window.files.new_from_data(), ("Ctrl+D",)),
+        Action(
+            "from_folder",
+            "New from a &folder…",
+            lambda window: window.files.new_from_data(folder=True),
+            ("Ctrl+Shift+D",),
+        ),
+        Action("download", "Down&load data…", lambda window: window.files.download()),
         Action("open", "&Open…", lambda window: window.files.open(), ("Ctrl+O",)),
         None,
         Action("save", "&Save", lambda window: window.files.save(), ("Ctrl+S",)),
@@ -48,6 +55,9 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
             ("Ctrl+Shift+E",),
         ),
         Action("predict", "&Predict a file…", lambda window: window.files.predict(), ("Ctrl+P",)),
+        Action(
+            "predict_folder", "Predict a fold&er…", lambda window: window.files.predict(folder=True), ("Ctrl+Shift+P",)
+        ),
         None,
         Action("quit", "&Quit", lambda window: window.close(), ("Ctrl+Q",)),
     ),
@@ -63,7 +73,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
     "&Graph": (
         Action("search", "&Add a node…", lambda window: window.palette_panel.start_search(), ("Ctrl+K",)),
         Action("starter", "Make a &starter network for the data", lambda window: window.files.starters.rebuild()),
-        Action("reread", "&Read the data again", lambda window: window.document.reanalyze(), ("Ctrl+Shift+R",)),
+        Action("reread", "&Read the data again", lambda window: window.document.read_again(), ("Ctrl+Shift+R",)),
     ),
     "&Train": (
         Action("train", "&Train or pause", lambda window: window.trainer.toggle(), ("F5", "Ctrl+Return")),

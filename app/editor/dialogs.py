@@ -6,14 +6,17 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
-DATA_PATTERN = "Data (*.csv *.tsv *.txt *.data *.gz *.xlsx *.xls *.ods *.parquet *.jsonl);;All files (*)"
+DATA_PATTERN = (
+    "Data (*.csv *.tsv *.txt *.data *.train *.test *.label *.gz *.xlsx *.xls *.ods *.parquet *.jsonl *.npy *.npz "
+    "*.jpg *.jpeg *.png *.tif *.tiff *.bmp *.webp);;All files (*)"
+)
 
 
 def ask_path(
     parent: QWidget, title: str, start: Path, pattern: str = "", *, save_as: str = "", folder: bool = False
 ) -> Path | None:
     """`save_as` is the suffix of a file to write. The dialog adds it before it warns of overwriting."""
-    dialog = QFileDialog(parent, title, str(start.parent if save_as else start), pattern)
+    dialog = QFileDialog(parent, title, str(start.parent if save_as else start), "" if folder else pattern)
     dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFile)
     if save_as:
         dialog.setFileMode(QFileDialog.FileMode.AnyFile)

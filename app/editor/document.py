@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,18 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
+from ...engine.errors import GradwireError
 from ...nodes import document as edits
-from ...nodes.data import DataReport, Source, describe, stamps
+from ...nodes.data import DataReport, Source, describe
 from ...nodes.declaration import DataNode, NodeType
 from ...nodes.document import AddNode, Edit, Graph, MoveNode, Node, Position, Refusal, Wire
 from ...nodes.lowering import analyze
 from ..api.checking import memory_bytes
+from ..api.graphs import data_node
 from ..api.starters import new
 from .background import Background
+
+_KEPT_REPORTS = 16
 
 
 class _Command(QUndoCommand):
@@ -45,6 +50,8 @@ class Document(QObject):
     measured = Signal()
     saved = Signal()
     selection_changed = Signal()
+    data_opened = Signal()
+    """A network has been made for some data."""
     refused = Signal(str)
     informed = Signal(str)
 
@@ -52,7 +59,7 @@ class Document(QObject):
         super().__init__(parent)
         self.history = QUndoStack(self)
         self.background = Background(self)
-        self._reports: dict[Source, tuple[object, DataReport]] = {}
+        self._reports: dict[Source, DataReport] = {}
         self._reshaped = False
         self.selected: tuple[str, ...] = ()
         self.selected_wire: Wire | None = None
@@ -132,6 +139,7 @@ class Document(QObject):
 
     def reanalyze(self) -> None:
         self._reshaped, self.memory = False, None
+        self._forget_stale_data()
         analysis = self.analysis = analyze(self.graph, self._describe)
         self.analyzed.emit()
         if not analysis.errors and not analysis.waiting:
@@ -142,25 +150,47 @@ class Document(QObject):
             self.memory = result
             self.measured.emit()
 
-    def report_of(self, node: str) -> DataReport | None:
-        """What is known of a data node's source. None for other nodes, and while it is being read."""
+    @property
+    def data_node(self) -> str | None:
+        """The one that training reads or, failing that, the one with the most wires."""
+        with suppress(GradwireError):
+            return self.analysis.data_node if self.analysis.data_node in self.graph.nodes else data_node(self.graph)
+        return None
+
+    def _source_of(self, node: str) -> Source | None:
         kind = self.type_of(node)
         if kind is None or not issubclass(kind, DataNode):
             return None
-        return self._describe(kind.parse_leniently(self.graph.nodes[node].settings).source())
+        return kind.parse_leniently(self.graph.nodes[node].settings).source()
+
+    def report_of(self, node: str) -> DataReport | None:
+        """What is known of a data node's source. None for other nodes, and while it is being read."""
+        source = self._source_of(node)
+        return self._describe(source) if source else None
+
+    def read_again(self) -> None:
+        self._reports.clear()
+        self.reanalyze()
 
     def _describe(self, source: Source) -> DataReport | None:
-        stamp = stamps(source)
-        if source in self._reports and self._reports[source][0] == stamp:
-            return self._reports[source][1]
-        if not self.background.busy_with(source):
-            self.background.submit(source, partial(describe, source), partial(self._on_report, source, stamp))
-        return None
+        if source not in self._reports and not self.background.busy_with(source):
+            self.background.submit(source, partial(describe, source), partial(self._on_report, source))
+        return self._reports.get(source)
 
-    def _on_report(self, source: Source, stamp: object, result: DataReport | Exception) -> None:
+    def _forget_stale_data(self) -> None:
+        wanted = set(map(self._source_of, self.graph.nodes))
+        self.background.drop(lambda key: isinstance(key, Source) and key not in wanted)
+        recent = list(self._reports)[-_KEPT_REPORTS:]
+        self._reports = {
+            source: report
+            for source, report in self._reports.items()
+            if (report.is_current if source in wanted else source in recent)
+        }
+
+    def _on_report(self, source: Source, result: DataReport | Exception) -> None:
         if isinstance(result, Exception):
             result = DataReport(
                 error=f"The data could not be read ({type(result).__name__}: {result}). Choose another file."
             )
-        self._reports[source] = stamp, result
+        self._reports[source] = result
         self.reanalyze()

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from ...engine.errors import GradwireError
+from ...nodes.data.downloads import PUBLIC_SETS
 from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.models import MODEL_SUFFIX, open_subject
 from ..api.starters import new
@@ -20,7 +21,9 @@ from .trainer import Trainer
 class Files:
     def __init__(self, window: QWidget, document: Document, trainer: Trainer) -> None:
         self._window, self._document, self._trainer = window, document, trainer
-        self.starters = Starters(document, self.may_leave)
+        self.starters = Starters(
+            document, self.may_leave, lambda text: self._message(text, QMessageBox.StandardButton.Ok)
+        )
 
     @property
     def _folder(self) -> Path:
@@ -47,9 +50,19 @@ class Files:
         if self.may_leave():
             self._document.open(new(template=template), name=template or "untitled")
 
-    def new_from_data(self) -> None:
-        if path := ask_path(self._window, "Choose your data", self._folder, DATA_PATTERN):
+    def new_from_data(self, folder: bool = False) -> None:
+        if path := ask_path(self._window, "Choose your data", self._folder, DATA_PATTERN, folder=folder):
             self.starters.start_from(path)
+
+    def download(self) -> None:
+        sets = "\n".join(f"{name}: {public.summary}." for name, public in PUBLIC_SETS.items())
+        box = QMessageBox(self._window, text=f"Fetch a public data set, and open a starter network for it.\n\n{sets}")
+        choices = {box.addButton(name, QMessageBox.ButtonRole.AcceptRole).text(): name for name in PUBLIC_SETS}
+        box.addButton(QMessageBox.StandardButton.Cancel)
+        box.exec()
+        if name := choices.get(box.clickedButton().text()):
+            self.starters.download(name)
+        box.deleteLater()
 
     def take(self, path: Path) -> None:
         """Open a graph or a model, or start from data."""
@@ -101,10 +114,10 @@ class Files:
         if path := ask_path(self._window, "Save model", start, f"Models (*{MODEL_SUFFIX})", save_as=MODEL_SUFFIX):
             self._trainer.save_model(path, best=best)
 
-    def predict(self) -> None:
+    def predict(self, folder: bool = False) -> None:
         if self._trainer.run is None:
             self._document.refused.emit("There is no model to predict with yet. Press Train first.")
-        elif data := ask_path(self._window, "Choose the rows to predict", self._folder, DATA_PATTERN):
+        elif data := ask_path(self._window, "Choose what to predict", self._folder, DATA_PATTERN, folder=folder):
             start = data.with_name(f"{data.stem} predicted.csv")
             if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
                 self._trainer.predict(data, output)

@@ -3,56 +3,91 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from ...engine.errors import GradwireError
-from ...nodes.data.idx import holds_images
+from ...nodes.data.images import holds_images
+from ...nodes.data.progress import Cancelled
 from ...nodes.document import AddNode, AddWire, Batch, Edit, Graph, configure, delete
-from ..api.graphs import data_node
+from ...nodes.library.sources import ReadsTable, Series, Table
+from ..api.datasets import download
 from ..api.starters import new
 from .document import Document
 
 
+def _downloaded(name: str) -> Graph:
+    return new(data=download(name)["path"])
+
+
+def _attempt(data: Path) -> Graph | tuple[str, Exception]:
+    """The starter or, if there can be none, the type of node that reads this path, and why."""
+    try:
+        return new(data=data)
+    except Cancelled:
+        raise
+    except Exception as error:
+        with suppress(GradwireError):
+            if holds_images(data):
+                return "images", error
+        return "table", error
+
+
 class Starters:
-    def __init__(self, document: Document, may_leave: Callable[[], bool]) -> None:
-        self._document, self._may_leave = document, may_leave
+    def __init__(self, document: Document, may_leave: Callable[[], bool], complain: Callable[[str], object]) -> None:
+        self._document, self._may_leave, self._complain = document, may_leave, complain
 
     def start_from(self, data: Path) -> None:
         """Open a starter network for this data, once it has been read."""
-        self._document.informed.emit(f"Reading {data.name}…")
-        self._document.background.submit("starter", partial(new, data=data), partial(self._open_starter, data))
+        self._document.background.submit("starter", partial(_attempt, data), partial(self._open_starter, data))
 
-    def _open_starter(self, data: Path, graph: Graph | Exception) -> None:
-        if not self._may_leave():
+    def download(self, name: str) -> None:
+        self._document.background.submit("starter", partial(_downloaded, name), partial(self._open_starter, Path(name)))
+
+    def _open_starter(self, data: Path, result: Graph | tuple[str, Exception] | Exception) -> None:
+        document = self._document
+        if isinstance(result, Exception):
+            if not isinstance(result, Cancelled):
+                self._complain(str(result))
+        elif not self._may_leave():
             return
-        if isinstance(graph, Exception):
+        elif isinstance(result, Graph):
+            document.open(result, name=data.stem)
+            document.informed.emit(f"{result.description} The Data tab shows how it was read. Press Train.")
+            document.data_opened.emit()
+        else:
             # The data node alone, so that the guess at fault can be overridden in its settings.
-            self._document.open(new(), name=data.stem)
-            self._document.add_node("images" if holds_images(data) else "table", (0, 0), {"path": str(data)})
-            self._document.refused.emit(f"{graph} Then choose Make a starter network in the Graph menu.")
-            return
-        self._document.open(graph, name=data.stem)
-        self._document.informed.emit(f"{graph.description} The Data tab has each column's role. Press Train.")
+            document.open(new(), name=data.stem)
+            document.add_node(result[0], (0, 0), {"path": str(data)})
+            document.refused.emit(f"{result[1]} Then press New starter in the Data tab.")
+            document.data_opened.emit()
 
-    def rebuild(self) -> None:
+    def rebuild(self, task: str | None = None) -> None:
         """Replace the network by a starter for the data node's present settings, as one undo step."""
         document = self._document
-        try:
-            node = document.graph.nodes[data_node(document.graph)]
-            if not node.settings.get("path"):
-                raise GradwireError("A starter network needs a Table or Images node with a file.")
-        except GradwireError as error:
-            document.refused.emit(str(error))
+        node = document.graph.nodes.get(document.data_node or "")
+        if node is None or not node.settings.get("path"):
+            document.refused.emit("A starter network needs a Table, Images or Series node with a file.")
             return
-        job = partial(new, data=node.settings["path"], settings=node.settings)
+        settings = {name: value for name, value in node.settings.items() if name != "features"}
+        task = task or ("forecast" if node.type == Series.name else settings.get("task", "auto"))
+        if node.type in (Table.name, Series.name):
+            if (task == "forecast") != (node.type == Series.name):
+                settings = {name: value for name, value in settings.items() if name in ReadsTable.declared()}
+            settings["task"] = task
+        job = partial(new, data=node.settings["path"], settings=settings)
         document.background.submit("starter", job, partial(self._replace_network, document.graph))
 
     def _replace_network(self, asked_for: Graph, starter: Graph | Exception) -> None:
         document = self._document
         if isinstance(starter, Exception):
-            document.refused.emit(str(starter))
+            document.reanalyze()
+            if not isinstance(starter, Cancelled):
+                document.refused.emit(str(starter))
         elif document.graph is asked_for:
             cleared = delete(asked_for, asked_for.nodes), configure(asked_for, None, starter.training)
             added: list[Edit] = [*map(AddNode, starter.nodes.values()), *map(AddWire, starter.wires)]
             document.do("make a starter network", Batch((*cleared, *added)))
+            document.informed.emit(starter.description)
+            document.data_opened.emit()

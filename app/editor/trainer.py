@@ -9,12 +9,16 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...engine.training import Metrics
+from ...nodes import home
 from ...nodes.document import graph_to_data
-from ..api import home
+from ...nodes.lowering.analysis import LoweredNode
 from ..api.worker import Worker, messages
 from .document import Document
 
 SHORTEST_RUN_SECONDS = 8.0
+
+_DECISION = {"positive", "threshold", "threshold_for"}
+"""A loss's settings that act on its results, and not on training."""
 
 
 class Phase(Enum):
@@ -25,12 +29,22 @@ class Phase(Enum):
     ENDED = auto()
 
 
+def _essence(node: LoweredNode) -> object:
+    return type(node.settings), node.settings.model_dump(exclude=_DECISION), node.wires, node.outputs
+
+
+def _decision(node: LoweredNode) -> dict[str, Any]:
+    return node.settings.model_dump(include=_DECISION)
+
+
 class Trainer(QObject):
     changed = Signal()
     """Any of the attributes may have changed."""
     cleared = Signal()
     received = Signal(object)
     """An event of the present run."""
+    decided = Signal()
+    """A loss's positive class or threshold has changed in the run."""
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
@@ -61,6 +75,7 @@ class Trainer(QObject):
         self.outdated = False
         """Whether the graph has changed since the run began."""
         self._trained = self._document.analysis
+        self._decisions = {name: _decision(node) for name, node in self._trained.nodes.items()}
         self.cleared.emit()
         self.changed.emit()
 
@@ -77,9 +92,7 @@ class Trainer(QObject):
     def in_run(self, node: str) -> bool:
         """Whether the run has this node as it now stands on the canvas."""
         then, now = self._trained.nodes.get(node), self._document.analysis.nodes.get(node)
-        return bool(
-            then and now and (then.settings, then.wires, then.outputs) == (now.settings, now.wires, now.outputs)
-        )
+        return bool(then and now and _essence(then) == _essence(now))
 
     def warm_up(self) -> Worker:
         """Start the process ahead of need, since it takes a moment."""
@@ -152,6 +165,9 @@ class Trainer(QObject):
     def predict(self, data: Path, output: Path) -> None:
         self._send(messages.Predict(data, output))
 
+    def evaluate(self, request: messages.Evaluate) -> None:
+        self._send(request)
+
     def close(self) -> None:
         self._timer.stop()
         if self._worker and self._worker.alive:
@@ -176,7 +192,11 @@ class Trainer(QObject):
         """All that a run cannot take up as it goes."""
         graph = self._document.graph
         training = {name: value for name, value in graph.training.items() if name != "learning_rate"}
-        return [(node.id, node.type, node.settings) for node in graph.nodes.values()], graph.wires, training
+        nodes = [
+            (node.id, node.type, {name: value for name, value in node.settings.items() if name not in _DECISION})
+            for node in graph.nodes.values()
+        ]
+        return nodes, graph.wires, training
 
     def _follow_document(self) -> None:
         if self.phase is Phase.IDLE:
@@ -190,6 +210,11 @@ class Trainer(QObject):
         if self.active and valid and analysis.training.learning_rate != self._rate:
             self._rate = analysis.training.learning_rate
             self._send(messages.SetLearningRate(self._rate))
+        for name in filter(self.in_run, analysis.losses):
+            if (decision := _decision(analysis.nodes[name])) != self._decisions.setdefault(name, decision):
+                self._decisions[name] = decision
+                self._send(messages.SetDecision(name, decision))
+                self.decided.emit()
         self.changed.emit()
 
     def _poll(self) -> None:

@@ -13,10 +13,12 @@ from .actions import install_actions
 from .canvas import Canvas
 from .document import Document
 from .files import Files
-from .panels import DataPanel, NodePanel, PalettePanel, StatusBar, Toolbar, TrainingPanel, Welcome
+from .panels import DataPanel, NodePanel, PalettePanel, RowsPage, StatusBar, Toolbar, TrainingPanel, Welcome
 from .panels.widgets import column
-from .plots import ActivationsPanel, CurvesPanel
+from .plots import ActivationsPanel, CurvesPanel, EvaluationPage, SamplesPage
 from .trainer import Trainer
+
+_EVALUATION_HEIGHT = 340
 
 
 def _split(orientation: Qt.Orientation, parts: list[tuple[QWidget, int, int]]) -> QSplitter:
@@ -49,7 +51,12 @@ class Window(QMainWindow):
         self.toolbar = Toolbar(document, trainer, self.commands)
         self.curves = CurvesPanel(trainer)
         self.activations = ActivationsPanel(document, trainer)
-        self.node_panel, self.data_panel = NodePanel(document), DataPanel(document)
+        self.evaluation, self.rows = EvaluationPage(document, trainer), RowsPage(document)
+        self.samples = SamplesPage(self.evaluation, trainer)
+        self.curves.add_page("Evaluation", self.evaluation)
+        self.curves.add_page("Rows", self.rows, self.rows.caption)
+        self.activations.add_page("Samples", self.samples, self.samples.caption)
+        self.node_panel, self.data_panel = NodePanel(document), DataPanel(document, self.files.starters.rebuild)
         self.training_panel = TrainingPanel(document, trainer)
         self.inspector = QTabWidget()
         for title, panel in (("Node", self.node_panel), ("Training", self.training_panel), ("Data", self.data_panel)):
@@ -57,7 +64,7 @@ class Window(QMainWindow):
 
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
         plots = _split(across, [(self.curves, 580, 4), (self.activations, 440, 3)])
-        middle = _split(down, [(self.canvas, 560, 2), (plots, 280, 1)])
+        self._middle = middle = _split(down, [(self.canvas, 560, 2), (plots, 280, 1)])
         body = _split(across, [(self.palette_panel, 200, 0), (middle, 1000, 1), (self.inspector, 300, 0)])
         self._workbench = QWidget()
         column(self._workbench, self.toolbar, body).setStretch(1, 1)
@@ -74,6 +81,12 @@ class Window(QMainWindow):
         self.canvas.search_requested.connect(self.palette_panel.start_search)
         document.replaced.connect(self.show_workbench)
         document.selection_changed.connect(self._show_selected)
+        document.data_opened.connect(self._show_data)
+        document.background.progressed.connect(self._show_status)
+        trainer.cleared.connect(self._leave_rows)
+        self.curves.tabs.currentChanged.connect(self._make_room)
+        self.evaluation.samples_wanted.connect(partial(self.activations.show_page, self.samples))
+        self.samples.opened.connect(partial(self.activations.show_page, self.activations.view))
         for signal in (document.replaced, document.saved, document.history.indexChanged, trainer.changed):
             signal.connect(self._refresh)
         self._refresh()
@@ -95,13 +108,40 @@ class Window(QMainWindow):
         if self.document.current:
             self.inspector.setCurrentWidget(self.node_panel)
 
+    def _show_data(self) -> None:
+        self.inspector.setCurrentWidget(self.data_panel)
+        self.curves.show_page(self.rows)
+        self.canvas.fit()
+
+    def _leave_rows(self) -> None:
+        if self.rows.isVisible():
+            self.curves.show_page(self.curves.page)
+
+    def _make_room(self) -> None:
+        above, below = self._middle.sizes()
+        if self.evaluation.isVisible() and below < (wanted := min(_EVALUATION_HEIGHT, (above + below) // 2)):
+            self._middle.setSizes([above + below - wanted, wanted])
+
+    def _show_status(self, progress: object) -> None:
+        self.statusBar().setVisible(progress is not None or self._pages.currentWidget() is self._workbench)
+
     def _refresh(self) -> None:
         history, working = self.document.history, self._pages.currentWidget() is self._workbench
         self.setWindowTitle(f"{self.document.name}[*] – Gradwire" if working else "Gradwire[*]")
         self.setWindowModified(not history.isClean())
         possible = {"undo": history.canUndo(), "redo": history.canRedo(), "stop": self.trainer.active}
         for name, command in self.commands.items():
-            always = name in ("new", "templates", "from_data", "open", "quit", "gestures", "about")
+            always = name in (
+                "new",
+                "templates",
+                "from_data",
+                "from_folder",
+                "download",
+                "open",
+                "quit",
+                "gestures",
+                "about",
+            )
             command.setEnabled(always or (working and possible.get(name, True)))
         self.commands["undo"].setText(f"&Undo {history.undoText()}".strip())
         self.commands["redo"].setText(f"&Redo {history.redoText()}".strip())
@@ -111,7 +151,9 @@ class Window(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        path = next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        # Several together, such as the folders of each class or a pair of tables, stand for the folder they are in.
+        path = paths[0].parent if len(paths) > 1 and set(paths) >= set(paths[0].parent.glob("[!.]*")) else paths[0]
         event.acceptProposedAction()
         # Later, so that a question about unsaved work does not hold up the program that the file came from.
         QTimer.singleShot(0, self, partial(self.files.take, path))

@@ -30,7 +30,11 @@ METRIC_TITLES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
     "f1": "F1",
+    "iou": "IoU",
+    "q_risk": "q-risk",
+    "coverage": "coverage",
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
@@ -40,7 +44,13 @@ METRIC_TITLES = {
 def metric_text(name: str, value: float | None) -> str:
     if value is None:
         return "–"
-    return f"{100 * value:.1f} %" if name.endswith("accuracy") else f"{value:.4g}"
+    return (
+        f"{100 * value:.1f} %"
+        if name.endswith(("accuracy", "coverage"))
+        else f"{value:,.0f}"
+        if 1e4 <= abs(value) < 1e7
+        else f"{value:.4g}"
+    )
 
 
 def capitalized(text: str) -> str:

@@ -41,6 +41,8 @@ class Head:
     quantiles: tuple[float, ...] = ()
     columns: tuple[str, ...] = ()
     """For numbers: what the last axis holds."""
+    floors: tuple[float, ...] = ()
+    """For each of those, the least that is predicted."""
 
     @property
     def kind(self) -> Literal["classes", "labels", "numbers"] | None:
@@ -71,7 +73,8 @@ class Head:
     def bands(self, prediction: NDArray[Any], level: Any = None, spread: Any = None) -> NDArray[np.float64]:
         """Predicted numbers in the target's units, with a last axis for the quantiles, which never cross."""
         apart = np.sort(prediction.reshape(*prediction.shape[:-1], -1, len(self.quantiles) or 1), axis=-1)
-        return np.moveaxis(self.in_units(np.moveaxis(apart, -1, 0), level, spread), 0, -1)
+        bands = self.in_units(np.moveaxis(apart, -1, 0), level, spread)
+        return np.moveaxis(np.maximum(bands, self.floors) if self.floors else bands, 0, -1)
 
     def point(self, bands: NDArray[Any]) -> NDArray[Any]:
         return bands[..., middle(self.quantiles) if self.quantiles else 0]
@@ -130,6 +133,12 @@ class Outcome:
             return replace(self, head=replace(self.head, threshold=0.5), prediction=guess)
         guess = np.zeros_like(self.target) if self.naive is None else self.naive
         return replace(self, prediction=np.repeat(guess, len(self.head.quantiles) or 1, axis=-1))
+
+    def baseline(self) -> Metrics:
+        trivial = self.trivial()
+        # Under class weights, the least loss that ignores the inputs comes from even chances.
+        even = replace(trivial, prediction=np.broadcast_to(1 / len(self.head.shares or [1]), trivial.prediction.shape))
+        return {"loss": (even if self.head.class_weights else trivial).loss(), **trivial.metrics()}
 
     def losses(self) -> NDArray[Any]:
         """For each value of the target, before any weight."""
@@ -193,7 +202,7 @@ def score(
                 outcome = Outcome.of(head, results)
                 scores[head.name] |= outcome.metrics()
                 if baseline:
-                    scores[head.name]["baseline"] = {"loss": outcome.trivial().loss(), **outcome.trivial().metrics()}
+                    scores[head.name]["baseline"] = outcome.baseline()
     metrics = (scores[main] if main else {}) | {"loss": float(results["loss"])}
     return metrics if list(scores) == [main] else metrics | {"heads": scores}
 

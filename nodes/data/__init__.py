@@ -1,29 +1,37 @@
 """Data: readers, fitted preprocessing, splits and batches."""
 
-from .batches import Samples
-from .conforming import NewRows, read_samples
-from .prepared import DataReport, PreparedData, describe, prepare, stamps
+from .batches import Card, NewRows, Samples
+from .images import ImageOptions, ImageSource
+from .new_rows import read_samples
+from .prepared import DataReport, PreparedData, describe, prepare
 from .schema import Field, Schema
-from .sources import SAMPLE_PREFIX, ImageSource, Source, TableSource, ToySource
+from .series import SeriesSource
+from .sources import NAMED_PREFIXES, SAMPLE_PREFIX, Preview, Source, ToySource
+from .table_source import TableSource
 from .tables import ColumnInfo, ColumnType, DateOrder, Decimal, ReadOptions, Separator, YesNo
 from .toys import Pattern
 
 __all__ = [
+    "NAMED_PREFIXES",
     "SAMPLE_PREFIX",
+    "Card",
     "ColumnInfo",
     "ColumnType",
     "DataReport",
     "DateOrder",
     "Decimal",
     "Field",
+    "ImageOptions",
     "ImageSource",
     "NewRows",
     "Pattern",
     "PreparedData",
+    "Preview",
     "ReadOptions",
     "Samples",
     "Schema",
     "Separator",
+    "SeriesSource",
     "Source",
     "TableSource",
     "ToySource",
@@ -31,5 +39,4 @@ __all__ = [
     "describe",
     "prepare",
     "read_samples",
-    "stamps",
 ]

@@ -2,43 +2,204 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .schema import Field, Pixels
-from .steps import encode
+from .schema import Date, Field, Schema
+from .sources import Columns
+from .stack import Stack, signature
+from .steps import Coded, encode, lengths_of, plain
+from .tables.dates import date_text
+from .threads import in_threads
 
-Columns = dict[str, NDArray[Any]]
+Batch = dict[str, NDArray[Any]]
+"""By port. What goes with a port, such as its lengths, is named `PORT:WHAT`."""
+
+_LARGE_BYTES = 2**28
+_CARD_SIDE = 128
 
 
-class Samples:
-    """Encoded rows, by port. Images stay in their small type and are scaled batch by batch."""
+@dataclass(frozen=True)
+class Card:
+    """A sample as a person would know it."""
 
-    def __init__(self, fields: Sequence[Field], columns: Columns, precision: str = "float32") -> None:
-        self._dtype = np.dtype(precision)
-        self._count = len(next(iter(columns.values())))
-        self._encoded: Columns = {}
-        self._images: list[tuple[str, list[dict[str, Any]], str, NDArray[Any]]] = []
-        for wanted in fields:
-            steps = [step.model_dump() for step in wanted.steps]
-            if isinstance(wanted.steps[0], Pixels):
-                self._images.append((wanted.port, steps, wanted.column, columns[wanted.column]))
-            else:
-                with np.errstate(over="ignore"):  # It shows in the loss.
-                    self._encoded[wanted.port] = encode(steps, columns, self._dtype)
+    name: str
+    facts: dict[str, str] = field(default_factory=dict)
+    picture: NDArray[np.uint8] | None = None
+    past: NDArray[Any] | None = None
+    """Of a window, steps×targets in their own units."""
+
+
+class Samples(ABC):
+    """Some of a set's samples. The parts of a split share the set's arrays."""
+
+    _rows: NDArray[np.intp]
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._rows)
 
-    def whole(self, port: str) -> NDArray[Any]:
-        """All rows of a port that is not images."""
-        return self._encoded[port]
+    def only(self, rows: NDArray[Any]) -> Self:
+        part = copy.copy(self)
+        part._rows = self._rows[rows]
+        return part
 
-    def take(self, rows: NDArray[np.intp]) -> Columns:
+    @abstractmethod
+    def take(self, rows: NDArray[np.intp]) -> Batch: ...
+
+    @abstractmethod
+    def card(self, row: int) -> Card: ...
+
+    @abstractmethod
+    def signatures(self, ports: Iterable[str]) -> NDArray[np.uint64]:
+        """A number for each sample that is equal for samples equal in these ports, and hardly ever for others."""
+
+    def classes(self, port: str) -> NDArray[Any] | None:
+        """Each sample's class, if the port has one for each."""
+        return None
+
+    def expect(self, rows: NDArray[np.intp]) -> None:
+        """These rows will be taken next."""
+        return
+
+
+def row_signatures(values: NDArray[Any]) -> NDArray[np.uint64]:
+    flat = values.reshape(len(values), -1)
+    factors = np.arange(1, flat.shape[1] + 1, dtype=np.uint64) ** 5 * np.uint64(0x9E3779B97F4A7C15) | np.uint64(1)
+
+    def of_block(start: int) -> NDArray[np.uint64]:
+        return np.asarray(np.einsum("ij,j", flat[start : start + 2**14].astype(np.float32).view(np.uint32), factors))
+
+    return np.concatenate(list(in_threads("Comparing rows", of_block, range(0, len(flat), 2**14))))
+
+
+def shown(pixels: NDArray[Any], white: float) -> NDArray[np.uint8]:
+    """An image as a small grey or colour picture."""
+    skip = math.ceil(max(pixels.shape[:2]) / _CARD_SIDE)
+    small = pixels[::skip, ::skip, : 3 if pixels.shape[2] >= 3 else 1]
+    if small.dtype == np.uint8 and small.max() > 31:
+        return np.array(small)
+    low, high = min(float(small.min()), 0.0), float(small.max())
+    return np.asarray((small - np.float64(low)) / (high - low or white) * 255, np.uint8)
+
+
+@cache
+def _fetcher() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, "prefetch")
+
+
+class RowSamples(Samples):
+    """Images stay in their small type, on disk if they came from files, and are scaled batch by batch."""
+
+    def __init__(
+        self,
+        fields: Sequence[Field],
+        columns: Columns,
+        precision: str = "float32",
+        lines: NDArray[np.intp] | None = None,
+        ids: Columns | None = None,
+    ) -> None:
+        self._fields, self._columns, self._lines, self._ids = fields, columns, lines, ids or {}
+        self._dtype = np.dtype(precision)
+        self._rows = np.arange(len(next(iter(columns.values()))))
+        self._encoded: Batch = {}
+        self._images: dict[str, tuple[list[dict[str, Any]], Stack]] = {}
+        self._signatures: Batch = {}
+        for wanted in fields:
+            steps = [step.model_dump() for step in wanted.steps]
+            if isinstance(columns[wanted.column], Stack):
+                self._images[wanted.port] = steps, columns[wanted.column]
+                continue
+            with np.errstate(over="ignore"):  # It shows in the loss.
+                self._encoded[wanted.port] = encode(steps, columns, self._dtype, partial(in_threads, "Encoding"))
+            if wanted.tokens:
+                self._encoded[f"{wanted.port}:lengths"] = lengths_of(self._encoded[wanted.port])
+
+    def take(self, rows: NDArray[np.intp]) -> Batch:
+        rows = self._rows[rows]
         batch = {port: values.take(rows, axis=0) for port, values in self._encoded.items()}
-        for port, steps, column, images in self._images:
-            batch[port] = encode(steps, {column: images.take(rows, axis=0)}, self._dtype)
+        for port, (steps, images) in self._images.items():
+            batch[port] = encode(steps, {steps[0]["column"]: images[rows].read()}, self._dtype)
         return batch
+
+    def expect(self, rows: NDArray[np.intp]) -> None:
+        for _, images in self._images.values():
+            if images.pixels.nbytes > _LARGE_BYTES and isinstance(images.pixels, np.memmap):
+                # Reading them once brings them into the system's cache.
+                _fetcher().submit(images[self._rows[rows]].read)
+
+    def classes(self, port: str) -> NDArray[Any] | None:
+        values = self._encoded.get(port)
+        return values[self._rows] if values is not None and values.ndim == 1 and values.dtype.kind == "i" else None
+
+    def signatures(self, ports: Iterable[str]) -> NDArray[np.uint64]:
+        total = np.zeros(len(self), np.uint64)
+        for port in ports:
+            if port not in self._signatures:
+                self._signatures[port] = self._signatures_of(next(one for one in self._fields if one.port == port))
+            total = total * np.uint64(0x100000001B3) + self._signatures[port][self._rows]
+        return total
+
+    def _signatures_of(self, wanted: Field) -> NDArray[np.uint64]:
+        values = self._columns[wanted.column]
+        if isinstance(values, Stack):
+            return values.signatures()
+        if wanted.tokens:  # Texts that differ only in unknown words are no copies.
+            return np.array([signature(plain(text).encode()) for text in values.labels], np.uint64)[
+                np.asarray(values.codes)
+            ]
+        return row_signatures(self._encoded[wanted.port])
+
+    def card(self, row: int) -> Card:
+        row, facts, picture = int(self._rows[row]), {}, None
+        name = f"row {row + 1:,}" if self._lines is None else f"line {self._lines[row]:,}"
+        # Text says most about a row, so it comes first.
+        for wanted in sorted(self._fields, key=lambda wanted: not wanted.tokens):
+            for step in wanted.steps if wanted.role == "input" else ():
+                values = self._columns[step.column]
+                if wanted.pixels and picture is None:
+                    name = values.name(row) if values.names else f"image {values.name(row)}"
+                    picture = shown(values[row : row + 1].read()[0], wanted.pixels.white)
+                elif not wanted.pixels:
+                    facts[step.column] = _cell(values, row, isinstance(step, Date))
+        return Card(", ".join(_cell(values, row, False) for values in self._ids.values()) or name, facts, picture)
+
+
+def _cell(values: Coded | NDArray[Any], row: int, dated: bool) -> str:
+    if isinstance(values, Coded):
+        return values.labels[int(values.codes[row])]
+    return "" if np.isnan(values[row]) else date_text(values[row]) if dated else f"{values[row]:.8g}"
+
+
+@dataclass(frozen=True)
+class Parts:
+    schema: Schema
+    train: Samples
+    validation: Samples
+    test: Samples | None
+    notices: list[str]
+
+    @property
+    def by_name(self) -> dict[str, Samples]:
+        parts = {"training": self.train, "validation": self.validation, "test": self.test}
+        return {name: part for name, part in parts.items() if part}
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """A file's samples, for a model that was fitted on others."""
+
+    samples: Samples
+    notices: list[str]
+    given: Callable[[], dict[str, list[str]]]
+    """By column, the cells to write beside the predictions."""
+    predicted: NDArray[np.bool_] | None = None
+    """Which of those rows have a sample, if not all do."""

@@ -2,143 +2,149 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
-from .batches import Columns, Samples
-from .idx import find_images, read_images
-from .schema import MOST_CATEGORIES, ClassIndex, Field, OneHot, Pixels, TableLayout
-from .sources import locate
-from .steps import indices
-from .tables import ColumnType, ReadOptions, Table, listed
+from .schema import MOST_CATEGORIES, AnyStep, ClassIndex, Field, Labels, Mask, OneHot, Pixels, Tokens
+from .sources import Columns
+from .stack import Stack
+from .steps import Coded, indices, mask_indices, plain, several, tokens
+from .tables import ColumnType, listed
 
-_TYPES: dict[str, ColumnType] = {"number": "number", "date": "date"}
+Faults = dict[str, NDArray[np.bool_]]
+"""By a phrase to follow "left out for", the rows that have the fault."""
+
+_FORMS = {"number": np.ndarray, "date": np.ndarray, "category": Coded, "text": Coded, "image": Stack}
+_TYPES: dict[str, ColumnType] = {
+    **dict.fromkeys(("number", "weight"), "number"),
+    **dict.fromkeys(("date", "calendar"), "date"),
+    **dict.fromkeys(("pixels", "mask"), "image"),
+    "tokens": "text",
+}
 
 
-def select(columns: Columns, rows: NDArray[Any]) -> Columns:
-    return {name: values[rows] for name, values in columns.items()}
+def type_for(step: AnyStep) -> ColumnType:
+    return _TYPES.get(step.step, "category")
 
 
-def drop(
-    columns: Columns, faults: dict[str, NDArray[np.bool_]], lines: NDArray[np.intp] | None, where: str
-) -> tuple[Columns, list[str]]:
-    """Leave out the rows that have a fault, and say which."""
+def blank(values: Any) -> NDArray[np.bool_]:
+    if isinstance(values, Stack):
+        return values.places < 0
+    return values.among([""]) if isinstance(values, Coded) else np.asarray(np.isnan(values))
+
+
+def lacking(columns: Columns, names: Iterable[str]) -> Faults:
+    """The rows that lack one of these columns' values, or an image."""
+    images = [name for name, values in columns.items() if isinstance(values, Stack)]
+    return {f'having no {"readable " * (name in images)}"{name}"': blank(columns[name]) for name in (*names, *images)}
+
+
+def leave_out(
+    kept: NDArray[np.bool_], faults: Faults, lines: NDArray[np.intp] | None, where: str
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """Those of the kept rows that have no fault, and a notice of the others."""
     notices = []
-    for fault, rows in faults.items():
-        if rows.any():
-            count = int(rows.sum())
+    for fault, faulty in faults.items():
+        if count := int((rows := faulty & kept).sum()):
             place = "" if lines is None else f" (line{'s' * (count > 1)} {listed(lines[rows], 5)})"
             notices.append(
                 f"{count:,} row{'s' * (count > 1)} of {where} {'are' if count > 1 else 'is'} left out for "
                 f"{fault}{place}."
             )
-    if not notices:
-        return columns, []
-    kept = ~np.any(list(faults.values()), axis=0)
+            kept = kept & ~rows
     if not kept.any():
-        raise GradwireError(f"No rows are left. {' '.join(notices)} Check the target column.")
-    return select(columns, kept), notices
+        raise GradwireError(f"No rows are left. {' '.join(notices)} Check that column.")
+    return kept, notices
 
 
-def blank_targets(columns: Columns, targets: Sequence[str]) -> dict[str, NDArray[np.bool_]]:
-    return {
-        f'having no "{name}"': np.isnan(columns[name]) if columns[name].dtype.kind == "f" else columns[name] == ""
-        for name in targets
-    }
+def _match(labels: Iterable[str], known: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The labels that are other spellings of known ones, and those that are unknown."""
+    others = sorted(set(labels) - {"", *known})
+    places = dict(zip(others, indices(others, known).tolist(), strict=True))
+    respelt = {label: known[place] for label, place in places.items() if place >= 0}
+    return respelt, [label for label in others if places[label] < 0]
 
 
-def _match(values: NDArray[Any], known: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """The values that are other spellings of known ones, and those that are unknown."""
-    others = sorted(set(values) - {"", *known})
-    places = dict(zip(others, indices(np.array(others, object), known).tolist(), strict=True))
-    return {value: known[place] for value, place in places.items() if place >= 0}, [
-        value for value in others if places[value] < 0
-    ]
-
-
-def respelled(column: str, changed: dict[str, str], where: str = "the data") -> str:
+def _respelled(column: str, changed: dict[str, str], where: str) -> str:
     pairs = listed((f'"{other}" as "{usual}"' for other, usual in changed.items()), 5)
     return f'In "{column}" of {where}, other spellings count as the same label: {pairs}.'
 
 
-def conform(
-    fields: Sequence[Field], columns: Columns, lines: NDArray[np.intp] | None, where: str
-) -> tuple[Columns, list[str]]:
-    """Hold rows against a schema that was fitted on others."""
-    for step in (step for wanted in fields for step in wanted.steps):
-        holds_text = isinstance(step, OneHot | ClassIndex)
-        if step.column not in columns or holds_text != (columns[step.column].dtype.kind == "O"):
-            raise GradwireError(
-                f'The model needs a column "{step.column}" of {"categories" if holds_text else "numbers"}, '
-                f"and {where} has none. Use data with the columns that it was trained on."
-            )
-    notices: list[str] = []
-    faults = blank_targets(columns, [wanted.column for wanted in fields if wanted.role == "target"])
-    for wanted in fields:
-        first, values = wanted.steps[0], columns[wanted.column]
-        if isinstance(first, Pixels) and values.shape[1:] != first.shape:
-            found, needed = ("×".join(map(str, shape)) for shape in (values.shape[1:], first.shape))
-            raise GradwireError(
-                f"The images in {where} are {found}, but the network takes {needed}. Use images of that size."
-            )
-        if isinstance(first, ClassIndex):
-            changed, unknown = _match(values, first.classes)
-            notices += [respelled(first.column, changed, where)] if changed else []
-            if unknown:
-                faults[f"a label that training never saw: {listed(unknown, 5)}"] = np.isin(values, unknown)
-    columns, dropped = drop(columns, faults, lines, where)
-    return columns, notices + dropped
-
-
-def _input_notices(fields: Sequence[Field], columns: Columns, where: str) -> list[str]:
+def unify_spellings(columns: Columns, names: Iterable[str]) -> list[str]:
+    """Give labels that differ only in case, spaces or a final full stop their commonest spelling, and say so."""
     notices = []
-    for step in (step for wanted in fields if wanted.role == "input" for step in wanted.steps):
-        values = columns[step.column]
-        if isinstance(step, Pixels):
-            continue
-        if (np.isnan(values) if values.dtype.kind == "f" else values == "").all():
-            notices.append(f'The column "{step.column}" of {where} is blank throughout.')
-        elif (
-            isinstance(step, OneHot)
-            and len(step.categories) < MOST_CATEGORIES
-            and (unseen := _match(values, step.categories)[1])
-        ):
-            notices.append(
-                f'"{step.column}" in {where} has categories that are new, and count as blank: {listed(unseen, 5)}.'
-            )
+    for name in names:
+        counts = columns[name].counts()
+        usual = {plain(label): label for label in sorted(counts, key=lambda label: -counts[label])[::-1]}
+        if len(usual) < len(counts):
+            changed = {label: usual[plain(label)] for label in counts if usual[plain(label)] != label}
+            columns[name] = columns[name].renamed(changed.get(label, label) for label in columns[name].labels)
+            notices.append(_respelled(name, changed, "the data"))
     return notices
 
 
-@dataclass(frozen=True)
-class NewRows:
-    samples: Samples
-    notices: list[str]
-    table: Table | None
+def require_columns(fields: Sequence[Field], columns: Columns, where: str) -> None:
+    for step in (step for wanted in fields for step in wanted.steps):
+        values = columns.get(step.column)
+        if not isinstance(values, _FORMS[type_for(step)]):
+            kind = {"category": "categories", "text": "text"}.get(type_for(step), f"{type_for(step)}s")
+            raise GradwireError(
+                f'The model needs a column "{step.column}" of {kind}, and {where} has none. '
+                "Use data with the columns that it was trained on."
+            )
+        if (
+            isinstance(step, Pixels | Mask)
+            and isinstance(values, Stack)
+            and values.shape[: len(step.shape)] != step.shape
+        ):
+            found, needed = ("×".join(map(str, shape)) for shape in (values.shape, step.shape))
+            raise GradwireError(
+                f"The images in {where} are {found}, but the network takes {needed}. Use images of that size."
+            )
 
 
-def read_samples(
-    path: str | Path,
-    fields: Sequence[Field],
-    precision: str = "float32",
-    layout: TableLayout | None = None,
-    options: ReadOptions | None = None,
-) -> NewRows:
-    """Another file's rows, encoded as these fields. Of a folder, the test part."""
-    file, table = locate(str(path)), None
-    if any(isinstance(wanted.steps[0], Pixels) for wanted in fields):
-        training, test = find_images(file)
-        file = test or training or file
-        columns = read_images(file, labelled=any(wanted.role == "target" for wanted in fields))
-    else:
-        table, steps = Table(file, options, layout), [step for wanted in fields for step in wanted.steps]
-        table.require(step.column for step in steps)
-        columns = {step.column: table.values(step.column, _TYPES.get(step.step, "category")) for step in steps}
-    columns, notices = conform(fields, columns, table.lines if table else None, file.name)
-    notices = [*(table.remarks() if table else ()), *notices, *_input_notices(fields, columns, file.name)]
-    return NewRows(Samples(fields, columns, precision), notices, table)
+def unknown_targets(fields: Sequence[Field], columns: Columns, where: str) -> tuple[Faults, list[str]]:
+    """The rows whose class the schema lacks, and notices of other spellings."""
+    faults, notices = {}, []
+    for step in (step for wanted in fields for step in wanted.steps):
+        values = columns[step.column]
+        if isinstance(step, ClassIndex):
+            changed, unknown = _match(values.counts(), step.classes)
+            notices += [_respelled(step.column, changed, where)] if changed else []
+            if unknown:
+                faults[f"a label that training never saw: {listed(unknown, 5)}"] = values.among(unknown)
+        elif isinstance(step, Mask):
+            odd = [(mask_indices(step.model_dump(), chunk) < 0).any(axis=(1, 2)) for chunk in values.chunks()]
+            faults["a mask with a value that training never saw"] = np.concatenate(odd)
+        elif isinstance(step, Labels) and step.names != (step.column,):
+            unknown = _match((label for cell in values.labels for label in several(cell)), step.classes)[1]
+            if unknown:
+                notices.append(f"Labels in {where} that training never saw are passed over: {listed(unknown, 5)}.")
+    return faults, notices
+
+
+def cut_texts(step: Tokens, values: Coded, where: str) -> list[str]:
+    long = (text for text in values.labels if len(text) > step.length)
+    count = int(values.among(text for text in long if len(tokens(text, step.unit, step.lowercase)) > step.length).sum())
+    if count <= 0.02 * len(values):
+        return []
+    return [f'{count:,} of {len(values):,} texts in "{step.column}" of {where} are cut to {step.length:,} tokens.']
+
+
+def input_notices(fields: Sequence[Field], columns: Columns, where: str) -> list[str]:
+    notices = []
+    for step in dict.fromkeys(step for wanted in fields if wanted.role == "input" for step in wanted.steps):
+        values = columns[step.column]
+        if blank(values).all():
+            notices.append(f'The column "{step.column}" of {where} is blank throughout.')
+        elif isinstance(step, Tokens):
+            notices += cut_texts(step, values, where)
+        elif isinstance(step, OneHot) and len(step.categories) < MOST_CATEGORIES:
+            unseen = _match(values.counts(), step.categories)[1]
+            said = f'"{step.column}" in {where} has categories that are new, and count as blank: {listed(unseen, 5)}.'
+            notices += [said] if unseen else []
+    return notices

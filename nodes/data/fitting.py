@@ -1,7 +1,8 @@
-"""Fitting a schema on the training rows."""
+"""Fitting each kind of step to a column's training rows."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -11,13 +12,62 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
-from .batches import Columns
-from .conforming import respelled
-from .schema import ClassIndex, Field, Number, Schema
-from .sources import Rows, target_port
-from .steps import plain
+from .schema import (
+    MOST_CATEGORIES,
+    ClassIndex,
+    Date,
+    Fit,
+    Labels,
+    Mask,
+    Number,
+    OneHot,
+    Pixels,
+    Tokens,
+    TokenUnit,
+    Weight,
+)
+from .stack import Stack
+from .steps import Coded, digits_of, plain, several, tokens
+from .tables import listed
 
 _MOST_CLASSES = 5000
+_MOST_MASK_CLASSES = 200
+_MOST_PIXELS_READ = 2**26
+_SHORT_TEXT, _LONG_TEXT = 64, 400
+_YES, _NO = ("1", "yes", "true", "y", "x", "t"), ("0", "no", "false", "n", "f", "")
+
+
+def number(column: str, values: NDArray[Any]) -> Number:
+    with np.errstate(all="ignore"):
+        known = values if math.isfinite(values.sum()) else values[~np.isnan(values)]
+    low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+    if low == high:
+        return Number(column=column, mean=low, scale=1.0)
+    unit = 2.0 ** (math.frexp(max(-low, high))[1] - 1)  # Squares of very large or small numbers would leave the range.
+    centred = known / unit
+    mean = float(centred.mean())
+    centred -= mean
+    return Number(
+        column=column, mean=mean * unit, scale=math.sqrt(np.einsum("i,i", centred, centred) / known.size) * unit
+    )
+
+
+def date(column: str, values: NDArray[Any]) -> Date:
+    return Date(**number(column, values).model_dump(exclude={"step"}))
+
+
+def weight(column: str, values: NDArray[Any]) -> Weight:
+    if not (mean := number(column, values).mean) > 0:
+        raise GradwireError(f'No training row has a weight above 0 in "{column}". Choose another column.')
+    return Weight(column=column, mean=mean)
+
+
+def _commonest(counts: dict[str, int], most: int) -> list[str]:
+    return sorted(counts.keys() - {""}, key=lambda name: (-counts[name], name))[:most]
+
+
+def one_hot(column: str, values: Coded) -> OneHot:
+    return OneHot(column=column, categories=tuple(sorted(_commonest(values.counts(), MOST_CATEGORIES))))
 
 
 def _natural_order(label: str) -> tuple[bool, int, str]:
@@ -25,42 +75,106 @@ def _natural_order(label: str) -> tuple[bool, int, str]:
     return not numbered, int(label) if numbered else 0, label
 
 
-def _fit_classes(column: str, labels: NDArray[Any], names: Sequence[str]) -> ClassIndex:
-    counts = Counter(labels)
-    classes = sorted(counts, key=_natural_order)
-    if not 2 <= len(classes) <= _MOST_CLASSES:
+def _require_classes(column: str, count: int, most: int) -> None:
+    if not 2 <= count <= most:
         raise GradwireError(
-            f'The target "{column}" has {len(classes):,} different value{"s" * (len(classes) > 1)}, '
-            f"and classifying takes 2 to {_MOST_CLASSES:,}. Choose another target."
+            f'The target "{column}" has {count:,} different value{"s" * (count != 1)}, '
+            f"and classifying takes 2 to {most:,}. Choose another target."
         )
-    by_number = {str(number): name for number, name in enumerate(names)}
+
+
+def class_index(column: str, values: Coded, names: Sequence[str] = ()) -> ClassIndex:
+    counts = values.counts()
+    classes = sorted(counts, key=_natural_order)
+    _require_classes(column, len(classes), _MOST_CLASSES)
+    by_number = {str(place): name for place, name in enumerate(names)}
     return ClassIndex(
         column=column,
         classes=tuple(classes),
         names=tuple(by_number.get(label, label) for label in classes),
-        shares=tuple(counts[label] / len(labels) for label in classes),
+        shares=tuple(counts[label] / len(values) for label in classes),
     )
 
 
-def fit(rows: Rows, training: Columns) -> Schema:
-    steps = tuple(step.fit(name, training[name]) for name, step in rows.inputs.items())
-    fields = [Field(port=rows.input_port, role="input", steps=steps)]
-    for index, name in enumerate(rows.targets):
-        values = training[name]
-        step = Number.fit(name, values) if values.dtype.kind == "f" else _fit_classes(name, values, rows.class_names)
-        fields.append(Field(port=target_port(index), role="target", steps=(step,)))
-    if not all(fields[0].shape):
-        raise GradwireError("The training rows are blank in every input column. Fill them in, or choose other columns.")
-    return Schema(fields=tuple(fields), layout=rows.layout)
+def labels(column: str, values: Coded) -> Labels:
+    """A column of yes and no is one label, named after it. Any other lists labels in its cells."""
+    cells = values.counts()
+    if all(cell.casefold() in _YES + _NO for cell in cells):
+        yes = {cell: count for cell, count in cells.items() if cell.casefold() in _YES} or {"1": 0}
+        if len(yes) == 1:
+            return Labels(column=column, classes=tuple(yes), names=(column,), shares=(sum(yes.values()) / len(values),))
+    counts: Counter[str] = Counter()
+    spellings: dict[str, str] = {}
+    for cell in sorted(cells):
+        counts.update(
+            dict.fromkeys((spellings.setdefault(plain(label), label) for label in several(cell)), cells[cell])
+        )
+    classes = tuple(sorted(counts, key=_natural_order))
+    _require_classes(column, len(classes), _MOST_CLASSES)
+    return Labels(
+        column=column, classes=classes, names=classes, shares=tuple(counts[name] / len(values) for name in classes)
+    )
 
 
-def unify_spellings(columns: Columns) -> list[str]:
-    """Give labels that differ only in case, spaces or a final full stop their commonest spelling, and say so."""
-    notices = []
-    for name, values in columns.items():
-        counts = Counter(values) if values.dtype.kind == "O" else Counter()
-        usual = {plain(label): label for label, _ in reversed(counts.most_common())}
-        if changed := {label: usual[plain(label)] for label in counts if usual[plain(label)] != label}:
-            columns[name] = np.array([changed.get(label, label) for label in values], object)
-            notices.append(respelled(name, changed))
-    return notices
+def vocabulary(column: str, values: Coded, unit: TokenUnit, lowercase: bool, most: int, length: int) -> Tokens:
+    """Tokens that come only once stay unknown, so that the network learns what to do with unknown ones."""
+    counts: Counter[str] = Counter()
+    lengths = []
+    for text, count in values.counts().items():
+        found = tokens(text, unit, lowercase)
+        counts.update(found * min(count, 2))
+        lengths.append(len(found))
+    least = 2 if sum(count > 1 for count in counts.values()) >= 20 else 1
+    for token in [token for token, count in counts.items() if token.isdecimal() and count < 3 * (least - 1)]:
+        counts[digits_of(token)] += counts.pop(token)
+    known = _commonest({token: count for token, count in counts.items() if count >= least}, most)
+    if not length:
+        longest = max(lengths)
+        length = min(longest, _LONG_TEXT, max(_SHORT_TEXT, math.ceil(np.quantile(lengths, 0.99))))
+    return Tokens(column=column, unit=unit, lowercase=lowercase, length=max(length, 1), vocabulary=tuple(known))
+
+
+def pixels(column: str, images: Stack, fit: Fit = "crop") -> Pixels:
+    some = images[:: 1 + len(images) * math.prod(images.shape) // _MOST_PIXELS_READ]
+    size = len(some) * math.prod(some.shape)
+    mean = sum(float(chunk.sum(dtype=np.float64)) for chunk in some.chunks()) / size
+    variance = sum(float(np.square(chunk - np.float64(mean)).sum()) for chunk in some.chunks()) / size
+    if images.pixels.dtype.kind == "f":
+        white = 1 if max(float(chunk.max()) for chunk in some.chunks()) <= 1 else 255
+    else:
+        white = 65535 if images.pixels.dtype == np.uint16 else 255
+    height, width, channels = images.shape
+    return Pixels(
+        column=column, shape=(height, width, channels), mean=mean, scale=variance**0.5 or 1.0, fit=fit, white=white
+    )
+
+
+def mask(column: str, masks: Stack, names: Sequence[str] = ()) -> Mask:
+    counts: Counter[int] = Counter()
+    for chunk in masks.chunks():
+        counts.update(dict(zip(*(part.tolist() for part in np.unique(chunk, return_counts=True)), strict=True)))
+        if len(counts) > 256:
+            break
+    total, dark = counts.total(), sum(count for value, count in counts.items() if value < 128)
+    extreme = sum(count for value, count in counts.items() if not 16 <= value < 240)
+    # JPEG and smoothing blur the edges of a black and white mask into many greys.
+    soft = len(counts) > 16 and max(counts) <= 255 and extreme > 0.8 * total and 0 < dark < total and counts[254] > 0
+    if soft:
+        counts = Counter({0: dark, 255: total - dark})
+    values = sorted(counts)
+    if not 2 <= len(values) <= _MOST_MASK_CLASSES:
+        raise GradwireError(
+            f"The masks hold {'one value' if len(values) == 1 else 'too many values'} ({listed(values, 4)}), and "
+            "need 2 to "
+            f"{_MOST_MASK_CLASSES}. Save them as PNG, with one exact colour or grey for each class."
+        )
+    classes = tuple(f"#{value % 2**24:06x}" if value >= 2**24 else str(value) for value in values)
+    return Mask(
+        column=column,
+        shape=(masks.shape[0], masks.shape[1]),
+        values=tuple(values),
+        soft=soft,
+        classes=classes,
+        names=tuple(names) if len(names) == len(values) else classes,
+        shares=tuple(counts[value] / total for value in values),
+    )

@@ -1,40 +1,33 @@
-"""From a source to batches: split, fit on the training rows, encode."""
+"""From a source to batches, and the report on it."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from itertools import islice
 
-from numpy.typing import NDArray
+import numpy as np
 
 from ...engine.errors import GradwireError
 from ...engine.graph import draws
-from ..files import reading
-from .advice import duplicates, leaks
-from .batches import Samples
-from .conforming import blank_targets, conform, drop, read_samples, select
-from .fitting import fit, unify_spellings
+from .batches import Batch, Card, Parts, Samples
+from .parts import split_and_fit
 from .schema import Schema
-from .sources import Preview, Source, TableSource
-from .splits import split_rows
+from .series import SeriesSource
+from .sources import Preview, RowSource, Source
+from .stamps import Stamps, noting, unchanged
+
+_GLIMPSES, _POINTS, _WATCHED = 12, 400, 200
 
 
 @dataclass(frozen=True)
-class PreparedData:
-    schema: Schema
-    train: Samples
-    validation: Samples
-    test: Samples | None
-    notices: list[str]
+class PreparedData(Parts):
     fingerprint: str
     preview: Preview
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DataReport:
     """What is known of a source, without its rows. It has a schema or an error."""
 
@@ -43,18 +36,18 @@ class DataReport:
     rows: dict[str, int] = field(default_factory=dict)
     notices: Sequence[str] = ()
     preview: Preview = field(default_factory=Preview)
-    glimpse: dict[str, NDArray[Any]] = field(default_factory=dict)
+    glimpse: Batch = field(default_factory=dict)
     """A few training samples to show, by port."""
+    cards: Sequence[Card] = ()
+    """The first of those."""
+    class_counts: dict[str, list[int]] = field(default_factory=dict)
+    """By part, for the first target that has classes."""
 
-
-def stamps(source: Source) -> tuple[tuple[Path, int, int], ...]:
-    """Cheap to find, and different once a file of the source has changed."""
-    found = []
-    with suppress(GradwireError, OSError):  # Reading will say what is wrong.
-        for file in source.files():
-            status = file.stat()
-            found.append((file, status.st_size, status.st_mtime_ns))
-    return tuple(found)
+    @property
+    def is_current(self) -> bool:
+        """Quick to ask. Of a large folder it watches the subfolders and a few files; `prepare` checks them all."""
+        watched: Stamps = dict(islice(self.preview.stamps.items(), _WATCHED))
+        return unchanged(watched)
 
 
 _last: dict[object, PreparedData] = {}
@@ -64,44 +57,33 @@ def prepare(
     source: Source, precision: str = "float32", schema: Schema | None = None, preview: Preview | None = None
 ) -> PreparedData:
     """Fit a schema unless one is given. The last result is kept until the source or one of its files changes."""
-    key = source, precision, schema, stamps(source)
-    if (data := _last.get(key)) is None:
+    key = source, precision, schema
+    if (data := _last.get(key)) is None or not unchanged(data.preview.stamps):
         _last.clear()
-        data = _last[key] = _prepare(source, precision, schema, preview or Preview())
+        data, preview = None, preview or Preview()
+        with noting(preview.stamps):
+            if isinstance(source, SeriesSource):
+                parts = source.windows(preview, precision, schema)
+            else:
+                assert isinstance(source, RowSource)
+                parts = split_and_fit(source, preview, precision, schema)
+        data = _last[key] = PreparedData(**vars(parts), fingerprint=_fingerprint(parts), preview=preview)
     return data
 
 
-def _digest(files: list[Path]) -> bytes:
-    digests = []
-    for file in files:
-        with reading(file), file.open("rb") as content:
-            digests.append(hashlib.file_digest(content, "sha256").digest())
-    return b"".join(digests)
+def _fingerprint(parts: Parts) -> str:
+    """Of the samples as the network gets them, so saving a file in another form or place does not change it."""
+    digest = hashlib.sha256(parts.schema.model_dump_json(exclude={"layout"}).encode())
+    for samples in parts.by_name.values():
+        digest.update(samples.signatures(field.port for field in parts.schema.fields).tobytes() + b"|")
+    return digest.hexdigest()
 
 
-def _prepare(source: Source, precision: str, schema: Schema | None, preview: Preview) -> PreparedData:
-    rows = source.load(preview)
-    notices = rows.notices + unify_spellings(rows.columns)
-    columns, blank = drop(rows.columns, blank_targets(rows.columns, rows.targets), rows.lines, "the data")
-    first = columns[rows.targets[0]]
-    parts = split_rows(len(first), source.validation, source.split_seed, None if first.dtype.kind == "f" else first)
-    training, validation = (select(columns, part) for part in parts)
-    if schema is None:
-        schema = fit(rows, training)
-    else:
-        training, unseen = conform(schema.fields, training, None, "the training part")
-        notices += unseen
-    validation, unseen = conform(schema.fields, validation, None, "the validation part")
-    notices += blank + unseen
-    train, held = (Samples(schema.fields, part, precision) for part in (training, validation))
-    test = None
-    if test_file := source.test_file():
-        read = read_samples(test_file, schema.fields, precision, schema.layout)
-        test, notices = read.samples, notices + read.notices
-    if isinstance(source, TableSource):
-        notices += leaks(schema, training) + duplicates(rows.input_port, train, {"validation": held, "test": test})
-    fingerprint = hashlib.sha256(schema.model_dump_json().encode() + _digest(source.files())).hexdigest()
-    return PreparedData(schema, train, held, test, notices, fingerprint, preview)
+def _class_counts(schema: Schema, samples: Samples) -> list[int]:
+    for target in schema.targets:
+        if target.labels and (classes := samples.classes(target.port)) is not None:
+            return [int(count) for count in np.bincount(classes, minlength=len(target.labels.classes))]
+    return []
 
 
 def describe(source: Source, precision: str = "float32") -> DataReport:
@@ -111,9 +93,16 @@ def describe(source: Source, precision: str = "float32") -> DataReport:
         data = prepare(source, precision, preview=preview)
     except GradwireError as error:
         return DataReport(error=str(error), preview=preview)
-    parts = {"training": data.train, "validation": data.validation, "test": data.test}
-    rows = {name: len(part) for name, part in parts.items() if part}
-    shown = draws.permutation(0, "glimpse", min(len(data.train), 10**5))[
-        : 400 if data.schema.fields[0].shape == (2,) else 3
-    ]
-    return DataReport(data.schema, "", rows, data.notices, data.preview, data.train.take(shown))
+    count = _POINTS if data.schema.inputs[0].shape == (2,) else _GLIMPSES
+    shown = draws.permutation(0, "glimpse", len(data.train))[:count]
+    return DataReport(
+        data.schema,
+        rows={name: len(part) for name, part in data.by_name.items()},
+        notices=data.notices,
+        preview=data.preview,
+        glimpse=data.train.take(shown),
+        cards=[data.train.card(row) for row in shown[:_GLIMPSES].tolist()],
+        class_counts={
+            name: found for name, part in data.by_name.items() if (found := _class_counts(data.schema, part))
+        },
+    )

@@ -2,90 +2,111 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-import numpy as np
 import pydantic
-from numpy.typing import NDArray
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from .steps import CYCLES
+from .steps import CYCLES, FIRST_TOKEN
 
 MOST_CATEGORIES = 100
+
+Fit = Literal["crop", "pad", "stretch"]
+TokenUnit = Literal["words", "characters"]
+Scaling = Literal["training", "window"]
+Role = Literal["input", "target", "weight"]
 
 
 class _Frozen(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     pass
 
 
-class Number(_Frozen, frozen=True):
+class _Step(_Frozen, frozen=True):
+    column: str
+
+    @property
+    def features(self) -> list[str]:
+        return [self.column]
+
+
+class Number(_Step, frozen=True):
     """(value − mean) / scale. A blank becomes the mean."""
 
     step: Literal["number"] = "number"
-    column: str
     mean: float
     scale: PositiveFloat
 
-    @classmethod
-    def fit(cls, column: str, values: NDArray[Any]) -> Self:
-        known = values[~np.isnan(values)]
-        if not known.size or known.min() == known.max():
-            return cls(column=column, mean=float(known[0]) if known.size else 0.0, scale=1.0)
-        unit = float(np.abs(known).max())  # Squares of very large or small numbers would leave float64's range.
-        return cls(column=column, mean=float((known / unit).mean()) * unit, scale=float((known / unit).std()) * unit)
+
+class Weight(_Step, frozen=True):
+    """value / mean. A blank becomes 1."""
+
+    step: Literal["weight"] = "weight"
+    mean: PositiveFloat
 
 
-class Date(_Frozen, frozen=True):
+class Date(_Step, frozen=True):
     """The standardised time, then sine and cosine of its place in the year, the week and the day. A blank is all 0."""
 
     step: Literal["date"] = "date"
-    column: str
     mean: float
     scale: PositiveFloat
 
-    @classmethod
-    def fit(cls, column: str, values: NDArray[Any]) -> Self:
-        return cls(**Number.fit(column, values).model_dump(exclude={"step"}))
+    @property
+    def features(self) -> list[str]:
+        return [self.column, *(f"{self.column}, {wave} {cycle}" for wave in ("sin", "cos") for cycle in CYCLES)]
 
 
-class OneHot(_Frozen, frozen=True):
+class Calendar(_Step, frozen=True):
+    """Sine and cosine of a time's place in each cycle, and in each half of it."""
+
+    step: Literal["calendar"] = "calendar"
+    cycles: tuple[Literal["year", "week", "day"], ...] = pydantic.Field(min_length=1)
+
+    @property
+    def features(self) -> list[str]:
+        return [f"{wave} {part}{cycle}" for wave in ("sin", "cos") for cycle in self.cycles for part in ("", "half ")]
+
+
+class OneHot(_Step, frozen=True):
     """One feature for each category. A blank or unknown one sets none."""
 
     step: Literal["one_hot"] = "one_hot"
-    column: str
     categories: tuple[str, ...]
 
-    @classmethod
-    def fit(cls, column: str, values: NDArray[Any]) -> Self:
-        counts = Counter(values)
-        commonest = sorted(counts.keys() - {""}, key=lambda name: (-counts[name], name))[:MOST_CATEGORIES]
-        return cls(column=column, categories=tuple(sorted(commonest)))
+    @property
+    def features(self) -> list[str]:
+        return [f"{self.column} = {name}" for name in self.categories]
 
 
-class Pixels(_Frozen, frozen=True):
-    """(pixel − mean) / scale, for images of one shape."""
+class Tokens(_Step, frozen=True):
+    """A text's first `length` tokens, as 0 for padding, 1 for an unknown one, and from 2 on the vocabulary."""
+
+    step: Literal["tokens"] = "tokens"
+    unit: TokenUnit
+    lowercase: bool
+    length: PositiveInt
+    vocabulary: tuple[str, ...]
+
+    @property
+    def size(self) -> int:
+        return FIRST_TOKEN + len(self.vocabulary)
+
+
+class Pixels(_Step, frozen=True):
+    """(pixel − mean) / scale, where `white` is the brightest pixel. Files are first brought to the shape."""
 
     step: Literal["pixels"] = "pixels"
-    column: str
     shape: tuple[PositiveInt, PositiveInt, PositiveInt]
     mean: float
     scale: PositiveFloat
-
-    @classmethod
-    def fit(cls, column: str, images: NDArray[Any]) -> Self:
-        chunks = np.array_split(images.reshape(-1), 1 + images.size // 2**20)
-        mean = sum(float(chunk.sum(dtype=np.float64)) for chunk in chunks) / images.size
-        variance = sum(float(np.square(chunk - np.float64(mean)).sum()) for chunk in chunks) / images.size
-        return cls(column=column, shape=images.shape[1:], mean=mean, scale=variance**0.5 or 1.0)
+    fit: Fit = "crop"
+    white: PositiveFloat = 255
 
 
-class ClassIndex(_Frozen, frozen=True):
-    """A label's place among `classes`. `names` are for display; `shares` are of the training rows."""
+class Classes(_Step, frozen=True):
+    """`names` are for display; `shares` are of the training rows."""
 
-    step: Literal["class_index"] = "class_index"
-    column: str
-    classes: tuple[str, ...] = pydantic.Field(min_length=2)
+    classes: tuple[str, ...] = pydantic.Field(min_length=1)
     names: tuple[str, ...]
     shares: tuple[float, ...]
 
@@ -96,46 +117,98 @@ class ClassIndex(_Frozen, frozen=True):
         return self
 
 
-Step = Annotated[Number | Date | OneHot | Pixels | ClassIndex, pydantic.Field(discriminator="step")]
+class ClassIndex(Classes, frozen=True):
+    """A label's place among `classes`."""
+
+    step: Literal["class_index"] = "class_index"
+    classes: tuple[str, ...] = pydantic.Field(min_length=2)
+
+
+class Mask(Classes, frozen=True):
+    """Each pixel's place among the rising `values`. A `soft` mask is grey, and has class 1 from 128 on."""
+
+    step: Literal["mask"] = "mask"
+    shape: tuple[PositiveInt, PositiveInt]
+    values: tuple[int, ...] = pydantic.Field(min_length=2)
+    soft: bool = False
+
+
+class Labels(Classes, frozen=True):
+    """For each of `classes`, 1 if the cell names it and else 0."""
+
+    step: Literal["labels"] = "labels"
+
+    @property
+    def features(self) -> list[str]:
+        return list(self.names)
+
+
+AnyStep = Number | Weight | Date | Calendar | OneHot | Tokens | Pixels | ClassIndex | Mask | Labels
+Step = Annotated[AnyStep, pydantic.Field(discriminator="step")]
 
 
 class Field(_Frozen, frozen=True):
     port: str
-    role: Literal["input", "target"]
-    steps: tuple[Step, ...] = pydantic.Field(min_length=1)
+    role: Role
+    steps: tuple[Step, ...]
+    length: PositiveInt | None = None
+    """For a series, the steps of time in a window."""
+    derived: tuple[str, ...] = ()
+    """Further features, which come from the window and not from a column."""
+    never_negative: tuple[str, ...] = ()
+    """A series' targets that are never below 0 in training, as counts are. Their forecasts are not either."""
+
+    @pydantic.model_validator(mode="after")
+    def _has_features(self) -> Self:
+        if not self.steps and not self.derived:
+            raise ValueError("a field needs a step")
+        return self
+
+    @property
+    def first(self) -> AnyStep | None:
+        return self.steps[0] if self.steps else None
 
     @property
     def shape(self) -> tuple[int, ...]:
-        first = self.steps[0]
-        if isinstance(first, Pixels):
+        first = self.first
+        if isinstance(first, Pixels | Mask):
             return first.shape
-        if isinstance(first, ClassIndex):
+        if isinstance(first, ClassIndex | Weight):
             return ()
-        return (len(self.feature_names),)
+        if isinstance(first, Tokens):
+            return (first.length,)
+        return (self.length, len(self.feature_names)) if self.length else (len(self.feature_names),)
 
     @property
     def feature_names(self) -> list[str]:
-        names = []
-        for step in self.steps:
-            if isinstance(step, OneHot):
-                names += [f"{step.column} = {name}" for name in step.categories]
-            else:
-                cycles = [f"{step.column}, {wave} {cycle}" for wave in ("sin", "cos") for cycle in CYCLES]
-                names += [step.column, *cycles] if isinstance(step, Date) else [step.column]
-        return names
+        return [*(name for step in self.steps for name in step.features), *self.derived]
 
     @property
     def column(self) -> str:
         return self.steps[0].column
 
     @property
-    def labels(self) -> ClassIndex | None:
-        return self.steps[0] if isinstance(self.steps[0], ClassIndex) else None
+    def labels(self) -> ClassIndex | Mask | None:
+        """The classes, of which each row or pixel has one."""
+        return self.first if isinstance(self.first, ClassIndex | Mask) else None
+
+    @property
+    def label_shares(self) -> tuple[float, ...]:
+        """For a target of which a row may have several labels."""
+        return tuple(share for step in self.steps if isinstance(step, Labels) for share in step.shares)
 
     @property
     def number(self) -> Number | None:
         """The scaling of a numeric target."""
-        return self.steps[0] if self.role == "target" and isinstance(self.steps[0], Number) else None
+        return self.first if self.role == "target" and isinstance(self.first, Number) else None
+
+    @property
+    def tokens(self) -> Tokens | None:
+        return self.first if isinstance(self.first, Tokens) else None
+
+    @property
+    def pixels(self) -> Pixels | None:
+        return self.first if isinstance(self.first, Pixels) else None
 
 
 class TableLayout(_Frozen, frozen=True):
@@ -150,6 +223,38 @@ class TableLayout(_Frozen, frozen=True):
     separator: str = ""
 
 
+class Clock(_Frozen, frozen=True):
+    """How far apart a series' rows lie. Weekdays pass over weekends; numbers are times that are no dates."""
+
+    unit: Literal["seconds", "weekdays", "months", "numbers"]
+    step: PositiveFloat
+
+
+class Timeline(_Frozen, frozen=True):
+    """How a series' rows become windows."""
+
+    time: tuple[str, ...] = pydantic.Field(min_length=1)
+    series: str
+    clock: Clock
+    past: PositiveInt
+    horizon: PositiveInt
+    season: PositiveInt
+    longest_gap: NonNegativeInt
+    scaling: Scaling
+
+
 class Schema(_Frozen, frozen=True):
     fields: tuple[Field, ...] = pydantic.Field(min_length=1)
     layout: TableLayout | None = None
+    timeline: Timeline | None = None
+
+    @property
+    def inputs(self) -> list[Field]:
+        return [field for field in self.fields if field.role == "input"]
+
+    @property
+    def targets(self) -> list[Field]:
+        return [field for field in self.fields if field.role == "target"]
+
+    def step_for(self, column: str) -> AnyStep | None:
+        return next((step for field in self.fields for step in field.steps if step.column == column), None)

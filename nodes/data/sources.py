@@ -3,30 +3,38 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import resources
 from ...engine.errors import GradwireError
-from .advice import doubts
-from .idx import find_images, labels_for, read_images
-from .schema import Date, Number, OneHot, Pixels, TableLayout
-from .tables import ColumnInfo, ColumnType, ReadOptions, Skipped, Table, listed
+from . import fitting
+from .downloads import DOWNLOAD_PREFIX, downloaded
+from .schema import AnyStep, Role, Schema, TableLayout
+from .stamps import Stamps
+from .tables import ColumnInfo, listed
 from .toys import Pattern, toy_columns
 
 SAMPLE_PREFIX = "sample:"
-_MOST_NUMBERED_CLASSES = 10
-_STEPS: dict[str, type[Number | Date | OneHot]] = {"number": Number, "date": Date, "category": OneHot}
+NAMED_PREFIXES = (SAMPLE_PREFIX, DOWNLOAD_PREFIX)
+"""A data path that starts with one of these is a name, and means the same on every machine."""
+
+Columns = dict[str, Any]
+"""By name, arrays of floats, Coded strings, or Stacks of images."""
+Fitter = Callable[[str, Any], AnyStep]
 
 
 def locate(path: str) -> Path:
-    """`sample:NAME` is data that ships with Gradwire."""
+    """`sample:NAME` is data that ships with Gradwire, and `download:NAME` a set that it has fetched."""
     if "\0" in path:
         raise GradwireError("The data path holds a character that no path may have. Choose the data again.")
+    if path.startswith(DOWNLOAD_PREFIX):
+        return downloaded(path.removeprefix(DOWNLOAD_PREFIX))
     if not path.startswith(SAMPLE_PREFIX):
         return Path(path)
     samples = {sample.stem: sample for sample in resources.SAMPLES.iterdir() if sample.suffix in ("", ".csv")}
@@ -35,167 +43,94 @@ def locate(path: str) -> Path:
     return samples[name]
 
 
-def target_port(index: int) -> str:
-    return f"target_{index + 1}" if index else "target"
+def numbered(port: str, index: int) -> str:
+    return f"{port}_{index + 1}" if index else port
 
 
 @dataclass
 class Preview:
     """What the reader saw. It is filled in as far as reading gets, to be shown beside an error too."""
 
+    rows: int = 0
     columns: list[ColumnInfo] = field(default_factory=list)
     read_as: dict[str, str] = field(default_factory=dict)
-    skipped: list[Skipped] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    """Where, and why."""
+    notices: list[str] = field(default_factory=list)
+    head: list[list[Any]] = field(default_factory=list)
+    """The first rows' values, None where they are missing."""
+    head_rows: int = 100
+    stamps: Stamps = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A field before it is fitted."""
+
+    port: str
+    role: Role
+    fitters: dict[str, Fitter]
 
 
 @dataclass
 class Rows:
     """Raw columns, and what to make of them."""
 
-    columns: dict[str, NDArray[Any]]
-    input_port: str
-    inputs: dict[str, type[Number | Date | OneHot | Pixels]]
-    targets: list[str]
-    """A target column of strings holds classes."""
+    columns: Columns
+    plans: list[Plan]
     lines: NDArray[np.intp] | None = None
     layout: TableLayout | None = None
-    class_names: tuple[str, ...] = ()
     notices: list[str] = field(default_factory=list)
+    ids: Columns = field(default_factory=dict)
+    validation: Path | None = None
+    """Where the validation rows are, if the data comes with its own."""
+    groups: NDArray[Any] | None = None
+    """Rows of one group stay on one side of the split."""
+    times: NDArray[Any] | None = None
+    """The latest rows are the validation rows."""
+    test: Path | None = None
+    test_is_chosen: bool = False
+    """If it was only found beside the training data, test data without a target is no fault."""
+    generated: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source(ABC):
     validation: float
-    split_seed: int
 
     @abstractmethod
-    def load(self, preview: Preview | None = None) -> Rows: ...
+    def look(self, preview: Preview) -> None:
+        """Fill in the preview, with no need of a target."""
 
-    def files(self) -> list[Path]:
-        """Every file whose change makes the data another."""
-        return []
-
-    def test_file(self) -> Path | None:
+    @property
+    def roles(self) -> object:
+        """What a model that was trained on this source cannot change."""
         return None
 
 
 @dataclass(frozen=True, kw_only=True)
-class ToySource(Source):
+class RowSource(Source):
+    """Its samples are rows that stand on their own."""
+
+    split_seed: int
+
+    @abstractmethod
+    def load(self, preview: Preview, schema: Schema | None = None) -> Rows:
+        """With a schema, images get its shapes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToySource(RowSource):
     pattern: Pattern
     points: int
     noise: float
 
-    def load(self, preview: Preview | None = None) -> Rows:
-        columns = toy_columns(self.pattern, self.points, self.noise, self.split_seed)
-        return Rows(columns, "features", {"x": Number, "y": Number}, ["class"])
+    def look(self, preview: Preview) -> None:
+        preview.rows = self.points
 
-
-@dataclass(frozen=True, kw_only=True)
-class ImageSource(Source):
-    path: str
-    test_path: str
-    class_names: tuple[str, ...]
-
-    def _training_file(self) -> Path:
-        if not self.path:
-            raise GradwireError("No images are chosen. Set the path to a folder of IDX files.")
-        training, _ = find_images(locate(self.path))
-        if training is None:
-            raise GradwireError(f"{self.path} holds test images only. Add the training files.")
-        return training
-
-    def test_file(self) -> Path | None:
-        if not self.test_path:
-            return find_images(locate(self.path))[1]
-        training, test = find_images(locate(self.test_path))
-        return test or training
-
-    def files(self) -> list[Path]:
-        return [
-            file
-            for images in (self._training_file(), self.test_file())
-            if images
-            for file in (images, labels_for(images))
+    def load(self, preview: Preview, schema: Schema | None = None) -> Rows:
+        plans = [
+            Plan("features", "input", {"x": fitting.number, "y": fitting.number}),
+            Plan("target", "target", {"class": fitting.class_index}),
         ]
-
-    def load(self, preview: Preview | None = None) -> Rows:
-        return Rows(
-            read_images(self._training_file()),
-            "images",
-            {"image": Pixels},
-            ["label"],
-            class_names=self.class_names,
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class TableSource(Source):
-    path: str
-    test_path: str
-    targets: tuple[str, ...]
-    ignore: tuple[str, ...]
-    types: tuple[tuple[str, ColumnType], ...]
-    task: Literal["auto", "classify", "regress"]
-    reading: ReadOptions
-
-    def _file(self) -> Path:
-        if not self.path:
-            raise GradwireError("No table is chosen. Set the path to a CSV file or a spreadsheet.")
-        return locate(self.path)
-
-    def test_file(self) -> Path | None:
-        return locate(self.test_path) if self.test_path else None
-
-    def files(self) -> list[Path]:
-        return [file for file in (self._file(), self.test_file()) if file]
-
-    def table(self) -> Table:
-        return Table(self._file(), self.reading)
-
-    def load(self, preview: Preview | None = None) -> Rows:
-        table, preview = self.table(), preview or Preview()
-        # Listed first without reading their values, so that a column at fault can still be given another role.
-        preview.columns = [ColumnInfo(name, table.type_of(name, dict(self.types)), 0) for name in table.cells]
-        preview.read_as = table.summary()
-        preview.columns = table.columns(dict(self.types), self.ignore)
-        columns = {column.name: column for column in preview.columns}
-        if not self.targets:
-            raise GradwireError(f"No target is chosen. Set the target to the column to predict: {listed(columns)}.")
-        table.require([*self.targets, *dict(self.types), *self.ignore])
-        targets = [table.name_of(name) or name for name in self.targets]
-        ignored = {table.name_of(name) for name in self.ignore}
-        rows = Rows({}, "features", {}, targets, table.lines)
-        for name, column in columns.items():
-            if name in targets:
-                rows.columns[name] = self._target(table, column)
-            elif name in ignored:
-                continue
-            elif column.missing == len(table.lines):
-                rows.notices.append(f'The column "{name}" is blank throughout, and is left out.')
-            elif column.type == "text":
-                rows.notices.append(f'The column "{name}" is free text, which no layer takes, and is left out.')
-            else:
-                rows.columns[name], rows.inputs[name] = table.values(name, column.type), _STEPS[column.type]
-                rows.notices += doubts(column, rows.columns[name])
-        if not rows.inputs:
-            raise GradwireError(
-                f"{table.path} has no column left to learn from. "
-                "Besides the target, it needs numbers, categories or dates."
-            )
-        rows.layout, preview.read_as, preview.skipped = table.layout, table.summary(), table.skipped
-        rows.notices[:0] = table.remarks()
-        return rows
-
-    def _target(self, table: Table, column: ColumnInfo) -> NDArray[Any]:
-        if self.task != "auto":
-            return table.values(column.name, "category" if self.task == "classify" else "number")
-        if column.type in ("date", "text"):
-            raise GradwireError(
-                f'The target "{column.name}" holds {column.type} values. Choose one of numbers or categories.'
-            )
-        values = table.values(column.name, column.type)
-        if column.type == "number" and column.name not in dict(self.types):
-            levels = np.unique(values[~np.isnan(values)])
-            if len(levels) <= min(_MOST_NUMBERED_CLASSES, len(values) // 2) and (levels == levels.round()).all():
-                return table.values(column.name, "category")
-        return values
+        return Rows(toy_columns(self.pattern, self.points, self.noise, self.split_seed), plans, generated=True)

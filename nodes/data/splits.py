@@ -9,26 +9,42 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from ...engine.graph import draws
-from .steps import indices
 
 
-def split_rows(
-    count: int, share: float, seed: int, labels: NDArray[Any] | None = None
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Training and validation rows. With labels, each class gives its share and keeps a row for training."""
+def stratified(count: int, share: float, seed: int, classes: NDArray[Any] | None = None) -> NDArray[np.bool_]:
+    """Which rows are held back. With class indices, each class gives its share and keeps a row for training."""
     order = draws.permutation(seed, "split", count)
-    groups = np.zeros(count, np.int32) if labels is None else indices(labels, sorted(set(labels)))
+    groups = np.zeros(count, np.uint8) if classes is None else classes.astype(np.min_scalar_type(classes.max()))
     members = np.split(order[np.argsort(groups[order], kind="stable")], np.cumsum(np.bincount(groups))[:-1])
-    quotas = [min(round(len(rows) * share), len(rows) - 1) for rows in members]
+    quotas = [max(0, min(round(len(rows) * share), len(rows) - 1)) for rows in members]
     if not any(quotas):
         largest = max(range(len(members)), key=lambda group: len(members[group]))
         if len(members[largest]) < 2:
             raise GradwireError(
                 f"The data has too few rows ({count}) to set any aside for validation. "
-                + ("Add more rows." if labels is None else "At least one class needs two rows.")
+                + ("Add more rows." if classes is None else "At least one class needs two rows.")
             )
         quotas[largest] = 1
     held = np.zeros(count, bool)
     for rows, quota in zip(members, quotas, strict=True):
         held[rows[:quota]] = True
-    return np.flatnonzero(~held), np.flatnonzero(held)
+    return held
+
+
+def _last(ranks: NDArray[Any], share: float, what: str) -> NDArray[np.bool_]:
+    """The rows of the highest ranks, as near to the share as whole ranks allow."""
+    sizes = np.bincount(ranks)
+    if len(sizes) < 2:
+        raise GradwireError(f"All rows have the same {what}, so none can be held back. Choose another column.")
+    return np.asarray(ranks > np.argmin(np.abs(np.cumsum(sizes)[:-1] - (1 - share) * len(ranks))))
+
+
+def grouped(groups: NDArray[Any], share: float, seed: int) -> NDArray[np.bool_]:
+    """Whole groups, drawn at random."""
+    names, places = np.unique(groups, return_inverse=True)
+    return _last(draws.permutation(seed, "groups", len(names))[places], share, "group")
+
+
+def latest(times: NDArray[Any], share: float) -> NDArray[np.bool_]:
+    """Rows of equal time stay together. Those with no time count as the earliest."""
+    return _last(np.unique(np.nan_to_num(times, nan=-np.inf), return_inverse=True)[1], share, "time")

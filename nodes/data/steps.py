@@ -1,19 +1,63 @@
 """Applying fitted preprocessing. This module needs NumPy alone, so that it can travel with a model.
 
-A column of numbers or dates is a float array with NaN for blanks; one of categories holds strings, "" for blanks;
-one of images is samples×height×width×channels.
+A column of numbers or dates is a float array with NaN for blanks; one of categories or text is `Coded`; one of
+images is samples×height×width×channels.
 """
 
 from __future__ import annotations
 
+import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 CYCLES = {"year": 365.2425 * 86400, "week": 7 * 86400, "day": 86400}
+PADDING, UNKNOWN, FIRST_TOKEN = 0, 1, 2
+
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Japanese and Chinese set no spaces between words, so each character is a token."""
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
+_TOKEN = re.compile(rf"{_LETTER}+|'(?<=\w'){_LETTER}+|\S")
+_BLOCK_VALUES = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column of strings, as each row's place among the different ones. "" is a blank."""
+
+    codes: NDArray[Any]
+    labels: list[str]
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> Coded:
+        places: dict[str, int] = {}
+        return cls(np.array([places.setdefault(string, len(places)) for string in strings], np.int32), list(places))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> Coded:
+        return Coded(self.codes[rows], self.labels)
+
+    def renamed(self, labels: Iterable[str]) -> Coded:
+        """With another string for each of ours. Those that get the same become one."""
+        merged = Coded.of(labels)
+        return Coded(merged.codes[self.codes], merged.labels)
+
+    def counts(self) -> dict[str, int]:
+        found = np.bincount(self.codes, minlength=len(self.labels)).tolist()
+        return {label: count for label, count in zip(self.labels, found, strict=True) if count}
+
+    def among(self, labels: Iterable[str]) -> NDArray[np.bool_]:
+        wanted = set(labels)
+        return np.asarray(np.array([label in wanted for label in self.labels], bool)[self.codes])
+
+    def tolist(self) -> list[str]:
+        return [self.labels[code] for code in self.codes.tolist()]
 
 
 def plain(label: str) -> str:
@@ -22,43 +66,128 @@ def plain(label: str) -> str:
     return bare.casefold() if len(bare) > 1 else bare
 
 
-def indices(values: NDArray[Any], known: Sequence[str]) -> NDArray[np.int32]:
-    """Each value's place among the known ones, or -1."""
+def indices(labels: Iterable[str], known: Sequence[str]) -> NDArray[np.int32]:
+    """Each label's place among the known ones, or -1."""
     places = {plain(name): place for place, name in enumerate(known)}
     exact = {name: place for place, name in enumerate(known)}
-    found = {value: exact.get(value, places.get(plain(value), -1)) for value in set(values)}
-    return np.fromiter(map(found.__getitem__, values), np.int32, len(values))
+    return np.array([exact[label] if label in exact else places.get(plain(label), -1) for label in labels], np.int32)
 
 
-def apply_step(step: Mapping[str, Any], values: NDArray[Any], dtype: Any) -> NDArray[Any]:
+def several(cell: str) -> list[str]:
+    """The labels in a cell that may hold more than one."""
+    return [label for part in re.split(r"[,;|]", cell.strip("[]")) if (label := part.strip(" '\""))]
+
+
+def tokens(text: str, unit: str, lowercase: bool) -> list[str]:
+    text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    text = text.casefold() if lowercase else text
+    return _TOKEN.findall(text) if unit == "words" else list(" ".join(text.split()))
+
+
+def digits_of(token: str) -> str:
+    """What stands for a rare number: a telephone number is not a price."""
+    return f"<{min(len(token), 12)} digits>" if token.isdecimal() else token
+
+
+def _token_ids(step: Mapping[str, Any], texts: Sequence[str]) -> NDArray[np.int32]:
+    known = {token: place for place, token in enumerate(step["vocabulary"], start=FIRST_TOKEN)}
+    ids = np.full((len(texts), step["length"]), PADDING, np.int32)
+    for row, text in enumerate(texts):
+        found = tokens(text, step["unit"], step["lowercase"])[: step["length"]]
+        ids[row, : len(found)] = [known.get(token) or known.get(digits_of(token), UNKNOWN) for token in found]
+    return ids
+
+
+def lengths_of(ids: NDArray[Any]) -> NDArray[np.int32]:
+    """An empty text is one token of padding."""
+    return np.asarray(np.maximum((ids != PADDING).sum(axis=-1), 1), np.int32)
+
+
+def _by_label(step: Mapping[str, Any], labels: Sequence[str]) -> NDArray[Any]:
+    """The result for each of the different strings of a column."""
+    match step["step"]:
+        case "one_hot":
+            return np.asarray(indices(labels, step["categories"])[:, None] == np.arange(len(step["categories"])))
+        case "class_index":
+            return indices(labels, step["classes"])
+        case "labels":
+            hot = np.zeros((len(labels), len(step["classes"]) + 1), bool)
+            parts = [several(cell) for cell in labels]
+            rows = np.repeat(np.arange(len(labels)), list(map(len, parts)))
+            hot[rows, indices((label for found in parts for label in found), step["classes"])] = True
+            return hot[:, :-1]
+        case "tokens":
+            return _token_ids(step, labels)
+    raise ValueError(f"Unknown preprocessing step {step['step']!r} for text.")
+
+
+def _waves(seconds: NDArray[Any], periods: Sequence[float]) -> list[NDArray[Any]]:
+    angles = 2 * np.pi * seconds[:, None] / np.array(periods)
+    return [np.sin(angles), np.cos(angles)]
+
+
+def _of_numbers(step: Mapping[str, Any], values: NDArray[Any], dtype: Any) -> NDArray[Any]:
     match step["step"]:
         case "number":
-            scaled = (values - step["mean"]) / step["scale"]
-            return np.where(np.isnan(scaled), 0, scaled).astype(dtype)[:, None]
+            scaled = ((values - step["mean"]) / step["scale"]).astype(dtype)
+            scaled[np.isnan(scaled)] = 0
+            return np.asarray(scaled[:, None])
+        case "weight":
+            return np.asarray(np.nan_to_num(values / step["mean"], nan=1.0), dtype)
         case "date":
-            angles = 2 * np.pi * values[:, None] / np.array(list(CYCLES.values()))
-            features = np.column_stack([(values - step["mean"]) / step["scale"], np.sin(angles), np.cos(angles)])
-            return np.asarray(np.nan_to_num(features), dtype)
-        case "one_hot":
-            hot = indices(values, step["categories"])[:, None] == np.arange(len(step["categories"]))
-            return np.asarray(hot, dtype)
+            features = [(values - step["mean"]) / step["scale"], *_waves(values, list(CYCLES.values()))]
+            return np.asarray(np.nan_to_num(np.column_stack(features)), dtype)
+        case "calendar":
+            periods = [CYCLES[cycle] / times for cycle in step["cycles"] for times in (1, 2)]
+            return np.asarray(np.column_stack(_waves(values, periods)), dtype)
         case "pixels":
             pixels = np.array(values, dtype)
+            if values.dtype == np.uint8 and step["white"] != 255:
+                pixels *= step["white"] / 255
             pixels -= step["mean"]
             pixels /= step["scale"]
             return pixels
-        case "class_index":
-            return indices(values, step["classes"])
-    raise ValueError(f"Unknown preprocessing step {step['step']!r}.")
+        case "mask":
+            return mask_indices(step, values).clip(0)
+    raise ValueError(f"Unknown preprocessing step {step['step']!r} for numbers.")
 
 
-def encode(steps: Sequence[Mapping[str, Any]], columns: Mapping[str, NDArray[Any]], dtype: Any) -> NDArray[Any]:
-    """The results of all steps, side by side."""
-    parts = [apply_step(step, columns[step["column"]], dtype) for step in steps]
-    if len(parts) == 1:
-        return parts[0]
-    # Joining whole columns would stride through all of the result once for each.
-    result = np.empty((len(parts[0]), sum(part.shape[1] for part in parts)), dtype)
-    for start in range(0, len(result), 4096):
-        result[start : start + 4096] = np.concatenate([part[start : start + 4096] for part in parts], axis=1)
+def mask_indices(step: Mapping[str, Any], values: NDArray[Any]) -> NDArray[np.int32]:
+    """Each pixel's class, or -1."""
+    if step["soft"]:
+        return np.asarray(values[..., 0] >= 128, np.int32)
+    known = np.array(step["values"])
+    places = np.searchsorted(known, values[..., 0]).clip(0, len(known) - 1)
+    return np.where(known[places] == values[..., 0], places, -1).astype(np.int32)
+
+
+def _encoder(step: Mapping[str, Any], column: Any, dtype: Any) -> Callable[[slice], NDArray[Any]]:
+    if not isinstance(column, Coded):
+        return lambda rows: _of_numbers(step, column[rows], dtype)
+    table = _by_label(step, column.labels)
+    return lambda rows: table.take(column.codes[rows], axis=0)
+
+
+def encode(
+    steps: Sequence[Mapping[str, Any]], columns: Mapping[str, Any], dtype: Any, each: Callable[..., Any] = map
+) -> NDArray[Any]:
+    """The results of all steps, side by side. `each` may spread blocks of rows over threads."""
+    encoders = [_encoder(step, columns[step["column"]], dtype) for step in steps]
+    if len(encoders) == 1:
+        only = encoders[0](slice(None))
+        return only.astype(dtype) if only.dtype == bool else only
+    edges = np.cumsum([0, *(encoder(slice(0)).shape[1] for encoder in encoders)])
+    result = np.empty((len(columns[steps[0]["column"]]), edges[-1]), dtype)
+    count = max(1024, _BLOCK_VALUES // max(1, result.shape[1]))
+
+    def fill(start: int) -> None:
+        # Written column by column, the result would be strided through once for each.
+        rows = slice(start, start + count)
+        block = np.empty((result.shape[1], len(result[rows]) + 16), dtype)[:, :-16]
+        with np.errstate(over="ignore"):  # It shows in the loss.
+            for encoder, left, right in zip(encoders, edges, edges[1:], strict=False):
+                block[left:right] = encoder(rows).T
+        result[rows] = block.T
+
+    list(each(fill, range(0, len(result), count)))
     return result

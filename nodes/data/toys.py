@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...engine.graph import draws
+from .steps import Coded
 
 Pattern = Literal["spirals", "moons", "circles"]
 
 
-def toy_columns(pattern: Pattern, points: int, noise: float, seed: int) -> dict[str, NDArray[Any]]:
+def toy_columns(pattern: Pattern, points: int, noise: float, seed: int) -> dict[str, Any]:
     second = np.arange(points) % 2 == 1
     along = draws.uniform(seed, "toy position", points)
     if pattern == "spirals":
@@ -27,5 +27,5 @@ def toy_columns(pattern: Pattern, points: int, noise: float, seed: int) -> dict[
     return {
         "x": plane.real + jitter[0],
         "y": plane.imag + jitter[1],
-        "class": np.where(second, "B", "A").astype(object),
+        "class": Coded(second.astype(np.int32), ["A", "B"]),
     }

@@ -1,12 +1,13 @@
 """What a node type, its settings, its ports and its builder are."""
 
-from .builder import FLAT, IMAGE, Builder, Signal, WireType
+from .builder import FLAT, IMAGE, SEQUENCE, Builder, Signal, WireType
 from .node_type import DataNode, Family, LossNode, NodeType, OutputNode, Port, Ports, Registry
 from .settings import (
     FOLLOW_TARGET,
     DataPath,
     Names,
     Pair,
+    Quantiles,
     SettingInfo,
     Settings,
     SettingsError,
@@ -20,6 +21,7 @@ __all__ = [
     "FLAT",
     "FOLLOW_TARGET",
     "IMAGE",
+    "SEQUENCE",
     "Builder",
     "DataNode",
     "DataPath",
@@ -31,6 +33,7 @@ __all__ = [
     "Pair",
     "Port",
     "Ports",
+    "Quantiles",
     "Registry",
     "SettingInfo",
     "Settings",

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...engine.errors import GradwireError
@@ -10,6 +12,7 @@ from ...engine.graph import Shape, TensorGraph, TensorType, Value, ops, shape_te
 from ..data import Field, Schema
 
 FLAT = ("features",)
+SEQUENCE = ("steps", "features")
 IMAGE = ("height", "width", "channels")
 
 
@@ -19,8 +22,9 @@ class WireType:
     axes: tuple[str, ...]
     """The role of each axis after the batch."""
     field: Field | None = None
-    """Set if the wire comes straight from the data."""
+    """Set if the wire comes straight from the data, or through augmentation."""
     probabilities: bool = False
+    extras: tuple[tuple[str, TensorType], ...] = ()
 
     @property
     def shape(self) -> Shape:
@@ -32,7 +36,9 @@ class WireType:
         return self.field.labels.names if self.field and self.field.labels else ()
 
     def __str__(self) -> str:
-        return f"{len(self.class_names)} classes" if self.class_names else shape_text(self.shape)
+        if self.class_names:
+            return f"{shape_text(self.shape)}, " * bool(self.shape) + f"{len(self.class_names)} classes"
+        return shape_text(self.shape) + " tokens" * bool(self.field and self.field.tokens)
 
 
 @dataclass(frozen=True)
@@ -43,18 +49,39 @@ class Signal:
     axes: tuple[str, ...]
     field: Field | None = None
     probabilities: bool = False
+    extras: Mapping[str, Value] = dataclasses.field(default_factory=dict)
+    """What travels with it. A sequence may have "lengths". A target may have "weights" for its rows or values and,
+    if it is a series', the "level" and "spread" that it was scaled by and the "naive" forecast.
+    """
 
     @property
     def type(self) -> WireType:
-        return WireType(self.value.type, self.axes, self.field, self.probabilities)
+        extras = tuple((name, value.type) for name, value in self.extras.items())
+        return WireType(self.value.type, self.axes, self.field, self.probabilities, extras)
+
+    @property
+    def lengths(self) -> Value | None:
+        """How many steps of each sample are real. What the others hold must never reach a result."""
+        return self.extras.get("lengths")
+
+    def masked(self) -> Value:
+        """The value, with 0 past each sample's length."""
+        return ops.Multiply()(self.value, ops.StepMask(self.shape[0])(self.lengths)) if self.lengths else self.value
 
     @property
     def shape(self) -> Shape:
         return self.type.shape
 
-    def becomes(self, value: Value) -> Signal:
-        """A result whose axes mean what ours do."""
-        return Signal(value, self.axes)
+    def becomes(self, value: Value, axes: tuple[str, ...] | None = None) -> Signal:
+        """A result with our lengths, whose axes mean what ours do unless they are given."""
+        return Signal(value, axes or self.axes, extras={"lengths": self.lengths} if self.lengths else {})
+
+    def require_sequence(self) -> None:
+        if self.axes != SEQUENCE:
+            raise GradwireError(
+                f"This node needs steps×features, but gets {self.type} {'×'.join(self.axes)}. "
+                "Wire it to an Embedding or a series, before any Flatten or pooling over time."
+            )
 
     def require_image(self) -> None:
         if self.axes != IMAGE:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, ClassVar
 
 from ...engine.graph import BATCH, TensorType, Value, ops
-from ..data import Source
-from .builder import FLAT, IMAGE, Builder, Signal, WireType
+from ...engine.training import Head
+from ..data import Field, Source
+from .builder import FLAT, IMAGE, SEQUENCE, Builder, Signal, WireType
 from .settings import Settings
 
 
@@ -21,10 +23,12 @@ class Family(StrEnum):
     DENSE = "Dense"
     CONVOLUTION = "Convolution"
     POOLING = "Pooling"
+    SEQUENCE = "Text and series"
     NORMALIZE = "Normalise"
     SHAPE = "Shape and merge"
     LOSS = "Losses and output"
     ACTIVATION = "Activations"
+    AUGMENT = "Augment"
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Port:
     name: str
     label: str = ""
     takes_classes: bool = False
+    takes_tokens: bool = False
 
 
 Ports = tuple[Port, ...]
@@ -84,10 +89,27 @@ class DataNode(NodeType):
     def build(self, builder: Builder) -> dict[str, Signal]:
         assert builder.schema is not None
         signals = {}
-        for field in builder.schema.fields:
-            tensor = TensorType((BATCH, *field.shape), "int" if field.labels else "float")
-            axes = {0: (), 1: FLAT, 3: IMAGE}[len(field.shape)]
-            signals[field.port] = Signal(builder.graph.leaf(ops.Input(field.port, tensor)), axes, field)
+
+        def leaf(name: str, shape: tuple[int, ...], whole: object = False) -> Value:
+            return builder.graph.leaf(ops.Input(name, TensorType((BATCH, *shape), "int" if whole else "float")))
+
+        weights = [field.port for field in builder.schema.fields if field.role == "weight"]
+        for field in (*builder.schema.inputs, *builder.schema.targets):
+            port, shape = field.port, field.shape
+            axes = (
+                SEQUENCE[:1]
+                if field.tokens
+                else IMAGE[: len(shape)]
+                if field.labels
+                else [FLAT, SEQUENCE, IMAGE][len(shape) - 1]
+            )
+            extras = {"lengths": leaf(f"{port}:lengths", (), True)} if field.tokens else {}
+            if field.role == "target" and field.length:
+                shapes = {"weights": shape, "naive": shape, "level": (1, shape[1]), "spread": (1, shape[1])}
+                extras = {name: leaf(f"{port}:{name}", size) for name, size in shapes.items()}
+            elif field.role == "target" and weights:
+                extras = {"weights": leaf(weights[0], ())}
+            signals[port] = Signal(leaf(port, shape, field.labels or field.tokens), axes, field, extras=extras)
         return signals
 
 
@@ -111,12 +133,26 @@ class LossNode(NodeType):
         """The losses before averaging, and the prediction as a user wants it."""
         raise NotImplementedError
 
-    @staticmethod
-    def width_for(target: WireType) -> int:
+    def width_for(self, target: WireType) -> int:
         return len(target.class_names) or target.shape[-1]
+
+    def head(self, name: str, target: Field | None) -> Head:
+        """How predictions are scored, if the target is the data's."""
+        if target and target.number:
+            columns = tuple(step.column for step in target.steps)
+            floors = tuple(0.0 if column in target.never_negative else -math.inf for column in columns)
+            return Head(
+                name, self.share, scale=target.number.scale, centre=target.number.mean, columns=columns, floors=floors
+            )
+        return Head(name, self.share)
 
     def build(self, builder: Builder, prediction: Signal, target: Signal) -> dict[str, Signal]:
         losses, predicted = self.compare(builder, prediction, target)
+        if weights := target.extras.get("weights"):
+            aligned = weights.shape + (1,) * (len(losses.shape) - len(weights.shape))
+            losses = ops.Multiply()(losses, ops.Reshape(aligned)(weights))
+        if lengths := target.lengths or prediction.lengths:
+            losses = ops.Reduce((1,))(ops.Multiply()(losses, ops.StepMask(losses.shape[1], mean=True)(lengths)))
         loss = ops.mean_of_all(losses)
         weighted = loss if self.share == 1 else ops.Affine(self.share)(loss)
         return {"loss": Signal(weighted, ()), "prediction": prediction.becomes(predicted), "target": target}

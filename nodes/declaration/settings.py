@@ -15,7 +15,7 @@ from pydantic.fields import FieldInfo
 
 from ...engine.errors import GradwireError
 
-Kind = Literal["integer", "number", "flag", "choice", "text", "pair", "width", "path", "names", "mapping"]
+Kind = Literal["integer", "number", "flag", "choice", "text", "pair", "width", "path", "names", "quantiles", "mapping"]
 
 FOLLOW_TARGET = "target"
 MOST_UNITS = 1_000_000
@@ -33,6 +33,12 @@ def _as_names(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else () if value == "" else (value,)
 
 
+def _as_numbers(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    return value if isinstance(value, list | tuple) else (value,)
+
+
 def pair_text(pair: tuple[int, int]) -> str:
     return f"{pair[0]}×{pair[1]}"
 
@@ -41,6 +47,13 @@ _Extent = Annotated[int, pydantic.Field(ge=1, le=MOST_PIXELS)]
 Pair = Annotated[tuple[_Extent, _Extent], pydantic.BeforeValidator(_as_pair), "pair"]
 Width = Annotated[Annotated[int, pydantic.Field(ge=1, le=MOST_UNITS)] | Literal["target"], "width"]
 Names = Annotated[tuple[str, ...], pydantic.BeforeValidator(_as_names), "names"]
+Quantiles = Annotated[
+    tuple[Annotated[float, pydantic.Field(gt=0, lt=1)], ...],
+    pydantic.Field(min_length=1, max_length=99),
+    pydantic.BeforeValidator(_as_numbers),
+    pydantic.AfterValidator(lambda values: tuple(sorted(set(values)))),
+    "quantiles",
+]
 DataPath = Annotated[str, "path"]
 
 _KINDS: dict[object, Kind] = {
@@ -53,12 +66,13 @@ _KINDS: dict[object, Kind] = {
 }
 
 
-def setting(default: Any, help: str, **limits: Any) -> Any:
-    """Declare a setting. `limits` are pydantic's `ge`, `gt`, `le` and `lt`, or a `title`.
+def setting(default: Any, help: str, section: str = "", **limits: Any) -> Any:
+    """Declare a setting. `limits` are pydantic's `ge`, `gt`, `le` and `lt`, or a `title`. Forms show the
+    settings of a `section` together, after those of none.
 
     Files leave out what the user did not set, so a released default can never change.
     """
-    return pydantic.Field(default, description=help, **limits)
+    return pydantic.Field(default, description=help, json_schema_extra={"section": section}, **limits)
 
 
 class SettingsError(GradwireError):
@@ -77,6 +91,7 @@ class SettingInfo:
     choices: tuple[str, ...]
     rule: str
     """What a value must be, to follow "must be"."""
+    section: str
 
     @classmethod
     def of(cls, name: str, declared: FieldInfo) -> Self:
@@ -100,10 +115,13 @@ class SettingInfo:
             "width": f'a whole number from 1 to {MOST_UNITS:,}, or "{FOLLOW_TARGET}"',
             "path": "a path",
             "names": "a name or a list of names",
-            "mapping": 'an object such as {"year": "category"}, with the types number, category, text and date',
+            "quantiles": "numbers between 0 and 1, such as 0.1, 0.5, 0.9",
+            "mapping": 'an object such as {"year": "category"}, with the types number, category, text, date and image',
         }[kind].removesuffix(", ")
         title = declared.title or name.replace("_", " ").capitalize()
-        return cls(name, title, declared.description or "", kind, declared.default, choices, rule)
+        extra = declared.json_schema_extra
+        section = str(extra["section"]) if isinstance(extra, dict) else ""
+        return cls(name, title, declared.description or "", kind, declared.default, choices, rule, section)
 
 
 class Settings(pydantic.BaseModel):
@@ -119,7 +137,9 @@ class Settings(pydantic.BaseModel):
     @classmethod
     @cache
     def declared(cls) -> dict[str, SettingInfo]:
-        return {name: SettingInfo.of(name, declared) for name, declared in cls.model_fields.items()}
+        infos = [SettingInfo.of(name, declared) for name, declared in cls.model_fields.items()]
+        sections = ["", *dict.fromkeys(info.section for info in reversed(infos))]
+        return {info.name: info for info in sorted(infos, key=lambda info: sections.index(info.section))}
 
     @classmethod
     def parse(cls, raw: Mapping[str, Any]) -> Self:

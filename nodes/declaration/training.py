@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from ...engine.backends import Precision
 from ...engine.training import OptimizerName, Recipe, ScheduleName
 from .settings import Settings, setting
@@ -10,6 +12,9 @@ from .settings import Settings, setting
 class TrainingSettings(Settings):
     epochs: int = setting(10, "Passes over the training rows.", ge=1, le=1_000_000)
     batch_size: int = setting(64, "Samples in one step.", ge=1, le=1_000_000)
+    sampling: Literal["shuffled", "balanced"] = setting(
+        "shuffled", "With balanced, an epoch draws equally many rows of each class, and so repeats the rare ones."
+    )
     optimizer: OptimizerName = setting(
         "adam", "The rule that turns gradients into changes of the weights.", title="Optimiser"
     )
@@ -22,8 +27,8 @@ class TrainingSettings(Settings):
     validate_every: int = setting(
         0, "Steps between validations within an epoch. With 0, only its end is validated.", ge=0
     )
-    seed: int = setting(0, "Settles the first weights, the order of samples, and dropout.", ge=0)
+    seed: int = setting(0, "Settles the first weights, the order of samples, dropout and augmentation.", ge=0)
     precision: Precision = setting("float32", "float64 runs on the devices numpy and cuda.")
 
     def recipe(self) -> Recipe:
-        return Recipe(**self.model_dump(exclude={"precision"}))
+        return Recipe(**self.model_dump(exclude={"precision", "sampling"}))

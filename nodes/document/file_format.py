@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import pydantic
 
 from ...engine.errors import GradwireError
-from ..data import SAMPLE_PREFIX
+from ..data import NAMED_PREFIXES
 from ..declaration import Registry
 from ..files import parse_json, reading, write_atomically
 from .edits import AddNode
@@ -58,7 +58,7 @@ def _map_paths(
     paths = {name for name, info in declared.items() if info.kind == "path"}
     return {
         name: change(value)
-        if name in paths and isinstance(value, str) and value and not value.startswith(SAMPLE_PREFIX)
+        if name in paths and isinstance(value, str) and value and not value.startswith(NAMED_PREFIXES)
         else value
         for name, value in sorted(settings.items())
     }

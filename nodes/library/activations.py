@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import ClassVar, Literal
 
 from ...engine.graph import Value, ops
@@ -142,7 +143,7 @@ class Softmax(NodeType):
     family = Family.ACTIVATION
 
     def build(self, builder: Builder, x: Signal) -> Signal:
-        return Signal(ops.Softmax()(x.value), x.axes, probabilities=True)
+        return replace(x.becomes(ops.Softmax()(x.value)), probabilities=True)
 
 
 TYPES = (ReLU, LeakyReLU, ELU, GELU, SiLU, Mish, Softplus, Sigmoid, Tanh, Softmax)

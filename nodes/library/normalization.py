@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...engine.graph import ops
+from ...engine.graph import Value, ops
 from ..declaration import Builder, Family, NodeType, Signal, setting
 
 
@@ -10,7 +10,7 @@ class BatchNorm(NodeType):
     """Brings each channel to mean 0 and variance 1, then learns a new scale and offset.
 
     y = gain · (x − mean) / √(variance + epsilon) + bias. Training takes mean and variance from the batch;
-    validation and prediction use their running averages.
+    validation and prediction use their running averages. Steps past a sample's length do not count.
     """
 
     name = "batch_norm"
@@ -25,15 +25,30 @@ class BatchNorm(NodeType):
         gain, bias = builder.vector("gain", channels, 1.0), builder.vector("bias", channels)
         mean, variance = builder.state("mean", channels), builder.state("variance", channels, 1.0)
         if builder.training:
-            result, *_, new_mean, new_variance = ops.BatchNorm(self.epsilon, self.momentum).outputs(
-                x.value, gain, bias, mean, variance
-            )
+            given = gain, bias, mean, variance
+            normalize = ops.BatchNorm(self.epsilon, self.momentum).outputs
+            result, *_, new_mean, new_variance = self._masked(x, *given) if x.lengths else normalize(x.value, *given)
             ops.Assign().outputs(mean, new_mean)
             ops.Assign().outputs(variance, new_variance)
             return x.becomes(result)
         scale = ops.Multiply()(gain, ops.Power(-0.5)(ops.Affine(1.0, self.epsilon)(variance)))
         shift = ops.Subtract()(bias, ops.Multiply()(mean, scale))
         return x.becomes(ops.Add()(ops.Multiply()(x.value, scale), shift))
+
+    def _masked(self, x: Signal, gain: Value, bias: Value, *running: Value) -> tuple[Value, ...]:
+        """The result and the new running figures, from the real steps alone."""
+        assert x.lengths is not None
+        times, mask = ops.Multiply(), ops.StepMask(x.shape[0])(x.lengths)
+        count = ops.Reduce((0, 1))(mask)
+        shares = times(mask, ops.Power(-1)(count))
+        mean = ops.Reduce((0, 1))(times(x.value, shares))
+        centred = ops.Subtract()(x.value, mean)
+        variance = ops.Reduce((0, 1))(times(ops.Power(2)(centred), shares))
+        result = ops.Add()(times(centred, times(gain, ops.Power(-0.5)(ops.Affine(1.0, self.epsilon)(variance)))), bias)
+        spare = ops.Affine(1.0, 1.0)(ops.Rectify()(ops.Affine(1.0, -2.0)(count)))  # count − 1, and at least 1
+        unbiased = times(variance, times(count, ops.Power(-1)(spare)))
+        pairs = zip(running, (mean, unbiased), strict=True)
+        return result, *(ops.Add()(old, ops.Affine(self.momentum)(ops.Subtract()(new, old))) for old, new in pairs)
 
 
 class Dropout(NodeType):

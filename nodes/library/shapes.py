@@ -7,8 +7,8 @@ from functools import reduce
 from typing import Literal
 
 from ...engine.errors import GradwireError
-from ...engine.graph import BATCH, ops
-from ..declaration import FLAT, IMAGE, Builder, Family, NodeType, Port, Ports, Signal, setting
+from ...engine.graph import BATCH, Value, ops
+from ..declaration import FLAT, IMAGE, Builder, Family, NodeType, Pair, Port, Ports, Signal, pair_text, setting
 
 
 class Flatten(NodeType):
@@ -22,7 +22,7 @@ class Flatten(NodeType):
     family = Family.SHAPE
 
     def build(self, builder: Builder, x: Signal) -> Signal:
-        return Signal(ops.Reshape((BATCH, math.prod(x.shape)))(x.value), FLAT)
+        return Signal(ops.Reshape((BATCH, math.prod(x.shape)))(x.masked()), FLAT)
 
 
 class Merge(NodeType):
@@ -36,6 +36,11 @@ class Merge(NodeType):
 
 def _shapes(parts: tuple[Signal, ...]) -> str:
     return " and ".join(str(part.type) for part in parts)
+
+
+def _aligned(parts: tuple[Signal, ...]) -> list[Value]:
+    """The result has the first input's lengths, and within those another's padding may lie."""
+    return [parts[0].value, *(part.masked() for part in parts[1:])]
 
 
 class Add(Merge):
@@ -54,7 +59,7 @@ class Add(Merge):
                 f"Add needs inputs of one shape, but gets {_shapes(parts)}. "
                 "Give the branches the same size, or use Concatenate."
             )
-        return parts[0].becomes(reduce(ops.Add(), (part.value for part in parts)))
+        return parts[0].becomes(reduce(ops.Add(), _aligned(parts)))
 
 
 class Concatenate(Merge):
@@ -79,10 +84,32 @@ class Concatenate(Merge):
                 f"Concatenate needs inputs that differ only in {parts[0].axes[axis]}, but gets {_shapes(parts)}. "
                 "Match their strides and padding, or put Flatten on each branch."
             )
-        return parts[0].becomes(ops.Concatenate(axis + 1)(*(part.value for part in parts)))
+        return parts[0].becomes(ops.Concatenate(axis + 1)(*_aligned(parts)))
 
     def caption(self) -> str:
         return "" if self.axis == "channels" else f"along {self.axis}"
 
 
-TYPES = (Flatten, Concatenate, Add)
+class Upsample(NodeType):
+    """Enlarges an image by repeating each pixel.
+
+    height×width×channels becomes (height · factor)×(width · factor)×channels.
+    """
+
+    name = "upsample"
+    title = "Upsample"
+    family = Family.SHAPE
+
+    factor: Pair = setting((2, 2), "How often each row and each column is repeated.")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        x.require_image()
+        (height, width, channels), (down, across) = x.shape, self.factor
+        repeated = ops.Spread((2, 4), False, shape=(BATCH, height, down, width, across, channels))(x.value)
+        return x.becomes(ops.Reshape((BATCH, height * down, width * across, channels))(repeated))
+
+    def caption(self) -> str:
+        return pair_text(self.factor)
+
+
+TYPES = (Flatten, Concatenate, Add, Upsample)

@@ -2,107 +2,215 @@
 
 from __future__ import annotations
 
+from dataclasses import fields
 from pathlib import PurePath
-from typing import Literal
+from typing import Any
 
 from ..data import (
-    SAMPLE_PREFIX,
+    NAMED_PREFIXES,
     ColumnType,
     DateOrder,
     Decimal,
+    ImageOptions,
     ImageSource,
     Pattern,
     ReadOptions,
     Separator,
+    SeriesSource,
     TableSource,
     ToySource,
     YesNo,
 )
-from ..data.sources import target_port
+from ..data.images.sizing import Channels
+from ..data.schema import Fit, Scaling, TokenUnit
+from ..data.sources import numbered
+from ..data.table_source import Task, own_ports
 from ..declaration import DataNode, DataPath, Names, Port, Ports, setting
 
 _VALIDATION = "The share of the rows that is held back to judge the network. Classes keep their proportions."
 _SPLIT_SEED = "Settles which rows are held back. The training seed does not, so runs stay comparable."
+_SIDE = "With 0 it follows the other side, or the images: small ones keep their size, and others get about 96."
 
 
-def _file_caption(path: str) -> str:
-    return PurePath(path.removeprefix(SAMPLE_PREFIX)).name or "no file chosen"
+class FileNode(DataNode):
+    path: DataPath = setting("", "")
+
+    def _options(self, kind: type[Any]) -> Any:
+        return kind(**self.model_dump(include=set(vars(kind()))))
+
+    def _source(self, kind: type[Any], **given: Any) -> Any:
+        return kind(**self.model_dump(include={field.name for field in fields(kind)} - given.keys()), **given)
+
+    def caption(self) -> str:
+        named = self.path.startswith(NAMED_PREFIXES)
+        return PurePath(self.path.partition(":")[2] if named else self.path).name or "no file chosen"
 
 
-class Table(DataNode):
-    """Rows of a CSV file or a spreadsheet: numbers, categories, dates and blanks.
+class ReadsImages(FileNode):
+    height: int = setting(0, f"The height that image files are brought to. {_SIDE}", "Images", ge=0, le=4096)
+    width: int = setting(0, f"The width that image files are brought to. {_SIDE}", "Images", ge=0, le=4096)
+    channels: Channels = setting("auto", "With auto, images are grey if all files are.", "Images")
+    fit: Fit = setting("crop", "What happens to an image of other proportions.", "Images")
+
+
+class ReadsTable(FileNode):
+    path: DataPath = setting(
+        "", "A CSV, TSV or text file, a spreadsheet, Parquet or JSON Lines; or a folder with a pair.", title="File"
+    )
+    target: Names = setting((), "The column to predict, or several.")
+    ignore: Names = setting((), "Columns to leave out.")
+    types: dict[str, ColumnType] = setting({}, "Types for the columns whose guessed type is wrong.")
+    header: YesNo = setting(
+        "auto", "Whether the first row names the columns. Without one they are c1, c2, …", "Reading"
+    )
+    sheet: str = setting("", "A spreadsheet's sheet. By default, the first that has cells.", "Reading")
+    encoding: str = setting("", "Such as cp1250 or shift_jis. By default Unicode, or else Windows-1252.", "Reading")
+    separator: Separator = setting(
+        "auto", "What stands between the cells of a text file. With lines, each is a label and a text.", "Reading"
+    )
+    quotes: YesNo = setting("auto", "Whether quotation marks enclose cells, or are plain text.", "Reading")
+    first_line: int = setting(
+        0, "The line on which the table begins, header included. With 0, it is found.", "Reading", ge=0
+    )
+    last_line: int = setting(0, "The line on which the table ends. With 0, it is found.", "Reading", ge=0)
+    decimal: Decimal = setting("auto", "The decimal mark. The other one then marks thousands.", "Reading")
+    dates: DateOrder = setting("auto", "How to read a date such as 03/04/2024.", "Reading")
+    missing: Names = setting((), "Further values that stand for a blank, such as -999.", "Reading")
+
+    def _source(self, kind: type[Any], **given: Any) -> Any:
+        types = tuple(sorted(self.types.items()))
+        return super()._source(kind, targets=self.target, types=types, reading=self._options(ReadOptions), **given)
+
+
+class Table(ReadsTable, ReadsImages):
+    """Rows of a CSV file or a spreadsheet: numbers, categories, dates, text and paths of images.
 
     Numbers are standardised and a blank becomes the mean; each category becomes a feature of 0 or 1; a date
     gives its time and its place in the year, week and day. All of this is fitted on the training rows.
-    Each target column has a port of its own.
+    Each target has a port of its own, and so has each column whose type is set to text or image.
     """
 
     name = "table"
     title = "Table"
-    aliases = ("csv", "spreadsheet")
+    aliases = ("csv", "spreadsheet", "text")
 
-    path: DataPath = setting("", "A CSV, TSV or text file, a spreadsheet, Parquet or JSON Lines.", title="File")
-    target: Names = setting((), "The column to predict, or several.")
-    ignore: Names = setting((), "Columns to leave out.")
-    types: dict[str, ColumnType] = setting({}, "Types for the columns whose guessed type is wrong.")
-    task: Literal["auto", "classify", "regress"] = setting(
-        "auto", "With auto, a target of text, or of at most 10 different whole numbers, holds classes."
+    task: Task = setting(
+        "auto",
+        "With auto, a target of text, or of at most 10 different whole numbers, holds classes. "
+        "With multilabel, cells list labels, or each target is a column of yes and no.",
     )
-    header: YesNo = setting("auto", "Whether the first row names the columns. Without one they are c1, c2, …")
-    test_path: DataPath = setting("", "A second file, scored once after training.", title="Test file")
-    validation: float = setting(0.2, _VALIDATION, gt=0, lt=1)
-    split_seed: int = setting(0, _SPLIT_SEED, ge=0)
-    sheet: str = setting("", "A spreadsheet's sheet. By default, the first that has cells.")
-    encoding: str = setting("", "Such as cp1250 or shift_jis. By default Unicode, or else Windows-1252.")
-    separator: Separator = setting("auto", "What stands between the cells of a text file.")
-    quotes: YesNo = setting("auto", "Whether quotation marks enclose cells, or are plain text.")
-    first_line: int = setting(0, "The line on which the table begins, header included. With 0, it is found.", ge=0)
-    last_line: int = setting(0, "The line on which the table ends. With 0, it is found.", ge=0)
-    decimal: Decimal = setting("auto", "The decimal mark. The other one then marks thousands.")
-    dates: DateOrder = setting("auto", "How to read a date such as 03/04/2024.")
-    missing: Names = setting((), "Further values that stand for a blank, such as -999.")
+    id: Names = setting((), "Columns that name the rows, and are no input.")
+    weight: str = setting("", "A column that says how much each row counts in the loss.")
+    features: bool = setting(True, "Whether there is a port for numbers, categories and dates.")
+    validation: float = setting(0.2, _VALIDATION, "Splitting", gt=0, lt=1)
+    split_seed: int = setting(0, _SPLIT_SEED, "Splitting", ge=0)
+    group: str = setting(
+        "", "Rows that agree in this column stay on one side of the split. It is no input.", "Splitting"
+    )
+    time: str = setting("", "The rows that are latest in this column are the ones held back.", "Splitting")
+    validation_path: DataPath = setting(
+        "", "A file of validation rows, so that none are held back.", "Splitting", title="Validation file"
+    )
+    test_path: DataPath = setting("", "A second file, scored once after training.", "Splitting", title="Test file")
+    tokens: TokenUnit = setting("words", "What a text is cut into. Punctuation marks count as words.", "Text")
+    lowercase: bool = setting(True, "Whether capitals are passed over.", "Text")
+    vocabulary: int = setting(20_000, "How many of the commonest tokens are known.", "Text", ge=1, le=1_000_000)
+    text_length: int = setting(
+        0, "Tokens after which a text is cut. With 0, it covers 99% of the texts, up to 400.", "Text", ge=0, le=100_000
+    )
 
     def output_ports(self) -> Ports:
-        targets = (Port(target_port(index), name) for index, name in enumerate(self.target or ("target",)))
-        return Port("features", "features"), *targets
+        source = self.source()
+        own = (Port(port, name) for name, port in own_ports(source.types, source.taken).items())
+        names = ("labels",) if self.task == "multilabel" else self.target or ("target",)
+        targets = (Port(numbered("target", index), name) for index, name in enumerate(names))
+        return *[Port("features", "features")] * self.features, *own, *targets
 
     def source(self) -> TableSource:
-        reading = self.model_dump(include=set(vars(ReadOptions())))
-        plain = self.model_dump(exclude={"target", "types", *reading})
-        return TableSource(
-            targets=self.target, types=tuple(sorted(self.types.items())), reading=ReadOptions(**reading), **plain
-        )
-
-    def caption(self) -> str:
-        return _file_caption(self.path)
+        source: TableSource = self._source(TableSource, images=self._options(ImageOptions))
+        return source
 
 
-class Images(DataNode):
-    """Labelled images in IDX files, the format of MNIST.
+class Series(ReadsTable):
+    """Windows over one or many series in a table, to forecast from.
 
-    Pixels are standardised by the mean and deviation of the training images. Files named t10k-… or test-… in the
-    same folder are the test data.
+    past has the targets, every other column, the calendar, and a flag for steps that were filled in. future has
+    what is known ahead: the known columns, the calendar, and how far ahead each step is. static has what stays the
+    same within a series. The latest times are held back, and a window's future never crosses into another part.
+    """
+
+    name = "series"
+    title = "Series"
+    aliases = ("forecast", "time series")
+
+    time: Names = setting((), "A date or a number; a date and an hour; or year, month, day and hour.")
+    series: str = setting("", "The column that tells several series apart.")
+    known: Names = setting(
+        (), "Columns whose future values are known, such as holidays. Others are used for the past only."
+    )
+    static: Names = setting((), "Columns that stay the same within a series.")
+    past: int = setting(
+        0, "Steps that a forecast looks back. With 0, a season or two horizons.", "Windows", ge=0, le=100_000
+    )
+    horizon: int = setting(
+        0, "Steps to forecast. With 0, a day of hours, a week of days, or a year.", "Windows", ge=0, le=100_000
+    )
+    season: int = setting(
+        0,
+        "The baseline repeats the values of this many steps before. With 0, it is found.",
+        "Windows",
+        ge=0,
+        le=100_000,
+    )
+    longest_gap: int = setting(
+        6, "The most missing steps in a row that are filled from the value before.", "Windows", ge=0
+    )
+    scaling: Scaling = setting(
+        "training",
+        "Targets are standardised by the training rows, or by each window's past, which follows trends.",
+        "Windows",
+    )
+    calendar: bool = setting(True, "Whether steps get their place in the day, week and year.", "Windows")
+    repeat: bool = setting(False, "Whether each future step gets the targets' values of a season before.", "Windows")
+    validation: float = setting(
+        0.15, "The share of the times that is held back to judge the network.", "Splitting", gt=0, lt=1
+    )
+    test: float = setting(
+        0.0, "The share of the times, the very latest, that is scored once after training.", "Splitting", ge=0, lt=1
+    )
+
+    def output_ports(self) -> Ports:
+        names = "past", "future", *["static"] * bool(self.series or self.static)
+        return *(Port(name, name) for name in names), Port("target", ", ".join(self.target) or "target")
+
+    def source(self) -> SeriesSource:
+        source: SeriesSource = self._source(SeriesSource)
+        return source
+
+
+class Images(ReadsImages):
+    """Labelled images: a folder for each class, images with masks, or arrays in IDX, npy or npz files.
+
+    Pixels are standardised by the mean and deviation of the training images. Folders and files named train, val
+    and test are taken as those parts.
     """
 
     name = "images"
     title = "Images"
+    aliases = ("photos", "masks")
 
-    path: DataPath = setting(
-        "", "A folder of IDX files, or one file of images with its labels beside it.", title="Folder"
-    )
+    path: DataPath = setting("", "A folder of images, or a file of arrays with its labels beside it.", title="Folder")
     class_names: Names = setting((), "Names to show for the labels 0, 1, 2, …")
-    test_path: DataPath = setting("", "Other test images than the folder's own.", title="Test folder")
-    validation: float = setting(0.1, _VALIDATION, gt=0, lt=1)
-    split_seed: int = setting(0, _SPLIT_SEED, ge=0)
+    validation: float = setting(0.1, _VALIDATION, "Splitting", gt=0, lt=1)
+    split_seed: int = setting(0, _SPLIT_SEED, "Splitting", ge=0)
+    test_path: DataPath = setting("", "Other test images than the folder's own.", "Splitting", title="Test folder")
 
     def output_ports(self) -> Ports:
         return Port("images", "images"), Port("target", "label")
 
     def source(self) -> ImageSource:
-        return ImageSource(**self.model_dump())
-
-    def caption(self) -> str:
-        return _file_caption(self.path)
+        source: ImageSource = self._source(ImageSource, images=self._options(ImageOptions))
+        return source
 
 
 class Toy(DataNode):
@@ -131,4 +239,4 @@ class Toy(DataNode):
         return self.pattern
 
 
-TYPES = (Table, Images, Toy)
+TYPES = (Table, Images, Series, Toy)

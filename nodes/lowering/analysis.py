@@ -37,7 +37,8 @@ class LoweredNode:
 
     @property
     def outputs(self) -> dict[str, WireType]:
-        return {port.name: self.fragment.signals[port.name].type for port in self.settings.output_ports()}
+        signals = self.fragment.signals
+        return {port.name: signals[port.name].type for port in self.settings.output_ports() if port.name in signals}
 
 
 @dataclass
@@ -179,8 +180,10 @@ class _Lowering:
         ):
             return
         fragment = fragment_of(node, tuple(inputs), self.training, width, schema)
-        if absent := [port.name for port in node.output_ports() if port.name not in fragment.signals]:
-            raise GradwireError(f"The fitted data has nothing for the port {absent[0]}. Train the model again.")
+        if absent := [
+            wire.source_port for wire in self.graph.outgoing[name] if wire.source_port not in fragment.signals
+        ]:
+            raise GradwireError(f"The data has no column for the port {absent[0]}. Remove its wire, or give it one.")
         self.result.nodes[name] = LoweredNode(node, wires, fragment)
         for warning in fragment.warnings:
             self.warn(name, warning)
@@ -224,7 +227,11 @@ class _Lowering:
                 "Its width follows the target, but it leads to no loss that has one. "
                 "Wire up a loss, or give it a number.",
             )
-        widths = {wire.target: LossNode.width_for(found) for wire in targets if (found := self.result.type_on(wire))}
+        widths = {
+            wire.target: loss.width_for(found)
+            for wire in targets
+            if (found := self.result.type_on(wire)) and isinstance(loss := self.configured.get(wire.target), LossNode)
+        }
         if len(set(widths.values())) > 1:
             wishes = " and ".join(f"{loss} wants {width}" for loss, width in sorted(widths.items()))
             raise GradwireError(f"Its width follows the target, but {wishes}. Give each loss a last layer of its own.")
@@ -252,7 +259,7 @@ class _Lowering:
 
     def judge_whole(self) -> None:
         if not self.of_kind(DataNode):
-            self.error(None, "The graph has no data. Add a Table, Images or Toy data node.")
+            self.error(None, "The graph has no data. Add a Table, Images, Series or Toy data node.")
         if not self.result.losses:
             self.error(
                 None,
@@ -276,6 +283,7 @@ class _Lowering:
             if idle and self.graph.incoming[name] and not self.graph.outgoing[name]:
                 self.warn(name, "Its output goes nowhere, so it has no effect. Wire it onwards, or delete it.")
         self.judge_leaks()
+        self.judge_data_use()
         for name, node in self.result.nodes.items():
             flat = any(
                 isinstance(call.op, ops.BatchNorm) and len(call.output.shape) == 2 for call in node.fragment.calls
@@ -285,16 +293,34 @@ class _Lowering:
                     name, "A batch of one sample has no variance, so nothing gets past this node. Use a larger batch."
                 )
 
+    def judge_data_use(self) -> None:
+        data = self.result.nodes.get(self.result.data_node or "")
+        if not data or not self.result.data_node:
+            return
+        wired = {wire.source_port for wire in self.graph.outgoing[self.result.data_node]}
+        fields = [carried.field for carried in data.outputs.values() if carried.field]
+        for unused in (one for one in fields if one.port not in wired and (one.tokens or one.pixels)):
+            self.warn(self.result.data_node, f'Nothing reads the column "{unused.column}". Wire its port onwards.')
+        if self.result.training.sampling == "balanced" and not any(one.labels and not one.shape for one in fields):
+            self.error(None, "Training: Balanced sampling needs a class for each row. Set sampling to shuffled.")
+        masks = [self.graph.incoming[loss]["target"] for loss in self.result.losses if loss in self.result.nodes]
+        for wire in (wire for wire in masks if (kind := self.result.type_on(wire)) and kind.class_names and kind.shape):
+            for name in self.graph.upstream([wire.target]) - self.graph.upstream([wire.source]):
+                if "with_mask" in type(self.configured[name]).declared():
+                    self.warn(
+                        name, "It moves the image but not its mask. Tick With mask, and lead the mask through it."
+                    )
+
     def judge_leaks(self) -> None:
         compared = [self.graph.incoming[loss]["prediction"] for loss in self.result.losses if loss in self.result.nodes]
         feeding = self.graph.upstream(wire.source for wire in compared)
-        for wire in self.graph.outgoing.get(self.result.data_node or "", ()):
+        for wire in self.graph.wires:
             carried = self.result.type_on(wire)
             if (
                 carried
                 and carried.field
                 and carried.field.role == "target"
-                and (wire.target in feeding or wire in compared)
+                and (wire in compared or (wire.target in feeding and wire.target_port != "mask"))
             ):
                 self.warn(
                     wire.target,

@@ -22,11 +22,18 @@ class Fragment:
     flops: int
 
     def splice(self, graph: TensorGraph, path: str, inputs: list[Value]) -> dict[str, Value]:
-        """Write these ops into `graph` as the node instance at `path`. Returns its signals' values there."""
+        """Write these ops into `graph` as the node instance at `path`. Returns its signals' values there.
+
+        Among the inputs, each wire's value is followed by its extras. Among the results, those are `PORT:EXTRA`.
+        """
         copies = dict(zip(self.inputs, inputs, strict=True))
         for call in self.calls:
             graph.copy_call(Call(call.op.within(path), call.inputs, call.outputs, path), copies)
-        return {name: copies[signal.value] for name, signal in self.signals.items()}
+        values = {port: copies[signal.value] for port, signal in self.signals.items()}
+        extras = (
+            (f"{port}:{name}", value) for port, signal in self.signals.items() for name, value in signal.extras.items()
+        )
+        return values | {name: copies[value] for name, value in extras}
 
 
 def fragment_of(
@@ -57,19 +64,19 @@ def _build(
                 f"The port {port.name} needs numbers, but gets class labels. "
                 "Labels belong on the target port of a loss."
             )
-        given.append(
-            Signal(
-                builder.graph.leaf(ops.Input(port.name, wire.tensor)),
-                wire.axes,
-                wire.field,
-                wire.probabilities,
+        if wire.field and wire.field.tokens and not port.takes_tokens:
+            raise GradwireError(
+                f"The port {port.name} needs numbers, but gets a text's tokens. Put an Embedding before it."
             )
-        )
+        value = builder.graph.leaf(ops.Input(port.name, wire.tensor))
+        extras = {name: builder.graph.leaf(ops.Input(f"{port.name}:{name}", kind)) for name, kind in wire.extras}
+        given.append(Signal(value, wire.axes, wire.field, wire.probabilities, extras))
+    leaves = [call.output for call in builder.graph.calls]
     built = node.build(builder, *given)
-    calls = builder.graph.calls[len(given) :]
+    calls = builder.graph.calls[len(leaves) :]
     return Fragment(
         calls,
-        [signal.value for signal in given],
+        leaves,
         {node.output_ports()[0].name: built} if isinstance(built, Signal) else dict(built),
         builder.warnings,
         sum(math.prod(call.op.shape) for call in calls if isinstance(call.op, ops.Parameter)),

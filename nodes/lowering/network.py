@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 
@@ -31,24 +32,43 @@ class Network:
     """Each node's signals."""
     heads: list[Head]
     predictions: list[Prediction]
+    targets: dict[str, Field]
+    """By loss, the data's field that it compares with."""
+
+    def head(self, name: str | None) -> Head | None:
+        return next((head for head in self.heads if head.name == name and head.scored), None)
 
     @property
     def main_head(self) -> str | None:
         return next((prediction.loss for prediction in self.predictions if prediction.loss), None)
 
 
-def assemble(analysis: Analysis) -> Network:
-    """The network of a sound analysis."""
+def splice(analysis: Analysis, names: Iterable[str]) -> tuple[TensorGraph, dict[str, dict[str, Value]]]:
+    """The ops of these nodes, each of which comes after its inputs, and their signals."""
     graph = TensorGraph()
     values: dict[str, dict[str, Value]] = {}
-    for name, node in analysis.nodes.items():
-        values[name] = node.fragment.splice(graph, name, [values[wire.source][wire.source_port] for wire in node.wires])
+    for name in names:
+        node, inputs = analysis.nodes[name], []
+        for wire in node.wires:
+            extras = analysis.nodes[wire.source].fragment.signals[wire.source_port].extras
+            inputs += [
+                values[wire.source][port]
+                for port in (wire.source_port, *(f"{wire.source_port}:{extra}" for extra in extras))
+            ]
+        values[name] = node.fragment.splice(graph, name, inputs)
+    return graph, values
 
+
+def assemble(analysis: Analysis) -> Network:
+    """The network of a sound analysis."""
+    graph, values = splice(analysis, analysis.nodes)
     graph.outputs["loss"] = reduce(ops.Add(), (values[loss]["loss"] for loss in analysis.losses))
     heads = [_head(analysis, loss) for loss in analysis.losses]
     for head in heads:
         for part in ("loss", "prediction", "target") if head.scored else ("loss",):
             graph.outputs[f"{head.name}:{part}"] = values[head.name][part]
+        for extra in analysis.nodes[head.name].fragment.signals["target"].extras if head.scored else ():
+            graph.outputs[f"{head.name}:{extra}"] = values[head.name][f"target:{extra}"]
 
     predictions = []
     for name in analysis.outputs or analysis.losses[:1]:
@@ -56,7 +76,8 @@ def assemble(analysis: Analysis) -> Network:
         predictions.append(
             Prediction(name, values[loss or name]["prediction"], loss, _target(analysis, loss) if loss else None)
         )
-    return Network(graph, values, heads, predictions)
+    targets = {loss: field for loss in analysis.losses if (field := _target(analysis, loss))}
+    return Network(graph, values, heads, predictions, targets)
 
 
 def _target(analysis: Analysis, loss: str) -> Field | None:
@@ -67,8 +88,7 @@ def _target(analysis: Analysis, loss: str) -> Field | None:
 def _head(analysis: Analysis, loss: str) -> Head:
     settings, target = analysis.nodes[loss].settings, _target(analysis, loss)
     assert isinstance(settings, LossNode)
-    shares = target.labels.shares if target and target.labels else ()
-    return Head(loss, settings.share, shares, target.number.scale if target and target.number else None)
+    return settings.head(loss, target)
 
 
 def _loss_behind(analysis: Analysis, name: str) -> str | None:

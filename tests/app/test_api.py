@@ -200,7 +200,7 @@ def rewritten(change):
         (rewritten(lambda arrays, described: described.pop("preprocessing")), "metadata is damaged"),
         (
             rewritten(lambda arrays, described: described["preprocessing"]["fields"].pop()),
-            "nothing for the port target",
+            "no column for the port target",
         ),
         (rewritten(lambda arrays, described: described["graph"].pop("nodes")), '"nodes" is missing'),
     ],

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from gradwire.app.api import home
 from gradwire.engine.backends import Backend, open_backend
 from gradwire.engine.backends.cpu.site import BINDERS
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.checks import CASES, Trial, compare_backends, difference, gradient_error, self_test
 from gradwire.engine.checks.trial import FLOAT32_TOLERANCE
 from gradwire.engine.graph import Op, ops
+from gradwire.nodes import home
 
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 

@@ -7,7 +7,6 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from gradwire.app import api
-from gradwire.app.api import home
 from gradwire.engine.backends import open_backend
 from gradwire.engine.backends.cpu import site
 from gradwire.engine.backends.cpu.jit import cache_folder
@@ -15,6 +14,7 @@ from gradwire.engine.checks import Case, Trial, compare_backends
 from gradwire.engine.checks.trial import FLOAT32_TOLERANCE
 from gradwire.engine.graph import BATCH, ops
 from gradwire.engine.training import StateStore, TrainingStep
+from gradwire.nodes import home
 from gradwire.nodes.data import describe, prepare
 from gradwire.nodes.lowering import analyze, assemble
 

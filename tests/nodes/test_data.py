@@ -8,7 +8,7 @@ import pytest
 from gradwire import resources
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data import describe, prepare, read_samples
-from gradwire.nodes.data.splits import split_rows
+from gradwire.nodes.data.splits import stratified
 from gradwire.nodes.library.sources import Images, Table, Toy
 from support.samples import write_idx
 
@@ -45,7 +45,7 @@ def test_a_table_that_cannot_be_learned_from_gets_its_cause(content, words):
 def test_blanks_and_unseen_categories_become_neutral():
     data = prepare(table(CLEAN))
     Path("new.csv").write_text("colour,size\nblue,n/a\n,?\nred,-\n")
-    samples = read_samples("new.csv", data.schema.fields[:1]).samples
+    samples = read_samples("new.csv", data.schema, ["features"]).samples
     assert everything(samples) == {"features": [[0, 0, 0], [0, 0, 0], [0, 0, 1]]}
 
 
@@ -80,14 +80,16 @@ def test_a_file_without_a_header_has_numbered_columns():
 def test_new_rows_are_read_as_the_training_table_was():
     schema = prepare(table(CLEAN.partition("\n")[2].replace(",", ";").replace(".", ","), target="c3")).schema
     Path("new.csv").write_text("1,500;red;\n")
-    (row,) = everything(read_samples("new.csv", schema.fields[:1], layout=schema.layout).samples)["features"]
+    (row,) = everything(read_samples("new.csv", schema, ["features"]).samples)["features"]
     assert row[0] * schema.fields[0].steps[0].scale + schema.fields[0].steps[0].mean == pytest.approx(1.5)
     Path("new.csv").write_text('"1,500",red,\n')
     with pytest.raises(GradwireError, match="decimal mark or a thousands mark"):
-        read_samples("new.csv", schema.fields[:1], layout=schema.layout)
+        read_samples("new.csv", schema, ["features"])
     Path("new.csv").write_text("1,5;red\n")
-    with pytest.raises(GradwireError, match="has 2 columns, and the training table had 3"):
-        read_samples("new.csv", schema.fields[:1], layout=schema.layout)
+    assert everything(read_samples("new.csv", schema, ["features"]).samples)["features"] == [row]
+    Path("new.csv").write_text("1,5;red;a;7\n")
+    with pytest.raises(GradwireError, match="has 4 columns, and the training table had 3"):
+        read_samples("new.csv", schema, ["features"])
 
 
 @pytest.mark.parametrize(("task", "classes"), [("auto", ("2", "10")), ("classify", ("2", "10")), ("regress", None)])
@@ -108,12 +110,11 @@ def test_an_edited_file_is_read_again():
 
 
 def test_splits_are_stratified_disjoint_and_follow_their_seed():
-    labels = np.array(["common"] * 980 + ["rare"] * 20 + ["single"])
-    train, held = split_rows(len(labels), 0.2, 0, labels)
-    assert sorted([*train, *held]) == list(range(1001))
-    assert np.unique(labels[held], return_counts=True)[1].tolist() == [196, 4]
-    assert np.array_equal(held, split_rows(len(labels), 0.2, 0, labels)[1])
-    assert not np.array_equal(held, split_rows(len(labels), 0.2, 1, labels)[1])
+    labels = np.array([0] * 980 + [1] * 20 + [2])
+    held = stratified(len(labels), 0.2, 0, labels)
+    assert np.bincount(labels[held]).tolist() == [196, 4]
+    assert np.array_equal(held, stratified(len(labels), 0.2, 0, labels))
+    assert not np.array_equal(held, stratified(len(labels), 0.2, 1, labels))
 
 
 @pytest.mark.parametrize("pattern", ["spirals", "moons", "circles"])
@@ -135,7 +136,7 @@ def test_idx_with_channels_and_wide_pixels():
     write_idx("train-images.idx4-short", pixels, 0x0B)
     write_idx("train-labels.idx1-short", np.arange(20, dtype=np.uint8) % 2)
     step = (schema := prepare(images()).schema).fields[0].steps[0]
-    batch = read_samples(".", schema.fields).samples.take(np.arange(20))
+    batch = read_samples(".", schema).samples.take(np.arange(20))
     np.testing.assert_allclose(batch["images"] * step.scale + step.mean, pixels, atol=1e-3)
     assert batch["target"].tolist() == [0, 1] * 10
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
 from ....engine.training import Validated
+from ..evaluation import Charts, Verdict
 from ..watching import Activations
 
 __all__ = ["Activations", "Validated"]
@@ -71,7 +72,39 @@ class Predict:
     output: Path
 
 
-Command = Start | SetPaused | StepOnce | Stop | SetLearningRate | SetPace | Watch | SaveModel | Predict
+@dataclass(frozen=True)
+class SetDecision:
+    """A loss's settings that turn probabilities into a class."""
+
+    loss: str
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Evaluate:
+    """With the weights that were best on validation."""
+
+    part: str = "validation"
+    head: str | None = None
+    index: int | None = None
+    """The class to rank, or the target column to plot."""
+    cell: tuple[int, int] | None = None
+    """Truth and prediction of the samples to list."""
+
+
+Command = (
+    SetDecision
+    | Evaluate
+    | Start
+    | SetPaused
+    | StepOnce
+    | Stop
+    | SetLearningRate
+    | SetPace
+    | Watch
+    | SaveModel
+    | Predict
+)
 
 
 @dataclass(frozen=True)
@@ -132,4 +165,22 @@ class NotSaved:
     reason: str
 
 
-Event = Preparing | Started | Progress | Validated | Activations | Ended | Failed | Saved | Predicted | NotSaved
+@dataclass(frozen=True)
+class Evaluated:
+    """It has charts, or else the `trouble` that kept them."""
+
+    request: Evaluate
+    charts: Charts | None = None
+    verdicts: list[Verdict] = field(default_factory=list)
+    total: int = 0
+    """How many samples the verdicts were chosen from."""
+    step: int = 0
+    best: bool = False
+    heads: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()
+    trouble: str = ""
+
+
+Event = (
+    Evaluated | Preparing | Started | Progress | Validated | Activations | Ended | Failed | Saved | Predicted | NotSaved
+)

@@ -12,14 +12,15 @@ from ....engine import training
 from ....engine.backends import open_backend
 from ....engine.checks import CASES, Trial
 from ....engine.errors import GradwireError
+from ....nodes import home
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
-from .. import home
 from ..predictions import predict
 from ..run import Run
 from ..watching import Watcher
 from . import messages
 from .channel import CLOSED, Channel
+from .judge import Judge
 
 _REPORT_SECONDS = 0.1
 _WARM_UP = ("dense, relu", "relu", "mean of all", "softmax loss", "adam")
@@ -42,7 +43,9 @@ class _Server:
         self.runs = 0
         self.run: Run | None = None
         self.watcher: Watcher | None = None
+        self.judge: Judge | None = None
         self.watch = messages.Watch(None, 0)
+        self.stage = ""
         self.active = False
         self.paused = False
         self.least_seconds = 0.0
@@ -83,6 +86,10 @@ class _Server:
                 self.end()
             case messages.SetLearningRate(rate) if self.run and self.active:
                 self.run.set_learning_rate(rate)
+            case messages.SetDecision(loss, settings) if self.run:
+                self.run.set_decision(loss, settings)
+            case messages.Evaluate() if self.judge:
+                self.send(self.judge.answer(command))
             case messages.SetPace(seconds):
                 self.least_seconds, self.next_step_due = seconds, 0.0
             case messages.Watch():
@@ -96,15 +103,15 @@ class _Server:
             self.end()
         finally:
             self.runs += 1
-            self.run, self.watcher, self.unreported = None, None, []
+            self.run, self.watcher, self.judge, self.unreported = None, None, None, []
         self.run = run = Run(
             graph_from_data(command.graph, REGISTRY),
             command.runs_folder,
             device=command.device,
             sink=self.on_event,
-            tell=lambda stage: self.send(messages.Preparing(stage)),
+            tell=self.tell,
         )
-        self.watcher = Watcher(run)
+        self.watcher, self.judge = Watcher(run), Judge(run)
         self.active, self.paused = True, command.paused
         backend, loop = run.backend, run.loop
         self.send(
@@ -113,6 +120,11 @@ class _Server:
             )
         )
         self.report()
+
+    def tell(self, stage: str) -> None:
+        if stage != self.stage:
+            self.stage = stage
+            self.send(messages.Preparing(stage))
 
     def on_event(self, event: training.Event) -> None:
         if isinstance(event, training.Stepped):

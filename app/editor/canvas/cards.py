@@ -102,7 +102,7 @@ def paint_card(
     draw_text(painter, heading, card.tag, font(11), "muted", RIGHT)
 
     spots = layout.ports()
-    for is_output, ports in ((False, layout.inputs), (True, layout.outputs[1:])):
+    for is_output, ports in ((False, layout.inputs[not layout.compact :]), (True, layout.outputs[1:])):
         for port in ports:
             row = QRectF(PADDING + 1, spots[port.name, is_output].y() - ROW / 2, WIDTH - 2 * PADDING - 2, ROW)
             draw_text(painter, row, port.label, font(11), "muted", RIGHT if is_output else LEFT)

@@ -34,6 +34,10 @@ class CardLayout:
     @property
     def compact(self) -> bool:
         """Whether the card has rows for its inputs in place of a picture."""
+        return self.labelled and not self.outputs
+
+    @property
+    def labelled(self) -> bool:
         return any(port.label for port in self.inputs)
 
     @property
@@ -42,7 +46,13 @@ class CardLayout:
 
     @property
     def card(self) -> QRectF:
-        return QRectF(0, 0, WIDTH, self.body_height + ROW * len(self.outputs[1:]))
+        return QRectF(
+            0,
+            0,
+            WIDTH,
+            self.body_height
+            + ROW * max(len(self.outputs[1:]), len(self.inputs[1:]) * (self.labelled and not self.compact)),
+        )
 
     @property
     def picture(self) -> QRectF:
@@ -56,6 +66,8 @@ class CardLayout:
         """By name, and whether it is an output."""
         first = HEADER + ROW / 2 if self.compact else HEADER / 2 + 1
         spots = {(port.name, False): QPointF(0, first + ROW * index) for index, port in enumerate(self.inputs)}
+        for index, port in enumerate(self.inputs[1:] if self.labelled and not self.compact else (), start=1):
+            spots[port.name, False] = QPointF(0, self.footer.center().y() + ROW * index)
         for index, port in enumerate(self.outputs):
             spots[port.name, True] = QPointF(WIDTH, self.footer.center().y() + ROW * index if index else HEADER / 2 + 1)
         return spots

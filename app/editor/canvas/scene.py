@@ -71,7 +71,9 @@ class Scene(QGraphicsScene):
         for wire, line in self.wires.items():
             carried = analysis.type_on(wire)
             target = carried.field if carried and carried.field and carried.field.role == "target" else None
-            line.tint, line.label = ("target_wire", target.column) if target else ("wire", "")
+            line.tint, line.label = (
+                ("target_wire", ", ".join(step.column for step in target.steps)) if target else ("wire", "")
+            )
             if carried and carried.class_names:
                 line.label += f" · {carried}"
         self._route(self.wires)

@@ -3,9 +3,10 @@
 from .data import DataPanel
 from .node import NodePanel
 from .palette import PalettePanel
+from .rows import RowsPage
 from .status import StatusBar
 from .toolbar import Toolbar
 from .training import TrainingPanel
 from .welcome import Welcome
 
-__all__ = ["DataPanel", "NodePanel", "PalettePanel", "StatusBar", "Toolbar", "TrainingPanel", "Welcome"]
+__all__ = ["DataPanel", "NodePanel", "PalettePanel", "RowsPage", "StatusBar", "Toolbar", "TrainingPanel", "Welcome"]

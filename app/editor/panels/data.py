@@ -1,106 +1,134 @@
-"""The inspector's Data tab: rows, classes, and each column's role and type."""
+"""The inspector's Data tab: what was read, what it looks like, and what to do with it."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any, get_args
+from typing import get_args
 
-from ....engine.errors import GradwireError
-from ....nodes.data import ColumnInfo, ColumnType, DataReport
-from ....nodes.library.sources import Table
-from ...api.graphs import data_node
+from ....engine.training import uneven
+from ....nodes.data import DataReport
+from ....nodes.data.table_source import Task
+from ....nodes.declaration import NodeType
+from ....nodes.library.sources import FileNode, Images, ReadsTable
+from ...api.previews import augmentations, augmented
 from ..document import Document
-from ..wording import tooltip
+from ..wording import capitalized
+from .columns import ColumnList
+from .form import SettingsForm
+from .overview import ClassCounts, Thumbnails
 from .problems import ProblemList
-from .widgets import Choice, ElidedLabel, Facts, Page, Part, Slot, label, row
-
-_MOST_CLASSES = 20
-_MOST_COLUMNS = 200
+from .widgets import Choice, Facts, Page, Part, Slot, button, label, row
 
 
 class DataPanel(Page):
-    def __init__(self, document: Document) -> None:
+    """`rebuild` makes a starter network, for another task if it is given one."""
+
+    def __init__(self, document: Document, rebuild: Callable[[str | None], None]) -> None:
         super().__init__()
         self._document = document
-        self.roles: dict[str, Choice] = {}
-        self.types: dict[str, Choice] = {}
         self._title, self._about = label("", "heading", wrap=True), label("", "muted", wrap=True)
-        self._problems, self._columns, self.rows, self._classes = ProblemList(), Slot(), Facts(), Facts()
-        self.read_as = Facts()
-        self.fill(self._title, self._about, self._columns, self._problems, self.rows, self._classes, self.read_as)
+        self.task = Choice([*get_args(Task), "forecast"])
+        self._task_title = label("Task", "muted")
+        self.task.setAccessibleName("Task")
+        self.task.setToolTip("The task. Choosing another makes a new starter network")
+        self.task.textActivated.connect(rebuild)
+        self.starter = button("New starter", partial(rebuild, None), tip="Fit a new network to these roles")
+        self._problems, self.columns, self.rows, self.read_as = ProblemList(), ColumnList(document), Facts(), Facts()
+        self.classes, self.pictures, self.augmented, self._reading = Slot(), Slot(), Slot(), Slot()
+        self.weigh = button("Weigh the classes equally", self._weigh, tip="So that the rare ones are not ignored")
+        self.form: SettingsForm | None = None
+        self.fill(
+            self._title,
+            self._about,
+            row(None, self._task_title, self.task, self.starter, spacing=6),
+            self._problems,
+            self.rows,
+            self.classes,
+            self.weigh,
+            self.pictures,
+            self.augmented,
+            self.columns,
+            self.read_as,
+            self._reading,
+        )
+        document.replaced.connect(lambda: self.verticalScrollBar().setValue(0))
         document.analyzed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        document = self._document
-        try:
-            node = document.analysis.data_node or data_node(document.graph)
-        except GradwireError:
-            node = None
+        document, node = self._document, self._document.data_node
         kind = document.type_of(node) if node else None
         settings = kind.parse_leniently(document.graph.nodes[node].settings) if node and kind else None
         report = document.report_of(node) if node else DataReport()
         self._title.setText(settings.caption() if settings else "No data yet")
-        self._about.setText(
-            kind.help()[0] if kind else "Drag Table, Images or Toy data from the palette to the canvas."
-        )
+        about = "Drop a table or a folder of photos on the window, or drag a data node from the palette."
+        self._about.setText("Reading…" if report is None else kind.help()[0] if kind else about)
+        for part in (self._task_title, self.task):
+            part.setVisible(isinstance(settings, ReadsTable))
+        self.task.setCurrentText(getattr(settings, "task", "forecast"))
+        self.starter.setVisible(isinstance(settings, FileNode))
+        self._reading.show_for((document.graph, node, kind), partial(self._make_form, node, kind))
+        if self.form:
+            self.form.refresh()
         if report is None:
-            self._about.setText("Reading…")
             return
-        self._problems.show_problems(
-            document, [problem for problem in document.analysis.problems if node and problem.node == node]
-        )
-        self.rows.show_facts("Rows", {part.capitalize(): f"{count:,}" for part, count in report.rows.items()})
-        self.read_as.show_facts("Read as", {name.capitalize(): value for name, value in report.preview.read_as.items()})
-        labels = next((field.labels for field in report.schema.fields if field.labels), None) if report.schema else None
-        shares = list(zip(labels.names, labels.shares, strict=True))[:_MOST_CLASSES] if labels else []
-        self._classes.show_facts("Classes in training", {name: f"{100 * share:.1f} %" for name, share in shares})
+        problems = [problem for problem in document.analysis.problems if node and problem.node == node]
+        self._problems.show_problems(document, problems)
+        counts = {part.capitalize(): f"{count:,}" for part, count in report.rows.items()}
+        self.rows.show_facts("Windows" if report.schema and report.schema.timeline else "Rows", counts)
+        self.read_as.show_facts("Read as", {capitalized(name): value for name, value in report.preview.read_as.items()})
+        self.columns.show_columns(node or "", settings, report.preview.columns)
+        self.classes.show_for(report, partial(self._make_classes, report))
+        self.weigh.setVisible(bool(self._unweighed()))
+        self.pictures.show_for(report, partial(self._make_pictures, report))
+        chain = [document.analysis.nodes[name].settings for name in augmentations(document.analysis)]
+        self.augmented.show_for((report, chain), partial(self._make_augmented, report))
 
-        columns = list(report.preview.columns[:_MOST_COLUMNS])
-        self._columns.show_for(
-            (node, [column.name for column in columns]), partial(self._make_columns, node or "", columns)
-        )
-        if isinstance(settings, Table):
-            for column in columns:
-                role = (
-                    "target"
-                    if column.name in settings.target
-                    else "ignore"
-                    if column.name in settings.ignore
-                    else "input"
-                )
-                self.roles[column.name].setCurrentText(role)
-                self.types[column.name].setCurrentText(column.type)
+    def _make_form(self, node: str | None, kind: type[NodeType] | None) -> list[Part]:
+        self.form = None
+        if kind and issubclass(kind, FileNode):
+            sections = ["Images" if issubclass(kind, Images) else "Reading", "Windows", "Splitting"]
+            self.form = SettingsForm(self._document, node, kind, sections)
+        return [self.form] if self.form else []
 
-    def _make_columns(self, node: str, columns: list[ColumnInfo]) -> list[Part]:
-        self.roles, self.types = {}, {}
-        parts: list[Part] = [label("Columns", "section")] if columns else []
-        for column in columns:
-            title = ElidedLabel(text=column.name)
-            title.setProperty("role", "")
-            title.setToolTip(tooltip(f"{column.name}: {column.missing:,} blank"))
-            kind = self.types[column.name] = Choice(get_args(ColumnType))
-            role = self.roles[column.name] = Choice(["input", "target", "ignore"])
-            for choice in (kind, role):
-                choice.setProperty("role", "tight")
-                choice.textActivated.connect(partial(self._change, node, column.name))
-            parts.append(row(None, title, kind, role, spacing=4))
-        return parts
-
-    def _change(self, node: str, name: str, choice: str) -> None:
-        """Names that are no longer columns of the file go at the same time."""
-        table = Table.parse_leniently(self._document.graph.nodes[node].settings)
-        report = self._document.report_of(node)
-        known = {column.name for column in report.preview.columns} if report else set(self.roles)
-        changes: dict[str, Any] = {"types": {column: kind for column, kind in table.types.items() if column in known}}
-        if choice in get_args(ColumnType):
-            changes["types"][name] = choice
-        else:
-            for role, names in (("target", table.target), ("ignore", table.ignore)):
-                changes[role] = [other for other in names if other in known and other != name] + [name] * (
-                    choice == role
-                )
-        present = {"types": table.types, "target": list(table.target), "ignore": list(table.ignore)}
-        self._document.configure(
-            node, {setting: value for setting, value in changes.items() if value != present[setting]}
+    def _make_classes(self, report: DataReport) -> list[Part]:
+        labels = (
+            next((field.labels for field in report.schema.targets if field.labels), None) if report.schema else None
         )
+        return (
+            [label("Classes", "section"), ClassCounts(labels.names, report.class_counts)]
+            if labels and report.class_counts
+            else []
+        )
+
+    def _make_pictures(self, report: DataReport) -> list[Part]:
+        pictures = [card.picture for card in report.cards if card.picture is not None]
+        if not pictures or not report.schema:
+            return []
+        target = report.schema.targets[0]
+        names = (
+            [target.labels.names[index] for index in report.glimpse[target.port]]
+            if target.labels and not target.shape
+            else []
+        )
+        return [label("Training images", "section"), Thumbnails(pictures, names)]
+
+    def _make_augmented(self, report: DataReport) -> list[Part]:
+        pictures = augmented(self._document.analysis, report, 3, Thumbnails.COLUMNS - 1)
+        captions = (["original"] + ["changed"] * (Thumbnails.COLUMNS - 1)) * 3
+        return [label("Augmented", "section"), Thumbnails(pictures, captions)] if pictures else []
+
+    def _unweighed(self) -> list[str]:
+        """The losses whose classes are uneven, with nothing done about it."""
+        analysis, found = self._document.analysis, []
+        for name in analysis.losses if analysis.training.sampling == "shuffled" else ():
+            node = analysis.nodes.get(name)
+            target = node.fragment.signals["target"].field if node else None
+            if node and target and target.labels and uneven(target.labels.shares):
+                found += [name] if getattr(node.settings, "class_weights", "") == "none" else []
+        return found
+
+    def _weigh(self) -> None:
+        for name in self._unweighed():
+            self._document.configure(name, {"class_weights": "balanced"})

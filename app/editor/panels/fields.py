@@ -11,7 +11,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QMenu, QWidget
 
-from ....nodes.data import SAMPLE_PREFIX
+from ....nodes.data import NAMED_PREFIXES
 from ....nodes.declaration import FOLLOW_TARGET, SettingInfo
 from ....nodes.document import UNSET
 from ....nodes.files import parse_json
@@ -88,6 +88,8 @@ class TextField(Field):
     def write(self, value: Any) -> str:
         if self.info.kind == "pair" and isinstance(value, list | tuple):
             return " × ".join(map(str, value))
+        if self.info.kind == "quantiles" and isinstance(value, list | tuple):
+            return ", ".join(map(str, value))
         return value if isinstance(value, str) else json.dumps(value)
 
     def show_value(self, value: Any, role: str) -> None:
@@ -121,7 +123,7 @@ class PathField(TextField):
     def read(self, text: str) -> Any:
         text = text.strip('"')
         with suppress(RuntimeError):  # An unknown user after the tilde.
-            return text if text.startswith(SAMPLE_PREFIX) else str(Path(text).expanduser().absolute())
+            return text if text.startswith(NAMED_PREFIXES) else str(Path(text).expanduser().absolute())
         return text
 
     def _browse(self) -> None:
@@ -176,5 +178,5 @@ FIELDS: dict[str, type[Field]] = {
     "width": WidthField,
     "path": PathField,
     "names": NamesField,
-    **dict.fromkeys(("integer", "number", "text", "pair"), TextField),
+    **dict.fromkeys(("integer", "number", "text", "pair", "quantiles"), TextField),
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,10 @@ from .widgets import button, label, set_role
 
 
 class SettingsForm(QWidget):
-    def __init__(self, document: Document, node: str | None, kind: type[Settings]) -> None:
+    def __init__(
+        self, document: Document, node: str | None, kind: type[Settings], sections: Sequence[str] = ()
+    ) -> None:
+        """Of all settings, or of those in `sections`."""
         super().__init__()
         self._document, self._node, self._kind = document, node, kind
         self.fields: dict[str, Field] = {}
@@ -26,8 +30,15 @@ class SettingsForm(QWidget):
         grid.setContentsMargins(0, 4, 0, 0)
         grid.setVerticalSpacing(7)
         grid.setColumnStretch(0, 1)
-        for place, (name, info) in enumerate(kind.declared().items()):
+        section = ""
+        infos = kind.declared().values()
+        for info in [info for wanted in sections for info in infos if info.section == wanted] or infos:
             if info.kind in FIELDS:
+                name = info.name
+                if info.section != section:
+                    section = info.section
+                    grid.addWidget(label(section, "section"), grid.rowCount(), 0, 1, 2)
+                place = grid.rowCount()
                 field = self.fields[name] = FIELDS[info.kind](info, partial(self._commit, name))
                 title = self._titles[name] = label(info.title)
                 field.setFixedWidth(144)

@@ -69,7 +69,9 @@ class Toolbar(QFrame):
             action.setCheckable(True)
             action.setChecked(name == trainer.device)
             action.triggered.connect(partial(self._choose_device, name))
-        self._export_menu.addActions([commands["save_best"], commands["save_present"], commands["predict"]])
+        self._export_menu.addActions(
+            [commands[name] for name in ("save_best", "save_present", "predict", "predict_folder")]
+        )
         self.device.setMenu(self._device_menu)
         export.setMenu(self._export_menu)
 

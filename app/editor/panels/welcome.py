@@ -80,7 +80,9 @@ class Welcome(QFrame):
         self.back = button("Back to the open graph", go_back)
         others = row(
             None,
-            button("Start from your data…", files.new_from_data),
+            button("Start from a file…", files.new_from_data),
+            button("Start from a folder…", partial(files.new_from_data, folder=True)),
+            button("Download data…", files.download),
             self.empty,
             button("Open a file…", files.open),
             self.back,
@@ -89,7 +91,9 @@ class Welcome(QFrame):
         )
         heading = (
             label("Gradwire", "banner"),
-            label("Choose a network or drop a table here, press Train, and watch it learn.", "muted"),
+            label(
+                "Choose a network or drop a table or a folder of photos here, press Train, and watch it learn.", "muted"
+            ),
         )
         row(self, None, column(None, None, *heading, 16, grid, 16, others, None, 40, spacing=6), None, margins=(16, 16))
         self.back.hide()

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QWidget
 
 from ...api.watching import Picture
 from ..document import Document
-from ..panels.widgets import ElidedLabel, button, column, row, tab_bar
+from ..panels.pane import Pane
+from ..panels.widgets import ElidedLabel, button, row
 from ..theme import color, family_color
 from ..trainer import Trainer
 from .pictures import paint_detail
@@ -35,7 +36,7 @@ class PictureView(QWidget):
                 painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.hint)
 
 
-class ActivationsPanel(QWidget):
+class ActivationsPanel(Pane):
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__()
         self._document, self._trainer = document, trainer
@@ -43,9 +44,9 @@ class ActivationsPanel(QWidget):
         self.caption = ElidedLabel(Qt.AlignmentFlag.AlignRight)
         self.previous = button("‹", partial(trainer.turn_sample, -1), "flat", "The previous validation sample")
         self.next = button("›", partial(trainer.turn_sample, 1), "flat", "The next validation sample")
-        header = row(None, tab_bar("Activations"), 12, self.caption, 4, self.previous, self.next, 8)
-        header.setStretchFactor(self.caption, 1)
-        column(self, header, self.view).setStretch(1, 1)
+        corner = QWidget()
+        row(corner, self.caption, 4, self.previous, self.next, 8)
+        self.add_page("Activations", self.view, corner)
         trainer.changed.connect(self._refresh)
         document.selection_changed.connect(self._refresh)
         self._refresh()

@@ -14,10 +14,12 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 import pyqtgraph  # After PySide6, or it may choose another Qt binding.
 
 from ...api.worker import messages
-from ..panels.widgets import Legend, column, label, row, tab_bar
+from ..panels.pane import Pane
+from ..panels.widgets import Legend, label, row
 from ..theme import color, font
 from ..trainer import Trainer
 from ..wording import METRIC_TITLES, capitalized
+from .axes import even_ticks
 from .series import Points, Series
 
 _SMALLEST_LOSS = 1e-12
@@ -42,11 +44,10 @@ def _log_ticks(low: float, high: float) -> list[float]:
     return ticks[:: math.ceil(len(ticks) / 6)]
 
 
-class CurvesPanel(QWidget):
+class CurvesPanel(Pane):
     def __init__(self, trainer: Trainer) -> None:
         super().__init__()
         self._trainer = trainer
-        self.tabs = tab_bar("Loss", "Score")
         self.plot = pyqtgraph.PlotWidget(background=color("panel"), enableMenu=False)
         self.plot.hideButtons()
         self.plot.setMouseEnabled(False, False)
@@ -72,11 +73,14 @@ class CurvesPanel(QWidget):
 
         hint = label("Press Train to see the loss fall.", "muted")
         hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._pages = QStackedWidget()
-        self._pages.addWidget(hint)
-        self._pages.addWidget(self.plot)
+        self.page = QStackedWidget()
+        self.page.addWidget(hint)
+        self.page.addWidget(self.plot)
         self._legend = Legend("training", "accent"), Legend("validation", "validation")
-        column(self, row(None, self.tabs, None, *self._legend, 8), self._pages).setStretch(1, 1)
+        legends = QWidget()
+        row(legends, None, *self._legend, 8)
+        for title in ("Loss", "Score"):
+            self.add_page(title, self.page, legends)
         self.tabs.currentChanged.connect(self._draw)
         trainer.cleared.connect(self._clear)
         trainer.received.connect(self._take)
@@ -117,10 +121,10 @@ class CurvesPanel(QWidget):
 
     def _draw(self) -> None:
         self._stale = False
-        self._pages.setCurrentIndex(int(len(self.losses) > 0))
+        self.page.setCurrentIndex(int(len(self.losses) > 0))
         losses = self.tabs.currentIndex() == 0
         self._legend[0].setVisible(losses)
-        if not self.losses:
+        if not self.losses or self.tabs.currentIndex() > 1:
             return
         nothing: Points = np.empty(0), np.empty(0)
         held = self.validation_losses if losses else self.scores
@@ -141,20 +145,14 @@ class CurvesPanel(QWidget):
         margin = max((high - low) * 0.1, 0.03 if losses else abs(high) * 0.005 + 1e-12)
         last = max(float(self.losses.steps[-1]), 10.0)
         self.plot.setRange(xRange=(0, last * 1.01), yRange=(low - margin, high + margin), padding=0)
-        self._set_ticks("bottom", [(tick, f"{tick:,.0f}") for tick in _even_ticks(0, last)])
+        self._set_ticks("bottom", [(tick, f"{tick:,.0f}") for tick in even_ticks(0, last)])
         if losses:
             self._set_ticks("left", [(tick, f"{10**tick:.3g}") for tick in _log_ticks(low - margin, high + margin)])
         else:
-            ticks = _even_ticks(low - margin, min(high + margin, 1.0) if self._as_share else high + margin)
+            ticks = even_ticks(low - margin, min(high + margin, 1.0) if self._as_share else high + margin)
             self._set_ticks(
                 "left", [(tick, f"{100 * tick:.4g} %" if self._as_share else f"{tick:.4g}") for tick in ticks]
             )
 
     def _set_ticks(self, side: str, ticks: Sequence[tuple[float, str]]) -> None:
         self.plot.getAxis(side).setTicks([ticks])
-
-
-def _even_ticks(low: float, high: float) -> list[float]:
-    unit = 10.0 ** math.floor(math.log10((high - low) / 6))
-    gap = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= 6.01)
-    return [gap * index for index in range(math.ceil(low / gap), math.floor(high / gap + 1e-9) + 1)]

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pyqtgraph
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from ....nodes.declaration import Family
-from ...api.watching import Picture
+from ...api.watching import OF_SEQUENCES, Picture
 from ..theme import color, family_color, font
+from .axes import Axes, span_of
 from .text import RIGHT, draw_text
 
 
@@ -111,8 +112,43 @@ def _paint_points(painter: QPainter, area: QRectF, points: NDArray[Any]) -> None
         painter.drawPoints([QPointF(x, y) for x, y in places[points[:, 2] == kind].tolist()])
 
 
+def paint_photo(painter: QPainter, area: QRectF, pixels: NDArray[Any]) -> None:
+    """Grey or RGB bytes, as large as fits."""
+    height, width = pixels.shape[:2]
+    content = np.broadcast_to(pixels, (height, width, 3)).tobytes()
+    scale = min(area.width() / width, area.height() / height)
+    target = QRectF(0, 0, width * scale, height * scale)
+    target.moveCenter(area.center())
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, scale < 1.5)
+    painter.drawImage(target, QImage(content, width, height, 3 * width, QImage.Format.Format_RGB888))
+
+
+def _paint_sequence(painter: QPainter, area: QRectF, picture: Picture, size: int) -> None:
+    """Steps run from left to right."""
+    values = picture.values
+    if picture.kind == "text":
+        painter.setFont(font(size))
+        painter.setPen(color("text"))
+        lines = (area.height() - 2) // painter.fontMetrics().lineSpacing() * painter.fontMetrics().lineSpacing()
+        painter.drawText(
+            QRectF(area.topLeft(), QSizeF(area.width(), lines)), Qt.TextFlag.TextWordWrap, " ".join(picture.names)
+        )
+    elif picture.kind == "lines":
+        axes = Axes(area, (0, max(len(values) - 1, 1)), span_of(values))
+        for place, name in enumerate(picture.names):
+            tint = color("validation") if name == "true" else color("accent", 255 if name == "predicted" else 150)
+            axes.line(painter, np.arange(len(values)), values[:, place], tint, 1.2)
+    else:
+        content = _viridis()[_levels(values.T, (0, 1))].tobytes()
+        painter.drawImage(
+            area, QImage(content, len(values), values.shape[1], 3 * len(values), QImage.Format.Format_RGB888)
+        )
+
+
 def paint_thumbnail(painter: QPainter, area: QRectF, picture: Picture, tint: QColor) -> None:
-    if picture.kind == "points":
+    if picture.kind in OF_SEQUENCES:
+        _paint_sequence(painter, area, picture, 10)
+    elif picture.kind == "points":
         _paint_points(painter, area, picture.values)
     elif picture.kind in ("classes", "numbers"):
         _paint_rows(painter, area, picture, tint, 16)
@@ -123,7 +159,9 @@ def paint_thumbnail(painter: QPainter, area: QRectF, picture: Picture, tint: QCo
 
 
 def paint_detail(painter: QPainter, area: QRectF, picture: Picture, tint: QColor) -> None:
-    if picture.kind in ("maps", "image"):
+    if picture.kind in OF_SEQUENCES:
+        _paint_sequence(painter, area, picture, 14)
+    elif picture.kind in ("maps", "image"):
         _paint_tiles(painter, area, picture)
     elif picture.kind == "classes" or 0 < len(picture.names) <= area.height() // 18:
         _paint_rows(painter, area, picture, tint, 18)

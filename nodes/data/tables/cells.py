@@ -32,8 +32,9 @@ def filled(cells: Cells) -> NDArray[np.bool_]:
 
 def by_distinct(cells: Cells) -> tuple[Cells, NDArray[np.int32]]:
     """The different values, and each row's place among them."""
-    distinct = pc.unique(cells)
-    return distinct, np.asarray(pc.index_in(cells, distinct))
+    coded = pc.dictionary_encode(cells)
+    coded = coded if isinstance(coded, pa.Array) else coded.combine_chunks()
+    return coded.dictionary, np.asarray(coded.indices)
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

@@ -14,11 +14,12 @@ from ....engine.errors import GradwireError
 from .cells import NO_VALUE, among, filled, matches
 from .dates import looks_like_date
 from .grid import Grid, Skipped
-from .numbers import LOOKS_NUMERIC
+from .numbers import LOOKS_NUMERIC, decimal_mark, parse_numbers
 from .options import ReadOptions
 
 _WINDOW = 60
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean|std\.? ?dev\.?):?", re.IGNORECASE)
+SUBTOTALS = ("subtotal", "sub-total", "subtotal:")
 _ABOVE, _BELOW = "it stands above the table", "it is a note or a total below the table"
 
 
@@ -108,6 +109,25 @@ def _notes_below(grid: Grid, head: _Window) -> int:
     return notes
 
 
+def _ends_in_sums(grid: Grid) -> bool:
+    """Whether the last row has numbers alone, and each is the sum of its column."""
+    last = grid.rows(len(grid.lines) - 1, len(grid.lines))[0] if len(grid.lines) > 3 else ()
+    columns = [column for column, cell in zip(grid.columns, last, strict=False) if cell]
+    for column in columns:
+        mark = decimal_mark(column[-_WINDOW:]) or "point"
+        ending = parse_numbers(column[-_WINDOW:], mark)
+        if (
+            not ending[-1]
+            or not np.isfinite(ending[-1])
+            or ((ending[:-1] >= 0).all() and ending[-1] <= ending[:-1].max())
+        ):
+            return False
+        values = parse_numbers(column, mark)
+        if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0):
+            return False
+    return len(columns) > 1 or 0 < len(columns) < len(last)
+
+
 def _skip(grid: Grid, rows: slice, why: str) -> None:
     grid.skipped += [Skipped(line, why) for line in grid.lines[rows].tolist()]
 
@@ -163,6 +183,7 @@ def _account_for_uneven(path: Path, grid: Grid) -> None:
             "Put quotes round cells that hold the separator, or set the separator."
         )
     grid.skipped += inside
+    grid.uneven = {skipped.line: grid.uneven[skipped.line] for skipped in inside}
 
 
 def crop(path: Path, grid: Grid, options: ReadOptions) -> list[str] | None:
@@ -184,7 +205,10 @@ def crop(path: Path, grid: Grid, options: ReadOptions) -> list[str] | None:
         end = len(grid.lines) - (0 if options.last_line else _notes_below(grid, head))
         _skip(grid, slice(end, None), _BELOW)
         grid.keep(slice(end))
-        if (subtotals := among(grid.columns[0], ("subtotal", "sub-total", "subtotal:"))).any():
+        if not options.last_line and _ends_in_sums(grid):
+            _skip(grid, slice(-1, None), "it holds the sums of the rows above")
+            grid.keep(slice(-1))
+        if (subtotals := among(grid.columns[0], SUBTOTALS)).any():
             grid.skipped += [Skipped(line, "it is a subtotal") for line in grid.lines[subtotals].tolist()]
             grid.keep(~subtotals)
         grid.guesses["header"] = "yes" if names else "no"

@@ -9,7 +9,11 @@ from datetime import datetime
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from .cells import Cells
 
 Order = Literal["day_first", "month_first"]
 
@@ -29,7 +33,20 @@ _FORMS = [
         rf"(?P<day>\d\d?)\.?[- ]{_NAME}[- ](?P<year>\d{{4}}|\d\d)",
         rf"{_NAME} (?P<day>\d\d?),? (?P<year>\d{{4}})",
     )
+] + [
+    re.compile(form, re.IGNORECASE | re.ASCII)
+    for form in (
+        r"(?P<year>(?:1[6-9]|2[01])\d\d)[-/m](?P<month>0[1-9]|1[0-2])",
+        r"(?P<month>0?[1-9]|1[0-2])/(?P<year>(?:1[6-9]|2[01])\d\d)",
+        rf"{_NAME}[- ](?P<year>\d{{4}})",
+        r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
+        r"q(?P<quarter>[1-4])[- ](?P<year>\d{4})",
+        r"(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?",
+    )
 ]
+_DIGITS_ALONE = re.compile(r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)", re.ASCII)
+"""It looks like a number, so it is a date only in a column that is set to be."""
+_UNSAID = {"year": "1970", "month": "1", "day": "1", "hour": "", "minute": "", "second": "", "half": ""}
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -51,9 +68,10 @@ def date_order(texts: Iterable[str]) -> Order | Literal["unsettled"] | None:
 
 
 def _seconds(text: str, order: Order) -> float:
-    parts = _parts(text)
+    parts = _parts(text) or (found.groupdict() if (found := _DIGITS_ALONE.fullmatch(text)) else {})
     if not parts:
         return math.nan
+    parts = _UNSAID | parts | ({"month": str(3 * int(parts["quarter"]) - 2)} if "quarter" in parts else {})
     if "first" in parts:
         pair = parts["first"], parts["other"]
         parts["day"], parts["month"] = pair if order == "day_first" else pair[::-1]
@@ -64,10 +82,10 @@ def _seconds(text: str, order: Order) -> float:
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
     try:
-        moment = datetime(year, month, int(parts["day"]), hour, int(parts["minute"] or 0))
+        moment = datetime(year, month, int(parts["day"]), 0 if hour == 24 else hour, int(parts["minute"] or 0))
     except ValueError:
         return math.nan
-    return (moment - _EPOCH).total_seconds() + float(parts["second"] or 0)
+    return (moment - _EPOCH).total_seconds() + 86400 * (hour == 24) + float(parts["second"] or 0)
 
 
 def parse_dates(texts: Iterable[str], order: Order) -> NDArray[np.float64]:
@@ -75,5 +93,13 @@ def parse_dates(texts: Iterable[str], order: Order) -> NDArray[np.float64]:
     return np.array([_seconds(text, order) for text in texts], np.float64)
 
 
+def parse_iso(cells: Cells) -> NDArray[np.float64] | None:
+    """The quick way, for a column that a program wrote. None if it takes more."""
+    try:
+        return np.asarray(np.asarray(pc.cast(pc.cast(cells, pa.timestamp("us")), pa.int64())) / 1e6)
+    except pa.ArrowInvalid:
+        return None
+
+
 def date_text(seconds: float) -> str:
-    return str(np.datetime64(round(seconds), "s")).removesuffix("T00:00:00")
+    return str(np.datetime64(round(seconds), "s")).removesuffix("T00:00:00").removeprefix("1970-01-01T")

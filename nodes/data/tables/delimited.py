@@ -14,12 +14,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ....engine.errors import GradwireError
+from . import lines
 from .dialects import SEPARATORS, as_utf8, guess_separator, measure, split_words
 from .grid import Grid
 from .options import ReadOptions
 
 _SAMPLE_BYTES = 100_000
-_LABELLED_LINE = re.compile(r"^(__label__\S+|[A-Z]+:[a-z]+) ", re.MULTILINE)
 _EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?\n')
 
 
@@ -34,13 +34,14 @@ def read_delimited(path: Path, content: bytes, options: ReadOptions) -> Grid:
     sample = content[:_SAMPLE_BYTES].decode(errors="ignore")
     if not sample.strip():
         raise GradwireError(f"{path} is empty. Choose a table with a header and rows.")
-    if separator == "auto" and len(_LABELLED_LINE.findall(sample)) > 0.9 * sample.count("\n") > 0:
-        raise GradwireError(
-            f"{path} has a label and a sentence on each line, which cannot be read. Choose a table with columns."
-        )
-    separator = guess_separator(sample) if separator == "auto" else separator
+    if separator == "auto":
+        separator = lines.SEPARATOR if lines.has_marked_labels(sample) else guess_separator(sample)
+        if separator in SEPARATORS and measure(sample, separator, True)[1] < 0.8 and lines.starts_with_labels(sample):
+            separator = lines.SEPARATOR
     quotes = options.quotes != "no" and b'"' in content
-    if separator == "spaces":
+    if separator == lines.SEPARATOR:
+        grid, quotes = lines.read_labelled(content.decode()), False
+    elif separator == "spaces":
         grid = _split_at_spaces(content.decode(), measure(sample, separator, True)[0])
     else:
         grid, doubtful = _parse(path, content, SEPARATORS[separator], quotes, measure(sample, separator, quotes)[0])
@@ -109,15 +110,15 @@ def _parse(
     if quotes and content.count(b"\n") + (not content.endswith(b"\n")) > len(breaks):
         breaks[even] = sum(np.asarray(pc.count_substring(column, "\n")) for column in table.columns)
         breaks[places] = [row.text.count("\n") for row in odd]
-    lines = 1 + np.arange(len(breaks)) + np.cumsum(breaks) - breaks
+    starts = 1 + np.arange(len(breaks)) + np.cumsum(breaks) - breaks
     padded = any(blank in content for blank in (b" ", b"\xa0", b"\t") if blank != separator.encode())
     columns = [pc.utf8_trim_whitespace(column) if padded else column for column in table.columns]
     uneven = {
-        int(lines[place]): cells
+        int(starts[place]): cells
         for place, row in zip(places, odd, strict=True)
         if any(cells := [cell.strip().strip('"') for cell in row.text.split(separator)])
     }
-    return Grid(columns, lines[even], uneven=uneven), bool(uneven) or bool(breaks.any())
+    return Grid(columns, starts[even], uneven=uneven), bool(uneven) or bool(breaks.any())
 
 
 def _first_stray_quote(text: str, separator: str) -> int | None:

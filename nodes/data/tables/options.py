@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-ColumnType = Literal["number", "category", "text", "date"]
+ColumnType = Literal["number", "category", "text", "date", "image"]
 YesNo = Literal["auto", "yes", "no"]
-Separator = Literal["auto", "comma", "semicolon", "tab", "bar", "spaces"]
+Separator = Literal["auto", "comma", "semicolon", "tab", "bar", "spaces", "lines"]
 Decimal = Literal["auto", "point", "comma"]
 DateOrder = Literal["auto", "day_first", "month_first"]
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import gzip
+import io
+import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,91 +19,143 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...files import open_data
+from ..progress import report
 from ..schema import TableLayout
-from . import dates, numbers
+from ..stamps import note
+from ..steps import Coded
+from ..threads import in_threads
+from . import bulk, dates, lines, numbers
 from .cells import NO_CATEGORY, NO_VALUE, Cells, among, by_distinct, filled, listed, matches
-from .cropping import crop
-from .delimited import read_delimited
-from .grid import Grid, Skipped
+from .dialects import SEPARATORS
+from .grid import Skipped
+from .guessing import guess_type, sample_of
+from .loading import is_text_table, load
 from .options import ColumnType, ReadOptions
-from .typed_files import read_json_lines, read_parquet, read_sheet
-
-_READERS: dict[bytes, Callable[[Path, bytes, ReadOptions], Grid]] = {
-    b"PK\x03\x04": read_sheet,
-    b"\xd0\xcf\x11\xe0": read_sheet,
-    b"PAR1": read_parquet,
-    b"{": read_json_lines,
-    b"[{": read_json_lines,
-    b"[\n": read_json_lines,
-    b"\xef\xbb\xbf{": read_json_lines,
-}
-_SAMPLE = 2000
-_CODE = r"^(0\d+|\d{16,})$"
-"""Postcodes and long ids, which a number would not keep."""
-
-
-@dataclass(frozen=True)
-class ColumnInfo:
-    name: str
-    type: ColumnType
-    missing: int
-    distinct: int | None = None
-    mean: float | None = None
-
-
-def _sample(cells: Cells) -> Cells:
-    return cells if len(cells) <= _SAMPLE else cells.take(np.linspace(0, len(cells) - 1, _SAMPLE).astype(int))
+from .summaries import ColumnInfo, of_numbers, of_strings
 
 
 class Table:
-    """`like` is the layout of the table that a model was trained on. It settles what these rows cannot."""
+    """`like` is the layout of the table that a model was trained on. It settles what these rows cannot: `optional`
+    are its columns that may be absent, and `only_text` is its input if that is a single text.
 
-    def __init__(self, path: Path, options: ReadOptions | None = None, like: TableLayout | None = None) -> None:
-        self.path, self._like = path, like
+    Given `as_text`, the columns that are wanted as they were written, a large file keeps only a sample of the
+    `cells` of its other plain number columns.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        options: ReadOptions | None = None,
+        like: TableLayout | None = None,
+        *,
+        optional: Collection[str] = (),
+        only_text: str | None = None,
+        as_text: Collection[str] | None = None,
+    ) -> None:
+        self.path, self._like, self._optional, self._only_text = path, like, optional, only_text
         options = options or ReadOptions()
         if like:
             options = replace(options, missing=like.missing, usual_encoding=like.encoding or options.usual_encoding)
         self._options = options
-        with open_data(path) as file:
-            content = file.read()
-        reader = next((reader for start, reader in _READERS.items() if content.startswith(start)), read_delimited)
-        grid = reader(path, content, options)
-        del content
-        if like and options.header == "auto":
-            numbered = bool(len(grid.lines)) and str(grid.columns[0][0]) == "c1"
-            options = replace(options, header="yes" if like.header or numbered else "no")
-        names = crop(path, grid, options)
+        note(path)
+        report(f"Reading {path.name}")
+        with open_data(path) as opened:
+            file = io.BytesIO(opened.read()) if isinstance(opened, gzip.GzipFile) or not opened.seekable() else opened
+            if as_text is None or not self._take_quickly(file, as_text):
+                file.seek(0)
+                self._take(file.read())
+
+    def _take(self, content: bytes) -> None:
+        grid, names, options = load(self.path, content, self._options, self._like, self._only_text)
         self.lines, self.skipped, self.guesses = grid.lines, grid.skipped, grid.guesses
+        self.uneven = grid.uneven
+        """By line, the rows amid the table that have another number of cells."""
         self.notices: list[str] = []
         self._has_header, self._width = names is not None, len(grid.columns)
         if names is None and options.header == "auto":
             self.notices.append("The first row is read as data. Set header to yes if it names the columns, else to no.")
-        if (
-            names
-            and options.header == "auto"
-            and grid.names is None
-            and sum(map(str.isdecimal, names)) > len(names) / 2
-        ):
+        if names and options.header == "auto" and not grid.names and sum(map(str.isdecimal, names)) > len(names) / 2:
             self.notices.append(
                 "The first row is read as names, though it has numbers. Set header to no if it is data, else to yes."
             )
         self._order: dates.Order | None = None
-        self._values: dict[tuple[str, ColumnType], NDArray[Any]] = {}
-        if like and not like.header and names is None and like.columns != self._width:
-            raise GradwireError(
-                f"{path} has {self._width} columns, and the training table had {like.columns}. With no header they "
-                "go by place, so keep them all, leaving the target blank if it is unknown."
-            )
+        self._values: dict[tuple[str, ColumnType], Any] = {}
+        for guess in ("_guesses", "_usual_mark"):
+            vars(self).pop(guess, None)
         named = [
-            (name or f"c{place}", column)
-            for place, (name, column) in enumerate(zip(names or [""] * self._width, grid.columns, strict=True), start=1)
-            if name or names is None or filled(column).any()
+            (name or f"c{place}", place - 1)
+            for place, (name, column) in enumerate(zip(names or self._places(), grid.columns, strict=True), start=1)
+            if name or filled(column).any()
         ]
-        self.cells: dict[str, Cells] = dict(named)
+        self._place_of = dict(named)
+        self.cells: dict[str, Cells] = {name: grid.columns[place] for name, place in named}
         """Each column's text as the file has it."""
         if len(self.cells) < len(named):
             twice = Counter(name for name, _ in named).most_common(1)[0][0]
-            raise GradwireError(f'{path} has two columns named "{twice}". Rename one.')
+            raise GradwireError(f'{self.path} has two columns named "{twice}". Rename one.')
+
+    def _places(self) -> list[str]:
+        """The names of columns that have none."""
+        like = self._like
+        names = [f"c{place + 1}" for place in range(like.columns if like and not like.header else self._width)]
+        if len(names) != self._width:
+            names = [name for name in names if name not in self._optional]
+        if like and len(names) != self._width:
+            raise GradwireError(
+                f"{self.path} has {self._width} columns, and the training table had {like.columns}. With no header "
+                "they go by place, so keep them all but for the target."
+            )
+        return names
+
+    def _take_quickly(self, file: io.BufferedIOBase, as_text: Collection[str]) -> bool:
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        cut = bulk.Middle.cut_from(file, size) if size >= bulk.SMALLEST and not self._options.last_line else None
+        if cut is None or not is_text_table(cut[0]):
+            return False
+        ends, middle = cut
+        try:
+            self._take(ends)
+        except GradwireError:
+            return False
+        above = int(np.searchsorted(self.lines, middle.line + 1))
+        if self.guesses.get("separator") not in SEPARATORS or self.lines[above - 1 : above + 1].tolist() != [
+            middle.line,
+            middle.line + 1,
+        ]:
+            return False
+        kept = set(map(self.name_of, as_text))
+        mark = self._usual_mark or "point"
+        plain = {name for name in self.cells if name not in kept and self._is_plain(name, mark)}
+        margins = above, len(self.lines) - above
+        read = middle.read(self._width, {self._place_of[name] for name in plain}, self.guesses, mark, margins)
+        unnamed = {*range(self._width)} - {*self._place_of.values()}
+        if read is None or any(filled(cells).any() for place in unnamed for cells in read[place]):
+            return False
+        count = next(len(inner) for inner in read if isinstance(inner, np.ndarray)) - len(self.lines)
+        for name, outer in self.cells.items():
+            if isinstance(inner := read[self._place_of[name]], np.ndarray):
+                inner[:above], inner[above + count :] = np.split(self._read(name, "number"), [above])
+                self._values[name, "number"] = inner
+            else:
+                self.cells[name] = pa.chunked_array([*outer[:above].chunks, *inner, *outer[above:].chunks])
+                self._guesses[name] = guess_type(self.cells[name], self._options.missing)
+        self.lines = np.concatenate(
+            [self.lines[:above], middle.line + 1 + np.arange(count), self.lines[above:] + count]
+        )
+        self.skipped = [Skipped(one.line + count * (one.line > middle.line), one.why) for one in self.skipped]
+        return True
+
+    def _is_plain(self, name: str, mark: numbers.Mark) -> bool:
+        """Whether a program wrote this column of numbers, and no value of it can be read in two ways."""
+        cells, sign = self.cells[name], "," if mark == "comma" else r"\."
+        written = cells.filter(pc.invert(pc.is_in(cells, pa.array(bulk.BLANKS))))
+        return (
+            self._guesses[name] == "number"
+            and not self._options.missing
+            and bool(matches(written, rf"^-?\d+({sign}\d+)?([eE][+-]?\d\d?)?$").all())
+            and (self._usual_mark is not None or not numbers.first_ambiguous(sample_of(written)))
+        )
 
     @property
     def layout(self) -> TableLayout:
@@ -137,59 +192,82 @@ class Table:
 
     @cached_property
     def _guesses(self) -> dict[str, ColumnType]:
-        return {name: self._guess_type(name) for name in self.cells}
+        return {name: guess_type(cells, self._options.missing) for name, cells in self.cells.items()}
 
-    def _guess_type(self, name: str) -> ColumnType:
-        cells = _sample(self.cells[name])
-        if self._is_blank(cells).all():
-            cells = _sample(self.cells[name].filter(~self._is_blank(self.cells[name])))
-        cells = cells.filter(~self._is_blank(cells))
-        if not len(cells):
-            return "category"
-        if np.mean([dates.looks_like_date(text) for text in cells[:100].to_pylist()]) >= 0.7:
-            return "date"
-        if numbers.is_number(cells).mean() >= 0.7:
-            return "category" if matches(cells, _CODE).any() and matches(cells, r"^\d+$").all() else "number"
-        wordy = np.asarray(pc.count_substring(cells, " ")).mean() >= 3
-        return "text" if wordy and len(pc.unique(cells)) > len(cells) / 2 else "category"
+    def other_levels(self, targets: Iterable[str]) -> tuple[str, ...]:
+        """A label's two levels give each other away, so neither is an input while one is the target."""
+        has_levels = self.guesses.get("separator") == lines.SEPARATOR
+        return lines.LEVELS if has_levels and not {*map(self.name_of, targets)}.isdisjoint(lines.LEVELS) else ()
 
     def columns(self, types: Mapping[str, ColumnType], ignore: Iterable[str] = ()) -> list[ColumnInfo]:
         """Each column with its type, which is guessed unless `types` has it. Ignored ones raise no errors."""
-        ignored = set(map(self.name_of, ignore))
-        found = []
-        for name in self.cells:
+        jobs = []
+        # Unlike numbers and dates, strings raise no notices, whose order would depend on the threads.
+        strings = [(name, kind) for name in self.cells if (kind := self.type_of(name, types)) not in ("number", "date")]
+        list(in_threads("Reading columns", lambda job: self.values(*job), strings))
+        for done, name in enumerate(self.cells):
+            report("Reading columns", done, len(self.cells))
             kind = self.type_of(name, types)
-            if kind in ("number", "date") and name not in ignored:
-                known = (values := self.values(name, kind))[~np.isnan(values)]
-                mean = float(np.sum(known / known.size)) if kind == "number" and known.size else None
-                distinct = len(np.unique(known)) if kind == "date" else None
-                found.append(ColumnInfo(name, kind, len(values) - len(known), distinct, mean))
-            else:
-                distinct_cells, places = by_distinct(self.cells[name])
-                blank = self._is_blank(distinct_cells, NO_VALUE if kind in ("number", "date") else NO_CATEGORY)
-                found.append(ColumnInfo(name, kind, int(blank[places].sum()), int((~blank).sum())))
-        return found
+            jobs.append((name, kind, self._values_to_show(name, kind, name in map(self.name_of, ignore))))
 
-    def values(self, name: str, kind: ColumnType) -> NDArray[Any]:
-        """Floats with NaN for blanks, dates being seconds since 1970; or strings with "" for blanks."""
+        def summary(job: tuple[str, ColumnType, Any]) -> ColumnInfo:
+            return of_strings(*job) if isinstance(job[2], Coded) else of_numbers(*job)
+
+        return list(in_threads("Summing up columns", summary, jobs))
+
+    def _values_to_show(self, name: str, kind: ColumnType, ignored: bool) -> Any:
+        if not ignored or kind not in ("number", "date"):
+            return self.values(name, kind)
+        said = self.skipped, list(self.notices)
+        try:
+            return self.values(name, kind)
+        except GradwireError:
+            return self.values(name, "category")
+        finally:
+            self.skipped, self.notices = said
+
+    def head(self, columns: Sequence[ColumnInfo], count: int, ignore: Iterable[str] = ()) -> list[list[Any]]:
+        """The first rows' values, None where they are missing."""
+        shown: list[list[Any]] = []
+        for column in columns:
+            values = self._values_to_show(column.name, column.type, column.name in map(self.name_of, ignore))[:count]
+            if isinstance(values, Coded):
+                shown.append([cell or None for cell in values.tolist()])
+            else:
+                written = dates.date_text if column.type == "date" else float
+                shown.append([None if math.isnan(value) else written(value) for value in values.tolist()])
+        return [list(row) for row in zip(*shown, strict=True)]
+
+    def skip(self, row: int, why: str) -> None:
+        self.skipped.append(Skipped(int(self.lines[row]), why))
+
+    def values(self, name: str, kind: ColumnType) -> Any:
+        """Floats with NaN for blanks, dates being seconds since 1970; or else Coded strings."""
         name = self.name_of(name) or name
         if (name, kind) not in self._values:
             self._values[name, kind] = self._read(name, kind)
         return self._values[name, kind]
 
-    def _read(self, name: str, kind: ColumnType) -> NDArray[Any]:
+    def _read(self, name: str, kind: ColumnType) -> Any:
         cells = self.cells[name]
+        if len(cells) < len(self.lines):
+            cells = pc.cast(pa.array(self._values[name, "number"], from_pandas=True), pa.string()).fill_null("")
         if kind == "number" and not self._options.missing and (quick := self._read_plain(name)) is not None:
             return quick
         distinct, places = by_distinct(cells)
-        if kind in ("category", "text"):
+        if kind in ("text", "image"):
+            return Coded(places, distinct.to_pylist())
+        if kind == "category":
             # Programs differ on whether they write the label 1 as 1.0.
-            labels = pc.replace_substring_regex(distinct, r"^(-?\d+)[.,]0+$", r"\1").to_numpy(zero_copy_only=False)
-            return np.asarray(np.where(self._is_blank(distinct, NO_CATEGORY), "", labels)[places])
+            labels = pc.replace_substring_regex(distinct, r"^(-?\d+)[.,]0+$", r"\1")
+            labels, merged = by_distinct(pc.if_else(self._is_blank(distinct, NO_CATEGORY), "", labels))
+            return Coded(merged[places], labels.to_pylist())
         blank = self._is_blank(distinct)
         written, parsed = distinct.filter(~blank), np.full(len(distinct), np.nan)
         if kind == "number":
             parsed[~blank] = numbers.parse_numbers(written, self._mark_of(name, written))
+        elif (quick := dates.parse_iso(written)) is not None:
+            parsed[~blank] = quick
         else:
             parsed[~blank] = dates.parse_dates(texts := written.to_pylist(), self._order_of(name, texts))
         unreadable = np.flatnonzero((np.isnan(parsed) & ~blank)[places])
@@ -208,7 +286,7 @@ class Table:
         return np.asarray(parsed[places])
 
     def _read_plain(self, name: str) -> NDArray[np.float64] | None:
-        cells, sample = self.cells[name], _sample(self.cells[name])
+        cells, sample = self.cells[name], sample_of(self.cells[name])
         if self._options.decimal == "comma" or (
             numbers.decimal_mark(sample) != "point" and self._usual_mark == "comma"
         ):
@@ -227,7 +305,7 @@ class Table:
         if self.guesses.get("decimal"):
             return "point"
         numeric = (name for name in self.cells if self._guesses[name] == "number")
-        marks = {numbers.decimal_mark(_sample(self.cells[name])) for name in numeric} - {None}
+        marks = {numbers.decimal_mark(sample_of(self.cells[name])) for name in numeric} - {None}
         if marks:
             return marks.pop() if len(marks) == 1 else None
         # Another separator means another program, which may have another decimal mark.

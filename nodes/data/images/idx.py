@@ -6,14 +6,17 @@ import math
 import os
 import re
 import struct
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.errors import GradwireError
-from ..files import open_data
+from ....engine.errors import GradwireError
+from ...files import open_data
+from ..stamps import note
+from .arrays import ArraySet
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _IMAGES_NAME = re.compile(r"images[-._]idx[34]", re.IGNORECASE)
@@ -21,6 +24,7 @@ _TEST_NAME = re.compile(r"(^|[-._])(t10k|test)", re.IGNORECASE)
 
 
 def read_idx(path: Path) -> NDArray[Any]:
+    note(path)
     with open_data(path) as file:
         magic = file.read(4)
         if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _TYPES or not 1 <= magic[3] <= 4:
@@ -43,10 +47,27 @@ def read_idx(path: Path) -> NDArray[Any]:
     return np.frombuffer(content, dtype).reshape(shape)
 
 
-def find_images(path: Path) -> tuple[Path | None, Path | None]:
-    """The training and the test images at a path, at least one of them. A file on its own is for training."""
+def is_idx(name: str) -> bool:
+    return re.search(r"[-._]idx\d", name, re.IGNORECASE) is not None
+
+
+def _labels_for(images: Path) -> Path | None:
+    name = _IMAGES_NAME.sub(lambda found: f"labels{found[0][6]}idx1", images.name)
+    names = name, name.removesuffix(".gz"), f"{name}.gz"
+    return next(
+        (images.with_name(one) for one in names if name != images.name and note(images.with_name(one))[0] >= 0), None
+    )
+
+
+def _set(images: Path) -> ArraySet:
+    labels = _labels_for(images)
+    return ArraySet(images.name, partial(read_idx, images), partial(read_idx, labels) if labels else None)
+
+
+def find_idx(path: Path) -> dict[str, ArraySet]:
+    """By part. A file on its own is for training."""
     if not os.path.isdir(path):  # noqa: PTH112  Unlike pathlib's, it raises nothing for an impossible name.
-        return path, None
+        return {"training": _set(path)}
     found = sorted(file for file in path.glob("[!.]*") if _IMAGES_NAME.search(file.name))
     found = [file for file in found if not (file.suffix == ".gz" and file.with_suffix("") in found)]
     tests = [file for file in found if _TEST_NAME.search(file.name)]
@@ -60,39 +81,4 @@ def find_images(path: Path) -> tuple[Path | None, Path | None]:
         raise GradwireError(
             f"{path} holds several sets of images ({', '.join(file.name for file in found)}). Choose one file."
         )
-    return next(iter(trains), None), next(iter(tests), None)
-
-
-def holds_images(path: Path) -> bool:
-    return os.path.isdir(path) or re.search(r"[-._]idx\d", path.name, re.IGNORECASE) is not None  # noqa: PTH112
-
-
-def labels_for(images: Path) -> Path:
-    name = _IMAGES_NAME.sub(lambda found: f"labels{found[0][6]}idx1", images.name)
-    other = name.removesuffix(".gz") if name.endswith(".gz") else f"{name}.gz"
-    return images.with_name(other if not images.with_name(name).exists() and images.with_name(other).exists() else name)
-
-
-def read_images(path: Path, labelled: bool = True) -> dict[str, NDArray[Any]]:
-    """The columns `image` and, if `labelled`, `label`."""
-    images = read_idx(path)
-    if images.ndim < 3:
-        raise GradwireError(f"{path} does not hold images. Choose the file with “images” in its name, or its folder.")
-    if images.dtype.kind == "f" and not np.isfinite(images).all():
-        raise GradwireError(f"{path} has pixels that are not finite numbers. Replace them.")
-    columns = {"image": images.reshape(*images.shape[:3], -1)}
-    if labelled:
-        labels_path = labels_for(path)
-        if labels_path == path or not labels_path.exists():
-            raise GradwireError(
-                f"No labels were found for {path}. "
-                "Keep a pair named like train-images-idx3-ubyte and train-labels-idx1-ubyte in one folder."
-            )
-        labels = read_idx(labels_path)
-        if labels.shape != images.shape[:1] or labels.dtype.kind == "f":
-            raise GradwireError(
-                f"{labels_path} does not hold one whole number for each of the {len(images):,} images in {path.name}. "
-                "Use the two files of one set."
-            )
-        columns["label"] = labels.astype(str).astype(object)
-    return columns
+    return {part: _set(files[0]) for part, files in (("training", trains), ("test", tests)) if files}

@@ -1,0 +1,191 @@
+"""The starter network for a fitted schema: a branch for each input, a trunk, and a head for each target."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Any
+
+from ...engine.training import uneven
+from ...nodes.data import DataReport, Field, Schema
+from ...nodes.document import Graph, MoveNode
+from .graphs import GraphBuilder, Outlet
+
+Layer = tuple[str, dict[str, Any]]
+
+_STEPS = 2500
+"""About as many as a starter takes, within limits on its epochs."""
+_LEFT, _COLUMN, _ROW = 240, 200, 200
+_SMALL_SIDE = 32
+
+
+def loss_for(target: Field) -> Layer:
+    if target.labels:
+        return "cross_entropy", {"class_weights": "balanced"} if uneven(
+            target.labels.shares
+        ) and not target.shape else {}
+    return (
+        "binary_cross_entropy" if target.label_shares else "quantile_loss" if target.length else "squared_error"
+    ), {}
+
+
+def _dense(units: int) -> Layer:
+    return "dense", {"units": units, "activation": "relu"}
+
+
+def _conv(filters: int) -> Layer:
+    return "conv2d", {"filters": filters, "activation": "relu"}
+
+
+def _for_features(field: Field, rows: int) -> list[Layer]:
+    # Many features for few rows are learned by heart, unless much is dropped.
+    pair: list[Layer] = [
+        _dense(128 if rows >= 10_000 else 64),
+        ("dropout", {"rate": 0.3 if field.shape[0] > 20 else 0.1}),
+    ]
+    return pair * 2
+
+
+def _for_text(field: Field) -> list[Layer]:
+    assert field.tokens is not None
+    by_words = field.tokens.unit == "words"
+    return [
+        ("embedding", {"size": 64 if by_words else 24}),
+        ("dropout", {}),
+        ("conv1d", {"filters": 128, "kernel": 3 if by_words else 5, "activation": "relu"}),
+        ("max_over_time", {}),
+        ("dropout", {"rate": 0.5}),
+    ]
+
+
+def _is_photo(field: Field) -> bool:
+    """Small grey images are digits, letters or icons, which a flip would spoil."""
+    return min(field.shape[:2]) >= _SMALL_SIDE
+
+
+def _for_images(field: Field, rows: int, classifies: bool) -> list[Layer]:
+    side = min(field.shape[:2])
+    layers: list[Layer] = []
+    if not _is_photo(field):
+        for stage in range(max(1, int(math.log2(side / 4)))):
+            layers += [_conv(32 << stage), ("max_pool", {})][: 1 + (side > 1)]
+        return [*layers, ("flatten", {}), _dense(128 if rows >= 10_000 else 64), ("dropout", {})]
+    if classifies:  # A number may be a place or an angle, which moving the image would falsify.
+        layers += [("random_flip", {}), ("random_shift", {})][field.shape[2] == 1 :]
+    stages = min(5, int(math.log2(side / 4)))
+    for stage in range(stages):
+        layers += [_conv(min((32 if stages < 4 else 16) << stage, 128)), ("max_pool", {}), ("batch_norm", {})]
+    return [*layers, ("global_average_pool" if classifies else "flatten", {}), ("dropout", {})]
+
+
+def _training(schema: Schema, rows: int) -> dict[str, Any]:
+    photos = any(field.pixels and _is_photo(field) for field in schema.inputs)
+    images, texts = (any(getattr(field, kind) for field in schema.inputs) for kind in ("pixels", "tokens"))
+    batch = 32 if rows < 2000 or photos else 64 if rows < 20_000 or images else 128
+    batch = 8 if schema.targets[0].labels and schema.targets[0].shape else batch
+    most = 30 if images else 200
+    steps = 1000 if texts and not images else _STEPS
+    epochs = min(max(math.ceil(steps / math.ceil(rows / batch)), 5), most)
+    rates = {"optimizer": "adamw", "learning_rate": 0.002, "weight_decay": 0.05, "schedule": "cosine"}
+    return {"epochs": epochs, "batch_size": batch, **rates}
+
+
+class _Sheet:
+    """Lays nodes out in rows. The targets' wires pass under all."""
+
+    def __init__(self, builder: GraphBuilder, columns: int) -> None:
+        self.builder, self.columns = builder, columns
+        self.top, self.column = 0, 0
+
+    def at(self, x: float, y: float, layer: Layer, *wired: Outlet) -> Outlet:
+        outlet = self.builder.add(layer[0], *wired, **layer[1])
+        self.builder.graph.apply(MoveNode(outlet.id, (x, y)))
+        return outlet
+
+    def new_row(self) -> None:
+        self.top, self.column = self.top + _ROW * bool(self.column), 0
+
+    def add(self, layer: Layer, *wired: Outlet) -> Outlet:
+        if self.column == self.columns:
+            self.new_row()
+        self.column += 1
+        return self.at(_LEFT + (self.column - 1) * _COLUMN + 50 * (self.top > 0), self.top, layer, *wired)
+
+    def chain(self, last: Outlet, layers: list[Layer]) -> Outlet:
+        for layer in layers:
+            last = self.add(layer, last)
+        return last
+
+
+def _branches(sheet: _Sheet, source: Outlet, schema: Schema, rows: int) -> Outlet:
+    ends = []
+    for field in schema.inputs:
+        if field.pixels:
+            layers = _for_images(field, rows, not any(target.number for target in schema.targets))
+        else:
+            layers = _for_text(field) if field.tokens else _for_features(field, rows)
+        sheet.new_row()
+        ends.append(sheet.chain(source[field.port], layers))
+    if len(ends) == 1:
+        return ends[0]
+    sheet.new_row()
+    return sheet.chain(sheet.add(("concatenate", {}), *ends), [_dense(64)])
+
+
+def _forecaster(sheet: _Sheet, source: Outlet, schema: Schema) -> Outlet:
+    targets = len(schema.targets[0].steps)
+    # The first Dense acts on each step alone, and keeps the flattened past small.
+    summary = sheet.chain(source["past"], [("dense", {"units": 3 + targets}), ("flatten", {})])
+    if any(field.port == "static" for field in schema.inputs):
+        summary = sheet.add(("concatenate", {}), summary, source["static"])
+    summary = sheet.chain(summary, [_dense(64), ("dropout", {})])
+    sheet.new_row()
+    steps = sheet.add(("dense_to_steps", {"units": 48, "activation": "relu"}), summary, source["future"])
+    return sheet.add(_dense(48), steps)
+
+
+def _u_net(sheet: _Sheet, source: Outlet, schema: Schema) -> Outlet:
+    height, width = schema.targets[0].shape
+    depth = max(
+        levels
+        for levels in range(4)
+        if (not (height % 2**levels or width % 2**levels) and min(height, width) >> levels >= 4) or not levels
+    )
+    last, skipped = source["images"], []
+    for level in range(depth):
+        skipped.append(last := sheet.add(_conv(16 << level), last))
+        last = sheet.add(("max_pool", {}), last)
+    last = sheet.chain(last, [_conv(64 if depth else 16), ("batch_norm", {})])
+    for level in reversed(range(depth)):
+        last = sheet.add(("concatenate", {}), sheet.add(("upsample", {}), last), skipped[level])
+        last = sheet.add(_conv(16 << level), last)
+    return last
+
+
+def design(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:
+    schema, rows = report.schema, report.rows["training"]
+    assert schema is not None
+    large = any(field.pixels and _is_photo(field) for field in schema.inputs)
+    sheet = _Sheet(
+        GraphBuilder(**_training(schema, rows)), 6 if large else 5 if schema.timeline or schema.inputs[0].tokens else 4
+    )
+    source = sheet.at(0, 90, (type_name, settings))
+    if schema.timeline:
+        last = _forecaster(sheet, source, schema)
+    elif schema.targets[0].labels and schema.targets[0].shape:
+        last = _u_net(sheet, source, schema)
+    else:
+        last = _branches(sheet, source, schema, rows)
+    if sheet.column >= sheet.columns or len(schema.targets) > 1:
+        sheet.new_row()
+    x = _LEFT + max(sheet.column, 2) * _COLUMN + 50 * (sheet.top > 0)
+    for place, target in enumerate(schema.targets):
+        y = sheet.top + place * (_ROW + 60)
+        head = sheet.at(x, y, ("dense", {"units": "target"}), last)
+        sheet.at(x + 220, max(y + 120, 200), loss_for(target), head, source[target.port])
+        if len(schema.targets) > 1:
+            sheet.at(x + 430, y, ("output", {}), head)
+    names = ", ".join(step.column for target in schema.targets for step in target.steps)
+    verb = "Forecasts" if schema.timeline else "Predicts"
+    sheet.builder.graph.description = f"{verb} {names} from {Path(settings['path']).name}."
+    return sheet.builder.graph

@@ -1,0 +1,183 @@
+"""A closer look at predictions than the metrics give: confusions, thresholds, residuals and the worst samples."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.errors import GradwireError
+from ...engine.training import Head, Inference, Metrics, Outcome, score
+from ...engine.training.metrics import Ranking
+from ...nodes.data import Card, Field, Samples
+from .graphs import PathLike
+from .models import Model, load_model
+
+_WORST = 10
+_MOST_POINTS = 4000
+_MOST_CONFUSED = 100
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A sample with what the model made of it."""
+
+    row: int
+    card: Card
+    truth: str
+    prediction: str
+    error: float
+    curves: NDArray[Any] | None = None
+    """Of a forecast's first target, future steps × the truth, the baseline and each quantile."""
+
+
+@dataclass(frozen=True)
+class Charts:
+    """What there is to plot of one head. It stays small however many rows there are."""
+
+    head: Head
+    names: tuple[str, ...]
+    metrics: Metrics
+    rows: int
+    confusion: NDArray[Any] | None = None
+    """Truth by prediction."""
+    ranking: Ranking | None = None
+    pairs: NDArray[Any] | None = None
+    """Rows of prediction and truth."""
+    curves: NDArray[Any] | None = None
+    """Forecasts laid end to end, as a Verdict has them."""
+
+
+def names_of(target: Field) -> tuple[str, ...]:
+    return target.labels.names if target.labels else tuple(target.feature_names)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+class Evaluation:
+    """One head's outcome on some samples."""
+
+    def __init__(self, outcome: Outcome, target: Field, samples: Samples) -> None:
+        self._outcome, self._head, self._samples = outcome, outcome.head, samples
+        self._names, self._is_forecast = names_of(target), target.length is not None
+
+    @cached_property
+    def _chosen(self) -> NDArray[Any]:
+        return self._head.decide(self._outcome.prediction)
+
+    @cached_property
+    def _curves(self) -> NDArray[Any]:
+        outcome = self._outcome
+        truth = np.where(outcome.known, outcome.truth, np.nan)
+        return np.concatenate([truth[..., None], outcome.trivial().bands[..., :1], outcome.bands], axis=-1)
+
+    def confusion(self) -> NDArray[Any] | None:
+        count, known = len(self._names), self._outcome.known
+        if self._head.kind != "classes" or count > _MOST_CONFUSED:
+            return None
+        cells = self._outcome.target[known].astype(np.int64) * count + self._chosen[known]
+        return np.bincount(cells, minlength=count * count).reshape(count, count)
+
+    def ranking(self, index: int | None = None) -> Ranking | None:
+        """Of one class or label against the rest: by default the positive one, or the first."""
+        outcome, head = self._outcome, self._head
+        if head.kind == "numbers":
+            return None
+        index = (head.positive if len(self._names) == 2 and not head.several else 0) if index is None else index
+        rows = outcome.known[:, 0] if head.several else outcome.known
+        truth = outcome.target[..., index] > 0 if head.several else outcome.target == index
+        return Ranking.of(truth[rows], outcome.prediction[..., index][rows])
+
+    def charts(self, index: int | None = None) -> Charts:
+        """`index` is the class to rank, or the target column to plot."""
+        outcome, rows = self._outcome, len(self._samples)
+        with np.errstate(all="ignore"):
+            metrics = {"loss": outcome.loss(), **outcome.metrics(), "baseline": outcome.baseline()}
+        if self._head.kind != "numbers":
+            ranking = self.ranking(index)
+            if ranking and len(ranking.hits) > _MOST_POINTS:
+                kept = np.linspace(0, len(ranking.hits) - 1, _MOST_POINTS).astype(int)
+                ranking = Ranking(ranking.thresholds[kept], ranking.hits[kept], ranking.false_alarms[kept])
+            return Charts(self._head, self._names, metrics, rows, self.confusion(), ranking)
+        curves = self._curves[..., index or 0, :]
+        pairs = np.column_stack([self._head.point(curves[..., 2:]).reshape(-1), curves[..., 0].reshape(-1)])
+        pairs = pairs[np.isfinite(pairs).all(axis=1)]
+        # An odd stride, so that it does not always meet the same step of the horizon.
+        pairs = pairs[:: len(pairs) // _MOST_POINTS | 1]
+        laid = curves[:: curves.shape[1]][-max(2, 120 // curves.shape[1]) :] if self._is_forecast else None
+        return Charts(self._head, self._names, metrics, rows, pairs=pairs, curves=laid)
+
+    def worst(self, count: int, cell: tuple[int, int] | None = None) -> tuple[list[Verdict], int]:
+        """The worst samples, or the worst in a cell of the confusion matrix, and how many there are in all."""
+        outcome, errors = self._outcome, self._outcome.errors()
+        wanted = outcome.known
+        if cell:
+            wanted = wanted & (outcome.target == cell[0]) & (self._chosen == cell[1])
+        rows = np.flatnonzero(wanted.reshape(len(errors), -1).any(axis=1))
+        # Neighbouring windows overlap, and would show the same miss many times.
+        apart, order = outcome.target.shape[1] if self._is_forecast else 1, list[int]()
+        for row in rows[np.argsort(-errors[rows], kind="stable")[: 2 * count * apart]].tolist():
+            if len(order) < count and all(abs(row - other) >= apart for other in order):
+                order.append(row)
+        return [self._verdict(row, float(errors[row])) for row in order], len(rows)
+
+    def _verdict(self, row: int, error: float) -> Verdict:
+        head, names, card = self._head, self._names, self._samples.card(row)
+        if self._is_forecast:
+            return Verdict(row, card, "", f"off by {_number(error)} on average", error, self._curves[row, :, 0])
+        if head.kind == "numbers":
+            truth, _, *bands = self._curves[row, 0].tolist()
+            return Verdict(row, card, _number(truth), _number(float(head.point(np.array(bands)))), error)
+        target, chosen = self._outcome.target[row], self._chosen[row]
+        if head.pixels:
+            return Verdict(row, card, "", f"{np.mean(target == chosen):.0%} of pixels right", error)
+        if head.several:
+            truth, said = (
+                ", ".join(names[place] for place in np.flatnonzero(hot)) or "none" for hot in (target, chosen)
+            )
+            return Verdict(row, card, truth, said, error)
+        return Verdict(row, card, names[target], f"{names[chosen]} {self._outcome.prediction[row, chosen]:.0%}", error)
+
+    def details(self) -> dict[str, Any]:
+        """As plain data."""
+        worst = [
+            {"sample": found.card.name, "truth": found.truth, "prediction": found.prediction, "error": found.error}
+            for found in self.worst(_WORST)[0]
+        ]
+        details: dict[str, Any] = {"worst": worst}
+        if (confusion := self.confusion()) is not None:
+            details["confusion"] = {"classes": list(self._names), "counts": confusion.tolist()}
+        return details | decision_of(self._head, self._names)
+
+
+def decision_of(head: Head, names: tuple[str, ...]) -> dict[str, Any]:
+    if head.kind != "classes" or len(names) != 2:
+        return {}
+    return {"decision": {"positive": names[head.positive], "threshold": head.threshold}}
+
+
+def evaluate(
+    model: Model | PathLike, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
+) -> dict[str, Any]:
+    """Score a model on a table or on images: of a folder, the test part if it has one."""
+    model = model if isinstance(model, Model) else load_model(model)
+    analysis, network, store = model._load(device, threads)
+    inference = Inference(network.graph, store, analysis.training.batch_size)
+    rows = model._read(data, sheet, analysis, inference)
+    results = inference.run(rows.samples)
+    metrics = score(results, network.heads, network.main_head)
+    if not math.isfinite(metrics["loss"]):
+        raise GradwireError(
+            f"The loss on {data} is not finite. Look there for values far outside the training data's range."
+        )
+    if head := network.head(network.main_head):
+        metrics |= Evaluation(Outcome.of(head, results), network.targets[head.name], rows.samples).details()
+    position = model._state.position
+    checkpoint = {"step": position.step, "epoch": position.epoch + bool(position.consumed)}
+    return {"rows": len(rows.samples), **metrics, "checkpoint": checkpoint, "notices": rows.notices}

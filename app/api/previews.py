@@ -1,0 +1,48 @@
+"""What augmentation makes of a few training images, found without a run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.backends import Backend
+from ...engine.compiler import Program, prune
+from ...engine.graph import draws, ops
+from ...nodes.data import DataReport
+from ...nodes.declaration import Family
+from ...nodes.lowering import Analysis, splice
+
+
+def augmentations(analysis: Analysis) -> list[str]:
+    """The augmentation nodes that images reach before any layer, in order."""
+    found: list[str] = []
+    for name, node in analysis.nodes.items():
+        given = analysis.type_on(node.wires[0]) if node.settings.family is Family.AUGMENT else None
+        direct = all(wire.source in (analysis.data_node, *found) for wire in node.wires)
+        if given and given.field and given.field.pixels and direct:
+            found.append(name)
+    return found
+
+
+def augmented(analysis: Analysis, report: DataReport, samples: int, times: int) -> list[NDArray[Any]]:
+    """For each sample its picture, and then `times` changed ones. The analysis must be for training."""
+    chain = augmentations(analysis)
+    if not chain or not analysis.data_node or not report.glimpse:
+        return []
+    graph, values = splice(analysis, [analysis.data_node, *chain])
+    field = analysis.nodes[chain[-1]].outputs["output"].field
+    assert field is not None and field.pixels is not None
+    graph.outputs = {"changed": values[chain[-1]]["output"]}
+    feeds = {port: np.repeat(batch[:samples], times, axis=0) for port, batch in report.glimpse.items()}
+    program = Program(prune(graph), len(feeds[field.port]), Backend(), {})
+    program.run(feeds | {ops.STEP_KEY: draws.key_for(analysis.training.seed, 0)})
+    changed = program.results()["changed"].reshape(-1, times, *field.shape)
+    pixels = np.concatenate([report.glimpse[field.port][:samples, None], changed], axis=1).reshape(-1, *field.shape)
+    low, high = report.glimpse[field.port].min(), report.glimpse[field.port].max()
+    step = field.pixels
+    levels = (pixels * step.scale + step.mean) / step.white
+    if high * step.scale + step.mean < step.white / 8 or low * step.scale + step.mean < -1e-3 * step.white:
+        levels = (pixels - low) / (high - low or 1)
+    return list(np.rint(255 * levels.clip(0, 1)).astype(np.uint8)[..., : 3 if field.shape[2] >= 3 else 1])

@@ -1,0 +1,93 @@
+"""Suggesting a data node's settings, where the user has chosen none."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...nodes.data import ColumnInfo, SeriesSource, Source, TableSource
+from ...nodes.data.advice import is_id
+from ...nodes.data.downloads import DOWNLOAD_PREFIX, PUBLIC_SETS
+from ...nodes.data.images import ImageSource
+from ...nodes.data.series import guess_keys
+from ...nodes.data.steps import several
+from ...nodes.data.table_source import TableFile
+from ...nodes.data.tables import Table
+
+_TARGET_NAMES = ("target", "label", "labels", "class", "y", "outcome", "tags")
+
+Changes = dict[str, Any]
+
+
+def _free(source: TableFile, table: Table) -> list[ColumnInfo]:
+    """The columns that have values, and no role yet."""
+    table.require([*source.named, *source.ignore, *dict(source.types)])
+    taken = {*map(table.name_of, (*source.named, *source.ignore)), *table.other_levels(source.targets)}
+    columns = table.columns(dict(source.types), source.ignore)
+    return [column for column in columns if column.name not in taken and column.missing < len(table.lines)]
+
+
+def _ids(columns: list[ColumnInfo], table: Table) -> list[str]:
+    return [column.name for column in columns if is_id(column, table.values(column.name, column.type))]
+
+
+def _target(source: TableFile, table: Table) -> Changes:
+    if source.targets:
+        return {"target": list(source.targets)}
+    columns = _free(source, table)
+    kinds, ids = ("number",) if isinstance(source, SeriesSource) else ("number", "category"), _ids(columns, table)
+    usable = [column.name for column in columns if column.type in kinds and column.name not in ids]
+    return {"target": [name for name in usable if name.casefold() in _TARGET_NAMES][:1] or usable[-1:]}
+
+
+def _lists_labels(table: Table, name: str) -> bool:
+    """Whether a column's cells are combinations of fewer labels."""
+    if table.type_of(table.name_of(name) or name, {}) not in ("category", "text"):
+        return False
+    cells = [several(cell) for cell in table.values(name, "category").labels if cell]
+    alone = {cell[0] for cell in cells if len(cell) == 1}
+    joined = {label for cell in cells if len(cell) > 1 for label in cell}
+    return len(alone | joined) < len(cells) and bool(alone & joined or len(joined) < len(cells) / 2)
+
+
+def with_inputs(source: Any, table: Table) -> Changes:
+    """A port for each column of text or images, and the task that a target of several labels calls for."""
+    assert isinstance(source, TableSource)
+    columns = _free(source, table)
+    own = {column.name: column.type for column in columns if column.type in ("text", "image")}
+    given = {table.name_of(name): kind for name, kind in source.types}
+    types = dict(source.types) | {name: kind for name, kind in own.items() if name not in given}
+    changes: Changes = {"types": types} if types else {}
+    if len(own) == len(columns) and not source.time:
+        changes["features"] = False
+    if source.task == "auto" and len(source.targets) == 1 and _lists_labels(table, source.targets[0]):
+        changes["task"] = "multilabel"
+    return changes
+
+
+def with_time(source: Any, table: Table) -> Changes:
+    assert isinstance(source, SeriesSource)
+    table.require(source.named)
+    columns = [
+        column for column in table.columns(dict(source.types), source.ignore) if column.name not in source.targets
+    ]
+    time, series = guess_keys(table, columns, source.time, source.series)
+    return {"time": list(time)} | ({"series": series} if series else {})
+
+
+def suggested(settings: Changes, source_of: Any) -> Changes:
+    """The settings with all that a starter network needs. `source_of` makes a source from settings."""
+    source: Source = source_of(settings)
+    if isinstance(source, ImageSource):
+        public = PUBLIC_SETS.get(source.path.removeprefix(DOWNLOAD_PREFIX))
+        return ({"class_names": list(public.class_names)} if public and public.class_names else {}) | settings
+    assert isinstance(source, TableFile)
+    table = source.table()
+    if isinstance(source, SeriesSource):
+        settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
+    settings = settings | _target(source_of(settings), table)
+    columns = _free(source_of(settings), table)
+    sparse = [column.name for column in columns if column.type == "text" and column.missing > len(table.lines) / 2]
+    unused = [name for name in (*_ids(columns, table), *sparse) if name not in dict(source.types)]
+    if ignore := [*source.ignore, *unused]:
+        settings = settings | {"ignore": ignore}
+    return settings | with_inputs(source_of(settings), table) if isinstance(source, TableSource) else settings

@@ -1,0 +1,38 @@
+"""Answering the window's questions about how well a run predicts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ....engine.training import Outcome
+from ..evaluation import Evaluation
+from ..run import Run
+from .messages import Evaluate, Evaluated
+
+_LISTED = 60
+
+
+class Judge:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._last: dict[tuple[str, int], dict[str, NDArray[Any]]] = {}
+
+    def answer(self, request: Evaluate) -> Evaluated:
+        run, best = self._run, self._run.loop.best
+        heads = {head.name: head for head in run.heads(best) if head.scored}
+        if not heads:
+            return Evaluated(request, trouble="No loss compares a prediction with the data's target.")
+        # Test rows show only after the run, so that they cannot decide when to stop it.
+        parts = ("validation", "test") if run.data.test and run.state == "finished" else ("validation",)
+        samples, step = run.data.by_name[request.part], best.position.step if best else run.loop.step
+        if (request.part, step) not in self._last:
+            self._last = {(request.part, step): run.loop.results(samples, best)}
+        head = heads.get(request.head or run.network.main_head or "") or next(iter(heads.values()))
+        evaluation = Evaluation(
+            Outcome.of(head, self._last[request.part, step]), run.network.targets[head.name], samples
+        )
+        verdicts, total = evaluation.worst(_LISTED, request.cell)
+        charts = evaluation.charts(request.index)
+        return Evaluated(request, charts, verdicts, total, step, best is not None, tuple(heads), parts)

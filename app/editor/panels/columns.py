@@ -1,0 +1,128 @@
+"""A table's columns in the Data tab, each with its histogram, type and role."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, get_args
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from ....nodes.data import ColumnInfo, ColumnType
+from ....nodes.document import UNSET
+from ....nodes.library.sources import ReadsTable, Series
+from ..document import Document
+from ..plots.text import RIGHT, draw_text
+from ..theme import color, font
+from ..wording import tooltip
+from .widgets import Choice, ElidedLabel, Part, Slot, column, label, row
+
+_MOST_COLUMNS = 200
+_TIP = (
+    "input: the network learns from it\ntarget: it is predicted\nweight: how much the row counts\nid: "
+    "it names the row\n"
+    "group: its rows stay on one side of the split\ntime: the latest rows are held back"
+)
+_SERIES_TIP = (
+    "input: known for the past only\nknown: known for the future too\nstatic: the same within a series\n"
+    "series: it tells the series apart"
+)
+
+
+def _roles(settings: ReadsTable) -> tuple[str, ...]:
+    """Each is the name of the setting that lists its columns."""
+    own = ("time", "series", "known", "static") if isinstance(settings, Series) else ("weight", "id", "group", "time")
+    return "target", *own, "ignore"
+
+
+def _named(settings: ReadsTable, role: str) -> list[str]:
+    value = getattr(settings, role)
+    return list(filter(None, [value])) if isinstance(value, str) else list(value)
+
+
+class Histogram(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.info = ColumnInfo("", "number", 0)
+        self.tint = "accent"
+        self.setFixedHeight(16)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        bars, area = self.info.bars, QRectF(self.rect())
+        with QPainter(self) as painter:
+            pitch = min(84 / max(len(bars), 1), 14)
+            for place, count in enumerate(bars):
+                height = max(1.0, 15 * count / max(bars)) if count else 0
+                painter.fillRect(QRectF(place * pitch, 16 - height, pitch - 1, height), color(self.tint, 190))
+            blanks = [f"{self.info.missing:,} blank"] * bool(self.info.missing)
+            text = " · ".join(filter(None, [self.info.about, *blanks]))
+            draw_text(painter, area.adjusted(88, 0, 0, 0), text, font(11), "muted", RIGHT)
+
+
+class ColumnList(Slot):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.roles: dict[str, Choice] = {}
+        self.types: dict[str, Choice] = {}
+        self.histograms: dict[str, Histogram] = {}
+
+    def show_columns(self, node: str, settings: object, columns: Sequence[ColumnInfo]) -> None:
+        if not isinstance(settings, ReadsTable):
+            self.show_for(None, list)
+            return
+        shown = columns[:_MOST_COLUMNS]
+        key = node, type(settings), [info.name for info in columns]
+        self.show_for(key, partial(self._make, node, settings, shown, len(columns) - len(shown)))
+        for info in shown:
+            has = (
+                role for role in _roles(settings) if info.name.casefold() in map(str.casefold, _named(settings, role))
+            )
+            role, histogram = next(has, "input"), self.histograms[info.name]
+            self.roles[info.name].setCurrentText(role)
+            self.types[info.name].setCurrentText(info.type)
+            histogram.info, histogram.tint = info, {"target": "validation", "ignore": "faint"}.get(role, "accent")
+            histogram.update()
+
+    def _make(self, node: str, settings: ReadsTable, columns: Sequence[ColumnInfo], more: int) -> list[Part]:
+        self.roles, self.types, self.histograms = {}, {}, {}
+        parts: list[Part] = [label("Columns", "section")] if columns else []
+        for name in (info.name for info in columns):
+            title = ElidedLabel(text=name)
+            title.setProperty("role", "")
+            title.setToolTip(tooltip(name))
+            kind = self.types[name] = Choice(get_args(ColumnType))
+            role = self.roles[name] = Choice(["input", *_roles(settings)])
+            role.setToolTip(tooltip(_SERIES_TIP if isinstance(settings, Series) else _TIP))
+            for choice, what in ((kind, "Type"), (role, "Role")):
+                choice.setProperty("role", "tight")
+                choice.setAccessibleName(f"{what} of {name}")
+                choice.textActivated.connect(partial(self._change, node, name))
+            self.histograms[name] = Histogram()
+            parts.append(column(None, row(None, title, kind, role, spacing=4), self.histograms[name], spacing=2))
+        return parts + [label(f"and {more:,} more, whose roles the Node tab sets", "muted", wrap=True)] * bool(more)
+
+    def _change(self, node: str, name: str, choice: str) -> None:
+        """Names that are no longer columns of the file go at the same time."""
+        document, kind = self._document, self._document.type_of(node)
+        assert kind is not None and issubclass(kind, ReadsTable)
+        settings, report = kind.parse_leniently(document.graph.nodes[node].settings), document.report_of(node)
+        columns = [info.name for info in report.preview.columns] if report else list(self.roles)
+        others = {other.casefold() for other in columns if other != name}
+        types = {other: given for other, given in settings.types.items() if other.casefold() in others or other == name}
+        changes: dict[str, Any] = {}
+        if choice in get_args(ColumnType) or (
+            choice == "input" and self.types[name].currentText() in ("text", "image")
+        ):
+            types[name] = self.types[name].currentText()  # type: ignore[assignment]
+        for role in () if choice in get_args(ColumnType) else _roles(settings):
+            names = [other for other in _named(settings, role) if other.casefold() in others] + [name] * (
+                choice == role
+            )
+            if names != _named(settings, role):
+                changes[role] = (names[-1] if names else UNSET) if isinstance(getattr(settings, role), str) else names
+        if self.roles[name].currentText() == "input" and name not in types and not getattr(settings, "features", True):
+            changes["features"] = UNSET
+        document.configure(node, changes | ({"types": types} if types != settings.types else {}))

@@ -1,0 +1,86 @@
+"""The Rows tab: the data's first rows as they were read, and what was skipped."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
+
+from ....nodes.data import Preview
+from ..document import Document
+from ..theme import color, font
+from .widgets import ElidedLabel, column
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+
+_ROOT = QModelIndex()
+_MOST_SKIPPED = 2000
+
+
+class _Model(QAbstractTableModel):
+    preview = Preview()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.preview.head)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.preview.columns) if self.preview.head else 0
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if role != Role.DisplayRole or orientation != Qt.Orientation.Horizontal:
+            return None
+        return f"{self.preview.columns[section].name[:60]}\n{self.preview.columns[section].type}"
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        value = self.preview.head[index.row()][index.column()]
+        if role == Role.DisplayRole:
+            return "blank" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)[:200]
+        if role == Role.TextAlignmentRole and self.preview.columns[index.column()].type == "number":
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        return color("faint") if role == Role.ForegroundRole and value is None else None
+
+
+class RowsPage(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document, self._model = document, _Model(self)
+        self.caption = ElidedLabel(Qt.AlignmentFlag.AlignRight)
+        self.caption.setContentsMargins(0, 0, 12, 0)
+        self.table = QTableView(wordWrap=False)
+        self.table.setModel(self._model)
+        self.table.setFont(font(12))
+        self.table.setAccessibleName("First rows")
+        self.table.verticalHeader().hide()
+        self.table.verticalHeader().setDefaultSectionSize(22)
+        self.table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        header = self.table.horizontalHeader()
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        header.setResizeContentsPrecision(20)
+        header.setMaximumSectionSize(480)
+        self.skipped = QPlainTextEdit(readOnly=True)
+        self.skipped.setFixedHeight(58)
+        self.skipped.setAccessibleName("What was skipped")
+        column(self, self.table, self.skipped, spacing=4, margins=(12, 4))
+        document.analyzed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        node = self._document.data_node
+        report = self._document.report_of(node) if node else None
+        preview = report.preview if report else Preview()
+        if preview is self._model.preview:
+            return
+        self._model.beginResetModel()
+        self._model.preview = preview
+        self._model.endResetModel()
+        if len(preview.columns) <= 200:
+            self.table.resizeColumnsToContents()
+        self.skipped.setPlainText(
+            "\n".join(f"Skipped, {where}: {why}" for where, why in preview.skipped[:_MOST_SKIPPED])
+        )
+        self.skipped.setVisible(bool(preview.skipped))
+        self.caption.setText(
+            f"the first {len(preview.head):,} of {preview.rows:,}" if preview.head else "no file is read"
+        )

@@ -1,0 +1,98 @@
+"""Axes for small charts that are painted directly."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+
+from ..theme import color, font
+from .text import RIGHT, draw_text
+
+Span = tuple[float, float]
+
+_CENTRED = Qt.AlignmentFlag.AlignCenter
+
+
+def even_ticks(low: float, high: float, most: int = 6) -> list[float]:
+    unit = 10.0 ** math.floor(math.log10((high - low) / most))
+    gap = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= most + 0.01)
+    return [gap * index for index in range(math.ceil(low / gap), math.floor(high / gap + 1e-9) + 1)]
+
+
+def span_of(values: NDArray[Any]) -> Span:
+    known = values[np.isfinite(values)]
+    low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+    margin = 0.04 * (high - low) or 0.04 * abs(high) or 1.0
+    return low - margin, high + margin
+
+
+def _tick_text(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e6 else f"{value:.4g}"
+
+
+@dataclass(frozen=True)
+class Axes:
+    area: QRectF
+    x: Span
+    y: Span
+
+    @classmethod
+    def within(cls, room: QRectF, x: Span, y: Span) -> Axes:
+        """Leaves room for ticks and titles."""
+        return cls(room.adjusted(52, 20, -8, -34), x, y)
+
+    def point(self, x: float, y: float) -> QPointF:
+        return QPointF(
+            self.area.left() + (x - self.x[0]) / (self.x[1] - self.x[0]) * self.area.width(),
+            self.area.bottom() - (y - self.y[0]) / (self.y[1] - self.y[0]) * self.area.height(),
+        )
+
+    def polygon(self, xs: NDArray[Any], ys: NDArray[Any]) -> QPolygonF:
+        return QPolygonF([self.point(x, y) for x, y in zip(xs.tolist(), ys.tolist(), strict=True)])
+
+    def paint(self, painter: QPainter, across: str, up: str) -> None:
+        area = self.area
+        for tick in even_ticks(*self.y, max(2, int(area.height() // 34))):
+            level = self.point(0, tick).y()
+            painter.fillRect(QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
+            draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), _tick_text(tick), font(11), "muted", RIGHT)
+        for tick in even_ticks(*self.x, max(2, int(area.width() // 60))):
+            spot = QRectF(self.point(tick, 0).x() - 30, area.bottom() + 2, 60, 16)
+            draw_text(painter, spot, _tick_text(tick), font(11), "muted", _CENTRED)
+        draw_text(
+            painter, QRectF(area.left(), area.bottom() + 17, area.width(), 16), across, font(11), "muted", _CENTRED
+        )
+        draw_text(painter, QRectF(area.left() - 40, area.top() - 22, area.width() + 40, 16), up, font(11), "muted")
+
+    def line(
+        self,
+        painter: QPainter,
+        xs: NDArray[Any],
+        ys: NDArray[Any],
+        tint: QColor,
+        width: float = 1.5,
+        dashed: bool = False,
+    ) -> None:
+        """It is broken where a value is missing."""
+        painter.setPen(QPen(tint, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
+        for run in np.split(np.arange(len(ys)), np.flatnonzero(~np.isfinite(ys))):
+            run = run[np.isfinite(ys[run])]
+            if len(run) == 1:
+                painter.drawEllipse(self.point(xs[run[0]], ys[run[0]]), 1.5, 1.5)
+            else:
+                painter.drawPolyline(self.polygon(xs[run], ys[run]))
+
+    def forecast(self, painter: QPainter, xs: NDArray[Any], curves: NDArray[Any], middle: int) -> None:
+        """`curves` has columns for the truth, the baseline and each quantile."""
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(color("accent", 60))
+        painter.drawPolygon(self.polygon(np.append(xs, xs[::-1]), np.append(curves[:, 2], curves[::-1, -1])))
+        self.line(painter, xs, curves[:, 1], color("faint"), 1)
+        self.line(painter, xs, curves[:, 0], color("validation"), 1.2)
+        self.line(painter, xs, curves[:, 2 + middle], color("accent"), 1.2)

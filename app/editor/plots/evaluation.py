@@ -1,0 +1,183 @@
+"""The Evaluation tab: metrics beside the baseline, and a chart."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from ....engine.training import Metrics
+from ...api.worker import messages
+from ..document import Document
+from ..panels.widgets import Choice, ElidedLabel, column, label, row
+from ..theme import font
+from ..trainer import Trainer
+from ..wording import METRIC_TITLES, capitalized, metric_text
+from .charts import CONFUSION, ChartView, views_of
+from .text import RIGHT, draw_text
+
+
+class MetricTable(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[tuple[str, str, str]] = []
+        self.title = ""
+        self.setFixedWidth(246)
+
+    def show_metrics(self, metrics: Metrics) -> None:
+        self.rows = [
+            (capitalized(title), metric_text(name, metrics[name]), metric_text(name, metrics["baseline"][name]))
+            for name, title in METRIC_TITLES.items()
+            if name in metrics
+        ]
+        self.setAccessibleName("; ".join(f"{name} {ours}, baseline {theirs}" for name, ours, theirs in self.rows))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        pitch = min(24, self.height() / (len(self.rows) + 1))
+        with QPainter(self) as painter:
+            for place, (name, ours, theirs) in enumerate([(self.title, "model", "baseline"), *self.rows]):
+                line, size = QRectF(16, place * pitch, self.width() - 16, pitch), 12 if place else 11
+                draw_text(painter, line.adjusted(0, 0, -108, 0), name, font(size), "muted" if place else "faint")
+                draw_text(
+                    painter,
+                    line.adjusted(0, 0, -58, 0),
+                    ours,
+                    font(size, place > 0),
+                    "text" if place else "faint",
+                    RIGHT,
+                )
+                draw_text(painter, line, theirs, font(size), "muted" if place else "faint", RIGHT)
+
+
+def _choice(name: str) -> Choice:
+    choice = Choice([])
+    choice.setProperty("role", "tight")
+    choice.setAccessibleName(name)
+    choice.setToolTip(name)
+    choice.setMaximumWidth(130)
+    choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+    return choice
+
+
+def _offer(choice: Choice, items: Sequence[str], present: int) -> None:
+    if [choice.itemText(index) for index in range(choice.count())] != list(items):
+        choice.clear()
+        choice.addItems(items)
+    choice.setCurrentIndex(present)
+    choice.setVisible(len(items) > 1)
+
+
+class EvaluationPage(QWidget):
+    """It asks the worker only while it, or the page of samples, is in view."""
+
+    samples_wanted = Signal()
+    answered = Signal()
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__()
+        self._document, self._trainer = document, trainer
+        self.request = messages.Evaluate()
+        self.answer: messages.Evaluated | None = None
+        self.watchers: list[QWidget] = [self]
+        self._stale, self._waiting = True, False
+        self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), ChartView()
+        self.views, self.parts, self.heads, self.classes = map(_choice, ("Chart", "Rows", "Loss", "Class or column"))
+        self._hint = label("Train to see how well the network predicts.", "muted")
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._body = QWidget()
+        header = row(None, 16, self.caption, self.heads, self.parts, self.classes, self.views, 8, spacing=4)
+        column(self._body, 4, header, row(None, self.metrics, self.chart, spacing=8), spacing=4).setStretch(2, 1)
+        column(self, self._hint, self._body)
+
+        self.views.textActivated.connect(self._choose_view)
+        self.parts.textActivated.connect(lambda part: self._change(part=part))
+        self.heads.textActivated.connect(lambda head: self._change(head=head, index=None, cell=None))
+        self.classes.activated.connect(self._choose_class)
+        self.chart.cell_chosen.connect(self._choose_cell)
+        self.chart.threshold_chosen.connect(lambda threshold: self._configure(threshold=threshold))
+        document.replaced.connect(lambda: self._choose_view(""))
+        trainer.cleared.connect(self._clear)
+        trainer.received.connect(self._take)
+        trainer.decided.connect(self._change)
+        self._clear()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.ask()
+
+    def ask(self) -> None:
+        if self._stale and not self._waiting and self._trainer.run and any(map(QWidget.isVisible, self.watchers)):
+            self._stale, self._waiting = False, True
+            self._trainer.evaluate(self.request)
+
+    def _change(self, **changes: Any) -> None:
+        self.request, self._stale = replace(self.request, **changes), True
+        self.ask()
+
+    def _clear(self) -> None:
+        self.request, self.answer, self._stale, self._waiting = messages.Evaluate(), None, True, False
+        self._show()
+
+    def _take(self, event: messages.Event) -> None:
+        if isinstance(event, messages.Evaluated):
+            self.answer, self._waiting = event, False
+            self._show()
+        self._stale |= isinstance(event, messages.Ended) or (isinstance(event, messages.Validated) and event.best)
+        self.ask()
+
+    @property
+    def _has_positive(self) -> bool:
+        charts = self.answer.charts if self.answer else None
+        return bool(charts and charts.head.kind == "classes" and len(charts.names) == 2)
+
+    def _configure(self, **changes: Any) -> None:
+        assert self.answer is not None and self.answer.charts is not None
+        node = self._document.graph.nodes.get(self.answer.charts.head.name)
+        if node is None or not self._trainer.in_run(node.id):
+            self._document.refused.emit("The loss has changed since this run began. Press Restart first.")
+            return
+        fixed = {"threshold_for": "fixed"} if "threshold" in changes and "threshold_for" in node.settings else {}
+        self._document.configure(node.id, changes | fixed)
+
+    def _choose_class(self, index: int) -> None:
+        if self._has_positive and self.answer and self.answer.charts:
+            self._configure(positive=self.answer.charts.names[index])
+        else:
+            self._change(index=index)
+
+    def _choose_view(self, view: str) -> None:
+        self.chart.view = view
+        self._show()
+
+    def _choose_cell(self, cell: tuple[int, int] | None) -> None:
+        self.chart.cell = cell
+        self._change(cell=cell)
+        self.samples_wanted.emit()
+
+    def _show(self) -> None:
+        answer = self.answer
+        charts = self.chart.charts = answer.charts if answer else None
+        self._hint.setVisible(charts is None)
+        self._body.setVisible(charts is not None)
+        self._hint.setText(answer.trouble if answer else "Train to see how well the network predicts.")
+        if answer and charts:
+            request, views = answer.request, views_of(charts)
+            self.chart.view = self.chart.view if self.chart.view in views else views[0]
+            self.chart.cell = self.request.cell
+            self.chart.adjustable = request.part == "validation" and (self._has_positive or charts.head.several)
+            _offer(self.views, views, views.index(self.chart.view))
+            _offer(self.parts, answer.parts, answer.parts.index(request.part))
+            _offer(self.heads, answer.heads, answer.heads.index(charts.head.name))
+            index = charts.head.positive if self._has_positive else request.index or 0
+            _offer(self.classes, () if self.chart.view == CONFUSION else charts.names, index)
+            self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
+            which = "Best" if answer.best else "Present"
+            self.caption.setText(f"{which} weights, step {answer.step:,}")
+            self.metrics.title = f"{charts.rows:,} {request.part} rows"
+            self.metrics.show_metrics(charts.metrics)
+            self.chart.update()
+        self.answered.emit()

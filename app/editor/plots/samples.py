@@ -1,0 +1,119 @@
+"""The Samples tab: the worst predictions, or those of one cell of the confusion matrix."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QPainter, QShowEvent
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate
+
+from ...api.evaluation import Verdict
+from ...api.watching import place_of
+from ..panels.widgets import ElidedLabel
+from ..theme import color, font
+from ..trainer import Trainer
+from ..wording import tooltip
+from .axes import Axes, span_of
+from .evaluation import EvaluationPage
+from .pictures import paint_photo
+from .text import RIGHT, draw_text
+
+Index = QModelIndex | QPersistentModelIndex
+
+
+def _facts(verdict: Verdict) -> list[str]:
+    facts = verdict.card.facts
+    return [f"{name}: {value or '–'}" if len(facts) > 1 else value for name, value in facts.items()]
+
+
+class _Painter(QStyledItemDelegate):
+    def __init__(self, page: SamplesPage) -> None:
+        super().__init__(page)
+        self._page = page
+
+    def sizeHint(self, option: Any, index: Index) -> QSize:
+        card = self._page.verdicts[index.row()].card
+        if card.picture is not None:
+            room = self._page.viewport().width() - 8
+            return QSize(room // max(1, room // 96), 120)
+        return QSize(self._page.viewport().width() - 8, 44 if card.past is None else 92)
+
+    def paint(self, painter: QPainter, option: Any, index: Index) -> None:
+        verdict, area = self._page.verdicts[index.row()], QRectF(option.rect).adjusted(2, 2, -2, -2)
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(color("raised" if option.state & QStyle.StateFlag.State_Selected else "card"))
+        painter.drawRoundedRect(area, 6, 6)
+        area, card = area.adjusted(6, 4, -6, -4), verdict.card
+        line = QRectF(area.left(), area.top(), area.width(), 16)
+        if card.picture is not None:
+            paint_photo(painter, area.adjusted(0, 2, 0, -32), card.picture)
+            line.moveBottom(area.bottom())
+            draw_text(painter, line.translated(0, -15), verdict.truth or card.name, font(11), "text")
+            draw_text(painter, line, verdict.prediction, font(11), "validation")
+        else:
+            said = f"{verdict.truth}, predicted {verdict.prediction}" if verdict.truth else verdict.prediction
+            draw_text(painter, line.adjusted(area.width() * 0.45, 0, 0, 0), said, font(11), "validation", RIGHT)
+            draw_text(painter, line.adjusted(0, 0, -area.width() * 0.55, 0), card.name, font(11), "muted")
+            draw_text(
+                painter, line.translated(0, 16), " ".join(" · ".join(_facts(verdict))[:400].split()), font(12), "text"
+            )
+        if card.past is not None and verdict.curves is not None:
+            past, ahead = card.past[-3 * max(len(verdict.curves), 12) :, 0], len(verdict.curves)
+            axes = Axes(area.adjusted(0, 18, 0, 0), (1 - len(past), ahead), span_of(np.append(past, verdict.curves)))
+            axes.line(painter, np.arange(len(past)) + 1 - len(past), past, color("muted"), 1.2)
+            axes.forecast(painter, np.arange(ahead) + 1, verdict.curves, (verdict.curves.shape[1] - 3) // 2)
+        painter.restore()
+
+
+class SamplesPage(QListWidget):
+    opened = Signal()
+    """A sample's activations are wanted."""
+
+    def __init__(self, evaluation: EvaluationPage, trainer: Trainer) -> None:
+        super().__init__()
+        self._evaluation, self._trainer = evaluation, trainer
+        self.verdicts: list[Verdict] = []
+        self.caption = ElidedLabel(Qt.AlignmentFlag.AlignRight)
+        self.caption.setContentsMargins(0, 0, 12, 0)
+        self.setItemDelegate(_Painter(self))
+        self.setFlow(QListWidget.Flow.LeftToRight)
+        self.setWrapping(True)
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setViewportMargins(12, 6, 4, 0)
+        self.setAccessibleName("Samples")
+        evaluation.watchers.append(self)
+        evaluation.answered.connect(self._show)
+        self.itemActivated.connect(self._open)
+        self._show()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._evaluation.ask()
+
+    def _open(self, item: QListWidgetItem) -> None:
+        answer = self._evaluation.answer
+        if answer and answer.charts and answer.request.part == "validation":
+            place = place_of(self.verdicts[self.row(item)].row, answer.charts.rows)
+            self._trainer.turn_sample(place - self._trainer.sample)
+            self.opened.emit()
+
+    def _show(self) -> None:
+        answer = self._evaluation.answer
+        if answer and answer.verdicts is self.verdicts:
+            return
+        self.clear()
+        self.verdicts = answer.verdicts if answer else []
+        for verdict in self.verdicts:
+            item = QListWidgetItem(f"{verdict.card.name}: {verdict.truth}, predicted {verdict.prediction}", self)
+            item.setToolTip(tooltip("\n".join([item.text(), *_facts(verdict)[:40]])[:2000]))
+        text = "train to see the worst"
+        if answer and answer.charts:
+            text = f"the {len(self.verdicts)} worst of {answer.total:,}"
+            if cell := answer.request.cell:
+                text = f"{answer.total:,} × {answer.charts.names[cell[0]]} as {answer.charts.names[cell[1]]}"
+        self.caption.setText(text)

@@ -1,0 +1,111 @@
+"""Images in NumPy's files: a .npy file with another of labels beside it, or both in a .npz archive."""
+
+from __future__ import annotations
+
+import math
+import zipfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ...files import reading
+from ..part_names import part_named, without_part
+from ..stamps import note
+from ..tables import listed
+
+Load = Callable[[], NDArray[Any]]
+
+_IMAGES = {"x", "images", "image", "imgs", "data", "inputs", "features"}
+_LABELS = {"y", "labels", "label", "targets", "target", "masks", "mask", "classes"}
+
+
+@dataclass(frozen=True)
+class ArraySet:
+    name: str
+    images: Load
+    labels: Load | None
+
+
+def _load(path: Path, member: str | None = None) -> NDArray[Any]:
+    note(path)
+    try:
+        with reading(path):
+            if member is None:
+                return np.lib.format.open_memmap(path, "r")
+            with zipfile.ZipFile(path) as archive, archive.open(member) as file:
+                # The header may ask for terabytes, so it is held against the archive's own figure first.
+                first = np.lib.format.read_magic(file) == (1, 0)
+                shape, _, dtype = (
+                    np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
+                )(file)
+                if math.prod(shape) * dtype.itemsize > archive.getinfo(member).file_size:
+                    raise ValueError("too large")
+                file.seek(0)
+                return np.lib.format.read_array(file)
+    except (ValueError, OverflowError, zipfile.BadZipFile) as error:
+        if "object" in str(error).lower():
+            raise GradwireError(
+                f"{path} holds Python objects, which are not loaded since they can run code. Save numbers or strings."
+            ) from None
+        raise GradwireError(f"{path} is cut short, or is no NumPy file. Save it again with numpy.save.") from None
+
+
+def _by_part(loads: dict[str, Load], where: Path) -> dict[str, ArraySet]:
+    def role(name: str) -> str | None:
+        words = without_part(name)
+        if words[:1] == ["arr"]:
+            return "images" if words[1:] == ["0"] else "labels"
+        return "labels" if _LABELS.intersection(words) else "images" if _IMAGES.intersection(words) else None
+
+    roles = {name: role(name) for name in loads}
+    if "images" not in roles.values():
+        roles = {name: found or "images" for name, found in roles.items()}
+    sets = {}
+    for part in ("training", "validation", "test"):
+        images, labels = (
+            [name for name in loads if roles[name] == wanted and (part_named(name) or "training") == part]
+            for wanted in ("images", "labels")
+        )
+        if len(images) > 1 or len(labels) > 1:
+            break
+        if images:
+            sets[part] = ArraySet(images[0], loads[images[0]], loads[labels[0]] if labels else None)
+    else:
+        if sets:
+            return sets
+    raise GradwireError(
+        f"It is unclear which arrays of {where} are the images and their labels: {listed(loads)}. "
+        "Name them x and y, or x_train, y_train, x_test and y_test."
+    )
+
+
+def _of_files(files: Iterable[Path], where: Path) -> dict[str, ArraySet]:
+    return _by_part({file.stem: partial(_load, file) for file in files}, where)
+
+
+def find_arrays(path: Path) -> dict[str, ArraySet]:
+    """By part, the arrays in a folder or an archive. A single file counts as training data."""
+    if path.is_dir():
+        archives = sorted(path.glob("[!.]*.npz"))
+        if len(archives) == 1:
+            return find_arrays(archives[0])
+        parts = {part: next(iter(find_arrays(file).values())) for file in archives if (part := part_named(file.stem))}
+        return parts or _of_files(sorted(path.glob("[!.]*.npy")), path)
+    if path.suffix.lower() == ".npy":
+        pair = [file for file in path.parent.glob("[!.]*.npy") if part_named(file.stem) == part_named(path.stem)]
+        own = set(without_part(path.stem)) - _IMAGES
+        labels = [file for file in pair if _LABELS & (words := set(without_part(file.stem))) and words - _LABELS == own]
+        return {"training": ArraySet(path.name, partial(_load, path), partial(_load, labels[0]) if labels else None)}
+    note(path)
+    try:
+        with reading(path), zipfile.ZipFile(path) as archive:
+            members = [name for name in archive.namelist() if name.endswith(".npy")]
+    except zipfile.BadZipFile:
+        raise GradwireError(f"{path} is cut short, or is no NumPy archive. Save it again with numpy.savez.") from None
+    return _by_part({member[:-4]: partial(_load, path, member) for member in members}, path)

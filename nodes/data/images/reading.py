@@ -1,0 +1,82 @@
+"""From a set of files or arrays to the columns `image` and `label`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ....engine.graph import shape_text
+from ..sources import Columns
+from ..stack import Stack
+from ..steps import Coded
+from .arrays import ArraySet
+from .cache import decode_all
+from .decoding import Form
+from .folders import FileSet
+
+_MOST_NUMBERED_CLASSES = 1000
+
+
+def read_files(found: FileSet, part: str, form: Form, labelled: bool) -> tuple[Columns, list[tuple[str, str]]]:
+    """Also gives the files that were passed over, and why."""
+    columns: Columns = {}
+    skipped = list(found.skipped)
+    stacks = {"image": (found.names, form)}
+    if found.masks and labelled:
+        stacks["label"] = found.masks, Form((*form.shape[:2], 1), form.fit, "int32")
+    for column, (names, wanted) in stacks.items():
+        columns[column], faults = decode_all(
+            [found.root / name for name in names], names, wanted, f"{found.root.absolute()} {part}"
+        )
+        skipped += [(names[place], why) for place, why in faults.items()]
+    if found.labels:
+        columns["label"] = Coded.of(found.labels)
+    return columns, skipped
+
+
+def _channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
+    if images.ndim not in (3, 4) or images.dtype.kind not in "biuf" or not images.size:
+        raise GradwireError(
+            f"{name} does not hold images: it is {shape_text(images.shape)} of {images.dtype}. Choose an array of "
+            "images×height×width, with or without channels. Rows of features are read from CSV."
+        )
+    if images.ndim == 3:
+        return images[..., None]
+    return np.moveaxis(images, 1, -1) if images.shape[1] in (1, 3, 4) and images.shape[3] > 4 else images
+
+
+def _labels(labels: NDArray[Any], images: NDArray[Any], name: str) -> Any:
+    if labels.shape[:3] == images.shape[:3] and labels.size == images[..., 0].size and labels.dtype.kind in "biu":
+        return Stack.of(labels.reshape(*labels.shape[:3], 1))
+    if labels.ndim == 2 and labels.shape[1] > 1 and labels.dtype.kind in "biuf":
+        is_one_hot = ((labels == 1).sum(axis=1) == 1).all() and np.count_nonzero(labels) == len(labels)
+        labels = labels.argmax(axis=1) if is_one_hot else labels
+    if labels.size != len(images) or labels.shape[:1] != images.shape[:1] or labels.dtype.kind not in "biufSU":
+        raise GradwireError(
+            f"The labels are {shape_text(labels.shape)}, and not one for each of the {len(images):,} images in {name}. "
+            "Use the two arrays of one set."
+        )
+    labels = np.asarray(labels).reshape(-1)
+    if labels.dtype.kind == "f":
+        if (
+            not (np.isfinite(labels) & (labels == labels.round())).all()
+            or len(np.unique(labels)) > _MOST_NUMBERED_CLASSES
+        ):
+            return np.where(np.isfinite(labels), labels, np.nan).astype(np.float64)
+        labels = labels.astype(np.int64)
+    names, codes = np.unique(labels, return_inverse=True)
+    return Coded(
+        codes, [name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in names.tolist()]
+    )
+
+
+def read_arrays(found: ArraySet, labelled: bool) -> Columns:
+    images = Stack.of(_channels_last(found.images(), found.name))
+    if images.pixels.dtype.kind == "f" and not all(np.isfinite(chunk).all() for chunk in images.chunks()):
+        raise GradwireError(f"{found.name} has pixels that are not finite numbers. Replace them.")
+    if labelled and found.labels:
+        return {"image": images, "label": _labels(found.labels(), images.pixels, found.name)}
+    return {"image": images}

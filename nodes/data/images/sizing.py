@@ -1,0 +1,53 @@
+"""Choosing the shape that a set of image files is brought to."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from PIL import ExifTags, Image
+
+from ....engine.errors import GradwireError
+from ..schema import AnyStep, Fit, Pixels
+from .decoding import DEEP_MODES, FORMATS, Form
+
+Channels = Literal["auto", "grey", "colour"]
+
+_LOOKED_AT = 200
+_LARGEST_KEPT, _USUAL_SIDE = 128, 96
+
+
+def form_of(step: Pixels) -> Form:
+    if step.shape[2] not in (1, 3):
+        raise GradwireError(f"The model takes {step.shape[2]} channels, which no image file has. Give it a .npy file.")
+    return Form(step.shape, step.fit, "uint16" if step.white == 65535 else "uint8")
+
+
+@dataclass(frozen=True)
+class ImageOptions:
+    height: int = 0
+    width: int = 0
+    channels: Channels = "auto"
+    fit: Fit = "crop"
+
+    def form_for(self, files: Sequence[Path], fitted: AnyStep | None = None) -> Form:
+        if isinstance(fitted, Pixels):
+            return form_of(fitted)
+        sizes, modes = [], set()
+        for file in files[:: 1 + len(files) // _LOOKED_AT]:
+            with suppress(Exception), Image.open(file, formats=FORMATS) as image:  # Decoding will say what is wrong.
+                on_its_side = image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+                sizes.append(image.size if on_its_side else image.size[::-1])
+                modes.add(image.mode)
+        height, width = (statistics.median_low(sides) for sides in zip(*sizes or [(1, 1)], strict=True))
+        if self.height or self.width:
+            scale = self.height / height if self.height else self.width / width
+            height, width = self.height or max(1, round(height * scale)), self.width or max(1, round(width * scale))
+        elif (longer := max(height, width)) > _LARGEST_KEPT:
+            height, width = (8 * max(1, round(side * _USUAL_SIDE / longer / 8)) for side in (height, width))
+        grey = self.channels == "grey" or (self.channels == "auto" and modes <= {"1", "L", "LA", *DEEP_MODES})
+        return Form((height, width, 1 if grey else 3), self.fit, "uint16" if modes & {*DEEP_MODES} else "uint8")

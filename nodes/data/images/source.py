@@ -1,0 +1,172 @@
+"""Images as a source, whatever they are kept in."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ....engine.errors import GradwireError
+from .. import fitting
+from ..schema import Schema
+from ..sources import Columns, Fitter, Plan, Preview, Rows, RowSource, locate
+from ..stack import Stack
+from ..stamps import note
+from ..steps import Coded
+from ..tables import ColumnInfo, listed, tables_in
+from .arrays import ArraySet, find_arrays
+from .folders import FileSet, find_sets, is_image, walk
+from .idx import find_idx, is_idx
+from .reading import read_arrays, read_files
+from .sizing import ImageOptions, form_of
+
+Sets = dict[str, FileSet] | dict[str, ArraySet]
+
+_ARRAY_SUFFIXES = (".npy", ".npz")
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112  Unlike pathlib's, it raises nothing for an impossible name.
+
+
+def holds_images(path: Path) -> bool:
+    """Whether a path is for the image reader rather than the table reader."""
+    if not _is_folder(path):
+        return is_idx(path.name) or is_image(path.name) or path.suffix.lower() in _ARRAY_SUFFIXES
+    if not tables_in(path) or any(is_idx(file.name) or file.suffix in _ARRAY_SUFFIXES for file in path.iterdir()):
+        return True
+    # A table beside class folders is most likely a note on them; beside loose images, it has their labels.
+    images = [name for name in walk(path) if is_image(name)]
+    training = find_sets(path, images)["training"] if images else None
+    return bool(training and (training.labels or training.masks))
+
+
+def _sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:
+    if not _is_folder(path):
+        if is_image(path.name):
+            if note(path)[0] < 0:
+                raise GradwireError(f"{path} does not exist. Check the name and the folder.")
+            return {"training": FileSet(path.parent, [path.name])}
+        return find_arrays(path) if path.suffix.lower() in _ARRAY_SUFFIXES else find_idx(path)
+    names = walk(path)
+    if any(is_idx(name) for name in names if "/" not in name):
+        return find_idx(path)
+    if any(name.endswith(_ARRAY_SUFFIXES) for name in names if "/" not in name) and not any(map(is_image, names)):
+        return find_arrays(path)
+    return find_sets(path, names, classes)
+
+
+def _remarks(skipped: list[tuple[str, str]], where: Path) -> list[str]:
+    files: dict[str, list[str]] = {}
+    for name, why in skipped:
+        files.setdefault(why, []).append(name)
+    said = [f"Skipped in {where.name}, {listed(names, 3)}: {why}." for why, names in files.items()]
+    return said[:5] + [f"More is skipped in {where.name}; `gradwire data` lists it."] * (len(said) > 5)
+
+
+def read_new_images(
+    path: Path, schema: Schema, scored: bool, part: str
+) -> tuple[Columns, dict[str, list[str]], list[str]]:
+    """The columns under the schema's names, the cells to write beside predictions, and notices."""
+    step, labels = schema.inputs[0].pixels, schema.targets[0].labels
+    assert step is not None
+    sets = _sets(path, labels.classes if labels else ())
+    part = next(name for name in (part, "validation", "training", "test") if name in sets)
+    found, notices = sets[part], []
+    if isinstance(found, FileSet):
+        columns, skipped = read_files(found, part, form_of(step), scored)
+        cells = {"image": found.names} | ({"label": found.labels} if found.labels else {})
+        notices = _remarks(skipped, path)
+    else:
+        columns = read_arrays(found, scored)
+        cells = {"image": list(map(str, range(len(columns["image"]))))}
+    if len(sets) > 1 and not scored:
+        notices.append(f"Of the parts of {path.name}, the {part} part is taken. For another, choose it alone.")
+    names = {"image": step.column, "label": schema.targets[0].column}
+    return {names[name]: values for name, values in columns.items()}, cells, notices
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageSource(RowSource):
+    path: str
+    test_path: str
+    class_names: tuple[str, ...]
+    images: ImageOptions
+
+    def _read(self, preview: Preview, schema: Schema | None) -> tuple[Columns, Sets]:
+        if not self.path:
+            raise GradwireError("No images are chosen. Set the path to a folder that has a folder for each class.")
+        sets = _sets(locate(self.path))
+        if "training" not in sets:
+            raise GradwireError(f"{self.path} holds test images only. Add the training files.")
+        found = sets["training"]
+        if isinstance(found, FileSet):
+            fitted = schema.step_for("image") if schema else None
+            form = self.images.form_for([found.root / name for name in found.names], fitted)
+            columns, preview.skipped = read_files(found, "training", form, True)
+            stacks = [values for values in columns.values() if isinstance(values, Stack)]
+            readable = np.all([stack.places >= 0 for stack in stacks], axis=0)
+            if not readable.any():
+                name, why = preview.skipped[-1]
+                raise GradwireError(
+                    f"No image in {self.path} can be read. Of {name}, {why}. Convert them to PNG or JPEG."
+                )
+            columns = {name: values[readable] for name, values in columns.items()}
+            layout = (
+                "images and masks" if found.masks else "a folder a class" if found.labels else "images without labels"
+            )
+            preview.read_as = {"layout": layout, "fit": form.fit}
+        else:
+            columns, preview.read_as = read_arrays(found, True), {"file": found.name}
+        preview.read_as |= {"size": "×".join(map(str, columns["image"].shape)), "parts": ", ".join(sets)}
+        _survey(columns, preview)
+        return columns, sets
+
+    def look(self, preview: Preview) -> None:
+        self._read(preview, None)
+
+    def load(self, preview: Preview, schema: Schema | None = None) -> Rows:
+        columns, sets = self._read(preview, schema)
+        path, labels = locate(self.path), columns.get("label")
+        if labels is None:
+            remedy = (
+                "Put them in a folder for each class, or list them with their labels in a CSV file beside them."
+                if isinstance(sets["training"], FileSet)
+                else "Keep a pair in one folder, such as x.npy and y.npy, or train-images-idx3 and train-labels-idx1."
+            )
+            raise GradwireError(f"No labels were found for the images in {path}. {remedy}")
+        label: Fitter = fitting.number
+        if isinstance(labels, Coded | Stack):
+            label = partial(fitting.mask if isinstance(labels, Stack) else fitting.class_index, names=self.class_names)
+        plans = [
+            Plan("images", "input", {"image": partial(fitting.pixels, fit=self.images.fit)}),
+            Plan("target", "target", {"label": label}),
+        ]
+        return Rows(
+            columns,
+            plans,
+            notices=_remarks(preview.skipped, path),
+            validation=path if "validation" in sets else None,
+            test=locate(self.test_path) if self.test_path else path if "test" in sets else None,
+            test_is_chosen=bool(self.test_path),
+        )
+
+
+def _survey(columns: Columns, preview: Preview) -> None:
+    images, labels = columns["image"], columns.get("label")
+    preview.rows, shown = len(images), range(min(len(images), preview.head_rows))
+    label = ColumnInfo("label", "category", len(images), 0)
+    cells: list[object] = [None] * len(shown)
+    if isinstance(labels, Coded):
+        label = ColumnInfo("label", "category", int(labels.among([""]).sum()), len(labels.counts().keys() - {""}))
+        cells = [cell or None for cell in labels[: len(shown)].tolist()]
+    elif isinstance(labels, Stack):
+        label, cells = ColumnInfo("label", "image", 0, len(labels)), [labels.name(row) for row in shown]
+    elif labels is not None:
+        label = ColumnInfo("label", "number", int(np.isnan(labels).sum()), mean=fitting.number("label", labels).mean)
+        cells = labels[: len(shown)].tolist()
+    preview.columns = [ColumnInfo("image", "image", 0, len(images), shape=images.shape), label]
+    preview.head = [[images.name(row) if images.names else row, cell] for row, cell in zip(shown, cells, strict=True)]

@@ -1,0 +1,33 @@
+"""Telling how far reading has come, and stopping it. Readers report; whoever started the reading may listen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from ...engine.errors import GradwireError
+
+Listener = Callable[[str, float], None]
+"""Hears what is being done, and the share of it that is. It may raise Cancelled."""
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+class Cancelled(GradwireError):
+    def __init__(self) -> None:
+        super().__init__("Reading was cancelled. Choose Read the data again in the Graph menu to take it up.")
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def report(stage: str, done: float = 0, total: float = 1) -> None:
+    if listener := _listener.get():
+        listener(stage, min(done / total, 1.0) if total else 0.0)

@@ -1,0 +1,219 @@
+"""A table of series as a source: split by time, fitted on the earliest part, and cut into windows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ..advice import doubts, leaks
+from ..batches import Parts
+from ..conforming import blank, require_columns, unify_spellings
+from ..schema import AnyStep, Calendar, Clock, Field, Scaling, Schema, Timeline
+from ..sources import Columns, Preview, Source
+from ..steps import CYCLES, Coded
+from ..table_source import FITTERS, TableFile
+from ..tables import ColumnInfo, ColumnType, Table, listed
+from .clock import guess_clock, read_times, seasons, seconds_apart, step_text, time_text
+from .origins import scored_origins
+from .timetable import Timetable, lay_out
+from .windows import FILLED, LEAD, REPEAT, TIME, Windows, constant
+
+_USUAL_HORIZON = 12
+_LONGEST_SEASON = 400
+
+
+def series_of(table: Table, name: str) -> Coded:
+    return table.values(name, "category") if name else Coded(np.zeros(len(table.lines), np.int32), [""])
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeriesSource(TableFile, Source):
+    time: tuple[str, ...]
+    series: str
+    static: tuple[str, ...]
+    known: tuple[str, ...]
+    past: int
+    horizon: int
+    season: int
+    longest_gap: int
+    scaling: Scaling
+    calendar: bool
+    repeat: bool
+    test: float
+
+    @property
+    def named(self) -> list[str]:
+        return [name for name in (*self.targets, *self.time, self.series, *self.static, *self.known) if name]
+
+    @property
+    def roles(self) -> object:
+        return {
+            name: value for name, value in vars(self).items() if name not in ("path", "reading", "validation", "test")
+        }
+
+    def _roles(self, table: Table, columns: dict[str, ColumnInfo], notices: list[str]) -> dict[str, list[str]]:
+        chosen = {"target": self.targets, "known": self.known, "static": (*filter(None, [self.series]), *self.static)}
+        roles = {
+            role: list(dict.fromkeys(table.name_of(name) or name for name in names)) for role, names in chosen.items()
+        }
+        if twice := [
+            name
+            for name in roles["target"]
+            if name in (*roles["known"], *roles["static"], *map(table.name_of, self.time))
+        ]:
+            raise GradwireError(f'The target "{twice[0]}" has a second role, which would give it away. Take that off.')
+        taken = {*map(table.name_of, (*self.named, *self.ignore))}
+        roles["observed"] = [name for name in columns if name not in taken]
+        for role in ("known", "static", "observed"):
+            for name in list(roles[role]):
+                column = columns[name]
+                if name != table.name_of(self.series) and (
+                    column.type not in FITTERS or column.missing == len(table.lines)
+                ):
+                    why = "is blank throughout" if column.type in FITTERS else f"holds {column.type} values"
+                    notices.append(f'The column "{name}" {why}, and is left out.')
+                    roles[role].remove(name)
+                elif role != "static":
+                    notices += doubts(column, table.values(name, column.type))
+        return roles
+
+    def _lengths(
+        self, clock: Clock, table: Timetable, target: NDArray[Any], trained: NDArray[np.bool_]
+    ) -> dict[str, int]:
+        """Past and season, where they are left to us. The season is the one whose repeat errs least in training."""
+        slots = np.flatnonzero(trained)
+        room = int(np.median(np.unique(table.first[slots], return_counts=True)[1])) // 3
+        lengths = [1, *(length for length in seasons(clock) if length <= min(room, _LONGEST_SEASON))]
+        slots = slots[slots - lengths[-1] >= table.first[slots]]
+
+        def error(length: int) -> float:
+            # A short season is repeated more often over the horizon, and so reaches further back.
+            lags = np.unique(length * (np.linspace(0, self._horizon(clock, room) - 1, 8).astype(int) // length + 1))
+            found = np.concatenate(
+                [
+                    np.abs(target[slots] - target[slots - lag])[slots - lag >= table.first[slots]]
+                    for lag in lags
+                    if lag <= slots.max(initial=0)
+                ]
+                or [np.empty(0)]
+            )
+            return float(np.nanmean(found)) if np.isfinite(found).any() else np.inf
+
+        season, horizon = self.season or min(lengths, key=error), self._horizon(clock, room)
+        return {"season": season, "horizon": horizon, "past": self.past or max(1, min(max(season, 2 * horizon), room))}
+
+    def _horizon(self, clock: Clock, room: int | None = None) -> int:
+        usual = next((length for length in seasons(clock) if length < 100), _USUAL_HORIZON)
+        return self.horizon or (usual if room is None else max(1, min(usual, int(3 * room * self.validation) // 2)))
+
+    def _fit(
+        self,
+        timeline: Timeline,
+        roles: dict[str, list[str]],
+        types: dict[str, ColumnType],
+        columns: Columns,
+        table: Timetable,
+        trained: NDArray[np.bool_],
+    ) -> list[Field]:
+        steps = {
+            role: tuple(FITTERS[types[name]](name, columns[name][trained]) for name in names)
+            for role, names in roles.items()
+        }
+        apart, span = seconds_apart(timeline.clock), np.ptp(table.times[trained])
+        cycles: list[Literal["year", "week", "day"]] = ["year", "week", "day"]
+        # A cycle that training has not been round once would be met at unknown places later.
+        cycles = [name for name in cycles if apart and 1.5 * apart < CYCLES[name] <= span + apart and self.calendar]
+        future: tuple[AnyStep, ...] = (
+            *steps["known"],
+            *([Calendar(column=TIME, cycles=tuple(cycles))] if cycles else []),
+        )
+        repeats = [f"{name}, {REPEAT}" for name in roles["target"] if self.repeat]
+        past = (*steps["target"], *steps["observed"], *future)
+        counts = tuple(name for name in roles["target"] if not (columns[name][trained] < 0).any())
+        fields = [
+            Field(port="past", role="input", steps=past, length=timeline.past, derived=(FILLED,)),
+            Field(port="future", role="input", steps=future, length=timeline.horizon, derived=(LEAD, *repeats)),
+            Field(port="target", role="target", steps=steps["target"], length=timeline.horizon, never_negative=counts),
+        ]
+        if any(step.features for step in steps["static"]):
+            fields.insert(2, Field(port="static", role="input", steps=steps["static"]))
+        return fields
+
+    def windows(self, preview: Preview, precision: str, schema: Schema | None) -> Parts:
+        source = self.table()
+        infos = self.survey(source, preview)
+        self.require_target(infos)
+        if not self.time:
+            raise GradwireError(f"No time is chosen. Set time to the column that orders the rows: {listed(infos)}.")
+        notices: list[str] = []
+        roles = self._roles(source, infos, notices)
+        types: dict[str, ColumnType] = {name: column.type for name, column in infos.items()}
+        types.update((name, "category") for name in roles["static"][: bool(self.series)])
+        types.update((name, "number") for name in roles["target"])
+        (times, dated), series = read_times(source, self.time, dict(self.types)), series_of(source, self.series)
+        timed = ~np.isnan(times)
+        fitted = schema.timeline if schema else None
+        clock = fitted.clock if fitted else guess_clock(times[timed], series.codes[timed], dated)
+        table = lay_out(
+            times, series, source.lines, clock, fitted.horizon if fitted else self._horizon(clock), "the data"
+        )
+        columns = {name: table.spread(source.values(name, types[name])) for names in roles.values() for name in names}
+        notices = [*source.remarks(), *notices, *table.notices]
+        notices += unify_spellings(columns, (name for name in columns if types[name] == "category"))
+        notices += _varying(table, columns, roles["static"])
+
+        known = np.any([~blank(columns[name]) for name in roles["target"]], axis=0)
+        moments = np.append(np.unique(table.times[known]), np.inf)
+        tested = round(self.test * (len(moments) - 1))
+        held = max(1, round(self.validation * (len(moments) - 1)))
+        if tested + held + 2 > len(moments):
+            raise GradwireError("No rows with a target are left to train on. Add rows, or lower validation and test.")
+        edges = [-np.inf, moments[-1 - tested - held], moments[-1 - tested], np.inf]
+        trained = (table.times < edges[1]) & (table.rows >= 0)
+        if schema is None:
+            lengths = self._lengths(clock, table, np.where(trained, columns[roles["target"][0]], np.nan), trained)
+            chosen: dict[str, Any] = {
+                name: getattr(self, name) for name in ("time", "series", "longest_gap", "scaling")
+            }
+            fitted = Timeline.model_validate({"clock": clock, **chosen, **lengths})
+            fields = self._fit(fitted, roles, types, columns, table, trained)
+            schema = Schema(fields=tuple(fields), layout=source.layout, timeline=fitted)
+        assert fitted is not None
+        require_columns(schema.fields, columns | {TIME: table.times}, "the data")
+        notices += leaks(schema.inputs[1:2], schema.targets, columns, np.flatnonzero(trained))
+
+        windows = Windows(schema, table, columns, precision)
+        origins, lost = scored_origins(windows, "the data")
+        begins, ends = table.times[origins], table.times[origins + fitted.horizon - 1]
+        parts = [origins[(begins >= start) & (ends < stop)] for start, stop in pairwise(edges)]
+        for name, part in zip(("training", "validation", "test")[: 2 + bool(tested)], parts, strict=False):
+            if not part.size:
+                cause = (
+                    f"No window of {fitted.past:,} past and {fitted.horizon:,} future steps fits the {name} part of "
+                    f"the {len(moments) - 1:,} times."
+                )
+                raise GradwireError(" ".join([cause, *lost, "Lower past or horizon, or change the parts' shares."]))
+        preview.read_as |= {
+            "step": step_text(clock),
+            "windows": f"{fitted.past:,} past, {fitted.horizon:,} future",
+            "baseline": f"repeat every {step_text(clock, fitted.season)}" if fitted.season > 1 else "the last value",
+            "validation from": time_text(clock, edges[1]),
+        } | ({"test from": time_text(clock, edges[2])} if tested else {})
+        train, validation, test = map(windows.only, parts)
+        return Parts(schema, train, validation, test if tested else None, notices + lost)
+
+
+def _varying(table: Timetable, columns: Columns, static: Iterable[str]) -> list[str]:
+    notices = []
+    for name in static:
+        values, firsts = columns[name], constant(table, columns[name])
+        differs = values.codes != firsts.codes if isinstance(values, Coded) else values != firsts
+        if (differs & ~blank(values)).any():
+            notices.append(f'The static column "{name}" changes within a series. Its first value is used.')
+    return notices

@@ -1,0 +1,200 @@
+"""A table as a source: each column gets its role, and the step that encodes it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ...engine.errors import GradwireError
+from . import fitting
+from .advice import doubts
+from .images import ImageOptions, read_paths
+from .schema import Schema, TokenUnit
+from .sources import Fitter, Plan, Preview, Rows, RowSource, locate, numbered
+from .tables import ColumnInfo, ColumnType, ReadOptions, Table, find_tables, listed
+
+Task = Literal["auto", "classify", "regress", "multilabel"]
+
+FITTERS: dict[str, Fitter] = {"number": fitting.number, "date": fitting.date, "category": fitting.one_hot}
+
+_MOST_NUMBERED_CLASSES = 10
+_OWN_PORTS = {"text": "text", "image": "images"}
+
+
+def own_ports(types: Iterable[tuple[str, ColumnType]], taken: Iterable[str]) -> dict[str, str]:
+    """By column, the port of each that is set to text or images, and has no other role."""
+    others = {name.casefold() for name in taken}
+    inputs = sorted((name, kind) for name, kind in types if name.casefold() not in others)
+    return {
+        name: numbered(port, index)
+        for wanted, port in _OWN_PORTS.items()
+        for index, name in enumerate(name for name, kind in inputs if kind == wanted)
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableFile:
+    """What the sources that read a table share."""
+
+    path: str
+    targets: tuple[str, ...]
+    ignore: tuple[str, ...]
+    types: tuple[tuple[str, ColumnType], ...]
+    reading: ReadOptions
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that have a role of their own."""
+        return [*self.targets]
+
+    def parts(self) -> dict[str, Path]:
+        if not self.path:
+            raise GradwireError("No table is chosen. Set the path to a CSV file or a spreadsheet.")
+        return find_tables(locate(self.path))
+
+    def table(self) -> Table:
+        return Table(self.parts()["training"], self.reading, as_text=[*self.named, *dict(self.types)])
+
+    def survey(self, table: Table, preview: Preview) -> dict[str, ColumnInfo]:
+        types = dict(self.types)
+        # Listed first without reading their values, so that a column at fault can still be given another role.
+        preview.columns = [ColumnInfo(name, table.type_of(name, types), 0) for name in table.cells]
+        preview.rows, preview.read_as = len(table.lines), table.summary()
+        preview.columns = table.columns(types, self.ignore)
+        preview.head = table.head(preview.columns, preview.head_rows, self.ignore)
+        preview.read_as, preview.notices = table.summary(), list(table.notices)
+        preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
+        table.require([*self.named, *types, *self.ignore])
+        return {column.name: column for column in preview.columns}
+
+    def look(self, preview: Preview) -> None:
+        self.survey(self.table(), preview)
+
+    def require_target(self, columns: Iterable[str]) -> None:
+        if not self.targets:
+            raise GradwireError(f"No target is chosen. Set the target to the column to predict: {listed(columns)}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSource(TableFile, RowSource):
+    test_path: str
+    validation_path: str
+    task: Task
+    features: bool
+    id: tuple[str, ...]
+    weight: str
+    group: str
+    time: str
+    tokens: TokenUnit
+    lowercase: bool
+    vocabulary: int
+    text_length: int
+    images: ImageOptions
+
+    @property
+    def named(self) -> list[str]:
+        return [name for name in (*self.targets, *self.id, self.weight, self.group, self.time) if name]
+
+    @property
+    def taken(self) -> list[str]:
+        """The columns that are no input."""
+        return [name for name in (*self.targets, *self.ignore, *self.id, self.weight, self.group) if name]
+
+    @property
+    def roles(self) -> object:
+        return self.targets, self.ignore, self.types, self.task, self.id, self.weight, self.features
+
+    def load(self, preview: Preview, schema: Schema | None = None) -> Rows:
+        parts, table = self.parts(), self.table()
+        columns = self.survey(table, preview)
+        self.require_target(columns)
+        rows = Rows({}, [], table.lines, test_is_chosen=bool(self.test_path))
+        rows.validation = locate(self.validation_path) if self.validation_path else parts.get("validation")
+        rows.test = locate(self.test_path) if self.test_path else parts.get("test")
+        self._plan_inputs(table, columns, rows, schema)
+        self._plan_targets(table, columns, rows)
+        if self.weight:
+            weights = rows.columns[self.weight] = table.values(self.weight, "number")
+            if (weights < 0).any():
+                line = table.lines[np.argmax(weights < 0)]
+                raise GradwireError(f'Line {line} has a weight below 0 in "{self.weight}". Choose another column.')
+            rows.plans.append(Plan("weights", "weight", {self.weight: fitting.weight}))
+        rows.ids = {name: table.values(name, "text") for name in self.id}
+        if self.group:
+            groups = table.values(self.group, "category")
+            rows.groups = np.where(groups.among([""]), -1 - np.arange(len(groups)), groups.codes)
+        if self.time:
+            dated = columns[table.name_of(self.time) or self.time].type != "number"
+            rows.times = table.values(self.time, "date" if dated else "number")
+        preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
+        rows.layout = table.layout
+        rows.notices[:0] = table.remarks()
+        return rows
+
+    def _plan_inputs(self, table: Table, columns: dict[str, ColumnInfo], rows: Rows, schema: Schema | None) -> None:
+        taken = {*map(table.name_of, self.taken), *table.other_levels(self.targets)}
+        ports = {table.name_of(name): port for name, port in own_ports(self.types, self.taken).items()}
+        features: dict[str, Fitter] = {}
+        for name, column in columns.items():
+            if name in taken:
+                continue
+            if column.missing == len(table.lines):
+                rows.notices.append(f'The column "{name}" is blank throughout, and is left out.')
+            elif name in ports:
+                rows.plans.append(Plan(ports[name], "input", {name: self._own_input(table, column, rows, schema)}))
+            elif column.type in _OWN_PORTS:
+                rows.notices.append(
+                    f'The column "{name}" looks like {_OWN_PORTS[column.type]}, and is left out. '
+                    f"Set its type to {column.type} to give it a port, or ignore it."
+                )
+            elif self.features:
+                rows.columns[name], features[name] = table.values(name, column.type), FITTERS[column.type]
+                rows.notices += doubts(column, rows.columns[name])
+            else:
+                rows.notices.append(f'The column "{name}" is left out, since the setting features is off.')
+        rows.plans[:0] = [Plan("features", "input", features)] if features else []
+        if not rows.plans:
+            raise GradwireError(
+                f"{table.path} has no column left to learn from. Besides the target, it needs numbers, categories or "
+                "dates, or a column whose type is set to text or image."
+            )
+
+    def _own_input(self, table: Table, column: ColumnInfo, rows: Rows, schema: Schema | None) -> Fitter:
+        if column.type == "image":
+            fitted = schema.step_for(column.name) if schema else None
+            rows.columns[column.name] = read_paths(table, column.name, partial(self.images.form_for, fitted=fitted))
+            return partial(fitting.pixels, fit=self.images.fit)
+        rows.columns[column.name] = table.values(column.name, "text")
+        chosen: dict[str, Any] = {"most": self.vocabulary, "length": self.text_length}
+        return partial(fitting.vocabulary, unit=self.tokens, lowercase=self.lowercase, **chosen)
+
+    def _plan_targets(self, table: Table, columns: dict[str, ColumnInfo], rows: Rows) -> None:
+        targets = [table.name_of(name) or name for name in self.targets]
+        if self.task == "multilabel":
+            rows.columns |= {name: table.values(name, "category") for name in targets}
+            rows.plans.append(Plan("target", "target", dict.fromkeys(targets, fitting.labels)))
+            return
+        for index, name in enumerate(targets):
+            column = replace(columns[name], type=self._target_type(table, columns[name]))
+            rows.columns[name] = table.values(name, column.type)
+            fitter: Fitter = fitting.number if column.type == "number" else fitting.class_index
+            rows.plans.append(Plan(numbered("target", index), "target", {name: fitter}))
+
+    def _target_type(self, table: Table, column: ColumnInfo) -> ColumnType:
+        if self.task != "auto":
+            return "category" if self.task == "classify" else "number"
+        if column.type not in ("number", "category"):
+            raise GradwireError(
+                f'The target "{column.name}" holds {column.type} values. Choose one of numbers or categories.'
+            )
+        if column.type == "number" and column.name not in dict(self.types):
+            values = table.values(column.name, "number")
+            levels = np.unique(values[~np.isnan(values)])
+            if len(levels) <= min(_MOST_NUMBERED_CLASSES, len(values) // 2) and (levels == levels.round()).all():
+                return "category"
+        return column.type

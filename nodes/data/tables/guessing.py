@@ -1,0 +1,56 @@
+"""Guessing a column's type from its cells."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow.compute as pc
+
+from . import dates, numbers
+from .cells import NO_VALUE, Cells, among, matches
+from .options import ColumnType
+
+IMAGE_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".avif",
+    ".pbm",
+    ".pgm",
+    ".ppm",
+)
+
+_SAMPLE = 2000
+_MOST = 0.7
+_CODE = r"^(0\d+|\d{16,})$"
+"""Postcodes and long ids, which a number would not keep."""
+_IMAGE = rf"(?i)\.({'|'.join(suffix[1:] for suffix in IMAGE_SUFFIXES)})$"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}].{7}"
+
+
+def sample_of(cells: Cells) -> Cells:
+    return cells if len(cells) <= _SAMPLE else cells.take(np.linspace(0, len(cells) - 1, _SAMPLE).astype(int))
+
+
+def guess_type(column: Cells, missing: tuple[str, ...]) -> ColumnType:
+    cells, blanks = sample_of(column), (*NO_VALUE, *missing)
+    if among(cells, blanks).all():
+        cells = sample_of(column.filter(~among(column, blanks)))
+    cells = cells.filter(~among(cells, blanks))
+    if not len(cells):
+        return "category"
+    if matches(cells, r"^-?\d+\.\d+$").all():
+        return "number"
+    if np.mean([dates.looks_like_date(text) for text in cells[:100].to_pylist()]) >= _MOST:
+        return "date"
+    if numbers.is_number(cells).mean() >= _MOST:
+        return "category" if matches(cells, _CODE).any() and matches(cells, r"^\d+$").all() else "number"
+    if matches(cells, _IMAGE).mean() >= _MOST and not matches(cells, "://").any():
+        return "image"
+    wordy = np.asarray(pc.count_substring(cells, " ")).mean() >= 3 or matches(cells, _UNSPACED).mean() >= _MOST
+    return "text" if wordy and len(pc.unique(cells)) > min(len(cells) / 2, 200) else "category"

@@ -1,0 +1,30 @@
+"""Spreading work over the cores. NumPy, Arrow and Pillow let other threads run while they compute."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from .progress import report
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def in_threads(stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """The results in order, with progress. Only a few are worked ahead, which bounds memory and the wait to cancel."""
+    if len(items) < 2:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(_THREADS) as pool:
+        ahead: deque[Future[Result]] = deque(pool.submit(work, item) for item in items[: 2 * _THREADS])
+        for done in range(len(items)):
+            report(stage, done, len(items))
+            if done + 2 * _THREADS < len(items):
+                ahead.append(pool.submit(work, items[done + 2 * _THREADS]))
+            yield ahead.popleft().result()

@@ -1,0 +1,39 @@
+"""The user's own folders. `GRADWIRE_HOME` moves them all."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def _moved() -> Path | None:
+    home = os.environ.get("GRADWIRE_HOME")
+    return Path(home).absolute() if home else None
+
+
+def _cache() -> Path:
+    home = _moved()
+    return home / "cache" if home else platformdirs.user_cache_path("gradwire", appauthor=False)
+
+
+def _data() -> Path:
+    return _moved() or platformdirs.user_data_path("gradwire", appauthor=False)
+
+
+def kernel_cache() -> Path:
+    return _cache() / "kernels"
+
+
+def image_cache() -> Path:
+    return _cache() / "images"
+
+
+def downloads() -> Path:
+    return _data() / "downloads"
+
+
+def runs_folder(graph_path: Path | None) -> Path:
+    """Beside the graph or, for an untitled one, in the user's data folder."""
+    return graph_path.absolute().with_suffix(".runs") if graph_path else _data() / "untitled.runs"

@@ -1,0 +1,180 @@
+"""Random changes to training samples. Validation and prediction pass through them unchanged."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Literal
+
+from ...engine.errors import GradwireError
+from ...engine.graph import BATCH, Value, ops
+from ..declaration import Builder, Family, NodeType, Port, Ports, Signal, setting
+
+
+class Augmentation(NodeType):
+    family = Family.AUGMENT
+
+
+class Move(Augmentation):
+    """A change of place, which a mask has to follow."""
+
+    with_mask: bool = setting(False, "Adds ports for a mask, which is moved in the same way as its image.")
+
+    def input_ports(self) -> Ports:
+        return (Port("input"), Port("mask", "mask", takes_classes=True))[: 1 + self.with_mask]
+
+    def output_ports(self) -> Ports:
+        return (Port("output"), Port("mask", "mask"))[: 1 + self.with_mask]
+
+    def poses(self, size: tuple[int, int]) -> ops.Poses:
+        raise NotImplementedError
+
+    def build(self, builder: Builder, x: Signal, mask: Signal | None = None) -> dict[str, Signal]:
+        x.require_image()
+        if mask and mask.shape[:2] != x.shape[:2]:
+            raise GradwireError(
+                f"The mask must have the image's height and width, {x.type}. Wire the data's masks to it."
+            )
+        signals = {"output": x} | ({"mask": mask} if mask else {})
+        poses = self.poses((x.shape[0], x.shape[1]))
+        if not builder.training:
+            return signals
+        matrices = poses(ops.Uniform("pose", shape=(BATCH, 7))(ops.step_key(builder.graph)))
+        return {port: replace(given, value=ops.Resample()(given.value, matrices)) for port, given in signals.items()}
+
+
+class Flip(Move):
+    """Mirrors half of the training images.
+
+    With any, an image also gets one of four quarter turns, as suits views from above. It must then be square.
+    """
+
+    name = "random_flip"
+    title = "Random flip"
+    aliases = ("mirror",)
+
+    direction: Literal["left_right", "up_down", "both", "any"] = setting("left_right", "Which way images are mirrored.")
+
+    def poses(self, size: tuple[int, int]) -> ops.Poses:
+        if self.direction == "any" and size[0] != size[1]:
+            raise GradwireError(f"Quarter turns need square images, but these are {size[0]}×{size[1]}. Choose both.")
+        return ops.Poses(size, (self.direction != "left_right", self.direction != "up_down"), self.direction == "any")
+
+    def caption(self) -> str:
+        return self.direction.replace("_", " to ")
+
+
+class Crop(Move):
+    """Cuts a random part from each training image, and enlarges it to the full size.
+
+    Each side keeps the same share, drawn evenly between smallest and 1.
+    """
+
+    name = "random_crop"
+    title = "Random crop"
+    aliases = ("zoom",)
+
+    smallest: float = setting(0.75, "The least share of each side that is kept.", gt=0, le=1)
+
+    def poses(self, size: tuple[int, int]) -> ops.Poses:
+        return ops.Poses(size, smallest=self.smallest)
+
+    def caption(self) -> str:
+        return f"keeps {self.smallest:.0%} or more"
+
+
+class Shift(Move):
+    """Moves each training image by a few whole pixels.
+
+    What comes in at the edge is the image's mirror image.
+    """
+
+    name = "random_shift"
+    title = "Random shift"
+    aliases = ("translate",)
+
+    share: float = setting(0.1, "The furthest move, as a share of each side.", ge=0, le=1)
+
+    def poses(self, size: tuple[int, int]) -> ops.Poses:
+        return ops.Poses(size, shift=(round(self.share * size[0]), round(self.share * size[1])))
+
+    def caption(self) -> str:
+        return f"up to {self.share:.0%}"
+
+
+class Rotate(Move):
+    """Turns each training image about its centre.
+
+    The angle is drawn evenly within ±degrees. The corners are filled with the image's mirror image.
+    """
+
+    name = "random_rotation"
+    title = "Random rotation"
+
+    degrees: float = setting(15.0, "The furthest turn either way.", ge=0, le=180)
+
+    def poses(self, size: tuple[int, int]) -> ops.Poses:
+        return ops.Poses(size, radians=math.radians(self.degrees))
+
+    def caption(self) -> str:
+        return f"up to {self.degrees:g}°"
+
+
+class Colour(Augmentation):
+    """Varies each training image's brightness, contrast and saturation.
+
+    Differences from a pixel's grey are scaled by 1 ± saturation, and those from the image's mean by 1 ± contrast.
+    Then ±brightness is added, in deviations of the training pixels.
+    """
+
+    name = "random_colour"
+    title = "Random colour"
+    aliases = ("color jitter",)
+
+    brightness: float = setting(0.3, "The most that is added or taken.", ge=0, le=10)
+    contrast: float = setting(0.2, "The most by which contrast grows or shrinks.", ge=0, le=1)
+    saturation: float = setting(0.2, "The most by which colours grow stronger or paler.", ge=0, le=1)
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        x.require_image()
+        if not builder.training:
+            return x
+
+        def drawn(name: str, centre: float) -> Value:
+            chance, most = ops.Uniform(name, shape=(BATCH, 1, 1, 1))(ops.step_key(builder.graph)), getattr(self, name)
+            return ops.Affine(2 * most, centre - most)(chance)
+
+        value = x.value
+        for name, axes in (("saturation", (3,)), ("contrast", (1, 2, 3))):
+            kept = tuple(1 if axis in axes else size for axis, size in enumerate(value.shape))
+            mean = ops.Reshape(kept)(ops.Reduce(axes, mean=True)(value))
+            value = ops.Add()(mean, ops.Multiply()(ops.Subtract()(value, mean), drawn(name, 1)))
+        return replace(x, value=ops.Add()(value, drawn("brightness", 0)))
+
+    def caption(self) -> str:
+        return f"brightness ±{self.brightness:g}"
+
+
+class Noise(Augmentation):
+    """Adds random noise to every value during training.
+
+    y = x + deviation · ε, with ε drawn from the standard normal distribution. It takes any shape.
+    """
+
+    name = "noise"
+    title = "Noise"
+    aliases = ("gaussian",)
+
+    deviation: float = setting(0.1, "How strong the noise is. Data comes with deviation 1.", ge=0, le=1000)
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        if not builder.training:
+            return x
+        noise = ops.Normal("noise", shape=x.value.shape)(ops.step_key(builder.graph))
+        return replace(x, value=ops.Add()(x.value, ops.Affine(self.deviation)(noise)))
+
+    def caption(self) -> str:
+        return f"deviation {self.deviation:g}"
+
+
+TYPES = (Flip, Crop, Shift, Rotate, Colour, Noise)
