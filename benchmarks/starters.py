@@ -1,4 +1,4 @@
-"""What starter networks reach on public tables, with nothing tuned by hand."""
+"""What starter networks reach on public data, with nothing tuned by hand."""
 
 import argparse
 import statistics
@@ -10,6 +10,14 @@ from gradwire.app import api
 SEEDS = 3
 JOBS = {
     "adult": ("adult/adult.data", {"test_path": "adult/adult.test"}, "accuracy"),
+    "sms-spam": ("sms-spam", {}, "accuracy"),
+    "eurosat": ("eurosat/train", {"test_path": "eurosat/test"}, "accuracy"),
+    "trec": ("trec/TREC.train", {"test_path": "trec/TREC.test"}, "accuracy"),
+    "bike-sharing": (
+        "bike-sharing",
+        {"task": "forecast", "target": "cnt", "known": ["holiday", "workingday"]},
+        "q_risk",
+    ),
     "auto-mpg": ("auto-mpg/auto-mpg.data", {"target": "c1"}, "r2"),
     "bank-marketing": ("bank-marketing/bank.csv", {"target": "y", "ignore": "duration"}, "roc_auc"),
 }
@@ -20,7 +28,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="holds " + ", ".join(job[0] for job in JOBS.values()))
     parser.add_argument("--no-test", action="store_true", help="leave test data out, as when changing the starter")
     options = parser.parse_args()
-    print(f"The mean of {SEEDS} seeds (least–most).\n\n| Data | Metric | Validation | Test |\n|---|---|---|---|")
+    print(
+        f"The mean of {SEEDS} seeds (least–most).\n\n| Data | Metric | Validation | Test | Baseline, validation "
+        "| Seconds |\n|---|---|---|---|---|---|"
+    )
     with tempfile.TemporaryDirectory() as folder:
         for name, (file, chosen, metric) in JOBS.items():
             settings = {key: value for key, value in chosen.items() if key != "test_path"}
@@ -33,6 +44,7 @@ def main() -> None:
             cells = [
                 f"{statistics.mean(found):.4f} ({min(found):.4f}–{max(found):.4f})" if found else "" for found in scores
             ]
+            cells += [f"{results[0]['validation']['baseline'][metric]:.4f}", f"{results[-1]['seconds']:.0f}"]
             print(f"| {name} | {metric} | {' | '.join(cells)} |", flush=True)
 
 

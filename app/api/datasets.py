@@ -75,6 +75,8 @@ def data(path: PathLike, *, head: int = 0, settings: Mapping[str, Any] | None = 
         report = describe(source)
     if report.schema:
         result |= {"notices": list(report.notices), "read_as": report.preview.read_as, "parts": report.rows}
+    elif report.error:
+        result["notices"] = [*preview.notices, report.error]
     return result | ({"head": preview.head} if head else {})
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from pathlib import Path
 from typing import Any
@@ -118,7 +119,7 @@ class _Sheet:
 
 
 def _branches(sheet: _Sheet, source: Outlet, schema: Schema, rows: int) -> Outlet:
-    ends = []
+    ends, widest = [], 0
     for field in schema.inputs:
         if field.pixels:
             layers = _for_images(field, rows, not any(target.number for target in schema.targets))
@@ -126,9 +127,10 @@ def _branches(sheet: _Sheet, source: Outlet, schema: Schema, rows: int) -> Outle
             layers = _for_text(field) if field.tokens else _for_features(field, rows)
         sheet.new_row()
         ends.append(sheet.chain(source[field.port], layers))
+        widest = max(widest, min(len(layers), sheet.columns))
     if len(ends) == 1:
         return ends[0]
-    sheet.new_row()
+    sheet.column, sheet.columns = widest, widest + 3
     return sheet.chain(sheet.add(("concatenate", {}), *ends), [_dense(64)])
 
 
@@ -144,39 +146,32 @@ def _forecaster(sheet: _Sheet, source: Outlet, schema: Schema) -> Outlet:
     return sheet.add(_dense(48), steps)
 
 
-def _u_net(sheet: _Sheet, source: Outlet, schema: Schema) -> Outlet:
+def _u_net(sheet: _Sheet, source: Outlet, schema: Schema) -> None:
     height, width = schema.targets[0].shape
     depth = max(
         levels
         for levels in range(4)
         if (not (height % 2**levels or width % 2**levels) and min(height, width) >> levels >= 4) or not levels
     )
+    places = itertools.count(_LEFT, _COLUMN - 15)
+
+    def add(level: int, layer: Layer, *wired: Outlet) -> Outlet:
+        return sheet.at(next(places), level * (_ROW - 40), layer, *wired)
+
     last, skipped = source["images"], []
     for level in range(depth):
-        skipped.append(last := sheet.add(_conv(16 << level), last))
-        last = sheet.add(("max_pool", {}), last)
-    last = sheet.chain(last, [_conv(64 if depth else 16), ("batch_norm", {})])
+        skipped.append(last := add(level, _conv(16 << level), last))
+        last = add(level + 1, ("max_pool", {}), last)
+    last = add(depth, ("batch_norm", {}), add(depth, _conv(64 if depth else 16), last))
     for level in reversed(range(depth)):
-        last = sheet.add(("concatenate", {}), sheet.add(("upsample", {}), last), skipped[level])
-        last = sheet.add(_conv(16 << level), last)
-    return last
+        last = add(level, ("concatenate", {}), skipped[level], add(level + 1, ("upsample", {}), last))
+        last = add(level, _conv(16 << level), last)
+    head = add(0, ("dense", {"units": "target"}), last)
+    sheet.at(next(places) + 20, (depth + 1) * (_ROW - 40) - 30, loss_for(schema.targets[0]), head, source["target"])
 
 
-def design(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:
-    schema, rows = report.schema, report.rows["training"]
-    assert schema is not None
-    large = any(field.pixels and _is_photo(field) for field in schema.inputs)
-    sheet = _Sheet(
-        GraphBuilder(**_training(schema, rows)), 6 if large else 5 if schema.timeline or schema.inputs[0].tokens else 4
-    )
-    source = sheet.at(0, 90, (type_name, settings))
-    if schema.timeline:
-        last = _forecaster(sheet, source, schema)
-    elif schema.targets[0].labels and schema.targets[0].shape:
-        last = _u_net(sheet, source, schema)
-    else:
-        last = _branches(sheet, source, schema, rows)
-    if sheet.column >= sheet.columns or len(schema.targets) > 1:
+def _heads(sheet: _Sheet, source: Outlet, last: Outlet, schema: Schema) -> None:
+    if sheet.column >= sheet.columns:
         sheet.new_row()
     x = _LEFT + max(sheet.column, 2) * _COLUMN + 50 * (sheet.top > 0)
     for place, target in enumerate(schema.targets):
@@ -185,6 +180,23 @@ def design(type_name: str, settings: dict[str, Any], report: DataReport) -> Grap
         sheet.at(x + 220, max(y + 120, 200), loss_for(target), head, source[target.port])
         if len(schema.targets) > 1:
             sheet.at(x + 430, y, ("output", {}), head)
+
+
+def design(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:
+    schema, rows = report.schema, report.rows["training"]
+    assert schema is not None
+    large = any(field.pixels and _is_photo(field) for field in schema.inputs)
+    sheet = _Sheet(
+        GraphBuilder(**_training(schema, rows)),
+        7 if len(schema.inputs) > 1 else 6 if large else 5 if schema.timeline or schema.inputs[0].tokens else 4,
+    )
+    source = sheet.at(0, 90, (type_name, settings))
+    if schema.timeline:
+        _heads(sheet, source, _forecaster(sheet, source, schema), schema)
+    elif schema.targets[0].labels and schema.targets[0].shape:
+        _u_net(sheet, source, schema)
+    else:
+        _heads(sheet, source, _branches(sheet, source, schema, rows), schema)
     names = ", ".join(step.column for target in schema.targets for step in target.steps)
     verb = "Forecasts" if schema.timeline else "Predicts"
     sheet.builder.graph.description = f"{verb} {names} from {Path(settings['path']).name}."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from ...engine.errors import GradwireError
 from ...engine.training import Head, Inference, Metrics, Outcome, score
 from ...engine.training.metrics import Ranking
 from ...nodes.data import Card, Field, Samples
+from ...nodes.data.batches import marked
 from .graphs import PathLike
 from .models import Model, load_model
 
@@ -33,6 +34,7 @@ class Verdict:
     error: float
     curves: NDArray[Any] | None = None
     """Of a forecast's first target, future steps × the truth, the baseline and each quantile."""
+    right: bool = False
 
 
 @dataclass(frozen=True)
@@ -133,16 +135,29 @@ class Evaluation:
             return Verdict(row, card, "", f"off by {_number(error)} on average", error, self._curves[row, :, 0])
         if head.kind == "numbers":
             truth, _, *bands = self._curves[row, 0].tolist()
-            return Verdict(row, card, _number(truth), _number(float(head.point(np.array(bands)))), error)
+            truth *= abs(truth) > 1e-6 * abs(head.centre)  # A 0 comes back from scaling with a rounding error.
+            return Verdict(row, card, _number(truth + 0.0), _number(float(head.point(np.array(bands)))), error)
         target, chosen = self._outcome.target[row], self._chosen[row]
         if head.pixels:
-            return Verdict(row, card, "", f"{np.mean(target == chosen):.0%} of pixels right", error)
+            assert card.picture is not None
+            gap = np.zeros((len(card.picture), 1 + len(card.picture) // 32, 3), np.uint8)
+            both = np.hstack([marked(card.picture, target), gap, marked(card.picture, chosen)])
+            return Verdict(
+                row, replace(card, picture=both), "", f"{np.mean(target == chosen):.0%} of pixels right", error
+            )
         if head.several:
             truth, said = (
                 ", ".join(names[place] for place in np.flatnonzero(hot)) or "none" for hot in (target, chosen)
             )
-            return Verdict(row, card, truth, said, error)
-        return Verdict(row, card, names[target], f"{names[chosen]} {self._outcome.prediction[row, chosen]:.0%}", error)
+            return Verdict(row, card, truth, said, error, right=truth == said)
+        return Verdict(
+            row,
+            card,
+            names[target],
+            f"{names[chosen]} {self._outcome.prediction[row, chosen]:.0%}",
+            error,
+            right=bool(target == chosen),
+        )
 
     def details(self) -> dict[str, Any]:
         """As plain data."""

@@ -59,8 +59,11 @@ def _ranges(head: Head, values: NDArray[Any], suffix: str) -> Cells:
     return cells
 
 
-def _masks(mask: Mask, classes: NDArray[Any], names: Iterable[str], folder: Path) -> list[str]:
-    """Write each as a PNG file with the training masks' values, and give the paths from the CSV file's folder."""
+def _masks(mask: Mask, classes: NDArray[Any], names: Iterable[str], folder: Path, listed_before: str) -> list[str]:
+    """Write each as a PNG file with the training masks' values, and give the paths from the CSV file's folder.
+
+    The masks that the CSV file had before go with it.
+    """
     from PIL import Image
 
     known, files = np.array(mask.values), []
@@ -74,6 +77,8 @@ def _masks(mask: Mask, classes: NDArray[Any], names: Iterable[str], folder: Path
         with writing(folder):
             folder.mkdir(exist_ok=True)
         write_atomically(folder.parent / files[-1], picture.getvalue())
+    for name in set(re.findall(rf"{re.escape(folder.name)}/\d{{4,}} [^/\\\n]*\.png", listed_before)) - set(files):
+        (folder.parent / name).unlink(missing_ok=True)
     return files
 
 
@@ -123,7 +128,7 @@ def predict(
         )
 
     found: Cells = {}
-    given = rows.given()
+    given, notices = rows.given(), list(rows.notices)
     first = next(iter(given.values()))
     targets = [prediction.target.column for prediction, _, _ in predicted if prediction.target]
     for prediction, head, values in predicted:
@@ -131,9 +136,11 @@ def predict(
         name = target.column if target and targets.count(target.column) == 1 else prediction.name
         suffix = f"_{name}" if len(predicted) > 1 else ""
         if head and target and isinstance(target.first, Mask):
+            before = output.read_text(encoding="utf-8", errors="replace") if output.exists() else ""
             names = first if rows.predicted is None else compress(first, rows.predicted)
             folder = output.with_name(f"{output.stem} masks{suffix}")
-            found[f"prediction{suffix}"] = _masks(target.first, head.decide(values), names, folder)
+            found[f"prediction{suffix}"] = _masks(target.first, head.decide(values), names, folder, before)
+            notices.append(f"The masks are in {folder}.")
         else:
             found |= _columns(prediction, head, values, suffix)
     found = {name: _spread(cells, rows.predicted, len(first)) for name, cells in found.items()}
@@ -146,7 +153,6 @@ def predict(
     # Excel needs the byte-order mark to see UTF-8, and other programs are better off without it.
     content = text.getvalue()
     write_atomically(output, content.encode("ascii" if content.isascii() else "utf-8-sig"))
-    notices = list(rows.notices)
     if rows.predicted is not None and (blank := int((~rows.predicted).sum())):
         notices.append(f"The prediction is left blank in {blank:,} of {len(first):,} rows.")
     return {"rows": len(first), "file": str(output), "notices": notices}

@@ -11,6 +11,7 @@ from ...engine.backends import Backend
 from ...engine.compiler import Program, prune
 from ...engine.graph import draws, ops
 from ...nodes.data import DataReport
+from ...nodes.data.batches import marked
 from ...nodes.declaration import Family
 from ...nodes.lowering import Analysis, splice
 
@@ -34,15 +35,20 @@ def augmented(analysis: Analysis, report: DataReport, samples: int, times: int) 
     graph, values = splice(analysis, [analysis.data_node, *chain])
     field = analysis.nodes[chain[-1]].outputs["output"].field
     assert field is not None and field.pixels is not None
-    graph.outputs = {"changed": values[chain[-1]]["output"]}
+    graph.outputs = {port: value for port, value in values[chain[-1]].items() if port in ("output", "mask")}
     feeds = {port: np.repeat(batch[:samples], times, axis=0) for port, batch in report.glimpse.items()}
     program = Program(prune(graph), len(feeds[field.port]), Backend(), {})
     program.run(feeds | {ops.STEP_KEY: draws.key_for(analysis.training.seed, 0)})
-    changed = program.results()["changed"].reshape(-1, times, *field.shape)
+    changed = program.results()["output"].reshape(-1, times, *field.shape)
     pixels = np.concatenate([report.glimpse[field.port][:samples, None], changed], axis=1).reshape(-1, *field.shape)
     low, high = report.glimpse[field.port].min(), report.glimpse[field.port].max()
     step = field.pixels
     levels = (pixels * step.scale + step.mean) / step.white
     if high * step.scale + step.mean < step.white / 8 or low * step.scale + step.mean < -1e-3 * step.white:
         levels = (pixels - low) / (high - low or 1)
-    return list(np.rint(255 * levels.clip(0, 1)).astype(np.uint8)[..., : 3 if field.shape[2] >= 3 else 1])
+    pictures = list(np.rint(255 * levels.clip(0, 1)).astype(np.uint8)[..., : 3 if field.shape[2] >= 3 else 1])
+    moved, given = program.results().get("mask"), report.glimpse.get("target")
+    if moved is None or given is None or given.shape[1:] != moved.shape[1:] or moved.dtype.kind != "i":
+        return pictures
+    masks = np.concatenate([given[:samples, None], moved.reshape(-1, times, *moved.shape[1:])], axis=1)
+    return list(map(marked, pictures, masks.reshape(-1, *moved.shape[1:])))

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
+from ...engine.errors import GradwireError
 from ...nodes.data import ColumnInfo, SeriesSource, Source, TableSource
 from ...nodes.data.advice import is_id
 from ...nodes.data.downloads import DOWNLOAD_PREFIX, PUBLIC_SETS
 from ...nodes.data.images import ImageSource
+from ...nodes.data.images.paths import names_images
 from ...nodes.data.series import guess_keys
+from ...nodes.data.sources import locate
 from ...nodes.data.steps import several
 from ...nodes.data.table_source import TableFile
 from ...nodes.data.tables import Table
@@ -36,6 +40,11 @@ def _target(source: TableFile, table: Table) -> Changes:
     columns = _free(source, table)
     kinds, ids = ("number",) if isinstance(source, SeriesSource) else ("number", "category"), _ids(columns, table)
     usable = [column.name for column in columns if column.type in kinds and column.name not in ids]
+    if test := source.parts().get("test"):
+        with suppress(GradwireError):  # It is told when the test data is read.
+            other = Table(test, like=table.layout, optional=usable[-1:])
+            if absent := [name for name in usable if other.name_of(name) is None][:1]:
+                return {"target": absent}
     return {"target": [name for name in usable if name.casefold() in _TARGET_NAMES][:1] or usable[-1:]}
 
 
@@ -71,7 +80,7 @@ def with_time(source: Any, table: Table) -> Changes:
         column for column in table.columns(dict(source.types), source.ignore) if column.name not in source.targets
     ]
     time, series = guess_keys(table, columns, source.time, source.series)
-    return {"time": list(time)} | ({"series": series} if series else {})
+    return {"time": list(time)} | ({"series": list(series)} if series else {})
 
 
 def suggested(settings: Changes, source_of: Any) -> Changes:
@@ -86,8 +95,17 @@ def suggested(settings: Changes, source_of: Any) -> Changes:
         settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
     settings = settings | _target(source_of(settings), table)
     columns = _free(source_of(settings), table)
+    ids, is_folder = _ids(columns, table), table.path != locate(source.path)
+    searched = isinstance(source, TableSource) and (is_folder or len(ids) == len(columns))
+    for name in [name for name in names_images(table, ids if searched else []) if name not in dict(source.types)][:1]:
+        settings = settings | {"types": dict(source.types) | {name: "image"}}
+        ids.remove(name)
+    # With nothing else to learn from, names and titles are short texts.
+    if len(ids) == len(columns) and (short := [column.name for column in columns if column.type == "category"]):
+        settings = settings | {"types": {short[-1]: "text"} | dict(source.types)}
+        ids.remove(short[-1])
     sparse = [column.name for column in columns if column.type == "text" and column.missing > len(table.lines) / 2]
-    unused = [name for name in (*_ids(columns, table), *sparse) if name not in dict(source.types)]
+    unused = [name for name in (*ids, *sparse) if name not in dict(source.types)]
     if ignore := [*source.ignore, *unused]:
         settings = settings | {"ignore": ignore}
     return settings | with_inputs(source_of(settings), table) if isinstance(source, TableSource) else settings

@@ -120,7 +120,7 @@ def new(
     test_data: TestData = None,
     task: TaskOption = None,
     time: Time = "",
-    series: Series = "",
+    series: Series = None,
     known: Known = None,
     past: Past = None,
     horizon: Horizon = None,
@@ -153,7 +153,7 @@ def new(
         if data is not None:
             chosen = next(iter(made.nodes.values())).settings
             result |= {role: chosen.get(role, []) for role in ("target", "ignore")}
-            result |= {role: chosen[role] for role in ("time", "series") if role in chosen}
+            result |= {role: chosen[role] for role in ("time", "series") if isinstance(chosen.get(role), list)}
             result["notices"] = [problem["message"] for problem in api.check(made)["problems"]]
     _show(result, as_json, "new")
 
@@ -169,7 +169,7 @@ def data(
     test_data: TestData = None,
     task: TaskOption = None,
     time: Time = "",
-    series: Series = "",
+    series: Series = None,
     known: Known = None,
     past: Past = None,
     horizon: Horizon = None,

@@ -55,7 +55,9 @@ Time = Annotated[
         show_default=False,
     ),
 ]
-Series = Annotated[str, typer.Option(metavar="COLUMN", help="What tells several series apart.", show_default=False)]
+Series = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="What tells several series apart. Repeatable.")
+]
 Known = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column whose future is known. Repeatable.")]
 Past = Annotated[int | None, typer.Option(min=1, metavar="N", help="Steps that a forecast looks back.")]
 Horizon = Annotated[int | None, typer.Option(min=1, metavar="N", help="Steps to forecast.")]

@@ -128,7 +128,7 @@ def doctor(result: Result) -> str:
 
 def new(result: Result) -> str:
     roles = [
-        f" {said}: {result[role] if isinstance(result[role], str) else ', '.join(result[role])}."
+        f" {said}: {', '.join(result[role])}."
         for role, said in (("target", "Target"), ("time", "Time"), ("series", "Series"), ("ignore", "Ignored"))
         if result.get(role)
     ]

@@ -14,6 +14,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from ...engine.errors import GradwireError
 from ...nodes import document as edits
 from ...nodes.data import DataReport, Source, describe
+from ...nodes.data.progress import Cancelled
 from ...nodes.declaration import DataNode, NodeType
 from ...nodes.document import AddNode, Edit, Graph, MoveNode, Node, Position, Refusal, Wire
 from ...nodes.lowering import analyze
@@ -188,7 +189,9 @@ class Document(QObject):
         }
 
     def _on_report(self, source: Source, result: DataReport | Exception) -> None:
-        if isinstance(result, Exception):
+        if isinstance(result, Cancelled):
+            result = DataReport(error=str(result))
+        elif isinstance(result, Exception):
             result = DataReport(
                 error=f"The data could not be read ({type(result).__name__}: {result}). Choose another file."
             )

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from ...engine.errors import GradwireError
 from ...nodes.data.downloads import PUBLIC_SETS
+from ...nodes.data.images.folders import is_image
 from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.models import MODEL_SUFFIX, open_subject
 from ..api.starters import new
@@ -64,6 +65,22 @@ class Files:
             self.starters.download(name)
         box.deleteLater()
 
+    def take_dropped(self, paths: list[Path]) -> None:
+        """All that a folder holds stands for that folder. One photo cannot be learned from, so it is predicted."""
+        path, notice = paths[0], ""
+        if len(paths) > 1 and set(paths) >= set(path.parent.glob("[!.]*")):
+            self.take(path.parent)
+        elif len(paths) > 1:
+            notice = "Several things were dropped. Put those that belong together in a folder, and drop that."
+        elif not is_image(path.name):
+            self.take(path)
+        elif self._trainer.run:
+            self._predict(path)
+        else:
+            notice = "One image is too little to learn from. Drop a folder that has a folder for each class."
+        if notice:
+            self._message(notice, QMessageBox.StandardButton.Ok)
+
     def take(self, path: Path) -> None:
         """Open a graph or a model, or start from data."""
         try:
@@ -118,6 +135,9 @@ class Files:
         if self._trainer.run is None:
             self._document.refused.emit("There is no model to predict with yet. Press Train first.")
         elif data := ask_path(self._window, "Choose what to predict", self._folder, DATA_PATTERN, folder=folder):
-            start = data.with_name(f"{data.stem} predicted.csv")
-            if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
-                self._trainer.predict(data, output)
+            self._predict(data)
+
+    def _predict(self, data: Path) -> None:
+        start = data.parent / f"{data.stem} predicted.csv"
+        if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
+            self._trainer.predict(data, output)

@@ -18,7 +18,7 @@ from .panels.widgets import column
 from .plots import ActivationsPanel, CurvesPanel, EvaluationPage, SamplesPage
 from .trainer import Trainer
 
-_EVALUATION_HEIGHT = 340
+_EVALUATION_WIDTH, _EVALUATION_HEIGHT = 600, 340
 
 
 def _split(orientation: Qt.Orientation, parts: list[tuple[QWidget, int, int]]) -> QSplitter:
@@ -55,7 +55,7 @@ class Window(QMainWindow):
         self.samples = SamplesPage(self.evaluation, trainer)
         self.curves.add_page("Evaluation", self.evaluation)
         self.curves.add_page("Rows", self.rows, self.rows.caption)
-        self.activations.add_page("Samples", self.samples, self.samples.caption)
+        self.activations.add_page("Samples", self.samples)
         self.node_panel, self.data_panel = NodePanel(document), DataPanel(document, self.files.starters.rebuild)
         self.training_panel = TrainingPanel(document, trainer)
         self.inspector = QTabWidget()
@@ -63,7 +63,7 @@ class Window(QMainWindow):
             self.inspector.addTab(panel, title)
 
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-        plots = _split(across, [(self.curves, 580, 4), (self.activations, 440, 3)])
+        self._plots = plots = _split(across, [(self.curves, 580, 4), (self.activations, 440, 3)])
         self._middle = middle = _split(down, [(self.canvas, 560, 2), (plots, 280, 1)])
         body = _split(across, [(self.palette_panel, 200, 0), (middle, 1000, 1), (self.inspector, 300, 0)])
         self._workbench = QWidget()
@@ -121,6 +121,9 @@ class Window(QMainWindow):
         above, below = self._middle.sizes()
         if self.evaluation.isVisible() and below < (wanted := min(_EVALUATION_HEIGHT, (above + below) // 2)):
             self._middle.setSizes([above + below - wanted, wanted])
+        left, right = self._plots.sizes()
+        if self.evaluation.isVisible() and left < (wanted := min(_EVALUATION_WIDTH, left + right - 250)):
+            self._plots.setSizes([wanted, left + right - wanted])
 
     def _show_status(self, progress: object) -> None:
         self.statusBar().setVisible(progress is not None or self._pages.currentWidget() is self._workbench)
@@ -152,11 +155,9 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        # Several together, such as the folders of each class or a pair of tables, stand for the folder they are in.
-        path = paths[0].parent if len(paths) > 1 and set(paths) >= set(paths[0].parent.glob("[!.]*")) else paths[0]
         event.acceptProposedAction()
         # Later, so that a question about unsaved work does not hold up the program that the file came from.
-        QTimer.singleShot(0, self, partial(self.files.take, path))
+        QTimer.singleShot(0, self, partial(self.files.take_dropped, paths))
 
     def changeEvent(self, event: QEvent) -> None:
         # The user may come back from editing the data in another program.

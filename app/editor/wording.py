@@ -31,7 +31,7 @@ METRIC_TITLES = {
     "balanced_accuracy": "balanced accuracy",
     "roc_auc": "ROC AUC",
     "average_precision": "average precision",
-    "f1": "F1",
+    "f1": "macro F1",
     "iou": "IoU",
     "q_risk": "q-risk",
     "coverage": "coverage",

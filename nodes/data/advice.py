@@ -100,6 +100,17 @@ def leaks(inputs: Sequence[Field], targets: Sequence[Field], columns: Columns, r
     return notices
 
 
+def thin_classes(targets: Sequence[Field], rows: int) -> list[str]:
+    notices = []
+    for step in (field.first for field in targets if isinstance(field.first, ClassIndex)):
+        if len(step.classes) > max(10, rows / 5):
+            remedy = "set task to regress" if all(map(str.isdecimal, step.classes)) else "merge some, or add rows"
+            notices.append(
+                f'"{step.column}" has {len(step.classes):,} classes for {rows:,} training rows. To learn it, {remedy}.'
+            )
+    return notices
+
+
 def duplicates(inputs: Sequence[Field], train: Samples, others: dict[str, Samples | None]) -> list[str]:
     ports = [field.port for field in inputs]
     seen, notices = np.sort(train.signatures(ports)), []

@@ -26,6 +26,7 @@ Batch = dict[str, NDArray[Any]]
 
 _LARGE_BYTES = 2**28
 _CARD_SIDE = 128
+_MASK_COLOURS = np.array([(255, 120, 0), (0, 160, 255), (0, 200, 130), (240, 225, 60), (220, 110, 200), (255, 50, 50)])
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,14 @@ def shown(pixels: NDArray[Any], white: float) -> NDArray[np.uint8]:
     return np.asarray((small - np.float64(low)) / (high - low or white) * 255, np.uint8)
 
 
+def marked(picture: NDArray[np.uint8], classes: NDArray[Any]) -> NDArray[np.uint8]:
+    """A picture with a mask's classes, all but the first, laid over it in colours."""
+    skip = math.ceil(len(classes) / len(picture))
+    classes = classes[::skip, ::skip]
+    mixed = 0.45 * picture + 0.55 * _MASK_COLOURS[(classes - 1) % len(_MASK_COLOURS)]
+    return np.asarray(np.where(classes[..., None] > 0, mixed, picture), np.uint8)
+
+
 @cache
 def _fetcher() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1, "prefetch")
@@ -153,9 +162,8 @@ class RowSamples(Samples):
         if isinstance(values, Stack):
             return values.signatures()
         if wanted.tokens:  # Texts that differ only in unknown words are no copies.
-            return np.array([signature(plain(text).encode()) for text in values.labels], np.uint64)[
-                np.asarray(values.codes)
-            ]
+            of_texts = np.array([signature(plain(text).encode()) for text in values.labels], np.uint64)
+            return np.asarray(of_texts[values.codes])
         return row_signatures(self._encoded[wanted.port])
 
     def card(self, row: int) -> Card:

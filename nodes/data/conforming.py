@@ -57,7 +57,7 @@ def leave_out(
             )
             kept = kept & ~rows
     if not kept.any():
-        raise GradwireError(f"No rows are left. {' '.join(notices)} Check that column.")
+        raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
     return kept, notices
 
 
@@ -119,7 +119,7 @@ def unknown_targets(fields: Sequence[Field], columns: Columns, where: str) -> tu
                 faults[f"a label that training never saw: {listed(unknown, 5)}"] = values.among(unknown)
         elif isinstance(step, Mask):
             odd = [(mask_indices(step.model_dump(), chunk) < 0).any(axis=(1, 2)) for chunk in values.chunks()]
-            faults["a mask with a value that training never saw"] = np.concatenate(odd)
+            faults[f"a mask with other values than training's {listed(step.classes, 5)}"] = np.concatenate(odd)
         elif isinstance(step, Labels) and step.names != (step.column,):
             unknown = _match((label for cell in values.labels for label in several(cell)), step.classes)[1]
             if unknown:

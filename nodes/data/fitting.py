@@ -162,13 +162,13 @@ def mask(column: str, masks: Stack, names: Sequence[str] = ()) -> Mask:
     if soft:
         counts = Counter({0: dark, 255: total - dark})
     values = sorted(counts)
+    classes = tuple(f"#{value % 2**24:06x}" if value >= 2**24 else str(value) for value in values)
     if not 2 <= len(values) <= _MOST_MASK_CLASSES:
         raise GradwireError(
-            f"The masks hold {'one value' if len(values) == 1 else 'too many values'} ({listed(values, 4)}), and "
+            f"The masks hold {'one value' if len(values) == 1 else 'too many values'} ({listed(classes, 4)}), and "
             "need 2 to "
             f"{_MOST_MASK_CLASSES}. Save them as PNG, with one exact colour or grey for each class."
         )
-    classes = tuple(f"#{value % 2**24:06x}" if value >= 2**24 else str(value) for value in values)
     return Mask(
         column=column,
         shape=(masks.shape[0], masks.shape[1]),

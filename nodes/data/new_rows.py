@@ -17,6 +17,7 @@ from .schema import Field, Labels, Pixels, Schema
 from .series import read_new_series
 from .sources import Columns, locate
 from .tables import ReadOptions, Table, find_tables
+from .tables.loading import OnlyText
 
 
 class NoTarget(GradwireError):
@@ -25,7 +26,10 @@ class NoTarget(GradwireError):
 
 def _table_for(file: Path, schema: Schema, options: ReadOptions) -> Table:
     inputs = [step.column for field in schema.inputs for step in field.steps]
-    only_text = inputs[0] if len(inputs) == 1 and schema.inputs[0].tokens else None
+    labels = schema.targets[0].labels
+    only_text = (
+        OnlyText(inputs[0], labels.classes if labels else ()) if len(inputs) == 1 and schema.inputs[0].tokens else None
+    )
     targets = [step.column for field in schema.targets for step in field.steps]
     return Table(file, options, schema.layout, optional=targets, only_text=only_text)
 
@@ -86,6 +90,7 @@ def read_samples(
     else:
         found = find_tables(file)
         file = found.get(part) or found.get("validation") or found["training"]
+        file = found["training"] if schema.timeline and not scored else file
         table, notices = _table_for(file, schema, options), []
         if schema.timeline:
             return read_new_series(table, schema, precision, scored)
@@ -97,9 +102,16 @@ def read_samples(
     faults, respelt = unknown_targets(targets, columns, file.name)
     faults = lacking(columns, (field.column for field in targets if not isinstance(field.first, Labels))) | faults
     lines, everything = table.lines if table else None, np.ones(len(next(iter(columns.values()))), bool)
-    kept, lost = leave_out(everything, faults, lines, file.name)
+    kept, lost = leave_out(
+        everything, faults, lines, file.name if table or not scored else f"the {part} images in {file.name}"
+    )
     notices += respelt + (lost if table or scored else []) + input_notices(fields, columns, file.name)
-    samples = RowSamples(fields, columns, precision, lines).only(kept)
+    ids = (
+        {name: table.values(name, "text") for name in schema.layout.ids if table.name_of(name)}
+        if table and schema.layout
+        else {}
+    )
+    samples = RowSamples(fields, columns, precision, lines, ids).only(kept)
     if table is None:
         return NewRows(samples, notices, lambda: cells, kept)
     order, predicted = _with_uneven(table, kept)

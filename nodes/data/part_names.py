@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
+_VAGUE = {"eval", "evaluation", "holdout"}
 _WORDS = {
     "training": ("train", "training", "trainset"),
     "validation": ("val", "valid", "validation", "dev"),
-    "test": ("test", "testing", "testset", "t10k"),
+    "test": ("test", "testing", "testset", "t10k", *sorted(_VAGUE)),
 }
 
 
@@ -22,3 +24,14 @@ def part_named(name: str) -> str | None:
 
 def without_part(name: str) -> list[str]:
     return [word for word in words_of(name) if part_named(word) is None]
+
+
+def parts_of(names: Iterable[str]) -> dict[str, str | None]:
+    """For names that stand side by side. `eval` and `holdout` mean test data, or validation beside `test`."""
+    parts = {name: part_named(name) for name in names}
+    vague = [
+        name for name, part in parts.items() if part == "test" and not {*words_of(name)} & {*_WORDS["test"]} - _VAGUE
+    ]
+    if "validation" not in parts.values() and len(vague) < list(parts.values()).count("test"):
+        parts |= dict.fromkeys(vague, "validation")
+    return parts

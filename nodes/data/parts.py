@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from . import fitting, splits
-from .advice import duplicates, leaks
+from .advice import duplicates, leaks, thin_classes
 from .batches import Parts, RowSamples, Samples
 from .conforming import cut_texts, lacking, leave_out, require_columns, unify_spellings, unknown_targets
 from .new_rows import NoTarget, read_samples
@@ -24,7 +24,9 @@ def _held(source: RowSource, rows: Rows, kept: NDArray[np.bool_], target: Any) -
     if rows.validation:
         return held
     if rows.times is not None:
-        held[kept] = splits.latest(rows.times[kept], source.validation)
+        held[kept] = splits.latest(
+            rows.times[kept], source.validation, None if rows.groups is None else rows.groups[kept]
+        )
     elif rows.groups is not None:
         held[kept] = splits.grouped(rows.groups[kept], source.validation, source.split_seed)
     else:
@@ -92,6 +94,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, schema: S
     if not rows.generated:
         for field in schema.inputs:
             notices += cut_texts(field.tokens, columns[field.column], "the data") if field.tokens else []
+        notices += thin_classes(schema.targets, len(parts.train))
         notices += leaks(schema.inputs, schema.targets, columns, np.flatnonzero(training))
         notices += duplicates(schema.inputs, parts.train, {"validation": parts.validation, "test": parts.test})
     return parts

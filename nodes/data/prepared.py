@@ -11,9 +11,10 @@ import numpy as np
 
 from ...engine.errors import GradwireError
 from ...engine.graph import draws
-from .batches import Batch, Card, Parts, Samples
+from .batches import Batch, Card, Parts
 from .parts import split_and_fit
-from .schema import Schema
+from .progress import Cancelled
+from .schema import Field, Schema
 from .series import SeriesSource
 from .sources import Preview, RowSource, Source
 from .stamps import Stamps, noting, unchanged
@@ -40,8 +41,8 @@ class DataReport:
     """A few training samples to show, by port."""
     cards: Sequence[Card] = ()
     """The first of those."""
-    class_counts: dict[str, list[int]] = field(default_factory=dict)
-    """By part, for the first target that has classes."""
+    class_counts: dict[str, dict[str, list[int]]] = field(default_factory=dict)
+    """By port, and then by part."""
 
     @property
     def is_current(self) -> bool:
@@ -79,11 +80,10 @@ def _fingerprint(parts: Parts) -> str:
     return digest.hexdigest()
 
 
-def _class_counts(schema: Schema, samples: Samples) -> list[int]:
-    for target in schema.targets:
-        if target.labels and (classes := samples.classes(target.port)) is not None:
-            return [int(count) for count in np.bincount(classes, minlength=len(target.labels.classes))]
-    return []
+def _class_counts(target: Field, parts: Parts) -> dict[str, list[int]]:
+    classes = {name: part.classes(target.port) for name, part in parts.by_name.items()}
+    count = len(target.labels.classes) if target.labels else 0
+    return {name: np.bincount(found, minlength=count).tolist() for name, found in classes.items() if found is not None}
 
 
 def describe(source: Source, precision: str = "float32") -> DataReport:
@@ -91,6 +91,8 @@ def describe(source: Source, precision: str = "float32") -> DataReport:
     preview = Preview()
     try:
         data = prepare(source, precision, preview=preview)
+    except Cancelled:
+        raise
     except GradwireError as error:
         return DataReport(error=str(error), preview=preview)
     count = _POINTS if data.schema.inputs[0].shape == (2,) else _GLIMPSES
@@ -102,7 +104,5 @@ def describe(source: Source, precision: str = "float32") -> DataReport:
         preview=data.preview,
         glimpse=data.train.take(shown),
         cards=[data.train.card(row) for row in shown[:_GLIMPSES].tolist()],
-        class_counts={
-            name: found for name, part in data.by_name.items() if (found := _class_counts(data.schema, part))
-        },
+        class_counts={target.port: _class_counts(target, data) for target in data.schema.targets},
     )

@@ -221,6 +221,8 @@ class TableLayout(_Frozen, frozen=True):
     missing: tuple[str, ...] = ()
     encoding: str = ""
     separator: str = ""
+    ids: tuple[str, ...] = ()
+    """The columns that name the rows."""
 
 
 class Clock(_Frozen, frozen=True):
@@ -234,7 +236,7 @@ class Timeline(_Frozen, frozen=True):
     """How a series' rows become windows."""
 
     time: tuple[str, ...] = pydantic.Field(min_length=1)
-    series: str
+    series: tuple[str, ...]
     clock: Clock
     past: PositiveInt
     horizon: PositiveInt

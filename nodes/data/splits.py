@@ -45,6 +45,11 @@ def grouped(groups: NDArray[Any], share: float, seed: int) -> NDArray[np.bool_]:
     return _last(draws.permutation(seed, "groups", len(names))[places], share, "group")
 
 
-def latest(times: NDArray[Any], share: float) -> NDArray[np.bool_]:
-    """Rows of equal time stay together. Those with no time count as the earliest."""
-    return _last(np.unique(np.nan_to_num(times, nan=-np.inf), return_inverse=True)[1], share, "time")
+def latest(times: NDArray[Any], share: float, groups: NDArray[Any] | None = None) -> NDArray[np.bool_]:
+    """Rows of equal time stay together, and a group goes by its first. Rows with no time count as the earliest."""
+    ranks = np.unique(np.nan_to_num(times, nan=-np.inf), return_inverse=True)[1]
+    if groups is not None:
+        places, firsts = np.unique(groups, return_inverse=True)[1], np.full(len(ranks), len(ranks))
+        np.minimum.at(firsts, places, ranks)
+        ranks = np.unique(firsts[places], return_inverse=True)[1]
+    return _last(ranks, share, "time" if groups is None else "first time in their group")

@@ -13,6 +13,7 @@ import numpy as np
 from ...engine.errors import GradwireError
 from . import fitting
 from .advice import doubts
+from .conforming import unify_spellings
 from .images import ImageOptions, read_paths
 from .schema import Schema, TokenUnit
 from .sources import Fitter, Plan, Preview, Rows, RowSource, locate, numbered
@@ -52,6 +53,10 @@ class TableFile:
         """The columns that have a role of their own."""
         return [*self.targets]
 
+    @property
+    def implied_types(self) -> dict[str, ColumnType]:
+        return {}
+
     def parts(self) -> dict[str, Path]:
         if not self.path:
             raise GradwireError("No table is chosen. Set the path to a CSV file or a spreadsheet.")
@@ -61,7 +66,7 @@ class TableFile:
         return Table(self.parts()["training"], self.reading, as_text=[*self.named, *dict(self.types)])
 
     def survey(self, table: Table, preview: Preview) -> dict[str, ColumnInfo]:
-        types = dict(self.types)
+        types = self.implied_types | dict(self.types)
         # Listed first without reading their values, so that a column at fault can still be given another role.
         preview.columns = [ColumnInfo(name, table.type_of(name, types), 0) for name in table.cells]
         preview.rows, preview.read_as = len(table.lines), table.summary()
@@ -73,7 +78,9 @@ class TableFile:
         return {column.name: column for column in preview.columns}
 
     def look(self, preview: Preview) -> None:
-        self.survey(self.table(), preview)
+        table = self.table()
+        kinds = [name for name, column in self.survey(table, preview).items() if column.type == "category"]
+        preview.notices += unify_spellings({name: table.values(name, "category") for name in kinds}, kinds)
 
     def require_target(self, columns: Iterable[str]) -> None:
         if not self.targets:
@@ -86,7 +93,7 @@ class TableSource(TableFile, RowSource):
     validation_path: str
     task: Task
     features: bool
-    id: tuple[str, ...]
+    ids: tuple[str, ...]
     weight: str
     group: str
     time: str
@@ -98,16 +105,20 @@ class TableSource(TableFile, RowSource):
 
     @property
     def named(self) -> list[str]:
-        return [name for name in (*self.targets, *self.id, self.weight, self.group, self.time) if name]
+        return [name for name in (*self.targets, *self.ids, self.weight, self.group, self.time) if name]
 
     @property
     def taken(self) -> list[str]:
         """The columns that are no input."""
-        return [name for name in (*self.targets, *self.ignore, *self.id, self.weight, self.group) if name]
+        return [name for name in (*self.targets, *self.ignore, *self.ids, self.weight, self.group) if name]
+
+    @property
+    def implied_types(self) -> dict[str, ColumnType]:
+        return dict.fromkeys(self.targets if self.task == "multilabel" else (), "category")
 
     @property
     def roles(self) -> object:
-        return self.targets, self.ignore, self.types, self.task, self.id, self.weight, self.features
+        return self.targets, self.ignore, self.types, self.task, self.ids, self.weight, self.features
 
     def load(self, preview: Preview, schema: Schema | None = None) -> Rows:
         parts, table = self.parts(), self.table()
@@ -124,7 +135,7 @@ class TableSource(TableFile, RowSource):
                 line = table.lines[np.argmax(weights < 0)]
                 raise GradwireError(f'Line {line} has a weight below 0 in "{self.weight}". Choose another column.')
             rows.plans.append(Plan("weights", "weight", {self.weight: fitting.weight}))
-        rows.ids = {name: table.values(name, "text") for name in self.id}
+        rows.ids = {name: table.values(name, "text") for name in self.ids}
         if self.group:
             groups = table.values(self.group, "category")
             rows.groups = np.where(groups.among([""]), -1 - np.arange(len(groups)), groups.codes)
@@ -132,7 +143,7 @@ class TableSource(TableFile, RowSource):
             dated = columns[table.name_of(self.time) or self.time].type != "number"
             rows.times = table.values(self.time, "date" if dated else "number")
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
-        rows.layout = table.layout
+        rows.layout = table.layout.model_copy(update={"ids": self.ids})
         rows.notices[:0] = table.remarks()
         return rows
 

@@ -120,8 +120,12 @@ class CrossEntropy(WeightedLoss):
         return losses, ops.Softmax()(prediction.value)
 
     def caption(self) -> str:
-        parts = [super().caption(), "balanced" * (self.class_weights != "none")]
-        return " · ".join(filter(None, [*parts, f"from {self.threshold:g}" * (self.threshold != 0.5)]))
+        parts = (
+            super().caption(),
+            f"≥ {self.threshold:.2g}" * (self.threshold != 0.5),
+            "balanced" * (self.class_weights != "none"),
+        )
+        return ", ".join(filter(None, parts))
 
 
 class BinaryCrossEntropy(WeightedLoss):

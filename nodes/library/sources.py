@@ -22,6 +22,7 @@ from ..data import (
     YesNo,
 )
 from ..data.images.sizing import Channels
+from ..data.images.source import ImageTask
 from ..data.schema import Fit, Scaling, TokenUnit
 from ..data.sources import numbered
 from ..data.table_source import Task, own_ports
@@ -99,7 +100,7 @@ class Table(ReadsTable, ReadsImages):
         "With auto, a target of text, or of at most 10 different whole numbers, holds classes. "
         "With multilabel, cells list labels, or each target is a column of yes and no.",
     )
-    id: Names = setting((), "Columns that name the rows, and are no input.")
+    ids: Names = setting((), "Columns that name the rows, and are no input.")
     weight: str = setting("", "A column that says how much each row counts in the loss.")
     features: bool = setting(True, "Whether there is a port for numbers, categories and dates.")
     validation: float = setting(0.2, _VALIDATION, "Splitting", gt=0, lt=1)
@@ -143,8 +144,10 @@ class Series(ReadsTable):
     title = "Series"
     aliases = ("forecast", "time series")
 
-    time: Names = setting((), "A date or a number; a date and an hour; or year, month, day and hour.")
-    series: str = setting("", "The column that tells several series apart.")
+    time: Names = setting(
+        (), "A date or a number; a date and an hour; a year and a quarter or week; or year, month, day and hour."
+    )
+    series: Names = setting((), "The columns that tell several series apart.")
     known: Names = setting(
         (), "Columns whose future values are known, such as holidays. Others are used for the past only."
     )
@@ -200,6 +203,7 @@ class Images(ReadsImages):
     aliases = ("photos", "masks")
 
     path: DataPath = setting("", "A folder of images, or a file of arrays with its labels beside it.", title="Folder")
+    task: ImageTask = setting("auto", "With regress, labels such as ages are numbers and not classes.")
     class_names: Names = setting((), "Names to show for the labels 0, 1, 2, …")
     validation: float = setting(0.1, _VALIDATION, "Splitting", gt=0, lt=1)
     split_seed: int = setting(0, _SPLIT_SEED, "Splitting", ge=0)

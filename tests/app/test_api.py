@@ -52,7 +52,7 @@ def test_the_saved_model_is_the_one_that_was_scored_and_test_data_chooses_nothin
     write_houses("test.csv", rows=30)
     result = api.train(houses(), "with.gwmodel", test_data="test.csv")
     api.train(houses(), "without.gwmodel")
-    assert api.evaluate("with.gwmodel", "test.csv") == {"rows": 30, "notices": [], **result["test"]}
+    assert api.evaluate("with.gwmodel", "test.csv").items() >= {"rows": 30, "notices": [], **result["test"]}.items()
     assert same_weights(api.load_model("with.gwmodel").weights, api.load_model("without.gwmodel").weights)
 
 

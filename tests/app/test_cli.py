@@ -60,7 +60,9 @@ def test_the_json_keys_of_every_command():
     assert trained["validation"].keys() - {"baseline"} == trained["validation"]["baseline"].keys() == metrics
 
     scored = as_json("evaluate p.gwmodel sample:penguins")
-    assert scored == {"rows": 344, "notices": [], **trained["test"]}
+    assert scored.items() >= {"rows": 344, "notices": [], **trained["test"]}.items()
+    assert scored["checkpoint"]["step"] == trained["best_step"]
+    assert [sum(row) for row in scored["confusion"]["counts"]] == [152, 68, 124]
     assert scored["baseline"]["accuracy"] == 152 / 344
     assert as_json("check p.gwmodel")["parameters"] == 227
 

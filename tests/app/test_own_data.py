@@ -1,6 +1,5 @@
 """From a file to a starter network to predictions."""
 
-import csv
 import json
 from pathlib import Path
 
@@ -11,12 +10,7 @@ from gradwire import resources
 from gradwire.app import api
 from gradwire.app.api.predictions import as_text
 from gradwire.engine.training import Head
-from support.samples import same_weights, write_houses
-
-
-def written(path):
-    with Path(path).open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+from support.samples import same_weights, write_houses, written
 
 
 def types_of(graph):

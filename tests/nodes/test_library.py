@@ -7,13 +7,15 @@ from gradwire.engine.backends import Backend
 from gradwire.engine.compiler import Program, gradients, prune
 from gradwire.engine.graph import BATCH, TensorGraph, TensorType, draws, ops
 from gradwire.engine.training.store import states_of
-from gradwire.nodes.data.schema import ClassIndex, Field
-from gradwire.nodes.declaration import FLAT, IMAGE, DataNode, WireType
+from gradwire.nodes.data.schema import ClassIndex, Field, Tokens
+from gradwire.nodes.declaration import FLAT, IMAGE, SEQUENCE, DataNode, WireType
 from gradwire.nodes.library import REGISTRY
 from gradwire.nodes.lowering.fragments import fragment_of
 
-PICTURE, ROW, LABELS = (7, 6, 3), (5,), ()
+PICTURE, STEPS, ROW, LABELS, TOKENS = (7, 6, 3), (9, 3), (5,), (), (11,)
+AUGMENTATIONS = ("random_flip", "random_crop", "random_shift", "random_rotation", "random_colour", "noise")
 SAMPLES = 4
+SHARES = [0.1, 0.4, 0.2, 0.25, 0.05]
 
 
 def planar(function):
@@ -23,6 +25,20 @@ def planar(function):
 
 def filters(w):
     return w["weight"].permute(3, 2, 0, 1)
+
+
+def along_steps(F, w, x, before=0, after=0, **options):
+    padded = F.pad(x.transpose(1, 2), (before, after))
+    return F.conv1d(padded, w["weight"].permute(2, 1, 0), w["bias"], **options).transpose(1, 2)
+
+
+def pinball(F, w, x, y):
+    errors, quantiles = y[..., None] - x.unflatten(-1, (-1, 2)), x.new_tensor([0.2, 0.9])
+    return (quantiles * errors).maximum((quantiles - 1) * errors).sum(-1).mean()
+
+
+def balanced(F, w, x, y):
+    return F.cross_entropy(x, y.long(), 1 / (5 * x.new_tensor(SHARES)), reduction="sum") / len(x)
 
 
 def case(name, shapes, expected, training=False, **settings):
@@ -83,6 +99,24 @@ CASES = [
     ),
     case("cross_entropy", [ROW, LABELS], lambda F, w, x, y: 0.3 * F.cross_entropy(x, y.long()), weight=0.3),
     case("squared_error", [PICTURE, PICTURE], lambda F, w, x, y: F.mse_loss(x, y)),
+    case("cross_entropy", [ROW, LABELS], balanced, class_weights="balanced"),
+    case("binary_cross_entropy", [ROW, ROW], lambda F, w, x, y: F.binary_cross_entropy_with_logits(x, y)),
+    case("quantile_loss", [(9, 6), STEPS], pinball, quantiles="0.9, 0.2"),
+    case("embedding", [TOKENS], lambda F, w, x: F.embedding(x, w["weight"]), size=3),
+    case("conv1d", [STEPS], lambda F, w, x: along_steps(F, w, x, 1, 2).relu(), kernel=4, activation="relu"),
+    case("conv1d", [STEPS], lambda F, w, x: along_steps(F, w, x, 4, dilation=2), padding="causal", dilation=2),
+    case("conv1d", [STEPS], lambda F, w, x: along_steps(F, w, x, stride=2), padding="valid", stride=2),
+    case("conv1d", [(2, 3)], lambda F, w, x: along_steps(F, w, x, 0, 3), padding="valid", kernel=5),
+    case("max_over_time", [STEPS], lambda F, w, x: x.amax(1)),
+    case("mean_over_time", [STEPS], lambda F, w, x: x.mean(1)),
+    case(
+        "dense_to_steps",
+        [ROW, STEPS],
+        lambda F, w, s, x: (s @ w["weight"]).unflatten(1, (9, 2)) + F.linear(x, w["step_weight"].T, w["bias"]),
+        units=2,
+    ),
+    case("upsample", [PICTURE], planar(lambda F, w, x: F.interpolate(x, scale_factor=(2, 3))), factor=[2, 3]),
+    *(case(name, [PICTURE], lambda F, w, x: x) for name in AUGMENTATIONS),
     case("output", [ROW], lambda F, w, x: x),
     case("leaky_relu", [ROW], lambda F, w, x: F.leaky_relu(x, 0.2), slope=0.2),
     case("softmax", [PICTURE], lambda F, w, x: F.softmax(x, -1)),
@@ -95,9 +129,12 @@ CASES = [
 
 def wire_type(shape):
     if shape == LABELS:
-        labels = ClassIndex(column="y", classes=list("abcde"), names=list("abcde"), shares=[0.2] * 5)
+        labels = ClassIndex(column="y", classes=list("abcde"), names=list("abcde"), shares=SHARES)
         return WireType(TensorType((BATCH,), "int"), (), Field(port="target", role="target", steps=[labels]))
-    return WireType(TensorType((BATCH, *shape)), IMAGE if len(shape) == 3 else FLAT)
+    if shape == TOKENS:
+        step = Tokens(column="x", unit="words", lowercase=True, length=11, vocabulary=list("abc"))
+        return WireType(TensorType((BATCH, 11), "int"), ("steps",), Field(port="text", role="input", steps=[step]))
+    return WireType(TensorType((BATCH, *shape)), (FLAT, SEQUENCE, IMAGE)[len(shape) - 1])
 
 
 def spliced(name, settings, shapes, training, path="node"):
@@ -120,7 +157,9 @@ def test_every_node_type_has_a_case_and_help():
 def test_a_node_matches_pytorch(name, settings, shapes, training, expected, torch):
     random, graph = np.random.default_rng(0), spliced(name, settings, shapes, training)
     feeds = {
-        f"x{index}": random.normal(size=(SAMPLES, *shape)) if shape else random.integers(5, size=SAMPLES)
+        f"x{index}": random.integers(5, size=(SAMPLES, *shape))
+        if shape in (LABELS, TOKENS)
+        else random.normal(size=(SAMPLES, *shape))
         for index, shape in enumerate(shapes)
     }
     state = {state.name: random.uniform(0.2, 1, state.shape) for state in states_of(graph)}

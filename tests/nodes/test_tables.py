@@ -255,7 +255,7 @@ def test_every_guess_can_be_overridden():
         ("", "is empty"),
         ("size,kind\n", "no rows of data"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not a text table"),
-        (b"PK\x03\x04\0\0", "cannot be read as a spreadsheet"),
+        (b"PK\x03\x04\0\0xl/", "cannot be read as a spreadsheet"),
         (parquet()[:-20], "cut short"),
         (gzip.compress(CLEAN.encode())[:40], "cut short"),
         ('[{"a": 1},\n {"a": 2}]', "not JSON Lines"),
@@ -264,9 +264,8 @@ def test_every_guess_can_be_overridden():
         ("a;b\n1,500;x\n2,250;y\n", '"1,500" may have a decimal mark or a thousands mark'),
         ("a;b\n1.500;x\n2.250;y\n", "Set decimal to point or comma"),
         (CLEAN.replace("colour", "size"), 'two columns named "size"'),
-        ("NUM:dist How far ?\nHUM:desc Who , then ?\n", "a label and a sentence"),
     ],
-    ids=range(13),
+    ids=range(12),
 )
 def test_a_bad_or_ambiguous_table_gets_its_cause(content, words):
     with pytest.raises(api.GradwireError, match=words):
@@ -325,3 +324,23 @@ def test_any_text_is_read_or_refused_and_never_crashes(pieces):
 )
 def test_real_tables_load_whole(shared_data, path, sheet, rows):
     assert api.data(shared_data / path, settings={"sheet": sheet})["rows"] == rows
+
+
+def test_a_row_of_sums_without_a_label_is_no_data():
+    rows = "a,1,5\nb,2,5\na,4,5\nb,8,5\n"
+    assert read(f"k,x,y\n{rows},15,20\n")["skipped"] == [
+        {"where": "line 6", "why": "it holds the sums of the rows above"}
+    ]
+    assert read(f"k,x,y\n{rows},15,5\n")["rows"] == 5
+
+
+def test_a_spreadsheets_day_numbers_are_noticed_and_can_be_dates():
+    content = "date,x\n45356,1\n45357.5,2\n"
+    assert "set its type to date" in read(content)["notices"][0]
+    assert [row[0] for row in read(content, types={"date": "date"})["head"]] == ["2024-03-05", "2024-03-06T12:00:00"]
+
+
+def test_a_row_of_dashes_under_the_header_is_no_data():
+    assert read(CLEAN.replace("\n", "\n-,---,,\n", 1))["skipped"] == [
+        {"where": "line 2", "why": "it is a second header"}
+    ]

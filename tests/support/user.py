@@ -5,7 +5,7 @@ import time
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QScrollArea
 
 from gradwire.app.editor.canvas.geometry import PortAddress
 
@@ -57,6 +57,9 @@ class User:
         if not isinstance(place, QPoint):
             QApplication.processEvents()
             assert place.isVisible()
+            for page in self.window.findChildren(QScrollArea):
+                if page.isAncestorOf(place):
+                    page.ensureWidgetVisible(place)
             place = place.mapTo(self.window, QPoint(min(8, place.width() // 2), place.height() // 2))
         QTest.mouseClick(self.window.windowHandle(), LEFT, modifier, place)
         QApplication.processEvents()
@@ -112,8 +115,11 @@ class User:
         QTest.mouseClick(view.viewport(), LEFT, PLAIN, spot)
         QApplication.processEvents()
 
-    def show_tab(self, index):
-        bar = self.window.inspector.tabBar()
+    def open_tab(self, pane, title):
+        self.show_tab([pane.tabs.tabText(index) for index in range(pane.tabs.count())].index(title), pane.tabs)
+
+    def show_tab(self, index, bar=None):
+        bar = bar or self.window.inspector.tabBar()
         self.click(bar.mapTo(self.window, bar.tabRect(index).center()))
 
     def answering(self, action, *answers):

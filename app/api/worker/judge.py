@@ -34,5 +34,9 @@ class Judge:
             Outcome.of(head, self._last[request.part, step]), run.network.targets[head.name], samples
         )
         verdicts, total = evaluation.worst(_LISTED, request.cell)
+        columns = [run.network.targets[name].column for name in heads]
+        titles = {
+            name: column if columns.count(column) == 1 else name for name, column in zip(heads, columns, strict=True)
+        }
         charts = evaluation.charts(request.index)
-        return Evaluated(request, charts, verdicts, total, step, best is not None, tuple(heads), parts)
+        return Evaluated(request, charts, verdicts, total, step, best is not None, titles, parts)

@@ -176,7 +176,8 @@ class Evaluated:
     """How many samples the verdicts were chosen from."""
     step: int = 0
     best: bool = False
-    heads: tuple[str, ...] = ()
+    heads: dict[str, str] = field(default_factory=dict)
+    """By loss, what to call it."""
     parts: tuple[str, ...] = ()
     trouble: str = ""
 

@@ -109,7 +109,7 @@ def paint_card(
     if layout.compact:
         row = QRectF(PADDING, HEADER, WIDTH - 2 * PADDING, ROW)
         draw_text(painter, row, figure, font(12, True), "validation", RIGHT)
-        draw_text(painter, row.translated(0, ROW), card.caption, font(11), "muted", RIGHT)
+        draw_text(painter, row.adjusted(44, ROW, 0, ROW), card.caption, font(11), "muted", RIGHT)
     else:
         draw_text(painter, QRectF(PADDING, 30, WIDTH - 2 * PADDING, 17), card.caption, font(11), "muted")
         draw_text(painter, layout.footer, card.shape, font(11), "text")

@@ -20,10 +20,11 @@ from ..wording import tooltip
 from .widgets import Choice, ElidedLabel, Part, Slot, column, label, row
 
 _MOST_COLUMNS = 200
+_FURTHER = "+ target"
 _TIP = (
-    "input: the network learns from it\ntarget: it is predicted\nweight: how much the row counts\nid: "
-    "it names the row\n"
-    "group: its rows stay on one side of the split\ntime: the latest rows are held back"
+    "input: the network learns from it\ntarget: it alone is predicted\n+ target: it is predicted too\n"
+    "weight: how much the row counts\nids: it names the row\ngroup: its rows stay on one side of the split\n"
+    "time: the latest rows are held back"
 )
 _SERIES_TIP = (
     "input: known for the past only\nknown: known for the future too\nstatic: the same within a series\n"
@@ -33,7 +34,7 @@ _SERIES_TIP = (
 
 def _roles(settings: ReadsTable) -> tuple[str, ...]:
     """Each is the name of the setting that lists its columns."""
-    own = ("time", "series", "known", "static") if isinstance(settings, Series) else ("weight", "id", "group", "time")
+    own = ("time", "series", "known", "static") if isinstance(settings, Series) else ("weight", "ids", "group", "time")
     return "target", *own, "ignore"
 
 
@@ -94,7 +95,7 @@ class ColumnList(Slot):
             title.setProperty("role", "")
             title.setToolTip(tooltip(name))
             kind = self.types[name] = Choice(get_args(ColumnType))
-            role = self.roles[name] = Choice(["input", *_roles(settings)])
+            role = self.roles[name] = Choice(["input", "target", _FURTHER, *_roles(settings)[1:]])
             role.setToolTip(tooltip(_SERIES_TIP if isinstance(settings, Series) else _TIP))
             for choice, what in ((kind, "Type"), (role, "Role")):
                 choice.setProperty("role", "tight")
@@ -121,8 +122,12 @@ class ColumnList(Slot):
             names = [other for other in _named(settings, role) if other.casefold() in others] + [name] * (
                 choice == role
             )
+            if role == "target" and choice in (role, _FURTHER):
+                names = [name] if choice == role else [*names, name]
             if names != _named(settings, role):
                 changes[role] = (names[-1] if names else UNSET) if isinstance(getattr(settings, role), str) else names
         if self.roles[name].currentText() == "input" and name not in types and not getattr(settings, "features", True):
             changes["features"] = UNSET
+        if choice == _FURTHER:
+            self.roles[name].setCurrentText("target")
         document.configure(node, changes | ({"types": types} if types != settings.types else {}))

@@ -8,9 +8,11 @@ from typing import get_args
 
 from ....engine.training import uneven
 from ....nodes.data import DataReport
+from ....nodes.data.batches import marked
 from ....nodes.data.table_source import Task
 from ....nodes.declaration import NodeType
 from ....nodes.library.sources import FileNode, Images, ReadsTable
+from ...api.evaluation import names_of
 from ...api.previews import augmentations, augmented
 from ..document import Document
 from ..wording import capitalized
@@ -93,14 +95,21 @@ class DataPanel(Page):
         return [self.form] if self.form else []
 
     def _make_classes(self, report: DataReport) -> list[Part]:
-        labels = (
-            next((field.labels for field in report.schema.targets if field.labels), None) if report.schema else None
-        )
-        return (
-            [label("Classes", "section"), ClassCounts(labels.names, report.class_counts)]
-            if labels and report.class_counts
-            else []
-        )
+        parts: list[Part] = []
+        for target in report.schema.targets if report.schema else ():
+            if target.labels and (counts := report.class_counts.get(target.port)):
+                title = f"Classes of {target.column[:24]}" if len(report.class_counts) > 1 else "Classes"
+                parts += [
+                    label(title, "section"),
+                    ClassCounts(target.labels.names, counts),
+                ]
+            elif shares := target.labels.shares if target.labels else target.label_shares:
+                parts.append(facts := Facts())
+                named = {
+                    name: f"{100 * share:.1f} %" for name, share in zip(names_of(target)[:30], shares, strict=False)
+                }
+                facts.show_facts("Pixels in training" if target.labels else "Labels in training", named)
+        return parts
 
     def _make_pictures(self, report: DataReport) -> list[Part]:
         pictures = [card.picture for card in report.cards if card.picture is not None]
@@ -112,6 +121,8 @@ class DataPanel(Page):
             if target.labels and not target.shape
             else []
         )
+        if target.labels and target.shape:
+            pictures = list(map(marked, pictures, report.glimpse[target.port]))
         return [label("Training images", "section"), Thumbnails(pictures, names)]
 
     def _make_augmented(self, report: DataReport) -> list[Part]:

@@ -62,7 +62,7 @@ class Axes:
             level = self.point(0, tick).y()
             painter.fillRect(QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
             draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), _tick_text(tick), font(11), "muted", RIGHT)
-        for tick in even_ticks(*self.x, max(2, int(area.width() // 60))):
+        for tick in even_ticks(*self.x, max(4, int(area.width() // 56))):
             spot = QRectF(self.point(tick, 0).x() - 30, area.bottom() + 2, 60, 16)
             draw_text(painter, spot, _tick_text(tick), font(11), "muted", _CENTRED)
         draw_text(

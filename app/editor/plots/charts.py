@@ -145,7 +145,7 @@ class ChartView(QWidget):
             self._room,
             self.cell_area(0, 0),
         )
-        named = first.width() >= 56
+        named = first.width() >= min(56, max(map(QFontMetrics(font(11)).horizontalAdvance, names)) + 2)
         draw_text(
             painter,
             QRectF(room.left(), room.top(), first.left() - room.left() - 6, 16),
@@ -202,6 +202,8 @@ class ChartView(QWidget):
             painter.setPen(QPen(color("panel"), 2))
             painter.setBrush(color("validation"))
             painter.drawEllipse(axes.point(xs[place], ys[place]), 6, 6)
+        if axes.area.width() < 230:
+            text = text.replace("from", "≥").replace("precision", "P").replace("recall", "R")
         above = QRectF(axes.area.left() + 20, axes.area.top() - 22, axes.area.width() - 20, 16)
         draw_text(painter, above, text, font(11), "validation", RIGHT)
 

@@ -26,7 +26,7 @@ class MetricTable(QWidget):
         super().__init__()
         self.rows: list[tuple[str, str, str]] = []
         self.title = ""
-        self.setFixedWidth(246)
+        self.setFixedWidth(250)
 
     def show_metrics(self, metrics: Metrics) -> None:
         self.rows = [
@@ -42,7 +42,7 @@ class MetricTable(QWidget):
         with QPainter(self) as painter:
             for place, (name, ours, theirs) in enumerate([(self.title, "model", "baseline"), *self.rows]):
                 line, size = QRectF(16, place * pitch, self.width() - 16, pitch), 12 if place else 11
-                draw_text(painter, line.adjusted(0, 0, -108, 0), name, font(size), "muted" if place else "faint")
+                draw_text(painter, line.adjusted(0, 0, -112, 0), name, font(size), "muted" if place else "faint")
                 draw_text(
                     painter,
                     line.adjusted(0, 0, -58, 0),
@@ -86,7 +86,7 @@ class EvaluationPage(QWidget):
         self.watchers: list[QWidget] = [self]
         self._stale, self._waiting = True, False
         self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), ChartView()
-        self.views, self.parts, self.heads, self.classes = map(_choice, ("Chart", "Rows", "Loss", "Class or column"))
+        self.views, self.parts, self.heads, self.classes = map(_choice, ("Chart", "Rows", "Target", "Class or column"))
         self._hint = label("Train to see how well the network predicts.", "muted")
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._body = QWidget()
@@ -96,7 +96,7 @@ class EvaluationPage(QWidget):
 
         self.views.textActivated.connect(self._choose_view)
         self.parts.textActivated.connect(lambda part: self._change(part=part))
-        self.heads.textActivated.connect(lambda head: self._change(head=head, index=None, cell=None))
+        self.heads.activated.connect(self._choose_head)
         self.classes.activated.connect(self._choose_class)
         self.chart.cell_chosen.connect(self._choose_cell)
         self.chart.threshold_chosen.connect(lambda threshold: self._configure(threshold=threshold))
@@ -143,11 +143,23 @@ class EvaluationPage(QWidget):
         fixed = {"threshold_for": "fixed"} if "threshold" in changes and "threshold_for" in node.settings else {}
         self._document.configure(node.id, changes | fixed)
 
+    def _is_automatic(self, loss: str) -> bool:
+        node = self._document.graph.nodes.get(loss)
+        return bool(node and node.settings.get("threshold_for", "fixed") != "fixed")
+
     def _choose_class(self, index: int) -> None:
         if self._has_positive and self.answer and self.answer.charts:
-            self._configure(positive=self.answer.charts.names[index])
+            head, flipped = self.answer.charts.head, {}
+            # The same rows stay on each side.
+            if index != head.positive and 0.5 != head.threshold < 1 and not self._is_automatic(head.name):
+                flipped = {"threshold": round(1 - head.threshold, 12)}
+            self._configure(positive=self.answer.charts.names[index], **flipped)
         else:
             self._change(index=index)
+
+    def _choose_head(self, index: int) -> None:
+        if self.answer:
+            self._change(head=list(self.answer.heads)[index], index=None, cell=None)
 
     def _choose_view(self, view: str) -> None:
         self.chart.view = view
@@ -171,13 +183,13 @@ class EvaluationPage(QWidget):
             self.chart.adjustable = request.part == "validation" and (self._has_positive or charts.head.several)
             _offer(self.views, views, views.index(self.chart.view))
             _offer(self.parts, answer.parts, answer.parts.index(request.part))
-            _offer(self.heads, answer.heads, answer.heads.index(charts.head.name))
+            _offer(self.heads, list(answer.heads.values()), list(answer.heads).index(charts.head.name))
             index = charts.head.positive if self._has_positive else request.index or 0
             _offer(self.classes, () if self.chart.view == CONFUSION else charts.names, index)
             self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
             which = "Best" if answer.best else "Present"
             self.caption.setText(f"{which} weights, step {answer.step:,}")
-            self.metrics.title = f"{charts.rows:,} {request.part} rows"
+            self.metrics.title = f"{charts.rows:,} {request.part} row{'s' * (charts.rows != 1)}"
             self.metrics.show_metrics(charts.metrics)
             self.chart.update()
         self.answered.emit()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QPainter, QShowEvent
+from PySide6.QtGui import QFontMetrics, QPainter, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate
 
 from ...api.evaluation import Verdict
@@ -37,7 +37,7 @@ class _Painter(QStyledItemDelegate):
         card = self._page.verdicts[index.row()].card
         if card.picture is not None:
             room = self._page.viewport().width() - 8
-            return QSize(room // max(1, room // 96), 120)
+            return QSize(room // max(1, room // (160 if card.picture.shape[1] > 1.8 * len(card.picture) else 96)), 120)
         return QSize(self._page.viewport().width() - 8, 44 if card.past is None else 92)
 
     def paint(self, painter: QPainter, option: Any, index: Index) -> None:
@@ -49,15 +49,17 @@ class _Painter(QStyledItemDelegate):
         painter.drawRoundedRect(area, 6, 6)
         area, card = area.adjusted(6, 4, -6, -4), verdict.card
         line = QRectF(area.left(), area.top(), area.width(), 16)
+        tint = "accent" if verdict.right else "validation"
         if card.picture is not None:
             paint_photo(painter, area.adjusted(0, 2, 0, -32), card.picture)
             line.moveBottom(area.bottom())
             draw_text(painter, line.translated(0, -15), verdict.truth or card.name, font(11), "text")
-            draw_text(painter, line, verdict.prediction, font(11), "validation")
+            draw_text(painter, line, "→ " * bool(verdict.truth) + verdict.prediction, font(11), tint)
         else:
-            said = f"{verdict.truth}, predicted {verdict.prediction}" if verdict.truth else verdict.prediction
-            draw_text(painter, line.adjusted(area.width() * 0.45, 0, 0, 0), said, font(11), "validation", RIGHT)
-            draw_text(painter, line.adjusted(0, 0, -area.width() * 0.55, 0), card.name, font(11), "muted")
+            said = f"{verdict.truth} → {verdict.prediction}" if verdict.truth else verdict.prediction
+            taken = min(QFontMetrics(font(11)).horizontalAdvance(said) + 8, area.width() * 0.8)
+            draw_text(painter, line.adjusted(area.width() - taken, 0, 0, 0), said, font(11), tint, RIGHT)
+            draw_text(painter, line.adjusted(0, 0, -taken, 0), card.name, font(11), "muted")
             draw_text(
                 painter, line.translated(0, 16), " ".join(" · ".join(_facts(verdict))[:400].split()), font(12), "text"
             )
@@ -77,20 +79,24 @@ class SamplesPage(QListWidget):
         super().__init__()
         self._evaluation, self._trainer = evaluation, trainer
         self.verdicts: list[Verdict] = []
-        self.caption = ElidedLabel(Qt.AlignmentFlag.AlignRight)
-        self.caption.setContentsMargins(0, 0, 12, 0)
+        self.caption = ElidedLabel()
+        self.caption.setParent(self)
         self.setItemDelegate(_Painter(self))
         self.setFlow(QListWidget.Flow.LeftToRight)
         self.setWrapping(True)
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setViewportMargins(12, 6, 4, 0)
+        self.setViewportMargins(12, 28, 4, 0)
         self.setAccessibleName("Samples")
         evaluation.watchers.append(self)
         evaluation.answered.connect(self._show)
         self.itemActivated.connect(self._open)
         self._show()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.caption.setGeometry(16, 4, self.width() - 28, 22)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._evaluation.ask()
@@ -111,9 +117,11 @@ class SamplesPage(QListWidget):
         for verdict in self.verdicts:
             item = QListWidgetItem(f"{verdict.card.name}: {verdict.truth}, predicted {verdict.prediction}", self)
             item.setToolTip(tooltip("\n".join([item.text(), *_facts(verdict)[:40]])[:2000]))
-        text = "train to see the worst"
+        text = "Train to see the worst predictions."
         if answer and answer.charts:
-            text = f"the {len(self.verdicts)} worst of {answer.total:,}"
-            if cell := answer.request.cell:
-                text = f"{answer.total:,} × {answer.charts.names[cell[0]]} as {answer.charts.names[cell[1]]}"
+            text = f"The worst of {answer.total:,}: true {'beside' if answer.charts.head.pixels else '→'} predicted"
+            if answer.charts.curves is not None:
+                text = f"The worst of {answer.total:,} forecasts"
+            elif cell := answer.request.cell:
+                text = f"{answer.total:,} × {answer.charts.names[cell[0]]} predicted as {answer.charts.names[cell[1]]}"
         self.caption.setText(text)

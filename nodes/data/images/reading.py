@@ -12,10 +12,11 @@ from ....engine.graph import shape_text
 from ..sources import Columns
 from ..stack import Stack
 from ..steps import Coded
+from ..tables import listed
 from .arrays import ArraySet
 from .cache import decode_all
 from .decoding import Form
-from .folders import FileSet
+from .listing import FileSet
 
 _MOST_NUMBERED_CLASSES = 1000
 
@@ -53,10 +54,13 @@ def _labels(labels: NDArray[Any], images: NDArray[Any], name: str) -> Any:
         return Stack.of(labels.reshape(*labels.shape[:3], 1))
     if labels.ndim == 2 and labels.shape[1] > 1 and labels.dtype.kind in "biuf":
         is_one_hot = ((labels == 1).sum(axis=1) == 1).all() and np.count_nonzero(labels) == len(labels)
+        if not is_one_hot and len(labels) == len(images) and np.isin(labels, (0, 1)).all():
+            return Coded.of("|".join(map(str, np.flatnonzero(row))) for row in labels)
         labels = labels.argmax(axis=1) if is_one_hot else labels
     if labels.size != len(images) or labels.shape[:1] != images.shape[:1] or labels.dtype.kind not in "biufSU":
         raise GradwireError(
-            f"The labels are {shape_text(labels.shape)}, and not one for each of the {len(images):,} images in {name}. "
+            f"The labels are {shape_text(labels.shape)}, and not a class, a number or a mask for each of the "
+            f"{len(images):,} images in {name}. "
             "Use the two arrays of one set."
         )
     labels = np.asarray(labels).reshape(-1)
@@ -71,6 +75,16 @@ def _labels(labels: NDArray[Any], images: NDArray[Any], name: str) -> Any:
     return Coded(
         codes, [name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in names.tolist()]
     )
+
+
+def as_numbers(labels: Any) -> Any:
+    if not isinstance(labels, Coded):
+        return labels
+    try:
+        values = np.array([float(label or "nan") for label in labels.labels])[labels.codes]
+    except ValueError:
+        raise GradwireError(f"The labels {listed(labels.labels, 3)} are no numbers. Set task to classify.") from None
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def read_arrays(found: ArraySet, labelled: bool) -> Columns:

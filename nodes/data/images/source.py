@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -18,12 +19,15 @@ from ..stamps import note
 from ..steps import Coded
 from ..tables import ColumnInfo, listed, tables_in
 from .arrays import ArraySet, find_arrays
-from .folders import FileSet, find_sets, is_image, walk
+from .folders import find_sets, is_image, walk
 from .idx import find_idx, is_idx
-from .reading import read_arrays, read_files
+from .listing import FileSet
+from .reading import as_numbers, read_arrays, read_files
 from .sizing import ImageOptions, form_of
 
 Sets = dict[str, FileSet] | dict[str, ArraySet]
+
+ImageTask = Literal["auto", "regress"]
 
 _ARRAY_SUFFIXES = (".npy", ".npz")
 
@@ -50,6 +54,8 @@ def _sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:
             if note(path)[0] < 0:
                 raise GradwireError(f"{path} does not exist. Check the name and the folder.")
             return {"training": FileSet(path.parent, [path.name])}
+        if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".txt", ".parquet", ".zip"):
+            raise GradwireError(f"{path} is no image. Choose an image, a folder of them, or a file of arrays.")
         return find_arrays(path) if path.suffix.lower() in _ARRAY_SUFFIXES else find_idx(path)
     names = walk(path)
     if any(is_idx(name) for name in names if "/" not in name):
@@ -85,6 +91,8 @@ def read_new_images(
         cells = {"image": list(map(str, range(len(columns["image"]))))}
     if len(sets) > 1 and not scored:
         notices.append(f"Of the parts of {path.name}, the {part} part is taken. For another, choose it alone.")
+    if scored and schema.targets[0].number and "label" in columns:
+        columns["label"] = as_numbers(columns["label"])
     names = {"image": step.column, "label": schema.targets[0].column}
     return {names[name]: values for name, values in columns.items()}, cells, notices
 
@@ -93,6 +101,7 @@ def read_new_images(
 class ImageSource(RowSource):
     path: str
     test_path: str
+    task: ImageTask
     class_names: tuple[str, ...]
     images: ImageOptions
 
@@ -118,10 +127,12 @@ class ImageSource(RowSource):
             layout = (
                 "images and masks" if found.masks else "a folder a class" if found.labels else "images without labels"
             )
-            preview.read_as = {"layout": layout, "fit": form.fit}
+            preview.read_as, preview.notices = {"layout": layout, "fit": form.fit}, found.notices
         else:
             columns, preview.read_as = read_arrays(found, True), {"file": found.name}
         preview.read_as |= {"size": "×".join(map(str, columns["image"].shape)), "parts": ", ".join(sets)}
+        if self.task == "regress" and "label" in columns:
+            columns["label"] = as_numbers(columns["label"])
         _survey(columns, preview)
         return columns, sets
 
@@ -139,7 +150,9 @@ class ImageSource(RowSource):
             )
             raise GradwireError(f"No labels were found for the images in {path}. {remedy}")
         label: Fitter = fitting.number
-        if isinstance(labels, Coded | Stack):
+        if isinstance(labels, Coded) and any("|" in cell for cell in labels.labels):
+            label = fitting.labels
+        elif isinstance(labels, Coded | Stack):
             label = partial(fitting.mask if isinstance(labels, Stack) else fitting.class_index, names=self.class_names)
         plans = [
             Plan("images", "input", {"image": partial(fitting.pixels, fit=self.images.fit)}),
@@ -148,7 +161,7 @@ class ImageSource(RowSource):
         return Rows(
             columns,
             plans,
-            notices=_remarks(preview.skipped, path),
+            notices=[*preview.notices, *_remarks(preview.skipped, path)],
             validation=path if "validation" in sets else None,
             test=locate(self.test_path) if self.test_path else path if "test" in sets else None,
             test_is_chosen=bool(self.test_path),

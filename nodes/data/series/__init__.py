@@ -1,6 +1,6 @@
 """Series: a table's rows are laid on an even timetable, and cut into windows of past and future steps."""
 
-from .clock import guess_keys
+from .keys import guess_keys
 from .new_rows import read_new_series
 from .source import SeriesSource
 

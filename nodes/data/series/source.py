@@ -19,7 +19,8 @@ from ..sources import Columns, Preview, Source
 from ..steps import CYCLES, Coded
 from ..table_source import FITTERS, TableFile
 from ..tables import ColumnInfo, ColumnType, Table, listed
-from .clock import guess_clock, read_times, seasons, seconds_apart, step_text, time_text
+from .clock import guess_clock, seasons, seconds_apart, step_text, time_text
+from .keys import read_times, series_of
 from .origins import scored_origins
 from .timetable import Timetable, lay_out
 from .windows import FILLED, LEAD, REPEAT, TIME, Windows, constant
@@ -28,14 +29,10 @@ _USUAL_HORIZON = 12
 _LONGEST_SEASON = 400
 
 
-def series_of(table: Table, name: str) -> Coded:
-    return table.values(name, "category") if name else Coded(np.zeros(len(table.lines), np.int32), [""])
-
-
 @dataclass(frozen=True, kw_only=True)
 class SeriesSource(TableFile, Source):
     time: tuple[str, ...]
-    series: str
+    series: tuple[str, ...]
     static: tuple[str, ...]
     known: tuple[str, ...]
     past: int
@@ -49,7 +46,7 @@ class SeriesSource(TableFile, Source):
 
     @property
     def named(self) -> list[str]:
-        return [name for name in (*self.targets, *self.time, self.series, *self.static, *self.known) if name]
+        return [name for name in (*self.targets, *self.time, *self.series, *self.static, *self.known) if name]
 
     @property
     def roles(self) -> object:
@@ -58,7 +55,7 @@ class SeriesSource(TableFile, Source):
         }
 
     def _roles(self, table: Table, columns: dict[str, ColumnInfo], notices: list[str]) -> dict[str, list[str]]:
-        chosen = {"target": self.targets, "known": self.known, "static": (*filter(None, [self.series]), *self.static)}
+        chosen = {"target": self.targets, "known": self.known, "static": (*self.series, *self.static)}
         roles = {
             role: list(dict.fromkeys(table.name_of(name) or name for name in names)) for role, names in chosen.items()
         }
@@ -73,7 +70,7 @@ class SeriesSource(TableFile, Source):
         for role in ("known", "static", "observed"):
             for name in list(roles[role]):
                 column = columns[name]
-                if name != table.name_of(self.series) and (
+                if name not in map(table.name_of, self.series) and (
                     column.type not in FITTERS or column.missing == len(table.lines)
                 ):
                     why = "is blank throughout" if column.type in FITTERS else f"holds {column.type} values"
@@ -154,26 +151,32 @@ class SeriesSource(TableFile, Source):
         notices: list[str] = []
         roles = self._roles(source, infos, notices)
         types: dict[str, ColumnType] = {name: column.type for name, column in infos.items()}
-        types.update((name, "category") for name in roles["static"][: bool(self.series)])
+        types.update((name, "category") for name in roles["static"][: len(self.series)])
         types.update((name, "number") for name in roles["target"])
         (times, dated), series = read_times(source, self.time, dict(self.types)), series_of(source, self.series)
         timed = ~np.isnan(times)
         fitted = schema.timeline if schema else None
         clock = fitted.clock if fitted else guess_clock(times[timed], series.codes[timed], dated)
+        horizon = fitted.horizon if fitted else self._horizon(clock)
         table = lay_out(
-            times, series, source.lines, clock, fitted.horizon if fitted else self._horizon(clock), "the data"
+            times, series, source.lines, clock, horizon, "the data", ~blank(source.values(self.targets[0], "number"))
         )
         columns = {name: table.spread(source.values(name, types[name])) for names in roles.values() for name in names}
         notices = [*source.remarks(), *notices, *table.notices]
         notices += unify_spellings(columns, (name for name in columns if types[name] == "category"))
+        notices += [f"{file.name} is not read: a series is split by time." for file in list(self.parts().values())[1:]]
         notices += _varying(table, columns, roles["static"])
 
         known = np.any([~blank(columns[name]) for name in roles["target"]], axis=0)
         moments = np.append(np.unique(table.times[known]), np.inf)
-        tested = round(self.test * (len(moments) - 1))
-        held = max(1, round(self.validation * (len(moments) - 1)))
+        least = fitted.horizon if fitted else max(1, self.horizon)
+        held, tested = (
+            max(least, round(share * (len(moments) - 1))) if share else 0 for share in (self.validation, self.test)
+        )
         if tested + held + 2 > len(moments):
-            raise GradwireError("No rows with a target are left to train on. Add rows, or lower validation and test.")
+            raise GradwireError(
+                "No rows with a target are left to train on. Add rows, or lower horizon, validation or test."
+            )
         edges = [-np.inf, moments[-1 - tested - held], moments[-1 - tested], np.inf]
         trained = (table.times < edges[1]) & (table.rows >= 0)
         if schema is None:
@@ -198,7 +201,16 @@ class SeriesSource(TableFile, Source):
                     f"No window of {fitted.past:,} past and {fitted.horizon:,} future steps fits the {name} part of "
                     f"the {len(moments) - 1:,} times."
                 )
-                raise GradwireError(" ".join([cause, *lost, "Lower past or horizon, or change the parts' shares."]))
+                raise GradwireError(
+                    " ".join(
+                        [
+                            cause,
+                            *source.notices,
+                            *lost,
+                            "Raise longest_gap." if lost and "gap" in lost[0] else "Lower past or horizon.",
+                        ]
+                    )
+                )
         preview.read_as |= {
             "step": step_text(clock),
             "windows": f"{fitted.past:,} past, {fitted.horizon:,} future",

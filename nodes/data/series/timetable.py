@@ -48,8 +48,15 @@ def _count(number: int, thing: str) -> str:
 
 
 def lay_out(
-    times: NDArray[Any], series: Coded, lines: NDArray[np.intp], clock: Clock, spare: int, where: str
+    times: NDArray[Any],
+    series: Coded,
+    lines: NDArray[np.intp],
+    clock: Clock,
+    spare: int,
+    where: str,
+    complete: NDArray[np.bool_],
 ) -> Timetable:
+    """Of rows with one time, the last that is `complete` counts."""
     notices = []
     timed = np.flatnonzero(~np.isnan(times))
     if not timed.size:
@@ -66,7 +73,7 @@ def lay_out(
             "were sorted."
         )
 
-    order = timed[np.lexsort((times[timed], ranks[timed]))]
+    order = timed[np.lexsort((complete[timed], times[timed], ranks[timed]))]
     opens = np.diff(ranks[order], prepend=-1) != 0
     member = np.cumsum(opens) - 1
     ticks = ticks_of(clock, times[order])
@@ -89,9 +96,9 @@ def lay_out(
         if len(repeated) > max(3, _MOST_DUPLICATES * len(order)):
             raise GradwireError(
                 f"In {where}, another row has the same time as {said}. "
-                "Add the hour's column to time, or set series to the column that tells such rows apart."
+                "Add the hour's column to time, or set series to the columns that tell such rows apart."
             )
-        notices.append(f"Left out of {where} for a later row of the same time: {said}.")
+        notices.append(f"Left out of {where} for another row of the same time: {said}.")
     if (gaps := jumps[jumps > 1] - 1).size:
         notices.append(
             f"Missing from {where}: "

@@ -46,6 +46,7 @@ class _Block:
 
 @dataclass(frozen=True)
 class Middle:
+    name: str
     file: io.BufferedIOBase
     start: int
     stop: int
@@ -53,7 +54,7 @@ class Middle:
     """The last line before it."""
 
     @classmethod
-    def cut_from(cls, file: io.BufferedIOBase, size: int) -> tuple[bytes, Middle] | None:
+    def cut_from(cls, name: str, file: io.BufferedIOBase, size: int) -> tuple[bytes, Middle] | None:
         """The file's ends joined, and what lies between them."""
         head = file.read(_END_BYTES).rpartition(b"\n")[0] + b"\n"
         file.seek(size - _END_BYTES)
@@ -61,7 +62,7 @@ class Middle:
         file.seek(0)
         if min(head.count(b"\n"), tail.count(b"\n")) < 20 or b"\0" in head or head.count(b'"') % 2:
             return None
-        return head + tail, cls(file, len(head), size - len(tail), head.count(b"\n"))
+        return head + tail, cls(name, file, len(head), size - len(tail), head.count(b"\n"))
 
     def _blocks(self) -> list[_Block]:
         blocks, start, row = [], self.start, 0
@@ -135,7 +136,7 @@ class Middle:
                     raise pa.ArrowInvalid(f"column #{place}: conversion error to double")
             return texts
 
-        parsed = list(in_threads("Reading rows", parse, blocks))
+        parsed = list(in_threads(f"Reading {self.name}", parse, blocks))
         return [numbers[place] if place in numeric else [texts[place] for texts in parsed] for place in range(width)]
 
 

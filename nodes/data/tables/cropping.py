@@ -155,8 +155,9 @@ def _find_header(grid: Grid, head: _Window, options: ReadOptions) -> list[str] |
         names = _names_in_uneven_row(grid, head, first)
     if has_header and names is None:
         names, first = list(head.rows[first]), first + 1
-    while names and first < len(head.rows) - 1 and head.words[first, head.typed].any():
-        if head.values[first].any() or head.comes_again(first):
+    while names and first < len(head.rows) - 1:
+        has_units = head.words[first, head.typed].any() and not head.values[first].any() and not head.comes_again(first)
+        if not has_units and "".join(head.rows[first]).strip("-=[]"):
             break
         _skip(grid, slice(first, first + 1), "it is a second header")
         first += 1

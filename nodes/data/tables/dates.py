@@ -39,13 +39,17 @@ _FORMS = [
         r"(?P<year>(?:1[6-9]|2[01])\d\d)[-/m](?P<month>0[1-9]|1[0-2])",
         r"(?P<month>0?[1-9]|1[0-2])/(?P<year>(?:1[6-9]|2[01])\d\d)",
         rf"{_NAME}[- ](?P<year>\d{{4}})",
+        rf"{_NAME}-(?P<year>\d\d)",
+        r"(?P<year>\d{4})-?w(?P<week>\d\d)",
         r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
         r"q(?P<quarter>[1-4])[- ](?P<year>\d{4})",
         r"(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?",
     )
 ]
-_DIGITS_ALONE = re.compile(r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)", re.ASCII)
+_DIGITS_ALONE = re.compile(r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)?", re.ASCII)
 """It looks like a number, so it is a date only in a column that is set to be."""
+_SERIAL, _SERIAL_EPOCH = re.compile(r"\d{5}([.,]\d+)?", re.ASCII), 25569
+"""So is a spreadsheet's count of days."""
 _UNSAID = {"year": "1970", "month": "1", "day": "1", "hour": "", "minute": "", "second": "", "half": ""}
 _EPOCH = datetime(1970, 1, 1)
 
@@ -58,9 +62,25 @@ def looks_like_date(text: str) -> bool:
     return bool(_parts(text))
 
 
+def may_be_serials(name: str, values: NDArray[np.float64]) -> bool:
+    """Whether a column of numbers may be dates between 1990 and 2050 that have lost their format."""
+    named = re.search("date|day|time|datum|fecha", name, re.IGNORECASE)
+    return bool(named and not ((values < 32874) | (values > 54789)).any() and not np.isnan(values).all())
+
+
 def date_order(texts: Iterable[str]) -> Order | Literal["unsettled"] | None:
     """None if the order does not matter for these values."""
-    pairs = [(int(parts["first"]), int(parts["other"])) for parts in map(_parts, texts) if "first" in parts]
+    found = [parts for parts in map(_parts, texts) if "first" in parts]
+    pairs = [(int(parts["first"]), int(parts["other"])) for parts in found]
+    firsts, others = ({pair[side] for pair in pairs} for side in (0, 1))
+    # Over several years, a number that is always 1 is the first of the month, and not January.
+    if (
+        len({parts["year"] for parts in found}) > 1
+        and {1} in (firsts, others)
+        and len(firsts | others) >= 4
+        and max(firsts | others) <= 12
+    ):
+        return "day_first" if firsts == {1} else "month_first"
     day_first, month_first = (sum(pair[side] > 12 for pair in pairs) for side in (0, 1))
     if day_first == month_first:
         return "unsettled" if any(first != other for first, other in pairs) else None
@@ -68,7 +88,9 @@ def date_order(texts: Iterable[str]) -> Order | Literal["unsettled"] | None:
 
 
 def _seconds(text: str, order: Order) -> float:
-    parts = _parts(text) or (found.groupdict() if (found := _DIGITS_ALONE.fullmatch(text)) else {})
+    if _SERIAL.fullmatch(text):
+        return round((float(text.replace(",", ".")) - _SERIAL_EPOCH) * 86400)
+    parts = _parts(text) or (found.groupdict("1") if (found := _DIGITS_ALONE.fullmatch(text)) else {})
     if not parts:
         return math.nan
     parts = _UNSAID | parts | ({"month": str(3 * int(parts["quarter"]) - 2)} if "quarter" in parts else {})
@@ -83,6 +105,7 @@ def _seconds(text: str, order: Order) -> float:
         hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
     try:
         moment = datetime(year, month, int(parts["day"]), 0 if hour == 24 else hour, int(parts["minute"] or 0))
+        moment = datetime.fromisocalendar(year, int(parts["week"]), 1) if "week" in parts else moment
     except ValueError:
         return math.nan
     return (moment - _EPOCH).total_seconds() + 86400 * (hour == 24) + float(parts["second"] or 0)
@@ -99,6 +122,14 @@ def parse_iso(cells: Cells) -> NDArray[np.float64] | None:
         return np.asarray(np.asarray(pc.cast(pc.cast(cells, pa.timestamp("us")), pa.int64())) / 1e6)
     except pa.ArrowInvalid:
         return None
+
+
+def part_of_year(text: str) -> float:
+    """The number in Q3, 03 or March. NaN if there is none."""
+    if found := re.fullmatch(r"[qwm]?(\d\d?)", text, re.IGNORECASE | re.ASCII):
+        return int(found[1])
+    found = re.fullmatch(_NAME, text, re.IGNORECASE | re.ASCII)
+    return _MONTHS.index(found["name"].lower()) + 1 if found else math.nan
 
 
 def date_text(seconds: float) -> str:

@@ -20,6 +20,7 @@ from .grid import Grid
 from .options import ReadOptions
 
 _SAMPLE_BYTES = 100_000
+_GARBLED = re.compile(r"[^\x00-\x7f]{4,12}")
 _EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?\n')
 
 
@@ -58,6 +59,11 @@ def read_delimited(path: Path, content: bytes, options: ReadOptions) -> Grid:
                     f"Line {line + passed} of {path} has a quotation mark that is not closed at the end of its cell. "
                     'Remove it, write it twice ("") inside a quoted cell, or set quotes to no.'
                 )
+    if encoding == "cp1252" and not options.encoding and len(_GARBLED.findall(sample)) > 10:
+        grid.notices.append(
+            f'{path.name} is read as Windows-1252, which gives words such as "{_GARBLED.findall(sample)[0]}". '
+            "If that is garbled, set encoding, for example to cp1251, gbk or shift_jis."
+        )
     grid.lines += passed
     grid.uneven = {line + passed: cells for line, cells in grid.uneven.items()}
     grid.guesses = {"encoding": encoding, "separator": separator, "quotes": "yes" if quotes else "no"}

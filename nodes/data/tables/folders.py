@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from ....engine.errors import GradwireError
-from ..part_names import part_named
+from ..part_names import parts_of
 from ..stamps import note
 from .cells import listed
 
@@ -36,9 +36,9 @@ def find_tables(path: Path) -> dict[str, Path]:
     files = tables_in(path)
     if len(files) == 1:
         return {"training": files[0]}
+    named = parts_of(file.name for file in files)
     parts = {
-        part: [file for file in files if part_named(file.name) == part]
-        for part in ("training", "validation", "test", None)
+        part: [file for file in files if named[file.name] == part] for part in ("training", "validation", "test", None)
     }
     training = parts.pop("training") or parts[None]
     found = {part: chosen for part, chosen in ({"training": training} | parts).items() if part and chosen}

@@ -28,6 +28,7 @@ class Grid:
     uneven: dict[int, list[str]] = field(default_factory=dict)
     """By line, the rows that have another number of cells."""
     skipped: list[Skipped] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
     guesses: dict[str, str] = field(default_factory=dict)
     """By the name of the setting that overrides each."""
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..schema import TableLayout
@@ -30,28 +31,43 @@ def is_text_table(content: bytes) -> bool:
     return not content.startswith(tuple(_READERS))
 
 
-def _has_only_texts(text: str, name: str, like: TableLayout) -> bool:
-    """For a model of one text: whether a file has no columns, and so each line is a text whatever its commas."""
-    first = text.lstrip().partition("\n")[0]
-    if name.casefold() in [
-        cell.strip(' "').casefold() for cell in first.replace(";", ",").replace("\t", ",").split(",")
-    ]:
-        return False
-    if like.separator == lines.SEPARATOR:
-        return not (lines.has_marked_labels(text) or lines.starts_with_labels(text))
-    return "\t" not in first and (like.header or like.separator == "tab")
+@dataclass(frozen=True)
+class OnlyText:
+    """Of a model whose one input is a text: its column, and the classes that a line may begin with."""
+
+    name: str
+    classes: tuple[str, ...]
+
+
+def _as_lines(path: Path, text: str, wanted: OnlyText, like: TableLayout) -> Grid | None:
+    """A file without columns, in which each line is a text whatever its commas."""
+    rows = [line.strip() for line in text.split("\n", 200)[:200] if line.strip()]
+    if not rows or lines.has_marked_labels(text):
+        return None
+    if like.separator == lines.SEPARATOR and sum(row.split()[0] in wanted.classes for row in rows) > 0.9 * len(rows):
+        return lines.read_labelled(text)
+    names = [cell.strip(' "').casefold() for cell in re.split("[,;\t|]", rows[0])]
+    if names == [wanted.name.casefold()] and '"' not in text:
+        grid = lines.read_texts(text, wanted.name)
+        grid.keep(slice(1, None))
+        return grid
+    marks = [{len(re.findall(mark, row)) > 0 for row in rows} for mark in ("\t", r"[,;]\S")]
+    if wanted.name.casefold() in names or {True} in marks[: 1 + (len(rows) > 1)]:
+        return None
+    grid = lines.read_texts(text, wanted.name)
+    grid.notices.append(f'{path.name} has no column "{wanted.name}", so each of its lines is read as one text.')
+    return grid
 
 
 def load(
-    path: Path, content: bytes, options: ReadOptions, like: TableLayout | None, only_text: str | None = None
+    path: Path, content: bytes, options: ReadOptions, like: TableLayout | None, only_text: OnlyText | None = None
 ) -> tuple[Grid, list[str] | None, ReadOptions]:
     """The grid, its columns' names if it has any, and the options as `like` has settled them."""
     reader = next((reader for start, reader in _READERS.items() if content.startswith(start)), read_delimited)
-    text = as_utf8(path, content, options)[0].decode() if like and only_text and reader is read_delimited else ""
-    if like and only_text and text.strip() and _has_only_texts(text, only_text, like):
-        grid = lines.read_texts(text, only_text)
-    else:
-        grid = reader(path, content, options)
+    grid = None
+    if like and only_text and reader is read_delimited:
+        grid = _as_lines(path, as_utf8(path, content, options)[0].decode(), only_text, like)
+    grid = grid or reader(path, content, options)
     if like and options.header == "auto":
         numbered = bool(len(grid.lines)) and str(grid.columns[0][0]) == "c1"
         options = replace(options, header="yes" if like.header or numbered else "no")

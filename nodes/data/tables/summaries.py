@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..steps import Coded
+from ..steps import Coded, plain
 from .dates import date_text
 from .options import ColumnType
 
@@ -58,8 +58,9 @@ def of_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:
 def of_strings(name: str, kind: ColumnType, values: Coded) -> ColumnInfo:
     counts = values.counts()
     missing = counts.pop("", 0)
-    bars, about = tuple(sorted(counts.values(), reverse=True)[:_BARS]), f"{len(counts):,} different"
+    distinct = len({*map(plain, counts)} if kind == "category" and len(counts) < _LOOKED_AT else counts)
+    bars, about = tuple(sorted(counts.values(), reverse=True)[:_BARS]), f"{distinct:,} different"
     if kind == "text" and counts:
         words = np.array([len(text.split()) for text in list(counts)[:_LOOKED_AT]])
         bars, about = _histogram(words), f"{words.min():,} to {words.max():,} words"
-    return ColumnInfo(name, kind, missing, len(counts), bars=bars, about=about)
+    return ColumnInfo(name, kind, missing, distinct, bars=bars, about=about)

@@ -29,7 +29,7 @@ from .cells import NO_CATEGORY, NO_VALUE, Cells, among, by_distinct, filled, lis
 from .dialects import SEPARATORS
 from .grid import Skipped
 from .guessing import guess_type, sample_of
-from .loading import is_text_table, load
+from .loading import OnlyText, is_text_table, load
 from .options import ColumnType, ReadOptions
 from .summaries import ColumnInfo, of_numbers, of_strings
 
@@ -49,7 +49,7 @@ class Table:
         like: TableLayout | None = None,
         *,
         optional: Collection[str] = (),
-        only_text: str | None = None,
+        only_text: OnlyText | None = None,
         as_text: Collection[str] | None = None,
     ) -> None:
         self.path, self._like, self._optional, self._only_text = path, like, optional, only_text
@@ -70,7 +70,7 @@ class Table:
         self.lines, self.skipped, self.guesses = grid.lines, grid.skipped, grid.guesses
         self.uneven = grid.uneven
         """By line, the rows amid the table that have another number of cells."""
-        self.notices: list[str] = []
+        self.notices = grid.notices
         self._has_header, self._width = names is not None, len(grid.columns)
         if names is None and options.header == "auto":
             self.notices.append("The first row is read as data. Set header to yes if it names the columns, else to no.")
@@ -110,7 +110,11 @@ class Table:
     def _take_quickly(self, file: io.BufferedIOBase, as_text: Collection[str]) -> bool:
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
-        cut = bulk.Middle.cut_from(file, size) if size >= bulk.SMALLEST and not self._options.last_line else None
+        cut = (
+            bulk.Middle.cut_from(self.path.name, file, size)
+            if size >= bulk.SMALLEST and not self._options.last_line
+            else None
+        )
         if cut is None or not is_text_table(cut[0]):
             return False
         ends, middle = cut
@@ -209,6 +213,10 @@ class Table:
             report("Reading columns", done, len(self.cells))
             kind = self.type_of(name, types)
             jobs.append((name, kind, self._values_to_show(name, kind, name in map(self.name_of, ignore))))
+            said = f'The column "{name}" may hold a spreadsheet\'s dates as numbers. If so, set its type to date.'
+            values = jobs[-1][2]
+            if kind == "number" and name not in types and not isinstance(values, Coded) and said not in self.notices:
+                self.notices += [said] * dates.may_be_serials(name, values)
 
         def summary(job: tuple[str, ColumnType, Any]) -> ColumnInfo:
             return of_strings(*job) if isinstance(job[2], Coded) else of_numbers(*job)
@@ -259,7 +267,8 @@ class Table:
             return Coded(places, distinct.to_pylist())
         if kind == "category":
             # Programs differ on whether they write the label 1 as 1.0.
-            labels = pc.replace_substring_regex(distinct, r"^(-?\d+)[.,]0+$", r"\1")
+            marks = "." if self.guesses.get("separator") == "comma" else ".,"
+            labels = pc.replace_substring_regex(distinct, rf"^(-?\d+)[{marks}]0+$", r"\1")
             labels, merged = by_distinct(pc.if_else(self._is_blank(distinct, NO_CATEGORY), "", labels))
             return Coded(merged[places], labels.to_pylist())
         blank = self._is_blank(distinct)

@@ -35,6 +35,8 @@ def _text(value: Any) -> str:
 def read_sheet(path: Path, content: bytes, options: ReadOptions) -> Grid:
     import python_calamine
 
+    if content.startswith(b"PK") and not any(name in content for name in (b"xl/", b"content.xml")):
+        raise GradwireError(f"{path} is a zip archive, and no spreadsheet. Unpack it, and choose what it holds.")
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         if options.sheet and options.sheet not in book.sheet_names:

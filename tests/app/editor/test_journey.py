@@ -105,8 +105,8 @@ def test_a_table_of_ones_own_is_set_up_in_the_inspector(user):
     assert user.trainer.phase is Phase.IDLE
 
     user.show_tab(2)
-    user.choose(window.data_panel.roles["<b>price</b>"], "target")
-    user.choose(window.data_panel.roles["rent"], "ignore")
+    user.choose(window.data_panel.columns.roles["<b>price</b>"], "target")
+    user.choose(window.data_panel.columns.roles["rent"], "ignore")
     user.settle()
     assert window.data_panel.rows.facts == {"Training": "160", "Validation": "40"}
     assert user.scene.nodes["table_1"].card.shape == "3"
@@ -129,9 +129,9 @@ def test_a_dropped_table_becomes_a_network_and_then_predictions(spirals):
     assert window.data_panel.read_as.facts["Separator"] == "comma"
 
     user.show_tab(2)
-    user.choose(window.data_panel.roles["area"], "target")
+    user.choose(window.data_panel.columns.roles["area"], "target")
     user.settle()
-    user.choose(window.data_panel.roles["rent"], "ignore")
+    user.choose(window.data_panel.columns.roles["rent"], "ignore")
     user.settle()
     assert "Use Cross-entropy" in user.scene.nodes["squared_error_1"].card.error
     window.commands["starter"].trigger()
@@ -154,7 +154,7 @@ def test_a_dropped_table_that_is_ambiguous_opens_for_its_settings(user):
     user.wait(lambda: "Set decimal" in user.message)
     user.settle()
     assert user.document.current == "table_1"
-    user.choose(user.window.node_panel.form.fields["decimal"].editor, "comma")
+    user.choose(user.window.data_panel.form.fields["decimal"].editor, "comma")
     user.window.commands["starter"].trigger()
     user.wait(lambda: "cross_entropy_1" in user.graph.nodes, seconds=20)
 
