@@ -19,7 +19,7 @@ import pandas as pd
 from gradwire.nodes.data import prepare
 from gradwire.nodes.library.sources import Table
 
-ROUNDS = 3
+ROUNDS = 7
 
 
 def write_table(path: Path, rows: int) -> None:

@@ -56,4 +56,6 @@ def normal(seed: int, stream: str, count: int) -> NDArray[np.float64]:
 
 
 def permutation(seed: int, stream: str, count: int, step: int = 0) -> NDArray[np.intp]:
-    return np.argsort(bits(np, key_for(seed, step), stream, count))
+    # Sorting each word with its place is several times quicker than argsort.
+    tagged = bits(np, key_for(seed, step), stream, count).astype(np.uint64) << 32 | np.arange(count, dtype=np.uint64)
+    return np.asarray(np.sort(tagged) & 0xFFFFFFFF, np.intp)

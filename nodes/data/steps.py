@@ -22,7 +22,7 @@ _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 """Thai, Japanese and Chinese set no spaces between words, so each character is a token."""
 _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
 _TOKEN = re.compile(rf"{_LETTER}+|'(?<=\w'){_LETTER}+|\S")
-_BLOCK_VALUES = 2**21
+_BLOCK_VALUES = 2**20
 
 
 @dataclass(frozen=True, eq=False)

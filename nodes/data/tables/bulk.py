@@ -27,8 +27,8 @@ from .dialects import SEPARATORS
 SMALLEST = 2**21
 BLANKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "?", "-", "#N/A", "None")
 
-_END_BYTES = 2**17
-_BLOCK_BYTES = 2**22
+_END_BYTES = 2**16
+_BLOCK_BYTES = 2**23
 _RETRIES = 4
 
 
@@ -65,15 +65,18 @@ class Middle:
         return head + tail, cls(name, file, len(head), size - len(tail), head.count(b"\n"))
 
     def _blocks(self) -> list[_Block]:
-        blocks, start, row = [], self.start, 0
-        while start < self.stop:
-            self.file.seek(start)
-            if not (content := self.file.read(min(self.stop - start, _BLOCK_BYTES))):
+        """Whole lines. The file is gone through in pieces that stay in the processor's cache."""
+        blocks: list[_Block] = []
+        piece, start, first, rows = bytearray(_BLOCK_BYTES // 32), self.start, 0, 0
+        place = self.file.seek(start)
+        while place < self.stop:
+            if not (size := min(self.file.readinto(piece), self.stop - place)):
                 raise EOFError
-            size = content.rfind(b"\n") + 1 or len(content)
-            rows = int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
-            blocks.append(_Block(start, size, row, rows))
-            start, row = start + size, row + rows
+            rows += int(np.count_nonzero(np.frombuffer(piece, np.uint8, size) == ord("\n")))
+            end, place = piece.rfind(b"\n", 0, size), place + size
+            if end >= 0 and (place - start >= _BLOCK_BYTES or place == self.stop):
+                blocks.append(_Block(start, place - size + end + 1 - start, first, rows))
+                start, first, rows = start + blocks[-1].size, first + rows, 0
         return blocks
 
     def read(
@@ -119,11 +122,13 @@ class Middle:
         numbers = {place: np.empty(total) for place in numeric}
 
         def parse(block: _Block) -> dict[int, Cells]:
+            content = pa.allocate_buffer(block.size)  # Arrow's pool hands out the same memory again.
             with lock:
                 self.file.seek(block.start)
-                content = self.file.read(block.size)
+                if self.file.readinto(memoryview(content)) < block.size:
+                    raise EOFError
             if codecs.lookup(guesses["encoding"]).name != "utf-8":
-                content = content.decode(guesses["encoding"]).encode()
+                content = content.to_pybytes().decode(guesses["encoding"]).encode()
             table = pyarrow.csv.read_csv(pa.BufferReader(content), *options)
             columns = [column.combine_chunks() for column in table.columns]
             texts = {place: pc.utf8_trim_whitespace(columns[place]) for place in range(width) if place not in numeric}

@@ -44,7 +44,7 @@ def guess_type(column: Cells, missing: tuple[str, ...]) -> ColumnType:
     cells = cells.filter(~among(cells, blanks))
     if not len(cells):
         return "category"
-    if matches(cells, r"^-?\d+\.\d+$").all():
+    if matches(cells, r"^-?(\d+\.\d+|[1-9]\d{0,14}|0)$").all():
         return "number"
     if np.mean([dates.looks_like_date(text) for text in cells[:100].to_pylist()]) >= _MOST:
         return "date"

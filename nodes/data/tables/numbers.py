@@ -31,6 +31,8 @@ def _bare(cells: Cells) -> Cells:
 
 def decimal_mark(cells: Cells) -> Mark | None:
     """The mark that these values show to be the decimal one, if they do."""
+    if matches(cells[:20], r"^-?\d+\.(\d\d?|\d{4,})$").any() and matches(cells, r"^-?\d*\.?\d*$").all():
+        return "point"
     bare = _bare(cells)
     point, comma = matches(bare, _pattern("point")), matches(bare, _pattern("comma"))
     for_point, for_comma = int((point & ~comma).sum()), int((comma & ~point).sum())

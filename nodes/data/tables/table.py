@@ -296,11 +296,10 @@ class Table:
 
     def _read_plain(self, name: str) -> NDArray[np.float64] | None:
         cells, sample = self.cells[name], sample_of(self.cells[name])
-        if self._options.decimal == "comma" or (
-            numbers.decimal_mark(sample) != "point" and self._usual_mark == "comma"
-        ):
+        mark = numbers.decimal_mark(sample)
+        if self._options.decimal == "comma" or (mark != "point" and self._usual_mark == "comma"):
             return None
-        if numbers.decimal_mark(sample) is None and numbers.first_ambiguous(sample):
+        if mark is None and numbers.first_ambiguous(sample):
             return None
         if (quick := numbers.parse_plain(cells)) is not None:
             return quick
