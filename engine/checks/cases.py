@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from typing import Any, get_args
 
 import numpy as np
@@ -31,8 +32,8 @@ def _simple(name: str, op: Op, *shapes: tuple[int, ...], batch: int = 3) -> Case
     return Case(name, lambda trial: op(*(trial.floats(*shape) for shape in shapes)), batch)
 
 
-def _layer(product: Op, x: tuple[int, ...], weights: tuple[int, ...], slope: float | None, trial: Trial) -> Value:
-    result = product(trial.floats(*x), trial.floats(*weights))
+def _layer(multiply: Op, x: tuple[int, ...], weights: tuple[int, ...], slope: float | None, trial: Trial) -> Value:
+    result = multiply(trial.floats(*x), trial.floats(*weights))
     result = ops.Add()(result, trial.floats(result.shape[-1]))
     return result if slope is None else ops.Rectify(slope)(result)
 
@@ -66,8 +67,13 @@ def _dropout(trial: Trial) -> Value:
 
 
 def _update(op: Op, slots: int, rates: list[float], size: int, trial: Trial) -> tuple[()]:
-    buffers = [trial.stored(size, positive=index == 3) for index in range(2 + slots)]
+    buffers = [trial.stored(size, positive=index >= (3 if op == ops.AdamUpdate() else 2)) for index in range(2 + slots)]
     op.outputs(*buffers, trial.given(rates))
+    return ()
+
+
+def _limit_norm(trial: Trial) -> tuple[()]:
+    ops.LimitNorm(2.0).outputs(ops.Reshape((4, 10))(trial.stored(40)))
     return ()
 
 
@@ -92,6 +98,12 @@ def _arithmetic() -> Iterator[Case]:
     yield _simple("concatenate rows", ops.Concatenate(1), (B, 2, 3), (B, 1, 3))
     yield _simple("spread", ops.Spread((2,), False, shape=(B, 3, 2, 4)), (B, 3, 4))
     yield Case("constants", lambda t: ops.Multiply()(t.floats(B, 3), t.graph.leaf(ops.Constants((0.1, -2.0, 3.0)))))
+    yield _simple("slice", ops.Slice(1, 1, 4), (B, 6, 2))
+    yield _simple("pad", ops.Pad(2, 2, 1, -0.5), (B, 3, 2))
+    yield _simple("permute", ops.Permute((0, 3, 1, 2)), (B, 2, 3, 4))
+    yield _simple("clamp", ops.Clamp(-0.5, 1), (B, 30))
+    yield Case("exceeds", lambda t: ops.Multiply()(t.floats(B, 9), ops.Exceeds()(t.fixed(B, 9), t.fixed(B, 1))))
+    yield Case("stop gradient", lambda t: ops.Multiply()(t.floats(B, 9), ops.StopGradient()(t.fixed(B, 9))))
     yield Case("fan-out", _fan_out)
 
 
@@ -104,7 +116,8 @@ def _activations() -> Iterator[Case]:
 
 
 def _curve(op: Op, trial: Trial) -> Value:
-    return op(trial.floats(B, 40, shape_values=lambda values: 3 * values))
+    positive = op == ops.Curve("log")
+    return op(trial.floats(B, 40, shape_values=lambda values: np.abs(values) + 0.1 if positive else 3 * values))
 
 
 def _products() -> Iterator[Case]:
@@ -117,6 +130,16 @@ def _products() -> Iterator[Case]:
         yield Case(f"convolution with bias, {name}", partial(_layer, convolve, (B, 5, 4, 2), (3, 3, 2, 3), slope))
     yield Case("dense, large and wide", partial(_layer, ops.Project(), (B, 150), (150, 301), 0.0), batch=33)
     yield Case("dense, large and tall", partial(_layer, ops.Project(), (B, 101, 60), (60, 51), 0.0), batch=11)
+    for left, right in product((False, True), repeat=2):
+        shapes = (B, 2, *(3, 4)[:: -1 if left else 1]), (1, *(4, 5)[:: -1 if right else 1])
+        yield _simple(f"matrix product, flips {left} and {right}", ops.MatMul(left, right), *shapes)
+    wide = Window.padded((3, 2), (2, 1))
+    yield _simple(
+        "transposed convolution", ops.ConvolveInputGradient(wide, shape=(B, 8, 3, 2)), (B, 4, 3, 5), (3, 2, 2, 5)
+    )
+    yield _simple("patches", ops.Patches(wide), (B, 7, 6, 3))
+    yield _simple("involution 3×2, stride 2×1", ops.Involve(wide), (B, 7, 6, 6), (B, 4, 6, 12))
+    yield _simple("involution, large", ops.Involve(Window.padded((5, 5))), (B, 12, 13, 34), (B, 12, 13, 50))
     dilated = {
         "3×3 dilated 2×3": Window.padded((3, 3), dilation=(2, 3)),
         "wider than the image": Window.padded((9, 9)),
@@ -142,9 +165,20 @@ def _masked(mean: bool, trial: Trial) -> Value:
     return ops.Multiply()(trial.floats(B, 6, 2), ops.StepMask(6, mean)(ops.WindowCount(3, 2)(_lengths(trial, 12))))
 
 
+def _scan(cell: ops.Cell, ragged: bool, trial: Trial) -> Value:
+    width = 3 * ops.GATES[cell]
+    matrix = trial.floats(3, width, shape_values=lambda values: values / 2)
+    given = trial.floats(B, 6, width), matrix, trial.floats(B, 6 if cell == "lstm" else 3)
+    bias = trial.floats(3) if cell == "gru" else trial.fixed(3)
+    return ops.Recur(cell, backwards=ragged)(*given, bias, *[_lengths(trial, 6)] * ragged)
+
+
 def _sequences() -> Iterator[Case]:
     yield Case("lookup", lambda trial: ops.Lookup()(trial.floats(30, 4), trial.labels(9, 5)))
     yield Case("lookup, large", lambda trial: ops.Lookup()(trial.floats(900, 65), trial.labels(900, 300)))
+    for cell in ops.GATES:
+        yield Case(f"{cell} cell", partial(_scan, cell, False))
+        yield Case(f"{cell} cell, backwards over lengths", partial(_scan, cell, True))
     yield Case("step mask", partial(_masked, False))
     yield Case("step mask for a mean", partial(_masked, True))
     yield _simple("max over steps", ops.MaxOverSteps(), (B, 7, 5))
@@ -183,6 +217,12 @@ def _training() -> Iterator[Case]:
     yield Case("batch norm, large", partial(_batch_norm, (B, 25, 25, 19)), batch=5)
     yield Case("softmax loss", partial(_softmax_loss, (), 1.0), batch=6)
     yield Case("softmax loss by step, extreme scores", partial(_softmax_loss, (4,), 128.0))
+    yield _simple("standardize", ops.Standardize((1, 3), 1e-3), (B, 4, 2, 3))
+    yield _simple("root mean square", ops.Standardize((1,), 1e-3, centred=False), (B, 7))
+    yield Case("nesterov", partial(_update, ops.NesterovUpdate(), 1, [0.1, 0.9, 0.01], 37))
+    yield Case("rmsprop", partial(_update, ops.RootUpdate(), 1, [0.1, 0.75, 0.25, 1e-3, 0.02], 37))
+    yield Case("adadelta", partial(_update, ops.AdadeltaUpdate(), 2, [0.1, 0.75, 0.25, 1e-3, 0.02], 37))
+    yield Case("limit norm", _limit_norm)
     yield Case("dropout", _dropout)
     for name, size in (("", 37), (", large", 50_001)):
         yield Case(f"momentum{name}", partial(_update, ops.MomentumUpdate(), 1, [0.1, 0.9, 0.01], size))

@@ -65,6 +65,9 @@ class Trial:
         self.sources.append(f"x{len(self.feeds)}")
         return self.given(shape_values(self._draw(shape)), shape)
 
+    def fixed(self, *shape: int) -> Value:
+        return self.given(self._draw(shape), shape)
+
     def labels(self, classes: int, *shape: int) -> Value:
         return self.given((np.abs(self._draw((BATCH, *shape))) * 1000).astype(np.int32) % classes, (BATCH, *shape))
 

@@ -4,7 +4,7 @@ from .events import Diverged, Event, Stepped, Validated
 from .inference import Dataset, Inference
 from .loop import Task, TrainingLoop
 from .metrics import Metrics
-from .recipe import OptimizerName, Recipe, ScheduleName
+from .recipe import OptimizerName, Recipe, ScheduleName, Stage
 from .scoring import Head, Outcome, evaluate, score, uneven
 from .step import TrainingStep, step_memory
 from .store import Position, Snapshot, StateStore
@@ -22,6 +22,7 @@ __all__ = [
     "Recipe",
     "ScheduleName",
     "Snapshot",
+    "Stage",
     "StateStore",
     "Stepped",
     "Task",

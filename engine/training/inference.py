@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..backends import Workspace
 from ..compiler import INFERENCE, Pass, Program, run_passes
-from ..graph import TensorGraph
+from ..graph import TensorGraph, draws, ops
 from .store import StateStore
 
 
@@ -56,7 +56,9 @@ class Inference:
             for start in range(0, len(rows), self._batch):
                 chosen = rows[start : start + self._batch]
                 program = self._programs[len(chosen)]
-                program.run(data.take(chosen))
+                # Nodes that draw in prediction too get the same numbers every time.
+                key = {ops.STEP_KEY: draws.key_for(0, -1 - int(chosen[0]))} if ops.STEP_KEY in program.inputs else {}
+                program.run(data.take(chosen) | key)
                 for name, values in program.results().items():
                     parts[name].append(values if values.ndim else float(values) * len(chosen) / len(rows))
         return {

@@ -42,10 +42,12 @@ class Task:
     def headline(self) -> str:
         return next((head.headline for head in self.heads if head.name == self.main_head), "loss")
 
-    def merit(self, metrics: Metrics) -> tuple[float, float]:
-        """Higher is better. With several losses, one head's score does not speak for all."""
-        by_score = len(self.heads) == 1 and self.heads[0].shares
-        return (metrics.get(self.headline) or 0.0) if by_score else 0.0, -metrics["loss"]
+    def merit(self, metrics: Metrics, losses: Sequence[str] = ()) -> tuple[float, float]:
+        """By some losses, or all. Higher is better. With several, one head's score does not speak for all."""
+        heads = [head for head in self.heads if head.name in losses or not losses]
+        own = [metrics.get("heads", {}).get(head.name, metrics) for head in heads]
+        score = own[0].get(heads[0].headline) if len(heads) == 1 and heads[0].shares else None
+        return score or 0.0, -(sum(scores["loss"] for scores in own) if losses else metrics["loss"])
 
 
 class TrainingLoop:
@@ -66,7 +68,7 @@ class TrainingLoop:
         self.diverged: Diverged | None = None
         self.best: Snapshot | None = None
         """The weights with the highest merit on validation."""
-        self._best_merit = (-math.inf, -math.inf)
+        self._best_merit: tuple[float, ...] = ()
         self._sink = sink
         self._order: tuple[int, NDArray[np.intp]] | None = None
 
@@ -89,7 +91,18 @@ class TrainingLoop:
 
     @property
     def finished(self) -> bool:
-        return self.diverged is not None or self.step >= self.total_steps
+        return self.diverged is not None or self.step >= self.total_steps or self.gave_up
+
+    @property
+    def stage(self) -> int:
+        """Of stages in sequence, the one that took the last step."""
+        return self._step.recipe.stage_at(max(self.step - 1, 0) / self.total_steps)[0]
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether early stopping has ended the run."""
+        recipe = self._step.recipe
+        return 0 < recipe.patience <= self.store.position.waited and self.stage == len(recipe.stages) - 1
 
     def set_learning_rate(self, rate: float) -> None:
         self._step.recipe = replace(self._step.recipe, learning_rate=rate)
@@ -136,10 +149,20 @@ class TrainingLoop:
         if metrics is None or not math.isfinite(metrics["loss"]):
             self._diverge(self.step)
             return
-        self._last_good = snapshot
-        improved = self.task.merit(metrics) > self._best_merit
+        recipe, position = self._step.recipe, self.store.position
+        # A later stage beats an earlier one. Stages in turn pull against each other, so no loss says which is best.
+        merit = (
+            (self.step,)
+            if recipe.in_turn
+            else (self.stage, *self.task.merit(metrics, recipe.stages[self.stage].losses))
+        )
+        improved = merit > self._best_merit
+        position.drops *= recipe.in_turn or merit[:1] == self._best_merit[:1]
+        position.waited = 0 if improved else position.waited + 1
+        position.drops += recipe.schedule == "plateau" and not improved and position.waited % recipe.drop_every == 0
+        self._last_good = snapshot = replace(snapshot, position=position.copy())
         if improved:
-            self.best, self._best_merit = snapshot, self.task.merit(metrics)
+            self.best, self._best_merit = snapshot, merit
         self._sink(Validated(self.step, metrics, improved))
 
     def _diverge(self, step: int) -> None:

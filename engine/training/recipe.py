@@ -1,15 +1,41 @@
-"""How to train: the optimiser, its rates and their schedule."""
+"""How to train: the optimiser, its rates and their schedule, and the stages."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal
 
 from ..graph import Op, ops
 
-OptimizerName = Literal["adam", "adamw", "sgd"]
-ScheduleName = Literal["constant", "cosine"]
+OptimizerName = Literal["adam", "adamw", "sgd", "nesterov", "adagrad", "adadelta", "rmsprop"]
+ScheduleName = Literal["constant", "cosine", "step", "plateau"]
+
+UPDATES: dict[str, tuple[Op, tuple[str, ...]]] = {
+    "adam": (ops.AdamUpdate(), ("mean", "square")),
+    "adamw": (ops.AdamUpdate(), ("mean", "square")),
+    "sgd": (ops.MomentumUpdate(), ("velocity",)),
+    "nesterov": (ops.NesterovUpdate(), ("velocity",)),
+    "adagrad": (ops.RootUpdate(), ("square",)),
+    "rmsprop": (ops.RootUpdate(), ("square",)),
+    "adadelta": (ops.AdadeltaUpdate(), ("square", "change")),
+}
+"""Each optimiser's op, and what it remembers for each weight."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Which losses train which nodes. None named means all."""
+
+    name: str = ""
+    losses: tuple[str, ...] = ()
+    nodes: tuple[str, ...] = ()
+    share: float = 1.0
+    """Of the run, beside the other stages' shares, if they come in sequence."""
+
+    def trains(self, parameter: str) -> bool:
+        return not self.nodes or parameter.startswith(tuple(f"{node}/" for node in self.nodes))
 
 
 @dataclass(frozen=True)
@@ -26,25 +52,45 @@ class Recipe:
     epochs: int = 10
     validate_every: int = 0
     seed: int = 0
+    rho: float = 0.9
+    """How long RMSProp and Adadelta remember."""
+    warm_up: int = 0
+    drop_every: int = 10
+    drop_factor: float = 0.1
+    clip_norm: float = 0.0
+    clip_value: float = 0.0
+    l1: float = 0.0
+    max_norm: float = 0.0
+    patience: int = 0
+    stages: tuple[Stage, ...] = (Stage(),)
+    in_turn: bool = False
 
-    @property
-    def update(self) -> Op:
-        return ops.MomentumUpdate() if self.optimizer == "sgd" else ops.AdamUpdate()
+    def stage_at(self, progress: float) -> tuple[int, float]:
+        """Of stages in sequence, the one at this share of the run, and how far into it that is."""
+        total = sum(stage.share for stage in self.stages)
+        ends = list(accumulate(stage.share / total for stage in self.stages))
+        index = sum(progress >= end - 1e-12 for end in ends[:-1])
+        start = ends[index - 1] if index else 0.0
+        return index, (progress - start) / (ends[index] - start)
 
-    @property
-    def slots(self) -> tuple[str, ...]:
-        """What the optimiser remembers for each weight."""
-        return ("velocity",) if self.optimizer == "sgd" else ("mean", "square")
-
-    def rates(self, count: int, progress: float, decays: bool) -> tuple[float, ...]:
-        """The input of `update` for a group's `count`th step (from 1), `progress` of the way through the run."""
-        rate = self.learning_rate
+    def rate(self, count: int, progress: float, drops: int = 0) -> float:
+        """For a `count`th step (from 1), `progress` of the way through its stage, after `drops` plateaus."""
+        rate = self.learning_rate * min(1.0, count / self.warm_up) if self.warm_up else self.learning_rate
         if self.schedule == "cosine":
-            rate *= (1 + math.cos(math.pi * progress)) / 2
+            return rate * ((1 + math.cos(math.pi * progress)) / 2)
+        if self.schedule == "step":
+            drops = int(progress * self.epochs + 1e-9) // self.drop_every
+        return rate * self.drop_factor**drops
+
+    def rates(self, optimizer: str, rate: float, count: int, decays: bool) -> tuple[float, ...]:
+        """The input of an optimiser's op."""
         decay = self.weight_decay if decays else 0.0
-        if self.optimizer == "sgd":
+        if optimizer in ("sgd", "nesterov"):
             return rate, self.momentum, decay
+        if optimizer in ("adagrad", "rmsprop", "adadelta"):
+            kept, added = (1.0, 1.0) if optimizer == "adagrad" else (self.rho, 1 - self.rho)
+            return rate, kept, added, self.epsilon, decay
         correction = math.sqrt(1 - self.beta2**count)
         size = rate * correction / (1 - self.momentum**count)
-        decay, shrink = (0.0, rate * decay) if self.optimizer == "adamw" else (decay, 0.0)
+        decay, shrink = (0.0, rate * decay) if optimizer == "adamw" else (decay, 0.0)
         return size, 1 - self.momentum, 1 - self.beta2, self.epsilon * correction, decay, shrink

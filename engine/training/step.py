@@ -1,48 +1,117 @@
-"""One training step: forward, backward and the optimiser, as one Program."""
+"""One training step: for each of its stages forward, backward and the optimiser, as one Program."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..backends import Array, Workspace
-from ..compiler import TRAINING, Program, gradient_name, plan_memory, run_passes
-from ..graph import TensorGraph, TensorType, draws, ops
-from .recipe import Recipe
+from ..compiler import TRAINING, Program, gradient_name, plan_memory, prune, run_passes
+from ..graph import TensorGraph, TensorType, Value, draws, ops
+from .recipe import UPDATES, Recipe, Stage
 from .store import Group, StateStore, states_of
 
+StageGraph = tuple[TensorGraph, list[Group]]
 
-def _step_graph(forward: TensorGraph, recipe: Recipe) -> tuple[TensorGraph, list[Group]]:
-    graph = run_passes(forward.selecting({"loss": forward.outputs["loss"]}), TRAINING)
-    states = states_of(graph)
-    names = {state.name for state in states}
-    trained = [state for state in states if isinstance(state, ops.Parameter) and gradient_name(state.name) in names]
-    groups = [
-        Group(name, decays, members)
-        for name, decays in (("@weights", True), ("@biases", False))
-        if (members := tuple(parameter for parameter in trained if parameter.decays == decays))
-    ]
-    for group in groups:
-        buffers = [graph.leaf(group.buffer(slot)) for slot in ("", "gradient", *recipe.slots)]
-        rates = ops.Input(group.name, TensorType((len(recipe.rates(1, 0, group.decays)),)))
-        recipe.update.outputs(*buffers, graph.leaf(rates))
-    return graph, groups
+
+def _with_gradients(forward: TensorGraph, stage: Stage) -> TensorGraph:
+    """The part that a stage's losses need, in which only its own parameters learn and its own nodes keep state."""
+    wanted = forward.selecting(
+        {name: forward.outputs[name] for name in [f"{loss}:loss" for loss in stage.losses] or ["loss"]}
+    )
+    calls = forward.calls
+    if stage.losses:
+        used = {
+            call.origin for call in prune(wanted.rebuilt([call for call in calls if not call.op.writes_state])).calls
+        }
+        calls = [call for call in calls if not call.op.writes_state or call.origin in used]
+    graph = wanted.rebuilt(
+        [
+            replace(call, op=ops.State(call.op.name, call.op.shape))
+            if isinstance(call.op, ops.Parameter) and not (call.op.rate and stage.trains(call.op.name))
+            else call
+            for call in calls
+        ]
+    )
+    graph.outputs = {"loss": reduce(ops.Add(), graph.outputs.values())}
+    return run_passes(graph, TRAINING)
+
+
+def _groups(graphs: Sequence[TensorGraph], recipe: Recipe) -> list[list[Group]]:
+    """By stage. Parameters share a group if they are treated alike, and learn in the same stages."""
+    stages: dict[ops.Parameter, list[int]] = defaultdict(list)
+    for index, graph in enumerate(graphs):
+        states = {state.name: state for state in states_of(graph)}
+        for name, state in states.items():
+            if isinstance(state, ops.Parameter) and gradient_name(name) in states:
+                stages[state].append(index)
+    members = defaultdict(list)
+    for parameter, indices in stages.items():
+        members[parameter.decays, parameter.optimizer, parameter.rate, tuple(indices)].append(parameter)
+    found: list[list[Group]] = [[] for _ in graphs]
+    for (decays, optimizer, rate, learning), parameters in members.items():
+        own = optimizer, f"×{rate!r}" * (rate != 1), f"in {learning}" * (len(graphs) > 1)
+        name, optimizer = (
+            " ".join(filter(None, ("@weights" if decays else "@biases", *own))),
+            optimizer or recipe.optimizer,
+        )
+        for index in learning:
+            found[index].append(Group(name, decays, tuple(parameters), optimizer, UPDATES[optimizer][1], rate))
+    return found
+
+
+def _limited(gradients: list[Value], recipe: Recipe) -> list[Value]:
+    if recipe.clip_value:
+        gradients = [ops.Clamp(-recipe.clip_value, recipe.clip_value)(gradient) for gradient in gradients]
+    if recipe.clip_norm:
+        norm = ops.Power(0.5)(reduce(ops.Add(), (ops.Reduce((0,))(ops.Power(2)(gradient)) for gradient in gradients)))
+        factor = ops.Power(-1)(ops.Clamp(1, math.inf)(ops.Affine(1 / recipe.clip_norm)(norm)))
+        gradients = [ops.Multiply()(gradient, factor) for gradient in gradients]
+    return gradients
+
+
+def _add_updates(graph: TensorGraph, groups: list[Group], recipe: Recipe) -> None:
+    gradients = _limited([graph.leaf(group.buffer("gradient")) for group in groups], recipe) if groups else []
+    for group, gradient in zip(groups, gradients, strict=True):
+        weights, *slots = (graph.leaf(group.buffer(slot)) for slot in ("", *group.slots))
+        if recipe.l1 and group.decays:
+            gradient = ops.Add()(gradient, ops.Affine(recipe.l1)(ops.Curve("sign")(weights)))
+        rates = ops.Input(group.name, TensorType((len(recipe.rates(group.optimizer, 1, 1, group.decays)),)))
+        UPDATES[group.optimizer][0].outputs(weights, gradient, *slots, graph.leaf(rates))
+        for member in group.members if recipe.max_norm and group.decays else ():
+            ops.LimitNorm(recipe.max_norm).outputs(graph.leaf(member))
+
+
+def _stage_graphs(forward: TensorGraph, recipe: Recipe) -> list[StageGraph]:
+    graphs = [_with_gradients(forward, stage) for stage in recipe.stages]
+    stages = list(zip(graphs, _groups(graphs, recipe), strict=True))
+    for graph, groups in stages:
+        _add_updates(graph, groups, recipe)
+    return stages
+
+
+def _all_groups(stages: list[StageGraph]) -> list[Group]:
+    return list({group.name: group for _, groups in stages for group in groups}.values())
 
 
 def step_memory(forward: TensorGraph, recipe: Recipe, float_bytes: int = 4) -> int:
     """Bytes for weights, gradients, optimiser state and activations, found without allocating them."""
-    graph, groups = _step_graph(forward, recipe)
+    stages = _stage_graphs(forward, recipe)
     stored = sum(math.prod(state.shape) for state in states_of(forward))
-    stored += sum(sum(group.sizes) for group in groups) * (1 + len(recipe.slots))
-    return stored * float_bytes + plan_memory(graph, recipe.batch_size, float_bytes).arena_bytes
+    stored += sum(sum(group.sizes) * (1 + len(group.slots)) for group in _all_groups(stages))
+    arenas = (plan_memory(graph, recipe.batch_size, float_bytes).arena_bytes for graph, _ in stages)
+    return stored * float_bytes + max(arenas)
 
 
 class TrainingStep:
-    """Arranges `store` for the graph `forward`, whose output "loss" is to fall."""
+    """Arranges `store` for the graph `forward`, whose output "loss", or a stage's `NAME:loss`, is to fall."""
 
     def __init__(
         self, forward: TensorGraph, recipe: Recipe, store: StateStore, workspace: Workspace | None = None
@@ -51,26 +120,36 @@ class TrainingStep:
         """Its rates may be replaced between steps."""
         self._store = store
         self._workspace = workspace or Workspace(store.backend)
-        self._graph, self._groups = _step_graph(forward, recipe)
-        self._programs: dict[int, Program] = {}
-        store.arrange(states_of(forward), self._groups, recipe.slots)
+        self._stages = _stage_graphs(forward, recipe)
+        self._programs: dict[int, list[Program]] = {}
+        store.arrange(states_of(forward), _all_groups(self._stages))
 
-    def program(self, batch: int) -> Program:
+    def program(self, batch: int, stage: int = 0) -> Program:
         if batch not in self._programs:
-            self._programs[batch] = Program(
-                self._graph, batch, self._store.backend, self._store.arrays, self._workspace
-            )
-        return self._programs[batch]
+            self._programs[batch] = [
+                Program(graph, batch, self._store.backend, self._store.arrays, self._workspace)
+                for graph, _ in self._stages
+            ]
+        return self._programs[batch][stage]
 
     def run(self, batch: int, samples: Mapping[str, NDArray[Any]], progress: float = 0.0) -> Array:
         """Take a step inside `backend.running()`. The loss stays on the device until another Program runs."""
-        program, position = self.program(batch), self._store.position
-        feeds = dict(samples)
+        if len(self._stages) == 1:
+            loss = self._run_stage(0, progress, batch, samples)
+        elif self.recipe.in_turn:
+            loss = sum(self._run_stage(stage, progress, batch, samples) for stage in range(len(self._stages)))
+        else:
+            loss = self._run_stage(*self.recipe.stage_at(progress), batch, samples)
+        self._store.position.step += 1
+        return loss
+
+    def _run_stage(self, stage: int, progress: float, batch: int, samples: Mapping[str, NDArray[Any]]) -> Array:
+        program, position, feeds = self.program(batch, stage), self._store.position, dict(samples)
         if ops.STEP_KEY in program.inputs:
-            feeds[ops.STEP_KEY] = draws.key_for(self._store.seed, position.step)
-        for group in self._groups:
+            feeds[ops.STEP_KEY] = draws.key_for(self._store.seed, position.step * len(self._stages) + stage)
+        for group in self._stages[stage][1]:
             count = position.counts[group.name] = position.counts.get(group.name, 0) + 1
-            feeds[group.name] = np.array(self.recipe.rates(count, progress, group.decays))
+            rate = group.rate * self.recipe.rate(count, progress, position.drops)
+            feeds[group.name] = np.array(self.recipe.rates(group.optimizer, rate, count, group.decays))
         program.run(feeds)
-        position.step += 1
         return program.outputs["loss"]

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from ..backends import Array, Backend
 from ..errors import GradwireError
-from ..graph import TensorGraph, draws, ops, shape_text
+from ..graph import TensorGraph, ops, shape_text
+from .starts import starting_values
 
 
 @dataclass
@@ -23,6 +24,10 @@ class Position:
     """Samples of this epoch that have been trained on."""
     counts: dict[str, int] = field(default_factory=dict)
     """Optimiser steps taken, by group."""
+    waited: int = 0
+    """Validations since the last that was the best."""
+    drops: int = 0
+    """How often a plateau has lowered the learning rate."""
 
     def copy(self) -> Position:
         return replace(self, counts=dict(self.counts))
@@ -47,6 +52,9 @@ class Group:
     name: str
     decays: bool
     members: tuple[ops.Parameter, ...]
+    optimizer: str
+    slots: tuple[str, ...]
+    rate: float
 
     @property
     def sizes(self) -> list[int]:
@@ -74,11 +82,11 @@ class StateStore:
         self._weights: list[str] = []
         self._slots: list[str] = []
 
-    def arrange(self, states: Iterable[ops.State], groups: Sequence[Group] = (), slots: Sequence[str] = ()) -> None:
+    def arrange(self, states: Iterable[ops.State], groups: Sequence[Group] = ()) -> None:
         """Make room for these states. Whatever keeps its name and shape keeps its values too."""
         before, self.arrays = self.arrays, {}
         for group in groups:
-            for slot in ("", "gradient", *slots):
+            for slot in ("", "gradient", *group.slots):
                 buffer = group.buffer(slot)
                 flat = self.arrays[buffer.name] = self.backend.zeros(buffer.shape)
                 start = 0
@@ -86,23 +94,18 @@ class StateStore:
                     view = flat[start : start + math.prod(member.shape)]
                     self.arrays[_slot_name(member.name, slot)] = view.reshape(member.shape)
                     start += room
-        self._slots = [_slot_name(member.name, slot) for group in groups for member in group.members for slot in slots]
+        self._slots = [
+            _slot_name(member.name, slot) for group in groups for member in group.members for slot in group.slots
+        ]
         self._weights = []
         for state in states:
             self._weights.append(state.name)
             if state.name not in self.arrays:
                 self.arrays[state.name] = self.backend.zeros(state.shape)
-            self.backend.upload(self.arrays[state.name], self._initial(state))
+            self.backend.upload(self.arrays[state.name], starting_values(state, self.seed))
         for name in self._weights + self._slots:
             if name in before and before[name].shape == self.arrays[name].shape:
                 self.arrays[name][...] = before[name]
-
-    def _initial(self, state: ops.State) -> NDArray[Any]:
-        rule = state.initializer
-        if not rule.spread:
-            return np.full(state.shape, rule.centre)
-        uniform = draws.uniform(self.seed, state.name, math.prod(state.shape)).reshape(state.shape)
-        return rule.centre + rule.spread * (2 * uniform - 1)
 
     def snapshot(self, *, optimizer: bool = True) -> Snapshot:
         weights, slots = (

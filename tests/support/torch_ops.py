@@ -101,8 +101,70 @@ def spread(op, x):
     return x.expand(op.shape)
 
 
+def patches(op, x):
+    window = op.window
+    columns = functional.unfold(channels_first(x, window), window.size, window.dilation, 0, window.stride)
+    return columns.reshape(len(x), x.shape[3], -1, *window.positions(x.shape)).permute(0, 3, 4, 2, 1)
+
+
+def involve(op, x, kernels):
+    places = patches(op, x)
+    kernels = kernels.unflatten(3, (-1, places.shape[3]))
+    return torch.einsum("bhwpgc,bhwgp->bhwgc", places.unflatten(4, (kernels.shape[3], -1)), kernels).flatten(3)
+
+
+def transposed_convolve(op, x, filters):
+    whole = functional.conv_transpose2d(x.permute(0, 3, 1, 2), filters.permute(3, 2, 0, 1), None, op.window.stride)
+    (top, left), (height, width) = op.window.before, op.shape[1:3]
+    return functional.pad(whole, (0, width, 0, height))[:, :, top : top + height, left : left + width].permute(
+        0, 2, 3, 1
+    )
+
+
+def cell(name, x, matrix, state, bias):
+    """PyTorch's own cells, with an input matrix that does nothing."""
+    units, same = len(matrix), torch.eye(x.shape[1]).double()
+    if name == "lstm":
+        return torch.cat(torch.lstm_cell(x, state.chunk(2, 1), same, matrix.T), 1)
+    if name == "gru":
+        return torch.gru_cell(x, state, same, matrix.T, 0 * same[0], functional.pad(bias, (2 * units, 0)))
+    if name == "mgu":
+        gate = (x[:, :units] + state @ matrix[:, :units]).sigmoid()
+        return (1 - gate) * state + gate * (x[:, units:] + (gate * state) @ matrix[:, units:]).tanh()
+    return getattr(torch, f"rnn_{name}_cell")(x, state, same, matrix.T)
+
+
+def recur(op, x, matrix, start, bias, lengths=None):
+    samples = []
+    for row in range(len(x)):
+        state, states = start[row : row + 1], {}
+        for step in range(x.shape[1])[:: -1 if op.backwards else 1]:
+            if lengths is None or step < lengths[row]:
+                state = cell(op.cell, x[row : row + 1, step], matrix, state, bias)
+            states[step] = state
+        samples.append(torch.cat([states[step] for step in sorted(states)]))
+    return torch.stack(samples), None
+
+
+def standardize(op, x):
+    last = list(range(-len(op.axes), 0))
+    moved = x.movedim(op.axes, last)
+    normalize = functional.layer_norm if op.centred else functional.rms_norm
+    return normalize(moved, moved.shape[last[0] :], eps=op.epsilon).movedim(last, op.axes), None
+
+
+def root_update(op, weights, gradient, square, *others):
+    rate, kept, _, epsilon, decay = others[-1].tolist()
+    kind = torch.optim.Adadelta if len(others) == 2 else torch.optim.RMSprop
+    optimizer, weights.grad = kind([weights], rate, kept, epsilon, decay), gradient.clone()
+    optimizer.state[weights].update(step=torch.tensor(1.0), square_avg=square, acc_delta=others[0])
+    optimizer.step()
+    return ()
+
+
 def momentum_update(op, weights, gradient, velocity, rates):
     optimizer = torch.optim.SGD([weights], lr=rates[0].item(), momentum=rates[1].item(), weight_decay=rates[2].item())
+    optimizer.param_groups[0]["nesterov"] = isinstance(op, ops.NesterovUpdate)
     weights.grad, optimizer.state[weights]["momentum_buffer"] = gradient.clone(), velocity
     optimizer.step()
     return ()
@@ -130,7 +192,7 @@ COUNTERPARTS = {
     ops.Reshape: lambda op, x: x.reshape(op.shape),
     ops.Concatenate: lambda op, *parts: torch.cat(parts, op.axis),
     ops.Rectify: lambda op, x: functional.leaky_relu(x, op.slope),
-    ops.Curve: lambda op, x: getattr(functional, op.function)(x),
+    ops.Curve: lambda op, x: (getattr(functional, op.function, None) or getattr(torch, op.function))(x),
     ops.Softmax: lambda op, x: x.softmax(-1),
     ops.Project: lambda op, x, matrix: functional.linear(x, matrix if op.transposed else matrix.T),
     ops.Convolve: convolve,
@@ -150,6 +212,24 @@ COUNTERPARTS = {
     ops.Resample: resample,
     ops.Uniform: lambda op, key: uniform(op, key)[0],
     ops.Normal: normal,
+    ops.Exceeds: lambda op, a, b: (a > b).double(),
+    ops.Clamp: lambda op, x: x.clamp(op.low, op.high),
+    ops.StopGradient: lambda op, x: x.detach(),
+    ops.Slice: lambda op, x: x.narrow(op.axis, op.start, op.stop - op.start),
+    ops.Pad: lambda op, x: functional.pad(x.movedim(op.axis, -1), (op.before, op.after), value=op.value).movedim(
+        -1, op.axis
+    ),
+    ops.Permute: lambda op, x: x.permute(op.order),
+    ops.MatMul: lambda op, a, b: (a.mT if op.flip_left else a) @ (b.mT if op.flip_right else b),
+    ops.Patches: patches,
+    ops.Involve: involve,
+    ops.ConvolveInputGradient: transposed_convolve,
+    ops.Recur: recur,
+    ops.Standardize: standardize,
+    ops.NesterovUpdate: momentum_update,
+    ops.RootUpdate: root_update,
+    ops.AdadeltaUpdate: root_update,
+    ops.LimitNorm: lambda op, x: assign(op, x, x / (x.norm(dim=0) / op.most).clamp(min=1)),
     ops.Assign: assign,
     ops.DropoutMask: dropout_mask,
     ops.MomentumUpdate: momentum_update,

@@ -10,7 +10,7 @@ import numba
 
 from ...graph import Op
 from ..backend import Array, Backend, Step, Workspace
-from . import convolution, dense, normalization, pointwise, pooling, sequences, updates, warps
+from . import convolution, dense, involution, normalization, pointwise, pooling, sequences, updates, warps
 from .jit import cache_folder
 from .site import BINDERS, Site
 
@@ -18,6 +18,7 @@ __all__ = [
     "CpuBackend",
     "convolution",
     "dense",
+    "involution",
     "normalization",
     "pointwise",
     "pooling",

@@ -36,7 +36,7 @@ def _normal_share(xp: Any, x: Any) -> Any:
     return xp.where(x > 0, 1 - tail, tail)
 
 
-def _sigmoid(xp: Any, x: Any) -> Any:
+def sigmoid(xp: Any, x: Any) -> Any:
     return 1 / (1 + xp.exp(-x))
 
 
@@ -64,13 +64,13 @@ def curve(op: ops.Curve, xp: Any, x: Any) -> Any:
         case "mish":
             return x * xp.tanh(_softplus(xp, x))
         case "sigmoid":
-            return _sigmoid(xp, x)
+            return sigmoid(xp, x)
         case "silu":
-            return x * _sigmoid(xp, x)
+            return x * sigmoid(xp, x)
         case "softplus":
             return _softplus(xp, x)
-        case "tanh":
-            return xp.tanh(x)
+        case _:
+            return getattr(xp, op.function)(x)
 
 
 @kernel(ops.CurveGradient)
@@ -82,16 +82,28 @@ def curve_gradient(op: ops.CurveGradient, xp: Any, upstream: Any, kept: Any) -> 
             slope = _normal_share(xp, kept) + kept * xp.exp(kept * kept * -0.5) / math.sqrt(2 * math.pi)
         case "mish":
             gate = xp.tanh(_softplus(xp, kept))
-            slope = gate + kept * (1 - gate * gate) * _sigmoid(xp, kept)
+            slope = gate + kept * (1 - gate * gate) * sigmoid(xp, kept)
         case "sigmoid":
             slope = kept * (1 - kept)
         case "silu":
-            gate = _sigmoid(xp, kept)
+            gate = sigmoid(xp, kept)
             slope = gate * (1 + kept * (1 - gate))
         case "softplus":
-            slope = _sigmoid(xp, kept)
+            slope = sigmoid(xp, kept)
         case "tanh":
             slope = 1 - kept * kept
+        case "abs":
+            slope = xp.sign(kept)
+        case "cos":
+            slope = -xp.sin(kept)
+        case "exp":
+            slope = kept
+        case "log":
+            slope = 1 / kept
+        case "sign":
+            slope = xp.zeros_like(kept)
+        case "sin":
+            slope = xp.cos(kept)
     return upstream * slope
 
 

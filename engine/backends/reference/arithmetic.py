@@ -46,6 +46,21 @@ def multiply(op: ops.Multiply, xp: Any, left: Any, right: Any) -> Any:
     return left * right
 
 
+@kernel(ops.Exceeds)
+def exceeds(op: ops.Exceeds, xp: Any, left: Any, right: Any) -> Any:
+    return (left > right).astype(left.dtype)
+
+
+@kernel(ops.Clamp)
+def clamp(op: ops.Clamp, xp: Any, x: Any) -> Any:
+    return xp.minimum(xp.maximum(x, op.low), op.high)
+
+
+@kernel(ops.StopGradient)
+def stop_gradient(op: ops.StopGradient, xp: Any, x: Any) -> Any:
+    return x
+
+
 @kernel(ops.Affine)
 def affine(op: ops.Affine, xp: Any, x: Any) -> Any:
     return x * op.scale + op.shift
@@ -75,6 +90,27 @@ def concatenate(op: ops.Concatenate, xp: Any, *parts: Any) -> Any:
 @kernel(ops.Slice)
 def slice_(op: ops.Slice, xp: Any, x: Any) -> Any:
     return x[(slice(None),) * op.axis + (slice(op.start, op.stop),)]
+
+
+@kernel(ops.Pad)
+def pad(op: ops.Pad, xp: Any, x: Any) -> Any:
+    before, after = (
+        xp.full((*x.shape[: op.axis], size, *x.shape[op.axis + 1 :]), op.value, x.dtype)
+        for size in (op.before, op.after)
+    )
+    return xp.concatenate([before, x, after], axis=op.axis)
+
+
+@kernel(ops.Permute)
+def permute(op: ops.Permute, xp: Any, x: Any) -> Any:
+    return x.transpose(op.order)
+
+
+@kernel(ops.MatMul)
+def matmul(op: ops.MatMul, xp: Any, left: Any, right: Any) -> Any:
+    return xp.matmul(
+        left.swapaxes(-1, -2) if op.flip_left else left, right.swapaxes(-1, -2) if op.flip_right else right
+    )
 
 
 @kernel(ops.Project)

@@ -1,4 +1,4 @@
-"""Batch normalisation, the softmax loss and random draws."""
+"""Normalisation, the softmax loss and random draws."""
 
 from __future__ import annotations
 
@@ -40,6 +40,20 @@ def batch_norm_gradient(
     normal = (x - mean) * inverse
     shift, stretch = _channel_mean(upstream), _channel_mean(upstream * normal)
     return (upstream - shift - normal * stretch) * (gain * inverse), stretch * count, shift * count
+
+
+@kernel(ops.Standardize)
+def standardize(op: ops.Standardize, xp: Any, x: Any) -> tuple[Any, Any]:
+    x = x - x.mean(axis=op.axes, keepdims=True) if op.centred else x
+    inverse = 1 / xp.sqrt((x * x).mean(axis=op.axes, keepdims=True) + op.epsilon)
+    return x * inverse, inverse
+
+
+@kernel(ops.StandardizeGradient)
+def standardize_gradient(op: ops.StandardizeGradient, xp: Any, upstream: Any, result: Any, inverse: Any) -> Any:
+    stretch = (upstream * result).mean(axis=op.axes, keepdims=True)
+    upstream = upstream - upstream.mean(axis=op.axes, keepdims=True) if op.centred else upstream
+    return (upstream - result * stretch) * inverse
 
 
 def _is_label(xp: Any, labels: Any, classes: int) -> Any:

@@ -64,6 +64,42 @@ def convolve_filter_gradient(op: ops.ConvolveFilterGradient, xp: Any, x: Any, up
     return xp.concatenate(matrices, axis=0).reshape(*op.window.size, x.shape[3], -1)
 
 
+@kernel(ops.Patches)
+def patches(op: ops.Patches, xp: Any, x: Any) -> Any:
+    return xp.concatenate([tap[:, :, :, None] for tap in _read_taps(xp, op.window, x)], axis=3)
+
+
+@kernel(ops.PatchesGradient)
+def patches_gradient(op: ops.PatchesGradient, xp: Any, upstream: Any) -> Any:
+    shares = (upstream[:, :, :, place] for place in range(upstream.shape[3]))
+    return _sum_into_taps(xp, op.window, op.shape, upstream.dtype, shares)
+
+
+def _weighed(window: ops.Window, kernels: Any, taps: Iterator[Any]) -> Iterator[Any]:
+    """Each of the images, one for each place in the window, times the kernels' values for that place."""
+    kernels = kernels.reshape(*kernels.shape[:3], -1, math.prod(window.size))
+    for place, tap in enumerate(taps):
+        yield (tap.reshape(*kernels.shape[:4], -1) * kernels[..., place : place + 1]).reshape(tap.shape)
+
+
+@kernel(ops.Involve)
+def involve(op: ops.Involve, xp: Any, x: Any, kernels: Any) -> Any:
+    return sum(_weighed(op.window, kernels, _read_taps(xp, op.window, x)))
+
+
+@kernel(ops.InvolveInputGradient)
+def involve_input_gradient(op: ops.InvolveInputGradient, xp: Any, upstream: Any, kernels: Any) -> Any:
+    shares = _weighed(op.window, kernels, iter([upstream] * math.prod(op.window.size)))
+    return _sum_into_taps(xp, op.window, op.shape, upstream.dtype, shares)
+
+
+@kernel(ops.InvolveKernelGradient)
+def involve_kernel_gradient(op: ops.InvolveKernelGradient, xp: Any, x: Any, upstream: Any) -> Any:
+    grouped = *op.shape[:3], op.shape[3] // math.prod(op.window.size), -1
+    sums = [(tap * upstream).reshape(grouped).sum(axis=4, keepdims=True) for tap in _read_taps(xp, op.window, x)]
+    return xp.concatenate(sums, axis=4).reshape(op.shape)
+
+
 @kernel(ops.MaxPool)
 def max_pool(op: ops.MaxPool, xp: Any, x: Any) -> tuple[Any, Any]:
     best, *others = _read_taps(xp, op.window, x, -math.inf)

@@ -1,16 +1,29 @@
 """Every op of the engine."""
 
 from .activations import Curve, CurveGradient, CurveName, Rectify, RectifyGradient, Softmax
-from .arithmetic import Add, Affine, Multiply, Power, Reduce, Spread, Subtract, mean_of_all
+from .arithmetic import (
+    Add,
+    Affine,
+    Clamp,
+    Exceeds,
+    Multiply,
+    Power,
+    Reduce,
+    Spread,
+    StopGradient,
+    Subtract,
+    mean_of_all,
+)
 from .draws import STEP_KEY, DropoutMask, Normal, Uniform, step_key
 from .fused import FusedConvolve, FusedProject, RectifyBiasGradient
 from .leaves import Assign, Constant, Constants, Initializer, Input, Leaf, Parameter, State
-from .linear import Outer, Project
+from .linear import MatMul, Outer, Project
 from .losses import SoftmaxLoss, SoftmaxLossGradient
-from .normalization import BatchNorm, BatchNormGradient
+from .normalization import BatchNorm, BatchNormGradient, Standardize, StandardizeGradient
+from .recurrence import GATES, Cell, Recur, RecurGradient
 from .sequences import Lookup, LookupGradient, MaxOverSteps, MaxOverStepsGradient, StepMask, WindowCount
-from .shapes import Concatenate, Reshape, Slice
-from .updates import AdamUpdate, MomentumUpdate
+from .shapes import Concatenate, Pad, Permute, Reshape, Slice
+from .updates import AdadeltaUpdate, AdamUpdate, LimitNorm, MomentumUpdate, NesterovUpdate, RootUpdate
 from .warps import Poses, Resample, ResampleGradient
 from .windows import (
     AveragePool,
@@ -18,13 +31,20 @@ from .windows import (
     Convolve,
     ConvolveFilterGradient,
     ConvolveInputGradient,
+    Involve,
+    InvolveInputGradient,
+    InvolveKernelGradient,
     MaxPool,
     MaxPoolGradient,
+    Patches,
+    PatchesGradient,
     Window,
 )
 
 __all__ = [
+    "GATES",
     "STEP_KEY",
+    "AdadeltaUpdate",
     "AdamUpdate",
     "Add",
     "Affine",
@@ -33,6 +53,8 @@ __all__ = [
     "AveragePoolGradient",
     "BatchNorm",
     "BatchNormGradient",
+    "Cell",
+    "Clamp",
     "Concatenate",
     "Constant",
     "Constants",
@@ -43,39 +65,56 @@ __all__ = [
     "CurveGradient",
     "CurveName",
     "DropoutMask",
+    "Exceeds",
     "FusedConvolve",
     "FusedProject",
     "Initializer",
     "Input",
+    "Involve",
+    "InvolveInputGradient",
+    "InvolveKernelGradient",
     "Leaf",
+    "LimitNorm",
     "Lookup",
     "LookupGradient",
+    "MatMul",
     "MaxOverSteps",
     "MaxOverStepsGradient",
     "MaxPool",
     "MaxPoolGradient",
     "MomentumUpdate",
     "Multiply",
+    "NesterovUpdate",
     "Normal",
     "Outer",
+    "Pad",
     "Parameter",
+    "Patches",
+    "PatchesGradient",
+    "Permute",
     "Poses",
     "Power",
     "Project",
     "Rectify",
     "RectifyBiasGradient",
     "RectifyGradient",
+    "Recur",
+    "RecurGradient",
     "Reduce",
     "Resample",
     "ResampleGradient",
     "Reshape",
+    "RootUpdate",
     "Slice",
     "Softmax",
     "SoftmaxLoss",
     "SoftmaxLossGradient",
     "Spread",
+    "Standardize",
+    "StandardizeGradient",
     "State",
     "StepMask",
+    "StopGradient",
     "Subtract",
     "Uniform",
     "Window",

@@ -9,7 +9,9 @@ from ..tensors import Call, Value
 from .arithmetic import Elementwise, Multiply, Reduce, Subtract
 from .shapes import Reshape
 
-CurveName = Literal["elu", "gelu", "mish", "sigmoid", "silu", "softplus", "tanh"]
+CurveName = Literal[
+    "elu", "gelu", "mish", "sigmoid", "silu", "softplus", "tanh", "abs", "cos", "exp", "log", "sign", "sin"
+]
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,14 @@ class RectifyGradient(Elementwise):
 
 @dataclass(frozen=True)
 class Curve(Elementwise):
-    """A smooth activation, by name."""
+    """A smooth activation or a common function, by name."""
 
     function: CurveName
 
     @property
     def slope_from_output(self) -> bool:
         """Whether the derivative is a function of the output, which lets the input's memory go early."""
-        return self.function in ("elu", "sigmoid", "tanh")
+        return self.function in ("elu", "exp", "sigmoid", "tanh")
 
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
         kept = call.output if self.slope_from_output else call.inputs[0]

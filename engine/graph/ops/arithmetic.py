@@ -37,6 +37,14 @@ class Multiply(Binary):
 
 
 @dataclass(frozen=True)
+class Exceeds(Binary):
+    """1 where the left is greater than the right, else 0."""
+
+    def gradient(self, call: Call, upstream: Value) -> list[None]:
+        return [None, None]
+
+
+@dataclass(frozen=True)
 class Elementwise(Op):
     """The output has the type of the first input."""
 
@@ -62,6 +70,23 @@ class Power(Elementwise):
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
         lowered = call.inputs[0] if self.exponent == 2 else Power(self.exponent - 1)(call.inputs[0])
         return [Multiply()(upstream, Affine(self.exponent)(lowered))]
+
+
+@dataclass(frozen=True)
+class Clamp(Elementwise):
+    low: float
+    high: float
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        moved = Subtract()(call.inputs[0], call.output)
+        outside = Exceeds()(Power(2)(moved), Affine(0.0)(moved))
+        return [Multiply()(upstream, Affine(-1.0, 1.0)(outside))]
+
+
+@dataclass(frozen=True)
+class StopGradient(Elementwise):
+    def gradient(self, call: Call, upstream: Value) -> list[None]:
+        return [None]
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import posixpath
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 from ..tensors import Call, Op, Shape, ShapeError, TensorType
 
 
 @dataclass(frozen=True)
 class Initializer:
-    """Starting values, uniform within `centre ± spread`."""
+    """Starting values: `centre` plus `spread` times a form. The uniform one lies within ±1."""
 
     centre: float = 0.0
     spread: float = 0.0
+    form: Literal["uniform", "normal", "orthogonal", "identity"] = "uniform"
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Input(Leaf):
 
 @dataclass(frozen=True)
 class State(Leaf):
-    """An array in the state store, such as a running mean."""
+    """An array in the state store, such as a running mean. A name that starts with `../` is another node's."""
 
     shape: Shape
     initializer: Initializer = Initializer()
@@ -47,7 +49,7 @@ class State(Leaf):
         return TensorType(self.shape)
 
     def within(self, path: str) -> Self:
-        return replace(self, name=f"{path}/{self.name}")
+        return replace(self, name=posixpath.normpath(f"{path}/{self.name}"))
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ class Parameter(State):
     """State that is learned. Weight decay reaches it only if it `decays`."""
 
     decays: bool = True
+    rate: float = 1.0
+    """The factor on the learning rate. With 0 it is frozen."""
+    optimizer: str = ""
+    """Its own, if not the run's."""
 
 
 @dataclass(frozen=True)

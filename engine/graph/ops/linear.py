@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..tensors import Call, Op, ShapeError, TensorType, Value, shape_text
+from .arithmetic import Add
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,36 @@ class Outer(Op):
 
     def flops(self, call: Call) -> int:
         return 2 * call.inputs[0].type.size() * call.inputs[1].shape[-1]
+
+
+@dataclass(frozen=True)
+class MatMul(Op):
+    """The product of the last two axes, each side as it is or transposed. The axes before them broadcast."""
+
+    flip_left: bool = False
+    flip_right: bool = False
+
+    def infer(self, left: TensorType, right: TensorType) -> TensorType:
+        rows, inner = left.shape[-2:][:: -1 if self.flip_left else 1]
+        same, columns = right.shape[-2:][:: -1 if self.flip_right else 1]
+        if inner != same:
+            raise ShapeError(
+                f"{shape_text(left.shape)} and {shape_text(right.shape)} do not multiply: {inner} is not {same}."
+            )
+        return TensorType(
+            (*Add().infer(TensorType(left.shape[:-2]), TensorType(right.shape[:-2])).shape, rows, columns)
+        )
+
+    def flops(self, call: Call) -> int:
+        return 2 * call.output.type.size() * call.inputs[0].shape[-2 if self.flip_left else -1]
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        left, right = call.inputs
+        return [
+            MatMul(self.flip_right, True)(right, upstream)
+            if self.flip_left
+            else MatMul(False, not self.flip_right)(upstream, right),
+            MatMul(True, self.flip_left)(upstream, left)
+            if self.flip_right
+            else MatMul(not self.flip_left)(left, upstream),
+        ]

@@ -1,4 +1,4 @@
-"""Batch normalisation as it runs in training. In inference it is plain arithmetic."""
+"""Normalisation. That over the batch is an op in training only; in inference it is plain arithmetic."""
 
 from __future__ import annotations
 
@@ -38,3 +38,35 @@ class BatchNormGradient(Op):
         self, upstream: TensorType, x: TensorType, gain: TensorType, *others: TensorType
     ) -> tuple[TensorType, ...]:
         return x, gain, gain
+
+
+@dataclass(frozen=True)
+class Standardize(Op):
+    """Divide by the root mean square over some axes, having first taken off their mean if `centred`.
+
+    Also gives the inverse of that root, with those axes kept as 1.
+    """
+
+    axes: tuple[int, ...]
+    epsilon: float
+    centred: bool = True
+
+    def infer(self, x: TensorType) -> tuple[TensorType, TensorType]:
+        return x, TensorType(tuple(1 if axis in self.axes else size for axis, size in enumerate(x.shape)))
+
+    def flops(self, call: Call) -> int:
+        return 4 * call.output.type.size()
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        return [StandardizeGradient(self.axes, self.centred)(upstream, *call.outputs)]
+
+
+@dataclass(frozen=True)
+class StandardizeGradient(Op):
+    """(upstream, result, inverse root)"""
+
+    axes: tuple[int, ...]
+    centred: bool
+
+    def infer(self, upstream: TensorType, *others: TensorType) -> TensorType:
+        return upstream

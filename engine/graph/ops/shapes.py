@@ -56,3 +56,31 @@ class Slice(Rearrangement):
 
     def infer(self, x: TensorType) -> TensorType:
         return TensorType(_resized(x.shape, self.axis, self.stop - self.start), x.dtype)
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        return [Pad(self.axis, self.start, call.inputs[0].shape[self.axis] - self.stop)(upstream)]
+
+
+@dataclass(frozen=True)
+class Pad(Rearrangement):
+    axis: int
+    before: int
+    after: int
+    value: float = 0.0
+
+    def infer(self, x: TensorType) -> TensorType:
+        return TensorType(_resized(x.shape, self.axis, self.before + x.shape[self.axis] + self.after))
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        return [Slice(self.axis, self.before, self.before + call.inputs[0].shape[self.axis])(upstream)]
+
+
+@dataclass(frozen=True)
+class Permute(Rearrangement):
+    order: tuple[int, ...]
+
+    def infer(self, x: TensorType) -> TensorType:
+        return TensorType(tuple(x.shape[axis] for axis in self.order), x.dtype)
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        return [Permute(tuple(map(self.order.index, range(len(self.order)))))(upstream)]

@@ -27,3 +27,28 @@ class AdamUpdate(Update):
     The rates are (step size, 1 − β₁, 1 − β₂, ε, decay, shrink). Step size and ε include the bias corrections.
     Decay joins the gradient, as in Adam; shrink is the share taken off the weights directly, as in AdamW.
     """
+
+
+@dataclass(frozen=True)
+class NesterovUpdate(Update):
+    """As MomentumUpdate, but the step looks one momentum ahead."""
+
+
+@dataclass(frozen=True)
+class RootUpdate(Update):
+    """(weights, gradient, square, rates), for Adagrad and RMSProp.
+
+    The rates are (learning rate, the share of the squares that is kept, that of the new square, ε, decay).
+    """
+
+
+@dataclass(frozen=True)
+class AdadeltaUpdate(Update):
+    """(weights, gradient, square, change, rates), with RootUpdate's rates."""
+
+
+@dataclass(frozen=True)
+class LimitNorm(Update):
+    """(weights). Shrinks each output's weights to a length of at most `most`."""
+
+    most: float

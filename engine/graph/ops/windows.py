@@ -73,7 +73,11 @@ class Convolve(Sliding):
 
 @dataclass(frozen=True)
 class ConvolveInputGradient(SlidingGradient):
-    """(upstream, filters)"""
+    """(upstream, filters). Run forwards, it is the transposed convolution."""
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        x, filters = call.inputs
+        return [Convolve(self.window)(upstream, filters), ConvolveFilterGradient(self.window)(upstream, x)]
 
     def flops(self, call: Call) -> int:
         return 2 * call.inputs[0].type.size() * math.prod(call.inputs[1].shape[:3])
@@ -86,6 +90,60 @@ class ConvolveFilterGradient(Sliding):
 
     def flops(self, call: Call) -> int:
         return 2 * call.inputs[1].type.size() * math.prod(call.output.shape[:3])
+
+
+@dataclass(frozen=True)
+class Patches(Sliding):
+    """What lies under the window at each position: batch×rows×columns×places×channels."""
+
+    def infer(self, x: TensorType) -> TensorType:
+        return TensorType((x.shape[0], *self.window.positions(x.shape), math.prod(self.window.size), x.shape[3]))
+
+    def flops(self, call: Call) -> int:
+        return 0
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        return [PatchesGradient(self.window, shape=call.inputs[0].shape)(upstream)]
+
+
+@dataclass(frozen=True)
+class PatchesGradient(SlidingGradient):
+    """(upstream)"""
+
+
+@dataclass(frozen=True)
+class Involve(Sliding):
+    """(images, kernels). Each position has its own kernels, (groups · places) in all; a group is adjacent channels."""
+
+    def infer(self, x: TensorType, kernels: TensorType) -> TensorType:
+        groups, rest = divmod(kernels.shape[3], math.prod(self.window.size))
+        if kernels.shape[1:3] != self.window.positions(x.shape) or rest or x.shape[3] % groups:
+            raise ShapeError(
+                f"Kernels of {shape_text(kernels.shape)} do not fit {shape_text(x.shape)}. They must be "
+                f"{shape_text(self.window.positions(x.shape))}×(groups · {math.prod(self.window.size)}), "
+                "and the groups must divide the channels."
+            )
+        return TensorType((*kernels.shape[:3], x.shape[3]))
+
+    def flops(self, call: Call) -> int:
+        return 2 * call.output.type.size() * math.prod(self.window.size)
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        x, kernels = call.inputs
+        return [
+            InvolveInputGradient(self.window, shape=x.shape)(upstream, kernels),
+            InvolveKernelGradient(self.window, shape=kernels.shape)(x, upstream),
+        ]
+
+
+@dataclass(frozen=True)
+class InvolveInputGradient(SlidingGradient):
+    """(upstream, kernels)"""
+
+
+@dataclass(frozen=True)
+class InvolveKernelGradient(Sliding, Shaped):
+    """(images, upstream)"""
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,12 @@ class ndarray:
     def reshape(self, *shape):
         return ndarray(self._values.reshape(*shape))
 
+    def transpose(self, axes):
+        return ndarray(self._values.transpose(axes))
+
+    def swapaxes(self, axis1, axis2):
+        return ndarray(self._values.swapaxes(axis1, axis2))
+
     def view(self, dtype):
         return ndarray(self._values.view(dtype))
 
@@ -147,7 +153,7 @@ def _ufunc(function):
 
 
 abs, exp, expm1, log, log1p, sqrt, tanh = map(_ufunc, (np.abs, np.exp, np.expm1, np.log, np.log1p, np.sqrt, np.tanh))
-cos, sin, floor = map(_ufunc, (np.cos, np.sin, np.floor))
+cos, sin, floor, sign = map(_ufunc, (np.cos, np.sin, np.floor, np.sign))
 maximum, minimum = _ufunc(np.maximum), _ufunc(np.minimum)
 
 
