@@ -34,6 +34,10 @@ def downloads() -> Path:
     return _data() / "downloads"
 
 
+def block_library() -> Path:
+    return _data() / "blocks"
+
+
 def runs_folder(graph_path: Path | None) -> Path:
     """Beside the graph or, for an untitled one, in the user's data folder."""
     return graph_path.absolute().with_suffix(".runs") if graph_path else _data() / "untitled.runs"

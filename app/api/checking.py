@@ -12,7 +12,7 @@ import numpy as np
 from ...engine.training import step_memory
 from ...nodes.data import describe
 from ...nodes.document import Graph
-from ...nodes.lowering import Analysis, Problem, analyze, assemble
+from ...nodes.lowering import Analysis, Cost, Problem, analyze, assemble
 from .graphs import PathLike, set_settings
 from .models import Model, open_subject
 
@@ -62,8 +62,8 @@ def check(subject: Graph | Model | PathLike, *, settings: Mapping[str, Any] | No
                 "id": name,
                 "type": node.type,
                 "shapes": {port: list(wire.shape) for port, wire in lowered.outputs.items()} if lowered else {},
-                "parameters": lowered.fragment.parameters if lowered else 0,
-                "flops": lowered.fragment.flops if lowered else 0,
+                "parameters": analysis.costs.get(name, Cost()).parameters,
+                "flops": analysis.costs.get(name, Cost()).flops,
             }
         )
     return {

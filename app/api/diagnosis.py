@@ -11,6 +11,7 @@ from typing import Any
 from ...engine.backends import available_threads, device_statuses, open_backend
 from ...engine.checks import CASES, Case, self_test
 from ...nodes import home
+from ...nodes.library import PLUGIN_FAULTS
 
 _PACKAGES = (
     "gradwire",
@@ -58,4 +59,9 @@ def doctor(
                 "Reinstall Gradwire, or train on another device."
             )
             devices[backend.name] |= {"usable": False, "why": why}
-    return {"versions": versions(), "threads": available_threads(), "devices": list(devices.values())}
+    return {
+        "versions": versions(),
+        "notices": PLUGIN_FAULTS,
+        "threads": available_threads(),
+        "devices": list(devices.values()),
+    }

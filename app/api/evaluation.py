@@ -96,11 +96,11 @@ class Evaluation:
         truth = outcome.target[..., index] > 0 if head.several else outcome.target == index
         return Ranking.of(truth[rows], outcome.prediction[..., index][rows])
 
-    def charts(self, index: int | None = None) -> Charts:
+    def charts(self, loss: float, index: int | None = None) -> Charts:
         """`index` is the class to rank, or the target column to plot."""
         outcome, rows = self._outcome, len(self._samples)
         with np.errstate(all="ignore"):
-            metrics = {"loss": outcome.loss(), **outcome.metrics(), "baseline": outcome.baseline()}
+            metrics = {"loss": loss, **outcome.metrics(), "baseline": outcome.baseline()}
         if self._head.kind != "numbers":
             ranking = self.ranking(index)
             if ranking and len(ranking.hits) > _MOST_POINTS:

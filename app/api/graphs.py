@@ -14,7 +14,8 @@ from ...engine.errors import GradwireError
 from ...nodes import document
 from ...nodes.data import NAMED_PREFIXES
 from ...nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
-from ...nodes.document import AddNode, AddWire, Graph, Node, Wire
+from ...nodes.declaration.expressions import expressions_in
+from ...nodes.document import AddNode, AddWire, Block, Container, Exposed, Graph, Node, Wire
 from ...nodes.library import REGISTRY
 
 PathLike = str | os.PathLike[str]
@@ -79,7 +80,7 @@ def data_node(graph: Graph) -> str:
 
 
 def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
-    """Apply settings by `ID.SETTING`, where the id may also be `training` or `data`."""
+    """Apply settings by `ID.SETTING`, where the id may also be `training`, `data` or `BLOCK/ID`."""
     for address, value in settings.items():
         owner, _, name = address.rpartition(".")
         if not owner:
@@ -91,7 +92,13 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
             continue
         if owner == "data" and owner not in graph.nodes:
             owner = data_node(graph)
-        kind = REGISTRY.get(graph.nodes[owner].type, NodeType) if owner in graph.nodes else NodeType
+        owner, _, within = owner.partition("/")
+        kind = graph.registry.get(graph.nodes[owner].type, NodeType) if owner in graph.nodes else NodeType
+        if within and owner in graph.nodes:
+            if not issubclass(kind, Container):
+                raise GradwireError(f'{owner} is no block, so "{address}" names nothing. Write {owner}.{name}.')
+            inner = kind.parse_leniently(graph.nodes[owner].settings).inner
+            name, value = "inner", inner | {within: inner.get(within, {}) | {name: value}}
         if kind.declared().keys() >= {"path", "horizon"} and name == "test_path":
             raise GradwireError("A series is tested on its own latest times. Set test to their share, such as 0.15.")
         if issubclass(kind, DataNode) and name in ("path", "test_path") and name not in kind.declared():
@@ -121,14 +128,26 @@ class GraphBuilder:
         self.graph = Graph(REGISTRY)
         self.graph.apply(document.configure(self.graph, None, training))
 
+    def _expressions(self, kind: type[NodeType], settings: Mapping[str, Any]) -> list[str]:
+        return []
+
+    def block(self, name: str, /, **settings: float) -> BlockBuilder:
+        """Begin a block with these settings of its own. It is then added as the type `block:NAME`."""
+        inner = BlockBuilder(Graph(self.graph.registry))
+        exposed = tuple(Exposed(key, value) for key, value in settings.items())
+        self.graph.apply(document.DefineBlock(name, Block(name, name, inner.graph, exposed)))
+        return inner
+
     def add(self, type: str, *inputs: Outlet, id: str | None = None, **settings: Any) -> Outlet:
         """Add a node, and wire `inputs` to its input ports in order."""
-        if type not in REGISTRY:
-            raise GradwireError(f'There is no node type "{type}". The types are: {", ".join(REGISTRY)}.')
-        if "inputs" in REGISTRY[type].declared() and len(inputs) > 2:
+        if type not in (types := self.graph.registry):
+            raise GradwireError(f'There is no node type "{type}". The types are: {", ".join(types)}.')
+        if "inputs" in (infos := types[type].declared()) and len(inputs) > infos["inputs"].default:
             settings.setdefault("inputs", len(inputs))
-        settings = stored_settings(REGISTRY[type], settings)
-        configured = REGISTRY[type].parse(settings)
+        settings = stored_settings(types[type], settings)
+        configured = types[type].parse(
+            {name: value for name, value in settings.items() if name not in self._expressions(types[type], settings)}
+        )
         ports = configured.input_ports()
         if len(inputs) > len(ports):
             raise GradwireError(f"{configured.title} has {len(ports)} input ports, but was given {len(inputs)} inputs.")
@@ -142,3 +161,13 @@ class GraphBuilder:
         ]
         self.graph.apply(document.Batch((AddNode(node), *wires)))
         return Outlet(node.id, next((port.name for port in configured.output_ports()), ""))
+
+
+class BlockBuilder(GraphBuilder):
+    """Builds a block's graph. Its ports are nodes of the types `block_input` and `block_output`, named by their ids."""
+
+    def __init__(self, body: Graph) -> None:
+        self.graph = body
+
+    def _expressions(self, kind: type[NodeType], settings: Mapping[str, Any]) -> list[str]:
+        return expressions_in(kind, settings)

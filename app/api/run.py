@@ -136,7 +136,7 @@ class Run:
             node = self.graph.nodes[name]
             settings, target = self.graph.registry[node.type].parse(node.settings), self.network.targets.get(name)
             assert isinstance(settings, LossNode)
-            head, metric = settings.head(name, target), getattr(settings, "threshold_for", "fixed")
+            head, metric = settings.scoring(name, target), getattr(settings, "threshold_for", "fixed")
             if target and metric != "fixed" and len(head.shares) == 2:
                 outcome = Outcome.of(head, self.loop.results(self.data.validation, weights))
                 ranking = Evaluation(outcome, target, self.data.validation).ranking()

@@ -35,7 +35,7 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
             f"This template takes {takes} with one target for each sample. "
             "Choose another, or leave the template out to get a starter network."
         )
-    losses = [name for name, node in graph.nodes.items() if issubclass(REGISTRY[node.type], LossNode)]
+    losses = [name for name, node in graph.nodes.items() if issubclass(graph.registry[node.type], LossNode)]
     changes = {source: (kind.name, settings), **{loss: loss_for(report.schema.targets[0]) for loss in losses}}
     for old, (type_name, chosen) in changes.items():
         before, index = graph.nodes[old], list(graph.nodes).index(old)

@@ -127,7 +127,7 @@ class Watcher:
         self._types: dict[str, WireType] = {}
         outputs = {name: value for name, value in run.network.graph.outputs.items() if ":" in name}
         for name, node in run.analysis.nodes.items():
-            port = next(iter(node.outputs), "prediction")
+            port = next(iter(node.outputs), "prediction" if "prediction" in node.fragment.signals else "output")
             self._types[name], outputs[name] = node.fragment.signals[port].type, run.network.values[name][port]
             if node.fragment.signals[port].lengths:
                 outputs[f":{name}"] = run.network.values[name][f"{port}:lengths"]

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from ...engine.training import Metrics
 from ...nodes import home
 from ...nodes.document import graph_to_data
-from ...nodes.lowering.analysis import LoweredNode
+from ...nodes.lowering import LoweredNode
 from ..api.worker import Worker, messages
 from .document import Document
 

@@ -71,10 +71,10 @@ class Trial:
     def labels(self, classes: int, *shape: int) -> Value:
         return self.given((np.abs(self._draw((BATCH, *shape))) * 1000).astype(np.int32) % classes, (BATCH, *shape))
 
-    def stored(self, size: int, positive: bool = False) -> Value:
-        name, values = f"s{len(self.state)}", self._draw((size,))
+    def stored(self, *shape: int, positive: bool = False) -> Value:
+        name, values = f"s{len(self.state)}", self._draw(shape)
         self.state[name] = np.abs(values) if positive else values
-        return self.graph.leaf(ops.State(name, (size,)))
+        return self.graph.leaf(ops.State(name, shape))
 
     def compiled(self, passes: Sequence[Pass] = INFERENCE) -> TensorGraph:
         """The graph after `passes`, with an output `gradient of NAME` for each source."""

@@ -32,6 +32,8 @@ class Head:
     scale: float | None = None
     """For numbers: the target's unit in the network's. There, the training mean is 0."""
     centre: float = 0.0
+    plain: bool = True
+    """Whether the loss is cross-entropy, squared error or the quantile loss, so that a baseline has one too."""
     several: bool = False
     """Whether a row may have any number of the labels."""
     pixels: bool = False
@@ -138,7 +140,8 @@ class Outcome:
         trivial = self.trivial()
         # Under class weights, the least loss that ignores the inputs comes from even chances.
         even = replace(trivial, prediction=np.broadcast_to(1 / len(self.head.shares or [1]), trivial.prediction.shape))
-        return {"loss": (even if self.head.class_weights else trivial).loss(), **trivial.metrics()}
+        loss = (even if self.head.class_weights else trivial).loss() if self.head.plain else None
+        return {"loss": loss, **trivial.metrics()}
 
     def losses(self) -> NDArray[Any]:
         """For each value of the target, before any weight."""

@@ -134,7 +134,7 @@ def vocabulary(column: str, values: Coded, unit: TokenUnit, lowercase: bool, mos
     return Tokens(column=column, unit=unit, lowercase=lowercase, length=max(length, 1), vocabulary=tuple(known))
 
 
-def pixels(column: str, images: Stack, fit: Fit = "crop") -> Pixels:
+def pixels(column: str, images: Stack, fit: Fit = "crop", unit: bool = False) -> Pixels:
     some = images[:: 1 + len(images) * math.prod(images.shape) // _MOST_PIXELS_READ]
     size = len(some) * math.prod(some.shape)
     mean = sum(float(chunk.sum(dtype=np.float64)) for chunk in some.chunks()) / size
@@ -143,6 +143,9 @@ def pixels(column: str, images: Stack, fit: Fit = "crop") -> Pixels:
         white = 1 if max(float(chunk.max()) for chunk in some.chunks()) <= 1 else 255
     else:
         white = 65535 if images.pixels.dtype == np.uint16 else 255
+    if unit:
+        mean = min(float(chunk.min()) for chunk in some.chunks())
+        variance = (max(float(chunk.max()) for chunk in some.chunks()) - mean) ** 2
     height, width, channels = images.shape
     return Pixels(
         column=column, shape=(height, width, channels), mean=mean, scale=variance**0.5 or 1.0, fit=fit, white=white

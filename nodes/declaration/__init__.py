@@ -1,10 +1,12 @@
 """What a node type, its settings, its ports and its builder are."""
 
-from .builder import FLAT, IMAGE, SEQUENCE, Builder, Signal, WireType
+from .builder import FLAT, IMAGE, SEQUENCE, Builder, Signal, WireType, aligned, axes_for
+from .learning import InitializerName, Layer, Learner
 from .node_type import DataNode, Family, LossNode, NodeType, OutputNode, Port, Ports, Registry
 from .settings import (
     FOLLOW_TARGET,
     DataPath,
+    Integers,
     Names,
     Pair,
     Quantiles,
@@ -26,6 +28,10 @@ __all__ = [
     "DataNode",
     "DataPath",
     "Family",
+    "InitializerName",
+    "Integers",
+    "Layer",
+    "Learner",
     "LossNode",
     "Names",
     "NodeType",
@@ -42,6 +48,8 @@ __all__ = [
     "TrainingSettings",
     "Width",
     "WireType",
+    "aligned",
+    "axes_for",
     "pair_text",
     "setting",
 ]

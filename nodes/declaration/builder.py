@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from ...engine.errors import GradwireError
-from ...engine.graph import Shape, TensorGraph, TensorType, Value, ops, shape_text
+from ...engine.graph import BATCH, Shape, TensorGraph, TensorType, Value, ops, shape_text
 from ..data import Field, Schema
 
 FLAT = ("features",)
@@ -34,6 +37,20 @@ class WireType:
     @property
     def class_names(self) -> tuple[str, ...]:
         return self.field.labels.names if self.field and self.field.labels else ()
+
+    def require_sequence(self) -> None:
+        if self.axes != SEQUENCE:
+            raise GradwireError(
+                f"This node needs steps×features, but gets {self} {'×'.join(self.axes)}. "
+                "Wire it to an Embedding or a series, before any Flatten or pooling over time."
+            )
+
+    def require_image(self) -> None:
+        if self.axes != IMAGE:
+            raise GradwireError(
+                f"This node needs height×width×channels, but gets {self} {'×'.join(self.axes)}. "
+                "Wire it to images, before any Flatten or global pooling."
+            )
 
     def __str__(self) -> str:
         if self.class_names:
@@ -66,7 +83,14 @@ class Signal:
 
     def masked(self) -> Value:
         """The value, with 0 past each sample's length."""
-        return ops.Multiply()(self.value, ops.StepMask(self.shape[0])(self.lengths)) if self.lengths else self.value
+        return ops.Multiply()(self.value, self.mask()) if self.lengths else self.value
+
+    def mask(self, mean: bool = False) -> Value:
+        """Of a signal with lengths: 1, or for a `mean` 1 / length, at its real steps. It broadcasts over the value."""
+        assert self.lengths is not None
+        return ops.Reshape((BATCH, self.shape[0], *(1,) * len(self.shape[1:])))(
+            ops.StepMask(self.shape[0], mean)(self.lengths)
+        )
 
     @property
     def shape(self) -> Shape:
@@ -77,36 +101,61 @@ class Signal:
         return Signal(value, axes or self.axes, extras={"lengths": self.lengths} if self.lengths else {})
 
     def require_sequence(self) -> None:
-        if self.axes != SEQUENCE:
-            raise GradwireError(
-                f"This node needs steps×features, but gets {self.type} {'×'.join(self.axes)}. "
-                "Wire it to an Embedding or a series, before any Flatten or pooling over time."
-            )
+        self.type.require_sequence()
 
     def require_image(self) -> None:
-        if self.axes != IMAGE:
-            raise GradwireError(
-                f"This node needs height×width×channels, but gets {self.type} {'×'.join(self.axes)}. "
-                "Wire it to images, before any Flatten or global pooling."
-            )
+        self.type.require_image()
+
+
+def axes_for(rank: int) -> tuple[str, ...]:
+    """The usual roles of this many axes."""
+    return (FLAT, SEQUENCE, IMAGE)[rank - 1] if 0 < rank <= 3 else tuple(f"axis {place}" for place in range(rank))
+
+
+def aligned(*parts: Signal) -> tuple[list[Value], Signal]:
+    """The values, lined up from their last axes so that they broadcast, and the one whose form a result has."""
+    lead = max(parts, key=lambda part: (len(part.shape), part.lengths is not None))
+    values = []
+    for part in parts:
+        # The result has the lead's lengths, and within those another's padding may lie.
+        value = part.value if part.lengths is lead.lengths else part.masked()
+        missing = (1,) * (len(lead.shape) - len(part.shape))
+        values.append(ops.Reshape((BATCH, *missing, *part.shape))(value) if missing else value)
+    return values, lead
+
+
+def _by_fan_in(shape: Shape, gain: float) -> ops.Initializer:
+    return ops.Initializer(spread=math.sqrt(3 * gain / math.prod(shape[:-1])))
 
 
 class Builder:
     """Collects one node's ops. Names are local: lowering puts the node's instance path before them."""
 
-    def __init__(self, training: bool, target_width: int | None = None, schema: Schema | None = None) -> None:
+    def __init__(
+        self, training: bool, target_width: int | None = None, schema: Schema | None = None, frozen: bool = False
+    ) -> None:
         self.graph = TensorGraph()
         self.training = training
         self.target_width = target_width
         """For a node that follows the target, the width that the nearest loss wants."""
         self.schema = schema
         """For a data node, its fitted schema."""
+        self.frozen = frozen
+        """Whether the node's running statistics must stay as they are."""
+        self.start: Callable[[Shape, float], ops.Initializer] = _by_fan_in
+        self.bias_start = 0.0
         self.warnings: list[str] = []
 
     def weights(self, name: str, shape: Shape, gain: float = 1.0) -> Value:
-        """A matrix or filters whose last axis is the output. They start uniform with variance gain / fan-in."""
-        spread = math.sqrt(3 * gain / math.prod(shape[:-1]))
-        return self.graph.leaf(ops.Parameter(name, shape, ops.Initializer(spread=spread)))
+        """A matrix or filters whose last axis is the output. By default they start with variance gain / fan-in."""
+        return self.graph.leaf(ops.Parameter(name, shape, self.start(shape, gain)))
+
+    def constants(self, values: Any) -> Value:
+        array = np.asarray(values, float)
+        return ops.Reshape(array.shape)(self.graph.leaf(ops.Constants(tuple(array.reshape(-1).tolist()))))
+
+    def draw(self, op: type[ops.Uniform | ops.Normal], name: str, shape: Shape) -> Value:
+        return op(name, shape=shape)(ops.step_key(self.graph))
 
     def vector(self, name: str, size: int, start: float = 0.0) -> Value:
         """A learned bias or gain, which weight decay spares."""

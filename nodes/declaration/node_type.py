@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, ClassVar
 
@@ -20,15 +20,18 @@ class Family(StrEnum):
     """The palette's sections, in its order."""
 
     DATA = "Data"
-    DENSE = "Dense"
+    DENSE = "Dense and gated"
     CONVOLUTION = "Convolution"
     POOLING = "Pooling"
     SEQUENCE = "Text and series"
+    ATTENTION = "Attention"
     NORMALIZE = "Normalise"
     SHAPE = "Shape and merge"
     LOSS = "Losses and output"
     ACTIVATION = "Activations"
     AUGMENT = "Augment"
+    TENSOR = "Tensors"
+    BLOCK = "Blocks"
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,10 @@ class NodeType(Settings):
     def build(self, builder: Builder, *inputs: Any, **_: Any) -> Signal | Mapping[str, Signal]:
         """Write the node's ops, given a Signal for each input port. Raise GradwireError if they do not fit."""
         raise NotImplementedError
+
+    def references(self) -> list[str]:
+        """The ids of other nodes that its settings name."""
+        return []
 
     def caption(self) -> str:
         """The main settings in a few words, for the canvas."""
@@ -136,6 +143,14 @@ class LossNode(NodeType):
     def width_for(self, target: WireType) -> int:
         return len(target.class_names) or target.shape[-1]
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the scorer can work this loss out for a baseline."""
+        return False
+
+    def scoring(self, name: str, target: Field | None) -> Head:
+        return replace(self.head(name, target), plain=self.is_plain)
+
     def head(self, name: str, target: Field | None) -> Head:
         """How predictions are scored, if the target is the data's."""
         if target and target.number:
@@ -151,8 +166,9 @@ class LossNode(NodeType):
         if weights := target.extras.get("weights"):
             aligned = weights.shape + (1,) * (len(losses.shape) - len(weights.shape))
             losses = ops.Multiply()(losses, ops.Reshape(aligned)(weights))
-        if lengths := target.lengths or prediction.lengths:
-            losses = ops.Reduce((1,))(ops.Multiply()(losses, ops.StepMask(losses.shape[1], mean=True)(lengths)))
+        if (lengths := target.lengths or prediction.lengths) and len(losses.shape) > 1:
+            steps = Signal(losses, (), extras={"lengths": lengths})
+            losses = ops.Reduce((1,))(ops.Multiply()(losses, steps.mask(mean=True)))
         loss = ops.mean_of_all(losses)
         weighted = loss if self.share == 1 else ops.Affine(self.share)(loss)
         return {"loss": Signal(weighted, ()), "prediction": prediction.becomes(predicted), "target": target}

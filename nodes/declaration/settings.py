@@ -15,7 +15,21 @@ from pydantic.fields import FieldInfo
 
 from ...engine.errors import GradwireError
 
-Kind = Literal["integer", "number", "flag", "choice", "text", "pair", "width", "path", "names", "quantiles", "mapping"]
+Kind = Literal[
+    "integer",
+    "number",
+    "flag",
+    "choice",
+    "text",
+    "pair",
+    "width",
+    "path",
+    "names",
+    "quantiles",
+    "integers",
+    "stages",
+    "mapping",
+]
 
 FOLLOW_TARGET = "target"
 MOST_UNITS = 1_000_000
@@ -35,7 +49,7 @@ def _as_names(value: Any) -> Any:
 
 def _as_numbers(value: Any) -> Any:
     if isinstance(value, str):
-        return value.replace(",", " ").split()
+        return re.sub("[,×]", " ", value).split()
     return value if isinstance(value, list | tuple) else (value,)
 
 
@@ -53,6 +67,12 @@ Quantiles = Annotated[
     pydantic.BeforeValidator(_as_numbers),
     pydantic.AfterValidator(lambda values: tuple(sorted(set(values)))),
     "quantiles",
+]
+Integers = Annotated[
+    tuple[Annotated[int, pydantic.Field(ge=-MOST_UNITS, le=MOST_UNITS)], ...],
+    pydantic.Field(max_length=64),
+    pydantic.BeforeValidator(_as_numbers),
+    "integers",
 ]
 DataPath = Annotated[str, "path"]
 
@@ -116,8 +136,12 @@ class SettingInfo:
             "path": "a path",
             "names": "a name or a list of names",
             "quantiles": "numbers between 0 and 1, such as 0.1, 0.5, 0.9",
+            "integers": "whole numbers, such as 3, 4, 5",
+            "stages": 'a list such as [{"name": "first", "losses": ["ID"], "nodes": ["ID"], "share": 1}]',
             "mapping": 'an object such as {"year": "category"}, with the types number, category, text, date and image',
         }[kind].removesuffix(", ")
+        if kind == "mapping" and get_origin(get_args(declared.annotation)[1]) is dict:
+            rule = 'an object such as {"dense_1": {"units": 8}}'
         title = declared.title or name.replace("_", " ").capitalize()
         extra = declared.json_schema_extra
         section = str(extra["section"]) if isinstance(extra, dict) else ""
@@ -138,7 +162,12 @@ class Settings(pydantic.BaseModel):
     @cache
     def declared(cls) -> dict[str, SettingInfo]:
         infos = [SettingInfo.of(name, declared) for name, declared in cls.model_fields.items()]
-        sections = ["", *dict.fromkeys(info.section for info in reversed(infos))]
+        # A class's own sections come before those that it inherits.
+        owners = [vars(base).get("__annotations__", {}) for base in cls.__mro__]
+        by_owner = sorted(
+            infos, key=lambda info: next((depth for depth, own in enumerate(owners) if info.name in own), 0)
+        )
+        sections = ["", *dict.fromkeys(info.section for info in by_owner)]
         return {info.name: info for info in sorted(infos, key=lambda info: sections.index(info.section))}
 
     @classmethod
@@ -148,7 +177,7 @@ class Settings(pydantic.BaseModel):
             return cls.model_validate(raw)
         except pydantic.ValidationError as error:
             names = dict.fromkeys(str(fault["loc"][0]) for fault in error.errors())
-            raise SettingsError({name: cls._fault(name, raw[name]) for name in names}) from None
+            raise SettingsError({name: cls._fault(name, raw.get(name)) for name in names}) from None
 
     @classmethod
     def parse_leniently(cls, raw: Mapping[str, Any]) -> Self:

@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from ...engine.backends import Precision
-from ...engine.training import OptimizerName, Recipe, ScheduleName
-from .settings import Settings, setting
+from ...engine.training import OptimizerName, Recipe, ScheduleName, Stage
+from .settings import Names, Settings, setting
+
+
+class StageSettings(Settings):
+    name: str = setting("", "What to call it.")
+    losses: Names = setting((), "The losses that it lowers. By default, all.")
+    nodes: Names = setting((), "The nodes and blocks that learn in it. By default, all.")
+    share: float = setting(1.0, "How long it lasts beside the others, if they come in sequence.", gt=0)
+
+    def recipe(self) -> Stage:
+        return Stage(**self.model_dump())
 
 
 class TrainingSettings(Settings):
@@ -19,7 +29,11 @@ class TrainingSettings(Settings):
         "adam", "The rule that turns gradients into changes of the weights.", title="Optimiser"
     )
     learning_rate: float = setting(1e-3, "The size of a step.", gt=0)
-    schedule: ScheduleName = setting("constant", "With cosine, the learning rate falls smoothly to 0 over the run.")
+    schedule: ScheduleName = setting(
+        "constant",
+        "With cosine, the learning rate falls smoothly to 0. "
+        "With step it drops at fixed times, and with plateau when validation stalls.",
+    )
     momentum: float = setting(0.9, "How much of its direction a step keeps: SGD's momentum, and Adam's β₁.", ge=0, lt=1)
     beta2: float = setting(0.999, "How long Adam remembers the size of gradients.", ge=0, lt=1, title="Adam β₂")
     epsilon: float = setting(1e-8, "Keeps Adam's division away from 0.", gt=0, title="Adam ε")
@@ -29,6 +43,33 @@ class TrainingSettings(Settings):
     )
     seed: int = setting(0, "Settles the first weights, the order of samples, dropout and augmentation.", ge=0)
     precision: Precision = setting("float32", "float64 runs on the devices numpy and cuda.")
+    rho: float = setting(
+        0.9, "How long RMSProp and Adadelta remember the size of gradients.", ge=0, lt=1, title="Memory ρ"
+    )
+    warm_up: int = setting(
+        0, "Steps over which the learning rate first rises from 0.", "Schedule", ge=0, title="Warm-up"
+    )
+    drop_every: int = setting(
+        10, "Epochs between drops or, for plateau, validations without a new best.", "Schedule", ge=1
+    )
+    drop_factor: float = setting(0.1, "What a drop multiplies the learning rate by.", "Schedule", gt=0, le=1)
+    patience: int = setting(0, "Stop after this many validations without a new best. With 0, never.", "Schedule", ge=0)
+    clip_norm: float = setting(
+        0.0, "The most that the length of all gradients together may be. 0 is no limit.", "Limits", ge=0
+    )
+    clip_value: float = setting(0.0, "The most that any one gradient may be. 0 is no limit.", "Limits", ge=0)
+    l1: float = setting(
+        0.0, "Pulls matrices and filters towards 0 by their sign, which makes them sparse.", "Limits", ge=0, title="L1"
+    )
+    max_norm: float = setting(
+        0.0, "The most that the length of a unit's weights may be. 0 is no limit.", "Limits", ge=0
+    )
+    stage_order: Literal["in_sequence", "in_turn"] = setting(
+        "in_sequence", "Whether stages share out the run, or each takes every batch.", "Stages"
+    )
+    stages: Annotated[tuple[StageSettings, ...], "stages"] = setting((), "Which losses train which nodes.", "Stages")
 
     def recipe(self) -> Recipe:
-        return Recipe(**self.model_dump(exclude={"precision", "sampling"}))
+        stages = tuple(stage.recipe() for stage in self.stages) or (Stage(),)
+        others = self.model_dump(exclude={"precision", "sampling", "stages", "stage_order"})
+        return Recipe(stages=stages, in_turn=self.stage_order == "in_turn" and len(stages) > 1, **others)

@@ -1,10 +1,23 @@
 """The document: a graph as plain data, the edits that change it, and its file format."""
 
+from .blocks import (
+    BLOCK_PREFIX,
+    Block,
+    BlockInput,
+    BlockOutput,
+    Container,
+    Exposed,
+    PortNode,
+    UserBlock,
+    may_expose,
+    port_nodes,
+)
 from .edits import (
     UNSET,
     AddNode,
     AddWire,
     Batch,
+    DefineBlock,
     Edit,
     MoveNode,
     RemoveNode,
@@ -25,22 +38,37 @@ from .file_format import (
     save_graph,
 )
 from .graph import Graph, Node, Position, Refusal, Wire
+from .layout import tidy
+from .sketch import Composite, Given, Link, Sketch
 
 __all__ = [
+    "BLOCK_PREFIX",
     "FORMAT",
     "UNSET",
     "AddNode",
     "AddWire",
     "Batch",
+    "Block",
+    "BlockInput",
+    "BlockOutput",
+    "Composite",
+    "Container",
+    "DefineBlock",
     "Edit",
+    "Exposed",
+    "Given",
     "Graph",
+    "Link",
     "MoveNode",
     "Node",
+    "PortNode",
     "Position",
     "Refusal",
     "RemoveNode",
     "RemoveWire",
     "SetSetting",
+    "Sketch",
+    "UserBlock",
     "Wire",
     "check_format",
     "configure",
@@ -51,5 +79,8 @@ __all__ = [
     "graph_text",
     "graph_to_data",
     "load_graph",
+    "may_expose",
+    "port_nodes",
     "save_graph",
+    "tidy",
 ]

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
 
+from ...engine.errors import GradwireError
+from .blocks import BLOCK_PREFIX, Block, may_expose
 from .graph import Edit, Graph, Node, Position, Refusal, Wire
 
 __all__ = ["Edit"]
@@ -121,6 +123,38 @@ class RemoveWire:
         graph.outgoing[self.wire.source].remove(self.wire)
         graph.announce(self)
         return AddWire(self.wire)
+
+
+@dataclass(frozen=True)
+class DefineBlock:
+    """Add or replace one of the graph's blocks, or with None remove it."""
+
+    name: str
+    block: Block | None
+
+    def apply(self, graph: Graph) -> Edit:
+        if not _ID.fullmatch(self.name):
+            raise Refusal(f'"{self.name[:100]}" cannot be a block\'s name. Use letters, digits, _ and -.')
+        names = [exposed.name for exposed in self.block.settings] if self.block else []
+        if odd := [name for name in names if not may_expose(name) or names.count(name) > 1]:
+            raise Refusal(
+                f'"{odd[0][:50]}" cannot name a setting of this block. Choose another of small letters, digits and _.'
+            )
+        blocks = graph.registry.blocks
+        before = blocks.get(self.name)
+        if self.block is None:
+            blocks.pop(self.name, None)
+        else:
+            blocks[self.name] = self.block
+            try:
+                graph.registry[BLOCK_PREFIX + self.name].parse(
+                    {exposed.name: exposed.default for exposed in self.block.settings}
+                )
+            except GradwireError as error:
+                DefineBlock(self.name, before).apply(graph)
+                raise Refusal(str(error)) from None
+        graph.announce(self)
+        return DefineBlock(self.name, before)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from ...engine.errors import GradwireError
 from ..data import NAMED_PREFIXES
 from ..declaration import Registry
 from ..files import parse_json, reading, write_atomically
-from .edits import AddNode
+from .blocks import Block, Exposed, Types
+from .edits import AddNode, DefineBlock
 from .graph import Graph, Node, Refusal, Wire
 
 FORMAT = 1
@@ -39,6 +40,15 @@ class _WireData(pydantic.BaseModel):
     source_port: str
     target: str
     target_port: str
+
+
+class _BlockData(pydantic.BaseModel, extra="forbid"):
+    name: str
+    title: str
+    description: str = ""
+    settings: list[Exposed] = []
+    nodes: list[_NodeData]
+    wires: list[_WireData] = []
 
 
 class _GraphData(pydantic.BaseModel, extra="allow"):
@@ -71,8 +81,7 @@ def _relative(path: str, folder: Path | None) -> str:
         return path
 
 
-def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
-    """With a `folder`, data paths are written relative to it."""
+def _contents(graph: Graph, folder: Path | None) -> dict[str, Any]:
     nodes = [
         {
             "id": node.id,
@@ -83,12 +92,22 @@ def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
         }
         for node in graph.nodes.values()
     ]
+    return {"nodes": nodes, "wires": [vars(wire).copy() for wire in graph.wires]}
+
+
+def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
+    """With a `folder`, data paths are written relative to it."""
+    blocks = [
+        {"name": name, "title": block.title, "description": block.description}
+        | {"settings": [vars(exposed).copy() for exposed in block.settings], **_contents(block.body, folder)}
+        for name, block in sorted(graph.registry.blocks.items())
+    ]
+    others = graph.other_blocks
     return {
         "format": FORMAT,
         "description": graph.description,
-        "nodes": nodes,
-        "wires": [vars(wire).copy() for wire in graph.wires],
-        "blocks": graph.blocks,
+        **_contents(graph, folder),
+        "blocks": blocks + others if isinstance(others, list) else blocks or others,
         "notes": graph.notes,
         "training": dict(sorted(graph.training.items())),
         **graph.extra,
@@ -101,18 +120,44 @@ def graph_text(graph: Graph, folder: Path | None = None) -> str:
     def compact(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
-    def spread(value: Any) -> str:
-        if isinstance(value, list) and value:
-            return "[\n" + ",\n".join(f"    {compact(item)}" for item in value) + "\n  ]"
-        if isinstance(value, dict) and value:
-            return "{\n" + ",\n".join(f"    {compact(key)}: {compact(item)}" for key, item in value.items()) + "\n  }"
-        return compact(value)
+    def spread(value: Any, depth: int) -> str:
+        """The graph, its blocks and their lists take a line for each item."""
+        is_graph = isinstance(value, dict) and isinstance(value.get("wires"), list) and "nodes" in value
+        if not value or not isinstance(value, list | dict) or not (depth % 2 or is_graph):
+            return compact(value)
+        inside, brackets = "  " * (depth + 1), "[]" if isinstance(value, list) else "{}"
+        named = value.items() if isinstance(value, dict) else ((None, item) for item in value)
+        lines = [inside + ("" if key is None else f"{compact(key)}: ") + spread(item, depth + 1) for key, item in named]
+        return brackets[0] + "\n" + ",\n".join(lines) + "\n" + "  " * depth + brackets[1]
 
-    return (
-        "{\n"
-        + ",\n".join(f"  {compact(key)}: {spread(value)}" for key, value in graph_to_data(graph, folder).items())
-        + "\n}\n"
-    )
+    return spread(graph_to_data(graph, folder), 0) + "\n"
+
+
+def _fill(graph: Graph, parsed: _GraphData | _BlockData, folder: Path) -> Graph:
+    for node in parsed.nodes:
+        settings = _map_paths(graph.registry, node.type, node.settings, lambda path: os.path.normpath(folder / path))
+        graph.apply(AddNode(Node(node.id, node.type, settings, node.position, node.model_extra or {})))
+    for wire in parsed.wires:
+        graph.link(Wire(**wire.model_dump()))
+    if stuck := graph.nodes.keys() - graph.ordered():
+        raise ValueError(f"its wires form a loop at or before {min(stuck)}")
+    return graph
+
+
+def _read_blocks(graph: Graph, entries: Any, folder: Path) -> None:
+    graph.other_blocks = [] if isinstance(entries, list) else entries
+    for entry in entries if isinstance(entries, list) else ():
+        try:
+            found = _BlockData.model_validate(entry)
+        except pydantic.ValidationError:
+            graph.other_blocks.append(entry)
+            continue
+        if found.name in graph.registry.blocks:
+            raise ValueError(f'it has two blocks named "{found.name}"')
+        body = _fill(Graph(graph.registry), found, folder)
+        graph.apply(
+            DefineBlock(found.name, Block(found.name, found.title, body, tuple(found.settings), found.description))
+        )
 
 
 def check_format(data: Any, newest: int, path: object) -> int:
@@ -140,26 +185,18 @@ def graph_from_data(data: Any, registry: Registry, path: Path | None = None) -> 
             f'"{place}" is {"missing" if fault["type"] == "missing" else "not of the right kind"}'
         ) from None
     folder = folder_of(path) if path else Path.cwd()
-    graph = Graph(registry)
+    graph = Graph(registry.base if isinstance(registry, Types) else registry)
     graph.description, graph.training, graph.extra = (
         parsed.description,
         parsed.training,
         parsed.model_extra or {},
     )
-    graph.blocks, graph.notes = parsed.blocks, parsed.notes
+    graph.notes = parsed.notes
     try:
-        for node in parsed.nodes:
-            settings = _map_paths(
-                registry, node.type, node.settings, lambda data_path: os.path.normpath(folder / data_path)
-            )
-            graph.apply(AddNode(Node(node.id, node.type, settings, node.position, node.model_extra or {})))
-        for wire in parsed.wires:
-            graph.link(Wire(**wire.model_dump()))
+        _read_blocks(graph, parsed.blocks, folder)
+        return _fill(graph, parsed, folder)
     except Refusal as refusal:
         raise ValueError(str(refusal)[0].lower() + str(refusal)[1:].split(". ")[0].rstrip(".")) from None
-    if stuck := graph.nodes.keys() - graph.ordered():
-        raise ValueError(f"its wires form a loop at or before {min(stuck)}")
-    return graph
 
 
 def folder_of(path: Path) -> Path:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from ...engine.errors import GradwireError
 from ..declaration import Port, Ports, Registry
+from .blocks import BLOCK_PREFIX, Types
 
 Position = tuple[float, float]
 
@@ -44,14 +45,15 @@ class Graph:
     """Read the attributes freely, but change them through `apply` alone."""
 
     def __init__(self, registry: Registry) -> None:
-        self.registry = registry
+        self.registry = registry if isinstance(registry, Types) else Types(registry)
         self.nodes: dict[str, Node] = {}
         self.incoming: dict[str, dict[str, Wire]] = {}
         """By node, then by input port."""
         self.outgoing: dict[str, list[Wire]] = {}
         self.training: dict[str, Any] = {}
         self.description = ""
-        self.blocks: Any = []
+        self.other_blocks: Any = []
+        """What the file has as blocks that this version cannot read."""
         self.notes: Any = []
         self.extra: dict[str, Any] = {}
         self.listeners: list[Callable[[Edit], None]] = []
@@ -70,7 +72,11 @@ class Graph:
             listener(edit)
 
     def new_id(self, type_name: str) -> str:
-        return next(name for number in count(1) if (name := f"{type_name}_{number}") not in self.nodes)
+        return next(
+            name
+            for number in count(1)
+            if (name := f"{type_name.removeprefix(BLOCK_PREFIX)[:90]}_{number}") not in self.nodes
+        )
 
     def ports(self, node: Node) -> tuple[Ports, Ports]:
         """Inputs and outputs. A node of unknown type has the ones that its wires use."""

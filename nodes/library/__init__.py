@@ -1,21 +1,51 @@
-"""The built-in node types, one family a file."""
+"""The built-in node types, one family a file, and those of installed plug-ins."""
 
-from ..declaration import Registry
-from . import activations, augmentation, convolution, dense, losses, normalization, pooling, sequences, shapes, sources
+from ..declaration import NodeType
+from ..document import BlockInput, BlockOutput
+from . import (
+    activations,
+    attention,
+    augmentation,
+    convolution,
+    dense,
+    formula,
+    gated,
+    image_blocks,
+    losses,
+    normalization,
+    pooling,
+    recurrent,
+    sequences,
+    shapes,
+    sources,
+    special_losses,
+    tensors,
+)
+from .plugins import add_plugins
 
-REGISTRY: Registry = {
-    node_type.name: node_type
-    for family in (
-        sources,
-        dense,
-        convolution,
-        pooling,
-        sequences,
-        normalization,
-        shapes,
-        losses,
-        activations,
-        augmentation,
-    )
-    for node_type in family.TYPES
+_FAMILIES = (
+    sources,
+    dense,
+    convolution,
+    image_blocks,
+    pooling,
+    sequences,
+    recurrent,
+    formula,
+    tensors,
+    gated,
+    attention,
+    normalization,
+    shapes,
+    losses,
+    special_losses,
+    activations,
+    augmentation,
+)
+
+REGISTRY: dict[str, type[NodeType]] = {
+    kind.name: kind for kinds in (*(family.TYPES for family in _FAMILIES), (BlockInput, BlockOutput)) for kind in kinds
 }
+BUILT_IN = tuple(REGISTRY)
+PLUGIN_FAULTS = add_plugins(REGISTRY)
+"""Why some plug-ins could not be used."""

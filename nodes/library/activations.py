@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import ClassVar, Literal
 
 from ...engine.graph import Value, ops
-from ..declaration import Builder, Family, NodeType, Signal, setting
+from ..declaration import Builder, Family, Learner, NodeType, Signal, setting
 
 ActivationName = Literal["none", "relu", "leaky_relu", "elu", "gelu", "silu", "mish", "softplus", "sigmoid", "tanh"]
 
@@ -60,6 +60,23 @@ class LeakyReLU(Activation):
 
     def caption(self) -> str:
         return f"slope {self.slope:g}"
+
+
+class PReLU(Learner):
+    """A leaky ReLU that learns its slope for each channel.
+
+    y = x where x > 0, else slope · x
+    """
+
+    name = "prelu"
+    title = "PReLU"
+    family = Family.ACTIVATION
+
+    slope: float = setting(0.25, "What the slopes start from.")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        positive, slopes = ops.Rectify()(x.value), builder.vector("slope", x.shape[-1], self.slope)
+        return x.becomes(ops.Add()(positive, ops.Multiply()(ops.Subtract()(x.value, positive), slopes)))
 
 
 class ELU(Activation):
@@ -146,4 +163,4 @@ class Softmax(NodeType):
         return replace(x.becomes(ops.Softmax()(x.value)), probabilities=True)
 
 
-TYPES = (ReLU, LeakyReLU, ELU, GELU, SiLU, Mish, Softplus, Sigmoid, Tanh, Softmax)
+TYPES = (ReLU, LeakyReLU, PReLU, ELU, GELU, SiLU, Mish, Softplus, Sigmoid, Tanh, Softmax)

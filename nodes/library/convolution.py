@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Literal
 
-from ...engine.graph import ops
-from ..declaration import FOLLOW_TARGET, Builder, Family, NodeType, Pair, Signal, Width, pair_text, setting
+from ...engine.errors import GradwireError
+from ...engine.graph import BATCH, Value, ops
+from ..declaration import (
+    FOLLOW_TARGET,
+    SEQUENCE,
+    Builder,
+    Family,
+    Integers,
+    Layer,
+    Pair,
+    Signal,
+    Width,
+    pair_text,
+    setting,
+)
 from .activations import ActivationName, gain_for
+from .axes import require_divides
 from .dense import bias_and_activation
 
 Padding = Literal["same", "valid"]
+WidePadding = Literal["same", "valid", "causal", "explicit"]
 
 PADDING_HELP = "With same, the image is padded so that stride 1 keeps its size. With valid, it is not."
 
@@ -18,7 +34,62 @@ def window_for(padding: Padding, size: Pair, stride: Pair, dilation: Pair = (1, 
     return (ops.Window.padded if padding == "same" else ops.Window)(size, stride, dilation)
 
 
-class Conv2D(NodeType):
+class Convolution(Layer):
+    family = Family.CONVOLUTION
+
+    filters: Width = setting(32, "How many maps come out. It can follow the target of the nearest loss.")
+    activation: ActivationName = setting("none", "Applied to each value.")
+    bias: bool = setting(True, "Whether each filter learns an offset.")
+
+    @property
+    def follows_target(self) -> bool:
+        return self.filters == FOLLOW_TARGET
+
+
+class Grouped(Convolution):
+    padding: WidePadding = setting(
+        "same",
+        "With same, stride 1 keeps the size. With causal too, and no position sees a later one. "
+        "With valid, nothing is added.",
+    )
+    pad: Integers = setting((), "For explicit padding: one number, one for each axis, or before and after for each.")
+    groups: int = setting(1, "Each filter sees only its group's share of the channels.", ge=1)
+
+    def convolve(self, builder: Builder, x: Value, window: ops.Window, kernel: tuple[int, ...]) -> Value:
+        channels, count, groups = x.shape[3], builder.target_width or int(self.filters), self.groups
+        require_divides("groups", groups, channels, "channels")
+        require_divides("groups", groups, count, "filters")
+        filters = builder.weights("weight", (*kernel, channels // groups, count), gain_for(self.activation))
+        if groups == 1:
+            product = ops.Convolve(window)(
+                x, filters if len(kernel) == 2 else ops.Reshape((1, *filters.shape))(filters)
+            )
+        else:
+            _, down, across, places, _ = (patches := ops.Patches(window)(x)).shape
+            patches = ops.Permute((0, 3, 1, 2, 4))(
+                ops.Reshape((BATCH, down * across, places, groups, channels // groups))(patches)
+            )
+            depth = places * channels // groups
+            filters = ops.Permute((1, 0, 2))(ops.Reshape((depth, groups, count // groups))(filters))
+            product = ops.MatMul()(ops.Reshape((BATCH, groups, down * across, depth))(patches), filters)
+            product = ops.Reshape((BATCH, down, across, count))(ops.Permute((0, 2, 1, 3))(product))
+        return bias_and_activation(builder, product, self.bias, self.activation)
+
+    def window(self, size: Pair, stride: Pair, dilation: Pair, axes: int) -> ops.Window:
+        window = ops.Window(size, stride, dilation)
+        if self.padding == "causal":
+            return replace(window, before=(window.reach[0] - 1, window.reach[1] - 1))
+        if self.padding != "explicit":
+            return window_for(self.padding, size, stride, dilation)
+        if len(self.pad) not in (1, axes, 2 * axes) or not all(0 <= side <= 4096 for side in self.pad):
+            raise GradwireError(f"Explicit padding needs pad to be 1, {axes} or {2 * axes} numbers from 0 to 4,096.")
+        top, bottom, left, right = (0, 0) * (2 - axes) + tuple(
+            side for side in self.pad for _ in range(2 * axes // len(self.pad))
+        )
+        return replace(window, before=(top, left), after=(bottom, right))
+
+
+class Conv2D(Grouped):
     """Slides small learned filters over an image. Each gives a map of where its pattern occurs.
 
     y = activation(x ⋆ W + b). height×width×channels becomes ⌈height/stride⌉×⌈width/stride⌉×filters with same
@@ -27,31 +98,81 @@ class Conv2D(NodeType):
 
     name = "conv2d"
     title = "Conv 2D"
-    aliases = ("convolution",)
-    family = Family.CONVOLUTION
+    aliases = ("convolution", "depthwise")
 
-    filters: Width = setting(32, "How many maps come out. It can follow the target of the nearest loss.")
     kernel: Pair = setting((3, 3), "A filter's height and width.")
     stride: Pair = setting((1, 1), "How far the filter moves at a time.")
-    padding: Padding = setting("same", PADDING_HELP)
     dilation: Pair = setting((1, 1), "The distance between the pixels that a filter reads.")
-    activation: ActivationName = setting("none", "Applied to each value.")
-    bias: bool = setting(True, "Whether each filter learns an offset.")
-
-    @property
-    def follows_target(self) -> bool:
-        return self.filters == FOLLOW_TARGET
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_image()
-        shape = *self.kernel, x.shape[-1], builder.target_width or int(self.filters)
-        convolve = ops.Convolve(window_for(self.padding, self.kernel, self.stride, self.dilation))
-        product = convolve(x.value, builder.weights("weight", shape, gain_for(self.activation)))
-        return x.becomes(bias_and_activation(builder, product, self.bias, self.activation))
+        window = self.window(self.kernel, self.stride, self.dilation, 2)
+        return Signal(self.convolve(builder, x.masked(), window, self.kernel), x.axes)
 
     def caption(self) -> str:
         stride = "" if self.stride == (1, 1) else f" / {pair_text(self.stride)}"
         return f"{self.filters} · {pair_text(self.kernel)}{stride} · {self.activation}".removesuffix(" · none")
 
 
-TYPES = (Conv2D,)
+class Conv1D(Grouped):
+    """Slides small learned filters along a text or a series.
+
+    y = activation(x ⋆ W + b). steps×features becomes ⌈steps/stride⌉×filters with same or causal padding. What lies
+    past a sample's length counts as zeros, and a sample shorter than the filter is padded up to it.
+    """
+
+    name = "conv1d"
+    title = "Conv 1D"
+    aliases = ("convolution", "temporal")
+
+    filters: Width = setting(64, "How many features come out. It can follow the target of the nearest loss.")
+    kernel: int = setting(3, "How many steps a filter covers.", ge=1, le=4096)
+    stride: int = setting(1, "How far the filter moves at a time.", ge=1, le=4096)
+    dilation: int = setting(1, "The distance between the steps that a filter reads.", ge=1, le=4096)
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        x.require_sequence()
+        window = self.window((1, self.kernel), (1, self.stride), (1, self.dilation), 1)
+        needed = window.reach[1] - window.before[1] - window.after[1]
+        window = replace(window, after=(0, window.after[1] + max(0, needed - x.shape[0])))
+        result = self.convolve(builder, ops.Reshape((BATCH, 1, *x.shape))(x.masked()), window, (self.kernel,))
+        result = ops.Reshape((BATCH, *result.shape[2:]))(result)
+        if x.lengths is None:
+            return x.becomes(result)
+        return Signal(result, SEQUENCE, extras={"lengths": ops.WindowCount(needed, self.stride)(x.lengths)})
+
+    def caption(self) -> str:
+        stride = "" if self.stride == 1 else f" / {self.stride}"
+        return f"{self.filters} · width {self.kernel}{stride} · {self.activation}".removesuffix(" · none")
+
+
+class TransposedConv2D(Convolution):
+    """Enlarges an image by stamping a learned filter for each pixel.
+
+    It is the gradient of a convolution with the same settings. Each side becomes side · stride with same padding,
+    and (side − 1) · stride + kernel with valid.
+    """
+
+    name = "conv2d_transpose"
+    title = "Transposed conv"
+    aliases = ("deconvolution", "convtranspose2d")
+
+    kernel: Pair = setting((4, 4), "A filter's height and width.")
+    stride: Pair = setting((2, 2), "How far apart the stamps lie.")
+    padding: Padding = setting("same", "With same, the stamps' overhang is cut off.")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        x.require_image()
+        count, window = builder.target_width or int(self.filters), window_for(self.padding, self.kernel, self.stride)
+        ends = self.stride if self.padding == "same" else self.kernel
+        sides = ((x.shape[axis] - 1) * self.stride[axis] + ends[axis] for axis in (0, 1))
+        gain = gain_for(self.activation) * self.stride[0] * self.stride[1]
+        filters = ops.Permute((0, 1, 3, 2))(builder.weights("weight", (*self.kernel, x.shape[2], count), gain))
+        product = ops.ConvolveInputGradient(window, shape=(BATCH, *sides, count))(x.masked(), filters)
+        return Signal(bias_and_activation(builder, product, self.bias, self.activation), x.axes)
+
+    def caption(self) -> str:
+        return f"{self.filters} · {pair_text(self.kernel)} · up {pair_text(self.stride)}"
+
+
+TYPES = (Conv2D, Conv1D, TransposedConv2D)

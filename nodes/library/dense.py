@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
+from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
-from ..declaration import FOLLOW_TARGET, Builder, Family, NodeType, Signal, Width, setting
+from ..data.sources import numbered
+from ..declaration import FOLLOW_TARGET, Builder, Family, Layer, Names, Port, Ports, Signal, Width, aligned, setting
 from .activations import ActivationName, activate, gain_for
+from .axes import largest
 
 
 def bias_and_activation(builder: Builder, product: Value, bias: bool, activation: ActivationName) -> Value:
     if bias:
-        product = ops.Add()(product, builder.vector("bias", product.shape[-1]))
+        product = ops.Add()(product, builder.vector("bias", product.shape[-1], builder.bias_start))
     return activate(activation, product)
 
 
-class Dense(NodeType):
+class Dense(Layer):
     """Every unit is a weighted sum of all input features.
 
-    y = activation(x W + b). It acts on the last axis: …×features becomes …×units.
+    y = activation(Σ x_i W_i + b). It acts on the last axis: …×features becomes …×units. An input with fewer axes than
+    another counts at each of its steps. Noisy weights are W + s · ε in training, with ε drawn anew each step.
     """
 
     name = "dense"
@@ -27,18 +33,137 @@ class Dense(NodeType):
     units: Width = setting(64, "How many values come out. It can follow the target of the nearest loss.")
     activation: ActivationName = setting("none", "Applied to each unit.")
     bias: bool = setting(True, "Whether each unit learns an offset.")
+    inputs: int = setting(1, "How many wires come in, each with a matrix.", "Matrices", ge=1, le=32)
+    tie: Names = setting(
+        (),
+        "For each input, own or the id of a Dense whose matrix it uses. "
+        "ID.T transposes it, and ID/weight_2 is a second input's.",
+        "Matrices",
+    )
+    noisy: bool = setting(False, "Whether the weights get noise of a learned strength in training.", "Matrices")
+    sigma_init: float = setting(
+        0.017, "The strength that this noise starts with.", "Matrices", ge=0, title="Noise at first"
+    )
 
     @property
     def follows_target(self) -> bool:
         return self.units == FOLLOW_TARGET
 
-    def build(self, builder: Builder, x: Signal) -> Signal:
-        shape = x.shape[-1], builder.target_width or int(self.units)
-        product = ops.Project()(x.value, builder.weights("weight", shape, gain_for(self.activation)))
-        return x.becomes(bias_and_activation(builder, product, self.bias, self.activation))
+    def input_ports(self) -> Ports:
+        return tuple(Port(numbered("input", index)) for index in range(self.inputs))
+
+    def references(self) -> list[str]:
+        return [*super().references(), *(tie.removesuffix(".T").partition("/")[0] for tie in self.tie if tie != "own")]
+
+    def _product(self, builder: Builder, x: Value, index: int) -> Value:
+        shape, own = (x.shape[-1], builder.target_width or int(self.units)), numbered("weight", index)
+        tie = self.tie[index] if index < len(self.tie) else "own"
+        other, transposed = tie.removesuffix(".T"), tie.endswith(".T")
+        name = own if tie == "own" else f"../{other}" if "/" in other else f"../{other}/weight"
+        matrix = builder.weights(name, shape[::-1] if transposed else shape, gain_for(self.activation) / self.inputs)
+        if self.noisy:
+            strength = ops.Parameter(
+                numbered("sigma", index), matrix.shape, ops.Initializer(self.sigma_init), decays=False
+            )
+            spread = builder.graph.leaf(strength)
+            if builder.training:
+                matrix = ops.Add()(matrix, ops.Multiply()(spread, builder.draw(ops.Normal, own, matrix.shape)))
+        return ops.Project(transposed)(x, matrix)
+
+    def build(self, builder: Builder, *parts: Signal) -> Signal:
+        if len(self.tie) > len(parts):
+            raise GradwireError(f"tie has {len(self.tie)} entries for {len(parts)} inputs. Give one for each input.")
+        values, lead = aligned(*parts)
+        total = reduce(ops.Add(), (self._product(builder, value, index) for index, value in enumerate(values)))
+        return lead.becomes(bias_and_activation(builder, total, self.bias, self.activation))
 
     def caption(self) -> str:
-        return f"{'follows target' if self.follows_target else self.units} · {self.activation}".removesuffix(" · none")
+        words = "follows target" if self.follows_target else self.units, self.activation, "tied" if self.tie else "none"
+        return " · ".join(str(word) for word in words if word != "none")
 
 
-TYPES = (Dense,)
+class Maxout(Layer):
+    """Each unit is the largest of several weighted sums, and so learns its own activation.
+
+    y = max_k (x W_k + b_k). …×features becomes …×units.
+    """
+
+    name = "maxout"
+    title = "Maxout"
+    family = Family.DENSE
+
+    units: int = setting(64, "How many values come out.", ge=1, le=100_000)
+    pieces: int = setting(2, "How many sums each unit chooses from.", ge=1, le=64)
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        sums = ops.Project()(x.value, builder.weights("weight", (x.shape[-1], self.units * self.pieces)))
+        sums = ops.Reshape((*x.value.shape[:-1], self.pieces, self.units))(
+            bias_and_activation(builder, sums, True, "none")
+        )
+        return x.becomes(largest(sums, len(x.shape)))
+
+    def caption(self) -> str:
+        return f"{self.units} · {self.pieces} pieces"
+
+
+class RBM(Layer):
+    """A restricted Boltzmann machine, which learns features of inputs between 0 and 1 with no target.
+
+    The output is p(h|v) = σ(v W + c), and the reconstruction σ(p(h|v) Wᵀ + b). With the free energy F(v) = −b·v −
+    Σ softplus(v W + c), divergence is F(v) − F(v_k), where v_k comes from k Gibbs rounds and is held constant. Wire it
+    to Contrastive divergence.
+    """
+
+    name = "rbm"
+    title = "RBM"
+    aliases = ("boltzmann", "deep belief")
+    family = Family.DENSE
+
+    units: int = setting(64, "How many hidden units there are.", ge=1, le=100_000)
+    rounds: int = setting(1, "How many Gibbs rounds lead to v_k.", ge=1, le=100)
+    chains: int = setting(
+        0, "How many chains are kept from batch to batch. With 0, they start at the data.", ge=0, le=100_000
+    )
+
+    def output_ports(self) -> Ports:
+        return Port("output"), Port("reconstruction", "reconstruction"), Port("divergence", "divergence")
+
+    def build(self, builder: Builder, x: Signal) -> dict[str, Signal]:
+        if len(x.shape) != 1:
+            raise GradwireError(f"An RBM needs one row of features, but gets {x.type}. Put Flatten before it.")
+        matrix = builder.weights("weight", (x.shape[0], self.units), 0.1)
+        hidden, visible = (
+            builder.vector("bias", self.units, builder.bias_start),
+            builder.vector("visible_bias", x.shape[0]),
+        )
+        sigmoid, total = ops.Curve("sigmoid"), ops.Reduce((1,))
+
+        def up(v: Value) -> Value:
+            return ops.Add()(ops.Project()(v, matrix), hidden)
+
+        def down(h: Value) -> Value:
+            return ops.Add()(ops.Project(transposed=True)(h, matrix), visible)
+
+        def drawn(scores: Value, name: str) -> Value:
+            return ops.Exceeds()(sigmoid(scores), builder.draw(ops.Uniform, name, scores.shape))
+
+        def harmony(v: Value) -> Value:
+            return ops.Add()(total(ops.Multiply()(v, visible)), total(ops.Curve("softplus")(up(v))))
+
+        kept = builder.graph.leaf(ops.State("chains", (self.chains, x.shape[0]))) if self.chains else None
+        dreamt = kept or x.value
+        for turn in range(self.rounds):
+            dreamt = drawn(down(drawn(up(dreamt), f"hidden {turn}")), f"visible {turn}")
+        dreamt = ops.StopGradient()(dreamt)
+        if kept and builder.training and not builder.frozen:
+            ops.Assign().outputs(kept, dreamt)
+        gap = ops.Subtract()(ops.mean_of_all(harmony(dreamt)) if kept else harmony(dreamt), harmony(x.value))
+        output = sigmoid(up(x.value))
+        values = output, sigmoid(down(output)), ops.Reshape((*gap.shape, 1))(gap)
+        return {port.name: x.becomes(value) for port, value in zip(self.output_ports(), values, strict=True)}
+
+    def caption(self) -> str:
+        return f"{self.units} · {'PCD' if self.chains else 'CD'}-{self.rounds}"
+
+
+TYPES = (Dense, Maxout, RBM)

@@ -24,7 +24,7 @@ class WeightedLoss(LossNode):
         return "" if self.weight == 1 else f"weight {self.weight:g}"
 
 
-def _require_shape(prediction: Signal, wanted: tuple[int, ...], needs: str) -> None:
+def require_shape(prediction: Signal, wanted: tuple[int, ...], needs: str) -> None:
     if prediction.shape == wanted:
         return
     if len(prediction.shape) > len(wanted):
@@ -40,7 +40,7 @@ def _require_shape(prediction: Signal, wanted: tuple[int, ...], needs: str) -> N
     raise GradwireError(f"{needs}, but the prediction has the shape {prediction.type}. {remedy}")
 
 
-def _require_numbers(title: str, target: Signal) -> None:
+def require_numbers(title: str, target: Signal) -> None:
     if target.type.class_names:
         raise GradwireError(
             f"{title} needs numbers as its target, but gets {target.type}. "
@@ -48,15 +48,14 @@ def _require_numbers(title: str, target: Signal) -> None:
         )
 
 
-class CrossEntropy(WeightedLoss):
-    """The loss for choosing one of several classes. It takes raw scores, and applies softmax itself.
+def one_hot(builder: Builder, labels: Value, classes: int) -> Value:
+    places = ops.Lookup()(builder.constants([[place] for place in range(classes)]), labels)
+    gaps = ops.Power(2)(ops.Subtract()(places, builder.constants(range(classes))))
+    return ops.Exceeds()(builder.graph.leaf(ops.Constant(0.5)), gaps)
 
-    loss = −log softmax(prediction)[target], averaged over the batch, and over the pixels of a mask
-    """
 
-    name = "cross_entropy"
-    title = "Cross-entropy"
-    aliases = ("log loss", "classification")
+class ClassLoss(WeightedLoss):
+    """A loss on raw scores, one for each class."""
 
     class_weights: Literal["none", "balanced"] = setting(
         "none", "With balanced, each class counts as much in the loss as any other, however few its rows."
@@ -93,27 +92,27 @@ class CrossEntropy(WeightedLoss):
         classes = len(target.type.class_names)
         if target.field and target.field.label_shares:
             raise GradwireError(
-                "A row may have several of these labels, and Cross-entropy picks one. Use Binary cross-entropy."
+                f"A row may have several of these labels, and {self.title} picks one. Use Binary cross-entropy."
             )
         if not classes:
             raise GradwireError(
-                "Cross-entropy needs classes as its target, but gets numbers. "
+                f"{self.title} needs classes as its target, but gets numbers. "
                 "Wire the data's target port to it and set the table's task to classify, or use Squared error."
             )
         each = f" at each of {'×'.join(map(str, target.shape))} pixels" if target.shape else ""
-        _require_shape(
+        require_shape(
             prediction,
             (*target.shape, classes),
-            f"Cross-entropy needs one score for each of the {classes} classes{each}",
+            f"{self.title} needs one score for each of the {classes} classes{each}",
         )
         if prediction.probabilities:
             builder.warnings.append(
-                "Cross-entropy applies softmax itself, and a second one slows learning. Remove the Softmax before it."
+                f"{self.title} applies softmax itself, and a second one slows learning. Remove the Softmax before it."
             )
         if classes > 2 and (self.threshold != 0.5 or self.threshold_for != "fixed"):
             builder.warnings.append(f"A threshold is for two classes, and has no effect on {classes}.")
-        losses, head = ops.SoftmaxLoss()(prediction.value, target.value), self.head("", target.field)
-        if head.class_weights:
+        losses, head = self.of_scores(builder, prediction.value, target.value), self.head("", target.field)
+        if head.class_weights and losses.shape == target.value.shape:
             table = ops.Reshape((classes, 1))(builder.graph.leaf(ops.Constants(head.class_weights)))
             losses = ops.Multiply()(losses, ops.Reshape(losses.shape)(ops.Lookup()(table, target.value)))
         # The loss finds the probabilities too, but predicting must not need a target.
@@ -126,6 +125,33 @@ class CrossEntropy(WeightedLoss):
             "balanced" * (self.class_weights != "none"),
         )
         return ", ".join(filter(None, parts))
+
+    def of_scores(self, builder: Builder, scores: Value, labels: Value) -> Value:
+        raise NotImplementedError
+
+
+class CrossEntropy(ClassLoss):
+    """The loss for choosing one of several classes. It takes raw scores, and applies softmax itself.
+
+    loss = −log softmax(prediction)[target], averaged over the batch, and over the pixels of a mask
+    """
+
+    name = "cross_entropy"
+    title = "Cross-entropy"
+    aliases = ("log loss", "classification")
+
+    smoothing: float = setting(0.0, "The share of the target that is spread evenly over all classes.", ge=0, lt=1)
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.smoothing
+
+    def of_scores(self, builder: Builder, scores: Value, labels: Value) -> Value:
+        losses, last = ops.SoftmaxLoss()(scores, labels), (len(labels.shape),)
+        if not self.smoothing:
+            return losses
+        right = ops.Reduce(last)(ops.Multiply()(scores, one_hot(builder, labels, scores.shape[-1])))
+        return ops.Add()(losses, ops.Affine(self.smoothing)(ops.Subtract()(right, ops.Reduce(last, mean=True)(scores))))
 
 
 class BinaryCrossEntropy(WeightedLoss):
@@ -140,23 +166,37 @@ class BinaryCrossEntropy(WeightedLoss):
 
     threshold: float = setting(0.5, "The probability from which a label is predicted.", gt=0, le=1)
 
+    @property
+    def is_plain(self) -> bool:
+        return True
+
     def head(self, name: str, target: Field | None) -> Head:
         return Head(name, self.weight, target.label_shares if target else (), several=True, threshold=self.threshold)
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
-        if target.field and not target.field.label_shares:
+        if target.field and target.field.role == "target" and not target.field.label_shares:
             raise GradwireError(
                 "Binary cross-entropy needs a target of 0s and 1s. Set the table's task to multilabel, or use "
                 + ("Cross-entropy." if target.field.labels else "Squared error.")
             )
-        _require_shape(prediction, target.shape, f"Binary cross-entropy needs the target's shape, {target.type}")
+        require_shape(prediction, target.shape, f"Binary cross-entropy needs the target's shape, {target.type}")
         scores = prediction.value
         return ops.Subtract()(ops.Curve("softplus")(scores), ops.Multiply()(scores, target.value)), ops.Curve(
             "sigmoid"
         )(scores)
 
 
-class SquaredError(WeightedLoss):
+class NumberLoss(WeightedLoss):
+    def of_errors(self, errors: Value) -> Value:
+        raise NotImplementedError
+
+    def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
+        require_numbers(self.title, target)
+        require_shape(prediction, target.shape, f"{self.title} needs the target's shape, {target.type}")
+        return self.of_errors(ops.Subtract()(prediction.value, target.value)), prediction.value
+
+
+class SquaredError(NumberLoss):
     """The loss for predicting numbers.
 
     loss = (prediction − target)², averaged over all values. A table's target is standardised for it; metrics and
@@ -167,10 +207,43 @@ class SquaredError(WeightedLoss):
     title = "Squared error"
     aliases = ("mse", "l2", "regression")
 
-    def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
-        _require_numbers(self.title, target)
-        _require_shape(prediction, target.shape, f"Squared error needs the target's shape, {target.type}")
-        return ops.Power(2)(ops.Subtract()(prediction.value, target.value)), prediction.value
+    @property
+    def is_plain(self) -> bool:
+        return True
+
+    def of_errors(self, errors: Value) -> Value:
+        return ops.Power(2)(errors)
+
+
+class AbsoluteError(NumberLoss):
+    """A loss for numbers that outliers sway less. It leads to the median.
+
+    loss = |prediction − target|, averaged over all values
+    """
+
+    name = "absolute_error"
+    title = "Absolute error"
+    aliases = ("mae", "l1")
+
+    def of_errors(self, errors: Value) -> Value:
+        return ops.Curve("abs")(errors)
+
+
+class HuberLoss(NumberLoss):
+    """Squared error for small errors, and absolute error for large ones.
+
+    loss = e² / 2 up to |e| = delta, and delta · (|e| − delta / 2) beyond
+    """
+
+    name = "huber_loss"
+    title = "Huber loss"
+    aliases = ("smooth l1",)
+
+    delta: float = setting(1.0, "Where the one turns into the other, in deviations of the target.", gt=0)
+
+    def of_errors(self, errors: Value) -> Value:
+        near = ops.Clamp(-self.delta, self.delta)(errors)
+        return ops.Multiply()(near, ops.Subtract()(errors, ops.Affine(0.5)(near)))
 
 
 class QuantileLoss(WeightedLoss):
@@ -186,6 +259,10 @@ class QuantileLoss(WeightedLoss):
 
     quantiles: Quantiles = setting((0.1, 0.5, 0.9), "The one nearest to 0.5 serves as the prediction.")
 
+    @property
+    def is_plain(self) -> bool:
+        return True
+
     def width_for(self, target: WireType) -> int:
         return super().width_for(target) * len(self.quantiles)
 
@@ -193,9 +270,9 @@ class QuantileLoss(WeightedLoss):
         return replace(super().head(name, target), quantiles=self.quantiles)
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
-        _require_numbers(self.title, target)
+        require_numbers(self.title, target)
         wanted, shape = (*target.shape[:-1], self.width_for(target.type)), target.value.shape
-        _require_shape(
+        require_shape(
             prediction,
             wanted,
             f"Quantile loss needs {len(self.quantiles)} values for each of the target's {target.type}",
@@ -222,4 +299,4 @@ class Output(OutputNode):
     title = "Output"
 
 
-TYPES = (CrossEntropy, BinaryCrossEntropy, SquaredError, QuantileLoss, Output)
+TYPES = (CrossEntropy, BinaryCrossEntropy, SquaredError, AbsoluteError, HuberLoss, QuantileLoss, Output)

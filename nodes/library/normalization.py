@@ -2,11 +2,115 @@
 
 from __future__ import annotations
 
-from ...engine.graph import Value, ops
-from ..declaration import Builder, Family, NodeType, Signal, setting
+import math
+
+from ...engine.graph import BATCH, Value, ops
+from ..declaration import Builder, Family, Learner, NodeType, Signal, setting
+from .axes import require_divides
 
 
-class BatchNorm(NodeType):
+class Norm(Learner):
+    family = Family.NORMALIZE
+
+    epsilon: float = setting(1e-5, "Keeps the division away from 0.", gt=0)
+    affine: bool = setting(True, "Whether it learns a new scale and offset.")
+
+    def gain_and_bias(self, builder: Builder, channels: int) -> tuple[Value, Value]:
+        if self.affine:
+            return builder.vector("gain", channels, 1.0), builder.vector("bias", channels)
+        return builder.constants([1] * channels), builder.constants([0] * channels)
+
+    def rescaled(self, builder: Builder, x: Signal, value: Value) -> Signal:
+        if not self.affine:
+            return x.becomes(value)
+        gain, bias = self.gain_and_bias(builder, x.shape[-1])
+        return x.becomes(ops.Add()(ops.Multiply()(value, gain), bias))
+
+
+class LayerNorm(Norm):
+    """Brings each sample's, step's or pixel's features to mean 0 and variance 1.
+
+    y = gain · (x − mean) / √(variance + epsilon) + bias, over the last axis
+    """
+
+    name = "layer_norm"
+    title = "Layer norm"
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        return self.rescaled(builder, x, ops.Standardize((len(x.shape),), self.epsilon)(x.value))
+
+
+class RMSNorm(Norm):
+    """Layer norm that leaves the mean alone.
+
+    y = gain · x / √(mean(x²) + epsilon), over the last axis
+    """
+
+    name = "rms_norm"
+    title = "RMS norm"
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        value = ops.Standardize((len(x.shape),), self.epsilon, centred=False)(x.value)
+        return x.becomes(ops.Multiply()(value, builder.vector("gain", x.shape[-1], 1.0)) if self.affine else value)
+
+
+class GroupNorm(Norm):
+    """Normalises each group of channels within one sample, so the batch's size does not matter.
+
+    y = gain · (x − mean) / √(variance + epsilon) + bias, over a group's channels and all pixels or real steps
+    """
+
+    name = "group_norm"
+    title = "Group norm"
+    aliases = ("instance norm",)
+
+    groups: int = setting(8, "How many groups there are. They must divide the channels.", ge=1)
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        require_divides("groups", self.groups, x.shape[-1], "channels")
+        grouped = x.becomes(ops.Reshape((*x.value.shape[:-1], self.groups, x.shape[-1] // self.groups))(x.value))
+        axes = (*range(1, len(x.shape)), len(x.shape) + 1)
+        if x.lengths is None:
+            return self.rescaled(
+                builder, x, ops.Reshape(x.value.shape)(ops.Standardize(axes, self.epsilon)(grouped.value))
+            )
+
+        def mean(value: Value) -> Value:
+            found = ops.Affine(x.shape[0])(ops.Reduce(axes, mean=True)(ops.Multiply()(value, grouped.mask(mean=True))))
+            return ops.Reshape(tuple(1 if axis in axes else size for axis, size in enumerate(value.shape)))(found)
+
+        centred = ops.Subtract()(grouped.value, mean(grouped.value))
+        result = ops.Multiply()(centred, ops.Power(-0.5)(ops.Affine(1.0, self.epsilon)(mean(ops.Power(2)(centred)))))
+        return self.rescaled(builder, x, ops.Reshape(x.value.shape)(result))
+
+    def caption(self) -> str:
+        return f"{self.groups} groups"
+
+
+class LocalResponseNorm(NodeType):
+    """Damps each channel by the strength of its neighbours, as in AlexNet.
+
+    y = x / (bias + alpha · mean(x²))^beta, the mean over size channels, of which ⌊(size − 1) / 2⌋ come before, as in
+    ONNX
+    """
+
+    name = "local_response_norm"
+    title = "Local response norm"
+    aliases = ("lrn",)
+    family = Family.NORMALIZE
+
+    size: int = setting(5, "How many channels count.", ge=1, le=512)
+    alpha: float = setting(1e-4, "The strength.", ge=0)
+    beta: float = setting(0.75, "The exponent.", ge=0)
+    bias: float = setting(1.0, "What the divisor starts from.", gt=0)
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        squares = ops.Reshape((BATCH, math.prod(x.shape[:-1]), x.shape[-1], 1))(ops.Power(2)(x.value))
+        means = ops.Reshape(x.value.shape)(ops.AveragePool(ops.Window.padded((1, self.size)))(squares))
+        return x.becomes(ops.Multiply()(x.value, ops.Power(-self.beta)(ops.Affine(self.alpha, self.bias)(means))))
+
+
+class BatchNorm(Norm):
     """Brings each channel to mean 0 and variance 1, then learns a new scale and offset.
 
     y = gain · (x − mean) / √(variance + epsilon) + bias. Training takes mean and variance from the batch;
@@ -15,16 +119,14 @@ class BatchNorm(NodeType):
 
     name = "batch_norm"
     title = "Batch norm"
-    family = Family.NORMALIZE
 
     momentum: float = setting(0.1, "The share of each batch in the running averages.", gt=0, le=1)
-    epsilon: float = setting(1e-5, "Keeps the division away from 0.", gt=0)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         channels = x.shape[-1]
-        gain, bias = builder.vector("gain", channels, 1.0), builder.vector("bias", channels)
+        gain, bias = self.gain_and_bias(builder, channels)
         mean, variance = builder.state("mean", channels), builder.state("variance", channels, 1.0)
-        if builder.training:
+        if builder.training and not builder.frozen:
             given = gain, bias, mean, variance
             normalize = ops.BatchNorm(self.epsilon, self.momentum).outputs
             result, *_, new_mean, new_variance = self._masked(x, *given) if x.lengths else normalize(x.value, *given)
@@ -73,4 +175,4 @@ class Dropout(NodeType):
         return f"rate {self.rate:g}"
 
 
-TYPES = (BatchNorm, Dropout)
+TYPES = (BatchNorm, LayerNorm, GroupNorm, RMSNorm, LocalResponseNorm, Dropout)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+import math
+from typing import ClassVar, Literal
+
+import numpy as np
 
 from ...engine.graph import ops
 from ..declaration import FLAT, Builder, Family, NodeType, Pair, Signal, pair_text, setting
@@ -79,4 +82,67 @@ class GlobalMaxPool(NodeType):
         return Signal(ops.Reshape((batch, channels))(ops.MaxPool(ops.Window((height, width)))(x.value)), FLAT)
 
 
-TYPES = (MaxPool, AveragePool, GlobalAveragePool, GlobalMaxPool)
+class AdaptivePool(NodeType):
+    """Pools an image of any size down to a given one.
+
+    Row i of the result covers the rows from ⌊i · height / size⌋ up to ⌈(i + 1) · height / size⌉, and so for columns.
+    """
+
+    name = "adaptive_pool"
+    title = "Adaptive pool"
+    aliases = ("adaptiveavgpool2d",)
+    family = Family.POOLING
+
+    size: Pair = setting((4, 4), "The result's height and width.")
+    operation: Literal["mean", "max"] = setting("mean", "What is kept of each part.")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        x.require_image()
+        pool, value = ops.AveragePool if self.operation == "mean" else ops.MaxPool, x.masked()
+        (tall, odd_rows), (wide, odd_columns) = (divmod(x.shape[axis], self.size[axis]) for axis in (0, 1))
+        if not odd_rows and not odd_columns:
+            return Signal(pool(ops.Window((tall, wide), (tall, wide)))(value), x.axes)
+        for axis, (side, count) in enumerate(zip(x.shape, self.size, strict=False), start=1):
+            parts = [
+                ops.Slice(axis, place * side // count, -(-(place + 1) * side // count))(value) for place in range(count)
+            ]
+            value = ops.Concatenate(axis)(
+                *(pool(ops.Window((part.shape[1], 1) if axis == 1 else (1, part.shape[2])))(part) for part in parts)
+            )
+        return Signal(value, x.axes)
+
+    def caption(self) -> str:
+        return f"{self.operation} to {pair_text(self.size)}"
+
+
+class StochasticPool(NodeType):
+    """Picks a value from each window at random, the larger ones more often. It belongs after a ReLU.
+
+    Training draws a_i with probability a_i / Σ a. Validation and prediction give Σ a² / Σ a, or 0 where Σ a is 0.
+    Negative values count as 0.
+    """
+
+    name = "stochastic_pool"
+    title = "Stochastic pool"
+    family = Family.POOLING
+
+    size: Pair = setting((2, 2), "The window's height and width.")
+    stride: Pair = setting((2, 2), "How far the window moves at a time.")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        x.require_image()
+        patches, total = ops.Patches(ops.Window(self.size, self.stride))(ops.Rectify()(x.masked())), ops.Reduce((3,))
+        if not builder.training:
+            inverse = ops.Power(-1)(ops.Clamp(1e-15, math.inf)(total(patches)))
+            return Signal(ops.Multiply()(total(ops.Power(2)(patches)), inverse), x.axes)
+        ends = ops.MatMul()(builder.constants(np.tri(patches.shape[3])), ops.StopGradient()(patches))
+        whole = ops.Slice(3, patches.shape[3] - 1, patches.shape[3])(ends)
+        passed = ops.Exceeds()(ends, ops.Multiply()(whole, builder.draw(ops.Uniform, "pick", whole.shape)))
+        first = ops.Subtract()(passed, ops.Pad(3, 1, 0)(ops.Slice(3, 0, patches.shape[3] - 1)(passed)))
+        return Signal(total(ops.Multiply()(patches, first)), x.axes)
+
+    def caption(self) -> str:
+        return pair_text(self.size)
+
+
+TYPES = (MaxPool, AveragePool, AdaptivePool, StochasticPool, GlobalAveragePool, GlobalMaxPool)

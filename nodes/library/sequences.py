@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from typing import Literal
-
 from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, ops
 from ..declaration import (
@@ -13,6 +10,8 @@ from ..declaration import (
     SEQUENCE,
     Builder,
     Family,
+    Integers,
+    Layer,
     NodeType,
     Port,
     Ports,
@@ -20,11 +19,11 @@ from ..declaration import (
     Width,
     setting,
 )
+from ..document import Composite, Given, Link, Sketch
 from .activations import ActivationName, activate, gain_for
-from .dense import bias_and_activation
 
 
-class Embedding(NodeType):
+class Embedding(Layer):
     """Gives each token of a text a learned vector.
 
     steps of tokens become steps×size. The vectors start small, uniform with deviation 0.1.
@@ -44,59 +43,74 @@ class Embedding(NodeType):
             raise GradwireError(
                 f"Embedding needs tokens, but gets {x.type} numbers. Wire it to a table's port for a text column."
             )
-        start = ops.Initializer(spread=0.1 * math.sqrt(3))
-        table = builder.graph.leaf(ops.Parameter("weight", (x.field.tokens.size, self.size), start))
+        table = builder.weights("weight", (x.field.tokens.size, self.size), 0.01 * x.field.tokens.size)
         return x.becomes(ops.Lookup()(table, x.value), SEQUENCE)
 
     def caption(self) -> str:
         return f"{self.size} a token"
 
 
-class Conv1D(NodeType):
-    """Slides small learned filters along a text or a series.
+class ExpandWindows(NodeType):
+    """Lays out every window of a few steps and features, for a Dense to project.
 
-    y = activation(x ⋆ W + b). steps×features becomes ⌈steps/stride⌉×filters with same or causal padding. What lies
-    past a sample's length counts as zeros, and a sample shorter than the filter is padded up to it.
+    steps×features becomes (steps − width + 1)×(features − height + 1)×(width · height). A sample shorter than the
+    window is padded with zeros up to it.
     """
 
-    name = "conv1d"
-    title = "Conv 1D"
-    aliases = ("convolution", "temporal")
-    family = Family.CONVOLUTION
+    name = "expand_windows"
+    title = "Expand windows"
+    aliases = ("unfold",)
+    family = Family.SEQUENCE
 
-    filters: Width = setting(64, "How many features come out. It can follow the target of the nearest loss.")
-    kernel: int = setting(3, "How many steps a filter covers.", ge=1, le=4096)
-    stride: int = setting(1, "How far the filter moves at a time.", ge=1, le=4096)
-    padding: Literal["same", "valid", "causal"] = setting(
-        "same", "With same or causal, stride 1 keeps the length. With causal, no step sees a later one."
-    )
-    dilation: int = setting(1, "The distance between the steps that a filter reads.", ge=1, le=4096)
-    activation: ActivationName = setting("none", "Applied to each value.")
-    bias: bool = setting(True, "Whether each filter learns an offset.")
-
-    @property
-    def follows_target(self) -> bool:
-        return self.filters == FOLLOW_TARGET
+    width: int = setting(3, "How many steps a window covers.", ge=1, le=512)
+    height: int = setting(1, "How many features it covers.", ge=1, le=4096)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         x.require_sequence()
-        (steps, features), extra = x.shape, (self.kernel - 1) * self.dilation
-        before = {"same": extra // 2, "valid": 0, "causal": extra}[self.padding]
-        after = max(0, extra + 1 - steps) if self.padding == "valid" else extra - before
-        window = ops.Window((1, self.kernel), (1, self.stride), (1, self.dilation), (0, before), (0, after))
-        shape = self.kernel, features, builder.target_width or int(self.filters)
-        filters = ops.Reshape((1, *shape))(builder.weights("weight", shape, gain_for(self.activation)))
-        product = ops.Convolve(window)(ops.Reshape((BATCH, 1, steps, features))(x.masked()), filters)
-        result = bias_and_activation(builder, product, self.bias, self.activation)
-        result = ops.Reshape((BATCH, *result.shape[2:]))(result)
-        if x.lengths is None:
-            return x.becomes(result)
-        count = ops.WindowCount(1 + extra * (self.padding == "valid"), self.stride)
-        return Signal(result, SEQUENCE, extras={"lengths": count(x.lengths)})
+        window = ops.Window((self.width, self.height), after=(max(0, self.width - x.shape[0]), 0))
+        patches = ops.Patches(window)(ops.Reshape((BATCH, *x.shape, 1))(x.masked()))
+        lengths = {"lengths": ops.WindowCount(self.width, 1)(x.lengths)} if x.lengths else {}
+        return Signal(ops.Reshape(patches.shape[:-1])(patches), ("steps", "places", "features"), extras=lengths)
+
+
+class TextConvolution(Composite):
+    """Looks for learned phrases of several lengths anywhere in a text (Kim 2014).
+
+    For each width, filters slide over the steps, and each keeps its largest result. steps×features becomes widths ·
+    filters features. Positions past a sample's length never win.
+    """
+
+    name = "text_convolution"
+    title = "Text convolution"
+    aliases = ("textcnn",)
+    family = Family.CONVOLUTION
+
+    widths: Integers = setting((3, 4, 5), "How many steps the filters cover, side by side.")
+    filters: int = setting(100, "How many filters each width has.", ge=1, le=100_000)
+    height: int = setting(0, "How many features a filter covers, sliding over them too. With 0, all.", ge=0, le=4096)
+    activation: ActivationName = setting("relu", "Applied to each filter's result.")
+
+    def draw(self, sketch: Sketch, x: Given) -> Link:
+        x.type.require_sequence()
+        if not self.widths or min(self.widths) < 1 or len(set(self.widths)) < len(self.widths):
+            raise GradwireError("The widths must be different numbers of 1 or more, such as 3, 4, 5.")
+        found = []
+        for width in self.widths:
+            if self.height:
+                windows = sketch.add("expand_windows", f"windows_{width}", x, width=width, height=self.height)
+                results = sketch.add(
+                    "dense", f"filters_{width}", windows, units=self.filters, activation=self.activation
+                )
+                found.append(sketch.add("reduce", f"max_{width}", results, operation="max", axes=(0, 1)))
+            else:
+                chosen = {"kernel": width, "filters": self.filters, "activation": self.activation, "padding": "valid"}
+                found.append(
+                    sketch.add("max_over_time", f"max_{width}", sketch.add("conv1d", f"filters_{width}", x, **chosen))
+                )
+        return sketch.add("concatenate", "join", *found, inputs=len(found)) if found[1:] else found[0]
 
     def caption(self) -> str:
-        stride = "" if self.stride == 1 else f" / {self.stride}"
-        return f"{self.filters} · width {self.kernel}{stride} · {self.activation}".removesuffix(" · none")
+        return f"{self.filters} × widths {', '.join(map(str, self.widths))}"
 
 
 class MaxOverTime(NodeType):
@@ -133,7 +147,7 @@ class MeanOverTime(NodeType):
         return Signal(ops.Reduce((1,))(ops.Multiply()(x.value, ops.StepMask(x.shape[0], mean=True)(x.lengths))), FLAT)
 
 
-class DenseToSteps(NodeType):
+class DenseToSteps(Layer):
     """Unfolds a summary of the past over the future steps, and adds what is known of each.
 
     y_t = activation(s W_t + x_t U + b), with a matrix W_t for each step. The summary s is features; the steps x are
@@ -166,11 +180,13 @@ class DenseToSteps(NodeType):
             summary.value, builder.weights("weight", (summary.shape[0], steps.shape[0] * units), gain)
         )
         own = ops.Project()(steps.value, builder.weights("step_weight", (steps.shape[1], units), gain))
-        total = ops.Add()(ops.Add()(own, builder.vector("bias", units)), ops.Reshape(own.shape)(unfolded))
+        total = ops.Add()(
+            ops.Add()(own, builder.vector("bias", units, builder.bias_start)), ops.Reshape(own.shape)(unfolded)
+        )
         return steps.becomes(activate(self.activation, total))
 
     def caption(self) -> str:
         return f"{'follows target' if self.follows_target else self.units} · {self.activation}".removesuffix(" · none")
 
 
-TYPES = (Embedding, Conv1D, MaxOverTime, MeanOverTime, DenseToSteps)
+TYPES = (Embedding, TextConvolution, ExpandWindows, MaxOverTime, MeanOverTime, DenseToSteps)

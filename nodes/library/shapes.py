@@ -8,7 +8,7 @@ from typing import Literal
 
 from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, Value, ops
-from ..declaration import FLAT, IMAGE, Builder, Family, NodeType, Pair, Port, Ports, Signal, pair_text, setting
+from ..declaration import FLAT, Builder, Family, NodeType, Pair, Port, Ports, Signal, pair_text, setting
 
 
 class Flatten(NodeType):
@@ -28,7 +28,7 @@ class Flatten(NodeType):
 class Merge(NodeType):
     family = Family.SHAPE
 
-    inputs: int = setting(2, "How many wires come in.", ge=2, le=32)
+    inputs: int = setting(2, "How many wires come in.", ge=2, le=256)
 
     def input_ports(self) -> Ports:
         return tuple(Port(f"input_{number}") for number in range(1, self.inputs + 1))
@@ -71,14 +71,16 @@ class Concatenate(Merge):
     name = "concatenate"
     title = "Concatenate"
 
-    axis: Literal["channels", "height", "width"] = setting(
+    axis: Literal["channels", "height", "width", "steps"] = setting(
         "channels", "The axis that grows. Channels means the last, features too."
     )
 
     def build(self, builder: Builder, *parts: Signal) -> Signal:
         if self.axis != "channels":
-            parts[0].require_image()
-        axis = len(parts[0].shape) - 1 if self.axis == "channels" else IMAGE.index(self.axis)
+            (parts[0].require_sequence if self.axis == "steps" else parts[0].require_image)()
+        axis = len(parts[0].shape) - 1 if self.axis == "channels" else parts[0].axes.index(self.axis)
+        if not axis and any(part.lengths for part in parts):
+            raise GradwireError("Texts of varying length cannot be joined along their steps. Pool each first.")
         if len({(part.axes, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) > 1:
             raise GradwireError(
                 f"Concatenate needs inputs that differ only in {parts[0].axes[axis]}, but gets {_shapes(parts)}. "

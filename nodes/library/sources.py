@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import fields
 from pathlib import PurePath
-from typing import Any
+from typing import Any, Literal
 
 from ..data import (
     NAMED_PREFIXES,
@@ -204,6 +204,9 @@ class Images(ReadsImages):
 
     path: DataPath = setting("", "A folder of images, or a file of arrays with its labels beside it.", title="Folder")
     task: ImageTask = setting("auto", "With regress, labels such as ages are numbers and not classes.")
+    scaling: Literal["standard", "unit"] = setting(
+        "standard", "With unit, pixels run from 0 to 1, as an RBM or a sigmoid needs."
+    )
     class_names: Names = setting((), "Names to show for the labels 0, 1, 2, …")
     validation: float = setting(0.1, _VALIDATION, "Splitting", gt=0, lt=1)
     split_seed: int = setting(0, _SPLIT_SEED, "Splitting", ge=0)

@@ -3,78 +3,21 @@
 from __future__ import annotations
 
 import difflib
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal
 
 from ...engine.errors import GradwireError
-from ...engine.graph import ops
 from ..data import DataReport, Schema, Source
 from ..declaration import DataNode, LossNode, NodeType, OutputNode, SettingsError, TrainingSettings, WireType
-from ..document import Graph, Wire
-from .fragments import Fragment, fragment_of
+from ..declaration.expressions import resolve
+from ..document import BlockInput, BlockOutput, Container, Graph, PortNode, Wire, port_nodes
+from .fragments import fragment_of, passing_on
+from .frames import Frame, body_of, flat_copy, open_block
+from .judging import Judge
+from .results import Analysis, LoweredNode, Problem
 
 Describe = Callable[[Source], DataReport | None]
 """What is known of a source, or None while it is still being read."""
-
-
-@dataclass(frozen=True)
-class Problem:
-    node: str | None
-    severity: Literal["error", "warning"]
-    message: str
-
-    def __str__(self) -> str:
-        return f"{self.node}: {self.message}" if self.node else self.message
-
-
-@dataclass(frozen=True)
-class LoweredNode:
-    settings: NodeType
-    wires: tuple[Wire, ...]
-    """In the order of its input ports."""
-    fragment: Fragment
-
-    @property
-    def outputs(self) -> dict[str, WireType]:
-        signals = self.fragment.signals
-        return {port.name: signals[port.name].type for port in self.settings.output_ports() if port.name in signals}
-
-
-@dataclass
-class Analysis:
-    training: TrainingSettings
-    nodes: dict[str, LoweredNode] = field(default_factory=dict)
-    """Those that could be lowered, each after its inputs."""
-    problems: list[Problem] = field(default_factory=list)
-    data_node: str | None = None
-    source: Source | None = None
-    training_rows: int | None = None
-    losses: list[str] = field(default_factory=list)
-    outputs: list[str] = field(default_factory=list)
-    waiting: bool = False
-    """Whether the data that training needs is still being read."""
-
-    @property
-    def errors(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.severity == "error"]
-
-    @property
-    def parameters(self) -> int:
-        return sum(node.fragment.parameters for node in self.nodes.values())
-
-    @property
-    def flops(self) -> int:
-        return sum(node.fragment.flops for node in self.nodes.values())
-
-    def type_on(self, wire: Wire) -> WireType | None:
-        source = self.nodes.get(wire.source)
-        signal = source.fragment.signals.get(wire.source_port) if source else None
-        return signal.type if signal else None
-
-    def require_sound(self) -> None:
-        if self.errors:
-            raise GradwireError("\n".join(map(str, self.errors)))
 
 
 def analyze(graph: Graph, describe: Describe, *, training: bool = True) -> Analysis:
@@ -99,11 +42,13 @@ def analyze_fitted(graph: Graph, schema: Schema, *, training: bool) -> Analysis:
 
 class _Lowering:
     def __init__(self, graph: Graph, describe: Describe, training: bool) -> None:
-        self.graph, self.describe, self.training = graph, describe, training
+        self.graph, self.describe, self.training = flat_copy(graph), describe, training
+        self.frames = dict.fromkeys(graph.nodes, Frame())
         self.result = Analysis(TrainingSettings.parse_leniently(graph.training))
-        self.configured: dict[str, NodeType] = {}
+        self.configured: dict[str, NodeType | None] = {}
         self.settled: set[str] = set()
         self.needed: set[str] = set()
+        self.pending: deque[str] = deque()
 
     def error(self, node: str | None, message: str) -> None:
         self.result.problems.append(Problem(node, "error", message))
@@ -120,43 +65,67 @@ class _Lowering:
         return [name for name, node in self.graph.nodes.items() if issubclass(types.get(node.type, NodeType), kind)]
 
     def run(self) -> Analysis:
-        self.configure()
+        try:
+            TrainingSettings.parse(self.graph.training)
+        except SettingsError as error:
+            self.error(None, f"Training: {error}")
+        for name in self.graph.nodes:
+            self.configure(name)
         wired = [[node for node in self.of_kind(kind) if self.graph.incoming[node]] for kind in (LossNode, OutputNode)]
         self.result.losses, self.result.outputs = wired
         self.needed = self.graph.upstream([*self.result.losses, *self.result.outputs])
 
         # A node that follows the target has to wait for that target, which may come later in the order.
-        pending = self.graph.ordered()
-        while pending:
-            left = [node for node in pending if not self.settle(node)]
-            if len(left) == len(pending):
-                self.error(left[0], "Its width follows a target that depends on this very node. Give it a number.")
-                self.settled.add(left.pop(0))
-            pending = left
-        self.judge_whole()
+        self.pending, waited = deque(self.graph.ordered()), 0
+        while self.pending:
+            if self.settle(name := self.pending.popleft()):
+                waited = 0
+            elif waited > len(self.pending) and self.sources(name) <= self.settled:
+                self.error(name, "Its width follows a target that depends on this very node. Give it a number.")
+                self.settled.add(name)
+                waited = 0
+            else:
+                self.pending.append(name)
+                waited += 1
+        quiet = {name for name, frame in self.frames.items() if frame.built_in or frame.values.get("index")}
+        Judge(self.result, self.graph, self.needed, quiet).judge_whole()
         return self.result
 
-    def configure(self) -> None:
+    def configure(self, name: str) -> None:
+        node, frame, types = self.graph.nodes[name], self.frames[name], self.graph.registry
+        self.configured[name] = None
         try:
-            TrainingSettings.parse(self.graph.training)
-        except SettingsError as error:
-            self.error(None, f"Training: {error}")
-        for name, node in self.graph.nodes.items():
-            if node.type not in self.graph.registry:
-                close = difflib.get_close_matches(node.type, self.graph.registry, n=1)
-                remedy = f"Did you mean {close[0]}?" if close else "Delete the node, or install a newer Gradwire."
-                self.error(name, f'There is no node type "{node.type}". {remedy}')
-                continue
-            try:
-                self.configured[name] = self.graph.registry[node.type].parse(node.settings)
-            except SettingsError as error:
-                self.error(name, str(error))
+            if node.type not in types:
+                close = difflib.get_close_matches(node.type, types, n=1)
+                remedy = f"Did you mean {close[0]}?" if close else "Delete the node, or install what provides it."
+                raise GradwireError(f'There is no node type "{node.type}". {remedy}')
+            kind, settings = types[node.type], dict(node.settings)
+            if frame.prefix and issubclass(kind, DataNode | LossNode | OutputNode):
+                raise GradwireError("Data, losses and Output cannot lie in a block. Use a Block input or Block output.")
+            if not frame.prefix and issubclass(kind, PortNode):
+                raise GradwireError("It belongs inside a block. Delete it, or group some nodes with Ctrl+G.")
+            if frame.prefix and name not in frame.inputs:
+                given = {path: self.result.nodes[path].outputs["output"] for path in frame.inputs}
+                settings = self.result.resolved[name] = resolve(kind, settings, frame.names(given))
+            self.configured[name] = kind.parse(settings)
+        except GradwireError as error:
+            self.error(name, str(error))
+
+    def sources(self, name: str) -> set[str]:
+        """What a node needs first. Within a block that is all its inputs, whose sizes expressions may use."""
+        ports = self.frames[name].inputs
+        return {wire.source for wire in self.graph.incoming[name].values()} | {*(() if name in ports else ports)}
 
     def settle(self, name: str) -> bool:
         """Lower a node, or find that it cannot be. False if it has to wait for another."""
+        if not self.sources(name) <= self.settled:
+            return False
+        ports = self.frames[name].inputs
+        if name not in self.configured and (name in ports or all(port in self.result.nodes for port in ports)):
+            self.configure(name)
         node = self.configured.get(name)
         targets = self.nearest_targets(name) if node is not None and node.follows_target else []
-        if any(wire.source not in self.settled for wire in (*self.graph.incoming[name].values(), *targets)):
+        if any(wire.source not in self.settled for wire in targets):
             return False
         self.settled.add(name)
         if node is not None:
@@ -166,7 +135,29 @@ class _Lowering:
                 self.error(name, str(error))
         return True
 
+    def pass_on(self, name: str, node: NodeType) -> None:
+        """Lower a block's input, or a block whose nodes are done."""
+        wires = tuple(self.graph.incoming[name].values())
+        types = tuple(kind for wire in wires if (kind := self.result.type_on(wire)))
+        if len(types) == len(wires):
+            fragment = passing_on(tuple(port.name for port in node.output_ports()), types)
+            self.result.nodes[name] = LoweredNode(node, wires, fragment, self.frames[name].learning_of(name, node))
+
+    def open(self, name: str, node: Container, wires: tuple[Wire, ...], inputs: tuple[WireType, ...]) -> None:
+        body = body_of(self.graph, node, inputs)
+        added = open_block(self.graph, name, node, self.frames[name], body, wires)
+        self.result.bodies[name] = body
+        self.frames |= added
+        if name in self.needed:
+            wanted = body.upstream(port_nodes(body, BlockOutput))
+            self.needed |= {path for path in added if path.rpartition("/")[2] in wanted}
+        self.settled.remove(name)
+        self.pending.extendleft(reversed([*added, name]))
+
     def lower(self, name: str, node: NodeType, targets: list[Wire]) -> None:
+        if isinstance(node, BlockInput) or name in self.result.bodies:
+            self.pass_on(name, node)
+            return
         wires = self.wires_of(name, node)
         if wires is None:
             return
@@ -179,12 +170,16 @@ class _Lowering:
             or (isinstance(node, DataNode) and not schema)
         ):
             return
-        fragment = fragment_of(node, tuple(inputs), self.training, width, schema)
+        if isinstance(node, Container):
+            self.open(name, node, wires, tuple(inputs))
+            return
+        learning = self.frames[name].learning_of(name, node)
+        fragment = fragment_of(node, tuple(inputs), self.training, width, schema, frozen=not learning.rate)
         if absent := [
             wire.source_port for wire in self.graph.outgoing[name] if wire.source_port not in fragment.signals
         ]:
             raise GradwireError(f"The data has no column for the port {absent[0]}. Remove its wire, or give it one.")
-        self.result.nodes[name] = LoweredNode(node, wires, fragment)
+        self.result.nodes[name] = LoweredNode(node, wires, fragment, learning)
         for warning in fragment.warnings:
             self.warn(name, warning)
 
@@ -192,7 +187,11 @@ class _Lowering:
         incoming = self.graph.incoming[name]
         inputs, outputs = ([port.name for port in side] for side in (node.input_ports(), node.output_ports()))
         strays = [port for port in incoming if port not in inputs]
-        strays += [wire.source_port for wire in self.graph.outgoing[name] if wire.source_port not in outputs]
+        strays += [
+            wire.source_port
+            for wire in self.graph.outgoing[name]
+            if wire.source_port not in outputs and not isinstance(node, PortNode)
+        ]
         if strays:
             raise GradwireError(
                 f'A wire uses the port "{strays[0]}", but the ports are {", ".join(inputs + outputs)}. '
@@ -256,74 +255,3 @@ class _Lowering:
         if report.error:
             (self.error if self.graph.outgoing[name] else self.warn)(name, report.error)
         return report.schema
-
-    def judge_whole(self) -> None:
-        if not self.of_kind(DataNode):
-            self.error(None, "The graph has no data. Add a Table, Images, Series or Toy data node.")
-        if not self.result.losses:
-            self.error(
-                None,
-                "The graph has no loss to learn from. "
-                "Wire a prediction and a target to Cross-entropy or Squared error.",
-            )
-        if self.result.errors or self.result.waiting:
-            return
-        trained = self.graph.upstream(self.result.losses)
-        learning = [name for name, node in self.result.nodes.items() if node.fragment.parameters]
-        if trained.isdisjoint(learning):
-            self.error(
-                None,
-                "Nothing before the loss has weights to learn. Put a Dense between the data and the loss.",
-            )
-        for name in learning:
-            if name not in trained:
-                self.warn(name, "It leads to no loss, so it does not learn. Wire its output onwards, or delete it.")
-        for name in self.result.nodes:
-            idle = name not in self.needed and name not in learning
-            if idle and self.graph.incoming[name] and not self.graph.outgoing[name]:
-                self.warn(name, "Its output goes nowhere, so it has no effect. Wire it onwards, or delete it.")
-        self.judge_leaks()
-        self.judge_data_use()
-        for name, node in self.result.nodes.items():
-            flat = any(
-                isinstance(call.op, ops.BatchNorm) and len(call.output.shape) == 2 for call in node.fragment.calls
-            )
-            if flat and self.result.training.batch_size == 1:
-                self.warn(
-                    name, "A batch of one sample has no variance, so nothing gets past this node. Use a larger batch."
-                )
-
-    def judge_data_use(self) -> None:
-        data = self.result.nodes.get(self.result.data_node or "")
-        if not data or not self.result.data_node:
-            return
-        wired = {wire.source_port for wire in self.graph.outgoing[self.result.data_node]}
-        fields = [carried.field for carried in data.outputs.values() if carried.field]
-        for unused in (one for one in fields if one.port not in wired and (one.tokens or one.pixels)):
-            self.warn(self.result.data_node, f'Nothing reads the column "{unused.column}". Wire its port onwards.')
-        if self.result.training.sampling == "balanced" and not any(one.labels and not one.shape for one in fields):
-            self.error(None, "Training: Balanced sampling needs a class for each row. Set sampling to shuffled.")
-        masks = [self.graph.incoming[loss]["target"] for loss in self.result.losses if loss in self.result.nodes]
-        for wire in (wire for wire in masks if (kind := self.result.type_on(wire)) and kind.class_names and kind.shape):
-            for name in self.graph.upstream([wire.target]) - self.graph.upstream([wire.source]):
-                if "with_mask" in type(self.configured[name]).declared():
-                    self.warn(
-                        name, "It moves the image but not its mask. Tick With mask, and lead the mask through it."
-                    )
-
-    def judge_leaks(self) -> None:
-        compared = [self.graph.incoming[loss]["prediction"] for loss in self.result.losses if loss in self.result.nodes]
-        feeding = self.graph.upstream(wire.source for wire in compared)
-        for wire in self.graph.wires:
-            carried = self.result.type_on(wire)
-            if (
-                carried
-                and carried.field
-                and carried.field.role == "target"
-                and (wire in compared or (wire.target in feeding and wire.target_port != "mask"))
-            ):
-                self.warn(
-                    wire.target,
-                    "The target flows into the prediction here, so the scores mean nothing. "
-                    "Wire it to a loss's target port alone.",
-                )

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Call, TensorGraph, Value, ops
 from ..data import Schema
-from ..declaration import Builder, NodeType, Signal, WireType
+from ..declaration import Builder, Layer, NodeType, Signal, WireType
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,20 @@ class Fragment:
     parameters: int
     flops: int
 
-    def splice(self, graph: TensorGraph, path: str, inputs: list[Value]) -> dict[str, Value]:
+    def splice(
+        self, graph: TensorGraph, path: str, inputs: list[Value], stored: Callable[[ops.State], Value] | None = None
+    ) -> dict[str, Value]:
         """Write these ops into `graph` as the node instance at `path`. Returns its signals' values there.
 
         Among the inputs, each wire's value is followed by its extras. Among the results, those are `PORT:EXTRA`.
+        `stored` gives the value of a State, if that may be another node's.
         """
         copies = dict(zip(self.inputs, inputs, strict=True))
         for call in self.calls:
-            graph.copy_call(Call(call.op.within(path), call.inputs, call.outputs, path), copies)
+            if stored and isinstance(call.op, ops.State):
+                copies[call.output] = stored(call.op)
+            else:
+                graph.copy_call(Call(call.op.within(path), call.inputs, call.outputs, path), copies)
         values = {port: copies[signal.value] for port, signal in self.signals.items()}
         extras = (
             (f"{port}:{name}", value) for port, signal in self.signals.items() for name, value in signal.extras.items()
@@ -42,8 +49,22 @@ def fragment_of(
     training: bool,
     target_width: int | None,
     schema: Schema | None,
+    frozen: bool = False,
 ) -> Fragment:
-    return _build(type(node), node.model_dump_json(), inputs, training, target_width, schema)
+    return _build(type(node), node.model_dump_json(), inputs, training, target_width, schema, frozen)
+
+
+def _signal(graph: TensorGraph, name: str, wire: WireType) -> Signal:
+    value = graph.leaf(ops.Input(name, wire.tensor))
+    extras = {extra: graph.leaf(ops.Input(f"{name}:{extra}", kind)) for extra, kind in wire.extras}
+    return Signal(value, wire.axes, wire.field, wire.probabilities, extras)
+
+
+@lru_cache(maxsize=1024)
+def passing_on(ports: tuple[str, ...], inputs: tuple[WireType, ...]) -> Fragment:
+    graph = TensorGraph()
+    signals = {port: _signal(graph, port, wire) for port, wire in zip(ports, inputs, strict=True)}
+    return Fragment([], [call.output for call in graph.calls], signals, [], 0, 0)
 
 
 @lru_cache(maxsize=4096)
@@ -54,9 +75,12 @@ def _build(
     training: bool,
     target_width: int | None,
     schema: Schema | None,
+    frozen: bool,
 ) -> Fragment:
     node = node_type.model_validate_json(settings)
-    builder = Builder(training, target_width, schema)
+    builder = Builder(training, target_width, schema, frozen)
+    if isinstance(node, Layer):
+        builder.start, builder.bias_start = node.start, node.bias_start
     given = []
     for port, wire in zip(node.input_ports(), inputs, strict=True):
         if wire.class_names and not port.takes_classes:
@@ -68,9 +92,7 @@ def _build(
             raise GradwireError(
                 f"The port {port.name} needs numbers, but gets a text's tokens. Put an Embedding before it."
             )
-        value = builder.graph.leaf(ops.Input(port.name, wire.tensor))
-        extras = {name: builder.graph.leaf(ops.Input(f"{port.name}:{name}", kind)) for name, kind in wire.extras}
-        given.append(Signal(value, wire.axes, wire.field, wire.probabilities, extras))
+        given.append(_signal(builder.graph, port.name, wire))
     leaves = [call.output for call in builder.graph.calls]
     built = node.build(builder, *given)
     calls = builder.graph.calls[len(leaves) :]

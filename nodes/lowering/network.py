@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 from ...engine.graph import TensorGraph, Value, ops
 from ...engine.training import Head
 from ..data import Field
 from ..declaration import LossNode
-from .analysis import Analysis
+from .results import Analysis
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,15 @@ def splice(analysis: Analysis, names: Iterable[str]) -> tuple[TensorGraph, dict[
     """The ops of these nodes, each of which comes after its inputs, and their signals."""
     graph = TensorGraph()
     values: dict[str, dict[str, Value]] = {}
+    leaves: dict[str, Value] = {}
+
+    def stored(home: str, state: ops.State) -> Value:
+        """Shared weights are one value, and so get one summed gradient."""
+        if (name := state.within(home).name) not in leaves:
+            with graph.at(name.rpartition("/")[0]):
+                leaves[name] = graph.leaf(analysis.states[name])
+        return leaves[name]
+
     for name in names:
         node, inputs = analysis.nodes[name], []
         for wire in node.wires:
@@ -55,7 +64,7 @@ def splice(analysis: Analysis, names: Iterable[str]) -> tuple[TensorGraph, dict[
                 values[wire.source][port]
                 for port in (wire.source_port, *(f"{wire.source_port}:{extra}" for extra in extras))
             ]
-        values[name] = node.fragment.splice(graph, name, inputs)
+        values[name] = node.fragment.splice(graph, name, inputs, partial(stored, node.learning.home))
     return graph, values
 
 
@@ -71,7 +80,9 @@ def assemble(analysis: Analysis) -> Network:
             graph.outputs[f"{head.name}:{extra}"] = values[head.name][f"target:{extra}"]
 
     predictions = []
-    for name in analysis.outputs or analysis.losses[:1]:
+    for name in (
+        analysis.outputs or [loss for loss in analysis.losses if _target(analysis, loss)][:1] or analysis.losses[:1]
+    ):
         loss = _loss_behind(analysis, name)
         predictions.append(
             Prediction(name, values[loss or name]["prediction"], loss, _target(analysis, loss) if loss else None)
@@ -88,7 +99,7 @@ def _target(analysis: Analysis, loss: str) -> Field | None:
 def _head(analysis: Analysis, loss: str) -> Head:
     settings, target = analysis.nodes[loss].settings, _target(analysis, loss)
     assert isinstance(settings, LossNode)
-    return settings.head(loss, target)
+    return settings.scoring(loss, target)
 
 
 def _loss_behind(analysis: Analysis, name: str) -> str | None:

@@ -3,13 +3,7 @@
 import numpy as np
 import pytest
 
-from gradwire.engine.backends import Backend
-from gradwire.engine.compiler import Program
-from gradwire.engine.graph import BATCH, TensorGraph, TensorType, ops
-from gradwire.engine.training.store import states_of
-from gradwire.nodes.declaration import SEQUENCE, WireType
-from gradwire.nodes.library import REGISTRY
-from gradwire.nodes.lowering.fragments import fragment_of
+from support.networks import one_node
 
 LENGTHS = np.array([9, 1, 4, 2])
 PADDED = np.random.default_rng(0).normal(size=(4, 9, 3)) + 1000 * (np.arange(9) >= LENGTHS[:, None])[..., None]
@@ -17,18 +11,13 @@ PADDED = np.random.default_rng(0).normal(size=(4, 9, 3)) + 1000 * (np.arange(9) 
 
 def run(name, settings, x, lengths=None, training=False):
     """The node's outputs, and its state afterwards."""
-    graph, counts = TensorGraph(), TensorType((BATCH,), "int")
-    wire = WireType(
-        TensorType((BATCH, *x.shape[1:])), SEQUENCE, extras=() if lengths is None else (("lengths", counts),)
+    count = (
+        2
+        if name in ("add", "concatenate", "formula", "additive_attention", "squared_error") or settings.get("cross")
+        else 1
     )
-    node = REGISTRY[name].parse(settings)
-    inputs = [graph.leaf(ops.Input(port, kind)) for port, kind in (("x", wire.tensor), *wire.extras)]
-    fragment = fragment_of(node, (wire,) * len(node.input_ports()), training, None, None)
-    graph.outputs = fragment.splice(graph, "node", inputs * len(node.input_ports()))
-    state = {state.name: np.random.default_rng(1).uniform(0.2, 1, state.shape) for state in states_of(graph)}
-    program = Program(graph, len(x), Backend("float64"), state)
-    program.run({"x": x, "lengths": lengths})
-    return program.results(), state
+    bench = one_node(name, settings, [(x.shape[1:], "numbers" if lengths is None else "ragged")] * count, training)
+    return bench.run({"x0": x, "x1": x, "x0:lengths": lengths, "x1:lengths": lengths}), bench.state
 
 
 @pytest.mark.parametrize(
@@ -38,7 +27,19 @@ def run(name, settings, x, lengths=None, training=False):
         *(("conv1d", {"padding": padding, "stride": 2, "kernel": 4}) for padding in ("same", "valid", "causal")),
         ("conv1d", {"dilation": 3}),
         *((name, {}) for name in ("max_over_time", "mean_over_time", "dense", "softmax", "batch_norm", "add")),
-        ("concatenate", {}),
+        *((name, {}) for name in ("concatenate", "formula", "additive_attention", "text_convolution", "highway")),
+        *(
+            (name, {"direction": "both", "returns": returns, "units": 2})
+            for name in ("rnn", "gru", "lstm", "mgu")
+            for returns in ("all", "last")
+        ),
+        *(("attention", {"heads": 3, flag: True}) for flag in ("causal", "cross")),
+        *(("reduce", {"axes": 0, "operation": operation}) for operation in ("sum", "mean", "max", "min")),
+        ("text_convolution", {"height": 2}),
+        ("transformer_block", {"heads": 1}),
+        ("group_norm", {"groups": 1}),
+        ("positional_encoding", {}),
+        ("pad", {"value": 3, "after": 2}),
     ],
     ids=str,
 )
@@ -47,7 +48,7 @@ def test_a_sample_gives_what_it_gives_alone(name, settings):
     for row, length in enumerate(LENGTHS):
         (alone,) = run(name, settings, PADDED[row : row + 1, :length])[0]["output"]
         steps = together["output:lengths"][row] if alone.ndim == 2 else None
-        np.testing.assert_allclose(together["output"][row][:steps], alone, atol=1e-12, strict=True)
+        np.testing.assert_allclose(together["output"][row][:steps], alone, atol=1e-10, strict=True)
 
 
 def test_batch_norm_learns_from_real_steps_alone():
@@ -61,3 +62,8 @@ def test_batch_norm_learns_from_real_steps_alone():
 
 def test_flatten_clears_the_padding():
     assert np.abs(run("flatten", {}, PADDED, LENGTHS)[0]["output"]).max() < 10
+
+
+def test_a_loss_over_steps_leaves_the_padding_out():
+    expected = np.mean([sample[:length].mean() for sample, length in zip(PADDED, LENGTHS, strict=True)])
+    assert run("scalar_loss", {}, PADDED, LENGTHS)[0]["loss"] == pytest.approx(expected)

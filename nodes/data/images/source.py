@@ -102,6 +102,7 @@ class ImageSource(RowSource):
     path: str
     test_path: str
     task: ImageTask
+    scaling: Literal["standard", "unit"]
     class_names: tuple[str, ...]
     images: ImageOptions
 
@@ -155,7 +156,9 @@ class ImageSource(RowSource):
         elif isinstance(labels, Coded | Stack):
             label = partial(fitting.mask if isinstance(labels, Stack) else fitting.class_index, names=self.class_names)
         plans = [
-            Plan("images", "input", {"image": partial(fitting.pixels, fit=self.images.fit)}),
+            Plan(
+                "images", "input", {"image": partial(fitting.pixels, fit=self.images.fit, unit=self.scaling == "unit")}
+            ),
             Plan("target", "target", {"label": label}),
         ]
         return Rows(

@@ -1,0 +1,67 @@
+"""The user's own library of blocks: a graph file for each, with no nodes, in the user's data folder."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ...engine.errors import GradwireError
+from ...nodes import home
+from ...nodes.document import BLOCK_PREFIX, AddNode, Batch, Block, DefineBlock, Edit, Graph, graph_to_data
+from ...nodes.files import writing
+from .blocks import block_name
+from .graphs import GRAPH_SUFFIX, load_graph, save_graph
+
+
+def _with_inner(block: Block, found: dict[str, Block]) -> dict[str, Block]:
+    """The block and all that it uses, each after its own inner ones."""
+    found[block.name] = block
+    for node in block.body.nodes.values():
+        if (inner := block.body.registry.block(node.type)) and inner.name not in found:
+            _with_inner(inner, found)
+    found[block.name] = found.pop(block.name)
+    return found
+
+
+def _written(block: Block) -> object:
+    alone = Graph(block.body.registry.base)
+    alone.registry.blocks = _with_inner(block, {})
+    return graph_to_data(alone)["blocks"]
+
+
+def bring(graph: Graph, block: Block) -> tuple[Edit, str]:
+    """The edit that gives a graph another's block, and its type there. A different block of the same name is kept."""
+    edits, types, planned = [], dict[str, str](), Graph(graph.registry.base)
+    planned.registry.blocks = dict(graph.registry.blocks)
+    for name, needed in _with_inner(block, {}).items():
+        if name not in graph.registry.blocks or _written(graph.registry.blocks[name]) != _written(needed):
+            body, name = Graph(graph.registry), block_name(planned, name)
+            for node in needed.body.nodes.values():
+                body.apply(AddNode(replace(node, type=types.get(node.type, node.type))))
+            for wire in needed.body.wires:
+                body.link(wire)
+            planned.registry.blocks[name] = replace(needed, name=name, body=body)
+            edits.append(DefineBlock(name, planned.registry.blocks[name]))
+        types[BLOCK_PREFIX + needed.name] = BLOCK_PREFIX + name
+    return Batch(tuple(edits)), types[BLOCK_PREFIX + block.name]
+
+
+def keep(block: Block) -> Path:
+    """Save a block under its title, in place of an earlier one of that title."""
+    holder, folder = Graph(block.body.registry.base), home.block_library()
+    holder.registry.blocks, holder.extra = _with_inner(block, {}), {"block": block.name}
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    save_graph(holder, path := folder / f"{block_name(Graph({}), block.title)}{GRAPH_SUFFIX}")
+    return path
+
+
+def kept() -> list[Block]:
+    """A file that cannot be read is passed over."""
+    blocks = []
+    for path in sorted(home.block_library().glob(f"*{GRAPH_SUFFIX}")):
+        with suppress(GradwireError, KeyError):
+            holder = load_graph(path)
+            blocks.append(holder.registry.blocks[str(holder.extra["block"])])
+    return blocks

@@ -1,0 +1,241 @@
+"""Making blocks and taking them apart. Each function gives an edit for the graph that holds the nodes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...nodes import document
+from ...nodes.declaration import DataNode, Learner, LossNode, NodeType, OutputNode
+from ...nodes.declaration.expressions import expressions_in
+from ...nodes.document import (
+    BLOCK_PREFIX,
+    AddNode,
+    AddWire,
+    Batch,
+    Block,
+    BlockInput,
+    BlockOutput,
+    Composite,
+    Container,
+    DefineBlock,
+    Edit,
+    Exposed,
+    Graph,
+    Node,
+    PortNode,
+    Refusal,
+    SetSetting,
+    Wire,
+    port_nodes,
+)
+from ...nodes.lowering import Analysis
+
+Moves = dict[str, str]
+"""New paths by old, so that weights can follow their nodes."""
+
+_GAP = 230
+
+
+def _free(stem: str, taken: Any) -> str:
+    return next(name for number in range(1, len(taken) + 2) if (name := f"{stem}_{number}") not in taken)
+
+
+def block_name(graph: Graph, title: str) -> str:
+    stem = re.sub(r"[^\w-]+", "_", title.lower()).strip("_")[:60] or "block"
+    return _free(stem, graph.registry.blocks) if stem in graph.registry.blocks or stem in graph.registry else stem
+
+
+def _kind(graph: Graph, name: str) -> type[NodeType]:
+    return graph.registry.get(graph.nodes[name].type, NodeType)
+
+
+def _require_groupable(graph: Graph, names: Sequence[str]) -> None:
+    if not names:
+        raise Refusal("Select the layers to group first. Data, losses and ports stay outside.")
+    outside = {wire.source for name in names for wire in graph.incoming[name].values()} - {*names}
+    if between := sorted(name for name in outside if not graph.upstream([name]).isdisjoint(names)):
+        raise Refusal(f"{between[0]} lies between the selected nodes, so the block would feed itself. Select it too.")
+    for name, node in graph.nodes.items():
+        kind = _kind(graph, name)
+        for other in kind.parse_leniently(node.settings).references():
+            if (name in names) != (other.partition("/")[0] in names):
+                raise Refusal(f"{name} uses the weights of {other}. Select both, or neither.")
+        if name in names and (found := expressions_in(kind, node.settings)):
+            raise Refusal(
+                f"The setting {found[0]} of {name} would mean something else in another block. Give it a value first."
+            )
+
+
+def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
+    """Also gives the new node's id."""
+    names = [
+        name
+        for name in graph.nodes
+        if name in selected and not issubclass(_kind(graph, name), DataNode | LossNode | OutputNode | PortNode)
+    ]
+    _require_groupable(graph, names)
+    body, name = Graph(graph.registry), block_name(graph, "group")
+    left, top = (min(graph.nodes[inner].position[axis] for inner in names) for axis in (0, 1))
+    right = max(graph.nodes[inner].position[0] for inner in names)
+    node = Node(graph.new_id("group"), BLOCK_PREFIX + name, {}, (left, top))
+    for inner in names:
+        body.apply(AddNode(graph.nodes[inner]))
+    ports: dict[tuple[str, str], str] = {}
+    outer: dict[Wire, None] = {}
+
+    def port_for(wire: Wire, kind: type[PortNode], x: float) -> str:
+        if (wire.source, wire.source_port) not in ports:
+            port = ports[wire.source, wire.source_port] = _free(kind.name.removeprefix("block_"), body.nodes)
+            body.apply(AddNode(Node(port, kind.name, {}, (x, top + 170 * len(port_nodes(body, kind))))))
+            if kind is BlockOutput:
+                body.link(replace(wire, target=port, target_port="input"))
+        return ports[wire.source, wire.source_port]
+
+    for wire in graph.wires:
+        if wire.source in names and wire.target in names:
+            body.link(wire)
+        elif wire.target in names:
+            port = port_for(wire, BlockInput, left - _GAP)
+            body.link(replace(wire, source=port, source_port="output"))
+            outer[replace(wire, target=node.id, target_port=port)] = None
+        elif wire.source in names:
+            outer[replace(wire, source=node.id, source_port=port_for(wire, BlockOutput, right + _GAP))] = None
+    last = [inner for inner in graph.ordered() if inner in names][-1]
+    if not port_nodes(body, BlockOutput) and (outputs := graph.ports(graph.nodes[last])[1]):
+        port_for(Wire(last, outputs[0].name, "", ""), BlockOutput, right + _GAP)
+    edits = (
+        DefineBlock(name, Block(name, name.replace("_", " ").capitalize(), body)),
+        document.delete(graph, names),
+        AddNode(node),
+    )
+    return Batch((*edits, *map(AddWire, outer))), node.id, {inner: f"{node.id}/{inner}" for inner in names}
+
+
+def _opened(graph: Graph, name: str, analysis: Analysis, prefix: str) -> tuple[Container, Graph]:
+    if not issubclass(_kind(graph, name), Container):
+        raise Refusal(f"{name} is no block. Select one that has an arrow after its title.")
+    lowered = analysis.nodes.get(prefix + name)
+    if lowered is None or not isinstance(lowered.settings, Container):
+        raise Refusal(f"What {name} holds depends on its inputs. Wire it up, and mend its problems first.")
+    return lowered.settings, analysis.bodies[prefix + name]
+
+
+def _inherited(settings: Mapping[str, Any], kind: type[NodeType], block: Container) -> dict[str, Any]:
+    """A node's settings, with what it had from the block round it."""
+    if not issubclass(kind, Learner):
+        return dict(settings)
+    own = kind.parse_leniently(settings)
+    more: dict[str, Any] = {"frozen": True} if block.frozen else {}
+    more |= {"rate_factor": own.rate_factor * block.rate_factor} if block.rate_factor != 1 else {}
+    return {**settings, **more} | ({"optimizer": block.optimizer} if own.optimizer == "same" != block.optimizer else {})
+
+
+def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tuple[Edit, Moves]:
+    """Put a block's nodes in its place, repeats unrolled and expressions worked out. `prefix` is the graph's path."""
+    block, body = _opened(graph, name, analysis, prefix)
+    for other, node in graph.nodes.items():
+        if any(
+            name in (other, used.partition("/")[0])
+            for used in _kind(graph, other).parse_leniently(node.settings).references()
+        ):
+            raise Refusal(f"{name} shares weights with another node. Clear that setting of {other} first.")
+    repeats, inputs, outputs = getattr(block, "repeat", 1), port_nodes(body, BlockInput), port_nodes(body, BlockOutput)
+    layers = [inner for inner in body.nodes if inner not in (*inputs, *outputs)]
+    xs, ys = ([body.nodes[inner].position[axis] for inner in layers] or [0] for axis in (0, 1))
+    (x, y), width = graph.nodes[name].position, max(xs) - min(xs) + _GAP
+    edits: list[Edit] = [document.delete(graph, [name])]
+    edits += [
+        document.MoveNode(other, (node.position[0] + repeats * width - _GAP, node.position[1]))
+        for other, node in graph.nodes.items()
+        if node.position[0] > x
+    ]
+    feeds = [(wire.source, wire.source_port) for wire in map(graph.incoming[name].__getitem__, inputs)]
+    taken, moves, firsts = {*graph.nodes, "training"} - {name}, Moves(), dict[str, str]()
+    for index in range(repeats):
+        ids, path = dict[str, str](), f"{name}/{index + 1}/" if repeats > 1 else f"{name}/"
+        for inner in layers:
+            ids[inner] = moves[path + inner] = _free(re.sub(r"_\d+$", "", inner), taken) if inner in taken else inner
+            taken.add(ids[inner])
+        for inner in layers:
+            node, kind = body.nodes[inner], _kind(body, inner)
+            settings = _renamed(
+                _inherited(analysis.resolved.get(prefix + path + inner, node.settings), kind, block), ids
+            )
+            if index and getattr(block, "shared_weights", False) and issubclass(kind, Learner):
+                settings["shares"] = firsts[inner]
+            position = x + index * width + node.position[0] - min(xs), y + node.position[1] - min(ys)
+            edits.append(AddNode(Node(ids[inner], node.type, settings, position)))
+        firsts, given = firsts or ids, dict(zip(inputs, feeds, strict=True))
+        for wire in body.wires:
+            source = given.get(wire.source) or (ids[wire.source], wire.source_port)
+            if wire.target in outputs:
+                given[wire.target] = source
+            else:
+                edits.append(AddWire(Wire(*source, ids[wire.target], wire.target_port)))
+        feeds[: len(outputs)] = [given[port] for port in outputs]
+    edits += [
+        AddWire(Wire(*feeds[outputs.index(wire.source_port)], wire.target, wire.target_port))
+        for wire in graph.outgoing[name]
+    ]
+    return Batch(tuple(edits)), moves
+
+
+def _renamed(settings: dict[str, Any], ids: Mapping[str, str]) -> dict[str, Any]:
+    def moved(reference: str) -> str:
+        return re.sub(r"^[\w-]+", lambda found: ids.get(found[0], found[0]), reference)
+
+    for key in settings.keys() & {"shares", "tie"}:
+        settings[key] = moved(settings[key]) if isinstance(settings[key], str) else list(map(moved, settings[key]))
+    return settings
+
+
+def editable_copy(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> Edit:
+    """Give a node a block of its own that holds what it does now. Its weights keep their names."""
+    settings, drawn = _opened(graph, name, analysis, prefix)
+    node, body, original = graph.nodes[name], Graph(graph.registry), graph.registry.block(graph.nodes[name].type)
+    for inner in drawn.nodes.values():
+        body.apply(AddNode(inner))
+    for wire in drawn.wires:
+        body.link(wire)
+    title = f"My {settings.title}" if isinstance(settings, Composite) else f"{settings.title} copy"
+    block = Block(block_name(graph, title), title, body, original.settings if original else (), settings.help()[0])
+    kept = {key: value for key, value in node.settings.items() if original or key in Container.model_fields}
+    wires, index = [*graph.incoming[name].values(), *graph.outgoing[name]], list(graph.nodes).index(name)
+    copy = replace(node, type=BLOCK_PREFIX + block.name, settings=kept)
+    return Batch(
+        (DefineBlock(block.name, block), document.delete(graph, [name]), AddNode(copy, index), *map(AddWire, wires))
+    )
+
+
+def expose(block: Block, name: str, setting: str) -> Edit:
+    """Make an inner node's setting one of the block's own, with its present value as the default."""
+    node, kind = block.body.nodes[name], _kind(block.body, name)
+    if setting in expressions_in(kind, node.settings):
+        raise Refusal(f"{setting} is worked out from the block's settings already. Give it a value first.")
+    taken = [exposed.name for exposed in block.settings]
+    own = setting if setting not in taken and document.may_expose(setting) else _free(setting, taken)
+    value = kind.parse_leniently(node.settings).model_dump(mode="json")[setting]
+    like = (
+        next((one.like for one in inner.settings if one.name == setting), "")
+        if (inner := block.body.registry.block(node.type))
+        else f"{node.type}.{setting}"
+    )
+    changed = replace(block, settings=(*block.settings, Exposed(own, value, like)))
+    return Batch((DefineBlock(block.name, changed), SetSetting(name, setting, own)))
+
+
+def withdraw(block: Block, name: str) -> Edit:
+    """Remove one of a block's settings. Inner settings that were just that get its default."""
+    (gone,) = (exposed for exposed in block.settings if exposed.name == name)
+    edits: list[Edit] = [
+        DefineBlock(block.name, replace(block, settings=tuple(one for one in block.settings if one is not gone)))
+    ]
+    for inner, node in block.body.nodes.items():
+        used = (
+            key for key in expressions_in(_kind(block.body, inner), node.settings) if node.settings[key].strip() == name
+        )
+        edits += [SetSetting(inner, key, gone.default) for key in used]
+    return Batch(tuple(edits))

@@ -1,0 +1,34 @@
+"""Checking a node type's gradients, for those who write one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...engine.backends import open_backend
+from ...engine.checks import Case, Trial, compare_backends, gradient_error
+from ...engine.graph import BATCH, TensorType, Value, ops
+from ...nodes import home
+from ...nodes.declaration import NodeType, WireType, axes_for
+from ...nodes.lowering.fragments import fragment_of
+
+
+def check_node(kind: type[NodeType], shapes: Sequence[Sequence[int]], **settings: Any) -> dict[str, float]:
+    """Run a node in training mode on random inputs of these shapes, and random weights.
+
+    `gradient_error` is the relative gap between its gradients and finite differences in float64, and should be below
+    1e-6. `cpu_error` is that between the tuned float32 kernels and the reference, and should be below 1e-4.
+    """
+    wires = tuple(WireType(TensorType((BATCH, *shape)), axes_for(len(shape))) for shape in shapes)
+    fragment = fragment_of(kind.parse(settings), wires, True, None, None)
+
+    def build(trial: Trial) -> Value:
+        def stored(state: ops.State) -> Value:
+            learned = isinstance(state, ops.Parameter)
+            return trial.floats(*state.shape) if learned else trial.stored(*state.shape, positive=True)
+
+        inputs = [trial.floats(*wire.tensor.shape) for wire in wires]
+        return next(iter(fragment.splice(trial.graph, "node", inputs, stored).values()))
+
+    trial, cpu = Trial(Case(kind.name, build)), open_backend("cpu", kernel_cache=home.kernel_cache())
+    return {"gradient_error": gradient_error(trial), "cpu_error": compare_backends(trial, cpu)}

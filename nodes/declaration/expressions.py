@@ -1,0 +1,118 @@
+"""Settings that are worked out from a block's own settings and input shapes. Nothing here runs a user's code."""
+
+from __future__ import annotations
+
+import ast
+import math
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ...engine.errors import GradwireError
+from .settings import Settings, SettingsError
+
+_LONGEST, _LARGEST = 300, 1e15
+_WORDS = ("text", "path", "names", "mapping", "stages")
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: math.pow,
+    ast.USub: operator.neg,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "min": min,
+    "max": max,
+    "round": lambda value: round(value),
+    "ceil": math.ceil,
+    "floor": math.floor,
+    "sqrt": math.sqrt,
+}
+
+
+def parse(text: str) -> ast.expr:
+    try:
+        if len(text) > _LONGEST:
+            raise GradwireError(f"It has over {_LONGEST} characters. Shorten it.")
+        return ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise GradwireError("It is no formula. Check its brackets and signs.") from None
+
+
+def _calculate(function: Callable[..., Any], *values: Any) -> Any:
+    if not all(isinstance(value, int | float) for value in values):
+        raise GradwireError("Only numbers can be calculated with. Take one of a pair with [0] or [1].")
+    try:
+        result = function(*values)
+    except (ArithmeticError, ValueError, TypeError) as error:
+        raise GradwireError(f"It cannot be worked out ({error}).") from None
+    if not abs(result) < _LARGEST:
+        raise GradwireError("Its value is too large.")
+    return result
+
+
+def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
+    match node:
+        case ast.Constant(int() | float() | str() as value):
+            return value
+        case ast.Name() | ast.Attribute(ast.Name()):
+            if (name := ast.unparse(node)) not in names:
+                known = ", ".join(name for name in names if "." not in name)
+                raise GradwireError(f'The block has no setting or size "{name}". It has: {known}.')
+            return names[name]
+        case ast.Tuple(items):
+            return tuple(_value(item, names) for item in items)
+        case ast.Subscript(whole, ast.Constant(int() as index)) if isinstance(pair := _value(whole, names), tuple):
+            if index < len(pair):
+                return pair[index]
+        case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) if type(sign) in _OPERATORS:
+            return _calculate(_OPERATORS[type(sign)], _value(left, names), _value(right, names))
+        case ast.UnaryOp(ast.USub(), operand):
+            return _calculate(operator.neg, _value(operand, names))
+        case ast.IfExp(test, body, otherwise):
+            return _value(body if _value(test, names) else otherwise, names)
+        case ast.Call(ast.Name(function), arguments, []) if function in _FUNCTIONS:
+            return _calculate(_FUNCTIONS[function], *(_value(argument, names) for argument in arguments))
+    raise GradwireError(
+        f'"{ast.unparse(node)[:40]}" cannot be used. There are + − * / // % **, comparisons, "a if test else b", '
+        f"and {', '.join(_FUNCTIONS)}."
+    )
+
+
+def evaluate(text: str, names: Mapping[str, Any]) -> Any:
+    return _value(parse(text), names)
+
+
+def expressions_in(kind: type[Settings], raw: Mapping[str, Any]) -> list[str]:
+    """The settings that are text, and no value as they stand."""
+    try:
+        kind.parse(raw)
+    except SettingsError as error:
+        infos = kind.declared()
+        return [
+            name
+            for name in error.faults
+            if name in infos and infos[name].kind not in _WORDS and isinstance(raw[name], str)
+        ]
+    return []
+
+
+def resolve(kind: type[Settings], raw: Mapping[str, Any], names: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings with each expression's value in its place."""
+    resolved = dict(raw)
+    for name in expressions_in(kind, raw):
+        try:
+            value = evaluate(raw[name], names)
+        except GradwireError as error:
+            raise SettingsError({name: f'The setting {name} is "{raw[name][:60]}". {error}'}) from None
+        resolved[name] = list(value) if isinstance(value, tuple) else value
+    return resolved

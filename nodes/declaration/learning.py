@@ -1,0 +1,52 @@
+"""What every node with weights lets the user say about them."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal
+
+from ...engine.graph import Shape, ops
+from ...engine.training import OptimizerName
+from .node_type import NodeType
+from .settings import setting
+
+InitializerName = Literal["auto", "xavier", "he", "uniform", "normal", "orthogonal", "identity", "constant"]
+
+
+class Learner(NodeType):
+    """A node with weights, or a block, whose settings then hold for all within it."""
+
+    frozen: bool = setting(False, "Whether its weights and running statistics stay as they are.", "Learning")
+    rate_factor: float = setting(1.0, "The factor on the learning rate for its weights.", "Learning", gt=0)
+    optimizer: Literal["same", OptimizerName] = setting(
+        "same", "Its own optimiser, if not the run's.", "Learning", title="Optimiser"
+    )
+    shares: str = setting("", "The id of a node of the same form, whose weights it uses as its own.", "Learning")
+
+    def references(self) -> list[str]:
+        return [self.shares] if self.shares else []
+
+
+class Layer(Learner):
+    """A node with matrices or filters."""
+
+    initializer: InitializerName = setting(
+        "auto",
+        "How its matrices start. auto, xavier and he are uniform with variance 1 or 2 over fan-in, 2 / (fan-in + "
+        "fan-out), and 2 / fan-in. uniform lies within ±1, and normal has deviation 1.",
+        "Learning",
+        title="Initialiser",
+    )
+    initial_scale: float = setting(1.0, "The factor on those first values, or the constant.", "Learning")
+    bias_start: float = setting(0.0, "What its biases start from.", "Learning")
+
+    def start(self, shape: Shape, gain: float) -> ops.Initializer:
+        """For weights whose last axis is the output. `gain` is the variance times the fan-in that auto gives."""
+        into, out_of = math.prod(shape[:-1]), math.prod(shape[:-2]) * shape[-1]
+        variances = {"auto": gain / into, "xavier": 2 / (into + out_of), "he": 2 / into}
+        match self.initializer:
+            case "constant":
+                return ops.Initializer(self.initial_scale)
+            case "uniform" | "normal" | "orthogonal" | "identity" as form:
+                return ops.Initializer(0.0, self.initial_scale, form)
+        return ops.Initializer(spread=self.initial_scale * math.sqrt(3 * variances[self.initializer]))

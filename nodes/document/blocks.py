@@ -1,0 +1,175 @@
+"""Blocks: graphs that stand as one node in another.
+
+A user's block is a stored graph, and a composite layer is a function that draws one. In both, the ports are nodes.
+"""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Any
+
+import pydantic
+
+from ..declaration import Builder, Family, Learner, NodeType, Port, Ports, Registry, Signal, setting
+
+if TYPE_CHECKING:
+    from .graph import Graph
+
+BLOCK_PREFIX = "block:"
+SIZE_NAMES = ("height", "width", "channels", "steps", "features", "index")
+"""Known to every expression in a block: its first input's sizes, and which repeat it is, from 0."""
+
+
+class PortNode(NodeType):
+    family = Family.BLOCK
+
+    label: str = setting("", "What the port is called on the block's card.")
+
+    def caption(self) -> str:
+        return self.label
+
+    def build(self, builder: Builder, x: Signal) -> dict[str, Signal]:
+        return {"output": x}
+
+
+class BlockInput(PortNode):
+    """Inside a block, gives what is wired to one of the block's inputs.
+
+    The port has this node's id as its name. Expressions can read its sizes, as in input_1.channels.
+    """
+
+    name = "block_input"
+    title = "Block input"
+
+    def input_ports(self) -> Ports:
+        return ()
+
+
+class BlockOutput(PortNode):
+    """Inside a block, takes what one of the block's outputs gives.
+
+    The port has this node's id as its name. When a block repeats, each output goes to the input in the same place,
+    and further inputs get the same every time.
+    """
+
+    name = "block_output"
+    title = "Block output"
+
+    def output_ports(self) -> Ports:
+        return ()
+
+
+class Container(Learner):
+    """A node that stands for a graph."""
+
+    inner: dict[str, dict[str, Any]] = setting({}, "Other settings for nodes within this one, by their path.")
+
+
+class UserBlock(Container):
+    family = Family.BLOCK
+
+    repeat: int = setting(1, "How many times the block runs, each on the result of the one before.", ge=1, le=1000)
+    shared_weights: bool = setting(False, "Whether all repeats use the same weights.")
+
+    def caption(self) -> str:
+        return "" if self.repeat == 1 else f"× {self.repeat}" + " · shared" * self.shared_weights
+
+
+@dataclass(frozen=True)
+class Exposed:
+    """A block's own setting. It is `like` a built-in one, given as `TYPE.SETTING`, or else a plain number."""
+
+    name: str
+    default: Any
+    like: str = ""
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    title: str
+    body: Graph
+    settings: tuple[Exposed, ...] = ()
+    description: str = ""
+
+
+def may_expose(name: str) -> bool:
+    taken = hasattr(UserBlock, name) or name in UserBlock.model_fields or name in SIZE_NAMES or keyword.iskeyword(name)
+    return re.fullmatch(r"(?!model_)[a-z][a-z0-9_]{0,39}", name) is not None and not taken
+
+
+def port_nodes(body: Graph, kind: type[PortNode]) -> list[str]:
+    return [name for name, node in body.nodes.items() if node.type == kind.name]
+
+
+def _ports(body: Graph, kind: type[PortNode]) -> Ports:
+    names = port_nodes(body, kind)
+    labels = (str(body.nodes[name].settings.get("label") or name * (len(names) > 1)) for name in names)
+    return tuple(Port(name, label, True, True) for name, label in zip(names, labels, strict=True))
+
+
+def _field(base: Registry, exposed: Exposed) -> tuple[Any, Any]:
+    type_name, _, name = exposed.like.partition(".")
+    declared = base[type_name].model_fields.get(name) if type_name in base else None
+    if declared is None:
+        return int if isinstance(exposed.default, int) else float, setting(exposed.default, "A setting of this block.")
+    annotation = Annotated[(declared.annotation, *declared.metadata)] if declared.metadata else declared.annotation
+    return annotation, setting(exposed.default, declared.description or "", validate_default=True)
+
+
+@lru_cache(maxsize=256)
+def _node_type(
+    name: str, title: str, description: str, inputs: Ports, outputs: Ports, fields: _Fields
+) -> type[UserBlock]:
+    class Defined(UserBlock):
+        def input_ports(self) -> Ports:
+            return inputs
+
+        def output_ports(self) -> Ports:
+            return outputs
+
+    about = f"{description or 'A block of your own.'}\n\nDouble-click it to go inside."
+    kind: type[UserBlock] = pydantic.create_model("Block", __base__=Defined, __doc__=about, **fields.make())
+    kind.name, kind.title = BLOCK_PREFIX + name, title
+    return kind
+
+
+@dataclass(frozen=True)
+class _Fields:
+    """Hashable, though a default may be a list."""
+
+    base: Registry
+    settings: tuple[Exposed, ...]
+
+    def __hash__(self) -> int:
+        return hash(repr(self.settings))
+
+    def make(self) -> dict[str, Any]:
+        return {exposed.name: _field(self.base, exposed) for exposed in self.settings}
+
+
+class Types(Mapping[str, type[NodeType]]):
+    """The built-in node types and a graph's own blocks. A graph and its blocks' bodies share one."""
+
+    def __init__(self, base: Registry) -> None:
+        self.base = base
+        self.blocks: dict[str, Block] = {}
+
+    def block(self, type_name: str) -> Block | None:
+        return self.blocks.get(type_name.removeprefix(BLOCK_PREFIX)) if type_name.startswith(BLOCK_PREFIX) else None
+
+    def __getitem__(self, type_name: str) -> type[NodeType]:
+        if (block := self.block(type_name)) is None:
+            return self.base[type_name]
+        ports = _ports(block.body, BlockInput), _ports(block.body, BlockOutput)
+        return _node_type(block.name, block.title, block.description, *ports, _Fields(self.base, block.settings))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self.base, *(BLOCK_PREFIX + name for name in self.blocks)])
+
+    def __len__(self) -> int:
+        return len(self.base) + len(self.blocks)

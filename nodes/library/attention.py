@@ -1,0 +1,271 @@
+"""Attention: each step looks up what it needs among the steps of a sequence."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from ...engine.errors import GradwireError
+from ...engine.graph import BATCH, Value, ops
+from ..declaration import SEQUENCE, Builder, Family, Layer, Learner, NodeType, Port, Ports, Signal, setting
+from ..document import Composite, Given, Link, Sketch
+from .activations import ActivationName
+from .axes import require_divides
+
+_BARRED = -1e9
+_CAUSAL = "Whether a step sees only itself and earlier ones. Fewer queries than keys count as the last steps."
+
+
+def _barring(scores: Value, allowed: Value) -> Value:
+    return ops.Add()(scores, ops.Affine(-_BARRED, _BARRED)(allowed))
+
+
+def _within_lengths(scores: Value, keys: Signal) -> Value:
+    if keys.lengths is None:
+        return scores
+    return _barring(scores, ops.Reshape((BATCH, *(1,) * (len(scores.shape) - 2), keys.shape[0]))(keys.mask()))
+
+
+class Attend(NodeType):
+    """The core of attention: mixes values by how well their keys fit each query.
+
+    For each head, softmax(Q Kᵀ / √size) V, with the heads side by side. Keys past a sample's length get no weight. The
+    map is the heads' mean. With shared values, that one map mixes all of V.
+    """
+
+    name = "attend"
+    title = "Attend"
+    aliases = ("scaled dot product",)
+    family = Family.ATTENTION
+
+    heads: int = setting(1, "How many parts queries and keys are cut into.", ge=1)
+    causal: bool = setting(False, _CAUSAL)
+    with_mask: bool = setting(False, "Adds a port for queries×keys, with 0 where a query may not look and else 1.")
+    shared_values: bool = setting(False, "Whether all heads mix the same values.")
+
+    def input_ports(self) -> Ports:
+        return tuple(Port(name, name) for name in ("queries", "keys", "values", "allowed")[: 3 + self.with_mask])
+
+    def output_ports(self) -> Ports:
+        return Port("output"), Port("map", "map")
+
+    def _apart(self, x: Value) -> Value:
+        require_divides("heads", self.heads, x.shape[2], "features")
+        return ops.Permute((0, 2, 1, 3))(ops.Reshape((BATCH, x.shape[1], self.heads, x.shape[2] // self.heads))(x))
+
+    def build(
+        self, builder: Builder, queries: Signal, keys: Signal, values: Signal, allowed: Signal | None = None
+    ) -> dict[str, Signal]:
+        for part in (queries, keys, values):
+            part.require_sequence()
+        (asked, width), offered = queries.shape, keys.shape[0]
+        if keys.shape[1] != width or values.shape[0] != offered or (allowed and allowed.shape != (asked, offered)):
+            raise GradwireError(
+                f"Keys ({keys.type}) need the features of the queries ({queries.type}) and the steps of the values "
+                f"({values.type}), and a mask must be {asked}×{offered}."
+            )
+        scaled = ops.Affine(math.sqrt(self.heads / width))(queries.value)
+        scores = _within_lengths(ops.MatMul(flip_right=True)(self._apart(scaled), self._apart(keys.value)), keys)
+        if self.causal:
+            places = (
+                builder.constants(np.arange(offered - asked, offered)[:, None] + 0.5),
+                builder.constants(range(offered)),
+            )
+            scores = _barring(scores, ops.Exceeds()(*places))
+        if allowed:
+            scores = _barring(scores, ops.Reshape((BATCH, 1, asked, offered))(allowed.value))
+        weights = ops.Softmax()(scores)
+        mean = ops.Reduce((1,), mean=True)(weights)
+        if self.shared_values:
+            mixed = ops.MatMul()(mean, values.value)
+        else:
+            mixed = ops.Permute((0, 2, 1, 3))(ops.MatMul()(weights, self._apart(values.value)))
+        return {
+            "output": queries.becomes(ops.Reshape((BATCH, asked, values.shape[1]))(mixed)),
+            "map": queries.becomes(mean),
+        }
+
+    def caption(self) -> str:
+        return f"{self.heads} head{'s' * (self.heads > 1)}" + " · causal" * self.causal
+
+
+class Attention(Composite):
+    """Multi-head attention, over the input itself or over another sequence.
+
+    Queries, keys and values are projections; Attend mixes them, and a last projection joins the heads.
+    steps×features keeps its shape.
+    """
+
+    name = "attention"
+    title = "Multi-head attention"
+    aliases: ClassVar[tuple[str, ...]] = ("self-attention", "cross-attention", "multiheadattention")
+    family = Family.ATTENTION
+
+    heads: int = setting(4, "How many ways of looking there are. They must divide the features.", ge=1)
+    cross: bool = setting(False, "Adds a port for the sequence to look at, in place of the input itself.")
+    causal: bool = setting(False, _CAUSAL)
+    with_mask: bool = setting(False, "Adds a port for queries×keys, with 0 where a query may not look and else 1.")
+
+    @property
+    def shares_values(self) -> bool:
+        return False
+
+    def input_ports(self) -> Ports:
+        return Port("input"), *[Port("source", "source")] * self.cross, *[Port("allowed", "allowed")] * self.with_mask
+
+    def output_ports(self) -> Ports:
+        return Port("output"), Port("map", "map")
+
+    def draw(self, sketch: Sketch, x: Given, *others: Given) -> dict[str, Link]:
+        x.type.require_sequence()
+        require_divides("heads", self.heads, x.width, "features")
+        source = others[0] if self.cross else x
+        parts = (
+            sketch.add("dense", "query", x, units=x.width),
+            sketch.add("dense", "key", source, units=x.width),
+            sketch.add("dense", "value", source, units=x.width // self.heads if self.shares_values else x.width),
+        )
+        chosen = self.model_dump(include={"heads", "causal", "with_mask"})
+        mixed = sketch.add(
+            "attend", "attend", *parts, *others[self.cross :], shared_values=self.shares_values, **chosen
+        )
+        return {"output": sketch.add("dense", "join", mixed, units=x.width), "map": mixed["map"]}
+
+    def caption(self) -> str:
+        return f"{self.heads} head{'s' * (self.heads > 1)}" + " · causal" * self.causal
+
+
+class InterpretableAttention(Attention):
+    """Attention whose heads share their values, so that one map says what was looked at.
+
+    Each head has its own queries and keys of features / heads. Their maps are averaged, and mix one value projection
+    of that width, which is projected back to the input's features.
+    """
+
+    name = "interpretable_attention"
+    title = "Interpretable attention"
+    aliases = ("tft",)
+
+    causal: bool = setting(True, _CAUSAL)
+
+    @property
+    def shares_values(self) -> bool:
+        return True
+
+
+class AdditiveAttention(Layer):
+    """Sums a sequence, weighing each step by how well it suits a query.
+
+    a = softmax_j(v · tanh(e_j A + s B)), and the output is Σ a_j e_j. The query s is features, or steps×features for an
+    output at each of its steps. Steps past a sample's length get no weight.
+    """
+
+    name = "additive_attention"
+    title = "Additive attention"
+    aliases = ("bahdanau",)
+    family = Family.ATTENTION
+
+    units: int = setting(32, "The size at which steps and query are compared.", ge=1, le=100_000)
+
+    def input_ports(self) -> Ports:
+        return Port("input"), Port("query", "query")
+
+    def output_ports(self) -> Ports:
+        return Port("output"), Port("map", "map")
+
+    def build(self, builder: Builder, x: Signal, query: Signal) -> dict[str, Signal]:
+        x.require_sequence()
+        if len(query.shape) > 1:
+            query.require_sequence()
+        (steps, width), asked = x.shape, math.prod(query.shape[:-1])
+        keys = ops.Project()(x.value, builder.weights("weight", (width, self.units)))
+        wishes = ops.Project()(query.value, builder.weights("query_weight", (query.shape[-1], self.units)))
+        pairs = ops.Add()(
+            ops.Reshape((BATCH, 1, steps, self.units))(keys), ops.Reshape((BATCH, asked, 1, self.units))(wishes)
+        )
+        scores = ops.Project()(ops.Curve("tanh")(pairs), builder.weights("score_weight", (self.units, 1)))
+        weights = ops.Softmax()(_within_lengths(ops.Reshape((BATCH, asked, steps))(scores), x))
+        results = {"output": ops.MatMul()(weights, x.value), "map": weights}
+        return {
+            port: query.becomes(ops.Reshape((*query.value.shape[:-1], value.shape[2]))(value))
+            for port, value in results.items()
+        }
+
+
+class PositionalEncoding(Learner):
+    """Adds to each step a vector that tells its place, which attention cannot know otherwise.
+
+    Feature 2i gets sin(step / 10000^(2i / features)), and feature 2i + 1 the cosine. Or the vectors are learned.
+    """
+
+    name = "positional_encoding"
+    title = "Positional encoding"
+    family = Family.ATTENTION
+
+    kind: Literal["waves", "learned"] = setting("waves", "Whether the vectors are fixed waves, or learned.")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        x.require_sequence()
+        if self.kind == "learned":
+            places = builder.graph.leaf(ops.Parameter("weight", x.shape, ops.Initializer(0, 0.02, "normal")))
+        else:
+            steps, features = np.indices(x.shape)
+            places = builder.constants(
+                np.sin(steps / 10000 ** (features // 2 * 2 / x.shape[1]) + features % 2 * np.pi / 2)
+            )
+        return x.becomes(ops.Add()(x.value, places), SEQUENCE)
+
+    def caption(self) -> str:
+        return self.kind
+
+
+class TransformerBlock(Composite):
+    """Self-attention and a small dense network, each with a residual connection and layer norm.
+
+    x + attention(norm(x)), then x + dense(norm(x)); or with the norm after each sum. With a source, attention over
+    that comes between them. steps×features keeps its shape.
+    """
+
+    name = "transformer_block"
+    title = "Transformer block"
+    aliases = ("transformerencoderlayer", "transformerdecoderlayer")
+    family = Family.ATTENTION
+
+    heads: int = setting(4, "How many heads attention has.", ge=1)
+    hidden: int = setting(256, "The width inside the dense network.", ge=1, le=1_000_000)
+    activation: ActivationName = setting("gelu", "Applied inside the dense network.")
+    dropout: float = setting(0.1, "The share of each branch's result that is dropped in training.", ge=0, lt=1)
+    causal: bool = setting(False, "Whether a step sees only itself and earlier ones.")
+    cross: bool = setting(False, "Adds a port for a second sequence to attend to.")
+    norm_first: bool = setting(True, "Whether layer norm comes before each branch, or after each sum.")
+
+    def input_ports(self) -> Ports:
+        return Port("input"), *[Port("source", "source")] * self.cross
+
+    def draw(self, sketch: Sketch, given: Given, *sources: Given) -> Link:
+        given.type.require_sequence()
+        branches: dict[str, list[tuple[str, str, tuple[Link, ...], dict[str, Any]]]] = {
+            "self": [("attention", "attention", (), {"heads": self.heads, "causal": self.causal})],
+            "cross": [("attention", "cross_attention", sources, {"heads": self.heads, "cross": True})] * self.cross,
+            "dense": [
+                ("dense", "widen", (), {"units": self.hidden, "activation": self.activation}),
+                ("dense", "narrow", (), {"units": given.width}),
+            ],
+        }
+        x: Link = given
+        for branch, layers in ((branch, layers) for branch, layers in branches.items() if layers):
+            inner = sketch.add("layer_norm", f"{branch}_norm", x) if self.norm_first else x
+            for kind, name, others, settings in layers:
+                inner = sketch.add(kind, name, inner, *others, **settings)
+            inner = sketch.add("dropout", f"{branch}_dropout", inner, rate=self.dropout) if self.dropout else inner
+            x = sketch.add("add", f"{branch}_sum", x, inner)
+            x = x if self.norm_first else sketch.add("layer_norm", f"{branch}_norm", x)
+        return x
+
+    def caption(self) -> str:
+        return f"{self.heads} heads · {self.hidden}"
+
+
+TYPES = (Attention, TransformerBlock, PositionalEncoding, AdditiveAttention, InterpretableAttention, Attend)

@@ -1,0 +1,38 @@
+"""Working along one axis of a value. Users count a sample's axes from 0, or from −1 at the end."""
+
+from __future__ import annotations
+
+import math
+
+from ...engine.errors import GradwireError
+from ...engine.graph import BATCH, Value, ops
+from ..declaration import Signal, WireType, axes_for
+
+AXIS_HELP = "Counted from 0, or from −1 at the end. The batch does not count."
+
+
+def axis_of(wire: WireType, axis: int) -> int:
+    if not -len(wire.shape) <= axis < len(wire.shape):
+        raise GradwireError(f"{wire} has no axis {axis}. Choose one from {-len(wire.shape)} to {len(wire.shape) - 1}.")
+    return axis % len(wire.shape)
+
+
+def largest(x: Value, axis: int) -> Value:
+    """The maximum along an axis of the value, which counts the batch. The axis goes."""
+    order = (0, axis, *(other for other in range(1, len(x.shape)) if other != axis))
+    moved = x if axis == 1 else ops.Permute(order)(x)
+    found = ops.MaxOverSteps()(ops.Reshape((BATCH, moved.shape[1], math.prod(moved.shape[2:])))(moved))
+    return ops.Reshape((BATCH, *moved.shape[2:]))(found)
+
+
+def reshaped(x: Signal, value: Value, keeps_steps: bool) -> Signal:
+    """A result of another rank. It keeps the lengths if its first axis is still the steps."""
+    if len(value.shape) == 1:
+        value = ops.Reshape((BATCH, 1))(value)
+    axes = x.axes if len(value.shape) == len(x.value.shape) else axes_for(len(value.shape) - 1)
+    return x.becomes(value, axes) if keeps_steps else Signal(value, axes)
+
+
+def require_divides(what: str, count: int, size: int, of: str) -> None:
+    if size % count:
+        raise GradwireError(f"{count} {what} do not divide {size} {of}. Choose a number that does.")

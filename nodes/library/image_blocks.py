@@ -1,0 +1,170 @@
+"""Composite layers for images."""
+
+from __future__ import annotations
+
+from ...engine.graph import ops
+from ..declaration import Builder, Family, NodeType, Pair, Port, Ports, Signal, pair_text, setting
+from ..document import Composite, Given, Link, Sketch
+from .axes import require_divides
+
+
+def _normed(sketch: Sketch, name: str, x: Link, relu: bool = True) -> Link:
+    x = sketch.add("batch_norm", f"{name}_norm", x)
+    return sketch.add("relu", f"{name}_relu", x) if relu else x
+
+
+def _conv(sketch: Sketch, name: str, x: Link, filters: int, kernel: int, stride: int = 1, relu: bool = True) -> Link:
+    return _normed(
+        sketch, name, sketch.add("conv2d", name, x, filters=filters, kernel=kernel, stride=stride, bias=False), relu
+    )
+
+
+def _with_shortcut(sketch: Sketch, x: Given, branch: Link, channels: int, stride: int) -> Link:
+    shortcut = x if (channels, stride) == (x.width, 1) else _conv(sketch, "shortcut", x, channels, 1, stride, False)
+    return sketch.add("relu", "relu", sketch.add("add", "sum", branch, shortcut))
+
+
+class ApplyKernels(NodeType):
+    """Filters each position of an image with a kernel of its own.
+
+    The kernels are ⌈height/stride⌉×⌈width/stride⌉×(groups · kernel height · kernel width). Neighbouring channels share
+    a group's kernel, and the image is padded with zeros.
+    """
+
+    name = "apply_kernels"
+    title = "Apply kernels"
+    family = Family.CONVOLUTION
+
+    kernel: Pair = setting((7, 7), "A kernel's height and width.")
+    stride: Pair = setting((1, 1), "How far apart the positions lie.")
+
+    def input_ports(self) -> Ports:
+        return Port("input"), Port("kernels", "kernels")
+
+    def build(self, builder: Builder, x: Signal, kernels: Signal) -> Signal:
+        x.require_image()
+        kernels.require_image()
+        return Signal(ops.Involve(ops.Window.padded(self.kernel, self.stride))(x.masked(), kernels.value), x.axes)
+
+    def caption(self) -> str:
+        return pair_text(self.kernel)
+
+
+class Involution(Composite):
+    """Makes a small kernel for every position from the input, shared across channels (Li et al. 2021).
+
+    kernels = ReLU(batch_norm(pool(x) W₁)) W₂ + b₂, and each filters its patch of the unpooled x. height×width×channels
+    becomes ⌈height/stride⌉×⌈width/stride⌉×channels.
+    """
+
+    name = "involution"
+    title = "Involution"
+    family = Family.CONVOLUTION
+
+    kernel: Pair = setting((7, 7), "A kernel's height and width.")
+    stride: Pair = setting((1, 1), "How far apart the positions lie.")
+    groups: int = setting(4, "How many kernels each position has. They must divide the channels.", ge=1)
+    reduction: int = setting(4, "The factor by which W₁ narrows the channels.", ge=1)
+    epsilon: float = setting(1e-5, "Batch norm's epsilon.", gt=0)
+    momentum: float = setting(0.1, "Batch norm's momentum.", gt=0, le=1)
+    affine: bool = setting(True, "Whether batch norm learns a scale and an offset.")
+
+    def draw(self, sketch: Sketch, x: Given) -> Link:
+        x.type.require_image()
+        require_divides("groups", self.groups, x.width, "channels")
+        size = tuple(-(-side // stride) for side, stride in zip(x.type.shape, self.stride, strict=False))
+        inner = x if self.stride == (1, 1) else sketch.add("adaptive_pool", "pool", x, size=size)
+        inner = sketch.add("dense", "reduce", inner, units=max(1, x.width // self.reduction), bias=False)
+        inner = sketch.add(
+            "batch_norm", "norm", inner, epsilon=self.epsilon, momentum=self.momentum, affine=self.affine
+        )
+        places = self.kernel[0] * self.kernel[1]
+        # Each result sums this many products, so the kernels start that much smaller.
+        kernels = sketch.add(
+            "dense",
+            "span",
+            sketch.add("relu", "relu", inner),
+            units=self.groups * places,
+            initial_scale=round(places**-0.5, 3),
+        )
+        return sketch.add("apply_kernels", "apply", x, kernels, kernel=self.kernel, stride=self.stride)
+
+    def caption(self) -> str:
+        return pair_text(self.kernel) + ("" if self.stride == (1, 1) else f" / {pair_text(self.stride)}")
+
+
+class RedNetBottleneck(Composite):
+    """ResNet's bottleneck with an involution in the middle.
+
+    A 1×1 convolution to the width, an involution that carries the stride, and a 1×1 convolution to four times the
+    width, each with batch norm. The shortcut is a 1×1 convolution with batch norm where the shape changes.
+    """
+
+    name = "rednet_bottleneck"
+    title = "RedNet bottleneck"
+    family = Family.CONVOLUTION
+
+    width: int = setting(64, "The channels inside. Four times as many come out.", ge=1, le=100_000)
+    stride: int = setting(1, "How much smaller the image gets.", ge=1, le=512)
+    kernel: Pair = setting((7, 7), "The involution's kernel.")
+    group_channels: int = setting(16, "How many channels share a kernel.", ge=1)
+
+    def draw(self, sketch: Sketch, x: Given) -> Link:
+        x.type.require_image()
+        groups = max(1, self.width // self.group_channels)
+        inner = _conv(sketch, "narrow", x, self.width, 1)
+        inner = sketch.add("involution", "involution", inner, kernel=self.kernel, stride=self.stride, groups=groups)
+        inner = _conv(sketch, "widen", _normed(sketch, "involution", inner), 4 * self.width, 1, relu=False)
+        return _with_shortcut(sketch, x, inner, 4 * self.width, self.stride)
+
+    def caption(self) -> str:
+        return f"{self.width} → {4 * self.width}" + f" / {self.stride}" * (self.stride > 1)
+
+
+class ResidualBlock(Composite):
+    """Two convolutions whose result is added to their input, as in ResNet.
+
+    y = ReLU(norm(conv(ReLU(norm(conv(x))))) + x). The shortcut is a 1×1 convolution with batch norm where the
+    shape changes.
+    """
+
+    name = "residual_block"
+    title = "Residual block"
+    aliases = ("resnet", "basicblock")
+    family = Family.CONVOLUTION
+
+    filters: int = setting(0, "How many maps come out. With 0, as many as go in.", ge=0, le=100_000)
+    stride: int = setting(1, "How much smaller the image gets.", ge=1, le=512)
+
+    def draw(self, sketch: Sketch, x: Given) -> Link:
+        x.type.require_image()
+        filters = self.filters or x.width
+        inner = _conv(sketch, "second", _conv(sketch, "first", x, filters, 3, self.stride), filters, 3, relu=False)
+        return _with_shortcut(sketch, x, inner, filters, self.stride)
+
+    def caption(self) -> str:
+        return str(self.filters or "") + f" / {self.stride}" * (self.stride > 1)
+
+
+class SqueezeExcitation(Composite):
+    """Turns each channel up or down, by what the whole image holds.
+
+    y = x · σ(ReLU(mean(x) W₁ + b₁) W₂ + b₂). The shape is kept.
+    """
+
+    name = "squeeze_excitation"
+    title = "Squeeze and excite"
+    aliases = ("se block",)
+    family = Family.CONVOLUTION
+
+    reduction: int = setting(4, "The factor by which W₁ narrows the channels.", ge=1)
+
+    def draw(self, sketch: Sketch, x: Given) -> Link:
+        x.type.require_image()
+        inner = sketch.add("global_average_pool", "mean", x)
+        inner = sketch.add("dense", "squeeze", inner, units=max(1, x.width // self.reduction), activation="relu")
+        inner = sketch.add("dense", "excite", inner, units=x.width, activation="sigmoid")
+        return sketch.add("arithmetic", "product", x, inner, operation="multiply")
+
+
+TYPES = (ResidualBlock, SqueezeExcitation, Involution, RedNetBottleneck, ApplyKernels)

@@ -1,0 +1,38 @@
+"""Node types from installed packages, through the entry point `gradwire.nodes`."""
+
+from __future__ import annotations
+
+import re
+from importlib import metadata
+
+from ..declaration import NodeType
+
+
+def _require_sound(kind: object, taken: dict[str, type[NodeType]]) -> type[NodeType]:
+    if not (isinstance(kind, type) and issubclass(kind, NodeType)):
+        raise TypeError(f"{kind!r} is no subclass of NodeType")
+    if not re.fullmatch(r"[\w-]{1,60}", kind.name) or kind.name in taken:
+        raise ValueError(f'the name "{kind.name}" is taken, or has other signs than letters, digits, _ and -')
+    if not (
+        kind.title and kind.family and kind.declared() is not None and (kind().input_ports() or kind().output_ports())
+    ):
+        raise ValueError(f"{kind.name} needs a title, a family and a port")
+    return kind
+
+
+def add_plugins(registry: dict[str, type[NodeType]]) -> list[str]:
+    """Each entry point is a node type or a sequence of them. A faulty one is passed over, and its fault returned."""
+    faults = []
+    for entry in sorted(metadata.entry_points(group="gradwire.nodes"), key=lambda entry: entry.name):
+        try:
+            loaded = entry.load()
+            kinds = [
+                _require_sound(kind, registry) for kind in (loaded if isinstance(loaded, list | tuple) else [loaded])
+            ]
+        except Exception as error:  # It is another's code.
+            faults.append(
+                f"The plug-in {entry.name} is not used ({type(error).__name__}: {error}). Update or remove it."
+            )
+        else:
+            registry |= {kind.name: kind for kind in kinds}
+    return faults

@@ -1,0 +1,304 @@
+"""Small operations on arrays, from which new layers are made."""
+
+from __future__ import annotations
+
+import math
+from itertools import pairwise
+from typing import Literal
+
+from ...engine.errors import GradwireError
+from ...engine.graph import BATCH, Value, ops, shape_text
+from ..declaration import Builder, Family, Integers, Learner, NodeType, Port, Ports, Signal, aligned, axes_for, setting
+from .axes import AXIS_HELP, axis_of, largest, require_divides, reshaped
+
+
+class TensorNode(NodeType):
+    family = Family.TENSOR
+
+
+class MatMul(TensorNode):
+    """Multiplies two wires as matrices.
+
+    …×a×b and …×b×c become …×a×c. Steps past a sample's length count as zeros.
+    """
+
+    name = "matmul"
+    title = "Matrix product"
+    aliases = ("bmm", "dot")
+
+    transpose_left: bool = setting(False, "Whether the first input's last two axes are swapped first.")
+    transpose_right: bool = setting(False, "Whether the second input's last two axes are swapped first.")
+
+    def input_ports(self) -> Ports:
+        return Port("left"), Port("right")
+
+    def build(self, builder: Builder, left: Signal, right: Signal) -> Signal:
+        if min(len(left.shape), len(right.shape)) < 2:
+            raise GradwireError(
+                f"Both inputs need two axes or more, but are {left.type} and {right.type}. Reshape them."
+            )
+        values, _ = aligned(*(Signal(part.masked(), part.axes) for part in (left, right)))
+        keeps_steps = len(left.shape) >= len(right.shape) and (len(left.shape) > 2 or not self.transpose_left)
+        return reshaped(left, ops.MatMul(self.transpose_left, self.transpose_right)(*values), keeps_steps)
+
+
+class Reduce(TensorNode):
+    """Sums up along some axes.
+
+    The axes go, or stay with size 1. Steps past a sample's length do not count.
+    """
+
+    name = "reduce"
+    title = "Reduce"
+    aliases = ("sum", "mean", "max", "min")
+
+    operation: Literal["sum", "mean", "max", "min"] = setting("mean", "What is taken.")
+    axes: Integers = setting((-1,), AXIS_HELP)
+    keep: bool = setting(False, "Whether the axes stay, with size 1.")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        axes, value = sorted({1 + axis_of(x.type, axis) for axis in self.axes}), x.value
+        ragged = x.lengths is not None and 1 in axes
+        if self.operation in ("sum", "mean"):
+            if ragged:
+                value = ops.Multiply()(value, x.mask(self.operation == "mean"))
+                value = ops.Affine(x.shape[0])(value) if self.operation == "mean" else value
+            value = ops.Reduce(tuple(axes), self.operation == "mean")(value)
+        else:
+            sign = ops.Affine(1.0 if self.operation == "max" else -1.0)
+            value = ops.Add()(sign(value), ops.Affine(1e30, -1e30)(x.mask())) if ragged else sign(value)
+            for axis in reversed(axes):
+                value = largest(value, axis)
+            value = sign(value)
+        if self.keep:
+            value = ops.Reshape(tuple(1 if axis in axes else size for axis, size in enumerate(x.value.shape)))(value)
+        return reshaped(x, value, 1 not in axes)
+
+    def caption(self) -> str:
+        return f"{self.operation} over {', '.join(map(str, self.axes))}"
+
+
+class Reshape(TensorNode):
+    """Lays a sample's values out in another shape, in the same order.
+
+    One axis is features, two are steps×features, and three are height×width×channels.
+    """
+
+    name = "reshape"
+    title = "Reshape"
+    aliases = ("view", "unflatten")
+
+    shape: Integers = setting((-1,), "The new sizes. One may be −1, for whatever is left.")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        size, given = math.prod(x.shape), math.prod(side for side in self.shape if side != -1)
+        shape = tuple(size // max(given, 1) if side == -1 else side for side in self.shape)
+        if not shape or min(shape) < 1 or math.prod(shape) != size or self.shape.count(-1) > 1:
+            raise GradwireError(
+                f"The {size:,} values of {x.type} do not fill {'×'.join(map(str, self.shape))}. Change the shape."
+            )
+        keeps_steps = len(shape) > 1 and shape[0] == x.shape[0]
+        return reshaped(x, ops.Reshape((BATCH, *shape))(x.value if keeps_steps else x.masked()), keeps_steps)
+
+
+class Permute(TensorNode):
+    """Puts a sample's axes in another order.
+
+    With the order 1, 0, steps×features becomes features×steps.
+    """
+
+    name = "permute"
+    title = "Permute"
+    aliases = ("transpose",)
+
+    order: Integers = setting((1, 0), f"For each new axis, the old one. {AXIS_HELP}")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        order = [axis_of(x.type, axis) for axis in self.order]
+        if sorted(order) != list(range(len(x.shape))):
+            raise GradwireError(f"The order must name each of the {len(x.shape)} axes of {x.type} once.")
+        return reshaped(x, ops.Permute((0, *(axis + 1 for axis in order)))(x.masked()), order[0] == 0)
+
+    def caption(self) -> str:
+        return ", ".join(map(str, self.order))
+
+
+def _sliced(x: Signal, axis: int, start: int, stop: int) -> Signal:
+    return reshaped(x, ops.Slice(axis + 1, start, stop)(x.value if axis else x.masked()), axis > 0)
+
+
+class Slice(TensorNode):
+    """Keeps a stretch of one axis.
+
+    It runs from start up to, but not including, stop. Negative numbers count from the end.
+    """
+
+    name = "slice"
+    title = "Slice"
+    aliases = ("crop", "narrow")
+
+    axis: int = setting(-1, AXIS_HELP)
+    start: int = setting(0, "The first place that is kept.")
+    stop: int = setting(0, "The first place after it. With 0, the end.")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        size = x.shape[axis := axis_of(x.type, self.axis)]
+        start, stop, _ = slice(self.start, self.stop or None).indices(size)
+        if start >= stop or max(abs(self.start), abs(self.stop)) > size:
+            raise GradwireError(
+                f"{self.caption()} does not lie within the {size} places of that axis. Change start or stop."
+            )
+        return _sliced(x, axis, start, stop)
+
+    def caption(self) -> str:
+        return f"{self.start} to {self.stop or 'end'}"
+
+
+class Split(TensorNode):
+    """Cuts one axis into equal parts, each with an output of its own.
+
+    Concatenate joins them again.
+    """
+
+    name = "split"
+    title = "Split"
+    aliases = ("chunk",)
+
+    parts: int = setting(2, "How many outputs there are.", ge=2, le=32)
+    axis: int = setting(-1, AXIS_HELP)
+
+    def output_ports(self) -> Ports:
+        return tuple(Port(f"output_{number}", str(number)) for number in range(1, self.parts + 1))
+
+    def build(self, builder: Builder, x: Signal) -> dict[str, Signal]:
+        size = x.shape[axis := axis_of(x.type, self.axis)]
+        require_divides("parts", self.parts, size, "places")
+        stretches = pairwise(range(0, size + 1, size // self.parts))
+        return {
+            port.name: _sliced(x, axis, *stretch) for port, stretch in zip(self.output_ports(), stretches, strict=True)
+        }
+
+
+class Pad(TensorNode):
+    """Adds a constant before and after one axis.
+
+    That axis grows by before + after.
+    """
+
+    name = "pad"
+    title = "Pad"
+
+    axis: int = setting(0, AXIS_HELP)
+    before: int = setting(1, "How many places come before.", ge=0, le=100_000)
+    after: int = setting(1, "How many places come after.", ge=0, le=100_000)
+    value: float = setting(0.0, "What they hold.")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        axis, value = axis_of(x.type, self.axis), x.value
+        if axis or x.lengths is None:
+            return x.becomes(ops.Pad(axis + 1, self.before, self.after, self.value)(value))
+        value = ops.Add()(x.masked(), ops.Affine(-self.value, self.value)(x.mask()))
+        lengths = ops.WindowCount(1 - self.before - self.after, 1)(x.lengths)
+        return Signal(ops.Pad(1, self.before, self.after, self.value)(value), x.axes, extras={"lengths": lengths})
+
+    def caption(self) -> str:
+        return f"{self.before} and {self.after}"
+
+
+class StopGradient(TensorNode):
+    """Passes values on, but no gradient back.
+
+    What comes before it learns nothing from what comes after.
+    """
+
+    name = "stop_gradient"
+    title = "Stop gradient"
+    aliases = ("detach",)
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        return x.becomes(ops.StopGradient()(x.value))
+
+
+class Made(TensorNode):
+    """A node with no input."""
+
+    shape: Integers = setting((1,), "The sizes for each sample.")
+
+    def input_ports(self) -> Ports:
+        return ()
+
+    def values(self, builder: Builder) -> Value:
+        """Of the shape, with or without the batch, or a scalar."""
+        raise NotImplementedError
+
+    def build(self, builder: Builder) -> Signal:
+        if not self.shape or min(self.shape) < 1:
+            raise GradwireError("The shape needs sizes of 1 or more, such as 8 or 4, 4, 2.")
+        shape, values = (BATCH, *self.shape), self.values(builder)
+        missing = tuple(range(len(shape) - len(values.shape)))
+        return Signal(ops.Spread(missing, False, shape=shape)(values) if missing else values, axes_for(len(self.shape)))
+
+
+class Constant(Made):
+    """Gives the same number everywhere, for every sample.
+
+    It can be a loss's target, as in a GAN.
+    """
+
+    name = "constant"
+    title = "Constant"
+
+    value: float = setting(1.0, "The number.")
+
+    def values(self, builder: Builder) -> Value:
+        return builder.graph.leaf(ops.Constant(self.value))
+
+    def caption(self) -> str:
+        return f"{self.value:g}"
+
+
+class FreeParameter(Made, Learner):
+    """Gives learned values that depend on no input.
+
+    They start normal about a mean, and weight decay spares them.
+    """
+
+    name = "parameter"
+    title = "Free parameter"
+    aliases = ("weights", "token")
+
+    mean: float = setting(0.0, "The mean of the first values.")
+    deviation: float = setting(0.02, "Their deviation.", ge=0)
+
+    def values(self, builder: Builder) -> Value:
+        return builder.graph.leaf(
+            ops.Parameter("weight", self.shape, ops.Initializer(self.mean, self.deviation, "normal"), False)
+        )
+
+
+class RandomSample(Made):
+    """Gives new random numbers for every sample and step.
+
+    Normal ones have mean 0 and deviation 1, and uniform ones lie between 0 and 1.
+    """
+
+    name = "random_sample"
+    title = "Random sample"
+    aliases = ("randn", "latent")
+
+    distribution: Literal["normal", "uniform"] = setting("normal", "What is drawn from.")
+    in_prediction: Literal["draw", "mean"] = setting(
+        "draw", "Outside training, the same draws each time, or their mean."
+    )
+
+    def values(self, builder: Builder) -> Value:
+        is_normal = self.distribution == "normal"
+        if not builder.training and self.in_prediction == "mean":
+            return builder.graph.leaf(ops.Constant(0.0 if is_normal else 0.5))
+        return builder.draw(ops.Normal if is_normal else ops.Uniform, "sample", (BATCH, *self.shape))
+
+    def caption(self) -> str:
+        return f"{self.distribution} · {shape_text(self.shape)}"
+
+
+TYPES = (MatMul, Reduce, Reshape, Permute, Slice, Split, Pad, StopGradient, Constant, FreeParameter, RandomSample)

@@ -1,0 +1,152 @@
+"""Opening blocks. Every node within one joins a single flat graph, under its instance path."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+from ...engine.errors import GradwireError
+from ..declaration import Learner, NodeType, Registry, WireType
+from ..document import BlockInput, BlockOutput, Composite, Container, Graph, UserBlock, Wire, port_nodes
+
+MOST_NODES = 20_000
+
+
+@dataclass(frozen=True)
+class Learning:
+    """How a node's weights are trained, and the path under which they are kept."""
+
+    home: str
+    rate: float = 1.0
+    optimizer: str = ""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One instance of a block's graph, or the top level."""
+
+    prefix: str = ""
+    learning: Learning = Learning("")
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """The block's own settings."""
+    inputs: tuple[str, ...] = ()
+    """The paths of its input nodes."""
+    overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    above: tuple[str, ...] = ()
+    """The types of the blocks that it lies in."""
+    built_in: bool = False
+
+    def learning_of(self, path: str, node: NodeType) -> Learning:
+        outer, name = self.learning, path.removeprefix(self.prefix)
+        if not isinstance(node, Learner):
+            return replace(outer, home=posixpath.join(outer.home, name))
+        home = posixpath.normpath(posixpath.join(outer.home, node.shares or name))
+        optimizer = outer.optimizer if node.optimizer == "same" else node.optimizer
+        return Learning(home, 0.0 if node.frozen else outer.rate * node.rate_factor, optimizer)
+
+    def names(self, types: Mapping[str, WireType]) -> dict[str, Any]:
+        """What expressions can use, given the types of the input nodes."""
+        names = dict(self.values)
+        for path in self.inputs:
+            sizes = dict(zip(types[path].axes, types[path].shape, strict=False))
+            sizes |= dict.fromkeys(("channels", "features"), types[path].shape[-1]) if types[path].shape else {}
+            names |= {f"{path.removeprefix(self.prefix)}.{axis}": size for axis, size in sizes.items()}
+            names |= sizes if path == self.inputs[0] else {}
+        return names
+
+
+def flat_copy(graph: Graph) -> Graph:
+    flat = Graph(graph.registry)
+    flat.nodes, flat.training = dict(graph.nodes), graph.training
+    flat.incoming = {name: dict(wires) for name, wires in graph.incoming.items()}
+    flat.outgoing = {name: list(wires) for name, wires in graph.outgoing.items()}
+    return flat
+
+
+@dataclass(frozen=True)
+class _Same:
+    """Lets a registry be part of a cache's key."""
+
+    registry: Registry = field(hash=False)
+
+
+@lru_cache(maxsize=1024)
+def _drawn(kind: type[Composite], settings: str, inputs: tuple[WireType, ...], types: _Same) -> Graph:
+    return kind.model_validate_json(settings).body(types.registry, inputs)
+
+
+def body_of(flat: Graph, node: Container, inputs: tuple[WireType, ...]) -> Graph:
+    if block := flat.registry.block(node.name):
+        return block.body
+    assert isinstance(node, Composite)
+    return _drawn(
+        type(node), node.model_dump_json(exclude=set(Container.model_fields)), inputs, _Same(flat.registry.base)
+    )
+
+
+def _frames(path: str, node: Container, outer: Frame, body: Graph) -> list[Frame]:
+    learning, own = outer.learning_of(path, node), f"{path.removeprefix(outer.prefix)}/"
+    overrides = dict(node.inner)
+    for address, settings in outer.overrides.items():
+        if address.startswith(own):
+            overrides[address.removeprefix(own)] = {**overrides.get(address.removeprefix(own), {}), **settings}
+    if strays := [address for address in overrides if address.partition("/")[0] not in body.nodes]:
+        raise GradwireError(f'There is no node "{strays[0]}" within it. The nodes are: {", ".join(body.nodes)}.')
+    repeats, shared = (node.repeat, node.shared_weights) if isinstance(node, UserBlock) else (1, False)
+    values = {name: getattr(node, name) for name in type(node).model_fields.keys() - Container.model_fields.keys()}
+    frames = []
+    for index in range(repeats):
+        prefix = f"{path}/{index + 1}/" if repeats > 1 else f"{path}/"
+        home = f"{learning.home}/{1 if shared else index + 1}" if repeats > 1 else learning.home
+        inputs = tuple(prefix + name for name in port_nodes(body, BlockInput))
+        given = dict(sorted(values.items())) | {"index": index}
+        frames.append(
+            Frame(
+                prefix,
+                replace(learning, home=home),
+                given,
+                inputs,
+                overrides,
+                (*outer.above, node.name),
+                isinstance(node, Composite),
+            )
+        )
+    return frames
+
+
+def open_block(
+    flat: Graph, path: str, node: Container, outer: Frame, body: Graph, wires: tuple[Wire, ...]
+) -> dict[str, Frame]:
+    """Put a block's nodes between its inputs and itself, so that it only passes their results on.
+
+    Returns the new nodes' paths in order, with their frames.
+    """
+    if node.name in outer.above:
+        raise GradwireError("This block lies within itself, and would never end. Remove the inner one.")
+    if not (outputs := port_nodes(body, BlockOutput)):
+        raise GradwireError("The block has no output. Go inside, and wire a node to a Block output.")
+    frames = _frames(path, node, outer, body)
+    if len(flat.nodes) + len(frames) * len(body.nodes) > MOST_NODES:
+        raise GradwireError(f"With its blocks opened, the graph has over {MOST_NODES:,} nodes. Use fewer repeats.")
+    if len(frames) > 1 and len(outputs) > len(wires):
+        raise GradwireError("To repeat, a block needs an input for each of its outputs. Set repeat to 1.")
+    for wire in wires:
+        del flat.incoming[path][wire.target_port]
+        flat.outgoing[wire.source].remove(wire)
+    added, feeds, order = {}, [(wire.source, wire.source_port) for wire in wires], body.ordered()
+    for frame in frames:
+        for name in order:
+            inner, settings = frame.prefix + name, {**body.nodes[name].settings, **frame.overrides.get(name, {})}
+            flat.nodes[inner] = replace(body.nodes[name], id=inner, settings=settings)
+            flat.incoming[inner], flat.outgoing[inner], added[inner] = {}, [], frame
+        for wire in body.wires:
+            flat.link(replace(wire, source=frame.prefix + wire.source, target=frame.prefix + wire.target))
+        for feed, inner in zip(feeds, frame.inputs, strict=True):
+            flat.link(Wire(*feed, inner, "input"))
+        feeds[: len(outputs)] = [(frame.prefix + name, "output") for name in outputs]
+    for feed, name in zip(feeds, outputs, strict=False):
+        flat.link(Wire(*feed, path, name))
+    return added

@@ -1,0 +1,149 @@
+"""Faults of a lowered graph as a whole."""
+
+from __future__ import annotations
+
+from ...engine.graph import ops, shape_text
+from ..declaration import DataNode, NodeType
+from ..document import Graph, PortNode
+from .results import Analysis, Problem
+
+
+class Judge:
+    """`graph` is the flat one, and `quiet` are the nodes that the user did not draw."""
+
+    def __init__(self, analysis: Analysis, graph: Graph, needed: set[str], quiet: set[str]) -> None:
+        self.analysis, self.graph, self.needed, self.quiet = analysis, graph, needed, quiet
+
+    def error(self, node: str | None, message: str) -> None:
+        self.analysis.problems.append(Problem(node, "error", message))
+
+    def warn(self, node: str | None, message: str) -> None:
+        if node not in self.quiet:
+            self.analysis.problems.append(Problem(node, "warning", message))
+
+    def judge_whole(self) -> None:
+        if not any(
+            issubclass(self.graph.registry.get(node.type, NodeType), DataNode) for node in self.graph.nodes.values()
+        ):
+            self.error(None, "The graph has no data. Add a Table, Images, Series or Toy data node.")
+        if not self.analysis.losses:
+            self.error(
+                None,
+                "The graph has no loss to learn from. "
+                "Wire a prediction and a target to Cross-entropy or Squared error.",
+            )
+        if self.analysis.errors or self.analysis.waiting:
+            return
+        self.judge_sharing()
+        if self.analysis.errors:
+            return
+        self.judge_stages()
+        trained = self.graph.upstream(self.analysis.losses)
+        learning = [name for name, node in self.analysis.nodes.items() if node.fragment.parameters]
+        if trained.isdisjoint(learning):
+            self.error(
+                None,
+                "Nothing before the loss has weights to learn. Put a Dense between the data and the loss.",
+            )
+        elif not any(isinstance(state, ops.Parameter) and state.rate for state in self.analysis.states.values()):
+            self.error(None, "Every node with weights is frozen, so nothing can learn. Untick Frozen on one.")
+        borrowed = {state.name.rpartition("/")[0] for name in trained for state in self.analysis.nodes[name].states}
+        for name in (name for name, cost in self.analysis.costs.items() if name and cost.parameters):
+            outer = name.rpartition("/")[0]
+            if name not in trained | borrowed and (not outer or outer in trained):
+                self.warn(name, "It leads to no loss, so it does not learn. Wire its output onwards, or delete it.")
+        for name in self.analysis.nodes:
+            idle = (
+                name not in self.needed
+                and not self.analysis.costs[name].parameters
+                and not isinstance(self.analysis.nodes[name].settings, PortNode)
+            )
+            if idle and self.graph.incoming[name] and not self.graph.outgoing[name]:
+                self.warn(name, "Its output goes nowhere, so it has no effect. Wire it onwards, or delete it.")
+        self.judge_leaks()
+        self.judge_data_use()
+        for name, node in self.analysis.nodes.items():
+            flat = any(
+                isinstance(call.op, ops.BatchNorm) and len(call.output.shape) == 2 for call in node.fragment.calls
+            )
+            if flat and self.analysis.training.batch_size == 1:
+                self.warn(
+                    name, "A batch of one sample has no variance, so nothing gets past this node. Use a larger batch."
+                )
+
+    def judge_data_use(self) -> None:
+        data = self.analysis.nodes.get(self.analysis.data_node or "")
+        if not data or not self.analysis.data_node:
+            return
+        wired = {wire.source_port for wire in self.graph.outgoing[self.analysis.data_node]}
+        fields = [carried.field for carried in data.outputs.values() if carried.field]
+        for unused in (one for one in fields if one.port not in wired and (one.tokens or one.pixels)):
+            self.warn(self.analysis.data_node, f'Nothing reads the column "{unused.column}". Wire its port onwards.')
+        if self.analysis.training.sampling == "balanced" and not any(one.labels and not one.shape for one in fields):
+            self.error(None, "Training: Balanced sampling needs a class for each row. Set sampling to shuffled.")
+        masks = [wire for loss in self.analysis.losses if (wire := self.graph.incoming[loss].get("target"))]
+        for wire in (
+            wire for wire in masks if (kind := self.analysis.type_on(wire)) and kind.class_names and kind.shape
+        ):
+            for name in self.graph.upstream([wire.target]) - self.graph.upstream([wire.source]):
+                if hasattr(self.analysis.nodes[name].settings, "with_mask"):
+                    self.warn(
+                        name, "It moves the image but not its mask. Tick With mask, and lead the mask through it."
+                    )
+
+    def judge_leaks(self) -> None:
+        compared = [wire for loss in self.analysis.losses if (wire := self.graph.incoming[loss].get("prediction"))]
+        feeding = self.graph.upstream(wire.source for wire in compared)
+        for wire in self.graph.wires:
+            carried = self.analysis.type_on(wire)
+            if (
+                carried
+                and carried.field
+                and carried.field.role == "target"
+                and (wire in compared or (wire.target in feeding and wire.target_port != "mask"))
+            ):
+                self.warn(
+                    wire.target,
+                    "The target flows into the prediction here, so the scores mean nothing. "
+                    "Wire it to a loss's target port alone.",
+                )
+
+    def judge_sharing(self) -> None:
+        owned = self.analysis.states
+        for name, node in self.analysis.nodes.items():
+            for state in node.states:
+                if state.name not in owned:
+                    others = ", ".join(other for other in owned if other.endswith(state.name.rpartition("/")[2]))
+                    self.error(
+                        name,
+                        f"It uses the weights {state.name}, and no node has those. There are: "
+                        f"{others[:200] or 'none'}.",
+                    )
+                    break
+                if (found := owned[state.name].shape) != state.shape:
+                    self.error(
+                        name,
+                        f"It needs {state.name} to be {shape_text(state.shape)}, but that is "
+                        f"{shape_text(found)}. Match their sizes.",
+                    )
+                    break
+
+    def judge_stages(self) -> None:
+        analysis = self.analysis
+        for stage in analysis.training.stages:
+            strays = [name for name in stage.nodes if name not in analysis.nodes]
+            strays += [name for name in stage.losses if name not in analysis.losses]
+            if strays:
+                self.error(
+                    None, f'Training: The stage "{stage.name}" names "{strays[0]}", which is no such node. Correct it.'
+                )
+                continue
+            reached = self.graph.upstream(stage.losses or analysis.losses)
+            used = (state.name for name in reached for state in analysis.nodes[name].states)
+            learning = (
+                name for name in used if isinstance(state := analysis.states[name], ops.Parameter) and state.rate
+            )
+            if not any(stage.recipe().trains(name) for name in learning):
+                self.error(
+                    None, f'Training: In the stage "{stage.name}", no loss reaches a node that learns. Correct it.'
+                )
