@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from gradwire.nodes.declaration import Family, Settings, TrainingSettings
-from gradwire.nodes.library import BUILT_IN
+from gradwire.nodes.library import BUILT_IN, REGISTRY
 
 PAGE = Path(__file__).parents[1] / "docs" / "nodes.md"
 
@@ -26,7 +26,7 @@ def reference() -> str:
     parts = [INTRODUCTION.strip(), "## Training settings", *settings_table(TrainingSettings)]
     for family in Family:
         parts.append(f"## {family}")
-        for kind in (kind for kind in BUILT_IN.values() if kind.family is family):
+        for kind in (kind for kind in map(REGISTRY.__getitem__, BUILT_IN) if kind.family is family):
             sides = {"Inputs": kind().input_ports(), "Outputs": kind().output_ports()}
             ports = [
                 f"{side}: {', '.join(f'`{port.name}`' for port in found)}." for side, found in sides.items() if found
