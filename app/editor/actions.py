@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit
 
+from . import blocks
 from .help import show_about, show_gestures
 
 if TYPE_CHECKING:
@@ -67,13 +68,23 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         None,
         Action("delete", "&Delete", lambda window: window.document.delete_selection(), ("Del", "Backspace")),
         Action(
-            "select_all", "Select &all", lambda window: window.document.select(window.document.graph.nodes), ("Ctrl+A",)
+            "select_all",
+            "Select &all",
+            lambda window: window.document.select(window.document.place.graph.nodes),
+            ("Ctrl+A",),
         ),
     ),
     "&Graph": (
         Action("search", "&Add a node…", lambda window: window.palette_panel.start_search(), ("Ctrl+K",)),
         Action("starter", "Make a &starter network for the data", lambda window: window.files.starters.rebuild()),
         Action("reread", "&Read the data again", lambda window: window.document.read_again(), ("Ctrl+Shift+R",)),
+        None,
+        Action("group", "&Group into a block", lambda window: blocks.group(window.document), ("Ctrl+G",)),
+        Action("ungroup", "&Ungroup", lambda window: blocks.ungroup(window.document), ("Ctrl+Shift+G",)),
+        Action("enter", "Go &inside the block", lambda window: blocks.enter(window.document), ("Alt+Down",)),
+        Action("leave", "Go back &out", lambda window: blocks.leave(window.document), ("Alt+Up",)),
+        Action("copy_block", "Take an &editable copy", lambda window: blocks.take_copy(window.document)),
+        Action("keep_block", "&Keep the block in my library", lambda window: blocks.keep(window.document)),
     ),
     "&Train": (
         Action("train", "&Train or pause", lambda window: window.trainer.toggle(), ("F5", "Ctrl+Return")),

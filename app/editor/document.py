@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
@@ -16,25 +16,30 @@ from ...nodes import document as edits
 from ...nodes.data import DataReport, Source, describe
 from ...nodes.data.progress import Cancelled
 from ...nodes.declaration import DataNode, NodeType
-from ...nodes.document import AddNode, Edit, Graph, MoveNode, Node, Position, Refusal, Wire
+from ...nodes.document import BLOCK_PREFIX, AddNode, Batch, Edit, Graph, MoveNode, Node, Position, Refusal, Wire
 from ...nodes.lowering import analyze
+from ..api import block_library
 from ..api.checking import memory_bytes
 from ..api.graphs import data_node
 from ..api.starters import new
 from .background import Background
+from .places import Place, trail_to
 
 _KEPT_REPORTS = 16
+_FROM_LIBRARY = "library:"
 
 
 class _Command(QUndoCommand):
     """An edit that has just been made. Each use leaves it holding the way back."""
 
-    def __init__(self, text: str, document: Document, inverse: Edit) -> None:
+    def __init__(self, text: str, document: Document, graph: Graph, inverse: Edit) -> None:
         super().__init__(text)
         self._document, self._edit, self._fresh = document, inverse, True
+        self._graph, self._prefix = graph, document.place.prefix
 
     def undo(self) -> None:
-        self._edit = self._document.graph.apply(self._edit)
+        self._document.go(self._prefix)
+        self._edit = self._document.apply(self._graph, self._edit)
         self._document.settle()
 
     def redo(self) -> None:
@@ -44,7 +49,12 @@ class _Command(QUndoCommand):
 
 
 class Document(QObject):
+    """`graph` is the top level, and `place` what the canvas shows. The selection holds ids; all else goes by path."""
+
     replaced = Signal()
+    moved = Signal()
+    """The canvas is to show another place."""
+    library_changed = Signal()
     edited = Signal(object)
     """One small edit was made. More may follow before `analyzed`."""
     analyzed = Signal()
@@ -65,14 +75,17 @@ class Document(QObject):
         self.selected: tuple[str, ...] = ()
         self.selected_wire: Wire | None = None
         self.memory: int | None = None
+        self.read_library()
         self.open(new())
 
     def open(self, graph: Graph, path: Path | None = None, name: str = "untitled") -> None:
         self.graph, self.path, self._name = graph, path, name
+        self.trail = [Place(graph)]
         graph.listeners.append(self._on_edit)
         self.selected, self.selected_wire = (), None
         self.history.clear()
         self.analysis = analyze(graph, self._describe)
+        self.moved.emit()
         self.replaced.emit()
         self.selection_changed.emit()
         self.reanalyze()
@@ -88,11 +101,48 @@ class Document(QObject):
 
     @property
     def current(self) -> str | None:
-        """The selected node that the inspector and the plots show."""
-        return self.selected[-1] if self.selected else None
+        """The path of the selected node that the inspector and the plots show."""
+        return self.place.prefix + self.selected[-1] if self.selected else None
 
-    def type_of(self, node: str) -> type[NodeType] | None:
-        return self.graph.registry.get(self.graph.nodes[node].type)
+    @property
+    def place(self) -> Place:
+        return self.trail[-1]
+
+    def node_at(self, path: str) -> Node | None:
+        """The node as the user gave it, with its expressions."""
+        place = trail_to(self.graph, self.analysis, path)[-1] if "/" in path else self.trail[0]
+        return place.graph.nodes.get(path.removeprefix(place.prefix))
+
+    def type_of(self, path: str) -> type[NodeType] | None:
+        return self.graph.registry.get(node.type) if (node := self.node_at(path)) else None
+
+    def go(self, prefix: str) -> None:
+        """Show a place or, if it is gone, the nearest above it."""
+        before, self.trail = self.place, trail_to(self.graph, self.analysis, prefix)
+        if self.place.graph is not before.graph or self.place.prefix != before.prefix:
+            before.graph.listeners.remove(self._on_edit)
+            self.place.graph.listeners.append(self._on_edit)
+            self.selected, self.selected_wire = (), None
+            self.moved.emit()
+            self.selection_changed.emit()
+
+    def reveal(self, path: str) -> None:
+        """Go to where a node lies, and select it."""
+        self.go(path)
+        self.select(self.place.graph.nodes.keys() & {path.removeprefix(self.place.prefix)})
+
+    def read_library(self) -> None:
+        self._library = {f"{_FROM_LIBRARY}{index}": block for index, block in enumerate(block_library.kept())}
+        self.library_changed.emit()
+
+    def offered(self) -> dict[str, type[NodeType]]:
+        """What `add_node` takes: the graph's types, and the library's blocks whose titles the graph does not have."""
+        titles = {block.title for block in self.graph.registry.blocks.values()}
+        return dict(self.graph.registry) | {
+            key: block.body.registry[BLOCK_PREFIX + block.name]
+            for key, block in self._library.items()
+            if block.title not in titles
+        }
 
     def select(self, nodes: Iterable[str] = (), wire: Wire | None = None) -> None:
         chosen = tuple(dict.fromkeys(nodes)), wire
@@ -100,31 +150,49 @@ class Document(QObject):
             self.selected, self.selected_wire = chosen
             self.selection_changed.emit()
 
-    def do(self, text: str, edit: Edit) -> bool:
-        """Make an edit as one undo step, or say why not."""
+    def apply(self, graph: Graph, edit: Edit) -> Edit:
+        self._reshaped |= graph is not self.place.graph
+        return graph.apply(edit)
+
+    def do_here(self, text: str, edit: Edit) -> bool:
+        """Make an edit to the graph on the canvas."""
+        if not self.place.editable:
+            self.refused.emit("This layer is built in. Take an editable copy to change it.")
+            return False
+        return self.do(text, edit, self.place.graph)
+
+    def do(self, text: str, edit: Edit, graph: Graph | None = None) -> bool:
+        """Make an edit as one undo step, or say why not. By default it is to the top level."""
+        graph = graph or self.graph
         try:
-            inverse = self.graph.apply(edit)
+            inverse = self.apply(graph, edit)
         except Refusal as refusal:
             self.refused.emit(str(refusal))
             return False
-        self.history.push(_Command(text, self, inverse))
+        self.history.push(_Command(text, self, graph, inverse))
         self.settle()
         return True
 
     def add_node(self, type_name: str, position: Position, settings: Mapping[str, Any] | None = None) -> None:
-        node = Node(self.graph.new_id(type_name), type_name, settings or {}, position)
-        self.do(f"add {self.graph.registry[type_name].title}", AddNode(node))
-        self.select([node.id])
+        title, edit = self.offered()[type_name].title, cast(Edit, Batch(()))
+        if type_name in self._library:
+            edit, type_name = block_library.bring(self.graph, self._library[type_name])
+        node = Node(self.place.graph.new_id(type_name), type_name, settings or {}, position)
+        if self.do_here(f"add {title}", Batch((edit, AddNode(node)))):
+            self.select([node.id])
 
     def configure(self, node: str | None, changes: Mapping[str, Any]) -> None:
         """Change a node's settings, or with None the training settings."""
-        present = self.graph.training if node is None else self.graph.nodes[node].settings
+        graph = self.place.graph if node and "/" in node else self.graph
+        node = node and node.rpartition("/")[2]
+        present = graph.training if node is None else graph.nodes[node].settings
         if changes := {name: value for name, value in changes.items() if present.get(name, edits.UNSET) != value}:
-            self.do(f"change {next(iter(changes)).replace('_', ' ')}", edits.configure(self.graph, node, changes))
+            do = self.do if graph is self.graph else self.do_here
+            do(f"change {next(iter(changes)).replace('_', ' ')}", edits.configure(graph, node, changes))
 
     def delete_selection(self) -> None:
         if self.selected or self.selected_wire:
-            self.do("delete", edits.delete(self.graph, self.selected, filter(None, [self.selected_wire])))
+            self.do_here("delete", edits.delete(self.place.graph, self.selected, filter(None, [self.selected_wire])))
 
     def _on_edit(self, edit: Edit) -> None:
         self._reshaped |= not isinstance(edit, MoveNode)
@@ -133,8 +201,8 @@ class Document(QObject):
     def settle(self) -> None:
         """Bring selection and analysis up to date with the edits that were made."""
         wire = self.selected_wire
-        wire = wire if wire and wire in self.graph.outgoing.get(wire.source, ()) else None
-        self.select([node for node in self.selected if node in self.graph.nodes], wire)
+        wire = wire if wire and wire in self.place.graph.outgoing.get(wire.source, ()) else None
+        self.select([node for node in self.selected if node in self.place.graph.nodes], wire)
         if self._reshaped:
             self.reanalyze()
 
@@ -142,6 +210,7 @@ class Document(QObject):
         self._reshaped, self.memory = False, None
         self._forget_stale_data()
         analysis = self.analysis = analyze(self.graph, self._describe)
+        self.go(self.place.prefix)
         self.analyzed.emit()
         if not analysis.errors and not analysis.waiting:
             self.background.submit("memory", partial(memory_bytes, analysis), partial(self._on_memory, analysis))
@@ -160,7 +229,7 @@ class Document(QObject):
 
     def _source_of(self, node: str) -> Source | None:
         kind = self.type_of(node)
-        if kind is None or not issubclass(kind, DataNode):
+        if kind is None or not issubclass(kind, DataNode) or node not in self.graph.nodes:
             return None
         return kind.parse_leniently(self.graph.nodes[node].settings).source()
 

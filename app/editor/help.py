@@ -11,6 +11,8 @@ _GESTURES = {
     "Wire": "Drag from a port to a port, or onto a node",
     "Move or remove a wire": "Drag it off its input port",
     "Select": "Click, Shift+click, or drag a box",
+    "Make a block": "Select its nodes and press Ctrl+G",
+    "Open a block": "Double-click it; Escape goes back out",
     "Pan": "Drag with the middle or right button, or with Space held",
     "Zoom": "Turn the wheel; F fits the graph",
     "Cancel a drag": "Escape",

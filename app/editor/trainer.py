@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...engine.training import Metrics
 from ...nodes import home
-from ...nodes.document import graph_to_data
+from ...nodes.document import Graph, graph_to_data
 from ...nodes.lowering import LoweredNode
 from ..api.worker import Worker, messages
 from .document import Document
@@ -35,6 +35,14 @@ def _essence(node: LoweredNode) -> object:
 
 def _decision(node: LoweredNode) -> dict[str, Any]:
     return node.settings.model_dump(include=_DECISION)
+
+
+def _design(graph: Graph) -> object:
+    nodes = [
+        (node.id, node.type, {name: value for name, value in node.settings.items() if name not in _DECISION})
+        for node in graph.nodes.values()
+    ]
+    return nodes, graph.wires
 
 
 class Trainer(QObject):
@@ -86,8 +94,9 @@ class Trainer(QObject):
     @property
     def watched(self) -> str | None:
         """The selected node or, failing that, the first that learns."""
-        learning = (name for name, node in self._trained.nodes.items() if node.fragment.parameters)
-        return self._document.current or next(learning, None)
+        prefix, costs = self._document.place.prefix, self._trained.costs
+        learning = (name for name in self._trained.nodes if name.startswith(prefix) and costs[name].parameters)
+        return self._document.current or next((name for name in learning if "/" not in name[len(prefix) :]), None)
 
     def in_run(self, node: str) -> bool:
         """Whether the run has this node as it now stands on the canvas."""
@@ -133,7 +142,7 @@ class Trainer(QObject):
         document = self._document
         document.reanalyze()
         if errors := document.analysis.errors:
-            document.select([errors[0].node] if errors[0].node else [])
+            document.reveal(errors[0].node or "")
             document.refused.emit(f"Cannot train yet. {errors[0]}")
             return False
         self._start_paused, self._design = paused, self._present_design()
@@ -192,11 +201,8 @@ class Trainer(QObject):
         """All that a run cannot take up as it goes."""
         graph = self._document.graph
         training = {name: value for name, value in graph.training.items() if name != "learning_rate"}
-        nodes = [
-            (node.id, node.type, {name: value for name, value in node.settings.items() if name not in _DECISION})
-            for node in graph.nodes.values()
-        ]
-        return nodes, graph.wires, training
+        blocks = {name: (block.settings, _design(block.body)) for name, block in graph.registry.blocks.items()}
+        return _design(graph), blocks, training
 
     def _follow_document(self) -> None:
         if self.phase is Phase.IDLE:

@@ -9,6 +9,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
 from ....nodes.declaration import Family, SettingsError
+from ....nodes.document import BLOCK_PREFIX, Container
 from ....nodes.lowering import Problem
 from ...api.watching import Picture
 from ..document import Document
@@ -37,30 +38,31 @@ class Card:
 
     @classmethod
     def of(cls, document: Document, name: str, problems: Sequence[Problem]) -> Card:
-        node, kind = document.graph.nodes[name], document.type_of(name)
-        layout = CardLayout(*document.graph.ports(node))
+        graph, path = document.place.graph, document.place.prefix + name
+        node = graph.nodes[name]
+        kind, layout = graph.registry.get(node.type), CardLayout(*graph.ports(node))
         if kind is None:
             return cls(layout, node.type, None, "unknown type", problems=tuple(problems))
-        lowered, report = document.analysis.nodes.get(name), document.report_of(name)
+        lowered, report = document.analysis.nodes.get(path), document.report_of(path)
         wire = next(iter(lowered.fragment.signals.values())).type if lowered and not layout.compact else None
         shape = str(wire) if wire else "reading…" if kind.family is Family.DATA and not (report or problems) else ""
-        count = count_text(lowered.fragment.parameters) if lowered and lowered.fragment.parameters else ""
+        count = count_text(total) if lowered and (total := document.analysis.costs[path].parameters) else ""
         if report and report.rows:
             count = f"{report.rows['training'] + report.rows['validation']:,}"
         try:
-            caption = kind.parse(node.settings).caption()
+            caption = kind.parse(document.analysis.resolved.get(path, node.settings)).caption()
         except SettingsError:
             caption = ""
         return cls(
             layout,
-            kind.title,
+            kind.title + " ›" * issubclass(kind, Container),
             kind.family,
             caption,
             shape,
             count,
             bool(wire and len(wire.shape) == 3),
             tuple(problems),
-            name.removeprefix(f"{node.type}_"),
+            name.removeprefix(f"{node.type.removeprefix(BLOCK_PREFIX)}_"),
         )
 
     @property

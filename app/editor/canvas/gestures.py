@@ -48,7 +48,7 @@ class MoveNodes(Gesture):
 
     def _positions(self, point: QPointF) -> dict[str, tuple[float, float]]:
         shift = (point - self.start).toPoint()
-        origins = {name: self.document.graph.nodes[name].position for name in self.names}
+        origins = {name: self.document.place.graph.nodes[name].position for name in self.names}
         return {name: (x + shift.x(), y + shift.y()) for name, (x, y) in origins.items()}
 
     def move(self, point: QPointF) -> None:
@@ -59,14 +59,16 @@ class MoveNodes(Gesture):
 
     def finish(self, point: QPointF) -> None:
         if self.moved:
-            self.document.do("move", Batch(tuple(MoveNode(*move) for move in self._positions(point).items())))
+            moves = Batch(tuple(MoveNode(*move) for move in self._positions(point).items()))
+            if not self.document.do_here("move", moves):
+                self.cancel()
         else:
             self.document.select([self.pressed])
 
     def cancel(self) -> None:
         for name in self.names:
-            if name in self.document.graph.nodes:
-                self.scene.place(name, QPointF(*self.document.graph.nodes[name].position))
+            if name in self.document.place.graph.nodes:
+                self.scene.place(name, QPointF(*self.document.place.graph.nodes[name].position))
 
 
 class BoxSelect(Gesture):
@@ -98,7 +100,7 @@ class DragWire(Gesture):
 
     def __init__(self, canvas: Canvas, start: QPointF, port: PortAddress) -> None:
         super().__init__(canvas, start)
-        self.lifted = None if port.is_output else self.document.graph.incoming[port.node].get(port.name)
+        self.lifted = None if port.is_output else self.document.place.graph.incoming[port.node].get(port.name)
         self.anchor = PortAddress(self.lifted.source, self.lifted.source_port, True) if self.lifted else port
         self.line = WireItem()
         self.line.setZValue(4)
@@ -114,7 +116,7 @@ class DragWire(Gesture):
         name = self.scene.node_at(point)
         if name is None or name == self.anchor.node:
             return None
-        wired = self.document.graph.incoming[name]
+        wired = self.document.place.graph.incoming[name]
         ports = [PortAddress(name, *port) for port in self.scene.nodes[name].card.layout.ports()]
         anchored = self.scene.nodes[self.anchor.node].card.layout
         wants_target = self.anchor.name == "target" or (
@@ -137,7 +139,7 @@ class DragWire(Gesture):
             return f"Those are both {kind}. Drag to an {other} of a node."
         source, target = (port, self.anchor) if port.is_output else (self.anchor, port)
         wire = Wire(source.node, source.name, target.node, target.name)
-        return self.document.graph.refusal(wire) or wire
+        return self.document.place.graph.refusal(wire) or wire
 
     def move(self, point: QPointF) -> None:
         port = self._landing(point)
@@ -151,13 +153,13 @@ class DragWire(Gesture):
         self.cancel()
         if port is None or port == self.anchor:
             if self.lifted:
-                self.document.do("remove wire", RemoveWire(self.lifted))
+                self.document.do_here("remove wire", RemoveWire(self.lifted))
             return
         wire = self._wire_to(port)
         if isinstance(wire, str):
             self.document.refused.emit(wire)
         elif wire != self.lifted and (self.lifted or wire not in self.scene.wires):
-            self.document.do("wire", connect(self.document.graph, wire, instead_of=self.lifted))
+            self.document.do_here("wire", connect(self.document.place.graph, wire, instead_of=self.lifted))
 
     def cancel(self) -> None:
         self.scene.removeItem(self.line)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter, QPainterPath, QPainterPathStroker, QPen
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QFontMetrics, QPainter, QPainterPath, QPainterPathStroker, QPen
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
 from ...api.watching import Picture
@@ -42,6 +42,33 @@ class NodeItem(QGraphicsItem):
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
         detail = painter.worldTransform().m11() >= _READABLE_ZOOM
         paint_card(painter, self.card, selected=self.selected, picture=self.picture, figure=self.figure, detail=detail)
+
+
+class NoteItem(QGraphicsItem):
+    """The graph's description."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.text, self._area = "", QRectF()
+
+    def show_above(self, text: str, nodes: QRectF) -> None:
+        self.prepareGeometryChange()
+        room = QRect(0, 0, int(min(max(nodes.width() - 28, 420), 900)), 1000)
+        size = QFontMetrics(font(13)).boundingRect(room, Qt.TextFlag.TextWordWrap, text).size()
+        self.text, self._area = text, QRectF(0, 0, size.width() + 30, min(size.height(), 400) + 20)
+        self.setPos(nodes.left(), nodes.top() - self._area.height() - 22)
+        self.setVisible(bool(text and nodes.width()))
+
+    def boundingRect(self) -> QRectF:
+        return self._area if self.isVisible() else QRectF()
+
+    def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(color("panel"))
+        painter.drawRoundedRect(self._area, 9, 9)
+        painter.setFont(font(13))
+        painter.setPen(color("muted"))
+        painter.drawText(self._area.adjusted(14, 10, -14, -10), Qt.TextFlag.TextWordWrap, self.text)
 
 
 class WireItem(QGraphicsItem):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from PySide6.QtCore import QLineF, QObject, QPointF, QRectF
 from PySide6.QtWidgets import QGraphicsScene
@@ -14,7 +15,7 @@ from ..document import Document
 from ..trainer import Trainer
 from .cards import Card
 from .geometry import HEADER, WIDTH, PortAddress
-from .items import NodeItem, WireItem
+from .items import NodeItem, NoteItem, WireItem
 
 
 class Scene(QGraphicsScene):
@@ -28,7 +29,9 @@ class Scene(QGraphicsScene):
         self.nodes: dict[str, NodeItem] = {}
         self.wires: dict[Wire, WireItem] = {}
         self._glimpses: dict[str, Picture | None] = {}
-        document.replaced.connect(self._rebuild)
+        self.note = NoteItem()
+        self.addItem(self.note)
+        document.moved.connect(self._rebuild)
         document.edited.connect(self._follow)
         document.analyzed.connect(self._describe)
         document.selection_changed.connect(self._mark_selection)
@@ -38,10 +41,15 @@ class Scene(QGraphicsScene):
         for item in (*self.nodes.values(), *self.wires.values()):
             self.removeItem(item)
         self.nodes, self.wires = {}, {}
-        for node in self.document.graph.nodes.values():
+        for node in self.document.place.graph.nodes.values():
             self._follow(AddNode(node))
-        for wire in self.document.graph.wires:
+        for wire in self.document.place.graph.wires:
             self._follow(AddWire(wire))
+        self._describe()
+        place, covered = self.document.place, QRectF()
+        for name in self.nodes:
+            covered |= self.frame(name)
+        self.note.show_above(place.block.description if place.block else place.graph.description, covered)
 
     def _follow(self, edit: Edit) -> None:
         match edit:
@@ -62,14 +70,17 @@ class Scene(QGraphicsScene):
 
     def _describe(self) -> None:
         analysis, problems = self.document.analysis, defaultdict(list)
+        prefix = self.document.place.prefix
         for problem in analysis.problems:
-            problems[problem.node].append(problem)
+            if problem.node and problem.node.startswith(prefix):
+                name, _, inner = problem.node.removeprefix(prefix).partition("/")
+                problems[name].append(replace(problem, message=f"In {inner}: {problem.message}") if inner else problem)
         for name, item in self.nodes.items():
             if (card := Card.of(self.document, name, problems[name])) != item.card:
                 item.show_card(card)
-        self._glimpses = {name: glimpse(self.document.report_of(name)) for name in self.nodes}
+        self._glimpses = {name: glimpse(self.document.report_of(prefix + name)) for name in self.nodes}
         for wire, line in self.wires.items():
-            carried = analysis.type_on(wire)
+            carried = analysis.type_on(replace(wire, source=prefix + wire.source))
             target = carried.field if carried and carried.field and carried.field.role == "target" else None
             line.tint, line.label = (
                 ("target_wire", ", ".join(step.column for step in target.steps)) if target else ("wire", "")
@@ -93,9 +104,10 @@ class Scene(QGraphicsScene):
         activations, metrics = self._trainer.activations, self._trainer.validation
         for name, item in self.nodes.items():
             picture, figure = self._glimpses.get(name), ""
-            if activations and self._trainer.in_run(name):
+            path = self.document.place.prefix + name
+            if activations and self._trainer.in_run(path):
                 if picture is None or picture.kind != "points":
-                    picture = activations.thumbnails.get(name)
+                    picture = activations.thumbnails.get(path)
                 if metrics and item.card.layout.compact:
                     figure = f"{metrics.get('heads', {}).get(name, metrics)['loss']:.3g}"
             if picture is not item.picture or figure != item.figure:
@@ -105,7 +117,7 @@ class Scene(QGraphicsScene):
     def place(self, name: str, position: QPointF) -> None:
         """Show a node at a position, with its wires. A drag does this before the document hears of it."""
         self.nodes[name].setPos(position)
-        graph = self.document.graph
+        graph = self.document.place.graph
         self._route([*graph.incoming[name].values(), *graph.outgoing[name]])
 
     def _route(self, wires: Iterable[Wire]) -> None:

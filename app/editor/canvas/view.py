@@ -20,11 +20,13 @@ from PySide6.QtWidgets import QGraphicsView
 
 from ....nodes.declaration import NodeType
 from ....nodes.document import Position
+from .. import blocks
 from ..document import Document
 from ..panels.widgets import Toast
 from ..plots.text import draw_text
 from ..theme import color, font
 from ..trainer import Trainer
+from .breadcrumb import Breadcrumb
 from .cards import Card
 from .geometry import HEADER, WIDTH, CardLayout
 from .gestures import BoxSelect, DragWire, Gesture, MoveNodes, Pan
@@ -46,6 +48,7 @@ class Canvas(QGraphicsView):
         super().__init__()
         self.board = Scene(document, trainer, self)
         self.setScene(self.board)
+        self.breadcrumb = Breadcrumb(document, self)
         self.toast = Toast(self)
         self._document = document
         self._gesture: Gesture | None = None
@@ -63,14 +66,14 @@ class Canvas(QGraphicsView):
         self.setAccessibleName("Canvas")
         self.setAcceptDrops(False)  # Dropped files are the window's.
         self.viewport().setMouseTracking(True)
-        document.replaced.connect(self._on_replaced)
+        document.moved.connect(self._on_moved)
         document.edited.connect(self._on_edit)
         document.saved.connect(self.viewport().update)
         document.refused.connect(self.toast.alarm)
         document.informed.connect(self.toast.inform)
         trainer.cleared.connect(self.toast.hide_alarm)
 
-    def _on_replaced(self) -> None:
+    def _on_moved(self) -> None:
         self.cancel_gesture()
         self.fit()
 
@@ -145,8 +148,8 @@ class Canvas(QGraphicsView):
 
     def add_in_free_place(self, type_name: str) -> None:
         """Beside the selected node, or else where the last click on the empty canvas was."""
-        if self._document.current:
-            place = self.board.frame(self._document.current).topLeft() + QPointF(WIDTH + 45, 0)
+        if self._document.selected:
+            place = self.board.frame(self._document.selected[-1]).topLeft() + QPointF(WIDTH + 45, 0)
         else:
             place = self.to_scene(self._last_click or QPointF(40, self.viewport().height() / 3))
         while any(
@@ -189,7 +192,16 @@ class Canvas(QGraphicsView):
             self._gesture, self._button = self._begin(event), event.button()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
+        name, document = self.board.node_at(self.to_scene(event.position())), self._document
+        if (
+            name
+            and event.button() == Qt.MouseButton.LeftButton
+            and blocks.opens(document, document.place.prefix + name)
+        ):
+            document.select([name])
+            blocks.enter(document)
+        else:
+            self.mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = self.to_scene(event.position())
@@ -223,8 +235,10 @@ class Canvas(QGraphicsView):
             super().keyPressEvent(event)
         elif self._gesture:
             self.cancel_gesture()
-        else:
+        elif self._document.selected or self._document.selected_wire:
             self._document.select()
+        else:
+            blocks.leave(self._document)
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
@@ -247,8 +261,10 @@ class Canvas(QGraphicsView):
         painter.save()
         painter.resetTransform()
         width = min(QFontMetricsF(font(13, True)).horizontalAdvance(self._document.name), self.width() / 2)
+        width = self.breadcrumb.width() if self._document.place.prefix else width
         painter.fillRect(QRectF(0, 0, width + 28, 38), color("canvas", 225))
-        draw_text(painter, QRectF(16, 8, self.width() / 2, 26), self._document.name, font(13, True), "text")
+        if not self._document.place.prefix:
+            draw_text(painter, QRectF(16, 8, self.width() / 2, 26), self._document.name, font(13, True), "text")
         if not self.board.nodes:
             painter.setFont(font(14))
             painter.setPen(color("muted"))

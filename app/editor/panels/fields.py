@@ -9,13 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QMenu, QWidget
+from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QWidget
 
 from ....nodes.data import NAMED_PREFIXES
-from ....nodes.declaration import FOLLOW_TARGET, SettingInfo
+from ....nodes.declaration import FOLLOW_TARGET, SettingInfo, Settings
 from ....nodes.document import UNSET
 from ....nodes.files import parse_json
 from ..dialogs import DATA_PATTERN, ask_path
+from .stages import StagesDialog
 from .widgets import Choice, Entry, button, column, row, set_role
 
 Commit = Callable[[Any], None]
@@ -43,6 +44,7 @@ class FlagField(Field):
 
     def show_value(self, value: Any, role: str) -> None:
         self.editor.setChecked(bool(value))
+        self.editor.setText(value.replace("&", "&&") if isinstance(value, str) else "")
 
 
 class ChoiceField(Field):
@@ -56,6 +58,7 @@ class ChoiceField(Field):
 
     def show_value(self, value: Any, role: str) -> None:
         super().show_value(value, role)
+        self.editor.setPlaceholderText(str(value))
         self.editor.setCurrentIndex(self.editor.findText(str(value)))
 
 
@@ -88,7 +91,7 @@ class TextField(Field):
     def write(self, value: Any) -> str:
         if self.info.kind == "pair" and isinstance(value, list | tuple):
             return " × ".join(map(str, value))
-        if self.info.kind == "quantiles" and isinstance(value, list | tuple):
+        if self.info.kind in ("quantiles", "integers") and isinstance(value, list | tuple):
             return ", ".join(map(str, value))
         return value if isinstance(value, str) else json.dumps(value)
 
@@ -172,11 +175,33 @@ class NamesField(TextField):
         return ", ".join(self._names)
 
 
+class StagesField(Field):
+    editor: QPushButton
+
+    def __init__(self, info: SettingInfo, commit: Commit) -> None:
+        super().__init__(info, commit)
+        self._stages: list[dict[str, Any]] = []
+        self.editor = button("", self._edit)
+        row(self, self.editor)
+
+    def show_value(self, value: Any, role: str) -> None:
+        stages = value if isinstance(value, list | tuple) else []
+        self._stages = [dict(stage) for stage in stages if isinstance(stage, dict | Settings)]
+        self.editor.setText(f"Edit {len(self._stages)}…" if self._stages else "Add…")
+
+    def _edit(self) -> None:
+        dialog = StagesDialog(self.window(), self._stages)
+        dialog.accepted.connect(lambda: self.commit(dialog.stages() or UNSET))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+
 FIELDS: dict[str, type[Field]] = {
     "flag": FlagField,
     "choice": ChoiceField,
     "width": WidthField,
     "path": PathField,
     "names": NamesField,
-    **dict.fromkeys(("integer", "number", "text", "pair", "quantiles"), TextField),
+    "stages": StagesField,
+    **dict.fromkeys(("integer", "number", "text", "pair", "quantiles", "integers"), TextField),
 }

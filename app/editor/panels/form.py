@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from ....nodes.declaration import Settings, SettingsError
+from ....nodes.declaration.expressions import expressions_in
 from ....nodes.document import UNSET
 from ..document import Document
 from ..wording import tooltip
@@ -54,11 +55,12 @@ class SettingsForm(QWidget):
 
     @property
     def _raw(self) -> dict[str, Any]:
-        graph = self._document.graph
-        return dict(graph.training if self._node is None else graph.nodes[self._node].settings)
+        if self._node is None:
+            return dict(self._document.graph.training)
+        return dict(node.settings) if (node := self._document.node_at(self._node)) else {}
 
     def _commit(self, name: str, value: Any) -> None:
-        if self._node is None or self._node in self._document.graph.nodes:
+        if self._node is None or self._document.node_at(self._node):
             self._document.configure(self._node, {name: value})
             self.refresh()
 
@@ -67,14 +69,15 @@ class SettingsForm(QWidget):
 
     def refresh(self) -> None:
         raw, faults = self._raw, {}
+        worked_out = expressions_in(self._kind, raw) if "/" in (self._node or "") else []
         try:
-            self._kind.parse(raw)
+            self._kind.parse({name: value for name, value in raw.items() if name not in worked_out})
         except SettingsError as error:
             faults = error.faults
         valid = self._kind.parse_leniently(raw)
         report = self._document.report_of(self._node) if self._node else None
         for name, field in self.fields.items():
-            value = raw[name] if name in faults else getattr(valid, name)
+            value = raw[name] if name in raw and (name in faults or name in worked_out) else getattr(valid, name)
             changed = value != field.info.default
             field.show_value(value, "faulty" if name in faults else "changed" if changed else "")
             set_role(self._titles[name], "" if changed else "muted")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...api.checking import bytes_text
 from ..document import Document
 from ..wording import count_text
+from .block import block_parts, expose_button
 from .form import SettingsForm
 from .problems import ProblemList
 from .widgets import Facts, Page, Part, Slot, label
@@ -24,19 +25,29 @@ class NodePanel(Page):
     def _make_head(self) -> list[Part]:
         document, name = self._document, self._document.current
         self.form = None
+        if name is None and document.place.block:
+            return block_parts(document, document.place.block)
+        if name is None and (owner := document.type_of(document.place.owner)):
+            return [label(owner.title, "heading"), *(label(text, "muted", wrap=True) for text in owner.help())]
         if name is None:
             about = document.graph.description or "Select a node to change its settings."
             return [label(document.name, "heading", wrap=True), label(about, "muted", wrap=True)]
         kind = document.type_of(name)
         if kind is None:
-            return [label(document.graph.nodes[name].type, "heading", wrap=True)]
+            return [label(document.place.graph.nodes[document.selected[-1]].type, "heading", wrap=True)]
         self.form = SettingsForm(document, name, kind)
-        return [label(kind.title, "heading"), label(kind.help()[0], "muted", wrap=True), self.form]
+        self.form.setEnabled(document.place.editable)
+        parts: list[Part] = [
+            label(kind.title, "heading", wrap=True),
+            label(kind.help()[0], "muted", wrap=True),
+            self.form,
+        ]
+        return [*parts, expose_button(document, kind)] if document.place.block else parts
 
     def _refresh(self) -> None:
         document, analysis, name = self._document, self._document.analysis, self._document.current
         kind = document.type_of(name) if name else None
-        self._head.show_for((document.graph, document.name, name, kind), self._make_head)
+        self._head.show_for((document.place, document.name, name, kind), self._make_head)
         if self.form:
             self.form.refresh()
         formula = kind.help()[1] if kind else ""
@@ -47,10 +58,10 @@ class NodePanel(Page):
         facts = {"Id": name} if name else {}
         if lowered := analysis.nodes.get(name or ""):
             facts |= {port.replace("_", " ").capitalize(): str(wire) for port, wire in lowered.outputs.items()}
-        counted = lowered.fragment if lowered else None if name else analysis
+        counted = analysis.costs.get(name or document.place.owner)
         if counted and counted.flops:
             facts |= {"Parameters": f"{counted.parameters:,}", "FLOPs a sample": count_text(counted.flops)}
-        if name is None and document.memory:
+        if name is None and document.memory and not document.place.prefix:
             facts["Memory, training"] = bytes_text(document.memory)
         self.cost.show_facts("Shape and cost" if name else "Cost", facts)
         self.problems.show_problems(document, analysis.problems if document.graph.nodes else [])

@@ -9,7 +9,8 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
-from ....nodes.declaration import Family, NodeType
+from ....nodes.declaration import DataNode, Family, LossNode, NodeType, OutputNode
+from ....nodes.document import PortNode
 from ..document import Document
 from ..theme import family_color, font
 from ..wording import tooltip
@@ -50,7 +51,8 @@ class NodeList(QListWidget):
     def __init__(self, document: Document, canvas: Canvas) -> None:
         super().__init__()
         self._document, self._canvas = document, canvas
-        self._held: type[NodeType] | None = None
+        self._held: str | None = None
+        self.kinds: dict[str, type[NodeType]] = {}
         self.setIconSize(QSize(16, 16))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
@@ -61,28 +63,30 @@ class NodeList(QListWidget):
             self._canvas.add_in_free_place(name)
             self._canvas.setFocus()
 
-    def _let_go(self) -> type[NodeType] | None:
+    def _let_go(self) -> str | None:
         held, self._held = self._held, None
         if held:
-            self._canvas.show_ghost(held, None)
+            self._canvas.show_ghost(self.kinds[held], None)
         self.viewport().unsetCursor()
         return held
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)
         if event.button() == Qt.MouseButton.LeftButton:
-            self._held = self._document.graph.registry.get(self.indexAt(event.position().toPoint()).data(_TYPE_NAME))
+            self._held = self.indexAt(event.position().toPoint()).data(_TYPE_NAME)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._held:
             self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
-            self._canvas.show_ghost(self._held, self._canvas.drop_position(event.globalPosition().toPoint()))
+            self._canvas.show_ghost(
+                self.kinds[self._held], self._canvas.drop_position(event.globalPosition().toPoint())
+            )
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         held, position = self._let_go(), self._canvas.drop_position(event.globalPosition().toPoint())
         super().mouseReleaseEvent(event)
         if held and position is not None:
-            self._document.add_node(held.name, position)
+            self._document.add_node(held, position)
             self.clearSelection()
             self._canvas.setFocus()
 
@@ -110,7 +114,17 @@ class PalettePanel(QWidget):
         self.setMinimumWidth(170)
         self.search.textChanged.connect(self._fill)
         self.search.returnPressed.connect(self._add_found)
-        self._fill("")
+        for signal in (document.moved, document.analyzed, document.library_changed):
+            signal.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        """Offer what may lie in the place that is open."""
+        unfit = (DataNode, LossNode, OutputNode) if self._document.place.prefix else (PortNode,)
+        kinds = {key: kind for key, kind in self._document.offered().items() if not issubclass(kind, unfit)}
+        if kinds != self.list.kinds:
+            self.list.kinds = kinds
+            self._fill(self.search.text())
 
     def start_search(self) -> None:
         self.search.setFocus()
@@ -130,26 +144,27 @@ class PalettePanel(QWidget):
 
     def _fill(self, query: str) -> None:
         self.list.clear()
-        kinds = list(self._document.graph.registry.values())
+        kinds = self.list.kinds
         if query.strip():
-            ranks = {kind: rank for kind in kinds if (rank := _rank(kind, query)) is not None}
+            ranks = {key: rank for key, kind in kinds.items() if (rank := _rank(kind, query)) is not None}
             self._add_section("Found", sorted(ranks, key=ranks.__getitem__))
             self.list.setCurrentRow(1)
         else:
             for family in Family:
-                self._add_section(family, [kind for kind in kinds if kind.family is family])
+                self._add_section(family, [key for key, kind in kinds.items() if kind.family is family])
         self._nothing.setVisible(not self.list.count())
 
-    def _add_section(self, title: str, kinds: list[type[NodeType]]) -> None:
-        if not kinds:
+    def _add_section(self, title: str, keys: list[str]) -> None:
+        if not keys:
             return
         header = QListWidgetItem(title.upper(), self.list)
         header.setFlags(Qt.ItemFlag.NoItemFlags)
         header.setFont(font(11, True))
         header.setTextAlignment(Qt.AlignmentFlag.AlignBottom)
         header.setSizeHint(QSize(0, 30))
-        for kind in kinds:
+        for key in keys:
+            kind = self.list.kinds[key]
             item = QListWidgetItem(_swatch(family_color(kind.family)), kind.title, self.list)
-            item.setData(_TYPE_NAME, kind.name)
+            item.setData(_TYPE_NAME, key)
             item.setToolTip(tooltip(kind.help()[0]))
             item.setSizeHint(QSize(0, 25))

@@ -27,7 +27,7 @@ class ProblemCard(QFrame):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.problem.node:
-            self._document.select([self.problem.node])
+            self._document.reveal(self.problem.node)
 
 
 class ProblemList(Slot):

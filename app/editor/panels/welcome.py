@@ -7,7 +7,7 @@ from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton
+from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QScrollArea, QWidget
 
 from ....nodes.document import Graph
 from ...api.graphs import load_template, template_names
@@ -18,6 +18,7 @@ from ..theme import color, family_color, font
 from .widgets import button, column, label, row
 
 _COLUMNS = 4
+_ELIDE = Qt.TextElideMode.ElideRight
 
 
 class TemplateTile(QPushButton):
@@ -39,7 +40,8 @@ class TemplateTile(QPushButton):
             draw_text(painter, QRectF(16, 138, 218, 26), self._name, font(15, True), "text")
             painter.setFont(font(13))
             painter.setPen(color("muted"))
-            painter.drawText(QRectF(16, 168, 218, 66), Qt.TextFlag.TextWordWrap, self._graph.description)
+            summary = painter.fontMetrics().elidedText(self._graph.description.partition(". ")[0], _ELIDE, 740)
+            painter.drawText(QRectF(16, 164, 218, 72), Qt.TextFlag.TextWordWrap, summary.removesuffix("."))
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(color("canvas"))
             painter.drawRoundedRect(QRectF(8, 8, 234, 120), 6, 6)
@@ -71,11 +73,16 @@ class Welcome(QFrame):
         super().__init__()
         self.setObjectName("welcome")
         self.tiles = {name: TemplateTile(name, load_template(name)) for name in template_names()}
-        grid = QGridLayout()
+        shelf, scroller = QWidget(objectName="welcome"), QScrollArea(widgetResizable=True)
+        grid = QGridLayout(shelf)
+        grid.setContentsMargins(0, 0, 8, 0)
         grid.setSpacing(16)
         for place, (name, tile) in enumerate(self.tiles.items()):
             tile.clicked.connect(partial(lambda chosen, *_: files.new(chosen), name))
             grid.addWidget(tile, *divmod(place, _COLUMNS))
+        scroller.setWidget(shelf)
+        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroller.setFixedWidth(shelf.sizeHint().width() + scroller.verticalScrollBar().sizeHint().width())
         self.empty = button("Empty canvas", files.new)
         self.back = button("Back to the open graph", go_back)
         others = row(
@@ -95,5 +102,5 @@ class Welcome(QFrame):
                 "Choose a network or drop a table or a folder of photos here, press Train, and watch it learn.", "muted"
             ),
         )
-        row(self, None, column(None, None, *heading, 16, grid, 16, others, None, 40, spacing=6), None, margins=(16, 16))
+        row(self, None, column(None, 20, *heading, 10, others, 10, scroller, spacing=6), None, margins=(16, 16))
         self.back.hide()

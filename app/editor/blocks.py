@@ -1,0 +1,97 @@
+"""What the editor does with blocks. Each change is one undo step, and a refusal is shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ...engine.errors import GradwireError
+from ...nodes.document import Container, DefineBlock, Refusal
+from ..api import block_library, blocks
+from .document import Document
+
+
+@contextmanager
+def _showing_refusal(document: Document) -> Iterator[None]:
+    try:
+        yield
+    except GradwireError as error:
+        document.refused.emit(str(error))
+
+
+def opens(document: Document, path: str) -> bool:
+    kind = document.type_of(path)
+    return kind is not None and issubclass(kind, Container)
+
+
+def _selected_block(document: Document) -> str:
+    if not document.current or not opens(document, document.current):
+        raise Refusal("Select a block first. Blocks have an arrow after their title.")
+    return document.selected[-1]
+
+
+def enter(document: Document) -> None:
+    with _showing_refusal(document):
+        name, depth = _selected_block(document), len(document.trail)
+        document.go(f"{document.place.prefix}{name}/")
+        if len(document.trail) == depth:
+            raise Refusal(f"What {name} holds depends on its inputs. Wire it up, and mend its problems first.")
+
+
+def leave(document: Document) -> None:
+    if document.place.owner:
+        document.reveal(document.place.owner)
+
+
+def group(document: Document) -> None:
+    with _showing_refusal(document):
+        edit, name, _ = blocks.group(document.place.graph, document.selected)
+        if document.do_here("group", edit):
+            document.select([name])
+
+
+def ungroup(document: Document) -> None:
+    with _showing_refusal(document):
+        place = document.place
+        edit, moves = blocks.ungroup(place.graph, _selected_block(document), document.analysis, place.prefix)
+        if document.do_here("ungroup", edit):
+            document.select(moves.values())
+
+
+def take_copy(document: Document) -> None:
+    """Of the selected block or, inside a built-in layer, of that layer. Ends inside the copy."""
+    while not document.place.editable:
+        leave(document)
+    with _showing_refusal(document):
+        place, name = document.place, _selected_block(document)
+        if document.do_here("editable copy", blocks.editable_copy(place.graph, name, document.analysis, place.prefix)):
+            document.go(f"{place.prefix}{name}/")
+
+
+def expose(document: Document, setting: str) -> None:
+    with _showing_refusal(document):
+        if (block := document.place.block) and document.selected:
+            document.do_here("expose a setting", blocks.expose(block, document.selected[-1], setting))
+
+
+def withdraw(document: Document, setting: str) -> None:
+    if block := document.place.block:
+        document.do_here("withdraw a setting", blocks.withdraw(block, setting))
+
+
+def retitle(document: Document, title: str) -> None:
+    if (block := document.place.block) and title not in ("", block.title):
+        document.do_here("rename block", DefineBlock(block.name, replace(block, title=title)))
+
+
+def keep(document: Document) -> None:
+    """Put the selected block, or else the open one, in the user's library."""
+    with _showing_refusal(document):
+        node = document.node_at(document.current or "")
+        block = (node and document.graph.registry.block(node.type)) or document.place.block
+        if not block:
+            raise Refusal("Select a block of your own first. Ctrl+G makes one of the selected nodes.")
+        block_library.keep(block)
+        document.read_library()
+        document.informed.emit(f"{block.title} is in your library, and in the palette of every graph.")

@@ -1,0 +1,43 @@
+"""The inspector's parts for the open block: its title, its own settings, and exposing more."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+
+from ....nodes.declaration import NodeType
+from ....nodes.document import Block
+from .. import blocks
+from ..document import Document
+from .fields import FIELDS
+from .widgets import Entry, Part, button, label, row
+
+_HINT = (
+    "Select a node, and expose a setting to choose it from outside. Settings in here may be expressions over "
+    "these and the input's sizes, such as channels // 4."
+)
+
+
+def block_parts(document: Document, block: Block) -> list[Part]:
+    title = Entry()
+    title.setText(block.title)
+    title.setAccessibleName("Block title")
+    title.editingFinished.connect(lambda: blocks.retitle(document, title.text().strip()))
+    parts: list[Part] = [label("Block", "section"), title, label("Its settings", "section")]
+    for exposed in block.settings:
+        line, withdraw = QWidget(), partial(blocks.withdraw, document, exposed.name)
+        row(line, label(f"{exposed.name} = {exposed.default}", wrap=True), button("Remove", withdraw, "small"))
+        parts.append(line)
+    return [*parts, label(_HINT, "muted", wrap=True), button("Keep in my library", partial(blocks.keep, document))]
+
+
+def expose_button(document: Document, kind: type[NodeType]) -> QPushButton:
+    chooser = button("Expose a setting", None, "", "Make one of these a setting of the block")
+    menu = QMenu(chooser)
+    for info in kind.declared().values():
+        if info.kind in FIELDS and info.kind not in ("text", "names"):
+            menu.addAction(info.title).triggered.connect(lambda *_, name=info.name: blocks.expose(document, name))
+    chooser.setMenu(menu)
+    chooser.setEnabled(not menu.isEmpty())
+    return chooser
