@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from gradwire import resources
 from gradwire.app import api
 from gradwire.app.cli.commands import app
 from gradwire.engine.backends.cpu.site import BINDERS
@@ -33,12 +34,9 @@ def penguins(own_folder):
 
 
 def test_the_json_keys_of_every_command():
-    assert [template["name"] for template in as_json("templates")["templates"]] == [
-        "spirals",
-        "penguins",
-        "digits",
-        "fashion-cnn",
-    ]
+    names = [template["name"] for template in as_json("templates")["templates"]]
+    assert names[:4] == ["spirals", "penguins", "digits", "fashion-cnn"]
+    assert sorted(names) == sorted(path.stem for path in resources.TEMPLATES.iterdir())
     assert as_json("new s.gradwire --template spirals") == {"graph": "s.gradwire", "template": "spirals"}
 
     checked = as_json("check p.gradwire --set dense_1.units=4")

@@ -1,0 +1,90 @@
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gradwire.app import api
+from gradwire.app.api.graphs import template_names
+from gradwire.app.api.run import Run
+from gradwire.engine.graph import ops
+from gradwire.nodes import document
+from gradwire.nodes.document import AddNode, AddWire, Node, Wire
+
+each_template = pytest.mark.parametrize("name", template_names())
+
+# The choice among a single static variable is always the same, and the flag for filled-in steps is always 0.
+NO_GRADIENT = ("tft_1/select_static/score/", "tft_1/select_past/embed_5/")
+
+
+def start(name, **training):
+    graph = api.new(template=name)
+    graph.apply(document.configure(graph, None, training))
+    return Run(graph, Path("runs"), device="numpy", sink=(events := []).append), events
+
+
+def changed_by(run, steps):
+    """The names of the weights that the next steps change."""
+    before, end = run.model(best=False).weights, run.loop.step + steps
+    while run.loop.step < end and not run.loop.finished:
+        run.advance(end - run.loop.step)
+    assert run.loop.step == end and not run.loop.diverged
+    return {name for name, after in run.model(best=False).weights.items() if not np.array_equal(after, before[name])}
+
+
+def owners(weights):
+    return {name.partition("/")[0] for name in weights}
+
+
+@each_template
+def test_it_has_no_problems(name):
+    assert api.check(api.new(template=name))["problems"] == []
+
+
+@each_template
+def test_no_cards_overlap(name):
+    geometry = pytest.importorskip("gradwire.app.editor.canvas.geometry")
+    graph = api.new(template=name)
+    for body in (graph, *(block.body for block in graph.registry.blocks.values())):
+        cards = {
+            node.id: geometry.CardLayout(*body.ports(node)).card.translated(*node.position)
+            for node in body.nodes.values()
+        }
+        assert [(a, b) for a, b in combinations(cards, 2) if cards[a].intersects(cards[b])] == []
+
+
+@pytest.mark.parametrize("name", [name for name in template_names() if name != "dbn"])
+def test_a_few_steps_change_every_matrix(name):
+    run, events = start(name, batch_size=4)
+    changed = changed_by(run, 2)
+    states = run.analysis.states.items()
+    matrices = {key for key, state in states if isinstance(state, ops.Parameter) and len(state.shape) > 1}
+    assert matrices and matrices - changed == {key for key in matrices if key.startswith(NO_GRADIENT)}
+    losses = np.concatenate([event.losses for event in events])
+    assert len(losses) == 2 and np.isfinite(losses).all()
+
+
+def test_the_dbn_trains_one_rbm_after_the_other_and_then_everything():
+    run, _ = start("dbn", epochs=4)
+    stages = [owners(changed_by(run, run.loop.steps_per_epoch)) for _ in range(4)]
+    assert stages == [{"rbm_1"}, {"rbm_2"}, *[{"rbm_1", "rbm_2", "dense_1"}] * 2]
+
+
+@pytest.mark.parametrize(("name", "parameters"), [("rednet-26", 9_233_166), ("rednet-50", 15_540_806)])
+def test_rednets_have_the_published_size(name, parameters):
+    graph = api.new(template=name)
+    assert api.check(graph)["parameters"] == parameters
+
+    graph.apply(document.RemoveWire(graph.incoming["stem"]["input"]))
+    graph.apply(AddNode(Node("enlarged", "upsample", {"factor": [7, 7]}, (0, 400))))
+    graph.apply(AddWire(Wire("images_1", "images", "enlarged", "input")))
+    graph.apply(AddWire(Wire("enlarged", "output", "stem", "input")))
+    checked = api.check(graph)
+    shapes = {node["id"]: node["shapes"].get("output") for node in checked["nodes"]}
+    assert [shapes[node] for node in ("enlarged", "stem", "stage_4", "dense_1")] == [
+        [224, 224, 3],
+        [56, 56, 64],
+        [7, 7, 2048],
+        [1000],
+    ]
+    assert checked["parameters"] == parameters
