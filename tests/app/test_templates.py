@@ -88,3 +88,14 @@ def test_rednets_have_the_published_size(name, parameters):
         [1000],
     ]
     assert checked["parameters"] == parameters
+
+
+def test_dlinear_maps_a_moving_average_and_its_remainder():
+    run, _ = start("dlinear")
+    rows = run.data.validation
+    past = rows.take(np.arange(len(rows)))["past"][..., 0]
+    padded = np.pad(past, ((0, 0), (12, 12)), mode="edge")
+    trend = np.lib.stride_tricks.sliding_window_view(padded, 25, axis=1).mean(axis=-1)
+    weights = run.model(best=False).weights
+    forecast = trend @ weights["linear/dense_1/weight"] + (past - trend) @ weights["linear/dense_1/weight_2"]
+    np.testing.assert_allclose(run.loop.results(rows, None)["squared_error_1:prediction"][..., 0], forecast, atol=1e-5)
