@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from ...nodes import document
-from ...nodes.declaration import DataNode, Learner, LossNode, NodeType, OutputNode
-from ...nodes.declaration.expressions import expressions_in
+from ...nodes.declaration import DataNode, Learner, LossNode, NodeType, OutputNode, TrainingSettings
+from ...nodes.declaration.expressions import expressions_in, takes_expression
 from ...nodes.document import (
     BLOCK_PREFIX,
     AddNode,
@@ -50,6 +50,21 @@ def block_name(graph: Graph, title: str) -> str:
 
 def _kind(graph: Graph, name: str) -> type[NodeType]:
     return graph.registry.get(graph.nodes[name].type, NodeType)
+
+
+def _restaged(graph: Graph, moves: Moves) -> list[Edit]:
+    """What makes the stages name the same nodes in their new places."""
+
+    def now(path: str) -> list[str]:
+        found = [new for old, new in moves.items() if old.startswith(f"{path}/")]
+        found += [new + path.removeprefix(old) for old, new in moves.items() if f"{path}/".startswith(f"{old}/")]
+        return found or [path]
+
+    parsed, stages = TrainingSettings.parse_leniently(graph.training).stages, []
+    for stage, written in zip(parsed, graph.training["stages"] if parsed else (), strict=True):
+        nodes = [new for path in stage.nodes for new in now(path)]
+        stages.append(written if nodes == list(stage.nodes) else {**written, "nodes": nodes})
+    return [SetSetting(None, "stages", stages)] if stages and stages != graph.training["stages"] else []
 
 
 def _require_groupable(graph: Graph, names: Sequence[str]) -> None:
@@ -111,7 +126,8 @@ def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
         document.delete(graph, names),
         AddNode(node),
     )
-    return Batch((*edits, *map(AddWire, outer))), node.id, {inner: f"{node.id}/{inner}" for inner in names}
+    moves = {inner: f"{node.id}/{inner}" for inner in names}
+    return Batch((*edits, *map(AddWire, outer), *_restaged(graph, moves))), node.id, moves
 
 
 def _opened(graph: Graph, name: str, analysis: Analysis, prefix: str) -> tuple[Container, Graph]:
@@ -123,12 +139,15 @@ def _opened(graph: Graph, name: str, analysis: Analysis, prefix: str) -> tuple[C
     return lowered.settings, analysis.bodies[prefix + name]
 
 
-def _inherited(settings: Mapping[str, Any], kind: type[NodeType], block: Container) -> dict[str, Any]:
+def _inherited(name: str, settings: Mapping[str, Any], kind: type[NodeType], block: Container) -> dict[str, Any]:
     """A node's settings, with what it had from the block round it."""
     if not issubclass(kind, Learner):
         return dict(settings)
     own = kind.parse_leniently(settings)
     more: dict[str, Any] = {"frozen": True} if block.frozen else {}
+    for address, given in block.inner.items():
+        if isinstance(own, Container) and (deeper := address.removeprefix(f"{name}/")) != address:
+            more["inner"] = more.get("inner", own.inner) | {deeper: own.inner.get(deeper, {}) | given}
     more |= {"rate_factor": own.rate_factor * block.rate_factor} if block.rate_factor != 1 else {}
     return {**settings, **more} | ({"optimizer": block.optimizer} if own.optimizer == "same" != block.optimizer else {})
 
@@ -159,12 +178,12 @@ def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tu
         for inner in layers:
             ids[inner] = moves[path + inner] = _free(re.sub(r"_\d+$", "", inner), taken) if inner in taken else inner
             taken.add(ids[inner])
+        borrows = index > 0 and getattr(block, "shared_weights", False)
         for inner in layers:
             node, kind = body.nodes[inner], _kind(body, inner)
-            settings = _renamed(
-                _inherited(analysis.resolved.get(prefix + path + inner, node.settings), kind, block), ids
-            )
-            if index and getattr(block, "shared_weights", False) and issubclass(kind, Learner):
+            settings = _inherited(inner, analysis.resolved.get(prefix + path + inner, node.settings), kind, block)
+            settings = _renamed(settings, kind, firsts if borrows else ids)
+            if borrows and issubclass(kind, Learner) and not settings.get("shares"):
                 settings["shares"] = firsts[inner]
             position = x + index * width + node.position[0] - min(xs), y + node.position[1] - min(ys)
             edits.append(AddNode(Node(ids[inner], node.type, settings, position)))
@@ -180,15 +199,16 @@ def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tu
         AddWire(Wire(*feeds[outputs.index(wire.source_port)], wire.target, wire.target_port))
         for wire in graph.outgoing[name]
     ]
-    return Batch(tuple(edits)), moves
+    return Batch((*edits, *_restaged(graph, moves))), moves
 
 
-def _renamed(settings: dict[str, Any], ids: Mapping[str, str]) -> dict[str, Any]:
+def _renamed(settings: dict[str, Any], kind: type[NodeType], ids: Mapping[str, str]) -> dict[str, Any]:
     def moved(reference: str) -> str:
         return re.sub(r"^[\w-]+", lambda found: ids.get(found[0], found[0]), reference)
 
     for key in settings.keys() & {"shares", "tie"}:
-        settings[key] = moved(settings[key]) if isinstance(settings[key], str) else list(map(moved, settings[key]))
+        value = getattr(kind.parse_leniently(settings), key)
+        settings[key] = moved(value) if isinstance(value, str) else list(map(moved, value))
     return settings
 
 
@@ -215,11 +235,13 @@ def expose(block: Block, name: str, setting: str) -> Edit:
     node, kind = block.body.nodes[name], _kind(block.body, name)
     if setting in expressions_in(kind, node.settings):
         raise Refusal(f"{setting} is worked out from the block's settings already. Give it a value first.")
+    if not takes_expression(kind, setting):
+        raise Refusal(f"{setting} holds text or names, which a block cannot hand on. Set it here, within the block.")
     taken = [exposed.name for exposed in block.settings]
     own = setting if setting not in taken and document.may_expose(setting) else _free(setting, taken)
     value = kind.parse_leniently(node.settings).model_dump(mode="json")[setting]
     like = (
-        next((one.like for one in inner.settings if one.name == setting), "")
+        next((one.like for one in inner.settings if one.name == setting), f"{BLOCK_PREFIX}.{setting}")
         if (inner := block.body.registry.block(node.type))
         else f"{node.type}.{setting}"
     )

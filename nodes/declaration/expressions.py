@@ -22,8 +22,6 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Mod: operator.mod,
     ast.Pow: math.pow,
     ast.USub: operator.neg,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
@@ -62,8 +60,10 @@ def _calculate(function: Callable[..., Any], *values: Any) -> Any:
 
 def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
     match node:
-        case ast.Constant(int() | float() | str() as value):
-            return value
+        case ast.Constant(str() as word):
+            return word
+        case ast.Constant(int() | float() as number):
+            return _calculate(lambda value: value, number)
         case ast.Name() | ast.Attribute(ast.Name()):
             if (name := ast.unparse(node)) not in names:
                 known = ", ".join(name for name in names if "." not in name)
@@ -74,12 +74,14 @@ def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
         case ast.Subscript(whole, ast.Constant(int() as index)) if isinstance(pair := _value(whole, names), tuple):
             if index < len(pair):
                 return pair[index]
+        case ast.Compare(left, [ast.Eq() | ast.NotEq() as test], [right]):
+            return (_value(left, names) == _value(right, names)) == isinstance(test, ast.Eq)
         case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) if type(sign) in _OPERATORS:
             return _calculate(_OPERATORS[type(sign)], _value(left, names), _value(right, names))
         case ast.UnaryOp(ast.USub(), operand):
             return _calculate(operator.neg, _value(operand, names))
-        case ast.IfExp(test, body, otherwise):
-            return _value(body if _value(test, names) else otherwise, names)
+        case ast.IfExp(condition, body, otherwise):
+            return _value(body if _value(condition, names) else otherwise, names)
         case ast.Call(ast.Name(function), arguments, []) if function in _FUNCTIONS:
             return _calculate(_FUNCTIONS[function], *(_value(argument, names) for argument in arguments))
     raise GradwireError(
@@ -89,7 +91,15 @@ def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
 
 
 def evaluate(text: str, names: Mapping[str, Any]) -> Any:
-    return _value(parse(text), names)
+    try:
+        return _value(parse(text), names)
+    except RecursionError:
+        raise GradwireError("So deep a nesting cannot be used. Simplify it.") from None
+
+
+def takes_expression(kind: type[Settings], name: str) -> bool:
+    """Not a setting for which any text is a value, or that holds names."""
+    return name in (infos := kind.declared()) and infos[name].kind not in _WORDS
 
 
 def expressions_in(kind: type[Settings], raw: Mapping[str, Any]) -> list[str]:
@@ -97,12 +107,7 @@ def expressions_in(kind: type[Settings], raw: Mapping[str, Any]) -> list[str]:
     try:
         kind.parse(raw)
     except SettingsError as error:
-        infos = kind.declared()
-        return [
-            name
-            for name in error.faults
-            if name in infos and infos[name].kind not in _WORDS and isinstance(raw[name], str)
-        ]
+        return [name for name in error.faults if takes_expression(kind, name) and isinstance(raw.get(name), str)]
     return []
 
 

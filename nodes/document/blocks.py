@@ -59,6 +59,9 @@ class BlockOutput(PortNode):
     name = "block_output"
     title = "Block output"
 
+    def input_ports(self) -> Ports:
+        return (Port("input", takes_classes=True, takes_tokens=True),)
+
     def output_ports(self) -> Ports:
         return ()
 
@@ -81,7 +84,10 @@ class UserBlock(Container):
 
 @dataclass(frozen=True)
 class Exposed:
-    """A block's own setting. It is `like` a built-in one, given as `TYPE.SETTING`, or else a plain number."""
+    """A block's own setting. It is `like` a built-in one, given as `TYPE.SETTING`, or else a plain number.
+
+    For a setting that all blocks have, the type is `block:`.
+    """
 
     name: str
     default: Any
@@ -114,7 +120,7 @@ def _ports(body: Graph, kind: type[PortNode]) -> Ports:
 
 def _field(base: Registry, exposed: Exposed) -> tuple[Any, Any]:
     type_name, _, name = exposed.like.partition(".")
-    declared = base[type_name].model_fields.get(name) if type_name in base else None
+    declared = (UserBlock if type_name == BLOCK_PREFIX else base.get(type_name, NodeType)).model_fields.get(name)
     if declared is None:
         return int if isinstance(exposed.default, int) else float, setting(exposed.default, "A setting of this block.")
     annotation = Annotated[(declared.annotation, *declared.metadata)] if declared.metadata else declared.annotation

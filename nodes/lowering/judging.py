@@ -100,6 +100,7 @@ class Judge:
                 carried
                 and carried.field
                 and carried.field.role == "target"
+                and not (wire.target in self.analysis.nodes and self.analysis.passes_on(wire.target))
                 and (wire in compared or (wire.target in feeding and wire.target_port != "mask"))
             ):
                 self.warn(

@@ -110,7 +110,7 @@ def _loss_behind(analysis: Analysis, name: str) -> str | None:
         compared, target = analysis.nodes[loss].wires[0], _target(analysis, loss)
         candidates = [wire]
         if given and given.probabilities and target and target.labels:
-            candidates += analysis.nodes[wire.source].wires
-        if any((one.source, one.source_port) == (compared.source, compared.source_port) for one in candidates):
+            candidates += analysis.nodes[analysis.origin(wire)[0]].wires
+        if analysis.origin(compared) in map(analysis.origin, candidates):
             return loss
     return None

@@ -12,7 +12,7 @@ from ...engine.errors import GradwireError
 from ...engine.graph import ops
 from ..data import Source
 from ..declaration import NodeType, TrainingSettings, WireType
-from ..document import Graph, Wire
+from ..document import Graph, PortNode, Wire
 from .fragments import Fragment
 from .frames import Learning
 
@@ -114,6 +114,17 @@ class Analysis:
         source = self.nodes.get(wire.source)
         signal = source.fragment.signals.get(wire.source_port) if source else None
         return signal.type if signal else None
+
+    def passes_on(self, name: str) -> bool:
+        """Whether this is a block or one of its ports, which only hand values on."""
+        return name in self.bodies or isinstance(self.nodes[name].settings, PortNode)
+
+    def origin(self, wire: Wire) -> tuple[str, str]:
+        """The node and port that make what a wire carries, through the ports of blocks."""
+        while self.passes_on(wire.source):
+            wires = self.nodes[wire.source].wires
+            wire = next((given for given in wires if given.target_port == wire.source_port), wires[0])
+        return wire.source, wire.source_port
 
     def require_sound(self) -> None:
         if self.errors:
