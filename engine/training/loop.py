@@ -127,7 +127,8 @@ class TrainingLoop:
 
     def _take_steps(self, count: int) -> tuple[NDArray[np.floating], int]:
         backend, position, data = self.store.backend, self.store.position, self.task.train
-        losses, samples = backend.zeros((count,)), 0
+        losses, samples, recipe = backend.zeros((count,)), 0, self._step.recipe
+        staged = len(recipe.stages) > 1 and not recipe.in_turn
         with backend.running():
             for index in range(count):
                 if self._order is None or self._order[0] != position.epoch:
@@ -136,7 +137,10 @@ class TrainingLoop:
                 rows = self._order[1][position.consumed : position.consumed + self._batch]
                 if self.task.expect:
                     self.task.expect(self._order[1][position.consumed + self._batch :][: self._batch])
-                losses[index] = self._step.run(len(rows), data.take(rows), position.step / self.total_steps)
+                progress = position.step / self.total_steps
+                if staged and recipe.stage_at(progress)[0] != self.stage:
+                    position.waited = position.drops = 0
+                losses[index] = self._step.run(len(rows), data.take(rows), progress)
                 samples += len(rows)
                 position.consumed += len(rows)
                 if position.consumed == len(data):
@@ -157,7 +161,6 @@ class TrainingLoop:
             else (self.stage, *self.task.merit(metrics, recipe.stages[self.stage].losses))
         )
         improved = merit > self._best_merit
-        position.drops *= recipe.in_turn or merit[:1] == self._best_merit[:1]
         position.waited = 0 if improved else position.waited + 1
         position.drops += recipe.schedule == "plateau" and not improved and position.waited % recipe.drop_every == 0
         self._last_good = snapshot = replace(snapshot, position=position.copy())

@@ -73,14 +73,15 @@ class Recipe:
         start = ends[index - 1] if index else 0.0
         return index, (progress - start) / (ends[index] - start)
 
-    def rate(self, count: int, progress: float, drops: int = 0) -> float:
+    def rate(self, count: int, progress: float, drops: int = 0, stage: int = 0) -> float:
         """For a `count`th step (from 1), `progress` of the way through its stage, after `drops` plateaus."""
         rate = self.learning_rate * min(1.0, count / self.warm_up) if self.warm_up else self.learning_rate
         if self.schedule == "cosine":
             return rate * ((1 + math.cos(math.pi * progress)) / 2)
         if self.schedule == "step":
-            drops = int(progress * self.epochs + 1e-9) // self.drop_every
-        return rate * self.drop_factor**drops
+            share = 1.0 if self.in_turn else self.stages[stage].share / sum(one.share for one in self.stages)
+            drops = int(progress * share * self.epochs + 1e-9) // self.drop_every
+        return rate if self.schedule == "constant" else rate * self.drop_factor**drops
 
     def rates(self, optimizer: str, rate: float, count: int, decays: bool) -> tuple[float, ...]:
         """The input of an optimiser's op."""

@@ -149,7 +149,7 @@ class TrainingStep:
             feeds[ops.STEP_KEY] = draws.key_for(self._store.seed, position.step * len(self._stages) + stage)
         for group in self._stages[stage][1]:
             count = position.counts[group.name] = position.counts.get(group.name, 0) + 1
-            rate = group.rate * self.recipe.rate(count, progress, position.drops)
+            rate = group.rate * self.recipe.rate(count, progress, position.drops, stage)
             feeds[group.name] = np.array(self.recipe.rates(group.optimizer, rate, count, group.decays))
         program.run(feeds)
         return program.outputs["loss"]
