@@ -11,7 +11,7 @@ from typing import Any
 from ...engine.backends import available_threads, device_statuses, open_backend
 from ...engine.checks import CASES, Case, self_test
 from ...nodes import home
-from ...nodes.library import PLUGIN_FAULTS
+from ...nodes.library import REGISTRY
 
 _PACKAGES = (
     "gradwire",
@@ -61,7 +61,7 @@ def doctor(
             devices[backend.name] |= {"usable": False, "why": why}
     return {
         "versions": versions(),
-        "notices": PLUGIN_FAULTS,
+        "notices": REGISTRY.faults(),
         "threads": available_threads(),
         "devices": list(devices.values()),
     }

@@ -7,9 +7,11 @@ from typing import Any
 
 from ...engine.backends import open_backend
 from ...engine.checks import Case, Trial, compare_backends, gradient_error
+from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, TensorType, Value, ops
 from ...nodes import home
 from ...nodes.declaration import NodeType, WireType, axes_for
+from ...nodes.document import Container
 from ...nodes.lowering.fragments import fragment_of
 
 
@@ -19,8 +21,13 @@ def check_node(kind: type[NodeType], shapes: Sequence[Sequence[int]], **settings
     `gradient_error` is the relative gap between its gradients and finite differences in float64, and should be below
     1e-6. `cpu_error` is that between the tuned float32 kernels and the reference, and should be below 1e-4.
     """
+    node = kind.parse(settings)
+    if isinstance(node, Container):
+        raise GradwireError(f"{kind.name} is drawn from other nodes, and has no gradients of its own. Check those.")
+    if len(shapes) != (ports := len(node.input_ports())):
+        raise GradwireError(f"{kind.name} has {ports} input ports, but {len(shapes)} shapes. Give one for each port.")
     wires = tuple(WireType(TensorType((BATCH, *shape)), axes_for(len(shape))) for shape in shapes)
-    fragment = fragment_of(kind.parse(settings), wires, True, None, None)
+    fragment = fragment_of(node, wires, True, None, None)
 
     def build(trial: Trial) -> Value:
         def stored(state: ops.State) -> Value:

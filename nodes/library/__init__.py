@@ -21,7 +21,7 @@ from . import (
     special_losses,
     tensors,
 )
-from .plugins import add_plugins
+from .plugins import Library
 
 _FAMILIES = (
     sources,
@@ -43,9 +43,8 @@ _FAMILIES = (
     augmentation,
 )
 
-REGISTRY: dict[str, type[NodeType]] = {
+_BUILT_IN: dict[str, type[NodeType]] = {
     kind.name: kind for kinds in (*(family.TYPES for family in _FAMILIES), (BlockInput, BlockOutput)) for kind in kinds
 }
-BUILT_IN = tuple(REGISTRY)
-PLUGIN_FAULTS = add_plugins(REGISTRY)
-"""Why some plug-ins could not be used."""
+BUILT_IN = tuple(_BUILT_IN)
+REGISTRY = Library(_BUILT_IN)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import threading
+from collections.abc import Iterator, Mapping
 from importlib import metadata
 
 from ..declaration import NodeType
@@ -20,7 +22,7 @@ def _require_sound(kind: object, taken: dict[str, type[NodeType]]) -> type[NodeT
     return kind
 
 
-def add_plugins(registry: dict[str, type[NodeType]]) -> list[str]:
+def _add_plugins(registry: dict[str, type[NodeType]]) -> list[str]:
     """Each entry point is a node type or a sequence of them. A faulty one is passed over, and its fault returned."""
     faults = []
     for entry in sorted(metadata.entry_points(group="gradwire.nodes"), key=lambda entry: entry.name):
@@ -36,3 +38,33 @@ def add_plugins(registry: dict[str, type[NodeType]]) -> list[str]:
         else:
             registry |= {kind.name: kind for kind in kinds}
     return faults
+
+
+class Library(Mapping[str, type[NodeType]]):
+    """The built-in types and the plug-ins'. Those load at first use, since they import Gradwire in their turn."""
+
+    def __init__(self, built_in: Mapping[str, type[NodeType]]) -> None:
+        self._types = dict(built_in)
+        self._faults: list[str] | None = None
+        self._loading = threading.RLock()
+
+    def _all(self) -> dict[str, type[NodeType]]:
+        with self._loading:
+            if self._faults is None:
+                self._faults = []
+                self._faults += _add_plugins(self._types)
+        return self._types
+
+    def faults(self) -> list[str]:
+        """Why some plug-ins could not be used."""
+        self._all()
+        return list(self._faults or ())
+
+    def __getitem__(self, name: str) -> type[NodeType]:
+        return self._types.get(name) or self._all()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all())
+
+    def __len__(self) -> int:
+        return len(self._all())
