@@ -20,7 +20,7 @@ NO_GRADIENT = ("tft_1/select_static/score/", "tft_1/select_past/embed_5/")
 def start(name, **training):
     graph = api.new(template=name)
     graph.apply(document.configure(graph, None, training))
-    return Run(graph, Path("runs"), device="numpy", sink=(events := []).append), events
+    return Run(graph, Path("runs"), device="numpy", threads=1, sink=(events := []).append), events
 
 
 def changed_by(run, steps):
