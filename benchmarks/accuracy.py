@@ -1,4 +1,4 @@
-"""Train the templates as they ship, over several seeds, and print what they reach."""
+"""Train the first four templates as they ship, over several seeds, and print what they reach."""
 
 import argparse
 import statistics
@@ -13,7 +13,7 @@ def main() -> None:
     parser.add_argument("--fashion-mnist", metavar="FOLDER", help="the full set's IDX files, for one more row")
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
-    jobs = [(template["name"], None) for template in api.templates()["templates"]]
+    jobs = [(template, None) for template in ("spirals", "penguins", "digits", "fashion-cnn")]
     jobs += [("fashion-cnn", options.fashion_mnist)] if options.fashion_mnist else []
 
     print(f"Accuracy in percent for the seeds 0 to {options.seeds - 1}, and the median time.\n")

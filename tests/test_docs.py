@@ -36,6 +36,11 @@ def test_the_python_example_runs(capsys):
     assert capsys.readouterr().out.split()[-1] == "Adelie"
 
 
+def test_the_block_example_is_sound(capsys):
+    exec(blocks("docs/blocks.md", "python")[0], {})
+    assert capsys.readouterr().out == "[]\n"
+
+
 def test_the_example_graph_is_sound_and_written_as_shown():
     (text,) = blocks("docs/files.md", "json")
     Path("shown.gradwire").write_text(text)

@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...engine.errors import GradwireError
-from ...nodes.document import Container, DefineBlock, Refusal
+from ...nodes.document import UNSET, Batch, Container, DefineBlock, Edit, Graph, Refusal, SetSetting
 from ..api import block_library, blocks
 from .document import Document
+
+
+@dataclass(frozen=True)
+class _Elsewhere:
+    """An edit to another graph than the one that it is applied to."""
+
+    other: Graph
+    edit: Edit
+
+    def apply(self, graph: Graph) -> Edit:
+        return _Elsewhere(self.other, self.other.apply(self.edit))
 
 
 @contextmanager
@@ -77,7 +88,14 @@ def expose(document: Document, setting: str) -> None:
 
 def withdraw(document: Document, setting: str) -> None:
     if block := document.place.block:
-        document.do_here("withdraw a setting", blocks.withdraw(block, setting))
+        types = document.graph.registry
+        uses = (
+            _Elsewhere(graph, SetSetting(name, setting, UNSET))
+            for graph in (document.graph, *(other.body for other in types.blocks.values()))
+            for name, node in graph.nodes.items()
+            if types.block(node.type) is block and setting in node.settings
+        )
+        document.do_here("withdraw a setting", Batch((*uses, blocks.withdraw(block, setting))))
 
 
 def retitle(document: Document, title: str) -> None:

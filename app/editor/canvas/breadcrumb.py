@@ -36,9 +36,9 @@ class Breadcrumb(QWidget):
         parts += [label(titles[-1][:40], "strong"), 12]
         if place.repeats > 1:
             turn = partial(document.go, f"{place.owner}/{place.repeat % place.repeats + 1}/")
-            parts.append(button(f"Repeat {place.repeat} of {place.repeats}", turn, "small", "Show the next repeat"))
+            parts.append(button(f"Repeat {place.repeat} of {place.repeats}", turn, "", "Show the next repeat"))
         if not place.editable:
-            copy = button("Take an editable copy", partial(blocks.take_copy, document), "small")
+            copy = button("Take an editable copy", partial(blocks.take_copy, document))
             parts += [label("Built in", "muted"), 8, copy]
         return parts
 

@@ -34,6 +34,7 @@ class Scene(QGraphicsScene):
         document.moved.connect(self._rebuild)
         document.edited.connect(self._follow)
         document.analyzed.connect(self._describe)
+        document.history.indexChanged.connect(self._place_note)
         document.selection_changed.connect(self._mark_selection)
         trainer.changed.connect(self._show_run)
 
@@ -46,6 +47,8 @@ class Scene(QGraphicsScene):
         for wire in self.document.place.graph.wires:
             self._follow(AddWire(wire))
         self._describe()
+
+    def _place_note(self) -> None:
         place, covered = self.document.place, QRectF()
         for name in self.nodes:
             covered |= self.frame(name)
@@ -88,6 +91,7 @@ class Scene(QGraphicsScene):
             if carried and carried.class_names:
                 line.label += f" · {carried}"
         self._route(self.wires)
+        self._place_note()
         self._show_run()
 
     def _mark_selection(self) -> None:

@@ -7,10 +7,10 @@ from functools import partial
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from ....nodes.declaration import NodeType
+from ....nodes.declaration.expressions import takes_expression
 from ....nodes.document import Block
 from .. import blocks
 from ..document import Document
-from .fields import FIELDS
 from .widgets import Entry, Part, button, label, row
 
 _HINT = (
@@ -27,7 +27,11 @@ def block_parts(document: Document, block: Block) -> list[Part]:
     parts: list[Part] = [label("Block", "section"), title, label("Its settings", "section")]
     for exposed in block.settings:
         line, withdraw = QWidget(), partial(blocks.withdraw, document, exposed.name)
-        row(line, label(f"{exposed.name} = {exposed.default}", wrap=True), button("Remove", withdraw, "small"))
+        row(
+            line,
+            label(f"{exposed.name} = {exposed.default}", wrap=True),
+            button("×", withdraw, "small", f"Remove the setting {exposed.name}"),
+        )
         parts.append(line)
     return [*parts, label(_HINT, "muted", wrap=True), button("Keep in my library", partial(blocks.keep, document))]
 
@@ -36,7 +40,7 @@ def expose_button(document: Document, kind: type[NodeType]) -> QPushButton:
     chooser = button("Expose a setting", None, "", "Make one of these a setting of the block")
     menu = QMenu(chooser)
     for info in kind.declared().values():
-        if info.kind in FIELDS and info.kind not in ("text", "names"):
+        if takes_expression(kind, info.name):
             menu.addAction(info.title).triggered.connect(lambda *_, name=info.name: blocks.expose(document, name))
     chooser.setMenu(menu)
     chooser.setEnabled(not menu.isEmpty())

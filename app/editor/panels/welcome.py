@@ -73,7 +73,8 @@ class Welcome(QFrame):
         super().__init__()
         self.setObjectName("welcome")
         self.tiles = {name: TemplateTile(name, load_template(name)) for name in template_names()}
-        shelf, scroller = QWidget(objectName="welcome"), QScrollArea(widgetResizable=True)
+        shelf, scroller = QWidget(), QScrollArea(widgetResizable=True)
+        shelf.setObjectName("welcome")
         grid = QGridLayout(shelf)
         grid.setContentsMargins(0, 0, 8, 0)
         grid.setSpacing(16)

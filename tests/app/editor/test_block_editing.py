@@ -79,6 +79,13 @@ def test_an_exposed_setting_is_set_from_outside_and_saved(grouped, tmp_path):
     user.answering(lambda: user.press("Ctrl+S"), tmp_path / "mine.gradwire")
     assert graph_to_data(load_graph(tmp_path / "mine.gradwire")) == graph_to_data(user.graph)
 
+    saved = graph_to_data(user.graph)
+    double_click(user, "group_1")
+    user.click(button(user.window.node_panel, "×"))
+    assert user.graph.nodes["group_1"].settings == {} and not user.document.analysis.problems
+    user.press("Ctrl+Z")
+    assert graph_to_data(user.graph) == saved
+
 
 def test_a_problem_inside_shows_on_the_block_and_training_leads_to_it(grouped):
     user = grouped
