@@ -28,6 +28,13 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
     assert report.schema is not None
     source = data_node(graph)
     wired = {wire.source_port for wire in graph.outgoing[source]}
+    losses = [name for name, node in graph.nodes.items() if issubclass(graph.registry[node.type], LossNode)]
+    compared = (graph.incoming[loss].get("target") for loss in losses)
+    if not all(wire and (wire.source, wire.source_port) == (source, "target") for wire in compared):
+        raise GradwireError(
+            "This template has losses of its own, which cannot be chosen anew for other data. "
+            "Make it without --data, and give --data to train."
+        )
     masks = any(target.labels and target.shape for target in report.schema.targets)
     if not wired <= {field.port for field in report.schema.fields} or len(report.schema.targets) > 1 or masks:
         takes = " and ".join(words for port, words in _INPUTS.items() if port in wired)
@@ -35,7 +42,6 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
             f"This template takes {takes} with one target for each sample. "
             "Choose another, or leave the template out to get a starter network."
         )
-    losses = [name for name, node in graph.nodes.items() if issubclass(graph.registry[node.type], LossNode)]
     changes = {source: (kind.name, settings), **{loss: loss_for(report.schema.targets[0]) for loss in losses}}
     for old, (type_name, chosen) in changes.items():
         before, index = graph.nodes[old], list(graph.nodes).index(old)

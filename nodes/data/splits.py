@@ -18,13 +18,14 @@ def stratified(count: int, share: float, seed: int, classes: NDArray[Any] | None
     members = np.split(order[np.argsort(groups[order], kind="stable")], np.cumsum(np.bincount(groups))[:-1])
     quotas = [max(0, min(round(len(rows) * share), len(rows) - 1)) for rows in members]
     if not any(quotas):
-        largest = max(range(len(members)), key=lambda group: len(members[group]))
-        if len(members[largest]) < 2:
+        largest = sorted(range(len(members)), key=lambda group: -len(members[group]))
+        if len(members[largest[0]]) < 2:
             raise GradwireError(
                 f"The data has too few rows ({count}) to set any aside for validation. "
                 + ("Add more rows." if classes is None else "At least one class needs two rows.")
             )
-        quotas[largest] = 1
+        for group in largest[: max(1, round(count * share))]:
+            quotas[group] = int(len(members[group]) > 1)
     held = np.zeros(count, bool)
     for rows, quota in zip(members, quotas, strict=True):
         held[rows[:quota]] = True

@@ -99,3 +99,8 @@ def test_dlinear_maps_a_moving_average_and_its_remainder():
     weights = run.model(best=False).weights
     forecast = trend @ weights["linear/dense_1/weight"] + (past - trend) @ weights["linear/dense_1/weight_2"]
     np.testing.assert_allclose(run.loop.results(rows, None)["squared_error_1:prediction"][..., 0], forecast, atol=1e-5)
+
+
+def test_a_template_with_losses_of_its_own_says_how_to_give_it_data():
+    with pytest.raises(api.GradwireError, match="give --data to train"):
+        api.new(template="dbn", data="sample:digits")

@@ -178,3 +178,8 @@ def test_the_full_fashion_set_loads(shared_data):
         "validation": 6_000,
         "test": 10_000,
     }
+
+
+def test_many_small_classes_still_give_their_share():
+    classes = np.repeat(np.arange(1000), 5)
+    assert len(set(classes[stratified(5000, 0.1, 0, classes)])) == 500
