@@ -13,7 +13,8 @@ def shown(user):
     nodes = {name: (item.x(), item.y()) for name, item in user.scene.nodes.items()}
     assert nodes == {name: node.position for name, node in user.graph.nodes.items()}
     assert {wire for wire, item in user.scene.wires.items() if item.isVisible()} == set(user.graph.wires)
-    assert len(user.scene.items()) == len(nodes) + len(user.graph.wires)
+    assert len(set(user.scene.items()) - {user.scene.note}) == len(nodes) + len(user.graph.wires)
+    assert user.scene.note.text == user.graph.description
     return graph_text(user.graph), {name: item.card for name, item in user.scene.nodes.items()}
 
 
@@ -140,7 +141,7 @@ def test_a_palette_drag_shows_a_card_and_lands_only_on_the_canvas(spirals):
     spirals.drag(
         spirals.in_palette("Dense"),
         spirals.at(300, 400),
-        midway=lambda: (counts.append(len(spirals.scene.items())), spirals.press("Escape")),
+        midway=lambda: (counts.append(len(set(spirals.scene.items()) - {spirals.scene.note})), spirals.press("Escape")),
     )
     assert (shown(spirals), counts) == (before, [11])
     spirals.drop("Dropout", 300, 400)
