@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ...api.checking import bytes_text
+from .. import blocks
 from ..document import Document
 from ..wording import count_text
 from .block import block_parts, expose_button
 from .form import SettingsForm
 from .problems import ProblemList
-from .widgets import Facts, Page, Part, Slot, label
+from .widgets import Facts, Page, Part, Slot, button, label
 
 
 class NodePanel(Page):
@@ -42,6 +45,8 @@ class NodePanel(Page):
             label(kind.help()[0], "muted", wrap=True),
             self.form,
         ]
+        if blocks.opens(document, name):
+            parts.insert(2, button("Open block", partial(blocks.enter, document)))
         return [*parts, expose_button(document, kind)] if document.place.block else parts
 
     def _refresh(self) -> None:

@@ -89,7 +89,7 @@ def test_an_exposed_setting_is_set_from_outside_and_saved(grouped, tmp_path):
 
 def test_a_problem_inside_shows_on_the_block_and_training_leads_to_it(grouped):
     user = grouped
-    double_click(user, "group_1")
+    user.click(button(user.window.node_panel, "Open block"))
     user.click(user.node("conv2d_2"))
     user.enter(user.window.node_panel.form.fields["filters"], "chanels")
     user.press("Alt+Up")
