@@ -158,7 +158,8 @@ def main(arguments: list[str]) -> None:
         provide_qt_libraries()
     if testing:
         os.chdir(ROOT)
-    command = [str(PYTHON), "-P", "-m", *(["pytest", *arguments[1:]] if testing else ["gradwire.app.cli", *arguments])]
+    tests = ["pytest", *(arguments[1:] or ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"])]
+    command = [str(PYTHON), "-P", "-m", *(tests if testing else ["gradwire.app.cli", *arguments])]
     if os.name != "nt":
         os.execv(PYTHON, command)
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C reaches the child too, which keeps a checkpoint.

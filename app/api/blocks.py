@@ -52,7 +52,7 @@ def _kind(graph: Graph, name: str) -> type[NodeType]:
     return graph.registry.get(graph.nodes[name].type, NodeType)
 
 
-def _restaged(graph: Graph, moves: Moves) -> list[Edit]:
+def restaged(graph: Graph, moves: Moves) -> list[Edit]:
     """What makes the stages name the same nodes in their new places."""
 
     def now(path: str) -> list[str]:
@@ -65,6 +65,35 @@ def _restaged(graph: Graph, moves: Moves) -> list[Edit]:
         nodes = [new for path in stage.nodes for new in now(path)]
         stages.append(written if nodes == list(stage.nodes) else {**written, "nodes": nodes})
     return [SetSetting(None, "stages", stages)] if stages and stages != graph.training["stages"] else []
+
+
+def readdressed(
+    graph: Graph, prefix: str, moves: Moves, trail: Sequence[tuple[Graph, str]]
+) -> list[tuple[Graph, Edit]]:
+    """What keeps stages and overrides true when nodes move within the block that `trail` leads to from `graph`."""
+    edits = [(graph, edit) for edit in restaged(graph, {prefix + old: prefix + new for old, new in moves.items()})]
+    within = ""
+    for outer, name in reversed(trail):
+        given = outer.nodes[name].settings.get("inner")
+        places = {within + old: within + new for old, new in moves.items()}
+        if isinstance(given, dict) and (now := {moved(key, places): value for key, value in given.items()}) != given:
+            edits.append((outer, SetSetting(name, "inner", now)))
+        within = f"{name}/{within}"
+    return edits
+
+
+def moved(path: str, moves: Moves) -> str:
+    """Where a node, or something within one, now lies."""
+    return next((new + path.removeprefix(old) for old, new in moves.items() if f"{path}/".startswith(f"{old}/")), path)
+
+
+def unused(graph: Graph) -> list[str]:
+    """The graph's blocks that none of its nodes leads to."""
+    left, bodies = dict(graph.registry.blocks), [graph]
+    for body in bodies:
+        found = (graph.registry.block(node.type) for node in body.nodes.values())
+        bodies += [left.pop(block.name).body for block in found if block and block.name in left]
+    return list(left)
 
 
 def _require_groupable(graph: Graph, names: Sequence[str]) -> None:
@@ -127,7 +156,7 @@ def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
         AddNode(node),
     )
     moves = {inner: f"{node.id}/{inner}" for inner in names}
-    return Batch((*edits, *map(AddWire, outer), *_restaged(graph, moves))), node.id, moves
+    return Batch((*edits, *map(AddWire, outer), *restaged(graph, moves))), node.id, moves
 
 
 def _opened(graph: Graph, name: str, analysis: Analysis, prefix: str) -> tuple[Container, Graph]:
@@ -199,16 +228,16 @@ def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tu
         AddWire(Wire(*feeds[outputs.index(wire.source_port)], wire.target, wire.target_port))
         for wire in graph.outgoing[name]
     ]
-    return Batch((*edits, *_restaged(graph, moves))), moves
+    return Batch((*edits, *restaged(graph, moves))), moves
 
 
 def _renamed(settings: dict[str, Any], kind: type[NodeType], ids: Mapping[str, str]) -> dict[str, Any]:
-    def moved(reference: str) -> str:
+    def renamed(reference: str) -> str:
         return re.sub(r"^[\w-]+", lambda found: ids.get(found[0], found[0]), reference)
 
     for key in settings.keys() & {"shares", "tie"}:
         value = getattr(kind.parse_leniently(settings), key)
-        settings[key] = moved(value) if isinstance(value, str) else list(map(moved, value))
+        settings[key] = renamed(value) if isinstance(value, str) else list(map(renamed, value))
     return settings
 
 

@@ -21,33 +21,43 @@ from .graphs import PathLike, data_node, load_template, save_graph
 from .roles import suggested
 
 _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
+_RELIED_ON = ("scaling", "calendar", "height", "width", "channels")
+
+
+def _kept(graph: Graph, kind: type[DataNode]) -> dict[str, Any]:
+    """Of a template's data settings, those that its network relies on, whatever the data."""
+    node = graph.nodes[data_node(graph)]
+    return {name: value for name, value in node.settings.items() if name in _RELIED_ON and node.type == kind.name}
 
 
 def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report: DataReport) -> None:
-    """Give a template other data, and the loss that suits it."""
+    """Give a template other data and, where the target is of another kind now, the loss that suits it."""
     assert report.schema is not None
-    source = data_node(graph)
+    source, (target, *others) = data_node(graph), report.schema.targets
+    ports = {field.port for field in report.schema.fields}
+    for wire in [wire for wire in graph.outgoing[source] if wire.target_port == "static" and "static" not in ports]:
+        graph.apply(document.configure(graph, wire.target, {"with_static": document.UNSET}))
     wired = {wire.source_port for wire in graph.outgoing[source]}
-    losses = [name for name, node in graph.nodes.items() if issubclass(graph.registry[node.type], LossNode)]
-    compared = (graph.incoming[loss].get("target") for loss in losses)
-    if not all(wire and (wire.source, wire.source_port) == (source, "target") for wire in compared):
-        raise GradwireError(
-            "This template has losses of its own, which cannot be chosen anew for other data. "
-            "Make it without --data, and give --data to train."
-        )
-    masks = any(target.labels and target.shape for target in report.schema.targets)
-    if not wired <= {field.port for field in report.schema.fields} or len(report.schema.targets) > 1 or masks:
+    if not wired <= ports or others:
         takes = " and ".join(words for port, words in _INPUTS.items() if port in wired)
         raise GradwireError(
             f"This template takes {takes} with one target for each sample. "
             "Choose another, or leave the template out to get a starter network."
         )
-    changes = {source: (kind.name, settings), **{loss: loss_for(report.schema.targets[0]) for loss in losses}}
-    for old, (type_name, chosen) in changes.items():
+    losses = [
+        wire.target
+        for wire in graph.outgoing[source]
+        if wire.source_port == "target" and issubclass(graph.registry[graph.nodes[wire.target].type], LossNode)
+    ]
+    # Masks and forecasts have templates of their own, whose losses are part of what they show.
+    chosen_anew = [] if target.length or (target.labels and target.shape) else losses
+    for old, (type_name, chosen) in (
+        {source: (kind.name, settings)} | dict.fromkeys(chosen_anew, loss_for(target))
+    ).items():
         before, index = graph.nodes[old], list(graph.nodes).index(old)
         wires = [*graph.incoming[old].values(), *graph.outgoing[old]]
         graph.apply(document.delete(graph, [old]))
-        name = graph.new_id(type_name)
+        name = old if type_name == before.type or graph.training.get("stages") else graph.new_id(type_name)
         graph.apply(AddNode(Node(name, type_name, chosen, before.position), index))
         for wire in wires:
             graph.apply(
@@ -77,7 +87,9 @@ def new(
     graph = Graph(REGISTRY) if template is None else load_template(template)
     if data is not None:
         kind, stored = node_for(data, settings or {})
-        stored = suggested(stored, lambda chosen: kind.parse(chosen).source())
+        stored = suggested(
+            (_kept(graph, kind) if template else {}) | stored, lambda chosen: kind.parse(chosen).source()
+        )
         report = sound_report(kind.parse(stored).source())
         if template is None:
             graph = design(kind.name, stored, report)

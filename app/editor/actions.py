@@ -85,6 +85,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         Action("leave", "Go back &out", lambda window: blocks.leave(window.document), ("Alt+Up",)),
         Action("copy_block", "Take an &editable copy", lambda window: blocks.take_copy(window.document)),
         Action("keep_block", "&Keep the block in my library", lambda window: blocks.keep(window.document)),
+        Action("prune_blocks", "Remove unused &blocks", lambda window: blocks.remove_unused(window.document)),
     ),
     "&Train": (
         Action("train", "&Train or pause", lambda window: window.trainer.toggle(), ("F5", "Ctrl+Return")),

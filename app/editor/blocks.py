@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from ...engine.errors import GradwireError
 from ...nodes.document import UNSET, Batch, Container, DefineBlock, Edit, Graph, Refusal, SetSetting
@@ -55,10 +56,22 @@ def leave(document: Document) -> None:
         document.reveal(document.place.owner)
 
 
+def _regroup(document: Document, text: str, edit: Edit, moves: blocks.Moves) -> bool:
+    trail = [(outer.graph, inner.owner.removeprefix(outer.prefix)) for outer, inner in pairwise(document.trail)]
+    outside = blocks.readdressed(document.graph, document.place.prefix, moves, trail) if trail else []
+    return document.do_here(text, Batch((edit, *(_Elsewhere(*pair) for pair in outside))))
+
+
+def remove_unused(document: Document) -> None:
+    if names := blocks.unused(document.graph):
+        document.do("remove unused blocks", Batch(tuple(DefineBlock(name, None) for name in names)))
+    document.informed.emit(f"Removed {', '.join(names)}." if names else "Every block of this graph is in use.")
+
+
 def group(document: Document) -> None:
     with _showing_refusal(document):
-        edit, name, _ = blocks.group(document.place.graph, document.selected)
-        if document.do_here("group", edit):
+        edit, name, moves = blocks.group(document.place.graph, document.selected)
+        if _regroup(document, "group", edit, moves):
             document.select([name])
 
 
@@ -66,7 +79,7 @@ def ungroup(document: Document) -> None:
     with _showing_refusal(document):
         place = document.place
         edit, moves = blocks.ungroup(place.graph, _selected_block(document), document.analysis, place.prefix)
-        if document.do_here("ungroup", edit):
+        if _regroup(document, "ungroup", edit, moves):
             document.select(moves.values())
 
 

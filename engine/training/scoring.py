@@ -34,6 +34,8 @@ class Head:
     centre: float = 0.0
     plain: bool = True
     """Whether the loss is cross-entropy, squared error or the quantile loss, so that a baseline has one too."""
+    falls: bool = True
+    """Whether a lower loss is better. If not, it is left out of the total that is reported."""
     several: bool = False
     """Whether a row may have any number of the labels."""
     pixels: bool = False
@@ -206,7 +208,9 @@ def score(
                 scores[head.name] |= outcome.metrics()
                 if baseline:
                     scores[head.name]["baseline"] = outcome.baseline()
-    metrics = (scores[main] if main else {}) | {"loss": float(results["loss"])}
+    telling = [scores[head.name]["loss"] for head in heads if head.falls]
+    total = sum(telling) if 0 < len(telling) < len(heads) else float(results["loss"])
+    metrics = (scores[main] if main else {}) | {"loss": total}
     return metrics if list(scores) == [main] else metrics | {"heads": scores}
 
 

@@ -51,9 +51,12 @@ class Grouped(Convolution):
         "same",
         "With same, stride 1 keeps the size. With causal too, and no position sees a later one. "
         "With valid, nothing is added.",
+        "Edges and groups",
     )
-    pad: Integers = setting((), "For explicit padding: one number, one for each axis, or before and after for each.")
-    groups: int = setting(1, "Each filter sees only its group's share of the channels.", ge=1)
+    pad: Integers = setting(
+        (), "For explicit padding: one number, one for each axis, or before and after for each.", "Edges and groups"
+    )
+    groups: int = setting(1, "Each filter sees only its group's share of the channels.", "Edges and groups", ge=1)
 
     def convolve(self, builder: Builder, x: Value, window: ops.Window, kernel: tuple[int, ...]) -> Value:
         channels, count, groups = x.shape[3], builder.target_width or int(self.filters), self.groups

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
+from ...engine.training import Head
+from ..data import Field
 from ..declaration import Builder, Port, Ports, Signal, setting
 from .losses import ClassLoss, WeightedLoss, one_hot, require_numbers, require_shape
 
@@ -115,12 +117,16 @@ class ScalarLoss(Penalty):
 class ContrastiveDivergence(Penalty):
     """Trains an RBM, from its port divergence.
 
-    loss = F(v) − F(v_k), averaged. Its gradient is what counts: the value may be below 0, and need not fall.
+    loss = F(v) − F(v_k), averaged. Its gradient is what counts: the value may be below 0, and need not fall, so the
+    validation loss leaves it out.
     """
 
     name = "contrastive_divergence"
     title = "Contrastive divergence"
     aliases = ("rbm", "cd")
+
+    def head(self, name: str, target: Field | None) -> Head:
+        return Head(name, self.share, falls=False)
 
 
 class NormalKL(Penalty):

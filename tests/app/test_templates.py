@@ -101,6 +101,18 @@ def test_dlinear_maps_a_moving_average_and_its_remainder():
     np.testing.assert_allclose(run.loop.results(rows, None)["squared_error_1:prediction"][..., 0], forecast, atol=1e-5)
 
 
-def test_a_template_with_losses_of_its_own_says_how_to_give_it_data():
-    with pytest.raises(api.GradwireError, match="give --data to train"):
-        api.new(template="dbn", data="sample:digits")
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [("dbn", "fashion-mnist"), ("autoencoder", "fashion-mnist"), ("gan", "digits"), ("unet", "shapes")],
+)
+def test_a_template_keeps_its_own_losses_and_scaling_with_other_data(name, data):
+    template, refitted = api.new(template=name), api.new(template=name, data=f"sample:{data}")
+    assert [node.type for node in refitted.nodes.values()] == [node.type for node in template.nodes.values()]
+    assert refitted.nodes["images_1"].settings.get("scaling") == template.nodes["images_1"].settings.get("scaling")
+    assert api.check(refitted)["problems"] == []
+
+
+def test_the_validation_loss_of_a_dbn_is_its_cross_entropy():
+    scores = api.train(api.new(template="dbn"), epochs=4, device="numpy")["validation"]
+    assert scores["loss"] == scores["heads"]["cross_entropy_1"]["loss"]
+    assert scores["heads"]["divergence_1"]["loss"] != 0

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
 from gradwire.nodes.data import describe
 from gradwire.nodes.lowering import analyze
@@ -67,3 +68,17 @@ def test_outputs_and_gradients_match_pytorch(draw, torch):
 def test_weights_that_do_not_fit_are_a_problem(settings, fault):
     set_settings(graph := chain(PENGUINS, "dense", "dense", HEAD), settings)
     assert fault in str(analyze(graph, describe).errors)
+
+
+def test_repeats_that_share_a_batch_norm_update_its_statistics_in_turn():
+    builder = api.GraphBuilder(batch_size=1000, epochs=1, learning_rate=1e-30)
+    inner = builder.block("norm")
+    inner.add("block_output", inner.add("batch_norm", inner.add("block_input"), id="it", momentum=0.5))
+    points = builder.add("toy")
+    doubled = builder.add("add", points, points)
+    normed = builder.add("block:norm", doubled, id="twice", repeat=2, shared_weights=True)
+    builder.add("cross_entropy", builder.add("dense", normed, units="target"), points["target"])
+    api.train(builder.graph, "m.gwmodel", device="numpy")
+    (variance,) = (values for name, values in api.load_model("m.gwmodel").weights.items() if "var" in name)
+    # From 1, halfway to the first repeat's 4, and then halfway to the second's 1.
+    np.testing.assert_allclose(variance, 1.75, rtol=0.01)

@@ -155,3 +155,23 @@ def test_stages_are_typed_into_a_table(spirals):
     QTest.mouseClick(button(dialog, "Apply"), Qt.MouseButton.LeftButton)
     (stage,) = user.document.analysis.training.stages
     assert stage.nodes == ("dense_1", "dense_2") and not user.document.analysis.errors
+
+
+def test_grouping_within_a_block_keeps_stages_and_overrides_true(grouped):
+    user = grouped
+    user.document.configure("group_1", {"inner": {"conv2d_2": {"filters": 5}}})
+    user.document.configure(None, {"stages": [{"nodes": ["group_1/conv2d_2"]}]})
+    count = user.document.analysis.parameters
+    double_click(user, "group_1")
+    user.click(user.node("conv2d_2"))
+    user.press("Ctrl+G")
+    assert user.graph.training["stages"] == [{"nodes": ["group_1/group_1/conv2d_2"]}]
+    assert (user.document.analysis.parameters, user.document.analysis.errors) == (count, [])
+
+
+def test_unused_blocks_can_be_removed(grouped):
+    grouped.window.commands["prune_blocks"].trigger()
+    assert len(grouped.graph.registry.blocks) == 1
+    grouped.press("Ctrl+Shift+G")
+    grouped.window.commands["prune_blocks"].trigger()
+    assert grouped.graph.registry.blocks == {}
