@@ -108,13 +108,21 @@ class RedNetBottleneck(Composite):
     stride: int = setting(1, "How much smaller the image gets.", ge=1, le=512)
     kernel: Pair = setting((7, 7), "The involution's kernel.")
     group_channels: int = setting(16, "How many channels share a kernel.", ge=1)
+    gain_start: float = setting(
+        1.0,
+        "What the last batch norm's scale starts from. With 0 the block starts as its shortcut, as a deep stack needs: "
+        "an involution squares its input's size, which running statistics do not hold in check.",
+        "Learning",
+    )
 
     def draw(self, sketch: Sketch, x: Given) -> Link:
         x.type.require_image()
         groups = max(1, self.width // self.group_channels)
         inner = _conv(sketch, "narrow", x, self.width, 1)
         inner = sketch.add("involution", "involution", inner, kernel=self.kernel, stride=self.stride, groups=groups)
-        inner = _conv(sketch, "widen", _normed(sketch, "involution", inner), 4 * self.width, 1, relu=False)
+        inner = _normed(sketch, "involution", inner)
+        inner = sketch.add("conv2d", "widen", inner, filters=4 * self.width, kernel=1, bias=False)
+        inner = sketch.add("batch_norm", "widen_norm", inner, gain_start=self.gain_start)
         return _with_shortcut(sketch, x, inner, 4 * self.width, self.stride)
 
     def caption(self) -> str:

@@ -14,10 +14,11 @@ class Norm(Learner):
 
     epsilon: float = setting(1e-5, "Keeps the division away from 0.", gt=0)
     affine: bool = setting(True, "Whether it learns a new scale and offset.")
+    gain_start: float = setting(1.0, "What that scale starts from.", "Learning")
 
     def gain_and_bias(self, builder: Builder, channels: int) -> tuple[Value, Value]:
         if self.affine:
-            return builder.vector("gain", channels, 1.0), builder.vector("bias", channels)
+            return builder.vector("gain", channels, self.gain_start), builder.vector("bias", channels)
         return builder.constants([1] * channels), builder.constants([0] * channels)
 
     def rescaled(self, builder: Builder, x: Signal, value: Value) -> Signal:
@@ -51,7 +52,9 @@ class RMSNorm(Norm):
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         value = ops.Standardize((len(x.shape),), self.epsilon, centred=False)(x.value)
-        return x.becomes(ops.Multiply()(value, builder.vector("gain", x.shape[-1], 1.0)) if self.affine else value)
+        return x.becomes(
+            ops.Multiply()(value, builder.vector("gain", x.shape[-1], self.gain_start)) if self.affine else value
+        )
 
 
 class GroupNorm(Norm):
