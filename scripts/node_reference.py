@@ -11,6 +11,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "nodes.md"
 INTRODUCTION = """# Nodes and settings
 
 `scripts/node_reference.py` writes this page from the declarations. Shapes leave out the batch, and channels come last.
+Every node with an input and an output also has the setting `bypass`, which hands its first input on untouched.
 """
 
 
@@ -18,6 +19,7 @@ def settings_table(kind: type[Settings]) -> list[str]:
     rows = [
         f"| `{info.name}` | `{json.dumps(info.default)}` | {info.rule} | {info.help} |"
         for info in kind.declared().values()
+        if info.name != "bypass"
     ]
     return ["\n".join(["| Setting | Default | Values | Meaning |", "|---|---|---|---|", *rows])] if rows else []
 

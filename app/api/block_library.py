@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from ...engine.errors import GradwireError
@@ -47,13 +48,29 @@ def bring(graph: Graph, block: Block) -> tuple[Edit, str]:
     return Batch(tuple(edits)), types[BLOCK_PREFIX + block.name]
 
 
+def is_same(first: Block, second: Block) -> bool:
+    return _written(first) == _written(second)
+
+
+def _file_for(title: str) -> Path:
+    return home.block_library() / f"{block_name(Graph({}), title)}{GRAPH_SUFFIX}"
+
+
+def would_replace(block: Block) -> bool:
+    return any(_file_for(one.title) == _file_for(block.title) and not is_same(one, block) for one in kept())
+
+
+def free_title(title: str) -> str:
+    return next(found for number in count(2) if not _file_for(found := f"{title[:50]} {number}").exists())
+
+
 def keep(block: Block) -> Path:
     """Save a block under its title, in place of an earlier one of that title."""
     holder, folder = Graph(block.body.registry.base), home.block_library()
     holder.registry.blocks, holder.extra = _with_inner(block, {}), {"block": block.name}
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    save_graph(holder, path := folder / f"{block_name(Graph({}), block.title)}{GRAPH_SUFFIX}")
+    save_graph(holder, path := _file_for(block.title))
     return path
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...nodes import document
 from ...nodes.declaration import DataNode, Learner, LossNode, NodeType, OutputNode, TrainingSettings
-from ...nodes.declaration.expressions import expressions_in, takes_expression
+from ...nodes.declaration.expressions import expressions_in, names_in, takes_expression
 from ...nodes.document import (
     BLOCK_PREFIX,
     AddNode,
@@ -107,10 +107,21 @@ def _require_groupable(graph: Graph, names: Sequence[str]) -> None:
         for other in kind.parse_leniently(node.settings).references():
             if (name in names) != (other.partition("/")[0] in names):
                 raise Refusal(f"{name} uses the weights of {other}. Select both, or neither.")
-        if name in names and (found := expressions_in(kind, node.settings)):
-            raise Refusal(
-                f"The setting {found[0]} of {name} would mean something else in another block. Give it a value first."
-            )
+
+
+def _handed_on(graph: Graph, names: Sequence[str]) -> tuple[Exposed, ...]:
+    """If the graph is a block's, those of its settings that these nodes use."""
+    own = {one.name: one for block in graph.registry.blocks.values() if block.body is graph for one in block.settings}
+    used: dict[str, Exposed] = {}
+    for name in names:
+        for setting in expressions_in(_kind(graph, name), settings := graph.nodes[name].settings):
+            if not own.keys() >= {*(found := names_in(settings[setting]))}:
+                raise Refusal(
+                    f"The setting {setting} of {name} would mean something else in another block. "
+                    "Give it a value first."
+                )
+            used |= {one: own[one] for one in found}
+    return tuple(used.values())
 
 
 def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
@@ -121,10 +132,10 @@ def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
         if name in selected and not issubclass(_kind(graph, name), DataNode | LossNode | OutputNode | PortNode)
     ]
     _require_groupable(graph, names)
-    body, name = Graph(graph.registry), block_name(graph, "group")
+    body, name, exposed = Graph(graph.registry), block_name(graph, "group"), _handed_on(graph, names)
     left, top = (min(graph.nodes[inner].position[axis] for inner in names) for axis in (0, 1))
     right = max(graph.nodes[inner].position[0] for inner in names)
-    node = Node(graph.new_id("group"), BLOCK_PREFIX + name, {}, (left, top))
+    node = Node(graph.new_id("group"), BLOCK_PREFIX + name, {one.name: one.name for one in exposed}, (left, top))
     for inner in names:
         body.apply(AddNode(graph.nodes[inner]))
     ports: dict[tuple[str, str], str] = {}
@@ -151,7 +162,7 @@ def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
     if not port_nodes(body, BlockOutput) and (outputs := graph.ports(graph.nodes[last])[1]):
         port_for(Wire(last, outputs[0].name, "", ""), BlockOutput, right + _GAP)
     edits = (
-        DefineBlock(name, Block(name, name.replace("_", " ").capitalize(), body)),
+        DefineBlock(name, Block(name, name.replace("_", " ").capitalize(), body, exposed)),
         document.delete(graph, names),
         AddNode(node),
     )
@@ -163,9 +174,25 @@ def _opened(graph: Graph, name: str, analysis: Analysis, prefix: str) -> tuple[C
     if not issubclass(_kind(graph, name), Container):
         raise Refusal(f"{name} is no block. Select one that has an arrow after its title.")
     lowered = analysis.nodes.get(prefix + name)
+    if lowered and lowered.settings.bypass:
+        raise Refusal(f"{name} is bypassed. Switch that off first.")
     if lowered is None or not isinstance(lowered.settings, Container):
         raise Refusal(f"What {name} holds depends on its inputs. Wire it up, and mend its problems first.")
     return lowered.settings, analysis.bodies[prefix + name]
+
+
+def _require_alike(analysis: Analysis, path: str) -> None:
+    """Fixing a node's sizes would change the network if it lies in a block whose uses or repeats give it others."""
+
+    def contents(at: str) -> object:
+        return {name.removeprefix(at): own for name, own in analysis.resolved.items() if name.startswith(f"{at}/")}
+
+    for other in (other for other in analysis.bodies if analysis.marks[other] == analysis.marks[path]):
+        if contents(other) != contents(path) and other.rpartition("/")[2] == path.rpartition("/")[2]:
+            raise Refusal(
+                f"This layer differs between {path} and {other}, which share one graph, and its parts would have fixed "
+                f"sizes. Go back out and ungroup {path.partition('/')[0]} first."
+            )
 
 
 def _inherited(name: str, settings: Mapping[str, Any], kind: type[NodeType], block: Container) -> dict[str, Any]:
@@ -184,6 +211,7 @@ def _inherited(name: str, settings: Mapping[str, Any], kind: type[NodeType], blo
 def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tuple[Edit, Moves]:
     """Put a block's nodes in its place, repeats unrolled and expressions worked out. `prefix` is the graph's path."""
     block, body = _opened(graph, name, analysis, prefix)
+    _require_alike(analysis, prefix + name)
     for other, node in graph.nodes.items():
         if any(
             name in (other, used.partition("/")[0])
@@ -215,7 +243,9 @@ def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tu
             if borrows and issubclass(kind, Learner) and not settings.get("shares"):
                 settings["shares"] = firsts[inner]
             position = x + index * width + node.position[0] - min(xs), y + node.position[1] - min(ys)
-            edits.append(AddNode(Node(ids[inner], node.type, settings, position)))
+            edits.append(
+                AddNode(Node(ids[inner], node.type, settings, position, mark=analysis.marks[prefix + path + inner]))
+            )
         firsts, given = firsts or ids, dict(zip(inputs, feeds, strict=True))
         for wire in body.wires:
             source = given.get(wire.source) or (ids[wire.source], wire.source_port)
@@ -244,9 +274,11 @@ def _renamed(settings: dict[str, Any], kind: type[NodeType], ids: Mapping[str, s
 def editable_copy(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> Edit:
     """Give a node a block of its own that holds what it does now. Its weights keep their names."""
     settings, drawn = _opened(graph, name, analysis, prefix)
+    if isinstance(settings, Composite):
+        _require_alike(analysis, prefix + name)
     node, body, original = graph.nodes[name], Graph(graph.registry), graph.registry.block(graph.nodes[name].type)
     for inner in drawn.nodes.values():
-        body.apply(AddNode(inner))
+        body.apply(AddNode(replace(inner, mark=analysis.marks.get(f"{prefix}{name}/{inner.id}", inner.mark))))
     for wire in drawn.wires:
         body.link(wire)
     title = f"My {settings.title}" if isinstance(settings, Composite) else f"{settings.title} copy"
@@ -268,7 +300,8 @@ def expose(block: Block, name: str, setting: str) -> Edit:
         raise Refusal(f"{setting} holds text or names, which a block cannot hand on. Set it here, within the block.")
     taken = [exposed.name for exposed in block.settings]
     own = setting if setting not in taken and document.may_expose(setting) else _free(setting, taken)
-    value = kind.parse_leniently(node.settings).model_dump(mode="json")[setting]
+    parsed = kind.parse_leniently(node.settings)
+    value = parsed.model_dump(mode="json").get(setting, getattr(parsed, setting))
     like = (
         next((one.like for one in inner.settings if one.name == setting), f"{BLOCK_PREFIX}.{setting}")
         if (inner := block.body.registry.block(node.type))
@@ -276,6 +309,13 @@ def expose(block: Block, name: str, setting: str) -> Edit:
     )
     changed = replace(block, settings=(*block.settings, Exposed(own, value, like)))
     return Batch((DefineBlock(block.name, changed), SetSetting(name, setting, own)))
+
+
+def define(block: Block, name: str, default: Any) -> Edit:
+    """Give a block a setting of its own, or one that it has another default."""
+    settings = {one.name: one for one in block.settings}
+    settings[name] = replace(settings[name], default=default) if name in settings else Exposed(name, default)
+    return DefineBlock(block.name, replace(block, settings=tuple(settings.values())))
 
 
 def withdraw(block: Block, name: str) -> Edit:

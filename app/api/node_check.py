@@ -12,15 +12,20 @@ from ...engine.graph import BATCH, TensorType, Value, ops
 from ...nodes import home
 from ...nodes.declaration import NodeType, WireType, axes_for
 from ...nodes.document import Container
+from ...nodes.library import REGISTRY
 from ...nodes.lowering.fragments import fragment_of
 
 
-def check_node(kind: type[NodeType], shapes: Sequence[Sequence[int]], **settings: Any) -> dict[str, float]:
+def check_node(kind: type[NodeType] | str, shapes: Sequence[Sequence[int]], **settings: Any) -> dict[str, float]:
     """Run a node in training mode on random inputs of these shapes, and random weights.
 
     `gradient_error` is the relative gap between its gradients and finite differences in float64, and should be below
     1e-6. `cpu_error` is that between the tuned float32 kernels and the reference, and should be below 1e-4.
     """
+    if isinstance(kind, str):
+        if kind not in REGISTRY:
+            raise GradwireError(f'There is no node type "{kind}". Install its plug-in, or pass its class.')
+        kind = REGISTRY[kind]
     node = kind.parse(settings)
     if isinstance(node, Container):
         raise GradwireError(f"{kind.name} is drawn from other nodes, and has no gradients of its own. Check those.")

@@ -117,7 +117,7 @@ class Run:
             self._write_checkpoints()
 
     def set_learning_rate(self, rate: float) -> None:
-        self.loop.set_learning_rate(rate)
+        self.loop.retune(self.loop.task, replace(self.loop.recipe, learning_rate=rate))
         self.graph.apply(SetSetting(None, "learning_rate", rate))
         self.folder.append("edits", {"step": self.loop.step, "set": {"training.learning_rate": rate}})
 

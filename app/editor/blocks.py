@@ -9,7 +9,9 @@ from itertools import pairwise
 
 from ...engine.errors import GradwireError
 from ...nodes.document import UNSET, Batch, Container, DefineBlock, Edit, Graph, Refusal, SetSetting
+from ...nodes.files import parse_json
 from ..api import block_library, blocks
+from .dialogs import ask_choice
 from .document import Document
 
 
@@ -99,6 +101,19 @@ def expose(document: Document, setting: str) -> None:
             document.do_here("expose a setting", blocks.expose(block, document.selected[-1], setting))
 
 
+def define(document: Document, text: str) -> None:
+    """`text` is like `reduction = 4`."""
+    name, equals, written = (part.strip() for part in text.partition("="))
+    if not equals:
+        document.refused.emit("Write a name and its default, such as reduction = 4.")
+    elif block := document.place.block:
+        try:
+            default = parse_json(written)
+        except ValueError:
+            default = written
+        document.do_here("define a setting", blocks.define(block, name, default))
+
+
 def withdraw(document: Document, setting: str) -> None:
     if block := document.place.block:
         types = document.graph.registry
@@ -123,6 +138,11 @@ def keep(document: Document) -> None:
         block = (node and document.graph.registry.block(node.type)) or document.place.block
         if not block:
             raise Refusal("Select a block of your own first. Ctrl+G makes one of the selected nodes.")
+        if block_library.would_replace(block):
+            question = f"Your library has another block called {block.title}."
+            if (answer := ask_choice(question, ("Replace it", "Keep both"))) is None:
+                return
+            block = replace(block, title=block_library.free_title(block.title)) if answer else block
         block_library.keep(block)
         document.read_library()
         document.informed.emit(f"{block.title} is in your library, and in the palette of every graph.")

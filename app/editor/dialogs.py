@@ -1,15 +1,29 @@
-"""Asking for a file."""
+"""Asking for a file, or for a choice."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMessageBox, QWidget
 
 DATA_PATTERN = (
     "Data (*.csv *.tsv *.txt *.data *.train *.test *.label *.gz *.xlsx *.xls *.ods *.parquet *.jsonl *.npy *.npz "
     "*.jpg *.jpeg *.png *.tif *.tiff *.bmp *.webp);;All files (*)"
 )
+
+
+def ask_choice(question: str, answers: Sequence[str]) -> int | None:
+    """The place of the chosen answer, or None for Cancel."""
+    box = QMessageBox(QApplication.activeWindow(), text=question, textFormat=Qt.TextFormat.PlainText)
+    for answer in answers:
+        box.addButton(answer, QMessageBox.ButtonRole.AcceptRole)
+    box.addButton(QMessageBox.StandardButton.Cancel)
+    box.exec()
+    box.deleteLater()
+    chosen = box.clickedButton().text()
+    return answers.index(chosen) if chosen in answers else None
 
 
 def ask_path(

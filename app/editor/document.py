@@ -136,12 +136,12 @@ class Document(QObject):
         self.library_changed.emit()
 
     def offered(self) -> dict[str, type[NodeType]]:
-        """What `add_node` takes: the graph's types, and the library's blocks whose titles the graph does not have."""
-        titles = {block.title for block in self.graph.registry.blocks.values()}
+        """What `add_node` takes: the graph's types, and the library's blocks that the graph does not have."""
+        own = self.graph.registry.blocks.values()
         return dict(self.graph.registry) | {
             key: block.body.registry[BLOCK_PREFIX + block.name]
             for key, block in self._library.items()
-            if block.title not in titles
+            if not any(one.title == block.title and block_library.is_same(one, block) for one in own)
         }
 
     def select(self, nodes: Iterable[str] = (), wire: Wire | None = None) -> None:

@@ -13,7 +13,7 @@ from ...nodes.data.images.folders import is_image
 from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.models import MODEL_SUFFIX, open_subject
 from ..api.starters import new
-from .dialogs import DATA_PATTERN, ask_path
+from .dialogs import DATA_PATTERN, ask_choice, ask_path
 from .document import Document
 from .starters import Starters
 from .trainer import Trainer
@@ -57,13 +57,9 @@ class Files:
 
     def download(self) -> None:
         sets = "\n".join(f"{name}: {public.summary}." for name, public in PUBLIC_SETS.items())
-        box = QMessageBox(self._window, text=f"Fetch a public data set, and open a starter network for it.\n\n{sets}")
-        choices = {box.addButton(name, QMessageBox.ButtonRole.AcceptRole).text(): name for name in PUBLIC_SETS}
-        box.addButton(QMessageBox.StandardButton.Cancel)
-        box.exec()
-        if name := choices.get(box.clickedButton().text()):
-            self.starters.download(name)
-        box.deleteLater()
+        question = f"Fetch a public data set, and open a starter network for it.\n\n{sets}"
+        if (chosen := ask_choice(question, list(PUBLIC_SETS))) is not None:
+            self.starters.download(list(PUBLIC_SETS)[chosen])
 
     def take_dropped(self, paths: list[Path]) -> None:
         """All that a folder holds stands for that folder. One photo cannot be learned from, so it is predicted."""

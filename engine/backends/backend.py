@@ -52,6 +52,9 @@ class Backend:
         """A copy in host memory."""
         return np.array(buffer)
 
+    def wait(self) -> None:
+        """Until the kernels that were started are done."""
+
     def bind(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
         kernel, xp = KERNELS[type(op)], self.xp
 

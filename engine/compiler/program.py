@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from numpy.typing import NDArray
@@ -48,6 +48,7 @@ class Program:
         self.inputs = {call.op.name: buffer(call.output) for call in graph.calls if isinstance(call.op, ops.Input)}
         self.outputs = {name: buffer(value) for name, value in graph.outputs.items()}
         self.steps = [bind(call) for call in plan.steps]
+        self._calls, self._buffer = plan.steps, buffer
         for call in plan.once:
             bind(call)()
 
@@ -58,6 +59,14 @@ class Program:
             upload(buffer, feeds[name])
         for step in self.steps:
             step()
+
+    def stepwise(self, feeds: Mapping[str, NDArray[Any]]) -> Iterator[tuple[Call, Array | None]]:
+        """Run as `run` does, and after each kernel give its call and its first result."""
+        for name, buffer in self.inputs.items():
+            self.backend.upload(buffer, feeds[name])
+        for call, step in zip(self._calls, self.steps, strict=True):
+            step()
+            yield call, self._buffer(call.output) if call.outputs else None
 
     def results(self) -> dict[str, NDArray[Any]]:
         return {name: self.backend.download(buffer) for name, buffer in self.outputs.items()}

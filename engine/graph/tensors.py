@@ -151,6 +151,16 @@ class TensorGraph:
         view.calls, view.outputs = self.calls, outputs
         return view
 
+    def fed(self, value: Value, leaf: Op) -> TensorGraph:
+        """A new graph in which `leaf` stands in for one of our values."""
+        graph = TensorGraph()
+        copies = {value: (given := graph.leaf(leaf))}
+        for call in self.calls:
+            graph.copy_call(call, copies)
+            copies[value] = given
+        graph.outputs = {name: copies[output] for name, output in self.outputs.items()}
+        return graph
+
     def rebuilt(self, calls: Sequence[Call]) -> TensorGraph:
         """A new graph of these calls, with our outputs."""
         graph = TensorGraph()

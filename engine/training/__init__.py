@@ -4,6 +4,7 @@ from .events import Diverged, Event, Stepped, Validated
 from .inference import Dataset, Inference
 from .loop import Task, TrainingLoop
 from .metrics import Metrics
+from .probing import Fault, Fixed, locate_fault, with_slopes
 from .recipe import OptimizerName, Recipe, ScheduleName, Stage
 from .scoring import Head, Outcome, evaluate, score, uneven
 from .step import TrainingStep, step_memory
@@ -13,6 +14,8 @@ __all__ = [
     "Dataset",
     "Diverged",
     "Event",
+    "Fault",
+    "Fixed",
     "Head",
     "Inference",
     "Metrics",
@@ -30,7 +33,9 @@ __all__ = [
     "TrainingStep",
     "Validated",
     "evaluate",
+    "locate_fault",
     "score",
     "step_memory",
     "uneven",
+    "with_slopes",
 ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import NDArray
@@ -17,6 +17,10 @@ class Stepped:
     step: int
     losses: NDArray[Any]
     samples: int
+    epochs: float = 0.0
+    seconds: float = 0.0
+    parts: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """If there are several losses, each on its own. It is NaN in the steps that left it out."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from .order import epoch_order
 from .recipe import Recipe
 from .scoring import Head, score
 from .step import TrainingStep
-from .store import Snapshot, StateStore
+from .store import Position, Snapshot, StateStore
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,10 @@ class Task:
 
 
 class TrainingLoop:
-    """How the steps are divided among calls of `advance` has no effect on the result."""
+    """How the steps are divided among calls of `advance` has no effect on the result.
+
+    A loop that starts from another's snapshot goes on as that would have. With another task or recipe, it is an edit.
+    """
 
     def __init__(
         self,
@@ -68,84 +71,134 @@ class TrainingLoop:
         self.diverged: Diverged | None = None
         self.best: Snapshot | None = None
         """The weights with the highest merit on validation."""
-        self._best_merit: tuple[float, ...] = ()
+        self.best_merit: tuple[float, ...] = ()
         self._sink = sink
         self._order: tuple[int, NDArray[np.intp]] | None = None
 
-        self._batch = min(recipe.batch_size, len(task.train))
-        self.steps_per_epoch = math.ceil(len(task.train) / self._batch)
-        self.total_steps = self.steps_per_epoch * recipe.epochs
+        self.batch = min(recipe.batch_size, len(task.train))
+        self.steps_per_epoch = math.ceil(len(task.train) / self.batch)
+        if start:
+            self.store.position = start.position.copy()
         workspace = Workspace(backend)
-        self._step = TrainingStep(task.training, recipe, self.store, workspace)
-        self._step.program(self._batch)
-        self._step.program(len(task.train) % self._batch or self._batch)
+        self.stepper = TrainingStep(task.training, recipe, self.store, workspace)
+        self.stepper.program(self.batch)
+        self.stepper.program(len(task.train) % self.batch or self.batch)
         self._scoring = Inference(task.scoring, self.store, recipe.batch_size, workspace)
         self._scoring.prepare(len(task.validation))
         if start:
             self.store.restore(start)
-        self._last_good = self.store.snapshot()
+        self.last_good = self.store.snapshot()
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.stepper.recipe
 
     @property
     def step(self) -> int:
         return self.store.position.step
 
     @property
+    def epochs(self) -> float:
+        """How many have been trained."""
+        return self.store.position.epoch + self.store.position.consumed / len(self.task.train)
+
+    @property
+    def _left_of_epoch(self) -> int:
+        return math.ceil((len(self.task.train) - self.store.position.consumed) / self.batch)
+
+    @property
+    def total_steps(self) -> int:
+        later = self.recipe.epochs - self.store.position.epoch - 1
+        return self.step + max(0, self._left_of_epoch + later * self.steps_per_epoch)
+
+    def _progress(self, position: Position, back: int = 0) -> float:
+        """The share of the run that lies before a step. It goes by the data, since the batch size may have changed."""
+        steps = position.epoch * self.steps_per_epoch + position.consumed // self.batch
+        return min(max(steps - back, 0) / (self.steps_per_epoch * self.recipe.epochs), 1.0)
+
+    @property
     def finished(self) -> bool:
-        return self.diverged is not None or self.step >= self.total_steps or self.gave_up
+        return self.diverged is not None or self.store.position.epoch >= self.recipe.epochs or self.gave_up
+
+    def _stage_before(self, position: Position) -> int:
+        return self.recipe.stage_at(self._progress(position, back=1))[0]
 
     @property
     def stage(self) -> int:
         """Of stages in sequence, the one that took the last step."""
-        return self._step.recipe.stage_at(max(self.step - 1, 0) / self.total_steps)[0]
+        return self._stage_before(self.store.position)
 
     @property
     def gave_up(self) -> bool:
         """Whether early stopping has ended the run."""
-        recipe = self._step.recipe
-        return 0 < recipe.patience <= self.store.position.waited and self.stage == len(recipe.stages) - 1
+        return 0 < self.recipe.patience <= self.store.position.waited and self.stage == len(self.recipe.stages) - 1
 
-    def set_learning_rate(self, rate: float) -> None:
-        self._step.recipe = replace(self._step.recipe, learning_rate=rate)
+    def retune(self, task: Task, recipe: Recipe) -> None:
+        """Take up a change that needs no other Programs: the same graphs and data, and a recipe of the same form."""
+        self.task, self.stepper.recipe = task, recipe
+        if (present := self.store.snapshot()).finite():
+            self.last_good = present
 
     def advance(self, steps: int) -> None:
         """Take up to `steps` steps, stopping early at a validation."""
         if self.finished:
             return
-        began = time.perf_counter()
-        periods = [self.steps_per_epoch, self._step.recipe.validate_every or self.steps_per_epoch]
-        until_validation = min(period - self.step % period for period in periods)
+        began, until_validation = time.perf_counter(), self._left_of_epoch
+        if every := self.recipe.validate_every:
+            until_validation = min(until_validation, every - self.step % every)
         first, count = self.step, min(steps, until_validation)
-        losses, samples = self._take_steps(count)
+        losses, parts, samples = self.take_steps(count)
         healthy = int(np.argmin(np.append(np.isfinite(losses), False)))
         if healthy:
-            self._sink(Stepped(first + healthy, losses[:healthy], samples))
+            named = {name.removesuffix(":loss"): parts[:healthy, at] for at, name in enumerate(self.stepper.parts)}
+            seconds = self.seconds + time.perf_counter() - began
+            self._sink(Stepped(first + healthy, losses[:healthy], samples, self.epochs, seconds, named))
         if healthy < count:
             self._diverge(first + healthy + 1)
         elif count == until_validation:
             self.validate()
         self.seconds += time.perf_counter() - began
 
-    def _take_steps(self, count: int) -> tuple[NDArray[np.floating], int]:
+    def next_rows(self, ahead: int = 0) -> NDArray[np.intp]:
+        """Those of the next step, or of a later one in this epoch."""
+        position = self.store.position
+        if self._order is None or self._order[0] != position.epoch:
+            order = epoch_order(self.store.seed, position.epoch, len(self.task.train), self.task.balance)
+            self._order = position.epoch, order
+        return self._order[1][position.consumed + ahead * self.batch :][: self.batch]
+
+    def take_steps(self, count: int) -> tuple[NDArray[np.floating], NDArray[np.floating], int]:
+        """With no validation and no events. Gives the losses, their parts, and the number of samples."""
         backend, position, data = self.store.backend, self.store.position, self.task.train
-        losses, samples, recipe = backend.zeros((count,)), 0, self._step.recipe
+        losses, samples, recipe = backend.zeros((count, 1 + len(self.stepper.parts))) + math.nan, 0, self.recipe
         staged = len(recipe.stages) > 1 and not recipe.in_turn
         with backend.running():
             for index in range(count):
-                if self._order is None or self._order[0] != position.epoch:
-                    order = epoch_order(self.store.seed, position.epoch, len(data), self.task.balance)
-                    self._order = position.epoch, order
-                rows = self._order[1][position.consumed : position.consumed + self._batch]
+                rows, progress = self.next_rows(), self._progress(position)
                 if self.task.expect:
-                    self.task.expect(self._order[1][position.consumed + self._batch :][: self._batch])
-                progress = position.step / self.total_steps
+                    self.task.expect(self.next_rows(1))
                 if staged and recipe.stage_at(progress)[0] != self.stage:
                     position.waited = position.drops = 0
-                losses[index] = self._step.run(len(rows), data.take(rows), progress)
+                own = losses[index, 1:] if self.stepper.parts else None
+                losses[index, 0] = self.stepper.run(len(rows), data.take(rows), progress, own)
                 samples += len(rows)
                 position.consumed += len(rows)
                 if position.consumed == len(data):
                     position.epoch, position.consumed = position.epoch + 1, 0
-        return backend.download(losses), samples
+        found = backend.download(losses)
+        return found[:, 0], found[:, 1:], samples
+
+    def _merit(self, position: Position, metrics: Metrics) -> tuple[float, ...]:
+        # A later stage beats an earlier one. Stages in turn pull against each other, so no loss says which is best.
+        if self.recipe.in_turn:
+            return (position.step,)
+        stage = self._stage_before(position)
+        return stage, *self.task.merit(metrics, self.recipe.stages[stage].losses)
+
+    def adopt_best(self, best: Snapshot) -> None:
+        """Count these weights as the best so far."""
+        self.best = best
+        self.best_merit = self._merit(best.position, self.score(self.task.validation, best, baseline=False))
 
     def validate(self) -> None:
         snapshot = self.store.snapshot()
@@ -153,23 +206,18 @@ class TrainingLoop:
         if metrics is None or not math.isfinite(metrics["loss"]):
             self._diverge(self.step)
             return
-        recipe, position = self._step.recipe, self.store.position
-        # A later stage beats an earlier one. Stages in turn pull against each other, so no loss says which is best.
-        merit = (
-            (self.step,)
-            if recipe.in_turn
-            else (self.stage, *self.task.merit(metrics, recipe.stages[self.stage].losses))
-        )
-        improved = merit > self._best_merit
+        recipe, position = self.recipe, self.store.position
+        merit = self._merit(position, metrics)
+        improved = merit > self.best_merit
         position.waited = 0 if improved else position.waited + 1
         position.drops += recipe.schedule == "plateau" and not improved and position.waited % recipe.drop_every == 0
-        self._last_good = snapshot = replace(snapshot, position=position.copy())
+        self.last_good = snapshot = replace(snapshot, position=position.copy())
         if improved:
-            self.best, self._best_merit = snapshot, merit
+            self.best, self.best_merit = snapshot, merit
         self._sink(Validated(self.step, metrics, improved))
 
     def _diverge(self, step: int) -> None:
-        self.store.restore(self._last_good)
+        self.store.restore(self.last_good)
         self.diverged = Diverged(step, self.step)
         self._sink(self.diverged)
 

@@ -65,6 +65,20 @@ class Recipe:
     stages: tuple[Stage, ...] = (Stage(),)
     in_turn: bool = False
 
+    @property
+    def form(self) -> tuple[object, ...]:
+        """What a step's Program and the order of the data depend on. The rest are only numbers that are fed in."""
+        return (
+            self.optimizer,
+            self.batch_size,
+            self.seed,
+            self.clip_norm,
+            self.clip_value,
+            self.l1,
+            self.max_norm,
+            self.stages,
+        )
+
     def stage_at(self, progress: float) -> tuple[int, float]:
         """Of stages in sequence, the one at this share of the run, and how far into it that is."""
         total = sum(stage.share for stage in self.stages)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,10 +22,19 @@ from .store import Group, StateStore, states_of
 StageGraph = tuple[TensorGraph, list[Group]]
 
 
+def _parts(forward: TensorGraph) -> list[str]:
+    """The outputs that the loss is made of, if there are several."""
+    names = [name for name in forward.outputs if name.endswith(":loss")]
+    return names if len(names) > 1 else []
+
+
 def _with_gradients(forward: TensorGraph, stage: Stage) -> TensorGraph:
     """The part that a stage's losses need, in which only its own parameters learn and its own nodes keep state."""
     wanted = forward.selecting(
-        {name: forward.outputs[name] for name in [f"{loss}:loss" for loss in stage.losses] or ["loss"]}
+        {
+            name: forward.outputs[name]
+            for name in [f"{loss}:loss" for loss in stage.losses] or ["loss", *_parts(forward)]
+        }
     )
     calls = forward.calls
     if stage.losses:
@@ -40,11 +50,12 @@ def _with_gradients(forward: TensorGraph, stage: Stage) -> TensorGraph:
             for call in calls
         ]
     )
-    graph.outputs = {"loss": reduce(ops.Add(), graph.outputs.values())}
+    total = graph.outputs.get("loss") or reduce(ops.Add(), graph.outputs.values())
+    graph.outputs = {name: graph.outputs[name] for name in _parts(forward) if name in graph.outputs} | {"loss": total}
     return run_passes(graph, TRAINING)
 
 
-def _groups(graphs: Sequence[TensorGraph], recipe: Recipe) -> list[list[Group]]:
+def _groups(graphs: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping[str, int]) -> list[list[Group]]:
     """By stage. Parameters share a group if they are treated alike, and learn in the same stages."""
     stages: dict[ops.Parameter, list[int]] = defaultdict(list)
     for index, graph in enumerate(graphs):
@@ -54,16 +65,22 @@ def _groups(graphs: Sequence[TensorGraph], recipe: Recipe) -> list[list[Group]]:
                 stages[state].append(index)
     members = defaultdict(list)
     for parameter, indices in stages.items():
-        members[parameter.decays, parameter.optimizer, parameter.rate, tuple(indices)].append(parameter)
+        before = earlier.get(parameter.name, 0)
+        members[parameter.decays, parameter.optimizer, parameter.rate, tuple(indices), before].append(parameter)
     found: list[list[Group]] = [[] for _ in graphs]
-    for (decays, optimizer, rate, learning), parameters in members.items():
-        own = optimizer, f"×{rate!r}" * (rate != 1), f"in {learning}" * (len(graphs) > 1)
+    for (decays, optimizer, rate, learning, before), parameters in members.items():
+        own = (
+            optimizer,
+            f"×{rate!r}" * (rate != 1),
+            f"in {learning}" * (len(graphs) > 1),
+            f"after {before}" * bool(before),
+        )
         name, optimizer = (
             " ".join(filter(None, ("@weights" if decays else "@biases", *own))),
             optimizer or recipe.optimizer,
         )
         for index in learning:
-            found[index].append(Group(name, decays, tuple(parameters), optimizer, UPDATES[optimizer][1], rate))
+            found[index].append(Group(name, decays, tuple(parameters), optimizer, UPDATES[optimizer][1], rate, before))
     return found
 
 
@@ -89,9 +106,9 @@ def _add_updates(graph: TensorGraph, groups: list[Group], recipe: Recipe) -> Non
             ops.LimitNorm(recipe.max_norm).outputs(graph.leaf(member))
 
 
-def _stage_graphs(forward: TensorGraph, recipe: Recipe) -> list[StageGraph]:
+def _stage_graphs(forward: TensorGraph, recipe: Recipe, earlier: Mapping[str, int]) -> list[StageGraph]:
     graphs = [_with_gradients(forward, stage) for stage in recipe.stages]
-    stages = list(zip(graphs, _groups(graphs, recipe), strict=True))
+    stages = list(zip(graphs, _groups(graphs, recipe, earlier), strict=True))
     for graph, groups in stages:
         _add_updates(graph, groups, recipe)
     return stages
@@ -103,7 +120,7 @@ def _all_groups(stages: list[StageGraph]) -> list[Group]:
 
 def step_memory(forward: TensorGraph, recipe: Recipe, float_bytes: int = 4) -> int:
     """Bytes for weights, gradients, optimiser state and activations, found without allocating them."""
-    stages = _stage_graphs(forward, recipe)
+    stages = _stage_graphs(forward, recipe, {})
     stored = sum(math.prod(state.shape) for state in states_of(forward))
     stored += sum(sum(group.sizes) * (1 + len(group.slots)) for group in _all_groups(stages))
     arenas = (plan_memory(graph, recipe.batch_size, float_bytes).arena_bytes for graph, _ in stages)
@@ -120,7 +137,10 @@ class TrainingStep:
         """Its rates may be replaced between steps."""
         self._store = store
         self._workspace = workspace or Workspace(store.backend)
-        self._stages = _stage_graphs(forward, recipe)
+        self._stages = _stage_graphs(forward, recipe, store.position.earlier)
+        self.parts = _parts(forward)
+        self.timings: defaultdict[str, float] | None = None
+        """While it is set, steps add the seconds of their kernels to it, by the node that each came from."""
         self._programs: dict[int, list[Program]] = {}
         store.arrange(states_of(forward), _all_groups(self._stages))
 
@@ -132,24 +152,55 @@ class TrainingStep:
             ]
         return self._programs[batch][stage]
 
-    def run(self, batch: int, samples: Mapping[str, NDArray[Any]], progress: float = 0.0) -> Array:
-        """Take a step inside `backend.running()`. The loss stays on the device until another Program runs."""
+    def counts(self) -> dict[str, tuple[str, int]]:
+        """For each parameter that learns, its optimiser and the steps that this has taken."""
+        taken = self._store.position.counts
+        return {
+            member.name: (group.optimizer, group.earlier + taken.get(group.name, 0))
+            for group in _all_groups(self._stages)
+            for member in group.members
+        }
+
+    def key(self, stage: int = 0) -> dict[str, NDArray[Any]]:
+        """What settles the next step's random draws."""
+        return {ops.STEP_KEY: draws.key_for(self._store.seed, self._store.position.step * len(self._stages) + stage)}
+
+    def run(
+        self, batch: int, samples: Mapping[str, NDArray[Any]], progress: float = 0.0, parts: Array | None = None
+    ) -> Array:
+        """Take a step inside `backend.running()`. The loss stays on the device until another Program runs.
+
+        The vector `parts` gets those of `self.parts` that the step works out.
+        """
         if len(self._stages) == 1:
-            loss = self._run_stage(0, progress, batch, samples)
+            loss = self._run_stage(0, progress, batch, samples, parts)
         elif self.recipe.in_turn:
-            loss = sum(self._run_stage(stage, progress, batch, samples) for stage in range(len(self._stages)))
+            loss = sum(self._run_stage(stage, progress, batch, samples, parts) for stage in range(len(self._stages)))
         else:
-            loss = self._run_stage(*self.recipe.stage_at(progress), batch, samples)
+            loss = self._run_stage(*self.recipe.stage_at(progress), batch, samples, parts)
         self._store.position.step += 1
         return loss
 
-    def _run_stage(self, stage: int, progress: float, batch: int, samples: Mapping[str, NDArray[Any]]) -> Array:
+    def _run_stage(
+        self, stage: int, progress: float, batch: int, samples: Mapping[str, NDArray[Any]], parts: Array | None
+    ) -> Array:
         program, position, feeds = self.program(batch, stage), self._store.position, dict(samples)
         if ops.STEP_KEY in program.inputs:
-            feeds[ops.STEP_KEY] = draws.key_for(self._store.seed, position.step * len(self._stages) + stage)
+            feeds |= self.key(stage)
         for group in self._stages[stage][1]:
-            count = position.counts[group.name] = position.counts.get(group.name, 0) + 1
+            position.counts[group.name] = position.counts.get(group.name, 0) + 1
+            count = group.earlier + position.counts[group.name]
             rate = group.rate * self.recipe.rate(count, progress, position.drops, stage)
             feeds[group.name] = np.array(self.recipe.rates(group.optimizer, rate, count, group.decays))
-        program.run(feeds)
+        if self.timings is None:
+            program.run(feeds)
+        else:
+            began = time.perf_counter()
+            for call, _ in program.stepwise(feeds):
+                program.backend.wait()
+                self.timings[call.origin] += time.perf_counter() - began
+                began = time.perf_counter()
+        for place, name in enumerate(self.parts):
+            if parts is not None and name in program.outputs:
+                parts[place] = program.outputs[name]
         return program.outputs["loss"]

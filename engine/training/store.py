@@ -23,11 +23,15 @@ class Position:
     consumed: int = 0
     """Samples of this epoch that have been trained on."""
     counts: dict[str, int] = field(default_factory=dict)
-    """Optimiser steps taken, by group."""
+    """Optimiser steps taken since the last edit, by group."""
     waited: int = 0
     """Validations since the last that was the best."""
     drops: int = 0
     """How often a plateau has lowered the learning rate."""
+    edits: int = 0
+    """How many edits the run has taken up."""
+    earlier: dict[str, int] = field(default_factory=dict)
+    """Optimiser steps taken before the last edit, by parameter. An edit replaces the whole dict."""
 
     def copy(self) -> Position:
         return replace(self, counts=dict(self.counts))
@@ -55,6 +59,8 @@ class Group:
     optimizer: str
     slots: tuple[str, ...]
     rate: float
+    earlier: int = 0
+    """The optimiser steps that its members had taken before the last edit."""
 
     @property
     def sizes(self) -> list[int]:

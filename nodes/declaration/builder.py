@@ -38,6 +38,11 @@ class WireType:
     def class_names(self) -> tuple[str, ...]:
         return self.field.labels.names if self.field and self.field.labels else ()
 
+    @property
+    def classes(self) -> int:
+        """How many labels or tokens there are to choose from. 0 for numbers."""
+        return self.field.tokens.size if self.field and self.field.tokens else len(self.class_names)
+
     def require_sequence(self) -> None:
         if self.axes != SEQUENCE:
             raise GradwireError(

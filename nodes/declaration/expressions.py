@@ -80,12 +80,17 @@ def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
             return _calculate(_OPERATORS[type(sign)], _value(left, names), _value(right, names))
         case ast.UnaryOp(ast.USub(), operand):
             return _calculate(operator.neg, _value(operand, names))
+        case ast.UnaryOp(ast.Not(), operand):
+            return not _value(operand, names)
+        case ast.BoolOp(sign, operands):
+            return (all if isinstance(sign, ast.And) else any)(_value(operand, names) for operand in operands)
         case ast.IfExp(condition, body, otherwise):
             return _value(body if _value(condition, names) else otherwise, names)
         case ast.Call(ast.Name(function), arguments, []) if function in _FUNCTIONS:
             return _calculate(_FUNCTIONS[function], *(_value(argument, names) for argument in arguments))
     raise GradwireError(
-        f'"{ast.unparse(node)[:40]}" cannot be used. There are + − * / // % **, comparisons, "a if test else b", '
+        f'"{ast.unparse(node)[:40]}" cannot be used. '
+        'There are + − * / // % **, comparisons, and, or, not, "a if test else b", '
         f"and {', '.join(_FUNCTIONS)}."
     )
 
@@ -95,6 +100,12 @@ def evaluate(text: str, names: Mapping[str, Any]) -> Any:
         return _value(parse(text), names)
     except RecursionError:
         raise GradwireError("So deep a nesting cannot be used. Simplify it.") from None
+
+
+def names_in(text: str) -> list[str]:
+    """The settings and sizes that an expression uses."""
+    names = (node.id for node in ast.walk(parse(text)) if isinstance(node, ast.Name))
+    return [name for name in dict.fromkeys(names) if name not in _FUNCTIONS]
 
 
 def takes_expression(kind: type[Settings], name: str) -> bool:
@@ -118,6 +129,7 @@ def resolve(kind: type[Settings], raw: Mapping[str, Any], names: Mapping[str, An
         try:
             value = evaluate(raw[name], names)
         except GradwireError as error:
-            raise SettingsError({name: f'The setting {name} is "{raw[name][:60]}". {error}'}) from None
+            plain = f" As a plain value it must be {info.rule}." if (info := kind.declared()[name]).choices else ""
+            raise SettingsError({name: f'The setting {name} is "{raw[name][:60]}". {error}{plain}'}) from None
         resolved[name] = list(value) if isinstance(value, tuple) else value
     return resolved

@@ -7,13 +7,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cache
 from typing import Any, ClassVar
 
 from ...engine.graph import BATCH, TensorType, Value, ops
 from ...engine.training import Head
 from ..data import Field, Source
 from .builder import FLAT, IMAGE, SEQUENCE, Builder, Signal, WireType
-from .settings import Settings
+from .settings import SettingInfo, Settings, setting
 
 
 class Family(StrEnum):
@@ -54,11 +55,21 @@ class NodeType(Settings):
     aliases: ClassVar[tuple[str, ...]] = ()
     """Other names that the palette's search knows."""
 
+    bypass: bool = setting(
+        False, "Whether its first input is handed on untouched, as if it were not there.", "Use", exclude=True
+    )
+
     def input_ports(self) -> Ports:
         return (Port("input"),)
 
     def output_ports(self) -> Ports:
         return (Port("output"),)
+
+    @classmethod
+    @cache
+    def declared(cls) -> dict[str, SettingInfo]:
+        passes = bool((plain := cls.model_construct()).input_ports() and plain.output_ports())
+        return {name: info for name, info in super().declared().items() if passes or name != "bypass"}
 
     @property
     def follows_target(self) -> bool:
@@ -141,7 +152,7 @@ class LossNode(NodeType):
         raise NotImplementedError
 
     def width_for(self, target: WireType) -> int:
-        return len(target.class_names) or target.shape[-1]
+        return target.classes or target.shape[-1]
 
     @property
     def is_plain(self) -> bool:

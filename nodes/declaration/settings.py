@@ -27,6 +27,7 @@ Kind = Literal[
     "names",
     "quantiles",
     "integers",
+    "numbers",
     "stages",
     "mapping",
 ]
@@ -73,6 +74,9 @@ Integers = Annotated[
     pydantic.Field(max_length=64),
     pydantic.BeforeValidator(_as_numbers),
     "integers",
+]
+Numbers = Annotated[
+    tuple[Annotated[float, pydantic.Field(ge=0)], ...], pydantic.BeforeValidator(_as_numbers), "numbers"
 ]
 DataPath = Annotated[str, "path"]
 
@@ -137,7 +141,9 @@ class SettingInfo:
             "names": "a name or a list of names",
             "quantiles": "numbers between 0 and 1, such as 0.1, 0.5, 0.9",
             "integers": "whole numbers, such as 3, 4, 5",
-            "stages": 'a list such as [{"name": "first", "losses": ["ID"], "nodes": ["ID"], "share": 1}]',
+            "numbers": "numbers of 0 or more, such as 1, 2.5",
+            "stages": 'a list such as [{"name": "first", "losses": ["ID"], "nodes": ["ID"], "share": 1}], '
+            "with each share above 0",
             "mapping": 'an object such as {"year": "category"}, with the types number, category, text, date and image',
         }[kind].removesuffix(", ")
         if kind == "mapping" and get_origin(get_args(declared.annotation)[1]) is dict:

@@ -64,6 +64,13 @@ class TrainingSettings(Settings):
     max_norm: float = setting(
         0.0, "The most that the length of a unit's weights may be. 0 is no limit.", "Limits", ge=0
     )
+    checkpoint_budget: int = setting(
+        200,
+        "Megabytes for a run's checkpoints. The best and the last are kept even beyond that.",
+        "Limits",
+        ge=0,
+        title="Checkpoints, MB",
+    )
     stage_order: Literal["in_sequence", "in_turn"] = setting(
         "in_sequence", "Whether stages share out the run, or each takes every batch.", "Stages"
     )
@@ -71,5 +78,5 @@ class TrainingSettings(Settings):
 
     def recipe(self) -> Recipe:
         stages = tuple(stage.recipe() for stage in self.stages) or (Stage(),)
-        others = self.model_dump(exclude={"precision", "sampling", "stages", "stage_order"})
+        others = self.model_dump(exclude={"precision", "sampling", "stages", "stage_order", "checkpoint_budget"})
         return Recipe(stages=stages, in_turn=self.stage_order == "in_turn" and len(stages) > 1, **others)

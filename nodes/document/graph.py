@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any, Protocol
 
@@ -26,6 +27,10 @@ class Node:
     position: Position = (0, 0)
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Keys of the file that this version does not know. They are written back."""
+    mark: str = field(default_factory=partial(next, map(str, count())), compare=False, repr=False)
+    """Tells this node from a later one with the same id, and stays with it through edits, undo and grouping.
+    A run's weights follow it. It is not saved.
+    """
 
 
 @dataclass(frozen=True)

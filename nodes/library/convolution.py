@@ -60,6 +60,8 @@ class Grouped(Convolution):
 
     def convolve(self, builder: Builder, x: Value, window: ops.Window, kernel: tuple[int, ...]) -> Value:
         channels, count, groups = x.shape[3], builder.target_width or int(self.filters), self.groups
+        if self.pad and self.padding != "explicit":
+            builder.warnings.append(f"Pad has no effect with {self.padding} padding. Set padding to explicit.")
         require_divides("groups", groups, channels, "channels")
         require_divides("groups", groups, count, "filters")
         filters = builder.weights("weight", (*kernel, channels // groups, count), gain_for(self.activation))

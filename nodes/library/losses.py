@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import replace
 from typing import Literal
 
@@ -10,7 +11,7 @@ from ...engine.graph import Value, ops
 from ...engine.training import Head
 from ..data import Field
 from ..data.steps import indices
-from ..declaration import Builder, LossNode, OutputNode, Quantiles, Signal, WireType, setting
+from ..declaration import Builder, LossNode, Numbers, OutputNode, Port, Ports, Quantiles, Signal, WireType, setting
 
 
 class WeightedLoss(LossNode):
@@ -60,11 +61,15 @@ class ClassLoss(WeightedLoss):
     class_weights: Literal["none", "balanced"] = setting(
         "none", "With balanced, each class counts as much in the loss as any other, however few its rows."
     )
+    class_factors: Numbers = setting((), "A further weight for each class, in the order of the classes.")
     positive: str = setting("", "Of two classes, the one to find. By default, the rarer.", title="Positive class")
     threshold: float = setting(0.5, "Of two classes, the probability from which the positive is predicted.", gt=0, le=1)
     threshold_for: Literal["fixed", "f1", "balanced_accuracy"] = setting(
         "fixed", "Unless fixed, a saved model gets the threshold at which this is best on the validation rows."
     )
+
+    def input_ports(self) -> Ports:
+        return Port("prediction", "prediction"), Port("target", "target", takes_classes=True, takes_tokens=True)
 
     def head(self, name: str, target: Field | None) -> Head:
         if not (target and (labels := target.labels)):
@@ -77,6 +82,10 @@ class ClassLoss(WeightedLoss):
         elif len(shares) == 2:
             positive = int(shares[1] <= shares[0])
         weights = tuple(1 / (len(shares) * share) for share in shares if self.class_weights == "balanced")
+        if self.class_factors:
+            if len(self.class_factors) != len(shares):
+                raise GradwireError(f"Class factors needs a number for each of: {', '.join(labels.names)[:200]}.")
+            weights = tuple(map(operator.mul, weights or [1.0] * len(shares), self.class_factors))
         threshold = self.threshold if len(shares) == 2 else 0.5
         return Head(
             name,
@@ -89,7 +98,7 @@ class ClassLoss(WeightedLoss):
         )
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
-        classes = len(target.type.class_names)
+        classes = target.type.classes
         if target.field and target.field.label_shares:
             raise GradwireError(
                 f"A row may have several of these labels, and {self.title} picks one. Use Binary cross-entropy."
@@ -99,7 +108,8 @@ class ClassLoss(WeightedLoss):
                 f"{self.title} needs classes as its target, but gets numbers. "
                 "Wire the data's target port to it and set the table's task to classify, or use Squared error."
             )
-        each = f" at each of {'×'.join(map(str, target.shape))} pixels" if target.shape else ""
+        places = "steps" if target.lengths else "pixels"
+        each = f" at each of {'×'.join(map(str, target.shape))} {places}" if target.shape else ""
         require_shape(
             prediction,
             (*target.shape, classes),
@@ -133,7 +143,8 @@ class ClassLoss(WeightedLoss):
 class CrossEntropy(ClassLoss):
     """The loss for choosing one of several classes. It takes raw scores, and applies softmax itself.
 
-    loss = −log softmax(prediction)[target], averaged over the batch, and over the pixels of a mask
+    loss = −log softmax(prediction)[target], averaged over the batch, and over the pixels of a mask or the real steps
+    of a text's tokens
     """
 
     name = "cross_entropy"

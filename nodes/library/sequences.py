@@ -94,6 +94,8 @@ class TextConvolution(Composite):
         x.type.require_sequence()
         if not self.widths or min(self.widths) < 1 or len(set(self.widths)) < len(self.widths):
             raise GradwireError("The widths must be different numbers of 1 or more, such as 3, 4, 5.")
+        if self.height > x.width:
+            raise GradwireError(f"The height is {self.height}, but a step has {x.width} features. Lower it.")
         found = []
         for width in self.widths:
             if self.height:

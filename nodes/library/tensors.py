@@ -16,6 +16,11 @@ class TensorNode(NodeType):
     family = Family.TENSOR
 
 
+def _loses_lengths(builder: Builder, x: Signal, remedy: str) -> None:
+    if x.lengths is not None:
+        builder.warnings.append(f"Samples' lengths are lost here, so from here on their padding counts. {remedy}")
+
+
 class MatMul(TensorNode):
     """Multiplies two wires as matrices.
 
@@ -37,6 +42,8 @@ class MatMul(TensorNode):
             raise GradwireError(
                 f"Both inputs need two axes or more, but are {left.type} and {right.type}. Reshape them."
             )
+        if self.transpose_right:
+            _loses_lengths(builder, right, "For attention, use Attend, which gives padding no weight.")
         values, _ = aligned(*(Signal(part.masked(), part.axes) for part in (left, right)))
         keeps_steps = len(left.shape) >= len(right.shape) and (len(left.shape) > 2 or not self.transpose_left)
         return reshaped(left, ops.MatMul(self.transpose_left, self.transpose_right)(*values), keeps_steps)
@@ -95,7 +102,8 @@ class Reshape(TensorNode):
         shape = tuple(size // max(given, 1) if side == -1 else side for side in self.shape)
         if not shape or min(shape) < 1 or math.prod(shape) != size or self.shape.count(-1) > 1:
             raise GradwireError(
-                f"The {size:,} values of {x.type} do not fill {'×'.join(map(str, self.shape))}. Change the shape."
+                f"A sample's {size:,} values cannot be laid out as {', '.join(map(str, self.shape))}. "
+                f"Give sizes whose product is {size:,}."
             )
         keeps_steps = len(shape) > 1 and shape[0] == x.shape[0]
         return reshaped(x, ops.Reshape((BATCH, *shape))(x.value if keeps_steps else x.masked()), keeps_steps)
@@ -117,6 +125,8 @@ class Permute(TensorNode):
         order = [axis_of(x.type, axis) for axis in self.order]
         if sorted(order) != list(range(len(x.shape))):
             raise GradwireError(f"The order must name each of the {len(x.shape)} axes of {x.type} once.")
+        if order[0]:
+            _loses_lengths(builder, x, "Keep the steps first, or pool over time before.")
         return reshaped(x, ops.Permute((0, *(axis + 1 for axis in order)))(x.masked()), order[0] == 0)
 
     def caption(self) -> str:
@@ -130,7 +140,8 @@ def _sliced(x: Signal, axis: int, start: int, stop: int) -> Signal:
 class Slice(TensorNode):
     """Keeps a stretch of one axis.
 
-    It runs from start up to, but not including, stop. Negative numbers count from the end.
+    It runs from start up to, but not including, stop. Negative numbers count from the end, which for steps is each
+    sample's own. A text's tokens can be sliced too: 0 to −1 and 1 to the end are a language model's input and target.
     """
 
     name = "slice"
@@ -141,6 +152,21 @@ class Slice(TensorNode):
     start: int = setting(0, "The first place that is kept.")
     stop: int = setting(0, "The first place after it. With 0, the end.")
 
+    def input_ports(self) -> Ports:
+        return (Port("input", takes_tokens=True),)
+
+    def _last_steps(self, builder: Builder, x: Signal, count: int) -> Signal:
+        """Where a sample is too short, zeros come first."""
+        if self.stop > 0 or x.value.type.dtype == "int":
+            raise GradwireError("Samples differ in length, so this stretch would differ too. Count from the start.")
+        length = ops.Reshape((BATCH, 1, 1))(ops.Reduce(tuple(range(1, len(x.value.shape))))(x.mask()))
+        offsets = builder.constants(
+            [[step - place - self.start for step in range(x.shape[0])] for place in range(count)]
+        )
+        chosen = ops.Exceeds()(builder.constants([0.5]), ops.Curve("abs")(ops.Subtract()(offsets, length)))
+        steps = ops.MatMul()(chosen, ops.Reshape((BATCH, x.shape[0], math.prod(x.shape[1:])))(x.masked()))
+        return Signal(ops.Reshape((BATCH, count, *x.shape[1:]))(steps), x.axes)
+
     def build(self, builder: Builder, x: Signal) -> Signal:
         size = x.shape[axis := axis_of(x.type, self.axis)]
         start, stop, _ = slice(self.start, self.stop or None).indices(size)
@@ -148,7 +174,16 @@ class Slice(TensorNode):
             raise GradwireError(
                 f"{self.caption()} does not lie within the {size} places of that axis. Change start or stop."
             )
-        return _sliced(x, axis, start, stop)
+        if axis or x.lengths is None:
+            return _sliced(x, axis, start, stop)
+        if self.start < 0:
+            return self._last_steps(builder, x, stop - start)
+        tokens = x.field if x.value.type.dtype == "int" else None
+        value = ops.Slice(1, start, stop)(x.value if tokens else x.masked())
+        if self.stop > 0 and tokens:
+            raise GradwireError("A text's tokens keep their lengths. Set stop to 0 or below, or shorten the texts.")
+        extras = {} if self.stop > 0 else {"lengths": ops.WindowCount(1 + start - self.stop, 1)(x.lengths)}
+        return Signal(value, x.axes, tokens, extras=extras)
 
     def caption(self) -> str:
         return f"{self.start} to {self.stop or 'end'}"
@@ -173,6 +208,8 @@ class Split(TensorNode):
     def build(self, builder: Builder, x: Signal) -> dict[str, Signal]:
         size = x.shape[axis := axis_of(x.type, self.axis)]
         require_divides("parts", self.parts, size, "places")
+        if not axis:
+            _loses_lengths(builder, x, "Use Slice.")
         stretches = pairwise(range(0, size + 1, size // self.parts))
         return {
             port.name: _sliced(x, axis, *stretch) for port, stretch in zip(self.output_ports(), stretches, strict=True)

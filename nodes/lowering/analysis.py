@@ -11,6 +11,7 @@ from ..data import DataReport, Schema, Source
 from ..declaration import DataNode, LossNode, NodeType, OutputNode, SettingsError, TrainingSettings, WireType
 from ..declaration.expressions import resolve
 from ..document import BlockInput, BlockOutput, Container, Graph, PortNode, Wire, port_nodes
+from ..document.blocks import SIZE_NAMES
 from .fragments import fragment_of, passing_on
 from .frames import Frame, body_of, flat_copy, open_block
 from .judging import Judge
@@ -89,6 +90,7 @@ class _Lowering:
                 waited += 1
         quiet = {name for name, frame in self.frames.items() if frame.built_in or frame.values.get("index")}
         Judge(self.result, self.graph, self.needed, quiet).judge_whole()
+        self.result.marks = {name: node.mark for name, node in self.graph.nodes.items()}
         return self.result
 
     def configure(self, name: str) -> None:
@@ -124,7 +126,7 @@ class _Lowering:
         if name not in self.configured and (name in ports or all(port in self.result.nodes for port in ports)):
             self.configure(name)
         node = self.configured.get(name)
-        targets = self.nearest_targets(name) if node is not None and node.follows_target else []
+        targets = self.nearest_targets(name) if node is not None and node.follows_target and not node.bypass else []
         if any(wire.source not in self.settled for wire in targets):
             return False
         self.settled.add(name)
@@ -143,6 +145,18 @@ class _Lowering:
             fragment = passing_on(tuple(port.name for port in node.output_ports()), types)
             self.result.nodes[name] = LoweredNode(node, wires, fragment, self.frames[name].learning_of(name, node))
 
+    def bypass(self, name: str, node: NodeType) -> None:
+        inputs, outputs = node.input_ports(), node.output_ports()
+        if not inputs or not outputs:
+            raise GradwireError("Only a node with an input and an output can be bypassed. Switch that off.")
+        if others := [wire.source_port for wire in self.graph.outgoing[name] if wire.source_port != outputs[0].name]:
+            raise GradwireError(f"It is bypassed, so its port {others[0]} gives nothing. Remove that wire.")
+        if (wire := self.graph.incoming[name].get(inputs[0].name)) is None:
+            self.lack(name, f"Nothing is wired to its {inputs[0].name}. Drag a wire there from another node's output.")
+        elif carried := self.result.type_on(wire):
+            fragment = passing_on((outputs[0].name,), (carried,))
+            self.result.nodes[name] = LoweredNode(node, (wire,), fragment, self.frames[name].learning_of(name, node))
+
     def open(self, name: str, node: Container, wires: tuple[Wire, ...], inputs: tuple[WireType, ...]) -> None:
         body = body_of(self.graph, node, inputs)
         added = open_block(self.graph, name, node, self.frames[name], body, wires)
@@ -157,6 +171,9 @@ class _Lowering:
     def lower(self, name: str, node: NodeType, targets: list[Wire]) -> None:
         if isinstance(node, BlockInput) or name in self.result.bodies:
             self.pass_on(name, node)
+            return
+        if node.bypass:
+            self.bypass(name, node)
             return
         wires = self.wires_of(name, node)
         if wires is None:
@@ -197,7 +214,13 @@ class _Lowering:
                 f'A wire uses the port "{strays[0]}", but the ports are {", ".join(inputs + outputs)}. '
                 "Remove that wire."
             )
-        if empty := [port for port in inputs if port not in incoming]:
+        empty = [port for port in inputs if port not in incoming]
+        if empty and self.frames[name].prefix and empty[0] in (*self.frames[name].values, *SIZE_NAMES):
+            self.lack(
+                name, f"Here {empty[0]} is a port. Wire a Constant to it, with the expression {empty[0]} as its value."
+            )
+            return None
+        if empty:
             self.lack(
                 name,
                 f"Nothing is wired to its {' or '.join(empty)}. Drag a wire there from another node's output.",

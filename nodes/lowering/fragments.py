@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Call, TensorGraph, Value, ops
@@ -54,6 +57,21 @@ def fragment_of(
     return _build(type(node), node.model_dump_json(), inputs, training, target_width, schema, frozen)
 
 
+@contextmanager
+def own_faults(node: NodeType) -> Iterator[None]:
+    """A mistake in a node type's code, as in a plug-in's, becomes a problem on the node."""
+    try:
+        yield
+    except GradwireError:
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise GradwireError(
+            f"The code of {node.title} failed in line {place.lineno} of {Path(place.filename).name} "
+            f"({type(error).__name__}: {error}). Mend it, or tell its authors."
+        ) from error
+
+
 def _signal(graph: TensorGraph, name: str, wire: WireType) -> Signal:
     value = graph.leaf(ops.Input(name, wire.tensor))
     extras = {extra: graph.leaf(ops.Input(f"{name}:{extra}", kind)) for extra, kind in wire.extras}
@@ -94,7 +112,8 @@ def _build(
             )
         given.append(_signal(builder.graph, port.name, wire))
     leaves = [call.output for call in builder.graph.calls]
-    built = node.build(builder, *given)
+    with own_faults(node):
+        built = node.build(builder, *given)
     calls = builder.graph.calls[len(leaves) :]
     return Fragment(
         calls,

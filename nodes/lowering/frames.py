@@ -11,6 +11,7 @@ from typing import Any
 from ...engine.errors import GradwireError
 from ..declaration import Learner, NodeType, Registry, WireType
 from ..document import BlockInput, BlockOutput, Composite, Container, Graph, UserBlock, Wire, port_nodes
+from .fragments import own_faults
 
 MOST_NODES = 20_000
 
@@ -38,6 +39,8 @@ class Frame:
     above: tuple[str, ...] = ()
     """The types of the blocks that it lies in."""
     built_in: bool = False
+    mark: str = ""
+    """Of a built-in layer, whose nodes are drawn anew and so have no lasting marks of their own."""
 
     def learning_of(self, path: str, node: NodeType) -> Learning:
         outer, name = self.learning, path.removeprefix(self.prefix)
@@ -75,7 +78,8 @@ class _Same:
 
 @lru_cache(maxsize=1024)
 def _drawn(kind: type[Composite], settings: str, inputs: tuple[WireType, ...], types: _Same) -> Graph:
-    return kind.model_validate_json(settings).body(types.registry, inputs)
+    with own_faults(node := kind.model_validate_json(settings)):
+        return node.body(types.registry, inputs)
 
 
 def body_of(flat: Graph, node: Container, inputs: tuple[WireType, ...]) -> Graph:
@@ -87,14 +91,15 @@ def body_of(flat: Graph, node: Container, inputs: tuple[WireType, ...]) -> Graph
     )
 
 
-def _frames(path: str, node: Container, outer: Frame, body: Graph) -> list[Frame]:
+def _frames(path: str, node: Container, outer: Frame, body: Graph, mark: str) -> list[Frame]:
     learning, own = outer.learning_of(path, node), f"{path.removeprefix(outer.prefix)}/"
     overrides = dict(node.inner)
     for address, settings in outer.overrides.items():
         if address.startswith(own):
             overrides[address.removeprefix(own)] = {**overrides.get(address.removeprefix(own), {}), **settings}
     if strays := [address for address in overrides if address.partition("/")[0] not in body.nodes]:
-        raise GradwireError(f'There is no node "{strays[0]}" within it. The nodes are: {", ".join(body.nodes)}.')
+        hint = " Leave a repeat's number out: the setting holds for all." * strays[0].partition("/")[0].isdecimal()
+        raise GradwireError(f'There is no node "{strays[0]}" within it. The nodes are: {", ".join(body.nodes)}.{hint}')
     repeats, shared = (node.repeat, node.shared_weights) if isinstance(node, UserBlock) else (1, False)
     values = {name: getattr(node, name) for name in type(node).model_fields.keys() - Container.model_fields.keys()}
     frames = []
@@ -112,6 +117,7 @@ def _frames(path: str, node: Container, outer: Frame, body: Graph) -> list[Frame
                 overrides,
                 (*outer.above, node.name),
                 isinstance(node, Composite),
+                mark if isinstance(node, Composite) else "",
             )
         )
     return frames
@@ -128,7 +134,7 @@ def open_block(
         raise GradwireError("This block lies within itself, and would never end. Remove the inner one.")
     if not (outputs := port_nodes(body, BlockOutput)):
         raise GradwireError("The block has no output. Go inside, and wire a node to a Block output.")
-    frames = _frames(path, node, outer, body)
+    frames = _frames(path, node, outer, body, flat.nodes[path].mark)
     if len(flat.nodes) + len(frames) * len(body.nodes) > MOST_NODES:
         raise GradwireError(f"With its blocks opened, the graph has over {MOST_NODES:,} nodes. Use fewer repeats.")
     if len(frames) > 1 and len(outputs) > len(wires):
@@ -140,7 +146,8 @@ def open_block(
     for frame in frames:
         for name in order:
             inner, settings = frame.prefix + name, {**body.nodes[name].settings, **frame.overrides.get(name, {})}
-            flat.nodes[inner] = replace(body.nodes[name], id=inner, settings=settings)
+            mark = f"{frame.mark}/{name}" if frame.mark else body.nodes[name].mark
+            flat.nodes[inner] = replace(body.nodes[name], id=inner, settings=settings, mark=mark)
             flat.incoming[inner], flat.outgoing[inner], added[inner] = {}, [], frame
         for wire in body.wires:
             flat.link(replace(wire, source=frame.prefix + wire.source, target=frame.prefix + wire.target))

@@ -61,6 +61,7 @@ class Judge:
             if idle and self.graph.incoming[name] and not self.graph.outgoing[name]:
                 self.warn(name, "Its output goes nowhere, so it has no effect. Wire it onwards, or delete it.")
         self.judge_leaks()
+        self.judge_habits()
         self.judge_data_use()
         for name, node in self.analysis.nodes.items():
             flat = any(
@@ -70,6 +71,15 @@ class Judge:
                 self.warn(
                     name, "A batch of one sample has no variance, so nothing gets past this node. Use a larger batch."
                 )
+
+    def judge_habits(self) -> None:
+        analysis = self.analysis
+        if analysis.training.optimizer == "adadelta" and analysis.training.learning_rate < 0.1:
+            self.warn(None, "Training: Adadelta finds its own step size. Set the learning rate to 1, and ε to 1e-6.")
+        for name in analysis.losses:
+            node = analysis.nodes[name]
+            if node.settings.name == "contrastive_divergence" and analysis.origin(node.wires[0])[1] != "divergence":
+                self.warn(name, "This is no RBM's divergence. Wire that port to it.")
 
     def judge_data_use(self) -> None:
         data = self.analysis.nodes.get(self.analysis.data_node or "")
@@ -135,9 +145,8 @@ class Judge:
             strays = [name for name in stage.nodes if name not in analysis.nodes]
             strays += [name for name in stage.losses if name not in analysis.losses]
             if strays:
-                self.error(
-                    None, f'Training: The stage "{stage.name}" names "{strays[0]}", which is no such node. Correct it.'
-                )
+                what = "is not a wired loss" if strays[0] in analysis.nodes else "is no such node"
+                self.error(None, f'Training: The stage "{stage.name}" names "{strays[0]}", which {what}. Correct it.')
                 continue
             reached = self.graph.upstream(stage.losses or analysis.losses)
             used = (state.name for name in reached for state in analysis.nodes[name].states)

@@ -67,6 +67,8 @@ class Analysis:
     """The graphs of the blocks that could be opened."""
     resolved: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Within blocks, each node's settings with its expressions worked out."""
+    marks: dict[str, str] = field(default_factory=dict)
+    """Each node's mark, which the uses and repeats of a block share."""
     waiting: bool = False
     """Whether the data that training needs is still being read."""
 
@@ -116,8 +118,8 @@ class Analysis:
         return signal.type if signal else None
 
     def passes_on(self, name: str) -> bool:
-        """Whether this is a block or one of its ports, which only hand values on."""
-        return name in self.bodies or isinstance(self.nodes[name].settings, PortNode)
+        """Whether this is a block, one of its ports or a bypassed node, which only hand values on."""
+        return name in self.bodies or isinstance(node := self.nodes[name].settings, PortNode) or node.bypass
 
     def origin(self, wire: Wire) -> tuple[str, str]:
         """The node and port that make what a wire carries, through the ports of blocks."""

@@ -151,7 +151,7 @@ def test_divergence_goes_back_to_the_last_validated_weights(cpu):
     loop = TrainingLoop(task, recipe, cpu, events.append)
     loop.advance(1000)
     good = loop.store.snapshot()
-    loop.set_learning_rate(1e30)
+    loop.retune(task, replace(recipe, learning_rate=1e30))
     loop.advance(1000)
     assert loop.finished
     assert events[-1] == Diverged(7, 5)

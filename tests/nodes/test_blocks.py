@@ -363,3 +363,25 @@ def test_stages_follow_their_nodes_into_a_block_and_out():
     set_settings(graph, {"training.stages": [*graph.training["stages"], {"nodes": ["group_1"]}]})
     graph.apply(blocks.ungroup(graph, "group_1", analyze(graph, describe))[0])
     assert graph.training["stages"] == [*stages, {"nodes": ["dense_1", "dense_2"]}]
+
+
+@pytest.mark.parametrize("change", [blocks.editable_copy, blocks.ungroup])
+def test_a_layer_is_not_fixed_to_one_size_where_its_block_is_used_at_several(change):
+    graph = api.new(template="resnet")
+    analysis = analysis_of(graph)
+    (path, *_) = (path for path in analysis.bodies if "/" in path)
+    stage = path.partition("/")[0]
+    body = graph.registry.block(graph.nodes[stage].type).body
+    with pytest.raises(Refusal, match=f"ungroup {stage} first"):
+        change(body, path.rpartition("/")[2], analysis, path.rpartition("/")[0] + "/")
+    graph.apply(blocks.ungroup(graph, stage, analysis)[0])
+    graph.apply(blocks.editable_copy(graph, path.rpartition("/")[2], analysis_of(graph)))
+    assert analysis_of(graph).parameters == analysis.parameters
+
+
+def test_each_node_tells_its_memory():
+    graph = chain("toy", ("dense", {"units": 8, "bias": False}), HEAD, batch_size=10)
+    assert api.check(graph)["nodes"][1]["memory_bytes"] == {
+        "training": {"lasting": 4 * 16 * 4, "temporary": 4 * 80 * 2},
+        "inference": {"lasting": 4 * 16, "temporary": 4 * 80},
+    }

@@ -8,6 +8,7 @@ from gradwire.engine.backends import Backend
 from gradwire.engine.training import Inference, Recipe, StateStore, TrainingStep
 from gradwire.nodes.data import describe, prepare
 from gradwire.nodes.document import AddNode, Node, SetSetting
+from gradwire.nodes.library import REGISTRY
 from gradwire.nodes.lowering import analyze, assemble
 from support.samples import DIGITS, HEAD, PENGUINS, branching, chain
 
@@ -201,3 +202,24 @@ def test_any_acyclic_graph_has_the_gradients_of_finite_differences(steps):
         assert np.sum(store.arrays[f"{name}:gradient"] * direction) == pytest.approx(
             (losses[0] - losses[1]) / 2e-6, rel=1e-5, abs=1e-6
         )
+
+
+@pytest.mark.parametrize("device", ["cpu", "numpy"])
+def test_relu_stops_an_infinite_gradient(device):
+    graph = chain("toy", "dense", ("formula", {"formula": "sqrt(relu(a))"}), HEAD, epochs=1)
+    assert api.train(graph, device=device)["state"] == "finished"
+
+
+def test_class_factors_weigh_each_class():
+    def loss(*factors):
+        settings = {"cross_entropy_1.class_factors": factors, "training.learning_rate": 1e-30}
+        return api.train(chain("toy", HEAD, epochs=1), settings=settings, device="numpy")["validation"]["loss"]
+
+    assert loss(3, 5) == pytest.approx(3 * loss(1, 0) + 5 * loss(0, 1), rel=1e-5)
+    assert loss(1, 1) == pytest.approx(loss())
+
+
+def test_a_mistake_in_a_node_types_code_is_a_problem_on_the_node(monkeypatch):
+    monkeypatch.setattr(REGISTRY["mish"], "build", lambda self, builder, x: x.shap)
+    (problem,) = api.check(chain("toy", ("dense", {"units": 77}), "mish", HEAD))["problems"]
+    assert problem["node"] == "mish_1" and "AttributeError" in problem["message"]

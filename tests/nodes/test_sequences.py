@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from gradwire.app import api
 from support.networks import one_node
+from support.samples import HEAD, chain, write_csv, write_reviews
 
 LENGTHS = np.array([9, 1, 4, 2])
 PADDED = np.random.default_rng(0).normal(size=(4, 9, 3)) + 1000 * (np.arange(9) >= LENGTHS[:, None])[..., None]
@@ -67,3 +69,52 @@ def test_flatten_clears_the_padding():
 def test_a_loss_over_steps_leaves_the_padding_out():
     expected = np.mean([sample[:length].mean() for sample, length in zip(PADDED, LENGTHS, strict=True)])
     assert run("scalar_loss", {}, PADDED, LENGTHS)[0]["loss"] == pytest.approx(expected)
+
+
+def texts_of(length):
+    return "table", {
+        "path": write_reviews(rows=40),
+        "target": "label",
+        "features": False,
+        "types": {"review": "text"},
+        "text_length": length,
+    }
+
+
+@pytest.mark.parametrize("stretch", [(-1, 0), (-3, -1), (1, 0), (1, -2), (1, 4)])
+def test_a_slice_of_steps_goes_by_each_samples_own_length(stretch):
+    def first_loss(length):
+        cut = "slice", {"axis": 0, "start": stretch[0], "stop": stretch[1]}
+        graph = chain(texts_of(length), "embedding", "gru", cut, "tanh", "mean_over_time", HEAD, epochs=2)
+        return api.train(graph, device="numpy", settings={"training.precision": "float64"})["validation"]["loss"]
+
+    assert first_loss(14) == pytest.approx(first_loss(20), rel=1e-9)
+
+
+def test_the_last_step_of_all_is_what_a_recurrent_layer_ends_with():
+    last = [("gru", {"returns": "last"})], ["gru", ("slice", {"axis": 0, "start": -1}), "flatten"]
+    losses = [api.train(chain(texts_of(20), "embedding", *way, HEAD, epochs=1), device="numpy") for way in last]
+    assert losses[0]["validation"]["loss"] == pytest.approx(losses[1]["validation"]["loss"], rel=1e-5)
+
+
+def test_moving_the_steps_warns_that_padding_will_count():
+    graph = chain(texts_of(20), "embedding", "permute", "mean_over_time", HEAD)
+    assert [problem["node"] for problem in api.check(graph)["problems"] if "padding counts" in problem["message"]] == [
+        "permute_1"
+    ]
+
+
+def test_a_language_model_learns_the_next_token_whatever_the_padding():
+    def loss(length):
+        rows = [(" ".join("abcdefgh"[row % 4 :][: 3 + row % 3]), row % 2) for row in range(60)]
+        builder = api.GraphBuilder(epochs=40, learning_rate=0.03, precision="float64")
+        path = write_csv("letters.csv", "text,label", rows)
+        text = builder.add(
+            "table", path=path, target="label", features=False, types={"text": "text"}, text_length=length
+        )
+        before, after = (builder.add("slice", text["text"], **ends) for ends in ({"stop": -1}, {"start": 1}))
+        states = builder.add("gru", builder.add("embedding", before, size=8), units=16)
+        builder.add("cross_entropy", builder.add("dense", states, units="target"), after)
+        return api.train(builder.graph)["validation"]["loss"]
+
+    assert loss(6) == pytest.approx(loss(11), rel=1e-6) and loss(6) < 0.05

@@ -140,7 +140,8 @@ class User:
                 QTest.keyClick(name, Qt.Key.Key_Return)
             else:
                 texts.append(dialog.text())
-                QTest.mouseClick(dialog.button(reply), LEFT)
+                named = {button.text(): button for button in dialog.buttons()}
+                QTest.mouseClick(named[reply] if isinstance(reply, str) else dialog.button(reply), LEFT)
 
         timer.timeout.connect(answer)
         timer.start()

@@ -32,7 +32,7 @@ class Breadcrumb(QWidget):
         parts: list[Part] = []
         for title, inner in zip(titles, document.trail[1:], strict=False):
             back = partial(document.reveal, inner.owner)
-            parts += [button(title[:40].replace("&", "&&"), back, "flat", "Go back here"), label("›", "muted"), 6]
+            parts += [button(title[:40].replace("&", "&&"), back, "link", "Go back here"), label("›", "muted"), 6]
         parts += [label(titles[-1][:40], "strong"), 12]
         if place.repeats > 1:
             turn = partial(document.go, f"{place.owner}/{place.repeat % place.repeats + 1}/")

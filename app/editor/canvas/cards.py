@@ -97,11 +97,15 @@ def paint_card(
         return
     painter.drawRoundedRect(QRectF(PADDING + 1, 14, 8, 8), 2, 2)
     heading = QRectF(26, 1, WIDTH - 35, HEADER)
-    draw_text(painter, heading, card.title, font(13, True), "text")
-    heading.setLeft(
-        min(heading.left() + QFontMetrics(font(13, True)).horizontalAdvance(card.title) + 4, heading.right())
+    sizes = (font(size, True) for size in (13, 12, 11))
+    face = next(
+        (one for one in sizes if QFontMetrics(one).horizontalAdvance(card.title) < heading.width()), font(11, True)
     )
-    draw_text(painter, heading, card.tag, font(11), "muted", RIGHT)
+    title = QFontMetrics(face).elidedText(card.title, Qt.TextElideMode.ElideMiddle, int(heading.width()))
+    draw_text(painter, heading, title, face, "text")
+    heading.setLeft(min(heading.left() + QFontMetrics(face).horizontalAdvance(title) + 4, heading.right()))
+    if heading.width() > 24 or len(card.tag) < 3:
+        draw_text(painter, heading, card.tag, font(11), "muted", RIGHT)
 
     spots = layout.ports()
     for is_output, ports in ((False, layout.inputs[not layout.compact :]), (True, layout.outputs[1:])):
@@ -111,7 +115,11 @@ def paint_card(
     if layout.compact:
         row = QRectF(PADDING, HEADER, WIDTH - 2 * PADDING, ROW)
         draw_text(painter, row, figure, font(12, True), "validation", RIGHT)
-        draw_text(painter, row.adjusted(44, ROW, 0, ROW), card.caption, font(11), "muted", RIGHT)
+        taken = QFontMetrics(font(11)).horizontalAdvance(layout.inputs[-1].label) + 8
+        words = card.caption or card.tag * (not card.tag.isdecimal())
+        draw_text(
+            painter, row.adjusted(taken, ROW, 0, ROW), words if layout.inputs[1:] else "", font(11), "muted", RIGHT
+        )
     else:
         draw_text(painter, QRectF(PADDING, 30, WIDTH - 2 * PADDING, 17), card.caption, font(11), "muted")
         draw_text(painter, layout.footer, card.shape, font(11), "text")

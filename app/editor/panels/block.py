@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from functools import partial
 
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
@@ -14,9 +15,21 @@ from ..document import Document
 from .widgets import Entry, Part, button, label, row
 
 _HINT = (
-    "Select a node, and expose a setting to choose it from outside. Settings in here may be expressions over "
+    "You can also select a node and expose one of its settings. Settings in here may be expressions over "
     "these and the input's sizes, such as channels // 4."
 )
+
+
+def _definition(document: Document, start: str, name: str) -> Entry:
+    def commit() -> None:
+        if entry.isModified() and entry.text().strip():
+            entry.setModified(False)
+            blocks.define(document, start + entry.text())
+
+    entry = Entry()
+    entry.setAccessibleName(name)
+    entry.editingFinished.connect(commit)
+    return entry
 
 
 def block_parts(document: Document, block: Block) -> list[Part]:
@@ -27,13 +40,20 @@ def block_parts(document: Document, block: Block) -> list[Part]:
     parts: list[Part] = [label("Block", "section"), title, label("Its settings", "section")]
     for exposed in block.settings:
         line, withdraw = QWidget(), partial(blocks.withdraw, document, exposed.name)
-        row(
-            line,
-            label(f"{exposed.name} = {exposed.default}", wrap=True),
-            button("×", withdraw, "small", f"Remove the setting {exposed.name}"),
-        )
+        default = _definition(document, f"{exposed.name} = ", f"Default of {exposed.name}")
+        default.setText(exposed.default if isinstance(exposed.default, str) else json.dumps(exposed.default))
+        default.setFixedWidth(110)
+        remove = button("×", withdraw, "small", f"Remove the setting {exposed.name}")
+        row(line, label(exposed.name, wrap=True), default, remove, spacing=4)
         parts.append(line)
-    return [*parts, label(_HINT, "muted", wrap=True), button("Keep in my library", partial(blocks.keep, document))]
+    another = _definition(document, "", "New setting")
+    another.setPlaceholderText("Add one: reduction = 4")
+    return [
+        *parts,
+        another,
+        label(_HINT, "muted", wrap=True),
+        button("Keep in my library", partial(blocks.keep, document)),
+    ]
 
 
 def expose_button(document: Document, kind: type[NodeType]) -> QPushButton:

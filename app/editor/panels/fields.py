@@ -91,7 +91,7 @@ class TextField(Field):
     def write(self, value: Any) -> str:
         if self.info.kind == "pair" and isinstance(value, list | tuple):
             return " × ".join(map(str, value))
-        if self.info.kind in ("quantiles", "integers") and isinstance(value, list | tuple):
+        if self.info.kind in ("quantiles", "integers", "numbers") and isinstance(value, list | tuple):
             return ", ".join(map(str, value))
         return value if isinstance(value, str) else json.dumps(value)
 
@@ -203,5 +203,5 @@ FIELDS: dict[str, type[Field]] = {
     "path": PathField,
     "names": NamesField,
     "stages": StagesField,
-    **dict.fromkeys(("integer", "number", "text", "pair", "quantiles", "integers"), TextField),
+    **dict.fromkeys(("integer", "number", "text", "pair", "quantiles", "integers", "numbers"), TextField),
 }

@@ -137,7 +137,10 @@ class Facts(Slot):
 
     def show_facts(self, title: str, facts: Mapping[str, str]) -> None:
         def parts() -> list[Part]:
-            rows = [row(None, ElidedLabel(text=name), label(value), spacing=8) for name, value in facts.items()]
+            rows = [
+                row(None, ElidedLabel(text=name), label(value if len(value) < 26 else f"…{value[-24:]}"), spacing=8)
+                for name, value in facts.items()
+            ]
             return [label(title, "section"), *rows] if facts else []
 
         self.facts = dict(facts)

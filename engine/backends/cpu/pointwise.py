@@ -26,7 +26,8 @@ def binary(op: ops.Add | ops.Subtract | ops.Multiply, site: Site, left: Array, r
 def _gate(values: Array, signs: Array, slope: float, out: Array) -> None:
     for index in range(len(out)):
         value = values[index]
-        out[index] = value if signs[index] > 0 else value * slope
+        # What ReLU silences gets no gradient, even if an infinite one arrives.
+        out[index] = value if signs[index] > 0 else (value if slope else signs[index]) * slope
 
 
 @Kernel

@@ -27,3 +27,6 @@ class CudaBackend(Backend):
 
     def download(self, buffer: Array) -> NDArray[Any]:
         return np.asarray(buffer.get())
+
+    def wait(self) -> None:
+        self.zeros((1,)).get()  # A copy to the host queues behind all earlier work.

@@ -51,7 +51,7 @@ def rectify(op: ops.Rectify, xp: Any, x: Any) -> Any:
 
 @kernel(ops.RectifyGradient)
 def rectify_gradient(op: ops.RectifyGradient, xp: Any, upstream: Any, output: Any) -> Any:
-    return xp.where(output > 0, upstream, upstream * op.slope)
+    return xp.where(output > 0, upstream, (upstream if op.slope else output) * op.slope)
 
 
 @kernel(ops.Curve)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-from ..tensors import Call, Value
+from ..tensors import Call, ShapeError, Value
 from .arithmetic import Elementwise, Multiply, Reduce, Subtract
 from .shapes import Reshape
 
@@ -37,6 +37,10 @@ class Curve(Elementwise):
 
     function: CurveName
 
+    def __post_init__(self) -> None:
+        if self.function not in get_args(CurveName):
+            raise ShapeError(f'There is no curve "{self.function}". There are: {", ".join(get_args(CurveName))}.')
+
     @property
     def slope_from_output(self) -> bool:
         """Whether the derivative is a function of the output, which lets the input's memory go early."""
@@ -52,6 +56,10 @@ class CurveGradient(Elementwise):
     """(upstream, the curve's output or input: see `Curve.slope_from_output`)"""
 
     function: CurveName
+
+    def __post_init__(self) -> None:
+        if self.function not in get_args(CurveName):
+            raise ShapeError(f'There is no curve "{self.function}". There are: {", ".join(get_args(CurveName))}.')
 
 
 @dataclass(frozen=True)

@@ -131,6 +131,11 @@ class ImageSource(RowSource):
             preview.read_as, preview.notices = {"layout": layout, "fit": form.fit}, found.notices
         else:
             columns, preview.read_as = read_arrays(found, True), {"file": found.name}
+            wanted, shape = (self.images.height, self.images.width), columns["image"].shape
+            if any(side and side != own for side, own in zip(wanted, shape, strict=False)):
+                preview.notices = [
+                    f"Arrays keep their size, {shape[0]}×{shape[1]}. Change it with Upsample or Adaptive pool."
+                ]
         preview.read_as |= {"size": "×".join(map(str, columns["image"].shape)), "parts": ", ".join(sets)}
         if self.task == "regress" and "label" in columns:
             columns["label"] = as_numbers(columns["label"])

@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton
 
+from gradwire.app.api import block_library
 from gradwire.app.api.graphs import load_graph
 from gradwire.app.editor.trainer import Phase
 from gradwire.nodes.document import graph_to_data
@@ -175,3 +178,34 @@ def test_unused_blocks_can_be_removed(grouped):
     grouped.press("Ctrl+Shift+G")
     grouped.window.commands["prune_blocks"].trigger()
     assert grouped.graph.registry.blocks == {}
+
+
+def entry(user, name):
+    QApplication.processEvents()
+    fields = user.window.node_panel.findChildren(QLineEdit)
+    (found,) = (one for one in fields if one.accessibleName() == name and one.isVisible())
+    return SimpleNamespace(editor=found)
+
+
+def test_a_setting_is_added_used_and_handed_on_to_an_inner_block(grouped):
+    user = grouped
+    double_click(user, "group_1")
+    user.enter(entry(user, "New setting"), "reduction = 4")
+    user.enter(entry(user, "Default of reduction"), "8")
+    user.click(user.node("conv2d_2"))
+    user.enter(user.window.node_panel.form.fields["filters"], "40 // reduction")
+    user.press("Ctrl+G")
+    assert user.document.current == "group_1/group_1" and user.scene.nodes["group_1"].card.shape.endswith("×5")
+    user.document.go("")
+    user.document.configure("group_1", {"reduction": 2})
+    assert user.scene.nodes["group_1"].card.shape.endswith("×20")
+
+
+def test_keeping_a_block_asks_before_it_replaces_another(grouped, monkeypatch, tmp_path):
+    user, keep = grouped, grouped.window.commands["keep_block"].trigger
+    monkeypatch.setenv("GRADWIRE_HOME", str(tmp_path))
+    keep()
+    user.document.go("group_1/")
+    user.document.configure("group_1/conv2d_1", {"filters": 3})
+    user.answering(keep, "Keep both")
+    assert sorted(block.title for block in block_library.kept()) == ["Group", "Group 2"]
