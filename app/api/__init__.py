@@ -6,11 +6,13 @@ from .checking import check
 from .datasets import data, download
 from .diagnosis import doctor
 from .evaluation import evaluate
+from .experiments import find_rate, overfit_batch
 from .graphs import GraphBuilder, load_graph, save_graph, templates
 from .models import Model, load_model
 from .predictions import predict
+from .run_list import compare_runs, delete_run, name_run, runs, save_curves
 from .starters import new
-from .training import train
+from .training import replay, train
 
 __all__ = [
     "GradwireError",
@@ -18,14 +20,22 @@ __all__ = [
     "GraphBuilder",
     "Model",
     "check",
+    "compare_runs",
     "data",
+    "delete_run",
     "doctor",
     "download",
     "evaluate",
+    "find_rate",
     "load_graph",
     "load_model",
+    "name_run",
     "new",
+    "overfit_batch",
     "predict",
+    "replay",
+    "runs",
+    "save_curves",
     "save_graph",
     "templates",
     "train",

@@ -178,6 +178,15 @@ def load_model(path: PathLike) -> Model:
         ) from None
 
 
+def position_in(path: Path) -> Position:
+    """How far a model was trained, without reading its weights."""
+    try:
+        with reading(path), safetensors.safe_open(path, framework="np") as file:
+            return Position(**json.loads(file.metadata()[_METADATA_KEY])["position"])
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
+        raise GradwireError(f"{path} is damaged. Choose another checkpoint.") from None
+
+
 def is_model_file(path: Path) -> bool:
     """By content first: safetensors starts with a length, whose high bytes are 0."""
     with reading(path), path.open("rb") as file:

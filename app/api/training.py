@@ -2,21 +2,35 @@
 
 from __future__ import annotations
 
+import math
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ...engine.errors import GradwireError
 from ...engine.training import Event
 from ...nodes import home
 from ...nodes.document import Graph
 from ...nodes.files import check_writable
+from ...nodes.lowering import source_of
+from .diagnosing import Finding
 from .graphs import GRAPH_SUFFIX, PathLike, set_settings
-from .models import Model, is_model_file, open_subject
-from .run import Run
+from .models import Model, is_model_file, load_model, open_subject
+from .run_list import find_run
+from .steering import checkpoints
+from .steering.carrying import Origin
+from .steering.history import Line
+from .steering.launching import Launcher
+from .steering.run import Run
+
+_EXAMINING_SECONDS, _EXAMINING_SHARE = 20, 0.01
 
 
 class Observer:
@@ -29,6 +43,9 @@ class Observer:
         pass
 
     def event(self, event: Event) -> None:
+        pass
+
+    def found(self, findings: list[Finding]) -> None:
         pass
 
 
@@ -74,12 +91,17 @@ def train(
     device: str = "auto",
     threads: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    resume: PathLike | None = None,
+    from_step: int | None = None,
     _observer: Observer | None = None,
 ) -> dict[str, Any]:
     """Train a graph, or go on from a model's weights and preprocessing.
 
     `output` gets the weights that were best on validation, which are also the ones scored. `settings` go by
     `ID.SETTING`. What was passed in is left unchanged.
+
+    `resume` is a run's folder, number or name, or "last". It goes on with the graph that it had, and the other options
+    are edits to that. With `from_step`, a new run branches from its checkpoint nearest to that step.
     """
     graph, model, path = open_subject(subject)
     shortcuts = {
@@ -88,31 +110,93 @@ def train(
         "training.epochs": epochs,
         "training.seed": seed,
     }
-    set_settings(graph, {**(settings or {}), **{name: value for name, value in shortcuts.items() if value is not None}})
+    changes = {**(settings or {}), **{name: value for name, value in shortcuts.items() if value is not None}}
     if output is not None:
         _check_output(Path(output))
-
     observer = _observer or Observer()
-    run = Run(
-        graph,
-        home.runs_folder(path),
-        device=device,
-        threads=threads,
-        start=model,
-        sink=observer.event,
-        tell=observer.preparing,
-    )
+    launcher = Launcher(device, threads, observer.event, observer.preparing)
+    if resume is None:
+        if from_step is not None:
+            raise GradwireError("A branch needs a run to start from. Give --resume too.")
+        set_settings(graph, changes)
+        return _carry_out(launcher.begin(graph, home.runs_folder(path), model), observer, output)
+
+    folder = find_run(resume, path)
+    point = checkpoints.nearest(folder, from_step or 0)
+    edited = (checkpoints.Checkpoint(folder.checkpoint("last"), 0) if from_step is None else point).graph()
+    set_settings(edited, changes)
+    source_of(edited)  # Wrong options are told before the run is touched.
+    run = launcher.resume(folder) if from_step is None else launcher.branch(point)
+    try:
+        run.edit(edited, tell=observer.preparing)
+    except GradwireError:
+        run.close()
+        raise
+    return _carry_out(run, observer, output)
+
+
+def _carry_out(
+    run: Run,
+    observer: Observer,
+    output: PathLike | None,
+    edits: Sequence[Line] = (),
+    graphs: Sequence[Graph] = (),
+    end: float = math.inf,
+) -> dict[str, Any]:
+    """Train up to the step `end`, taking up logged edits at their steps."""
+    waiting, examining_due = deque(zip(edits, graphs, strict=True)), time.monotonic() + _EXAMINING_SECONDS
     with _deferred_interrupt() as interrupted:
         observer.started(run)
-        while not run.loop.finished and not interrupted.is_set():
-            run.advance()
+        while not interrupted.is_set():
+            while waiting and waiting[0][0]["step"] <= run.loop.step:
+                line, graph = waiting.popleft()
+                given = line.get("origins", {}).items()
+                run.edit(
+                    graph,
+                    origins={path: Origin(one["path"], one["stored"] and tuple(one["stored"])) for path, one in given},
+                )
+            if run.loop.finished or run.loop.step >= end:
+                break
+            run.advance(int(min(waiting[0][0]["step"] if waiting else end, run.loop.step + 10**9)) - run.loop.step)
+            if (now := time.monotonic()) > examining_due and not run.loop.finished:
+                run.examine()
+                observer.found(run.findings)
+                examining_due = now + max(_EXAMINING_SECONDS, (time.monotonic() - now) / _EXAMINING_SHARE)
         result = run.close()
-    if run.state == "stopped":
+    if run.state == "stopped" and interrupted.is_set():
         raise KeyboardInterrupt(
-            f"Stopped at step {run.loop.step:,}. The checkpoint is {run.folder.checkpoint('last')}."
+            f"Stopped at step {run.loop.step:,}. The checkpoint is {run.folder.checkpoint('last')}. "
+            f"To go on, train with --resume {run.folder.path.name.lstrip('0')}."
         )
     if run.state == "diverged":
-        raise GradwireError(f"{run.divergence()} They are in {run.folder.checkpoint('last')}.")
+        raise GradwireError(f"{run.divergence()} The checkpoint is {run.folder.checkpoint('last')}.")
     if output is not None:
         run.model(best=True).save(output)
     return result
+
+
+def replay(
+    run: PathLike,
+    output: PathLike | None = None,
+    *,
+    device: str = "auto",
+    threads: int | None = None,
+    _observer: Observer | None = None,
+) -> dict[str, Any]:
+    """Train again as the run in this folder did, live edits included, as far as its last checkpoint.
+
+    It makes a new run. `identical` says whether that ends with the same weights, bit for bit.
+    """
+    folder, observer = find_run(run), _observer or Observer()
+    if output is not None:
+        _check_output(Path(output))
+    last = checkpoints.Checkpoint(folder.checkpoint("last"), 0)
+    wanted, edits = load_model(last.file), folder.edits()[: last.edits()]
+    graphs = [folder.graph_after(edits[: place + 1]) for place in range(len(edits))]
+    again = Launcher(device, threads, observer.event, observer.preparing).again(folder)
+    result = _carry_out(again, observer, output, edits, graphs, wanted._state.position.step)
+    reached = again.model(best=False).weights
+    same = reached.keys() == wanted.weights.keys() and all(
+        np.array_equal(one, wanted.weights[name]) for name, one in reached.items()
+    )
+    return result | {"identical": same}

@@ -1,16 +1,13 @@
 """The commands and their options. Each imports what it needs when it runs, so that `--help` is quick."""
 
 import io
-import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ...engine.errors import GradwireError
+from . import run_commands
 from .options import (
     AsJson,
     Assignments,
@@ -33,45 +30,9 @@ from .options import (
     file_argument,
     parse_assignments,
 )
+from .shell import app, sentences, show
 
-app = typer.Typer(
-    help="Design neural networks on a canvas, and train them. With no command, or with just a file, the editor opens.",
-    rich_markup_mode=None,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-
-@contextmanager
-def _sentences(as_json: bool = False) -> Iterator[None]:
-    """End on the user's problems with a sentence instead of a traceback."""
-    try:
-        yield
-    except GradwireError as error:
-        message, status = str(error), 1
-    except OSError as error:
-        message, status = f"The system refused an operation ({error}). Check the paths, permissions and free space.", 1
-    except MemoryError:
-        message, status = "There is not enough memory. Use smaller layers, a smaller batch or less data.", 1
-    except KeyboardInterrupt as interrupt:
-        message, status = str(interrupt) or "Stopped.", 130
-    else:
-        return
-    print(message, file=sys.stderr)
-    if as_json:
-        print(json.dumps({"error": message}))
-    raise typer.Exit(status)
-
-
-def _show(result: dict[str, Any], as_json: bool, command: str) -> None:
-    from ...nodes.files import without_nan
-    from .reports import REPORTS
-
-    if command != "train":  # It tells its notices before it starts.
-        for notice in result.get("notices", ()):
-            print(notice, file=sys.stderr)
-    print(json.dumps(without_nan(result), indent=2) if as_json else REPORTS[command](result))
+__all__ = ["app", "main", "run_commands"]
 
 
 def _print_version(wanted: bool) -> None:
@@ -94,7 +55,7 @@ def _options(
 @app.command()
 def edit(file: Annotated[Path | None, file_argument("[GRAPH|MODEL]", "What to open.")] = None) -> None:
     """Open the editor."""
-    with _sentences():
+    with sentences():
         from ..editor import launch
 
         raise typer.Exit(launch(file))
@@ -105,7 +66,7 @@ def templates(as_json: AsJson = False) -> None:
     """List the templates."""
     from .. import api
 
-    _show(api.templates(), as_json, "templates")
+    show(api.templates(), as_json, "templates")
 
 
 @app.command()
@@ -129,7 +90,7 @@ def new(
     as_json: AsJson = False,
 ) -> None:
     """Make a graph: empty, from a template, or a starter network for your data."""
-    with _sentences(as_json):
+    with sentences(as_json):
         from .. import api
         from . import progress
 
@@ -155,7 +116,7 @@ def new(
             result |= {role: chosen.get(role, []) for role in ("target", "ignore")}
             result |= {role: chosen[role] for role in ("time", "series") if isinstance(chosen.get(role), list)}
             result["notices"] = [problem["message"] for problem in api.check(made)["problems"]]
-    _show(result, as_json, "new")
+    show(result, as_json, "new")
 
 
 @app.command()
@@ -177,7 +138,7 @@ def data(
     as_json: AsJson = False,
 ) -> None:
     """Show what the reader sees in a file."""
-    with _sentences(as_json):
+    with sentences(as_json):
         from .. import api
         from . import progress
 
@@ -197,7 +158,7 @@ def data(
         )
         with progress.working("Reading"):
             result = api.data(path, head=head, settings=settings)
-    _show(result, as_json, "data")
+    show(result, as_json, "data")
 
 
 @app.command()
@@ -205,13 +166,13 @@ def download(
     name: Annotated[str, typer.Argument(metavar="NAME", help="mnist, fashion-mnist or trec.")], as_json: AsJson = False
 ) -> None:
     """Fetch a public data set. The data path download:NAME then reads it."""
-    with _sentences(as_json):
+    with sentences(as_json):
         from .. import api
         from . import progress
 
         with progress.working("Downloading"):
             result = api.download(name)
-    _show(result, as_json, "download")
+    show(result, as_json, "download")
 
 
 @app.command()
@@ -221,56 +182,16 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Show problems, shapes, parameters, FLOPs and memory."""
-    with _sentences(as_json):
+    with sentences(as_json):
         from .. import api
         from . import progress, reports
 
         with progress.working("Checking"):
             result = api.check(graph, settings=parse_assignments(assignments))
-    _show(result, as_json, "check")
+    show(result, as_json, "check")
     for problem in result["problems"]:
         print(reports.problem(problem), file=sys.stderr)
     raise typer.Exit(int(any(problem["severity"] == "error" for problem in result["problems"])))
-
-
-@app.command()
-def train(
-    graph: Annotated[Path, file_argument("GRAPH|MODEL", "A graph, or a model to go on from.")],
-    output: Annotated[
-        str | None,
-        typer.Option("--output", "-o", metavar="MODEL", help="Save the weights that were best on validation."),
-    ] = None,
-    data: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Train on this in place of the graph's data.")
-    ] = None,
-    test_data: TestData = None,
-    epochs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Passes over the training rows.")] = None,
-    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="Settles weights, order and dropout.")] = None,
-    device: DeviceOption = Device.auto,
-    threads: Threads = None,
-    assignments: Assignments = None,
-    as_json: AsJson = False,
-) -> None:
-    """Train a graph. Ctrl+C keeps a checkpoint."""
-    with _sentences(as_json):
-        from .. import api
-        from . import progress
-
-        settings = parse_assignments(assignments)
-        with progress.TrainingProgress() as observer:
-            result = api.train(
-                graph,
-                output,
-                data=data,
-                test_data=test_data,
-                epochs=epochs,
-                seed=seed,
-                device=device.value,
-                threads=threads,
-                settings=settings,
-                _observer=observer,
-            )
-    _show(result | {"model": output}, as_json, "train")
 
 
 @app.command()
@@ -283,13 +204,13 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on data, beside a trivial baseline."""
-    with _sentences(as_json):
+    with sentences(as_json):
         from .. import api
         from . import progress
 
         with progress.working("Scoring"):
             result = api.evaluate(model, data, sheet=sheet, device=device.value, threads=threads)
-    _show(result, as_json, "evaluate")
+    show(result, as_json, "evaluate")
 
 
 @app.command()
@@ -303,13 +224,13 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Write every row of the data with the model's prediction for it."""
-    with _sentences(as_json):
+    with sentences(as_json):
         from .. import api
         from . import progress
 
         with progress.working("Predicting"):
             result = api.predict(model, data, output, sheet=sheet, device=device.value, threads=threads)
-    _show(result, as_json, "predict")
+    show(result, as_json, "predict")
 
 
 @app.command()
@@ -318,12 +239,12 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Show versions and devices, and self-test every kernel."""
-    with _sentences(as_json):
+    with sentences(as_json):
         from .. import api
         from . import progress
 
         result = api.doctor(device.value if device else None, track=progress.track_cases)
-    _show(result, as_json, "doctor")
+    show(result, as_json, "doctor")
     faulty = [
         found
         for found in result["devices"]
@@ -339,7 +260,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     arguments = sys.argv[1:]
-    commands = {command.callback.__name__ for command in app.registered_commands if command.callback}
+    commands = {command.callback.__name__.replace("_", "-") for command in app.registered_commands if command.callback}
     first = arguments[0] if arguments else ""
     if not arguments or (
         first not in commands and not first.startswith("-") and (Path(first).suffix or Path(first).is_file())

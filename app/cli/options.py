@@ -20,6 +20,13 @@ class Device(StrEnum):
     cuda = "cuda"
 
 
+class Order(StrEnum):
+    run = "run"
+    score = "score"
+    steps = "steps"
+    parameters = "parameters"
+
+
 def file_argument(name: str, help: str) -> Any:
     # Our own readers say what is wrong with a file, and exit with 1.
     return typer.Argument(metavar=name, help=help, readable=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -13,8 +14,10 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn, 
 from ...engine.checks import Case
 from ...engine.training import Event, Stepped, Validated
 from ...nodes.data.progress import listening
-from ..api.run import Run
+from ..api.diagnosing import Finding
+from ..api.steering.run import Run
 from ..api.training import Observer
+from . import reports
 
 _MOST_LINES = 10
 _QUIET_SECONDS = 5
@@ -54,8 +57,9 @@ class TrainingProgress(Observer):
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
         self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
         self._task = self._bar.add_task("Starting", total=None)
-        self._per_epoch = self._epochs = self._total = 1
-        self._lines, self._headline = 0, "loss"
+        self._run: Run | None = None
+        self._lines = 0
+        self._told: set[tuple[str, str | None]] = set()
 
     def __enter__(self) -> Self:
         self._bar.__enter__()
@@ -69,26 +73,31 @@ class TrainingProgress(Observer):
         self._bar.update(self._task, description=stage)
 
     def started(self, run: Run) -> None:
-        self._per_epoch, self._epochs, self._total = (
-            run.loop.steps_per_epoch,
-            run.settings.epochs,
-            run.loop.total_steps,
-        )
-        self._headline = run.loop.task.headline
-        self._bar.update(self._task, total=self._total)
-        for notice in run.notices:
+        self._run, self._lines = run, run.loop.step * _MOST_LINES // max(run.loop.total_steps, 1)
+        for notice in run.rig.notices:
             self._console.print(notice)
-        self._console.print(f"Training on {run.backend.name}. {run.backend.note}".strip())
+        resumed = f", from step {run.loop.step:,}" * bool(run.loop.step)
+        self._console.print(f"Training on {run.rig.backend.name}{resumed}. {run.rig.backend.note}".strip())
+
+    def found(self, findings: list[Finding]) -> None:
+        for finding in findings:
+            if (finding.kind, finding.node) not in self._told:
+                self._told.add((finding.kind, finding.node))
+                self._console.print(reports.finding(finding.as_data()))
 
     def event(self, event: Event) -> None:
-        epoch = f"Epoch {-(-event.step // self._per_epoch)} of {self._epochs}"
+        if self._run is None:
+            return
+        loop = self._run.loop
+        epoch = f"Epoch {math.ceil(loop.epochs)} of {loop.recipe.epochs}"
         if isinstance(event, Stepped):
-            self._bar.update(self._task, completed=event.step, description=f"{epoch}, loss {event.losses.mean():.4f}")
-        elif isinstance(event, Validated) and event.step * _MOST_LINES // self._total > self._lines:
-            self._lines = event.step * _MOST_LINES // self._total
+            description = f"{epoch}, loss {event.losses.mean():.4f}"
+            self._bar.update(self._task, completed=event.step, total=loop.total_steps, description=description)
+        elif isinstance(event, Validated) and event.step * _MOST_LINES // loop.total_steps > self._lines:
+            self._lines = event.step * _MOST_LINES // loop.total_steps
             scores = ", ".join(
                 f"{name} {event.metrics[name]:.4g}"
-                for name in dict.fromkeys(("loss", self._headline))
+                for name in dict.fromkeys(("loss", loop.task.headline))
                 if event.metrics.get(name) is not None
             )
             self._console.print(f"{epoch}: validation {scores}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ...engine.graph import shape_text
@@ -57,6 +58,10 @@ def problem(found: Result) -> str:
     return f"{found['severity']}: {found['node'] + ': ' if found['node'] else ''}{found['message']}"
 
 
+def finding(found: Result) -> str:
+    return problem(found | {"severity": "finding", "message": f"{found['message']} {found['remedy']}"})
+
+
 def check(result: Result) -> str:
     rows = [
         [
@@ -85,10 +90,41 @@ def train(result: Result) -> str:
         "",
         _scores({part: result[part] for part in ("validation", "test") if part in result}),
         "",
+        *map(finding, result["findings"]),
         *_decision(result),
         f"Run: {result['run']}",
     ]
     return "\n".join([*lines, f"Model: {result['model']}"] if result["model"] else lines)
+
+
+def replay(result: Result) -> str:
+    differs = "The weights differ from the original run's. Device, threads or library versions may have changed."
+    return f"{train(result)}\n" + (
+        "The weights are the original run's, bit for bit." if result["identical"] else differs
+    )
+
+
+def _run_row(run: Result) -> list[str]:
+    headline, scores, parent = run["headline"] or "loss", run["validation"] or {}, run["parent"]
+    score = "" if scores.get(headline) is None else f"{headline} {scores[headline]:.4g}"
+    origin = f"{Path(parent['run']).name.lstrip('0')} at {parent['step']:,}" if parent else ""
+    counts = (f"{run[key]:,}" if run[key] else "" for key in ("steps", "edits", "parameters"))
+    return [Path(run["run"]).name.lstrip("0"), run["name"], run["state"], score, origin, *counts]
+
+
+def runs(result: Result) -> str:
+    titles = ["run", "name", "state", "best validation", "branch of", "steps", "edits", "parameters"]
+    parts = [_table([titles, *map(_run_row, result["runs"])], left=5) if result["runs"] else "There are no runs yet."]
+    if "differences" in result:
+        parts.append("\n".join(result["differences"]) or "The two have the same graph, settings and data.")
+    return "\n\n".join(parts)
+
+
+def experiment(result: Result) -> str:
+    rows = [
+        [f"{rate:.1e}", f"{loss:.4g}"] for rate, loss in zip(result.get("rates", ()), result["losses"], strict=False)
+    ]
+    return (_table([["rate", "loss"], *rows[::5]], left=0) + "\n\n") * bool(rows) + str(result["verdict"])
 
 
 def evaluate(result: Result) -> str:
@@ -160,5 +196,6 @@ def predict(result: Result) -> str:
 
 
 REPORTS = {
-    report.__name__: report for report in (templates, new, data, download, check, train, evaluate, predict, doctor)
+    report.__name__: report
+    for report in (templates, new, data, download, check, train, replay, runs, experiment, evaluate, predict, doctor)
 }

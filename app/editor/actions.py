@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit
 
-from . import blocks
+from . import blocks, steering
 from .help import show_about, show_gestures
 
 if TYPE_CHECKING:
@@ -67,6 +67,8 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         Action("redo", "&Redo", lambda window: window.document.history.redo(), ("Ctrl+Shift+Z", "Ctrl+Y")),
         None,
         Action("delete", "&Delete", lambda window: window.document.delete_selection(), ("Del", "Backspace")),
+        Action("bypass", "&Bypass", lambda window: steering.flip(window.document, "bypass"), ("M",)),
+        Action("freeze", "&Freeze", lambda window: steering.flip(window.document, "frozen"), ("Shift+F",)),
         Action(
             "select_all",
             "Select &all",
@@ -92,11 +94,20 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         Action("step", "St&ep", lambda window: window.trainer.step(), ("F6",)),
         Action("stop", "&Stop", lambda window: window.trainer.stop(), ("Shift+F5",)),
         Action("restart", "&Restart", lambda window: window.trainer.restart(), ("Ctrl+R",)),
+        Action(
+            "go_on",
+            "&Go on with the last run",
+            lambda window: steering.go_on(window.document, window.trainer),
+            ("Ctrl+F5",),
+        ),
+        None,
+        Action("find_rate", "Find a &learning rate", lambda window: window.views.experiment.start("rate")),
+        Action("overfit", "&Overfit one batch", lambda window: window.views.experiment.start("batch")),
         None,
         Action(
-            "slow",
-            "Slow &down very short runs",
-            lambda window: window.trainer.set_slow(window.commands["slow"].isChecked()),
+            "live",
+            "L&ive editing",
+            lambda window: window.trainer.set_live(window.commands["live"].isChecked()),
             checked=True,
         ),
     ),
@@ -104,6 +115,13 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         Action("fit", "&Fit the graph", lambda window: window.canvas.fit(), ("F",)),
         Action("zoom_in", "Zoom &in", lambda window: window.canvas.zoom_by(1.25), ("Ctrl++", "Ctrl+=")),
         Action("zoom_out", "Zoom &out", lambda window: window.canvas.zoom_by(0.8), ("Ctrl+-",)),
+        None,
+        Action(
+            "slopes",
+            "&Gradients on the wires",
+            lambda window: window.canvas.board.show_gradients(window.commands["slopes"].isChecked()),
+            checked=False,
+        ),
     ),
     "&Help": (
         Action("gestures", "&Mouse and keys", show_gestures, ("F1",)),

@@ -2,36 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
-from ...engine.errors import GradwireError
-from ...nodes.document import UNSET, Batch, Container, DefineBlock, Edit, Graph, Refusal, SetSetting
+from ...nodes.document import UNSET, Batch, Container, DefineBlock, Edit, Elsewhere, Refusal, SetSetting
 from ...nodes.files import parse_json
 from ..api import block_library, blocks
 from .dialogs import ask_choice
 from .document import Document
-
-
-@dataclass(frozen=True)
-class _Elsewhere:
-    """An edit to another graph than the one that it is applied to."""
-
-    other: Graph
-    edit: Edit
-
-    def apply(self, graph: Graph) -> Edit:
-        return _Elsewhere(self.other, self.other.apply(self.edit))
-
-
-@contextmanager
-def _showing_refusal(document: Document) -> Iterator[None]:
-    try:
-        yield
-    except GradwireError as error:
-        document.refused.emit(str(error))
 
 
 def opens(document: Document, path: str) -> bool:
@@ -46,7 +24,7 @@ def _selected_block(document: Document) -> str:
 
 
 def enter(document: Document) -> None:
-    with _showing_refusal(document):
+    with document.showing_refusal():
         name, depth = _selected_block(document), len(document.trail)
         document.go(f"{document.place.prefix}{name}/")
         if len(document.trail) == depth:
@@ -61,7 +39,7 @@ def leave(document: Document) -> None:
 def _regroup(document: Document, text: str, edit: Edit, moves: blocks.Moves) -> bool:
     trail = [(outer.graph, inner.owner.removeprefix(outer.prefix)) for outer, inner in pairwise(document.trail)]
     outside = blocks.readdressed(document.graph, document.place.prefix, moves, trail) if trail else []
-    return document.do_here(text, Batch((edit, *(_Elsewhere(*pair) for pair in outside))))
+    return document.do_here(text, Batch((edit, *(Elsewhere(*pair) for pair in outside))))
 
 
 def remove_unused(document: Document) -> None:
@@ -71,14 +49,14 @@ def remove_unused(document: Document) -> None:
 
 
 def group(document: Document) -> None:
-    with _showing_refusal(document):
+    with document.showing_refusal():
         edit, name, moves = blocks.group(document.place.graph, document.selected)
         if _regroup(document, "group", edit, moves):
             document.select([name])
 
 
 def ungroup(document: Document) -> None:
-    with _showing_refusal(document):
+    with document.showing_refusal():
         place = document.place
         edit, moves = blocks.ungroup(place.graph, _selected_block(document), document.analysis, place.prefix)
         if _regroup(document, "ungroup", edit, moves):
@@ -89,14 +67,14 @@ def take_copy(document: Document) -> None:
     """Of the selected block or, inside a built-in layer, of that layer. Ends inside the copy."""
     while not document.place.editable:
         leave(document)
-    with _showing_refusal(document):
+    with document.showing_refusal():
         place, name = document.place, _selected_block(document)
         if document.do_here("editable copy", blocks.editable_copy(place.graph, name, document.analysis, place.prefix)):
             document.go(f"{place.prefix}{name}/")
 
 
 def expose(document: Document, setting: str) -> None:
-    with _showing_refusal(document):
+    with document.showing_refusal():
         if (block := document.place.block) and document.selected:
             document.do_here("expose a setting", blocks.expose(block, document.selected[-1], setting))
 
@@ -118,7 +96,7 @@ def withdraw(document: Document, setting: str) -> None:
     if block := document.place.block:
         types = document.graph.registry
         uses = (
-            _Elsewhere(graph, SetSetting(name, setting, UNSET))
+            Elsewhere(graph, SetSetting(name, setting, UNSET))
             for graph in (document.graph, *(other.body for other in types.blocks.values()))
             for name, node in graph.nodes.items()
             if types.block(node.type) is block and setting in node.settings
@@ -133,7 +111,7 @@ def retitle(document: Document, title: str) -> None:
 
 def keep(document: Document) -> None:
     """Put the selected block, or else the open one, in the user's library."""
-    with _showing_refusal(document):
+    with document.showing_refusal():
         node = document.node_at(document.current or "")
         block = (node and document.graph.registry.block(node.type)) or document.place.block
         if not block:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -89,6 +89,13 @@ class Document(QObject):
         self.replaced.emit()
         self.selection_changed.emit()
         self.reanalyze()
+
+    @contextmanager
+    def showing_refusal(self) -> Iterator[None]:
+        try:
+            yield
+        except GradwireError as error:
+            self.refused.emit(str(error))
 
     def saved_as(self, path: Path) -> None:
         self.path = path

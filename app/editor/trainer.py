@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...engine.training import Metrics
 from ...nodes import home
 from ...nodes.document import Graph, graph_to_data
-from ...nodes.lowering import LoweredNode
+from ..api.diagnosing import Finding
+from ..api.steering.changes import becoming, changes
+from ..api.steering.checkpoints import Checkpoint
+from ..api.steering.history import History
+from ..api.steering.run_folder import RunFolder
 from ..api.worker import Worker, messages
+from .designs import Design
 from .document import Document
 
-SHORTEST_RUN_SECONDS = 8.0
-
-_DECISION = {"positive", "threshold", "threshold_for"}
-"""A loss's settings that act on its results, and not on training."""
+SPEEDS = {
+    "Short runs last 8 seconds": messages.SetPace(least_seconds=8.0),
+    "Full speed": messages.SetPace(),
+    **{
+        f"{count:,} step{'s' * (count > 1)} a second": messages.SetPace(steps_a_second=count)
+        for count in (1000, 300, 100, 30, 10, 1)
+    },
+}
 
 
 class Phase(Enum):
@@ -29,22 +39,6 @@ class Phase(Enum):
     ENDED = auto()
 
 
-def _essence(node: LoweredNode) -> object:
-    return type(node.settings), node.settings.model_dump(exclude=_DECISION), node.wires, node.outputs
-
-
-def _decision(node: LoweredNode) -> dict[str, Any]:
-    return node.settings.model_dump(include=_DECISION)
-
-
-def _design(graph: Graph) -> object:
-    nodes = [
-        (node.id, node.type, {name: value for name, value in node.settings.items() if name not in _DECISION})
-        for node in graph.nodes.values()
-    ]
-    return nodes, graph.wires
-
-
 class Trainer(QObject):
     changed = Signal()
     """Any of the attributes may have changed."""
@@ -53,61 +47,98 @@ class Trainer(QObject):
     """An event of the present run."""
     decided = Signal()
     """A loss's positive class or threshold has changed in the run."""
+    experimented = Signal(object)
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._document = document
         self._worker: Worker | None = None
         self._start_paused = False
-        self._least_seconds = SHORTEST_RUN_SECONDS
-        self._rate = 0.0
-        self._design: object = None
+        self.speed = next(iter(SPEEDS))
         self.device = "auto"
-        self.sample = 0
+        self.live = True
+        """Whether edits reach a run that is on."""
+        self.watch = messages.Watch()
+        self.left_off: RunFolder | None = None
+        """The latest run of a graph that has just been opened, if that was cut short."""
         self._clear(Phase.IDLE)
         self._timer = QTimer(self, interval=30)
         self._timer.timeout.connect(self._poll)
-        document.replaced.connect(self._forget)
+        document.replaced.connect(self._open)
         document.analyzed.connect(self._follow_document)
-        document.selection_changed.connect(self._watch)
+        document.selection_changed.connect(self._follow_selection)
 
-    def _clear(self, phase: Phase) -> None:
+    def _clear(self, phase: Phase, trained: Design | None = None) -> None:
         self.phase = phase
         self.stage = "Starting"
         self.trouble = ""
         self.run: messages.Started | None = None
+        self.plan: messages.Plan | None = None
+        self.history = History()
         self.progress: messages.Progress | None = None
         self.validation: Metrics | None = None
         self.result: dict[str, Any] | None = None
         self.activations: messages.Activations | None = None
+        self.examined: messages.Examined | None = None
+        self.findings: list[Finding] = []
         self.outdated = False
-        """Whether the graph has changed since the run began."""
-        self._trained = self._document.analysis
-        self._decisions = {name: _decision(node) for name, node in self._trained.nodes.items()}
+        """Whether the graph is not the one that the run has."""
+        self._trained = trained or self._present()
+        self._decisions = self._trained.decisions
+        self._offered: Design | None = None
+        self._refused: tuple[object, str] = None, ""
         self.cleared.emit()
         self.changed.emit()
+
+    def _present(self) -> Design:
+        return Design.of(self._document.graph, self._document.analysis)
 
     @property
     def active(self) -> bool:
         return self.phase in (Phase.PREPARING, Phase.RUNNING, Phase.PAUSED)
 
     @property
+    def running(self) -> bool:
+        return self.phase is Phase.RUNNING
+
+    @property
+    def sample(self) -> int:
+        return self.watch.sample
+
+    @property
     def watched(self) -> str | None:
         """The selected node or, failing that, the first that learns."""
-        prefix, costs = self._document.place.prefix, self._trained.costs
-        learning = (name for name in self._trained.nodes if name.startswith(prefix) and costs[name].parameters)
+        analysis, prefix = self._trained.analysis, self._document.place.prefix
+        learning = (name for name in analysis.nodes if name.startswith(prefix) and analysis.costs[name].parameters)
         return self._document.current or next((name for name in learning if "/" not in name[len(prefix) :]), None)
+
+    @property
+    def notice(self) -> str:
+        """Why the run does not have the graph on the canvas, if it does not."""
+        if not self.outdated or self._offered:
+            return ""
+        if not self.active:
+            return "The graph has changed since this run. Go on takes its weights along, and Train starts anew."
+        if not self.live:
+            return "Live editing is off, so the run keeps the graph that it had. Press Restart to train this one."
+        if self._document.analysis.errors or self._document.analysis.waiting:
+            return "This graph is not ready, so the last valid one keeps training."
+        return f"The last valid graph keeps training. {self._refused[1]}"
 
     def in_run(self, node: str) -> bool:
         """Whether the run has this node as it now stands on the canvas."""
-        then, now = self._trained.nodes.get(node), self._document.analysis.nodes.get(node)
-        return bool(then and now and _essence(then) == _essence(now))
+        return self._trained.has(node, self._document.analysis)
+
+    def time_share(self, path: str) -> float:
+        """Of a step, with all that lies within the node."""
+        shares = self.examined.time_shares if self.examined else {}
+        return sum(share for name, share in shares.items() if f"{name}/".startswith(f"{path}/"))
 
     def warm_up(self) -> Worker:
         """Start the process ahead of need, since it takes a moment."""
         if self._worker is None or not self._worker.alive:
             self._worker = Worker()
-            self._worker.send(messages.SetPace(self._least_seconds))
+            self._worker.send(SPEEDS[self.speed])
             self._timer.start()
         return self._worker
 
@@ -138,35 +169,78 @@ class Trainer(QObject):
         else:
             self._send(messages.Stop())
 
-    def restart(self, paused: bool = False) -> bool:
+    def is_sound(self) -> bool:
+        """Whether the graph can be trained. If not, the user is shown why."""
         document = self._document
         document.reanalyze()
         if errors := document.analysis.errors:
             document.reveal(errors[0].node or "")
             document.refused.emit(f"Cannot train yet. {errors[0]}")
-            return False
-        self._start_paused, self._design = paused, self._present_design()
-        self._rate = document.analysis.training.learning_rate
-        self.warm_up().send(
-            messages.Start(graph_to_data(document.graph), home.runs_folder(document.path), self.device, paused)
-        )
-        self._clear(Phase.PREPARING)
-        self._watch()
-        return True
+        return not errors
+
+    def _launch(self, command: messages.Start | messages.Reopen, paused: bool, trained: Design | None = None) -> None:
+        self._start_paused, self.left_off = paused, None
+        self.warm_up().send(command)
+        self._clear(Phase.PREPARING, trained)
+        self._follow_selection()
+
+    def restart(self, paused: bool = False) -> bool:
+        document, phase, self.phase = self._document, self.phase, Phase.IDLE  # The old run gets no more edits.
+        if sound := self.is_sound():
+            self._launch(
+                messages.Start(graph_to_data(document.graph), home.runs_folder(document.path), self.device, paused),
+                paused,
+            )
+        else:
+            self._enter(phase)
+        return sound
+
+    def reopen(self, source: Path | Checkpoint, graph: Graph | None, *, finished: bool = False) -> None:
+        """Take up a run, paused. The canvas gets its `graph`, which is None for the run that has just ended."""
+        document, self.phase = self._document, Phase.IDLE
+        if graph and changes(document.graph, graph):
+            document.go("")
+            document.do("go back to a run's graph", becoming(document.graph, graph))
+        self._launch(messages.Reopen(source, self.device), True, None if graph else self._trained)
+        if finished:
+            self._send(messages.Stop())
+
+    def proceed(self) -> None:
+        """Let a reopened run go on, with the graph on the canvas."""
+        self._follow_document(anyway=True)
+        self._start_paused = False
+        self._send(messages.SetPaused(False))
+
+    def experiment(self, kind: Literal["rate", "batch"] | None) -> None:
+        self.warm_up().send(messages.Experiment(kind, graph_to_data(self._document.graph), self.device))
 
     def set_device(self, device: str) -> None:
         self.device = device
         if self.active:
-            self._document.informed.emit("The device changes with the next run. Press Restart to begin one.")
+            self._document.informed.emit("The device changes when a run starts. Press Stop, and then Go on.")
         self.changed.emit()
 
-    def set_slow(self, slow: bool) -> None:
-        self._least_seconds = SHORTEST_RUN_SECONDS if slow else 0.0
-        self._send(messages.SetPace(self._least_seconds))
+    def set_speed(self, speed: str) -> None:
+        self.speed = speed
+        self._send(SPEEDS[speed])
+        self.changed.emit()
+
+    def set_live(self, live: bool) -> None:
+        self.live = live
+        self._follow_document()
+
+    def look(self, **changes: Any) -> None:
+        """Change what is watched."""
+        self.watch = replace(self.watch, **changes)
+        if self.phase is not Phase.IDLE:
+            self._send(self.watch)
+
+    def show_page(self, page: str, shown: bool) -> None:
+        self.look(pages=self.watch.pages | {page} if shown else self.watch.pages - {page})
+        self.changed.emit()
 
     def turn_sample(self, by: int) -> None:
-        self.sample += by
-        self._watch()
+        self.look(sample=self.sample + by, attempt=None)
 
     def save_model(self, path: Path, *, best: bool) -> None:
         self._send(messages.SaveModel(path, best))
@@ -186,41 +260,49 @@ class Trainer(QObject):
         self.phase = phase
         self.changed.emit()
 
-    def _forget(self) -> None:
+    def _open(self) -> None:
+        latest = RunFolder.all_in(home.runs_folder(path))[-1:] if (path := self._document.path) else []
+        self.left_off = next((folder for folder in latest if folder.state in ("stopped", "interrupted")), None)
+        self.forget()
+
+    def forget(self) -> None:
         if self.active and self.run:
             self._document.informed.emit(f"The run was stopped. Its weights are kept in {self.run.folder}.")
         self.stop()
-        self.sample = 0
+        self.watch = messages.Watch(pages=self.watch.pages)
         self._clear(Phase.IDLE)
 
-    def _watch(self) -> None:
-        if self.phase is not Phase.IDLE:
-            self._send(messages.Watch(self.watched, self.sample))
+    def _follow_selection(self) -> None:
+        document = self._document
+        self.look(node=self.watched, view="" if document.current or document.place.prefix else "Boundary")
 
-    def _present_design(self) -> object:
-        """All that a run cannot take up as it goes."""
-        graph = self._document.graph
-        training = {name: value for name, value in graph.training.items() if name != "learning_rate"}
-        blocks = {name: (block.settings, _design(block.body)) for name, block in graph.registry.blocks.items()}
-        return _design(graph), blocks, training
-
-    def _follow_document(self) -> None:
+    def _follow_document(self, anyway: bool = False) -> None:
+        """One edit is under way at a time, and what happens meanwhile goes with the next."""
         if self.phase is Phase.IDLE:
             return
-        analysis = self._document.analysis
-        self.outdated = self._present_design() != self._design
-        if self._trained.waiting and not self.outdated:
-            self._trained = analysis
-            self._watch()
-        valid = self._document.graph.training.get("learning_rate") in (None, analysis.training.learning_rate)
-        if self.active and valid and analysis.training.learning_rate != self._rate:
-            self._rate = analysis.training.learning_rate
-            self._send(messages.SetLearningRate(self._rate))
-        for name in filter(self.in_run, analysis.losses):
-            if (decision := _decision(analysis.nodes[name])) != self._decisions.setdefault(name, decision):
-                self._decisions[name] = decision
+        present = self._present()
+        self.outdated, analysis = present.key != self._trained.key, present.analysis
+        if self._trained.analysis.waiting and not self.outdated:
+            self._trained, self._decisions = present, present.decisions
+            self._follow_selection()
+        decided = {
+            name: now
+            for name, now in present.decisions.items()
+            if self.in_run(name) and now != self._decisions.get(name)
+        }
+        if self.active and (self.live or anyway) and not analysis.errors and not analysis.waiting:
+            if (self.outdated or decided) and not self._offered and present.key != self._refused[0]:
+                self._offered, before = present, self._trained.analysis
+                self._send(
+                    messages.Edit(
+                        graph_to_data(self._document.graph), {} if before.waiting else before.marks, analysis.marks
+                    )
+                )
+        elif decided:
+            self._decisions |= decided
+            for name, decision in decided.items():
                 self._send(messages.SetDecision(name, decision))
-                self.decided.emit()
+            self.decided.emit()
         self.changed.emit()
 
     def _poll(self) -> None:
@@ -231,8 +313,10 @@ class Trainer(QObject):
             elif isinstance(event, messages.Predicted):
                 wrote = f"Wrote {event.result['rows']:,} rows to {event.result['file']}."
                 self._document.informed.emit(" ".join([wrote, *event.result["notices"]]))
-            elif isinstance(event, messages.NotSaved):
+            elif isinstance(event, messages.Refused):
                 self._document.refused.emit(event.reason)
+            elif isinstance(event, messages.Experimented):
+                self.experimented.emit(event.result)
             elif self.phase is not Phase.IDLE:
                 self._take(event)
                 self.received.emit(event)
@@ -244,22 +328,38 @@ class Trainer(QObject):
             case messages.Preparing(stage):
                 self.stage = stage
             case messages.Started():
-                self.run, self.phase = event, Phase.PAUSED if self._start_paused else Phase.RUNNING
+                self.run, self.plan, self.history = event, event.plan, event.history
+                self.phase = Phase.PAUSED if self._start_paused else Phase.RUNNING
             case messages.Progress():
                 self.progress = event
-            case messages.Validated():
-                self.validation = event.metrics
+                self.history.take(vars(event))
+            case messages.Validated(step, metrics):
+                self.validation = metrics
+                self.history.take({"step": step, "validation": metrics})
             case messages.Activations():
                 self.activations = event
-            case messages.Ended(result, trouble):
-                self.phase, self.result, self.validation, self.trouble = (
-                    Phase.ENDED,
-                    result,
-                    result["validation"],
-                    trouble,
-                )
+            case messages.Examined():
+                self.examined, self.findings = event, event.findings
+            case messages.Edited() | messages.NotEdited():
+                self._settle(event)
+            case messages.Ended(result, trouble, findings):
+                self.phase, self.result, self.trouble = Phase.ENDED, result, trouble
+                self.validation, self.findings = result["validation"], findings
+                if trouble and findings[0].node:
+                    self._document.reveal(findings[0].node)
             case messages.Failed(reason, has_weights):
                 self.phase, self.trouble = Phase.ENDED, reason
                 self.run = self.run if has_weights else None
         if isinstance(event, messages.Ended | messages.Failed) and self.trouble:
             self._document.refused.emit(self.trouble)
+
+    def _settle(self, answer: messages.Edited | messages.NotEdited) -> None:
+        offered, self._offered = self._offered, None
+        if offered and isinstance(answer, messages.Edited):
+            self._trained, self._decisions, self.plan, self.findings = offered, offered.decisions, answer.plan, []
+            self.history.marks += [(answer.step, answer.said)] * bool(answer.said)
+            if self.watch.node != self.watched:
+                self._follow_selection()
+        elif offered and isinstance(answer, messages.NotEdited):
+            self._refused = offered.key, answer.reason
+        self._follow_document()

@@ -9,16 +9,17 @@ from PySide6.QtCore import QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QTabWidget, QWidget
 
+from ...nodes.data.images.folders import is_image
 from .actions import install_actions
 from .canvas import Canvas
 from .document import Document
 from .files import Files
-from .panels import DataPanel, NodePanel, PalettePanel, RowsPage, StatusBar, Toolbar, TrainingPanel, Welcome
+from .panels import DataPanel, NodePanel, PalettePanel, StatusBar, Toolbar, TrainingPanel, Welcome
 from .panels.widgets import column
-from .plots import ActivationsPanel, CurvesPanel, EvaluationPage, SamplesPage
+from .plots.views import Views
 from .trainer import Trainer
 
-_EVALUATION_WIDTH, _EVALUATION_HEIGHT = 600, 340
+_ROOMY_HEIGHT = 340
 
 
 def _split(orientation: Qt.Orientation, parts: list[tuple[QWidget, int, int]]) -> QSplitter:
@@ -38,6 +39,7 @@ class Window(QMainWindow):
     commands: dict[str, QAction]
     canvas: Canvas
     palette_panel: PalettePanel
+    views: Views
 
     def __init__(self) -> None:
         super().__init__()
@@ -49,22 +51,18 @@ class Window(QMainWindow):
         self.canvas = Canvas(document, trainer)
         self.palette_panel = PalettePanel(document, self.canvas)
         self.toolbar = Toolbar(document, trainer, self.commands)
-        self.curves = CurvesPanel(trainer)
-        self.activations = ActivationsPanel(document, trainer)
-        self.evaluation, self.rows = EvaluationPage(document, trainer), RowsPage(document)
-        self.samples = SamplesPage(self.evaluation, trainer)
-        self.curves.add_page("Evaluation", self.evaluation)
-        self.curves.add_page("Rows", self.rows, self.rows.caption)
-        self.activations.add_page("Samples", self.samples)
-        self.node_panel, self.data_panel = NodePanel(document), DataPanel(document, self.files.starters.rebuild)
+        self.views = Views(document, trainer)
+        self.node_panel, self.data_panel = (
+            NodePanel(document, trainer),
+            DataPanel(document, self.files.starters.rebuild),
+        )
         self.training_panel = TrainingPanel(document, trainer)
         self.inspector = QTabWidget()
         for title, panel in (("Node", self.node_panel), ("Training", self.training_panel), ("Data", self.data_panel)):
             self.inspector.addTab(panel, title)
 
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-        self._plots = plots = _split(across, [(self.curves, 580, 4), (self.activations, 440, 3)])
-        self._middle = middle = _split(down, [(self.canvas, 560, 2), (plots, 280, 1)])
+        self._middle = middle = _split(down, [(self.canvas, 560, 2), (self.views, 300, 1)])
         body = _split(across, [(self.palette_panel, 200, 0), (middle, 1000, 1), (self.inspector, 300, 0)])
         self._workbench = QWidget()
         column(self._workbench, self.toolbar, body).setStretch(1, 1)
@@ -83,10 +81,7 @@ class Window(QMainWindow):
         document.selection_changed.connect(self._show_selected)
         document.data_opened.connect(self._show_data)
         document.background.progressed.connect(self._show_status)
-        trainer.cleared.connect(self._leave_rows)
-        self.curves.tabs.currentChanged.connect(self._make_room)
-        self.evaluation.samples_wanted.connect(partial(self.activations.show_page, self.samples))
-        self.samples.opened.connect(partial(self.activations.show_page, self.activations.view))
+        self.views.room_wanted.connect(self._make_room)
         for signal in (document.replaced, document.saved, document.history.indexChanged, trainer.changed):
             signal.connect(self._refresh)
         self._refresh()
@@ -110,20 +105,13 @@ class Window(QMainWindow):
 
     def _show_data(self) -> None:
         self.inspector.setCurrentWidget(self.data_panel)
-        self.curves.show_page(self.rows)
+        self.views.left.show_page(self.views.rows)
         self.canvas.fit()
-
-    def _leave_rows(self) -> None:
-        if self.rows.isVisible():
-            self.curves.show_page(self.curves.page)
 
     def _make_room(self) -> None:
         above, below = self._middle.sizes()
-        if self.evaluation.isVisible() and below < (wanted := min(_EVALUATION_HEIGHT, (above + below) // 2)):
+        if below < (wanted := min(_ROOMY_HEIGHT, (above + below) // 2)):
             self._middle.setSizes([above + below - wanted, wanted])
-        left, right = self._plots.sizes()
-        if self.evaluation.isVisible() and left < (wanted := min(_EVALUATION_WIDTH, left + right - 250)):
-            self._plots.setSizes([wanted, left + right - wanted])
 
     def _show_status(self, progress: object) -> None:
         self.statusBar().setVisible(progress is not None or self._pages.currentWidget() is self._workbench)
@@ -156,6 +144,9 @@ class Window(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         event.acceptProposedAction()
+        if self.views.try_it.takes_image and is_image(paths[0].name):
+            self.views.try_it.take_file(paths[0])
+            return
         # Later, so that a question about unsaved work does not hold up the program that the file came from.
         QTimer.singleShot(0, self, partial(self.files.take_dropped, paths))
 
@@ -173,5 +164,6 @@ class Window(QMainWindow):
 
     def shut_down(self) -> None:
         self.document.history.blockSignals(True)
+        self.trainer.blockSignals(True)
         self.document.background.stop()
         self.trainer.close()

@@ -53,5 +53,11 @@ def metric_text(name: str, value: float | None) -> str:
     )
 
 
+def curve_title(name: str) -> str:
+    """Of `accuracy`, or of `ID accuracy`."""
+    head, _, metric = name.rpartition(" ")
+    return f"{head} {METRIC_TITLES.get(metric, metric)}" if head else capitalized(METRIC_TITLES.get(metric, metric))
+
+
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]

@@ -197,8 +197,8 @@ class TrainingLoop:
 
     def adopt_best(self, best: Snapshot) -> None:
         """Count these weights as the best so far."""
-        self.best = best
         self.best_merit = self._merit(best.position, self.score(self.task.validation, best, baseline=False))
+        self.best = best
 
     def validate(self) -> None:
         snapshot = self.store.snapshot()

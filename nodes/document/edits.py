@@ -174,6 +174,19 @@ class Batch:
         return Batch(tuple(reversed(undo)))
 
 
+@dataclass(frozen=True)
+class Elsewhere:
+    """An edit to another graph than the one that it is applied to, such as a block's."""
+
+    other: Graph
+    edit: Edit
+
+    def apply(self, graph: Graph) -> Edit:
+        undo = Elsewhere(self.other, self.other.apply(self.edit))
+        graph.announce(self)
+        return undo
+
+
 def connect(graph: Graph, wire: Wire, instead_of: Wire | None = None) -> Edit:
     """Draw a wire, replacing the one that its input port had."""
     old = dict.fromkeys([instead_of, graph.incoming[wire.target].get(wire.target_port)])

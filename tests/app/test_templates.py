@@ -6,7 +6,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.api.graphs import template_names
-from gradwire.app.api.run import Run
+from gradwire.app.api.steering.launching import Launcher
 from gradwire.engine.graph import ops
 from gradwire.nodes import document
 from gradwire.nodes.document import AddNode, AddWire, Node, Wire
@@ -20,7 +20,7 @@ NO_GRADIENT = ("tft_1/select_static/score/", "tft_1/select_past/embed_5/")
 def start(name, **training):
     graph = api.new(template=name)
     graph.apply(document.configure(graph, None, training))
-    return Run(graph, Path("runs"), device="numpy", threads=1, sink=(events := []).append), events
+    return Launcher("numpy", 1, (events := []).append).begin(graph, Path("runs")), events
 
 
 def changed_by(run, steps):
@@ -57,7 +57,7 @@ def test_no_cards_overlap(name):
 def test_a_few_steps_change_every_matrix(name):
     run, events = start(name, batch_size=4)
     changed = changed_by(run, 2)
-    states = run.analysis.states.items()
+    states = run.rig.analysis.states.items()
     matrices = {key for key, state in states if isinstance(state, ops.Parameter) and len(state.shape) > 1}
     assert matrices and matrices - changed == {key for key in matrices if key.startswith(NO_GRADIENT)}
     losses = np.concatenate([event.losses for event in events])
@@ -92,7 +92,7 @@ def test_rednets_have_the_published_size(name, parameters):
 
 def test_dlinear_maps_a_moving_average_and_its_remainder():
     run, _ = start("dlinear")
-    rows = run.data.validation
+    rows = run.rig.data.validation
     past = rows.take(np.arange(len(rows)))["past"][..., 0]
     padded = np.pad(past, ((0, 0), (12, 12)), mode="edge")
     trend = np.lib.stride_tricks.sliding_window_view(padded, 25, axis=1).mean(axis=-1)

@@ -368,15 +368,15 @@ def test_stages_follow_their_nodes_into_a_block_and_out():
 @pytest.mark.parametrize("change", [blocks.editable_copy, blocks.ungroup])
 def test_a_layer_is_not_fixed_to_one_size_where_its_block_is_used_at_several(change):
     graph = api.new(template="resnet")
-    analysis = analysis_of(graph)
+    analysis = analyze(graph, describe)
     (path, *_) = (path for path in analysis.bodies if "/" in path)
     stage = path.partition("/")[0]
     body = graph.registry.block(graph.nodes[stage].type).body
     with pytest.raises(Refusal, match=f"ungroup {stage} first"):
         change(body, path.rpartition("/")[2], analysis, path.rpartition("/")[0] + "/")
     graph.apply(blocks.ungroup(graph, stage, analysis)[0])
-    graph.apply(blocks.editable_copy(graph, path.rpartition("/")[2], analysis_of(graph)))
-    assert analysis_of(graph).parameters == analysis.parameters
+    graph.apply(blocks.editable_copy(graph, path.rpartition("/")[2], analyze(graph, describe)))
+    assert api.check(graph)["parameters"] == analysis.parameters
 
 
 def test_each_node_tells_its_memory():

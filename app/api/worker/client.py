@@ -7,7 +7,7 @@ import sys
 import tempfile
 
 from .channel import CLOSED, Channel
-from .messages import Command, Event, Failed, NotSaved, Predicted, Saved, Start
+from .messages import Command, Event, Experimented, Failed, Predicted, Refused, Reopen, Saved, Start
 
 _EXIT_SECONDS = 10
 
@@ -45,7 +45,7 @@ class Worker:
         return self._runs > 0
 
     def send(self, command: Command) -> None:
-        self._runs += isinstance(command, Start)
+        self._runs += isinstance(command, Start | Reopen)
         self._channel.send(command)
 
     def poll(self) -> list[Event]:
@@ -55,7 +55,7 @@ class Worker:
             if message is CLOSED:
                 if self.alive:
                     events.append(Failed(self._cause_of_death()))
-            elif message[0] == self._runs or isinstance(message[1], Saved | Predicted | NotSaved):
+            elif message[0] == self._runs or isinstance(message[1], Saved | Predicted | Refused | Experimented):
                 events.append(message[1])
         return events
 

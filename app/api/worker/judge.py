@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ....engine.training import Outcome
 from ..evaluation import Evaluation
-from ..run import Run
+from ..steering.run import Run
 from .messages import Evaluate, Evaluated
 
 _LISTED = 60
@@ -25,16 +25,16 @@ class Judge:
         if not heads:
             return Evaluated(request, trouble="No loss compares a prediction with the data's target.")
         # Test rows show only after the run, so that they cannot decide when to stop it.
-        parts = ("validation", "test") if run.data.test and run.state == "finished" else ("validation",)
-        samples, step = run.data.by_name[request.part], best.position.step if best else run.loop.step
+        parts = ("validation", "test") if run.rig.data.test and run.state == "finished" else ("validation",)
+        samples, step = run.rig.data.by_name[request.part], best.position.step if best else run.loop.step
         if (request.part, step) not in self._last:
             self._last = {(request.part, step): run.loop.results(samples, best)}
-        head = heads.get(request.head or run.network.main_head or "") or next(iter(heads.values()))
+        head = heads.get(request.head or run.rig.network.main_head or "") or next(iter(heads.values()))
         evaluation = Evaluation(
-            Outcome.of(head, self._last[request.part, step]), run.network.targets[head.name], samples
+            Outcome.of(head, self._last[request.part, step]), run.rig.network.targets[head.name], samples
         )
         verdicts, total = evaluation.worst(_LISTED, request.cell)
-        columns = [run.network.targets[name].column for name in heads]
+        columns = [run.rig.network.targets[name].column for name in heads]
         titles = {
             name: column if columns.count(column) == 1 else name for name, column in zip(heads, columns, strict=True)
         }

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import NDArray
 
 from ....engine.training import Validated
+from ..diagnosing import Finding, Histogram
 from ..evaluation import Charts, Verdict
-from ..watching import Activations
+from ..steering.checkpoints import Checkpoint
+from ..steering.history import History
+from ..watching import Activations, Form, Watch
 
-__all__ = ["Activations", "Validated"]
+__all__ = ["Activations", "Validated", "Watch"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,32 @@ class Start:
     runs_folder: Path
     device: str = "auto"
     paused: bool = False
+
+
+@dataclass(frozen=True)
+class Reopen:
+    """Go on with the run in a folder, or branch from a checkpoint, ending any other. It begins paused."""
+
+    source: Path | Checkpoint
+    device: str = "auto"
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Go on with another graph. `before` and `after` are the nodes' marks, by path."""
+
+    graph: dict[str, Any]
+    before: dict[str, str]
+    after: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """From the run's weights if it is on and has this network, and else from fresh ones. None cancels."""
+
+    kind: Literal["rate", "batch"] | None
+    graph: dict[str, Any] = field(default_factory=dict)
+    device: str = "auto"
 
 
 @dataclass(frozen=True)
@@ -41,21 +70,11 @@ class Stop:
 
 
 @dataclass(frozen=True)
-class SetLearningRate:
-    rate: float
-
-
-@dataclass(frozen=True)
 class SetPace:
-    """Stretch a run that would be over sooner to this many seconds. It has no effect on the weights."""
+    """Slow a run down to last some seconds, or to a fixed pace. It has no effect on the weights."""
 
-    least_seconds: float
-
-
-@dataclass(frozen=True)
-class Watch:
-    node: str | None
-    sample: int
+    least_seconds: float = 0.0
+    steps_a_second: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -99,7 +118,9 @@ Command = (
     | SetPaused
     | StepOnce
     | Stop
-    | SetLearningRate
+    | Reopen
+    | Edit
+    | Experiment
     | SetPace
     | Watch
     | SaveModel
@@ -113,14 +134,55 @@ class Preparing:
 
 
 @dataclass(frozen=True)
+class Plan:
+    """What an edit may change about a run."""
+
+    total_steps: int
+    epochs: int
+    headline: str
+    """The name of the metric to show first."""
+    form: Form | None
+    stages: list[tuple[int, str]]
+    """Of stages in sequence, each one's first step and name."""
+
+
+@dataclass(frozen=True)
 class Started:
     folder: Path
     device: str
     device_note: str
-    total_steps: int
-    steps_per_epoch: int
-    headline: str
-    """The name of the metric to show first."""
+    plan: Plan
+    history: History
+    parent: tuple[str, History] | None
+    """The title and curves of the run that this one branches from."""
+
+
+@dataclass(frozen=True)
+class Edited:
+    step: int
+    said: str
+    plan: Plan
+
+
+@dataclass(frozen=True)
+class NotEdited:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Examined:
+    findings: list[Finding]
+    wires: dict[tuple[str, str], float]
+    """By node and port, the gradient's length beside that at the loss."""
+    time_shares: dict[str, float]
+    """Of a step, by node. The optimiser's is under ""."""
+    node: str | None
+    histograms: dict[str, list[Histogram]]
+
+
+@dataclass(frozen=True)
+class Experimented:
+    result: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -131,6 +193,9 @@ class Progress:
     losses: NDArray[Any]
     samples_a_second: float
     seconds_left: float
+    epoch: float
+    seconds: float
+    parts: dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -138,7 +203,8 @@ class Ended:
     """The run is over, and its weights can still be watched and saved."""
 
     result: dict[str, Any]
-    trouble: str = ""
+    trouble: str
+    findings: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -161,7 +227,9 @@ class Predicted:
 
 
 @dataclass(frozen=True)
-class NotSaved:
+class Refused:
+    """Something besides training could not be done."""
+
     reason: str
 
 
@@ -183,5 +251,19 @@ class Evaluated:
 
 
 Event = (
-    Evaluated | Preparing | Started | Progress | Validated | Activations | Ended | Failed | Saved | Predicted | NotSaved
+    Evaluated
+    | Preparing
+    | Started
+    | Progress
+    | Validated
+    | Activations
+    | Ended
+    | Failed
+    | Saved
+    | Predicted
+    | Refused
+    | Edited
+    | NotEdited
+    | Examined
+    | Experimented
 )

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -16,11 +19,16 @@ from ....nodes import home
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
 from ..predictions import predict
-from ..run import Run
-from ..watching import Watcher
+from ..steering import trials
+from ..steering.launching import Launcher
+from ..steering.rig import Rig
+from ..steering.run import Run
+from ..steering.run_folder import RunFolder
+from ..watching import Form
 from . import messages
 from .channel import CLOSED, Channel
 from .judge import Judge
+from .lookout import Lookout
 
 _REPORT_SECONDS = 0.1
 _WARM_UP = ("dense, relu", "relu", "mean of all", "softmax loss", "adam")
@@ -37,21 +45,36 @@ def _reason(error: Exception) -> str:
     )
 
 
+def _plan(run: Run) -> messages.Plan:
+    loop, stages = run.loop, run.loop.recipe.stages
+    shares = [
+        stage.share / sum(one.share for one in stages) for stage in stages if stages[1:] and not loop.recipe.in_turn
+    ]
+    starts = [
+        (round(share * loop.total_steps), stage.name or f"stage {number}")
+        for number, (share, stage) in enumerate(zip(accumulate([0.0, *shares[:-1]]), stages, strict=False), start=1)
+        if shares
+    ]
+    return messages.Plan(loop.total_steps, loop.recipe.epochs, loop.task.headline, Form.of(run.rig.data.schema), starts)
+
+
 class _Server:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.runs = 0
         self.run: Run | None = None
-        self.watcher: Watcher | None = None
+        self.lookout: Lookout | None = None
         self.judge: Judge | None = None
-        self.watch = messages.Watch(None, 0)
+        self.experiment: Iterator[trials.Result] | None = None
+        self.watch = messages.Watch()
+        self.pace = messages.SetPace()
         self.stage = ""
         self.active = False
         self.paused = False
-        self.least_seconds = 0.0
         self.next_step_due = 0.0
         self.unreported: list[training.Stepped] = []
         self.reported = time.monotonic()
+        self.report_wanted = False
 
     def send(self, event: messages.Event) -> None:
         self.channel.send((self.runs, event))
@@ -59,67 +82,96 @@ class _Server:
     def serve(self) -> None:
         while True:
             stepping = self.active and not self.paused
-            commands = self.channel.receive(max(0.0, self.next_step_due - time.monotonic()) if stepping else None)
+            wait = max(0.0, self.next_step_due - time.monotonic()) if stepping else None
+            commands = self.channel.receive(0 if self.experiment or self.report_wanted else wait)
             if commands and commands[-1] is CLOSED:
                 for command in commands:
                     if isinstance(command, messages.SaveModel | messages.Predict):
                         self.save(command)
+                self.lookout = None
                 self.end()
                 return
             for work in commands or [None]:
                 try:
-                    self.obey(work) if work else self.advance()
+                    self.obey(work) if work else self.work()
                 except Exception as error:
                     self.fail(error)
 
     def obey(self, command: messages.Command) -> None:
         match command:
-            case messages.Start():
+            case messages.Start() | messages.Reopen():
                 self.start(command)
             case messages.SetPaused(paused):
-                self.paused = paused
-                self.report()
+                self.paused, self.report_wanted, self.reported = (
+                    paused,
+                    paused,
+                    self.reported if paused else time.monotonic(),
+                )
             case messages.StepOnce() if self.active:
                 self.paused = True
                 self.advance()
             case messages.Stop():
                 self.end()
-            case messages.SetLearningRate(rate) if self.run and self.active:
-                self.run.set_learning_rate(rate)
+            case messages.Edit():
+                self.edit(command)
             case messages.SetDecision(loss, settings) if self.run:
-                self.run.set_decision(loss, settings)
+                self.run.decide(loss, settings)
             case messages.Evaluate() if self.judge:
                 self.send(self.judge.answer(command))
-            case messages.SetPace(seconds):
-                self.least_seconds, self.next_step_due = seconds, 0.0
+            case messages.SetPace():
+                self.pace, self.next_step_due = command, 0.0
             case messages.Watch():
-                self.watch = command
-                self.report()
+                self.watch, self.report_wanted = command, True
+            case messages.Experiment():
+                self.experiment = self.try_out(command) if command.kind else None
             case messages.SaveModel() | messages.Predict():
                 self.save(command)
 
-    def start(self, command: messages.Start) -> None:
+    def work(self) -> None:
+        if self.report_wanted:
+            self.report()
+        elif self.experiment:
+            self.go_on_experimenting()
+        else:
+            self.advance()
+
+    def start(self, command: messages.Start | messages.Reopen) -> None:
+        before, self.lookout = self.run, None
         try:
             self.end()
         finally:
             self.runs += 1
-            self.run, self.watcher, self.judge, self.unreported = None, None, None, []
-        self.run = run = Run(
-            graph_from_data(command.graph, REGISTRY),
-            command.runs_folder,
-            device=command.device,
-            sink=self.on_event,
-            tell=self.tell,
-        )
-        self.watcher, self.judge = Watcher(run), Judge(run)
-        self.active, self.paused = True, command.paused
-        backend, loop = run.backend, run.loop
-        self.send(
-            messages.Started(
-                run.folder.path, backend.name, backend.note, loop.total_steps, loop.steps_per_epoch, loop.task.headline
-            )
-        )
-        self.report()
+            self.run, self.judge, self.unreported = None, None, []
+        launcher = Launcher(command.device, None, self.on_event, self.tell)
+        if isinstance(command, messages.Start):
+            before, run = None, launcher.begin(graph_from_data(command.graph, REGISTRY), command.runs_folder)
+        elif isinstance(command.source, Path):
+            run = launcher.resume(RunFolder(command.source))
+            run.attic = before.attic if before and before.folder.path == run.folder.path else {}
+        else:
+            run = launcher.branch(command.source)
+            if before and before.is_bare_branch and before.folder.path != command.source.folder.path:
+                before.folder.delete()  # Looking along the curve should leave no trail of runs.
+        self.run, self.lookout, self.judge = run, Lookout(run, self.watch), Judge(run)
+        self.active, self.paused = True, not isinstance(command, messages.Start) or command.paused
+        backend, parent = run.rig.backend, run.folder.parent()
+        curves = run.folder.history(), parent and (parent[0].title, parent[0].history())
+        self.send(messages.Started(run.folder.path, backend.name, backend.note, _plan(run), *curves))
+        self.reported, self.report_wanted = time.monotonic() - _REPORT_SECONDS, self.paused
+
+    def edit(self, command: messages.Edit) -> None:
+        self.flush()
+        try:
+            if not self.run or not self.active or not self.lookout:
+                raise GradwireError("The run is over.")
+            marks = (command.before, command.after) if command.before else None
+            said = self.run.edit(graph_from_data(command.graph, REGISTRY), marks, tell=self.tell)
+        except (GradwireError, MemoryError) as error:
+            self.send(messages.NotEdited(_reason(error)))
+            return
+        self.lookout.follow_edit()
+        self.judge, self.report_wanted = Judge(self.run), True
+        self.send(messages.Edited(self.run.loop.step, said, _plan(self.run)))
 
     def tell(self, stage: str) -> None:
         if stage != self.stage:
@@ -134,56 +186,94 @@ class _Server:
 
     def advance(self) -> None:
         assert self.run is not None
-        loop, began = self.run.loop, time.monotonic()
-        step_seconds, before = self.least_seconds / loop.total_steps, loop.step
-        most = max(1, int(_REPORT_SECONDS / 2 / step_seconds)) if step_seconds else None
-        self.run.advance(1 if self.paused else most)
+        loop, began, pace = self.run.loop, time.monotonic(), self.pace
+        step_seconds = 1 / pace.steps_a_second if pace.steps_a_second else pace.least_seconds / loop.total_steps
+        before, most = loop.step, max(1, int(_REPORT_SECONDS / 2 / step_seconds)) if step_seconds else None
+        (self.lookout or self.run).advance(1 if self.paused else most)
         self.next_step_due = began + (loop.step - before) * step_seconds
         if loop.finished:
             self.end()
-        elif self.paused or time.monotonic() - self.reported >= _REPORT_SECONDS:
+        elif self.paused or time.monotonic() - self.reported >= _REPORT_SECONDS * 0.9:
             self.report()
 
-    def report(self) -> None:
-        now = time.monotonic()
-        steps, self.unreported = self.unreported, []
+    def flush(self) -> None:
+        now, steps, self.unreported = time.monotonic(), self.unreported, []
         if self.run and steps:
-            seconds, losses = (
-                max(now - self.reported, 1e-3),
-                np.concatenate([event.losses for event in steps]),
+            seconds, last = max(now - self.reported, 1e-3), steps[-1]
+            losses = np.concatenate([event.losses for event in steps])
+            parts = {name: np.concatenate([event.parts[name] for event in steps]) for name in last.parts}
+            pace, left = (
+                sum(event.samples for event in steps) / seconds,
+                (self.run.loop.total_steps - last.step) * seconds / len(losses),
             )
-            left = (self.run.loop.total_steps - steps[-1].step) * seconds / len(losses)
-            self.send(messages.Progress(steps[-1].step, losses, sum(event.samples for event in steps) / seconds, left))
-        self.reported = now
-        if self.watcher:
-            self.send(self.watcher.look(self.watch.node, self.watch.sample))
+            self.send(messages.Progress(last.step, losses, pace, left, last.epochs, last.seconds, parts))
+            self.reported = now
+
+    def report(self) -> None:
+        self.report_wanted = False
+        self.flush()
+        if not self.lookout:
+            return
+        self.lookout.watch = self.watch
+        try:
+            for event in self.lookout.report(at_rest=self.paused or not self.active):
+                self.send(event)
+        except Exception as error:
+            # A view that fails must not end the run. Without its node and sample, the next one may work.
+            if self.watch == messages.Watch():
+                raise
+            self.watch = messages.Watch()
+            self.send(
+                messages.Refused(f"That view cannot be shown ({type(error).__name__}: {error}). Please report this.")
+            )
 
     def end(self) -> None:
         if self.run and self.active:
             self.active = False
+            self.flush()
+            result = self.run.close()
             self.report()
-            self.send(messages.Ended(self.run.close(), self.run.divergence() if self.run.loop.diverged else ""))
+            self.send(
+                messages.Ended(result, self.run.divergence() if self.run.loop.diverged else "", self.run.findings)
+            )
 
     def fail(self, error: Exception) -> None:
         if self.run and self.active:
             with suppress(GradwireError):
                 self.run.folder.update({"state": "failed", "reason": _reason(error)})
-        self.active, self.watcher = False, None
+            self.run.folder.release()
+        self.active, self.lookout, self.report_wanted = False, None, False
         self.send(messages.Failed(_reason(error), has_weights=self.run is not None))
+
+    def try_out(self, command: messages.Experiment) -> Iterator[trials.Result]:
+        run = self.run if self.active else None
+        rig = Rig.of(graph_from_data(command.graph, REGISTRY), command.device, before=run.rig if run else None)
+        start = run.loop.store.snapshot(optimizer=False) if run and rig.predicts_as(run.rig) else None
+        yield from (trials.find_rate if command.kind == "rate" else trials.overfit_batch)(rig, start)
+
+    def go_on_experimenting(self) -> None:
+        due, result = time.monotonic() + _REPORT_SECONDS, {}
+        try:
+            while self.experiment and time.monotonic() < due:
+                result = next(self.experiment)
+                self.experiment = None if "verdict" in result else self.experiment
+        except (GradwireError, MemoryError) as error:
+            self.experiment, result = None, {"verdict": _reason(error), "losses": [], "done": 1.0}
+        self.send(messages.Experimented(result))
 
     def save(self, command: messages.SaveModel | messages.Predict) -> None:
         try:
             if self.run is None:
                 raise GradwireError("There are no weights yet. Press Train first.")
             if isinstance(command, messages.Predict):
-                model, device = self.run.model(best=True), self.run.backend.name
+                model, device = self.run.model(best=True), self.run.rig.backend.name
                 self.send(messages.Predicted(predict(model, command.data, command.output, device=device)))
             else:
                 model = self.run.model(best=command.best)
                 model.save(command.path)
                 self.send(messages.Saved(command.path, model._state.position.step))
         except GradwireError as error:
-            self.send(messages.NotSaved(str(error)))
+            self.send(messages.Refused(str(error)))
 
 
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:

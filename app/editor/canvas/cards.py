@@ -35,6 +35,7 @@ class Card:
     problems: tuple[Problem, ...] = ()
     tag: str = ""
     """What tells its id from those of others of its type, since messages go by id."""
+    bypassed: bool = False
 
     @classmethod
     def of(cls, document: Document, name: str, problems: Sequence[Problem]) -> Card:
@@ -53,6 +54,14 @@ class Card:
             caption = kind.parse(document.analysis.resolved.get(path, node.settings)).caption()
         except SettingsError:
             caption = ""
+        bypassed = bool(lowered and lowered.settings.bypass)
+        caption = (
+            "bypassed"
+            if bypassed
+            else f"frozen · {caption}".removesuffix(" · ")
+            if node.settings.get("frozen") is True
+            else caption
+        )
         return cls(
             layout,
             kind.title + " ›" * issubclass(kind, Container),
@@ -63,6 +72,7 @@ class Card:
             bool(wire and len(wire.shape) == 3),
             tuple(problems),
             name.removeprefix(f"{node.type.removeprefix(BLOCK_PREFIX)}_"),
+            bypassed,
         )
 
     @property
@@ -80,11 +90,12 @@ class Card:
 
 
 def paint_card(
-    painter: QPainter, card: Card, *, selected: bool, picture: Picture | None, figure: str, detail: bool
+    painter: QPainter, card: Card, *, selected: bool, picture: Picture | None, figure: str, badge: str, detail: bool
 ) -> None:
-    """`figure` is a loss's latest value. Without `detail` the card is too small to read."""
+    """`figure` is a loss's latest value, and `badge` a finding. Without `detail` the card is too small to read."""
     layout, tint = card.layout, family_color(card.family)
-    trouble = color("error") if card.error else color("warning") if card.problems else None
+    trouble = color("error") if card.error else color("warning") if card.problems or badge else None
+    painter.setOpacity(0.5 if card.bypassed else painter.opacity())
     painter.setPen(
         QPen(color("accent"), 2) if selected else QPen(trouble, 1.5) if trouble else QPen(color("raised"), 1)
     )
@@ -131,7 +142,7 @@ def paint_card(
         painter.setBrush(tint if is_output else color("canvas"))
         painter.drawEllipse(spot, PORT_RADIUS, PORT_RADIUS)
     if trouble:
-        _paint_trouble(painter, card, trouble)
+        _paint_trouble(painter, card, trouble, badge or "!")
 
 
 def _paint_picture(painter: QPainter, card: Card, picture: Picture | None, tint: QColor) -> None:
@@ -151,12 +162,15 @@ def _paint_picture(painter: QPainter, card: Card, picture: Picture | None, tint:
             painter.drawRoundedRect(QRectF(area.left() + tile * (width + 3), area.top(), width, area.height()), 3, 3)
 
 
-def _paint_trouble(painter: QPainter, card: Card, tint: QColor) -> None:
-    badge = QRectF(QPointF(WIDTH - 32, -9), QPointF(WIDTH - 14, 9))
+def _paint_trouble(painter: QPainter, card: Card, tint: QColor, text: str) -> None:
+    badge = QRectF(
+        QPointF(WIDTH - 14 - max(18, QFontMetrics(font(11, True)).horizontalAdvance(text) + 12), -9),
+        QPointF(WIDTH - 14, 9),
+    )
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(tint)
-    painter.drawEllipse(badge)
-    draw_text(painter, badge, "!", font(12, True), "on_accent", Qt.AlignmentFlag.AlignCenter)
+    painter.drawRoundedRect(badge, 9, 9)
+    draw_text(painter, badge, text, font(11, True), "on_accent", Qt.AlignmentFlag.AlignCenter)
     if card.error:
         painter.setPen(QPen(tint, 1))
         painter.setBrush(color("panel", 240))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QFontMetrics, QPainter, QPainterPath, QPainterPathStroker, QPen
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
@@ -21,7 +23,7 @@ class NodeItem(QGraphicsItem):
         super().__init__()
         self.selected = False
         self.picture: Picture | None = None
-        self.figure = ""
+        self.figure = self.badge = ""
         self.show_card(card)
 
     def show_card(self, card: Card) -> None:
@@ -41,7 +43,15 @@ class NodeItem(QGraphicsItem):
 
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
         detail = painter.worldTransform().m11() >= _READABLE_ZOOM
-        paint_card(painter, self.card, selected=self.selected, picture=self.picture, figure=self.figure, detail=detail)
+        paint_card(
+            painter,
+            self.card,
+            selected=self.selected,
+            picture=self.picture,
+            figure=self.figure,
+            badge=self.badge,
+            detail=detail,
+        )
 
 
 class NoteItem(QGraphicsItem):
@@ -77,6 +87,8 @@ class WireItem(QGraphicsItem):
         self.path = QPainterPath()
         self.tint = "wire"
         self.label = ""
+        self.gradient: float | None = None
+        """Its size beside that at the loss, while that is shown."""
         self.selected = False
 
     def route(self, start: QPointF, end: QPointF) -> None:
@@ -89,12 +101,32 @@ class WireItem(QGraphicsItem):
         ).createStroke(self.path).contains(point)
 
     def boundingRect(self) -> QRectF:
-        return self.path.boundingRect().adjusted(-8, -22, 8, 8)
+        return self.path.boundingRect().adjusted(-26, -22, 26, 8)
 
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
         painter.setPen(QPen(color("accent" if self.selected else self.tint), 3 if self.selected else 2))
         painter.setBrush(Qt.BrushStyle.NoBrush)
+        if (size := self.gradient) is not None:
+            power = math.log10(size) if 0 < size < math.inf else -9
+            tint = "accent" if self.selected else "gradient" if abs(power) < 4 else "warning"
+            painter.setPen(
+                QPen(
+                    color(tint),
+                    min(max(6 + 1.25 * power, 1), 11),
+                    Qt.PenStyle.SolidLine if size else Qt.PenStyle.DashLine,
+                )
+            )
         painter.drawPath(self.path)
+        if size is not None:
+            spot = self.path.pointAtPercent(0.5)
+            draw_text(
+                painter,
+                QRectF(spot.x() - 26, spot.y() - 21, 52, 16),
+                f"{size:.1g}" if size < 0.1 else f"{size:.2g}",
+                font(10),
+                "text",
+                Qt.AlignmentFlag.AlignCenter,
+            )
         if self.label and self.path.boundingRect().width() > 340:
             end = self.path.currentPosition()
             middle = end.x() - (self.path.boundingRect().width() - 130) / 2

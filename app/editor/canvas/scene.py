@@ -29,6 +29,7 @@ class Scene(QGraphicsScene):
         self.nodes: dict[str, NodeItem] = {}
         self.wires: dict[Wire, WireItem] = {}
         self._glimpses: dict[str, Picture | None] = {}
+        self._gradients = False
         self.note = NoteItem()
         self.addItem(self.note)
         document.moved.connect(self._rebuild)
@@ -114,9 +115,24 @@ class Scene(QGraphicsScene):
                     picture = activations.thumbnails.get(path)
                 if metrics and item.card.layout.compact:
                     figure = f"{metrics.get('heads', {}).get(name, metrics)['loss']:.3g}"
-            if picture is not item.picture or figure != item.figure:
-                item.picture, item.figure = picture, figure
+            badge = next((one.badge for one in self._trainer.findings if f"{one.node}/".startswith(f"{path}/")), "")
+            if picture is not item.picture or (figure, badge) != (item.figure, item.badge):
+                item.picture, item.figure, item.badge = picture, figure, badge
                 item.update()
+        examined, shown = self._trainer.examined, self._gradients or "gradients" in self._trainer.watch.pages
+        for wire, line in self.wires.items():
+            size = (
+                examined.wires.get((self.document.place.prefix + wire.source, wire.source_port))
+                if examined and shown
+                else None
+            )
+            if size != line.gradient:
+                line.gradient = size
+                line.update()
+
+    def show_gradients(self, shown: bool) -> None:
+        self._gradients = shown
+        self._show_run()
 
     def place(self, name: str, position: QPointF) -> None:
         """Show a node at a position, with its wires. A drag does this before the document hears of it."""

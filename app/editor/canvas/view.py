@@ -43,6 +43,7 @@ _EMPTY_HINT = (
 
 class Canvas(QGraphicsView):
     search_requested = Signal()
+    board: Scene
 
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__()

@@ -1,34 +1,70 @@
-"""A row of tabs under the canvas, with room for a caption or controls beside them."""
+"""A row of tabs under the canvas, with a button that saves the view."""
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from functools import partial
+from pathlib import Path
 
-from .widgets import column, row, tab_bar
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
+
+from ..dialogs import ask_path
+from ..document import Document
+from ..snapshots import save_view
+from .widgets import button, column, row, tab_bar
+
+_FORMS = {".png": "Picture (PNG)", ".svg": "Drawing (SVG)", ".csv": "Table (CSV)"}
 
 
 class Pane(QWidget):
-    def __init__(self) -> None:
+    """A page may have a `figure`, the part of it that is saved, and a method `save_table`."""
+
+    def __init__(self, document: Document) -> None:
         super().__init__()
+        self._document = document
         self.tabs = tab_bar()
+        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
         self._stack, self._corners = QStackedWidget(), QStackedWidget()
-        self._pages: list[tuple[QWidget, QWidget]] = []
-        header = row(None, self.tabs, 12, self._corners)
+        self.save, menu = button("Save", None, "plain", "Save this view"), QMenu(self)
+        self.forms = {suffix: menu.addAction(f"{title}…") for suffix, title in _FORMS.items()}
+        for suffix, action in self.forms.items():
+            action.triggered.connect(partial(self._save, suffix))
+        self.save.setMenu(menu)
+        header = row(None, self.tabs, 8, self._corners, self.save, 4)
         header.setStretchFactor(self._corners, 1)
         column(self, header, self._stack).setStretch(1, 1)
         self.tabs.currentChanged.connect(self._turn_to)
 
+    @property
+    def page(self) -> QWidget | None:
+        return self._stack.currentWidget()
+
     def add_page(self, title: str, page: QWidget, corner: QWidget | None = None) -> None:
-        """Several tabs may share a page."""
-        self._pages.append((page, corner or QWidget()))
-        for stack, widget in zip((self._stack, self._corners), self._pages[-1], strict=True):
-            if stack.indexOf(widget) < 0:
-                stack.addWidget(widget)
+        self._stack.addWidget(page)
+        self._corners.addWidget(corner or QWidget())
         self.tabs.addTab(title)
 
     def show_page(self, page: QWidget) -> None:
-        self.tabs.setCurrentIndex([shown for shown, _ in self._pages].index(page))
+        self.tabs.setCurrentIndex(self._stack.indexOf(page))
+
+    def offer_page(self, page: QWidget, offered: bool) -> None:
+        """Give a page its tab and turn to it, or take the tab away."""
+        if not offered and self.page is page:
+            self.tabs.setCurrentIndex(0)
+        self.tabs.setTabVisible(self._stack.indexOf(page), offered)
+        if offered:
+            self.show_page(page)
 
     def _turn_to(self, index: int) -> None:
-        self._stack.setCurrentWidget(self._pages[index][0])
-        self._corners.setCurrentWidget(self._pages[index][1])
+        self._stack.setCurrentIndex(index)
+        self._corners.setCurrentIndex(index)
+        self.forms[".csv"].setVisible(hasattr(self.page, "save_table"))
+
+    def _save(self, suffix: str, *_: object) -> None:
+        document, title = self._document, self.tabs.tabText(self.tabs.currentIndex()).lower()
+        start = (document.path.parent if document.path else Path.cwd()) / f"{document.name} {title}{suffix}"
+        if path := ask_path(self, "Save the view", start, f"{_FORMS[suffix]} (*{suffix})", save_as=suffix):
+            with document.showing_refusal():
+                table = getattr(self.page, "save_table", None) if suffix == ".csv" else None
+                (table or partial(save_view, getattr(self.page, "figure", self.page)))(path)
+                document.informed.emit(f"Saved {path}.")

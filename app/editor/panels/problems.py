@@ -16,12 +16,13 @@ _MOST_SHOWN = 12
 
 
 class ProblemCard(QFrame):
-    def __init__(self, document: Document, problem: Problem) -> None:
+    def __init__(self, document: Document, problem: Problem, *more: Part) -> None:
         super().__init__()
         self._document, self.problem = document, problem
         self.setProperty("role", problem.severity)
         title = [label(problem.node, "strong", wrap=True)] if problem.node else []
-        column(self, *title, label(problem.message, "muted", wrap=True), spacing=3, margins=(11, 9))
+        self.message = label(problem.message, "muted", wrap=True)
+        column(self, *title, self.message, *more, spacing=4, margins=(11, 9))
         if problem.node:
             self.setCursor(Qt.CursorShape.PointingHandCursor)
 

@@ -10,7 +10,6 @@ from ..trainer import Trainer
 from .widgets import ElidedLabel, button, label, row, set_role
 
 _HINT = "Wheel zooms  ·  right button or Space pans  ·  F fits"
-_OUTDATED = "The graph has changed since this run began. Press Restart to train it as it is now."
 
 
 class StatusBar(QStatusBar):
@@ -43,9 +42,11 @@ class StatusBar(QStatusBar):
         parts = [f"{analysis.parameters:,} parameters"]
         if document.graph.nodes and (count := len(analysis.problems)):
             parts.append(f"{count} problem{'s' * (count > 1)}")
+        if count := len(self._trainer.findings):
+            parts.append(f"{count} finding{'s' * (count > 1)}")
         parts.append(
             "not saved" if document.path is None else "saved" if document.history.isClean() else "unsaved changes"
         )
         self.summary.setText("  ·  ".join(parts))
-        self.notice.setText(_OUTDATED if self._trainer.outdated else _HINT)
-        set_role(self.notice, "warning" if self._trainer.outdated else "muted")
+        self.notice.setText(self._trainer.notice or _HINT)
+        set_role(self.notice, "warning" if self._trainer.notice else "muted")

@@ -11,8 +11,8 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSlider, QWidget
 
 from ..document import Document
-from ..trainer import Phase, Trainer
-from ..wording import METRIC_TITLES, duration_text, metric_text, tooltip
+from ..trainer import SPEEDS, Phase, Trainer
+from ..wording import METRIC_TITLES, capitalized, duration_text, metric_text, tooltip
 from .widgets import ElidedLabel, button, column, label, row
 
 _DEVICES = {
@@ -40,6 +40,9 @@ class Toolbar(QFrame):
         self.train.setFixedWidth(96)
         self.step = control("step", "Train on one batch, then pause")
         self.stop = control("stop", "End the run. Its weights are kept")
+        self.go_on = button(
+            "Go on", commands["go_on"].trigger, "", "Train further from the last run's weights (Ctrl+F5)"
+        )
         self.restart = control("restart", "Train the graph as it is now, from fresh weights")
 
         self.rate = QSlider(Qt.Orientation.Horizontal)
@@ -49,7 +52,7 @@ class Toolbar(QFrame):
         self.rate.setFixedWidth(96)
         self.rate.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.rate.setAccessibleName("Learning rate")
-        self.rate.setToolTip("Takes effect at once, also during a run")
+        self.rate.setToolTip("The learning rate")
         self._rate_text = label()
         self._rate_text.setFixedWidth(56)
         self.rate.sliderMoved.connect(lambda index: self._rate_text.setText(f"{_RATES[index]:g}"))
@@ -69,6 +72,16 @@ class Toolbar(QFrame):
             action.setCheckable(True)
             action.setChecked(name == trainer.device)
             action.triggered.connect(partial(self._choose_device, name))
+        self.speed, self._speed_menu = (
+            button("Speed", None, "menu", "Slow the run down to follow it. The weights are the same"),
+            QMenu(self),
+        )
+        speeds = QActionGroup(self)
+        self.speeds = {name: speeds.addAction(self._speed_menu.addAction(name)) for name in SPEEDS}
+        for name, action in self.speeds.items():
+            action.setCheckable(True)
+            action.triggered.connect(partial(self._choose_speed, name))
+        self.speed.setMenu(self._speed_menu)
         self._export_menu.addActions(
             [commands[name] for name in ("save_best", "save_present", "predict", "predict_folder")]
         )
@@ -79,9 +92,10 @@ class Toolbar(QFrame):
             self.train,
             self.step,
             self.stop,
+            self.go_on,
             self.restart,
             10,
-            label("Learning rate", "muted"),
+            label("Rate", "muted"),
             self.rate,
             self._rate_text,
         )
@@ -93,6 +107,7 @@ class Toolbar(QFrame):
             self._metric,
             self.figure,
             None,
+            self.speed,
             self.device,
             export,
             spacing=8,
@@ -107,6 +122,9 @@ class Toolbar(QFrame):
     def _choose_device(self, name: str, *_: object) -> None:
         self._trainer.set_device(name)
 
+    def _choose_speed(self, name: str, *_: object) -> None:
+        self._trainer.set_speed(name)
+
     def _show_rate(self) -> None:
         rate = self._document.analysis.training.learning_rate
         self._rate_text.setText(f"{rate:.3g}")
@@ -115,15 +133,19 @@ class Toolbar(QFrame):
         self.rate.blockSignals(False)
 
     def _show_run(self) -> None:
-        trainer, run = self._trainer, self._trainer.run
+        trainer, run, plan = self._trainer, self._trainer.run, self._trainer.plan
         self.train.setText(_MAIN_TEXTS.get(trainer.phase, "Train"))
-        self.stop.setEnabled(trainer.active)
+        self.stop.setVisible(trainer.active)
+        self.go_on.setVisible(not trainer.active)
+        self.go_on.setEnabled(run is not None or trainer.left_off is not None)
+        self.speeds[trainer.speed].setChecked(True)
+        self.speed.setText(f"{pace:,.0f} / s" if (pace := SPEEDS[trainer.speed].steps_a_second) else "Speed")
         self.restart.setEnabled(trainer.phase is not Phase.IDLE)
         self.status.setText(self._status())
         self.status.setToolTip(tooltip(trainer.trouble))
         self.bar.setMaximum(0 if trainer.phase is Phase.PREPARING else 1000)
-        self.bar.setValue(1000 * trainer.progress.step // run.total_steps if run and trainer.progress else 0)
-        name = run.headline if run and trainer.validation else ""
+        self.bar.setValue(1000 * trainer.history.last_step // max(plan.total_steps, 1) if plan else 0)
+        name = plan.headline if plan and plan.headline in (trainer.validation or {}) else ""
         self._metric.setText(f"{'best ' * bool(trainer.result)}validation {METRIC_TITLES[name]}" if name else "")
         self.figure.setText(metric_text(name, trainer.validation[name]) if name and trainer.validation else "")
         chosen = _DEVICES[trainer.device][0]
@@ -133,20 +155,26 @@ class Toolbar(QFrame):
         self.device.setToolTip(tooltip(run.device_note if run and run.device_note else "Where the next run trains"))
 
     def _status(self) -> str:
-        trainer, run, progress = self._trainer, self._trainer.run, self._trainer.progress
+        trainer, plan, progress = self._trainer, self._trainer.plan, self._trainer.progress
         if trainer.phase is Phase.IDLE:
-            return "Not trained yet"
+            left = trainer.left_off
+            return (
+                f"{capitalized(left.title)} left off at step {left.record.get('steps', 0):,}"
+                if left
+                else "Not trained yet"
+            )
         if trainer.phase is Phase.PREPARING:
             return f"{trainer.stage}…"
-        if trainer.phase is Phase.ENDED or run is None:
+        if trainer.phase is Phase.ENDED or plan is None:
             result = trainer.result
             return (
                 trainer.trouble
                 if trainer.trouble or not result
                 else f"{result['state'].capitalize()} after {result['steps']:,} steps"
             )
-        step = progress.step if progress else 0
-        epoch = f"Epoch {max(1, -(-step // run.steps_per_epoch))} of {run.total_steps // run.steps_per_epoch}"
+        step = trainer.history.last_step
+        epochs = progress.epoch if progress else float(trainer.history.along("epoch", step))
+        epoch = f"Epoch {min(max(1, math.ceil(epochs)), plan.epochs)} of {plan.epochs}"
         if trainer.phase is Phase.PAUSED or progress is None:
             return f"{epoch}  ·  {'paused at ' * (trainer.phase is Phase.PAUSED)}step {step:,}"
         pace = float(f"{progress.samples_a_second:.2g}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from PySide6.QtCore import QEvent, QRectF, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -19,7 +19,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ..theme import color
 from ..wording import tooltip
 
 Part = QWidget | QLayout | int | None
@@ -181,6 +180,28 @@ class Choice(QComboBox):
         event.ignore()
 
 
+class Picker(Choice):
+    """A small list above a view, which hides while it has no choice to offer."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__([])
+        self.setProperty("role", "tight")
+        self.setAccessibleName(name)
+        self.setToolTip(name)
+        self.setMaximumWidth(140)
+        self.setMaxVisibleItems(16)
+        self.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+
+    def offer(self, items: Sequence[str], present: int) -> None:
+        if [self.itemText(index) for index in range(self.count())] != list(items):
+            self.clear()
+            self.addItems(items)
+            self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        if present != self.currentIndex() and not self.view().isVisible():
+            self.setCurrentIndex(present)
+        self.setVisible(len(items) > 1)
+
+
 class Entry(QLineEdit):
     """Leaves undo and redo to the graph's history, unless something has been typed and not yet entered."""
 
@@ -190,19 +211,6 @@ class Entry(QLineEdit):
             if with_control and event.key() in (Qt.Key.Key_Z, Qt.Key.Key_Y):
                 return False
         return super().event(event)
-
-
-class Legend(QLabel):
-    def __init__(self, text: str, tint: str) -> None:
-        super().__init__(text)
-        self._tint = tint
-        self.setProperty("role", "muted")
-        self.setContentsMargins(24, 0, 12, 0)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        super().paintEvent(event)
-        with QPainter(self) as painter:
-            painter.fillRect(QRectF(0, self.height() // 2, 17, 2), color(self._tint))
 
 
 class Toast(QLabel):

@@ -1,73 +1,148 @@
-"""The selected node's activations for one validation sample."""
+"""The pages that follow the selected node: its activations, its weights and its gradients."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+import numpy as np
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from ...api.diagnosing import Histogram
 from ...api.watching import Picture
 from ..document import Document
-from ..panels.pane import Pane
-from ..panels.widgets import ElidedLabel, button, row
-from ..theme import color, family_color
+from ..panels.widgets import ElidedLabel, Picker, button, column, row
+from ..theme import family_color
 from ..trainer import Trainer
-from .pictures import paint_detail
+from .picture_view import PictureView
+
+_HISTOGRAM = "Histogram"
 
 
-class PictureView(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.picture: Picture | None = None
-        self.tint = color("accent")
-        self.hint = ""
-        self.setMinimumSize(200, 100)
+class WatchingPage(QWidget):
+    """The worker works for it only while it is in view."""
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        area = QRectF(self.rect()).adjusted(16, 10, -16, -12)
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            if self.picture:
-                paint_detail(painter, area, self.picture, self.tint)
-            else:
-                painter.setPen(color("muted"))
-                painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.hint)
+    name: str
 
-
-class ActivationsPanel(Pane):
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__()
         self._document, self._trainer = document, trainer
-        self.view = PictureView()
-        self.caption = ElidedLabel(Qt.AlignmentFlag.AlignRight)
+        for signal in (trainer.changed, document.selection_changed):
+            signal.connect(self._refresh_if_shown)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._trainer.show_page(self.name, True)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._trainer.show_page(self.name, False)
+
+    def _refresh_if_shown(self) -> None:
+        if self.isVisible():
+            self.refresh()
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def absence(self, what: str) -> str:
+        """Why the watched node has nothing to show, if that is so."""
+        node, trainer = self._trainer.watched, self._trainer
+        if trainer.activations is None or node is None:
+            return f"Train, and select a node to see {what}."
+        return "" if trainer.in_run(node) else f"{node} is not in this run as it is now."
+
+    def histograms(self, kind: str) -> Sequence[Histogram]:
+        examined = self._trainer.examined
+        return examined.histograms.get(kind, ()) if examined and examined.node == self._trainer.watched else ()
+
+
+class ActivationsPage(WatchingPage):
+    name = "activations"
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__(document, trainer)
+        self.view = self.figure = PictureView()
+        self.views, self.caption = Picker("View"), ElidedLabel()
         self.previous = button("‹", partial(trainer.turn_sample, -1), "flat", "The previous validation sample")
         self.next = button("›", partial(trainer.turn_sample, 1), "flat", "The next validation sample")
-        corner = QWidget()
-        row(corner, self.caption, 4, self.previous, self.next, 8)
-        self.add_page("Activations", self.view, corner)
-        trainer.changed.connect(self._refresh)
-        document.selection_changed.connect(self._refresh)
-        self._refresh()
+        column(self, 4, row(None, 16, self.caption, self.previous, self.next, 4, self.views, 8), self.view).setStretch(
+            2, 1
+        )
+        self.views.textActivated.connect(lambda view: trainer.look(view=view))
+        self.view.pixel_chosen.connect(lambda pixel: trainer.look(pixel=pixel))
 
-    def _refresh(self) -> None:
-        seen, node, view = self._trainer.activations, self._trainer.watched, self.view
-        self.previous.setVisible(seen is not None)
-        self.next.setVisible(seen is not None)
-        if seen is None or node is None or not self._trainer.in_run(node):
-            view.picture = None
-            view.hint = "Train, and select a node to see what it computes."
-            if seen and node:
-                changed = node in self._document.analysis.nodes
-                view.hint = f"{node} is not in this run as it is now." + " Press Restart to train it." * changed
+    def refresh(self) -> None:
+        trainer, seen, node = self._trainer, self._trainer.activations, self._trainer.watched
+        for arrow in (self.previous, self.next):
+            arrow.setVisible(seen is not None)
+        if (hint := self.absence("what it computes")) or not seen or not node:
+            self.view.present(hint=hint)
             self.caption.setText("")
+            self.views.offer((), 0)
         elif seen.node == node and seen.detail:
-            if seen.detail is view.picture:
-                return
+            over_time, views = trainer.watch.view == _HISTOGRAM, (*seen.views, _HISTOGRAM)
             kind = self._document.type_of(node)
-            view.picture, view.tint = seen.detail, family_color(kind.family if kind else None)
+            self.view.tint = family_color(kind.family if kind else None)
+            self.view.present(None if over_time else seen.detail, self.histograms(self.name) if over_time else ())
+            self.views.offer(views, views.index(_HISTOGRAM if over_time else seen.view))
             shown = seen.detail.values.shape[-1]
             part = f" ({shown} of {seen.detail.total:,})" if shown < seen.detail.total else ""
-            self.caption.setText(f"{node}{part} · sample {seen.sample + 1}: {seen.truth}")
-        view.update()
+            sample = "your sample" if seen.attempt and not seen.trouble else f"sample {seen.sample + 1}: {seen.truth}"
+            of_all = (
+                over_time or seen.detail.kind in ("points", "gallery") or seen.view in ("Generated", "Over the plane")
+            )
+            self.caption.setText(
+                "The whole network"
+                if seen.view == "Boundary" and not over_time
+                else node
+                if of_all
+                else f"{node}{part} · {sample}"
+            )
+
+
+class WeightsPage(WatchingPage):
+    name = "weights"
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__(document, trainer)
+        self.view, self.over_time = PictureView(), PictureView("Their histogram over time")
+        row(self, self.view, self.over_time)
+
+    def refresh(self) -> None:
+        seen, node, hint = self._trainer.activations, self._trainer.watched, self.absence("its weights")
+        if hint or (seen and seen.node == node):
+            picture = None if hint or not seen else seen.weights
+            self.view.title = node or ""
+            self.view.present(picture, hint=hint or f"{node} has no weights.")
+            self.over_time.present(histograms=self.histograms(self.name))
+            self.over_time.setVisible(picture is not None)
+
+
+class GradientsPage(WatchingPage):
+    name = "gradients"
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__(document, trainer)
+        self.sizes, self.over_time = PictureView("Size, beside that at the loss"), PictureView()
+        self._shown: object = None
+        row(self, self.sizes, self.over_time)
+
+    def refresh(self) -> None:
+        examined, node, prefix = self._trainer.examined, self._trainer.watched, self._document.place.prefix
+        if self._shown != (shown := (id(examined), prefix)):
+            costs, sizes = self._document.analysis.costs, dict[str, float]()
+            for (path, _), size in examined.wires.items() if examined else ():
+                if (
+                    path.startswith(prefix)
+                    and "/" not in (name := path.removeprefix(prefix))
+                    and path in costs
+                    and costs[path].parameters
+                ):
+                    sizes[name] = max(size, sizes.get(name, 0.0))
+            picture = Picture("sizes", np.array(list(sizes.values())), 0, tuple(sizes)) if sizes else None
+            self.sizes.present(picture, hint="Train to see how much gradient reaches each layer.")
+        cost = self._document.analysis.costs.get(node or "")
+        self.over_time.title = f"{node}, of its {'weights' if cost and cost.parameters else 'output'}"
+        self.over_time.present(histograms=self.histograms(self.name), hint=f"No gradient reaches {node}.")
+        self.over_time.setVisible(bool(examined and not self.absence("")))
+        self._shown = shown

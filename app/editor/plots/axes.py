@@ -25,10 +25,29 @@ def even_ticks(low: float, high: float, most: int = 6) -> list[float]:
     return [gap * index for index in range(math.ceil(low / gap), math.floor(high / gap + 1e-9) + 1)]
 
 
+def log_ticks(low: float, high: float, most: int) -> list[float]:
+    """The logarithms of round values between two powers of ten."""
+    decades = range(math.floor(low), math.ceil(high) + 1)
+    for factors in (
+        np.arange(1, 10, 0.1),
+        np.arange(1, 10, 0.5),
+        range(1, 10),
+        (1, 1.5, 2, 3, 5, 7),
+        (1, 2, 5),
+        (1, 3),
+        (1,),
+    ):
+        ticks = [decade + math.log10(factor) for decade in decades for factor in factors]
+        ticks = [tick for tick in ticks if low <= tick <= high]
+        if len(ticks) <= most:
+            return ticks
+    return ticks[:: math.ceil(len(ticks) / most)]
+
+
 def span_of(values: NDArray[Any]) -> Span:
     known = values[np.isfinite(values)]
     low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-    margin = 0.04 * (high - low) or 0.04 * abs(high) or 1.0
+    margin = 0.04 * (high - low) if high - low > 1e-9 * abs(high) else 0.04 * abs(high) or 1.0
     return low - margin, high + margin
 
 
@@ -54,17 +73,20 @@ class Axes:
         )
 
     def polygon(self, xs: NDArray[Any], ys: NDArray[Any]) -> QPolygonF:
-        return QPolygonF([self.point(x, y) for x, y in zip(xs.tolist(), ys.tolist(), strict=True)])
+        across = self.area.left() + (xs - self.x[0]) / (self.x[1] - self.x[0]) * self.area.width()
+        down = self.area.bottom() - (ys - self.y[0]) / (self.y[1] - self.y[0]) * self.area.height()
+        return QPolygonF(list(map(QPointF, across.tolist(), down.tolist())))
 
-    def paint(self, painter: QPainter, across: str, up: str) -> None:
+    def paint(self, painter: QPainter, across: str, up: str, *, powers: bool = False) -> None:
+        """With `powers`, x is a logarithm."""
         area = self.area
         for tick in even_ticks(*self.y, max(2, int(area.height() // 34))):
             level = self.point(0, tick).y()
             painter.fillRect(QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
             draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), _tick_text(tick), font(11), "muted", RIGHT)
-        for tick in even_ticks(*self.x, max(4, int(area.width() // 56))):
+        for tick in even_ticks(*self.x, max(7 if powers else 4, int(area.width() // 56) * (not powers))):
             spot = QRectF(self.point(tick, 0).x() - 30, area.bottom() + 2, 60, 16)
-            draw_text(painter, spot, _tick_text(tick), font(11), "muted", _CENTRED)
+            draw_text(painter, spot, _tick_text(10**tick if powers else tick), font(11), "muted", _CENTRED)
         draw_text(
             painter, QRectF(area.left(), area.bottom() + 17, area.width(), 16), across, font(11), "muted", _CENTRED
         )

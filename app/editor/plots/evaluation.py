@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from ....engine.training import Metrics
 from ...api.worker import messages
 from ..document import Document
-from ..panels.widgets import Choice, ElidedLabel, column, label, row
+from ..panels.widgets import ElidedLabel, Picker, column, label, row
 from ..theme import font
 from ..trainer import Trainer
 from ..wording import METRIC_TITLES, capitalized, metric_text
@@ -54,24 +53,6 @@ class MetricTable(QWidget):
                 draw_text(painter, line, theirs, font(size), "muted" if place else "faint", RIGHT)
 
 
-def _choice(name: str) -> Choice:
-    choice = Choice([])
-    choice.setProperty("role", "tight")
-    choice.setAccessibleName(name)
-    choice.setToolTip(name)
-    choice.setMaximumWidth(130)
-    choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
-    return choice
-
-
-def _offer(choice: Choice, items: Sequence[str], present: int) -> None:
-    if [choice.itemText(index) for index in range(choice.count())] != list(items):
-        choice.clear()
-        choice.addItems(items)
-    choice.setCurrentIndex(present)
-    choice.setVisible(len(items) > 1)
-
-
 class EvaluationPage(QWidget):
     """It asks the worker only while it, or the page of samples, is in view."""
 
@@ -86,7 +67,7 @@ class EvaluationPage(QWidget):
         self.watchers: list[QWidget] = [self]
         self._stale, self._waiting = True, False
         self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), ChartView()
-        self.views, self.parts, self.heads, self.classes = map(_choice, ("Chart", "Rows", "Target", "Class or column"))
+        self.views, self.parts, self.heads, self.classes = map(Picker, ("Chart", "Rows", "Target", "Class or column"))
         self._hint = label("Train to see how well the network predicts.", "muted")
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._body = QWidget()
@@ -126,7 +107,11 @@ class EvaluationPage(QWidget):
         if isinstance(event, messages.Evaluated):
             self.answer, self._waiting = event, False
             self._show()
-        self._stale |= isinstance(event, messages.Ended) or (isinstance(event, messages.Validated) and event.best)
+        if isinstance(event, messages.Edited):
+            self.request = replace(self.request, index=None, cell=None)
+        self._stale |= isinstance(event, messages.Ended | messages.Edited) or (
+            isinstance(event, messages.Validated) and event.best
+        )
         self.ask()
 
     @property
@@ -138,7 +123,7 @@ class EvaluationPage(QWidget):
         assert self.answer is not None and self.answer.charts is not None
         node = self._document.graph.nodes.get(self.answer.charts.head.name)
         if node is None or not self._trainer.in_run(node.id):
-            self._document.refused.emit("The loss has changed since this run began. Press Restart first.")
+            self._document.refused.emit("The loss has changed since this run began. Press Train first.")
             return
         fixed = {"threshold_for": "fixed"} if "threshold" in changes and "threshold_for" in node.settings else {}
         self._document.configure(node.id, changes | fixed)
@@ -181,11 +166,11 @@ class EvaluationPage(QWidget):
             self.chart.view = self.chart.view if self.chart.view in views else views[0]
             self.chart.cell = self.request.cell
             self.chart.adjustable = request.part == "validation" and (self._has_positive or charts.head.several)
-            _offer(self.views, views, views.index(self.chart.view))
-            _offer(self.parts, answer.parts, answer.parts.index(request.part))
-            _offer(self.heads, list(answer.heads.values()), list(answer.heads).index(charts.head.name))
+            self.views.offer(views, views.index(self.chart.view))
+            self.parts.offer(answer.parts, answer.parts.index(request.part))
+            self.heads.offer(list(answer.heads.values()), list(answer.heads).index(charts.head.name))
             index = charts.head.positive if self._has_positive else request.index or 0
-            _offer(self.classes, () if self.chart.view == CONFUSION else charts.names, index)
+            self.classes.offer(() if self.chart.view == CONFUSION else charts.names, index)
             self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
             which = "Best" if answer.best else "Present"
             self.caption.setText(f"{which} weights, step {answer.step:,}")

@@ -3,38 +3,38 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 from typing import Any
 
 import numpy as np
-import pyqtgraph
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
-from ....nodes.declaration import Family
 from ...api.watching import OF_SEQUENCES, Picture
-from ..theme import color, family_color, font
+from ..theme import color, font
+from . import maps
 from .axes import Axes, span_of
+from .colors import class_color, fitted, levels, paint_pixels, signed, viridis
 from .text import RIGHT, draw_text
 
-
-@cache
-def _viridis() -> NDArray[np.uint8]:
-    return np.asarray(pyqtgraph.colormap.get("viridis").getLookupTable(nPts=256, alpha=False))
-
-
-def _levels(values: NDArray[Any], axis: tuple[int, ...]) -> NDArray[np.uint8]:
-    wide = values.astype(np.float64)
-    low, high = wide.min(axis, keepdims=True), wide.max(axis, keepdims=True)
-    return np.asarray((wide - low) / np.where(high > low, high - low, 1) * 255, np.uint8)
+_FORMATS = {"classes": ".0%", "shares": ".0%", "numbers": ",.5g", "sizes": ".2g", "ranks": ".3f"}
+_LARGER = {
+    "boundary": maps.paint_boundary,
+    "points": maps.paint_scatter,
+    "matrix": maps.paint_matrix,
+    "heat": maps.paint_heat,
+    "words": maps.paint_words,
+    "gallery": maps.paint_gallery,
+}
 
 
 def _tiles(picture: Picture) -> NDArray[np.uint8]:
-    """RGB tiles. Each map is stretched over the whole colour scale."""
-    if picture.kind == "image":
-        return np.broadcast_to(_levels(picture.values, (1, 2, 3)), (*picture.values.shape[:3], 3))
-    return _viridis()[_levels(picture.values, (0, 1)).transpose(2, 0, 1)]
+    """Each map or image is stretched over the whole scale. Filters share one."""
+    if picture.kind in ("filters", "kernels") and picture.values.shape[3] == 1:
+        return signed(picture.values[..., 0])
+    if picture.kind == "maps":
+        return viridis(picture.values, (0, 1)).transpose(2, 0, 1, 3)
+    return levels(picture.values, (1, 2, 3))
 
 
 def _paint_tiles(painter: QPainter, area: QRectF, picture: Picture) -> None:
@@ -51,9 +51,7 @@ def _paint_tiles(painter: QPainter, area: QRectF, picture: Picture) -> None:
     top = area.center().y() - (math.ceil(count / columns) * (down + gap) - gap) / 2
     for index, tile in enumerate(tiles):
         row, column = divmod(index, columns)
-        pixels = tile.tobytes()
-        image = QImage(pixels, width, height, 3 * width, QImage.Format.Format_RGB888)
-        painter.drawImage(QRectF(left + column * (across + gap), top + row * (down + gap), across, down), image)
+        paint_pixels(painter, QRectF(left + column * (across + gap), top + row * (down + gap), across, down), tile)
 
 
 def _span(values: NDArray[Any]) -> tuple[float, float]:
@@ -76,11 +74,15 @@ def _paint_bars(painter: QPainter, area: QRectF, values: NDArray[Any], tint: QCo
 
 def _paint_rows(painter: QPainter, area: QRectF, picture: Picture, tint: QColor, row_height: float) -> None:
     """Named values as horizontal bars. Classes that do not all fit go by probability."""
-    classes, values = picture.kind == "classes", picture.values
+    classes, values = picture.kind in ("classes", "shares"), picture.values
+    # Sizes span many powers of ten.
+    lengths = np.log10(np.maximum(values, 1e-6)) + 6 if picture.kind == "sizes" else values
     fitting = max(1, int(area.height() // row_height))
     order = np.argsort(-values, kind="stable") if classes and len(values) > fitting else np.arange(len(values))
+    if picture.kind == "sizes" and len(values) > fitting:  # The first layer is the one to worry about.
+        order = np.linspace(0, len(values) - 1, fitting).astype(int)
     pitch = min(area.height() / min(fitting, len(values)), row_height * 1.6)
-    low, high = (0.0, 1.0) if classes else _span(values)
+    low, high = (0.0, 1.0) if picture.kind == "classes" else _span(lengths)
     scale, face, fill = area.width() / (high - low), font(10 if row_height < 18 else 12), QColor(tint)
     fill.setAlpha(105)
     for place, index in enumerate(order[:fitting].tolist()):
@@ -90,37 +92,26 @@ def _paint_rows(painter: QPainter, area: QRectF, picture: Picture, tint: QColor,
         painter.drawRoundedRect(row, 3, 3)
         painter.setBrush(fill)
         painter.drawRoundedRect(
-            QRectF(row.left() - low * scale, row.top(), value * scale, row.height()).normalized(), 3, 3
+            QRectF(row.left() - low * scale, row.top(), lengths[index] * scale, row.height()).normalized(), 3, 3
         )
-        draw_text(painter, row.adjusted(5, 0, -38, 0), picture.names[index], face, "text")
-        draw_text(
-            painter,
-            row.adjusted(0, 0, -5, 0),
-            format(value, {"classes": ".0%", "numbers": ",.5g"}.get(picture.kind, ".2f")),
-            face,
-            "text",
-            RIGHT,
-        )
+        figure = format(value, _FORMATS.get(picture.kind, ".2f"))
+        taken = QFontMetrics(face).horizontalAdvance(figure) + 9
+        draw_text(painter, row.adjusted(5, 0, -taken, 0), picture.names[index], face, "text")
+        draw_text(painter, row.adjusted(0, 0, -5, 0), figure, face, "text", RIGHT)
 
 
 def _paint_points(painter: QPainter, area: QRectF, points: NDArray[Any]) -> None:
     side = area.height() + 16
-    places = (_levels(points[:, :2], (0,)) / 255 - 0.5) * (side, -side) + (area.center().x(), area.center().y() + 4)
-    tints = [color("accent"), color("validation"), *map(family_color, Family)]
+    places = (levels(points[:, :2], (0,)) / 255 - 0.5) * (side, -side) + (area.center().x(), area.center().y() + 4)
     for kind in np.unique(points[:, 2]).tolist():
-        painter.setPen(QPen(tints[int(kind) % len(tints)], 1.5))
+        painter.setPen(QPen(class_color(int(kind)), 1.5))
         painter.drawPoints([QPointF(x, y) for x, y in places[points[:, 2] == kind].tolist()])
 
 
 def paint_photo(painter: QPainter, area: QRectF, pixels: NDArray[Any]) -> None:
     """Grey or RGB bytes, as large as fits."""
-    height, width = pixels.shape[:2]
-    content = np.broadcast_to(pixels, (height, width, 3)).tobytes()
-    scale = min(area.width() / width, area.height() / height)
-    target = QRectF(0, 0, width * scale, height * scale)
-    target.moveCenter(area.center())
-    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, scale < 1.5)
-    painter.drawImage(target, QImage(content, width, height, 3 * width, QImage.Format.Format_RGB888))
+    target = fitted(area, *pixels.shape[:2])
+    paint_pixels(painter, target, pixels, smooth=target.width() < 1.5 * pixels.shape[1])
 
 
 def _paint_sequence(painter: QPainter, area: QRectF, picture: Picture, size: int) -> None:
@@ -139,10 +130,7 @@ def _paint_sequence(painter: QPainter, area: QRectF, picture: Picture, size: int
             tint = color("validation") if name == "true" else color("accent", 255 if name == "predicted" else 150)
             axes.line(painter, np.arange(len(values)), values[:, place], tint, 1.2)
     else:
-        content = _viridis()[_levels(values.T, (0, 1))].tobytes()
-        painter.drawImage(
-            area, QImage(content, len(values), values.shape[1], 3 * len(values), QImage.Format.Format_RGB888)
-        )
+        paint_pixels(painter, area, viridis(values.T, (0, 1)))
 
 
 def paint_thumbnail(painter: QPainter, area: QRectF, picture: Picture, tint: QColor) -> None:
@@ -159,11 +147,13 @@ def paint_thumbnail(painter: QPainter, area: QRectF, picture: Picture, tint: QCo
 
 
 def paint_detail(painter: QPainter, area: QRectF, picture: Picture, tint: QColor) -> None:
-    if picture.kind in OF_SEQUENCES:
+    if picture.kind in _LARGER:
+        _LARGER[picture.kind](painter, area, picture)
+    elif picture.kind in OF_SEQUENCES:
         _paint_sequence(painter, area, picture, 14)
-    elif picture.kind in ("maps", "image"):
+    elif picture.kind in ("maps", "image", "filters", "kernels"):
         _paint_tiles(painter, area, picture)
-    elif picture.kind == "classes" or 0 < len(picture.names) <= area.height() // 18:
+    elif picture.kind in _FORMATS or 0 < len(picture.names) <= area.height() // 18:
         _paint_rows(painter, area, picture, tint, 18)
     else:
         plot = area.adjusted(54, 8, 0, -8)

@@ -117,7 +117,7 @@ class SamplesPage(QListWidget):
         for verdict in self.verdicts:
             item = QListWidgetItem(f"{verdict.card.name}: {verdict.truth}, predicted {verdict.prediction}", self)
             item.setToolTip(tooltip("\n".join([item.text(), *_facts(verdict)[:40]])[:2000]))
-        text = "Train to see the worst predictions."
+        text = answer.trouble if answer else "Train to see the worst predictions."
         if answer and answer.charts:
             text = f"The worst of {answer.total:,}: true {'beside' if answer.charts.head.pixels else '→'} predicted"
             if answer.charts.curves is not None:

@@ -1,0 +1,18 @@
+"""What is going wrong in a run, at which node, and what would help."""
+
+from .census import Census, Examiner, Histogram
+from .course import Course
+from .findings import Finding, Fix, diverged, of_census, of_design, of_scores
+
+__all__ = [
+    "Census",
+    "Course",
+    "Examiner",
+    "Finding",
+    "Fix",
+    "Histogram",
+    "diverged",
+    "of_census",
+    "of_design",
+    "of_scores",
+]

@@ -1,0 +1,45 @@
+"""Finding a learning rate, and overfitting one batch. Neither leaves a run behind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from ...engine.training import Snapshot
+from ...nodes.data.progress import report
+from ...nodes.document import Graph
+from .graphs import PathLike, set_settings
+from .models import Model, open_subject
+from .steering import trials
+from .steering.rig import Rig
+
+Subject = Graph | Model | PathLike
+Trial = Callable[[Rig, Snapshot | None], Iterator[trials.Result]]
+
+
+def _outcome(
+    trial: Trial, subject: Subject, settings: Mapping[str, Any] | None, device: str, threads: int | None
+) -> trials.Result:
+    graph, model, _ = open_subject(subject)
+    set_settings(graph, settings or {})
+    if model:
+        model._analyze(graph)
+    for last in trial(
+        Rig.of(graph, device, threads, model._schema if model else None), model._state if model else None
+    ):
+        report("Training", last["done"])
+    return {key: value for key, value in last.items() if key not in ("trial", "done")}
+
+
+def find_rate(
+    subject: Subject, *, settings: Mapping[str, Any] | None = None, device: str = "auto", threads: int | None = None
+) -> dict[str, Any]:
+    """The smoothed `losses` at rising `rates`, the `suggested` rate or None, and a `verdict`."""
+    return _outcome(trials.find_rate, subject, settings, device, threads)
+
+
+def overfit_batch(
+    subject: Subject, *, settings: Mapping[str, Any] | None = None, device: str = "auto", threads: int | None = None
+) -> dict[str, Any]:
+    """The `losses` of training on a few rows alone, whether they were `learned`, and a `verdict`."""
+    return _outcome(trials.overfit_batch, subject, settings, device, threads)

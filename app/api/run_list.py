@@ -1,0 +1,93 @@
+"""A graph's runs: listing, comparing, naming, deleting and replaying them."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Any
+
+from ...engine.errors import GradwireError
+from ...nodes import home
+from ...nodes.files import check_writable
+from .graphs import PathLike
+from .steering.changes import changes
+from .steering.checkpoints import checkpoints_of
+from .steering.run_folder import RunFolder
+
+
+def find_run(run: PathLike, graph: Path | None = None) -> RunFolder:
+    """By its folder or, among a graph's runs, by number, by name or as `last`."""
+    if (Path(run) / "run.json").is_file():
+        return RunFolder(Path(run))
+    known, wanted = RunFolder.all_in(home.runs_folder(graph)) if graph else [], str(run)
+    for folder in reversed(known):
+        if wanted in ("last", folder.record.get("name")) or wanted.zfill(4) == folder.path.name:
+            return folder
+    titles = ", ".join(folder.record.get("name") or folder.path.name.lstrip("0") for folder in known[-20:])
+    raise GradwireError(
+        f'There is no run "{wanted}". '
+        + (f"Give its folder, or one of: {titles}, last." if known else "Give a run's folder.")
+    )
+
+
+def described(folder: RunFolder) -> dict[str, Any]:
+    record, parent = folder.record, folder.parent()
+    return {
+        "run": str(folder.path),
+        "name": record.get("name", ""),
+        "state": folder.state,
+        "steps": record.get("steps", 0),
+        **{key: record.get(key) for key in ("started", "seconds", "parameters", "validation")},
+        "headline": record.get("headline") or ("accuracy" if "accuracy" in (record.get("validation") or {}) else None),
+        "edits": len(folder.edits()),
+        "parent": parent and {"run": str(parent[0].path), "step": parent[1]},
+    }
+
+
+def rank_of(run: dict[str, Any]) -> float:
+    """Lower is better."""
+    headline = run["headline"] or "loss"
+    score = (run["validation"] or {}).get(headline)
+    return math.inf if score is None else float(score) * (1 if headline in ("loss", "rmse", "q_risk") else -1)
+
+
+def runs(graph: PathLike) -> dict[str, Any]:
+    """The runs of the graph at this path, oldest first."""
+    parent = home.runs_folder(Path(graph))
+    if not Path(graph).exists() and not parent.exists():
+        raise GradwireError(f"{graph} does not exist. Check the name and the folder.")
+    return {
+        "runs": [
+            described(folder) | {"checkpoints": [one.step for one in checkpoints_of(folder)]}
+            for folder in RunFolder.all_in(parent)
+        ]
+    }
+
+
+def compare_runs(first: PathLike, second: PathLike) -> dict[str, Any]:
+    """What differs between two runs' graphs and settings, as they were at their ends."""
+    folders = find_run(first), find_run(second)
+    found = [change.text for change in changes(*(folder.graph_after(folder.edits()) for folder in folders))]
+    before, after = (folder.record for folder in folders)
+    found += [
+        f"{key} {before.get(key)} → {after.get(key)}"
+        for key in ("device", "threads")
+        if before.get(key) != after.get(key)
+    ]
+    return {"differences": found + ["other data"] * (before.get("data") != after.get("data"))}
+
+
+def name_run(run: PathLike, name: str) -> None:
+    """An empty name removes it."""
+    find_run(run).update({"name": " ".join(name.split())[:100] or None})
+
+
+def delete_run(run: PathLike) -> None:
+    """With all its checkpoints. One that is training is refused."""
+    find_run(run).delete()
+
+
+def save_curves(run: PathLike, output: PathLike) -> None:
+    """As CSV, with a row for each step."""
+    check_writable(Path(output))
+    find_run(run).history().save(Path(output))

@@ -1,0 +1,86 @@
+"""The difference between two graphs: in words, and as an edit."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ....nodes import document
+from ....nodes.declaration import NodeType, Settings, TrainingSettings
+from ....nodes.document import UNSET, AddNode, AddWire, Batch, DefineBlock, Edit, Graph, Node, SetSetting
+
+
+@dataclass(frozen=True)
+class Change:
+    text: str
+    address: str = ""
+    """For a setting, `ID.SETTING`."""
+    value: Any = None
+    of_wires: bool = False
+
+
+def _settings(owner: str, kind: type[Settings], old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Change]:
+    for name in dict.fromkeys([*old, *new]):
+        default = info.default if (info := kind.declared().get(name)) else None
+        before, after = (json.loads(json.dumps(side.get(name, default))) for side in (old, new))
+        if before == after:
+            continue
+        if name in ("bypass", "frozen"):
+            text = {"bypass": ("restored", "bypassed"), "frozen": ("unfroze", "froze")}[name][bool(after)] + f" {owner}"
+        else:
+            was, now = (one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in (before, after))
+            text = f"{owner} {name.replace('_', ' ')} {was} → {now}".removeprefix("training ")
+        yield Change(text, f"{owner}.{name}", after)
+
+
+def _contents(old: Graph, new: Graph, prefix: str = "") -> Iterator[Change]:
+    kept = [name for name, node in new.nodes.items() if name in old.nodes and old.nodes[name].type == node.type]
+    yield from (Change(f"inserted {prefix}{name}") for name in new.nodes if name not in kept)
+    yield from (Change(f"removed {prefix}{name}") for name in old.nodes if name not in kept)
+    for name in kept:
+        kind = new.registry.get(new.nodes[name].type, NodeType)
+        yield from _settings(prefix + name, kind, old.nodes[name].settings, new.nodes[name].settings)
+    for verb, ours, others in (("wired", new, {*old.wires}), ("unwired", old, {*new.wires})):
+        for wire in (wire for wire in ours.wires if wire not in others):
+            yield Change(f"{verb} {prefix}{wire.source} → {prefix}{wire.target}", of_wires=True)
+
+
+def changes(old: Graph, new: Graph) -> list[Change]:
+    """All that bears on training. Where nodes lie on the canvas does not."""
+    found = [*_contents(old, new), *_settings("training", TrainingSettings, old.training, new.training)]
+    for name, block in new.registry.blocks.items():
+        if before := old.registry.blocks.get(name):
+            found += _contents(before.body, block.body, f"block {name}/")
+            defaults = ({exposed.name: exposed.default for exposed in one.settings} for one in (before, block))
+            found += _settings(f"block {name}", Settings, *defaults)
+    return found
+
+
+def summary(found: list[Change]) -> str:
+    """A few words for the curve. Wires are named only if nothing else changed."""
+    texts = [change.text for change in found if not change.of_wires] or [change.text for change in found[:1]]
+    return ", ".join(text[:60] for text in texts[:2]) + f" and {len(texts) - 2} more" * (len(texts) > 2)
+
+
+def _as_known(node: Node, present: Graph | None) -> Node:
+    """A node that is there already keeps its place and its mark."""
+    known = present.nodes.get(node.id) if present else None
+    return replace(known, settings=node.settings) if known and known.type == node.type else node
+
+
+def becoming(graph: Graph, wanted: Graph) -> Edit:
+    """The edit that gives a graph another's nodes, wires, blocks and training settings."""
+    edits: list[Edit] = [document.delete(graph, graph.nodes)]
+    for name, block in wanted.registry.blocks.items():
+        body, present = Graph(graph.registry), graph.registry.blocks.get(name)
+        for node in block.body.nodes.values():
+            body.apply(AddNode(_as_known(node, present.body if present else None)))
+        for wire in block.body.wires:
+            body.link(wire)
+        edits.append(DefineBlock(name, replace(block, body=body)))
+    edits += [AddNode(_as_known(node, graph)) for node in wanted.nodes.values()]
+    edits += map(AddWire, wanted.wires)
+    edits += [SetSetting(None, name, wanted.training.get(name, UNSET)) for name in graph.training | wanted.training]
+    return Batch(tuple(edits))

@@ -1,0 +1,110 @@
+"""The ways to get a run going: from the start, from a model, where it stopped, or from a checkpoint as a branch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ....engine.errors import GradwireError
+from ....engine.training import Snapshot
+from ....nodes.document import Graph
+from ..diagnosis import versions
+from ..models import Model, load_model
+from .checkpoints import Checkpoint
+from .rig import Rig, Tell, quiet
+from .run import Run, Sink
+from .run_folder import RunFolder
+
+_ENDINGS = ("test", "findings", "reason", "decision")
+"""What a record holds only while its run is over."""
+
+
+@dataclass(frozen=True)
+class Launcher:
+    device: str = "auto"
+    threads: int | None = None
+    sink: Sink = quiet
+    tell: Tell = quiet
+
+    def begin(self, graph: Graph, parent: Path, start: Model | None = None) -> Run:
+        """`graph` becomes the run's own, and its folder is made in `parent`."""
+        if start:
+            start._analyze(graph)
+        rig = Rig.of(graph, self.device, self.threads, start._schema if start else None, self.tell)
+        return self._new(rig, parent, Snapshot(start.weights) if start else None, {})
+
+    def _new(self, rig: Rig, parent: Path, start: Snapshot | None, more: dict[str, Any], seconds: float = 0.0) -> Run:
+        self.tell("Preparing kernels (slow the first time)")
+        record = {
+            "state": "running",
+            "device": rig.backend.name,
+            "threads": rig.backend.threads,
+            "seed": rig.settings.seed,
+            "data": rig.data.fingerprint,
+            "fitted": rig.fitted is not None,
+            "versions": versions(),
+            "steps": start.position.step if start else 0,
+        }
+        run = Run(rig, partial(RunFolder.create, parent, rig.graph, record | more), start, self.sink)
+        run.loop.seconds = seconds
+        if start:
+            Model(rig.graph, rig.data.schema, start).save(run.folder.checkpoint("start"))
+            run.loop.validate()  # Going on may only make it worse, and then these weights stay the best.
+        run.keep()
+        return run
+
+    def _rig_for(self, folder: RunFolder, graph: Graph, model: Model | None, edits: int | None) -> Rig:
+        """On the run's own device and threads, unless others were asked for, since its results depend on them."""
+        record = folder.record
+        own = record.get("device") if self.device == "auto" and record.get("device") != "cuda" else None
+        own = None if own == "cpu" and graph.training.get("precision") == "float64" else own
+        fitted = record.get("fitted", folder.checkpoint("start").exists())
+        rig = Rig.of(
+            graph,
+            own or self.device,
+            self.threads or record.get("threads"),
+            model._schema if model and fitted else None,
+            self.tell,
+        )
+        known = [record.get("data"), *(line["data"] for line in folder.edits()[:edits] if "data" in line)][-1]
+        if known != rig.data.fingerprint:
+            raise GradwireError(
+                f"The data has changed since {folder.title} trained on it. Put it back, or go on from the weights "
+                f"in a new run: gradwire train {folder.checkpoint('last')}"
+            )
+        return rig
+
+    def resume(self, folder: RunFolder) -> Run:
+        """In the same folder, from its last checkpoint."""
+        folder.hold()
+        try:
+            if not (last := Checkpoint(folder.checkpoint("last"), 0)).file.exists():
+                raise GradwireError(f"The run in {folder.path} has no checkpoint. Train its graph anew.")
+            model, edits = load_model(last.file), last.edits()
+            state = replace(model._state, position=replace(model._state.position, edits=edits))
+            run = Run(self._rig_for(folder, last.graph(), model, edits), lambda: folder, state, self.sink)
+            run.take_up_past()
+            folder.update({"state": "running"} | dict.fromkeys(_ENDINGS))
+        except BaseException:
+            folder.release()
+            raise
+        return run
+
+    def branch(self, point: Checkpoint) -> Run:
+        """A new run beside the checkpoint's."""
+        folder, model = point.folder, load_model(point.file)
+        rig = self._rig_for(folder, point.graph(), model, point.edits())
+        parent = {"run": folder.path.name, "started": folder.record.get("started"), "step": point.step}
+        start = replace(model._state, position=replace(model._state.position, edits=0))
+        seconds = float(folder.history().along("seconds", point.step))
+        return self._new(rig, folder.path.parent, start, {"parent": parent}, seconds)
+
+    def again(self, folder: RunFolder) -> Run:
+        """A new run that starts as another did."""
+        model = load_model(start) if (start := folder.checkpoint("start")).exists() else None
+        rig = self._rig_for(folder, folder.graph_after([]), model, 0)
+        more = {key: folder.record[key] for key in ("parent",) if key in folder.record} | {"replays": folder.path.name}
+        state = (model._state if "parent" in more else Snapshot(model.weights)) if model else None
+        return self._new(rig, folder.path.parent, state, more)

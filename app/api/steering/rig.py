@@ -1,0 +1,133 @@
+"""All that a graph needs to train: its data, its device, and its tensor graphs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ....engine.backends import Backend, open_backend
+from ....engine.errors import GradwireError
+from ....engine.graph import TensorGraph, Value, ops
+from ....engine.training import Event, Snapshot, Task, TrainingLoop
+from ....nodes import home
+from ....nodes.data import PreparedData, Schema, prepare
+from ....nodes.data.progress import listening
+from ....nodes.declaration import TrainingSettings
+from ....nodes.document import Graph
+from ....nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
+from ..checking import memory_bytes, too_large
+
+Tell = Callable[[str], None]
+"""Hears what is being prepared."""
+
+
+def quiet(heard: object) -> None:
+    pass
+
+
+def _essence(graph: TensorGraph, learning: bool) -> list[object]:
+    """Equal for graphs that compute the same from the same state and, with `learning`, train it alike."""
+    places: dict[Value, int] = {}
+    found: list[object] = [list(graph.outputs)]
+    for call in graph.calls:
+        op: object = call.op
+        if isinstance(call.op, ops.State):
+            op = (
+                call.op.name,
+                call.op.shape,
+                learning and isinstance(call.op, ops.Parameter) and (call.op.rate, call.op.optimizer),
+            )
+        found.append((op, [places[value] for value in call.inputs]))
+        places.update({value: len(places) + index for index, value in enumerate(call.outputs)})
+    return found
+
+
+@dataclass(frozen=True)
+class Rig:
+    graph: Graph
+    backend: Backend
+    data: PreparedData
+    fitted: Schema | None
+    """A model's preprocessing, if the data is not to be fitted anew."""
+    learning: Analysis
+    analysis: Analysis
+    """In the mode for validation and prediction."""
+
+    @classmethod
+    def of(
+        cls,
+        graph: Graph,
+        device: str = "auto",
+        threads: int | None = None,
+        fitted: Schema | None = None,
+        tell: Tell = quiet,
+        before: Rig | None = None,
+    ) -> Rig:
+        """`graph` must not change afterwards. The rig `before` lends its device and data, where they still serve."""
+        source, precision = source_of(graph), TrainingSettings.parse(graph.training).precision
+        same = before if before and before.backend.precision == precision else None
+        backend = same.backend if same else open_backend(device, precision, threads, home.kernel_cache())
+        if same and same.analysis.source == source:
+            data = same.data
+        else:
+            tell("Reading the data")
+            with listening(lambda stage, share: tell(f"{stage}, {share:.0%}" if share else stage)):
+                data = prepare(source, precision, fitted)
+        learning, analysis = (analyze_fitted(graph, data.schema, training=mode) for mode in (True, False))
+        if backend.name != "cuda" and (reason := too_large(memory_bytes(learning, len(data.train)))):
+            raise GradwireError(reason)
+        return cls(graph, backend, data, fitted, learning, analysis)
+
+    @property
+    def settings(self) -> TrainingSettings:
+        return self.analysis.training
+
+    @property
+    def notices(self) -> list[str]:
+        return [*self.data.notices, *map(str, self.learning.problems)]
+
+    @cached_property
+    def network(self) -> Network:
+        return assemble(self.analysis)
+
+    @cached_property
+    def learning_network(self) -> Network:
+        return assemble(self.learning)
+
+    @cached_property
+    def task(self) -> Task:
+        network, data = self.network, self.data
+        return Task(
+            self.learning_network.graph,
+            network.graph,
+            network.heads,
+            network.main_head,
+            data.train,
+            data.validation,
+            self._classes() if self.settings.sampling == "balanced" else None,
+            data.train.expect,
+        )
+
+    def _classes(self) -> NDArray[Any] | None:
+        found = (self.data.train.classes(target.port) for target in self.data.schema.targets)
+        return next((classes for classes in found if classes is not None), None)
+
+    def loop(self, start: Snapshot | None = None, sink: Callable[[Event], None] = quiet) -> TrainingLoop:
+        return TrainingLoop(self.task, self.settings.recipe(), self.backend, sink, start)
+
+    def predicts_as(self, other: Rig) -> bool:
+        """Whether the same weights get the same scores in both."""
+        graphs = (_essence(rig.network.graph, False) for rig in (self, other))
+        return self.data.fingerprint == other.data.fingerprint and next(graphs) == next(graphs)
+
+    def steps_as(self, other: Rig) -> bool:
+        """Whether the other's Programs serve for this one too."""
+        ours, theirs = (
+            (rig.settings.recipe().form, rig.settings.sampling, _essence(rig.learning_network.graph, True))
+            for rig in (self, other)
+        )
+        return self.backend is other.backend and self.predicts_as(other) and ours == theirs

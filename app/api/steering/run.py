@@ -1,0 +1,286 @@
+"""One run: the engine's loop with its rig and its folder. The command line and the worker drive it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import Any, Literal
+
+from ....engine.errors import GradwireError
+from ....engine.training import (
+    Diverged,
+    Event,
+    Head,
+    Metrics,
+    Outcome,
+    Snapshot,
+    Stepped,
+    Validated,
+    locate_fault,
+    score,
+)
+from ....nodes.declaration import LossNode
+from ....nodes.document import Graph, SetSetting, graph_to_data
+from ..diagnosing import Census, Course, Examiner, Finding, diverged, of_census, of_design, of_scores
+from ..evaluation import Evaluation, decision_of, names_of
+from ..graphs import copy_of
+from ..models import Model, load_model
+from . import checkpoints
+from .carrying import Attic, Carrier, Marks, Origin, origins_of, plain_marks
+from .changes import changes, summary
+from .history import line_of
+from .rig import Rig, Tell, quiet
+from .run_folder import RunFolder
+
+State = Literal["running", "finished", "stopped", "diverged"]
+Sink = Callable[[Event], None]
+
+_CHECKPOINT_SECONDS = (0.4, 30)
+_CHECKPOINT_SHARE = 0.015
+"""Of the time, within those limits on the gap."""
+_SLICE_SECONDS = 0.025
+_FAIR_STEPS = 3000
+"""After so many steps, or half of its run, a network should have beaten the baseline."""
+
+
+class Run:
+    """It goes on from the state `start`, if there is one. `sink` hears the loop's events."""
+
+    def __init__(self, rig: Rig, folder: Callable[[], RunFolder], start: Snapshot | None, sink: Sink) -> None:
+        self.rig, self._sink = rig, sink
+        self.state: State = "running"
+        self.attic: Attic = {}
+        self.course = Course()
+        self.best_scores: Metrics | None = None
+        self.findings: list[Finding] = []
+        """As of the last examination."""
+        self._examiner: Examiner | None = None
+        self._baselines: Metrics | None = None
+        self._last_edit = start.position.step if start else 0
+        self.loop = rig.loop(start, self._log)
+        self.folder = folder()  # Only now, so that a run that cannot start leaves nothing behind.
+        self._decided: Graph | None = None
+        self._edited_at: set[int] = set()
+        self._slice = 1
+        self._began = time.monotonic()
+        self._checkpoint_due = self._began + _CHECKPOINT_SECONDS[0]
+        self._kept, self._kept_best = self.loop.last_good, self.loop.best
+
+    @property
+    def graph(self) -> Graph:
+        return self._decided or self.rig.graph
+
+    @property
+    def is_bare_branch(self) -> bool:
+        """Whether it is a branch that nothing has been done with."""
+        record, position = self.folder.record, self.loop.store.position
+        return record.get("parent", {}).get("step") == position.step and not position.edits and "name" not in record
+
+    def take_up_past(self) -> None:
+        """For a run that goes on in its old folder: drop what came after its state, and remember the rest."""
+        loop, folder = self.loop, self.folder
+        folder.note_resumed(loop.step, loop.store.position.edits)
+        checkpoints.drop_after(folder, loop.step)
+        with suppress(GradwireError):
+            best = load_model(folder.checkpoint("best"))._state
+            if best.position.step <= loop.step:
+                loop.adopt_best(best)
+                self._kept_best, self.best_scores = best, folder.record.get("validation")
+        history = folder.history()
+        loop.seconds, self._edited_at = folder.record.get("seconds", 0.0), {step for step, _ in history.marks}
+        self.course = Course.of(history)
+        self._last_edit = max(self._edited_at, default=0)
+
+    def _log(self, event: Event) -> None:
+        if not isinstance(event, Diverged):
+            self.folder.append("metrics", line_of(event))
+        if isinstance(event, Stepped):
+            self.course.train(event.losses)
+        elif isinstance(event, Validated):
+            self.course.validate(event.step, event.metrics["loss"])
+            self.best_scores = event.metrics if event.best else self.best_scores
+        self._sink(event)
+
+    def advance(self, most: int | None = None) -> None:
+        """Train for a few hundredths of a second, and for `most` steps at most."""
+        began, before = time.monotonic(), self.loop.step
+        self.loop.advance(min(self._slice, most or self._slice))
+        now = time.monotonic()
+        pace = (self.loop.step - before) / max(now - began, 1e-4)
+        self._slice = max(1, min(4 * self._slice, int(pace * _SLICE_SECONDS)))
+        if now > self._checkpoint_due and not self.loop.finished:
+            self.keep()
+
+    def edit(
+        self,
+        graph: Graph,
+        marks: tuple[Marks, Marks] | None = None,
+        origins: Mapping[str, Origin] | None = None,
+        tell: Tell = quiet,
+    ) -> str:
+        """Go on with another graph, and say what changed. If that is refused, the run goes on as it was.
+
+        The nodes' `marks` before and after settle which weights go where, unless the `origins` are given.
+        """
+        old, loop = self.rig, self.loop
+        device = "auto" if old.backend.note else old.backend.name
+        new = Rig.of(graph, device, old.backend.threads, old.fitted, tell, old)
+        before, after = marks or (plain_marks(old.learning), plain_marks(new.learning))
+        origins = origins_of(old.learning, new.learning, before, after, self.attic) if origins is None else origins
+        found = changes(old.graph, graph)
+        if not found and not origins and new.steps_as(old):
+            return ""
+        keeps_best = not origins and new.predicts_as(old)
+        if keeps_best and new.steps_as(old):
+            loop.store.position.edits += 1
+            loop.store.position.waited = 0
+            loop.retune(new.task, new.settings.recipe())
+        else:
+            attic = dict(self.attic)
+            state = Carrier(old, new, loop.store.snapshot(), loop.stepper.counts(), before, origins, attic).result
+            state.position.edits, state.position.waited = state.position.edits + 1, 0
+            following = new.loop(state, self._log)
+            self.keep()
+            if keeps_best:
+                following.best, following.best_merit = loop.best, loop.best_merit
+            else:
+                self._retire_best()
+            self.loop, self.attic, self._slice, self._examiner = following, attic, 1, None
+            following.seconds = loop.seconds
+        if self.loop.best and (new.task.heads != old.task.heads or new.settings.stages != old.settings.stages):
+            self.loop.adopt_best(self.loop.best)
+        self.rig, self._kept, self._decided, self.course = new, self.loop.last_good, None, Course()
+        self._edited_at.add(self.loop.step)
+        self._last_edit, self._baselines = self.loop.step, self._baselines if keeps_best else None
+        line = {
+            "step": self.loop.step,
+            "said": (said := summary(found) or "new weights"),
+            "set": {change.address: change.value for change in found if change.address},
+            "data": new.data.fingerprint,
+            "origins": {path: asdict(origin) for path, origin in origins.items()},
+            "graph": graph_to_data(graph, self.folder.path.resolve()),
+        }
+        self.folder.append("edits", line)
+        self._checkpoint_due = min(self._checkpoint_due, time.monotonic() + 1)
+        return said
+
+    def _retire_best(self) -> None:
+        """The best weights are for a network that is gone. They stay as a checkpoint while no later ones beat them."""
+        self.best_scores = None
+        if (best := self.loop.best) and (file := self.folder.checkpoint("best")).exists():
+            file.replace(self.folder.checkpoint(checkpoints.step_name(best.position.step)))
+            if list(self.loop.best_merit) >= self.folder.record.get("earlier_best", {}).get("merit", []):
+                self.folder.update({"earlier_best": {"step": best.position.step, "merit": list(self.loop.best_merit)}})
+
+    def decide(self, loss: str, settings: Mapping[str, Any]) -> None:
+        """Change a loss's positive class or threshold for the models that are saved, and for nothing else."""
+        self._decided = copy_of(self.graph)
+        for name, value in settings.items():
+            self._decided.apply(SetSetting(loss, name, value))
+
+    def heads(self, weights: Snapshot | None) -> list[Head]:
+        """With their thresholds as now set, or as chosen on the validation rows for these weights."""
+        heads, validation = [], self.rig.data.validation
+        for name in self.rig.analysis.losses:
+            node = self.graph.nodes[name]
+            settings, target = self.graph.registry[node.type].parse(node.settings), self.rig.network.targets.get(name)
+            assert isinstance(settings, LossNode)
+            head, metric = settings.scoring(name, target), getattr(settings, "threshold_for", "fixed")
+            if target and metric != "fixed" and len(head.shares) == 2:
+                ranking = Evaluation(
+                    Outcome.of(head, self.loop.results(validation, weights)), target, validation
+                ).ranking()
+                head = replace(head, threshold=ranking.best_threshold(metric) or head.threshold) if ranking else head
+            heads.append(head)
+        return heads
+
+    def model(self, *, best: bool) -> Model:
+        """With the weights that were best on validation, or the present ones. Before a validation they are the same."""
+        state = self.loop.best if best and self.loop.best else self.loop.store.snapshot(optimizer=False)
+        graph = copy_of(self.graph)
+        for head in self.heads(state):
+            if graph.nodes[head.name].settings.get("threshold_for", "fixed") != "fixed":
+                graph.apply(SetSetting(head.name, "threshold", head.threshold))
+        return Model(graph, self.rig.data.schema, Snapshot(state.weights, position=state.position))
+
+    def keep(self) -> None:
+        """Write the checkpoints. The best goes first, so that after a kill it is never older than the last knows."""
+        began, loop, folder = time.monotonic(), self.loop, self.folder
+        if loop.best and loop.best is not self._kept_best:
+            replace(self.model(best=True), _state=loop.best).save(folder.checkpoint("best"))
+            self._kept_best = loop.best
+        if (present := loop.store.snapshot()).finite():
+            self._kept = present
+            Model(self.rig.graph, self.rig.data.schema, present).save(folder.checkpoint("last"))
+            checkpoints.add(folder, loop.step)
+        facts = {"steps": loop.step, "seconds": loop.seconds, "parameters": self.rig.analysis.parameters}
+        folder.update(facts | {"headline": loop.task.headline, "validation": self.best_scores})
+        kept = [folder.record.get("earlier_best", {}).get("step")]
+        checkpoints.thin(folder, self.rig.settings.checkpoint_budget * 1e6, kept, self._edited_at)
+        now, (least, most) = time.monotonic(), _CHECKPOINT_SECONDS
+        gap = max((now - began) / _CHECKPOINT_SHARE, (now - self._began) / 40)
+        self._checkpoint_due = now + min(max(gap, least), most)
+
+    def examine(self, best: Metrics | None = None) -> Census:
+        """Renew the findings. `best` are the best weights' scores with the baseline's, if they are at hand."""
+        rig, loop = self.rig, self.loop
+        self._examiner = self._examiner or Examiner(rig, loop.store)
+        census = self._examiner.take()
+        if loop.diverged:
+            return census
+        self.findings = [*of_design(rig.learning), *of_census(rig, census)]
+        if self.best_scores:
+            had_time = loop.step - self._last_edit >= min((loop.total_steps - self._last_edit) / 2, _FAIR_STEPS)
+            settled = loop.finished or (
+                had_time and len(self.course.recent) > 2 and loop.stage + 1 == len(loop.recipe.stages)
+            )
+            self.findings += of_scores(rig, self.course, best or self._beside_baseline(self.best_scores), settled)
+        return census
+
+    def _beside_baseline(self, scores: Metrics) -> Metrics:
+        self._baselines = known = self._baselines or self.loop.score(self.rig.data.validation)
+        heads = {name: own | scores["heads"][name] for name, own in known.get("heads", {}).items()}
+        return known | scores | ({"heads": heads} if heads else {})
+
+    def _locate_fault(self, end: Diverged) -> None:
+        loop = self.loop
+        start = self._kept if loop.step <= self._kept.position.step < end.step - 2 else loop.last_good
+        fault = locate_fault(loop.task, loop.recipe, self.rig.backend, start, end.step)
+        self.findings = [diverged(self.rig, end, fault)]
+
+    def close(self) -> dict[str, Any]:
+        """End the run where it is, keep its checkpoints, and score its best weights."""
+        loop, network, data = self.loop, self.rig.network, self.rig.data
+        self.state = "diverged" if loop.diverged else "finished" if loop.finished else "stopped"
+        kept = self._kept
+        self.keep()
+        self._kept = kept
+        checkpoints.drop_after(self.folder, loop.step)
+        self.folder.update({"state": self.state})
+        heads, main = self.heads(loop.best), network.main_head
+        result: dict[str, Any] = {
+            "state": self.state,
+            "steps": loop.step,
+            "seconds": loop.seconds,
+            "best_step": loop.best.position.step if loop.best else loop.step,
+            "validation": score(loop.results(data.validation, loop.best), heads, main),
+        }
+        if data.test and self.state == "finished":
+            result["test"] = score(loop.results(data.test, loop.best), heads, main)
+        for head in (head for head in heads if head.name == main and head.scored):
+            result |= decision_of(head, names_of(network.targets[head.name]))
+        if loop.diverged:
+            self._locate_fault(loop.diverged)
+        else:
+            self.examine(result["validation"])
+        result["findings"] = [finding.as_data() for finding in self.findings]
+        self.folder.update(result)
+        self.folder.release()
+        about = {"run": str(self.folder.path), "device": self.rig.backend.name, "device_note": self.rig.backend.note}
+        return about | result | {"notices": self.rig.notices}
+
+    def divergence(self) -> str:
+        (finding,) = self.findings
+        return f"{finding.message} {finding.remedy}"

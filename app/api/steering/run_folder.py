@@ -1,0 +1,179 @@
+"""A run's folder: the graph as trained, its record, append-only logs, and checkpoints."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from ....engine.errors import GradwireError
+from ....nodes.document import Graph, check_format, graph_from_data, save_graph
+from ....nodes.files import parse_json, reading, without_nan, write_atomically, writing
+from ....nodes.library import REGISTRY
+from ..graphs import load_graph, set_settings
+from .history import History, Line
+
+RUN_FORMAT = 1
+
+
+def _claim(parent: Path) -> Path:
+    parent.mkdir(parents=True, exist_ok=True)
+    highest = max((int(child.name) for child in parent.iterdir() if child.name.isdecimal()), default=0)
+    for number in count(highest + 1):
+        try:
+            (parent / f"{number:04}").mkdir()
+        except FileExistsError:  # Another process was faster.
+            continue
+        break
+    return parent / f"{number:04}"
+
+
+class RunFolder:
+    """Anyone may read it. Whoever writes holds its lock, which the system frees if that process dies."""
+
+    def __init__(self, path: Path, record: dict[str, Any] | None = None) -> None:
+        self.path = path.absolute()
+        self.record = record or self._read_record()
+        self._lock = filelock.FileLock(self.path / ".lock", thread_local=False)
+
+    def _read_record(self) -> dict[str, Any]:
+        if not (file := self.path / "run.json").is_file():
+            raise GradwireError(f"{self.path} is not a run's folder. `gradwire runs GRAPH` lists a graph's runs.")
+        try:
+            with reading(file):
+                check_format(record := parse_json(file.read_text(encoding="utf-8")), RUN_FORMAT, file)
+        except ValueError as error:
+            raise GradwireError(
+                f"{file} is damaged: {error}. Its checkpoints can still be trained as models."
+            ) from None
+        return dict(record)
+
+    @classmethod
+    def create(cls, parent: Path, graph: Graph, record: dict[str, Any]) -> RunFolder:
+        with writing(parent):
+            (path := _claim(parent)).joinpath("checkpoints").mkdir()
+        folder = cls(path, {"format": RUN_FORMAT, "started": datetime.now(UTC).isoformat(timespec="seconds"), **record})
+        folder.hold()
+        save_graph(graph, path / "graph.gradwire")
+        folder._write_record()
+        return folder
+
+    @classmethod
+    def all_in(cls, parent: Path) -> list[RunFolder]:
+        """Those that can be read, oldest first."""
+        found = []
+        for path in sorted(parent.glob("*/run.json"), key=lambda file: (len(file.parent.name), file)):
+            with suppress(GradwireError):
+                found.append(cls(path.parent))
+        return found
+
+    @property
+    def title(self) -> str:
+        return str(self.record.get("name") or f"run {self.path.name.lstrip('0')}")
+
+    @property
+    def state(self) -> str:
+        """As recorded, or interrupted if its process died."""
+        if (state := str(self.record.get("state", "failed"))) == "running" and not self._lock.is_locked:
+            with suppress(OSError), self._lock.acquire(timeout=0):
+                return "interrupted"
+        return state
+
+    def hold(self) -> None:
+        with writing(self.path):
+            try:
+                self._lock.acquire(timeout=0.3)
+            except filelock.Timeout:
+                raise GradwireError(f"The run in {self.path} is training. Stop it first.") from None
+
+    def release(self) -> None:
+        self._lock.release(force=True)
+
+    def delete(self) -> None:
+        self.hold()
+        self.release()
+        with writing(self.path):
+            shutil.rmtree(self.path)
+
+    def checkpoint(self, name: str) -> Path:
+        return self.path / "checkpoints" / f"{name}.gwmodel"
+
+    def _write_record(self) -> None:
+        write_atomically(self.path / "run.json", (json.dumps(without_nan(self.record), indent=2) + "\n").encode())
+
+    def update(self, changes: dict[str, Any]) -> None:
+        """None removes a key. What others have written meanwhile, such as a name, is kept."""
+        with suppress(GradwireError):
+            self.record = self._read_record()
+        self.record = {key: value for key, value in (self.record | changes).items() if value is not None}
+        self._write_record()
+
+    def append(self, log: str, line: Line) -> None:
+        path = self.path / f"{log}.jsonl"
+        with writing(path), path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(without_nan(line)) + "\n")
+
+    def note_resumed(self, step: int, edits: int) -> None:
+        """Tell readers of the logs to drop what came after a checkpoint."""
+        for log in ("metrics", "edits"):
+            if (path := self.path / f"{log}.jsonl").exists() and path.stat().st_size:
+                with writing(path), path.open("r+b") as file:
+                    file.seek(-1, os.SEEK_END)
+                    file.write(b"" if file.read() == b"\n" else b"\n")  # A kill may have cut the last line short.
+                self.append(log, {"step": step, "resumed": edits})
+
+    def _lines(self, log: str) -> Iterator[Line]:
+        if (path := self.path / f"{log}.jsonl").exists():
+            with reading(path), path.open(encoding="utf-8", errors="replace") as file:
+                for text in file:
+                    with suppress(ValueError):
+                        if isinstance(line := json.loads(text), dict) and "step" in line:
+                            yield line
+
+    def edits(self) -> list[Line]:
+        found: list[Line] = []
+        for line in self._lines("edits"):
+            found = found[: line["resumed"]] if "resumed" in line else [*found, line]
+        return found
+
+    def graph_after(self, edits: list[Line]) -> Graph:
+        graph = load_graph(first := self.path / "graph.gradwire")
+        whole = max((place for place, line in enumerate(edits) if "graph" in line), default=None)
+        try:
+            graph = graph if whole is None else graph_from_data(edits[whole]["graph"], REGISTRY, first)
+        except ValueError as error:
+            raise GradwireError(f"An edit in {self.path} is damaged: {error}. Train a checkpoint as a model.") from None
+        for line in edits[0 if whole is None else whole + 1 :]:
+            set_settings(graph, line.get("set", {}))
+        return graph
+
+    def parent(self) -> tuple[RunFolder, int] | None:
+        """The run that this one branched from, if it is still there, and the step."""
+        with suppress(GradwireError, KeyError, TypeError):
+            given = self.record["parent"]
+            found = RunFolder(self.path.with_name(f"{int(given['run']):04}"))
+            if found.record.get("started") == given["started"] and int(found.path.name) < int(self.path.name):
+                return found, given["step"]
+        return None
+
+    def history(self) -> History:
+        """A branch's begins with its parent's."""
+        history = History()
+        if parent := self.parent():
+            history = parent[0].history()
+            history.cut(parent[1])
+            del history.marks[len(history.marks) - sum(step == parent[1] for step, _ in history.marks) :]
+            history.marks.append((parent[1], f"branched from {parent[0].title}"))
+        for line in self._lines("metrics"):
+            with suppress(TypeError, ValueError, AttributeError):
+                history.take(line)
+        history.marks += [(line["step"], line.get("said") or ", ".join(line.get("set", ()))) for line in self.edits()]
+        return history

@@ -1,0 +1,72 @@
+"""A curve that grows, and the few hundred points of it that are worth drawing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Points = tuple[NDArray[Any], NDArray[Any]]
+
+
+class Series:
+    """Finite values at rising steps."""
+
+    def __init__(self) -> None:
+        self._points = np.zeros((2, 64))
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def steps(self) -> NDArray[Any]:
+        return self._points[0, : self._count]
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return self._points[1, : self._count]
+
+    def extend(self, last_step: int, values: ArrayLike) -> None:
+        """Add the values of consecutive steps. Those that are not finite are passed over."""
+        given = np.asarray(values, float)
+        known = np.flatnonzero(np.isfinite(given))
+        end = self._count + len(known)
+        if end >= self._points.shape[1]:
+            self._points = np.pad(self._points, ((0, 0), (0, end)))
+        self._points[:, self._count : end] = last_step - len(given) + 1 + known, given[known]
+        self._count = end
+
+    def cut(self, last_step: int) -> None:
+        self._count = int(np.searchsorted(self.steps, last_step, "right"))
+
+    def _within(self, first: float, last: float) -> tuple[int, int]:
+        """With a point to spare at each end, so that the line runs out of view."""
+        start, stop = np.searchsorted(self.steps, (first, last)).tolist()
+        return max(start - 1, 0), min(stop + 1, self._count)
+
+    def peaks(self, buckets: int, first: float = 0, last: float = np.inf) -> Points:
+        """The lowest and highest value of each bucket, so that no spike is lost."""
+        start, stop = self._within(first, last)
+        steps, values = self.steps[start:stop], self.values[start:stop]
+        if len(steps) <= 2 * buckets:
+            return steps, values
+        starts = np.arange(buckets) * len(steps) // buckets
+        extremes = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+        return np.repeat(steps[starts], 2), np.stack(extremes, axis=1).reshape(-1)
+
+    def means_at(self, centres: NDArray[np.intp], window: int) -> NDArray[Any]:
+        """Over `window` values about each of these. It is centred, so it does not lag, and narrows at the start."""
+        reach = np.minimum(centres // 2, window // 2)
+        starts, stops = centres - reach, np.minimum(centres + reach + 1, self._count)
+        # Each window is summed on its own: running totals would let one huge loss swamp all later ones.
+        sums = np.add.reduceat(self._points[1], np.column_stack([starts, stops]).reshape(-1))[::2]
+        return np.asarray(sums / (stops - starts))
+
+    def smoothed(self, points: int, window: int, first: float = 0, last: float = np.inf) -> Points:
+        start, stop = self._within(first, last)
+        if start >= stop:
+            return np.empty(0), np.empty(0)
+        centres = np.unique(np.linspace(start, stop - 1, min(points, stop - start)).astype(np.intp))
+        return self.steps[centres], self.means_at(centres, window)

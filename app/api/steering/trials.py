@@ -1,0 +1,77 @@
+"""Short experiments on a copy of a network: finding a learning rate, and overfitting one batch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ....engine.training import Fixed, Position, Snapshot, TrainingLoop
+from .rig import Rig, quiet
+
+Result = dict[str, Any]
+
+_RATES = np.geomspace(1e-6, 10, 106)
+_MEMORY = 0.8
+_ONE_BATCH, _MOST_STEPS, _ENOUGH = 16, 500, 0.05
+
+
+def _loop(rig: Rig, start: Snapshot | None, batch: int, **task: Any) -> TrainingLoop:
+    """With a fresh optimiser and no schedule. Of stages in sequence, it takes the last."""
+    recipe = replace(rig.settings.recipe(), schedule="constant", warm_up=0, patience=0, epochs=10**6, batch_size=batch)
+    recipe = recipe if recipe.in_turn else replace(recipe, stages=recipe.stages[-1:])
+    weights = start and Snapshot(start.weights, position=Position())
+    return TrainingLoop(replace(rig.task, **task), recipe, rig.backend, quiet, weights)
+
+
+def find_rate(rig: Rig, start: Snapshot | None = None) -> Iterator[Result]:
+    """Raise the rate step by step until the loss climbs. Gives what is known after each step."""
+    loop, mean, rates, losses = _loop(rig, start, rig.settings.batch_size), 0.0, list[float](), list[float]()
+    for count, rate in enumerate(_RATES.tolist(), start=1):
+        loop.stepper.recipe = replace(loop.recipe, learning_rate=rate)
+        mean = _MEMORY * mean + (1 - _MEMORY) * float(loop.take_steps(1)[0][0])
+        if not math.isfinite(mean):
+            break
+        rates, losses = [*rates, rate], [*losses, mean / (1 - _MEMORY**count)]
+        yield {"trial": "rate", "rates": rates, "losses": losses, "done": count / len(_RATES)}
+        if count > 20 and losses[-1] > 3 * abs(max(losses[:20])):
+            break
+    # The first few means rest on too few batches to be compared.
+    lowest = 10 + int(np.argmin(losses[10:])) if len(losses) > 10 else 0
+    first = float(np.mean(losses[:20] or [0]))
+    falls = bool(lowest) and losses[lowest] < first - 0.03 * abs(first)
+    halfway = max(at for at in range(lowest + 1) if not at or 2 * losses[at] >= first + losses[lowest])
+    suggested = float(f"{min(rates[halfway], rates[lowest] / 10):.1g}") if falls else None
+    verdict = (
+        f"The loss was lowest at a rate of {rates[lowest]:.2g}. Well before that, {suggested:g} is a good start."
+        if falls
+        else "The loss fell at no rate. The weights may be trained already; if not, try Overfit one batch."
+    )
+    yield {"trial": "rate", "rates": rates, "losses": losses, "done": 1.0, "suggested": suggested, "verdict": verdict}
+
+
+def overfit_batch(rig: Rig, start: Snapshot | None = None) -> Iterator[Result]:
+    """Train on the same few rows again and again, with the same random draws each time.
+
+    A sound network learns them by heart.
+    """
+    rows = np.linspace(0, len(rig.data.train) - 1, min(_ONE_BATCH, len(rig.data.train))).astype(np.intp)
+    batch = Fixed(rig.data.train.take(rows))
+    loop, losses = _loop(rig, start, len(rows), train=batch, validation=batch, balance=None, expect=None), list[float]()
+    scores, position = loop.score(batch), loop.store.position
+    reference = scores.get("baseline", {}).get("loss") or scores["loss"]
+    while len(losses) < _MOST_STEPS and (not losses or abs(reference) * _ENOUGH < losses[-1] < math.inf):
+        position.step = position.epoch = 0  # These settle the draws and the rows' order.
+        losses = [*losses, float(loop.take_steps(1)[0][0])]
+        yield {"trial": "batch", "losses": losses, "done": len(losses) / _MOST_STEPS}
+    learned = losses[-1] <= abs(reference) * _ENOUGH
+    course = f"On {len(rows)} rows the loss went from {losses[0]:.3g} to {losses[-1]:.3g} in {len(losses)} steps."
+    verdict = (
+        "The network can learn them by heart, so its wiring and loss work."
+        if learned
+        else "It should get near 0. The network may be too simple, a layer may block the gradient, or the rate is off."
+    )
+    yield {"trial": "batch", "losses": losses, "done": 1.0, "learned": learned, "verdict": f"{course} {verdict}"}

@@ -1,0 +1,131 @@
+"""Values as the window draws them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.training import Outcome
+from ....nodes.data import DataReport, Field
+from ....nodes.data.steps import PADDING
+from ....nodes.declaration import IMAGE, SEQUENCE, WireType
+from ..evaluation import names_of
+
+Kind = Literal[
+    "image",
+    "maps",
+    "bars",
+    "classes",
+    "numbers",
+    "points",
+    "text",
+    "lines",
+    "steps",
+    "matrix",
+    "filters",
+    "gallery",
+    "boundary",
+    "heat",
+    "words",
+    "shares",
+    "sizes",
+    "ranks",
+    "kernels",
+]
+
+OF_SEQUENCES = ("text", "lines", "steps")
+
+DETAIL = {"maps": 128, "bars": 512, "side": 64}
+THUMBNAIL = {"maps": 3, "bars": 32, "side": 32}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Something to draw, such as what a node gives for one sample."""
+
+    kind: Kind
+    values: NDArray[Any]
+    """By kind:
+
+    maps: height×width×channels. image, filters: a stack of such. gallery: stacks of images, one below the other.
+    lines, steps: steps×features. matrix: rows×columns. points: rows of x, y and class.
+    boundary: height×width×classes, or ×1 for a number. heat: height×width, from 0 to 1. Otherwise a row.
+    """
+    total: int
+    """How many channels or units there are, shown or not."""
+    names: tuple[str, ...] = ()
+    """Of the values, of a matrix's columns, or of classes."""
+    labels: tuple[str, ...] = ()
+    """Of a matrix's or gallery's rows, or of each point."""
+    beneath: NDArray[Any] | None = None
+    """The image under a heat map or beside kernels, or the points on a boundary, from 0 to 1."""
+    note: str = ""
+
+    def within(self, limits: dict[str, int]) -> Picture:
+        if self.kind == "classes":
+            if len(self.values) <= limits["maps"]:
+                return self
+            likeliest = np.argsort(-self.values, kind="stable")[: limits["maps"]]
+            return replace(self, values=self.values[likeliest], names=tuple(self.names[index] for index in likeliest))
+        if self.kind in ("lines", "steps"):
+            return replace(
+                self, values=self.values[:: math.ceil(len(self.values) / limits["bars"] / 8), : limits["bars"]]
+            )
+        if self.kind in ("bars", "numbers", "text"):
+            return replace(self, values=self.values[: limits["bars"]], names=self.names[: limits["bars"]])
+        skip = -(-max(self.values.shape[-3:-1]) // limits["side"])
+        return replace(self, values=self.values[..., ::skip, ::skip, : limits["maps"]])
+
+
+def _of_data(field: Field, values: NDArray[Any]) -> Picture | None:
+    if field.tokens:
+        words = ("", "…", *field.tokens.vocabulary)
+        ids = values[values != PADDING]
+        return Picture("text", ids, len(ids), tuple(words[index] for index in ids.tolist()))
+    if field.pixels and values.shape[2] in (1, 3):
+        return Picture("image", values[None], values.shape[2])
+    return Picture("lines", values[:, :1], 1, ("true",)) if field.port == "past" else None
+
+
+def picture_of(wire: WireType, values: NDArray[Any], is_image: bool = False) -> Picture:
+    if is_image:
+        return Picture("image", values[None], values.shape[2])
+    if wire.field and (picture := _of_data(wire.field, values)):
+        return picture
+    if wire.axes in (IMAGE, SEQUENCE):
+        return Picture("maps" if wire.axes == IMAGE else "steps", values, values.shape[-1])
+    names = wire.field.feature_names if wire.field else []
+    return Picture("bars", values.reshape(-1), values.size, tuple(names))
+
+
+def prediction_of(outcome: Outcome, target: Field, with_truth: bool) -> Picture:
+    head, values = outcome.head, outcome.prediction[0]
+    if head.pixels:
+        return Picture("maps", values, values.shape[-1])
+    if head.shares:
+        return Picture("classes", values, len(values), names_of(target))
+    bands, truth = outcome.bands[0, ..., 0, :], np.where(outcome.known, outcome.truth, np.nan)[0, ..., 0]
+    if not target.length:
+        shown = np.nan_to_num([head.point(bands), truth])[: 1 + with_truth]
+        return Picture("numbers", shown, len(shown), ("predicted", "true")[: len(shown)])
+    curves = np.column_stack([bands[:, 0], bands[:, -1], truth, head.point(bands)])
+    return Picture("lines", curves, 4, ("low", "high", "true", "predicted"))
+
+
+def glimpse(report: DataReport | None) -> Picture | None:
+    """What a data node shows of itself without a run: points in the plane, some images, or a sample."""
+    if report is None or report.schema is None:
+        return None
+    inputs, target = report.schema.inputs[0], report.schema.targets[0]
+    values = np.nan_to_num(report.glimpse[inputs.port])
+    if inputs.shape == (2,) and not inputs.tokens:
+        classes = report.glimpse[target.port] if target.labels else np.zeros(len(values))
+        return Picture("points", np.column_stack([values, classes]), 2)
+    if inputs.pixels and inputs.shape[2] in (1, 3):
+        return Picture("image", values[:3], inputs.shape[2]).within(THUMBNAIL)
+    plain = Picture("bars" if len(inputs.shape) == 1 else "maps", values[0], inputs.shape[-1])
+    return (_of_data(inputs, values[0]) or plain).within(THUMBNAIL)

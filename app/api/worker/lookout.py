@@ -1,0 +1,73 @@
+"""Watching a run for the window, within a share of its time."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ..diagnosing import Census, Histogram
+from ..steering.run import Run
+from ..watching import Watch, Watcher
+from .messages import Event, Examined
+
+_LOOK_SECONDS, _LOOK_SHARE = 0.1, 0.025
+_EXAMINE_SECONDS, _EXAMINE_SHARE = 0.5, 0.02
+_MOST_HISTOGRAMS = 20
+
+
+class Lookout:
+    def __init__(self, run: Run, watch: Watch) -> None:
+        self._run, self.watch = run, watch
+        self._histograms = defaultdict[tuple[str, str], list[Histogram]](list)
+        self._watched = run.loop
+        self._watcher: Watcher | None = None
+        self._census: Census | None = None
+        self._seconds = defaultdict[str, float](float)
+        self._look_due, self._examine_due = 0.0, time.monotonic() + _EXAMINE_SECONDS
+        self._shown: object = None
+
+    def follow_edit(self) -> None:
+        if self._watched is not self._run.loop:
+            self._watched, self._watcher, self._seconds = self._run.loop, None, defaultdict(float)
+        self._census, self._shown, self._look_due = None, None, 0.0
+        self._examine_due = min(self._examine_due, time.monotonic() + _EXAMINE_SECONDS)
+
+    def advance(self, most: int | None) -> None:
+        """The first step after an examination is timed kernel by kernel."""
+        timed = self._run.loop.step > 0 and (
+            not self._seconds or (self._census and self._census.step == self._run.loop.step)
+        )
+        self._run.loop.stepper.timings = self._seconds if timed else None
+        self._run.advance(1 if timed else most)
+
+    def _examine(self) -> None:
+        began = time.monotonic()
+        self._census = census = self._run.examine()
+        for key, histogram in census.histograms.items():
+            kept = self._histograms[key] = [
+                *(one for one in self._histograms[key] if one.step < census.step),
+                histogram,
+            ]
+            if len(kept) > _MOST_HISTOGRAMS:
+                del kept[min(range(1, len(kept) - 1), key=lambda at: kept[at + 1].step - kept[at - 1].step)]
+        self._examine_due = began + max(_EXAMINE_SECONDS, (time.monotonic() - began) / _EXAMINE_SHARE)
+
+    def report(self, at_rest: bool) -> Iterator[Event]:
+        """What is due. At rest, that is all that has changed."""
+        run, began = self._run, time.monotonic()
+        self._watcher = self._watcher or Watcher(run.rig, run.loop.store)
+        asked = self._shown is not self.watch
+        if asked or at_rest or began >= self._look_due:
+            yield self._watcher.look(self.watch, at_rest)
+            # The first look compiles, and says little about the next.
+            cost = 0.0 if asked else time.monotonic() - began
+            self._shown, self._look_due = self.watch, began + max(_LOOK_SECONDS, cost / _LOOK_SHARE)
+        stale = self._census is None or self._census.step != run.loop.step
+        if due := stale and (at_rest or began >= self._examine_due):
+            self._examine()
+        if self._census and (due or asked or at_rest):
+            own = {kind: found for (kind, node), found in self._histograms.items() if node == self.watch.node}
+            total = sum(self._seconds.values()) or 1
+            shares = {node: seconds / total for node, seconds in self._seconds.items()}
+            yield Examined(run.findings, self._census.wires, shares, self.watch.node, own)

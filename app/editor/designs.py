@@ -1,0 +1,63 @@
+"""Whether the graph on the canvas is still the one that a run trains."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...nodes.declaration import NodeType
+from ...nodes.document import Graph
+from ...nodes.lowering import Analysis, LoweredNode
+
+_DECISION = {"positive", "threshold", "threshold_for"}
+"""A loss's settings that act on its results, and not on training."""
+
+
+def _contents(graph: Graph, names: set[str]) -> object:
+    nodes = {
+        node.id: (node.type, node.mark, {name: value for name, value in node.settings.items() if name not in _DECISION})
+        for node in graph.nodes.values()
+        if node.id in names
+    }
+    return nodes, {wire for wire in graph.wires if wire.target in names}
+
+
+def _essence(node: LoweredNode) -> object:
+    return (
+        type(node.settings),
+        node.settings.model_dump(exclude=_DECISION),
+        node.settings.bypass,
+        node.wires,
+        node.outputs,
+    )
+
+
+@dataclass(frozen=True)
+class Design:
+    analysis: Analysis
+    key: object
+    """Equal for graphs that train alike. A node that is not wired in yet does not count."""
+
+    @classmethod
+    def of(cls, graph: Graph, analysis: Analysis) -> Design:
+        needed = graph.upstream([*analysis.losses, *analysis.outputs])
+        for node in map(graph.nodes.__getitem__, list(needed)):
+            lenders = graph.registry.get(node.type, NodeType).parse_leniently(node.settings).references()
+            needed |= graph.nodes.keys() & {name.partition("/")[0] for name in lenders}
+        used = {node.settings.name for node in analysis.nodes.values()} | {graph.nodes[name].type for name in needed}
+        blocks = {
+            name: (block.settings, _contents(block.body, set(block.body.nodes)))
+            for name, block in graph.registry.blocks.items()
+            if analysis.waiting or f"block:{name}" in used
+        }
+        return cls(analysis, (_contents(graph, needed), blocks, dict(graph.training)))
+
+    @property
+    def decisions(self) -> dict[str, dict[str, Any]]:
+        lowered = (name for name in self.analysis.losses if name in self.analysis.nodes)
+        return {name: self.analysis.nodes[name].settings.model_dump(include=_DECISION) for name in lowered}
+
+    def has(self, path: str, analysis: Analysis) -> bool:
+        """Whether a node is the same here as in another analysis."""
+        then, now = self.analysis.nodes.get(path), analysis.nodes.get(path)
+        return bool(then and now and _essence(then) == _essence(now))

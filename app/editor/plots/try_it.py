@@ -1,0 +1,167 @@
+"""The Try it tab: the user's own sample, what the network makes of it, and why."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
+
+from ...api.watching import Attempt, Form
+from ..dialogs import ask_path
+from ..document import Document
+from ..panels.widgets import Choice, ElidedLabel, Entry, Page, Picker, Slot, button, column, label, row, set_role
+from ..trainer import Trainer
+from ..wording import tooltip
+from .activations import WatchingPage
+from .pad import Pad
+from .picture_view import PictureView
+
+_IMAGES = "Images (*.png *.jpg *.jpeg *.bmp *.gif *.tif *.tiff *.webp);;All files (*)"
+_MOST_FIELDS = 200
+
+Field = Entry | Choice | QPlainTextEdit
+
+
+class TryPage(WatchingPage):
+    name = "try"
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__(document, trainer)
+        self.fields: dict[str, Field] = {}
+        self._attempt: Attempt | None = None
+        self._filled: object = None
+        self.pad, self._form, self._cells = Pad(), Slot(), Page()
+        self._cells.fill(self._form)
+        self._cells.setMinimumWidth(200)
+        self.given, self.prediction, self.explained = (
+            PictureView("As it is read"),
+            PictureView("Prediction"),
+            PictureView(),
+        )
+        self.caption, self.ways = ElidedLabel(), Picker("Explanation")
+        self.choose = button("Picture…", self._choose_file, "link", "Try an image file")
+        self.reset = button("Clear", self._reset, "link", "Go back to the validation sample")
+        self._hint = label("Train, and then try a sample of your own here.", "muted")
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._body = self.figure = QWidget()
+        views = row(None, self.pad, self._cells, self.prediction, column(None, self.given, self.explained))
+        views.setContentsMargins(0, 0, 0, 6)
+        for place, share in enumerate((4, 5, 4, 4)):
+            views.setStretch(place, share)
+        header = row(None, 16, self.caption, self.choose, self.reset, self.ways, 8, spacing=6)
+        column(self._body, 4, header, 2, views).setStretch(3, 1)
+        column(self, self._hint, self._body)
+        self.pad.drawn.connect(lambda: self._try(strokes=tuple(map(tuple, self.pad.strokes)), file=None))
+        self.ways.textActivated.connect(lambda way: trainer.look(explanation=way))
+        document.replaced.connect(self._reset)
+
+    @property
+    def takes_image(self) -> bool:
+        plan = self._trainer.plan
+        return bool(self.isVisible() and plan and plan.form and plan.form.takes_image)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._trainer.look(attempt=self._attempt)
+        super().showEvent(event)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._attempt = self._trainer.watch.attempt
+        self._trainer.look(attempt=None)
+        super().hideEvent(event)
+
+    def take_file(self, file: Path) -> None:
+        self.pad.clear()
+        self._try(file=file, strokes=None)
+
+    def _choose_file(self) -> None:
+        if file := ask_path(self, "Choose a picture", Path.cwd(), _IMAGES):
+            self.take_file(file)
+
+    def _try(self, **changes: Any) -> None:
+        self._trainer.look(attempt=replace(self._trainer.watch.attempt or Attempt(), **changes))
+
+    def _reset(self) -> None:
+        self._attempt = None
+        self._trainer.look(attempt=None)
+
+    def _enter(self, name: str, text: str) -> None:
+        self._try(cells={**(self._trainer.watch.attempt or Attempt()).cells, name: text})
+
+    def _field(self, form: Form, name: str) -> Field:
+        if name in form.texts:
+            text = QPlainTextEdit(placeholderText="Type something", tabChangesFocus=True)
+            text.setProperty("role", "entry")
+            text.textChanged.connect(lambda: self._enter(name, text.toPlainText()))
+            return text
+        if categories := form.columns[name]:
+            choice = Choice(["", *categories])
+            choice.setMinimumWidth(60)
+            choice.textActivated.connect(partial(self._enter, name))
+            return choice
+        entry = Entry()
+        entry.textEdited.connect(partial(self._enter, name))
+        return entry
+
+    def _make_fields(self, form: Form | None) -> list[QGridLayout]:
+        self.fields = {name: self._field(form, name) for name in list(form.columns)[:_MOST_FIELDS]} if form else {}
+        self._filled, grid = None, QGridLayout()
+        grid.setVerticalSpacing(4)
+        for place, (name, field) in enumerate(self.fields.items()):
+            field.setAccessibleName(name)
+            field.setToolTip(tooltip(name))
+            if alone := isinstance(field, QPlainTextEdit) and len(self.fields) == 1:
+                grid.addWidget(field, place, 0, 1, 2)
+            if not alone:
+                grid.addWidget(ElidedLabel(text=name), place, 0)
+                grid.addWidget(field, place, 1)
+        grid.setColumnStretch(0, 1)
+        grid.setColumnStretch(1, 1)
+        return [grid]
+
+    def _fill(self, cells: dict[str, str]) -> None:
+        for name, field in self.fields.items():
+            field.blockSignals(True)
+            if isinstance(field, Choice):
+                field.setCurrentIndex(max(field.findText(cells.get(name, ""), Qt.MatchFlag.MatchFixedString), 0))
+            else:
+                (field.setText if isinstance(field, Entry) else field.setPlainText)(cells.get(name, ""))
+            field.blockSignals(False)
+
+    def refresh(self) -> None:
+        trainer, seen = self._trainer, self._trainer.activations
+        self._hint.setVisible(seen is None)
+        self._body.setVisible(seen is not None)
+        if not seen or not seen.prediction or not trainer.plan:
+            return
+        form, attempt = trainer.plan.form, trainer.watch.attempt
+        self._form.show_for(form, partial(self._make_fields, form))
+        if attempt is None and self.pad.strokes:
+            self.pad.clear()
+        if self._filled is None or (attempt is None and self._filled != seen.cells):
+            self._fill(seen.cells | dict(attempt.cells if attempt else {}))
+        self._filled = seen.cells if attempt is None else attempt
+        for widget, shown in (
+            (self.pad, self.takes_image),
+            (self.choose, self.takes_image),
+            (self._cells, self.fields),
+            (self.reset, attempt),
+        ):
+            widget.setVisible(bool(shown))
+        self.given.setVisible(self.takes_image or not self.fields)
+        self.explained.setVisible(seen.explained is not None)
+        self.explained.title = seen.explanation
+        for view, picture in (
+            (self.given, seen.given),
+            (self.prediction, seen.prediction),
+            (self.explained, seen.explained),
+        ):
+            view.present(picture)
+        self.ways.offer(seen.explanations, seen.explanations.index(seen.explanation) if seen.explanation else 0)
+        whose = "Your sample" if seen.attempt else f"Validation sample {seen.sample + 1}: {seen.truth}"
+        self.caption.setText(seen.trouble or f"{whose} · step {seen.step:,}")
+        set_role(self.caption, "warning" if seen.trouble else "muted")

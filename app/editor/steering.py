@@ -1,0 +1,95 @@
+"""What the editor does with runs besides starting them: going on, rewinding, and acting on findings."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...nodes.declaration import TrainingSettings
+from ...nodes.document import UNSET, AddNode, AddWire, Batch, Edit, Elsewhere, Graph, Node, Refusal, SetSetting, delete
+from ..api.diagnosing import Fix
+from ..api.steering import checkpoints
+from ..api.steering.run_folder import RunFolder
+from .document import Document
+from .places import trail_to
+from .trainer import Trainer
+
+
+def reopen(document: Document, trainer: Trainer, path: Path) -> bool:
+    with document.showing_refusal():
+        folder = RunFolder(path)
+        if folder.state == "running":
+            raise Refusal(f"{folder.title.capitalize()} is training. Stop it first.")
+        graph = checkpoints.Checkpoint(folder.checkpoint("last"), 0).graph()
+        trainer.reopen(path, graph, finished=folder.state == "finished")
+        return True
+    return False
+
+
+def go_on(document: Document, trainer: Trainer) -> None:
+    """With the run that has ended, or else with the one that the graph's last window left."""
+    if trainer.active:
+        return
+    if not trainer.run or not trainer.plan:
+        if not (left := trainer.left_off):
+            document.refused.emit("There is no run to go on with. Press Train, or reopen one on the Runs tab.")
+        elif reopen(document, trainer, left.path):
+            trainer.proceed()
+    elif trainer.is_sound():
+        epochs = trainer.plan.epochs
+        if trainer.history.last_step >= trainer.plan.total_steps and document.analysis.training.epochs <= epochs:
+            document.configure(None, {"epochs": 2 * epochs})
+            document.informed.emit(f"The run now has {2 * epochs:,} epochs in place of {epochs:,}.")
+        trainer.reopen(trainer.run.folder, None)
+        trainer.proceed()
+
+
+def rewind(document: Document, trainer: Trainer, point: checkpoints.Checkpoint) -> None:
+    with document.showing_refusal():
+        trainer.reopen(point, point.graph())
+        document.informed.emit(f"Back at step {point.step:,}, as a new branch. Change what you like, and press Resume.")
+
+
+def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
+    node = Node(name, type_name, {}, graph.nodes[name].position)
+    wires = [*graph.incoming[name].values(), *graph.outgoing[name]]
+    return Batch((delete(graph, [name]), AddNode(node, list(graph.nodes).index(name)), *map(AddWire, wires)))
+
+
+def _rewind_lower(document: Document, trainer: Trainer, fix: Fix) -> None:
+    assert trainer.run is not None
+    folder = RunFolder(trainer.run.folder)
+    point = checkpoints.nearest(folder, folder.record.get("best_step", 0))
+    trainer.reopen(point, graph := point.graph())
+    rate = min(fix.settings["training"]["learning_rate"], TrainingSettings.parse(graph.training).learning_rate / 2)
+    document.configure(None, {"learning_rate": rate})
+    trainer.proceed()
+
+
+def apply_fix(document: Document, trainer: Trainer, fix: Fix) -> None:
+    with document.showing_refusal():
+        if fix.rewinds:
+            _rewind_lower(document, trainer, fix)
+            return
+        edits: dict[tuple[int, str], Edit] = {}
+        for path in (*fix.settings, *fix.types):
+            graph, name = trail_to(document.graph, document.analysis, path)[-1].graph, path.rpartition("/")[2]
+            if path != "training" and not document.node_at(path):
+                raise Refusal(f"{path} is no longer in the graph.")
+            owner = None if path == "training" else name
+            settings = Batch(tuple(SetSetting(owner, *change) for change in fix.settings.get(path, {}).items()))
+            edits[id(graph), name] = Elsewhere(
+                graph, _retyped(graph, name, fix.types[path]) if path in fix.types else settings
+            )
+        document.do(fix.label[0].lower() + fix.label[1:], Batch(tuple(edits.values())))
+
+
+def flip(document: Document, setting: str) -> None:
+    """Switch `bypass` or `frozen` on for the selected nodes that have it or, if it is on for all, off."""
+    graph = document.place.graph
+    nodes = [graph.nodes[name] for name in document.selected]
+    nodes = [node for node in nodes if node.type in graph.registry and setting in graph.registry[node.type].declared()]
+    if not nodes:
+        document.refused.emit("Select a layer first." if setting == "bypass" else "Select a layer with weights first.")
+        return
+    value = UNSET if all(node.settings.get(setting) for node in nodes) else True
+    document.do_here(f"change {setting}", Batch(tuple(SetSetting(node.id, setting, value) for node in nodes)))
