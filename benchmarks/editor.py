@@ -1,44 +1,132 @@
-"""How responsive the window stays while fashion-cnn trains, and what the window costs in training speed."""
+"""The window while fashion-cnn trains: how quickly it starts and takes an edit, how responsive it stays, and what it
+costs in speed. With --memory, it also watches the memory of window and worker over ten minutes (on Linux).
+"""
 
 import os
 import statistics
+import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
+from gradwire.app.api.steering.history import History
 from gradwire.app.editor.application import Collector
-from gradwire.app.editor.theme import apply_theme
+from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
+from gradwire.app.editor.theme import apply_theme, color
 from gradwire.app.editor.trainer import Phase
 from gradwire.app.editor.window import Window
 
-ROUNDS = 3
+ROUNDS = 5
 TICK_MILLISECONDS = 10
+EDITS = (
+    (None, "learning_rate", 0.001),
+    (None, "batch_size", 48),
+    (None, "optimizer", "adamw"),
+    ("dense_1", "units", 192),
+    ("conv2d_2", "filters", 96),
+    ("conv2d_1", "frozen", True),
+    ("dense_1", "bypass", True),
+)
 
 
-def train_in_window(window: Window) -> tuple[float, list[float]]:
-    """The run's seconds from first step to last, and by how many milliseconds each tick of a timer was late."""
+def wait(window: Window, condition: Callable[[], object]) -> list[float]:
+    """Run the event loop until then. Gives the times at which a timer ticked."""
     ticks: list[float] = []
 
     def tick() -> None:
-        if window.trainer.phase is Phase.RUNNING:
-            ticks.append(time.perf_counter())
-        elif window.trainer.phase is Phase.ENDED:
+        ticks.append(time.perf_counter())
+        if condition() or window.trainer.trouble:
             QApplication.exit()
 
     timer = QTimer(interval=TICK_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(tick)
     timer.start()
-    window.trainer.restart()
     QApplication.exec()
     timer.stop()
     if window.trainer.trouble:
         raise RuntimeError(window.trainer.trouble)
-    return ticks[-1] - ticks[0], (np.diff(ticks) * 1000 - TICK_MILLISECONDS).tolist()
+    return ticks
+
+
+def spread(values: list[float], form: str) -> str:
+    return f"{statistics.median(values):{form}} ({min(values):{form}}–{max(values):{form}})"
+
+
+def whole_runs(window: Window, path: Path) -> None:
+    """Both sides are timed by the clock, from the end of the first steps to the last."""
+    trainer, starts, shares, delays = window.trainer, [], [], []
+    for _ in range(ROUNDS + 1):
+        began = time.perf_counter()
+        trainer.restart()
+        starts.append(wait(window, lambda: window.views.curves.plot.traces and trainer.history.last_step)[-1] - began)
+        first = trainer.history.last_step
+        ticks = wait(window, lambda: trainer.history.last_step == trainer.plan.total_steps)
+        wait(window, lambda: trainer.phase is Phase.ENDED)
+        alone = api.train(path)
+        shares.append((alone["steps"] - first) / (ticks[-1] - ticks[0]) / (alone["steps"] / alone["seconds"]))
+        delays.append(np.diff(ticks) * 1000 - TICK_MILLISECONDS)
+    late = np.concatenate(delays[1:])  # The first round fills the cache of kernels.
+    print(f"Train to first point: {spread(starts[1:], '.2f')} s")
+    print(f"Speed in the window: {spread(shares[1:], '.0%')} of the command line's")
+    print(f"Event loop's delay: {np.percentile(late, 99):.0f} ms at the 99th percentile, {late.max():.0f} ms at most")
+
+
+def edits(window: Window) -> None:
+    trainer, document, seconds = window.trainer, window.document, {name: [] for _, name, _ in EDITS}
+    document.configure(None, {"epochs": 1000})
+    trainer.restart()
+    for _ in range(3):
+        for node, name, value in EDITS:
+            for change in (lambda: document.configure(node, {name: value}), document.history.undo):  # noqa: B023
+                later = trainer.history.last_step + 20
+                wait(window, lambda: trainer.history.last_step > later)  # noqa: B023
+                began, marks, count = time.perf_counter(), trainer.history.marks, len(trainer.history.marks)
+                change()
+                shown = wait(window, lambda: marks[count:] and trainer.history.last_step > marks[count][0])  # noqa: B023
+                seconds[name].append(shown[-1] - began)
+    print("From an edit to the first loss after it:")
+    for name, found in seconds.items():
+        print(f"  {name}: {spread(found, '.2f')} s")
+
+
+def memory(window: Window) -> None:
+    def megabytes(process: int) -> float:
+        return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    window.trainer.restart()
+    for minute in range(1, 11):
+        due = time.perf_counter() + 60
+        wait(window, lambda: time.perf_counter() > due)  # noqa: B023
+        kept = sum(file.stat().st_size for file in window.trainer.run.folder.glob("checkpoints/*")) / 1e6
+        own, worker = megabytes(os.getpid()), megabytes(window.trainer._worker.process.pid)
+        print(f"Minute {minute}: window {own:.0f} MB, worker {worker:.0f} MB, checkpoints {kept:.0f} MB", flush=True)
+
+
+def panning() -> None:
+    history, plot, steps = History(), CurvePlot(), np.arange(1, 1_000_001)
+    history.take({"step": len(steps), "losses": np.random.default_rng(0).lognormal(0, 0.3, len(steps)) / steps**0.3})
+    plot.curves = [Curve("training", history, history.training["loss"], color("accent"), noisy=True)]
+    plot.resize(900, 300)
+    plot.show()
+    plot.zoomed, frames = (0.0, 900_000.0), []
+    plot.repaint()
+    QApplication.processEvents()
+    QTest.mousePress(plot, Qt.MouseButton.LeftButton, pos=QPoint(800, 150))
+    for pixels in range(1, 91):
+        began = time.perf_counter()
+        QTest.mouseMove(plot, QPoint(800 - pixels, 150))
+        QApplication.processEvents()
+        frames.append(1000 * (time.perf_counter() - began))
+    assert plot.axes.x[0] > 90_000
+    print(f"Panning a million steps, 900,000 in view: {spread(frames, '.0f')} ms a frame")
+    plot.close()
 
 
 def main(path: Path) -> None:
@@ -50,22 +138,16 @@ def main(path: Path) -> None:
     window = Window()
     window.resize(1600, 900)
     window.files.load(path)
-    window.trainer.set_slow(False)
+    window.trainer.set_speed("Full speed")
     window.show()
-    shares, delays = [], []
-    for _ in range(ROUNDS):
-        seconds, late = train_in_window(window)
-        shares.append(api.train(path)["seconds"] / seconds)
-        delays += late
+    whole_runs(window, path)
+    edits(window)
+    if "--memory" in sys.argv:
+        memory(window)
+    window.document.history.setClean()
     window.close()
+    panning()
     collector.deleteLater()
-    print(
-        "Speed in the window: "
-        f"{statistics.median(shares):.0%} of the command line's ({min(shares):.0%}–{max(shares):.0%})"
-    )
-    print(
-        f"Event loop's delay: {np.percentile(delays, 99):.0f} ms at the 99th percentile, {max(delays):.0f} ms at most"
-    )
 
 
 if __name__ == "__main__":

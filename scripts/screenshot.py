@@ -34,7 +34,7 @@ def main() -> None:
     window.document.select(["conv2d_1"])
     window.trainer.turn_sample(7)
     window.toolbar.train.click()
-    wait_until(lambda: len(window.curves.losses) > 290)
+    wait_until(lambda: window.trainer.history.last_step > 290)
     window.grab().save(str(PICTURE))
     window.close()
 

@@ -58,7 +58,12 @@ def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
 def _rewind_lower(document: Document, trainer: Trainer, fix: Fix) -> None:
     assert trainer.run is not None
     folder = RunFolder(trainer.run.folder)
-    point = checkpoints.nearest(folder, folder.record.get("best_step", 0))
+    best = folder.checkpoint("best")
+    point = (
+        checkpoints.Checkpoint(best, folder.record["best_step"])
+        if best.exists()
+        else checkpoints.nearest(folder, folder.record["steps"])
+    )
     trainer.reopen(point, graph := point.graph())
     rate = min(fix.settings["training"]["learning_rate"], TrainingSettings.parse(graph.training).learning_rate / 2)
     document.configure(None, {"learning_rate": rate})

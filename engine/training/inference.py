@@ -47,6 +47,10 @@ class Inference:
                     self.graph, batch, self._store.backend, self._store.arrays, self._workspace
                 )
 
+    def forget_sizes(self, kept: int) -> None:
+        """Drop the Programs of all but the latest few batch sizes."""
+        self._programs = dict(list(self._programs.items())[-kept:])
+
     def run(self, data: Dataset, rows: NDArray[np.intp] | None = None) -> dict[str, NDArray[Any]]:
         """Each output for all the rows. One without a batch axis, such as a loss, is averaged over them."""
         rows = np.arange(len(data)) if rows is None else rows

@@ -37,7 +37,7 @@ def test_pausing_watching_and_saving_leave_the_weights_as_on_the_command_line(wo
     for _ in range(3):
         worker.send(messages.StepOnce())
     worker.send(messages.SaveModel(Path("early.gwmodel").absolute(), best=True))
-    worker.send(messages.SetPace(1.0))
+    worker.send(messages.SetPace(least_seconds=1.0))
     worker.send(messages.SetPaused(False))
     events = until(worker, messages.Ended)
     worker.send(messages.SaveModel(Path("worker.gwmodel").absolute(), best=True))

@@ -1,13 +1,16 @@
 """A user of the window, with a mouse and a keyboard. Events go to the top-level window, as the system's do."""
 
 import time
+from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QScrollArea
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton, QScrollArea
 
+from gradwire.app.api import save_graph
 from gradwire.app.editor.canvas.geometry import PortAddress
+from gradwire.app.editor.trainer import Phase
 
 LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier
@@ -114,6 +117,27 @@ class User:
         QTest.mouseMove(view.viewport(), spot)
         QTest.mouseClick(view.viewport(), LEFT, PLAIN, spot)
         QApplication.processEvents()
+
+    def open_graph(self, graph, path="mine.gradwire"):
+        save_graph(graph, path)
+        self.document.history.setClean()
+        self.window.files.load(Path(path))
+        self.settle()
+
+    def train(self):
+        """To the end, at full speed."""
+        self.trainer.set_speed("Full speed")
+        self.click(self.window.toolbar.train)
+        self.wait(lambda: self.trainer.phase is Phase.ENDED)
+
+    def button(self, text):
+        """The one in view with this text, once it is there."""
+
+        def found():
+            return [one for one in self.window.findChildren(QPushButton) if one.text() == text and one.isVisible()]
+
+        self.wait(found)
+        return found()[0]
 
     def open_tab(self, pane, title):
         self.show_tab([pane.tabs.tabText(index) for index in range(pane.tabs.count())].index(title), pane.tabs)

@@ -253,5 +253,5 @@ def diverged(rig: Rig, end: Diverged, fault: Fault | None) -> Finding:
             "huge values."
         )
         return Finding("divergence", node, "not finite", message, remedy)
-    fix = Fix(f"Rewind, with the rate {lower:g}", {"training": {"learning_rate": lower}}, rewinds=True)
+    fix = Fix("Rewind with a lower rate", {"training": {"learning_rate": lower}}, rewinds=True)
     return Finding("divergence", node, "not finite", message, f"Lower the learning rate from {rate:g}. {kept}", fix)

@@ -5,56 +5,63 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ....engine.graph import draws
+from ....engine.graph import Value, draws
 from ....engine.training import with_slopes
 from ....nodes.data import Field
+from ....nodes.data.steps import PADDING, lengths_of
 from ....nodes.declaration import IMAGE
 from ..evaluation import names_of
 from .lens import Arrays, Lens
 from .pictures import Picture
 
-_SHUFFLED_ROWS, _MOST_COLUMNS = 512, 200
+_SHUFFLED_ROWS, _MOST_COLUMNS, _MOST_WORDS = 512, 200, 120
+_SHUFFLING_FLOPS = 1e9
 
 COLUMNS = "Column importance"
 """The one explanation that is the same for every sample."""
 
 
-def _slope(lens: Lens, loss: str, path: str, batch: Arrays) -> tuple[Arrays, str]:
-    """A node's value, with the gradient there of the predicted class's score or of the predicted number."""
-    wire, graph, value = lens.nodes[loss].wires[0], lens.network.graph, lens.output(path)
-    scores = lens.network.values[wire.source][wire.source_port]
-    given, head, said = lens.value(scores, batch), lens.network.head(loss), "the prediction"
-    weights = np.ones_like(given)
-    if head and head.shares and not head.pixels:
-        chosen = int(given[0].argmax())
-        # What raises every score alike is no evidence.
-        weights = (np.arange(given.shape[1]) == chosen)[None] - weights / given.shape[1] * (not head.several)
-        said = names_of(lens.network.targets[loss])[chosen]
-    probe = partial(with_slopes, graph, {"value": value}, scores, {"slope": value}, ":weights")
-    found = lens.run(("slope", path), probe, batch | {":weights": weights})
-    return {"slope": np.zeros_like(found["value"])} | found, said
+def _asked(lens: Lens, loss: str, batch: Arrays) -> tuple[Value, NDArray[Any], str]:
+    """The scores, the weights under which their sum stands for what is predicted, and that in words."""
+    wire, head = lens.nodes[loss].wires[0], lens.network.head(loss)
+    given = lens.value(scores := lens.network.values[wire.source][wire.source_port], batch)
+    if not head or not head.shares or head.pixels:
+        return scores, np.ones_like(given), "a higher prediction"
+    chosen = int(given[0].argmax())
+    # What raises every class's score alike is no evidence.
+    weights = (np.arange(given.shape[1]) == chosen)[None] - (not head.several) / given.shape[1]
+    return scores, weights, names_of(lens.network.targets[loss])[chosen]
 
 
 def _grad_cam(lens: Lens, loss: str, path: str, images: Field, batch: Arrays) -> Picture:
-    found, said = _slope(lens, loss, path, batch)
-    heat = np.maximum(found["value"][0] @ found["slope"][0].mean(axis=(0, 1)), 0)
+    (scores, weights, said), maps = _asked(lens, loss, batch), lens.output(path)
+    probe = partial(with_slopes, lens.network.graph, {"maps": maps}, scores, {"slope": maps}, ":weights")
+    found = lens.run(("slope", path), probe, batch | {":weights": weights})
+    heat = np.maximum(found["maps"][0] @ found.get("slope", 0 * found["maps"])[0].mean(axis=(0, 1)), 0)
     image = batch[images.port][0][..., : 3 if images.shape[2] >= 3 else 1]
     return Picture("heat", heat / (heat.max() or 1), 0, beneath=image, note=f"for {said}, at {path}")
 
 
-def _saliency(lens: Lens, loss: str, path: str, batch: Arrays) -> Picture:
-    found, said = _slope(lens, loss, path, batch)
-    words = lens.words(batch)
-    pull = (found["value"][0] * found["slope"][0]).sum(axis=1)[: len(words)]
-    return Picture("words", pull / (np.abs(pull).max() or 1), 0, words, note=f"blue speaks for {said}, orange against")
+def _saliency(lens: Lens, loss: str, port: str, batch: Arrays) -> Picture:
+    """How far the score falls without each word. Gradients say little here: a layer norm cancels a token's own size."""
+    (scores, weights, said), words = _asked(lens, loss, batch), lens.words(batch)[:_MOST_WORDS]
+    without = {name: np.repeat(values, len(words), axis=0) for name, values in batch.items()}
+    without[port] = np.array([np.append(np.delete(batch[port][0], at), PADDING) for at in range(len(words))], np.int32)
+    without[f"{port}:lengths"] = lengths_of(without[port])
+    pull = ((lens.value(scores, batch) - lens.value(scores, without)) * weights).reshape(len(words), -1).sum(axis=1)
+    return Picture("words", pull / (np.abs(pull).max() or 1), 0, words, note=f"blue for {said}, orange against")
 
 
 def _importance(lens: Lens, loss: str, batch: Arrays) -> Picture:
     samples, value = lens.rig.data.validation, lens.network.values[loss]["loss"]
-    rows = draws.permutation(0, "watching", len(samples))[:_SHUFFLED_ROWS]
+    columns = sum(len(field.steps) for field in lens.rig.data.schema.inputs)
+    affordable = int(_SHUFFLING_FLOPS / lens.rig.analysis.flops / columns)
+    rows = draws.permutation(0, "watching", len(samples))[: min(max(affordable, 32), _SHUFFLED_ROWS)]
     whole, mixed = samples.take(rows), samples.take(np.roll(rows, 1))
     plain, rises = float(lens.value(value, whole)), {}
     for field in lens.rig.data.schema.inputs:
@@ -68,7 +75,7 @@ def _importance(lens: Lens, loss: str, batch: Arrays) -> Picture:
             name = f"{step.column} ({field.port})" if field.length else step.column
             rises[name] = float(lens.value(value, whole | changed)) - plain
     order = sorted(rises, key=lambda name: -rises[name])
-    note = f"rise in loss when shuffled among {len(rows)} validation rows"
+    note = f"rise in loss if shuffled, on {len(rows)} validation rows"
     return Picture("ranks", np.array([rises[name] for name in order]), 0, tuple(order), note=note)
 
 
@@ -83,15 +90,8 @@ def explanations(lens: Lens, selected: str | None) -> dict[str, Callable[[Arrays
     if maps and (images := next((field for field in inputs if field.pixels), None)):
         last = [name for name in maps if min(lens.type(name).shape[:2]) > 3] or maps
         found["Grad-CAM"] = partial(_grad_cam, lens, loss, selected if selected in maps else last[-1], images)
-    text = next((field for field in inputs if field.tokens), None)
-    for name in layers:
-        wire = (
-            lens.rig.analysis.type_on(lens.nodes[name].wires[0])
-            if lens.nodes[name].settings.name == "embedding"
-            else None
-        )
-        if text and wire and wire.field == text and wire.shape == text.shape:
-            found.setdefault("Word saliency", partial(_saliency, lens, loss, name))
+    if text := next((field for field in inputs if field.tokens), None):
+        found["Word saliency"] = partial(_saliency, lens, loss, text.port)
     if sum(len(field.steps) for field in inputs) > 1:
         found[COLUMNS] = partial(_importance, lens, loss)
     return found

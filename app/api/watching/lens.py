@@ -16,7 +16,7 @@ from ..steering.rig import Rig
 
 Arrays = dict[str, NDArray[Any]]
 
-_KEPT_PROGRAMS = 8
+_KEPT_PROGRAMS, _KEPT_SIZES = 8, 4
 _MOST_ROWS = 256
 
 
@@ -30,6 +30,7 @@ class Lens:
         """`graph` is asked for only if nothing has been compiled under this key lately."""
         size = _MOST_ROWS if self.rig.analysis.flops < 1e6 else self.rig.settings.batch_size
         inference = self._programs.pop(key, None) or Inference(graph(), self.store, size, passes=WATCHING)
+        inference.forget_sizes(_KEPT_SIZES)
         self._programs = dict([*self._programs.items(), (key, inference)][-_KEPT_PROGRAMS:])
         return {
             name: np.nan_to_num(values, nan=0, posinf=0, neginf=0)

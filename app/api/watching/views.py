@@ -15,6 +15,7 @@ from ....engine.graph import draws, ops
 from ....engine.training import Head, Outcome
 from ....nodes.data.steps import FIRST_TOKEN
 from ....nodes.declaration import FLAT, IMAGE
+from ....nodes.document import BlockInput, port_nodes
 from ....nodes.library.gated import TFT, VariableSelection, variables_of
 from ....nodes.library.image_blocks import ApplyKernels
 from ..diagnosing.census import main_weights
@@ -125,8 +126,7 @@ def _attention(lens: Lens, path: str, sample: Sample) -> Picture:
 
 def _selection(lens: Lens, path: str, sample: Sample) -> Picture:
     weights = lens.value(lens.network.values[path]["weights"], sample.batch)[0]
-    wire = lens.rig.analysis.type_on(lens.nodes[path].wires[0])
-    assert wire is not None
+    wire = lens.type(f"{path}/{port_nodes(lens.rig.analysis.bodies[path], BlockInput)[0]}")
     note = "the mean over the steps" * (weights.ndim > 1)
     return Picture(
         "shares", weights.reshape(-1, weights.shape[-1]).mean(axis=0), 0, tuple(variables_of(wire)), note=note
@@ -142,9 +142,7 @@ def _kernels(lens: Lens, path: str, sample: Sample) -> Picture:
     row, column = (min(int(share * size), size - 1) for share, size in zip(sample.pixel, made.shape, strict=False))
     kernels = made[row, column].reshape(-1, *node.settings.kernel, 1)[:16]
     beneath = np.abs(given).mean(axis=2)
-    return Picture(
-        "kernels", kernels, len(kernels), beneath=beneath, note=f"row {row + 1}, column {column + 1}. Click to choose"
-    )
+    return Picture("kernels", kernels, 0, beneath=beneath, note=f"row {row + 1}, column {column + 1}. Click to choose")
 
 
 def _reconstructions(lens: Lens, path: str, port: str, sample: Sample) -> Picture:

@@ -12,7 +12,7 @@ from ..watching import Watch, Watcher
 from .messages import Event, Examined
 
 _LOOK_SECONDS, _LOOK_SHARE = 0.1, 0.025
-_EXAMINE_SECONDS, _EXAMINE_SHARE = 0.5, 0.02
+_EXAMINE_SECONDS, _EXAMINE_SHARE = 0.3, 0.02
 _MOST_HISTOGRAMS = 20
 
 
@@ -24,7 +24,7 @@ class Lookout:
         self._watcher: Watcher | None = None
         self._census: Census | None = None
         self._seconds = defaultdict[str, float](float)
-        self._look_due, self._examine_due = 0.0, time.monotonic() + _EXAMINE_SECONDS
+        self._look_due, self._examine_due = 0.0, 0.0
         self._shown: object = None
 
     def follow_edit(self) -> None:

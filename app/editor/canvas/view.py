@@ -73,6 +73,13 @@ class Canvas(QGraphicsView):
         document.refused.connect(self.toast.alarm)
         document.informed.connect(self.toast.inform)
         trainer.cleared.connect(self.toast.hide_alarm)
+        self._notice = ""
+        trainer.changed.connect(lambda: self._show_notice(trainer.notice if trainer.active else ""))
+
+    def _show_notice(self, notice: str) -> None:
+        if notice != self._notice:
+            self._notice = notice
+            self.viewport().update()
 
     def _on_moved(self) -> None:
         self.cancel_gesture()
@@ -266,6 +273,12 @@ class Canvas(QGraphicsView):
         painter.fillRect(QRectF(0, 0, width + 28, 38), color("canvas", 225))
         if not self._document.place.prefix:
             draw_text(painter, QRectF(16, 8, self.width() / 2, 26), self._document.name, font(13, True), "text")
+        if notice := self._notice:
+            needed = min(QFontMetricsF(font(12)).horizontalAdvance(notice) + 26, self.width() - width - 52)
+            painter.setPen(color("warning"))
+            painter.setBrush(color("panel"))
+            painter.drawRoundedRect(pill := QRectF(self.width() - needed - 12, 8, needed, 26), 13, 13)
+            draw_text(painter, pill.adjusted(12, 0, -8, 0), notice, font(12), "warning")
         if not self.board.nodes:
             painter.setFont(font(14))
             painter.setPen(color("muted"))

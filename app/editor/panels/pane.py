@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from ..dialogs import ask_path
@@ -23,14 +22,14 @@ class Pane(QWidget):
         super().__init__()
         self._document = document
         self.tabs = tab_bar()
-        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
+        self.tabs.setProperty("role", "pane")
         self._stack, self._corners = QStackedWidget(), QStackedWidget()
         self.save, menu = button("Save", None, "plain", "Save this view"), QMenu(self)
         self.forms = {suffix: menu.addAction(f"{title}…") for suffix, title in _FORMS.items()}
         for suffix, action in self.forms.items():
             action.triggered.connect(partial(self._save, suffix))
         self.save.setMenu(menu)
-        header = row(None, self.tabs, 8, self._corners, self.save, 4)
+        header = row(None, self.tabs, 4, self._corners, self.save, 4)
         header.setStretchFactor(self._corners, 1)
         column(self, header, self._stack).setStretch(1, 1)
         self.tabs.currentChanged.connect(self._turn_to)
@@ -47,12 +46,12 @@ class Pane(QWidget):
     def show_page(self, page: QWidget) -> None:
         self.tabs.setCurrentIndex(self._stack.indexOf(page))
 
-    def offer_page(self, page: QWidget, offered: bool) -> None:
+    def offer_page(self, page: QWidget, offered: bool, *, turn: bool = True) -> None:
         """Give a page its tab and turn to it, or take the tab away."""
         if not offered and self.page is page:
             self.tabs.setCurrentIndex(0)
         self.tabs.setTabVisible(self._stack.indexOf(page), offered)
-        if offered:
+        if offered and turn:
             self.show_page(page)
 
     def _turn_to(self, index: int) -> None:

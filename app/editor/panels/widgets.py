@@ -101,9 +101,9 @@ class Page(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMinimumWidth(280)
 
-    def fill(self, *parts: Part) -> None:
+    def fill(self, *parts: Part, margins: tuple[int, int] = (16, 14)) -> None:
         content = QWidget()
-        column(content, *parts, None, spacing=8, margins=(16, 14))
+        column(content, *parts, None, spacing=8, margins=margins)
         self.setWidget(content)
         content.setAutoFillBackground(False)
 

@@ -24,12 +24,19 @@ class WatchingPage(QWidget):
     """The worker works for it only while it is in view."""
 
     name: str
+    _shown: object = None
 
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__()
         self._document, self._trainer = document, trainer
         for signal in (trainer.changed, document.selection_changed):
             signal.connect(self._refresh_if_shown)
+        trainer.cleared.connect(self._clear)
+
+    def _clear(self) -> None:
+        for view in self.findChildren(PictureView):
+            view.present()
+        self._shown = None
 
     def showEvent(self, event: QShowEvent) -> None:
         self._trainer.show_page(self.name, True)
@@ -124,7 +131,6 @@ class GradientsPage(WatchingPage):
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__(document, trainer)
         self.sizes, self.over_time = PictureView("Size, beside that at the loss"), PictureView()
-        self._shown: object = None
         row(self, self.sizes, self.over_time)
 
     def refresh(self) -> None:

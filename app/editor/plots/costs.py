@@ -26,7 +26,6 @@ class CostsPage(WatchingPage):
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__(document, trainer)
         self.time, self.memory = PictureView("Share of a step's time"), PictureView("Share of the memory")
-        self._shown: object = None
         row(self, self.time, self.memory)
         document.analyzed.connect(self._refresh_if_shown)
 

@@ -50,7 +50,7 @@ class CurveControls(QWidget):
         return self._names[max(self.names.currentIndex(), 0)]
 
     def offer(self, names: list[str]) -> None:
-        name, self._names = self.name, names
+        name, self._names = self.name if self.names.currentIndex() > 0 else "", names
         self.names.offer(list(map(curve_title, names)), names.index(name) if name in names else 0)
         self._apply()
 
@@ -103,7 +103,10 @@ class CurvesPage(QWidget):
         trainer, history, self._drawn = self._trainer, self._trainer.history, time.monotonic()
         parts = [name for name in history.training if name != "loss"]
         if history.last_step:
-            self.controls.offer(["loss", *[_EACH] * bool(parts), *history.names[1:]])
+            # Where losses take turns or pull against each other, their sum says little.
+            apart = trainer.plan and (trainer.plan.stages or trainer.plan.headline == "loss")
+            first = ["loss", _EACH][:: -1 if apart else 1] if parts else ["loss"]
+            self.controls.offer([*first, *history.names[1:]])
         self.controls.setVisible(bool(history.last_step))
         if (name := self.controls.name) == _EACH:
             curves = [

@@ -20,9 +20,13 @@ _RISE = 0.4
 def paint_histograms(painter: QPainter, area: QRectF, histograms: Sequence[Histogram]) -> None:
     span = span_of(np.array([(one.low, one.high) for one in histograms]))
     axes = Axes(area.adjusted(4, 0, -46, -18), span, (0, 1))
-    for tick in even_ticks(*span, max(2, int(area.width() // 80))):
+    written = -np.inf
+    for tick in even_ticks(*span, max(4, int(area.width() // 70))):
         x = axes.point(tick, 0).x()
         painter.fillRect(QRectF(x - 0.5, area.top(), 1, axes.area.height()), color("line"))
+        if x - written < 46:
+            continue
+        written = x
         draw_text(
             painter,
             QRectF(x - 34, axes.area.bottom() + 2, 68, 16),

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from ...api.diagnosing import Histogram
 from ...api.watching import Picture
 from ..theme import color, font
+from ..wording import tooltip
 from .histograms import paint_histograms
 from .maps import paint_chooser, pixel_chooser
 from .pictures import paint_detail
@@ -31,6 +32,7 @@ class PictureView(QWidget):
     def present(self, picture: Picture | None = None, histograms: Sequence[Histogram] = (), hint: str = "") -> None:
         if picture is not self.picture or (histograms or None) is not (self.histograms or None) or hint != self.hint:
             self.picture, self.histograms, self.hint = picture, histograms, hint
+            self.setToolTip(tooltip(picture.note if picture else ""))
             self.update()
 
     @property

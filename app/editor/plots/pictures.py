@@ -38,7 +38,9 @@ def _tiles(picture: Picture) -> NDArray[np.uint8]:
 
 
 def _paint_tiles(painter: QPainter, area: QRectF, picture: Picture) -> None:
-    tiles, gap = _tiles(picture), 3
+    framed = picture.kind in ("filters", "kernels")
+    tiles = _tiles(picture)
+    gap = 7 if framed and len(tiles) <= 32 else 3
     count, height, width = tiles.shape[:3]
 
     def scale_with(columns: int) -> float:
@@ -51,7 +53,10 @@ def _paint_tiles(painter: QPainter, area: QRectF, picture: Picture) -> None:
     top = area.center().y() - (math.ceil(count / columns) * (down + gap) - gap) / 2
     for index, tile in enumerate(tiles):
         row, column = divmod(index, columns)
-        paint_pixels(painter, QRectF(left + column * (across + gap), top + row * (down + gap), across, down), tile)
+        frame = QRectF(left + column * (across + gap), top + row * (down + gap), across, down)
+        if framed:
+            painter.fillRect(frame.adjusted(-1, -1, 1, 1), color("faint"))
+        paint_pixels(painter, frame, tile)
 
 
 def _span(values: NDArray[Any]) -> tuple[float, float]:

@@ -70,6 +70,7 @@ class RunsPage(QWidget):
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         table.horizontalHeader().setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
         table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         table.setShowGrid(False)
         table.setWordWrap(False)
         table.setAccessibleName("Runs")
@@ -140,7 +141,7 @@ class RunsPage(QWidget):
             control.setVisible(usable)
         whose = "" if self._document.path else " of unsaved graphs"
         self.caption.setText(
-            f"{runs} run{'s' * (runs > 1)}{whose}. Ctrl+click several to compare them."
+            f"{runs} run{'s' * (runs > 1)}{whose}. Ctrl+click to compare."
             if runs
             else "Each time you train, a run is kept here."
         )

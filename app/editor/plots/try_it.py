@@ -36,8 +36,8 @@ class TryPage(WatchingPage):
         self._attempt: Attempt | None = None
         self._filled: object = None
         self.pad, self._form, self._cells = Pad(), Slot(), Page()
-        self._cells.fill(self._form)
-        self._cells.setMinimumWidth(200)
+        self._cells.fill(self._form, margins=(4, 4))
+        self._cells.setMinimumWidth(170)
         self.given, self.prediction, self.explained = (
             PictureView("As it is read"),
             PictureView("Prediction"),
@@ -49,9 +49,9 @@ class TryPage(WatchingPage):
         self._hint = label("Train, and then try a sample of your own here.", "muted")
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._body = self.figure = QWidget()
-        views = row(None, self.pad, self._cells, self.prediction, column(None, self.given, self.explained))
+        views = row(None, 12, self.pad, self._cells, self.prediction, column(None, self.given, self.explained))
         views.setContentsMargins(0, 0, 0, 6)
-        for place, share in enumerate((4, 5, 4, 4)):
+        for place, share in enumerate((4, 6, 4, 5), start=1):
             views.setStretch(place, share)
         header = row(None, 16, self.caption, self.choose, self.reset, self.ways, 8, spacing=6)
         column(self._body, 4, header, 2, views).setStretch(3, 1)
@@ -135,7 +135,7 @@ class TryPage(WatchingPage):
     def refresh(self) -> None:
         trainer, seen = self._trainer, self._trainer.activations
         self._hint.setVisible(seen is None)
-        self._body.setVisible(seen is not None)
+        self._body.setVisible(bool(seen and seen.prediction))
         if not seen or not seen.prediction or not trainer.plan:
             return
         form, attempt = trainer.plan.form, trainer.watch.attempt

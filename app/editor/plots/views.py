@@ -76,6 +76,7 @@ class Views(QSplitter):
             self.left.show_page(self.curves)
 
     def _follow_left(self) -> None:
+        self.right.offer_page(self.samples, self.left.page is not self.runs, turn=False)
         self.right.offer_page(self.compare, self.left.page is self.runs)
         if self.left.page in (self.evaluation, self.try_it, self.runs):
             self.room_wanted.emit()

@@ -40,6 +40,14 @@ def user(themed, qtbot):
 
 
 @pytest.fixture
+def running(spirals):
+    spirals.document.configure(None, {"epochs": 100_000})
+    spirals.click(spirals.window.toolbar.train)
+    spirals.wait(lambda: spirals.trainer.history.last_step > 50)
+    return spirals
+
+
+@pytest.fixture
 def spirals(user):
     user.click(user.window.welcome.tiles["spirals"])
     user.settle()

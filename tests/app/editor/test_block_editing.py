@@ -125,7 +125,7 @@ def test_a_built_in_layer_is_watched_inside_and_changed_only_as_a_copy(digits):
     user.drag(user.output("conv2d_1"), user.input("involution_1"))
     user.drag(user.output("involution_1"), user.input("conv2d_2"))
     user.document.configure(None, {"epochs": 1})
-    user.trainer.set_slow(False)
+    user.trainer.set_speed("Full speed")
     user.press("F5")
     user.wait(lambda: user.trainer.phase is Phase.ENDED and user.trainer.activations)
     double_click(user, "involution_1")

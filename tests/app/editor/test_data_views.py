@@ -22,19 +22,19 @@ def drop(user, path):
 
 def train_and_evaluate(user, epochs=3):
     user.document.configure(None, {"epochs": epochs})
-    user.window.commands["slow"].trigger()
+    user.trainer.set_speed("Full speed")
     user.click(user.window.toolbar.train)
     user.wait(lambda: user.trainer.result)
-    user.open_tab(user.window.curves, "Evaluation")
-    user.wait(lambda: user.window.evaluation.answer)
-    return user.window.evaluation
+    user.open_tab(user.window.views.left, "Evaluation")
+    user.wait(lambda: user.window.views.evaluation.answer)
+    return user.window.views.evaluation
 
 
 def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(user):
     window = user.window
     drop(user, write_rare())
     assert window.data_panel.findChild(ClassCounts).counts == {"training": [67, 733], "validation": [17, 183]}
-    assert window.rows.table.model().index(0, 1).data() == "rare"
+    assert window.views.rows.table.model().index(0, 1).data() == "rare"
     page = train_and_evaluate(user, 1)
     assert page.caption.text() == f"Best weights, step {user.trainer.result['best_step']}"
     assert (
@@ -46,12 +46,16 @@ def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(us
     chart, confused = page.chart, page.answer.charts.confusion[1, 0]
     user.click(chart.mapTo(window, chart.cell_area(1, 0).center().toPoint()))
     user.wait(lambda: page.answer.request.cell)
-    assert window.samples.isVisible()
-    assert window.samples.caption.text() == f"{confused} × usual predicted as rare"
-    assert {(found.truth, found.prediction.split()[0]) for found in window.samples.verdicts} == {("usual", "rare")}
-    worst = window.samples.verdicts[0]
+    assert window.views.samples.isVisible()
+    assert window.views.samples.caption.text() == f"{confused} × usual predicted as rare"
+    assert {(found.truth, found.prediction.split()[0]) for found in window.views.samples.verdicts} == {
+        ("usual", "rare")
+    }
+    worst = window.views.samples.verdicts[0]
     assert written("rare.csv")[int(worst.card.name.split()[1]) - 2] == {"x": worst.card.facts["x"], "y": "usual"}
-    spot = window.samples.viewport().mapTo(window, window.samples.visualItemRect(window.samples.item(0)).center())
+    spot = window.views.samples.viewport().mapTo(
+        window, window.views.samples.visualItemRect(window.views.samples.item(0)).center()
+    )
     QTest.mouseDClick(window.windowHandle(), Qt.MouseButton.LeftButton, pos=spot)
     user.wait(lambda: np.isclose(-np.log(user.trainer.activations.thumbnails["dense_3"].values[1]), worst.error))
 
@@ -113,7 +117,7 @@ def test_a_table_becomes_a_forecast_in_the_data_tab(user):
     page = train_and_evaluate(user)
     assert (page.chart.view, page.answer.charts.curves.shape[1:]) == ("Forecast", (7, 5))
     assert user.scene.nodes["dense_4"].picture.kind == "lines"
-    user.open_tab(user.window.activations, "Samples")
+    user.open_tab(user.window.views.right, "Samples")
     user.window.grab()
     user.choose(page.views, "Residuals")
     user.window.grab()

@@ -44,17 +44,18 @@ def test_build_train_watch_save_and_reopen(user):
 
     user.click(user.node("relu_1"))
     user.click(window.toolbar.train)
-    view = window.activations.view
+    view = window.views.activations.view
     user.wait(lambda: view.picture is not None)
     early, early_pixels = view.picture.values, view.grab().toImage()
-    user.wait(lambda: len(window.curves.losses) > 100)
+    user.wait(lambda: window.trainer.history.last_step > 100)
     assert user.trainer.phase is Phase.RUNNING
     user.wait(lambda: user.trainer.phase is Phase.ENDED)
 
-    steps, log_losses = window.curves.training.getData()
-    assert steps[-1] == 520
-    assert log_losses[-1] < log_losses[0] - np.log10(3)
-    assert len(window.curves.validation.getData()[0]) == 40
+    window.views.curves.plot.grab()
+    _, training, validation = window.views.curves.plot.traces
+    assert training.xs[-1] == 520
+    assert training.ys[-1] < training.ys[0] / 3
+    assert len(validation.xs) == 40
     assert float(window.toolbar.figure.text().removesuffix(" %")) > 95
     assert (view.picture.kind, view.picture.values.shape) == ("bars", (64,))
     assert not np.allclose(view.picture.values, early)
@@ -75,10 +76,10 @@ def test_build_train_watch_save_and_reopen(user):
 def test_first_start_one_click_and_train_give_a_falling_curve_and_feature_maps(user):
     user.click(user.window.welcome.tiles["digits"])
     user.click(user.window.toolbar.train)
-    user.wait(lambda: len(user.window.curves.losses) > 150)
-    losses = user.window.curves.losses.values
+    user.wait(lambda: user.trainer.history.last_step > 150)
+    losses = user.trainer.history.training["loss"].values
     assert losses[-20:].mean() < losses[:5].mean() / 3
-    picture = user.window.activations.view.picture
+    picture = user.window.views.activations.view.picture
     assert (picture.kind, picture.values.shape) == ("maps", (8, 8, 16))
     assert {name: item.picture.kind for name, item in user.scene.nodes.items() if name in ("images_1", "dense_1")} == {
         "images_1": "image",
@@ -110,14 +111,14 @@ def test_a_table_of_ones_own_is_set_up_in_the_inspector(user):
     user.settle()
     assert window.data_panel.rows.facts == {"Training": "160", "Validation": "40"}
     assert user.scene.nodes["table_1"].card.shape == "3"
-    window.commands["slow"].trigger()
+    user.trainer.set_speed("Full speed")
     user.click(user.node("dense_1"))
     user.press("F5")
     user.wait(lambda: user.trainer.result)
-    assert window.curves.tabs.tabText(1) == "RMSE"
-    assert window.activations.view.picture.names == ("predicted", "true")
-    assert 40_000 < window.activations.view.picture.values[1] < 220_000
-    assert "<b>price</b>" in window.activations.caption.text()
+    assert window.views.curves.controls.names.findText("RMSE") > 0
+    assert window.views.activations.view.picture.names == ("predicted", "true")
+    assert 40_000 < window.views.activations.view.picture.values[1] < 220_000
+    assert "<b>price</b>" in window.views.activations.caption.text()
 
 
 def test_a_dropped_table_becomes_a_network_and_then_predictions(spirals):
@@ -136,7 +137,7 @@ def test_a_dropped_table_becomes_a_network_and_then_predictions(spirals):
     assert "Use Cross-entropy" in user.scene.nodes["squared_error_1"].card.error
     window.commands["starter"].trigger()
     user.wait(lambda: "cross_entropy_1" in user.graph.nodes)
-    window.commands["slow"].trigger()
+    user.trainer.set_speed("Full speed")
     user.click(window.toolbar.train)
     user.wait(lambda: user.trainer.result)
 

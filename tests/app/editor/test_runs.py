@@ -5,20 +5,12 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.editor.plots.series import Series
+from gradwire.app.api.steering.series import Series
 from gradwire.app.editor.trainer import Phase
 
 
 def steps(user):
-    return len(user.window.curves.losses)
-
-
-@pytest.fixture
-def running(spirals):
-    spirals.document.configure(None, {"epochs": 100_000})
-    spirals.click(spirals.window.toolbar.train)
-    spirals.wait(lambda: steps(spirals) > 50)
-    return spirals
+    return user.trainer.history.last_step
 
 
 def test_step_pause_resume_stop_and_restart(spirals):
@@ -27,7 +19,7 @@ def test_step_pause_resume_stop_and_restart(spirals):
         user.click(toolbar.step)
         user.wait(lambda count=count: steps(user) == count)
     assert (toolbar.train.text(), toolbar.status.text()) == ("Resume", "Epoch 1 of 100  ·  paused at step 2")
-    first_losses = user.window.curves.losses.values.copy()
+    first_losses = user.trainer.history.training["loss"].values.copy()
 
     user.click(toolbar.train)
     user.wait(lambda: steps(user) > 60)
@@ -40,15 +32,17 @@ def test_step_pause_resume_stop_and_restart(spirals):
     user.wait(lambda: user.trainer.phase is Phase.ENDED)
     assert toolbar.status.text() == f"Stopped after {paused_at:,} steps"
 
-    before = user.window.activations.view.picture
-    user.click(user.window.activations.next)
-    user.wait(lambda: "sample 2" in user.window.activations.caption.text())
-    assert not np.array_equal(before.values, user.window.activations.view.picture.values)
+    user.click(user.node("dense_1"))
+    user.wait(lambda: "sample 1" in user.window.views.activations.caption.text())
+    before = user.window.views.activations.view.picture
+    user.click(user.window.views.activations.next)
+    user.wait(lambda: "sample 2" in user.window.views.activations.caption.text())
+    assert not np.array_equal(before.values, user.window.views.activations.view.picture.values)
 
     user.click(toolbar.restart)
     assert steps(user) == 0
     user.wait(lambda: steps(user) > 2)
-    assert np.array_equal(user.window.curves.losses.values[:2], first_losses)
+    assert np.array_equal(user.trainer.history.training["loss"].values[:2], first_losses)
 
 
 def test_a_model_is_saved_while_the_run_goes_on(running):
@@ -64,12 +58,12 @@ def test_edits_during_a_run_are_flagged_and_a_watched_node_survives_undo(running
     notice = running.window.statusBar().notice
     running.click(running.node("dense_2"))
     running.press("Del")
-    assert "Press Restart" in notice.text()
+    assert "the last valid one keeps training" in notice.text()
     for _ in range(100):
         running.press("Ctrl+Z")
         running.press("Ctrl+Shift+Z")
     running.press("Ctrl+Z")
-    assert "Press Restart" not in notice.text()
+    assert "last valid" not in notice.text()
     assert len(set(running.scene.items()) - {running.scene.note}) == 10
     assert running.scene.nodes["dense_2"].picture is not None
     assert running.trainer.phase is Phase.RUNNING
@@ -117,7 +111,7 @@ def test_stop_while_starting_and_saving_before_a_run(spirals):
 def test_smoothing_is_flat_on_a_constant_and_a_spike_stays_in_view():
     series = Series()
     series.extend(100_000, np.full(100_000, 1e-4))
-    assert series.smoothed(160)[1] == pytest.approx(1e-4)
+    assert series.smoothed(160, 25)[1] == pytest.approx(1e-4)
     series.extend(100_003, [1e-4, 5.0, 1e-4])
     _, values = series.peaks(300)
     assert (len(values), values.max()) == (600, 5.0)
