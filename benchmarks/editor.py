@@ -17,11 +17,13 @@ from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
 from gradwire.app.api.steering.history import History
+from gradwire.app.api.training import Observer
 from gradwire.app.editor.application import Collector
 from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
 from gradwire.app.editor.theme import apply_theme, color
 from gradwire.app.editor.trainer import Phase
 from gradwire.app.editor.window import Window
+from gradwire.engine.training import Event, Stepped
 
 ROUNDS = 5
 TICK_MILLISECONDS = 10
@@ -59,18 +61,41 @@ def spread(values: list[float], form: str) -> str:
     return f"{statistics.median(values):{form}} ({min(values):{form}}–{max(values):{form}})"
 
 
-def whole_runs(window: Window, path: Path) -> None:
-    """Both sides are timed by the clock, from the end of the first steps to the last."""
-    trainer, starts, shares, delays = window.trainer, [], [], []
+class Stopwatch(Observer):
+    def __init__(self) -> None:
+        self.times: list[tuple[int, float]] = []
+
+    def event(self, event: Event) -> None:
+        if isinstance(event, Stepped):
+            self.times.append((event.step, time.perf_counter()))
+
+
+def open_window(path: Path) -> Window:
+    window = Window()
+    window.resize(1600, 900)
+    window.files.load(path)
+    window.trainer.set_speed("Full speed")
+    window.show()
+    due = time.perf_counter() + 4  # As long as a user takes to reach for Train. The worker starts meanwhile.
+    wait(window, lambda: time.perf_counter() > due)
+    return window
+
+
+def whole_runs(path: Path) -> None:
+    """Each in a new window. Both sides are timed by the clock, from the end of the first step to that of the last."""
+    starts, shares, delays = [], [], []
     for _ in range(ROUNDS + 1):
-        began = time.perf_counter()
+        window = open_window(path)
+        trainer, began = window.trainer, time.perf_counter()
         trainer.restart()
         starts.append(wait(window, lambda: window.views.curves.plot.traces and trainer.history.last_step)[-1] - began)
         first = trainer.history.last_step
         ticks = wait(window, lambda: trainer.history.last_step == trainer.plan.total_steps)
         wait(window, lambda: trainer.phase is Phase.ENDED)
-        alone = api.train(path)
-        shares.append((alone["steps"] - first) / (ticks[-1] - ticks[0]) / (alone["steps"] / alone["seconds"]))
+        window.close()
+        api.train(path, _observer=(alone := Stopwatch()))
+        (one, start), (last, end) = alone.times[0], alone.times[-1]
+        shares.append((last - first) / (ticks[-1] - ticks[0]) / ((last - one) / (end - start)))
         delays.append(np.diff(ticks) * 1000 - TICK_MILLISECONDS)
     late = np.concatenate(delays[1:])  # The first round fills the cache of kernels.
     print(f"Train to first point: {spread(starts[1:], '.2f')} s")
@@ -84,12 +109,12 @@ def edits(window: Window) -> None:
     trainer.restart()
     for _ in range(3):
         for node, name, value in EDITS:
-            for change in (lambda: document.configure(node, {name: value}), document.history.undo):  # noqa: B023
+            for change in (lambda: document.configure(node, {name: value}), document.history.undo):
                 later = trainer.history.last_step + 20
-                wait(window, lambda: trainer.history.last_step > later)  # noqa: B023
+                wait(window, lambda: trainer.history.last_step > later)
                 began, marks, count = time.perf_counter(), trainer.history.marks, len(trainer.history.marks)
                 change()
-                shown = wait(window, lambda: marks[count:] and trainer.history.last_step > marks[count][0])  # noqa: B023
+                shown = wait(window, lambda: marks[count:] and trainer.history.last_step > marks[count][0])
                 seconds[name].append(shown[-1] - began)
     print("From an edit to the first loss after it:")
     for name, found in seconds.items():
@@ -103,7 +128,7 @@ def memory(window: Window) -> None:
     window.trainer.restart()
     for minute in range(1, 11):
         due = time.perf_counter() + 60
-        wait(window, lambda: time.perf_counter() > due)  # noqa: B023
+        wait(window, lambda: time.perf_counter() > due)
         kept = sum(file.stat().st_size for file in window.trainer.run.folder.glob("checkpoints/*")) / 1e6
         own, worker = megabytes(os.getpid()), megabytes(window.trainer._worker.process.pid)
         print(f"Minute {minute}: window {own:.0f} MB, worker {worker:.0f} MB, checkpoints {kept:.0f} MB", flush=True)
@@ -135,13 +160,8 @@ def main(path: Path) -> None:
     apply_theme(application)
     collector = Collector()
     api.new(path, template="fashion-cnn")
-    window = Window()
-    window.resize(1600, 900)
-    window.files.load(path)
-    window.trainer.set_speed("Full speed")
-    window.show()
-    whole_runs(window, path)
-    edits(window)
+    whole_runs(path)
+    edits(window := open_window(path))
     if "--memory" in sys.argv:
         memory(window)
     window.document.history.setClean()

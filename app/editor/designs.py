@@ -60,4 +60,4 @@ class Design:
     def has(self, path: str, analysis: Analysis) -> bool:
         """Whether a node is the same here as in another analysis."""
         then, now = self.analysis.nodes.get(path), analysis.nodes.get(path)
-        return bool(then and now and _essence(then) == _essence(now))
+        return bool(then and now and (then is now or _essence(then) == _essence(now)))

@@ -98,10 +98,6 @@ class Trainer(QObject):
         return self.phase in (Phase.PREPARING, Phase.RUNNING, Phase.PAUSED)
 
     @property
-    def running(self) -> bool:
-        return self.phase is Phase.RUNNING
-
-    @property
     def sample(self) -> int:
         return self.watch.sample
 

@@ -11,8 +11,8 @@ from ..steering.run import Run
 from ..watching import Watch, Watcher
 from .messages import Event, Examined
 
-_LOOK_SECONDS, _LOOK_SHARE = 0.1, 0.025
-_EXAMINE_SECONDS, _EXAMINE_SHARE = 0.3, 0.02
+_LOOK_SHARE = 0.025
+_EXAMINE_SECONDS, _EXAMINE_SHARE = 0.3, 0.015
 _MOST_HISTOGRAMS = 20
 
 
@@ -62,7 +62,7 @@ class Lookout:
             yield self._watcher.look(self.watch, at_rest)
             # The first look compiles, and says little about the next.
             cost = 0.0 if asked else time.monotonic() - began
-            self._shown, self._look_due = self.watch, began + max(_LOOK_SECONDS, cost / _LOOK_SHARE)
+            self._shown, self._look_due = self.watch, began + min(cost / _LOOK_SHARE, 10)
         stale = self._census is None or self._census.step != run.loop.step
         if due := stale and (at_rest or began >= self._examine_due):
             self._examine()

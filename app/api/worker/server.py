@@ -30,7 +30,8 @@ from .channel import CLOSED, Channel
 from .judge import Judge
 from .lookout import Lookout
 
-_REPORT_SECONDS = 0.1
+_REPORT_SECONDS, _BUSY_REPORT_SECONDS = 0.1, 0.33
+"""While the window paints it takes a core, and every thread of a run at full speed waits for that one."""
 _WARM_UP = ("dense, relu", "relu", "mean of all", "softmax loss", "adam")
 
 
@@ -74,6 +75,7 @@ class _Server:
         self.next_step_due = 0.0
         self.unreported: list[training.Stepped] = []
         self.reported = time.monotonic()
+        self.report_due = 0.0
         self.report_wanted = False
 
     def send(self, event: messages.Event) -> None:
@@ -157,7 +159,7 @@ class _Server:
         backend, parent = run.rig.backend, run.folder.parent()
         curves = run.folder.history(), parent and (parent[0].title, parent[0].history())
         self.send(messages.Started(run.folder.path, backend.name, backend.note, _plan(run), *curves))
-        self.reported, self.report_wanted = time.monotonic() - _REPORT_SECONDS, self.paused
+        self.reported, self.report_due, self.report_wanted = time.monotonic(), 0.0, self.paused
 
     def edit(self, command: messages.Edit) -> None:
         self.flush()
@@ -170,7 +172,7 @@ class _Server:
             self.send(messages.NotEdited(_reason(error)))
             return
         self.lookout.follow_edit()
-        self.judge, self.report_wanted = Judge(self.run), True
+        self.judge, self.report_due, self.report_wanted = Judge(self.run), 0.0, self.paused
         self.send(messages.Edited(self.run.loop.step, said, _plan(self.run)))
 
     def tell(self, stage: str) -> None:
@@ -191,9 +193,11 @@ class _Server:
         before, most = loop.step, max(1, int(_REPORT_SECONDS / 2 / step_seconds)) if step_seconds else None
         (self.lookout or self.run).advance(1 if self.paused else most)
         self.next_step_due = began + (loop.step - before) * step_seconds
+        now = time.monotonic()
         if loop.finished:
             self.end()
-        elif self.paused or time.monotonic() - self.reported >= _REPORT_SECONDS * 0.9:
+        elif self.paused or now >= self.report_due:
+            self.report_due = now + (0.9 * _REPORT_SECONDS if self.next_step_due > now else _BUSY_REPORT_SECONDS)
             self.report()
 
     def flush(self) -> None:

@@ -26,7 +26,6 @@ from .curve_plot import Curve, CurvePlot
 _AXES = dict(zip(("By step", "By epoch", "By time"), get_args(Axis), strict=True))
 _WINDOWS = {"No smoothing": 1, **{f"Mean of {steps:,}": steps for steps in (5, 25, 100, 1000)}}
 _EACH = "Each loss"
-_DRAW_SECONDS = 0.2
 
 
 class CurveControls(QWidget):
@@ -78,7 +77,6 @@ class CurvesPage(QWidget):
         self.controls = CurveControls(self.plot)
         column(self, 4, self.controls, self.plot).setStretch(2, 1)
         self._kept: tuple[float, list[checkpoints.Checkpoint]] = 0.0, []
-        self._drawn = 0.0
         self.controls.names.activated.connect(self._draw)
         self.plot.clicked.connect(self._rewind)
         trainer.cleared.connect(self._clear)
@@ -93,14 +91,11 @@ class CurvesPage(QWidget):
         self._draw()
 
     def _take(self, event: messages.Event) -> None:
-        due = time.monotonic() - self._drawn > _DRAW_SECONDS or not self.plot.traces or not self._trainer.running
-        if isinstance(event, messages.Started | messages.Edited | messages.Ended) or (
-            due and isinstance(event, messages.Progress | messages.Activations)
-        ):
+        if isinstance(event, messages.Started | messages.Progress | messages.Edited | messages.Ended):
             self._draw()
 
     def _draw(self) -> None:
-        trainer, history, self._drawn = self._trainer, self._trainer.history, time.monotonic()
+        trainer, history = self._trainer, self._trainer.history
         parts = [name for name in history.training if name != "loss"]
         if history.last_step:
             # Where losses take turns or pull against each other, their sum says little.

@@ -149,12 +149,12 @@ def test_a_palette_drag_shows_a_card_and_lands_only_on_the_canvas(spirals):
 
 
 def test_search_knows_other_names_and_adds_where_the_click_was(spirals):
-    spirals.click(spirals.at(300, 430))
+    spirals.click(spirals.at(300, 365))
     spirals.press("Tab")
     spirals.type("mse")
     spirals.press("Return")
     assert (
-        spirals.on_scene(spirals.scene.frame("squared_error_1").topLeft()) - spirals.at(300, 430)
+        spirals.on_scene(spirals.scene.frame("squared_error_1").topLeft()) - spirals.at(300, 365)
     ).manhattanLength() < 40
     assert spirals.scene.nodes["toy_1"].picture.kind == "points"
 
