@@ -32,7 +32,7 @@ from .lookout import Lookout
 
 _REPORT_SECONDS, _BUSY_REPORT_SECONDS = 0.1, 0.33
 """While the window paints it takes a core, and every thread of a run at full speed waits for that one."""
-_WARM_UP = ("dense, relu", "relu", "mean of all", "softmax loss", "adam")
+_WARM_UP = ("dense, relu", "relu", "mean of all", "softmax loss", "adam", "convolution with bias, relu")
 
 
 def _reason(error: Exception) -> str:
@@ -123,7 +123,8 @@ class _Server:
             case messages.SetPace():
                 self.pace, self.next_step_due = command, 0.0
             case messages.Watch():
-                self.watch, self.report_wanted = command, True
+                # A report that is due after the next step anyway must not hold that step up.
+                self.watch, self.report_wanted = command, bool(self.paused or not self.active or self.report_due)
             case messages.Experiment():
                 self.experiment = self.try_out(command) if command.kind else None
             case messages.SaveModel() | messages.Predict():
