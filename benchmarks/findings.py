@@ -19,9 +19,11 @@ def main(folder: Path, names: list[str]) -> int:
                 census, due = run.examine(), due * 3 // 2 + 5
                 dead = max([dead, *(silent / units for silent, units in census.dead.values())])
                 found |= {f"{finding.kind} at {finding.node}" for finding in run.findings}
-        found |= {f"{finding['kind']} at {finding['node']}" for finding in run.close()["findings"]}
+        result, headline = run.close(), run.loop.task.headline
+        found |= {f"{finding['kind']} at {finding['node']}" for finding in result["findings"]}
+        score = f"{headline} {result['validation'][headline]:.4g}"
         print(
-            f"{name:18} {run.loop.step:6,} steps, at most {dead:4.0%} dead: {', '.join(found) or 'no findings'}",
+            f"{name:18} {score:16} at most {dead:4.0%} dead: {', '.join(found) or 'no findings'}",
             flush=True,
         )
         raised += len(found)

@@ -178,7 +178,11 @@ class Carrier:
         self.result = Snapshot(self._weights, self._optimizer, position)
 
     def _start(self, state: ops.State, *, resized: bool) -> NDArray[Any]:
-        if resized and len(state.shape) > 1 and (state.initializer.form == "identity" or not state.initializer.spread):
+        if (
+            resized
+            and getattr(state, "decays", False)
+            and (state.initializer.form == "identity" or not state.initializer.spread)
+        ):
             # Units that start alike, or at 0, would never come apart.
             state = replace(state, initializer=ops.Initializer(spread=math.sqrt(3 / math.prod(state.shape[:-1]))))
         return starting_values(replace(state, name=f"{state.name} {self._edit}"), self._new.settings.seed)
@@ -204,7 +208,9 @@ class Carrier:
         elif former:
             self._weights[state.name] = overlap.into(former.weights[local], old)
         else:
-            self._weights[state.name] = overlap.into(self._start(state, resized=True), old, gently=True)
+            self._weights[state.name] = overlap.into(
+                self._start(state, resized=True), old, gently=getattr(state, "decays", False)
+            )
             self._added[state.name] = overlap.added_units(state.shape[-1]), np.zeros(state.shape)
         optimizer, count = held.counts.get(local, ("", 0))
         wanted = getattr(state, "optimizer", "") or self._new.settings.optimizer

@@ -65,5 +65,5 @@ class Pane(QWidget):
         if path := ask_path(self, "Save the view", start, f"{_FORMS[suffix]} (*{suffix})", save_as=suffix):
             with document.showing_refusal():
                 table = getattr(self.page, "save_table", None) if suffix == ".csv" else None
-                (table or partial(save_view, getattr(self.page, "figure", self.page)))(path)
+                (table or partial(save_view, getattr(self.page, "figure", self._stack)))(path)
                 document.informed.emit(f"Saved {path}.")

@@ -57,10 +57,6 @@ class CurveGradient(Elementwise):
 
     function: CurveName
 
-    def __post_init__(self) -> None:
-        if self.function not in get_args(CurveName):
-            raise ShapeError(f'There is no curve "{self.function}". There are: {", ".join(get_args(CurveName))}.')
-
 
 @dataclass(frozen=True)
 class Softmax(Elementwise):
