@@ -1,54 +1,61 @@
-"""The benchmark networks, described once for all sides, with the same weights and batches."""
+"""The benchmark networks' sizes and batches, which are the same for all sides. Channels come last."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-CLASSES = 10
 LEARNING_RATE = 1e-3
 BATCHES = 16
+HEADS = 4
+GROUPS, KERNEL = 4, 7
+WIDTHS = (3, 4, 5)
+STAGES = ((16, 1), (32, 2), (64, 2))
+"""The residual blocks' widths and strides."""
+QUANTILES = (0.1, 0.5, 0.9)
+
+Arrays = dict[str, NDArray[Any]]
+Step = Callable[[int], Any]
+"""Trains on the batch of that number, and gives its loss, which `float` waits for."""
 
 
 @dataclass(frozen=True)
 class Workload:
-    """3×3 convolutions with ReLU and 2×2 max pooling, then dense layers with ReLU, then one for the classes."""
+    batch: int
+    inputs: dict[str, tuple[int, ...]]
+    """A sample's shape at each port."""
+    classes: int = 10
+    tokens: int = 0
+    """If the input is a text, how many tokens there are. Every text has the full length."""
+    horizon: int = 0
+    """If the target is a series, its steps."""
 
-    shape: tuple[int, ...]
-    convolutions: tuple[int, ...]
-    hidden: tuple[int, ...]
-    batch: int = 64
-
-    def layers(self) -> list[tuple[NDArray[np.float32], NDArray[np.float32]]]:
-        """Weights and biases, channels last."""
-        random, width, shapes = np.random.default_rng(0), self.shape[-1], []
-        for filters in self.convolutions:
-            shapes.append((3, 3, width, filters))
-            width = filters
-        width *= int(np.prod([side >> len(self.convolutions) for side in self.shape[:-1]]))
-        for units in (*self.hidden, CLASSES):
-            shapes.append((width, units))
-            width = units
-        return [
-            (
-                (random.standard_normal(shape) * np.sqrt(2 / np.prod(shape[:-1]))).astype(np.float32),
-                (0.01 * random.standard_normal(shape[-1])).astype(np.float32),
-            )
-            for shape in shapes
-        ]
-
-    def batches(self) -> list[tuple[NDArray[np.float32], NDArray[np.int32]]]:
-        """Each input comes with two different sets of labels, so the loss never reaches 0.
+    def batches(self) -> list[Arrays]:
+        """By port. Each input comes with two different targets, so the loss never reaches 0.
 
         Gradients of a memorised batch shrink to subnormal numbers, which would slow some sides unfairly.
         """
         random = np.random.default_rng(1)
-        inputs = [random.standard_normal((self.batch, *self.shape), np.float32) for _ in range(BATCHES // 2)]
-        return [(x, random.integers(CLASSES, size=self.batch, dtype=np.int32)) for x in inputs * 2]
+
+        def draw(shape: tuple[int, ...], below: int) -> NDArray[Any]:
+            size = (self.batch, *shape)
+            return random.integers(below, size=size, dtype=np.int32) if below else random.standard_normal(size, "f4")
+
+        inputs = [{port: draw(shape, self.tokens) for port, shape in self.inputs.items()} for _ in range(BATCHES // 2)]
+        target = ((self.horizon, 1), 0) if self.horizon else ((), self.classes)
+        return [given | {"target": draw(*target)} for given in inputs * 2]
 
 
 WORKLOADS = {
-    "tiny": Workload((16,), (), (64, 64)),
-    "mlp": Workload((784,), (), (256, 128)),
-    "cnn": Workload((28, 28, 1), (32, 64), (128,)),
+    "tiny": Workload(64, {"features": (16,)}),
+    "mlp": Workload(64, {"features": (784,)}),
+    "cnn": Workload(64, {"images": (28, 28, 1)}),
+    "resnet": Workload(64, {"images": (32, 32, 3)}),
+    "text-cnn": Workload(50, {"text": (40,)}, classes=6, tokens=10_000),
+    "lstm": Workload(64, {"features": (48, 32)}),
+    "involution": Workload(32, {"images": (32, 32, 3)}),
+    "transformer": Workload(32, {"text": (64,)}, tokens=1_000),
+    "tft": Workload(64, {"past": (96, 8), "future": (24, 4)}, horizon=24),
 }
