@@ -115,12 +115,12 @@ def _schema(workload: Workload) -> Schema:
     return Schema(fields=[*(_field(workload, port, shape) for port, shape in workload.inputs.items()), target])
 
 
-def _extras(workload: Workload) -> Arrays:
+def _extras(workload: Workload, batch: int) -> Arrays:
     """What Gradwire's data gives beside texts and series, with values that change nothing."""
     if workload.tokens:
-        return {"text:lengths": np.full(workload.batch, workload.inputs["text"][0], np.int32)}
+        return {"text:lengths": np.full(batch, workload.inputs["text"][0], np.int32)}
     if workload.horizon:
-        steps, once = (np.ones((workload.batch, length, 1), np.float32) for length in (workload.horizon, 1))
+        steps, once = (np.ones((batch, length, 1), np.float32) for length in (workload.horizon, 1))
         return {"target:weights": steps, "target:naive": 0 * steps, "target:level": 0 * once, "target:spread": once}
     return {}
 
@@ -141,7 +141,7 @@ def analysis_of(name: str) -> Analysis:
 def lowered(name: str) -> tuple[Analysis, list[Arrays]]:
     """A workload's analysis for training, and its batches by port."""
     workload = WORKLOADS[name]
-    return analysis_of(name), [batch | _extras(workload) for batch in workload.batches()]
+    return analysis_of(name), [batch | _extras(workload, workload.batch) for batch in workload.batches()]
 
 
 def starting_weights(analysis: Analysis) -> Arrays:
@@ -153,10 +153,9 @@ def starting_weights(analysis: Analysis) -> Arrays:
 
 @contextmanager
 def stepping(name: str, batches: list[Arrays], threads: int, device: str = "cpu") -> Iterator[Step]:
-    workload, analysis = WORKLOADS[name], analysis_of(name)
+    analysis, size = analysis_of(name), len(batches[0]["target"])
     store = StateStore(open_backend(device, threads=threads, kernel_cache=home.kernel_cache()))
     step = TrainingStep(assemble(analysis).graph, analysis.training.recipe(), store)
-    extras = _extras(workload)
-    feeds = [batch | extras for batch in batches]
+    feeds = [batch | _extras(WORKLOADS[name], size) for batch in batches]
     with store.backend.running():
-        yield lambda index: step.run(workload.batch, feeds[index])
+        yield lambda index: step.run(size, feeds[index])

@@ -21,6 +21,14 @@ Step = Callable[[int], Any]
 """Trains on the batch of that number, and gives its loss, which `float` waits for."""
 
 
+class Weights(dict[str, Any]):
+    """Arrays by Gradwire's names. `weights / "node"` holds those within a node, by the rest of their names."""
+
+    def __truediv__(self, node: str) -> "Weights":
+        start = f"{node}/"
+        return Weights({name.removeprefix(start): array for name, array in self.items() if name.startswith(start)})
+
+
 @dataclass(frozen=True)
 class Workload:
     batch: int
