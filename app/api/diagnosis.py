@@ -16,8 +16,7 @@ from ...nodes.library import REGISTRY
 _PACKAGES = (
     "gradwire",
     "numpy",
-    "numba",
-    "scipy",
+    "llvmlite",
     "PySide6-Essentials",
     "cupy",
     "cupy-cuda12x",

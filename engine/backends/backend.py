@@ -65,6 +65,10 @@ class Backend:
 
         return step
 
+    def joined(self, steps: Sequence[Step]) -> list[Step]:
+        """The same work in as few calls as this back end can make of it."""
+        return list(steps)
+
     @contextmanager
     def running(self) -> Iterator[None]:
         """Run steps inside this. It sets the thread count, and leaves overflow to be seen in the loss."""

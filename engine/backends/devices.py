@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
 from ..errors import GradwireError
 from .backend import Backend, Precision
+from .cores import available_threads
 from .cuda import CudaBackend, probe_gpu
 
 Device = Literal["auto", "cpu", "numpy", "cuda"]
@@ -22,16 +22,12 @@ class DeviceStatus:
     why: str
 
 
-def available_threads() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _tuned_status() -> DeviceStatus:
     try:
         from . import cpu  # noqa: F401
     except (ImportError, OSError) as error:
-        return DeviceStatus("cpu", False, f"Numba or SciPy does not load ({error}). Reinstall Gradwire.")
-    return DeviceStatus("cpu", True, "Tuned kernels on Numba and BLAS, in float32.")
+        return DeviceStatus("cpu", False, f"llvmlite does not load ({error}). Reinstall Gradwire.")
+    return DeviceStatus("cpu", True, "Kernels compiled for this processor, in float32.")
 
 
 def device_statuses() -> list[DeviceStatus]:

@@ -77,12 +77,20 @@ def _limit_norm(trial: Trial) -> tuple[()]:
     return ()
 
 
+def _power(exponent: float, trial: Trial) -> Value:
+    return ops.Power(exponent)(
+        trial.floats(B, 9, shape_values=lambda values: np.abs(values) + 0.5 if exponent % 1 else values)
+    )
+
+
 def _arithmetic() -> Iterator[Case]:
     for op in (ops.Add(), ops.Subtract(), ops.Multiply()):
         name = type(op).__name__.lower()
         yield _simple(name, op, (B, 5), (B, 5))
         yield _simple(f"{name}, both broadcast", op, (B, 1, 5), (4, 1))
     yield _simple("affine", ops.Affine(-1.5, 0.25), (B, 5))
+    for exponent in (-1.5, 0.3, 3):
+        yield Case(f"power {exponent}", partial(_power, exponent))
     yield _simple("square", ops.Power(2), (B, 5))
     yield Case(
         "inverse root",
@@ -137,6 +145,11 @@ def _products() -> Iterator[Case]:
     yield _simple(
         "transposed convolution", ops.ConvolveInputGradient(wide, shape=(B, 8, 3, 2)), (B, 4, 3, 5), (3, 2, 2, 5)
     )
+    yield _simple("depthwise 3×2, stride 2×1", ops.Depthwise(wide), (B, 7, 6, 3), (3, 2, 3))
+    yield _simple(
+        "depthwise, large", ops.Depthwise(Window.padded((3, 3), dilation=(2, 1))), (B, 14, 15, 19), (3, 3, 19)
+    )
+    yield _simple("project, deep", ops.Project(), (B, 700), (700, 9), batch=11)
     yield _simple("patches", ops.Patches(wide), (B, 7, 6, 3))
     yield _simple("involution 3×2, stride 2×1", ops.Involve(wide), (B, 7, 6, 6), (B, 4, 6, 12))
     yield _simple("involution, large", ops.Involve(Window.padded((5, 5))), (B, 12, 13, 34), (B, 12, 13, 50))
@@ -148,6 +161,55 @@ def _products() -> Iterator[Case]:
         yield _simple(f"convolution {name}", ops.Convolve(window), (B, 7, 6, 3), (*window.size, 3, 4))
     large = partial(_layer, ops.Convolve(Window.padded((3, 3))), (B, 13, 11, 17), (3, 3, 17, 19), 0.0)
     yield Case("convolution, large", large, batch=7)
+
+
+def _pooled(slope: float | None, trial: Trial) -> Value:
+    layer = _layer(ops.Convolve(Window.padded((3, 3))), (B, 9, 8, 3), (3, 3, 3, 19), slope, trial)
+    return ops.MaxPool(Window((2, 2), (2, 2)) if slope else Window.padded((3, 3), (2, 2)))(layer)
+
+
+def _peaks(slope: float | None, trial: Trial) -> Value:
+    window = Window.padded((1, 3), (1, 2), (1, 2))
+    steps = ops.Reshape((B, 20, 21))(_layer(ops.Convolve(window), (B, 1, 40, 19), (1, 3, 19, 21), slope, trial))
+    return ops.MaxOverSteps()(steps, *[_lengths(trial, 20)] * (slope is not None))
+
+
+def _scaled(trial: Trial) -> Value:
+    layer = _layer(ops.Convolve(Window.padded((3, 3))), (B, 5, 4, 2), (3, 3, 2, 3), None, trial)
+    return ops.Rectify()(ops.Add()(ops.Multiply()(layer, trial.floats(3)), trial.floats(3)))
+
+
+def _layer_norm(shape: tuple[int, ...], trial: Trial) -> Value:
+    normal = ops.Standardize((len(shape) - 1,), 1e-3)(trial.floats(*shape))
+    return ops.Add()(ops.Multiply()(normal, trial.floats(shape[-1])), trial.floats(shape[-1]))
+
+
+def _attention(asked: int, offered: int, size: int, trial: Trial) -> Value:
+    heads_first = ops.Permute((0, 2, 1, 3))
+    queries, keys, values = (heads_first(trial.floats(B, steps, 2, size)) for steps in (asked, offered, offered))
+    scores = ops.MatMul(flip_right=True)(queries, keys)
+    scores = ops.Add()(ops.Add()(scores, trial.floats(B, 1, 1, offered)), trial.fixed(asked, offered))
+    return heads_first(ops.MatMul()(ops.Softmax()(scores), values))
+
+
+def _gate(trial: Trial) -> Value:
+    x, mask = trial.floats(B, 70, 33), ops.DropoutMask("trial", 0.3, shape=(B, 70, 33))(ops.step_key(trial.graph))
+    gate = ops.Curve("sigmoid")(ops.Add()(ops.Multiply()(x, trial.floats(B, 70, 1)), trial.floats(33)))
+    return ops.Reduce((1,), mean=True)(ops.Add()(ops.Multiply()(ops.Multiply()(gate, mask), ops.Curve("elu")(x)), x))
+
+
+def _fusions() -> Iterator[Case]:
+    for name, slope in (("linear", None), ("relu", 0.0), ("leaky", 0.2)):
+        yield Case(f"convolution and max pool, {name}", partial(_pooled, slope))
+        yield Case(f"convolution and max over steps, {name}", partial(_peaks, slope))
+    yield Case("convolution and a scale for each channel", _scaled)
+    yield Case("batch norm and relu, large", lambda t: ops.Rectify()(_batch_norm((B, 25, 25, 19), t)), batch=5)
+    yield Case("batch norm and leaky relu", lambda t: ops.Rectify(0.2)(_batch_norm((B, 4), t)), batch=6)
+    yield Case("layer norm", partial(_layer_norm, (B, 5)))
+    yield Case("layer norm, large", partial(_layer_norm, (B, 90, 37)))
+    yield Case("attention", partial(_attention, 2, 5, 3))
+    yield Case("attention, large", partial(_attention, 23, 35, 17))
+    yield Case("gate with dropout, large", _gate)
 
 
 def _pooling() -> Iterator[Case]:
@@ -165,11 +227,11 @@ def _masked(mean: bool, trial: Trial) -> Value:
     return ops.Multiply()(trial.floats(B, 6, 2), ops.StepMask(6, mean)(ops.WindowCount(3, 2)(_lengths(trial, 12))))
 
 
-def _scan(cell: ops.Cell, ragged: bool, trial: Trial) -> Value:
-    width = 3 * ops.GATES[cell]
-    matrix = trial.floats(3, width, shape_values=lambda values: values / 2)
-    given = trial.floats(B, 6, width), matrix, trial.floats(B, 6 if cell == "lstm" else 3)
-    bias = trial.floats(3) if cell == "gru" else trial.fixed(3)
+def _scan(cell: ops.Cell, ragged: bool, units: int, trial: Trial) -> Value:
+    width = units * ops.GATES[cell]
+    matrix = trial.floats(units, width, shape_values=lambda values: values / (units + 1) ** 0.5)
+    given = trial.floats(B, 6, width), matrix, trial.floats(B, 2 * units if cell == "lstm" else units)
+    bias = trial.floats(units) if cell == "gru" else trial.fixed(units)
     return ops.Recur(cell, backwards=ragged)(*given, bias, *[_lengths(trial, 6)] * ragged)
 
 
@@ -177,8 +239,9 @@ def _sequences() -> Iterator[Case]:
     yield Case("lookup", lambda trial: ops.Lookup()(trial.floats(30, 4), trial.labels(9, 5)))
     yield Case("lookup, large", lambda trial: ops.Lookup()(trial.floats(900, 65), trial.labels(900, 300)))
     for cell in ops.GATES:
-        yield Case(f"{cell} cell", partial(_scan, cell, False))
-        yield Case(f"{cell} cell, backwards over lengths", partial(_scan, cell, True))
+        yield Case(f"{cell} cell", partial(_scan, cell, False, 3))
+        yield Case(f"{cell} cell, backwards over lengths", partial(_scan, cell, True, 3))
+        yield Case(f"{cell} cell, large", partial(_scan, cell, False, 67), batch=9)
     yield Case("step mask", partial(_masked, False))
     yield Case("step mask for a mean", partial(_masked, True))
     yield _simple("max over steps", ops.MaxOverSteps(), (B, 7, 5))
@@ -234,6 +297,7 @@ CASES: tuple[Case, ...] = (
     *_activations(),
     *_products(),
     *_pooling(),
+    *_fusions(),
     *_sequences(),
     *_augmentation(),
     *_training(),

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from ..graph import Call, TensorGraph, Value
-from ..graph.fusion import PATTERNS
+from ..graph import Call, TensorGraph, Value, ops
+from ..graph.fusion import PATTERNS, Uses
 from .gradients import differentiate
+from .grouping import group_pointwise
 
 Pass = Callable[[TensorGraph], TensorGraph]
 
@@ -25,29 +25,51 @@ def prune(graph: TensorGraph) -> TensorGraph:
 
 def fuse(graph: TensorGraph) -> TensorGraph:
     """Replace each pattern of small ops by its fused op, where nothing else reads the values in between."""
-    readers: dict[Value, list[Call | None]] = defaultdict(list)
-    for value in graph.outputs.values():
-        readers[value].append(None)
-    for call in graph.calls:
-        for value in call.inputs:
-            readers[value].append(call)
-
-    def sole_reader(value: Value) -> Call | None:
-        return readers[value][0] if len(readers[value]) == 1 else None
-
-    replaced: dict[Call, Call | None] = {}
+    uses, replaced = Uses(graph), dict[Call, Call | None]()
     for call in graph.calls:
         for pattern in PATTERNS:
-            match = pattern(call, sole_reader)
+            match = pattern(call, uses)
             if match and replaced.keys().isdisjoint(match.calls):
                 replaced.update(dict.fromkeys(match.calls))
-                last = match.calls[-1]
-                replaced[last] = Call(match.op, match.inputs, last.outputs, call.origin)
+                outputs = tuple(value or Value(call.output.type, graph) for value in match.outputs)
+                replaced[match.calls[match.at]] = Call(match.op, match.inputs, outputs, call.origin)
     return graph.rebuilt([kept for call in graph.calls if (kept := replaced.get(call, call))])
 
 
-INFERENCE: tuple[Pass, ...] = (prune, fuse)
-TRAINING: tuple[Pass, ...] = (prune, fuse, differentiate, prune)
+def fold_scales(graph: TensorGraph) -> TensorGraph:
+    """Move a factor for each channel, such as batch norm has outside training, from a product's result to its weights.
+
+    It is done only where that is the smaller array, for a batch of some size.
+    """
+    uses, result, copies = Uses(graph), TensorGraph(), dict[Value, Value]()
+    folded: dict[Call, tuple[Call, Call | None, Call]] = {}
+    for call in graph.calls:
+        if (isinstance(call.op, ops.Convolve) or call.op == ops.Project()) and call.inputs[
+            1
+        ].type.size() <= 16 * call.output.type.size():
+            bias = uses.by_channel(call, ops.Add)
+            if (scale := uses.by_channel(bias or call, ops.Multiply)) and (shift := uses.by_channel(scale, ops.Add)):
+                folded[shift] = call, bias, scale
+    gone = {call for calls in folded.values() for call in calls}
+    for call in (call for call in graph.calls if call not in gone):
+        if call not in folded:
+            result.copy_call(call, copies)
+            continue
+        product, bias, scale = folded[call]
+        (x, weights), factor, offset = (
+            map(copies.__getitem__, product.inputs),
+            copies[scale.inputs[1]],
+            copies[call.inputs[1]],
+        )
+        with result.at(product.origin):
+            offset = ops.Add()(ops.Multiply()(copies[bias.inputs[1]], factor), offset) if bias else offset
+            copies[call.output] = ops.Add()(product.op(x, ops.Multiply()(weights, factor)), offset)
+    result.outputs = {name: copies[value] for name, value in graph.outputs.items()}
+    return result
+
+
+INFERENCE: tuple[Pass, ...] = (prune, fold_scales, fuse, group_pointwise)
+TRAINING: tuple[Pass, ...] = (prune, fuse, differentiate, prune, group_pointwise)
 WATCHING: tuple[Pass, ...] = (prune,)
 
 

@@ -48,7 +48,7 @@ class Program:
         self.inputs = {call.op.name: buffer(call.output) for call in graph.calls if isinstance(call.op, ops.Input)}
         self.outputs = {name: buffer(value) for name, value in graph.outputs.items()}
         self.steps = [bind(call) for call in plan.steps]
-        self._calls, self._buffer = plan.steps, buffer
+        self._calls, self._buffer, self._joined = plan.steps, buffer, backend.joined(self.steps)
         for call in plan.once:
             bind(call)()
 
@@ -57,7 +57,7 @@ class Program:
         upload = self.backend.upload
         for name, buffer in self.inputs.items():
             upload(buffer, feeds[name])
-        for step in self.steps:
+        for step in self._joined:
             step()
 
     def stepwise(self, feeds: Mapping[str, NDArray[Any]]) -> Iterator[tuple[Call, Array | None]]:

@@ -2,40 +2,131 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from . import ops
-from .tensors import Call, Op, Value
+from .tensors import Call, Op, TensorGraph, Value
 
-SoleReader = Callable[[Value], Call | None]
-"""The one call that reads a value, or None if anything else needs the value too."""
+_HEADS_FIRST = ops.Permute((0, 2, 1, 3))
+
+
+class Uses:
+    """Who makes and who reads a graph's values."""
+
+    def __init__(self, graph: TensorGraph) -> None:
+        self.makers = {value: call for call in graph.calls for value in call.outputs}
+        self.readers: dict[Value, list[Call | None]] = defaultdict(list)
+        for value in graph.outputs.values():
+            self.readers[value].append(None)
+        for call in graph.calls:
+            for value in call.inputs:
+                self.readers[value].append(call)
+
+    def next(self, call: Call, kind: type[Op]) -> Call | None:
+        """The call of this kind that takes another's result as its first input, if nothing else needs that."""
+        (reader,) = readers if len(readers := self.readers[call.output]) == 1 else (None,)
+        return reader if reader and isinstance(reader.op, kind) and reader.inputs[0] is call.output else None
+
+    def by_channel(self, call: Call, kind: type[Op]) -> Call | None:
+        """The next call, if its other input has a number for each channel."""
+        found = self.next(call, kind)
+        return (
+            found if found and found.inputs[1].shape == call.output.shape[-1:] and len(call.output.shape) > 1 else None
+        )
 
 
 @dataclass(frozen=True)
 class Match:
-    """`op` on `inputs` gives what the last of `calls` gives."""
+    """`op` on `inputs` gives `outputs`, of which the first is the result of the last of `calls`.
+
+    None stands for one that those calls did not give. The op takes the place of the call `at`.
+    """
 
     calls: tuple[Call, ...]
     op: Op
     inputs: tuple[Value, ...]
+    outputs: tuple[Value | None, ...]
+    at: int = -1
 
 
-def product_bias_rectifier(call: Call, sole_reader: SoleReader) -> Match | None:
+def product_bias_rectifier(call: Call, uses: Uses) -> Match | None:
+    """And, after a convolution, a maximum over windows or over steps."""
     product = call.op
-    if not isinstance(product, ops.Project | ops.Convolve):
+    if not isinstance(product, ops.Project | ops.Convolve) or not (add := uses.by_channel(call, ops.Add)):
         return None
-    add = sole_reader(call.output)
-    if add is None or not isinstance(add.op, ops.Add) or add.inputs[1].shape != call.output.shape[-1:]:
-        return None
-    if add.inputs[0] is not call.output:
-        return None
-    calls, slope = [call, add], 1.0
-    after = sole_reader(add.output)
-    if after is not None and isinstance(after.op, ops.Rectify):
-        calls, slope = [call, add, after], after.op.slope
-    fused = ops.FusedProject(product, slope) if isinstance(product, ops.Project) else ops.FusedConvolve(product, slope)
-    return Match(tuple(calls), fused, (*call.inputs, add.inputs[1]))
+    calls, inputs, slope = [call, add], (*call.inputs, add.inputs[1]), 1.0
+    if (after := uses.next(add, ops.Rectify)) and isinstance(after.op, ops.Rectify):
+        calls, slope = [*calls, after], after.op.slope
+    if isinstance(product, ops.Project):
+        return Match(tuple(calls), ops.FusedProject(product, slope), inputs, calls[-1].outputs)
+    if (pool := uses.next(calls[-1], ops.MaxPool)) and isinstance(pool.op, ops.MaxPool):
+        return Match((*calls, pool), ops.PooledConvolve(product, slope, pool.op.window), inputs, pool.outputs)
+    one_row = (
+        call.inputs[0].shape[1] == call.output.shape[1] == product.window.size[0] == 1 and not product.window.before[0]
+    )
+    if one_row and (steps := uses.next(calls[-1], ops.Reshape)) and steps.output.shape[1:] == call.output.shape[2:]:
+        if peak := uses.next(steps, ops.MaxOverSteps):
+            return Match(
+                (*calls, steps, peak), ops.PeakConvolve(product, slope), inputs + peak.inputs[1:], peak.outputs
+            )
+    return Match(tuple(calls), ops.FusedConvolve(product, slope), inputs, calls[-1].outputs)
 
 
-PATTERNS: tuple[Callable[[Call, SoleReader], Match | None], ...] = (product_bias_rectifier,)
+def batch_norm_rectifier(call: Call, uses: Uses) -> Match | None:
+    if (
+        isinstance(call.op, ops.BatchNorm)
+        and (after := uses.next(call, ops.Rectify))
+        and isinstance(after.op, ops.Rectify)
+    ):
+        fused = ops.RectifiedBatchNorm(call.op.epsilon, call.op.momentum, after.op.slope)
+        return Match((call, after), fused, call.inputs, (after.output, *call.outputs[1:]), at=0)
+    return None
+
+
+def layer_norm(call: Call, uses: Uses) -> Match | None:
+    norm = call.op
+    if not isinstance(norm, ops.Standardize) or not norm.centred or norm.axes != (len(call.output.shape) - 1,):
+        return None
+    if not (gain := uses.by_channel(call, ops.Multiply)) or not (bias := uses.by_channel(gain, ops.Add)):
+        return None
+    return Match(
+        (call, gain, bias),
+        ops.LayerNorm(norm.epsilon),
+        (*call.inputs, gain.inputs[1], bias.inputs[1]),
+        (bias.output, None, None),
+    )
+
+
+def attention(call: Call, uses: Uses) -> Match | None:
+    if call.op != ops.MatMul(flip_right=True):
+        return None
+    calls = [call]
+    while (
+        (add := uses.next(calls[-1], ops.Add))
+        and add.output.shape == call.output.shape
+        and add.inputs[1].shape[-1:] == call.output.shape[-1:]
+    ):
+        calls.append(add)
+    softmax = uses.next(calls[-1], ops.Softmax)
+    mix = softmax and uses.next(softmax, ops.MatMul)
+    joined = mix and uses.next(mix, ops.Permute)
+    if not softmax or not mix or not joined or (mix.op, joined.op) != (ops.MatMul(), _HEADS_FIRST):
+        return None
+    apart = [uses.makers[value] for value in (*call.inputs, mix.inputs[1])]
+    if any(
+        one.op != _HEADS_FIRST or len(uses.readers[one.output]) > 1 or one.output.shape[:2] != call.output.shape[:2]
+        for one in apart
+    ):
+        return None
+    inputs = *(one.inputs[0] for one in apart), *(add.inputs[1] for add in calls[1:])
+    return Match((*apart, *calls, softmax, mix, joined), ops.Attention(), inputs, (joined.output, softmax.output))
+
+
+PATTERNS: tuple[Callable[[Call, Uses], Match | None], ...] = (
+    product_bias_rectifier,
+    batch_norm_rectifier,
+    layer_norm,
+    attention,
+)

@@ -69,6 +69,8 @@ class Grouped(Convolution):
             product = ops.Convolve(window)(
                 x, filters if len(kernel) == 2 else ops.Reshape((1, *filters.shape))(filters)
             )
+        elif groups == channels == count:
+            product = ops.Depthwise(window)(x, ops.Reshape((*window.size, channels))(filters))
         else:
             _, down, across, places, _ = (patches := ops.Patches(window)(x)).shape
             patches = ops.Permute((0, 3, 1, 2, 4))(

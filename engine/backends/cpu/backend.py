@@ -3,54 +3,63 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
+from itertools import groupby
 from pathlib import Path
 
-import numba
-
 from ...graph import Op
-from ..backend import Array, Backend, Step, Workspace
-from . import convolution, dense, involution, normalization, pointwise, pooling, sequences, updates, warps
+from ..backend import Array, Backend, Step
+from ..cores import available_threads
 from .jit import cache_folder
-from .site import BINDERS, Site
+from .pool import MOST_THREADS, Jobs, pool
+from .site import BINDERS, Declined, Scratch, Site
 
-__all__ = [
-    "CpuBackend",
-    "convolution",
-    "dense",
-    "involution",
-    "normalization",
-    "pointwise",
-    "pooling",
-    "sequences",
-    "updates",
-    "warps",
-]
+_FAMILIES = (
+    "attention convolution copies dense depthwise draws involution normalization pointwise pooling recurrence "
+    "sequences softmax sums updates warps"
+)
+
+for _family in _FAMILIES.split():
+    import_module(f".{_family}", __package__)
 
 
 class CpuBackend(Backend):
     name = "cpu"
 
     def __init__(self, threads: int, kernel_cache: Path | None = None) -> None:
-        super().__init__("float32", threads)
+        super().__init__("float32", min(threads, MOST_THREADS))
         self._cache = cache_folder(kernel_cache)
-        self._scratch = Workspace(self)
+        self._scratch = Scratch(self.raw_memory)
+        self._pool, self._cores = pool(self._cache), min(self.threads, available_threads())
+        self.declined: set[type[Op]] = set()
+        """The ops that have been left to the reference kernels."""
 
     def bind(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
-        binder = BINDERS.get(type(op))
-        step = binder and binder(op, Site(self.threads, self._cache, self._scratch), *inputs, *outputs)
-        return step or super().bind(op, inputs, outputs)
+        site = Site(self.threads, self._cache, self._scratch)
+        try:
+            if type(op) not in BINDERS:
+                raise Declined
+            BINDERS[type(op)](op, site, *inputs, *outputs)
+        except Declined:
+            self.declined.add(type(op))
+            return super().bind(op, inputs, outputs)
+        return Jobs(site.jobs, self._pool, self._cores, site.kept)
+
+    def joined(self, steps: Sequence[Step]) -> list[Step]:
+        found: list[Step] = []
+        for are_tuned, some in groupby(steps, lambda step: isinstance(step, Jobs)):
+            if are_tuned:
+                parts = [step for step in some if isinstance(step, Jobs)]
+                found.append(Jobs([job for part in parts for job in part.jobs], self._pool, self._cores, parts))
+            else:
+                found += some
+        return found
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        previous = numba.get_num_threads()
-        numba.set_num_threads(min(self.threads, numba.config.NUMBA_NUM_THREADS))
-        try:
-            with super().running():
-                yield
-        finally:
-            numba.set_num_threads(previous)
+        with super().running() if self.declined else nullcontext():
+            yield
 
     def _blas_threads(self) -> int:
-        # Numba's pool is the only one: two pools would spin against each other.
-        return 1
+        return 1  # Two pools would spin against each other.

@@ -1,155 +1,232 @@
-"""Convolution as matrix products over tiles of patches that stay in cache. Tasks split the batch."""
+"""Convolution as matrix products straight from a few padded images, which stay in cache. Tasks split the batch."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product as pairs
+from typing import Any
+
 import numpy as np
 
-from ...graph import Shape, ops
-from ..backend import Array, Step
-from ..reference.arithmetic import rows
-from .blas import multiply
-from .dense import NO_BIAS
-from .jit import Kernel, helper, share
-from .pointwise import join_totals
-from .site import Site, in_turn, tuned
-from .vectors import bias_and_rectify, clear
+from ...graph import ops
+from ..backend import Array
+from .canvas import Canvas
+from .code import Code, Number, Pointer, Task
+from .jit import Bound
+from .loops import copy
+from .pooling import max_pooler
+from .products import PANEL_FLOATS, Layout, panels, product, table
+from .sequences import max_over_steps
+from .site import Site, kernel, padded, tuned
+from .sums import join_totals, task_totals
 
-_TILE_FLOATS = 64_000
-_FEWEST_TILE_ROWS = 128
-_SHORT_RUN = 16
+_FEWEST_ROWS = 192
+"""Small images go together until they have this many positions."""
 
-# Numba would compile the helpers anew for each of Python's own True and False.
-_GATHER, _SCATTER = np.bool_(False), np.bool_(True)
-
-Geometry = tuple[int, ...]
-
-Patches = tuple[Array, Shape, Geometry, Array, Array]
-"""The images as one row, their shape, the geometry, and each task's tile as a matrix and as one row."""
+Routine = Callable[..., None]
 
 
-def geometry(window: ops.Window, image: Shape) -> Geometry:
-    """Size, stride, dilation, padding before, and positions, each as (rows, columns)."""
-    return (*window.size, *window.stride, *window.dilation, *window.before, *window.positions(image))
+def _groups(
+    code: Code, task: Task, canvas: Canvas, images: Pointer, samples: Number, together: Number
+) -> Iterator[tuple[Pointer, Number, Number]]:
+    """Each with its padded images, its first sample, and how many it has."""
+    begin, end = task.bounds(samples)
+    canvas.wipe(code, task)
+    for first in code.range(begin, end, together):
+        count = together.at_most(end - first)
+        yield canvas.holding(code, task, images, first, count), first, count
 
 
-@helper
-def _move_runs(
-    pixels: Array, start: int, hop: int, tile: Array, place: int, depth: int, runs: int, length: int, scatter: np.bool_
+@kernel
+def _convolve(
+    code: Code,
+    task: Task,
+    canvas: Canvas,
+    images: Pointer,
+    sizes: Sequence[Number],
+    parts: Sequence[tuple[Routine, Pointer, Number, Number]],
+    out: Pointer,
+    panel: Pointer,
+    then: Routine | None,
 ) -> None:
-    """Move `runs` runs of `length` numbers, which lie `hop` apart in the pixels and `depth` apart in the tile."""
-    # The longer loop goes inside. Unsigned indices need no check for wrapping round.
-    if length < _SHORT_RUN:
-        for index in range(length):
-            for run in range(runs):
-                source, target = np.uint64(start + run * hop + index), np.uint64(place + run * depth + index)
-                if scatter:
-                    pixels[source] += tile[target]
-                else:
-                    tile[target] = pixels[source]
-        return
-    for run in range(runs):
-        source, target = np.uint64(start + run * hop), np.uint64(place + run * depth)
-        for offset in range(np.uint64(length)):
-            if scatter:
-                pixels[source + offset] += tile[target + offset]
-            else:
-                tile[target + offset] = pixels[source + offset]
+    """Each part is a product with its filters, its rows for each image, and its stretches. If there is something to do
+    `then` with a group's results, `out` is room for each task to hold them.
+    """
+    samples, together, out_size = sizes
+    for source, first, count in _groups(code, task, canvas, images, samples, together):
+        target = out + (first if then is None else task.index) * out_size
+        for routine, filters, rows, stretches in parts:
+            routine(source, filters, target, panel + task.index * PANEL_FLOATS, count * rows, stretches, 0)
+        if then is not None:
+            then(target, first, count)
 
 
-@helper
-def _move_patches(patches: Patches, task: int, first: int, count: int, scatter: np.bool_) -> None:
-    """Gather the patches of `count` lines of output into a task's tile, or add the tile back into the images."""
-    pixels, (_, height, width, channels), layout, _, flat_tiles = patches
-    tall, wide, stride_y, stride_x, gap_y, gap_x, pad_y, pad_x, down, across = layout
-    tile, depth = flat_tiles[task], tall * wide * channels
-    for line in range(count):
-        sample, out_y = divmod(first + line, down)
-        for tap in range(tall * wide):
-            y, shift = out_y * stride_y - pad_y + tap // wide * gap_y, tap % wide * gap_x - pad_x
-            # Along this line, the tap meets the image from position `begin` up to `end`, and padding elsewhere.
-            begin = min(across, max(0, -(shift // stride_x)))
-            end = max(begin, min(across, -((shift - width) // stride_x))) if 0 <= y < height else begin
-            place = line * across * depth + tap * channels
-            start = ((sample * height + y) * width + begin * stride_x + shift) * channels
-            _move_runs(
-                pixels, start, stride_x * channels, tile, place + begin * depth, depth, end - begin, channels, scatter
-            )
-            for padded in range(0 if scatter else across - (end - begin)):
-                at = place + (padded if padded < begin else padded + end - begin) * depth
-                clear(tile[at : at + channels])
+@kernel
+def _correlate(
+    code: Code,
+    task: Task,
+    canvas: Canvas,
+    images: Pointer,
+    sizes: Sequence[Number],
+    routine: Routine,
+    upstream: Pointer,
+    totals: Pointer,
+    panel: Pointer,
+) -> None:
+    samples, together, upstream_size, rows, lines, hop = sizes
+    for source, first, count in _groups(code, task, canvas, images, samples, together):
+        given, total = upstream + first * upstream_size, totals + task.index * hop
+        routine(
+            source,
+            given,
+            total,
+            panel + task.index * PANEL_FLOATS,
+            rows,
+            count * lines,
+            first - task.bounds(samples)[0],
+        )
 
 
-@helper
-def _lines(patches: Patches, task: int, tasks: int) -> tuple[int, int, int, int]:
-    """A task's first and last line of output, the lines in a tile, and the positions in a line."""
-    down, across = patches[2][8:10]
-    first, last = share(patches[1][0], task, tasks)
-    return first * down, last * down, patches[3].shape[1] // across, across
+def _split(site: Site, samples: int, positions: int, filters: Array) -> tuple[int, int]:
+    """The tasks, and the images in a group."""
+    tasks = site.tasks(samples * positions * max(filters.size, 256), samples)
+    return tasks, min(-(-_FEWEST_ROWS // positions), -(-samples // tasks))
 
 
-@Kernel
-def _forward(task: int, tasks: int, patches: Patches, filters: Array, bias: Array, slope: float, out: Array) -> None:
-    begin, end, step, across = _lines(patches, task, tasks)
-    for first in range(begin, end, step):
-        count = min(step, end - first)
-        result = out[first * across : (first + count) * across]
-        _move_patches(patches, task, first, count, _GATHER)
-        multiply(patches[3][task][: len(result)], False, filters, False, result, 0.0)
-        for row in range(len(result) if len(bias) else 0):
-            bias_and_rectify(result[row], bias, slope)
+def _taps(canvas: Canvas, ys: Any, xs: Any, channels: int) -> tuple[Array, int]:
+    """Where each stretch of a patch begins, and their length. Taps that lie side by side make one."""
+    joined = len(xs) > 1 and bool((np.diff(xs) == 1).all())
+    return table(canvas.places(ys, xs[:1] if joined else xs, channels)), channels * (len(xs) if joined else 1)
 
 
-@Kernel
-def _input_gradient(task: int, tasks: int, patches: Patches, filters: Array, upstream: Array) -> None:
-    begin, end, step, across = _lines(patches, task, tasks)
-    pixels, samples = patches[0], patches[1][0]
-    first_sample, last_sample = share(samples, task, tasks)
-    clear(pixels[len(pixels) // samples * first_sample : len(pixels) // samples * last_sample])
-    for first in range(begin, end, step):
-        count = min(step, end - first)
-        part = upstream[first * across : (first + count) * across]
-        multiply(part, False, filters, True, patches[3][task][: len(part)], 0.0)
-        _move_patches(patches, task, first, count, _SCATTER)
+def _grid(counts: ops.Pair, gaps: ops.Pair) -> list[Array]:
+    return [np.arange(count) * gap for count, gap in zip(counts, gaps, strict=True)]
 
 
-@Kernel
-def _filter_gradient(task: int, tasks: int, patches: Patches, upstream: Array, totals: Array) -> None:
-    begin, end, step, across = _lines(patches, task, tasks)
-    for first in range(begin, end, step):
-        count = min(step, end - first)
-        part = upstream[first * across : (first + count) * across]
-        _move_patches(patches, task, first, count, _GATHER)
-        multiply(patches[3][task][: len(part)], True, part, False, totals[task], 0.0 if first == begin else 1.0)
+def _forward(
+    site: Site, window: ops.Window, x: Array, filters: Array, out: Array | None, then: Bound | None = None, **more: Any
+) -> None:
+    (down, across), (channels, width) = window.positions(x.shape), filters.shape[2:]
+    tasks, together = _split(site, len(x), down * across, filters)
+    canvas = Canvas.of(site, x.shape, window.before, window.after, tasks, together)
+    taps, length = _taps(canvas, *_grid(window.size, window.dilation), channels)
+    rows = table(canvas.places(*_grid((down, across), window.stride), channels, together))
+    routine = product(site, Layout(width, length, rows, 1, width, width, stretches=taps, **more))
+    size = down * across * width if then is None else padded(together * down * across * width)
+    out = site.scratch(tasks, size) if out is None else out
+    site.run(
+        _convolve,
+        tasks,
+        canvas,
+        x,
+        (len(x), together, size),
+        [(routine, filters, down * across, len(taps))],
+        out,
+        panels(site, tasks),
+        then,
+    )
 
 
-def _prepare(site: Site, window: ops.Window, images: Array, filters: Array) -> tuple[int, Patches, Array]:
-    """The task count, the patches, and room for a filter gradient for each task."""
-    layout = geometry(window, images.shape)
-    (depth, width), (down, across) = rows(filters).shape, layout[8:]
-    tasks = site.tasks(len(images) * down * across * filters.size, len(images))
-    lines = -(-max(_FEWEST_TILE_ROWS, _TILE_FLOATS // (depth + width)) // across)
-    tiles, totals = site.scratch((tasks, min(lines, len(images) * down) * across, depth), (tasks, depth, width))
-    return tasks, (images.reshape(-1), images.shape, layout, tiles, tiles.reshape(tasks, -1)), totals
-
-
-@tuned(ops.FusedConvolve)
-def fused_convolve(op: ops.FusedConvolve, site: Site, x: Array, filters: Array, bias: Array, out: Array) -> Step:
-    tasks, patches, _ = _prepare(site, op.product.window, x, filters)
-    return site.step(_forward, tasks, patches, rows(filters), bias, np.float32(op.slope), rows(out))
+def _epilogue(bias: Array, slope: float) -> dict[str, Any]:
+    return {"bias": bias, "slope": None if slope == 1 else float(slope)}
 
 
 @tuned(ops.Convolve)
-def convolve(op: ops.Convolve, site: Site, x: Array, filters: Array, out: Array) -> Step:
-    return fused_convolve(ops.FusedConvolve(op, 1.0), site, x, filters, NO_BIAS, out)
+def convolve(op: ops.Convolve, site: Site, x: Array, filters: Array, out: Array) -> None:
+    _forward(site, op.window, x, filters, out)
+
+
+@tuned(ops.FusedConvolve)
+def fused_convolve(op: ops.FusedConvolve, site: Site, x: Array, filters: Array, bias: Array, out: Array) -> None:
+    _forward(site, op.product.window, x, filters, out, **_epilogue(bias, op.slope))
+
+
+@tuned(ops.PooledConvolve)
+def pooled_convolve(
+    op: ops.PooledConvolve, site: Site, x: Array, filters: Array, bias: Array, out: Array, winners: Array
+) -> None:
+    shape = len(x), *op.product.window.positions(x.shape), len(bias)
+    _forward(
+        site,
+        op.product.window,
+        x,
+        filters,
+        None,
+        max_pooler(site, op.pool, shape, out, winners),
+        **_epilogue(bias, op.slope),
+    )
+
+
+@tuned(ops.PeakConvolve)
+def peak_convolve(op: ops.PeakConvolve, site: Site, x: Array, filters: Array, bias: Array, *others: Array) -> None:
+    results = site.scratch(len(x), op.product.window.positions(x.shape)[1], len(bias))
+    _forward(site, op.product.window, x, filters, results, **_epilogue(bias, op.slope))
+    max_over_steps(ops.MaxOverSteps(), site, results, *others)
+
+
+def _phases(window: ops.Window, axis: int, size: int) -> Iterator[tuple[Array, Array, slice, Array]]:
+    """The pixels along an axis that the same taps reach: those pixels, the position under each, the taps from last to
+    first, and how far each of them lies from that position.
+    """
+    stride, gap = window.stride[axis], window.dilation[axis]
+    for first in range(min(stride, size)):
+        shifted = first + window.before[axis]
+        taps = [tap for tap in reversed(range(window.size[axis])) if (shifted - tap * gap) % stride == 0]
+        chosen = (
+            slice(taps[0], taps[-1] - 1 if taps[-1] else None, taps[1] - taps[0] if taps[1:] else -1)
+            if taps
+            else slice(0)
+        )
+        pixels = np.arange(first, size, stride)
+        yield pixels, np.arange(len(pixels)), chosen, (shifted - np.array(taps, int) * gap) // stride
 
 
 @tuned(ops.ConvolveInputGradient)
-def input_gradient(op: ops.ConvolveInputGradient, site: Site, upstream: Array, filters: Array, out: Array) -> Step:
-    tasks, patches, _ = _prepare(site, op.window, out, filters)
-    return site.step(_input_gradient, tasks, patches, rows(filters), rows(upstream))
+def input_gradient(op: ops.ConvolveInputGradient, site: Site, upstream: Array, filters: Array, out: Array) -> None:
+    """A plain convolution of `upstream` for each phase of the stride, with the filters turned round."""
+    (_, height, width, channels), depth = out.shape, filters.shape[3]
+    down, across = (list(_phases(op.window, axis, size)) for axis, size in enumerate((height, width)))
+    reached = [
+        np.concatenate([[0], *(np.add.outer(under, lags).reshape(-1) for _, under, _, lags in own)])
+        for own in (down, across)
+    ]
+    before = -int(reached[0].min()), -int(reached[1].min())
+    after = max(0, int(reached[0].max()) + 1 - upstream.shape[1]), max(0, int(reached[1].max()) + 1 - upstream.shape[2])
+    tasks, together = _split(site, len(out), upstream.shape[1] * upstream.shape[2], filters)
+    canvas, parts = Canvas.of(site, upstream.shape, before, after, tasks, together), []
+    for (ys, under_y, taps_y, lags_y), (xs, under_x, taps_x, lags_x) in pairs(down, across):
+        chosen = filters[taps_y, taps_x].swapaxes(2, 3)
+        copy(site, chosen, turned := site.scratch(*chosen.shape))
+        taps, length = _taps(canvas, lags_y + before[0], lags_x + before[1], depth)
+        places = np.add.outer(np.arange(together) * height * width, np.add.outer(ys * width, xs)) * channels
+        rows = table(canvas.places(under_y, under_x, depth, together))
+        routine = product(site, Layout(channels, length, rows, 1, channels, table(places), stretches=taps))
+        parts.append((routine, turned, len(ys) * len(xs), len(taps)))
+    site.run(
+        _convolve,
+        tasks,
+        canvas,
+        upstream,
+        (len(out), together, height * width * channels),
+        parts,
+        out,
+        panels(site, tasks),
+        None,
+    )
 
 
 @tuned(ops.ConvolveFilterGradient)
-def filter_gradient(op: ops.ConvolveFilterGradient, site: Site, x: Array, upstream: Array, out: Array) -> Step:
-    tasks, patches, totals = _prepare(site, op.window, x, out)
-    return in_turn(site.step(_filter_gradient, tasks, patches, rows(upstream), totals), join_totals(site, totals, out))
+def filter_gradient(op: ops.ConvolveFilterGradient, site: Site, x: Array, upstream: Array, out: Array) -> None:
+    """Its rows are the places in a patch, and its depth runs along the lines of positions."""
+    window, (_, down, across, width), channels = op.window, upstream.shape, x.shape[3]
+    tasks, together = _split(site, len(x), down * across, out)
+    canvas, totals = (
+        Canvas.of(site, x.shape, window.before, window.after, tasks, together),
+        task_totals(site, tasks, out),
+    )
+    rows = table(np.add.outer(canvas.places(*_grid(window.size, window.dilation), channels), np.arange(channels)))
+    lines = table(canvas.places(np.arange(down) * window.stride[0], [0], channels, together))
+    routine = product(site, Layout(width, across, rows, window.stride[1] * channels, width, width, stretches=lines))
+    sizes = len(x), together, down * across * width, len(rows), down, totals.shape[1]
+    site.run(_correlate, tasks, canvas, x, sizes, routine, upstream, totals, panels(site, tasks))
+    join_totals(site, totals, out)

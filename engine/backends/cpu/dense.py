@@ -1,71 +1,117 @@
-"""Matrix products, with bias and rectifier applied while the result is still in cache."""
+"""Matrix products, with bias and rectifier applied while the result is still in registers."""
 
 from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ...graph import ops
-from ..backend import Array, Step
+from ..backend import Array
 from ..reference.arithmetic import rows
-from .blas import multiply
-from .jit import Kernel, share
-from .site import Site, tuned
-from .vectors import bias_and_rectify
-
-NO_BIAS = np.empty(0, np.float32)
+from .code import Code, Number, Pointer, Task
+from .products import PANEL, PANEL_FLOATS, TILE_ROWS, layout_of, panels, product
+from .site import Site, kernel, tuned
+from .sums import join_totals, task_totals
 
 
-@Kernel
-def _product(
-    task: int,
-    tasks: int,
-    a: Array,
-    flip_a: bool,
-    b: Array,
-    flip_b: bool,
-    bias: Array,
-    slope: float,
-    out: Array,
-) -> None:
-    top, bottom, left, right = 0, out.shape[0], 0, out.shape[1]
-    # Each task packs all of one operand and its share of the other, so split the longer side.
-    if bottom > right:
-        top, bottom = share(bottom, task, tasks)
+@kernel
+def _shares(code: Code, task: Task, parts: Pointer, panel: Pointer, count: Number) -> None:
+    """Each task has `count` rows of `parts`, and each row is a call of a product."""
+    for index in code.range(task.index * count, (task.index + 1) * count):
+        entry, block, left, right, out, height, adds = (parts[7 * index + at] for at in range(7))
+        code.call(entry, block, left, right, out, panel + task.index * PANEL_FLOATS, height, 1, adds)
+
+
+Call = tuple[Array, Array, Array, dict[str, object], bool]
+"""Left, right, out, the bias and slope if there are any, and whether it adds."""
+
+
+def _run(site: Site, by_task: Sequence[Sequence[Call]]) -> None:
+    calls = [call for own in by_task for call in own]
+    routines = [product(site, layout_of(left, right, out, **more)) for left, right, out, more, _ in calls]
+    parts = [
+        (routine.entry, routine.block.ctypes.data, *(view.ctypes.data for view in call[:3]), len(call[2]), call[4])
+        for routine, call in zip(routines, calls, strict=True)
+    ]
+    site.run(_shares, len(by_task), np.array(parts, np.int64), panels(site, len(by_task)), len(by_task[0]))
+    site.kept += [routines, calls]
+
+
+def _cuts(count: int, tasks: int, unit: int) -> list[slice]:
+    units = -(-count // unit)
+    return [slice(units * task // tasks * unit, units * (task + 1) // tasks * unit) for task in range(tasks)]
+
+
+def multiply(site: Site, left: Array, right: Array, out: Array, bias: Array | None = None, slope: float = 1.0) -> None:
+    """Tasks split whichever side is longest, so that they share the least."""
+
+    def more(columns: slice = slice(None)) -> dict[str, object]:
+        return {"bias": None if bias is None else bias[columns], "slope": None if slope == 1 else float(slope)}
+
+    (height, depth), width = left.shape, out.shape[1]
+    work = height * depth * max(width, PANEL)
+    if bias is None and depth > 4 * max(height, width):
+        totals = task_totals(site, site.tasks(work, depth // 64), out)
+        parts = (total[: out.size].reshape(out.shape) for total in totals)
+        _run(site, [[(left[:, cut], right[cut], next(parts), {}, False)] for cut in _cuts(depth, len(totals), 1)])
+        join_totals(site, totals, out)
+    elif height >= width:
+        cuts = _cuts(height, site.tasks(work, -(-height // TILE_ROWS)), 2)
+        _run(site, [[(left[cut], right, out[cut], more(), False)] for cut in cuts])
     else:
-        left, right = share(right, task, tasks)
-    a_part = a[:, top:bottom] if flip_a else a[top:bottom, 0 : a.shape[1]]
-    b_part = b[left:right, 0 : b.shape[1]] if flip_b else b[:, left:right]
-    multiply(a_part, flip_a, b_part, flip_b, out[top:bottom, left:right], 0.0)
-    if len(bias):
-        for row in range(top, bottom):
-            bias_and_rectify(out[row][left:right], bias[left:right], slope)
-
-
-def _bind(
-    site: Site,
-    a: Array,
-    flip_a: bool,
-    b: Array,
-    flip_b: bool,
-    out: Array,
-    bias: Array = NO_BIAS,
-    slope: float = 1,
-) -> Step:
-    a, b, out = rows(a), rows(b), rows(out)
-    tasks = site.tasks(out.size * a.shape[0 if flip_a else 1], max(out.shape))
-    return site.step(_product, tasks, a, flip_a, b, flip_b, bias, np.float32(slope), out)
+        cuts = _cuts(width, site.tasks(work, -(-width // PANEL)), PANEL)
+        _run(site, [[(left, right[:, cut], out[:, cut], more(cut), False)] for cut in cuts])
 
 
 @tuned(ops.Project)
-def project(op: ops.Project, site: Site, x: Array, matrix: Array, out: Array) -> Step:
-    return _bind(site, x, False, matrix, op.transposed, out)
+def project(op: ops.Project, site: Site, x: Array, matrix: Array, out: Array) -> None:
+    multiply(site, rows(x), matrix.T if op.transposed else matrix, rows(out))
 
 
 @tuned(ops.FusedProject)
-def fused_project(op: ops.FusedProject, site: Site, x: Array, matrix: Array, bias: Array, out: Array) -> Step:
-    return _bind(site, x, False, matrix, op.product.transposed, out, bias, op.slope)
+def fused_project(op: ops.FusedProject, site: Site, x: Array, matrix: Array, bias: Array, out: Array) -> None:
+    multiply(site, rows(x), matrix.T if op.product.transposed else matrix, rows(out), bias, op.slope)
 
 
 @tuned(ops.Outer)
-def outer(op: ops.Outer, site: Site, left: Array, right: Array, out: Array) -> Step:
-    return _bind(site, left, True, right, False, out)
+def outer(op: ops.Outer, site: Site, left: Array, right: Array, out: Array) -> None:
+    multiply(site, rows(left).T, rows(right), out)
+
+
+def matrix_places(view: Array, leading: Sequence[int]) -> Array:
+    """Where each matrix of a stack begins, once that is broadcast to the `leading` axes."""
+    strides = np.broadcast_to(view, (*leading, *view.shape[-2:])).strides[:-2]
+    return np.tensordot(np.array(strides, np.int64) // 4, np.indices(leading), 1).reshape(-1).astype(np.int64)
+
+
+@kernel
+def _stacked(
+    code: Code,
+    task: Task,
+    routine: Callable[..., None],
+    arrays: Sequence[Pointer],
+    places: Sequence[Pointer],
+    count: Number,
+    height: Number,
+    panel: Pointer,
+) -> None:
+    for index in task.share(count):
+        routine(
+            *(array + own[index] for array, own in zip(arrays, places, strict=True)),
+            panel + task.index * PANEL_FLOATS,
+            height,
+            1,
+            0,
+        )
+
+
+@tuned(ops.MatMul)
+def matmul(op: ops.MatMul, site: Site, left: Array, right: Array, out: Array) -> None:
+    views = left.swapaxes(-1, -2) if op.flip_left else left, right.swapaxes(-1, -2) if op.flip_right else right, out
+    count, places = math.prod(out.shape[:-2]), [matrix_places(view, out.shape[:-2] or (1,)) for view in views]
+    tasks = site.tasks(out.size * views[0].shape[-1], count)
+    site.run(
+        _stacked, tasks, product(site, layout_of(*views)), views, places, count, out.shape[-2], panels(site, tasks)
+    )

@@ -2,73 +2,105 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ...graph import ops
-from ..backend import Array, Step
-from .convolution import Geometry, geometry
-from .jit import Kernel, share
-from .site import Site, tuned
+from ..backend import Array
+from .canvas import Canvas
+from .code import LANES, Code, Number, Pointer, Task
+from .loops import move
+from .site import Site, kernel, tuned
+from .windows import Geometry
 
-_FORWARD, _TO_IMAGE, _TO_KERNELS = range(3)
-
-
-@Kernel
-def _involve(task: int, tasks: int, way: int, layout: Geometry, x: Array, kernels: Array, y: Array) -> None:
-    """One of the three arrays is written from the other two. The last axis of `x` and `y` is a group's channels."""
-    tall, wide, stride_y, stride_x, gap_y, gap_x, pad_y, pad_x, down, across = layout
-    for sample in range(*share(len(x), task, tasks)):
-        for position in range(down * across):
-            top, left = position // across * stride_y - pad_y, position % across * stride_x - pad_x
-            for group in range(x.shape[3]):
-                result, weights = y[sample, position, group], kernels[sample, position, group]
-                for row in range(tall):
-                    if not 0 <= top + row * gap_y < x.shape[1]:
-                        continue
-                    for column in range(wide):
-                        if not 0 <= left + column * gap_x < x.shape[2]:
-                            continue
-                        pixel, weight = (
-                            x[sample, top + row * gap_y, left + column * gap_x, group],
-                            weights[row * wide + column],
-                        )
-                        if way == _FORWARD:
-                            for channel in range(len(pixel)):
-                                result[channel] += weight * pixel[channel]
-                        elif way == _TO_IMAGE:
-                            for channel in range(len(pixel)):
-                                pixel[channel] += weight * result[channel]
-                        else:
-                            for channel in range(len(pixel)):
-                                weight += pixel[channel] * result[channel]
-                            weights[row * wide + column] = weight
+_MOST_UNROLLED = 11
 
 
-def _bind(site: Site, window: ops.Window, way: int, x: Array, kernels: Array, y: Array) -> Step:
+@kernel
+def _involve(
+    code: Code,
+    task: Task,
+    written: str,
+    unrolled: str,
+    where: Geometry,
+    canvas: Canvas,
+    sizes: Sequence[Number],
+    x: Pointer,
+    kernels: Pointer,
+    y: Pointer,
+) -> None:
+    """One of the three arrays is `written` from the other two. That many taps of a kernel's row are `unrolled`."""
+    (samples, groups), (tall, wide), (down, across) = sizes, where.size, where.positions
+    width, next_tap = where.channels // groups, where.dilation[1] * where.channels
+
+    def apply(corner: Pointer, weights: Pointer, result: Pointer) -> None:
+        for span in code.spans(width, 2 * LANES):
+            value = code.variable(0.0 if written == "y" else result[span], span.lanes)
+            for row in code.range(tall):
+                for first in code.range(0, wide, int(unrolled)):
+                    line, own = (
+                        corner + row * where.dilation[0] * canvas.padded_line + first * next_tap,
+                        weights + row * wide + first,
+                    )
+                    taps = [(line + tap * next_tap, tap) for tap in range(int(unrolled))]
+                    if written == "y":  # A row's own sum lets the rows overlap in time.
+                        terms = [pixel[span] * own[tap] for pixel, tap in taps]
+                        value.now += sum(terms[1:], terms[0])
+                    for pixel, tap in taps if written == "x" else ():
+                        pixel[span] += value.now * own[tap]
+                    for pixel, tap in taps if written == "kernels" else ():
+                        own[tap] = (span.start > 0).pick(own[tap], 0.0) + (value.now * pixel[span]).across()
+            if written == "y":
+                result[span] = value.now
+
+    canvas.wipe(code, task)
+    for sample in task.share(samples):
+        image = canvas.own(task) if written == "x" else canvas.holding(code, task, x, sample)
+        for line in code.range(down):
+            for group in code.range(groups):
+                for column in code.range(across):
+                    position = (sample * down + line) * across + column
+                    corner = (
+                        image + line * where.stride[0] * canvas.padded_line + column * where.stride[1] * where.channels
+                    )
+                    apply(
+                        corner + group * width,
+                        kernels + (position * groups + group) * tall * wide,
+                        y + position * where.channels + group * width,
+                    )
+        if written == "x":
+            for outside, inside in canvas.lines(code, task, x, sample, 1):
+                move(code, inside, outside, canvas.line)
+            canvas.wipe(code, task)
+
+
+def _run(site: Site, window: ops.Window, written: str, x: Array, kernels: Array, y: Array) -> None:
     taps = window.size[0] * window.size[1]
-    groups, written = kernels.shape[3] // taps, (y, x, kernels)[way]
-    views = (
-        x.reshape(*x.shape[:3], groups, -1),
-        kernels.reshape(len(x), -1, groups, taps),
-        y.reshape(len(x), -1, groups, x.shape[3] // groups),
+    tasks, unrolled = site.tasks(2 * y.size * taps, len(x)), window.size[1] if window.size[1] <= _MOST_UNROLLED else 1
+    canvas = Canvas.of(site, x.shape, window.before, window.after, tasks, always=True)
+    site.run(
+        _involve,
+        tasks,
+        written,
+        str(unrolled),
+        Geometry.of(window, x.shape),
+        canvas,
+        (len(x), kernels.shape[3] // taps),
+        x,
+        kernels,
+        y,
     )
-    run = site.step(_involve, site.tasks(4 * y.size * taps, len(x)), way, geometry(window, x.shape), *views)
-
-    def step() -> None:
-        written.fill(0)
-        run()
-
-    return step
 
 
 @tuned(ops.Involve)
-def involve(op: ops.Involve, site: Site, x: Array, kernels: Array, out: Array) -> Step:
-    return _bind(site, op.window, _FORWARD, x, kernels, out)
+def involve(op: ops.Involve, site: Site, x: Array, kernels: Array, out: Array) -> None:
+    _run(site, op.window, "y", x, kernels, out)
 
 
 @tuned(ops.InvolveInputGradient)
-def input_gradient(op: ops.InvolveInputGradient, site: Site, upstream: Array, kernels: Array, out: Array) -> Step:
-    return _bind(site, op.window, _TO_IMAGE, out, kernels, upstream)
+def input_gradient(op: ops.InvolveInputGradient, site: Site, upstream: Array, kernels: Array, out: Array) -> None:
+    _run(site, op.window, "x", out, kernels, upstream)
 
 
 @tuned(ops.InvolveKernelGradient)
-def kernel_gradient(op: ops.InvolveKernelGradient, site: Site, x: Array, upstream: Array, out: Array) -> Step:
-    return _bind(site, op.window, _TO_KERNELS, x, out, upstream)
+def kernel_gradient(op: ops.InvolveKernelGradient, site: Site, x: Array, upstream: Array, out: Array) -> None:
+    _run(site, op.window, "kernels", x, out, upstream)

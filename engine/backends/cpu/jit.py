@@ -1,114 +1,174 @@
-"""Compiling, caching and launching Numba kernels.
+"""Compiling kernels, keeping their machine code on disk, and binding them to their arguments.
 
-A kernel is a function `(task, tasks, ...)` that does one task's share. It is compiled once, behind a C entry point
-that reads its arguments from a block of memory. One launcher spreads any such entry over the threads, so no kernel
-pays for Numba's slow compilation of parallel loops.
+Arrays and numbers reach a kernel through a block of memory, so its code depends on no shape. Anything else that it
+is given, such as a flag or an op, is known while it is written and gets code of its own.
 """
 
 from __future__ import annotations
 
 import hashlib
-import shutil
+import itertools
+import os
 import tempfile
-from collections.abc import Callable
-from functools import cache, partial
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
+import llvmlite
+import numpy as np
+from llvmlite import binding, ir
+from numpy.typing import NDArray
 
-from ..backend import Step
-from .native import call_entry, pack, unpacker
+from .code import ADDRESS, DOUBLE, FLOAT, INDEX, WORD, Code, Number, Pointer
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Full fast-math would assume that no NaN occurs, and divergence must show. Without Numba's runtime a kernel cannot
-# allocate, and its array views cost no reference counting.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
-
-
-def helper(function: Function) -> Function:
-    """A function for kernels to call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+_ELEMENTS = {"float32": FLOAT, "float64": DOUBLE, "int32": WORD, "int64": INDEX}
+_LOCK = threading.Lock()
+_ENTRIES: dict[str, int] = {}
 
 
-@helper
-def share(count: int, task: int, tasks: int) -> tuple[int, int]:
-    """The range of `count` things that falls to a task."""
-    return count * task // tasks, count * (task + 1) // tasks
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """A compiled function with its block. As another's argument, it is a function that can be called there."""
+
+    entry: int
+    block: NDArray[np.int64]
+    keeps_alive: object
+
+
+@cache
+def _machine() -> tuple[Any, Any, str]:
+    """The target, what holds loaded code, and words that tell this processor from others."""
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    name, features = binding.get_host_cpu_name(), ""
+    with suppress(RuntimeError):
+        features = binding.get_host_cpu_features().flatten()
+    target = binding.Target.from_triple(binding.get_process_triple())
+    ours, engines = (
+        target.create_target_machine(name, features, opt=2, codemodel="jitdefault", jit=True) for _ in range(2)
+    )
+    return ours, binding.create_mcjit_compiler(binding.parse_assembly(""), engines), name + features
+
+
+@cache
+def _version() -> str:
+    here = Path(__file__).parent
+    sources = [
+        *sorted(here.glob("*.py")),
+        here.parent / "reference" / "activations.py",
+        here.parents[1] / "graph" / "draws.py",
+    ]
+    return hashlib.sha256(
+        b"".join(map(Path.read_bytes, sources)) + (llvmlite.__version__ + _machine()[2]).encode()
+    ).hexdigest()[:16]
 
 
 def cache_folder(root: Path | None) -> Path | None:
-    """A writable folder for compiled kernels, or None.
-
-    Numba notices a change in a kernel's own file but not in its helpers', so the name is a hash of them all.
-    """
+    """A writable folder for this processor and these sources, or None."""
     if root is None:
         return None
-    here = Path(__file__).parent
-    sources = [*sorted(here.glob("*.py")), here.parents[1] / "graph" / "draws.py"]
-    folder = (
-        root / hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + numba.__version__.encode()).hexdigest()[:16]
-    )
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        (folder := root / _version()).mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         return None
     return folder
 
 
-def _compile(decorate: Callable[..., Any], template: Any, name: str, folder: Path | None, **names: Any) -> Any:
-    """Compile a copy of `template` that sees further global `names`. Numba's cache knows it by `name`."""
-    function = FunctionType(template.__code__, template.__globals__ | names)
-    function.__qualname__ = name
-    if folder is not None:
-        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            return decorate(cache=True)(function)
-        except Exception:
-            # A damaged cache fails in many ways, and refills at the next start. Other faults come again below.
-            shutil.rmtree(folder, ignore_errors=True)
-        finally:
-            numba.config.CACHE_DIR = previous
-    return decorate(cache=False)(function)
+def _is_number(argument: Any) -> bool:
+    return isinstance(argument, int | float | np.number) and not isinstance(argument, bool)
 
 
-def _launch(entry: int, tasks: int, arguments: int) -> None:
-    for task in numba.prange(tasks):
-        call_entry(entry, task, tasks, arguments)
+def _form(argument: Any) -> str:
+    if isinstance(argument, np.ndarray):
+        return argument.dtype.char
+    if isinstance(argument, tuple | list):
+        return f"({','.join(map(_form, argument))})"
+    if _is_number(argument):
+        return "real" if isinstance(argument, float | np.floating) else "whole"
+    return "call" if isinstance(argument, Bound) else getattr(argument, "__qualname__", None) or repr(argument)
 
 
-@cache
-def _launcher(parallel: bool, folder: Path | None) -> Any:
-    decorate = partial(numba.njit, "void(intp, intp, intp)", parallel=parallel, nogil=True)
-    return _compile(decorate, _launch, "parallel" if parallel else "serial", folder)
+def _words(argument: Any) -> Iterator[int]:
+    if isinstance(argument, np.ndarray):
+        yield argument.__array_interface__["data"][0]
+    elif isinstance(argument, Bound):
+        yield from (argument.entry, argument.block.ctypes.data)
+    elif isinstance(argument, tuple | list):
+        for item in argument:
+            yield from _words(item)
+    elif isinstance(argument, float | np.floating):
+        yield int(np.float64(argument).view(np.int64))
+    elif _is_number(argument):
+        yield int(argument)
 
 
-_body: Any = None
-_unpack: Any = None
+def _read(code: Code, word: Callable[[], Number], argument: Any) -> Any:
+    if isinstance(argument, np.ndarray):
+        return Pointer(code, code.builder.inttoptr(word().value, ADDRESS), _ELEMENTS[argument.dtype.name])
+    if isinstance(argument, Bound):
+        entry, block = word(), word()
+        return lambda *given: code.call(entry, block, *given)
+    if isinstance(argument, tuple | list):
+        items = [_read(code, word, item) for item in argument]
+        return type(argument)(*items) if hasattr(argument, "_fields") else tuple(items)
+    if isinstance(argument, float | np.floating):
+        return word().bits(DOUBLE).to(FLOAT)
+    return word() if _is_number(argument) else argument
 
 
-def _entry(task: int, tasks: int, arguments: int) -> None:
-    """The template of every entry point. Each copy sees its own `_body` and `_unpack`."""
-    _body(task, tasks, *_unpack(arguments))
+def _compiled(name: str, write: Callable[..., None], passed: str, arguments: tuple[Any, ...]) -> bytes:
+    module, target = ir.Module(), _machine()[0]
+    module.triple, module.data_layout = target.triple, str(target.target_data)
+    kinds = [ADDRESS if letter == "p" else INDEX for letter in f"p{passed}"]
+    code = Code(function := ir.Function(module, ir.FunctionType(ir.VoidType(), kinds), name))
+    function.attributes.add("nounwind")
+    block, places = Pointer(code, function.args[0], INDEX), itertools.count()
+    given = [Pointer(code, one) if one.type == ADDRESS else Number(code, one) for one in function.args[1:]]
+    write(code, *given, *_read(code, lambda: block[next(places)], arguments))
+    code.builder.ret_void()
+    parsed = binding.parse_assembly(str(module))
+    parsed.verify()
+    tuning = binding.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False  # The kernels do their own.
+    passes = binding.create_pass_builder(target, tuning)
+    passes.getModulePassManager().run(parsed, passes)
+    return bytes(target.emit_object(parsed))
 
 
-class Kernel:
-    def __init__(self, function: Callable[..., None]) -> None:
-        self._name = f"{function.__module__.rpartition('.')[2]}{function.__name__}"
-        self._body = helper(function)
-        self._entries: dict[tuple[Any, ...], Any] = {}
+def _kept(file: Path | None, make: Callable[[], bytes]) -> bytes:
+    """A file starts with the hash of the rest, since damaged code would crash the process."""
+    if file is None:
+        return make()
+    with suppress(OSError):
+        if hashlib.sha256((content := file.read_bytes())[32:]).digest() == content[:32]:
+            return content[32:]
+    content = make()
+    with suppress(OSError):
+        (draft := file.with_suffix(f".{os.getpid()}")).write_bytes(hashlib.sha256(content).digest() + content)
+        draft.replace(file)
+    return content
 
-    def bind(self, tasks: int, arguments: tuple[Any, ...], folder: Path | None) -> Step:
-        """Compiles on first use. The code depends on the arguments' types alone, never on their shapes."""
-        types = tuple(numba.typeof(argument) for argument in arguments)
-        if types not in self._entries:
-            name = f"{self._name}_{hashlib.sha256(repr(types).encode()).hexdigest()[:8]}"
-            decorate = partial(numba.cfunc, "void(intp, intp, intp)", **_OPTIONS)
-            self._entries[types] = _compile(decorate, _entry, name, folder, _body=self._body, _unpack=unpacker(types))
-        block = pack(arguments)
-        step = partial(_launcher(tasks > 1, folder), self._entries[types].address, tasks, block.ctypes.data)
-        vars(step)["keeps_alive"] = block, arguments
-        return step
+
+def bind(write: Callable[..., None], passed: str, arguments: tuple[Any, ...], folder: Path | None) -> Bound:
+    """`write(code, *given, *arguments)` writes the function. `passed` has a letter for each value that a call gives
+    it after the block: p for an address of floats, and i for a whole number.
+    """
+    form = f"{write.__module__}.{write.__qualname__}{_form(arguments)}"
+    with _LOCK:
+        if form not in _ENTRIES:
+            name, engine = (
+                f"{write.__name__.strip('_')}_{hashlib.sha256(form.encode()).hexdigest()[:16]}",
+                _machine()[1],
+            )
+            content = _kept(
+                folder / f"{name}.code" if folder else None, lambda: _compiled(name, write, passed, arguments)
+            )
+            engine.add_object_file(binding.ObjectFileRef.from_data(content))
+            engine.finalize_object()
+            _ENTRIES[form] = engine.get_function_address(name)
+    return Bound(_ENTRIES[form], np.fromiter(_words(arguments), np.int64), arguments)

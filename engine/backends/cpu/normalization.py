@@ -1,133 +1,286 @@
-"""Batch normalisation. Each task sums its rows in float64, and the sums are joined in task order."""
+"""Normalisation. Over the batch, each task sums its rows in float64, and the sums are joined in task order."""
 
 from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ...graph import ops
-from ..backend import Array, Step
+from ..backend import Array
 from ..reference.arithmetic import rows
-from .jit import Kernel, helper, share
-from .site import ELEMENT, Site, in_turn, tuned
-from .vectors import clear
+from .code import DOUBLE, FLOAT, Code, Number, Pointer, Span, Task
+from .functions import rectify, rectify_gradient
+from .loops import clear, copy, each
+from .site import ELEMENT, Site, kernel, padded, tuned
+from .sums import column_sums, join_totals, row_sums, task_totals
+
+Sums = tuple[Pointer, Number, Number]
+"""Two rows for each task, how many tasks there are, and the length of a row."""
+Gate = tuple[Pointer, Pointer, Number] | None
+"""For a fused rectifier: each channel's scale and bias, which give its input again, and its slope."""
 
 
-@Kernel
-def _moments(task: int, tasks: int, u: Array, u_centre: Array, x: Array, x_centre: Array, sums: Array) -> None:
-    """For each channel, Σ (u − u_centre) and Σ (u − u_centre)·(x − x_centre)."""
-    plain, crossed = sums[task, 0], sums[task, 1]
-    clear(plain)
-    clear(crossed)
-    for row in range(*share(len(x), task, tasks)):
-        u_row, x_row = u[row], x[row]
-        for channel in range(len(x_row)):
-            offset = np.float64(u_row[channel] - u_centre[channel])
-            plain[channel] += offset
-            crossed[channel] += offset * np.float64(x_row[channel] - x_centre[channel])
+def _gated(upstream: Number, centred: Number, scale: Number, bias: Number, slope: Number) -> Number:
+    return rectify_gradient(upstream, (centred * scale + bias).at_least(0), slope)
 
 
-@Kernel
-def _combine(task: int, tasks: int, u: Array, x: Array, mean: Array, terms: Array, out: Array) -> None:
-    """out = terms[0]·u + terms[1]·(x − mean) + terms[2]"""
-    of_u, of_x, shift = terms[0], terms[1], terms[2]
-    for row in range(*share(len(x), task, tasks)):
-        u_row, x_row, out_row = u[row], x[row], out[row]
-        for channel in range(len(out_row)):
-            centred = x_row[channel] - mean[channel]
-            out_row[channel] = of_u[channel] * u_row[channel] + of_x[channel] * centred + shift[channel]
-
-
-@helper
-def _joined(sums: Array, channel: int) -> tuple[float, float]:
-    plain = crossed = 0.0
-    for task in range(len(sums)):
-        plain += sums[task, 0, channel]
-        crossed += sums[task, 1, channel]
-    return plain, crossed
-
-
-@Kernel
-def _forward_terms(
-    task: int,
-    tasks: int,
-    sums: Array,
-    terms: Array,
-    x: Array,
-    epsilon: float,
-    momentum: float,
-    given: Array,
-    found: Array,
+@kernel
+def _moments(
+    code: Code,
+    task: Task,
+    count: Number,
+    width: Number,
+    x: Pointer,
+    centre: Pointer,
+    upstream: Pointer | None,
+    gate: Gate,
+    sums: Sums,
 ) -> None:
-    gain, bias, old_mean, old_variance = given
-    mean, inverse, new_mean, new_variance = found
-    count = len(x)
-    rate = momentum if count > 1 else 0.0
-    for channel in range(len(gain)):
-        plain, crossed = _joined(sums, channel)
-        variance = abs(crossed / count - (plain / count) ** 2)
-        mean[channel] = x[0, channel] + plain / count
-        inverse[channel] = 1 / np.sqrt(variance + epsilon)
-        unbiased = variance * count / max(count - 1, 1)
-        new_mean[channel] = old_mean[channel] + rate * (mean[channel] - old_mean[channel])
-        new_variance[channel] = old_variance[channel] + rate * (unbiased - old_variance[channel])
-        terms[0, channel], terms[1, channel], terms[2, channel] = 0, inverse[channel] * gain[channel], bias[channel]
+    """For each channel Σ u and Σ u · (x − centre), where u is `upstream` or else x − centre."""
 
+    def terms(row: Number, span: Span) -> list[Number]:
+        centred = (x + row * width)[span] - centre[span]
+        other = centred if upstream is None else (upstream + row * width)[span]
+        other = other if gate is None else _gated(other, centred, gate[0][span], gate[1][span], gate[2])
+        return [other, other * centred]
 
-@Kernel
-def _backward_terms(
-    task: int,
-    tasks: int,
-    sums: Array,
-    terms: Array,
-    count: int,
-    gain: Array,
-    inverse: Array,
-    of_gain: Array,
-    of_bias: Array,
-) -> None:
-    for channel in range(len(gain)):
-        plain, crossed = _joined(sums, channel)
-        of_bias[channel], of_gain[channel] = plain, crossed * inverse[channel]
-        scale = gain[channel] * inverse[channel]
-        terms[0, channel] = scale
-        terms[1, channel] = -scale * inverse[channel] * of_gain[channel] / count
-        terms[2, channel] = -scale * plain / count
-
-
-def _prepare(site: Site, x: Array) -> tuple[int, Array, Array]:
-    tasks = site.tasks(ELEMENT * x.size, len(x))
-    # The spare columns keep tasks off each other's cache lines.
-    sums, terms = site.scratch((tasks, 2, 2 * (x.shape[1] + 64)), (3, x.shape[1]))
-    return tasks, sums.view(np.float64), terms
-
-
-@tuned(ops.BatchNorm)
-def batch_norm(op: ops.BatchNorm, site: Site, x: Array, *others: Array) -> Step:
-    x, given, out, found = rows(x), others[:4], rows(others[4]), others[5:]
-    tasks, sums, terms = _prepare(site, x)
-    return in_turn(
-        # Measuring from the first row keeps the variance exact when the mean is far from 0.
-        site.step(_moments, tasks, x, x[0], x, x[0], sums),
-        site.step(_forward_terms, 1, sums, terms, x, float(op.epsilon), float(op.momentum), given, found),
-        site.step(_combine, tasks, x, x, found[0], terms, out),
+    column_sums(
+        code, *task.bounds(count), width, terms, [sums[0] + (2 * task.index + half) * sums[2] for half in (0, 1)]
     )
 
 
-@tuned(ops.BatchNormGradient)
+def _joined(code: Code, width: Number, sums: Sums, count: Number) -> Iterator[tuple[Span, Number, Number]]:
+    """The two means for each span of channels."""
+    for span in code.spans(width):
+        totals = [code.variable(code.number(0.0).to(DOUBLE), span.lanes) for _ in range(2)]
+        for part in code.range(sums[1]):
+            for half, total in enumerate(totals):
+                total.now += (sums[0] + (2 * part + half) * sums[2])[span]
+        yield span, totals[0].now / count.to(DOUBLE), totals[1].now / count.to(DOUBLE)
+
+
+@kernel
+def _statistics(
+    code: Code,
+    task: Task,
+    count: Number,
+    width: Number,
+    x: Pointer,
+    sums: Sums,
+    rates: Sequence[Number],
+    arrays: Sequence[Pointer],
+) -> None:
+    (epsilon, momentum, unbiased), (gain, old_mean, old_variance, mean, inverse, new_mean, new_variance, scale) = (
+        rates,
+        arrays,
+    )
+    for span, plain, square in _joined(code, width, sums, count):
+        variance = abs(square - plain * plain).to(FLOAT)
+        mean[span], inverse[span] = x[span] + plain.to(FLOAT), 1 / (variance + epsilon).sqrt()
+        new_mean[span] = old_mean[span] + momentum * (mean[span] - old_mean[span])
+        new_variance[span] = old_variance[span] + momentum * (variance * unbiased - old_variance[span])
+        scale[span] = gain[span] * inverse[span]
+
+
+@kernel
+def _slopes(code: Code, task: Task, count: Number, width: Number, sums: Sums, arrays: Sequence[Pointer]) -> None:
+    inverse, of_gain, of_bias, shift, stretch = arrays
+    for span, plain, crossed in _joined(code, width, sums, count):
+        shift[span], stretch[span] = plain, crossed.to(FLOAT) * inverse[span] * inverse[span]
+        of_bias[span], of_gain[span] = plain * count.to(DOUBLE), (crossed * count.to(DOUBLE)).to(FLOAT) * inverse[span]
+
+
+def _normalized(
+    place: Number, x: Number, mean: Number, scale: Number, bias: Number, slope: Number | None
+) -> list[Number]:
+    found = (x - mean) * scale + bias
+    return [found if slope is None else rectify(found, slope)]
+
+
+def _input_gradient(
+    place: Number,
+    upstream: Number,
+    x: Number,
+    mean: Number,
+    scale: Number,
+    shift: Number,
+    stretch: Number,
+    *gate: Number,
+) -> list[Number]:
+    upstream = _gated(upstream, x - mean, scale, *gate) if gate else upstream
+    return [(upstream - shift - (x - mean) * stretch) * scale]
+
+
+def _times(place: Number, left: Number, right: Number) -> list[Number]:
+    return [left * right]
+
+
+def _sums(site: Site, x: Array) -> tuple[Array, int, int]:
+    tasks, hop = site.tasks(ELEMENT * x.size, len(x)), padded(x.shape[1])
+    return site.scratch(tasks, 2, hop, dtype=np.float64), tasks, hop
+
+
+@tuned(ops.BatchNorm, ops.RectifiedBatchNorm)
+def batch_norm(
+    op: ops.BatchNorm | ops.RectifiedBatchNorm, site: Site, x: Array, gain: Array, bias: Array, *others: Array
+) -> None:
+    old_mean, old_variance, out, mean, *found = others
+    (count, width), sums, scale = (x := rows(x)).shape, _sums(site, x), site.scratch(len(gain))
+    rates = float(op.epsilon), float(op.momentum * (count > 1)), count / max(count - 1, 1)
+    # Measuring from the first row keeps the variance exact when the mean is far from 0.
+    site.run(_moments, sums[1], count, width, x, x, None, None, sums)
+    site.run(_statistics, 1, count, width, x, sums, rates, (gain, old_mean, old_variance, mean, *found, scale))
+    slope = float(op.slope) if isinstance(op, ops.RectifiedBatchNorm) else None
+    each(site, _normalized, [x, mean, scale, bias], [rows(out)], slope)
+
+
+@tuned(ops.BatchNormGradient, ops.RectifiedBatchNormGradient)
 def batch_norm_gradient(
-    op: ops.BatchNormGradient,
+    op: ops.BatchNormGradient | ops.RectifiedBatchNormGradient, site: Site, upstream: Array, x: Array, *others: Array
+) -> None:
+    gain, mean, inverse, *bias, out, of_gain, of_bias = others
+    (count, width), sums, (scale, shift, stretch) = (x := rows(x)).shape, _sums(site, x), site.scratch(3, len(gain))
+    slope = [float(op.slope)] if isinstance(op, ops.RectifiedBatchNormGradient) else []
+    each(site, _times, [gain, inverse], [scale])
+    site.run(_moments, sums[1], count, width, x, mean, upstream, (scale, *bias, *slope) if slope else None, sums)
+    site.run(_slopes, 1, count, width, sums, (inverse, of_gain, of_bias, shift, stretch))
+    each(site, _input_gradient, [rows(upstream), x, mean, scale, shift, stretch, *bias], [rows(out)], *slope)
+
+
+@kernel
+def _standardize(
+    code: Code,
+    task: Task,
+    count: Number,
+    width: Number,
+    centred: bool,
+    epsilon: Number,
+    x: Pointer,
+    out: Pointer,
+    inverses: Pointer,
+    affine: Sequence[Pointer],
+) -> None:
+    """`affine` is nothing, or the gain, the bias and where the means go."""
+    share = 1 / width.to(FLOAT)
+    for row in task.share(count):
+        given, result = x + row * width, out + row * width
+        mean = row_sums(code, width, lambda span: [given[span]])[0] * share if centred else code.number(0.0)
+        (square,) = row_sums(code, width, lambda span: [(given[span] - mean) * (given[span] - mean)])
+        inverses[row] = inverse = 1 / (square * share + epsilon).sqrt()
+        for span in code.spans(width):
+            found = (given[span] - mean) * inverse
+            result[span] = found * affine[0][span] + affine[1][span] if affine else found
+        if affine:
+            affine[2][row] = mean
+
+
+@kernel
+def _standardize_back(
+    code: Code,
+    task: Task,
+    count: Number,
+    width: Number,
+    centred: bool,
+    upstream: Pointer,
+    kept: Pointer,
+    inverses: Pointer,
+    out: Pointer,
+    affine: Sequence[Pointer],
+    hop: Number,
+) -> None:
+    """`kept` is the result. Or it is the input, and `affine` has the gain, the means, and each task's two totals."""
+    share, totals = 1 / width.to(FLOAT), [total + task.index * hop for total in affine[2:]]
+    for total in totals:
+        clear(code, total, width)
+    for row in task.share(count):
+        arriving, own, inverse, mean = (
+            upstream + row * width,
+            kept + row * width,
+            inverses[row],
+            affine[1][row] if affine else 0.0,
+        )
+
+        def pair(span: Span) -> tuple[Number, Number]:
+            return (
+                (arriving[span] * affine[0][span], (own[span] - mean) * inverse)
+                if affine
+                else (arriving[span], own[span])
+            )
+
+        shift, stretch = row_sums(code, width, lambda span: [(found := pair(span))[0], found[0] * found[1]], 2)
+        for span in code.spans(width):
+            (gradient, normal), plain = pair(span), arriving[span]
+            (out + row * width)[span] = (
+                gradient - shift * (share if centred else 0.0) - normal * (stretch * share)
+            ) * inverse
+            if affine:
+                totals[0][span] += plain * normal
+                totals[1][span] += plain
+
+
+def _in_rows(
+    site: Site, axes: Sequence[int], given: Sequence[Array], out: Array
+) -> Iterator[tuple[int, tuple[int, int], list[Array]]]:
+    """The tasks, the shape, and the arrays with `axes` last. Where they are not, it works on copies."""
+    views = [np.moveaxis(array, axes, range(-len(axes), 0)) for array in (*given, out)]
+    ordered = views if views[0].flags.c_contiguous else [site.scratch(*view.shape) for view in views]
+    for view, room in zip(views[:-1], ordered, strict=False) if ordered is not views else ():
+        copy(site, view, room)
+    width = math.prod(out.shape[axis] for axis in axes)
+    yield site.tasks(2 * ELEMENT * out.size, out.size // width), (out.size // width, width), ordered
+    if ordered is not views:
+        copy(site, ordered[-1], views[-1])
+
+
+@tuned(ops.Standardize)
+def standardize(op: ops.Standardize, site: Site, x: Array, out: Array, inverses: Array) -> None:
+    for tasks, shape, arrays in _in_rows(site, op.axes, [x], out):
+        site.run(_standardize, tasks, *shape, op.centred, float(op.epsilon), *arrays, inverses, ())
+
+
+@tuned(ops.StandardizeGradient)
+def standardize_gradient(
+    op: ops.StandardizeGradient, site: Site, upstream: Array, result: Array, inverses: Array, out: Array
+) -> None:
+    for tasks, shape, arrays in _in_rows(site, op.axes, [upstream, result], out):
+        site.run(_standardize_back, tasks, *shape, op.centred, *arrays[:2], inverses, arrays[2], (), 0)
+
+
+@tuned(ops.LayerNorm)
+def layer_norm(
+    op: ops.LayerNorm, site: Site, x: Array, gain: Array, bias: Array, out: Array, means: Array, inverses: Array
+) -> None:
+    tasks = site.tasks(2 * ELEMENT * x.size, means.size)
+    site.run(_standardize, tasks, *rows(x).shape, True, float(op.epsilon), x, out, inverses, (gain, bias, means))
+
+
+@tuned(ops.LayerNormGradient)
+def layer_norm_gradient(
+    op: ops.LayerNormGradient,
     site: Site,
     upstream: Array,
     x: Array,
     gain: Array,
-    mean: Array,
-    inverse: Array,
-    *results: Array,
-) -> Step:
-    upstream, x = rows(upstream), rows(x)
-    tasks, sums, terms = _prepare(site, x)
-    return in_turn(
-        site.step(_moments, tasks, upstream, np.zeros_like(mean), x, mean, sums),
-        site.step(_backward_terms, 1, sums, terms, len(x), gain, inverse, *results[1:]),
-        site.step(_combine, tasks, upstream, x, mean, terms, rows(results[0])),
+    means: Array,
+    inverses: Array,
+    out: Array,
+    *found: Array,
+) -> None:
+    tasks = site.tasks(2 * ELEMENT * x.size, means.size)
+    totals = [task_totals(site, tasks, one) for one in found]
+    site.run(
+        _standardize_back,
+        tasks,
+        *rows(x).shape,
+        True,
+        upstream,
+        x,
+        inverses,
+        out,
+        (gain, means, *totals),
+        totals[0].shape[1],
     )
+    for total, one in zip(totals, found, strict=True):
+        join_totals(site, total, one)

@@ -1,104 +1,115 @@
-"""Max and average pooling. Tasks split the batch, and the inner loops run along the channels."""
+"""Max and average pooling. Tasks split the batch, and vectors run along the channels."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
-import numpy as np
-
-from ...graph import ops
-from ..backend import Array, Step
-from .convolution import Geometry, geometry
-from .jit import Kernel, helper, share
-from .site import ELEMENT, Site, tuned
-from .vectors import clear
-
-
-@helper
-def _cover(layout: Geometry, height: int, width: int, cell: int) -> tuple[int, int, int, int, int, int]:
-    """For a cell of the pooled image: the window's corner, and the rows and columns of it that are no padding."""
-    tall, wide, stride_y, stride_x, _, _, pad_y, pad_x, _, across = layout
-    top, left = cell // across * stride_y - pad_y, cell % across * stride_x - pad_x
-    return top, left, max(top, 0), min(top + tall, height), max(left, 0), min(left + wide, width)
+from ...graph import Shape, ops
+from ..backend import Array
+from .code import FLOAT, LANES, WORD, Code, Number, Pointer, Task
+from .jit import Bound
+from .loops import clear
+from .site import ELEMENT, Site, kernel, tuned
+from .windows import Geometry
 
 
-@Kernel
-def _max(task: int, tasks: int, layout: Geometry, images: Array, pooled: Array, winners: Array) -> None:
-    for sample in range(*share(len(images), task, tasks)):
-        for cell in range(pooled.shape[1]):
-            top, left, first_y, last_y, first_x, last_x = _cover(layout, images.shape[1], images.shape[2], cell)
-            best, places = pooled[sample, cell], winners[sample, cell]
-            for y in range(first_y, last_y):
-                for x in range(first_x, last_x):
-                    pixel, place = images[sample, y, x], np.int32((y - top) * layout[1] + x - left)
-                    is_first = y == first_y and x == first_x
-                    for channel in range(len(best)):
-                        value, held, held_place = pixel[channel], best[channel], places[channel]
-                        wins = is_first | (value > held) | (value != value)
-                        best[channel] = value if wins else held
-                        places[channel] = place if wins else held_place
-
-
-@Kernel
-def _max_gradient(
-    task: int, tasks: int, layout: Geometry, images: Array, pooled: Array, winners: Array, flat: Array
+def _pool_max(
+    code: Code, images: Pointer, first: Number, count: Number, where: Geometry, pooled: Pointer, winners: Pointer
 ) -> None:
-    for sample in range(*share(len(images), task, tasks)):
-        clear(flat[sample])
-        for cell in range(pooled.shape[1]):
-            top, left, first_y, last_y, first_x, last_x = _cover(layout, images.shape[1], images.shape[2], cell)
-            upstream, places = pooled[sample, cell], winners[sample, cell]
-            for y in range(first_y, last_y):
-                for x in range(first_x, last_x):
-                    pixel, place = images[sample, y, x], np.int32((y - top) * layout[1] + x - left)
-                    for channel in range(len(pixel)):
-                        value = upstream[channel]
-                        pixel[channel] += value if places[channel] == place else np.float32(0)
+    """`images` holds `count` samples, from the batch's `first` on."""
+    for sample in code.range(count):
+        image, start = images + sample * where.image_size, (first + sample) * where.result_size
+        for cell, covers in where.each_position(code):
+            for span in code.spans(where.channels, 2 * LANES):
+                best = code.variable(-math.inf, span.lanes)
+                place = code.variable((covers[0][1] * where.size[1] + covers[1][1]).to(WORD), span.lanes)
+                for tap, pixel in where.each_tap(code, covers):
+                    value = (image + pixel)[span]
+                    wins = (value > best.now) | value.differs(value)
+                    best.now, place.now = wins.pick(value, best.now), wins.pick(tap.to(WORD), place.now)
+                (pooled + start + cell)[span], (winners + start + cell)[span] = best.now, place.now
 
 
-@Kernel
-def _average(
-    task: int, tasks: int, layout: Geometry, images: Array, pooled: Array, backward: bool, flat: Array
+def max_pooler(site: Site, window: ops.Window, shape: Shape, out: Array, winners: Array) -> Bound:
+    return site.routine(_pool_max, "pii", Geometry.of(window, shape), out, winners)
+
+
+@kernel
+def _by_samples(
+    code: Code, task: Task, routine: Callable[..., None], images: Pointer, samples: Number, size: Number
 ) -> None:
-    scale = np.float32(1 / (layout[0] * layout[1]))
-    for sample in range(*share(len(images), task, tasks)):
-        clear(flat[sample])
-        for cell in range(pooled.shape[1]):
-            _, _, first_y, last_y, first_x, last_x = _cover(layout, images.shape[1], images.shape[2], cell)
-            for y in range(first_y, last_y):
-                for x in range(first_x, last_x):
-                    pixel, mean = images[sample, y, x], pooled[sample, cell]
-                    source, target = (mean, pixel) if backward else (pixel, mean)
-                    for channel in range(len(target)):
-                        target[channel] += source[channel] * scale
+    first, last = task.bounds(samples)
+    routine(images + first * size, first, last - first)
 
 
-def _cells(pooled: Array) -> Array:
-    return pooled.reshape(len(pooled), -1, pooled.shape[3])
+@kernel
+def _average(code: Code, task: Task, where: Geometry, samples: Number, images: Pointer, pooled: Pointer) -> None:
+    scale = 1 / (where.size[0] * where.size[1]).to(FLOAT)
+    for sample in task.share(samples):
+        for cell, covers in where.each_position(code):
+            for span in code.spans(where.channels, 2 * LANES):
+                total = code.variable(0.0, span.lanes)
+                for _, pixel in where.each_tap(code, covers):
+                    total.now += (images + sample * where.image_size + pixel)[span]
+                (pooled + sample * where.result_size + cell)[span] = total.now * scale
 
 
-def _bind(site: Site, kernel: Kernel, window: ops.Window, images: Array, pooled: Array, *more: Array) -> Step | None:
-    if window.dilation != (1, 1):
-        return None
-    tasks = site.tasks(ELEMENT * pooled.size * math.prod(window.size), len(images))
-    return site.step(kernel, tasks, geometry(window, images.shape), images, _cells(pooled), *more)
+@kernel
+def _hand_back(
+    code: Code,
+    task: Task,
+    where: Geometry,
+    samples: Number,
+    images: Pointer,
+    pooled: Pointer,
+    winners: Pointer | None,
+    tiled: bool,
+) -> None:
+    """To the winners, or else to all alike. Windows that are `tiled` meet each pixel once, and need no clearing."""
+    scale = 1 / (where.size[0] * where.size[1]).to(FLOAT)
+    for sample in task.share(samples):
+        image, start = images + sample * where.image_size, sample * where.result_size
+        if not tiled:
+            clear(code, image, where.image_size)
+        for cell, covers in where.each_position(code):
+            for span in code.spans(where.channels, 2 * LANES):
+                upstream, place = (
+                    (pooled + start + cell)[span],
+                    None if winners is None else (winners + start + cell)[span],
+                )
+                for tap, pixel in where.each_tap(code, covers):
+                    share = upstream * scale if place is None else place.equals(tap.to(WORD)).pick(upstream, 0.0)
+                    (image + pixel)[span] = share if tiled else (image + pixel)[span] + share
+
+
+def _tasks(site: Site, images: Array) -> int:
+    return site.tasks(ELEMENT * images.size, len(images))
 
 
 @tuned(ops.MaxPool)
-def max_pool(op: ops.MaxPool, site: Site, x: Array, out: Array, winners: Array) -> Step | None:
-    return _bind(site, _max, op.window, x, out, _cells(winners))
-
-
-@tuned(ops.MaxPoolGradient)
-def max_pool_gradient(op: ops.MaxPoolGradient, site: Site, upstream: Array, winners: Array, out: Array) -> Step | None:
-    return _bind(site, _max_gradient, op.window, out, upstream, _cells(winners), out.reshape(len(out), -1))
+def max_pool(op: ops.MaxPool, site: Site, x: Array, out: Array, winners: Array) -> None:
+    site.run(_by_samples, _tasks(site, x), max_pooler(site, op.window, x.shape, out, winners), x, len(x), x[0].size)
 
 
 @tuned(ops.AveragePool)
-def average_pool(op: ops.AveragePool, site: Site, x: Array, out: Array) -> Step | None:
-    return _bind(site, _average, op.window, x, out, False, out.reshape(len(out), -1))
+def average_pool(op: ops.AveragePool, site: Site, x: Array, out: Array) -> None:
+    site.run(_average, _tasks(site, x), Geometry.of(op.window, x.shape), len(x), x, out)
 
 
-@tuned(ops.AveragePoolGradient)
-def average_pool_gradient(op: ops.AveragePoolGradient, site: Site, upstream: Array, out: Array) -> Step | None:
-    return _bind(site, _average, op.window, out, upstream, True, out.reshape(len(out), -1))
+@tuned(ops.MaxPoolGradient, ops.AveragePoolGradient)
+def pool_gradient(
+    op: ops.MaxPoolGradient | ops.AveragePoolGradient, site: Site, upstream: Array, *others: Array
+) -> None:
+    window, out = op.window, others[-1]
+    tiled = window == ops.Window(window.size, window.size) and out.size == upstream.size * math.prod(window.size)
+    site.run(
+        _hand_back,
+        _tasks(site, out),
+        Geometry.of(window, out.shape),
+        len(out),
+        out,
+        upstream,
+        others[0] if others[1:] else None,
+        tiled,
+    )

@@ -1,84 +1,181 @@
-"""The sparse parts of text networks: lookups, and the maximum over steps."""
+"""The sparse parts of text networks: lookups, masks, and the maximum over steps with what lies before it."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from ...graph import ops
-from ..backend import Array, Step
-from ..reference.arithmetic import rows
-from .jit import Kernel, share
-from .site import ELEMENT, Site, tuned
-from .vectors import clear
+from ..backend import Array
+from .code import FLOAT, INDEX, LANES, WORD, Code, Number, Pointer, Task
+from .loops import clear, copy, each, fill, move
+from .site import ELEMENT, Site, kernel, tuned
 
 
-@Kernel
-def _lookup(task: int, tasks: int, table: Array, indices: Array, out: Array) -> None:
-    first, last = share(len(indices), task, tasks)
-    for place in range(first, last):
-        source, target = table[min(max(indices[place], 0), len(table) - 1)], out[place]
-        for feature in range(len(target)):
-            target[feature] = source[feature]
+@kernel
+def _lookup(
+    code: Code, task: Task, count: Number, rows: Number, width: Number, table: Pointer, indices: Pointer, out: Pointer
+) -> None:
+    for place in task.share(count):
+        move(code, table + indices[place].to(INDEX).at_least(0).at_most(rows - 1) * width, out + place * width, width)
 
 
-@Kernel
-def _lookup_gradient(task: int, tasks: int, upstream: Array, indices: Array, out: Array) -> None:
+@kernel
+def _lookup_gradient(
+    code: Code,
+    task: Task,
+    count: Number,
+    rows: Number,
+    width: Number,
+    upstream: Pointer,
+    indices: Pointer,
+    out: Pointer,
+) -> None:
     # Each task owns some rows of the table, so the order of the sums does not depend on the threads.
-    first, last = share(len(out), task, tasks)
-    for row in range(first, last):
-        clear(out[row])
-    for place in range(len(indices)):
-        if first <= indices[place] < last:
-            source, target = upstream[place], out[indices[place]]
-            for feature in range(len(target)):
-                target[feature] += source[feature]
+    first, last = task.bounds(rows)
+    clear(code, out + first * width, (last - first) * width)
+    for place in code.range(count):
+        row = indices[place].to(INDEX)
+        with code.when((row >= first) & (row < last)):
+            for span in code.spans(width):
+                (out + row * width)[span] += (upstream + place * width)[span]
 
 
-@Kernel
-def _max_over_steps(task: int, tasks: int, x: Array, lengths: Array, out: Array, winners: Array) -> None:
-    first, last = share(len(x), task, tasks)
-    for sample in range(first, last):
-        best, winner = out[sample], winners[sample]
-        for feature in range(len(best)):
-            best[feature], winner[feature] = x[sample, 0, feature], 0
-        for step in range(1, min(lengths[sample], x.shape[1])):
-            values = x[sample, step]
-            for feature in range(len(best)):
-                value = values[feature]
-                wins = (value > best[feature]) | (value != value)
-                best[feature] = value if wins else best[feature]
-                winner[feature] = step if wins else winner[feature]
-
-
-@Kernel
-def _max_over_steps_gradient(task: int, tasks: int, upstream: Array, winners: Array, out: Array) -> None:
-    first, last = share(len(out), task, tasks)
-    for sample in range(first, last):
-        for step in range(out.shape[1]):
-            clear(out[sample, step])
-        for feature in range(out.shape[2]):
-            out[sample, winners[sample, feature], feature] = upstream[sample, feature]
+@kernel
+def _max_over_steps(
+    code: Code, task: Task, shape: Sequence[Number], x: Pointer, lengths: Pointer | None, out: Pointer, winners: Pointer
+) -> None:
+    samples, steps, width = shape
+    for sample in task.share(samples):
+        own, length = x + sample * steps * width, steps if lengths is None else lengths[sample].to(INDEX).at_most(steps)
+        for span in code.spans(width):
+            best, winner = code.variable(own[span]), code.variable(code.number(0).to(WORD), span.lanes)
+            for step in code.range(1, length):
+                value = (own + step * width)[span]
+                wins = (value > best.now) | value.differs(value)
+                best.now, winner.now = wins.pick(value, best.now), wins.pick(step.to(WORD), winner.now)
+            (out + sample * width)[span], (winners + sample * width)[span] = best.now, winner.now
 
 
 @tuned(ops.Lookup)
-def lookup(op: ops.Lookup, site: Site, table: Array, indices: Array, out: Array) -> Step:
-    return site.step(_lookup, site.tasks(ELEMENT * out.size, indices.size), table, indices.reshape(-1), rows(out))
+def lookup(op: ops.Lookup, site: Site, table: Array, indices: Array, out: Array) -> None:
+    site.run(_lookup, site.tasks(ELEMENT * out.size, indices.size), indices.size, *table.shape, table, indices, out)
 
 
 @tuned(ops.LookupGradient)
-def lookup_gradient(op: ops.LookupGradient, site: Site, upstream: Array, indices: Array, out: Array) -> Step:
-    tasks = site.tasks(ELEMENT * out.size, len(out))
-    return site.step(_lookup_gradient, tasks, rows(upstream), indices.reshape(-1), out)
+def lookup_gradient(op: ops.LookupGradient, site: Site, upstream: Array, indices: Array, out: Array) -> None:
+    site.run(
+        _lookup_gradient, site.tasks(ELEMENT * out.size, len(out)), indices.size, *out.shape, upstream, indices, out
+    )
 
 
 @tuned(ops.MaxOverSteps)
-def max_over_steps(op: ops.MaxOverSteps, site: Site, x: Array, *others: Array) -> Step:
-    lengths = others[0] if len(others) == 3 else np.full(len(x), x.shape[1], np.int32)
-    return site.step(_max_over_steps, site.tasks(ELEMENT * x.size, len(x)), x, lengths, *others[-2:])
+def max_over_steps(op: ops.MaxOverSteps, site: Site, x: Array, *others: Array) -> None:
+    site.run(
+        _max_over_steps,
+        site.tasks(ELEMENT * x.size, len(x)),
+        x.shape,
+        x,
+        others[0] if others[2:] else None,
+        *others[-2:],
+    )
+
+
+def _steps(count: int) -> Array:
+    return np.arange(count, dtype=np.int32)[:, None]
+
+
+def _to_winner(place: Number, upstream: Number, winner: Number, step: Number) -> list[Number]:
+    return [winner.equals(step).pick(upstream, 0.0)]
 
 
 @tuned(ops.MaxOverStepsGradient)
 def max_over_steps_gradient(
     op: ops.MaxOverStepsGradient, site: Site, upstream: Array, winners: Array, out: Array
-) -> Step:
-    return site.step(_max_over_steps_gradient, site.tasks(ELEMENT * out.size, len(out)), upstream, winners, out)
+) -> None:
+    each(site, _to_winner, [upstream[:, None], winners[:, None], _steps(out.shape[1])], [out])
+
+
+def _step_mask(place: Number, step: Number, length: Number, mean: bool) -> list[Number]:
+    return [(step < length).pick(1 / length.to(FLOAT) if mean else 1.0, 0.0)]
+
+
+@tuned(ops.StepMask)
+def step_mask(op: ops.StepMask, site: Site, lengths: Array, out: Array) -> None:
+    each(site, _step_mask, [_steps(op.steps), lengths[:, None, None]], [out], bool(op.mean))
+
+
+def _window_count(place: Number, length: Number, needed: Number, stride: Number) -> list[Number]:
+    return [(length - needed.to(WORD)).at_least(0) // stride.to(WORD) + 1]
+
+
+@tuned(ops.WindowCount)
+def window_count(op: ops.WindowCount, site: Site, lengths: Array, out: Array) -> None:
+    each(site, _window_count, [lengths], [out], op.needed, op.stride)
+
+
+@kernel
+def _at_peaks(
+    code: Code,
+    task: Task,
+    to_filters: bool,
+    sizes: Sequence[Number],
+    upstream: Pointer,
+    winners: Pointer,
+    x: Pointer,
+    filters: Pointer,
+) -> None:
+    """Only the winning position of each sample and filter has a gradient. `filters` has a row for each filter."""
+    samples, steps, width, count, taps, stride, gap, before = sizes
+    for outer in task.share(count if to_filters else samples):
+        for inner in code.range(samples if to_filters else count):
+            sample, unit = (inner, outer) if to_filters else (outer, inner)
+            gradient, start = (
+                upstream[sample * count + unit],
+                winners[sample * count + unit].to(INDEX) * stride - before,
+            )
+            for tap in code.range(gradient.differs(0).pick(taps, 0)):
+                step = start + tap * gap
+                with code.when((step >= 0) & (step < steps)):
+                    pair = x + (sample * steps + step) * width, filters + (unit * taps + tap) * width
+                    source, target = pair if to_filters else pair[::-1]
+                    for span in code.spans(width, 2 * LANES):
+                        target[span] += gradient * source[span]
+
+
+def _run_at_peaks(
+    site: Site, window: ops.Window, to_filters: bool, upstream: Array, winners: Array, x: Array, filters: Array
+) -> None:
+    turned = filters[0].transpose(2, 0, 1)
+    by_filter = site.scratch(*turned.shape)
+    fill(site, by_filter if to_filters else x)
+    if not to_filters:
+        copy(site, turned, by_filter)
+    sizes = len(x), *x.shape[2:], *turned.shape[:2], window.stride[1], window.dilation[1], window.before[1]
+    site.run(
+        _at_peaks,
+        site.tasks(4 * len(x) * filters.size, min(upstream.shape)),
+        to_filters,
+        sizes,
+        upstream,
+        winners,
+        x,
+        by_filter,
+    )
+    if to_filters:
+        copy(site, by_filter.transpose(1, 2, 0), filters[0])
+
+
+@tuned(ops.PeakInputGradient)
+def peak_input_gradient(
+    op: ops.PeakInputGradient, site: Site, upstream: Array, winners: Array, filters: Array, out: Array
+) -> None:
+    _run_at_peaks(site, op.window, False, upstream, winners, out, filters)
+
+
+@tuned(ops.PeakFilterGradient)
+def peak_filter_gradient(
+    op: ops.PeakFilterGradient, site: Site, upstream: Array, winners: Array, x: Array, out: Array
+) -> None:
+    _run_at_peaks(site, op.window, True, upstream, winners, x, out)

@@ -2,47 +2,82 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from ...graph import ops
-from ..backend import Array, Step
-from .jit import Kernel, helper, share
-from .site import ELEMENT, Site, tuned
-
-
-@helper
-def _flushed(value: np.float32) -> np.float32:
-    """The averages of dead units decay towards subnormal numbers, which many processors handle slowly."""
-    return np.float32(0) if abs(value) < np.float32(1e-32) else value
+from ...graph import Op, ops
+from ..backend import Array
+from ..reference.arithmetic import rows
+from .code import Number
+from .loops import Formula, each
+from .site import Site, tuned
+from .sums import sum_along
 
 
-@Kernel
-def _momentum(task: int, tasks: int, buffers: tuple[Array, ...], rates: Array) -> None:
-    first, last = share(len(buffers[0]), task, tasks)
-    weights, gradients, velocity = buffers[0][first:last], buffers[1][first:last], buffers[2][first:last]
-    rate, momentum, decay = rates[0], rates[1], rates[2]
-    for index in range(len(weights)):
-        speed = _flushed(momentum * velocity[index] + gradients[index] + decay * weights[index])
-        velocity[index] = speed
-        weights[index] -= rate * speed
+def _momentum(place: Number, weight: Number, gradient: Number, velocity: Number, *rates: Number) -> list[Number]:
+    rate, momentum, decay = rates
+    velocity = momentum * velocity + gradient + decay * weight
+    return [weight - rate * velocity, velocity]
 
 
-@Kernel
-def _adam(task: int, tasks: int, buffers: tuple[Array, ...], rates: Array) -> None:
-    first, last = share(len(buffers[0]), task, tasks)
-    weights, gradients = buffers[0][first:last], buffers[1][first:last]
-    means, squares = buffers[2][first:last], buffers[3][first:last]
-    size, mean_rate, square_rate, epsilon, decay, shrink = rates[0], rates[1], rates[2], rates[3], rates[4], rates[5]
-    for index in range(len(weights)):
-        weight = weights[index]
-        gradient = gradients[index] + decay * weight
-        mean = _flushed(means[index] + mean_rate * (gradient - means[index]))
-        square = _flushed(squares[index] + square_rate * (gradient * gradient - squares[index]))
-        means[index], squares[index] = mean, square
-        weights[index] = weight - (shrink * weight + size * mean / (np.sqrt(square) + epsilon))
+def _nesterov(place: Number, weight: Number, gradient: Number, velocity: Number, *rates: Number) -> list[Number]:
+    rate, momentum, decay = rates
+    gradient += decay * weight
+    velocity = momentum * velocity + gradient
+    return [weight - rate * (gradient + momentum * velocity), velocity]
 
 
-@tuned(ops.MomentumUpdate, ops.AdamUpdate)
-def update(op: ops.MomentumUpdate | ops.AdamUpdate, site: Site, weights: Array, *others: Array) -> Step:
-    kernel = _adam if isinstance(op, ops.AdamUpdate) else _momentum
-    return site.step(kernel, site.tasks(2 * ELEMENT * weights.size, weights.size), (weights, *others[:-1]), others[-1])
+def _adam(
+    place: Number, weight: Number, gradient: Number, mean: Number, square: Number, *rates: Number
+) -> list[Number]:
+    size, mean_rate, square_rate, epsilon, decay, shrink = rates
+    gradient += decay * weight
+    mean += mean_rate * (gradient - mean)
+    square += square_rate * (gradient * gradient - square)
+    return [weight - (shrink * weight + size * mean / (square.sqrt() + epsilon)), mean, square]
+
+
+def _root(place: Number, weight: Number, gradient: Number, square: Number, *rates: Number) -> list[Number]:
+    rate, kept, added, epsilon, decay = rates
+    gradient += decay * weight
+    square = kept * square + added * gradient * gradient
+    return [weight - rate * gradient / (square.sqrt() + epsilon), square]
+
+
+def _adadelta(
+    place: Number, weight: Number, gradient: Number, square: Number, change: Number, *rates: Number
+) -> list[Number]:
+    rate, kept, added, epsilon, decay = rates
+    gradient += decay * weight
+    square = kept * square + added * gradient * gradient
+    step = gradient * ((change + epsilon) / (square + epsilon)).sqrt()
+    return [weight - rate * step, square, kept * change + added * step * step]
+
+
+_RULES: dict[type[Op], Formula] = {
+    ops.MomentumUpdate: _momentum,
+    ops.NesterovUpdate: _nesterov,
+    ops.AdamUpdate: _adam,
+    ops.RootUpdate: _root,
+    ops.AdadeltaUpdate: _adadelta,
+}
+
+
+@tuned(*_RULES)
+def update(op: Op, site: Site, weights: Array, gradient: Array, *others: Array) -> None:
+    *slots, rates = others
+    each(site, _RULES[type(op)], [weights, gradient, *slots, *rates[:, None]], [weights, *slots], cost=4)
+
+
+def _square(place: Number, x: Number) -> list[Number]:
+    return [x * x]
+
+
+def _limited(place: Number, x: Number, total: Number, most: Number) -> list[Number]:
+    return [x / (total.sqrt() / most).at_least(1)]
+
+
+@tuned(ops.LimitNorm)
+def limit_norm(op: ops.LimitNorm, site: Site, weights: Array) -> None:
+    matrix = rows(weights)
+    squares, totals = site.scratch(*matrix.shape), site.scratch(matrix.shape[1])
+    each(site, _square, [matrix], [squares])
+    sum_along(site, squares[None], totals)
+    each(site, _limited, [matrix, totals], [matrix], float(op.most))

@@ -1,47 +1,95 @@
-"""Resampling images, with no arrays of coordinates in between."""
+"""Random poses, and resampling images under them with no arrays of coordinates in between."""
 
 from __future__ import annotations
 
-import numpy as np
+import math
+from collections.abc import Sequence
 
 from ...graph import ops
-from ..backend import Array, Step
-from .jit import Kernel, helper, share
-from .site import ELEMENT, Site, tuned
+from ..backend import Array
+from .code import DOUBLE, FLOAT, INDEX, Code, Number, Pointer, Task
+from .functions import cos, sin
+from .loops import clear, each
+from .site import ELEMENT, Site, kernel, tuned
 
 
-@helper
-def _mirrored(place: float, last: int) -> float:
-    place = abs(place + last / 2)
-    if place > last:
-        period = max(2 * last, 1)
-        place -= np.floor(place / period) * period
-        place = min(place, period - place)
-    return place if place < last else float(last)
+def _whole(x: Number) -> Number:
+    """Of a number that is not negative."""
+    return x.to(INDEX).to(x.value.type)
 
 
-@Kernel
-def _resample(task: int, tasks: int, x: Array, matrices: Array, out: Array) -> None:
-    first, last = share(len(x), task, tasks)
-    bottom, right = x.shape[1] - 1, x.shape[2] - 1
-    for sample in range(first, last):
-        image, matrix = x[sample], matrices[sample]
-        for row in range(bottom + 1):
-            for column in range(right + 1):
-                down, across = row - bottom / 2, column - right / 2
-                y = _mirrored(matrix[0] * down + matrix[1] * across + matrix[2], bottom)
-                z = _mirrored(matrix[3] * down + matrix[4] * across + matrix[5], right)
-                top, left = int(y), int(z)
-                under, beside = min(top + 1, bottom), min(left + 1, right)
-                lower, further = y - top, z - left
-                for channel in range(x.shape[3]):
-                    above = image[top, left, channel] * (1 - further) + image[top, beside, channel] * further
-                    below = image[under, left, channel] * (1 - further) + image[under, beside, channel] * further
-                    out[sample, row, column, channel] = above * (1 - lower) + below * lower
+def _pose(place: Number, *given: Number) -> list[Number]:
+    chances, (smallest, radians, turns, *by_axis) = given[:7], given[7:]
+    zoom = smallest + (1 - smallest) * chances[4]
+    angle = (2 * chances[3] - 1) * radians + _whole(4 * chances[2]) * turns
+    cosine, sine, signs, shifts = cos(angle) * zoom, sin(angle) * zoom, [], []
+    for axis in (0, 1):
+        flips, size, most = by_axis[axis::2]
+        signs.append((chances[axis] < 0.5 * flips).pick(-1.0, 1.0))
+        shifts.append(
+            _whole(chances[5 + axis] * (2 * most + 1))
+            - most
+            + (1 - zoom) * (size - 1) / 2 * (2 * chances[5 + axis] - 1)
+        )
+    return [cosine * signs[0], -sine * signs[1], shifts[0], sine * signs[0], cosine * signs[1], shifts[1]]
 
 
-@tuned(ops.Resample)
-def resample(op: ops.Resample, site: Site, x: Array, matrices: Array, out: Array) -> Step | None:
-    if x.dtype.kind == "i":
-        return None
-    return site.step(_resample, site.tasks(4 * ELEMENT * x.size, len(x)), x, matrices, out)
+@tuned(ops.Poses)
+def poses(op: ops.Poses, site: Site, chances: Array, out: Array) -> None:
+    settings = op.smallest, op.radians, op.quarter_turns * math.pi / 2, *op.flips, *op.size, *op.shift
+    each(site, _pose, list(chances.T), list(out.T), *map(float, settings))
+
+
+def _mirrored(place: Number, last: Number) -> Number:
+    """Within the image, even if it was NaN."""
+    period, place = (2 * last).at_least(1), abs(place + last / 2)
+    place = (place < 1e15).pick(place, 0.0)
+    place -= _whole(place / period) * period
+    return place.at_most(period - place).at_least(0).at_most(last)
+
+
+@kernel
+def _resample(
+    code: Code, task: Task, way: str, shape: Sequence[Number], images: Pointer, matrices: Pointer, results: Pointer
+) -> None:
+    """`way` is "mix", "nearest", or "back" for the gradient of the first."""
+    samples, height, width, channels = shape
+    lasts = [(side - 1).to(DOUBLE) for side in (height, width)]
+    for sample in task.share(samples):
+        image, matrix = (
+            images + sample * height * width * channels,
+            [matrices[6 * sample + at].to(DOUBLE) for at in range(6)],
+        )
+        if way == "back":
+            clear(code, image, height * width * channels)
+        for row in code.range(height):
+            for column in code.range(width):
+                down, across = row.to(DOUBLE) - lasts[0] / 2, column.to(DOUBLE) - lasts[1] / 2
+                y, x = (
+                    _mirrored(matrix[3 * at] * down + matrix[3 * at + 1] * across + matrix[3 * at + 2], lasts[at])
+                    for at in (0, 1)
+                )
+                top, left = ((place + 0.5 * (way == "nearest")).to(INDEX) for place in (y, x))
+                lower, further = (y - top.to(DOUBLE)).to(FLOAT), (x - left.to(DOUBLE)).to(FLOAT)
+                corners = [
+                    (image + (line * width + place) * channels, line_share * share)
+                    for line, line_share in ((top, 1 - lower), ((top + 1).at_most(height - 1), lower))
+                    for place, share in ((left, 1 - further), ((left + 1).at_most(width - 1), further))
+                ]
+                result = results + ((sample * height + row) * width + column) * channels
+                for channel in code.range(channels):
+                    if way == "nearest":
+                        result[channel] = corners[0][0][channel]
+                    elif way == "mix":
+                        result[channel] = sum((pixel[channel] * share for pixel, share in corners), code.number(0.0))
+                    for pixel, share in corners if way == "back" else ():
+                        pixel[channel] += result[channel] * share
+
+
+@tuned(ops.Resample, ops.ResampleGradient)
+def resample(op: ops.Resample | ops.ResampleGradient, site: Site, given: Array, matrices: Array, out: Array) -> None:
+    way = "back" if isinstance(op, ops.ResampleGradient) else "nearest" if given.dtype.kind == "i" else "mix"
+    images, results = (out, given) if way == "back" else (given, out)
+    site.run(
+        _resample, site.tasks(4 * ELEMENT * out.size, len(out)), way, (*out.shape, 1)[:4], images, matrices, results
+    )

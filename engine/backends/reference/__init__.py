@@ -3,13 +3,14 @@
 A kernel takes the op, the array module and the input arrays, and returns the outputs.
 """
 
-from . import activations, arithmetic, recurrence, sequences, statistics, updates, warps, windows
+from . import activations, arithmetic, fused, recurrence, sequences, statistics, updates, warps, windows
 from .registry import KERNELS
 
 __all__ = [
     "KERNELS",
     "activations",
     "arithmetic",
+    "fused",
     "recurrence",
     "sequences",
     "statistics",

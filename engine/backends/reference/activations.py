@@ -11,26 +11,26 @@ import numpy as np
 from ...graph import ops
 from .registry import kernel
 
-_TAIL_END = 9.0  # Beyond this the normal tail is below 1e-18.
+TAIL_END = 9.0  # Beyond this the normal tail is below 1e-18.
 
 
 @cache
-def _tail_polynomial(degree: int) -> list[float]:
+def tail_polynomial(degree: int) -> list[float]:
     """Coefficients, highest first, of Φ(−x)·exp(x²/2) as a polynomial in (x − 3)/(x + 3)."""
 
     def scaled_tail(points: Any) -> Any:
         return [math.erfc(x / math.sqrt(2)) / 2 * math.exp(x * x / 2) for x in 3 * (1 + points) / (1 - points)]
 
-    fit = np.polynomial.Chebyshev.interpolate(scaled_tail, degree, [-1, (_TAIL_END - 3) / (_TAIL_END + 3)])
+    fit = np.polynomial.Chebyshev.interpolate(scaled_tail, degree, [-1, (TAIL_END - 3) / (TAIL_END + 3)])
     return [float(coefficient) for coefficient in fit.convert(kind=np.polynomial.Polynomial).coef[::-1]]
 
 
 def _normal_share(xp: Any, x: Any) -> Any:
     """Φ(x). NumPy has no error function, so it is interpolated to the precision of `x`."""
-    distance = xp.minimum(xp.abs(x), _TAIL_END)
+    distance = xp.minimum(xp.abs(x), TAIL_END)
     point = (distance - 3) / (distance + 3)
     total = xp.zeros_like(x)
-    for coefficient in _tail_polynomial(8 if x.dtype == np.float32 else 18):
+    for coefficient in tail_polynomial(8 if x.dtype == np.float32 else 18):
         total = total * point + coefficient
     tail = total * xp.exp(x * x * -0.5)
     return xp.where(x > 0, 1 - tail, tail)
@@ -111,3 +111,8 @@ def curve_gradient(op: ops.CurveGradient, xp: Any, upstream: Any, kept: Any) -> 
 def softmax(op: ops.Softmax, xp: Any, x: Any) -> Any:
     powers = xp.exp(x - x.max(axis=-1, keepdims=True))
     return powers / powers.sum(axis=-1, keepdims=True)
+
+
+@kernel(ops.SoftmaxGradient)
+def softmax_gradient(op: ops.SoftmaxGradient, xp: Any, upstream: Any, shares: Any) -> Any:
+    return shares * (upstream - (upstream * shares).sum(axis=-1, keepdims=True))

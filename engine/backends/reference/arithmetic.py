@@ -6,8 +6,7 @@ import math
 from typing import Any
 
 from ...graph import ops
-from .activations import rectify, rectify_gradient
-from .registry import KERNELS, kernel
+from .registry import kernel
 
 
 def rows(x: Any) -> Any:
@@ -78,7 +77,7 @@ def reduce(op: ops.Reduce, xp: Any, x: Any) -> Any:
 
 @kernel(ops.Spread)
 def spread(op: ops.Spread, xp: Any, x: Any) -> Any:
-    kept = x.reshape([1 if axis in op.axes else size for axis, size in enumerate(op.shape)])
+    kept = x.reshape(op.kept_shape)
     return kept / math.prod(op.shape[axis] for axis in op.axes) if op.mean else kept
 
 
@@ -122,14 +121,3 @@ def project(op: ops.Project, xp: Any, x: Any, matrix: Any) -> Any:
 @kernel(ops.Outer)
 def outer(op: ops.Outer, xp: Any, left: Any, right: Any) -> Any:
     return xp.matmul(rows(left).T, rows(right))
-
-
-@kernel(ops.FusedProject, ops.FusedConvolve)
-def fused(op: ops.FusedProject | ops.FusedConvolve, xp: Any, x: Any, weights: Any, bias: Any) -> Any:
-    return rectify(ops.Rectify(op.slope), xp, KERNELS[type(op.product)](op.product, xp, x, weights) + bias)
-
-
-@kernel(ops.RectifyBiasGradient)
-def rectify_bias_gradient(op: ops.RectifyBiasGradient, xp: Any, upstream: Any, output: Any) -> tuple[Any, Any]:
-    gradient = rectify_gradient(ops.RectifyGradient(op.slope), xp, upstream, output)
-    return gradient, rows(gradient).sum(axis=0)

@@ -125,3 +125,20 @@ def average_pool(op: ops.AveragePool, xp: Any, x: Any) -> Any:
 def average_pool_gradient(op: ops.AveragePoolGradient, xp: Any, upstream: Any) -> Any:
     count = math.prod(op.window.size)
     return _sum_into_taps(xp, op.window, op.shape, upstream.dtype, iter([upstream / count] * count))
+
+
+@kernel(ops.Depthwise)
+def depthwise(op: ops.Depthwise, xp: Any, x: Any, filters: Any) -> Any:
+    return sum(tap * rows(filters)[place] for place, tap in enumerate(_read_taps(xp, op.window, x)))
+
+
+@kernel(ops.DepthwiseInputGradient)
+def depthwise_input_gradient(op: ops.DepthwiseInputGradient, xp: Any, upstream: Any, filters: Any) -> Any:
+    shares = (upstream * rows(filters)[place] for place in range(math.prod(op.window.size)))
+    return _sum_into_taps(xp, op.window, op.shape, upstream.dtype, shares)
+
+
+@kernel(ops.DepthwiseFilterGradient)
+def depthwise_filter_gradient(op: ops.DepthwiseFilterGradient, xp: Any, x: Any, upstream: Any) -> Any:
+    sums = [rows(tap * upstream).sum(axis=0) for tap in _read_taps(xp, op.window, x)]
+    return xp.concatenate(sums, axis=0).reshape(*op.window.size, -1)

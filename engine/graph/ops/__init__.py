@@ -1,6 +1,6 @@
 """Every op of the engine."""
 
-from .activations import Curve, CurveGradient, CurveName, Rectify, RectifyGradient, Softmax
+from .activations import Curve, CurveGradient, CurveName, Rectify, RectifyGradient, Softmax, SoftmaxGradient
 from .arithmetic import (
     Add,
     Affine,
@@ -15,11 +15,27 @@ from .arithmetic import (
     mean_of_all,
 )
 from .draws import STEP_KEY, DropoutMask, Normal, Uniform, step_key
-from .fused import FusedConvolve, FusedProject, RectifyBiasGradient
+from .fused import (
+    Attention,
+    AttentionGradient,
+    Fused,
+    FusedConvolve,
+    FusedProject,
+    LayerNorm,
+    LayerNormGradient,
+    PeakConvolve,
+    PeakFilterGradient,
+    PeakInputGradient,
+    PooledConvolve,
+    RectifiedBatchNorm,
+    RectifiedBatchNormGradient,
+    RectifyBiasGradient,
+)
 from .leaves import Assign, Constant, Constants, Initializer, Input, Leaf, Parameter, State
 from .linear import MatMul, Outer, Project
 from .losses import SoftmaxLoss, SoftmaxLossGradient
 from .normalization import BatchNorm, BatchNormGradient, Standardize, StandardizeGradient
+from .pointwise import POINTWISE, Pointwise, Repeat
 from .recurrence import GATES, Cell, Recur, RecurGradient
 from .sequences import Lookup, LookupGradient, MaxOverSteps, MaxOverStepsGradient, StepMask, WindowCount
 from .shapes import Concatenate, Pad, Permute, Reshape, Slice
@@ -31,11 +47,15 @@ from .windows import (
     Convolve,
     ConvolveFilterGradient,
     ConvolveInputGradient,
+    Depthwise,
+    DepthwiseFilterGradient,
+    DepthwiseInputGradient,
     Involve,
     InvolveInputGradient,
     InvolveKernelGradient,
     MaxPool,
     MaxPoolGradient,
+    Pair,
     Patches,
     PatchesGradient,
     Window,
@@ -43,12 +63,15 @@ from .windows import (
 
 __all__ = [
     "GATES",
+    "POINTWISE",
     "STEP_KEY",
     "AdadeltaUpdate",
     "AdamUpdate",
     "Add",
     "Affine",
     "Assign",
+    "Attention",
+    "AttentionGradient",
     "AveragePool",
     "AveragePoolGradient",
     "BatchNorm",
@@ -64,8 +87,12 @@ __all__ = [
     "Curve",
     "CurveGradient",
     "CurveName",
+    "Depthwise",
+    "DepthwiseFilterGradient",
+    "DepthwiseInputGradient",
     "DropoutMask",
     "Exceeds",
+    "Fused",
     "FusedConvolve",
     "FusedProject",
     "Initializer",
@@ -73,6 +100,8 @@ __all__ = [
     "Involve",
     "InvolveInputGradient",
     "InvolveKernelGradient",
+    "LayerNorm",
+    "LayerNormGradient",
     "Leaf",
     "LimitNorm",
     "Lookup",
@@ -88,25 +117,35 @@ __all__ = [
     "Normal",
     "Outer",
     "Pad",
+    "Pair",
     "Parameter",
     "Patches",
     "PatchesGradient",
+    "PeakConvolve",
+    "PeakFilterGradient",
+    "PeakInputGradient",
     "Permute",
+    "Pointwise",
+    "PooledConvolve",
     "Poses",
     "Power",
     "Project",
+    "RectifiedBatchNorm",
+    "RectifiedBatchNormGradient",
     "Rectify",
     "RectifyBiasGradient",
     "RectifyGradient",
     "Recur",
     "RecurGradient",
     "Reduce",
+    "Repeat",
     "Resample",
     "ResampleGradient",
     "Reshape",
     "RootUpdate",
     "Slice",
     "Softmax",
+    "SoftmaxGradient",
     "SoftmaxLoss",
     "SoftmaxLossGradient",
     "Spread",

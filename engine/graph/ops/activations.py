@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from ..tensors import Call, ShapeError, Value
-from .arithmetic import Elementwise, Multiply, Reduce, Subtract
-from .shapes import Reshape
+from .arithmetic import Elementwise
 
 CurveName = Literal[
     "elu", "gelu", "mish", "sigmoid", "silu", "softplus", "tanh", "abs", "cos", "exp", "log", "sign", "sin"
@@ -66,6 +65,9 @@ class Softmax(Elementwise):
         return 4 * call.output.type.size()
 
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
-        shape = upstream.shape
-        expected = Reduce((len(shape) - 1,))(Multiply()(upstream, call.output))
-        return [Multiply()(call.output, Subtract()(upstream, Reshape((*shape[:-1], 1))(expected)))]
+        return [SoftmaxGradient()(upstream, call.output)]
+
+
+@dataclass(frozen=True)
+class SoftmaxGradient(Elementwise):
+    """(upstream, the softmax)"""

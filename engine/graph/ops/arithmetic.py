@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from ..tensors import Call, Op, Shaped, ShapeError, TensorType, Value, shape_text
+from ..tensors import Call, Op, Shape, Shaped, ShapeError, TensorType, Value, shape_text
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,14 @@ class Spread(Shaped):
 
     axes: tuple[int, ...]
     mean: bool
+
+    @property
+    def kept_shape(self) -> Shape:
+        """The input's, with 1 for the new axes."""
+        return tuple(1 if axis in self.axes else size for axis, size in enumerate(self.shape))
+
+    def scale_for(self, shape: Shape) -> float:
+        return 1 / math.prod(shape[axis] for axis in self.axes) if self.mean else 1.0
 
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
         return [Reduce(self.axes, self.mean)(upstream)]

@@ -93,6 +93,34 @@ class ConvolveFilterGradient(Sliding):
 
 
 @dataclass(frozen=True)
+class Depthwise(Sliding):
+    """(images, filters), the filters being height×width×channels. Each channel has one of its own."""
+
+    def infer(self, x: TensorType, filters: TensorType) -> TensorType:
+        return TensorType((x.shape[0], *self.window.positions(x.shape), x.shape[3]))
+
+    def flops(self, call: Call) -> int:
+        return 2 * call.output.type.size() * math.prod(self.window.size)
+
+    def gradient(self, call: Call, upstream: Value) -> list[Value]:
+        x, filters = call.inputs
+        return [
+            DepthwiseInputGradient(self.window, shape=x.shape)(upstream, filters),
+            DepthwiseFilterGradient(self.window, shape=filters.shape)(x, upstream),
+        ]
+
+
+@dataclass(frozen=True)
+class DepthwiseInputGradient(SlidingGradient):
+    """(upstream, filters)"""
+
+
+@dataclass(frozen=True)
+class DepthwiseFilterGradient(Sliding, Shaped):
+    """(images, upstream)"""
+
+
+@dataclass(frozen=True)
 class Patches(Sliding):
     """What lies under the window at each position: batch×rows×columns×places×channels."""
 

@@ -1,0 +1,79 @@
+"""A task's copy of some images with their padding, so that a window needs no test for the edge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...graph import ops
+from ..backend import Array
+from .code import Code, Number, Pointer, Task
+from .loops import clear, move
+from .site import Site, padded
+
+
+class Canvas(NamedTuple):
+    """Sizes are in floats."""
+
+    room: Any
+    """None if the images need no padding, and are read where they are."""
+    hop: Any
+    height: Any
+    line: Any
+    padded_line: Any
+    padded_image: Any
+    corner: Any
+
+    @classmethod
+    def of(
+        cls,
+        site: Site,
+        shape: tuple[int, ...],
+        before: ops.Pair,
+        after: ops.Pair,
+        tasks: int,
+        count: int = 1,
+        *,
+        always: bool = False,
+    ) -> Canvas:
+        """For `count` images at a time."""
+        _, height, width, channels = shape
+        line = (before[1] + width + after[1]) * channels
+        image = (before[0] + height + after[0]) * line
+        room: Array = site.scratch(tasks, padded(count * image)) if always or any(before + after) else None
+        return cls(
+            room, padded(count * image), height, width * channels, line, image, before[0] * line + before[1] * channels
+        )
+
+    def places(self, ys: Any, xs: Any, channels: int, count: int = 1) -> Any:
+        """Of the pixels in these padded rows and columns, image by image."""
+        return np.add.outer(
+            np.arange(count) * self.padded_image,
+            np.add.outer(np.asarray(ys) * self.padded_line, np.asarray(xs) * channels),
+        )
+
+    def own(self, task: Task) -> Pointer:
+        found: Pointer = self.room + task.index * self.hop
+        return found
+
+    def wipe(self, code: Code, task: Task) -> None:
+        if self.room is not None:
+            clear(code, self.own(task), self.hop)
+
+    def lines(
+        self, code: Code, task: Task, images: Pointer, first: Number, count: Number | int
+    ) -> Iterator[tuple[Pointer, Pointer]]:
+        """Each line of some images, and its place here."""
+        for image in code.range(count):
+            for y in code.range(self.height):
+                inside = self.own(task) + image * self.padded_image + self.corner + y * self.padded_line
+                yield images + ((first + image) * self.height + y) * self.line, inside
+
+    def holding(self, code: Code, task: Task, images: Pointer, first: Number, count: Number | int = 1) -> Pointer:
+        if self.room is None:
+            return images + first * self.padded_image
+        for line, inside in self.lines(code, task, images, first, count):
+            move(code, line, inside, self.line)
+        return self.own(task)

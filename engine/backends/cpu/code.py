@@ -1,0 +1,322 @@
+"""Writing machine code in Python. A kernel is a function that runs once, and each operation on these objects writes
+an LLVM instruction. So Python's own loops unroll and its `if` specialises, while `Code.range` and `Code.when` are the
+kernel's.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import ir
+
+FLOAT, DOUBLE, WORD, INDEX, ADDRESS = ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64), ir.PointerType()
+LANES = 8
+"""Floats in a vector. Where registers are narrower, LLVM uses several."""
+
+_SUFFIXES = {"float": "f32", "double": "f64", "i32": "i32", "i64": "i64"}
+
+
+def _element(kind: Any) -> Any:
+    return kind.element if isinstance(kind, ir.VectorType) else kind
+
+
+def _suffix(kind: Any) -> str:
+    return (f"v{kind.count}" if isinstance(kind, ir.VectorType) else "") + _SUFFIXES[str(_element(kind))]
+
+
+def _arithmetic(of_floats: str, of_integers: str, swapped: bool = False) -> Callable[[Number, Operand], Number]:
+    def apply(self: Number, other: Operand) -> Number:
+        left, right = self.code.alike(self, other)[:: -1 if swapped else 1]
+        if left.is_real:  # Fusing a product into a sum is the one liberty: NaN must keep showing.
+            return Number(self.code, getattr(self.code.builder, of_floats)(left.value, right.value, flags=["contract"]))
+        return Number(self.code, getattr(self.code.builder, of_integers)(left.value, right.value))
+
+    return apply
+
+
+def _comparison(sign: str) -> Callable[[Number, Operand], Number]:
+    def apply(self: Number, other: Operand) -> Number:
+        (left, right), builder = self.code.alike(self, other), self.code.builder
+        compare = (
+            builder.icmp_signed
+            if not left.is_real
+            else builder.fcmp_unordered
+            if sign == "!="
+            else builder.fcmp_ordered
+        )
+        return Number(self.code, compare(sign, left.value, right.value))
+
+    return apply
+
+
+@dataclass(frozen=True, eq=False)
+class Number:
+    """A scalar or a vector. A scalar beside a vector counts in each lane. Whole numbers divide towards 0."""
+
+    code: Code
+    value: Any
+
+    __add__, __radd__ = _arithmetic("fadd", "add"), _arithmetic("fadd", "add", True)
+    __sub__, __rsub__ = _arithmetic("fsub", "sub"), _arithmetic("fsub", "sub", True)
+    __mul__, __rmul__ = _arithmetic("fmul", "mul"), _arithmetic("fmul", "mul", True)
+    __truediv__, __rtruediv__ = _arithmetic("fdiv", ""), _arithmetic("fdiv", "", True)
+    __floordiv__, __mod__ = _arithmetic("", "sdiv"), _arithmetic("", "srem")
+    __and__, __or__, __xor__ = _arithmetic("", "and_"), _arithmetic("", "or_"), _arithmetic("", "xor")
+    __lshift__, __rshift__ = _arithmetic("", "shl"), _arithmetic("", "lshr")
+    __lt__, __le__, __gt__, __ge__ = _comparison("<"), _comparison("<="), _comparison(">"), _comparison(">=")
+    equals, differs = _comparison("=="), _comparison("!=")
+
+    def __bool__(self) -> bool:
+        raise TypeError("This is not known until the kernel runs. Use Code.when or Number.pick.")
+
+    def __neg__(self) -> Number:
+        return self * -1
+
+    def __abs__(self) -> Number:
+        return self._intrinsic("fabs")
+
+    @property
+    def is_real(self) -> bool:
+        return _element(self.value.type) in (FLOAT, DOUBLE)
+
+    @property
+    def lanes(self) -> int:
+        """0 for a scalar."""
+        return int(getattr(self.value.type, "count", 0))
+
+    def _of(self, element: Any) -> Any:
+        return ir.VectorType(element, self.lanes) if self.lanes else element
+
+    def _intrinsic(self, name: str) -> Number:
+        return Number(self.code, self.code.intrinsic(f"{name}.{_suffix(self.value.type)}", self.value.type, self.value))
+
+    def sqrt(self) -> Number:
+        return self._intrinsic("sqrt")
+
+    def to(self, element: Any) -> Number:
+        """The same number in another type. A comparison's result becomes 0 or 1."""
+        own, builder = _element(self.value.type), self.code.builder
+        if own == element:
+            return self
+        if element in (FLOAT, DOUBLE):
+            convert = (
+                (builder.fpext if element == DOUBLE else builder.fptrunc)
+                if self.is_real
+                else builder.uitofp
+                if own.width == 1
+                else builder.sitofp
+            )
+        else:
+            convert = builder.fptosi if self.is_real else builder.trunc if own.width > element.width else builder.sext
+        return Number(self.code, convert(self.value, self._of(element)))
+
+    def bits(self, element: Any) -> Number:
+        """The same bits, read as another type."""
+        return Number(self.code, self.code.builder.bitcast(self.value, self._of(element)))
+
+    def spread(self, lanes: int) -> Number:
+        if self.lanes or not lanes:
+            return self
+        first = self.code.builder.insert_element(
+            ir.VectorType(self.value.type, lanes)(ir.Undefined), self.value, WORD(0)
+        )
+        return Number(self.code, first).shuffled([0] * lanes)
+
+    def shuffled(self, places: Sequence[int], other: Number | None = None) -> Number:
+        """The lanes at these places, where another vector's follow ours."""
+        order = ir.VectorType(WORD, len(places))(list(places))
+        return Number(
+            self.code, self.code.builder.shuffle_vector(self.value, (self if other is None else other).value, order)
+        )
+
+    def pick(self, chosen: Operand, otherwise: Operand) -> Number:
+        """Of a comparison. Two plain numbers count as floats."""
+        known = [one for one in (chosen, otherwise) if isinstance(one, Number)] or [self.code.number(float(chosen))]  # type: ignore[arg-type]
+        _, first, second = self.code.alike(known[0].spread(self.lanes), chosen, otherwise)
+        return Number(self.code, self.code.builder.select(self.value, first.value, second.value))
+
+    def at_least(self, other: Operand) -> Number:
+        """Our own NaN stays."""
+        return (self < other).pick(other, self)
+
+    def at_most(self, other: Operand) -> Number:
+        return (self > other).pick(other, self)
+
+    def across(self, join: Callable[[Number, Number], Number] = lambda left, right: left + right) -> Number:
+        """All lanes joined, half with half."""
+        whole = self
+        while (half := whole.lanes // 2) > 0:
+            whole = join(whole.shuffled(range(half)), whole.shuffled(range(half, 2 * half)))
+        return Number(self.code, self.code.builder.extract_element(whole.value, WORD(0)))
+
+
+Operand = Number | int | float
+
+
+@dataclass(frozen=True)
+class Span:
+    """The places from `start` that one vector holds. At the end of a row, only those of the `mask` exist."""
+
+    start: Number
+    lanes: int
+    mask: Number | None = None
+
+    def only(self, values: Number, otherwise: float = 0.0) -> Number:
+        return values if self.mask is None else self.mask.pick(values, otherwise)
+
+    @property
+    def places(self) -> Number:
+        return self.start.to(WORD) + Number(self.start.code, ir.VectorType(WORD, self.lanes)(list(range(self.lanes))))
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """Indexed by a Span it holds vectors, and by a number scalars."""
+
+    code: Code
+    value: Any
+    element: Any = FLOAT
+
+    def __add__(self, count: Number | int) -> Pointer:
+        offset = self.code.number(count).to(INDEX).value
+        return Pointer(self.code, self.code.builder.gep(self.value, [offset], source_etype=self.element), self.element)
+
+    def __getitem__(self, place: Span | Number | int) -> Number:
+        builder = self.code.builder
+        if not isinstance(place, Span):
+            return Number(self.code, builder.load((self + place).value, typ=self.element))
+        kind, address = ir.VectorType(self.element, place.lanes), (self + place.start).value
+        if place.mask is None:
+            return Number(self.code, builder.load(address, typ=kind, align=4))
+        return Number(
+            self.code,
+            self.code.intrinsic(
+                f"masked.load.{_suffix(kind)}.p0", kind, address, WORD(4), place.mask.value, kind(None)
+            ),
+        )
+
+    def __setitem__(self, place: Span | Number | int, given: Operand) -> None:
+        number = given if isinstance(given, Number) else Number(self.code, self.element(given))
+        if not isinstance(place, Span):
+            self.code.builder.store(number.to(self.element).value, (self + place).value)
+            return
+        values, address = number.to(self.element).spread(place.lanes).value, (self + place.start).value
+        if place.mask is None:
+            self.code.builder.store(values, address, align=4)
+        else:
+            self.code.intrinsic(
+                f"masked.store.{_suffix(values.type)}.p0", ir.VoidType(), values, address, WORD(4), place.mask.value
+            )
+
+
+class Variable:
+    """What a kernel's loop changes."""
+
+    def __init__(self, code: Code, first: Number) -> None:
+        self._code, self._kind = code, first.value.type
+        self._slot = code.slot(self._kind)
+        self.now = first
+
+    @property
+    def now(self) -> Number:
+        return Number(self._code, self._code.builder.load(self._slot, typ=self._kind))
+
+    @now.setter
+    def now(self, given: Operand) -> None:
+        self._code.builder.store(self._code.alike(self.now, given)[1].value, self._slot)
+
+
+class Code:
+    """The body of one function."""
+
+    def __init__(self, function: Any) -> None:
+        self._entry = ir.IRBuilder(function.append_basic_block())
+        self.builder = ir.IRBuilder(function.append_basic_block())
+        self._entry.position_before(self._entry.branch(self.builder.block))
+
+    def slot(self, kind: Any) -> Any:
+        return self._entry.alloca(kind)
+
+    def number(self, given: Operand) -> Number:
+        return (
+            given if isinstance(given, Number) else Number(self, (FLOAT if isinstance(given, float) else INDEX)(given))
+        )
+
+    def alike(self, first: Number, *others: Operand) -> list[Number]:
+        """With plain numbers in the type of the first, and all as wide as the widest."""
+        element = _element(first.value.type)
+        found = [first, *(one if isinstance(one, Number) else Number(self, element(one)) for one in others)]
+        return [one.spread(max(each.lanes for each in found)) for one in found]
+
+    def variable(self, first: Operand, lanes: int = 0) -> Variable:
+        return Variable(self, self.number(first).spread(lanes))
+
+    def intrinsic(self, name: str, result: Any, *arguments: Any) -> Any:
+        module, name = self.builder.module, f"llvm.{name}"
+        known = module.globals.get(name) or ir.Function(
+            module, ir.FunctionType(result, [one.type for one in arguments]), name
+        )
+        return self.builder.call(known, arguments)
+
+    def call(self, address: Number, *arguments: Number | Pointer | int) -> None:
+        """A function of addresses and whole numbers that gives nothing."""
+        given = [(one if isinstance(one, Pointer) else self.number(one)).value for one in arguments]
+        kind = ir.FunctionType(ir.VoidType(), [one.type for one in given])
+        self.builder.call(self.builder.inttoptr(address.value, kind.as_pointer()), given)
+
+    @contextmanager
+    def when(self, condition: Number) -> Iterator[None]:
+        with self.builder.if_then(condition.value):
+            yield
+
+    @contextmanager
+    def as_long_as(self, condition: Callable[[], Number]) -> Iterator[None]:
+        test, body, after = (self.builder.append_basic_block() for _ in range(3))
+        self.builder.branch(test)
+        self.builder.position_at_end(test)
+        self.builder.cbranch(condition().value, body, after)
+        self.builder.position_at_end(body)
+        yield
+        self.builder.branch(test)
+        self.builder.position_at_end(after)
+
+    def range(self, first: Number | int, last: Number | int | None = None, step: Number | int = 1) -> Iterator[Number]:
+        """A loop of the kernel's. Python goes through its body once."""
+        index, end = self.variable(0 if last is None else first), first if last is None else last
+        with self.as_long_as(lambda: index.now < end):
+            yield index.now
+            index.now += step
+
+    def spans(self, count: Number | int, lanes: int = LANES) -> Iterator[Span]:
+        """A loop over vectors. Python goes through its body twice, the second time for what is left over."""
+        whole = self.number(count) & -lanes
+        for start in self.range(0, whole, lanes):
+            yield Span(start, lanes)
+        with self.when(whole < count):
+            yield self.span(whole, count - whole, lanes)
+
+    def span(self, start: Number | int, count: Number | None = None, lanes: int = LANES) -> Span:
+        """Of `count` places, if that may be fewer than a vector holds."""
+        mask = None if count is None else Span(self.number(0), lanes).places < count.to(WORD)
+        return Span(self.number(start), lanes, mask)
+
+
+@dataclass(frozen=True)
+class Task:
+    """One of `count` calls of a kernel, which may run at the same time."""
+
+    code: Code
+    index: Number
+    count: Number
+
+    def bounds(self, things: Number, unit: int = 1) -> tuple[Number, Number]:
+        """Of our share, which begins at a multiple of `unit`."""
+        units = (things + (unit - 1)) // unit
+        first, last = (units * (self.index + end) // self.count * unit for end in (0, 1))
+        return first.at_most(things), last.at_most(things)
+
+    def share(self, things: Number) -> Iterator[Number]:
+        return self.code.range(*self.bounds(things))

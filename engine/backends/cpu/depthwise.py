@@ -1,0 +1,79 @@
+"""Convolution with a filter for each channel alone, directly and with no unfolded copy."""
+
+from __future__ import annotations
+
+from ...graph import ops
+from ..backend import Array
+from .code import LANES, Code, Number, Pointer, Task
+from .loops import clear
+from .site import Site, kernel, tuned
+from .sums import join_totals, task_totals
+from .windows import Geometry
+
+
+@kernel
+def _depthwise(
+    code: Code,
+    task: Task,
+    written: str,
+    where: Geometry,
+    samples: Number,
+    x: Pointer,
+    filters: Pointer,
+    y: Pointer,
+    hop: Number,
+) -> None:
+    """One of the three arrays is `written` from the other two. Each task has its own filters, `hop` apart."""
+    filters += task.index * hop
+    if written == "filters":
+        clear(code, filters, where.size[0] * where.size[1] * where.channels)
+    for sample in task.share(samples):
+        image = x + sample * where.image_size
+        if written == "x":
+            clear(code, image, where.image_size)
+        for cell, covers in where.each_position(code):
+            result = y + sample * where.result_size + cell
+            for span in code.spans(where.channels, 2 * LANES):
+                value = code.variable(0.0 if written == "y" else result[span], span.lanes)
+                for tap, place in where.each_tap(code, covers):
+                    pixel, weights = image + place, filters + tap * where.channels
+                    if written == "y":
+                        value.now += pixel[span] * weights[span]
+                    elif written == "x":
+                        pixel[span] += value.now * weights[span]
+                    else:
+                        weights[span] += value.now * pixel[span]
+                if written == "y":
+                    result[span] = value.now
+
+
+def _run(site: Site, window: ops.Window, written: str, x: Array, filters: Array, y: Array) -> None:
+    tasks = site.tasks(4 * y.size * window.size[0] * window.size[1], len(x))
+    totals = task_totals(site, tasks if written == "filters" else 1, filters)
+    site.run(
+        _depthwise,
+        tasks,
+        written,
+        Geometry.of(window, x.shape),
+        len(x),
+        x,
+        totals,
+        y,
+        totals.shape[1] * (len(totals) > 1),
+    )
+    join_totals(site, totals, filters)
+
+
+@tuned(ops.Depthwise)
+def depthwise(op: ops.Depthwise, site: Site, x: Array, filters: Array, out: Array) -> None:
+    _run(site, op.window, "y", x, filters, out)
+
+
+@tuned(ops.DepthwiseInputGradient)
+def input_gradient(op: ops.DepthwiseInputGradient, site: Site, upstream: Array, filters: Array, out: Array) -> None:
+    _run(site, op.window, "x", out, filters, upstream)
+
+
+@tuned(ops.DepthwiseFilterGradient)
+def filter_gradient(op: ops.DepthwiseFilterGradient, site: Site, x: Array, upstream: Array, out: Array) -> None:
+    _run(site, op.window, "filters", x, out, upstream)

@@ -1,0 +1,50 @@
+"""Random draws, with the bits of the counter-based generator."""
+
+from __future__ import annotations
+
+import math
+
+from ...graph import draws, ops
+from ..backend import Array
+from .code import FLOAT, WORD, Number, Pointer
+from .functions import cos, log
+from .loops import each
+from .site import Site, tuned
+
+Stream = tuple[Pointer, Number, Number]
+"""The step key, and the stream's two words."""
+
+
+def _scrambled(word: Number) -> Number:
+    for shift, multiplier in ((16, draws.FIRST_MULTIPLIER), (15, draws.SECOND_MULTIPLIER)):
+        word = (word ^ (word >> shift)) * multiplier
+    return word ^ (word >> 16)
+
+
+def _bits(place: Number, stream: Stream) -> Number:
+    key, first, second = stream
+    return _scrambled(_scrambled(place + (key[0] ^ first.to(WORD))) ^ (key[1] ^ second.to(WORD)))
+
+
+def dropout_mask(place: Number, stream: Stream, threshold: Number, scale: Number) -> Number:
+    # Words compare with their sign, so both sides are shifted by half of their range.
+    return ((_bits(place, stream) ^ 2**31) >= (threshold.to(WORD) ^ 2**31)).pick(scale, 0.0)
+
+
+def _uniform(place: Number, stream: Stream) -> list[Number]:
+    return [((_bits(place, stream) >> 9).to(FLOAT) + 0.5) * 2.0**-23]
+
+
+def _normal(place: Number, stream: Stream, count: Number) -> list[Number]:
+    (radius,), (angle,) = _uniform(place, stream), _uniform(place + count.to(WORD), stream)
+    return [(-2 * log(radius)).sqrt() * cos(2 * math.pi * angle)]
+
+
+@tuned(ops.Uniform)
+def uniform(op: ops.Uniform, site: Site, key: Array, out: Array) -> None:
+    each(site, _uniform, [], [out], (key, *draws.stream_words(op.stream)), cost=4)
+
+
+@tuned(ops.Normal)
+def normal(op: ops.Normal, site: Site, key: Array, out: Array) -> None:
+    each(site, _normal, [], [out], (key, *draws.stream_words(op.stream)), out.size, cost=16)

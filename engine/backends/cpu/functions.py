@@ -1,0 +1,115 @@
+"""Elementary functions on vectors of float32, to about a unit in the last place. All hand NaN on."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ..reference.activations import TAIL_END, tail_polynomial
+from .code import FLOAT, WORD, Number
+
+_ROUNDER = 1.5 * 2**23
+"""Adding it leaves no bits for a fraction, and the nearest whole number in the lowest ones."""
+_LN2_HIGH = 0.693359375
+_PI_HIGH = 3.140625
+"""Short enough for their whole multiples to be exact."""
+
+
+def _polynomial(x: Number, highest_first: Sequence[float]) -> Number:
+    total = x * highest_first[0] + highest_first[1]
+    for coefficient in highest_first[2:]:
+        total = total * x + coefficient
+    return total
+
+
+def _tame_exp(x: Number) -> Number:
+    """Beyond about ±88, it stays where it is there."""
+    x = x.at_least(-87.0).at_most(88.0)
+    shifted = x * (1 / math.log(2)) + _ROUNDER
+    power = shifted - _ROUNDER
+    rest = x - power * _LN2_HIGH - power * (math.log(2) - _LN2_HIGH)
+    return _polynomial(rest, [1 / math.factorial(order) for order in range(6, -1, -1)]) * (
+        (shifted.bits(WORD) + 127) << 23
+    ).bits(FLOAT)
+
+
+def exp(x: Number) -> Number:
+    return (x > 88.0).pick(math.inf, (x < -87.0).pick(0.0, _tame_exp(x)))
+
+
+def log(x: Number) -> Number:
+    # x = 2^power · rest, with rest from √½ to √2, whose logarithm is 2 artanh((rest − 1) / (rest + 1)).
+    biased = (x.bits(WORD) + (0x3F800000 - 0x3F3504F3)) >> 23
+    rest = (x.bits(WORD) - ((biased - 127) << 23)).bits(FLOAT)
+    ratio = (rest - 1) / (rest + 1)
+    found = (biased - 127).to(FLOAT) * math.log(2) + ratio * _polynomial(ratio * ratio, [2 / 9, 2 / 7, 2 / 5, 2 / 3, 2])
+    return ((x > 0) & (x < math.inf)).pick(found, x.equals(0).pick(-math.inf, (x < 0).pick(math.nan, x)))
+
+
+def _wave(x: Number, quarter: bool) -> Number:
+    shifted = x * (1 / math.pi) + 0.5 * quarter + _ROUNDER
+    turns = shifted - _ROUNDER - 0.5 * quarter
+    rest = x - turns * _PI_HIGH - turns * (math.pi - _PI_HIGH)
+    found = rest * _polynomial(
+        rest * rest, [(-1) ** order / math.factorial(2 * order + 1) for order in range(6, -1, -1)]
+    )
+    return (found.bits(WORD) ^ (shifted.bits(WORD) << 31)).bits(FLOAT)
+
+
+def sin(x: Number) -> Number:
+    return _wave(x, False)
+
+
+def cos(x: Number) -> Number:
+    return _wave(x, True)
+
+
+def sigmoid(x: Number) -> Number:
+    return 1 / (1 + _tame_exp(-x))
+
+
+def tanh(x: Number) -> Number:
+    near_zero = x * _polynomial(x * x, [-17 / 315, 2 / 15, -1 / 3, 1])
+    return (abs(x) < 0.2).pick(near_zero, 1 - 2 / (_tame_exp(x + x) + 1))
+
+
+def elu(x: Number) -> Number:
+    return (x > 0).pick(x, _tame_exp(x) - 1)
+
+
+def softplus(x: Number) -> Number:
+    small = exp(-abs(x))
+    return x.at_least(0) + (small < 1e-3).pick(small - 0.5 * small * small, log(1 + small))
+
+
+def normal_curve(x: Number) -> tuple[Number, Number]:
+    """Φ(x), and exp(−x² / 2)."""
+    distance, bell = abs(x).at_most(TAIL_END), _tame_exp(x * x * -0.5)
+    tail = _polynomial((distance - 3) / (distance + 3), tail_polynomial(8)) * bell
+    return (x > 0).pick(1 - tail, tail), bell
+
+
+def sign(x: Number) -> Number:
+    return (x > 0).pick(1.0, (x < 0).pick(-1.0, x))
+
+
+def power(x: Number, exponent: float) -> Number:
+    if exponent < 0:
+        return 1 / power(x, -exponent)
+    if exponent == 0:
+        return x.equals(x).pick(1.0, 1.0)
+    if exponent in (0.5, 1):
+        return x if exponent == 1 else x.sqrt()
+    if exponent % 1:
+        return exp(log(x) * exponent)
+    half = power(x, exponent // 2)
+    return half * half * x if exponent % 2 else half * half
+
+
+def rectify(x: Number, slope: Number | float) -> Number:
+    return (x > 0).pick(x, x * slope)
+
+
+def rectify_gradient(upstream: Number, output: Number, slope: Number) -> Number:
+    """What ReLU silences gets no gradient, even if an infinite one arrives."""
+    return (output > 0).pick(upstream, slope.equals(0).pick(output, upstream) * slope)

@@ -1,0 +1,113 @@
+"""One pass over arrays of any strides that broadcast together, with a formula for each place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..backend import Array
+from .code import WORD, Code, Number, Pointer, Span, Task
+from .site import ELEMENT, Site, kernel
+
+Formula = Callable[..., Sequence[Number | float]]
+"""`formula(place, *values, *more)` gives a value for each output. `place` counts through the whole shape, as a word."""
+
+_SHORTEST_VECTOR = 4
+
+
+def _merged(shape: Sequence[int], strides: list[list[int]]) -> tuple[list[int], list[list[int]]]:
+    """With neighbouring axes as one wherever all arrays allow it. `strides` go by array, and the result's by axis."""
+    sizes, steps = list[int](), list[list[int]]()
+    for size, own in zip(shape, zip(*strides, strict=True), strict=True):
+        if size > 1 and sizes and steps[-1] == [step * size for step in own]:
+            sizes[-1], steps[-1] = sizes[-1] * size, list(own)
+        elif size > 1:
+            sizes.append(size)
+            steps.append(list(own))
+    return (sizes, steps) if sizes else ([1], [[1] * len(strides)])
+
+
+@kernel
+def _pass(
+    code: Code,
+    task: Task,
+    formula: Formula,
+    moves: tuple[bool, ...] | None,
+    sizes: Sequence[Number],
+    steps: Sequence[Sequence[Number]],
+    inputs: Sequence[Pointer],
+    outputs: Sequence[Pointer],
+    more: Sequence[Any],
+) -> None:
+    """Along the last axis, each input `moves` by one place or stays. With None, they go by any steps and one by one."""
+
+    def apply(arrays: list[Pointer], place: Number, read: list[Span | int], written: Span | int) -> None:
+        results = formula(place, *(array[at] for array, at in zip(arrays, read, strict=False)), *more)
+        for array, result in zip(arrays[len(inputs) :], results, strict=True):
+            array[written] = result
+
+    def descend(axis: int, arrays: list[Pointer], before: Number) -> None:
+        def at(index: Number) -> list[Pointer]:
+            return [array + index * step for array, step in zip(arrays, steps[axis], strict=True)]
+
+        is_last = axis + 1 == len(sizes)
+        first, last = task.bounds(sizes[0], 16 if is_last else 1) if axis == 0 else (code.number(0), sizes[axis])
+        if is_last and moves is not None:
+            starts, place = at(first), before * sizes[axis] + first
+            for span in code.spans(last - first):
+                apply(starts, Span(span.start + place, span.lanes).places, [span if one else 0 for one in moves], span)
+            return
+        for index in code.range(first, last):
+            if is_last:
+                apply(at(index), (before * sizes[axis] + index).to(WORD), [0] * len(inputs), 0)
+            else:
+                descend(axis + 1, at(index), before * sizes[axis] + index)
+
+    descend(0, [*inputs, *outputs], code.number(0))
+
+
+def each(
+    site: Site, formula: Formula, inputs: Sequence[Array], outputs: Sequence[Array], *more: Any, cost: int = 1
+) -> None:
+    """The outputs have one shape. `cost` is the work for a place, beside that of moving one number."""
+    shape = outputs[0].shape
+    if not outputs[0].size:
+        return
+    arrays = [*(one if one.shape == shape else np.broadcast_to(one, shape) for one in inputs), *outputs]
+    sizes, steps = _merged(shape, [[stride // 4 for stride in array.strides] for array in arrays])
+    in_rows = {*steps[-1][: len(inputs)]} <= {0, 1} and {*steps[-1][len(inputs) :]} == {1}
+    moves = tuple(map(bool, steps[-1][: len(inputs)])) if in_rows and sizes[-1] >= _SHORTEST_VECTOR else None
+    tasks = site.tasks(ELEMENT * outputs[0].size * (len(arrays) + cost) // 3, sizes[0])
+    site.run(_pass, tasks, formula, moves, sizes, steps, arrays[: len(inputs)], outputs, more)
+
+
+def _same(place: Number, x: Number) -> list[Number]:
+    return [x]
+
+
+def _sum(place: Number, left: Number, right: Number) -> list[Number]:
+    return [left + right]
+
+
+def copy(site: Site, source: Array, target: Array) -> None:
+    each(site, _same, [source], [target])
+
+
+def add_to(site: Site, source: Array, target: Array) -> None:
+    each(site, _sum, [source, target], [target])
+
+
+def fill(site: Site, target: Array, value: float = 0.0) -> None:
+    each(site, _same, [], [target], float(value))
+
+
+def clear(code: Code, target: Pointer, count: Number) -> None:
+    for span in code.spans(count):
+        target[span] = 0.0
+
+
+def move(code: Code, source: Pointer, target: Pointer, count: Number) -> None:
+    for span in code.spans(count):
+        target[span] = source[span]

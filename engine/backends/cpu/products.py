@@ -1,0 +1,167 @@
+"""The matrix product behind dense layers, convolutions, recurrent cells and attention.
+
+A tile of six rows by two vectors stays in registers along the whole depth. The right side is copied a panel at a time
+to where it lies in order. The left is read in place, so its rows and stretches of its depth may lie anywhere: with
+tables of their places, the same code convolves with no unfolded copy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..backend import Array
+from .code import LANES, Code, Number, Pointer, Span
+from .functions import rectify
+from .jit import Bound
+from .site import Site
+from .sums import stretches
+
+TILE_ROWS, PANEL = 6, 2 * LANES
+_DEPTH, _ROWS = 256, 40 * TILE_ROWS
+"""A panel this deep fits the first cache, and this many rows of the left side the second."""
+
+PANEL_FLOATS = _DEPTH * PANEL
+
+
+class Layout(NamedTuple):
+    """Where the numbers of out = left @ right lie, counted in floats. The depth is `stretches` × `length`."""
+
+    columns: Any
+    length: Any
+    left_rows: Any
+    """The distance between rows, or a table of their places."""
+    left_step: Any
+    right_step: Any
+    """From one row of the right side to the next or, if that is `flipped`, from one column to the next."""
+    out_rows: Any
+    flipped: bool = False
+    stretches: Any = None
+    """A table of where each stretch begins in a row of the left side, if there are several."""
+    bias: Any = None
+    slope: Any = None
+
+
+def _place(rows: Pointer | Number, row: Number) -> Number:
+    return rows[row] if isinstance(rows, Pointer) else row * rows
+
+
+def _transposed(vectors: Sequence[Number]) -> Sequence[Number]:
+    for size in (1, 2, 4):
+        sides = [
+            [lane - (lane & size) + side * size + LANES * bool(lane & size) for lane in range(LANES)] for side in (0, 1)
+        ]
+        vectors = [vectors[at & ~size].shuffled(sides[bool(at & size)], vectors[at | size]) for at in range(LANES)]
+    return vectors
+
+
+def _pack(
+    code: Code, layout: Layout, right: Pointer, top: Number, depth: Number, left: Number, width: Number, panel: Pointer
+) -> None:
+    if not layout.flipped:
+        source, some = right + top * layout.right_step + left, code.span(0, width, PANEL)
+        for row in code.range(depth):
+            (panel + row * PANEL)[code.span(0, None, PANEL)] = (source + row * layout.right_step)[some]
+        return
+    for half in code.range(0, PANEL, LANES):
+        columns = [right + (left + (half + at).at_most(width - 1)) * layout.right_step + top for at in range(LANES)]
+        for span in code.spans(depth):
+            for at, vector in enumerate(_transposed([column[span] for column in columns])):
+                (panel + (span.start + at) * PANEL + half)[code.span(0)] = vector
+
+
+def _multiply(
+    code: Code,
+    left: Pointer,
+    right: Pointer,
+    out: Pointer,
+    panel: Pointer,
+    rows: Number,
+    count: Number,
+    adds: Number,
+    layout: Layout,
+) -> None:
+    """Of `rows` rows and `count` stretches. If it `adds`, the result goes on top of what `out` holds."""
+    length, whole = layout.length, code.span(0, None, PANEL)
+    together, piece = (code.number(_DEPTH) // length).at_least(1), length // ((length + (_DEPTH - 1)) // _DEPTH)
+    piece = (piece + LANES).at_most(_DEPTH).at_most(length)
+
+    def tile(height: int, row: Number, end: Number, column: Number, width: Number, part: tuple[Number, ...]) -> None:
+        first, last, start, stop = part
+        places = [row + at if at + 1 < height else (row + at).at_most(end - 1) for at in range(height)]
+        sources = [left + _place(layout.left_rows, place) + start * layout.left_step for place in places]
+        some = code.span(column, width, PANEL)
+        totals = [code.variable(0.0 if layout.bias is None else layout.bias[some], PANEL) for _ in places]
+        with code.when(adds.differs(0) | (first > 0) | (start > 0)):
+            for total, place in zip(totals, places, strict=True):
+                total.now = (out + _place(layout.out_rows, place))[some]
+        read = code.variable(0)
+        for stretch in code.range(first, last):
+            at = code.variable(0 if layout.stretches is None else layout.stretches[stretch])
+            for _ in code.range(start, stop):
+                vector = (panel + read.now)[whole]
+                for total, source in zip(totals, sources, strict=True):
+                    total.now += source[at.now] * vector
+                at.now += layout.left_step
+                read.now += PANEL
+        if layout.slope is not None:
+            with code.when(last.equals(count) & stop.equals(length)):
+                for total in totals:
+                    total.now = rectify(total.now, layout.slope)
+        for fits, span in ((width.equals(PANEL), Span(column, PANEL)), (width < PANEL, some)):
+            with code.when(fits):
+                for total, place in zip(totals, places, strict=True):
+                    (out + _place(layout.out_rows, place))[span] = total.now
+
+    for top, end in stretches(code, 0, rows, _ROWS):
+        for first in code.range(0, count.at_least(1), together):
+            for start in code.range(0, length, piece):
+                last, stop = (first + together).at_most(count), (start + piece).at_most(length)
+                for column, edge in stretches(code, 0, layout.columns, PANEL):
+                    _pack(
+                        code,
+                        layout,
+                        right,
+                        first * length + start,
+                        (last - first) * (stop - start),
+                        column,
+                        edge - column,
+                        panel,
+                    )
+                    row = code.variable(top)
+                    # A tile with a row too many repeats its last.
+                    for height in (TILE_ROWS, 4, 2):
+                        with code.as_long_as(lambda: row.now + (height - 2) < end):
+                            tile(height, row.now, end, column, edge - column, (first, last, start, stop))
+                            row.now += height
+
+
+def product(site: Site, layout: Layout) -> Bound:
+    """A routine of (left, right, out, a task's panel, rows, stretches, whether it adds)."""
+    return site.routine(_multiply, "ppppiii", layout)
+
+
+def panels(site: Site, tasks: int) -> Array:
+    return site.scratch(tasks, PANEL_FLOATS)
+
+
+def table(places: Any) -> Array:
+    return np.ascontiguousarray(np.reshape(places, -1), np.int64)
+
+
+def layout_of(left: Array, right: Array, out: Array, **more: Any) -> Layout:
+    """For views whose last two axes are matrices. One of those of the right side, and the last of `out`, is in order."""
+    (left_rows, left_step), (down, across) = ([stride // 4 for stride in view.strides[-2:]] for view in (left, right))
+    flipped = across != 1 and right.shape[-1] > 1
+    return Layout(
+        right.shape[-1],
+        right.shape[-2],
+        left_rows,
+        left_step,
+        across if flipped else down,
+        out.strides[-2] // 4,
+        flipped,
+        **more,
+    )

@@ -1,0 +1,251 @@
+"""Recurrent cells. Each task takes its samples through all the steps, so no thread waits for another on the way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...graph import ops
+from ..backend import Array
+from ..reference.arithmetic import rows
+from .code import INDEX, Code, Number, Pointer, Span, Task
+from .dense import multiply
+from .functions import rectify, sigmoid, tanh
+from .loops import copy, each, fill
+from .products import PANEL_FLOATS, layout_of, panels, product
+from .site import Site, kernel, tuned
+from .sums import sum_along
+
+Routine = Callable[..., None]
+
+
+class Rows(NamedTuple):
+    """An array with a row for each sample, or for each sample and step."""
+
+    array: Any
+    by_sample: Any
+    by_step: Any
+
+    @classmethod
+    def of(cls, array: Array) -> Rows:
+        return cls(array, array.strides[0] // 4, array.strides[1] // 4 if array.ndim > 2 else 0)
+
+    def at(self, sample: Number, step: Number | int = 0) -> Pointer:
+        found: Pointer = self.array + sample * self.by_sample + step * self.by_step
+        return found
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """A span of each gate, or of h and c, in one row."""
+
+    row: Pointer
+    units: Number
+    span: Span
+
+    def __getitem__(self, part: int) -> Number:
+        return (self.row + part * self.units)[self.span]
+
+    def put(self, *values: Number, first: int = 0) -> None:
+        for part, value in enumerate(values, start=first):
+            (self.row + part * self.units)[self.span] = value
+
+
+@dataclass(frozen=True)
+class _Walk:
+    """One task's samples at one step."""
+
+    code: Code
+    first: Number
+    last: Number
+    step: Number
+    units: Number
+    lengths: Pointer | None
+
+    def spans(self, *arrays: Rows) -> Iterator[tuple[Callable[[Number, Number | float], Number], list[_Parts]]]:
+        """With a function that chooses its first value within the sample's length, and its second beyond."""
+        for sample in self.code.range(self.first, self.last):
+            real = None if self.lengths is None else self.step < self.lengths[sample].to(INDEX)
+            for span in self.code.spans(self.units):
+                yield (
+                    (lambda value, _: value) if real is None else real.pick,
+                    [_Parts(one.at(sample, self.step), self.units, span) for one in arrays],
+                )
+
+    def multiply(
+        self, routine: Routine, left: Pointer, matrix: Pointer, out: Pointer, panel: Pointer, adds: int = 0
+    ) -> None:
+        routine(left, matrix, out, panel, self.last - self.first, 1, adds)
+
+
+def _advance(cell: str, x: _Parts, mixed: _Parts, state: _Parts, bias: _Parts, kept: _Parts) -> list[Number]:
+    """The next state. `mixed` is the last state times the matrix."""
+    if cell == "lstm":
+        admit, keep, fresh, show = ((tanh if part == 2 else sigmoid)(x[part] + mixed[part]) for part in range(4))
+        kept.put(admit, keep, fresh, show)
+        return [show * tanh(memory := keep * state[1] + admit * fresh), memory]
+    if cell == "gru":
+        reset, update, inner = sigmoid(x[0] + mixed[0]), sigmoid(x[1] + mixed[1]), mixed[2] + bias[0]
+        kept.put(reset, update, fresh := tanh(x[2] + reset * inner), inner)
+        return [fresh + update * (state[0] - fresh)]
+    if cell == "mgu":
+        kept.put(fresh := tanh(x[1] + mixed[1]), first=1)
+        return [state[0] + kept[0] * (fresh - state[0])]
+    kept.put(result := tanh(x[0] + mixed[0]) if cell == "tanh" else rectify(x[0] + mixed[0], 0.0))
+    return [result]
+
+
+@kernel
+def _scan(
+    code: Code,
+    task: Task,
+    op: ops.Recur,
+    sizes: Sequence[Number],
+    arrays: Sequence[Rows],
+    matrix: Pointer,
+    routine: Routine,
+    lengths: Pointer | None,
+    panel: Pointer,
+) -> None:
+    (samples, steps, units), (x, state, mixed, gated, bias, states, kept) = sizes, arrays
+    (first, last), panel = task.bounds(samples), panel + task.index * PANEL_FLOATS
+    for turn in code.range(steps):
+        walk = _Walk(code, first, last, steps - 1 - turn if op.backwards else turn, units, lengths)
+        walk.multiply(routine, state.at(first), matrix, mixed.at(first), panel)
+        if op.cell == "mgu":
+            for _, (given, own, before, room, keeping) in walk.spans(x, mixed, state, gated, kept):
+                keeping.put(gate := sigmoid(given[0] + own[0]))
+                room.put(gate * before[0])
+            walk.multiply(routine, gated.at(first), matrix + units, mixed.at(first) + units, panel)
+        for within, (given, own, before, inner, keeping, after) in walk.spans(x, mixed, state, bias, kept, states):
+            following = [
+                within(value, before[part])
+                for part, value in enumerate(_advance(op.cell, given, own, before, inner, keeping))
+            ]
+            before.put(*following)
+            after.put(*following)
+
+
+def _retreat(
+    cell: str, upstream: list[Number], before: _Parts, after: _Parts, kept: _Parts
+) -> tuple[list[Number], list[Number], list[Number]]:
+    """The gradients of the step's input, of the products with the matrix, and of the state before apart from those."""
+    of_state, none = upstream[0], upstream[0].equals(upstream[0]).pick(0.0, 0.0)
+    if cell == "lstm":
+        (admit, keep, fresh, show), squashed = (kept[part] for part in range(4)), tanh(after[1])
+        of_memory = upstream[1] + of_state * show * (1 - squashed * squashed)
+        gates = [
+            of_memory * fresh * admit * (1 - admit),
+            of_memory * before[1] * keep * (1 - keep),
+            of_memory * admit * (1 - fresh * fresh),
+            of_state * squashed * show * (1 - show),
+        ]
+        return gates, [], [none, of_memory * keep]
+    if cell == "gru":
+        reset, update, fresh, inner = (kept[part] for part in range(4))
+        of_fresh = of_state * (1 - update) * (1 - fresh * fresh)
+        gates = [of_fresh * inner * reset * (1 - reset), of_state * (before[0] - fresh) * update * (1 - update)]
+        return [*gates, of_fresh], [*gates, of_fresh * reset], [of_state * update]
+    if cell == "mgu":  # The gate's is finished once the other's has gone through the matrix.
+        return (
+            [of_state * (kept[1] - before[0]), of_state * kept[0] * (1 - kept[1] * kept[1])],
+            [],
+            [of_state * (1 - kept[0])],
+        )
+    return [of_state * (1 - kept[0] * kept[0]) if cell == "tanh" else (kept[0] > 0).pick(of_state, 0.0)], [], [none]
+
+
+@kernel
+def _scan_back(
+    code: Code,
+    task: Task,
+    op: ops.RecurGradient,
+    sizes: Sequence[Number],
+    arrays: Sequence[Rows],
+    turned: Pointer,
+    routine: Routine,
+    lengths: Pointer | None,
+    panel: Pointer,
+) -> None:
+    (samples, steps, units), (upstream, befores, states, kept, carried, of_gated, of_x, of_products) = sizes, arrays
+    (first, last), panel = task.bounds(samples), panel + task.index * PANEL_FLOATS
+    for turn in code.range(steps):
+        walk = _Walk(code, first, last, turn if op.backwards else steps - 1 - turn, units, lengths)
+        for within, (given, before, after, keeping, carry, *found) in walk.spans(
+            upstream, befores, states, kept, carried, of_x, of_products
+        ):
+            totals = [carry[part] + given[part] for part in range(1 + (op.cell == "lstm"))]
+            *gradients, passed = _retreat(op.cell, [within(total, 0.0) for total in totals], before, after, keeping)
+            for target, values in zip(found, gradients, strict=True):
+                target.put(*values)
+            carry.put(*map(within, passed, totals))
+        if op.cell == "mgu":
+            walk.multiply(routine, of_x.at(first, walk.step) + units, turned + units * units, of_gated.at(first), panel)
+            for _, (before, keeping, carry, through, own) in walk.spans(befores, kept, carried, of_gated, of_x):
+                own.put((own[0] + through[0] * before[0]) * keeping[0] * (1 - keeping[0]))
+                carry.put(carry[0] + through[0] * keeping[0])
+        walk.multiply(routine, of_products.at(first, walk.step), turned, carried.at(first), panel, adds=1)
+
+
+def _split(site: Site, states: Array, matrix: Array) -> tuple[int, tuple[int, ...]]:
+    return site.tasks(states.shape[0] * states.shape[1] * max(matrix.size, 1024), len(states)), (
+        *states.shape[:2],
+        len(matrix),
+    )
+
+
+@tuned(ops.Recur)
+def recur(op: ops.Recur, site: Site, x: Array, matrix: Array, start: Array, bias: Array, *others: Array) -> None:
+    *lengths, states, kept = others
+    units, (tasks, sizes) = len(matrix), _split(site, states, matrix)
+    state, gated, mixed = site.scratch(*start.shape), site.scratch(*start.shape), site.scratch(len(x), matrix.shape[1])
+    copy(site, start, state)
+    routine = product(site, layout_of(state[:, :units], matrix[:, :units] if op.cell == "mgu" else matrix, mixed))
+    arrays = [*map(Rows.of, (x, state, mixed, gated)), Rows(bias, 0, 0), Rows.of(states), Rows.of(kept)]
+    site.run(_scan, tasks, op, sizes, arrays, matrix, routine, lengths[0] if lengths else None, panels(site, tasks))
+
+
+def _times(place: Number, left: Number, right: Number) -> list[Number]:
+    return [left * right]
+
+
+@tuned(ops.RecurGradient)
+def recur_gradient(
+    op: ops.RecurGradient,
+    site: Site,
+    upstream: Array,
+    states: Array,
+    kept: Array,
+    matrix: Array,
+    start: Array,
+    bias: Array,
+    *others: Array,
+) -> None:
+    *lengths, of_x, of_matrix, of_start, of_bias = others
+    units, (tasks, sizes) = len(matrix), _split(site, states, matrix)
+    turned, befores, of_gated = site.scratch(*matrix.T.shape), site.scratch(*states.shape), site.scratch(*start.shape)
+    of_products, way = site.scratch(*of_x.shape) if op.cell == "gru" else of_x, -1 if op.backwards else 1
+    copy(site, matrix.T, turned)
+    copy(site, start, befores[:, ::way][:, 0])
+    copy(site, states[:, ::way][:, :-1], befores[:, ::way][:, 1:])
+    fill(site, of_start)
+    routine = product(site, layout_of(of_x[:, 0], turned[:units] if op.cell == "mgu" else turned, of_start))
+    arrays = list(map(Rows.of, (upstream, befores, states, kept, of_start, of_gated, of_x, of_products)))
+    site.run(
+        _scan_back, tasks, op, sizes, arrays, turned, routine, lengths[0] if lengths else None, panels(site, tasks)
+    )
+    read, gradients = rows(befores)[:, :units], rows(of_products)
+    if op.cell == "mgu":
+        halves = site.scratch(2, units, units)
+        multiply(site, read.T, gradients[:, :units], halves[0])
+        each(site, _times, [read, rows(kept)[:, :units]], [read])
+        multiply(site, read.T, gradients[:, units:], halves[1])
+        copy(site, halves.swapaxes(0, 1), of_matrix.reshape(units, 2, units))
+    else:
+        multiply(site, read.T, gradients, of_matrix)
+    if op.cell == "gru":
+        sum_along(site, gradients[None], totals := site.scratch(3 * units))
+        copy(site, totals[2 * units :], of_bias)
+    else:
+        fill(site, of_bias)

@@ -1,0 +1,102 @@
+"""Softmax and the softmax loss, row by row."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from ...graph import ops
+from ..backend import Array
+from ..reference.arithmetic import rows
+from .code import FLOAT, INDEX, LANES, Code, Number, Pointer, Span, Task
+from .functions import exp, log
+from .site import ELEMENT, Site, kernel, tuned
+from .sums import row_sums
+
+
+def write_softmax(code: Code, scores: Callable[[Span], Number], width: Number, out: Pointer) -> tuple[Number, Number]:
+    """Gives the largest score, and the sum of the powers once that is taken off. `out` may hold the scores."""
+    highest = code.variable(-math.inf, LANES)
+    for span in code.spans(width):
+        highest.now = highest.now.at_least(span.only(scores(span), -math.inf))
+    top = highest.now.across(Number.at_least)
+
+    def power(span: Span) -> list[Number]:
+        out[span] = found = exp(scores(span) - top)
+        return [found]
+
+    (total,) = row_sums(code, width, power)
+    for span in code.spans(width):
+        out[span] *= 1 / total
+    return top, total
+
+
+def write_softmax_gradient(code: Code, upstream: Pointer, shares: Pointer, width: Number, out: Pointer) -> None:
+    (expected,) = row_sums(code, width, lambda span: [upstream[span] * shares[span]])
+    for span in code.spans(width):
+        out[span] = shares[span] * (upstream[span] - expected)
+
+
+@kernel
+def _softmax(code: Code, task: Task, count: Number, width: Number, x: Pointer, out: Pointer) -> None:
+    for row in task.share(count):
+        write_softmax(code, (x + row * width).__getitem__, width, out + row * width)
+
+
+@kernel
+def _softmax_gradient(
+    code: Code, task: Task, count: Number, width: Number, upstream: Pointer, shares: Pointer, out: Pointer
+) -> None:
+    for row in task.share(count):
+        write_softmax_gradient(code, upstream + row * width, shares + row * width, width, out + row * width)
+
+
+@kernel
+def _loss(
+    code: Code,
+    task: Task,
+    count: Number,
+    width: Number,
+    scores: Pointer,
+    labels: Pointer,
+    losses: Pointer,
+    shares: Pointer,
+) -> None:
+    for row in task.share(count):
+        own, label = scores + row * width, labels[row].to(INDEX)
+        top, total = write_softmax(code, own.__getitem__, width, shares + row * width)
+        losses[row] = log(total) - ((label >= 0) & (label < width)).pick(
+            own[label.at_least(0).at_most(width - 1)] - top, 0.0
+        )
+
+
+@kernel
+def _loss_gradient(
+    code: Code,
+    task: Task,
+    count: Number,
+    width: Number,
+    shares: Pointer,
+    labels: Pointer,
+    upstream: Pointer,
+    out: Pointer,
+) -> None:
+    for row in task.share(count):
+        for span in code.spans(width):
+            (out + row * width)[span] = (
+                (shares + row * width)[span] - span.places.equals(labels[row]).to(FLOAT)
+            ) * upstream[row]
+
+
+_KERNELS = {
+    ops.Softmax: _softmax,
+    ops.SoftmaxGradient: _softmax_gradient,
+    ops.SoftmaxLoss: _loss,
+    ops.SoftmaxLossGradient: _loss_gradient,
+}
+
+
+@tuned(*_KERNELS)
+def by_rows(op: ops.Softmax, site: Site, first: Array, *others: Array) -> None:
+    count, width = rows(first).shape
+    site.run(_KERNELS[type(op)], site.tasks(2 * ELEMENT * count * max(width, 16), count), count, width, first, *others)

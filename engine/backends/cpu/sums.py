@@ -1,0 +1,157 @@
+"""Sums and means. Long ones go in stretches, which keeps float32 from losing digits."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+from ...graph import ops
+from ..backend import Array
+from ..reference.arithmetic import rows
+from .code import DOUBLE, FLOAT, LANES, Code, Number, Pointer, Span, Task
+from .functions import rectify_gradient
+from .loops import clear, copy
+from .site import ELEMENT, Site, kernel, padded, tuned
+
+_STRETCH = 32
+
+
+def stretches(code: Code, first: Number | int, last: Number, size: int = _STRETCH) -> Iterator[tuple[Number, Number]]:
+    for start in code.range(first, last, size):
+        yield start, (start + size).at_most(last)
+
+
+def row_sums(code: Code, count: Number, terms: Callable[[Span], Sequence[Number]], how_many: int = 1) -> list[Number]:
+    """The sums of what `terms` gives along a row."""
+    totals = [code.variable(0.0, LANES) for _ in range(how_many)]
+    for span in code.spans(count):
+        for total, term in zip(totals, terms(span), strict=True):
+            total.now += span.only(term)
+    return [total.now.across() for total in totals]
+
+
+def column_sums(
+    code: Code,
+    first: Number | int,
+    last: Number,
+    width: Number,
+    terms: Callable[[Number, Span], Sequence[Number]],
+    totals: Sequence[Pointer],
+) -> None:
+    """Set `totals` to the sums of what `terms` gives for each row and span of columns."""
+    for total in totals:
+        clear(code, total, width)
+    for start, stop in stretches(code, first, last):
+        for span in code.spans(width, 2 * LANES):
+            parts = [code.variable(0.0, span.lanes) for _ in totals]
+            for row in code.range(start, stop):
+                for part, term in zip(parts, terms(row, span), strict=True):
+                    part.now += term
+            for part, total in zip(parts, totals, strict=True):
+                total[span] += part.now.to(total.element)
+
+
+@kernel
+def _of_rows(code: Code, task: Task, x: Pointer, outer: Number, count: Number, scale: Number, out: Pointer) -> None:
+    for row in task.share(outer):
+        total = code.variable(code.number(0.0).to(DOUBLE))
+        for start, stop in stretches(code, 0, count, 2048):
+            total.now += row_sums(code, stop - start, lambda span: [(x + row * count + start)[span]])[0].to(DOUBLE)
+        out[row] = total.now.to(FLOAT) * scale
+
+
+@kernel
+def _of_columns(
+    code: Code, task: Task, x: Pointer, shape: tuple[Number, Number, Number], hop: Number, scale: Number, out: Pointer
+) -> None:
+    """The rows lie `hop` apart. Tasks split the first axis if it is long enough, and else the columns."""
+    outer, count, inner = shape
+    by_outer, (first, last), (left, right) = outer >= task.count, task.bounds(outer), task.bounds(inner, 16)
+    left, right = by_outer.pick(0, left), by_outer.pick(inner, right)
+    for block in code.range(by_outer.pick(first, 0), by_outer.pick(last, outer)):
+        source, total = x + block * count * hop + left, out + block * inner + left
+        column_sums(code, 0, count, right - left, lambda row, span: [(source + row * hop)[span]], [total])
+        with code.when(scale.differs(1)):
+            for span in code.spans(right - left):
+                total[span] *= scale
+
+
+@kernel
+def _by_task(code: Code, task: Task, x: Pointer, count: Number, inner: Number, totals: Pointer, hop: Number) -> None:
+    column_sums(
+        code, *task.bounds(count), inner, lambda row, span: [(x + row * inner)[span]], [totals + task.index * hop]
+    )
+
+
+def task_totals(site: Site, tasks: int, out: Array) -> Array:
+    """A row for each task to sum into, which `join_totals` then adds up."""
+    return out.reshape(1, -1) if tasks == 1 else site.scratch(tasks, padded(out.size))
+
+
+def join_totals(site: Site, totals: Array, out: Array, scale: float = 1.0) -> None:
+    if len(totals) > 1 or scale != 1:
+        tasks = site.tasks(ELEMENT * totals.size // 2, out.size // 16)
+        site.run(_of_columns, tasks, totals, (1, len(totals), out.size), totals.shape[1], scale, out)
+
+
+def sum_along(site: Site, x: Array, out: Array, scale: float = 1.0) -> None:
+    """The middle one of three axes."""
+    outer, count, inner = x.shape
+    if inner == 1:
+        site.run(_of_rows, site.tasks(ELEMENT * x.size // 2, outer), x, outer, count, scale, out)
+    elif outer == 1 and (tasks := site.tasks(ELEMENT * x.size // 2, count // _STRETCH)) > 1:
+        totals = task_totals(site, tasks, out)
+        site.run(_by_task, tasks, x, count, inner, totals, totals.shape[1])
+        join_totals(site, totals, out, scale)
+    else:
+        site.run(_of_columns, site.tasks(ELEMENT * x.size // 2, max(outer, inner // 16)), x, x.shape, inner, scale, out)
+
+
+@tuned(ops.Reduce)
+def reduce(op: ops.Reduce, site: Site, x: Array, out: Array) -> None:
+    runs = [
+        (summed, math.prod(x.shape[axis] for axis in axes))
+        for summed, axes in groupby(range(x.ndim), op.axes.__contains__)
+    ]
+    if x.size == out.size:
+        copy(site, x.reshape(out.shape), out)
+    while x.size > out.size:
+        place = max((at for at, (summed, _) in enumerate(runs) if summed), key=lambda at: runs[at][1])
+        x = x.reshape(math.prod(size for _, size in runs[:place]), runs.pop(place)[1], -1)
+        left = out if x.size == out.size * x.shape[1] else site.scratch(len(x), x.shape[2])
+        sum_along(site, x, left, 1 / x.shape[1] if op.mean else 1.0)
+        x = left
+
+
+@kernel
+def _gate_and_sum(
+    code: Code,
+    task: Task,
+    upstream: Pointer,
+    output: Pointer,
+    count: Number,
+    width: Number,
+    slope: Number,
+    out: Pointer,
+    totals: Pointer,
+    hop: Number,
+) -> None:
+    def gated(row: Number, span: Span) -> list[Number]:
+        (out + row * width)[span] = found = rectify_gradient(
+            (upstream + row * width)[span], (output + row * width)[span], slope
+        )
+        return [found]
+
+    column_sums(code, *task.bounds(count), width, gated, [totals + task.index * hop])
+
+
+@tuned(ops.RectifyBiasGradient)
+def rectify_bias_gradient(
+    op: ops.RectifyBiasGradient, site: Site, upstream: Array, output: Array, out: Array, total: Array
+) -> None:
+    totals = task_totals(site, site.tasks(ELEMENT * out.size, len(rows(out))), total)
+    site.run(
+        _gate_and_sum, len(totals), upstream, output, *rows(out).shape, float(op.slope), out, totals, totals.shape[1]
+    )
+    join_totals(site, totals, total)
