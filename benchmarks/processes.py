@@ -43,7 +43,7 @@ def machine(threads: int, device: str, packages: Iterable[str]) -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     name = next((line.partition(":")[2].strip() for line in lines if "model name" in line), platform.processor())
-    versions = ", ".join(f"{one} {metadata.version(one)}" for one in dict.fromkeys(["numpy", "numba", *packages]))
+    versions = ", ".join(f"{one} {metadata.version(one)}" for one in dict.fromkeys(["numpy", "llvmlite", *packages]))
     return f"{name}, {threads} threads, device {device}; {versions}"
 
 

@@ -13,7 +13,6 @@ from gradwire.nodes import home
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 if "PYTEST_XDIST_WORKER" in os.environ:
     # The test processes share the cores, so no thread may spin while it waits.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # A GPU server has no need of Qt.

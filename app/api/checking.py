@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-import os
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.backends import available_memory
 from ...engine.graph import ops
 from ...engine.training import step_memory
 from ...engine.training.recipe import UPDATES
@@ -60,17 +61,17 @@ def bytes_text(count: float) -> str:
     return f"{count:,.1f} TB"
 
 
-def too_large(needed: int) -> str | None:
-    """Why this machine's memory cannot hold a step of that size, if it cannot."""
-    if not hasattr(os, "sysconf"):
+def too_large(analysis: Analysis, capacity: float, training_rows: int | None = None) -> str | None:
+    """Why a device with that many bytes cannot hold a training step, if it cannot, and what would fit."""
+    if (needed := memory_bytes(analysis, training_rows)) <= capacity:
         return None
-    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if needed <= installed:
-        return None
-    return (
-        f"Training needs {bytes_text(needed)} of memory, and this machine has {bytes_text(installed)}. "
-        "Use smaller layers or a smaller batch."
-    )
+    said = f"Training needs {bytes_text(needed)} of memory, and the device has {bytes_text(capacity)}."
+    room = 0.75 * capacity  # The data and the system need some too.
+    if memory_bytes(analysis, 1) > room:
+        return f"{said} No batch size is small enough, so use smaller layers."
+    sizes = [2**power for power in range(analysis.training.batch_size.bit_length())]
+    fitting = sizes[bisect_right(sizes, room, key=lambda size: memory_bytes(analysis, size)) - 1]
+    return f"{said} A batch size of {fitting:,} would fit, or use smaller layers."
 
 
 def check(subject: Graph | Model | PathLike, *, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -79,7 +80,7 @@ def check(subject: Graph | Model | PathLike, *, settings: Mapping[str, Any] | No
     set_settings(graph, settings or {})
     analysis = model._analyze(graph) if model else analyze(graph, describe)
     memory = 0 if analysis.errors else memory_bytes(analysis)
-    if warning := too_large(memory):
+    if memory > available_memory() and (warning := too_large(analysis, available_memory())):
         analysis.problems.append(Problem(None, "warning", warning))
     scoring = (
         analyze_fitted(graph, model._schema, training=False) if model else analyze(graph, describe, training=False)

@@ -1,7 +1,7 @@
 """Back ends: where arrays live, and which kernel runs each op."""
 
+from .allowance import available_memory, available_threads
 from .backend import Array, Backend, Precision, Step, Workspace
-from .cores import available_threads
 from .devices import DEVICES, Device, DeviceStatus, device_statuses, open_backend
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Precision",
     "Step",
     "Workspace",
+    "available_memory",
     "available_threads",
     "device_statuses",
     "open_backend",

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from ..graph import DType, Op, Shape
+from .allowance import available_memory
 from .reference import KERNELS
 
 Array = Any
@@ -35,6 +36,10 @@ class Backend:
 
     def dtype(self, kind: DType = "float") -> np.dtype[Any]:
         return np.dtype(self.precision if kind == "float" else np.int32)
+
+    def capacity(self) -> float:
+        """The bytes of memory that the device has."""
+        return available_memory()
 
     def zeros(self, shape: Shape) -> Array:
         return self.xp.zeros(shape, self.dtype())

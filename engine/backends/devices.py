@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from ..errors import GradwireError
+from .allowance import available_threads
 from .backend import Backend, Precision
-from .cores import available_threads
 from .cuda import CudaBackend, probe_gpu
 
 Device = Literal["auto", "cpu", "numpy", "cuda"]

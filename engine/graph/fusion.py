@@ -66,11 +66,9 @@ def product_bias_rectifier(call: Call, uses: Uses) -> Match | None:
     one_row = (
         call.inputs[0].shape[1] == call.output.shape[1] == product.window.size[0] == 1 and not product.window.before[0]
     )
-    if one_row and (steps := uses.next(calls[-1], ops.Reshape)) and steps.output.shape[1:] == call.output.shape[2:]:
-        if peak := uses.next(steps, ops.MaxOverSteps):
-            return Match(
-                (*calls, steps, peak), ops.PeakConvolve(product, slope), inputs + peak.inputs[1:], peak.outputs
-            )
+    steps = uses.next(calls[-1], ops.Reshape) if one_row else None
+    if steps and steps.output.shape[1:] == call.output.shape[2:] and (peak := uses.next(steps, ops.MaxOverSteps)):
+        return Match((*calls, steps, peak), ops.PeakConvolve(product, slope), inputs + peak.inputs[1:], peak.outputs)
     return Match(tuple(calls), ops.FusedConvolve(product, slope), inputs, calls[-1].outputs)
 
 

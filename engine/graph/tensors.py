@@ -64,6 +64,10 @@ class Op:
         """Arithmetic for one sample."""
         return sum(output.type.size() for output in call.outputs[:1])
 
+    def scratch(self, call: Call, batch: int) -> int:
+        """Floats that a kernel needs beside its results while it runs, if they grow with the batch."""
+        return 0
+
     def gradient(self, call: Call, upstream: Value) -> Sequence[Value | None]:
         """Write the ops that carry the first output's gradient back to each input.
 

@@ -119,12 +119,13 @@ def _all_groups(stages: list[StageGraph]) -> list[Group]:
 
 
 def step_memory(forward: TensorGraph, recipe: Recipe, float_bytes: int = 4) -> int:
-    """Bytes for weights, gradients, optimiser state and activations, found without allocating them."""
+    """Bytes for weights, gradients, optimiser state, activations and scratch space, found without allocating them."""
     stages = _stage_graphs(forward, recipe, {})
     stored = sum(math.prod(state.shape) for state in states_of(forward))
     stored += sum(sum(group.sizes) * (1 + len(group.slots)) for group in _all_groups(stages))
     arenas = (plan_memory(graph, recipe.batch_size, float_bytes).arena_bytes for graph, _ in stages)
-    return stored * float_bytes + max(arenas)
+    scratch = max(call.op.scratch(call, recipe.batch_size) for graph, _ in stages for call in graph.calls)
+    return (stored + scratch) * float_bytes + max(arenas)
 
 
 class TrainingStep:

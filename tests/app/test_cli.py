@@ -181,7 +181,7 @@ def test_commands_import_only_what_they_need():
     assert imported_by("--help").isdisjoint({"numpy", "pydantic"})
     trained = imported_by("train p.gradwire -o m.gwmodel --epochs 1 --device numpy --set training.precision=float64")
     assert "numpy" in trained
-    assert trained.isdisjoint({"numba", "PySide6"})
+    assert trained.isdisjoint({"llvmlite", "PySide6"})
     assert api.load_model("m.gwmodel").weights["dense_1/weight"].dtype == "float64"
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire.engine.backends import Backend, open_backend
+from gradwire.engine.backends.cpu.loops import copy
 from gradwire.engine.backends.cpu.site import BINDERS
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.checks import CASES, Trial, compare_backends, difference, gradient_error, self_test
@@ -25,7 +26,8 @@ def concrete_ops(base=Op):
 
 def test_every_op_has_a_kernel_and_a_case():
     computed = {kind for kind in concrete_ops() if not issubclass(kind, ops.Leaf | ops.Reshape)}
-    reached = {type(call.op) for case in CASES for call in Trial(case).compiled().calls}
+    run = [call.op for case in CASES for call in Trial(case).compiled().calls]
+    reached = {type(op) for op in run + [inner for op in run if isinstance(op, ops.Pointwise) for inner, _ in op.steps]}
     assert computed == KERNELS.keys()
     assert computed - reached == set()
     assert BINDERS.keys() <= computed
@@ -76,11 +78,11 @@ def test_the_checks_notice_a_wrong_gradient_rule(monkeypatch):
 
 
 def test_the_self_test_notices_a_wrong_and_a_failing_kernel(monkeypatch, cpu):
-    monkeypatch.setitem(BINDERS, ops.Softmax, lambda op, site, x, out: lambda: out.fill(0.5))
-    monkeypatch.setitem(BINDERS, ops.Power, lambda *_: 1 / 0)
-    failures = self_test(cpu, [named("softmax"), named("square"), named("relu")])
-    assert failures.keys() == {"softmax", "square"}
-    assert "ZeroDivisionError" in failures["square"]
+    monkeypatch.setitem(BINDERS, ops.Softmax, lambda op, site, x, out: copy(site, x, out))
+    monkeypatch.setitem(BINDERS, ops.MaxPool, lambda *_: 1 / 0)
+    failures = self_test(cpu, [named("softmax"), named("max pool 3×3 same"), named("relu")])
+    assert failures.keys() == {"softmax", "max pool 3×3 same"}
+    assert "ZeroDivisionError" in failures["max pool 3×3 same"]
 
 
 @pytest.mark.parametrize(

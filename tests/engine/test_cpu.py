@@ -1,22 +1,26 @@
+import os
+import re
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from gradwire.app import api
-from gradwire.engine.backends import open_backend
+from gradwire.app.api.checking import memory_bytes
+from gradwire.engine.backends import available_memory, available_threads, open_backend
 from gradwire.engine.backends.cpu import site
 from gradwire.engine.backends.cpu.jit import cache_folder
-from gradwire.engine.checks import Case, Trial, compare_backends
+from gradwire.engine.checks import CASES, Case, Trial, compare_backends
 from gradwire.engine.checks.trial import FLOAT32_TOLERANCE
 from gradwire.engine.graph import BATCH, ops
-from gradwire.engine.training import StateStore, TrainingStep
 from gradwire.nodes import home
-from gradwire.nodes.data import describe, prepare
-from gradwire.nodes.lowering import analyze, assemble
 
 
 def pairs(most):
@@ -52,22 +56,82 @@ def test_windows_of_any_geometry_match_the_reference(image, size, stride, dilati
         site._WORK_A_TASK = usual
 
 
-def test_a_tuned_step_allocates_no_arrays(cpu):
-    analysis = analyze(api.new(template="fashion-cnn"), describe)
-    step = TrainingStep(assemble(analysis).graph, analysis.training.recipe(), StateStore(cpu))
-    batch = prepare(analysis.source).train.take(np.arange(64))
-    with cpu.running():
-        step.run(64, batch)
-        tracemalloc.start()
-        step.run(64, batch)
-        peak = tracemalloc.get_traced_memory()[1]
+@pytest.fixture
+def workloads(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    return import_module("side_gradwire")
+
+
+@pytest.mark.parametrize("name", ["mlp", "cnn", "resnet", "text-cnn", "lstm", "involution", "transformer", "tft"])
+def test_a_tuned_step_takes_the_predicted_memory_and_then_allocates_no_arrays(name, workloads):
+    analysis, batches = workloads.lowered(name)
+    tracemalloc.start()
+    try:
+        with workloads.stepping(name, batches[:1], 2) as step:
+            step(0)
+            arrays = tracemalloc.take_snapshot().filter_traces(
+                [tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)]
+            )
+            tracemalloc.clear_traces()
+            step(0)
+            peak = tracemalloc.get_traced_memory()[1]
+    finally:
         tracemalloc.stop()
-    assert peak < 64 * 10 * 4  # The smallest activation of this network.
+    assert sum(trace.size for trace in arrays.traces) == pytest.approx(memory_bytes(analysis), rel=0.1)
+    assert peak < 64 * 10 * 4  # The scores of a batch.
+
+
+def test_every_case_has_tuned_kernels(cpu):
+    for case in CASES:
+        Trial(case).run(cpu)
+    assert cpu.declined == set()
+
+
+def test_threads_that_share_the_pool_get_the_results_that_they_get_alone(monkeypatch):
+    monkeypatch.setattr(site, "_WORK_A_TASK", 1)
+    trial = Trial(next(case for case in CASES if case.name == "convolution with bias, relu"))
+
+    def results(_):
+        return trial.run(open_backend("cpu", threads=4, kernel_cache=home.kernel_cache()))
+
+    alone = results(None)
+    with ThreadPoolExecutor(3) as threads:
+        assert all(
+            np.array_equal(found[name], alone[name]) for found in threads.map(results, range(60)) for name in alone
+        )
+
+
+def test_a_container_gets_its_share_of_cores_and_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64), raising=False)
+    (own := tmp_path / "pods" / "ours").mkdir(parents=True)
+    (membership := tmp_path / "membership").write_text("0::/pods/ours\n")
+    (own / "cpu.max").write_text("max 100000\n")
+    (own / "memory.max").write_text("max\n")
+    assert available_threads(tmp_path, membership) == 64
+    assert available_memory(tmp_path, membership) > 10**8
+    (own.parent / "cpu.max").write_text("280000 100000\n")
+    (own / "memory.max").write_text("5000000\n")
+    assert (available_threads(tmp_path, membership), available_memory(tmp_path, membership)) == (3, 5_000_000)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_step_too_large_for_the_device_is_refused_with_a_batch_size_that_fits(device, monkeypatch, strict_cupy):
+    monkeypatch.setattr(type(open_backend(device)), "capacity", lambda self: 3e6)
+    graph = api.new(template="digits")
+    with pytest.raises(api.GradwireError, match=r"the device has 3 MB\. A batch size of") as refusal:
+        api.train(graph, device=device, settings={"training.batch_size": 1000})
+    size = int(re.search(r"batch size of (\d+)", str(refusal.value))[1])
+    fitting, double = (
+        api.check(graph, settings={"training.batch_size": one})["memory_bytes"] for one in (size, 2 * size)
+    )
+    assert fitting < 0.75 * 3e6 < double
+    with pytest.raises(api.GradwireError, match="No batch size is small enough"):
+        api.train(graph, device=device, settings={"conv2d_2.filters": 4000})
 
 
 SELF_TEST = """
 import sys, pathlib
-from gradwire.engine.backends import open_backend
+from gradwire.engine.backends import available_memory, available_threads, open_backend
 from gradwire.engine.checks import CASES, self_test
 print(self_test(open_backend("cpu", kernel_cache=pathlib.Path(sys.argv[1])), CASES[:1]))
 """
@@ -78,10 +142,10 @@ def test_a_damaged_kernel_cache_is_survived(tmp_path):
         return subprocess.run([sys.executable, "-c", SELF_TEST, tmp_path], capture_output=True, text=True).stdout
 
     assert run() == "{}\n"
-    indices = list(tmp_path.rglob("*.nbi"))
+    indices = list(tmp_path.rglob("*.code"))
     assert indices
     for index in indices:
-        index.write_bytes(b"")
+        index.write_bytes(index.read_bytes()[:-40])
     assert run() == "{}\n"
 
 

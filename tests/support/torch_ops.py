@@ -19,6 +19,12 @@ def convolve(op, x, filters):
     ).permute(0, 2, 3, 1)
 
 
+def depthwise(op, x, filters):
+    images, window = channels_first(x, op.window), op.window
+    own = filters.permute(2, 0, 1)[:, None]
+    return functional.conv2d(images, own, None, window.stride, 0, window.dilation, len(own)).permute(0, 2, 3, 1)
+
+
 def max_pool(op, x):
     return functional.max_pool2d(channels_first(x, op.window, -np.inf), op.window.size, op.window.stride).permute(
         0, 2, 3, 1
@@ -196,6 +202,7 @@ COUNTERPARTS = {
     ops.Softmax: lambda op, x: x.softmax(-1),
     ops.Project: lambda op, x, matrix: functional.linear(x, matrix if op.transposed else matrix.T),
     ops.Convolve: convolve,
+    ops.Depthwise: depthwise,
     ops.MaxPool: max_pool,
     ops.AveragePool: average_pool,
     ops.BatchNorm: batch_norm,

@@ -19,7 +19,7 @@ from ....nodes.data.progress import listening
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
-from ..checking import memory_bytes, too_large
+from ..checking import too_large
 
 Tell = Callable[[str], None]
 """Hears what is being prepared."""
@@ -78,7 +78,7 @@ class Rig:
             with listening(lambda stage, share: tell(f"{stage}, {share:.0%}" if share else stage)):
                 data = prepare(source, precision, fitted)
         learning, analysis = (analyze_fitted(graph, data.schema, training=mode) for mode in (True, False))
-        if backend.name != "cuda" and (reason := too_large(memory_bytes(learning, len(data.train)))):
+        if reason := too_large(learning, backend.capacity(), len(data.train)):
             raise GradwireError(reason)
         return cls(graph, backend, data, fitted, learning, analysis)
 

@@ -1,4 +1,4 @@
-"""The tuned CPU path: Numba kernels that call BLAS. Ops without one fall back to the reference."""
+"""The tuned CPU path: kernels compiled for this processor. Ops without one fall back to the reference."""
 
 from .backend import CpuBackend
 

@@ -9,8 +9,8 @@ from itertools import groupby
 from pathlib import Path
 
 from ...graph import Op
+from ..allowance import available_threads
 from ..backend import Array, Backend, Step
-from ..cores import available_threads
 from .jit import cache_folder
 from .pool import MOST_THREADS, Jobs, pool
 from .site import BINDERS, Declined, Scratch, Site

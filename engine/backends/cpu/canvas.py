@@ -73,7 +73,7 @@ class Canvas(NamedTuple):
 
     def holding(self, code: Code, task: Task, images: Pointer, first: Number, count: Number | int = 1) -> Pointer:
         if self.room is None:
-            return images + first * self.padded_image
+            return images + first * code.number(self.padded_image)
         for line, inside in self.lines(code, task, images, first, count):
             move(code, line, inside, self.line)
         return self.own(task)

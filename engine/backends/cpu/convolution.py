@@ -99,8 +99,8 @@ def _taps(canvas: Canvas, ys: Any, xs: Any, channels: int) -> tuple[Array, int]:
     return table(canvas.places(ys, xs[:1] if joined else xs, channels)), channels * (len(xs) if joined else 1)
 
 
-def _grid(counts: ops.Pair, gaps: ops.Pair) -> list[Array]:
-    return [np.arange(count) * gap for count, gap in zip(counts, gaps, strict=True)]
+def _grid(counts: ops.Pair, gaps: ops.Pair) -> tuple[Array, Array]:
+    return np.arange(counts[0]) * gaps[0], np.arange(counts[1]) * gaps[1]
 
 
 def _forward(

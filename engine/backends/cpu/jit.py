@@ -90,7 +90,7 @@ def _form(argument: Any) -> str:
         return f"({','.join(map(_form, argument))})"
     if _is_number(argument):
         return "real" if isinstance(argument, float | np.floating) else "whole"
-    return "call" if isinstance(argument, Bound) else getattr(argument, "__qualname__", None) or repr(argument)
+    return "call" if isinstance(argument, Bound) else str(getattr(argument, "__qualname__", None) or repr(argument))
 
 
 def _words(argument: Any) -> Iterator[int]:

@@ -111,3 +111,7 @@ def clear(code: Code, target: Pointer, count: Number) -> None:
 def move(code: Code, source: Pointer, target: Pointer, count: Number) -> None:
     for span in code.spans(count):
         target[span] = source[span]
+
+
+def times(place: Number, left: Number, right: Number) -> list[Number]:
+    return [left * right]

@@ -12,7 +12,7 @@ from ..backend import Array
 from ..reference.arithmetic import rows
 from .code import DOUBLE, FLOAT, Code, Number, Pointer, Span, Task
 from .functions import rectify, rectify_gradient
-from .loops import clear, copy, each
+from .loops import clear, copy, each, times
 from .site import ELEMENT, Site, kernel, padded, tuned
 from .sums import column_sums, join_totals, row_sums, task_totals
 
@@ -113,10 +113,6 @@ def _input_gradient(
     return [(upstream - shift - (x - mean) * stretch) * scale]
 
 
-def _times(place: Number, left: Number, right: Number) -> list[Number]:
-    return [left * right]
-
-
 def _sums(site: Site, x: Array) -> tuple[Array, int, int]:
     tasks, hop = site.tasks(ELEMENT * x.size, len(x)), padded(x.shape[1])
     return site.scratch(tasks, 2, hop, dtype=np.float64), tasks, hop
@@ -143,7 +139,7 @@ def batch_norm_gradient(
     gain, mean, inverse, *bias, out, of_gain, of_bias = others
     (count, width), sums, (scale, shift, stretch) = (x := rows(x)).shape, _sums(site, x), site.scratch(3, len(gain))
     slope = [float(op.slope)] if isinstance(op, ops.RectifiedBatchNormGradient) else []
-    each(site, _times, [gain, inverse], [scale])
+    each(site, times, [gain, inverse], [scale])
     site.run(_moments, sums[1], count, width, x, mean, upstream, (scale, *bias, *slope) if slope else None, sums)
     site.run(_slopes, 1, count, width, sums, (inverse, of_gain, of_bias, shift, stretch))
     each(site, _input_gradient, [rows(upstream), x, mean, scale, shift, stretch, *bias], [rows(out)], *slope)

@@ -1,4 +1,4 @@
-"""Ops that work place by place. A whole group of them becomes one loop, and what lies between them stays in registers."""
+"""Ops that work place by place. A group of them becomes one loop, and what lies between them stays in registers."""
 
 from __future__ import annotations
 

@@ -152,7 +152,7 @@ def table(places: Any) -> Array:
 
 
 def layout_of(left: Array, right: Array, out: Array, **more: Any) -> Layout:
-    """For views whose last two axes are matrices. One of those of the right side, and the last of `out`, is in order."""
+    """For views whose last two axes are matrices. One of the right side's, and the last of `out`, is in order."""
     (left_rows, left_step), (down, across) = ([stride // 4 for stride in view.strides[-2:]] for view in (left, right))
     flipped = across != 1 and right.shape[-1] > 1
     return Layout(

@@ -12,7 +12,7 @@ from ..reference.arithmetic import rows
 from .code import INDEX, Code, Number, Pointer, Span, Task
 from .dense import multiply
 from .functions import rectify, sigmoid, tanh
-from .loops import copy, each, fill
+from .loops import copy, each, fill, times
 from .products import PANEL_FLOATS, layout_of, panels, product
 from .site import Site, kernel, tuned
 from .sums import sum_along
@@ -206,10 +206,6 @@ def recur(op: ops.Recur, site: Site, x: Array, matrix: Array, start: Array, bias
     site.run(_scan, tasks, op, sizes, arrays, matrix, routine, lengths[0] if lengths else None, panels(site, tasks))
 
 
-def _times(place: Number, left: Number, right: Number) -> list[Number]:
-    return [left * right]
-
-
 @tuned(ops.RecurGradient)
 def recur_gradient(
     op: ops.RecurGradient,
@@ -239,7 +235,7 @@ def recur_gradient(
     if op.cell == "mgu":
         halves = site.scratch(2, units, units)
         multiply(site, read.T, gradients[:, :units], halves[0])
-        each(site, _times, [read, rows(kept)[:, :units]], [read])
+        each(site, times, [read, rows(kept)[:, :units]], [read])
         multiply(site, read.T, gradients[:, units:], halves[1])
         copy(site, halves.swapaxes(0, 1), of_matrix.reshape(units, 2, units))
     else:

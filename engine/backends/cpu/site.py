@@ -82,7 +82,7 @@ class Site:
         size, pieces = math.prod(shape) * np.dtype(dtype).itemsize, self.shared.pieces
         place = next((at for at, piece in enumerate(pieces) if self._used.get(at, 0) + size <= piece.size), len(pieces))
         if place == len(pieces):
-            pieces.append(self.shared.allocate(max(size, 2**16)))
+            pieces.append(self.shared.allocate(max(size, 2**12)))
         start = self._used.get(place, 0)
         self._used[place] = start + size + -size % 64
         return pieces[place][start : start + size].view(dtype).reshape(shape)

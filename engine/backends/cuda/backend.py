@@ -19,6 +19,9 @@ class CudaBackend(Backend):
         super().__init__(precision)
         self.xp = cupy
 
+    def capacity(self) -> float:
+        return float(self.xp.cuda.runtime.memGetInfo()[1])
+
     def raw_memory(self, size: int) -> Array:
         return self.xp.empty(size, np.uint8)
 

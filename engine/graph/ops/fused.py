@@ -98,6 +98,9 @@ class PeakConvolve(Maximum):
         batch, _, steps, count = self.product.infer(x, weights).shape
         return MaxOverSteps().infer(TensorType((batch, steps, count)))
 
+    def scratch(self, call: Call, batch: int) -> int:
+        return self.product.infer(call.inputs[0].type, call.inputs[1].type).size(batch)
+
     def gradient(self, call: Call, upstream: Value) -> Any:
         (x, filters), window, winners = call.inputs[:2], self.product.window, call.outputs[1]
         upstream, of_bias = self.before_rectifier(call, upstream)

@@ -48,3 +48,6 @@ class RecurGradient(Scan):
         self, upstream: TensorType, states: TensorType, kept: TensorType, *given: TensorType
     ) -> tuple[TensorType, ...]:
         return TensorType((*states.shape[:2], given[0].shape[1])), *given[:3]
+
+    def scratch(self, call: Call, batch: int) -> int:
+        return call.inputs[1].type.size(batch) + (self.cell == "gru") * call.output.type.size(batch)

@@ -30,7 +30,7 @@ def user(themed, qtbot):
     worker = window.trainer._worker
     window.document.history.setClean()
     window.close()
-    user.wait(lambda: set(threading.enumerate()) <= threads, seconds=20)
+    user.wait(lambda: all(one in threads or one.name == "kernels" for one in threading.enumerate()), seconds=20)
     assert worker is None or worker.process.poll() is not None
     assert [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()] == []
     window.deleteLater()

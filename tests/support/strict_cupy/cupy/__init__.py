@@ -16,7 +16,11 @@ _FAULT = os.environ.get("STRICT_CUPY_FAULT")
 
 counts = {"to_host": 0}
 
-cuda = SimpleNamespace(runtime=SimpleNamespace(getDeviceProperties=lambda device: {"name": b"Strict stand-in"}))
+cuda = SimpleNamespace(
+    runtime=SimpleNamespace(
+        getDeviceProperties=lambda device: {"name": b"Strict stand-in"}, memGetInfo=lambda: (10**9, 2 * 10**9)
+    )
+)
 
 
 def _operand(value):

@@ -1,0 +1,36 @@
+"""The cores and the memory that this process may use. A container often has less of both than it sees."""
+
+from __future__ import annotations
+
+import math
+import os
+from contextlib import suppress
+from pathlib import Path
+
+_GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+def _limits(root: Path, membership: Path, name: str, *older: str) -> list[list[int]]:
+    """The numbers in a file of each Linux control group that we are in, and in the `older` files of version 1."""
+    groups, found = [root], []
+    with suppress(OSError):
+        for line in membership.read_text().splitlines():
+            own = root / line.partition("::")[2].lstrip("/")
+            groups += [folder for folder in (own, *own.parents) if folder.is_relative_to(root)]
+    for files in [*([folder / name] for folder in groups), [root / one for one in older]]:
+        with suppress(OSError, ValueError):
+            found.append([int(word) for file in files for word in file.read_text().split()])
+    return [numbers for numbers in found if numbers and numbers[0] > 0]
+
+
+def available_threads(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quotas = _limits(root, membership, "cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
+    return max(1, int(min([cores, *(allowed / period + 0.5 for allowed, period in quotas)])))
+
+
+def available_memory(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> float:
+    """In bytes, whatever other programs use of it. It is infinite where the system does not say."""
+    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
+    limits = _limits(root, membership, "memory.max", "memory/memory.limit_in_bytes")
+    return min([installed, *(numbers[0] for numbers in limits)])
