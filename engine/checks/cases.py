@@ -161,11 +161,20 @@ def _products() -> Iterator[Case]:
         yield _simple(f"convolution {name}", ops.Convolve(window), (B, 7, 6, 3), (*window.size, 3, 4))
     large = partial(_layer, ops.Convolve(Window.padded((3, 3))), (B, 13, 11, 17), (3, 3, 17, 19), 0.0)
     yield Case("convolution, large", large, batch=7)
+    yield Case("convolution, in Winograd's tiles", large, batch=9)
+    valid = ops.Convolve(Window((3, 3)))
+    yield _simple("convolution, in Winograd's tiles, valid", valid, (B, 26, 28, 16), (3, 3, 16, 24), batch=2)
+    yield Case("convolution, in Winograd's tiles, and max pool", _pooled_tiles, batch=17)
 
 
 def _pooled(slope: float | None, trial: Trial) -> Value:
     layer = _layer(ops.Convolve(Window.padded((3, 3))), (B, 9, 8, 3), (3, 3, 3, 19), slope, trial)
     return ops.MaxPool(Window((2, 2), (2, 2)) if slope else Window.padded((3, 3), (2, 2)))(layer)
+
+
+def _pooled_tiles(trial: Trial) -> Value:
+    layer = _layer(ops.Convolve(Window.padded((3, 3))), (B, 9, 8, 16), (3, 3, 16, 19), 0.1, trial)
+    return ops.MaxPool(Window((2, 2), (2, 2)))(layer)
 
 
 def _peaks(slope: float | None, trial: Trial) -> Value:

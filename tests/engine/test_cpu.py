@@ -6,6 +6,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 from gradwire.app import api
 from gradwire.app.api.checking import memory_bytes
 from gradwire.engine.backends import available_memory, available_threads, open_backend
-from gradwire.engine.backends.cpu import site
+from gradwire.engine.backends.cpu import site, winograd
 from gradwire.engine.backends.cpu.jit import cache_folder
 from gradwire.engine.checks import CASES, Case, Trial, compare_backends
 from gradwire.engine.checks.trial import FLOAT32_TOLERANCE
@@ -54,6 +55,18 @@ def test_windows_of_any_geometry_match_the_reference(image, size, stride, dilati
         assert max(compare_backends(Trial(Case("", build, batch)), backend) for build in builds) < FLOAT32_TOLERANCE
     finally:
         site._WORK_A_TASK = usual
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(pairs(30), pairs(3), pairs(3), pairs(20), st.integers(1, 7), st.integers(1, 3))
+def test_winograd_matches_the_reference_at_every_edge(image, before, after, channels, batch, threads):
+    window = ops.Window((3, 3), before=(before[0] - 1, before[1] - 1), after=(after[0] - 1, after[1] - 1))
+    shape = BATCH, image[0] + 2, image[1] + 2, channels[0]
+    case = Case("", lambda trial: ops.Convolve(window)(trial.floats(*shape), trial.floats(3, 3, *channels)), batch)
+    backend = open_backend("cpu", threads=threads, kernel_cache=home.kernel_cache())
+    with patch.object(winograd, "pays", return_value=True) as asked, patch.object(site, "_WORK_A_TASK", 1):
+        assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
+    assert asked.call_count >= 3
 
 
 @pytest.fixture

@@ -77,3 +77,13 @@ class Canvas(NamedTuple):
         for line, inside in self.lines(code, task, images, first, count):
             move(code, line, inside, self.line)
         return self.own(task)
+
+    def groups(
+        self, code: Code, task: Task, images: Pointer, samples: Number, together: Number
+    ) -> Iterator[tuple[Pointer, Number, Number]]:
+        """Of a task's samples. Each group comes with its padded images, its first sample, and their number."""
+        begin, end = task.bounds(samples)
+        self.wipe(code, task)
+        for first in code.range(begin, end, together):
+            count = together.at_most(end - first)
+            yield self.holding(code, task, images, first, count), first, count

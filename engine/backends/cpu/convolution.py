@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product as pairs
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
+from . import winograd
 from .canvas import Canvas
 from .code import Code, Number, Pointer, Task
 from .jit import Bound
@@ -24,17 +26,6 @@ _FEWEST_ROWS = 192
 """Small images go together until they have this many positions."""
 
 Routine = Callable[..., None]
-
-
-def _groups(
-    code: Code, task: Task, canvas: Canvas, images: Pointer, samples: Number, together: Number
-) -> Iterator[tuple[Pointer, Number, Number]]:
-    """Each with its padded images, its first sample, and how many it has."""
-    begin, end = task.bounds(samples)
-    canvas.wipe(code, task)
-    for first in code.range(begin, end, together):
-        count = together.at_most(end - first)
-        yield canvas.holding(code, task, images, first, count), first, count
 
 
 @kernel
@@ -53,7 +44,7 @@ def _convolve(
     `then` with a group's results, `out` is room for each task to hold them.
     """
     samples, together, out_size = sizes
-    for source, first, count in _groups(code, task, canvas, images, samples, together):
+    for source, first, count in canvas.groups(code, task, images, samples, together):
         target = out + (first if then is None else task.index) * out_size
         for routine, filters, rows, stretches in parts:
             routine(source, filters, target, panel + task.index * PANEL_FLOATS, count * rows, stretches, 0)
@@ -74,7 +65,7 @@ def _correlate(
     panel: Pointer,
 ) -> None:
     samples, together, upstream_size, rows, lines, hop = sizes
-    for source, first, count in _groups(code, task, canvas, images, samples, together):
+    for source, first, count in canvas.groups(code, task, images, samples, together):
         given, total = upstream + first * upstream_size, totals + task.index * hop
         routine(
             source,
@@ -106,6 +97,9 @@ def _grid(counts: ops.Pair, gaps: ops.Pair) -> tuple[Array, Array]:
 def _forward(
     site: Site, window: ops.Window, x: Array, filters: Array, out: Array | None, then: Bound | None = None, **more: Any
 ) -> None:
+    if winograd.pays(window, x, filters):
+        winograd.convolve(site, window, x, filters, out, then, **more)
+        return
     (down, across), (channels, width) = window.positions(x.shape), filters.shape[2:]
     tasks, together = _split(site, len(x), down * across, filters)
     canvas = Canvas.of(site, x.shape, window.before, window.after, tasks, together)
@@ -184,6 +178,12 @@ def _phases(window: ops.Window, axis: int, size: int) -> Iterator[tuple[Array, A
 @tuned(ops.ConvolveInputGradient)
 def input_gradient(op: ops.ConvolveInputGradient, site: Site, upstream: Array, filters: Array, out: Array) -> None:
     """A plain convolution of `upstream` for each phase of the stride, with the filters turned round."""
+    if winograd.pays(op.window, out, filters):
+        (top, left), (bottom, right) = op.window.before, op.window.after
+        around = replace(op.window, before=(2 - top, 2 - left), after=(2 - bottom, 2 - right))
+        copy(site, filters.swapaxes(2, 3), turned := site.scratch(3, 3, upstream.shape[3], out.shape[3]))
+        winograd.convolve(site, around, upstream, turned[::-1, ::-1], out)
+        return
     (_, height, width, channels), depth = out.shape, filters.shape[3]
     down, across = (list(_phases(op.window, axis, size)) for axis, size in enumerate((height, width)))
     reached = [
@@ -218,6 +218,9 @@ def input_gradient(op: ops.ConvolveInputGradient, site: Site, upstream: Array, f
 @tuned(ops.ConvolveFilterGradient)
 def filter_gradient(op: ops.ConvolveFilterGradient, site: Site, x: Array, upstream: Array, out: Array) -> None:
     """Its rows are the places in a patch, and its depth runs along the lines of positions."""
+    if winograd.pays(op.window, x, out):
+        winograd.filter_gradient(site, op.window, x, upstream, out)
+        return
     window, (_, down, across, width), channels = op.window, upstream.shape, x.shape[3]
     tasks, together = _split(site, len(x), down * across, out)
     canvas, totals = (

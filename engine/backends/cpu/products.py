@@ -31,6 +31,7 @@ class Layout(NamedTuple):
 
     columns: Any
     length: Any
+    """None if there is one stretch, whose length each call gives in place of their number."""
     left_rows: Any
     """The distance between rows, or a table of their places."""
     left_step: Any
@@ -84,7 +85,8 @@ def _multiply(
     layout: Layout,
 ) -> None:
     """Of `rows` rows and `count` stretches. If it `adds`, the result goes on top of what `out` holds."""
-    length, whole = layout.length, code.span(0, None, PANEL)
+    length, count = (count, code.number(1)) if layout.length is None else (layout.length, count)
+    whole = code.span(0, None, PANEL)
     together, piece = (code.number(_DEPTH) // length).at_least(1), length // ((length + (_DEPTH - 1)) // _DEPTH)
     piece = (piece + LANES).at_most(_DEPTH).at_most(length)
 
