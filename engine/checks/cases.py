@@ -249,6 +249,7 @@ def _sequences() -> Iterator[Case]:
     yield Case("lookup, large", lambda trial: ops.Lookup()(trial.floats(900, 65), trial.labels(900, 300)))
     for cell in ops.GATES:
         yield Case(f"{cell} cell", partial(_scan, cell, False, 3))
+        yield Case(f"{cell} cell, in whole panels", partial(_scan, cell, False, 80))
         yield Case(f"{cell} cell, backwards over lengths", partial(_scan, cell, True, 3))
         yield Case(f"{cell} cell, large", partial(_scan, cell, False, 67), batch=9)
     yield Case("step mask", partial(_masked, False))

@@ -16,6 +16,7 @@ from ..backend import Array
 from .code import LANES, Code, Number, Pointer, Span
 from .functions import rectify
 from .jit import Bound
+from .loops import copy
 from .site import Site
 from .sums import stretches
 
@@ -43,6 +44,8 @@ class Layout(NamedTuple):
     """A table of where each stretch begins in a row of the left side, if there are several."""
     bias: Any = None
     slope: Any = None
+    packed: bool = False
+    """Whether the right side is already in panels, each of the whole depth."""
 
 
 def _place(rows: Pointer | Number, row: Number) -> Number:
@@ -100,10 +103,11 @@ def _multiply(
             for total, place in zip(totals, places, strict=True):
                 total.now = (out + _place(layout.out_rows, place))[some]
         read = code.variable(0)
+        own = right + column * count * length + (first * length + start) * PANEL if layout.packed else panel
         for stretch in code.range(first, last):
             at = code.variable(0 if layout.stretches is None else layout.stretches[stretch])
             for _ in code.range(start, stop):
-                vector = (panel + read.now)[whole]
+                vector = (own + read.now)[whole]
                 for total, source in zip(totals, sources, strict=True):
                     total.now += source[at.now] * vector
                 at.now += layout.left_step
@@ -122,16 +126,9 @@ def _multiply(
             for start in code.range(0, length, piece):
                 last, stop = (first + together).at_most(count), (start + piece).at_most(length)
                 for column, edge in stretches(code, 0, layout.columns, PANEL):
-                    _pack(
-                        code,
-                        layout,
-                        right,
-                        first * length + start,
-                        (last - first) * (stop - start),
-                        column,
-                        edge - column,
-                        panel,
-                    )
+                    if not layout.packed:
+                        depth = (last - first) * (stop - start)
+                        _pack(code, layout, right, first * length + start, depth, column, edge - column, panel)
                     row = code.variable(top)
                     # A tile with a row too many repeats its last.
                     for height in (TILE_ROWS, 4, 2):
@@ -143,6 +140,16 @@ def _multiply(
 def product(site: Site, layout: Layout) -> Bound:
     """A routine of (left, right, out, a task's panel, rows, stretches, whether it adds)."""
     return site.routine(_multiply, "ppppiii", layout)
+
+
+def repeated_product(site: Site, left: Array, right: Array, out: Array) -> tuple[Bound, Array]:
+    """For a right side that serves many times. With the routine comes what to give it as that side."""
+    (depth, width), ordered = right.shape, site.scratch(*right.shape)
+    if width % PANEL:
+        copy(site, right, ordered)
+    else:
+        copy(site, right.reshape(depth, -1, PANEL).swapaxes(0, 1), ordered.reshape(-1, depth, PANEL))
+    return product(site, layout_of(left, ordered, out, packed=not width % PANEL)), ordered
 
 
 def panels(site: Site, tasks: int) -> Array:

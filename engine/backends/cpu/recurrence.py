@@ -13,7 +13,7 @@ from .code import INDEX, Code, Number, Pointer, Span, Task
 from .dense import multiply
 from .functions import rectify, sigmoid, tanh
 from .loops import copy, each, fill, times
-from .products import PANEL_FLOATS, layout_of, panels, product
+from .products import PANEL_FLOATS, layout_of, panels, product, repeated_product
 from .site import Site, kernel, tuned
 from .sums import sum_along
 
@@ -201,7 +201,10 @@ def recur(op: ops.Recur, site: Site, x: Array, matrix: Array, start: Array, bias
     units, (tasks, sizes) = len(matrix), _split(site, states, matrix)
     state, gated, mixed = site.scratch(*start.shape), site.scratch(*start.shape), site.scratch(len(x), matrix.shape[1])
     copy(site, start, state)
-    routine = product(site, layout_of(state[:, :units], matrix[:, :units] if op.cell == "mgu" else matrix, mixed))
+    if op.cell == "mgu":  # It multiplies by one half of the matrix at a time.
+        routine = product(site, layout_of(state[:, :units], matrix[:, :units], mixed))
+    else:
+        routine, matrix = repeated_product(site, state[:, :units], matrix, mixed)
     arrays = [*map(Rows.of, (x, state, mixed, gated)), Rows(bias, 0, 0), Rows.of(states), Rows.of(kept)]
     site.run(_scan, tasks, op, sizes, arrays, matrix, routine, lengths[0] if lengths else None, panels(site, tasks))
 
@@ -220,13 +223,16 @@ def recur_gradient(
 ) -> None:
     *lengths, of_x, of_matrix, of_start, of_bias = others
     units, (tasks, sizes) = len(matrix), _split(site, states, matrix)
-    turned, befores, of_gated = site.scratch(*matrix.T.shape), site.scratch(*states.shape), site.scratch(*start.shape)
+    befores, of_gated = site.scratch(*states.shape), site.scratch(*start.shape)
     of_products, way = site.scratch(*of_x.shape) if op.cell == "gru" else of_x, -1 if op.backwards else 1
-    copy(site, matrix.T, turned)
     copy(site, start, befores[:, ::way][:, 0])
     copy(site, states[:, ::way][:, :-1], befores[:, ::way][:, 1:])
     fill(site, of_start)
-    routine = product(site, layout_of(of_x[:, 0], turned[:units] if op.cell == "mgu" else turned, of_start))
+    if op.cell == "mgu":
+        copy(site, matrix.T, turned := site.scratch(*matrix.T.shape))
+        routine = product(site, layout_of(of_x[:, 0], turned[:units], of_start))
+    else:
+        routine, turned = repeated_product(site, of_x[:, 0], matrix.T, of_start)
     arrays = list(map(Rows.of, (upstream, befores, states, kept, of_start, of_gated, of_x, of_products)))
     site.run(
         _scan_back, tasks, op, sizes, arrays, turned, routine, lengths[0] if lengths else None, panels(site, tasks)
