@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -19,6 +20,12 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 collect_ignore = [] if find_spec("PySide6") else ["app/editor"]
 
 STRICT_CUPY = Path(__file__).parent / "support" / "strict_cupy"
+STAND_IN = {}
+"""Its modules, between the tests that use them."""
+
+
+def cuda_modules():
+    return [name for name in sys.modules if name.partition(".")[0] in ("cupy", "cuda")]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -54,12 +61,17 @@ def cpu():
 @pytest.fixture
 def strict_cupy(monkeypatch):
     """Makes `import cupy` give the stand-in, here and in child processes."""
+    if sys.platform != "linux" or not shutil.which("g++"):
+        pytest.skip("the stand-in for CuPy needs Linux and g++")
     monkeypatch.syspath_prepend(STRICT_CUPY)
     monkeypatch.setenv("PYTHONPATH", str(STRICT_CUPY), prepend=os.pathsep)
-    monkeypatch.delitem(sys.modules, "cupy", raising=False)
+    for name in cuda_modules():
+        monkeypatch.delitem(sys.modules, name)
+    sys.modules.update(STAND_IN)
     probe_gpu.cache_clear()
-    yield import_module("cupy")
-    del sys.modules["cupy"]
+    yield (cupy := import_module("cupy"))
+    cupy.cuda.finish()
+    STAND_IN.update({name: sys.modules.pop(name) for name in cuda_modules()})
     probe_gpu.cache_clear()
 
 

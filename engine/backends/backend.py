@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Literal
@@ -21,6 +21,9 @@ Array = Any
 Step = Callable[[], object]
 """A kernel bound to its buffers."""
 
+Take = Callable[[NDArray[np.intp]], Mapping[str, Any]]
+"""Gives some samples, as something that `upload` takes for each input name."""
+
 Precision = Literal["float32", "float64"]
 
 
@@ -33,6 +36,8 @@ class Backend:
         self.threads = threads
         self.note = ""
         """Why this device was chosen, if the user left the choice to us."""
+        self.notices: list[str] = []
+        """Why it has given up its tuned kernels, if it has."""
 
     def dtype(self, kind: DType = "float") -> np.dtype[Any]:
         return np.dtype(self.precision if kind == "float" else np.int32)
@@ -57,6 +62,10 @@ class Backend:
         """A copy in host memory."""
         return np.array(buffer)
 
+    def nearer(self, take: Take, count: int) -> Take:
+        """The quickest way to get samples that are needed again and again."""
+        return take
+
     def wait(self) -> None:
         """Until the kernels that were started are done."""
 
@@ -70,8 +79,11 @@ class Backend:
 
         return step
 
-    def joined(self, steps: Sequence[Step]) -> list[Step]:
-        """The same work in as few calls as this back end can make of it."""
+    def joined(self, steps: Sequence[Step], inputs: Sequence[Array], lasting: Sequence[Array]) -> list[Step]:
+        """The same work in as few calls as this back end can make of it.
+
+        It may check them by their effect on the `lasting` arrays, if there are any.
+        """
         return list(steps)
 
     @contextmanager

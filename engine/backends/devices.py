@@ -40,8 +40,14 @@ def open_backend(
     precision: Precision = "float32",
     threads: int | None = None,
     kernel_cache: Path | None = None,
+    *,
+    tf32: bool = False,
+    capture: bool = False,
 ) -> Backend:
-    """The back end for a device. Compiled kernels are kept under `kernel_cache`, if it is given."""
+    """The back end for a device. Compiled kernels are kept under `kernel_cache`, if it is given.
+
+    `tf32` and `capture` concern the GPU alone.
+    """
     if device not in DEVICES:
         raise GradwireError(f'There is no device "{device}". Choose one of {", ".join(DEVICES)}.')
     if threads is not None and threads < 1:
@@ -49,7 +55,7 @@ def open_backend(
     threads = threads or available_threads()
     if device == "auto":
         chosen, why = _choose(precision)
-        backend = open_backend(chosen, precision, threads, kernel_cache)
+        backend = open_backend(chosen, precision, threads, kernel_cache, tf32=tf32, capture=capture)
         backend.note = why
         return backend
     if device == "numpy":
@@ -58,7 +64,7 @@ def open_backend(
         usable, why = probe_gpu()
         if not usable:
             raise GradwireError(f"The GPU cannot be used. {why} The device cpu works without one.")
-        return CudaBackend(precision)
+        return CudaBackend(precision, tf32=tf32, capture=capture)
     if precision != "float32":
         raise GradwireError("The device cpu computes in float32 only. Choose the device numpy for float64.")
     if not (status := _tuned_status()).usable:

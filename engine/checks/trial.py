@@ -99,7 +99,9 @@ class Trial:
     ) -> Arrays:
         """The outputs, and the state afterwards. `feeds` replace ours."""
         state = {name: backend.zeros(values.shape) for name, values in self.state.items()}
-        program = Program(graph or self.compiled(), self.batch, backend, state, reuse_memory=reuse_memory)
+        program = Program(
+            graph or self.compiled(), self.batch, backend, state, reuse_memory=reuse_memory, guarded=False
+        )
         # The second run meets buffers that are not fresh, as every step after the first does.
         for _ in range(2):
             for name, values in self.state.items():

@@ -16,7 +16,8 @@ class Program:
     """Planned once, then replayed.
 
     `state` holds an array for each State of the graph. Programs that share a `workspace` overwrite each other's
-    outputs, so read one's before running the next.
+    outputs, so read one's before running the next. If it is `guarded`, the back end may check its first run and fall
+    back on the reference kernels.
     """
 
     def __init__(
@@ -28,6 +29,7 @@ class Program:
         workspace: Workspace | None = None,
         *,
         reuse_memory: bool = True,
+        guarded: bool = True,
     ) -> None:
         self.backend = backend
         plan = plan_memory(graph, batch, backend.dtype().itemsize, reuse=reuse_memory)
@@ -48,7 +50,9 @@ class Program:
         self.inputs = {call.op.name: buffer(call.output) for call in graph.calls if isinstance(call.op, ops.Input)}
         self.outputs = {name: buffer(value) for name, value in graph.outputs.items()}
         self.steps = [bind(call) for call in plan.steps]
-        self._calls, self._buffer, self._joined = plan.steps, buffer, backend.joined(self.steps)
+        held = {call.op.name: state[call.op.name] for call in graph.calls if isinstance(call.op, ops.State)}
+        self._calls, self._buffer, lasting = plan.steps, buffer, [*held.values(), *self.outputs.values()]
+        self._joined = backend.joined(self.steps, list(self.inputs.values()), lasting * guarded)
         for call in plan.once:
             bind(call)()
 

@@ -172,15 +172,17 @@ class TrainingLoop:
         backend, position, data = self.store.backend, self.store.position, self.task.train
         losses, samples, recipe = backend.zeros((count, 1 + len(self.stepper.parts))) + math.nan, 0, self.recipe
         staged = len(recipe.stages) > 1 and not recipe.in_turn
+        # The first epoch reads the samples as it goes, so that the curve starts at once.
+        take = backend.nearer(data.take, len(data)) if position.epoch else data.take
         with backend.running():
             for index in range(count):
                 rows, progress = self.next_rows(), self._progress(position)
-                if self.task.expect:
+                if self.task.expect and take == data.take:
                     self.task.expect(self.next_rows(1))
                 if staged and recipe.stage_at(progress)[0] != self.stage:
                     position.waited = position.drops = 0
                 own = losses[index, 1:] if self.stepper.parts else None
-                losses[index, 0] = self.stepper.run(len(rows), data.take(rows), progress, own)
+                losses[index, 0] = self.stepper.run(len(rows), take(rows), progress, own)
                 samples += len(rows)
                 position.consumed += len(rows)
                 if position.consumed == len(data):

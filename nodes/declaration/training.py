@@ -71,6 +71,12 @@ class TrainingSettings(Settings):
         ge=0,
         title="Checkpoints, MB",
     )
+    tf32: bool = setting(
+        False, "Whether a GPU's matrix products may round to three digits, which is faster.", "GPU", title="TF32"
+    )
+    capture: bool = setting(
+        False, "Whether a GPU replays each step as one CUDA graph, which is faster for small networks.", "GPU"
+    )
     stage_order: Literal["in_sequence", "in_turn"] = setting(
         "in_sequence", "Whether stages share out the run, or each takes every batch.", "Stages"
     )
@@ -78,5 +84,7 @@ class TrainingSettings(Settings):
 
     def recipe(self) -> Recipe:
         stages = tuple(stage.recipe() for stage in self.stages) or (Stage(),)
-        others = self.model_dump(exclude={"precision", "sampling", "stages", "stage_order", "checkpoint_budget"})
+        others = self.model_dump(
+            exclude={"precision", "sampling", "stages", "stage_order", "checkpoint_budget", "tf32", "capture"}
+        )
         return Recipe(stages=stages, in_turn=self.stage_order == "in_turn" and len(stages) > 1, **others)

@@ -68,9 +68,12 @@ class Rig:
         before: Rig | None = None,
     ) -> Rig:
         """`graph` must not change afterwards. The rig `before` lends its device and data, where they still serve."""
-        source, precision = source_of(graph), TrainingSettings.parse(graph.training).precision
-        same = before if before and before.backend.precision == precision else None
-        backend = same.backend if same else open_backend(device, precision, threads, home.kernel_cache())
+        source, settings = source_of(graph), TrainingSettings.parse(graph.training)
+        precision, options = settings.precision, settings.model_dump(include={"precision", "tf32", "capture"})
+        same = before if before and before.settings.model_dump(include=set(options)) == options else None
+        backend = (
+            same.backend if same else open_backend(device, threads=threads, kernel_cache=home.kernel_cache(), **options)
+        )
         if same and same.analysis.source == source:
             data = same.data
         else:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
+
 from ...graph import Op
 from ..allowance import available_threads
 from ..backend import Array, Backend, Step
+from ..binding import Declined, Scratch
 from .jit import cache_folder
 from .pool import MOST_THREADS, Jobs, pool
-from .site import BINDERS, Declined, Scratch, Site
+from .site import BINDERS, Site
 
 _FAMILIES = (
     "attention convolution copies dense depthwise draws involution normalization pointwise pooling recurrence "
@@ -36,17 +39,15 @@ class CpuBackend(Backend):
         """The ops that have been left to the reference kernels."""
 
     def bind(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
-        site = Site(self.threads, self._cache, self._scratch)
+        site = Site(self._scratch, self.threads, self._cache)
         try:
-            if type(op) not in BINDERS:
-                raise Declined
-            BINDERS[type(op)](op, site, *inputs, *outputs)
+            BINDERS.apply(op, site, *inputs, *outputs)
         except Declined:
             self.declined.add(type(op))
             return super().bind(op, inputs, outputs)
         return Jobs(site.jobs, self._pool, self._cores, site.kept)
 
-    def joined(self, steps: Sequence[Step]) -> list[Step]:
+    def joined(self, steps: Sequence[Step], inputs: Sequence[Array], lasting: Sequence[Array]) -> list[Step]:
         found: list[Step] = []
         for are_tuned, some in groupby(steps, lambda step: isinstance(step, Jobs)):
             if are_tuned:
@@ -58,7 +59,7 @@ class CpuBackend(Backend):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with super().running() if self.declined else nullcontext():
+        with super().running() if self.declined else np.errstate(all="ignore"):
             yield
 
     def _blas_threads(self) -> int:

@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import accumulate
 
 import numpy as np
 
-from ...graph import ops
+from ...graph import Op, ops
 from ..backend import Array
+from ..strides import MOVES, moves
 from .loops import add_to, copy, fill
 from .site import Site, tuned
-
-
-def _stretch(array: Array, axis: int, start: int, stop: int | None = None) -> Array:
-    return array[(slice(None),) * axis + (slice(start, stop),)]
-
-
-@tuned(ops.Constant)
-def constant(op: ops.Constant, site: Site, out: Array) -> None:
-    fill(site, out, op.value)
 
 
 @tuned(ops.Constants)
@@ -27,34 +18,13 @@ def constants(op: ops.Constants, site: Site, out: Array) -> None:
     copy(site, np.array(op.values, np.float32), out)
 
 
-@tuned(ops.Assign)
-def assign(op: ops.Assign, site: Site, state: Array, value: Array) -> None:
-    copy(site, value, state)
-
-
-@tuned(ops.Slice)
-def slice_(op: ops.Slice, site: Site, x: Array, out: Array) -> None:
-    copy(site, _stretch(x, op.axis, op.start, op.stop), out)
-
-
-@tuned(ops.Permute)
-def permute(op: ops.Permute, site: Site, x: Array, out: Array) -> None:
-    copy(site, x.transpose(op.order), out)
-
-
-@tuned(ops.Pad)
-def pad(op: ops.Pad, site: Site, x: Array, out: Array) -> None:
-    end = op.before + x.shape[op.axis]
-    fill(site, _stretch(out, op.axis, 0, op.before), op.value)
-    copy(site, x, _stretch(out, op.axis, op.before, end))
-    fill(site, _stretch(out, op.axis, end), op.value)
-
-
-@tuned(ops.Concatenate)
-def concatenate(op: ops.Concatenate, site: Site, *arrays: Array) -> None:
-    *parts, out = arrays
-    for part, end in zip(parts, accumulate(part.shape[op.axis] for part in parts), strict=True):
-        copy(site, part, _stretch(out, op.axis, end - part.shape[op.axis], end))
+@tuned(*MOVES)
+def move(op: Op, site: Site, *arrays: Array) -> None:
+    for source, target in moves(op, *arrays):
+        if isinstance(source, float):
+            fill(site, target, source)
+        else:
+            copy(site, source, target)
 
 
 def _meetings(window: ops.Window, images: Array, patches: Array) -> Iterator[tuple[Array, Array]]:

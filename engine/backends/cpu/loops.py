@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from ..backend import Array
+from ..strides import merged
 from .code import WORD, Code, Number, Pointer, Span, Task
 from .site import ELEMENT, Site, kernel
 
@@ -15,18 +14,6 @@ Formula = Callable[..., Sequence[Number | float]]
 """`formula(place, *values, *more)` gives a value for each output. `place` counts through the whole shape, as a word."""
 
 _SHORTEST_VECTOR = 4
-
-
-def _merged(shape: Sequence[int], strides: list[list[int]]) -> tuple[list[int], list[list[int]]]:
-    """With neighbouring axes as one wherever all arrays allow it. `strides` go by array, and the result's by axis."""
-    sizes, steps = list[int](), list[list[int]]()
-    for size, own in zip(shape, zip(*strides, strict=True), strict=True):
-        if size > 1 and sizes and steps[-1] == [step * size for step in own]:
-            sizes[-1], steps[-1] = sizes[-1] * size, list(own)
-        elif size > 1:
-            sizes.append(size)
-            steps.append(list(own))
-    return (sizes, steps) if sizes else ([1], [[1] * len(strides)])
 
 
 @kernel
@@ -75,8 +62,8 @@ def each(
     shape = outputs[0].shape
     if not outputs[0].size:
         return
-    arrays = [*(one if one.shape == shape else np.broadcast_to(one, shape) for one in inputs), *outputs]
-    sizes, steps = _merged(shape, [[stride // 4 for stride in array.strides] for array in arrays])
+    arrays = [*inputs, *outputs]
+    sizes, steps = merged(shape, arrays)
     in_rows = {*steps[-1][: len(inputs)]} <= {0, 1} and {*steps[-1][len(inputs) :]} == {1}
     moves = tuple(map(bool, steps[-1][: len(inputs)])) if in_rows and sizes[-1] >= _SHORTEST_VECTOR else None
     tasks = site.tasks(ELEMENT * outputs[0].size * (len(arrays) + cost) // 3, sizes[0])

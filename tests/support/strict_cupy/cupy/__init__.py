@@ -6,24 +6,22 @@ keywords that CuPy has too; `tests/engine/test_cuda.py` holds that against the r
 STRICT_CUPY_FAULT=kernel, =product or =crash makes it fail as a broken driver would.
 """
 
+import ctypes
 import operator
 import os
 from types import SimpleNamespace
 
 import numpy as np
 
+from . import cuda
+from ._native import RawKernel  # noqa: F401
+from .cuda import counts
+
 _FAULT = os.environ.get("STRICT_CUPY_FAULT")
-
-counts = {"to_host": 0}
-
-cuda = SimpleNamespace(
-    runtime=SimpleNamespace(
-        getDeviceProperties=lambda device: {"name": b"Strict stand-in"}, memGetInfo=lambda: (10**9, 2 * 10**9)
-    )
-)
 
 
 def _operand(value):
+    cuda.finish()
     if isinstance(value, ndarray):
         return value._values
     if isinstance(value, bool | int | float | np.generic):
@@ -32,6 +30,7 @@ def _operand(value):
 
 
 def _array(value):
+    cuda.finish()
     if not isinstance(value, ndarray):
         raise TypeError(f"Expected a cupy.ndarray, not {type(value)}")
     return value._values
@@ -53,6 +52,15 @@ def _index(key):
     return parts if any(part is Ellipsis for part in parts) else (*parts, ...)
 
 
+class _Pointer:
+    def __init__(self, values):
+        self.ptr, self._values = values.ctypes.data, values
+
+    def copy_from_host_async(self, mem, size, stream=None):
+        counts["bytes_to_device"] += size
+        cuda.enqueue(lambda: ctypes.memmove(self.ptr, mem, size), cuda.state.stream)
+
+
 class ndarray:
     __array_ufunc__ = None
     __hash__ = None
@@ -66,6 +74,10 @@ class ndarray:
     size = property(lambda self: self._values.size)
     ndim = property(lambda self: self._values.ndim)
     dtype = property(lambda self: self._values.dtype)
+    nbytes = property(lambda self: self._values.nbytes)
+    strides = property(lambda self: self._values.strides)
+    flags = property(lambda self: SimpleNamespace(c_contiguous=self._values.flags.c_contiguous))
+    data = property(lambda self: _Pointer(self._values))
     T = property(lambda self: ndarray(self._values.T))
 
     def __array__(self, *arguments, **keywords):
@@ -90,6 +102,7 @@ class ndarray:
         self._values[_index(key)] = _operand(value)
 
     def get(self):
+        cuda.finish()
         counts["to_host"] += 1
         return self._values.copy()
 
@@ -100,9 +113,13 @@ class ndarray:
             raise ValueError(f"Shape mismatch: {arr.shape} is not {self.shape}")
         if not self._values.flags.c_contiguous:
             raise RuntimeError("Cannot set to a non-contiguous array")
+        cuda.finish()
+        counts["bytes_to_device"] += arr.nbytes
         self._values[...] = arr
 
     def reshape(self, *shape):
+        if not self._values.flags.c_contiguous:  # It may have to copy.
+            cuda.finish()
         return ndarray(self._values.reshape(*shape))
 
     def transpose(self, axes):
@@ -115,7 +132,7 @@ class ndarray:
         return ndarray(self._values.view(dtype))
 
     def astype(self, dtype):
-        return ndarray(self._values.astype(dtype))
+        return ndarray(_array(self).astype(dtype))
 
     def sum(self, axis=None, dtype=None, keepdims=False):
         return _kernel(np.sum, self, axis=axis, dtype=dtype, keepdims=keepdims)
@@ -193,6 +210,7 @@ def array(obj):
 
 
 def empty(shape, dtype=float):
+    cuda.refuse_in_capture("allocating")
     # Fresh device memory holds anything. These bytes read as NaN.
     values = np.empty(shape, dtype)
     values.reshape(-1).view(np.uint8)[:] = 255
@@ -200,6 +218,7 @@ def empty(shape, dtype=float):
 
 
 def zeros(shape, dtype=float):
+    cuda.refuse_in_capture("allocating")
     return ndarray(np.zeros(shape, dtype))
 
 

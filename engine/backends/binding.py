@@ -1,0 +1,61 @@
+"""How a tuned back end's kernels are registered, and the scratch space that they get."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..graph import Op
+from .backend import Array
+
+Binder = TypeVar("Binder", bound=Callable[..., None])
+
+
+class Declined(Exception):
+    """A binder leaves this case to the reference kernel."""
+
+
+class Binders(dict[type[Op], Callable[..., None]]):
+    def tuned(self, *op_types: type[Op]) -> Callable[[Binder], Binder]:
+        """Register `binder(op, site, *inputs, *outputs)`, which tells the site what to run."""
+
+        def register(binder: Binder) -> Binder:
+            self.update(dict.fromkeys(op_types, binder))
+            return binder
+
+        return register
+
+    def apply(self, op: Op, site: Room, *arrays: Array) -> None:
+        if type(op) not in self:
+            raise Declined
+        self[type(op)](op, site, *arrays)
+
+
+class Scratch:
+    """Memory that all ops share. It grows by pieces, so that what was handed out earlier is not kept twice."""
+
+    def __init__(self, allocate: Callable[[int], Array]) -> None:
+        self.allocate = allocate
+        self.pieces: list[Array] = []
+
+
+@dataclass
+class Room:
+    """One op's claims on that memory."""
+
+    shared: Scratch
+    _used: dict[int, int] = field(default_factory=dict, kw_only=True)
+
+    def scratch(self, *shape: int, dtype: Any = np.float32) -> Array:
+        """An array that holds its contents only while this op runs."""
+        size, pieces = math.prod(shape) * np.dtype(dtype).itemsize, self.shared.pieces
+        place = next((at for at, piece in enumerate(pieces) if self._used.get(at, 0) + size <= piece.size), len(pieces))
+        if place == len(pieces):
+            pieces.append(self.shared.allocate(max(size, 2**12)))
+        start = self._used.get(place, 0)
+        self._used[place] = start + size + -size % 64
+        return pieces[place][start : start + size].view(dtype).reshape(shape)

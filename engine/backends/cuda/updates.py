@@ -1,0 +1,49 @@
+"""Optimiser steps. Their rates are read from device memory, since a captured step freezes every plain number."""
+
+from __future__ import annotations
+
+from ...graph import Op, ops
+from ..backend import Array
+from ..reference.arithmetic import rows
+from .site import Site, tuned
+
+_SQUARE = "out1 = kept * out1 + added * g * g;"
+
+_RULES: dict[type[Op], tuple[str, str]] = {
+    ops.MomentumUpdate: ("rate momentum decay", "out1 = momentum * out1 + g; out0 -= rate * out1;"),
+    ops.NesterovUpdate: ("rate momentum decay", "out1 = momentum * out1 + g; out0 -= rate * (g + momentum * out1);"),
+    ops.AdamUpdate: (
+        "size mean_rate square_rate epsilon decay shrink",
+        """
+        out1 += mean_rate * (g - out1);
+        out2 += square_rate * (g * g - out2);
+        out0 -= shrink * out0 + size * out1 / (sqrtf(out2) + epsilon);
+        """,
+    ),
+    ops.RootUpdate: ("rate kept added epsilon decay", f"{_SQUARE} out0 -= rate * g / (sqrtf(out1) + epsilon);"),
+    ops.AdadeltaUpdate: (
+        "rate kept added epsilon decay",
+        f"""
+        {_SQUARE}
+        float change = g * sqrtf((out2 + epsilon) / (out1 + epsilon));
+        out2 = kept * out2 + added * change * change;
+        out0 -= rate * change;
+        """,
+    ),
+}
+"""The names of the rates, and the rule. out0 is a weight, the other outs its optimiser's state, and g its gradient."""
+
+
+@tuned(*_RULES)
+def _update(op: Op, site: Site, weights: Array, gradient: Array, *others: Array) -> None:
+    names, rule = _RULES[type(op)]
+    rates = ", ".join(f"{name} = rates[{at}]" for at, name in enumerate(names.split()))
+    body = f"const float {rates}, g = v0 + decay * out0;\n{rule}"
+    site.views(body, [gradient], [weights, *others[:-1]], rates=others[-1])
+
+
+@tuned(ops.LimitNorm)
+def _limit_norm(op: ops.LimitNorm, site: Site, weights: Array) -> None:
+    excess, finish = site.scratch(weights.shape[-1]), "excess[c] = at_least(sqrtf(sum[0]) / most, 1);"
+    site.sums((1, *rows(weights).shape), ["x[at] * x[at]"], finish, x=weights, excess=excess, most=float(op.most))
+    site.views("out0 /= v0;", [excess], [weights])

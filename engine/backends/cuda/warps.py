@@ -1,0 +1,54 @@
+"""Random poses, and images resampled under them. Training needs no gradient of these, so that has no kernel here."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...graph import ops
+from ..backend import Array
+from .site import Site, tuned
+
+_POSE = """
+    const float* own = chances + 7 * n;
+    const double zoom = smallest + (1.0 - smallest) * own[4];
+    const double angle = (2.0 * own[3] - 1) * radians + (turns ? floor(4.0 * own[2]) * 1.5707963267948966 : 0);
+    const double cosine = cos(angle) * zoom, sine = sin(angle) * zoom;
+    const int down = flips0 && own[0] < 0.5f ? -1 : 1, across = flips1 && own[1] < 0.5f ? -1 : 1;
+    const int shift = axis ? shift1 : shift0;
+    const double room = (1 - zoom) * ((axis ? size1 : size0) - 1) / 2, drawn = own[5 + axis];
+    out[3 * i] = (axis ? sine : cosine) * down;
+    out[3 * i + 1] = (axis ? cosine : -sine) * across;
+    out[3 * i + 2] = floor(drawn * (2 * shift + 1)) - shift + room * (2 * drawn - 1);
+"""
+
+_PLACE = """
+    const float* pose = matrices + 6 * n;
+    const double down = y - (y_count - 1) / 2.0, across = x - (x_count - 1) / 2.0;
+    const double py = mirrored(pose[0] * down + pose[1] * across + pose[2], y_count - 1);
+    const double px = mirrored(pose[3] * down + pose[4] * across + pose[5], x_count - 1);
+    auto pixel = [&](double row, double column) {
+        const int top = fmin(floor(row), y_count - 1.0), left = fmin(floor(column), x_count - 1.0);
+        return images[((n * y_count + (top > 0 ? top : 0)) * x_count + (left > 0 ? left : 0)) * c_count + c];
+    };
+"""
+
+_NEAREST = "out[i] = pixel(py + 0.5, px + 0.5);"
+
+_MIXED = """
+    const float low = py - floor(py), right = px - floor(px);
+    out[i] = (1 - low) * ((1 - right) * pixel(py, px) + right * pixel(py, px + 1))
+        + low * ((1 - right) * pixel(py + 1, px) + right * pixel(py + 1, px + 1));
+"""
+
+
+@tuned(ops.Poses)
+def _poses(op: ops.Poses, site: Site, chances: Array, out: Array) -> None:
+    pairs = {f"{name}{axis}": int(getattr(op, name)[axis]) for name in ("flips", "shift", "size") for axis in (0, 1)}
+    ranges = {"smallest": float(op.smallest), "radians": float(op.radians), "turns": op.quarter_turns}
+    site.each({"n": len(out), "axis": 2}, _POSE, chances=chances, out=out, **pairs, **ranges)
+
+
+@tuned(ops.Resample)
+def _resample(op: ops.Resample, site: Site, x: Array, matrices: Array, out: Array) -> None:
+    body = _PLACE + (_NEAREST if x.dtype == np.int32 else _MIXED)
+    site.each(dict(zip("nyxc", (*x.shape, 1), strict=False)), body, images=x, matrices=matrices, out=out)

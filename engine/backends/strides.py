@@ -1,0 +1,53 @@
+"""What the tuned back ends share: working out views, on the host's arrays or the GPU's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from ..graph import Op, ops
+from .backend import Array
+
+MOVES = ops.Constant, ops.Assign, ops.Slice, ops.Permute, ops.Pad, ops.Concatenate
+
+
+def merged(shape: Sequence[int], arrays: Sequence[Array], skipped: int = 0) -> tuple[list[int], list[list[int]]]:
+    """The sizes of the axes and, by axis, each array's step along it once that is broadcast to `shape`.
+
+    Neighbouring axes become one wherever all arrays allow it. The arrays' last axes are `skipped`.
+    """
+    sizes, steps = list[int](), list[list[int]]()
+    for axis, size in enumerate(shape, start=-len(shape) - skipped):
+        own = [one.strides[axis] // 4 if -axis <= one.ndim and one.shape[axis] > 1 else 0 for one in arrays]
+        if size > 1 and sizes and steps[-1] == [step * size for step in own]:
+            sizes[-1], steps[-1] = sizes[-1] * size, own
+        elif size > 1:
+            sizes.append(size)
+            steps.append(own)
+    return (sizes, steps) if sizes else ([1], [[1] * len(arrays)])
+
+
+def _stretch(array: Array, axis: int, start: int, stop: int | None = None) -> Array:
+    return array[(slice(None),) * axis + (slice(start, stop),)]
+
+
+def moves(op: Op, *arrays: Array) -> Iterator[tuple[Array | float, Array]]:
+    """One of `MOVES`, as views or numbers and the views that they go to."""
+    first, out = arrays[0], arrays[-1]
+    match op:
+        case ops.Constant():
+            yield float(op.value), out
+        case ops.Assign():
+            yield out, first
+        case ops.Slice():
+            yield _stretch(first, op.axis, op.start, op.stop), out
+        case ops.Permute():
+            yield first.transpose(op.order), out
+        case ops.Pad():
+            end = op.before + first.shape[op.axis]
+            yield float(op.value), _stretch(out, op.axis, 0, op.before)
+            yield first, _stretch(out, op.axis, op.before, end)
+            yield float(op.value), _stretch(out, op.axis, end)
+        case ops.Concatenate():
+            for part, end in zip(arrays, accumulate(part.shape[op.axis] for part in arrays[:-1]), strict=False):
+                yield part, _stretch(out, op.axis, end - part.shape[op.axis], end)
