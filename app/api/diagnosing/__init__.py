@@ -2,7 +2,10 @@
 
 from .census import Census, Examiner, Histogram
 from .course import Course
-from .findings import Finding, Fix, diverged, of_census, of_design, of_scores
+from .findings import Finding, Fix
+from .layers import of_census
+from .outputs import of_design
+from .scores import diverged, of_scores
 
 __all__ = [
     "Census",

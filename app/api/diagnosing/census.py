@@ -13,14 +13,20 @@ from ....engine.compiler import WATCHING
 from ....engine.graph import Value, draws, ops
 from ....engine.training import Inference, StateStore, with_slopes
 from ....nodes.library.activations import Activation
-from ....nodes.lowering import LoweredNode
+from ....nodes.library.losses import NumberLoss, QuantileLoss
+from ....nodes.library.normalization import Dropout
+from ....nodes.lowering import Analysis, LoweredNode
 from ..steering.rig import Rig
 
 DEAD_SHARE = 0.7
 """Healthy ReLU layers often have a third of their units silent, and some have over half."""
 
+RANGES = {"relu": (0.0, math.inf), "softplus": (0.0, math.inf), "sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0)}
+"""Of the activations that cannot give every value."""
+
 _BATCH, _MOST_ROWS, _MOST_VALUES = 32, 512, 4_000_000
 _BINS, _BINNED = 32, 8192
+_NEAR = 0.01
 _FLAT = {"sigmoid": (0.01, 0.99), "tanh": (-0.98, 0.98)}
 """Outputs beyond which the slope is under a twenty-fifth of its largest."""
 
@@ -51,6 +57,10 @@ class Census:
     dead: dict[str, tuple[int, int]] = field(default_factory=dict)
     """By node with a ReLU, the units that never fired, and all."""
     saturated: dict[str, float] = field(default_factory=dict)
+    alike: dict[str, int] = field(default_factory=dict)
+    """By node whose units all have the same weights and the same gradient, their number."""
+    out_of_reach: dict[str, float] = field(default_factory=dict)
+    """By loss on numbers, the share of its targets that the last activation cannot give."""
     wires: dict[tuple[str, str], float] = field(default_factory=dict)
     """By node and output port, the length of the gradient there, beside its length where the losses begin."""
     reached: set[str] = field(default_factory=set)
@@ -62,6 +72,21 @@ class Census:
 def activation_of(node: LoweredNode) -> str:
     layer = node.settings
     return "" if layer.bypass else layer.name if isinstance(layer, Activation) else getattr(layer, "activation", "")
+
+
+def predictor_of(analysis: Analysis, loss: str) -> str:
+    """The node whose values a loss gets, were it not for dropout."""
+    source = analysis.origin(analysis.nodes[loss].wires[0])[0]
+    while isinstance(analysis.nodes[source].settings, Dropout):
+        source = analysis.origin(analysis.nodes[source].wires[0])[0]
+    return source
+
+
+def _units_are_alike(values: NDArray[Any]) -> bool:
+    first, last = values[..., :1], values[..., -1:]
+    tolerance = 1e-3 * float(np.abs(first).max())
+    # Two units tell for a healthy layer, however large it is.
+    return values.shape[-1] > 1 and all(np.abs(other - first).max() <= tolerance for other in (last, values))
 
 
 def _length(values: NDArray[Any]) -> float:
@@ -97,9 +122,16 @@ class Examiner:
             if (kind := activation_of(nodes[name])) and not rig.learning.passes_on(name)
         }
         rectified = {name: self._outputs[name] for name, kind in self._activations.items() if kind == "relu"}
+        self._ranges: dict[str, tuple[float, float]] = {}
+        targets: dict[str, Value] = {}
+        for name in rig.learning.losses:
+            kind = activation_of(nodes[predictor_of(rig.learning, name)])
+            if isinstance(nodes[name].settings, NumberLoss | QuantileLoss) and kind in RANGES:
+                wire, self._ranges[name] = nodes[name].wires[1], RANGES[kind]
+                targets[f"{name}:target"] = network.values[wire.source][wire.source_port]
         self._whole, self._forward = (
             Inference(with_slopes(network.graph, values, loss, wanted), store, self._batch, passes=WATCHING)
-            for values, wanted in ((self._outputs, slopes), (rectified, {}))
+            for values, wanted in ((self._outputs | targets, slopes), (rectified, {}))
         )
 
     def take(self) -> Census:
@@ -109,6 +141,9 @@ class Examiner:
             for name, kind in self._activations.items():
                 if flat := _FLAT.get(kind):
                     census.saturated[name] = float(np.mean((found[name] < flat[0]) | (found[name] > flat[1])))
+            for name, (low, high) in self._ranges.items():
+                target = found[f"{name}:target"]
+                census.out_of_reach[name] = float(np.mean((target < low - _NEAR) | (target > high + _NEAR)))
             self._follow_gradients(census, found)
             self._count(census, found)
         return census
@@ -139,7 +174,13 @@ class Examiner:
         census.histograms.update({("activations", name): Histogram.of(step, found[name]) for name in self._outputs})
         for name in self._rig.learning.nodes:
             if main := main_weights(self._rig, name):
-                census.histograms["weights", name] = Histogram.of(step, download(self._store.arrays[main]))
+                census.histograms["weights", name] = Histogram.of(step, weights := download(self._store.arrays[main]))
+                if (
+                    weights.ndim > 1
+                    and f":{main}" in found
+                    and all(map(_units_are_alike, (weights, found[f":{main}"])))
+                ):
+                    census.alike[name] = weights.shape[-1]
             slope = found.get(
                 f":{main}" if main else next((f"{name}:{port}" for port in self._rig.learning.nodes[name].outputs), "")
             )

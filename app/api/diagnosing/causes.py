@@ -1,0 +1,115 @@
+"""Which settings are to blame for a symptom, and the edits that put them right."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ....nodes.declaration.learning import Learner
+from ....nodes.document import Composite
+from ....nodes.library.activations import Activation
+from ....nodes.lowering import Analysis
+from .findings import Fix
+
+SAFE_RATE = 0.01
+
+HIGH_RATES = {"adam": 0.1, "adamw": 0.1, "rmsprop": 0.1, "sgd": 1.0, "nesterov": 1.0, "adagrad": 1.0, "adadelta": 10.0}
+"""From these on, a rate is the first suspect. Alone it is no fault: some networks train well at it."""
+_LARGE_FACTOR, _LARGE_SCALE = 10.0, 2.0
+_UNSCALED = ("normal", "uniform", "constant")
+"""The initialisers that take no account of a layer's size."""
+
+
+@dataclass(frozen=True)
+class Cause:
+    remedy: str
+    fix: Fix
+
+
+def as_drawn(analysis: Analysis, path: str) -> str:
+    """The node itself if the user can edit it, or else the built-in layer that it lies in."""
+    parts = path.split("/")
+    outer = ("/".join(parts[:depth]) for depth in range(1, len(parts)))
+    return next(
+        (one for one in outer if one in analysis.nodes and isinstance(analysis.nodes[one].settings, Composite)), path
+    )
+
+
+def activation_fix(analysis: Analysis, label: str, paths: list[str], activation: str) -> Fix | None:
+    drawn = {as_drawn(analysis, path) for path in paths}
+    types = {path: activation for path in drawn if isinstance(analysis.nodes[path].settings, Activation)}
+    settings = {
+        path: {"activation": activation} for path in drawn if hasattr(analysis.nodes[path].settings, "activation")
+    }
+    return Fix(label, settings, types) if types or settings else None
+
+
+def optimizer_of(analysis: Analysis, path: str) -> str:
+    return analysis.nodes[path].learning.optimizer or analysis.training.optimizer
+
+
+def _lower_rate(analysis: Analysis) -> dict[str, dict[str, Any]]:
+    """The settings that bring the run's own rate down, if that is high."""
+    training = analysis.training
+    safe = 1.0 if training.optimizer == "adadelta" else SAFE_RATE
+    return {"training": {"learning_rate": safe}} if training.learning_rate >= HIGH_RATES[training.optimizer] else {}
+
+
+def large_factor(analysis: Analysis, least_rate: float = 0.0) -> Cause | None:
+    """Rate factors that take some weights far beyond the run's rate, and to `least_rate` or more."""
+    rate = analysis.training.learning_rate
+    factors = {
+        path: layer.rate_factor
+        for path, node in analysis.nodes.items()
+        if isinstance(layer := node.settings, Learner) and not layer.frozen and as_drawn(analysis, path) == path
+        if layer.rate_factor >= max(_LARGE_FACTOR, least_rate / rate)
+    }
+    if not factors:
+        return None
+    path, lower = max(factors, key=factors.__getitem__), _lower_rate(analysis)
+    return Cause(
+        f"{path} has a rate factor of {factors[path]:g}, and so learns at a rate of {rate * factors[path]:g}. "
+        f"Lower that factor{f', and the learning rate from {rate:g}' if lower else ''}.",
+        Fix(
+            "Lower both" if lower else "Reset the rate factor",
+            {name: {"rate_factor": 1.0} for name in factors} | lower,
+            anew=True,
+        ),
+    )
+
+
+def high_rate(analysis: Analysis) -> Cause | None:
+    training = analysis.training
+    if (factor := large_factor(analysis, HIGH_RATES[training.optimizer])) or not (lower := _lower_rate(analysis)):
+        return factor
+    return Cause(
+        f"The learning rate of {training.learning_rate:g} is very high for {training.optimizer}. Lower it.",
+        Fix(f"Use a rate of {lower['training']['learning_rate']:g}", lower, anew=True),
+    )
+
+
+def start_of(analysis: Analysis, path: str) -> tuple[str, float]:
+    """A node's initialiser, and the factor on it."""
+    layer = analysis.nodes[path].settings
+    return getattr(layer, "initializer", "auto"), getattr(layer, "initial_scale", 1.0)
+
+
+def usual_start(paths: Iterable[str]) -> Fix:
+    settings = {path: {"initializer": "auto", "initial_scale": 1.0} for path in paths}
+    return Fix("Use the auto initialiser", settings, anew=True)
+
+
+def large_start(analysis: Analysis, among: Iterable[str]) -> Cause | None:
+    """Layers whose weights start far larger than `auto` makes them."""
+    drawn = {as_drawn(analysis, path) for path in among if analysis.nodes[path].learning.rate}
+    starts = {path: start_of(analysis, path) for path in analysis.nodes if path in drawn}
+    large = [
+        path for path, (name, scale) in starts.items() if abs(scale) >= (0.5 if name in _UNSCALED else _LARGE_SCALE)
+    ]
+    if not large:
+        return None
+    name, scale = starts[large[0]]
+    layers = large[0] if len(large) == 1 else f"{large[0]} and {len(large) - 1} more"
+    how = f"the {name} initialiser" if scale == 1 else f"an initial scale of {scale:g}"
+    return Cause(f"The weights of {layers} start too large, with {how}.", usual_start(large))

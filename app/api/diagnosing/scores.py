@@ -1,0 +1,117 @@
+"""Findings from how the losses and scores have gone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from ....engine.training import Diverged, Fault, Metrics
+from ..steering.rig import Rig
+from .causes import SAFE_RATE, high_rate, large_factor, large_start
+from .course import Course
+from .findings import Finding, Fix
+
+_LEAST_GAIN = 0.05
+"""The share of the baseline's error that a model must take away."""
+_FAR_ABOVE = 5
+
+
+def _overfitting(rig: Rig, course: Course, best: Metrics) -> Iterator[Finding]:
+    if not (lowest := course.lowest) or len(course.recent) < 3 or len(rig.settings.stages) > 1:
+        return
+    now, scale = course.recent[-1], best.get("baseline", {}).get("loss") or lowest.validation
+    limit = lowest.validation + max(0.2 * abs(lowest.validation), 0.15 * abs(scale))
+    if all(one.validation > limit and one.training < lowest.training for one in course.recent):
+        yield Finding(
+            "overfitting",
+            rig.network.main_head or rig.analysis.losses[0],
+            "overfitting",
+            f"Since step {lowest.step:,} the validation loss has risen from {lowest.validation:.3g} to "
+            f"{now.validation:.3g}, "
+            f"while the training loss fell from {lowest.training:.3g} to {now.training:.3g}.",
+            "Stop earlier, add dropout or weight decay, or get more data. A saved model has the best weights anyway.",
+            None if rig.settings.patience else Fix("Stop early", {"training": {"patience": 5}}),
+        )
+
+
+def _no_better(rig: Rig, best: Metrics) -> Iterator[Finding]:
+    for head in (head for head in rig.network.heads if head.scored):
+        own = best.get("heads", {}).get(head.name, best)
+        ours, theirs = own.get(head.headline), own.get("baseline", {}).get(head.headline)
+        if ours is None or theirs is None or (head.shares and theirs == 1):
+            continue
+        # The best of many validations beats the baseline by luck alone, and by more the fewer the rows.
+        luck = (
+            min(2 * math.sqrt(theirs * (1 - theirs) / len(rig.data.validation)), (1 - theirs) / 2) if head.shares else 0
+        )
+        gain, error = (ours - theirs, 1 - theirs) if head.shares else (theirs - ours, theirs)
+        if gain <= max(_LEAST_GAIN * error, luck):
+            yield Finding(
+                "baseline",
+                head.name,
+                "no better",
+                f"The best validation {head.headline.replace('_', ' ')} is {ours:.3g}, and the baseline, which "
+                f"learns nothing, has {theirs:.3g}.",
+                "Try Overfit one batch. If that fails, the network is too simple or the learning rate is off. "
+                "If it works, train longer, or the inputs may say little about the target.",
+            )
+
+
+def _high_loss(rig: Rig, course: Course, best: Metrics) -> Finding | None:
+    """Accuracy can look fine meanwhile. Several losses add up to a total that no baseline stands for."""
+    analysis, baseline = rig.learning, best.get("baseline", {}).get("loss")
+    if len(analysis.losses) > 1 or not baseline or not course.recent:
+        return None
+    limit = _FAR_ABOVE * abs(baseline) * max(rig.network.heads[0].weight, 1)
+    if any(min(one.training, one.validation) <= limit for one in course.recent):
+        return None
+    cause = high_rate(analysis) or large_start(analysis, analysis.nodes)
+    return Finding(
+        "high_loss",
+        analysis.losses[0],
+        "far too high",
+        f"The validation loss is {course.recent[-1].validation:.3g}, and the baseline, which learns nothing, has "
+        f"{baseline:.3g}.",
+        cause.remedy if cause else "Try the learning-rate finder, and check that the inputs are scaled.",
+        cause.fix if cause else None,
+    )
+
+
+def of_scores(rig: Rig, course: Course, best: Metrics, settled: bool) -> Iterator[Finding]:
+    """`best` has the best weights' scores beside the baseline's. A run is `settled` once it has had its chance."""
+    yield from _overfitting(rig, course, best)
+    high = _high_loss(rig, course, best)
+    if high and high.fix and (settled or len(course.recent) > 2):
+        yield high
+    elif settled:
+        yield from [*_no_better(rig, best)] or filter(None, [high])
+
+
+def diverged(rig: Rig, end: Diverged, fault: Fault | None) -> Finding:
+    rate = rig.settings.learning_rate
+    lower, kept = (
+        float(f"{min(rate / 10, SAFE_RATE):.3g}"),
+        f"The last good weights, of step {end.kept_step:,}, are kept.",
+    )
+    what = {
+        "output": "the output of {} was",
+        "gradient": "a gradient in {} was",
+        "weights": "the weights of {} were",
+        "validation": "on validation rows, the output of {} was",
+    }
+    where = (
+        f"{what[fault.phase].format(fault.node)} the first to stop being finite"
+        if fault and fault.node
+        else "its numbers are no longer finite"
+    )
+    message, node = f"Training diverged at step {end.step:,}: {where}.", (fault and fault.node) or None
+    if fault and fault.step == 1 and fault.phase in ("output", "gradient"):
+        remedy = (
+            "No weight had changed yet, so look there for a division by 0, a logarithm or root of 0 or less, or "
+            "huge values."
+        )
+        return Finding("divergence", node, "not finite", message, remedy)
+    if factor := large_factor(rig.learning):
+        return Finding("divergence", node, "not finite", message, f"{factor.remedy} {kept}", factor.fix)
+    fix = Fix("Rewind with a lower rate", {"training": {"learning_rate": lower}}, rewinds=True)
+    return Finding("divergence", node, "not finite", message, f"Lower the learning rate from {rate:g}. {kept}", fix)
