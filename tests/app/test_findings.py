@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.graphs import template_names
+from gradwire.app.api.graphs import set_settings, template_names
 from gradwire.app.api.steering.launching import Launcher
 from gradwire.app.cli.commands import app
 from support.ailments import AILMENTS, dense
@@ -79,3 +79,103 @@ def test_one_batch_is_learned_only_by_a_network_that_can():
         "learned"
     ]
     assert not api.overfit_batch(chain(spirals, HEAD, learning_rate=0.01), device="numpy")["learned"]
+
+
+MASS = "table", {"path": "sample:penguins", "target": "body_mass_g"}
+
+
+def wide(activation, **more):
+    return dense(activation, units=32, **more)
+
+
+def head(activation):
+    return dense(activation, units="target")
+
+
+def trained(graph):
+    run = Launcher("numpy").begin(graph, Path("runs"))
+    while not run.loop.finished and not run.loop.diverged:
+        run.advance(100)
+    run.close()
+    return run
+
+
+# The graph, and then the finding's kind, its node and some of its words.
+MISTAKES = {
+    "normal initialiser": lambda: (
+        chain("toy", *[dense("relu", units=64, initializer="normal")] * 8, HEAD, epochs=10),
+        ("exploding", "dense_1", "the normal initialiser"),
+    ),
+    "tanh at a high rate": lambda: (
+        chain("toy", wide("tanh"), wide("tanh"), HEAD, epochs=20, learning_rate=1),
+        ("saturation", "dense_2", "learning rate of 1 "),
+    ),
+    "tanh with large weights": lambda: (
+        chain(PENGUINS, dense("tanh", initial_scale=100), HEAD, learning_rate=0.01),
+        ("saturation", "dense_1", "initial scale of 100"),
+    ),
+    "relu on scores": lambda: (
+        chain(PENGUINS, wide("relu"), head("relu"), learning_rate=0.01),
+        ("output_activation", "dense_2", "below 0"),
+    ),
+    "sigmoid on scores": lambda: (
+        chain(PENGUINS, wide("relu"), HEAD, "sigmoid", learning_rate=0.01),
+        ("output_activation", "sigmoid_1", "between 0 and 1"),
+    ),
+    "relu on a scaled target": lambda: (
+        chain(MASS, wide("relu"), head("relu"), loss="squared_error", learning_rate=0.01),
+        ("output_activation", "dense_2", "cannot reach"),
+    ),
+    "huge rate": lambda: (
+        chain("toy", wide("leaky_relu"), wide("leaky_relu"), HEAD, epochs=10, learning_rate=10),
+        ("high_loss", "cross_entropy_1", "learning rate of 10 "),
+    ),
+    "softmax behind dropout": lambda: (
+        chain(PENGUINS, wide("relu"), HEAD, "softmax", "dropout", learning_rate=0.01),
+        ("double_softmax", "softmax_1", "softmax again"),
+    ),
+    "constant initialiser": lambda: (
+        chain("toy", *[wide("relu", initializer="constant")] * 2, HEAD, epochs=20),
+        ("alike_units", "dense_1", "constant initialiser"),
+    ),
+    "five sigmoids": lambda: (
+        chain("toy", *[wide("sigmoid")] * 5, HEAD, epochs=30, learning_rate=0.1, optimizer="sgd"),
+        ("vanishing", "dense_1", "in place of sigmoid"),
+    ),
+    "rate factor": lambda: (
+        chain(MASS, wide("none", rate_factor=1e7), HEAD, loss="squared_error", optimizer="sgd", learning_rate=0.01),
+        ("divergence", None, "dense_1 has a rate factor of 1e+07"),
+    ),
+}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_a_mistake_is_named_and_its_fix_leaves_no_finding(mistake):
+    graph, (kind, node, words) = MISTAKES[mistake]()
+    run = trained(graph)
+    (found,) = (one for one in run.findings if one.kind == kind and node in (None, one.node))
+    assert words in f"{found.message} {found.remedy}" and not found.is_fixed_in(run.rig.analysis)
+    graph = MISTAKES[mistake]()[0]
+    for path, settings in found.fix.settings.items():
+        set_settings(graph, {f"{path}.{name}": value for name, value in settings.items()})
+    run = trained(graph)
+    assert run.findings == [] and found.is_fixed_in(run.rig.analysis)
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        lambda: chain(PENGUINS, wide("relu"), dense("none", units="target", initializer="constant", initial_scale=0)),
+        lambda: chain(PENGUINS, wide("relu"), wide("tanh", initializer="constant", initial_scale=0), HEAD),
+        lambda: chain("toy", *[wide("tanh")] * 5, HEAD, epochs=30, learning_rate=0.03, optimizer="sgd"),
+        lambda: chain(PENGUINS, HEAD, learning_rate=0.3),
+    ],
+)
+def test_sound_look_alikes_raise_none(graph):
+    assert trained(graph()).findings == []
+
+
+def test_the_rate_finder_is_not_misled_by_a_shallow_curve():
+    graph = chain("toy", *[wide("relu")] * 8, HEAD, epochs=30, optimizer="sgd")
+    rate = api.find_rate(graph, device="numpy")["suggested"]
+    assert api.train(graph, settings={"training.learning_rate": rate}, device="numpy")["validation"]["accuracy"] > 0.95
