@@ -107,6 +107,7 @@ class Scene(QGraphicsScene):
 
     def _show_run(self) -> None:
         activations, metrics = self._trainer.activations, self._trainer.validation
+        findings = [one for one in self._trainer.findings if not one.is_fixed_in(self.document.analysis)]
         for name, item in self.nodes.items():
             picture, figure = self._glimpses.get(name), ""
             path = self.document.place.prefix + name
@@ -115,7 +116,7 @@ class Scene(QGraphicsScene):
                     picture = activations.thumbnails.get(path)
                 if metrics and item.card.layout.compact:
                     figure = f"{metrics.get('heads', {}).get(name, metrics)['loss']:.3g}"
-            badge = next((one.badge for one in self._trainer.findings if f"{one.node}/".startswith(f"{path}/")), "")
+            badge = next((one.badge for one in findings if f"{one.node}/".startswith(f"{path}/")), "")
             if picture is not item.picture or (figure, badge) != (item.figure, item.badge):
                 item.picture, item.figure, item.badge = picture, figure, badge
                 item.update()

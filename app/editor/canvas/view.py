@@ -73,8 +73,13 @@ class Canvas(QGraphicsView):
         document.refused.connect(self.toast.alarm)
         document.informed.connect(self.toast.inform)
         trainer.cleared.connect(self.toast.hide_alarm)
+        trainer.cleared.connect(lambda: self._drop_prompt() if trainer.active else None)
         self._notice = ""
         trainer.changed.connect(lambda: self._show_notice(trainer.notice if trainer.active else ""))
+
+    def _drop_prompt(self) -> None:
+        if "Press Train" in self.toast.text():
+            self.toast.hide()
 
     def _show_notice(self, notice: str) -> None:
         if notice != self._notice:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import partial
 
 from ....nodes.lowering import Problem
-from ...api.diagnosing import Finding
+from ...api.diagnosing import Finding, Fix
 from .. import steering
 from ..document import Document
 from ..trainer import Trainer
 from .problems import ProblemCard
-from .widgets import Part, Slot, button, label
+from .widgets import Part, Slot, button, label, row
 
 _MOST_SHOWN = 8
 
@@ -28,26 +28,40 @@ class FindingList(Slot):
         super().__init__()
         self._document, self._trainer = document, trainer
         self.cards: list[ProblemCard] = []
-        for signal in (trainer.changed, document.selection_changed):
+        for signal in (trainer.changed, document.selection_changed, document.analyzed):
             signal.connect(self._refresh)
         self._refresh()
 
-    def _parts(self, findings: list[Finding]) -> list[Part]:
-        fixes = (
-            [button(one.fix.label, partial(steering.apply_fix, self._document, self._trainer, one.fix), "fix")]
-            if one.fix
-            else []
-            for one in findings
-        )
-        self.cards = [
-            ProblemCard(self._document, _as_problem(one), *fix) for one, fix in zip(findings, fixes, strict=True)
+    def _apply(self, fix: Fix) -> None:
+        steering.apply_fix(self._document, self._trainer, fix)
+        if fix.anew and self._trainer.active and fix.is_in(self._document.analysis):
+            self._trainer.restart()
+
+    def _offer(self, finding: Finding) -> list[Part]:
+        """The fix or, once the graph has that, the ways to train with it."""
+        document, trainer, fix = self._document, self._trainer, finding.fix
+        if not fix:
+            return []
+        if not finding.is_fixed_in(document.analysis):
+            warning = [label("This restarts the run.", "muted")] if fix.anew and trainer.active else []
+            return [button(fix.label, partial(self._apply, fix), "fix"), *warning]
+        ways = [button("Restart" if trainer.active else "Train", trainer.restart, "fix", "Start with new weights")]
+        if not (trainer.active or fix.anew or fix.rewinds):
+            ways.append(button("Go on", partial(steering.go_on, document, trainer), "fix", "Keep this run's weights"))
+        return [
+            label(f"Applied: {fix.label[0].lower()}{fix.label[1:]}.", "strong", wrap=True),
+            row(None, *ways, spacing=6),
         ]
+
+    def _parts(self, findings: list[Finding]) -> list[Part]:
+        self.cards = [ProblemCard(self._document, _as_problem(one), *self._offer(one)) for one in findings]
         return [label("Findings", "section"), *self.cards] if findings else []
 
     def _refresh(self) -> None:
         within = f"{self._document.current}/" if self._document.current else ""
         findings = [one for one in self._trainer.findings if f"{one.node}/".startswith(within)][:_MOST_SHOWN]
         # The figures change as the run goes on, and a button must not vanish under the pointer for that.
-        self.show_for([(one.kind, one.node, one.fix) for one in findings], partial(self._parts, findings))
+        shown = [(one.kind, one.node, one.fix, one.is_fixed_in(self._document.analysis)) for one in findings]
+        self.show_for((shown, self._trainer.active), partial(self._parts, findings))
         for card, finding in zip(self.cards, findings, strict=True):
             card.message.setText(_as_problem(finding).message)

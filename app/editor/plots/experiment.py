@@ -11,9 +11,26 @@ from PySide6.QtWidgets import QWidget
 
 from ..document import Document
 from ..panels.widgets import button, column, label, row
-from ..theme import color
+from ..theme import color, font
 from ..trainer import Trainer
-from .axes import Axes, span_of
+from .axes import Axes, even_ticks, log_ticks, span_of
+from .text import RIGHT, draw_text
+
+
+class _LogAxes(Axes):
+    """y is a logarithm."""
+
+    def paint(self, painter: QPainter, across: str, up: str, *, powers: bool = False) -> None:
+        area, small, centred = self.area, font(11), Qt.AlignmentFlag.AlignCenter
+        for tick in log_ticks(*self.y, max(2, int(area.height() // 28))):
+            level = self.point(0, tick).y()
+            painter.fillRect(QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
+            draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), f"{10**tick:.4g}", small, "muted", RIGHT)
+        for tick in even_ticks(*self.x, max(4, int(area.width() // 56))):
+            spot = QRectF(self.point(tick, 0).x() - 30, area.bottom() + 2, 60, 16)
+            draw_text(painter, spot, f"{tick:g}", small, "muted", centred)
+        draw_text(painter, QRectF(area.left(), area.bottom() + 17, area.width(), 16), across, small, "muted", centred)
+        draw_text(painter, QRectF(area.left() - 40, area.top() - 22, area.width() + 40, 16), up, small, "muted")
 
 
 class _Plot(QWidget):
@@ -21,13 +38,22 @@ class _Plot(QWidget):
         super().__init__()
         self.result: dict[str, Any] = {}
 
+    @property
+    def logarithmic(self) -> bool:
+        """One batch's loss falls by decades, and on a linear axis one spike would hide that."""
+        losses = np.array(self.result.get("losses", ()))
+        return "rates" not in self.result and bool((losses > 0).any() and not (losses < 0).any())
+
     def paintEvent(self, event: QPaintEvent) -> None:
         losses, rates = np.array(self.result.get("losses", ())), self.result.get("rates")
         if not np.isfinite(losses).any():
             return
         xs = np.log10(rates) if rates else np.arange(len(losses)) + 1.0
-        shown = np.minimum(losses, 1.5 * abs(losses[:20].max())) if rates else np.append(losses, 0)
-        axes = Axes.within(
+        if self.logarithmic:
+            shown = losses = np.log10(losses.clip(losses[losses > 0].min()))
+        else:
+            shown = np.minimum(losses, 1.5 * abs(losses[:20].max())) if rates else np.append(losses, 0)
+        axes = (_LogAxes if self.logarithmic else Axes).within(
             QRectF(self.rect()).adjusted(6, 0, -10, 0), (-6, 1) if rates else (0, max(len(xs), 20)), span_of(shown)
         )
         with QPainter(self) as painter:
