@@ -11,24 +11,13 @@ from . import run_commands
 from .options import (
     AsJson,
     Assignments,
-    DataAssignments,
     Device,
     DeviceOption,
-    Horizon,
-    Ignored,
-    Known,
-    Past,
-    Series,
     Sheet,
-    Targets,
-    TaskOption,
-    TestData,
     Threads,
-    Time,
-    Types,
-    data_settings,
     file_argument,
     parse_assignments,
+    with_data_options,
 )
 from .shell import app, sentences, show
 
@@ -70,22 +59,13 @@ def templates(as_json: AsJson = False) -> None:
 
 
 @app.command()
+@with_data_options
 def new(
     graph: Annotated[Path, file_argument("GRAPH", "The file to write, such as mine.gradwire.")],
     template: Annotated[str | None, typer.Option(metavar="NAME", help="Start from this template.")] = None,
     data: Annotated[str | None, typer.Option(metavar="PATH", help="Fit the network to this data.")] = None,
-    target: Targets = None,
-    ignore: Ignored = None,
-    types: Types = None,
-    sheet: Sheet = "",
-    test_data: TestData = None,
-    task: TaskOption = None,
-    time: Time = "",
-    series: Series = None,
-    known: Known = None,
-    past: Past = None,
-    horizon: Horizon = None,
-    assignments: DataAssignments = None,
+    *,
+    settings: dict[str, Any],
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -94,20 +74,6 @@ def new(
         from .. import api
         from . import progress
 
-        settings = data_settings(
-            target,
-            ignore,
-            types,
-            sheet,
-            test_data,
-            task,
-            assignments,
-            time,
-            series=series,
-            known=known,
-            past=past,
-            horizon=horizon,
-        )
         with progress.working("Reading"):
             made = api.new(graph, template=template, data=data, settings=settings, overwrite=overwrite)
         result: dict[str, Any] = {"graph": str(graph), "template": template}
@@ -120,21 +86,12 @@ def new(
 
 
 @app.command()
+@with_data_options
 def data(
     path: Annotated[Path, file_argument("PATH", "A table, a folder, or images.")],
     head: Annotated[int, typer.Option(min=0, metavar="N", help="Show the first rows as they were read.")] = 0,
-    target: Targets = None,
-    ignore: Ignored = None,
-    types: Types = None,
-    sheet: Sheet = "",
-    test_data: TestData = None,
-    task: TaskOption = None,
-    time: Time = "",
-    series: Series = None,
-    known: Known = None,
-    past: Past = None,
-    horizon: Horizon = None,
-    assignments: DataAssignments = None,
+    *,
+    settings: dict[str, Any],
     as_json: AsJson = False,
 ) -> None:
     """Show what the reader sees in a file."""
@@ -142,20 +99,6 @@ def data(
         from .. import api
         from . import progress
 
-        settings = data_settings(
-            target,
-            ignore,
-            types,
-            sheet,
-            test_data,
-            task,
-            assignments,
-            time,
-            series=series,
-            known=known,
-            past=past,
-            horizon=horizon,
-        )
         with progress.working("Reading"):
             result = api.data(path, head=head, settings=settings)
     show(result, as_json, "data")

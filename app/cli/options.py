@@ -1,6 +1,9 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from enum import StrEnum
+from functools import wraps
 from typing import Annotated, Any
 
 import typer
@@ -88,16 +91,20 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
     return settings
 
 
-def data_settings(
-    target: list[str] | None,
-    ignore: list[str] | None,
-    types: list[str] | None,
-    sheet: str,
-    test_data: str | None,
-    task: Task | None,
-    assignments: list[str] | None,
-    time: str,
-    **of_series: Any,
+def _data_settings(
+    *,
+    target: Targets = None,
+    ignore: Ignored = None,
+    types: Types = None,
+    sheet: Sheet = "",
+    test_data: TestData = None,
+    task: TaskOption = None,
+    time: Time = "",
+    series: Series = None,
+    known: Known = None,
+    past: Past = None,
+    horizon: Horizon = None,
+    assignments: DataAssignments = None,
 ) -> dict[str, Any]:
     """The data options as settings of a data node."""
     if any("=" not in pair for pair in types or ()):
@@ -111,7 +118,27 @@ def data_settings(
         "test_path": test_data,
         "task": task and task.value,
         "time": [name.strip() for name in time.split(",") if name.strip()],
-        **of_series,
+        "series": series,
+        "known": known,
+        "past": past,
+        "horizon": horizon,
     }
     others = {address.removeprefix("data."): value for address, value in parse_assignments(assignments).items()}
     return {name: value for name, value in given.items() if value} | others
+
+
+def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the data options in place of its keyword `settings`, which gets what they say."""
+    own, options = inspect.signature(command), inspect.signature(_data_settings).parameters
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        settings = _data_settings(**{name: given.pop(name) for name in options})
+        command(settings=settings, **given)
+
+    parameters = [
+        one for name, kept in own.parameters.items() for one in (options.values() if name == "settings" else [kept])
+    ]
+    run.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in parameters}
+    return run
