@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
 from ...nodes import home
+from ...nodes.declaration import TrainingSettings
 from ...nodes.files import check_writable
-from .graphs import PathLike
+from .graphs import PathLike, set_settings
+from .models import position_in
 from .steering.changes import changes
-from .steering.checkpoints import checkpoints_of
+from .steering.checkpoints import Checkpoint, leading_to
 from .steering.run_folder import RunFolder
 
 
@@ -21,7 +24,9 @@ def find_run(run: PathLike, graph: Path | None = None) -> RunFolder:
         return RunFolder(Path(run))
     known, wanted = RunFolder.all_in(home.runs_folder(graph)) if graph else [], str(run)
     for folder in reversed(known):
-        if wanted in ("last", folder.record.get("name")) or wanted.zfill(4) == folder.path.name:
+        if wanted == "last" or (
+            wanted.zfill(4) == folder.path.name if wanted.isdecimal() else wanted == folder.record.get("name")
+        ):
             return folder
     titles = ", ".join(folder.record.get("name") or folder.path.name.lstrip("0") for folder in known[-20:])
     raise GradwireError(
@@ -58,7 +63,7 @@ def runs(graph: PathLike) -> dict[str, Any]:
         raise GradwireError(f"{graph} does not exist. Check the name and the folder.")
     return {
         "runs": [
-            described(folder) | {"checkpoints": [one.step for one in checkpoints_of(folder)]}
+            described(folder) | {"checkpoints": [one.step for one in leading_to(folder)]}
             for folder in RunFolder.all_in(parent)
         ]
     }
@@ -79,12 +84,27 @@ def compare_runs(first: PathLike, second: PathLike) -> dict[str, Any]:
 
 def name_run(run: PathLike, name: str) -> None:
     """An empty name removes it."""
-    find_run(run).update({"name": " ".join(name.split())[:100] or None})
+    name = " ".join(name.split())[:100]
+    if name == "last" or name.isdecimal():
+        raise GradwireError(f'"{name}" cannot be a name, since numbers and "last" stand for runs. Add a word to it.')
+    find_run(run).update({"name": name or None})
 
 
 def delete_run(run: PathLike) -> None:
     """With all its checkpoints. One that is training is refused."""
-    find_run(run).delete()
+    (RunFolder.leniently(Path(run)) if (Path(run) / "run.json").is_file() else find_run(run)).delete()
+
+
+def check_epochs_left(folder: RunFolder, settings: Mapping[str, Any]) -> None:
+    """Refuse to resume a run with settings under which it would not take a step."""
+    graph = (last := Checkpoint(folder.checkpoint("last"), 0)).graph()
+    set_settings(graph, settings)
+    done, epochs = position_in(last.file).epoch, TrainingSettings.parse_leniently(graph.training).epochs
+    if done >= epochs:
+        raise GradwireError(
+            f"{folder.title[0].upper()}{folder.title[1:]} has done {done:,} epoch{'s' * (done > 1)}, so a total of "
+            f"{epochs:,} leaves nothing to train. --epochs counts from the run's start: give more than {done:,}."
+        )
 
 
 def save_curves(run: PathLike, output: PathLike) -> None:

@@ -12,6 +12,7 @@ from ..api.checking import bytes_text
 Result = dict[str, Any]
 
 _MOST_CONFUSED = 12
+_STOPPED_EARLY = "It stopped early, as validation found no new best. --resume waits for one as long again."
 
 
 def _table(rows: Sequence[Sequence[str]], left: int) -> str:
@@ -87,6 +88,7 @@ def train(result: Result) -> str:
     lines = [
         f"{result['steps']:,} steps in {result['seconds']:.1f} s on {result['device']}. "
         f"The best weights are those of step {result['best_step']:,}.",
+        *([_STOPPED_EARLY] if result.get("stopped_early") else []),
         "",
         _scores({part: result[part] for part in ("validation", "test") if part in result}),
         "",
@@ -99,9 +101,10 @@ def train(result: Result) -> str:
 
 def replay(result: Result) -> str:
     differs = "The weights differ from the original run's. Device, threads or library versions may have changed."
-    return f"{train(result)}\n" + (
-        "The weights are the original run's, bit for bit." if result["identical"] else differs
-    )
+    lines = [train(result), "The weights are the original run's, bit for bit." if result["identical"] else differs]
+    if result["original_state"] == "diverged":
+        lines.append(f"That run diverged after step {result['steps']:,}, its last sound one, where the replay ends.")
+    return "\n".join(lines)
 
 
 def _run_row(run: Result) -> list[str]:

@@ -49,9 +49,14 @@ def train(
     """Train a graph. Ctrl+C keeps a checkpoint to resume from."""
     with sentences(as_json):
         from .. import api
+        from ..api.run_list import check_epochs_left, find_run
         from . import progress
 
         settings = parse_assignments(assignments)
+        # With -o and no edit, resuming a finished run saves its model.
+        edited = settings or data or test_data or epochs or seed is not None
+        if resume is not None and from_step is None and (edited or not output):
+            check_epochs_left(find_run(resume, graph), settings | ({"training.epochs": epochs} if epochs else {}))
         with progress.TrainingProgress() as observer:
             result = api.train(
                 graph,
@@ -81,10 +86,12 @@ def replay(
     """Train again as a run did, live edits included, and compare the weights."""
     with sentences(as_json):
         from .. import api
+        from ..api.run_list import find_run
         from . import progress
 
         with progress.TrainingProgress() as observer:
             result = api.replay(run, output, device=device.value, threads=threads, _observer=observer)
+        result["original_state"] = find_run(run).state
     show(result | {"model": output}, as_json, "replay")
 
 
@@ -120,37 +127,26 @@ def runs(
     show({"runs": listed} | result, as_json, "runs")
 
 
-def _experiment(
-    job: str, doing: str, graph: Path, assignments: list[str] | None, as_json: bool, **options: Any
-) -> None:
-    with sentences(as_json):
-        from .. import api
-        from . import progress
+def _add_experiment(job: str, doing: str, summary: str) -> None:
+    def experiment(
+        graph: Subject,
+        device: DeviceOption = Device.auto,
+        threads: Threads = None,
+        assignments: Assignments = None,
+        as_json: AsJson = False,
+    ) -> None:
+        with sentences(as_json):
+            from .. import api
+            from . import progress
 
-        with progress.working(doing):
-            result = getattr(api, job)(graph, settings=parse_assignments(assignments), **options)
-    show(result, as_json, "experiment")
+            settings = parse_assignments(assignments)
+            with progress.working(doing):
+                result = getattr(api, job)(graph, settings=settings, device=device.value, threads=threads)
+        show(result, as_json, "experiment")
 
-
-@app.command()
-def find_rate(
-    graph: Subject,
-    device: DeviceOption = Device.auto,
-    threads: Threads = None,
-    assignments: Assignments = None,
-    as_json: AsJson = False,
-) -> None:
-    """Try rising learning rates, and suggest one."""
-    _experiment("find_rate", "Trying rates", graph, assignments, as_json, device=device.value, threads=threads)
+    experiment.__name__ = job
+    app.command(help=summary)(experiment)
 
 
-@app.command()
-def overfit_batch(
-    graph: Subject,
-    device: DeviceOption = Device.auto,
-    threads: Threads = None,
-    assignments: Assignments = None,
-    as_json: AsJson = False,
-) -> None:
-    """See whether the network can learn a few rows by heart."""
-    _experiment("overfit_batch", "Training", graph, assignments, as_json, device=device.value, threads=threads)
+_add_experiment("find_rate", "Trying rates", "Try rising learning rates, and suggest one.")
+_add_experiment("overfit_batch", "Training", "See whether the network can learn a few rows by heart.")

@@ -93,6 +93,9 @@ def origins_of(old: Analysis, new: Analysis, before: Marks, after: Marks, attic:
             kept = exact if source else kept
         stored = next((key for key in kept if key[1] == path), kept[0] if kept else None)
         unclaimed = [key for key in unclaimed if key != stored]
+        if not source and not stored and path in old.nodes and before.get(path) == after.get(path):
+            # It has stopped sharing another node's weights, and gets a copy of them.
+            source = lender if (lender := old.nodes[path].learning.home) in had else None
         if (source, stored) != (path, None):
             origins[path] = Origin(source, stored)
     return origins

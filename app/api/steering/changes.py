@@ -31,14 +31,31 @@ def _settings(owner: str, kind: type[Settings], old: Mapping[str, Any], new: Map
             text = {"bypass": ("restored", "bypassed"), "frozen": ("unfroze", "froze")}[name][bool(after)] + f" {owner}"
         else:
             was, now = (one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in (before, after))
-            text = f"{owner} {name.replace('_', ' ')} {was} → {now}".removeprefix("training ")
+            text = f"{owner} {name.replace('_', ' ')} {was or 'none'} → {now or 'none'}".removeprefix("training ")
         yield Change(text, f"{owner}.{name}", after)
+
+
+def _held(graph: Graph, name: str, other: Graph, loose: list[str]) -> list[str]:
+    """Those of the other graph's `loose` nodes that lie within this node, if it is a block."""
+    kind, _, title = graph.nodes[name].type.partition(":")
+    inner = block.body.nodes if kind == "block" and (block := graph.registry.blocks.get(title)) else {}
+    return [one for one in loose if one in inner and inner[one].type == other.nodes[one].type]
 
 
 def _contents(old: Graph, new: Graph, prefix: str = "") -> Iterator[Change]:
     kept = [name for name, node in new.nodes.items() if name in old.nodes and old.nodes[name].type == node.type]
-    yield from (Change(f"inserted {prefix}{name}") for name in new.nodes if name not in kept)
-    yield from (Change(f"removed {prefix}{name}") for name in old.nodes if name not in kept)
+    come, gone = ([name for name in graph.nodes if name not in kept] for graph in (new, old))
+    for words, graph, blocks, other, loose in (
+        ("grouped {nodes} as {block}", new, come, old, gone),
+        ("ungrouped {block} into {nodes}", old, gone, new, come),
+    ):
+        for name in list(blocks):
+            if held := _held(graph, name, other, loose):
+                yield Change(words.format(nodes=", ".join(held), block=prefix + name))
+                blocks.remove(name)
+                loose[:] = [one for one in loose if one not in held]
+    yield from (Change(f"inserted {prefix}{name}") for name in come)
+    yield from (Change(f"removed {prefix}{name}") for name in gone)
     for name in kept:
         kind = new.registry.get(new.nodes[name].type, NodeType)
         yield from _settings(prefix + name, kind, old.nodes[name].settings, new.nodes[name].settings)

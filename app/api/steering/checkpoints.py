@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....engine.errors import GradwireError
+from ....engine.training.store import Position
 from ....nodes.document import Graph
 from ....nodes.files import write_atomically, writing
 from ..models import position_in
@@ -25,9 +26,27 @@ class Checkpoint:
     def folder(self) -> RunFolder:
         return RunFolder(self.file.parents[1])
 
+    def position(self) -> Position:
+        try:
+            return position_in(self.file)
+        except GradwireError:
+            folder = self.folder
+            for other in reversed(leading_to(folder)):
+                with suppress(GradwireError):
+                    position_in(other.file)
+                    break
+            else:
+                raise GradwireError(
+                    f"The run in {folder.path} has no sound checkpoint. Train its graph anew."
+                ) from None
+            raise GradwireError(
+                f"{self.file} is {'damaged' if self.file.exists() else 'missing'}. Branch from the latest sound "
+                f"checkpoint: gradwire train GRAPH --resume {folder.path.name.lstrip('0')} --from-step {other.step}"
+            ) from None
+
     def edits(self) -> int:
         """How many of its run's edits came before it."""
-        position = position_in(self.file)
+        position = self.position()
         # An edit that has no graph is from a release whose checkpoints did not count edits.
         uncounted = sum("graph" not in line and line["step"] <= position.step for line in self.folder.edits())
         return max(position.edits, uncounted)
@@ -63,7 +82,7 @@ def drop_after(folder: RunFolder, step: int) -> None:
                 one.file.unlink()
 
 
-def checkpoints_of(folder: RunFolder) -> list[Checkpoint]:
+def leading_to(folder: RunFolder) -> list[Checkpoint]:
     """By step, with those of the runs that it branched from."""
     found = {}
     for name in ("best", "last"):
@@ -72,12 +91,19 @@ def checkpoints_of(folder: RunFolder) -> list[Checkpoint]:
             found[step] = Checkpoint(folder.checkpoint(name), step)
     found |= {one.step: one for one in numbered(folder)}
     if parent := folder.parent():
-        found |= {one.step: one for one in checkpoints_of(parent[0]) if one.step <= parent[1]}
+        found |= {one.step: one for one in leading_to(parent[0]) if one.step <= parent[1]}
     return [found[step] for step in sorted(found)]
 
 
+def checkpoints_of(folder: RunFolder) -> list[Checkpoint]:
+    """All that lie along a run's curves. Past a branch's end they are its parent's, whose curve goes on there."""
+    found, parent = leading_to(folder), folder.parent()
+    end = found[-1].step if found else -1
+    return found + [one for one in (leading_to(parent[0]) if parent else ()) if one.step > end]
+
+
 def nearest(folder: RunFolder, step: float) -> Checkpoint:
-    if not (found := checkpoints_of(folder)):
+    if not (found := leading_to(folder)):
         raise GradwireError(f"The run in {folder.path} has no checkpoints. Train its graph anew.")
     return min(found, key=lambda one: abs(one.step - step))
 

@@ -17,9 +17,6 @@ from .rig import Rig, Tell, quiet
 from .run import Run, Sink
 from .run_folder import RunFolder
 
-_ENDINGS = ("test", "findings", "reason", "decision")
-"""What a record holds only while its run is over."""
-
 
 @dataclass(frozen=True)
 class Launcher:
@@ -47,6 +44,7 @@ class Launcher:
             "versions": versions(),
             "steps": start.position.step if start else 0,
         }
+        record |= {"stage_ends": rig.stage_ends} if rig.stage_ends else {}
         run = Run(rig, partial(RunFolder.create, parent, rig.graph, record | more), start, self.sink)
         run.loop.seconds = seconds
         if start:
@@ -68,13 +66,14 @@ class Launcher:
             model._schema if model and fitted else None,
             self.tell,
         )
-        known = [record.get("data"), *(line["data"] for line in folder.edits()[:edits] if "data" in line)][-1]
+        lines = folder.edits()[:edits]
+        known = [record.get("data"), *(line["data"] for line in lines if "data" in line)][-1]
         if known != rig.data.fingerprint:
             raise GradwireError(
                 f"The data has changed since {folder.title} trained on it. Put it back, or go on from the weights "
                 f"in a new run: gradwire train {folder.checkpoint('last')}"
             )
-        return rig
+        return replace(rig, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ()))))
 
     def resume(self, folder: RunFolder) -> Run:
         """In the same folder, from its last checkpoint."""
@@ -82,11 +81,10 @@ class Launcher:
         try:
             if not (last := Checkpoint(folder.checkpoint("last"), 0)).file.exists():
                 raise GradwireError(f"The run in {folder.path} has no checkpoint. Train its graph anew.")
-            model, edits = load_model(last.file), last.edits()
+            edits, model = last.edits(), load_model(last.file)
             state = replace(model._state, position=replace(model._state.position, edits=edits))
             run = Run(self._rig_for(folder, last.graph(), model, edits), lambda: folder, state, self.sink)
             run.take_up_past()
-            folder.update({"state": "running"} | dict.fromkeys(_ENDINGS))
         except BaseException:
             folder.release()
             raise
@@ -94,8 +92,8 @@ class Launcher:
 
     def branch(self, point: Checkpoint) -> Run:
         """A new run beside the checkpoint's."""
-        folder, model = point.folder, load_model(point.file)
-        rig = self._rig_for(folder, point.graph(), model, point.edits())
+        folder, graph, model = point.folder, point.graph(), load_model(point.file)
+        rig = self._rig_for(folder, graph, model, point.edits())
         parent = {"run": folder.path.name, "started": folder.record.get("started"), "step": point.step}
         start = replace(model._state, position=replace(model._state.position, edits=0))
         seconds = float(folder.history().along("seconds", point.step))
@@ -103,6 +101,12 @@ class Launcher:
 
     def again(self, folder: RunFolder) -> Run:
         """A new run that starts as another did."""
+        first = folder.record.get("parent", {}).get("step", 0)
+        if folder.state == "diverged" and folder.record.get("steps") == first:
+            raise GradwireError(
+                f"The run in {folder.path} diverged before its first validation, so it has no trained weights to "
+                "compare. Resume it to see it diverge again."
+            )
         model = load_model(start) if (start := folder.checkpoint("start")).exists() else None
         rig = self._rig_for(folder, folder.graph_after([]), model, 0)
         more = {key: folder.record[key] for key in ("parent",) if key in folder.record} | {"replays": folder.path.name}

@@ -13,6 +13,7 @@ from ....engine.backends import Backend, open_backend
 from ....engine.errors import GradwireError
 from ....engine.graph import TensorGraph, Value, ops
 from ....engine.training import Event, Snapshot, Task, TrainingLoop
+from ....engine.training.recipe import Recipe
 from ....nodes import home
 from ....nodes.data import PreparedData, Schema, prepare
 from ....nodes.data.progress import listening
@@ -20,6 +21,7 @@ from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
 from ..checking import memory_bytes, too_large
+from .stages import Ends, pinned
 
 Tell = Callable[[str], None]
 """Hears what is being prepared."""
@@ -56,6 +58,8 @@ class Rig:
     learning: Analysis
     analysis: Analysis
     """In the mode for validation and prediction."""
+    stage_ends: Ends = ()
+    """Of the stages that were over at the last edit."""
 
     @classmethod
     def of(
@@ -85,6 +89,10 @@ class Rig:
     @property
     def settings(self) -> TrainingSettings:
         return self.analysis.training
+
+    @property
+    def recipe(self) -> Recipe:
+        return pinned(self.settings.recipe(), self.stage_ends)
 
     @property
     def notices(self) -> list[str]:
@@ -117,7 +125,7 @@ class Rig:
         return next((classes for classes in found if classes is not None), None)
 
     def loop(self, start: Snapshot | None = None, sink: Callable[[Event], None] = quiet) -> TrainingLoop:
-        return TrainingLoop(self.task, self.settings.recipe(), self.backend, sink, start)
+        return TrainingLoop(self.task, self.recipe, self.backend, sink, start)
 
     def predicts_as(self, other: Rig) -> bool:
         """Whether the same weights get the same scores in both."""

@@ -27,10 +27,10 @@ from ..diagnosing import Census, Course, Examiner, Finding, diverged, of_census,
 from ..evaluation import Evaluation, decision_of, names_of
 from ..graphs import copy_of
 from ..models import Model, load_model
-from . import checkpoints
+from . import checkpoints, stages
 from .carrying import Attic, Carrier, Marks, Origin, origins_of, plain_marks
 from .changes import changes, summary
-from .history import line_of
+from .history import History, line_of
 from .rig import Rig, Tell, quiet
 from .run_folder import RunFolder
 
@@ -43,6 +43,8 @@ _CHECKPOINT_SHARE = 0.015
 _SLICE_SECONDS = 0.025
 _FAIR_STEPS = 3000
 """After so many steps, or half of its run, a network should have beaten the baseline."""
+_ENDINGS = ("test", "findings", "reason", "decision", "stopped_early")
+"""What a record holds only while its run is over."""
 
 
 class Run:
@@ -63,6 +65,8 @@ class Run:
         self.folder = folder()  # Only now, so that a run that cannot start leaves nothing behind.
         self._decided: Graph | None = None
         self._edited_at: set[int] = set()
+        self._looking = False
+        """Whether it has been reopened and nothing has been done with it, so that its folder stays as it was."""
         self._slice = 1
         self._began = time.monotonic()
         self._checkpoint_due = self._began + _CHECKPOINT_SECONDS[0]
@@ -79,21 +83,36 @@ class Run:
         return record.get("parent", {}).get("step") == position.step and not position.edits and "name" not in record
 
     def take_up_past(self) -> None:
-        """For a run that goes on in its old folder: drop what came after its state, and remember the rest."""
-        loop, folder = self.loop, self.folder
-        folder.note_resumed(loop.step, loop.store.position.edits)
-        checkpoints.drop_after(folder, loop.step)
+        """For a run that goes on in its old folder: remember what led to its state."""
+        loop, folder, self._looking = self.loop, self.folder, True
+        if folder.record.get("state") not in ("finished", "stopped", "diverged"):
+            self._go_on()
         with suppress(GradwireError):
             best = load_model(folder.checkpoint("best"))._state
             if best.position.step <= loop.step:
                 loop.adopt_best(best)
                 self._kept_best, self.best_scores = best, folder.record.get("validation")
-        history = folder.history()
+        history = self.history()
         loop.seconds, self._edited_at = folder.record.get("seconds", 0.0), {step for step, _ in history.marks}
         self.course = Course.of(history)
         self._last_edit = max(self._edited_at, default=0)
 
+    def history(self) -> History:
+        """Up to the present step."""
+        history = self.folder.history()
+        history.cut(self.loop.step)
+        return history
+
+    def _go_on(self) -> None:
+        """Before a reopened run first writes, drop its ending and what came after its state."""
+        if self._looking:
+            self._looking = False
+            self.folder.note_resumed(self.loop.step, self.loop.store.position.edits)
+            checkpoints.drop_after(self.folder, self.loop.step)
+            self.folder.update({"state": "running"} | dict.fromkeys(_ENDINGS))
+
     def _log(self, event: Event) -> None:
+        self._go_on()
         if not isinstance(event, Diverged):
             self.folder.append("metrics", line_of(event))
         if isinstance(event, Stepped):
@@ -123,25 +142,31 @@ class Run:
         """Go on with another graph, and say what changed. If that is refused, the run goes on as it was.
 
         The nodes' `marks` before and after settle which weights go where, unless the `origins` are given.
+        After early stopping even the same graph is an edit, which lets the run go on.
         """
         old, loop = self.rig, self.loop
         device = "auto" if old.backend.note else old.backend.name
         new = Rig.of(graph, device, old.backend.threads, old.fitted, tell, old)
+        ends = stages.settled(loop, old.stage_ends, old.settings.recipe(), new.settings.recipe())
+        new = replace(new, stage_ends=ends)
         before, after = marks or (plain_marks(old.learning), plain_marks(new.learning))
         origins = origins_of(old.learning, new.learning, before, after, self.attic) if origins is None else origins
         found = changes(old.graph, graph)
-        if not found and not origins and new.steps_as(old):
+        same = not found and not origins and new.steps_as(old)
+        if same and not loop.gave_up:
             return ""
         keeps_best = not origins and new.predicts_as(old)
         if keeps_best and new.steps_as(old):
+            self._go_on()
             loop.store.position.edits += 1
             loop.store.position.waited = 0
-            loop.retune(new.task, new.settings.recipe())
+            loop.retune(new.task, new.recipe)
         else:
             attic = dict(self.attic)
             state = Carrier(old, new, loop.store.snapshot(), loop.stepper.counts(), before, origins, attic).result
             state.position.edits, state.position.waited = state.position.edits + 1, 0
             following = new.loop(state, self._log)
+            self._go_on()
             self.keep()
             if keeps_best:
                 following.best, following.best_merit = loop.best, loop.best_merit
@@ -156,13 +181,13 @@ class Run:
         self._last_edit, self._baselines = self.loop.step, self._baselines if keeps_best else None
         line = {
             "step": self.loop.step,
-            "said": (said := summary(found) or "new weights"),
+            "said": (said := "went on after early stopping" if same else summary(found) or "new weights"),
             "set": {change.address: change.value for change in found if change.address},
             "data": new.data.fingerprint,
             "origins": {path: asdict(origin) for path, origin in origins.items()},
             "graph": graph_to_data(graph, self.folder.path.resolve()),
         }
-        self.folder.append("edits", line)
+        self.folder.append("edits", line | ({"stage_ends": ends} if ends else {}))
         self._checkpoint_due = min(self._checkpoint_due, time.monotonic() + 1)
         return said
 
@@ -207,6 +232,8 @@ class Run:
 
     def keep(self) -> None:
         """Write the checkpoints. The best goes first, so that after a kill it is never older than the last knows."""
+        if self._looking:
+            return
         began, loop, folder = time.monotonic(), self.loop, self.folder
         if loop.best and loop.best is not self._kept_best:
             replace(self.model(best=True), _state=loop.best).save(folder.checkpoint("best"))
@@ -257,8 +284,9 @@ class Run:
         kept = self._kept
         self.keep()
         self._kept = kept
-        checkpoints.drop_after(self.folder, loop.step)
-        self.folder.update({"state": self.state})
+        if not self._looking:
+            checkpoints.drop_after(self.folder, loop.step)
+            self.folder.update({"state": self.state})
         heads, main = self.heads(loop.best), network.main_head
         result: dict[str, Any] = {
             "state": self.state,
@@ -267,6 +295,8 @@ class Run:
             "best_step": loop.best.position.step if loop.best else loop.step,
             "validation": score(loop.results(data.validation, loop.best), heads, main),
         }
+        if self.state == "finished" and loop.store.position.epoch < loop.recipe.epochs:
+            result["stopped_early"] = True
         if data.test and self.state == "finished":
             result["test"] = score(loop.results(data.test, loop.best), heads, main)
         for head in (head for head in heads if head.name == main and head.scored):
@@ -276,7 +306,10 @@ class Run:
         else:
             self.examine(result["validation"])
         result["findings"] = [finding.as_data() for finding in self.findings]
-        self.folder.update(result)
+        if not self._looking:
+            self.folder.update(result)
+        elif self.folder.state == "diverged":
+            result |= {key: self.folder.record.get(key, result[key]) for key in ("state", "findings")}
         self.folder.release()
         about = {"run": str(self.folder.path), "device": self.rig.backend.name, "device_note": self.rig.backend.note}
         return about | result | {"notices": self.rig.notices}

@@ -24,7 +24,8 @@ from .history import History, Line
 RUN_FORMAT = 1
 
 
-def _claim(parent: Path) -> Path:
+def claim(parent: Path) -> Path:
+    """A new folder with the next number."""
     parent.mkdir(parents=True, exist_ok=True)
     highest = max((int(child.name) for child in parent.iterdir() if child.name.isdecimal()), default=0)
     for number in count(highest + 1):
@@ -59,21 +60,27 @@ class RunFolder:
     @classmethod
     def create(cls, parent: Path, graph: Graph, record: dict[str, Any]) -> RunFolder:
         with writing(parent):
-            (path := _claim(parent)).joinpath("checkpoints").mkdir()
-        folder = cls(path, {"format": RUN_FORMAT, "started": datetime.now(UTC).isoformat(timespec="seconds"), **record})
+            (path := claim(parent)).joinpath("checkpoints").mkdir()
+        started = datetime.now(UTC).isoformat(timespec="milliseconds")  # It tells apart runs that had the same number.
+        folder = cls(path, {"format": RUN_FORMAT, "started": started, **record})
         folder.hold()
         save_graph(graph, path / "graph.gradwire")
         folder._write_record()
         return folder
 
     @classmethod
+    def leniently(cls, path: Path) -> RunFolder:
+        """One whose record cannot be read can still be listed and deleted."""
+        try:
+            return cls(path)
+        except GradwireError:
+            return cls(path, {"state": "unreadable"})
+
+    @classmethod
     def all_in(cls, parent: Path) -> list[RunFolder]:
-        """Those that can be read, oldest first."""
-        found = []
-        for path in sorted(parent.glob("*/run.json"), key=lambda file: (len(file.parent.name), file)):
-            with suppress(GradwireError):
-                found.append(cls(path.parent))
-        return found
+        """Oldest first."""
+        files = sorted(parent.glob("*/run.json"), key=lambda file: (len(file.parent.name), file))
+        return [cls.leniently(file.parent) for file in files]
 
     @property
     def title(self) -> str:
