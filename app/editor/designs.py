@@ -52,6 +52,11 @@ class Design:
         }
         return cls(analysis, (_contents(graph, needed), blocks, dict(graph.training)))
 
+    @classmethod
+    def unknown(cls, like: Analysis) -> Design:
+        """For a run whose graph the window has not followed. Its nodes are told by path and type."""
+        return cls(Analysis(like.training), object())
+
     @property
     def decisions(self) -> dict[str, dict[str, Any]]:
         lowered = (name for name in self.analysis.losses if name in self.analysis.nodes)

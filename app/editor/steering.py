@@ -8,39 +8,74 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import UNSET, AddNode, AddWire, Batch, Edit, Elsewhere, Graph, Node, Refusal, SetSetting, delete
 from ..api.diagnosing import Fix
 from ..api.steering import checkpoints
+from ..api.steering.changes import changes, summary
 from ..api.steering.run_folder import RunFolder
 from .document import Document
 from .places import trail_to
 from .trainer import Trainer
+from .wording import capitalized
 
 
-def reopen(document: Document, trainer: Trainer, path: Path) -> bool:
+def reopen(document: Document, trainer: Trainer, path: Path) -> None:
     with document.showing_refusal():
         folder = RunFolder(path)
         if folder.state == "running":
             raise Refusal(f"{folder.title.capitalize()} is training. Stop it first.")
         graph = checkpoints.Checkpoint(folder.checkpoint("last"), 0).graph()
         trainer.reopen(path, graph, finished=folder.state == "finished")
-        return True
-    return False
+
+
+def _lags_behind(document: Document, trainer: Trainer, last: checkpoints.Checkpoint) -> bool:
+    """Whether the run has had edits that the canvas missed, and the canvas has had none of its own."""
+    folder = last.folder
+    edits = folder.edits()[: last.edits()]
+    if trainer.run:
+        return len(edits) > trainer.edits and not trainer.outdated
+    if not edits or not document.history.isClean() or not document.path or not document.path.exists():
+        return False
+    saved_since = document.path.stat().st_mtime > (folder.path / "edits.jsonl").stat().st_mtime
+    return not saved_since and any(
+        not changes(folder.graph_after(edits[:at]), document.graph) for at in range(len(edits))
+    )
+
+
+def _last_checkpoint(trainer: Trainer) -> checkpoints.Checkpoint:
+    if trainer.run:
+        path, started = trainer.run.folder, trainer.run.started
+    elif trainer.left_off:
+        path, started = trainer.left_off.path, trainer.left_off.record.get("started", "")
+    else:
+        raise Refusal("There is no run to go on with. Press Train, or reopen one on the Runs tab.")
+    if not path.exists() or (folder := RunFolder(path)).record.get("started", "") != started:
+        raise Refusal(f"Run {path.name.lstrip('0')} has been deleted. Press Train, or reopen another on the Runs tab.")
+    if folder.state == "running":
+        raise Refusal(f"{capitalized(folder.title)} is training elsewhere. Stop it first.")
+    return checkpoints.Checkpoint(folder.checkpoint("last"), 0)
 
 
 def go_on(document: Document, trainer: Trainer) -> None:
     """With the run that has ended, or else with the one that the graph's last window left."""
     if trainer.active:
         return
-    if not trainer.run or not trainer.plan:
-        if not (left := trainer.left_off):
-            document.refused.emit("There is no run to go on with. Press Train, or reopen one on the Runs tab.")
-        elif reopen(document, trainer, left.path):
-            trainer.proceed()
-    elif trainer.is_sound():
-        epochs = trainer.plan.epochs
-        if trainer.history.last_step >= trainer.plan.total_steps and document.analysis.training.epochs <= epochs:
-            document.configure(None, {"epochs": 2 * epochs})
-            document.informed.emit(f"The run now has {2 * epochs:,} epochs in place of {epochs:,}.")
-        trainer.reopen(trainer.run.folder, None)
-        trainer.proceed()
+    with document.showing_refusal():
+        last = _last_checkpoint(trainer)
+        folder, graph, notices = last.folder, last.graph(), []
+        followed = trainer.run is not None and trainer.edits == last.edits()
+        if not followed and changes(graph, document.graph):
+            if _lags_behind(document, trainer, last):
+                notices.append(f"{capitalized(folder.title)} was edited since, and the canvas now has its graph.")
+                trainer.show_graph(graph)
+            else:
+                edit = summary(changes(graph, document.graph))
+                notices.append(f"{capitalized(folder.title)} goes on with the graph on the canvas: {edit}.")
+        if not trainer.is_sound():
+            return
+        if (done := last.position().epoch) >= (epochs := document.analysis.training.epochs):
+            document.configure(None, {"epochs": 2 * done})
+            notices.append(f"The run now has {2 * done:,} epochs in place of {epochs:,}.")
+        if notices:
+            document.informed.emit(" ".join(notices))
+        trainer.go_on(folder.path, followed=followed)
 
 
 def rewind(document: Document, trainer: Trainer, point: checkpoints.Checkpoint) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, Literal
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from ...engine.errors import GradwireError
 from ...engine.training import Metrics
 from ...nodes import home
 from ...nodes.document import Graph, graph_to_data
@@ -16,6 +18,7 @@ from ..api.diagnosing import Finding
 from ..api.steering.changes import becoming, changes
 from ..api.steering.checkpoints import Checkpoint
 from ..api.steering.history import History
+from ..api.steering.moving import move_all
 from ..api.steering.run_folder import RunFolder
 from ..api.worker import Worker, messages
 from .designs import Design
@@ -48,6 +51,8 @@ class Trainer(QObject):
     decided = Signal()
     """A loss's positive class or threshold has changed in the run."""
     experimented = Signal(object)
+    moved = Signal()
+    """Runs have followed the graph to where it was saved."""
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
@@ -60,11 +65,14 @@ class Trainer(QObject):
         """Whether edits reach a run that is on."""
         self.watch = messages.Watch()
         self.left_off: RunFolder | None = None
-        """The latest run of a graph that has just been opened, if that was cut short."""
+        """The latest run of a graph that has just been opened, if that was cut short, or one whose process died."""
+        self._unsaved: list[Path] | None = None if document.path else []
+        """Until the graph is first saved, the runs that it has had."""
         self._clear(Phase.IDLE)
         self._timer = QTimer(self, interval=30)
         self._timer.timeout.connect(self._poll)
         document.replaced.connect(self._open)
+        document.saved.connect(self._follow_save)
         document.analyzed.connect(self._follow_document)
         document.selection_changed.connect(self._follow_selection)
 
@@ -77,6 +85,10 @@ class Trainer(QObject):
         self.history = History()
         self.progress: messages.Progress | None = None
         self.validation: Metrics | None = None
+        self.validation_holds = True
+        """Whether no edit since the last validation has changed what the network computes."""
+        self.edits = 0
+        """How many the run has taken up."""
         self.result: dict[str, Any] | None = None
         self.activations: messages.Activations | None = None
         self.examined: messages.Examined | None = None
@@ -86,6 +98,8 @@ class Trainer(QObject):
         self._trained = trained or self._present()
         self._decisions = self._trained.decisions
         self._offered: Design | None = None
+        self._reopened = False
+        """A reopened run takes edits until it goes on, even with live editing off."""
         self._refused: tuple[object, str] = None, ""
         self.cleared.emit()
         self.changed.emit()
@@ -115,8 +129,8 @@ class Trainer(QObject):
             return ""
         if not self.active:
             return "The graph has changed since this run. Go on takes its weights along, and Train starts anew."
-        if not self.live:
-            return "Live editing is off, so the run keeps the graph that it had. Press Restart to train this one."
+        if not self.live and not self._reopened:
+            return "Live editing is off, so the run keeps its graph. Stop and Go on takes its weights to this one."
         if self._document.analysis.errors or self._document.analysis.waiting:
             return "This graph is not ready, so the last valid one keeps training."
         return f"The last valid graph keeps training. {self._refused[1]}"
@@ -147,6 +161,7 @@ class Trainer(QObject):
         if self.phase in (Phase.RUNNING, Phase.PAUSED):
             self._send(messages.SetPaused(self.phase is Phase.RUNNING))
             self._enter(Phase.PAUSED if self.phase is Phase.RUNNING else Phase.RUNNING)
+            self._follow_document()
         elif self.phase is not Phase.PREPARING:
             self.restart()
 
@@ -191,19 +206,33 @@ class Trainer(QObject):
             self._enter(phase)
         return sound
 
-    def reopen(self, source: Path | Checkpoint, graph: Graph | None, *, finished: bool = False) -> None:
-        """Take up a run, paused. The canvas gets its `graph`, which is None for the run that has just ended."""
-        document, self.phase = self._document, Phase.IDLE
-        if graph and changes(document.graph, graph):
+    def show_graph(self, graph: Graph) -> None:
+        """Put a run's graph on the canvas, as one undo step."""
+        document = self._document
+        if changes(document.graph, graph):
             document.go("")
             document.do("go back to a run's graph", becoming(document.graph, graph))
-        self._launch(messages.Reopen(source, self.device), True, None if graph else self._trained)
+
+    def reopen(self, source: Path | Checkpoint, graph: Graph, *, finished: bool = False) -> None:
+        """Take up a run, paused. The canvas gets its `graph`."""
+        self.phase = Phase.IDLE
+        self.show_graph(graph)
+        self._launch(messages.Reopen(source, self.device), True)
+        self._reopened = True
         if finished:
             self._send(messages.Stop())
 
+    def go_on(self, folder: Path, *, followed: bool) -> None:
+        """With the graph on the canvas. `followed` says whether the run still has the one that it last had here."""
+        # Under a new key the graph is offered even if it is the same, which is what ends early stopping.
+        trained = replace(self._trained, key=object()) if followed else Design.unknown(self._document.analysis)
+        self._launch(messages.Reopen(folder, self.device), True, trained)
+        self._reopened = True
+        self.proceed()
+
     def proceed(self) -> None:
         """Let a reopened run go on, with the graph on the canvas."""
-        self._follow_document(anyway=True)
+        self._follow_document()
         self._start_paused = False
         self._send(messages.SetPaused(False))
 
@@ -259,7 +288,27 @@ class Trainer(QObject):
     def _open(self) -> None:
         latest = RunFolder.all_in(home.runs_folder(path))[-1:] if (path := self._document.path) else []
         self.left_off = next((folder for folder in latest if folder.state in ("stopped", "interrupted")), None)
+        self._unsaved = None if path else []
         self.forget()
+
+    def _follow_save(self) -> None:
+        """At the first save, the graph's runs move to the folder beside it."""
+        unsaved, self._unsaved, parent = self._unsaved, None, home.runs_folder(self._document.path)
+        if unsaved is None or parent == home.runs_folder(None):
+            return
+        if self._worker and self._worker.alive and self._worker.has_run:
+            self._send(messages.MoveRuns(unsaved, parent, self.phase is not Phase.IDLE))
+        else:
+            self._take_moved(messages.Moved(*move_all(unsaved, parent)))
+
+    def _take_moved(self, event: messages.Moved) -> None:
+        if self.run and self.run.folder in event.folders:
+            self.run = replace(self.run, folder=event.folders[self.run.folder])
+        if self.left_off and self.left_off.path in event.folders:
+            self.left_off = RunFolder.leniently(event.folders[self.left_off.path])
+        if event.trouble:
+            self._document.refused.emit(event.trouble)
+        self.moved.emit()
 
     def forget(self) -> None:
         if self.active and self.run:
@@ -272,7 +321,7 @@ class Trainer(QObject):
         document = self._document
         self.look(node=self.watched, view="" if document.current or document.place.prefix else "Boundary")
 
-    def _follow_document(self, anyway: bool = False) -> None:
+    def _follow_document(self) -> None:
         """One edit is under way at a time, and what happens meanwhile goes with the next."""
         if self.phase is Phase.IDLE:
             return
@@ -286,7 +335,7 @@ class Trainer(QObject):
             for name, now in present.decisions.items()
             if self.in_run(name) and now != self._decisions.get(name)
         }
-        if self.active and (self.live or anyway) and not analysis.errors and not analysis.waiting:
+        if self.active and (self.live or self._reopened) and not analysis.errors and not analysis.waiting:
             if (self.outdated or decided) and not self._offered and present.key != self._refused[0]:
                 self._offered, before = present, self._trained.analysis
                 self._send(
@@ -299,6 +348,8 @@ class Trainer(QObject):
             for name, decision in decided.items():
                 self._send(messages.SetDecision(name, decision))
             self.decided.emit()
+        if self.phase is Phase.RUNNING and not self._offered and not analysis.waiting:
+            self._reopened = False
         self.changed.emit()
 
     def _poll(self) -> None:
@@ -309,6 +360,8 @@ class Trainer(QObject):
             elif isinstance(event, messages.Predicted):
                 wrote = f"Wrote {event.result['rows']:,} rows to {event.result['file']}."
                 self._document.informed.emit(" ".join([wrote, *event.result["notices"]]))
+            elif isinstance(event, messages.Moved):
+                self._take_moved(event)
             elif isinstance(event, messages.Refused):
                 self._document.refused.emit(event.reason)
             elif isinstance(event, messages.Experimented):
@@ -326,11 +379,15 @@ class Trainer(QObject):
             case messages.Started():
                 self.run, self.plan, self.history = event, event.plan, event.history
                 self.phase = Phase.PAUSED if self._start_paused else Phase.RUNNING
+                self.edits = event.edits
+                if self._unsaved is not None:
+                    self._unsaved.append(event.folder)
+                self._follow_document()
             case messages.Progress():
                 self.progress = event
                 self.history.take(vars(event))
             case messages.Validated(step, metrics):
-                self.validation = metrics
+                self.validation, self.validation_holds = metrics, True
                 self.history.take({"step": step, "validation": metrics})
             case messages.Activations():
                 self.activations = event
@@ -340,12 +397,16 @@ class Trainer(QObject):
                 self._settle(event)
             case messages.Ended(result, trouble, findings):
                 self.phase, self.result, self.trouble = Phase.ENDED, result, trouble
-                self.validation, self.findings = result["validation"], findings
+                self.validation, self.validation_holds, self.findings = result["validation"], True, findings
                 if trouble and findings[0].node:
                     self._document.reveal(findings[0].node)
             case messages.Failed(reason, has_weights):
                 self.phase, self.trouble = Phase.ENDED, reason
-                self.run = self.run if has_weights else None
+                if self.run and not has_weights:
+                    with suppress(GradwireError):
+                        self.left_off = RunFolder(self.run.folder)
+                        self.trouble += " Go on continues from the last checkpoint."
+                    self.run = None
         if isinstance(event, messages.Ended | messages.Failed) and self.trouble:
             self._document.refused.emit(self.trouble)
 
@@ -353,6 +414,7 @@ class Trainer(QObject):
         offered, self._offered = self._offered, None
         if offered and isinstance(answer, messages.Edited):
             self._trained, self._decisions, self.plan, self.findings = offered, offered.decisions, answer.plan, []
+            self.edits, self.validation_holds = answer.edits, self.validation_holds and answer.keeps_scores
             self.history.marks += [(answer.step, answer.said)] * bool(answer.said)
             if self.watch.node != self.watched:
                 self._follow_selection()

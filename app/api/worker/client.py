@@ -7,7 +7,7 @@ import sys
 import tempfile
 
 from .channel import CLOSED, Channel
-from .messages import Command, Event, Experimented, Failed, Predicted, Refused, Reopen, Saved, Start
+from .messages import Command, Event, Experimented, Failed, Moved, Predicted, Refused, Reopen, Saved, Start
 
 _EXIT_SECONDS = 10
 
@@ -55,7 +55,7 @@ class Worker:
             if message is CLOSED:
                 if self.alive:
                     events.append(Failed(self._cause_of_death()))
-            elif message[0] == self._runs or isinstance(message[1], Saved | Predicted | Refused | Experimented):
+            elif message[0] == self._runs or isinstance(message[1], Saved | Moved | Predicted | Refused | Experimented):
                 events.append(message[1])
         return events
 
@@ -66,7 +66,7 @@ class Worker:
         cause = f": {last_words[0][:300]}" if last_words else ", perhaps for lack of memory"
         return (
             f"The training process ended with status {self.process.returncode}{cause}. "
-            "Train again, with a smaller network or batch if it recurs."
+            "If that recurs, use a smaller network or batch."
         )
 
     def close(self, *, at_once: bool = False) -> None:

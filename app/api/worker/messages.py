@@ -46,6 +46,15 @@ class Edit:
 
 
 @dataclass(frozen=True)
+class MoveRuns:
+    """To another folder of runs. With `present`, the run that was last begun is among them."""
+
+    folders: list[Path]
+    runs_folder: Path
+    present: bool
+
+
+@dataclass(frozen=True)
 class Experiment:
     """From the run's weights if it is on and has this network, and else from fresh ones. None cancels."""
 
@@ -120,6 +129,7 @@ Command = (
     | Stop
     | Reopen
     | Edit
+    | MoveRuns
     | Experiment
     | SetPace
     | Watch
@@ -155,6 +165,9 @@ class Started:
     history: History
     parent: tuple[str, History] | None
     """The title and curves of the run that this one branches from."""
+    started: str
+    """When its folder was made. A deleted run's number may come again, and this does not."""
+    edits: int
 
 
 @dataclass(frozen=True)
@@ -162,6 +175,16 @@ class Edited:
     step: int
     said: str
     plan: Plan
+    edits: int
+    """How many the run has now taken up."""
+    keeps_scores: bool
+    """Whether the last validation still speaks for the network."""
+
+
+@dataclass(frozen=True)
+class Moved:
+    folders: dict[Path, Path]
+    trouble: str
 
 
 @dataclass(frozen=True)
@@ -260,6 +283,7 @@ Event = (
     | Ended
     | Failed
     | Saved
+    | Moved
     | Predicted
     | Refused
     | Edited

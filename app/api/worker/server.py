@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import accumulate
 from pathlib import Path
 from typing import IO
 
@@ -19,7 +18,7 @@ from ....nodes import home
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
 from ..predictions import predict
-from ..steering import trials
+from ..steering import moving, stages, trials
 from ..steering.launching import Launcher
 from ..steering.rig import Rig
 from ..steering.run import Run
@@ -47,15 +46,9 @@ def _reason(error: Exception) -> str:
 
 
 def _plan(run: Run) -> messages.Plan:
-    loop, stages = run.loop, run.loop.recipe.stages
-    shares = [
-        stage.share / sum(one.share for one in stages) for stage in stages if stages[1:] and not loop.recipe.in_turn
-    ]
-    starts = [
-        (round(share * loop.total_steps), stage.name or f"stage {number}")
-        for number, (share, stage) in enumerate(zip(accumulate([0.0, *shares[:-1]]), stages, strict=False), start=1)
-        if shares
-    ]
+    loop, ends = run.loop, stages.planned(run.loop, run.rig.stage_ends)
+    steps = [0, *(step for _, step in ends)] if ends else []
+    starts = [(step, loop.recipe.stages[at].name or f"stage {at + 1}") for at, step in enumerate(steps)]
     return messages.Plan(loop.total_steps, loop.recipe.epochs, loop.task.headline, Form.of(run.rig.data.schema), starts)
 
 
@@ -90,6 +83,8 @@ class _Server:
                 for command in commands:
                     if isinstance(command, messages.SaveModel | messages.Predict):
                         self.save(command)
+                    elif isinstance(command, messages.MoveRuns):
+                        self.move(command)
                 self.lookout = None
                 self.end()
                 return
@@ -116,6 +111,8 @@ class _Server:
                 self.end()
             case messages.Edit():
                 self.edit(command)
+            case messages.MoveRuns():
+                self.move(command)
             case messages.SetDecision(loss, settings) if self.run:
                 self.run.decide(loss, settings)
             case messages.Evaluate() if self.judge:
@@ -158,8 +155,9 @@ class _Server:
         self.run, self.lookout, self.judge = run, Lookout(run, self.watch), Judge(run)
         self.active, self.paused = True, not isinstance(command, messages.Start) or command.paused
         backend, parent = run.rig.backend, run.folder.parent()
-        curves = run.folder.history(), parent and (parent[0].title, parent[0].history())
-        self.send(messages.Started(run.folder.path, backend.name, backend.note, _plan(run), *curves))
+        curves = run.history(), parent and (parent[0].title, parent[0].history())
+        identity = run.folder.record.get("started", ""), run.loop.store.position.edits
+        self.send(messages.Started(run.folder.path, backend.name, backend.note, _plan(run), *curves, *identity))
         self.reported, self.report_due, self.report_wanted = time.monotonic(), 0.0, self.paused
 
     def edit(self, command: messages.Edit) -> None:
@@ -174,7 +172,20 @@ class _Server:
             return
         self.lookout.follow_edit()
         self.judge, self.report_due, self.report_wanted = Judge(self.run), 0.0, self.paused
-        self.send(messages.Edited(self.run.loop.step, said, _plan(self.run)))
+        loop, keeps_scores = self.run.loop, self.run.best_scores is not None
+        self.send(messages.Edited(loop.step, said, _plan(self.run), loop.store.position.edits, keeps_scores))
+
+    def move(self, command: messages.MoveRuns) -> None:
+        run = self.run
+        if run:
+            run.folder.release()
+        present = [run.folder.path] if run and command.present else []
+        moved, trouble = moving.move_all([*command.folders, *present], command.runs_folder)
+        if run and run.folder.path in moved:
+            run.folder = RunFolder(moved[run.folder.path])
+        if run and self.active:
+            run.folder.hold()
+        self.send(messages.Moved(moved, trouble))
 
     def tell(self, stage: str) -> None:
         if stage != self.stage:

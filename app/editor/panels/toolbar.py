@@ -6,9 +6,9 @@ import math
 from collections.abc import Mapping
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSlider, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QActionGroup, QResizeEvent
+from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSizePolicy, QSlider, QWidget
 
 from ..document import Document
 from ..trainer import SPEEDS, Phase, Trainer
@@ -23,6 +23,14 @@ _DEVICES = {
 }
 _RATES = [float(f"{factor}e{power}") for power in range(-5, 0) for factor in (1, 1.5, 2, 3, 5, 7)] + [1.0]
 _MAIN_TEXTS = {Phase.RUNNING: "Pause", Phase.PAUSED: "Resume", Phase.PREPARING: "Starting"}
+_ROOMY_WIDTH = 1450
+
+
+class _Caption(ElidedLabel):
+    """As wide as its text, unless the window has no room for that."""
+
+    def sizeHint(self) -> QSize:
+        return self.fontMetrics().size(0, self.text()) + QSize(2, 0)
 
 
 class Toolbar(QFrame):
@@ -62,7 +70,8 @@ class Toolbar(QFrame):
         progress = QWidget()
         progress.setMaximumWidth(380)
         column(progress, self.status, self.bar, spacing=4)
-        self._metric, self.figure = label("", "muted"), label("", "heading")
+        self._metric, self.figure = _Caption(Qt.AlignmentFlag.AlignRight), label("", "heading")
+        self._metric.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
 
         self.device, export = button("", None, "menu"), button("Export", None, "menu")
         self._device_menu, self._export_menu = QMenu(self), QMenu(self)
@@ -119,6 +128,9 @@ class Toolbar(QFrame):
         self._show_rate()
         self._show_run()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_run()
+
     def _choose_device(self, name: str, *_: object) -> None:
         self._trainer.set_device(name)
 
@@ -146,8 +158,11 @@ class Toolbar(QFrame):
         self.bar.setMaximum(0 if trainer.phase is Phase.PREPARING else 1000)
         self.bar.setValue(1000 * trainer.history.last_step // max(plan.total_steps, 1) if plan else 0)
         name = plan.headline if plan and plan.headline in (trainer.validation or {}) else ""
-        self._metric.setText(f"{'best ' * bool(trainer.result)}validation {METRIC_TITLES[name]}" if name else "")
-        self.figure.setText(metric_text(name, trainer.validation[name]) if name and trainer.validation else "")
+        caption = f"{'best ' * bool(trainer.result)}validation {METRIC_TITLES[name]}" if name else ""
+        self._metric.setText(caption if self.width() >= _ROOMY_WIDTH else caption.replace("validation ", ""))
+        self._metric.setToolTip(capitalized(caption))
+        score = (trainer.validation or {}).get(name) if trainer.validation_holds else None
+        self.figure.setText(metric_text(name, score) if name else "")
         chosen = _DEVICES[trainer.device][0]
         self.device.setText(
             f"{chosen}: {_DEVICES[run.device][0]}" if run and run.device_note and trainer.device == "auto" else chosen
@@ -167,11 +182,10 @@ class Toolbar(QFrame):
             return f"{trainer.stage}…"
         if trainer.phase is Phase.ENDED or plan is None:
             result = trainer.result
-            return (
-                trainer.trouble
-                if trainer.trouble or not result
-                else f"{result['state'].capitalize()} after {result['steps']:,} steps"
-            )
+            if trainer.trouble or not result:
+                return trainer.trouble
+            ending = "Stopped early" if result.get("stopped_early") else result["state"].capitalize()
+            return f"{ending} after {result['steps']:,} steps"
         step = trainer.history.last_step
         epochs = progress.epoch if progress else float(trainer.history.along("epoch", step))
         epoch = f"Epoch {min(max(1, math.ceil(epochs)), plan.epochs)} of {plan.epochs}"

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableWidget, QTableWidgetItem, QWidget
 
 from ....nodes import home
@@ -30,6 +30,9 @@ from .curves import CurveControls
 
 _COLUMNS = ("Run", "Name", "State", "Best", "Steps", "Weights", "Started")
 _NAME, _MOST_COMPARED, _REFRESH_SECONDS = 1, 8, 3
+_NAME_WIDTH = 90
+_SPARED = ("Started", "Weights", "Steps")
+"""The columns that give way to the names in a narrow table, in this order."""
 
 
 class _Cell(QTableWidgetItem):
@@ -84,7 +87,7 @@ class RunsPage(QWidget):
         table.itemSelectionChanged.connect(self._follow_selection)
         table.itemChanged.connect(self._name)
         trainer.received.connect(self._take)
-        for signal in (document.replaced, document.saved):
+        for signal in (document.replaced, document.saved, trainer.moved):
             signal.connect(self.refresh)
 
     @property
@@ -93,6 +96,21 @@ class RunsPage(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        table, header = self.table, self.table.horizontalHeader()
+        for at in range(len(_COLUMNS)):
+            table.showColumn(at)
+        widths = [max(table.sizeHintForColumn(at), header.sectionSizeHint(at)) for at in range(len(_COLUMNS))]
+        room = table.contentsRect().width() - table.verticalScrollBar().sizeHint().width()
+        room -= sum(widths) - widths[_NAME]
+        for at in map(_COLUMNS.index, _SPARED):
+            if room < _NAME_WIDTH:
+                table.hideColumn(at)
+                room += widths[at]
 
     def _take(self, event: messages.Event) -> None:
         if (
@@ -105,7 +123,7 @@ class RunsPage(QWidget):
         table, run = self.table, self._trainer.run
         if not self.isVisible() or table.state() == QTableWidget.State.EditingState:
             return
-        # A graph that was saved while it trained has its run among the untitled ones.
+        # After Save as, the present run is still among those of the graph's former name.
         parents = dict.fromkeys([home.runs_folder(self._document.path), *([run.folder.parent] if run else [])])
         folders = [
             one
@@ -120,19 +138,22 @@ class RunsPage(QWidget):
         table.setRowCount(len(folders))
         for place, folder in enumerate(folders):
             described = run_list.described(folder)
-            for at, (text, key) in enumerate(_cells(described)):
+            cells = _cells(described)
+            facts = [f"{title} {text}" for title, (text, _) in zip(_COLUMNS, cells, strict=True) if text]
+            for at, (text, key) in enumerate(cells):
                 table.setItem(place, at, cell := _Cell(text, key, folder.path))
                 cell.setToolTip(
                     tooltip(
                         f"Best validation {METRIC_TITLES.get(described['headline'], 'loss')}"
                         if at == 3
-                        else str(folder.path)
+                        else ", ".join(facts) + f"\n{folder.path}"
                     )
                 )
                 cell.setFlags(cell.flags() if at == _NAME else cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
                 cell.setSelected(folder.path in selected)
         table.setSortingEnabled(True)
         table.blockSignals(False)
+        self._fit_columns()
         self._follow_selection()
 
     def _follow_selection(self) -> None:
@@ -148,11 +169,15 @@ class RunsPage(QWidget):
         self.chosen.emit()
 
     def _name(self, cell: QTableWidgetItem) -> None:
+        if not isinstance(cell, _Cell):
+            return
         with self._document.showing_refusal():
-            if isinstance(cell, _Cell):
-                cell.key = cell.text().casefold()
-                run_list.name_run(cell.path, cell.text())
-                self.chosen.emit()
+            run_list.name_run(cell.path, cell.text())
+        name = RunFolder.leniently(cell.path).record.get("name", "")
+        with QSignalBlocker(self.table):
+            cell.key = name.casefold()
+            cell.setText(name)
+        self.chosen.emit()
 
     def _reopen(self) -> None:
         steering.reopen(self._document, self._trainer, self.selected[0])
