@@ -61,13 +61,3 @@ class Lens:
         return np.asarray(
             np.nan_to_num(self.store.backend.download(self.store.arrays[name]), nan=0, posinf=0, neginf=0)
         )
-
-    def words(self, batch: Arrays) -> tuple[str, ...]:
-        """The tokens of the first sample's first text."""
-        for field in self.rig.data.schema.inputs:
-            if field.tokens:
-                known = ("", "…", *field.tokens.vocabulary)
-                return tuple(
-                    known[token] for token in batch[field.port][0, : batch[f"{field.port}:lengths"][0]].tolist()
-                )
-        return ()

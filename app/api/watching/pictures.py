@@ -64,6 +64,12 @@ class Picture:
     beneath: NDArray[Any] | None = None
     """The image under a heat map or beside kernels, or the points on a boundary, from 0 to 1."""
     note: str = ""
+    unknown: tuple[int, ...] = ()
+    """The places of the names that are words outside the vocabulary."""
+    spans: tuple[tuple[float, float], ...] = ()
+    """Of a boundary, across and up in the columns' own units."""
+    probe: tuple[float, float] | None = None
+    """Where the watched sample lies on a boundary, from 0 to 1."""
 
     def within(self, limits: dict[str, int]) -> Picture:
         if self.kind == "classes":
@@ -88,7 +94,7 @@ def _of_data(field: Field, values: NDArray[Any]) -> Picture | None:
         return Picture("text", ids, len(ids), tuple(words[index] for index in ids.tolist()))
     if field.pixels and values.shape[2] in (1, 3):
         return Picture("image", values[None], values.shape[2])
-    return Picture("lines", values[:, :1], 1, ("true",)) if field.port == "past" else None
+    return Picture("lines", values[:, :1], 1, ("past",)) if field.port == "past" else None
 
 
 def picture_of(wire: WireType, values: NDArray[Any], is_image: bool = False) -> Picture:
@@ -100,6 +106,15 @@ def picture_of(wire: WireType, values: NDArray[Any], is_image: bool = False) -> 
         return Picture("maps" if wire.axes == IMAGE else "steps", values, values.shape[-1])
     names = wire.field.feature_names if wire.field else []
     return Picture("bars", values.reshape(-1), values.size, tuple(names))
+
+
+def worded(picture: Picture, words: tuple[str, ...], unknown: tuple[int, ...]) -> Picture:
+    """A text or a sequence that has a step for each of these words, with them as its names."""
+    if picture.kind not in ("text", "steps") or len(picture.values) != len(words):
+        return picture
+    lacking = ", ".join(dict.fromkeys(words[place] for place in unknown))
+    note = f"not in the vocabulary: {lacking}" if lacking and picture.kind == "text" else ""
+    return replace(picture, names=words, unknown=unknown, note=note)
 
 
 def prediction_of(outcome: Outcome, target: Field, with_truth: bool) -> Picture:

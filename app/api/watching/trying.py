@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageOps
 
 from ....engine.errors import GradwireError
 from ....engine.graph import draws
@@ -17,11 +18,13 @@ from ....nodes.data import Field, PreparedData, Schema
 from ....nodes.data.batches import Batch
 from ....nodes.data.images import decoding
 from ....nodes.data.schema import AnyStep, Date, Number, OneHot, Pixels
-from ....nodes.data.steps import Coded, encode, lengths_of
+from ....nodes.data.steps import UNKNOWN, Coded, encode, lengths_of, tokens
 from ....nodes.data.tables.dates import parse_dates
 from .drawing import Hand, Strokes
 
-_STUDIED_IMAGES = 200
+_STUDIED_IMAGES, _SKETCH_SIDE = 200, 336
+_UNUSUAL, _OVERFLOWING = 10, 1e9
+"""Standard deviations from a column's mean."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,21 @@ class Attempt:
     cells: Mapping[str, str] = field(default_factory=dict)
     strokes: Strokes | None = None
     file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One sample, as the network gets it."""
+
+    batch: Batch
+    words: tuple[str, ...] = ()
+    """The tokens of its first text, as they were written."""
+    unknown: tuple[int, ...] = ()
+    """The places of those that the vocabulary lacks."""
+    remark: str = ""
+    """What the user should know about how it was read."""
+    pixel: tuple[float, float] = (0.5, 0.5)
+    """The chosen one, down and across from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +84,26 @@ def _column(step: AnyStep, cell: str) -> Coded | NDArray[Any]:
     if not np.isfinite(value):
         wanted = "a date such as 2024-03-25" if isinstance(step, Date) else "a number such as 1234.5"
         raise GradwireError(f'{step.column} needs {wanted}, not "{cell[:30]}". Or leave it blank.')
+    if abs(value - step.mean) > _OVERFLOWING * step.scale:
+        raise GradwireError(f"{cell[:30]} is too large for {step.column}, whose training mean is {step.mean:.4g}.")
     return np.array([value])
+
+
+def _unusual(steps: Iterable[AnyStep], cells: Mapping[str, str]) -> str:
+    for step in steps:
+        cell = cells.get(step.column, "").strip()
+        if isinstance(step, Number) and cell and abs(float(cell) - step.mean) > _UNUSUAL * step.scale:
+            return f"{step.column} is far from its training mean of {step.mean:.4g}"
+    return ""
+
+
+def _sketch(file: Path) -> NDArray[Any]:
+    """Grey, whole, and in its own proportions."""
+    with Image.open(file, formats=decoding.FORMATS) as opened:
+        opened.draft(None, (_SKETCH_SIDE, _SKETCH_SIDE))
+        size = ImageOps.exif_transpose(opened).size
+    width, height = (max(1, side * _SKETCH_SIDE // max(size)) for side in size)
+    return decoding.decode(file, decoding.Form((height, width, 1), "stretch"))[..., 0].astype(float)
 
 
 class Encoder:
@@ -80,28 +117,50 @@ class Encoder:
         rows = draws.permutation(0, "hand", len(self._data.train))[:_STUDIED_IMAGES]
         return Hand.of(self._data.train.take(rows)[self._images.port])
 
-    def _photo(self, file: Path, wanted: Field, dtype: Any) -> NDArray[Any]:
+    def _photo(self, file: Path, wanted: Field, dtype: Any) -> tuple[NDArray[Any], str]:
         step = wanted.pixels
         assert step is not None
         try:
             pixels = decoding.decode(
                 file, decoding.Form(step.shape, step.fit, "uint16" if step.white == 65535 else "uint8")
             )
+            sketch = _sketch(file)
         except Exception as error:  # Pillow fails in many ways on a damaged file.
             raise GradwireError(f"{file.name} cannot be read as an image. Choose a PNG or JPEG file.") from error
-        return encode([step.model_dump()], {step.column: pixels[None]}, dtype)
+        if (inverted := self._hand.invert(sketch)) is not None:
+            return inverted.astype(dtype)[None], "Inverted to match the data"
+        return encode([step.model_dump()], {step.column: pixels[None]}, dtype), ""
 
-    def batch(self, attempt: Attempt, row: int) -> Batch:
-        samples = self._data.validation
-        batch, cells = samples.take(np.array([row])), samples.card(row).facts | dict(attempt.cells)
-        for one in self._data.schema.inputs:
+    def cells(self, row: int) -> dict[str, str]:
+        """A validation row's, without the eighth digit, which 32-bit floats make up."""
+        cells = dict(self._data.validation.card(row).facts)
+        for step in (step for one in self._data.schema.inputs for step in one.steps if isinstance(step, Number)):
+            if "." in cells.get(step.column, "") and not self._data.schema.timeline:
+                cells[step.column] = f"{float(cells[step.column]):.7g}"
+        return cells
+
+    def sample(self, row: int, attempt: Attempt | None = None) -> Sample:
+        """A validation row, with what the attempt changes."""
+        samples, inputs, remark = self._data.validation, self._data.schema.inputs, ""
+        batch, text = samples.take(np.array([row])), next((one for one in inputs if one.tokens), None)
+        if not attempt and not text:
+            return Sample(batch)
+        attempt = attempt or Attempt()
+        cells = samples.card(row).facts | dict(attempt.cells)
+        if attempt.cells and all(one.tokens and not cells[one.column].strip() for one in inputs):
+            raise GradwireError("Type some text to see a prediction.")
+        for one in inputs:
             dtype = batch[one.port].dtype
             if one is self._images and attempt.file:
-                batch[one.port] = self._photo(attempt.file, one, dtype)
+                batch[one.port], remark = self._photo(attempt.file, one, dtype)
             elif one is self._images and attempt.strokes is not None:
                 batch[one.port] = self._hand.draw([stroke for stroke in attempt.strokes if stroke]).astype(dtype)[None]
             elif not one.pixels and any(step.column in attempt.cells for step in one.steps):
                 columns = {step.column: _column(step, cells[step.column]) for step in one.steps}
                 batch[one.port] = encode([step.model_dump() for step in one.steps], columns, dtype)
                 batch |= {f"{one.port}:lengths": lengths_of(batch[one.port])} if one.tokens else {}
-        return batch
+                remark = remark or _unusual(one.steps, attempt.cells)
+        if not text or not (step := text.tokens):
+            return Sample(batch, remark=remark)
+        words = tokens(cells[text.column], step.unit, step.lowercase)[: step.length] or [""]
+        return Sample(batch, tuple(words), tuple(np.flatnonzero(batch[text.port][0] == UNKNOWN).tolist()), remark)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from ....engine.graph import draws, ops
 from ....engine.training import Head, Outcome
+from ....nodes.data.schema import Number
 from ....nodes.data.steps import FIRST_TOKEN
 from ....nodes.declaration import FLAT, IMAGE
 from ....nodes.document import BlockInput, port_nodes
@@ -22,15 +22,9 @@ from ..diagnosing.census import main_weights
 from ..evaluation import names_of
 from .lens import Arrays, Lens
 from .pictures import DETAIL, Picture, picture_of
+from .trying import Sample
 
 _GRID, _POINTS, _GALLERY, _WORDS, _MATRIX_SIDE = 48, 300, 8, 80, 256
-
-
-@dataclass(frozen=True)
-class Sample:
-    batch: Arrays
-    pixel: tuple[float, float]
-    """Down and across, from 0 to 1."""
 
 
 View = Callable[[Sample], Picture]
@@ -73,10 +67,14 @@ def _token_map(lens: Lens, path: str, sample: Sample) -> Picture:
     return Picture("points", np.column_stack([places, np.zeros(len(words))]), 2, labels=words, note=note)
 
 
+def _corners(points: NDArray[Any]) -> NDArray[Any]:
+    return np.array([points.min(axis=0) - 0.3, points.max(axis=0) + 0.3])
+
+
 def _plane(lens: Lens) -> tuple[Arrays, NDArray[Any]]:
     """A batch that covers the plane of the two inputs row by row, and validation points within it."""
     port, some = lens.rig.data.schema.inputs[0].port, _some(lens, _POINTS)
-    low, high = some[port].min(axis=0) - 0.3, some[port].max(axis=0) + 0.3
+    low, high = _corners(some[port])
     down, across = (np.indices((_GRID, _GRID)).reshape(2, -1) + 0.5) / _GRID
     grid = {name: np.repeat(values[:1], _GRID**2, axis=0) for name, values in some.items()}
     grid[port] = (low + np.column_stack([across, 1 - down]) * (high - low)).astype(some[port].dtype)
@@ -91,10 +89,21 @@ def _boundary(lens: Lens, head: Head, sample: Sample) -> Picture:
     elif head.kind == "classes" and len(head.shares) == 2:  # The colours meet where the decision changes.
         values = values / np.roll([max(1 - head.threshold, 1e-9), head.threshold], 1 - head.positive)
         values /= np.maximum(values.sum(axis=1, keepdims=True), 1e-30)
-    across, up = schema.inputs[0].feature_names
-    names = names_of(lens.network.targets[head.name])
+    field, names = schema.inputs[0], names_of(lens.network.targets[head.name])
+    low, high = corners = _corners(_some(lens, _POINTS)[field.port])
+    x, y = ((sample.batch[field.port][0] - low) / (high - low)).tolist()
+    if len(numbers := [step for step in field.steps if isinstance(step, Number)]) == 2:
+        corners = corners * [step.scale for step in numbers] + [step.mean for step in numbers]
+    across, up = field.feature_names
     return Picture(
-        "boundary", values.reshape(_GRID, _GRID, -1), 0, names, beneath=points, note=f"{across} across, {up} up"
+        "boundary",
+        values.reshape(_GRID, _GRID, -1),
+        0,
+        names,
+        beneath=points,
+        note=f"{across} across, {up} up",
+        spans=tuple((first, last) for first, last in corners.T.tolist()),
+        probe=(x, y),
     )
 
 
@@ -109,19 +118,15 @@ def _port(lens: Lens, path: str, port: str, sample: Sample) -> Picture:
 
 
 def _attention(lens: Lens, path: str, sample: Sample) -> Picture:
-    weights, words = (
-        np.atleast_2d(lens.value(lens.network.values[path]["map"], sample.batch)[0]),
-        lens.words(sample.batch),
-    )
+    weights, words = np.atleast_2d(lens.value(lens.network.values[path]["map"], sample.batch)[0]), sample.words
     signal = lens.nodes[path].fragment.signals["map"]
     if signal.lengths is not None:
         weights = weights[: lens.value(lens.network.values[path]["map:lengths"], sample.batch)[0]]
     used = int(np.flatnonzero(weights.any(axis=0)).max(initial=0)) + 1
     weights = weights[:, : used if words else None]
     names, labels = (words if len(words) == count else () for count in weights.shape[::-1])
-    return Picture(
-        "matrix", weights[:_MATRIX_SIDE, :_MATRIX_SIDE], 0, names, labels, note="each row looks at the columns"
-    )
+    shown, note = weights[:_MATRIX_SIDE, :_MATRIX_SIDE], "each row looks at the columns"
+    return Picture("matrix", shown, 0, names[:_MATRIX_SIDE], labels[:_MATRIX_SIDE], note=note, unknown=sample.unknown)
 
 
 def _selection(lens: Lens, path: str, sample: Sample) -> Picture:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -18,9 +18,9 @@ from ..evaluation import names_of
 from ..steering.rig import Rig
 from .explaining import COLUMNS, explanations
 from .lens import Arrays, Lens
-from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of
-from .trying import Attempt, Encoder
-from .views import Sample, image_port, views_of, weights_picture
+from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of, worded
+from .trying import Attempt, Encoder, Sample
+from .views import image_port, views_of, weights_picture
 
 _SLOW_VIEW_SHARE = 0.05
 """Of the time, for a view that is to be renewed only because the weights have moved."""
@@ -37,6 +37,8 @@ class Watch:
     """Those in view, of activations, weights, gradients, try and costs."""
     attempt: Attempt | None = None
     explanation: str = ""
+    layer: str | None = None
+    """The one to explain at. Unlike `node`, it is set only by the user's choice."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,10 @@ class Activations:
     attempt: Attempt | None = None
     trouble: str = ""
     """Why the attempt could not be used."""
+    remark: str = ""
+    """On how the attempt was read."""
+    generated: bool = False
+    """Whether the prediction is made without the input."""
 
 
 def _order(count: int) -> NDArray[np.intp]:
@@ -90,7 +96,7 @@ class Watcher:
         self._heads: dict[str, Head] = {name: head for name, loss in marks if (head := network.head(loss))}
         self._images = {name for name in lens.nodes if image_port(lens, name)}
         self._slow: dict[str, tuple[Hashable, int, float, Picture]] = {}
-        self._tried: tuple[object, Arrays] | None = None
+        self._tried: tuple[object, Sample] | None = None
 
     def _renewed(self, slot: str, key: Hashable, make: Callable[[], Picture], at_rest: bool) -> Picture:
         step, began = self._lens.store.position.step, time.monotonic()
@@ -100,38 +106,37 @@ class Watcher:
         self._slow[slot] = key, step, began + (time.monotonic() - began) / _SLOW_VIEW_SHARE, picture
         return picture
 
-    def _batch(self, watch: Watch, row: int) -> tuple[Arrays, str]:
-        if watch.attempt:
+    def _sample(self, watch: Watch, row: int) -> tuple[Sample, str]:
+        if not self._tried or self._tried[0] != (watch.attempt, row):
             try:
-                if not self._tried or self._tried[0] != (watch.attempt, row):
-                    self._tried = (watch.attempt, row), self._encoder.batch(watch.attempt, row)
-                return self._tried[1], ""
+                self._tried = (watch.attempt, row), self._encoder.sample(row, watch.attempt)
             except GradwireError as error:
-                return self._lens.rig.data.validation.take(np.array([row])), str(error)
-        return self._lens.rig.data.validation.take(np.array([row])), ""
+                return self._encoder.sample(row), str(error)
+        return self._tried[1], ""
 
-    def _pictures(self, batch: Arrays, own: bool) -> dict[str, Picture]:
+    def _pictures(self, sample: Sample, own: bool) -> dict[str, Picture]:
         lens, pictures = self._lens, {}
-        results = lens.run("all", partial(lens.network.graph.selecting, self._outputs), batch)
+        results = lens.run("all", partial(lens.network.graph.selecting, self._outputs), sample.batch)
         for name in lens.nodes:
             if head := self._heads.get(name):
                 pictures[name] = prediction_of(Outcome.of(head, results), lens.network.targets[head.name], not own)
             else:
                 (length,) = results.get(f":{name}", [None])
-                pictures[name] = picture_of(lens.type(name), results[name][0, :length], name in self._images)
+                picture = picture_of(lens.type(name), results[name][0, :length], name in self._images)
+                pictures[name] = worded(picture, sample.words, sample.unknown)
         return pictures
 
     def look(self, watch: Watch, at_rest: bool = True) -> Activations:
         """Unless the run is `at_rest`, a view that is slow to make may be some steps old."""
         lens, node, place = self._lens, watch.node, watch.sample % len(self._order)
-        batch, trouble = self._batch(watch, row := int(self._order[place]))
-        own = watch.attempt is not None and not trouble
-        pictures, views = self._pictures(batch, own), views_of(lens, node)
+        sample, trouble = self._sample(watch, row := int(self._order[place]))
+        batch, own = sample.batch, watch.attempt is not None and not trouble
+        pictures, views = self._pictures(sample, own), views_of(lens, node)
         view = watch.view if watch.view in views else next(iter(views), "")
         which = repr((node, place, watch.attempt))
         if "activations" in watch.pages and (make := views.get(view)):
             detail: Picture | None = self._renewed(
-                "detail", (which, view, watch.pixel), partial(make, Sample(batch, watch.pixel)), at_rest
+                "detail", (which, view, watch.pixel), partial(make, replace(sample, pixel=watch.pixel)), at_rest
             )
         else:
             detail = pictures[node].within(DETAIL) if node in pictures and not views[view] else None
@@ -139,14 +144,18 @@ class Watcher:
         if "weights" in watch.pages and node in pictures:
             more["weights"] = weights_picture(lens, node)
         if "try" in watch.pages:
-            ways, data = explanations(lens, node), lens.rig.analysis.data_node or ""
+            ways, data = explanations(lens, watch.layer), lens.rig.analysis.data_node or ""
             images = [one.port for one in lens.rig.data.schema.inputs if one.pixels and one.shape[2] in (1, 3)]
-            more |= {"cells": lens.rig.data.validation.card(row).facts, "explanations": tuple(ways)}
+            more |= {"cells": self._encoder.cells(row), "explanations": tuple(ways)}
             more["prediction"] = pictures[lens.network.predictions[0].name].within(DETAIL)
+            more["generated"] = data not in lens.upstream(lens.network.predictions[0].name)
             more["given"] = Picture("image", batch[images[0]], 0) if images else pictures[data].within(DETAIL)
             if way := (watch.explanation if watch.explanation in ways else next(iter(ways), "")):
-                key = way, "" if way == COLUMNS else which
-                more |= {"explanation": way, "explained": self._renewed("why", key, partial(ways[way], batch), at_rest)}
+                key = way, "" if way == COLUMNS else (which, watch.layer)
+                more |= {
+                    "explanation": way,
+                    "explained": self._renewed("why", key, partial(ways[way], sample), at_rest),
+                }
         thumbnails = {name: picture.within(THUMBNAIL) for name, picture in pictures.items()}
         step, truth = lens.store.position.step, "" if own else self._truth(batch, row)
         return Activations(
@@ -160,6 +169,7 @@ class Watcher:
             tuple(views),
             attempt=watch.attempt,
             trouble=trouble,
+            remark=sample.remark,
             **more,
         )
 
