@@ -14,6 +14,8 @@ from .messages import Event, Examined
 _LOOK_SHARE = 0.025
 _EXAMINE_SECONDS, _EXAMINE_SHARE = 0.3, 0.015
 _MOST_HISTOGRAMS = 20
+_SLICES, _SLICING_SECONDS, _SLICING_SHARE = 12, 0.3, 0.02
+"""A run is also examined after each of so many equal parts, while that has cost under these seconds plus this share."""
 
 
 class Lookout:
@@ -26,6 +28,8 @@ class Lookout:
         self._seconds = defaultdict[str, float](float)
         self._look_due, self._examine_due = 0.0, 0.0
         self._shown: object = None
+        self._told: Census | None = None
+        self._slicing_credit = _SLICING_SECONDS
 
     def follow_edit(self) -> None:
         if self._watched is not self._run.loop:
@@ -39,7 +43,15 @@ class Lookout:
             not self._seconds or (self._census and self._census.step == self._run.loop.step)
         )
         self._run.loop.stepper.timings = self._seconds if timed else None
-        self._run.advance(1 if timed else most)
+        loop, began = self._run.loop, time.monotonic()
+        part = max(1, -(-loop.total_steps // _SLICES))
+        left = part - loop.step % part
+        self._run.advance(1 if timed else min(most or left, left))
+        trained = time.monotonic()
+        self._slicing_credit += (trained - began) * _SLICING_SHARE
+        if self._census and loop.step % part == 0 and self._slicing_credit > 0 and not loop.finished:
+            self._examine()
+            self._slicing_credit -= time.monotonic() - trained
 
     def _examine(self) -> None:
         began = time.monotonic()
@@ -64,9 +76,10 @@ class Lookout:
             cost = 0.0 if asked else time.monotonic() - began
             self._shown, self._look_due = self.watch, began + min(cost / _LOOK_SHARE, 10)
         stale = self._census is None or self._census.step != run.loop.step
-        if due := stale and (at_rest or began >= self._examine_due):
+        if stale and (at_rest or began >= self._examine_due):
             self._examine()
-        if self._census and (due or asked or at_rest):
+        if self._census and (self._census is not self._told or asked or at_rest):
+            self._told = self._census
             own = {kind: found for (kind, node), found in self._histograms.items() if node == self.watch.node}
             total = sum(self._seconds.values()) or 1
             shares = {node: seconds / total for node, seconds in self._seconds.items()}
