@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from ..dialogs import ask_path
@@ -13,10 +15,13 @@ from ..snapshots import save_view
 from .widgets import button, column, row, tab_bar
 
 _FORMS = {".png": "Picture (PNG)", ".svg": "Drawing (SVG)", ".csv": "Table (CSV)"}
+_ROOMY_TABS = 6
 
 
 class Pane(QWidget):
-    """A page may have a `figure`, the part of it that is saved, and a method `save_table`."""
+    """For saving, a page may have a `figure` (the part that is saved), a `heading` to go above that, a context
+    `posed` in which it is painted, and a method `save_table`.
+    """
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -31,7 +36,8 @@ class Pane(QWidget):
         self.save.setMenu(menu)
         header = row(None, self.tabs, 4, self._corners, self.save, 4)
         header.setStretchFactor(self._corners, 1)
-        column(self, header, self._stack).setStretch(1, 1)
+        self._layout = column(self, header, self._stack)
+        self._layout.setStretch(1, 1)
         self.tabs.currentChanged.connect(self._turn_to)
 
     @property
@@ -51,6 +57,12 @@ class Pane(QWidget):
         if not offered and self.page is page:
             self.tabs.setCurrentIndex(0)
         self.tabs.setTabVisible(self._stack.indexOf(page), offered)
+        # A crowded bar gives way in a narrow window, instead of widening it.
+        crowded = sum(map(self.tabs.isTabVisible, range(self.tabs.count()))) > _ROOMY_TABS
+        self.tabs.setElideMode(Qt.TextElideMode.ElideRight if crowded else Qt.TextElideMode.ElideNone)
+        # A bar that still had its old width would scroll its first tab away.
+        self.tabs.updateGeometry()
+        self._layout.activate()
         if offered and turn:
             self.show_page(page)
 
@@ -64,6 +76,9 @@ class Pane(QWidget):
         start = (document.path.parent if document.path else Path.cwd()) / f"{document.name} {title}{suffix}"
         if path := ask_path(self, "Save the view", start, f"{_FORMS[suffix]} (*{suffix})", save_as=suffix):
             with document.showing_refusal():
-                table = getattr(self.page, "save_table", None) if suffix == ".csv" else None
-                (table or partial(save_view, getattr(self.page, "figure", self._stack)))(path)
+                if suffix == ".csv" and (save_table := getattr(self.page, "save_table", None)):
+                    save_table(path)
+                else:
+                    with getattr(self.page, "posed", nullcontext)():
+                        save_view(getattr(self.page, "figure", self._stack), path, getattr(self.page, "heading", ""))
                 document.informed.emit(f"Saved {path}.")

@@ -18,6 +18,7 @@ from ..trainer import Trainer
 from .picture_view import PictureView
 
 _HISTOGRAM = "Histogram"
+_SIZES = "beside that at the loss"
 
 
 class WatchingPage(QWidget):
@@ -78,6 +79,10 @@ class ActivationsPage(WatchingPage):
         self.views.textActivated.connect(lambda view: trainer.look(view=view))
         self.view.pixel_chosen.connect(lambda pixel: trainer.look(pixel=pixel))
 
+    @property
+    def heading(self) -> str:
+        return " · ".join(filter(None, (self.caption.text(), self.views.currentText())))
+
     def refresh(self) -> None:
         trainer, seen, node = self._trainer, self._trainer.activations, self._trainer.watched
         for arrow in (self.previous, self.next):
@@ -130,7 +135,7 @@ class GradientsPage(WatchingPage):
 
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__(document, trainer)
-        self.sizes, self.over_time = PictureView("Size, beside that at the loss"), PictureView()
+        self.sizes, self.over_time = PictureView("Size, on a log scale"), PictureView()
         row(self, self.sizes, self.over_time)
 
     def refresh(self) -> None:
@@ -145,7 +150,7 @@ class GradientsPage(WatchingPage):
                     and costs[path].parameters
                 ):
                     sizes[name] = max(size, sizes.get(name, 0.0))
-            picture = Picture("sizes", np.array(list(sizes.values())), 0, tuple(sizes)) if sizes else None
+            picture = Picture("sizes", np.array(list(sizes.values())), 0, tuple(sizes), note=_SIZES) if sizes else None
             self.sizes.present(picture, hint="Train to see how much gradient reaches each layer.")
         cost = self._document.analysis.costs.get(node or "")
         self.over_time.title = f"{node}, of its {'weights' if cost and cost.parameters else 'output'}"

@@ -22,7 +22,8 @@ _CENTRED = Qt.AlignmentFlag.AlignCenter
 def even_ticks(low: float, high: float, most: int = 6) -> list[float]:
     unit = 10.0 ** math.floor(math.log10((high - low) / most))
     gap = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= most + 0.01)
-    return [gap * index for index in range(math.ceil(low / gap), math.floor(high / gap + 1e-9) + 1)]
+    ticks = [gap * index for index in range(math.ceil(low / gap), math.floor(high / gap + 1e-9) + 1)]
+    return ticks if len(ticks) > 1 or most > 10 else even_ticks(low, high, most + 1)  # One alone gives no scale.
 
 
 def log_ticks(low: float, high: float, most: int) -> list[float]:
@@ -51,7 +52,7 @@ def span_of(values: NDArray[Any]) -> Span:
     return low - margin, high + margin
 
 
-def _tick_text(value: float) -> str:
+def tick_text(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e6 else f"{value:.4g}"
 
 
@@ -72,9 +73,13 @@ class Axes:
             self.area.bottom() - (y - self.y[0]) / (self.y[1] - self.y[0]) * self.area.height(),
         )
 
-    def polygon(self, xs: NDArray[Any], ys: NDArray[Any]) -> QPolygonF:
+    def on_screen(self, xs: NDArray[Any], ys: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         across = self.area.left() + (xs - self.x[0]) / (self.x[1] - self.x[0]) * self.area.width()
         down = self.area.bottom() - (ys - self.y[0]) / (self.y[1] - self.y[0]) * self.area.height()
+        return across, down
+
+    def polygon(self, xs: NDArray[Any], ys: NDArray[Any]) -> QPolygonF:
+        across, down = self.on_screen(xs, ys)
         return QPolygonF(list(map(QPointF, across.tolist(), down.tolist())))
 
     def paint(self, painter: QPainter, across: str, up: str, *, powers: bool = False) -> None:
@@ -83,10 +88,12 @@ class Axes:
         for tick in even_ticks(*self.y, max(2, int(area.height() // 34))):
             level = self.point(0, tick).y()
             painter.fillRect(QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
-            draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), _tick_text(tick), font(11), "muted", RIGHT)
-        for tick in even_ticks(*self.x, max(7 if powers else 4, int(area.width() // 56) * (not powers))):
+            draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), tick_text(tick), font(11), "muted", RIGHT)
+        for tick in even_ticks(
+            *self.x, max(7 if powers else 4 if area.width() > 130 else 2, int(area.width() // 56) * (not powers))
+        ):
             spot = QRectF(self.point(tick, 0).x() - 30, area.bottom() + 2, 60, 16)
-            draw_text(painter, spot, _tick_text(10**tick if powers else tick), font(11), "muted", _CENTRED)
+            draw_text(painter, spot, tick_text(10**tick if powers else tick), font(11), "muted", _CENTRED)
         draw_text(
             painter, QRectF(area.left(), area.bottom() + 17, area.width(), 16), across, font(11), "muted", _CENTRED
         )

@@ -42,7 +42,7 @@ class ChartView(QWidget):
         self.adjustable = False
         """Whether the threshold may be dragged."""
         self._dragged: int | None = None
-        self.setMinimumSize(220, 130)
+        self.setMinimumSize(160, 130)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName("Evaluation chart")
@@ -54,7 +54,7 @@ class ChartView(QWidget):
     def cell_area(self, truth: int, prediction: int) -> QRectF:
         assert self.charts is not None
         names, room = self.charts.names, self._room
-        left = min(max(map(QFontMetrics(font(11)).horizontalAdvance, names)) + 30, room.width() / 3)
+        left = min(max(16, *map(QFontMetrics(font(11)).horizontalAdvance, names)) + 30, room.width() / 3)
         width, height = min((room.width() - left) / len(names), 96), min((room.height() - 34) / len(names), 64)
         return QRectF(room.left() + left + prediction * width, room.top() + 34 + truth * height, width, height)
 

@@ -16,12 +16,13 @@ from PySide6.QtWidgets import QApplication, QWidget
 from ...api.steering.history import Axis, History
 from ...api.steering.series import Series
 from ..theme import color, font
-from ..wording import metric_text
+from ..wording import curve_title, metric_text
 from .axes import Axes, even_ticks, log_ticks, span_of
-from .text import RIGHT, draw_text
+from .text import RIGHT, draw_text, draw_upright
 
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 _POINTS = 220
+_MOST_LABELS = 4
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,22 @@ def _label(painter: QPainter, box: QRectF, lines: Sequence[tuple[str, QColor | N
         draw_text(painter, line.adjusted(14 * bool(tint), 0, 0, 0), text, font(11), "text")
 
 
+def _in_view(traces: Sequence[Trace]) -> NDArray[Any]:
+    """The values that the axis must hold."""
+    # The raw curve's dips would squeeze the trend, but its spikes must stay in view.
+    live = [trace.ys.max(keepdims=True) if trace.raw else trace.ys for trace in traces if not trace.curve.dimmed]
+    reach = 10 * np.abs(np.concatenate(live)).max() if live else math.inf
+    # An old curve that diverged would flatten the new one.
+    return np.concatenate([*live, *(trace.ys[np.abs(trace.ys) <= reach] for trace in traces if trace.curve.dimmed)])
+
+
+def _crosses(box: QRectF, xs: NDArray[Any], ys: NDArray[Any]) -> bool:
+    """Whether a line through these points of the screen may pass through the box."""
+    beside = (xs[1:] >= box.left()) & (xs[:-1] <= box.right())
+    level = (np.maximum(ys[1:], ys[:-1]) >= box.top()) & (np.minimum(ys[1:], ys[:-1]) <= box.bottom())
+    return bool((beside & level).any())
+
+
 def _width(text: str) -> int:
     return QFontMetrics(font(11)).horizontalAdvance(text)
 
@@ -71,6 +88,9 @@ class CurvePlot(QWidget):
         self.name, self.hint = "loss", ""
         self.axis: Axis = "step"
         self.logarithmic, self.window_steps = True, 25
+        self.titled = False
+        """Whether the axes are named, which on the screen the controls do."""
+        self.labels: list[QRectF] = []
         self.zoomed: tuple[float, float] | None = None
         self.checkpoints: Callable[[], Sequence[int]] = tuple
         """The steps that a click can go back to."""
@@ -116,27 +136,35 @@ class CurvePlot(QWidget):
                 painter.setPen(color("muted"))
                 painter.drawText(self.rect(), _CENTRED | Qt.TextFlag.TextWordWrap, self.hint)
                 return
-            # The raw curve's dips would squeeze the trend, but its spikes must stay in view.
-            shown = np.concatenate([trace.ys.max(keepdims=True) if trace.raw else trace.ys for trace in self.traces])
+            shown = _in_view(self.traces)
             log = self.logarithmic and self.name.endswith("loss") and shown.min() >= 0 < shown.max()
             floor = max(shown[shown > 0].min(initial=math.inf) / 100, 1e-30)
 
             def scaled(values: NDArray[Any]) -> NDArray[Any]:
                 return np.log10(np.maximum(values, floor)) if log else values
 
-            self.axes = Axes(QRectF(self.rect()).adjusted(58, 24, -16, -24), span, span_of(scaled(shown)))
+            area = QRectF(self.rect()).adjusted(58 + 18 * self.titled, 24, -16, -24 - 18 * self.titled)
+            self.axes = Axes(area, span, span_of(scaled(shown)))
             self._paint_axes(painter, bool(log))
-            painter.setClipRect(self.axes.area.adjusted(-3, -3, 3, 3))
+            painter.setClipRect(area.adjusted(-3, -3, 3, 3))
+            (low, high), lines = self.axes.y, []
             for trace in sorted(self.traces, key=lambda trace: (not trace.raw, not trace.curve.dimmed)):
-                self._paint_trace(painter, trace, scaled(trace.ys).clip(self.axes.y[0] - 1e3, None))
+                ys = scaled(trace.ys).clip(low - 50 * (high - low), high + 50 * (high - low))
+                self._paint_trace(painter, trace, ys)
+                lines += [] if trace.curve.dimmed else [self.axes.on_screen(trace.xs, ys)]
             painter.setClipping(False)
-            self._paint_marks(painter)
+            self._paint_marks(painter, lines)
             self._paint_legend(painter)
             if self._pointer and self.axes.area.contains(self._pointer):
                 self._paint_hover(painter, self._pointer)
 
     def _paint_axes(self, painter: QPainter, log: bool) -> None:
         axes, area = self.axes, self.axes.area
+        if self.titled:
+            title = curve_title(self.name) + " (log scale)" * log
+            draw_upright(painter, QRectF(6, area.top(), 16, area.height()), title, font(11), "muted")
+            foot = QRectF(area.left(), area.bottom() + 22, area.width(), 16)
+            draw_text(painter, foot, self.axis.capitalize(), font(11), "muted", _CENTRED)
         most, is_share = max(2, int(area.height() // 30)), self.name.endswith(("accuracy", "coverage"))
         for tick in (log and log_ticks(*axes.y, most)) or even_ticks(*axes.y, most):
             level, value = axes.point(0, tick).y(), 10**tick if log else tick
@@ -173,19 +201,27 @@ class CurvePlot(QWidget):
     def _x_of(self, step: float) -> float:
         return self.axes.point(float(self.curves[0].history.along(self.axis, step)), 0).x()
 
-    def _paint_marks(self, painter: QPainter) -> None:
-        area, taken = self.axes.area, list[QRectF]()
-        for step, said in reversed(self.marks[-200:]):
-            if area.left() - 1 <= (x := self._x_of(step)) <= area.right():
-                painter.setPen(QPen(color("muted"), 1, Qt.PenStyle.DotLine))
-                painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
-                width = min(_width(said) + 14, area.width() * 0.6)
-                boxes = (
-                    QRectF(min(x + 3, area.right() - width), area.top() + 22 * level, width, 20) for level in (0, 1)
-                )
-                if box := next((box for box in boxes if not any(map(box.intersects, taken))), None):
-                    taken.append(box)
-                    _label(painter, box, [(said, None)])
+    def _paint_marks(self, painter: QPainter, lines: Sequence[tuple[NDArray[Any], NDArray[Any]]]) -> None:
+        """The latest edits are named where the curves leave room, and the pointer tells the others."""
+        area = self.axes.area
+        marks = [(self._x_of(step), said) for step, said in reversed(self.marks[-200:])]
+        marks = [(x, said) for x, said in marks if area.left() - 1 <= x <= area.right()]
+        painter.setPen(QPen(color("muted"), 1, Qt.PenStyle.DotLine))
+        for x, _ in marks:
+            painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
+        self.labels = []
+        for x, said in marks[:_MOST_LABELS]:
+            width = min(_width(said) + 14, area.width() * 0.6)
+            boxes = [
+                QRectF(left, area.top() + 22 * level, width, 20)
+                for level in range(max(1, int(area.height() // 22)))
+                for left in (min(x + 3, area.right() - width), max(x - 3 - width, area.left()))
+            ]
+            free = (box for box in boxes if not any(map(box.intersects, self.labels)))
+            clear = (box for box in free if not any(_crosses(box, *line) for line in lines))
+            if box := next(clear, None if self.labels else boxes[len(boxes) // 2]):
+                self.labels.append(box)
+                _label(painter, box, [(said, None)])
 
     def _paint_legend(self, painter: QPainter) -> None:
         left = self.axes.area.left()

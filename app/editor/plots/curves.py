@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import get_args
 
@@ -84,7 +85,21 @@ class CurvesPage(QWidget):
         self._clear()
 
     def save_table(self, path: Path) -> None:
-        self._trainer.history.save(path)
+        history, run = self._trainer.history, self._trainer.run
+        # The log knows where each epoch ends, and the window's curves only where each report does.
+        with suppress(GradwireError):
+            if run and (logged := RunFolder(run.folder).history()).last_step >= history.last_step:
+                history = logged
+        history.save(path)
+
+    @contextmanager
+    def posed(self) -> Iterator[None]:
+        self.plot.titled = True
+        try:
+            yield
+        finally:
+            self.plot.titled = False
+            self.plot.update()
 
     def _clear(self) -> None:
         self.plot.zoomed, self._kept = None, (0.0, [])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ....engine.training import Metrics
@@ -20,6 +20,11 @@ from .charts import CONFUSION, ChartView, views_of
 from .text import RIGHT, draw_text
 
 
+def _figure(name: str, value: float | None) -> str:
+    # The R² of always giving the mean is 0 but for noise.
+    return metric_text(name, round(value, 4) + 0.0 if value and name == "r2" else value)
+
+
 class MetricTable(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -29,7 +34,7 @@ class MetricTable(QWidget):
 
     def show_metrics(self, metrics: Metrics) -> None:
         self.rows = [
-            (capitalized(title), metric_text(name, metrics[name]), metric_text(name, metrics["baseline"][name]))
+            (capitalized(title), _figure(name, metrics[name]), _figure(name, metrics["baseline"][name]))
             for name, title in METRIC_TITLES.items()
             if name in metrics
         ]
@@ -38,13 +43,14 @@ class MetricTable(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         pitch = min(24, self.height() / (len(self.rows) + 1))
+        last = max([58, *(QFontMetrics(font(12)).horizontalAdvance(theirs) + 10 for _, _, theirs in self.rows)])
         with QPainter(self) as painter:
             for place, (name, ours, theirs) in enumerate([(self.title, "model", "baseline"), *self.rows]):
                 line, size = QRectF(16, place * pitch, self.width() - 16, pitch), 12 if place else 11
-                draw_text(painter, line.adjusted(0, 0, -112, 0), name, font(size), "muted" if place else "faint")
+                draw_text(painter, line.adjusted(0, 0, -54 - last, 0), name, font(size), "muted" if place else "faint")
                 draw_text(
                     painter,
-                    line.adjusted(0, 0, -58, 0),
+                    line.adjusted(0, 0, -last, 0),
                     ours,
                     font(size, place > 0),
                     "text" if place else "faint",
@@ -70,9 +76,10 @@ class EvaluationPage(QWidget):
         self.views, self.parts, self.heads, self.classes = map(Picker, ("Chart", "Rows", "Target", "Class or column"))
         self._hint = label("Train to see how well the network predicts.", "muted")
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._body = QWidget()
+        self._body, self.figure = QWidget(), QWidget()
+        row(self.figure, self.metrics, self.chart, spacing=8)
         header = row(None, 16, self.caption, self.heads, self.parts, self.classes, self.views, 8, spacing=4)
-        column(self._body, 4, header, row(None, self.metrics, self.chart, spacing=8), spacing=4).setStretch(2, 1)
+        column(self._body, 4, header, self.figure, spacing=4).setStretch(2, 1)
         column(self, self._hint, self._body)
 
         self.views.textActivated.connect(self._choose_view)
@@ -86,6 +93,11 @@ class EvaluationPage(QWidget):
         trainer.received.connect(self._take)
         trainer.decided.connect(self._change)
         self._clear()
+
+    @property
+    def heading(self) -> str:
+        chosen = (picker.currentText() for picker in (self.heads, self.classes) if picker.count() > 1)
+        return " · ".join([self.caption.text(), self.chart.view, *chosen]) if self.chart.charts else ""
 
     def showEvent(self, event: QShowEvent) -> None:
         self.ask()

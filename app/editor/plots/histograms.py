@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter, QPen
+from PySide6.QtGui import QFontMetrics, QPainter, QPen
 
 from ...api.diagnosing import Histogram
 from ..theme import color, font
@@ -24,9 +24,10 @@ def paint_histograms(painter: QPainter, area: QRectF, histograms: Sequence[Histo
     for tick in even_ticks(*span, max(4, int(area.width() // 70))):
         x = axes.point(tick, 0).x()
         painter.fillRect(QRectF(x - 0.5, area.top(), 1, axes.area.height()), color("line"))
-        if x - written < 46:
+        half = QFontMetrics(font(11)).horizontalAdvance(f"{tick:.3g}") / 2 + 3
+        if x - half < written:
             continue
-        written = x
+        written = x + half
         draw_text(
             painter,
             QRectF(x - 34, axes.area.bottom() + 2, 68, 16),

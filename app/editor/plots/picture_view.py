@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QFontMetricsF, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from ...api.diagnosing import Histogram
@@ -16,6 +16,8 @@ from .histograms import paint_histograms
 from .maps import paint_chooser, pixel_chooser
 from .pictures import paint_detail
 from .text import draw_text
+
+_MOST_NOTE_LINES = 3
 
 
 class PictureView(QWidget):
@@ -36,18 +38,27 @@ class PictureView(QWidget):
             self.update()
 
     @property
+    def _note_area(self) -> QRectF:
+        room, metrics = QRectF(self.rect()).adjusted(16, 0, -4, -4), QFontMetricsF(font(11))
+        note = self.picture.note if self.picture else ""
+        wanted = metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, note).height() if note else 0
+        room.setTop(room.bottom() - min(wanted, _MOST_NOTE_LINES * metrics.lineSpacing()))
+        return room
+
+    @property
     def area(self) -> QRectF:
-        note = bool(self.picture and self.picture.note)
-        return QRectF(self.rect()).adjusted(16, 24 if self.title else 6, -12, -22 if note else -10)
+        return QRectF(self.rect()).adjusted(16, 24 if self.title else 6, -12, -max(self._note_area.height() + 8, 10))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area, picture = self.area, self.picture
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if picture or self.histograms:
-                draw_text(painter, QRectF(16, 4, area.width(), 16), self.title, font(11), "muted")
+                draw_text(painter, QRectF(16, 4, area.width() + 8, 16), self.title, font(11), "muted")
             if picture:
-                draw_text(painter, QRectF(16, area.bottom() + 3, area.width() + 8, 16), picture.note, font(11), "muted")
+                painter.setFont(font(11))
+                painter.setPen(color("muted"))
+                painter.drawText(self._note_area, Qt.TextFlag.TextWordWrap, picture.note)
                 if picture.kind == "kernels":
                     paint_chooser(painter, area, picture, self.pixel)
                     area.setLeft(pixel_chooser(area, picture).right() + 14)

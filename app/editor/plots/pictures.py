@@ -25,6 +25,8 @@ _LARGER = {
     "heat": maps.paint_heat,
     "words": maps.paint_words,
     "gallery": maps.paint_gallery,
+    "steps": maps.paint_steps,
+    "lines": maps.paint_lines,
 }
 
 
@@ -88,7 +90,7 @@ def _paint_rows(painter: QPainter, area: QRectF, picture: Picture, tint: QColor,
         order = np.linspace(0, len(values) - 1, fitting).astype(int)
     pitch = min(area.height() / min(fitting, len(values)), row_height * 1.6)
     low, high = (0.0, 1.0) if picture.kind == "classes" else _span(lengths)
-    scale, face, fill = area.width() / (high - low), font(10 if row_height < 18 else 12), QColor(tint)
+    scale, face, fill = area.width() / (high - low), font(12 if min(row_height, pitch) >= 18 else 10), QColor(tint)
     fill.setAlpha(105)
     for place, index in enumerate(order[:fitting].tolist()):
         row, value = QRectF(area.left(), area.top() + place * pitch, area.width(), pitch - 2), float(values[index])
@@ -132,7 +134,11 @@ def _paint_sequence(painter: QPainter, area: QRectF, picture: Picture, size: int
     elif picture.kind == "lines":
         axes = Axes(area, (0, max(len(values) - 1, 1)), span_of(values))
         for place, name in enumerate(picture.names):
-            tint = color("validation") if name == "true" else color("accent", 255 if name == "predicted" else 150)
+            tint = (
+                color("validation")
+                if name in ("true", "past")
+                else color("accent", 255 if name == "predicted" else 150)
+            )
             axes.line(painter, np.arange(len(values)), values[:, place], tint, 1.2)
     else:
         paint_pixels(painter, area, viridis(values.T, (0, 1)))
@@ -159,7 +165,9 @@ def paint_detail(painter: QPainter, area: QRectF, picture: Picture, tint: QColor
     elif picture.kind in ("maps", "image", "filters", "kernels"):
         _paint_tiles(painter, area, picture)
     elif picture.kind in _FORMATS or 0 < len(picture.names) <= area.height() // 18:
-        _paint_rows(painter, area, picture, tint, 18)
+        # Lower rows are better than classes that leave their order.
+        snug = (area.height() - 0.01) / len(picture.values)
+        _paint_rows(painter, area, picture, tint, snug if picture.kind == "classes" and 12 <= snug < 18 else 18)
     else:
         plot = area.adjusted(54, 8, 0, -8)
         zero, (low, high) = _paint_bars(painter, plot, picture.values, tint), _span(picture.values)

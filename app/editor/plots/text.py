@@ -23,3 +23,12 @@ def draw_text(
             align | Qt.TextFlag.TextSingleLine,
             QFontMetricsF(face).elidedText(text, Qt.TextElideMode.ElideRight, area.width()),
         )
+
+
+def draw_upright(painter: QPainter, area: QRectF, text: str, face: QFont, tint: str) -> None:
+    """Centred, and read from below."""
+    painter.save()
+    painter.translate(area.bottomLeft())
+    painter.rotate(-90)
+    draw_text(painter, QRectF(0, 0, area.height(), area.width()), text, face, tint, Qt.AlignmentFlag.AlignCenter)
+    painter.restore()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,7 +24,8 @@ from .pad import Pad
 from .picture_view import PictureView
 
 _IMAGES = "Images (*.png *.jpg *.jpeg *.bmp *.gif *.tif *.tiff *.webp);;All files (*)"
-_MOST_FIELDS = 200
+_MOST_FIELDS, _WIDEST_NAME = 200, 96
+_GENERATED = "This network makes its output from random numbers, so there is no input to try."
 
 Field = Entry | Choice | QPlainTextEdit
 
@@ -48,22 +51,43 @@ class TryPage(WatchingPage):
         self.reset = button("Clear", self._reset, "link", "Go back to the validation sample")
         self._hint = label("Train, and then try a sample of your own here.", "muted")
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._body = self.figure = QWidget()
-        views = row(None, 12, self.pad, self._cells, self.prediction, column(None, self.given, self.explained))
+        self._body, self.figure = QWidget(), QWidget()
+        self._views = views = row(
+            self.figure, 12, self.pad, self._cells, self.prediction, column(None, self.given, self.explained)
+        )
         views.setContentsMargins(0, 0, 0, 6)
-        for place, share in enumerate((4, 6, 4, 5), start=1):
+        for place, share in enumerate((4, 6, 5, 5), start=1):
             views.setStretch(place, share)
         header = row(None, 16, self.caption, self.choose, self.reset, self.ways, 8, spacing=6)
-        column(self._body, 4, header, 2, views).setStretch(3, 1)
+        column(self._body, 4, header, 2, self.figure).setStretch(3, 1)
         column(self, self._hint, self._body)
+        self._body.hide()  # With all its parts at once it would widen the window.
         self.pad.drawn.connect(lambda: self._try(strokes=tuple(map(tuple, self.pad.strokes)), file=None))
         self.ways.textActivated.connect(lambda way: trainer.look(explanation=way))
         document.replaced.connect(self._reset)
 
     @property
     def takes_image(self) -> bool:
-        plan = self._trainer.plan
-        return bool(self.isVisible() and plan and plan.form and plan.form.takes_image)
+        return bool(self.isVisible() and self._offered and self._offered.takes_image)
+
+    @property
+    def _offered(self) -> Form | None:
+        plan, seen = self._trainer.plan, self._trainer.activations
+        return plan.form if plan and not (seen and seen.generated) else None
+
+    @property
+    def heading(self) -> str:
+        return self.caption.text()
+
+    @contextmanager
+    def posed(self) -> Iterator[None]:
+        """An empty pad is no part of the figure."""
+        shown = self.pad.isVisible()
+        self.pad.setVisible(shown and bool(self.pad.strokes))
+        try:
+            yield
+        finally:
+            self.pad.setVisible(shown)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._trainer.look(attempt=self._attempt)
@@ -117,9 +141,10 @@ class TryPage(WatchingPage):
             if alone := isinstance(field, QPlainTextEdit) and len(self.fields) == 1:
                 grid.addWidget(field, place, 0, 1, 2)
             if not alone:
-                grid.addWidget(ElidedLabel(text=name), place, 0)
+                grid.addWidget(title := ElidedLabel(text=name), place, 0)
+                title.ensurePolished()
+                title.setMinimumWidth(min(title.fontMetrics().horizontalAdvance(name) + 2, _WIDEST_NAME))
                 grid.addWidget(field, place, 1)
-        grid.setColumnStretch(0, 1)
         grid.setColumnStretch(1, 1)
         return [grid]
 
@@ -130,15 +155,19 @@ class TryPage(WatchingPage):
                 field.setCurrentIndex(max(field.findText(cells.get(name, ""), Qt.MatchFlag.MatchFixedString), 0))
             else:
                 (field.setText if isinstance(field, Entry) else field.setPlainText)(cells.get(name, ""))
+            if isinstance(field, Entry):
+                field.setCursorPosition(0)
             field.blockSignals(False)
 
     def refresh(self) -> None:
         trainer, seen = self._trainer, self._trainer.activations
+        if trainer.watch.layer != self._document.current:
+            trainer.look(layer=self._document.current)
         self._hint.setVisible(seen is None)
         self._body.setVisible(bool(seen and seen.prediction))
         if not seen or not seen.prediction or not trainer.plan:
             return
-        form, attempt = trainer.plan.form, trainer.watch.attempt
+        form, attempt = self._offered, trainer.watch.attempt
         self._form.show_for(form, partial(self._make_fields, form))
         if attempt is None and self.pad.strokes:
             self.pad.clear()
@@ -152,7 +181,12 @@ class TryPage(WatchingPage):
             (self.reset, attempt),
         ):
             widget.setVisible(bool(shown))
-        self.given.setVisible(self.takes_image or not self.fields)
+        self.given.setVisible(self.takes_image or not (self.fields or seen.generated))
+        self.prediction.title = "Generated" if seen.generated else "Prediction"
+        # A forecast needs room for its axes.
+        self._views.setStretchFactor(
+            self.prediction, 7 if seen.prediction.kind == "lines" else 4 if self.takes_image else 5
+        )
         self.explained.setVisible(seen.explained is not None)
         self.explained.title = seen.explanation
         for view, picture in (
@@ -160,8 +194,10 @@ class TryPage(WatchingPage):
             (self.prediction, seen.prediction),
             (self.explained, seen.explained),
         ):
-            view.present(picture)
+            view.present(None if seen.trouble else picture)
         self.ways.offer(seen.explanations, seen.explanations.index(seen.explanation) if seen.explanation else 0)
         whose = "Your sample" if seen.attempt else f"Validation sample {seen.sample + 1}: {seen.truth}"
-        self.caption.setText(seen.trouble or f"{whose} · step {seen.step:,}")
-        set_role(self.caption, "warning" if seen.trouble else "muted")
+        said = f"{seen.remark or whose} · step {seen.step:,}"
+        self.caption.setText(_GENERATED if seen.generated else seen.trouble or said)
+        self.caption.setToolTip(tooltip(self.caption.text()))
+        set_role(self.caption, "warning" if seen.trouble or seen.remark else "muted")

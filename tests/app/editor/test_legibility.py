@@ -1,0 +1,186 @@
+"""Views that must say what they show: their scales, names and warnings, on the screen and in saved figures."""
+
+from pathlib import Path
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QApplication
+
+from gradwire.app import api
+from gradwire.app.api.graphs import set_settings
+from gradwire.app.api.steering.history import History
+from gradwire.app.api.watching import Attempt, Picture
+from gradwire.app.api.watching.drawing import Hand
+from gradwire.app.editor.plots.axes import even_ticks
+from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
+from gradwire.app.editor.plots.evaluation import MetricTable
+from gradwire.app.editor.plots.picture_view import PictureView
+from gradwire.app.editor.snapshots import save_view
+from support.samples import HEAD, chain, write_csv, write_reviews, written
+
+
+def trying(user, graph, **training):
+    set_settings(graph, {f"training.{key}": value for key, value in training.items()})
+    user.open_graph(graph)
+    user.train()
+    user.open_tab(user.window.views.left, "Try it")
+    return user.window.views.try_it
+
+
+def tried(user):
+    trainer = user.trainer
+    user.wait(lambda: trainer.activations.prediction and trainer.activations.attempt == trainer.watch.attempt)
+    return trainer.activations
+
+
+def texts_in(path):
+    return [text.text for text in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
+
+
+def texts_of(widget):
+    save_view(widget, Path("view.svg"))
+    return texts_in("view.svg")
+
+
+def saved(user, pane):
+    Path("figure.svg").unlink(missing_ok=True)
+    user.answering(pane.forms[".svg"].trigger, "figure")
+    return texts_in("figure.svg")
+
+
+def test_digits_are_read_from_a_black_seven_and_a_plain_one_and_explained_at_the_last_maps(user):
+    page = trying(user, api.new(template="digits"), epochs=12)
+    assert tried(user).explained.note.endswith("at max_pool_1")
+    sketch = Image.new("RGB", (400, 300), "white")
+    ImageDraw.Draw(sketch).line([(40, 30), (140, 30), (75, 180)], "black", 6)
+    sketch.save("seven.png")
+    user.drop_file(Path("seven.png").absolute())
+    assert tried(user).prediction.values.argmax() == 7 and page.caption.text().startswith("Inverted")
+    user.trainer.look(attempt=Attempt(strokes=(((0.5, 0.1), (0.5, 0.9)),)))
+    assert tried(user).prediction.values[1] > 0.8 and page.caption.text().startswith("Your sample")
+    user.document.reveal("conv2d_1")
+    user.wait(lambda: user.trainer.activations.explained.note.endswith("at conv2d_1"))
+    page.prediction.setFixedHeight(180)
+    assert [text for text in texts_of(page.prediction) if text.isdigit()] == list("0123456789")
+
+
+def test_only_sketches_on_the_other_background_are_inverted():
+    random, bars = np.random.default_rng(0), np.zeros((20, 12, 12, 1))
+    bars[:, 2:10, 5:7] = 1
+    dark_on_light = 255 - 255 * bars[0, ..., 0]
+    np.testing.assert_allclose(Hand.of(bars).invert(dark_on_light), bars[0], atol=0.1)
+    assert Hand.of(bars).invert(255 - dark_on_light) is None
+    assert Hand.of(bars).invert(np.full((9, 9), 255.0)) is None
+    assert Hand.of(bars).invert(255 * random.random((30, 30)) ** 0.5) is None
+    assert Hand.of(random.random((20, 12, 12, 1)) ** 2).invert(dark_on_light) is None
+
+
+def test_grad_cam_of_a_mask_explains_a_class_that_is_not_the_background(user):
+    convolutions = ("conv2d", {"filters": 8, "activation": "relu"}), ("conv2d", {"filters": "target"})
+    shapes = "images", {"path": "sample:shapes", "class_names": ["ground", "disc", "square"]}
+    trying(user, chain(shapes, *convolutions), epochs=3, learning_rate=0.03)
+    seen = tried(user)
+    assert seen.explained.note in ("for disc, at conv2d_1", "for square, at conv2d_1")
+    ground = seen.prediction.values.argmax(axis=2) == 0
+    assert seen.explained.values[~ground].mean() > 2 * seen.explained.values[ground].mean()
+
+
+def test_a_generator_offers_no_input(user):
+    page = trying(user, api.new(template="gan"), epochs=1)
+    tried(user)
+    assert not any(widget.isVisible() for widget in (page.pad, page.choose, page.given)) and not page.takes_image
+    assert page.prediction.title == "Generated" and "random numbers" in page.caption.text()
+
+
+def test_unknown_words_are_shown_as_typed_and_no_text_has_no_prediction(user):
+    texts = "table", {"path": write_reviews(), "target": "label", "features": False, "types": {"review": "text"}}
+    page = trying(user, chain(texts, ("embedding", {"size": 8}), "mean_over_time", HEAD), epochs=1)
+    tried(user)
+    page.fields["review"].setPlainText("great zzyzx")
+    explained = tried(user).explained
+    assert (explained.names, explained.unknown) == (("great", "zzyzx"), (1,)) and "grey unknown" in explained.note
+    assert {"great", "zzyzx"} <= set(texts_of(user.window.views.activations.view))
+    page.fields["review"].setPlainText(" ")
+    assert "Type some text" in tried(user).trouble and page.prediction.picture is None
+
+
+def test_fields_are_legible_and_numbers_out_of_range_are_pointed_out(user):
+    rows = [(float(np.float32(0.201 + row)), f"2024-03-{row % 28 + 1:02} 15:00:00", row % 2) for row in range(3)] * 30
+    table = "table", {"path": write_csv("rows.csv", "x,at,y", rows), "target": "y"}
+    page = trying(user, chain(table, HEAD), epochs=1)
+    tried(user)
+    assert page.fields["x"].text()[1:] == ".201"
+    user.wait(lambda: page.fields["x"].width() > 2 * page.fields["x"].x() > 0)
+    user.enter(SimpleNamespace(editor=page.fields["x"]), "1e39")
+    assert "1e39 is too large for x" in tried(user).trouble and page.prediction.picture is None
+    user.enter(SimpleNamespace(editor=page.fields["x"]), "5000")
+    assert tried(user).prediction.values.sum() == pytest.approx(1) and "x is far from" in page.caption.text()
+
+
+def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user):
+    trying(user, api.new(template="spirals"), batch_size=48)
+    views, last = user.window.views, user.trainer.history.last_step
+    steps = [one.step for one in user.trainer.examined.histograms["weights"]]
+    assert len(steps) > 8 and np.diff(steps).max() < last / 3
+    tried(user)
+    assert not {"Clear", "Picture…"} & set(saved(user, views.left))
+    assert {"The whole network · Boundary", "this sample", "-1", "1"} <= set(saved(user, views.right))
+    user.document.reveal("dense_2")
+    user.wait(lambda: views.activations.caption.text().startswith("dense_2"))
+    assert saved(user, views.right)[0].startswith("dense_2 · sample 1")
+    user.open_tab(views.left, "Evaluation")
+    user.wait(lambda: views.evaluation.answer)
+    texts = saved(user, views.left)
+    assert texts[0].endswith("· Confusion") and "Confusion" not in texts and "true ↓" in texts
+    user.open_tab(views.left, "Curves")
+    assert {"Step", "Loss (log scale)"} <= set(saved(user, views.left))
+    user.answering(views.left.forms[".csv"].trigger, "curves")
+    assert [float(row["epoch"]) for row in written("curves.csv") if row["validation loss"]] == list(range(1, 101))
+
+
+def test_every_tab_fits_a_narrow_window(spirals):
+    window, left = spirals.window, spirals.window.views.left
+    for width in (1500, 1280):
+        window.resize(width, 720)
+        left.offer_page(window.views.experiment, True)
+        for _ in range(5):
+            QApplication.processEvents()
+        assert window.views.minimumSizeHint().width() <= 820 and left.tabs.tabRect(0).left() == 0
+        left.offer_page(window.views.experiment, False)
+
+
+def test_forecasts_notes_and_metrics_are_written_in_full(user):
+    view, curves = PictureView(), np.arange(24.0)[:, None] + [90, 110, 95, 100]
+    view.resize(300, 240)
+    view.present(Picture("lines", curves, 4, ("low", "high", "true", "predicted")))
+    assert {"steps ahead", "— predicted", "— true", "■ range", "100"} <= set(texts_of(view))
+    view.resize(150, 240)
+    view.present(Picture("words", np.ones(1), 0, ("good",), note="blue for positive, orange against"))
+    assert "against" in " ".join(texts_of(view))
+    (table := MetricTable()).show_metrics({"r2": 0.9027, "baseline": {"r2": -3.552e-06}})
+    assert table.rows == [("R²", "0.9027", "0")]
+
+
+@pytest.mark.parametrize("span", [(-0.45, 0.45), (-4.9, 4.9), (-0.04, 0.95)])
+@pytest.mark.parametrize("most", [2, 4])
+def test_an_axis_has_two_ticks_at_least(span, most):
+    assert len(even_ticks(*span, most)) >= 2
+
+
+def test_curves_are_not_flattened_by_an_old_divergence_or_covered_by_labels(user):
+    old, new, plot = History(), History(), CurvePlot()
+    old.take({"step": 40, "losses": np.logspace(0, 19, 40)})
+    new.take({"step": 100, "losses": np.where(np.arange(100) % 25 == 12, 2.0, 0.5)})
+    plot.curves = [Curve("", own, own.training["loss"], QColor("red"), dimmed=own is old) for own in (new, old)]
+    plot.marks = [(step, "added a layer") for step in range(10, 100, 5)]
+    plot.resize(600, 240)
+    plot.grab()
+    assert plot.axes.y[1] < 2
+    plot.curves = plot.curves[:1]
+    plot.grab()
+    peaks = [plot.axes.point(step, np.log10(2)) for step in (13, 38, 63, 88)]
+    assert plot.labels and not any(label.contains(peak) for label in plot.labels for peak in peaks)
