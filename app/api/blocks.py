@@ -188,7 +188,8 @@ def _require_alike(analysis: Analysis, path: str) -> None:
         return {name.removeprefix(at): own for name, own in analysis.resolved.items() if name.startswith(f"{at}/")}
 
     for other in (other for other in analysis.bodies if analysis.marks[other] == analysis.marks[path]):
-        if contents(other) != contents(path) and other.rpartition("/")[2] == path.rpartition("/")[2]:
+        is_shared = "/" in other and "/" in path and other.rpartition("/")[2] == path.rpartition("/")[2]
+        if is_shared and contents(other) != contents(path):
             raise Refusal(
                 f"This layer differs between {path} and {other}, which share one graph, and its parts would have fixed "
                 f"sizes. Go back out and ungroup {path.partition('/')[0]} first."

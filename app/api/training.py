@@ -23,7 +23,7 @@ from ...nodes.lowering import source_of
 from .diagnosing import Finding
 from .graphs import GRAPH_SUFFIX, PathLike, set_settings
 from .models import Model, is_model_file, load_model, open_subject
-from .run_list import find_run
+from .run_list import check_epochs_left, find_run
 from .steering import checkpoints
 from .steering.carrying import Origin
 from .steering.history import Line
@@ -125,6 +125,8 @@ def train(
     point = checkpoints.nearest(folder, from_step or 0)
     edited = (checkpoints.Checkpoint(folder.checkpoint("last"), 0) if from_step is None else point).graph()
     set_settings(edited, changes)
+    if from_step is None and (changes or output is None):  # With no edit, a finished run gives its model.
+        check_epochs_left(folder, changes)
     source_of(edited)  # Wrong options are told before the run is touched.
     run = launcher.resume(folder) if from_step is None else launcher.branch(point)
     try:

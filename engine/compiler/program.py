@@ -53,8 +53,8 @@ class Program:
         held = {call.op.name: state[call.op.name] for call in graph.calls if isinstance(call.op, ops.State)}
         self._calls, self._buffer, lasting = plan.steps, buffer, [*held.values(), *self.outputs.values()]
         self._joined = backend.joined(self.steps, list(self.inputs.values()), lasting * guarded)
-        for call in plan.once:
-            bind(call)()
+        for step in backend.joined([*map(bind, plan.once)], [], [memory[value] for value in plan.constants] * guarded):
+            step()
 
     def run(self, feeds: Mapping[str, NDArray[Any]]) -> None:
         """Call inside `backend.running()`. Feeds that the graph does not read are passed over."""

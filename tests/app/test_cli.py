@@ -47,6 +47,10 @@ def test_the_json_keys_of_every_command():
         "shapes": {"output": [4]},
         "parameters": 44,
         "flops": 88,
+        "memory_bytes": {
+            "training": {"lasting": 704, "temporary": 1536},
+            "inference": {"lasting": 176, "temporary": 768},
+        },
     }
 
     trained = as_json(

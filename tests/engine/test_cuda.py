@@ -1,6 +1,10 @@
 """The CuPy path. Tests with the `cupy` fixture run on the stand-in and, marked gpu, on the real thing."""
 
+import ctypes
 import inspect
+import sys
+from contextlib import suppress
+from importlib import metadata
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
@@ -8,14 +12,94 @@ import numpy as np
 import pytest
 
 from gradwire.engine.backends import open_backend
-from gradwire.engine.checks import CASES, Trial, compare_backends, self_test
+from gradwire.engine.backends.cuda import convolution, site
+from gradwire.engine.backends.cuda.blas import Blas
+from gradwire.engine.checks import CASES, Case, Trial, compare_backends, self_test
 from gradwire.engine.errors import GradwireError
-from gradwire.engine.graph import draws
+from gradwire.engine.graph import BATCH, draws, ops
 
 
-def test_the_case_table_passes(cupy):
-    assert self_test(open_backend("cuda"), CASES) == {}
-    assert max(compare_backends(Trial(case), open_backend("cuda", "float64")) for case in CASES) < 1e-10
+@pytest.mark.parametrize("order", ["forwards", "backwards"])
+def test_the_case_table_passes(cupy, order, monkeypatch):
+    monkeypatch.setenv("STRICT_CUPY_ORDER", order)
+    assert self_test(backend := open_backend("cuda"), CASES) == {}
+    assert backend.declined == {ops.Constants, ops.ResampleGradient}
+
+
+def test_the_case_table_passes_in_float64(cupy):
+    backend = open_backend("cuda", "float64")
+    assert max(compare_backends(Trial(case), backend) for case in CASES) < 1e-10
+
+
+def named(*names):
+    return [next(case for case in CASES if case.name == name) for name in names]
+
+
+def test_images_that_do_not_fit_the_room_for_patches_go_in_pieces(cupy, monkeypatch):
+    monkeypatch.setattr(convolution, "_MOST_UNFOLDED", 3 * 13 * 11 * 9 * 17)
+    assert self_test(open_backend("cuda"), named("convolution, large")) == {}
+
+
+def test_tf32_rounds_products_and_little_else(cupy):
+    trial = Trial(Case("", lambda trial: ops.Project()(trial.floats(BATCH, 512), trial.floats(512, 256)), 256))
+    assert (
+        compare_backends(trial, open_backend("cuda"))
+        < 2e-5
+        < compare_backends(trial, open_backend("cuda", tf32=True))
+        < 5e-3
+    )
+
+
+def test_a_missing_barrier_shows_in_one_of_the_orders(strict_cupy, monkeypatch):
+    broken = site.prelude().replace("parts[thread] = own;\n    __syncthreads();", "parts[thread] = own;")
+    monkeypatch.setattr("gradwire.engine.backends.cuda.backend.prelude", lambda: broken)
+    trial = Trial(Case("", lambda trial: ops.Softmax()(trial.floats(BATCH, 40))))
+    assert compare_backends(trial, open_backend("cuda")) > 0.01
+
+
+def test_every_kernel_compiles_under_nvrtc(strict_cupy, monkeypatch):
+    try:
+        (library,) = (one for one in metadata.files("nvidia-cuda-nvrtc-cu12") if one.name == "libnvrtc.so.12")
+    except metadata.PackageNotFoundError:
+        pytest.skip("nvidia-cuda-nvrtc-cu12 is not installed")
+    nvrtc, sources = ctypes.CDLL(str(library.locate())), set()
+    monkeypatch.setattr(strict_cupy, "RawKernel", lambda code, name: sources.add(code) or (lambda *given: None))
+    monkeypatch.setattr(Blas, "products", lambda *given: [])
+    backend = open_backend("cuda")
+    for case in CASES:
+        with suppress(IndexError):  # With no kernel run, a reference kernel may meet anything.
+            Trial(case).run(backend)
+
+    def complaints(source):
+        program, log = ctypes.c_void_p(), ctypes.create_string_buffer(2**20)
+        assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), None, 0, None, None) == 0
+        failed = nvrtc.nvrtcCompileProgram(program, 2, (ctypes.c_char_p * 2)(b"-arch=sm_75", b"-w"))
+        nvrtc.nvrtcGetProgramLog(program, log)
+        return log.value.decode() if failed else ""
+
+    kernels = [one.removeprefix(site.prelude()).replace(" run(", f" run{at}(") for at, one in enumerate(sources)]
+    assert len(kernels) > 100
+    assert complaints(site.prelude() + "".join(kernels)) == ""
+    assert "INFINITY" in complaints(site.prelude() + kernels[0].replace("{", "{ float x = INFINITY;", 1))
+
+
+@pytest.mark.parametrize("misuse", ["allocates", "reads", "reduces", "multiplies"])
+def test_the_stand_in_refuses_what_a_capture_refuses(strict_cupy, misuse):
+    x, stream = strict_cupy.zeros((2, 2), np.float32), strict_cupy.cuda.Stream()
+    (product,) = Blas(strict_cupy, False).products(x, x, strict_cupy.zeros((2, 2), np.float32), False)
+    product()
+    with stream:
+        stream.begin_capture()
+        with pytest.raises(RuntimeError):
+            {"allocates": lambda: strict_cupy.empty(3), "reads": x.get, "reduces": x.sum, "multiplies": product}[
+                misuse
+            ]()
+        stream.end_capture()
+
+
+def test_the_stand_in_checks_leading_dimensions(strict_cupy, monkeypatch):
+    monkeypatch.setattr("gradwire.engine.backends.cuda.blas._form", lambda view: (False, view.shape[-2]))
+    assert "status 7" in self_test(open_backend("cuda"), named("project, deep"))["project, deep"]
 
 
 def test_draws_have_the_same_bits_as_on_the_host(cupy):
@@ -65,11 +149,18 @@ def test_what_cupy_refuses_is_refused(cupy, misuse):
         misuse(cupy, cupy.zeros(4))
 
 
-def test_the_stand_in_offers_nothing_that_cupy_lacks():
+def test_the_stand_in_offers_nothing_that_cupy_lacks(monkeypatch):
     real = pytest.importorskip("cupy", reason="CuPy is not installed, or does not load", exc_type=ImportError)
     spec = spec_from_file_location("stand_in", Path(__file__).parents[1] / "support/strict_cupy/cupy/__init__.py")
     stand_in = module_from_spec(spec)
+    monkeypatch.setitem(sys.modules, "stand_in", stand_in)
     spec.loader.exec_module(stand_in)
+    for name in ("Stream", "Event", "Graph"):
+        assert all(
+            hasattr(getattr(real.cuda, name), one) for one in vars(getattr(stand_in.cuda, name)) if one[0] != "_"
+        )
+    assert all(hasattr(real.cuda.runtime, name) for name in vars(stand_in.cuda.runtime))
+    assert hasattr(real.cuda.MemoryPointer, "copy_from_host_async")
     offered = {name: item for name, item in vars(stand_in).items() if inspect.isfunction(item) and name[0] != "_"}
     assert len(offered) > 10
     assert [name for name in vars(stand_in.ndarray) if name[0] != "_" and not hasattr(real.ndarray, name)] == []

@@ -85,6 +85,7 @@ def test_training_through_cupy_follows_numpy(cupy):
 
 def test_steps_on_a_gpu_do_not_wait_for_it(strict_cupy):
     loop = TrainingLoop(*task_of(branching()), open_backend("cuda"), lambda event: None)
+    loop.advance(1)  # The first is checked against the reference kernels.
     before = strict_cupy.counts["to_host"]
     loop.advance(10)
     assert strict_cupy.counts["to_host"] == before + 1

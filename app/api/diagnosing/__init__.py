@@ -2,7 +2,11 @@
 
 from .census import Census, Examiner, Histogram
 from .course import Course
-from .findings import Finding, Fix, diverged, of_census, of_design, of_scores
+from .device import of_device
+from .findings import Finding, Fix
+from .layers import of_census
+from .outputs import of_design
+from .scores import diverged, of_scores
 
 __all__ = [
     "Census",
@@ -14,5 +18,6 @@ __all__ = [
     "diverged",
     "of_census",
     "of_design",
+    "of_device",
     "of_scores",
 ]

@@ -42,7 +42,7 @@ class StatusBar(QStatusBar):
         parts = [f"{analysis.parameters:,} parameters"]
         if document.graph.nodes and (count := len(analysis.problems)):
             parts.append(f"{count} problem{'s' * (count > 1)}")
-        if count := len(self._trainer.findings):
+        if count := sum(not one.is_fixed_in(analysis) for one in self._trainer.findings):
             parts.append(f"{count} finding{'s' * (count > 1)}")
         parts.append(
             "not saved" if document.path is None else "saved" if document.history.isClean() else "unsaved changes"

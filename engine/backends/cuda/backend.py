@@ -99,8 +99,4 @@ class CudaBackend(Backend):
 
     def distrust(self, fault: str) -> None:
         """From now on, every op runs its reference kernel."""
-        remedy = "Switch the setting capture off, and please" if self.capture else "Please"
-        self.notices.append(
-            f"{fault} The slower reference kernels take over. "
-            f"{remedy} report what `gradwire doctor --device cuda` says."
-        )
+        self.notices.append(f"{fault} The slower reference kernels have taken over.")

@@ -35,9 +35,10 @@ _PLACE = """
 _NEAREST = "out[i] = pixel(py + 0.5, px + 0.5);"
 
 _MIXED = """
-    const float low = py - floor(py), right = px - floor(px);
-    out[i] = (1 - low) * ((1 - right) * pixel(py, px) + right * pixel(py, px + 1))
-        + low * ((1 - right) * pixel(py + 1, px) + right * pixel(py + 1, px + 1));
+    const double y0 = floor(py), x0 = floor(px);
+    const float low = py - y0, right = px - x0;
+    out[i] = (1 - low) * ((1 - right) * pixel(y0, x0) + right * pixel(y0, x0 + 1))
+        + low * ((1 - right) * pixel(y0 + 1, x0) + right * pixel(y0 + 1, x0 + 1));
 """
 
 

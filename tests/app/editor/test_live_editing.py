@@ -189,9 +189,7 @@ def test_a_finding_shows_on_its_node_with_an_undoable_fix(user, kind):
     if found.fix:
         user.click(user.button(found.fix.label))
         user.train()
-        if kind == "exploding":  # The gradient is as large as before, and now kept from the weights.
-            assert user.graph.training["clip_norm"] == 1
-        elif kind == "overfitting":
+        if kind == "overfitting":
             assert user.trainer.result["steps"] < 100
         else:
             assert kind not in [one.kind for one in user.trainer.findings]

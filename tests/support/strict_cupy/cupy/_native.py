@@ -21,9 +21,6 @@ _HERE = Path(__file__).parent
 _DTYPES = {"float": np.float32, "int": np.int32, "unsigned": np.uint32}
 _INVALID_VALUE, _FAILED = 7, 13
 
-sources = set()
-"""Of every kernel that was launched."""
-
 
 @cache
 def _built(source):
@@ -123,7 +120,6 @@ class RawKernel:
         if not self._is_loaded:
             cuda.refuse_in_capture("loading a kernel")
         (entry, kinds, has_barriers), self._is_loaded = _loaded(self._code, self._name), True
-        sources.add(self._code)
         if not (grid[0] > 0 and 0 < block[0] <= 1024):
             raise RuntimeError("CUDA_ERROR_INVALID_VALUE: no such grid")
         frozen = []
