@@ -6,7 +6,6 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from ..dialogs import ask_path
@@ -57,9 +56,9 @@ class Pane(QWidget):
         if not offered and self.page is page:
             self.tabs.setCurrentIndex(0)
         self.tabs.setTabVisible(self._stack.indexOf(page), offered)
-        # A crowded bar gives way in a narrow window, instead of widening it.
+        # A crowded bar closes up, so that it does not widen a narrow window.
         crowded = sum(map(self.tabs.isTabVisible, range(self.tabs.count()))) > _ROOMY_TABS
-        self.tabs.setElideMode(Qt.TextElideMode.ElideRight if crowded else Qt.TextElideMode.ElideNone)
+        self.tabs.setStyleSheet("QTabBar::tab { margin-left: 5px; }" if crowded else "")
         # A bar that still had its old width would scroll its first tab away.
         self.tabs.updateGeometry()
         self._layout.activate()

@@ -49,7 +49,7 @@ class ChartView(QWidget):
 
     @property
     def _room(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(4, 4, -12, -6)
+        return QRectF(self.rect()).adjusted(4, 4, -8, -6)
 
     def cell_area(self, truth: int, prediction: int) -> QRectF:
         assert self.charts is not None
@@ -175,7 +175,10 @@ class ChartView(QWidget):
                     else color("field")
                 )
                 painter.fillRect(area, tint)
-                text, face = f"{counts[truth, said]:,}", font(13 if first.height() > 30 else 10)
+                text, face = (
+                    f"{counts[truth, said]:,}",
+                    font(13 if first.height() > 30 else 10 if first.width() > 16 else 9),
+                )
                 if (
                     counts[truth, said]
                     and first.height() >= 11

@@ -77,7 +77,7 @@ class EvaluationPage(QWidget):
         self._hint = label("Train to see how well the network predicts.", "muted")
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._body, self.figure = QWidget(), QWidget()
-        row(self.figure, self.metrics, self.chart, spacing=8)
+        row(self.figure, self.metrics, self.chart)
         header = row(None, 16, self.caption, self.heads, self.parts, self.classes, self.views, 8, spacing=4)
         column(self._body, 4, header, self.figure, spacing=4).setStretch(2, 1)
         column(self, self._hint, self._body)

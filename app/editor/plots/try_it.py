@@ -84,6 +84,7 @@ class TryPage(WatchingPage):
         """An empty pad is no part of the figure."""
         shown = self.pad.isVisible()
         self.pad.setVisible(shown and bool(self.pad.strokes))
+        self._views.activate()
         try:
             yield
         finally:
