@@ -154,8 +154,10 @@ def starting_weights(analysis: Analysis) -> Arrays:
 @contextmanager
 def stepping(name: str, batches: list[Arrays], threads: int, device: str = "cpu") -> Iterator[Step]:
     analysis, size = analysis_of(name), len(batches[0]["target"])
-    store = StateStore(open_backend(device, threads=threads, kernel_cache=home.kernel_cache()))
+    store = StateStore(open_backend(device, threads=threads, kernel_cache=home.kernel_cache(), capture=True))
     step = TrainingStep(assemble(analysis).graph, analysis.training.recipe(), store)
     feeds = [batch | _extras(WORKLOADS[name], size) for batch in batches]
     with store.backend.running():
         yield lambda index: step.run(size, feeds[index])
+    if store.backend.notices:
+        raise RuntimeError(store.backend.notices[0])

@@ -9,7 +9,7 @@ from gradwire.engine.backends.cuda import transfers, updates
 from gradwire.engine.backends.cuda.blas import Blas
 from gradwire.engine.backends.cuda.site import BINDERS
 from gradwire.engine.graph import ops
-from support.networks import branching
+from support.samples import branching
 
 
 def stepped(graph, device, steps):
@@ -17,7 +17,9 @@ def stepped(graph, device, steps):
     return loop, loop.take_steps(steps)[0]
 
 
-@pytest.mark.parametrize("template", ["penguins", "vae", "gan", "dbn", "glu-tabular", "text-cnn", "dlinear", "tft"])
+@pytest.mark.parametrize(
+    "template", ["penguins", "vae", "gan", "dbn", "glu-tabular", "text-cnn", "dlinear", "transformer"]
+)
 def test_captured_steps_follow_the_cpu(cupy, template):
     graph = api.new(template=template)
     graph.training |= {"capture": True, "batch_size": 4}

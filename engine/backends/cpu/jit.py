@@ -85,7 +85,7 @@ def _is_number(argument: Any) -> bool:
 
 def _form(argument: Any) -> str:
     if isinstance(argument, np.ndarray):
-        return argument.dtype.char
+        return str(argument.dtype.char)
     if isinstance(argument, tuple | list):
         return f"({','.join(map(_form, argument))})"
     if _is_number(argument):

@@ -100,8 +100,10 @@ class _Tiles(NamedTuple):
         rows, columns = (np.minimum(np.add.outer(at, [0, 1]), end - 1) for at, end in ((ys, down), (xs, across)))
         cells = np.add.outer(np.arange(together) * down * across, rows[:, None, :, None] * across + columns[:, None])
         places = table(canvas.places(ys, xs, channels, together)), table(cells * width)
-        rooms = (site.scratch(tasks, chunk, _row(size)) for size in (channels, width))
-        return cls(canvas, len(x), together, count, chunk, *places, channels, width, *rooms, panels(site, tasks)), tasks
+        pixels, results = (site.scratch(tasks, chunk, _row(size)) for size in (channels, width))
+        return cls(
+            canvas, len(x), together, count, chunk, *places, channels, width, pixels, results, panels(site, tasks)
+        ), tasks
 
     def own(self, task: Task) -> tuple[Pointer, Pointer, Pointer]:
         """A task's transformed pixels and results, and its panel."""
@@ -144,9 +146,15 @@ def _convolve(
     for source, sample, some in tiles.canvas.groups(code, task, images, tiles.samples, tiles.together):
         target = out + (sample if then is None else task.index) * out_size
         for first, count in tiles.chunks(code, task, source, some):
-            for at in code.range(16):
+            for part in code.range(16):
                 routine(
-                    pixels + at * channels, filters + at * channels * width, results + at * width, panel, count, 1, 0
+                    pixels + part * channels,
+                    filters + part * channels * width,
+                    results + part * width,
+                    panel,
+                    count,
+                    1,
+                    0,
                 )
             for tile in code.range(count):
                 row, cells = results + tile * _row(width), [tiles.cells[4 * (first + tile) + at] for at in range(4)]
@@ -184,11 +192,11 @@ def _correlate(
                     for at, value in enumerate(_both_ways(_of_upstream, given)):
                         (row + at * width)[span] = value
             adds, total = first + sample - task.bounds(tiles.samples)[0], totals + task.index * hop
-            for at in code.range(16):
+            for part in code.range(16):
                 routine(
-                    pixels + at * channels,
-                    results + at * width,
-                    total + at * channels * width,
+                    pixels + part * channels,
+                    results + part * width,
+                    total + part * channels * width,
                     panel,
                     channels,
                     count,

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 
 from ...graph import ops
+from ...graph.ops.windows import Sliding
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .dense import add_bias
@@ -43,13 +44,13 @@ def _convolve(op: ops.Convolve, site: Site, x: Array, filters: Array, out: Array
 
 
 @tuned(ops.ConvolveFilterGradient)
-def _filter_gradient(op: ops.Sliding, site: Site, x: Array, upstream: Array, out: Array) -> None:
+def _filter_gradient(op: Sliding, site: Site, x: Array, upstream: Array, out: Array) -> None:
     for at, (patches, results) in enumerate(_unfolded(site, op.window, x, upstream)):
         site.multiply(patches.T, results, rows(out), adds=at > 0)
 
 
 @tuned(ops.ConvolveInputGradient)
-def _input_gradient(op: ops.Sliding, site: Site, upstream: Array, filters: Array, out: Array) -> None:
+def _input_gradient(op: Sliding, site: Site, upstream: Array, filters: Array, out: Array) -> None:
     for images, room, patches, results in _pieces(site, op.window, out, upstream):
         site.multiply(results, rows(filters).T, patches)
         if room is not None:
@@ -79,10 +80,10 @@ def _at_peaks(site: Site, window: ops.Window, images: Array, upstream: Array, wi
 
 
 @tuned(ops.PeakInputGradient)
-def _peak_input(op: ops.Sliding, site: Site, upstream: Array, winners: Array, filters: Array, out: Array) -> None:
+def _peak_input(op: Sliding, site: Site, upstream: Array, winners: Array, filters: Array, out: Array) -> None:
     _input_gradient(op, site, _at_peaks(site, op.window, out, upstream, winners), filters, out)
 
 
 @tuned(ops.PeakFilterGradient)
-def _peak_filters(op: ops.Sliding, site: Site, upstream: Array, winners: Array, x: Array, out: Array) -> None:
+def _peak_filters(op: Sliding, site: Site, upstream: Array, winners: Array, x: Array, out: Array) -> None:
     _filter_gradient(op, site, x, _at_peaks(site, op.window, x, upstream, winners), out)

@@ -65,11 +65,11 @@ def _formula(op: Op, key: Array) -> tuple[str, dict[str, Any]]:
 
 @tuned(ops.Pointwise)
 def pointwise(op: ops.Pointwise, site: Site, *arrays: Array) -> None:
-    inputs, floats, names = arrays[: -len(op.results)], [], []
+    inputs, floats, names = arrays[: -len(op.results)], list[Array](), []
     for array in inputs:
         names.append(f"v{len(floats)}")
         floats += [array] * (array.dtype != np.int32)
-    body, arguments = "", {}
+    body, arguments = "", dict[str, Any]()
     for at, (step, reads) in enumerate(op.steps):
         formula, given = _formula(step, inputs[reads[0]] if reads[0] < len(inputs) else None)
         arguments |= {f"{name}{at}": value for name, value in given.items()}

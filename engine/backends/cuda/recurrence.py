@@ -74,7 +74,7 @@ def _cell(site: Site, body: str, units: int, views: dict[str, Array], **argument
 
 @tuned(ops.Recur)
 def _recur(op: ops.Recur, site: Site, x: Array, matrix: Array, before: Array, bias: Array, *others: Array) -> None:
-    (lengths, states, kept), (units, width) = (None, *others)[-3:], matrix.shape
+    (states, kept), (units, width), lengths = others[-2:], matrix.shape, others[0] if others[2:] else None
     mixed, gated = site.scratch(len(x), width), site.scratch(len(x), units)
     body = f"float state; {_FORWARD[op.cell]} after[0] = real ? state : before[0];"
     for step in range(x.shape[1])[:: -1 if op.backwards else 1]:
