@@ -157,6 +157,11 @@ def stepping(name: str, batches: list[Arrays], threads: int, device: str = "cpu"
     store = StateStore(open_backend(device, threads=threads, kernel_cache=home.kernel_cache(), capture=True))
     step = TrainingStep(assemble(analysis).graph, analysis.training.recipe(), store)
     feeds = [batch | _extras(WORKLOADS[name], size) for batch in batches]
+    if device == "cuda":  # The samples stay on the GPU, as they do from a run's second epoch, and as PyTorch's do.
+        whole = {port: np.concatenate([feed[port] for feed in feeds]) for port in feeds[0]}
+        rows = np.arange(size * len(feeds))
+        take = store.backend.nearer(lambda some: {port: values[some] for port, values in whole.items()}, len(rows))
+        feeds = [take(some) for some in rows.reshape(-1, size)]
     with store.backend.running():
         yield lambda index: step.run(size, feeds[index])
     if store.backend.notices:

@@ -152,6 +152,10 @@ def _products() -> Iterator[Case]:
     yield _simple("project, deep", ops.Project(), (B, 700), (700, 9), batch=11)
     yield _simple("patches", ops.Patches(wide), (B, 7, 6, 3))
     yield _simple("involution 3×2, stride 2×1", ops.Involve(wide), (B, 7, 6, 6), (B, 4, 6, 12))
+    for name, window, width in (("16", Window.padded((7, 7)), 16), ("8", Window.padded((3, 3), (2, 2), (2, 2)), 8)):
+        image = B, 5, 11, 2 * width
+        kernels = B, *window.positions(image), 2 * window.size[0] ** 2
+        yield _simple(f"involution, {name} channels a group", ops.Involve(window), image, kernels)
     yield _simple("involution, large", ops.Involve(Window.padded((5, 5))), (B, 12, 13, 34), (B, 12, 13, 50))
     dilated = {
         "3×3 dilated 2×3": Window.padded((3, 3), dilation=(2, 3)),

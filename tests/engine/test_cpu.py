@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from gradwire.app import api
 from gradwire.app.api.checking import memory_bytes
 from gradwire.engine.backends import available_memory, available_threads, open_backend
-from gradwire.engine.backends.cpu import site, winograd
+from gradwire.engine.backends.cpu import products, site, winograd
 from gradwire.engine.backends.cpu.jit import cache_folder
 from gradwire.engine.checks import CASES, Case, Trial, compare_backends
 from gradwire.engine.checks.trial import FLOAT32_TOLERANCE
@@ -69,13 +69,26 @@ def test_winograd_matches_the_reference_at_every_edge(image, before, after, chan
     assert asked.call_count >= 3
 
 
+@pytest.mark.parametrize("sizes", [(3, 40), (40, 3), (17, 17)])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_narrow_products_that_fetch_ahead_match_the_reference(sizes, threads, monkeypatch):
+    monkeypatch.setattr(products, "_STREAMED", 1)
+    case = Case("", lambda trial: ops.Project()(trial.floats(BATCH, sizes[0]), trial.floats(*sizes)), 1201)
+    backend = open_backend("cpu", threads=threads, kernel_cache=home.kernel_cache())
+    with patch.object(products, "Stream", wraps=products.Stream) as streams:
+        assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
+    assert streams.call_count >= 2
+
+
 @pytest.fixture
 def workloads(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     return import_module("side_gradwire")
 
 
-@pytest.mark.parametrize("name", ["mlp", "cnn", "resnet", "text-cnn", "lstm", "involution", "transformer", "tft"])
+@pytest.mark.parametrize(
+    "name", ["tiny", "mlp", "cnn", "resnet", "text-cnn", "lstm", "involution", "transformer", "tft"]
+)
 def test_a_tuned_step_takes_the_predicted_memory_and_then_allocates_no_arrays(name, workloads):
     analysis, batches = workloads.lowered(name)
     tracemalloc.start()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from gradwire.engine.backends import open_backend
 from gradwire.nodes.declaration import DataNode
 from gradwire.nodes.document import PortNode
 from gradwire.nodes.library import BUILT_IN, REGISTRY
@@ -362,3 +363,20 @@ def test_a_node_matches_pytorch(name, settings, inputs, training, expected):
     assert {key for key in ours if key.startswith("gradient")} <= theirs.keys()
     for key, values in theirs.items():
         np.testing.assert_allclose(ours[key], values.detach().numpy(), atol=1e-10, strict=True, err_msg=key)
+
+
+@pytest.mark.parametrize("name", sorted({case.values[0] for case in CASES}))
+def test_a_node_has_the_same_values_and_gradients_on_the_gpu(name, cupy):
+    _, settings, inputs, *_ = next(case.values for case in CASES if case.values[0] == name)
+    random, bench = np.random.default_rng(0), one_node(name, settings, inputs, training=True)
+    feeds = {f"x{place}": values_for(given, random) for place, given in enumerate(inputs)}
+    weights = {
+        port: np.asarray(random.normal(size=values.shape))
+        for port, values in bench.run(feeds).items()
+        if values.dtype.kind == "f"
+    }
+    backend = open_backend("cuda")
+    found, expected = bench.run(feeds, weights, backend=backend), bench.run(feeds, weights)
+    assert backend.notices == [] and found.keys() == expected.keys()
+    for key, values in expected.items():
+        np.testing.assert_allclose(found[key], values, atol=2e-4 * max(1, np.abs(values).max()), err_msg=key)

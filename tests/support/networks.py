@@ -88,7 +88,7 @@ class Bench:
         }
         self.state |= {name: np.abs(values) + 0.2 for name, values in self.state.items() if name.endswith("variance")}
 
-    def run(self, feeds, weights=None, step=0):
+    def run(self, feeds, weights=None, step=0, backend=None):
         """The outputs and, given a weight for each value of some, `gradient of NAME` for inputs and parameters."""
         graph = self.graph.rebuilt(self.graph.calls)
         sources = {
@@ -104,7 +104,12 @@ class Bench:
             loss = ops.Add()(loss, ops.Reduce(tuple(range(len(weighed.shape))))(weighed))
         found = gradients(loss, list(sources.values()))
         graph.outputs |= {f"gradient of {name}": found[value] for name, value in sources.items() if value in found}
-        program = Program(prune(graph), len(next(iter(feeds.values()), "four")), Backend("float64"), self.state)
+        state = self.state
+        if backend:
+            state = {name: backend.xp.empty(values.shape, backend.dtype()) for name, values in state.items()}
+            for name, values in self.state.items():
+                backend.upload(state[name], values)
+        program = Program(prune(graph), len(next(iter(feeds.values()), "four")), backend or Backend("float64"), state)
         program.run(
             feeds
             | {f"weights of {port}": values for port, values in (weights or {}).items()}

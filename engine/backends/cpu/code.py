@@ -184,6 +184,10 @@ class Pointer:
         offset = self.code.number(count).to(INDEX).value
         return Pointer(self.code, self.code.builder.gep(self.value, [offset], source_etype=self.element), self.element)
 
+    def prefetch(self) -> None:
+        """Into the second cache. The address need not exist."""
+        self.code.intrinsic("prefetch.p0", ir.VoidType(), self.value, WORD(0), WORD(2), WORD(1))
+
     def __getitem__(self, place: Span | Number | int) -> Number:
         builder = self.code.builder
         if not isinstance(place, Span):

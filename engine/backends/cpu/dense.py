@@ -11,7 +11,7 @@ from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .code import Code, Number, Pointer, Task
-from .products import PANEL, PANEL_FLOATS, TILE_ROWS, layout_of, panels, product
+from .products import PANEL, PANEL_FLOATS, TILE_ROWS, layout_of, panels, product, stream_of
 from .site import Site, kernel, tuned
 from .sums import join_totals, task_totals
 
@@ -30,7 +30,7 @@ Call = tuple[Array, Array, Array, dict[str, object], bool]
 
 def _run(site: Site, by_task: Sequence[Sequence[Call]]) -> None:
     calls = [call for own in by_task for call in own]
-    routines = [product(site, layout_of(left, right, out, **more)) for left, right, out, more, _ in calls]
+    routines = [product(site, layout_of(*call[:3], stream=stream_of(*call[:3]), **call[3])) for call in calls]
     parts = [
         (routine.entry, routine.block.ctypes.data, *(view.ctypes.data for view in call[:3]), len(call[2]), call[4])
         for routine, call in zip(routines, calls, strict=True)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ...graph import ops
 from ..backend import Array
 from .canvas import Canvas
-from .code import LANES, Code, Number, Pointer, Task
+from .code import LANES, Code, Number, Pointer, Span, Task
 from .loops import move
 from .site import Site, kernel, tuned
 from .windows import Geometry
+
+_AHEAD = 8
+"""Positions by which fetching the kernels leads their use."""
 
 
 def _each_across(vectors: Sequence[Number]) -> Number:
@@ -23,12 +27,23 @@ def _each_across(vectors: Sequence[Number]) -> Number:
     return vectors[0]
 
 
+class Unrolling(NamedTuple):
+    """What is known while a kernel is written. These are text, since numbers are not known until it runs."""
+
+    taps: str
+    """Of a kernel's row."""
+    columns: str
+    """Neighbouring positions that read each pixel once between them."""
+    width: str
+    """The channels of a group if they fit in registers, or else empty."""
+
+
 @kernel
 def _involve(
     code: Code,
     task: Task,
     written: str,
-    unrolled: str,
+    unrolling: Unrolling,
     where: Geometry,
     canvas: Canvas,
     sizes: Sequence[Number],
@@ -36,55 +51,69 @@ def _involve(
     kernels: Pointer,
     y: Pointer,
 ) -> None:
-    """One of the three arrays is `written` from the other two. That many taps of a kernel's row are `unrolled`."""
+    """One of the three arrays is `written` from the other two."""
     (samples, groups), (tall, wide), (down, across) = sizes, where.size, where.positions
-    width, next_tap = where.channels // groups, where.dilation[1] * where.channels
+    width, next_tap, taps = where.channels // groups, where.dilation[1] * where.channels, int(unrolling.taps)
+    next_kernel = groups * tall * wide
 
-    def compare(corner: Pointer, weights: Pointer, result: Pointer) -> None:
+    def spans(lanes: int) -> Iterable[Span]:
+        if not unrolling.width:
+            return code.spans(width, lanes)
+        known = int(unrolling.width)
+        return [code.span(start, None, min(lanes, known - start)) for start in range(0, known, lanes)]
+
+    def pieces(corner: Pointer, weights: Pointer) -> Iterator[tuple[Pointer, Pointer]]:
+        """Of the kernel's rows, each with its first pixel."""
         for row in code.range(tall):
-            for first in code.range(0, wide, int(unrolled)):
-                line = corner + row * where.dilation[0] * canvas.padded_line + first * next_tap
-                totals = [code.variable(0.0, LANES) for _ in range(int(unrolled))]
-                for span in code.spans(width):
-                    value = result[span]
-                    for tap, total in enumerate(totals):
-                        total.now += value * (line + tap * next_tap)[span]
-                sums = _each_across([total.now for total in totals])
-                (weights + row * wide + first)[code.span(0, None, len(totals))] = sums.shuffled(range(len(totals)))
+            for first in [0] if taps > 1 else code.range(wide):
+                line = corner + row * where.dilation[0] * canvas.padded_line
+                yield line + next_tap * first, weights + row * wide + first
 
-    def apply(corner: Pointer, weights: Pointer, result: Pointer) -> None:
-        for span in code.spans(width, 2 * LANES):
-            value = code.variable(0.0 if written == "y" else result[span], span.lanes)
-            for row in code.range(tall):
-                for first in code.range(0, wide, int(unrolled)):
-                    line, own = (
-                        corner + row * where.dilation[0] * canvas.padded_line + first * next_tap,
-                        weights + row * wide + first,
-                    )
-                    taps = [(line + tap * next_tap, tap) for tap in range(int(unrolled))]
-                    if written == "y":  # A row's own sum lets the rows overlap in time.
-                        terms = [pixel[span] * own[tap] for pixel, tap in taps]
-                        value.now += sum(terms[1:], terms[0])
-                    for pixel, tap in taps if written == "x" else ():
-                        pixel[span] += value.now * own[tap]
-            if written == "y":
-                result[span] = value.now
+    def compare(corner: Pointer, weights: Pointer, result: Pointer, columns: int) -> None:
+        for line, own in pieces(corner, weights):
+            totals = [code.variable(-0.0, LANES) for _ in range(taps)]  # Adding to -0 takes no instruction.
+            for span in spans(LANES):
+                value = result[span]
+                for tap, total in enumerate(totals):
+                    total.now += value * (line + tap * next_tap)[span]
+            own[code.span(0, None, taps)] = _each_across([total.now for total in totals]).shuffled(range(taps))
+
+    def apply(corner: Pointer, weights: Pointer, result: Pointer, columns: int) -> None:
+        results = [result + column * where.channels for column in range(columns)]
+        for span in spans(2 * LANES):
+            values = [code.variable(0.0 if written == "y" else one[span], span.lanes) for one in results]
+            for line, own in pieces(corner, weights):
+                factors = [own + column * next_kernel for column in range(columns)]
+                for place in range(taps + columns - 1):
+                    pixel = (line + place * next_tap)[span]
+                    for column in range(max(0, place - taps + 1), min(columns, place + 1)):
+                        if written == "y":
+                            values[column].now += pixel * factors[column][place - column]
+                        else:
+                            pixel += values[column].now * factors[column][place - column]
+                    if written == "x":
+                        (line + place * next_tap)[span] = pixel
+            for one, value in zip(results, values, strict=True) if written == "y" else ():
+                one[span] = value.now
 
     canvas.wipe(code, task)
     for sample in task.share(samples):
         image = canvas.own(task) if written == "x" else canvas.holding(code, task, x, sample)
         for line in code.range(down):
-            for column in code.range(across):
-                for group in code.range(groups):
-                    position = (sample * down + line) * across + column
-                    corner = (
-                        image + line * where.stride[0] * canvas.padded_line + column * where.stride[1] * where.channels
-                    )
-                    (compare if written == "kernels" else apply)(
-                        corner + group * width,
-                        kernels + (position * groups + group) * tall * wide,
-                        y + position * where.channels + group * width,
-                    )
+            column, top = code.variable(0), image + line * where.stride[0] * canvas.padded_line
+            for columns in dict.fromkeys((int(unrolling.columns), 1)):
+                with code.as_long_as(lambda: column.now + columns <= across):
+                    position = (sample * down + line) * across + column.now
+                    for ahead in code.range(0, columns * next_kernel, 2 * LANES):
+                        (kernels + (position + _AHEAD) * next_kernel + ahead).prefetch()
+                    for group in code.range(groups):
+                        (compare if written == "kernels" else apply)(
+                            top + column.now * where.stride[1] * where.channels + group * width,
+                            kernels + (position * groups + group) * tall * wide,
+                            y + position * where.channels + group * width,
+                            columns,
+                        )
+                    column.now += columns
         if written == "x":
             for outside, inside in canvas.lines(code, task, x, sample, 1):
                 move(code, inside, outside, canvas.line)
@@ -92,21 +121,15 @@ def _involve(
 
 
 def _run(site: Site, window: ops.Window, written: str, x: Array, kernels: Array, y: Array) -> None:
-    taps = window.size[0] * window.size[1]
-    tasks, unrolled = site.tasks(2 * y.size * taps, len(x)), window.size[1] if window.size[1] <= LANES else 1
-    canvas = Canvas.of(site, x.shape, window.before, window.after, tasks, always=True)
-    site.run(
-        _involve,
-        tasks,
-        written,
-        str(unrolled),
-        Geometry.of(window, x.shape),
-        canvas,
-        (len(x), kernels.shape[3] // taps),
-        x,
-        kernels,
-        y,
+    taps, wide = window.size[0] * window.size[1], window.size[1]
+    groups, tasks = kernels.shape[3] // taps, site.tasks(2 * y.size * taps, len(x))
+    overlap = written != "kernels" and 1 < wide <= LANES and window.stride[1] == window.dilation[1]
+    width = x.shape[3] // groups
+    unrolling = Unrolling(
+        str(wide if wide <= LANES else 1), "4" if overlap else "1", str(width) if width in (LANES, 2 * LANES) else ""
     )
+    canvas = Canvas.of(site, x.shape, window.before, window.after, tasks, always=True)
+    site.run(_involve, tasks, written, unrolling, Geometry.of(window, x.shape), canvas, (len(x), groups), x, kernels, y)
 
 
 @tuned(ops.Involve)

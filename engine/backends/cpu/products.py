@@ -27,6 +27,21 @@ _DEPTH, _ROWS = 256, 40 * TILE_ROWS
 PANEL_FLOATS = _DEPTH * PANEL
 
 
+_STREAMED, _STREAMED_ROWS = 2**18, 16 * TILE_ROWS
+"""Floats from which an array is taken to come from beyond the second cache, and the rows of a block of it."""
+
+
+class Stream(NamedTuple):
+    """A narrow product waits for its largest array, unless the next block of that is fetched while it works on this."""
+
+    array: str
+    by_rows: bool
+    """Whether blocks are of rows, or of the depth."""
+    line: Any
+    hop: Any
+    """Floats to fetch for each step of a tile."""
+
+
 class Layout(NamedTuple):
     """Where the numbers of out = left @ right lie, counted in floats. The depth is `stretches` × `length`."""
 
@@ -46,6 +61,7 @@ class Layout(NamedTuple):
     slope: Any = None
     packed: bool = False
     """Whether the right side is already in panels, each of the whole depth."""
+    stream: Stream | None = None
 
 
 def _place(rows: Pointer | Number, row: Number) -> Number:
@@ -92,6 +108,7 @@ def _multiply(
     whole = code.span(0, None, PANEL)
     together, piece = (code.number(_DEPTH) // length).at_least(1), length // ((length + (_DEPTH - 1)) // _DEPTH)
     piece = (piece + LANES).at_most(_DEPTH).at_most(length)
+    stream, fetched = layout.stream, code.variable(0)
 
     def tile(height: int, row: Number, end: Number, column: Number, width: Number, part: tuple[Number, ...]) -> None:
         first, last, start, stop = part
@@ -112,6 +129,9 @@ def _multiply(
                     total.now += source[at.now] * vector
                 at.now += layout.left_step
                 read.now += PANEL
+                if stream:
+                    ({"left": left, "right": right, "out": out}[stream.array] + fetched.now).prefetch()
+                    fetched.now += stream.hop
         if layout.slope is not None:
             with code.when(last.equals(count) & stop.equals(length)):
                 for total in totals:
@@ -121,10 +141,14 @@ def _multiply(
                 for total, place in zip(totals, places, strict=True):
                     (out + _place(layout.out_rows, place))[span] = total.now
 
-    for top, end in stretches(code, 0, rows, _ROWS):
+    for top, end in stretches(code, 0, rows, _STREAMED_ROWS if stream and stream.by_rows else _ROWS):
+        if stream and stream.by_rows:
+            fetched.now = end * stream.line
         for first in code.range(0, count.at_least(1), together):
             for start in code.range(0, length, piece):
                 last, stop = (first + together).at_most(count), (start + piece).at_most(length)
+                if stream and not stream.by_rows:
+                    fetched.now = stop * stream.line
                 for column, edge in stretches(code, 0, layout.columns, PANEL):
                     if not layout.packed:
                         depth = (last - first) * (stop - start)
@@ -158,6 +182,18 @@ def panels(site: Site, tasks: int) -> Array:
 
 def table(places: Any) -> Array:
     return np.ascontiguousarray(np.reshape(places, -1), np.int64)
+
+
+def stream_of(left: Array, right: Array, out: Array) -> Stream | None:
+    """For matrices."""
+    (height, depth), width = left.shape, right.shape[1]
+    by_rows = height > depth
+    arrays = {"left": left, "out": out} if by_rows else {"left": left.T, "right": right}
+    name = max(arrays, key=lambda name: arrays[name].size)
+    size, steps = arrays[name].size, -(-height // TILE_ROWS) * -(-width // PANEL) * depth
+    if size < max(_STREAMED, steps) or not arrays[name].flags.c_contiguous or not (by_rows or height <= _ROWS):
+        return None
+    return Stream(name, by_rows, arrays[name].shape[1], -(-size // steps))
 
 
 def layout_of(left: Array, right: Array, out: Array, **more: Any) -> Layout:

@@ -79,9 +79,14 @@ def _of_columns(
 
 @kernel
 def _by_task(code: Code, task: Task, x: Pointer, count: Number, inner: Number, totals: Pointer, hop: Number) -> None:
-    column_sums(
-        code, *task.bounds(count), inner, lambda row, span: [(x + row * inner)[span]], [totals + task.index * hop]
-    )
+    first, last = task.bounds(count)
+
+    def read(row: Number, span: Span) -> list[Number]:
+        within = (row - first) % _STRETCH  # The next stretch is fetched in the order in which it lies.
+        (x + (row - within + _STRETCH) * inner + span.start * _STRETCH + within * span.lanes).prefetch()
+        return [(x + row * inner)[span]]
+
+    column_sums(code, first, last, inner, read, [totals + task.index * hop])
 
 
 def task_totals(site: Site, tasks: int, out: Array) -> Array:
