@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QApplication, QLineEdit
+from PySide6.QtWidgets import QApplication, QLineEdit, QMenu
 
-from . import blocks, steering
+from . import blocks, editing_actions, steering
+from .action import Action, Entries, Submenu
 from .help import show_about, show_gestures
 
 if TYPE_CHECKING:
     from .window import Window
 
 
-@dataclass(frozen=True)
-class Action:
-    name: str
-    text: str
-    run: Callable[[Window], object]
-    keys: tuple[str, ...] = ()
-    checked: bool | None = None
-
-
-MENUS: dict[str, tuple[Action | None, ...]] = {
+MENUS: dict[str, Entries] = {
     "&File": (
         Action("new", "&New", lambda window: window.files.new(), ("Ctrl+N",)),
         Action("templates", "New from &template…", lambda window: window.show_templates(), ("Ctrl+Shift+N",)),
@@ -66,18 +57,10 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         Action("undo", "&Undo", lambda window: window.document.history.undo(), ("Ctrl+Z",)),
         Action("redo", "&Redo", lambda window: window.document.history.redo(), ("Ctrl+Shift+Z", "Ctrl+Y")),
         None,
-        Action("delete", "&Delete", lambda window: window.document.delete_selection(), ("Del", "Backspace")),
-        Action("bypass", "&Bypass", lambda window: steering.flip(window.document, "bypass"), ("M",)),
-        Action("freeze", "&Freeze", lambda window: steering.flip(window.document, "frozen"), ("Shift+F",)),
-        Action(
-            "select_all",
-            "Select &all",
-            lambda window: window.document.select(window.document.place.graph.nodes),
-            ("Ctrl+A",),
-        ),
+        *editing_actions.EDIT,
     ),
     "&Graph": (
-        Action("search", "&Add a node…", lambda window: window.palette_panel.start_search(), ("Ctrl+K",)),
+        *editing_actions.GRAPH,
         Action("starter", "Make a &starter network for the data", lambda window: window.files.starters.rebuild()),
         Action("reread", "&Read the data again", lambda window: window.document.read_again(), ("Ctrl+Shift+R",)),
         None,
@@ -89,6 +72,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
         Action("keep_block", "&Keep the block in my library", lambda window: blocks.keep(window.document)),
         Action("prune_blocks", "Remove unused &blocks", lambda window: blocks.remove_unused(window.document)),
     ),
+    "&Arrange": editing_actions.ARRANGE,
     "&Train": (
         Action("train", "&Train or pause", lambda window: window.trainer.toggle(), ("F5", "Ctrl+Return")),
         Action("step", "St&ep", lambda window: window.trainer.step(), ("F6",)),
@@ -111,18 +95,7 @@ MENUS: dict[str, tuple[Action | None, ...]] = {
             checked=True,
         ),
     ),
-    "&View": (
-        Action("fit", "&Fit the graph", lambda window: window.canvas.fit(), ("F",)),
-        Action("zoom_in", "Zoom &in", lambda window: window.canvas.zoom_by(1.25), ("Ctrl++", "Ctrl+=")),
-        Action("zoom_out", "Zoom &out", lambda window: window.canvas.zoom_by(0.8), ("Ctrl+-",)),
-        None,
-        Action(
-            "slopes",
-            "&Gradients on the wires",
-            lambda window: window.canvas.board.show_gradients(window.commands["slopes"].isChecked()),
-            checked=False,
-        ),
-    ),
+    "&View": editing_actions.VIEW,
     "&Help": (
         Action("gestures", "&Mouse and keys", show_gestures, ("F1",)),
         Action("about", "&About Gradwire", show_about),
@@ -139,18 +112,26 @@ def _perform(action: Action, window: Window, *_: object) -> None:
     action.run(window)
 
 
-def install_actions(window: Window) -> dict[str, QAction]:
-    commands = {}
-    for title, actions in MENUS.items():
-        menu = window.menuBar().addMenu(title)
-        for action in actions:
-            if action is None:
-                menu.addSeparator()
-                continue
-            command = commands[action.name] = QAction(action.text, window)
-            command.setShortcuts([QKeySequence(key) for key in action.keys])
-            command.setCheckable(action.checked is not None)
-            command.setChecked(bool(action.checked))
-            command.triggered.connect(partial(_perform, action, window))
+def _fill(menu: QMenu, entries: Entries, window: Window, commands: dict[str, QAction]) -> None:
+    for entry in entries:
+        if entry is None:
+            menu.addSeparator()
+        elif isinstance(entry, Submenu):
+            _fill(menu.addMenu(entry.text), entry.entries, window, commands)
+        else:
+            command = commands[entry.name] = QAction(entry.text, window)
+            command.setShortcuts([QKeySequence(key) for key in entry.keys])
+            command.setCheckable(entry.checked is not None)
+            command.setChecked(bool(entry.checked))
+            command.triggered.connect(partial(_perform, entry, window))
             menu.addAction(command)
+            if entry.on_canvas:
+                command.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+                window.canvas.addAction(command)
+
+
+def install_actions(window: Window) -> dict[str, QAction]:
+    commands: dict[str, QAction] = {}
+    for title, entries in MENUS.items():
+        _fill(window.menuBar().addMenu(title), entries, window, commands)
     return commands

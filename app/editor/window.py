@@ -16,6 +16,7 @@ from .document import Document
 from .files import Files
 from .panels import DataPanel, NodePanel, PalettePanel, StatusBar, Toolbar, TrainingPanel, Welcome
 from .panels.widgets import column
+from .picker import Picker
 from .plots.views import Views
 from .trainer import Trainer
 
@@ -38,6 +39,7 @@ class Window(QMainWindow):
     files: Files
     commands: dict[str, QAction]
     canvas: Canvas
+    picker: Picker
     palette_panel: PalettePanel
     views: Views
 
@@ -46,9 +48,10 @@ class Window(QMainWindow):
         self.document = document = Document(self)
         self.trainer = trainer = Trainer(document)
         self.files = Files(self, document, trainer)
+        self.canvas = Canvas(document, trainer)
+        self.picker = Picker(self)
         self.commands = install_actions(self)
 
-        self.canvas = Canvas(document, trainer)
         self.palette_panel = PalettePanel(document, self.canvas)
         self.toolbar = Toolbar(document, trainer, self.commands)
         self.views = Views(document, trainer)
@@ -76,7 +79,6 @@ class Window(QMainWindow):
         self.statusBar().hide()
         self.resize((self.screen().availableSize() - QSize(16, 48)).boundedTo(QSize(1500, 920)))
 
-        self.canvas.search_requested.connect(self.palette_panel.start_search)
         document.replaced.connect(self.show_workbench)
         document.selection_changed.connect(self._show_selected)
         document.data_opened.connect(self._show_data)

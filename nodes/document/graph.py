@@ -31,6 +31,9 @@ class Node:
     """Tells this node from a later one with the same id, and stays with it through edits, undo and grouping.
     A run's weights follow it. It is not saved.
     """
+    label: str = ""
+    """The user's own name for it, which stands in place of its type's title."""
+    collapsed: bool = False
 
 
 @dataclass(frozen=True)

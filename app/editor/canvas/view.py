@@ -237,7 +237,7 @@ class Canvas(QGraphicsView):
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Tab:
-            self.search_requested.emit()
+            self.window().commands["search"].trigger()  # type: ignore[attr-defined]
             return True
         return super().event(event)
 
