@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...nodes import home
-from ...nodes.document import BLOCK_PREFIX, AddNode, Batch, Block, DefineBlock, Edit, Graph, graph_to_data
+from ...nodes.document import BLOCK_PREFIX, Batch, Block, DefineBlock, Edit, Graph, graph_to_data
 from ...nodes.files import writing
 from .blocks import block_name
 from .graphs import GRAPH_SUFFIX, load_graph, save_graph
@@ -38,10 +38,7 @@ def bring(graph: Graph, block: Block) -> tuple[Edit, str]:
     for name, needed in _with_inner(block, {}).items():
         if name not in graph.registry.blocks or _written(graph.registry.blocks[name]) != _written(needed):
             body, name = Graph(graph.registry), block_name(planned, name)
-            for node in needed.body.nodes.values():
-                body.apply(AddNode(replace(node, type=types.get(node.type, node.type))))
-            for wire in needed.body.wires:
-                body.link(wire)
+            body.fill_from(needed.body, lambda node: replace(node, type=types.get(node.type, node.type)))
             planned.registry.blocks[name] = replace(needed, name=name, body=body)
             edits.append(DefineBlock(name, planned.registry.blocks[name]))
         types[BLOCK_PREFIX + needed.name] = BLOCK_PREFIX + name

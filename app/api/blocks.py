@@ -151,7 +151,7 @@ def group(graph: Graph, selected: Sequence[str]) -> tuple[Edit, str, Moves]:
 
     for wire in graph.wires:
         if wire.source in names and wire.target in names:
-            body.link(wire)
+            body.link(wire, graph.points.get(wire, ()))
         elif wire.target in names:
             port = port_for(wire, BlockInput, left - _GAP)
             body.link(replace(wire, source=port, source_port="output"))
@@ -234,19 +234,18 @@ def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tu
     for index in range(repeats):
         ids, path = dict[str, str](), f"{name}/{index + 1}/" if repeats > 1 else f"{name}/"
         for inner in layers:
-            ids[inner] = moves[path + inner] = _free(re.sub(r"_\d+$", "", inner), taken) if inner in taken else inner
+            ids[inner] = moves[path + inner] = _free(document.stem_of(inner), taken) if inner in taken else inner
             taken.add(ids[inner])
         borrows = index > 0 and getattr(block, "shared_weights", False)
         for inner in layers:
             node, kind = body.nodes[inner], _kind(body, inner)
             settings = _inherited(inner, analysis.resolved.get(prefix + path + inner, node.settings), kind, block)
-            settings = _renamed(settings, kind, firsts if borrows else ids)
+            settings = renamed_references(settings, kind, firsts if borrows else ids)
             if borrows and issubclass(kind, Learner) and not settings.get("shares"):
                 settings["shares"] = firsts[inner]
             position = x + index * width + node.position[0] - min(xs), y + node.position[1] - min(ys)
-            edits.append(
-                AddNode(Node(ids[inner], node.type, settings, position, mark=analysis.marks[prefix + path + inner]))
-            )
+            mark = analysis.marks[prefix + path + inner]
+            edits.append(AddNode(replace(node, id=ids[inner], settings=settings, position=position, mark=mark)))
         firsts, given = firsts or ids, dict(zip(inputs, feeds, strict=True))
         for wire in body.wires:
             source = given.get(wire.source) or (ids[wire.source], wire.source_port)
@@ -262,7 +261,7 @@ def ungroup(graph: Graph, name: str, analysis: Analysis, prefix: str = "") -> tu
     return Batch((*edits, *restaged(graph, moves))), moves
 
 
-def _renamed(settings: dict[str, Any], kind: type[NodeType], ids: Mapping[str, str]) -> dict[str, Any]:
+def renamed_references(settings: dict[str, Any], kind: type[NodeType], ids: Mapping[str, str]) -> dict[str, Any]:
     def renamed(reference: str) -> str:
         return re.sub(r"^[\w-]+", lambda found: ids.get(found[0], found[0]), reference)
 
@@ -278,18 +277,16 @@ def editable_copy(graph: Graph, name: str, analysis: Analysis, prefix: str = "")
     if isinstance(settings, Composite):
         _require_alike(analysis, prefix + name)
     node, body, original = graph.nodes[name], Graph(graph.registry), graph.registry.block(graph.nodes[name].type)
-    for inner in drawn.nodes.values():
-        body.apply(AddNode(replace(inner, mark=analysis.marks.get(f"{prefix}{name}/{inner.id}", inner.mark))))
-    for wire in drawn.wires:
-        body.link(wire)
+    body.fill_from(
+        drawn, lambda inner: replace(inner, mark=analysis.marks.get(f"{prefix}{name}/{inner.id}", inner.mark))
+    )
     title = f"My {settings.title}" if isinstance(settings, Composite) else f"{settings.title} copy"
     block = Block(block_name(graph, title), title, body, original.settings if original else (), settings.help()[0])
     kept = {key: value for key, value in node.settings.items() if original or key in Container.model_fields}
-    wires, index = [*graph.incoming[name].values(), *graph.outgoing[name]], list(graph.nodes).index(name)
+    attached, index = [*graph.incoming[name].values(), *graph.outgoing[name]], list(graph.nodes).index(name)
+    wires = [AddWire(wire, graph.points.get(wire, ())) for wire in attached]
     copy = replace(node, type=BLOCK_PREFIX + block.name, settings=kept)
-    return Batch(
-        (DefineBlock(block.name, block), document.delete(graph, [name]), AddNode(copy, index), *map(AddWire, wires))
-    )
+    return Batch((DefineBlock(block.name, block), document.delete(graph, [name]), AddNode(copy, index), *wires))
 
 
 def expose(block: Block, name: str, setting: str) -> Edit:

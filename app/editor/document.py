@@ -16,7 +16,7 @@ from ...nodes import document as edits
 from ...nodes.data import DataReport, Source, describe
 from ...nodes.data.progress import Cancelled
 from ...nodes.declaration import DataNode, NodeType
-from ...nodes.document import BLOCK_PREFIX, AddNode, Batch, Edit, Graph, MoveNode, Node, Position, Refusal, Wire
+from ...nodes.document import BLOCK_PREFIX, AddNode, Batch, Edit, Graph, Node, Position, Refusal, Wire
 from ...nodes.lowering import analyze
 from ..api import block_library
 from ..api.checking import memory_bytes
@@ -202,7 +202,7 @@ class Document(QObject):
             self.do_here("delete", edits.delete(self.place.graph, self.selected, filter(None, [self.selected_wire])))
 
     def _on_edit(self, edit: Edit) -> None:
-        self._reshaped |= not isinstance(edit, MoveNode)
+        self._reshaped |= not isinstance(edit, edits.COSMETIC)
         self.edited.emit(edit)
 
     def settle(self) -> None:

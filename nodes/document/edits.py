@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
 
 from ...engine.errors import GradwireError
 from .blocks import BLOCK_PREFIX, Block, may_expose
-from .graph import Edit, Graph, Node, Position, Refusal, Wire
+from .graph import Annotation, Edit, Graph, Node, Position, Refusal, Wire
 
 __all__ = ["Edit"]
 
@@ -30,6 +30,11 @@ def _node(graph: Graph, node: str) -> Node:
     if node not in graph.nodes:
         raise Refusal(f'There is no node "{node}". The nodes are: {", ".join(graph.nodes) or "none"}.')
     return graph.nodes[node]
+
+
+def _require_wire(graph: Graph, wire: Wire) -> None:
+    if graph.incoming.get(wire.target, {}).get(wire.target_port) != wire:
+        raise Refusal(f"There is no wire from {wire.source} to {wire.target}.")
 
 
 def _with(settings: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
@@ -70,6 +75,61 @@ class RemoveNode:
 
 
 @dataclass(frozen=True)
+class RemoveNodes:
+    """Many at once, in one pass over the graph's order."""
+
+    nodes: tuple[str, ...]
+
+    def apply(self, graph: Graph) -> Edit:
+        gone = {_node(graph, name).id for name in self.nodes}
+        if wired := [name for name in self.nodes if graph.incoming[name] or graph.outgoing[name]]:
+            raise Refusal(f"{wired[0]} still has wires. Remove them first.")
+        undo = _RestoreNodes(
+            tuple(AddNode(node, at) for at, node in enumerate(graph.nodes.values()) if node.id in gone)
+        )
+        for name in dict.fromkeys(self.nodes):
+            del graph.nodes[name], graph.incoming[name], graph.outgoing[name]
+            graph.announce(RemoveNode(name))
+        return undo
+
+
+@dataclass(frozen=True)
+class _RestoreNodes:
+    additions: tuple[AddNode, ...]
+
+    def apply(self, graph: Graph) -> Edit:
+        others, places = iter(list(graph.nodes)), {one.index: one.node.id for one in self.additions}
+        Batch(tuple(AddNode(one.node) for one in self.additions)).apply(graph)
+        for name in [places.get(index) or next(others) for index in range(len(graph.nodes))]:
+            graph.nodes[name] = graph.nodes.pop(name)
+        return RemoveNodes(tuple(places.values()))
+
+
+@dataclass(frozen=True)
+class SetLabel:
+    node: str
+    label: str
+
+    def apply(self, graph: Graph) -> Edit:
+        before = _node(graph, self.node)
+        graph.nodes[self.node] = replace(before, label=self.label)
+        graph.announce(self)
+        return SetLabel(self.node, before.label)
+
+
+@dataclass(frozen=True)
+class Collapse:
+    node: str
+    collapsed: bool
+
+    def apply(self, graph: Graph) -> Edit:
+        before = _node(graph, self.node)
+        graph.nodes[self.node] = replace(before, collapsed=self.collapsed)
+        graph.announce(self)
+        return Collapse(self.node, before.collapsed)
+
+
+@dataclass(frozen=True)
 class MoveNode:
     node: str
     position: Position
@@ -102,12 +162,14 @@ class SetSetting:
 @dataclass(frozen=True)
 class AddWire:
     wire: Wire
+    points: tuple[Position, ...] = ()
 
     def apply(self, graph: Graph) -> Edit:
         _node(graph, self.wire.source)
+        _node(graph, self.wire.target)
         if reason := graph.refusal(self.wire):
             raise Refusal(reason)
-        graph.link(self.wire)
+        graph.link(self.wire, self.points)
         graph.announce(self)
         return RemoveWire(self.wire)
 
@@ -117,12 +179,55 @@ class RemoveWire:
     wire: Wire
 
     def apply(self, graph: Graph) -> Edit:
-        if self.wire not in graph.outgoing.get(self.wire.source, ()):
-            raise Refusal(f"There is no wire from {self.wire.source} to {self.wire.target}.")
+        _require_wire(graph, self.wire)
+        points = graph.points.pop(self.wire, ())
         del graph.incoming[self.wire.target][self.wire.target_port]
         graph.outgoing[self.wire.source].remove(self.wire)
         graph.announce(self)
-        return AddWire(self.wire)
+        return AddWire(self.wire, points)
+
+
+@dataclass(frozen=True)
+class SetPoints:
+    wire: Wire
+    points: tuple[Position, ...]
+
+    def apply(self, graph: Graph) -> Edit:
+        _require_wire(graph, self.wire)
+        before = graph.points.pop(self.wire, ())
+        if self.points:
+            graph.points[self.wire] = self.points
+        graph.announce(self)
+        return SetPoints(self.wire, before)
+
+
+@dataclass(frozen=True)
+class Annotate:
+    """Add or replace a note or a frame, or with None remove it."""
+
+    name: str
+    annotation: Annotation | None
+
+    def apply(self, graph: Graph) -> Edit:
+        before = graph.annotations.pop(self.name, None)
+        if self.annotation:
+            graph.annotations[self.name] = self.annotation
+        graph.announce(self)
+        return Annotate(self.name, before)
+
+
+@dataclass(frozen=True)
+class Describe:
+    description: str
+
+    def apply(self, graph: Graph) -> Edit:
+        before, graph.description = graph.description, self.description
+        graph.announce(self)
+        return Describe(before)
+
+
+COSMETIC = MoveNode, SetLabel, Collapse, SetPoints, Annotate, Describe
+"""The edits that change nothing of the network."""
 
 
 @dataclass(frozen=True)
@@ -164,14 +269,28 @@ class Batch:
     edits: tuple[Edit, ...]
 
     def apply(self, graph: Graph) -> Edit:
-        undo: list[Edit] = []
-        try:
-            for edit in self.edits:
-                undo.append(edit.apply(graph))
-        except Refusal:
-            Batch(tuple(reversed(undo))).apply(graph)
-            raise
-        return Batch(tuple(reversed(undo)))
+        return _apply_all(graph, self.edits)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A Batch whose edits come from a generator, so that each can look at what those before it have done."""
+
+    make: Callable[[Graph], Iterable[Edit]]
+
+    def apply(self, graph: Graph) -> Edit:
+        return _apply_all(graph, self.make(graph))
+
+
+def _apply_all(graph: Graph, edits: Iterable[Edit]) -> Edit:
+    undo: list[Edit] = []
+    try:
+        for edit in edits:
+            undo.append(edit.apply(graph))
+    except GradwireError:
+        Batch(tuple(reversed(undo))).apply(graph)
+        raise
+    return Batch(tuple(reversed(undo)))
 
 
 @dataclass(frozen=True)
@@ -197,7 +316,7 @@ def delete(graph: Graph, nodes: Iterable[str], wires: Iterable[Wire] = ()) -> Ed
     """Remove nodes with their wires, and further wires."""
     nodes = list(nodes)
     attached = [wire for node in nodes for wire in (*graph.incoming[node].values(), *graph.outgoing[node])]
-    return Batch((*map(RemoveWire, dict.fromkeys([*attached, *wires])), *map(RemoveNode, nodes)))
+    return Batch((*map(RemoveWire, dict.fromkeys([*attached, *wires])), RemoveNodes(tuple(nodes))))
 
 
 def configure(graph: Graph, node: str | None, changes: Mapping[str, Any]) -> Edit:

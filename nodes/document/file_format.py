@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pydantic
 
@@ -16,7 +16,7 @@ from ..declaration import Registry
 from ..files import parse_json, reading, write_atomically
 from .blocks import Block, Exposed, Types
 from .edits import AddNode, DefineBlock
-from .graph import Graph, Node, Refusal, Wire
+from .graph import Annotation, Graph, Node, Refusal, Wire
 
 FORMAT = 1
 
@@ -28,11 +28,24 @@ MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
 _Coordinate = Annotated[int, pydantic.Field(ge=-(10**7), le=10**7)] | Annotated[float, pydantic.Field(ge=-1e7, le=1e7)]
 
 
+_Position = tuple[_Coordinate, _Coordinate]
+_POINTS = pydantic.TypeAdapter(tuple[_Position, ...])
+
+
+class _AnnotationData(pydantic.BaseModel, extra="forbid"):
+    id: str
+    kind: Literal["note", "frame"]
+    text: str
+    position: _Position
+    size: _Position
+    color: str = ""
+
+
 class _NodeData(pydantic.BaseModel, extra="allow"):
     id: str
     type: str
     settings: dict[str, Any] = {}
-    position: tuple[_Coordinate, _Coordinate] = (0, 0)
+    position: _Position = (0, 0)
 
 
 class _WireData(pydantic.BaseModel):
@@ -40,6 +53,7 @@ class _WireData(pydantic.BaseModel):
     source_port: str
     target: str
     target_port: str
+    points: Any = ()
 
 
 class _BlockData(pydantic.BaseModel, extra="forbid"):
@@ -49,6 +63,7 @@ class _BlockData(pydantic.BaseModel, extra="forbid"):
     settings: list[Exposed] = []
     nodes: list[_NodeData]
     wires: list[_WireData] = []
+    notes: Any = []
 
 
 class _GraphData(pydantic.BaseModel, extra="allow"):
@@ -89,10 +104,24 @@ def _contents(graph: Graph, folder: Path | None) -> dict[str, Any]:
             "settings": _map_paths(graph.registry, node.type, node.settings, lambda path: _relative(path, folder)),
             "position": list(node.position),
             **node.extra,
+            **({"label": node.label} if node.label else {}),
+            **({"collapsed": True} if node.collapsed else {}),
         }
         for node in graph.nodes.values()
     ]
-    return {"nodes": nodes, "wires": [vars(wire).copy() for wire in graph.wires]}
+    wires = [
+        vars(wire) | ({"points": list(map(list, graph.points[wire]))} if wire in graph.points else {})
+        for wire in graph.wires
+    ]
+    return {"nodes": nodes, "wires": wires}
+
+
+def _notes(graph: Graph) -> Any:
+    known = [
+        vars(one) | {"position": list(one.position), "size": list(one.size)}
+        for _, one in sorted(graph.annotations.items())
+    ]
+    return known + graph.notes if isinstance(graph.notes, list) else known or graph.notes
 
 
 def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
@@ -100,6 +129,7 @@ def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
     blocks = [
         {"name": name, "title": block.title, "description": block.description}
         | {"settings": [vars(exposed).copy() for exposed in block.settings], **_contents(block.body, folder)}
+        | ({"notes": notes} if (notes := _notes(block.body)) else {})
         for name, block in sorted(graph.registry.blocks.items())
     ]
     others = graph.other_blocks
@@ -108,7 +138,7 @@ def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
         "description": graph.description,
         **_contents(graph, folder),
         "blocks": blocks + others if isinstance(others, list) else blocks or others,
-        "notes": graph.notes,
+        "notes": _notes(graph),
         "training": dict(sorted(graph.training.items())),
         **graph.extra,
     }
@@ -133,12 +163,33 @@ def graph_text(graph: Graph, folder: Path | None = None) -> str:
     return spread(graph_to_data(graph, folder), 0) + "\n"
 
 
+def _read_notes(graph: Graph, entries: Any) -> None:
+    graph.notes = [] if isinstance(entries, list) else entries
+    for entry in entries if isinstance(entries, list) else ():
+        try:
+            found = Annotation(**dict(_AnnotationData.model_validate(entry)))
+        except pydantic.ValidationError:
+            found = None
+        if found and found.id not in graph.annotations and min(found.size) > 0:
+            graph.annotations[found.id] = found
+        else:
+            graph.notes.append(entry)
+
+
 def _fill(graph: Graph, parsed: _GraphData | _BlockData, folder: Path) -> Graph:
     for node in parsed.nodes:
         settings = _map_paths(graph.registry, node.type, node.settings, lambda path: os.path.normpath(folder / path))
-        graph.apply(AddNode(Node(node.id, node.type, settings, node.position, node.model_extra or {})))
+        extra = dict(node.model_extra or {})
+        label = extra.pop("label") if extra.get("label") and isinstance(extra["label"], str) else ""
+        collapsed = extra.get("collapsed") is True and extra.pop("collapsed")
+        graph.apply(AddNode(Node(node.id, node.type, settings, node.position, extra, label=label, collapsed=collapsed)))
     for wire in parsed.wires:
-        graph.link(Wire(**wire.model_dump()))
+        try:
+            points = _POINTS.validate_python(wire.points)
+        except pydantic.ValidationError:
+            points = ()
+        graph.link(Wire(wire.source, wire.source_port, wire.target, wire.target_port), points)
+    _read_notes(graph, parsed.notes)
     if stuck := graph.nodes.keys() - graph.ordered():
         raise ValueError(f"its wires form a loop at or before {min(stuck)}")
     return graph
@@ -191,7 +242,6 @@ def graph_from_data(data: Any, registry: Registry, path: Path | None = None) -> 
         parsed.training,
         parsed.model_extra or {},
     )
-    graph.notes = parsed.notes
     try:
         _read_blocks(graph, parsed.blocks, folder)
         return _fill(graph, parsed, folder)

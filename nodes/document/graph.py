@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from ...engine.errors import GradwireError
 from ..declaration import Port, Ports, Registry
@@ -44,6 +45,23 @@ class Wire:
     target_port: str
 
 
+@dataclass(frozen=True)
+class Annotation:
+    """A note, or a frame round the nodes that lie within it. Neither bears on training."""
+
+    id: str
+    kind: Literal["note", "frame"]
+    text: str
+    position: Position
+    size: Position
+    color: str = ""
+
+
+def stem_of(name: str) -> str:
+    """An id without its number."""
+    return re.sub(r"_\d+$", "", name)[:90]
+
+
 class Edit(Protocol):
     def apply(self, graph: Graph) -> Edit:
         """Change the graph, or raise Refusal and leave it. Returns the edit that undoes this one."""
@@ -58,11 +76,15 @@ class Graph:
         self.incoming: dict[str, dict[str, Wire]] = {}
         """By node, then by input port."""
         self.outgoing: dict[str, list[Wire]] = {}
+        self.points: dict[Wire, tuple[Position, ...]] = {}
+        """That a wire is led through, if there are any."""
+        self.annotations: dict[str, Annotation] = {}
         self.training: dict[str, Any] = {}
         self.description = ""
         self.other_blocks: Any = []
         """What the file has as blocks that this version cannot read."""
         self.notes: Any = []
+        """What the file has as notes that this version cannot read."""
         self.extra: dict[str, Any] = {}
         self.listeners: list[Callable[[Edit], None]] = []
         """Each is told of every single edit, after it is made."""
@@ -86,6 +108,24 @@ class Graph:
             if (name := f"{type_name.removeprefix(BLOCK_PREFIX)[:90]}_{number}") not in self.nodes
         )
 
+    def fill_from(self, other: Graph, change: Callable[[Node], Node] = lambda node: node) -> Graph:
+        """Give a new graph all that is drawn on another. `change` may alter anything of a node but its id."""
+        self.nodes = {name: change(node) for name, node in other.nodes.items()}
+        self.incoming = {name: dict(wires) for name, wires in other.incoming.items()}
+        self.outgoing = {name: list(wires) for name, wires in other.outgoing.items()}
+        self.points, self.annotations = dict(other.points), dict(other.annotations)
+        return self
+
+    def part(self, names: Iterable[str], annotations: Iterable[str] = ()) -> Graph:
+        """A graph of some nodes and the wires among them."""
+        found, chosen = Graph(self.registry), set(names)
+        found.nodes = {name: node for name, node in self.nodes.items() if name in chosen}
+        found.incoming, found.outgoing = {name: {} for name in found.nodes}, {name: [] for name in found.nodes}
+        for wire in (wire for name in found.nodes for wire in self.incoming[name].values() if wire.source in chosen):
+            found.link(wire, self.points.get(wire, ()))
+        found.annotations = {name: self.annotations[name] for name in annotations}
+        return found
+
     def ports(self, node: Node) -> tuple[Ports, Ports]:
         """Inputs and outputs. A node of unknown type has the ones that its wires use."""
         if node.type in self.registry:
@@ -104,6 +144,27 @@ class Graph:
             waiting += fresh
         return found
 
+    def _walk(self, start: str, forwards: bool) -> Iterator[str]:
+        found, waiting = {start}, [start]
+        while waiting:
+            yield (name := waiting.pop())
+            ends = (
+                {wire.target for wire in self.outgoing[name]}
+                if forwards
+                else {wire.source for wire in self.incoming[name].values()}
+            )
+            waiting += ends - found
+            found |= ends
+
+    def downstream(self, start: str) -> set[str]:
+        """This node and all that it feeds."""
+        return set(self._walk(start, True))
+
+    def feeds(self, first: str, last: str) -> bool:
+        """Searches from both ends, and so stops at once where either has no wires."""
+        walks = zip(self._walk(first, True), self._walk(last, False), strict=False)
+        return any(ahead == last or behind == first for ahead, behind in walks)
+
     def ordered(self) -> list[str]:
         """Every node after those that feed it. Nodes on or behind a cycle are left out."""
         unmet = {node: len(wires) for node, wires in self.incoming.items()}
@@ -121,11 +182,11 @@ class Graph:
         """Why this wire cannot be drawn, if it cannot. Shapes are no reason: a conflict is a problem to show."""
         if wire.source == wire.target:
             return "A node cannot feed itself. Wire it to another node."
-        if wire.target in self.upstream([wire.source]):
+        if self.feeds(wire.target, wire.source):
             return f"That would make a loop: {wire.target} already feeds {wire.source}. Wires must run one way."
         return None
 
-    def link(self, wire: Wire) -> None:
+    def link(self, wire: Wire, points: tuple[Position, ...] = ()) -> None:
         """Record a wire, checking all but cycles. For edits and the file reader."""
         for node in (wire.source, wire.target):
             if node not in self.nodes:
@@ -136,3 +197,5 @@ class Graph:
             )
         self.incoming[wire.target][wire.target_port] = wire
         self.outgoing[wire.source].append(wire)
+        if points:
+            self.points[wire] = points

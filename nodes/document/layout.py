@@ -1,35 +1,187 @@
-"""Placing nodes in columns, each to the right of all that feed it."""
+"""Tidying: nodes in columns, each after all that feed it, with the columns wrapped into bands like lines of text.
+
+A wire that would pass under a card runs in a gutter between two lanes of cards instead.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
-from .edits import Batch, MoveNode
-from .graph import Edit, Graph
+from ..data.progress import report
+from .cards import GAP, WIDTH, Box, box_of, frame_around, members
+from .edits import Annotate, Batch, MoveNode, SetPoints
+from .graph import Edit, Graph, Position, Wire
 
-_COLUMN, _ROW = 205, 185
+_COLUMN, _GUTTER, _TRACK = WIDTH + GAP, 34, 12
+_STAGE = "Tidying"
+USUAL_VIEW = 1000, 520
+
+Cell = tuple[int, int]
+"""A column and a lane."""
 
 
-def tidy(graph: Graph) -> Edit:
-    """A wire that passes a column takes up a row there, so that no node lies on it."""
-    order, columns = graph.ordered(), dict[str, int]()
+def _parts(graph: Graph, order: list[str]) -> dict[str, int]:
+    """For each node, the number of the connected part that it is in."""
+    found: dict[str, int] = {}
+    for number, first in enumerate(order):
+        waiting = [first]
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found[name] = number
+                waiting += [wire.source for wire in graph.incoming[name].values()]
+                waiting += [wire.target for wire in graph.outgoing[name]]
+    return found
+
+
+def _columns(graph: Graph) -> list[list[str]]:
+    """Unconnected parts follow one another, the longest first."""
+    order, depths = graph.ordered(), dict[str, int]()
     for name in order:
-        columns[name] = max((columns[wire.source] + 1 for wire in graph.incoming[name].values()), default=0)
-    for name in reversed(order):
+        depths[name] = max((depths[wire.source] + 1 for wire in graph.incoming[name].values()), default=0)
+    for name in order:
         if not graph.incoming[name] and graph.outgoing[name]:
-            columns[name] = min(columns[wire.target] for wire in graph.outgoing[name]) - 1
-    taken: dict[int, set[int]] = defaultdict(set)
-    rows: dict[str, int] = {}
-    reach = {name: max((columns[wire.target] for wire in graph.outgoing[name]), default=0) for name in order}
-    for column in sorted(set(columns.values())):
-        members = [name for name in order if columns[name] == column]
-        wishes = {
-            name: min((rows[wire.source] for wire in graph.incoming[name].values()), default=0) for name in members
-        }
-        for name in sorted(members, key=wishes.__getitem__):
-            rows[name] = next(
-                row for row in range(wishes[name], wishes[name] + len(order) + 1) if row not in taken[column]
-            )
-            for passed in range(column, max(column + 1, reach[name])):
-                taken[passed].add(rows[name])
-    return Batch(tuple(MoveNode(name, (columns[name] * _COLUMN, rows[name] * _ROW)) for name in order))
+            depths[name] = min(depths[wire.target] for wire in graph.outgoing[name]) - 1
+    parts: dict[int, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for name, part in _parts(graph, order).items():
+        parts[part][depths[name]].append(name)
+    place = {name: index for index, name in enumerate(graph.nodes)}
+    return [
+        sorted(part[depth], key=place.__getitem__)
+        for part in sorted(parts.values(), key=len, reverse=True)
+        for depth in sorted(part)
+    ]
+
+
+def _lanes(graph: Graph, columns: list[list[str]], exits: dict[Wire, int]) -> dict[str, int]:
+    """A node stays in the lane of the highest that feeds it from nearby, or takes the next one that is free."""
+    lanes: dict[str, int] = {}
+    for index, column in enumerate(columns):
+        report(_STAGE, len(columns) + index, 3 * len(columns))
+        near, wishes = set(columns[index - 1]), {}
+        for name in column:
+            wires = [wire for wire in graph.incoming[name].values() if wire.source in near]
+            wishes[name] = min(((not wires, lanes[wire.source], exits[wire]) for wire in wires), default=(True, 0, 0))
+        lane = -1
+        for name in sorted(column, key=wishes.__getitem__):
+            lanes[name] = lane = max(lane + 1, wishes[name][1])
+    return lanes
+
+
+def _band_width(depths: list[int], view: Position) -> int:
+    """The number of columns to a band with which all is seen largest. `depths` are the columns' counts of lanes."""
+
+    def zoom(width: int) -> float:
+        lanes = sum(max(depths[start : start + width]) for start in range(0, len(depths), width))
+        bands = math.ceil(len(depths) / width)
+        # Each band is harder to follow, so it has to earn its place.
+        return min(view[0] / (width * _COLUMN + GAP), view[1] / (lanes * 175 + 50), 0.9) * 0.88 ** min(bands, 3)
+
+    counts = {round(1.1**step) for step in range(round(math.log(len(depths), 1.1)) + 1)}
+    return max(sorted({math.ceil(len(depths) / count) for count in counts}, reverse=True), key=zoom)
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The level part of a wire, in the gutter above a lane."""
+
+    gutter: int
+    start: float
+    end: float
+
+
+def _run(source: Cell, target: Cell, low: bool, taken: set[Cell]) -> _Run | None:
+    """None if the wire can go directly. A `low` one leaves from the foot of its card."""
+    (first, upper), (last, lower) = source, target
+    if last <= first:
+        return _Run(lower if lower > upper else upper + 1, first * _COLUMN + WIDTH - 8, last * _COLUMN + 8)
+    lanes = range(min(upper, lower), max(upper, lower) + 1)
+    if not any((column, lane) in taken for column in range(first + 1, last) for lane in lanes):
+        return None
+    gutter = lanes[-1] + (low and lower <= upper)
+    return _Run(gutter, (first + 1) * _COLUMN, last * _COLUMN - GAP)
+
+
+def _tracks(runs: dict[Wire, _Run]) -> dict[Wire, int]:
+    """Wires that overlap in a gutter get tracks of their own, unless they leave one port."""
+    bundles: dict[tuple[int, str, str], list[Wire]] = defaultdict(list)
+    for wire, run in runs.items():
+        bundles[run.gutter, wire.source, wire.source_port].append(wire)
+    spans = {
+        key: sorted(x for wire in wires for x in (runs[wire].start, runs[wire].end)) for key, wires in bundles.items()
+    }
+    ends: dict[int, list[float]] = defaultdict(list)
+    found: dict[Wire, int] = {}
+    for key in sorted(bundles, key=lambda key: spans[key][0]):
+        report(_STAGE, 2 * len(runs) + len(found), 3 * len(runs))
+        own = ends[key[0]]
+        track = next((track for track, end in enumerate(own) if end + GAP < spans[key][0]), len(own))
+        own[track : track + 1] = [spans[key][-1]]
+        found |= dict.fromkeys(bundles[key], track)
+    return found
+
+
+def _cells(graph: Graph, exits: dict[Wire, int], view: Position) -> dict[str, Cell]:
+    columns = _columns(graph)
+    lanes = _lanes(graph, columns, exits)
+    width = _band_width([max(lanes[name] for name in column) + 1 for column in columns], view)
+    cells, top = dict[str, Cell](), 0
+    for start in range(0, len(columns), width):
+        band = [(name, index) for index, column in enumerate(columns[start : start + width]) for name in column]
+        used = {lane: place for place, lane in enumerate(sorted({lanes[name] for name, _ in band}))}
+        cells |= {name: (index, top + used[lanes[name]]) for name, index in band}
+        top += len(used)
+    return cells
+
+
+def _frames(graph: Graph, boxes: dict[str, Box]) -> Iterator[Edit]:
+    """Frames close round their nodes again, and notes that would be covered go beneath all."""
+    whole = Box.around(list(boxes.values()))
+    left = whole.left
+    for one in graph.annotations.values():
+        if one.kind == "frame" and (held := [boxes[name] for name in members(graph, one)]):
+            box = frame_around(held)
+            yield Annotate(one.id, replace(one, position=box.corner, size=box.size))
+        elif any(map(Box.at(one.position, *one.size).meets, boxes.values())):
+            yield Annotate(one.id, replace(one, position=(left, whole.bottom + 2 * _GUTTER)))
+            left += one.size[0] + GAP
+
+
+def tidy(graph: Graph, view: Position = USUAL_VIEW, corner: Position = (0, 0)) -> Edit:
+    """For a view of that size. It reports its progress, and so can be cancelled."""
+    if not graph.nodes:
+        return Batch(())
+    heights, exits = dict[str, float](), dict[Wire, int]()
+    for index, (name, node) in enumerate(graph.nodes.items()):
+        report(_STAGE, index, 3 * len(graph.nodes))
+        heights[name], outputs = box_of(graph, name).size[1], [port.name for port in graph.ports(node)[1]]
+        exits |= {wire: [*outputs, wire.source_port].index(wire.source_port) for wire in graph.outgoing[name]}
+    cells = _cells(graph, exits, view)
+    taken = set(cells.values())
+    runs = {
+        wire: run
+        for wire in graph.wires
+        if (run := _run(cells[wire.source], cells[wire.target], exits[wire] > 0, taken))
+    }
+    tracks, lanes = _tracks(runs), max(lane for _, lane in taken) + 1
+    lane_heights, gutters = [0.0] * (lanes + 1), [0.0] * (lanes + 1)
+    for name, (_, lane) in cells.items():
+        lane_heights[lane] = max(lane_heights[lane], heights[name])
+    for wire, run in runs.items():
+        gutters[run.gutter] = max(gutters[run.gutter], _TRACK * (tracks[wire] + 1))
+    gap = _GUTTER + 24 * any(one.kind == "frame" for one in graph.annotations.values())
+    pitches = (height + gap + gutter for height, gutter in zip(lane_heights, gutters[1:], strict=False))
+    tops = list(accumulate(pitches, initial=corner[1]))
+    boxes = {
+        name: Box.at((corner[0] + column * _COLUMN, tops[lane]), WIDTH, heights[name])
+        for name, (column, lane) in cells.items()
+    }
+    points: dict[Wire, tuple[Position, ...]] = dict.fromkeys(graph.points, ())
+    for wire, run in runs.items():
+        y = tops[run.gutter] - gap + _GUTTER / 2 - _TRACK * (tracks[wire] + 0.5)
+        points[wire] = (corner[0] + run.start, y), (corner[0] + run.end, y)
+    moves = (MoveNode(name, box.corner) for name, box in boxes.items())
+    return Batch((*_frames(graph, boxes), *moves, *(SetPoints(*item) for item in points.items())))

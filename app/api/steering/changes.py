@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ....nodes import document
@@ -92,12 +93,11 @@ def becoming(graph: Graph, wanted: Graph) -> Edit:
     edits: list[Edit] = [document.delete(graph, graph.nodes)]
     for name, block in wanted.registry.blocks.items():
         body, present = Graph(graph.registry), graph.registry.blocks.get(name)
-        for node in block.body.nodes.values():
-            body.apply(AddNode(_as_known(node, present.body if present else None)))
-        for wire in block.body.wires:
-            body.link(wire)
+        body.fill_from(block.body, partial(_as_known, present=present.body if present else None))
+        if present:
+            body.annotations = dict(present.body.annotations)
         edits.append(DefineBlock(name, replace(block, body=body)))
     edits += [AddNode(_as_known(node, graph)) for node in wanted.nodes.values()]
-    edits += map(AddWire, wanted.wires)
+    edits += [AddWire(wire, graph.points.get(wire, ())) for wire in wanted.wires]
     edits += [SetSetting(None, name, wanted.training.get(name, UNSET)) for name in graph.training | wanted.training]
     return Batch(tuple(edits))

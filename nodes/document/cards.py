@@ -1,0 +1,78 @@
+"""How much room a node takes on the canvas, which placing it needs to know."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..declaration import Ports
+from .graph import Annotation, Graph, Position
+
+WIDTH, HEADER, ROW, FULL_HEIGHT = 160, 34, 22, 132
+GAP = 45
+"""Between a node and the next."""
+COLLAPSED_ROW = 13
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def at(cls, corner: Position, width: float, height: float) -> Box:
+        return cls(corner[0], corner[1], corner[0] + width, corner[1] + height)
+
+    @classmethod
+    def around(cls, boxes: list[Box]) -> Box:
+        lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+        return cls(min(lefts), min(tops), max(rights), max(bottoms))
+
+    @property
+    def corner(self) -> Position:
+        return self.left, self.top
+
+    @property
+    def size(self) -> Position:
+        return self.right - self.left, self.bottom - self.top
+
+    def grown(self, margin: float) -> Box:
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def meets(self, other: Box) -> bool:
+        return self[0] < other[2] and other[0] < self[2] and self[1] < other[3] and other[1] < self[3]
+
+    def holds(self, other: Box) -> bool:
+        return self[0] <= other[0] and self[1] <= other[1] and other[2] <= self[2] and other[3] <= self[3]
+
+
+def card_height(inputs: Ports, outputs: Ports, collapsed: bool = False) -> int:
+    """Labelled inputs and further outputs have rows. A node with only those, such as a loss, has no picture."""
+    if collapsed:
+        return HEADER + 2 + COLLAPSED_ROW * max(len(inputs) - 1, len(outputs) - 1, 0)
+    labelled = any(port.label for port in inputs)
+    if labelled and not outputs:
+        return HEADER + ROW * len(inputs) + 7
+    rows = max(len(outputs[1:]), len(inputs[1:]) * labelled)
+    return max(FULL_HEIGHT, 12 + ROW * len(inputs)) + ROW * rows
+
+
+def box_of(graph: Graph, name: str) -> Box:
+    node = graph.nodes[name]
+    return Box.at(node.position, WIDTH, card_height(*graph.ports(node), node.collapsed))
+
+
+def box_around(annotation: Annotation) -> Box:
+    return Box.at(annotation.position, *annotation.size)
+
+
+def frame_around(boxes: list[Box]) -> Box:
+    """With room for its title."""
+    inner = Box.around(boxes).grown(16)
+    return inner._replace(top=inner.top - 20)
+
+
+def members(graph: Graph, frame: Annotation) -> list[str]:
+    """A frame holds the nodes whose titles lie within it."""
+    box = box_around(frame)
+    return [name for name, node in graph.nodes.items() if box.holds(Box.at(node.position, WIDTH, HEADER))]
