@@ -1,6 +1,7 @@
 """What a node type, its settings, its ports and its builder are."""
 
 from .builder import FLAT, IMAGE, SEQUENCE, Builder, Signal, WireType, aligned, axes_for
+from .conflicts import Conflict, Disagreement, Misfit, ShapeConflict, Sizes, TooSmall, Unembedded, conflicting
 from .learning import InitializerName, Layer, Learner
 from .node_type import DataNode, Family, LossNode, NodeType, OutputNode, Port, Ports, Registry
 from .settings import (
@@ -26,14 +27,17 @@ __all__ = [
     "IMAGE",
     "SEQUENCE",
     "Builder",
+    "Conflict",
     "DataNode",
     "DataPath",
+    "Disagreement",
     "Family",
     "InitializerName",
     "Integers",
     "Layer",
     "Learner",
     "LossNode",
+    "Misfit",
     "Names",
     "NodeType",
     "Numbers",
@@ -46,12 +50,17 @@ __all__ = [
     "SettingInfo",
     "Settings",
     "SettingsError",
+    "ShapeConflict",
     "Signal",
+    "Sizes",
+    "TooSmall",
     "TrainingSettings",
+    "Unembedded",
     "Width",
     "WireType",
     "aligned",
     "axes_for",
+    "conflicting",
     "pair_text",
     "setting",
 ]

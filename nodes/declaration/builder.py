@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, Shape, TensorGraph, TensorType, Value, ops, shape_text
 from ..data import Field, Schema
+from .conflicts import Misfit, ShapeConflict
 
 FLAT = ("features",)
 SEQUENCE = ("steps", "features")
@@ -45,16 +45,18 @@ class WireType:
 
     def require_sequence(self) -> None:
         if self.axes != SEQUENCE:
-            raise GradwireError(
+            raise ShapeConflict(
                 f"This node needs steps×features, but gets {self} {'×'.join(self.axes)}. "
-                "Wire it to an Embedding or a series, before any Flatten or pooling over time."
+                "Wire it to an Embedding or a series, before any Flatten or pooling over time.",
+                Misfit(self, (None, None)),
             )
 
     def require_image(self) -> None:
         if self.axes != IMAGE:
-            raise GradwireError(
+            raise ShapeConflict(
                 f"This node needs height×width×channels, but gets {self} {'×'.join(self.axes)}. "
-                "Wire it to images, before any Flatten or global pooling."
+                "Wire it to images, before any Flatten or global pooling.",
+                Misfit(self, (None, None, None)),
             )
 
     def __str__(self) -> str:

@@ -116,6 +116,8 @@ class SettingInfo:
     rule: str
     """What a value must be, to follow "must be"."""
     section: str
+    limits: tuple[tuple[str, float], ...] = ()
+    """Of a number, or of each in a pair: some of ge, gt, le and lt, with their values."""
 
     @classmethod
     def of(cls, name: str, declared: FieldInfo) -> Self:
@@ -123,12 +125,10 @@ class SettingInfo:
         kind: Kind = marked[0] if marked else _KINDS[get_origin(declared.annotation) or declared.annotation]
         choices = get_args(declared.annotation) if kind == "choice" else ()
         words = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
-        limits = " and ".join(
-            f"{word} {getattr(item, key):,}"
-            for key, word in words.items()
-            for item in declared.metadata
-            if hasattr(item, key)
-        )
+        bounds = tuple((key, getattr(item, key)) for key in words for item in declared.metadata if hasattr(item, key))
+        limits = " and ".join(f"{words[key]} {bound:,}" for key, bound in bounds)
+        if kind in ("pair", "width"):
+            bounds = ("ge", 1), ("le", MOST_PIXELS if kind == "pair" else MOST_UNITS)
         rule = {
             "integer": f"a whole number, {limits}",
             "number": f"a number, {limits}",
@@ -151,7 +151,7 @@ class SettingInfo:
         title = declared.title or name.replace("_", " ").capitalize()
         extra = declared.json_schema_extra
         section = str(extra["section"]) if isinstance(extra, dict) else ""
-        return cls(name, title, declared.description or "", kind, declared.default, choices, rule, section)
+        return cls(name, title, declared.description or "", kind, declared.default, choices, rule, section, bounds)
 
 
 class Settings(pydantic.BaseModel):

@@ -5,17 +5,21 @@ from __future__ import annotations
 import difflib
 from collections import deque
 from collections.abc import Callable
+from functools import cache, partial
 
 from ...engine.errors import GradwireError
 from ..data import DataReport, Schema, Source
-from ..declaration import DataNode, LossNode, NodeType, OutputNode, SettingsError, TrainingSettings, WireType
+from ..declaration import DataNode, LossNode, NodeType, OutputNode, Registry, SettingsError, TrainingSettings
 from ..declaration.expressions import resolve
-from ..document import BlockInput, BlockOutput, Container, Graph, PortNode, Wire, port_nodes
+from ..document import BlockOutput, Container, Graph, PortNode, Wire, port_nodes
 from ..document.blocks import SIZE_NAMES
-from .fragments import fragment_of, passing_on
-from .frames import Frame, body_of, flat_copy, open_block
+from .following import NearestLosses
+from .fragments import Fragment
+from .frames import Frame, body_of, open_block
 from .judging import Judge
-from .results import Analysis, LoweredNode, Problem
+from .layers import fault, lower_layer, lower_passage
+from .results import Analysis, Problem
+from .setups import Setup, setup_of
 
 Describe = Callable[[Source], DataReport | None]
 """What is known of a source, or None while it is still being read."""
@@ -41,15 +45,33 @@ def analyze_fitted(graph: Graph, schema: Schema, *, training: bool) -> Analysis:
     return analysis
 
 
+def _kind_for(types: Registry, type_name: str, in_block: bool) -> type[NodeType] | str:
+    """Or why there can be no such node."""
+    if (kind := types.get(type_name)) is None:
+        close = difflib.get_close_matches(type_name, types, n=1)
+        remedy = f"Did you mean {close[0]}?" if close else "Delete the node, or install what provides it."
+        return f'There is no node type "{type_name}". {remedy}'
+    if in_block and issubclass(kind, DataNode | LossNode | OutputNode):
+        return "Data, losses and Output cannot lie in a block. Use a Block input or Block output."
+    if not in_block and issubclass(kind, PortNode):
+        return "It belongs inside a block. Delete it, or group some nodes with Ctrl+G."
+    return kind
+
+
 class _Lowering:
     def __init__(self, graph: Graph, describe: Describe, training: bool) -> None:
-        self.graph, self.describe, self.training = flat_copy(graph), describe, training
+        self.drawn = self.graph = graph
+        """The latter becomes a flat copy when the first block is opened."""
+        self.describe, self.training = describe, training
         self.frames = dict.fromkeys(graph.nodes, Frame())
         self.result = Analysis(TrainingSettings.parse_leniently(graph.training))
-        self.configured: dict[str, NodeType | None] = {}
+        self.kind_for = cache(partial(_kind_for, graph.registry))
+        self.setups: dict[str, Setup | None] = {}
         self.settled: set[str] = set()
         self.needed: set[str] = set()
+        self.quiet: set[str] = set()
         self.pending: deque[str] = deque()
+        self.nearest = NearestLosses(())
 
     def error(self, node: str | None, message: str) -> None:
         self.result.problems.append(Problem(node, "error", message))
@@ -61,186 +83,200 @@ class _Lowering:
         """Something unfinished, which stops training only if training needs the node."""
         (self.error if node in self.needed else self.warn)(node, message)
 
-    def of_kind(self, kind: type[NodeType]) -> list[str]:
-        types = self.graph.registry
-        return [name for name, node in self.graph.nodes.items() if issubclass(types.get(node.type, NodeType), kind)]
+    def of_kind(self, kind: type[NodeType], used: set[str]) -> list[str]:
+        """Among the top level's nodes, whose types are `used`."""
+        types = {name for name in used if issubclass(self.drawn.registry.get(name, NodeType), kind)}
+        return [name for name, node in self.drawn.nodes.items() if node.type in types] if types else []
 
     def run(self) -> Analysis:
         try:
             TrainingSettings.parse(self.graph.training)
         except SettingsError as error:
             self.error(None, f"Training: {error}")
-        for name in self.graph.nodes:
-            self.configure(name)
-        wired = [[node for node in self.of_kind(kind) if self.graph.incoming[node]] for kind in (LossNode, OutputNode)]
-        self.result.losses, self.result.outputs = wired
+        for name, node in self.graph.nodes.items():
+            kind = self.kind_for(node.type, False)
+            self.keep(name, kind if isinstance(kind, str) else setup_of(kind, node.settings))
+        used = {node.type for node in self.graph.nodes.values()}
+        self.result.losses, self.result.outputs = (
+            [node for node in self.of_kind(kind, used) if self.graph.incoming[node]] for kind in (LossNode, OutputNode)
+        )
         self.needed = self.graph.upstream([*self.result.losses, *self.result.outputs])
+        self.nearest = NearestLosses(self.result.losses)
+        self.settle_all()
+        if self.result.bodies:
+            used = {node.type for node in self.graph.nodes.values()}
+        has_data = any(issubclass(self.graph.registry.get(name, NodeType), DataNode) for name in used)
+        Judge(self.result, self.graph, self.needed, self.quiet).judge_whole(has_data)
+        self.result.marks = {name: node.mark for name, node in self.graph.nodes.items()}
+        return self.result
 
+    def settle_all(self) -> None:
         # A node that follows the target has to wait for that target, which may come later in the order.
-        self.pending, waited = deque(self.graph.ordered()), 0
-        while self.pending:
-            if self.settle(name := self.pending.popleft()):
+        pending, waited = self.pending, 0
+        pending += self.graph.ordered()
+        while pending:
+            if self.settle(name := pending.popleft()):
                 waited = 0
-            elif waited > len(self.pending) and self.sources(name) <= self.settled:
+            elif waited > len(pending) and self.is_ready(name):
                 self.error(name, "Its width follows a target that depends on this very node. Give it a number.")
                 self.settled.add(name)
                 waited = 0
             else:
-                self.pending.append(name)
+                pending.append(name)
                 waited += 1
-        quiet = {name for name, frame in self.frames.items() if frame.built_in or frame.values.get("index")}
-        Judge(self.result, self.graph, self.needed, quiet).judge_whole()
-        self.result.marks = {name: node.mark for name, node in self.graph.nodes.items()}
-        return self.result
 
-    def configure(self, name: str) -> None:
-        node, frame, types = self.graph.nodes[name], self.frames[name], self.graph.registry
-        self.configured[name] = None
-        try:
-            if node.type not in types:
-                close = difflib.get_close_matches(node.type, types, n=1)
-                remedy = f"Did you mean {close[0]}?" if close else "Delete the node, or install what provides it."
-                raise GradwireError(f'There is no node type "{node.type}". {remedy}')
-            kind, settings = types[node.type], dict(node.settings)
-            if frame.prefix and issubclass(kind, DataNode | LossNode | OutputNode):
-                raise GradwireError("Data, losses and Output cannot lie in a block. Use a Block input or Block output.")
-            if not frame.prefix and issubclass(kind, PortNode):
-                raise GradwireError("It belongs inside a block. Delete it, or group some nodes with Ctrl+G.")
-            if frame.prefix and name not in frame.inputs:
-                given = {path: self.result.nodes[path].outputs["output"] for path in frame.inputs}
-                settings = self.result.resolved[name] = resolve(kind, settings, frame.names(given))
-            self.configured[name] = kind.parse(settings)
-        except GradwireError as error:
-            self.error(name, str(error))
+    def keep(self, name: str, setup: Setup | str) -> None:
+        if isinstance(setup, str):
+            self.error(name, setup)
+            self.setups[name] = None
+        else:
+            self.setups[name] = setup
 
-    def sources(self, name: str) -> set[str]:
-        """What a node needs first. Within a block that is all its inputs, whose sizes expressions may use."""
+    def setup_within(self, name: str, frame: Frame) -> Setup | str:
+        """For a node in a block, whose settings may be expressions."""
+        node = self.graph.nodes[name]
+        if isinstance(kind := self.kind_for(node.type, True), str):
+            return kind
+        setup, settings = setup_of(kind, node.settings), dict(node.settings)
+        if name in frame.inputs:
+            return setup
+        if isinstance(setup, str):
+            given = {path: self.result.nodes[path].outputs["output"] for path in frame.inputs}
+            try:
+                settings = resolve(kind, settings, frame.names(given))
+            except GradwireError as error:
+                return str(error)
+            setup = setup_of(kind, settings)
+        self.result.resolved[name] = settings
+        return setup
+
+    def is_ready(self, name: str) -> bool:
+        """Whether a node has what it needs first. Within a block that is all its inputs, for expressions to use."""
+        for wire in self.graph.incoming[name].values():
+            if wire.source not in self.settled:
+                return False
         ports = self.frames[name].inputs
-        return {wire.source for wire in self.graph.incoming[name].values()} | {*(() if name in ports else ports)}
+        return not ports or name in ports or self.settled.issuperset(ports)
 
     def settle(self, name: str) -> bool:
         """Lower a node, or find that it cannot be. False if it has to wait for another."""
-        if not self.sources(name) <= self.settled:
+        if not self.is_ready(name):
             return False
-        ports = self.frames[name].inputs
-        if name not in self.configured and (name in ports or all(port in self.result.nodes for port in ports)):
-            self.configure(name)
-        node = self.configured.get(name)
-        targets = self.nearest_targets(name) if node is not None and node.follows_target and not node.bypass else []
-        if any(wire.source not in self.settled for wire in targets):
-            return False
+        if name not in self.setups:
+            frame = self.frames[name]
+            if name in frame.inputs or all(port in self.result.nodes for port in frame.inputs):
+                self.keep(name, self.setup_within(name, frame))
+        setup, targets = self.setups.get(name), []
+        if setup and setup.follows_target and not setup.bypass:
+            losses = self.nearest.of(self.graph, name)
+            targets = [wire for loss in losses if (wire := self.graph.incoming[loss].get("target"))]
+            if any(wire.source not in self.settled for wire in targets):
+                return False
         self.settled.add(name)
-        if node is not None:
+        if setup:
             try:
-                self.lower(name, node, targets)
+                self.lower(name, setup, targets)
             except GradwireError as error:
                 self.error(name, str(error))
         return True
 
-    def pass_on(self, name: str, node: NodeType) -> None:
-        """Lower a block's input, or a block whose nodes are done."""
-        wires = tuple(self.graph.incoming[name].values())
-        types = tuple(kind for wire in wires if (kind := self.result.type_on(wire)))
-        if len(types) == len(wires):
-            fragment = passing_on(tuple(port.name for port in node.output_ports()), types)
-            self.result.nodes[name] = LoweredNode(node, wires, fragment, self.frames[name].learning_of(name, node))
+    def sources_of(self, wires: tuple[Wire, ...]) -> tuple[Fragment, ...] | None:
+        """None unless every wire carries something."""
+        sources: tuple[Fragment, ...] = ()
+        for wire in wires:
+            source = self.result.nodes.get(wire.source)
+            if source is None or wire.source_port not in source.fragment.signals:
+                return None
+            sources += (source.fragment,)
+        return sources
 
-    def bypass(self, name: str, node: NodeType) -> None:
-        inputs, outputs = node.input_ports(), node.output_ports()
+    def pass_on(self, name: str, setup: Setup, wires: tuple[Wire, ...]) -> None:
+        if (sources := self.sources_of(wires)) is not None:
+            self.result.nodes[name] = lower_passage(name, setup, wires, sources, self.frames[name].learning)
+
+    def bypass(self, name: str, setup: Setup) -> None:
+        inputs, outputs = setup.inputs, setup.outputs
         if not inputs or not outputs:
             raise GradwireError("Only a node with an input and an output can be bypassed. Switch that off.")
-        if others := [wire.source_port for wire in self.graph.outgoing[name] if wire.source_port != outputs[0].name]:
+        if others := [wire.source_port for wire in self.graph.outgoing[name] if wire.source_port != outputs[0]]:
             raise GradwireError(f"It is bypassed, so its port {others[0]} gives nothing. Remove that wire.")
-        if (wire := self.graph.incoming[name].get(inputs[0].name)) is None:
-            self.lack(name, f"Nothing is wired to its {inputs[0].name}. Drag a wire there from another node's output.")
-        elif carried := self.result.type_on(wire):
-            fragment = passing_on((outputs[0].name,), (carried,))
-            self.result.nodes[name] = LoweredNode(node, (wire,), fragment, self.frames[name].learning_of(name, node))
+        if (wire := self.graph.incoming[name].get(inputs[0])) is None:
+            self.lack(name, f"Nothing is wired to its {inputs[0]}. Drag a wire there from another node's output.")
+        else:
+            self.pass_on(name, setup, (wire,))
 
-    def open(self, name: str, node: Container, wires: tuple[Wire, ...], inputs: tuple[WireType, ...]) -> None:
-        body = body_of(self.graph, node, inputs)
-        added = open_block(self.graph, name, node, self.frames[name], body, wires)
-        self.result.bodies[name] = body
+    def open(self, name: str, node: NodeType, wires: tuple[Wire, ...]) -> None:
+        assert isinstance(node, Container)
+        try:
+            body = body_of(self.graph, node, tuple(filter(None, map(self.result.type_on, wires))))
+        except GradwireError as error:
+            self.result.problems.append(fault(name, error, wires))
+            return
+        if self.graph is self.drawn:
+            self.graph = Graph(self.drawn.registry).fill_from(self.drawn)
+        added = open_block(self.graph, name, node, self.frames[name], body, wires, len(self.drawn.nodes))
+        self.result.bodies[name], self.result.members[name] = body, list(added)
         self.frames |= added
+        self.quiet.update(path for path, frame in added.items() if frame.built_in or frame.values.get("index"))
         if name in self.needed:
             wanted = body.upstream(port_nodes(body, BlockOutput))
             self.needed |= {path for path in added if path.rpartition("/")[2] in wanted}
         self.settled.remove(name)
         self.pending.extendleft(reversed([*added, name]))
 
-    def lower(self, name: str, node: NodeType, targets: list[Wire]) -> None:
-        if isinstance(node, BlockInput) or name in self.result.bodies:
-            self.pass_on(name, node)
+    def lower(self, name: str, setup: Setup, targets: list[Wire]) -> None:
+        if setup.is_block_input or name in self.result.bodies:
+            self.pass_on(name, setup, tuple(self.graph.incoming[name].values()))
             return
-        if node.bypass:
-            self.bypass(name, node)
+        if setup.bypass:
+            self.bypass(name, setup)
             return
-        wires = self.wires_of(name, node)
-        if wires is None:
+        if (wires := self.wires_of(name, setup)) is None:
             return
-        inputs = [wire_type for wire in wires if (wire_type := self.result.type_on(wire))]
-        width = self.target_width(name, targets) if node.follows_target else None
-        schema = self.schema_of(name, node) if isinstance(node, DataNode) else None
-        if (
-            len(inputs) < len(wires)
-            or (node.follows_target and not width)
-            or (isinstance(node, DataNode) and not schema)
-        ):
+        sources = self.sources_of(wires)
+        width = self.target_width(name, targets) if setup.follows_target else None
+        schema = self.schema_of(name, setup.node) if setup.is_data else None
+        if sources is None or (setup.follows_target and not width) or (setup.is_data and not schema):
             return
-        if isinstance(node, Container):
-            self.open(name, node, wires, tuple(inputs))
+        if setup.is_block:
+            self.open(name, setup.node, wires)
             return
-        learning = self.frames[name].learning_of(name, node)
-        fragment = fragment_of(node, tuple(inputs), self.training, width, schema, frozen=not learning.rate)
-        if absent := [
-            wire.source_port for wire in self.graph.outgoing[name] if wire.source_port not in fragment.signals
-        ]:
-            raise GradwireError(f"The data has no column for the port {absent[0]}. Remove its wire, or give it one.")
-        self.result.nodes[name] = LoweredNode(node, wires, fragment, learning)
-        for warning in fragment.warnings:
+        lowered = lower_layer(name, setup, wires, sources, self.frames[name].learning, self.training, width, schema)
+        if isinstance(lowered, Problem):
+            self.result.problems.append(lowered)
+            return
+        for wire in self.graph.outgoing[name]:
+            if (port := wire.source_port) not in lowered.fragment.signals:
+                raise GradwireError(f"The data has no column for the port {port}. Remove its wire, or give it one.")
+        self.result.nodes[name] = lowered
+        for warning in lowered.fragment.warnings:
             self.warn(name, warning)
 
-    def wires_of(self, name: str, node: NodeType) -> tuple[Wire, ...] | None:
+    def wires_of(self, name: str, setup: Setup) -> tuple[Wire, ...] | None:
         incoming = self.graph.incoming[name]
-        inputs, outputs = ([port.name for port in side] for side in (node.input_ports(), node.output_ports()))
-        strays = [port for port in incoming if port not in inputs]
-        strays += [
-            wire.source_port
-            for wire in self.graph.outgoing[name]
-            if wire.source_port not in outputs and not isinstance(node, PortNode)
-        ]
+        complete = incoming.keys() == setup.input_set
+        strays = [] if complete else [port for port in incoming if port not in setup.input_set]
+        for wire in self.graph.outgoing[name]:
+            if wire.source_port not in setup.outputs and not setup.is_port:
+                strays.append(wire.source_port)
         if strays:
             raise GradwireError(
-                f'A wire uses the port "{strays[0]}", but the ports are {", ".join(inputs + outputs)}. '
+                f'A wire uses the port "{strays[0]}", but the ports are {", ".join(setup.inputs + setup.outputs)}. '
                 "Remove that wire."
             )
-        empty = [port for port in inputs if port not in incoming]
-        if empty and self.frames[name].prefix and empty[0] in (*self.frames[name].values, *SIZE_NAMES):
+        if complete:
+            return tuple(incoming.values() if len(incoming) == 1 else map(incoming.__getitem__, setup.inputs))
+        empty = [port for port in setup.inputs if port not in incoming]
+        if self.frames[name].prefix and empty[0] in (*self.frames[name].values, *SIZE_NAMES):
             self.lack(
                 name, f"Here {empty[0]} is a port. Wire a Constant to it, with the expression {empty[0]} as its value."
             )
-            return None
-        if empty:
+        else:
             self.lack(
                 name,
                 f"Nothing is wired to its {' or '.join(empty)}. Drag a wire there from another node's output.",
             )
-            return None
-        return tuple(incoming[port] for port in inputs)
-
-    def nearest_targets(self, name: str) -> list[Wire]:
-        """The target wires of the nearest losses whose prediction this node feeds."""
-        seen, level = {name}, [name]
-        while level:
-            wires = [wire for node in level for wire in self.graph.outgoing[node]]
-            losses = [
-                wire.target for wire in wires if wire.target in self.result.losses and wire.target_port == "prediction"
-            ]
-            if losses:
-                return [wire for loss in losses if (wire := self.graph.incoming[loss].get("target"))]
-            level = list({wire.target for wire in wires} - seen)
-            seen.update(level)
-        return []
+        return None
 
     def target_width(self, name: str, targets: list[Wire]) -> int | None:
         if not targets:
@@ -250,16 +286,19 @@ class _Lowering:
                 "Wire up a loss, or give it a number.",
             )
         widths = {
-            wire.target: loss.width_for(found)
+            wire.target: loss.node.width_for(found)
             for wire in targets
-            if (found := self.result.type_on(wire)) and isinstance(loss := self.configured.get(wire.target), LossNode)
+            if (found := self.result.type_on(wire))
+            and (loss := self.setups[wire.target])
+            and isinstance(loss.node, LossNode)
         }
         if len(set(widths.values())) > 1:
             wishes = " and ".join(f"{loss} wants {width}" for loss, width in sorted(widths.items()))
             raise GradwireError(f"Its width follows the target, but {wishes}. Give each loss a last layer of its own.")
         return next(iter(widths.values()), None)
 
-    def schema_of(self, name: str, node: DataNode) -> Schema | None:
+    def schema_of(self, name: str, node: NodeType) -> Schema | None:
+        assert isinstance(node, DataNode)
         if name in self.needed:
             if self.result.data_node:
                 raise GradwireError(
@@ -267,7 +306,7 @@ class _Lowering:
                     "Remove the wires of one."
                 )
             self.result.data_node, self.result.source = name, node.source()
-        report = self.describe(node.source())
+        report = self.result.reports[node.source()] = self.describe(node.source())
         if report is None:
             self.result.waiting |= name in self.needed
             return None

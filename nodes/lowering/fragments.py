@@ -7,16 +7,19 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Call, TensorGraph, Value, ops
 from ..data import Schema
-from ..declaration import Builder, Layer, NodeType, Signal, WireType
+from ..declaration import Builder, Layer, NodeType, ShapeConflict, Signal, Unembedded, WireType
+
+MOST_CACHED = 2**15
+"""Lowering goes through all nodes in turn, so a cache with fewer places than those would never be hit."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fragment:
     calls: list[Call]
     inputs: list[Value]
@@ -24,6 +27,22 @@ class Fragment:
     warnings: list[str]
     parameters: int
     flops: int
+
+    @cached_property
+    def types(self) -> dict[str, WireType]:
+        return {port: signal.type for port, signal in self.signals.items()}
+
+    @cached_property
+    def gives_target(self) -> bool:
+        return any(signal.field and signal.field.role == "target" for signal in self.signals.values())
+
+    @cached_property
+    def written(self) -> tuple[int, int]:
+        """How many values its ops write for each sample, and how many whatever the batch."""
+        made = (call for call in self.calls if not isinstance(call.op, ops.State | ops.Reshape))
+        types = [value.type for call in made for value in call.outputs]
+        fixed = sum(kind.size(0) for kind in types)
+        return sum(kind.size(1) for kind in types) - fixed, fixed
 
     def splice(
         self, graph: TensorGraph, path: str, inputs: list[Value], stored: Callable[[ops.State], Value] | None = None
@@ -85,7 +104,7 @@ def passing_on(ports: tuple[str, ...], inputs: tuple[WireType, ...]) -> Fragment
     return Fragment([], [call.output for call in graph.calls], signals, [], 0, 0)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=MOST_CACHED)
 def _build(
     node_type: type[NodeType],
     settings: str,
@@ -107,8 +126,9 @@ def _build(
                 "Labels belong on the target port of a loss."
             )
         if wire.field and wire.field.tokens and not port.takes_tokens:
-            raise GradwireError(
-                f"The port {port.name} needs numbers, but gets a text's tokens. Put an Embedding before it."
+            raise ShapeConflict(
+                f"The port {port.name} needs numbers, but gets a text's tokens. Put an Embedding before it.",
+                Unembedded(wire),
             )
         given.append(_signal(builder.graph, port.name, wire))
     leaves = [call.output for call in builder.graph.calls]

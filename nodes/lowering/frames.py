@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...engine.errors import GradwireError
 from ..declaration import Learner, NodeType, Registry, WireType
-from ..document import BlockInput, BlockOutput, Composite, Container, Graph, UserBlock, Wire, port_nodes
+from ..document import BlockInput, BlockOutput, Composite, Container, Graph, Node, UserBlock, Wire, port_nodes
 from .fragments import own_faults
 
-MOST_NODES = 20_000
+MOST_NODES, _MOST_GROWTH = 20_000, 25
+"""Repeats within repeats must not run away. A large graph may open into that many times its own nodes."""
 
 
-@dataclass(frozen=True)
-class Learning:
+class Learning(NamedTuple):
     """How a node's weights are trained, and the path under which they are kept."""
 
     home: str
@@ -25,12 +25,25 @@ class Learning:
     optimizer: str = ""
 
 
+_AS_THE_RUN = Learning("")
+
+
+def learning_of(outer: Learning, path: str, node: NodeType) -> Learning:
+    """For a node in a block that learns as `outer` says."""
+    name = path.rpartition("/")[2]
+    if not isinstance(node, Learner):
+        return outer._replace(home=posixpath.join(outer.home, name))
+    home = posixpath.normpath(posixpath.join(outer.home, node.shares or name))
+    optimizer = outer.optimizer if node.optimizer == "same" else node.optimizer
+    return Learning(home, 0.0 if node.frozen else outer.rate * node.rate_factor, optimizer)
+
+
 @dataclass(frozen=True)
 class Frame:
     """One instance of a block's graph, or the top level."""
 
     prefix: str = ""
-    learning: Learning = Learning("")
+    learning: Learning = _AS_THE_RUN
     values: Mapping[str, Any] = field(default_factory=dict)
     """The block's own settings."""
     inputs: tuple[str, ...] = ()
@@ -42,14 +55,6 @@ class Frame:
     mark: str = ""
     """Of a built-in layer, whose nodes are drawn anew and so have no lasting marks of their own."""
 
-    def learning_of(self, path: str, node: NodeType) -> Learning:
-        outer, name = self.learning, path.removeprefix(self.prefix)
-        if not isinstance(node, Learner):
-            return replace(outer, home=posixpath.join(outer.home, name))
-        home = posixpath.normpath(posixpath.join(outer.home, node.shares or name))
-        optimizer = outer.optimizer if node.optimizer == "same" else node.optimizer
-        return Learning(home, 0.0 if node.frozen else outer.rate * node.rate_factor, optimizer)
-
     def names(self, types: Mapping[str, WireType]) -> dict[str, Any]:
         """What expressions can use, given the types of the input nodes."""
         names = dict(self.values)
@@ -59,14 +64,6 @@ class Frame:
             names |= {f"{path.removeprefix(self.prefix)}.{axis}": size for axis, size in sizes.items()}
             names |= sizes if path == self.inputs[0] else {}
         return names
-
-
-def flat_copy(graph: Graph) -> Graph:
-    flat = Graph(graph.registry)
-    flat.nodes, flat.training = dict(graph.nodes), graph.training
-    flat.incoming = {name: dict(wires) for name, wires in graph.incoming.items()}
-    flat.outgoing = {name: list(wires) for name, wires in graph.outgoing.items()}
-    return flat
 
 
 @dataclass(frozen=True)
@@ -92,7 +89,7 @@ def body_of(flat: Graph, node: Container, inputs: tuple[WireType, ...]) -> Graph
 
 
 def _frames(path: str, node: Container, outer: Frame, body: Graph, mark: str) -> list[Frame]:
-    learning, own = outer.learning_of(path, node), f"{path.removeprefix(outer.prefix)}/"
+    learning, own = learning_of(outer.learning, path, node), f"{path.removeprefix(outer.prefix)}/"
     overrides = dict(node.inner)
     for address, settings in outer.overrides.items():
         if address.startswith(own):
@@ -111,7 +108,7 @@ def _frames(path: str, node: Container, outer: Frame, body: Graph, mark: str) ->
         frames.append(
             Frame(
                 prefix,
-                replace(learning, home=home),
+                learning._replace(home=home),
                 given,
                 inputs,
                 overrides,
@@ -124,33 +121,34 @@ def _frames(path: str, node: Container, outer: Frame, body: Graph, mark: str) ->
 
 
 def open_block(
-    flat: Graph, path: str, node: Container, outer: Frame, body: Graph, wires: tuple[Wire, ...]
+    flat: Graph, path: str, node: Container, outer: Frame, body: Graph, wires: tuple[Wire, ...], drawn: int
 ) -> dict[str, Frame]:
     """Put a block's nodes between its inputs and itself, so that it only passes their results on.
 
-    Returns the new nodes' paths in order, with their frames.
+    `drawn` counts the top level's nodes. Returns the new nodes' paths in order, with their frames.
     """
     if node.name in outer.above:
         raise GradwireError("This block lies within itself, and would never end. Remove the inner one.")
     if not (outputs := port_nodes(body, BlockOutput)):
         raise GradwireError("The block has no output. Go inside, and wire a node to a Block output.")
     frames = _frames(path, node, outer, body, flat.nodes[path].mark)
-    if len(flat.nodes) + len(frames) * len(body.nodes) > MOST_NODES:
-        raise GradwireError(f"With its blocks opened, the graph has over {MOST_NODES:,} nodes. Use fewer repeats.")
+    if len(flat.nodes) + len(frames) * len(body.nodes) > (most := max(MOST_NODES, _MOST_GROWTH * drawn)):
+        raise GradwireError(f"With its blocks opened, the graph has over {most:,} nodes. Use fewer repeats.")
     if len(frames) > 1 and len(outputs) > len(wires):
         raise GradwireError("To repeat, a block needs an input for each of its outputs. Set repeat to 1.")
     for wire in wires:
         del flat.incoming[path][wire.target_port]
         flat.outgoing[wire.source].remove(wire)
     added, feeds, order = {}, [(wire.source, wire.source_port) for wire in wires], body.ordered()
+    inner_wires = body.wires
     for frame in frames:
         for name in order:
             inner, settings = frame.prefix + name, {**body.nodes[name].settings, **frame.overrides.get(name, {})}
             mark = f"{frame.mark}/{name}" if frame.mark else body.nodes[name].mark
-            flat.nodes[inner] = replace(body.nodes[name], id=inner, settings=settings, mark=mark)
+            flat.nodes[inner] = Node(inner, body.nodes[name].type, settings, mark=mark)
             flat.incoming[inner], flat.outgoing[inner], added[inner] = {}, [], frame
-        for wire in body.wires:
-            flat.link(replace(wire, source=frame.prefix + wire.source, target=frame.prefix + wire.target))
+        for wire in inner_wires:
+            flat.link(Wire(frame.prefix + wire.source, wire.source_port, frame.prefix + wire.target, wire.target_port))
         for feed, inner in zip(feeds, frame.inputs, strict=True):
             flat.link(Wire(*feed, inner, "input"))
         feeds[: len(outputs)] = [(frame.prefix + name, "output") for name in outputs]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from ...engine.graph import ops, shape_text
-from ..declaration import DataNode, NodeType
 from ..document import Graph, PortNode
-from .results import Analysis, Problem
+from .results import Analysis, LoweredNode, Problem
 
 
 class Judge:
@@ -21,10 +22,8 @@ class Judge:
         if node not in self.quiet:
             self.analysis.problems.append(Problem(node, "warning", message))
 
-    def judge_whole(self) -> None:
-        if not any(
-            issubclass(self.graph.registry.get(node.type, NodeType), DataNode) for node in self.graph.nodes.values()
-        ):
+    def judge_whole(self, has_data: bool) -> None:
+        if not has_data:
             self.error(None, "The graph has no data. Add a Table, Images, Series or Toy data node.")
         if not self.analysis.losses:
             self.error(
@@ -34,43 +33,41 @@ class Judge:
             )
         if self.analysis.errors or self.analysis.waiting:
             return
-        self.judge_sharing()
+        borrowers = [node for node in self.analysis.nodes.values() if node.borrows]
+        self.judge_sharing(borrowers)
         if self.analysis.errors:
             return
         self.judge_stages()
-        trained = self.graph.upstream(self.analysis.losses)
-        learning = [name for name, node in self.analysis.nodes.items() if node.fragment.parameters]
-        if trained.isdisjoint(learning):
+        self.judge_learning(borrowers)
+        self.judge_leaks()
+        self.judge_habits()
+        self.judge_data_use()
+        for name, node in self.analysis.nodes.items() if self.analysis.training.batch_size == 1 else ():
+            if any(isinstance(call.op, ops.BatchNorm) and len(call.output.shape) == 2 for call in node.fragment.calls):
+                self.warn(
+                    name, "A batch of one sample has no variance, so nothing gets past this node. Use a larger batch."
+                )
+
+    def judge_learning(self, borrowers: list[LoweredNode]) -> None:
+        nodes, costs = self.analysis.nodes, self.analysis.costs
+        alike = not self.analysis.outputs and not self.analysis.bodies
+        trained = self.needed if alike else self.graph.upstream(self.analysis.losses)
+        if not any(node.fragment.parameters and name in trained for name, node in nodes.items()):
             self.error(
                 None,
                 "Nothing before the loss has weights to learn. Put a Dense between the data and the loss.",
             )
-        elif not any(isinstance(state, ops.Parameter) and state.rate for state in self.analysis.states.values()):
+        elif not any(node.cost.parameters and node.learning.rate for node in nodes.values()):
             self.error(None, "Every node with weights is frozen, so nothing can learn. Untick Frozen on one.")
-        borrowed = {state.name.rpartition("/")[0] for name in trained for state in self.analysis.nodes[name].states}
-        for name in (name for name, cost in self.analysis.costs.items() if name and cost.parameters):
+        lent = {state.name.rpartition("/")[0] for node in borrowers if node.path in trained for state in node.states}
+        for name in [name for name in nodes if name not in trained]:
             outer = name.rpartition("/")[0]
-            if name not in trained | borrowed and (not outer or outer in trained):
+            if costs[name].parameters and name not in lent and (not outer or outer in trained):
                 self.warn(name, "It leads to no loss, so it does not learn. Wire its output onwards, or delete it.")
-        for name in self.analysis.nodes:
-            idle = (
-                name not in self.needed
-                and not self.analysis.costs[name].parameters
-                and not isinstance(self.analysis.nodes[name].settings, PortNode)
-            )
-            if idle and self.graph.incoming[name] and not self.graph.outgoing[name]:
+        for name in [name for name in nodes if name not in self.needed]:
+            ends = self.graph.incoming[name] and not self.graph.outgoing[name]
+            if ends and not costs[name].parameters and not isinstance(nodes[name].settings, PortNode):
                 self.warn(name, "Its output goes nowhere, so it has no effect. Wire it onwards, or delete it.")
-        self.judge_leaks()
-        self.judge_habits()
-        self.judge_data_use()
-        for name, node in self.analysis.nodes.items():
-            flat = any(
-                isinstance(call.op, ops.BatchNorm) and len(call.output.shape) == 2 for call in node.fragment.calls
-            )
-            if flat and self.analysis.training.batch_size == 1:
-                self.warn(
-                    name, "A batch of one sample has no variance, so nothing gets past this node. Use a larger batch."
-                )
 
     def judge_habits(self) -> None:
         analysis = self.analysis
@@ -102,29 +99,41 @@ class Judge:
                     )
 
     def judge_leaks(self) -> None:
-        compared = [wire for loss in self.analysis.losses if (wire := self.graph.incoming[loss].get("prediction"))]
-        feeding = self.graph.upstream(wire.source for wire in compared)
-        for wire in self.graph.wires:
-            carried = self.analysis.type_on(wire)
-            if (
-                carried
-                and carried.field
-                and carried.field.role == "target"
-                and not (wire.target in self.analysis.nodes and self.analysis.passes_on(wire.target))
-                and (wire in compared or (wire.target in feeding and wire.target_port != "mask"))
-            ):
-                self.warn(
-                    wire.target,
-                    "The target flows into the prediction here, so the scores mean nothing. "
-                    "Wire it to a loss's target port alone.",
-                )
+        analysis, losses = self.analysis, set(self.analysis.losses)
+        givers = [name for name, node in analysis.nodes.items() if node.fragment.gives_target]
+        suspects = [
+            wire
+            for name in givers
+            for wire in self.graph.outgoing[name]
+            if (carried := analysis.type_on(wire))
+            and carried.field
+            and carried.field.role == "target"
+            and not (wire.target in analysis.nodes and analysis.passes_on(wire.target))
+            and (wire.target_port == "prediction" if wire.target in losses else wire.target_port != "mask")
+        ]
+        if not suspects:
+            return
+        compared = [wire for loss in losses if (wire := self.graph.incoming[loss].get("prediction"))]
+        feeding = self.graph.upstream(wire.source for wire in compared) | losses
+        place = {name: index for index, name in enumerate(self.graph.nodes)}
+        for name in sorted((wire.target for wire in suspects if wire.target in feeding), key=place.__getitem__):
+            self.warn(
+                name,
+                "The target flows into the prediction here, so the scores mean nothing. "
+                "Wire it to a loss's target port alone.",
+            )
 
-    def judge_sharing(self) -> None:
-        owned = self.analysis.states
-        for name, node in self.analysis.nodes.items():
+    def judge_sharing(self, borrowers: list[LoweredNode]) -> None:
+        owned = self.analysis.states if borrowers else {}
+
+        @cache
+        def ending_in(local: str) -> str:
+            return ", ".join(other for other in owned if other.endswith(local))
+
+        for name, node in ((node.path, node) for node in borrowers):
             for state in node.states:
                 if state.name not in owned:
-                    others = ", ".join(other for other in owned if other.endswith(state.name.rpartition("/")[2]))
+                    others = ending_in(state.name.rpartition("/")[2])
                     self.error(
                         name,
                         f"It uses the weights {state.name}, and no node has those. There are: "

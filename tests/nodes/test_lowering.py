@@ -165,6 +165,27 @@ def test_unchanged_nodes_are_not_lowered_again():
     assert [name for name in before if before[name].fragment is not after[name].fragment] == ["dense_1", "dense_2"]
 
 
+def test_an_edit_in_a_long_chain_lowers_only_its_neighbours():
+    graph = chain("toy", *["dense", "relu"] * 600, *[HEAD] * 300)
+    before = analyze(graph, describe).nodes
+    graph.apply(SetSetting("dense_300", "units", 5))
+    after = analyze(graph, describe)
+    renewed = [name for name in before if before[name] is not after.nodes[name]]
+    assert renewed == ["dense_300", "relu_300", "dense_301", "relu_301"] and after.problems == []
+
+
+def test_settings_that_are_equal_but_of_another_type_are_validated_anew():
+    graph = chain("toy", ("dense", {"units": 1}), HEAD)
+    assert problems(graph) == {}
+    graph.apply(SetSetting("dense_1", "units", True))
+    assert "units is true" in problems(graph)["dense_1"]
+
+
+def test_a_large_graph_may_open_into_more_nodes_than_a_small_one(monkeypatch):
+    monkeypatch.setattr("gradwire.nodes.lowering.frames.MOST_NODES", 10)
+    assert problems(chain("toy", *["highway"] * 9, HEAD)) == {}
+
+
 STEPS = st.lists(
     st.tuples(
         st.sampled_from(["dense", "tanh", "batch_norm", "add", "concatenate", "loss"]),

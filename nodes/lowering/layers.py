@@ -1,0 +1,54 @@
+"""Lowering one node. An edit leaves most nodes as they were, and those get the very same result again."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from ...engine.errors import GradwireError
+from ...engine.graph import ShapeError
+from ..data import Schema
+from ..declaration import IMAGE, ShapeConflict, TooSmall, WireType
+from ..document import Wire
+from .fragments import MOST_CACHED, Fragment, fragment_of, passing_on
+from .frames import Learning, learning_of
+from .results import LoweredNode, Problem
+from .setups import Setup
+
+
+def _types(wires: tuple[Wire, ...], sources: tuple[Fragment, ...]) -> tuple[WireType, ...]:
+    return tuple(source.types[wire.source_port] for wire, source in zip(wires, sources, strict=True))
+
+
+def fault(path: str, error: GradwireError, wires: tuple[Wire, ...]) -> Problem:
+    return Problem(path, "error", str(error), error.conflict if isinstance(error, ShapeConflict) else None, wires)
+
+
+@lru_cache(maxsize=MOST_CACHED)
+def lower_layer(
+    path: str,
+    setup: Setup,
+    wires: tuple[Wire, ...],
+    sources: tuple[Fragment, ...],
+    outer: Learning,
+    training: bool,
+    width: int | None,
+    schema: Schema | None,
+) -> LoweredNode | Problem:
+    """The `sources` stand for the types on the wires, since they are far cheaper to hash."""
+    inputs, learning = _types(wires, sources), learning_of(outer, path, setup.node)
+    try:
+        fragment = fragment_of(setup.node, inputs, training, width, schema, frozen=not learning.rate)
+    except GradwireError as error:
+        if isinstance(error, ShapeError) and [given.axes for given in inputs] == [IMAGE]:
+            return Problem(path, "error", str(error), TooSmall(), wires)
+        return fault(path, error, wires)
+    return LoweredNode(path, setup.node, wires, fragment, learning)
+
+
+@lru_cache(maxsize=MOST_CACHED)
+def lower_passage(
+    path: str, setup: Setup, wires: tuple[Wire, ...], sources: tuple[Fragment, ...], outer: Learning
+) -> LoweredNode:
+    """A node that only hands on what its wires carry, each to the output in the same place."""
+    fragment = passing_on(setup.outputs[: len(wires)], _types(wires, sources))
+    return LoweredNode(path, setup.node, wires, fragment, learning_of(outer, path, setup.node))

@@ -1,0 +1,41 @@
+"""Validated settings, with what lowering asks of them. Nodes that are set alike share one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..declaration import DataNode, NodeType, SettingsError
+from ..document import BlockInput, Container, PortNode
+from .fragments import MOST_CACHED
+
+
+class Setup:
+    """Asking a pydantic model takes about a microsecond, which is too long for every node after every edit."""
+
+    def __init__(self, node: NodeType) -> None:
+        self.node = node
+        self.inputs = tuple(port.name for port in node.input_ports())
+        self.outputs = tuple(port.name for port in node.output_ports())
+        self.input_set = frozenset(self.inputs)
+        self.bypass, self.follows_target = node.bypass, node.follows_target
+        self.is_data, self.is_block = isinstance(node, DataNode), isinstance(node, Container)
+        self.is_port, self.is_block_input = isinstance(node, PortNode), isinstance(node, BlockInput)
+
+
+_known: dict[tuple[type[NodeType], str], Setup | str] = {}
+
+
+def setup_of(kind: type[NodeType], settings: Mapping[str, Any]) -> Setup | str:
+    """Or what is wrong with the settings."""
+    # Settings are plain data, whose repr tells 1 from 1.0 and True, as equality would not.
+    key = kind, repr(settings) if settings else ""
+    if (found := _known.get(key)) is None:
+        try:
+            found = Setup(kind.parse(settings))
+        except SettingsError as error:
+            found = str(error)
+        if len(_known) >= MOST_CACHED:
+            _known.clear()
+        _known[key] = found
+    return found
