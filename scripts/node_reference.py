@@ -33,6 +33,7 @@ def reference() -> str:
             ports = [
                 f"{side}: {', '.join(f'`{port.name}`' for port in found)}." for side, found in sides.items() if found
             ]
+            ports += [f"Also found as: {', '.join(f'`{alias}`' for alias in kind.aliases)}."] if kind.aliases else []
             parts += [f"### {kind.title} (`{kind.name}`)", *kind.help(), " ".join(ports), *settings_table(kind)]
     return "\n\n".join(parts) + "\n"
 

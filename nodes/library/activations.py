@@ -42,6 +42,7 @@ class ReLU(Activation):
 
     name = "relu"
     title = "ReLU"
+    aliases = ("ReLU",)
 
 
 class LeakyReLU(Activation):
@@ -52,6 +53,7 @@ class LeakyReLU(Activation):
 
     name = "leaky_relu"
     title = "Leaky ReLU"
+    aliases = ("LeakyReLU",)
 
     slope: float = setting(_LEAK, "The factor for negative values.", ge=0, le=1)
 
@@ -70,6 +72,7 @@ class PReLU(Learner):
 
     name = "prelu"
     title = "PReLU"
+    aliases = ("PReLU",)
     family = Family.ACTIVATION
 
     slope: float = setting(0.25, "What the slopes start from.")
@@ -87,6 +90,7 @@ class ELU(Activation):
 
     name = "elu"
     title = "ELU"
+    aliases = ("ELU",)
 
 
 class GELU(Activation):
@@ -97,6 +101,7 @@ class GELU(Activation):
 
     name = "gelu"
     title = "GELU"
+    aliases = ("GELU",)
 
 
 class SiLU(Activation):
@@ -107,6 +112,7 @@ class SiLU(Activation):
 
     name = "silu"
     title = "SiLU"
+    aliases = ("SiLU", "swish")
 
 
 class Mish(Activation):
@@ -117,6 +123,7 @@ class Mish(Activation):
 
     name = "mish"
     title = "Mish"
+    aliases = ("Mish",)
 
 
 class Softplus(Activation):
@@ -127,6 +134,7 @@ class Softplus(Activation):
 
     name = "softplus"
     title = "Softplus"
+    aliases = ("Softplus",)
 
 
 class Sigmoid(Activation):
@@ -137,6 +145,7 @@ class Sigmoid(Activation):
 
     name = "sigmoid"
     title = "Sigmoid"
+    aliases = ("Sigmoid",)
 
 
 class Tanh(Activation):
@@ -147,6 +156,7 @@ class Tanh(Activation):
 
     name = "tanh"
     title = "Tanh"
+    aliases = ("Tanh",)
 
 
 class Softmax(NodeType):
@@ -157,6 +167,7 @@ class Softmax(NodeType):
 
     name = "softmax"
     title = "Softmax"
+    aliases = ("Softmax",)
     family = Family.ACTIVATION
 
     def build(self, builder: Builder, x: Signal) -> Signal:

@@ -7,9 +7,21 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, Value, ops
-from ..declaration import SEQUENCE, Builder, Family, Layer, Learner, NodeType, Port, Ports, Signal, setting
+from ..declaration import (
+    SEQUENCE,
+    Builder,
+    Family,
+    Layer,
+    Learner,
+    Misfit,
+    NodeType,
+    Port,
+    Ports,
+    ShapeConflict,
+    Signal,
+    setting,
+)
 from ..document import Composite, Given, Link, Sketch
 from .activations import ActivationName
 from .axes import require_divides
@@ -37,7 +49,7 @@ class Attend(NodeType):
 
     name = "attend"
     title = "Attend"
-    aliases = ("scaled dot product",)
+    aliases = ("scaled dot product", "scaled_dot_product_attention", "Attention", "dot_product_attention")
     family = Family.ATTENTION
 
     heads: int = setting(1, "How many parts queries and keys are cut into.", ge=1)
@@ -62,9 +74,11 @@ class Attend(NodeType):
             part.require_sequence()
         (asked, width), offered = queries.shape, keys.shape[0]
         if keys.shape[1] != width or values.shape[0] != offered or (allowed and allowed.shape != (asked, offered)):
-            raise GradwireError(
+            wishes = (keys, (offered, width)), (values, (offered, values.shape[1]))
+            raise ShapeConflict(
                 f"Keys ({keys.type}) need the features of the queries ({queries.type}) and the steps of the values "
-                f"({values.type}), and a mask must be {asked}×{offered}."
+                f"({values.type}), and a mask must be {asked}×{offered}.",
+                next((Misfit(part.type, wanted) for part, wanted in wishes if part.shape != wanted), None),
             )
         scaled = ops.Affine(math.sqrt(self.heads / width))(queries.value)
         scores = _within_lengths(ops.MatMul(flip_right=True)(self._apart(scaled), self._apart(keys.value)), keys)
@@ -100,7 +114,7 @@ class Attention(Composite):
 
     name = "attention"
     title = "Multi-head attention"
-    aliases: ClassVar[tuple[str, ...]] = ("self-attention", "cross-attention", "multiheadattention")
+    aliases: ClassVar[tuple[str, ...]] = ("self-attention", "cross-attention", "MultiHeadAttention")
     family = Family.ATTENTION
 
     heads: int = setting(4, "How many ways of looking there are. They must divide the features.", ge=1)
@@ -164,7 +178,7 @@ class AdditiveAttention(Layer):
 
     name = "additive_attention"
     title = "Additive attention"
-    aliases = ("bahdanau",)
+    aliases = ("bahdanau", "AdditiveAttention")
     family = Family.ATTENTION
 
     units: int = setting(32, "The size at which steps and query are compared.", ge=1, le=100_000)
@@ -202,6 +216,7 @@ class PositionalEncoding(Learner):
 
     name = "positional_encoding"
     title = "Positional encoding"
+    aliases = ("PositionEmbedding", "SinePositionEncoding")
     family = Family.ATTENTION
 
     kind: Literal["waves", "learned"] = setting("waves", "Whether the vectors are fixed waves, or learned.")
@@ -230,7 +245,7 @@ class TransformerBlock(Composite):
 
     name = "transformer_block"
     title = "Transformer block"
-    aliases = ("transformerencoderlayer", "transformerdecoderlayer")
+    aliases = ("TransformerEncoderLayer", "TransformerDecoderLayer", "TransformerEncoder", "TransformerDecoder")
     family = Family.ATTENTION
 
     heads: int = setting(4, "How many heads attention has.", ge=1)

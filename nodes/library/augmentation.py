@@ -51,7 +51,7 @@ class Flip(Move):
 
     name = "random_flip"
     title = "Random flip"
-    aliases = ("mirror",)
+    aliases = ("mirror", "RandomFlip", "RandomHorizontalFlip", "RandomVerticalFlip")
 
     direction: Literal["left_right", "up_down", "both", "any"] = setting("left_right", "Which way images are mirrored.")
 
@@ -72,7 +72,7 @@ class Crop(Move):
 
     name = "random_crop"
     title = "Random crop"
-    aliases = ("zoom",)
+    aliases = ("zoom", "RandomCrop", "RandomZoom", "RandomResizedCrop")
 
     smallest: float = setting(0.75, "The least share of each side that is kept.", gt=0, le=1)
 
@@ -91,7 +91,7 @@ class Shift(Move):
 
     name = "random_shift"
     title = "Random shift"
-    aliases = ("translate",)
+    aliases = ("translate", "RandomTranslation", "RandomAffine")
 
     share: float = setting(0.1, "The furthest move, as a share of each side.", ge=0, le=1)
 
@@ -110,6 +110,7 @@ class Rotate(Move):
 
     name = "random_rotation"
     title = "Random rotation"
+    aliases = ("RandomRotation",)
 
     degrees: float = setting(15.0, "The furthest turn either way.", ge=0, le=180)
 
@@ -129,7 +130,7 @@ class Colour(Augmentation):
 
     name = "random_colour"
     title = "Random colour"
-    aliases = ("color jitter",)
+    aliases = ("ColorJitter", "RandomColorJitter", "RandomBrightness", "RandomContrast")
 
     brightness: float = setting(0.3, "The most that is added or taken.", ge=0, le=10)
     contrast: float = setting(0.2, "The most by which contrast grows or shrinks.", ge=0, le=1)
@@ -163,7 +164,7 @@ class Noise(Augmentation):
 
     name = "noise"
     title = "Noise"
-    aliases = ("gaussian",)
+    aliases = ("gaussian", "GaussianNoise")
 
     deviation: float = setting(0.1, "How strong the noise is. Data comes with deviation 1.", ge=0, le=1000)
 

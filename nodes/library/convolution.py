@@ -105,7 +105,7 @@ class Conv2D(Grouped):
 
     name = "conv2d"
     title = "Conv 2D"
-    aliases = ("convolution", "depthwise")
+    aliases = ("convolution", "depthwise", "Conv2D", "Convolution2D", "DepthwiseConv2D")
 
     kernel: Pair = setting((3, 3), "A filter's height and width.")
     stride: Pair = setting((1, 1), "How far the filter moves at a time.")
@@ -130,7 +130,7 @@ class Conv1D(Grouped):
 
     name = "conv1d"
     title = "Conv 1D"
-    aliases = ("convolution", "temporal")
+    aliases = ("convolution", "temporal", "Conv1D", "Convolution1D", "DepthwiseConv1D")
 
     filters: Width = setting(64, "How many features come out. It can follow the target of the nearest loss.")
     kernel: int = setting(3, "How many steps a filter covers.", ge=1, le=4096)
@@ -162,7 +162,7 @@ class TransposedConv2D(Convolution):
 
     name = "conv2d_transpose"
     title = "Transposed conv"
-    aliases = ("deconvolution", "convtranspose2d")
+    aliases = ("deconvolution", "ConvTranspose2d", "Conv2DTranspose")
 
     kernel: Pair = setting((4, 4), "A filter's height and width.")
     stride: Pair = setting((2, 2), "How far apart the stamps lie.")

@@ -7,7 +7,23 @@ from functools import reduce
 from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
 from ..data.sources import numbered
-from ..declaration import FOLLOW_TARGET, Builder, Family, Layer, Names, Port, Ports, Signal, Width, aligned, setting
+from ..declaration import (
+    FOLLOW_TARGET,
+    Builder,
+    Disagreement,
+    Family,
+    Layer,
+    Misfit,
+    Names,
+    Port,
+    Ports,
+    ShapeConflict,
+    Signal,
+    Width,
+    aligned,
+    conflicting,
+    setting,
+)
 from .activations import ActivationName, activate, gain_for
 from .axes import largest
 
@@ -27,7 +43,7 @@ class Dense(Layer):
 
     name = "dense"
     title = "Dense"
-    aliases = ("linear", "fully connected")
+    aliases = ("Linear", "fully connected", "LazyLinear")
     family = Family.DENSE
 
     units: Width = setting(64, "How many values come out. It can follow the target of the nearest loss.")
@@ -74,7 +90,8 @@ class Dense(Layer):
         if len(self.tie) > len(parts):
             raise GradwireError(f"tie has {len(self.tie)} entries for {len(parts)} inputs. Give one for each input.")
         values, lead = aligned(*parts)
-        total = reduce(ops.Add(), (self._product(builder, value, index) for index, value in enumerate(values)))
+        with conflicting(Disagreement(-1, broadcasts=True), "Its inputs may differ only in their last axis."):
+            total = reduce(ops.Add(), (self._product(builder, value, index) for index, value in enumerate(values)))
         return lead.becomes(bias_and_activation(builder, total, self.bias, self.activation))
 
     def caption(self) -> str:
@@ -90,6 +107,7 @@ class Maxout(Layer):
 
     name = "maxout"
     title = "Maxout"
+    aliases = ("MaxoutDense",)
     family = Family.DENSE
 
     units: int = setting(64, "How many values come out.", ge=1, le=100_000)
@@ -130,7 +148,9 @@ class RBM(Layer):
 
     def build(self, builder: Builder, x: Signal) -> dict[str, Signal]:
         if len(x.shape) != 1:
-            raise GradwireError(f"An RBM needs one row of features, but gets {x.type}. Put Flatten before it.")
+            raise ShapeConflict(
+                f"An RBM needs one row of features, but gets {x.type}. Put Flatten before it.", Misfit(x.type, (None,))
+            )
         matrix = builder.weights("weight", (x.shape[0], self.units), 0.1)
         hidden, visible = (
             builder.vector("bias", self.units, builder.bias_start),

@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
-from ..declaration import Builder, Family, NodeType, Port, Ports, Signal, aligned, setting
+from ..declaration import Builder, Disagreement, Family, NodeType, Port, Ports, Signal, aligned, conflicting, setting
 from ..declaration.expressions import parse
 
 _BINARY = {ast.Add: ops.Add(), ast.Sub: ops.Subtract(), ast.Mult: ops.Multiply()}
@@ -81,7 +81,8 @@ def _apply(formula: str, builder: Builder, parts: tuple[Signal, ...]) -> Signal:
     if not parts or not _variables(tree):
         raise GradwireError("The formula names no input. Give it one, or use a Constant.")
     values, lead = aligned(*parts)
-    return lead.becomes(_write(tree, builder, dict(zip(_variables(tree), values, strict=True))))
+    with conflicting(Disagreement(broadcasts=True), "Counted from the last axis, sizes must be equal or 1."):
+        return lead.becomes(_write(tree, builder, dict(zip(_variables(tree), values, strict=True))))
 
 
 class Formula(NodeType):
@@ -93,7 +94,7 @@ class Formula(NodeType):
 
     name = "formula"
     title = "Formula"
-    aliases = ("expression", "lambda")
+    aliases = ("expression", "Lambda")
     family = Family.TENSOR
 
     formula: str = setting("a * sigmoid(b)", "Such as a * sigmoid(b).")
@@ -122,7 +123,7 @@ class Arithmetic(NodeType):
 
     name = "arithmetic"
     title = "Arithmetic"
-    aliases = ("multiply", "subtract", "divide", "broadcast")
+    aliases = ("Multiply", "Subtract", "divide", "broadcast", "Maximum", "Minimum", "mul", "sub", "div")
     family = Family.TENSOR
 
     operation: Literal["add", "subtract", "multiply", "divide", "maximum", "minimum"] = setting(

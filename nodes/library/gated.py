@@ -49,7 +49,7 @@ class GLU(Composite):
 
     name = "glu"
     title = "GLU"
-    aliases = ("gated linear unit",)
+    aliases = ("gated linear unit", "GLU")
     family = Family.DENSE
 
     units: int = setting(0, _UNITS, ge=0, le=1_000_000)

@@ -138,7 +138,7 @@ class ResidualBlock(Composite):
 
     name = "residual_block"
     title = "Residual block"
-    aliases = ("resnet", "basicblock")
+    aliases = ("resnet", "BasicBlock")
     family = Family.CONVOLUTION
 
     filters: int = setting(0, "How many maps come out. With 0, as many as go in.", ge=0, le=100_000)
@@ -162,7 +162,7 @@ class SqueezeExcitation(Composite):
 
     name = "squeeze_excitation"
     title = "Squeeze and excite"
-    aliases = ("se block",)
+    aliases = ("se block", "SqueezeExcitation")
     family = Family.CONVOLUTION
 
     reduction: int = setting(4, "The factor by which W₁ narrows the channels.", ge=1)

@@ -11,7 +11,20 @@ from ...engine.graph import Value, ops
 from ...engine.training import Head
 from ..data import Field
 from ..data.steps import indices
-from ..declaration import Builder, LossNode, Numbers, OutputNode, Port, Ports, Quantiles, Signal, WireType, setting
+from ..declaration import (
+    Builder,
+    LossNode,
+    Misfit,
+    Numbers,
+    OutputNode,
+    Port,
+    Ports,
+    Quantiles,
+    ShapeConflict,
+    Signal,
+    WireType,
+    setting,
+)
 
 
 class WeightedLoss(LossNode):
@@ -38,7 +51,9 @@ def require_shape(prediction: Signal, wanted: tuple[int, ...], needs: str) -> No
         remedy = "Undo each pooling with an Upsample, on images whose sides it divides."
     else:
         remedy = "Give both the same shape, for example with Flatten."
-    raise GradwireError(f"{needs}, but the prediction has the shape {prediction.type}. {remedy}")
+    raise ShapeConflict(
+        f"{needs}, but the prediction has the shape {prediction.type}. {remedy}", Misfit(prediction.type, wanted)
+    )
 
 
 def require_numbers(title: str, target: Signal) -> None:
@@ -149,7 +164,14 @@ class CrossEntropy(ClassLoss):
 
     name = "cross_entropy"
     title = "Cross-entropy"
-    aliases = ("log loss", "classification")
+    aliases = (
+        "log loss",
+        "classification",
+        "CrossEntropyLoss",
+        "SparseCategoricalCrossentropy",
+        "CategoricalCrossentropy",
+        "NLLLoss",
+    )
 
     smoothing: float = setting(0.0, "The share of the target that is spread evenly over all classes.", ge=0, lt=1)
 
@@ -173,7 +195,7 @@ class BinaryCrossEntropy(WeightedLoss):
 
     name = "binary_cross_entropy"
     title = "Binary cross-entropy"
-    aliases = ("bce", "multi-label")
+    aliases = ("bce", "multi-label", "BCEWithLogitsLoss", "BCELoss", "BinaryCrossentropy")
 
     threshold: float = setting(0.5, "The probability from which a label is predicted.", gt=0, le=1)
 
@@ -216,7 +238,7 @@ class SquaredError(NumberLoss):
 
     name = "squared_error"
     title = "Squared error"
-    aliases = ("mse", "l2", "regression")
+    aliases = ("mse", "l2", "regression", "MSELoss", "MeanSquaredError")
 
     @property
     def is_plain(self) -> bool:
@@ -234,7 +256,7 @@ class AbsoluteError(NumberLoss):
 
     name = "absolute_error"
     title = "Absolute error"
-    aliases = ("mae", "l1")
+    aliases = ("mae", "l1", "L1Loss", "MeanAbsoluteError")
 
     def of_errors(self, errors: Value) -> Value:
         return ops.Curve("abs")(errors)
@@ -248,7 +270,7 @@ class HuberLoss(NumberLoss):
 
     name = "huber_loss"
     title = "Huber loss"
-    aliases = ("smooth l1",)
+    aliases = ("smooth l1", "HuberLoss", "SmoothL1Loss", "Huber")
 
     delta: float = setting(1.0, "Where the one turns into the other, in deviations of the target.", gt=0)
 

@@ -36,6 +36,7 @@ class LayerNorm(Norm):
 
     name = "layer_norm"
     title = "Layer norm"
+    aliases = ("LayerNorm", "LayerNormalization")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         return self.rescaled(builder, x, ops.Standardize((len(x.shape),), self.epsilon)(x.value))
@@ -49,6 +50,7 @@ class RMSNorm(Norm):
 
     name = "rms_norm"
     title = "RMS norm"
+    aliases = ("RMSNorm", "RMSNormalization")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         value = ops.Standardize((len(x.shape),), self.epsilon, centred=False)(x.value)
@@ -65,7 +67,7 @@ class GroupNorm(Norm):
 
     name = "group_norm"
     title = "Group norm"
-    aliases = ("instance norm",)
+    aliases = ("instance norm", "GroupNorm", "GroupNormalization", "InstanceNorm2d")
 
     groups: int = setting(8, "How many groups there are. They must divide the channels.", ge=1)
 
@@ -99,7 +101,7 @@ class LocalResponseNorm(NodeType):
 
     name = "local_response_norm"
     title = "Local response norm"
-    aliases = ("lrn",)
+    aliases = ("lrn", "LocalResponseNorm")
     family = Family.NORMALIZE
 
     size: int = setting(5, "How many channels count.", ge=1, le=512)
@@ -122,6 +124,7 @@ class BatchNorm(Norm):
 
     name = "batch_norm"
     title = "Batch norm"
+    aliases = ("BatchNormalization", "BatchNorm1d", "BatchNorm2d")
 
     momentum: float = setting(0.1, "The share of each batch in the running averages.", gt=0, le=1)
 
@@ -164,6 +167,7 @@ class Dropout(NodeType):
 
     name = "dropout"
     title = "Dropout"
+    aliases = ("Dropout",)
     family = Family.NORMALIZE
 
     rate: float = setting(0.25, "The share of values that are silenced.", ge=0, lt=1)

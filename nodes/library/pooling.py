@@ -36,6 +36,7 @@ class MaxPool(Pool):
 
     name = "max_pool"
     title = "Max pool"
+    aliases = ("MaxPool2d", "MaxPooling2D")
     op = ops.MaxPool
 
 
@@ -47,7 +48,7 @@ class AveragePool(Pool):
 
     name = "average_pool"
     title = "Average pool"
-    aliases = ("avgpool",)
+    aliases = ("avgpool", "AvgPool2d", "AveragePooling2D")
     op = ops.AveragePool
 
 
@@ -59,6 +60,7 @@ class GlobalAveragePool(NodeType):
 
     name = "global_average_pool"
     title = "Global average"
+    aliases = ("GlobalAveragePooling2D", "GlobalAvgPool2D")
     family = Family.POOLING
 
     def build(self, builder: Builder, x: Signal) -> Signal:
@@ -74,6 +76,7 @@ class GlobalMaxPool(NodeType):
 
     name = "global_max_pool"
     title = "Global max"
+    aliases = ("GlobalMaxPooling2D", "GlobalMaxPool2D")
     family = Family.POOLING
 
     def build(self, builder: Builder, x: Signal) -> Signal:
@@ -90,7 +93,7 @@ class AdaptivePool(NodeType):
 
     name = "adaptive_pool"
     title = "Adaptive pool"
-    aliases = ("adaptiveavgpool2d",)
+    aliases = ("AdaptiveAvgPool2d", "AdaptiveMaxPool2d")
     family = Family.POOLING
 
     size: Pair = setting((4, 4), "The result's height and width.")

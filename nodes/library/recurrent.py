@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import ClassVar, Literal
 
-from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, Value, ops
-from ..declaration import FLAT, Builder, Family, Layer, Port, Ports, Signal, setting
+from ..declaration import FLAT, Builder, Family, Layer, Misfit, Port, Ports, ShapeConflict, Signal, setting
 
 
 class Recurrent(Layer):
@@ -49,8 +48,9 @@ class Recurrent(Layer):
         x.require_sequence()
         ways, units = {"forward": [False], "backward": [True], "both": [False, True]}[self.direction], self.units
         if odd := [start for start in starts if start.shape != (units * len(ways),)]:
-            raise GradwireError(
-                f"The first state must be {units * len(ways)} features, but is {odd[0].type}. Put a Dense before it."
+            raise ShapeConflict(
+                f"The first state must be {units * len(ways)} features, but is {odd[0].type}. Put a Dense before it.",
+                Misfit(odd[0].type, (units * len(ways),)),
             )
 
         def part(value: Value, place: int) -> Value:
@@ -87,7 +87,7 @@ class RNN(Recurrent):
 
     name = "rnn"
     title = "RNN"
-    aliases = ("simplernn", "elman")
+    aliases = ("SimpleRNN", "elman", "RNNCell")
 
     activation: Literal["tanh", "relu"] = setting("tanh", "Applied to the state.")
 
@@ -104,6 +104,7 @@ class GRU(Recurrent):
 
     name = "gru"
     title = "GRU"
+    aliases = ("GRU", "GRUCell")
 
     @property
     def cell(self) -> ops.Cell:
@@ -118,6 +119,7 @@ class LSTM(Recurrent):
 
     name = "lstm"
     title = "LSTM"
+    aliases = ("LSTM", "LSTMCell", "Bidirectional")
     carries = ("state", "memory")
 
     @property

@@ -12,9 +12,11 @@ from ..declaration import (
     Family,
     Integers,
     Layer,
+    Misfit,
     NodeType,
     Port,
     Ports,
+    ShapeConflict,
     Signal,
     Width,
     setting,
@@ -31,6 +33,7 @@ class Embedding(Layer):
 
     name = "embedding"
     title = "Embedding"
+    aliases = ("Embedding",)
     family = Family.SEQUENCE
 
     size: int = setting(64, "How many values a token gets.", ge=1, le=100_000)
@@ -59,7 +62,7 @@ class ExpandWindows(NodeType):
 
     name = "expand_windows"
     title = "Expand windows"
-    aliases = ("unfold",)
+    aliases = ("Unfold",)
     family = Family.SEQUENCE
 
     width: int = setting(3, "How many steps a window covers.", ge=1, le=512)
@@ -123,7 +126,7 @@ class MaxOverTime(NodeType):
 
     name = "max_over_time"
     title = "Max over time"
-    aliases = ("global max pooling 1d",)
+    aliases = ("GlobalMaxPooling1D", "AdaptiveMaxPool1d")
     family = Family.POOLING
 
     def build(self, builder: Builder, x: Signal) -> Signal:
@@ -139,7 +142,7 @@ class MeanOverTime(NodeType):
 
     name = "mean_over_time"
     title = "Mean over time"
-    aliases = ("global average pooling 1d",)
+    aliases = ("GlobalAveragePooling1D", "AdaptiveAvgPool1d")
     family = Family.POOLING
 
     def build(self, builder: Builder, x: Signal) -> Signal:
@@ -174,8 +177,9 @@ class DenseToSteps(Layer):
     def build(self, builder: Builder, summary: Signal, steps: Signal) -> Signal:
         steps.require_sequence()
         if summary.axes != FLAT:
-            raise GradwireError(
-                f"The summary must be one row of features, but is {summary.type}. Put Flatten before it."
+            raise ShapeConflict(
+                f"The summary must be one row of features, but is {summary.type}. Put Flatten before it.",
+                Misfit(summary.type, (None,)),
             )
         units, gain = builder.target_width or int(self.units), gain_for(self.activation) / 2
         unfolded = ops.Project()(

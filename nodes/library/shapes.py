@@ -8,7 +8,20 @@ from typing import Literal
 
 from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, Value, ops
-from ..declaration import FLAT, Builder, Family, NodeType, Pair, Port, Ports, Signal, pair_text, setting
+from ..declaration import (
+    FLAT,
+    Builder,
+    Disagreement,
+    Family,
+    NodeType,
+    Pair,
+    Port,
+    Ports,
+    ShapeConflict,
+    Signal,
+    pair_text,
+    setting,
+)
 
 
 class Flatten(NodeType):
@@ -19,6 +32,7 @@ class Flatten(NodeType):
 
     name = "flatten"
     title = "Flatten"
+    aliases = ("Flatten",)
     family = Family.SHAPE
 
     def build(self, builder: Builder, x: Signal) -> Signal:
@@ -51,13 +65,14 @@ class Add(Merge):
 
     name = "add"
     title = "Add"
-    aliases = ("sum", "skip")
+    aliases = ("sum", "skip", "Add")
 
     def build(self, builder: Builder, *parts: Signal) -> Signal:
         if len({part.shape for part in parts}) > 1:
-            raise GradwireError(
+            raise ShapeConflict(
                 f"Add needs inputs of one shape, but gets {_shapes(parts)}. "
-                "Give the branches the same size, or use Concatenate."
+                "Give the branches the same size, or use Concatenate.",
+                Disagreement(),
             )
         return parts[0].becomes(reduce(ops.Add(), _aligned(parts)))
 
@@ -70,6 +85,7 @@ class Concatenate(Merge):
 
     name = "concatenate"
     title = "Concatenate"
+    aliases = ("Concatenate", "cat", "concat")
 
     axis: Literal["channels", "height", "width", "steps"] = setting(
         "channels", "The axis that grows. Channels means the last, features too."
@@ -82,9 +98,10 @@ class Concatenate(Merge):
         if not axis and any(part.lengths for part in parts):
             raise GradwireError("Texts of varying length cannot be joined along their steps. Pool each first.")
         if len({(part.axes, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) > 1:
-            raise GradwireError(
+            raise ShapeConflict(
                 f"Concatenate needs inputs that differ only in {parts[0].axes[axis]}, but gets {_shapes(parts)}. "
-                "Match their strides and padding, or put Flatten on each branch."
+                "Match their strides and padding, or put Flatten on each branch.",
+                Disagreement(axis - len(parts[0].shape)),
             )
         return parts[0].becomes(ops.Concatenate(axis + 1)(*_aligned(parts)))
 
@@ -100,6 +117,7 @@ class Upsample(NodeType):
 
     name = "upsample"
     title = "Upsample"
+    aliases = ("UpSampling2D", "UpsamplingNearest2d", "interpolate")
     family = Family.SHAPE
 
     factor: Pair = setting((2, 2), "How often each row and each column is repeated.")

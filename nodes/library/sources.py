@@ -93,7 +93,7 @@ class Table(ReadsTable, ReadsImages):
 
     name = "table"
     title = "Table"
-    aliases = ("csv", "spreadsheet", "text")
+    aliases = ("csv", "spreadsheet", "text", "make_csv_dataset")
 
     task: Task = setting(
         "auto",
@@ -142,7 +142,7 @@ class Series(ReadsTable):
 
     name = "series"
     title = "Series"
-    aliases = ("forecast", "time series")
+    aliases = ("forecast", "time series", "timeseries_dataset_from_array")
 
     time: Names = setting(
         (), "A date or a number; a date and an hour; a year and a quarter or week; or year, month, day and hour."
@@ -200,7 +200,7 @@ class Images(ReadsImages):
 
     name = "images"
     title = "Images"
-    aliases = ("photos", "masks")
+    aliases = ("photos", "masks", "ImageFolder", "image_dataset_from_directory")
 
     path: DataPath = setting("", "A folder of images, or a file of arrays with its labels beside it.", title="Folder")
     task: ImageTask = setting("auto", "With regress, labels such as ages are numbers and not classes.")

@@ -18,6 +18,7 @@ class FocalLoss(ClassLoss):
 
     name = "focal_loss"
     title = "Focal loss"
+    aliases = ("CategoricalFocalCrossentropy", "sigmoid_focal_loss")
 
     gamma: float = setting(2.0, "How strongly easy samples are played down. 0 gives cross-entropy.", ge=0, le=20)
 
@@ -35,7 +36,7 @@ class HingeLoss(ClassLoss):
 
     name = "hinge_loss"
     title = "Hinge loss"
-    aliases = ("svm", "margin")
+    aliases = ("svm", "margin", "CategoricalHinge", "MultiMarginLoss")
 
     margin: float = setting(1.0, "How far ahead the right score should be.", gt=0)
 
@@ -55,7 +56,7 @@ class DiceLoss(ClassLoss):
 
     name = "dice_loss"
     title = "Dice loss"
-    aliases = ("segmentation", "overlap")
+    aliases = ("segmentation", "overlap", "Dice")
 
     smoothing: float = setting(1.0, "s, which settles the score of a class that an image lacks.", gt=0)
 
@@ -76,7 +77,7 @@ class KLDivergence(WeightedLoss):
 
     name = "kl_divergence"
     title = "KL divergence"
-    aliases = ("distillation",)
+    aliases = ("distillation", "KLDivergence", "KLDivLoss")
 
     def compare(self, builder: Builder, prediction: Signal, target: Signal) -> tuple[Value, Value]:
         require_numbers(self.title, target)
@@ -111,7 +112,7 @@ class ScalarLoss(Penalty):
 
     name = "scalar_loss"
     title = "Any loss"
-    aliases = ("custom loss", "penalty", "minimise")
+    aliases = ("custom loss", "penalty", "minimise", "add_loss")
 
 
 class ContrastiveDivergence(Penalty):

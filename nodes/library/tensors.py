@@ -8,7 +8,21 @@ from typing import Literal
 
 from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, Value, ops, shape_text
-from ..declaration import Builder, Family, Integers, Learner, NodeType, Port, Ports, Signal, aligned, axes_for, setting
+from ..declaration import (
+    Builder,
+    Family,
+    Integers,
+    Learner,
+    Misfit,
+    NodeType,
+    Port,
+    Ports,
+    Signal,
+    aligned,
+    axes_for,
+    conflicting,
+    setting,
+)
 from .axes import AXIS_HELP, axis_of, largest, require_divides, reshaped
 
 
@@ -29,7 +43,7 @@ class MatMul(TensorNode):
 
     name = "matmul"
     title = "Matrix product"
-    aliases = ("bmm", "dot")
+    aliases = ("bmm", "Dot", "matmul")
 
     transpose_left: bool = setting(False, "Whether the first input's last two axes are swapped first.")
     transpose_right: bool = setting(False, "Whether the second input's last two axes are swapped first.")
@@ -46,7 +60,10 @@ class MatMul(TensorNode):
             _loses_lengths(builder, right, "For attention, use Attend, which gives padding no weight.")
         values, _ = aligned(*(Signal(part.masked(), part.axes) for part in (left, right)))
         keeps_steps = len(left.shape) >= len(right.shape) and (len(left.shape) > 2 or not self.transpose_left)
-        return reshaped(left, ops.MatMul(self.transpose_left, self.transpose_right)(*values), keeps_steps)
+        wanted: list[int | None] = [None] * len(left.shape)
+        wanted[-2 if self.transpose_left else -1] = right.shape[-1 if self.transpose_right else -2]
+        with conflicting(Misfit(left.type, tuple(wanted)), "Match those sizes, or transpose an input."):
+            return reshaped(left, ops.MatMul(self.transpose_left, self.transpose_right)(*values), keeps_steps)
 
 
 class Reduce(TensorNode):
@@ -57,7 +74,7 @@ class Reduce(TensorNode):
 
     name = "reduce"
     title = "Reduce"
-    aliases = ("sum", "mean", "max", "min")
+    aliases = ("sum", "mean", "max", "min", "amax", "amin")
 
     operation: Literal["sum", "mean", "max", "min"] = setting("mean", "What is taken.")
     axes: Integers = setting((-1,), AXIS_HELP)
@@ -93,7 +110,7 @@ class Reshape(TensorNode):
 
     name = "reshape"
     title = "Reshape"
-    aliases = ("view", "unflatten")
+    aliases = ("view", "Unflatten", "Reshape")
 
     shape: Integers = setting((-1,), "The new sizes. One may be −1, for whatever is left.")
 
@@ -117,7 +134,7 @@ class Permute(TensorNode):
 
     name = "permute"
     title = "Permute"
-    aliases = ("transpose",)
+    aliases = ("transpose", "Permute")
 
     order: Integers = setting((1, 0), f"For each new axis, the old one. {AXIS_HELP}")
 
@@ -146,7 +163,7 @@ class Slice(TensorNode):
 
     name = "slice"
     title = "Slice"
-    aliases = ("crop", "narrow")
+    aliases = ("crop", "narrow", "Cropping1D", "Cropping2D")
 
     axis: int = setting(-1, AXIS_HELP)
     start: int = setting(0, "The first place that is kept.")
@@ -197,7 +214,7 @@ class Split(TensorNode):
 
     name = "split"
     title = "Split"
-    aliases = ("chunk",)
+    aliases = ("chunk", "split")
 
     parts: int = setting(2, "How many outputs there are.", ge=2, le=32)
     axis: int = setting(-1, AXIS_HELP)
@@ -224,6 +241,7 @@ class Pad(TensorNode):
 
     name = "pad"
     title = "Pad"
+    aliases = ("ZeroPadding1D", "ZeroPadding2D", "ZeroPad2d", "ConstantPad1d", "ConstantPad2d")
 
     axis: int = setting(0, AXIS_HELP)
     before: int = setting(1, "How many places come before.", ge=0, le=100_000)
@@ -250,7 +268,7 @@ class StopGradient(TensorNode):
 
     name = "stop_gradient"
     title = "Stop gradient"
-    aliases = ("detach",)
+    aliases = ("detach", "stop_gradient")
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         return x.becomes(ops.StopGradient()(x.value))
@@ -284,6 +302,7 @@ class Constant(Made):
 
     name = "constant"
     title = "Constant"
+    aliases = ("full", "ones", "zeros")
 
     value: float = setting(1.0, "The number.")
 
@@ -302,7 +321,7 @@ class FreeParameter(Made, Learner):
 
     name = "parameter"
     title = "Free parameter"
-    aliases = ("weights", "token")
+    aliases = ("weights", "token", "Parameter", "add_weight")
 
     mean: float = setting(0.0, "The mean of the first values.")
     deviation: float = setting(0.02, "Their deviation.", ge=0)
@@ -321,7 +340,7 @@ class RandomSample(Made):
 
     name = "random_sample"
     title = "Random sample"
-    aliases = ("randn", "latent")
+    aliases = ("randn", "latent", "rand")
 
     distribution: Literal["normal", "uniform"] = setting("normal", "What is drawn from.")
     in_prediction: Literal["draw", "mean"] = setting(
