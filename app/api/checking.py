@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,13 @@ from ...engine.training import step_memory
 from ...engine.training.recipe import UPDATES
 from ...nodes.data import describe
 from ...nodes.document import Graph
-from ...nodes.lowering import Analysis, Cost, Problem, analyze, analyze_fitted, assemble
+from ...nodes.lowering import Analysis, Cost, LoweredNode, Problem, analyze, analyze_fitted, assemble
 from .graphs import PathLike, set_settings
+from .mending import cause_of, fixes_of
 from .models import Model, open_subject
+
+_MOST_WITH_FIXES = 20
+"""Each fix is tried on the whole graph."""
 
 
 def memory_bytes(analysis: Analysis, training_rows: int | None = None) -> int:
@@ -30,27 +34,39 @@ def memory_bytes(analysis: Analysis, training_rows: int | None = None) -> int:
     return step_memory(assemble(analysis).graph, recipe, np.dtype(settings.precision).itemsize)
 
 
+def _own_memory(analysis: Analysis, nodes: Iterable[LoweredNode], training: bool) -> Iterator[tuple[str, int, int]]:
+    settings = analysis.training
+    width = np.dtype(settings.precision).itemsize
+    batch = min(settings.batch_size, analysis.training_rows or settings.batch_size)
+    for node in nodes:
+        kept = 0
+        for state in node.owned.values():
+            learns = training and isinstance(state, ops.Parameter) and state.rate
+            copies = 2 + len(UPDATES[getattr(state, "optimizer", "") or settings.optimizer][1]) if learns else 1
+            kept += copies * math.prod(state.shape)
+        each, fixed = node.fragment.written
+        yield node.path, kept * width, (each * batch + fixed) * (2 if training and node.wires else 1) * width
+
+
 def node_memory(analysis: Analysis, training: bool = True) -> dict[str, dict[str, int]]:
     """By path, with all that lies within, the bytes that a node keeps and those that it writes for one batch.
 
     The latter are counted before fusing and before results share memory, so they add up to more than a step holds.
     """
-    settings, found = analysis.training, defaultdict[str, dict[str, int]](lambda: {"lasting": 0, "temporary": 0})
-    width, batch = np.dtype(settings.precision).itemsize, min(settings.batch_size, analysis.training_rows or math.inf)
-    counts = []
-    for name, state in analysis.states.items():
-        learns = training and isinstance(state, ops.Parameter) and state.rate
-        copies = 2 + len(UPDATES[getattr(state, "optimizer", "") or settings.optimizer][1]) if learns else 1
-        counts.append((name.rpartition("/")[0], "lasting", copies * math.prod(state.shape)))
-    for name, node in analysis.nodes.items():
-        made = (call for call in node.fragment.calls if not isinstance(call.op, ops.State | ops.Reshape))
-        size = sum(value.type.size(int(batch)) for call in made for value in call.outputs)
-        counts.append((name, "temporary", size * (2 if training and node.wires else 1)))
-    for name, kind, count in counts:
+    found = defaultdict[str, dict[str, int]](lambda: {"lasting": 0, "temporary": 0})
+    for name, lasting, temporary in _own_memory(analysis, analysis.nodes.values(), training):
         while name:
-            found[name][kind] += count * width
+            found[name]["lasting"] += lasting
+            found[name]["temporary"] += temporary
             name = name.rpartition("/")[0]
     return found
+
+
+def memory_at(analysis: Analysis, paths: Iterable[str] | None) -> tuple[int, int]:
+    """The lasting and the temporary bytes in training of some nodes, without a look at the others, or of all."""
+    nodes = analysis.nodes.values() if paths is None else (node for path in paths for node in analysis.within(path))
+    counts = list(_own_memory(analysis, nodes, True))
+    return sum(lasting for _, lasting, _ in counts), sum(temporary for _, _, temporary in counts)
 
 
 def bytes_text(count: float) -> str:
@@ -72,6 +88,23 @@ def too_large(analysis: Analysis, capacity: float, training_rows: int | None = N
     sizes = [2**power for power in range(analysis.training.batch_size.bit_length())]
     fitting = sizes[bisect_right(sizes, room, key=lambda size: memory_bytes(analysis, size)) - 1]
     return f"{said} A batch size of {fitting:,} would fit, or use smaller layers."
+
+
+def _problems(graph: Graph, analysis: Analysis) -> list[dict[str, Any]]:
+    found = []
+    for place, problem in enumerate(analysis.problems):
+        cause = cause_of(graph, analysis, problem)
+        fixes = fixes_of(graph, analysis, problem) if place < _MOST_WITH_FIXES else []
+        found.append(
+            {
+                "node": problem.node,
+                "severity": problem.severity,
+                "message": f"{problem.message} {cause.sentence}" if cause else problem.message,
+                "cause": cause.node if cause else None,
+                "fixes": [fix.label for fix in fixes],
+            }
+        )
+    return found
 
 
 def check(subject: Graph | Model | PathLike, *, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -99,7 +132,7 @@ def check(subject: Graph | Model | PathLike, *, settings: Mapping[str, Any] | No
             }
         )
     return {
-        "problems": [asdict(problem) for problem in analysis.problems],
+        "problems": _problems(graph, analysis),
         "parameters": analysis.parameters,
         "flops": analysis.flops,
         "memory_bytes": memory,

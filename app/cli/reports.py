@@ -56,7 +56,8 @@ def templates(result: Result) -> str:
 
 
 def problem(found: Result) -> str:
-    return f"{found['severity']}: {found['node'] + ': ' if found['node'] else ''}{found['message']}"
+    fixes = "".join(f"\n  fix: {label}" for label in found.get("fixes", ()))
+    return f"{found['severity']}: {found['node'] + ': ' if found['node'] else ''}{found['message']}{fixes}"
 
 
 def finding(found: Result) -> str:

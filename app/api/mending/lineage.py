@@ -1,0 +1,82 @@
+"""Following a wire upstream through the nodes that the user drew, into blocks and out of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ....nodes.declaration import NodeType, WireType
+from ....nodes.document import BlockInput, Graph, Wire, port_nodes
+from ....nodes.lowering import Analysis
+
+
+@dataclass(frozen=True)
+class Site:
+    """A node that the user can edit."""
+
+    path: str
+    graph: Graph
+    """The top level, or the body of one of the user's blocks."""
+    id: str
+
+
+class Outdated(Exception):
+    """The graph has lost a node since it was analysed, as it has for a moment during an edit."""
+
+
+def site_of(graph: Graph, analysis: Analysis, path: str) -> Site:
+    """The node at a path or, if that lies in a built-in layer, the layer."""
+    parts, prefix = path.split("/"), ""
+    while True:
+        if (name := parts.pop(0)) not in graph.nodes:
+            raise Outdated
+        block = graph.registry.block(graph.nodes[name].type)
+        if not parts or block is None:
+            return Site(prefix + name, graph, name)
+        graph, prefix = block.body, f"{prefix}{name}/"
+        if prefix + parts[0] not in analysis.marks:  # It is a repeat's number.
+            prefix += f"{parts.pop(0)}/"
+
+
+def inputs_of(analysis: Analysis, path: str) -> list[Wire]:
+    """The wires that lead into a node, or to the inputs within a built-in layer."""
+    if path not in analysis.bodies:
+        return list(analysis.nodes[path].wires)
+    ports = (analysis.nodes.get(f"{path}/{port}") for port in port_nodes(analysis.bodies[path], BlockInput))
+    return [port.wires[0] for port in ports if port]
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a node made of its main input. A source has none."""
+
+    site: Site
+    settings: NodeType
+    wire: Wire | None
+    before: WireType | None
+    after: WireType
+
+    @property
+    def width_setting(self) -> str | None:
+        """The setting that gives the size of its last axis, if it has one."""
+        return next((name for name in ("units", "filters") if name in self.settings.declared()), None)
+
+    @property
+    def keeps_rank(self) -> bool:
+        return self.before is not None and len(self.before.shape) == len(self.after.shape)
+
+
+def lineage(graph: Graph, analysis: Analysis, wire: Wire) -> Iterator[Step]:
+    """From the node that makes what a wire carries, back to a source."""
+    while after := analysis.type_on(wire):
+        node, site = analysis.nodes[wire.source], site_of(graph, analysis, wire.source)
+        is_built_in = wire.source in analysis.bodies and not graph.registry.block(node.settings.name)
+        if analysis.passes_on(wire.source) and not is_built_in:
+            wire = next((given for given in node.wires if given.target_port == wire.source_port), node.wires[0])
+            continue
+        given = [(one, kind) for one in inputs_of(analysis, wire.source) if (kind := analysis.type_on(one))]
+        if not given:
+            yield Step(site, node.settings, None, None, after)
+            return
+        wire, before = min(given, key=lambda pair: pair[1].shape[:-1] != after.shape[:-1])
+        yield Step(site, node.settings, wire, before, after)
