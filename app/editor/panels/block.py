@@ -12,6 +12,7 @@ from ....nodes.declaration.expressions import takes_expression
 from ....nodes.document import Block
 from .. import blocks
 from ..document import Document
+from .escape import Escape
 from .widgets import Entry, Part, button, label, row
 
 _HINT = (
@@ -20,15 +21,17 @@ _HINT = (
 )
 
 
-def _definition(document: Document, start: str, name: str) -> Entry:
+def _definition(document: Document, start: str, name: str, text: str = "") -> Entry:
     def commit() -> None:
         if entry.isModified() and entry.text().strip():
             entry.setModified(False)
             blocks.define(document, start + entry.text())
 
     entry = Entry()
+    entry.setText(text)
     entry.setAccessibleName(name)
     entry.editingFinished.connect(commit)
+    Escape(entry, partial(entry.setText, text))
     return entry
 
 
@@ -37,11 +40,12 @@ def block_parts(document: Document, block: Block) -> list[Part]:
     title.setText(block.title)
     title.setAccessibleName("Block title")
     title.editingFinished.connect(lambda: blocks.retitle(document, title.text().strip()))
+    Escape(title, partial(title.setText, block.title))
     parts: list[Part] = [label("Block", "section"), title, label("Its settings", "section")]
     for exposed in block.settings:
         line, withdraw = QWidget(), partial(blocks.withdraw, document, exposed.name)
-        default = _definition(document, f"{exposed.name} = ", f"Default of {exposed.name}")
-        default.setText(exposed.default if isinstance(exposed.default, str) else json.dumps(exposed.default))
+        written = exposed.default if isinstance(exposed.default, str) else json.dumps(exposed.default)
+        default = _definition(document, f"{exposed.name} = ", f"Default of {exposed.name}", written)
         default.setFixedWidth(110)
         remove = button("×", withdraw, "small", f"Remove the setting {exposed.name}")
         row(line, label(exposed.name, wrap=True), default, remove, spacing=4)

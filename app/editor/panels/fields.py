@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QWidget
 
 from ....nodes.data import NAMED_PREFIXES
@@ -16,10 +17,13 @@ from ....nodes.declaration import FOLLOW_TARGET, SettingInfo, Settings
 from ....nodes.document import UNSET
 from ....nodes.files import parse_json
 from ..dialogs import DATA_PATTERN, ask_path
+from .escape import Escape
 from .stages import StagesDialog
 from .widgets import Choice, Entry, button, column, row, set_role
 
 Commit = Callable[[Any], None]
+
+MIXED = "mixed"
 
 
 class Field(QWidget):
@@ -29,8 +33,26 @@ class Field(QWidget):
         super().__init__()
         self.info, self.commit = info, commit
 
+    def leave_on_escape(self) -> None:
+        for part in self.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            if not part.isWindow():
+                Escape(part, self.revert)
+
+    def revert(self) -> None:
+        """Give up what has been typed and not entered."""
+
+    def show_values(self, values: Sequence[Any], role: str) -> None:
+        """Of one node or several."""
+        if any(value != values[0] for value in values):
+            self.show_mixed(role)
+        else:
+            self.show_value(values[0], role)
+
     def show_value(self, value: Any, role: str) -> None:
         set_role(self.editor, role)
+
+    def show_mixed(self, role: str) -> None:
+        raise NotImplementedError
 
 
 class FlagField(Field):
@@ -39,12 +61,17 @@ class FlagField(Field):
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
         super().__init__(info, commit)
         self.editor = QCheckBox()
+        self.editor.setMinimumHeight(28)
         self.editor.clicked.connect(lambda: commit(self.editor.isChecked()))
         row(self, self.editor)
 
     def show_value(self, value: Any, role: str) -> None:
         self.editor.setChecked(bool(value))
         self.editor.setText(value.replace("&", "&&") if isinstance(value, str) else "")
+
+    def show_mixed(self, role: str) -> None:
+        self.editor.setChecked(False)
+        self.editor.setText(MIXED)
 
 
 class ChoiceField(Field):
@@ -61,6 +88,11 @@ class ChoiceField(Field):
         self.editor.setPlaceholderText(str(value))
         self.editor.setCurrentIndex(self.editor.findText(str(value)))
 
+    def show_mixed(self, role: str) -> None:
+        set_role(self.editor, "faulty" * (role == "faulty"))
+        self.editor.setPlaceholderText(MIXED)
+        self.editor.setCurrentIndex(-1)
+
 
 class TextField(Field):
     """Emptying it brings the default back."""
@@ -69,7 +101,7 @@ class TextField(Field):
 
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
         super().__init__(info, commit)
-        self.editor = Entry()
+        self.editor, self._shown = Entry(), ""
         self.editor.editingFinished.connect(self._finish)
         self.line = row(None, self.editor, spacing=4)
         self.lines = column(self, self.line, spacing=2)
@@ -97,10 +129,22 @@ class TextField(Field):
 
     def show_value(self, value: Any, role: str) -> None:
         super().show_value(value, role)
-        if not self.editor.isModified():
-            self.editor.setText(self.write(value))
-            if not self.editor.hasFocus() and self.info.kind != "path":
-                self.editor.setCursorPosition(0)
+        self._show(self.write(value), "")
+
+    def show_mixed(self, role: str) -> None:
+        set_role(self.editor, "faulty" * (role == "faulty"))
+        self._show("", MIXED)
+
+    def _show(self, text: str, placeholder: str) -> None:
+        self._shown = text
+        self.editor.setPlaceholderText(placeholder)
+        if not self.editor.isModified() and text != self.editor.text():
+            self.revert()
+
+    def revert(self) -> None:
+        self.editor.setText(self._shown)
+        if not self.editor.hasFocus() and self.info.kind != "path":
+            self.editor.setCursorPosition(0)
 
 
 class WidthField(TextField):
@@ -115,6 +159,10 @@ class WidthField(TextField):
         super().show_value(value, role)
         self.follow.setChecked(value == FOLLOW_TARGET)
         self._number = self._number if value == FOLLOW_TARGET else value
+
+    def show_mixed(self, role: str) -> None:
+        super().show_mixed(role)
+        self.follow.setChecked(False)
 
 
 class PathField(TextField):
@@ -173,6 +221,10 @@ class NamesField(TextField):
     def write(self, value: Any) -> str:
         self._names = [str(name) for name in (value if isinstance(value, list | tuple) else [value])]
         return ", ".join(self._names)
+
+    def show_mixed(self, role: str) -> None:
+        super().show_mixed(role)
+        self._names = []
 
 
 class StagesField(Field):

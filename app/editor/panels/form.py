@@ -1,86 +1,192 @@
-"""A form for a node's settings or the training settings, made from their declaration."""
+"""A form for the settings of one node or several, or for the training settings, made from their declaration."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import groupby
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
-from ....nodes.declaration import Settings, SettingsError
-from ....nodes.declaration.expressions import expressions_in
+from ....nodes.declaration import SettingInfo, Settings
 from ....nodes.document import UNSET
 from ..document import Document
 from ..wording import tooltip
-from .fields import FIELDS, Field, NamesField
-from .widgets import button, label, set_role
+from .fields import FIELDS, Field, NamesField, TextField
+from .folding import Fold, Folds
+from .scrubbing import STEPPING_KINDS, Scrubber, can_step, stepped
+from .subjects import Changes, Subjects, shared_settings
+from .widgets import Part, button, column, label, row, set_role
+
+_FIELD_WIDTH, _RESET_WIDTH, _LINE_HEIGHT = 138, 16, 28
+_FEW = 16
+"""Below this, each step of a whole number matters, and so takes a longer drag."""
 
 
 class SettingsForm(QWidget):
+    scrub_ended = Signal()
+
     def __init__(
-        self, document: Document, node: str | None, kind: type[Settings], sections: Sequence[str] = ()
+        self,
+        document: Document,
+        node: str | None,
+        kind: type[Settings],
+        sections: Sequence[str] = (),
+        *,
+        others: Sequence[type[Settings]] = (),
+        folds: Folds | None = None,
+        may_preview: Callable[[], bool] = lambda: False,
     ) -> None:
-        """Of all settings, or of those in `sections`."""
+        """Of all settings that `kind` shares with `others`, or of those in `sections`. With `folds`, sections fold."""
         super().__init__()
-        self._document, self._node, self._kind = document, node, kind
+        self._document, self._may_preview = document, may_preview
+        self._subjects = Subjects(document, [node])
         self.fields: dict[str, Field] = {}
-        self._titles = {}
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 4, 0, 0)
-        grid.setVerticalSpacing(7)
-        grid.setColumnStretch(0, 1)
-        section = ""
-        infos = kind.declared().values()
-        for info in [info for wanted in sections for info in infos if info.section == wanted] or infos:
-            if info.kind in FIELDS:
-                name = info.name
-                if info.section != section:
-                    section = info.section
-                    grid.addWidget(label(section, "section"), grid.rowCount(), 0, 1, 2)
-                place = grid.rowCount()
-                field = self.fields[name] = FIELDS[info.kind](info, partial(self._commit, name))
-                title = self._titles[name] = label(info.title)
-                field.setFixedWidth(144)
-                field.editor.setAccessibleName(info.title)
-                title.setMinimumHeight(28)
-                for part in (field, title):
-                    part.setToolTip(tooltip(info.help))
-                grid.addWidget(title, place, 0, Qt.AlignmentFlag.AlignTop)
-                grid.addWidget(field, place, 1)
+        self.titles: dict[str, QLabel] = {}
+        self.resets: dict[str, QPushButton] = {}
+        self.folds: dict[str, Fold] = {}
+        self.has_changes = False
+        """Whether any setting is not at its default."""
+        self.scrubbing: str | None = None
+        self._starts: dict[str | None, Any] = {}
+        self._scrubbed: Changes = {}
+        self._timer = QTimer(self, singleShot=True, interval=30)
+        self._timer.timeout.connect(self._preview)
+        infos = [info for info in shared_settings([kind, *others]) if info.kind in FIELDS]
+        infos = [info for wanted in sections for info in infos if info.section == wanted] or infos
+        parts: list[Part] = []
+        for section, members in groupby(infos, key=lambda info: info.section):
+            body = self._make_lines(list(members))
+            if section and folds is not None:
+                parts.append(self.folds.setdefault(section, Fold(section, body, folds)))
+            else:
+                parts += [label(section, "section"), 7, body] if section else [body, 10]
         self._forget = button("Remove unknown settings", self._remove_unknown)
-        grid.addWidget(self._forget, grid.rowCount(), 0, 1, 2)
-        self.refresh()
+        column(self, *parts, self._forget).setContentsMargins(0, 4, 0, 0)
+        self.aim([node])
+
+    def _make_lines(self, infos: list[SettingInfo]) -> QWidget:
+        grid = QGridLayout(body := QWidget())
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(6)
+        grid.setHorizontalSpacing(2)
+        grid.setColumnStretch(0, 1)
+        for place, info in enumerate(infos):
+            name = info.name
+            field = self.fields[name] = FIELDS[info.kind](info, partial(self._commit, name))
+            title = self.titles[name] = label(info.title, wrap=True)
+            reset = self.resets[name] = button("↺", partial(self._reset, name), "flat", f"Reset {info.title}")
+            reset.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            reset.setStyleSheet("padding: 0; font-size: 13px;")
+            reset.setFixedSize(_RESET_WIDTH, _LINE_HEIGHT)
+            field.setFixedWidth(_FIELD_WIDTH)
+            field.editor.setAccessibleName(info.title)
+            field.editor.setAccessibleDescription(info.help)
+            field.leave_on_escape()
+            title.setMinimumHeight(_LINE_HEIGHT)
+            for part in (field, title):
+                part.setToolTip(tooltip(info.help))
+            if isinstance(field, TextField) and info.kind in STEPPING_KINDS:
+                Scrubber(self, name, title, field.editor)
+            line = row(None, title, reset)
+            line.setStretch(0, 1)
+            grid.addLayout(line, place, 0, Qt.AlignmentFlag.AlignTop)
+            grid.addWidget(field, place, 1, Qt.AlignmentFlag.AlignTop)
+        return body
 
     @property
-    def _raw(self) -> dict[str, Any]:
-        if self._node is None:
-            return dict(self._document.graph.training)
-        return dict(node.settings) if (node := self._document.node_at(self._node)) else {}
+    def paths(self) -> tuple[str | None, ...]:
+        return self._subjects.paths
+
+    def aim(self, paths: Sequence[str | None]) -> None:
+        """Turn to other nodes of the same types, which is far quicker than making a form."""
+        self.end_scrub(keep=False)
+        self._subjects = Subjects(self._document, paths)
+        for field in self.fields.values():
+            field.revert()
+        self.refresh()
+        for fold in self.folds.values():
+            fold.arrange(open_by_default=bool(fold.heading.note))
+
+    def focus_first(self) -> bool:
+        """False if no setting is in view."""
+        for field in self.fields.values():
+            if field.editor.isVisibleTo(self) and field.editor.isEnabled():
+                field.editor.setFocus(Qt.FocusReason.TabFocusReason)
+                return True
+        return False
+
+    def _change(self, changes: Changes, text: str = "") -> None:
+        self._subjects.change(changes, text)
+        self.refresh()
 
     def _commit(self, name: str, value: Any) -> None:
-        if self._node is None or self._document.node_at(self._node):
-            self._document.configure(self._node, {name: value})
-            self.refresh()
+        self._change({node: {name: value} for node in self._subjects.read()})
+
+    def reset_all(self) -> None:
+        self._reset(*self.fields)
+
+    def _reset(self, *names: str) -> None:
+        for name in names:
+            self.fields[name].revert()
+        what = names[0].replace("_", " ") if len(names) == 1 else "settings"
+        self._change({node: dict.fromkeys(names, UNSET) for node in self._subjects.read()}, f"reset {what}")
 
     def _remove_unknown(self) -> None:
-        self._document.configure(self._node, dict.fromkeys(self._raw.keys() - self._kind.declared().keys(), UNSET))
+        changes = {node: dict.fromkeys(reading.unknown, UNSET) for node, reading in self._subjects.read().items()}
+        self._change(changes, "remove unknown settings")
+
+    def begin_scrub(self, name: str) -> float:
+        starts = {node: reading.values[name] for node, reading in self._subjects.read().items()}
+        if not starts or not all(map(can_step, starts.values())):
+            return 0
+        self.scrubbing, self._starts, self._scrubbed = name, starts, {}
+        first = next(iter(starts.values()))
+        return 4 if self.fields[name].info.kind == "number" or (isinstance(first, int) and first >= _FEW) else 12
+
+    def scrub(self, steps: int) -> None:
+        """Each node moves on from its own value."""
+        if name := self.scrubbing:
+            readings = self._subjects.read()
+            values = {node: stepped(one.declared[name], self._starts[node], steps) for node, one in readings.items()}
+            self._scrubbed = {
+                node: {name: value}
+                for node, value in values.items()
+                if value != (list(start) if isinstance(start := self._starts[node], tuple) else start)
+            }
+            self.fields[name].show_values(list(values.values()), "changed")
+            if not self._timer.isActive():
+                self._timer.start()
+
+    def _preview(self) -> None:
+        if self.scrubbing and self._may_preview():
+            self._subjects.preview(self._scrubbed)
+
+    def end_scrub(self, keep: bool) -> None:
+        if self.scrubbing:
+            self.scrubbing = None
+            self._change(self._scrubbed if keep else {})
+            self.scrub_ended.emit()
 
     def refresh(self) -> None:
-        raw, faults = self._raw, {}
-        worked_out = expressions_in(self._kind, raw) if "/" in (self._node or "") else []
-        try:
-            self._kind.parse({name: value for name, value in raw.items() if name not in worked_out})
-        except SettingsError as error:
-            faults = error.faults
-        valid = self._kind.parse_leniently(raw)
-        report = self._document.report_of(self._node) if self._node else None
+        if self.scrubbing or not (readings := list(dict.fromkeys(self._subjects.read().values()))):
+            return
+        (path, *others), changed = self._subjects.paths, dict.fromkeys(self.folds, 0)
+        report = self._document.report_of(path) if path and not others else None
         for name, field in self.fields.items():
-            value = raw[name] if name in raw and (name in faults or name in worked_out) else getattr(valid, name)
-            changed = value != field.info.default
-            field.show_value(value, "faulty" if name in faults else "changed" if changed else "")
-            set_role(self._titles[name], "" if changed else "muted")
-            if isinstance(field, NamesField) and report:
-                field.offer([column.name for column in report.preview.columns])
-        self._forget.setVisible(bool(raw.keys() - self._kind.declared().keys()))
+            differs = any(reading.is_changed(name) for reading in readings)
+            faulty = any(name in reading.faulty for reading in readings)
+            field.show_values(
+                [reading.values[name] for reading in readings], "faulty" if faulty else "changed" * differs
+            )
+            set_role(self.titles[name], "strong" if differs else "muted")
+            self.resets[name].setVisible(differs)
+            changed[field.info.section] = changed.get(field.info.section, 0) + differs
+            if isinstance(field, NamesField) and (report or others):
+                field.offer([column.name for column in report.preview.columns] if report else ())
+        for section, fold in self.folds.items():
+            fold.set_note(f"{changed[section]} changed" if changed[section] else "")
+        self.has_changes = any(changed.values())
+        self._forget.setVisible(any(reading.unknown for reading in readings))

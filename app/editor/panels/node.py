@@ -1,91 +1,203 @@
-"""The inspector's Node tab: the selected node, or else the whole graph."""
+"""The inspector's Node tab: the selected nodes, or else the whole graph."""
 
 from __future__ import annotations
 
 import time
+from collections import Counter
 from functools import partial
 
-from ...api.checking import bytes_text, node_memory
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+
+from ....nodes.declaration import DataNode, LossNode, NodeType
+from ....nodes.document import Edit, SetLabel
+from ...api.checking import bytes_text, memory_at
+from ...api.mending import inputs_of
 from ...api.worker import messages
 from .. import blocks
 from ..document import Document
 from ..trainer import Trainer
 from ..wording import count_text
 from .block import block_parts, expose_button
+from .escape import editor_of
+from .figures import Figures
 from .findings import FindingList
+from .folding import Fold, Folds
 from .form import SettingsForm
+from .heading import NameEntry
 from .problems import ProblemList
-from .widgets import Facts, Page, Part, Slot, button, label
+from .widgets import Page, Part, Slot, button, column, label, row
+
+_MOST_NAMED = 4
+
+
+def _some(texts: list[str]) -> str:
+    return ", ".join(texts[:_MOST_NAMED]) + ", …" * (len(texts) > _MOST_NAMED)
 
 
 class NodePanel(Page):
+    """What tells how a node is doing comes before its settings, so that no long form pushes it out of view."""
+
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__()
         self._document, self._trainer = document, trainer
         self.form: SettingsForm | None = None
-        self._head, self._formula, self.cost, self.problems = Slot(), Slot(), Facts(), ProblemList()
-        self.findings = FindingList(document, trainer)
-        self.fill(self.findings, self._head, self.cost, self.problems, self._formula)
-        for signal in (document.selection_changed, document.analyzed, document.measured, document.saved):
+        self._folds: Folds = {}
+        self._aimed: object = None
+        self._kinds: list[type[NodeType]] = []
+        self.name, self.heading = NameEntry(document), label("", "heading", wrap=True)
+        self.identity, self.about, self.formula = (label("", "muted", wrap=True) for _ in range(3))
+        for text in (self.identity, self.formula):
+            text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.cost, self.problems, self.findings = Figures(), ProblemList(), FindingList(document, trainer)
+        self._body, self._definition = Slot(), Fold("Definition", self.formula, self._folds)
+        self._definition.arrange(open_by_default=True)
+        self.reset = button("Reset all", self._reset, "link", "Bring every setting back to its default")
+        line = row(None, self.identity, self.reset)
+        line.setStretch(0, 1)
+        parts = line, self.cost, self.problems, self.findings, self.about, self._body, self._definition
+        # The name's text is in line with the rest, and its frame stands out into the margin.
+        rest = column(None, self.heading, *parts, spacing=8, margins=(6, 0))
+        self.fill(column(None, self.name, rest), margins=(10, 8))
+        for signal in (document.selection_changed, document.analyzed, document.saved):
             signal.connect(self._refresh)
+        document.measured.connect(self._show_cost)
+        document.edited.connect(self._follow_label)
         self._timed = 0.0
         trainer.received.connect(self._take)
+
+    def focus_settings(self) -> None:
+        """Put the focus in the first field, or in the name of a node that has no settings in view."""
+        if window := editor_of(self):
+            window.inspector.setCurrentWidget(self)
+        if not (self.form and self.form.focus_first()) and self.name.isVisible():
+            self.name.setFocus(Qt.FocusReason.TabFocusReason)
+        if focused := self.focusWidget():
+            self.ensureWidgetVisible(focused)
+
+    def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
+        super().showEvent(event)
+
+    def _reset(self) -> None:
+        if self.form:
+            self.form.reset_all()
+
+    def _follow_label(self, edit: Edit) -> None:
+        if isinstance(edit, SetLabel) and self.isVisible():
+            self._show_head()
 
     def _take(self, event: messages.Event) -> None:
         if isinstance(event, messages.Examined) and self._document.current and time.monotonic() > self._timed + 2:
             self._timed = time.monotonic()
             self._show_cost()
 
-    def _make_head(self) -> list[Part]:
-        document, name = self._document, self._document.current
+    @property
+    def _paths(self) -> list[str]:
+        return [self._document.place.prefix + name for name in self._document.selected]
+
+    def _may_preview(self) -> bool:
+        """A run would take up every value on the way, and data would be read for each."""
+        return not self._trainer.active and not any(issubclass(kind, DataNode | LossNode) for kind in self._kinds)
+
+    def _make_body(self) -> list[Part]:
+        document, name, kinds = self._document, self._document.current, self._kinds
         self.form = None
         if name is None and document.place.block:
             return block_parts(document, document.place.block)
-        if name is None and (owner := document.type_of(document.place.owner)):
-            return [label(owner.title, "heading"), *(label(text, "muted", wrap=True) for text in owner.help())]
-        if name is None:
-            about = document.graph.description or "Select a node to change its settings."
-            return [label(document.name, "heading", wrap=True), label(about, "muted", wrap=True)]
-        kind = document.type_of(name)
-        if kind is None:
-            return [label(document.place.graph.nodes[document.selected[-1]].type, "heading", wrap=True)]
-        self.form = SettingsForm(document, name, kind)
+        if name is None or not kinds:
+            return []
+        self.form = SettingsForm(
+            document, name, kinds[0], others=kinds[1:], folds=self._folds, may_preview=self._may_preview
+        )
         self.form.setEnabled(document.place.editable)
-        parts: list[Part] = [
-            label(kind.title, "heading", wrap=True),
-            label(kind.help()[0], "muted", wrap=True),
-            self.form,
-        ]
-        if blocks.opens(document, name):
-            parts.insert(2, button("Open block", partial(blocks.enter, document)))
-        return [*parts, expose_button(document, kind)] if document.place.block else parts
+        self.form.scrub_ended.connect(self._refresh)
+        if len(document.selected) > 1:
+            return [self.form if self.form.fields else label("They have no setting in common.", "muted", wrap=True)]
+        opening = [button("Open block", partial(blocks.enter, document))] if blocks.opens(document, name) else []
+        exposing = [expose_button(document, kinds[0])] if document.place.block else []
+        return [*opening, self.form, *exposing]
 
     def _refresh(self) -> None:
-        document, name = self._document, self._document.current
-        kind = document.type_of(name) if name else None
-        self._head.show_for((document.place, document.name, name, kind), self._make_head)
-        if self.form:
+        if not self.isVisible():
+            return
+        if self.form and self.form.scrubbing and self._aimed == (self._document.place, self._paths):
+            self._show_cost()  # Nothing else may move under the pointer.
+            return
+        document, paths = self._document, self._paths
+        nodes, registry = document.place.graph.nodes, document.graph.registry
+        types = dict.fromkeys(nodes[name].type for name in document.selected if name in nodes)
+        self._kinds = [registry[name] for name in types] if all(name in registry for name in types) else []
+        self._body.show_for((document.place, self._kinds, min(len(paths), 2)), self._make_body)
+        aimed, self._aimed = self._aimed, (document.place, paths)
+        if self.form and (aimed != self._aimed or self.form.paths != tuple(paths)):
+            self.form.aim(paths)
+        elif self.form:
             self.form.refresh()
-        formula = kind.help()[1] if kind else ""
-        self._formula.show_for(
-            formula, lambda: [label("Definition", "section"), label(formula, "muted", wrap=True)] if formula else []
-        )
+        self.reset.setVisible(bool(self.form and self.form.has_changes and document.place.editable))
+        self._show_head()
         self._show_cost()
-        self.problems.show_problems(document, document.analysis.problems if document.graph.nodes else [])
+        at = document.analysis.problems_at if paths else {}
+        problems = [problem for path in paths for problem in at.get(path, ())] if paths else document.analysis.problems
+        self.problems.show_problems(
+            document, problems if document.graph.nodes else [], paths[0] if len(paths) == 1 else None
+        )
+
+    def _show_head(self) -> None:
+        document, heading, identity, about, formula = self._document, "", "", "", ""
+        nodes = [node for name in document.selected if (node := document.place.graph.nodes.get(name))]
+        if len(nodes) == 1:
+            node, kind = nodes[0], document.graph.registry.get(nodes[0].type)
+            title, path = kind.title if kind else node.type, document.place.prefix + node.id
+            self.name.show_node(path, title)
+            identity = f"{title}  ·  {path}" if node.label else path
+            about, formula = kind.help() if kind else ("", "")
+        elif nodes:
+            heading, types = f"{len(nodes):,} nodes", document.graph.registry
+            counts = Counter(node.type for node in nodes).most_common(_MOST_NAMED + 1)
+            identity = _some([f"{count:,} {types[name].title if name in types else name}" for name, count in counts])
+            formula = self._kinds[0].help()[1] if len(self._kinds) == 1 else ""
+        elif owner := document.type_of(document.place.owner):
+            if not document.place.block:
+                heading, (about, formula) = owner.title, owner.help()
+        else:
+            heading, about = document.name, document.graph.description or "Select a node to change its settings."
+        self.name.setVisible(len(nodes) == 1)
+        for part, text in ((self.heading, heading), (self.identity, identity), (self.about, about)):
+            part.setText(text)
+            part.setVisible(bool(text))
+        self.formula.setText(formula)
+        self._definition.setVisible(bool(formula))
+
+    def _shapes(self, path: str) -> str:
+        analysis = self._document.analysis
+        if (lowered := analysis.nodes.get(path)) is None:
+            wires = next((one.wires for one in analysis.problems_at.get(path, ()) if one.node == path), ())
+            return f"{_some([str(analysis.type_on(wire)) for wire in wires])}  →  ?" if wires else ""
+        given = _some([str(analysis.type_on(wire)) for wire in inputs_of(analysis, path)])
+        several = len(lowered.outputs) > 1
+        made = _some([f"{port.replace('_', ' ')} " * several + str(wire) for port, wire in lowered.outputs.items()])
+        return "  →  ".join(filter(None, (given, made)))
 
     def _show_cost(self) -> None:
-        document, analysis, name = self._document, self._document.analysis, self._document.current
-        facts = {"Id": name} if name else {}
-        if lowered := analysis.nodes.get(name or ""):
-            facts |= {port.replace("_", " ").capitalize(): str(wire) for port, wire in lowered.outputs.items()}
-        counted = analysis.costs.get(name or document.place.owner)
-        if counted and counted.flops:
-            facts |= {"Parameters": f"{counted.parameters:,}", "FLOPs a sample": count_text(counted.flops)}
-        if name and (held := node_memory(analysis).get(name)):
-            facts |= {"Memory, kept": bytes_text(held["lasting"]), "Memory, for a batch": bytes_text(held["temporary"])}
-        if name and (share := self._trainer.time_share(name)):
-            facts["Share of a step"] = f"{share:.0%}"
-        if name is None and document.memory and not document.place.prefix:
-            facts["Memory, training"] = bytes_text(document.memory)
-        self.cost.show_facts("Shape and cost" if name else "Cost", facts)
+        if not self.isVisible():
+            return
+        document, analysis, paths = self._document, self._document.analysis, self._paths
+        about = paths or [document.place.owner]
+        costs = [cost for path in about if (cost := analysis.costs.get(path))]
+        parameters, flops = sum(cost.parameters for cost in costs), sum(cost.flops for cost in costs)
+        facts = {}
+        if flops or parameters:
+            facts["parameters"] = count_text(parameters), f"{parameters:,} weights of its own"
+            facts["FLOPs"] = count_text(flops), "For one sample's forward pass"
+        if about == [""]:
+            if document.memory:
+                facts["memory"] = bytes_text(document.memory), "What a training step holds"
+        elif facts:
+            kept, written = memory_at(analysis, about)
+            meaning = f"In training, {bytes_text(kept)} kept and {bytes_text(written)} written for a batch"
+            facts["memory"] = bytes_text(kept + written), meaning
+        if len(paths) == 1 and (share := self._trainer.time_share(paths[0])):
+            facts["time"] = f"{share:.0%}", "Its share of a training step"
+        self.cost.show_figures(self._shapes(paths[0]) if len(paths) == 1 else "", facts)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from PySide6.QtGui import QShowEvent
+
 from ....engine.training import Metrics
 from ....nodes.declaration import TrainingSettings
 from ..document import Document
@@ -27,18 +29,24 @@ class TrainingPanel(Page):
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__()
         self._document, self._trainer = document, trainer
-        self.form = SettingsForm(document, None, TrainingSettings)
+        self.form = SettingsForm(document, None, TrainingSettings, folds={})
         self._problems, self.validation, self._test, self._run = ProblemList(), Facts(), Facts(), Slot()
-        self.fill(self.form, self._problems, self.validation, self._test, self._run)
+        self.fill(self._problems, self.form, self.validation, self._test, self._run)
         document.analyzed.connect(self._show_settings)
         trainer.changed.connect(self._show_run)
-        self._show_settings()
         self._show_run()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_settings()
+        super().showEvent(event)
+
     def _show_settings(self) -> None:
-        self.form.refresh()
-        problems = [problem for problem in self._document.analysis.problems if problem.message.startswith("Training:")]
-        self._problems.show_problems(self._document, problems)
+        if self.isVisible():
+            self.form.refresh()
+            problems = self._document.analysis.problems_at.get(None, ())
+            self._problems.show_problems(
+                self._document, [one for one in problems if one.message.startswith("Training:")]
+            )
 
     def _show_run(self) -> None:
         run, result, trouble = self._trainer.run, self._trainer.result or {}, self._trainer.trouble

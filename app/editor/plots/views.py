@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter
 
 from ..document import Document
 from ..panels import RowsPage
 from ..panels.pane import Pane
+from ..panels.problems_page import ProblemsPage
 from ..trainer import Trainer
 from .activations import ActivationsPage, GradientsPage, WeightsPage
 from .costs import CostsPage
@@ -21,6 +23,9 @@ from .samples import SamplesPage
 from .try_it import TryPage
 
 _ROOMY_WIDTH = 600
+_NARROW, _LEAST_WIDTH = 980, 780
+_NARROW_TABS = 'QTabBar[role="pane"]::tab { font-weight: normal; margin-left: 6px; }'
+_WIDE_TABS = 'QTabBar[role="pane"]::tab { padding-left: 4px; padding-right: 4px; }'
 
 
 class Views(QSplitter):
@@ -48,6 +53,8 @@ class Views(QSplitter):
             "Costs": self.costs,
         }.items():
             left.add_page(title, page)
+        self.problems, self._problems_tab = ProblemsPage(document), left.tabs.count()
+        left.add_page("Problems", self.problems)
         left.add_page("Rows", self.rows, self.rows.caption)
         left.add_page("Trial", self.experiment)
         for title, page in {
@@ -65,11 +72,38 @@ class Views(QSplitter):
             self.setStretchFactor(place, 4 - place)
         self.setSizes([580, 440])
 
+        self._document = document
+        document.analyzed.connect(self._count_problems)
         trainer.cleared.connect(self._leave_rows)
         left.tabs.currentChanged.connect(self._follow_left)
         self.evaluation.samples_wanted.connect(partial(right.show_page, self.samples))
         self.samples.opened.connect(partial(right.show_page, self.activations))
         self.experiment.wanted.connect(partial(left.offer_page, self.experiment))
+
+    def minimumSizeHint(self) -> QSize:
+        """While the tabs are wide, it counts on their closing up."""
+        hint = super().minimumSizeHint()
+        return hint if self.width() < _NARROW else hint.boundedTo(QSize(_LEAST_WIDTH, hint.height()))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Lighter tabs let both bars fit in a window that is 1280 wide."""
+        looks = (_NARROW_TABS, _NARROW_TABS) if self.width() < _NARROW else (_WIDE_TABS, "")
+        for pane, look in zip((self.left, self.right), looks, strict=True):
+            if pane.styleSheet() != look:
+                pane.setStyleSheet(look)
+        super().resizeEvent(event)
+
+    def show_problems(self) -> None:
+        """Turn to the list of problems, and give it the focus."""
+        self.left.show_page(self.problems)
+        self.room_wanted.emit()
+        self.problems.take_focus()
+
+    def _count_problems(self) -> None:
+        count = len(self._document.analysis.problems) if self._document.graph.nodes else 0
+        title = "Problems" + f" {count if count < 100 else '99+'}" * bool(count)
+        if title != self.left.tabs.tabText(self._problems_tab):
+            self.left.tabs.setTabText(self._problems_tab, title)
 
     def _leave_rows(self) -> None:
         if self.rows.isVisible():
@@ -78,7 +112,7 @@ class Views(QSplitter):
     def _follow_left(self) -> None:
         self.right.offer_page(self.samples, self.left.page is not self.runs, turn=False)
         self.right.offer_page(self.compare, self.left.page is self.runs)
-        if self.left.page in (self.evaluation, self.try_it, self.runs):
+        if self.left.page in (self.evaluation, self.try_it, self.runs, self.costs, self.problems):
             self.room_wanted.emit()
             left, right = self.sizes()
             if self.left.page is not self.runs and left < (wanted := min(_ROOMY_WIDTH, left + right - 250)):

@@ -148,6 +148,7 @@ def test_a_built_in_layer_is_watched_inside_and_changed_only_as_a_copy(digits):
 def test_stages_are_typed_into_a_table(spirals):
     user = spirals
     user.show_tab(1)
+    user.click(user.window.training_panel.form.folds["Stages"].heading)
     user.click(user.window.training_panel.form.fields["stages"].editor)
     dialog = QApplication.activeModalWidget()
     QTest.mouseClick(button(dialog, "Add a stage"), Qt.MouseButton.LeftButton)

@@ -167,9 +167,11 @@ def test_the_boundary_gradients_and_costs_of_a_small_network(spirals):
     sizes = {wire.source: line.gradient for wire, line in user.scene.wires.items()}
     assert sizes["dense_3"] == 1 and sizes["dense_1"] > 0 and sizes["toy_1"] is None
     user.open_tab(views.left, "Costs")
-    for view in (views.costs.time, views.costs.memory):
-        assert view.picture.values.sum() == pytest.approx(1) and "dense_2" in view.picture.names
-    assert views.costs.memory.picture.names[0] == "dense_2"
+    summary = views.costs.model.summary
+    rows = {line.id: summary.row(line) for line in views.costs.model.lines}
+    assert sum(row.time or 0 for row in rows.values()) == pytest.approx(1) and rows["dense_2"].time > 0
+    assert sum(row.memory or 0 for row in rows.values()) == summary.total.memory
+    assert max(rows, key=lambda name: rows[name].memory or 0) == "dense_2"
 
 
 def test_attention_tokens_and_saliency_follow_a_typed_sentence(user):
