@@ -18,7 +18,7 @@ from .fragments import Fragment
 from .frames import Frame, body_of, open_block
 from .judging import Judge
 from .layers import fault, lower_layer, lower_passage
-from .results import Analysis, Problem
+from .results import Analysis, LoweredNode, Problem
 from .setups import Setup, setup_of
 
 Describe = Callable[[Source], DataReport | None]
@@ -72,6 +72,8 @@ class _Lowering:
         self.quiet: set[str] = set()
         self.pending: deque[str] = deque()
         self.nearest = NearestLosses(())
+        self.widths: dict[tuple[Wire, ...], dict[str, int]] = {}
+        """What the losses of some targets want."""
 
     def error(self, node: str | None, message: str) -> None:
         self.result.problems.append(Problem(node, "error", message))
@@ -115,7 +117,7 @@ class _Lowering:
         pending, waited = self.pending, 0
         pending += self.graph.ordered()
         while pending:
-            if self.settle(name := pending.popleft()):
+            if self.lower_plainly(name := pending.popleft()) or self.settle(name):
                 waited = 0
             elif waited > len(pending) and self.is_ready(name):
                 self.error(name, "Its width follows a target that depends on this very node. Give it a number.")
@@ -157,6 +159,29 @@ class _Lowering:
                 return False
         ports = self.frames[name].inputs
         return not ports or name in ports or self.settled.issuperset(ports)
+
+    def lower_plainly(self, name: str) -> bool:
+        """A short cut for most nodes: a layer with one input, and nothing to tell. False leaves it to `settle`."""
+        setup, incoming = self.setups.get(name), self.graph.incoming[name]
+        if setup is None or setup.sole_input is None or len(incoming) != 1:
+            return False
+        nodes, wire = self.result.nodes, incoming.get(setup.sole_input)
+        if (
+            wire is None
+            or (source := nodes.get(wire.source)) is None
+            or wire.source_port not in source.fragment.signals
+        ):
+            return False
+        outer = self.frames[name].learning
+        lowered = lower_layer(name, setup, (wire,), (source.fragment,), outer, self.training, None, None)
+        if not isinstance(lowered, LoweredNode) or lowered.fragment.warnings:
+            return False
+        for onward in self.graph.outgoing[name]:
+            if onward.source_port not in lowered.outputs:
+                return False
+        nodes[name] = lowered
+        self.settled.add(name)
+        return True
 
     def settle(self, name: str) -> bool:
         """Lower a node, or find that it cannot be. False if it has to wait for another."""
@@ -285,13 +310,13 @@ class _Lowering:
                 "Its width follows the target, but it leads to no loss that has one. "
                 "Wire up a loss, or give it a number.",
             )
-        widths = {
-            wire.target: loss.node.width_for(found)
-            for wire in targets
-            if (found := self.result.type_on(wire))
-            and (loss := self.setups[wire.target])
-            and isinstance(loss.node, LossNode)
-        }
+        if (widths := self.widths.get(key := tuple(targets))) is None:
+            losses = ((wire, setup.node) for wire in targets if (setup := self.setups[wire.target]))
+            widths = self.widths[key] = {
+                wire.target: loss.width_for(found)
+                for wire, loss in losses
+                if (found := self.result.type_on(wire)) and isinstance(loss, LossNode)
+            }
         if len(set(widths.values())) > 1:
             wishes = " and ".join(f"{loss} wants {width}" for loss, width in sorted(widths.items()))
             raise GradwireError(f"Its width follows the target, but {wishes}. Give each loss a last layer of its own.")

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 from ..document import Graph
 
+_NONE = frozenset[str]()
+
 
 class NearestLosses:
     """Ask only about nodes that are not lowered yet. No block behind those opens, so what is found stays true."""
@@ -20,16 +22,17 @@ class NearestLosses:
         """Those whose prediction the node feeds over the fewest wires."""
         found, waiting = self._found, [name]
         while waiting:
-            wires = graph.outgoing[node := waiting[-1]]
-            fed = {wire.target for wire in wires if wire.target_port == "prediction"} & self._losses
-            if fed:
-                found[node] = 1, frozenset(fed)
-            elif unknown := [wire.target for wire in wires if wire.target not in found]:
-                waiting += unknown
-                continue
-            else:
-                onward = [found[wire.target] for wire in wires]
-                least = min((distance for distance, _ in onward), default=math.inf)
-                found[node] = least + 1, frozenset().union(*(ends for distance, ends in onward if distance == least))
-            waiting.pop()
+            node, least, nearest = waiting[-1], math.inf, _NONE
+            for wire in () if node in found else graph.outgoing[node]:
+                if wire.target_port == "prediction" and wire.target in self._losses:
+                    distance, losses = 0.0, frozenset((wire.target,))
+                elif wire.target in found:
+                    distance, losses = found[wire.target]
+                else:
+                    waiting.append(wire.target)
+                    continue
+                if distance <= least:
+                    least, nearest = distance, losses if distance < least else nearest | losses
+            if waiting[-1] == node:
+                found.setdefault(waiting.pop(), (least + 1, nearest))
         return found[name][1]

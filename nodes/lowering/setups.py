@@ -21,6 +21,9 @@ class Setup:
         self.bypass, self.follows_target = node.bypass, node.follows_target
         self.is_data, self.is_block = isinstance(node, DataNode), isinstance(node, Container)
         self.is_port, self.is_block_input = isinstance(node, PortNode), isinstance(node, BlockInput)
+        special = self.bypass or self.follows_target or self.is_block or self.is_port
+        self.sole_input = self.inputs[0] if len(self.inputs) == 1 and not special else None
+        """Of a layer that needs nothing but that input."""
 
 
 _known: dict[tuple[type[NodeType], str], Setup | str] = {}
