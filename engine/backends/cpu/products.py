@@ -92,6 +92,12 @@ def _pack(
                 (panel + (span.start + at) * PANEL + half)[code.span(0)] = vector
 
 
+def _suits(height: int, rows: Number) -> Number:
+    """Whether the next tile should be this high. One of two rows waits on its own sums, so 4 + 4 beats 6 + 2."""
+    enough = rows > height - 2
+    return enough & ((rows <= TILE_ROWS) | (rows > 8)) if height == TILE_ROWS else enough
+
+
 def _multiply(
     code: Code,
     left: Pointer,
@@ -156,7 +162,7 @@ def _multiply(
                     row = code.variable(top)
                     # A tile with a row too many repeats its last.
                     for height in (TILE_ROWS, 4, 2):
-                        with code.as_long_as(lambda: row.now + (height - 2) < end):
+                        with code.as_long_as(lambda: _suits(height, end - row.now)):
                             tile(height, row.now, end, column, edge - column, (first, last, start, stop))
                             row.now += height
 
