@@ -134,4 +134,5 @@ def install_actions(window: Window) -> dict[str, QAction]:
     commands: dict[str, QAction] = {}
     for title, entries in MENUS.items():
         _fill(window.menuBar().addMenu(title), entries, window, commands)
+    editing_actions.answer_canvas(window)
     return commands

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
@@ -15,7 +16,7 @@ from ...engine.errors import GradwireError
 from ...nodes import document as edits
 from ...nodes.data import DataReport, Source, describe
 from ...nodes.data.progress import Cancelled
-from ...nodes.declaration import DataNode, NodeType
+from ...nodes.declaration import DataNode, LossNode, NodeType, OutputNode, WireType
 from ...nodes.document import BLOCK_PREFIX, AddNode, Batch, Edit, Graph, Node, Position, Refusal, Wire
 from ...nodes.lowering import analyze
 from ..api import block_library
@@ -61,6 +62,8 @@ class Document(QObject):
     measured = Signal()
     saved = Signal()
     selection_changed = Signal()
+    revealed = Signal(str)
+    """The canvas is to bring the node with this id into view."""
     data_opened = Signal()
     """A network has been made for some data."""
     refused = Signal(str)
@@ -72,8 +75,9 @@ class Document(QObject):
         self.background = Background(self)
         self._reports: dict[Source, DataReport] = {}
         self._reshaped = False
-        self.selected: tuple[str, ...] = ()
-        self.selected_wire: Wire | None = None
+        self.edit_count = 0
+        """Of small edits in the open place, undone or not."""
+        self._select_nothing()
         self.memory: int | None = None
         self.read_library()
         self.open(new())
@@ -82,7 +86,7 @@ class Document(QObject):
         self.graph, self.path, self._name = graph, path, name
         self.trail = [Place(graph)]
         graph.listeners.append(self._on_edit)
-        self.selected, self.selected_wire = (), None
+        self._select_nothing()
         self.history.clear()
         self.analysis = analyze(graph, self._describe)
         self.moved.emit()
@@ -123,13 +127,17 @@ class Document(QObject):
     def type_of(self, path: str) -> type[NodeType] | None:
         return self.graph.registry.get(node.type) if (node := self.node_at(path)) else None
 
+    def carried_by(self, wire: Wire) -> WireType | None:
+        """For a wire of the open place."""
+        return self.analysis.type_on(replace(wire, source=self.place.prefix + wire.source))
+
     def go(self, prefix: str) -> None:
         """Show a place or, if it is gone, the nearest above it."""
         before, self.trail = self.place, trail_to(self.graph, self.analysis, prefix)
         if self.place.graph is not before.graph or self.place.prefix != before.prefix:
             before.graph.listeners.remove(self._on_edit)
             self.place.graph.listeners.append(self._on_edit)
-            self.selected, self.selected_wire = (), None
+            self._select_nothing()
             self.moved.emit()
             self.selection_changed.emit()
 
@@ -137,36 +145,56 @@ class Document(QObject):
         """Go to where a node lies, and select it."""
         self.go(path)
         self.select(self.place.graph.nodes.keys() & {path.removeprefix(self.place.prefix)})
+        if self.selected:
+            self.revealed.emit(self.selected[0])
 
     def read_library(self) -> None:
         self._library = {f"{_FROM_LIBRARY}{index}": block for index, block in enumerate(block_library.kept())}
         self.library_changed.emit()
 
     def offered(self) -> dict[str, type[NodeType]]:
-        """What `add_node` takes: the graph's types, and the library's blocks that the graph does not have."""
+        """What `add_node` takes: the types that may lie here, and the library's blocks that the graph does not have."""
         own = self.graph.registry.blocks.values()
-        return dict(self.graph.registry) | {
+        unfit = (DataNode, LossNode, OutputNode) if self.place.prefix else (edits.PortNode,)
+        return {key: kind for key, kind in self.graph.registry.items() if not issubclass(kind, unfit)} | {
             key: block.body.registry[BLOCK_PREFIX + block.name]
             for key, block in self._library.items()
             if not any(one.title == block.title and block_library.is_same(one, block) for one in own)
         }
 
-    def select(self, nodes: Iterable[str] = (), wire: Wire | None = None) -> None:
-        chosen = tuple(dict.fromkeys(nodes)), wire
-        if chosen != (self.selected, self.selected_wire):
-            self.selected, self.selected_wire = chosen
+    def _select_nothing(self) -> None:
+        self.selected: tuple[str, ...] = ()
+        self.selected_annotations: tuple[str, ...] = ()
+        self.selected_wire: Wire | None = None
+        self.selected_point: int | None = None
+        """One of the selected wire's."""
+
+    def select(
+        self,
+        nodes: Iterable[str] = (),
+        wire: Wire | None = None,
+        *,
+        annotations: Iterable[str] = (),
+        point: int | None = None,
+    ) -> None:
+        chosen = tuple(dict.fromkeys(nodes)), tuple(dict.fromkeys(annotations)), wire, point
+        if chosen != (self.selected, self.selected_annotations, self.selected_wire, self.selected_point):
+            self.selected, self.selected_annotations, self.selected_wire, self.selected_point = chosen
             self.selection_changed.emit()
 
     def apply(self, graph: Graph, edit: Edit) -> Edit:
         self._reshaped |= graph is not self.place.graph
         return graph.apply(edit)
 
-    def do_here(self, text: str, edit: Edit) -> bool:
-        """Make an edit to the graph on the canvas."""
+    def may_edit_here(self) -> bool:
+        """If not, it says why."""
         if not self.place.editable:
             self.refused.emit("This layer is built in. Take an editable copy to change it.")
-            return False
-        return self.do(text, edit, self.place.graph)
+        return self.place.editable
+
+    def do_here(self, text: str, edit: Edit) -> bool:
+        """Make an edit to the graph on the canvas."""
+        return self.may_edit_here() and self.do(text, edit, self.place.graph)
 
     def do(self, text: str, edit: Edit, graph: Graph | None = None) -> bool:
         """Make an edit as one undo step, or say why not. By default it is to the top level."""
@@ -180,13 +208,24 @@ class Document(QObject):
         self.settle()
         return True
 
-    def add_node(self, type_name: str, position: Position, settings: Mapping[str, Any] | None = None) -> None:
-        title, edit = self.offered()[type_name].title, cast(Edit, Batch(()))
-        if type_name in self._library:
-            edit, type_name = block_library.bring(self.graph, self._library[type_name])
+    def obtain(self, key: str) -> tuple[Edit, str]:
+        """For one of the offered types, the edit that brings it into the graph, and its name there."""
+        return block_library.bring(self.graph, self._library[key]) if key in self._library else (Batch(()), key)
+
+    def add_node(
+        self,
+        key: str,
+        position: Position,
+        settings: Mapping[str, Any] | None = None,
+        then: Callable[[Graph, str], Iterable[Edit]] = lambda graph, name: (),
+    ) -> None:
+        """`then` gets the graph with the node in it, and the node's id. Its edits are part of the same step."""
+        title, (brought, type_name) = self.offered()[key].title, self.obtain(key)
         node = Node(self.place.graph.new_id(type_name), type_name, settings or {}, position)
-        if self.do_here(f"add {title}", Batch((edit, AddNode(node)))):
-            self.select([node.id])
+        if self.do_here(
+            f"add {title}", Batch((brought, AddNode(node), edits.Steps(lambda graph: then(graph, node.id))))
+        ):
+            self.reveal(self.place.prefix + node.id)
 
     def configure(self, node: str | None, changes: Mapping[str, Any]) -> None:
         """Change a node's settings, or with None the training settings."""
@@ -197,19 +236,33 @@ class Document(QObject):
             do = self.do if graph is self.graph else self.do_here
             do(f"change {next(iter(changes)).replace('_', ' ')}", edits.configure(graph, node, changes))
 
-    def delete_selection(self) -> None:
-        if self.selected or self.selected_wire:
-            self.do_here("delete", edits.delete(self.place.graph, self.selected, filter(None, [self.selected_wire])))
+    def delete_selection(self, *, heal: bool = True, text: str = "delete") -> None:
+        graph, wire, point = self.place.graph, self.selected_wire, self.selected_point
+        if wire and point is not None:
+            points = graph.points[wire]
+            self.do_here("delete a reroute point", edits.SetPoints(wire, points[:point] + points[point + 1 :]))
+            self.select(wire=wire)
+        elif wire:
+            self.do_here(text, edits.RemoveWire(wire))
+        elif self.selected or self.selected_annotations:
+            nodes = (edits.dissolve if heal else edits.delete)(graph, self.selected)
+            self.do_here(text, Batch((nodes, *(edits.Annotate(name, None) for name in self.selected_annotations))))
 
     def _on_edit(self, edit: Edit) -> None:
         self._reshaped |= not isinstance(edit, edits.COSMETIC)
+        self.edit_count += 1
         self.edited.emit(edit)
 
     def settle(self) -> None:
         """Bring selection and analysis up to date with the edits that were made."""
-        wire = self.selected_wire
-        wire = wire if wire and wire in self.place.graph.outgoing.get(wire.source, ()) else None
-        self.select([node for node in self.selected if node in self.place.graph.nodes], wire)
+        graph, wire, point = self.place.graph, self.selected_wire, self.selected_point
+        wire = wire if wire and wire in graph.outgoing.get(wire.source, ()) else None
+        self.select(
+            [node for node in self.selected if node in graph.nodes],
+            wire,
+            annotations=[name for name in self.selected_annotations if name in graph.annotations],
+            point=point if wire and point is not None and point < len(graph.points.get(wire, ())) else None,
+        )
         if self._reshaped:
             self.reanalyze()
 
@@ -255,7 +308,8 @@ class Document(QObject):
         return self._reports.get(source)
 
     def _forget_stale_data(self) -> None:
-        wanted = set(map(self._source_of, self.graph.nodes))
+        kinds = {name for name, kind in self.graph.registry.base.items() if issubclass(kind, DataNode)}
+        wanted = {self._source_of(name) for name, node in self.graph.nodes.items() if node.type in kinds}
         self.background.drop(lambda key: isinstance(key, Source) and key not in wanted)
         recent = list(self._reports)[-_KEPT_REPORTS:]
         self._reports = {

@@ -7,15 +7,21 @@ from importlib import metadata
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 _GESTURES = {
-    "Add a node": "Drag it from the palette, or press Tab, type its name and press Enter",
+    "Add a node": "Double-click, or press Tab, and type its name and settings: dense 64 relu",
+    "Add after a node": "Select it first. Or drop a wire on the empty canvas",
+    "Insert": "Drop a node on a wire. With Alt, it leaves its own chain first",
     "Wire": "Drag from a port to a port, or onto a node",
-    "Move or remove a wire": "Drag it off its input port",
+    "Move wires": "Drag one off its input, or with Ctrl all off an output",
+    "Cut wires": "Draw across them with Alt, or with Ctrl and the right button",
+    "Reroute": "Double-click a wire, or draw across some with Shift and the right button",
     "Select": "Click, Shift+click, or drag a box",
-    "Make a block": "Select its nodes and press Ctrl+G",
+    "Snap": "Hold Ctrl while you move nodes",
+    "Rename": "Double-click a node, a note or a frame's title",
     "Open a block": "Double-click it; Escape goes back out",
-    "Pan": "Drag with the middle or right button, or with Space held",
-    "Zoom": "Turn the wheel; F fits the graph",
-    "Cancel a drag": "Escape",
+    "Pan": "Drag with the middle or right button or with Space held, or scroll with two fingers",
+    "Zoom": "Turn the wheel, or pinch",
+    "Cancel": "Escape",
+    "All else": "Right-click, or see the menus for the keys",
 }
 
 

@@ -9,6 +9,15 @@ from ...nodes.lowering import Analysis
 
 
 @dataclass(frozen=True)
+class PortAddress:
+    """Of a node in the open place."""
+
+    node: str
+    name: str
+    is_output: bool
+
+
+@dataclass(frozen=True)
 class Place:
     graph: Graph
     prefix: str = ""

@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton, QScrollArea
 
 from gradwire.app.api import save_graph
-from gradwire.app.editor.canvas.geometry import PortAddress
+from gradwire.app.editor.places import PortAddress
 from gradwire.app.editor.trainer import Phase
 
 LEFT = Qt.MouseButton.LeftButton
@@ -42,10 +42,10 @@ class User:
 
     def at(self, x, y):
         """A point of the canvas's widget."""
-        return self.canvas.viewport().mapTo(self.window, QPoint(x, y))
+        return self.canvas.mapTo(self.window, QPoint(x, y))
 
     def on_scene(self, point):
-        return self.canvas.viewport().mapTo(self.window, self.canvas.mapFromScene(point))
+        return self.canvas.mapTo(self.window, self.canvas.from_scene(point).toPoint())
 
     def node(self, name):
         return self.on_scene(self.scene.frame(name).topLeft() + QPointF(80, 18))
@@ -67,13 +67,17 @@ class User:
         QTest.mouseClick(self.window.windowHandle(), LEFT, modifier, place)
         QApplication.processEvents()
 
-    def drag(self, start, end, button=LEFT, midway=lambda: None):
+    def double_click(self, place):
+        QTest.mouseDClick(self.window.windowHandle(), LEFT, PLAIN, place)
+        QApplication.processEvents()
+
+    def drag(self, start, end, button=LEFT, midway=lambda: None, modifier=PLAIN):
         handle = self.window.windowHandle()
-        QTest.mousePress(handle, button, PLAIN, start)
+        QTest.mousePress(handle, button, modifier, start)
         for share in (0.2, 0.6, 1.0):
             QTest.mouseMove(handle, start + (end - start) * share)
         midway()
-        QTest.mouseRelease(handle, button, PLAIN, end)
+        QTest.mouseRelease(handle, button, modifier, end)
         QApplication.processEvents()
 
     def in_palette(self, title):
@@ -101,6 +105,14 @@ class User:
 
     def type(self, text):
         QTest.keyClicks(QApplication.focusWidget(), text)
+
+    def say(self, text):
+        """Into whatever has the focus, such as a search."""
+        self.type(text)
+        self.press("Return")
+
+    def on_wire(self, target, port="input", share=0.5):
+        return self.on_scene(self.scene.wires[self.graph.incoming[target][port]].path.pointAtPercent(share))
 
     def enter(self, field, text, confirm="Return"):
         self.click(field.editor)

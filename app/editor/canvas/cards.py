@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
 from ....nodes.declaration import Family, SettingsError
 from ....nodes.document import BLOCK_PREFIX, Container
+from ....nodes.document.cards import HEADER, ROW, WIDTH, Box
 from ....nodes.lowering import Problem
 from ...api.watching import Picture
 from ..document import Document
@@ -17,10 +18,28 @@ from ..plots.pictures import paint_thumbnail
 from ..plots.text import LEFT, RIGHT, draw_text
 from ..theme import color, family_color, font
 from ..wording import count_text
-from .geometry import HEADER, PADDING, PORT_RADIUS, ROW, WIDTH, CardLayout
+from .geometry import PADDING, PORT_RADIUS, CardLayout
 
-_NOTE_WIDTH = 230
+_NOTE_WIDTH, _NOTE_HEIGHT = 230, 144
+_DETAIL_ZOOM = 0.68
+"""Below it, a card says less in larger letters."""
+_LEAST_PIXELS = 10
 _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
+
+
+def legible(pixels: int, zoom: float) -> int:
+    """A font's size, or a larger one if it could not be read from that far."""
+    return pixels if zoom >= _DETAIL_ZOOM else min(max(pixels, round(_LEAST_PIXELS / zoom)), 28)
+
+
+def overhang(card: Box) -> Box:
+    """All that may be painted for a card."""
+    return Box(card.left - 40, card.top - 14, card.right + 40, card.bottom + _NOTE_HEIGHT + 50)
+
+
+def underhang(area: Box) -> Box:
+    """Where the cards lie for which something may be painted in an area."""
+    return Box(area.left - 40, area.top - _NOTE_HEIGHT - 50, area.right + 40, area.bottom + 14)
 
 
 @dataclass(frozen=True)
@@ -38,12 +57,12 @@ class Card:
     bypassed: bool = False
 
     @classmethod
-    def of(cls, document: Document, name: str, problems: Sequence[Problem]) -> Card:
+    def of(cls, document: Document, name: str, layout: CardLayout, problems: Sequence[Problem]) -> Card:
         graph, path = document.place.graph, document.place.prefix + name
         node = graph.nodes[name]
-        kind, layout = graph.registry.get(node.type), CardLayout(*graph.ports(node))
+        kind = graph.registry.get(node.type)
         if kind is None:
-            return cls(layout, node.type, None, "unknown type", problems=tuple(problems))
+            return cls(layout, node.label or node.type, None, "unknown type", problems=tuple(problems))
         lowered, report = document.analysis.nodes.get(path), document.report_of(path)
         wire = next(iter(lowered.fragment.signals.values())).type if lowered and not layout.compact else None
         shape = str(wire) if wire else "reading…" if kind.family is Family.DATA and not (report or problems) else ""
@@ -62,9 +81,11 @@ class Card:
             if node.settings.get("frozen") is True
             else caption
         )
+        if node.label:
+            caption = f"{kind.title} · {caption}".removesuffix(" · ")
         return cls(
             layout,
-            kind.title + " ›" * issubclass(kind, Container),
+            (node.label or kind.title) + " ›" * issubclass(kind, Container),
             kind.family,
             caption,
             shape,
@@ -85,27 +106,44 @@ class Card:
             return QRectF()
         text = QFontMetrics(font(11)).boundingRect(QRect(0, 0, _NOTE_WIDTH - 18, 1000), _WRAPPED, self.error)
         return QRectF(
-            (WIDTH - _NOTE_WIDTH) / 2, self.layout.card.bottom() + 7, _NOTE_WIDTH, min(text.height(), 130) + 14
+            (WIDTH - _NOTE_WIDTH) / 2, self.layout.card.bottom() + 7, _NOTE_WIDTH, min(text.height() + 14, _NOTE_HEIGHT)
         )
 
 
 def paint_card(
-    painter: QPainter, card: Card, *, selected: bool, picture: Picture | None, figure: str, badge: str, detail: bool
+    painter: QPainter,
+    card: Card,
+    zoom: float,
+    selected: bool = False,
+    picture: Picture | None = None,
+    figure: str = "",
+    badge: str = "",
 ) -> None:
-    """`figure` is a loss's latest value, and `badge` a finding. Without `detail` the card is too small to read."""
+    """`figure` is a loss's latest value, and `badge` a finding."""
     layout, tint = card.layout, family_color(card.family)
     trouble = color("error") if card.error else color("warning") if card.problems or badge else None
+    edge, pixels = (color("accent"), 2) if selected else (trouble, 1.5) if trouble else (color("raised"), 1)
     painter.setOpacity(0.5 if card.bypassed else painter.opacity())
-    painter.setPen(
-        QPen(color("accent"), 2) if selected else QPen(trouble, 1.5) if trouble else QPen(color("raised"), 1)
-    )
+    painter.setPen(QPen(edge, pixels / min(max(zoom, 0.4), 1)))
     painter.setBrush(color("card"))
     painter.drawRoundedRect(layout.card, 9, 9)
+    if zoom >= _DETAIL_ZOOM:
+        _paint_heading(painter, card, tint)
+        if not layout.collapsed:
+            _paint_body(painter, card, picture, figure, tint)
+    else:
+        _paint_briefly(painter, card, picture, figure, tint, legible(13, zoom))
+    for (_, is_output), spot in layout.ports().items():
+        painter.setPen(Qt.PenStyle.NoPen if is_output else QPen(color("muted"), 1.5))
+        painter.setBrush(tint if is_output else color("canvas"))
+        painter.drawEllipse(spot, PORT_RADIUS, PORT_RADIUS)
+    if trouble:
+        _paint_trouble(painter, card, trouble, badge or "!")
+
+
+def _paint_heading(painter: QPainter, card: Card, tint: QColor) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(tint)
-    if not detail:
-        painter.drawRoundedRect(QRectF(PADDING, PADDING, WIDTH - 2 * PADDING, HEADER / 2), 4, 4)
-        return
     painter.drawRoundedRect(QRectF(PADDING + 1, 14, 8, 8), 2, 2)
     heading = QRectF(26, 1, WIDTH - 35, HEADER)
     sizes = (font(size, True) for size in (13, 12, 11))
@@ -115,13 +153,15 @@ def paint_card(
     title = QFontMetrics(face).elidedText(card.title, Qt.TextElideMode.ElideMiddle, int(heading.width()))
     draw_text(painter, heading, title, face, "text")
     heading.setLeft(min(heading.left() + QFontMetrics(face).horizontalAdvance(title) + 4, heading.right()))
-    if heading.width() > 24 or len(card.tag) < 3:
+    if QFontMetrics(font(11)).horizontalAdvance(card.tag) < heading.width():
         draw_text(painter, heading, card.tag, font(11), "muted", RIGHT)
 
-    spots = layout.ports()
+
+def _paint_body(painter: QPainter, card: Card, picture: Picture | None, figure: str, tint: QColor) -> None:
+    layout = card.layout
     for is_output, ports in ((False, layout.inputs[not layout.compact :]), (True, layout.outputs[1:])):
         for port in ports:
-            row = QRectF(PADDING + 1, spots[port.name, is_output].y() - ROW / 2, WIDTH - 2 * PADDING - 2, ROW)
+            row = QRectF(PADDING + 1, layout.levels[port.name, is_output] - ROW / 2, WIDTH - 2 * PADDING - 2, ROW)
             draw_text(painter, row, port.label, font(11), "muted", RIGHT if is_output else LEFT)
     if layout.compact:
         row = QRectF(PADDING, HEADER, WIDTH - 2 * PADDING, ROW)
@@ -137,12 +177,38 @@ def paint_card(
         draw_text(painter, layout.footer, card.count, font(11), "muted", RIGHT)
         _paint_picture(painter, card, picture, tint)
 
-    for (_, is_output), spot in spots.items():
-        painter.setPen(Qt.PenStyle.NoPen if is_output else QPen(color("muted"), 1.5))
-        painter.setBrush(tint if is_output else color("canvas"))
-        painter.drawEllipse(spot, PORT_RADIUS, PORT_RADIUS)
-    if trouble:
-        _paint_trouble(painter, card, trouble, badge or "!")
+
+def _paint_briefly(
+    painter: QPainter, card: Card, picture: Picture | None, figure: str, tint: QColor, pixels: int
+) -> None:
+    """The title on up to two lines, the shape, and the picture if there is room between them."""
+    room, face = card.layout.card.adjusted(PADDING, 5, -PADDING, -5), font(pixels, True)
+    metrics, words = QFontMetrics(face), card.title.split(" ")
+    fitting = (
+        count
+        for count in range(len(words), 1, -1)
+        if metrics.horizontalAdvance(" ".join(words[:count])) <= room.width()
+    )
+    count = len(words) if room.height() < 2 * metrics.height() else next(fitting, 1)
+    for line in filter(None, (" ".join(words[:count]), " ".join(words[count:]))):
+        squeezed = max(min(pixels, int(pixels * room.width() / (metrics.horizontalAdvance(line) + 2))), pixels * 3 // 4)
+        draw_text(
+            painter, QRectF(room.x(), room.y(), room.width(), metrics.height()), line, font(squeezed, True), "text"
+        )
+        room.setTop(room.top() + metrics.height())
+    if room.height() >= metrics.height() and (text := figure or card.shape):
+        squeezed = min(pixels, int(pixels * room.width() / (QFontMetrics(font(pixels)).horizontalAdvance(text) + 2)))
+        room.setBottom(room.bottom() - metrics.height())
+        line_below = QRectF(room.x(), room.bottom(), room.width(), metrics.height())
+        draw_text(painter, line_below, text, font(max(squeezed, pixels * 3 // 4)), "validation" if figure else "muted")
+    if picture and room.height() > 36 and not card.layout.collapsed:
+        paint_thumbnail(
+            painter, QRectF(room.x(), room.y() + 4, room.width(), min(room.height() - 8, 72)), picture, tint
+        )
+    elif room.height() > 7:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(tint)
+        painter.drawRoundedRect(QRectF(room.x(), room.y() + 3, room.width(), 5), 2, 2)
 
 
 def _paint_picture(painter: QPainter, card: Card, picture: Picture | None, tint: QColor) -> None:

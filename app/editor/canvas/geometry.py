@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainterPath
 
 from ....nodes.declaration import Ports
+from ....nodes.document import Position
+from ....nodes.document.cards import COLLAPSED_ROW, FULL_HEIGHT, HEADER, ROW, WIDTH, Box, card_height
 
-WIDTH = 160
-HEADER = 34
-ROW = 22
 PADDING = 11
 PORT_RADIUS = 5
-_FULL_HEIGHT = 132
+GRID = 20
 
-
-@dataclass(frozen=True)
-class PortAddress:
-    node: str
-    name: str
-    is_output: bool
+_TITLE_LEVEL = HEADER / 2 + 1
+_TURN = 44
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class CardLayout:
 
     inputs: Ports
     outputs: Ports
+    collapsed: bool = False
 
     @property
     def compact(self) -> bool:
@@ -40,19 +40,13 @@ class CardLayout:
     def labelled(self) -> bool:
         return any(port.label for port in self.inputs)
 
-    @property
-    def body_height(self) -> int:
-        return HEADER + ROW * len(self.inputs) + 7 if self.compact else max(_FULL_HEIGHT, 12 + ROW * len(self.inputs))
+    @cached_property
+    def height(self) -> int:
+        return card_height(self.inputs, self.outputs, self.collapsed)
 
     @property
     def card(self) -> QRectF:
-        return QRectF(
-            0,
-            0,
-            WIDTH,
-            self.body_height
-            + ROW * max(len(self.outputs[1:]), len(self.inputs[1:]) * (self.labelled and not self.compact)),
-        )
+        return QRectF(0, 0, WIDTH, self.height)
 
     @property
     def picture(self) -> QRectF:
@@ -60,35 +54,85 @@ class CardLayout:
 
     @property
     def footer(self) -> QRectF:
-        return QRectF(PADDING, self.body_height - 28, WIDTH - 2 * PADDING, ROW)
+        return QRectF(PADDING, max(FULL_HEIGHT, 12 + ROW * len(self.inputs)) - 28, WIDTH - 2 * PADDING, ROW)
+
+    @cached_property
+    def levels(self) -> dict[tuple[str, bool], float]:
+        """How far down each port is, by name and whether it is an output."""
+
+        def level(index: int, is_output: bool) -> float:
+            if self.collapsed:
+                return _TITLE_LEVEL + COLLAPSED_ROW * index
+            if self.compact:
+                return HEADER + ROW / 2 + ROW * index
+            in_rows = index and (is_output or self.labelled)
+            return (self.footer.center().y() if in_rows else _TITLE_LEVEL) + ROW * index
+
+        sides = (False, self.inputs), (True, self.outputs)
+        return {(port.name, side): level(index, side) for side, ports in sides for index, port in enumerate(ports)}
 
     def ports(self) -> dict[tuple[str, bool], QPointF]:
-        """By name, and whether it is an output."""
-        first = HEADER + ROW / 2 if self.compact else HEADER / 2 + 1
-        spots = {(port.name, False): QPointF(0, first + ROW * index) for index, port in enumerate(self.inputs)}
-        for index, port in enumerate(self.inputs[1:] if self.labelled and not self.compact else (), start=1):
-            spots[port.name, False] = QPointF(0, self.footer.center().y() + ROW * index)
-        for index, port in enumerate(self.outputs):
-            spots[port.name, True] = QPointF(WIDTH, self.footer.center().y() + ROW * index if index else HEADER / 2 + 1)
-        return spots
+        return {port: QPointF(WIDTH * port[1], level) for port, level in self.levels.items()}
+
+    def spot(self, corner: Position, port: str, is_output: bool) -> Position:
+        """A wire of a faulty file may name a port that is not there."""
+        return corner[0] + WIDTH * is_output, corner[1] + self.levels.get((port, is_output), _TITLE_LEVEL)
 
 
-def wire_path(start: QPointF, end: QPointF, *, early: bool = False) -> QPainterPath:
-    """An `early` wire changes height at once and then runs level, which keeps a long one clear of the nodes."""
-    path = QPainterPath(start)
-    across, down = end.x() - start.x(), end.y() - start.y()
-    if across < -WIDTH / 2 and abs(down) > _FULL_HEIGHT + 20:
-        # Back to an earlier column: through the gap between the two rows.
-        upper, lower = sorted((start.y(), end.y()))
-        level = (upper + _FULL_HEIGHT + lower - HEADER) / 2
-        path.cubicTo(start + QPointF(48, 0), QPointF(start.x() + 48, level), QPointF(start.x() - 30, level))
-        path.lineTo(end.x() + 10, level)
-        path.cubicTo(QPointF(end.x() - 40, level), end - QPointF(40, 0), end)
-        return path
-    bend = QPointF(start.x() + min(across, 130), end.y()) if early and down > 0 else end
-    reach = QPointF(
-        max(abs(bend.x() - start.x()) / 2, min(50 if across > 0 else 130, abs(down) / 4 + max(0, -across))), 0
-    )
-    path.cubicTo(start + reach, bend - reach, bend)
-    path.lineTo(end)
+shared_layout = lru_cache(maxsize=512)(CardLayout)
+
+
+def rectangle(box: Box) -> QRectF:
+    return QRectF(box.left, box.top, box.right - box.left, box.bottom - box.top)
+
+
+def box_between(first: QPointF, second: QPointF) -> Box:
+    (left, right), (top, bottom) = sorted((first.x(), second.x())), sorted((first.y(), second.y()))
+    return Box(left, top, right, bottom)
+
+
+def snapped(position: Position) -> Position:
+    return round(position[0] / GRID) * GRID, round(position[1] / GRID) * GRID
+
+
+def _through(stops: Sequence[QPointF]) -> QPainterPath:
+    """Level at each stop. It leaves the first and reaches the last going right."""
+    path = QPainterPath(stops[0])
+    inner = (1 if after.x() >= before.x() else -1 for before, after in zip(stops, stops[2:], strict=False))
+    for (start, leaving), (end, arriving) in pairwise(zip(stops, (1, *inner, 1), strict=True)):
+        across, down = end.x() - start.x(), abs(end.y() - start.y())
+        reach = max(abs(across) / 2, min(_TURN, down / 2))
+        if leaving == arriving:
+            path.cubicTo(start + QPointF(leaving * reach, 0), end - QPointF(leaving * reach, 0), end)
+        else:
+            turn = leaving * (max(leaving * start.x(), leaving * end.x()) + min(_TURN, 12 + down / 2))
+            path.cubicTo(QPointF(turn, start.y()), QPointF(turn, end.y()), end)
     return path
+
+
+def wire_path(start: QPointF, end: QPointF, points: Sequence[QPointF] = (), *, early: bool = False) -> QPainterPath:
+    """An `early` wire changes height at once and then runs level, which keeps a long one clear of the nodes."""
+    if points:
+        return _through([start, *points, end])
+    across, down = end.x() - start.x(), end.y() - start.y()
+    if across < -WIDTH / 2:
+        # Back to an earlier column: through the gap between two rows, or else over the top.
+        upper, lower = sorted((start.y(), end.y()))
+        level = (upper + FULL_HEIGHT + lower - HEADER) / 2 if abs(down) > FULL_HEIGHT + 20 else upper - HEADER - 6
+        return _through([start, QPointF(start.x() - 8, level), QPointF(end.x() + 8, level), end])
+    return _through(
+        [start, QPointF(start.x() + 130, end.y()), end] if early and down > 0 and across > 130 else [start, end]
+    )
+
+
+def nearest_on(line: Sequence[Position], point: Position) -> tuple[float, int, Position]:
+    """The distance to a line of many pieces, the number of the nearest piece, and the place on it."""
+
+    def on_piece(index: int, start: Position, end: Position) -> tuple[float, int, Position]:
+        across, down = end[0] - start[0], end[1] - start[1]
+        along = ((point[0] - start[0]) * across + (point[1] - start[1]) * down) / (across**2 + down**2 or 1)
+        share = min(max(along, 0), 1)
+        place = start[0] + share * across, start[1] + share * down
+        return math.dist(place, point), index, place
+
+    return min(on_piece(index, *piece) for index, piece in enumerate(pairwise(line)))

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QPen
-from PySide6.QtWidgets import QApplication, QGraphicsRectItem
+from PySide6.QtCore import QLineF, QPointF, Qt
+from PySide6.QtGui import QPainter, QPen
+from PySide6.QtWidgets import QApplication
 
-from ....nodes.document import Batch, MoveNode, RemoveWire, Wire, connect
+from ....nodes.document import Batch, Position, RemoveWire, SetPoints, Wire
+from ....nodes.document.cards import box_around
 from ..theme import color
-from .geometry import PortAddress
+from .geometry import box_between, nearest_on, rectangle
 from .items import WireItem
 
 if TYPE_CHECKING:
@@ -20,148 +23,126 @@ if TYPE_CHECKING:
 class Gesture:
     """Points are in the scene's coordinates."""
 
+    cursor = Qt.CursorShape.ArrowCursor
+    pans_at_edge = True
+
     def __init__(self, canvas: Canvas, start: QPointF) -> None:
-        self.canvas, self.scene, self.document, self.start = canvas, canvas.board, canvas.board.document, start
+        self.canvas, self.scene, self.document = canvas, canvas.board, canvas.board.document
+        self.start = self.point = start
+        self.moved = False
+        """Whether it has gone further than a hand shakes in a click."""
 
-    def move(self, point: QPointF) -> None:
-        raise NotImplementedError
+    def follow(self, point: QPointF) -> None:
+        self.point = point
+        self.moved |= (point - self.start).manhattanLength() * self.canvas.zoom >= QApplication.startDragDistance() / 2
+        self.move()
 
-    def finish(self, point: QPointF) -> None:
-        self.cancel()
+    def move(self) -> None:
+        """The pointer is now at `point`."""
 
-    def cancel(self) -> None:
-        """Leave the scene as the document has it."""
+    def finish(self) -> None:
+        """The scene has been restored by now."""
 
-    def is_far(self, point: QPointF) -> bool:
-        return (point - self.start).manhattanLength() * self.canvas.zoom >= QApplication.startDragDistance() / 2
+    def paint(self, painter: QPainter) -> None:
+        """Over the scene."""
+
+    def pen(self, tint: str, pixels: float, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
+        return QPen(color(tint), pixels / self.canvas.zoom, style, Qt.PenCapStyle.RoundCap)
 
 
 class Pan(Gesture):
-    def move(self, point: QPointF) -> None:
-        self.canvas.pan_by((point - self.start) * self.canvas.zoom)
+    """With the right button and no movement, it asks for the menu."""
 
+    cursor, pans_at_edge = Qt.CursorShape.ClosedHandCursor, False
 
-class MoveNodes(Gesture):
-    def __init__(self, canvas: Canvas, start: QPointF, pressed: str) -> None:
+    def __init__(self, canvas: Canvas, start: QPointF, asks: bool = False) -> None:
         super().__init__(canvas, start)
-        self.pressed, self.names, self.moved = pressed, self.document.selected, False
+        self._asks = asks
 
-    def _positions(self, point: QPointF) -> dict[str, tuple[float, float]]:
-        shift = (point - self.start).toPoint()
-        origins = {name: self.document.place.graph.nodes[name].position for name in self.names}
-        return {name: (x + shift.x(), y + shift.y()) for name, (x, y) in origins.items()}
-
-    def move(self, point: QPointF) -> None:
-        self.moved |= self.is_far(point)
+    def move(self) -> None:
         if self.moved:
-            for name, position in self._positions(point).items():
-                self.scene.place(name, QPointF(*position))
+            self.canvas.pan_by((self.point - self.start) * self.canvas.zoom)
 
-    def finish(self, point: QPointF) -> None:
-        if self.moved:
-            moves = Batch(tuple(MoveNode(*move) for move in self._positions(point).items()))
-            if not self.document.do_here("move", moves):
-                self.cancel()
-        else:
-            self.document.select([self.pressed])
-
-    def cancel(self) -> None:
-        for name in self.names:
-            if name in self.document.place.graph.nodes:
-                self.scene.place(name, QPointF(*self.document.place.graph.nodes[name].position))
+    def finish(self) -> None:
+        if self._asks and not self.moved:
+            self.canvas.ask_for_menu(self.start)
 
 
 class BoxSelect(Gesture):
-    def __init__(self, canvas: Canvas, start: QPointF, kept: tuple[str, ...]) -> None:
+    """It takes the nodes that it touches, and the notes and frames that it holds."""
+
+    def __init__(self, canvas: Canvas, start: QPointF, adding: bool) -> None:
         super().__init__(canvas, start)
-        self.kept = kept
-        self.box = QGraphicsRectItem(QRectF(start, start))
-        self.box.setPen(QPen(color("accent"), 0))
-        self.box.setBrush(color("accent", 30))
-        self.box.setZValue(4)
-        self.scene.addItem(self.box)
+        self._adding = adding
 
-    def move(self, point: QPointF) -> None:
-        self.box.setRect(QRectF(self.start, point).normalized())
+    def paint(self, painter: QPainter) -> None:
+        if self.moved:
+            area = box_between(self.start, self.point)
+            painter.setPen(self.pen("accent", 1))
+            painter.setBrush(color("accent", 30))
+            painter.drawRect(rectangle(area))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRects([item.outline for item in self.scene.node_grid.meeting(area)])
 
-    def finish(self, point: QPointF) -> None:
-        area = QRectF(self.start, point).normalized()
-        self.cancel()
-        self.document.select(
-            [*self.kept, *(name for name in self.scene.nodes if self.scene.frame(name).intersects(area))]
+    def finish(self) -> None:
+        area, document = box_between(self.start, self.point), self.document
+        touched = {item.name for item in self.scene.node_grid.meeting(area)}
+        held = [name for name, one in self.scene.annotations.items() if area.holds(box_around(one))]
+        document.select(
+            [*document.selected * self._adding, *(name for name in self.scene.graph.nodes if name in touched)],
+            annotations=[*document.selected_annotations * self._adding, *held],
         )
 
-    def cancel(self) -> None:
-        self.scene.removeItem(self.box)
+
+def with_point(item: WireItem, point: Position) -> tuple[Position, ...]:
+    """A wire's points, with one more in its turn along the way."""
+
+    def along(place: Position) -> tuple[int, float]:
+        _, piece, (x, y) = nearest_on(item.line, place)
+        return piece, abs(x - item.line[piece][0]) + abs(y - item.line[piece][1])
+
+    index = sum(along(other) <= along(point) for other in item.points)
+    return *item.points[:index], (round(point[0]), round(point[1])), *item.points[index:]
 
 
-class DragWire(Gesture):
-    """From any port. From an input that has a wire, it picks that wire up."""
+class Stroke(Gesture):
+    """A free line, which does something to the wires that it crosses."""
 
-    def __init__(self, canvas: Canvas, start: QPointF, port: PortAddress) -> None:
+    cursor, tint = Qt.CursorShape.CrossCursor, "accent"
+
+    def __init__(self, canvas: Canvas, start: QPointF) -> None:
         super().__init__(canvas, start)
-        self.lifted = None if port.is_output else self.document.place.graph.incoming[port.node].get(port.name)
-        self.anchor = PortAddress(self.lifted.source, self.lifted.source_port, True) if self.lifted else port
-        self.line = WireItem()
-        self.line.setZValue(4)
-        self.scene.addItem(self.line)
-        if self.lifted:
-            self.scene.wires[self.lifted].hide()
-        self.move(start)
+        self._line = [start]
+        self.crossed: dict[Wire, Position] = {}
 
-    def _landing(self, point: QPointF) -> PortAddress | None:
-        """The port under the pointer or, over a card, its first free port that could take the wire."""
-        if port := self.scene.port_at(point, self.canvas.reach):
-            return port
-        name = self.scene.node_at(point)
-        if name is None or name == self.anchor.node:
-            return None
-        wired = self.document.place.graph.incoming[name]
-        ports = [PortAddress(name, *port) for port in self.scene.nodes[name].card.layout.ports()]
-        anchored = self.scene.nodes[self.anchor.node].card.layout
-        wants_target = self.anchor.name == "target" or (
-            self.anchor.is_output and self.anchor.name != anchored.outputs[0].name
-        )
-        return min(
-            ports,
-            key=lambda port: (
-                port.is_output == self.anchor.is_output,
-                not port.is_output and wired.get(port.name) not in (None, self.lifted),
-                (port.name == "target") != wants_target,
-            ),
-            default=None,
-        )
+    def _crossings(self, start: QPointF, end: QPointF) -> Iterator[tuple[Wire, Position]]:
+        for item in self.scene.wires_in(box_between(start, end).grown(1)):
+            for first, second in pairwise(item.line):
+                how, where = QLineF(start, end).intersects(QLineF(*first, *second))
+                if how == QLineF.IntersectionType.BoundedIntersection:
+                    yield item.wire, (where.x(), where.y())
 
-    def _wire_to(self, port: PortAddress) -> Wire | str:
-        """The wire, or why there can be none."""
-        if port.is_output == self.anchor.is_output:
-            kind, other = ("outputs", "input, on the left") if port.is_output else ("inputs", "output, on the right")
-            return f"Those are both {kind}. Drag to an {other} of a node."
-        source, target = (port, self.anchor) if port.is_output else (self.anchor, port)
-        wire = Wire(source.node, source.name, target.node, target.name)
-        return self.document.place.graph.refusal(wire) or wire
+    def move(self) -> None:
+        self.crossed = dict(self._crossings(self._line[-1], self.point)) | self.crossed
+        self._line.append(self.point)
 
-    def move(self, point: QPointF) -> None:
-        port = self._landing(point)
-        port = None if port == self.anchor else port
-        self.line.tint = "error" if port and isinstance(self._wire_to(port), str) else "accent"
-        ends = [self.scene.spot(self.anchor), self.scene.spot(port) if port else point]
-        self.line.route(*(ends if self.anchor.is_output else ends[::-1]))
+    def paint(self, painter: QPainter) -> None:
+        for wire in self.crossed:
+            painter.strokePath(self.scene.wires[wire].path, self.pen(self.tint, 3))
+        painter.setPen(self.pen("text", 1.5, Qt.PenStyle.DashLine))
+        painter.drawPolyline(self._line)
 
-    def finish(self, point: QPointF) -> None:
-        port = self._landing(point)
-        self.cancel()
-        if port is None or port == self.anchor:
-            if self.lifted:
-                self.document.do_here("remove wire", RemoveWire(self.lifted))
-            return
-        wire = self._wire_to(port)
-        if isinstance(wire, str):
-            self.document.refused.emit(wire)
-        elif wire != self.lifted and (self.lifted or wire not in self.scene.wires):
-            self.document.do_here("wire", connect(self.document.place.graph, wire, instead_of=self.lifted))
 
-    def cancel(self) -> None:
-        self.scene.removeItem(self.line)
-        if self.lifted in self.scene.wires:
-            self.scene.wires[self.lifted].show()
+class Cut(Stroke):
+    tint = "error"
+
+    def finish(self) -> None:
+        if self.crossed:
+            self.document.do_here("cut wires", Batch(tuple(map(RemoveWire, self.crossed))))
+
+
+class Reroute(Stroke):
+    def finish(self) -> None:
+        edits = [SetPoints(wire, with_point(self.scene.wires[wire], point)) for wire, point in self.crossed.items()]
+        if edits:
+            self.document.do_here("add reroute points", Batch(tuple(edits)))

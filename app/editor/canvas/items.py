@@ -1,140 +1,103 @@
-"""The scene's items. They only paint; the view's gestures handle the mouse."""
+"""What the scene keeps of each node and wire. All but their places is worked out when it is first needed."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QFontMetrics, QPainter, QPainterPath, QPainterPathStroker, QPen
-from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
+from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtGui import QPainterPath
 
+from ....nodes.declaration import WireType
+from ....nodes.document import Position, Wire
+from ....nodes.document.cards import WIDTH, Box
 from ...api.watching import Picture
-from ..plots.text import draw_text
-from ..theme import color, font
-from ..wording import tooltip
-from .cards import Card, paint_card
-from .geometry import wire_path
+from .cards import Card
+from .geometry import CardLayout, rectangle, shared_layout, wire_path
 
-_READABLE_ZOOM = 0.3
+if TYPE_CHECKING:
+    from .scene import Scene
 
 
-class NodeItem(QGraphicsItem):
-    def __init__(self, card: Card) -> None:
-        super().__init__()
-        self.selected = False
-        self.picture: Picture | None = None
-        self.figure = self.badge = ""
-        self.show_card(card)
+class NodeItem:
+    layout: CardLayout
+    box: Box
+    outline: QRectF
 
-    def show_card(self, card: Card) -> None:
-        self.prepareGeometryChange()
-        self.card = card
-        self._bounds = card.layout.card.united(card.note()).adjusted(-8, -11, 8, 4)
-        self.setToolTip(tooltip("\n".join(problem.message for problem in card.problems)))
-        self.set_selected(self.selected)
+    def __init__(self, scene: Scene, name: str) -> None:
+        self._scene, self.name = scene, name
+        self._card: tuple[object, Card] | None = None
+        self.measure()
 
-    def set_selected(self, selected: bool) -> None:
-        self.selected = selected
-        self.setZValue(3 if selected else 2 if self.card.error else 1)
-        self.update()
+    def measure(self) -> None:
+        """Take its ports and its place from the document."""
+        graph = self._scene.graph
+        node = graph.nodes[self.name]
+        self.family = kind.family if (kind := graph.registry.get(node.type)) else None
+        self.layout, self._card = shared_layout(*graph.ports(node), node.collapsed), None
+        self.move(node.position)
 
-    def boundingRect(self) -> QRectF:
-        return self._bounds
+    def move(self, corner: Position) -> None:
+        self.box = Box.at(corner, WIDTH, self.layout.height)
+        self.outline = rectangle(self.box)
 
-    def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
-        detail = painter.worldTransform().m11() >= _READABLE_ZOOM
-        paint_card(
-            painter,
-            self.card,
-            selected=self.selected,
-            picture=self.picture,
-            figure=self.figure,
-            badge=self.badge,
-            detail=detail,
-        )
-
-
-class NoteItem(QGraphicsItem):
-    """The graph's description."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.text, self._area = "", QRectF()
-
-    def show_above(self, text: str, nodes: QRectF) -> None:
-        self.prepareGeometryChange()
-        room = QRect(0, 0, int(min(max(nodes.width() - 28, 420), 900)), 1000)
-        size = QFontMetrics(font(13)).boundingRect(room, Qt.TextFlag.TextWordWrap, text).size()
-        self.text, self._area = text, QRectF(0, 0, size.width() + 30, min(size.height(), 400) + 20)
-        self.setPos(nodes.left(), nodes.top() - self._area.height() - 22)
-        self.setVisible(bool(text and nodes.width()))
-
-    def boundingRect(self) -> QRectF:
-        return self._area if self.isVisible() else QRectF()
-
-    def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(color("panel"))
-        painter.drawRoundedRect(self._area, 9, 9)
-        painter.setFont(font(13))
-        painter.setPen(color("muted"))
-        painter.drawText(self._area.adjusted(14, 10, -14, -10), Qt.TextFlag.TextWordWrap, self.text)
-
-
-class WireItem(QGraphicsItem):
-    def __init__(self) -> None:
-        super().__init__()
-        self.path = QPainterPath()
-        self.tint = "wire"
-        self.label = ""
-        self.gradient: float | None = None
-        """Its size beside that at the loss, while that is shown."""
-        self.selected = False
-
-    def route(self, start: QPointF, end: QPointF) -> None:
-        self.prepareGeometryChange()
-        self.path = wire_path(start, end, early=self.tint == "target_wire")
-
-    def touches(self, point: QPointF, distance: float) -> bool:
-        return self.boundingRect().contains(point) and QPainterPathStroker(
-            QPen(Qt.GlobalColor.black, 2 * distance)
-        ).createStroke(self.path).contains(point)
-
-    def boundingRect(self) -> QRectF:
-        return self.path.boundingRect().adjusted(-26, -22, 26, 8)
-
-    def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
-        painter.setPen(QPen(color("accent" if self.selected else self.tint), 3 if self.selected else 2))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        if (size := self.gradient) is not None:
-            power = math.log10(size) if 0 < size < math.inf else -9
-            tint = "accent" if self.selected else "gradient" if abs(power) < 4 else "warning"
-            painter.setPen(
-                QPen(
-                    color(tint),
-                    min(max(6 + 1.25 * power, 1), 11),
-                    Qt.PenStyle.SolidLine if size else Qt.PenStyle.DashLine,
-                )
+    @property
+    def card(self) -> Card:
+        scene = self._scene
+        if self._card is None or self._card[0] != scene.version:
+            self._card = (
+                scene.version,
+                Card.of(scene.document, self.name, self.layout, scene.problems.get(self.name, ())),
             )
-        painter.drawPath(self.path)
-        if size is not None:
-            spot = self.path.pointAtPercent(0.5)
-            draw_text(
-                painter,
-                QRectF(spot.x() - 26, spot.y() - 21, 52, 16),
-                f"{size:.1g}" if size < 0.1 else f"{size:.2g}",
-                font(10),
-                "text",
-                Qt.AlignmentFlag.AlignCenter,
-            )
-        if self.label and self.path.boundingRect().width() > 340:
-            end = self.path.currentPosition()
-            middle = end.x() - (self.path.boundingRect().width() - 130) / 2
-            draw_text(
-                painter,
-                QRectF(middle - 100, end.y() - 21, 200, 18),
-                self.label,
-                font(11),
-                "muted",
-                Qt.AlignmentFlag.AlignCenter,
-            )
+        return self._card[1]
+
+    @property
+    def picture(self) -> Picture | None:
+        return self._scene.readings.picture(self.name)
+
+    @property
+    def figure(self) -> str:
+        return self._scene.readings.loss(self.name) if self.layout.compact else ""
+
+    @property
+    def badge(self) -> str:
+        return self._scene.readings.badge(self.name)
+
+
+class WireItem:
+    """It is made anew when one of its stops moves."""
+
+    def __init__(self, scene: Scene, wire: Wire, stops: Sequence[Position]) -> None:
+        self._scene, self.wire, self.stops = scene, wire, stops
+        xs, ys = zip(*stops, strict=True)
+        self.box = Box(min(xs) - 60, min(ys) - 70, max(xs) + 60, max(ys) + 20)
+
+    @property
+    def points(self) -> Sequence[Position]:
+        return self.stops[1:-1]
+
+    @cached_property
+    def path(self) -> QPainterPath:
+        start, *points, end = (QPointF(*stop) for stop in self.stops)
+        return wire_path(start, end, points, early=self.wire.target_port in ("target", "mask"))
+
+    @cached_property
+    def line(self) -> list[Position]:
+        """The path in straight pieces."""
+        pieces = self.path.toSubpathPolygons()
+        return [(point.x(), point.y()) for piece in pieces for point in piece.toList()] or list(self.stops)
+
+    @cached_property
+    def chords(self) -> list[QLineF]:
+        """From stop to stop, for when it is seen from afar."""
+        return [QLineF(*start, *end) for start, end in pairwise(self.stops)]
+
+    @property
+    def carried(self) -> WireType | None:
+        return self._scene.document.carried_by(self.wire)
+
+    @property
+    def gradient(self) -> float | None:
+        return self._scene.readings.gradient(self.wire)

@@ -1,171 +1,299 @@
-"""The scene: an item for each node and wire of the document, and finding what lies at a point."""
+"""The scene: an item for each node, wire and annotation of the open place, and finding what lies at a point."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from PySide6.QtCore import QLineF, QObject, QPointF, QRectF
-from PySide6.QtWidgets import QGraphicsScene
+from PySide6.QtCore import QObject, QPointF, QRectF, Signal
 
-from ....nodes.document import AddNode, AddWire, Edit, MoveNode, RemoveNode, RemoveWire, Wire
-from ...api.watching import Picture, glimpse
+from ....nodes import document as edits
+from ....nodes.document import Annotation, Edit, Graph, Position, Wire
+from ....nodes.document.cards import Box, box_around
+from ....nodes.lowering import Problem
 from ..document import Document
+from ..places import PortAddress
 from ..trainer import Trainer
-from .cards import Card
-from .geometry import HEADER, WIDTH, PortAddress
-from .items import NodeItem, NoteItem, WireItem
+from .annotations import TITLE_HEIGHT, description_box
+from .cards import overhang
+from .geometry import nearest_on
+from .grid import Grid
+from .items import NodeItem, WireItem
+from .readings import Readings
+
+_MOST_PATCHES = 24
 
 
-class Scene(QGraphicsScene):
-    """Every item is kept in a dict: Qt's own reference does not keep Python from freeing it."""
+class Scene(QObject):
+    """A gesture may show things elsewhere than the document has them, until it calls `restore`."""
+
+    changed = Signal()
+    """Once, until `take_changes` is called."""
 
     def __init__(self, document: Document, trainer: Trainer, parent: QObject) -> None:
-        super().__init__(-1e6, -1e6, 2e6, 2e6, parent)
-        # The default index crashes when an item's bounds change.
-        self.setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
-        self.document, self._trainer = document, trainer
-        self.nodes: dict[str, NodeItem] = {}
-        self.wires: dict[Wire, WireItem] = {}
-        self._glimpses: dict[str, Picture | None] = {}
-        self._gradients = False
-        self.note = NoteItem()
-        self.addItem(self.note)
+        super().__init__(parent)
+        self.document, self.readings = document, Readings(document, trainer)
+        self.version = 0
+        """Counts up whenever cards may read differently."""
+        self.painted: dict[NodeItem | WireItem, tuple[object, ...]] = {}
+        """The readings that were last painted, which tells when they must be again."""
+        self._changes: list[Box] | None = []
+        self._extent: tuple[Box | None, Box | None] | None = None
+        self._rebuild()
         document.moved.connect(self._rebuild)
         document.edited.connect(self._follow)
         document.analyzed.connect(self._describe)
-        document.history.indexChanged.connect(self._place_note)
+        document.history.indexChanged.connect(self._touch_all)
         document.selection_changed.connect(self._mark_selection)
         trainer.changed.connect(self._show_run)
 
-    def _rebuild(self) -> None:
-        for item in (*self.nodes.values(), *self.wires.values()):
-            self.removeItem(item)
-        self.nodes, self.wires = {}, {}
-        for node in self.document.place.graph.nodes.values():
-            self._follow(AddNode(node))
-        for wire in self.document.place.graph.wires:
-            self._follow(AddWire(wire))
-        self._describe()
+    @property
+    def graph(self) -> Graph:
+        return self.document.place.graph
 
-    def _place_note(self) -> None:
-        place, covered = self.document.place, QRectF()
-        for name in self.nodes:
-            covered |= self.frame(name)
-        self.note.show_above(place.block.description if place.block else place.graph.description, covered)
+    def touch(self, box: Box | None = None) -> None:
+        """An area, or everything, is to be painted again."""
+        was_clean = self._changes == []
+        if box is None or self._changes is None or len(self._changes) >= _MOST_PATCHES:
+            self._changes = None
+        else:
+            self._changes.append(box)
+        if was_clean:
+            self.changed.emit()
+
+    def take_changes(self) -> list[Box] | None:
+        """None if everything has changed."""
+        changes, self._changes = self._changes, []
+        return changes
+
+    def _touch_all(self) -> None:
+        self._extent = None
+        self.touch()
+
+    def _rebuild(self) -> None:
+        self.nodes: dict[str, NodeItem] = {}
+        self.wires: dict[Wire, WireItem] = {}
+        self.annotations = dict(self.graph.annotations)
+        self.hidden: set[Wire] = set()
+        self.node_grid, self.wire_grid = Grid[NodeItem](), Grid[WireItem]()
+        self._extent = None
+        self._lent: tuple[set[str], set[Wire]] = set(), set()
+        self.selected = set(self.document.selected)
+        self.painted.clear()
+        self._describe()
+        for node in self.graph.nodes.values():
+            self._follow(edits.AddNode(node))
+        self._route(self.graph.wires)
+
+    def _attached(self, name: str) -> list[Wire]:
+        return [*self.graph.incoming[name].values(), *self.graph.outgoing[name]]
+
+    def _index(self, item: NodeItem) -> None:
+        self.node_grid.put(item, item.box)
+        self.touch(overhang(item.box))
+
+    def _measure(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.nodes[name].measure()
+            self._index(self.nodes[name])
+            self._route(self._attached(name))
 
     def _follow(self, edit: Edit) -> None:
+        self._extent = None
+        self.touch()
         match edit:
-            case AddNode(node):
-                self.nodes[node.id] = NodeItem(Card.of(self.document, node.id, ()))
-                self.nodes[node.id].setPos(*node.position)
-                self.addItem(self.nodes[node.id])
-            case RemoveNode(name):
-                self.removeItem(self.nodes.pop(name))
-            case MoveNode(name, position):
-                self.place(name, QPointF(*position))
-            case AddWire(wire):
-                self.wires[wire] = WireItem()
-                self.addItem(self.wires[wire])
-                self._route([wire])
-            case RemoveWire(wire):
-                self.removeItem(self.wires.pop(wire))
+            case edits.AddNode(node):
+                self.nodes[node.id] = NodeItem(self, node.id)
+                self._index(self.nodes[node.id])
+            case edits.RemoveNode(name):
+                self.painted.pop(item := self.nodes.pop(name), None)
+                self.node_grid.remove(item)
+            case edits.MoveNode(name, position):
+                self.nodes[name].move(position)
+                self._index(self.nodes[name])
+                self._route(self._attached(name))
+            case edits.SetSetting(str(name)) | edits.Collapse(name) | edits.SetLabel(name):
+                self._measure([name])
+            case edits.AddWire(wire) | edits.SetPoints(wire) | edits.RemoveWire(wire):
+                self._unroute(wire)
+                self._route([] if isinstance(edit, edits.RemoveWire) else [wire])
+                # A node of unknown type has the ports that its wires use.
+                self._measure(name for name in (wire.source, wire.target) if self.nodes[name].family is None)
+            case edits.Annotate():
+                self.annotations = dict(self.graph.annotations)
+            case edits.DefineBlock() | edits.Elsewhere():
+                self._measure(
+                    name for name, node in self.graph.nodes.items() if node.type.startswith(edits.BLOCK_PREFIX)
+                )
 
     def _describe(self) -> None:
-        analysis, problems = self.document.analysis, defaultdict(list)
+        self.problems: dict[str, list[Problem]] = {}
         prefix = self.document.place.prefix
-        for problem in analysis.problems:
+        for problem in self.document.analysis.problems:
             if problem.node and problem.node.startswith(prefix):
                 name, _, inner = problem.node.removeprefix(prefix).partition("/")
-                problems[name].append(replace(problem, message=f"In {inner}: {problem.message}") if inner else problem)
-        for name, item in self.nodes.items():
-            if (card := Card.of(self.document, name, problems[name])) != item.card:
-                item.show_card(card)
-        self._glimpses = {name: glimpse(self.document.report_of(prefix + name)) for name in self.nodes}
-        for wire, line in self.wires.items():
-            carried = analysis.type_on(replace(wire, source=prefix + wire.source))
-            target = carried.field if carried and carried.field and carried.field.role == "target" else None
-            line.tint, line.label = (
-                ("target_wire", ", ".join(step.column for step in target.steps)) if target else ("wire", "")
-            )
-            if carried and carried.class_names:
-                line.label += f" · {carried}"
-        self._route(self.wires)
-        self._place_note()
-        self._show_run()
+                told = replace(problem, message=f"In {inner}: {problem.message}") if inner else problem
+                self.problems.setdefault(name, []).append(told)
+        self.version += 1
+        self.readings.forget()
+        self.touch()
 
     def _mark_selection(self) -> None:
-        selected = set(self.document.selected)
-        for name, item in self.nodes.items():
-            if item.selected != (name in selected):
-                item.set_selected(name in selected)
-        for wire, line in self.wires.items():
-            if line.selected != (wire == self.document.selected_wire):
-                line.selected = not line.selected
-                line.update()
+        self.selected = set(self.document.selected)
+        self.touch()
+
+    def readings_of(self, item: NodeItem | WireItem) -> tuple[object, ...]:
+        return (item.gradient,) if isinstance(item, WireItem) else (item.picture, item.figure, item.badge)
 
     def _show_run(self) -> None:
-        activations, metrics = self._trainer.activations, self._trainer.validation
-        findings = [one for one in self._trainer.findings if not one.is_fixed_in(self.document.analysis)]
-        for name, item in self.nodes.items():
-            picture, figure = self._glimpses.get(name), ""
-            path = self.document.place.prefix + name
-            if activations and self._trainer.in_run(path):
-                if picture is None or picture.kind != "points":
-                    picture = activations.thumbnails.get(path)
-                if metrics and self._trainer.validation_holds and item.card.layout.compact:
-                    figure = f"{metrics.get('heads', {}).get(name, metrics)['loss']:.3g}"
-            badge = next((one.badge for one in findings if f"{one.node}/".startswith(f"{path}/")), "")
-            if picture is not item.picture or (figure, badge) != (item.figure, item.badge):
-                item.picture, item.figure, item.badge = picture, figure, badge
-                item.update()
-        examined, shown = self._trainer.examined, self._gradients or "gradients" in self._trainer.watch.pages
-        for wire, line in self.wires.items():
-            size = (
-                examined.wires.get((self.document.place.prefix + wire.source, wire.source_port))
-                if examined and shown
-                else None
-            )
-            if size != line.gradient:
-                line.gradient = size
-                line.update()
+        for item, before in list(self.painted.items()):
+            now = self.readings_of(item)
+            if now[1:] != before[1:] or (
+                now[0] != before[0] if isinstance(item, WireItem) else now[0] is not before[0]
+            ):
+                del self.painted[item]
+                self.touch(item.box.grown(12))
 
     def show_gradients(self, shown: bool) -> None:
-        self._gradients = shown
-        self._show_run()
+        self.readings.gradients_wanted = shown
+        self.touch()
 
-    def place(self, name: str, position: QPointF) -> None:
-        """Show a node at a position, with its wires. A drag does this before the document hears of it."""
-        self.nodes[name].setPos(position)
-        graph = self.document.place.graph
-        self._route([*graph.incoming[name].values(), *graph.outgoing[name]])
+    def _unroute(self, wire: Wire) -> None:
+        if item := self.wires.pop(wire, None):
+            self.wire_grid.remove(item)
+            self.painted.pop(item, None)
+            self.touch(item.box)
 
-    def _route(self, wires: Iterable[Wire]) -> None:
+    def _route(self, wires: Iterable[Wire], points: Mapping[Wire, Sequence[Position]] | None = None) -> None:
         for wire in wires:
-            ends = PortAddress(wire.source, wire.source_port, True), PortAddress(wire.target, wire.target_port, False)
-            self.wires[wire].route(*map(self.spot, ends))
+            source, target = self.nodes[wire.source], self.nodes[wire.target]
+            stops = (
+                source.layout.spot(source.box.corner, wire.source_port, True),
+                *(points if points and wire in points else self.graph.points).get(wire, ()),
+                target.layout.spot(target.box.corner, wire.target_port, False),
+            )
+            self._unroute(wire)
+            item = self.wires[wire] = WireItem(self, wire, stops)
+            self.wire_grid.put(item, item.box)
+            self.touch(item.box)
+
+    def preview(
+        self,
+        corners: Mapping[str, Position] = {},
+        points: Mapping[Wire, Sequence[Position]] = {},
+        annotations: Iterable[Annotation] = (),
+    ) -> None:
+        """Show things where a gesture has them, before the document hears of it."""
+        for name, corner in corners.items():
+            self.touch(overhang(self.nodes[name].box))
+            self.nodes[name].move(corner)
+            self._index(self.nodes[name])
+        self._route({*points, *(wire for name in corners for wire in self._attached(name))}, points)
+        self._lent[0].update(corners)
+        self._lent[1].update(points)
+        for one in annotations:
+            self.annotations[one.id] = one
+            self.touch()
+
+    def hide(self, wires: Iterable[Wire]) -> None:
+        self.hidden.update(wires)
+        self.touch()
+
+    def restore(self) -> None:
+        (names, wires), graph = self._lent, self.graph
+        self.preview({name: graph.nodes[name].position for name in names if name in graph.nodes})
+        self._route(wires & self.wires.keys())
+        self._lent, self.hidden, self.annotations = (set(), set()), set(), dict(graph.annotations)
+        self.touch()
+
+    @property
+    def description(self) -> str:
+        return block.description if (block := self.document.place.block) else self.graph.description
+
+    def _measured(self) -> tuple[Box | None, Box | None]:
+        if self._extent is None:
+            boxes = [item.box for item in self.nodes.values()] + list(map(box_around, self.annotations.values()))
+            boxes += [Box.at(point, 0, 0).grown(6) for points in self.graph.points.values() for point in points]
+            for start, *_, end in (item.stops for item in self.wires.values() if item.stops[-1] < item.stops[0]):
+                boxes.append(Box(end[0] - 26, end[1], start[0] + 26, end[1]))  # It turns back at both ends.
+            drawn = Box.around(boxes) if boxes else None
+            above = description_box(self.description, drawn) if drawn and self.description else None
+            self._extent = Box.around([drawn, above]) if drawn and above else drawn, above
+        return self._extent
+
+    @property
+    def extent(self) -> Box | None:
+        """Of all that is drawn, if anything is."""
+        return self._measured()[0]
+
+    @property
+    def description_box(self) -> Box | None:
+        return self._measured()[1]
 
     def spot(self, port: PortAddress) -> QPointF:
         item = self.nodes[port.node]
-        unknown = QPointF(WIDTH * port.is_output, HEADER / 2)
-        return item.pos() + item.card.layout.ports().get((port.name, port.is_output), unknown)
+        return QPointF(*item.layout.spot(item.box.corner, port.name, port.is_output))
 
     def frame(self, name: str) -> QRectF:
-        return self.nodes[name].card.layout.card.translated(self.nodes[name].pos())
+        return QRectF(self.nodes[name].outline)
+
+    def height_of(self, item: NodeItem) -> tuple[bool, bool, Position, str]:
+        """Higher ones cover lower ones."""
+        return item.name in self.selected, item.name in self.problems, item.box.corner, item.name
 
     def node_at(self, point: QPointF) -> str | None:
-        under = [name for name in reversed(self.nodes) if self.frame(name).contains(point)]
-        return max(under, key=lambda name: self.nodes[name].zValue(), default=None)
+        under = self.node_grid.meeting(_near(point, 0.01))
+        return max(under, key=self.height_of).name if under else None
 
-    def port_at(self, point: QPointF, distance: float) -> PortAddress | None:
-        near = {
-            PortAddress(name, *port): QLineF(item.pos() + spot, point).length()
-            for name, item in self.nodes.items()
-            if self.frame(name).adjusted(-distance, -distance, distance, distance).contains(point)
-            for port, spot in item.card.layout.ports().items()
-        }
-        return min((port for port in near if near[port] <= distance), key=near.__getitem__, default=None)
+    def ports_in(self, area: Box) -> list[PortAddress]:
+        return [PortAddress(item.name, *port) for item in self.node_grid.meeting(area) for port in item.layout.levels]
+
+    def port_at(
+        self, point: QPointF, distance: float, wanted: Callable[[PortAddress], bool] = bool
+    ) -> PortAddress | None:
+        away = {port: _length(self.spot(port) - point) for port in self.ports_in(_near(point, distance))}
+        return min(
+            (port for port in away if away[port] <= distance and wanted(port)), key=away.__getitem__, default=None
+        )
+
+    def wires_in(self, area: Box) -> list[WireItem]:
+        """Those that may cross it, in a fixed order."""
+        found = (item for item in self.wire_grid.meeting(area) if item.wire not in self.hidden)
+        return sorted(found, key=lambda item: (item.wire.target, item.wire.target_port))
 
     def wire_at(self, point: QPointF, distance: float) -> Wire | None:
-        return next((wire for wire, line in self.wires.items() if line.touches(point, distance)), None)
+        away = {
+            item.wire: nearest_on(item.line, (point.x(), point.y()))[0]
+            for item in self.wires_in(_near(point, distance))
+        }
+        return min((wire for wire in away if away[wire] <= distance), key=away.__getitem__, default=None)
+
+    def point_at(self, point: QPointF, distance: float) -> tuple[Wire, int] | None:
+        for item in self.wires_in(_near(point, distance)):
+            for index, one in enumerate(item.points):
+                if _length(QPointF(*one) - point) <= distance:
+                    return item.wire, index
+        return None
+
+    def annotation_at(self, point: QPointF) -> str | None:
+        """A frame is held by its title alone, so that a box can be dragged within it."""
+        for one in sorted(self.annotations.values(), key=lambda one: (one.kind == "frame", one.size, one.id)):
+            if Box.at(one.position, one.size[0], TITLE_HEIGHT if one.kind == "frame" else one.size[1]).holds(
+                _near(point, 0)
+            ):
+                return one.id
+        return None
+
+    def handle_at(self, point: QPointF, distance: float) -> str | None:
+        """The annotation whose lower right corner is there."""
+        corners = {name: QPointF(*box_around(one)[2:]) - QPointF(4, 4) for name, one in self.annotations.items()}
+        return next((name for name, corner in corners.items() if _length(corner - point) <= distance), None)
+
+
+def _near(point: QPointF, distance: float) -> Box:
+    return Box(point.x() - distance, point.y() - distance, point.x() + distance, point.y() + distance)
+
+
+def _length(point: QPointF) -> float:
+    return math.hypot(point.x(), point.y())

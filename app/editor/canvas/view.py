@@ -1,80 +1,83 @@
-"""The canvas widget: it pans and zooms, and turns mouse events into gestures."""
+"""The canvas widget: it turns mouse events into gestures."""
 
 from __future__ import annotations
 
-import math
-
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import (
+    QContextMenuEvent,
     QFocusEvent,
-    QFontMetricsF,
+    QHelpEvent,
     QKeyEvent,
     QMouseEvent,
+    QNativeGestureEvent,
     QPainter,
-    QPen,
     QResizeEvent,
-    QTransform,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QGraphicsView
+from PySide6.QtWidgets import QToolTip
 
 from ....nodes.declaration import NodeType
-from ....nodes.document import Position
+from ....nodes.document import SetPoints
+from ....nodes.document.cards import Box
 from .. import blocks
 from ..document import Document
 from ..panels.widgets import Toast
-from ..plots.text import draw_text
-from ..theme import color, font
+from ..places import PortAddress
+from ..theme import color
 from ..trainer import Trainer
+from ..wording import tooltip
 from .breadcrumb import Breadcrumb
-from .cards import Card
-from .geometry import HEADER, WIDTH, CardLayout
-from .gestures import BoxSelect, DragWire, Gesture, MoveNodes, Pan
-from .items import NodeItem
-from .scene import Scene
+from .geometry import PORT_RADIUS
+from .gestures import BoxSelect, Cut, Gesture, Pan, Reroute, Stroke, with_point
+from .minimap import Minimap
+from .moving import Carry, MoveNodes, MovePoint, Resize
+from .painting import FAR_ZOOM
+from .signs import paint_signs
+from .surface import Surface
+from .tips import tip_at
+from .wiring import DragSources, DragWire
+from .writing import Writer
 
-_ZOOM_RANGE = (0.05, 3.0)
-_GRID = 28
-_EMPTY_HINT = (
-    "Drag a data node, some layers and a loss here from the palette,\nthen drag from port to port to wire "
-    "them.\n\nOr drop a table here, and get a network that suits it."
-)
+_SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
+_ALT = Qt.KeyboardModifier.AltModifier
+_LEFT, _RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 
 
-class Canvas(QGraphicsView):
-    search_requested = Signal()
-    board: Scene
+class Canvas(Surface):
+    search_requested = Signal(QPointF, object)
+    """Where in the scene, and the port that a wire was drawn from, if one was."""
+    menu_requested = Signal(QPoint)
+    """On the screen."""
+    minimap: Minimap
+    writer: Writer
 
     def __init__(self, document: Document, trainer: Trainer) -> None:
-        super().__init__()
-        self.board = Scene(document, trainer, self)
-        self.setScene(self.board)
-        self.breadcrumb = Breadcrumb(document, self)
-        self.toast = Toast(self)
-        self._document = document
-        self._gesture: Gesture | None = None
-        self._button = Qt.MouseButton.NoButton
-        self._ghost: NodeItem | None = None
+        super().__init__(document, trainer)
+        self._document, self._notice = document, ""
+        self.gesture: Gesture | None = None
+        self.snaps = False
+        self._armed: type[Stroke] | None = None
+        self._button, self._modifiers = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+        self._pointer: QPointF | None = None
+        self._hovered: PortAddress | None = None
         self._space_held = False
-        self._last_click: QPointF | None = None
-        self._keep_fitted = True
-        self.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self.setTransformationAnchor(QGraphicsView.ViewportAnchor.NoAnchor)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self.breadcrumb, self.minimap, self.toast = Breadcrumb(document, self), Minimap(self), Toast(self)
+        self.writer = Writer(self)
+        self._edge = QTimer(self, interval=16)
+        self._edge.timeout.connect(self._pan_at_edge)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(320, 200)
         self.setAccessibleName("Canvas")
-        self.setAcceptDrops(False)  # Dropped files are the window's.
-        self.viewport().setMouseTracking(True)
+        self.setMouseTracking(True)
         document.moved.connect(self._on_moved)
         document.edited.connect(self._on_edit)
-        document.saved.connect(self.viewport().update)
+        document.revealed.connect(self.show_node)
+        document.selection_changed.connect(self._tell_selection)
+        document.saved.connect(self.update)
         document.refused.connect(self.toast.alarm)
         document.informed.connect(self.toast.inform)
         trainer.cleared.connect(self.toast.hide_alarm)
         trainer.cleared.connect(lambda: self._drop_prompt() if trainer.active else None)
-        self._notice = ""
         trainer.changed.connect(lambda: self._show_notice(trainer.notice if trainer.active else ""))
 
     def _drop_prompt(self) -> None:
@@ -84,174 +87,226 @@ class Canvas(QGraphicsView):
     def _show_notice(self, notice: str) -> None:
         if notice != self._notice:
             self._notice = notice
-            self.viewport().update()
+            self.update()
 
     def _on_moved(self) -> None:
-        self.cancel_gesture()
+        self._on_edit()
         self.fit()
 
     def _on_edit(self) -> None:
-        self.cancel_gesture()
-        self._keep_fitted = False
-        self.viewport().update()
+        self.writer.close_with(keep=False)
+        self._end_gesture()
+        self.keeps_fitted, self._hovered = False, None
 
-    @property
-    def zoom(self) -> float:
-        return self.transform().m11()
+    def _tell_selection(self) -> None:
+        item = self.board.nodes.get(self._document.selected[-1]) if self._document.selected else None
+        self.setAccessibleDescription(
+            f"{item.name}, {item.card.title}, {item.card.shape} {item.card.error}" if item else ""
+        )
+
+    def show_node(self, name: str) -> None:
+        item = self.board.nodes[name]
+        self.bring_into_view(item.box._replace(bottom=item.box.bottom + item.card.note().height()), readable=True)
 
     @property
     def reach(self) -> float:
         """How near the pointer must come to a port, in the scene's units."""
-        return min(13 / self.zoom, 24)
+        return min(13 / self.zoom, 24) if self.zoom >= FAR_ZOOM else 0
 
-    def to_scene(self, point: QPointF) -> QPointF:
-        return self.viewportTransform().inverted()[0].map(point)
+    @property
+    def snaps_now(self) -> bool:
+        return self.snaps != bool(self._modifiers & _CONTROL)
 
-    def pan_by(self, pixels: QPointF) -> None:
-        self._keep_fitted = False
-        for bar, distance in ((self.horizontalScrollBar(), pixels.x()), (self.verticalScrollBar(), pixels.y())):
-            bar.setValue(bar.value() - round(distance))
+    @property
+    def pointer(self) -> QPointF:
+        """In the scene. If it is elsewhere, a point in view stands in for it."""
+        within = self._pointer is not None and self.rect().contains(self._pointer.toPoint())
+        return self.to_scene(
+            self._pointer if self._pointer is not None and within else QPointF(self.width(), self.height()) / 4
+        )
 
-    def scrollContentsBy(self, dx: int, dy: int) -> None:
-        super().scrollContentsBy(dx, dy)
-        self.viewport().update()  # The name in the corner does not scroll.
+    def arm(self, stroke: type[Stroke]) -> None:
+        """The next drag is to be this."""
+        self._armed = stroke
+        self.setFocus()
+        self.setCursor(stroke.cursor)
+        self.toast.inform("Drag across the wires. Escape cancels.")
 
-    def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
-        about = QRectF(self.viewport().rect()).center() if about is None else about
-        fixed = self.to_scene(about)
-        zoom = min(max(self.zoom * factor, _ZOOM_RANGE[0]), _ZOOM_RANGE[1])
-        self.setTransform(QTransform.fromScale(zoom, zoom))
-        self.pan_by((self.to_scene(about) - fixed) * zoom)
+    def carry(self, key: str, kind: type[NodeType], on_screen: QPoint) -> None:
+        """Show where a node from the palette would land, if that is here."""
+        local = QPointF(self.mapFromGlobal(on_screen))
+        if not self.rect().contains(local.toPoint()):
+            self._end_gesture()
+            return
+        self.gesture = self.gesture or Carry(self, self.to_scene(local), key, kind)
+        self.gesture.follow(self.to_scene(local))
+        self.update()
 
-    def fit(self) -> None:
-        """Show the whole graph, and go on doing so until the user edits, pans or zooms."""
-        area = self.board.itemsBoundingRect().adjusted(-20, -36, 20, 20)
-        zoom = min(self.viewport().width() / area.width(), self.viewport().height() / area.height(), 1.1)
-        zoom = max(zoom, _ZOOM_RANGE[0]) if self.board.nodes else 1.0
-        self.setTransform(QTransform.fromScale(zoom, zoom))
-        self.centerOn(area.center())
-        self._keep_fitted = True
+    def _end_gesture(self) -> Gesture | None:
+        gesture, self.gesture, self._armed = self.gesture, None, None
+        if gesture:
+            self._edge.stop()
+            self.board.restore()
+            self.unsetCursor()
+        return gesture
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self.toast.arrange()
-        if self._keep_fitted:
-            self.fit()
-
-    def drop_position(self, on_screen: QPoint) -> Position | None:
-        """Where a node would land that is held by its title at this point, if that is on the canvas."""
-        local = self.viewport().mapFromGlobal(on_screen)
-        if not self.viewport().rect().contains(local):
-            return None
-        corner = (self.to_scene(QPointF(local)) - QPointF(WIDTH / 2, HEADER / 2)).toPoint()
-        return corner.x(), corner.y()
-
-    def show_ghost(self, kind: type[NodeType], position: Position | None) -> None:
-        """Show where a node from the palette would land. None hides it."""
-        if self._ghost:
-            self.board.removeItem(self._ghost)
-            self._ghost = None
-        if position is not None:
-            node = kind()
-            self._ghost = NodeItem(Card(CardLayout(node.input_ports(), node.output_ports()), kind.title, kind.family))
-            self._ghost.setOpacity(0.6)
-            self._ghost.setZValue(5)
-            self._ghost.setPos(*position)
-            self.board.addItem(self._ghost)
-
-    def add_in_free_place(self, type_name: str) -> None:
-        """Beside the selected node, or else where the last click on the empty canvas was."""
-        if self._document.selected:
-            place = self.board.frame(self._document.selected[-1]).topLeft() + QPointF(WIDTH + 45, 0)
-        else:
-            place = self.to_scene(self._last_click or QPointF(40, self.viewport().height() / 3))
-        while any(
-            self.board.frame(name).intersects(QRectF(place.x(), place.y() - 10, WIDTH, 170))
-            for name in self.board.nodes
-        ):
-            place += QPointF(0, 30)
-        self._document.add_node(type_name, (round(place.x()), round(place.y())))
-        self.ensureVisible(QRectF(place.x(), place.y(), WIDTH, 160), 20, 20)
+    def finish_gesture(self) -> None:
+        if gesture := self._end_gesture():
+            gesture.finish()
 
     def cancel_gesture(self) -> None:
-        gesture, self._gesture = self._gesture, None
-        if gesture:
-            gesture.cancel()
+        """Before something else is done. What has been typed is kept."""
+        self._end_gesture()
+        self.writer.close_with()
 
-    def _begin(self, event: QMouseEvent) -> Gesture | None:
-        point, document = self.to_scene(event.position()), self._document
-        if event.button() != Qt.MouseButton.LeftButton or self._space_held:
-            return Pan(self, point)
-        adding = bool(event.modifiers() & (Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier))
-        if port := self.board.port_at(point, self.reach):
-            return DragWire(self, point, port)
-        if name := self.board.node_at(point):
-            others = [other for other in document.selected if other != name]
+    def _grab(self, point: QPointF) -> Gesture | None:
+        """Select what the left button went down on, and begin to drag it."""
+        scene, document, adding = self.board, self._document, bool(self._modifiers & (_SHIFT | _CONTROL))
+        nodes, annotations = document.selected, document.selected_annotations
+        if port := scene.port_at(point, self.reach):
+            wired = port.is_output and any(wire.source_port == port.name for wire in scene.graph.outgoing[port.node])
+            return (DragSources if wired and self._modifiers & _CONTROL else DragWire)(self, point, port)
+        if name := scene.node_at(point):
+            others, known = [other for other in nodes if other != name], name in nodes
             if adding:
-                document.select(others if name in document.selected else [*others, name])
+                document.select(others if known else [*others, name], annotations=annotations)
                 return None
-            document.select([*others, name] if name in document.selected else [name])
-            return MoveNodes(self, point, name)
-        if wire := self.board.wire_at(point, self.reach / 2):
+            document.select([*others * known, name], annotations=annotations * known)
+            return MoveNodes(self, point, name, bool(self._modifiers & _ALT))
+        if self._modifiers & _ALT:
+            return Cut(self, point)
+        if found := scene.point_at(point, self.reach * 0.7):
+            document.select(wire=found[0], point=found[1])
+            return MovePoint(self, point, *found)
+        if name := scene.handle_at(point, self.reach):
+            return Resize(self, point, scene.annotations[name])
+        if wire := scene.wire_at(point, self.reach / 2):
             document.select(wire=wire)
             return None
-        self._last_click = event.position()
-        return BoxSelect(self, point, document.selected if adding else ())
+        if name := scene.annotation_at(point):
+            kept = adding or name in annotations
+            document.select(nodes * kept, annotations=[*annotations * kept, name])
+            return MoveNodes(self, point, scene.annotations[name])
+        return BoxSelect(self, point, adding)
+
+    def _begin(self, button: Qt.MouseButton, point: QPointF) -> Gesture | None:
+        if button == _RIGHT and self._modifiers & (_SHIFT | _CONTROL):
+            return (Cut if self._modifiers & _CONTROL else Reroute)(self, point)
+        if button != _LEFT or self._space_held:
+            return Pan(self, point, asks=button == _RIGHT)
+        return self._armed(self, point) if self._armed else self._grab(point)
+
+    def ask_for_menu(self, point: QPointF) -> None:
+        """For what lies there, which is selected unless it is already."""
+        scene, document = self.board, self._document
+        if name := scene.node_at(point):
+            document.select([*document.selected * (name in scene.selected), name])
+        elif wire := scene.wire_at(point, self.reach / 2):
+            document.select(wire=wire)
+        else:
+            document.select(annotations=filter(None, [scene.annotation_at(point)]))
+        self.menu_requested.emit(self.mapToGlobal(self.from_scene(point).toPoint()))
+
+    def _note(self, event: QMouseEvent) -> QPointF:
+        self._pointer, self._modifiers = event.position(), event.modifiers()
+        return self.to_scene(event.position())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setFocus()
         self.toast.hide()
-        if self._gesture is None:
-            self._gesture, self._button = self._begin(event), event.button()
+        if self.gesture is None:
+            self.gesture, self._button = self._begin(event.button(), self._note(event)), event.button()
+            if self.gesture and self.gesture.pans_at_edge:
+                self._edge.start()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        name, document = self.board.node_at(self.to_scene(event.position())), self._document
-        if (
-            name
-            and event.button() == Qt.MouseButton.LeftButton
-            and blocks.opens(document, document.place.prefix + name)
-        ):
-            document.select([name])
-            blocks.enter(document)
-        else:
+        point, scene, document = self._note(event), self.board, self._document
+        if event.button() != _LEFT or event.modifiers() or self._space_held or scene.port_at(point, self.reach):
             self.mousePressEvent(event)
+        elif name := scene.node_at(point):
+            document.select([name])
+            if blocks.opens(document, document.place.prefix + name):
+                blocks.enter(document)
+            else:
+                self.writer.name_node(name)
+        elif found := scene.point_at(point, self.reach * 0.7):
+            document.select(wire=found[0], point=found[1])
+            document.delete_selection()
+        elif wire := scene.wire_at(point, self.reach / 2):
+            document.do_here(
+                "add a reroute point", SetPoints(wire, with_point(scene.wires[wire], (point.x(), point.y())))
+            )
+        elif name := scene.annotation_at(point):
+            self.writer.write_on(scene.annotations[name])
+        elif scene.description_box and scene.description_box.holds(Box.at((point.x(), point.y()), 0, 0)):
+            self.writer.describe()
+        else:
+            document.select()
+            self.search_requested.emit(point, None)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        point = self.to_scene(event.position())
-        if self._gesture:
-            self._gesture.move(point)
-        cursor = Qt.CursorShape.CrossCursor if self.board.port_at(point, self.reach) else Qt.CursorShape.ArrowCursor
-        self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor if isinstance(self._gesture, Pan) else cursor)
+        point, before = self._note(event), self._hovered
+        self._hovered = None if self.gesture else self.board.port_at(point, self.reach)
+        if self.gesture:
+            self.gesture.follow(point)
+        under = DragWire if self._hovered else Resize if self.board.handle_at(point, self.reach) else Gesture
+        self.setCursor((self.gesture or self._armed or under).cursor)
+        if self.gesture or self._hovered != before:
+            self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self._gesture and event.button() == self._button:
-            gesture, self._gesture = self._gesture, None
-            gesture.finish(self.to_scene(event.position()))
-            self.viewport().unsetCursor()
+        if self.gesture and event.button() == self._button:
+            self.gesture.follow(self._note(event))
+            self.finish_gesture()
+
+    def _pan_at_edge(self) -> None:
+        if self.gesture and self._pointer is not None:
+            sides = (self._pointer.x(), self.width()), (self._pointer.y(), self.height())
+            beyond = [max(-40, min(min(max(place, 6), size - 6) - place, 40)) for place, size in sides]
+            if any(beyond) and self.gesture.moved:
+                self.pan_by(QPointF(*beyond) / 2)
+                self.gesture.follow(self.to_scene(self._pointer))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
+        self.writer.close_with()
         if event.phase() != Qt.ScrollPhase.NoScrollPhase and not event.modifiers():  # Two fingers on a trackpad.
             self.pan_by(QPointF(event.pixelDelta()))
+        elif event.modifiers() & _SHIFT or not event.angleDelta().y():
+            self.pan_by(QPointF(event.angleDelta().x() or event.angleDelta().y(), 0) / 2)
         else:
             self.zoom_by(1.15 ** (event.angleDelta().y() / 120), event.position())
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Tab:
-            self.window().commands["search"].trigger()  # type: ignore[attr-defined]
-            return True
-        return super().event(event)
+        if isinstance(event, QNativeGestureEvent) and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
+            self.zoom_by(1 + event.value(), event.position())
+        elif isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            tip = tip_at(self.board, self.to_scene(QPointF(event.pos())), self.reach)
+            QToolTip.showText(event.globalPos(), tooltip(tip), self)
+        else:
+            return super().event(event)
+        return True
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        """The mouse's menu waits for the release, since the same button pans."""
+        if event.reason() == QContextMenuEvent.Reason.Keyboard:
+            names = self._document.selected
+            point = self.board.frame(names[-1]).center() if names else self.pointer
+            self.menu_requested.emit(self.mapToGlobal(self.from_scene(point).toPoint()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        document = self._document
         if event.key() == Qt.Key.Key_Space:
             self._space_held = True
         elif event.key() != Qt.Key.Key_Escape:
             super().keyPressEvent(event)
-        elif self._gesture:
-            self.cancel_gesture()
-        elif self._document.selected or self._document.selected_wire:
-            self._document.select()
+        elif self.gesture or self._armed:
+            self._end_gesture()
+            self.unsetCursor()
+            self.toast.hide()
+        elif document.selected or document.selected_wire or document.selected_annotations:
+            document.select()
         else:
-            blocks.leave(self._document)
+            blocks.leave(document)
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
@@ -259,33 +314,21 @@ class Canvas(QGraphicsView):
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         self._space_held = False
-        self.cancel_gesture()
+        if not isinstance(self.gesture, Carry):
+            self._end_gesture()
         super().focusOutEvent(event)
 
-    def drawBackground(self, painter: QPainter, rect: QRectF | QRect) -> None:
-        painter.fillRect(rect, color("canvas"))
-        if self.zoom > 0.5:
-            columns = range(math.floor(rect.left() / _GRID), math.ceil(rect.right() / _GRID) + 1)
-            rows = range(math.floor(rect.top() / _GRID), math.ceil(rect.bottom() / _GRID) + 1)
-            painter.setPen(QPen(color("dots"), 1.6 / self.zoom))
-            painter.drawPoints([QPointF(x * _GRID, y * _GRID) for x in columns for y in rows])
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.toast.arrange()
 
-    def drawForeground(self, painter: QPainter, rect: QRectF | QRect) -> None:
-        painter.save()
-        painter.resetTransform()
-        width = min(QFontMetricsF(font(13, True)).horizontalAdvance(self._document.name), self.width() / 2)
-        width = self.breadcrumb.width() if self._document.place.prefix else width
-        painter.fillRect(QRectF(0, 0, width + 28, 38), color("canvas", 225))
-        if not self._document.place.prefix:
-            draw_text(painter, QRectF(16, 8, self.width() / 2, 26), self._document.name, font(13, True), "text")
-        if notice := self._notice:
-            needed = min(QFontMetricsF(font(12)).horizontalAdvance(notice) + 26, self.width() - width - 52)
-            painter.setPen(color("warning"))
-            painter.setBrush(color("panel"))
-            painter.drawRoundedRect(pill := QRectF(self.width() - needed - 12, 8, needed, 26), 13, 13)
-            draw_text(painter, pill.adjusted(12, 0, -8, 0), notice, font(12), "warning")
-        if not self.board.nodes:
-            painter.setFont(font(14))
-            painter.setPen(color("muted"))
-            painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, _EMPTY_HINT)
-        painter.restore()
+    def paint_in_scene(self, painter: QPainter) -> None:
+        if self.gesture:
+            self.gesture.paint(painter)
+        elif self._hovered:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(color("accent", 110))
+            painter.drawEllipse(self.board.spot(self._hovered), PORT_RADIUS + 4, PORT_RADIUS + 4)
+
+    def paint_over(self, painter: QPainter) -> None:
+        paint_signs(painter, self, self._notice)

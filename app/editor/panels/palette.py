@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
-from ....nodes.declaration import DataNode, Family, LossNode, NodeType, OutputNode
-from ....nodes.document import PortNode
+from ....nodes.declaration import Family, NodeType
+from ..chaining import add_next
 from ..document import Document
+from ..matching import rank_of
 from ..theme import family_color, font
 from ..wording import tooltip
 from .widgets import column, label
@@ -35,16 +35,6 @@ def _swatch(tint: QColor) -> QIcon:
     return icon
 
 
-def _rank(kind: type[NodeType], query: str) -> int | None:
-    """Lower is a better match, and None is none."""
-    wanted, *places = (
-        re.sub(r"[\W_]", "", text.casefold()) for text in (query, kind.title, kind.name, *kind.aliases, kind.family)
-    )
-    tests = [wanted in places[:2], places[0].startswith(wanted), *(wanted in place for place in places)]
-    tests.append(all(word in kind.help()[0].casefold() for word in query.casefold().split()) and len(wanted) > 2)
-    return tests.index(True) if any(tests) else None
-
-
 class NodeList(QListWidget):
     """Drags by following the mouse itself, so that the canvas can show the very card that will land."""
 
@@ -60,15 +50,13 @@ class NodeList(QListWidget):
 
     def add_current(self) -> None:
         if self.currentRow() >= 0 and (name := self.currentItem().data(_TYPE_NAME)):
-            self._canvas.add_in_free_place(name)
+            add_next(self._canvas, name, self._canvas.pointer)
             self._canvas.setFocus()
 
-    def _let_go(self) -> str | None:
-        held, self._held = self._held, None
-        if held:
-            self._canvas.show_ghost(self.kinds[held], None)
+    def _let_go(self) -> None:
+        self._held = None
+        self._canvas.cancel_gesture()
         self.viewport().unsetCursor()
-        return held
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)
@@ -78,17 +66,16 @@ class NodeList(QListWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._held:
             self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
-            self._canvas.show_ghost(
-                self.kinds[self._held], self._canvas.drop_position(event.globalPosition().toPoint())
-            )
+            self._canvas.carry(self._held, self.kinds[self._held], event.globalPosition().toPoint())
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        held, position = self._let_go(), self._canvas.drop_position(event.globalPosition().toPoint())
+        self.mouseMoveEvent(event)
         super().mouseReleaseEvent(event)
-        if held and position is not None:
-            self._document.add_node(held, position)
+        if self._held and self._canvas.gesture:
+            self._canvas.finish_gesture()
             self.clearSelection()
             self._canvas.setFocus()
+        self._let_go()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self.indexAt(event.position().toPoint()).data(_TYPE_NAME):
@@ -107,8 +94,9 @@ class PalettePanel(QWidget):
     def __init__(self, document: Document, canvas: Canvas) -> None:
         super().__init__()
         self._document, self._canvas = document, canvas
-        self.search = QLineEdit(placeholderText="Search nodes (Tab)", clearButtonEnabled=True)
+        self.search = QLineEdit(placeholderText="Search nodes", clearButtonEnabled=True)
         self.list = NodeList(document, canvas)
+        self.search.setAccessibleName("Search nodes")
         self._nothing = label("No node matches.", "muted")
         column(self, self.search, self._nothing, self.list, spacing=4, margins=(10, 12))
         self.setMinimumWidth(170)
@@ -120,11 +108,14 @@ class PalettePanel(QWidget):
 
     def _follow(self) -> None:
         """Offer what may lie in the place that is open."""
-        unfit = (DataNode, LossNode, OutputNode) if self._document.place.prefix else (PortNode,)
-        kinds = {key: kind for key, kind in self._document.offered().items() if not issubclass(kind, unfit)}
-        if kinds != self.list.kinds:
+        if (kinds := self._document.offered()) != self.list.kinds:
             self.list.kinds = kinds
             self._fill(self.search.text())
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self._fill(self.search.text())
+        super().changeEvent(event)
 
     def start_search(self) -> None:
         self.search.setFocus()
@@ -146,7 +137,7 @@ class PalettePanel(QWidget):
         self.list.clear()
         kinds = self.list.kinds
         if query.strip():
-            ranks = {key: rank for key, kind in kinds.items() if (rank := _rank(kind, query)) is not None}
+            ranks = {key: rank for key, kind in kinds.items() if (rank := rank_of(kind, query)) is not None}
             self._add_section("Found", sorted(ranks, key=ranks.__getitem__))
             self.list.setCurrentRow(1)
         else:

@@ -6,16 +6,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
 from gradwire.nodes.document import Wire, graph_text
-
-
-def shown(user):
-    """The canvas, which must always equal the document."""
-    nodes = {name: (item.x(), item.y()) for name, item in user.scene.nodes.items()}
-    assert nodes == {name: node.position for name, node in user.graph.nodes.items()}
-    assert {wire for wire, item in user.scene.wires.items() if item.isVisible()} == set(user.graph.wires)
-    assert len(set(user.scene.items()) - {user.scene.note}) == len(nodes) + len(user.graph.wires)
-    assert user.scene.note.text == user.graph.description
-    return graph_text(user.graph), {name: item.card for name, item in user.scene.nodes.items()}
+from support.canvas import shown, tip_on
 
 
 def delete_node(user):
@@ -139,11 +130,11 @@ def test_a_palette_drag_shows_a_card_and_lands_only_on_the_canvas(spirals):
     before, counts = shown(spirals), []
     spirals.drag(spirals.in_palette("Dense"), spirals.in_palette("Table"))
     spirals.drag(
-        spirals.in_palette("Dense"),
+        spirals.in_palette("Dropout"),
         spirals.at(300, 400),
-        midway=lambda: (counts.append(len(set(spirals.scene.items()) - {spirals.scene.note})), spirals.press("Escape")),
+        midway=lambda: (counts.append(spirals.canvas.gesture.key), spirals.press("Escape")),
     )
-    assert (shown(spirals), counts) == (before, [11])
+    assert (shown(spirals), counts) == (before, ["dropout"])
     spirals.drop("Dropout", 300, 400)
     assert (spirals.node("dropout_1") - spirals.at(300, 400)).manhattanLength() <= 3
 
@@ -187,7 +178,7 @@ def test_a_file_with_unknown_parts_opens_and_can_be_mended(spirals):
     spirals.settle()
     item = spirals.scene.nodes["dense_1"]
     assert "no node type" in item.card.error
-    assert "&lt;i&gt;future" in item.toolTip()
+    assert "&lt;i&gt;future" in tip_on(spirals, spirals.node("dense_1"))
     spirals.click(spirals.node("dense_2"))
     spirals.click(spirals.window.node_panel.form._forget)
     assert spirals.scene.nodes["dense_2"].card.problems == ()

@@ -64,7 +64,7 @@ def test_edits_during_a_run_are_flagged_and_a_watched_node_survives_undo(running
         running.press("Ctrl+Shift+Z")
     running.press("Ctrl+Z")
     assert "last valid" not in notice.text()
-    assert len(set(running.scene.items()) - {running.scene.note}) == 10
+    assert len(running.scene.nodes) + len(running.scene.wires) == 10
     assert running.scene.nodes["dense_2"].picture is not None
     assert running.trainer.phase is Phase.RUNNING
 

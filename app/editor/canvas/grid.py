@@ -1,0 +1,53 @@
+"""Finding what lies in an area without looking at everything."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+from ....nodes.document.cards import Box
+
+Thing = TypeVar("Thing", bound=Hashable)
+
+_CELL, _MOST_CELLS = 1024, 16
+_ANYWHERE = 0.5, 0.5
+"""The cell of things that would fill too many."""
+
+
+def _spans(box: Box) -> tuple[range, range]:
+    return (
+        range(int(box[0] // _CELL), int(box[2] // _CELL) + 1),
+        range(int(box[1] // _CELL), int(box[3] // _CELL) + 1),
+    )
+
+
+def _cells(box: Box) -> list[tuple[float, float]]:
+    across, down = _spans(box)
+    return [(x, y) for x in across for y in down] if len(across) * len(down) <= _MOST_CELLS else [_ANYWHERE]
+
+
+class Grid(Generic[Thing]):
+    def __init__(self) -> None:
+        self._boxes: dict[Thing, Box] = {}
+        self._cells: dict[tuple[float, float], set[Thing]] = {}
+
+    def put(self, thing: Thing, box: Box) -> None:
+        self.remove(thing)
+        self._boxes[thing] = box
+        for cell in _cells(box):
+            self._cells.setdefault(cell, set()).add(thing)
+
+    def remove(self, thing: Thing) -> None:
+        for cell in _cells(self._boxes.pop(thing)) if thing in self._boxes else ():
+            self._cells[cell].remove(thing)
+            if not self._cells[cell]:
+                del self._cells[cell]
+
+    def meeting(self, area: Box) -> list[Thing]:
+        """In no particular order."""
+        across, down = _spans(area)
+        if len(across) * len(down) < len(self._cells):
+            cells = [self._cells.get((x, y), ()) for x in across for y in down]
+        else:
+            cells = [things for (x, y), things in self._cells.items() if int(x) in across and int(y) in down]
+        return [one for one in set(self._cells.get(_ANYWHERE, ())).union(*cells) if self._boxes[one].meets(area)]

@@ -1,0 +1,185 @@
+"""The gestures that move things: nodes with their notes and frames, reroute points, and a corner to resize by."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QLineF, QPointF, Qt
+from PySide6.QtGui import QPainter
+
+from ....nodes.declaration import NodeType
+from ....nodes.document import Annotate, Annotation, Edit, Graph, Position, SetPoints, Steps, Wire, detach, splice
+from ....nodes.document.cards import HEADER, WIDTH, Box
+from ..arranging import Cargo
+from .annotations import SMALLEST
+from .cards import Card, paint_card
+from .geometry import CardLayout, nearest_on, snapped
+from .gestures import Gesture
+from .scene import Scene
+
+if TYPE_CHECKING:
+    from .view import Canvas
+
+_MAGNET_PIXELS = 6
+
+
+def wire_under(scene: Scene, box: Box, layout: CardLayout, name: str = "") -> Wire | None:
+    """The one that a card would go on: of those that pass under it, the nearest to its title."""
+    if not layout.inputs or not layout.outputs:
+        return None
+    title, found = (box.left + WIDTH / 2, box.top + HEADER / 2), []
+    for item in scene.wires_in(box):
+        distance, _, place = nearest_on(item.line, title)
+        carried = item.carried
+        if carried and carried.class_names and not layout.inputs[0].takes_classes:
+            continue
+        if name not in (item.wire.source, item.wire.target) and box.grown(6).holds(Box.at(place, 0, 0)):
+            found.append((distance, item.wire))
+    return min(found, key=lambda one: one[0])[1] if found else None
+
+
+class _Dropping(Gesture):
+    """A card that may land on a wire."""
+
+    wire: Wire | None = None
+
+    def paint(self, painter: QPainter) -> None:
+        if self.wire:
+            painter.strokePath(self.scene.wires[self.wire].path, self.pen("accent", 4))
+
+
+class MoveNodes(_Dropping):
+    """The selection, by the node or annotation that was pressed. A node with no wires goes on the wire under it."""
+
+    def __init__(self, canvas: Canvas, start: QPointF, pressed: str | Annotation, detaching: bool = False) -> None:
+        super().__init__(canvas, start)
+        self._pressed, self._detaching = pressed, detaching
+        self._cargo, graph = Cargo.selected_in(self.document), self.scene.graph
+        self._corner = graph.nodes[pressed].position if isinstance(pressed, str) else pressed.position
+        self._shift: Position = 0, 0
+        self._guides: list[QLineF] = []
+        self._loose = (
+            self._cargo.nodes == (pressed,)
+            and isinstance(pressed, str)
+            and (detaching or not (graph.incoming[pressed] or graph.outgoing[pressed]))
+        )
+
+    def _drawn_to_neighbours(self, corner: Position) -> Position:
+        carried, found = {*self._cargo.nodes}, list(corner)
+        others = [item.box for item in self.scene.node_grid.meeting(self.canvas.in_view) if item.name not in carried]
+        for axis in (0, 1):
+            level = [box for box in others if abs(box[axis] - corner[axis]) * self.canvas.zoom <= _MAGNET_PIXELS]
+            if box := min(level, key=lambda box: (abs(box[1 - axis] - corner[1 - axis]), box), default=None):
+                found[axis] = box[axis]
+                end = (box.left, corner[1]) if axis == 0 else (corner[0], box.top)
+                self._guides.append(QLineF(*box.corner, *end))
+        return found[0], found[1]
+
+    def move(self) -> None:
+        if not self.moved:
+            return
+        travel, self._guides = (self.point - self.start).toPoint(), []
+        corner = self._corner[0] + travel.x(), self._corner[1] + travel.y()
+        if self.canvas.snaps_now:
+            corner = snapped(corner)
+        elif isinstance(self._pressed, str) and self.canvas.zoom > 0.3:
+            corner = self._drawn_to_neighbours(corner)
+        self._shift, graph = (corner[0] - self._corner[0], corner[1] - self._corner[1]), self.scene.graph
+        self.scene.preview(*self._cargo.shifted(self._shift))
+        if self._detaching and not self.scene.hidden:
+            own = {*self._cargo.nodes}
+            self.scene.hide(wire for wire in graph.wires if (wire.source in own) != (wire.target in own))
+        if self._loose:
+            item = self.scene.nodes[self._cargo.nodes[0]]
+            self.wire = wire_under(self.scene, item.box, item.layout, item.name)
+
+    def paint(self, painter: QPainter) -> None:
+        super().paint(painter)
+        painter.setPen(self.pen("accent", 1, Qt.PenStyle.DotLine))
+        painter.drawLines(self._guides)
+
+    def _steps(self, graph: Graph) -> Iterator[Edit]:
+        if self._detaching:
+            yield detach(graph, self._cargo.nodes)
+        yield self._cargo.move(self._shift)
+        if self.wire:
+            yield from splice(graph, self._cargo.nodes[0], [self.wire])
+
+    def finish(self) -> None:
+        if not self.moved and isinstance(self._pressed, str):
+            self.document.select([self._pressed])
+        elif self.moved and (any(self._shift) or self.wire):
+            text = "insert" if self.wire else "take out" if self._detaching else "move"
+            self.document.do_here(text, Steps(self._steps))
+
+
+class Carry(_Dropping):
+    """A new node on its way from the palette. `key` is one of the document's offered types."""
+
+    pans_at_edge = False
+
+    def __init__(self, canvas: Canvas, start: QPointF, key: str, kind: type[NodeType]) -> None:
+        super().__init__(canvas, start)
+        node, self.key = kind(), key
+        self._card = Card(CardLayout(node.input_ports(), node.output_ports()), kind.title, kind.family)
+
+    @property
+    def _corner(self) -> Position:
+        corner = (self.point - QPointF(WIDTH / 2, HEADER / 2)).toPoint()
+        return snapped((corner.x(), corner.y())) if self.canvas.snaps_now else (corner.x(), corner.y())
+
+    def move(self) -> None:
+        self.wire = wire_under(self.scene, Box.at(self._corner, WIDTH, self._card.layout.height), self._card.layout)
+
+    def paint(self, painter: QPainter) -> None:
+        super().paint(painter)
+        painter.save()
+        painter.setOpacity(0.7)
+        painter.translate(*self._corner)
+        paint_card(painter, self._card, self.canvas.zoom)
+        painter.restore()
+
+    def finish(self) -> None:
+        wire = self.wire
+        self.document.add_node(
+            self.key, self._corner, then=lambda graph, name: splice(graph, name, [wire]) if wire else ()
+        )
+
+
+class MovePoint(Gesture):
+    def __init__(self, canvas: Canvas, start: QPointF, wire: Wire, index: int) -> None:
+        super().__init__(canvas, start)
+        self._wire, self._index, self._points = wire, index, list(self.scene.graph.points[wire])
+
+    def move(self) -> None:
+        if self.moved:
+            place = round(self.point.x()), round(self.point.y())
+            stops = self.scene.wires[self._wire].stops
+            beside = (stops[self._index + side][1] for side in (0, 2))
+            level = next((y for y in beside if abs(y - place[1]) * self.canvas.zoom <= _MAGNET_PIXELS), place[1])
+            self._points[self._index] = snapped(place) if self.canvas.snaps_now else (place[0], level)
+            self.scene.preview(points={self._wire: self._points})
+
+    def finish(self) -> None:
+        if self.moved:
+            self.document.do_here("move a reroute point", SetPoints(self._wire, tuple(self._points)))
+
+
+class Resize(Gesture):
+    cursor = Qt.CursorShape.SizeFDiagCursor
+
+    def __init__(self, canvas: Canvas, start: QPointF, annotation: Annotation) -> None:
+        super().__init__(canvas, start)
+        self._before = self._now = annotation
+
+    def move(self) -> None:
+        (width, height), travel = self._before.size, (self.point - self.start).toPoint()
+        size = max(width + travel.x(), SMALLEST[0]), max(height + travel.y(), SMALLEST[1])
+        self._now = replace(self._before, size=size)
+        self.scene.preview(annotations=[self._now])
+
+    def finish(self) -> None:
+        if self.moved:
+            self.document.do_here("resize", Annotate(self._now.id, self._now))

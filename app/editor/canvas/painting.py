@@ -1,0 +1,123 @@
+"""Painting a part of the scene, in as much detail as can be seen."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QFontMetrics, QPainter, QPen
+
+from ....nodes.declaration import Family
+from ....nodes.document.cards import Box, box_around
+from ..plots.text import draw_text
+from ..theme import color, family_color, font
+from .annotations import paint_annotation, paint_description
+from .cards import legible, paint_card, underhang
+from .geometry import GRID, rectangle
+from .items import WireItem
+from .scene import Scene
+
+FAR_ZOOM = 0.25
+"""Below it, nodes are plain boxes and wires straight lines."""
+
+_CENTRED = Qt.AlignmentFlag.AlignCenter
+
+
+def paint_ground(painter: QPainter, area: Box, zoom: float) -> None:
+    painter.fillRect(rectangle(area.grown(2 / zoom)), color("canvas"))
+    if zoom > 0.4:
+        step = GRID * (1 if zoom > 1.3 else 2 if zoom > 0.6 else 4)
+        columns = range(math.floor(area.left / step), math.ceil(area.right / step) + 1)
+        rows = range(math.floor(area.top / step), math.ceil(area.bottom / step) + 1)
+        painter.setPen(QPen(color("dots"), 2 / zoom))
+        painter.drawPoints([QPointF(x * step, y * step) for x in columns for y in rows])
+
+
+def paint_from_afar(painter: QPainter, scene: Scene, area: Box, zoom: float) -> None:
+    """A few calls for everything, since one for each node would take too long."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    area = area.grown(3 / zoom)
+    chords: list[QLineF] = []
+    for wire in scene.wire_grid.meeting(area):
+        chords += wire.chords
+    painter.setPen(QPen(color("wire"), 0))
+    painter.drawLines(chords)
+    plain: dict[Family | None, list[QRectF]] = defaultdict(list)
+    marked: dict[str, list[QRectF]] = {"warning": [], "error": [], "text": []}
+    for item in scene.node_grid.meeting(area):
+        plain[item.family].append(item.outline)
+        if item.name in scene.selected:
+            marked["text"].append(item.outline)
+        elif problems := scene.problems.get(item.name):
+            marked[min(problem.severity for problem in problems)].append(item.outline)
+    for family in sorted(plain, key=str):
+        # The pen keeps a node in sight that is smaller than a pixel.
+        painter.setPen(QPen(family_color(family), 0) if zoom < 0.02 else QPen(Qt.PenStyle.NoPen))
+        painter.setBrush(family_color(family))
+        painter.drawRects(plain[family])
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for tint, outlines in marked.items():
+        painter.setPen(QPen(color(tint), 2 / zoom if zoom > 0.06 else 0))
+        painter.drawRects(outlines)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+
+def _paint_label(painter: QPainter, item: WireItem, text: str, zoom: float) -> None:
+    """Over the longest level part, if that has room."""
+    pieces = zip(item.line, item.line[1:], strict=False)
+    level = [(abs(end[0] - start[0]), min(start, end)) for start, end in pieces if abs(end[1] - start[1]) < 0.5]
+    (length, (left, y)), face = max(level, default=(0, (0, 0))), font(legible(11, zoom))
+    if length > min(QFontMetrics(face).horizontalAdvance(text), 200):
+        draw_text(
+            painter, QRectF(left, y - face.pixelSize() - 9, length, face.pixelSize() + 6), text, face, "muted", _CENTRED
+        )
+
+
+def _paint_wire(painter: QPainter, scene: Scene, item: WireItem, zoom: float) -> None:
+    carried, size, document = item.carried, item.gradient, scene.document
+    target = carried.field if carried and carried.field and carried.field.role == "target" else None
+    selected = item.wire == document.selected_wire
+    near = item.wire.source in scene.selected or item.wire.target in scene.selected
+    tint = "accent" if selected else "target_wire" if target else "muted" if near else "wire"
+    pen = QPen(color(tint), max(3 if selected else 2, 1.2 / zoom))
+    if size is not None:
+        power = math.log10(size) if 0 < size < math.inf else -9
+        pen.setColor(color("accent" if selected else "gradient" if abs(power) < 4 else "warning"))
+        pen.setWidthF(min(max(6 + 1.25 * power, 1), 11))
+        pen.setStyle(Qt.PenStyle.SolidLine if size else Qt.PenStyle.DashLine)
+    painter.strokePath(item.path, pen)
+    painter.setPen(Qt.PenStyle.NoPen)
+    for index, point in enumerate(item.points):
+        radius = 6 if selected and index == document.selected_point else 3.5
+        painter.setBrush(pen.color())
+        painter.drawEllipse(QPointF(*point), radius, radius)
+    if size is not None:
+        spot, text = item.path.pointAtPercent(0.5), f"{size:.1g}" if size < 0.1 else f"{size:.2g}"
+        draw_text(painter, QRectF(spot.x() - 26, spot.y() - 21, 52, 16), text, font(10), "text", _CENTRED)
+    if carried and target:
+        columns = ", ".join(step.column for step in target.steps)
+        _paint_label(painter, item, columns + f" · {carried}" * bool(carried.class_names), zoom)
+
+
+def paint_scene(painter: QPainter, scene: Scene, area: Box, zoom: float) -> None:
+    """What lies in an area. The painter works in the scene's units."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    for one in sorted(scene.annotations.values(), key=lambda one: (one.kind == "note", -one.size[0], one.id)):
+        if box_around(one).grown(3).meets(area):
+            paint_annotation(painter, one, one.id in scene.document.selected_annotations, zoom)
+    if (box := scene.description_box) and scene.extent and box.meets(area):
+        paint_description(painter, box, scene.description, scene.extent)
+    if zoom < FAR_ZOOM:
+        paint_from_afar(painter, scene, area, zoom)
+        return
+    for wire in scene.wires_in(area):
+        scene.painted[wire] = scene.readings_of(wire)
+        _paint_wire(painter, scene, wire, zoom)
+    for item in sorted(scene.node_grid.meeting(underhang(area)), key=scene.height_of):
+        if item.name in scene.problems or item.box.grown(12).meets(area):
+            scene.painted[item] = scene.readings_of(item)
+            painter.save()
+            painter.translate(*item.box.corner)
+            paint_card(painter, item.card, zoom, item.name in scene.selected, item.picture, item.figure, item.badge)
+            painter.restore()

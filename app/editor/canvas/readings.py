@@ -1,0 +1,53 @@
+"""What the data and the run have to show on cards and wires."""
+
+from __future__ import annotations
+
+from ....nodes.declaration import DataNode
+from ....nodes.document import Wire
+from ...api.watching import Picture, glimpse
+from ..document import Document
+from ..trainer import Trainer
+
+
+class Readings:
+    """Nodes go by their ids in the place that is open."""
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        self._document, self._trainer = document, trainer
+        self._glimpses: dict[str, Picture | None] = {}
+        self.gradients_wanted = False
+
+    def forget(self) -> None:
+        self._glimpses.clear()
+
+    def _is_watched(self, path: str) -> bool:
+        return bool(self._trainer.activations and self._trainer.in_run(path))
+
+    def picture(self, name: str) -> Picture | None:
+        path, activations = self._document.place.prefix + name, self._trainer.activations
+        if path not in self._glimpses:
+            kind = self._document.type_of(path)
+            self._glimpses[path] = (
+                glimpse(self._document.report_of(path)) if kind and issubclass(kind, DataNode) else None
+            )
+        own = self._glimpses[path]
+        if activations and self._is_watched(path) and (own is None or own.kind != "points"):
+            return activations.thumbnails.get(path)
+        return own
+
+    def loss(self, name: str) -> str:
+        metrics = self._trainer.validation
+        if metrics and self._trainer.validation_holds and self._is_watched(self._document.place.prefix + name):
+            return f"{metrics.get('heads', {}).get(name, metrics)['loss']:.3g}"
+        return ""
+
+    def badge(self, name: str) -> str:
+        within = f"{self._document.place.prefix}{name}/"
+        about = (one for one in self._trainer.findings if f"{one.node}/".startswith(within))
+        return next((one.badge for one in about if not one.is_fixed_in(self._document.analysis)), "")
+
+    def gradient(self, wire: Wire) -> float | None:
+        """Its size beside that at the loss, while that is shown."""
+        examined, shown = self._trainer.examined, self.gradients_wanted or "gradients" in self._trainer.watch.pages
+        source = self._document.place.prefix + wire.source
+        return examined.wires.get((source, wire.source_port)) if examined and shown else None

@@ -1,0 +1,42 @@
+"""What stands still over the canvas: the graph's name, a notice, and what to do when there is nothing."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QFontMetricsF, QPainter
+
+from ..plots.text import draw_text
+from ..theme import color, font
+
+if TYPE_CHECKING:
+    from .view import Canvas
+
+_EMPTY_HINT = (
+    "Double-click or press {key}, and type a node's name: a data node, some layers, then a loss.\n"
+    "Each is wired after the one before. You can also drag nodes here from the palette.\n\n"
+    "Or drop a table or a folder of photos, and get a network that suits it."
+)
+
+
+def paint_signs(painter: QPainter, canvas: Canvas, notice: str) -> None:
+    document, whole = canvas.board.document, QRectF(canvas.rect())
+    width = min(QFontMetricsF(font(13, True)).horizontalAdvance(document.name), whole.width() / 2)
+    width = canvas.breadcrumb.width() if document.place.prefix else width
+    painter.fillRect(QRectF(0, 0, width + 28, 38), color("canvas", 225))
+    if not document.place.prefix:
+        tint = "text" if canvas.hasFocus() else "muted"
+        draw_text(painter, QRectF(16, 8, whole.width() / 2, 26), document.name, font(13, True), tint)
+    if notice:
+        needed = min(QFontMetricsF(font(12)).horizontalAdvance(notice) + 26, whole.width() - width - 52)
+        painter.setPen(color("warning"))
+        painter.setBrush(color("panel"))
+        painter.drawRoundedRect(pill := QRectF(whole.width() - needed - 12, 8, needed, 26), 13, 13)
+        draw_text(painter, pill.adjusted(12, 0, -8, 0), notice, font(12), "warning")
+    if canvas.board.extent is None:
+        keys = (action.shortcut().toString() for action in canvas.actions() if "Add a node" in action.iconText())
+        painter.setFont(font(14))
+        painter.setPen(color("muted"))
+        hint = _EMPTY_HINT.format(key=next(filter(None, keys), "Tab"))
+        painter.drawText(whole.adjusted(24, 0, -24, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, hint)

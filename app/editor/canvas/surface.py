@@ -1,0 +1,155 @@
+"""A window on the scene that pans and zooms. It keeps its picture, and paints only what changes or comes in."""
+
+from __future__ import annotations
+
+import math
+
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QRegion, QResizeEvent, QTransform
+from PySide6.QtWidgets import QWidget
+
+from ....nodes.document.cards import Box
+from ..document import Document
+from ..trainer import Trainer
+from .geometry import box_between, rectangle
+from .painting import paint_ground, paint_scene
+from .scene import Scene
+
+_ZOOM_RANGE = 0.05, 3.0
+_READING_ZOOM = 0.7
+_MARGINS = 20, 44, 20, 14
+_FARTHEST = 4e6
+"""A file holds no position beyond ten million."""
+
+
+class Surface(QWidget):
+    view_changed = Signal()
+    board: Scene
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__()
+        self.board = Scene(document, trainer, self)
+        self.zoom = 1.0
+        self.keeps_fitted = True
+        """Until the user edits, pans or zooms."""
+        self._origin = QPointF()
+        """Where the scene's is, in the widget."""
+        self._picture, self._drawn_at = QPixmap(), (0.0, QPoint())
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.board.changed.connect(self.update)
+
+    def to_scene(self, point: QPointF) -> QPointF:
+        found = (point - self._origin) / self.zoom
+        return QPointF(*(min(max(part, -_FARTHEST), _FARTHEST) for part in (found.x(), found.y())))
+
+    def from_scene(self, point: QPointF) -> QPointF:
+        return point * self.zoom + self._origin
+
+    @property
+    def in_view(self) -> Box:
+        return box_between(self.to_scene(QPointF()), self.to_scene(QPointF(self.width(), self.height())))
+
+    def _look(self, zoom: float, origin: QPointF) -> None:
+        self.zoom, self._origin, self.keeps_fitted = zoom, origin, False
+        self.update()
+        self.view_changed.emit()
+
+    def pan_by(self, pixels: QPointF) -> None:
+        self._look(self.zoom, self._origin + pixels)
+
+    def centre_on(self, point: QPointF, zoom: float | None = None) -> None:
+        zoom = zoom or self.zoom
+        self._look(zoom, QPointF(self.width(), self.height()) / 2 - point * zoom)
+
+    def _zoom_for(self, box: Box) -> float:
+        room = self.width() - _MARGINS[0] - _MARGINS[2], self.height() - _MARGINS[1] - _MARGINS[3]
+        return max(min(room[0] / max(box.size[0], 1), room[1] / max(box.size[1], 1), 1.1), 1e-5)
+
+    def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
+        about = QPointF(self.width(), self.height()) / 2 if about is None else about
+        least = min(_ZOOM_RANGE[0], self.zoom, self._zoom_for(self.board.extent) if self.board.extent else 1)
+        zoom = min(max(self.zoom * factor, least), _ZOOM_RANGE[1])
+        self._look(zoom, about - self.to_scene(about) * zoom)
+
+    def fit_to(self, box: Box) -> None:
+        zoom = self._zoom_for(box)
+        self.centre_on(rectangle(box).center() - QPointF(0, (_MARGINS[1] - _MARGINS[3]) / 2 / zoom), zoom)
+
+    def fit(self) -> None:
+        """Show the whole graph, and go on doing so as the widget's size changes."""
+        if self.board.extent:
+            self.fit_to(self.board.extent)
+        else:
+            self._look(1.0, QPointF(40, self.height() / 3))
+        self.keeps_fitted = True
+
+    def bring_into_view(self, box: Box, *, readable: bool = False) -> None:
+        """By as little as it takes."""
+        if readable and self.zoom < _READING_ZOOM / 2:
+            self.centre_on(rectangle(box).center(), _READING_ZOOM)
+            return
+        first, last = self.from_scene(QPointF(*box.corner)), self.from_scene(QPointF(*box[2:]))
+        if first.x() < 0 or first.y() < 0 or last.x() > self.width() or last.y() > self.height():
+            across = max(min(0, self.width() - 60 - last.x()), 30 - first.x())
+            self.pan_by(QPointF(across, max(min(0, self.height() - 20 - last.y()), _MARGINS[1] - first.y())))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self.keeps_fitted:
+            self.fit()
+        self.view_changed.emit()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.StyleChange):
+            self.board.touch()
+        super().changeEvent(event)
+
+    def _stale(self, scale: float, origin: QPoint) -> QRegion:
+        """Shift the picture to where the scene now is, and give the pixels that are still wrong."""
+        size, changes = self.size() * self.devicePixelRatioF(), self.board.take_changes()
+        whole, (old_scale, old_origin) = QRegion(QRect(QPoint(), size)), self._drawn_at
+        self._drawn_at = scale, origin
+        if self._picture.size() != size:
+            self._picture = QPixmap(size)
+        elif changes is not None and scale == old_scale:
+            shift = origin - old_origin
+            self._picture.scroll(shift.x(), shift.y(), self._picture.rect())
+            stale = whole - whole.translated(shift)
+            for box in changes:
+                if (seen := self.in_view).meets(box):
+                    part = rectangle(box).intersected(rectangle(seen.grown(1 / scale)))
+                    stale += _transform(scale, origin).mapRect(part).toAlignedRect()
+            return stale & whole
+        self.board.painted.clear()
+        return whole
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        # The picture moves by whole pixels of the screen, which keeps it sharp at any scale.
+        ratio = self.devicePixelRatioF()
+        scale, origin = self.zoom * ratio, (self._origin * ratio).toPoint()
+        stale, transform = self._stale(scale, origin), _transform(scale, origin)
+        for pixels in list(stale) if stale.rectCount() <= 4 else [stale.boundingRect()]:  # type: ignore[call-overload]
+            first = QPointF(pixels.topLeft() - origin) / scale
+            area = Box.at((first.x(), first.y()), math.ceil(pixels.width() / scale), math.ceil(pixels.height() / scale))
+            with QPainter(self._picture) as painter:
+                painter.setClipRect(pixels)
+                painter.setTransform(transform)
+                paint_ground(painter, area, self.zoom)
+                paint_scene(painter, self.board, area, self.zoom)
+        with QPainter(self) as painter:
+            painter.scale(1 / ratio, 1 / ratio)
+            painter.drawPixmap(0, 0, self._picture)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setTransform(transform, True)
+            self.paint_in_scene(painter)
+            painter.resetTransform()
+            self.paint_over(painter)
+
+    def paint_in_scene(self, painter: QPainter) -> None:
+        """What is not kept in the picture, in the scene's units."""
+
+    def paint_over(self, painter: QPainter) -> None:
+        """What does not pan."""
+
+
+def _transform(scale: float, origin: QPoint) -> QTransform:
+    return QTransform(scale, 0, 0, scale, origin.x(), origin.y())

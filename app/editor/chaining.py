@@ -1,0 +1,99 @@
+"""Where a new node goes, and how it is wired: after the selected one, on a wire, or to a port."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QPointF
+
+from ...nodes import document as edits
+from ...nodes.declaration import DataNode, LossNode, NodeType
+from ...nodes.document import AddWire, Edit, Graph, Position, Wire
+from ...nodes.document.cards import FULL_HEIGHT, GAP, HEADER, WIDTH, Box
+from ..api.suiting import takes
+from .places import PortAddress
+
+if TYPE_CHECKING:
+    from .canvas import Canvas
+
+
+def free_place(canvas: Canvas, corner: Position, size: Position = (WIDTH, FULL_HEIGHT + 22)) -> Position:
+    """There, or as little below as it takes to cover no node."""
+    x, y = round(corner[0]), round(corner[1])
+    while covered := canvas.board.node_grid.meeting(Box.at((x, y), *size).grown(10)):
+        y = round(max(item.box.bottom for item in covered)) + 24
+    return x, y
+
+
+def _wire_target(graph: Graph, name: str) -> Iterator[Edit]:
+    """A new loss gets the target of the data that feeds it."""
+    node = graph.nodes[name]
+    free = {port.name for port in graph.ports(node)[0]} - graph.incoming[name].keys()
+    if issubclass(graph.registry[node.type], LossNode) and "target" in free:
+        for other in (graph.nodes[other] for other in sorted(graph.upstream([name]))):
+            is_data = issubclass(graph.registry.get(other.type, NodeType), DataNode)
+            if is_data and any(port.name == "target" for port in graph.ports(other)[1]):
+                yield AddWire(Wire(other.id, "target", name, "target"))
+                return
+
+
+def input_for(canvas: Canvas, source: PortAddress, kind: type[NodeType], settings: Mapping[str, Any]) -> str | None:
+    """The first input that suits what a port gives. A block of the library cannot be tried, and is trusted."""
+    document = canvas.board.document
+    carried = document.carried_by(Wire(source.node, source.name, "", ""))
+    ports = [port.name for port in kind.parse_leniently(settings).input_ports()]
+    ports.sort(key=lambda port: (port == "target") != (source.name == "target"))
+    return next(
+        (port for port in ports if takes(document.graph.registry, kind.name, settings, port, {port: carried})), None
+    )
+
+
+def attach(canvas: Canvas, port: PortAddress, corner: Position, key: str, settings: dict[str, Any]) -> None:
+    """A new node with a wire to a port, beside any that this has."""
+    document = canvas.board.document
+    node = (kind := document.offered()[key]).parse_leniently(settings)
+
+    def then(graph: Graph, name: str) -> Iterator[Edit]:
+        if port.is_output:
+            own = input_for(canvas, port, kind, settings) or node.input_ports()[0].name
+            yield AddWire(Wire(port.node, port.name, name, own))
+            yield from _wire_target(graph, name)
+        else:
+            outputs = [one.name for one in node.output_ports()]
+            yield edits.connect(
+                graph, Wire(name, port.name if port.name in outputs else outputs[0], port.node, port.name)
+            )
+
+    document.add_node(key, corner, settings, then)
+
+
+def next_source(canvas: Canvas) -> PortAddress | None:
+    """What would feed a node that is added now."""
+    document = canvas.board.document
+    if wire := document.selected_wire:
+        return PortAddress(wire.source, wire.source_port, True)
+    outputs = canvas.board.nodes[document.selected[-1]].layout.outputs if document.selected else ()
+    return PortAddress(document.selected[-1], outputs[0].name, True) if outputs else None
+
+
+def add_next(canvas: Canvas, key: str, point: QPointF, settings: dict[str, Any] | None = None) -> None:
+    """On the selected wire, or after the selected node and before what that feeds, or else at a point."""
+    document, graph, settings = canvas.board.document, canvas.board.graph, settings or {}
+    node = document.offered()[key].parse_leniently(settings)
+    wires, source = list(filter(None, [document.selected_wire])), next_source(canvas)
+    if source and not wires:
+        # What a loss compares with, such as an autoencoder's input, is no part of the chain.
+        onward = (wire for wire in graph.outgoing[source.node] if wire.target_port != "target")
+        wires = [wire for wire in onward if wire.source_port == source.name]
+    if source is None or not node.input_ports():
+        document.add_node(key, free_place(canvas, (point.x(), point.y())), settings)
+    elif wires and node.output_ports():
+        document.add_node(
+            key, edits.place_on(graph, wires[0]), settings, lambda graph, name: edits.splice(graph, name, wires)
+        )
+    else:
+        x, y = graph.nodes[source.node].position
+        # A loss lies low enough for the target's wire to pass under the layers.
+        below = FULL_HEIGHT - HEADER - 6 if isinstance(node, LossNode) else 0
+        attach(canvas, source, free_place(canvas, (x + WIDTH + GAP, y + below)), key, settings)
