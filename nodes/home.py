@@ -38,6 +38,10 @@ def block_library() -> Path:
     return _data() / "blocks"
 
 
+def preferences() -> Path:
+    return (_moved() or platformdirs.user_config_path("gradwire", appauthor=False)) / "preferences.json"
+
+
 def runs_folder(graph_path: Path | None) -> Path:
     """Beside the graph or, for an untitled one, in the user's data folder."""
     return graph_path.absolute().with_suffix(".runs") if graph_path else _data() / "untitled.runs"

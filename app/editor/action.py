@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from .wording import without_mnemonic
 
 if TYPE_CHECKING:
     from .window import Window
@@ -19,13 +21,35 @@ class Action:
     checked: bool | None = None
     on_canvas: bool = False
     """Whether its keys work only while the canvas has the focus, since other parts need them too."""
+    ticked: Callable[[Window], bool] | None = None
+    """In place of `checked`, for a state that is kept elsewhere."""
+    possible: Callable[[Window], bool] | None = None
+    anywhere: bool = False
+    """Whether it works on the welcome page too."""
 
 
 @dataclass(frozen=True)
 class Submenu:
     text: str
     entries: Entries
+    exclusive: bool = False
+    """Whether one of its actions is ticked at a time."""
+    listed: Callable[[Window], Sequence[Action]] | None = None
+    """Actions that come and go, above the entries. They have no keys."""
 
 
 Entries = tuple[Action | Submenu | None, ...]
 """None is a separator."""
+
+
+def walk(entries: Entries, trail: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Action | Submenu]]:
+    """Each entry, with the names of the menus that lead to it."""
+    for entry in filter(None, entries):
+        yield trail, entry
+        if isinstance(entry, Submenu):
+            yield from walk(entry.entries, (*trail, without_mnemonic(entry.text)))
+
+
+def title_of(trail: tuple[str, ...], text: str) -> str:
+    """What an action is called away from its menu, such as "Theme: Dark"."""
+    return ": ".join((*trail[1:], without_mnemonic(text)))

@@ -2,34 +2,82 @@
 
 from __future__ import annotations
 
-from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QApplication, QLineEdit, QMenu
-
-from . import blocks, editing_actions, steering
+from . import blocks, editing_actions, steering, window_actions
 from .action import Action, Entries, Submenu
 from .help import show_about, show_gestures
+from .keys_dialog import KeysDialog
+from .panels.toolbar import DEVICES, speed_command
+from .trainer import SPEEDS
+from .wording import folder_text, menu_text
 
 if TYPE_CHECKING:
     from .window import Window
 
 
-MENUS: dict[str, Entries] = {
+def _recent(path: Path) -> Action:
+    text = menu_text(f"{path.name} in {folder_text(path.parent)}")
+    return Action("", text, lambda window: window.files.open_recent(path), anywhere=True)
+
+
+def _device(name: str) -> Action:
+    return Action(
+        f"device_{name}",
+        DEVICES[name][1],
+        lambda window: window.trainer.set_device(name),
+        ticked=lambda window: window.trainer.device == name,
+    )
+
+
+def _speed(name: str) -> Action:
+    return Action(
+        speed_command(name),
+        name,
+        lambda window: window.trainer.set_speed(name),
+        ticked=lambda window: window.trainer.speed == name,
+    )
+
+
+def _rebind(window: Window) -> None:
+    dialog = KeysDialog(window, window.desk.keymap, window.desk.keys_changed)
+    dialog.exec()
+    dialog.deleteLater()
+
+
+_MENUS: dict[str, Entries] = {
     "&File": (
-        Action("new", "&New", lambda window: window.files.new(), ("Ctrl+N",)),
-        Action("templates", "New from &template…", lambda window: window.show_templates(), ("Ctrl+Shift+N",)),
-        Action("from_data", "New from &data…", lambda window: window.files.new_from_data(), ("Ctrl+D",)),
+        Action("new", "&New", lambda window: window.files.new(), ("Ctrl+N",), anywhere=True),
+        Action(
+            "templates", "New from &template…", lambda window: window.show_templates(), ("Ctrl+Shift+N",), anywhere=True
+        ),
+        Action("from_data", "New from &data…", lambda window: window.files.new_from_data(), ("Ctrl+D",), anywhere=True),
         Action(
             "from_folder",
             "New from a &folder…",
             lambda window: window.files.new_from_data(folder=True),
             ("Ctrl+Shift+D",),
+            anywhere=True,
         ),
-        Action("download", "Down&load data…", lambda window: window.files.download()),
-        Action("open", "&Open…", lambda window: window.files.open(), ("Ctrl+O",)),
+        Action("download", "Down&load data…", lambda window: window.files.download(), anywhere=True),
+        Action("new_window", "New w&indow", lambda window: window.open_another(), ("Ctrl+T",), anywhere=True),
+        None,
+        Action("open", "&Open…", lambda window: window.files.open(), ("Ctrl+O",), anywhere=True),
+        Submenu(
+            "Open &recent",
+            (
+                None,
+                Action(
+                    "clear_recent",
+                    "&Clear the list",
+                    lambda window: window.desk.clear_recent(),
+                    possible=lambda window: bool(window.desk.preferences.get("recent", [])),
+                    anywhere=True,
+                ),
+            ),
+            listed=lambda window: list(map(_recent, window.desk.recent)),
+        ),
         None,
         Action("save", "&Save", lambda window: window.files.save(), ("Ctrl+S",)),
         Action("save_as", "Save &as…", lambda window: window.files.save_as(), ("Ctrl+Shift+S",)),
@@ -51,13 +99,28 @@ MENUS: dict[str, Entries] = {
             "predict_folder", "Predict a fold&er…", lambda window: window.files.predict(folder=True), ("Ctrl+Shift+P",)
         ),
         None,
-        Action("quit", "&Quit", lambda window: window.close(), ("Ctrl+Q",)),
+        Action("close", "&Close the window", lambda window: window.close(), ("Ctrl+W",), anywhere=True),
+        Action("quit", "&Quit", lambda window: window.desk.quit(), ("Ctrl+Q",), anywhere=True),
     ),
     "&Edit": (
-        Action("undo", "&Undo", lambda window: window.document.history.undo(), ("Ctrl+Z",)),
-        Action("redo", "&Redo", lambda window: window.document.history.redo(), ("Ctrl+Shift+Z", "Ctrl+Y")),
+        Action(
+            "undo",
+            "&Undo",
+            lambda window: window.document.history.undo(),
+            ("Ctrl+Z",),
+            possible=lambda window: window.document.history.canUndo(),
+        ),
+        Action(
+            "redo",
+            "&Redo",
+            lambda window: window.document.history.redo(),
+            ("Ctrl+Shift+Z", "Ctrl+Y"),
+            possible=lambda window: window.document.history.canRedo(),
+        ),
         None,
         *editing_actions.EDIT,
+        None,
+        Action("keys", "Change the &keys…", _rebind, ("Ctrl+,",), anywhere=True),
     ),
     "&Graph": (
         *editing_actions.GRAPH,
@@ -76,7 +139,13 @@ MENUS: dict[str, Entries] = {
     "&Train": (
         Action("train", "&Train or pause", lambda window: window.trainer.toggle(), ("F5", "Ctrl+Return")),
         Action("step", "St&ep", lambda window: window.trainer.step(), ("F6",)),
-        Action("stop", "&Stop", lambda window: window.trainer.stop(), ("Shift+F5",)),
+        Action(
+            "stop",
+            "&Stop",
+            lambda window: window.trainer.stop(),
+            ("Shift+F5",),
+            possible=lambda window: window.trainer.active,
+        ),
         Action("restart", "&Restart", lambda window: window.trainer.restart(), ("Ctrl+R",)),
         Action(
             "go_on",
@@ -84,6 +153,11 @@ MENUS: dict[str, Entries] = {
             lambda window: steering.go_on(window.document, window.trainer),
             ("Ctrl+F5",),
         ),
+        None,
+        Submenu("S&peed", tuple(map(_speed, SPEEDS)), exclusive=True),
+        Submenu("&Device", tuple(map(_device, DEVICES)), exclusive=True),
+        Action("rate_up", "R&aise the learning rate", lambda window: window.toolbar.turn_rate(1), ("Ctrl+]",)),
+        Action("rate_down", "Lo&wer the learning rate", lambda window: window.toolbar.turn_rate(-1), ("Ctrl+[",)),
         None,
         Action("find_rate", "Find a &learning rate", lambda window: window.views.experiment.start("rate")),
         Action("overfit", "&Overfit one batch", lambda window: window.views.experiment.start("batch")),
@@ -95,44 +169,18 @@ MENUS: dict[str, Entries] = {
             checked=True,
         ),
     ),
-    "&View": editing_actions.VIEW,
+    "&View": (*editing_actions.VIEW, None, *window_actions.VIEW),
+    "&Window": window_actions.WINDOW,
     "&Help": (
-        Action("gestures", "&Mouse and keys", show_gestures, ("F1",)),
-        Action("about", "&About Gradwire", show_about),
+        Action(
+            "commands",
+            "Find a &command…",
+            lambda window: window.menus.open_palette(),
+            ("F3", "Ctrl+Shift+K"),
+            anywhere=True,
+        ),
+        Action("gestures", "&Mouse and keys", show_gestures, ("F1",), anywhere=True),
+        Action("about", "&About Gradwire", show_about, anywhere=True),
     ),
 }
-
-
-def _perform(action: Action, window: Window, *_: object) -> None:
-    # What is half typed in a field counts before saving or training.
-    field = QApplication.focusWidget()
-    if isinstance(field, QLineEdit) and field.isModified():
-        field.editingFinished.emit()
-    window.canvas.cancel_gesture()
-    action.run(window)
-
-
-def _fill(menu: QMenu, entries: Entries, window: Window, commands: dict[str, QAction]) -> None:
-    for entry in entries:
-        if entry is None:
-            menu.addSeparator()
-        elif isinstance(entry, Submenu):
-            _fill(menu.addMenu(entry.text), entry.entries, window, commands)
-        else:
-            command = commands[entry.name] = QAction(entry.text, window)
-            command.setShortcuts([QKeySequence(key) for key in entry.keys])
-            command.setCheckable(entry.checked is not None)
-            command.setChecked(bool(entry.checked))
-            command.triggered.connect(partial(_perform, entry, window))
-            menu.addAction(command)
-            if entry.on_canvas:
-                command.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-                window.canvas.addAction(command)
-
-
-def install_actions(window: Window) -> dict[str, QAction]:
-    commands: dict[str, QAction] = {}
-    for title, entries in MENUS.items():
-        _fill(window.menuBar().addMenu(title), entries, window, commands)
-    editing_actions.answer_canvas(window)
-    return commands
+MENUS: Entries = tuple(Submenu(*menu) for menu in _MENUS.items())

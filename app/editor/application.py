@@ -9,9 +9,10 @@ import traceback
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
+from .desk import Desk
 from .theme import apply_theme
 from .window import Window
 
@@ -37,20 +38,28 @@ def run(path: Path | None) -> int:
     application = QApplication(["Gradwire"])
     apply_theme(application)
     collector = Collector()
-    window = Window()
+    desk = Desk()
+    window = Window(desk)
+    window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
     def on_error(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         traceback.print_exception(kind, error, trace)
-        window.document.refused.emit(f"An unexpected {kind.__name__} occurred: {error}. Save your graph, and restart.")
+        if front := desk.front:
+            front.document.refused.emit(
+                f"An unexpected {kind.__name__} occurred: {error}. Save your graph, and restart."
+            )
 
     try:
         if path:
             window.files.load(path)
         sys.excepthook = on_error
-        signal.signal(signal.SIGINT, lambda *_: window.close())
+        signal.signal(signal.SIGINT, lambda *_: desk.quit())
         window.show()
+        if desk.preferences.trouble:
+            window.document.refused.emit(desk.preferences.trouble)
         gc.freeze()
         return application.exec()
     finally:
-        window.shut_down()
+        for each in list(desk.windows):
+            each.shut_down()
         collector.deleteLater()

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtWidgets import QMessageBox
 
 from ...engine.errors import GradwireError
 from ...nodes.data.downloads import PUBLIC_SETS
 from ...nodes.data.images.folders import is_image
+from ...nodes.document import Graph
 from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.models import MODEL_SUFFIX, open_subject
 from ..api.starters import new
@@ -18,9 +21,12 @@ from .document import Document
 from .starters import Starters
 from .trainer import Trainer
 
+if TYPE_CHECKING:
+    from .window import Window
+
 
 class Files:
-    def __init__(self, window: QWidget, document: Document, trainer: Trainer) -> None:
+    def __init__(self, window: Window, document: Document, trainer: Trainer) -> None:
         self._window, self._document, self._trainer = window, document, trainer
         self.starters = Starters(
             document, self.may_leave, lambda text: self._message(text, QMessageBox.StandardButton.Ok)
@@ -64,7 +70,10 @@ class Files:
     def take_dropped(self, paths: list[Path]) -> None:
         """All that a folder holds stands for that folder. One photo cannot be learned from, so it is predicted."""
         path, notice = paths[0], ""
-        if len(paths) > 1 and set(paths) >= set(path.parent.glob("[!.]*")):
+        if len(paths) > 1 and all(one.suffix == GRAPH_SUFFIX for one in paths):
+            for one in paths:
+                self.take(one, beside=True)
+        elif len(paths) > 1 and set(paths) >= set(path.parent.glob("[!.]*")):
             self.take(path.parent)
         elif len(paths) > 1:
             notice = "Several things were dropped. Put those that belong together in a folder, and drop that."
@@ -77,11 +86,18 @@ class Files:
         if notice:
             self._message(notice, QMessageBox.StandardButton.Ok)
 
-    def take(self, path: Path) -> None:
-        """Open a graph or a model, or start from data."""
+    def take(self, path: Path, *, beside: bool = False) -> None:
+        """Open a graph or a model, or start from data. With `beside`, a graph that is open here stays open."""
         try:
             if path.suffix not in (GRAPH_SUFFIX, MODEL_SUFFIX):
                 self.starters.start_from(path)
+            elif holder := self._window.desk.showing(path):
+                holder.show_workbench()
+                holder.come_forward()
+                holder.document.informed.emit(f"{path.name} is open here already.")
+            elif beside and self._document.graph.nodes:
+                graph, model, _ = open_subject(path)  # First, so that a bad file leaves no empty window.
+                self._window.open_another().files._show(path, graph, of_model=model is not None)
             elif self.may_leave():
                 self.load(path)
         except GradwireError as error:
@@ -89,8 +105,12 @@ class Files:
 
     def load(self, path: Path) -> None:
         graph, model, _ = open_subject(path)
-        self._document.open(graph, None if model else path.absolute(), path.stem)
-        if model:
+        self._show(path, graph, of_model=model is not None)
+
+    def _show(self, path: Path, graph: Graph, *, of_model: bool) -> None:
+        self._document.open(graph, None if of_model else path.absolute(), path.stem)
+        self._window.desk.note_recent(path)
+        if of_model:
             self._document.informed.emit(
                 "This is the model's graph, as a new document. Train starts from fresh weights."
             )
@@ -100,7 +120,15 @@ class Files:
             self._window, "Open", self._folder, f"Graphs and models (*{GRAPH_SUFFIX} *{MODEL_SUFFIX});;All files (*)"
         )
         if path:
-            self.take(path)
+            self.take(path, beside=True)
+
+    def open_recent(self, path: Path) -> None:
+        if os.path.exists(path) or self._window.desk.showing(path):  # noqa: PTH110 (Path.exists raises if access is denied)
+            self.take(path, beside=True)
+            return
+        question = f"{path} has been moved or deleted, or its drive is away. Find it with File > Open."
+        if ask_choice(question, ["Take it off the list"]) == 0:
+            self._window.desk.note_recent(path, keep=False)
 
     def save(self) -> bool:
         return self._write(self._document.path) if self._document.path else self.save_as()
@@ -111,12 +139,17 @@ class Files:
         return path is not None and self._write(path)
 
     def _write(self, path: Path) -> bool:
+        if self._window.desk.showing(path) not in (None, self._window):
+            advice = "Close that window first, or choose another name."
+            self._message(f"{path.name} is open in another window. {advice}", QMessageBox.StandardButton.Ok)
+            return False
         try:
             save_graph(self._document.graph, path)
         except GradwireError as error:
             self._message(f"{error} Your graph is still open.", QMessageBox.StandardButton.Ok)
             return False
         self._document.saved_as(path)
+        self._window.desk.note_recent(path)
         return True
 
     def save_model(self, *, best: bool) -> None:

@@ -1,28 +1,66 @@
-"""Colours and fonts, read from `resources/themes`."""
+"""Colours and fonts, read from `resources/themes`.
+
+Ask for a colour when painting. A widget that must keep one gets a `PaletteChange` event when the theme changes.
+"""
 
 from __future__ import annotations
 
 import json
+from dataclasses import dataclass
 from functools import cache
 from string import Template
+from typing import Any
 
-from PySide6.QtGui import QColor, QFont, QPalette
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QFont, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from ... import resources
 from ...nodes.declaration import Family
 
-_COLORS = json.loads((resources.THEMES / "dark.json").read_text(encoding="utf-8"))
+SCHEMES = {"system": Qt.ColorScheme.Unknown, "dark": Qt.ColorScheme.Dark, "light": Qt.ColorScheme.Light}
+
+_Role = QPalette.ColorRole
+_ROLES = {
+    "text": (_Role.WindowText, _Role.Text, _Role.ButtonText, _Role.ToolTipText),
+    "field": (_Role.Base,),
+    "card": (_Role.AlternateBase, _Role.ToolTipBase),
+    "accent": (_Role.Highlight, _Role.Link, _Role.Accent),
+    "on_accent": (_Role.HighlightedText,),
+    "muted": (_Role.PlaceholderText,),
+}
+
+
+@dataclass
+class _State:
+    chosen: str = "system"
+    shown: str = "dark"
+
+
+_state = _State()
+
+
+@cache
+def colors_of(theme: str) -> dict[str, Any]:
+    return dict(json.loads((resources.THEMES / f"{theme}.json").read_text(encoding="utf-8")))
+
+
+def chosen_theme() -> str:
+    return _state.chosen
+
+
+def shown_theme() -> str:
+    return _state.shown
 
 
 def color(name: str, alpha: int = 255) -> QColor:
-    result = QColor(_COLORS[name])
+    result = QColor(colors_of(_state.shown)[name])
     result.setAlpha(alpha)
     return result
 
 
 def family_color(family: Family | None) -> QColor:
-    return QColor(_COLORS["families"][family.name]) if family else color("faint")
+    return QColor(colors_of(_state.shown)["families"][family.name]) if family else color("faint")
 
 
 @cache
@@ -33,21 +71,49 @@ def font(pixels: int, bold: bool = False) -> QFont:
     return result
 
 
+def icon() -> QIcon:
+    return QIcon(str(resources.THEMES / "icon.svg"))
+
+
 def apply_theme(application: QApplication) -> None:
+    """Once, at the start. From then on the colours follow the system, or `choose_theme`."""
     application.setStyle("Fusion")
     application.setFont(font(13))
-    role = QPalette.ColorRole
+    application.setWindowIcon(icon())
+    application.styleHints().colorSchemeChanged.connect(_follow_system)
+    _show(_wanted(application.styleHints().colorScheme()))
+
+
+def choose_theme(choice: str) -> None:
+    """One of `SCHEMES`."""
+    if choice != _state.chosen:
+        _state.chosen = choice
+        # Title bars and the system's own dialogs follow this.
+        QApplication.styleHints().setColorScheme(SCHEMES[choice])
+    _follow_system(QApplication.styleHints().colorScheme())
+
+
+def _wanted(system: Qt.ColorScheme) -> str:
+    if _state.chosen != "system":
+        return _state.chosen
+    return "light" if system == Qt.ColorScheme.Light else "dark"
+
+
+def _follow_system(scheme: Qt.ColorScheme) -> None:
+    if (theme := _wanted(scheme)) != _state.shown:
+        _show(theme)
+
+
+def _show(theme: str) -> None:
+    _state.shown = theme
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
     palette = QPalette(color("card"), color("panel"))
-    for name, roles in {
-        "text": (role.WindowText, role.Text, role.ButtonText, role.ToolTipText),
-        "field": (role.Base,),
-        "card": (role.AlternateBase, role.ToolTipBase),
-        "accent": (role.Highlight, role.Link),
-        "on_accent": (role.HighlightedText,),
-        "muted": (role.PlaceholderText,),
-    }.items():
-        for each in roles:
-            palette.setColor(each, color(name))
+    for name, roles in _ROLES.items():
+        for role in roles:
+            palette.setColor(role, color(name))
+    # A style sheet holds on to the palettes that it found, and replacing one by another is many times slower than this.
+    application.setStyleSheet("")
     application.setPalette(palette)
     sheet = Template((resources.THEMES / "widgets.qss").read_text(encoding="utf-8"))
-    application.setStyleSheet(sheet.substitute(_COLORS, folder=resources.THEMES.as_posix()))
+    application.setStyleSheet(sheet.substitute(colors_of(theme), folder=resources.THEMES.as_posix(), theme=theme))

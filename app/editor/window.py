@@ -2,104 +2,188 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt, QTimer
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabWidget, QWidget
 
+from ...engine.errors import GradwireError
 from ...nodes.data.images.folders import is_image
-from .actions import install_actions
+from .actions import MENUS
 from .canvas import Canvas
+from .desk import Desk
 from .document import Document
+from .editing_actions import answer_canvas
 from .files import Files
-from .panels import DataPanel, NodePanel, PalettePanel, StatusBar, Toolbar, TrainingPanel, Welcome
+from .focus import holds_focus, move_focus, show_focus
+from .menus import Menus
+from .panels import DataPanel, NodePanel, OutlinePanel, PalettePanel, StatusBar, Toolbar, TrainingPanel, Welcome
 from .panels.widgets import column
 from .picker import Picker
 from .plots.views import Views
 from .trainer import Trainer
-
-_ROOMY_HEIGHT = 340
-
-
-def _split(orientation: Qt.Orientation, parts: list[tuple[QWidget, int, int]]) -> QSplitter:
-    """Each part comes with its first size and its share of any further room."""
-    splitter = QSplitter(orientation, handleWidth=1, childrenCollapsible=False)
-    for index, (widget, _, stretch) in enumerate(parts):
-        splitter.addWidget(widget)
-        splitter.setStretchFactor(index, stretch)
-    splitter.setSizes([size for _, size, _ in parts])
-    return splitter
+from .window_actions import PARTS
+from .workbench import Workbench
 
 
 class Window(QMainWindow):
+    """Windows that are to know of one another share a desk."""
+
+    desk: Desk
     document: Document
     trainer: Trainer
     files: Files
+    menus: Menus
     commands: dict[str, QAction]
     canvas: Canvas
     picker: Picker
     palette_panel: PalettePanel
     views: Views
+    toolbar: Toolbar
+    workbench: Workbench
 
-    def __init__(self) -> None:
+    def __init__(self, desk: Desk | None = None) -> None:
         super().__init__()
+        self.desk = desk or Desk()
+        self._may_close = False
         self.document = document = Document(self)
         self.trainer = trainer = Trainer(document)
         self.files = Files(self, document, trainer)
         self.canvas = Canvas(document, trainer)
         self.picker = Picker(self)
-        self.commands = install_actions(self)
-
-        self.palette_panel = PalettePanel(document, self.canvas)
-        self.toolbar = Toolbar(document, trainer, self.commands)
-        self.views = Views(document, trainer)
-        self.node_panel, self.data_panel = (
-            NodePanel(document, trainer),
-            DataPanel(document, self.files.starters.rebuild),
-        )
-        self.training_panel = TrainingPanel(document, trainer)
-        self.inspector = QTabWidget()
-        for title, panel in (("Node", self.node_panel), ("Training", self.training_panel), ("Data", self.data_panel)):
-            self.inspector.addTab(panel, title)
-
-        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-        self._middle = middle = _split(down, [(self.canvas, 560, 2), (self.views, 300, 1)])
-        body = _split(across, [(self.palette_panel, 200, 0), (middle, 1000, 1), (self.inspector, 300, 0)])
-        self._workbench = QWidget()
-        column(self._workbench, self.toolbar, body).setStretch(1, 1)
-        self.welcome = Welcome(self.files, self.show_workbench)
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self.welcome)
-        self._pages.addWidget(self._workbench)
-        self.setCentralWidget(self._pages)
-        self.setAcceptDrops(True)
-        self.setStatusBar(StatusBar(document, trainer))
-        self.statusBar().hide()
-        self.resize((self.screen().availableSize() - QSize(16, 48)).boundedTo(QSize(1500, 920)))
+        self.menus = Menus(self, MENUS)
+        self.commands = self.menus.commands
+        self.menus.bind_keys()
+        answer_canvas(self)
+        self._make_panels()
+        self._lay_out()
 
         document.replaced.connect(self.show_workbench)
         document.selection_changed.connect(self._show_selected)
         document.data_opened.connect(self._show_data)
         document.background.progressed.connect(self._show_status)
-        self.views.room_wanted.connect(self._make_room)
+        document.refused.connect(self._alarm)
+        self.outline.settings_wanted.connect(self._go_to_settings)
+        self.views.left.turning.connect(self.workbench.take_room_back)
+        self.views.room_wanted.connect(self.workbench.lend_room)
+        self.views.experiment.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
         for signal in (document.replaced, document.saved, document.history.indexChanged, trainer.changed):
             signal.connect(self._refresh)
-        self._refresh()
-        QTimer.singleShot(0, self, trainer.warm_up)
+        self.desk.windows.append(self)
+        self.follow_desk()
+        self.welcome.take_focus()
+        show_focus()
+        QTimer.singleShot(0, self, self._warm_up)
+
+    def _warm_up(self) -> None:
+        if self in self.desk.windows:  # One that was closed at once would leave its worker behind.
+            self.trainer.warm_up()
+
+    def _make_panels(self) -> None:
+        document, trainer = self.document, self.trainer
+        self.palette_panel, self.outline = PalettePanel(document, self.canvas), OutlinePanel(document)
+        self.toolbar = Toolbar(document, trainer, self.commands)
+        self.views = Views(document, trainer)
+        self.node_panel, self.training_panel = NodePanel(document, trainer), TrainingPanel(document, trainer)
+        self.data_panel = DataPanel(document, self.files.starters.rebuild)
+        self.inspector = QTabWidget()
+        self.inspector.tabBar().setAccessibleName("Inspector")
+        for title, panel in (("Node", self.node_panel), ("Training", self.training_panel), ("Data", self.data_panel)):
+            self.inspector.addTab(panel, title)
+            panel.setAccessibleName(title)
+        self.welcome = Welcome(self.files, self.commands, self.show_workbench)
+
+    def _lay_out(self) -> None:
+        preferences, self._working_page, self._pages = self.desk.preferences, QWidget(), QStackedWidget()
+        self.workbench = Workbench(
+            self.canvas, self.palette_panel, self.outline, self.inspector, self.views, preferences.get_bytes("panels")
+        )
+        column(self._working_page, self.toolbar, self.workbench).setStretch(1, 1)
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self._working_page)
+        self.setCentralWidget(self._pages)
+        self.setAcceptDrops(True)
+        self.setStatusBar(StatusBar(self.document, self.trainer, self.commands))
+        self.statusBar().hide()
+        if not self.restoreGeometry(preferences.get_bytes("window")):
+            self.resize((self.screen().availableSize() - QSize(16, 48)).boundedTo(QSize(1500, 920)))
+
+    @property
+    def working(self) -> bool:
+        """Whether a graph is shown, and not the welcome page."""
+        return self._pages.currentWidget() is self._working_page
 
     def show_templates(self) -> None:
         self.welcome.back.setVisible(bool(self.document.graph.nodes))
         self._pages.setCurrentWidget(self.welcome)
         self.statusBar().hide()
+        self.welcome.take_focus()
         self._refresh()
 
     def show_workbench(self) -> None:
-        self._pages.setCurrentWidget(self._workbench)
         self.statusBar().show()
+        self._pages.setCurrentWidget(self._working_page)
         self.canvas.setFocus()
         self._refresh()
+
+    def show_view(self, title: str) -> None:
+        self.workbench.reveal("views")
+        if not self.views.left.turn_to(title) and not self.views.right.turn_to(title):
+            # It gives way to another while the runs are listed.
+            self.views.left.show_page(self.views.evaluation)
+            self.views.right.turn_to(title)
+
+    def show_problems(self) -> None:
+        self.workbench.reveal("views")
+        self.views.show_problems()
+
+    def _part(self, name: str) -> QWidget:
+        docks = self.workbench.docks
+        return docks[name].content if name in docks else self.canvas if name == "canvas" else self.toolbar
+
+    def go_to(self, name: str) -> None:
+        """Give one of the `PARTS` the keyboard."""
+        if name in self.workbench.docks:
+            self.workbench.reveal(name)
+        move_focus(self.inspector.tabBar() if name == "inspector" else self._part(name))
+
+    def go_round(self, step: int) -> None:
+        shown = [name for name in PARTS if self._part(name).isVisible()]
+        place = next((place for place, name in enumerate(shown) if holds_focus(self._part(name))), -step)
+        self.go_to(shown[(place + step) % len(shown)])
+
+    def _go_to_settings(self) -> None:
+        self.inspector.setCurrentWidget(self.node_panel)
+        self.workbench.reveal("inspector")
+        move_focus(self.node_panel.form or self.node_panel)
+
+    def open_another(self) -> Window:
+        """With this one's layout, on the welcome page."""
+        self._remember_layout()
+        other = Window(self.desk)
+        other.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if not self.isMaximized():
+            other.move(self.pos() + QPoint(32, 32))
+        other.come_forward()
+        return other
+
+    def come_forward(self) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.show()
+        self.raise_()
+        self.activateWindow()
+
+    def follow_desk(self) -> None:
+        self.menus.bind_keys()
+        self.welcome.show_recent(self.desk.recent)
+        self._refresh()
+
+    def _alarm(self, text: str) -> None:
+        if not self.working:
+            self.welcome.toast.alarm(text)
 
     def _show_selected(self) -> None:
         if self.document.current:
@@ -110,34 +194,14 @@ class Window(QMainWindow):
         self.views.left.show_page(self.views.rows)
         self.canvas.fit()
 
-    def _make_room(self) -> None:
-        above, below = self._middle.sizes()
-        if below < (wanted := min(_ROOMY_HEIGHT, (above + below) // 2)):
-            self._middle.setSizes([above + below - wanted, wanted])
-
     def _show_status(self, progress: object) -> None:
-        self.statusBar().setVisible(progress is not None or self._pages.currentWidget() is self._workbench)
+        self.statusBar().setVisible(progress is not None or self.working)
 
     def _refresh(self) -> None:
-        history, working = self.document.history, self._pages.currentWidget() is self._workbench
-        self.setWindowTitle(f"{self.document.name}[*] – Gradwire" if working else "Gradwire[*]")
-        self.setWindowModified(not history.isClean())
-        possible = {"undo": history.canUndo(), "redo": history.canRedo(), "stop": self.trainer.active}
-        for name, command in self.commands.items():
-            always = name in (
-                "new",
-                "templates",
-                "from_data",
-                "from_folder",
-                "download",
-                "open",
-                "quit",
-                "gestures",
-                "about",
-            )
-            command.setEnabled(always or (working and possible.get(name, True)))
-        self.commands["undo"].setText(f"&Undo {history.undoText()}".strip())
-        self.commands["redo"].setText(f"&Redo {history.redoText()}".strip())
+        name = self.document.name.replace("[*]", "[*][*]")  # Qt's place for the mark of unsaved changes.
+        self.setWindowTitle(f"{name}[*] – Gradwire" if self.working else "Gradwire[*]")
+        self.setWindowModified(not self.document.history.isClean())
+        self.menus.refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -158,13 +222,28 @@ class Window(QMainWindow):
             self.document.reanalyze()
         super().changeEvent(event)
 
+    def has_unsaved_work(self) -> bool:
+        self.canvas.setFocus()  # What is half typed in a field counts.
+        return not self.document.history.isClean()
+
+    def close_unasked(self) -> None:
+        self._may_close = True
+        self.close()
+
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.canvas.setFocus()
-        event.setAccepted(self.files.may_leave())
+        event.setAccepted(self._may_close or not self.has_unsaved_work() or self.files.may_leave())
         if event.isAccepted():
+            self._remember_layout()
             self.shut_down()
 
+    def _remember_layout(self) -> None:
+        with suppress(GradwireError):  # It is no reason to keep a window open.
+            self.desk.preferences.set_bytes("window", bytes(self.saveGeometry().data()))
+            self.desk.preferences.set_bytes("panels", self.workbench.arrangement())
+
     def shut_down(self) -> None:
+        if self in self.desk.windows:
+            self.desk.windows.remove(self)
         self.document.history.blockSignals(True)
         self.trainer.blockSignals(True)
         self.document.background.stop()

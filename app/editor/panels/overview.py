@@ -41,7 +41,7 @@ class ClassCounts(QWidget):
                 draw_text(painter, line.adjusted(4, 0, 0, 0), name, font(12), "text")
             for index, (part, counts) in enumerate(self.counts.items()):
                 cell = QRectF(room + index * width, 0, width, _LINE - 2)
-                draw_text(painter, cell, _TITLES[part], font(11), "faint", RIGHT)
+                draw_text(painter, cell, _TITLES[part], font(11), "muted", RIGHT)
                 for place, count in enumerate(counts[: len(self.names)], start=1):
                     draw_text(
                         painter,

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from ..dialogs import ask_path
@@ -22,6 +23,9 @@ class Pane(QWidget):
     `posed` in which it is painted, and a method `save_table`.
     """
 
+    turning = Signal()
+    """Comes before anything else hears of another page."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
@@ -33,11 +37,12 @@ class Pane(QWidget):
         for suffix, action in self.forms.items():
             action.triggered.connect(partial(self._save, suffix))
         self.save.setMenu(menu)
+        self.save.setAccessibleName("Save this view")
         header = row(None, self.tabs, 4, self._corners, self.save, 4)
         header.setStretchFactor(self._corners, 1)
         self._layout = column(self, header, self._stack)
         self._layout.setStretch(1, 1)
-        self.tabs.currentChanged.connect(self._turn_to)
+        self.tabs.currentChanged.connect(self._follow_tab)
 
     @property
     def page(self) -> QWidget | None:
@@ -47,9 +52,19 @@ class Pane(QWidget):
         self._stack.addWidget(page)
         self._corners.addWidget(corner or QWidget())
         self.tabs.addTab(title)
+        if self.tabs.count() == 1:
+            self.tabs.setAccessibleName(f"{title} and other views")
 
     def show_page(self, page: QWidget) -> None:
         self.tabs.setCurrentIndex(self._stack.indexOf(page))
+
+    def turn_to(self, title: str) -> bool:
+        """False if there is no such tab at present."""
+        tabs = self.tabs
+        found = [at for at in range(tabs.count()) if tabs.isTabVisible(at) and tabs.tabText(at).startswith(title)]
+        if found:
+            tabs.setCurrentIndex(found[0])
+        return bool(found)
 
     def offer_page(self, page: QWidget, offered: bool, *, turn: bool = True) -> None:
         """Give a page its tab and turn to it, or take the tab away."""
@@ -65,7 +80,8 @@ class Pane(QWidget):
         if offered and turn:
             self.show_page(page)
 
-    def _turn_to(self, index: int) -> None:
+    def _follow_tab(self, index: int) -> None:
+        self.turning.emit()
         self._stack.setCurrentIndex(index)
         self._corners.setCurrentIndex(index)
         self.forms[".csv"].setVisible(hasattr(self.page, "save_table"))

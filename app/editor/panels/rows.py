@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
 from ....nodes.data import Preview
 from ..document import Document
 from ..theme import color, font
-from .widgets import ElidedLabel, column
+from .widgets import ElidedLabel, column, hint_label
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -39,7 +39,7 @@ class _Model(QAbstractTableModel):
             return "blank" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)[:200]
         if role == Role.TextAlignmentRole and self.preview.columns[index.column()].type == "number":
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        return color("faint") if role == Role.ForegroundRole and value is None else None
+        return color("muted") if role == Role.ForegroundRole and value is None else None
 
 
 class RowsPage(QWidget):
@@ -62,7 +62,9 @@ class RowsPage(QWidget):
         self.skipped = QPlainTextEdit(readOnly=True)
         self.skipped.setFixedHeight(58)
         self.skipped.setAccessibleName("What was skipped")
-        column(self, self.table, self.skipped, spacing=4, margins=(12, 4))
+        self.table.setTabKeyNavigation(False)
+        self.hint = hint_label("Drop a table on the window, or give a Table or Series node a file, to see its rows.")
+        column(self, self.hint, self.table, self.skipped, spacing=4, margins=(12, 4))
         document.analyzed.connect(self._refresh)
         self._refresh()
 
@@ -70,6 +72,8 @@ class RowsPage(QWidget):
         node = self._document.data_node
         report = self._document.report_of(node) if node else None
         preview = report.preview if report else Preview()
+        self.hint.setVisible(not preview.head)
+        self.table.setVisible(bool(preview.head))
         if preview is self._model.preview:
             return
         self._model.beginResetModel()
@@ -81,6 +85,4 @@ class RowsPage(QWidget):
             "\n".join(f"Skipped, {where}: {why}" for where, why in preview.skipped[:_MOST_SKIPPED])
         )
         self.skipped.setVisible(bool(preview.skipped))
-        self.caption.setText(
-            f"the first {len(preview.head):,} of {preview.rows:,}" if preview.head else "no file is read"
-        )
+        self.caption.setText(f"the first {len(preview.head):,} of {preview.rows:,}" if preview.head else "")

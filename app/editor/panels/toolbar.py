@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QActionGroup, QResizeEvent
+from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSizePolicy, QSlider, QWidget
 
 from ..document import Document
+from ..keymap import with_key
 from ..trainer import SPEEDS, Phase, Trainer
 from ..wording import METRIC_TITLES, capitalized, duration_text, metric_text, tooltip
 from .widgets import ElidedLabel, button, column, label, row
 
-_DEVICES = {
+DEVICES = {
     "auto": ("Auto", "Auto: a working GPU, else the CPU"),
     "cpu": ("CPU", "CPU: tuned kernels"),
     "numpy": ("NumPy", "NumPy: reference kernels"),
@@ -24,6 +24,10 @@ _DEVICES = {
 _RATES = [float(f"{factor}e{power}") for power in range(-5, 0) for factor in (1, 1.5, 2, 3, 5, 7)] + [1.0]
 _MAIN_TEXTS = {Phase.RUNNING: "Pause", Phase.PAUSED: "Resume", Phase.PREPARING: "Starting"}
 _ROOMY_WIDTH = 1450
+
+
+def speed_command(speed: str) -> str:
+    return "speed_" + "_".join(speed.lower().replace(",", "").split())
 
 
 class _Caption(ElidedLabel):
@@ -39,19 +43,13 @@ class Toolbar(QFrame):
         self.setObjectName("toolbar")
         self._document, self._trainer = document, trainer
 
-        def control(name: str, tip: str, role: str = "") -> QPushButton:
-            return button(
-                name.capitalize(), commands[name].trigger, role, f"{tip} ({commands[name].shortcut().toString()})"
-            )
-
-        self.train = control("train", "Train, pause or resume", "primary")
+        self._commands = commands
+        self.train = self._control("train", "Train", "Train, pause or resume", "primary")
         self.train.setFixedWidth(96)
-        self.step = control("step", "Train on one batch, then pause")
-        self.stop = control("stop", "End the run. Its weights are kept")
-        self.go_on = button(
-            "Go on", commands["go_on"].trigger, "", "Train further from the last run's weights (Ctrl+F5)"
-        )
-        self.restart = control("restart", "Train the graph as it is now, from fresh weights")
+        self.step = self._control("step", "Step", "Train on one batch, then pause")
+        self.stop = self._control("stop", "Stop", "End the run. Its weights are kept")
+        self.go_on = self._control("go_on", "Go on", "Train further from the last run's weights")
+        self.restart = self._control("restart", "Restart", "Train the graph as it is now, from fresh weights")
 
         self.rate = QSlider(Qt.Orientation.Horizontal)
         self.rate.setMaximum(len(_RATES) - 1)
@@ -67,35 +65,18 @@ class Toolbar(QFrame):
         self.rate.valueChanged.connect(lambda index: document.configure(None, {"learning_rate": _RATES[index]}))
 
         self.status, self.bar = ElidedLabel(), QProgressBar(textVisible=False)
+        self.bar.setAccessibleName("Progress of the run")
         progress = QWidget()
         progress.setMaximumWidth(380)
         column(progress, self.status, self.bar, spacing=4)
         self._metric, self.figure = _Caption(Qt.AlignmentFlag.AlignRight), label("", "heading")
         self._metric.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
 
-        self.device, export = button("", None, "menu"), button("Export", None, "menu")
-        self._device_menu, self._export_menu = QMenu(self), QMenu(self)
-        group = QActionGroup(self)
-        for name, (_, text) in _DEVICES.items():
-            action = group.addAction(self._device_menu.addAction(text))
-            action.setCheckable(True)
-            action.setChecked(name == trainer.device)
-            action.triggered.connect(partial(self._choose_device, name))
-        self.speed, self._speed_menu = (
-            button("Speed", None, "menu", "Slow the run down to follow it. The weights are the same"),
-            QMenu(self),
-        )
-        speeds = QActionGroup(self)
-        self.speeds = {name: speeds.addAction(self._speed_menu.addAction(name)) for name in SPEEDS}
-        for name, action in self.speeds.items():
-            action.setCheckable(True)
-            action.triggered.connect(partial(self._choose_speed, name))
-        self.speed.setMenu(self._speed_menu)
-        self._export_menu.addActions(
-            [commands[name] for name in ("save_best", "save_present", "predict", "predict_folder")]
-        )
-        self.device.setMenu(self._device_menu)
-        export.setMenu(self._export_menu)
+        self.speeds = {name: commands[speed_command(name)] for name in SPEEDS}
+        self.speed = self._menu("Speed", map(speed_command, SPEEDS))
+        self.speed.setToolTip("Slow the run down to follow it. The weights are the same")
+        self.device = self._menu("Device", (f"device_{name}" for name in DEVICES))
+        export = self._menu("Export", ("save_best", "save_present", "predict", "predict_folder"))
 
         controls = (
             self.train,
@@ -131,11 +112,26 @@ class Toolbar(QFrame):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._show_run()
 
-    def _choose_device(self, name: str, *_: object) -> None:
-        self._trainer.set_device(name)
+    def _control(self, name: str, text: str, tip: str, role: str = "") -> QPushButton:
+        command = self._commands[name]
+        control = button(text, command.trigger, role, tip)
 
-    def _choose_speed(self, name: str, *_: object) -> None:
-        self._trainer.set_speed(name)
+        def name_key() -> None:
+            control.setToolTip(tooltip(with_key(tip, command)))
+
+        command.changed.connect(name_key)
+        name_key()
+        return control
+
+    def _menu(self, title: str, names: Iterable[str]) -> QPushButton:
+        opener, menu = button(title, None, "menu"), QMenu(self)
+        menu.addActions([self._commands[name] for name in names])
+        opener.setMenu(menu)
+        opener.setAccessibleName(title)
+        return opener
+
+    def turn_rate(self, notches: int) -> None:
+        self.rate.setValue(self.rate.value() + notches)
 
     def _show_rate(self) -> None:
         rate = self._document.analysis.training.learning_rate
@@ -150,7 +146,6 @@ class Toolbar(QFrame):
         self.stop.setVisible(trainer.active)
         self.go_on.setVisible(not trainer.active)
         self.go_on.setEnabled(run is not None or trainer.left_off is not None)
-        self.speeds[trainer.speed].setChecked(True)
         self.speed.setText(f"{pace:,.0f} / s" if (pace := SPEEDS[trainer.speed].steps_a_second) else "Speed")
         self.restart.setEnabled(trainer.phase is not Phase.IDLE)
         self.status.setText(self._status())
@@ -163,9 +158,9 @@ class Toolbar(QFrame):
         self._metric.setToolTip(capitalized(caption))
         score = (trainer.validation or {}).get(name) if trainer.validation_holds else None
         self.figure.setText(metric_text(name, score) if name else "")
-        chosen = _DEVICES[trainer.device][0]
+        chosen = DEVICES[trainer.device][0]
         self.device.setText(
-            f"{chosen}: {_DEVICES[run.device][0]}" if run and run.device_note and trainer.device == "auto" else chosen
+            f"{chosen}: {DEVICES[run.device][0]}" if run and run.device_note and trainer.device == "auto" else chosen
         )
         self.device.setToolTip(tooltip(run.device_note if run and run.device_note else "Where the next run trains"))
 

@@ -1,107 +1,138 @@
-"""The first page: the templates."""
+"""The first page: ways to start, recent files, and the templates."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QScrollArea, QWidget
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
-from ....nodes.document import Graph
-from ...api.graphs import load_template, template_names
-from ..canvas.geometry import CardLayout, wire_path
+from ...api.graphs import GRAPH_SUFFIX, load_template, template_names
 from ..files import Files
-from ..plots.text import draw_text
-from ..theme import color, family_color, font
-from .widgets import button, column, label, row
+from ..keymap import shown
+from ..plots.text import RIGHT, draw_text
+from ..theme import font, icon
+from ..wording import folder_text, tooltip
+from .tiles import Shelf, TemplateTile
+from .widgets import Page, Part, Slot, Toast, button, column, label, row
 
-_COLUMNS = 4
-_ELIDE = Qt.TextElideMode.ElideRight
+_STARTS = {
+    "new": "Empty canvas",
+    "from_data": "Start from a file…",
+    "from_folder": "Start from a folder…",
+    "download": "Download data…",
+    "open": "Open a graph…",
+}
 
 
-class TemplateTile(QPushButton):
-    """A template's name and summary under a miniature of its graph."""
-
-    def __init__(self, name: str, graph: Graph) -> None:
-        super().__init__()
-        self._name, self._graph = name, graph
-        self.setProperty("role", "tile")
-        self.setFixedSize(250, 240)
+class _Line(QPushButton):
+    def __init__(self, text: str, pressed: Callable[[], object]) -> None:
+        super().__init__(text)
+        self.setProperty("role", "line")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setAccessibleName(name)
-        self.setAccessibleDescription(graph.description)
+        self.setAutoDefault(True)  # So that Enter presses it.
+        self.clicked.connect(lambda: pressed())
+
+
+class _Start(_Line):
+    """With its action's key at the right."""
+
+    def __init__(self, text: str, command: QAction) -> None:
+        super().__init__(text, command.trigger)
+        self._command = command
+        command.changed.connect(self.update)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
+        area = QRectF(self.rect()).adjusted(self.fontMetrics().horizontalAdvance(self.text()) + 18, 0, -10, 0)
         with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            draw_text(painter, QRectF(16, 138, 218, 26), self._name, font(15, True), "text")
-            painter.setFont(font(13))
-            painter.setPen(color("muted"))
-            summary = painter.fontMetrics().elidedText(self._graph.description.partition(". ")[0], _ELIDE, 740)
-            painter.drawText(QRectF(16, 164, 218, 72), Qt.TextFlag.TextWordWrap, summary.removesuffix("."))
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(color("canvas"))
-            painter.drawRoundedRect(QRectF(8, 8, 234, 120), 6, 6)
-            self._paint_graph(painter, QRectF(20, 18, 210, 100))
+            draw_text(painter, area, shown(self._command.shortcut()), font(11), "muted", RIGHT)
 
-    def _paint_graph(self, painter: QPainter, area: QRectF) -> None:
-        graph, bounds = self._graph, QRectF()
-        layouts = {name: CardLayout(*graph.ports(node)) for name, node in graph.nodes.items()}
-        corners = {name: QPointF(*node.position) for name, node in graph.nodes.items()}
-        for name, layout in layouts.items():
-            bounds = bounds.united(layout.card.translated(corners[name]))
-        scale = min(area.width() / bounds.width(), area.height() / bounds.height())
-        painter.translate(area.center())
-        painter.scale(scale, scale)
-        painter.translate(-bounds.center())
-        for wire in graph.wires:
-            start = corners[wire.source] + layouts[wire.source].ports()[wire.source_port, True]
-            end = corners[wire.target] + layouts[wire.target].ports()[wire.target_port, False]
-            painter.strokePath(
-                wire_path(start, end, early=wire.target_port == "target"), QPen(color("wire"), 1.2 / scale)
-            )
-        for name, layout in layouts.items():
-            painter.setBrush(family_color(graph.registry[graph.nodes[name].type].family))
-            painter.drawRoundedRect(layout.card.translated(corners[name]), 4 / scale, 4 / scale)
+
+class RecentFile(_Line):
+    def __init__(self, path: Path, pressed: Callable[[], object]) -> None:
+        super().__init__("", pressed)
+        self.path = path
+        self.setFixedHeight(42)
+        self.setAccessibleName(f"Recent file {path.name}")
+        self.setAccessibleDescription(str(path.parent))
+        self.setToolTip(tooltip(str(path)))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        line = QRectF(10, 4, self.width() - 20, 18)
+        with QPainter(self) as painter:
+            draw_text(painter, line, self.path.name.removesuffix(GRAPH_SUFFIX), font(13), "text")
+            painter.setFont(font(11))
+            folder = folder_text(self.path.parent)
+            folder = painter.fontMetrics().elidedText(folder, Qt.TextElideMode.ElideMiddle, int(line.width()) - 2)
+            draw_text(painter, line.translated(0, 16), folder, font(11), "muted")
+
+
+class _Logo(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedSize(QSize(44, 44))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            icon().paint(painter, self.rect())
+
+
+def _indented(part: QWidget) -> Part:
+    return row(None, part, margins=(10, 2))
 
 
 class Welcome(QFrame):
-    def __init__(self, files: Files, go_back: Callable[[], None]) -> None:
+    def __init__(self, files: Files, commands: Mapping[str, QAction], go_back: Callable[[], None]) -> None:
         super().__init__()
         self.setObjectName("welcome")
+        self._files = files
         self.tiles = {name: TemplateTile(name, load_template(name)) for name in template_names()}
-        shelf, scroller = QWidget(), QScrollArea(widgetResizable=True)
-        shelf.setObjectName("welcome")
-        grid = QGridLayout(shelf)
-        grid.setContentsMargins(0, 0, 8, 0)
-        grid.setSpacing(16)
-        for place, (name, tile) in enumerate(self.tiles.items()):
+        for name, tile in self.tiles.items():
             tile.clicked.connect(partial(lambda chosen, *_: files.new(chosen), name))
-            grid.addWidget(tile, *divmod(place, _COLUMNS))
-        scroller.setWidget(shelf)
-        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroller.setFixedWidth(shelf.sizeHint().width() + scroller.verticalScrollBar().sizeHint().width())
-        self.empty = button("Empty canvas", files.new)
-        self.back = button("Back to the open graph", go_back)
-        others = row(
-            None,
-            button("Start from a file…", files.new_from_data),
-            button("Start from a folder…", partial(files.new_from_data, folder=True)),
-            button("Download data…", files.download),
-            self.empty,
-            button("Open a file…", files.open),
+        heading = QWidget()
+        about = "Choose a network or drop a table or a folder of photos here, press Train, and watch it learn."
+        column(heading, label("Templates", "heading"), label(about, "muted", wrap=True), spacing=4)
+        self.shelf = Shelf(heading, list(self.tiles.values()))
+
+        starts = {name: _Start(text, commands[name]) for name, text in _STARTS.items()}
+        self.empty, self.back = starts["new"], button("Back to the open graph", go_back, "primary")
+        self.back.setAutoDefault(True)
+        self.recent: list[RecentFile] = []
+        self._recent, side = Slot(), Page()
+        side.setObjectName("start")
+        side.setFixedWidth(290)
+        side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        side.fill(
+            row(None, _Logo(), label("Gradwire", "banner"), None, spacing=10, margins=(8, 6)),
             self.back,
-            None,
-            spacing=8,
+            _indented(label("Start", "section")),
+            column(None, *starts.values()),
+            _indented(label("Recent", "section")),
+            self._recent,
         )
-        heading = (
-            label("Gradwire", "banner"),
-            label(
-                "Choose a network or drop a table or a folder of photos here, press Train, and watch it learn.", "muted"
-            ),
-        )
-        row(self, None, column(None, 20, *heading, 10, others, 10, scroller, spacing=6), None, margins=(16, 16))
+        row(self, side, self.shelf)
+        self.toast = Toast(self)
         self.back.hide()
+
+    def show_recent(self, paths: Sequence[Path]) -> None:
+        def parts() -> list[Part]:
+            self.recent = [RecentFile(path, partial(self._files.open_recent, path)) for path in paths]
+            if not paths:
+                return [_indented(label("Graphs that you open or save are listed here.", "muted", wrap=True))]
+            return [column(None, *self.recent)]
+
+        self._recent.show_for(list(paths), parts)
+
+    def take_focus(self) -> None:
+        next(iter(self.tiles.values())).setFocus()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self.back.isVisible():
+            self.back.click()
+        else:
+            super().keyPressEvent(event)

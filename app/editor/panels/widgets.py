@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import (
+    QAccessible,
+    QAccessibleAnnouncementEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -44,11 +52,27 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     return result
 
 
+def hint_label(text: str = "") -> QLabel:
+    """What an empty view says in its middle."""
+    result = label(text, "muted", wrap=True)
+    result.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    result.setMargin(12)
+    return result
+
+
+def announce(widget: QWidget, text: str) -> None:
+    """Have a screen reader say what appears away from the focus."""
+    if QAccessible.isActive():
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(widget, text))
+
+
 def button(text: str, pressed: Callable[[], object] | None = None, role: str = "", tip: str = "") -> QPushButton:
     result = QPushButton(text)
     result.setProperty("role", role)
     result.setToolTip(tooltip(tip))
     result.setAccessibleDescription(tip)
+    if text and not any(map(str.isalnum, text)):
+        result.setAccessibleName(tip)
     result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if pressed:
         result.clicked.connect(lambda: pressed())
@@ -232,6 +256,7 @@ class Toast(QLabel):
         self.setText(text)
         self.show()
         self.arrange()
+        announce(self, text)
         self._timer.start(4000 + 60 * len(text))
 
     def alarm(self, text: str) -> None:

@@ -13,7 +13,6 @@ from ...api.diagnosing import Histogram
 from ...api.watching import Picture
 from ..document import Document
 from ..panels.widgets import ElidedLabel, Picker, button, column, row
-from ..theme import family_color
 from ..trainer import Trainer
 from .picture_view import PictureView
 
@@ -94,7 +93,7 @@ class ActivationsPage(WatchingPage):
         elif seen.node == node and seen.detail:
             over_time, views = trainer.watch.view == _HISTOGRAM, (*seen.views, _HISTOGRAM)
             kind = self._document.type_of(node)
-            self.view.tint = family_color(kind.family if kind else None)
+            self.view.family = kind.family if kind else None
             self.view.present(None if over_time else seen.detail, self.histograms(self.name) if over_time else ())
             self.views.offer(views, views.index(_HISTOGRAM if over_time else seen.view))
             shown = seen.detail.values.shape[-1]

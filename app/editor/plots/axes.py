@@ -12,6 +12,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from ..theme import color, font
+from .colors import fill_sharply
 from .text import RIGHT, draw_text
 
 Span = tuple[float, float]
@@ -87,7 +88,7 @@ class Axes:
         area = self.area
         for tick in even_ticks(*self.y, max(2, int(area.height() // 34))):
             level = self.point(0, tick).y()
-            painter.fillRect(QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
+            fill_sharply(painter, QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
             draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), tick_text(tick), font(11), "muted", RIGHT)
         for tick in even_ticks(
             *self.x, max(7 if powers else 4 if area.width() > 130 else 2, int(area.width() // 56) * (not powers))
@@ -122,6 +123,6 @@ class Axes:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(color("accent", 60))
         painter.drawPolygon(self.polygon(np.append(xs, xs[::-1]), np.append(curves[:, 2], curves[::-1, -1])))
-        self.line(painter, xs, curves[:, 1], color("faint"), 1)
+        self.line(painter, xs, curves[:, 1], color("muted", 170), 1)
         self.line(painter, xs, curves[:, 0], color("validation"), 1.2)
         self.line(painter, xs, curves[:, 2 + middle], color("accent"), 1.2)

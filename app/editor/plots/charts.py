@@ -15,6 +15,7 @@ from ...api.evaluation import Charts
 from ..theme import color, font
 from ..wording import tooltip
 from .axes import Axes, span_of
+from .colors import fill_sharply, ink_on, mixed
 from .text import RIGHT, draw_text
 
 CONFUSION, ROC, PRECISION, RESIDUALS, FORECAST = "Confusion", "ROC", "Precision–recall", "Residuals", "Forecast"
@@ -151,11 +152,11 @@ class ChartView(QWidget):
             QRectF(room.left(), room.top(), first.left() - room.left() - 6, 16),
             "true ↓",
             font(11),
-            "faint",
+            "muted",
             RIGHT,
         )
         draw_text(
-            painter, QRectF(first.left(), room.top(), room.right() - first.left(), 16), "predicted →", font(11), "faint"
+            painter, QRectF(first.left(), room.top(), room.right() - first.left(), 16), "predicted →", font(11), "muted"
         )
         for truth, name in enumerate(names):
             if first.height() >= 11:
@@ -163,18 +164,18 @@ class ChartView(QWidget):
                     room.left(), first.top() + truth * first.height(), first.left() - room.left() - 6, first.height()
                 )
                 draw_text(painter, line.adjusted(0, 0, 0 if named else -18, 0), name, font(11), "muted", RIGHT)
-                draw_text(painter, line, "" if named else str(truth + 1), font(10), "faint", RIGHT)
+                draw_text(painter, line, "" if named else str(truth + 1), font(10), "muted", RIGHT)
                 top = QRectF(first.left() + truth * first.width(), room.top() + 16, first.width(), 16)
                 draw_text(painter, top, name if named else str(truth + 1), font(11 if named else 10), "muted", _CENTRED)
             for said in range(len(names)):
                 area = first.translated(said * first.width(), truth * first.height()).adjusted(0.5, 0.5, -0.5, -0.5)
-                strength = int(40 + 170 * shares[truth, said] ** 0.6)
+                strength = 0.16 + 0.8 * shares[truth, said] ** 0.6
                 tint = (
-                    color("accent" if truth == said else "validation", strength)
+                    mixed("panel", "accent" if truth == said else "validation", strength)
                     if counts[truth, said]
                     else color("field")
                 )
-                painter.fillRect(area, tint)
+                fill_sharply(painter, area, tint)
                 text, face = (
                     f"{counts[truth, said]:,}",
                     font(13 if first.height() > 30 else 10 if first.width() > 16 else 9),
@@ -184,7 +185,7 @@ class ChartView(QWidget):
                     and first.height() >= 11
                     and QFontMetrics(face).horizontalAdvance(text) < area.width()
                 ):
-                    draw_text(painter, area, text, face, "text", _CENTRED)
+                    draw_text(painter, area, text, face, ink_on(tint), _CENTRED)
         if self.cell:
             painter.setPen(QPen(color("text"), 1.5))
             painter.drawRect(self.cell_area(*self.cell))
@@ -224,7 +225,7 @@ class ChartView(QWidget):
         axes = Axes.within(self._room, (0, len(curves) + 1), span_of(curves))
         axes.paint(painter, f"steps of the last {len(windows)} forecasts, each {windows.shape[1]} ahead", "")
         axes.forecast(painter, np.arange(len(curves)) + 1, curves, middle(charts.head.quantiles or (0.5,)))
-        for place, (name, tint) in enumerate((("true", "validation"), ("forecast", "accent"), ("baseline", "faint"))):
+        for place, (name, tint) in enumerate((("true", "validation"), ("forecast", "accent"), ("baseline", "muted"))):
             draw_text(
                 painter,
                 QRectF(axes.area.left() + 72 * place, axes.area.top() - 22, 70, 16),

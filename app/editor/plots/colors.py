@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache
 from typing import Any
 
@@ -10,16 +11,32 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from ..theme import color
+from ..theme import color, colors_of, shown_theme
 
-# Samples of viridis, by van der Walt and Smith (CC0), and the hues of Okabe and Ito, which all can tell apart.
+# Samples of viridis, by van der Walt and Smith (CC0).
 _VIRIDIS = ("#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#addc30", "#fde725")
-_MORE_CLASSES = ("#009e73", "#cc79a7", "#f0e442", "#d55e00", "#56d4e9", "#a78bfa", "#bbbbbb", "#8c6d31")
 
 
 def class_color(place: int) -> QColor:
-    place %= 2 + len(_MORE_CLASSES)
-    return color(("accent", "validation")[place]) if place < 2 else QColor(_MORE_CLASSES[place - 2])
+    """Ten, which stay apart with each kind of colour blindness."""
+    colors = colors_of(shown_theme())
+    names = [colors["accent"], colors["validation"], *colors["classes"]]
+    return QColor(names[place % len(names)])
+
+
+def mixed(ground: str, tint: str, share: float) -> QColor:
+    red, green, blue = np.rint(rgb_of(color(ground)) * (1 - share) + rgb_of(color(tint)) * share).astype(int).tolist()
+    return QColor(red, green, blue)
+
+
+def _luminance(tint: QColor) -> float:
+    return float((rgb_of(tint) / 255) ** 2.2 @ (0.2126, 0.7152, 0.0722))
+
+
+def ink_on(ground: QColor) -> str:
+    """The name of the colour for text that is best read on this one."""
+    level = _luminance(ground) + 0.05
+    return max(("text", "on_accent"), key=lambda ink: abs(math.log((_luminance(color(ink)) + 0.05) / level)))
 
 
 def rgb_of(tint: QColor) -> NDArray[Any]:
@@ -27,7 +44,7 @@ def rgb_of(tint: QColor) -> NDArray[Any]:
 
 
 @cache
-def _scale(signed: bool) -> NDArray[np.uint8]:
+def _scale(signed: bool, theme: str = "") -> NDArray[np.uint8]:
     tints = [color("validation"), color("canvas"), color("accent")] if signed else list(map(QColor, _VIRIDIS))
     anchors, places = np.array(list(map(rgb_of, tints))), np.linspace(0, len(tints) - 1, 256)
     return np.column_stack([np.interp(places, range(len(tints)), part) for part in anchors.T]).astype(np.uint8)
@@ -47,7 +64,16 @@ def viridis(values: NDArray[Any], axis: tuple[int, ...]) -> NDArray[np.uint8]:
 def signed(values: NDArray[Any]) -> NDArray[np.uint8]:
     """Blue above 0, and orange below."""
     reach = float(np.percentile(np.abs(values), 99.5)) or 1
-    return np.asarray(_scale(True)[((values / reach).clip(-1, 1) * 127.5 + 127.5).astype(np.uint8)])
+    return np.asarray(_scale(True, shown_theme())[((values / reach).clip(-1, 1) * 127.5 + 127.5).astype(np.uint8)])
+
+
+def fill_sharply(painter: QPainter, area: QRectF, tint: QColor) -> None:
+    """On whole pixels of the screen, so that at a scale such as 1.25 rules are neither blurred nor uneven."""
+    to_screen = painter.deviceTransform()
+    exact = to_screen.mapRect(area)
+    width, height = max(1, math.floor(exact.width() + 0.25)), max(1, math.floor(exact.height() + 0.25))
+    whole = QRectF(round(exact.center().x() - width / 2), round(exact.center().y() - height / 2), width, height)
+    painter.fillRect(to_screen.inverted()[0].mapRect(whole), tint)
 
 
 def paint_pixels(painter: QPainter, area: QRectF, pixels: NDArray[Any], *, smooth: bool = False) -> None:

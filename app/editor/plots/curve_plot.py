@@ -18,6 +18,7 @@ from ...api.steering.series import Series
 from ..theme import color, font
 from ..wording import curve_title, metric_text
 from .axes import Axes, even_ticks, log_ticks, span_of
+from .colors import fill_sharply
 from .text import RIGHT, draw_text, draw_upright
 
 _CENTRED = Qt.AlignmentFlag.AlignCenter
@@ -53,7 +54,7 @@ def _label(painter: QPainter, box: QRectF, lines: Sequence[tuple[str, QColor | N
     for place, (text, tint) in enumerate(lines):
         line = QRectF(box.left() + 7, box.top() + 2 + 16 * place, box.width() - 10, 16)
         if tint:
-            painter.fillRect(QRectF(line.left(), line.top() + 7, 9, 2), tint)
+            fill_sharply(painter, QRectF(line.left(), line.top() + 7, 9, 2), tint)
         draw_text(painter, line.adjusted(14 * bool(tint), 0, 0, 0), text, font(11), "text")
 
 
@@ -102,6 +103,7 @@ class CurvePlot(QWidget):
         self._dragged = False
         self.setMouseTracking(True)
         self.setMinimumSize(200, 100)
+        self.setAccessibleName("Curves")
 
     @property
     def _extent(self) -> float:
@@ -134,7 +136,7 @@ class CurvePlot(QWidget):
         with QPainter(self) as painter:
             if not self.traces:
                 painter.setPen(color("muted"))
-                painter.drawText(self.rect(), _CENTRED | Qt.TextFlag.TextWordWrap, self.hint)
+                painter.drawText(self.rect().adjusted(16, 0, -16, 0), _CENTRED | Qt.TextFlag.TextWordWrap, self.hint)
                 return
             shown = _in_view(self.traces)
             log = self.logarithmic and self.name.endswith("loss") and shown.min() >= 0 < shown.max()
@@ -151,10 +153,9 @@ class CurvePlot(QWidget):
             for trace in sorted(self.traces, key=lambda trace: (not trace.raw, not trace.curve.dimmed)):
                 ys = scaled(trace.ys).clip(low - 50 * (high - low), high + 50 * (high - low))
                 self._paint_trace(painter, trace, ys)
-                lines += [] if trace.curve.dimmed else [self.axes.on_screen(trace.xs, ys)]
+                lines += [] if trace.curve.dimmed else [self.axes.on_screen(trace.xs, ys.clip(low, high))]
             painter.setClipping(False)
-            self._paint_marks(painter, lines)
-            self._paint_legend(painter)
+            self._paint_marks(painter, lines, self._paint_legend(painter))
             if self._pointer and self.axes.area.contains(self._pointer):
                 self._paint_hover(painter, self._pointer)
 
@@ -168,7 +169,7 @@ class CurvePlot(QWidget):
         most, is_share = max(2, int(area.height() // 30)), self.name.endswith(("accuracy", "coverage"))
         for tick in (log and log_ticks(*axes.y, most)) or even_ticks(*axes.y, most):
             level, value = axes.point(0, tick).y(), 10**tick if log else tick
-            painter.fillRect(QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
+            fill_sharply(painter, QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
             text = f"{100 * value:.4g} %" if is_share else f"{value:.3g}" if log else f"{value:.4g}"
             draw_text(painter, QRectF(0, level - 8, area.left() - 7, 16), text, font(11), "muted", RIGHT)
         for tick in even_ticks(*axes.x, max(2, int(area.width() // 80))):
@@ -201,8 +202,10 @@ class CurvePlot(QWidget):
     def _x_of(self, step: float) -> float:
         return self.axes.point(float(self.curves[0].history.along(self.axis, step)), 0).x()
 
-    def _paint_marks(self, painter: QPainter, lines: Sequence[tuple[NDArray[Any], NDArray[Any]]]) -> None:
-        """The latest edits are named where the curves leave room, and the pointer tells the others."""
+    def _paint_marks(
+        self, painter: QPainter, lines: Sequence[tuple[NDArray[Any], NDArray[Any]]], legend_end: float
+    ) -> None:
+        """The latest edits are named where the curves leave room, or else beside the legend. The pointer tells all."""
         area = self.axes.area
         marks = [(self._x_of(step), said) for step, said in reversed(self.marks[-200:])]
         marks = [(x, said) for x, said in marks if area.left() - 1 <= x <= area.right()]
@@ -217,20 +220,24 @@ class CurvePlot(QWidget):
                 for level in range(max(1, int(area.height() // 22)))
                 for left in (min(x + 3, area.right() - width), max(x - 3 - width, area.left()))
             ]
+            if (above := min(width, area.right() - legend_end)) >= min(width, 60):
+                boxes.append(QRectF(max(legend_end, min(x - above / 2, area.right() - above)), 1, above, 20))
             free = (box for box in boxes if not any(map(box.intersects, self.labels)))
-            clear = (box for box in free if not any(_crosses(box, *line) for line in lines))
-            if box := next(clear, None if self.labels else boxes[len(boxes) // 2]):
+            clear = (box for box in free if not any(_crosses(box.adjusted(-2, -2, 2, 2), *line) for line in lines))
+            if box := next(clear, None):
                 self.labels.append(box)
                 _label(painter, box, [(said, None)])
 
-    def _paint_legend(self, painter: QPainter) -> None:
+    def _paint_legend(self, painter: QPainter) -> float:
+        """Returns where it ends."""
         left = self.axes.area.left()
         for curve in (curve for curve in self.curves if curve.title and curve.series):
             painter.setOpacity(0.5 if curve.dimmed else 1)
-            painter.fillRect(QRectF(left, 10, 14, 2), curve.tint)
+            fill_sharply(painter, QRectF(left, 10, 14, 2), curve.tint)
             painter.setOpacity(1)
             draw_text(painter, QRectF(left + 19, 3, 130, 16), curve.title, font(11), "muted")
             left += min(_width(curve.title), 130) + 34
+        return left
 
     def _step_at(self, x: float, history: History) -> float:
         (first, last), area = self.axes.x, self.axes.area
@@ -248,7 +255,7 @@ class CurvePlot(QWidget):
                 own <= curve.history.last_step + 1
             )
         lines += [(said, None) for at, said in self.marks if abs(self._x_of(at) - pointer.x()) < 5][:3]
-        painter.fillRect(QRectF(pointer.x() - 0.5, area.top(), 1, area.height()), color("faint"))
+        fill_sharply(painter, QRectF(pointer.x() - 0.5, area.top(), 1, area.height()), color("faint"))
         if steps_kept := self.checkpoints():
             nearest = min(steps_kept, key=lambda kept: abs(kept - step))
             lines.append((f"Click to go back to step {nearest:,}", None))

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import get_args
 
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from ....engine.errors import GradwireError
@@ -74,7 +75,7 @@ class CurvesPage(QWidget):
         super().__init__()
         self._document, self._trainer = document, trainer
         self.plot = self.figure = CurvePlot()
-        self.plot.hint, self.plot.checkpoints = "Press Train to see the loss fall.", self._kept_steps
+        self.plot.checkpoints = self._kept_steps
         self.controls = CurveControls(self.plot)
         column(self, 4, self.controls, self.plot).setStretch(2, 1)
         self._kept: tuple[float, list[checkpoints.Checkpoint]] = 0.0, []
@@ -82,7 +83,20 @@ class CurvesPage(QWidget):
         self.plot.clicked.connect(self._rewind)
         trainer.cleared.connect(self._clear)
         trainer.received.connect(self._take)
+        document.analyzed.connect(self._show_hint)
         self._clear()
+        self._show_hint()
+
+    def _show_hint(self) -> None:
+        first = "Build a network on the canvas, and press"
+        if self._document.graph.nodes:
+            first = "Mend the graph's problems, and press" if self._document.analysis.errors else "Press"
+        self.plot.hint = f"{first} Train to see the loss fall."
+        self.plot.update()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self._draw()
 
     def save_table(self, path: Path) -> None:
         history, run = self._trainer.history, self._trainer.run

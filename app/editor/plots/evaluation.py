@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtCore import QRectF, Signal
 from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ....engine.training import Metrics
 from ...api.worker import messages
 from ..document import Document
-from ..panels.widgets import ElidedLabel, Picker, column, label, row
+from ..panels.widgets import ElidedLabel, Picker, column, hint_label, row
 from ..theme import font
 from ..trainer import Trainer
 from ..wording import METRIC_TITLES, capitalized, metric_text
@@ -47,16 +47,16 @@ class MetricTable(QWidget):
         with QPainter(self) as painter:
             for place, (name, ours, theirs) in enumerate([(self.title, "model", "baseline"), *self.rows]):
                 line, size = QRectF(16, place * pitch, self.width() - 16, pitch), 12 if place else 11
-                draw_text(painter, line.adjusted(0, 0, -54 - last, 0), name, font(size), "muted" if place else "faint")
+                draw_text(painter, line.adjusted(0, 0, -54 - last, 0), name, font(size), "muted")
                 draw_text(
                     painter,
                     line.adjusted(0, 0, -last, 0),
                     ours,
                     font(size, place > 0),
-                    "text" if place else "faint",
+                    "text" if place else "muted",
                     RIGHT,
                 )
-                draw_text(painter, line, theirs, font(size), "muted" if place else "faint", RIGHT)
+                draw_text(painter, line, theirs, font(size), "muted", RIGHT)
 
 
 class EvaluationPage(QWidget):
@@ -74,8 +74,7 @@ class EvaluationPage(QWidget):
         self._stale, self._waiting = True, False
         self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), ChartView()
         self.views, self.parts, self.heads, self.classes = map(Picker, ("Chart", "Rows", "Target", "Class or column"))
-        self._hint = label("Train to see how well the network predicts.", "muted")
-        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._hint = hint_label()
         self._body, self.figure = QWidget(), QWidget()
         row(self.figure, self.metrics, self.chart)
         header = row(None, 16, self.caption, self.heads, self.parts, self.classes, self.views, 8, spacing=4)

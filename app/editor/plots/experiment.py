@@ -14,6 +14,7 @@ from ..panels.widgets import button, column, label, row
 from ..theme import color, font
 from ..trainer import Trainer
 from .axes import Axes, even_ticks, log_ticks, span_of
+from .colors import fill_sharply
 from .text import RIGHT, draw_text
 
 
@@ -24,7 +25,7 @@ class _LogAxes(Axes):
         area, small, centred = self.area, font(11), Qt.AlignmentFlag.AlignCenter
         for tick in log_ticks(*self.y, max(2, int(area.height() // 28))):
             level = self.point(0, tick).y()
-            painter.fillRect(QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
+            fill_sharply(painter, QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
             draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), f"{10**tick:.4g}", small, "muted", RIGHT)
         for tick in even_ticks(*self.x, max(4, int(area.width() // 56))):
             spot = QRectF(self.point(tick, 0).x() - 30, area.bottom() + 2, 60, 16)

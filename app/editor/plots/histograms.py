@@ -11,6 +11,7 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPen
 from ...api.diagnosing import Histogram
 from ..theme import color, font
 from .axes import Axes, even_ticks, span_of
+from .colors import fill_sharply, mixed
 from .text import RIGHT, draw_text
 
 _RISE = 0.4
@@ -23,7 +24,7 @@ def paint_histograms(painter: QPainter, area: QRectF, histograms: Sequence[Histo
     written = -np.inf
     for tick in even_ticks(*span, max(4, int(area.width() // 70))):
         x = axes.point(tick, 0).x()
-        painter.fillRect(QRectF(x - 0.5, area.top(), 1, axes.area.height()), color("line"))
+        fill_sharply(painter, QRectF(x - 0.5, area.top(), 1, axes.area.height()), color("line"))
         half = QFontMetrics(font(11)).horizontalAdvance(f"{tick:.3g}") / 2 + 3
         if x - half < written:
             continue
@@ -44,10 +45,10 @@ def paint_histograms(painter: QPainter, area: QRectF, histograms: Sequence[Histo
         edges = np.linspace(one.low, one.high, len(height) + 1)
         xs, ys = np.r_[one.low, (edges[1:] + edges[:-1]) / 2, one.high], base + np.r_[0, height * scale, 0]
         painter.setPen(QPen(color("accent", 110 + 145 * (place + 1) // len(histograms)), 1))
-        painter.setBrush(color("accent").darker(420 - 200 * (place + 1) // len(histograms)))
+        painter.setBrush(mixed("panel", "accent", 0.1 + 0.26 * (place + 1) / len(histograms)))
         painter.drawPolygon(axes.polygon(xs, ys))
         level = axes.point(0, base).y()
         if place + 1 == len(histograms) or named + 22 < level < axes.area.bottom() - 16:
             draw_text(painter, QRectF(area.right() - 50, level - 10, 56, 14), f"{one.step:,}", font(10), "muted", RIGHT)
             named = level
-    draw_text(painter, QRectF(area.right() - 50, area.top(), 56, 14), "step", font(10), "faint", RIGHT)
+    draw_text(painter, QRectF(area.right() - 50, area.top(), 56, 14), "step", font(10), "muted", RIGHT)

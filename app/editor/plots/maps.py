@@ -14,7 +14,7 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPen
 from ...api.watching import Picture
 from ..theme import color, font
 from .axes import Axes, even_ticks, span_of, tick_text
-from .colors import class_color, fitted, levels, paint_pixels, rgb_of, signed, viridis
+from .colors import class_color, fill_sharply, fitted, levels, paint_pixels, rgb_of, signed, viridis
 from .text import RIGHT, draw_text, draw_upright
 
 _LEGEND = 104
@@ -23,7 +23,7 @@ _LEGEND = 104
 def _paint_legend(painter: QPainter, area: QRectF, names: Sequence[str]) -> None:
     for place, name in enumerate(names[: int(area.height() // 16)]):
         line = QRectF(area.left(), area.top() + 16 * place, area.width(), 16)
-        painter.fillRect(QRectF(line.left(), line.top() + 4, 8, 8), class_color(place))
+        fill_sharply(painter, QRectF(line.left(), line.top() + 4, 8, 8), class_color(place))
         draw_text(painter, line.adjusted(13, 0, 0, 0), name, font(11), "muted")
 
 
@@ -42,11 +42,11 @@ def _paint_ticks(painter: QPainter, axes: Axes) -> None:
     plane, centred = axes.area, Qt.AlignmentFlag.AlignCenter
     for tick in even_ticks(*axes.x, max(2, int(plane.width() // 44))):
         x = axes.point(tick, 0).x()
-        painter.fillRect(QRectF(x - 0.5, plane.bottom(), 1, 3), color("muted"))
+        fill_sharply(painter, QRectF(x - 0.5, plane.bottom(), 1, 3), color("muted"))
         draw_text(painter, QRectF(x - 28, plane.bottom() + 3, 56, 14), tick_text(tick), font(10), "muted", centred)
     for tick in even_ticks(*axes.y, max(2, int(plane.height() // 40))):
         y = axes.point(0, tick).y()
-        painter.fillRect(QRectF(plane.left() - 3, y - 0.5, 3, 1), color("muted"))
+        fill_sharply(painter, QRectF(plane.left() - 3, y - 0.5, 3, 1), color("muted"))
         draw_text(painter, QRectF(plane.left() - 56, y - 7, 50, 14), tick_text(tick), font(10), "muted", RIGHT)
 
 
@@ -155,7 +155,7 @@ def paint_lines(painter: QPainter, area: QRectF, picture: Picture) -> None:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(color("accent", 60))
         painter.drawPolygon(axes.polygon(np.append(xs, xs[::-1]), np.append(curves["low"], curves["high"][::-1])))
-        key.append(("■ range", "faint"))
+        key.append(("■ range", "muted"))
     for name, tint in (("past", "validation"), ("true", "validation"), ("predicted", "accent")):
         if name in curves:
             axes.line(painter, xs, curves[name], color(tint), 1.2)
@@ -184,7 +184,7 @@ def paint_words(painter: QPainter, area: QRectF, picture: Picture) -> None:
             break
         known = place not in picture.unknown
         painter.setPen(QPen(color("muted"), 1, Qt.PenStyle.NoPen if known else Qt.PenStyle.DashLine))
-        painter.setBrush(color("accent" if pull > 0 else "validation", round(170 * abs(pull)) * known))
+        painter.setBrush(color("accent" if pull > 0 else "validation", round(130 * abs(pull)) * known))
         painter.drawRoundedRect(box := QRectF(spot.x(), spot.y(), width, 22), 4, 4)
         draw_text(painter, box, word, face, "text" if known else "muted", Qt.AlignmentFlag.AlignCenter)
         spot += QPointF(width + 3, 0)

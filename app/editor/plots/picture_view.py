@@ -8,9 +8,10 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QFontMetricsF, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from ....nodes.declaration import Family
 from ...api.diagnosing import Histogram
 from ...api.watching import Picture
-from ..theme import color, font
+from ..theme import color, family_color, font
 from ..wording import tooltip
 from .histograms import paint_histograms
 from .maps import paint_chooser, pixel_chooser
@@ -27,7 +28,9 @@ class PictureView(QWidget):
         super().__init__()
         self.picture: Picture | None = None
         self.histograms: Sequence[Histogram] = ()
-        self.tint, self.title, self.hint = color("accent"), title, ""
+        self.title, self.hint = title, ""
+        self.family: Family | None = None
+        """Whose colour bars have."""
         self.pixel = (0.5, 0.5)
         self.setMinimumSize(100, 80)
 
@@ -35,6 +38,8 @@ class PictureView(QWidget):
         if picture is not self.picture or (histograms or None) is not (self.histograms or None) or hint != self.hint:
             self.picture, self.histograms, self.hint = picture, histograms, hint
             self.setToolTip(tooltip(picture.note if picture else ""))
+            self.setAccessibleName(self.title or "Picture")
+            self.setAccessibleDescription(picture.note if picture else hint)
             self.update()
 
     @property
@@ -62,7 +67,7 @@ class PictureView(QWidget):
                 if picture.kind == "kernels":
                     paint_chooser(painter, area, picture, self.pixel)
                     area.setLeft(pixel_chooser(area, picture).right() + 14)
-                paint_detail(painter, area, picture, self.tint)
+                paint_detail(painter, area, picture, family_color(self.family) if self.family else color("accent"))
             elif self.histograms:
                 paint_histograms(painter, area, self.histograms)
             else:

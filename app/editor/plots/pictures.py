@@ -14,7 +14,7 @@ from ...api.watching import OF_SEQUENCES, Picture
 from ..theme import color, font
 from . import maps
 from .axes import Axes, span_of
-from .colors import class_color, fitted, levels, paint_pixels, signed, viridis
+from .colors import class_color, fill_sharply, fitted, levels, paint_pixels, signed, viridis
 from .text import RIGHT, draw_text
 
 _FORMATS = {"classes": ".0%", "shares": ".0%", "numbers": ",.5g", "sizes": ".2g", "ranks": ".3f"}
@@ -72,7 +72,7 @@ def _paint_bars(painter: QPainter, area: QRectF, values: NDArray[Any], tint: QCo
     scale = area.height() / (high - low)
     zero, pitch = area.top() + high * scale, min(area.width() / len(values), area.width() / 6)
     left = area.center().x() - pitch * len(values) / 2
-    painter.fillRect(QRectF(area.left(), zero - 0.5, area.width(), 1), color("raised"))
+    fill_sharply(painter, QRectF(area.left(), zero - 0.5, area.width(), 1), color("raised"))
     for index, value in enumerate(values.tolist()):
         bar = QRectF(left + (index + 0.12) * pitch, zero, max(pitch * 0.76, 0.8), -value * scale)
         painter.fillRect(bar.normalized(), tint)

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableWidget, QTableWidgetItem, QWidget
 
@@ -21,7 +21,7 @@ from ...api.worker import messages
 from .. import steering
 from ..dialogs import ask_choice
 from ..document import Document
-from ..panels.widgets import ElidedLabel, button, column, row
+from ..panels.widgets import ElidedLabel, button, column, hint_label, row
 from ..trainer import Trainer
 from ..wording import METRIC_TITLES, count_text, metric_text, tooltip
 from .colors import class_color
@@ -75,6 +75,7 @@ class RunsPage(QWidget):
         table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
         table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         table.setShowGrid(False)
+        table.setTabKeyNavigation(False)
         table.setWordWrap(False)
         table.setAccessibleName("Runs")
         table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
@@ -82,6 +83,8 @@ class RunsPage(QWidget):
         self.reopen = button("Reopen", self._reopen, "link", "Take up this run, with its graph and weights")
         self.rename = button("Name", lambda: table.edit(table.model().index(table.currentRow(), _NAME)), "link")
         self.delete = button("Delete", self._delete, "link", "Delete the selected runs with their checkpoints")
+        self.hint = hint_label("Press Train. Each run is kept here, to reopen and to compare.")
+        column(table.viewport(), self.hint)
         header = row(None, self.caption, self.reopen, self.rename, self.delete, spacing=6)
         column(self, header, table, spacing=6, margins=(16, 8))
         table.itemSelectionChanged.connect(self._follow_selection)
@@ -161,11 +164,8 @@ class RunsPage(QWidget):
         for control, usable in ((self.reopen, count == 1), (self.rename, count == 1), (self.delete, count > 0)):
             control.setVisible(usable)
         whose = "" if self._document.path else " of unsaved graphs"
-        self.caption.setText(
-            f"{runs} run{'s' * (runs > 1)}{whose}. Ctrl+click to compare."
-            if runs
-            else "Each time you train, a run is kept here."
-        )
+        self.caption.setText(f"{runs} run{'s' * (runs > 1)}{whose}. Ctrl+click to compare." if runs else "No runs yet")
+        self.hint.setVisible(not runs)
         self.chosen.emit()
 
     def _name(self, cell: QTableWidgetItem) -> None:
@@ -206,7 +206,7 @@ class ComparePage(QWidget):
         self._document, self._runs = document, runs
         self._histories: list[tuple[str, History]] = []
         self.plot = self.figure = CurvePlot()
-        self.plot.hint = "Select runs to see their validation curves together."
+        self.plot.hint = "Select runs in the list to see their validation curves together."
         self.controls, self.differences = CurveControls(self.plot), QPlainTextEdit(readOnly=True)
         self.controls.smoothing.hide()
         self.differences.setMaximumHeight(74)
@@ -215,6 +215,10 @@ class ComparePage(QWidget):
         self.controls.names.activated.connect(self._draw)
         runs.chosen.connect(self._load)
         self._show(([], None))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self._draw()
 
     def _load(self) -> None:
         self._document.background.submit("compare", partial(_read, self._runs.selected), self._show)

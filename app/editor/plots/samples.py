@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemD
 
 from ...api.evaluation import Verdict
 from ...api.watching import place_of
-from ..panels.widgets import ElidedLabel
+from ..panels.widgets import ElidedLabel, column, hint_label
 from ..theme import color, font
 from ..trainer import Trainer
 from ..wording import tooltip
@@ -81,6 +81,8 @@ class SamplesPage(QListWidget):
         self.verdicts: list[Verdict] = []
         self.caption = ElidedLabel()
         self.caption.setParent(self)
+        self.hint = hint_label()
+        column(self.viewport(), self.hint)
         self.setItemDelegate(_Painter(self))
         self.setFlow(QListWidget.Flow.LeftToRight)
         self.setWrapping(True)
@@ -117,7 +119,9 @@ class SamplesPage(QListWidget):
         for verdict in self.verdicts:
             item = QListWidgetItem(f"{verdict.card.name}: {verdict.truth}, predicted {verdict.prediction}", self)
             item.setToolTip(tooltip("\n".join([item.text(), *_facts(verdict)[:40]])[:2000]))
-        text = answer.trouble if answer else "Train to see the worst predictions."
+        self.hint.setText((answer and answer.trouble) or "Train to see the worst predictions.")
+        self.hint.setVisible(not (answer and answer.charts))
+        text = ""
         if answer and answer.charts:
             text = f"The worst of {answer.total:,}: true {'beside' if answer.charts.head.pixels else '→'} predicted"
             if answer.charts.curves is not None:

@@ -1,4 +1,4 @@
-"""Painting one line of plain text."""
+"""Painting plain text."""
 
 from __future__ import annotations
 
@@ -23,6 +23,19 @@ def draw_text(
             align | Qt.TextFlag.TextSingleLine,
             QFontMetricsF(face).elidedText(text, Qt.TextElideMode.ElideRight, area.width()),
         )
+
+
+def draw_lines(painter: QPainter, area: QRectF, text: str, face: QFont, tint: str) -> None:
+    """As many whole lines as fit. The last takes the rest, and may end in an ellipsis."""
+    metrics, words = QFontMetricsF(face), text.split()
+    count = max(1, int((area.height() + 1) // metrics.lineSpacing()))
+    for place in range(count):
+        taken = len(words) if place + 1 == count else 1
+        while taken < len(words) and metrics.horizontalAdvance(" ".join(words[: taken + 1])) < area.width():
+            taken += 1
+        line = QRectF(area.left(), area.top() + place * metrics.lineSpacing(), area.width(), metrics.lineSpacing())
+        draw_text(painter, line, " ".join(words[:taken]), face, tint)
+        del words[:taken]
 
 
 def draw_upright(painter: QPainter, area: QRectF, text: str, face: QFont, tint: str) -> None:

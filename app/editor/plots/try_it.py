@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
 from ...api.watching import Attempt, Form
 from ..dialogs import ask_path
 from ..document import Document
-from ..panels.widgets import Choice, ElidedLabel, Entry, Page, Picker, Slot, button, column, label, row, set_role
+from ..panels.widgets import Choice, ElidedLabel, Entry, Page, Picker, Slot, button, column, hint_label, row, set_role
 from ..trainer import Trainer
 from ..wording import tooltip
 from .activations import WatchingPage
@@ -41,6 +41,7 @@ class TryPage(WatchingPage):
         self.pad, self._form, self._cells = Pad(), Slot(), Page()
         self._cells.fill(self._form, margins=(4, 4))
         self._cells.setMinimumWidth(170)
+        self._cells.setAccessibleName("Your sample")
         self.given, self.prediction, self.explained = (
             PictureView("As it is read"),
             PictureView("Prediction"),
@@ -49,8 +50,7 @@ class TryPage(WatchingPage):
         self.caption, self.ways = ElidedLabel(), Picker("Explanation")
         self.choose = button("Picture…", self._choose_file, "link", "Try an image file")
         self.reset = button("Clear", self._reset, "link", "Go back to the validation sample")
-        self._hint = label("Train, and then try a sample of your own here.", "muted")
-        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._hint = hint_label("Train, and then try a sample of your own here.")
         self._body, self.figure = QWidget(), QWidget()
         self._views = views = row(
             self.figure, 12, self.pad, self._cells, self.prediction, column(None, self.given, self.explained)

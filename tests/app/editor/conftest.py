@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from gradwire.app.editor.theme import apply_theme
 from gradwire.app.editor.window import Window
+from gradwire.nodes import home
 from support.user import User
 
 
@@ -14,6 +15,14 @@ from support.user import User
 def themed(qapp):
     qapp.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     apply_theme(qapp)
+
+
+@pytest.fixture(autouse=True)
+def own_preferences(tmp_path_factory, monkeypatch):
+    """The rest of the home folder is shared, for the sake of its compiled kernels."""
+    path = tmp_path_factory.mktemp("preferences") / "preferences.json"
+    monkeypatch.setattr(home, "preferences", lambda: path)
+    return path
 
 
 @pytest.fixture

@@ -1,0 +1,124 @@
+"""The actions that arrange the window and move about in it."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from .action import Action, Entries, Submenu
+from .theme import chosen_theme
+from .wording import menu_text
+
+if TYPE_CHECKING:
+    from .window import Window
+
+PARTS = ("canvas", "palette", "outline", "inspector", "views", "toolbar")
+
+_DOCKS = PARTS[1:5]
+_THEMES = {"system": "As the &system", "dark": "&Dark", "light": "&Light"}
+_VIEWS = (
+    *("Curves", "Evaluation", "Try it", "Runs", "Costs", "Rows"),
+    *("Activations", "Weights", "Gradients", "Samples"),
+)
+_FORMS = {".png": "as a picture…", ".svg": "as a drawing…", ".csv": "as a table…"}
+
+
+def _theme(name: str, text: str) -> Action:
+    return Action(
+        f"theme_{name}",
+        text,
+        lambda window: window.desk.choose_theme(name),
+        ticked=lambda window: chosen_theme() == name,
+        anywhere=True,
+    )
+
+
+def _view(title: str) -> Action:
+    return Action(f"view_{title.lower().replace(' ', '_')}", title, lambda window: window.show_view(title))
+
+
+def _save_view(side: str, suffix: str) -> Action:
+    return Action(
+        f"save_{side}_{suffix[1:]}",
+        f"{side.capitalize()} {_FORMS[suffix]}",
+        lambda window: getattr(window.views, side).forms[suffix].trigger(),
+        possible=lambda window: window.views.isVisible() and getattr(window.views, side).forms[suffix].isVisible(),
+    )
+
+
+def _go_to(place: int, name: str) -> Action:
+    return Action(f"focus_{name}", f"&{name.capitalize()}", lambda window: window.go_to(name), (f"Ctrl+{place}",))
+
+
+def _show(name: str) -> Action:
+    return Action(
+        f"show_{name}",
+        f"&{name.capitalize()}",
+        lambda window: window.workbench.flip_shown(name),
+        ticked=lambda window: not window.workbench.docks[name].isHidden(),
+    )
+
+
+def _float(name: str) -> Action:
+    return Action(
+        f"float_{name}",
+        f"&{name.capitalize()}",
+        lambda window: window.workbench.reveal(name).flip_floating(),
+        ticked=lambda window: window.workbench.docks[name].isFloating(),
+    )
+
+
+def _move(name: str) -> Action:
+    return Action(f"move_{name}", f"&{name.capitalize()}", lambda window: window.workbench.reveal(name).move_across())
+
+
+def _switch_to(other: Window) -> Action:
+    return Action(
+        "",
+        menu_text(other.document.name if other.working else "Welcome"),
+        lambda window: other.come_forward(),
+        ticked=lambda window: window is other,
+        anywhere=True,
+    )
+
+
+VIEW: Entries = (
+    Action("problems", "List the pro&blems", lambda window: window.show_problems(), ("F8",)),
+    Submenu("Turn &to", tuple(map(_view, _VIEWS))),
+    Submenu(
+        "Sa&ve the view",
+        (*map(partial(_save_view, "left"), _FORMS), *map(partial(_save_view, "right"), (".png", ".svg"))),
+    ),
+    Action("next_sample", "&Next sample", lambda window: window.trainer.turn_sample(1), ("Alt+Right",)),
+    Action("previous_sample", "&Previous sample", lambda window: window.trainer.turn_sample(-1), ("Alt+Left",)),
+    None,
+    Submenu("T&heme", tuple(_theme(*item) for item in _THEMES.items()), exclusive=True),
+)
+WINDOW: Entries = (
+    Action(
+        "canvas_alone",
+        "&Canvas alone",
+        lambda window: window.workbench.flip_canvas_alone(),
+        ("Ctrl+Space", "F11"),
+        ticked=lambda window: window.workbench.canvas_alone,
+    ),
+    Submenu("&Show", tuple(map(_show, _DOCKS))),
+    Submenu("&Float", tuple(map(_float, _DOCKS))),
+    Submenu("&Move to the other side", tuple(map(_move, _DOCKS))),
+    Action("reset_layout", "&Reset the panels", lambda window: window.workbench.reset()),
+    None,
+    Submenu("&Go to", tuple(_go_to(*item) for item in enumerate(PARTS, start=1))),
+    Action("focus_next", "Go to the &next part", lambda window: window.go_round(1), ("F7",)),
+    Action("focus_previous", "Go to the &previous part", lambda window: window.go_round(-1), ("Shift+F7",)),
+    None,
+    Submenu(
+        "S&witch to",
+        (
+            None,
+            Action(
+                "next_window", "&Next window", lambda window: window.desk.turn_from(window), ("Ctrl+F6",), anywhere=True
+            ),
+        ),
+        listed=lambda window: list(map(_switch_to, window.desk.windows)),
+    ),
+)
