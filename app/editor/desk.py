@@ -27,6 +27,8 @@ def _is_same(one: Path, other: Path) -> bool:
 
 
 class Desk:
+    preferences: Preferences
+
     def __init__(self) -> None:
         self.windows: list[Window] = []
         self.preferences = Preferences()
