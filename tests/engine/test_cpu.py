@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from gradwire.app import api
 from gradwire.app.api.checking import memory_bytes
 from gradwire.engine.backends import available_memory, available_threads, open_backend
-from gradwire.engine.backends.cpu import products, site, winograd
+from gradwire.engine.backends.cpu import code, products, site, winograd
 from gradwire.engine.backends.cpu.jit import cache_folder
 from gradwire.engine.checks import CASES, Case, Trial, compare_backends
 from gradwire.engine.checks.trial import FLOAT32_TOLERANCE
@@ -78,6 +78,25 @@ def test_narrow_products_that_fetch_ahead_match_the_reference(sizes, threads, mo
     with patch.object(products, "Stream", wraps=products.Stream) as streams:
         assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
     assert streams.call_count >= 2
+
+
+@settings(max_examples=80, deadline=None, derandomize=True, database=None)
+@given(st.integers(1, 40), st.sampled_from([1, 16, 33, 130, 300]), st.integers(1, 200), st.integers(1, 2))
+def test_products_of_any_size_match_the_reference(rows, depth, width, threads):
+    case = Case("", lambda trial: ops.Project()(trial.floats(BATCH, depth), trial.floats(depth, width)), rows)
+    backend = open_backend("cpu", threads=threads, kernel_cache=home.kernel_cache())
+    assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
+
+
+def test_the_kernels_for_other_processors_match_the_reference_too():
+    other = 24 - code.LANES
+    script = (
+        "from gradwire.engine.backends import cpu, open_backend; from gradwire.engine.checks import CASES, self_test\n"
+        "print(self_test(open_backend('cpu', threads=2), CASES), cpu.code.LANES)"
+    )
+    environment = os.environ | {"GRADWIRE_LANES": str(other)}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert done.stdout == f"{{}} {other}\n", done.stderr
 
 
 @pytest.fixture

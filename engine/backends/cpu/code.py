@@ -5,16 +5,28 @@ kernel's.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
+
+
+def _lanes() -> int:
+    if (forced := os.environ.get("GRADWIRE_LANES")) in ("8", "16"):
+        return int(forced)
+    with suppress(RuntimeError):
+        return 16 if binding.get_host_cpu_features().get("avx512f") else 8
+    return 8
+
 
 FLOAT, DOUBLE, WORD, INDEX, ADDRESS = ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64), ir.PointerType()
-LANES = 8
-"""Floats in a vector. Where registers are narrower, LLVM uses several."""
+LANES = _lanes()
+"""Floats in a vector. Where registers are narrower, LLVM uses several, so either width runs on any processor."""
+LINE = 16
+"""Floats in a cache line."""
 
 _SUFFIXES = {"float": "f32", "double": "f64", "i32": "i32", "i64": "i64"}
 

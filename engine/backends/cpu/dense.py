@@ -10,18 +10,18 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .code import Code, Number, Pointer, Task
-from .products import PANEL, PANEL_FLOATS, TILE_ROWS, layout_of, panels, product, stream_of
+from .code import LINE, Code, Number, Pointer, Task
+from .products import PANEL_FLOATS, TILE_ROWS, Tiling, layout_of, panel_floats, panels, product, stream_of
 from .site import Site, kernel, tuned
 from .sums import join_totals, task_totals
 
 
 @kernel
-def _shares(code: Code, task: Task, parts: Pointer, panel: Pointer, count: Number) -> None:
+def _shares(code: Code, task: Task, parts: Pointer, panel: Pointer, room: Number, count: Number) -> None:
     """Each task has `count` rows of `parts`, and each row is a call of a product."""
     for index in code.range(task.index * count, (task.index + 1) * count):
         entry, block, left, right, out, height, adds = (parts[7 * index + at] for at in range(7))
-        code.call(entry, block, left, right, out, panel + task.index * PANEL_FLOATS, height, 1, adds)
+        code.call(entry, block, left, right, out, panel + task.index * room, height, 1, adds)
 
 
 Call = tuple[Array, Array, Array, dict[str, object], bool]
@@ -35,7 +35,8 @@ def _run(site: Site, by_task: Sequence[Sequence[Call]]) -> None:
         (routine.entry, routine.block.ctypes.data, *(view.ctypes.data for view in call[:3]), len(call[2]), call[4])
         for routine, call in zip(routines, calls, strict=True)
     ]
-    site.run(_shares, len(by_task), np.array(parts, np.int64), panels(site, len(by_task)), len(by_task[0]))
+    room = max(panel_floats(len(call[1])) for call in calls)
+    site.run(_shares, len(by_task), np.array(parts, np.int64), site.scratch(len(by_task), room), room, len(by_task[0]))
     site.kept += [routines, calls]
 
 
@@ -51,7 +52,7 @@ def multiply(site: Site, left: Array, right: Array, out: Array, bias: Array | No
         return {"bias": None if bias is None else bias[columns], "slope": None if slope == 1 else float(slope)}
 
     (height, depth), width = left.shape, out.shape[1]
-    work = height * depth * max(width, PANEL)
+    work = height * depth * max(width, LINE)
     if bias is None and depth > 4 * max(height, width):
         totals = task_totals(site, site.tasks(work, depth // 64), out)
         parts = (total[: out.size].reshape(out.shape) for total in totals)
@@ -61,7 +62,8 @@ def multiply(site: Site, left: Array, right: Array, out: Array, bias: Array | No
         cuts = _cuts(height, site.tasks(work, -(-height // TILE_ROWS)), 2)
         _run(site, [[(left[cut], right, out[cut], more(), False)] for cut in cuts])
     else:
-        cuts = _cuts(width, site.tasks(work, -(-width // PANEL)), PANEL)
+        across = Tiling.of(-(-width // site.threads)).width
+        cuts = _cuts(width, site.tasks(work, -(-width // across)), across)
         _run(site, [[(left, right[:, cut], out[:, cut], more(cut), False)] for cut in cuts])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...graph import ops
 from ..backend import Array
-from .code import LANES, Code, Number, Pointer, Task
+from .code import LINE, Code, Number, Pointer, Task
 from .loops import clear
 from .site import Site, kernel, tuned
 from .sums import join_totals, task_totals
@@ -33,7 +33,7 @@ def _depthwise(
             clear(code, image, where.image_size)
         for cell, covers in where.each_position(code):
             result = y + sample * where.result_size + cell
-            for span in code.spans(where.channels, 2 * LANES):
+            for span in code.spans(where.channels, LINE):
                 value = code.variable(0.0 if written == "y" else result[span], span.lanes)
                 for tap, place in where.each_tap(code, covers):
                     pixel, weights = image + place, filters + tap * where.channels

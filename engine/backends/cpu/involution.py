@@ -8,10 +8,13 @@ from typing import NamedTuple
 from ...graph import ops
 from ..backend import Array
 from .canvas import Canvas
-from .code import LANES, Code, Number, Pointer, Span, Task
+from .code import LINE, Code, Number, Pointer, Span, Task
 from .loops import move
 from .site import Site, kernel, tuned
 from .windows import Geometry
+
+_LANES = 8
+"""Wider vectors would gain nothing, since a kernel's row seldom has more taps."""
 
 _AHEAD = 8
 """Positions by which fetching the kernels leads their use."""
@@ -19,7 +22,7 @@ _AHEAD = 8
 
 def _each_across(vectors: Sequence[Number]) -> Number:
     """Lane i is the sum of vector i. Folding them together takes a third of the steps that each would take alone."""
-    vectors = [*vectors, *[vectors[-1]] * (LANES - len(vectors))]
+    vectors = [*vectors, *[vectors[-1]] * (_LANES - len(vectors))]
     for low in ([0, 2, 8, 10, 4, 6, 12, 14], [0, 2, 8, 10, 4, 6, 12, 14], [0, 1, 2, 3, 8, 9, 10, 11]):
         high = [lane + (1 if vectors[2:] else 4) for lane in low]
         pairs = zip(vectors[::2], vectors[1::2], strict=True)
@@ -71,8 +74,8 @@ def _involve(
 
     def compare(corner: Pointer, weights: Pointer, result: Pointer, columns: int) -> None:
         for line, own in pieces(corner, weights):
-            totals = [code.variable(-0.0, LANES) for _ in range(taps)]  # Adding to -0 takes no instruction.
-            for span in spans(LANES):
+            totals = [code.variable(-0.0, _LANES) for _ in range(taps)]  # Adding to -0 takes no instruction.
+            for span in spans(_LANES):
                 value = result[span]
                 for tap, total in enumerate(totals):
                     total.now += value * (line + tap * next_tap)[span]
@@ -80,7 +83,7 @@ def _involve(
 
     def apply(corner: Pointer, weights: Pointer, result: Pointer, columns: int) -> None:
         results = [result + column * where.channels for column in range(columns)]
-        for span in spans(2 * LANES):
+        for span in spans(LINE):
             values = [code.variable(0.0 if written == "y" else one[span], span.lanes) for one in results]
             for line, own in pieces(corner, weights):
                 factors = [own + column * next_kernel for column in range(columns)]
@@ -104,7 +107,7 @@ def _involve(
             for columns in dict.fromkeys((int(unrolling.columns), 1)):
                 with code.as_long_as(lambda: column.now + columns <= across):
                     position = (sample * down + line) * across + column.now
-                    for ahead in code.range(0, columns * next_kernel, 2 * LANES):
+                    for ahead in code.range(0, columns * next_kernel, LINE):
                         (kernels + (position + _AHEAD) * next_kernel + ahead).prefetch()
                     for group in code.range(groups):
                         (compare if written == "kernels" else apply)(
@@ -123,10 +126,10 @@ def _involve(
 def _run(site: Site, window: ops.Window, written: str, x: Array, kernels: Array, y: Array) -> None:
     taps, wide = window.size[0] * window.size[1], window.size[1]
     groups, tasks = kernels.shape[3] // taps, site.tasks(2 * y.size * taps, len(x))
-    overlap = written != "kernels" and 1 < wide <= LANES and window.stride[1] == window.dilation[1]
+    overlap = written != "kernels" and 1 < wide <= _LANES and window.stride[1] == window.dilation[1]
     width = x.shape[3] // groups
     unrolling = Unrolling(
-        str(wide if wide <= LANES else 1), "4" if overlap else "1", str(width) if width in (LANES, 2 * LANES) else ""
+        str(wide if wide <= _LANES else 1), "4" if overlap else "1", str(width) if width in (_LANES, LINE) else ""
     )
     canvas = Canvas.of(site, x.shape, window.before, window.after, tasks, always=True)
     site.run(_involve, tasks, written, unrolling, Geometry.of(window, x.shape), canvas, (len(x), groups), x, kernels, y)

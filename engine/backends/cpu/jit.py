@@ -23,7 +23,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numpy.typing import NDArray
 
-from .code import ADDRESS, DOUBLE, FLOAT, INDEX, WORD, Code, Number, Pointer
+from .code import ADDRESS, DOUBLE, FLOAT, INDEX, LANES, WORD, Code, Number, Pointer
 
 _ELEMENTS = {"float32": FLOAT, "float64": DOUBLE, "int32": WORD, "int64": INDEX}
 _LOCK = threading.Lock()
@@ -63,7 +63,7 @@ def _version() -> str:
         here.parents[1] / "graph" / "draws.py",
     ]
     return hashlib.sha256(
-        b"".join(map(Path.read_bytes, sources)) + (llvmlite.__version__ + _machine()[2]).encode()
+        b"".join(map(Path.read_bytes, sources)) + f"{llvmlite.__version__} {_machine()[2]} {LANES}".encode()
     ).hexdigest()[:16]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ...graph import Shape, ops
 from ..backend import Array
-from .code import FLOAT, LANES, WORD, Code, Number, Pointer, Task
+from .code import FLOAT, LINE, WORD, Code, Number, Pointer, Task
 from .jit import Bound
 from .loops import clear
 from .site import ELEMENT, Site, kernel, tuned
@@ -21,7 +21,7 @@ def _pool_max(
     for sample in code.range(count):
         image, start = images + sample * where.image_size, (first + sample) * where.result_size
         for cell, covers in where.each_position(code):
-            for span in code.spans(where.channels, 2 * LANES):
+            for span in code.spans(where.channels, LINE):
                 best = code.variable(-math.inf, span.lanes)
                 place = code.variable((covers[0][1] * where.size[1] + covers[1][1]).to(WORD), span.lanes)
                 for tap, pixel in where.each_tap(code, covers):
@@ -48,7 +48,7 @@ def _average(code: Code, task: Task, where: Geometry, samples: Number, images: P
     scale = 1 / (where.size[0] * where.size[1]).to(FLOAT)
     for sample in task.share(samples):
         for cell, covers in where.each_position(code):
-            for span in code.spans(where.channels, 2 * LANES):
+            for span in code.spans(where.channels, LINE):
                 total = code.variable(0.0, span.lanes)
                 for _, pixel in where.each_tap(code, covers):
                     total.now += (images + sample * where.image_size + pixel)[span]
@@ -73,7 +73,7 @@ def _hand_back(
         if not tiled:
             clear(code, image, where.image_size)
         for cell, covers in where.each_position(code):
-            for span in code.spans(where.channels, 2 * LANES):
+            for span in code.spans(where.channels, LINE):
                 upstream, place = (
                     (pooled + start + cell)[span],
                     None if winners is None else (winners + start + cell)[span],

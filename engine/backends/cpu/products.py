@@ -1,13 +1,14 @@
 """The matrix product behind dense layers, convolutions, recurrent cells and attention.
 
-A tile of six rows by two vectors stays in registers along the whole depth. The right side is copied a panel at a time
-to where it lies in order. The left is read in place, so its rows and stretches of its depth may lie anywhere: with
-tables of their places, the same code convolves with no unfolded copy.
+A tile of a few rows by a few vectors stays in registers along the whole depth. The right side is copied a panel
+at a time to where it lies in order. The left is read in place, so its rows and stretches of its depth may lie
+anywhere: with tables of their places, the same code convolves with no unfolded copy.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,12 +21,12 @@ from .loops import copy
 from .site import Site
 from .sums import stretches
 
-TILE_ROWS, PANEL = 6, 2 * LANES
-_DEPTH, _ROWS = 256, 40 * TILE_ROWS
-"""A panel this deep fits the first cache, and this many rows of the left side the second."""
+TILE_ROWS = 6
+_DEPTH, _ROWS, PANEL_FLOATS = 256, 40 * TILE_ROWS, 512 * LANES
+"""A panel of this depth and size at most fits the first cache, and this many rows of the left side the second."""
 
-PANEL_FLOATS = _DEPTH * PANEL
-
+_SIDE = 8
+"""Of the squares in which a flipped right side is turned."""
 
 _STREAMED, _STREAMED_ROWS = 2**18, 16 * TILE_ROWS
 """Floats from which an array is taken to come from beyond the second cache, and the rows of a block of it."""
@@ -64,6 +65,30 @@ class Layout(NamedTuple):
     stream: Stream | None = None
 
 
+@dataclass(frozen=True)
+class Tiling:
+    """Known while a product is written."""
+
+    width: int
+    """Of a tile, and of a panel."""
+
+    @classmethod
+    def of(cls, columns: int) -> Tiling:
+        """The widest that the registers hold, unless much of it would lie beyond the last column."""
+        widths = (64, 32, 16) if LANES == 16 else (16,)
+        return cls(min(widths, key=lambda width: (columns + -columns % width) * (1 + 6 / width)))
+
+    @property
+    def heights(self) -> tuple[int, ...]:
+        """Eight sums under way keep the processor busy."""
+        return (8 if self.width == LANES else TILE_ROWS), 4, 2
+
+    def suits(self, height: int, rows: Number) -> Number:
+        """Whether the next tile should be this high. One of two rows waits on its own sums, so 4 + 4 beats 6 + 2."""
+        enough = rows > height - 2
+        return enough & ((rows <= TILE_ROWS) | (rows > 8)) if height == TILE_ROWS else enough
+
+
 def _place(rows: Pointer | Number, row: Number) -> Number:
     return rows[row] if isinstance(rows, Pointer) else row * rows
 
@@ -71,31 +96,33 @@ def _place(rows: Pointer | Number, row: Number) -> Number:
 def _transposed(vectors: Sequence[Number]) -> Sequence[Number]:
     for size in (1, 2, 4):
         sides = [
-            [lane - (lane & size) + side * size + LANES * bool(lane & size) for lane in range(LANES)] for side in (0, 1)
+            [lane - (lane & size) + side * size + _SIDE * bool(lane & size) for lane in range(_SIDE)] for side in (0, 1)
         ]
-        vectors = [vectors[at & ~size].shuffled(sides[bool(at & size)], vectors[at | size]) for at in range(LANES)]
+        vectors = [vectors[at & ~size].shuffled(sides[bool(at & size)], vectors[at | size]) for at in range(_SIDE)]
     return vectors
 
 
 def _pack(
-    code: Code, layout: Layout, right: Pointer, top: Number, depth: Number, left: Number, width: Number, panel: Pointer
+    code: Code,
+    layout: Layout,
+    right: Pointer,
+    top: Number,
+    depth: Number,
+    left: Number,
+    width: Number,
+    panel: Pointer,
+    across: int,
 ) -> None:
     if not layout.flipped:
-        source, some = right + top * layout.right_step + left, code.span(0, width, PANEL)
+        source, some = right + top * layout.right_step + left, code.span(0, width, across)
         for row in code.range(depth):
-            (panel + row * PANEL)[code.span(0, None, PANEL)] = (source + row * layout.right_step)[some]
+            (panel + row * across)[code.span(0, None, across)] = (source + row * layout.right_step)[some]
         return
-    for half in code.range(0, PANEL, LANES):
-        columns = [right + (left + (half + at).at_most(width - 1)) * layout.right_step + top for at in range(LANES)]
-        for span in code.spans(depth):
+    for half in code.range(0, across, _SIDE):
+        columns = [right + (left + (half + at).at_most(width - 1)) * layout.right_step + top for at in range(_SIDE)]
+        for span in code.spans(depth, _SIDE):
             for at, vector in enumerate(_transposed([column[span] for column in columns])):
-                (panel + (span.start + at) * PANEL + half)[code.span(0)] = vector
-
-
-def _suits(height: int, rows: Number) -> Number:
-    """Whether the next tile should be this high. One of two rows waits on its own sums, so 4 + 4 beats 6 + 2."""
-    enough = rows > height - 2
-    return enough & ((rows <= TILE_ROWS) | (rows > 8)) if height == TILE_ROWS else enough
+                (panel + (span.start + at) * across + half)[code.span(0, None, _SIDE)] = vector
 
 
 def _multiply(
@@ -108,25 +135,27 @@ def _multiply(
     count: Number,
     adds: Number,
     layout: Layout,
+    tiling: Tiling,
 ) -> None:
     """Of `rows` rows and `count` stretches. If it `adds`, the result goes on top of what `out` holds."""
     length, count = (count, code.number(1)) if layout.length is None else (layout.length, count)
-    whole = code.span(0, None, PANEL)
-    together, piece = (code.number(_DEPTH) // length).at_least(1), length // ((length + (_DEPTH - 1)) // _DEPTH)
-    piece = (piece + LANES).at_most(_DEPTH).at_most(length)
+    across = tiling.width
+    whole, deepest = code.span(0, None, across), min(_DEPTH, PANEL_FLOATS // across)
+    together, piece = (code.number(deepest) // length).at_least(1), length // ((length + (deepest - 1)) // deepest)
+    piece = (piece + _SIDE).at_most(deepest).at_most(length)
     stream, fetched = layout.stream, code.variable(0)
 
     def tile(height: int, row: Number, end: Number, column: Number, width: Number, part: tuple[Number, ...]) -> None:
         first, last, start, stop = part
         places = [row + at if at + 1 < height else (row + at).at_most(end - 1) for at in range(height)]
         sources = [left + _place(layout.left_rows, place) + start * layout.left_step for place in places]
-        some = code.span(column, width, PANEL)
-        totals = [code.variable(0.0 if layout.bias is None else layout.bias[some], PANEL) for _ in places]
+        some = code.span(column, width, across)
+        totals = [code.variable(0.0 if layout.bias is None else layout.bias[some], across) for _ in places]
         with code.when(adds.differs(0) | (first > 0) | (start > 0)):
             for total, place in zip(totals, places, strict=True):
                 total.now = (out + _place(layout.out_rows, place))[some]
         read = code.variable(0)
-        own = right + column * count * length + (first * length + start) * PANEL if layout.packed else panel
+        own = right + column * count * length + (first * length + start) * across if layout.packed else panel
         for stretch in code.range(first, last):
             at = code.variable(0 if layout.stretches is None else layout.stretches[stretch])
             for _ in code.range(start, stop):
@@ -134,7 +163,7 @@ def _multiply(
                 for total, source in zip(totals, sources, strict=True):
                     total.now += source[at.now] * vector
                 at.now += layout.left_step
-                read.now += PANEL
+                read.now += across
                 if stream:
                     ({"left": left, "right": right, "out": out}[stream.array] + fetched.now).prefetch()
                     fetched.now += stream.hop
@@ -142,7 +171,7 @@ def _multiply(
             with code.when(last.equals(count) & stop.equals(length)):
                 for total in totals:
                     total.now = rectify(total.now, layout.slope)
-        for fits, span in ((width.equals(PANEL), Span(column, PANEL)), (width < PANEL, some)):
+        for fits, span in ((width.equals(across), Span(column, across)), (width < across, some)):
             with code.when(fits):
                 for total, place in zip(totals, places, strict=True):
                     (out + _place(layout.out_rows, place))[span] = total.now
@@ -155,31 +184,37 @@ def _multiply(
                 last, stop = (first + together).at_most(count), (start + piece).at_most(length)
                 if stream and not stream.by_rows:
                     fetched.now = stop * stream.line
-                for column, edge in stretches(code, 0, layout.columns, PANEL):
+                for column, edge in stretches(code, 0, layout.columns, across):
                     if not layout.packed:
                         depth = (last - first) * (stop - start)
-                        _pack(code, layout, right, first * length + start, depth, column, edge - column, panel)
+                        _pack(code, layout, right, first * length + start, depth, column, edge - column, panel, across)
                     row = code.variable(top)
                     # A tile with a row too many repeats its last.
-                    for height in (TILE_ROWS, 4, 2):
-                        with code.as_long_as(lambda: _suits(height, end - row.now)):
+                    for height in tiling.heights:
+                        with code.as_long_as(lambda: tiling.suits(height, end - row.now)):
                             tile(height, row.now, end, column, edge - column, (first, last, start, stop))
                             row.now += height
 
 
 def product(site: Site, layout: Layout) -> Bound:
     """A routine of (left, right, out, a task's panel, rows, stretches, whether it adds)."""
-    return site.routine(_multiply, "ppppiii", layout)
+    return site.routine(_multiply, "ppppiii", layout, Tiling.of(layout.columns))
 
 
 def repeated_product(site: Site, left: Array, right: Array, out: Array) -> tuple[Bound, Array]:
     """For a right side that serves many times. With the routine comes what to give it as that side."""
     (depth, width), ordered = right.shape, site.scratch(*right.shape)
-    if width % PANEL:
+    across = Tiling.of(width).width
+    if width % across:
         copy(site, right, ordered)
     else:
-        copy(site, right.reshape(depth, -1, PANEL).swapaxes(0, 1), ordered.reshape(-1, depth, PANEL))
-    return product(site, layout_of(left, ordered, out, packed=not width % PANEL)), ordered
+        copy(site, right.reshape(depth, -1, across).swapaxes(0, 1), ordered.reshape(-1, depth, across))
+    return product(site, layout_of(left, ordered, out, packed=not width % across)), ordered
+
+
+def panel_floats(depth: int) -> int:
+    """Enough for a product this deep, whatever its tiling."""
+    return min((depth + _SIDE) * 64, PANEL_FLOATS)
 
 
 def panels(site: Site, tasks: int) -> Array:
@@ -196,7 +231,7 @@ def stream_of(left: Array, right: Array, out: Array) -> Stream | None:
     by_rows = height > depth
     arrays = {"left": left, "out": out} if by_rows else {"left": left.T, "right": right}
     name = max(arrays, key=lambda name: arrays[name].size)
-    size, steps = arrays[name].size, -(-height // TILE_ROWS) * -(-width // PANEL) * depth
+    size, steps = arrays[name].size, -(-height // TILE_ROWS) * -(-width // Tiling.of(width).width) * depth
     if size < max(_STREAMED, steps) or not arrays[name].flags.c_contiguous or not (by_rows or height <= _ROWS):
         return None
     return Stream(name, by_rows, arrays[name].shape[1], -(-size // steps))

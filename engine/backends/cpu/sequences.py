@@ -8,7 +8,7 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
-from .code import FLOAT, INDEX, LANES, WORD, Code, Number, Pointer, Task
+from .code import FLOAT, INDEX, LINE, WORD, Code, Number, Pointer, Task
 from .loops import clear, copy, each, fill, move
 from .site import ELEMENT, Site, kernel, tuned
 
@@ -140,7 +140,7 @@ def _at_peaks(
                 with code.when((step >= 0) & (step < steps)):
                     pair = x + (sample * steps + step) * width, filters + (unit * taps + tap) * width
                     source, target = pair if to_filters else pair[::-1]
-                    for span in code.spans(width, 2 * LANES):
+                    for span in code.spans(width, LINE):
                         target[span] += gradient * source[span]
 
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .code import DOUBLE, FLOAT, LANES, Code, Number, Pointer, Span, Task
+from .code import DOUBLE, FLOAT, LANES, LINE, Code, Number, Pointer, Span, Task
 from .functions import rectify_gradient
 from .loops import clear, copy
 from .site import ELEMENT, Site, kernel, padded, tuned
@@ -43,7 +43,7 @@ def column_sums(
     for total in totals:
         clear(code, total, width)
     for start, stop in stretches(code, first, last):
-        for span in code.spans(width, 2 * LANES):
+        for span in code.spans(width, LINE):
             parts = [code.variable(0.0, span.lanes) for _ in totals]
             for row in code.range(start, stop):
                 for part, term in zip(parts, terms(row, span), strict=True):
