@@ -15,6 +15,8 @@ from .action import Action, Entries, Submenu
 from .canvas.annotations import COLORS
 from .canvas.geometry import GRID
 from .canvas.gestures import Cut, Reroute
+from .panels.problems import fixes_for
+from .picker import Choice, among
 
 if TYPE_CHECKING:
     from .window import Window
@@ -44,9 +46,12 @@ def _take_out(window: Window) -> None:
         document.refused.emit("Select a node that has wires first.")
 
 
-def _change_settings(window: Window) -> None:
-    window.inspector.setCurrentWidget(window.node_panel)
-    window.node_panel.focus_settings()
+def _fix(window: Window) -> None:
+    document = window.document
+    if fixes := fixes_for(document, document.current) if document.current else []:
+        window.picker.open("Choose a fix", among([Choice(*fix) for fix in fixes]), width=480)
+    else:
+        document.refused.emit("Select a node whose problem has a fix. F8 lists the problems.")
 
 
 def _set_snapping(window: Window) -> None:
@@ -70,9 +75,10 @@ EDIT: Entries = (
         "break", "Delete, and leave a &gap", lambda window: window.document.delete_selection(heal=False), ("Shift+Del",)
     ),
     None,
-    Action("settings", "Change s&ettings", _change_settings, ("Return",), on_canvas=True),
+    Action("settings", "Change s&ettings", lambda window: window.go_to_settings(), ("Return",), on_canvas=True),
     Action("rename", "Re&name", _on_canvas(navigating.rename), ("F2",), on_canvas=True),
     Action("replace", "Rep&lace with…", adding.replace_selected, ("R",)),
+    Action("fix", "Fi&x the problem…", _fix, ("Ctrl+.",)),
     Action("bypass", "&Bypass", _on_document(steering.flip, "bypass"), ("M",)),
     Action("freeze", "&Freeze", _on_document(steering.flip, "frozen"), ("Shift+F",)),
     None,
@@ -159,9 +165,10 @@ def _context(window: Window) -> str:
     document = window.document
     if document.selected:
         block = "enter ungroup" if document.current and blocks.opens(document, document.current) else ""
+        fix = "fix |" if document.selected[-1] in window.canvas.board.offers.fixes else ""
         several = "align_top align_left tidy" if len(document.selected) > 1 else ""
         return (
-            "search replace wire take_out | rename bypass freeze collapse | "
+            f"{fix} search replace wire take_out | rename bypass freeze collapse | "
             f"{block} group frame {several} | cut copy duplicate delete"
         )
     if document.selected_wire:

@@ -66,7 +66,7 @@ class Window(QMainWindow):
         document.data_opened.connect(self._show_data)
         document.background.progressed.connect(self._show_status)
         document.refused.connect(self._alarm)
-        self.outline.settings_wanted.connect(self._go_to_settings)
+        self.outline.settings_wanted.connect(self.go_to_settings)
         self.views.left.turning.connect(self.workbench.take_room_back)
         self.views.room_wanted.connect(self.workbench.lend_room)
         self.views.experiment.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
@@ -155,10 +155,10 @@ class Window(QMainWindow):
         place = next((place for place, name in enumerate(shown) if holds_focus(self._part(name))), -step)
         self.go_to(shown[(place + step) % len(shown)])
 
-    def _go_to_settings(self) -> None:
+    def go_to_settings(self) -> None:
         self.inspector.setCurrentWidget(self.node_panel)
         self.workbench.reveal("inspector")
-        move_focus(self.node_panel.form or self.node_panel)
+        self.node_panel.focus_settings()
 
     def open_another(self) -> Window:
         """With this one's layout, on the welcome page."""

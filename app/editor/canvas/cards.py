@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
@@ -55,6 +55,8 @@ class Card:
     tag: str = ""
     """What tells its id from those of others of its type, since messages go by id."""
     bypassed: bool = False
+    fix: str = field(default="", compare=False)
+    """The label of the error's best fix, once that has been found."""
 
     @classmethod
     def of(cls, document: Document, name: str, layout: CardLayout, problems: Sequence[Problem]) -> Card:
@@ -108,6 +110,13 @@ class Card:
         return QRectF(
             (WIDTH - _NOTE_WIDTH) / 2, self.layout.card.bottom() + 7, _NOTE_WIDTH, min(text.height() + 14, _NOTE_HEIGHT)
         )
+
+    def button(self) -> QRectF:
+        """Where the fix is offered, under the message."""
+        if not self.fix:
+            return QRectF()
+        text = QFontMetrics(font(11, True)).boundingRect(QRect(0, 0, _NOTE_WIDTH - 18, 1000), _WRAPPED, self.fix)
+        return QRectF(self.note().left(), self.note().bottom() + 4, _NOTE_WIDTH, min(text.height() + 10, 38))
 
 
 def paint_card(
@@ -244,3 +253,11 @@ def _paint_trouble(painter: QPainter, card: Card, tint: QColor, text: str) -> No
         painter.setFont(font(11))
         painter.setPen(color("text"))
         painter.drawText(card.note().adjusted(9, 7, -9, -7), _WRAPPED, card.error)
+    if card.error and card.fix:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(color("accent"))
+        painter.drawRoundedRect(card.button(), 7, 7)
+        painter.setFont(font(11, True))
+        painter.setPen(color("on_accent"))
+        centred = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignCenter
+        painter.drawText(card.button().adjusted(9, 2, -9, -2), centred, card.fix)

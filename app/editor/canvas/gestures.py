@@ -50,6 +50,16 @@ class Gesture:
         return QPen(color(tint), pixels / self.canvas.zoom, style, Qt.PenCapStyle.RoundCap)
 
 
+class Press(Gesture):
+    """Of a fix's button. It counts if the pointer is still there when it lets go."""
+
+    cursor = Qt.CursorShape.PointingHandCursor
+
+    def finish(self) -> None:
+        if make := self.scene.offers.at(self.point):
+            make()
+
+
 class Pan(Gesture):
     """With the right button and no movement, it asks for the menu."""
 

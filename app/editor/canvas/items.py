@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -47,10 +48,8 @@ class NodeItem:
     def card(self) -> Card:
         scene = self._scene
         if self._card is None or self._card[0] != scene.version:
-            self._card = (
-                scene.version,
-                Card.of(scene.document, self.name, self.layout, scene.problems.get(self.name, ())),
-            )
+            card = Card.of(scene.document, self.name, self.layout, scene.problems.get(self.name, ()))
+            self._card = scene.version, replace(card, fix=fix) if (fix := scene.offers.label(self.name)) else card
         return self._card[1]
 
     @property

@@ -20,6 +20,7 @@ from .cards import overhang
 from .geometry import nearest_on
 from .grid import Grid
 from .items import NodeItem, WireItem
+from .offers import Offers
 from .readings import Readings
 
 _MOST_PATCHES = 24
@@ -34,6 +35,7 @@ class Scene(QObject):
     def __init__(self, document: Document, trainer: Trainer, parent: QObject) -> None:
         super().__init__(parent)
         self.document, self.readings = document, Readings(document, trainer)
+        self.offers = Offers(self)
         self.version = 0
         """Counts up whenever cards may read differently."""
         self.painted: dict[NodeItem | WireItem, tuple[object, ...]] = {}
@@ -137,6 +139,7 @@ class Scene(QObject):
                 self.problems.setdefault(name, []).append(told)
         self.version += 1
         self.readings.forget()
+        self.offers.renew()
         self.touch()
 
     def _mark_selection(self) -> None:

@@ -28,7 +28,7 @@ from ..trainer import Trainer
 from ..wording import tooltip
 from .breadcrumb import Breadcrumb
 from .geometry import PORT_RADIUS
-from .gestures import BoxSelect, Cut, Gesture, Pan, Reroute, Stroke, with_point
+from .gestures import BoxSelect, Cut, Gesture, Pan, Press, Reroute, Stroke, with_point
 from .minimap import Minimap
 from .moving import Carry, MoveNodes, MovePoint, Resize
 from .painting import FAR_ZOOM
@@ -106,7 +106,10 @@ class Canvas(Surface):
 
     def show_node(self, name: str) -> None:
         item = self.board.nodes[name]
-        self.bring_into_view(item.box._replace(bottom=item.box.bottom + item.card.note().height()), readable=True)
+        self.bring_into_view(
+            item.box._replace(bottom=item.box.bottom + item.card.note().height() + 50 * bool(item.card.error)),
+            readable=True,
+        )
 
     @property
     def reach(self) -> float:
@@ -159,10 +162,15 @@ class Canvas(Surface):
         self._end_gesture()
         self.writer.close_with()
 
+    def _is_on_button(self, point: QPointF) -> bool:
+        return self.zoom >= FAR_ZOOM and self.board.offers.at(point) is not None
+
     def _grab(self, point: QPointF) -> Gesture | None:
         """Select what the left button went down on, and begin to drag it."""
         scene, document, adding = self.board, self._document, bool(self._modifiers & (_SHIFT | _CONTROL))
         nodes, annotations = document.selected, document.selected_annotations
+        if self._is_on_button(point):
+            return Press(self, point)
         if port := scene.port_at(point, self.reach):
             wired = port.is_output and any(wire.source_port == port.name for wire in scene.graph.outgoing[port.node])
             return (DragSources if wired and self._modifiers & _CONTROL else DragWire)(self, point, port)
@@ -250,7 +258,7 @@ class Canvas(Surface):
         if self.gesture:
             self.gesture.follow(point)
         under = DragWire if self._hovered else Resize if self.board.handle_at(point, self.reach) else Gesture
-        self.setCursor((self.gesture or self._armed or under).cursor)
+        self.setCursor((self.gesture or self._armed or (Press if self._is_on_button(point) else under)).cursor)
         if self.gesture or self._hovered != before:
             self.update()
 

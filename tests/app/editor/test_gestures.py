@@ -362,6 +362,27 @@ def test_a_gesture_can_be_cancelled_and_is_one_undo_step(spirals, play):
     assert shown(spirals) == after
 
 
+def test_an_error_offers_its_fix_on_the_canvas_and_by_key(user):
+    user.open_graph(api.new(template="digits"))
+    user.document.select(["flatten_1"])
+    user.press("Del")
+    broken = shown(user)[0]
+    (name,) = {problem.node for problem in user.document.analysis.errors}
+    user.wait(lambda: user.scene.nodes[name].card.fix)
+    user.canvas.show_node(name)
+    place = user.on_scene(user.scene.frame(name).topLeft() + user.scene.nodes[name].card.button().center())
+    user.drag(place, place - QPoint(0, 200))
+    assert shown(user)[0] == broken
+    user.click(place)
+    assert not user.document.analysis.errors
+    user.press("Ctrl+Z")
+    assert shown(user)[0] == broken
+    user.document.select([name])
+    user.press("Ctrl+.")
+    user.press("Return")
+    assert not user.document.analysis.errors
+
+
 def test_a_whole_network_is_typed_and_trained_with_no_mouse(user):
     user.press("Ctrl+N")
     for line in ("images sample:digits", "conv 8 relu", "MaxPool2d", "flat", "dense target", "CrossEntropyLoss"):

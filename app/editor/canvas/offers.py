@@ -1,0 +1,50 @@
+"""The best fix for an error, as a button under its message."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPointF, QTimer
+
+from ..panels.problems import fixes_for
+
+if TYPE_CHECKING:
+    from .scene import Scene
+
+_MOST = 4
+"""Each takes a few trials of the whole graph."""
+_PATIENCE = 200
+
+
+class Offers:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self.fixes: dict[str, tuple[str, Callable[[], object]]] = {}
+        """By node id: the label, and what makes it."""
+        self._timer = QTimer(scene, singleShot=True, interval=_PATIENCE)
+        self._timer.timeout.connect(self._find)
+
+    def renew(self) -> None:
+        self.fixes = {}
+        if self._scene.problems:
+            self._timer.start()
+
+    def _find(self) -> None:
+        scene, document = self._scene, self._scene.document
+        faulty = (name for name in scene.problems if name in scene.nodes and scene.nodes[name].card.error)
+        found = {name: fixes_for(document, document.place.prefix + name) for name in islice(faulty, _MOST)}
+        self.fixes = {name: fixes[0] for name, fixes in found.items() if fixes}
+        if self.fixes:
+            scene.version += 1
+            scene.touch()
+
+    def label(self, name: str) -> str:
+        return self.fixes[name][0] if name in self.fixes else ""
+
+    def at(self, point: QPointF) -> Callable[[], object] | None:
+        for name, (_, make) in self.fixes.items():
+            if (item := self._scene.nodes.get(name)) and item.card.button().contains(point - QPointF(*item.box.corner)):
+                return make
+        return None
