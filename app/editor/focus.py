@@ -6,7 +6,7 @@ from functools import cache
 
 from PySide6.QtCore import QEvent, QObject, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen, QRegion
-from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QSplitter, QWidget
 
 from .theme import color
 
@@ -70,6 +70,8 @@ def tab_stops(part: QWidget) -> list[QWidget]:
         return []
     own = [part] if part.focusPolicy() & Qt.FocusPolicy.TabFocus and not part.focusProxy() else []
     inner = [child for child in part.children() if isinstance(child, QWidget) and not child.isWindow()]
+    if isinstance(part, QSplitter):  # It raises its widgets, which changes their order as children.
+        inner.sort(key=part.indexOf)
     return own + [stop for child in inner for stop in tab_stops(child)]
 
 

@@ -118,7 +118,7 @@ def _all_groups(stages: list[StageGraph]) -> list[Group]:
     return list({group.name: group for _, groups in stages for group in groups}.values())
 
 
-_KERNEL_BYTES = 2**16
+_KERNEL_BYTES = 56_000
 """What kernels hold whatever the graph: their arguments, and the panels and mailboxes of a few threads."""
 
 

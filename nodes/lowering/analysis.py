@@ -285,10 +285,9 @@ class _Lowering:
             if wire.source_port not in setup.outputs and not setup.is_port:
                 strays.append(wire.source_port)
         if strays:
-            raise GradwireError(
-                f'A wire uses the port "{strays[0]}", but the ports are {", ".join(setup.inputs + setup.outputs)}. '
-                "Remove that wire."
-            )
+            ports = ", ".join(setup.inputs + setup.outputs)
+            present = f"the ports are {ports}" if ports else "there are no ports"
+            raise GradwireError(f'A wire uses the port "{strays[0]}", but {present}. Remove that wire.')
         if complete:
             return tuple(incoming.values() if len(incoming) == 1 else map(incoming.__getitem__, setup.inputs))
         empty = [port for port in setup.inputs if port not in incoming]

@@ -20,7 +20,10 @@ def shown(user):
 
     def spot(name, port, is_output):
         node = graph.nodes[name]
-        place = QPointF(*node.position) + CardLayout(*graph.ports(node), node.collapsed).ports()[port, is_output]
+        layout = CardLayout(*graph.ports(node), node.collapsed)
+        if (port, is_output) not in layout.ports():  # It was deleted within its block.
+            return layout.spot(node.position, port, is_output)
+        place = QPointF(*node.position) + layout.ports()[port, is_output]
         return place.x(), place.y()
 
     assert {wire: tuple(item.stops) for wire, item in scene.wires.items()} == {

@@ -164,7 +164,7 @@ class User:
 
         def answer():
             dialog = QApplication.activeModalWidget()
-            if dialog is None:
+            if dialog is None or not dialog.isActiveWindow():
                 return
             reply = waiting.pop(0) if waiting else None
             if reply is None:

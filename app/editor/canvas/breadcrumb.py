@@ -47,7 +47,7 @@ class Breadcrumb(QWidget):
         if (shown := (self._titles(), place.prefix, place.repeats, place.editable)) == self._shown:
             return
         if self._content:
-            self._content.setParent(None)
+            self._content.hide()
             self._content.deleteLater()
         self._shown, self._content = shown, QWidget()
         row(self._content, *self._parts(), spacing=2)

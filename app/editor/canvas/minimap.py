@@ -39,7 +39,7 @@ class Minimap(QWidget):
 
     def _arrange(self) -> None:
         canvas, extent = self._canvas, self._canvas.board.extent
-        self.move(canvas.width() - self.width() - 10, canvas.height() - self.height() - 10)
+        self.move(10, canvas.height() - self.height() - 10)  # The other corner has the loss, and often its error.
         self.setVisible(bool(self._wanted and extent and (self._held or not canvas.in_view.grown(12).holds(extent))))
         self.update()
 

@@ -66,6 +66,7 @@ class Dock(QDockWidget):
         self.grip = _Grip(self)
         self.setTitleBarWidget(self.grip)
         self.topLevelChanged.connect(self._dress)
+        self.visibilityChanged.connect(self._dress)
 
     def flip_floating(self) -> None:
         self.setFloating(not self.isFloating())

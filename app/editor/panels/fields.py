@@ -195,6 +195,7 @@ class NamesField(TextField):
         self.menu = QMenu(self)
         self.menu.aboutToShow.connect(self._fill_menu)
         self.chooser = button("", None, "small", "Choose among the columns")
+        self.chooser.setAccessibleName(f"Choose {info.title}")
         self.chooser.setMenu(self.menu)
         self.line.addWidget(self.chooser)
         self.offer(())

@@ -83,7 +83,7 @@ class Views(QSplitter):
     def minimumSizeHint(self) -> QSize:
         """While the tabs are wide, it counts on their closing up."""
         hint = super().minimumSizeHint()
-        return hint if self.width() < _NARROW else hint.boundedTo(QSize(_LEAST_WIDTH, hint.height()))
+        return hint if self.right.styleSheet() else hint.boundedTo(QSize(_LEAST_WIDTH, hint.height()))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """Lighter tabs let both bars fit in a window that is 1280 wide."""

@@ -41,7 +41,8 @@ def user(themed, qtbot):
     window.close()
     user.wait(lambda: all(one in threads or one.name == "kernels" for one in threading.enumerate()), seconds=20)
     assert worker is None or worker.process.poll() is not None
-    assert [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()] == []
+    left = [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()]
+    assert [(widget.metaObject().className(), widget.children()) for widget in left] == []
     window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()

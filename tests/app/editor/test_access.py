@@ -17,8 +17,8 @@ def name_of(widget):
 
 def read_out(window):
     model = window.outline.model
-    interface = QAccessible.queryAccessibleInterface(window.outline.list).tableInterface()
-    cells = [interface.cellAt(row, 0) for row in range(model.rowCount())] if interface else []
+    interface = QAccessible.queryAccessibleInterface(window.outline.list)
+    cells = [interface.child(row) for row in range(model.rowCount())]
     return [cell.text(QAccessible.Text.Name) for cell in cells]
 
 
@@ -47,6 +47,7 @@ def test_the_keyboard_reaches_every_part_and_shows_where_it_is(spirals):
     window.commands["float_inspector"].trigger()
     user.press("Ctrl+4")
     user.wait(lambda: holds_focus(window.inspector), seconds=10)
+    window.activateWindow()  # As the system does at a click.
     user.click(user.node("dense_1"))
     user.wait(lambda: rings() == [], seconds=10)
 
@@ -71,7 +72,7 @@ def test_every_control_has_a_name_and_every_empty_view_a_hint(user):
             bar.setCurrentIndex(index)
             QApplication.processEvents()
             stops |= set(tab_stops(window))
-    assert len(stops) > 80 and [stop for stop in stops if not any(map(str.isalpha, name_of(stop)))] == []
+    assert len(stops) > 80 and [stop.parent() for stop in stops if not any(map(str.isalpha, name_of(stop)))] == []
 
 
 def test_the_outline_tells_the_graph_and_shares_its_selection(user):
@@ -93,7 +94,8 @@ def test_the_outline_tells_the_graph_and_shares_its_selection(user):
     assert document.selected == ("dense_1", "dense_2")
     user.press("Ctrl+G")
     user.press("Right")
-    assert document.place.prefix and any(line.startswith("dense_2, Dense, shape 3") for line in read_out(window))
+    assert document.place.prefix
+    assert "\ndense_2, Dense, shape 3" in "\n".join(read_out(window))
     user.press("Left")
     user.press("Ctrl+Z")
     document.select(["dense_2"])

@@ -77,7 +77,7 @@ def test_settings_bypass_and_freeze_reach_the_run(running):
 def test_a_half_wired_graph_leaves_the_last_valid_one_training_and_undo_brings_weights_back(running):
     user = running
     user.click(user.node("dense_2"))
-    user.press("Del")
+    user.press("Shift+Del")
     more_steps(user)
     assert "the last valid one keeps training" in user.window.statusBar().notice.text() and marks(user) == []
     user.click(user.window.toolbar.train)

@@ -112,6 +112,7 @@ def pixels(canvas):
 def test_the_canvas_always_equals_the_document_and_all_is_undone(spirals, seed):
     document, player, saved = spirals.document, Player(spirals, seed), graph_text(spirals.graph).encode()
     # The panels have tests of their own, and painting every frame would take most of the time.
+    spirals.window.workbench.docks["inspector"].close()
     spirals.window.setUpdatesEnabled(False)
     texts, edits = {0: saved.decode()}, 0
     while edits < EDITS:

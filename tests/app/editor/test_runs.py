@@ -57,7 +57,7 @@ def test_a_model_is_saved_while_the_run_goes_on(running):
 def test_edits_during_a_run_are_flagged_and_a_watched_node_survives_undo(running):
     notice = running.window.statusBar().notice
     running.click(running.node("dense_2"))
-    running.press("Del")
+    running.press("Shift+Del")
     assert "the last valid one keeps training" in notice.text()
     for _ in range(100):
         running.press("Ctrl+Z")
