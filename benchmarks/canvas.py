@@ -86,6 +86,7 @@ def with_gradwire(count: int, path: Path) -> dict[str, float]:
     from PySide6.QtWidgets import QApplication
 
     from gradwire.app import api
+    from gradwire.app.editor.application import Collector
     from gradwire.app.editor.theme import apply_theme
     from gradwire.app.editor.window import Window
     from gradwire.nodes.document import MoveNode
@@ -102,6 +103,7 @@ def with_gradwire(count: int, path: Path) -> dict[str, float]:
     api.save_graph(builder.graph, path)
 
     apply_theme(application := QApplication([]))
+    Collector().setParent(application)
     window = Window()
     canvas, document = window.canvas, window.document
 
@@ -117,7 +119,7 @@ def with_gradwire(count: int, path: Path) -> dict[str, float]:
         application.processEvents()
     time.sleep(3)  # The worker process starts, and would share the cores.
     found = {"open": timed(lambda: (window.files.load(path), until(lambda: not document.analysis.waiting)))}
-    until(lambda: document.memory)
+    until(lambda: document.memory or document.too_large_to_measure)
     found |= moving_about(canvas)
     canvas.centre_on(canvas.board.frame("layer_0").center() + QPointF(500, 300), 1.0)
     found["near"] = dragged(canvas, canvas.rect().center(), Qt.MouseButton.MiddleButton)
@@ -127,7 +129,6 @@ def with_gradwire(count: int, path: Path) -> dict[str, float]:
     for units in range(20, 29):
         times.append(timed(lambda: document.configure("layer_0", {"units": units})))  # noqa: B023
         assert canvas.board.nodes[f"layer_{count - 4}"].card.shape == str(units)
-        until(lambda: document.memory)
     found["edit"], steps, commands = statistics.median(times), document.history.count(), window.commands
     found["tidy"] = timed(lambda: (commands["tidy"].trigger(), until(lambda: document.history.count() > steps)))
     found["paste"] = timed(lambda: [commands[name].trigger() for name in ("select_all", "copy", "paste")])

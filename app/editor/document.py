@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from ...engine.errors import GradwireError
@@ -27,6 +27,8 @@ from .background import Background
 from .places import Place, trail_to
 
 _KEPT_REPORTS = 16
+_PAUSE = 400
+"""Milliseconds without an edit before a large graph's memory is worked out, since that thread slows painting."""
 _FROM_LIBRARY = "library:"
 
 
@@ -74,6 +76,8 @@ class Document(QObject):
         self.history = QUndoStack(self)
         self.background = Background(self)
         self._reports: dict[Source, DataReport] = {}
+        self._pause = QTimer(self, singleShot=True)
+        self._pause.timeout.connect(self._measure)
         self._reshaped = False
         self.edit_count = 0
         """Of small edits in the open place, undone or not."""
@@ -269,10 +273,22 @@ class Document(QObject):
     def reanalyze(self) -> None:
         self._reshaped, self.memory = False, None
         self._forget_stale_data()
-        analysis = self.analysis = analyze(self.graph, self._describe)
+        self.analysis = analyze(self.graph, self._describe)
         self.go(self.place.prefix)
         self.analyzed.emit()
-        if not analysis.errors and not analysis.waiting:
+        self._pause.start(_PAUSE if len(self.analysis.nodes) > 50 else 0)
+
+    def stop(self) -> None:
+        self._pause.stop()
+        self.background.stop()
+
+    @property
+    def too_large_to_measure(self) -> bool:
+        """Planning its memory would hold up other work for many seconds."""
+        return len(self.analysis.nodes) > 3000
+
+    def _measure(self) -> None:
+        if not (analysis := self.analysis).errors and not analysis.waiting and not self.too_large_to_measure:
             self.background.submit("memory", partial(memory_bytes, analysis), partial(self._on_memory, analysis))
 
     def _on_memory(self, analysis: object, result: int | Exception) -> None:

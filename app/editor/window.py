@@ -246,5 +246,5 @@ class Window(QMainWindow):
             self.desk.windows.remove(self)
         self.document.history.blockSignals(True)
         self.trainer.blockSignals(True)
-        self.document.background.stop()
+        self.document.stop()
         self.trainer.close()

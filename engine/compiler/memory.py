@@ -82,15 +82,14 @@ def _can_write_through(
 
 def _pack(sizes: list[int], lives: list[tuple[int, int]]) -> tuple[list[int], int]:
     """Largest first, give each buffer the lowest offset that is free throughout its life."""
-    padded = [size + -size % _ALIGNMENT for size in sizes]
-    starts, ends = np.array(lives, int).reshape(-1, 2).T
-    placed = np.zeros(len(sizes), bool)
-    offsets = [0] * len(sizes)
+    padded = np.array([size + -size % _ALIGNMENT for size in sizes], np.int64)
+    starts, ends = np.array(lives, np.int32).reshape(-1, 2).T.copy()
+    placed, offsets = np.zeros(len(sizes), bool), np.zeros(len(sizes), np.int64)
     for index in sorted(range(len(sizes)), key=lambda index: -sizes[index]):
-        neighbours = np.flatnonzero(placed & (starts <= ends[index]) & (ends >= starts[index])).tolist()
-        for other in sorted(neighbours, key=offsets.__getitem__):
-            if offsets[index] + padded[index] <= offsets[other]:
-                break
-            offsets[index] = max(offsets[index], offsets[other] + padded[other])
-        placed[index] = True
-    return offsets, max((offset + size for offset, size in zip(offsets, padded, strict=True)), default=0)
+        neighbours = np.flatnonzero(placed & (starts <= ends[index]) & (ends >= starts[index]))
+        neighbours = neighbours[np.argsort(offsets[neighbours], kind="stable")]
+        lows = offsets[neighbours]
+        free_from = np.maximum.accumulate(np.concatenate(([0], lows + padded[neighbours])))
+        gaps = np.flatnonzero(free_from[:-1] + padded[index] <= lows)
+        offsets[index], placed[index] = free_from[gaps[0] if len(gaps) else -1], True
+    return offsets.tolist(), int((offsets + padded).max(initial=0))

@@ -177,7 +177,7 @@ class _Lowering:
         if not isinstance(lowered, LoweredNode) or lowered.fragment.warnings:
             return False
         for onward in self.graph.outgoing[name]:
-            if onward.source_port not in lowered.outputs:
+            if onward.source_port not in setup.outputs or onward.source_port not in lowered.fragment.signals:
                 return False
         nodes[name] = lowered
         self.settled.add(name)

@@ -33,6 +33,12 @@ class Fragment:
         return {port: signal.type for port, signal in self.signals.items()}
 
     @cached_property
+    def has_own_states(self) -> bool:
+        """Whether each of its weights is named once, and none is another node's."""
+        names = [call.op.name for call in self.calls if isinstance(call.op, ops.State)]
+        return len(set(names)) == len(names) and not any("/" in name for name in names)
+
+    @cached_property
     def gives_target(self) -> bool:
         return any(signal.field and signal.field.role == "target" for signal in self.signals.values())
 

@@ -24,6 +24,25 @@ def fault(path: str, error: GradwireError, wires: tuple[Wire, ...]) -> Problem:
 
 
 @lru_cache(maxsize=MOST_CACHED)
+def _learning(outer: Learning, path: str, setup: Setup) -> Learning:
+    return learning_of(outer, path, setup.node)
+
+
+@lru_cache(maxsize=MOST_CACHED)
+def _fragment(
+    setup: Setup,
+    ports: tuple[str, ...],
+    sources: tuple[Fragment, ...],
+    training: bool,
+    width: int | None,
+    schema: Schema | None,
+    frozen: bool,
+) -> Fragment:
+    inputs = tuple(source.types[port] for port, source in zip(ports, sources, strict=True))
+    return fragment_of(setup.node, inputs, training, width, schema, frozen)
+
+
+@lru_cache(maxsize=MOST_CACHED)
 def lower_layer(
     path: str,
     setup: Setup,
@@ -35,11 +54,11 @@ def lower_layer(
     schema: Schema | None,
 ) -> LoweredNode | Problem:
     """The `sources` stand for the types on the wires, since they are far cheaper to hash."""
-    inputs, learning = _types(wires, sources), learning_of(outer, path, setup.node)
+    ports, learning = tuple([wire.source_port for wire in wires]), _learning(outer, path, setup)
     try:
-        fragment = fragment_of(setup.node, inputs, training, width, schema, frozen=not learning.rate)
+        fragment = _fragment(setup, ports, sources, training, width, schema, not learning.rate)
     except GradwireError as error:
-        if isinstance(error, ShapeError) and [given.axes for given in inputs] == [IMAGE]:
+        if isinstance(error, ShapeError) and [given.axes for given in _types(wires, sources)] == [IMAGE]:
             return Problem(path, "error", str(error), TooSmall(), wires)
         return fault(path, error, wires)
     return LoweredNode(path, setup.node, wires, fragment, learning)
@@ -51,4 +70,4 @@ def lower_passage(
 ) -> LoweredNode:
     """A node that only hands on what its wires carry, each to the output in the same place."""
     fragment = passing_on(setup.outputs[: len(wires)], _types(wires, sources))
-    return LoweredNode(path, setup.node, wires, fragment, learning_of(outer, path, setup.node))
+    return LoweredNode(path, setup.node, wires, fragment, _learning(outer, path, setup))

@@ -64,14 +64,18 @@ class LoweredNode:
             if state.name.rpartition("/")[0] == self.path
         }
 
-    @cached_property
+    @property
     def borrows(self) -> bool:
         """Whether it uses weights other than those it owns, or in another shape."""
+        if self.learning.home == self.path and self.fragment.has_own_states:
+            return False
         return any(state.name not in self.owned or self.owned[state.name].shape != state.shape for state in self.states)
 
-    @cached_property
+    @property
     def cost(self) -> Cost:
         """Without what lies within it."""
+        if self.learning.home == self.path and self.fragment.has_own_states:
+            return Cost(self.fragment.parameters, self.fragment.flops)
         weights = (state for state in self.owned.values() if isinstance(state, ops.Parameter))
         return Cost(sum(math.prod(state.shape) for state in weights), self.fragment.flops)
 

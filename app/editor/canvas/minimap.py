@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QTransform
 from PySide6.QtWidgets import QWidget
 
@@ -24,8 +24,12 @@ class Minimap(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Minimap")
         document = canvas.board.document
-        for signal in (document.moved, document.history.indexChanged, document.analyzed, document.selection_changed):
-            signal.connect(self._forget)
+        # It follows a moment after the canvas, so that an edit does not wait for it.
+        self._later = QTimer(self, singleShot=True, interval=100)
+        self._later.timeout.connect(self._forget)
+        document.moved.connect(self._forget)
+        for signal in (document.history.indexChanged, document.analyzed, document.selection_changed):
+            signal.connect(lambda: self._later.start())
         canvas.view_changed.connect(self._arrange)
         self.hide()
 
@@ -49,7 +53,7 @@ class Minimap(QWidget):
         return QTransform(scale, 0, 0, scale, shift.x(), shift.y())
 
     def _miniature(self, extent: Box) -> QPixmap:
-        key = self.devicePixelRatioF(), color("panel").name()
+        key = self.devicePixelRatioF(), color("panel").name(), extent
         if self._picture is None or self._picture[0] != key:
             self._picture = key, QPixmap(self.size() * key[0])
             self._picture[1].setDevicePixelRatio(key[0])

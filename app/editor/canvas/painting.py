@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from functools import lru_cache
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QFontMetrics, QPainter, QPen
+from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF
 
 from ....nodes.declaration import Family
 from ....nodes.document.cards import Box, box_around
@@ -24,14 +25,22 @@ FAR_ZOOM = 0.25
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
+@lru_cache(maxsize=32)
+def _dots(columns: int, rows: int, step: int) -> QPolygonF:
+    """Kept, since making a Qt object lets any other thread have its turn first."""
+    return QPolygonF([QPointF(x * step, y * step) for x in range(columns) for y in range(rows)])
+
+
 def paint_ground(painter: QPainter, area: Box, zoom: float) -> None:
     painter.fillRect(rectangle(area.grown(2 / zoom)), color("canvas"))
     if zoom > 0.4:
         step = GRID * (1 if zoom > 1.3 else 2 if zoom > 0.6 else 4)
-        columns = range(math.floor(area.left / step), math.ceil(area.right / step) + 1)
-        rows = range(math.floor(area.top / step), math.ceil(area.bottom / step) + 1)
+        left, top = math.floor(area.left / step) * step, math.floor(area.top / step) * step
+        painter.save()
+        painter.translate(left, top)
         painter.setPen(QPen(color("dots"), 2 / zoom))
-        painter.drawPoints([QPointF(x * step, y * step) for x in columns for y in rows])
+        painter.drawPoints(_dots(math.ceil(area.size[0] / step) + 2, math.ceil(area.size[1] / step) + 2, step))
+        painter.restore()
 
 
 def paint_from_afar(painter: QPainter, scene: Scene, area: Box, zoom: float) -> None:

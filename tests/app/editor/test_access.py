@@ -19,7 +19,10 @@ def read_out(window):
     model = window.outline.model
     interface = QAccessible.queryAccessibleInterface(window.outline.list)
     cells = [interface.child(row) for row in range(model.rowCount())]
-    return [cell.text(QAccessible.Text.Name) for cell in cells]
+    lines = [cell.text(QAccessible.Text.Name) for cell in cells]
+    # Qt renews its cells only while a screen reader is listening.
+    QAccessible.deleteAccessibleInterface(QAccessible.uniqueId(interface))
+    return lines
 
 
 def rings():
