@@ -12,6 +12,7 @@ from gradwire.engine.backends.cuda import probe_gpu
 from gradwire.nodes import home
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if "PYTEST_XDIST_WORKER" in os.environ:
     # The test processes share the cores, so no thread may spin while it waits.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

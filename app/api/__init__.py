@@ -7,6 +7,7 @@ from .datasets import data, download
 from .diagnosis import doctor
 from .evaluation import evaluate
 from .experiments import find_rate, overfit_batch
+from .exporting import export
 from .graphs import GraphBuilder, load_graph, save_graph, templates
 from .models import Model, load_model
 from .predictions import predict
@@ -26,6 +27,7 @@ __all__ = [
     "doctor",
     "download",
     "evaluate",
+    "export",
     "find_rate",
     "load_graph",
     "load_model",

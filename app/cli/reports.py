@@ -199,7 +199,28 @@ def predict(result: Result) -> str:
     return f"Wrote {result['rows']:,} rows to {result['file']}."
 
 
+def export(result: Result) -> str:
+    lines = [f"Wrote {file}" for file in result["files"]]
+    if result.get("max_difference") is not None:
+        lines.append(f"It differs from the engine by {result['max_difference']:.1e} of the output's scale.")
+    return "\n".join(lines + ([f"It could not be checked. {result['unchecked']}"] if "unchecked" in result else []))
+
+
 REPORTS = {
     report.__name__: report
-    for report in (templates, new, data, download, check, train, replay, runs, experiment, evaluate, predict, doctor)
+    for report in (
+        templates,
+        new,
+        data,
+        download,
+        check,
+        train,
+        replay,
+        runs,
+        experiment,
+        evaluate,
+        predict,
+        export,
+        doctor,
+    )
 }

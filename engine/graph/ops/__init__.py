@@ -14,7 +14,7 @@ from .arithmetic import (
     Subtract,
     mean_of_all,
 )
-from .draws import STEP_KEY, DropoutMask, Normal, Uniform, step_key
+from .draws import STEP_KEY, Draw, DropoutMask, Normal, Uniform, step_key
 from .fused import (
     Attention,
     AttentionGradient,
@@ -90,6 +90,7 @@ __all__ = [
     "Depthwise",
     "DepthwiseFilterGradient",
     "DepthwiseInputGradient",
+    "Draw",
     "DropoutMask",
     "Exceeds",
     "Fused",

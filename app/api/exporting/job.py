@@ -1,0 +1,83 @@
+"""One export, from choosing its format to judging its check."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ....engine.errors import GradwireError
+from ....nodes.document import Graph
+from ..graphs import PathLike, set_settings
+from ..models import Model, open_subject
+from .comparing import TOLERANCE
+from .order import Order, Verdict
+from .staging import staged
+
+
+@dataclass(frozen=True)
+class Format:
+    title: str
+    module: str
+    """It has `write(order, path) -> Verdict`, and is imported when it is asked for."""
+    suffix: str
+    """Empty for a folder."""
+    predicts: bool = False
+
+
+FORMATS = {
+    "onnx": Format("ONNX", "onnx_file", ".onnx", predicts=True),
+    "pytorch": Format("PyTorch code", "torch_folder", "", predicts=True),
+    "numpy": Format("NumPy predictor", "numpy_folder", "", predicts=True),
+    "svg": Format("Figure (SVG)", "figure", ".svg"),
+    "pdf": Format("Figure (PDF)", "figure", ".pdf"),
+    "png": Format("Figure (PNG)", "figure", ".png"),
+    "report": Format("Report", "report", ".html"),
+    "bundle": Format("Bundle", "bundle", ".gwpack"),
+}
+
+
+def export(
+    subject: Graph | Model | PathLike,
+    to: str,
+    output: PathLike,
+    *,
+    run: PathLike | None = None,
+    with_data: bool = True,
+    with_weights: bool = True,
+    settings: Mapping[str, Any] | None = None,
+    name: str = "",
+) -> dict[str, Any]:
+    """Write a graph or a model in one of the formats onnx, pytorch, numpy, svg, pdf, png, report and bundle.
+
+    The first three are run on samples beside the engine. If they differ, or anything else fails, nothing is written.
+    `run` is the folder of the run that a report tells of. A bundle may go without its data or its weights.
+    """
+    if to not in FORMATS:
+        raise GradwireError(f'There is no format "{to}". Choose one of {", ".join(FORMATS)}.')
+    kind, output, (graph, model, source) = FORMATS[to], Path(output), open_subject(subject)
+    if source and output.resolve() == source.resolve():
+        raise GradwireError(f"{output} is what you are exporting. Choose another name.")
+    if settings:
+        set_settings(graph, settings)
+        if model:
+            model._analyze(graph)
+            model = Model(graph, model._schema, model._state)
+    name = name or (source or output).stem
+    order = Order(graph, model, name, source, Path(run) if run else None, with_data, with_weights, to)
+    files: list[Path] = []
+    with staged(output, files, folder=not kind.suffix) as draft:
+        verdict: Verdict = import_module(f".{kind.module}", __package__).write(order, draft)
+        if verdict.difference is not None and not verdict.difference <= TOLERANCE:
+            raise GradwireError(
+                f"The {kind.title} export differs from the engine by {verdict.difference:.2g} of the output's scale, "
+                f"where {TOLERANCE:g} is allowed, so nothing was written. Very large weights can cause that. "
+                "Otherwise it is a fault of ours: try another format, and send us the graph."
+            )
+    untrained = ["The graph is untrained, so the export has its starting weights."] * (kind.predicts and not model)
+    result: dict[str, Any] = {"files": list(map(str, files)), "notices": untrained + verdict.notices}
+    if kind.predicts:
+        result["max_difference"] = verdict.difference
+    return result | ({"unchecked": verdict.unchecked} if verdict.unchecked else {})

@@ -1,0 +1,55 @@
+"""What a format is asked for, and what it answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from ....engine.backends import open_backend
+from ....engine.training import Snapshot, StateStore
+from ....nodes.data import prepare
+from ....nodes.document import Graph
+from ....nodes.exchange import Deployment, deploy
+from ....nodes.lowering import analyze_fitted, source_of
+from ..models import Model
+
+
+@dataclass(frozen=True)
+class Order:
+    graph: Graph
+    trained: Model | None
+    name: str
+    """For titles. It is the user's text."""
+    source: Path | None = None
+    """The file that the graph or the model came from."""
+    run: Path | None = None
+    """For a report, the run's folder."""
+    with_data: bool = True
+    with_weights: bool = True
+    format: str = ""
+
+    @cached_property
+    def model(self) -> Model:
+        """An untrained graph gets its starting weights, and preprocessing that is fitted to its data."""
+        if self.trained:
+            return self.trained
+        schema = prepare(source_of(self.graph)).schema
+        analysis = analyze_fitted(self.graph, schema, training=True)
+        store = StateStore(open_backend("numpy", analysis.training.precision), analysis.training.seed)
+        store.arrange(analysis.states.values())
+        return Model(self.graph, schema, Snapshot(store.snapshot(optimizer=False).weights))
+
+    @cached_property
+    def deployment(self) -> Deployment:
+        model = self.model
+        return deploy(analyze_fitted(model.graph, model._schema, training=False), model._schema, model.weights)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Of running samples through what was written. A format that holds no network has neither."""
+
+    difference: float | None = None
+    unchecked: str = ""
+    notices: list[str] = field(default_factory=list)

@@ -1,0 +1,46 @@
+"""The commands that take networks out and bring them in."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import AsJson, Assignments, file_argument, parse_assignments
+from .shell import app, sentences, show
+
+
+class Form(StrEnum):
+    onnx = "onnx"
+    pytorch = "pytorch"
+    numpy = "numpy"
+    svg = "svg"
+    png = "png"
+    pdf = "pdf"
+    report = "report"
+    bundle = "bundle"
+
+
+@app.command()
+def export(
+    subject: Annotated[Path, file_argument("GRAPH|MODEL", "What to export.")],
+    to: Annotated[Form, typer.Option(help="The format.")],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="PATH", help="A file, or for code a folder.")],
+    run: Annotated[str | None, typer.Option(metavar="FOLDER", help="For a report, the run to tell of.")] = None,
+    data: Annotated[bool, typer.Option(help="For a bundle, whether the data goes in.")] = True,
+    weights: Annotated[bool, typer.Option(help="For a bundle, whether a model's weights go in.")] = True,
+    name: Annotated[str, typer.Option(metavar="TEXT", help="The network's name. By default, the file's.")] = "",
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a network as ONNX, code, a figure, a report or a bundle, and check it against the engine."""
+    with sentences(as_json):
+        from .. import api
+        from . import progress
+
+        with progress.working("Exporting"):
+            settings = parse_assignments(assignments)
+            result = api.export(
+                subject, to.value, output, run=run, with_data=data, with_weights=weights, settings=settings, name=name
+            )
+    show(result, as_json, "export")

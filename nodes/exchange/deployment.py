@@ -1,0 +1,75 @@
+"""What every export starts from: the unfused ops that predict, with their weights and what their results mean."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ...engine.compiler import prune
+from ...engine.errors import GradwireError
+from ...engine.graph import Call, TensorGraph, TensorType, Value, ops
+from ...engine.training import Head
+from ..data import Field, Schema
+from ..lowering import Analysis, assemble
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class Unexportable(GradwireError):
+    """Some nodes have no form in a format."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """One thing that is predicted. `name` is an output of the tensor graph, and so are its `scaling`."""
+
+    name: str
+    head: Head | None = None
+    target: Field | None = None
+    scaling: tuple[str, ...] = ()
+    """A series' level and spread, which each window brings."""
+
+
+@dataclass(frozen=True, eq=False)
+class Deployment:
+    analysis: Analysis
+    tensors: TensorGraph
+    weights: Mapping[str, NDArray[Any]]
+    results: list[Result] = field(default_factory=list)
+    schema: Schema | None = None
+
+    @cached_property
+    def inputs(self) -> dict[str, TensorType]:
+        """The encoded data that it reads, by port."""
+        ports = (call.op for call in self.tensors.calls if isinstance(call.op, ops.Input))
+        return {port.name: port.type for port in ports if port.name != ops.STEP_KEY}
+
+    @cached_property
+    def draws(self) -> dict[str, Call]:
+        """The random numbers that it takes even in prediction, by stream. A check feeds both sides the same."""
+        return {call.op.stream: call for call in self.tensors.calls if isinstance(call.op, ops.Draw)}
+
+    def require(self, can_write: Callable[[Call], bool], format_name: str) -> None:
+        """Name all the nodes whose ops a format lacks."""
+        faulty = dict.fromkeys(
+            f"{call.origin} ({type(call.op).__name__})" for call in self.tensors.calls if not can_write(call)
+        )
+        if faulty:
+            raise Unexportable(
+                f"{format_name} has no form for {', '.join(faulty)}. Bypass or replace them, or choose another format."
+            )
+
+
+def deploy(analysis: Analysis, schema: Schema, weights: Mapping[str, NDArray[Any]]) -> Deployment:
+    """Of a sound analysis for prediction."""
+    network, outputs, results = assemble(analysis), dict[str, Value](), []
+    for prediction in network.predictions:
+        parts = (f"{prediction.loss}:{part}" for part in ("level", "spread"))
+        scaling = tuple(name for name in parts if name in network.graph.outputs)
+        outputs |= {prediction.name: prediction.value} | {name: network.graph.outputs[name] for name in scaling}
+        results.append(Result(prediction.name, network.head(prediction.loss), prediction.target, scaling))
+    return Deployment(analysis, prune(network.graph.selecting(outputs)), weights, results, schema)

@@ -1,0 +1,47 @@
+"""What the tests of every export format share."""
+
+import numpy as np
+
+from gradwire.app import api
+from gradwire.app.api.exporting.comparing import made_up_noise
+from gradwire.app.api.exporting.order import Order
+from gradwire.app.api.models import Model
+from gradwire.engine.compiler import prune
+from gradwire.engine.graph import draws
+from gradwire.engine.training import Snapshot
+from gradwire.nodes.exchange import Deployment, Result
+from support.networks import one_node
+
+
+def node_deployment(name, settings, inputs, training=False):
+    """One row of `support.node_cases.CASES`, with random weights. Its inputs are x0, x1, …; it has no schema."""
+    bench = one_node(name, settings, inputs, training)
+    outputs = {port: value for port, value in bench.graph.outputs.items() if ":" not in port}
+    weights = {key: values.astype(np.float32) for key, values in bench.state.items()}
+    return Deployment(bench.analysis, prune(bench.graph.selecting(outputs)), weights, list(map(Result, outputs)))
+
+
+def node_feeds(deployment, inputs, count):
+    random, feeds = np.random.default_rng(count), {}
+    for place, given in enumerate(inputs):
+        shape, holds = (given, "numbers") if isinstance(given[0], int) else given
+        if holds in ("classes", "tokens"):
+            feeds[f"x{place}"] = random.integers(5, size=(count, *shape)).astype(np.int32)
+        else:
+            values = (
+                random.dirichlet(np.ones(shape), count) if holds == "chances" else random.normal(size=(count, *shape))
+            )
+            feeds[f"x{place}"] = values.astype(np.float32)
+        if holds == "ragged":
+            feeds[f"x{place}:lengths"] = random.integers(1, shape[0] + 1, count).astype(np.int32)
+    return {name: feeds[name] for name in deployment.inputs} | made_up_noise(deployment, count)
+
+
+def stirred(graph):
+    """An untrained model whose biases, gains and statistics are off their starts, so that none is lost unseen."""
+    model = Order(api.new(template=graph) if isinstance(graph, str) else graph, None, "").model
+    weights = {}
+    for name, values in model.weights.items():
+        noise = (2 * draws.uniform(1, name, values.size) - 1).reshape(values.shape) if values.ndim < 2 else 0
+        weights[name] = (values + 0.1 * noise).astype(values.dtype)
+    return Model(model.graph, model._schema, Snapshot(weights))
