@@ -1,0 +1,62 @@
+"""Writing an ONNX file, and running it in onnxruntime beside the engine."""
+
+from __future__ import annotations
+
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ....engine.errors import GradwireError
+from ....nodes.exchange.onnx_out import Boundary, onnx_model
+from ....nodes.exchange.onnx_out.boundary import labels_of
+from .comparing import BATCHES, engine_predictions, largest_difference, made_up_noise
+from .onnx_samples import engine_feeds, raw_samples
+from .order import Order, Verdict
+
+
+def open_session(model: Path | bytes) -> Any:
+    """Raises ImportError if there is no onnxruntime."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _difference(session: Any, boundary: Boundary, count: int) -> float:
+    deployment, schema = boundary.deployment, boundary.deployment.schema
+    assert schema is not None
+    samples, noise = raw_samples(boundary.raw, schema, count), made_up_noise(deployment, count)
+    found = session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
+    outputs = dict(zip((output.name for output in session.get_outputs()), found, strict=True))
+    for result in deployment.results:
+        written = boundary.written[result.name]
+        if result.head and written.decision:
+            chosen, decided = outputs[written.decision], result.head.decide(outputs[written.values])
+            if not np.array_equal(
+                chosen, np.array(labels_of(result), object)[decided] if chosen.dtype == object else decided
+            ):
+                return math.inf
+    expected = engine_predictions(deployment, engine_feeds(boundary.raw, schema, samples) | noise, count)
+    return largest_difference({name: outputs[one.values] for name, one in boundary.written.items()}, expected)
+
+
+def write(order: Order, path: Path) -> Verdict:
+    boundary = Boundary(order.deployment)
+    path.write_bytes(onnx_model(boundary, order.name).SerializeToString())
+    try:
+        session = open_session(path)
+        return Verdict(max(_difference(session, boundary, count) for count in BATCHES))
+    except ImportError as error:
+        return Verdict(unchecked=f"onnxruntime cannot be loaded ({error}). Install it with: pip install onnxruntime")
+    except Exception as error:
+        if not type(error).__module__.startswith("onnxruntime"):
+            raise
+        raise GradwireError(
+            f"onnxruntime cannot run the export ({error}), so nothing was written. "
+            "Try another format, and send us the graph."
+        ) from None

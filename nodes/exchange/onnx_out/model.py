@@ -1,0 +1,44 @@
+"""The whole ONNX model."""
+
+from __future__ import annotations
+
+import json
+from importlib import import_module, metadata
+
+from onnx import ModelProto, helper
+
+from ..deployment import Unexportable
+from .boundary import Boundary
+from .sheet import Sheet
+from .writer import Writer
+
+METADATA_KEY = "gradwire"
+_OPSET, _IR = 20, 9
+"""The onnx package's own defaults are newer than onnxruntime loads."""
+_MOST_WEIGHTS = 2**29 - 2**22
+
+for _family in ("arithmetic", "sequences", "windows"):
+    import_module(f".{_family}", __package__)
+
+
+def onnx_model(boundary: Boundary, name: str) -> ModelProto:
+    deployment, sheet = boundary.deployment, Sheet()
+    if sum(values.size for values in deployment.weights.values()) > _MOST_WEIGHTS:
+        raise Unexportable("The weights take more than the 2 GB of an ONNX file. Export PyTorch code instead.")
+    writer = Writer(sheet, deployment, boundary.take(sheet))
+    deployment.require(writer.can_write, "ONNX")
+    writer.write()
+    boundary.give(writer)
+    versions = {"": _OPSET} | {node.domain: 3 for node in sheet.nodes if node.domain}
+    model = helper.make_model(
+        sheet.graph(name or "network"),
+        opset_imports=[helper.make_opsetid(*version) for version in versions.items()],
+        ir_version=_IR,
+        producer_name="Gradwire",
+        producer_version=metadata.version("gradwire"),
+    )
+    described = boundary.described()
+    labels = next((facts["labels"] for facts in described["outputs"].values() if "labels" in facts), None)
+    properties = {METADATA_KEY: described} | ({"labels": labels} if labels else {})
+    helper.set_model_props(model, {key: json.dumps(value, ensure_ascii=False) for key, value in properties.items()})
+    return model

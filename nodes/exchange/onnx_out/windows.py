@@ -1,0 +1,77 @@
+"""The ONNX forms of convolution and pooling."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ....engine.graph import BATCH, Value, ops
+from .writer import Planar, Writer, rule
+
+_FILTERS = 3, 2, 0, 1
+
+
+def _geometry(window: ops.Window) -> dict[str, Any]:
+    pads = *window.before, *window.after
+    return {"kernel_shape": window.size, "strides": window.stride, "dilations": window.dilation, "pads": pads}
+
+
+@rule(ops.Convolve)
+def convolve(op: ops.Convolve, writer: Writer, x: Value, filters: Value) -> str:
+    return Planar(writer.sheet("Conv", writer.planar(x), writer.arranged(filters, _FILTERS), **_geometry(op.window)))
+
+
+@rule(ops.Depthwise)
+def depthwise(op: ops.Depthwise, writer: Writer, x: Value, filters: Value) -> str:
+    own = writer.arranged(filters, _FILTERS, (*op.window.size, 1, x.shape[3]))
+    return Planar(writer.sheet("Conv", writer.planar(x), own, group=x.shape[3], **_geometry(op.window)))
+
+
+@rule(ops.ConvolveInputGradient)
+def transposed(op: ops.ConvolveInputGradient, writer: Writer, x: Value, filters: Value) -> str:
+    window = op.window
+    spare = [
+        (x.shape[1 + axis] - 1) * window.stride[axis] + window.reach[axis] - window.before[axis] - op.shape[1 + axis]
+        for axis in (0, 1)
+    ]
+    geometry = _geometry(window) | {
+        "pads": [*window.before, *(max(count, 0) for count in spare)],
+        "output_padding": [max(-count, 0) for count in spare],
+    }
+    return Planar(writer.sheet("ConvTranspose", writer.planar(x), writer.arranged(filters, _FILTERS), **geometry))
+
+
+@rule(ops.MaxPool, ops.AveragePool)
+def pool(op: ops.MaxPool | ops.AveragePool, writer: Writer, x: Value) -> str:
+    sheet, images, geometry = writer.sheet, writer.planar(x), _geometry(op.window)
+    largest = isinstance(op, ops.MaxPool)
+    if any(pad >= size for pad, size in zip(geometry["pads"], op.window.size * 2, strict=True)):
+        images = sheet("Pad", images, geometry.pop("pads"), -math.inf if largest else 0.0, [2, 3])
+    if largest:
+        return Planar(sheet("MaxPool", images, **geometry))
+    return Planar(sheet("AveragePool", images, count_include_pad=1, **geometry))
+
+
+@rule(ops.Patches)
+def patches(op: ops.Patches | ops.Involve, writer: Writer, x: Value) -> str:
+    sheet, window = writer.sheet, op.window
+    height, width = (x.shape[1 + axis] + window.before[axis] + window.after[axis] for axis in (0, 1))
+
+    def places(counts: tuple[int, int], apart: tuple[int, int]) -> Any:
+        return np.add.outer(np.arange(counts[0]) * apart[0] * width, np.arange(counts[1]) * apart[1])
+
+    corners, taps = places(window.positions(x.shape), window.stride), places(window.size, window.dilation)
+    padded = sheet("Pad", writer.plain(x), [*window.before, *window.after], 0.0, [1, 2])
+    pixels = sheet.reshape(padded, (BATCH, height * width, x.shape[3]))
+    return sheet("Gather", pixels, sheet("Add", corners[..., None], taps.reshape(-1)), axis=1)
+
+
+@rule(ops.Involve)
+def involve(op: ops.Involve, writer: Writer, x: Value, kernels: Value) -> str:
+    sheet, taps, positions = writer.sheet, math.prod(op.window.size), math.prod(kernels.shape[1:3])
+    groups = kernels.shape[3] // taps
+    under = sheet.reshape(patches(op, writer, x), (BATCH, positions, taps, groups, x.shape[3] // groups))
+    factors = writer.arranged(kernels, (0, 1, 3, 2, 4), (BATCH, positions, groups, taps, 1))
+    return sheet.reshape(sheet("ReduceSum", sheet("Mul", under, factors), [2], keepdims=0), writer.call.output.shape)
