@@ -74,7 +74,7 @@ class TrainingProgress(Observer):
 
     def started(self, run: Run) -> None:
         self._run, self._lines = run, run.loop.step * _MOST_LINES // max(run.loop.total_steps, 1)
-        for notice in run.rig.notices:
+        for notice in run.notices:
             self._console.print(notice)
         resumed = f", from step {run.loop.step:,}" * bool(run.loop.step)
         self._console.print(f"Training on {run.rig.backend.name}{resumed}. {run.rig.backend.note}".strip())

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import fields
 from typing import Annotated, Literal
 
 from ...engine.backends import Precision
 from ...engine.training import OptimizerName, Recipe, ScheduleName, Stage
-from .settings import Names, Settings, setting
+from .settings import DataPath, Names, Settings, setting
 
 
 class StageSettings(Settings):
@@ -71,6 +72,9 @@ class TrainingSettings(Settings):
         ge=0,
         title="Checkpoints, MB",
     )
+    start_from: DataPath = setting(
+        "", "A model whose weights start each new run, in the layers that they fit.", "Transfer", title="Start from"
+    )
     tf32: bool = setting(
         False, "Whether a GPU's matrix products may round to three digits, which is faster.", "GPU", title="TF32"
     )
@@ -84,7 +88,5 @@ class TrainingSettings(Settings):
 
     def recipe(self) -> Recipe:
         stages = tuple(stage.recipe() for stage in self.stages) or (Stage(),)
-        others = self.model_dump(
-            exclude={"precision", "sampling", "stages", "stage_order", "checkpoint_budget", "tf32", "capture"}
-        )
+        others = self.model_dump(include={field.name for field in fields(Recipe)} - {"stages"})
         return Recipe(stages=stages, in_turn=self.stage_order == "in_turn" and len(stages) > 1, **others)

@@ -12,7 +12,7 @@ import pydantic
 
 from ...engine.errors import GradwireError
 from ..data import NAMED_PREFIXES
-from ..declaration import Registry
+from ..declaration import Registry, Settings, TrainingSettings
 from ..files import parse_json, reading, write_atomically
 from .blocks import Block, Exposed, Types
 from .edits import AddNode, DefineBlock
@@ -77,9 +77,9 @@ class _GraphData(pydantic.BaseModel, extra="allow"):
 
 
 def _map_paths(
-    registry: Registry, type_name: str, settings: Mapping[str, Any], change: Callable[[str], str]
+    kind: type[Settings] | None, settings: Mapping[str, Any], change: Callable[[str], str]
 ) -> dict[str, Any]:
-    declared = registry[type_name].declared() if type_name in registry else {}
+    declared = kind.declared() if kind else {}
     paths = {name for name, info in declared.items() if info.kind == "path"}
     return {
         name: change(value)
@@ -101,7 +101,7 @@ def _contents(graph: Graph, folder: Path | None) -> dict[str, Any]:
         {
             "id": node.id,
             "type": node.type,
-            "settings": _map_paths(graph.registry, node.type, node.settings, lambda path: _relative(path, folder)),
+            "settings": _map_paths(graph.registry.get(node.type), node.settings, lambda path: _relative(path, folder)),
             "position": list(node.position),
             **node.extra,
             **({"label": node.label} if node.label else {}),
@@ -139,7 +139,7 @@ def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
         **_contents(graph, folder),
         "blocks": blocks + others if isinstance(others, list) else blocks or others,
         "notes": _notes(graph),
-        "training": dict(sorted(graph.training.items())),
+        "training": _map_paths(TrainingSettings, graph.training, lambda path: _relative(path, folder)),
         **graph.extra,
     }
 
@@ -178,7 +178,9 @@ def _read_notes(graph: Graph, entries: Any) -> None:
 
 def _fill(graph: Graph, parsed: _GraphData | _BlockData, folder: Path) -> Graph:
     for node in parsed.nodes:
-        settings = _map_paths(graph.registry, node.type, node.settings, lambda path: os.path.normpath(folder / path))
+        settings = _map_paths(
+            graph.registry.get(node.type), node.settings, lambda path: os.path.normpath(folder / path)
+        )
         extra = dict(node.model_extra or {})
         label = extra.pop("label") if extra.get("label") and isinstance(extra["label"], str) else ""
         collapsed = extra.get("collapsed") is True and extra.pop("collapsed")
@@ -239,7 +241,7 @@ def graph_from_data(data: Any, registry: Registry, path: Path | None = None) -> 
     graph = Graph(registry.base if isinstance(registry, Types) else registry)
     graph.description, graph.training, graph.extra = (
         parsed.description,
-        parsed.training,
+        _map_paths(TrainingSettings, parsed.training, lambda path: os.path.normpath(folder / path)),
         parsed.model_extra or {},
     )
     try:

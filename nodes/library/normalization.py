@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
+from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, Value, ops
-from ..declaration import Builder, Family, Learner, NodeType, Signal, setting
+from ..declaration import Builder, Family, Learner, NodeType, Numbers, Signal, setting
 from .axes import require_divides
 
 
@@ -159,6 +162,43 @@ class BatchNorm(Norm):
         return result, *(ops.Add()(old, ops.Affine(self.momentum)(ops.Subtract()(new, old))) for old, new in pairs)
 
 
+class Normalize(NodeType):
+    """Scales images as a pretrained network expects them, by default as for ImageNet.
+
+    y = (p − mean) / deviation for each channel, where p is the pixel from 0 for black to 1 for white. The data node's
+    own scaling is undone first, so wire it to the data or to an augmentation; any other input is taken as p. Grey
+    images get a channel for each mean.
+    """
+
+    name = "normalize"
+    title = "Normalise pixels"
+    aliases = ("normalize", "Normalize", "Normalization", "Rescaling", "imagenet")
+    family = Family.NORMALIZE
+
+    mean: Numbers = setting((0.485, 0.456, 0.406), "One for each channel, or one for all.")
+    deviation: Numbers = setting((0.229, 0.224, 0.225), "One for each channel, or one for all.")
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        x.require_image()
+        counts = len(self.mean), len(self.deviation), x.shape[-1]
+        if not min(counts) or len(set(counts) - {1}) > 1:
+            raise GradwireError(
+                f"It has {counts[0]} means and {counts[1]} deviations for {counts[2]} channels. "
+                "Give one of each for every channel, or one for all."
+            )
+        if not all(self.deviation):
+            raise GradwireError("A deviation of 0 would divide by 0. Give numbers above 0.")
+        scale, offset = 1.0, 0.0
+        if pixels := x.field and x.field.pixels:
+            scale, offset = pixels.scale / pixels.white, pixels.mean / pixels.white
+        mean, deviation = (np.broadcast_to(values, max(counts)) for values in (self.mean, self.deviation))
+        scaled = ops.Multiply()(x.value, builder.constants(scale / deviation))
+        return x.becomes(ops.Add()(scaled, builder.constants((offset - mean) / deviation)))
+
+    def caption(self) -> str:
+        return "as for ImageNet" if (self.mean, self.deviation) == (Normalize().mean, Normalize().deviation) else ""
+
+
 class Dropout(NodeType):
     """Silences random values during training, so that the network cannot lean on any one.
 
@@ -182,4 +222,4 @@ class Dropout(NodeType):
         return f"rate {self.rate:g}"
 
 
-TYPES = (BatchNorm, LayerNorm, GroupNorm, RMSNorm, LocalResponseNorm, Dropout)
+TYPES = (BatchNorm, LayerNorm, GroupNorm, RMSNorm, LocalResponseNorm, Normalize, Dropout)

@@ -237,6 +237,8 @@ NORMS = [
         alpha=0.3,
         bias=2,
     ),
+    case("normalize", [PICTURE], lambda w, x: (x - x.new_tensor([0.1, 0.2, 0.3])) / 2, mean="0.1 0.2 0.3", deviation=2),
+    case("normalize", [(3, 2, 1)], lambda w, x: (x - 0.5) / x.new_tensor([1, 2, 4]), mean=0.5, deviation=[1, 2, 4]),
     case("dropout", [ROW], lambda w, x: x, rate=0.5),
     case("prelu", [PICTURE], planar(lambda w, x: F.prelu(x, w["slope"]))),
     case("leaky_relu", [ROW], lambda w, x: F.leaky_relu(x, 0.2), slope=0.2),

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ....engine.backends import open_backend
-from ....engine.training import Snapshot, StateStore
+from ....engine.training import Snapshot
 from ....nodes.data import prepare
 from ....nodes.document import Graph
 from ....nodes.exchange import Deployment, deploy
 from ....nodes.lowering import analyze_fitted, source_of
 from ..models import Model
+from ..weights import start_of
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,7 @@ class Order:
             return self.trained
         schema = prepare(source_of(self.graph)).schema
         analysis = analyze_fitted(self.graph, schema, training=True)
-        store = StateStore(open_backend("numpy", analysis.training.precision), analysis.training.seed)
-        store.arrange(analysis.states.values())
-        return Model(self.graph, schema, Snapshot(store.snapshot(optimizer=False).weights))
+        return Model(self.graph, schema, Snapshot(start_of(analysis).completed(analysis)))
 
     @cached_property
     def deployment(self) -> Deployment:

@@ -30,7 +30,13 @@ class Launcher:
         if start:
             start._analyze(graph)
         rig = Rig.of(graph, self.device, self.threads, start._schema if start else None, self.tell)
-        return self._new(rig, parent, Snapshot(start.weights) if start else None, {})
+        if start:
+            return self._new(rig, parent, Snapshot(start.weights), {})
+        taken = rig.start(self.tell)
+        more = {"start_from": taken.match.as_data()} if taken.match else {}
+        run = self._new(rig, parent, Snapshot(taken.completed(rig.learning)) if taken.given else None, more)
+        run.start_notices = taken.notices
+        return run
 
     def _new(self, rig: Rig, parent: Path, start: Snapshot | None, more: dict[str, Any], seconds: float = 0.0) -> Run:
         self.tell("Preparing kernels (slow the first time)")

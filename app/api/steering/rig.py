@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
 from ..checking import too_large
+from ..weights import Start, start_of
 from .stages import Ends, pinned
 
 Tell = Callable[[str], None]
@@ -29,6 +31,11 @@ Tell = Callable[[str], None]
 
 def quiet(heard: object) -> None:
     pass
+
+
+def telling(tell: Tell) -> AbstractContextManager[None]:
+    """Hand on the progress of what is read or fetched within."""
+    return listening(lambda stage, share: tell(f"{stage}, {share:.0%}" if share else stage))
 
 
 def _essence(graph: TensorGraph, learning: bool) -> list[object]:
@@ -82,7 +89,7 @@ class Rig:
             data = same.data
         else:
             tell("Reading the data")
-            with listening(lambda stage, share: tell(f"{stage}, {share:.0%}" if share else stage)):
+            with telling(tell):
                 data = prepare(source, precision, fitted)
         learning, analysis = (analyze_fitted(graph, data.schema, training=mode) for mode in (True, False))
         if reason := too_large(learning, backend.capacity(), len(data.train)):
@@ -126,6 +133,11 @@ class Rig:
     def _classes(self) -> NDArray[Any] | None:
         found = (self.data.train.classes(target.port) for target in self.data.schema.targets)
         return next((classes for classes in found if classes is not None), None)
+
+    def start(self, tell: Tell = quiet) -> Start:
+        """What a fresh run takes from elsewhere."""
+        with telling(tell):
+            return start_of(self.learning)
 
     def loop(self, start: Snapshot | None = None, sink: Callable[[Event], None] = quiet) -> TrainingLoop:
         return TrainingLoop(self.task, self.recipe, self.backend, sink, start)

@@ -58,6 +58,8 @@ class Run:
         self.best_scores: Metrics | None = None
         self.findings: list[Finding] = []
         """As of the last examination."""
+        self.start_notices: list[str] = []
+        """Where its first weights came from."""
         self._examiner: Examiner | None = None
         self._baselines: Metrics | None = None
         self._last_edit = start.position.step if start else 0
@@ -75,6 +77,10 @@ class Run:
     @property
     def graph(self) -> Graph:
         return self._decided or self.rig.graph
+
+    @property
+    def notices(self) -> list[str]:
+        return [*self.rig.notices, *self.start_notices]
 
     @property
     def is_bare_branch(self) -> bool:
@@ -312,7 +318,8 @@ class Run:
             result |= {key: self.folder.record.get(key, result[key]) for key in ("state", "findings")}
         self.folder.release()
         about = {"run": str(self.folder.path), "device": self.rig.backend.name, "device_note": self.rig.backend.note}
-        return about | result | {"notices": self.rig.notices}
+        about |= {key: self.folder.record[key] for key in ("start_from",) if key in self.folder.record}
+        return about | result | {"notices": self.notices}
 
     def divergence(self) -> str:
         (finding,) = self.findings

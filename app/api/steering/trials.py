@@ -26,6 +26,8 @@ def _loop(rig: Rig, start: Snapshot | None, batch: int, **task: Any) -> Training
     """With a fresh optimiser and no schedule. Of stages in sequence, it takes the last."""
     recipe = replace(rig.settings.recipe(), schedule="constant", warm_up=0, patience=0, epochs=10**6, batch_size=batch)
     recipe = recipe if recipe.in_turn else replace(recipe, stages=recipe.stages[-1:])
+    if start is None and (taken := rig.start()).given:
+        start = Snapshot(taken.completed(rig.learning))
     weights = start and Snapshot(start.weights, position=Position())
     return TrainingLoop(replace(rig.task, **task), recipe, rig.backend, quiet, weights)
 
