@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -70,10 +70,12 @@ def with_fed_noise(tensors: TensorGraph) -> TensorGraph:
     return prune(graph)
 
 
-def engine_outputs(deployment: Deployment, feeds: Mapping[str, NDArray[Any]], count: int) -> Arrays:
-    """The tensor graph's outputs from the reference kernels in float64, whose own rounding does not count."""
-    state = {name: np.array(values, np.float64) for name, values in deployment.weights.items()}
-    backend = open_backend("numpy", "float64")
+def engine_outputs(
+    deployment: Deployment, feeds: Mapping[str, NDArray[Any]], count: int, precision: str = "float64"
+) -> Arrays:
+    """The tensor graph's outputs from the reference kernels. In float64, their own rounding does not count."""
+    state = {name: np.array(values, precision) for name, values in deployment.weights.items()}
+    backend = open_backend("numpy", precision)
     program = Program(with_fed_noise(deployment.tensors), count, backend, state)
     with backend.running():
         program.run(feeds)
@@ -89,6 +91,22 @@ def engine_predictions(deployment: Deployment, feeds: Mapping[str, NDArray[Any]]
             values = head.bands(values, *(outputs[name] for name in result.scaling)).reshape(values.shape)
         found[result.name] = values
     return found
+
+
+def on_steady_samples(deployment: Deployment, count: int, trial: Callable[[int], tuple[float, Arrays]]) -> float:
+    """The difference that `trial` finds, with the engine's feeds, for a seed.
+
+    A deep network can blow rounding up on a made-up sample. If the engine's own float32 strays there, the sample says
+    nothing about the export, and the next seed is tried.
+    """
+    for seed in range(8):
+        difference, feeds = trial(seed)
+        if difference <= TOLERANCE:
+            break
+        rough, exact = (engine_outputs(deployment, feeds, count, precision) for precision in ("float32", "float64"))
+        if largest_difference(rough, exact) < TOLERANCE / 10:
+            break
+    return difference
 
 
 def largest_difference(found: Mapping[str, NDArray[Any]], expected: Mapping[str, NDArray[Any]]) -> float:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ....engine.errors import GradwireError
+from ....nodes.exchange.deployment import Arrays
 from ....nodes.exchange.onnx_out import Boundary, onnx_model
 from ....nodes.exchange.onnx_out.boundary import labels_of
-from .comparing import BATCHES, engine_predictions, largest_difference, made_up_noise
+from .comparing import BATCHES, engine_predictions, largest_difference, made_up_noise, on_steady_samples
 from .onnx_samples import engine_feeds, raw_samples
 from .order import Order, Verdict
 
@@ -27,10 +29,11 @@ def open_session(model: Path | bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def _difference(session: Any, boundary: Boundary, count: int) -> float:
+def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[float, Arrays]:
     deployment, schema = boundary.deployment, boundary.deployment.schema
     assert schema is not None
-    samples, noise = raw_samples(boundary.raw, schema, count), made_up_noise(deployment, count)
+    samples, noise = raw_samples(boundary.raw, schema, count, seed), made_up_noise(deployment, count, seed)
+    feeds = engine_feeds(boundary.raw, schema, samples) | noise
     found = session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
     outputs = dict(zip((output.name for output in session.get_outputs()), found, strict=True))
     for result in deployment.results:
@@ -40,9 +43,9 @@ def _difference(session: Any, boundary: Boundary, count: int) -> float:
             if not np.array_equal(
                 chosen, np.array(labels_of(result), object)[decided] if chosen.dtype == object else decided
             ):
-                return math.inf
-    expected = engine_predictions(deployment, engine_feeds(boundary.raw, schema, samples) | noise, count)
-    return largest_difference({name: outputs[one.values] for name, one in boundary.written.items()}, expected)
+                return math.inf, feeds
+    expected = engine_predictions(deployment, feeds, count)
+    return largest_difference({name: outputs[one.values] for name, one in boundary.written.items()}, expected), feeds
 
 
 def write(order: Order, path: Path) -> Verdict:
@@ -50,7 +53,8 @@ def write(order: Order, path: Path) -> Verdict:
     path.write_bytes(onnx_model(boundary, order.name).SerializeToString())
     try:
         session = open_session(path)
-        return Verdict(max(_difference(session, boundary, count) for count in BATCHES))
+        trials = {count: partial(_trial, session, boundary, count) for count in BATCHES}
+        return Verdict(max(on_steady_samples(order.deployment, *trial) for trial in trials.items()))
     except ImportError as error:
         return Verdict(unchecked=f"onnxruntime cannot be loaded ({error}). Install it with: pip install onnxruntime")
     except Exception as error:

@@ -23,7 +23,7 @@ def _made_up(raw: RawInput, count: int, random: np.random.Generator, may_be_blan
         case OneHot():
             return np.asarray(random.choice(np.array([*step.categories, "", "never seen"], object), shape))
         case Pixels():
-            return random.uniform(0, step.white, shape).astype(np.float32)
+            return random.normal(step.mean, step.scale, shape).astype(np.float32)
         case Tokens():
             within = np.arange(step.length) < random.integers(0, step.length + 1, (count, 1))
             return np.asarray(random.integers(1, step.size, shape) * within)
@@ -35,9 +35,12 @@ def _made_up(raw: RawInput, count: int, random: np.random.Generator, may_be_blan
     return np.where(may_be_blank & (random.random(shape) < 0.15), np.nan, random.normal(step.mean, step.scale, shape))
 
 
-def raw_samples(inputs: Sequence[RawInput], schema: Schema, count: int) -> Arrays:
+def raw_samples(inputs: Sequence[RawInput], schema: Schema, count: int, seed: int = 0) -> Arrays:
     """With blanks and unknown categories among them."""
-    random, targets = np.random.default_rng(count), {step.column for one in schema.targets for step in one.steps}
+    random, targets = (
+        np.random.default_rng([count, seed]),
+        {step.column for one in schema.targets for step in one.steps},
+    )
     return {raw.name: _made_up(raw, count, random, not raw.step or raw.step.column not in targets) for raw in inputs}
 
 
