@@ -31,6 +31,12 @@ def test_the_commands_run(page):
         assert CliRunner().invoke(app, shlex.split(line)[1:]).exit_code == 0, line
 
 
+def test_the_export_example_runs(capsys):
+    test_the_commands_run("docs/export.md")
+    exec(blocks("docs/export.md", "python")[0], {})
+    assert capsys.readouterr().out.split()[-1] == "Gentoo"
+
+
 def test_the_python_example_runs(capsys):
     exec(blocks("docs/commands.md", "python")[0], {})
     assert capsys.readouterr().out.split()[-1] == "Adelie"

@@ -1,5 +1,8 @@
 """The commands that take networks out and bring them in."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -21,6 +24,16 @@ class Form(StrEnum):
     bundle = "bundle"
 
 
+@contextmanager
+def _terminable() -> Iterator[None]:
+    """A request to end is taken as Ctrl+C, so that the draft is cleared away."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 @app.command()
 def export(
     subject: Annotated[Path, file_argument("GRAPH|MODEL", "What to export.")],
@@ -38,7 +51,7 @@ def export(
         from .. import api
         from . import progress
 
-        with progress.working("Exporting"):
+        with progress.working("Exporting"), _terminable():
             settings = parse_assignments(assignments)
             result = api.export(
                 subject, to.value, output, run=run, with_data=data, with_weights=weights, settings=settings, name=name

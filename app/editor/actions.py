@@ -5,8 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..api.exporting import FORMATS
 from . import blocks, editing_actions, steering, window_actions
 from .action import Action, Entries, Submenu
+from .exporter import Exporter
 from .help import show_about, show_gestures
 from .keys_dialog import KeysDialog
 from .panels.toolbar import DEVICES, speed_command
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
 def _recent(path: Path) -> Action:
     text = menu_text(f"{path.name} in {folder_text(path.parent)}")
     return Action("", text, lambda window: window.files.open_recent(path), anywhere=True)
+
+
+def _export(to: str) -> Action:
+    return Action(f"export_{to}", f"{FORMATS[to].title}…", lambda window: Exporter(window).export(to))
 
 
 def _device(name: str) -> Action:
@@ -94,6 +100,7 @@ _MENUS: dict[str, Entries] = {
             lambda window: window.files.save_model(best=False),
             ("Ctrl+Shift+E",),
         ),
+        Submenu("E&xport", tuple(map(_export, FORMATS))),
         Action("predict", "&Predict a file…", lambda window: window.files.predict(), ("Ctrl+P",)),
         Action(
             "predict_folder", "Predict a fold&er…", lambda window: window.files.predict(folder=True), ("Ctrl+Shift+P",)

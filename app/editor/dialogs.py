@@ -27,12 +27,20 @@ def ask_choice(question: str, answers: Sequence[str]) -> int | None:
 
 
 def ask_path(
-    parent: QWidget, title: str, start: Path, pattern: str = "", *, save_as: str = "", folder: bool = False
+    parent: QWidget,
+    title: str,
+    start: Path,
+    pattern: str = "",
+    *,
+    save_as: str = "",
+    folder: bool = False,
+    new_folder: bool = False,
 ) -> Path | None:
     """`save_as` is the suffix of a file to write. The dialog adds it before it warns of overwriting."""
-    dialog = QFileDialog(parent, title, str(start.parent if save_as else start), "" if folder else pattern)
+    writes = save_as or new_folder
+    dialog = QFileDialog(parent, title, str(start.parent if writes else start), "" if folder else pattern)
     dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFile)
-    if save_as:
+    if writes:
         dialog.setFileMode(QFileDialog.FileMode.AnyFile)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(save_as.lstrip("."))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
@@ -58,6 +59,7 @@ class Trainer(QObject):
         super().__init__(document)
         self._document = document
         self._worker: Worker | None = None
+        self._after_saving: dict[Path, Callable[[int], None]] = {}
         self._start_paused = False
         self.speed = next(iter(SPEEDS))
         self.device = "auto"
@@ -267,7 +269,10 @@ class Trainer(QObject):
     def turn_sample(self, by: int) -> None:
         self.look(sample=self.sample + by, attempt=None)
 
-    def save_model(self, path: Path, *, best: bool) -> None:
+    def save_model(self, path: Path, *, best: bool, then: Callable[[int], None] | None = None) -> None:
+        """`then` gets the weights' step, in place of a notice."""
+        if then:
+            self._after_saving[path] = then
         self._send(messages.SaveModel(path, best))
 
     def predict(self, data: Path, output: Path) -> None:
@@ -355,7 +360,9 @@ class Trainer(QObject):
     def _poll(self) -> None:
         events = self._worker.poll() if self._worker else []
         for event in events:
-            if isinstance(event, messages.Saved):
+            if isinstance(event, messages.Saved) and event.path in self._after_saving:
+                self._after_saving.pop(event.path)(event.step)
+            elif isinstance(event, messages.Saved):
                 self._document.informed.emit(f"Saved the weights of step {event.step:,} to {event.path}.")
             elif isinstance(event, messages.Predicted):
                 wrote = f"Wrote {event.result['rows']:,} rows to {event.result['file']}."

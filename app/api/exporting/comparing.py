@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.backends import open_backend
+from ....engine.backends import Precision, open_backend
 from ....engine.compiler import Program, prune
 from ....engine.graph import TensorGraph, Value, ops
 from ....nodes.exchange import Deployment
@@ -71,7 +71,7 @@ def with_fed_noise(tensors: TensorGraph) -> TensorGraph:
 
 
 def engine_outputs(
-    deployment: Deployment, feeds: Mapping[str, NDArray[Any]], count: int, precision: str = "float64"
+    deployment: Deployment, feeds: Mapping[str, NDArray[Any]], count: int, precision: Precision = "float64"
 ) -> Arrays:
     """The tensor graph's outputs from the reference kernels. In float64, their own rounding does not count."""
     state = {name: np.array(values, precision) for name, values in deployment.weights.items()}
@@ -103,7 +103,7 @@ def on_steady_samples(deployment: Deployment, count: int, trial: Callable[[int],
         difference, feeds = trial(seed)
         if difference <= TOLERANCE:
             break
-        rough, exact = (engine_outputs(deployment, feeds, count, precision) for precision in ("float32", "float64"))
+        rough, exact = engine_outputs(deployment, feeds, count, "float32"), engine_outputs(deployment, feeds, count)
         if largest_difference(rough, exact) < TOLERANCE / 10:
             break
     return difference

@@ -9,6 +9,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSizePolicy, QSlider, QWidget
 
+from ...api.exporting import FORMATS
 from ..document import Document
 from ..keymap import with_key
 from ..trainer import SPEEDS, Phase, Trainer
@@ -76,7 +77,10 @@ class Toolbar(QFrame):
         self.speed = self._menu("Speed", map(speed_command, SPEEDS))
         self.speed.setToolTip("Slow the run down to follow it. The weights are the same")
         self.device = self._menu("Device", (f"device_{name}" for name in DEVICES))
-        export = self._menu("Export", ("save_best", "save_present", "predict", "predict_folder"))
+        export = self._menu(
+            "Export",
+            ("save_best", "save_present", "", *(f"export_{to}" for to in FORMATS), "", "predict", "predict_folder"),
+        )
 
         controls = (
             self.train,
@@ -125,7 +129,8 @@ class Toolbar(QFrame):
 
     def _menu(self, title: str, names: Iterable[str]) -> QPushButton:
         opener, menu = button(title, None, "menu"), QMenu(self)
-        menu.addActions([self._commands[name] for name in names])
+        for name in names:
+            menu.addAction(self._commands[name] if name else menu.addSeparator())
         opener.setMenu(menu)
         opener.setAccessibleName(title)
         return opener

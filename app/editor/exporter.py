@@ -1,0 +1,117 @@
+"""Exporting from the window. The command does the work in a process of its own, so the window stays free."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from ...engine.errors import GradwireError
+from ...nodes import home
+from ...nodes.data.progress import Cancelled, report
+from ..api.exporting import FORMATS
+from ..api.graphs import GRAPH_SUFFIX, save_graph
+from ..api.models import MODEL_SUFFIX
+from ..api.steering.run_folder import RunFolder
+from .dialogs import ask_choice, ask_path
+
+if TYPE_CHECKING:
+    from .window import Window
+
+_COMMAND = sys.executable, "-P", "-m", f"{(__package__ or '').rpartition('.')[0]}.cli", "export", "--json"
+_CONTENTS = {
+    "Graph, data and weights": (),
+    "Graph and weights": ("--no-data",),
+    "Graph and data": ("--no-weights",),
+    "Graph alone": ("--no-data", "--no-weights"),
+}
+
+
+def _run(arguments: list[str], stage: str, scratch: TemporaryDirectory[str]) -> dict[str, Any]:
+    pipe = subprocess.PIPE
+    with (
+        scratch,
+        subprocess.Popen([*_COMMAND, *arguments], stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as child,
+    ):
+        try:
+            for turn in range(sys.maxsize):
+                report(stage, turn, turn + 40)  # There is no telling how long it takes.
+                with suppress(subprocess.TimeoutExpired):
+                    answer, complaints = child.communicate(timeout=0.1)
+                    break
+        except Cancelled:
+            child.terminate()
+            raise
+    try:
+        return dict(json.loads(answer))
+    except ValueError:
+        last = complaints.decode(errors="replace").strip().rpartition("\n")[2]
+        raise GradwireError(f"The export broke off ({last or 'it was killed'}). Try it again.") from None
+
+
+class Exporter:
+    def __init__(self, window: Window) -> None:
+        self._window, self._document, self._trainer = window, window.document, window.trainer
+
+    def _ask_place(self, to: str) -> Path | None:
+        document, kind = self._document, FORMATS[to]
+        folder = document.path.parent if document.path else Path.cwd()
+        start = folder / f"{document.name}{kind.suffix or f'_{to}'}"
+        pattern = f"{kind.title} (*{kind.suffix})" if kind.suffix else ""
+        title = f"Export: {kind.title}" + ", as a new folder" * (not kind.suffix)
+        return ask_path(self._window, title, start, pattern, save_as=kind.suffix, new_folder=not kind.suffix)
+
+    def _options(self, to: str) -> tuple[str, ...] | None:
+        """None if the user cancels."""
+        document, run = self._document, self._trainer.run
+        if to == "bundle":
+            offered = [title for title in _CONTENTS if run or "weights" not in title]
+            chosen = ask_choice("What goes into the bundle?", offered)
+            return None if chosen is None else _CONTENTS[offered[chosen]]
+        earlier = RunFolder.all_in(home.runs_folder(document.path)) if document.path else []
+        folder = run.folder if run else earlier[-1].path if earlier else None
+        return (f"--run={folder}",) if to == "report" and folder else ()
+
+    def export(self, to: str) -> None:
+        """The model that is best on validation if there is one, and else the graph as it stands."""
+        document, kind = self._document, FORMATS[to]
+        if not document.graph.nodes:
+            document.refused.emit("There is nothing to export yet. Add some nodes, or start from a template.")
+            return
+        if kind.predicts and not self._trainer.run and document.analysis.errors:
+            document.refused.emit("The graph has errors, so it cannot predict. F8 lists them.")
+            return
+        if (options := self._options(to)) is None or (path := self._ask_place(to)) is None:
+            return
+        weighted = self._trainer.run and (kind.predicts or (to == "bundle" and "--no-weights" not in options))
+        scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+        subject = Path(scratch.name, f"network{MODEL_SUFFIX if weighted else GRAPH_SUFFIX}")
+        arguments = [str(subject), f"--to={to}", f"--output={path}", f"--name={document.name}", *options]
+
+        def start(step: int | None = None) -> None:
+            work = partial(_run, arguments, f"Exporting {path.name}", scratch)
+            document.background.submit(path, work, partial(self._tell, path, step))
+
+        if weighted:
+            self._trainer.save_model(subject, best=True, then=start)
+        else:
+            with document.showing_refusal():
+                save_graph(document.graph, subject)
+                start()
+
+    def _tell(self, path: Path, step: int | None, result: dict[str, Any] | Exception) -> None:
+        if isinstance(result, Cancelled):
+            self._document.informed.emit("The export was cancelled.")
+        elif isinstance(result, Exception) or "error" in result:
+            self._document.refused.emit(str(result if isinstance(result, Exception) else result["error"]))
+        else:
+            parts = [f"Wrote {path}" + ("." if step is None else f", with the weights of step {step:,}.")]
+            if result.get("max_difference") is not None:
+                parts.append(f"It differs from the engine by {result['max_difference']:.0e} of the output's scale.")
+            parts += [f"It could not be checked. {result['unchecked']}"] if "unchecked" in result else []
+            self._document.informed.emit(" ".join([*parts, *result["notices"]]))
