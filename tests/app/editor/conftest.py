@@ -25,6 +25,13 @@ def own_preferences(tmp_path_factory, monkeypatch):
     return path
 
 
+@pytest.fixture(autouse=True)
+def cold_start(request, monkeypatch):
+    """Starting a worker takes a second, so only a test that trains gets one."""
+    if not request.node.get_closest_marker("warm"):
+        monkeypatch.setattr(Window, "_warm_up", lambda window: None)
+
+
 @pytest.fixture
 def user(themed, qtbot):
     """A window on its first page. The test fails if it leaves a thread, a process or a window behind."""

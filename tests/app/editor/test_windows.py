@@ -4,6 +4,7 @@ import json
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
@@ -38,6 +39,7 @@ def next_start():
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
+@pytest.mark.warm
 def test_graphs_open_side_by_side_and_quitting_asks_for_each(user):
     first, desk = user.window, user.window.desk
     one, two = saved_template("spirals", "one.gradwire"), saved_template("spirals", "two.gradwire")
