@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,15 +16,18 @@ from .images import ImageOptions, holds_images, read_new_images, read_paths
 from .schema import Field, Labels, Pixels, Schema
 from .series import read_new_series
 from .sources import Columns, locate
+from .stack import Stack
 from .tables import ReadOptions, Table, find_tables
 from .tables.loading import OnlyText
+
+ImageReader = Callable[[Table, Pixels], Stack]
 
 
 class NoTarget(GradwireError):
     """The rows can be predicted, but not scored."""
 
 
-def _table_for(file: Path, schema: Schema, options: ReadOptions) -> Table:
+def table_for(file: Path, schema: Schema, options: ReadOptions) -> Table:
     inputs = [step.column for field in schema.inputs for step in field.steps]
     labels = schema.targets[0].labels
     only_text = (
@@ -34,7 +37,11 @@ def _table_for(file: Path, schema: Schema, options: ReadOptions) -> Table:
     return Table(file, options, schema.layout, optional=targets, only_text=only_text)
 
 
-def _table_columns(table: Table, fields: Sequence[Field], notices: list[str]) -> Columns:
+def images_named_in(table: Table, step: Pixels) -> Stack:
+    return read_paths(table, step.column, partial(ImageOptions().form_for, fitted=step))
+
+
+def _table_columns(table: Table, fields: Sequence[Field], notices: list[str], images: ImageReader | None) -> Columns:
     table.require(step.column for field in fields if field.role == "input" for step in field.steps)
     columns: Columns = {}
     for field in fields:
@@ -48,8 +55,8 @@ def _table_columns(table: Table, fields: Sequence[Field], notices: list[str]) ->
             except GradwireError as error:
                 raise NoTarget(str(error)) from None
             columns[step.column] = table.values(step.column, type_for(step))
-            if isinstance(step, Pixels):
-                columns[step.column] = read_paths(table, step.column, partial(ImageOptions().form_for, fitted=step))
+            if images and isinstance(step, Pixels):
+                columns[step.column] = images(table, step)
     return columns
 
 
@@ -69,6 +76,66 @@ def _cells(table: Table, order: NDArray[np.intp]) -> dict[str, list[str]]:
     return given
 
 
+def is_scored(fields: Sequence[Field]) -> bool:
+    return any(field.role == "target" for field in fields)
+
+
+def _screened(
+    fields: Sequence[Field], columns: Columns, lines: NDArray[np.intp] | None, where: str, whole: str
+) -> tuple[NDArray[np.bool_], list[str], list[str]]:
+    """The rows that can be used, and notices of other spellings and of the rows that cannot."""
+    require_columns(fields, columns, where)
+    targets = [field for field in fields if field.role == "target"]
+    faults, respelt = unknown_targets(targets, columns, where)
+    faults = lacking(columns, (field.column for field in targets if not isinstance(field.first, Labels))) | faults
+    kept, lost = leave_out(np.ones(len(next(iter(columns.values()))), bool), faults, lines, whole)
+    return kept, respelt, lost
+
+
+def image_samples(
+    found: tuple[Columns, dict[str, list[str]], list[str]],
+    fields: Sequence[Field],
+    precision: str,
+    file: Path,
+    part: str = "test",
+) -> NewRows:
+    """Of what `read_new_images` gives."""
+    (columns, cells, notices), scored, where = found, is_scored(fields), file.name
+    if scored and not all(field.column in columns for field in fields):
+        raise NoTarget(f"The images in {file} have no labels. Put them in a folder for each class.")
+    kept, respelt, lost = _screened(fields, columns, None, where, f"the {part} images in {where}" if scored else where)
+    notices = notices + respelt + lost * scored + input_notices(fields, columns, where)
+    return NewRows(RowSamples(fields, columns, precision).only(kept), notices, lambda: cells, kept)
+
+
+def table_samples(
+    table: Table, schema: Schema, fields: Sequence[Field], precision: str, images: ImageReader | None = None
+) -> NewRows:
+    notices, where = list[str](), table.path.name
+    # A network that reads no data, such as a generator, still makes a sample for each row.
+    columns = _table_columns(table, fields, notices, images) or {"": table.lines}
+    kept, respelt, lost = _screened(fields, columns, table.lines, where, where)
+    notices = table.remarks() + notices + respelt + lost + input_notices(fields, columns, where)
+    named = schema.layout.ids if schema.layout else ()
+    ids = {name: table.values(name, "text") for name in named if table.name_of(name)}
+    samples = RowSamples(fields, columns, precision, table.lines, ids).only(kept)
+    order, predicted = _with_uneven(table, kept)
+    return NewRows(samples, notices, partial(_cells, table, order), predicted)
+
+
+def takes_image_files(schema: Schema, file: Path, scored: bool) -> bool:
+    """Rather than a table that names them."""
+    takes_images = len(schema.inputs) == 1 and schema.inputs[0].pixels is not None
+    return takes_images and (schema.layout is None or (holds_images(file) and not scored))
+
+
+def table_in(path: Path, schema: Schema, scored: bool, part: str = "test") -> Path:
+    """The file itself, or the one to take from a folder."""
+    found = find_tables(path)
+    chosen = found.get(part) or found.get("validation") or found["training"]
+    return found["training"] if schema.timeline and not scored else chosen
+
+
 def read_samples(
     path: str | Path,
     schema: Schema,
@@ -80,39 +147,10 @@ def read_samples(
     """A file's rows, encoded for these ports or else for all. Of a folder with several parts, `part`."""
     file, options = locate(str(path)), options or ReadOptions()
     fields = [field for field in schema.fields if ports is None or field.port in ports]
-    scored = any(field.role == "target" for field in fields)
-    takes_images = len(schema.inputs) == 1 and schema.inputs[0].pixels
-    if takes_images and (schema.layout is None or (holds_images(file) and not scored)):
-        table = None
-        columns, cells, notices = read_new_images(file, schema, scored, part)
-        if scored and not all(field.column in columns for field in fields):
-            raise NoTarget(f"The images in {file} have no labels. Put them in a folder for each class.")
-    else:
-        found = find_tables(file)
-        file = found.get(part) or found.get("validation") or found["training"]
-        file = found["training"] if schema.timeline and not scored else file
-        table, notices = _table_for(file, schema, options), []
-        if schema.timeline:
-            return read_new_series(table, schema, precision, scored)
-        columns = _table_columns(table, fields, notices)
-        notices[:0] = table.remarks()
-
-    require_columns(fields, columns, file.name)
-    targets = [field for field in fields if field.role == "target"]
-    faults, respelt = unknown_targets(targets, columns, file.name)
-    faults = lacking(columns, (field.column for field in targets if not isinstance(field.first, Labels))) | faults
-    lines, everything = table.lines if table else None, np.ones(len(next(iter(columns.values()))), bool)
-    kept, lost = leave_out(
-        everything, faults, lines, file.name if table or not scored else f"the {part} images in {file.name}"
-    )
-    notices += respelt + (lost if table or scored else []) + input_notices(fields, columns, file.name)
-    ids = (
-        {name: table.values(name, "text") for name in schema.layout.ids if table.name_of(name)}
-        if table and schema.layout
-        else {}
-    )
-    samples = RowSamples(fields, columns, precision, lines, ids).only(kept)
-    if table is None:
-        return NewRows(samples, notices, lambda: cells, kept)
-    order, predicted = _with_uneven(table, kept)
-    return NewRows(samples, notices, partial(_cells, table, order), predicted)
+    scored = is_scored(fields)
+    if takes_image_files(schema, file, scored):
+        return image_samples(read_new_images(file, schema, scored, part), fields, precision, file, part)
+    table = table_for(table_in(file, schema, scored, part), schema, options)
+    if schema.timeline:
+        return read_new_series(table, schema, precision, scored)
+    return table_samples(table, schema, fields, precision, images_named_in)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
@@ -15,6 +15,10 @@ Fit = Literal["crop", "pad", "stretch"]
 TokenUnit = Literal["words", "characters"]
 Scaling = Literal["training", "window"]
 Role = Literal["input", "target", "weight"]
+
+
+def _at_least(count: int) -> Any:
+    return pydantic.Field(min_length=count)
 
 
 class _Frozen(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -60,7 +64,7 @@ class Calendar(_Step, frozen=True):
     """Sine and cosine of a time's place in each cycle, and in each half of it."""
 
     step: Literal["calendar"] = "calendar"
-    cycles: tuple[Literal["year", "week", "day"], ...] = pydantic.Field(min_length=1)
+    cycles: tuple[Literal["year", "week", "day"], ...] = _at_least(1)
 
     @property
     def features(self) -> list[str]:
@@ -106,7 +110,7 @@ class Pixels(_Step, frozen=True):
 class Classes(_Step, frozen=True):
     """`names` are for display; `shares` are of the training rows."""
 
-    classes: tuple[str, ...] = pydantic.Field(min_length=1)
+    classes: tuple[str, ...] = _at_least(1)
     names: tuple[str, ...]
     shares: tuple[float, ...]
 
@@ -121,7 +125,7 @@ class ClassIndex(Classes, frozen=True):
     """A label's place among `classes`."""
 
     step: Literal["class_index"] = "class_index"
-    classes: tuple[str, ...] = pydantic.Field(min_length=2)
+    classes: tuple[str, ...] = _at_least(2)
 
 
 class Mask(Classes, frozen=True):
@@ -129,7 +133,7 @@ class Mask(Classes, frozen=True):
 
     step: Literal["mask"] = "mask"
     shape: tuple[PositiveInt, PositiveInt]
-    values: tuple[int, ...] = pydantic.Field(min_length=2)
+    values: tuple[int, ...] = _at_least(2)
     soft: bool = False
 
 
@@ -235,7 +239,7 @@ class Clock(_Frozen, frozen=True):
 class Timeline(_Frozen, frozen=True):
     """How a series' rows become windows."""
 
-    time: tuple[str, ...] = pydantic.Field(min_length=1)
+    time: tuple[str, ...] = _at_least(1)
     series: tuple[str, ...]
     clock: Clock
     past: PositiveInt
@@ -246,7 +250,7 @@ class Timeline(_Frozen, frozen=True):
 
 
 class Schema(_Frozen, frozen=True):
-    fields: tuple[Field, ...] = pydantic.Field(min_length=1)
+    fields: tuple[Field, ...] = _at_least(1)
     layout: TableLayout | None = None
     timeline: Timeline | None = None
 

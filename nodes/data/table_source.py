@@ -17,7 +17,7 @@ from .conforming import unify_spellings
 from .images import ImageOptions, read_paths
 from .schema import Schema, TokenUnit
 from .sources import Fitter, Plan, Preview, Rows, RowSource, locate, numbered
-from .tables import ColumnInfo, ColumnType, ReadOptions, Table, find_tables, listed
+from .tables import ColumnInfo, ColumnType, QuickTable, ReadOptions, Table, find_tables, listed
 
 Task = Literal["auto", "classify", "regress", "multilabel"]
 
@@ -63,7 +63,7 @@ class TableFile:
         return find_tables(locate(self.path))
 
     def table(self) -> Table:
-        return Table(self.parts()["training"], self.reading, as_text=[*self.named, *dict(self.types)])
+        return QuickTable(self.parts()["training"], self.reading, as_text=[*self.named, *dict(self.types)])
 
     def survey(self, table: Table, preview: Preview) -> dict[str, ColumnInfo]:
         types = self.implied_types | dict(self.types)

@@ -8,8 +8,8 @@ import pytest
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.api.predictions import as_text
 from gradwire.engine.training import Head
+from gradwire.nodes.data.predicted import as_text
 from support.samples import same_weights, write_houses, written
 
 

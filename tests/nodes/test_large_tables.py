@@ -8,7 +8,7 @@ import pytest
 
 from gradwire.nodes.data import describe
 from gradwire.nodes.data.progress import Cancelled, listening
-from gradwire.nodes.data.tables import Table, bulk
+from gradwire.nodes.data.tables import QuickTable, Table, bulk
 from gradwire.nodes.library import sources
 
 RANDOM = np.random.default_rng(0)
@@ -63,7 +63,7 @@ def seen(table):
 @pytest.mark.parametrize("form", QUICK | CAREFUL)
 def test_both_ways_agree(form):
     Path("t.csv").write_bytes((QUICK | CAREFUL)[form])
-    quick = Table(Path("t.csv"), as_text=())
+    quick = QuickTable(Path("t.csv"))
     assert seen(quick) == seen(Table(Path("t.csv")))
     if form in QUICK:
         assert len(next(iter(quick.cells.values()))) < 400

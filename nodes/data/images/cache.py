@@ -14,7 +14,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +37,7 @@ Entry = tuple[str, int, int, int, str]
 """Path, size, time of change, signature, and why the file cannot be read."""
 
 
-def _decoded(file: Path, form: Form) -> tuple[NDArray[Any], str]:
+def decoded_or_why(file: Path | BinaryIO, form: Form) -> tuple[NDArray[Any], str]:
     try:
         return decode(file, form), ""
     except FileNotFoundError:
@@ -45,7 +45,7 @@ def _decoded(file: Path, form: Form) -> tuple[NDArray[Any], str]:
     except PermissionError:
         why = "you may not read it"
     except UnidentifiedImageError:
-        why = "it is no image, or is damaged" if file.stat().st_size else "it is empty"
+        why = "it is empty" if isinstance(file, Path) and not file.stat().st_size else "it is no image, or is damaged"
     except Image.DecompressionBombError:
         why = "it has too many pixels"
     except Exception as error:  # Pillow's decoders raise many kinds.
@@ -78,7 +78,7 @@ def _renewed(
     def one(place: int) -> tuple[Entry, NDArray[Any]]:
         if (before := reusable.get(keys[place])) is not None:
             return old[0][before], old[1][before]
-        pixels, why = _decoded(files[place], form)
+        pixels, why = decoded_or_why(files[place], form)
         return (*keys[place], signature(pixels.tobytes()), why), pixels
 
     groups = [range(start, min(start + _GROUP, len(files))) for start in range(0, len(files), _GROUP)]

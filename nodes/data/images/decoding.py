@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,12 +51,16 @@ def _mask(image: Image.Image) -> Image.Image:
     return Image.fromarray(np.where(is_grey, red, 1 << 24 | red << 16 | green << 8 | blue).astype(np.int32))
 
 
-def decode(path: Path, form: Form) -> NDArray[Any]:
-    """Upright, with what is transparent shown on white."""
+def decode(path: Path | BinaryIO, form: Form) -> NDArray[Any]:
     with Image.open(path, formats=FORMATS) as opened:
         if form.dtype != "int32":
             opened.draft(None, (2 * max(form.shape[:2]),) * 2)
-        image = ImageOps.exif_transpose(opened)
+        return pixels_of(opened, form)
+
+
+def pixels_of(opened: Image.Image, form: Form) -> NDArray[Any]:
+    """Upright, with what is transparent shown on white."""
+    image = ImageOps.exif_transpose(opened)
     if form.dtype == "int32":
         return np.asarray(_fitted(_mask(image), form, Image.Resampling.NEAREST), np.int32)[..., None]
     if image.mode in DEEP_MODES:

@@ -38,7 +38,7 @@ def read_files(found: FileSet, part: str, form: Form, labelled: bool) -> tuple[C
     return columns, skipped
 
 
-def _channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
+def channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
     if images.ndim not in (3, 4) or images.dtype.kind not in "biuf" or not images.size:
         raise GradwireError(
             f"{name} does not hold images: it is {shape_text(images.shape)} of {images.dtype}. Choose an array of "
@@ -88,7 +88,7 @@ def as_numbers(labels: Any) -> Any:
 
 
 def read_arrays(found: ArraySet, labelled: bool) -> Columns:
-    images = Stack.of(_channels_last(found.images(), found.name))
+    images = Stack.of(channels_last(found.images(), found.name))
     if images.pixels.dtype.kind == "f" and not all(np.isfinite(chunk).all() for chunk in images.chunks()):
         raise GradwireError(f"{found.name} has pixels that are not finite numbers. Replace them.")
     if labelled and found.labels:

@@ -5,6 +5,7 @@ from .folders import find_tables, tables_in
 from .grid import Skipped
 from .guessing import IMAGE_SUFFIXES
 from .options import ColumnType, DateOrder, Decimal, ReadOptions, Separator, YesNo
+from .quick import QuickTable
 from .summaries import ColumnInfo
 from .table import Table
 
@@ -14,6 +15,7 @@ __all__ = [
     "ColumnType",
     "DateOrder",
     "Decimal",
+    "QuickTable",
     "ReadOptions",
     "Separator",
     "Skipped",

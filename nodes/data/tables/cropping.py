@@ -6,12 +6,10 @@ import re
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from .cells import NO_VALUE, among, filled, matches
+from .cells import NO_VALUE, among, cells_of, equals, filled, matches
 from .dates import looks_like_date
 from .grid import Grid, Skipped
 from .numbers import LOOKS_NUMERIC, decimal_mark, parse_numbers
@@ -31,7 +29,7 @@ class _Window:
         cells, shape = [cell for row in rows for cell in row], (len(rows), -1)
         self.filled = np.array([bool(cell) for cell in cells]).reshape(shape)
         dates = np.array([looks_like_date(cell) for cell in cells])
-        self.values = (matches(pa.array(cells, pa.string()), LOOKS_NUMERIC) | dates).reshape(shape)
+        self.values = (matches(cells_of(cells), LOOKS_NUMERIC) | dates).reshape(shape)
         self.words = ~self.values & np.array([cell.lower() not in NO_VALUE for cell in cells]).reshape(shape)
         self.counts = self.filled.sum(axis=1)
         self.sparse = self.counts <= self.counts.max() / 2
@@ -163,7 +161,7 @@ def _find_header(grid: Grid, head: _Window, options: ReadOptions) -> list[str] |
         first += 1
     grid.keep(slice(first, None))
     if names and len(grid.lines):
-        again = np.asarray(pc.equal(grid.columns[-1], names[-1])) & np.asarray(pc.equal(grid.columns[0], names[0]))
+        again = equals(grid.columns[-1], names[-1]) & equals(grid.columns[0], names[0])
         repeats = [row for row in np.flatnonzero(again).tolist() if grid.rows(row, row + 1)[0] == tuple(names)]
         grid.skipped += [Skipped(int(grid.lines[row]), "it repeats the header") for row in repeats]
         grid.keep(~np.isin(np.arange(len(again)), repeats))

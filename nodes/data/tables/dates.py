@@ -9,11 +9,7 @@ from datetime import datetime
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
-
-from .cells import Cells
 
 Order = Literal["day_first", "month_first"]
 
@@ -114,14 +110,6 @@ def _seconds(text: str, order: Order) -> float:
 def parse_dates(texts: Iterable[str], order: Order) -> NDArray[np.float64]:
     """NaN where there is no date."""
     return np.array([_seconds(text, order) for text in texts], np.float64)
-
-
-def parse_iso(cells: Cells) -> NDArray[np.float64] | None:
-    """The quick way, for a column that a program wrote. None if it takes more."""
-    try:
-        return np.asarray(np.asarray(pc.cast(pc.cast(cells, pa.timestamp("us")), pa.int64())) / 1e6)
-    except pa.ArrowInvalid:
-        return None
 
 
 def part_of_year(text: str) -> float:

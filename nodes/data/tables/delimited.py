@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from ....engine.errors import GradwireError
 from . import lines
+from .cells import matches
 from .dialects import SEPARATORS, as_utf8, guess_separator, measure, split_words
 from .grid import Grid
 from .options import ReadOptions
@@ -141,4 +142,4 @@ def _relies_on_quotes(grid: Grid) -> bool:
     """For a grid that was read with quotation marks as plain text: whether some of them did enclose cells."""
     if any(len(cells) > len(grid.columns) for cells in grid.uneven.values()):
         return True
-    return any(pc.mean(pc.starts_with(column, '"')).as_py() > 0.7 for column in grid.columns if len(column))
+    return any(matches(column, '^"').mean() > 0.7 for column in grid.columns if len(column))

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from .cells import Cells
+from .cells import Cells, cells_of
 
 
 @dataclass(frozen=True, order=True)
@@ -34,9 +33,7 @@ class Grid:
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], **more: Any) -> Self:
-        return cls(
-            [pa.array(column, pa.string()) for column in zip(*rows, strict=True)], np.array(lines, np.intp), **more
-        )
+        return cls([cells_of(column) for column in zip(*rows, strict=True)], np.array(lines, np.intp), **more)
 
     def rows(self, start: int, stop: int) -> list[tuple[str, ...]]:
         return list(zip(*(column[start:stop].to_pylist() for column in self.columns), strict=True))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import pyarrow.compute as pc
 
 from . import dates, numbers
 from .cells import NO_VALUE, Cells, among, matches
@@ -30,7 +29,8 @@ _MOST = 0.7
 _CODE = r"^(0\d+|\d{16,})$"
 """Postcodes and long ids, which a number would not keep."""
 _IMAGE = rf"(?i)\.({'|'.join(suffix[1:] for suffix in IMAGE_SUFFIXES)})$"
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}].{7}"
+_UNSPACED = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uff66-\uff9d].{7}"
+"""Thai, Japanese and Chinese."""
 
 
 def sample_of(cells: Cells) -> Cells:
@@ -52,5 +52,6 @@ def guess_type(column: Cells, missing: tuple[str, ...]) -> ColumnType:
         return "category" if matches(cells, _CODE).any() and matches(cells, r"^\d+$").all() else "number"
     if matches(cells, _IMAGE).mean() >= _MOST and not matches(cells, "://").any():
         return "image"
-    wordy = np.asarray(pc.count_substring(cells, " ")).mean() >= 3 or matches(cells, _UNSPACED).mean() >= _MOST
-    return "text" if wordy and len(pc.unique(cells)) > min(len(cells) / 2, 200) else "category"
+    texts = cells.to_pylist()
+    wordy = np.mean([text.count(" ") for text in texts]) >= 3 or matches(cells, _UNSPACED).mean() >= _MOST
+    return "text" if wordy and len(set(texts)) > min(len(cells) / 2, 200) else "category"

@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .cells import Cells, matches
+from .cells import Cells, as_floats, matches, normalized, replaced
 
 Mark = Literal["point", "comma"]
 
-LOOKS_NUMERIC = r"^\(?[+−$€£¥ -]*(\d[\d.,'’\pZ]*|[.,]\d+)([eE][+-]?\d+)?\pZ?[%$€£¥]?[)-]?$"
+_SPACES = " \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
+LOOKS_NUMERIC = rf"^\(?[+−$€£¥ -]*(\d[\d.,'’{_SPACES}]*|[.,]\d+)([eE][+-]?\d+)?[{_SPACES}]?[%$€£¥]?[)-]?$"
 _AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
 def _pattern(mark: Mark) -> str:
     decimal, thousands = (r"\.", ",") if mark == "point" else (",", r"\.")
-    whole = rf"(\d+|[1-9]\d{{0,2}}(({thousands}|['’\pZ])\d{{2,3}})*({thousands}|['’\pZ])\d{{3}})"
+    whole = rf"(\d+|[1-9]\d{{0,2}}(({thousands}|['’{_SPACES}])\d{{2,3}})*({thousands}|['’{_SPACES}])\d{{3}})"
     return rf"^[+-]?({whole}({decimal}\d*)?|{decimal}\d+)([eE][+-]?\d+)?$"
 
 
 def _bare(cells: Cells) -> Cells:
     """Without units, and with the sign in front."""
-    cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), r"\pZ?[%$€£¥]\pZ?", "")
-    return pc.replace_substring_regex(cells, r"^\((.*)\)$|^(.*)-$|^−(.*)$", r"-\1\2\3")
+    cells = replaced(normalized(cells), f"[{_SPACES}]?[%$€£¥][{_SPACES}]?", "")
+    return replaced(cells, r"^\((.*)\)$|^(.*)-$|^−(.*)$", r"-\1\2\3")
 
 
 def decimal_mark(cells: Cells) -> Mark | None:
@@ -50,21 +50,18 @@ def first_ambiguous(cells: Cells) -> str | None:
     return str(found[0]) if len(found) else None
 
 
-def parse_plain(cells: Cells) -> NDArray[np.float64] | None:
+def parse_plain(cells: Cells, blanks: Sequence[str] = ()) -> NDArray[np.float64] | None:
     """The quick way, for a column that a program wrote. None if it takes more."""
-    try:
-        numbers: NDArray[np.float64] = np.asarray(pc.cast(cells, pa.float64()))
-    except pa.ArrowInvalid:
-        return None
-    return None if np.isinf(numbers).any() else numbers
+    numbers = as_floats(cells, blanks)
+    return None if numbers is None or np.isinf(numbers).any() else numbers
 
 
 def parse_numbers(cells: Cells, mark: Mark) -> NDArray[np.float64]:
     """NaN where there is no finite number. 12% is 0.12."""
     bare = _bare(cells)
     readable = matches(bare, _pattern(mark))
-    plain = pc.replace_substring_regex(bare.filter(readable), r"[,'’\pZ]" if mark == "point" else r"[.'’\pZ]", "")
+    plain = replaced(bare.filter(readable), f"[,'’{_SPACES}]" if mark == "point" else f"[.'’{_SPACES}]", "")
     numbers = np.full(len(cells), np.nan)
-    numbers[readable] = np.asarray(pc.cast(pc.replace_substring(plain, ",", "."), pa.float64()))
+    numbers[readable] = as_floats(replaced(plain, ",", ".") if mark == "comma" else plain)
     numbers[matches(cells, "%")] /= 100
     return np.where(np.isinf(numbers), np.nan, numbers)

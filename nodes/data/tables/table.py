@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
-import io
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -13,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
@@ -24,12 +20,11 @@ from ..schema import TableLayout
 from ..stamps import note
 from ..steps import Coded
 from ..threads import in_threads
-from . import bulk, dates, lines, numbers
-from .cells import NO_CATEGORY, NO_VALUE, Cells, among, by_distinct, filled, listed, matches
-from .dialects import SEPARATORS
-from .grid import Skipped
+from . import dates, lines, numbers
+from .cells import NO_CATEGORY, NO_VALUE, Cells, among, as_seconds, blanked, by_distinct, filled, listed, replaced
+from .grid import Grid, Skipped
 from .guessing import guess_type, sample_of
-from .loading import OnlyText, is_text_table, load
+from .loading import OnlyText, load
 from .options import ColumnType, ReadOptions
 from .summaries import ColumnInfo, of_numbers, of_strings
 
@@ -37,9 +32,6 @@ from .summaries import ColumnInfo, of_numbers, of_strings
 class Table:
     """`like` is the layout of the table that a model was trained on. It settles what these rows cannot: `optional`
     are its columns that may be absent, and `only_text` is its input if that is a single text.
-
-    Given `as_text`, the columns that are wanted as they were written, a large file keeps only a sample of the
-    `cells` of its other plain number columns.
     """
 
     def __init__(
@@ -50,7 +42,6 @@ class Table:
         *,
         optional: Collection[str] = (),
         only_text: OnlyText | None = None,
-        as_text: Collection[str] | None = None,
     ) -> None:
         self.path, self._like, self._optional, self._only_text = path, like, optional, only_text
         options = options or ReadOptions()
@@ -59,14 +50,16 @@ class Table:
         self._options = options
         note(path)
         report(f"Reading {path.name}")
-        with open_data(path) as opened:
-            file = io.BytesIO(opened.read()) if isinstance(opened, gzip.GzipFile) or not opened.seekable() else opened
-            if as_text is None or not self._take_quickly(file, as_text):
-                file.seek(0)
-                self._take(file.read())
+        self._load()
+
+    def _load(self) -> None:
+        with open_data(self.path) as file:
+            self._take(file.read())
 
     def _take(self, content: bytes) -> None:
-        grid, names, options = load(self.path, content, self._options, self._like, self._only_text)
+        self._adopt(*load(self.path, content, self._options, self._like, self._only_text))
+
+    def _adopt(self, grid: Grid, names: list[str] | None, options: ReadOptions) -> None:
         self.lines, self.skipped, self.guesses = grid.lines, grid.skipped, grid.guesses
         self.uneven = grid.uneven
         """By line, the rows amid the table that have another number of cells."""
@@ -106,60 +99,6 @@ class Table:
                 "they go by place, so keep them all but for the target."
             )
         return names
-
-    def _take_quickly(self, file: io.BufferedIOBase, as_text: Collection[str]) -> bool:
-        size = file.seek(0, io.SEEK_END)
-        file.seek(0)
-        cut = (
-            bulk.Middle.cut_from(self.path.name, file, size)
-            if size >= bulk.SMALLEST and not self._options.last_line
-            else None
-        )
-        if cut is None or not is_text_table(cut[0]):
-            return False
-        ends, middle = cut
-        try:
-            self._take(ends)
-        except GradwireError:
-            return False
-        above = int(np.searchsorted(self.lines, middle.line + 1))
-        if self.guesses.get("separator") not in SEPARATORS or self.lines[above - 1 : above + 1].tolist() != [
-            middle.line,
-            middle.line + 1,
-        ]:
-            return False
-        kept = set(map(self.name_of, as_text))
-        mark = self._usual_mark or "point"
-        plain = {name for name in self.cells if name not in kept and self._is_plain(name, mark)}
-        margins = above, len(self.lines) - above
-        read = middle.read(self._width, {self._place_of[name] for name in plain}, self.guesses, mark, margins)
-        unnamed = {*range(self._width)} - {*self._place_of.values()}
-        if read is None or any(filled(cells).any() for place in unnamed for cells in read[place]):
-            return False
-        count = next(len(inner) for inner in read if isinstance(inner, np.ndarray)) - len(self.lines)
-        for name, outer in self.cells.items():
-            if isinstance(inner := read[self._place_of[name]], np.ndarray):
-                inner[:above], inner[above + count :] = np.split(self._read(name, "number"), [above])
-                self._values[name, "number"] = inner
-            else:
-                self.cells[name] = pa.chunked_array([*outer[:above].chunks, *inner, *outer[above:].chunks])
-                self._guesses[name] = guess_type(self.cells[name], self._options.missing)
-        self.lines = np.concatenate(
-            [self.lines[:above], middle.line + 1 + np.arange(count), self.lines[above:] + count]
-        )
-        self.skipped = [Skipped(one.line + count * (one.line > middle.line), one.why) for one in self.skipped]
-        return True
-
-    def _is_plain(self, name: str, mark: numbers.Mark) -> bool:
-        """Whether a program wrote this column of numbers, and no value of it can be read in two ways."""
-        cells, sign = self.cells[name], "," if mark == "comma" else r"\."
-        written = cells.filter(pc.invert(pc.is_in(cells, pa.array(bulk.BLANKS))))
-        return (
-            self._guesses[name] == "number"
-            and not self._options.missing
-            and bool(matches(written, rf"^-?\d+({sign}\d+)?([eE][+-]?\d\d?)?$").all())
-            and (self._usual_mark is not None or not numbers.first_ambiguous(sample_of(written)))
-        )
 
     @property
     def layout(self) -> TableLayout:
@@ -256,11 +195,12 @@ class Table:
             self._values[name, kind] = self._read(name, kind)
         return self._values[name, kind]
 
+    def _cells_of(self, name: str, kind: ColumnType) -> Cells:
+        return self.cells[name]
+
     def _read(self, name: str, kind: ColumnType) -> Any:
-        cells = self.cells[name]
-        if len(cells) < len(self.lines):
-            cells = pc.cast(pa.array(self._values[name, "number"], from_pandas=True), pa.string()).fill_null("")
-        if kind == "number" and not self._options.missing and (quick := self._read_plain(name)) is not None:
+        cells = self._cells_of(name, kind)
+        if kind == "number" and not self._options.missing and (quick := self._read_plain(cells)) is not None:
             return quick
         distinct, places = by_distinct(cells)
         if kind in ("text", "image"):
@@ -268,14 +208,14 @@ class Table:
         if kind == "category":
             # Programs differ on whether they write the label 1 as 1.0.
             marks = "." if self.guesses.get("separator") == "comma" else ".,"
-            labels = pc.replace_substring_regex(distinct, rf"^(-?\d+)[{marks}]0+$", r"\1")
-            labels, merged = by_distinct(pc.if_else(self._is_blank(distinct, NO_CATEGORY), "", labels))
+            labels = replaced(distinct, rf"^(-?\d+)[{marks}]0+$", r"\1")
+            labels, merged = by_distinct(blanked(labels, self._is_blank(distinct, NO_CATEGORY)))
             return Coded(merged[places], labels.to_pylist())
         blank = self._is_blank(distinct)
         written, parsed = distinct.filter(~blank), np.full(len(distinct), np.nan)
         if kind == "number":
             parsed[~blank] = numbers.parse_numbers(written, self._mark_of(name, written))
-        elif (quick := dates.parse_iso(written)) is not None:
+        elif (quick := as_seconds(written)) is not None:
             parsed[~blank] = quick
         else:
             parsed[~blank] = dates.parse_dates(texts := written.to_pylist(), self._order_of(name, texts))
@@ -294,8 +234,8 @@ class Table:
         )
         return np.asarray(parsed[places])
 
-    def _read_plain(self, name: str) -> NDArray[np.float64] | None:
-        cells, sample = self.cells[name], sample_of(self.cells[name])
+    def _read_plain(self, cells: Cells) -> NDArray[np.float64] | None:
+        sample = sample_of(cells)
         mark = numbers.decimal_mark(sample)
         if self._options.decimal == "comma" or (mark != "point" and self._usual_mark == "comma"):
             return None
@@ -303,7 +243,7 @@ class Table:
             return None
         if (quick := numbers.parse_plain(cells)) is not None:
             return quick
-        return numbers.parse_plain(pc.if_else(pc.is_in(cells, pa.array(["", "NA", "?"], cells.type)), None, cells))
+        return numbers.parse_plain(cells, ("", "NA", "?"))
 
     @cached_property
     def _usual_mark(self) -> numbers.Mark | None:

@@ -19,7 +19,7 @@ from .grid import Grid, Skipped
 from .options import ReadOptions
 
 
-def _text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
@@ -45,7 +45,7 @@ def read_sheet(path: Path, content: bytes, options: ReadOptions) -> Grid:
             sheet = book.get_sheet_by_name(name)
             if rows := sheet.to_python():
                 first = sheet.start[0] + 1 if sheet.start else 1
-                texts = [[_text(value) for value in row] for row in rows]
+                texts = [[cell_text(value) for value in row] for row in rows]
                 return Grid.of_rows(texts, range(first, first + len(rows)), guesses={"sheet": name, "decimal": "point"})
     except python_calamine.CalamineError as error:
         raise GradwireError(
@@ -66,7 +66,7 @@ def read_parquet(path: Path, content: bytes, options: ReadOptions) -> Grid:
         try:
             columns.append(pc.utf8_trim_whitespace(pc.cast(column, pa.string()).fill_null("")))
         except pa.ArrowException:
-            columns.append(pa.array(map(_text, column.to_pylist()), pa.string()))
+            columns.append(pa.array(map(cell_text, column.to_pylist()), pa.string()))
     return Grid(columns, np.arange(len(table)) + 1, table.column_names, guesses={"decimal": "point"})
 
 
@@ -85,6 +85,6 @@ def read_json_lines(path: Path, content: bytes, options: ReadOptions) -> Grid:
     if len(skipped) >= len(records):
         raise GradwireError(f"{path} is not JSON Lines. Write one object on each line, or save the table as CSV.")
     names = list({name: None for record in records.values() for name in record})
-    rows = [[_text(record.get(name)) for name in names] for record in records.values()]
+    rows = [[cell_text(record.get(name)) for name in names] for record in records.values()]
     guesses = {"encoding": encoding, "decimal": "point"}
-    return Grid.of_rows(rows, list(records), names=list(map(_text, names)), skipped=skipped, guesses=guesses)
+    return Grid.of_rows(rows, list(records), names=list(map(cell_text, names)), skipped=skipped, guesses=guesses)

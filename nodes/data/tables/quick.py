@@ -1,0 +1,99 @@
+"""A table whose plain number columns, if it is large, never become text."""
+
+from __future__ import annotations
+
+import gzip
+import io
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ....engine.errors import GradwireError
+from ...files import open_data
+from . import bulk, numbers
+from .cells import Cells, filled, matches
+from .dialects import SEPARATORS
+from .grid import Skipped
+from .guessing import guess_type, sample_of
+from .loading import is_text_table
+from .options import ColumnType, ReadOptions
+from .table import Table
+
+
+class QuickTable(Table):
+    """`as_text` are the columns that are wanted as they were written. Of its other plain number columns, a large file
+    keeps only a sample of the `cells`.
+    """
+
+    def __init__(self, path: Path, options: ReadOptions | None = None, *, as_text: Collection[str] = ()) -> None:
+        self._as_text = as_text
+        super().__init__(path, options)
+
+    def _load(self) -> None:
+        with open_data(self.path) as opened:
+            file = io.BytesIO(opened.read()) if isinstance(opened, gzip.GzipFile) or not opened.seekable() else opened
+            if not self._take_quickly(file):
+                file.seek(0)
+                self._take(file.read())
+
+    def _cells_of(self, name: str, kind: ColumnType) -> Cells:
+        if len(self.cells[name]) == len(self.lines):
+            return self.cells[name]
+        return pc.cast(pa.array(self._values[name, "number"], from_pandas=True), pa.string()).fill_null("")
+
+    def _take_quickly(self, file: io.BufferedIOBase) -> bool:
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        cut = (
+            bulk.Middle.cut_from(self.path.name, file, size)
+            if size >= bulk.SMALLEST and not self._options.last_line
+            else None
+        )
+        if cut is None or not is_text_table(cut[0]):
+            return False
+        ends, middle = cut
+        try:
+            self._take(ends)
+        except GradwireError:
+            return False
+        above = int(np.searchsorted(self.lines, middle.line + 1))
+        if self.guesses.get("separator") not in SEPARATORS or self.lines[above - 1 : above + 1].tolist() != [
+            middle.line,
+            middle.line + 1,
+        ]:
+            return False
+        kept = set(map(self.name_of, self._as_text))
+        mark = self._usual_mark or "point"
+        plain = {name for name in self.cells if name not in kept and self._is_plain(name, mark)}
+        margins = above, len(self.lines) - above
+        read = middle.read(self._width, {self._place_of[name] for name in plain}, self.guesses, mark, margins)
+        unnamed = {*range(self._width)} - {*self._place_of.values()}
+        if read is None or any(filled(cells).any() for place in unnamed for cells in read[place]):
+            return False
+        count = next(len(inner) for inner in read if isinstance(inner, np.ndarray)) - len(self.lines)
+        for name, outer in self.cells.items():
+            if isinstance(inner := read[self._place_of[name]], np.ndarray):
+                inner[:above], inner[above + count :] = np.split(self._read(name, "number"), [above])
+                self._values[name, "number"] = inner
+            else:
+                self.cells[name] = pa.chunked_array([*outer[:above].chunks, *inner, *outer[above:].chunks])
+                self._guesses[name] = guess_type(self.cells[name], self._options.missing)
+        self.lines = np.concatenate(
+            [self.lines[:above], middle.line + 1 + np.arange(count), self.lines[above:] + count]
+        )
+        self.skipped = [Skipped(one.line + count * (one.line > middle.line), one.why) for one in self.skipped]
+        return True
+
+    def _is_plain(self, name: str, mark: numbers.Mark) -> bool:
+        """Whether a program wrote this column of numbers, and no value of it can be read in two ways."""
+        cells, sign = self.cells[name], "," if mark == "comma" else r"\."
+        written = cells.filter(pc.invert(pc.is_in(cells, pa.array(bulk.BLANKS))))
+        return (
+            self._guesses[name] == "number"
+            and not self._options.missing
+            and bool(matches(written, rf"^-?\d+({sign}\d+)?([eE][+-]?\d\d?)?$").all())
+            and (self._usual_mark is not None or not numbers.first_ambiguous(sample_of(written)))
+        )
