@@ -1,0 +1,192 @@
+"""The files that a user of the predictor opens first: `predict.py` and `README.md`."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from ....engine.graph import shape_text
+from ...data.conforming import type_for
+from ...data.schema import AnyStep, Classes, Number, OneHot, Pixels, Schema
+from ...data.series.clock import step_text
+from ...data.series.windows import TIME
+from ...data.tables import listed
+from ..deployment import Deployment, Result
+
+PACKAGE = "predictor"
+
+PREDICT = f'''"""Predictions from raw data. README.md says what this model takes and gives.
+
+As a command:  python predict.py DATA -o predictions.csv
+From Python:   from predict import predict
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+if __package__:
+    from .{PACKAGE} import MODEL, GradwireError, main
+else:
+    from {PACKAGE} import MODEL, GradwireError, main
+
+__all__ = ["GradwireError", "predict", "predict_arrays", "write_predictions"]
+
+
+def predict(data: Any, **options: Any) -> list[dict[str, Any]]:
+    """A dict for each row, with its own columns as text and then the predictions.
+
+    `data` is the path of a file or a folder; or a dict, a list of dicts, a dict of columns or a data frame; or a
+    list of texts; or one or more images, as arrays, Pillow images, paths or bytes. A forecast has a row for each
+    series and future time. `options` override what is guessed about a table, as in `decimal="comma"`.
+
+    Bad data raises GradwireError. Doubtful data, such as a new category, gives a warning.
+    """
+    return MODEL.rows(data, **options)
+
+
+def predict_arrays(data: Any, **options: Any) -> dict[str, Any]:
+    """For each output, an array with a row for each sample: probabilities, or numbers in the target's units."""
+    return MODEL.arrays(data, **options)
+
+
+def write_predictions(data: Any, output: Any, **options: Any) -> dict[str, Any]:
+    """Write what `predict` gives as a CSV file. Returns the number of `rows`, the `file` and `notices`."""
+    return MODEL.write(data, output, **options)
+
+
+if __name__ == "__main__":
+    sys.exit(main(MODEL))
+'''
+
+PACKAGE_INIT = '''"""What predict.py runs. The network is in network.py."""
+
+from pathlib import Path
+
+from .command import main
+from .errors import GradwireError
+from .network import forward
+from .readers import {reader}
+from .running import Predictor
+
+MODEL = Predictor(Path(__file__).resolve().parents[1], forward, {reader})
+
+__all__ = ["MODEL", "GradwireError", "main"]
+'''
+
+_README = """# {name}
+
+A neural network with its preprocessing, exported from Gradwire. It needs Python 3.11 or later, and {needs}.
+
+```sh
+python predict.py {file} -o predictions.csv
+```
+
+```python
+from predict import predict
+
+rows = predict({example})
+print(rows[0])
+```
+
+## It takes
+
+{takes}
+
+## It gives
+
+{gives}
+
+## Files
+
+| File | Holds |
+|---|---|
+| `predict.py` | The command, and the functions `predict`, `predict_arrays` and `write_predictions` |
+| `model.json` | The fitted preprocessing, the classes and the threshold |
+| `weights.npz` | The weights |
+| `predictor/network.py` | The network, one operation a line |
+| `predictor/` | The operations, and the readers of data |
+"""
+
+
+def _quoted(text: str) -> str:
+    """A user's text, which Markdown will show as it is."""
+    return "`" + re.sub(r"[`|\s]+", " ", text).encode(errors="replace").decode() + "`"
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=not text.isprintable()).replace("`", r"\u0060")
+
+
+def _input_steps(schema: Schema) -> dict[str, AnyStep]:
+    return {step.column: step for field in schema.inputs for step in field.steps if step.column != TIME}
+
+
+def _holds(step: AnyStep) -> str:
+    if isinstance(step, OneHot):
+        return f"One of {listed(map(_quoted, step.categories))}"
+    if isinstance(step, Pixels):
+        return f"An image, which is brought to {shape_text(step.shape)}. In an array of floats, white is {step.white:g}"
+    return f"A {type_for(step)}"
+
+
+def _takes(schema: Schema) -> str:
+    line, steps = schema.timeline, _input_steps(schema)
+    rows = dict.fromkeys(line.time if line else (), "The time") | {name: _holds(step) for name, step in steps.items()}
+    table = "| Column | Holds |\n|---|---|\n" + "".join(f"| {_quoted(name)} | {rows[name]} |\n" for name in rows)
+    if line:
+        ahead = [_quoted(step.column) for step in schema.inputs[1].steps if step.column != TIME]
+        table += f"\nGive at least {line.past:,} rows a series, {step_text(line.clock)} apart."
+        table += f" Follow them with {line.horizon:,} rows that have {listed(ahead)} and a blank target." * bool(ahead)
+        table += "\n"
+    if all(isinstance(step, Pixels) for step in steps.values()):
+        return table.strip()
+    return f"{table}\nColumns may come in any order, and others are passed through. Any cell may be blank."
+
+
+def _gives(result: Result, schema: Schema) -> str:
+    head, target = result.head, result.target
+    if not (head and target):
+        return f"- The values of {_quoted(result.name)}."
+    said = f"- {listed(_quoted(step.column) for step in target.steps)}"
+    if isinstance(target.first, Classes):
+        classes = target.labels.classes if target.labels else target.feature_names
+        said += f": {'any' if head.several else 'one'} of {listed(map(_quoted, classes))}"
+        said += " for each pixel." if head.pixels else ", with a probability for each."
+        if head.several or len(classes) == 2:
+            chosen = "A label" if head.several else _quoted(classes[head.positive])
+            said += f" {chosen} is predicted from a probability of {head.threshold:g}."
+        return said
+    said += f" for the next {schema.timeline.horizon:,} steps" if schema.timeline else ""
+    return f"{said}, in the data's own units" + (
+        f", at the quantiles {listed(head.quantiles)}." if head.quantiles else "."
+    )
+
+
+def _example(schema: Schema) -> tuple[str, str]:
+    """A file for the command, and an argument for the function."""
+    steps, first = _input_steps(schema), schema.inputs[0]
+    if len(steps) == 1 and (first.pixels or first.tokens):
+        return ("photos", '["photo.png"]') if first.pixels else ("texts.txt", '["One text", "Another"]')
+    if schema.timeline or len(steps) > 30 or any(isinstance(step, Pixels) for step in steps.values()):
+        return "rows.csv", '"rows.csv"'
+
+    def value(step: AnyStep) -> str:
+        if isinstance(step, OneHot) and step.categories:
+            return _literal(step.categories[0])
+        return f"{step.mean:.4g}" if isinstance(step, Number) else "None"
+
+    return "rows.csv", "[{\n" + "".join(f"    {_literal(name)}: {value(steps[name])},\n" for name in steps) + "}]"
+
+
+def readme(name: str, deployment: Deployment, schema: Schema) -> str:
+    file, example = _example(schema)
+    return _README.format(
+        name=_quoted(name or "network"),
+        needs="NumPy and Pillow" if any(field.pixels for field in schema.inputs) else "NumPy",
+        file=file,
+        example=example,
+        takes=_takes(schema),
+        gives="\n".join(_gives(result, schema) for result in deployment.results),
+    )

@@ -1,0 +1,113 @@
+"""A model in a folder: its description, its weights, and running its network over samples."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import warnings
+import zipfile
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .....engine.errors import GradwireError
+from .....engine.graph.draws import key_for
+from .....engine.graph.ops.draws import STEP_KEY
+from .....engine.training.scoring import Head
+from ....data.batches import NewRows
+from ....data.predicted import Predicted, beside_rows, check_output, write_csv
+from ....data.schema import Schema
+from ....files import reading
+from .requests import Request, options_from
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def _head(described: Mapping[str, Any]) -> Head:
+    # JSON has no infinity.
+    floors = tuple(-math.inf if floor is None else floor for floor in described["floors"])
+    return Head(**{**described, "floors": floors})
+
+
+class Predictor:
+    def __init__(
+        self, folder: Path, forward: Callable[[Arrays, Arrays, int], Arrays], read: Callable[[Request], NewRows]
+    ) -> None:
+        self._folder, self._forward, self._read = folder, forward, read
+
+    def _load(self, name: str, load: Callable[[Path], Any]) -> Any:
+        try:
+            with reading(self._folder / name):
+                return load(self._folder / name)
+        except (ValueError, zipfile.BadZipFile):
+            raise GradwireError(f"{self._folder / name} is damaged. Copy or export the folder again.") from None
+
+    @cached_property
+    def _described(self) -> Any:
+        return self._load("model.json", lambda path: json.loads(path.read_bytes()))
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return Schema.model_validate(self._described["preprocessing"])
+
+    @cached_property
+    def _weights(self) -> Any:
+        def load(path: Path) -> Arrays:
+            with path.open("rb") as file:
+                return dict(np.load(file, allow_pickle=False))
+
+        return self._load("weights.npz", load)
+
+    def outputs(self, inputs: Arrays, count: int, start: int = 0) -> Arrays:
+        """From encoded inputs to probabilities, or to numbers in the target's units. `start` keys random draws."""
+        with np.errstate(all="ignore"):
+            outputs = self._forward({STEP_KEY: key_for(0, -1 - start), **inputs}, self._weights, count)
+        found = {}
+        for result in self._described["results"]:
+            values = outputs[result["name"]]
+            if result["head"] and (head := _head(result["head"])).kind == "numbers":
+                values = head.bands(values, *(outputs[name] for name in result["scaling"])).reshape(values.shape)
+            found[result["name"]] = values
+        return found
+
+    def _predict(self, data: Any, options: Mapping[str, Any]) -> tuple[list[Predicted], NewRows]:
+        described, schema = self._described, self._schema
+        fields = [field for field in schema.fields if field.port in described["ports"]]
+        rows = self._read(Request(data, schema, fields, described["precision"], options_from(options)))
+        count, size = len(rows.samples), described["batch_size"]
+        batches = (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+        parts = [self.outputs(rows.samples.take(batch), len(batch), int(batch[0])) for batch in batches]
+        targets = {field.port: field for field in schema.targets}
+        return [
+            Predicted(
+                result["name"],
+                np.concatenate([part[result["name"]] for part in parts]),
+                _head(result["head"]) if result["head"] else None,
+                targets.get(result["target"]),
+            )
+            for result in described["results"]
+        ], rows
+
+    def rows(self, data: Any, **options: Any) -> list[dict[str, Any]]:
+        columns, notices = beside_rows(*self._predict(data, options))
+        _warn(notices)
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def arrays(self, data: Any, **options: Any) -> Arrays:
+        predicted, rows = self._predict(data, options)
+        _warn(rows.notices)
+        return {one.name: one.values for one in predicted}
+
+    def write(self, data: Any, output: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
+        check_output(Path(output), Path(data) if isinstance(data, str | os.PathLike) else None)
+        return write_csv(*self._predict(data, options), Path(output))
+
+
+def _warn(notices: list[str]) -> None:
+    for notice in notices:
+        warnings.warn(notice, stacklevel=4)
