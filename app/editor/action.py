@@ -52,4 +52,5 @@ def walk(entries: Entries, trail: tuple[str, ...] = ()) -> Iterator[tuple[tuple[
 
 def title_of(trail: tuple[str, ...], text: str) -> str:
     """What an action is called away from its menu, such as "Theme: Dark"."""
-    return ": ".join((*trail[1:], without_mnemonic(text)))
+    own = without_mnemonic(text)
+    return ": ".join((*(menu for menu in trail[1:] if not own.startswith(f"{menu} ")), own))

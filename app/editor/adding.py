@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPointF, QRectF, QSizeF
 
 from ...nodes import document as edits
 from ...nodes.declaration import NodeType
@@ -26,6 +26,8 @@ Kinds = Mapping[str, type[NodeType]]
 Fits = Callable[[str], bool]
 Chosen = Callable[[str, dict[str, Any]], object]
 """Gets one of the document's offered types, and the settings that were typed."""
+
+_WIDTH = 400
 
 
 def _search(kinds: Kinds, chosen: Chosen, fits: Fits, query: str) -> list[Choice]:
@@ -63,7 +65,7 @@ def _ask(window: Window, prompt: str, kinds: Kinds, chosen: Chosen, point: QPoin
         canvas = window.canvas
         canvas.setFocus()
         at = canvas.mapTo(window, canvas.from_scene(point).toPoint())
-        window.picker.open(prompt, partial(_search, kinds, chosen, fits), at, width=400)
+        window.picker.open(prompt, partial(_search, kinds, chosen, fits), at, width=_WIDTH)
 
 
 def search(window: Window, point: QPointF | None = None, port: PortAddress | None = None) -> None:
@@ -71,8 +73,11 @@ def search(window: Window, point: QPointF | None = None, port: PortAddress | Non
     canvas, document = window.canvas, window.document
     kinds, source = document.offered(), port or next_source(canvas)
     if point is None:
-        below = document.selected and not canvas.underMouse()
-        point = canvas.board.frame(document.selected[-1]).bottomLeft() + QPointF(24, 34) if below else canvas.pointer
+        point = canvas.pointer
+        card = canvas.board.frame(document.selected[-1]) if document.selected else None
+        covered = QRectF(point, QSizeF(_WIDTH, _WIDTH) / canvas.zoom).adjusted(-30, -30, 0, 0)
+        if card and (card.intersects(covered) or not canvas.underMouse()):
+            point = card.bottomLeft() + QPointF(24, 34) / canvas.zoom
 
     @cache
     def fits(key: str) -> bool:

@@ -151,8 +151,8 @@ def add_annotation(canvas: Canvas, kind: Literal["note", "frame"]) -> None:
         box = frame_around([scene.nodes[name].box for name in scene.selected])
     else:
         box = Box.at(corner, *(_NOTE_SIZE if kind == "note" else (420, 220)))
-    while kind == "note" and (covered := scene.node_grid.meeting(box.grown(8))):
-        box = Box.at((box.left, max(item.box.bottom for item in covered) + 16), *box.size)
+    while kind == "note" and (scene.node_grid.meeting(box.grown(8)) or scene.is_crossed(box.grown(8))):
+        box = Box.at((box.left, box.top + 20), *box.size)
     canvas.writer.write_on(_new(scene.graph, kind, box))
 
 

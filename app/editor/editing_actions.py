@@ -79,11 +79,11 @@ EDIT: Entries = (
     Action("rename", "Re&name", _on_canvas(navigating.rename), ("F2",), on_canvas=True),
     Action("replace", "Rep&lace with…", adding.replace_selected, ("R",)),
     Action("fix", "Fi&x the problem…", _fix, ("Ctrl+.",)),
-    Action("bypass", "&Bypass", _on_document(steering.flip, "bypass"), ("M",)),
+    Action("bypass", "&Bypass", _on_document(steering.flip, "bypass"), ("M", "Ctrl+B")),
     Action("freeze", "&Freeze", _on_document(steering.flip, "frozen"), ("Shift+F",)),
     None,
     Action("find", "Find a n&ode…", navigating.find, ("Ctrl+F",)),
-    Action("select_all", "Select &all", _select_all, ("Ctrl+A",)),
+    Action("select_all", "Select &all", _select_all, ("Ctrl+A", "A")),
     Submenu(
         "&Select",
         (
@@ -126,7 +126,11 @@ ARRANGE: Entries = (
         ),
     ),
     Submenu(
-        "&Move", _each_way("move", "Move", "Ctrl+", lambda x, y: _on_canvas(arranging.nudge, (x * GRID, y * GRID)))
+        "&Move",
+        (
+            Action("pick_up", "Move with the pointer", lambda window: window.canvas.pick_up(), ("G",), on_canvas=True),
+            *_each_way("move", "Move", "Ctrl+", lambda x, y: _on_canvas(arranging.nudge, (x * GRID, y * GRID))),
+        ),
     ),
     Action("snap", "&Snap to the grid", _on_canvas(arranging.snap, GRID), ("Shift+S",)),
     Action("snapping", "Snap while &dragging", _set_snapping, checked=False),

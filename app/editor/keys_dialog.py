@@ -65,7 +65,7 @@ class KeysDialog(QDialog):
         table = QTableWidget(len(self._names), 3)
         table.setAccessibleName("Actions and their keys")
         table.setHorizontalHeaderLabels(["Action", "Keys", "Menu"])
-        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         table.horizontalHeader().setHighlightSections(False)
         table.setColumnWidth(1, 210)

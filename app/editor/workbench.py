@@ -104,6 +104,8 @@ class Workbench(QMainWindow):
         borrowed, self._borrowed = self._borrowed, None
         if borrowed and self.docks["views"].height() == borrowed[1]:
             self._set_views_height(borrowed[0])
+            if layout := self.layout():
+                layout.activate()  # The next view may ask for room at once, and must find the height as it now is.
 
     def showEvent(self, event: QShowEvent) -> None:
         layout, self._unarranged = self._unarranged, None

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
 from ....nodes.declaration import Family, SettingsError
 from ....nodes.document import BLOCK_PREFIX, Container
-from ....nodes.document.cards import HEADER, ROW, WIDTH, Box
+from ....nodes.document.cards import HEADER, ROW, WIDTH
 from ....nodes.lowering import Problem
 from ...api.watching import Picture
 from ..document import Document
 from ..plots.pictures import paint_thumbnail
-from ..plots.text import LEFT, RIGHT, draw_text
+from ..plots.text import LEFT, RIGHT, draw_lines, draw_text
 from ..theme import color, family_color, font
 from ..wording import count_text
 from .geometry import PADDING, PORT_RADIUS, CardLayout
 
-_NOTE_WIDTH, _NOTE_HEIGHT = 230, 144
+OVERHANG = 14
+"""How far a card's ports and badge stand out."""
 _DETAIL_ZOOM = 0.68
 """Below it, a card says less in larger letters."""
 _LEAST_PIXELS = 10
@@ -30,16 +31,6 @@ _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
 def legible(pixels: int, zoom: float) -> int:
     """A font's size, or a larger one if it could not be read from that far."""
     return pixels if zoom >= _DETAIL_ZOOM else min(max(pixels, round(_LEAST_PIXELS / zoom)), 28)
-
-
-def overhang(card: Box) -> Box:
-    """All that may be painted for a card."""
-    return Box(card.left - 40, card.top - 14, card.right + 40, card.bottom + _NOTE_HEIGHT + 50)
-
-
-def underhang(area: Box) -> Box:
-    """Where the cards lie for which something may be painted in an area."""
-    return Box(area.left - 40, area.top - _NOTE_HEIGHT - 50, area.right + 40, area.bottom + 14)
 
 
 @dataclass(frozen=True)
@@ -55,8 +46,6 @@ class Card:
     tag: str = ""
     """What tells its id from those of others of its type, since messages go by id."""
     bypassed: bool = False
-    fix: str = field(default="", compare=False)
-    """The label of the error's best fix, once that has been found."""
 
     @classmethod
     def of(cls, document: Document, name: str, layout: CardLayout, problems: Sequence[Problem]) -> Card:
@@ -85,6 +74,10 @@ class Card:
         )
         if node.label:
             caption = f"{kind.title} · {caption}".removesuffix(" · ")
+        tag = name.removeprefix(f"{node.type.removeprefix(BLOCK_PREFIX)}_")
+        repeats_title = (
+            not tag.isdecimal() and tag.replace("_", " ").removesuffix("s") in (node.label or kind.title).lower()
+        )
         return cls(
             layout,
             (node.label or kind.title) + " ›" * issubclass(kind, Container),
@@ -94,29 +87,18 @@ class Card:
             count,
             bool(wire and len(wire.shape) == 3),
             tuple(problems),
-            name.removeprefix(f"{node.type.removeprefix(BLOCK_PREFIX)}_"),
+            "" if repeats_title else tag,
             bypassed,
         )
 
     @property
+    def word(self) -> str:
+        """Its tag, if that says more than a number would."""
+        return "" if self.tag.isdecimal() else self.tag
+
+    @property
     def error(self) -> str:
         return next((problem.message for problem in self.problems if problem.severity == "error"), "")
-
-    def note(self) -> QRectF:
-        """Where the error's message stands, under the card."""
-        if not self.error:
-            return QRectF()
-        text = QFontMetrics(font(11)).boundingRect(QRect(0, 0, _NOTE_WIDTH - 18, 1000), _WRAPPED, self.error)
-        return QRectF(
-            (WIDTH - _NOTE_WIDTH) / 2, self.layout.card.bottom() + 7, _NOTE_WIDTH, min(text.height() + 14, _NOTE_HEIGHT)
-        )
-
-    def button(self) -> QRectF:
-        """Where the fix is offered, under the message."""
-        if not self.fix:
-            return QRectF()
-        text = QFontMetrics(font(11, True)).boundingRect(QRect(0, 0, _NOTE_WIDTH - 18, 1000), _WRAPPED, self.fix)
-        return QRectF(self.note().left(), self.note().bottom() + 4, _NOTE_WIDTH, min(text.height() + 10, 38))
 
 
 def paint_card(
@@ -137,9 +119,11 @@ def paint_card(
     painter.setBrush(color("card"))
     painter.drawRoundedRect(layout.card, 9, 9)
     if zoom >= _DETAIL_ZOOM:
-        _paint_heading(painter, card, tint)
+        tagged = _paint_heading(painter, card, tint)
         if not layout.collapsed:
-            _paint_body(painter, card, picture, figure, tint)
+            both = " · ".join(filter(None, (card.word, card.caption)))
+            caption = card.caption if tagged or (card.caption and _width(both, 11) > layout.picture.width()) else both
+            _paint_body(painter, card, caption, picture, figure, tint)
     else:
         _paint_briefly(painter, card, picture, figure, tint, legible(13, zoom))
     for (_, is_output), spot in layout.ports().items():
@@ -147,26 +131,36 @@ def paint_card(
         painter.setBrush(tint if is_output else color("canvas"))
         painter.drawEllipse(spot, PORT_RADIUS, PORT_RADIUS)
     if trouble:
-        _paint_trouble(painter, card, trouble, badge or "!")
+        _paint_badge(painter, trouble, badge or "!")
 
 
-def _paint_heading(painter: QPainter, card: Card, tint: QColor) -> None:
+def _width(text: str, pixels: int, bold: bool = False) -> int:
+    return QFontMetrics(font(pixels, bold)).horizontalAdvance(text)
+
+
+def _paint_heading(painter: QPainter, card: Card, tint: QColor) -> bool:
+    """Tells whether there was room for the tag."""
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(tint)
     painter.drawRoundedRect(QRectF(PADDING + 1, 14, 8, 8), 2, 2)
     heading = QRectF(26, 1, WIDTH - 35, HEADER)
-    sizes = (font(size, True) for size in (13, 12, 11))
-    face = next(
-        (one for one in sizes if QFontMetrics(one).horizontalAdvance(card.title) < heading.width()), font(11, True)
-    )
+    pixels = next((size for size in (13, 12, 11) if _width(card.title, size, True) < heading.width()), None)
+    if pixels is None and " " in card.title.removesuffix(" ›"):
+        draw_lines(painter, heading.adjusted(0, 3, 0, 0), card.title, font(11, True), "text")
+        return False
+    face = font(pixels or 11, True)
     title = QFontMetrics(face).elidedText(card.title, Qt.TextElideMode.ElideMiddle, int(heading.width()))
     draw_text(painter, heading, title, face, "text")
-    heading.setLeft(min(heading.left() + QFontMetrics(face).horizontalAdvance(title) + 4, heading.right()))
-    if QFontMetrics(font(11)).horizontalAdvance(card.tag) < heading.width():
-        draw_text(painter, heading, card.tag, font(11), "muted", RIGHT)
+    # Beside the title, since by the port it would be taken for a width.
+    heading.adjust(QFontMetrics(face).horizontalAdvance(title) + 5, 1, 0, 0)
+    if fits := _width(card.tag, 11) < heading.width():
+        draw_text(painter, heading, card.tag, font(11), "muted")
+    return fits
 
 
-def _paint_body(painter: QPainter, card: Card, picture: Picture | None, figure: str, tint: QColor) -> None:
+def _paint_body(
+    painter: QPainter, card: Card, caption: str, picture: Picture | None, figure: str, tint: QColor
+) -> None:
     layout = card.layout
     for is_output, ports in ((False, layout.inputs[not layout.compact :]), (True, layout.outputs[1:])):
         for port in ports:
@@ -175,13 +169,12 @@ def _paint_body(painter: QPainter, card: Card, picture: Picture | None, figure: 
     if layout.compact:
         row = QRectF(PADDING, HEADER, WIDTH - 2 * PADDING, ROW)
         draw_text(painter, row, figure, font(12, True), "validation", RIGHT)
-        taken = QFontMetrics(font(11)).horizontalAdvance(layout.inputs[-1].label) + 8
-        words = card.caption or card.tag * (not card.tag.isdecimal())
-        draw_text(
-            painter, row.adjusted(taken, ROW, 0, ROW), words if layout.inputs[1:] else "", font(11), "muted", RIGHT
-        )
+        for index, port in reversed([*enumerate(layout.inputs)][bool(figure) :]):
+            if _width(port.label, 11) + 8 + _width(caption, 11) < row.width():
+                draw_text(painter, row.translated(0, ROW * index), caption, font(11), "muted", RIGHT)
+                break
     else:
-        draw_text(painter, QRectF(PADDING, 30, WIDTH - 2 * PADDING, 17), card.caption, font(11), "muted")
+        draw_text(painter, QRectF(PADDING, 30, WIDTH - 2 * PADDING, 17), caption, font(11), "muted")
         draw_text(painter, layout.footer, card.shape, font(11), "text")
         draw_text(painter, layout.footer, card.count, font(11), "muted", RIGHT)
         _paint_picture(painter, card, picture, tint)
@@ -190,9 +183,9 @@ def _paint_body(painter: QPainter, card: Card, picture: Picture | None, figure: 
 def _paint_briefly(
     painter: QPainter, card: Card, picture: Picture | None, figure: str, tint: QColor, pixels: int
 ) -> None:
-    """The title on up to two lines, the shape, and the picture if there is room between them."""
+    """The title on up to two lines, the shape, and between them the picture or else the caption, if there is room."""
     room, face = card.layout.card.adjusted(PADDING, 5, -PADDING, -5), font(pixels, True)
-    metrics, words = QFontMetrics(face), card.title.split(" ")
+    metrics, words = QFontMetrics(face), card.title.replace(" ›", "\N{NO-BREAK SPACE}›").split(" ")
     fitting = (
         count
         for count in range(len(words), 1, -1)
@@ -218,6 +211,15 @@ def _paint_briefly(
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(tint)
         painter.drawRoundedRect(QRectF(room.x(), room.y() + 3, room.width(), 5), 2, 2)
+        room.setTop(room.top() + 10)
+        small = max(11, pixels * 7 // 8)
+        words = (
+            text
+            for text in (card.word, card.caption)
+            if text not in ("", card.shape) and _width(text, small) < room.width()
+        )
+        if room.height() > small + 2:
+            draw_text(painter, room, next(notes, ""), font(small), "muted")
 
 
 def _paint_picture(painter: QPainter, card: Card, picture: Picture | None, tint: QColor) -> None:
@@ -237,7 +239,7 @@ def _paint_picture(painter: QPainter, card: Card, picture: Picture | None, tint:
             painter.drawRoundedRect(QRectF(area.left() + tile * (width + 3), area.top(), width, area.height()), 3, 3)
 
 
-def _paint_trouble(painter: QPainter, card: Card, tint: QColor, text: str) -> None:
+def _paint_badge(painter: QPainter, tint: QColor, text: str) -> None:
     badge = QRectF(
         QPointF(WIDTH - 14 - max(18, QFontMetrics(font(11, True)).horizontalAdvance(text) + 12), -9),
         QPointF(WIDTH - 14, 9),
@@ -246,18 +248,3 @@ def _paint_trouble(painter: QPainter, card: Card, tint: QColor, text: str) -> No
     painter.setBrush(tint)
     painter.drawRoundedRect(badge, 9, 9)
     draw_text(painter, badge, text, font(11, True), "on_accent", Qt.AlignmentFlag.AlignCenter)
-    if card.error:
-        painter.setPen(QPen(tint, 1))
-        painter.setBrush(color("panel", 240))
-        painter.drawRoundedRect(card.note(), 7, 7)
-        painter.setFont(font(11))
-        painter.setPen(color("text"))
-        painter.drawText(card.note().adjusted(9, 7, -9, -7), _WRAPPED, card.error)
-    if card.error and card.fix:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(color("accent"))
-        painter.drawRoundedRect(card.button(), 7, 7)
-        painter.setFont(font(11, True))
-        painter.setPen(color("on_accent"))
-        centred = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignCenter
-        painter.drawText(card.button().adjusted(9, 2, -9, -2), centred, card.fix)

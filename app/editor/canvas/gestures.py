@@ -53,11 +53,11 @@ class Gesture:
 class Press(Gesture):
     """Of a fix's button. It counts if the pointer is still there when it lets go."""
 
-    cursor = Qt.CursorShape.PointingHandCursor
+    cursor, pans_at_edge = Qt.CursorShape.PointingHandCursor, False
 
     def finish(self) -> None:
-        if make := self.scene.offers.at(self.point):
-            make()
+        if (name := self.canvas.fix_at(self.point)) and name == self.canvas.fix_at(self.start):
+            self.scene.offers.fixes[name][1]()
 
 
 class Pan(Gesture):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -49,7 +48,7 @@ class NodeItem:
         scene = self._scene
         if self._card is None or self._card[0] != scene.version:
             card = Card.of(scene.document, self.name, self.layout, scene.problems.get(self.name, ()))
-            self._card = scene.version, replace(card, fix=fix) if (fix := scene.offers.label(self.name)) else card
+            self._card = scene.version, card
         return self._card[1]
 
     @property

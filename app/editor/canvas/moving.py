@@ -40,6 +40,12 @@ def wire_under(scene: Scene, box: Box, layout: CardLayout, name: str = "") -> Wi
     return min(found, key=lambda one: one[0])[1] if found else None
 
 
+def _in_row(scene: Scene, corner: Position, wire: Wire | None) -> Position:
+    """A card that lands on a wire is level with one of the wire's nodes, if it nearly is."""
+    tops = (scene.nodes[name].box.top for name in (wire.source, wire.target)) if wire else ()
+    return corner[0], next((top for top in tops if abs(top - corner[1]) <= HEADER), corner[1])
+
+
 class _Dropping(Gesture):
     """A card that may land on a wire."""
 
@@ -103,7 +109,8 @@ class MoveNodes(_Dropping):
     def _steps(self, graph: Graph) -> Iterator[Edit]:
         if self._detaching:
             yield detach(graph, self._cargo.nodes)
-        yield self._cargo.move(self._shift)
+        x, y = _in_row(self.scene, (self._corner[0] + self._shift[0], self._corner[1] + self._shift[1]), self.wire)
+        yield self._cargo.move((x - self._corner[0], y - self._corner[1]))
         if self.wire:
             yield from splice(graph, self._cargo.nodes[0], [self.wire])
 
@@ -144,7 +151,9 @@ class Carry(_Dropping):
     def finish(self) -> None:
         wire = self.wire
         self.document.add_node(
-            self.key, self._corner, then=lambda graph, name: splice(graph, name, [wire]) if wire else ()
+            self.key,
+            _in_row(self.scene, self._corner, wire),
+            then=lambda graph, name: splice(graph, name, [wire]) if wire else (),
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPointF, QTimer
+from PySide6.QtCore import QTimer
 
 from ..panels.problems import fixes_for
 
@@ -37,14 +37,7 @@ class Offers:
         found = {name: fixes_for(document, document.place.prefix + name) for name in islice(faulty, _MOST)}
         self.fixes = {name: fixes[0] for name, fixes in found.items() if fixes}
         if self.fixes:
-            scene.version += 1
             scene.touch()
 
     def label(self, name: str) -> str:
         return self.fixes[name][0] if name in self.fixes else ""
-
-    def at(self, point: QPointF) -> Callable[[], object] | None:
-        for name, (_, make) in self.fixes.items():
-            if (item := self._scene.nodes.get(name)) and item.card.button().contains(point - QPointF(*item.box.corner)):
-                return make
-        return None

@@ -14,7 +14,7 @@ from ....nodes.document.cards import Box, box_around
 from ..plots.text import draw_text
 from ..theme import color, family_color, font
 from .annotations import paint_annotation, paint_description
-from .cards import legible, paint_card, underhang
+from .cards import OVERHANG, legible, paint_card
 from .geometry import GRID, rectangle
 from .items import WireItem
 from .scene import Scene
@@ -123,10 +123,9 @@ def paint_scene(painter: QPainter, scene: Scene, area: Box, zoom: float) -> None
     for wire in scene.wires_in(area):
         scene.painted[wire] = scene.readings_of(wire)
         _paint_wire(painter, scene, wire, zoom)
-    for item in sorted(scene.node_grid.meeting(underhang(area)), key=scene.height_of):
-        if item.name in scene.problems or item.box.grown(12).meets(area):
-            scene.painted[item] = scene.readings_of(item)
-            painter.save()
-            painter.translate(*item.box.corner)
-            paint_card(painter, item.card, zoom, item.name in scene.selected, item.picture, item.figure, item.badge)
-            painter.restore()
+    for item in sorted(scene.node_grid.meeting(area.grown(OVERHANG)), key=scene.height_of):
+        scene.painted[item] = scene.readings_of(item)
+        painter.save()
+        painter.translate(*item.box.corner)
+        paint_card(painter, item.card, zoom, item.name in scene.selected, item.picture, item.figure, item.badge)
+        painter.restore()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from PySide6.QtCore import QObject, QPointF, QRectF, Signal
 
@@ -16,7 +17,7 @@ from ..document import Document
 from ..places import PortAddress
 from ..trainer import Trainer
 from .annotations import TITLE_HEIGHT, description_box
-from .cards import overhang
+from .cards import OVERHANG
 from .geometry import nearest_on
 from .grid import Grid
 from .items import NodeItem, WireItem
@@ -93,7 +94,7 @@ class Scene(QObject):
 
     def _index(self, item: NodeItem) -> None:
         self.node_grid.put(item, item.box)
-        self.touch(overhang(item.box))
+        self.touch(item.box.grown(OVERHANG))
 
     def _measure(self, names: Iterable[str]) -> None:
         for name in names:
@@ -156,7 +157,7 @@ class Scene(QObject):
                 now[0] != before[0] if isinstance(item, WireItem) else now[0] is not before[0]
             ):
                 del self.painted[item]
-                self.touch(item.box.grown(12))
+                self.touch(item.box.grown(OVERHANG))
 
     def show_gradients(self, shown: bool) -> None:
         self.readings.gradients_wanted = shown
@@ -189,7 +190,7 @@ class Scene(QObject):
     ) -> None:
         """Show things where a gesture has them, before the document hears of it."""
         for name, corner in corners.items():
-            self.touch(overhang(self.nodes[name].box))
+            self.touch(self.nodes[name].box.grown(OVERHANG))
             self.nodes[name].move(corner)
             self._index(self.nodes[name])
         self._route({*points, *(wire for name in corners for wire in self._attached(name))}, points)
@@ -264,6 +265,11 @@ class Scene(QObject):
         """Those that may cross it, in a fixed order."""
         found = (item for item in self.wire_grid.meeting(area) if item.wire not in self.hidden)
         return sorted(found, key=lambda item: (item.wire.target, item.wire.target_port))
+
+    def is_crossed(self, area: Box) -> bool:
+        """By a wire."""
+        pieces = (piece for item in self.wires_in(area) for piece in pairwise(item.line))
+        return any(area.meets(Box.around([Box.at(end, 1, 1) for end in piece])) for piece in pieces)
 
     def wire_at(self, point: QPointF, distance: float) -> Wire | None:
         away = {

@@ -16,7 +16,7 @@ from .painting import paint_ground, paint_scene
 from .scene import Scene
 
 _ZOOM_RANGE = 0.05, 3.0
-_READING_ZOOM = 0.7
+_READING_ZOOM, _LEAST_READABLE = 0.7, 0.42
 _MARGINS = 20, 44, 20, 14
 _FARTHEST = 4e6
 """A file holds no position beyond ten million."""
@@ -82,6 +82,13 @@ class Surface(QWidget):
         else:
             self._look(1.0, QPointF(40, self.height() / 3))
         self.keeps_fitted = True
+
+    def begin_reading(self) -> None:
+        """Fit the graph or, if that would be too small to read, show where it starts."""
+        if (extent := self.board.extent) and self._zoom_for(extent) < _LEAST_READABLE:
+            self._look(_LEAST_READABLE, QPointF(*_MARGINS[:2]) - QPointF(*extent.corner) * _LEAST_READABLE)
+        else:
+            self.fit()
 
     def bring_into_view(self, box: Box, *, readable: bool = False) -> None:
         """By as little as it takes."""

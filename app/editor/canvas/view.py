@@ -5,6 +5,7 @@ from __future__ import annotations
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
+    QCursor,
     QFocusEvent,
     QHelpEvent,
     QKeyEvent,
@@ -27,7 +28,8 @@ from ..theme import color
 from ..trainer import Trainer
 from ..wording import tooltip
 from .breadcrumb import Breadcrumb
-from .geometry import PORT_RADIUS
+from .callouts import Callout, callouts, paint_callout
+from .geometry import PORT_RADIUS, rectangle
 from .gestures import BoxSelect, Cut, Gesture, Pan, Press, Reroute, Stroke, with_point
 from .minimap import Minimap
 from .moving import Carry, MoveNodes, MovePoint, Resize
@@ -61,6 +63,10 @@ class Canvas(Surface):
         self._pointer: QPointF | None = None
         self._hovered: PortAddress | None = None
         self._space_held = False
+        self.callouts: list[Callout] = []
+        """As they were last painted."""
+        self._prefix, self._views = "", dict[str, tuple[QPointF, float]]()
+        """The open place's, and where the user had looked in the others."""
         self.breadcrumb, self.minimap, self.toast = Breadcrumb(document, self), Minimap(self), Toast(self)
         self.writer = Writer(self)
         self._edge = QTimer(self, interval=16)
@@ -70,6 +76,7 @@ class Canvas(Surface):
         self.setAccessibleName("Canvas")
         self.setMouseTracking(True)
         document.moved.connect(self._on_moved)
+        document.replaced.connect(self._on_replaced)
         document.edited.connect(self._on_edit)
         document.revealed.connect(self.show_node)
         document.selection_changed.connect(self._tell_selection)
@@ -90,7 +97,17 @@ class Canvas(Surface):
             self.update()
 
     def _on_moved(self) -> None:
+        if not self.keeps_fitted:
+            self._views[self._prefix] = rectangle(self.in_view).center(), self.zoom
         self._on_edit()
+        self._prefix = self._document.place.prefix
+        if view := self._views.pop(self._prefix, None):
+            self.centre_on(*view)
+        if not (view and self.board.node_grid.meeting(self.in_view)):
+            (self.begin_reading if self._prefix else self.fit)()
+
+    def _on_replaced(self) -> None:
+        self._views.clear()
         self.fit()
 
     def _on_edit(self) -> None:
@@ -105,11 +122,7 @@ class Canvas(Surface):
         )
 
     def show_node(self, name: str) -> None:
-        item = self.board.nodes[name]
-        self.bring_into_view(
-            item.box._replace(bottom=item.box.bottom + item.card.note().height() + 50 * bool(item.card.error)),
-            readable=True,
-        )
+        self.bring_into_view(self.board.nodes[name].box, readable=True)
 
     @property
     def reach(self) -> float:
@@ -134,6 +147,17 @@ class Canvas(Surface):
         self.setFocus()
         self.setCursor(stroke.cursor)
         self.toast.inform("Drag across the wires. Escape cancels.")
+
+    def pick_up(self) -> None:
+        """The selection follows the pointer until a click."""
+        names, notes = self._document.selected, self._document.selected_annotations
+        if not (names or notes):
+            self._document.refused.emit("Select what to move first.")
+            return
+        self.setFocus()
+        start = self.pointer if self.underMouse() else self.to_scene(QPointF(self.mapFromGlobal(QCursor.pos())))
+        self.gesture = MoveNodes(self, start, names[-1] if names else self.board.annotations[notes[-1]])
+        self._button = _LEFT
 
     def carry(self, key: str, kind: type[NodeType], on_screen: QPoint) -> None:
         """Show where a node from the palette would land, if that is here."""
@@ -162,14 +186,16 @@ class Canvas(Surface):
         self._end_gesture()
         self.writer.close_with()
 
-    def _is_on_button(self, point: QPointF) -> bool:
-        return self.zoom >= FAR_ZOOM and self.board.offers.at(point) is not None
+    def fix_at(self, point: QPointF) -> str | None:
+        """The node whose fix has its button there."""
+        offered = (one for one in self.callouts if one.node in self.board.offers.fixes)
+        return next((one.node for one in offered if one.button.contains(self.from_scene(point))), None)
 
     def _grab(self, point: QPointF) -> Gesture | None:
         """Select what the left button went down on, and begin to drag it."""
         scene, document, adding = self.board, self._document, bool(self._modifiers & (_SHIFT | _CONTROL))
         nodes, annotations = document.selected, document.selected_annotations
-        if self._is_on_button(point):
+        if self.fix_at(point):
             return Press(self, point)
         if port := scene.port_at(point, self.reach):
             wired = port.is_output and any(wire.source_port == port.name for wire in scene.graph.outgoing[port.node])
@@ -226,10 +252,13 @@ class Canvas(Surface):
             self.gesture, self._button = self._begin(event.button(), self._note(event)), event.button()
             if self.gesture and self.gesture.pans_at_edge:
                 self._edge.start()
+        elif event.button() == _RIGHT:
+            self._end_gesture()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         point, scene, document = self._note(event), self.board, self._document
-        if event.button() != _LEFT or event.modifiers() or self._space_held or scene.port_at(point, self.reach):
+        busy = self.gesture or self._space_held
+        if event.button() != _LEFT or event.modifiers() or busy or scene.port_at(point, self.reach):
             self.mousePressEvent(event)
         elif name := scene.node_at(point):
             document.select([name])
@@ -258,7 +287,7 @@ class Canvas(Surface):
         if self.gesture:
             self.gesture.follow(point)
         under = DragWire if self._hovered else Resize if self.board.handle_at(point, self.reach) else Gesture
-        self.setCursor((self.gesture or self._armed or (Press if self._is_on_button(point) else under)).cursor)
+        self.setCursor((self.gesture or self._armed or (Press if self.fix_at(point) else under)).cursor)
         if self.gesture or self._hovered != before:
             self.update()
 
@@ -340,3 +369,7 @@ class Canvas(Surface):
 
     def paint_over(self, painter: QPainter) -> None:
         paint_signs(painter, self, self._notice)
+        # They would hide the ports and wires that a drag aims at.
+        self.callouts = callouts(self) if not self.gesture or isinstance(self.gesture, Pan | Press) else []
+        for one in self.callouts:
+            paint_callout(painter, one)

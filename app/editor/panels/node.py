@@ -8,6 +8,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
 
 from ....nodes.declaration import DataNode, LossNode, NodeType
 from ....nodes.document import Edit, SetLabel
@@ -31,8 +32,8 @@ from .widgets import Page, Part, Slot, button, column, label, row
 _MOST_NAMED = 4
 
 
-def _some(texts: list[str]) -> str:
-    return ", ".join(texts[:_MOST_NAMED]) + ", …" * (len(texts) > _MOST_NAMED)
+def _some(texts: list[str], between_two: str = ", ") -> str:
+    return (between_two if len(texts) == 2 else ", ").join(texts[:_MOST_NAMED]) + ", …" * (len(texts) > _MOST_NAMED)
 
 
 class NodePanel(Page):
@@ -54,9 +55,10 @@ class NodePanel(Page):
         self._body, self._definition = Slot(), Fold("Definition", self.formula, self._folds)
         self._definition.arrange(open_by_default=True)
         self.reset = button("Reset all", self._reset, "link", "Bring every setting back to its default")
-        line = row(None, self.identity, self.reset)
-        line.setStretch(0, 1)
-        parts = line, self.cost, self.problems, self.findings, self.about, self._body, self._definition
+        # A widget, since a bare row with nothing shown has no width, and Qt would wrap the texts for that.
+        self._identity_line = QWidget()
+        row(self._identity_line, self.identity, self.reset).setStretch(0, 1)
+        parts = self._identity_line, self.cost, self.problems, self.findings, self.about, self._body, self._definition
         # The name's text is in line with the rest, and its frame stands out into the margin.
         rest = column(None, self.heading, *parts, spacing=8, margins=(6, 0))
         self.fill(column(None, self.name, rest), margins=(10, 8))
@@ -167,6 +169,7 @@ class NodePanel(Page):
         for part, text in ((self.heading, heading), (self.identity, identity), (self.about, about)):
             part.setText(text)
             part.setVisible(bool(text))
+        self._identity_line.setVisible(bool(identity))
         self.formula.setText(formula)
         self._definition.setVisible(bool(formula))
 
@@ -174,8 +177,8 @@ class NodePanel(Page):
         analysis = self._document.analysis
         if (lowered := analysis.nodes.get(path)) is None:
             wires = next((one.wires for one in analysis.problems_at.get(path, ()) if one.node == path), ())
-            return f"{_some([str(analysis.type_on(wire)) for wire in wires])}  →  ?" if wires else ""
-        given = _some([str(analysis.type_on(wire)) for wire in inputs_of(analysis, path)])
+            return f"{_some([str(analysis.type_on(wire)) for wire in wires], ' and ')}  →  ?" if wires else ""
+        given = _some([str(analysis.type_on(wire)) for wire in inputs_of(analysis, path)], " and ")
         several = len(lowered.outputs) > 1
         made = _some([f"{port.replace('_', ' ')} " * several + str(wire) for port, wire in lowered.outputs.items()])
         return "  →  ".join(filter(None, (given, made)))

@@ -86,6 +86,8 @@ class NodeList(QListWidget):
             self.add_current()
         elif event.key() == Qt.Key.Key_Escape:
             self._let_go()
+            self.clearSelection()
+            self._canvas.setFocus()
         else:
             super().keyPressEvent(event)
 
@@ -98,7 +100,7 @@ class PalettePanel(QWidget):
         self.list = NodeList(document, canvas)
         self.search.setAccessibleName("Search nodes")
         self._nothing = label("No node matches.", "muted")
-        column(self, self.search, self._nothing, self.list, spacing=4, margins=(10, 12))
+        column(self, self.search, self._nothing, self.list, spacing=4, margins=(6, 12))
         self.setMinimumWidth(170)
         self.search.textChanged.connect(self._fill)
         self.search.returnPressed.connect(self._add_found)

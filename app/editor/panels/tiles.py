@@ -4,33 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt
-from PySide6.QtGui import QKeyEvent, QPainter, QPainterPath, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QPushButton, QScrollArea, QWidget
 
 from ....nodes.document import Graph
+from ....nodes.document.cards import Box, box_of
+from ..canvas.geometry import rectangle, shared_layout, wire_path
 from ..plots.text import draw_lines, draw_text
 from ..theme import color, family_color, font
 from ..wording import tooltip
 
-_CARD = QSizeF(150, 112)
 _LEAST_WIDTH, _HEIGHT, _GAP, _MARGIN = 216, 196, 14, 28
 
 
 def _paint_graph(painter: QPainter, area: QRectF, graph: Graph) -> None:
-    cards, bounds = {name: QRectF(QPointF(*node.position), _CARD) for name, node in graph.nodes.items()}, QRectF()
-    for card in cards.values():
-        bounds = bounds.united(card)
+    boxes = {name: box_of(graph, name) for name in graph.nodes}
+    cards, bounds = {name: rectangle(box) for name, box in boxes.items()}, rectangle(Box.around([*boxes.values()]))
     scale = min(area.width() / bounds.width(), area.height() / bounds.height(), 0.2)
     painter.translate(area.center())
     painter.scale(scale, scale)
     painter.translate(-bounds.center())
+
+    def spot(name: str, port: str, is_output: bool) -> QPointF:
+        node = graph.nodes[name]
+        return QPointF(*shared_layout(*graph.ports(node), node.collapsed).spot(node.position, port, is_output))
+
     for wire in graph.wires:
-        source, target, is_target = cards[wire.source], cards[wire.target], wire.target_port == "target"
-        drop = _CARD.height() * (0.8 if is_target else 0.4)
-        start, end = source.topRight() + QPointF(0, drop), target.topLeft() + QPointF(0, drop)
-        reach, path = QPointF(max(20, min(abs(end.x() - start.x()) / 2, 260)), 0), QPainterPath(start)
-        path.cubicTo(start + reach, end - reach, end)
+        ends = spot(wire.source, wire.source_port, True), spot(wire.target, wire.target_port, False)
+        is_target = wire.target_port == "target"
+        path = wire_path(*ends, [QPointF(*point) for point in graph.points.get(wire, ())], early=is_target)
         painter.strokePath(path, QPen(color("target_wire" if is_target else "wire"), 1.1 / scale))
     for name, card in cards.items():
         tint = family_color(graph.registry[graph.nodes[name].type].family)

@@ -192,4 +192,6 @@ class Toolbar(QFrame):
         if trainer.phase is Phase.PAUSED or progress is None:
             return f"{epoch}  ·  {'paused at ' * (trainer.phase is Phase.PAUSED)}step {step:,}"
         pace = float(f"{progress.samples_a_second:.2g}")
-        return f"{epoch}  ·  {duration_text(progress.seconds_left)} left  ·  {pace:,.0f} samples/s"
+        short = f"{epoch}  ·  {duration_text(progress.seconds_left)} left"
+        full = f"{short}  ·  {pace:,.0f} samples/s"
+        return full if self.status.fontMetrics().horizontalAdvance(full) < self.status.width() else short

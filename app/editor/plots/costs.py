@@ -46,7 +46,8 @@ def _text(row: Row, place: int) -> str:
         return value
     if not value:
         return "" if value is None else "–"
-    return ("{:,}".format, count_text, bytes_text, "{:.0%}".format)[place - _FIRST_NUMBER](value)
+    written = ("{:,}".format, count_text, bytes_text, "{:.0%}".format)[place - _FIRST_NUMBER](value)
+    return written.replace("bytes", "B")
 
 
 class _Model(QAbstractTableModel):
@@ -104,6 +105,8 @@ class _Cells(QStyledItemDelegate):
                 painter.fillRect(QRectF(area.right() - width, area.bottom() - 4, width, 2), color("accent", 170))
             draw_text(painter, area, text, font(12), "text" if value else "faint", RIGHT)
         elif place:
+            if place == _OUTPUT and QFontMetricsF(font(12)).horizontalAdvance(text) > area.width() and ", " in text:
+                text = f"{text.partition(', ')[0]} +{text.count(', ')}"
             draw_text(painter, area, text, font(12), "muted" if place == _TYPE else "text")
         else:
             left, middle = area.left() + _INDENT * (line.depth - (not summary.analysis.bodies)), area.center().y()

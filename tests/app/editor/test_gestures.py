@@ -368,9 +368,8 @@ def test_an_error_offers_its_fix_on_the_canvas_and_by_key(user):
     user.press("Del")
     broken = shown(user)[0]
     (name,) = {problem.node for problem in user.document.analysis.errors}
-    user.wait(lambda: user.scene.nodes[name].card.fix)
-    user.canvas.show_node(name)
-    place = user.on_scene(user.scene.frame(name).topLeft() + user.scene.nodes[name].card.button().center())
+    user.wait(lambda: any(one.fix for one in user.canvas.callouts))
+    place = user.canvas.mapTo(user.window, user.canvas.callouts[0].button.center().toPoint())
     user.drag(place, place - QPoint(0, 200))
     assert shown(user)[0] == broken
     user.click(place)
