@@ -29,6 +29,8 @@ _MOST_WITH_FIXES = 20
 def memory_bytes(analysis: Analysis, training_rows: int | None = None) -> int:
     """What a training step holds, for a sound analysis in training mode."""
     settings = analysis.training
+    if not analysis.losses:  # An imported network has no step to plan yet.
+        return sum(memory_at(analysis, None))
     batch = min(settings.batch_size, training_rows or analysis.training_rows or settings.batch_size)
     recipe = replace(settings.recipe(), batch_size=batch)
     return step_memory(assemble(analysis).graph, recipe, np.dtype(settings.precision).itemsize)

@@ -12,6 +12,7 @@ import numpy as np
 from ...engine.errors import GradwireError
 from ...engine.graph import draws
 from .batches import Batch, Card, Parts
+from .described import NO_DATA, DescribedSource
 from .parts import split_and_fit
 from .progress import Cancelled
 from .schema import Field, Schema
@@ -58,6 +59,8 @@ def prepare(
     source: Source, precision: str = "float32", schema: Schema | None = None, preview: Preview | None = None
 ) -> PreparedData:
     """Fit a schema unless one is given. The last result is kept until the source or one of its files changes."""
+    if isinstance(source, DescribedSource):
+        raise GradwireError(NO_DATA)
     key = source, precision, schema
     if (data := _last.get(key)) is None or not unchanged(data.preview.stamps):
         _last.clear()
@@ -90,6 +93,9 @@ def describe(source: Source, precision: str = "float32") -> DataReport:
     """Prepare a source, and report on it. A table's columns are listed even if its roles are not settled."""
     preview = Preview()
     try:
+        if isinstance(source, DescribedSource):
+            source.look(preview)
+            return DataReport(source.schema(), preview=preview)
         data = prepare(source, precision, preview=preview)
     except Cancelled:
         raise

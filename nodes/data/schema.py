@@ -107,6 +107,13 @@ class Pixels(_Step, frozen=True):
     white: PositiveFloat = 255
 
 
+class Values(_Step, frozen=True):
+    """Numbers of this shape, as they are."""
+
+    step: Literal["values"] = "values"
+    shape: tuple[PositiveInt, ...] = pydantic.Field(min_length=1)
+
+
 class Classes(_Step, frozen=True):
     """`names` are for display; `shares` are of the training rows."""
 
@@ -147,7 +154,7 @@ class Labels(Classes, frozen=True):
         return list(self.names)
 
 
-AnyStep = Number | Weight | Date | Calendar | OneHot | Tokens | Pixels | ClassIndex | Mask | Labels
+AnyStep = Number | Weight | Date | Calendar | OneHot | Tokens | Pixels | Values | ClassIndex | Mask | Labels
 Step = Annotated[AnyStep, pydantic.Field(discriminator="step")]
 
 
@@ -175,7 +182,7 @@ class Field(_Frozen, frozen=True):
     @property
     def shape(self) -> tuple[int, ...]:
         first = self.first
-        if isinstance(first, Pixels | Mask):
+        if isinstance(first, Pixels | Mask | Values):
             return first.shape
         if isinstance(first, ClassIndex | Weight):
             return ()

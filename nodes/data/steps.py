@@ -147,6 +147,8 @@ def _of_numbers(step: Mapping[str, Any], values: NDArray[Any], dtype: Any) -> ND
             pixels -= step["mean"]
             pixels /= step["scale"]
             return pixels
+        case "values":
+            return np.asarray(values, dtype)
         case "mask":
             return mask_indices(step, values).clip(0)
     raise ValueError(f"Unknown preprocessing step {step['step']!r} for numbers.")

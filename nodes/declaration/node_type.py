@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 from ...engine.graph import BATCH, TensorType, Value, ops
 from ...engine.training import Head
 from ..data import Field, Source
-from .builder import FLAT, IMAGE, SEQUENCE, Builder, Signal, WireType
+from .builder import IMAGE, SEQUENCE, Builder, Signal, WireType, axes_for
 from .settings import SettingInfo, Settings, setting
 
 
@@ -114,13 +114,7 @@ class DataNode(NodeType):
         weights = [field.port for field in builder.schema.fields if field.role == "weight"]
         for field in (*builder.schema.inputs, *builder.schema.targets):
             port, shape = field.port, field.shape
-            axes = (
-                SEQUENCE[:1]
-                if field.tokens
-                else IMAGE[: len(shape)]
-                if field.labels
-                else [FLAT, SEQUENCE, IMAGE][len(shape) - 1]
-            )
+            axes = SEQUENCE[:1] if field.tokens else IMAGE[: len(shape)] if field.labels else axes_for(len(shape))
             extras = {"lengths": leaf(f"{port}:lengths", (), True)} if field.tokens else {}
             if field.role == "target" and field.length:
                 shapes = {"weights": shape, "naive": shape, "level": (1, shape[1]), "spread": (1, shape[1])}

@@ -11,10 +11,12 @@ from . import (
     formula,
     gated,
     image_blocks,
+    imported,
     losses,
     normalization,
     pooling,
     recurrent,
+    resizing,
     sequences,
     shapes,
     sources,
@@ -25,6 +27,7 @@ from .plugins import Library
 
 _FAMILIES = (
     sources,
+    imported,
     dense,
     convolution,
     image_blocks,
@@ -37,6 +40,7 @@ _FAMILIES = (
     attention,
     normalization,
     shapes,
+    resizing,
     losses,
     special_losses,
     activations,

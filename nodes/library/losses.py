@@ -10,6 +10,7 @@ from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
 from ...engine.training import Head
 from ..data import Field
+from ..data.described import Layout, NumberType
 from ..data.steps import indices
 from ..declaration import (
     Builder,
@@ -330,6 +331,14 @@ class Output(OutputNode):
 
     name = "output"
     title = "Output"
+
+    called: str = setting("", "An imported network's name for it, which an export to ONNX keeps.", "As imported")
+    shape: str = setting("", "Its shape there, with N for the batch.", "As imported")
+    layout: Layout = setting("channels_last", "Where its channels are there.", "As imported")
+    type: NumberType = setting("float32", "The type of its numbers there.", "As imported")
+
+    def caption(self) -> str:
+        return self.called
 
 
 TYPES = (CrossEntropy, BinaryCrossEntropy, SquaredError, AbsoluteError, HuberLoss, QuantileLoss, Output)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from ...engine.graph import ops, shape_text
+from ..data.described import DescribedSource
 from ..document import Graph, PortNode
 from .results import Analysis, LoweredNode, Problem
 
@@ -25,7 +26,8 @@ class Judge:
     def judge_whole(self, has_data: bool) -> None:
         if not has_data:
             self.error(None, "The graph has no data. Add a Table, Images, Series or Toy data node.")
-        if not self.analysis.losses:
+        only_predicts = isinstance(self.analysis.source, DescribedSource) and not self.analysis.losses
+        if not self.analysis.losses and not only_predicts:
             self.error(
                 None,
                 "The graph has no loss to learn from. "
@@ -35,7 +37,7 @@ class Judge:
             return
         borrowers = [node for node in self.analysis.nodes.values() if node.borrows]
         self.judge_sharing(borrowers)
-        if self.analysis.errors:
+        if self.analysis.errors or only_predicts:
             return
         self.judge_stages()
         self.judge_learning(borrowers)

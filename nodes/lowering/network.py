@@ -71,7 +71,8 @@ def splice(analysis: Analysis, names: Iterable[str]) -> tuple[TensorGraph, dict[
 def assemble(analysis: Analysis) -> Network:
     """The network of a sound analysis."""
     graph, values = splice(analysis, analysis.nodes)
-    graph.outputs["loss"] = reduce(ops.Add(), (values[loss]["loss"] for loss in analysis.losses))
+    if analysis.losses:
+        graph.outputs["loss"] = reduce(ops.Add(), (values[loss]["loss"] for loss in analysis.losses))
     heads = [_head(analysis, loss) for loss in analysis.losses]
     for head in heads:
         for part in ("loss", "prediction", "target") if head.scored else ("loss",):

@@ -77,7 +77,7 @@ def read_new_images(
     path: Path, schema: Schema, scored: bool, part: str
 ) -> tuple[Columns, dict[str, list[str]], list[str]]:
     """The columns under the schema's names, the cells to write beside predictions, and notices."""
-    step, labels = schema.inputs[0].pixels, schema.targets[0].labels
+    step, labels = schema.inputs[0].pixels, schema.targets[0].labels if schema.targets else None
     assert step is not None
     sets = _sets(path, labels.classes if labels else ())
     part = next(name for name in (part, "validation", "training", "test") if name in sets)
@@ -93,7 +93,7 @@ def read_new_images(
         notices.append(f"Of the parts of {path.name}, the {part} part is taken. For another, choose it alone.")
     if scored and schema.targets[0].number and "label" in columns:
         columns["label"] = as_numbers(columns["label"])
-    names = {"image": step.column, "label": schema.targets[0].column}
+    names = {"image": step.column, "label": schema.targets[0].column if schema.targets else ""}
     return {names[name]: values for name, values in columns.items()}, cells, notices
 
 

@@ -1,0 +1,78 @@
+"""Bringing an image to another size."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.errors import GradwireError
+from ...engine.graph import BATCH, ops
+from ..declaration import Builder, Family, NodeType, Signal, setting
+
+Method = Literal["bilinear", "nearest"]
+Grid = Literal["centres", "corners", "origin"]
+
+_LARGEST = 4096
+
+
+def blend(places: NDArray[Any], side: int) -> NDArray[Any]:
+    """The matrix that reads a row of pixels at these places, each between its two neighbours."""
+    return np.asarray(np.maximum(0, 1 - np.abs(np.clip(places, 0, side - 1)[:, None] - np.arange(side))))
+
+
+def resampling(side: int, size: int, method: Method, grid: Grid) -> NDArray[Any]:
+    """size×side"""
+    new = np.arange(size)
+    places = {
+        "centres": (new + 0.5) * side / size - 0.5,
+        "corners": new * (side - 1) / max(size - 1, 1),
+        "origin": new * side / size,
+    }[grid]
+    return blend(places if method == "bilinear" else np.floor(places + 0.5 * (grid != "origin") + 1e-9), side)
+
+
+class Resize(NodeType):
+    """Brings an image to another size, by blending neighbouring pixels or taking the nearest.
+
+    height×width×channels becomes ⌊height · factor⌋×⌊width · factor⌋×channels, unless a height or a width is given.
+    """
+
+    name = "resize"
+    title = "Resize"
+    aliases = ("bilinear", "Resizing", "UpsamplingBilinear2d")
+    family = Family.SHAPE
+
+    factor: float = setting(2.0, "The factor on each side that is not given.", gt=0, le=_LARGEST)
+    height: int = setting(0, "The result's height. With 0, it follows the factor.", ge=0, le=_LARGEST)
+    width: int = setting(0, "The result's width. With 0, it follows the factor.", ge=0, le=_LARGEST)
+    method: Method = setting("bilinear", "Whether a pixel is a blend of four, or a copy of one.")
+    grid: Grid = setting(
+        "centres",
+        "With centres, both images cover the same area. With corners, their corner pixels coincide, "
+        "and with origin only their first.",
+    )
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        x.require_image()
+        (rows, columns, channels), value = x.shape, x.masked()
+        height, width = self.height or int(rows * self.factor), self.width or int(columns * self.factor)
+        if not 0 < min(height, width) <= max(height, width, rows, columns) <= _LARGEST:
+            raise GradwireError(
+                f"{x.type} would become {height}×{width}, and sides must be from 1 to {_LARGEST:,}. Change the factor."
+            )
+        if width != columns:
+            value = ops.MatMul()(builder.constants(resampling(columns, width, self.method, self.grid)), value)
+        if height != rows:
+            lines = ops.Reshape((BATCH, rows, width * channels))(value)
+            lines = ops.MatMul()(builder.constants(resampling(rows, height, self.method, self.grid)), lines)
+            value = ops.Reshape((BATCH, height, width, channels))(lines)
+        return Signal(value, x.axes)
+
+    def caption(self) -> str:
+        size = f"to {self.height}×{self.width}" if self.height and self.width else f"by {self.factor:g}"
+        return f"{self.method} {size}"
+
+
+TYPES = (Resize,)
