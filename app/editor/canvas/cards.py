@@ -213,7 +213,7 @@ def _paint_briefly(
         painter.drawRoundedRect(QRectF(room.x(), room.y() + 3, room.width(), 5), 2, 2)
         room.setTop(room.top() + 10)
         small = max(11, pixels * 7 // 8)
-        words = (
+        notes = (
             text
             for text in (card.word, card.caption)
             if text not in ("", card.shape) and _width(text, small) < room.width()
