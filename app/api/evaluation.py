@@ -182,6 +182,10 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score a model on a table or on images: of a folder, the test part if it has one."""
     model = model if isinstance(model, Model) else load_model(model)
+    if not model._schema.targets:
+        raise GradwireError(
+            "An imported model has no target to be scored on. Predict with it, or train it with --data first."
+        )
     analysis, network, store = model._load(device, threads)
     inference = Inference(network.graph, store, analysis.training.batch_size)
     rows = model._read(data, sheet, analysis, inference)

@@ -133,7 +133,7 @@ def prediction_of(outcome: Outcome, target: Field, with_truth: bool) -> Picture:
 
 def glimpse(report: DataReport | None) -> Picture | None:
     """What a data node shows of itself without a run: points in the plane, some images, or a sample."""
-    if report is None or report.schema is None:
+    if report is None or report.schema is None or not report.glimpse:
         return None
     inputs, target = report.schema.inputs[0], report.schema.targets[0]
     values = np.nan_to_num(report.glimpse[inputs.port])
