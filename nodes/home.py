@@ -34,6 +34,11 @@ def downloads() -> Path:
     return _data() / "downloads"
 
 
+def bundles() -> Path:
+    """Not a cache, since graphs that are saved from a bundle go on using its data."""
+    return _data() / "bundles"
+
+
 def block_library() -> Path:
     return _data() / "blocks"
 

@@ -26,6 +26,7 @@ from ...nodes.document import Graph, check_format, folder_of, graph_from_data, g
 from ...nodes.files import parse_json, reading, write_atomically
 from ...nodes.library import REGISTRY
 from ...nodes.lowering import Analysis, Network, Prediction, analyze_fitted, assemble, source_of
+from .bundles.archive import is_bundle
 from .graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
 
 MODEL_SUFFIX = ".gwmodel"
@@ -168,9 +169,18 @@ def _parse(path: Path) -> Model:
     )
 
 
+def _unbundled(path: Path, *, trained: bool = False) -> Path:
+    """Of a bundle, the model or the graph in it."""
+    if not is_bundle(path):
+        return path
+    from .bundles.unpacking import main_file  # It checks a bundle's model with this module.
+
+    return main_file(path, trained=trained)
+
+
 def load_model(path: PathLike) -> Model:
     try:
-        return _parse(Path(path))
+        return _parse(_unbundled(Path(path), trained=True))
     except ValueError as error:
         raise GradwireError(
             f"{path} is not a valid model: {error}. "
@@ -201,7 +211,7 @@ def open_subject(subject: Graph | Model | PathLike) -> tuple[Graph, Model | None
     if isinstance(subject, Model):
         return copy_of(subject.graph), subject, None
     path = Path(subject)
-    if is_model_file(path):
-        model = load_model(path)
+    if is_model_file(file := _unbundled(path)):
+        model = load_model(file)
         return copy_of(model.graph), model, path
-    return load_graph(path), None, path
+    return load_graph(file), None, path

@@ -42,7 +42,7 @@ def _options(
 
 
 @app.command()
-def edit(file: Annotated[Path | None, file_argument("[GRAPH|MODEL]", "What to open.")] = None) -> None:
+def edit(file: Annotated[Path | None, file_argument("[GRAPH|MODEL|BUNDLE]", "What to open.")] = None) -> None:
     """Open the editor."""
     with sentences():
         from ..editor import launch

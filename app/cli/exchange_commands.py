@@ -39,7 +39,9 @@ def export(
     subject: Annotated[Path, file_argument("GRAPH|MODEL", "What to export.")],
     to: Annotated[Form, typer.Option(help="The format.")],
     output: Annotated[str, typer.Option("--output", "-o", metavar="PATH", help="A file, or for code a folder.")],
-    run: Annotated[str | None, typer.Option(metavar="FOLDER", help="For a report, the run to tell of.")] = None,
+    run: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="The run for a report, or a bundle's weights.")
+    ] = None,
     data: Annotated[bool, typer.Option(help="For a bundle, whether the data goes in.")] = True,
     weights: Annotated[bool, typer.Option(help="For a bundle, whether a model's weights go in.")] = True,
     name: Annotated[str, typer.Option(metavar="TEXT", help="The network's name. By default, the file's.")] = "",

@@ -13,6 +13,7 @@ from ...engine.errors import GradwireError
 from ...nodes.data.downloads import PUBLIC_SETS
 from ...nodes.data.images.folders import is_image
 from ...nodes.document import Graph
+from ..api.bundles.archive import BUNDLE_SUFFIX, is_bundle
 from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.models import MODEL_SUFFIX, open_subject
 from ..api.starters import new
@@ -87,9 +88,9 @@ class Files:
             self._message(notice, QMessageBox.StandardButton.Ok)
 
     def take(self, path: Path, *, beside: bool = False) -> None:
-        """Open a graph or a model, or start from data. With `beside`, a graph that is open here stays open."""
+        """Open a graph, model or bundle, or start from data. With `beside`, a graph that is open here stays open."""
         try:
-            if path.suffix not in (GRAPH_SUFFIX, MODEL_SUFFIX):
+            if path.suffix not in (GRAPH_SUFFIX, MODEL_SUFFIX) and not is_bundle(path):
                 self.starters.start_from(path)
             elif holder := self._window.desk.showing(path):
                 holder.show_workbench()
@@ -108,18 +109,17 @@ class Files:
         self._show(path, graph, of_model=model is not None)
 
     def _show(self, path: Path, graph: Graph, *, of_model: bool) -> None:
-        self._document.open(graph, None if of_model else path.absolute(), path.stem)
+        owner = "bundle" if is_bundle(path) else "model" if of_model else ""
+        self._document.open(graph, None if owner else path.absolute(), path.stem)
         self._window.desk.note_recent(path)
-        if of_model:
+        if owner:
             self._document.informed.emit(
-                "This is the model's graph, as a new document. Train starts from fresh weights."
+                f"This is the {owner}'s graph, as a new document." + " Train starts from fresh weights." * of_model
             )
 
     def open(self) -> None:
-        path = ask_path(
-            self._window, "Open", self._folder, f"Graphs and models (*{GRAPH_SUFFIX} *{MODEL_SUFFIX});;All files (*)"
-        )
-        if path:
+        pattern = f"Graphs, models and bundles (*{GRAPH_SUFFIX} *{MODEL_SUFFIX} *{BUNDLE_SUFFIX});;All files (*)"
+        if path := ask_path(self._window, "Open", self._folder, pattern):
             self.take(path, beside=True)
 
     def open_recent(self, path: Path) -> None:

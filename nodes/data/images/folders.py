@@ -14,7 +14,7 @@ from ..tables import IMAGE_SUFFIXES, listed
 from .listing import FileSet, Found
 from .masks import names_images, names_masks, paired
 
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r", "@eadir", ".gradwire", ".gwmodel", ".runs")
+_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r", "@eadir", ".gradwire", ".gwmodel", ".gwpack", ".runs")
 _OTHER_FORMATS = {
     **dict.fromkeys((".dcm", ".dicom"), "DICOM"),
     **dict.fromkeys((".heic", ".heif"), "HEIC"),

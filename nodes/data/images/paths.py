@@ -40,7 +40,7 @@ def names_images(table: Table, columns: Sequence[str]) -> list[str]:
     ]
 
 
-def _files(cells: list[str], table: Path) -> list[Path]:
+def files_named(cells: list[str], table: Path) -> list[Path]:
     """Paths go from the table's folder. Bare names, with or without their ending, are looked for in those below it."""
     names, folder = [cell.replace("\\", "/").replace("\0", "") for cell in cells], table.parent
     if any(os.path.isfile(folder / name) for name in names[:: 1 + len(names) // _TRIED]):  # noqa: PTH113
@@ -59,7 +59,7 @@ def read_paths(table: Table, column: str, form_for: Callable[[Sequence[Path]], F
     cells = cells.renamed(cells.labels)
     named = [place for place, cell in enumerate(cells.labels) if cell]
     names = [cells.labels[place] for place in named]
-    files = _files(names, table.path)
+    files = files_named(names, table.path)
     images, faults = decode_all(files, names, form_for(files), f"{table.path.absolute()} {column}")
     if len(faults) == len(files):
         first = f'The first is "{names[0]}": {faults[0]}. ' if names else ""

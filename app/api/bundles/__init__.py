@@ -1,0 +1,1 @@
+"""The `.gwpack` file: a zip with a graph and, if chosen, its data and weights."""

@@ -1,0 +1,48 @@
+"""What a bundle's zip may hold. Writing and unpacking go by the same rules."""
+
+from __future__ import annotations
+
+import os
+import re
+import zipfile
+from pathlib import Path
+
+BUNDLE_SUFFIX = ".gwpack"
+BUNDLE_FORMAT = 1
+MANIFEST, GRAPH, MODEL = "bundle.json", "graph.gradwire", "model.gwmodel"
+
+_MOST_GROWTH, _FREE_GROWTH = 100, 2**25
+_DEEPEST = 100
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)', re.IGNORECASE)
+
+
+def is_bundle(path: Path) -> bool:
+    """By its ending or, under another name, by its content."""
+    if path.suffix.lower() == BUNDLE_SUFFIX:
+        return True
+    try:
+        with path.open("rb") as file:
+            return file.read(2) == b"PK" and MANIFEST in zipfile.ZipFile(file).namelist()
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return False
+
+
+def fault_of_name(name: str) -> str | None:
+    """Why a file of this name might not land within the folder that it is unpacked into."""
+    parts = name.split("/")
+    if name.startswith("/") or re.match("[A-Za-z]:", name):
+        return "is an absolute path"
+    if "\\" in name or "\0" in name:
+        return "has a backslash or a null in its name"
+    if ".." in parts:
+        return "leads out of its folder"
+    if "" in parts or "." in parts or len(parts) > _DEEPEST:
+        return "has no plain name"
+    if os.name == "nt" and any(map(_NOT_ON_WINDOWS.search, parts)):
+        return "has a name that Windows does not allow"
+    return None
+
+
+def swells(unpacked: int, packed: int) -> bool:
+    """Whether so many bytes from so few are a zip bomb."""
+    return unpacked > _MOST_GROWTH * packed + _FREE_GROWTH

@@ -1,0 +1,101 @@
+"""The files that a graph refers to: by its settings, and through the cells of its tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ....engine.errors import GradwireError
+from ....nodes.data import ImageSource, Preview, TableSource
+from ....nodes.data.images.folders import is_image, walk
+from ....nodes.data.images.idx import is_idx
+from ....nodes.data.images.paths import files_named
+from ....nodes.data.stamps import Stamps, noting
+from ....nodes.data.table_source import TableFile
+from ....nodes.data.tables import Table, find_tables
+from ....nodes.declaration import DataNode
+from ....nodes.document import Graph, SetSetting
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A setting that holds a path."""
+
+    graph: Graph
+    node: str
+    setting: str
+    value: str
+
+    def set(self, value: str) -> None:
+        self.graph.apply(SetSetting(self.node, self.setting, value))
+
+    @property
+    def is_data(self) -> bool:
+        return issubclass(self.graph.registry[self.graph.nodes[self.node].type], DataNode)
+
+    def source(self) -> object:
+        node = self.graph.nodes[self.node]
+        settings = self.graph.registry[node.type].parse_leniently(node.settings)
+        return settings.source() if isinstance(settings, DataNode) else None
+
+
+@dataclass
+class Holdings:
+    files: list[Path]
+    images: dict[Path, dict[str, Path]] = field(default_factory=dict)
+    """By table, and then by cell."""
+
+
+def references(graph: Graph) -> Iterator[Reference]:
+    for body in (graph, *(block.body for block in graph.registry.blocks.values())):
+        for node in list(body.nodes.values()):
+            for name, info in (kind.declared() if (kind := graph.registry.get(node.type)) else {}).items():
+                if info.kind == "path" and isinstance(value := node.settings.get(name), str) and value:
+                    yield Reference(body, node.id, name, value)
+
+
+def _image_columns(source: object) -> list[str]:
+    return [name for name, kind in source.types if kind == "image"] if isinstance(source, TableSource) else []
+
+
+def _images_in(file: Path, source: TableSource) -> dict[str, Path]:
+    table, found = source.table(), dict[str, Path]()
+    if file != table.path:
+        table = Table(file, None, table.layout, optional=source.targets)
+    for column in filter(table.name_of, _image_columns(source)):
+        cells = [cell for cell in table.values(column, "image").labels if cell]
+        found |= zip(cells, files_named(cells, file), strict=True)
+    return found
+
+
+def images_of(reference: Reference, path: Path) -> dict[Path, dict[str, Path]]:
+    """The images that the tables at `path` name, whether they are there or not."""
+    if not isinstance(source := reference.source(), TableSource) or not _image_columns(source):
+        return {}
+    return {file: _images_in(file, source) for file in find_tables(path).values()}
+
+
+def _arrays(path: Path, source: ImageSource) -> list[Path]:
+    """Labels lie in a file beside the images, which only the reader knows how to find."""
+    stamps: Stamps = {}
+    with noting(stamps), suppress(GradwireError):
+        replace(source, path=str(path)).look(Preview())
+    read = [file for file in stamps if file.is_file()]
+    if not path.is_dir():
+        return list(dict.fromkeys([path, *read]))
+    return [path / name for name in walk(path, 0) if is_idx(name) or name.endswith((".npy", ".npz"))]
+
+
+def holdings_of(reference: Reference, path: Path) -> Holdings:
+    """What the reader would open at `path`. Whatever else lies there stays with its owner."""
+    source = reference.source()
+    if isinstance(source, TableFile):
+        return Holdings(list(find_tables(path).values()), images_of(reference, path))
+    names = walk(path) if path.is_dir() else []
+    if not isinstance(source, ImageSource):
+        return Holdings([path / name for name in names] if path.is_dir() else [path])
+    if any(map(is_image, names)) and not any(is_idx(name) for name in names if "/" not in name):
+        return Holdings([path / name for name in names if is_image(name)])
+    return Holdings(_arrays(path, source))
