@@ -69,7 +69,7 @@ def _raw_trial(deployment: Deployment, count: int, folder: Path) -> tuple[dict[s
 
 
 def _check(deployment: Deployment, folder: Path, scratch: Path) -> Verdict:
-    trials, expected, notices = [], [], []
+    trials, expected, notices = list[dict[str, Any]](), [], []
     for count in BATCHES:
         (place := scratch / str(count)).mkdir()
         try:

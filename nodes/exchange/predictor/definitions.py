@@ -87,7 +87,7 @@ def source_of(module: str) -> Source:
     spec = find_spec(module)
     assert spec is not None and spec.origin is not None, module
     lines = Path(spec.origin).read_text(encoding="utf-8").encode().splitlines(keepends=True)
-    tree, definitions, imports = ast.parse(b"".join(lines)), {}, {}
+    tree, definitions, imports = ast.parse(b"".join(lines)), dict[str, Definition](), dict[str, Import]()
     for node, following in zip(tree.body, [*tree.body[1:], None], strict=False):
         names: tuple[str, ...] = ()
         match node:

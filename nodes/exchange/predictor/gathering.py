@@ -6,6 +6,7 @@ So the predictor reads, encodes and computes with the very code that the editor 
 from __future__ import annotations
 
 import ast
+import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -136,7 +137,9 @@ def _text(definition: Definition, reached: dict[Definition, None]) -> str:
         if method not in reached:
             start = method.lines.start - (not source[method.lines.start - 1].strip())
             lines |= dict.fromkeys(range(start, method.lines.stop), b"")
-    return b"".join(lines.values()).decode()
+    # Whoever lints the copy may not have our rules switched on, or may have more.
+    text = re.sub(r"(# noqa: \w+(, \w+)*)", r"\1, RUF100", b"".join(lines.values()).decode())
+    return re.sub(r"except Exception( as \w+)?:", r"\g<0>  # noqa: BLE001, RUF100", text)
 
 
 def _position(definition: Definition) -> tuple[object, ...]:

@@ -26,7 +26,7 @@ _WIDTH = 120
 _LONGEST_NAME, _LONGEST_LIST = 40, 8
 _SIGNS: dict[type[Op], str] = {ops.Add: "+", ops.Subtract: "-", ops.Multiply: "*"}
 _OUR_NAMES = {"x", "np", "inputs", "weights", "batch", "forward", "annotations", KERNELS_FILE, "l"}
-_HEAD = '''"""The network, one operation a line. Every array has the batch first, and images have their channels last."""
+_HEAD = '''"""The network, one operation a line. The batch comes first, and an image's channels last."""
 
 {imports}
 
@@ -126,8 +126,7 @@ class _Printer:
         # A kernel keeps the precision of its inputs, so one that has no floats among them is told.
         is_told = call.output.type.dtype == "float" and all(value.type.dtype == "int" for value in call.inputs)
         if isinstance(op, ops.Reshape):
-            sizes = [self._literal(size) for size in call.output.type.bound(_Batch(1))]
-            return _statement(f"{start}np.reshape(", [given[0], f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"], ")")
+            return _statement(f"{start}np.reshape(", [given[0], self._literal(call.output.type.bound(_Batch(1)))], ")")
         if isinstance(op, ops.Constants) and len(op.values) > _LONGEST_LIST:
             name = f"constant {len(self.printed.constants) + 1}"
             self.printed.constants[name] = np.array(op.values, self._precision)
@@ -153,7 +152,9 @@ class _Printer:
         for origin, group in groupby(enumerate(self._calls), lambda pair: pair[1].origin):
             calls = list(group)
             node = re.sub(r"[^A-Za-z0-9/-]+", "_", origin)[-2 * _LONGEST_NAME :]
-            shape = shape_text(calls[-1][1].output.shape).replace("×", " x ")
+            # A sequence's lengths come after its values.
+            last = max((call.output for _, call in calls[::-1]), key=lambda value: value.type.dtype == "float")
+            shape = shape_text(last.shape).replace("×", " x ")
             blocks.append(f"    # Node {node}, to {shape}\n" + "".join(self._line(*pair) for pair in calls))
         entries = [f"{self._literal(name)}: {self._names[value]}" for name, value in self._outputs.items()]
         return "\n".join([*blocks, _statement("return {", entries, "}")])

@@ -11,8 +11,9 @@ from ....data.tables.grid import Grid
 
 def _parse(path: Path, content: bytes, separator: str, quotes: bool, width: int) -> tuple[Grid, bool]:
     """The grid, and whether it has uneven rows or cells with line breaks."""
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    reader = csv.reader(io.StringIO(content.decode()), delimiter=separator, quoting=quoting)
+    reader = csv.reader(
+        io.StringIO(content.decode()), delimiter=separator, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    )
     even, uneven, line, has_breaks = dict[int, list[str]](), dict[int, list[str]](), 1, False
     usual_limit = csv.field_size_limit(2**31 - 1)
     try:
