@@ -111,7 +111,7 @@ class Values(_Step, frozen=True):
     """Numbers of this shape, as they are."""
 
     step: Literal["values"] = "values"
-    shape: tuple[PositiveInt, ...] = pydantic.Field(min_length=1)
+    shape: tuple[PositiveInt, ...] = _at_least(1)
 
 
 class Classes(_Step, frozen=True):
