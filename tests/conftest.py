@@ -17,12 +17,19 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     # The test processes share the cores, so no thread may spin while it waits.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-# A GPU server has no need of Qt.
-collect_ignore = [] if find_spec("PySide6") else ["app/editor"]
+collect_ignore = []
 
 STRICT_CUPY = Path(__file__).parent / "support" / "strict_cupy"
 STAND_IN = {}
 """Its modules, between the tests that use them."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    """A GPU server may lack Qt or its system libraries, and pytest-qt would import it before any test."""
+    if config.option.markexpr == "gpu" or not find_spec("PySide6"):
+        config.pluginmanager.set_blocked("pytest-qt")
+        collect_ignore.append("app/editor")
 
 
 def cuda_modules():
