@@ -5,12 +5,16 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import QPointF
+
 from ...nodes.declaration import Port
-from ...nodes.document import Position, RemoveWire, Wire, connect
-from ...nodes.document.cards import Box
+from ...nodes.document import Batch, Position, RemoveWire, SetPoints, Wire, connect
+from ...nodes.document.cards import HEADER, WIDTH, Box
 from ..api.suiting import suits
 from . import blocks
+from .canvas.geometry import box_between
 from .picker import Choice, among
+from .places import PortAddress
 from .theme import family_color
 
 if TYPE_CHECKING:
@@ -101,15 +105,29 @@ def _port_text(name: str, port: Port, ports: tuple[Port, ...]) -> str:
     return f"{name} {port.label or port.name}" if len(ports) > 1 else name
 
 
+def _draw_wire(canvas: Canvas, wire: Wire) -> None:
+    """One that skips nodes of a row goes over them, since it would not be seen beneath."""
+    scene = canvas.board
+    start = scene.spot(PortAddress(wire.source, wire.source_port, True))
+    end = scene.spot(PortAddress(wire.target, wire.target_port, False))
+    edits = [connect(scene.graph, wire)]
+    if end.x() > start.x() + WIDTH and wire.target_port not in ("target", "mask"):
+        between = box_between(start + QPointF(1, -1), end - QPointF(1, -1))
+        if abs(end.y() - start.y()) < HEADER and (skipped := scene.node_grid.meeting(between)):
+            row = Box.around([item.box for item in skipped])
+            edits.append(SetPoints(wire, ((row.left, row.top - 22), (row.right, row.top - 22))))
+    scene.document.do_here("wire", Batch(tuple(edits)))
+
+
 def wire_selected(window: Window) -> None:
-    """Lists the wires that the selected node could have, those that fit first."""
+    """Lists the wires that the selected node could have: to free inputs first, and then those that fit."""
     document, scene, graph = window.document, window.canvas.board, window.document.place.graph
     if not document.selected:
         document.refused.emit("Select the node to wire first.")
         return
     own = scene.nodes[document.selected[-1]]
     feeding, fed = graph.upstream([own.name]), graph.downstream(own.name)
-    offers: list[tuple[tuple[bool, bool], Choice]] = []
+    offers: list[tuple[tuple[bool, ...], Choice]] = []
     for other in sorted(
         scene.nodes.values(), key=lambda item: abs(item.box.left - own.box.left) + abs(item.box.top - own.box.top)
     ):
@@ -125,9 +143,15 @@ def wire_selected(window: Window) -> None:
                         fits = len(offers) > _MOST_TRIED or suits(graph, document.analysis, document.place.prefix, wire)
                         taken = graph.incoming[target.name].get(port.name)
                         detail = "does not fit" if not fits else f"in place of {taken.source}" if taken else ""
-                        run = partial(lambda wire: document.do_here("wire", connect(graph, wire)), wire)
+                        run = partial(_draw_wire, window.canvas, wire)
+                        free = {one.name for one in target.layout.inputs} - {*graph.incoming[target.name], "target"}
                         named = ends[source is own], other.name
-                        offers.append(((not fits, bool(taken)), Choice(" → ".join(ends), run, detail, names=named)))
+                        offers.append(
+                            (
+                                (bool(taken and free), not fits, bool(taken)),
+                                Choice(" → ".join(ends), run, detail, names=named),
+                            )
+                        )
     offers.sort(key=lambda offer: offer[0])
     window.picker.open(f"Wire {own.name} with", among([choice for _, choice in offers]), width=560)
 

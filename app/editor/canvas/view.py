@@ -113,7 +113,7 @@ class Canvas(Surface):
     def _on_edit(self) -> None:
         self.writer.close_with(keep=False)
         self._end_gesture()
-        self.keeps_fitted, self._hovered = False, None
+        self.keeps_fitted, self._hovered, self.callouts = False, None, []
 
     def _tell_selection(self) -> None:
         item = self.board.nodes.get(self._document.selected[-1]) if self._document.selected else None
@@ -200,6 +200,9 @@ class Canvas(Surface):
         if port := scene.port_at(point, self.reach):
             wired = port.is_output and any(wire.source_port == port.name for wire in scene.graph.outgoing[port.node])
             return (DragSources if wired and self._modifiers & _CONTROL else DragWire)(self, point, port)
+        if told := next((one.node for one in self.callouts if one.area.contains(self.from_scene(point))), None):
+            document.select([told])
+            return None
         if name := scene.node_at(point):
             others, known = [other for other in nodes if other != name], name in nodes
             if adding:

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from ..dialogs import ask_path
@@ -40,6 +40,8 @@ class Pane(QWidget):
         self.save.setAccessibleName("Save this view")
         header = row(None, self.tabs, 4, self._corners, self.save, 4)
         header.setStretchFactor(self._corners, 1)
+        for part in (self.tabs, self.save):
+            header.setAlignment(part, Qt.AlignmentFlag.AlignTop)
         self._layout = column(self, header, self._stack)
         self._layout.setStretch(1, 1)
         self.tabs.currentChanged.connect(self._follow_tab)
