@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from ..backends import Backend, Workspace
 from ..graph import TensorGraph
 from .events import Diverged, Event, Stepped, Validated
+from .features import Features, Front
+from .frozen import cut_frozen
 from .inference import Dataset, Inference
 from .metrics import Metrics
 from .order import epoch_order
@@ -80,11 +82,23 @@ class TrainingLoop:
         if start:
             self.store.position = start.position.copy()
         workspace = Workspace(backend)
-        self.stepper = TrainingStep(task.training, recipe, self.store, workspace)
+        room = recipe.feature_cache * 1e6 / backend.dtype().itemsize / (len(task.train) + len(task.validation))
+        self.stepper = TrainingStep(task.training, recipe, self.store, workspace, room)
         self.stepper.program(self.batch)
         self.stepper.program(len(task.train) % self.batch or self.batch)
         self._scoring = Inference(task.scoring, self.store, recipe.batch_size, workspace)
-        self._scoring.prepare(len(task.validation))
+        self.train_features, self.validation_features = Features(task.train), Features(task.validation)
+        self._fronts: list[Front | None] = []
+        self._validating: list[tuple[Front | None, Inference]] = []
+        # Stages in turn all go by the first's.
+        for cut, changing in list(zip(self.stepper.cuts, self.stepper.changing, strict=True))[: recipe.in_turn or None]:
+            self._fronts.append(cut and Front(cut.front, self.batch, self.store, workspace))
+            front, rest = None, self._scoring
+            if cut := cut_frozen(task.scoring, changing, room):
+                front = Front(cut.front, min(recipe.batch_size, len(task.validation)), self.store, workspace)
+                rest = Inference(cut.rest, self.store, recipe.batch_size, workspace)
+            rest.prepare(len(task.validation))
+            self._validating.append((front, rest))
         if start:
             self.store.restore(start)
         self.last_good = self.store.snapshot()
@@ -139,6 +153,11 @@ class TrainingLoop:
         if (present := self.store.snapshot()).finite():
             self.last_good = present
 
+    def adopt_features(self, before: TrainingLoop) -> None:
+        """Take over the features that the loop before an edit has kept. They are used for as long as they hold."""
+        if before.task.train is self.task.train and before.task.validation is self.task.validation:
+            self.train_features, self.validation_features = before.train_features, before.validation_features
+
     def advance(self, steps: int) -> None:
         """Take up to `steps` steps, stopping early at a validation."""
         if self.finished:
@@ -159,13 +178,17 @@ class TrainingLoop:
             self.validate()
         self.seconds += time.perf_counter() - began
 
-    def next_rows(self, ahead: int = 0) -> NDArray[np.intp]:
-        """Those of the next step, or of a later one in this epoch."""
+    def _rows_left(self) -> NDArray[np.intp]:
+        """Of this epoch, in their order."""
         position = self.store.position
         if self._order is None or self._order[0] != position.epoch:
             order = epoch_order(self.store.seed, position.epoch, len(self.task.train), self.task.balance)
             self._order = position.epoch, order
-        return self._order[1][position.consumed + ahead * self.batch :][: self.batch]
+        return self._order[1][position.consumed :]
+
+    def next_rows(self, ahead: int = 0) -> NDArray[np.intp]:
+        """Those of the next step, or of a later one in this epoch."""
+        return self._rows_left()[ahead * self.batch :][: self.batch]
 
     def take_steps(self, count: int) -> tuple[NDArray[np.floating], NDArray[np.floating], int]:
         """With no validation and no events. Gives the losses, their parts, and the number of samples."""
@@ -173,16 +196,22 @@ class TrainingLoop:
         losses, samples, recipe = backend.zeros((count, 1 + len(self.stepper.parts))) + math.nan, 0, self.recipe
         staged = len(recipe.stages) > 1 and not recipe.in_turn
         # The first epoch reads the samples as it goes, so that the curve starts at once.
-        take = backend.nearer(data.take, len(data)) if position.epoch else data.take
+        take = backend.nearer(data.take, len(data)) if position.epoch and not all(self._fronts) else data.take
+        features = self.train_features
         with backend.running():
             for index in range(count):
                 rows, progress = self.next_rows(), self._progress(position)
-                if self.task.expect and take == data.take:
-                    self.task.expect(self.next_rows(1))
-                if staged and recipe.stage_at(progress)[0] != self.stage:
+                stage = recipe.stage_at(progress)[0] if staged else 0
+                if staged and stage != self.stage:
                     position.waited = position.drops = 0
+                if (front := self._fronts[stage]) is not features.front:
+                    features.use(front)
+                if front:
+                    features.prepare(self._rows_left())
+                elif self.task.expect and take == data.take:
+                    self.task.expect(self.next_rows(1))
                 own = losses[index, 1:] if self.stepper.parts else None
-                losses[index, 0] = self.stepper.run(len(rows), take(rows), progress, own)
+                losses[index, 0] = self.stepper.run(len(rows), (features.take if front else take)(rows), progress, own)
                 samples += len(rows)
                 position.consumed += len(rows)
                 if position.consumed == len(data):
@@ -232,7 +261,11 @@ class TrainingLoop:
         if weights is not None:
             self.store.load(weights.weights)
         try:
-            return self._scoring.run(data)
+            if data is not self.task.validation:
+                return self._scoring.run(data)
+            front, rest = self._validating[0 if self.recipe.in_turn else self.stage]
+            self.validation_features.use(front)
+            return rest.run(self.validation_features if front else data)
         finally:
             if present is not None:
                 self.store.load(present.weights)

@@ -64,6 +64,8 @@ class Recipe:
     patience: int = 0
     stages: tuple[Stage, ...] = (Stage(),)
     in_turn: bool = False
+    feature_cache: int = 1000
+    """Megabytes for what frozen layers give for the training and validation rows."""
 
     @property
     def form(self) -> tuple[object, ...]:
@@ -77,6 +79,7 @@ class Recipe:
             self.l1,
             self.max_norm,
             self.stages,
+            self.feature_cache,
         )
 
     def stage_at(self, progress: float) -> tuple[int, float]:

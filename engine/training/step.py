@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ..backends import Array, Workspace
 from ..compiler import TRAINING, Program, gradient_name, plan_memory, prune, run_passes
 from ..graph import TensorGraph, TensorType, Value, draws, ops
+from .frozen import Cut, changing_in, cut_frozen
 from .recipe import UPDATES, Recipe, Stage
 from .store import Group, StateStore, states_of
 
@@ -28,7 +29,7 @@ def _parts(forward: TensorGraph) -> list[str]:
     return names if len(names) > 1 else []
 
 
-def _with_gradients(forward: TensorGraph, stage: Stage) -> TensorGraph:
+def _stage_part(forward: TensorGraph, stage: Stage) -> TensorGraph:
     """The part that a stage's losses need, in which only its own parameters learn and its own nodes keep state."""
     wanted = forward.selecting(
         {
@@ -52,7 +53,7 @@ def _with_gradients(forward: TensorGraph, stage: Stage) -> TensorGraph:
     )
     total = graph.outputs.get("loss") or reduce(ops.Add(), graph.outputs.values())
     graph.outputs = {name: graph.outputs[name] for name in _parts(forward) if name in graph.outputs} | {"loss": total}
-    return run_passes(graph, TRAINING)
+    return graph
 
 
 def _groups(graphs: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping[str, int]) -> list[list[Group]]:
@@ -106,8 +107,8 @@ def _add_updates(graph: TensorGraph, groups: list[Group], recipe: Recipe) -> Non
             ops.LimitNorm(recipe.max_norm).outputs(graph.leaf(member))
 
 
-def _stage_graphs(forward: TensorGraph, recipe: Recipe, earlier: Mapping[str, int]) -> list[StageGraph]:
-    graphs = [_with_gradients(forward, stage) for stage in recipe.stages]
+def _stage_graphs(parts: Sequence[TensorGraph], recipe: Recipe, earlier: Mapping[str, int]) -> list[StageGraph]:
+    graphs = [run_passes(part, TRAINING) for part in parts]
     stages = list(zip(graphs, _groups(graphs, recipe, earlier), strict=True))
     for graph, groups in stages:
         _add_updates(graph, groups, recipe)
@@ -124,7 +125,7 @@ _KERNEL_BYTES = 56_000
 
 def step_memory(forward: TensorGraph, recipe: Recipe, float_bytes: int = 4) -> int:
     """Bytes for weights, gradients, optimiser state, activations and scratch space, found without allocating them."""
-    stages = _stage_graphs(forward, recipe, {})
+    stages = _stage_graphs([_stage_part(forward, stage) for stage in recipe.stages], recipe, {})
     stored = sum(math.prod(state.shape) for state in states_of(forward))
     stored += sum(sum(group.sizes) * (1 + len(group.slots)) for group in _all_groups(stages))
     arenas = (plan_memory(graph, recipe.batch_size, float_bytes).arena_bytes for graph, _ in stages)
@@ -133,16 +134,35 @@ def step_memory(forward: TensorGraph, recipe: Recipe, float_bytes: int = 4) -> i
 
 
 class TrainingStep:
-    """Arranges `store` for the graph `forward`, whose output "loss", or a stage's `NAME:loss`, is to fall."""
+    """Arranges `store` for the graph `forward`, whose output "loss", or a stage's `NAME:loss`, is to fall.
+
+    With `room`, a stage leaves out a frozen front that gives up to so many values for a sample, and is fed those.
+    """
 
     def __init__(
-        self, forward: TensorGraph, recipe: Recipe, store: StateStore, workspace: Workspace | None = None
+        self,
+        forward: TensorGraph,
+        recipe: Recipe,
+        store: StateStore,
+        workspace: Workspace | None = None,
+        room: float = 0,
     ) -> None:
         self.recipe = recipe
         """Its rates may be replaced between steps."""
         self._store = store
         self._workspace = workspace or Workspace(store.backend)
-        self._stages = _stage_graphs(forward, recipe, store.position.earlier)
+        parts = [_stage_part(forward, stage) for stage in recipe.stages]
+        self.changing = [changing_in(part) for part in parts]
+        """By stage, the states that do not stay as they are while it lasts."""
+        self.cuts: list[Cut | None]
+        if recipe.in_turn:
+            self.changing = [set[str]().union(*self.changing)] * len(parts)
+            self.cuts = [cut := cut_frozen(forward, self.changing[0], room)] * len(parts)
+            parts = [_stage_part(cut.rest, stage) for stage in recipe.stages] if cut else parts
+        else:
+            self.cuts = [cut_frozen(part, names, room) for part, names in zip(parts, self.changing, strict=True)]
+            parts = [cut.rest if cut else part for cut, part in zip(self.cuts, parts, strict=True)]
+        self._stages = _stage_graphs(parts, recipe, store.position.earlier)
         self.parts = _parts(forward)
         self.timings: defaultdict[str, float] | None = None
         """While it is set, steps add the seconds of their kernels to it, by the node that each came from."""

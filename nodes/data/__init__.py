@@ -6,12 +6,13 @@ from .new_rows import read_samples
 from .prepared import DataReport, PreparedData, describe, prepare
 from .schema import Field, Schema
 from .series import SeriesSource
-from .sources import NAMED_PREFIXES, SAMPLE_PREFIX, Preview, Source, ToySource
+from .sources import HUB_PREFIX, NAMED_PREFIXES, SAMPLE_PREFIX, Preview, Source, ToySource
 from .table_source import TableSource
 from .tables import ColumnInfo, ColumnType, DateOrder, Decimal, ReadOptions, Separator, YesNo
 from .toys import Pattern
 
 __all__ = [
+    "HUB_PREFIX",
     "NAMED_PREFIXES",
     "SAMPLE_PREFIX",
     "Card",

@@ -21,7 +21,8 @@ from .tables import ColumnInfo, listed
 from .toys import Pattern, toy_columns
 
 SAMPLE_PREFIX = "sample:"
-NAMED_PREFIXES = (SAMPLE_PREFIX, DOWNLOAD_PREFIX)
+HUB_PREFIX = "hub:"
+NAMED_PREFIXES = (SAMPLE_PREFIX, DOWNLOAD_PREFIX, HUB_PREFIX)
 """A data path that starts with one of these is a name, and means the same on every machine."""
 
 Columns = dict[str, Any]

@@ -2,7 +2,7 @@
 
 from .builder import FLAT, IMAGE, SEQUENCE, Builder, Signal, WireType, aligned, axes_for
 from .conflicts import Conflict, Disagreement, Misfit, ShapeConflict, Sizes, TooSmall, Unembedded, conflicting
-from .learning import InitializerName, Layer, Learner
+from .learning import InitializerName, Layer, Learner, Pretrained
 from .node_type import DataNode, Family, LossNode, NodeType, OutputNode, Port, Ports, Registry
 from .settings import (
     FOLLOW_TARGET,
@@ -45,6 +45,7 @@ __all__ = [
     "Pair",
     "Port",
     "Ports",
+    "Pretrained",
     "Quantiles",
     "Registry",
     "SettingInfo",

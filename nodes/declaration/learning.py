@@ -8,7 +8,7 @@ from typing import Literal
 from ...engine.graph import Shape, ops
 from ...engine.training import OptimizerName
 from .node_type import NodeType
-from .settings import setting
+from .settings import DataPath, setting
 
 InitializerName = Literal["auto", "xavier", "he", "uniform", "normal", "orthogonal", "identity", "constant"]
 
@@ -25,6 +25,18 @@ class Learner(NodeType):
 
     def references(self) -> list[str]:
         return [self.shares] if self.shares else []
+
+
+class Pretrained(NodeType):
+    """A node whose first weights may come from a file. Its own settings say so, and so outlast copying and grouping."""
+
+    pretrained: DataPath = setting(
+        "",
+        "Where its first weights come from: a safetensors file in PyTorch's layout, or hub:OWNER/NAME on Hugging Face.",
+        "Pretrained",
+        title="Pretrained weights",
+    )
+    pretrained_layer: str = setting("", "Its name there, such as layer1.0.conv1.", "Pretrained", title="Layer")
 
 
 class Layer(Learner):

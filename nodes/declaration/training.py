@@ -75,6 +75,13 @@ class TrainingSettings(Settings):
     start_from: DataPath = setting(
         "", "A model whose weights start each new run, in the layers that they fit.", "Transfer", title="Start from"
     )
+    feature_cache: int = setting(
+        1000,
+        "Megabytes for keeping what frozen first layers give for each row, so that they run once. With 0, never.",
+        "Transfer",
+        ge=0,
+        title="Feature cache, MB",
+    )
     tf32: bool = setting(
         False, "Whether a GPU's matrix products may round to three digits, which is faster.", "GPU", title="TF32"
     )

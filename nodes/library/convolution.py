@@ -15,6 +15,7 @@ from ..declaration import (
     Integers,
     Layer,
     Pair,
+    Pretrained,
     Signal,
     Width,
     pair_text,
@@ -96,7 +97,7 @@ class Grouped(Convolution):
         return replace(window, before=(top, left), after=(bottom, right))
 
 
-class Conv2D(Grouped):
+class Conv2D(Grouped, Pretrained):
     """Slides small learned filters over an image. Each gives a map of where its pattern occurs.
 
     y = activation(x ⋆ W + b). height×width×channels becomes ⌈height/stride⌉×⌈width/stride⌉×filters with same

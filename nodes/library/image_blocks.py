@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ...engine.graph import ops
-from ..declaration import Builder, Family, NodeType, Pair, Port, Ports, Signal, pair_text, setting
+from ..declaration import Builder, Family, NodeType, Pair, Port, Ports, Pretrained, Signal, pair_text, setting
 from ..document import Composite, Given, Link, Sketch
 from .axes import require_divides
+from .normalization import STATISTICS_HELP, Statistics
 
 
 def _normed(sketch: Sketch, name: str, x: Link, relu: bool = True) -> Link:
@@ -129,7 +130,37 @@ class RedNetBottleneck(Composite):
         return f"{self.width} → {4 * self.width}" + f" / {self.stride}" * (self.stride > 1)
 
 
-class ResidualBlock(Composite):
+class ResNetUnit(Composite, Pretrained):
+    """Its layers go by the names of timm and torchvision in a file of pretrained weights."""
+
+    family = Family.CONVOLUTION
+
+    statistics: Statistics = setting("batch", STATISTICS_HELP, "Pretrained", title="Batch norm")
+
+    def _as(self, layer: str) -> dict[str, str]:
+        name = f"{self.pretrained_layer}.{layer}".removeprefix(".")
+        return {"pretrained": self.pretrained, "pretrained_layer": name} if self.pretrained else {}
+
+    def _layer(self, sketch: Sketch, name: str, x: Link, theirs: tuple[str, str], **form: int) -> Link:
+        x = sketch.add("conv2d", name, x, **form, bias=False, **self._as(theirs[0]))
+        return sketch.add("batch_norm", f"{name}_norm", x, statistics=self.statistics, **self._as(theirs[1]))
+
+    def residual(self, sketch: Sketch, x: Given, layers: dict[str, tuple[int, int, int]]) -> Link:
+        """`layers` has each convolution's filters, kernel and stride."""
+        x.type.require_image()
+        branch: Link = x
+        for number, (name, (filters, kernel, stride)) in enumerate(layers.items(), start=1):
+            theirs = f"conv{number}", f"bn{number}"
+            branch = self._layer(sketch, name, branch, theirs, filters=filters, kernel=kernel, stride=stride)
+            branch = sketch.add("relu", f"{name}_relu", branch) if number < len(layers) else branch
+        shortcut: Link = x
+        if (filters, stride := max(form[2] for form in layers.values())) != (x.width, 1):
+            theirs = "downsample.0", "downsample.1"
+            shortcut = self._layer(sketch, "shortcut", x, theirs, filters=filters, kernel=1, stride=stride)
+        return sketch.add("relu", "relu", sketch.add("add", "sum", branch, shortcut))
+
+
+class ResidualBlock(ResNetUnit):
     """Two convolutions whose result is added to their input, as in ResNet.
 
     y = ReLU(norm(conv(ReLU(norm(conv(x))))) + x). The shortcut is a 1×1 convolution with batch norm where the
@@ -139,7 +170,6 @@ class ResidualBlock(Composite):
     name = "residual_block"
     title = "Residual block"
     aliases = ("resnet", "BasicBlock")
-    family = Family.CONVOLUTION
 
     filters: int = setting(0, "How many maps come out. With 0, as many as go in.", ge=0, le=100_000)
     stride: int = setting(1, "How much smaller the image gets.", ge=1, le=512)
@@ -147,11 +177,33 @@ class ResidualBlock(Composite):
     def draw(self, sketch: Sketch, x: Given) -> Link:
         x.type.require_image()
         filters = self.filters or x.width
-        inner = _conv(sketch, "second", _conv(sketch, "first", x, filters, 3, self.stride), filters, 3, relu=False)
-        return _with_shortcut(sketch, x, inner, filters, self.stride)
+        return self.residual(sketch, x, {"first": (filters, 3, self.stride), "second": (filters, 3, 1)})
 
     def caption(self) -> str:
         return str(self.filters or "") + f" / {self.stride}" * (self.stride > 1)
+
+
+class BottleneckBlock(ResNetUnit):
+    """Three convolutions whose result is added to their input, as in ResNet-50.
+
+    A 1×1 convolution to the filters, a 3×3 that carries the stride, and a 1×1 to four times the filters, each with
+    batch norm. The shortcut is a 1×1 convolution with batch norm where the shape changes.
+    """
+
+    name = "bottleneck_block"
+    title = "Bottleneck block"
+    aliases = ("resnet", "Bottleneck")
+
+    filters: int = setting(64, "The channels inside. Four times as many come out.", ge=1, le=100_000)
+    stride: int = setting(1, "How much smaller the image gets.", ge=1, le=512)
+
+    def draw(self, sketch: Sketch, x: Given) -> Link:
+        inside = self.filters
+        layers = {"narrow": (inside, 1, 1), "middle": (inside, 3, self.stride), "widen": (4 * inside, 1, 1)}
+        return self.residual(sketch, x, layers)
+
+    def caption(self) -> str:
+        return f"{self.filters} → {4 * self.filters}" + f" / {self.stride}" * (self.stride > 1)
 
 
 class SqueezeExcitation(Composite):
@@ -175,4 +227,4 @@ class SqueezeExcitation(Composite):
         return sketch.add("arithmetic", "product", x, inner, operation="multiply")
 
 
-TYPES = (ResidualBlock, SqueezeExcitation, Involution, RedNetBottleneck, ApplyKernels)
+TYPES = (ResidualBlock, BottleneckBlock, SqueezeExcitation, Involution, RedNetBottleneck, ApplyKernels)

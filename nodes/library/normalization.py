@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import math
+from typing import Literal
 
 import numpy as np
 
 from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, Value, ops
-from ..declaration import Builder, Family, Learner, NodeType, Numbers, Signal, setting
+from ..declaration import Builder, Family, Learner, NodeType, Numbers, Pretrained, Signal, setting
 from .axes import require_divides
+
+Statistics = Literal["batch", "running"]
+STATISTICS_HELP = (
+    "Which mean and variance batch norm uses in training. With running, the stored ones stay as they are and only "
+    "scale and offset learn, which suits pretrained weights."
+)
 
 
 class Norm(Learner):
@@ -118,7 +125,7 @@ class LocalResponseNorm(NodeType):
         return x.becomes(ops.Multiply()(x.value, ops.Power(-self.beta)(ops.Affine(self.alpha, self.bias)(means))))
 
 
-class BatchNorm(Norm):
+class BatchNorm(Norm, Pretrained):
     """Brings each channel to mean 0 and variance 1, then learns a new scale and offset.
 
     y = gain · (x − mean) / √(variance + epsilon) + bias. Training takes mean and variance from the batch;
@@ -130,12 +137,13 @@ class BatchNorm(Norm):
     aliases = ("BatchNormalization", "BatchNorm1d", "BatchNorm2d")
 
     momentum: float = setting(0.1, "The share of each batch in the running averages.", gt=0, le=1)
+    statistics: Statistics = setting("batch", STATISTICS_HELP)
 
     def build(self, builder: Builder, x: Signal) -> Signal:
         channels = x.shape[-1]
         gain, bias = self.gain_and_bias(builder, channels)
         mean, variance = builder.state("mean", channels), builder.state("variance", channels, 1.0)
-        if builder.training and not builder.frozen:
+        if builder.training and not builder.frozen and self.statistics == "batch":
             given = gain, bias, mean, variance
             normalize = ops.BatchNorm(self.epsilon, self.momentum).outputs
             result, *_, new_mean, new_variance = self._masked(x, *given) if x.lengths else normalize(x.value, *given)

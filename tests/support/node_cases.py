@@ -133,6 +133,28 @@ IMAGES = [
     case("residual_block", [PICTURE], planar(lambda w, x: their.residual(w, x, 1)), True),
     case("residual_block", [PICTURE], planar(lambda w, x: their.residual(w, x, 2)), True, filters=4, stride=2),
     case(
+        "bottleneck_block", [PICTURE], planar(lambda w, x: their.resnet_bottleneck(w, x, 2)), True, filters=2, stride=2
+    ),
+    case(
+        "resnet18",
+        [(13, 12, 3)],
+        lambda w, x: their.resnet(w, x.movedim(3, 1), their.residual, (2, 2)).mean((2, 3)),
+        True,
+        pretrained="",
+        width=2,
+        stages=2,
+    ),
+    case(
+        "resnet50",
+        [(13, 12, 1)],
+        planar(lambda w, x: their.resnet(w, x.repeat(1, 3, 1, 1), their.resnet_bottleneck, (3,))),
+        True,
+        pretrained="",
+        width=2,
+        stages=1,
+        pool=False,
+    ),
+    case(
         "squeeze_excitation",
         [(3, 2, 8)],
         lambda w, x: x * their.dense(w / "excite", their.dense(w / "squeeze", x.mean((1, 2), True)).relu()).sigmoid(),
@@ -245,6 +267,13 @@ NORMS = [
         epsilon=0.1,
     ),
     case("batch_norm", [ROW], lambda w, x: F.batch_norm(x, w["mean"], w["variance"]), True, frozen=True, affine=False),
+    case(
+        "batch_norm",
+        [ROW],
+        lambda w, x: (x - w["mean"]) / (w["variance"] + 1e-5).sqrt() * w["gain"] + w["bias"],
+        True,
+        statistics="running",
+    ),
     case("layer_norm", [STEPS], their.layer_norm),
     case("rms_norm", [STEPS], lambda w, x: F.rms_norm(x, [3], w["gain"], 1e-5)),
     case("group_norm", [(3, 2, 6)], planar(lambda w, x: F.group_norm(x, 3, w["gain"], w["bias"])), groups=3),

@@ -171,6 +171,19 @@ def residual(w, x, stride):
     return (conv_norm(w, "second", conv_norm(w, "first", x, stride).relu()) + shortcut).relu()
 
 
+def resnet_bottleneck(w, x, stride):
+    inner = conv_norm(w, "middle", conv_norm(w, "narrow", x).relu(), stride).relu()
+    return (conv_norm(w, "widen", inner) + (conv_norm(w, "shortcut", x, stride) if w / "shortcut" else x)).relu()
+
+
+def resnet(w, x, unit, depths):
+    x = F.max_pool2d(conv_norm(w, "stem", x, 2).relu(), 3, 2, 1)
+    for stage, depth in enumerate(depths, start=1):
+        for place in range(1, depth + 1):
+            x = unit(w / f"stage_{stage}_{place}", x, 2 if stage > 1 and place == 1 else 1)
+    return x
+
+
 def bottleneck(w, x):
     inner = batch_norm(
         w / "involution_norm", involution(w / "involution", conv_norm(w, "narrow", x).relu(), (3, 3), (2, 2))

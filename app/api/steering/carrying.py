@@ -20,6 +20,7 @@ from ....nodes.document import Composite
 from ....nodes.library.convolution import Convolution, Grouped
 from ....nodes.library.dense import Dense
 from ....nodes.lowering import Analysis
+from ..weights import pretrained_source, pretrained_weights
 from .resizing import Layout, Overlap, input_labels
 from .rig import Rig
 
@@ -73,6 +74,12 @@ def _owned(analysis: Analysis) -> dict[str, dict[str, ops.State]]:
 def plain_marks(analysis: Analysis) -> Marks:
     """For graphs that were not edited in place: a node is the same if its path and type are."""
     return {path: f"{node.settings.name} {path}" for path, node in analysis.nodes.items()}
+
+
+def with_sources(marks: Marks, analysis: Analysis) -> Marks:
+    """A node that is given other pretrained weights counts as another, so that it gets them."""
+    named = {path: source for path, node in analysis.nodes.items() if (source := pretrained_source(node))}
+    return {path: f"{mark} {named[path]}" if path in named else mark for path, mark in marks.items()}
 
 
 def origins_of(old: Analysis, new: Analysis, before: Marks, after: Marks, attic: Attic) -> dict[str, Origin]:
@@ -161,11 +168,14 @@ class Carrier:
             for path, layout in _layouts(old.learning, {}).items()
         }
         layouts = _layouts(new.learning, {path: origin.path or f"new {path}" for path, origin in origins.items()})
+        fresh = (path for path, origin in origins.items() if not origin.path and origin.stored not in attic)
+        for weights in pretrained_weights(new.learning, fresh).values():
+            self._weights |= weights
         whole = set()
         for path, states in _owned(new.learning).items():
             origin = origins.get(path, Origin(path))
             held, stored = present.get(origin.path or ""), attic.pop(origin.stored, None) if origin.stored else None
-            for one in states.values():
+            for one in (one for one in states.values() if one.name not in self._weights):
                 self._place(one, layouts[path], held or stored, stored if held else None)
             if held and all(
                 local in states and states[local].shape == one.shape for local, one in held.weights.items()

@@ -28,10 +28,10 @@ from ..evaluation import Evaluation, decision_of, names_of
 from ..graphs import copy_of
 from ..models import Model, load_model
 from . import checkpoints, stages
-from .carrying import Attic, Carrier, Marks, Origin, origins_of, plain_marks
+from .carrying import Attic, Carrier, Marks, Origin, origins_of, plain_marks, with_sources
 from .changes import changes, summary
 from .history import History, line_of
-from .rig import Rig, Tell, quiet
+from .rig import Rig, Tell, quiet, telling
 from .run_folder import RunFolder
 
 State = Literal["running", "finished", "stopped", "diverged"]
@@ -156,6 +156,7 @@ class Run:
         ends = stages.settled(loop, old.stage_ends, old.settings.recipe(), new.settings.recipe())
         new = replace(new, stage_ends=ends)
         before, after = marks or (plain_marks(old.learning), plain_marks(new.learning))
+        before, after = with_sources(before, old.learning), with_sources(after, new.learning)
         origins = origins_of(old.learning, new.learning, before, after, self.attic) if origins is None else origins
         found = changes(old.graph, graph)
         same = not found and not origins and new.steps_as(old)
@@ -169,7 +170,8 @@ class Run:
             loop.retune(new.task, new.recipe)
         else:
             attic = dict(self.attic)
-            state = Carrier(old, new, loop.store.snapshot(), loop.stepper.counts(), before, origins, attic).result
+            with telling(tell):
+                state = Carrier(old, new, loop.store.snapshot(), loop.stepper.counts(), before, origins, attic).result
             state.position.edits, state.position.waited = state.position.edits + 1, 0
             following = new.loop(state, self._log)
             self._go_on()
@@ -180,6 +182,7 @@ class Run:
                 self._retire_best()
             self.loop, self.attic, self._slice, self._examiner = following, attic, 1, None
             following.seconds = loop.seconds
+            following.adopt_features(loop)
         if self.loop.best and (new.task.heads != old.task.heads or new.settings.stages != old.settings.stages):
             self.loop.adopt_best(self.loop.best)
         self.rig, self._kept, self._decided, self.course = new, self.loop.last_good, None, Course()

@@ -1,6 +1,7 @@
 """Weights that a network does not learn itself: another model's, and pretrained ones."""
 
 from .matching import Match, match
+from .pretrained import pretrained_source, pretrained_weights
 from .starts import Start, start_of
 
-__all__ = ["Match", "Start", "match", "start_of"]
+__all__ = ["Match", "Start", "match", "pretrained_source", "pretrained_weights", "start_of"]

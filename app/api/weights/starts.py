@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ....engine.training.starts import starting_values
+from ....nodes.data import HUB_PREFIX
 from ....nodes.lowering import Analysis, analyze_fitted
 from ..models import load_model
 from .matching import Match, match
-
-Weights = dict[str, NDArray[Any]]
+from .pretrained import Weights, pretrained_weights
 
 
 @dataclass(frozen=True)
@@ -50,5 +48,11 @@ def _from_model(analysis: Analysis, path: Path) -> Start:
 
 
 def start_of(analysis: Analysis) -> Start:
-    """For a sound analysis."""
-    return _from_model(analysis, Path(path)) if (path := analysis.training.start_from) else Start()
+    """For a sound analysis. The model of `start_from` comes before a layer's own pretrained weights."""
+    start = _from_model(analysis, Path(path)) if (path := analysis.training.start_from) else Start()
+    covered = start.match.pairs if start.match else {}
+    for source, weights in pretrained_weights(analysis, (one for one in analysis.nodes if one not in covered)).items():
+        layers = len({name.rpartition("/")[0] for name in weights})
+        said = f"{layers:,} layer{'s start' if layers > 1 else ' starts'} from {source.removeprefix(HUB_PREFIX)}."
+        start = Start(start.given | weights, start.match, [*start.notices, said])
+    return start

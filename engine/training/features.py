@@ -1,0 +1,86 @@
+"""Computing what a frozen front gives for each sample once, when it is first needed, and keeping it."""
+
+from __future__ import annotations
+
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..backends import Workspace
+from ..compiler import INFERENCE, Program, run_passes
+from ..graph import TensorGraph, Value, ops
+from .inference import Dataset
+from .store import StateStore
+
+_BATCHES_AHEAD = 16
+
+
+class Front:
+    """A frozen front, ready to run on batches of one size."""
+
+    def __init__(self, graph: TensorGraph, batch: int, store: StateStore, workspace: Workspace) -> None:
+        self.graph, self.batch, self.store = graph, batch, store
+        self.program = Program(run_passes(graph, INFERENCE), batch, store.backend, store.arrays, workspace)
+
+    def identity(self) -> list[object]:
+        """Equal for fronts that give the very same results, whatever their weights are called."""
+        backend, places = self.store.backend, dict[Value, int]()
+        found: list[object] = [self.batch, backend.name, backend.precision, backend.threads]
+        for call in self.graph.calls:
+            op: object = call.op
+            if isinstance(call.op, ops.State):
+                op = call.op.shape, zlib.crc32(backend.download(self.store.arrays[call.op.name]).data)
+            found.append((op, [places[value] for value in call.inputs]))
+            places.update({value: len(places) + index for index, value in enumerate(call.outputs)})
+        return [*found, {name: places[value] for name, value in self.graph.outputs.items()}]
+
+
+class Features:
+    """A set of samples as a front gives them, in host memory.
+
+    A row is always computed at the same place in a batch of the same size. So its result does not depend on when it
+    was first asked for, down to the last bit, and a resumed run goes on as it would have.
+    """
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        self.front: Front | None = None
+        self.computed = 0
+        """How many rows have gone through a front."""
+        self._identity: list[object] = []
+        self._values: dict[str, NDArray[Any]] = {}
+        self._known = np.zeros(0, bool)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def use(self, front: Front | None) -> None:
+        """Call it whenever the front or its weights may have changed. What still holds is kept."""
+        self.front, identity = front, front.identity() if front else []
+        if identity != self._identity:
+            self._identity, self._known, self._values = identity, np.zeros(len(self), bool), {}
+            for name, buffer in front.program.outputs.items() if front else ():
+                self._values[name] = np.empty((len(self), *buffer.shape[1:]), buffer.dtype)
+
+    def prepare(self, rows: NDArray[np.intp]) -> None:
+        """Compute those that are missing of the first batch of these rows. The later rows fill the spare places."""
+        assert self.front is not None
+        batch, program = self.front.batch, self.front.program
+        rows = rows[: _BATCHES_AHEAD * batch]
+        while not self._known[rows[:batch]].all():
+            missing = rows[~self._known[rows]]
+            places, first = np.unique(missing % batch, return_index=True)
+            chosen = np.full(batch, missing[0])
+            chosen[places] = missing[first]
+            program.run(self.data.take(chosen))
+            for name, values in program.results().items():
+                self._values[name][chosen[places]] = values[places]
+            self._known[chosen[places]] = True
+            self.computed += len(places)
+
+    def take(self, rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
+        """At most a batch of rows. Call inside `backend.running()`."""
+        self.prepare(rows)
+        return {name: values[rows] for name, values in self._values.items()}

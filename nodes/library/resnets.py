@@ -1,0 +1,107 @@
+"""Whole residual networks, which come with weights trained on ImageNet."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from ...engine.errors import GradwireError
+from ..data import HUB_PREFIX
+from ..declaration import DataPath, Family, setting
+from ..document import Composite, Given, Link, Sketch
+
+_WIDTH = 64
+_SOURCE = (
+    "Where its first weights come from: hub:OWNER/NAME on Hugging Face, or a safetensors file with the names of timm "
+    "and torchvision. If it is empty, they are random."
+)
+
+
+class ResNet(Composite):
+    family = Family.CONVOLUTION
+    unit: ClassVar[str]
+    depths: ClassVar[tuple[int, ...]]
+
+    pretrained: DataPath = setting("", _SOURCE, title="Pretrained weights")
+    keep_statistics: bool = setting(
+        True, "Whether batch norm keeps the pretrained means and variances in training, as small batches need."
+    )
+    stages: int = setting(4, "How many of its stages are used. Fewer give plainer features, sooner.", ge=1, le=4)
+    pool: bool = setting(True, "Whether each of the last maps is averaged into one feature.")
+    width: int = setting(_WIDTH, "The first stage's channels. The published weights need 64.", ge=1, le=1024)
+
+    def _colour(self, sketch: Sketch, x: Given) -> Link:
+        if x.width not in (1, 3):
+            if self.pretrained:
+                raise GradwireError(
+                    f"The pretrained weights are for grey or colour images, but these have {x.width} channels. "
+                    "Put a 1×1 Conv 2D with 3 filters before it, or empty the setting pretrained."
+                )
+            return x
+        if x.type.field and x.type.field.pixels:
+            return sketch.add("normalize", "normalize", x)
+        return x if x.width == 3 else sketch.add("concatenate", "colour", x, x, x, inputs=3)
+
+    def _as(self, layer: str) -> dict[str, str]:
+        return {"pretrained": self.pretrained, "pretrained_layer": layer} if self.pretrained else {}
+
+    def draw(self, sketch: Sketch, x: Given) -> Link:
+        x.type.require_image()
+        if self.width != _WIDTH and self.pretrained == self.declared()["pretrained"].default:
+            raise GradwireError(f"The published weights need the width {_WIDTH}. Set that, or empty pretrained.")
+        # Statistics that were never learned would normalise nothing.
+        statistics = "running" if self.pretrained and self.keep_statistics else "batch"
+        stem = {"filters": self.width, "kernel": 7, "stride": 2, "bias": False}
+        last = sketch.add("conv2d", "stem", self._colour(sketch, x), **stem, **self._as("conv1"))
+        last = sketch.add("batch_norm", "stem_norm", last, statistics=statistics, **self._as("bn1"))
+        last = sketch.add("max_pool", "stem_pool", sketch.add("relu", "stem_relu", last), size=3, padding="same")
+        for stage, depth in enumerate(self.depths[: self.stages]):
+            for place in range(depth):
+                last = sketch.add(
+                    self.unit,
+                    f"stage_{stage + 1}_{place + 1}",
+                    last,
+                    filters=self.width << stage,
+                    stride=2 if stage and not place else 1,
+                    statistics=statistics,
+                    **self._as(f"layer{stage + 1}.{place}"),
+                )
+        return sketch.add("global_average_pool", "pool", last) if self.pool else last
+
+    def caption(self) -> str:
+        published = self.pretrained == self.declared()["pretrained"].default
+        return "trained on ImageNet" if published else "pretrained" if self.pretrained else "untrained"
+
+
+class ResNet18(ResNet):
+    """A residual network of 18 layers that has learned to see on ImageNet (He et al. 2016), without its classifier.
+
+    A grey or colour image of any size becomes 512 features. The data's images are scaled as the weights expect; any
+    other input is taken to be scaled already. The weights, 47 MB, are downloaded once, when it is first trained.
+    """
+
+    name = "resnet18"
+    title = "ResNet-18"
+    aliases = ("pretrained", "transfer learning", "backbone", "imagenet", "resnet18")
+    unit = "residual_block"
+    depths = (2, 2, 2, 2)
+
+    pretrained: DataPath = setting(f"{HUB_PREFIX}timm/resnet18.a1_in1k", _SOURCE, title="Pretrained weights")
+
+
+class ResNet50(ResNet):
+    """A residual network of 50 layers that has learned to see on ImageNet (He et al. 2016), without its classifier.
+
+    A grey or colour image of any size becomes 2,048 features. The data's images are scaled as the weights expect; any
+    other input is taken to be scaled already. The weights, 102 MB, are downloaded once, when it is first trained.
+    """
+
+    name = "resnet50"
+    title = "ResNet-50"
+    aliases = ("pretrained", "transfer learning", "backbone", "imagenet", "ResNet50")
+    unit = "bottleneck_block"
+    depths = (3, 4, 6, 3)
+
+    pretrained: DataPath = setting(f"{HUB_PREFIX}timm/resnet50.a1_in1k", _SOURCE, title="Pretrained weights")
+
+
+TYPES = (ResNet18, ResNet50)
