@@ -13,6 +13,12 @@ from gradwire.nodes import home
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# No test downloads weights or finds the user's, but for those that ask for `own_hub`. Workers inherit the first values.
+_NO_HUB = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(Path(__file__).parent / "no such cache")}
+for _name, _value in _NO_HUB.items():
+    os.environ.setdefault(f"OWN_{_name}", os.environ.get(_name, ""))
+    os.environ[_name] = _value
 if "PYTEST_XDIST_WORKER" in os.environ:
     # The test processes share the cores, so no thread may spin while it waits.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -59,6 +65,13 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the full data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def own_hub():
+    """The environment for a process that may use Hugging Face as the user does."""
+    environment = os.environ | {name: os.environ[f"OWN_{name}"] for name in _NO_HUB}
+    return {name: value for name, value in environment.items() if value or name not in _NO_HUB}
 
 
 @pytest.fixture

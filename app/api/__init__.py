@@ -14,6 +14,7 @@ from .predictions import predict
 from .run_list import compare_runs, delete_run, name_run, runs, save_curves
 from .starters import new
 from .training import replay, train
+from .weights import load_weights
 
 __all__ = [
     "GradwireError",
@@ -31,6 +32,7 @@ __all__ = [
     "find_rate",
     "load_graph",
     "load_model",
+    "load_weights",
     "name_run",
     "new",
     "overfit_batch",

@@ -59,7 +59,7 @@ def _for_text(field: Field) -> list[Layer]:
     ]
 
 
-def _is_photo(field: Field) -> bool:
+def is_photo(field: Field) -> bool:
     """Small grey images are digits, letters or icons, which a flip would spoil."""
     return min(field.shape[:2]) >= _SMALL_SIDE
 
@@ -67,7 +67,7 @@ def _is_photo(field: Field) -> bool:
 def _for_images(field: Field, rows: int, classifies: bool) -> list[Layer]:
     side = min(field.shape[:2])
     layers: list[Layer] = []
-    if not _is_photo(field):
+    if not is_photo(field):
         for stage in range(max(1, int(math.log2(side / 4)))):
             layers += [_conv(32 << stage), ("max_pool", {})][: 1 + (side > 1)]
         return [*layers, ("flatten", {}), _dense(128 if rows >= 10_000 else 64), ("dropout", {})]
@@ -80,7 +80,7 @@ def _for_images(field: Field, rows: int, classifies: bool) -> list[Layer]:
 
 
 def _training(schema: Schema, rows: int) -> dict[str, Any]:
-    photos = any(field.pixels and _is_photo(field) for field in schema.inputs)
+    photos = any(field.pixels and is_photo(field) for field in schema.inputs)
     images, texts = (any(getattr(field, kind) for field in schema.inputs) for kind in ("pixels", "tokens"))
     batch = 32 if rows < 2000 or photos else 64 if rows < 20_000 or images else 128
     batch = 8 if schema.targets[0].labels and schema.targets[0].shape else batch
@@ -185,7 +185,7 @@ def _heads(sheet: _Sheet, source: Outlet, last: Outlet, schema: Schema) -> None:
 def design(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:
     schema, rows = report.schema, report.rows["training"]
     assert schema is not None
-    large = any(field.pixels and _is_photo(field) for field in schema.inputs)
+    large = any(field.pixels and is_photo(field) for field in schema.inputs)
     sheet = _Sheet(
         GraphBuilder(**_training(schema, rows)),
         7 if len(schema.inputs) > 1 else 6 if large else 5 if schema.timeline or schema.inputs[0].tokens else 4,

@@ -11,17 +11,44 @@ from typing import Any
 from ...engine.errors import GradwireError
 from ...nodes import document
 from ...nodes.data import DataReport
+from ...nodes.data.images.sizing import SHRUNK_SIDE
 from ...nodes.declaration import DataNode, LossNode
 from ...nodes.document import AddNode, Graph, Node
 from ...nodes.library import REGISTRY
-from ...nodes.lowering import analyze
+from ...nodes.lowering import Analysis, analyze
 from .datasets import node_for, sound_report
-from .designs import design, loss_for
+from .designs import design, is_photo, loss_for
 from .graphs import PathLike, data_node, load_template, save_graph
 from .roles import suggested
+from .weights import pretrained_source
 
 _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
 _RELIED_ON = ("scaling", "calendar", "height", "width", "channels")
+
+_PRETRAINED_SIDE = 160
+
+TRANSFER = "transfer"
+PRETRAINED_OFFER = "On photos, a pretrained network usually does much better."
+
+
+def suits_pretrained(analysis: Analysis) -> bool:
+    """Whether a graph learns one answer for each photo from nothing, as the template `transfer` would do better."""
+    data = analysis.nodes.get(analysis.data_node or "")
+    fields = {port: wire.field for port, wire in data.outputs.items()} if data else {}
+    images, target = fields.get("images"), fields.get("target")
+    if not images or not target or (target.labels and target.shape) or analysis.training.start_from:
+        return False
+    return is_photo(images) and images.shape[2] in (1, 3) and not any(map(pretrained_source, analysis.nodes.values()))
+
+
+def _less_shrunk(settings: dict[str, Any], report: DataReport) -> dict[str, Any]:
+    """The reader shrinks photos to suit a network that learns from nothing. A pretrained one gains from more pixels."""
+    assert report.schema is not None
+    first, chosen = report.schema.inputs[0], settings.get("height") or settings.get("width")
+    if chosen or not first.pixels or "fit" not in report.preview.read_as or max(first.shape[:2]) != SHRUNK_SIDE:
+        return settings
+    height, width = (round(side * _PRETRAINED_SIDE / SHRUNK_SIDE) for side in first.shape[:2])
+    return settings | {"height": height, "width": width}
 
 
 def _kept(graph: Graph, kind: type[DataNode]) -> dict[str, Any]:
@@ -91,6 +118,8 @@ def new(
             (_kept(graph, kind) if template else {}) | stored, lambda chosen: kind.parse(chosen).source()
         )
         report = sound_report(kind.parse(stored).source())
+        if template == TRANSFER and (sized := _less_shrunk(stored, report)) != stored:
+            stored, report = sized, sound_report(kind.parse(sized).source())
         if template is None:
             graph = design(kind.name, stored, report)
         else:

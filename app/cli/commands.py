@@ -71,7 +71,10 @@ def new(
 ) -> None:
     """Make a graph: empty, from a template, or a starter network for your data."""
     with sentences(as_json):
+        from ...nodes.data import describe
+        from ...nodes.lowering import analyze
         from .. import api
+        from ..api.starters import PRETRAINED_OFFER, TRANSFER, suits_pretrained
         from . import progress
 
         with progress.working("Reading"):
@@ -82,6 +85,8 @@ def new(
             result |= {role: chosen.get(role, []) for role in ("target", "ignore")}
             result |= {role: chosen[role] for role in ("time", "series") if isinstance(chosen.get(role), list)}
             result["notices"] = [problem["message"] for problem in api.check(made)["problems"]]
+            if template is None and suits_pretrained(analyze(made, describe)):
+                result["notices"].append(f"{PRETRAINED_OFFER} For one, add --template {TRANSFER} --overwrite.")
     show(result, as_json, "new")
 
 
@@ -135,6 +140,23 @@ def check(
     for problem in result["problems"]:
         print(reports.problem(problem), file=sys.stderr)
     raise typer.Exit(int(any(problem["severity"] == "error" for problem in result["problems"])))
+
+
+@app.command()
+def load_weights(
+    graph: Annotated[Path, file_argument("GRAPH", "The graph whose runs are to start from the weights.")],
+    model: Annotated[Path, file_argument("MODEL", "The trained model that has them.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report what would match.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Have a graph start from another model's weights, and report which layers match."""
+    with sentences(as_json):
+        from .. import api
+        from . import progress
+
+        with progress.working("Matching"):
+            result = api.load_weights(graph, model, dry_run=dry_run)
+    show(result, as_json, "load_weights")
 
 
 @app.command()

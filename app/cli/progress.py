@@ -58,7 +58,7 @@ class TrainingProgress(Observer):
         self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
         self._task = self._bar.add_task("Starting", total=None)
         self._run: Run | None = None
-        self._lines = 0
+        self._lines, self._line_due = 0, 0.0
         self._told: set[tuple[str, str | None]] = set()
 
     def __enter__(self) -> Self:
@@ -71,6 +71,9 @@ class TrainingProgress(Observer):
 
     def preparing(self, stage: str) -> None:
         self._bar.update(self._task, description=stage)
+        if self._bar.disable and stage.startswith("Downloading") and time.monotonic() > self._line_due:
+            self._console.print(stage)
+            self._line_due = time.monotonic() + _QUIET_SECONDS
 
     def started(self, run: Run) -> None:
         self._run, self._lines = run, run.loop.step * _MOST_LINES // max(run.loop.total_steps, 1)

@@ -175,6 +175,10 @@ def new(result: Result) -> str:
     return f"Wrote {result['graph']}.{''.join(roles)}"
 
 
+def load_weights(result: Result) -> str:
+    return "\n".join([*result["report"], "The graph's runs now start from them." * result["changed"]]).strip()
+
+
 def _cell(value: Any, most: int = 30) -> str:
     return "" if value is None else f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())[:most]
 
@@ -214,6 +218,7 @@ REPORTS = {
         data,
         download,
         check,
+        load_weights,
         train,
         replay,
         runs,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..api.exporting import FORMATS
-from . import blocks, editing_actions, steering, window_actions
+from . import blocks, editing_actions, steering, transfer, window_actions
 from .action import Action, Entries, Submenu
 from .exporter import Exporter
 from .help import show_about, show_gestures
@@ -132,6 +132,8 @@ _MENUS: dict[str, Entries] = {
     "&Graph": (
         *editing_actions.GRAPH,
         Action("starter", "Make a &starter network for the data", lambda window: window.files.starters.rebuild()),
+        Action("pretrained", "Use a pre&trained network", lambda window: window.files.starters.use_pretrained()),
+        Action("load_weights", "&Load weights from a model…", transfer.choose_model),
         Action("reread", "&Read the data again", lambda window: window.document.read_again(), ("Ctrl+Shift+R",)),
         None,
         Action("group", "&Group into a block", lambda window: blocks.group(window.document), ("Ctrl+G",)),

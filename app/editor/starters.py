@@ -10,10 +10,10 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...nodes.data.images import holds_images
 from ...nodes.data.progress import Cancelled
-from ...nodes.document import AddNode, AddWire, Batch, Edit, Graph, configure, delete
-from ...nodes.library.sources import ReadsTable, Series, Table
+from ...nodes.document import UNSET, AddNode, AddWire, Batch, Edit, Graph, configure, delete
+from ...nodes.library.sources import Images, ReadsTable, Series, Table
 from ..api.datasets import download
-from ..api.starters import new
+from ..api.starters import TRANSFER, new
 from .document import Document
 
 
@@ -79,6 +79,16 @@ class Starters:
         job = partial(new, data=node.settings["path"], settings=settings)
         document.background.submit("starter", job, partial(self._replace_network, document.graph))
 
+    def use_pretrained(self) -> None:
+        """Replace the network by the template that fine-tunes a pretrained one, as one undo step."""
+        document = self._document
+        node = document.graph.nodes.get(document.data_node or "")
+        if node is None or node.type != Images.name or not node.settings.get("path"):
+            document.refused.emit("A pretrained network needs an Images node with a folder.")
+            return
+        job = partial(new, template=TRANSFER, data=node.settings["path"], settings=node.settings)
+        document.background.submit("starter", job, partial(self._replace_network, document.graph))
+
     def _replace_network(self, asked_for: Graph, starter: Graph | Exception) -> None:
         document = self._document
         if isinstance(starter, Exception):
@@ -86,8 +96,10 @@ class Starters:
             if not isinstance(starter, Cancelled):
                 document.refused.emit(str(starter))
         elif document.graph is asked_for:
-            cleared = delete(asked_for, asked_for.nodes), configure(asked_for, None, starter.training)
+            # Stages and a model to start from belong to the nodes that go.
+            training = dict.fromkeys(("stages", "start_from"), UNSET) | starter.training
+            cleared = delete(asked_for, asked_for.nodes), configure(asked_for, None, training)
             added: list[Edit] = [*map(AddNode, starter.nodes.values()), *map(AddWire, starter.wires)]
             document.do("make a starter network", Batch((*cleared, *added)))
-            document.informed.emit(starter.description)
+            document.informed.emit(starter.description or "The network is replaced. Press Train.")
             document.data_opened.emit()

@@ -387,6 +387,8 @@ class Trainer(QObject):
                 self.run, self.plan, self.history = event, event.plan, event.history
                 self.phase = Phase.PAUSED if self._start_paused else Phase.RUNNING
                 self.edits = event.edits
+                if event.start:
+                    self._document.informed.emit(event.start)
                 if self._unsaved is not None:
                     self._unsaved.append(event.folder)
                 self._follow_document()

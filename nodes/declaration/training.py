@@ -73,7 +73,7 @@ class TrainingSettings(Settings):
         title="Checkpoints, MB",
     )
     start_from: DataPath = setting(
-        "", "A model whose weights start each new run, in the layers that they fit.", "Transfer", title="Start from"
+        "", "A model whose weights start each new run, in the layers that they fit.", "Transfer", title="Starting model"
     )
     feature_cache: int = setting(
         1000,

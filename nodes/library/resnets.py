@@ -25,6 +25,13 @@ class ResNet(Composite):
     keep_statistics: bool = setting(
         True, "Whether batch norm keeps the pretrained means and variances in training, as small batches need."
     )
+    enlarge_to: int = setting(
+        0,
+        "Images whose longer side is shorter than this are enlarged by a whole factor. The weights were trained at "
+        "224 pixels, and make little of small images.",
+        ge=0,
+        le=512,
+    )
     stages: int = setting(4, "How many of its stages are used. Fewer give plainer features, sooner.", ge=1, le=4)
     pool: bool = setting(True, "Whether each of the last maps is averaged into one feature.")
     width: int = setting(_WIDTH, "The first stage's channels. The published weights need 64.", ge=1, le=1024)
@@ -41,6 +48,12 @@ class ResNet(Composite):
             return sketch.add("normalize", "normalize", x)
         return x if x.width == 3 else sketch.add("concatenate", "colour", x, x, x, inputs=3)
 
+    def _enlarged(self, sketch: Sketch, x: Link, side: int) -> Link:
+        if (factor := -(-self.enlarge_to // side)) < 2:
+            return x
+        # Averaging over as many pixels as were repeated interpolates linearly.
+        return sketch.add("average_pool", "smooth", sketch.add("upsample", "enlarge", x, factor=factor), size=factor, stride=1)
+
     def _as(self, layer: str) -> dict[str, str]:
         return {"pretrained": self.pretrained, "pretrained_layer": layer} if self.pretrained else {}
 
@@ -51,7 +64,8 @@ class ResNet(Composite):
         # Statistics that were never learned would normalise nothing.
         statistics = "running" if self.pretrained and self.keep_statistics else "batch"
         stem = {"filters": self.width, "kernel": 7, "stride": 2, "bias": False}
-        last = sketch.add("conv2d", "stem", self._colour(sketch, x), **stem, **self._as("conv1"))
+        last = self._enlarged(sketch, self._colour(sketch, x), max(x.type.shape[:2]))
+        last = sketch.add("conv2d", "stem", last, **stem, **self._as("conv1"))
         last = sketch.add("batch_norm", "stem_norm", last, statistics=statistics, **self._as("bn1"))
         last = sketch.add("max_pool", "stem_pool", sketch.add("relu", "stem_relu", last), size=3, padding="same")
         for stage, depth in enumerate(self.depths[: self.stages]):

@@ -9,10 +9,11 @@ from gradwire.app.api.graphs import set_settings, template_names
 from gradwire.app.api.steering.launching import Launcher
 from gradwire.app.cli.commands import app
 from support.ailments import AILMENTS, dense
+from support.pretrained import offline
 from support.samples import HEAD, PENGUINS, chain
 
 # The larger ones are examined along their first steps here, and to their end by benchmarks/findings.py.
-FIRST_STEPS = {"rednet-26": 2, "rednet-50": 2, "resnet": 5, "involution-net": 5, "unet": 10, "tft": 10}
+FIRST_STEPS = {"rednet-26": 2, "rednet-50": 2, "resnet": 5, "involution-net": 5, "unet": 10, "tft": 10, "transfer": 10}
 
 
 @pytest.mark.parametrize("kind", AILMENTS)
@@ -26,7 +27,7 @@ def test_the_command_line_prints_each_finding_with_its_node(kind):
 
 @pytest.mark.parametrize("name", template_names())
 def test_healthy_templates_raise_none(name):
-    run, due = Launcher().begin(api.new(template=name), Path("runs")), 0
+    run, due = Launcher().begin(offline(name), Path("runs")), 0
     while not run.loop.finished and due <= FIRST_STEPS.get(name, 120 if name != "spirals" else 10**6):
         while run.loop.step < due and not run.loop.finished:
             run.advance(due - run.loop.step)

@@ -1,12 +1,16 @@
 """Starting a run from another model's weights."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.api.exporting.order import Order
+from gradwire.app.cli.commands import app
+from support.samples import HEAD, chain
 
 
 def network(layers, **training):
@@ -44,3 +48,54 @@ def test_a_run_starts_from_what_fits_and_says_what_did_not(donor, tmp_path):
     assert api.train(tmp_path / "net.gwmodel", device="numpy")["state"] == "finished"
     with pytest.raises(api.GradwireError, match=r"start_from cannot be had.*donor\.gwmodel"):
         api.train(tmp_path / "net.gradwire")
+
+
+def test_layers_with_other_ids_match_by_shape_and_order(donor):
+    graph = network({"first": 6, "second": 6, "extra": 6, "c": 5, "last": "target"})
+    report = api.load_weights(graph, donor)
+    assert {one["node"]: one["from"] for one in report["matched"]} == {
+        "first": "a",
+        "second": "b",
+        "c": "c",
+        "last": "head",
+    }
+    assert (report["fresh"], report["unused"], graph.training["start_from"]) == (["extra"], [], str(donor))
+    weights = Order(graph, None, "").model.weights
+    np.testing.assert_array_equal(weights["second/bias"], api.load_model(donor).weights["b/bias"])
+
+
+def test_norms_follow_their_layers_whatever_the_order_of_the_branches():
+    def residual(names):
+        builder = api.GraphBuilder()
+        data = builder.add("images", path="sample:digits")
+        convs = {name: builder.add("conv2d", data, id=name, filters=4, kernel=size) for name, size in names.items()}
+        norms = [builder.add("batch_norm", conv, id=f"{name}_norm") for name, conv in convs.items()]
+        flat = builder.add("flatten", builder.add("add", *norms))
+        builder.add("cross_entropy", builder.add("dense", flat, units="target"), data["target"])
+        return builder.graph
+
+    Order(residual({"wide": 3, "narrow": 1}), None, "").model.save("m.gwmodel")
+    matched = api.load_weights(residual({"one": 1, "three": 3}), "m.gwmodel")["matched"]
+    assert [one["from"] for one in matched if one["node"] == "one_norm"] == ["narrow_norm"]
+
+
+def test_the_command_reports_and_sets_it(donor):
+    api.save_graph(network({"a": 6, "head": "target"}), "g.gradwire")
+    before, arguments = Path("g.gradwire").read_text(), ["load-weights", "g.gradwire", str(donor)]
+    printed = CliRunner().invoke(app, [*arguments, "--dry-run"]).stdout
+    assert "1 of 2 layers (18 of 32 parameters)" in printed and "unused: b, c." in printed
+    assert Path("g.gradwire").read_text() == before
+    assert json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["changed"]
+    assert api.load_graph("g.gradwire").training["start_from"] == str(donor)
+    api.save_graph(network({"a": 3, "b": 4, "head": "target"}), "g.gradwire")
+    refused = CliRunner().invoke(app, arguments)
+    assert refused.exit_code == 1 and "No layer of donor.gwmodel fits" in refused.stderr
+
+
+def test_other_classes_of_the_same_number_are_told():
+    first, second = (
+        chain(("table", {"path": "sample:penguins", "target": target, "ignore": other}), HEAD)
+        for target, other in (("species", "island"), ("island", "species"))
+    )
+    Order(first, None, "").model.save("m.gwmodel")
+    assert "classes at the port target are as many, but not the same" in api.load_weights(second, "m.gwmodel")["report"][1]

@@ -10,15 +10,18 @@ from gradwire.app.api.steering.launching import Launcher
 from gradwire.engine.graph import ops
 from gradwire.nodes import document
 from gradwire.nodes.document import AddNode, AddWire, Node, Wire
+from support.pretrained import offline
 
 each_template = pytest.mark.parametrize("name", template_names())
 
 # The choice among a single static variable is always the same, and the flag for filled-in steps is always 0.
 NO_GRADIENT = ("tft_1/select_static/score/", "tft_1/select_past/embed_5/")
+STAGED = ("dbn", "transfer")
+"""Their first steps train a part alone. Each has a test of its stages."""
 
 
 def start(name, **training):
-    graph = api.new(template=name)
+    graph = offline(name)
     graph.apply(document.configure(graph, None, training))
     return Launcher("numpy", 1, (events := []).append).begin(graph, Path("runs")), events
 
@@ -53,7 +56,7 @@ def test_no_cards_overlap(name):
         assert [(a, b) for a, b in combinations(cards, 2) if cards[a].intersects(cards[b])] == []
 
 
-@pytest.mark.parametrize("name", [name for name in template_names() if name != "dbn"])
+@pytest.mark.parametrize("name", [name for name in template_names() if name not in STAGED])
 def test_a_few_steps_change_every_matrix(name):
     run, events = start(name, batch_size=4)
     changed = changed_by(run, 2)

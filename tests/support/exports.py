@@ -11,6 +11,7 @@ from gradwire.engine.graph import draws
 from gradwire.engine.training import Snapshot
 from gradwire.nodes.exchange import Deployment, Result
 from support.networks import one_node
+from support.pretrained import offline
 
 
 def node_deployment(name, settings, inputs, training=False):
@@ -39,7 +40,7 @@ def node_feeds(deployment, inputs, count):
 
 def stirred(graph):
     """An untrained model whose biases, gains and statistics are off their starts, so that none is lost unseen."""
-    model = Order(api.new(template=graph) if isinstance(graph, str) else graph, None, "").model
+    model = Order(offline(graph), None, "").model
     weights = {}
     for name, values in model.weights.items():
         noise = (2 * draws.uniform(1, name, values.size) - 1).reshape(values.shape) if values.ndim < 2 else 0

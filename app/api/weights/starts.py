@@ -9,7 +9,7 @@ import numpy as np
 
 from ....engine.errors import GradwireError
 from ....engine.training.starts import starting_values
-from ....nodes.data import HUB_PREFIX
+from ....nodes.data import HUB_PREFIX, Field, Schema
 from ....nodes.lowering import Analysis, analyze_fitted
 from ..models import load_model
 from .matching import Match, match
@@ -33,23 +33,40 @@ class Start:
         }
 
 
-def _from_model(analysis: Analysis, path: Path) -> Start:
-    try:
-        model = load_model(path)
-    except GradwireError as error:
-        raise GradwireError(f"Training: The weights of start_from cannot be had. {error}") from None
+def _meaning(field: Field) -> list[str]:
+    """What each of its classes, tokens or features stands for."""
+    if field.labels or field.tokens:
+        return list(field.labels.classes if field.labels else field.tokens.vocabulary if field.tokens else ())
+    return [] if field.pixels else field.feature_names
+
+
+def _other_meanings(analysis: Analysis, theirs: Schema) -> list[str]:
+    """Weights of the right shape may still have been learned for other columns or classes."""
+    ours = (wire.field for wire in analysis.nodes[analysis.data_node or ""].outputs.values() if wire.field)
+    known = {field.port: _meaning(field) for field in theirs.fields}
+    return [
+        f"The model's {'classes' if field.labels else 'words' if field.tokens else 'columns'} at the port {field.port} "
+        "are as many, but not the same, so the layer next to them has to learn anew."
+        for field in ours
+        if len(own := _meaning(field)) == len(other := known.get(field.port, [])) and own != other
+    ]
+
+
+def from_model(analysis: Analysis, path: Path) -> Start:
+    model = load_model(path)
     found = match(analysis, analyze_fitted(model.graph, model._schema, training=False))
     if not found.pairs:
-        raise GradwireError(
-            f"Training: No layer of {path.name} fits this graph. Choose another model for start_from, or empty it."
-        )
+        raise GradwireError(f"No layer of {path.name} fits this graph. Choose a model with layers of the same sizes.")
     given = {name: model.weights[theirs] for name, theirs in found.names.items()}
-    return Start(given, found, found.sentences(path.name))
+    return Start(given, found, found.sentences(path.name) + _other_meanings(analysis, model._schema))
 
 
 def start_of(analysis: Analysis) -> Start:
     """For a sound analysis. The model of `start_from` comes before a layer's own pretrained weights."""
-    start = _from_model(analysis, Path(path)) if (path := analysis.training.start_from) else Start()
+    try:
+        start = from_model(analysis, Path(path)) if (path := analysis.training.start_from) else Start()
+    except GradwireError as error:
+        raise GradwireError(f"Training: The weights of start_from cannot be had. {error} Or empty that setting.") from None
     covered = start.match.pairs if start.match else {}
     for source, weights in pretrained_weights(analysis, (one for one in analysis.nodes if one not in covered)).items():
         layers = len({name.rpartition("/")[0] for name in weights})

@@ -168,6 +168,8 @@ class Started:
     started: str
     """When its folder was made. A deleted run's number may come again, and this does not."""
     edits: int
+    start: str = ""
+    """Where its first weights came from, if they were not drawn."""
 
 
 @dataclass(frozen=True)

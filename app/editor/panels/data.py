@@ -14,6 +14,7 @@ from ....nodes.declaration import NodeType
 from ....nodes.library.sources import FileNode, Images, ReadsTable
 from ...api.evaluation import names_of
 from ...api.previews import augmentations, augmented
+from ...api.starters import PRETRAINED_OFFER, suits_pretrained
 from ..document import Document
 from ..wording import capitalized
 from .columns import ColumnList
@@ -26,7 +27,7 @@ from .widgets import Choice, Facts, Page, Part, Slot, button, label, row
 class DataPanel(Page):
     """`rebuild` makes a starter network, for another task if it is given one."""
 
-    def __init__(self, document: Document, rebuild: Callable[[str | None], None]) -> None:
+    def __init__(self, document: Document, rebuild: Callable[[str | None], None], pretrain: Callable[[], None]) -> None:
         super().__init__()
         self._document = document
         self._title, self._about = label("", "heading", wrap=True), label("", "muted", wrap=True)
@@ -39,11 +40,13 @@ class DataPanel(Page):
         self._problems, self.columns, self.rows, self.read_as = ProblemList(), ColumnList(document), Facts(), Facts()
         self.classes, self.pictures, self.augmented, self._reading = Slot(), Slot(), Slot(), Slot()
         self.weigh = button("Weigh the classes equally", self._weigh, tip="So that the rare ones are not ignored")
+        self.pretrained = button("Use a pretrained network", pretrain, tip=PRETRAINED_OFFER)
         self.form: SettingsForm | None = None
         self.fill(
             self._title,
             self._about,
             row(None, self._task_title, self.task, self.starter, spacing=6),
+            self.pretrained,
             self._problems,
             self.rows,
             self.classes,
@@ -70,6 +73,7 @@ class DataPanel(Page):
             part.setVisible(isinstance(settings, ReadsTable))
         self.task.setCurrentText(getattr(settings, "task", "forecast"))
         self.starter.setVisible(isinstance(settings, FileNode))
+        self.pretrained.setVisible(suits_pretrained(document.analysis))
         self._reading.show_for((document.graph, node, kind), partial(self._make_form, node, kind))
         if self.form:
             self.form.refresh()

@@ -165,6 +165,12 @@ class WidthField(TextField):
         self.follow.setChecked(False)
 
 
+_WEIGHT_PATTERNS = {
+    "start_from": "Models (*.gwmodel);;All files (*)",
+    "pretrained": "Weights (*.safetensors);;All files (*)",
+}
+
+
 class PathField(TextField):
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
         super().__init__(info, commit)
@@ -180,7 +186,7 @@ class PathField(TextField):
     def _browse(self) -> None:
         present, folder = Path(self.editor.text()), "folder" in self.info.title.lower()
         start = present.parent if present.is_absolute() else Path.cwd()
-        pattern = "" if folder else DATA_PATTERN
+        pattern = "" if folder else _WEIGHT_PATTERNS.get(self.info.name, DATA_PATTERN)
         if path := ask_path(self.window(), f"Choose the {self.info.title.lower()}", start, pattern, folder=folder):
             self.commit(str(path))
 

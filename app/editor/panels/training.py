@@ -57,6 +57,7 @@ class TrainingPanel(Page):
 
         def parts() -> list[Part]:
             lines = [f"On {run.device}. {run.device_note}", f"Kept in {run.folder}"] if run else []
+            lines += [run.start] if run and run.start else []
             labels = [label(line, "muted", wrap=True) for line in lines]
             labels += [label(trouble, "warning", wrap=True)] if trouble else []
             return [label("Run", "section"), *labels] if labels else []
