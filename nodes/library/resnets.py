@@ -27,7 +27,7 @@ class ResNet(Composite):
     )
     enlarge_to: int = setting(
         0,
-        "Images whose longer side is shorter than this are enlarged by a whole factor. The weights were trained at "
+        "Images whose longer side is shorter than this are enlarged to it. The weights were trained at "
         "224 pixels, and make little of small images.",
         ge=0,
         le=512,
@@ -48,11 +48,11 @@ class ResNet(Composite):
             return sketch.add("normalize", "normalize", x)
         return x if x.width == 3 else sketch.add("concatenate", "colour", x, x, x, inputs=3)
 
-    def _enlarged(self, sketch: Sketch, x: Link, side: int) -> Link:
-        if (factor := -(-self.enlarge_to // side)) < 2:
+    def _enlarged(self, sketch: Sketch, x: Link, sides: tuple[int, ...]) -> Link:
+        if self.enlarge_to <= max(sides):
             return x
-        # Averaging over as many pixels as were repeated interpolates linearly.
-        return sketch.add("average_pool", "smooth", sketch.add("upsample", "enlarge", x, factor=factor), size=factor, stride=1)
+        height, width = (round(side * self.enlarge_to / max(sides)) for side in sides)
+        return sketch.add("resize", "enlarge", x, height=height, width=width)
 
     def _as(self, layer: str) -> dict[str, str]:
         return {"pretrained": self.pretrained, "pretrained_layer": layer} if self.pretrained else {}
@@ -64,7 +64,7 @@ class ResNet(Composite):
         # Statistics that were never learned would normalise nothing.
         statistics = "running" if self.pretrained and self.keep_statistics else "batch"
         stem = {"filters": self.width, "kernel": 7, "stride": 2, "bias": False}
-        last = self._enlarged(sketch, self._colour(sketch, x), max(x.type.shape[:2]))
+        last = self._enlarged(sketch, self._colour(sketch, x), x.type.shape[:2])
         last = sketch.add("conv2d", "stem", last, **stem, **self._as("conv1"))
         last = sketch.add("batch_norm", "stem_norm", last, statistics=statistics, **self._as("bn1"))
         last = sketch.add("max_pool", "stem_pool", sketch.add("relu", "stem_relu", last), size=3, padding="same")

@@ -100,7 +100,7 @@ def test_other_weights_are_not_scored_by_the_kept_features():
 def test_a_resumed_run_is_exact():
     api.train(graph := network(*BODY), "whole.gwmodel", device="numpy")
     api.train(graph, "resumed.gwmodel", resume=Live(graph, 3).run.close()["run"])
-    assert same_weights(api.load_model("whole.gwmodel"), api.load_model("resumed.gwmodel"))
+    assert same_weights(*(api.load_model(f"{name}.gwmodel").weights for name in ("whole", "resumed")))
 
 
 def test_features_beyond_the_budget_are_not_kept():

@@ -60,10 +60,12 @@ def test_the_published_weights_match_pytorch(kind, torch, own_hub):
     np.testing.assert_allclose(ours, torch_features(file, pixels), atol=1e-4 * ours.max())
 
 
-def test_small_images_are_enlarged_as_by_linear_interpolation(torch):
-    pixels, ours = features_of("resnet18", (20, 17, 3), pretrained=write_resnet("w.safetensors"), width=8, enlarge_to=33)
+def test_small_images_are_enlarged_in_proportion(torch):
+    pixels, ours = features_of(
+        "resnet18", (20, 17, 3), pretrained=write_resnet("w.safetensors"), width=8, enlarge_to=40
+    )
     planes = torch.from_numpy(pixels).float().permute(0, 3, 1, 2)
-    larger = torch.nn.functional.interpolate(planes, (39, 33), mode="bilinear", align_corners=True)
+    larger = torch.nn.functional.interpolate(planes, (40, 34), mode="bilinear")
     np.testing.assert_allclose(ours, torch_features("w.safetensors", larger.permute(0, 2, 3, 1).numpy()), atol=1e-4)
 
 
@@ -72,7 +74,9 @@ def test_checking_needs_no_weights_and_training_offline_says_what_to_do():
     checked = api.check(graph)
     assert (checked["problems"], checked["parameters"]) == ([], 11_176_512 + 513 * 2)
     assert api.check(chain(PHOTOS, "resnet50", HEAD))["parameters"] == 23_508_032 + 2049 * 2
-    with pytest.raises(api.GradwireError, match=r"resnet: The weights timm/resnet18\.a1_in1k .* cannot be reached.*https"):
+    with pytest.raises(
+        api.GradwireError, match=r"resnet: The weights timm/resnet18\.a1_in1k .* cannot be reached.*https"
+    ):
         Launcher("numpy").begin(graph, Path("runs"))
     assert not Path("runs").exists()
 
@@ -137,7 +141,7 @@ def test_the_template_trains_the_head_and_then_more_and_goes_on_without_the_file
 
     Path("resnet18.safetensors").unlink()
     api.train(graph, "resumed.gwmodel", resume=result["run"], epochs=epochs)
-    assert same_weights(api.load_model("whole.gwmodel"), api.load_model("resumed.gwmodel"))
+    assert same_weights(*(api.load_model(f"{name}.gwmodel").weights for name in ("whole", "resumed")))
     assert api.replay(whole["run"])["identical"]
     assert api.evaluate("whole.gwmodel", "photos", device="numpy")["accuracy"] == 1
 
@@ -168,7 +172,7 @@ def test_an_ungrouped_network_is_still_pretrained():
     write_photos()
     graph = offline(chain(PHOTOS, "resnet18", HEAD))
     before = Order(graph, None, "").model.weights
-    UNGROUP
+    graph.apply(blocks.ungroup(graph, "resnet18_1", analyze(graph, describe))[0])
     after = Order(graph, None, "").model.weights
     np.testing.assert_array_equal(after["stage_3_1/shortcut/weight"], before["resnet18_1/stage_3_1/shortcut/weight"])
 

@@ -98,4 +98,6 @@ def test_other_classes_of_the_same_number_are_told():
         for target, other in (("species", "island"), ("island", "species"))
     )
     Order(first, None, "").model.save("m.gwmodel")
-    assert "classes at the port target are as many, but not the same" in api.load_weights(second, "m.gwmodel")["report"][1]
+    assert (
+        "classes at the port target are as many, but not the same" in api.load_weights(second, "m.gwmodel")["report"][1]
+    )

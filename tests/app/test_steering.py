@@ -9,13 +9,9 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.api import blocks
-from gradwire.app.api.graphs import copy_of, set_settings
 from gradwire.app.api.steering import checkpoints
-from gradwire.app.api.steering.launching import Launcher
 from gradwire.app.api.steering.run_folder import RunFolder
-from gradwire.nodes import document
 from gradwire.nodes.data import describe
-from gradwire.nodes.document import AddNode, Batch, Node, Wire
 from gradwire.nodes.lowering import analyze
 from support.live import Live
 from support.samples import DIGITS, HEAD, PENGUINS, branching, chain, same_weights, write_houses, written

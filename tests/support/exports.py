@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gradwire.app import api
 from gradwire.app.api.exporting.comparing import made_up_noise
 from gradwire.app.api.exporting.order import Order
 from gradwire.app.api.models import Model

@@ -55,5 +55,3 @@ class Live:
     @property
     def predictions(self):
         return self.run.loop.results(self.run.rig.data.validation)[f"{self.run.rig.network.main_head}:prediction"]
-
-

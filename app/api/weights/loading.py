@@ -21,7 +21,9 @@ def load_weights(graph: Graph | PathLike, model: PathLike, *, dry_run: bool = Fa
     """
     own, trained, path = open_subject(graph)
     if trained:
-        raise GradwireError(f"{path or 'That'} is a model, which has its weights. Name the graph first, then the model.")
+        raise GradwireError(
+            f"{path or 'That'} is a model, which has its weights. Name the graph first, then the model."
+        )
     analysis = analyze(own, describe)
     analysis.require_sound()
     start = from_model(analysis, Path(model))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from typing import Any
 
 from ....engine.graph import Shape, ops, shape_text
@@ -108,12 +107,20 @@ def _by_count(ours: dict[str, _Layer], theirs: dict[str, _Layer], pairs: dict[st
 
 
 def _by_order(ours: dict[str, _Layer], theirs: dict[str, _Layer], pairs: dict[str, str]) -> dict[str, str]:
-    """The longest runs of like layers, which the pairs that are settled keep in step."""
-    taken, mine, others = set(pairs.values()), list(ours), list(theirs)
-    left = [pairs.get(path, layer.form) for path, layer in ours.items()]
-    right = [path if path in taken else layer.form for path, layer in theirs.items()]
-    runs = SequenceMatcher(None, left, right, autojunk=False).get_matching_blocks()
-    return {mine[run.a + offset]: others[run.b + offset] for run in runs for offset in range(run.size)}
+    """Between two pairs that are settled, each layer takes the next of its form. So added depth comes last."""
+    taken, others, mine = set(pairs.values()), list(theirs), list(ours)
+    places = {path: place for place, path in enumerate(others)}
+    found, start = {}, 0
+    for index, path in enumerate(mine):
+        if path in pairs:
+            start = places[pairs[path]] + 1
+            continue
+        end = next((places[pairs[later]] for later in mine[index:] if later in pairs), len(others))
+        free = (other for other in others[start:end] if other not in taken and theirs[other].form == ours[path].form)
+        if other := next(free, None):
+            found[path], start = other, places[other] + 1
+            taken.add(other)
+    return found
 
 
 def match(wanted: Analysis, given: Analysis) -> Match:

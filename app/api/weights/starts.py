@@ -66,7 +66,9 @@ def start_of(analysis: Analysis) -> Start:
     try:
         start = from_model(analysis, Path(path)) if (path := analysis.training.start_from) else Start()
     except GradwireError as error:
-        raise GradwireError(f"Training: The weights of start_from cannot be had. {error} Or empty that setting.") from None
+        raise GradwireError(
+            f"Training: The weights of start_from cannot be had. {error} Or empty that setting."
+        ) from None
     covered = start.match.pairs if start.match else {}
     for source, weights in pretrained_weights(analysis, (one for one in analysis.nodes if one not in covered)).items():
         layers = len({name.rpartition("/")[0] for name in weights})

@@ -18,7 +18,7 @@ from .decoding import DEEP_MODES, FORMATS, Form
 Channels = Literal["auto", "grey", "colour"]
 
 _LOOKED_AT = 200
-_LARGEST_KEPT, _USUAL_SIDE = 128, 96
+_LARGEST_KEPT, SHRUNK_SIDE = 128, 96
 
 
 def form_of(step: Pixels) -> Form:
@@ -48,6 +48,6 @@ class ImageOptions:
             scale = self.height / height if self.height else self.width / width
             height, width = self.height or max(1, round(height * scale)), self.width or max(1, round(width * scale))
         elif (longer := max(height, width)) > _LARGEST_KEPT:
-            height, width = (8 * max(1, round(side * _USUAL_SIDE / longer / 8)) for side in (height, width))
+            height, width = (8 * max(1, round(side * SHRUNK_SIDE / longer / 8)) for side in (height, width))
         grey = self.channels == "grey" or (self.channels == "auto" and modes <= {"1", "L", "LA", *DEEP_MODES})
         return Form((height, width, 1 if grey else 3), self.fit, "uint16" if modes & {*DEEP_MODES} else "uint8")
