@@ -1,0 +1,364 @@
+"""The nodes that have a form in `torch.nn`. A form that declines leaves its node to be written op by op."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ....engine.graph import BATCH, Shape, ops
+from ...data.sources import numbered
+from ...declaration import NodeType
+from ...library import activations, attention, convolution, dense, losses, normalization, pooling, recurrent
+from ...library.sequences import Embedding
+from ...library.shapes import Add, Upsample
+from ...lowering import LoweredNode
+from .classes import Argument, Make, literal
+from .flow import Source
+from .operations import activated, combined, pads_itself, pair
+from .printing import Store
+from .weights import FILTERS, MATRIX, SAME, Binding, Layout
+from .writing import Method, Noise, Term
+
+Results = dict[str, Term] | None
+Weights = Mapping[str, str | tuple[str, Layout]]
+"""By PyTorch's name, the node's own."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """One node, where it is written."""
+
+    method: Method
+    store: Store
+    node: LoweredNode
+    name: str
+    given: Mapping[tuple[int, str], Term | None]
+    keys: list[str]
+    """The results that are needed."""
+    sources: Mapping[tuple[int, str], Source]
+
+    def input(self, place: int = 0) -> Term:
+        term = self.given[place, ""]
+        assert term
+        return term
+
+    def lengths(self, place: int = 0) -> Term | None:
+        """If there are some, and the node reads them."""
+        return self.given.get((place, "lengths"))
+
+    def masked(self) -> Term:
+        x, lengths = self.input(), self.lengths()
+        if not lengths:
+            return x
+        mask = self.method.term(f"step_mask({lengths}, {x.shape[1]})", (BATCH, x.shape[1], 1))
+        mask = self.method.reshaped(mask, mask.shape + (1,) * (len(x.shape) - 3))
+        return combined(self.method, "*", x.shape, x, mask)
+
+    @property
+    def shape(self) -> Shape:
+        return self.node.fragment.signals["output"].value.shape
+
+    @property
+    def window(self) -> ops.Window:
+        windows = (getattr(call.op, "window", None) for call in self.node.fragment.calls)
+        return next(window for window in windows if isinstance(window, ops.Window))
+
+    def _wishes(self, weights: Weights) -> dict[str, tuple[str, Layout]]:
+        own = {key: (wish, SAME) if isinstance(wish, str) else wish for key, wish in weights.items()}
+        named = {key: (f"{self.node.learning.home}/{name}", layout) for key, (name, layout) in own.items()}
+        return {key: wish for key, wish in named.items() if any(wish[0] == state.name for state in self.node.states)}
+
+    def fits(self, weights: Weights) -> bool:
+        """False if another node that shares them holds them in another layout."""
+        return all(self.store.layouts.get(name, wish) == wish for name, wish in self._wishes(weights).values())
+
+    def layer(
+        self,
+        callee: str,
+        sizes: Mapping[str, object],
+        weights: Weights | None = None,
+        extra: tuple[Binding, ...] = (),
+        **options: tuple[object, object],
+    ) -> str:
+        """Add a module, and give its attribute. Options are pairs of a value and PyTorch's default."""
+        arguments = [Argument(role, literal(value)) for role, value in sizes.items()]
+        arguments += [Argument(role, literal(value), literal(default)) for role, (value, default) in options.items()]
+        bindings = [self.store.bind(key, *wish) for key, wish in self._wishes(weights or {}).items()]
+        make = Make(f"{callee}({{}})", tuple(arguments))
+        return self.method.module.add(self.name, make, [*bindings, *extra], self.node.path)
+
+    def output(self, layer: str, x: Term, activation: str = "none") -> Results:
+        return {"output": self.method.term(activated(activation, f"{layer}({x})"), self.shape, x.first)}
+
+
+FORMS: dict[type[NodeType], Callable[[Any, Site], Results]] = {}
+"""By exact type, since a plug-in's subclass may compute something else."""
+
+
+def _form(*kinds: type[NodeType]) -> Callable[[Callable[[Any, Site], Results]], None]:
+    return lambda form: FORMS.update(dict.fromkeys(kinds, form))
+
+
+@_form(dense.Dense)
+def _dense(node: dense.Dense, site: Site) -> Results:
+    method, parts, units = site.method, [site.input(place) for place in range(node.inputs)], site.shape[-1]
+    if node.noisy or set(node.tie) - {"own"} or any(map(site.lengths, range(node.inputs))):
+        return None
+    as_filters = {"weight": ("weight", Layout((1, 0), as_filters=True)), "bias": "bias"}
+    if len(parts) == 1 and parts[0].first and len(site.shape) == 4 and site.fits(as_filters):
+        sizes = {"in_channels": parts[0].shape[-1], "out_channels": units}
+        layer = site.layer("nn.Conv2d", sizes, as_filters, kernel_size=(1, None), bias=(node.bias, True))
+        return site.output(layer, parts[0], node.activation)
+    matrices = [{"weight": (numbered("weight", place), MATRIX)} for place in range(node.inputs)]
+    if not all(map(site.fits, matrices)):
+        return None
+    products = []
+    for place, (x, matrix) in enumerate(zip(parts, matrices, strict=True)):
+        weights: Weights = matrix if place else {**matrix, "bias": "bias"}
+        sizes = {"in_features": x.shape[-1], "out_features": units}
+        layer = site.layer("nn.Linear", sizes, weights, bias=(node.bias and not place, True))
+        product = method.term(f"{layer}({method.last(x)})", (*x.shape[:-1], units))
+        products.append(method.reshaped(product, (BATCH, *(1,) * (len(site.shape) - len(x.shape)), *product.shape[1:])))
+    total = reduce(lambda left, right: combined(method, "+", site.shape, left, right), products)
+    return {"output": method.term(activated(node.activation, total.code), site.shape)}
+
+
+@_form(convolution.Conv2D, convolution.Conv1D)
+def _convolution(node: convolution.Conv2D | convolution.Conv1D, site: Site) -> Results:
+    axes, window = len(site.shape) - 2, site.window
+    weights: Weights = {"weight": ("weight", FILTERS if axes == 2 else Layout((2, 1, 0))), "bias": "bias"}
+    if not site.fits(weights):
+        return None
+    x, padding = site.method.first(site.masked()), pair(window.before[-axes:])
+    if not pads_itself(window):
+        sides = (window.before[1], window.after[1], window.before[0], window.after[0])[: 2 * axes]
+        x, padding = site.method.like(x, f"F.pad({x}, {sides})"), 0
+    layer = site.layer(
+        f"nn.Conv{axes}d",
+        {"in_channels": x.shape[-1], "out_channels": site.shape[-1], "kernel_size": pair(window.size[-axes:])},
+        weights,
+        stride=(pair(window.stride[-axes:]), 1),
+        padding=(padding, 0),
+        dilation=(pair(window.dilation[-axes:]), 1),
+        groups=(node.groups, 1),
+        bias=(node.bias, True),
+    )
+    return site.output(layer, x, node.activation)
+
+
+@_form(convolution.TransposedConv2D)
+def _transposed(node: convolution.TransposedConv2D, site: Site) -> Results:
+    window, given = site.window, site.input().shape
+    weights: Weights = {"weight": ("weight", Layout((2, 3, 0, 1))), "bias": "bias"}
+    spare = tuple(
+        site.shape[1 + axis] + 2 * window.before[axis] - (given[1 + axis] - 1) * node.stride[axis] - node.kernel[axis]
+        for axis in (0, 1)
+    )
+    if min(spare) < 0 or not site.fits(weights):
+        return None
+    layer = site.layer(
+        "nn.ConvTranspose2d",
+        {"in_channels": given[-1], "out_channels": site.shape[-1], "kernel_size": pair(node.kernel)},
+        weights,
+        stride=(pair(node.stride), 1),
+        padding=(pair(window.before), 0),
+        output_padding=(pair(spare), 0),
+        bias=(node.bias, True),
+    )
+    return site.output(layer, site.method.first(site.masked()), node.activation)
+
+
+@_form(pooling.MaxPool, pooling.AveragePool)
+def _pool(node: pooling.Pool, site: Site) -> Results:
+    if not pads_itself(site.window, pooling=True):
+        return None
+    layer = site.layer(
+        "nn.MaxPool2d" if isinstance(node, pooling.MaxPool) else "nn.AvgPool2d",
+        {"kernel_size": pair(node.size)},
+        stride=(None if node.stride == node.size else pair(node.stride), None),
+        padding=(pair(site.window.before), 0),
+    )
+    return site.output(layer, site.method.first(site.input()))
+
+
+@_form(pooling.AdaptivePool)
+def _adaptive_pool(node: pooling.AdaptivePool, site: Site) -> Results:
+    layer = site.layer(f"nn.Adaptive{'Max' if node.operation == 'max' else 'Avg'}Pool2d", {"size": pair(node.size)})
+    return site.output(layer, site.method.first(site.masked()))
+
+
+@_form(Upsample)
+def _upsample(node: Upsample, site: Site) -> Results:
+    # The plain "nearest" rounds some large factors wrongly.
+    mode = "nearest" if max(node.factor) <= 8 else "nearest-exact"
+    layer = site.layer("nn.Upsample", {}, scale_factor=(pair(node.factor), None), mode=(mode, "nearest"))
+    return site.output(layer, site.method.first(site.input()))
+
+
+@_form(Add)
+def _add(node: Add, site: Site) -> Results:
+    """Inputs of the same lengths need no masks."""
+    if len({site.sources.get((place, "lengths")) for place in range(node.inputs)}) > 1:
+        return None
+    parts = map(site.input, range(node.inputs))
+    return {"output": reduce(lambda left, right: combined(site.method, "+", site.shape, left, right), parts)}
+
+
+_AFFINE = {"weight": "gain", "bias": "bias"}
+
+
+@_form(normalization.BatchNorm)
+def _batch_norm(node: normalization.BatchNorm, site: Site) -> Results:
+    if site.lengths() or len(site.shape) > 5:
+        return None
+    layer = site.layer(
+        f"nn.BatchNorm{max(1, len(site.shape) - 2)}d" if site.node.learning.rate else "FrozenBatchNorm",
+        {"channels": site.shape[-1]},
+        _AFFINE | {"running_mean": "mean", "running_var": "variance"},
+        eps=(node.epsilon, 1e-5),
+        momentum=(node.momentum, 0.1),
+        affine=(node.affine, True),
+    )
+    return site.output(layer, site.method.first(site.input()))
+
+
+@_form(normalization.LayerNorm, normalization.RMSNorm)
+def _layer_norm(node: normalization.Norm, site: Site) -> Results:
+    callee, usual = ("nn.RMSNorm", None) if isinstance(node, normalization.RMSNorm) else ("nn.LayerNorm", 1e-5)
+    sizes = {"features": site.shape[-1]}
+    layer = site.layer(callee, sizes, _AFFINE, eps=(node.epsilon, usual), elementwise_affine=(node.affine, True))
+    return site.output(layer, site.method.last(site.input()))
+
+
+@_form(normalization.GroupNorm)
+def _group_norm(node: normalization.GroupNorm, site: Site) -> Results:
+    # PyTorch refuses groups of a single value.
+    if site.lengths() or np.prod(site.shape[1:]) == node.groups:
+        return None
+    sizes = {"groups": node.groups, "channels": site.shape[-1]}
+    layer = site.layer("nn.GroupNorm", sizes, _AFFINE, eps=(node.epsilon, 1e-5), affine=(node.affine, True))
+    return site.output(layer, site.method.first(site.input()))
+
+
+@_form(normalization.LocalResponseNorm)
+def _local_response_norm(node: normalization.LocalResponseNorm, site: Site) -> Results:
+    # PyTorch puts an even window's odd channel on the other side.
+    if node.size % 2 == 0 or len(site.shape) < 3:
+        return None
+    layer = site.layer(
+        "nn.LocalResponseNorm",
+        {"size": node.size},
+        alpha=(node.alpha, 1e-4),
+        beta=(node.beta, 0.75),
+        k=(node.bias, 1.0),
+    )
+    return site.output(layer, site.method.first(site.input()))
+
+
+@_form(normalization.Dropout)
+def _dropout(node: normalization.Dropout, site: Site) -> Results:
+    x = site.input()
+    site.method.noise[True].append(Noise(f"{site.node.path}/mask", x.shape, x.first))
+    return site.output(site.layer("nn.Dropout", {"dropout": node.rate}), x)
+
+
+@_form(activations.PReLU)
+def _prelu(node: activations.PReLU, site: Site) -> Results:
+    layer = site.layer("nn.PReLU", {"channels": site.shape[-1]}, {"weight": "slope"}, init=(node.slope, 0.25))
+    return site.output(layer, site.method.first(site.input()))
+
+
+@_form(Embedding)
+def _embedding(node: Embedding, site: Site) -> Results:
+    if not site.fits(weights := {"weight": "weight"}):
+        return None
+    sizes = {"tokens": site.node.states[0].shape[0], "features": node.size}
+    return site.output(site.layer("nn.Embedding", sizes, weights), site.input())
+
+
+@_form(attention.PositionalEncoding)
+def _positions(node: attention.PositionalEncoding, site: Site) -> Results:
+    if node.kind != "waves":
+        return None
+    layer = site.layer("PositionWaves", {"steps": site.shape[1], "features": site.shape[2]})
+    return site.output(layer, site.method.last(site.input()))
+
+
+@_form(attention.Attend)
+def _attend(node: attention.Attend, site: Site) -> Results:
+    if "map" in site.keys or node.shared_values or node.with_mask:
+        return None
+    if node.causal and site.input(0).shape[1] > site.input(1).shape[1]:
+        return None
+    parts = ", ".join(site.method.last(site.input(place)).code for place in range(3))
+    options = f", lengths={site.lengths(1)}" * bool(site.lengths(1)) + ", causal=True" * node.causal
+    return {"output": site.method.term(f"attend({parts}, heads={node.heads}{options})", site.shape)}
+
+
+@_form(recurrent.RNN, recurrent.GRU, recurrent.LSTM)
+def _recurrent(node: recurrent.Recurrent, site: Site) -> Results:
+    method, units, both, home = site.method, node.units, node.direction == "both", site.node.learning.home
+    weights: dict[str, str | tuple[str, Layout]] = {}
+    extra: tuple[Binding, ...] = ()
+    for theirs, ours in (("_l0", ""), ("_l0_reverse", "_backward"))[: 1 + both]:
+        weights[f"weight_ih{theirs}"] = f"weight{ours}", MATRIX
+        weights[f"weight_hh{theirs}"] = f"state_weight{ours}", MATRIX
+        weights[f"bias_ih{theirs}"] = f"bias{ours}"
+        weights[f"bias_hh{theirs}"] = f"inner_bias{ours}", Layout(before=2 * units)
+        if node.cell != "gru":
+            rule, zeros = site.store.states.get(f"{home}/bias{ours}"), np.zeros(units * ops.GATES[node.cell])
+            extra += (Binding(f"bias_hh{theirs}", f"{home}:second bias{ours}", rule=rule, values=zeros),)
+    if node.direction == "backward" or not site.fits(weights):
+        return None
+    x = method.last(site.input())
+    layer = site.layer(
+        f"nn.{node.name.upper()}",
+        {"input_size": x.shape[2], "hidden_size": units},
+        weights,
+        extra,
+        nonlinearity=("relu" if node.cell == "relu" else "tanh", "tanh"),
+        batch_first=(True, False),
+        bidirectional=(both, False),
+    )
+    given = [site.input(1 + place) for place in range(len(node.carries) * node.state_in)]
+    starts = [method.let(f"torch.stack({one}.chunk(2, 1))" if both else f"{one}[None]", "start") for one in given]
+    start = f", ({', '.join(starts)})" * bool(starts)
+    steps, ends = method.variable(site.name), [method.variable(name) for name in node.carries]
+    method.do(
+        f"{steps}, ({', '.join(ends)})" if ends[1:] else f"{steps}, {ends[0]}",
+        f"run_packed({layer}, {x}, {site.lengths()}{start})" if site.lengths() else f"{layer}({x}{start})",
+    )
+    last = {
+        name: method.term(f"torch.cat({end}.unbind(), 1)" if both else f"{end}[0]", (BATCH, units * (1 + both)))
+        for name, end in zip(node.carries, ends, strict=True)
+    }
+    return {"output": Term(steps, site.shape) if node.returns == "all" else last["state"], **last}
+
+
+_LOSSES = {
+    losses.CrossEntropy: "cross_entropy",
+    losses.BinaryCrossEntropy: "binary_cross_entropy_with_logits",
+    losses.SquaredError: "mse_loss",
+    losses.AbsoluteError: "l1_loss",
+    losses.HuberLoss: "huber_loss",
+}
+
+
+@_form(*_LOSSES)
+def _loss(node: losses.WeightedLoss, site: Site) -> Results:
+    weighs_classes = isinstance(node, losses.ClassLoss) and (node.class_weights != "none" or node.class_factors)
+    if site.keys != ["loss"] or weighs_classes or any(term and extra for (_, extra), term in site.given.items()):
+        return None
+    method, prediction, target, options = site.method, site.input(0), site.input(1), ""
+    if isinstance(node, losses.CrossEntropy):
+        prediction, target = method.first(prediction), method.last(target)
+        options = f", label_smoothing={literal(node.smoothing)}" * bool(node.smoothing)
+    else:
+        prediction = method.laid(prediction, target.first)
+        options = f", delta={literal(node.delta)}" if isinstance(node, losses.HuberLoss) else ""
+    weight = f"{literal(node.weight)} * " * (node.weight != 1)
+    return {"loss": method.term(f"{weight}F.{_LOSSES[type(node)]}({prediction}, {target}{options})", ())}

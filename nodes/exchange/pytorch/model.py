@@ -1,0 +1,270 @@
+"""The written file `model.py`: the class Model with its methods, after all that it needs."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.graph import TensorGraph, TensorType
+from ....engine.training import Head
+from ...lowering import Analysis, assemble
+from ..deployment import Deployment, Result
+from .classes import Make, Outline, literal
+from .flow import Flow, Source
+from .helpers import HELPERS
+from .modules import Terms, Unit, Writer
+from .names import VARIABLES, Names, identifier, prose
+from .printing import Store, can_print
+from .weights import Binding, attribute, covering, ties
+from .wrapping import docstring, indented, wrapped
+from .writing import Method, Module, Noise, Term, is_image
+
+WEIGHTS_FILE = "weights.safetensors"
+
+_LOAD = '''def load(path: str | Path = WEIGHTS) -> Model:
+    """The model with its weights, ready to predict."""
+    model = Model()
+    model.load_state_dict(load_file(path))
+    return model.eval()
+'''
+
+
+@dataclass(frozen=True)
+class Signature:
+    inputs: list[str]
+    """The engine's names of its parameters. With none, it may take the number of samples."""
+    counted: bool
+    noise: dict[bool, list[Noise]]
+    """What it draws, in order, by whether the model is training."""
+
+
+@dataclass(frozen=True)
+class Code:
+    source: str
+    bindings: list[Binding]
+    inputs: dict[str, tuple[str, TensorType]]
+    """By the engine's name, the code's name and the engine's type."""
+    predict: Signature
+    losses: Signature
+    loss_names: dict[str, str]
+    deciders: dict[str, str]
+    """By result, the method that turns its probabilities into classes."""
+
+    def state(self, weights: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[np.float32]]:
+        return {binding.key: binding.array(weights) for binding in self.bindings}
+
+    def arguments(self, signature: Signature, batch: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        """The engine's arrays, as a method takes them."""
+        return {self.inputs[name][0]: channels_first(batch[name]) for name in signature.inputs}
+
+
+def channels_first(values: NDArray[Any]) -> NDArray[Any]:
+    values = np.moveaxis(values, -1, 1) if is_image(values.shape) else values
+    return np.array(values, np.int64 if values.dtype.kind in "iu" else values.dtype, order="C")
+
+
+def _in_units(method: Method, x: Term, head: Head, scaling: Sequence[Term]) -> Term:
+    """As `Head.bands` has it."""
+    quantiles, floors = len(head.quantiles), head.floors
+    if quantiles > 1:
+        x = method.term(f"{method.last(x)}.unflatten(-1, (-1, {quantiles})).sort().values", x.shape, hint="bands")
+        floors = tuple(floor for floor in floors for _ in range(quantiles))
+    level, spread = [f"{term}{'[..., None]' * (quantiles > 1)}" for term in scaling] or [
+        literal(float(value or 0)) for value in (head.centre, head.scale)
+    ]
+    x = method.last(x) if scaling or len(set(floors)) > 1 else x
+    x = method.like(x, f"{x} * {spread} + {level}".replace("+ -", "- "))
+    x = method.like(x, f"{x}.flatten(-2)") if quantiles > 1 else x
+    if len(set(floors)) > 1:
+        return method.like(x, f"{x}.clamp(min={x}.new_tensor({literal(floors)}))")
+    return method.like(x, f"{x}.clamp(min={literal(floors[0])})") if floors and np.isfinite(floors[0]) else x
+
+
+def _decider(name: str, head: Head, image: bool) -> list[str]:
+    threshold = f"threshold: float = {literal(head.threshold)}"
+    if head.several:
+        about, lines = "Whether each label is predicted.", ["return probabilities >= threshold"]
+    elif len(head.shares) == 2 and head.threshold != 0.5:
+        about = f"Class {head.positive} where its probability reaches the threshold, else {1 - head.positive}."
+        chance = f"probabilities[{':' if image else '...'}, {head.positive}]"
+        lines = [f"return ({chance} {'>=' if head.positive else '<'} threshold).long()"]
+    else:
+        about, lines, threshold = "The likeliest class.", [f"return probabilities.argmax({1 if image else -1})"], ""
+    parameters = ", ".join(filter(None, ["probabilities: Tensor", threshold]))
+    return ["@staticmethod", f"def {name}({parameters}) -> Tensor:", *indented([*docstring(about, 2), *lines])]
+
+
+def _used(source: str) -> set[str]:
+    return {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
+
+
+def _file(title: str, classes: list[list[str]]) -> str:
+    parts = [*map(wrapped, classes), _LOAD]
+    used = _used("\n".join(parts))
+    for name, source in reversed(HELPERS.items()):
+        if name in used:
+            parts.insert(0, f"{source}\n")
+            used |= _used(source)
+    head = [
+        *docstring(f"The network {prose(title)[:60] or 'model'}, exported from Gradwire.", 0),
+        "",
+        *["import math"] * ("math" in used),
+        "from pathlib import Path",
+        "",
+        "import torch",
+        *["import torch.nn.functional as F"] * ("F" in used),
+        "from safetensors.torch import load_file",
+        "from torch import Tensor, nn",
+        "",
+        f'WEIGHTS = Path(__file__).with_name("{WEIGHTS_FILE}")',
+    ]
+    return "\n\n".join([wrapped(head), *parts])
+
+
+class _Model:
+    def __init__(self, deployment: Deployment, training: Analysis, labels: Mapping[str, str]) -> None:
+        self.deployment, self.analysis = deployment, deployment.analysis
+        self.flow = flow = Flow(self.analysis, training)
+        self.writer, self.module = Writer(flow, Store(training.states), labels), Module()
+        self.ends = {one.name: one.loss or one.name for one in assemble(self.analysis).predictions}
+        """By result, the node that gives it."""
+        self.raw = list(dict.fromkeys(source for end in self.ends.values() for source in self._before(end)))
+        self.losses = {loss: flow.sources[loss]["loss"] for loss in self.analysis.losses}
+        names = Names(VARIABLES | {"count", "block", "file", "allow_pickle"})
+        self.inputs = {source: names.claim(identifier(source.key, "data")) for source in flow.types if not source.node}
+        self.top = [path for path in self.analysis.nodes if "/" not in path]
+        self.everything = flow.demand([*self.raw, *self.losses.values()])
+
+    def _before(self, end: str) -> list[Source]:
+        """What `forward` gives for a result: the scores, not yet their probabilities."""
+        source = self.flow.sources[end]["prediction"]
+        return self.flow.reads(end, ["prediction"]) if source.node == end else [source]
+
+    def require_printable(self) -> None:
+        needs = [*self.everything.keys.items(), *((end, ["prediction"]) for end in self.ends.values())]
+        faulty = TensorGraph()
+        faulty.calls = [
+            replace(call, origin=path)
+            for path, keys in reversed(needs)
+            for cut in self.flow.cuts(path, keys)
+            for call in cut.calls
+            if not can_print(call, cut)
+        ]
+        replace(self.deployment, tensors=faulty).require(lambda call: False, "PyTorch code")
+
+    def _begin(self, needed: Iterable[Source]) -> tuple[Method, Terms]:
+        method, needed = Method(self.module), set(needed)
+        taken = {source: name for source, name in self.inputs.items() if source in needed}
+        return method, {source: method.take(name, self.flow.shape(source)) for source, name in taken.items()}
+
+    def _signature(self, method: Method, terms: Terms) -> Signature:
+        return Signature([source.key for source in self.inputs if source in terms], bool(method.counter), method.noise)
+
+    def _through(self, wanted: Iterable[Source]) -> tuple[Method, Terms]:
+        own = self.flow.demand(wanted)
+        method, terms = self._begin(own.users)
+        for path in self.flow.in_order(own, self.top):
+            # A module is written once for all methods, unless this one lacks something that another gives it.
+            has_all = all(source in terms for source in self.flow.needs(self.everything, path))
+            self.writer.write(method, terms, path, self.everything if has_all else own)
+        return method, terms
+
+    def forward(self) -> tuple[list[str], Unit]:
+        method, terms = self._through(self.raw)
+        lines = method.define("forward", *method.returning([terms[source] for source in self.raw]))
+        arguments = [source for source in self.inputs if source in terms]
+        scored = any(result.head and result.head.shares for result in self.deployment.results)
+        names = {source: self.writer.name(source.node) if source.node else "values" for source in self.raw}
+        results = names if self.raw[1:] else {self.raw[0]: "scores" if scored else "prediction"}
+        return lines, Unit(Make(""), [], arguments, results, method.noise, bool(method.counter))
+
+    def _after(self, forward: Unit, needed: Iterable[Source]) -> tuple[Method, Terms]:
+        method, terms = self._begin([*forward.arguments, *needed])
+        self.writer.invoke(method, terms, "self", "", forward)
+        return method, terms
+
+    def _scaling(self, result: Result) -> list[Source]:
+        given = self.flow.sources[self.ends[result.name]]
+        return [given[f"target:{name.rpartition(':')[2]}"] for name in result.scaling]
+
+    def predict(self, forward: Unit) -> tuple[list[str], Signature]:
+        results, found, kinds = self.deployment.results, [], []
+        method, terms = self._after(forward, (source for result in results for source in self._scaling(result)))
+        for result in results:
+            end, head = self.ends[result.name], result.head
+            if (source := self.flow.sources[end]["prediction"]) not in terms:
+                self.writer.node(method, terms, end, ["prediction"])
+            numbers = bool(head and head.kind == "numbers")
+            scaling = [terms[source] for source in self._scaling(result)]
+            found.append(_in_units(method, terms[source], head, scaling) if head and numbers else terms[source])
+            kinds.append("numbers in the target's own units" if numbers else "probabilities" if head else "the output")
+        about = docstring(f"{', and '.join(kinds).capitalize()}. Call eval() first.", 2)
+        lines = method.define("predict", *method.returning(found), about)
+        return ["@torch.no_grad()", *lines], self._signature(method, terms)
+
+    def loss_method(self, forward: Unit, names: Mapping[str, str]) -> tuple[list[str], Signature]:
+        read = [source for loss in self.losses for source in self.flow.reads(loss, ["loss"])]
+        if {source for source in read if source.node} == set(self.raw):
+            method, terms = self._after(forward, read)
+            for loss in self.losses:
+                self.writer.node(method, terms, loss, ["loss"])
+        else:
+            method, terms = self._through(self.losses.values())
+        for source in self.losses.values():
+            method.release(terms[source].code)
+        result = ", ".join(f"'{names[loss]}': {method.tensor(terms[one])}" for loss, one in self.losses.items())
+        about = docstring("Each loss with its weight, on a batch of encoded samples.", 2)
+        return method.define("losses", f"{{{result}}}", "dict[str, Tensor]", about), self._signature(method, terms)
+
+    def deciders(self) -> dict[str, tuple[str, list[str]]]:
+        heads = {result.name: result.head for result in self.deployment.results if result.head and result.head.shares}
+        found = {}
+        for result, head in heads.items():
+            name = self.module.names.claim(f"decide_{self.writer.name(result)}") if len(heads) > 1 else "decide"
+            image = is_image(self.deployment.tensors.outputs[result].shape)
+            found[result] = name, _decider(name, head, image)
+        return found
+
+    def closing(self) -> list[str]:
+        bindings = self.module.bindings
+        frozen = [f"{attribute(key)}.requires_grad_(False)" for key in covering(bindings, lambda _, one: not one.rate)]
+        parts = {"# Shared weights.": ties(bindings), "# Frozen weights.": frozen}
+        return [line for comment, lines in parts.items() if lines for line in (comment, *lines)]
+
+
+def generate(
+    deployment: Deployment, training: Analysis, title: str = "", labels: Mapping[str, str] | None = None
+) -> Code:
+    """`training` is the same graph lowered for training, and `labels` are its top-level nodes'."""
+    model = _Model(deployment, training, labels or {})
+    model.require_printable()
+    taken = Names()
+    loss_names = {loss: taken.claim(model.writer.name(loss)) for loss in model.losses}
+    forward_lines, forward = model.forward()
+    predict_lines, predict = model.predict(forward)
+    loss_lines, losses = model.loss_method(forward, loss_names)
+    deciders = model.deciders()
+    parts = [forward_lines, predict_lines, *(lines for _, lines in deciders.values()), loss_lines]
+    shapes = (f"{model.inputs[source]} is {shape_words(model.flow.types[source])}" for source in forward.arguments)
+    about = f"{'; '.join(shapes)}." if forward.arguments else "It reads no data, and makes `count` samples."
+    outline = Outline("Model", about, [line for part in parts for line in ("", *part)][1:], closing=model.closing())
+    outline.uses[Make(outline, members=tuple(model.module.members.items()))] = None
+    return Code(
+        _file(title, model.writer.classes.lines(outline)),
+        model.module.bindings,
+        {source.key: (name, model.flow.types[source]) for source, name in model.inputs.items()},
+        predict,
+        losses,
+        loss_names,
+        {result: name for result, (name, _) in deciders.items()},
+    )
+
+
+def shape_words(kind: TensorType) -> str:
+    sizes = Term("", kind.shape, is_image(kind.shape)).sizes
+    return " x ".join(["batch", *map(str, sizes[1:])]) + " (int64)" * (kind.dtype == "int")

@@ -1,0 +1,76 @@
+"""The written file `README.md`."""
+
+from __future__ import annotations
+
+from .model import Code, shape_words
+from .names import prose
+from .script import TRAINING_FILE, VALIDATION_FILE
+from .wrapping import wrapped
+
+_EXTRAS = {
+    "lengths": "How many steps of each sample are real, at least 1",
+    "level": "What was subtracted from each window's targets",
+    "spread": "What each window's targets were then divided by",
+    "weights": "How much each value counts in the loss",
+}
+
+_TEXT = """# {title}
+
+A network from Gradwire as plain PyTorch. It needs `pip install torch safetensors numpy`.
+
+```python
+import torch
+
+from model import load
+
+model = load()
+{example}```
+
+| File | Holds |
+|---|---|
+| `model.py` | `Model`. A call gives raw scores, `predict` probabilities or the target's units{decide} |
+| `weights.safetensors` | Its state dict |
+| `preprocessing.json` | The fitted steps from raw columns to each input, the classes in order, and any threshold |
+| `train.py` | Training with the graph's settings. Its first lines say what is not carried over |
+
+## Inputs
+
+The model takes encoded samples. Images have their channels first. Numbers and pixels are `(value - mean) / scale`, a
+category is one feature of 0 or 1 for each value, and tokens are 0 for padding, 1 if unknown, and from 2 on the
+vocabulary.
+
+| Name | Shape | Taken by | Holds |
+|---|---|---|---|
+{inputs}
+
+## Training
+
+`python train.py` goes on from the weights here, and `--fresh` starts anew. It writes `trained.safetensors`, which
+`load("trained.safetensors")` reads.
+
+It reads `{training}` and, if it is there, `{validation}`. Each has an array for every input that `losses` takes, as
+`numpy.savez` writes them.
+
+{data}
+"""
+
+
+def readme(code: Code, title: str, data: str) -> str:
+    """`data` says which samples came with it."""
+    rows, example = [], ["8"] * code.predict.counted
+    for key, (name, kind) in code.inputs.items():
+        methods = [f"`{one}`" for one in ("predict", "losses") if key in getattr(code, one).inputs]
+        holds = _EXTRAS.get(key.partition(":")[2], f"The field `{prose(key)}` of `preprocessing.json`")
+        rows += [f"| `{name}` | {shape_words(kind)} | {', '.join(methods)} | {holds} |"] * bool(methods)
+        if key in code.predict.inputs:
+            sizes = shape_words(kind).removesuffix(" (int64)").replace("batch", "1").replace(" x", ",")
+            example.append(f"{name}=torch.ones({sizes}{', dtype=torch.int64' * (kind.dtype == 'int')})")
+    return _TEXT.format(
+        title=prose(title) or "Model",
+        example=wrapped([f"result = model.predict({', '.join(example)})"]),
+        decide="".join(f", and `{name}` the classes" for name in code.deciders.values()),
+        inputs="\n".join(rows),
+        training=TRAINING_FILE,
+        validation=VALIDATION_FILE,
+        data=data,
+    )

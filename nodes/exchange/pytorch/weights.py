@@ -1,0 +1,81 @@
+"""Which of the engine's arrays each PyTorch tensor holds, and in what layout."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.graph import ops
+from .classes import Make
+
+
+@dataclass(frozen=True)
+class Layout:
+    order: tuple[int, ...] = ()
+    """PyTorch's axes among the engine's, if they differ."""
+    as_filters: bool = False
+    """Whether a matrix is held as 1×1 filters."""
+    before: int = 0
+    """Zeros ahead of a vector."""
+
+    def of(self, values: NDArray[Any]) -> NDArray[Any]:
+        values = values.transpose(self.order) if self.order else values
+        values = values[..., None, None] if self.as_filters else values
+        return np.pad(values, (self.before, 0)) if self.before else values
+
+
+SAME, MATRIX, FILTERS = Layout(), Layout((1, 0)), Layout((3, 2, 0, 1))
+
+
+@dataclass(frozen=True)
+class Binding:
+    key: str
+    """Its place in the state dict, from the module that is being written."""
+    name: str
+    """Bindings of one name are one tensor. It is the engine's name, unless there are `values`."""
+    layout: Layout = SAME
+    rule: ops.State | None = None
+    """How it learns."""
+    values: NDArray[Any] | None = field(default=None, compare=False)
+    owner: Make | None = None
+    """The module that holds it."""
+
+    def array(self, weights: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:
+        return np.array(self.layout.of(weights[self.name]) if self.values is None else self.values, "f4", order="C")
+
+
+def covering(bindings: Sequence[Binding], chosen: Callable[[Binding, ops.Parameter], object]) -> list[str]:
+    """The fewest modules and tensors that hold the chosen parameters, and no others."""
+    verdicts = {one.key: chosen(one, one.rule) for one in bindings if isinstance(one.rule, ops.Parameter)}
+
+    def prefixes(key: str) -> list[str]:
+        return [key.rsplit(".", cut)[0] for cut in range(key.count("."), -1, -1)]
+
+    mixed = {prefix for key, verdict in verdicts.items() if not verdict for prefix in prefixes(key)}
+    found = (next(one for one in prefixes(key) if one not in mixed) for key, verdict in verdicts.items() if verdict)
+    return list(dict.fromkeys(found))
+
+
+def attribute(key: str) -> str:
+    return "self" + "".join(f"[{part}]" if part.isdecimal() else f".{part}" for part in key.split("."))
+
+
+def ties(bindings: Sequence[Binding]) -> list[str]:
+    """Statements that make shared weights one. Whole modules are tied where they can be, since `to` parts buffers."""
+    held: dict[str, list[Binding]] = defaultdict(list)
+    for binding in bindings:
+        held[binding.key.rpartition(".")[0]].append(binding)
+    modules: dict[object, str] = {}
+    tensors: dict[str, str] = {}
+    pairs = []
+    for module, own in held.items():
+        if (twin := modules.setdefault((own[0].owner, *(one.name for one in own)), module)) != module:
+            pairs.append((module, twin))
+        else:
+            pairs += [(one.key, first) for one in own if (first := tensors.setdefault(one.name, one.key)) != one.key]
+    return [f"{attribute(key)} = {attribute(first)}" for key, first in pairs]

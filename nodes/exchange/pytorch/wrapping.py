@@ -1,0 +1,68 @@
+"""Breaking long lines as ruff would. A trailing comma keeps each break in place under any wider limit."""
+
+from __future__ import annotations
+
+import ast
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+
+WIDTH = 88
+INDENT = "    "
+_ASSIGNED = re.compile(r"( *(?:return |[\w.,()\[\] ]+ = ))(.*)")
+
+
+def tidy(expression: str) -> str:
+    """Without needless brackets. Its only strings are identifiers."""
+    tree = ast.parse(expression, mode="eval").body
+    text = ast.unparse(tree)[1:-1] if isinstance(tree, ast.Tuple) else ast.unparse(tree)
+    return re.sub(r"(?<=\de)\+", "", text).replace("'", '"')
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [INDENT + line if line else "" for line in lines]
+
+
+def docstring(text: str, depth: int) -> list[str]:
+    """For lines that will be indented `depth` times."""
+    lines = textwrap.wrap(text, WIDTH - len(INDENT) * depth - 6)
+    return [f'"""{lines[0]}', *lines[1:], '"""'] if lines[1:] else [f'"""{line}"""' for line in lines]
+
+
+def _depths(text: str) -> Iterator[tuple[int, str, int]]:
+    """Each character's place, and how many brackets lie round it."""
+    depth = 0
+    for place, character in enumerate(text):
+        depth -= character in ")]}"
+        yield place, character, depth
+        depth += character in "([{"
+
+
+def wrap(line: str) -> list[str]:
+    """Each item of the last bracket, or of a function's parameters, gets a line of its own."""
+    if len(line) <= WIDTH:
+        return [line]
+    margin = line[: len(line) - len(line.lstrip())]
+    if found := _ASSIGNED.fullmatch(line):
+        opening, value = found.groups()
+        if isinstance(tree := ast.parse(value, mode="eval").body, ast.Tuple):
+            items = (f"{margin}{INDENT}{ast.get_source_segment(value, item)}," for item in tree.elts)
+            return [f"{opening}(", *(part for item in items for part in wrap(item)), f"{margin})"]
+        if not isinstance(tree, ast.Call | ast.Dict | ast.List):
+            return [f"{opening}(", margin + INDENT + value, f"{margin})"]
+    brackets = [place for place, character, depth in _depths(line) if character in "()[]{}" and not depth]
+    start, stop = (brackets[:2] if line.lstrip().startswith("def ") else brackets[-2:]) or (0, 0)
+    if stop <= start + 1:
+        return [line]
+    inside = line[start + 1 : stop]
+    commas = [place for place, character, depth in _depths(inside) if character == "," and not depth]
+    items = [inside[left + 1 : right].strip() for left, right in zip([-1, *commas], [*commas, None], strict=True)]
+    # A comma would make a tuple of an index or of a bracketed sum, and break a comprehension.
+    is_call = line[start] == "(" and re.match(r"[\w\])]", line[start - 1])
+    comma = "," * bool(commas or (is_call and (" for " not in inside or inside.startswith("*("))))
+    parts = [part for item in items if item for part in wrap(f"{margin}{INDENT}{item}{comma}")]
+    return [line[: start + 1], *parts, margin + line[stop:]]
+
+
+def wrapped(lines: Iterable[str]) -> str:
+    return "".join(f"{part}\n" for line in lines for part in wrap(line))
