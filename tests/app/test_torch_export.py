@@ -80,7 +80,7 @@ def small(name):
     graph = api.new(template=name)
     if name.startswith("rednet"):
         stages = [node for node in graph.nodes.values() if node.type == "block:stage"]
-        set_settings(graph, {f"{node.id}.width": 16 * (1 + place) for place, node in enumerate(stages)})
+        set_settings(graph, {f"{node.id}.base": 16 * (1 + place) for place, node in enumerate(stages)})
     return graph
 
 
@@ -196,7 +196,7 @@ HOSTILE = [
 
 def test_no_text_of_the_users_becomes_code(export, run_file):
     rows = [[row % 5, f"some words {row % 3}", f'"{HOSTILE[-2]}"' if row % 2 else "None"] for row in range(40)]
-    write_csv("odd.csv", ["import os", "lambda", "__class__"], rows)
+    write_csv("odd.csv", "import os,lambda,__class__", rows)
     builder = api.GraphBuilder(epochs=1, weight_decay=0.1)
     table = builder.add("table", path="odd.csv", target="__class__", types={"lambda": "text"})
     ports = [port.name for port in builder.graph.ports(builder.graph.nodes[table.id])[1]]
