@@ -21,7 +21,7 @@ from gradwire.app.cli.commands import app
 from gradwire.nodes import document
 from gradwire.nodes.exchange.pytorch import names
 from support.exports import stirred
-from support.samples import DIGITS, HEAD, PENGUINS, chain, write_csv, write_houses, write_rare
+from support.samples import HEAD, PENGUINS, chain, write_csv, write_houses, write_rare
 from support.torch_code import Twin, ruff_complaints, torch
 
 FILES = [
@@ -156,15 +156,12 @@ def test_a_pytorch_that_does_not_start_is_no_fault_of_the_export(monkeypatch):
     assert "a library is missing" in api.export(chain(PENGUINS, HEAD), "pytorch", "out")["unchecked"]
 
 
-def test_a_graph_of_two_nodes(export, run_file):
+def test_a_graph_of_two_nodes_has_no_loss_and_so_no_script(export, run_file):
     builder = api.GraphBuilder()
-    images = builder.add(DIGITS[0], **DIGITS[1])
-    builder.add("squared_error", images, images)
-    Twin.of(stirred(builder.graph)).assert_agrees()
-    folder, x = export(builder.graph), torch.randn(2, 1, 8, 8)
+    builder.add("output", builder.add("input"))
+    folder, x = export(builder.graph), torch.randn(2, 8)
     assert torch.equal(run_file(folder / "model.py")["load"]().predict(x), x)
-    with pytest.raises(SystemExit, match="no weights to train"):
-        run_file(folder / "train.py")
+    assert not (folder / "train.py").exists() and "train.py" not in (folder / "README.md").read_text()
 
 
 def test_predictions_are_in_the_targets_units(export, run_file):

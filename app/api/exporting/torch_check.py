@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ from ....nodes.exchange.pytorch import Code
 from ....nodes.exchange.pytorch.model import channels_first
 from ....nodes.exchange.pytorch.writing import is_image
 from ....nodes.lowering import assemble
-from .comparing import BATCHES, engine_predictions, largest_difference, made_up_feeds
+from .comparing import BATCHES, engine_predictions, largest_difference, made_up_feeds, on_steady_samples
 from .order import Verdict
 
 _SECONDS = 900
@@ -45,7 +46,9 @@ except Exception as error:
 
 sys.path.insert(0, sys.argv[1])
 import model as written
-import train
+
+if pathlib.Path(sys.argv[1], "train.py").exists():
+    import train
 
 job, model = json.loads(pathlib.Path("job.json").read_text()), written.load()
 for count in job["batches"]:
@@ -72,11 +75,15 @@ def with_lengths(deployment: Deployment) -> Deployment:
     return replace(deployment, tensors=prune(network.graph.selecting(outputs)), results=[*deployment.results, *added])
 
 
+def _channels_last(values: NDArray[Any]) -> NDArray[Any]:
+    return np.moveaxis(values, 1, -1) if is_image(values.shape) else values
+
+
 def difference_of(found: Mapping[str, NDArray[Any]], expected: Arrays) -> float:
     """`found` is in PyTorch's layout, and `expected` comes from a deployment `with_lengths`."""
     laid, wanted = {}, {}
     for name, values in found.items():
-        laid[name], wanted[name] = np.moveaxis(values, 1, -1) if is_image(values.shape) else values, expected[name]
+        laid[name], wanted[name] = _channels_last(values), expected[name]
         lengths = expected.get(f"{name}:lengths")
         if lengths is not None and values.ndim > 2 and laid[name].shape == wanted[name].shape:
             real = np.arange(wanted[name].shape[1]) < lengths[:, None]
@@ -96,54 +103,68 @@ def _given(code: Code, feeds: Arrays, count: int) -> Arrays:
     return given
 
 
-def _run(folder: Path, work: Path) -> str:
-    """Gives the reason if PyTorch cannot be used here."""
+class _Unusable(Exception):
+    """PyTorch cannot be used here, which says nothing about the export."""
+
+
+def _run(folder: Path, work: Path) -> None:
     command = [sys.executable, "-B", "-c", _RUNNER, str(folder.resolve())]
     try:
         done = subprocess.run(command, cwd=work, capture_output=True, text=True, errors="replace", timeout=_SECONDS)
     except subprocess.TimeoutExpired:
-        return f"PyTorch did not finish within {_SECONDS // 60} minutes, so the code could not be checked."
+        raise _Unusable(f"PyTorch took over {_SECONDS // 60} minutes, so the code could not be checked.") from None
     why = (done.stderr.strip().splitlines() or [f"exit status {done.returncode}"])[-1]
     if done.returncode == _NO_TORCH:
-        return f"PyTorch does not start ({why}), so the code could not be checked. Reinstall it, and export again."
+        raise _Unusable(f"PyTorch does not start ({why}), so the code could not be checked. Reinstall it.")
     if done.returncode:
         raise GradwireError(
             f"The written PyTorch code failed its check ({why}), so nothing was written. "
             "Use PyTorch 2.4 or later. If you do, the fault is ours: try another format, and send us the graph."
         )
-    return ""
 
 
-def check(deployment: Deployment, code: Code, folder: Path) -> Verdict:
-    if find_spec("torch") is None:
-        return Verdict(
-            unchecked="PyTorch is not installed, so the code could not be checked. `pip install torch` adds it."
-        )
-    results, extended, worst = deployment.results, with_lengths(deployment), 0.0
-    feeds = {count: made_up_feeds(extended, count) for count in BATCHES}
+def _answers(results: list[Result], code: Code, folder: Path, feeds: Mapping[int, Arrays]) -> dict[int, Arrays]:
+    """What the written files give for each size of batch, by the result's place."""
+    deciders = [(place, code.deciders[one.name]) for place, one in enumerate(results) if one.name in code.deciders]
     job = {
-        "batches": BATCHES,
+        "batches": list(feeds),
         "inputs": [code.inputs[name][0] for name in code.predict.inputs],
         "counted": code.predict.counted,
         "draws": len(code.predict.noise[False]),
-        "deciders": [
-            (place, code.deciders[one.name]) for place, one in enumerate(results) if one.name in code.deciders
-        ],
+        "deciders": deciders,
     }
     with tempfile.TemporaryDirectory(prefix="gradwire-check-") as name:
         work = Path(name)
         (work / "job.json").write_text(json.dumps(job))
-        for count in BATCHES:
-            safetensors.numpy.save_file(_given(code, feeds[count], count), work / f"given {count}")
-        if why := _run(folder, work):
-            return Verdict(unchecked=why)
-        answers = {count: safetensors.numpy.load((work / f"found {count}").read_bytes()) for count in BATCHES}
-    for count, found in answers.items():
+        for count, given in feeds.items():
+            safetensors.numpy.save_file(_given(code, given, count), work / f"given {count}")
+        _run(folder, work)
+        return {count: safetensors.numpy.load((work / f"found {count}").read_bytes()) for count in feeds}
+
+
+def _decides_alike(result: Result, chances: NDArray[Any], decided: NDArray[Any] | None) -> bool:
+    if result.head is None or decided is None:
+        return True
+    return np.array_equal(decided, channels_first(result.head.decide(_channels_last(chances))))
+
+
+def check(deployment: Deployment, code: Code, folder: Path) -> Verdict:
+    if find_spec("torch") is None:
+        return Verdict(unchecked="PyTorch is not installed, so the code could not be checked. Run pip install torch.")
+    results, extended = deployment.results, with_lengths(deployment)
+
+    @cache
+    def run(seed: int) -> tuple[dict[int, Arrays], dict[int, Arrays]]:
+        feeds = {count: made_up_feeds(extended, count, seed) for count in BATCHES}
+        return feeds, _answers(results, code, folder, feeds)
+
+    def trial(count: int, seed: int) -> tuple[float, Arrays]:
+        feeds, found = (by_count[count] for by_count in run(seed))
         named = {result.name: found[str(place)] for place, result in enumerate(results)}
-        worst = max(worst, difference_of(named, engine_predictions(extended, feeds[count], count)))
-        for place, result in enumerate(results):
-            if result.head and result.name in code.deciders:
-                chances = np.moveaxis(values, 1, -1) if is_image((values := named[result.name]).shape) else values
-                if not np.array_equal(found[f"{place} decided"], channels_first(result.head.decide(chances))):
-                    worst = math.inf
-    return Verdict(worst)
+        alike = (_decides_alike(one, named[one.name], found.get(f"{at} decided")) for at, one in enumerate(results))
+        return difference_of(named, engine_predictions(extended, feeds, count)) if all(alike) else math.inf, feeds
+
+    try:
+        return Verdict(max(on_steady_samples(extended, count, partial(trial, count)) for count in BATCHES))
+    except _Unusable as reason:
+        return Verdict(unchecked=str(reason))

@@ -54,6 +54,8 @@ def _save_samples(path: Path, code: Code, samples: Samples) -> int:
 
 def _write_data(order: Order, code: Code, folder: Path) -> str:
     """Says what was written."""
+    if not code.loss_names:
+        return "The graph has no loss, so there is no train.py. Drop data on it in the editor to get one."
     if not order.with_data:
         return ""
     try:
@@ -66,7 +68,7 @@ def _write_data(order: Order, code: Code, folder: Path) -> str:
         f"{name} holds {f'a random {count:,} of' if count < whole else 'all'} {whole:,} samples"
         for name, (count, whole) in counts.items()
     )
-    return f"Your data is in the folder, encoded for train.py: {' and '.join(held)}. --no-data leaves it out."
+    return f"Your data is in the folder, encoded for train.py: {' and '.join(held)}."
 
 
 def write(order: Order, folder: Path) -> Verdict:
@@ -79,10 +81,11 @@ def write(order: Order, folder: Path) -> Verdict:
     has_data = (folder / TRAINING_FILE).exists()
     texts = {
         "model.py": code.source,
-        "train.py": training_script(code, training.training, judged, classes),
         "preprocessing.json": json.dumps(_preprocessing(deployment, code), indent=1) + "\n",
         "README.md": readme(code, order.name, notice if has_data else "No samples came with this export."),
     }
+    if code.loss_names:
+        texts["train.py"] = training_script(code, training.training, judged, classes)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
     (folder / WEIGHTS_FILE).write_bytes(safetensors.numpy.save(code.state(deployment.weights)))

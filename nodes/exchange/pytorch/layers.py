@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from operator import mod
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ....engine.graph import BATCH, Shape, ops
 from ...data.sources import numbered
 from ...declaration import NodeType
 from ...library import activations, attention, convolution, dense, losses, normalization, pooling, recurrent
+from ...library.resizing import Resize
 from ...library.sequences import Embedding
 from ...library.shapes import Add, Upsample
 from ...lowering import LoweredNode
@@ -197,6 +199,19 @@ def _upsample(node: Upsample, site: Site) -> Results:
     mode = "nearest" if max(node.factor) <= 8 else "nearest-exact"
     layer = site.layer("nn.Upsample", {}, scale_factor=(pair(node.factor), None), mode=(mode, "nearest"))
     return site.output(layer, site.method.first(site.input()))
+
+
+@_form(Resize)
+def _resize(node: Resize, site: Site) -> Results:
+    size, given = site.shape[1:3], site.input().shape[1:3]
+    if node.method == "bilinear" and node.grid != "origin":
+        mode, corners = "bilinear", node.grid == "corners"
+    elif node.method == "nearest" and node.grid != "corners" and not any(map(mod, size, given)):
+        mode, corners = "nearest-exact", False
+    else:
+        return None
+    layer = site.layer("nn.Upsample", {"size": size}, mode=(mode, None), align_corners=(corners, False))
+    return site.output(layer, site.method.first(site.masked()))
 
 
 @_form(Add)

@@ -249,7 +249,7 @@ def generate(
     predict_lines, predict = model.predict(forward)
     loss_lines, losses = model.loss_method(forward, loss_names)
     deciders = model.deciders()
-    parts = [forward_lines, predict_lines, *(lines for _, lines in deciders.values()), loss_lines]
+    parts = [forward_lines, predict_lines, *(lines for _, lines in deciders.values()), *[loss_lines] * bool(loss_names)]
     shapes = (f"{model.inputs[source]} is {shape_words(model.flow.types[source])}" for source in forward.arguments)
     about = f"{'; '.join(shapes)}." if forward.arguments else "It reads no data, and makes `count` samples."
     outline = Outline("Model", about, [line for part in parts for line in ("", *part)][1:], closing=model.closing())

@@ -72,7 +72,7 @@ def _constants(method: Method, node: LoweredNode, op: ops.Constants) -> Term:
     elif (values == values[0] + np.arange(count)).all():
         make = Make(f"torch.arange({{}}) + {start}", size, buffer="unsaved")
     elif count <= _MOST_LISTED:
-        make = Make(f"torch.tensor([{', '.join(literal(float(f'{x:.12g}')) for x in values)}])", buffer="unsaved")
+        make = Make(f"torch.tensor([{', '.join(literal(float(f'{x:.9g}')) for x in values)}])", buffer="unsaved")
     else:
         # Too long to read, so it lies in the weights' file.
         binding = Binding("", f"{node.path}:{hash(op)}", values=values)

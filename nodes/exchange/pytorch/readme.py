@@ -31,7 +31,6 @@ model = load()
 | `model.py` | `Model`. A call gives raw scores, `predict` probabilities or the target's units{decide} |
 | `weights.safetensors` | Its state dict |
 | `preprocessing.json` | The fitted steps from raw columns to each input, the classes in order, and any threshold |
-| `train.py` | Training with the graph's settings. Its first lines say what is not carried over |
 
 ## Inputs
 
@@ -42,11 +41,13 @@ vocabulary.
 | Name | Shape | Taken by | Holds |
 |---|---|---|---|
 {inputs}
+"""
 
+_TRAINING = """
 ## Training
 
-`python train.py` goes on from the weights here, and `--fresh` starts anew. It writes `trained.safetensors`, which
-`load("trained.safetensors")` reads.
+`python train.py` trains with the graph's settings, and its first lines say what is not carried over. It goes on from
+the weights here, and `--fresh` starts anew. It writes `trained.safetensors`, which `load("trained.safetensors")` reads.
 
 It reads `{training}` and, if it is there, `{validation}`. Each has an array for every input that `losses` takes, as
 `numpy.savez` writes them.
@@ -65,7 +66,7 @@ def readme(code: Code, title: str, data: str) -> str:
         if key in code.predict.inputs:
             sizes = shape_words(kind).removesuffix(" (int64)").replace("batch", "1").replace(" x", ",")
             example.append(f"{name}=torch.ones({sizes}{', dtype=torch.int64' * (kind.dtype == 'int')})")
-    return _TEXT.format(
+    return (_TEXT + _TRAINING * bool(code.loss_names)).format(
         title=prose(title) or "Model",
         example=wrapped([f"result = model.predict({', '.join(example)})"]),
         decide="".join(f", and `{name}` the classes" for name in code.deciders.values()),
