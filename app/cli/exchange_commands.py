@@ -42,7 +42,7 @@ def export(
     run: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="The run for a report, or a bundle's weights.")
     ] = None,
-    data: Annotated[bool, typer.Option(help="For a bundle, whether the data goes in.")] = True,
+    data: Annotated[bool, typer.Option(help="For a bundle or PyTorch code, whether the data goes in.")] = True,
     weights: Annotated[bool, typer.Option(help="For a bundle, whether a model's weights go in.")] = True,
     name: Annotated[str, typer.Option(metavar="TEXT", help="The network's name. By default, the file's.")] = "",
     assignments: Assignments = None,

@@ -192,7 +192,7 @@ HOSTILE = [
 
 
 def test_no_text_of_the_users_becomes_code(export, run_file):
-    rows = [[row % 5, f"some words {row % 3}", f'"{HOSTILE[-2]}"' if row % 2 else "None"] for row in range(40)]
+    rows = [[row % 5, f"some words {row % 3}", HOSTILE[-2] if row % 2 else "None"] for row in range(40)]
     write_csv("odd.csv", "import os,lambda,__class__", rows)
     builder = api.GraphBuilder(epochs=1, weight_decay=0.1)
     table = builder.add("table", path="odd.csv", target="__class__", types={"lambda": "text"})

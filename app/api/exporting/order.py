@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ....engine.training import Snapshot
 from ....nodes.data import prepare
+from ....nodes.data.described import DescribedSource
 from ....nodes.document import Graph
 from ....nodes.exchange import Deployment, deploy
 from ....nodes.lowering import analyze_fitted, source_of
@@ -34,7 +35,8 @@ class Order:
         """An untrained graph gets its starting weights, and preprocessing that is fitted to its data."""
         if self.trained:
             return self.trained
-        schema = prepare(source_of(self.graph)).schema
+        source = source_of(self.graph)
+        schema = source.schema() if isinstance(source, DescribedSource) else prepare(source).schema
         analysis = analyze_fitted(self.graph, schema, training=True)
         return Model(self.graph, schema, Snapshot(start_of(analysis).completed(analysis)))
 

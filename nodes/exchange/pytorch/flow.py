@@ -20,7 +20,7 @@ class Source(NamedTuple):
 
 
 def _values(fragment: Fragment) -> dict[str, Value]:
-    values = {}
+    values: dict[str, Value] = {}
     for port, signal in fragment.signals.items():
         values |= {port: signal.value} | {f"{port}:{name}": value for name, value in signal.extras.items()}
     return values

@@ -110,7 +110,7 @@ def _dense(node: dense.Dense, site: Site) -> Results:
     method, parts, units = site.method, [site.input(place) for place in range(node.inputs)], site.shape[-1]
     if node.noisy or set(node.tie) - {"own"} or any(map(site.lengths, range(node.inputs))):
         return None
-    as_filters = {"weight": ("weight", Layout((1, 0), as_filters=True)), "bias": "bias"}
+    as_filters: Weights = {"weight": ("weight", Layout((1, 0), as_filters=True)), "bias": "bias"}
     if len(parts) == 1 and parts[0].first and len(site.shape) == 4 and site.fits(as_filters):
         sizes = {"in_channels": parts[0].shape[-1], "out_channels": units}
         layer = site.layer("nn.Conv2d", sizes, as_filters, kernel_size=(1, None), bias=(node.bias, True))
@@ -354,7 +354,7 @@ def _recurrent(node: recurrent.Recurrent, site: Site) -> Results:
     return {"output": Term(steps, site.shape) if node.returns == "all" else last["state"], **last}
 
 
-_LOSSES = {
+_LOSSES: dict[type[NodeType], str] = {
     losses.CrossEntropy: "cross_entropy",
     losses.BinaryCrossEntropy: "binary_cross_entropy_with_logits",
     losses.SquaredError: "mse_loss",

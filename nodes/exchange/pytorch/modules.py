@@ -116,7 +116,7 @@ class Writer:
         node, feeds, read = self._analysis.nodes[path], self.flow.feeds[path], self.flow.reads(path, keys)
         ports = {source: (node.wires[at].target_port, extra) for (at, extra), source in reversed(feeds.items())}
         names, cuts = _parameter_names({source: ports[source] for source in read}), self.flow.cuts(path, keys)
-        module, methods, noise = Module(), [], {}
+        module, methods, noise = Module(), [], dict[bool, list[Noise]]()
         branches = [(False, True)] if cuts[0].form == cuts[1].form else [(False,), (True,)]
         for cut, modes in zip(cuts, branches, strict=False):
             method = Method(module)

@@ -16,7 +16,7 @@ PRIVATE_BY_PRODUCTS = (ops.MaxPool, ops.Recur)
 """Their further outputs serve only the engine's gradients, and have no form here."""
 
 _P = TypeVar("_P", bound=Printer)
-_SIGNS = {ops.Add: "+", ops.Subtract: "-", ops.Multiply: "*", ops.Exceeds: ">"}
+_SIGNS: dict[type[Op], str] = {ops.Add: "+", ops.Subtract: "-", ops.Multiply: "*", ops.Exceeds: ">"}
 _POWERS = {2: "square()", 0.5: "sqrt()", -0.5: "rsqrt()", -1: "reciprocal()"}
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 WIDTH = 88
 INDENT = "    "
+_REPEATED = re.compile(r"(.*) (for _ in range\(\d+\))")
 _ASSIGNED = re.compile(r"( *(?:return |[\w.,()\[\] ]+ = ))(.*)")
 
 
@@ -39,27 +40,34 @@ def _depths(text: str) -> Iterator[tuple[int, str, int]]:
 
 
 def wrap(line: str) -> list[str]:
-    """Each item of the last bracket, or of a function's parameters, gets a line of its own."""
     if len(line) <= WIDTH:
         return [line]
     margin = line[: len(line) - len(line.lstrip())]
     if found := _ASSIGNED.fullmatch(line):
         opening, value = found.groups()
         if isinstance(tree := ast.parse(value, mode="eval").body, ast.Tuple):
-            items = (f"{margin}{INDENT}{ast.get_source_segment(value, item)}," for item in tree.elts)
-            return [f"{opening}(", *(part for item in items for part in wrap(item)), f"{margin})"]
+            lines = (f"{margin}{INDENT}{ast.get_source_segment(value, item)}," for item in tree.elts)
+            return [f"{opening}(", *(part for one in lines for part in wrap(one)), f"{margin})"]
         if not isinstance(tree, ast.Call | ast.Dict | ast.List):
             return [f"{opening}(", margin + INDENT + value, f"{margin})"]
+    return _exploded(line, margin)
+
+
+def _exploded(line: str, margin: str) -> list[str]:
+    """Each item of the last bracket, or of a function's parameters, gets a line of its own."""
     brackets = [place for place, character, depth in _depths(line) if character in "()[]{}" and not depth]
     start, stop = (brackets[:2] if line.lstrip().startswith("def ") else brackets[-2:]) or (0, 0)
     if stop <= start + 1:
         return [line]
     inside = line[start + 1 : stop]
+    if repeated := _REPEATED.fullmatch(inside):
+        item, loop = (margin + INDENT + part for part in repeated.groups())
+        return [line[: start + 1], *_exploded(item, margin + INDENT), loop, margin + line[stop:]]
     commas = [place for place, character, depth in _depths(inside) if character == "," and not depth]
     items = [inside[left + 1 : right].strip() for left, right in zip([-1, *commas], [*commas, None], strict=True)]
-    # A comma would make a tuple of an index or of a bracketed sum, and break a comprehension.
+    # A comma would make a tuple of an index or of a bracketed sum.
     is_call = line[start] == "(" and re.match(r"[\w\])]", line[start - 1])
-    comma = "," * bool(commas or (is_call and (" for " not in inside or inside.startswith("*("))))
+    comma = "," * bool(commas or is_call)
     parts = [part for item in items if item for part in wrap(f"{margin}{INDENT}{item}{comma}")]
     return [line[: start + 1], *parts, margin + line[stop:]]
 
