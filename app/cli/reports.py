@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -205,6 +206,8 @@ def predict(result: Result) -> str:
 
 def export(result: Result) -> str:
     lines = [f"Wrote {file}" for file in result["files"]]
+    if len(lines) > 10:
+        lines = [f"Wrote {len(lines)} files in {os.path.commonpath(result['files'])}"]
     if result.get("max_difference") is not None:
         lines.append(f"It differs from the engine by {result['max_difference']:.1e} of the output's scale.")
     return "\n".join(lines + ([f"It could not be checked. {result['unchecked']}"] if "unchecked" in result else []))

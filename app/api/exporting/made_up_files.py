@@ -76,9 +76,9 @@ def _series(schema: Schema, line: Timeline, count: int, columns: dict[str, list[
     return columns | {name: cells * count for name, cells in _times(line).items()}
 
 
-def made_up_data(schema: Schema, count: int, folder: Path) -> Path:
+def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Path:
     """Write about `count` samples into an empty folder. Returns what to predict."""
-    random, line, pixels = np.random.default_rng(count), schema.timeline, schema.inputs[0].pixels
+    random, line, pixels = np.random.default_rng([seed, count]), schema.timeline, schema.inputs[0].pixels
     if pixels and len(schema.inputs) == 1 and schema.layout is None:
         if pixels.shape[2] not in (1, 3):
             np.save(folder / "x.npy", random.normal(pixels.mean, pixels.scale, (count, *pixels.shape)))

@@ -147,7 +147,7 @@ def _position(definition: Definition) -> tuple[object, ...]:
     module = _ORIGINALS.get(definition.module, definition.module)
     original = source_of(module).definitions.get(definition.names[0])
     is_kernel = module.startswith(REFERENCE) and module not in _STAND_INS
-    return is_kernel, module, original.lines.start if original else -1, definition.lines.start
+    return is_kernel, ".ops." in module, module, original.lines.start if original else -1, definition.lines.start
 
 
 def _module_text(file: str, definitions: list[Definition], reached: dict[Definition, None]) -> str:

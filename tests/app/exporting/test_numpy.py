@@ -16,11 +16,14 @@ from PIL import Image
 from gradwire.app import api
 from gradwire.app.api.exporting import numpy_folder
 from gradwire.app.api.exporting.order import Order
+from gradwire.app.api.graphs import set_settings
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.graph import ops
 from gradwire.nodes.exchange.predictor import write_predictor
 from support.exports import stirred
 from support.samples import (
+    HEAD,
+    chain,
     write_csv,
     write_image,
     write_photos,
@@ -97,8 +100,8 @@ def loans(tmp_path_factory):
         for row in range(60)
     ]
     (folder / "loans.csv").write_text("\n".join(["amount;when;town;rooms;paid", *lines]), encoding="utf-8")
-    graph = api.new(data=folder / "loans.csv", settings={"data.target": "paid"})
-    api.set_settings(graph, {"cross_entropy_1.threshold": 0.02})
+    graph = api.new(data=folder / "loans.csv", settings={"target": "paid"})
+    set_settings(graph, {"cross_entropy_1.threshold": 0.02})
     model = stirred(graph)
     return model, imported(model, folder)
 
@@ -211,7 +214,7 @@ def test_a_damaged_folder_says_so(loans):
 def test_several_numbers_come_in_their_own_units_from_a_file_with_no_header():
     rows = [(row / 7, row % 3 + 0.5, 5e5 + 900.5 * row, -row - 0.25) for row in range(40)]
     Path("bare.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
-    model = starter("bare.csv", **{"data.target": "c3", "data.more_targets": ["c4"]})
+    model = starter("bare.csv", target=["c3", "c4"])
     Path("new.csv").write_text("1.5,2.5\n")
     (row,) = assert_same_file(model, imported(model), "new.csv")
     assert 4e5 < float(row["prediction_c3"]) < 6e5 and "prediction_c4" in row
@@ -275,8 +278,8 @@ def test_masks_are_files_or_arrays():
 
 
 def test_a_forecast_from_raw_rows_with_a_gap():
-    settings = {"data.target": "units", "data.series": "shop", "data.known": "offer", "data.horizon": 3}
-    graph = api.new(template="tft", data=write_sales(days=90), settings=settings | {"data.past": 14})
+    settings = {"task": "forecast", "known": "offer", "horizon": 3, "past": 14}
+    graph = api.new(template="tft", data=write_sales(days=90), settings=settings)
     model = stirred(graph)
     predictor, lines = imported(model), Path(write_sales("new.csv", days=40, ahead=3)).read_text().splitlines()
     Path("new.csv").write_text("\n".join([*lines[:35], *lines[:36:-1]]))
@@ -295,11 +298,8 @@ def test_a_generator_draws_what_the_editor_draws():
     assert_close(imported(model).predict_arrays("x.npy"), model.predict("x.npy", device="numpy"))
 
 
-def test_a_graph_of_two_nodes_and_exporting_over_another_network():
-    builder = api.GraphBuilder()
-    toy = builder.add("toy")
-    builder.add("squared_error", toy["features"], toy["features"])
-    assert api.export(builder.graph, "numpy", "out")["max_difference"] <= 1e-4
+def test_the_smallest_graph_and_exporting_over_another_network():
+    assert api.export(chain("toy", HEAD), "numpy", "out")["max_difference"] <= 1e-4
     assert_passes_ruff("out")
     assert api.export(api.new(template="spirals"), "numpy", "out")["max_difference"] <= 1e-4
 

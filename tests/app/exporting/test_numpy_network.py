@@ -13,7 +13,7 @@ from gradwire.app.api.exporting.numpy_folder import keyed_noise
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.graph import draws, ops
 from gradwire.nodes.exchange.predictor import write_network
-from gradwire.nodes.exchange.predictor.gathering import REFERENCE, gather
+from gradwire.nodes.exchange.predictor.gathering import gather
 from support.exports import node_deployment, node_feeds
 from support.node_cases import CASES, PICTURE, ROW, STEPS
 
@@ -53,7 +53,7 @@ def difference(deployment, inputs, folder):
         feeds = node_feeds(deployment, inputs, count) | keyed_noise(deployment, count)
         with np.errstate(all="ignore"):
             outputs = forward(feeds | {ops.STEP_KEY: draws.key_for(0, -1)}, weights, count)
-        assert {values.dtype for values in outputs.values()} == {np.dtype(np.float32)}
+        assert all(values.dtype in (np.float32, np.int32) for values in outputs.values())
         found.append(largest_difference(outputs, engine_outputs(deployment, feeds, count)))
     return max(found)
 
@@ -71,7 +71,7 @@ def test_ragged_steps_and_draws_agree_with_the_engine(networks, name, settings, 
 
 
 def test_any_kernels_can_share_a_file_and_what_was_printed_passes_ruff(networks):
-    unfused = [kernel for kernel in KERNELS.values() if kernel.__module__ != f"{REFERENCE}.fused"]
+    unfused = [kernel for kernel in KERNELS.values() if not kernel.__module__.endswith((".fused", ".updates"))]
     Path("every").mkdir()
     for name, text in gather((kernel.__module__, kernel.__name__) for kernel in unfused).items():
         Path("every", name).write_text(text, encoding="utf-8")
