@@ -73,9 +73,19 @@ class Workbench(QMainWindow):
     def reveal(self, name: str) -> Dock:
         if self.canvas_alone:
             self.flip_canvas_alone()
-        self.docks[name].show()
-        self.docks[name].raise_()
-        return self.docks[name]
+        dock = self.docks[name]
+        if dock.isHidden():
+            dock.show()
+            self._give_share(dock)
+        dock.raise_()
+        return dock
+
+    def _give_share(self, dock: Dock) -> None:
+        """Qt would leave one that joins others at a side the least height that it can have."""
+        side = self.dockWidgetArea(dock)
+        docked = (one for one in self.docks.values() if not (one.isHidden() or one.isFloating()))
+        if len(sharing := [one for one in docked if self.dockWidgetArea(one) == side]) > 1:
+            self.resizeDocks(sharing, [self.height() // len(sharing)] * len(sharing), Qt.Orientation.Vertical)
 
     def flip_shown(self, name: str) -> None:
         if self.docks[name].isHidden():

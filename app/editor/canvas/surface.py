@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QRegion, QResizeEvent, QTransform
 from PySide6.QtWidgets import QWidget
 
@@ -91,9 +91,12 @@ class Surface(QWidget):
             self.fit()
 
     def bring_into_view(self, box: Box, *, readable: bool = False) -> None:
-        """By as little as it takes."""
+        """By as little as it takes, and from further away if it is too large."""
         if readable and self.zoom < _READING_ZOOM / 2:
             self.centre_on(rectangle(box).center(), _READING_ZOOM)
+            return
+        if self._zoom_for(box) < min(self.zoom, 1):
+            self.fit_to(box)
             return
         first, last = self.from_scene(QPointF(*box.corner)), self.from_scene(QPointF(*box[2:]))
         if first.x() < 0 or first.y() < 0 or last.x() > self.width() or last.y() > self.height():
@@ -112,7 +115,8 @@ class Surface(QWidget):
 
     def _stale(self, scale: float, origin: QPoint) -> QRegion:
         """Shift the picture to where the scene now is, and give the pixels that are still wrong."""
-        size, changes = self.size() * self.devicePixelRatioF(), self.board.take_changes()
+        # At a fractional scale the widget may touch one more row of pixels than its size comes to.
+        size, changes = self.size() * self.devicePixelRatioF() + QSize(1, 1), self.board.take_changes()
         whole, (old_scale, old_origin) = QRegion(QRect(QPoint(), size)), self._drawn_at
         self._drawn_at = scale, origin
         if self._picture.size() != size:

@@ -33,7 +33,9 @@ _MOST_NAMED = 4
 
 
 def _some(texts: list[str], between_two: str = ", ") -> str:
-    return (between_two if len(texts) == 2 else ", ").join(texts[:_MOST_NAMED]) + ", …" * (len(texts) > _MOST_NAMED)
+    return (between_two if len(texts) == 2 else ", ").join(texts[:_MOST_NAMED]) + ",\N{NO-BREAK SPACE}…" * (
+        len(texts) > _MOST_NAMED
+    )
 
 
 class NodePanel(Page):

@@ -30,7 +30,7 @@ from ..document import Document
 from ..plots.text import RIGHT, draw_text
 from ..theme import color, family_color, font
 from ..wording import tooltip
-from .widgets import ElidedLabel, column, hint_label
+from .widgets import column, hint_label, label
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -152,9 +152,8 @@ class OutlinePanel(QWidget):
         self.list.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.installEventFilter(self)
-        self._title = ElidedLabel()
-        self._title.setProperty("role", "section")
-        self._title.setContentsMargins(10, 0, 4, 0)
+        self._title = label("", "section")
+        self._title.setIndent(4)
         self.hint = hint_label("No nodes yet. Add one from the palette, and it is listed here.")
         column(self.list.viewport(), self.hint)
         column(self, self._title, self.list, spacing=4, margins=(4, 0))

@@ -5,7 +5,7 @@ from itertools import combinations
 import pytest
 from PySide6.QtCore import QPoint, QRect, QRectF, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 from gradwire.app import api
 from gradwire.nodes.document.cards import box_around
@@ -145,3 +145,19 @@ def test_a_skip_is_typed_into_the_free_input_and_stays_in_sight(spirals):
     assert not spirals.document.analysis.errors and not spirals.scene.is_crossed(
         spirals.scene.nodes["dense_2"].box.grown(-14)
     )
+
+
+def test_the_outline_opens_with_half_of_its_side(spirals):
+    spirals.press("Ctrl+3")
+    QApplication.processEvents()
+    docks = spirals.window.workbench.docks
+    assert docks["outline"].height() == pytest.approx(docks["palette"].height(), abs=4)
+    title = spirals.window.outline.findChild(QLabel, options=Qt.FindChildOption.FindDirectChildrenOnly)
+    assert title.contentsRect().height() >= title.fontMetrics().height()
+
+
+def test_a_paste_that_is_wider_than_the_view_is_shown_whole(user):
+    user.open_graph(api.new(template="unet"))
+    for keys in ("A", "Ctrl+C", "Ctrl+N", "Ctrl+V"):
+        user.press(keys)
+    assert len(user.graph.nodes) == 8 and user.canvas.in_view.holds(user.scene.extent.grown(-26))
