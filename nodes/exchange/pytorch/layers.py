@@ -17,6 +17,7 @@ from ...library import activations, attention, convolution, dense, losses, norma
 from ...library.resizing import Resize
 from ...library.sequences import Embedding
 from ...library.shapes import Add, Upsample
+from ...library.tensors import Reduce
 from ...lowering import LoweredNode
 from .classes import Argument, Make, literal
 from .flow import Source
@@ -42,6 +43,7 @@ class Site:
     keys: list[str]
     """The results that are needed."""
     sources: Mapping[tuple[int, str], Source]
+    changes_in_training: bool
 
     def input(self, place: int = 0) -> Term:
         term = self.given[place, ""]
@@ -214,6 +216,17 @@ def _resize(node: Resize, site: Site) -> Results:
     return site.output(layer, site.method.first(site.masked()))
 
 
+@_form(Reduce)
+def _extreme(node: Reduce, site: Site) -> Results:
+    if node.operation not in ("max", "min") or site.lengths():
+        return None
+    x = site.method.last(site.input())
+    axes = tuple(sorted({1 + axis % (len(x.shape) - 1) for axis in node.axes}))
+    left = tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
+    found = site.method.term(f"{x}.a{node.operation}({pair(axes)})", left)
+    return {"output": site.method.reshaped(found, site.shape)}
+
+
 @_form(Add)
 def _add(node: Add, site: Site) -> Results:
     """Inputs of the same lengths need no masks."""
@@ -231,7 +244,7 @@ def _batch_norm(node: normalization.BatchNorm, site: Site) -> Results:
     if site.lengths() or len(site.shape) > 5:
         return None
     layer = site.layer(
-        f"nn.BatchNorm{max(1, len(site.shape) - 2)}d" if site.node.learning.rate else "FrozenBatchNorm",
+        f"nn.BatchNorm{max(1, len(site.shape) - 2)}d" if site.changes_in_training else "FrozenBatchNorm",
         {"channels": site.shape[-1]},
         _AFFINE | {"running_mean": "mean", "running_var": "variance"},
         eps=(node.epsilon, 1e-5),

@@ -203,7 +203,7 @@ class _Model:
             scaling = [terms[source] for source in self._scaling(result)]
             found.append(_in_units(method, terms[source], head, scaling) if head and numbers else terms[source])
             kinds.append("numbers in the target's own units" if numbers else "probabilities" if head else "the output")
-        about = docstring(f"{', and '.join(kinds).capitalize()}. Call eval() first.", 2)
+        about = docstring(f"{', and '.join(dict.fromkeys(kinds)).capitalize()}. Call eval() first.", 2)
         lines = method.define("predict", *method.returning(found), about)
         return ["@torch.no_grad()", *lines], self._signature(method, terms)
 

@@ -73,12 +73,13 @@ class Writer:
             self.node(method, terms, path, demand.keys[path])
 
     def node(self, method: Method, terms: Terms, path: str, keys: list[str]) -> None:
-        node, name, read = self._analysis.nodes[path], self.name(path), self.flow.reads(path, keys)
-        given = {place: terms[source] if source in read else None for place, source in self.flow.feeds[path].items()}
+        node, name = self._analysis.nodes[path], self.name(path)
+        given = self._given(terms, path, keys)
         found: dict[str, Term] = {}
         if (form := FORMS.get(type(node.settings))) and any(":" not in key for key in keys):
-            given = self._as_read(path, keys, given)
-            found = form(node.settings, Site(method, self.store, node, name, given, keys, self.flow.feeds[path])) or {}
+            cut, trained = self.flow.cuts(path, keys)
+            site = Site(method, self.store, node, name, given, keys, self.flow.feeds[path], cut.form != trained.form)
+            found = form(node.settings, site) or {}
         if rest := [key for key in keys if key not in found]:
             cut = self.flow.cuts(path, rest)[0]
             if found or self._is_plain(node.settings, path, rest):
@@ -91,14 +92,12 @@ class Writer:
             terms[Source(path, key)] = found[key]
             method.name(found[key], _result_name(name, key))
 
-    def _as_read(
-        self, path: str, keys: list[str], given: Mapping[tuple[int, str], Term | None]
-    ) -> dict[tuple[int, str], Term | None]:
-        """Two wires may bring the same lengths, of which the node heeds only one's."""
+    def _given(self, terms: Terms, path: str, keys: list[str]) -> dict[tuple[int, str], Term | None]:
+        """None for what the node does not read. Two wires may bring the same lengths, and it may heed only one's."""
         cuts = self.flow.cuts(path, keys)
         return {
-            place: term if any(cut.inputs[index] in cut.read for cut in cuts) else None
-            for index, (place, term) in enumerate(given.items())
+            place: terms[source] if any(cut.inputs[index] in cut.read for cut in cuts) else None
+            for index, (place, source) in enumerate(self.flow.feeds[path].items())
         }
 
     def _is_plain(self, settings: NodeType, path: str, keys: list[str]) -> bool:
