@@ -15,6 +15,7 @@ from .wrapping import WIDTH, wrapped
 
 TRAINING_FILE, VALIDATION_FILE = "training.npz", "validation.npz"
 
+_BATCH_NORM = " = nn.BatchNorm"
 _OPTIMIZERS = {
     "adam": "Adam(weights, betas=({momentum}, {beta2}), eps={epsilon})",
     "adamw": "AdamW(weights, betas=({momentum}, {beta2}), eps={epsilon}, weight_decay=0)",
@@ -137,10 +138,13 @@ def main() -> None:
     steps = epochs * math.ceil(count / BATCH_SIZE)
     step, best = 0, math.inf
     waited = 0  #? waits
+    known = 0  # Each stage that begins gets the full patience.  #? waits stages
     drops = 0  #? plateau
     for epoch in range(1, epochs + 1):
         model.train()
         total = 0.0
+        begun = sum(stage["during"][0] <= step / steps for stage in STAGES)  #? waits stages
+        waited, known = waited if begun == known else 0, begun  #? waits stages
         for rows in torch.randperm(count).split(BATCH_SIZE):  #? !balanced
         for rows in chances.multinomial(count, replacement=True).split(BATCH_SIZE):  #? balanced
             progress, step = step / steps, step + 1
@@ -168,7 +172,7 @@ def main() -> None:
             state = model.state_dict().items()
             save_file({{name: values.clone() for name, values in state}}, options.output)
         if waited >= PATIENCE:  #? patience !stages
-        if waited >= PATIENCE and progress >= STAGES[-1]["during"][0]:  #? patience stages
+        if waited >= PATIENCE and begun == len(STAGES):  #? patience stages
             break  #? patience
     if best == math.inf:
         raise SystemExit("The loss was never finite. Lower LEARNING_RATE.")
@@ -214,23 +218,29 @@ def _rate(settings: TrainingSettings) -> str:
     return "LEARNING_RATE" + " * warmed" * bool(settings.warm_up) + falling
 
 
+def _keeps_last(settings: TrainingSettings) -> bool:
+    return any(stage.losses for stage in settings.stages)
+
+
 def left_out(code: Code, settings: TrainingSettings) -> list[str]:
     """How the script's training differs from the engine's."""
     rules = [binding.rule for binding in code.bindings if isinstance(binding.rule, ops.Parameter)]
     notes = {
         "The random numbers are PyTorch's, so the order of samples, dropout and augmentation differ.": True,
         "The optimiser starts anew, and --fresh starts layers as PyTorch does.": True,
-        "The best weights, plateaus and patience go by the validation loss, not by a metric such as accuracy.": True,
+        "Validation goes by the loss, not by a metric such as accuracy.": True,
         "Validation comes only at the end of each epoch.": settings.validate_every,
         "The limit on the length of each unit's weights (max norm) is not applied.": settings.max_norm,
         "Nodes that had an optimiser of their own use the run's.": any(rule.optimizer for rule in rules),
         "It computes in float32, not in float64.": settings.precision == "float64",
-        "Each stage has an optimiser of its own, and runs the whole network, so all running statistics follow. "
-        "The last weights are saved, since the stages lower different losses.": settings.stages,
+        "Each stage has an optimiser of its own, and runs the whole network, so all running statistics follow.": (
+            settings.stages
+        ),
+        "The last weights are saved, since the stages lower different losses.": _keeps_last(settings),
         "PyTorch's recurrent layers have a second bias. It starts at 0, and learns too.": any(
             ".bias_hh_l0" in binding.key for binding in code.bindings
         ),
-        "A last batch of one sample is passed over.": "nn.BatchNorm" in code.source,
+        "A last batch of one sample is passed over.": _BATCH_NORM in code.source,
     }
     return [note for note, applies in notes.items() if applies]
 
@@ -270,8 +280,8 @@ def training_script(code: Code, settings: TrainingSettings, judged: list[str], c
         "stepped": settings.schedule == "step",
         "waits": settings.schedule == "plateau" or settings.patience,
         "balanced": settings.sampling == "balanced" and classes in code.losses.inputs,
-        "pairs": "nn.BatchNorm" in code.source and settings.batch_size > 1,
-        "keeps_last": settings.stages,
+        "pairs": _BATCH_NORM in code.source and settings.batch_size > 1,
+        "keeps_last": _keeps_last(settings),
     }
     on = constants.keys() | {name for name, value in features.items() if value}
     optimizer = "sgd" if settings.optimizer == "nesterov" and not settings.momentum else settings.optimizer

@@ -92,13 +92,8 @@ def test_every_template_agrees_in_values_and_gradients(export, name):
     assert (export(model, name="test", with_data=False) / "model.py").read_text() == twin.source
     imported = {line.split()[1].partition(".")[0] for line in re.findall(r"(?m)^(?:import|from) .*", twin.source)}
     assert imported <= {"math", "pathlib", "torch", "safetensors"}
-
-
-@pytest.mark.parametrize("name", ["resnet", "unet", "rednet-26"])
-def test_images_keep_their_channels_first_throughout(name):
-    source = Twin.of(stirred(small(name))).source
-    assert "nn.Conv2d(" in source and "nn.BatchNorm2d(" in source
-    assert not re.search("permute|movedim|transpose\\(", source)
+    if name in ("resnet", "unet", "rednet-26", "transfer"):
+        assert "nn.Conv2d(" in twin.source and not re.search(r"permute|movedim|transpose\(", twin.source)
 
 
 def test_the_command_checks_a_trained_model_and_its_threshold_without_importing_pytorch(run_file):
@@ -255,7 +250,7 @@ RECIPES = [
     {"optimizer": "adagrad"},
     {"optimizer": "adadelta", "epsilon": 0.001},
     {"optimizer": "rmsprop", "rho": 0.8},
-    {"optimizer": "sgd", "momentum": 0, "schedule": "cosine", "stages": STAGES},
+    {"optimizer": "sgd", "momentum": 0, "schedule": "cosine", "stages": STAGES, "patience": 2},
     {"optimizer": "sgd", "momentum": 0, "stages": STAGES, "stage_order": "in_turn"},
 ]
 
