@@ -1,0 +1,15 @@
+"""The format `report`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..reporting.page import page_of
+from ..reporting.story import story_of
+from .order import Order, Verdict
+
+
+def write(order: Order, path: Path) -> Verdict:
+    story = story_of(order.name, order.graph, order.trained, order.source, order.run)
+    path.write_text(page_of(story), encoding="utf-8")
+    return Verdict(notices=story.cautions)

@@ -1,0 +1,118 @@
+"""The sections on what went into a run: the network, its settings and the data, and how to do it again."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+import numpy as np
+
+from ....nodes.data import NAMED_PREFIXES, ColumnInfo, PreparedData
+from ....nodes.declaration import TrainingSettings
+from ...figures.sheet import figure_of
+from ...wording import capitalized
+from .markup import Content, Markup, aside, drawn, section, table, tag, warning_list
+from .story import Story
+
+_ALWAYS_TOLD = "epochs", "batch_size", "optimizer", "learning_rate", "seed"
+_MOST_COLUMNS, _MOST_CLASSES, _MOST_WARNINGS = 60, 30, 30
+
+
+def _settings(settings: TrainingSettings) -> Markup:
+    values = {name: getattr(settings, name) for name in settings.declared()}
+    told = {
+        info.title: f"{value:g}" if isinstance(value := values[name], float) else str(value).replace("_", " ")
+        for name, info in settings.declared().items()
+        if name in _ALWAYS_TOLD or (values[name] != info.default and name != "stages")
+    }
+    for number, stage in enumerate(settings.stages, start=1):
+        learners, losses = ", ".join(stage.nodes) or "all", ", ".join(stage.losses) or "all losses"
+        told[f"Stage {stage.name or number}"] = f"trains {learners} on {losses}"
+    return table([], told.items(), left=2)
+
+
+def network_section(story: Story) -> Content:
+    analysis = story.analysis
+    figure = tag("div", drawn(figure_of(story.graph, analysis, story.name), "The graph"), kind="graph")
+    training = tag("div", tag("h3", "Training settings"), _settings(analysis.training))
+    problems = [str(one) for one in analysis.problems if not one.node or one.node != analysis.data_node]
+    return section("Network", tag("div", figure, training, kind="beside"), warning_list(problems[:_MOST_WARNINGS]))
+
+
+def _columns(data: PreparedData) -> Iterator[Markup]:
+    roles = {step.column: field.role for field in data.schema.fields for step in field.steps}
+
+    def summary(column: ColumnInfo) -> str:
+        if column.shape:
+            return "×".join(map(str, column.shape))
+        if column.mean is not None and column.type == "number":
+            return f"mean {column.mean:,.0f}" if abs(column.mean) >= 1e4 else f"mean {column.mean:.4g}"
+        return "" if column.distinct is None else f"{column.distinct:,} distinct"
+
+    columns = sorted(data.preview.columns, key=lambda column: roles.get(column.name) != "target")
+    rows = [
+        (column.name, roles.get(column.name, "–"), column.type, summary(column), f"{column.missing:,}")
+        for column in columns[:_MOST_COLUMNS]
+    ]
+    yield table(["Column", "Role", "Type", "Values", "Missing"], rows, left=4)
+    if len(columns) > len(rows):
+        yield aside(f"There are {len(columns) - len(rows):,} more columns.")
+
+
+def _parts(data: PreparedData) -> Markup:
+    """Their sizes and, where there are few classes, how those are spread."""
+    target, rows = data.schema.targets[0], [["All samples", *(f"{len(part):,}" for part in data.by_name.values())]]
+    names = target.labels.names if target.labels else ()
+    classes = [found for part in data.by_name.values() if (found := part.classes(target.port)) is not None]
+    if classes and len(names) <= _MOST_CLASSES:
+        counts = [np.bincount(found, minlength=len(names)) for found in classes]
+        rows += [[name, *(f"{count[place]:,}" for count in counts)] for place, name in enumerate(names)]
+    return table(["", *map(capitalized, data.by_name)], rows)
+
+
+def data_section(story: Story) -> Content:
+    if (data := story.data) is None:
+        return section("Data", warning_list([story.data_fault]))
+    path = getattr(story.analysis.source, "path", "")
+    name = path if path.startswith(NAMED_PREFIXES) else PurePath(path).name or "Generated points"
+    read_as = ", ".join(f"{key} {value}" for key, value in data.preview.read_as.items())
+    skipped = f"; {len(data.preview.skipped):,} skipped" * bool(data.preview.skipped)
+    about = f"{', as it is now' * story.data_changed}: {data.preview.rows:,} rows{skipped}. "
+    return section(
+        "Data",
+        tag("p", tag("b", name), about, tag("span", f"Read with {read_as}." * bool(read_as), kind="aside")),
+        warning_list(data.notices[:_MOST_WARNINGS]) or aside("There are no warnings about the data."),
+        tag("div", tag("div", _columns(data)), _parts(data), kind="beside"),
+    )
+
+
+def _command(verb: str, path: Path) -> Markup:
+    words = ["gradwire", verb, os.path.normpath(path.absolute())]
+    return tag("pre", tag("code", subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)))
+
+
+def reproduction_section(story: Story) -> Content:
+    if (run := story.run) is None:
+        return section("Training it", _command("train", story.source)) if story.source and not story.model else None
+    record = run.record
+    if not run.checkpoint("last").exists() or (
+        run.state == "diverged" and record.get("steps") == record.get("parent", {}).get("step", 0)
+    ):
+        return section("Reproducing the run", aside("The run has no trained weights that a replay could arrive at."))
+    told = (
+        "This trains again from the same start, makes each live edit at its step, and says whether it arrives at the "
+        "same weights, bit for bit. It does so with the same data, device, threads and versions."
+    )
+    if story.data is None or story.data_changed:
+        told += " Put the data back as it was first."
+    facts = {key: record.get(key) for key in ("seed", "device", "threads")} | record.get("versions", {})
+    facts["data fingerprint"] = str(record.get("data"))[:16]
+    return section(
+        "Reproducing the run",
+        _command("replay", run.path),
+        tag("p", told),
+        aside(" · ".join(f"{name} {value}" for name, value in facts.items())),
+    )

@@ -1,0 +1,73 @@
+"""Putting the report's page together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .... import resources
+from ...wording import METRIC_TITLES, capitalized, count_text, duration_text
+from .curves import curves_section
+from .errors import errors_section, worst_section
+from .ingredients import data_section, network_section, reproduction_section
+from .markup import Content, Markup, aside, tag, warning_list
+from .scores import findings_section, metrics_section, value_text
+from .story import Story
+
+# The browser itself then refuses any script or request, whatever the page should hold.
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_SECTIONS = (
+    metrics_section,
+    findings_section,
+    curves_section,
+    errors_section,
+    worst_section,
+    network_section,
+    data_section,
+    reproduction_section,
+)
+
+
+def _figures(story: Story) -> Iterator[tuple[str, str, str]]:
+    """A title, a value and a remark for each."""
+    name, analysis, record = story.headline, story.analysis, story.run.record if story.run else {}
+    for part, scores in story.scores.items():
+        baseline = scores.get("baseline", {}).get(name)
+        remark = "" if baseline is None else f"baseline {value_text(name, baseline)}"
+        yield f"{capitalized(part)} {METRIC_TITLES.get(name, name)}", value_text(name, scores.get(name)), remark
+    if not analysis.errors:
+        yield "Parameters", f"{analysis.parameters:,}", f"{count_text(analysis.flops)} FLOPs a sample"
+    if record.get("steps"):
+        yield "Steps", f"{record['steps']:,}", f"{duration_text(record.get('seconds') or 0)} on {record.get('device')}"
+
+
+def _header(story: Story) -> Content:
+    about = None
+    if run := story.run:
+        started = str(run.record.get("started", ""))[:16].replace("T", " ")
+        state = "stopped early" if run.record.get("stopped_early") else run.state
+        about = aside(f"{capitalized(run.title)} · {state} · started {started} UTC")
+    figures = [
+        tag("div", tag("dt", title), tag("dd", value), tag("dd", remark, kind="aside"))
+        for title, value, remark in _figures(story)
+    ]
+    return tag(
+        "header",
+        tag("h1", story.name),
+        about,
+        tag("p", story.graph.description, kind="description") if story.graph.description else None,
+        warning_list(story.cautions),
+        tag("dl", figures),
+    )
+
+
+def page_of(story: Story) -> str:
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        Markup(f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"{story.name}: report"),
+        tag("style", Markup((resources.THEMES / "report.css").read_text(encoding="utf-8"))),
+    )
+    main = tag("main", _header(story), (section(story) for section in _SECTIONS))
+    return f"<!DOCTYPE html>\n{tag('html', head, tag('body', main), lang='en').html}\n"
