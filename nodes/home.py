@@ -39,6 +39,10 @@ def bundles() -> Path:
     return _data() / "bundles"
 
 
+def imports() -> Path:
+    return _data() / "imports"
+
+
 def block_library() -> Path:
     return _data() / "blocks"
 

@@ -9,6 +9,7 @@ from .evaluation import evaluate
 from .experiments import find_rate, overfit_batch
 from .exporting import export
 from .graphs import GraphBuilder, load_graph, save_graph, templates
+from .importing import import_onnx
 from .models import Model, load_model
 from .predictions import predict
 from .run_list import compare_runs, delete_run, name_run, runs, save_curves
@@ -30,6 +31,7 @@ __all__ = [
     "evaluate",
     "export",
     "find_rate",
+    "import_onnx",
     "load_graph",
     "load_model",
     "load_weights",

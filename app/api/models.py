@@ -23,7 +23,7 @@ from ...nodes import home
 from ...nodes.data import NewRows, ReadOptions, Schema, read_samples
 from ...nodes.data.schema import Classes
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data, graph_to_data
-from ...nodes.files import parse_json, reading, write_atomically
+from ...nodes.files import check_writable, parse_json, reading, write_atomically
 from ...nodes.library import REGISTRY
 from ...nodes.lowering import Analysis, Network, Prediction, analyze_fitted, assemble, source_of
 from .bundles.archive import is_bundle
@@ -109,7 +109,7 @@ class Model:
                 "A model keeps the columns and windows that it was trained on. To change them, train the graph instead."
             )
         analysis = analyze_fitted(graph, self._schema, training=True)
-        if name := _misfit(analysis, self.weights):
+        if name := misfit(analysis, self.weights):
             raise GradwireError(
                 f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
             )
@@ -128,7 +128,7 @@ class Model:
         return read_samples(Path(data), self._schema, ports, analysis.training.precision, ReadOptions(sheet=sheet))
 
 
-def _misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
+def misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
     """The name of weights that the network needs, and that are missing or of another shape."""
     needed = states_of(assemble(analysis).graph)
     return next(
@@ -158,7 +158,7 @@ def _parse(path: Path) -> Model:
     except pydantic.ValidationError:
         raise ValueError("its metadata is damaged") from None
     weights = {name: values for name, values in arrays.items() if ":" not in name}
-    if name := _misfit(analyze_fitted(graph, schema, training=False), weights):
+    if name := misfit(analyze_fitted(graph, schema, training=False), weights):
         raise ValueError(f"its weights {name} are missing or do not fit its graph")
     if not Snapshot(weights).finite():
         raise ValueError("some of its weights are not finite")
@@ -202,6 +202,14 @@ def is_model_file(path: Path) -> bool:
     with reading(path), path.open("rb") as file:
         start = file.read(9)
     return start[4:] == b"\0\0\0\0{" or (path.suffix == MODEL_SUFFIX and not start.startswith(b"{\n"))
+
+
+def check_model_output(path: Path) -> None:
+    check_writable(path)
+    if path.suffix == GRAPH_SUFFIX:
+        raise GradwireError(f"{path} is the name of a graph. Give the model a name that ends in .gwmodel.")
+    if path.exists() and path.stat().st_size and not is_model_file(path):
+        raise GradwireError(f"{path} exists and is not a model, so it is left alone. Give the model another name.")
 
 
 def open_subject(subject: Graph | Model | PathLike) -> tuple[Graph, Model | None, Path | None]:

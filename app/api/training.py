@@ -18,11 +18,11 @@ from ...engine.errors import GradwireError
 from ...engine.training import Event
 from ...nodes import home
 from ...nodes.document import Graph
-from ...nodes.files import check_writable
 from ...nodes.lowering import source_of
 from .diagnosing import Finding
-from .graphs import GRAPH_SUFFIX, PathLike, set_settings
-from .models import Model, is_model_file, load_model, open_subject
+from .graphs import PathLike, set_settings
+from .importing import adapt, awaits_data, keep, start_from
+from .models import Model, check_model_output, load_model, open_subject
 from .run_list import check_epochs_left, find_run
 from .steering import checkpoints
 from .steering.carrying import Origin
@@ -72,14 +72,6 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         restore()
 
 
-def _check_output(path: Path) -> None:
-    check_writable(path)
-    if path.suffix == GRAPH_SUFFIX:
-        raise GradwireError(f"{path} is the name of a graph. Give the model a name that ends in .gwmodel.")
-    if path.exists() and path.stat().st_size and not is_model_file(path):
-        raise GradwireError(f"{path} exists and is not a model, so it is left alone. Give the model another name.")
-
-
 def train(
     subject: Graph | Model | PathLike,
     output: PathLike | None = None,
@@ -112,12 +104,17 @@ def train(
     }
     changes = {**(settings or {}), **{name: value for name, value in shortcuts.items() if value is not None}}
     if output is not None:
-        _check_output(Path(output))
+        check_model_output(Path(output))
     observer = _observer or Observer()
     launcher = Launcher(device, threads, observer.event, observer.preparing)
     if resume is None:
         if from_step is not None:
             raise GradwireError("A branch needs a run to start from. Give --resume too.")
+        if "data.path" in changes and awaits_data(graph):
+            adapt(graph, changes)
+            if model:  # Its head and its preprocessing no longer fit, so a fresh run takes the weights that do.
+                start_from(graph, path or keep(model, "model"))
+                model = None
         set_settings(graph, changes)
         return _carry_out(launcher.begin(graph, home.runs_folder(path), model), observer, output)
 
@@ -191,7 +188,7 @@ def replay(
     """
     folder, observer = find_run(run), _observer or Observer()
     if output is not None:
-        _check_output(Path(output))
+        check_model_output(Path(output))
     last = checkpoints.Checkpoint(folder.checkpoint("last"), 0)
     wanted, edits = load_model(last.file), folder.edits()[: last.edits()]
     graphs = [folder.graph_after(edits[: place + 1]) for place in range(len(edits))]

@@ -225,7 +225,11 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     arguments = sys.argv[1:]
-    commands = {command.callback.__name__.replace("_", "-") for command in app.registered_commands if command.callback}
+    commands = {
+        command.name or command.callback.__name__.replace("_", "-")
+        for command in app.registered_commands
+        if command.callback
+    }
     first = arguments[0] if arguments else ""
     if not arguments or (
         first not in commands and not first.startswith("-") and (Path(first).suffix or Path(first).is_file())

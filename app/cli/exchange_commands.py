@@ -1,5 +1,6 @@
 """The commands that take networks out and bring them in."""
 
+import re
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -59,3 +60,43 @@ def export(
                 subject, to.value, output, run=run, with_data=data, with_weights=weights, settings=settings, name=name
             )
     show(result, as_json, "export")
+
+
+class Pixels(StrEnum):
+    unit = "unit"
+    signed = "signed"
+    raw = "raw"
+
+
+def _shapes(written: list[str]) -> dict[str, list[int]]:
+    shapes = {}
+    for text in written:
+        name, _, sizes = text.rpartition("=")
+        if not re.fullmatch(r"(N|[1-9]\d{0,8})([x×,](N|[1-9]\d{0,8}))*", sizes):
+            raise typer.BadParameter(f'"{text}" is no shape. Write sizes such as 1x3x224x224.', param_hint="--shape")
+        shapes[name] = [int(size) for size in re.split("[x×,]", sizes.replace("N", "1"))]
+    return shapes
+
+
+@app.command("import")
+def import_onnx(
+    file: Annotated[Path, file_argument("FILE.onnx", "What to import.")],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model to write.")],
+    shape: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]SIZES", help="For an input with free sizes, such as 1x3x224x224. Repeatable."),
+    ] = None,
+    pixels: Annotated[
+        Pixels, typer.Option(help="What the network takes for pixels: 0 to 1, −1 to 1, or 0 to 255.")
+    ] = Pixels.unit,
+    as_json: AsJson = False,
+) -> None:
+    """Make a model of ordinary nodes from an ONNX file, and check it against onnxruntime."""
+    shapes = _shapes(shape or [])
+    with sentences(as_json):
+        from .. import api
+        from . import progress
+
+        with progress.working("Importing"):
+            result = api.import_onnx(file, output, shapes=shapes, pixels=pixels.value)
+    show(result, as_json, "import_onnx")

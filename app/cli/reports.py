@@ -213,6 +213,21 @@ def export(result: Result) -> str:
     return "\n".join(lines + ([f"It could not be checked. {result['unchecked']}"] if "unchecked" in result else []))
 
 
+def import_onnx(result: Result) -> str:
+    rows = [
+        [title, end["name"], end["shape"], end["type"]]
+        for title, key in (("Input", "inputs"), ("Output", "outputs"))
+        for end in result[key]
+    ]
+    verdict = (
+        f"It could not be checked. {result['unchecked']}"
+        if result["max_difference"] is None
+        else f"It differs from onnxruntime by {result['max_difference']:.1e} of the output's scale."
+    )
+    counts = f"{result['nodes']:,} nodes and {result['parameters']:,} parameters"
+    return "\n".join([f"Wrote {result['model']}, with {counts}.", _table(rows, left=4), verdict])
+
+
 REPORTS = {
     report.__name__: report
     for report in (
@@ -229,6 +244,7 @@ REPORTS = {
         evaluate,
         predict,
         export,
+        import_onnx,
         doctor,
     )
 }

@@ -15,10 +15,12 @@ from ...nodes.data.images.folders import is_image
 from ...nodes.document import Graph
 from ..api.bundles.archive import BUNDLE_SUFFIX, is_bundle
 from ..api.graphs import GRAPH_SUFFIX, save_graph
+from ..api.importing import ONNX_SUFFIX, awaits_data, start_from
 from ..api.models import MODEL_SUFFIX, open_subject
 from ..api.starters import new
 from .dialogs import DATA_PATTERN, ask_choice, ask_path
 from .document import Document
+from .importing import NEXT_STEP, Importer
 from .starters import Starters
 from .trainer import Trainer
 
@@ -29,9 +31,11 @@ if TYPE_CHECKING:
 class Files:
     def __init__(self, window: Window, document: Document, trainer: Trainer) -> None:
         self._window, self._document, self._trainer = window, document, trainer
-        self.starters = Starters(
-            document, self.may_leave, lambda text: self._message(text, QMessageBox.StandardButton.Ok)
-        )
+        self.starters = Starters(document, self.may_leave, self._complain)
+        self.importer = Importer(window, self._complain)
+
+    def _complain(self, text: str) -> None:
+        self._message(text, QMessageBox.StandardButton.Ok)
 
     @property
     def _folder(self) -> Path:
@@ -90,8 +94,10 @@ class Files:
     def take(self, path: Path, *, beside: bool = False) -> None:
         """Open a graph, model or bundle, or start from data. With `beside`, a graph that is open here stays open."""
         try:
-            if path.suffix not in (GRAPH_SUFFIX, MODEL_SUFFIX) and not is_bundle(path):
-                self.starters.start_from(path)
+            if path.suffix.lower() == ONNX_SUFFIX:
+                self.importer.open(path, beside=beside)
+            elif path.suffix not in (GRAPH_SUFFIX, MODEL_SUFFIX) and not is_bundle(path):
+                (self.importer.give_data if awaits_data(self._document.graph) else self.starters.start_from)(path)
             elif holder := self._window.desk.showing(path):
                 holder.show_workbench()
                 holder.come_forward()
@@ -105,20 +111,28 @@ class Files:
             self._message(str(error), QMessageBox.StandardButton.Ok)
 
     def load(self, path: Path) -> None:
+        if path.suffix.lower() == ONNX_SUFFIX:
+            self.importer.open(path)
+            return
         graph, model, _ = open_subject(path)
         self._show(path, graph, of_model=model is not None)
 
     def _show(self, path: Path, graph: Graph, *, of_model: bool) -> None:
         owner = "bundle" if is_bundle(path) else "model" if of_model else ""
+        if is_imported := owner == "model" and awaits_data(graph):
+            start_from(graph, path)
         self._document.open(graph, None if owner else path.absolute(), path.stem)
         self._window.desk.note_recent(path)
-        if owner:
+        if is_imported:
+            self._document.informed.emit(f"This is the imported model's graph, as a new document. {NEXT_STEP}")
+        elif owner:
             self._document.informed.emit(
                 f"This is the {owner}'s graph, as a new document." + " Train starts from fresh weights." * of_model
             )
 
     def open(self) -> None:
-        pattern = f"Graphs, models and bundles (*{GRAPH_SUFFIX} *{MODEL_SUFFIX} *{BUNDLE_SUFFIX});;All files (*)"
+        suffixes = GRAPH_SUFFIX, MODEL_SUFFIX, BUNDLE_SUFFIX, ONNX_SUFFIX
+        pattern = f"Graphs, models, bundles and ONNX (*{' *'.join(suffixes)});;All files (*)"
         if path := ask_path(self._window, "Open", self._folder, pattern):
             self.take(path, beside=True)
 

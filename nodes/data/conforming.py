@@ -20,7 +20,7 @@ Faults = dict[str, NDArray[np.bool_]]
 
 _FORMS = {"number": np.ndarray, "date": np.ndarray, "category": Coded, "text": Coded, "image": Stack}
 _TYPES: dict[str, ColumnType] = {
-    **dict.fromkeys(("number", "weight"), "number"),
+    **dict.fromkeys(("number", "weight", "values"), "number"),
     **dict.fromkeys(("date", "calendar"), "date"),
     **dict.fromkeys(("pixels", "mask"), "image"),
     "tokens": "text",

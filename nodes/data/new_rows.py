@@ -13,6 +13,7 @@ from ...engine.errors import GradwireError
 from .batches import NewRows, RowSamples
 from .conforming import input_notices, lacking, leave_out, require_columns, type_for, unknown_targets
 from .images import ImageOptions, holds_images, read_new_images, read_paths
+from .plain_rows import plain_columns
 from .schema import Field, Labels, Pixels, Schema
 from .series import read_new_series
 from .sources import Columns, locate
@@ -29,7 +30,7 @@ class NoTarget(GradwireError):
 
 def table_for(file: Path, schema: Schema, options: ReadOptions) -> Table:
     inputs = [step.column for field in schema.inputs for step in field.steps]
-    labels = schema.targets[0].labels
+    labels = schema.targets[0].labels if schema.targets else None
     only_text = (
         OnlyText(inputs[0], labels.classes if labels else ()) if len(inputs) == 1 and schema.inputs[0].tokens else None
     )
@@ -113,7 +114,8 @@ def table_samples(
 ) -> NewRows:
     notices, where = list[str](), table.path.name
     # A network that reads no data, such as a generator, still makes a sample for each row.
-    columns = _table_columns(table, fields, notices, images) or {"": table.lines}
+    found = _table_columns(table, fields, notices, images) if schema.targets else plain_columns(table, schema)
+    columns = found or {"": table.lines}
     kept, respelt, lost = _screened(fields, columns, table.lines, where, where)
     notices = table.remarks() + notices + respelt + lost + input_notices(fields, columns, where)
     named = schema.layout.ids if schema.layout else ()
@@ -126,7 +128,7 @@ def table_samples(
 def takes_image_files(schema: Schema, file: Path, scored: bool) -> bool:
     """Rather than a table that names them."""
     takes_images = len(schema.inputs) == 1 and schema.inputs[0].pixels is not None
-    return takes_images and (schema.layout is None or (holds_images(file) and not scored))
+    return takes_images and ((schema.layout is None and bool(schema.targets)) or (holds_images(file) and not scored))
 
 
 def table_in(path: Path, schema: Schema, scored: bool, part: str = "test") -> Path:

@@ -11,6 +11,7 @@ from typing import Any
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph
 from ..graphs import PathLike, set_settings
+from ..importing import awaits_data
 from ..models import Model, open_subject
 from .comparing import TOLERANCE
 from .order import Order, Verdict
@@ -70,13 +71,14 @@ def export(
     files: list[Path] = []
     with staged(output, files, folder=not kind.suffix) as draft:
         verdict: Verdict = import_module(f".{kind.module}", __package__).write(order, draft)
-        if verdict.difference is not None and not verdict.difference <= TOLERANCE:
+        if verdict.difference is not None and not verdict.difference <= TOLERANCE + verdict.rounding:
             raise GradwireError(
                 f"The {kind.title} export differs from the engine by {verdict.difference:.2g} of the output's scale, "
                 f"where {TOLERANCE:g} is allowed, so nothing was written. Very large weights can cause that. "
                 "Otherwise it is a fault of ours: try another format, and send us the graph."
             )
-    untrained = ["The graph is untrained, so the export has its starting weights."] * (kind.predicts and not model)
+    is_fresh = kind.predicts and not model and not awaits_data(graph)
+    untrained = ["The graph is untrained, so the export has its starting weights."] * is_fresh
     result: dict[str, Any] = {"files": list(map(str, files)), "notices": untrained + verdict.notices}
     if kind.predicts:
         result["max_difference"] = verdict.difference

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from ....engine.errors import GradwireError
+from ....nodes.data.described import DescribedSource
 from ....nodes.exchange.deployment import Arrays
-from ....nodes.exchange.onnx_out import Boundary, onnx_model
+from ....nodes.exchange.onnx_out import Boundary, Conventional, onnx_model
 from ....nodes.exchange.onnx_out.boundary import labels_of
 from .comparing import BATCHES, engine_predictions, largest_difference, made_up_noise, on_steady_samples
 from .onnx_samples import engine_feeds, raw_samples
@@ -48,11 +49,38 @@ def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[flo
     return largest_difference({name: outputs[one.values] for name, one in boundary.written.items()}, expected), feeds
 
 
+def _conventional_trial(session: Any, boundary: Conventional, count: int, seed: int) -> tuple[float, Arrays]:
+    deployment, random = boundary.deployment, np.random.default_rng(seed)
+    samples = {}
+    for one in boundary.inputs.values():
+        shape = one.with_batch(count)
+        values = random.integers(256, size=shape) if one.dtype == "uint8" else random.uniform(0.01, 1, shape)
+        samples[one.name] = np.asarray(values, one.dtype)
+    noise = made_up_noise(deployment, count, seed)
+    feeds = {port: (one := boundary.inputs[port]).inward(samples[one.name]) for port in deployment.inputs} | noise
+    found = session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
+    expected = engine_predictions(deployment, feeds, count)
+    expected = {name: one.outward(expected[name]) for name, one in boundary.outputs.items()}
+    return largest_difference(dict(zip(expected, found, strict=True)), expected), feeds
+
+
+def _judge_conventional(session: Any, boundary: Conventional) -> Verdict:
+    ends = [*boundary.inputs.values(), *boundary.outputs.values()]
+    counts = BATCHES if all(one.batch_axis is not None for one in ends) else [1]
+    trials = {count: partial(_conventional_trial, session, boundary, count) for count in counts}
+    difference = max(on_steady_samples(boundary.deployment, *trial) for trial in trials.items())
+    is_half = any(one.dtype == "float16" for one in boundary.outputs.values())
+    return Verdict(difference, rounding=float(np.finfo(np.float16).eps) * is_half)
+
+
 def write(order: Order, path: Path) -> Verdict:
-    boundary = Boundary(order.deployment)
+    is_imported = isinstance(order.deployment.analysis.source, DescribedSource)
+    boundary = (Conventional if is_imported else Boundary)(order.deployment)
     path.write_bytes(onnx_model(boundary, order.name).SerializeToString())
     try:
         session = open_session(path)
+        if isinstance(boundary, Conventional):
+            return _judge_conventional(session, boundary)
         trials = {count: partial(_trial, session, boundary, count) for count in BATCHES}
         return Verdict(max(on_steady_samples(order.deployment, *trial) for trial in trials.items()))
     except ImportError as error:

@@ -53,3 +53,5 @@ class Verdict:
     difference: float | None = None
     unchecked: str = ""
     notices: list[str] = field(default_factory=list)
+    rounding: float = 0.0
+    """What the format's own number type adds to the difference that is allowed."""

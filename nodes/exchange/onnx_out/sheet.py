@@ -33,7 +33,7 @@ class Sheet:
         self.scope: str = outer.scope if outer else ""
         """What names begin with, such as the path of the node that is being written."""
         self._taken: set[str] = outer._taken if outer else set()
-        self._batch = ""
+        self._batch = self._counted = ""
 
     def name(self, wanted: str) -> str:
         numbered = (f"{wanted}_{number}" if number > 1 else wanted for number in count(1))
@@ -76,11 +76,15 @@ class Sheet:
     def cut(self, value: str, axis: int, start: int, stop: int) -> str:
         return self("Slice", value, [start], [stop], [axis])
 
+    def count_by(self, value: str) -> None:
+        """Take the batch's size from this value's first axis, if the first input's is not the batch."""
+        self._counted = self._counted or value
+
     def sizes(self, shape: Shape) -> str:
         """With the batch's size, as the first input has it."""
         if BATCH not in shape:
             return self.constant(shape, np.int64)
-        self._batch = self._batch or self("Shape", self.inputs[0].name, end=1)
+        self._batch = self._batch or self("Shape", self._counted or self.inputs[0].name, end=1)
         return self("Concat", *(self._batch if size == BATCH else [size] for size in shape), axis=0)
 
     def graph(self, name: str) -> GraphProto:

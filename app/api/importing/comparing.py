@@ -1,0 +1,73 @@
+"""Running an imported network beside its original."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ....nodes.exchange import deploy
+from ....nodes.exchange.deployment import Arrays
+from ....nodes.exchange.onnx_in import Conversion, Original, fixed_batch
+from ....nodes.lowering import analyze_fitted
+from ..exporting.comparing import engine_predictions, largest_difference
+from ..exporting.onnx_file import open_session
+from ..models import Model
+
+_FREE_BATCH = 2
+"""Enough to show a network that mixes its samples."""
+
+
+class Unchecked(Exception):
+    """The original cannot be run, for this reason."""
+
+
+def _runner(original: Original) -> Callable[[Arrays], list[Any]]:
+    try:
+        session = open_session(original.model.SerializeToString())
+    except ImportError as error:
+        raise Unchecked(f"onnxruntime cannot be loaded ({error}). Install it with: pip install onnxruntime") from None
+    except Exception as error:
+        raise Unchecked(f"onnxruntime does not load the original ({str(error)[:200].strip()}).") from None
+
+    def run(feeds: Arrays) -> list[Any]:
+        try:
+            return list(session.run(None, feeds))
+        except Exception as error:
+            raise Unchecked(f"onnxruntime cannot run the original ({str(error)[:200].strip()}).") from None
+
+    return run
+
+
+def as_original(conversion: Conversion, model: Model, feeds: Arrays) -> Arrays:
+    """The engine's outputs, with those and the inputs named and laid out as the original has them."""
+    deployment = deploy(analyze_fitted(model.graph, model._schema, training=False), model._schema, model.weights)
+    ours = {port: one.inward(feeds[one.name]).astype(np.float64) for port, one in conversion.inputs.items()}
+    count = len(next(iter(ours.values())))
+    with np.errstate(all="ignore"):
+        found = engine_predictions(deployment, {port: ours[port] for port in deployment.inputs}, count)
+    return {one.name: one.outward(found[node]) for node, one in conversion.outputs.items()}
+
+
+def difference_from(original: Original, conversion: Conversion, model: Model) -> float:
+    """The largest, relative to each output's scale, on random input."""
+    run, random, count = _runner(original), np.random.default_rng(0), fixed_batch(original) or _FREE_BATCH
+    # Roots and logarithms need the second kind.
+    for draw in (random.standard_normal, lambda shape: random.uniform(0.1, 1, shape)):
+        feeds = {
+            one.name: np.asarray((random.integers(256, size=shape) if one.dtype == "uint8" else draw(shape)), one.dtype)
+            for one in conversion.inputs.values()
+            for shape in [one.with_batch(count)]
+        }
+        theirs = [np.asarray(values, np.float64) for values in run(feeds)]
+        if all(np.isfinite(values).all() for values in theirs):
+            break
+    expected = dict(zip((value.name for value in original.model.graph.output), theirs, strict=True))
+    found = as_original(conversion, model, feeds)
+    # An original with a batch of 1 may have squeezed that axis away.
+    found = {
+        name: values.reshape(expected[name].shape) if values.shape == (1, *expected[name].shape) else values
+        for name, values in found.items()
+    }
+    return largest_difference(found, expected)

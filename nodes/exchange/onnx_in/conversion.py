@@ -1,0 +1,177 @@
+"""Going through a file's nodes, and making a graph with weights of what the converters give."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ...data.described import Convention
+from ...data.sources import numbered
+from ...document import Graph, SetLabel, Sketch, tidy
+from ...document import Link as Drawn
+from ...library import REGISTRY
+from . import norms, pointwise, products, shapes, windows  # noqa: F401  They register their converters.
+from .draft import Link, Part
+from .ends import Sizes, entering, fixed_batch, input_conventions, leaving, refused_inputs
+from .folding import FOLDED, OF_SHAPES, fold
+from .layout import Tensor
+from .merging import merged
+from .patterns import with_gelu
+from .reading import OWN_DOMAINS, Damaged, Original, array_of
+from .site import CONVERTERS, Operand, Site, Unsupported, attributes_of, parameter, title_of
+
+OPERATORS = tuple(sorted(CONVERTERS))
+"""Those that may act on the data."""
+
+
+@dataclass(frozen=True)
+class Conversion:
+    graph: Graph
+    weights: dict[str, NDArray[Any]]
+    inputs: dict[str, Convention]
+    """By the Input node's port."""
+    outputs: dict[str, Convention]
+    """By Output node."""
+    notices: list[str]
+
+
+def _unsupported(original: Original, faults: Sequence[str]) -> Unsupported:
+    return Unsupported(
+        f"{original.name} cannot be imported, since there is no node for {'; '.join(faults)}. "
+        "Export the network without those parts, or cut them off with onnx.utils.extract_model."
+    )
+
+
+def _needed(nodes: Sequence[onnx.NodeProto], outputs: Sequence[str]) -> tuple[list[onnx.NodeProto], set[str]]:
+    """The nodes that lead to the outputs, and the names that are read."""
+    read, found = set(outputs), []
+    for node in reversed(nodes):
+        if read.intersection(node.output):
+            found.append(node)
+            read.update(filter(None, node.input))
+    return found[::-1], read
+
+
+def _survey(original: Original, nodes: Sequence[onnx.NodeProto]) -> list[str]:
+    """All that is known to be unsupported before any shape is."""
+    varying, faults = {value.name for value in original.inputs}, Counter[str]()
+    for node in nodes:
+        kind = node.op_type[:60] if node.domain in OWN_DOMAINS else f"{node.domain[:60]}.{node.op_type[:60]}"
+        if (varying.isdisjoint(node.input) and kind in FOLDED) or kind in OF_SHAPES:
+            continue
+        varying.update(filter(None, node.output))
+        if kind not in CONVERTERS:
+            faults[kind] += 1
+        else:
+            known = CONVERTERS[kind].attributes
+            faults.update(f"{kind} with {one.name[:60]}" for one in node.attribute if one.name not in known)
+    listed = [name if count == 1 else f"{name} ({count} times)" for name, count in sorted(faults.items())]
+    return listed + refused_inputs(original)
+
+
+def _results(site: Site) -> Sequence[Operand]:
+    kind = site.node.op_type
+    try:
+        if kind in OF_SHAPES or (kind in FOLDED and not any(isinstance(one, Tensor) for one in site.inputs)):
+            return fold(site)
+        found = CONVERTERS[kind].convert(site)
+        return [found] if isinstance(found, Tensor | np.ndarray) else found
+    except (Unsupported, Damaged):
+        raise
+    except GradwireError as error:
+        site.refuse(str(error))
+    except Exception as error:  # The file's shapes and attributes are whatever its writer made them.
+        raise Damaged(f"{title_of(site.node)} does not fit its inputs ({str(error)[:200]})") from error
+
+
+def _trace(
+    original: Original, nodes: Sequence[onnx.NodeProto], read: set[str], values: dict[str, Operand], batch: int
+) -> None:
+    """Fill in the values. It goes on past a refusal as far as it can, to name all at once."""
+    faults, lost = list[str](), set[str]()
+    for node in nodes:
+        if lost.intersection(node.input):
+            lost.update(filter(None, node.output))
+            continue
+        if missing := [name for name in node.input if name and name not in values]:
+            raise Damaged(f'{title_of(node)} reads "{missing[0][:80]}", which nothing before it gives')
+        try:
+            attributes = attributes_of(node)
+        except ValueError:
+            raise Damaged(f"the attributes of {title_of(node)} cannot be read") from None
+        used = [name in read for name in node.output]
+        site = Site(node, [values.get(name) for name in node.input], attributes, original.opset, batch, used)
+        try:
+            results = _results(site)
+            if any(used[len(results) :]):
+                site.refuse(f"its output {used.index(True, len(results)) + 1}")
+            values.update((name, result) for name, result in zip(node.output, results, strict=False) if name)
+        except Unsupported as error:
+            faults.append(str(error))
+            lost.update(filter(None, node.output))
+    if faults:
+        raise _unsupported(original, faults)
+
+
+def _drawn(original: Original, parts: list[Part]) -> tuple[Graph, dict[str, NDArray[Any]], dict[Part, str]]:
+    sketch, weights, names, counts = Sketch(REGISTRY), {}, dict[Part, str](), Counter[str]()
+    for part in parts:
+        counts[part.type] += 1
+        names[part] = name = f"{part.type}_{counts[part.type]}"
+        try:
+            sketch.add(part.type, name, *(Drawn(names[link.part], link.port) for link in part.inputs), **part.settings)
+        except GradwireError as error:
+            raise Unsupported(f"{original.name} has a {REGISTRY[part.type].title} beyond our limits. {error}") from None
+        if part.label:
+            sketch.graph.apply(SetLabel(name, part.label))
+        for key, values in part.weights.items():
+            with np.errstate(over="ignore"):
+                weights[f"{name}/{key}"] = values = np.array(values, np.float32, order="C")
+            if not np.isfinite(values).all():
+                raise Damaged(f"some weights of a {REGISTRY[part.type].title} are not finite numbers")
+    sketch.graph.apply(tidy(sketch.graph))
+    sketch.graph.description = f"Imported from {original.name}."
+    return sketch.graph, weights, names
+
+
+def convert(original: Original, sizes: Sizes, *, batched: bool = True, pixels: str = "unit") -> Conversion:
+    """Unless it is `batched`, all that an input holds is one sample."""
+    graph, notices = original.model.graph, list[str]()
+    constants = {tensor.name: array_of(tensor) for tensor in graph.initializer}
+    nodes, read = _needed(with_gelu(graph.node, constants), [value.name for value in graph.output])
+    if faults := _survey(original, nodes) + ["sparse weights"] * bool(graph.sparse_initializer):
+        raise _unsupported(original, faults)
+    taken = input_conventions(original, sizes, batched, notices)
+    described = {
+        "names": [one.name for one in taken],
+        "shapes": [one.text for one in taken],
+        "layouts": [one.layout for one in taken],
+        "types": [one.dtype for one in taken],
+    }
+    source = Part("input", [], {**described, "pixels": pixels})
+    inputs = {numbered("input", place): one for place, one in enumerate(taken)}
+    values: dict[str, Operand] = dict(constants)
+    values |= {one.name: entering(Link(source, one.shape, port), one) for port, one in inputs.items()}
+    _trace(original, nodes, read, values, fixed_batch(original) or 0 if batched else 1)
+
+    outputs: dict[Part, Convention] = {}
+    for value in graph.output:
+        if (found := values.get(value.name)) is None:
+            raise Damaged(f'nothing gives its output "{value.name[:80]}"')
+        if not isinstance(found, Tensor) and (found.dtype.kind != "f" or not found.size):
+            raise _unsupported(original, [f'the output "{value.name[:80]}", which is no result of the data'])
+        link, one = leaving(found if isinstance(found, Tensor) else parameter(found, frozen=True), value, batched)
+        settings = {"called": one.name, "shape": one.text, "layout": one.layout, "type": one.dtype}
+        outputs[Part("output", [link], settings)] = one
+    parts = merged(list(outputs))
+    if source not in parts:
+        raise Unsupported(f"No output of {original.name} depends on its inputs. Choose a network that takes data.")
+    drawn, weights, names = _drawn(original, [source, *(part for part in parts if part is not source)])
+    return Conversion(drawn, weights, inputs, {names[part]: one for part, one in outputs.items()}, notices)

@@ -1,0 +1,59 @@
+"""The nodes of an import while it is being made: each with its settings, its weights and the wires into it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+Shape = tuple[int, ...]
+
+
+@dataclass(eq=False)
+class Part:
+    type: str
+    inputs: list[Link]
+    """In the order of its ports."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    weights: dict[str, NDArray[Any]] = field(default_factory=dict)
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Link:
+    """What one of a part's ports gives."""
+
+    part: Part
+    shape: Shape
+    port: str = "output"
+
+    def then(self, type_name: str, result: Shape | None = None, /, **settings: Any) -> Link:
+        """A node with this as its one input. By default it keeps the shape."""
+        return Link(Part(type_name, [self], settings), self.shape if result is None else tuple(result))
+
+    def holding(self, **weights: NDArray[Any] | None) -> Link:
+        self.part.weights |= {name: values for name, values in weights.items() if values is not None}
+        return self
+
+    def titled(self, label: str) -> Link:
+        self.part.label = label
+        return self
+
+
+def joined(type_name: str, inputs: list[Link], result: Shape, /, **settings: Any) -> Link:
+    return Link(Part(type_name, inputs, settings), tuple(result))
+
+
+def in_order(ends: list[Part]) -> list[Part]:
+    """These parts and all that feed them, each after its inputs."""
+    order, seen = list[Part](), set[Part]()
+    waiting = [(part, False) for part in reversed(ends)]
+    while waiting:
+        part, is_ready = waiting.pop()
+        if is_ready:
+            order.append(part)
+        elif part not in seen:
+            seen.add(part)
+            waiting += [(part, True), *((link.part, False) for link in reversed(part.inputs))]
+    return order

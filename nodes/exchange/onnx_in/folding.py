@@ -1,0 +1,64 @@
+"""Working out the nodes that do not depend on the data, such as arithmetic on shapes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .reading import widened
+from .site import Site
+
+OF_SHAPES = ("Shape", "Size")
+FOLDED = frozenset(
+    """Abs Add And Cast CastLike Ceil Clip Concat Constant ConstantOfShape Cos CumSum DequantizeLinear Div Equal Erf Exp
+    Expand Flatten Floor Gather Greater GreaterOrEqual Identity Less LessOrEqual Log MatMul Max Min Mod Mul Neg Not Or
+    Pow Range Reciprocal ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum Reshape Round ScatterND Shape
+    Sigmoid Sin Size Slice Softmax Split Sqrt Squeeze Sub Sum Tanh Tile Transpose Trilu Unsqueeze Where""".split()  # noqa: SIM905
+)
+
+_MOST_VALUES = 2**28
+
+
+def _result_size(kind: str, given: list[NDArray[Any]]) -> float:
+    """At most, for the operators that can make much from little."""
+    match kind:
+        case "ConstantOfShape":
+            return math.prod(map(int, given[0].reshape(-1)))
+        case "Expand":
+            return math.prod(np.broadcast_shapes(given[0].shape, tuple(given[1].tolist())))
+        case "Tile":
+            return given[0].size * math.prod(map(int, given[1].reshape(-1)))
+        case "Range":
+            return abs((float(given[1].item()) - float(given[0].item())) / float(given[2].item()))
+        case "Gather":
+            return given[0].size * given[1].size / min(given[0].shape)
+        case "MatMul":
+            return given[0].size * given[1].size / given[0].shape[-1] ** 2
+        case "Concat":
+            return sum(values.size for values in given)
+    try:
+        return math.prod(np.broadcast_shapes(*(values.shape for values in given)))
+    except ValueError:
+        return 0
+
+
+def fold(site: Site) -> list[NDArray[Any]]:
+    kind, node = site.node.op_type, site.node
+    if kind == "Shape":
+        return [np.array(site.operand(0).shape[site.get("start", 0) : site.get("end")], np.int64)]
+    if kind == "Size":
+        return [np.array(site.operand(0).size, np.int64)]
+    if kind == "Constant" and "value" in site.attributes:
+        return [site.get("value")]
+    given = {name: np.asarray(values) for name, values in zip(node.input, site.inputs, strict=True) if name}
+    if kind == "Identity":
+        return list(given.values())
+    if (size := _result_size(kind, [given[name] for name in node.input if name])) > _MOST_VALUES:
+        site.refuse(f"a constant of {size:,.0f} values")
+    from onnx.reference import ReferenceEvaluator
+
+    with np.errstate(all="ignore"):
+        return list(map(widened, ReferenceEvaluator(node, opsets={"": site.opset}).run(None, given)))

@@ -1,0 +1,166 @@
+"""Where an ONNX tensor's values lie on a wire.
+
+A network is traced with one sample. Each tensor is a wire and a map from the tensor's places to the wire's. Transposes
+and reshapes change only the map, and a node is added when an operator needs an order that the wire does not have.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ...data.described import MOST_VALUES
+from .draft import Link, Shape
+
+Frame = tuple[int, ...]
+"""For each axis of a wire, the tensor's axis. Those that are left out have size 1."""
+Places = NDArray[np.int32]
+
+
+@lru_cache(maxsize=16)
+def _counting(size: int) -> Places:
+    if not 0 < size <= MOST_VALUES:
+        raise GradwireError(f"a sample has {size:,} values there, and from 1 to {MOST_VALUES:,} are possible")
+    return np.arange(size, dtype=np.int32)
+
+
+def counted(shape: Sequence[int]) -> Places:
+    return _counting(math.prod(shape)).reshape(shape)
+
+
+def channels_last(rank: int) -> Frame:
+    return (*range(2, rank), 1)
+
+
+def framed(values: NDArray[Any], frame: Frame) -> NDArray[Any]:
+    dropped = [axis for axis in range(values.ndim) if axis not in frame]
+    return values.transpose([*dropped, *frame]).reshape([values.shape[axis] for axis in frame] or [1])
+
+
+def _runs(places: Places) -> list[tuple[int, int]] | None:
+    """The sizes and strides that walk a wire in this order, if any do."""
+    runs, rest = list[tuple[int, int]](), places.reshape(-1)
+    while len(rest) > 1:
+        breaks = np.flatnonzero(rest != _counting(len(rest)).astype(np.int64) * int(rest[1]))
+        size = int(breaks[0]) if len(breaks) else len(rest)
+        if size < 2 or len(rest) % size or (rest.reshape(-1, size) - rest[::size, None] != rest[:size]).any():
+            return None
+        runs.insert(0, (size, int(rest[1])))
+        rest = rest[::size]
+    return runs
+
+
+def _reshaped(link: Link, shape: Shape) -> Link:
+    if link.part.type in ("reshape", "flatten"):
+        link = link.part.inputs[0]
+    if link.shape == shape:
+        return link
+    return link.then("flatten", shape) if len(shape) == 1 else link.then("reshape", shape, shape=shape)
+
+
+def _permuted(link: Link, order: Sequence[int]) -> Link:
+    return link.then("permute", tuple(link.shape[axis] for axis in order), order=tuple(order))
+
+
+def _gathered(link: Link, wanted: Places) -> Link | None:
+    """A wire that has these places of another, in this shape."""
+    if np.array_equal(wanted, counted(wanted.shape)):
+        return link if link.shape == wanted.shape else _reshaped(link, wanted.shape)
+    own = sorted(range(wanted.ndim), key=lambda axis: -_stride(wanted, axis))
+    if np.array_equal(wanted.transpose(own), counted(link.shape)):
+        return _permuted(link, np.argsort(own).tolist())
+    if (runs := _runs(wanted)) is None:
+        return None
+    stored = sorted(runs, key=lambda run: -run[1])
+    parted = _reshaped(link, tuple(size for size, _ in stored))
+    return _reshaped(_permuted(parted, [stored.index(run) for run in runs]), wanted.shape)
+
+
+def _stride(places: Places, axis: int) -> int:
+    return int(places[tuple(int(other == axis) for other in range(places.ndim))]) if places.shape[axis] > 1 else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    link: Link
+    places: Places
+    """Of the tensor's shape. Read in order, they can always be walked by strides."""
+
+    @classmethod
+    def on(cls, link: Link, shape: Sequence[int], frame: Frame) -> Tensor:
+        order = [*(axis for axis in range(len(shape)) if axis not in frame), *frame]
+        return cls(link, counted([shape[axis] for axis in order]).transpose(np.argsort(order).tolist()))
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(self.places.shape)
+
+    @property
+    def ndim(self) -> int:
+        return self.places.ndim
+
+    @property
+    def size(self) -> int:
+        return self.places.size
+
+    def through(self, link: Link) -> Tensor:
+        """After a node that leaves every value in its place."""
+        return Tensor(link, self.places)
+
+    def reshape(self, shape: Sequence[int]) -> Tensor:
+        return Tensor(self.link, self.places.reshape(shape))
+
+    def transpose(self, order: Sequence[int]) -> Tensor:
+        moved = self.places.transpose(order)
+        if _runs(moved) is not None:
+            return Tensor(self.link, moved)
+        return Tensor(self.in_frame(self._plain(())), counted(self.shape).transpose(order))
+
+    def _plain(self, needed: Iterable[int]) -> Frame:
+        has_batch = self.shape[:1] == (1,) and 0 not in needed
+        return tuple(range(has_batch, self.ndim))
+
+    def lies_in(self, frame: Frame) -> bool:
+        """Whether the wire has exactly these axes."""
+        if (tuple(self.shape[axis] for axis in frame) or (1,)) != self.link.shape:
+            return False
+        return np.array_equal(framed(self.places, frame), counted(self.link.shape))
+
+    def frame(self, needed: Iterable[int] = ()) -> Frame:
+        """One that has these axes, and takes the fewest nodes to reach."""
+        needed = {*needed, *(axis for axis, size in enumerate(self.shape) if size > 1)}
+        strided = tuple(sorted(needed, key=lambda axis: -_stride(self.places, axis)))
+        choices = [channels_last(self.ndim)] if self.ndim > 2 and 0 not in needed else []
+        choices += [self._plain(needed), strided]
+        if found := [frame for frame in choices if self.lies_in(frame)]:
+            return found[0]
+        whole = counted([self.size])
+        ordered = (frame for frame in choices if np.array_equal(framed(self.places, frame).reshape(-1), whole))
+        return next(ordered, self._plain(needed))
+
+    def ending_in(self, axis: int) -> Frame:
+        return (*(other for other in self.frame([axis]) if other != axis), axis)
+
+    def in_frame(self, frame: Frame) -> Link:
+        found = _gathered(self.link, framed(self.places, frame))
+        if found is None:
+            plain = _gathered(self.link, self.places)
+            found = plain and _gathered(plain, framed(counted(self.shape), frame))
+        assert found is not None
+        return found
+
+    def along(self, axis: int) -> tuple[Link, NDArray[Any] | slice, Frame | None]:
+        """A wire that ends in this axis, the order that the axis has there, and the frame.
+
+        A flattened image is left in its order, with no frame, since it is the weights that can be reordered.
+        """
+        if self.size == self.shape[axis]:
+            return _reshaped(self.link, (self.size,)), np.argsort(self.places.reshape(-1)), None
+        return self.in_frame(frame := self.ending_in(axis)), slice(None), frame

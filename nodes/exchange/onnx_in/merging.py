@@ -1,0 +1,106 @@
+"""Making one node of several: biases, factors and activations join their layers, and short formulas each other."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+
+from ...library.activations import ActivationName
+from .draft import Link, Part, in_order
+
+LAYERS = ("dense", "conv2d", "conv1d", "conv2d_transpose")
+_LONGEST_FORMULA = 40
+
+IsSole = Callable[[Link], bool]
+"""Whether nothing else reads the part that a wire comes from."""
+
+
+def _is_open(link: Link, is_sole: IsSole) -> bool:
+    return link.part.type in LAYERS and "activation" not in link.part.settings and is_sole(link)
+
+
+def _activation(part: Part, is_sole: IsSole) -> Link | None:
+    if part.type not in get_args(ActivationName) or part.settings.get("slope", 0.01) != 0.01:
+        return None
+    if not _is_open(layer := part.inputs[0], is_sole):
+        return None
+    layer.part.settings["activation"] = part.type
+    return layer
+
+
+def _operation(part: Part) -> str | None:
+    return "add" if part.type == "add" else part.settings["operation"] if part.type == "arithmetic" else None
+
+
+def _bias_or_factor(part: Part, is_sole: IsSole) -> Link | None:
+    if (operation := _operation(part)) not in ("add", "multiply"):
+        return None
+    for layer, other in (part.inputs, part.inputs[::-1]):
+        is_norm = layer.part.type in ("batch_norm", "layer_norm", "group_norm") and is_sole(layer)
+        if other.part.type == "parameter" and other.shape == layer.shape[-1:] and (is_norm or _is_open(layer, is_sole)):
+            weights, values = layer.part.weights, other.part.weights["weight"]
+            if operation == "add":
+                weights["bias"] = weights.get("bias", 0) + values
+                layer.part.settings.pop("bias", None)
+            else:
+                weights |= {name: weights[name] * values for name in weights.keys() & {"weight", "gain", "bias"}}
+            return layer
+    return None
+
+
+def _padding(part: Part) -> None:
+    """Zeros round an image join the convolution that follows."""
+    while part.type == "conv2d" and part.settings["padding"] != "same":
+        pad = part.inputs[0].part
+        if pad.type != "pad" or pad.settings["value"] or pad.settings["axis"] > 1:
+            return
+        sides = np.resize(part.settings.get("pad", 0), (2, 2))
+        sides[pad.settings["axis"]] += pad.settings["before"], pad.settings["after"]
+        part.settings |= {"padding": "explicit", "pad": sides.reshape(-1).tolist()}
+        part.inputs = list(pad.inputs)
+
+
+def _gating(part: Part) -> None:
+    """x · σ(x) is SiLU."""
+    for x, gate in (part.inputs, part.inputs[::-1]) if _operation(part) == "multiply" else ():
+        if gate.part.type == "sigmoid" and gate.part.inputs == [x]:
+            part.type, part.settings, part.inputs = "silu", {}, [x]
+        elif gate.part.label == "Hard sigmoid" and gate.part.inputs == [x]:
+            part.type, part.inputs, part.label = "formula", [x], "Hard swish"
+            part.settings = {"formula": f"x * {gate.part.settings['formula']}"}
+
+
+def _formulas(part: Part, is_sole: IsSole) -> Link | None:
+    if part.type != "formula" or len(part.inputs) != 1 or part.label:
+        return None
+    inner = part.inputs[0]
+    if inner.part.type != "formula" or inner.part.label or not is_sole(inner):
+        return None
+    text, count = re.subn(r"\bx\b", f"({inner.part.settings['formula']})", part.settings["formula"])
+    if count != 1 or len(text := ast.unparse(ast.parse(text))) > _LONGEST_FORMULA:
+        return None
+    inner.part.settings["formula"] = text
+    return inner
+
+
+def merged(ends: list[Part]) -> list[Part]:
+    """All that feeds these parts, in order, after merging."""
+    for part in in_order(ends):
+        _gating(part)
+        _padding(part)
+    parts = in_order(ends)
+    readers = Counter(link.part for part in parts for link in part.inputs)
+    heirs: dict[Part, Part] = {}
+    for part in parts:
+        part.inputs = [replace(link, part=heirs.get(link.part, link.part)) for link in part.inputs]
+        for rule in (_bias_or_factor, _activation, _formulas):
+            if heir := rule(part, lambda link: readers[link.part] == 1):
+                heirs[part], readers[heir.part] = heir.part, readers[part]
+                break
+    return in_order(ends)

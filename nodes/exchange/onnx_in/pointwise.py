@@ -1,0 +1,241 @@
+"""Activations and arithmetic."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+
+import numpy as np
+from onnx import TensorProto
+
+from .draft import Link, joined
+from .layout import Frame, Tensor, counted, framed
+from .site import FAR, Operand, Site, converts, parameter, short
+
+_NODES = {"Relu": "relu", "Sigmoid": "sigmoid", "Tanh": "tanh", "Softplus": "softplus", "Mish": "mish"}
+_FORMULAS = {
+    "Abs": "abs(x)",
+    "Cos": "cos(x)",
+    "Exp": "exp(x)",
+    "HardSwish": "x * min(relu(x + 3), 6) / 6",
+    "Log": "log(x)",
+    "Neg": "-x",
+    "Reciprocal": "x ** -1",
+    "Sign": "sign(x)",
+    "Sin": "sin(x)",
+    "Softsign": "x / (1 + abs(x))",
+    "Sqrt": "sqrt(x)",
+}
+_OPERATIONS = {
+    "Add": ("add", "{} + {}"),
+    "Sub": ("subtract", "{} - {}"),
+    "Mul": ("multiply", "{} * {}"),
+    "Div": ("divide", "{} / {}"),
+    "Max": ("maximum", "max({}, {})"),
+    "Min": ("minimum", "min({}, {})"),
+}
+_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
+
+
+def _text(number: object) -> str:
+    return repr(short(np.clip(np.asarray(number, float).item(), -FAR, FAR))).removesuffix(".0")
+
+
+def formula(x: Tensor, text: str, label: str = "") -> Tensor:
+    return x.through(x.link.then("formula", formula=text).titled(label))
+
+
+def _node(x: Tensor, type_name: str, **settings: object) -> Tensor:
+    return x.through(x.link.then(type_name, **settings))
+
+
+@converts(" ".join(_NODES))
+def _activation(site: Site) -> Tensor:
+    return _node(site.tensor(), _NODES[site.node.op_type])
+
+
+@converts(" ".join(_FORMULAS))
+def _function(site: Site) -> Tensor:
+    kind = site.node.op_type
+    return formula(site.tensor(), _FORMULAS[kind], {"HardSwish": "Hard swish", "Softsign": kind}.get(kind, ""))
+
+
+@converts("LeakyRelu", "alpha")
+def _leaky(site: Site) -> Tensor:
+    if 0 <= (slope := site.get("alpha", 0.01)) <= 1:
+        return _node(site.tensor(), "leaky_relu", slope=slope)
+    return formula(site.tensor(), f"relu(x) - {_text(slope)} * relu(-x)")
+
+
+@converts("Elu Selu Celu", "alpha gamma")
+def _exponential(site: Site) -> Tensor:
+    x, kind = site.tensor(), site.node.op_type
+    alpha = _text(site.get("alpha", 1.6732632 if kind == "Selu" else 1))
+    if kind == "Selu":
+        return formula(x, f"{_text(site.get('gamma', 1.050701))} * (relu(x) + {alpha} * elu(-relu(-x)))", "SELU")
+    if alpha == "1":
+        return _node(x, "elu")
+    return formula(x, f"{alpha} * elu(x / {alpha})" if kind == "Celu" else f"relu(x) + {alpha} * elu(-relu(-x))")
+
+
+@converts("Gelu", "approximate")
+def _gelu(site: Site) -> Tensor:
+    if site.require("approximate", "none", "tanh") == "none":
+        return _node(site.tensor(), "gelu")
+    return formula(site.tensor(), "x * sigmoid(1.5957691 * (x + 0.044715 * x ** 3))", "GELU by tanh")
+
+
+@converts("Swish", "alpha")
+def _swish(site: Site) -> Tensor:
+    alpha = site.get("alpha", 1)
+    return _node(site.tensor(), "silu") if alpha == 1 else formula(site.tensor(), f"x * sigmoid({_text(alpha)} * x)")
+
+
+@converts("HardSigmoid", "alpha beta")
+def _hard_sigmoid(site: Site) -> Tensor:
+    text = f"min(relu({_text(site.get('alpha', 0.2))} * x + {_text(site.get('beta', 0.5))}), 1)"
+    return formula(site.tensor(), text, "Hard sigmoid")
+
+
+@converts("ThresholdedRelu", "alpha")
+def _thresholded(site: Site) -> Tensor:
+    return formula(site.tensor(), f"x * (x > {_text(site.get('alpha', 1))})")
+
+
+@converts("Clip", "min max")
+def _clip(site: Site) -> Tensor:
+    x = site.tensor()
+    low, high = np.asarray(site.constant(1, "min", -FAR)).item(), np.asarray(site.constant(2, "max", FAR)).item()
+    text = "x" if low <= -FAR else "relu(x)" if low == 0 else f"max({_text(low)}, x)"
+    text = text if high >= FAR else f"min({text}, {_text(high)})"
+    if text in ("x", "relu(x)"):
+        return x if text == "x" else _node(x, "relu")
+    return formula(x, text, "ReLU6" if (low, high) == (0, 6) else "Clip")
+
+
+@converts("Pow", "axis broadcast")
+def _power(site: Site) -> Tensor:
+    exponent = site.constant(1, "an exponent")
+    if exponent.size != 1 or exponent.ndim > site.tensor().ndim:
+        site.refuse("an exponent for each value")
+    return formula(site.tensor(), f"x ** {_text(exponent)}")
+
+
+@converts("Identity")
+def _identity(site: Site) -> Operand:
+    return site.operand(0)
+
+
+@converts("Cast", "to saturate round_mode")
+def _cast(site: Site) -> Tensor:
+    if site.get("to") not in _FLOATS:
+        site.refuse(f"to = {TensorProto.DataType.Name(site.get('to'))}")
+    return site.tensor()
+
+
+@converts("Dropout", "ratio seed is_test")
+def _dropout(site: Site) -> Tensor:
+    rate = short(np.asarray(site.constant(1, "ratio", 0.5)).item())
+    if rate and np.any(site.constant(2, "training_mode", False)):
+        site.refuse("training_mode = 1")
+    return _node(site.tensor(), "dropout", rate=rate) if rate else site.tensor()
+
+
+def widened_to(x: Operand, rank: int) -> Operand:
+    return x.reshape((1,) * (rank - x.ndim) + x.shape)
+
+
+def _broadcasting(x: Operand, frame: Frame, frozen: bool) -> Link:
+    """A wire that lines up with the frame from its last axis."""
+    short_frame = frame[next((place for place, axis in enumerate(frame) if x.shape[axis] > 1), len(frame)) :]
+    if not isinstance(x, Tensor):
+        return parameter(framed(x, short_frame)[None], frozen).link
+    return x.link if x.lies_in(short_frame) else x.in_frame(frame)
+
+
+def combine(kind: str, left: Operand, right: Operand) -> Tensor:
+    """One of them at least depends on the data."""
+    (operation, text), shape = _OPERATIONS[kind], np.broadcast_shapes(left.shape, right.shape)
+    pair = [widened_to(one, len(shape)) for one in (left, right)]
+    lead = max((one for one in pair if isinstance(one, Tensor)), key=lambda one: one.size)
+    other = pair[pair[0] is lead]
+    if not isinstance(other, Tensor) and other.size == 1:
+        # max(a, b) is worked out from b, and min(a, b) from a, so a far bound must be the other.
+        first = kind == "Min" or (kind != "Max" and pair[0] is lead)
+        return formula(lead, text.format(*("x", _text(other))[:: 1 if first else -1]))
+    frozen = kind not in ("Add", "Mul")  # Those are a normalisation or a bound, and no weights.
+    if not isinstance(other, Tensor) and other.shape == lead.shape:
+        values = other.reshape(-1)[np.argsort(lead.places.reshape(-1))].reshape(1, *lead.link.shape)
+        links = [one.link if isinstance(one, Tensor) else parameter(values, frozen).link for one in pair]
+        places, result = lead.places, lead.link.shape
+    else:
+        frame = lead.frame(axis for axis, size in enumerate(shape) if size > 1)
+        links = [lead.in_frame(frame) if one is lead else _broadcasting(one, frame, frozen) for one in pair]
+        places, result = Tensor.on(links[0], shape, frame).places, tuple(shape[axis] for axis in frame) or (1,)
+    if kind == "Add" and links[0].shape == links[1].shape:
+        return Tensor(joined("add", links, result), places)
+    return Tensor(joined("arithmetic", links, result, operation=operation), places)
+
+
+@converts("Add Sub Mul Div", "axis broadcast")
+def _arithmetic(site: Site) -> Tensor:
+    left, right = site.operand(0), site.operand(1)
+    if site.get("broadcast") and "axis" in site.attributes:
+        right = right.reshape(right.shape + (1,) * (left.ndim - site.axis(site.get("axis"), left.ndim) - right.ndim))
+    return combine(site.node.op_type, left, right)
+
+
+@converts("Sum Mean Max Min")
+def _of_several(site: Site) -> Tensor:
+    kind = {"Sum": "Add", "Mean": "Add"}.get(site.node.op_type, site.node.op_type)
+    first, *others = sorted(map(site.operand, range(len(site.inputs))), key=lambda one: not isinstance(one, Tensor))
+    assert isinstance(first, Tensor)
+    total = reduce(lambda left, right: combine(kind, left, right), others, first)
+    return formula(total, f"x / {1 + len(others)}") if site.node.op_type == "Mean" else total
+
+
+@converts("PRelu")
+def _prelu(site: Site) -> Tensor:
+    x, slope = site.tensor(), site.constant(1, "slope")
+    if site.opset < 7 and slope.ndim == 1:
+        slope = slope.reshape(-1, *(1,) * (x.ndim - 2))
+    slope = np.asarray(widened_to(slope, x.ndim))
+    axes = [axis for axis, size in enumerate(slope.shape) if size > 1]
+    if not axes:
+        return x.through(x.link.then("prelu").holding(slope=np.full(x.link.shape[-1], slope.item())))
+    if len(axes) > 1:
+        return combine("Sub", _node(x, "relu"), combine("Mul", formula(x, "relu(-x)"), slope))
+    link, order, frame = x.along(axes[0])
+    link = link.then("prelu").holding(slope=slope.reshape(-1)[order])
+    return x.through(link) if frame is None else Tensor.on(link, x.shape, frame)
+
+
+@converts("Softmax LogSoftmax", "axis")
+def _softmax(site: Site) -> Tensor:
+    given = x = site.tensor()
+    axis = site.axis(site.get("axis", -1 if site.opset >= 13 else 1), x.ndim)
+    if site.opset < 13:
+        x, axis = x.reshape((math.prod(x.shape[:axis]), -1)), 1
+    link, _, frame = x.along(axis)
+    if site.node.op_type == "Softmax":
+        link = link.then("softmax")
+    else:  # The logarithm of a softmax would be infinite wherever that rounds to 0.
+        thin = (*link.shape[:-1], 1)
+        peak = link.then("reduce", thin, operation="max", keep=True)
+        below = joined("arithmetic", [link, peak], link.shape, operation="subtract")
+        total = below.then("formula", formula="exp(x)").then("reduce", thin, operation="sum", keep=True)
+        link = joined("formula", [below, total], link.shape, formula="x - log(total)").titled("Log softmax")
+    return (x.through(link) if frame is None else Tensor.on(link, x.shape, frame)).reshape(given.shape)
+
+
+@converts("Expand")
+def _expand(site: Site) -> Tensor:
+    x, shape = site.tensor(), site.integers(1, "shape") or []
+    shape = list(np.broadcast_shapes(x.shape, tuple(shape)))
+    if math.prod(shape) == x.size:
+        return x.reshape(shape)
+    x = x.reshape((1,) * (len(shape) - x.ndim) + x.shape)
+    frame = x.frame(axis for axis, size in enumerate(shape) if size > 1)
+    sizes = framed(counted(shape), frame).shape
+    zeros = joined("constant", [], sizes, shape=sizes, value=0)
+    return Tensor.on(joined("arithmetic", [x.in_frame(frame), zeros], sizes, operation="add"), shape, frame)

@@ -1,0 +1,142 @@
+"""Matrix products, and the recurrent layers that are made of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .draft import Link, joined
+from .layout import Tensor, counted
+from .pointwise import combine, widened_to
+from .site import Operand, Site, converts, parameter
+
+_GATES = {"RNN": [0], "GRU": [1, 0, 2], "LSTM": [0, 2, 3, 1]}
+"""For each of our gates, ONNX's."""
+_ACTIVATIONS = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"]}
+
+
+def _dense(x: Tensor, matrix: NDArray[Any]) -> Tensor:
+    if x.shape[-1] != len(matrix):
+        raise ValueError(f"its matrix takes {len(matrix)} features, and gets {x.shape[-1]}")
+    (link, order, frame), units = x.along(x.ndim - 1), matrix.shape[1]
+    link = link.then("dense", (*link.shape[:-1], units), units=units, bias=False).holding(weight=matrix[order])
+    return Tensor.on(link, (*x.shape[:-1], units), frame or (x.ndim - 1,))
+
+
+def _swapped(x: Any) -> Any:
+    return x.transpose((*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
+
+
+def _product(left: Operand, right: Operand) -> Tensor:
+    """Of two with two axes or more."""
+    if isinstance(left, Tensor) and not isinstance(right, Tensor) and right.ndim == 2:
+        return _dense(left, right)
+    if isinstance(right, Tensor) and not isinstance(left, Tensor) and left.ndim == 2:
+        result: Tensor = _swapped(_dense(_swapped(right), left.T))
+        return result
+    if left.shape[-1] != right.shape[-2]:
+        raise ValueError(f"{list(left.shape)} and {list(right.shape)} do not multiply")
+    shape = (*np.broadcast_shapes(left.shape[:-2], right.shape[:-2]), left.shape[-2], right.shape[-1])
+    frame = tuple(axis for axis, size in enumerate(shape) if size > 1 or axis >= len(shape) - 2)
+    flipped, links, settings = (*frame[:-2], frame[-1], frame[-2]), list[Link](), {}
+    for side, operand in (("left", left), ("right", right)):
+        wide = widened_to(operand, len(shape))
+        tensor = wide if isinstance(wide, Tensor) else parameter(wide)
+        settings[f"transpose_{side}"] = flips = tensor.lies_in(flipped) and not tensor.lies_in(frame)
+        links.append(tensor.in_frame(flipped if flips else frame))
+    return Tensor.on(joined("matmul", links, tuple(shape[axis] for axis in frame), **settings), shape, frame)
+
+
+@converts("MatMul")
+def _matmul(site: Site) -> Tensor:
+    left, right = site.operand(0), site.operand(1)
+    found = _product(widened_to(left, 2), right.reshape((-1, 1)) if right.ndim == 1 else right)
+    *outer, rows, columns = found.shape
+    return found.reshape([*outer, *[rows] * (left.ndim > 1), *[columns] * (right.ndim > 1)])
+
+
+@converts("Gemm", "alpha beta transA transB broadcast")
+def _gemm(site: Site) -> Tensor:
+    left, right, offset = site.operand(0), site.operand(1), site.given(2)
+    if site.opset < 7 and left.ndim > 2:
+        left = left.reshape((left.shape[0], -1))
+    left, right = _swapped(left) if site.get("transA") else left, _swapped(right) if site.get("transB") else right
+
+    def scaled(operand: Operand, name: str) -> Operand:
+        if (factor := site.get(name, 1)) == 1:
+            return operand
+        return combine("Mul", operand, np.array(factor)) if isinstance(operand, Tensor) else operand * factor
+
+    if not isinstance(left, Tensor) and not isinstance(right, Tensor):
+        left = parameter(left)
+    found = _product(left, scaled(right, "alpha"))
+    if offset is None:
+        return found
+    offset, part = scaled(offset, "beta"), found.link.part
+    if part.type == "dense" and isinstance(left, Tensor) and not isinstance(offset, Tensor) and offset.size == 1:
+        part.settings["bias"], part.weights["bias"] = True, np.full(found.shape[1], offset.item())
+        return found
+    return combine("Add", found, offset)
+
+
+@converts("RNN GRU LSTM", "activations direction hidden_size layout linear_before_reset input_forget")
+def _recurrent(site: Site) -> list[Tensor]:
+    x, kind, batch_first = site.tensor(), site.node.op_type, site.require("layout", 0, 1)
+    direction = site.require("direction", "forward", "reverse", "bidirectional")
+    ends = {"forward": [""], "reverse": ["_backward"], "bidirectional": ["", "_backward"]}[direction]
+    ways, steps = len(ends), x.shape[batch_first]
+    activations = site.require("activations", _ACTIVATIONS[kind] * ways, *[["Relu"] * ways] * (kind == "RNN"))
+    site.require("input_forget", 0)
+    if kind == "GRU" and not site.get("linear_before_reset"):
+        site.refuse("linear_before_reset = 0")
+    if x.shape[1 - batch_first] != 1:
+        site.refuse(f"{x.shape[1 - batch_first]} sequences within one sample")
+    if np.any(site.constant(4, "sequence_lens", steps) != steps):
+        site.refuse("sequence_lens that differ")
+    if np.any(site.constant(7, "P", 0)):
+        site.refuse("peepholes P")
+    matrices, inner = site.constant(1, "W"), site.constant(2, "R")
+    units, gates = inner.shape[2], _GATES[kind]
+    biases = site.constant(3, "B", np.zeros((ways, 2 * len(gates) * units))).reshape(ways, 2, len(gates), units)
+
+    def ours(values: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(values.reshape(len(gates), units, -1)[gates].reshape(len(gates) * units, -1).T)
+
+    weights = {}
+    for way, end in enumerate(ends):
+        bias = biases[way].sum(axis=0)
+        if kind == "GRU":
+            bias[2], weights[f"inner_bias{end}"] = biases[way, :, 2]
+        weights |= {f"weight{end}": ours(matrices[way]), f"state_weight{end}": ours(inner[way])}
+        weights[f"bias{end}"] = ours(bias)[0]
+
+    firsts, links = [site.given(place) for place in (5, 6)[: 1 + (kind == "LSTM")]], [x.in_frame((batch_first, 2))]
+    if any(isinstance(first, Tensor) or (first is not None and first.any()) for first in firsts):
+        for first in firsts:
+            start = np.zeros(ways * units) if first is None else first
+            if not isinstance(start, Tensor):
+                start = parameter(start.reshape(-1))
+            links.append(start.reshape((ways * units,)).in_frame((0,)))
+    settings = {"activation": "relu"} if "Relu" in activations else {}
+    only_last = not site.used[0] and not any(site.used[2:])
+    link = joined(
+        kind.lower(),
+        links,
+        (ways * units,) if only_last else (steps, ways * units),
+        units=units,
+        direction={"reverse": "backward", "bidirectional": "both"}.get(direction, direction),
+        returns="last" if only_last else "all",
+        state_in=len(links) > 1,
+        state_out=not only_last and any(site.used[1:]),
+        **settings,
+    ).holding(**weights)
+    every, last = (
+        ((1, steps, ways, units), (1, ways, units)) if batch_first else ((steps, ways, 1, units), (ways, 1, units))
+    )
+    ports = ["output" if only_last else "state", "memory"]
+    return [
+        Tensor(link, counted(every)),
+        *(Tensor(Link(link.part, (ways * units,), port), counted(last)) for port in ports),
+    ]

@@ -1,0 +1,132 @@
+"""Reading an ONNX file without trusting the sizes and paths that it declares."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx.inliner
+from numpy.typing import NDArray
+from onnx import TensorProto
+
+from ....engine.errors import GradwireError
+from ...files import reading
+
+MOST_BYTES = 2**31 - 2**24
+"""Protocol buffers, and so the check, end at 2 GB."""
+OWN_DOMAINS = ("", "ai.onnx")
+
+
+class Damaged(GradwireError):
+    def __init__(self, why: str) -> None:
+        super().__init__(f"The ONNX file is damaged: {why}. Export or download it again.")
+
+
+@dataclass(frozen=True)
+class Original:
+    model: onnx.ModelProto
+    name: str
+
+    @cached_property
+    def opset(self) -> int:
+        return max((int(one.version) for one in self.model.opset_import if one.domain in OWN_DOMAINS), default=1)
+
+    @cached_property
+    def inputs(self) -> list[onnx.ValueInfoProto]:
+        """Those that the nodes read. Old files list their weights among the inputs too."""
+        graph = self.model.graph
+        read = {name for node in graph.node for name in node.input} | {one.name for one in graph.output}
+        read -= {tensor.name for tensor in graph.initializer}
+        return [one for one in graph.input if one.name in read]
+
+    @cached_property
+    def is_half(self) -> bool:
+        """Whether it rounds to float16 anywhere."""
+        graph = self.model.graph
+        types = {one.type.tensor_type.elem_type for one in (*graph.input, *graph.output)}
+        types |= {one.i for node in graph.node if node.op_type == "Cast" for one in node.attribute if one.name == "to"}
+        types |= {tensor.data_type for tensor in graph.initializer}
+        return bool(types & {TensorProto.FLOAT16, TensorProto.BFLOAT16})
+
+
+def widened(values: Any) -> NDArray[Any]:
+    array = np.asarray(values)
+    return array.astype(np.float32) if array.dtype.name in ("float16", "bfloat16") else array
+
+
+def array_of(tensor: TensorProto) -> NDArray[Any]:
+    try:
+        if min(tensor.dims, default=0) < 0 or math.prod(tensor.dims) > MOST_BYTES:
+            raise ValueError
+        return widened(onnx.numpy_helper.to_array(tensor))
+    except (ValueError, TypeError, KeyError):
+        raise Damaged(f'"{tensor.name[:80]}" does not hold the {list(tensor.dims)} values that it declares') from None
+
+
+def _tensors(message: Any) -> Iterator[TensorProto]:
+    """Wherever they lie, so that no later reader follows a path that was not checked."""
+    for field, value in message.ListFields():
+        if field.message_type is not None:
+            for item in [value] if hasattr(value, "ListFields") else value:
+                yield from [item] if isinstance(item, TensorProto) else _tensors(item)
+
+
+def _bring_in(tensor: TensorProto, folder: Path, room: int) -> int:
+    """Read a tensor's external data into it. Returns how many bytes that took."""
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    location = entries.get("location", "")
+    file = Path(os.path.realpath(folder / location)) if "\0" not in location else folder
+    if Path(location).is_absolute() or folder not in file.parents:
+        raise GradwireError(
+            f'The weights "{tensor.name[:80]}" are said to be in "{location[:200]}", which is not within the model\'s '
+            "folder, so they are not read. Save the model with its weights inside it or beside it."
+        )
+    if not file.is_file():
+        raise GradwireError(f'The weights are in a second file, "{location}", which is missing. Put it in {folder}.')
+    try:
+        size = math.prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
+        offset, length = int(entries.get("offset", 0)), int(entries.get("length", size))
+    except (KeyError, ValueError):
+        raise Damaged(f'the type or the place of "{tensor.name[:80]}" cannot be read') from None
+    if min(offset, length) < 0 or length > size or offset + length > file.stat().st_size:
+        raise Damaged(f'"{location}" does not hold the {size:,} bytes that "{tensor.name[:80]}" declares')
+    if length > room:
+        raise GradwireError("The weights take over 2 GB, which is more than can be imported. Choose a smaller model.")
+    with reading(file), file.open("rb") as opened:
+        opened.seek(offset)
+        tensor.raw_data = opened.read(length)
+    del tensor.external_data[:]
+    tensor.data_location = TensorProto.DEFAULT
+    return length
+
+
+def read_onnx(path: Path) -> Original:
+    with reading(path):
+        if path.stat().st_size > MOST_BYTES or not path.is_file():
+            raise GradwireError(f"{path} is no ordinary file of up to 2 GB, as ONNX files are. Choose another.")
+        content = path.read_bytes()
+    try:
+        model = onnx.load_model_from_string(content)  # Unlike onnx.load, it reads no external data.
+    except Exception:
+        model = onnx.ModelProto()
+    if not model.graph.output or not model.opset_import:
+        raise GradwireError(
+            f"{path} is not an ONNX model: it is cut short, or another kind of file. Export or download it again."
+        )
+    room, folder = MOST_BYTES - len(content), Path(os.path.realpath(path.parent))
+    for tensor in _tensors(model):
+        if tensor.data_location == TensorProto.EXTERNAL:
+            room -= _bring_in(tensor, folder, room)
+    if model.functions:
+        try:
+            model = onnx.inliner.inline_local_functions(model)
+        except Exception as error:
+            raise Damaged(f"its functions cannot be opened ({str(error)[:200]})") from None
+    return Original(model, path.name)

@@ -1,0 +1,246 @@
+"""Operators that move, cut, join or sum up values along axes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from .draft import Shape, joined
+from .layout import Tensor, framed
+from .pointwise import combine, formula
+from .site import FAR, Site, converts, parameter, short
+
+_MOST_STRETCHES = 16
+_NAMED_AXES = {2: ("steps",), 3: ("height", "width")}
+_REDUCTIONS = {
+    "ReduceSum": ("", "sum", ""),
+    "ReduceMean": ("", "mean", ""),
+    "ReduceMax": ("", "max", ""),
+    "ReduceMin": ("", "min", ""),
+    "ReduceL1": ("abs(x)", "sum", ""),
+    "ReduceL2": ("x ** 2", "sum", "sqrt(x)"),
+    "ReduceSumSquare": ("x ** 2", "sum", ""),
+    "ReduceLogSum": ("", "sum", "log(x)"),
+}
+
+
+def resized(shape: Sequence[int], axis: int, size: int) -> Shape:
+    return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+@converts("Reshape", "allowzero shape")
+def _reshape(site: Site) -> Tensor:
+    x, shape = site.tensor(), site.integers(1, "shape") or []
+    if not site.get("allowzero"):
+        shape = [size or x.shape[axis] for axis, size in enumerate(shape)]
+    if site.batch > 1 and shape and shape[0] > 0 and shape[0] % site.batch == 0:
+        shape[0] //= site.batch
+    return x.reshape(shape)
+
+
+@converts("Flatten", "axis")
+def _flatten(site: Site) -> Tensor:
+    x = site.tensor()
+    return x.reshape((math.prod(x.shape[: site.get("axis", 1)]), -1))
+
+
+@converts("Squeeze", "axes")
+def _squeeze(site: Site) -> Tensor:
+    x, axes = site.tensor(), site.integers(1, "axes")
+    if not axes and site.batch != 1 and x.shape[0] == 1:  # The batch is 1 only while it is traced.
+        return x.reshape((1, *(size for size in x.shape if size > 1)))
+    return x.reshape(np.squeeze(x.places, tuple(axes) if axes else None).shape)
+
+
+@converts("Unsqueeze", "axes")
+def _unsqueeze(site: Site) -> Tensor:
+    x = site.tensor()
+    return x.reshape(np.expand_dims(x.places, site.integers(1, "axes") or []).shape)
+
+
+@converts("Transpose", "perm")
+def _transpose(site: Site) -> Tensor:
+    x = site.tensor()
+    return x.transpose(site.get("perm", range(x.ndim)[::-1]))
+
+
+@converts("DepthToSpace", "blocksize mode")
+def _depth_to_space(site: Site) -> Tensor:
+    x, block = site.tensor(), site.get("blocksize")
+    count, _, height, width = x.shape
+    if site.require("mode", "DCR", "CRD") == "DCR":
+        x = x.reshape((count, block, block, -1, height, width)).transpose((0, 3, 4, 1, 5, 2))
+    else:
+        x = x.reshape((count, -1, block, block, height, width)).transpose((0, 1, 4, 2, 5, 3))
+    return x.reshape((count, -1, height * block, width * block))
+
+
+@converts("SpaceToDepth", "blocksize")
+def _space_to_depth(site: Site) -> Tensor:
+    x, block = site.tensor(), site.get("blocksize")
+    count, channels, height, width = x.shape
+    x = x.reshape((count, channels, height // block, block, width // block, block)).transpose((0, 3, 5, 1, 2, 4))
+    return x.reshape((count, -1, height // block, width // block))
+
+
+def concatenated(parts: Sequence[Tensor], axis: int) -> Tensor:
+    if len(parts) == 1:
+        return parts[0]
+    lead = next((part for part in parts if part.link.part.type != "parameter"), parts[0])
+    if any(resized(part.shape, axis, 0) != resized(lead.shape, axis, 0) for part in parts):
+        raise ValueError("its inputs differ in shape")
+    frame = lead.frame([axis])
+    frame = frame if len(frame) in _NAMED_AXES else lead.ending_in(axis)
+    name = "channels" if frame[-1] == axis else _NAMED_AXES[len(frame)][frame.index(axis)]
+    shape = resized(lead.shape, axis, sum(part.shape[axis] for part in parts))
+    links = [
+        parameter(framed(part.link.part.weights["weight"].reshape(-1)[part.places], frame)[None]).link
+        if part.link.part.type == "parameter"
+        else part.in_frame(frame)
+        for part in parts
+    ]
+    link = joined("concatenate", links, tuple(shape[one] for one in frame), inputs=len(links), axis=name)
+    return Tensor.on(link, shape, frame)
+
+
+@converts("Concat", "axis")
+def _concat(site: Site) -> Tensor:
+    parts = [site.tensor(place) for place in range(len(site.inputs)) if site.operand(place).size]
+    return concatenated(parts, site.axis(site.get("axis", 1), parts[0].ndim))
+
+
+def sliced(x: Tensor, axis: int, start: int, stop: int) -> Tensor:
+    if (start, stop) == (0, x.shape[axis]):
+        return x
+    frame = x.frame([axis])
+    link, place = x.in_frame(frame), frame.index(axis)
+    link = link.then(
+        "slice",
+        resized(link.shape, place, stop - start),
+        axis=-1 if place == len(frame) - 1 else place,
+        start=start,
+        stop=stop % x.shape[axis],
+    )
+    return Tensor.on(link, resized(x.shape, axis, stop - start), frame)
+
+
+def _picked(site: Site, x: Tensor, axis: int, places: Sequence[int], what: str) -> Tensor:
+    """These places of an axis, as stretches side by side."""
+    if not places:
+        site.refuse("an empty result")
+    edges = [0, *(np.flatnonzero(np.diff(places) != 1) + 1).tolist(), len(places)]
+    if len(edges) > _MOST_STRETCHES + 1:
+        site.refuse(f"{what} that take over {_MOST_STRETCHES} separate stretches")
+    return concatenated([sliced(x, axis, places[first], places[end - 1] + 1) for first, end in pairwise(edges)], axis)
+
+
+@converts("Slice", "starts ends axes")
+def _slice(site: Site) -> Tensor:
+    x, starts, ends = site.tensor(), site.integers(1, "starts") or [], site.integers(2, "ends") or []
+    axes, steps = site.integers(3, "axes") or range(len(starts)), site.integers(4, "steps") or [1] * len(starts)
+    for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
+        size = x.shape[axis := site.axis(axis, x.ndim)]
+        places = range(size)[max(start, -size) : end : step]
+        if step > 1 and len(places) > 1 and size % step == 0:
+            parted = x.reshape((*x.shape[:axis], size // step, step, *x.shape[axis + 1 :]))
+            row, column = divmod(places[0], step)
+            parted = sliced(sliced(parted, axis + 1, column, column + 1), axis, row, row + len(places))
+            x = parted.reshape(resized(x.shape, axis, len(places)))
+        else:
+            x = _picked(site, x, axis, places, "steps")
+    return x
+
+
+@converts("Split", "axis split num_outputs")
+def _split(site: Site) -> list[Tensor]:
+    x, count = site.tensor(), len(site.node.output)
+    size = x.shape[axis := site.axis(site.get("axis", 0), x.ndim)]
+    sizes = site.integers(1, "split") or [-(-size // count)] * count
+    edges = [min(edge, size) for edge in accumulate(sizes, initial=0)]
+    return [_picked(site, x, axis, range(start, stop), "parts") for start, stop in pairwise(edges)]
+
+
+@converts("Gather", "axis")
+def _gather(site: Site) -> Tensor:
+    indices, x = site.constant(1, "indices"), site.tensor()
+    axis = site.axis(site.get("axis", 0), x.ndim)
+    found = _picked(site, x, axis, np.arange(x.shape[axis])[indices.reshape(-1)].tolist(), "indices")
+    return found.reshape((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
+
+
+@converts("Tile")
+def _tile(site: Site) -> Tensor:
+    x = site.tensor()
+    for axis, count in enumerate(site.integers(1, "repeats") or []):
+        if not 0 < count <= _MOST_STRETCHES:
+            site.refuse(f"repeats = {count}")
+        x = concatenated([x] * count, axis)
+    return x
+
+
+def padded(x: Tensor, axis: int, before: int, after: int, value: float = 0.0) -> Tensor:
+    if not before and not after:
+        return x
+    frame, size = x.frame([axis]), before + x.shape[axis] + after
+    link, place = x.in_frame(frame), frame.index(axis)
+    link = link.then("pad", resized(link.shape, place, size), axis=place, before=before, after=after, value=value)
+    return Tensor.on(link, resized(x.shape, axis, size), frame)
+
+
+@converts("Pad", "mode pads value")
+def _pad(site: Site) -> Tensor:
+    x, pads = site.tensor(), site.integers(1, "pads") or []
+    mode = site.require("mode", "constant", "reflect", "edge", "wrap")
+    value = short(np.clip(site.constant(2, "value", 0), -FAR, FAR).item())
+    axes = site.integers(3, "axes") or range(x.ndim)
+    for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
+        size = x.shape[axis := site.axis(axis, x.ndim)]
+        x = _picked(site, x, axis, range(max(-before, 0), size - max(-after, 0)), "pads")
+        before, after = max(before, 0), max(after, 0)
+        if mode == "constant":
+            x = padded(x, axis, before, after, value)
+        elif max(before, after) > size + _MOST_STRETCHES:
+            site.refuse(f"mode = {mode} with pads that are longer than the axis")
+        else:
+            x = _picked(site, x, axis, np.pad(np.arange(x.shape[axis]), (before, after), mode).tolist(), "pads")
+    return x
+
+
+def reduced(x: Tensor, operation: str, axes: Sequence[int]) -> Tensor:
+    """The axes stay, with size 1."""
+    shape, frame = [1 if axis in axes else size for axis, size in enumerate(x.shape)], x.frame()
+    places = [place for place, axis in enumerate(frame) if axis in axes]
+    if not places:
+        return x
+    link, left = x.in_frame(frame), tuple(axis for axis in frame if axis not in axes)
+    result = tuple(shape[axis] for axis in left) or (1,)
+    if operation in ("mean", "max") and len(frame) == 3 and places == [0, 1]:
+        return Tensor.on(link.then(f"global_{'max' if operation == 'max' else 'average'}_pool", result), shape, left)
+    if left and places[-1] == len(frame) - 1:  # It will be broadcast, or squeezed at no cost.
+        kept = tuple(shape[axis] for axis in frame)
+        return Tensor.on(link.then("reduce", kept, operation=operation, axes=places, keep=True), shape, frame)
+    return Tensor.on(link.then("reduce", result, operation=operation, axes=places), shape, left)
+
+
+@converts(" ".join(_REDUCTIONS) + " ReduceLogSumExp", "axes keepdims noop_with_empty_axes")
+def _reduce(site: Site) -> Tensor:
+    x, kind = site.tensor(), site.node.op_type
+    axes = [site.axis(axis, x.ndim) for axis in site.integers(1, "axes") or ()]
+    axes = axes or ([] if site.get("noop_with_empty_axes") else list(range(x.ndim)))
+    if kind == "ReduceLogSumExp":
+        peak = reduced(x, "max", axes)
+        x = combine("Add", formula(reduced(formula(combine("Sub", x, peak), "exp(x)"), "sum", axes), "log(x)"), peak)
+    else:
+        before, operation, after = _REDUCTIONS[kind]
+        x = reduced(formula(x, before) if before else x, operation, axes)
+        x = formula(x, after) if after else x
+    return x if site.get("keepdims", 1) else x.reshape([size for axis, size in enumerate(x.shape) if axis not in axes])
+
+
+@converts("GlobalAveragePool GlobalMaxPool")
+def _global_pool(site: Site) -> Tensor:
+    x = site.tensor()
+    return reduced(x, "max" if "Max" in site.node.op_type else "mean", range(2, x.ndim))

@@ -1,0 +1,87 @@
+"""The boundary of an imported network, which takes and gives what its original did."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ....engine.graph import BATCH
+from ...data.described import Convention, DescribedSource
+from ...library.losses import Output
+from ..deployment import Deployment
+from .boundary import Boundary, Written
+from .sheet import Sheet
+from .writer import Planar, Writer
+
+
+def _moving(rank: int, old: int, new: int) -> list[int]:
+    order = [axis for axis in range(rank) if axis != old % rank]
+    order.insert(new % rank, old % rank)
+    return order
+
+
+def _convention_of(deployment: Deployment, name: str) -> Convention:
+    """Where an edit has changed the output's size, the original's shape no longer holds."""
+    node, shape = deployment.analysis.nodes[name].settings, deployment.tensors.outputs[name].shape[1:]
+    if not isinstance(node, Output):
+        return Convention(name, shape)
+    is_first = node.layout == "channels_first"
+    sizes = (*shape[-1:], *shape[:-1]) if is_first else shape
+    own = Convention(node.called or name, sizes, 0, node.layout, node.type)
+    stored = Convention.parse(own.name, node.shape, node.layout, node.type) if node.shape else own
+    if math.prod(stored.sizes) == math.prod(shape) and (not is_first or stored.sizes == sizes):
+        return stored
+    return own if stored.batch_axis is not None else replace(own, batch_axis=None)
+
+
+class Conventional(Boundary):
+    """The original's names, layouts and types, with a free batch, and nothing added before or after."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        super().__init__(deployment)
+        source = deployment.analysis.source
+        assert isinstance(source, DescribedSource)
+        self.inputs = source.conventions()
+        self.outputs = {result.name: _convention_of(deployment, result.name) for result in deployment.results}
+
+    def take(self, sheet: Sheet) -> dict[str, str]:
+        return {port: self._take(sheet, one) for port, one in self.inputs.items()}
+
+    def _take(self, sheet: Sheet, one: Convention) -> str:
+        sheet.scope, rank = "input", 1 + len(one.sizes)
+        x = sheet.input(one.name, one.dtype, one.with_batch(BATCH))
+        x = x if one.dtype == "float32" else sheet.cast(x, np.float32)
+        if one.batch_axis is None:
+            x = sheet("Unsqueeze", x, [0])
+        elif one.batch_axis:
+            x = sheet("Transpose", x, perm=_moving(rank, one.batch_axis, 0))
+        sheet.count_by(x)
+        if one.layout == "channels_first" and rank > 2:
+            return Planar(x) if rank == 4 else sheet("Transpose", x, perm=_moving(rank, 1, -1))
+        return x if one.sizes else sheet("Unsqueeze", x, [1])
+
+    def give(self, writer: Writer) -> None:
+        sheet, self.noise = writer.sheet, writer.noise
+        for name, one in self.outputs.items():
+            sheet.scope, value = name, self.deployment.tensors.outputs[name]
+            rank = len(value.shape)
+            if one.layout == "channels_first" and rank > 2:
+                x = writer.planar(value) if rank == 4 else writer.arranged(value, _moving(rank, -1, 1))
+            else:
+                x = writer.plain(value)
+                x = x if value.shape[1:] == one.sizes else sheet.reshape(x, (BATCH, *one.sizes))
+            if one.batch_axis is None:
+                x = sheet("Squeeze", x, [0])
+            elif one.batch_axis:
+                x = sheet("Transpose", x, perm=_moving(1 + len(one.sizes), 0, one.batch_axis))
+            x = x if one.dtype == "float32" else sheet.cast(x, one.dtype)
+            self.written[name] = Written(sheet.output(one.name, x, one.dtype, one.with_batch(BATCH)))
+
+    def described(self) -> dict[str, Any]:
+        return {
+            "inputs": {one.name: {"layout": one.layout} for one in self.inputs.values()},
+            "outputs": {self.written[name].values: {"layout": one.layout} for name, one in self.outputs.items()},
+        }
