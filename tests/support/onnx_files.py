@@ -50,7 +50,7 @@ def classifier(path="net.onnx", channels=1, side=8):
 
 def from_torch(torch, network, shape, *, free=True, batch=1, path="net.onnx", **options):
     """With running statistics that are off their starts."""
-    with torch.no_grad(), warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         network.train()(torch.randn(4, *shape))
         axes = {"dynamic_axes": {"x": {0: "batch"}}} if free else {}

@@ -82,7 +82,7 @@ def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: st
 
 
 def imported(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, pixels: str = "unit") -> Imported:
-    from ....nodes.exchange.onnx_in import fixed_batch, read_onnx
+    from ....nodes.exchange.onnx_in import Unsupported, fixed_batch, read_onnx
 
     if pixels not in get_args(PixelRange):
         raise GradwireError(f'pixels is "{pixels}". Choose one of {", ".join(get_args(PixelRange))}.')
@@ -92,10 +92,12 @@ def imported(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, pixe
     try:
         return _attempt(original, shapes or {}, pixels, batch is not None)
     except GradwireError as error:
-        if batch and batch > 1 and not isinstance(error, Cancelled):  # A fixed first axis need not be a batch.
-            with suppress(GradwireError):
-                return _attempt(original, shapes or {}, pixels, False)
-        raise
+        if not batch or batch == 1 or isinstance(error, Cancelled):
+            raise
+        try:  # A fixed first axis need not be a batch.
+            return _attempt(original, shapes or {}, pixels, False)
+        except GradwireError as second:
+            raise second if isinstance(second, Unsupported) and not isinstance(error, Unsupported) else error from None
 
 
 def import_onnx(

@@ -168,6 +168,8 @@ def convert(original: Original, sizes: Sizes, *, batched: bool = True, pixels: s
         if not isinstance(found, Tensor) and (found.dtype.kind != "f" or not found.size):
             raise _unsupported(original, [f'the output "{value.name[:80]}", which is no result of the data'])
         link, one = leaving(found if isinstance(found, Tensor) else parameter(found, frozen=True), value, batched)
+        if len(one.with_batch(1)) > found.ndim:
+            notices.append(f'The output "{one.name}" has no axis for the batch, and gets one: it is {one.text}.')
         settings = {"called": one.name, "shape": one.text, "layout": one.layout, "type": one.dtype}
         outputs[Part("output", [link], settings)] = one
     parts = merged(list(outputs))

@@ -28,9 +28,9 @@ def _result_size(kind: str, given: list[NDArray[Any]]) -> float:
         case "ConstantOfShape":
             return math.prod(map(int, given[0].reshape(-1)))
         case "Expand":
-            return math.prod(np.broadcast_shapes(given[0].shape, tuple(given[1].tolist())))
+            return math.prod(map(int, np.broadcast_shapes(given[0].shape, tuple(given[1].tolist()))))
         case "Tile":
-            return given[0].size * math.prod(map(int, given[1].reshape(-1)))
+            return float(given[0].size * math.prod(map(int, given[1].reshape(-1))))
         case "Range":
             return abs((float(given[1].item()) - float(given[0].item())) / float(given[2].item()))
         case "Gather":

@@ -45,7 +45,7 @@ def _group_norm(site: Site) -> Tensor:
 
 
 @converts("LayerNormalization RMSNormalization", "axis epsilon stash_type")
-def _layer_norm(site: Site) -> Tensor:
+def _layer_norm(site: Site) -> list[Tensor]:
     given, centred = site.tensor(), site.node.op_type == "LayerNormalization"
     axis = site.axis(site.get("axis", -1), given.ndim)
     x = given.reshape((*given.shape[:axis], -1))
@@ -56,7 +56,12 @@ def _layer_norm(site: Site) -> Tensor:
         if math.prod(values.shape[: axis - given.ndim]) > 1:
             site.refuse(f"a {theirs} that varies along axes that are not normalised")
         link.holding(**{ours: np.broadcast_to(values, (1,) * axis + given.shape[axis:]).reshape(-1)[order]})
-    return (x.through(link) if frame is None else Tensor.on(link, x.shape, frame)).reshape(given.shape)
+    results = [(x.through(link) if frame is None else Tensor.on(link, x.shape, frame)).reshape(given.shape)]
+    if any(site.used[1:]):
+        mean = reduced(given, "mean", axes := range(axis, given.ndim))
+        variance = reduced(formula(combine("Sub", given, mean), "x ** 2"), "mean", axes)
+        results += [mean, formula(variance, f"(x + {site.get('epsilon', 1e-5)}) ** -0.5")]
+    return results
 
 
 @converts("LRN", "alpha beta bias size")

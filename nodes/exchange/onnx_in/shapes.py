@@ -78,11 +78,12 @@ def _depth_to_space(site: Site) -> Tensor:
     return x.reshape((count, -1, height * block, width * block))
 
 
-@converts("SpaceToDepth", "blocksize")
+@converts("SpaceToDepth", "blocksize mode")
 def _space_to_depth(site: Site) -> Tensor:
     x, block = site.tensor(), site.get("blocksize")
     count, channels, height, width = x.shape
-    x = x.reshape((count, channels, height // block, block, width // block, block)).transpose((0, 3, 5, 1, 2, 4))
+    order = (0, 3, 5, 1, 2, 4) if site.require("mode", "DCR", "CRD") == "DCR" else (0, 1, 3, 5, 2, 4)
+    x = x.reshape((count, channels, height // block, block, width // block, block)).transpose(order)
     return x.reshape((count, -1, height // block, width // block))
 
 

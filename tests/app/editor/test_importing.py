@@ -49,7 +49,7 @@ def test_an_imported_model_opens_with_its_weights_and_a_bad_file_leaves_it_open(
 
     def open_it():
         user.window.files.take(Path("bad.onnx"))
-        user.settle()
+        user.wait(lambda: not user.document.background.busy_with("import"))
 
     (said,) = user.answering(open_it, QMessageBox.StandardButton.Ok)
     assert "is not an ONNX model" in said and "input" in types(user)
