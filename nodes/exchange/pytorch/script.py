@@ -144,7 +144,9 @@ def main() -> None:
         model.train()
         total = 0.0
         begun = sum(stage["during"][0] <= step / steps for stage in STAGES)  #? waits stages
-        waited, known = waited if begun == known else 0, begun  #? waits stages
+        if begun > known:  #? waits stages
+            known, waited = begun, 0  #? waits stages !plateau
+            known, waited, drops = begun, 0, 0  #? stages plateau
         for rows in torch.randperm(count).split(BATCH_SIZE):  #? !balanced
         for rows in chances.multinomial(count, replacement=True).split(BATCH_SIZE):  #? balanced
             progress, step = step / steps, step + 1

@@ -251,7 +251,7 @@ RECIPES = [
     {"optimizer": "adadelta", "epsilon": 0.001},
     {"optimizer": "rmsprop", "rho": 0.8},
     {"optimizer": "sgd", "momentum": 0, "schedule": "cosine", "stages": STAGES, "patience": 2},
-    {"optimizer": "sgd", "momentum": 0, "stages": STAGES, "stage_order": "in_turn"},
+    {"optimizer": "sgd", "momentum": 0, "schedule": "plateau", "stages": STAGES, "stage_order": "in_turn"},
 ]
 
 
