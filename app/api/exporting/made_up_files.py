@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import csv
+import math
 from pathlib import Path
 
 import numpy as np
 
+from ....engine.errors import GradwireError
 from ....nodes.data import Schema
 from ....nodes.data.schema import AnyStep, Classes, Date, Number, OneHot, Pixels, Timeline, Tokens
 from ....nodes.data.series.clock import DAY, HOUR, time_text, times_from
@@ -17,6 +19,7 @@ OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": 
 """How the tables are written."""
 
 _FIRST_MONDAY = 19723 * DAY  # 1 January 2024
+_MOST_COLUMNS = 2000
 _UNKNOWN = "never seen before"
 
 
@@ -86,6 +89,13 @@ def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Pat
         for number in range(count):
             _image(pixels, folder / f"{number}.png", number, random)
         return folder
+    if not schema.targets:
+        width = sum(math.prod(field.shape) for field in schema.inputs)
+        if width > _MOST_COLUMNS:
+            raise GradwireError(f"Samples of {width:,} numbers are too wide for a table.")
+        names = ",".join(f"c{place + 1}" for place in range(width))
+        np.savetxt(folder / "rows.csv", random.normal(size=(count, width)), "%.6f", ",", header=names, comments="")
+        return folder / "rows.csv"
     count = count if not line or line.series else 1
     rows = count * (line.past + line.horizon) if line else count
     steps = {step.column: step for field in schema.fields for step in field.steps if step.column != TIME}

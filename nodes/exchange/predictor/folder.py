@@ -61,11 +61,17 @@ def _described(name: str, deployment: Deployment, schema: Schema) -> str:
     return json.dumps(without_nan(described), indent=1) + "\n"
 
 
+def _reader_for(schema: Schema) -> str:
+    """Only this one is copied, with what it needs."""
+    if front.takes_images(schema):
+        return "read_images"
+    return "read_series" if schema.timeline else "read_table" if schema.targets else "read_numbers"
+
+
 def write_predictor(name: str, deployment: Deployment, folder: Path) -> None:
     schema = deployment.schema
     assert schema is not None
-    has_images = any(field.pixels for field in schema.inputs)
-    reader = "read_series" if schema.timeline else "read_images" if has_images else "read_table"
+    reader = _reader_for(schema)
     runtime = [(f"{_RUNTIME}.command", "main"), (f"{_RUNTIME}.readers", reader)]
     weights = write_network(deployment, folder / front.PACKAGE, runtime, ("rows", "arrays", "write"))
     np.savez(folder / "weights.npz", allow_pickle=False, **weights)

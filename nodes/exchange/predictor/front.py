@@ -84,7 +84,7 @@ python predict.py {file} -o predictions.csv
 ```
 
 ```python
-from predict import predict
+{imports}from predict import predict
 
 rows = predict({example})
 print(rows[0])
@@ -119,6 +119,15 @@ def _literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=not text.isprintable()).replace("`", r"\u0060")
 
 
+def takes_images(schema: Schema) -> bool:
+    """Of an imported network's several inputs, each is an array whatever it shows."""
+    return any(field.pixels for field in schema.inputs) and (bool(schema.targets) or len(schema.inputs) == 1)
+
+
+def _takes_numbers(schema: Schema) -> bool:
+    return not schema.targets and not takes_images(schema)
+
+
 def _input_steps(schema: Schema) -> dict[str, AnyStep]:
     return {step.column: step for field in schema.inputs for step in field.steps if step.column != TIME}
 
@@ -132,6 +141,9 @@ def _holds(step: AnyStep) -> str:
 
 
 def _takes(schema: Schema) -> str:
+    if _takes_numbers(schema):
+        shapes = " and ".join(shape_text(field.shape) for field in schema.inputs)
+        return f"Samples of {shapes} numbers, with channels last. In a table, a row has all of a sample's, in order."
     line, steps = schema.timeline, _input_steps(schema)
     rows = dict.fromkeys(line.time if line else (), "The time") | {name: _holds(step) for name, step in steps.items()}
     table = "| Column | Holds |\n|---|---|\n" + "".join(f"| {_quoted(name)} | {rows[name]} |\n" for name in rows)
@@ -142,7 +154,7 @@ def _takes(schema: Schema) -> str:
         table += "\n"
     if all(isinstance(step, Pixels) for step in steps.values()):
         return table.strip()
-    return f"{table}\nColumns may come in any order, and others are passed through. Any cell may be blank."
+    return f"{table}\nColumns may come in any order and among others, and a cell may be blank."
 
 
 def _gives(result: Result, schema: Schema) -> str:
@@ -167,6 +179,10 @@ def _gives(result: Result, schema: Schema) -> str:
 def _example(schema: Schema) -> tuple[str, str]:
     """A file for the command, and an argument for the function."""
     steps, first = _input_steps(schema), schema.inputs[0]
+    if _takes_numbers(schema):
+        arrays = {_literal(field.column): f"np.zeros({(1, *field.shape)})" for field in schema.inputs}
+        named = ", ".join(f"{name}: {array}" for name, array in arrays.items())
+        return "rows.csv", f"{{{named}}}" if len(arrays) > 1 else arrays.popitem()[1]
     if len(steps) == 1 and (first.pixels or first.tokens):
         return ("photos", '["photo.png"]') if first.pixels else ("texts.txt", '["One text", "Another"]')
     if schema.timeline or len(steps) > 30 or any(isinstance(step, Pixels) for step in steps.values()):
@@ -184,8 +200,9 @@ def readme(name: str, deployment: Deployment, schema: Schema) -> str:
     file, example = _example(schema)
     return _README.format(
         name=_quoted(name or "network"),
-        needs="NumPy and Pillow" if any(field.pixels for field in schema.inputs) else "NumPy",
+        needs="NumPy and Pillow" if takes_images(schema) else "NumPy",
         file=file,
+        imports="import numpy as np\n" * _takes_numbers(schema),
         example=example,
         takes=_takes(schema),
         gives="\n".join(_gives(result, schema) for result in deployment.results),

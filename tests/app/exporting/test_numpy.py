@@ -304,6 +304,17 @@ def test_the_smallest_graph_and_exporting_over_another_network():
     assert api.export(api.new(template="spirals"), "numpy", "out")["max_difference"] <= 1e-4
 
 
+@pytest.mark.parametrize(("shape", "sample"), [("N×3", (3,)), ("N×2×3", (2, 3))])
+def test_a_graph_of_two_nodes_takes_plain_arrays(shape, sample):
+    graph = chain(("input", {"shapes": [shape]}), "output", loss=None)
+    assert api.export(graph, "numpy", "out")["max_difference"] <= 1e-4
+    predictor, values = imported(stirred(graph)), np.random.default_rng(0).normal(size=(4, *sample))
+    assert_close(predictor.predict_arrays(values), {"output_1": values})
+    assert_close(predictor.predict_arrays(values[0].tolist()), {"output_1": values[:1]})
+    with pytest.raises(predictor.GradwireError, match="was given 5 of float64"):
+        predictor.predict(np.zeros(5))
+
+
 def test_names_never_become_code():
     attack = "\"'''\"\"\"); open('hacked', 'w') # \\ ``` {0} é"
     with Path("odd.csv").open("w", encoding="utf-8", newline="") as file:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from .....engine.errors import GradwireError
-from .requests import OPTIONS
+from .request import OPTIONS
 from .running import Predictor
 
 

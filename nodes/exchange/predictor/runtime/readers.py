@@ -20,7 +20,8 @@ from ....data.series.new_rows import read_new_series
 from ....data.tables.table import Table
 from .pictures import holds_rows, read_pictures
 from .records import IN_MEMORY, Records
-from .requests import Request
+from .request import Request
+from .tensors import read_tensors
 
 
 def _table(request: Request) -> Table:
@@ -34,6 +35,11 @@ def _table(request: Request) -> Table:
 
 def read_table(request: Request) -> NewRows:
     return table_samples(_table(request), request.schema, request.fields, request.precision)
+
+
+def read_numbers(request: Request) -> NewRows:
+    """For an imported network."""
+    return read_table(request) if request.file else read_tensors(request)
 
 
 def read_series(request: Request) -> NewRows:

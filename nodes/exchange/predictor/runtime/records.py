@@ -19,7 +19,7 @@ from ....data.tables.numbers import Mark
 from ....data.tables.options import ColumnType
 from ....data.tables.table import Table
 from ....data.tables.typed_files import cell_text
-from .requests import Request
+from .request import Request
 
 IN_MEMORY = Path("the input")
 

@@ -23,7 +23,7 @@ from ....data.batches import NewRows
 from ....data.predicted import Predicted, beside_rows, check_output, write_csv
 from ....data.schema import Schema
 from ....files import reading
-from .requests import Request, options_from
+from .request import Request, options_from
 
 Arrays = dict[str, NDArray[Any]]
 
