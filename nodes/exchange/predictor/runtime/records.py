@@ -42,6 +42,8 @@ def _plain(value: Any) -> Any:
 def _columns(data: Any, wanted: list[str]) -> dict[str, list[Any]]:
     if hasattr(data, "columns"):  # A data frame.
         data = {name: data[name] for name in data.columns}
+    elif hasattr(data, "to_dict") and len(wanted) > 1:  # One of its rows.
+        data = data.to_dict()
     if isinstance(data, Mapping) and data and all(map(_is_sequence, data.values())):
         columns = {name: list(values) for name, values in data.items()}
         if len(lengths := {len(values) for values in columns.values()}) > 1:
