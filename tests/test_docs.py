@@ -23,7 +23,9 @@ def test_the_node_reference_is_current():
     assert script["PAGE"].read_text(encoding="utf-8") == script["reference"](), "Run scripts/node_reference.py"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/data.md", "docs/steering.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/commands.md", "docs/data.md", "docs/steering.md", "docs/sharing.md"]
+)
 def test_the_commands_run(page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("gradwire ")]
     assert lines

@@ -16,7 +16,7 @@ from gradwire.nodes.data import prepare
 from gradwire.nodes.lowering import source_of
 from support.samples import write_csv, write_houses, write_idx, write_photos, write_sales, write_shapes
 
-QUICK = {"epochs": 1, "device": "numpy"}
+QUICK = {"epochs": 1, "device": "numpy", "threads": 1}
 PHOTOS = [(f"{name}/{number}.png", name) for name in ("red", "blue") for number in range(12)]
 OF_IMAGES = {"target": "label", "types": {"file": "image"}}
 

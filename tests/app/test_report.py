@@ -16,7 +16,7 @@ from gradwire.engine.errors import GradwireError
 from gradwire.nodes.document import Describe, SetLabel
 from support.samples import write_csv, write_houses, write_photos, write_reviews, write_sales, write_shapes
 
-QUICK = {"epochs": 2, "device": "numpy"}
+QUICK = {"epochs": 2, "device": "numpy", "threads": 1}
 
 
 class Page(HTMLParser):
@@ -49,7 +49,7 @@ def houses():
 
 
 def edited_run(graph, folder):
-    run = Launcher("numpy").begin(graph, Path(folder))
+    run = Launcher("numpy", 1).begin(graph, Path(folder))
     while run.loop.step < 7:
         run.advance(1)
     set_settings(changed := copy_of(graph), {"training.learning_rate": 0.02})
@@ -104,7 +104,7 @@ def test_users_text_stays_text_and_the_page_asks_for_nothing():
 )
 def test_each_kind_of_data_shows_its_errors(write, settings, section, said, images):
     graph = api.new(data=write(), settings=settings)
-    page = Page(graph, run=api.train(graph, epochs=1, device="numpy")["run"])
+    page = Page(graph, run=api.train(graph, epochs=1, device="numpy", threads=1)["run"])
     assert said in page[section] and "Baseline" in page["metrics"]
     sources = [given["src"] for tag, given in page.elements if tag == "img"]
     assert len(sources) == images and all(source.startswith("data:image/png;base64,") for source in sources)
@@ -113,7 +113,7 @@ def test_each_kind_of_data_shows_its_errors(write, settings, section, said, imag
 def test_a_network_with_several_losses_has_a_curve_for_each():
     graph = api.new(template="gan")
     set_settings(graph, {"training.batch_size": 512})
-    page = Page(graph, run=api.train(graph, epochs=1, device="numpy")["run"])
+    page = Page(graph, run=api.train(graph, epochs=1, device="numpy", threads=1)["run"])
     assert "fake_is_real loss" in page["curves"] and "worst-samples" not in page.texts
 
 

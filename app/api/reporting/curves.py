@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...figures.drawing import INK, WHITE
+from ...figures.drawing import INK
 from ...figures.plots import BLUE, GREY, ORANGE, PALE_BLUE, Plot
 from ...wording import curve_title
 from ..steering.history import History
@@ -44,7 +44,7 @@ def _curve(story: Story, history: History, name: str, edits: list[int]) -> Marku
     if len(validation) <= _MOST_DOTS:
         plot.dots(*checked, ORANGE, 2.2)
     scored = validation.steps == (story.model._state.position.step if story.model else -1)
-    plot.dots(validation.steps[scored], validation.values[scored], WHITE, 4, INK)
+    plot.dots(validation.steps[scored], validation.values[scored], ORANGE, 4, INK)
     entries = {("training", BLUE, False): training, ("validation", ORANGE, False): validation}
     plot.key(
         *(entry for entry, series in entries.items() if series), *[("baseline", GREY, True)] * (baseline is not None)
@@ -62,7 +62,7 @@ def curves_section(story: Story) -> Content:
     if not names:
         return section("Curves", aside("The run has not logged a step."))
     plots = [_curve(story, history, name, [step for step, _ in marks]) for name in names]
-    told = "The pale line is each step's loss, and the blue one its running mean. A ring marks the scored weights."
+    told = "The pale line is each step's loss, and the blue one its running mean. A large dot marks the scored weights."
     rows = [
         (tag("span", str(number), kind="flag"), f"after step {step:,}", str(said))
         for number, (step, said) in enumerate(marks[:_MOST_EDITS], start=1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,7 +21,7 @@ from .story import Story
 
 _MOST_IN_MATRIX, _MOST_PAIRS = 20, 12
 _MOST_DOTS, _MOST_POINTS, _MOST_FORECASTS = 500, 400, 6
-_MOST_FACTS, _LONGEST_FACT = 12, 300
+_MOST_FACTS, _LONGEST_FACT = 16, 300
 
 
 def _matrix(counts: NDArray[Any], names: tuple[str, ...]) -> Markup:
@@ -79,6 +80,7 @@ def _residuals(pairs: NDArray[Any], name: str) -> Iterator[Markup]:
 
 def _forecast(head: Head, curves: NDArray[Any], past: NDArray[Any], size: Point, title: str = "") -> Markup:
     """`curves` are steps × the truth, the baseline and each quantile."""
+    past = past[-max(2 * len(curves), 24) :]
     skip = 1 + (len(curves) + len(past)) // _MOST_POINTS
     ahead, before = np.arange(1, len(curves) + 1)[::skip], np.arange(1 - len(past), 1)[::skip]
     curves, past = curves[::skip], past[::skip]
@@ -127,7 +129,9 @@ def _facts(verdict: Verdict) -> Content:
 
 
 def _said(verdict: Verdict) -> Markup:
-    return tag("span", verdict.prediction, kind="wrong" * bool(verdict.truth and not verdict.right))
+    """A class's probability goes in brackets, since the class may be a number too."""
+    text = re.sub(r" (\d+%)$", r" (\1)", verdict.prediction)
+    return tag("span", text, kind="wrong" * bool(verdict.truth and not verdict.right))
 
 
 def _tile(shown: Markup, verdict: Verdict) -> Markup:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -42,8 +42,9 @@ def network_section(story: Story) -> Content:
     return section("Network", tag("div", figure, training, kind="beside"), warning_list(problems[:_MOST_WARNINGS]))
 
 
-def _columns(data: PreparedData) -> Iterator[Markup]:
-    roles = {step.column: field.role for field in data.schema.fields for step in field.steps}
+def _columns(data: PreparedData, ignored: Iterable[str]) -> Iterator[Markup]:
+    roles = dict.fromkeys(ignored, "ignored")
+    roles |= {step.column: field.role for field in data.schema.fields for step in field.steps}
 
     def summary(column: ColumnInfo) -> str:
         if column.shape:
@@ -78,14 +79,17 @@ def data_section(story: Story) -> Content:
         return section("Data", warning_list([story.data_fault]))
     path = getattr(story.analysis.source, "path", "")
     name = path if path.startswith(NAMED_PREFIXES) else PurePath(path).name or "Generated points"
-    read_as = ", ".join(f"{key} {value}" for key, value in data.preview.read_as.items())
+    read_as = " · ".join(f"{key}: {value}" for key, value in data.preview.read_as.items())
     skipped = f"; {len(data.preview.skipped):,} skipped" * bool(data.preview.skipped)
-    about = f"{', as it is now' * story.data_changed}: {data.preview.rows:,} rows{skipped}. "
+    about = f"{', as it is now' * story.data_changed}: {data.preview.rows:,} rows{skipped}."
     return section(
         "Data",
-        tag("p", tag("b", name), about, tag("span", f"Read with {read_as}." * bool(read_as), kind="aside")),
+        tag("p", tag("b", name), about),
+        aside(read_as) if read_as else None,
         warning_list(data.notices[:_MOST_WARNINGS]) or aside("There are no warnings about the data."),
-        tag("div", tag("div", _columns(data)), _parts(data), kind="beside"),
+        tag(
+            "div", tag("div", _columns(data, getattr(story.analysis.source, "ignore", ()))), _parts(data), kind="beside"
+        ),
     )
 
 

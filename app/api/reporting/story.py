@@ -126,7 +126,8 @@ def _take_record(story: Story, run: RunFolder, model: Model | None) -> None:
 
 def _score(story: Story, model: Model, data: PreparedData) -> None:
     record = story.run.record if story.run else {}
-    analysis, network, store = model._load("numpy" if record.get("device") == "numpy" else "auto", None)
+    device = "numpy" if record.get("device") == "numpy" else "auto"
+    analysis, network, store = model._load(device, record.get("threads"))
     inference = Inference(network.graph, store, analysis.training.batch_size)
     results = inference.run(data.validation)
     if "baseline" not in story.scores.get("validation", {}):
