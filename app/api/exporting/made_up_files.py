@@ -93,8 +93,8 @@ def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Pat
         width = sum(math.prod(field.shape) for field in schema.inputs)
         if width > _MOST_COLUMNS:
             raise GradwireError(f"Samples of {width:,} numbers are too wide for a table.")
-        names = ",".join(f"c{place + 1}" for place in range(width))
-        np.savetxt(folder / "rows.csv", random.normal(size=(count, width)), "%.6f", ",", header=names, comments="")
+        header = ",".join(f"c{place + 1}" for place in range(width))
+        np.savetxt(folder / "rows.csv", random.normal(size=(count, width)), "%.6f", ",", header=header, comments="")
         return folder / "rows.csv"
     count = count if not line or line.series else 1
     rows = count * (line.past + line.horizon) if line else count
