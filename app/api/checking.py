@@ -29,8 +29,8 @@ _MOST_WITH_FIXES = 20
 def memory_bytes(analysis: Analysis, training_rows: int | None = None) -> int:
     """What a training step holds, for a sound analysis in training mode."""
     settings = analysis.training
-    if not analysis.losses:  # An imported network has no step to plan yet.
-        return sum(memory_at(analysis, None))
+    if not analysis.losses:  # An imported network has no step to plan yet, and holds just its weights.
+        return sum(math.prod(state.shape) for state in analysis.states.values()) * np.dtype(settings.precision).itemsize
     batch = min(settings.batch_size, training_rows or analysis.training_rows or settings.batch_size)
     recipe = replace(settings.recipe(), batch_size=batch)
     return step_memory(assemble(analysis).graph, recipe, np.dtype(settings.precision).itemsize)

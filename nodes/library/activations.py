@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 
 from ...engine.graph import Value, ops
 from ..declaration import Builder, Family, Learner, NodeType, Signal, setting
+from .axes import largest
 
 ActivationName = Literal["none", "relu", "leaky_relu", "elu", "gelu", "silu", "mish", "softplus", "sigmoid", "tanh"]
 
@@ -174,4 +175,21 @@ class Softmax(NodeType):
         return replace(x.becomes(ops.Softmax()(x.value)), probabilities=True)
 
 
-TYPES = (ReLU, LeakyReLU, PReLU, ELU, GELU, SiLU, Mish, Softplus, Sigmoid, Tanh, Softmax)
+class LogSoftmax(NodeType):
+    """The logarithm of a softmax, which stays finite where a share rounds to 0.
+
+    y = x − log Σ exp(x), over the last axis
+    """
+
+    name = "log_softmax"
+    title = "Log softmax"
+    aliases = ("LogSoftmax",)
+    family = Family.ACTIVATION
+
+    def build(self, builder: Builder, x: Signal) -> Signal:
+        value, last, thin = x.masked(), len(x.shape), ops.Reshape((*x.value.shape[:-1], 1))
+        below = ops.Subtract()(value, ops.StopGradient()(thin(largest(value, last))))
+        return x.becomes(ops.Subtract()(below, thin(ops.Curve("log")(ops.Reduce((last,))(ops.Curve("exp")(below))))))
+
+
+TYPES = (ReLU, LeakyReLU, PReLU, ELU, GELU, SiLU, Mish, Softplus, Sigmoid, Tanh, Softmax, LogSoftmax)

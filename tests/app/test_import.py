@@ -203,6 +203,29 @@ def test_batch_norm_over_a_flattened_image_has_vectors_in_the_wires_order():
     assert_close(engine(found, x), run(path, x))
 
 
+def test_an_old_opset_keeps_its_meaning_in_constants_and_on_the_data():
+    nodes = [
+        node("Unsqueeze", ["factors"], ["a"], axes=[1, 2]),
+        node("Slice", ["a"], ["b"], starts=[1], ends=[4], axes=[0]),
+        node("Mul", ["x", "b"], ["c"]),
+        node("Clip", ["c"], ["d"], min=-0.5, max=1.5),
+        node("Pad", ["d"], ["e"], pads=[0, 0, 1, 0, 0, 0, 0, 2], value=0.25),
+        node("Upsample", ["e"], ["f"], scales=[1.0, 1.0, 2.0, 2.0], mode="linear"),
+        node("Softmax", ["f"], ["y"], axis=2),
+    ]
+    path, x = save(nodes, ["N", 3, 4, 5], {"factors": noise(5)}, opset=7), noise(2, 3, 4, 5)
+    assert_close(engine(imported(path), x), run(path, x))
+
+
+def test_pytorchs_group_norm_is_one_node(torch):
+    network = torch.nn.Sequential(torch.nn.Conv2d(3, 6, 1), torch.nn.GroupNorm(2, 6))
+    for values in network[1].parameters():
+        torch.nn.init.normal_(values)
+    found, x = imported(path := from_torch(torch, network, (3, 4, 5))), noise(2, 3, 4, 5)
+    assert types(found) == ["input", "conv2d", "group_norm", "output"]
+    assert_close(engine(found, x), run(path, x))
+
+
 def test_a_network_that_is_channels_last_already_loses_its_transposes():
     nodes = [
         node("Cast", ["x"], ["a"], to=onnx.TensorProto.FLOAT),
@@ -300,6 +323,28 @@ def test_free_sizes_are_chosen_or_given():
         api.import_onnx(path, shapes={"x": (1, 4, 8, 8)})
 
 
+def test_a_free_batch_that_a_reshape_fixes_is_checked_and_freed():
+    nodes = [node("Reshape", ["x", "row"], ["a"]), node("MatMul", ["a", "matrix"], ["y"])]
+    found = imported(path := save(nodes, ["N", 2, 3], {"row": np.array([1, 6]), "matrix": noise(6, 2)}))
+    assert found.difference < 1e-6
+    assert_close(engine(found, noise(4, 2, 3)), run_each(path, noise(4, 2, 3)))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "shape", "declared"),
+    [
+        ([node("Softmax", ["x"], ["y"], axis=0)], [3, 4], "3×4"),
+        ([node("Neg", ["x"], ["y"])], [5], "5"),
+        ([node("RNN", ["x", "w", "r"], ["y"], hidden_size=2)], [5, 3, 4], "5×N×4"),
+    ],
+)
+def test_a_batch_that_is_elsewhere_or_absent_is_exported_so(nodes, shape, declared):
+    path = save(nodes, shape, {"w": noise(1, 2, 4), "r": noise(1, 2, 2)})
+    assert api.import_onnx(path, "net.gwmodel")["inputs"][0]["shape"] == declared
+    api.export("net.gwmodel", "onnx", "again.onnx")
+    assert_close(run("again.onnx", noise(*shape)), run(path, noise(*shape)))
+
+
 def test_all_unsupported_operators_are_named_at_once():
     nodes = [
         node("Floor", ["x"], ["a"]),
@@ -375,6 +420,7 @@ def test_bad_files_get_a_sentence():
         b"": "not an ONNX model",
         b"name,age\nAda,36\n": "not an ONNX model",
         whole[: len(whole) // 2]: "cut short",
+        whole.replace(b"Relu", b"R\xff\xffu"): "not UTF-8",
         huge.SerializeToString(): "does not hold the .* values that it declares",
     }.items():
         Path("bad.onnx").write_bytes(content)

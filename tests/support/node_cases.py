@@ -329,6 +329,8 @@ TENSORS = [
     case("slice", [PICTURE], lambda w, x: x[:, :, 1:-2], axis=1, start=1, stop=-2),
     case("split", [STEPS], lambda w, x: x.chunk(3, 1), parts=3, axis=0),
     case("pad", [STEPS], lambda w, x: F.pad(x, (0, 0, 2, 1), value=7), before=2, value=7),
+    case("log_softmax", [ROW], lambda w, x: x.log_softmax(-1)),
+    case("log_softmax", [STEPS], lambda w, x: x.log_softmax(-1)),
     case("stop_gradient", [ROW], lambda w, x: x.detach()),
     case("constant", [], lambda w: torch.full((SAMPLES, 2, 3), -2.0).double(), shape=[2, 3], value=-2),
     case("parameter", [], lambda w: w["weight"].expand(SAMPLES, 2, 3), shape=[2, 3]),

@@ -120,8 +120,7 @@ def _old_head(bench: _Bench, analysis: Analysis, end: Outlet) -> str | None:
     ):
         return None
     kinds = {graph.nodes[name].type for name in after} | {graph.nodes[last].settings.get("activation")}
-    is_softmax = "softmax" in kinds or any(graph.nodes[name].label == "Log softmax" for name in after)
-    return last if is_softmax or kinds.isdisjoint(_RECTIFIERS) else None
+    return last if kinds & {"softmax", "log_softmax"} or kinds.isdisjoint(_RECTIFIERS) else None
 
 
 def _new_head(bench: _Bench, analysis: Analysis, end: Outlet, target: Field) -> Outlet:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from ..exporting.comparing import engine_predictions, largest_difference
 from ..exporting.onnx_file import open_session
 from ..models import Model
 
+Runner = Callable[[Arrays], list[Any]]
+
 _FREE_BATCH = 2
 """Enough to show a network that mixes its samples."""
 
@@ -23,7 +26,7 @@ class Unchecked(Exception):
     """The original cannot be run, for this reason."""
 
 
-def _runner(original: Original) -> Callable[[Arrays], list[Any]]:
+def _runner(original: Original) -> Runner:
     try:
         session = open_session(original.model.SerializeToString())
     except ImportError as error:
@@ -50,9 +53,8 @@ def as_original(conversion: Conversion, model: Model, feeds: Arrays) -> Arrays:
     return {one.name: one.outward(found[node]) for node, one in conversion.outputs.items()}
 
 
-def difference_from(original: Original, conversion: Conversion, model: Model) -> float:
-    """The largest, relative to each output's scale, on random input."""
-    run, random, count = _runner(original), np.random.default_rng(0), fixed_batch(original) or _FREE_BATCH
+def _difference(run: Runner, original: Original, conversion: Conversion, model: Model, count: int) -> float:
+    random = np.random.default_rng(0)
     # Roots and logarithms need the second kind.
     for draw in (random.standard_normal, lambda shape: random.uniform(0.1, 1, shape)):
         feeds = {
@@ -71,3 +73,14 @@ def difference_from(original: Original, conversion: Conversion, model: Model) ->
         for name, values in found.items()
     }
     return largest_difference(found, expected)
+
+
+def difference_from(original: Original, conversion: Conversion, model: Model) -> float:
+    """The largest, relative to each output's scale, on random input."""
+    compare = partial(_difference, _runner(original), original, conversion, model)
+    if count := fixed_batch(original):
+        return compare(count)
+    try:
+        return compare(_FREE_BATCH)
+    except Unchecked:  # Many files declare a free batch, and have a 1 in a Reshape.
+        return compare(1)

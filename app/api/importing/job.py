@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
+import numpy as np
+
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....nodes import home
@@ -56,7 +58,8 @@ def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: st
     from .comparing import Unchecked, difference_from
 
     report("Converting", 1, 4)
-    conversion = convert(original, shapes, batched=batched, pixels=pixels)
+    with np.errstate(all="ignore"):  # Weights that are not finite are refused at the end.
+        conversion = convert(original, shapes, batched=batched, pixels=pixels)
     model, notices = _model_of(conversion), list(conversion.notices)
     if not batched:
         notices.append("The inputs have no batch of samples that stand on their own, so all they hold is one sample.")

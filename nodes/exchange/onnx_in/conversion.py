@@ -132,8 +132,7 @@ def _drawn(original: Original, parts: list[Part]) -> tuple[Graph, dict[str, NDAr
         if part.label:
             sketch.graph.apply(SetLabel(name, part.label))
         for key, values in part.weights.items():
-            with np.errstate(over="ignore"):
-                weights[f"{name}/{key}"] = values = np.array(values, np.float32, order="C")
+            weights[f"{name}/{key}"] = values = np.array(values, np.float32, order="C")
             if not np.isfinite(values).all():
                 raise Damaged(f"some weights of a {REGISTRY[part.type].title} are not finite numbers")
     sketch.graph.apply(tidy(sketch.graph))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import helper
 
 from .reading import widened
 from .site import Site
@@ -34,9 +35,9 @@ def _result_size(kind: str, given: list[NDArray[Any]]) -> float:
         case "Range":
             return abs((float(given[1].item()) - float(given[0].item())) / float(given[2].item()))
         case "Gather":
-            return given[0].size * given[1].size / min(given[0].shape)
+            return given[0].size * given[1].size / int(min(given[0].shape))
         case "MatMul":
-            return given[0].size * given[1].size / given[0].shape[-1] ** 2
+            return given[0].size * given[1].size / int(given[0].shape[-1]) ** 2
         case "Concat":
             return sum(values.size for values in given)
     try:
@@ -60,5 +61,9 @@ def fold(site: Site) -> list[NDArray[Any]]:
         site.refuse(f"a constant of {size:,.0f} values")
     from onnx.reference import ReferenceEvaluator
 
+    # Given a node alone, the evaluator would take the newest opset.
+    inputs, outputs = (list(map(helper.make_empty_tensor_value_info, names)) for names in (given, node.output))
+    graph = helper.make_graph([node], "constant", inputs, outputs)
+    graph.node[0].domain = ""
     with np.errstate(all="ignore"):
-        return list(map(widened, ReferenceEvaluator(node, opsets={"": site.opset}).run(None, given)))
+        return list(map(widened, ReferenceEvaluator(graph, opsets={"": site.opset}).run(None, given)))

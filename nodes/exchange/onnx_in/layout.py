@@ -143,7 +143,7 @@ class Tensor:
             return found[0]
         whole = counted([self.size])
         ordered = (frame for frame in choices if np.array_equal(framed(self.places, frame).reshape(-1), whole))
-        return next(ordered, self._plain(needed))
+        return next(ordered, choices[0] if self.ndim == 4 else self._plain(needed))
 
     def ending_in(self, axis: int) -> Frame:
         return (*(other for other in self.frame([axis]) if other != axis), axis)

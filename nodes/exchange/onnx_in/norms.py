@@ -31,17 +31,24 @@ def _batch_norm(site: Site) -> Tensor:
     return x.through(link) if frame is None or x.ndim == 1 else Tensor.on(link, x.shape, frame)
 
 
+def _lies_in_groups(x: Tensor) -> bool:
+    """Whether each of its channels is a run of the wire's. PyTorch writes group norm as such an instance norm."""
+    width, channels = x.link.shape[-1], x.shape[1]
+    if width % channels:
+        return False
+    return bool((x.places.reshape(channels, -1) % width // (width // channels) == np.arange(channels)[:, None]).all())
+
+
 @converts("InstanceNormalization GroupNormalization", "epsilon num_groups stash_type")
 def _group_norm(site: Site) -> Tensor:
     x = one_sample(site, site.tensor())
     channels, frame = x.shape[1], channels_last(x.ndim)
     # Before opset 21, a group's channels share their scale and offset.
     gain, bias = (site.constant(place, name) for place, name in ((1, "scale"), (2, "bias")))
-    link = x.in_frame(frame).then(
-        "group_norm", groups=site.get("num_groups", channels), epsilon=site.get("epsilon", 1e-5)
-    )
-    link.holding(gain=gain.repeat(channels // len(gain)), bias=bias.repeat(channels // len(bias)))
-    return Tensor.on(link, x.shape, frame)
+    link = x.link if (in_place := _lies_in_groups(x)) else x.in_frame(frame)
+    link = link.then("group_norm", groups=site.get("num_groups", channels), epsilon=site.get("epsilon", 1e-5))
+    link.holding(gain=gain.repeat(link.shape[-1] // len(gain)), bias=bias.repeat(link.shape[-1] // len(bias)))
+    return x.through(link) if in_place else Tensor.on(link, x.shape, frame)
 
 
 @converts("LayerNormalization RMSNormalization", "axis epsilon stash_type")

@@ -217,14 +217,7 @@ def _softmax(site: Site) -> Tensor:
     if site.opset < 13:
         x, axis = x.reshape((math.prod(x.shape[:axis]), -1)), 1
     link, _, frame = x.along(axis)
-    if site.node.op_type == "Softmax":
-        link = link.then("softmax")
-    else:  # The logarithm of a softmax would be infinite wherever that rounds to 0.
-        thin = (*link.shape[:-1], 1)
-        peak = link.then("reduce", thin, operation="max", keep=True)
-        below = joined("arithmetic", [link, peak], link.shape, operation="subtract")
-        total = below.then("formula", formula="exp(x)").then("reduce", thin, operation="sum", keep=True)
-        link = joined("formula", [below, total], link.shape, formula="x - log(total)").titled("Log softmax")
+    link = link.then("softmax" if site.node.op_type == "Softmax" else "log_softmax")
     return (x.through(link) if frame is None else Tensor.on(link, x.shape, frame)).reshape(given.shape)
 
 

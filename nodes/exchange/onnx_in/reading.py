@@ -73,7 +73,10 @@ def array_of(tensor: TensorProto) -> NDArray[Any]:
 def _tensors(message: Any) -> Iterator[TensorProto]:
     """Wherever they lie, so that no later reader follows a path that was not checked."""
     for field, value in message.ListFields():
-        if field.message_type is not None:
+        if field.type == field.TYPE_STRING and field.name != "doc_string":
+            if isinstance(value, bytes) or (not isinstance(value, str) and bytes in map(type, value)):
+                raise Damaged("a name in it is not UTF-8")
+        elif field.message_type is not None:
             for item in [value] if hasattr(value, "ListFields") else value:
                 yield from [item] if isinstance(item, TensorProto) else _tensors(item)
 
