@@ -166,7 +166,8 @@ def convert(original: Original, sizes: Sizes, *, batched: bool = True, pixels: s
             raise Damaged(f'nothing gives its output "{value.name[:80]}"')
         if not isinstance(found, Tensor) and (found.dtype.kind != "f" or not found.size):
             raise _unsupported(original, [f'the output "{value.name[:80]}", which is no result of the data'])
-        link, one = leaving(found if isinstance(found, Tensor) else parameter(found, frozen=True), value, batched)
+        tensor = found if isinstance(found, Tensor) else parameter(found, frozen=True)
+        link, one = leaving(original, tensor, value, batched)
         if len(one.with_batch(1)) > found.ndim:
             notices.append(f'The output "{one.name}" has no axis for the batch, and gets one: it is {one.text}.')
         settings = {"called": one.name, "shape": one.text, "layout": one.layout, "type": one.dtype}

@@ -122,10 +122,20 @@ def entering(link: Link, convention: Convention) -> Tensor:
     return Tensor(link, convention.outward(counted((1, *convention.shape))))
 
 
-def leaving(x: Tensor, value: onnx.ValueInfoProto, batched: bool) -> tuple[Link, Convention]:
+def _inferred_dims(original: Original, name: str) -> list[int | str]:
+    try:
+        outputs = onnx.shape_inference.infer_shapes(original.model).graph.output
+    except (onnx.shape_inference.InferenceError, ValueError):
+        return []
+    return next(_dims(value) for value in outputs if value.name == name)
+
+
+def leaving(original: Original, x: Tensor, value: onnx.ValueInfoProto, batched: bool) -> tuple[Link, Convention]:
     """The wire for an Output node, and how the original lays that out."""
     dims, kind = _dims(value), _type_of(value)
     ones = [axis for axis, size in enumerate(x.shape) if size == 1]
+    if batched and not dims and len(ones) > 1 and ones[0]:
+        dims = _inferred_dims(original, value.name)
     varying = [axis for axis in ones if len(dims) == x.ndim and dims[axis] != 1]
     named = [axis for axis in varying if "batch" in str(dims[axis]).lower()]
     if batched and not ones:
