@@ -73,6 +73,10 @@ class Exporter:
             offered = [title for title in _CONTENTS if run or "weights" not in title]
             chosen = ask_choice("What goes into the bundle?", offered)
             return None if chosen is None else _CONTENTS[offered[chosen]]
+        if to == "pytorch":
+            question = "The training script needs your data, which is then written into the folder in encoded form."
+            chosen = ask_choice(question, ["With the data", "Without the data"])
+            return None if chosen is None else ("--no-data",) * chosen
         earlier = RunFolder.all_in(home.runs_folder(document.path)) if document.path else []
         folder = run.folder if run else earlier[-1].path if earlier else None
         return (f"--run={folder}",) if to == "report" and folder else ()

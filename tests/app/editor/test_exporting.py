@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from gradwire.app import api
 from gradwire.app.api.exporting.onnx_file import open_session
 
 
@@ -37,3 +38,18 @@ def test_a_failed_or_cancelled_export_says_so_and_leaves_nothing(spirals):
     spirals.press("Shift+Del")
     spirals.answering(lambda: choose(spirals, "onnx"))
     assert "has errors" in spirals.message
+
+
+def test_code_leaves_without_the_data_if_the_user_says_so(spirals):
+    spirals.answering(lambda: choose(spirals, "pytorch"), "Without the data", "code")
+    spirals.wait(lambda: "Wrote" in spirals.message)
+    assert Path("code/model.py").exists() and list(Path("code").rglob("*.npz")) == []
+
+
+def test_a_figure_and_a_bundle_are_of_the_graph_as_it_stands(spirals):
+    spirals.document.configure("dense_1", {"units": 4321})
+    spirals.answering(lambda: choose(spirals, "svg"), "figure")
+    spirals.answering(lambda: choose(spirals, "bundle"), "Graph alone", "lesson")
+    spirals.wait(lambda: "lesson.gwpack." in spirals.message)
+    assert "4321" in Path("figure.svg").read_text(encoding="utf-8").replace(",", "")
+    assert api.check("lesson.gwpack")["parameters"] == spirals.document.analysis.parameters
