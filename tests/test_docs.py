@@ -24,7 +24,8 @@ def test_the_node_reference_is_current():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/commands.md", "docs/data.md", "docs/steering.md", "docs/sharing.md"]
+    "page",
+    ["README.md", "docs/commands.md", "docs/data.md", "docs/steering.md", "docs/sharing.md", "docs/pretrained.md"],
 )
 def test_the_commands_run(page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("gradwire ")]

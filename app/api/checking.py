@@ -21,6 +21,7 @@ from ...nodes.lowering import Analysis, Cost, LoweredNode, Problem, analyze, ana
 from .graphs import PathLike, set_settings
 from .mending import cause_of, fixes_of
 from .models import Model, open_subject
+from .weights import missing_files
 
 _MOST_WITH_FIXES = 20
 """Each fix is tried on the whole graph."""
@@ -114,6 +115,7 @@ def check(subject: Graph | Model | PathLike, *, settings: Mapping[str, Any] | No
     graph, model, _ = open_subject(subject)
     set_settings(graph, settings or {})
     analysis = model._analyze(graph) if model else analyze(graph, describe)
+    analysis.problems += [] if model else missing_files(analysis)
     memory = 0 if analysis.errors else memory_bytes(analysis)
     if memory > available_memory() and (warning := too_large(analysis, available_memory())):
         analysis.problems.append(Problem(None, "warning", warning))

@@ -92,7 +92,7 @@ class TrainingLoop:
         self._validating: list[tuple[Front | None, Inference]] = []
         # Stages in turn all go by the first's.
         for cut, changing in list(zip(self.stepper.cuts, self.stepper.changing, strict=True))[: recipe.in_turn or None]:
-            self._fronts.append(cut and Front(cut.front, self.batch, self.store, workspace))
+            self._fronts.append(Front(cut.front, self.batch, self.store, workspace) if cut else None)
             front, rest = None, self._scoring
             if cut := cut_frozen(task.scoring, changing, room):
                 front = Front(cut.front, min(recipe.batch_size, len(task.validation)), self.store, workspace)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from ...engine.errors import GradwireError
 from ..data import HUB_PREFIX
@@ -33,7 +33,11 @@ class ResNet(Composite):
         le=512,
     )
     stages: int = setting(4, "How many of its stages are used. Fewer give plainer features, sooner.", ge=1, le=4)
-    pool: bool = setting(True, "Whether each of the last maps is averaged into one feature.")
+    gives: Literal["last_stage", "all_stages", "maps"] = setting(
+        "last_stage",
+        "The mean of each of the last stage's maps, or of every stage's, or the last maps themselves. The earlier "
+        "stages know colours and textures, which count for more in images unlike ImageNet's.",
+    )
     width: int = setting(_WIDTH, "The first stage's channels. The published weights need 64.", ge=1, le=1024)
 
     def _colour(self, sketch: Sketch, x: Given) -> Link:
@@ -68,6 +72,7 @@ class ResNet(Composite):
         last = sketch.add("conv2d", "stem", last, **stem, **self._as("conv1"))
         last = sketch.add("batch_norm", "stem_norm", last, statistics=statistics, **self._as("bn1"))
         last = sketch.add("max_pool", "stem_pool", sketch.add("relu", "stem_relu", last), size=3, padding="same")
+        means = []
         for stage, depth in enumerate(self.depths[: self.stages]):
             for place in range(depth):
                 last = sketch.add(
@@ -79,7 +84,11 @@ class ResNet(Composite):
                     statistics=statistics,
                     **self._as(f"layer{stage + 1}.{place}"),
                 )
-        return sketch.add("global_average_pool", "pool", last) if self.pool else last
+            if self.gives == "all_stages" or (self.gives == "last_stage" and stage + 1 == self.stages):
+                means.append(sketch.add("global_average_pool", f"mean_{stage + 1}", last))
+        return (
+            sketch.add("concatenate", "means", *means, inputs=len(means)) if means[1:] else means[0] if means else last
+        )
 
     def caption(self) -> str:
         published = self.pretrained == self.declared()["pretrained"].default

@@ -60,19 +60,21 @@ def test_the_published_weights_match_pytorch(kind, torch, own_hub):
     np.testing.assert_allclose(ours, torch_features(file, pixels), atol=1e-4 * ours.max())
 
 
-def test_small_images_are_enlarged_in_proportion(torch):
+def test_small_images_are_enlarged_in_proportion_and_every_stage_can_give_features(torch):
     pixels, ours = features_of(
-        "resnet18", (20, 17, 3), pretrained=write_resnet("w.safetensors"), width=8, enlarge_to=40
+        "resnet18", (20, 17, 3), pretrained=write_resnet("w.safetensors"), width=8, enlarge_to=40, gives="all_stages"
     )
     planes = torch.from_numpy(pixels).float().permute(0, 3, 1, 2)
     larger = torch.nn.functional.interpolate(planes, (40, 34), mode="bilinear")
-    np.testing.assert_allclose(ours, torch_features("w.safetensors", larger.permute(0, 2, 3, 1).numpy()), atol=1e-4)
+    np.testing.assert_allclose(
+        ours, torch_features("w.safetensors", larger.permute(0, 2, 3, 1).numpy(), True), atol=1e-4
+    )
 
 
 def test_checking_needs_no_weights_and_training_offline_says_what_to_do():
     graph = api.new(template="transfer", data=write_photos())
     checked = api.check(graph)
-    assert (checked["problems"], checked["parameters"]) == ([], 11_176_512 + 513 * 2)
+    assert (checked["problems"], checked["parameters"]) == ([], 11_176_512 + 961 * 2)
     assert api.check(chain(PHOTOS, "resnet50", HEAD))["parameters"] == 23_508_032 + 2049 * 2
     with pytest.raises(
         api.GradwireError, match=r"resnet: The weights timm/resnet18\.a1_in1k .* cannot be reached.*https"
@@ -123,7 +125,7 @@ def test_a_file_that_does_not_fit_is_named(file, said):
 
 def test_the_template_trains_the_head_and_then_more_and_goes_on_without_the_file():
     graph = offline(api.new(template="transfer", data=write_photos()))
-    set_settings(graph, {"training.batch_size": 8})
+    set_settings(graph, {"training.batch_size": 9, "training.epochs": 10, "training.warm_up": 0})
     first, epochs = Order(graph, None, "").model.weights, graph.training["epochs"]
     live = Live(graph, 0)
     while live.run.loop.stage == 0:
@@ -137,7 +139,7 @@ def test_the_template_trains_the_head_and_then_more_and_goes_on_without_the_file
     whole = api.train(graph, "whole.gwmodel", device="numpy")
     changed = {name for name, values in live.state.weights.items() if not np.array_equal(values, first[name])}
     assert {"resnet/stage_4_2/second/weight", "resnet/stage_4_2/second_norm/gain"} <= changed
-    assert not [name for name in changed if name.endswith(("mean", "variance"))]
+    assert not [name for name in changed if name.endswith(("mean", "variance")) or "stage_2" in name]
 
     Path("resnet18.safetensors").unlink()
     api.train(graph, "resumed.gwmodel", resume=result["run"], epochs=epochs)
@@ -154,7 +156,7 @@ def test_a_live_edit_brings_the_weights_and_undoing_it_the_trained_ones():
         for file in files
     ]
     stem, live = "resnet18_1/stem/weight", Live(chain(PHOTOS, "global_average_pool", HEAD, batch_size=6), 1)
-    live.insert("images_1", "resnet18", pretrained=files[0], width=8, pool=False)
+    live.insert("images_1", "resnet18", pretrained=files[0], width=8, gives="maps")
     np.testing.assert_array_equal(live.state.weights[stem], stems[0][stem])
     live.go(2)
     trained = live.state.weights[stem]

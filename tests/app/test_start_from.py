@@ -43,6 +43,8 @@ def test_a_run_starts_from_what_fits_and_says_what_did_not(donor, tmp_path):
         np.testing.assert_array_equal(model.weights["b/weight"], api.load_model(donor).weights["b/weight"])
 
     donor.unlink()
+    assert "donor.gwmodel does not exist" in api.check(graph)["problems"][0]["message"]
+    assert api.check(tmp_path / "net.gwmodel")["problems"] == []
     assert api.replay(result["run"])["identical"]
     assert api.train(tmp_path / "net.gradwire", resume="last", epochs=2)["state"] == "finished"
     assert api.train(tmp_path / "net.gwmodel", device="numpy")["state"] == "finished"

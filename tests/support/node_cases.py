@@ -152,7 +152,7 @@ IMAGES = [
         pretrained="",
         width=2,
         stages=1,
-        pool=False,
+        gives="maps",
     ),
     case(
         "squeeze_excitation",

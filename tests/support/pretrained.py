@@ -41,7 +41,7 @@ def write_resnet(path, depths=(2, 2, 2, 2), bottleneck=False, width=8, seed=0):
     return path
 
 
-def torch_features(path, pixels):
+def torch_features(path, pixels, all_stages=False):
     """What the ResNet in a file gives for images×height×width×channels from 0 to 255. It goes by the file alone."""
     import torch
     from torch.nn import functional as F
@@ -56,6 +56,7 @@ def torch_features(path, pixels):
     x = torch.from_numpy(pixels).float().permute(0, 3, 1, 2).expand(-1, 3, -1, -1) / 255
     x = (x - torch.tensor([0.485, 0.456, 0.406])[:, None, None]) / torch.tensor([0.229, 0.224, 0.225])[:, None, None]
     x = F.max_pool2d(layer(x, "conv1", "bn1", 2).relu(), 3, 2, 1)
+    means = {}
     for block in sorted({name[:8] for name in held if name.startswith("layer")}):
         stride = 2 if block.endswith(".0") and block != "layer1.0" else 1
         strides = (1, stride, 1) if f"{block}.conv3.weight" in held else (stride, 1)
@@ -65,4 +66,5 @@ def torch_features(path, pixels):
         if f"{block}.downsample.0.weight" in held:
             x = layer(x, f"{block}.downsample.0", f"{block}.downsample.1", stride)
         x = (x + y).relu()
-    return x.mean((2, 3)).numpy()
+        means[block[:6]] = x.mean((2, 3))
+    return (torch.cat(list(means.values()), 1) if all_stages else means["layer4"]).numpy()

@@ -3,6 +3,15 @@
 from .loading import load_weights
 from .matching import Match, match
 from .pretrained import pretrained_source, pretrained_weights
-from .starts import Start, start_of
+from .starts import Start, missing_files, start_of
 
-__all__ = ["Match", "Start", "load_weights", "match", "pretrained_source", "pretrained_weights", "start_of"]
+__all__ = [
+    "Match",
+    "Start",
+    "load_weights",
+    "match",
+    "missing_files",
+    "pretrained_source",
+    "pretrained_weights",
+    "start_of",
+]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,10 +11,10 @@ import numpy as np
 from ....engine.errors import GradwireError
 from ....engine.training.starts import starting_values
 from ....nodes.data import HUB_PREFIX, Field, Schema
-from ....nodes.lowering import Analysis, analyze_fitted
+from ....nodes.lowering import Analysis, Problem, analyze_fitted
 from ..models import load_model
 from .matching import Match, match
-from .pretrained import Weights, pretrained_weights
+from .pretrained import Weights, pretrained_source, pretrained_weights
 
 
 @dataclass(frozen=True)
@@ -75,3 +76,15 @@ def start_of(analysis: Analysis) -> Start:
         said = f"{layers:,} layer{'s start' if layers > 1 else ' starts'} from {source.removeprefix(HUB_PREFIX)}."
         start = Start(start.given | weights, start.match, [*start.notices, said])
     return start
+
+
+def missing_files(analysis: Analysis) -> list[Problem]:
+    """Warnings about the files that a fresh run would look for in vain. Nothing is read or downloaded."""
+    sources = {path: source[0] for path, node in analysis.nodes.items() if (source := pretrained_source(node))}
+    files: dict[tuple[str | None, str], str] = {(None, analysis.training.start_from): "start_from"}
+    files |= {(path.partition("/")[0], source): "pretrained" for path, source in sources.items()}
+    return [
+        Problem(node, "warning", f"{file} does not exist, so no new run can start. Correct the setting {setting}.")
+        for (node, file), setting in files.items()
+        if file and not file.startswith(HUB_PREFIX) and not os.path.exists(file)  # noqa: PTH110 (it never raises)
+    ]

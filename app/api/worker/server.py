@@ -156,8 +156,9 @@ class _Server:
         self.active, self.paused = True, not isinstance(command, messages.Start) or command.paused
         backend, parent = run.rig.backend, run.folder.parent()
         curves = run.history(), parent and (parent[0].title, parent[0].history())
-        identity = run.folder.record.get("started", ""), run.loop.store.position.edits, " ".join(run.start_notices)
-        self.send(messages.Started(run.folder.path, backend.name, backend.note, _plan(run), *curves, *identity))
+        identity = run.folder.record.get("started", ""), run.loop.store.position.edits
+        start = " ".join(run.start_notices)
+        self.send(messages.Started(run.folder.path, backend.name, backend.note, _plan(run), *curves, *identity, start))
         self.reported, self.report_due, self.report_wanted = time.monotonic(), 0.0, self.paused
 
     def edit(self, command: messages.Edit) -> None:
