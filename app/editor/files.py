@@ -119,7 +119,7 @@ class Files:
 
     def _show(self, path: Path, graph: Graph, *, of_model: bool) -> None:
         owner = "bundle" if is_bundle(path) else "model" if of_model else ""
-        if is_imported := owner == "model" and awaits_data(graph):
+        if is_imported := of_model and awaits_data(graph):
             start_from(graph, path)
         self._document.open(graph, None if owner else path.absolute(), path.stem)
         self._window.desk.note_recent(path)

@@ -14,7 +14,18 @@ from ...nodes.document.cards import members
 from ...nodes.lowering import Analysis
 from ..wording import capitalized, count_text
 
-_TOLD_OTHERWISE = {"inner", "inputs", "frozen", "shares", "bypass", "repeat", "shared_weights", "label"}
+_TOLD_OTHERWISE = {
+    "inner",
+    "inputs",
+    "frozen",
+    "shares",
+    "bypass",
+    "repeat",
+    "shared_weights",
+    "label",
+    "pretrained",
+    "pretrained_layer",
+}
 _COUNTED = "units", "filters"
 _ANY_ORDER = "add", "multiply", "maximum", "minimum"
 
@@ -127,7 +138,7 @@ def _caption(settings: NodeType, width: int | None) -> str:
 
 def _own_name(node: Node) -> str:
     """What the user has called it, by a label or by an id that does not just repeat its type."""
-    named = stem_of(node.id) != node.type.removeprefix(BLOCK_PREFIX)
+    named = stem_of(node.id) not in (plain := node.type.removeprefix(BLOCK_PREFIX), plain.rstrip("0123456789"))
     return node.label or capitalized(node.id.replace("_", " ")) * named
 
 
@@ -136,6 +147,7 @@ class _Reader:
 
     def __init__(self, body: Graph, prefixes: list[str], analysis: Analysis, letters: dict[str, str]) -> None:
         self.body, self.prefixes, self.analysis, self.letters = body, prefixes, analysis, letters
+        self.places = {name: place for place, name in enumerate(body.nodes)}
         self.uses = Counter(node.type for node in body.nodes.values())
 
     def path(self, name: str) -> str:
@@ -227,7 +239,7 @@ class _Reader:
             shape = str(lowered.fragment.types.get(port.name, "")) if lowered else ""
             known_as = name.casefold(), self.title(node).casefold()
             wires = [wire for wire in self.body.outgoing[node.id] if wire.source_port == port.name]
-            wires.sort(key=lambda wire: (wire.target, wire.target_port))
+            wires.sort(key=lambda wire: (self.places[wire.target], wire.target_port))
             found.append(Flow(node.id, name, shape, [self._end(wire, known_as) for wire in wires]))
         return found
 

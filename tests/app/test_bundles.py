@@ -134,6 +134,25 @@ def test_data_and_weights_can_stay_behind_and_a_run_can_give_the_weights():
     assert list(contents()) == ["bundle.json", "graph.gradwire", "model.gwmodel", "data/houses.csv"]
 
 
+def test_the_weights_that_a_graph_starts_from_go_with_it():
+    first = api.train(graph := houses(), "first.gwmodel", **QUICK)
+    set_settings(graph, {"training.start_from": "first.gwmodel"})
+    wanted = api.train(graph, **QUICK)["validation"]
+    api.export(graph, "bundle", "out.gwpack")
+    api.export(graph, "bundle", "bare.gwpack", with_weights=False)
+    shutil.rmtree("sender"), Path("first.gwmodel").unlink()
+    assert not any(b"sender" in content for content in contents().values())
+    assert api.train("out.gwpack", **QUICK)["validation"] == wanted != first["validation"]
+    assert api.train("bare.gwpack", **QUICK)["validation"] == first["validation"]
+
+
+def test_a_path_that_cannot_move_is_refused():
+    graph = api.new(template="resnet")
+    set_settings(graph, {"stem/conv2d_1.pretrained": "/weights.safetensors"})
+    with pytest.raises(GradwireError, match=r"stem/conv2d_1\.pretrained cannot move"):
+        api.export(graph, "bundle", "out.gwpack")
+
+
 def test_sample_data_needs_no_copy_and_missing_data_is_told():
     api.export(api.new(template="penguins"), "bundle", "out.gwpack")
     assert len(contents()) == 2 and not api.check("out.gwpack")["problems"]
@@ -190,8 +209,12 @@ HOSTILE = {
     "twice": ([("data/houses.csv", b"x")], "stands twice"),
     "file as folder": ([("data/houses.csv/escaped", b"x")], "takes the place of another"),
     "bomb": (lambda files: {"data/zeros": bytes(50_000_000)}, "would swell to 50 MB"),
-    "graph that points up": (pointing("../../../sender/houses.csv"), "path of its node table_1 points outside"),
+    "graph that points up": (pointing("../../../sender/houses.csv"), '"table_1.path" points outside'),
     "graph that points anywhere": (pointing("/sender/houses.csv"), "points outside"),
+    "weights from outside": (
+        lambda files: {"graph.gradwire": files["graph.gradwire"].replace(b'"epochs"', b'"start_from": "/a", "epochs"')},
+        '"training.start_from" points outside',
+    ),
     "table that points outside": (naming_an_image, r"names the image \"../../a.png\" outside"),
     "broken graph": (lambda files: {"graph.gradwire": b"{"}, "its graph.gradwire is not a valid graph"),
     "broken model": (lambda files: {"model.gwmodel": b"weights"}, "its model.gwmodel is not a valid model"),

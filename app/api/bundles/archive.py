@@ -9,7 +9,7 @@ from pathlib import Path
 
 BUNDLE_SUFFIX = ".gwpack"
 BUNDLE_FORMAT = 1
-MANIFEST, GRAPH, MODEL = "bundle.json", "graph.gradwire", "model.gwmodel"
+MANIFEST, GRAPH, MODEL, START = "bundle.json", "graph.gradwire", "model.gwmodel", "start.gwmodel"
 
 _MOST_GROWTH, _FREE_GROWTH = 100, 2**25
 _DEEPEST = 100

@@ -15,15 +15,16 @@ from pathlib import Path, PureWindowsPath
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....nodes.data import NAMED_PREFIXES
+from ....nodes.data.downloads import DOWNLOAD_PREFIX
 from ....nodes.data.images.folders import is_image
 from ....nodes.data.progress import report
-from ....nodes.data.sources import SAMPLE_PREFIX, locate
+from ....nodes.data.sources import locate
 from ....nodes.document import Graph, graph_text
 from ....nodes.files import open_data, reading
 from ..graphs import copy_of
-from ..models import Model
-from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, fault_of_name, swells
-from .references import Reference, holdings_of, references
+from ..models import Model, load_model
+from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, START, fault_of_name, swells
+from .references import Reference, fixed_path, holdings_of, references
 
 Members = dict[str, Path | bytes]
 
@@ -60,10 +61,17 @@ def _with_folders_renamed(table: Path, folders: dict[str, str]) -> bytes:
     return pattern.sub(lambda found: spellings[found[0]], content)
 
 
+def _saved(model: Model, graph: Graph, path: Path) -> Path:
+    """Without the optimiser's state."""
+    replace(model, graph=graph, _state=Snapshot(model.weights, position=model._state.position)).save(path)
+    return path
+
+
 class _Packer:
     """Each folder that data comes from gets one in the bundle: data, data-2, …"""
 
-    def __init__(self) -> None:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
         self.members: Members = {}
         self.notices: list[str] = []
         self._slots: dict[Path, str] = {}
@@ -89,8 +97,6 @@ class _Packer:
 
     def take(self, reference: Reference, path: Path) -> str:
         """Add what lies at a path, and give its name in the bundle."""
-        if not os.path.exists(path):  # noqa: PTH110  Unlike pathlib's, it raises nothing for an impossible name.
-            raise GradwireError(f"{path} does not exist. Give {reference.node} its {reference.setting}, {_WITHOUT}.")
         found = holdings_of(reference, path)
         near = [file for cells in found.images.values() for cell, file in cells.items() if not _is_absolute(cell)]
         files = [Path(os.path.normpath(file)) for file in (*found.files, *near)]
@@ -101,18 +107,34 @@ class _Packer:
                 self._link(table, root, far)
         return self.name_for(path, root)
 
-    def place(self, reference: Reference, wanted: bool) -> str | None:
-        """The path's name in the bundle, or None for a name that serves on any machine."""
-        value = reference.value
+    def _take_model(self, path: Path) -> str:
+        """A model to start from knows where its own data lay, which it has to forget."""
+        model = load_model(path)
+        for one in references(graph := copy_of(model.graph)):
+            if not one.value.startswith(NAMED_PREFIXES):
+                one.set(str(self._scratch / Path(one.value).name))
+        self.members[START] = _saved(model, graph, self._scratch / START)
+        return START
+
+    def place(self, reference: Reference, wanted: bool, needed: bool) -> str | None:
+        """A path's name in the bundle, or None if it keeps its own. What is `wanted` and `needed` must be there."""
+        value, path = reference.value, Path(reference.value)
         if value.startswith(NAMED_PREFIXES):
             with suppress(GradwireError):  # What has not been downloaded keeps its name.
-                if wanted and not value.startswith(SAMPLE_PREFIX):
+                if wanted and value.startswith(DOWNLOAD_PREFIX):
                     return self.take(reference, locate(value))
             return None
-        if wanted:
-            return self.take(reference, Path(value))
-        self.notices.append(f"The bundle goes without {Path(value).name}, so whoever opens it has to choose that anew.")
-        return self.name_for(Path(value), Path(value).parent)
+        there = os.path.exists(path)  # noqa: PTH110  Unlike pathlib's, it raises nothing for an impossible name.
+        if wanted and there:
+            name = self.take(reference, path) if reference.node else self._take_model(path)
+        elif wanted and needed:
+            without = _WITHOUT if reference.source() else "or make the bundle without weights (--no-weights)"
+            raise GradwireError(f"{path} does not exist. Choose {reference} anew, {without}.")
+        else:
+            name = self.name_for(path, path.parent) if reference.node else ""
+            ending = f"whoever opens it has to choose {reference} anew" if name else f"its {reference} is empty"
+            self.notices.append(f"The bundle goes without {path.name}, so {ending}.")
+        return name
 
 
 def _write_zip(path: Path, members: Members, squeeze: bool) -> int:
@@ -136,14 +158,16 @@ def _write_zip(path: Path, members: Members, squeeze: bool) -> int:
 
 def pack(graph: Graph, model: Model | None, path: Path, *, with_data: bool, with_weights: bool) -> list[str]:
     """Gives notices."""
-    graph, packer = copy_of(graph), _Packer()
+    graph, model = copy_of(graph), model if with_weights else None
+    if where := fixed_path(graph):
+        raise GradwireError(f"The path in {where} cannot move into a bundle. Set it on the node within the block.")
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        folder = Path(os.path.realpath(scratch))
-        for reference, name in [
-            (one, packer.place(one, with_data if one.is_data else with_weights)) for one in references(graph)
-        ]:
-            if name:
-                reference.set(str(folder / name))
+        packer = _Packer(folder := Path(os.path.realpath(scratch)))
+        # Reading a node's test file goes by its training file, so the paths change in a graph of their own.
+        for given, moved in zip(references(copy_of(graph)), references(graph), strict=True):
+            is_data = given.source() is not None
+            if (name := packer.place(given, with_data if is_data else with_weights, is_data or not model)) is not None:
+                moved.set(name and str(folder / name))
         for name in packer.members:
             if fault := fault_of_name(name):
                 raise GradwireError(f'The file "{name.partition("/")[2]}" {fault}. Rename it, {_WITHOUT}.')
@@ -151,14 +175,12 @@ def pack(graph: Graph, model: Model | None, path: Path, *, with_data: bool, with
             MANIFEST: json.dumps({"format": BUNDLE_FORMAT}).encode() + b"\n",
             GRAPH: graph_text(graph, folder).encode(errors="backslashreplace"),
         }
-        if model and with_weights:
-            state = Snapshot(model.weights, position=model._state.position)
-            replace(model, graph=graph, _state=state).save(folder / MODEL)
-            members[MODEL] = folder / MODEL
+        if model:
+            members[MODEL] = _saved(model, graph, folder / MODEL)
         members |= sorted(packer.members.items())
         try:
             if swells(_write_zip(path, members, True), path.stat().st_size):
                 _write_zip(path, members, False)  # Or it would be taken for a zip bomb.
         except UnicodeEncodeError as error:
             raise GradwireError(f"The name {error.object!a} is not Unicode. Rename that file, {_WITHOUT}.") from None
-    return packer.notices
+    return list(dict.fromkeys(packer.notices))

@@ -2,40 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ....engine.errors import GradwireError
-from ....nodes.data import ImageSource, Preview, TableSource
+from ....nodes.data import NAMED_PREFIXES, ImageSource, Preview, Source, TableSource
 from ....nodes.data.images.folders import is_image, walk
 from ....nodes.data.images.idx import is_idx
 from ....nodes.data.images.paths import files_named
 from ....nodes.data.stamps import Stamps, noting
 from ....nodes.data.table_source import TableFile
 from ....nodes.data.tables import Table, find_tables
-from ....nodes.declaration import DataNode
-from ....nodes.document import Graph, SetSetting
+from ....nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
+from ....nodes.document import BLOCK_PREFIX, Container, Graph, SetSetting
 
 
 @dataclass(frozen=True)
 class Reference:
-    """A setting that holds a path."""
+    """A setting that holds a path: a node's, or else one of the training settings."""
 
     graph: Graph
-    node: str
+    node: str | None
     setting: str
     value: str
+
+    def __str__(self) -> str:
+        return f"{self.node or 'training'}.{self.setting}"
 
     def set(self, value: str) -> None:
         self.graph.apply(SetSetting(self.node, self.setting, value))
 
-    @property
-    def is_data(self) -> bool:
-        return issubclass(self.graph.registry[self.graph.nodes[self.node].type], DataNode)
-
-    def source(self) -> object:
+    def source(self) -> Source | None:
+        """None unless it is a data node's. Other paths lead to weights."""
+        if self.node is None:
+            return None
         node = self.graph.nodes[self.node]
         settings = self.graph.registry[node.type].parse_leniently(node.settings)
         return settings.source() if isinstance(settings, DataNode) else None
@@ -48,12 +49,39 @@ class Holdings:
     """By table, and then by cell."""
 
 
-def references(graph: Graph) -> Iterator[Reference]:
-    for body in (graph, *(block.body for block in graph.registry.blocks.values())):
-        for node in list(body.nodes.values()):
-            for name, info in (kind.declared() if (kind := graph.registry.get(node.type)) else {}).items():
-                if info.kind == "path" and isinstance(value := node.settings.get(name), str) and value:
-                    yield Reference(body, node.id, name, value)
+def _bodies(graph: Graph) -> list[Graph]:
+    return [graph, *(block.body for block in graph.registry.blocks.values())]
+
+
+def _path_settings(kind: type[Settings] | None) -> list[str]:
+    return [name for name, info in (kind.declared() if kind else {}).items() if info.kind == "path"]
+
+
+def references(graph: Graph) -> list[Reference]:
+    given: list[tuple[Graph, str | None, str, object]] = [
+        (body, node.id, name, node.settings.get(name))
+        for body in _bodies(graph)
+        for node in body.nodes.values()
+        for name in _path_settings(graph.registry.get(node.type))
+    ]
+    given += [(graph, None, name, graph.training.get(name)) for name in _path_settings(TrainingSettings)]
+    return [Reference(body, node, name, value) for body, node, name, value in given if isinstance(value, str) and value]
+
+
+def fixed_path(graph: Graph) -> str | None:
+    """Where a path stands that no file keeps relative to itself: in a block's default, or in a node's `inner`."""
+    names = {name for kind in graph.registry.values() for name in _path_settings(kind)}
+    given = [
+        (f"{block.name}.{exposed.name}", exposed.default)
+        for block in graph.registry.blocks.values()
+        for exposed in block.settings
+        if exposed.name in _path_settings(graph.registry[BLOCK_PREFIX + block.name])
+    ]
+    for node in (node for body in _bodies(graph) for node in body.nodes.values()):
+        if issubclass(kind := graph.registry.get(node.type, NodeType), Container):
+            for within, settings in kind.parse_leniently(node.settings).inner.items():
+                given += [(f"{node.id}/{within}.{name}", settings[name]) for name in names & settings.keys()]
+    return next((where for where, value in given if value and not str(value).startswith(NAMED_PREFIXES)), None)
 
 
 def _image_columns(source: object) -> list[str]:

@@ -23,7 +23,7 @@ from ..checking import bytes_text
 from ..graphs import load_graph
 from ..models import load_model
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, fault_of_name, is_bundle, swells
-from .references import images_of, references
+from .references import fixed_path, images_of, references
 
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError
 _LONGEST_MANIFEST = 2**16
@@ -84,9 +84,8 @@ def _check_paths(graph: Graph, folder: Path) -> None:
         return Path(os.path.normpath(path)).is_relative_to(folder)
 
     given = [one for one in references(graph) if not one.value.startswith(NAMED_PREFIXES)]
-    for one in given:
-        if not within(one.value):
-            raise _Unsound(f"the {one.setting} of its node {one.node} points outside it")
+    if stray := next((str(one) for one in given if not within(one.value)), fixed_path(graph)):
+        raise _Unsound(f"its setting {_quoted(stray)} points outside it")
     for one in given:
         with suppress(GradwireError):  # What cannot be read names no image, and is a problem for the graph to show.
             for table, images in images_of(one, Path(one.value)).items():

@@ -121,7 +121,7 @@ def errors_section(story: Story) -> Content:
 
 def _facts(verdict: Verdict) -> Content:
     facts = list(verdict.card.facts.items())
-    shown = [
+    shown: list[Content] = [
         [tag("span", f"{name} ", kind="aside"), value[:_LONGEST_FACT] + "…" * (len(value) > _LONGEST_FACT)]
         for name, value in facts[:_MOST_FACTS]
     ]

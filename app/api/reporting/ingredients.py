@@ -23,8 +23,9 @@ _MOST_COLUMNS, _MOST_CLASSES, _MOST_WARNINGS = 60, 30, 30
 
 def _settings(settings: TrainingSettings) -> Markup:
     values = {name: getattr(settings, name) for name in settings.declared()}
+    values["start_from"] = PurePath(settings.start_from).name
     told = {
-        info.title: f"{value:g}" if isinstance(value := values[name], float) else str(value).replace("_", " ")
+        info.title: f"{value:g}" if isinstance(value := values[name], float) else str(value)
         for name, info in settings.declared().items()
         if name in _ALWAYS_TOLD or (values[name] != info.default and name != "stages")
     }

@@ -17,6 +17,7 @@ from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze
 from ...wording import capitalized
 from ..evaluation import Charts, Evaluation, Verdict
+from ..importing import awaits_data
 from ..models import Model, load_model
 from ..run_list import find_run
 from ..steering.changes import changes
@@ -106,7 +107,8 @@ def _read_data(story: Story) -> None:
         raise
     except GradwireError as error:
         story.data_fault = str(error)
-        story.cautions.append("The data cannot be read, so its description and the samples are missing.")
+        if not awaits_data(story.graph):
+            story.cautions.append("The data cannot be read, so its description and the samples are missing.")
         return
     if (run := story.run) and story.data.fingerprint not in (line.get("data") for line in (run.record, *run.edits())):
         story.data_changed = True
@@ -145,7 +147,9 @@ def story_of(name: str, graph: Graph, given: Model | None, source: Path | None, 
     """Of the run that is `wanted`, or else of the one that made the model, or of the graph's latest."""
     run = find_run(wanted, source) if wanted else _maker_of(given, source) if given else _latest_run(source)
     model, cautions = given, list[str]()
-    if run is None:
+    if awaits_data(graph):
+        cautions.append("This network was imported and has no data, so there are no curves, scores or samples.")
+    elif run is None:
         cautions.append(
             "The run that made this model was not found, so there are no curves, findings or command. "
             "Name its folder with --run."
