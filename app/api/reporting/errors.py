@@ -138,7 +138,8 @@ def _tile(shown: Markup, verdict: Verdict) -> Markup:
     lines: list[Content] = (
         [["true ", tag("b", verdict.truth)], ["predicted ", _said(verdict)]] if verdict.truth else [verdict.prediction]
     )
-    caption = [*(tag("div", line) for line in lines), tag("div", verdict.card.name, kind="aside")]
+    name: list[Content] = [[part, Markup("<wbr>")] for part in re.split("(?<=/)", verdict.card.name)]
+    caption = [*(tag("div", line) for line in lines), tag("div", name, kind="aside")]
     return tag("figure", shown, tag("figcaption", caption))
 
 
@@ -157,10 +158,10 @@ def worst_section(story: Story) -> Content:
         _tile(picture(one.card.picture, one.card.name), one) for one in story.worst if one.card.picture is not None
     ]
     if forecasts:
-        shown = tag("div", forecasts, kind="tiles large")
+        shown = tag("div", forecasts, kind="tiles")
         told += " The truth is black, the forecast blue, and the baseline dashed."
     elif pictures:
-        shown = tag("div", pictures, kind="tiles" + " pairs" * head.pixels)
+        shown = tag("div", pictures, kind="tiles pairs" if head.pixels else "tiles photos")
         told += " The true mask is on the left, and the predicted one on the right." * head.pixels
     else:
         rows = [(one.card.name, one.truth, _said(one), _facts(one)) for one in story.worst]
