@@ -123,7 +123,7 @@ def test_a_file_that_does_not_fit_is_named(file, said):
         api.train(chain(PHOTOS, ("resnet18", {"pretrained": file(), "width": 8}), HEAD), device="numpy")
 
 
-def test_the_template_trains_the_head_and_then_more_and_goes_on_without_the_file():
+def test_the_template_trains_the_head_and_then_all_and_goes_on_without_the_file():
     graph = offline(api.new(template="transfer", data=write_photos()))
     set_settings(graph, {"training.batch_size": 9, "training.epochs": 10, "training.warm_up": 0})
     first, epochs = Order(graph, None, "").model.weights, graph.training["epochs"]
@@ -138,8 +138,8 @@ def test_the_template_trains_the_head_and_then_more_and_goes_on_without_the_file
     result = live.run.close()
     whole = api.train(graph, "whole.gwmodel", device="numpy")
     changed = {name for name, values in live.state.weights.items() if not np.array_equal(values, first[name])}
-    assert {"resnet/stage_4_2/second/weight", "resnet/stage_4_2/second_norm/gain"} <= changed
-    assert not [name for name in changed if name.endswith(("mean", "variance")) or "stage_2" in name]
+    assert {"resnet/stem/weight", "resnet/stage_4_2/second_norm/gain"} <= changed
+    assert not [name for name in changed if name.endswith(("mean", "variance"))]
 
     Path("resnet18.safetensors").unlink()
     api.train(graph, "resumed.gwmodel", resume=result["run"], epochs=epochs)
