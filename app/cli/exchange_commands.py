@@ -41,7 +41,8 @@ def export(
     to: Annotated[Form, typer.Option(help="The format.")],
     output: Annotated[str, typer.Option("--output", "-o", metavar="PATH", help="A file, or for code a folder.")],
     run: Annotated[
-        str | None, typer.Option(metavar="FOLDER", help="The run for a report, or a bundle's weights.")
+        str | None,
+        typer.Option("--run", metavar="RUN", help="The graph's run to export: a number, a name, a folder or last."),
     ] = None,
     data: Annotated[bool, typer.Option(help="For a bundle or PyTorch code, whether the data goes in.")] = True,
     weights: Annotated[bool, typer.Option(help="For a bundle, whether a model's weights go in.")] = True,

@@ -66,18 +66,31 @@ class Exporter:
         title = f"Export: {kind.title}" + ", as a new folder" * (not kind.suffix)
         return ask_path(self._window, title, start, pattern, save_as=kind.suffix, new_folder=not kind.suffix)
 
-    def _options(self, to: str) -> tuple[str, ...] | None:
+    def _earlier_runs(self) -> list[RunFolder]:
+        return RunFolder.all_in(home.runs_folder(self._document.path)) if self._document.path else []
+
+    def _stored(self) -> tuple[str, Path] | None:
+        """The trained weights on disk that a window with no run can export, and what to call them."""
+        if self._trainer.run:
+            return None
+        for run in reversed(self._earlier_runs()):
+            if run.best_checkpoint().exists():
+                return run.title, run.best_checkpoint()
+        opened = self._window.files.opened_model
+        return (opened.name, opened) if opened else None
+
+    def _options(self, to: str, *, has_weights: bool) -> tuple[str, ...] | None:
         """None if the user cancels."""
-        document, run = self._document, self._trainer.run
+        run = self._trainer.run
         if to == "bundle":
-            offered = [title for title in _CONTENTS if run or "weights" not in title]
+            offered = [title for title in _CONTENTS if has_weights or "weights" not in title]
             chosen = ask_choice("What goes into the bundle?", offered)
             return None if chosen is None else _CONTENTS[offered[chosen]]
         if to == "pytorch":
             question = "The training script needs your data, which is then written into the folder in encoded form."
             chosen = ask_choice(question, ["With the data", "Without the data"])
             return None if chosen is None else ("--no-data",) * chosen
-        earlier = RunFolder.all_in(home.runs_folder(document.path)) if document.path else []
+        earlier = self._earlier_runs()
         folder = run.folder if run else earlier[-1].path if earlier else None
         return (f"--run={folder}",) if to == "report" and folder else ()
 
@@ -87,34 +100,48 @@ class Exporter:
         if not document.graph.nodes:
             document.refused.emit("There is nothing to export yet. Add some nodes, or start from a template.")
             return
-        if kind.predicts and not self._trainer.run and document.analysis.errors:
+        stored = self._stored() if kind.predicts or to == "bundle" else None
+        if stored and kind.predicts:
+            question = f"Export the trained network of {stored[0]}, or the graph as it stands with untrained weights?"
+            if (chosen := ask_choice(question, ["Trained", "Untrained"])) is None:
+                return
+            stored = None if chosen else stored
+        has_weights = bool(self._trainer.run or stored)
+        if kind.predicts and not has_weights and document.analysis.errors:
             document.refused.emit("The graph has errors, so it cannot predict. F8 lists them.")
             return
-        if (options := self._options(to)) is None or (path := self._ask_place(to)) is None:
+        if (options := self._options(to, has_weights=has_weights)) is None or (path := self._ask_place(to)) is None:
             return
-        weighted = self._trainer.run and (kind.predicts or (to == "bundle" and "--no-weights" not in options))
+        weighted = has_weights and (kind.predicts or (to == "bundle" and "--no-weights" not in options))
         scratch = TemporaryDirectory(ignore_cleanup_errors=True)
         subject = Path(scratch.name, f"network{MODEL_SUFFIX if weighted else GRAPH_SUFFIX}")
+        if weighted and stored:
+            subject = stored[1]
+        differs = " The graph has changed since, and the export is of the run's." * self._trainer.outdated
         arguments = [str(subject), f"--to={to}", f"--output={path}", f"--name={document.name}", *options]
 
-        def start(step: int | None = None) -> None:
+        def start(weights: str = ".") -> None:
             work = partial(_run, arguments, f"Exporting {path.name}", scratch)
-            document.background.submit(path, work, partial(self._tell, path, step))
+            document.background.submit(path, work, partial(self._tell, path, weights))
 
-        if weighted:
-            self._trainer.save_model(subject, best=True, then=start)
+        if weighted and stored:
+            start(f", with the weights of {stored[0]}.")
+        elif weighted:
+            self._trainer.save_model(
+                subject, best=True, then=lambda step: start(f", with the weights of step {step:,}.{differs}")
+            )
         else:
             with document.showing_refusal():
                 save_graph(document.graph, subject)
                 start()
 
-    def _tell(self, path: Path, step: int | None, result: dict[str, Any] | Exception) -> None:
+    def _tell(self, path: Path, weights: str, result: dict[str, Any] | Exception) -> None:
         if isinstance(result, Cancelled):
             self._document.informed.emit("The export was cancelled.")
         elif isinstance(result, Exception) or "error" in result:
             self._document.refused.emit(str(result if isinstance(result, Exception) else result["error"]))
         else:
-            parts = [f"Wrote {path}" + ("." if step is None else f", with the weights of step {step:,}.")]
+            parts = [f"Wrote {path}{weights}"]
             if result.get("max_difference") is not None:
                 parts.append(f"It differs from the engine by {result['max_difference']:.0e} of the output's scale.")
             parts += [f"It could not be checked. {result['unchecked']}"] if "unchecked" in result else []

@@ -33,6 +33,9 @@ class Files:
         self._window, self._document, self._trainer = window, document, trainer
         self.starters = Starters(document, self.may_leave, self._complain)
         self.importer = Importer(window, self._complain)
+        self.opened_model: Path | None = None
+        """The model, or the bundle with weights, whose graph the document began as."""
+        document.replaced.connect(lambda: setattr(self, "opened_model", None))
 
     def _complain(self, text: str) -> None:
         self._message(text, QMessageBox.StandardButton.Ok)
@@ -122,6 +125,7 @@ class Files:
         if is_imported := of_model and awaits_data(graph):
             start_from(graph, path)
         self._document.open(graph, None if owner else path.absolute(), path.stem)
+        self.opened_model = path.absolute() if of_model and not is_imported else None
         self._window.desk.note_recent(path)
         if is_imported:
             self._document.informed.emit(f"This is the imported model's graph, as a new document. {NEXT_STEP}")

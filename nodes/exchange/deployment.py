@@ -53,6 +53,11 @@ class Deployment:
         """The random numbers that it takes even in prediction, by stream. A check feeds both sides the same."""
         return {call.op.stream: call for call in self.tensors.calls if isinstance(call.op, ops.Draw)}
 
+    def title_of(self, result: Result) -> str:
+        """Its target's name if that tells it from the others, as in the predictions' CSV file."""
+        targets = [one.target.column for one in self.results if one.target]
+        return result.target.column if result.target and targets.count(result.target.column) == 1 else result.name
+
     def require(self, can_write: Callable[[Call], bool], format_name: str) -> None:
         """Name all the nodes whose ops a format lacks."""
         faulty = dict.fromkeys(

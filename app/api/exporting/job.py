@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
@@ -9,10 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ....engine.errors import GradwireError
+from ....nodes import home
 from ....nodes.document import Graph
-from ..graphs import PathLike, set_settings
+from ..graphs import GRAPH_SUFFIX, PathLike, set_settings
 from ..importing import awaits_data
-from ..models import Model, open_subject
+from ..models import MODEL_SUFFIX, Model, open_subject
+from ..run_list import find_run
+from ..steering.run_folder import RunFolder
 from .comparing import TOLERANCE
 from .order import Order, Verdict
 from .staging import staged
@@ -40,6 +44,17 @@ FORMATS = {
 }
 
 
+def _check_name(kind: Format, output: Path) -> None:
+    """A slip in the name must not cost the user's data or model, or give a file that passes for another kind."""
+    if not kind.suffix or (suffix := output.suffix.lower()) == kind.suffix:
+        return
+    advice = f"Choose a name that ends in {kind.suffix}."
+    if os.path.isfile(output):  # noqa: PTH113 (Path.is_file raises if access is denied)
+        raise GradwireError(f"{output} exists and is another kind of file, so it is left alone. {advice}")
+    if suffix and suffix in (GRAPH_SUFFIX, MODEL_SUFFIX, *(other.suffix for other in FORMATS.values())):
+        raise GradwireError(f"{output} is the name of another kind of file. {advice}")
+
+
 def export(
     subject: Graph | Model | PathLike,
     to: str,
@@ -54,13 +69,19 @@ def export(
     """Write a graph or a model in one of the formats onnx, pytorch, numpy, svg, pdf, png, report and bundle.
 
     The first three are run on samples beside the engine. If they differ, or anything else fails, nothing is written.
-    `run` is the folder of the run that a report tells of. A bundle may go without its data or its weights.
+    `run` is the run that a report tells of; in the other formats, its graph and best weights stand in for a graph.
+    A bundle may go without its data or its weights.
     """
     if to not in FORMATS:
         raise GradwireError(f'There is no format "{to}". Choose one of {", ".join(FORMATS)}.')
     kind, output, (graph, model, source) = FORMATS[to], Path(output), open_subject(subject)
     if source and output.resolve() == source.resolve():
         raise GradwireError(f"{output} is what you are exporting. Choose another name.")
+    _check_name(kind, output)
+    if run and to != "report":
+        if model:
+            raise GradwireError("A model has its own weights. Give the run's graph instead, or leave out --run.")
+        graph, model, _ = open_subject(find_run(run, source).best_checkpoint())
     if settings:
         set_settings(graph, settings)
         if model:
@@ -78,7 +99,8 @@ def export(
                 "Otherwise it is a fault of ours: try another format, and send us the graph."
             )
     is_fresh = kind.predicts and not model and not awaits_data(graph)
-    untrained = ["The graph is untrained, so the export has its starting weights."] * is_fresh
+    advice = " For trained ones, add --run last." * bool(source and RunFolder.all_in(home.runs_folder(source)))
+    untrained = [f"The graph is untrained, so the export has its starting weights.{advice}"] * is_fresh
     result: dict[str, Any] = {"files": list(map(str, files)), "notices": untrained + verdict.notices}
     if kind.predicts:
         result["max_difference"] = verdict.difference

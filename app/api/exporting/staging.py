@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -12,18 +13,39 @@ from pathlib import Path
 from ....engine.errors import GradwireError
 from ....nodes.files import check_writable, writing
 
+_CHECKSUMS = "gradwire.sha256"
+"""By it, the next export tells what it may replace from what the user has added or edited."""
 
-def _files(folder: Path) -> set[Path]:
-    found = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
-    return {path for path in found if "__pycache__" not in path.parts}
+
+def _files(folder: Path) -> Iterator[Path]:
+    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return (path for path in found if "__pycache__" not in path.parts)
+
+
+def _checksum_line(folder: Path, name: Path) -> str:
+    with (folder / name).open("rb") as file:
+        return f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name.as_posix()}"
+
+
+def _check_replaceable(real: Path, shown: Path) -> None:
+    """An earlier export gives way if it is as it was written. Anything else in the folder is the user's."""
+    record = real / _CHECKSUMS
+    lines = record.read_text(encoding="utf-8", errors="replace").splitlines() if record.is_file() else []
+    exported = {line.partition("  ")[2]: line for line in lines}
+    for name in _files(real):
+        if lines and name == Path(_CHECKSUMS):
+            continue
+        if name.as_posix() not in exported:
+            trouble = f"{shown} holds other files, such as {name}"
+        elif _checksum_line(real, name) != exported[name.as_posix()]:
+            trouble = f"{shown / name} has been changed since it was exported"
+        else:
+            continue
+        raise GradwireError(f"{trouble}, so the folder is left alone. Choose a new or empty one.")
 
 
 def _replace_folder(draft: Path, real: Path, shown: Path) -> None:
-    """An earlier export gives way. Anything else in the folder is the user's."""
-    if others := sorted(_files(real) - _files(draft)) if real.exists() else []:
-        raise GradwireError(
-            f"{shown} holds other files, such as {others[0]}, so it is left alone. Choose a new or empty folder."
-        )
+    _check_replaceable(real, shown)  # Again, since the export took its time.
     old = draft.with_name(f"{draft.name}.old")
     if real.exists():
         real.rename(old)
@@ -48,6 +70,8 @@ def staged(path: Path, written: list[Path], *, folder: bool) -> Iterator[Path]:
     stage = real.with_name(f".gradwire-{secrets.token_hex(6)}.part")
     try:
         with writing(path):
+            if folder:
+                _check_replaceable(real, path)
             stage.mkdir()
             draft = stage / real.name
             if folder:
@@ -56,6 +80,8 @@ def staged(path: Path, written: list[Path], *, folder: bool) -> Iterator[Path]:
             if folder:
                 for cache in list(draft.rglob("__pycache__")):
                     shutil.rmtree(cache)
+                lines = [f"{_checksum_line(draft, name)}\n" for name in sorted(_files(draft))]
+                (draft / _CHECKSUMS).write_text("".join(lines), encoding="utf-8", newline="\n")
                 written += [path / name for name in sorted(_files(draft))]
                 _replace_folder(draft, real, path)
             else:

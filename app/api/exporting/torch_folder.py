@@ -30,6 +30,7 @@ def _preprocessing(deployment: Deployment, code: Code) -> dict[str, Any]:
     predictions = []
     for result in deployment.results:
         described: dict[str, Any] = {"name": result.name, "kind": result.head.kind if result.head else None}
+        described |= {"target": result.target.column} if result.target else {}
         if (head := result.head) and head.shares and result.target:
             described["classes"] = [name for step in result.target.steps for name in getattr(step, "names", ())]
             described |= {"threshold": head.threshold} if head.several or len(head.shares) == 2 else {}

@@ -113,6 +113,10 @@ class RunFolder:
     def checkpoint(self, name: str) -> Path:
         return self.path / "checkpoints" / f"{name}.gwmodel"
 
+    def best_checkpoint(self) -> Path:
+        """Before the first validation, that is the last one."""
+        return best if (best := self.checkpoint("best")).exists() else self.checkpoint("last")
+
     def _write_record(self) -> None:
         write_atomically(self.path / "run.json", (json.dumps(without_nan(self.record), indent=2) + "\n").encode())
 

@@ -59,7 +59,7 @@ class Boundary:
 
     def _give(self, writer: Writer, result: Result) -> Written:
         sheet, head, value = writer.sheet, result.head, self.deployment.tensors.outputs[result.name]
-        suffix, x = f"_{result.name}" * (len(self.deployment.results) > 1), writer.plain(value)
+        suffix, x = f"_{self.deployment.title_of(result)}" * (len(self.deployment.results) > 1), writer.plain(value)
         if head is None or head.kind == "numbers":
             x = self._in_units(writer, result, head, x, value.shape) if head else x
             dtype = np.float32 if value.type.dtype == "float" else np.int64
@@ -108,6 +108,7 @@ class Boundary:
                 )
             elif head:
                 facts = {"columns": head.columns, "quantiles": head.quantiles}
+            facts |= {"target": result.target.column} if result.target else {}
             outputs[self.written[result.name].values] = facts
         inputs = {raw.name: raw.step.model_dump(mode="json") if raw.step else {} for raw in self.raw}
         timeline = self.deployment.schema and self.deployment.schema.timeline

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
@@ -53,3 +54,18 @@ def test_a_figure_and_a_bundle_are_of_the_graph_as_it_stands(spirals):
     spirals.wait(lambda: "lesson.gwpack." in spirals.message)
     assert "4321" in Path("figure.svg").read_text(encoding="utf-8").replace(",", "")
     assert api.check("lesson.gwpack")["parameters"] == spirals.document.analysis.parameters
+
+
+@pytest.mark.parametrize(("opened", "called"), [("net.gradwire", "run 1"), ("net.gwmodel", "net.gwmodel")])
+def test_what_was_trained_earlier_leaves_with_its_weights(user, opened, called):
+    api.new("net.gradwire", template="spirals")
+    api.train("net.gradwire", "net.gwmodel", epochs=2)
+    api.export("net.gwmodel", "onnx", "expected.onnx")
+    user.window.files.take(Path(opened))
+    user.settle()
+    user.answering(lambda: choose(user, "onnx"), "Trained", "mine")
+    user.wait(lambda: "Wrote" in user.message)
+    assert f"with the weights of {called}." in user.message
+    assert Path("mine.onnx").read_bytes() == Path("expected.onnx").read_bytes()
+    user.window.files.new("spirals")
+    assert user.window.files.opened_model is None

@@ -162,3 +162,13 @@ def test_a_place_that_cannot_be_written_is_an_error():
     done = CliRunner().invoke(app, ["new", "g.gradwire", "--template", "spirals"])
     done = CliRunner().invoke(app, ["export", "g.gradwire", "--to", "onnx", "-o", "nowhere/g.onnx"])
     assert done.exit_code == 1 and "cannot be written" in done.stderr and done.stdout == ""
+
+
+def test_several_outputs_are_named_by_their_targets():
+    api.export(api.new(data="sample:penguins", settings={"target": ["species", "body_mass_g"]}), "onnx", "net.onnx")
+    session = open_session(Path("net.onnx"))
+    names = [output.name for output in session.get_outputs()]
+    assert names == ["probabilities_species", "label_species", "prediction_body_mass_g"]
+    assert (
+        json.loads(session.get_modelmeta().custom_metadata_map["gradwire"])["outputs"][names[0]]["target"] == "species"
+    )

@@ -26,6 +26,7 @@ from support.torch_code import Twin, ruff_complaints, torch
 
 FILES = [
     "README.md",
+    "gradwire.sha256",
     "model.py",
     "preprocessing.json",
     "train.py",

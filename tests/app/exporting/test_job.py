@@ -1,0 +1,69 @@
+"""What all formats share: where an export may go, and whose weights it takes."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gradwire.app import api
+from gradwire.app.api.exporting import torch_folder
+from gradwire.app.api.exporting.order import Verdict
+
+
+@pytest.fixture(autouse=True)
+def without_running_pytorch(monkeypatch):
+    monkeypatch.setattr(torch_folder, "check", lambda *_: Verdict(0.0))
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", ["bank.csv", "other.gwmodel", "notes"])
+@pytest.mark.parametrize("to", ["onnx", "svg", "bundle"])
+def test_a_file_of_another_kind_is_left_alone(name, to):
+    Path(name).write_text("mine")
+    with pytest.raises(api.GradwireError, match="left alone"):
+        api.export(api.new(template="spirals"), to, name)
+    assert contents() == {Path(name): b"mine"}
+
+
+def test_a_name_of_another_format_is_refused():
+    with pytest.raises(api.GradwireError, match=r"ends in \.svg"):
+        api.export(api.new(template="spirals"), "svg", "figure.PNG")
+    assert contents() == {}
+
+
+def test_the_users_own_model_py_is_left_alone():
+    Path("project").mkdir()
+    Path("project/model.py").write_text("mine")
+    with pytest.raises(api.GradwireError, match=r"holds other files, such as model\.py"):
+        api.export(api.new(template="spirals"), "pytorch", "project")
+    assert contents() == {Path("project/model.py"): b"mine"}
+
+
+def test_an_earlier_export_is_replaced_until_it_is_edited():
+    graph = api.new(template="spirals")
+    api.export(graph, "pytorch", "code")
+    assert Path("code/training.npz").exists()
+    api.export(graph, "pytorch", "code", with_data=False)
+    assert not Path("code/training.npz").exists()
+    Path("code/train.py").write_text("mine")
+    before = contents()
+    with pytest.raises(api.GradwireError, match=r"train\.py has been changed"):
+        api.export(graph, "pytorch", "code")
+    assert contents() == before
+
+
+def test_a_graph_takes_the_weights_of_the_run_that_is_named():
+    api.new("net.gradwire", template="spirals")
+    api.train("net.gradwire", "net.gwmodel", epochs=2)
+    assert "--run last" in api.export("net.gradwire", "onnx", "fresh.onnx")["notices"][0]
+    assert api.export("net.gradwire", "numpy", "code", run="last")["notices"] == []
+    with np.load("code/weights.npz") as exported:
+        for name, values in api.load_model("net.gwmodel").weights.items():
+            np.testing.assert_array_equal(exported[name], values)
+    with pytest.raises(api.GradwireError, match='no run "7"'):
+        api.export("net.gradwire", "onnx", "net.onnx", run="7")
+    with pytest.raises(api.GradwireError, match="own weights"):
+        api.export("net.gwmodel", "onnx", "net.onnx", run="last")
