@@ -17,6 +17,7 @@ from ...nodes.data.progress import listening
 from ..api.diagnosing import Finding
 from ..api.steering.run import Run
 from ..api.training import Observer
+from ..api.weights.hub import DOWNLOADING
 from . import reports
 
 _MOST_LINES = 10
@@ -71,7 +72,7 @@ class TrainingProgress(Observer):
 
     def preparing(self, stage: str) -> None:
         self._bar.update(self._task, description=stage)
-        if self._bar.disable and stage.startswith("Downloading") and time.monotonic() > self._line_due:
+        if self._bar.disable and stage.startswith(DOWNLOADING) and time.monotonic() > self._line_due:
             self._console.print(stage)
             self._line_due = time.monotonic() + _QUIET_SECONDS
 

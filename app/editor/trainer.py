@@ -21,6 +21,7 @@ from ..api.steering.checkpoints import Checkpoint
 from ..api.steering.history import History
 from ..api.steering.moving import move_all
 from ..api.steering.run_folder import RunFolder
+from ..api.weights.hub import DOWNLOADING
 from ..api.worker import Worker, messages
 from .designs import Design
 from .document import Document
@@ -383,6 +384,8 @@ class Trainer(QObject):
         match event:
             case messages.Preparing(stage):
                 self.stage = stage
+                if self.phase is not Phase.PREPARING and stage.startswith(DOWNLOADING):
+                    self._document.informed.emit(stage)
             case messages.Started():
                 self.run, self.plan, self.history = event, event.plan, event.history
                 self.phase = Phase.PAUSED if self._start_paused else Phase.RUNNING

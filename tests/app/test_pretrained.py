@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import huggingface_hub
@@ -17,9 +18,13 @@ from gradwire.app.api import blocks
 from gradwire.app.api.exporting.order import Order
 from gradwire.app.api.graphs import set_settings
 from gradwire.app.api.steering.launching import Launcher
+from gradwire.app.api.worker import messages
+from gradwire.app.api.worker.channel import CLOSED, Channel
+from gradwire.app.api.worker.server import _Server
 from gradwire.app.cli.commands import app
 from gradwire.nodes.data import describe
 from gradwire.nodes.data.progress import Cancelled, listening
+from gradwire.nodes.document import graph_to_data
 from gradwire.nodes.lowering import analyze
 from support.live import Live
 from support.pretrained import offline, torch_features, write_resnet
@@ -105,6 +110,33 @@ def test_a_download_shows_progress_and_can_be_cancelled(monkeypatch):
     with listening(cancel), pytest.raises(Cancelled):
         assert Order(graph, None, "").model
     assert os.environ["HF_HUB_DISABLE_TELEMETRY"] == "1"
+
+
+def test_stop_ends_the_download_that_a_live_edit_waits_for(monkeypatch):
+    def download(name, file, local_files_only=False, tqdm_class=None):
+        if local_files_only:
+            raise huggingface_hub.errors.LocalEntryNotFoundError("not in the cache")
+        window.send(messages.Stop())
+        with tqdm_class(total=2000) as bar:
+            for _ in range(2000):
+                time.sleep(0.005)
+                bar.update(1)
+        return write_resnet("w.safetensors", width=64)
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    write_photos()
+    there, back = ([os.fdopen(end, mode) for end, mode in zip(os.pipe(), ("rb", "wb"), strict=True)] for _ in range(2))
+    window, worker = Channel(back[0], there[1]), Channel(there[0], back[1])
+    server = _Server(worker)
+    server.obey(messages.Start(graph_to_data(chain(PHOTOS, "flatten", HEAD)), Path("runs"), "numpy", True))
+    server.obey(messages.Edit(graph_to_data(chain(PHOTOS, "resnet18", HEAD)), {}, {}))
+    assert worker.receive() == [messages.Stop()] and "resnet18_1" not in server.run.graph.nodes
+    server.end()
+    for channel in (window, worker):
+        channel.close()
+    window.join(5)
+    events = [one[1] for one in window.receive() if one is not CLOSED]
+    assert messages.NotEdited("resnet18_1: The download was stopped.") in events
 
 
 @pytest.mark.parametrize(

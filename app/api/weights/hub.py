@@ -10,6 +10,8 @@ from typing import Any
 from ....engine.errors import GradwireError
 from ....nodes.data.progress import report
 
+DOWNLOADING = "Downloading"
+"""How the reports of a download begin."""
 _FILE = "model.safetensors"
 
 
@@ -24,7 +26,7 @@ def _bar(name: str) -> Any:
 
         def update(self, n: float | None = 1) -> None:
             self.done += n or 0
-            report(f"Downloading {name}", self.done, self.size)
+            report(f"{DOWNLOADING} {name}", self.done, self.size)
 
     return Bar
 
@@ -43,7 +45,7 @@ def fetch(name: str) -> Path:
     try:
         with suppress(errors.LocalEntryNotFoundError):
             return Path(hf_hub_download(name, _FILE, local_files_only=True))
-        report(f"Downloading {name}")
+        report(f"{DOWNLOADING} {name}")
         return Path(hf_hub_download(name, _FILE, tqdm_class=_bar(name)))
     except GradwireError:
         raise

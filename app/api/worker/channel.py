@@ -18,6 +18,7 @@ class Channel:
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         self._received: SimpleQueue[Any] = SimpleQueue()
         self._unsent: SimpleQueue[bytes | None] = SimpleQueue()
+        self._seen: list[Any] = []
         self._threads = [
             threading.Thread(target=self._read, args=(incoming,), daemon=True),
             threading.Thread(target=self._write, args=(outgoing,), daemon=True),
@@ -27,19 +28,24 @@ class Channel:
 
     @property
     def idle(self) -> bool:
-        return self._received.empty()
+        return not self._seen and self._received.empty()
 
     def send(self, message: object) -> None:
         self._unsent.put(pickle.dumps(message))
 
     def receive(self, timeout: float | None = 0) -> list[Any]:
         """All that has come, waiting up to `timeout` for the first."""
-        messages = []
+        messages, self._seen = self._seen, []
         with suppress(Empty):
-            messages.append(self._received.get(timeout=timeout))
+            messages.append(self._received.get(timeout=0 if messages else timeout))
             while True:
                 messages.append(self._received.get_nowait())
         return messages
+
+    def peek(self) -> list[Any]:
+        """All that has come, which the next `receive` gives again."""
+        self._seen = self.receive()
+        return self._seen
 
     def close(self) -> None:
         self._unsent.put(None)

@@ -24,6 +24,7 @@ from ..steering.rig import Rig
 from ..steering.run import Run
 from ..steering.run_folder import RunFolder
 from ..watching import Form
+from ..weights.hub import DOWNLOADING
 from . import messages
 from .channel import CLOSED, Channel
 from .judge import Judge
@@ -167,7 +168,7 @@ class _Server:
             if not self.run or not self.active or not self.lookout:
                 raise GradwireError("The run is over.")
             marks = (command.before, command.after) if command.before else None
-            said = self.run.edit(graph_from_data(command.graph, REGISTRY), marks, tell=self.tell)
+            said = self.run.edit(graph_from_data(command.graph, REGISTRY), marks, tell=self.tell_unless_stopped)
         except (GradwireError, MemoryError) as error:
             self.send(messages.NotEdited(_reason(error)))
             return
@@ -192,6 +193,14 @@ class _Server:
         if stage != self.stage:
             self.stage = stage
             self.send(messages.Preparing(stage))
+
+    def tell_unless_stopped(self, stage: str) -> None:
+        """An edit may wait for a long download, which Stop or closing the window must be able to end."""
+        if stage.startswith(DOWNLOADING) and any(
+            command is CLOSED or isinstance(command, messages.Stop | messages.Start) for command in self.channel.peek()
+        ):
+            raise GradwireError("The download was stopped.")
+        self.tell(stage)
 
     def on_event(self, event: training.Event) -> None:
         if isinstance(event, training.Stepped):
