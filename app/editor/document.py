@@ -278,6 +278,10 @@ class Document(QObject):
         self.analyzed.emit()
         self._pause.start(_PAUSE if len(self.analysis.nodes) > 50 else 0)
 
+    def can_predict(self) -> bool:
+        """Whether the graph has no errors but those that only keep it from learning."""
+        return not self.analysis.errors or not analyze(self.graph, self._describe, learns=False).errors
+
     def stop(self) -> None:
         self._pause.stop()
         self.background.stop()

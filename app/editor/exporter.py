@@ -107,7 +107,7 @@ class Exporter:
                 return
             stored = None if chosen else stored
         has_weights = bool(self._trainer.run or stored)
-        if kind.predicts and not has_weights and document.analysis.errors:
+        if kind.predicts and not has_weights and not document.can_predict():
             document.refused.emit("The graph has errors, so it cannot predict. F8 lists them.")
             return
         if (options := self._options(to, has_weights=has_weights)) is None or (path := self._ask_place(to)) is None:

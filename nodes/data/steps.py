@@ -21,7 +21,7 @@ PADDING, UNKNOWN, FIRST_TOKEN = 0, 1, 2
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 """Thai, Japanese and Chinese set no spaces between words, so each character is a token."""
 _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
-_TOKEN = re.compile(rf"{_LETTER}+|'(?<=\w'){_LETTER}+|\S")
+TOKEN = re.compile(rf"{_LETTER}+|'(?<=\w'){_LETTER}+|\S")
 _BLOCK_VALUES = 2**20
 
 
@@ -81,7 +81,7 @@ def several(cell: str) -> list[str]:
 def tokens(text: str, unit: str, lowercase: bool) -> list[str]:
     text = unicodedata.normalize("NFKC", text).replace("’", "'")
     text = text.casefold() if lowercase else text
-    return _TOKEN.findall(text) if unit == "words" else list(" ".join(text.split()))
+    return TOKEN.findall(text) if unit == "words" else list(" ".join(text.split()))
 
 
 def digits_of(token: str) -> str:

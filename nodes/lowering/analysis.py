@@ -25,22 +25,24 @@ Describe = Callable[[Source], DataReport | None]
 """What is known of a source, or None while it is still being read."""
 
 
-def analyze(graph: Graph, describe: Describe, *, training: bool = True) -> Analysis:
-    return _Lowering(graph, describe, training).run()
+def analyze(graph: Graph, describe: Describe, *, training: bool = True, learns: bool = True) -> Analysis:
+    return _Lowering(graph, describe, training, learns).run()
 
 
-def source_of(graph: Graph) -> Source:
+def source_of(graph: Graph, *, learns: bool = True) -> Source:
     """The data that a graph trains on, found without reading it. Raises the problems that show so far."""
-    outline = analyze(graph, lambda source: None)
+    outline = analyze(graph, lambda source: None, learns=learns)
     outline.require_sound()
     assert outline.source is not None
     return outline.source
 
 
-def analyze_fitted(graph: Graph, schema: Schema, *, training: bool) -> Analysis:
+def analyze_fitted(graph: Graph, schema: Schema, *, training: bool, learns: bool = True) -> Analysis:
     """The analysis under a schema that is fitted already. Raises its problems."""
-    wanted = source_of(graph)
-    analysis = analyze(graph, lambda source: DataReport(schema) if source == wanted else None, training=training)
+    wanted = source_of(graph, learns=learns)
+    analysis = analyze(
+        graph, lambda source: DataReport(schema) if source == wanted else None, training=training, learns=learns
+    )
     analysis.require_sound()
     return analysis
 
@@ -59,7 +61,9 @@ def _kind_for(types: Registry, type_name: str, in_block: bool) -> type[NodeType]
 
 
 class _Lowering:
-    def __init__(self, graph: Graph, describe: Describe, training: bool) -> None:
+    def __init__(self, graph: Graph, describe: Describe, training: bool, learns: bool) -> None:
+        self.learns = learns
+        """If not, as for an export, it is no error that the graph has no loss or no weights to learn."""
         self.drawn = self.graph = graph
         """The latter becomes a flat copy when the first block is opened."""
         self.describe, self.training = describe, training
@@ -108,7 +112,7 @@ class _Lowering:
         if self.result.bodies:
             used = {node.type for node in self.graph.nodes.values()}
         has_data = any(issubclass(self.graph.registry.get(name, NodeType), DataNode) for name in used)
-        Judge(self.result, self.graph, self.needed, self.quiet).judge_whole(has_data)
+        Judge(self.result, self.graph, self.needed, self.quiet).judge_whole(has_data, self.learns)
         self.result.marks = {name: node.mark for name, node in self.graph.nodes.items()}
         return self.result
 

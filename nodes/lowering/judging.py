@@ -23,10 +23,11 @@ class Judge:
         if node not in self.quiet:
             self.analysis.problems.append(Problem(node, "warning", message))
 
-    def judge_whole(self, has_data: bool) -> None:
+    def judge_whole(self, has_data: bool, learns: bool) -> None:
         if not has_data:
             self.error(None, "The graph has no data. Add a Table, Images, Series or Toy data node.")
         only_predicts = isinstance(self.analysis.source, DescribedSource) and not self.analysis.losses
+        only_predicts |= not learns and bool(self.analysis.losses or self.analysis.outputs)
         if not self.analysis.losses and not only_predicts:
             self.error(
                 None,

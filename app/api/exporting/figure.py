@@ -16,7 +16,7 @@ _MOST_TOLD = 3
 
 def write(order: Order, path: Path) -> Verdict:
     """A graph with problems is drawn as far as it is known."""
-    analysis = order.trained._analyze(order.graph) if order.trained else analyze(order.graph, describe)
+    analysis = order.trained._analyze(order.graph) if order.trained else analyze(order.graph, describe, learns=False)
     drawing = figure_of(order.graph, analysis, order.name)
     is_svg = order.format == "svg"
     path.write_bytes(svg_of(drawing, order.name).encode() if is_svg else printed(drawing, order.name, order.format))

@@ -13,7 +13,7 @@ from ....engine.errors import GradwireError
 from ....nodes import home
 from ....nodes.document import Graph
 from ..graphs import GRAPH_SUFFIX, PathLike, set_settings
-from ..importing import awaits_data
+from ..importing import ONNX_SUFFIX, awaits_data
 from ..models import MODEL_SUFFIX, Model, open_subject
 from ..run_list import find_run
 from ..steering.run_folder import RunFolder
@@ -74,6 +74,8 @@ def export(
     """
     if to not in FORMATS:
         raise GradwireError(f'There is no format "{to}". Choose one of {", ".join(FORMATS)}.')
+    if isinstance(subject, str | os.PathLike) and Path(subject).suffix.lower() == ONNX_SUFFIX:
+        raise GradwireError(f"{subject} is an ONNX file. Make a model of it with gradwire import, and export that.")
     kind, output, (graph, model, source) = FORMATS[to], Path(output), open_subject(subject)
     if source and output.resolve() == source.resolve():
         raise GradwireError(f"{output} is what you are exporting. Choose another name.")

@@ -35,15 +35,17 @@ class Order:
         """An untrained graph gets its starting weights, and preprocessing that is fitted to its data."""
         if self.trained:
             return self.trained
-        source = source_of(self.graph)
+        source = source_of(self.graph, learns=False)
         schema = source.schema() if isinstance(source, DescribedSource) else prepare(source).schema
-        analysis = analyze_fitted(self.graph, schema, training=True)
+        analysis = analyze_fitted(self.graph, schema, training=True, learns=False)
         return Model(self.graph, schema, Snapshot(start_of(analysis).completed(analysis)))
 
     @cached_property
     def deployment(self) -> Deployment:
         model = self.model
-        return deploy(analyze_fitted(model.graph, model._schema, training=False), model._schema, model.weights)
+        return deploy(
+            analyze_fitted(model.graph, model._schema, training=False, learns=False), model._schema, model.weights
+        )
 
 
 @dataclass(frozen=True)

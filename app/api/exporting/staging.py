@@ -63,7 +63,7 @@ def staged(path: Path, written: list[Path], *, folder: bool) -> Iterator[Path]:
     real = Path(os.path.realpath(path))
     if not folder:
         check_writable(path)
-    elif real.exists() and not real.is_dir():
+    elif os.path.exists(real) and not real.is_dir():  # noqa: PTH110 (Path.exists raises if access is denied)
         raise GradwireError(f"{path} is a file, and this export is a folder. Choose another name.")
     elif real in (Path.cwd(), *Path.cwd().parents):
         raise GradwireError(f"The export cannot replace {path}, since you are working in it. Name a new folder.")

@@ -56,11 +56,13 @@ def _save_samples(path: Path, code: Code, samples: Samples) -> int:
 def _write_data(order: Order, code: Code, folder: Path) -> str:
     """Says what was written."""
     if not code.loss_names:
-        return "The graph has no loss, so there is no train.py. Drop data on it in the editor to get one."
+        return "The graph has no loss, so there is no train.py. Give it data and a loss to get one."
     if not order.with_data:
         return ""
     try:
-        data = prepare(source_of(order.model.graph), schema=order.model._schema if order.trained else None)
+        data = prepare(
+            source_of(order.model.graph, learns=False), schema=order.model._schema if order.trained else None
+        )
     except GradwireError as error:
         return f"The data could not be read, so train.py needs arrays from you. {error}"
     parts = {TRAINING_FILE: data.train, VALIDATION_FILE: data.validation}
@@ -74,7 +76,7 @@ def _write_data(order: Order, code: Code, folder: Path) -> str:
 
 def write(order: Order, folder: Path) -> Verdict:
     deployment, model = order.deployment, order.model
-    training = analyze_fitted(model.graph, model._schema, training=True)
+    training = analyze_fitted(model.graph, model._schema, training=True, learns=False)
     code = generate(deployment, training, order.name, {name: node.label for name, node in model.graph.nodes.items()})
     judged = [head.name for head in assemble(training).heads if head.falls]
     classes = next((field.port for field in model._schema.targets if field.labels and not field.shape), "")

@@ -13,6 +13,8 @@ from .story import Story
 
 PLOT_SIZE = 440, 270
 _POINTS, _MOST_CURVES, _MOST_EDITS, _MOST_DOTS = 300, 8, 200, 40
+_MEANS = 30
+"""How many windows of the running mean span a run."""
 _LOG_FROM = 100
 """The highest loss by the lowest from which the axis is logarithmic."""
 
@@ -39,7 +41,7 @@ def _curve(story: Story, history: History, name: str, edits: list[int]) -> Marku
     plot.flags(edits)
     if baseline is not None:
         plot.level(baseline, GREY)
-    plot.line(*training.smoothed(_POINTS, max(1, len(training) // 30)), BLUE)
+    plot.line(*training.smoothed(_POINTS, max(1, len(training) // _MEANS)), BLUE)
     plot.line(*checked, ORANGE)
     if len(validation) <= _MOST_DOTS:
         plot.dots(*checked, ORANGE, 2.2)
@@ -62,7 +64,9 @@ def curves_section(story: Story) -> Content:
     if not names:
         return section("Curves", aside("The run has not logged a step."))
     plots = [_curve(story, history, name, [step for step, _ in marks]) for name in names]
-    told = "The pale line is each step's loss, and the blue one its running mean. A large dot marks the scored weights."
+    is_smoothed = any(len(history.training[name]) >= 2 * _MEANS for name in names)
+    told = "The pale line is each step's loss, and the blue one its running mean. " * is_smoothed
+    told += "A large dot marks the scored weights."
     rows = [
         (tag("span", str(number), kind="flag"), f"after step {step:,}", str(said))
         for number, (step, said) in enumerate(marks[:_MOST_EDITS], start=1)

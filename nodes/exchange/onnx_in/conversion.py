@@ -43,10 +43,12 @@ class Conversion:
 
 
 def _unsupported(original: Original, faults: Sequence[str]) -> Unsupported:
-    return Unsupported(
-        f"{original.name} cannot be imported, since there is no node for {'; '.join(faults)}. "
-        "Export the network without those parts, or cut them off with onnx.utils.extract_model."
+    advice = (
+        "It is an export of Gradwire's with its preprocessing, so open the model or a bundle of it instead."
+        if original.model.producer_name == "Gradwire"
+        else "Export the network without those parts, or cut them off with onnx.utils.extract_model."
     )
+    return Unsupported(f"{original.name} cannot be imported, since there is no node for {'; '.join(faults)}. {advice}")
 
 
 def _needed(nodes: Sequence[onnx.NodeProto], outputs: Sequence[str]) -> tuple[list[onnx.NodeProto], set[str]]:

@@ -110,7 +110,7 @@ class Boundary:
                 facts = {"columns": head.columns, "quantiles": head.quantiles}
             facts |= {"target": result.target.column} if result.target else {}
             outputs[self.written[result.name].values] = facts
-        inputs = {raw.name: raw.step.model_dump(mode="json") if raw.step else {} for raw in self.raw}
+        inputs = {raw.name: raw.described() for raw in self.raw}
         timeline = self.deployment.schema and self.deployment.schema.timeline
         return {"inputs": inputs, "outputs": outputs} | ({"timeline": timeline.model_dump()} if timeline else {})
 

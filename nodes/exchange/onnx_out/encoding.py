@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ....engine.graph import BATCH, Shape
 from ...data import Field, Schema
 from ...data.schema import AnyStep, Calendar, Date, Number, OneHot, Pixels, Tokens
 from ...data.series.windows import FILLED, REPEAT, TIME
-from ...data.steps import CYCLES, indices, plain
+from ...data.steps import CYCLES, TOKEN, indices, plain
 from ..deployment import Unexportable
 from .sheet import Sheet
 
@@ -27,6 +27,13 @@ class RawInput:
     shape: Shape
     role: Literal["column", "filled", "season", "deviation"] = "column"
 
+    def described(self) -> dict[str, Any]:
+        """For the metadata."""
+        has_words = isinstance(self.step, Tokens) and self.step.unit == "words"
+        return (self.step.model_dump(mode="json") if self.step else {}) | (
+            {"pattern": TOKEN.pattern} if has_words else {}
+        )
+
 
 def _form(step: AnyStep) -> tuple[type, str]:
     match step:
@@ -38,17 +45,27 @@ def _form(step: AnyStep) -> tuple[type, str]:
             return object, "Categories as text. A blank or unknown one counts as none."
         case Pixels():
             height, width, channels = step.shape
-            how = {"crop": "scale it to cover that and crop the middle", "pad": "scale it to fit and pad it"}
+            how = {
+                "crop": "scale it to cover that and crop the middle",
+                "pad": "scale it to fit and centre it on black",
+            }
             return np.float32, (
                 f"Images of {height}×{width}×{channels}, channels last, with pixels from 0 to {step.white:g}. "
-                f"For another size, {how.get(step.fit, 'stretch it')}."
+                f"Turn a file upright by its EXIF tag, lay what is transparent on white, and make it "
+                f"{'grey' if channels == 1 else 'RGB'}. "
+                f"For another size, {how.get(step.fit, 'stretch it')}, with Pillow's bilinear filter."
             )
         case Tokens():
-            cut = "words and punctuation marks" if step.unit == "words" else "characters"
+            cut = (
+                "The tokens are what the pattern in the metadata finds. "
+                "A number that is not listed counts as <N digits>, with N at most 12."
+                if step.unit == "words"
+                else "The tokens are the characters, with white space stripped and each run of it as one space. "
+                "A digit that is not listed counts as <1 digits>."
+            )
             return np.int64, (
-                f"The first {step.length} {cut} of a text in NFKC form{', case-folded' * step.lowercase}: "
-                "2 + the place in the metadata's vocabulary, or 1 if unknown, then 0 as padding. "
-                "A number that is not listed counts as <N digits>."
+                f"The first {step.length} tokens of a text in NFKC form with ’ as '{', case-folded' * step.lowercase}: "
+                f"2 + the place in the metadata's vocabulary, or 1 if unknown, then 0 as padding. {cut}"
             )
     raise Unexportable(f'The prediction depends on the target "{step.column}". Wire only inputs into the network.')
 

@@ -69,3 +69,12 @@ def test_what_was_trained_earlier_leaves_with_its_weights(user, opened, called):
     assert Path("mine.onnx").read_bytes() == Path("expected.onnx").read_bytes()
     user.window.files.new("spirals")
     assert user.window.files.opened_model is None
+
+
+def test_a_graph_with_an_output_and_no_loss_exports(user):
+    builder = api.GraphBuilder()
+    builder.add("output", builder.add("dense", builder.add("toy"), units=3))
+    user.open_graph(builder.graph)
+    user.answering(lambda: choose(user, "onnx"), "features")
+    user.wait(lambda: "Wrote" in user.message)
+    assert [output.shape for output in open_session(Path("features.onnx")).get_outputs()] == [["batch", 3]]

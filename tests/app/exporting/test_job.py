@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.exporting import torch_folder
+from gradwire.app.api.exporting import FORMATS, torch_folder
 from gradwire.app.api.exporting.order import Verdict
 
 
@@ -67,3 +67,32 @@ def test_a_graph_takes_the_weights_of_the_run_that_is_named():
         api.export("net.gradwire", "onnx", "net.onnx", run="7")
     with pytest.raises(api.GradwireError, match="own weights"):
         api.export("net.gwmodel", "onnx", "net.onnx", run="last")
+
+
+@pytest.mark.parametrize("to", FORMATS)
+def test_data_wired_to_an_output_leaves_in_every_format(to):
+    builder = api.GraphBuilder()
+    builder.add("output", builder.add("toy"))
+    result = api.export(builder.graph, to, f"two{FORMATS[to].suffix}")
+    assert result["files"] and not any("loss to learn" in notice for notice in result["notices"])
+    assert any(problem["severity"] == "error" for problem in api.check(builder.graph)["problems"])
+
+
+def test_a_network_whose_weights_are_all_frozen_exports():
+    builder = api.GraphBuilder()
+    data = builder.add("toy")
+    builder.add("cross_entropy", builder.add("dense", data, units="target", frozen=True), data["target"])
+    assert api.export(builder.graph, "onnx", "net.onnx")["max_difference"] < 1e-4
+
+
+def test_a_folder_that_cannot_be_looked_for_is_a_sentence():
+    with pytest.raises(api.GradwireError, match="cannot be written"):
+        api.export(api.new(template="spirals"), "numpy", "x" * 300)
+
+
+def test_our_own_onnx_file_is_told_from_a_model():
+    api.export(api.new(template="spirals"), "onnx", "net.onnx")
+    with pytest.raises(api.GradwireError, match="gradwire import"):
+        api.export("net.onnx", "svg", "net.svg")
+    with pytest.raises(api.GradwireError, match="open the model or a bundle"):
+        api.import_onnx("net.onnx")

@@ -1,7 +1,9 @@
 import csv
 import json
 import os
+import re
 import sys
+import unicodedata
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -172,3 +174,22 @@ def test_several_outputs_are_named_by_their_targets():
     assert (
         json.loads(session.get_modelmeta().custom_metadata_map["gradwire"])["outputs"][names[0]]["target"] == "species"
     )
+
+
+def test_the_metadata_is_enough_to_tokenize():
+    texts = ["It’s GOOD, isn't it?", "call 0123456 now…", "ﬁne 日本", "never-seen words"]
+    write_table("texts.csv", ["text", "y"], [(f"{texts[row % 3]} {row}", "ab"[row % 2]) for row in range(60)])
+    write_table("new.csv", ["text"], zip(texts))
+    model = stirred(api.new(data="texts.csv", settings={"target": "y", "types": {"text": "text"}}))
+    api.export(model, "onnx", "net.onnx")
+    session = open_session(Path("net.onnx"))
+    step = json.loads(session.get_modelmeta().custom_metadata_map["gradwire"])["inputs"]["text"]
+    known, ids = (
+        {word: place + 2 for place, word in enumerate(step["vocabulary"])},
+        np.zeros((4, step["length"]), np.int64),
+    )
+    for row, text in enumerate(texts):
+        words = re.findall(step["pattern"], unicodedata.normalize("NFKC", text).replace("’", "'").casefold())
+        for place, word in enumerate(words[: step["length"]]):
+            ids[row, place] = known.get(word, known.get(f"<{len(word)} digits>", 1) if word.isdecimal() else 1)
+    np.testing.assert_allclose(session.run(None, {"text": ids})[0], *model.predict("new.csv").values(), atol=1e-5)
