@@ -27,6 +27,10 @@ _MOST_WITH_FIXES = 20
 """Each fix is tried on the whole graph."""
 
 
+_KERNEL_BYTES = 56_000
+"""What tuned kernels hold whatever the graph: their arguments, and the panels and mailboxes of a few threads."""
+
+
 def memory_bytes(analysis: Analysis, training_rows: int | None = None) -> int:
     """What a training step holds, for a sound analysis in training mode."""
     settings = analysis.training
@@ -34,7 +38,7 @@ def memory_bytes(analysis: Analysis, training_rows: int | None = None) -> int:
         return sum(math.prod(state.shape) for state in analysis.states.values()) * np.dtype(settings.precision).itemsize
     batch = min(settings.batch_size, training_rows or analysis.training_rows or settings.batch_size)
     recipe = replace(settings.recipe(), batch_size=batch)
-    return step_memory(assemble(analysis).graph, recipe, np.dtype(settings.precision).itemsize)
+    return step_memory(assemble(analysis).graph, recipe, np.dtype(settings.precision).itemsize) + _KERNEL_BYTES
 
 
 def _own_memory(analysis: Analysis, nodes: Iterable[LoweredNode], training: bool) -> Iterator[tuple[str, int, int]]:

@@ -119,10 +119,6 @@ def _all_groups(stages: list[StageGraph]) -> list[Group]:
     return list({group.name: group for _, groups in stages for group in groups}.values())
 
 
-_KERNEL_BYTES = 56_000
-"""What kernels hold whatever the graph: their arguments, and the panels and mailboxes of a few threads."""
-
-
 def step_memory(forward: TensorGraph, recipe: Recipe, float_bytes: int = 4) -> int:
     """Bytes for weights, gradients, optimiser state, activations and scratch space, found without allocating them."""
     stages = _stage_graphs([_stage_part(forward, stage) for stage in recipe.stages], recipe, {})
@@ -130,7 +126,7 @@ def step_memory(forward: TensorGraph, recipe: Recipe, float_bytes: int = 4) -> i
     stored += sum(sum(group.sizes) * (1 + len(group.slots)) for group in _all_groups(stages))
     arenas = (plan_memory(graph, recipe.batch_size, float_bytes).arena_bytes for graph, _ in stages)
     scratch = max(call.op.scratch(call, recipe.batch_size) for graph, _ in stages for call in graph.calls)
-    return (stored + scratch) * float_bytes + max(arenas) + _KERNEL_BYTES
+    return (stored + scratch) * float_bytes + max(arenas)
 
 
 class TrainingStep:
