@@ -69,13 +69,13 @@ class Exporter:
     def _earlier_runs(self) -> list[RunFolder]:
         return RunFolder.all_in(home.runs_folder(self._document.path)) if self._document.path else []
 
-    def _stored(self) -> tuple[str, Path] | None:
-        """The trained weights on disk that a window with no run can export, and what to call them."""
+    def _stored(self) -> tuple[str, RunFolder | Path] | None:
+        """The run or the model whose weights a window with no run can export, and what to call it."""
         if self._trainer.run:
             return None
         for run in reversed(self._earlier_runs()):
             if run.best_checkpoint().exists():
-                return run.title, run.best_checkpoint()
+                return run.title, run
         opened = self._window.files.opened_model
         return (opened.name, opened) if opened else None
 
@@ -114,26 +114,30 @@ class Exporter:
             return
         weighted = has_weights and (kind.predicts or (to == "bundle" and "--no-weights" not in options))
         scratch = TemporaryDirectory(ignore_cleanup_errors=True)
-        subject = Path(scratch.name, f"network{MODEL_SUFFIX if weighted else GRAPH_SUFFIX}")
+        is_live, weights = weighted and not stored, "."
+        subject = given = Path(scratch.name, f"network{MODEL_SUFFIX if is_live else GRAPH_SUFFIX}")
         if weighted and stored:
-            subject = stored[1]
+            title, holder = stored
+            weights = f", with the weights of {title}."
+            if isinstance(holder, RunFolder):
+                options = *options, f"--run={holder.path}"
+            else:
+                given = holder
         differs = " The graph has changed since, and the export is of the run's." * self._trainer.outdated
-        arguments = [str(subject), f"--to={to}", f"--output={path}", f"--name={document.name}", *options]
+        arguments = [str(given), f"--to={to}", f"--output={path}", f"--name={document.name}", *options]
 
-        def start(weights: str = ".") -> None:
+        def start(weights: str) -> None:
             work = partial(_run, arguments, f"Exporting {path.name}", scratch)
             document.background.submit(path, work, partial(self._tell, path, weights))
 
-        if weighted and stored:
-            start(f", with the weights of {stored[0]}.")
-        elif weighted:
+        if is_live:
             self._trainer.save_model(
                 subject, best=True, then=lambda step: start(f", with the weights of step {step:,}.{differs}")
             )
         else:
             with document.showing_refusal():
                 save_graph(document.graph, subject)
-                start()
+                start(weights)
 
     def _tell(self, path: Path, weights: str, result: dict[str, Any] | Exception) -> None:
         if isinstance(result, Cancelled):

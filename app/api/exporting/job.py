@@ -11,6 +11,7 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes import home
+from ....nodes.declaration import LossNode
 from ....nodes.document import Graph
 from ..graphs import GRAPH_SUFFIX, PathLike, set_settings
 from ..importing import ONNX_SUFFIX, awaits_data
@@ -55,6 +56,26 @@ def _check_name(kind: Format, output: Path) -> None:
         raise GradwireError(f"{output} is the name of another kind of file. {advice}")
 
 
+def _chosen_since(graph: Graph, trained: Graph) -> dict[str, Any]:
+    """A threshold is chosen once the run has ended, so the graph has it and the run's checkpoints do not."""
+    if _targets(graph) != _targets(trained):
+        return {}
+    chosen: dict[str, Any] = {}
+    for name, node in graph.nodes.items():
+        then = trained.nodes.get(name)
+        if then and then.type == node.type and issubclass(trained.registry[node.type], LossNode):
+            is_fixed = node.settings.get("threshold_for", "fixed") == "fixed"
+            keys = [key for key in ("positive", "threshold") if is_fixed and key in node.settings]
+            chosen |= {
+                f"{name}.{key}": node.settings[key] for key in keys if node.settings[key] != then.settings.get(key)
+            }
+    return chosen
+
+
+def _targets(graph: Graph) -> list[Any]:
+    return [node.settings["target"] for node in graph.nodes.values() if "target" in node.settings]
+
+
 def export(
     subject: Graph | Model | PathLike,
     to: str,
@@ -80,10 +101,14 @@ def export(
     if source and output.resolve() == source.resolve():
         raise GradwireError(f"{output} is what you are exporting. Choose another name.")
     _check_name(kind, output)
+    notices: list[str] = []
     if run and to != "report":
         if model:
             raise GradwireError("A model has its own weights. Give the run's graph instead, or leave out --run.")
-        graph, model, _ = open_subject(find_run(run, source).best_checkpoint())
+        present, (graph, model, _) = graph, open_subject(find_run(run, source).best_checkpoint())
+        chosen = {key: value for key, value in _chosen_since(present, graph).items() if key not in (settings or {})}
+        notices += [f"{key} is {value}, as in the graph and not as in the run." for key, value in chosen.items()]
+        settings = chosen | dict(settings or {})
     if settings:
         set_settings(graph, settings)
         if model:
@@ -103,7 +128,7 @@ def export(
     is_fresh = kind.predicts and not model and not awaits_data(graph)
     advice = " For trained ones, add --run last." * bool(source and RunFolder.all_in(home.runs_folder(source)))
     untrained = [f"The graph is untrained, so the export has its starting weights.{advice}"] * is_fresh
-    result: dict[str, Any] = {"files": list(map(str, files)), "notices": untrained + verdict.notices}
+    result: dict[str, Any] = {"files": list(map(str, files)), "notices": notices + untrained + verdict.notices}
     if kind.predicts:
         result["max_difference"] = verdict.difference
     return result | ({"unchecked": verdict.unchecked} if verdict.unchecked else {})

@@ -60,13 +60,18 @@ def test_a_figure_and_a_bundle_are_of_the_graph_as_it_stands(spirals):
 def test_what_was_trained_earlier_leaves_with_its_weights(user, opened, called):
     api.new("net.gradwire", template="spirals")
     api.train("net.gradwire", "net.gwmodel", epochs=2)
-    api.export("net.gwmodel", "onnx", "expected.onnx")
+    chosen = {"threshold": 0.25} if opened == "net.gradwire" else {}
+    api.export(
+        "net.gwmodel", "onnx", "expected.onnx", settings={f"cross_entropy_1.{key}": chosen[key] for key in chosen}
+    )
     user.window.files.take(Path(opened))
+    user.document.configure("cross_entropy_1", chosen)
     user.settle()
     user.answering(lambda: choose(user, "onnx"), "Trained", "mine")
     user.wait(lambda: "Wrote" in user.message)
     assert f"with the weights of {called}." in user.message
     assert Path("mine.onnx").read_bytes() == Path("expected.onnx").read_bytes()
+    user.document.history.setClean()
     user.window.files.new("spirals")
     assert user.window.files.opened_model is None
 

@@ -1,5 +1,6 @@
 """What all formats share: where an export may go, and whose weights it takes."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from gradwire.app import api
 from gradwire.app.api.exporting import FORMATS, torch_folder
 from gradwire.app.api.exporting.order import Verdict
+from gradwire.app.api.graphs import set_settings
 
 
 @pytest.fixture(autouse=True)
@@ -96,3 +98,17 @@ def test_our_own_onnx_file_is_told_from_a_model():
         api.export("net.onnx", "svg", "net.svg")
     with pytest.raises(api.GradwireError, match="open the model or a bundle"):
         api.import_onnx("net.onnx")
+
+
+def test_a_threshold_that_was_chosen_after_the_run_goes_along():
+    graph = api.new("net.gradwire", template="spirals")
+    api.train("net.gradwire", epochs=1, settings={"cross_entropy_1.threshold": 0.4})
+
+    def exported():
+        notices = api.export("net.gradwire", "pytorch", "code", run="last")["notices"]
+        return json.loads(Path("code/preprocessing.json").read_text())["predictions"][0]["threshold"], notices[0]
+
+    assert exported()[0] == 0.4
+    set_settings(graph, {"cross_entropy_1.threshold": 0.25})
+    api.save_graph(graph, "net.gradwire")
+    assert exported() == (0.25, "cross_entropy_1.threshold is 0.25, as in the graph and not as in the run.")
