@@ -166,3 +166,13 @@ def test_when_the_data_has_changed_or_gone_the_recorded_scores_stay(houses):
     for page in (changed, gone):
         assert rmse in page["metrics"] and "worst-samples" not in page.texts and "1 unit" in page["network"]
         assert "Put the data back" in page["reproducing-the-run"]
+
+
+def test_several_targets_are_named_and_their_total_loss_has_no_baseline():
+    api.new("two.gradwire", data="sample:penguins", settings={"target": ["species", "body_mass_g"]})
+    api.train("two.gradwire", **QUICK)
+    page = Page("two.gradwire")
+    cells = [text for text in page.texts["metrics"] if text.strip()]
+    assert cells[cells.index("Loss") + 2] == "–"
+    assert "body_mass_g (squared_error_1) alone" in cells
+    assert "pale line" not in page["curves"]

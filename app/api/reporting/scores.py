@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ....engine.training import Metrics
+from ....nodes.lowering import assemble
 from ...wording import METRIC_TITLES, capitalized, metric_text
 from ..evaluation import decision_of
 from .markup import Content, Markup, aside, section, table, tag, warning_list
@@ -23,12 +24,14 @@ def value_text(name: str, value: Any) -> str:
     return metric_text(name, value if isinstance(value, int | float) and math.isfinite(value) else None)
 
 
-def _tables(parts: dict[str, Metrics], headline: str) -> Iterator[Markup]:
-    """The whole first, and then each target column and each loss alone."""
+def _tables(parts: dict[str, Metrics], headline: str, targets: Mapping[str, str]) -> Iterator[Markup]:
+    """The whole first, and then each target column and each loss alone. `targets` are the losses' columns."""
     first, columns = next(iter(parts.values())), list[tuple[str, Metrics, bool]]()
     for part, metrics in parts.items():
         columns.append((capitalized(part), metrics, False))
-        columns += [("Baseline", metrics["baseline"], True)] if metrics.get("baseline") else []
+        if baseline := metrics.get("baseline"):
+            # The total of several losses cannot be set beside the baseline's, which is of the first alone.
+            columns.append(("Baseline", baseline | {"loss": None} if "heads" in metrics else baseline, True))
     names = sorted(first, key=lambda name: name != headline)
     rows: list[list[Content]] = [
         [
@@ -53,7 +56,8 @@ def _tables(parts: dict[str, Metrics], headline: str) -> Iterator[Markup]:
                 for part, metrics in parts.items()
                 if name in metrics.get(key, ())
             }
-            yield tag("div", tag("h3", f"{name} alone"), _tables(alone, headline))
+            title = f"{targets[name]} ({name})" if key == "heads" and name in targets else name
+            yield tag("div", tag("h3", f"{title} alone"), _tables(alone, headline, {}))
 
 
 def _explanation(story: Story) -> Iterator[str]:
@@ -72,7 +76,9 @@ def _explanation(story: Story) -> Iterator[str]:
 def metrics_section(story: Story) -> Content:
     if "validation" not in story.scores:
         return None
-    whole, *alone = _tables(story.scores, story.headline)
+    fields = {} if story.analysis.errors or story.analysis.waiting else assemble(story.analysis).targets
+    targets = {loss: field.column for loss, field in fields.items()}
+    whole, *alone = _tables(story.scores, story.headline, targets)
     return section("Metrics", whole, aside(" ".join(_explanation(story))), tag("div", alone, kind="beside"))
 
 
