@@ -20,7 +20,7 @@ def named(name):
 
 
 def concrete_ops(base=Op):
-    for kind in base.__subclasses__():
+    for kind in (kind for kind in base.__subclasses__() if kind.__module__.startswith("gradwire.")):
         yield from concrete_ops(kind) if kind.__subclasses__() else [kind]
 
 

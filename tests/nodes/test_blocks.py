@@ -262,7 +262,7 @@ def test_every_setting_is_exposed_harmlessly_or_refused(name):
             inner.graph.apply(blocks.expose(graph.registry.blocks["own"], "node", setting))
         except Refusal:
             refused.add(setting)
-    assert refused == settings.keys() & {"shares", "tie", "inner"}
+    assert refused == settings.keys() & {"shares", "tie", "inner", "pretrained", "pretrained_layer"}
     assert messages(graph) == ""
     assert analysis_of(copy_of(graph)).nodes["it/node"].settings.model_dump() == settings
 

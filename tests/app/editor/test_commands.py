@@ -60,6 +60,7 @@ def test_every_action_is_in_a_menu_and_found_in_the_palette(spirals):
     user, window = spirals, spirals.window
     in_menus = {action for menu in window.menuBar().findChildren(QMenu) for action in menu.actions()}
     on_toolbar = {action for menu in window.toolbar.findChildren(QMenu) for action in menu.actions()}
+    on_toolbar = {action for action in on_toolbar if not action.isSeparator()}
     assert len(on_toolbar) > 12 and in_menus >= on_toolbar | set(window.commands.values())
     user.press("F3")
     titles = window.desk.keymap.titles

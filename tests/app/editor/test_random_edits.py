@@ -120,6 +120,8 @@ def test_the_canvas_always_equals_the_document_and_all_is_undone(spirals, seed):
         player.play()
         text, index = shown(spirals)[0], document.history.index()
         assert text == before[1] or index != before[0]
+        for step in range(before[0] + 1, index):  # A move and a deletion in one go.
+            texts.pop(step, None)
         texts[index] = text
         edits += index != before[0]
     while document.history.canUndo():
