@@ -25,7 +25,15 @@ def test_the_node_reference_is_current():
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/commands.md", "docs/data.md", "docs/steering.md", "docs/sharing.md", "docs/pretrained.md"],
+    [
+        "README.md",
+        "docs/commands.md",
+        "docs/data.md",
+        "docs/steering.md",
+        "docs/sweeps.md",
+        "docs/sharing.md",
+        "docs/pretrained.md",
+    ],
 )
 def test_the_commands_run(page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("gradwire ")]

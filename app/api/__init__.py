@@ -14,6 +14,7 @@ from .models import Model, load_model
 from .predictions import predict
 from .run_list import compare_runs, delete_run, name_run, runs, save_curves
 from .starters import new
+from .sweeping import ablate, sweep
 from .training import replay, train
 from .weights import load_weights
 
@@ -22,6 +23,7 @@ __all__ = [
     "Graph",
     "GraphBuilder",
     "Model",
+    "ablate",
     "check",
     "compare_runs",
     "data",
@@ -43,6 +45,7 @@ __all__ = [
     "runs",
     "save_curves",
     "save_graph",
+    "sweep",
     "templates",
     "train",
 ]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from . import exchange_commands, run_commands
+from . import exchange_commands, run_commands, study_commands
 from .options import (
     AsJson,
     Assignments,
@@ -21,7 +21,7 @@ from .options import (
 )
 from .shell import app, sentences, show
 
-__all__ = ["app", "exchange_commands", "main", "run_commands"]
+__all__ = ["app", "exchange_commands", "main", "run_commands", "study_commands"]
 
 
 def _print_version(wanted: bool) -> None:

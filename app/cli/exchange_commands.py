@@ -1,9 +1,6 @@
 """The commands that take networks out and bring them in."""
 
 import re
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +8,7 @@ from typing import Annotated
 import typer
 
 from .options import AsJson, Assignments, file_argument, parse_assignments
-from .shell import app, sentences, show
+from .shell import app, sentences, show, terminable
 
 
 class Form(StrEnum):
@@ -23,16 +20,6 @@ class Form(StrEnum):
     pdf = "pdf"
     report = "report"
     bundle = "bundle"
-
-
-@contextmanager
-def _terminable() -> Iterator[None]:
-    """A request to end is taken as Ctrl+C, so that the draft is cleared away."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 @app.command()
@@ -55,7 +42,7 @@ def export(
         from .. import api
         from . import progress
 
-        with progress.working("Exporting"), _terminable():
+        with progress.working("Exporting"), terminable():
             settings = parse_assignments(assignments)
             result = api.export(
                 subject, to.value, output, run=run, with_data=data, with_weights=weights, settings=settings, name=name

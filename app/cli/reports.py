@@ -228,6 +228,38 @@ def import_onnx(result: Result) -> str:
     return "\n".join([f"Wrote {result['model']}, with {counts}.", _table(rows, left=4), verdict])
 
 
+def sweep(result: Result) -> str:
+    ranking, parts = result["ranking"], []
+    if best := result["best"]:
+        rows = [
+            [
+                *map(str, one["settings"].values()),
+                f"{one['score']:.4f}" + ("" if one["deviation"] is None else f" ± {one['deviation']:.4f}"),
+                f"{one['parameters']:,}",
+                Path(one["run"]).name.lstrip("0"),
+            ]
+            for one in ranking[:20]
+        ]
+        parts.append(_table([[*best["settings"], result["metric"], "parameters", "run"], *rows], len(best["settings"])))
+    for state in dict.fromkeys(trial["state"] for trial in result["trials"] if trial["state"] != "finished"):
+        some = [trial for trial in result["trials"] if trial["state"] == state]
+        parts.append(f"{state.capitalize()}: {len(some):,} of {len(result['trials']):,} runs. {some[0]['why']}".strip())
+    return "\n\n".join(parts if best else ["No settings finished all their runs.", *parts])
+
+
+def ablate(result: Result) -> str:
+    (low, high), verdict = result["interval"], result["verdict"]
+    said = {
+        "no effect": "It has no effect on this metric.",
+        "unclear": "The difference may be chance. More seeds would narrow the interval.",
+    }
+    return (
+        f"Validation {result['metric']} is {result['with']:.4f} with it and {result['without']:.4f} without.\n"
+        f"The difference is {result['difference']:+.4f}, and from {low:+.4f} to {high:+.4f} with 95% confidence, "
+        f"over {result['pairs']} pairs.\n{said.get(verdict, f'It {verdict}.')}"
+    )
+
+
 REPORTS = {
     report.__name__: report
     for report in (
@@ -245,6 +277,8 @@ REPORTS = {
         predict,
         export,
         import_onnx,
+        sweep,
+        ablate,
         doctor,
     )
 }

@@ -1,6 +1,7 @@
 """The program that the commands join, and how each shows its result or its failure."""
 
 import json
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,6 +39,16 @@ def sentences(as_json: bool = False) -> Iterator[None]:
     if as_json:
         print(json.dumps({"error": message}))
     raise typer.Exit(status)
+
+
+@contextmanager
+def terminable() -> Iterator[None]:
+    """A request to end is taken as Ctrl+C, so that drafts are cleared away and workers stopped."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def show(result: dict[str, Any], as_json: bool, command: str) -> None:

@@ -21,16 +21,23 @@ from .threads import in_threads
 
 def _held(source: RowSource, rows: Rows, kept: NDArray[np.bool_], target: Any) -> NDArray[np.bool_]:
     held = np.zeros(len(kept), bool)
+    classes = target.codes[kept] if isinstance(target, Coded) else None
+    if source.folds and (rows.validation or rows.times is not None):
+        raise GradwireError("Data that is split by time, or has its own validation part, has no folds. Set them to 0.")
+    if source.folds and (source.folds < 2 or source.fold > source.folds):
+        raise GradwireError(f"There is no fold {source.fold} of {source.folds}. Use 2 folds or more, or 0 for none.")
     if rows.validation:
         return held
-    if rows.times is not None:
+    if source.folds:
+        groups = None if rows.groups is None else rows.groups[kept]
+        held[kept] = splits.fold(int(kept.sum()), source.folds, source.fold - 1, source.split_seed, classes, groups)
+    elif rows.times is not None:
         held[kept] = splits.latest(
             rows.times[kept], source.validation, None if rows.groups is None else rows.groups[kept]
         )
     elif rows.groups is not None:
         held[kept] = splits.grouped(rows.groups[kept], source.validation, source.split_seed)
     else:
-        classes = target.codes[kept] if isinstance(target, Coded) else None
         held[kept] = splits.stratified(int(kept.sum()), source.validation, source.split_seed, classes)
     return held
 

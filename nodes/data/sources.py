@@ -114,6 +114,8 @@ class RowSource(Source):
     """Its samples are rows that stand on their own."""
 
     split_seed: int
+    folds: int = 0
+    fold: int = 1
 
     @abstractmethod
     def load(self, preview: Preview, schema: Schema | None = None) -> Rows:

@@ -32,6 +32,26 @@ def stratified(count: int, share: float, seed: int, classes: NDArray[Any] | None
     return held
 
 
+def fold(
+    count: int,
+    folds: int,
+    place: int,
+    seed: int,
+    classes: NDArray[Any] | None = None,
+    groups: NDArray[Any] | None = None,
+) -> NDArray[np.bool_]:
+    """The rows of one of several parts. Rows are dealt out class by class, or else whole groups are."""
+    members = np.arange(count) if groups is None else np.unique(groups, return_inverse=True)[1]
+    if (units := int(members.max(initial=-1)) + 1) < folds:
+        what = "rows" if groups is None else "groups"
+        raise GradwireError(f"The data has only {units} {what}, too few for {folds} folds. Use fewer.")
+    order, parts = draws.permutation(seed, "folds", units), np.empty(units, np.intp)
+    if classes is not None and groups is None:
+        order = order[np.argsort(classes[order], kind="stable")]
+    parts[order] = np.arange(units) % folds
+    return np.asarray(parts[members] == place)
+
+
 def _last(ranks: NDArray[Any], share: float, what: str) -> NDArray[np.bool_]:
     """The rows of the highest ranks, as near to the share as whole ranks allow."""
     sizes = np.bincount(ranks)

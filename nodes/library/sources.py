@@ -30,6 +30,7 @@ from ..declaration import DataNode, DataPath, Names, Port, Ports, setting
 
 _VALIDATION = "The share of the rows that is held back to judge the network. Classes keep their proportions."
 _SPLIT_SEED = "Settles which rows are held back. The training seed does not, so runs stay comparable."
+_FOLDS = "With 2 or more, the rows are dealt into that many parts, and one is held back in place of the share."
 _SIDE = "With 0 it follows the other side, or the images: small ones keep their size, and others get about 96."
 
 
@@ -105,6 +106,8 @@ class Table(ReadsTable, ReadsImages):
     features: bool = setting(True, "Whether there is a port for numbers, categories and dates.")
     validation: float = setting(0.2, _VALIDATION, "Splitting", gt=0, lt=1)
     split_seed: int = setting(0, _SPLIT_SEED, "Splitting", ge=0)
+    folds: int = setting(0, _FOLDS, "Splitting", ge=0, le=1000)
+    fold: int = setting(1, "Which of the folds is held back.", "Splitting", ge=1, le=1000)
     group: str = setting(
         "", "Rows that agree in this column stay on one side of the split. It is no input.", "Splitting"
     )
@@ -210,6 +213,8 @@ class Images(ReadsImages):
     class_names: Names = setting((), "Names to show for the labels 0, 1, 2, …")
     validation: float = setting(0.1, _VALIDATION, "Splitting", gt=0, lt=1)
     split_seed: int = setting(0, _SPLIT_SEED, "Splitting", ge=0)
+    folds: int = setting(0, _FOLDS, "Splitting", ge=0, le=1000)
+    fold: int = setting(1, "Which of the folds is held back.", "Splitting", ge=1, le=1000)
     test_path: DataPath = setting("", "Other test images than the folder's own.", "Splitting", title="Test folder")
 
     def output_ports(self) -> Ports:
@@ -235,6 +240,8 @@ class Toy(DataNode):
     noise: float = setting(0.03, "How far points stray from the figure, whose radius is about 1.", ge=0, le=10)
     validation: float = setting(0.2, _VALIDATION, gt=0, lt=1)
     split_seed: int = setting(0, "Settles the points, and which are held back.", ge=0, title="Seed")
+    folds: int = setting(0, _FOLDS, "Splitting", ge=0, le=1000)
+    fold: int = setting(1, "Which of the folds is held back.", "Splitting", ge=1, le=1000)
 
     def output_ports(self) -> Ports:
         return Port("features", "features"), Port("target", "class")

@@ -11,15 +11,17 @@ from .messages import Command, Event, Experimented, Failed, Moved, Predicted, Re
 
 _EXIT_SECONDS = 10
 
-# Nothing that a library prints may land among the events, so the pipes move aside before the first import.
-_LAUNCH = f"""
+
+def launch_script(module: str) -> str:
+    """Nothing that a library prints may land among the events, so the pipes move aside before the first import."""
+    return f"""
 import os, signal
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 if hasattr(os, "nice"):
     os.nice(5)  # Training takes every core, and the window must come first.
 pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 os.dup2(2, 1)
-from {__package__}.server import serve
+from {module} import serve
 serve(*pipes)
 """
 
@@ -32,7 +34,7 @@ class Worker:
         self._runs = 0
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _LAUNCH],
+            [sys.executable, "-P", "-c", launch_script(f"{__package__}.server")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,

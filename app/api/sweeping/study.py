@@ -1,0 +1,192 @@
+"""Keeping the workers supplied with trials until all have ended."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ....engine.errors import GradwireError
+from ....nodes import home
+from ....nodes.data import prepare
+from ....nodes.declaration import TrainingSettings
+from ....nodes.document import Graph, graph_text, graph_to_data
+from ....nodes.lowering import source_of
+from ..graphs import PathLike
+from ..models import Model, open_subject
+from ..worker.channel import CLOSED
+from .crew import Hand, seats_for
+from .ledger import Ledger, ledger_for
+from .server import Job, News, Prune
+from .trials import Settings, Trial, fault_of, is_hopeless, with_settings
+
+_MOST_LOSSES = 2
+"""Of a trial's worker, before the trial itself is taken for the cause."""
+
+
+@dataclass
+class Study:
+    """Candidates, each trained on the same seeds and folds."""
+
+    graph: Graph
+    runs: Path
+    seeds: int
+    folds: int | None
+    metric: str = ""
+    device: str = "auto"
+    workers: int | None = None
+    threads: int | None = None
+    prune: bool = False
+    watch: Callable[[Study], None] = lambda study: None
+    trials: list[Trial] = field(default_factory=list)
+    hands: list[Hand] = field(default_factory=list)
+    total: int = 0
+    notices: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, subject: Graph | Model | PathLike, settings: Mapping[str, Any] | None, **options: Any) -> Study:
+        graph, _, path = open_subject(subject)
+        study = cls(with_settings(graph, dict(settings or {})), home.runs_folder(path), **options)
+        if study.seeds < 1 or (study.folds is not None and study.folds < 2):
+            raise GradwireError("A study needs at least 1 seed, and if it has folds at least 2.")
+        if fault := fault_of(study.graph, {}):
+            raise GradwireError(fault)
+        if study.folds and not hasattr(source_of(study.graph), "folds"):
+            raise GradwireError("A series is split by time, so it has no folds. Use more seeds instead.")
+        if study.folds and (fault := fault_of(study.graph, {"data.folds": study.folds})):
+            raise GradwireError(fault)
+        return study
+
+    @property
+    def headline(self) -> str:
+        return self.metric or next((trial.headline for trial in self.trials if trial.headline), "loss")
+
+    def by_candidate(self) -> dict[int, list[Trial]]:
+        found: dict[int, list[Trial]] = {}
+        for trial in self.trials:
+            found.setdefault(trial.candidate, []).append(trial)
+        return found
+
+    def _repeats(self, number: int, settings: Settings) -> list[Trial]:
+        first, folds = TrainingSettings.parse(self.graph.training).seed, range(1, (self.folds or 0) + 1)
+        return [Trial(number, settings, first + seed, fold) for seed in range(self.seeds) for fold in folds or [None]]
+
+    def carry_out(
+        self,
+        plan: dict[str, Any],
+        count: int,
+        propose: Callable[[int], Settings],
+        graph_for: Callable[[Trial], Graph],
+    ) -> Path:
+        """Of `count` candidates. One is proposed only once a worker is free for it. Gives the study's folder."""
+        plan = plan | {"seeds": self.seeds, "folds": self.folds, "metric": self.metric, "prune": self.prune}
+        self.total = count * self.seeds * (self.folds or 1)
+        seats = seats_for(self.total, self.device, self.workers, self.threads)
+        with ledger_for(self.runs, plan, graph_text(self.graph) + prepare(source_of(self.graph)).fingerprint) as ledger:
+            ended = {trial.key: trial for trial in ledger.ended}
+            for number, settings in ledger.candidates.items():
+                self.trials += [ended.get(trial.key, trial) for trial in self._repeats(number, settings)]
+            if ended:
+                self.notices.append(f"It goes on from {ledger.folder}, where {len(ended):,} trials had ended.")
+            try:
+                self.hands += map(Hand, seats)
+                _Foreman(self, ledger, count, propose, graph_for).work()
+            except KeyboardInterrupt:
+                done = sum(trial.ended for trial in self.trials)
+                raise KeyboardInterrupt(
+                    f"Stopped after {done:,} of {self.total:,} trials. The same command goes on from there."
+                ) from None
+            finally:
+                for hand in self.hands:
+                    hand.channel.close()
+                for hand in self.hands:
+                    hand.wait()
+        return ledger.folder
+
+
+class _Foreman:
+    def __init__(
+        self,
+        study: Study,
+        ledger: Ledger,
+        count: int,
+        propose: Callable[[int], Settings],
+        graph_for: Callable[[Trial], Graph],
+    ) -> None:
+        self._study, self._ledger, self._propose, self._graph_for = study, ledger, propose, graph_for
+        self._unproposed = deque(number for number in range(count) if number not in ledger.candidates)
+        self._waiting = deque(place for place, trial in enumerate(study.trials) if not trial.ended)
+        self._losses = Counter[int]()
+
+    def _end(self, trial: Trial, changes: Mapping[str, Any]) -> None:
+        vars(trial).update(changes)
+        self._ledger.note_end(trial)
+        if trial.state == "finished" and self._study.metric and self._study.metric not in (trial.validation or {}):
+            known = ", ".join(name for name, value in (trial.validation or {}).items() if isinstance(value, float))
+            raise GradwireError(f'These runs have no metric "{self._study.metric}". Choose one of {known}.')
+
+    def _supply(self, hand: Hand) -> None:
+        study = self._study
+        if not self._waiting and self._unproposed:
+            number = self._unproposed.popleft()
+            self._ledger.note_candidate(number, settings := self._propose(number))
+            before = len(study.trials)
+            study.trials += study._repeats(number, settings)
+            self._waiting += range(before, len(study.trials))
+        if not self._waiting:
+            return
+        trial = study.trials[place := self._waiting.popleft()]
+        if any(other.state == "pruned" for other in study.by_candidate()[trial.candidate]):
+            self._end(trial, {"state": "pruned", "why": "Another run of these settings was pruned."})
+            return
+        own = {"training.seed": trial.seed} | (
+            {"data.folds": study.folds, "data.fold": trial.fold} if trial.fold else {}
+        )
+        graph = graph_to_data(with_settings(self._graph_for(trial), own))
+        name = f"study {self._ledger.folder.name.lstrip('0')}, trial {place + 1}"
+        hand.channel.send(Job(place, graph, study.runs, name, hand.seat.device, hand.seat.threads, study.metric))
+        hand.task, trial.state, trial.curve = place, "running", []
+
+    def _take(self, hand: Hand, news: News) -> None:
+        study, trial = self._study, self._study.trials[hand.task]
+        if "state" in news.changes:
+            self._end(trial, news.changes)
+            hand.task = None
+            return
+        vars(trial).update(news.changes)
+        if news.point:
+            trial.curve.append(news.point)
+            if study.prune and is_hopeless(trial, study.trials, study.headline):
+                hand.channel.send(Prune(hand.task))
+
+    def _replace(self, hand: Hand) -> None:
+        hand.channel.close()
+        hand.wait()
+        hands = self._study.hands
+        hands[hands.index(hand)] = Hand(hand.seat)
+        if hand.task is not None:
+            trial = self._study.trials[hand.task]
+            self._losses[hand.task] += 1
+            if self._losses[hand.task] < _MOST_LOSSES:
+                trial.state = "waiting"
+                self._waiting.appendleft(hand.task)
+            else:
+                why = f"Its worker ended twice, with status {hand.process.returncode}. It may need more memory."
+                self._end(trial, {"state": "crashed", "why": why})
+
+    def work(self) -> None:
+        hands = self._study.hands
+        while self._waiting or self._unproposed or any(hand.task is not None for hand in hands):
+            for hand in list(hands):
+                for message in hand.channel.receive():
+                    if message is CLOSED:
+                        self._replace(hand)
+                    else:
+                        self._take(hand, message)
+            for hand in (hand for hand in hands if hand.task is None):
+                self._supply(hand)
+            self._study.watch(self._study)
+            time.sleep(0.02)
