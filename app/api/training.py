@@ -29,6 +29,7 @@ from .steering.carrying import Origin
 from .steering.history import Line
 from .steering.launching import Launcher
 from .steering.run import Run
+from .sweeping.sending import train_at
 
 _EXAMINING_SECONDS, _EXAMINING_SHARE = 20, 0.01
 
@@ -85,6 +86,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     resume: PathLike | None = None,
     from_step: int | None = None,
+    scheduler: str | None = None,
     _observer: Observer | None = None,
 ) -> dict[str, Any]:
     """Train a graph, or go on from a model's weights and preprocessing.
@@ -94,6 +96,8 @@ def train(
 
     `resume` is a run's folder, number or name, or "last". It goes on with the graph that it had, and the other options
     are edits to that. With `from_step`, a new run branches from its checkpoint nearest to that step.
+
+    `scheduler` is the address of a Dask cluster, one of whose workers then trains the graph.
     """
     graph, model, path = open_subject(subject)
     shortcuts = {
@@ -106,6 +110,16 @@ def train(
     if output is not None:
         check_model_output(Path(output))
     observer = _observer or Observer()
+    if scheduler is not None:
+        if model or resume is not None or from_step is not None:
+            raise GradwireError(
+                "A cluster trains a graph from its start. To go on from weights, leave the scheduler out."
+            )
+        set_settings(graph, changes)
+        result = train_at(scheduler, graph, home.runs_folder(path), device, threads, observer.preparing)
+        if output is not None:
+            load_model(find_run(result["run"]).best_checkpoint()).save(output)
+        return result
     launcher = Launcher(device, threads, observer.event, observer.preparing)
     if resume is None:
         if from_step is not None:

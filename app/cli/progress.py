@@ -72,7 +72,7 @@ class TrainingProgress(Observer):
 
     def preparing(self, stage: str) -> None:
         self._bar.update(self._task, description=stage)
-        if self._bar.disable and stage.startswith(DOWNLOADING) and time.monotonic() > self._line_due:
+        if self._bar.disable and stage.startswith((DOWNLOADING, "Training on")) and time.monotonic() > self._line_due:
             self._console.print(stage)
             self._line_due = time.monotonic() + _QUIET_SECONDS
 

@@ -11,6 +11,7 @@ from .options import (
     Device,
     DeviceOption,
     Order,
+    Scheduler,
     TestData,
     Threads,
     file_argument,
@@ -43,6 +44,7 @@ def train(
     ] = None,
     device: DeviceOption = Device.auto,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
@@ -62,6 +64,7 @@ def train(
                 seed=seed,
                 device=device.value,
                 threads=threads,
+                scheduler=scheduler,
                 settings=settings,
                 resume=resume,
                 from_step=from_step,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import AsJson, Assignments, Device, DeviceOption, file_argument, parse_assignments
+from .options import AsJson, Assignments, Device, DeviceOption, Scheduler, file_argument, parse_assignments
 from .shell import app, sentences, show, terminable
 
 Graph = Annotated[Path, file_argument("GRAPH", "The graph to study.")]
@@ -53,6 +53,7 @@ def sweep(
     device: DeviceOption = Device.auto,
     workers: Workers = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
@@ -75,6 +76,7 @@ def sweep(
             device=device.value,
             workers=workers,
             threads=threads,
+            scheduler=scheduler,
             _watch=watch,
         )
     show(result, as_json, "sweep")
@@ -97,6 +99,7 @@ def ablate(
     device: DeviceOption = Device.auto,
     workers: Workers = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
@@ -118,6 +121,7 @@ def ablate(
             device=device.value,
             workers=workers,
             threads=threads,
+            scheduler=scheduler,
             _watch=watch,
         )
     show(result, as_json, "ablate")

@@ -9,6 +9,7 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
+from ....nodes.data import PreparedData
 from ....nodes.document import Graph
 from ..diagnosis import versions
 from ..models import Model, load_model
@@ -24,12 +25,14 @@ class Launcher:
     threads: int | None = None
     sink: Sink = quiet
     tell: Tell = quiet
+    data: PreparedData | None = None
+    """For `begin`, on a machine that has no file of it."""
 
     def begin(self, graph: Graph, parent: Path, start: Model | None = None) -> Run:
         """`graph` becomes the run's own, and its folder is made in `parent`."""
         if start:
             start._analyze(graph)
-        rig = Rig.of(graph, self.device, self.threads, start._schema if start else None, self.tell)
+        rig = Rig.of(graph, self.device, self.threads, start._schema if start else None, self.tell, data=self.data)
         if start:
             return self._new(rig, parent, Snapshot(start.weights), {})
         taken = rig.start(self.tell)

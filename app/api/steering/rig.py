@@ -77,8 +77,12 @@ class Rig:
         fitted: Schema | None = None,
         tell: Tell = quiet,
         before: Rig | None = None,
+        data: PreparedData | None = None,
     ) -> Rig:
-        """`graph` must not change afterwards. The rig `before` lends its device and data, where they still serve."""
+        """`graph` must not change afterwards. The rig `before` lends its device and data, where they still serve.
+
+        `data` has been prepared for this graph elsewhere.
+        """
         source, settings = source_of(graph), TrainingSettings.parse(graph.training)
         precision, options = settings.precision, settings.model_dump(include={"precision", "tf32", "capture"})
         same = before if before and before.settings.model_dump(include=set(options)) == options else None
@@ -87,7 +91,7 @@ class Rig:
         )
         if same and same.analysis.source == source:
             data = same.data
-        else:
+        elif data is None:
             tell("Reading the data")
             with telling(tell):
                 data = prepare(source, precision, fitted)

@@ -75,6 +75,7 @@ def ablate(
     device: str = "auto",
     workers: int | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
 ) -> dict[str, Any]:
     """Train with some nodes and with them bypassed, on the same seeds, and compare the pairs on validation.
@@ -87,7 +88,7 @@ def ablate(
     if seeds * (folds or 1) < 2:
         raise GradwireError("One pair of runs cannot tell a difference from chance. Give at least 2 seeds.")
     options = {"metric": metric, "device": device, "workers": workers, "threads": threads}
-    study = Study.of(graph, settings, seeds=seeds, folds=folds, watch=_watch, **options)
+    study = Study.of(graph, settings, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
     sides = copy_of(study.graph), _without(study.graph, nodes, stand_ins, instead)
     plan = {"kind": "ablation", "nodes": nodes, "stand_ins": dict(stand_ins), "instead": dict(instead)}
     folder = study.carry_out(plan, 2, lambda side: {"ablated": bool(side)}, lambda trial: sides[trial.candidate])

@@ -59,6 +59,14 @@ class Hand:
         assert self.process.stdout is not None and self.process.stdin is not None
         self.channel = Channel(self.process.stdout, self.process.stdin)
         self.task: Any = None
+        self.send, self.receive, self.close = self.channel.send, self.channel.receive, self.channel.close
+
+    @property
+    def ending(self) -> str:
+        return f"Its status was {self.process.returncode}. It may need more memory."
+
+    def successor(self) -> Hand:
+        return Hand(self.seat)
 
     def wait(self) -> None:
         """Its channel has been closed."""

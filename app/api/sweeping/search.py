@@ -67,6 +67,7 @@ def sweep(
     device: str = "auto",
     workers: int | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
 ) -> dict[str, Any]:
     """Train a graph with many settings, and rank those on validation.
@@ -83,7 +84,7 @@ def sweep(
         check_writable(table := Path(table))
         if table.suffix.lower() != ".csv":
             raise GradwireError(f"{table} is not a CSV file. Choose a name that ends in .csv.")
-    study = Study.of(graph, settings, seeds=seeds, folds=folds, watch=_watch, **options)
+    study = Study.of(graph, settings, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
     ranges = {address: range_for(study.graph, address, given, study.notices) for address, given in vary.items()}
     size = grid_size(ranges)
     method = method if method != "auto" else "tpe" if not size else "grid" if (trials or size) >= size else "random"

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from ....engine.errors import GradwireError
 from ....engine.training import Event, Validated
+from ....nodes.data import PreparedData
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
 from ..steering.launching import Launcher
@@ -37,36 +40,49 @@ class News:
 
     changes: dict[str, Any]
     point: tuple[float, float] | None = None
+    result: dict[str, Any] | None = None
+    """With the last, all that `train` gives."""
 
 
-def _train(job: Job, channel: Channel) -> dict[str, Any]:
+def _train(job: Job, tell: Callable[[News], None], stopped: Callable[[], bool], data: PreparedData | None) -> News:
     run: Run | None = None
 
     def hear(event: Event) -> None:
         if run and isinstance(event, Validated):
             score = event.metrics.get(job.metric or run.loop.task.headline)
-            channel.send(News({}, None if score is None else (event.step / run.loop.total_steps, score)))
+            tell(News({}, None if score is None else (event.step / run.loop.total_steps, score)))
 
-    run = Launcher(job.device, job.threads, hear).begin(graph_from_data(job.graph, REGISTRY), job.runs)
+    run = Launcher(job.device, job.threads, hear, data=data).begin(graph_from_data(job.graph, REGISTRY), job.runs)
     try:
-        run.folder.update({"name": job.name})
+        run.folder.update({"name": job.name or None})
         facts = {"run": str(run.folder.path), "parameters": run.rig.analysis.parameters}
-        channel.send(News(facts | {"headline": run.loop.task.headline}))
-        while not run.loop.finished and not any(one in (CLOSED, Prune(job.number)) for one in channel.peek()):
+        tell(News(facts := facts | {"headline": run.loop.task.headline}))
+        while not run.loop.finished and not stopped():
             run.advance()
         result = run.close()
     finally:
         run.folder.release()
     state = "pruned" if run.state == "stopped" else run.state
-    return {"state": state, "validation": result["validation"], "why": run.divergence() if state == "diverged" else ""}
+    why = run.divergence() if state == "diverged" else ""
+    return News(facts | {"state": state, "validation": result["validation"], "why": why}, result=result)
+
+
+def carry_out(
+    job: Job, tell: Callable[[News], None], stopped: Callable[[], bool], data: PreparedData | None = None
+) -> News:
+    try:
+        return _train(job, tell, stopped, data)
+    except Exception as error:  # One trial's fault must not end the others.
+        why = str(error) if isinstance(error, GradwireError) else f"{type(error).__name__}: {error}"
+        return News({"state": "failed", "why": why})
 
 
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
     channel = Channel(incoming, outgoing)
+
+    def is_stopped(job: Job) -> bool:
+        return any(message in (CLOSED, Prune(job.number)) for message in channel.peek())
+
     while CLOSED not in (messages := channel.receive(None)):
         for job in (message for message in messages if isinstance(message, Job)):
-            try:
-                channel.send(News(_train(job, channel)))
-            except Exception as error:  # One trial's fault must not end the others.
-                why = str(error) if isinstance(error, GradwireError) else f"{type(error).__name__}: {error}"
-                channel.send(News({"state": "failed", "why": why}))
+            channel.send(carry_out(job, channel.send, partial(is_stopped, job)))

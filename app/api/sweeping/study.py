@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from ....nodes.lowering import source_of
 from ..graphs import PathLike
 from ..models import Model, open_subject
 from ..worker.channel import CLOSED
+from .cluster import RemoteHand, connected
 from .crew import Hand, seats_for
 from .ledger import Ledger, ledger_for
 from .server import Job, News, Prune
@@ -39,10 +41,11 @@ class Study:
     device: str = "auto"
     workers: int | None = None
     threads: int | None = None
+    scheduler: str | None = None
     prune: bool = False
     watch: Callable[[Study], None] = lambda study: None
     trials: list[Trial] = field(default_factory=list)
-    hands: list[Hand] = field(default_factory=list)
+    hands: list[Hand | RemoteHand] = field(default_factory=list)
     total: int = 0
     notices: list[str] = field(default_factory=list)
 
@@ -84,15 +87,23 @@ class Study:
         """Of `count` candidates. One is proposed only once a worker is free for it. Gives the study's folder."""
         plan = plan | {"seeds": self.seeds, "folds": self.folds, "metric": self.metric, "prune": self.prune}
         self.total = count * self.seeds * (self.folds or 1)
-        seats = seats_for(self.total, self.device, self.workers, self.threads)
-        with ledger_for(self.runs, plan, graph_text(self.graph) + prepare(source_of(self.graph)).fingerprint) as ledger:
+        seats = seats_for(self.total, self.device, self.workers, self.threads) if self.scheduler is None else []
+        subject = graph_text(self.graph) + prepare(source_of(self.graph)).fingerprint
+        with (
+            nullcontext() if self.scheduler is None else connected(self.scheduler) as cluster,
+            ledger_for(self.runs, plan, subject) as ledger,
+        ):
             ended = {trial.key: trial for trial in ledger.ended}
             for number, settings in ledger.candidates.items():
                 self.trials += [ended.get(trial.key, trial) for trial in self._repeats(number, settings)]
             if ended:
                 self.notices.append(f"It goes on from {ledger.folder}, where {len(ended):,} trials had ended.")
             try:
-                self.hands += map(Hand, seats)
+                self.hands += (
+                    cluster.hands(self.device, self.workers or self.total, self.threads)
+                    if cluster
+                    else map(Hand, seats)
+                )
                 _Foreman(self, ledger, count, propose, graph_for).work()
             except KeyboardInterrupt:
                 done = sum(trial.ended for trial in self.trials)
@@ -101,7 +112,7 @@ class Study:
                 ) from None
             finally:
                 for hand in self.hands:
-                    hand.channel.close()
+                    hand.close()
                 for hand in self.hands:
                     hand.wait()
         return ledger.folder
@@ -128,7 +139,7 @@ class _Foreman:
             known = ", ".join(name for name, value in (trial.validation or {}).items() if isinstance(value, float))
             raise GradwireError(f'These runs have no metric "{self._study.metric}". Choose one of {known}.')
 
-    def _supply(self, hand: Hand) -> None:
+    def _supply(self, hand: Hand | RemoteHand) -> None:
         study = self._study
         if not self._waiting and self._unproposed:
             number = self._unproposed.popleft()
@@ -147,10 +158,10 @@ class _Foreman:
         )
         graph = graph_to_data(with_settings(self._graph_for(trial), own))
         name = f"study {self._ledger.folder.name.lstrip('0')}, trial {place + 1}"
-        hand.channel.send(Job(place, graph, study.runs, name, hand.seat.device, hand.seat.threads, study.metric))
+        hand.send(Job(place, graph, study.runs, name, hand.seat.device, hand.seat.threads, study.metric))
         hand.task, trial.state, trial.curve = place, "running", []
 
-    def _take(self, hand: Hand, news: News) -> None:
+    def _take(self, hand: Hand | RemoteHand, news: News) -> None:
         study, trial = self._study, self._study.trials[hand.task]
         if "state" in news.changes:
             self._end(trial, news.changes)
@@ -158,15 +169,15 @@ class _Foreman:
             return
         vars(trial).update(news.changes)
         if news.point:
-            trial.curve.append(news.point)
+            trial.curve = [*trial.curve, news.point]
             if study.prune and is_hopeless(trial, study.trials, study.headline):
-                hand.channel.send(Prune(hand.task))
+                hand.send(Prune(hand.task))
 
-    def _replace(self, hand: Hand) -> None:
-        hand.channel.close()
+    def _replace(self, hand: Hand | RemoteHand) -> None:
+        hand.close()
         hand.wait()
         hands = self._study.hands
-        hands[hands.index(hand)] = Hand(hand.seat)
+        hands[hands.index(hand)] = hand.successor()
         if hand.task is not None:
             trial = self._study.trials[hand.task]
             self._losses[hand.task] += 1
@@ -174,14 +185,14 @@ class _Foreman:
                 trial.state = "waiting"
                 self._waiting.appendleft(hand.task)
             else:
-                why = f"Its worker ended twice, with status {hand.process.returncode}. It may need more memory."
+                why = f"Its worker was lost twice. {hand.ending}"
                 self._end(trial, {"state": "crashed", "why": why})
 
     def work(self) -> None:
         hands = self._study.hands
         while self._waiting or self._unproposed or any(hand.task is not None for hand in hands):
             for hand in list(hands):
-                for message in hand.channel.receive():
+                for message in hand.receive():
                     if message is CLOSED:
                         self._replace(hand)
                     else:
