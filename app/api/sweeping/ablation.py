@@ -106,6 +106,8 @@ def ablate(
     differences = [one - other for one, other in pairs]
     mean = statistics.fmean(differences)
     reach = student_factor(len(pairs) - 1) * statistics.stdev(differences) / math.sqrt(len(pairs))
+    # A few pairs can agree exactly by chance. Six of one sign are what a sign test would need.
+    is_clear = abs(mean) > reach and (reach > 1e-9 * abs(mean) or len(pairs) >= 6)
     clear = "helps" if sign_of(metric) * mean > 0 else "hurts"
     return {
         "study": str(folder),
@@ -115,7 +117,7 @@ def ablate(
         "difference": mean,
         "interval": [mean - reach, mean + reach],
         "pairs": len(pairs),
-        "verdict": "no effect" if not any(differences) else clear if abs(mean) > reach else "unclear",
+        "verdict": "no effect" if not any(differences) else clear if is_clear else "unclear",
         "trials": [trial.as_data() for trial in study.trials],
         "notices": study.notices,
     }
