@@ -10,10 +10,10 @@ from ..api.diagnosing import Fix
 from ..api.steering import checkpoints
 from ..api.steering.changes import changes, summary
 from ..api.steering.run_folder import RunFolder
+from ..wording import capitalized
 from .document import Document
 from .places import trail_to
 from .trainer import Trainer
-from .wording import capitalized
 
 
 def reopen(document: Document, trainer: Trainer, path: Path) -> None:

@@ -7,21 +7,6 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ..wording import METRIC_TITLES, capitalized, count_text, curve_title, duration_text, metric_text
-
-__all__ = [
-    "METRIC_TITLES",
-    "capitalized",
-    "count_text",
-    "curve_title",
-    "duration_text",
-    "folder_text",
-    "menu_text",
-    "metric_text",
-    "tooltip",
-    "without_mnemonic",
-]
-
 
 def tooltip(text: str) -> str:
     """Qt reads tooltips as HTML, and users' text must stay text."""

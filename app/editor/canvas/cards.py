@@ -13,11 +13,11 @@ from ....nodes.document import BLOCK_PREFIX, Container
 from ....nodes.document.cards import HEADER, ROW, WIDTH
 from ....nodes.lowering import Problem
 from ...api.watching import Picture
+from ...wording import count_text
 from ..document import Document
 from ..plots.pictures import paint_thumbnail
 from ..plots.text import LEFT, RIGHT, draw_lines, draw_text
 from ..theme import color, family_color, font
-from ..wording import count_text
 from .geometry import PADDING, PORT_RADIUS, CardLayout
 
 OVERHANG = 14

@@ -15,8 +15,8 @@ from ....nodes.library.sources import FileNode, Images, ReadsTable
 from ...api.evaluation import names_of
 from ...api.previews import augmentations, augmented
 from ...api.starters import PRETRAINED_OFFER, suits_pretrained
+from ...wording import capitalized
 from ..document import Document
-from ..wording import capitalized
 from .columns import ColumnList
 from .form import SettingsForm
 from .overview import ClassCounts, Thumbnails

@@ -15,10 +15,10 @@ from ....nodes.document import Edit, SetLabel
 from ...api.checking import bytes_text, memory_at
 from ...api.mending import inputs_of
 from ...api.worker import messages
+from ...wording import count_text
 from .. import blocks
 from ..document import Document
 from ..trainer import Trainer
-from ..wording import count_text
 from .block import block_parts, expose_button
 from .escape import editor_of
 from .figures import Figures

@@ -12,7 +12,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QStyle, QStyleOptionButton, QWidget
 
 from ....nodes.lowering import Analysis, Problem
-from ...api.mending import Cause, Fix, cause_of, fixes_of
+from ...api.mending import Fix, cause_of, fixes_of
 from ..document import Document
 from ..theme import color
 from .escape import Escape, editor_of
@@ -51,12 +51,6 @@ def fixes_for(document: Document, path: str) -> list[tuple[str, Callable[[], obj
         fix for problem in _gravest(document.analysis.problems_at.get(path, ()), 1) for fix in _fixes(document, problem)
     ]
     return [(fix.label, partial(_make, document, fix)) for fix in fixes]
-
-
-def cause_for(document: Document, path: str) -> Cause | None:
-    """Of the same problem."""
-    problems = _gravest(document.analysis.problems_at.get(path, ()), 1)
-    return cause_of(document.graph, document.analysis, problems[0]) if problems else None
 
 
 def title_of(document: Document, problem: Problem) -> str:

@@ -10,10 +10,11 @@ from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSizePolicy, QSlider, QWidget
 
 from ...api.exporting import FORMATS
+from ...wording import METRIC_TITLES, capitalized, duration_text, metric_text
 from ..document import Document
 from ..keymap import with_key
 from ..trainer import SPEEDS, Phase, Trainer
-from ..wording import METRIC_TITLES, capitalized, duration_text, metric_text, tooltip
+from ..wording import tooltip
 from .widgets import ElidedLabel, button, column, label, row
 
 DEVICES = {

@@ -6,9 +6,9 @@ from PySide6.QtGui import QShowEvent
 
 from ....engine.training import Metrics
 from ....nodes.declaration import TrainingSettings
+from ...wording import METRIC_TITLES, capitalized, metric_text
 from ..document import Document
 from ..trainer import Trainer
-from ..wording import METRIC_TITLES, capitalized, metric_text
 from .form import SettingsForm
 from .problems import ProblemList
 from .widgets import Facts, Page, Part, Slot, label

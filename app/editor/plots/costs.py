@@ -12,13 +12,14 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 from ....nodes.document import Edit, SetLabel
 from ...api.checking import bytes_text
 from ...api.summary import Line, Row, Summary
+from ...wording import count_text
 from ..document import Document
 from ..panels.folding import draw_chevron
 from ..panels.lists import RowTable, paint_row
 from ..panels.widgets import column
 from ..theme import color, family_color, font
 from ..trainer import Trainer
-from ..wording import count_text, tooltip
+from ..wording import tooltip
 from .activations import WatchingPage
 from .text import LEFT, RIGHT, draw_text
 

@@ -15,8 +15,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from ...api.steering.history import Axis, History
 from ...api.steering.series import Series
+from ...wording import curve_title, metric_text
 from ..theme import color, font
-from ..wording import curve_title, metric_text
 from .axes import Axes, even_ticks, log_ticks, span_of
 from .colors import fill_sharply
 from .text import RIGHT, draw_text, draw_upright

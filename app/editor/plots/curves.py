@@ -16,12 +16,12 @@ from ...api.steering import checkpoints
 from ...api.steering.history import Axis
 from ...api.steering.run_folder import RunFolder
 from ...api.worker import messages
+from ...wording import curve_title
 from .. import steering
 from ..document import Document
 from ..panels.widgets import Picker, column, row
 from ..theme import color
 from ..trainer import Trainer
-from ..wording import curve_title
 from .colors import class_color
 from .curve_plot import Curve, CurvePlot
 

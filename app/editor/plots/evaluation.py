@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QWidget
 
 from ....engine.training import Metrics
 from ...api.worker import messages
+from ...wording import METRIC_TITLES, capitalized, metric_text
 from ..document import Document
 from ..panels.widgets import ElidedLabel, Picker, column, hint_label, row
 from ..theme import font
 from ..trainer import Trainer
-from ..wording import METRIC_TITLES, capitalized, metric_text
 from .charts import CONFUSION, ChartView, views_of
 from .text import RIGHT, draw_text
 

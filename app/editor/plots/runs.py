@@ -18,12 +18,13 @@ from ...api import run_list
 from ...api.steering.history import History
 from ...api.steering.run_folder import RunFolder
 from ...api.worker import messages
+from ...wording import METRIC_TITLES, count_text, metric_text
 from .. import steering
 from ..dialogs import ask_choice
 from ..document import Document
 from ..panels.widgets import ElidedLabel, button, column, hint_label, row
 from ..trainer import Trainer
-from ..wording import METRIC_TITLES, count_text, metric_text, tooltip
+from ..wording import tooltip
 from .colors import class_color
 from .curve_plot import Curve, CurvePlot
 from .curves import CurveControls
