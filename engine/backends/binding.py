@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ..graph import Op
+from ..graph import Op, ops
 from .backend import Array
 
 Binder = TypeVar("Binder", bound=Callable[..., None])
@@ -33,6 +33,19 @@ class Binders(dict[type[Op], Callable[..., None]]):
         if type(op) not in self:
             raise Declined
         self[type(op)](op, site, *arrays)
+
+
+def members(op: ops.Siblings, arrays: Sequence[Array]) -> Iterator[tuple[Op, list[Array], Array, bool]]:
+    """Each step with its inputs, where its result goes, and whether it goes on top of what is there by then."""
+    first = len(arrays) - len(op.results)
+    places, on_top = dict(zip(op.results, arrays[first:], strict=True)), set[int]()
+    for at, (step, reads) in enumerate(op.steps, first):
+        if isinstance(step, ops.Add):
+            places |= dict.fromkeys(reads, places[at])
+            on_top.add(max(reads))
+    for at, (step, reads) in enumerate(op.steps, first):
+        if not isinstance(step, ops.Add):
+            yield step, [arrays[read] for read in reads], places[at], at in on_top
 
 
 class Scratch:

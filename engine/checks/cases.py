@@ -44,6 +44,13 @@ def _fan_out(trial: Trial) -> Value:
     return ops.Add()(ops.Multiply()(ops.Rectify()(shared), shared), ops.Multiply()(x, x))
 
 
+def _glu(shape: tuple[int, ...], width: int, slope: float | None, trial: Trial) -> Value:
+    x = trial.floats(*shape)
+    value = ops.Add()(ops.Project()(x, trial.floats(shape[-1], width)), trial.floats(width))
+    gate = ops.Project(transposed=True)(x, trial.floats(width, shape[-1], shape_values=lambda values: values / 4))
+    return ops.Multiply()(value if slope is None else ops.Rectify(slope)(value), ops.Curve("sigmoid")(gate))
+
+
 def _batch_norm(shape: tuple[int, ...], trial: Trial) -> Value:
     channels = shape[-1]
     running = trial.stored(channels), trial.stored(channels, positive=True)
@@ -149,6 +156,11 @@ def _products() -> Iterator[Case]:
     yield _simple(
         "depthwise, large", ops.Depthwise(Window.padded((3, 3), dilation=(2, 1))), (B, 14, 15, 19), (3, 3, 19)
     )
+    yield Case("siblings", partial(_glu, (B, 5), 7, None))
+    yield Case("siblings of one number", partial(_glu, (B, 1), 1, None), batch=1)
+    yield Case("siblings, large", partial(_glu, (B, 101, 32), 19, None), batch=11)
+    yield Case("siblings, large and rectified", partial(_glu, (B, 37, 7), 300, 0.1), batch=7)
+    yield Case("siblings, large and narrow", partial(_glu, (B, 211, 3), 40, 0.0), batch=5)
     yield _simple("project, deep", ops.Project(), (B, 700), (700, 9), batch=11)
     yield _simple("patches", ops.Patches(wide), (B, 7, 6, 3))
     yield _simple("involution 3×2, stride 2×1", ops.Involve(wide), (B, 7, 6, 6), (B, 4, 6, 12))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..backends import Backend
-from ..compiler import INFERENCE, Pass, Program, gradients, group_pointwise, prune, run_passes
+from ..compiler import GROUPING, INFERENCE, Pass, Program, gradients, prune, run_passes
 from ..graph import BATCH, TensorGraph, TensorType, Value, draws, ops
 
 Arrays = dict[str, NDArray[Any]]
@@ -78,7 +78,7 @@ class Trial:
 
     def compiled(self, passes: Sequence[Pass] = INFERENCE) -> TensorGraph:
         """The graph after `passes`, with an output `gradient of NAME` for each source."""
-        graph = run_passes(self.graph, (prune, *(one for one in passes if one is not group_pointwise)))
+        graph = run_passes(self.graph, (prune, *(one for one in passes if one not in GROUPING)))
         if self.sources:
             names = {
                 call.output: call.op.name
@@ -87,7 +87,7 @@ class Trial:
             }
             found = gradients(graph.outputs["loss"], list(names))
             graph.outputs |= {f"gradient of {names[source]}": gradient for source, gradient in found.items()}
-        return group_pointwise(prune(graph)) if group_pointwise in passes else prune(graph)
+        return run_passes(graph, (prune, *(one for one in passes if one in GROUPING)))
 
     def run(
         self,

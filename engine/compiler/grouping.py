@@ -1,4 +1,4 @@
-"""Joining ops that work place by place, so that what lies between them is never written to memory."""
+"""Joining ops into groups, so that what they share is read from memory once, and what lies between them never."""
 
 from __future__ import annotations
 
@@ -6,6 +6,12 @@ from ..graph import BATCH, Call, TensorGraph, Value, ops
 from ..graph.fusion import Uses
 
 _MOST_STEPS, _MOST_INPUTS = 32, 12
+
+_SMALL_MATRIX = 64 * 64
+"""A product with a larger one does enough arithmetic on each row to pay for fetching it."""
+
+_MOST_PASSED = 2
+"""How many other ops may go ahead of products that wait for a sibling. Waiting keeps their inputs alive."""
 
 
 def _with_repeats(graph: TensorGraph) -> TensorGraph:
@@ -27,14 +33,15 @@ def _inputs(group: list[Call]) -> list[Value]:
     return list(dict.fromkeys(value for call in group for value in call.inputs if value not in own))
 
 
-def _as_one(group: list[Call], uses: Uses) -> Call:
+def _as_one(kind: type[ops.Group], group: list[Call], uses: Uses) -> Call:
     if len(group) == 1:
         return group[0]
     inputs, members = _inputs(group), set(group)
     places = {value: at for at, value in enumerate([*inputs, *(call.output for call in group)])}
     results = tuple(call.output for call in group if not members.issuperset(uses.readers[call.output]))
     steps = tuple((call.op, tuple(map(places.__getitem__, call.inputs))) for call in group)
-    return Call(ops.Pointwise(steps, tuple(map(places.__getitem__, results))), tuple(inputs), results, group[-1].origin)
+    op = kind(steps, tuple(map(places.__getitem__, results)), tuple(call.origin for call in group))
+    return Call(op, tuple(inputs), results, group[-1].origin)
 
 
 def group_pointwise(graph: TensorGraph) -> TensorGraph:
@@ -46,7 +53,7 @@ def group_pointwise(graph: TensorGraph) -> TensorGraph:
     def release(groups: list[list[Call]]) -> None:
         for group in groups:
             waiting.remove(group)
-            done.append(_as_one(group, uses))
+            done.append(_as_one(ops.Pointwise, group, uses))
 
     for call in graph.calls:
         feeding = [group for group in waiting if any(member.output in call.inputs for member in group)]
@@ -63,4 +70,71 @@ def group_pointwise(graph: TensorGraph) -> TensorGraph:
         release([group for group in feeding if group not in joining])
         waiting[:] = [*(group for group in waiting if group not in joining), merged]
     release(list(waiting))
+    return graph.rebuilt(done)
+
+
+def _rows_read(call: Call) -> set[Value]:
+    """The values whose rows it goes through, if it is a small product or sums for a bias."""
+    if isinstance(call.op, ops.Project | ops.FusedProject):
+        rows, is_small = call.inputs[:1], call.inputs[1].type.size() <= _SMALL_MATRIX
+    elif isinstance(call.op, ops.Outer):
+        rows, is_small = call.inputs, call.output.type.size() <= _SMALL_MATRIX
+    elif isinstance(call.op, ops.Reduce):
+        rows, is_small = call.inputs, call.op == ops.Reduce(tuple(range(len(call.inputs[0].shape) - 1)))
+    else:
+        return set()
+    return set(rows) if is_small and all(BATCH in value.shape[:-1] for value in rows) else set()
+
+
+def _sums_two(call: Call, group: list[Call], uses: Uses) -> bool:
+    """Whether one product of the group can go on top of another, in place of this op."""
+    makers = {uses.makers[value] for value in call.inputs if uses.readers[value] == [call]}
+    return (
+        call.op == ops.Add()
+        and len(makers) == 2
+        and all(
+            one in group and isinstance(one.op, ops.Project) and one.output.shape == call.output.shape for one in makers
+        )
+    )
+
+
+def _sets_of_siblings(waiting: list[Call]) -> list[list[Call]]:
+    """Calls belong together if a chain of shared values links them. Sums alone have a better kernel."""
+    found: list[tuple[set[Value], set[Call]]] = []
+    for call in waiting:
+        values, members = (_rows_read(call) or set(call.inputs)) | {call.output}, {call}
+        for linked in [one for one in found if not values.isdisjoint(one[0])]:
+            found.remove(linked)
+            values, members = values | linked[0], members | linked[1]
+        found.append((values, members))
+    groups = [[call for call in waiting if call in members] for _, members in found]
+    return [
+        part
+        for group in groups
+        for part in ([[call] for call in group] if all(isinstance(call.op, ops.Reduce) for call in group) else [group])
+    ]
+
+
+def batch_products(graph: TensorGraph) -> TensorGraph:
+    """Small products are held back until a result is needed. Then those that read the same rows go as one."""
+    uses, done, waiting, passed = Uses(graph), list[Call](), list[Call](), 0
+
+    def release() -> None:
+        done.extend(_as_one(ops.Siblings, group, uses) for group in _sets_of_siblings(waiting))
+        waiting.clear()
+
+    for call in graph.calls:
+        if _sums_two(call, waiting, uses):
+            waiting.append(call)
+            continue
+        passed += not isinstance(call.op, ops.Leaf | ops.Reshape) and not _rows_read(call)
+        needed = any(member.output in call.inputs for member in waiting)
+        if needed or call.op.writes_state or passed > _MOST_PASSED or len(waiting) >= _MOST_STEPS:
+            release()
+        if _rows_read(call):
+            waiting.append(call)
+            passed = 0
+        else:
+            done.append(call)
+    release()
     return graph.rebuilt(done)

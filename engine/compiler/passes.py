@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from ..graph import Call, TensorGraph, Value, ops
 from ..graph.fusion import PATTERNS, Uses
 from .gradients import differentiate
-from .grouping import group_pointwise
+from .grouping import batch_products, group_pointwise
 
 Pass = Callable[[TensorGraph], TensorGraph]
 
@@ -68,8 +68,10 @@ def fold_scales(graph: TensorGraph) -> TensorGraph:
     return result
 
 
-INFERENCE: tuple[Pass, ...] = (prune, fold_scales, fuse, group_pointwise)
-TRAINING: tuple[Pass, ...] = (prune, fuse, differentiate, prune, group_pointwise)
+GROUPING: tuple[Pass, ...] = (group_pointwise, batch_products)
+"""They come last, since a group has no gradient rule."""
+INFERENCE: tuple[Pass, ...] = (prune, fold_scales, fuse, *GROUPING)
+TRAINING: tuple[Pass, ...] = (prune, fuse, differentiate, prune, *GROUPING)
 WATCHING: tuple[Pass, ...] = (prune,)
 
 

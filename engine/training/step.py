@@ -219,7 +219,9 @@ class TrainingStep:
             began = time.perf_counter()
             for call, _ in program.stepwise(feeds):
                 program.backend.wait()
-                self.timings[call.origin] += time.perf_counter() - began
+                seconds = time.perf_counter() - began
+                for origin in (origins := call.op.origins if isinstance(call.op, ops.Group) else (call.origin,)):
+                    self.timings[origin] += seconds / len(origins)
                 began = time.perf_counter()
         for place, name in enumerate(self.parts):
             if parts is not None and name in program.outputs:

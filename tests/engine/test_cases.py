@@ -27,7 +27,7 @@ def concrete_ops(base=Op):
 def test_every_op_has_a_kernel_and_a_case():
     computed = {kind for kind in concrete_ops() if not issubclass(kind, ops.Leaf | ops.Reshape)}
     run = [call.op for case in CASES for call in Trial(case).compiled().calls]
-    reached = {type(op) for op in run + [inner for op in run if isinstance(op, ops.Pointwise) for inner, _ in op.steps]}
+    reached = {type(op) for op in run + [inner for op in run if isinstance(op, ops.Group) for inner, _ in op.steps]}
     assert computed == KERNELS.keys()
     assert computed - reached == set()
     assert BINDERS.keys() <= computed

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gradwire.engine.backends import Backend
-from gradwire.engine.compiler import TRAINING, Program, fuse, plan_memory, prune, run_passes
+from gradwire.engine.compiler import INFERENCE, TRAINING, Program, fuse, plan_memory, prune, run_passes
 from gradwire.engine.graph import BATCH, ShapeError, TensorGraph, TensorType, draws, ops
 
 
@@ -40,6 +40,36 @@ def test_no_gradient_is_taken_for_the_data_and_ops_remember_their_node():
     assert ops.Outer in kinds(calls)
     assert ops.Project not in kinds(calls)
     assert {call.origin for call in calls if isinstance(call.op, ops.Outer | ops.FusedProject)} == {"layer"}
+
+
+def gated_layer(width):
+    graph = TensorGraph()
+    x = graph.leaf(ops.Input("x", TensorType((BATCH, 9, width))))
+    x = ops.Softmax()(ops.Multiply()(x, graph.leaf(ops.Parameter("gain", (width,)))))
+    halves = []
+    for name in ("value", "gate"):
+        with graph.at(name):
+            product = ops.Project()(x, graph.leaf(ops.Parameter(f"{name}/w", (width, width))))
+            halves.append(ops.Add()(product, graph.leaf(ops.Parameter(f"{name}/b", (width,)))))
+    gated = ops.Multiply()(halves[0], ops.Curve("sigmoid")(halves[1]))
+    graph.outputs["loss"] = ops.mean_of_all(ops.Softmax()(gated))
+    return graph
+
+
+def siblings(graph, passes):
+    return [call.op for call in run_passes(graph, passes).calls if isinstance(call.op, ops.Siblings)]
+
+
+def test_the_products_of_a_gate_go_as_one_and_so_do_their_gradients():
+    forward, backward = siblings(gated_layer(8), TRAINING)
+    assert [type(op) for op, _ in forward.steps] == [ops.FusedProject] * 2
+    assert forward.origins == ("value", "gate")
+    assert [type(op) for op, _ in backward.steps] == [*[ops.Outer, ops.Project, ops.Reduce] * 2, ops.Add]
+    assert siblings(gated_layer(8), INFERENCE) == [forward]
+
+
+def test_large_products_stay_apart():
+    assert siblings(gated_layer(256), TRAINING) == []
 
 
 def test_gradients_are_written_straight_into_the_store():

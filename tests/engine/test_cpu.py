@@ -20,6 +20,7 @@ from gradwire.engine.backends.cpu import code, products, site, winograd
 from gradwire.engine.backends.cpu.jit import cache_folder
 from gradwire.engine.checks import CASES, Case, Trial, compare_backends
 from gradwire.engine.checks.trial import FLOAT32_TOLERANCE
+from gradwire.engine.compiler import grouping
 from gradwire.engine.graph import BATCH, ops
 from gradwire.nodes import home
 
@@ -75,6 +76,7 @@ def test_narrow_products_that_fetch_ahead_match_the_reference(sizes, threads, mo
     monkeypatch.setattr(products, "_STREAMED", 1)
     case = Case("", lambda trial: ops.Project()(trial.floats(BATCH, sizes[0]), trial.floats(*sizes)), 1201)
     backend = open_backend("cpu", threads=threads, kernel_cache=home.kernel_cache())
+    monkeypatch.setattr(grouping, "_SMALL_MATRIX", 0)  # Each product goes alone.
     with patch.object(products, "Stream", wraps=products.Stream) as streams:
         assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
     assert streams.call_count >= 2
@@ -86,6 +88,22 @@ def test_products_of_any_size_match_the_reference(rows, depth, width, threads):
     case = Case("", lambda trial: ops.Project()(trial.floats(BATCH, depth), trial.floats(depth, width)), rows)
     backend = open_backend("cpu", threads=threads, kernel_cache=home.kernel_cache())
     assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(st.sampled_from([1, 7, 64, 383, 384, 1001]), pairs(64), st.integers(1, 5))
+def test_sibling_products_of_any_size_match_the_reference(rows, sizes, threads):
+    def gate(trial):
+        x = trial.floats(BATCH, sizes[0])
+        return ops.Multiply()(
+            *(ops.Add()(ops.Project()(x, trial.floats(*sizes)), trial.floats(sizes[1])) for _ in "ab")
+        )
+
+    trial = Trial(Case("", gate, rows))
+    assert [type(call.op) for call in trial.compiled().calls].count(ops.Siblings) == 2
+    with patch.object(site, "_WORK_A_TASK", 1):
+        backend = open_backend("cpu", threads=threads, kernel_cache=home.kernel_cache())
+        assert compare_backends(trial, backend) < FLOAT32_TOLERANCE
 
 
 def test_the_kernels_for_other_processors_match_the_reference_too():

@@ -20,7 +20,7 @@ from .site import BINDERS, Site
 
 _FAMILIES = (
     "attention convolution copies dense depthwise draws involution normalization pointwise pooling recurrence "
-    "sequences softmax sums updates warps"
+    "sequences siblings softmax sums updates warps"
 )
 
 for _family in _FAMILIES.split():

@@ -28,7 +28,7 @@ Call = tuple[Array, Array, Array, dict[str, object], bool]
 """Left, right, out, the bias and slope if there are any, and whether it adds."""
 
 
-def _run(site: Site, by_task: Sequence[Sequence[Call]]) -> None:
+def run_products(site: Site, by_task: Sequence[Sequence[Call]]) -> None:
     calls = [call for own in by_task for call in own]
     routines = [product(site, layout_of(*call[:3], stream=stream_of(*call[:3]), **call[3])) for call in calls]
     parts = [
@@ -40,7 +40,7 @@ def _run(site: Site, by_task: Sequence[Sequence[Call]]) -> None:
     site.kept += [routines, calls]
 
 
-def _cuts(count: int, tasks: int, unit: int) -> list[slice]:
+def cuts(count: int, tasks: int, unit: int) -> list[slice]:
     units = -(-count // unit)
     return [slice(units * task // tasks * unit, units * (task + 1) // tasks * unit) for task in range(tasks)]
 
@@ -56,15 +56,17 @@ def multiply(site: Site, left: Array, right: Array, out: Array, bias: Array | No
     if bias is None and depth > 4 * max(height, width):
         totals = task_totals(site, site.tasks(work, depth // 64), out)
         parts = (total[: out.size].reshape(out.shape) for total in totals)
-        _run(site, [[(left[:, cut], right[cut], next(parts), {}, False)] for cut in _cuts(depth, len(totals), 1)])
+        run_products(
+            site, [[(left[:, cut], right[cut], next(parts), {}, False)] for cut in cuts(depth, len(totals), 1)]
+        )
         join_totals(site, totals, out)
     elif height >= width:
-        cuts = _cuts(height, site.tasks(work, -(-height // TILE_ROWS)), 2)
-        _run(site, [[(left[cut], right, out[cut], more(), False)] for cut in cuts])
+        own = cuts(height, site.tasks(work, -(-height // TILE_ROWS)), 2)
+        run_products(site, [[(left[cut], right, out[cut], more(), False)] for cut in own])
     else:
         across = Tiling.of(-(-width // site.threads)).width
-        cuts = _cuts(width, site.tasks(work, -(-width // across)), across)
-        _run(site, [[(left, right[:, cut], out[:, cut], more(cut), False)] for cut in cuts])
+        own = cuts(width, site.tasks(work, -(-width // across)), across)
+        run_products(site, [[(left, right[:, cut], out[:, cut], more(cut), False)] for cut in own])
 
 
 @tuned(ops.Project)

@@ -225,13 +225,19 @@ def table(places: Any) -> Array:
     return np.ascontiguousarray(np.reshape(places, -1), np.int64)
 
 
+def tile_steps(left: Array, right: Array) -> int:
+    """How often the innermost loop of their product runs."""
+    (height, depth), width = left.shape, right.shape[1]
+    return int(-(-height // TILE_ROWS) * -(-width // Tiling.of(width).width) * depth)
+
+
 def stream_of(left: Array, right: Array, out: Array) -> Stream | None:
     """For matrices."""
-    (height, depth), width = left.shape, right.shape[1]
+    height, depth = left.shape
     by_rows = height > depth
     arrays = {"left": left, "out": out} if by_rows else {"left": left.T, "right": right}
     name = max(arrays, key=lambda name: arrays[name].size)
-    size, steps = arrays[name].size, -(-height // TILE_ROWS) * -(-width // Tiling.of(width).width) * depth
+    size, steps = arrays[name].size, tile_steps(left, right)
     if size < max(_STREAMED, steps) or not arrays[name].flags.c_contiguous or not (by_rows or height <= _ROWS):
         return None
     return Stream(name, by_rows, arrays[name].shape[1], -(-size // steps))

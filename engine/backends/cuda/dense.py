@@ -6,8 +6,9 @@ import math
 
 from ...graph import ops
 from ..backend import Array
+from ..binding import members
 from ..reference.arithmetic import rows
-from .site import Site, tuned
+from .site import BINDERS, Site, tuned
 
 
 def add_bias(site: Site, bias: Array, slope: float, out: Array) -> None:
@@ -29,6 +30,16 @@ def _fused_project(op: ops.FusedProject, site: Site, x: Array, matrix: Array, bi
 @tuned(ops.Outer)
 def _outer(op: ops.Outer, site: Site, left: Array, right: Array, out: Array) -> None:
     site.multiply(rows(left).T, rows(right), out)
+
+
+@tuned(ops.Siblings)
+def _siblings(op: ops.Siblings, site: Site, *arrays: Array) -> None:
+    """A captured step pays little for a launch, so only the sum of two products is saved."""
+    for step, inputs, out, adds in members(op, arrays):
+        if adds and isinstance(step, ops.Project):
+            site.multiply(rows(inputs[0]), inputs[1].T if step.transposed else inputs[1], rows(out), adds=True)
+        else:
+            BINDERS.apply(step, site, *inputs, out)
 
 
 @tuned(ops.MatMul)

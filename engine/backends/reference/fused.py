@@ -18,8 +18,8 @@ def repeat(op: ops.Repeat, xp: Any, x: Any) -> Any:
     return x * op.scale + xp.zeros(op.shape, x.dtype)
 
 
-@kernel(ops.Pointwise)
-def pointwise(op: ops.Pointwise, xp: Any, *inputs: Any) -> tuple[Any, ...]:
+@kernel(ops.Pointwise, ops.Siblings)
+def group(op: ops.Group, xp: Any, *inputs: Any) -> tuple[Any, ...]:
     values = list(inputs)
     precision = next((array.dtype for array in inputs if array.dtype.kind == "f"), None)
     for step, reads in op.steps:

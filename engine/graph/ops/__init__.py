@@ -31,11 +31,12 @@ from .fused import (
     RectifiedBatchNormGradient,
     RectifyBiasGradient,
 )
+from .groups import Group, Pointwise, Siblings
 from .leaves import Assign, Constant, Constants, Initializer, Input, Leaf, Parameter, State
 from .linear import MatMul, Outer, Project
 from .losses import SoftmaxLoss, SoftmaxLossGradient
 from .normalization import BatchNorm, BatchNormGradient, Standardize, StandardizeGradient
-from .pointwise import POINTWISE, Pointwise, Repeat
+from .pointwise import POINTWISE, Repeat
 from .recurrence import GATES, Cell, Recur, RecurGradient
 from .sequences import Lookup, LookupGradient, MaxOverSteps, MaxOverStepsGradient, StepMask, WindowCount
 from .shapes import Concatenate, Pad, Permute, Reshape, Slice
@@ -96,6 +97,7 @@ __all__ = [
     "Fused",
     "FusedConvolve",
     "FusedProject",
+    "Group",
     "Initializer",
     "Input",
     "Involve",
@@ -144,6 +146,7 @@ __all__ = [
     "ResampleGradient",
     "Reshape",
     "RootUpdate",
+    "Siblings",
     "Slice",
     "Softmax",
     "SoftmaxGradient",

@@ -1,10 +1,10 @@
-"""Groups of ops that work place by place, as one op."""
+"""The ops that work place by place."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ..tensors import Op, Shaped, TensorType
+from ..tensors import Op, Shaped
 from .activations import Curve, CurveGradient, Rectify, RectifyGradient
 from .arithmetic import Add, Affine, Clamp, Exceeds, Multiply, Power, StopGradient, Subtract
 from .draws import DropoutMask
@@ -33,26 +33,3 @@ POINTWISE: tuple[type[Op], ...] = (
     DropoutMask,
     Repeat,
 )
-
-
-@dataclass(frozen=True)
-class Pointwise(Op):
-    """It is made after the gradients are, and has no rule for them.
-
-    Values go by number: first the inputs, and then each step's result. All those results have one shape.
-    """
-
-    steps: tuple[tuple[Op, tuple[int, ...]], ...]
-    """Each op, with the values that it reads."""
-    results: tuple[int, ...]
-
-    def infer(self, *inputs: TensorType) -> tuple[TensorType, ...]:
-        types = list(inputs)
-        for op, reads in self.steps:
-            found = op.infer(*(types[at] for at in reads))
-            assert isinstance(found, TensorType)
-            types.append(found)
-        return tuple(types[at] for at in self.results)
-
-    def bound(self, batch: int) -> Op:
-        return replace(self, steps=tuple((op.bound(batch), reads) for op, reads in self.steps))

@@ -45,7 +45,7 @@ def can_print(call: Call) -> bool:
     kernel = KERNELS.get(type(call.op))
     is_ours = kernel is not None and kernel.__module__.startswith(f"{REFERENCE}.")
     # A fused op runs other ops, and a prediction changes no state.
-    return is_ours and not call.op.writes_state and not isinstance(call.op, ops.Pointwise)
+    return is_ours and not call.op.writes_state and not isinstance(call.op, ops.Group)
 
 
 def _settings(op: Op, kernel: Callable[..., Any]) -> dict[str, Any]:

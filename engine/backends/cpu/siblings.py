@@ -1,0 +1,122 @@
+"""Small products over the same rows, as one job.
+
+A task takes a block of its rows through all of them while that is in the cache. So the two products of a gate read
+their input from memory once, and its seven ops of gradients read three arrays and write one.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...graph import Op, ops
+from ..backend import Array
+from ..binding import members
+from ..reference.arithmetic import rows
+from .code import LINE, Code, Number, Pointer, Task
+from .dense import Call, cuts, run_products
+from .products import PANEL_FLOATS, TILE_ROWS, Stream, layout_of, panels, product, tile_steps
+from .site import Site, kernel, tuned
+from .sums import join_totals, stretches, task_totals
+
+_BLOCK = 16 * TILE_ROWS
+_MANY_ROWS = 4 * _BLOCK
+"""Fewer are in the cache as it is, and are not worth a sum for each task."""
+
+
+class _Part(NamedTuple):
+    """A product, as the kernel reads it."""
+
+    entry: int
+    block: int
+    left: int
+    right: int
+    out: int
+    left_hop: int
+    right_hop: int
+    """Bytes by which a row of the data moves each side."""
+    out_hop: int
+    """The same, or for a sum over the data's rows, the bytes between the tasks' totals."""
+    size: int
+    """The height of such a sum, and else 0."""
+    depth: int
+    adds: int
+
+
+@kernel
+def _through_all(code: Code, task: Task, parts: Pointer, count: Number, height: Number, panel: Pointer) -> None:
+    (first, last), fields = task.bounds(height, 2), len(_Part._fields)
+    for top, end in stretches(code, first, last, _BLOCK):
+        for index in code.range(count):
+            entry, block, left, right, out, left_hop, right_hop, out_hop, size, depth, adds = (
+                parts[fields * index + at] for at in range(fields)
+            )
+            sums = size > 0
+            code.call(
+                entry,
+                block,
+                left + top * left_hop,
+                right + top * right_hop,
+                out + sums.pick(task.index, top) * out_hop,
+                panel + task.index * PANEL_FLOATS,
+                sums.pick(size, end - top),
+                sums.pick(end - top, depth),
+                sums.pick(top - first, adds),
+            )
+
+
+def _as_product(step: Op, inputs: list[Array], out: Array, adds: bool) -> Call:
+    x, more = rows(inputs[0]), dict[str, object]()
+    if isinstance(step, ops.FusedProject):
+        more = {"bias": inputs[2], "slope": None if step.slope == 1 else float(step.slope)}
+        step = step.product
+    if isinstance(step, ops.Project):
+        return x, inputs[1].T if step.transposed else inputs[1], rows(out), more, adds
+    if isinstance(step, ops.Outer):
+        return x.T, rows(inputs[1]), out, more, adds
+    return np.broadcast_to(np.float32(1), (1, len(x))), x, out[None], more, adds
+
+
+def _stream(moving: dict[str, Array], fetched: set[int], steps: int) -> Stream | None:
+    """Each product fetches the next block of one array that no product before it fetches."""
+    for name, array in moving.items():
+        if array.ctypes.data not in fetched:
+            fetched.add(array.ctypes.data)
+            return Stream(name, "out" in moving, array.shape[1], -(-array.size // steps))
+    return None
+
+
+def _by_blocks(site: Site, calls: list[Call], are_sums: list[bool], height: int, tasks: int) -> None:
+    parts, joins, fetched = list[_Part](), list[tuple[Array, Array]](), set[int]()
+    for (left, right, out, more, adds), is_sum in zip(calls, are_sums, strict=True):
+        if is_sum:
+            joins.append((totals := task_totals(site, tasks, out), out))
+            out = totals[0, : out.size].reshape(out.shape)
+            hops = left.strides[1], right.strides[0], totals.strides[0], len(left), 0
+            moving = {"left": left.T, "right": right} if len(left) > 1 else {}
+        else:
+            hops, moving = (left.strides[0], 0, out.strides[0], 0, len(right)), {"left": left, "out": out}
+        stream = _stream(moving, fetched, tile_steps(left, right))
+        routine = product(site, layout_of(left, right, out, stream=stream, **more)._replace(length=None))
+        addresses = routine.block.ctypes.data, left.ctypes.data, right.ctypes.data, out.ctypes.data
+        parts.append(_Part(routine.entry, *addresses, *hops, adds))
+        site.kept += [routine, left, right, out]
+    site.run(_through_all, tasks, np.array(parts, np.int64), len(parts), height, panels(site, tasks))
+    for totals, out in joins:
+        join_totals(site, totals, out)
+
+
+@tuned(ops.Siblings)
+def siblings(op: ops.Siblings, site: Site, *arrays: Array) -> None:
+    steps = list(members(op, arrays))
+    calls, height = [_as_product(*step) for step in steps], len(rows(steps[0][1][0]))
+    tasks = site.tasks(sum(left.size * max(right.shape[1], LINE) for left, right, *_ in calls), height // TILE_ROWS)
+    if height >= _MANY_ROWS:
+        _by_blocks(site, calls, [isinstance(step[0], ops.Outer | ops.Reduce) for step in steps], height, tasks)
+        return
+    shares = (
+        [(left[cut], right, out[cut], more, adds) for cut in cuts(len(left), tasks, 2)]
+        for left, right, out, more, adds in calls
+    )
+    run_products(site, list(zip(*shares, strict=True)))
