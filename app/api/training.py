@@ -19,6 +19,7 @@ from ...engine.training import Event
 from ...nodes import home
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
+from .cluster.sending import train_at
 from .diagnosing import Finding
 from .graphs import PathLike, set_settings
 from .importing import adapt, awaits_data, keep, start_from
@@ -29,7 +30,6 @@ from .steering.carrying import Origin
 from .steering.history import Line
 from .steering.launching import Launcher
 from .steering.run import Run
-from .sweeping.sending import train_at
 
 _EXAMINING_SECONDS, _EXAMINING_SHARE = 20, 0.01
 

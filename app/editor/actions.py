@@ -12,6 +12,7 @@ from .exporter import Exporter
 from .help import show_about, show_gestures
 from .keys_dialog import KeysDialog
 from .panels.toolbar import DEVICES, speed_command
+from .studies import starting
 from .trainer import SPEEDS
 from .wording import folder_text, menu_text
 
@@ -33,8 +34,16 @@ def _device(name: str) -> Action:
         f"device_{name}",
         DEVICES[name][1],
         lambda window: window.trainer.set_device(name),
-        ticked=lambda window: window.trainer.device == name,
+        ticked=lambda window: window.trainer.device == name and not window.trainer.scheduler,
     )
+
+
+_CLUSTER = Action(
+    "device_cluster",
+    "Cluster: on a Dask worker…",
+    starting.choose_cluster,
+    ticked=lambda window: bool(window.trainer.scheduler),
+)
 
 
 def _speed(name: str) -> Action:
@@ -164,12 +173,14 @@ _MENUS: dict[str, Entries] = {
         ),
         None,
         Submenu("S&peed", tuple(map(_speed, SPEEDS)), exclusive=True),
-        Submenu("&Device", tuple(map(_device, DEVICES)), exclusive=True),
+        Submenu("&Device", (*map(_device, DEVICES), _CLUSTER), exclusive=True),
         Action("rate_up", "R&aise the learning rate", lambda window: window.toolbar.turn_rate(1), ("Ctrl+]",)),
         Action("rate_down", "Lo&wer the learning rate", lambda window: window.toolbar.turn_rate(-1), ("Ctrl+[",)),
         None,
         Action("find_rate", "Find a &learning rate", lambda window: window.views.experiment.start("rate")),
         Action("overfit", "&Overfit one batch", lambda window: window.views.experiment.start("batch")),
+        Action("sweep", "Sweep the setti&ngs…", starting.sweep, ("Ctrl+Shift+W",)),
+        Action("ablate", "Does this &help?", starting.ablate, ("Ctrl+Shift+H",)),
         None,
         Action(
             "live",

@@ -68,6 +68,7 @@ class Document(QObject):
     """The canvas is to bring the node with this id into view."""
     data_opened = Signal()
     """A network has been made for some data."""
+    varied_changed = Signal()
     refused = Signal(str)
     informed = Signal(str)
 
@@ -88,6 +89,8 @@ class Document(QObject):
 
     def open(self, graph: Graph, path: Path | None = None, name: str = "untitled") -> None:
         self.graph, self.path, self._name = graph, path, name
+        self.varied: dict[str, str] = {}
+        """The values that a sweep is to try, as they were typed, by `ID.SETTING`."""
         self.trail = [Place(graph)]
         graph.listeners.append(self._on_edit)
         self._select_nothing()
@@ -104,6 +107,10 @@ class Document(QObject):
             yield
         except GradwireError as error:
             self.refused.emit(str(error))
+
+    def vary(self, varied: Mapping[str, str]) -> None:
+        self.varied = dict(varied)
+        self.varied_changed.emit()
 
     def saved_as(self, path: Path) -> None:
         self.path = path

@@ -172,7 +172,7 @@ def _context(window: Window) -> str:
         fix = "fix |" if document.selected[-1] in window.canvas.board.offers.fixes else ""
         several = "align_top align_left tidy" if len(document.selected) > 1 else ""
         return (
-            f"{fix} search replace wire take_out | rename bypass freeze collapse | "
+            f"{fix} search replace wire take_out | rename bypass freeze collapse ablate | "
             f"{block} group frame {several} | cut copy duplicate delete"
         )
     if document.selected_wire:

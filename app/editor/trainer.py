@@ -64,6 +64,8 @@ class Trainer(QObject):
         self._start_paused = False
         self.speed = next(iter(SPEEDS))
         self.device = "auto"
+        self.scheduler: str | None = None
+        """The address of the cluster that new runs go to."""
         self.live = True
         """Whether edits reach a run that is on."""
         self.watch = messages.Watch()
@@ -194,6 +196,8 @@ class Trainer(QObject):
 
     def _launch(self, command: messages.Start | messages.Reopen, paused: bool, trained: Design | None = None) -> None:
         self._start_paused, self.left_off = paused, None
+        if self.scheduler and isinstance(command, messages.Reopen):
+            self._document.informed.emit("This run goes on here. The cluster takes new runs only.")
         self.warm_up().send(command)
         self._clear(Phase.PREPARING, trained)
         self._follow_selection()
@@ -201,9 +205,9 @@ class Trainer(QObject):
     def restart(self, paused: bool = False) -> bool:
         document, phase, self.phase = self._document, self.phase, Phase.IDLE  # The old run gets no more edits.
         if sound := self.is_sound():
+            runs = home.runs_folder(document.path)
             self._launch(
-                messages.Start(graph_to_data(document.graph), home.runs_folder(document.path), self.device, paused),
-                paused,
+                messages.Start(graph_to_data(document.graph), runs, self.device, paused, self.scheduler), paused
             )
         else:
             self._enter(phase)
@@ -242,10 +246,11 @@ class Trainer(QObject):
     def experiment(self, kind: Literal["rate", "batch"] | None) -> None:
         self.warm_up().send(messages.Experiment(kind, graph_to_data(self._document.graph), self.device))
 
-    def set_device(self, device: str) -> None:
-        self.device = device
+    def set_device(self, device: str, scheduler: str | None = None) -> None:
+        self.device, self.scheduler = device, scheduler
         if self.active:
-            self._document.informed.emit("The device changes when a run starts. Press Stop, and then Go on.")
+            how = "Press Restart." if scheduler else "Press Stop, and then Go on."
+            self._document.informed.emit(f"The device changes when a run starts. {how}")
         self.changed.emit()
 
     def set_speed(self, speed: str) -> None:

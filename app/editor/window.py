@@ -24,6 +24,7 @@ from .panels import DataPanel, NodePanel, OutlinePanel, PalettePanel, StatusBar,
 from .panels.widgets import column
 from .picker import Picker
 from .plots.views import Views
+from .studies.conductor import Conductor
 from .trainer import Trainer
 from .window_actions import PARTS
 from .workbench import Workbench
@@ -35,6 +36,7 @@ class Window(QMainWindow):
     desk: Desk
     document: Document
     trainer: Trainer
+    conductor: Conductor
     files: Files
     menus: Menus
     commands: dict[str, QAction]
@@ -51,6 +53,7 @@ class Window(QMainWindow):
         self._may_close = False
         self.document = document = Document(self)
         self.trainer = trainer = Trainer(document)
+        self.conductor = Conductor(document, trainer)
         self.files = Files(self, document, trainer)
         self.canvas = Canvas(document, trainer)
         self.picker = Picker(self)
@@ -70,6 +73,7 @@ class Window(QMainWindow):
         self.views.left.turning.connect(self.workbench.take_room_back)
         self.views.room_wanted.connect(self.workbench.lend_room)
         self.views.experiment.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
+        self.conductor.started.connect(partial(self.show_view, "Study"))
         for signal in (document.replaced, document.saved, document.history.indexChanged, trainer.changed):
             signal.connect(self._refresh)
         self.desk.windows.append(self)
@@ -86,7 +90,7 @@ class Window(QMainWindow):
         document, trainer = self.document, self.trainer
         self.palette_panel, self.outline = PalettePanel(document, self.canvas), OutlinePanel(document)
         self.toolbar = Toolbar(document, trainer, self.commands)
-        self.views = Views(document, trainer)
+        self.views = Views(document, trainer, self.conductor)
         self.node_panel, self.training_panel = NodePanel(document, trainer), TrainingPanel(document, trainer)
         self.data_panel = DataPanel(document, self.files.starters.rebuild, self.files.starters.use_pretrained)
         self.inspector = QTabWidget()
@@ -131,7 +135,9 @@ class Window(QMainWindow):
 
     def show_view(self, title: str) -> None:
         self.workbench.reveal("views")
-        if not self.views.left.turn_to(title) and not self.views.right.turn_to(title):
+        if title == "Study":
+            self.views.left.offer_page(self.views.study, True)
+        elif not self.views.left.turn_to(title) and not self.views.right.turn_to(title):
             # It gives way to another while the runs are listed.
             self.views.left.show_page(self.views.evaluation)
             self.views.right.turn_to(title)
@@ -247,4 +253,5 @@ class Window(QMainWindow):
         self.document.history.blockSignals(True)
         self.trainer.blockSignals(True)
         self.document.stop()
+        self.conductor.close()
         self.trainer.close()

@@ -17,7 +17,7 @@ PARTS = ("canvas", "palette", "outline", "inspector", "views", "toolbar")
 _DOCKS = PARTS[1:5]
 _THEMES = {"system": "As the &system", "dark": "&Dark", "light": "&Light"}
 _VIEWS = (
-    *("Curves", "Evaluation", "Try it", "Runs", "Costs", "Rows"),
+    *("Curves", "Evaluation", "Try it", "Runs", "Costs", "Rows", "Study"),
     *("Activations", "Weights", "Gradients", "Samples"),
 )
 _FORMS = {".png": "as a picture…", ".svg": "as a drawing…", ".csv": "as a table…"}

@@ -38,6 +38,7 @@ from .edits import (
 from .file_format import (
     FORMAT,
     check_format,
+    data_with_paths,
     folder_of,
     graph_from_data,
     graph_text,
@@ -91,6 +92,7 @@ __all__ = [
     "check_format",
     "configure",
     "connect",
+    "data_with_paths",
     "delete",
     "detach",
     "dissolve",

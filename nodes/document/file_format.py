@@ -96,12 +96,12 @@ def _relative(path: str, folder: Path | None) -> str:
         return path
 
 
-def _contents(graph: Graph, folder: Path | None) -> dict[str, Any]:
+def _contents(graph: Graph, change: Callable[[str], str]) -> dict[str, Any]:
     nodes = [
         {
             "id": node.id,
             "type": node.type,
-            "settings": _map_paths(graph.registry.get(node.type), node.settings, lambda path: _relative(path, folder)),
+            "settings": _map_paths(graph.registry.get(node.type), node.settings, change),
             "position": list(node.position),
             **node.extra,
             **({"label": node.label} if node.label else {}),
@@ -126,9 +126,13 @@ def _notes(graph: Graph) -> Any:
 
 def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
     """With a `folder`, data paths are written relative to it."""
+    return data_with_paths(graph, lambda path: _relative(path, folder))
+
+
+def data_with_paths(graph: Graph, change: Callable[[str], str]) -> dict[str, Any]:
     blocks = [
         {"name": name, "title": block.title, "description": block.description}
-        | {"settings": [vars(exposed).copy() for exposed in block.settings], **_contents(block.body, folder)}
+        | {"settings": [vars(exposed).copy() for exposed in block.settings], **_contents(block.body, change)}
         | ({"notes": notes} if (notes := _notes(block.body)) else {})
         for name, block in sorted(graph.registry.blocks.items())
     ]
@@ -136,10 +140,10 @@ def graph_to_data(graph: Graph, folder: Path | None = None) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "description": graph.description,
-        **_contents(graph, folder),
+        **_contents(graph, change),
         "blocks": blocks + others if isinstance(others, list) else blocks or others,
         "notes": _notes(graph),
-        "training": _map_paths(TrainingSettings, graph.training, lambda path: _relative(path, folder)),
+        "training": _map_paths(TrainingSettings, graph.training, change),
         **graph.extra,
     }
 

@@ -1,13 +1,10 @@
-"""A real scheduler and two worker processes, on 127.0.0.1 alone and each in a folder of its own."""
+"""Sweeps and runs on a cluster."""
 
 import json
-import os
 import pickle
 import shutil
 import socket
 import subprocess
-import sys
-import time
 from importlib import metadata
 from pathlib import Path
 
@@ -17,45 +14,22 @@ from typer.testing import CliRunner
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.api.sweeping import cluster
+from gradwire.app.api.cluster import connection as cluster
+from gradwire.app.api.cluster.parcel import Parcel
+from gradwire.app.api.sweeping.trials import with_settings
 from gradwire.app.cli.commands import app
+from support.cluster import cluster_of_two
 
 pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
 
-LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 GRID = {"dense_1.units": [4, 16], "training.learning_rate": [0.001, 0.03]}
-
-
-def wait(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @pytest.fixture
 def running(tmp_path_factory):
-    processes = []
-
-    def start(module, *arguments):
-        folder = tmp_path_factory.mktemp(module)
-        environment = os.environ | {"GRADWIRE_HOME": str(folder), "TMPDIR": str(folder)}
-        command = [sys.executable, "-m", f"distributed.cli.{module}", *arguments, *LOCAL]
-        with (folder / "log").open("w") as log:
-            processes.append(subprocess.Popen(command, cwd=folder, env=environment, stderr=log))
-        return folder
-
-    try:
-        log = start("dask_scheduler", "--port", "0") / "log"
-        wait(lambda: "dashboard at" in log.read_text())
-        address = log.read_text().partition("Scheduler at:")[2].split()[0]
-        logs = [start("dask_worker", address, "--nthreads", "1", "--no-nanny") / "log" for _ in range(2)]
-        wait(lambda: all("Registered to" in one.read_text() for one in logs))
-        yield address, processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    with cluster_of_two(tmp_path_factory) as found:
+        yield found
 
 
 def scores(result):
@@ -100,6 +74,34 @@ def test_a_cluster_gives_the_local_scores_without_the_data_file_and_despite_a_lo
             cluster, "_installed", lambda package: "99" if package == "gradwire" else metadata.version(package)
         )
         api.sweep("g.gradwire", GRID, scheduler=address)
+
+
+def test_local_weights_travel_over_tls_and_no_path_of_ours_does(tmp_path_factory, monkeypatch):
+    if not shutil.which("openssl"):
+        pytest.skip("there is no openssl to make a certificate with")
+    key, certificate = str(Path("key.pem").absolute()), str(Path("cert.pem").absolute())
+    make = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=gradwire"]
+    subprocess.run([*make, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    settings = {"require-encryption": True, "tls.ca-file": certificate}
+    for role in ("scheduler", "worker", "client"):
+        settings |= {f"tls.{role}.cert": certificate, f"tls.{role}.key": key}
+    for name, value in settings.items():
+        monkeypatch.setenv("DASK_DISTRIBUTED__COMM__" + name.upper().replace(".", "__").replace("-", "_"), str(value))
+    api.new("g.gradwire", template="spirals")
+    api.train("g.gradwire", epochs=20, output="first.gwmodel", threads=1)
+    options = {"settings": {"training.start_from": "first.gwmodel"}, "epochs": 1, "threads": 1}
+    packed = json.dumps(Parcel().pack(with_settings(api.load_graph("g.gradwire"), options["settings"])))
+    assert "first.gwmodel" in packed and Path.cwd().name not in packed
+    with (
+        cluster_of_two(tmp_path_factory, "--protocol", "tls") as (address, _),
+        dask.config.set({f"distributed.comm.{name}": value for name, value in settings.items()}),
+    ):
+        far = api.train("g.gradwire", scheduler=address, **options)
+    assert address.startswith("tls://127.0.0.1:")
+    assert far["validation"] == api.train("g.gradwire", **options)["validation"]
+    assert api.load_graph(Path(far["run"], "graph.gradwire")).training["start_from"] == str(
+        Path.cwd() / "first.gwmodel"
+    )
 
 
 @pytest.mark.parametrize("template", ["digits", "text-cnn", "dlinear"])

@@ -20,7 +20,7 @@ from gradwire.app.api.graphs import set_settings
 from gradwire.app.api.steering.launching import Launcher
 from gradwire.app.api.worker import messages
 from gradwire.app.api.worker.channel import CLOSED, Channel
-from gradwire.app.api.worker.server import _Server
+from gradwire.app.api.worker.server import Server
 from gradwire.app.cli.commands import app
 from gradwire.nodes.data import describe
 from gradwire.nodes.data.progress import Cancelled, listening
@@ -127,7 +127,7 @@ def test_stop_ends_the_download_that_a_live_edit_waits_for(monkeypatch):
     write_photos()
     there, back = ([os.fdopen(end, mode) for end, mode in zip(os.pipe(), ("rb", "wb"), strict=True)] for _ in range(2))
     window, worker = Channel(back[0], there[1]), Channel(there[0], back[1])
-    server = _Server(worker)
+    server = Server(worker)
     server.obey(messages.Start(graph_to_data(chain(PHOTOS, "flatten", HEAD)), Path("runs"), "numpy", True))
     server.obey(messages.Edit(graph_to_data(chain(PHOTOS, "resnet18", HEAD)), {}, {}))
     assert worker.receive() == [messages.Stop()] and "resnet18_1" not in server.run.graph.nodes

@@ -8,10 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.sweeping.ablation import student_factor
 from gradwire.app.api.sweeping.crew import seats_for
 from gradwire.app.api.sweeping.proposing import propose
 from gradwire.app.api.sweeping.ranges import Range, range_for
+from gradwire.app.api.sweeping.standings import student_factor
 from gradwire.app.cli.commands import app
 from gradwire.nodes.data import splits
 

@@ -159,7 +159,7 @@ class User:
         self.click(bar.mapTo(self.window, bar.tabRect(index).center()))
 
     def answering(self, action, *answers):
-        """Do something that opens dialogs. An answer is a file's name, or a message box's button."""
+        """Do something that opens dialogs. An answer is a file's name, a message box's button, or a function."""
         waiting, texts, timer = list(answers), [], QTimer(interval=10)
 
         def answer():
@@ -170,6 +170,8 @@ class User:
             if reply is None:
                 waiting.append(f"unexpected: {dialog}")
                 dialog.reject()
+            elif callable(reply):
+                reply(dialog)
             elif isinstance(dialog, QFileDialog):
                 name = dialog.findChild(QLineEdit, "fileNameEdit")
                 name.setText(str(reply))

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import math
-import statistics
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from ....engine.errors import GradwireError
 from ....nodes.declaration import NodeType
@@ -15,15 +12,12 @@ from ....nodes.document import Graph, exchange
 from ..graphs import PathLike, copy_of
 from ..shorthand import typed_settings
 from .study import Study
-from .trials import fault_of, sign_of, with_settings
+from .trials import fault_of, with_settings
 
 
-def student_factor(degrees: int, confidence: float = 0.95) -> float:
-    """The two-sided quantile of Student's t. With t = √n·tan θ, the density of θ goes as cos^(n − 1)."""
-    angles = np.linspace(0, math.pi / 2, 200_001)
-    heights = np.cos(angles) ** (degrees - 1)
-    areas = np.concatenate(([0], np.cumsum(heights[1:] + heights[:-1])))
-    return math.sqrt(degrees) * math.tan(np.interp(confidence * areas[-1], areas, angles))
+def in_all_repeats(path: str) -> str:
+    first, *inner = path.split("/")
+    return "/".join([first, *(part for part in inner if not part.isdecimal())])
 
 
 def _put_in(graph: Graph, path: str, text: str) -> None:
@@ -42,23 +36,12 @@ def _put_in(graph: Graph, path: str, text: str) -> None:
     body.apply(exchange(body, name, type_name, settings)[0])
 
 
-def _without(graph: Graph, nodes: Sequence[str], stand_ins: Mapping[str, str], instead: Mapping[str, Any]) -> Graph:
-    def in_all_repeats(path: str) -> str:
-        first, *inner = path.split("/")
-        return "/".join([first, *(part for part in inner if not part.isdecimal())])
-
+def without(graph: Graph, nodes: Sequence[str], stand_ins: Mapping[str, str], instead: Mapping[str, Any]) -> Graph:
     replaced = {in_all_repeats(path): text for path, text in stand_ins.items()}
     bypassed = [path for path in map(in_all_repeats, nodes) if path not in replaced]
     changed = with_settings(graph, {f"{path}.bypass": True for path in bypassed} | dict(instead))
     for path, text in replaced.items():
         _put_in(changed, path, text)
-    if fault := fault_of(changed, {}):
-        advice = (
-            f' If the shapes forbid a bypass, name a stand-in, as in --stand-in "{bypassed[0]}=dense 32".'
-            if bypassed
-            else ""
-        )
-        raise GradwireError(f"Without them, the graph cannot train. {fault}{advice}")
     return changed
 
 
@@ -76,6 +59,7 @@ def ablate(
     workers: int | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
+    _runs: Path | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
 ) -> dict[str, Any]:
     """Train with some nodes and with them bypassed, on the same seeds, and compare the pairs on validation.
@@ -88,36 +72,27 @@ def ablate(
     if seeds * (folds or 1) < 2:
         raise GradwireError("One pair of runs cannot tell a difference from chance. Give at least 2 seeds.")
     options = {"metric": metric, "device": device, "workers": workers, "threads": threads}
-    study = Study.of(graph, settings, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
-    sides = copy_of(study.graph), _without(study.graph, nodes, stand_ins, instead)
-    plan = {"kind": "ablation", "nodes": nodes, "stand_ins": dict(stand_ins), "instead": dict(instead)}
-    folder = study.carry_out(plan, 2, lambda side: {"ablated": bool(side)}, lambda trial: sides[trial.candidate])
-
-    metric, (whole, ablated) = study.headline, study.by_candidate().values()
-    scores = [(one.score(metric), other.score(metric)) for one, other in zip(whole, ablated, strict=True)]
-    pairs = [(one, other) for one, other in scores if one is not None and other is not None]
-    if len(pairs) < 2:
-        why = next((trial.why for trial in study.trials if trial.why), f"They have no {metric}.")
-        raise GradwireError(f"Too few pairs of runs finished to compare them. {why}")
-    if lost := len(scores) - len(pairs):
-        study.notices.append(
-            f"{lost} of {len(scores)} pairs are left out, since a run did not finish. That may bias it."
+    study = Study.of(graph, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
+    sides = copy_of(study.graph), without(study.graph, nodes, stand_ins, instead)
+    if fault := fault_of(sides[1], {}):
+        bypassed = [in_all_repeats(path) for path in nodes if path not in stand_ins][:1]
+        advice = (
+            f' If the shapes forbid a bypass, name a stand-in, as in --stand-in "{one}=dense 32".' for one in bypassed
         )
-    differences = [one - other for one, other in pairs]
-    mean = statistics.fmean(differences)
-    reach = student_factor(len(pairs) - 1) * statistics.stdev(differences) / math.sqrt(len(pairs))
-    # A few pairs can agree exactly by chance. Six of one sign are what a sign test would need.
-    is_clear = abs(mean) > reach and (reach > 1e-9 * abs(mean) or len(pairs) >= 6)
-    clear = "helps" if sign_of(metric) * mean > 0 else "hurts"
+        raise GradwireError(f"Without them, the graph cannot train. {fault}{''.join(advice)}")
+    plan = {"kind": "ablation", "nodes": nodes, "stand_ins": dict(stand_ins), "instead": dict(instead)}
+    standings = study.carry_out(plan, 2, lambda side: {"ablated": bool(side)}, lambda trial: sides[trial.candidate])
+    if (comparison := standings.comparison()) is None:
+        why = next((trial.why for trial in study.trials if trial.why), f"They have no {standings.metric}.")
+        raise GradwireError(f"Too few pairs of runs finished to compare them. {why}")
+    if lost := standings.repeats - comparison["pairs"]:
+        study.notices.append(
+            f"{lost} of {standings.repeats} pairs are left out, since a run did not finish. That may bias it."
+        )
     return {
-        "study": str(folder),
-        "metric": metric,
-        "with": statistics.fmean(one for one, _ in pairs),
-        "without": statistics.fmean(other for _, other in pairs),
-        "difference": mean,
-        "interval": [mean - reach, mean + reach],
-        "pairs": len(pairs),
-        "verdict": "no effect" if not any(differences) else clear if is_clear else "unclear",
+        "study": str(standings.folder),
+        "metric": standings.metric,
+        **comparison,
         "trials": [trial.as_data() for trial in study.trials],
         "notices": study.notices,
     }

@@ -6,24 +6,15 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from ....engine.backends import available_threads, open_backend
 from ....engine.errors import GradwireError
-from ..worker.channel import Channel
-from ..worker.client import launch_script
+from ..worker import jobs
+from ..worker.client import spawn
+from ..worker.jobs import Seat
 
 _EXIT_SECONDS = 20
-
-
-@dataclass(frozen=True)
-class Seat:
-    """What one worker may use."""
-
-    device: str
-    threads: int
-    gpu: str | None = None
 
 
 def _gpus() -> list[str]:
@@ -49,15 +40,8 @@ class Hand:
 
     def __init__(self, seat: Seat) -> None:
         self.seat = seat
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", launch_script(f"{__package__}.server")],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | ({"CUDA_VISIBLE_DEVICES": seat.gpu} if seat.gpu else {}),
-        )
-        assert self.process.stdout is not None and self.process.stdin is not None
-        self.channel = Channel(self.process.stdout, self.process.stdin)
+        gpu = {"CUDA_VISIBLE_DEVICES": seat.gpu} if seat.gpu else {}
+        self.process, self.channel = spawn(jobs.__name__, subprocess.DEVNULL, gpu)
         self.task: Any = None
         self.send, self.receive, self.close = self.channel.send, self.channel.receive, self.channel.close
 

@@ -11,8 +11,11 @@ from typing import Any
 
 import filelock
 
-from ....nodes.files import without_nan, write_atomically, writing
+from ....engine.errors import GradwireError
+from ....nodes.document import Graph, check_format, graph_to_data, save_graph
+from ....nodes.files import parse_json, reading, without_nan, write_atomically, writing
 from ..steering.run_folder import claim
+from .standings import Standings
 from .trials import Settings, Trial
 
 STUDY_FORMAT = 1
@@ -43,10 +46,42 @@ class Ledger:
         self._append(vars(trial))
 
 
+def _essence(data: dict[str, Any]) -> list[Any]:
+    """Of a graph or a block: all but how it is drawn."""
+    return [
+        [[node[key] for key in ("id", "type", "settings")] for node in data["nodes"]],
+        [[value for key, value in wire.items() if key != "points"] for wire in data["wires"]],
+        [data.get(key) for key in ("name", "settings", "training")],
+        [_essence(block) for block in data.get("blocks", ()) if isinstance(block, dict) and "wires" in block],
+    ]
+
+
+def studies_in(runs: Path) -> list[Path]:
+    """Oldest first."""
+    folders = (file.parent for file in (runs / "studies").glob("*/study.json"))
+    return sorted(folders, key=lambda folder: (len(folder.name), folder))
+
+
+def load_standings(folder: Path) -> Standings:
+    try:
+        with reading(file := folder / "study.json"):
+            check_format(record := parse_json(file.read_text("utf-8")), STUDY_FORMAT, file)
+            plan = {key: value for key, value in record.items() if key not in ("format", "state", "digest")}
+            standings = Standings(plan, folder, Ledger(folder).ended, record["state"] == "finished")
+        for trial in standings.trials:  # The folder of runs may have been moved.
+            trial.run = trial.run and str(folder.parents[1] / Path(trial.run).name)
+        if standings.total < len(standings.candidates()):
+            raise ValueError
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise GradwireError(f"The study in {folder} is damaged. Its runs are still on the Runs tab.") from None
+    return standings
+
+
 @contextmanager
-def ledger_for(runs: Path, plan: dict[str, Any], subject: str) -> Iterator[Ledger]:
-    """That of an interrupted study of the same plan and `subject`, or a new one. It is finished if nothing raises."""
-    digest = hashlib.sha256((json.dumps(plan, sort_keys=True) + subject).encode()).hexdigest()
+def ledger_for(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) -> Iterator[Ledger]:
+    """That of an interrupted study of the same plan, graph and data, or a new one. It is finished if nothing raises."""
+    subject = json.dumps([plan, _essence(graph_to_data(graph)), fingerprint], sort_keys=True)
+    digest = hashlib.sha256(subject.encode()).hexdigest()
     record, parent = {"format": STUDY_FORMAT, "state": "unfinished", "digest": digest, **plan}, runs / "studies"
 
     def save(folder: Path, state: str) -> None:
@@ -60,6 +95,7 @@ def ledger_for(runs: Path, plan: dict[str, Any], subject: str) -> Iterator[Ledge
     else:
         with writing(parent):
             (lock := filelock.FileLock((folder := claim(parent)) / ".lock")).acquire()
+        save_graph(graph, folder / "graph.gradwire")
         save(folder, "unfinished")
     try:
         yield Ledger(folder)

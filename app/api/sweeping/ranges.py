@@ -27,6 +27,11 @@ class Range:
     log: bool = False
     whole: bool = False
 
+    @property
+    def written(self) -> str | list[Any]:
+        """As `range_for` takes it."""
+        return list(self.choices) or f"{self.low:.12g}:{self.high:.12g}{':log' * self.log}"
+
     def at(self, share: float) -> Any:
         """The value that lies this far through it, from 0 to 1."""
         if self.choices:

@@ -2,54 +2,34 @@
 
 from __future__ import annotations
 
-import csv
-import io
-import json
 import math
-import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ....engine.errors import GradwireError
-from ....nodes.data.predicted import as_text
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
-from ....nodes.files import check_writable, write_atomically
+from ....nodes.files import check_writable
 from ..graphs import PathLike
 from .proposing import METHODS, grid_size, propose
-from .ranges import range_for
+from .ranges import Range, range_for
 from .study import Study
-from .trials import Settings, Trial, mean_score, sign_of, with_settings
+from .trials import Settings, sign_of, with_settings
 
 _USUAL_TRIALS, _MOST_TRIALS = 20, 10_000
 
 
-def _ranking(study: Study) -> list[dict[str, Any]]:
-    """The candidates that finished every time, best first. The loss breaks a tie."""
-    metric, found = study.headline, []
-    for trials in study.by_candidate().values():
-        if (mean := mean_score(trials, metric)) is not None:
-            scores = [trial.score(metric) or 0.0 for trial in trials]
-            best = max(trials, key=lambda trial: sign_of(metric) * (trial.score(metric) or 0.0))
-            facts = {"score": mean, "deviation": statistics.stdev(scores) if scores[1:] else None}
-            more = {"loss": mean_score(trials, "loss"), "parameters": best.parameters, "run": best.run}
-            found.append({"settings": best.settings, **facts, **more})
-    return sorted(found, key=lambda one: (-sign_of(metric) * one["score"], one["loss"] or 0))
-
-
-def _save_table(trials: Sequence[Trial], path: Path) -> None:
-    rows = [
-        {key: value if isinstance(value, str) else json.dumps(value) for key, value in trial.settings.items()}
-        | {name: getattr(trial, name) for name in ("seed", "fold", "state", "parameters", "run")}
-        | {name: value for name, value in (trial.validation or {}).items() if isinstance(value, float)}
-        for trial in trials
-    ]
-    names, text = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
-    cells = [names, *(["" if row.get(name) is None else str(row[name]) for name in names] for row in rows)]
-    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in cells)
-    write_atomically(path, text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig"))
+def settled(ranges: Mapping[str, Range], method: str, trials: int | None) -> tuple[str, int]:
+    """The method, and how many sets of settings it tries."""
+    size = grid_size(ranges)
+    method = method if method != "auto" else "tpe" if not size else "grid" if (trials or size) >= size else "random"
+    if method == "grid" and not size:
+        raise GradwireError("A grid needs listed values. Write them as A,B,C, or use the method random or tpe.")
+    count = min(trials if trials is not None else size if method == "grid" else _USUAL_TRIALS, size or _MOST_TRIALS + 1)
+    if not 0 < count <= _MOST_TRIALS:
+        raise GradwireError(f"A sweep has 1 to {_MOST_TRIALS:,} trials. Give their number, or list fewer values.")
+    return method, count
 
 
 def sweep(
@@ -68,6 +48,7 @@ def sweep(
     workers: int | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
+    _runs: Path | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
 ) -> dict[str, Any]:
     """Train a graph with many settings, and rank those on validation.
@@ -84,32 +65,31 @@ def sweep(
         check_writable(table := Path(table))
         if table.suffix.lower() != ".csv":
             raise GradwireError(f"{table} is not a CSV file. Choose a name that ends in .csv.")
-    study = Study.of(graph, settings, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
+    study = Study.of(graph, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
     ranges = {address: range_for(study.graph, address, given, study.notices) for address, given in vary.items()}
-    size = grid_size(ranges)
-    method = method if method != "auto" else "tpe" if not size else "grid" if (trials or size) >= size else "random"
-    if method == "grid" and not size:
-        raise GradwireError("A grid needs listed values. Write them as A,B,C, or use the method random or tpe.")
-    count = min(trials if trials is not None else size if method == "grid" else _USUAL_TRIALS, size or _MOST_TRIALS + 1)
-    if not 0 < count <= _MOST_TRIALS:
-        raise GradwireError(f"A sweep has 1 to {_MOST_TRIALS:,} trials. Give their number, or list fewer values.")
+    method, count = settled(ranges, method, trials)
     seed = TrainingSettings.parse(study.graph.training).seed
 
     def next_settings(number: int) -> Settings:
-        ended = [some for some in study.by_candidate().values() if all(trial.ended for trial in some)]
-        means = [(some[0].settings, mean_score(some, study.headline)) for some in ended]
-        scored = [(given, -math.inf if mean is None else sign_of(study.headline) * mean) for given, mean in means]
+        sign, ended = sign_of(study.standings.metric), study.standings.candidates()
+        ended = [one for one in ended if all(trial.ended for trial in one.trials)]
+        scored = [(one.settings, -math.inf if one.score is None else sign * one.score) for one in ended]
         return propose(method, ranges, seed, number, scored)
 
-    plan = {"kind": "sweep", "method": method, "trials": count, "vary": [[key, asdict(ranges[key])] for key in ranges]}
-    folder = study.carry_out(plan, count, next_settings, lambda trial: with_settings(study.graph, trial.settings))
+    given = [[address, one.written] for address, one in ranges.items()]
+    plan = {"kind": "sweep", "vary": given, "method": method, "trials": count, "prune": prune}
+    standings = study.carry_out(plan, count, next_settings, lambda trial: with_settings(study.graph, trial.settings))
     if isinstance(table, Path):
-        _save_table(study.trials, table)
-    ranking = _ranking(study)
+        standings.save_table(table)
+    ranking = [
+        {name: getattr(one, name) for name in ("settings", "score", "deviation", "loss")}
+        | {"parameters": one.best.parameters, "run": one.best.run}
+        for one in standings.ranking()
+    ]
     return {
-        "study": str(folder),
+        "study": str(standings.folder),
         "method": method,
-        "metric": study.headline,
+        "metric": standings.metric,
         "trials": [trial.as_data() for trial in study.trials],
         "ranking": ranking,
         "best": ranking[0] if ranking else None,

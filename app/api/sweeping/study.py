@@ -14,15 +14,17 @@ from ....engine.errors import GradwireError
 from ....nodes import home
 from ....nodes.data import prepare
 from ....nodes.declaration import TrainingSettings
-from ....nodes.document import Graph, graph_text, graph_to_data
+from ....nodes.document import Graph, graph_to_data
 from ....nodes.lowering import source_of
+from ..cluster.connection import connected
+from ..cluster.hand import RemoteHand
 from ..graphs import PathLike
 from ..models import Model, open_subject
 from ..worker.channel import CLOSED
-from .cluster import RemoteHand, connected
+from ..worker.jobs import Job, News, Prune
 from .crew import Hand, seats_for
 from .ledger import Ledger, ledger_for
-from .server import Job, News, Prune
+from .standings import Standings
 from .trials import Settings, Trial, fault_of, is_hopeless, with_settings
 
 _MOST_LOSSES = 2
@@ -44,15 +46,16 @@ class Study:
     scheduler: str | None = None
     prune: bool = False
     watch: Callable[[Study], None] = lambda study: None
-    trials: list[Trial] = field(default_factory=list)
+    standings: Standings = field(default_factory=lambda: Standings({}))
     hands: list[Hand | RemoteHand] = field(default_factory=list)
-    total: int = 0
     notices: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, subject: Graph | Model | PathLike, settings: Mapping[str, Any] | None, **options: Any) -> Study:
+    def of(
+        cls, subject: Graph | Model | PathLike, settings: Mapping[str, Any] | None, runs: Path | None, **options: Any
+    ) -> Study:
         graph, _, path = open_subject(subject)
-        study = cls(with_settings(graph, dict(settings or {})), home.runs_folder(path), **options)
+        study = cls(with_settings(graph, dict(settings or {})), runs or home.runs_folder(path), **options)
         if study.seeds < 1 or (study.folds is not None and study.folds < 2):
             raise GradwireError("A study needs at least 1 seed, and if it has folds at least 2.")
         if fault := fault_of(study.graph, {}):
@@ -64,14 +67,12 @@ class Study:
         return study
 
     @property
-    def headline(self) -> str:
-        return self.metric or next((trial.headline for trial in self.trials if trial.headline), "loss")
+    def trials(self) -> list[Trial]:
+        return self.standings.trials
 
-    def by_candidate(self) -> dict[int, list[Trial]]:
-        found: dict[int, list[Trial]] = {}
-        for trial in self.trials:
-            found.setdefault(trial.candidate, []).append(trial)
-        return found
+    @property
+    def total(self) -> int:
+        return self.standings.total
 
     def _repeats(self, number: int, settings: Settings) -> list[Trial]:
         first, folds = TrainingSettings.parse(self.graph.training).seed, range(1, (self.folds or 0) + 1)
@@ -83,24 +84,25 @@ class Study:
         count: int,
         propose: Callable[[int], Settings],
         graph_for: Callable[[Trial], Graph],
-    ) -> Path:
-        """Of `count` candidates. One is proposed only once a worker is free for it. Gives the study's folder."""
-        plan = plan | {"seeds": self.seeds, "folds": self.folds, "metric": self.metric, "prune": self.prune}
-        self.total = count * self.seeds * (self.folds or 1)
+    ) -> Standings:
+        """Of `count` candidates. One is proposed only once a worker is free for it."""
+        plan = plan | {"seeds": self.seeds, "folds": self.folds, "metric": self.metric}
+        self.standings = standings = Standings(plan)
         seats = seats_for(self.total, self.device, self.workers, self.threads) if self.scheduler is None else []
-        subject = graph_text(self.graph) + prepare(source_of(self.graph)).fingerprint
+        fingerprint = prepare(source_of(self.graph)).fingerprint
         with (
             nullcontext() if self.scheduler is None else connected(self.scheduler) as cluster,
-            ledger_for(self.runs, plan, subject) as ledger,
+            ledger_for(self.runs, plan, self.graph, fingerprint) as ledger,
         ):
+            standings.folder = ledger.folder
             ended = {trial.key: trial for trial in ledger.ended}
             for number, settings in ledger.candidates.items():
-                self.trials += [ended.get(trial.key, trial) for trial in self._repeats(number, settings)]
+                standings.trials += [ended.get(trial.key, trial) for trial in self._repeats(number, settings)]
             if ended:
                 self.notices.append(f"It goes on from {ledger.folder}, where {len(ended):,} trials had ended.")
             try:
                 self.hands += (
-                    cluster.hands(self.device, self.workers or self.total, self.threads)
+                    RemoteHand.all_of(cluster, self.device, self.workers or self.total, self.threads)
                     if cluster
                     else map(Hand, seats)
                 )
@@ -115,7 +117,9 @@ class Study:
                     hand.close()
                 for hand in self.hands:
                     hand.wait()
-        return ledger.folder
+        standings.finished = True
+        self.watch(self)
+        return standings
 
 
 class _Foreman:
@@ -145,12 +149,12 @@ class _Foreman:
             number = self._unproposed.popleft()
             self._ledger.note_candidate(number, settings := self._propose(number))
             before = len(study.trials)
-            study.trials += study._repeats(number, settings)
+            study.trials.extend(study._repeats(number, settings))
             self._waiting += range(before, len(study.trials))
         if not self._waiting:
             return
         trial = study.trials[place := self._waiting.popleft()]
-        if any(other.state == "pruned" for other in study.by_candidate()[trial.candidate]):
+        if any(other.state == "pruned" for other in study.trials if other.candidate == trial.candidate):
             self._end(trial, {"state": "pruned", "why": "Another run of these settings was pruned."})
             return
         own = {"training.seed": trial.seed} | (
@@ -170,7 +174,7 @@ class _Foreman:
         vars(trial).update(news.changes)
         if news.point:
             trial.curve = [*trial.curve, news.point]
-            if study.prune and is_hopeless(trial, study.trials, study.headline):
+            if study.prune and is_hopeless(trial, study.trials, study.standings.metric):
                 hand.send(Prune(hand.task))
 
     def _replace(self, hand: Hand | RemoteHand) -> None:

@@ -71,12 +71,6 @@ def sign_of(metric: str) -> int:
     return -1 if metric in _FALLING else 1
 
 
-def mean_score(trials: Sequence[Trial], metric: str) -> float | None:
-    """Of a candidate's trials. One that did not finish every time has none."""
-    scores = [score for trial in trials if (score := trial.score(metric)) is not None]
-    return statistics.fmean(scores) if scores and len(scores) == len(trials) else None
-
-
 def is_hopeless(trial: Trial, others: Sequence[Trial], metric: str) -> bool:
     """Whether its best score so far is worse than the median of the finished trials' at the same point."""
     share = trial.curve[-1][0]

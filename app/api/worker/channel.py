@@ -12,26 +12,20 @@ CLOSED = object()
 """Received last, when the other side is gone."""
 
 
-class Channel:
-    """Messages are pickled. That is safe here: both ends are our own processes, and no file is involved."""
+class Inbox:
+    """One end of a conversation."""
 
-    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+    def __init__(self) -> None:
         self._received: SimpleQueue[Any] = SimpleQueue()
-        self._unsent: SimpleQueue[bytes | None] = SimpleQueue()
         self._seen: list[Any] = []
-        self._threads = [
-            threading.Thread(target=self._read, args=(incoming,), daemon=True),
-            threading.Thread(target=self._write, args=(outgoing,), daemon=True),
-        ]
-        for thread in self._threads:
-            thread.start()
+        self.put = self._received.put
 
     @property
     def idle(self) -> bool:
         return not self._seen and self._received.empty()
 
     def send(self, message: object) -> None:
-        self._unsent.put(pickle.dumps(message))
+        raise NotImplementedError
 
     def receive(self, timeout: float | None = 0) -> list[Any]:
         """All that has come, waiting up to `timeout` for the first."""
@@ -47,8 +41,30 @@ class Channel:
         self._seen = self.receive()
         return self._seen
 
+
+class Channel(Inbox):
+    """Messages are pickled. That is safe here: both ends are our own processes, and no file is involved."""
+
+    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+        super().__init__()
+        self._unsent: SimpleQueue[bytes | None] = SimpleQueue()
+        self._threads = [
+            threading.Thread(target=self._read, args=(incoming,), daemon=True),
+            threading.Thread(target=self._write, args=(outgoing,), daemon=True),
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def send(self, message: object) -> None:
+        self._unsent.put(pickle.dumps(message))
+
     def close(self) -> None:
         self._unsent.put(None)
+
+    def finish(self) -> None:
+        """Close it, and wait until all is sent."""
+        self.close()
+        self._threads[1].join()
 
     def join(self, timeout: float) -> None:
         for thread in self._threads:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
+from typing import IO
 
 from .channel import CLOSED, Channel
 from .messages import Command, Event, Experimented, Failed, Moved, Predicted, Refused, Reopen, Saved, Start
@@ -12,7 +15,7 @@ from .messages import Command, Event, Experimented, Failed, Moved, Predicted, Re
 _EXIT_SECONDS = 10
 
 
-def launch_script(module: str) -> str:
+def _launch_script(module: str) -> str:
     """Nothing that a library prints may land among the events, so the pipes move aside before the first import."""
     return f"""
 import os, signal
@@ -26,6 +29,23 @@ serve(*pipes)
 """
 
 
+def spawn(
+    module: str, log: IO[bytes] | int, environment: Mapping[str, str] | None = None
+) -> tuple[subprocess.Popen[bytes], Channel]:
+    """A fresh interpreter in which the module's `serve` has the other end of the channel."""
+    command, pipe = [sys.executable, "-P", "-c", _launch_script(module)], subprocess.PIPE
+    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=os.environ | dict(environment or {}))
+    assert process.stdout is not None and process.stdin is not None
+    return process, Channel(process.stdout, process.stdin)
+
+
+def last_words(log: IO[bytes]) -> str:
+    """Of a process that has died, as the end of a sentence."""
+    log.seek(0)
+    lines = log.read().decode(errors="replace").strip().splitlines()
+    return f": {lines[-1][:300]}" if lines else ", perhaps for lack of memory"
+
+
 class Worker:
     """A fresh interpreter, so that it shares neither Qt nor threads with us. It exits when its pipe closes."""
 
@@ -33,14 +53,7 @@ class Worker:
         self.alive = True
         self._runs = 0
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", launch_script(f"{__package__}.server")],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-        )
-        assert self.process.stdout is not None and self.process.stdin is not None
-        self._channel = Channel(self.process.stdout, self.process.stdin)
+        self.process, self._channel = spawn(f"{__package__}.relay", self._log)
 
     @property
     def has_run(self) -> bool:
@@ -62,10 +75,8 @@ class Worker:
         return events
 
     def _cause_of_death(self) -> str:
-        self._log.seek(0)
-        last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
+        cause = last_words(self._log)
         self.close()
-        cause = f": {last_words[0][:300]}" if last_words else ", perhaps for lack of memory"
         return (
             f"The training process ended with status {self.process.returncode}{cause}. "
             "If that recurs, use a smaller network or batch."

@@ -26,6 +26,8 @@ class Start:
     runs_folder: Path
     device: str = "auto"
     paused: bool = False
+    scheduler: str | None = None
+    """The address of a cluster to train on."""
 
 
 @dataclass(frozen=True)

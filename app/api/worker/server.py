@@ -1,4 +1,4 @@
-"""The worker process."""
+"""Carrying out the window's commands on a run."""
 
 from __future__ import annotations
 
@@ -6,17 +6,15 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
 from ....engine import training
-from ....engine.backends import open_backend
-from ....engine.checks import CASES, Trial
 from ....engine.errors import GradwireError
-from ....nodes import home
+from ....nodes.data import PreparedData
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
+from ..models import Model
 from ..predictions import predict
 from ..steering import moving, stages, trials
 from ..steering.launching import Launcher
@@ -26,13 +24,12 @@ from ..steering.run_folder import RunFolder
 from ..watching import Form
 from ..weights.hub import DOWNLOADING
 from . import messages
-from .channel import CLOSED, Channel
+from .channel import CLOSED, Inbox
 from .judge import Judge
 from .lookout import Lookout
 
 _REPORT_SECONDS, _BUSY_REPORT_SECONDS = 0.1, 0.33
 """While the window paints it takes a core, and every thread of a run at full speed waits for that one."""
-_WARM_UP = ("dense, relu", "relu", "mean of all", "softmax loss", "adam", "convolution with bias, relu")
 
 
 def _reason(error: Exception) -> str:
@@ -53,9 +50,12 @@ def _plan(run: Run) -> messages.Plan:
     return messages.Plan(loop.total_steps, loop.recipe.epochs, loop.task.headline, Form.of(run.rig.data.schema), starts)
 
 
-class _Server:
-    def __init__(self, channel: Channel) -> None:
+class Server:
+    def __init__(self, channel: Inbox) -> None:
         self.channel = channel
+        self.threads: int | None = None
+        self.data: PreparedData | None = None
+        """On a machine that has no file of it."""
         self.runs = 0
         self.run: Run | None = None
         self.lookout: Lookout | None = None
@@ -75,11 +75,15 @@ class _Server:
     def send(self, event: messages.Event) -> None:
         self.channel.send((self.runs, event))
 
+    def patience(self) -> float | None:
+        """How long to wait for a command before there is work to do."""
+        if self.experiment or self.report_wanted:
+            return 0
+        return max(0.0, self.next_step_due - time.monotonic()) if self.active and not self.paused else None
+
     def serve(self) -> None:
         while True:
-            stepping = self.active and not self.paused
-            wait = max(0.0, self.next_step_due - time.monotonic()) if stepping else None
-            commands = self.channel.receive(0 if self.experiment or self.report_wanted else wait)
+            commands = self.channel.receive(self.patience())
             if commands and commands[-1] is CLOSED:
                 for command in commands:
                     if isinstance(command, messages.SaveModel | messages.Predict):
@@ -133,17 +137,21 @@ class _Server:
             self.report()
         elif self.experiment:
             self.go_on_experimenting()
-        else:
+        elif self.active:
             self.advance()
 
-    def start(self, command: messages.Start | messages.Reopen) -> None:
-        before, self.lookout = self.run, None
+    def leave_run(self) -> None:
+        self.lookout = None
         try:
             self.end()
         finally:
             self.runs += 1
             self.run, self.judge, self.unreported = None, None, []
-        launcher = Launcher(command.device, None, self.on_event, self.tell)
+
+    def start(self, command: messages.Start | messages.Reopen) -> None:
+        before = self.run
+        self.leave_run()
+        launcher = Launcher(command.device, self.threads, self.on_event, self.tell, self.data)
         if isinstance(command, messages.Start):
             before, run = None, launcher.begin(graph_from_data(command.graph, REGISTRY), command.runs_folder)
         elif isinstance(command.source, Path):
@@ -287,27 +295,24 @@ class _Server:
             self.experiment, result = None, {"verdict": _reason(error), "losses": [], "done": 1.0}
         self.send(messages.Experimented(result))
 
+    def model_for(self, command: messages.SaveModel | messages.Predict) -> Model:
+        if self.run is None:
+            raise GradwireError("There are no weights yet. Press Train first.")
+        return self.run.model(best=isinstance(command, messages.Predict) or command.best)
+
     def save(self, command: messages.SaveModel | messages.Predict) -> None:
         try:
-            if self.run is None:
-                raise GradwireError("There are no weights yet. Press Train first.")
+            self.deliver(command, self.model_for(command))
+        except GradwireError as error:
+            self.send(messages.Refused(str(error)))
+
+    def deliver(self, command: messages.SaveModel | messages.Predict, model: Model) -> None:
+        try:
             if isinstance(command, messages.Predict):
-                model, device = self.run.model(best=True), self.run.rig.backend.name
+                device = self.run.rig.backend.name if self.run else "auto"
                 self.send(messages.Predicted(predict(model, command.data, command.output, device=device)))
             else:
-                model = self.run.model(best=command.best)
                 model.save(command.path)
                 self.send(messages.Saved(command.path, model._state.position.step))
         except GradwireError as error:
             self.send(messages.Refused(str(error)))
-
-
-def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
-    channel = Channel(incoming, outgoing)
-    # While the user is still wiring, load or compile the kernels that nearly every network needs.
-    with suppress(GradwireError):
-        backend = open_backend("cpu", kernel_cache=home.kernel_cache())
-        for case in CASES:
-            if case.name in _WARM_UP and channel.idle:
-                Trial(case).run(backend)
-    _Server(channel).serve()

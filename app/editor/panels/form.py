@@ -18,6 +18,7 @@ from .fields import FIELDS, Field, NamesField, TextField
 from .folding import Fold, Folds
 from .scrubbing import STEPPING_KINDS, Scrubber, can_step, stepped
 from .subjects import Changes, Subjects, shared_settings
+from .varying import Varying
 from .widgets import Part, button, column, label, row, set_role
 
 _FIELD_WIDTH, _RESET_WIDTH, _LINE_HEIGHT = 138, 16, 28
@@ -54,6 +55,7 @@ class SettingsForm(QWidget):
         self._scrubbed: Changes = {}
         self._timer = QTimer(self, singleShot=True, interval=30)
         self._timer.timeout.connect(self._preview)
+        self.varying = Varying(self, document, lambda: None if self.paths[1:] else self.paths[0] or "training")
         infos = [info for info in shared_settings([kind, *others]) if info.kind in FIELDS]
         infos = [info for wanted in sections for info in infos if info.section == wanted] or infos
         parts: list[Part] = []
@@ -92,8 +94,9 @@ class SettingsForm(QWidget):
                 Scrubber(self, name, title, field.editor)
             line = row(None, title, reset)
             line.setStretch(0, 1)
-            grid.addLayout(line, place, 0, Qt.AlignmentFlag.AlignTop)
-            grid.addWidget(field, place, 1, Qt.AlignmentFlag.AlignTop)
+            grid.addLayout(line, 2 * place, 0, Qt.AlignmentFlag.AlignTop)
+            grid.addWidget(field, 2 * place, 1, Qt.AlignmentFlag.AlignTop)
+            self.varying.add(name, grid, 2 * place + 1, title, field)
         return body
 
     @property
@@ -188,5 +191,6 @@ class SettingsForm(QWidget):
                 field.offer([column.name for column in report.preview.columns] if report else ())
         for section, fold in self.folds.items():
             fold.set_note(f"{changed[section]} changed" if changed[section] else "")
+        self.varying.refresh()
         self.has_changes = any(changed.values())
         self._forget.setVisible(any(reading.unknown for reading in readings))

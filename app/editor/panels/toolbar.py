@@ -77,7 +77,7 @@ class Toolbar(QFrame):
         self.speeds = {name: commands[speed_command(name)] for name in SPEEDS}
         self.speed = self._menu("Speed", map(speed_command, SPEEDS))
         self.speed.setToolTip("Slow the run down to follow it. The weights are the same")
-        self.device = self._menu("Device", (f"device_{name}" for name in DEVICES))
+        self.device = self._menu("Device", (f"device_{name}" for name in (*DEVICES, "cluster")))
         export = self._menu(
             "Export",
             ("save_best", "save_present", "", *(f"export_{to}" for to in FORMATS), "", "predict", "predict_folder"),
@@ -164,7 +164,7 @@ class Toolbar(QFrame):
         self._metric.setToolTip(capitalized(caption))
         score = (trainer.validation or {}).get(name) if trainer.validation_holds else None
         self.figure.setText(metric_text(name, score) if name else "")
-        chosen = DEVICES[trainer.device][0]
+        chosen = "Cluster" if trainer.scheduler else DEVICES[trainer.device][0]
         self.device.setText(
             f"{chosen}: {DEVICES[run.device][0]}" if run and run.device_note and trainer.device == "auto" else chosen
         )

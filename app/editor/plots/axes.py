@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen, QPolygonF
 
 from ..theme import color, font
 from .colors import fill_sharply
 from .text import RIGHT, draw_text
 
 Span = tuple[float, float]
+Ticks = dict[float, str]
 
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 
@@ -83,18 +84,23 @@ class Axes:
         across, down = self.on_screen(xs, ys)
         return QPolygonF(list(map(QPointF, across.tolist(), down.tolist())))
 
-    def paint(self, painter: QPainter, across: str, up: str, *, powers: bool = False) -> None:
-        """With `powers`, x is a logarithm."""
+    def paint(
+        self, painter: QPainter, across: str, up: str, *, powers: bool = False, ticks: Ticks | None = None
+    ) -> None:
+        """With `powers`, x is a logarithm. Of the `ticks` along x, those are written that have room."""
         area = self.area
         for tick in even_ticks(*self.y, max(2, int(area.height() // 34))):
             level = self.point(0, tick).y()
             fill_sharply(painter, QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
             draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), tick_text(tick), font(11), "muted", RIGHT)
-        for tick in even_ticks(
-            *self.x, max(7 if powers else 4 if area.width() > 130 else 2, int(area.width() // 56) * (not powers))
-        ):
-            spot = QRectF(self.point(tick, 0).x() - 30, area.bottom() + 2, 60, 16)
-            draw_text(painter, spot, tick_text(10**tick if powers else tick), font(11), "muted", _CENTRED)
+        most = max(7 if powers else 4 if area.width() > 130 else 2, int(area.width() // 56) * (not powers))
+        ticks = ticks or {tick: tick_text(10**tick if powers else tick) for tick in even_ticks(*self.x, most)}
+        free_from = -math.inf
+        for tick, text in sorted(ticks.items()):
+            middle, half = self.point(tick, 0).x(), QFontMetricsF(font(11)).horizontalAdvance(text) / 2
+            if middle - half >= free_from:
+                draw_text(painter, QRectF(middle - 30, area.bottom() + 2, 60, 16), text, font(11), "muted", _CENTRED)
+                free_from = middle + half + 3
         draw_text(
             painter, QRectF(area.left(), area.bottom() + 17, area.width(), 16), across, font(11), "muted", _CENTRED
         )

@@ -13,7 +13,7 @@ from ..document import Document
 from ..panels.widgets import button, column, label, row
 from ..theme import color, font
 from ..trainer import Trainer
-from .axes import Axes, even_ticks, log_ticks, span_of
+from .axes import Axes, Ticks, even_ticks, log_ticks, span_of
 from .colors import fill_sharply
 from .text import RIGHT, draw_text
 
@@ -21,7 +21,9 @@ from .text import RIGHT, draw_text
 class _LogAxes(Axes):
     """y is a logarithm."""
 
-    def paint(self, painter: QPainter, across: str, up: str, *, powers: bool = False) -> None:
+    def paint(
+        self, painter: QPainter, across: str, up: str, *, powers: bool = False, ticks: Ticks | None = None
+    ) -> None:
         area, small, centred = self.area, font(11), Qt.AlignmentFlag.AlignCenter
         for tick in log_ticks(*self.y, max(2, int(area.height() // 28))):
             level = self.point(0, tick).y()

@@ -12,6 +12,9 @@ from ..document import Document
 from ..panels import RowsPage
 from ..panels.pane import Pane
 from ..panels.problems_page import ProblemsPage
+from ..studies.chart_page import ChartsPage
+from ..studies.conductor import Conductor
+from ..studies.page import StudyPage
 from ..trainer import Trainer
 from .activations import ActivationsPage, GradientsPage, WeightsPage
 from .costs import CostsPage
@@ -32,7 +35,7 @@ class Views(QSplitter):
     room_wanted = Signal()
     experiment: ExperimentPage
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, trainer: Trainer, conductor: Conductor) -> None:
         super().__init__(Qt.Orientation.Horizontal, handleWidth=1, childrenCollapsible=False)
         self.left, self.right = left, right = Pane(document), Pane(document)
         self.curves, self.evaluation = CurvesPage(document, trainer), EvaluationPage(document, trainer)
@@ -45,6 +48,8 @@ class Views(QSplitter):
         self.activations, self.weights = ActivationsPage(document, trainer), WeightsPage(document, trainer)
         self.gradients, self.samples = GradientsPage(document, trainer), SamplesPage(self.evaluation, trainer)
         self.compare = ComparePage(document, self.runs)
+        self.study = StudyPage(document, trainer, conductor)
+        self.charts = ChartsPage(conductor, self.study)
         for title, page in {
             "Curves": self.curves,
             "Evaluation": self.evaluation,
@@ -57,16 +62,18 @@ class Views(QSplitter):
         left.add_page("Problems", self.problems)
         left.add_page("Rows", self.rows, self.rows.caption)
         left.add_page("Trial", self.experiment)
+        left.add_page("Study", self.study)
         for title, page in {
             "Activations": self.activations,
             "Weights": self.weights,
             "Gradients": self.gradients,
             "Samples": self.samples,
             "Compare": self.compare,
+            "Charts": self.charts,
         }.items():
             right.add_page(title, page)
-        left.offer_page(self.experiment, False)
-        right.offer_page(self.compare, False)
+        for pane, page in ((left, self.experiment), (left, self.study), (right, self.compare), (right, self.charts)):
+            pane.offer_page(page, False)
         for place, pane in enumerate((left, right)):
             self.addWidget(pane)
             self.setStretchFactor(place, 4 - place)
@@ -74,6 +81,7 @@ class Views(QSplitter):
 
         self._document = document
         document.analyzed.connect(self._count_problems)
+        conductor.turned.connect(lambda: left.offer_page(self.study, conductor.standings is not None, turn=False))
         trainer.cleared.connect(self._leave_rows)
         left.tabs.currentChanged.connect(self._follow_left)
         self.evaluation.samples_wanted.connect(partial(right.show_page, self.samples))
@@ -110,10 +118,13 @@ class Views(QSplitter):
             self.left.show_page(self.curves)
 
     def _follow_left(self) -> None:
-        self.right.offer_page(self.samples, self.left.page is not self.runs, turn=False)
+        self.right.offer_page(self.samples, self.left.page not in (self.runs, self.study), turn=False)
         self.right.offer_page(self.compare, self.left.page is self.runs)
-        if self.left.page in (self.evaluation, self.try_it, self.runs, self.costs, self.problems):
+        self.right.offer_page(self.charts, self.left.page is self.study)
+        if self.left.page in (self.evaluation, self.try_it, self.runs, self.costs, self.problems, self.study):
             self.room_wanted.emit()
             left, right = self.sizes()
-            if self.left.page is not self.runs and left < (wanted := min(_ROOMY_WIDTH, left + right - 250)):
+            if self.left.page not in (self.runs, self.study) and left < (
+                wanted := min(_ROOMY_WIDTH, left + right - 250)
+            ):
                 self.setSizes([wanted, left + right - wanted])

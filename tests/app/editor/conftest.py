@@ -43,11 +43,12 @@ def user(themed, qtbot):
         window.show()
     user = User(window)
     yield user
-    worker = window.trainer._worker
+    worker, host = window.trainer._worker, window.conductor._host
     window.document.history.setClean()
     window.close()
     user.wait(lambda: all(one in threads or one.name == "kernels" for one in threading.enumerate()), seconds=20)
     assert worker is None or worker.process.poll() is not None
+    assert host is None or host[0].poll() is not None
     left = [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()]
     assert [(widget.metaObject().className(), widget.children()) for widget in left] == []
     window.deleteLater()

@@ -1,4 +1,4 @@
-"""One run on a cluster's worker."""
+"""One run of the command line's on a cluster's worker."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from typing import Any
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph, graph_to_data
 from ..worker.channel import CLOSED
-from .cluster import RemoteHand, connected
-from .server import Job, News
+from ..worker.jobs import Job, News
+from .connection import connected
+from .hand import RemoteHand
 
 
 def _last_news(hand: RemoteHand, tell: Callable[[str], None]) -> News:
@@ -35,7 +36,7 @@ def train_at(
 ) -> dict[str, Any]:
     """What `train` gives. After Ctrl+C, the run comes home as far as it got."""
     with connected(scheduler) as cluster:
-        (hand,) = cluster.hands(device, 1, threads)
+        (hand,) = RemoteHand.all_of(cluster, device, 1, threads)
         hand.send(Job(0, graph_to_data(graph), runs, "", device, hand.seat.threads, ""))
         try:
             news = _last_news(hand, tell)

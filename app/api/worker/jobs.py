@@ -15,7 +15,16 @@ from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
 from ..steering.launching import Launcher
 from ..steering.run import Run
-from ..worker.channel import CLOSED, Channel
+from .channel import CLOSED, Channel
+
+
+@dataclass(frozen=True)
+class Seat:
+    """What one worker may use."""
+
+    device: str
+    threads: int
+    gpu: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,144 @@
+"""How a study stands: its sets of settings with their scores, or the difference that an ablation makes."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import math
+import statistics
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ....nodes.data.predicted import as_text
+from ....nodes.files import write_atomically
+from .trials import Settings, Trial, sign_of
+
+_STATES = "running", "failed", "crashed", "diverged", "pruned", "waiting"
+"""A candidate has the first of these that any of its trials has."""
+
+
+def student_factor(degrees: int, confidence: float = 0.95) -> float:
+    """The two-sided quantile of Student's t. With t = √n·tan θ, the density of θ goes as cos^(n − 1)."""
+    angles = np.linspace(0, math.pi / 2, 200_001)
+    heights = np.cos(angles) ** (degrees - 1)
+    areas = np.concatenate(([0], np.cumsum(heights[1:] + heights[:-1])))
+    return math.sqrt(degrees) * math.tan(np.interp(confidence * areas[-1], areas, angles))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A set of settings, with its trials on all seeds and folds."""
+
+    number: int
+    settings: Settings
+    trials: list[Trial]
+    state: str
+    score: float | None
+    """The mean, once every trial has finished."""
+    deviation: float | None
+    loss: float | None
+    best: Trial
+
+    @classmethod
+    def of(cls, trials: list[Trial], repeats: int, metric: str) -> Candidate:
+        states = {trial.state for trial in trials} | ({"waiting"} if len(trials) < repeats else set())
+        scores, losses = (
+            [one for trial in trials if (one := trial.score(name)) is not None] for name in (metric, "loss")
+        )
+        best = max(
+            trials, key=lambda trial: -math.inf if (one := trial.score(metric)) is None else sign_of(metric) * one
+        )
+        return cls(
+            best.candidate,
+            best.settings,
+            trials,
+            next((state for state in _STATES if state in states), "finished"),
+            statistics.fmean(scores) if len(scores) == repeats else None,
+            statistics.stdev(scores) if len(scores) == repeats > 1 else None,
+            statistics.fmean(losses) if len(losses) == repeats else None,
+            best,
+        )
+
+
+@dataclass
+class Standings:
+    plan: dict[str, Any]
+    """Its `kind`, and the arguments that repeat it."""
+    folder: Path | None = None
+    trials: list[Trial] = field(default_factory=list)
+    finished: bool = False
+
+    @property
+    def is_ablation(self) -> bool:
+        return bool(self.plan["kind"] == "ablation")
+
+    @property
+    def repeats(self) -> int:
+        return int(self.plan["seeds"] * (self.plan["folds"] or 1))
+
+    @property
+    def total(self) -> int:
+        return int(self.repeats * (2 if self.is_ablation else self.plan["trials"] or 0))
+
+    @property
+    def metric(self) -> str:
+        return self.plan.get("metric") or next((trial.headline for trial in self.trials if trial.headline), "loss")
+
+    def candidates(self) -> list[Candidate]:
+        found: dict[int, list[Trial]] = {}
+        for trial in self.trials:
+            found.setdefault(trial.candidate, []).append(trial)
+        metric = self.metric
+        return [Candidate.of(found[number], self.repeats, metric) for number in sorted(found)]
+
+    def ranking(self) -> list[Candidate]:
+        """Those that finished every time, best first. The loss breaks a tie."""
+        sign, scored = sign_of(self.metric), (one for one in self.candidates() if one.score is not None)
+        return sorted(scored, key=lambda one: (-sign * (one.score or 0), one.loss or 0))
+
+    def pairs(self) -> list[tuple[Trial | None, Trial | None]]:
+        """Of an ablation: the trials with and without, for each seed and fold."""
+        known = {trial.key: trial for trial in self.trials}
+        repeats = sorted({(trial.seed, trial.fold) for trial in self.trials}, key=lambda one: (one[0], one[1] or 0))
+        return [(known.get((0, *repeat)), known.get((1, *repeat))) for repeat in repeats]
+
+    def paired_scores(self) -> list[tuple[float, float]]:
+        metric = self.metric
+        scores = ((one.score(metric), other.score(metric)) for one, other in self.pairs() if one and other)
+        return [(one, other) for one, other in scores if one is not None and other is not None]
+
+    def comparison(self) -> dict[str, Any] | None:
+        """Of an ablation, once two pairs have finished."""
+        if len(pairs := self.paired_scores()) < 2:
+            return None
+        differences = [one - other for one, other in pairs]
+        mean = statistics.fmean(differences)
+        reach = student_factor(len(pairs) - 1) * statistics.stdev(differences) / math.sqrt(len(pairs))
+        # A few pairs can agree exactly by chance. Six of one sign are what a sign test would need.
+        is_clear = abs(mean) > reach and (reach > 1e-9 * abs(mean) or len(pairs) >= 6)
+        clear = "helps" if sign_of(self.metric) * mean > 0 else "hurts"
+        return {
+            "with": statistics.fmean(one for one, _ in pairs),
+            "without": statistics.fmean(other for _, other in pairs),
+            "difference": mean,
+            "interval": [mean - reach, mean + reach],
+            "pairs": len(pairs),
+            "verdict": "no effect" if not any(differences) else clear if is_clear else "unclear",
+        }
+
+    def save_table(self, path: Path) -> None:
+        """A row for each trial."""
+        rows = [
+            {key: value if isinstance(value, str) else json.dumps(value) for key, value in trial.settings.items()}
+            | {name: getattr(trial, name) for name in ("seed", "fold", "state", "parameters", "run")}
+            | {name: value for name, value in (trial.validation or {}).items() if isinstance(value, float)}
+            for trial in self.trials
+        ]
+        names, text = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
+        cells = [names, *(["" if row.get(name) is None else str(row[name]) for name in names] for row in rows)]
+        csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in cells)
+        write_atomically(path, text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig"))

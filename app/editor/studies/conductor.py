@@ -1,0 +1,154 @@
+"""The window's view of a study, and of the process that carries it out."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ....engine.errors import GradwireError
+from ....nodes import home
+from ....nodes.document import Graph, graph_to_data
+from ...api.graphs import load_graph
+from ...api.steering.changes import becoming, changes
+from ...api.sweeping import host
+from ...api.sweeping.ledger import load_standings, studies_in
+from ...api.sweeping.standings import Candidate, Standings
+from ...api.sweeping.trials import with_settings
+from ...api.worker.channel import CLOSED, Channel
+from ...api.worker.client import last_words, spawn
+from ..document import Document
+from ..trainer import Phase, Trainer
+
+_EXIT_SECONDS = 10
+
+
+def _typed(given: object) -> str:
+    return given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)[1:-1]
+
+
+class Conductor(QObject):
+    changed = Signal()
+    turned = Signal()
+    """Another study is shown, or none."""
+    started = Signal()
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__(document)
+        self._document, self._trainer = document, trainer
+        self.standings: Standings | None = None
+        self.studies: list[Path] = []
+        """The graph's, oldest first."""
+        self.trouble = ""
+        self.stopping = False
+        self._host: tuple[subprocess.Popen[bytes], Channel, IO[bytes]] | None = None
+        self._timer = QTimer(self, interval=100)
+        self._timer.timeout.connect(self._poll)
+        document.replaced.connect(self._open)
+
+    @property
+    def active(self) -> bool:
+        return self._host is not None
+
+    def _open(self) -> None:
+        if self.active:
+            self._document.informed.emit("The study was stopped. Open its graph to go on with it.")
+        self.close()
+        self.studies = studies_in(home.runs_folder(path)) if (path := self._document.path) else []
+        self._turn(None)
+        with suppress(GradwireError):
+            self._turn(load_standings(self.studies[-1]) if self.studies else None)
+        if self.standings:
+            self._document.vary({key: _typed(given) for key, given in self.standings.plan.get("vary", ())})
+
+    def _turn(self, standings: Standings | None) -> None:
+        self.standings, self.trouble = standings, ""
+        self.turned.emit()
+        self.changed.emit()
+
+    def show(self, folder: Path) -> None:
+        with self._document.showing_refusal():
+            self._turn(load_standings(folder))
+
+    def may_start(self) -> bool:
+        """If not, the user is told why."""
+        if self.active:
+            self._document.refused.emit("A study is under way. Wait for it, or stop it on the Study tab.")
+        return not self.active and self._trainer.is_sound()
+
+    def start(self, plan: dict[str, Any], graph: Graph | None = None, runs: Path | None = None) -> None:
+        document, trainer = self._document, self._trainer
+        if trainer.phase is Phase.RUNNING and trainer.scheduler is None:
+            trainer.toggle()
+            document.informed.emit("The run is paused, so that the study has the cores.")
+        log = tempfile.TemporaryFile()  # noqa: SIM115
+        process, channel = spawn(host.__name__, log)
+        data, runs = graph_to_data(graph or document.graph), runs or home.runs_folder(document.path)
+        channel.send(host.Order(plan, data, runs, trainer.device, trainer.scheduler))
+        self._host, self.stopping = (process, channel, log), False
+        self._timer.start()
+        self._turn(Standings(plan))
+        self.started.emit()
+
+    def go_on(self) -> None:
+        """With the graph as the study began with it."""
+        if (standings := self.standings) and (folder := standings.folder):
+            with self._document.showing_refusal():
+                self.start(standings.plan, load_graph(folder / "graph.gradwire"), folder.parents[1])
+
+    def stop(self) -> None:
+        if self._host:
+            self._host[1].close()
+            self.stopping = True
+            self.changed.emit()
+
+    def close(self) -> None:
+        if self._host:
+            (process, channel, log), self._host = self._host, None
+            self._timer.stop()
+            channel.close()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_EXIT_SECONDS)
+            process.kill()
+            process.wait()
+            channel.join(1)
+            log.close()
+
+    def apply(self, candidate: Candidate) -> None:
+        """Give the graph on the canvas these settings, as one undo step."""
+        document = self._document
+        with document.showing_refusal():
+            if changes(document.graph, wanted := with_settings(document.graph, candidate.settings)):
+                document.go("")
+                document.do(f"apply the settings of trial {candidate.number + 1}", becoming(document.graph, wanted))
+            document.informed.emit(f"The graph has the settings of trial {candidate.number + 1}.")
+
+    def _poll(self) -> None:
+        if not self._host or not (standings := self.standings) or not (heard := self._host[1].receive()):
+            return
+        for message in heard:
+            if isinstance(message, host.Update):
+                trials = dict(enumerate(standings.trials)) | message.changed
+                self.standings = standings = replace(message.standings, trials=[trials[at] for at in sorted(trials)])
+                if standings.folder and standings.folder not in self.studies:
+                    self.studies.append(standings.folder)
+            elif self._host:
+                lost = f"The study's process ended{last_words(self._host[2])}. Go on takes it up again."
+                self._end(host.Over([], lost) if message is CLOSED else message)
+        self.changed.emit()
+
+    def _end(self, over: host.Over) -> None:
+        self.close()
+        self.trouble = over.trouble
+        if self.standings and not self.standings.finished:
+            self.standings.trials = [trial for trial in self.standings.trials if trial.ended]
+        if over.trouble:
+            self._document.refused.emit(over.trouble)
+        elif over.notices:
+            self._document.informed.emit(" ".join(over.notices))

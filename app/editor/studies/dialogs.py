@@ -1,0 +1,194 @@
+"""Asking what to vary, or what to leave out."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
+
+from ....engine.errors import GradwireError
+from ...api.sweeping.ablation import in_all_repeats, without
+from ...api.sweeping.ranges import range_for
+from ...api.sweeping.search import settled
+from ...api.sweeping.trials import fault_of
+from ...wording import METRIC_TITLES, capitalized
+from ..document import Document
+from ..panels.varying import VALUES_HELP, suggestion, variable_settings
+from ..panels.widgets import Choice, button, column, label, row, set_role
+from ..wording import tooltip
+
+_METHODS = {
+    "auto": "Automatic",
+    "grid": "Grid: every combination",
+    "random": "Random draws",
+    "tpe": "TPE: guided by the scores so far",
+}
+_METRICS = ["", *(name for name in METRIC_TITLES if name != "coverage")]
+_WIDTH = 500
+
+
+def _count(least: int, most: int, value: int, tip: str, at_least: str = "") -> QSpinBox:
+    box = QSpinBox(minimum=least, maximum=most, value=value)
+    box.setSpecialValueText(at_least)
+    box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+    box.setToolTip(tooltip(tip))
+    return box
+
+
+class _StudyDialog(QDialog):
+    """It says as one types how many runs that makes, or why it cannot be done."""
+
+    def __init__(self, window: QWidget, document: Document, title: str, about: str, least_seeds: int) -> None:
+        super().__init__(window)
+        self.setWindowTitle(title)
+        self._document = document
+        self.entries: dict[str, QLineEdit] = {}
+        self._before_seeds: list[QWidget] = []
+        self.subjects, self.options = QFormLayout(), QFormLayout()
+        self.seeds = _count(1, 1000, least_seeds, "Each is trained with so many seeds")
+        self.folds = _count(1, 100, 1, "For small data: validate on each of so many parts in turn", "None")
+        self.judge = Choice([capitalized(METRIC_TITLES.get(name, "the most telling")) for name in _METRICS])
+        self.message = label("", "muted", wrap=True)
+        self.start, cancel = button("Start", self.accept, "primary"), button("Cancel", self.reject)
+        self.start.setDefault(True)
+        cancel.setAutoDefault(False)
+        for name, part in (("Seeds", self.seeds), ("Folds", self.folds), ("Judge by", self.judge)):
+            self.options.addRow(name, part)
+        foot = row(None, self.message, cancel, self.start, spacing=8)
+        foot.setStretch(0, 1)
+        parts = label(about, "muted", wrap=True), self.subjects, label("Runs", "section"), self.options, None, foot
+        column(self, *parts, spacing=10, margins=(18, 16))
+        self.setMinimumWidth(_WIDTH)
+        for box in (self.seeds, self.folds):
+            box.valueChanged.connect(self._check)
+
+    def _own_plan(self) -> tuple[dict[str, Any], int]:
+        """And how many candidates it has."""
+        raise NotImplementedError
+
+    def plan(self) -> tuple[dict[str, Any], int]:
+        """And how many runs it makes."""
+        (own, count), seeds, folds = self._own_plan(), self.seeds.value(), self.folds.value()
+        more = {"seeds": seeds, "folds": folds if folds > 1 else None, "metric": _METRICS[self.judge.currentIndex()]}
+        return own | more, count * seeds * folds
+
+    def _entry(self, name: str, text: str, placeholder: str) -> QLineEdit:
+        entry = self.entries[name] = QLineEdit(text, placeholderText=placeholder)
+        entry.setAccessibleName(name)
+        entry.textChanged.connect(self._check)
+        return entry
+
+    def _line_up(self) -> None:
+        """The two forms get one column of names, and Tab goes down them."""
+        role = QFormLayout.ItemRole.LabelRole
+        found = (form.itemAt(at, role) for form in (self.subjects, self.options) for at in range(form.rowCount()))
+        names = [name for item in found if item and (name := item.widget())]
+        for name in names:
+            name.setMinimumSize(max(one.sizeHint().width() for one in names), 28)
+        parts = [*self.entries.values(), *self._before_seeds, self.seeds, self.folds, self.judge]
+        for first, second in pairwise(parts):
+            self.setTabOrder(first, second)
+
+    def _check(self) -> None:
+        self._line_up()
+        try:
+            runs = self.plan()[1]
+            text, sound = f"{runs:,} run{'s' * (runs > 1)}, judged on validation data.", True
+        except GradwireError as error:
+            text, sound = str(error), False
+        self.message.setText(text)
+        set_role(self.message, "muted" if sound else "warning")
+        self.start.setEnabled(sound)
+        self.resize(self.width(), max(self.height(), self.heightForWidth(max(self.width(), _WIDTH))))
+
+
+class SweepDialog(_StudyDialog):
+    def __init__(self, window: QWidget, document: Document) -> None:
+        super().__init__(window, document, "Sweep", f"Train the graph with many settings. {VALUES_HELP}", 1)
+        self._known, self._lines = variable_settings(document), dict[str, QBoxLayout]()
+        self.adder = Choice(["Vary another setting…", *self._known])
+        self.adder.setAccessibleName("Vary another setting")
+        self.adder.setMaxVisibleItems(16)
+        self.subjects.addRow(self.adder)
+        self.method = Choice(list(_METHODS.values()))
+        self.trials = _count(0, 10_000, 0, "How many sets of settings to try", "The whole grid, or else 20")
+        self.prune = QCheckBox("Stop the trials that lag behind")
+        self._before_seeds = [self.adder, self.method, self.trials]
+        self.options.insertRow(0, "Method", self.method)
+        self.options.insertRow(1, "Trials", self.trials)
+        self.options.addRow("Prune", self.prune)
+        marked = [address for address in document.varied if address.rpartition(".")[0] in self._owners()]
+        for address in marked or ["training.learning_rate"]:
+            self._add(address)
+        self.adder.textActivated.connect(self._add)
+        self.method.currentIndexChanged.connect(self._check)
+        self.trials.valueChanged.connect(self._check)
+
+    def _owners(self) -> set[str]:
+        return {"training", *map(in_all_repeats, self._document.analysis.nodes), *self._document.graph.nodes} | {
+            address.rpartition(".")[0] for address in self._document.varied if "/" in address
+        }
+
+    def _add(self, address: str) -> None:
+        self.adder.setCurrentIndex(0)
+        if address not in self.entries and (address in self._known or address in self._document.varied):
+            text = self._document.varied.get(address) or suggestion(self._document, address)
+            entry = self._entry(address, text, "A, B, C or LOW:HIGH")
+            remove = button("×", partial(self._remove, address), "flat", f"Do not vary {address}")
+            remove.setAutoDefault(False)
+            self._lines[address] = line = row(None, entry, remove)
+            self.subjects.insertRow(self.subjects.rowCount() - 1, label(address), line)
+            entry.setFocus()
+            self._check()
+
+    def _remove(self, address: str) -> None:
+        self.subjects.setRowVisible(self._lines.pop(address), False)
+        del self.entries[address]
+        self._check()
+
+    @property
+    def varied(self) -> dict[str, str]:
+        return {address: entry.text() for address, entry in self.entries.items()}
+
+    def _own_plan(self) -> tuple[dict[str, Any], int]:
+        if not self.entries:
+            raise GradwireError("Choose a setting to vary.")
+        ranges = {key: range_for(self._document.graph, key, text, []) for key, text in self.varied.items()}
+        method, count = settled(ranges, list(_METHODS)[self.method.currentIndex()], self.trials.value() or None)
+        given = [[address, one.written] for address, one in ranges.items()]
+        return {
+            "kind": "sweep",
+            "vary": given,
+            "method": method,
+            "trials": count,
+            "prune": self.prune.isChecked(),
+        }, count
+
+
+class AblationDialog(_StudyDialog):
+    def __init__(self, window: QWidget, document: Document, paths: list[str]) -> None:
+        about = (
+            "The graph is trained with these nodes and with them bypassed, on the same seeds. "
+            'In place of a bypass you can name a stand-in, such as "dense 32 relu".'
+        )
+        super().__init__(window, document, "Does this help?", about, 5)
+        for path in paths:
+            self.subjects.addRow(label(name := in_all_repeats(path)), self._entry(name, "", "Bypassed"))
+        next(iter(self.entries.values())).setFocus()
+        self._check()
+
+    def _own_plan(self) -> tuple[dict[str, Any], int]:
+        nodes, graph = list(self.entries), self._document.graph
+        stand_ins = {path: entry.text() for path, entry in self.entries.items() if entry.text().strip()}
+        if fault := fault_of(without(graph, nodes, stand_ins, {}), {}):
+            first = fault.partition("\n")[0]
+            raise GradwireError(
+                f"That stand-in does not fit. {first}"
+                if stand_ins
+                else f"A bypass does not fit, so name a stand-in. {first}"
+            )
+        if self.seeds.value() * self.folds.value() < 2:
+            raise GradwireError("One pair of runs cannot tell a difference from chance. Give at least 2 seeds.")
+        return {"kind": "ablation", "nodes": nodes, "stand_ins": stand_ins, "instead": {}}, 2

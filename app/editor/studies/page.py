@@ -1,0 +1,149 @@
+"""The Study tab: the trials as they come in, and what they show."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from PySide6.QtCore import QSortFilterProxyModel, Qt, Signal
+from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
+
+from ...api.sweeping.standings import Standings
+from ...wording import METRIC_TITLES, metric_text
+from .. import steering
+from ..document import Document
+from ..panels.widgets import ElidedLabel, Picker, button, column, hint_label, label, row, set_role
+from ..theme import font
+from ..trainer import Trainer
+from .conductor import Conductor
+from .table import SORT_ROLE, Row, TrialsModel, difference_text
+
+_VERDICTS = {
+    "helps": "It helps.",
+    "hurts": "It hurts.",
+    "no effect": "It has no effect.",
+    "unclear": "The difference may be chance. More seeds would tell.",
+}
+
+
+def _finding(standings: Standings) -> str:
+    metric = standings.metric
+    if not standings.is_ablation:
+        failed = next((trial.why for trial in standings.trials if trial.why), "")
+        return "" if standings.ranking() or not standings.finished else f"No trial finished. {failed}"
+    if (found := standings.comparison()) is None:
+        return ""
+    low, high, mean = (difference_text(metric, value) for value in (*found["interval"], found["difference"]))
+    verdict = _VERDICTS[found["verdict"]] if standings.finished else "So far:"
+    return (
+        f"{verdict} Validation {METRIC_TITLES.get(metric, metric)} "
+        f"is {metric_text(metric, found['with'])} with it and {metric_text(metric, found['without'])} without: "
+        f"{mean}, and from {low} to {high} with 95% confidence."
+    )
+
+
+class StudyPage(QWidget):
+    chosen = Signal()
+
+    def __init__(self, document: Document, trainer: Trainer, conductor: Conductor) -> None:
+        super().__init__()
+        self._document, self._trainer, self._conductor = document, trainer, conductor
+        self.model, self._sorted = TrialsModel(self), QSortFilterProxyModel(self)
+        self._sorted.setSourceModel(self.model)
+        self._sorted.setSortRole(SORT_ROLE)
+        self.table = self.figure = table = QTableView(wordWrap=False, showGrid=False, sortingEnabled=True)
+        table.setModel(self._sorted)
+        table.setFont(font(12))
+        table.setAccessibleName("Trials")
+        table.setTabKeyNavigation(False)
+        table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        table.verticalHeader().hide()
+        table.verticalHeader().setDefaultSectionSize(24)
+        header = table.horizontalHeader()
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setResizeContentsPrecision(40)
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        header.setStretchLastSection(True)
+        header.setSortIndicatorShown(False)  # Every column would keep room for it.
+        header.setHighlightSections(False)
+        self.picker, self.caption, self.finding = Picker("Study"), ElidedLabel(), label("", wrap=True)
+        self.apply = button("Apply", self._apply, "link", "Give the graph this trial's settings")
+        self.reopen = button("Reopen", self._reopen, "link", "Take up its best run, with that graph and those weights")
+        self.stop = button("Stop", conductor.stop, "link", "The trials that have ended are kept")
+        self.go_on = button("Go on", conductor.go_on, "link", "Train the trials that are left")
+        controls = row(None, self.picker, self.caption, self.apply, self.reopen, self.stop, self.go_on, spacing=6)
+        self._content = QWidget()
+        column(self._content, controls, self.finding, table, spacing=6, margins=(16, 8))
+        self.hint = hint_label("Choose Sweep the settings, or Does this help?, in the Train menu.")
+        column(self, self.hint, self._content)
+        self._content.hide()
+        self.picker.activated.connect(lambda place: conductor.show(conductor.studies[place]))
+        table.selectionModel().selectionChanged.connect(self._follow_selection)
+        conductor.turned.connect(self._turn)
+        conductor.changed.connect(self._refresh)
+
+    @property
+    def selected(self) -> Row | None:
+        """By default, the best."""
+        rows = (self.model.rows[self._sorted.mapToSource(one).row()] for one in self.table.selectedIndexes())
+        return next(rows, None) or next((one for one in self.model.rows if one.is_best), None)
+
+    def select(self, candidate: int) -> None:
+        for place, one in enumerate(self.model.rows):
+            if one.candidate and one.candidate.number == candidate:
+                self.table.setCurrentIndex(self._sorted.mapFromSource(self.model.index(place, 0)))
+
+    def save_table(self, path: Path) -> None:
+        if self._conductor.standings:
+            self._conductor.standings.save_table(path)
+
+    def _turn(self) -> None:
+        self.model.show(None)
+        self.model.show(standings := self._conductor.standings)
+        self.table.sortByColumn(int(bool(standings and not standings.is_ablation)), Qt.SortOrder.AscendingOrder)
+
+    def _refresh(self) -> None:
+        conductor = self._conductor
+        self.model.show(standings := conductor.standings)
+        self.hint.setVisible(standings is None)
+        self._content.setVisible(standings is not None)
+        if standings is None:
+            return
+        shown = conductor.studies.index(standings.folder) if standings.folder in conductor.studies else 0
+        self.picker.offer(
+            [] if conductor.active else [f"Study {one.name.lstrip('0')}" for one in conductor.studies], shown
+        )
+        done, plan = sum(trial.ended for trial in standings.trials), standings.plan
+        what = (
+            f"Does {', '.join(plan['nodes'] or [*plan['stand_ins'], *plan['instead']])} help?"
+            if standings.is_ablation
+            else ""
+        )
+        state = "Starting…" if conductor.active and not standings.trials else f"{done:,} of {standings.total:,} runs"
+        state = "Stopping…" if conductor.active and conductor.stopping else state
+        self.caption.setText(f"{what or {'tpe': 'TPE'}.get(plan['method'], plan['method'].capitalize())}  ·  {state}")
+        self.finding.setText(conductor.trouble or _finding(standings))
+        self.finding.setVisible(bool(self.finding.text()))
+        set_role(self.finding, "warning" if conductor.trouble else "")
+        self.stop.setVisible(conductor.active and not conductor.stopping)
+        self.go_on.setVisible(not conductor.active and not standings.finished and standings.folder is not None)
+        self._follow_selection()
+
+    def _run(self) -> Path | None:
+        trial = (one.candidate.best if one.candidate else one.trials[0]) if (one := self.selected) else None
+        return Path(trial.run) if trial and trial.run and trial.ended else None
+
+    def _follow_selection(self) -> None:
+        candidate = one.candidate if (one := self.selected) else None
+        self.apply.setVisible(candidate is not None)
+        self.apply.setText(f"Apply trial {candidate.number + 1}" if candidate else "")
+        self.reopen.setVisible(self._run() is not None)
+        self.chosen.emit()
+
+    def _apply(self) -> None:
+        if (one := self.selected) and one.candidate:
+            self._conductor.apply(one.candidate)
+
+    def _reopen(self) -> None:
+        if run := self._run():
+            steering.reopen(self._document, self._trainer, run)

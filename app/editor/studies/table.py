@@ -1,0 +1,132 @@
+"""A study's rows: each set of settings of a sweep, or each pair of an ablation."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+
+from ...api.sweeping.standings import Candidate, Standings
+from ...api.sweeping.trials import Trial
+from ...wording import METRIC_TITLES, capitalized, count_text, metric_text
+from ..theme import color, font
+from ..wording import tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+SORT_ROLE = Role.UserRole
+
+_ROOT = QModelIndex()
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[tuple[str, float | str]]
+    """Each one's text, and what it is sorted by."""
+    trials: list[Trial]
+    candidate: Candidate | None = None
+    is_best: bool = False
+
+
+def setting_title(address: str) -> str:
+    """In two lines, to keep its column narrow."""
+    owner, _, name = address.rpartition(".")
+    return name.replace("_", "\n", 1) if owner == "training" else f"{owner}\n{name}"
+
+
+def value_text(value: Any) -> str:
+    return value if isinstance(value, str) else f"{value:g}" if isinstance(value, float) else json.dumps(value)
+
+
+def difference_text(metric: str, value: float, sign: str = "+") -> str:
+    """Of a metric in percent, it is in points."""
+    return f"{100 * value:{sign}.1f}" if metric_text(metric, 0).endswith("%") else f"{value:{sign}.3g}"
+
+
+def _state(trials: list[Trial], repeats: int, state: str) -> str:
+    if state != "running":
+        return state
+    done = sum(1 if trial.ended else trial.curve[-1][0] if trial.curve else 0 for trial in trials)
+    return f"running, {done / repeats:.0%}"
+
+
+def _of_sweep(standings: Standings) -> tuple[list[str], list[Row]]:
+    metric, addresses, rows = standings.metric, [address for address, _ in standings.plan["vary"]], []
+    ranks = {one.number: float(rank) for rank, one in enumerate(standings.ranking())}
+    for one in standings.candidates():
+        values = (one.settings.get(address) for address in addresses)
+        spread = "" if one.deviation is None else f" ± {difference_text(metric, one.deviation, '-')}"
+        weights = next((trial.parameters for trial in one.trials if trial.parameters), 0)
+        cells: list[tuple[str, float | str]] = [
+            (str(one.number + 1), float(one.number)),
+            (metric_text(metric, one.score) + spread, ranks.get(one.number, math.inf)),
+            *((value_text(own), float(own) if isinstance(own, int | float) else value_text(own)) for own in values),
+            (count_text(weights) if weights else "", float(weights)),
+            (_state(one.trials, standings.repeats, one.state), one.state),
+        ]
+        rows.append(Row(cells, one.trials, one, ranks.get(one.number) == 0))
+    titles = map(setting_title, addresses)
+    return ["Trial", capitalized(METRIC_TITLES.get(metric, metric)), *titles, "Weights", "State"], rows
+
+
+def _of_ablation(standings: Standings) -> tuple[list[str], list[Row]]:
+    metric, rows = standings.metric, []
+    for place, pair in enumerate(standings.pairs()):
+        trials, (one, other) = [side for side in pair if side], (side.score(metric) if side else None for side in pair)
+        cells: list[tuple[str, float | str]] = [
+            (f"{trials[0].seed}" + f", fold {trials[0].fold}" * bool(trials[0].fold), float(place))
+        ]
+        for side, score in zip(pair, (one, other), strict=True):
+            waiting = _state([side], 1, side.state) if side else "waiting"
+            cells.append((waiting if score is None else metric_text(metric, score), score or 0.0))
+        cells.append(("", 0.0) if one is None or other is None else (difference_text(metric, one - other), one - other))
+        rows.append(Row(cells, trials))
+    return ["Seed", "With", "Without", "Difference"], rows
+
+
+class TrialsModel(QAbstractTableModel):
+    """Rows are only added while a study goes on, so the selection stays."""
+
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        self.titles: list[str] = []
+        self.rows: list[Row] = []
+
+    def show(self, standings: Standings | None) -> None:
+        titles, rows = (_of_ablation if standings.is_ablation else _of_sweep)(standings) if standings else ([], [])
+        before = len(self.rows)
+        if titles != self.titles or len(rows) < before:
+            self.beginResetModel()
+            self.titles, self.rows = titles, rows
+            self.endResetModel()
+            return
+        if len(rows) > before:
+            self.beginInsertRows(_ROOT, before, len(rows) - 1)
+        self.rows = rows
+        if len(rows) > before:
+            self.endInsertRows()
+        if before:
+            self.dataChanged.emit(self.index(0, 0), self.index(before - 1, len(titles) - 1))
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        return self.titles[section] if role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal else None
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        row = self.rows[index.row()]
+        if role in (Role.DisplayRole, SORT_ROLE):
+            return row.cells[index.column()][role == SORT_ROLE]
+        if role == Role.ToolTipRole:
+            return tooltip("\n".join(dict.fromkeys(trial.why for trial in row.trials if trial.why)))
+        if role == Role.FontRole and row.is_best:
+            return font(12, bold=True)
+        is_out = any(trial.ended and trial.state != "finished" for trial in row.trials)
+        return color("muted") if role == Role.ForegroundRole and is_out else None

@@ -1,0 +1,210 @@
+"""Sweeps, ablations and a cluster, from the window."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLineEdit
+
+from gradwire import resources
+from gradwire.app import api
+from gradwire.app.api.sweeping.standings import Candidate
+from gradwire.app.api.sweeping.trials import Trial
+from gradwire.app.editor.studies.charts import mean_curve
+from gradwire.app.editor.trainer import Phase
+from gradwire.nodes.document import graph_text
+from support.cluster import cluster_of_two
+
+
+def retype(entry, text):
+    entry.setFocus()
+    entry.selectAll()
+    QTest.keyClicks(entry, text)
+
+
+def start(dialog):
+    assert dialog.start.isEnabled(), dialog.message.text()
+    QTest.mouseClick(dialog.start, Qt.MouseButton.LeftButton)
+
+
+def column_of(page, title):
+    model = page.table.model()
+    return [model.index(row, page.model.titles.index(title)).data() for row in range(model.rowCount())]
+
+
+def finish(user):
+    user.wait(lambda: not user.window.conductor.active)
+    assert user.window.conductor.standings.finished, user.message
+
+
+def mark(user, form, name, text):
+    title = form.titles[name]
+    QTest.mouseMove(user.window.windowHandle(), title.mapTo(user.window, title.rect().center()))
+    user.click(form.varying.offer)
+    user.say(text)
+
+
+def test_a_sweep_from_marking_settings_to_applying_the_best(user):
+    user.open_graph(api.new(template="spirals"))
+    user.document.configure(None, {"epochs": 30})
+    window, page, charts = user.window, user.window.views.study, user.window.views.charts
+    user.click(user.node("dense_1"))
+    mark(user, window.node_panel.form, "units", "0")
+    assert window.node_panel.form.varying.entries["units"].property("role") == "faulty"
+    user.press("Ctrl+A")
+    user.say("2, 48")
+    user.show_tab(1)
+    mark(user, window.training_panel.form, "learning_rate", "0.0001, 0.02, 0.9")
+
+    def ask(dialog):
+        assert dialog.varied == {"dense_1.units": "2, 48", "training.learning_rate": "0.0001, 0.02, 0.9"}
+        retype(dialog.entries["training.learning_rate"], "1:0")
+        assert not dialog.start.isEnabled() and "is no range" in dialog.message.text()
+        retype(dialog.entries["training.learning_rate"], "0.0001, 0.02")
+        retype(dialog.seeds, "2")
+        assert dialog.message.text().startswith("8 runs")
+        start(dialog)
+
+    user.answering(lambda: user.click(user.button("Sweep…")), ask)
+    assert page.isVisible() and charts.isVisible()
+    user.wait(lambda: any("running" in state for state in column_of(page, "State")))
+    finish(user)
+    assert (column_of(page, "dense_1\nunits")[0], column_of(page, "learning\nrate")[0]) == ("48", "0.02")
+    assert column_of(page, "State") == ["finished"] * 4 and "±" in column_of(page, "Accuracy")[0]
+
+    for kind in ("Curves", "Parallel coordinates", "Score and size"):
+        user.choose(charts.kinds, kind)
+        charts.figure.grab()
+        assert {number for _, number in charts.figure.spots} == {0, 1, 2, 3}
+    spot = next(spot for spot, number in charts.figure.spots if number == 2)
+    user.click(charts.figure.mapTo(window, spot.toPoint()))
+    before = graph_text(user.graph)
+    user.click(user.button("Apply trial 3"))
+    assert (user.graph.nodes["dense_1"].settings["units"], user.graph.training["learning_rate"]) == (48, 0.0001)
+    user.canvas.setFocus()
+    user.press("Ctrl+Z")
+    assert graph_text(user.graph) == before
+
+    user.answering(window.views.left.forms[".csv"].trigger, Path("trials.csv").absolute())
+    rows = list(csv.DictReader(Path("trials.csv").read_text().splitlines()))
+    assert len(rows) == 8 and {row["seed"] for row in rows} == {"0", "1"}
+
+    scores = column_of(page, "Accuracy")
+    user.open_graph(user.graph)
+    user.open_tab(window.views.left, "Study")
+    assert column_of(page, "Accuracy") == scores and user.document.varied["dense_1.units"] == "2, 48"
+    user.click(page.reopen)
+    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    assert user.graph.nodes["dense_1"].settings["units"] == 48
+
+
+def test_a_stopped_study_goes_on_with_its_own_graph_and_repeats_nothing(spirals):
+    user, conductor = spirals, spirals.window.conductor
+    user.document.configure(None, {"epochs": 60})
+    user.document.vary({"dense_1.units": "4, 5, 6, 7, 8, 9, 10, 11"})
+    user.answering(lambda: user.press("Ctrl+Shift+W"), start)
+    user.wait(lambda: any(trial.ended for trial in conductor.standings.trials))
+    user.click(user.window.views.study.stop)
+    user.wait(lambda: not conductor.active)
+    ended = {trial.key: trial.run for trial in conductor.standings.trials}
+    assert 0 < len(ended) < 8
+    user.document.configure("dense_2", {"units": 3})
+    user.click(user.window.views.study.go_on)
+    finish(user)
+    assert ended.items() < {trial.key: trial.run for trial in conductor.standings.trials}.items()
+    assert len(conductor.studies) == 1
+
+
+def test_does_this_help_asks_for_a_stand_in_where_a_bypass_does_not_fit(spirals):
+    user, page = spirals, spirals.window.views.study
+    user.canvas.setFocus()
+    user.press("Ctrl+Shift+H")
+    assert "Select the nodes first" in user.message
+    user.document.configure("dense_3", {"units": 2})
+    user.click(user.node("dense_3"))
+
+    def ask(dialog):
+        assert not dialog.start.isEnabled() and "name a stand-in" in dialog.message.text()
+        retype(dialog.entries["dense_3"], "dense 2 frozen initial_scale=0")
+        retype(dialog.seeds, "3")
+        start(dialog)
+
+    user.answering(lambda: user.press("Ctrl+Shift+H"), ask)
+    finish(user)
+    assert page.finding.text().startswith("It helps.") and "95% confidence" in page.finding.text()
+    assert all(float(text) > 20 for text in column_of(page, "Difference")) and len(page.model.rows) == 3
+    charts = user.window.views.charts
+    curves = charts.figure.grab().toImage()
+    user.choose(charts.kinds, "Differences")
+    assert charts.figure.grab().toImage() != curves
+
+
+def test_a_study_whose_process_dies_says_so(spirals):
+    spirals.answering(lambda: spirals.press("Ctrl+Shift+W"), start)
+    spirals.wait(lambda: spirals.window.conductor.standings.trials)
+    spirals.window.conductor._host[0].kill()
+    spirals.wait(lambda: "process ended" in spirals.message)
+    assert spirals.window.views.study.go_on.isVisible()
+
+
+def test_the_mean_curve_is_over_the_trials_that_got_so_far():
+    trials = [Trial(0, {}, 0, curve=[(0.5, 1.0), (1.0, 2.0)]), Trial(0, {}, 1, curve=[(0.5, 3.0)])]
+    np.testing.assert_allclose(mean_curve(Candidate.of(trials, 2, "loss")), [[0.5, 1], [2, 2], [2**0.5, 0]])
+
+
+def choose_cluster(user, address):
+    def ask(dialog):
+        retype(entry := dialog.findChild(QLineEdit), address)
+        QTest.keyClick(entry, Qt.Key.Key_Return)
+
+    user.answering(user.window.commands["device_cluster"].trigger, ask)
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    with cluster_of_two(tmp_path_factory) as found:
+        yield found
+
+
+def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
+    (address, workers), trainer = cluster, user.trainer
+    shutil.copy(resources.SAMPLES / "penguins.csv", "mine.csv")
+    user.open_graph(api.new(template="penguins", data="mine.csv", settings={"target": "species"}))
+    user.document.configure(None, {"epochs": 100_000})
+    choose_cluster(user, "nowhere")
+    assert "no address of a scheduler" in user.message and user.window.commands["device_auto"].isChecked()
+    choose_cluster(user, address)
+    user.click(user.window.toolbar.train)
+    user.wait(lambda: trainer.history.last_step > 20 and trainer.activations and trainer.validation)
+    assert user.window.toolbar.device.text().startswith("Cluster") and trainer.run.folder.parent.name == "mine.runs"
+
+    user.document.configure("dense_1", {"units": 11})
+    user.wait(lambda: trainer.edits == 1)
+    user.document.configure(user.document.data_node, {"validation": 0.3})
+    user.wait(lambda: "cannot change while a run is on a cluster" in trainer.notice)
+    user.document.history.undo()
+    user.answering(user.window.commands["save_present"].trigger, Path("now.gwmodel").absolute())
+    user.wait(Path("now.gwmodel").exists)
+    assert api.load_model("now.gwmodel").weights["dense_1/bias"].shape == (11,)
+
+    user.click(user.window.toolbar.stop)
+    user.wait(lambda: trainer.phase is Phase.ENDED)
+    steps, folder = trainer.result["steps"], trainer.run.folder
+    user.answering(user.window.commands["save_best"].trigger, Path("best.gwmodel").absolute())
+    user.wait(Path("best.gwmodel").exists)
+    assert api.evaluate("best.gwmodel", "mine.csv")["accuracy"] > 0.9
+    assert api.runs("mine.gradwire")["runs"][0]["steps"] == steps
+    assert api.replay(folder)["identical"]
+
+    user.click(user.window.toolbar.restart)
+    user.wait(lambda: trainer.history.last_step > 20)
+    for worker in workers:
+        worker.kill()
+    user.wait(lambda: trainer.phase is Phase.ENDED)
+    assert "worker was lost" in trainer.trouble
+    user.click(user.window.toolbar.go_on)
+    user.wait(lambda: trainer.phase is Phase.RUNNING and trainer.history.last_step > 20)
