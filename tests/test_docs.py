@@ -3,13 +3,21 @@
 import re
 import runpy
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
+from gradwire import resources
 from gradwire.app import api
+from gradwire.app.api import nodes
 from gradwire.app.cli.commands import app
+from support import onnx_files
+from support.samples import write_photos, write_sales
 
 ROOT = Path(__file__).parents[1]
 
@@ -23,29 +31,47 @@ def test_the_node_reference_is_current():
     assert script["PAGE"].read_text(encoding="utf-8") == script["reference"](), "Run scripts/node_reference.py"
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/commands.md",
-        "docs/data.md",
-        "docs/steering.md",
-        "docs/sweeps.md",
-        "docs/sharing.md",
-        "docs/pretrained.md",
-    ],
-)
+def commands(page):
+    """Those on a GPU are left to the tests marked gpu."""
+    lines = (line for block in blocks(page, "sh") for line in block.splitlines() if "cuda" not in line)
+    return [shlex.split(line) for line in lines if re.match(r"gradwire |python \w+/predict.py", line)]
+
+
+PAGES = ["README.md", *(f"docs/{page.name}" for page in sorted((ROOT / "docs").glob("*.md")))]
+USERS_FILES = {
+    "photos": write_photos,
+    "sales.csv": lambda path: write_sales(path, ahead=14),
+    "theirs.onnx": onnx_files.classifier,
+    "new.csv": lambda path: shutil.copy(resources.SAMPLES / "penguins.csv", path),
+}
+PRINTED = {"docs/export.md": "Gentoo", "docs/numpy.md": "Gentoo"}
+"""The pages whose Python goes on from their commands, and the last word that it prints."""
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
 def test_the_commands_run(page):
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("gradwire ")]
-    assert lines
-    for line in lines:
-        assert CliRunner().invoke(app, shlex.split(line)[1:]).exit_code == 0, line
+    for name in USERS_FILES.keys() & {word for words in commands(page) for word in words}:
+        USERS_FILES[name](name)
+    for program, *arguments in commands(page):
+        if program == "python":
+            subprocess.run([sys.executable, *arguments], check=True)
+        else:
+            assert (done := CliRunner().invoke(app, arguments)).exit_code == 0, done.output
+    if page in PRINTED:
+        printed = subprocess.check_output([sys.executable, "-c", blocks(page, "python")[0]], encoding="utf-8")
+        assert printed.split()[-1] == PRINTED[page]
 
 
-def test_the_export_example_runs(capsys):
-    test_the_commands_run("docs/export.md")
-    exec(blocks("docs/export.md", "python")[0], {})
-    assert capsys.readouterr().out.split()[-1] == "Gentoo"
+def test_the_manual_names_every_command_and_flag():
+    page = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    for name, command in get_command(app).commands.items():
+        flags = [
+            parameter.opts + parameter.secondary_opts
+            for parameter in command.params
+            if parameter.opts[0].startswith("-")
+        ]
+        assert command.hidden or name in page
+        assert [spellings for spellings in flags if not any(one in page for one in spellings)] == [], name
 
 
 def test_the_python_example_runs(capsys):
@@ -56,6 +82,12 @@ def test_the_python_example_runs(capsys):
 def test_the_block_example_is_sound(capsys):
     exec(blocks("docs/blocks.md", "python")[0], {})
     assert capsys.readouterr().out == "[]\n"
+
+
+def test_the_example_node_has_sound_gradients():
+    names = {name: getattr(nodes, name) for name in nodes.__all__}
+    exec(blocks("docs/architecture.md", "python")[0], names)
+    assert nodes.check_node(names["Scale"], [(3,)])["gradient_error"] < 1e-6
 
 
 def test_the_example_graph_is_sound_and_written_as_shown():

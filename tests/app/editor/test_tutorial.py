@@ -1,0 +1,31 @@
+"""The tutorial's first two parts, typed as they are printed."""
+
+import re
+from pathlib import Path
+
+PAGE = Path(__file__).parents[3] / "docs" / "tutorial.md"
+
+
+def test_the_linear_model_fails_and_is_mended_while_it_learns(user):
+    first, second = re.findall(r"```text\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+
+    def type_lines(block):
+        for line in block.splitlines():
+            user.press("Tab")
+            user.say(line)
+            user.settle()
+
+    user.press("Ctrl+N")
+    type_lines(first)
+    user.show_tab(1)
+    for name, text in (("epochs", "2000"), ("learning_rate", "0.01")):
+        user.enter(user.window.training_panel.form.fields[name], text)
+    user.trainer.set_speed("100 steps a second")
+    user.click(user.window.toolbar.train)
+    user.wait(lambda: user.trainer.history.last_step > 150)
+    assert user.trainer.validation["accuracy"] < 0.7
+    user.click(user.on_wire("dense_1"))
+    type_lines(second)
+    user.trainer.set_speed("1,000 steps a second")
+    user.wait(lambda: user.trainer.edits >= 1 and user.trainer.validation["accuracy"] > 0.95)
+    assert user.trainer.active and len(user.graph.nodes) == 5
