@@ -10,10 +10,11 @@ import sys
 if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit("Gradwire needs Python 3.11 or newer, and this is " + sys.version.split()[0] + ".")
 
-import ctypes
 import hashlib
 import json
 import os
+import re
+import runpy
 import shutil
 import signal
 import subprocess
@@ -22,6 +23,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
@@ -29,23 +31,14 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "gradwire-install.json"
 UNFINISHED = VENV / "gradwire-install-unfinished"
 
-# What Qt loads, and the packages that hold it on Debian and on Fedora.
-QT_LIBRARIES = {
-    "libEGL.so.1": ("libegl1", "libglvnd-egl"),
-    "libGL.so.1": ("libgl1", "libglvnd-glx"),
-    "libxkbcommon.so.0": ("libxkbcommon0", "libxkbcommon"),
-    "libdbus-1.so.3": ("libdbus-1-3", "dbus-libs"),
-    "libfontconfig.so.1": ("libfontconfig1", "fontconfig"),
-    "libglib-2.0.so.0": ("libglib2.0-0", "glib2"),
-    "libxkbcommon-x11.so.0": ("libxkbcommon-x11-0", "libxkbcommon-x11"),
-    "libxcb-cursor.so.0": ("libxcb-cursor0", "xcb-util-cursor"),
-    "libxcb-icccm.so.4": ("libxcb-icccm4", "xcb-util-wm"),
-    "libxcb-keysyms.so.1": ("libxcb-keysyms1", "xcb-util-keysyms"),
-    "libxcb-image.so.0": ("libxcb-image0", "xcb-util-image"),
-    "libxcb-render-util.so.0": ("libxcb-render-util0", "xcb-util-renderutil"),
-    "libxcb-shape.so.0": ("libxcb-shape0", "libxcb"),
-}
-FONT_PACKAGES = ("fonts-dejavu-core", "dejavu-sans-fonts")
+NEWEST_PYTHON = (3, 14)
+QT = SimpleNamespace(**runpy.run_path(str(ROOT / "app" / "qt_libraries.py")))
+PARALLEL = ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
+# Options that say how to spread the tests, that need the one process, or that pick a few tests.
+NOT_PARALLEL = re.compile(
+    r"-n.*|--numprocesses.*|--dist.*|--tx.*|(-p)?no:xdist|-[xvq]*s[xvq]*|--capture.*|--pdb|--trace|--co|--collect-only"
+    r"|-k.*|--lf|--last-failed|--sw|--stepwise|(-m)?gpu|[^-].*\.py(::.*)?"
+)
 
 
 def say(message: str) -> None:
@@ -61,7 +54,7 @@ def call(*command: str | Path) -> int:
 @contextmanager
 def exclusively() -> Iterator[None]:
     """Keep two starts from installing at once. The system frees the lock if we are killed."""
-    with (ROOT / ".venv.lock").open("a") as lock:
+    with (ROOT / ".venv.lock").open("ab") as lock:
         if sys.platform == "win32":
             import msvcrt
 
@@ -81,13 +74,14 @@ def exclusively() -> Iterator[None]:
 def fingerprint() -> str:
     """Of all that an install depends on. The source is not among it, since the install points to it."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
-    parts = [project["project"], project["tool"]["setuptools"], (ROOT / "constraints.txt").read_text(), str(ROOT)]
+    versions = (ROOT / "constraints.txt").read_text(encoding="utf-8")
+    parts = [project["project"], project["tool"]["setuptools"], versions, str(ROOT)]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def is_installed(development: bool) -> bool:
     try:
-        stamp = json.loads(STAMP.read_text())
+        stamp = json.loads(STAMP.read_text(encoding="utf-8"))
     except (OSError, ValueError):
         return False
     current = stamp["fingerprint"] == fingerprint() and (stamp["development"] or not development)
@@ -109,42 +103,34 @@ def install(development: bool) -> None:
     target = ".[dev]" if development else "."
     options = "--quiet", "--disable-pip-version-check", "--constraint", "constraints.txt"
     if call(PYTHON, "-m", "pip", "install", *options, "--editable", target) != 0:
-        sys.exit("The install failed; pip's reason is above. Check the network, and run this command again.")
-    STAMP.write_text(json.dumps({"fingerprint": fingerprint(), "development": development}))
+        remedy = "Check the network, and run this command again."
+        if sys.version_info[:2] > NEWEST_PYTHON:
+            newest = ".".join(map(str, NEWEST_PYTHON))
+            remedy += f" If a library is not made for this Python yet, run it with Python {newest}."
+        sys.exit(f"The install failed; pip's reason is above. {remedy}")
+    # As pip does for what it copies. Where Python may not keep bytecode, every start would take twice as long.
+    call(PYTHON, "-m", "compileall", "-qq", "app", "nodes", "engine", "resources")
+    STAMP.write_text(json.dumps({"fingerprint": fingerprint(), "development": development}), encoding="utf-8")
     UNFINISHED.unlink()
 
 
-def missing_for_qt() -> dict[str, tuple[str, str]]:
-    missing = {}
-    for library, packages in QT_LIBRARIES.items():
-        try:
-            ctypes.CDLL(library)
-        except OSError:
-            missing[library] = packages
-    if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
-        missing["a font"] = FONT_PACKAGES
-    return missing
-
-
 def provide_qt_libraries() -> None:
-    missing = missing_for_qt() if sys.platform == "linux" else {}
+    if sys.platform != "linux":
+        return
+    missing = QT.missing(QT.ALWAYS | QT.X11 | (QT.WAYLAND if os.environ.get("WAYLAND_DISPLAY") else {}))
+    if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
+        missing |= QT.FONT
     if not missing:
         return
-    say(f"The editor needs system libraries that are missing: {', '.join(missing)}.")
-    debian, fedora = zip(*missing.values(), strict=True)
-    if shutil.which("apt-get"):
-        commands = [["apt-get", "update", "-qq"], ["apt-get", "install", "-y", "--no-install-recommends", *debian]]
-    elif shutil.which("dnf"):
-        commands = [["dnf", "install", "-y", *fedora]]
-    else:
-        say("Install them with your package manager. The command line works without them.")
-        return
-    is_root = os.geteuid() == 0
-    if is_root:
-        say("Installing them.")
+    if QT.is_root() and (commands := QT.install_commands(missing.values())):
+        say(f"Installing what the editor needs from the system: {', '.join(missing)}.")
         if [call(*command) for command in commands][-1] == 0:
             return
-    say("To install them, run:\n  " + " && ".join("sudo " * (not is_root) + " ".join(line) for line in commands))
+    say(f"The command line works as it is, but the editor may not. {QT.advice(missing)}")
+
+
+def pytest_arguments(given: list[str]) -> list[str]:
+    return given if any(map(NOT_PARALLEL.fullmatch, given)) else [*PARALLEL, *given]
 
 
 def main(arguments: list[str]) -> None:
@@ -158,7 +144,7 @@ def main(arguments: list[str]) -> None:
         provide_qt_libraries()
     if testing:
         os.chdir(ROOT)
-    tests = ["pytest", *(arguments[1:] or ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"])]
+    tests = ["pytest", *pytest_arguments(arguments[1:])]
     command = [str(PYTHON), "-P", "-m", *(tests if testing else ["gradwire.app.cli", *arguments])]
     if os.name != "nt":
         os.execv(PYTHON, command)

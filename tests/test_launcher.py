@@ -1,6 +1,7 @@
 """run.py's decisions. Its calls of pip and of the package manager are recorded instead of made."""
 
 import shutil
+import sys
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
@@ -11,8 +12,9 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.fixture
 def launcher(tmp_path, monkeypatch):
-    for name in ("run.py", "pyproject.toml", "constraints.txt"):
-        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / "app").mkdir()
+    for name in ("run.py", "pyproject.toml", "constraints.txt", "app/qt_libraries.py"):
+        shutil.copy(ROOT / name, tmp_path / name)
     spec = spec_from_file_location("launcher", tmp_path / "run.py")
     module = module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -66,10 +68,10 @@ def test_an_interrupted_install_starts_afresh(launcher):
     assert not (launcher.VENV / "half-written").exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Qt brings all that it needs")
 @pytest.mark.parametrize("user", [0, 1000])
 def test_a_missing_library_is_installed_by_root_and_named_to_others(launcher, monkeypatch, capfd, user):
-    launcher.QT_LIBRARIES = {"libabsent.so.0": ("libabsent0", "absent")}
-    monkeypatch.setattr(launcher.sys, "platform", "linux")
+    launcher.QT.X11 = {"libabsent.so.0": ("libabsent0", "absent")}
     monkeypatch.setattr(launcher.os, "geteuid", lambda: user, raising=False)
     monkeypatch.setattr(launcher.shutil, "which", lambda name: name == "apt-get")
     launcher.provide_qt_libraries()
@@ -79,3 +81,24 @@ def test_a_missing_library_is_installed_by_root_and_named_to_others(launcher, mo
         user == 0,
         user != 0,
     )
+
+
+@pytest.mark.parametrize("given", ["", "-m slow", "-q -x --durations=5", "tests/nodes", "--ignore=tests/test_docs.py"])
+def test_tests_are_spread_over_the_cores(launcher, given):
+    assert launcher.pytest_arguments(given.split()) == [*launcher.PARALLEL, *given.split()]
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["-n 0", "-n2", "-p no:xdist", "--pdb", "-xs", "-k spirals", "-m gpu", "tests/test_docs.py", "-q a.py::test[a b]"],
+)
+def test_they_are_not_if_the_arguments_choose_otherwise_or_name_tests(launcher, given):
+    assert launcher.pytest_arguments(given.split(" ", 1)) == given.split(" ", 1)
+
+
+def test_a_failed_install_on_a_newer_python_names_the_newest_that_works(launcher):
+    working, launcher.NEWEST_PYTHON = launcher.call, (3, 10)
+    launcher.call = lambda *command: "install" in command or working(*command)
+    with pytest.raises(SystemExit, match=r"with Python 3\.10"):
+        launcher.install(False)
+    assert not launcher.is_installed(False)

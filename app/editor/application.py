@@ -10,9 +10,9 @@ from pathlib import Path
 from types import TracebackType
 
 from PySide6.QtCore import QObject, Qt, QTimer
-from PySide6.QtWidgets import QApplication
 
 from .desk import Desk
+from .display import start_qt
 from .theme import apply_theme
 from .window import Window
 
@@ -35,7 +35,7 @@ class Collector(QObject):
 
 
 def run(path: Path | None) -> int:
-    application = QApplication(["Gradwire"])
+    application = start_qt()
     apply_theme(application)
     collector = Collector()
     desk = Desk()

@@ -1,38 +1,86 @@
-"""Saying why no window can open, where Qt itself would abort."""
+"""Starting Qt, and saying why no window can open where Qt itself would abort."""
 
 from __future__ import annotations
 
-import ctypes
 import os
 import sys
-from importlib.util import find_spec
-from pathlib import Path
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from ...engine.errors import GradwireError
+from .. import qt_libraries
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+_WITHOUT_WINDOW = "`gradwire --help` lists the commands that need no window."
+_NO_DISPLAY = f"There is no display to open the editor on. Start it from a desktop, or use `ssh -X`. {_WITHOUT_WINDOW}"
+
+
+def _platforms() -> list[str]:
+    """Those that Qt will try on Linux, in its order."""
+    if chosen := os.environ.get("QT_QPA_PLATFORM"):
+        return [one.partition(":")[0].lower() for one in chosen.split(";") if one]
+    return [name for name, variable in (("wayland", "WAYLAND_DISPLAY"), ("xcb", "DISPLAY")) if os.environ.get(variable)]
+
+
+def _missing_libraries() -> str | None:
+    needed = dict(qt_libraries.ALWAYS)
+    for platform in _platforms():
+        needed |= qt_libraries.X11 if platform == "xcb" else qt_libraries.WAYLAND if "wayland" in platform else {}
+    absent = qt_libraries.missing(needed)
+    return f"The editor cannot open. {qt_libraries.advice(absent)}" if absent else None
+
+
+def _why_qt_failed(warnings: list[str]) -> str:
+    """Qt's own words mislead: it blames libxcb-cursor for a display that does not answer."""
+    if lack := _missing_libraries():
+        return lack
+    platforms = _platforms() if sys.platform == "linux" else []
+    variables = ["DISPLAY"] * ("xcb" in platforms) + ["WAYLAND_DISPLAY"] * any("wayland" in one for one in platforms)
+    if named := [f"{name}={os.environ[name]}" for name in variables if os.environ.get(name)]:
+        return (
+            f"The display ({', '.join(named)}) does not answer, or does not let you in. Start the editor from the "
+            f"desktop that you are logged in to, without sudo, or connect anew with `ssh -X`. {_WITHOUT_WINDOW}"
+        )
+    if variables:
+        return _NO_DISPLAY
+    if chosen := os.environ.get("QT_QPA_PLATFORM"):
+        return f"Qt cannot start on the platform {chosen}, which QT_QPA_PLATFORM asks for. Unset that variable."
+    return f"Qt cannot start ({warnings[0].strip()}). Reinstall PySide6-Essentials. {_WITHOUT_WINDOW}"
 
 
 def check_display() -> None:
-    if sys.platform != "linux":
-        return
-    chosen = os.environ.get("QT_QPA_PLATFORM")
-    if not (chosen or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        raise GradwireError(
-            "There is no display to open the editor on. Start it from a desktop, "
-            "or see `gradwire --help` for the commands that need no window."
-        )
-    spec = find_spec("PySide6")
-    if spec is None or spec.origin is None:
-        raise GradwireError("The editor needs PySide6-Essentials, which is not installed. Reinstall Gradwire.")
-    on_x11 = chosen == "xcb" or not (chosen or os.environ.get("WAYLAND_DISPLAY"))
-    plugin = Path(spec.origin).parent / "Qt/plugins/platforms" / ("libqxcb.so" if on_x11 else "libqoffscreen.so")
+    """What can be told before Qt starts."""
+    if sys.platform == "linux" and not _platforms():
+        raise GradwireError(_NO_DISPLAY)
     try:
-        if plugin.exists():
-            ctypes.CDLL(str(plugin))
-    except OSError as error:
-        library = str(error).partition(":")[0]
-        stem, _, version = library.lower().partition(".so.")
-        package = f"{stem}{'-' * stem[-1:].isdigit()}{version}"
-        raise GradwireError(
-            f"Qt needs the system library {library}. On Debian and Ubuntu its package is usually {package}; "
-            "`python3 run.py` prints the exact command."
-        ) from None
+        import_module("PySide6.QtWidgets")
+    except ImportError as error:
+        otherwise = f"Qt cannot be loaded ({error}). Reinstall PySide6-Essentials. {_WITHOUT_WINDOW}"
+        raise GradwireError(_missing_libraries() or otherwise) from None
+
+
+def start_qt() -> QApplication:
+    """Where that fails, the process ends with a sentence and status 1."""
+    from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+    from PySide6.QtGui import QFontMetrics
+    from PySide6.QtWidgets import QApplication
+
+    warnings: list[str] = []
+
+    def hear(kind: QtMsgType, _: object, text: str) -> None:
+        warnings.append(text)
+        if kind == QtMsgType.QtFatalMsg:
+            details = warnings if os.environ.get("QT_DEBUG_PLUGINS") else []
+            print(*details, _why_qt_failed(warnings), sep="\n", file=sys.stderr, flush=True)
+            os._exit(1)  # Qt aborts as soon as we return, and no exception gets past it.
+
+    qInstallMessageHandler(hear)
+    application = QApplication(["Gradwire"])
+    qInstallMessageHandler(None)
+    if sys.platform == "linux" and not QFontMetrics(application.font()).inFont("a"):
+        warnings.append(f"The editor's text cannot be read. {qt_libraries.advice(qt_libraries.FONT)}")
+    for warning in warnings:
+        print(warning, file=sys.stderr)
+    return application

@@ -12,6 +12,7 @@ import subprocess
 import sys
 
 from ...engine.errors import GradwireError
+from .. import qt_libraries
 from .drawing import Drawing
 from .lettering import plain
 
@@ -31,8 +32,10 @@ def printed(drawing: Drawing, title: str, format: str) -> bytes:
     )
     if done.returncode or not done.stdout:
         said = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
+        absent = qt_libraries.missing(qt_libraries.ALWAYS)
         raise GradwireError(
-            f"A {format.upper()} figure is painted by Qt, which failed here ({said[-1][:200]}). Install Qt's system "
-            "libraries and a font, for which `python3 run.py` prints the command, or export SVG, which needs neither."
+            f"A {format.upper()} figure is painted by Qt, which failed here ({said[-1][:200]}). You can export SVG, "
+            "which needs neither Qt nor a font. "
+            + (qt_libraries.advice(absent) if absent else "Or see that PySide6-Essentials and a font are installed.")
         )
     return done.stdout
