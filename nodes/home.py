@@ -43,6 +43,11 @@ def imports() -> Path:
     return _data() / "imports"
 
 
+def rescued() -> Path:
+    """For weights that their run's folder could not take."""
+    return _data() / "rescued"
+
+
 def block_library() -> Path:
     return _data() / "blocks"
 

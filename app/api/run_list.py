@@ -14,20 +14,21 @@ from ...nodes.files import check_writable
 from .graphs import PathLike, set_settings
 from .models import position_in
 from .steering.changes import changes
-from .steering.checkpoints import Checkpoint, leading_to
+from .steering.checkpoints import latest, leading_to
 from .steering.run_folder import RunFolder
 
 
-def find_run(run: PathLike, graph: Path | None = None) -> RunFolder:
+def find_run(run: PathLike, graph: Path | None = None, *, unreadable_too: bool = False) -> RunFolder:
     """By its folder or, among a graph's runs, by number, by name or as `last`."""
+    opened = RunFolder.leniently if unreadable_too else RunFolder
     if (Path(run) / "run.json").is_file():
-        return RunFolder(Path(run))
+        return opened(Path(run))
     known, wanted = RunFolder.all_in(home.runs_folder(graph)) if graph else [], str(run)
     for folder in reversed(known):
         if wanted == "last" or (
             wanted.zfill(4) == folder.path.name if wanted.isdecimal() else wanted == folder.record.get("name")
         ):
-            return folder
+            return opened(folder.path)
     titles = ", ".join(folder.record.get("name") or folder.path.name.lstrip("0") for folder in known[-20:])
     raise GradwireError(
         f'There is no run "{wanted}". '
@@ -61,12 +62,10 @@ def runs(graph: PathLike) -> dict[str, Any]:
     parent = home.runs_folder(Path(graph))
     if not Path(graph).exists() and not parent.exists():
         raise GradwireError(f"{graph} does not exist. Check the name and the folder.")
-    return {
-        "runs": [
-            described(folder) | {"checkpoints": [one.step for one in leading_to(folder)]}
-            for folder in RunFolder.all_in(parent)
-        ]
-    }
+    folders = RunFolder.all_in(parent)
+    listed = [described(folder) | {"checkpoints": [one.step for one in leading_to(folder)]} for folder in folders]
+    notices = [folder.record["reason"] for folder in folders if folder.record.get("state") == "unreadable"]
+    return {"runs": listed} | ({"notices": notices} if notices else {})
 
 
 def compare_runs(first: PathLike, second: PathLike) -> dict[str, Any]:
@@ -92,12 +91,12 @@ def name_run(run: PathLike, name: str) -> None:
 
 def delete_run(run: PathLike) -> None:
     """With all its checkpoints. One that is training is refused."""
-    (RunFolder.leniently(Path(run)) if (Path(run) / "run.json").is_file() else find_run(run)).delete()
+    find_run(run, unreadable_too=True).delete()
 
 
 def check_epochs_left(folder: RunFolder, settings: Mapping[str, Any]) -> None:
     """Refuse to resume a run with settings under which it would not take a step."""
-    graph = (last := Checkpoint(folder.checkpoint("last"), 0)).graph()
+    graph = (last := latest(folder)).graph()
     set_settings(graph, settings)
     done, epochs = position_in(last.file).epoch, TrainingSettings.parse_leniently(graph.training).epochs
     if done >= epochs:

@@ -6,9 +6,11 @@ import math
 import signal
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,7 @@ from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from .cluster.sending import train_at
 from .diagnosing import Finding
-from .graphs import PathLike, set_settings
+from .graphs import PathLike, copy_of, set_settings
 from .importing import adapt, awaits_data, keep, start_from
 from .models import Model, check_model_output, load_model, open_subject
 from .run_list import check_epochs_left, find_run
@@ -29,13 +31,14 @@ from .steering import checkpoints
 from .steering.carrying import Origin
 from .steering.history import Line
 from .steering.launching import Launcher
+from .steering.relinking import is_data_gone
 from .steering.run import Run
 
 _EXAMINING_SECONDS, _EXAMINING_SHARE = 20, 0.01
 
 
 class Observer:
-    """Hears how a run goes. This one keeps quiet."""
+    """Hears how a run goes. This one keeps quiet, unless weights are at risk."""
 
     def preparing(self, stage: str) -> None:
         pass
@@ -48,6 +51,9 @@ class Observer:
 
     def found(self, findings: list[Finding]) -> None:
         pass
+
+    def warned(self, trouble: str) -> None:
+        warnings.warn(trouble, stacklevel=2)
 
 
 @contextmanager
@@ -95,7 +101,8 @@ def train(
     `ID.SETTING`. What was passed in is left unchanged.
 
     `resume` is a run's folder, number or name, or "last". It goes on with the graph that it had, and the other options
-    are edits to that. With `from_step`, a new run branches from its checkpoint nearest to that step.
+    are edits to that, but for a path that leads to the same data in a new place. With `from_step`, a new run
+    branches from its checkpoint nearest to that step.
 
     `scheduler` is the address of a Dask cluster, one of whose workers then trains the graph.
     """
@@ -134,13 +141,17 @@ def train(
 
     folder = find_run(resume, path)
     point = checkpoints.nearest(folder, from_step or 0)
-    edited = (checkpoints.Checkpoint(folder.checkpoint("last"), 0) if from_step is None else point).graph()
-    set_settings(edited, changes)
-    if from_step is None and (changes or output is None):  # With no edit, a finished run gives its model.
+    own = (checkpoints.latest(folder) if from_step is None else point).graph()
+    set_settings(edited := copy_of(own), changes)
+    # With no edit, a finished run gives its model, and one that was killed at its very end gets its record.
+    is_edit = changes.keys() - {"data.path", "data.test_path"} or (changes and not is_data_gone(own))
+    if from_step is None and (is_edit or (output is None and folder.state != "interrupted")):
         check_epochs_left(folder, changes)
     source_of(edited)  # Wrong options are told before the run is touched.
+    launcher = replace(launcher, given=edited, hints=[graph])
     run = launcher.resume(folder) if from_step is None else launcher.branch(point)
     try:
+        set_settings(edited := copy_of(run.graph), changes)  # Its data may have been found elsewhere.
         run.edit(edited, tell=observer.preparing)
     except GradwireError:
         run.close()
@@ -159,6 +170,7 @@ def _carry_out(
     """Train up to the step `end`, taking up logged edits at their steps."""
     waiting, examining_due = deque(zip(edits, graphs, strict=True)), time.monotonic() + _EXAMINING_SECONDS
     with _deferred_interrupt() as interrupted:
+        run.warn = observer.warned
         observer.started(run)
         while not interrupted.is_set():
             while waiting and waiting[0][0]["step"] <= run.loop.step:
@@ -176,15 +188,26 @@ def _carry_out(
                 observer.found(run.findings)
                 examining_due = now + max(_EXAMINING_SECONDS, (time.monotonic() - now) / _EXAMINING_SHARE)
         result = run.close()
+    unsaved = result.get("unsaved")
+    kept = unsaved or f"The checkpoint is {run.folder.checkpoint('last')}."
     if run.state == "stopped" and interrupted.is_set():
         raise KeyboardInterrupt(
-            f"Stopped at step {run.loop.step:,}. The checkpoint is {run.folder.checkpoint('last')}. "
+            f"Stopped at step {run.loop.step:,}. {kept} "
             f"To go on, train with --resume {run.folder.path.name.lstrip('0')}."
         )
     if run.state == "diverged":
-        raise GradwireError(f"{run.divergence()} The checkpoint is {run.folder.checkpoint('last')}.")
-    if output is not None:
+        raise GradwireError(f"{run.divergence()} {kept}")
+    if output is None:
+        if unsaved:
+            raise GradwireError(unsaved)
+        return result
+    try:
         run.model(best=True).save(output)
+    except GradwireError as error:
+        safe = unsaved or f"The trained weights are safe in {run.folder.best_checkpoint()}."
+        raise GradwireError(f"{error} {safe}") from None
+    if unsaved:
+        observer.warned(f"{unsaved} The model {output} is saved.")
     return result
 
 
@@ -203,7 +226,7 @@ def replay(
     folder, observer = find_run(run), _observer or Observer()
     if output is not None:
         check_model_output(Path(output))
-    last = checkpoints.Checkpoint(folder.checkpoint("last"), 0)
+    last = checkpoints.latest(folder)
     wanted, edits = load_model(last.file), folder.edits()[: last.edits()]
     graphs = [folder.graph_after(edits[: place + 1]) for place in range(len(edits))]
     again = Launcher(device, threads, observer.event, observer.preparing).again(folder)

@@ -89,6 +89,9 @@ class TrainingProgress(Observer):
                 self._told.add((finding.kind, finding.node))
                 self._console.print(reports.finding(finding.as_data()))
 
+    def warned(self, trouble: str) -> None:
+        self._console.print(trouble)
+
     def event(self, event: Event) -> None:
         if self._run is None:
             return

@@ -117,7 +117,7 @@ def runs(
             api.name_run(find_run(name[0], graph).path, name[1])
         if curves:
             api.save_curves(find_run(curves[0], graph).path, curves[1])
-        for folder in dict.fromkeys(find_run(run, graph).path for run in delete or ()):
+        for folder in dict.fromkeys(find_run(run, graph, unreadable_too=True).path for run in delete or ()):
             api.delete_run(folder)
         listed = api.runs(graph)["runs"]
     if sort is not Order.run:

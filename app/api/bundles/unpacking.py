@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-import secrets
 import shutil
 import stat
 import zipfile
@@ -18,6 +17,7 @@ from ....nodes import home
 from ....nodes.data import NAMED_PREFIXES
 from ....nodes.data.progress import report
 from ....nodes.document import Graph, check_format
+from ....nodes.drafts import draft_beside
 from ....nodes.files import parse_json, reading
 from ..checking import bytes_text
 from ..graphs import load_graph
@@ -114,7 +114,7 @@ def _is_whole(folder: Path, files: dict[str, zipfile.ZipInfo]) -> bool:
 
 
 def _unpack(archive: zipfile.ZipFile, files: dict[str, zipfile.ZipInfo], folder: Path, path: Path) -> None:
-    draft = folder.with_name(f".{secrets.token_hex(6)}.part")
+    draft = draft_beside(folder)
     try:
         draft.mkdir(parents=True)
         if (needed := sum(info.file_size for info in files.values())) > shutil.disk_usage(draft).free:

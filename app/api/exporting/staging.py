@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ....engine.errors import GradwireError
+from ....nodes.drafts import draft_beside, flush_written, put_in_place
 from ....nodes.files import check_writable, writing
 
 _CHECKSUMS = "gradwire.sha256"
@@ -48,11 +48,11 @@ def _replace_folder(draft: Path, real: Path, shown: Path) -> None:
     _check_replaceable(real, shown)  # Again, since the export took its time.
     old = draft.with_name(f"{draft.name}.old")
     if real.exists():
-        real.rename(old)
+        put_in_place(real, old)
     try:
-        draft.rename(real)
-    except OSError:
-        if old.exists():
+        put_in_place(draft, real)
+    except BaseException:
+        if old.exists() and not real.exists():
             old.rename(real)
         raise
 
@@ -67,7 +67,7 @@ def staged(path: Path, written: list[Path], *, folder: bool) -> Iterator[Path]:
         raise GradwireError(f"{path} is a file, and this export is a folder. Choose another name.")
     elif real in (Path.cwd(), *Path.cwd().parents):
         raise GradwireError(f"The export cannot replace {path}, since you are working in it. Name a new folder.")
-    stage = real.with_name(f".gradwire-{secrets.token_hex(6)}.part")
+    stage = draft_beside(real)
     try:
         with writing(path):
             if folder:
@@ -83,13 +83,13 @@ def staged(path: Path, written: list[Path], *, folder: bool) -> Iterator[Path]:
                 lines = [f"{_checksum_line(draft, name)}\n" for name in sorted(_files(draft))]
                 (draft / _CHECKSUMS).write_text("".join(lines), encoding="utf-8", newline="\n")
                 written += [path / name for name in sorted(_files(draft))]
+                flush_written(draft)
                 _replace_folder(draft, real, path)
             else:
-                with draft.open("rb+") as file:
-                    os.fsync(file.fileno())
+                flush_written(draft)
                 if real.exists():
                     shutil.copymode(real, draft)
-                draft.replace(real)
+                put_in_place(draft, real)
                 written.append(path)
     finally:
         shutil.rmtree(stage, ignore_errors=True)

@@ -56,6 +56,25 @@ class Checkpoint:
         return self.folder.graph_after(self.folder.edits()[: self.edits()])
 
 
+def latest(folder: RunFolder) -> Checkpoint:
+    """Where a run goes on. The best is written before the last, so a kill between the two leaves it the later."""
+    last, best = (Checkpoint(folder.checkpoint(name), 0) for name in ("last", "best"))
+    with suppress(GradwireError):
+        if not last.file.exists() and not numbered(folder) and best.file.exists():
+            return best
+        if position_in(best.file).step > position_in(last.file).step:
+            return best
+    return last
+
+
+def best_before(folder: RunFolder, position: Position) -> Path:
+    """The best weights of a run that goes on from there. An edit that a kill has undone may have put them aside."""
+    retired, file = folder.record.get("retired_best", {}), folder.checkpoint("best")
+    if not file.exists() and retired.get("edits") == position.edits:
+        return folder.checkpoint(step_name(retired["step"]))
+    return file
+
+
 def step_name(step: int) -> str:
     return f"step-{step:09}"
 
@@ -72,7 +91,8 @@ def add(folder: RunFolder, step: int) -> None:
         try:
             file.hardlink_to(last)  # Saving replaces a file and never changes it.
         except OSError:
-            write_atomically(file, last.read_bytes())
+            with writing(file):
+                write_atomically(file, last.read_bytes())
 
 
 def drop_after(folder: RunFolder, step: int) -> None:

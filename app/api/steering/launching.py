@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,10 +11,13 @@ from typing import Any
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....nodes.data import PreparedData
+from ....nodes.data.progress import Cancelled
 from ....nodes.document import Graph
 from ..diagnosis import versions
 from ..models import Model, load_model
+from . import checkpoints
 from .checkpoints import Checkpoint
+from .relinking import Moves, guesses, is_data_gone, relinked
 from .rig import Rig, Tell, quiet
 from .run import Run, Sink
 from .run_folder import RunFolder
@@ -27,6 +31,10 @@ class Launcher:
     tell: Tell = quiet
     data: PreparedData | None = None
     """For `begin`, on a machine that has no file of it."""
+    given: Graph | None = None
+    """For a run that goes on, its graph with the options that the user gave. They may say where its data has moved."""
+    hints: Sequence[Graph] = ()
+    """Graphs whose data is tried if the run's own is gone or has changed. Only the very same data is taken."""
 
     def begin(self, graph: Graph, parent: Path, start: Model | None = None) -> Run:
         """`graph` becomes the run's own, and its folder is made in `parent`."""
@@ -56,43 +64,63 @@ class Launcher:
         record |= {"stage_ends": rig.stage_ends} if rig.stage_ends else {}
         run = Run(rig, partial(RunFolder.create, parent, rig.graph, record | more), start, self.sink)
         run.loop.seconds = seconds
-        if start:
-            Model(rig.graph, rig.data.schema, start).save(run.folder.checkpoint("start"))
-            run.loop.validate()  # Going on may only make it worse, and then these weights stay the best.
-        run.keep()
+        try:
+            if start:
+                Model(rig.graph, rig.data.schema, start).save(run.folder.checkpoint("start"))
+                run.loop.validate()  # Going on may only make it worse, and then these weights stay the best.
+            run.keep()
+            if run.unwritable:  # Better now than after hours of training.
+                raise GradwireError(run.unwritable)
+        except GradwireError:
+            run.folder.abandon()
+            raise
         return run
 
-    def _rig_for(self, folder: RunFolder, graph: Graph, model: Model | None, edits: int | None) -> Rig:
-        """On the run's own device and threads, unless others were asked for, since its results depend on them."""
+    def _rig_for(self, folder: RunFolder, graph: Graph, model: Model | None, edits: int | None) -> tuple[Rig, Moves]:
+        """On the run's own device and threads, unless others were asked for, since its results depend on them.
+
+        It also tells where the data has moved.
+        """
         record = folder.record
         own = record.get("device") if self.device == "auto" and record.get("device") != "cuda" else None
         own = None if own == "cpu" and graph.training.get("precision") == "float64" else own
         fitted = record.get("fitted", folder.checkpoint("start").exists())
-        rig = Rig.of(
-            graph,
-            own or self.device,
-            self.threads or record.get("threads"),
-            model._schema if model and fitted else None,
-            self.tell,
-        )
         lines = folder.edits()[:edits]
         known = [record.get("data"), *(line["data"] for line in lines if "data" in line)][-1]
-        if known != rig.data.fingerprint:
-            raise GradwireError(
-                f"The data has changed since {folder.title} trained on it. Put it back, or go on from the weights "
-                f"in a new run: gradwire train {folder.checkpoint('last')}"
+        schema, troubles = model._schema if model and fitted else None, []
+        for moves in guesses(graph, self.given, self.hints):
+            moved = relinked(graph, moves) if moves else graph
+            try:
+                rig = Rig.of(moved, own or self.device, self.threads or record.get("threads"), schema, self.tell)
+            except Cancelled:
+                raise
+            except GradwireError as error:
+                is_gone = not moves and is_data_gone(graph)
+                troubles.append(str(error) + " If the data has moved, resume with --data and its new place." * is_gone)
+                continue
+            if known == rig.data.fingerprint:
+                return replace(rig, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ())))), moves
+            anew = f"go on from the weights in a new run: gradwire train {folder.checkpoint('last')}"
+            troubles.append(
+                f"{' with '.join(moves.values())} is not the data that {folder.title} trained on. Give the place of "
+                f"that, or {anew} --data PATH"
+                if moves
+                else f"The data has changed since {folder.title} trained on it. Put it back, or {anew}"
             )
-        return replace(rig, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ()))))
+        raise GradwireError(troubles[0])
 
     def resume(self, folder: RunFolder) -> Run:
         """In the same folder, from its last checkpoint."""
         folder.hold()
         try:
-            if not (last := Checkpoint(folder.checkpoint("last"), 0)).file.exists():
+            if not (last := checkpoints.latest(folder)).file.exists():
                 raise GradwireError(f"The run in {folder.path} has no checkpoint. Train its graph anew.")
             edits, model = last.edits(), load_model(last.file)
             state = replace(model._state, position=replace(model._state.position, edits=edits))
-            run = Run(self._rig_for(folder, last.graph(), model, edits), lambda: folder, state, self.sink)
+            rig, moves = self._rig_for(folder, last.graph(), model, edits)
+            if moves:  # No edit, since the run is to go on as if the data had always been there.
+                folder.rewrite_graphs(partial(relinked, moves=moves), folder.path)
+            run = Run(rig, lambda: folder, state, self.sink)
             run.take_up_past()
         except BaseException:
             folder.release()
@@ -102,7 +130,7 @@ class Launcher:
     def branch(self, point: Checkpoint) -> Run:
         """A new run beside the checkpoint's."""
         folder, graph, model = point.folder, point.graph(), load_model(point.file)
-        rig = self._rig_for(folder, graph, model, point.edits())
+        rig, _ = self._rig_for(folder, graph, model, point.edits())
         parent = {"run": folder.path.name, "started": folder.record.get("started"), "step": point.step}
         start = replace(model._state, position=replace(model._state.position, edits=0))
         seconds = float(folder.history().along("seconds", point.step))
@@ -117,7 +145,7 @@ class Launcher:
                 "compare. Resume it to see it diverge again."
             )
         model = load_model(start) if (start := folder.checkpoint("start")).exists() else None
-        rig = self._rig_for(folder, folder.graph_after([]), model, 0)
+        rig, _ = self._rig_for(folder, folder.graph_after([]), model, 0)
         more = {key: folder.record[key] for key in ("parent",) if key in folder.record} | {"replays": folder.path.name}
         state = (model._state if "parent" in more else Snapshot(model.weights)) if model else None
         return self._new(rig, folder.path.parent, state, more)

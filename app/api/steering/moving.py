@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from ....engine.errors import GradwireError
-from ....nodes.document import graph_to_data, save_graph
-from ....nodes.files import without_nan, write_atomically, writing
+from ....nodes.document import graph_to_data
+from ....nodes.drafts import DRAFTS, flush_written
+from ....nodes.files import writing
 from ..models import load_model
 from .run_folder import RunFolder, claim
 
@@ -29,16 +29,14 @@ def with_ancestors(paths: Iterable[Path]) -> list[RunFolder]:
 
 def _copy(folder: RunFolder, target: Path) -> None:
     """All but the record. Data paths are relative to the file that holds them, so such files are written anew."""
-    shutil.copytree(folder.path, target, ignore=shutil.ignore_patterns(".lock", "run.json"), dirs_exist_ok=True)
+    left_out = shutil.ignore_patterns(".lock", "run.json", DRAFTS)
+    shutil.copytree(folder.path, target, ignore=left_out, dirs_exist_ok=True)
+    flush_written(target)
     edits = folder.edits()
     graphs = [folder.graph_after(edits[:count]) for count in range(len(edits) + 1)]
     if all(graph_to_data(one, folder.path.resolve()) == graph_to_data(one, target.resolve()) for one in graphs):
         return
-    save_graph(graphs[0], target / "graph.gradwire")
-    lines = (
-        line | {"graph": graph_to_data(one, target.resolve())} for line, one in zip(edits, graphs[1:], strict=True)
-    )
-    write_atomically(target / "edits.jsonl", "".join(json.dumps(without_nan(line)) + "\n" for line in lines).encode())
+    folder.rewrite_graphs(lambda graph: graph, target)
     for file in folder.checkpoint("").parent.glob("*.gwmodel"):
         load_model(file).save(target / file.relative_to(folder.path))
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from typing import Any, Literal
 
@@ -23,6 +23,8 @@ from ....engine.training import (
 )
 from ....nodes.declaration import LossNode
 from ....nodes.document import Graph, SetSetting, graph_to_data
+from ....nodes.drafts import put_in_place
+from ....nodes.files import writing
 from ..diagnosing import Census, Course, Examiner, Finding, diverged, of_census, of_design, of_device, of_scores
 from ..evaluation import Evaluation, decision_of, names_of
 from ..graphs import copy_of
@@ -31,6 +33,7 @@ from . import checkpoints, stages
 from .carrying import Attic, Carrier, Marks, Origin, origins_of, plain_marks, with_sources
 from .changes import changes, summary
 from .history import History, line_of
+from .rescuing import rescue
 from .rig import Rig, Tell, quiet, telling
 from .run_folder import RunFolder
 
@@ -60,6 +63,10 @@ class Run:
         """As of the last examination."""
         self.start_notices: list[str] = []
         """Where its first weights came from."""
+        self.unwritable = ""
+        """Why its folder has not taken the latest checkpoint or line, if so."""
+        self.warn: Tell = quiet
+        """Hears when that begins."""
         self._examiner: Examiner | None = None
         self._baselines: Metrics | None = None
         self._last_edit = start.position.step if start else 0
@@ -94,10 +101,11 @@ class Run:
         if folder.record.get("state") not in ("finished", "stopped", "diverged"):
             self._go_on()
         with suppress(GradwireError):
-            best = load_model(folder.checkpoint("best"))._state
+            best = load_model(file := checkpoints.best_before(folder, loop.store.position))._state
             if best.position.step <= loop.step:
                 loop.adopt_best(best)
-                self._kept_best, self.best_scores = best, folder.record.get("validation")
+                self._kept_best = best if file == folder.checkpoint("best") else None
+                self.best_scores = folder.record.get("validation")
         history = self.history()
         loop.seconds, self._edited_at = folder.record.get("seconds", 0.0), {step for step, _ in history.marks}
         self.course = Course.of(history)
@@ -117,10 +125,22 @@ class Run:
             checkpoints.drop_after(self.folder, self.loop.step)
             self.folder.update({"state": "running"} | dict.fromkeys(_ENDINGS))
 
+    @contextmanager
+    def _despite_the_disk(self) -> Iterator[None]:
+        """The weights are worth more than their record, so a full disk does not end the run. It may have room later."""
+        try:
+            yield
+        except GradwireError as error:
+            is_news, self.unwritable = not self.unwritable, str(error)
+            if is_news:
+                cause = self.unwritable.rpartition("). ")[0]
+                self.warn(f"{f'{cause}).' if cause else error} The run goes on, and tries again at each checkpoint.")
+
     def _log(self, event: Event) -> None:
         self._go_on()
         if not isinstance(event, Diverged):
-            self.folder.append("metrics", line_of(event))
+            with self._despite_the_disk():
+                self.folder.append("metrics", line_of(event))
         if isinstance(event, Stepped):
             self.course.train(event.losses)
         elif isinstance(event, Validated):
@@ -176,6 +196,8 @@ class Run:
             following = new.loop(state, self._log)
             self._go_on()
             self.keep()
+            if self.unwritable:  # The old network's weights would be gone.
+                raise GradwireError(f"The edit waits for a checkpoint. {self.unwritable}")
             if keeps_best:
                 following.best, following.best_merit = loop.best, loop.best_merit
             else:
@@ -196,17 +218,22 @@ class Run:
             "origins": {path: asdict(origin) for path, origin in origins.items()},
             "graph": graph_to_data(graph, self.folder.path.resolve()),
         }
-        self.folder.append("edits", line | ({"stage_ends": ends} if ends else {}))
+        with self._despite_the_disk():
+            self.folder.append("edits", line | ({"stage_ends": ends} if ends else {}))
         self._checkpoint_due = min(self._checkpoint_due, time.monotonic() + 1)
         return said
 
     def _retire_best(self) -> None:
         """The best weights are for a network that is gone. They stay as a checkpoint while no later ones beat them."""
-        self.best_scores = None
         if (best := self.loop.best) and (file := self.folder.checkpoint("best")).exists():
-            file.replace(self.folder.checkpoint(checkpoints.step_name(best.position.step)))
-            if list(self.loop.best_merit) >= self.folder.record.get("earlier_best", {}).get("merit", []):
-                self.folder.update({"earlier_best": {"step": best.position.step, "merit": list(self.loop.best_merit)}})
+            step, merit = best.position.step, list(self.loop.best_merit)
+            facts: dict[str, Any] = {"retired_best": {"step": step, "edits": self.loop.store.position.edits}}
+            if merit >= self.folder.record.get("earlier_best", {}).get("merit", []):
+                facts["earlier_best"] = {"step": step, "merit": merit}
+            self.folder.update(facts)
+            with writing(file):
+                put_in_place(file, self.folder.checkpoint(checkpoints.step_name(step)))
+        self.best_scores = None
 
     def decide(self, loss: str, settings: Mapping[str, Any]) -> None:
         """Change a loss's positive class or threshold for the models that are saved, and for nothing else."""
@@ -243,7 +270,17 @@ class Run:
         """Write the checkpoints. The best goes first, so that after a kill it is never older than the last knows."""
         if self._looking:
             return
-        began, loop, folder = time.monotonic(), self.loop, self.folder
+        began = time.monotonic()
+        with self._despite_the_disk():
+            self._write_checkpoints()
+            self.unwritable = ""
+        now, (least, most) = time.monotonic(), _CHECKPOINT_SECONDS
+        gap = max((now - began) / _CHECKPOINT_SHARE, (now - self._began) / 40)
+        self._checkpoint_due = now + min(max(gap, least), most)
+
+    def _write_checkpoints(self) -> None:
+        loop, folder = self.loop, self.folder
+        folder.write_logs()
         if loop.best and loop.best is not self._kept_best:
             replace(self.model(best=True), _state=loop.best).save(folder.checkpoint("best"))
             self._kept_best = loop.best
@@ -255,9 +292,15 @@ class Run:
         folder.update(facts | {"headline": loop.task.headline, "validation": self.best_scores})
         kept = [folder.record.get("earlier_best", {}).get("step")]
         checkpoints.thin(folder, self.rig.settings.checkpoint_budget * 1e6, kept, self._edited_at)
-        now, (least, most) = time.monotonic(), _CHECKPOINT_SECONDS
-        gap = max((now - began) / _CHECKPOINT_SHARE, (now - self._began) / 40)
-        self._checkpoint_due = now + min(max(gap, least), most)
+
+    def _rescue(self) -> dict[str, Any]:
+        """The weights that the run's folder has not taken go elsewhere."""
+        last = Model(self.rig.graph, self.rig.data.schema, self.loop.store.snapshot())
+        place = rescue(self.folder.path, {"best": self.model(best=True), "last": last})
+        outcome = f"The best and the last weights are in {place}." if place else "No other place took the weights."
+        return {"unsaved": f"The run's folder is not up to date. {self.unwritable} {outcome}"} | (
+            {"rescued": str(place)} if place else {}
+        )
 
     def examine(self, best: Metrics | None = None) -> Census:
         """Renew the findings. `best` are the best weights' scores with the baseline's, if they are at hand."""
@@ -287,15 +330,22 @@ class Run:
         self.findings = [diverged(self.rig, end, fault)]
 
     def close(self) -> dict[str, Any]:
-        """End the run where it is, keep its checkpoints, and score its best weights."""
+        """End the run where it is, keep its checkpoints, and score its best weights.
+
+        If the checkpoints cannot be written, the result says so as `unsaved`, and has the folder `rescued` if any.
+        """
         loop, network, data = self.loop, self.rig.network, self.rig.data
         self.state = "diverged" if loop.diverged else "finished" if loop.finished else "stopped"
-        kept = self._kept
+        kept, self.warn = self._kept, quiet
         self.keep()
         self._kept = kept
-        if not self._looking:
-            checkpoints.drop_after(self.folder, loop.step)
-            self.folder.update({"state": self.state})
+        # Without its last checkpoint the record stays as it is, and the run can be resumed as after a kill.
+        unsaved = self._rescue() if self.unwritable else {}
+        if recording := not self._looking and not unsaved:
+            with self._despite_the_disk():
+                checkpoints.drop_after(self.folder, loop.step)
+                if self.state != "finished":  # Killed while it is scored, it must be left to finish.
+                    self.folder.update({"state": self.state})
         heads, main = self.heads(loop.best), network.main_head
         result: dict[str, Any] = {
             "state": self.state,
@@ -315,14 +365,15 @@ class Run:
         else:
             self.examine(result["validation"])
         result["findings"] = [finding.as_data() for finding in self.findings]
-        if not self._looking:
-            self.folder.update(result)
-        elif self.folder.state == "diverged":
+        if recording:
+            with self._despite_the_disk():
+                self.folder.update(result)
+        elif self._looking and self.folder.state == "diverged":
             result |= {key: self.folder.record.get(key, result[key]) for key in ("state", "findings")}
         self.folder.release()
         about = {"run": str(self.folder.path), "device": self.rig.backend.name, "device_note": self.rig.backend.note}
         about |= {key: self.folder.record[key] for key in ("start_from",) if key in self.folder.record}
-        return about | result | {"notices": self.notices}
+        return about | result | unsaved | {"notices": self.notices}
 
     def divergence(self) -> str:
         (finding,) = self.findings

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
@@ -15,7 +15,8 @@ from typing import Any
 import filelock
 
 from ....engine.errors import GradwireError
-from ....nodes.document import Graph, check_format, graph_from_data, save_graph
+from ....nodes.document import Graph, check_format, graph_from_data, graph_to_data, save_graph
+from ....nodes.drafts import clear_drafts, draft_beside, flush_written, put_in_place
 from ....nodes.files import parse_json, reading, without_nan, write_atomically, writing
 from ....nodes.library import REGISTRY
 from ..graphs import load_graph, set_settings
@@ -37,6 +38,10 @@ def claim(parent: Path) -> Path:
     return parent / f"{number:04}"
 
 
+def _encoded(line: Line) -> bytes:
+    return (json.dumps(without_nan(line)) + "\n").encode()
+
+
 class RunFolder:
     """Anyone may read it. Whoever writes holds its lock, which the system frees if that process dies."""
 
@@ -44,6 +49,8 @@ class RunFolder:
         self.path = path.absolute()
         self.record = record or self._read_record()
         self._lock = filelock.FileLock(self.path / ".lock", thread_local=False)
+        self._unwritten: dict[str, list[bytes]] = {}
+        """By log, the lines that wait for room on the disk."""
 
     def _read_record(self) -> dict[str, Any]:
         if not (file := self.path / "run.json").is_file():
@@ -60,12 +67,19 @@ class RunFolder:
     @classmethod
     def create(cls, parent: Path, graph: Graph, record: dict[str, Any]) -> RunFolder:
         with writing(parent):
-            (path := claim(parent)).joinpath("checkpoints").mkdir()
+            path = claim(parent)
+        clear_drafts(parent)
         started = datetime.now(UTC).isoformat(timespec="milliseconds")  # It tells apart runs that had the same number.
         folder = cls(path, {"format": RUN_FORMAT, "started": started, **record})
-        folder.hold()
-        save_graph(graph, path / "graph.gradwire")
-        folder._write_record()
+        try:
+            with writing(parent):
+                (path / "checkpoints").mkdir()
+            folder.hold()
+            save_graph(graph, path / "graph.gradwire")
+            folder._write_record()
+        except GradwireError:
+            folder.abandon()
+            raise
         return folder
 
     @classmethod
@@ -73,8 +87,8 @@ class RunFolder:
         """One whose record cannot be read can still be listed and deleted."""
         try:
             return cls(path)
-        except GradwireError:
-            return cls(path, {"state": "unreadable"})
+        except GradwireError as error:
+            return cls(path, {"state": "unreadable", "reason": str(error)})
 
     @classmethod
     def all_in(cls, parent: Path) -> list[RunFolder]:
@@ -100,6 +114,7 @@ class RunFolder:
                 self._lock.acquire(timeout=0.3)
             except filelock.Timeout:
                 raise GradwireError(f"The run in {self.path} is training. Stop it first.") from None
+        clear_drafts(self.path / "checkpoints", recent_too=True)
 
     def release(self) -> None:
         self._lock.release(force=True)
@@ -108,7 +123,19 @@ class RunFolder:
         self.hold()
         self.release()
         with writing(self.path):
-            shutil.rmtree(self.path)
+            put_in_place(self.path, hidden := draft_beside(self.path))  # A kill must not leave half a run listed.
+            try:
+                shutil.rmtree(hidden)
+            except FileNotFoundError:  # Another process is clearing it away.
+                pass
+            except OSError:
+                hidden.rename(self.path)
+                raise
+
+    def abandon(self) -> None:
+        """Leave nothing of a run that could not start."""
+        self.release()
+        shutil.rmtree(self.path, ignore_errors=True)
 
     def checkpoint(self, name: str) -> Path:
         return self.path / "checkpoints" / f"{name}.gwmodel"
@@ -128,9 +155,25 @@ class RunFolder:
         self._write_record()
 
     def append(self, log: str, line: Line) -> None:
-        path = self.path / f"{log}.jsonl"
-        with writing(path), path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(without_nan(line)) + "\n")
+        """A line that cannot be written raises, and is kept for the next try."""
+        self._unwritten.setdefault(log, []).append(_encoded(line))
+        self.write_logs()
+
+    def write_logs(self) -> None:
+        for log, lines in list(self._unwritten.items()):
+            path = self.path / f"{log}.jsonl"
+            with writing(path), path.open("ab", buffering=0) as file:
+                end = file.tell()
+                try:
+                    for line in lines:
+                        while line:
+                            line = line[file.write(line) :]
+                    if log == "edits":  # No checkpoint may count an edit that a power cut has taken.
+                        flush_written(path)
+                except OSError:
+                    file.truncate(end)
+                    raise
+            del self._unwritten[log]
 
     def note_resumed(self, step: int, edits: int) -> None:
         """Tell readers of the logs to drop what came after a checkpoint."""
@@ -165,6 +208,15 @@ class RunFolder:
         for line in edits[0 if whole is None else whole + 1 :]:
             set_settings(graph, line.get("set", {}))
         return graph
+
+    def rewrite_graphs(self, change: Callable[[Graph], Graph], target: Path) -> None:
+        """Write the first graph and the edits' anew, changed, into the run's folder `target`."""
+        first, lines = self.path / "graph.gradwire", list(self._lines("edits"))
+        for line in (line for line in lines if "graph" in line):
+            line["graph"] = graph_to_data(change(self.graph_after([line])), target.resolve())
+        save_graph(change(load_graph(first)), target / first.name)
+        if lines:
+            write_atomically(target / "edits.jsonl", b"".join(map(_encoded, lines)))
 
     def parent(self) -> tuple[RunFolder, int] | None:
         """The run that this one branched from, if it is still there, and the step."""

@@ -90,6 +90,7 @@ def ledger_for(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str)
     for file in sorted(parent.glob("*/study.json"), reverse=True):
         with suppress(OSError, ValueError, TypeError, KeyError):
             if [(found := json.loads(file.read_bytes()))["digest"], found["state"]] == [digest, "unfinished"]:
+                check_format(found, STUDY_FORMAT, file)
                 (lock := filelock.FileLock((folder := file.parent) / ".lock")).acquire(timeout=0)
                 break
     else:

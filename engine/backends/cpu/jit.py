@@ -147,10 +147,13 @@ def _kept(file: Path | None, make: Callable[[], bytes]) -> bytes:
     with suppress(OSError):
         if hashlib.sha256((content := file.read_bytes())[32:]).digest() == content[:32]:
             return content[32:]
-    content = make()
-    with suppress(OSError):
-        (draft := file.with_suffix(f".{os.getpid()}")).write_bytes(hashlib.sha256(content).digest() + content)
+    content, draft = make(), file.with_suffix(f".{os.getpid()}")
+    try:
+        draft.write_bytes(hashlib.sha256(content).digest() + content)
         draft.replace(file)
+    except OSError:
+        with suppress(OSError):
+            draft.unlink()
     return content
 
 
