@@ -182,6 +182,11 @@ def _heads(sheet: _Sheet, source: Outlet, last: Outlet, schema: Schema) -> None:
             sheet.at(x + 430, y, ("output", {}), head)
 
 
+def purpose(schema: Schema, path: str) -> str:
+    names = ", ".join(step.column for target in schema.targets for step in target.steps)
+    return f"{'Forecasts' if schema.timeline else 'Predicts'} {names} from {Path(path).name}."
+
+
 def design(type_name: str, settings: dict[str, Any], report: DataReport) -> Graph:
     schema, rows = report.schema, report.rows["training"]
     assert schema is not None
@@ -197,7 +202,5 @@ def design(type_name: str, settings: dict[str, Any], report: DataReport) -> Grap
         _u_net(sheet, source, schema)
     else:
         _heads(sheet, source, _branches(sheet, source, schema, rows), schema)
-    names = ", ".join(step.column for target in schema.targets for step in target.steps)
-    verb = "Forecasts" if schema.timeline else "Predicts"
-    sheet.builder.graph.description = f"{verb} {names} from {Path(settings['path']).name}."
+    sheet.builder.graph.description = purpose(schema, settings["path"])
     return sheet.builder.graph

@@ -15,12 +15,16 @@ from ...engine.training import Head, Inference, Metrics, Outcome, score
 from ...engine.training.metrics import Ranking
 from ...nodes.data import Card, Field, Samples
 from ...nodes.data.batches import marked
+from ...nodes.data.schema import Timeline
+from ...nodes.data.series.clock import step_text
+from ...nodes.data.series.windows import Windows
 from .graphs import PathLike
 from .models import Model, load_model
 
 _WORST = 10
 _MOST_POINTS = 4000
 _MOST_CONFUSED = 100
+_AGO = {"1 day": "yesterday", "1 week": "last week", "12 months": "last year", "52 weeks": "last year"}
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,10 @@ class Charts:
     """Rows of prediction and truth."""
     curves: NDArray[Any] | None = None
     """Forecasts laid end to end, as a Verdict has them."""
+    starts: tuple[str, ...] = ()
+    """The time at which each of those begins."""
+    baseline: str = ""
+    """What the baseline predicts, in words."""
 
 
 def names_of(target: Field) -> tuple[str, ...]:
@@ -60,6 +68,16 @@ def names_of(target: Field) -> tuple[str, ...]:
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def _repeat_text(timeline: Timeline) -> str:
+    clock, season = timeline.clock, timeline.season
+    if season == 1:
+        return "the last value"
+    if clock.unit == "numbers":
+        return f"the value {season:,} steps before"
+    (count, unit), span = step_text(clock).split(), step_text(clock, season)
+    return f"the same {unit if count == '1' else 'time'} {_AGO.get(span, f'{span} before')}"
 
 
 class Evaluation:
@@ -96,6 +114,13 @@ class Evaluation:
         truth = outcome.target[..., index] > 0 if head.several else outcome.target == index
         return Ranking.of(truth[rows], outcome.prediction[..., index][rows])
 
+    def _baseline(self) -> str:
+        if isinstance(self._samples, Windows):
+            return _repeat_text(self._samples.timeline)
+        if self._head.kind == "classes":
+            return f"always “{self._names[int(np.argmax(self._head.shares))]}”"
+        return "each label's share of the rows" if self._head.several else "always the training mean"
+
     def charts(self, loss: float, index: int | None = None) -> Charts:
         """`index` is the class to rank, or the target column to plot."""
         outcome, rows = self._outcome, len(self._samples)
@@ -106,14 +131,18 @@ class Evaluation:
             if ranking and len(ranking.hits) > _MOST_POINTS:
                 kept = np.linspace(0, len(ranking.hits) - 1, _MOST_POINTS).astype(int)
                 ranking = Ranking(ranking.thresholds[kept], ranking.hits[kept], ranking.false_alarms[kept])
-            return Charts(self._head, self._names, metrics, rows, self.confusion(), ranking)
+            return Charts(self._head, self._names, metrics, rows, self.confusion(), ranking, baseline=self._baseline())
         curves = self._curves[..., index or 0, :]
         pairs = np.column_stack([self._head.point(curves[..., 2:]).reshape(-1), curves[..., 0].reshape(-1)])
         pairs = pairs[np.isfinite(pairs).all(axis=1)]
         # An odd stride, so that it does not always meet the same step of the horizon.
         pairs = pairs[:: len(pairs) // _MOST_POINTS | 1]
-        laid = curves[:: curves.shape[1]][-max(2, 120 // curves.shape[1]) :] if self._is_forecast else None
-        return Charts(self._head, self._names, metrics, rows, pairs=pairs, curves=laid)
+        charts = Charts(self._head, self._names, metrics, rows, pairs=pairs, baseline=self._baseline())
+        if not self._is_forecast:
+            return charts
+        laid = list(range(0, rows, curves.shape[1]))[-max(2, 120 // curves.shape[1]) :]
+        starts = tuple(self._samples.card(row).name.rpartition("from ")[2] for row in laid)
+        return replace(charts, curves=curves[laid], starts=starts)
 
     def worst(self, count: int, cell: tuple[int, int] | None = None) -> tuple[list[Verdict], int]:
         """The worst samples, or the worst in a cell of the confusion matrix, and how many there are in all."""

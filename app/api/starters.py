@@ -5,25 +5,28 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
 from ...nodes import document
-from ...nodes.data import DataReport
+from ...nodes.data import DataReport, Schema
 from ...nodes.data.images.sizing import SHRUNK_SIDE
 from ...nodes.declaration import DataNode, LossNode
 from ...nodes.document import AddNode, Graph, Node
 from ...nodes.library import REGISTRY
 from ...nodes.lowering import Analysis, analyze
 from .datasets import node_for, sound_report
-from .designs import design, is_photo, loss_for
-from .graphs import PathLike, data_node, load_template, save_graph
+from .designs import design, is_photo, loss_for, purpose
+from .graphs import PathLike, data_node, load_template, save_graph, template_names
 from .roles import suggested
 from .weights import pretrained_source
 
 _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
 _RELIED_ON = ("scaling", "calendar", "height", "width", "channels")
+
+_FOR_MASKS = ("unet",)
 
 _PRETRAINED_SIDE = 160
 
@@ -39,6 +42,30 @@ def suits_pretrained(analysis: Analysis) -> bool:
     if not images or not target or (target.labels and target.shape) or analysis.training.start_from:
         return False
     return is_photo(images) and images.shape[2] in (1, 3) and not any(map(pretrained_source, analysis.nodes.values()))
+
+
+@cache
+def _needs(template: str) -> tuple[str, frozenset[str], str]:
+    """The type of its data node, the ports that it cannot do without, and its summary."""
+    graph = load_template(template)
+    source = data_node(graph)
+    ports = frozenset(wire.source_port for wire in graph.outgoing[source]) - {"static"}
+    return graph.nodes[source].type, ports, graph.description
+
+
+def templates_for(type_name: str, schema: Schema) -> dict[str, str]:
+    """The templates that learn this data's target from its inputs, with their summaries."""
+    if len(schema.targets) != 1:
+        return {}
+    ports, target = {field.port for field in schema.fields}, schema.targets[0]
+    return {
+        name: summary
+        for name in template_names()
+        for kind, needed, summary in [_needs(name)]
+        if kind == type_name
+        and {"target"} <= needed <= ports
+        and (name in _FOR_MASKS) == bool(target.labels and target.shape)
+    }
 
 
 def _less_shrunk(settings: dict[str, Any], report: DataReport) -> dict[str, Any]:
@@ -90,7 +117,7 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
             graph.apply(
                 document.AddWire(replace(wire, source=name) if wire.source == old else replace(wire, target=name))
             )
-    graph.description = ""
+    graph.description = purpose(report.schema, settings["path"]) if losses else ""
     if errors := analyze(graph, lambda source: report).errors:
         raise GradwireError(
             f"The template does not fit this data. {errors[0]} Or leave the template out to get a starter network."

@@ -10,11 +10,16 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...nodes.data.images import holds_images
 from ...nodes.data.progress import Cancelled
-from ...nodes.document import UNSET, AddNode, AddWire, Batch, Edit, Graph, configure, delete
+from ...nodes.document import Batch, Describe, Graph
 from ...nodes.library.sources import Images, ReadsTable, Series, Table
 from ..api.datasets import download
+from ..api.graphs import copy_of
 from ..api.starters import TRANSFER, new
+from ..api.steering.changes import becoming, changes
 from .document import Document
+
+_OF_ANY_NETWORK = ("seed", "precision", "checkpoint_budget", "feature_cache", "tf32", "capture")
+"""The training settings that stay when the network is replaced. The others are the recipe of the one that goes."""
 
 
 def _downloaded(name: str) -> Graph:
@@ -37,6 +42,9 @@ def _attempt(data: Path) -> Graph | tuple[str, Exception]:
 class Starters:
     def __init__(self, document: Document, may_leave: Callable[[], bool], complain: Callable[[str], object]) -> None:
         self._document, self._may_leave, self._complain = document, may_leave, complain
+        self._made: tuple[Graph, str | None] | None = None
+        """The last network as it was made for the data, and from which template."""
+        document.replaced.connect(lambda: setattr(self, "_made", None))
 
     def start_from(self, data: Path) -> None:
         """Open a starter network for this data, once it has been read."""
@@ -54,6 +62,7 @@ class Starters:
             return
         elif isinstance(result, Graph):
             document.open(result, name=data.stem)
+            self._made = copy_of(result), None
             document.informed.emit(f"{result.description} The Data tab shows how it was read. Press Train.")
             document.data_opened.emit()
         else:
@@ -63,8 +72,19 @@ class Starters:
             document.refused.emit(f"{result[1]} Then press New starter in the Data tab.")
             document.data_opened.emit()
 
-    def rebuild(self, task: str | None = None) -> None:
-        """Replace the network by a starter for the data node's present settings, as one undo step."""
+    def follow_target(self) -> None:
+        """Another target may need another loss. A network that the user has not worked on is simply made anew."""
+        if self._made:
+            (made, template), document = self._made, self._document
+            if all(change.address.startswith(f"{document.data_node}.") for change in changes(made, document.graph)):
+                self._rebuild(None, template, self.follow_target)
+
+    def rebuild(self, task: str | None = None, template: str | None = None) -> None:
+        """Replace the network by a starter or a template for the data node's present settings, as one undo step."""
+        self._rebuild(task, template, partial(self.rebuild, task, template))
+
+    def _rebuild(self, task: str | None, template: str | None, again: Callable[[], None]) -> None:
+        """`again` is called if the graph is edited while the data is read, since the result would undo that edit."""
         document = self._document
         node = document.graph.nodes.get(document.data_node or "")
         if node is None or not node.settings.get("path"):
@@ -76,8 +96,18 @@ class Starters:
             if (task == "forecast") != (node.type == Series.name):
                 settings = {name: value for name, value in settings.items() if name in ReadsTable.declared()}
             settings["task"] = task
-        job = partial(new, data=node.settings["path"], settings=settings)
-        document.background.submit("starter", job, partial(self._replace_network, document.graph))
+        job = partial(new, template=template, data=node.settings["path"], settings=settings)
+        graph, asked_for = document.graph, copy_of(document.graph)
+
+        def take(starter: Graph | Exception) -> None:
+            if document.graph is not graph:
+                return
+            if changes(asked_for, graph) and not isinstance(starter, Cancelled):
+                again()
+            else:
+                self._replace_network(template, starter)
+
+        document.background.submit("starter", job, take)
 
     def use_pretrained(self) -> None:
         """Replace the network by the template that fine-tunes a pretrained one, as one undo step."""
@@ -85,21 +115,20 @@ class Starters:
         node = document.graph.nodes.get(document.data_node or "")
         if node is None or node.type != Images.name or not node.settings.get("path"):
             document.refused.emit("A pretrained network needs an Images node with a folder.")
-            return
-        job = partial(new, template=TRANSFER, data=node.settings["path"], settings=node.settings)
-        document.background.submit("starter", job, partial(self._replace_network, document.graph))
+        else:
+            self.rebuild(template=TRANSFER)
 
-    def _replace_network(self, asked_for: Graph, starter: Graph | Exception) -> None:
-        document = self._document
+    def _replace_network(self, template: str | None, starter: Graph | Exception) -> None:
+        document, graph = self._document, self._document.graph
         if isinstance(starter, Exception):
             document.reanalyze()
             if not isinstance(starter, Cancelled):
                 document.refused.emit(str(starter))
-        elif document.graph is asked_for:
-            # Stages and a model to start from belong to the nodes that go.
-            training = dict.fromkeys(("stages", "start_from"), UNSET) | starter.training
-            cleared = delete(asked_for, asked_for.nodes), configure(asked_for, None, training)
-            added: list[Edit] = [*map(AddNode, starter.nodes.values()), *map(AddWire, starter.wires)]
-            document.do("make a starter network", Batch((*cleared, *added)))
-            document.informed.emit(starter.description or "The network is replaced. Press Train.")
+        else:
+            starter.training |= {name: value for name, value in graph.training.items() if name in _OF_ANY_NETWORK}
+            edit = Batch((becoming(graph, starter, afresh=True), Describe(starter.description)))
+            document.do(f"use the template {template}" if template else "make a starter network", edit)
+            self._made = copy_of(graph), template
+            network = f"the template {template}" if template else "a new starter"
+            document.informed.emit(f"{starter.description} The network is {network}. Press Train.".strip())
             document.data_opened.emit()

@@ -92,7 +92,7 @@ class Window(QMainWindow):
         self.toolbar = Toolbar(document, trainer, self.commands)
         self.views = Views(document, trainer, self.conductor)
         self.node_panel, self.training_panel = NodePanel(document, trainer), TrainingPanel(document, trainer)
-        self.data_panel = DataPanel(document, self.files.starters.rebuild, self.files.starters.use_pretrained)
+        self.data_panel = DataPanel(document, self.files.starters)
         self.inspector = QTabWidget()
         self.inspector.tabBar().setAccessibleName("Inspector")
         for title, panel in (("Node", self.node_panel), ("Training", self.training_panel), ("Data", self.data_panel)):

@@ -88,16 +88,19 @@ def _as_known(node: Node, present: Graph | None) -> Node:
     return replace(known, settings=node.settings) if known and known.type == node.type else node
 
 
-def becoming(graph: Graph, wanted: Graph) -> Edit:
-    """The edit that gives a graph another's nodes, wires, blocks and training settings."""
+def becoming(graph: Graph, wanted: Graph, *, afresh: bool = False) -> Edit:
+    """The edit that gives a graph another's nodes, wires, blocks and training settings.
+
+    `afresh`, nothing is taken for the same node or wire because it has the same name.
+    """
     edits: list[Edit] = [document.delete(graph, graph.nodes)]
     for name, block in wanted.registry.blocks.items():
-        body, present = Graph(graph.registry), graph.registry.blocks.get(name)
+        body, present = Graph(graph.registry), None if afresh else graph.registry.blocks.get(name)
         body.fill_from(block.body, partial(_as_known, present=present.body if present else None))
         if present:
             body.annotations = dict(present.body.annotations)
         edits.append(DefineBlock(name, replace(block, body=body)))
-    edits += [AddNode(_as_known(node, graph)) for node in wanted.nodes.values()]
-    edits += [AddWire(wire, graph.points.get(wire, ())) for wire in wanted.wires]
+    edits += [AddNode(_as_known(node, None if afresh else graph)) for node in wanted.nodes.values()]
+    edits += [AddWire(wire, (wanted if afresh else graph).points.get(wire, ())) for wire in wanted.wires]
     edits += [SetSetting(None, name, wanted.training.get(name, UNSET)) for name in graph.training | wanted.training]
     return Batch(tuple(edits))

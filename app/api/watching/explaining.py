@@ -24,6 +24,7 @@ from .trying import Sample
 _SHUFFLED_ROWS, _MOST_COLUMNS, _MOST_WORDS = 512, 200, 120
 _SHUFFLING_FLOPS = 1e9
 
+GRAD_CAM, SALIENCY = "Grad-CAM", "Word saliency"
 COLUMNS = "Column importance"
 """The one explanation that is the same for every sample."""
 
@@ -112,9 +113,9 @@ def explanations(lens: Lens, selected: str | None) -> dict[str, Callable[[Sample
         # At the scores of a mask there is nothing left to explain.
         hidden = [name for name in maps if name != lens.nodes[loss].wires[0].source]
         last = [name for name in hidden if min(lens.type(name).shape[:2]) > 3] or maps
-        found["Grad-CAM"] = partial(_grad_cam, lens, loss, selected if selected in maps else last[-1], images)
+        found[GRAD_CAM] = partial(_grad_cam, lens, loss, selected if selected in maps else last[-1], images)
     if text := next((field for field in inputs if field.tokens), None):
-        found["Word saliency"] = partial(_saliency, lens, loss, text.port)
+        found[SALIENCY] = partial(_saliency, lens, loss, text.port)
     if sum(len(field.steps) for field in inputs) > 1:
         found[COLUMNS] = partial(_importance, lens, loss)
     return found

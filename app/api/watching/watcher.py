@@ -132,11 +132,16 @@ class Watcher:
         sample, trouble = self._sample(watch, row := int(self._order[place]))
         batch, own = sample.batch, watch.attempt is not None and not trouble
         pictures, views = self._pictures(sample, own), views_of(lens, node)
+        ways = explanations(lens, watch.layer)
+        views |= {title: way for title, way in ways.items() if title != COLUMNS and node in pictures}
         view = watch.view if watch.view in views else next(iter(views), "")
         which = repr((node, place, watch.attempt))
         if "activations" in watch.pages and (make := views.get(view)):
             detail: Picture | None = self._renewed(
-                "detail", (which, view, watch.pixel), partial(make, replace(sample, pixel=watch.pixel)), at_rest
+                "detail",
+                (which, view, watch.pixel, watch.layer),
+                partial(make, replace(sample, pixel=watch.pixel)),
+                at_rest,
             )
         else:
             detail = pictures[node].within(DETAIL) if node in pictures and not views[view] else None
@@ -144,7 +149,7 @@ class Watcher:
         if "weights" in watch.pages and node in pictures:
             more["weights"] = weights_picture(lens, node)
         if "try" in watch.pages:
-            ways, data = explanations(lens, watch.layer), lens.rig.analysis.data_node or ""
+            data = lens.rig.analysis.data_node or ""
             images = [one.port for one in lens.rig.data.schema.inputs if one.pixels and one.shape[2] in (1, 3)]
             more |= {"cells": self._encoder.cells(row), "explanations": tuple(ways)}
             more["prediction"] = pictures[lens.network.predictions[0].name].within(DETAIL)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, get_args
 
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QRectF, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -63,6 +63,8 @@ class Histogram(QWidget):
 
 
 class ColumnList(Slot):
+    target_changed = Signal()
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
@@ -131,3 +133,5 @@ class ColumnList(Slot):
         if choice == _FURTHER:
             self.roles[name].setCurrentText("target")
         document.configure(node, changes | ({"types": types} if types != settings.types else {}))
+        if changes.get("target"):
+            self.target_changed.emit()

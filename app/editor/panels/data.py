@@ -2,34 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import get_args
+
+from PySide6.QtWidgets import QMenu
 
 from ....engine.training import uneven
 from ....nodes.data import DataReport
 from ....nodes.data.batches import marked
 from ....nodes.data.table_source import Task
 from ....nodes.declaration import NodeType
-from ....nodes.library.sources import FileNode, Images, ReadsTable
+from ....nodes.library.sources import FileNode, Images, ReadsTable, Series, Table
 from ...api.evaluation import names_of
 from ...api.previews import augmentations, augmented
-from ...api.starters import PRETRAINED_OFFER, suits_pretrained
+from ...api.starters import PRETRAINED_OFFER, suits_pretrained, templates_for
 from ...wording import capitalized
 from ..document import Document
+from ..starters import Starters
+from ..wording import menu_text, tooltip
 from .columns import ColumnList
 from .form import SettingsForm
 from .overview import ClassCounts, Thumbnails
 from .problems import ProblemList
 from .widgets import Choice, Facts, Page, Part, Slot, button, label, row
 
+_FORECAST_OFFER = "The rows have dates. Predict the target's next values from those before, not each from its own row"
+
+
+def _may_be_series(report: DataReport) -> bool:
+    numbers = report.schema and all(target.number for target in report.schema.targets)
+    return bool(numbers) and any(column.type == "date" for column in report.preview.columns)
+
 
 class DataPanel(Page):
-    """`rebuild` makes a starter network, for another task if it is given one."""
-
-    def __init__(self, document: Document, rebuild: Callable[[str | None], None], pretrain: Callable[[], None]) -> None:
+    def __init__(self, document: Document, starters: Starters) -> None:
         super().__init__()
-        self._document = document
+        self._document, self._starters, rebuild = document, starters, starters.rebuild
         self._title, self._about = label("", "heading", wrap=True), label("", "muted", wrap=True)
         self.task = Choice([*get_args(Task), "forecast"])
         self._task_title = label("Task", "muted")
@@ -37,17 +45,25 @@ class DataPanel(Page):
         self.task.setToolTip("The task. Choosing another makes a new starter network")
         self.task.textActivated.connect(rebuild)
         self.starter = button("New starter", partial(rebuild, None), tip="Fit a new network to these roles")
+        self.template = button("Templates", None, "menu", "Replace the network by a ready one, fitted to this data")
+        self.templates = QMenu(self, toolTipsVisible=True)
+        self.template.setMenu(self.templates)
+        self.forecast = button("Forecast it", partial(rebuild, "forecast"), tip=_FORECAST_OFFER)
         self._problems, self.columns, self.rows, self.read_as = ProblemList(), ColumnList(document), Facts(), Facts()
         self.classes, self.pictures, self.augmented, self._reading = Slot(), Slot(), Slot(), Slot()
+        self._windows = Slot()
         self.weigh = button("Weigh the classes equally", self._weigh, tip="So that the rare ones are not ignored")
-        self.pretrained = button("Use a pretrained network", pretrain, tip=PRETRAINED_OFFER)
+        self.pretrained = button("Use a pretrained network", starters.use_pretrained, tip=PRETRAINED_OFFER)
         self.form: SettingsForm | None = None
+        self.windows: SettingsForm | None = None
         self.fill(
             self._title,
             self._about,
-            row(None, self._task_title, self.task, self.starter, spacing=6),
+            row(None, self._task_title, self.task, self.forecast, spacing=6),
+            row(None, self.starter, self.template, spacing=6),
             self.pretrained,
             self._problems,
+            self._windows,
             self.rows,
             self.classes,
             self.weigh,
@@ -57,6 +73,8 @@ class DataPanel(Page):
             self.read_as,
             self._reading,
         )
+        self._task_title.setFixedWidth(self._task_title.sizeHint().width() + 4)
+        self.columns.target_changed.connect(starters.follow_target)
         document.replaced.connect(lambda: self.verticalScrollBar().setValue(0))
         document.analyzed.connect(self._refresh)
         self._refresh()
@@ -75,14 +93,17 @@ class DataPanel(Page):
         self.starter.setVisible(isinstance(settings, FileNode))
         self.pretrained.setVisible(suits_pretrained(document.analysis))
         self._reading.show_for((document.graph, node, kind), partial(self._make_form, node, kind))
-        if self.form:
-            self.form.refresh()
+        self._windows.show_for((document.graph, node, kind), partial(self._make_windows, node, kind))
+        for form in filter(None, (self.form, self.windows)):
+            form.refresh()
         if report is None:
             return
+        self.forecast.setVisible(isinstance(settings, Table) and _may_be_series(report))
+        self._offer_templates(templates_for(kind.name, report.schema) if kind and report.schema else {})
         problems = [problem for problem in document.analysis.problems if node and problem.node == node]
         self._problems.show_problems(document, problems)
         counts = {part.capitalize(): f"{count:,}" for part, count in report.rows.items()}
-        self.rows.show_facts("Windows" if report.schema and report.schema.timeline else "Rows", counts)
+        self.rows.show_facts("Windows in each part" if report.schema and report.schema.timeline else "Rows", counts)
         self.read_as.show_facts("Read as", {capitalized(name): value for name, value in report.preview.read_as.items()})
         self.columns.show_columns(node or "", settings, report.preview.columns)
         self.classes.show_for(report, partial(self._make_classes, report))
@@ -94,9 +115,23 @@ class DataPanel(Page):
     def _make_form(self, node: str | None, kind: type[NodeType] | None) -> list[Part]:
         self.form = None
         if kind and issubclass(kind, FileNode):
-            sections = ["Images" if issubclass(kind, Images) else "Reading", "Windows", "Splitting"]
+            sections = ["Images" if issubclass(kind, Images) else "Reading", "Splitting"]
             self.form = SettingsForm(self._document, node, kind, sections)
         return [self.form] if self.form else []
+
+    def _make_windows(self, node: str | None, kind: type[NodeType] | None) -> list[Part]:
+        """How far a forecast looks is the first thing to set, so it is not at the foot with the other settings."""
+        self.windows = SettingsForm(self._document, node, kind, ["Windows"]) if kind is Series else None
+        return [self.windows] if self.windows else []
+
+    def _offer_templates(self, summaries: dict[str, str]) -> None:
+        self.template.setVisible(bool(summaries))
+        if [action.text() for action in self.templates.actions()] != list(map(menu_text, summaries)):
+            self.templates.clear()
+            for name, summary in summaries.items():
+                action = self.templates.addAction(menu_text(name))
+                action.setToolTip(tooltip(summary))
+                action.triggered.connect(lambda _, name=name: self._starters.rebuild(template=name))
 
     def _make_classes(self, report: DataReport) -> list[Part]:
         parts: list[Part] = []

@@ -135,6 +135,10 @@ class TextField(Field):
         set_role(self.editor, "faulty" * (role == "faulty"))
         self._show("", MIXED)
 
+    def show_found(self, value: int) -> None:
+        """In place of a 0 that leaves the value to the data."""
+        self._show("", f"auto: {value:,}")
+
     def _show(self, text: str, placeholder: str) -> None:
         self._shown = text
         self.editor.setPlaceholderText(placeholder)

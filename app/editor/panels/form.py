@@ -10,6 +10,7 @@ from typing import Any
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
+from ....nodes.data import DataReport
 from ....nodes.declaration import SettingInfo, Settings
 from ....nodes.document import UNSET
 from ..document import Document
@@ -24,6 +25,15 @@ from .widgets import Part, button, column, label, row, set_role
 _FIELD_WIDTH, _RESET_WIDTH, _LINE_HEIGHT = 138, 16, 28
 _FEW = 16
 """Below this, each step of a whole number matters, and so takes a longer drag."""
+
+
+def _found(report: DataReport | None) -> dict[str, int]:
+    """What a data node has made of the settings that may be left at 0."""
+    if not report or not (schema := report.schema):
+        return {}
+    if schema.timeline:
+        return {name: getattr(schema.timeline, name) for name in ("past", "horizon", "season")}
+    return next(({"height": one.shape[0], "width": one.shape[1]} for one in schema.inputs if one.pixels), {})
 
 
 class SettingsForm(QWidget):
@@ -178,12 +188,15 @@ class SettingsForm(QWidget):
             return
         (path, *others), changed = self._subjects.paths, dict.fromkeys(self.folds, 0)
         report = self._document.report_of(path) if path and not others else None
+        found = _found(report)
         for name, field in self.fields.items():
             differs = any(reading.is_changed(name) for reading in readings)
             faulty = any(name in reading.faulty for reading in readings)
             field.show_values(
                 [reading.values[name] for reading in readings], "faulty" if faulty else "changed" * differs
             )
+            if name in found and not differs and isinstance(field, TextField):
+                field.show_found(found[name])
             set_role(self.titles[name], "strong" if differs else "muted")
             self.resets[name].setVisible(differs)
             changed[field.info.section] = changed.get(field.info.section, 0) + differs

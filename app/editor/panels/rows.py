@@ -46,8 +46,8 @@ class RowsPage(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._model = document, _Model(self)
-        self.caption = ElidedLabel(Qt.AlignmentFlag.AlignRight)
-        self.caption.setContentsMargins(0, 0, 12, 0)
+        self.caption = ElidedLabel()
+        self.caption.setContentsMargins(2, 0, 0, 6)
         self.table = QTableView(wordWrap=False)
         self.table.setModel(self._model)
         self.table.setFont(font(12))
@@ -85,4 +85,5 @@ class RowsPage(QWidget):
             "\n".join(f"Skipped, {where}: {why}" for where, why in preview.skipped[:_MOST_SKIPPED])
         )
         self.skipped.setVisible(bool(preview.skipped))
-        self.caption.setText(f"the first {len(preview.head):,} of {preview.rows:,}" if preview.head else "")
+        self.caption.setText(f"{preview.rows:,}" if preview.head else "")
+        self.caption.setToolTip(f"The first {len(preview.head):,} of {preview.rows:,} rows are shown")

@@ -11,6 +11,8 @@ from PySide6.QtWidgets import QWidget
 
 from ...api.diagnosing import Histogram
 from ...api.watching import Picture
+from ...api.watching.explaining import GRAD_CAM, SALIENCY
+from ...wording import capitalized
 from ..document import Document
 from ..panels.widgets import ElidedLabel, Picker, button, column, row
 from ..trainer import Trainer
@@ -75,7 +77,7 @@ class ActivationsPage(WatchingPage):
         column(self, 4, row(None, 16, self.caption, self.previous, self.next, 4, self.views, 8), self.view).setStretch(
             2, 1
         )
-        self.views.textActivated.connect(lambda view: trainer.look(view=view))
+        self.views.textActivated.connect(lambda view: trainer.look(view=view, layer=document.current))
         self.view.pixel_chosen.connect(lambda pixel: trainer.look(pixel=pixel))
 
     @property
@@ -107,6 +109,8 @@ class ActivationsPage(WatchingPage):
                 if seen.view == "Boundary" and not over_time
                 else node
                 if of_all
+                else capitalized(sample)
+                if seen.view in (GRAD_CAM, SALIENCY)
                 else f"{node}{part} · {sample}"
             )
 

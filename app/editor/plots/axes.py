@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -56,6 +58,19 @@ def span_of(values: NDArray[Any]) -> Span:
 
 def tick_text(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e6 else f"{value:.4g}"
+
+
+def time_ticks(times: Mapping[float, str]) -> Ticks:
+    """Times as a series writes them, cut down to what tells them apart. Plain numbers stay."""
+    try:
+        moments = {place: datetime.fromisoformat(text) for place, text in times.items() if "-" in text[1:]}
+    except ValueError:
+        moments = {}
+    if not moments:
+        return dict(times)
+    days = (max(moments.values()) - min(moments.values())).days
+    form = "%b %Y" if days > 180 else "%d %b" if days > 1 or len(moments) == 1 else "%H:%M"
+    return {place: moment.strftime(form) for place, moment in moments.items()}
 
 
 @dataclass(frozen=True)
@@ -124,11 +139,26 @@ class Axes:
             else:
                 painter.drawPolyline(self.polygon(xs[run], ys[run]))
 
-    def forecast(self, painter: QPainter, xs: NDArray[Any], curves: NDArray[Any], middle: int) -> None:
-        """`curves` has columns for the truth, the baseline and each quantile."""
+    def legend(self, painter: QPainter, entries: Mapping[str, QColor]) -> None:
+        """Above the plot, as many as have room."""
+        left = self.area.left() - 40
+        for text, tint in entries.items():
+            width = QFontMetricsF(font(11)).horizontalAdvance(text) + 2
+            if left + 14 + width > self.area.right() + 12:
+                break
+            height = 2 if tint.alpha() == 255 else 9
+            fill_sharply(painter, QRectF(left, self.area.top() - 14 - height / 2, 10, height), tint)
+            draw_text(painter, QRectF(left + 14, self.area.top() - 22, width, 16), text, font(11), "muted")
+            left += width + 22
+
+    def band(self, painter: QPainter, xs: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -> None:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(color("accent", 60))
-        painter.drawPolygon(self.polygon(np.append(xs, xs[::-1]), np.append(curves[:, 2], curves[::-1, -1])))
+        painter.drawPolygon(self.polygon(np.append(xs, xs[::-1]), np.append(low, high[::-1])))
+
+    def forecast(self, painter: QPainter, xs: NDArray[Any], curves: NDArray[Any], middle: int) -> None:
+        """`curves` has columns for the truth, the baseline and each quantile."""
+        self.band(painter, xs, curves[:, 2], curves[:, -1])
         self.line(painter, xs, curves[:, 1], color("muted", 170), 1)
         self.line(painter, xs, curves[:, 0], color("validation"), 1.2)
         self.line(painter, xs, curves[:, 2 + middle], color("accent"), 1.2)

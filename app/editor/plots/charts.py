@@ -14,7 +14,7 @@ from ....engine.training.metrics import middle
 from ...api.evaluation import Charts
 from ..theme import color, font
 from ..wording import tooltip
-from .axes import Axes, span_of
+from .axes import Axes, span_of, time_ticks
 from .colors import fill_sharply, ink_on, mixed
 from .text import RIGHT, draw_text
 
@@ -223,13 +223,10 @@ class ChartView(QWidget):
     def _paint_forecasts(self, painter: QPainter, charts: Charts, windows: NDArray[Any]) -> None:
         curves = windows.reshape(-1, windows.shape[-1])
         axes = Axes.within(self._room, (0, len(curves) + 1), span_of(curves))
-        axes.paint(painter, f"steps of the last {len(windows)} forecasts, each {windows.shape[1]} ahead", "")
-        axes.forecast(painter, np.arange(len(curves)) + 1, curves, middle(charts.head.quantiles or (0.5,)))
-        for place, (name, tint) in enumerate((("true", "validation"), ("forecast", "accent"), ("baseline", "muted"))):
-            draw_text(
-                painter,
-                QRectF(axes.area.left() + 72 * place, axes.area.top() - 22, 70, 16),
-                f"— {name}",
-                font(11),
-                tint,
-            )
+        count, ahead, quantiles = len(windows), windows.shape[1], charts.head.quantiles
+        ticks = time_ticks({1 + place * ahead: start for place, start in enumerate(charts.starts)})
+        axes.paint(painter, f"the last {count} forecasts, each {ahead} steps", "", ticks=ticks)
+        axes.forecast(painter, np.arange(len(curves)) + 1, curves, middle(quantiles or (0.5,)))
+        band = {f"p{100 * quantiles[0]:g}–p{100 * quantiles[-1]:g}": color("accent", 90)} if quantiles[1:] else {}
+        lines = {"true": color("validation"), "forecast": color("accent"), "baseline": color("muted")}
+        axes.legend(painter, lines | band)

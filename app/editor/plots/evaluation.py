@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QRectF, Signal
 from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
@@ -13,11 +14,15 @@ from ....engine.training import Metrics
 from ...api.worker import messages
 from ...wording import METRIC_TITLES, capitalized, metric_text
 from ..document import Document
-from ..panels.widgets import ElidedLabel, Picker, column, hint_label, row
+from ..panels.widgets import ElidedLabel, Picker, button, column, hint_label, row
 from ..theme import font
 from ..trainer import Trainer
-from .charts import CONFUSION, ChartView, views_of
+from ..wording import tooltip
+from .charts import CONFUSION, FORECAST, ChartView, views_of
 from .text import RIGHT, draw_text
+
+_LOWER_IS_BETTER = ("loss", "q_risk", "rmse", "mae")
+_UNEVEN = "With uneven classes, accuracy rewards ignoring the rare ones. Go by the other figures."
 
 
 def _figure(name: str, value: float | None) -> str:
@@ -25,44 +30,65 @@ def _figure(name: str, value: float | None) -> str:
     return metric_text(name, round(value, 4) + 0.0 if value and name == "r2" else value)
 
 
+def _lead(name: str, metrics: Metrics) -> float:
+    """Above 0 if the model is better than the baseline, and 0 if there is no telling."""
+    ours, theirs = metrics.get(name), metrics["baseline"].get(name)
+    return 0 if ours is None or theirs is None else float(ours - theirs) * (-1 if name in _LOWER_IS_BETTER else 1)
+
+
 class MetricTable(QWidget):
+    """Of each pair of figures, the better is bold. Under them is the verdict, by the metric that says the most."""
+
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[tuple[str, str, str]] = []
-        self.title = ""
+        self.title = self.verdict = self.baseline = ""
+        self._behind: set[int] = set()
+        self._wins = False
         self.setFixedWidth(250)
 
-    def show_metrics(self, metrics: Metrics) -> None:
+    def show_metrics(self, metrics: Metrics, headline: str, baseline: str) -> None:
+        names = [name for name in METRIC_TITLES if name in metrics]
         self.rows = [
-            (capitalized(title), _figure(name, metrics[name]), _figure(name, metrics["baseline"][name]))
-            for name, title in METRIC_TITLES.items()
-            if name in metrics
+            (capitalized(METRIC_TITLES[name]), _figure(name, metrics[name]), _figure(name, metrics["baseline"][name]))
+            for name in names
         ]
-        self.setAccessibleName("; ".join(f"{name} {ours}, baseline {theirs}" for name, ours, theirs in self.rows))
+        self._behind = {place for place, name in enumerate(names, start=1) if _lead(name, metrics) < 0}
+        lead = _lead(headline, metrics)
+        self._wins, self.baseline = lead > 0, f"Baseline: {baseline}"
+        self.verdict = f"{'Beats' if self._wins else 'Behind'} the baseline on {METRIC_TITLES[headline]}" * bool(lead)
+        figures = (f"{name} {ours}, baseline {theirs}" for name, ours, theirs in self.rows)
+        self.setAccessibleName("; ".join(filter(None, [*figures, self.verdict, self.baseline])))
+        uneven = headline != "accuracy" and _lead("accuracy", metrics) < 0
+        self.setToolTip(tooltip("\n".join([self.baseline, *[_UNEVEN] * uneven])))
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        pitch = min(24, self.height() / (len(self.rows) + 1))
+        notes = [(self.verdict, "accent" if self._wins else "warning"), (self.baseline, "muted")]
+        notes = notes if self.height() >= 16 * (len(self.rows) + 3) + 8 else []
+        pitch = min(24, (self.height() - 20 * len(notes)) / (len(self.rows) + 1))
         last = max([58, *(QFontMetrics(font(12)).horizontalAdvance(theirs) + 10 for _, _, theirs in self.rows)])
         with QPainter(self) as painter:
             for place, (name, ours, theirs) in enumerate([(self.title, "model", "baseline"), *self.rows]):
                 line, size = QRectF(16, place * pitch, self.width() - 16, pitch), 12 if place else 11
                 draw_text(painter, line.adjusted(0, 0, -54 - last, 0), name, font(size), "muted")
-                draw_text(
-                    painter,
-                    line.adjusted(0, 0, -last, 0),
-                    ours,
-                    font(size, place > 0),
-                    "text" if place else "muted",
-                    RIGHT,
-                )
-                draw_text(painter, line, theirs, font(size), "muted", RIGHT)
+                for text, indent, better in (
+                    (ours, last, place not in self._behind),
+                    (theirs, 0, place in self._behind),
+                ):
+                    bold = better and place > 0
+                    tint = "text" if bold else "muted"
+                    draw_text(painter, line.adjusted(0, 0, -indent, 0), text, font(size, bold), tint, RIGHT)
+            for place, (text, tint) in enumerate(notes):
+                top = (len(self.rows) + 1) * pitch + 4 + 17 * place
+                draw_text(painter, QRectF(16, top, self.width() - 16, 16), text, font(11), tint)
 
 
 class EvaluationPage(QWidget):
     """It asks the worker only while it, or the page of samples, is in view."""
 
     samples_wanted = Signal()
+    forecast_wanted = Signal()
     answered = Signal()
 
     def __init__(self, document: Document, trainer: Trainer) -> None:
@@ -74,10 +100,13 @@ class EvaluationPage(QWidget):
         self._stale, self._waiting = True, False
         self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), ChartView()
         self.views, self.parts, self.heads, self.classes = map(Picker, ("Chart", "Rows", "Target", "Class or column"))
-        self._hint = hint_label()
+        self.worst = button("Worst cell", self._choose_worst, "link", "List the samples of the commonest mistake")
+        self.ahead = button("Past the last row…", self.forecast_wanted.emit, "link", "Forecast what follows the data")
+        self._hint, self._weights = hint_label(), ""
         self._body, self.figure = QWidget(), QWidget()
         row(self.figure, self.metrics, self.chart)
-        header = row(None, 16, self.caption, self.heads, self.parts, self.classes, self.views, 8, spacing=4)
+        pickers = self.heads, self.parts, self.classes, self.views
+        header = row(None, 16, self.caption, self.worst, self.ahead, *pickers, 8, spacing=4)
         column(self._body, 4, header, self.figure, spacing=4).setStretch(2, 1)
         column(self, self._hint, self._body)
 
@@ -96,7 +125,7 @@ class EvaluationPage(QWidget):
     @property
     def heading(self) -> str:
         chosen = (picker.currentText() for picker in (self.heads, self.classes) if picker.count() > 1)
-        return " · ".join([self.caption.text(), self.chart.view, *chosen]) if self.chart.charts else ""
+        return " · ".join([self._weights, self.chart.view, *chosen]) if self.chart.charts else ""
 
     def showEvent(self, event: QShowEvent) -> None:
         self.ask()
@@ -166,6 +195,10 @@ class EvaluationPage(QWidget):
         self._change(cell=cell)
         self.samples_wanted.emit()
 
+    def _choose_worst(self) -> None:
+        if self.chart.charts and (counts := self.chart.charts.confusion) is not None:
+            self._choose_cell(divmod(int(np.argmax(counts * (1 - np.eye(len(counts))))), len(counts)))
+
     def _show(self) -> None:
         answer = self.answer
         charts = self.chart.charts = answer.charts if answer else None
@@ -183,9 +216,13 @@ class EvaluationPage(QWidget):
             index = charts.head.positive if self._has_positive else request.index or 0
             self.classes.offer(() if self.chart.view == CONFUSION else charts.names, index)
             self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
-            which = "Best" if answer.best else "Present"
-            self.caption.setText(f"{which} weights, step {answer.step:,}")
+            counts = charts.confusion if self.chart.view == CONFUSION else None
+            self.worst.setVisible(counts is not None and len(counts) > 2 and bool(counts.sum() > counts.trace()))
+            self.ahead.setVisible(self.chart.view == FORECAST)
+            self._weights = f"{'Best' if answer.best else 'Present'} weights, step {answer.step:,}"
+            draggable = self.chart.adjustable and self.chart.curve() is not None
+            self.caption.setText(self._weights + "  ·  drag the dot to set the threshold" * draggable)
             self.metrics.title = f"{charts.rows:,} {request.part} row{'s' * (charts.rows != 1)}"
-            self.metrics.show_metrics(charts.metrics)
+            self.metrics.show_metrics(charts.metrics, charts.head.headline, charts.baseline)
             self.chart.update()
         self.answered.emit()

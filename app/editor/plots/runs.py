@@ -5,32 +5,38 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRectF, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QPainter, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QStyledItemDelegate, QTableWidget, QTableWidgetItem, QWidget
 
+from ....engine.errors import GradwireError
 from ....nodes import home
 from ...api import run_list
+from ...api.steering.changes import changes, summary
 from ...api.steering.history import History
 from ...api.steering.run_folder import RunFolder
 from ...api.worker import messages
-from ...wording import METRIC_TITLES, count_text, metric_text
+from ...wording import METRIC_TITLES, capitalized, count_text, metric_text
 from .. import steering
 from ..dialogs import ask_choice
 from ..document import Document
 from ..panels.widgets import ElidedLabel, button, column, hint_label, row
+from ..theme import font
 from ..trainer import Trainer
 from ..wording import tooltip
 from .colors import class_color
 from .curve_plot import Curve, CurvePlot
 from .curves import CurveControls
+from .text import draw_text
 
 _COLUMNS = ("Run", "Name", "State", "Best", "Steps", "Weights", "Started")
-_NAME, _MOST_COMPARED, _REFRESH_SECONDS = 1, 8, 3
+_NAME, _BEST, _MOST_COMPARED, _REFRESH_SECONDS = 1, 3, 8, 3
+_NOVELTY = Qt.ItemDataRole.UserRole
 _NAME_WIDTH = 90
 _SPARED = ("Started", "Weights", "Steps")
 """The columns that give way to the names in a narrow table, in this order."""
@@ -43,6 +49,33 @@ class _Cell(QTableWidgetItem):
 
     def __lt__(self, other: QTableWidgetItem) -> bool:
         return isinstance(other, _Cell) and bool(self.key < other.key)
+
+
+class _NamePainter(QStyledItemDelegate):
+    """A run with no name is known by what is new in it."""
+
+    def paint(self, painter: QPainter, option: Any, index: QModelIndex | QPersistentModelIndex) -> None:
+        super().paint(painter, option, index)
+        if not index.data() and (novelty := index.data(_NOVELTY)):
+            painter.save()
+            draw_text(painter, QRectF(option.rect).adjusted(8, 0, -2, 0), novelty, font(11), "muted")
+            painter.restore()
+
+
+@lru_cache(maxsize=1024)
+def _novelty(*runs: tuple[Path, str, int]) -> str:
+    """Of the second of two runs. Each comes with its start and its count of edits, which tell when this is stale."""
+    try:
+        folders = [RunFolder(path) for path, _, _ in runs]
+        old, new = (folder.graph_after(folder.edits()) for folder in folders)
+    except GradwireError:
+        return ""
+    if new.description and new.description != old.description:  # Unsaved graphs share a list.
+        return new.description
+    # A threshold is chosen after training, and does not tell one variant from another.
+    return summary(
+        [change for change in changes(old, new) if not change.address.endswith((".threshold", ".threshold_for"))]
+    )
 
 
 def _cells(run: dict[str, Any]) -> list[tuple[str, Any]]:
@@ -76,6 +109,7 @@ class RunsPage(QWidget):
         table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
         table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         table.setShowGrid(False)
+        table.setItemDelegateForColumn(_NAME, _NamePainter(table))
         table.setTabKeyNavigation(False)
         table.setWordWrap(False)
         table.setAccessibleName("Runs")
@@ -140,20 +174,28 @@ class RunsPage(QWidget):
         table.setSortingEnabled(False)
         table.clearSelection()
         table.setRowCount(len(folders))
-        for place, folder in enumerate(folders):
-            described = run_list.described(folder)
+        listed = list(map(run_list.described, folders))
+        known = {one["run"]: (Path(one["run"]), one["started"], one["edits"]) for one in listed}
+        headline, *others = {one["headline"] for one in listed if one["headline"]} or {""}
+        best = "Best" if others else capitalized(METRIC_TITLES.get(headline, "best"))
+        table.setHorizontalHeaderLabels([best if at == _BEST else title for at, title in enumerate(_COLUMNS)])
+        for place, (folder, described) in enumerate(zip(folders, listed, strict=True)):
             cells = _cells(described)
+            before = known.get((described["parent"] or listed[place - 1])["run"]) if place else None
+            novelty = _novelty(before, known[described["run"]]) if before else ""
             facts = [f"{title} {text}" for title, (text, _) in zip(_COLUMNS, cells, strict=True) if text]
+            facts += [novelty] * bool(novelty)
             for at, (text, key) in enumerate(cells):
                 table.setItem(place, at, cell := _Cell(text, key, folder.path))
                 cell.setToolTip(
                     tooltip(
                         f"Best validation {METRIC_TITLES.get(described['headline'], 'loss')}"
-                        if at == 3
+                        if at == _BEST
                         else ", ".join(facts) + f"\n{folder.path}"
                     )
                 )
                 cell.setFlags(cell.flags() if at == _NAME else cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
+                cell.setData(_NOVELTY, novelty)
                 cell.setSelected(folder.path in selected)
         table.setSortingEnabled(True)
         table.blockSignals(False)
@@ -195,10 +237,19 @@ class RunsPage(QWidget):
             self.refresh()
 
 
-def _read(paths: list[Path]) -> tuple[list[tuple[str, History]], list[str] | None]:
-    folders = list(map(RunFolder, paths[:_MOST_COMPARED]))
-    differences = run_list.compare_runs(*paths)["differences"] if len(paths) == 2 else None
-    return [(folder.title, folder.history()) for folder in folders], differences
+_Read = tuple[list[tuple[str, History]], list[str], str]
+"""The runs' titles and curves, the lines that say how they differ, and the metric that they are all ranked by."""
+
+
+def _read(paths: list[Path]) -> _Read:
+    folders, lines = list(map(RunFolder, paths[:_MOST_COMPARED])), []
+    for first, second in pairwise(folders):
+        found = run_list.compare_runs(first.path, second.path)["differences"] or ["the same graph, settings and data"]
+        heading = f"From {first.title} to {second.title}:"
+        lines += [f"{heading} {', '.join(found)}"] if folders[2:] else [heading, *found]
+    headlines = {folder.record.get("headline") or "loss" for folder in folders}
+    headline = headlines.pop() if len(headlines) == 1 else "loss"
+    return [(folder.title, folder.history()) for folder in folders], lines, headline
 
 
 class ComparePage(QWidget):
@@ -215,7 +266,7 @@ class ComparePage(QWidget):
         column(self, 4, self.controls, self.plot, row(None, self.differences, margins=(12, 4))).setStretch(2, 1)
         self.controls.names.activated.connect(self._draw)
         runs.chosen.connect(self._load)
-        self._show(([], None))
+        self._show(([], [], "loss"))
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:
@@ -224,16 +275,14 @@ class ComparePage(QWidget):
     def _load(self) -> None:
         self._document.background.submit("compare", partial(_read, self._runs.selected), self._show)
 
-    def _show(self, read: tuple[list[tuple[str, History]], list[str] | None] | Exception) -> None:
-        self._histories, differences = ([], [str(read)]) if isinstance(read, Exception) else read
-        self.differences.setVisible(differences is not None)
-        heading = [f"From {self._histories[0][0]} to {self._histories[-1][0]}:"] if self._histories else []
-        text = "\n".join([*heading, *(differences or ["the same graph, settings and data"])])
-        if text != self.differences.toPlainText():
+    def _show(self, read: _Read | Exception) -> None:
+        self._histories, lines, headline = ([], [str(read)], "loss") if isinstance(read, Exception) else read
+        self.differences.setVisible(bool(lines))
+        if (text := "\n".join(lines)) != self.differences.toPlainText():
             self.differences.setPlainText(text)
-        self.controls.offer(
-            list(dict.fromkeys(["loss", *(name for _, one in self._histories for name in one.validation)]))
-        )
+        # The headline comes first, since variants may have losses that cannot be compared.
+        names = [name for _, one in self._histories for name in one.validation]
+        self.controls.offer(list(dict.fromkeys([*[headline] * (headline in names), "loss", *names])))
         self._draw()
 
     def _draw(self) -> None:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemD
 
 from ...api.evaluation import Verdict
 from ...api.watching import place_of
+from ...api.watching.explaining import GRAD_CAM, SALIENCY
 from ..panels.widgets import ElidedLabel, column, hint_label
 from ..theme import color, font
 from ..trainer import Trainer
@@ -73,7 +74,7 @@ class _Painter(QStyledItemDelegate):
 
 class SamplesPage(QListWidget):
     opened = Signal()
-    """A sample's activations are wanted."""
+    """A sample is wanted in the Activations tab: what its prediction rests on if that can be shown."""
 
     def __init__(self, evaluation: EvaluationPage, trainer: Trainer) -> None:
         super().__init__()
@@ -81,6 +82,8 @@ class SamplesPage(QListWidget):
         self.verdicts: list[Verdict] = []
         self.caption = ElidedLabel()
         self.caption.setParent(self)
+        self.advice = ElidedLabel(text="Double-click a sample to look into it.")
+        self.advice.setParent(self)
         self.hint = hint_label()
         column(self.viewport(), self.hint)
         self.setItemDelegate(_Painter(self))
@@ -89,7 +92,7 @@ class SamplesPage(QListWidget):
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setViewportMargins(12, 28, 4, 0)
+        self.setViewportMargins(12, 28, 4, 22)
         self.setAccessibleName("Samples")
         evaluation.watchers.append(self)
         evaluation.answered.connect(self._show)
@@ -99,6 +102,7 @@ class SamplesPage(QListWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self.caption.setGeometry(16, 4, self.width() - 28, 22)
+        self.advice.setGeometry(16, self.height() - 22, self.width() - 28, 20)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._evaluation.ask()
@@ -108,6 +112,9 @@ class SamplesPage(QListWidget):
         if answer and answer.charts and answer.request.part == "validation":
             place = place_of(self.verdicts[self.row(item)].row, answer.charts.rows)
             self._trainer.turn_sample(place - self._trainer.sample)
+            offered = self._trainer.activations.views if self._trainer.activations else ()
+            if way := next((title for title in (GRAD_CAM, SALIENCY) if title in offered), None):
+                self._trainer.look(view=way, layer=None)
             self.opened.emit()
 
     def _show(self) -> None:
@@ -129,3 +136,4 @@ class SamplesPage(QListWidget):
             elif cell := answer.request.cell:
                 text = f"{answer.total:,} × {answer.charts.names[cell[0]]} predicted as {answer.charts.names[cell[1]]}"
         self.caption.setText(text)
+        self.advice.setVisible(bool(self.verdicts) and answer is not None and answer.request.part == "validation")

@@ -129,6 +129,7 @@ def test_a_dropped_table_becomes_a_network_and_then_predictions(spirals):
     assert "Predicts rent from houses.csv" in user.message
     assert window.data_panel.read_as.facts["Separator"] == "comma"
 
+    user.document.configure("dense_1", {"units": 32})  # A network that has been worked on is not replaced unasked.
     user.show_tab(2)
     user.choose(window.data_panel.columns.roles["area"], "target")
     user.settle()

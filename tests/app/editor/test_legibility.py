@@ -161,7 +161,7 @@ def test_forecasts_notes_and_metrics_are_written_in_full(user):
     view.resize(150, 240)
     view.present(Picture("words", np.ones(1), 0, ("good",), note="blue for positive, orange against"))
     assert "against" in " ".join(texts_of(view))
-    (table := MetricTable()).show_metrics({"r2": 0.9027, "baseline": {"r2": -3.552e-06}})
+    (table := MetricTable()).show_metrics({"r2": 0.9027, "baseline": {"r2": -3.552e-06}}, "r2", "the mean")
     assert table.rows == [("R²", "0.9027", "0")]
 
 
