@@ -9,6 +9,8 @@ import math
 import os
 import secrets
 import shutil
+import stat
+import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -17,16 +19,22 @@ from pathlib import Path
 from typing import Any
 
 from ..engine.errors import GradwireError
+from .limits import DEEPEST_JSON, MOST_JSON_VALUES
 
-_DEEPEST_JSON = 100
+ZIP_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError
+"""What zipfile raises for a damaged archive. Among the RuntimeErrors are passwords and unknown ways of packing."""
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn what the system says about reading `path` into a sentence."""
     try:
-        if path.is_dir():
+        if "\0" in str(path):
+            raise FileNotFoundError
+        if stat.S_ISDIR(mode := path.stat().st_mode):
             raise GradwireError(f"{path} is a folder. Choose a file.")
+        if not stat.S_ISREG(mode):  # Opening a pipe can wait for ever, and a device may have no end.
+            raise GradwireError(f"{path} is a device or a pipe. Save what it gives to a file, and choose that.")
         yield
     except FileNotFoundError:
         raise GradwireError(f"{path} does not exist. Check the name and the folder.") from None
@@ -100,14 +108,24 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text} is not a finite number")
+        raise ValueError(f"{text[:40]} is not a finite number")
     return number
+
+
+def _whole(text: str) -> int:
+    if not math.isfinite(float(text)):
+        raise ValueError(f"a number in it has {len(text):,} digits")
+    return int(text)
 
 
 def parse_json(text: str) -> Any:
     """JSON without Python's leniencies. Raises ValueError with a phrase that says what is wrong."""
+    if sum(map(text.count, ",[{")) > MOST_JSON_VALUES:
+        raise ValueError(f"it holds over {MOST_JSON_VALUES:,} values")
     try:
-        result = json.loads(text, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite)
+        result = json.loads(
+            text, parse_int=_whole, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite
+        )
     except json.JSONDecodeError as error:
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
             raise ValueError("it ends too early" if text.strip() else "it is empty") from None
@@ -115,7 +133,7 @@ def parse_json(text: str) -> Any:
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     level = [result]
-    for _ in range(_DEEPEST_JSON):
+    for _ in range(DEEPEST_JSON):
         containers = [
             item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
         ]

@@ -21,11 +21,14 @@ from ...engine.training import Head, Inference, Position, Snapshot, StateStore
 from ...engine.training.store import states_of
 from ...nodes import home
 from ...nodes.data import NewRows, ReadOptions, Schema, read_samples
+from ...nodes.data.coherence import faults_in
 from ...nodes.data.schema import Classes
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data, graph_to_data
 from ...nodes.files import check_writable, parse_json, reading, write_atomically
 from ...nodes.library import REGISTRY
+from ...nodes.limits import MOST_METADATA_BYTES
 from ...nodes.lowering import Analysis, Network, Prediction, analyze_fitted, assemble, source_of
+from ...nodes.room import megabytes, require_room
 from .bundles.archive import is_bundle
 from .graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
 
@@ -93,6 +96,12 @@ class Model:
         outputs |= {name: network.graph.outputs[name] for name in scalings if name in network.graph.outputs}
         inference = Inference(network.graph.selecting(outputs), store, analysis.training.batch_size)
         rows = self._read(data, sheet, analysis, inference)
+        width = sum(prediction.value.type.size() for prediction in network.predictions)
+        require_room(
+            len(rows.samples) * width * store.backend.dtype().itemsize,
+            f"Predicting {width:,} values for each of {len(rows.samples):,} rows",
+            "Predict fewer rows at a time.",
+        )
         results, predicted = inference.run(rows.samples), []
         for prediction in network.predictions:
             values, head = results[prediction.name], network.head(prediction.loss)
@@ -136,12 +145,24 @@ def misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
     )
 
 
+def _require_size(path: Path) -> None:
+    with reading(path), path.open("rb") as file:
+        start, size = file.read(9), path.stat().st_size
+    if start[8:] == b"{" and MOST_METADATA_BYTES < int.from_bytes(start[:8], "little") < size:
+        raise ValueError(f"its graph and preprocessing take over {megabytes(MOST_METADATA_BYTES)}")
+    require_room(size, str(path), "Open it on a machine with more memory.")
+
+
 def _parse(path: Path) -> Model:
+    _require_size(path)
     try:
         with reading(path), path.open("rb"), safetensors.safe_open(path, framework="np") as file:
             metadata = file.metadata() or {}
-            arrays = {name: file.get_tensor(name) for name in file.keys()} if _METADATA_KEY in metadata else {}  # noqa: SIM118
-    except (safetensors.SafetensorError, TypeError):
+            names = file.keys() if _METADATA_KEY in metadata else []
+            if odd := [name for name in names if file.get_slice(name).get_dtype() not in ("F16", "F32", "F64")]:
+                raise ValueError(f"its array {odd[0][:100]} is not of the type F16, F32 or F64")
+            arrays = {name: file.get_tensor(name) for name in names}
+    except safetensors.SafetensorError:
         raise ValueError(
             "it is a graph, which has to be trained first"
             if not is_model_file(path) and path.suffix == GRAPH_SUFFIX
@@ -157,6 +178,8 @@ def _parse(path: Path) -> Model:
         position = pydantic.TypeAdapter(Position).validate_python(described.get("position"))
     except pydantic.ValidationError:
         raise ValueError("its metadata is damaged") from None
+    if fault := next(faults_in(schema), None):
+        raise ValueError(f"in its preprocessing, {fault}")
     weights = {name: values for name, values in arrays.items() if ":" not in name}
     if name := misfit(analyze_fitted(graph, schema, training=False), weights):
         raise ValueError(f"its weights {name} are missing or do not fit its graph")

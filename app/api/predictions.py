@@ -6,9 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from ...nodes.data.predicted import Predicted, check_output, write_csv
+from ...nodes.data.schema import Mask
 from ...nodes.data.sources import locate
+from ...nodes.room import require_room
 from .graphs import PathLike
 from .models import Model, load_model
+
+_CELL_BYTES = 40
+"""A Python float, and its text."""
 
 
 def predict(
@@ -27,5 +32,7 @@ def predict(
     check_output(Path(output), locate(str(data)))
     model = model if isinstance(model, Model) else load_model(model)
     found, rows = model._predict(data, sheet, device, threads)
+    cells = sum(values.size for one, _, values in found if not (one.target and isinstance(one.target.first, Mask)))
+    require_room(cells * _CELL_BYTES, f"Writing {cells:,} predicted values", "Predict fewer rows at a time.")
     predicted = [Predicted(one.name, values, head, one.target) for one, head, values in found]
     return write_csv(predicted, rows, Path(output))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,8 +30,18 @@ def available_threads(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> i
     return max(1, int(min([cores, *(allowed / period + 0.5 for allowed, period in quotas)])))
 
 
+def _own_limits() -> list[int]:
+    """Those that `ulimit` or a batch system has set for this process."""
+    if sys.platform == "win32":
+        return []
+    import resource
+
+    limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return [limit for limit in limits if limit != resource.RLIM_INFINITY]
+
+
 def available_memory(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> float:
     """In bytes, whatever other programs use of it. It is infinite where the system does not say."""
     installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
     limits = _limits(root, membership, "memory.max", "memory/memory.limit_in_bytes")
-    return min([installed, *(numbers[0] for numbers in limits)])
+    return min([installed, *(numbers[0] for numbers in limits), *_own_limits()])

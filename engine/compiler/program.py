@@ -8,8 +8,11 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..backends import Array, Backend, Step, Workspace
+from ..errors import GradwireError
 from ..graph import Call, TensorGraph, Value, ops
 from .memory import plan_memory
+
+_SURELY_FITS = 2**26
 
 
 class Program:
@@ -33,6 +36,12 @@ class Program:
     ) -> None:
         self.backend = backend
         plan = plan_memory(graph, batch, backend.dtype().itemsize, reuse=reuse_memory)
+        # The system grants more than it has, and then ends the process that uses it.
+        if plan.arena_bytes > _SURELY_FITS and plan.arena_bytes > (capacity := backend.capacity()):
+            raise GradwireError(
+                f"A batch of {batch:,} needs {plan.arena_bytes / 1e6:,.0f} MB of memory, and the device has "
+                f"{capacity / 1e6:,.0f} MB. Use a smaller batch, or smaller layers."
+            )
         arena = (workspace or Workspace(backend)).take(plan.arena_bytes)
         memory = {call.output: state[call.op.name] for call in graph.calls if isinstance(call.op, ops.State)}
         for value in plan.constants:

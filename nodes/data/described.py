@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
+from ..limits import MOST_SAMPLE_VALUES
 from .schema import AnyStep, Field, Number, Pixels, Schema, Values
 from .sources import Preview, Source, numbered
 
@@ -18,8 +19,6 @@ Layout = Literal["channels_last", "channels_first"]
 NumberType = Literal["float32", "float16", "float64", "uint8"]
 PixelRange = Literal["unit", "signed", "raw"]
 
-MOST_VALUES = 2**26
-"""In one sample."""
 NO_DATA = (
     "The Input node describes what the network takes, and has no data to learn from. "
     "Drop a folder of images or a table on the window, or give --data."
@@ -49,8 +48,8 @@ class Convention:
         sizes = [part for part in parts if part != "N"]
         if len(parts) - len(sizes) > 1 or len(parts) > 9 or not all(re.fullmatch(r"[1-9]\d{0,8}", s) for s in sizes):
             raise GradwireError(f'"{shape[:40]}" is no shape. Write sizes with N for the batch, as in N×3×224×224.')
-        if math.prod(map(int, sizes)) > MOST_VALUES:
-            raise GradwireError(f"A sample of {shape} has over {MOST_VALUES:,} values. Choose smaller sizes.")
+        if math.prod(map(int, sizes)) > MOST_SAMPLE_VALUES:
+            raise GradwireError(f"A sample of {shape} has over {MOST_SAMPLE_VALUES:,} values. Choose smaller sizes.")
         for value, choices in ((layout, get_args(Layout)), (dtype, get_args(NumberType))):
             if value not in choices:
                 raise GradwireError(f'"{value[:40]}" must be one of {", ".join(choices)}.')

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
+from ..limits import MOST_CLASSES
 from .schema import (
     MOST_CATEGORIES,
     ClassIndex,
@@ -30,7 +31,6 @@ from .stack import Stack
 from .steps import Coded, digits_of, plain, several, tokens
 from .tables import listed
 
-_MOST_CLASSES = 5000
 _MOST_MASK_CLASSES = 200
 _MOST_PIXELS_READ = 2**26
 _SHORT_TEXT, _LONG_TEXT = 64, 400
@@ -86,7 +86,7 @@ def _require_classes(column: str, count: int, most: int) -> None:
 def class_index(column: str, values: Coded, names: Sequence[str] = ()) -> ClassIndex:
     counts = values.counts()
     classes = sorted(counts, key=_natural_order)
-    _require_classes(column, len(classes), _MOST_CLASSES)
+    _require_classes(column, len(classes), MOST_CLASSES)
     by_number = {str(place): name for place, name in enumerate(names)}
     return ClassIndex(
         column=column,
@@ -110,7 +110,7 @@ def labels(column: str, values: Coded) -> Labels:
             dict.fromkeys((spellings.setdefault(plain(label), label) for label in several(cell)), cells[cell])
         )
     classes = tuple(sorted(counts, key=_natural_order))
-    _require_classes(column, len(classes), _MOST_CLASSES)
+    _require_classes(column, len(classes), MOST_CLASSES)
     return Labels(
         column=column, classes=classes, names=classes, shares=tuple(counts[name] / len(values) for name in classes)
     )

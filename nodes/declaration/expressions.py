@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...engine.errors import GradwireError
+from ..limits import LARGEST_EXPRESSION_VALUE, LONGEST_EXPRESSION
 from .settings import Settings, SettingsError
 
-_LONGEST, _LARGEST = 300, 1e15
 _WORDS = ("text", "path", "names", "mapping", "stages")
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -39,8 +39,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def parse(text: str) -> ast.expr:
     try:
-        if len(text) > _LONGEST:
-            raise GradwireError(f"It has over {_LONGEST} characters. Shorten it.")
+        if len(text) > LONGEST_EXPRESSION:
+            raise GradwireError(f"It has over {LONGEST_EXPRESSION} characters. Shorten it.")
         return ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise GradwireError("It is no formula. Check its brackets and signs.") from None
@@ -53,8 +53,8 @@ def _calculate(function: Callable[..., Any], *values: Any) -> Any:
         result = function(*values)
     except (ArithmeticError, ValueError, TypeError) as error:
         raise GradwireError(f"It cannot be worked out ({error}).") from None
-    if not abs(result) < _LARGEST:
-        raise GradwireError("Its value is too large.")
+    if not abs(result) < LARGEST_EXPRESSION_VALUE:
+        raise GradwireError("Its value is too large. Use smaller numbers.")
     return result
 
 

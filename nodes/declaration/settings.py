@@ -14,6 +14,7 @@ import pydantic
 from pydantic.fields import FieldInfo
 
 from ...engine.errors import GradwireError
+from ..limits import MOST_PIXELS, MOST_UNITS
 
 Kind = Literal[
     "integer",
@@ -33,8 +34,6 @@ Kind = Literal[
 ]
 
 FOLLOW_TARGET = "target"
-MOST_UNITS = 1_000_000
-MOST_PIXELS = 512
 
 
 def _as_pair(value: Any) -> Any:
@@ -198,6 +197,6 @@ class Settings(pydantic.BaseModel):
         if name in cls.declared():
             written = json.dumps(value, ensure_ascii=False, default=str)
             return f"The setting {name} is {written[:60]}, but must be {cls.declared()[name].rule}."
-        close = difflib.get_close_matches(name, cls.declared(), n=1)
+        close = difflib.get_close_matches(name[:100], cls.declared(), n=1)
         remedy = f"Did you mean {close[0]}?" if close else f"The settings are: {', '.join(cls.declared()) or 'none'}."
-        return f'There is no setting "{name}". {remedy}'
+        return f'There is no setting "{name[:100]}". {remedy}'

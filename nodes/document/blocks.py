@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import pydantic
 
 from ..declaration import Builder, Family, Learner, NodeType, Port, Ports, Registry, Signal, setting
+from ..limits import MOST_REPEATS
 
 if TYPE_CHECKING:
     from .graph import Graph
@@ -75,7 +76,9 @@ class Container(Learner):
 class UserBlock(Container):
     family = Family.BLOCK
 
-    repeat: int = setting(1, "How many times the block runs, each on the result of the one before.", ge=1, le=1000)
+    repeat: int = setting(
+        1, "How many times the block runs, each on the result of the one before.", ge=1, le=MOST_REPEATS
+    )
     shared_weights: bool = setting(False, "Whether all repeats use the same weights.")
 
     def caption(self) -> str:

@@ -9,6 +9,7 @@ from enum import Enum
 from typing import Any
 
 from ...engine.errors import GradwireError
+from ..limits import MOST_BLOCK_SETTINGS, MOST_BLOCKS, MOST_NODES
 from .blocks import BLOCK_PREFIX, Block, may_expose
 from .graph import Annotation, Edit, Graph, Node, Position, Refusal, Wire
 
@@ -53,6 +54,8 @@ class AddNode:
             raise Refusal(f'Two nodes cannot share the id "{name}".')
         if not _ID.fullmatch(name) or name in _RESERVED_IDS:
             raise Refusal(f'"{name[:100]}" cannot be a node\'s id. Use letters, digits, _ and -, and not "training".')
+        if len(graph.nodes) >= MOST_NODES:
+            raise Refusal(f"A graph may have {MOST_NODES:,} nodes. Draw what recurs as one block, and repeat that.")
         graph.nodes[name], graph.incoming[name], graph.outgoing[name] = self.node, {}, []
         if self.index is not None:
             for later in list(graph.nodes)[self.index : -1]:
@@ -241,12 +244,16 @@ class DefineBlock:
         if not _ID.fullmatch(self.name):
             raise Refusal(f'"{self.name[:100]}" cannot be a block\'s name. Use letters, digits, _ and -.')
         names = [exposed.name for exposed in self.block.settings] if self.block else []
+        if len(names) > MOST_BLOCK_SETTINGS:
+            raise Refusal(f"A block may have {MOST_BLOCK_SETTINGS} settings. Work some out from others.")
         if odd := [name for name in names if not may_expose(name) or names.count(name) > 1]:
             raise Refusal(
                 f'"{odd[0][:50]}" cannot name a setting of this block. Choose another of small letters, digits and _.'
             )
         blocks = graph.registry.blocks
         before = blocks.get(self.name)
+        if self.block and not before and len(blocks) >= MOST_BLOCKS:
+            raise Refusal(f"A graph may have {MOST_BLOCKS:,} blocks. Give one block settings in place of its copies.")
         if self.block is None:
             blocks.pop(self.name, None)
         else:

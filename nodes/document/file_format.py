@@ -13,7 +13,9 @@ import pydantic
 from ...engine.errors import GradwireError
 from ..data import NAMED_PREFIXES
 from ..declaration import Registry, Settings, TrainingSettings
-from ..files import parse_json, reading, write_atomically
+from ..files import parse_json, write_atomically
+from ..limits import MOST_BLOCKS, MOST_GRAPH_BYTES, MOST_NODES
+from ..room import megabytes, read_at_most
 from .blocks import Block, Exposed, Types
 from .edits import AddNode, DefineBlock
 from .graph import Annotation, Graph, Node, Refusal, Wire
@@ -229,10 +231,21 @@ def check_format(data: Any, newest: int, path: object) -> int:
     return version
 
 
+def _require_counts(data: dict[str, Any], path: Path | None) -> None:
+    """Edits hold these limits too, but would come upon them only after long work."""
+    for key, most in (("nodes", MOST_NODES), ("blocks", MOST_BLOCKS)):
+        if isinstance(entries := data.get(key), list) and len(entries) > most:
+            raise GradwireError(
+                f"{path or 'The graph'} has {len(entries):,} {key}, and a graph may have {most:,}. "
+                "Draw what recurs as one block, and repeat that."
+            )
+
+
 def graph_from_data(data: Any, registry: Registry, path: Path | None = None) -> Graph:
     """The graph in the data of the file at `path`. Raises ValueError with a phrase that says what is wrong."""
     for version in range(check_format(data, FORMAT, path), FORMAT):
         data = MIGRATIONS[version](data)
+    _require_counts(data, path)
     try:
         parsed = _GraphData.model_validate(data)
     except pydantic.ValidationError as error:
@@ -261,8 +274,7 @@ def folder_of(path: Path) -> Path:
 
 
 def load_graph(path: Path, registry: Registry) -> Graph:
-    with reading(path):
-        content = path.read_bytes()
+    content = read_at_most(path, MOST_GRAPH_BYTES, "a graph")
     try:
         return graph_from_data(parse_json(content.decode("utf-8-sig")), registry, path)
     except ValueError as error:
@@ -277,4 +289,10 @@ def load_graph(path: Path, registry: Registry) -> Graph:
 
 
 def save_graph(graph: Graph, path: Path) -> None:
-    write_atomically(path, graph_text(graph, folder_of(path)).encode(errors="backslashreplace"))
+    content = graph_text(graph, folder_of(path)).encode(errors="backslashreplace")
+    if len(content) > MOST_GRAPH_BYTES:
+        raise GradwireError(
+            f"{path} is not written, since a graph of over {megabytes(MOST_GRAPH_BYTES)} cannot be opened again. "
+            "Shorten its notes, or draw what recurs as one block."
+        )
+    write_atomically(path, content)

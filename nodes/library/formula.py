@@ -13,6 +13,7 @@ from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
 from ..declaration import Builder, Disagreement, Family, NodeType, Port, Ports, Signal, aligned, conflicting, setting
 from ..declaration.expressions import parse
+from ..limits import LONGEST_EXPRESSION
 
 _BINARY = {ast.Add: ops.Add(), ast.Sub: ops.Subtract(), ast.Mult: ops.Multiply()}
 _OTHERS = {"relu": ops.Rectify(), "sqrt": ops.Power(0.5), "softmax": ops.Softmax()}
@@ -101,9 +102,8 @@ class Formula(NodeType):
 
     def input_ports(self) -> Ports:
         # While a formula is broken, its words stay ports, so that a slip of the finger loses no wires.
-        names = [
-            word for word in dict.fromkeys(re.findall(r"\b[^\W\d]\w*\b(?!\s*\()", self.formula[:300])) if word != "pi"
-        ]
+        words = re.findall(r"\b[^\W\d]\w*\b(?!\s*\()", self.formula[:LONGEST_EXPRESSION])
+        names = [word for word in dict.fromkeys(words) if word != "pi"]
         with suppress(GradwireError):
             names = _variables(parse(self.formula))
         return tuple(Port(name, name) for name in names)
@@ -112,7 +112,7 @@ class Formula(NodeType):
         return _apply(self.formula, builder, parts)
 
     def caption(self) -> str:
-        return self.formula
+        return self.formula[:LONGEST_EXPRESSION]
 
 
 class Arithmetic(NodeType):

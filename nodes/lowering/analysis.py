@@ -15,7 +15,7 @@ from ..document import BlockOutput, Container, Graph, PortNode, Wire, port_nodes
 from ..document.blocks import SIZE_NAMES
 from .following import NearestLosses
 from .fragments import Fragment
-from .frames import Frame, body_of, open_block
+from .frames import Budget, Frame, body_of, open_block
 from .judging import Judge
 from .layers import fault, lower_layer, lower_passage
 from .results import Analysis, LoweredNode, Problem
@@ -50,9 +50,9 @@ def analyze_fitted(graph: Graph, schema: Schema, *, training: bool, learns: bool
 def _kind_for(types: Registry, type_name: str, in_block: bool) -> type[NodeType] | str:
     """Or why there can be no such node."""
     if (kind := types.get(type_name)) is None:
-        close = difflib.get_close_matches(type_name, types, n=1)
+        close = difflib.get_close_matches(type_name[:100], types, n=1)
         remedy = f"Did you mean {close[0]}?" if close else "Delete the node, or install what provides it."
-        return f'There is no node type "{type_name}". {remedy}'
+        return f'There is no node type "{type_name[:120]}". {remedy}'
     if in_block and issubclass(kind, DataNode | LossNode | OutputNode):
         return "Data, losses and Output cannot lie in a block. Use a Block input or Block output."
     if not in_block and issubclass(kind, PortNode):
@@ -68,6 +68,7 @@ class _Lowering:
         """The latter becomes a flat copy when the first block is opened."""
         self.describe, self.training = describe, training
         self.frames = dict.fromkeys(graph.nodes, Frame())
+        self.budget = Budget(len(graph.nodes))
         self.result = Analysis(TrainingSettings.parse_leniently(graph.training))
         self.kind_for = cache(partial(_kind_for, graph.registry))
         self.setups: dict[str, Setup | None] = {}
@@ -236,6 +237,8 @@ class _Lowering:
 
     def open(self, name: str, node: NodeType, wires: tuple[Wire, ...]) -> None:
         assert isinstance(node, Container)
+        if self.budget.is_spent:  # It has been said once.
+            return
         try:
             body = body_of(self.graph, node, tuple(filter(None, map(self.result.type_on, wires))))
         except GradwireError as error:
@@ -243,7 +246,7 @@ class _Lowering:
             return
         if self.graph is self.drawn:
             self.graph = Graph(self.drawn.registry).fill_from(self.drawn)
-        added = open_block(self.graph, name, node, self.frames[name], body, wires, len(self.drawn.nodes))
+        added = open_block(self.graph, name, node, self.frames[name], body, wires, self.budget)
         self.result.bodies[name], self.result.members[name] = body, list(added)
         self.frames |= added
         self.quiet.update(path for path, frame in added.items() if frame.built_in or frame.values.get("index"))

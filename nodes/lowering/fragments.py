@@ -11,9 +11,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ...engine.errors import GradwireError
-from ...engine.graph import Call, TensorGraph, Value, ops
+from ...engine.graph import Call, TensorGraph, Value, ops, shape_text
 from ..data import Schema
 from ..declaration import Builder, Layer, NodeType, ShapeConflict, Signal, Unembedded, WireType
+from ..limits import MOST_TENSOR_VALUES
 
 MOST_CACHED = 2**15
 """Lowering goes through all nodes in turn, so a cache with fewer places than those would never be hit."""
@@ -110,6 +111,17 @@ def passing_on(ports: tuple[str, ...], inputs: tuple[WireType, ...]) -> Fragment
     return Fragment([], [call.output for call in graph.calls], signals, [], 0, 0)
 
 
+def _require_sizes(calls: list[Call]) -> None:
+    for call in calls:
+        for value in call.outputs:
+            if (size := value.type.size()) > MOST_TENSOR_VALUES:
+                what = "weights" if isinstance(call.op, ops.State) else "values for each sample"
+                raise GradwireError(
+                    f"It would have {shape_text(value.shape)} = {size:,} {what}, and an array may have "
+                    f"{MOST_TENSOR_VALUES:,}. Make it, or what it gets, smaller."
+                )
+
+
 @lru_cache(maxsize=MOST_CACHED)
 def _build(
     node_type: type[NodeType],
@@ -141,6 +153,7 @@ def _build(
     with own_faults(node):
         built = node.build(builder, *given)
     calls = builder.graph.calls[len(leaves) :]
+    _require_sizes(calls)
     return Fragment(
         calls,
         leaves,

@@ -11,10 +11,26 @@ from typing import Any, NamedTuple
 from ...engine.errors import GradwireError
 from ..declaration import Learner, NodeType, Registry, WireType
 from ..document import BlockInput, BlockOutput, Composite, Container, Graph, Node, UserBlock, Wire, port_nodes
+from ..limits import DEEPEST_BLOCKS, FREE_OPENED_NODES, MOST_OPENED_NODES, OPENED_FOR_EACH_DRAWN, WIRES_FOR_EACH_OPENED
 from .fragments import own_faults
 
-MOST_NODES, _MOST_GROWTH = 20_000, 25
-"""Repeats within repeats must not run away. A large graph may open into that many times its own nodes."""
+
+class Budget:
+    """What a graph may still open into. Repeats within repeats must not run away."""
+
+    def __init__(self, drawn: int) -> None:
+        self._most = min(max(FREE_OPENED_NODES, OPENED_FOR_EACH_DRAWN * drawn), MOST_OPENED_NODES)
+        self._nodes, self._wires = drawn, 0
+        self.is_spent = False
+
+    def take(self, body: Graph, repeats: int) -> None:
+        self._nodes += repeats * len(body.nodes)
+        self._wires += repeats * sum(map(len, body.incoming.values()))
+        most_wires = WIRES_FOR_EACH_OPENED * self._most
+        if self._nodes > self._most or self._wires > most_wires:
+            self.is_spent = True
+            excess = f"{self._most:,} nodes" if self._nodes > self._most else f"{most_wires:,} wires"
+            raise GradwireError(f"With its blocks opened, the graph has over {excess}. Use fewer repeats.")
 
 
 class Learning(NamedTuple):
@@ -121,19 +137,20 @@ def _frames(path: str, node: Container, outer: Frame, body: Graph, mark: str) ->
 
 
 def open_block(
-    flat: Graph, path: str, node: Container, outer: Frame, body: Graph, wires: tuple[Wire, ...], drawn: int
+    flat: Graph, path: str, node: Container, outer: Frame, body: Graph, wires: tuple[Wire, ...], budget: Budget
 ) -> dict[str, Frame]:
     """Put a block's nodes between its inputs and itself, so that it only passes their results on.
 
-    `drawn` counts the top level's nodes. Returns the new nodes' paths in order, with their frames.
+    Returns the new nodes' paths in order, with their frames.
     """
     if node.name in outer.above:
         raise GradwireError("This block lies within itself, and would never end. Remove the inner one.")
     if not (outputs := port_nodes(body, BlockOutput)):
         raise GradwireError("The block has no output. Go inside, and wire a node to a Block output.")
+    if len(outer.above) >= DEEPEST_BLOCKS:
+        raise GradwireError(f"Blocks lie over {DEEPEST_BLOCKS} deep within each other here. Ungroup some.")
+    budget.take(body, node.repeat if isinstance(node, UserBlock) else 1)
     frames = _frames(path, node, outer, body, flat.nodes[path].mark)
-    if len(flat.nodes) + len(frames) * len(body.nodes) > (most := max(MOST_NODES, _MOST_GROWTH * drawn)):
-        raise GradwireError(f"With its blocks opened, the graph has over {most:,} nodes. Use fewer repeats.")
     if len(frames) > 1 and len(outputs) > len(wires):
         raise GradwireError("To repeat, a block needs an input for each of its outputs. Set repeat to 1.")
     for wire in wires:

@@ -96,6 +96,8 @@ SAME = {
     "UTF-16": CLEAN.encode("utf-16"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "a JSON list": json.dumps([dict(zip(NAMES, row, strict=True)) for row in ROWS], indent=2),
+    "JSON Lines with commas": "".join(json.dumps(dict(zip(NAMES, row, strict=True))) + ",\n" for row in ROWS),
     "JSON Lines": "".join(json.dumps(dict(zip(NAMES, row, strict=True))) + "\n" for row in ROWS),
     "Parquet": parquet(),
 }
@@ -258,7 +260,7 @@ def test_every_guess_can_be_overridden():
         (b"PK\x03\x04\0\0xl/", "cannot be read as a spreadsheet"),
         (parquet()[:-20], "cut short"),
         (gzip.compress(CLEAN.encode())[:40], "cut short"),
-        ('[{"a": 1},\n {"a": 2}]', "not JSON Lines"),
+        ('{"a": 1,\n "b": 2}', "not JSON Lines"),
         (text(colour=lambda colour: f'"{colour}, dark"').replace(",b\n", ',"b\n', 1), "Line 3 .* quotation mark"),
         (text(colour=lambda colour: colour.replace("grün", "x,y")), "3 rows .* do not fit"),
         ("a;b\n1,500;x\n2,250;y\n", '"1,500" may have a decimal mark or a thousands mark'),
@@ -344,3 +346,16 @@ def test_a_row_of_dashes_under_the_header_is_no_data():
     assert read(CLEAN.replace("\n", "\n-,---,,\n", 1))["skipped"] == [
         {"where": "line 2", "why": "it is a second header"}
     ]
+
+
+def test_a_table_whose_lines_are_longer_than_the_usual_sample_is_read():
+    names = [f"{'gene ' * 60}{place}" for place in range(400)]
+    found = read(",".join(names) + "\n" + (",".join(["1.5"] * 400) + "\n") * 8)
+    assert ([one["name"] for one in found["columns"]], found["rows"]) == (names, 8)
+
+
+@pytest.mark.parametrize("remark", ["# Exported today", "```json"])
+def test_json_lines_may_follow_a_remark(remark):
+    found = read(f"{remark}\n{SAME['JSON Lines']}")
+    assert found["head"] == read(CLEAN)["head"]
+    assert found["skipped"] == [{"where": "line 1", "why": "it is not a JSON object"}]

@@ -7,11 +7,12 @@ import re
 import zipfile
 from pathlib import Path
 
+from ....nodes.limits import FREE_BUNDLE_BYTES, MOST_GROWTH
+
 BUNDLE_SUFFIX = ".gwpack"
 BUNDLE_FORMAT = 1
 MANIFEST, GRAPH, MODEL, START = "bundle.json", "graph.gradwire", "model.gwmodel", "start.gwmodel"
 
-_MOST_GROWTH, _FREE_GROWTH = 100, 2**25
 _DEEPEST = 100
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)', re.IGNORECASE)
 
@@ -21,6 +22,8 @@ def is_bundle(path: Path) -> bool:
     if path.suffix.lower() == BUNDLE_SUFFIX:
         return True
     try:
+        if not path.is_file():  # Opening a pipe can wait for ever.
+            return False
         with path.open("rb") as file:
             return file.read(2) == b"PK" and MANIFEST in zipfile.ZipFile(file).namelist()
     except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
@@ -45,4 +48,4 @@ def fault_of_name(name: str) -> str | None:
 
 def swells(unpacked: int, packed: int) -> bool:
     """Whether so many bytes from so few are a zip bomb."""
-    return unpacked > _MOST_GROWTH * packed + _FREE_GROWTH
+    return unpacked > MOST_GROWTH * packed + FREE_BUNDLE_BYTES

@@ -8,19 +8,23 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...files import reading
+from ...files import ZIP_DAMAGE, reading
+from ...room import require_room
 from ..part_names import part_named, without_part
 from ..stamps import note
 from ..tables import listed
 
 Load = Callable[[], NDArray[Any]]
 
+_HEADER_DAMAGE = OverflowError, SyntaxError, TokenError, TypeError
+"""NumPy reads a header as a Python literal."""
 _IMAGES = {"x", "images", "image", "imgs", "data", "inputs", "features"}
 _LABELS = {"y", "labels", "label", "targets", "target", "masks", "mask", "classes"}
 
@@ -44,11 +48,12 @@ def _load(path: Path, member: str | None = None) -> NDArray[Any]:
                 shape, _, dtype = (
                     np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
                 )(file)
-                if math.prod(shape) * dtype.itemsize > archive.getinfo(member).file_size:
+                if (size := math.prod(shape) * dtype.itemsize) > archive.getinfo(member).file_size:
                     raise ValueError("too large")
+                require_room(size, f"{member} in {path}", "Save it as a .npy file, which need not fit in memory.")
                 file.seek(0)
                 return np.lib.format.read_array(file)
-    except (ValueError, OverflowError, zipfile.BadZipFile) as error:
+    except (*_HEADER_DAMAGE, *ZIP_DAMAGE) as error:
         if "object" in str(error).lower():
             raise GradwireError(
                 f"{path} holds Python objects, which are not loaded since they can run code. Save numbers or strings."
@@ -106,6 +111,6 @@ def find_arrays(path: Path) -> dict[str, ArraySet]:
     try:
         with reading(path), zipfile.ZipFile(path) as archive:
             members = [name for name in archive.namelist() if name.endswith(".npy")]
-    except zipfile.BadZipFile:
+    except ZIP_DAMAGE:
         raise GradwireError(f"{path} is cut short, or is no NumPy archive. Save it again with numpy.savez.") from None
     return _by_part({member[:-4]: partial(_load, path, member) for member in members}, path)

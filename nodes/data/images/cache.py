@@ -23,6 +23,7 @@ from PIL import Image, UnidentifiedImageError
 from ....engine.errors import GradwireError
 from ... import home
 from ...files import write_atomically
+from ...limits import MOST_IMAGE_PIXELS
 from ..stack import Stack, signature
 from ..stamps import note
 from ..threads import in_threads
@@ -45,9 +46,13 @@ def decoded_or_why(file: Path | BinaryIO, form: Form) -> tuple[NDArray[Any], str
     except PermissionError:
         why = "you may not read it"
     except UnidentifiedImageError:
-        why = "it is empty" if isinstance(file, Path) and not file.stat().st_size else "it is no image, or is damaged"
+        why = (
+            "it is empty"
+            if isinstance(file, Path) and file.is_file() and not file.stat().st_size
+            else "it is no image, or is damaged"
+        )
     except Image.DecompressionBombError:
-        why = "it has too many pixels"
+        why = f"it has too many pixels, over {MOST_IMAGE_PIXELS:,}"
     except Exception as error:  # Pillow's decoders raise many kinds.
         why = f"it is damaged ({error})"
     return np.zeros(form.shape, form.dtype), why

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+
+from ...limits import MOST_IMAGE_PIXELS
 
 # Pillow knows more, but hands some of those to other programs.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
@@ -51,8 +54,19 @@ def _mask(image: Image.Image) -> Image.Image:
     return Image.fromarray(np.where(is_grey, red, 1 << 24 | red << 16 | green << 8 | blue).astype(np.int32))
 
 
+def open_image(file: Path | BinaryIO) -> ImageFile.ImageFile:
+    """With its header read, and nothing decoded yet."""
+    if isinstance(file, Path) and not stat.S_ISREG(file.stat().st_mode):  # Opening a pipe can wait for ever.
+        raise UnidentifiedImageError(file)
+    image = Image.open(file, formats=FORMATS)
+    if image.width * image.height > MOST_IMAGE_PIXELS:
+        image.close()
+        raise Image.DecompressionBombError(file)
+    return image
+
+
 def decode(path: Path | BinaryIO, form: Form) -> NDArray[Any]:
-    with Image.open(path, formats=FORMATS) as opened:
+    with open_image(path) as opened:
         if form.dtype != "int32":
             opened.draft(None, (2 * max(form.shape[:2]),) * 2)
         return pixels_of(opened, form)

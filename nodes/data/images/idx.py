@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...files import open_data
+from ...room import require_modest_so_far, require_room
 from ..stamps import note
 from .arrays import ArraySet
 
+_PIECE = 2**22
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _IMAGES_NAME = re.compile(r"images[-._]idx[34]", re.IGNORECASE)
 _TEST_NAME = re.compile(r"(^|[-._])(t10k|test)", re.IGNORECASE)
@@ -37,8 +39,11 @@ def read_idx(path: Path) -> NDArray[Any]:
         shape, dtype = struct.unpack(f">{magic[3]}I", sizes), np.dtype(_TYPES[magic[2]])
         # Read in pieces: the declared size may be absurd, so memory follows what is really there.
         wanted, content = math.prod(shape) * dtype.itemsize, bytearray()
-        while len(content) <= wanted and (piece := file.read(2**22)):
+        while len(content) <= wanted and (piece := file.read(_PIECE)):
             content += piece
+            require_modest_so_far(path, file, len(content))
+            if len(piece) == _PIECE:  # A short file is better told that it is cut short.
+                require_room(wanted, f"By its header, {path}", "Use fewer or smaller images, or a .npy file.")
     if len(content) != wanted:
         fault = "is cut short" if len(content) < wanted else "is too long"
         raise GradwireError(f"{path} {fault}: its header promises {wanted:,} bytes of data. Copy or download it again.")

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from ....engine.errors import GradwireError
 from ..part_names import without_part
-from .decoding import FORMATS
+from .decoding import open_image
 from .listing import FileSet, Found
 
 _MASKS = re.compile(r"(masks?|labels?|annot(ation)?s?|segmentation( class|s)?|seg|gt|ground ?truth|trimaps)$")
@@ -31,14 +31,14 @@ def names_images(folder: str) -> bool:
 
 def _is_flat(file: Path) -> bool:
     """Whether a few shades cover nearly all of an image, as in a mask and in no photo."""
-    with suppress(Exception), Image.open(file, formats=FORMATS) as image:  # Decoding will say what is wrong.
+    with suppress(Exception), open_image(file) as image:  # Decoding will say what is wrong.
         counts = np.unique(np.asarray(image.convert("I")) // 4, return_counts=True)[1]
         return bool(np.sort(counts)[-12:].sum() > 0.9 * counts.sum())
     return False
 
 
 def _proportion(file: Path) -> float:
-    with suppress(Exception), Image.open(file, formats=FORMATS) as image:
+    with suppress(Exception), open_image(file) as image:
         width, height = ImageOps.exif_transpose(image).size
         return width / height
     return np.nan

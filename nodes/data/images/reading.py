@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
+from ...limits import MOST_SAMPLE_VALUES
 from ..sources import Columns
 from ..stack import Stack
 from ..steps import Coded
@@ -19,6 +21,7 @@ from .decoding import Form
 from .listing import FileSet
 
 _MOST_NUMBERED_CLASSES = 1000
+_LARGEST = np.finfo(np.float32).max
 
 
 def read_files(found: FileSet, part: str, form: Form, labelled: bool) -> tuple[Columns, list[tuple[str, str]]]:
@@ -43,6 +46,11 @@ def channels_last(images: NDArray[Any], name: str) -> NDArray[Any]:
         raise GradwireError(
             f"{name} does not hold images: it is {shape_text(images.shape)} of {images.dtype}. Choose an array of "
             "images×height×width, with or without channels. Rows of features are read from CSV."
+        )
+    if math.prod(images.shape[1:]) > MOST_SAMPLE_VALUES:
+        raise GradwireError(
+            f"The images in {name} are {shape_text(images.shape[1:])}, and a sample may have "
+            f"{MOST_SAMPLE_VALUES:,} values. Cut them into tiles, or shrink them."
         )
     if images.ndim == 3:
         return images[..., None]
@@ -89,8 +97,8 @@ def as_numbers(labels: Any) -> Any:
 
 def read_arrays(found: ArraySet, labelled: bool) -> Columns:
     images = Stack.of(channels_last(found.images(), found.name))
-    if images.pixels.dtype.kind == "f" and not all(np.isfinite(chunk).all() for chunk in images.chunks()):
-        raise GradwireError(f"{found.name} has pixels that are not finite numbers. Replace them.")
+    if images.pixels.dtype.kind == "f" and not all((np.abs(chunk) <= _LARGEST).all() for chunk in images.chunks()):
+        raise GradwireError(f"{found.name} has pixels that are not finite numbers in float32. Replace them.")
     if labelled and found.labels:
         return {"image": images, "label": _labels(found.labels(), images.pixels, found.name)}
     return {"image": images}

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from PIL import ExifTags, Image
+from PIL import ExifTags
 
 from ....engine.errors import GradwireError
+from ...limits import MOST_SAMPLE_VALUES
 from ..schema import AnyStep, Fit, Pixels
-from .decoding import DEEP_MODES, FORMATS, Form
+from .decoding import DEEP_MODES, Form, open_image
 
 Channels = Literal["auto", "grey", "colour"]
 
@@ -39,7 +40,7 @@ class ImageOptions:
             return form_of(fitted)
         sizes, modes = [], set()
         for file in files[:: 1 + len(files) // _LOOKED_AT]:
-            with suppress(Exception), Image.open(file, formats=FORMATS) as image:  # Decoding will say what is wrong.
+            with suppress(Exception), open_image(file) as image:  # Decoding will say what is wrong.
                 on_its_side = image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
                 sizes.append(image.size if on_its_side else image.size[::-1])
                 modes.add(image.mode)
@@ -50,4 +51,8 @@ class ImageOptions:
         elif (longer := max(height, width)) > _LARGEST_KEPT:
             height, width = (8 * max(1, round(side * SHRUNK_SIDE / longer / 8)) for side in (height, width))
         grey = self.channels == "grey" or (self.channels == "auto" and modes <= {"1", "L", "LA", *DEEP_MODES})
+        if height * width * (1 if grey else 3) > MOST_SAMPLE_VALUES:
+            raise GradwireError(
+                f"An image of {height}×{width} has over {MOST_SAMPLE_VALUES:,} values. Set both height and width."
+            )
         return Form((height, width, 1 if grey else 3), self.fit, "uint16" if modes & {*DEEP_MODES} else "uint8")

@@ -17,12 +17,18 @@ from ....engine.errors import GradwireError
 from . import lines
 from .cells import matches
 from .dialects import SEPARATORS, as_utf8, guess_separator, measure, split_words
-from .grid import Grid
+from .grid import Grid, require_width
 from .options import ReadOptions
 
-_SAMPLE_BYTES = 100_000
+_SAMPLE_BYTES, _SAMPLE_LINES, _LONGEST_SAMPLE = 100_000, 5, 2**22
 _GARBLED = re.compile(r"[^\x00-\x7f]{4,12}")
 _EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?\n')
+
+
+def _sample_of(content: bytes) -> str:
+    """The start, with a few whole lines even if the table is very wide."""
+    first = content[:_LONGEST_SAMPLE].split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    return content[: max(_SAMPLE_BYTES, sum(map(len, first)) + len(first))].decode(errors="ignore")
 
 
 def read_delimited(path: Path, content: bytes, options: ReadOptions) -> Grid:
@@ -33,7 +39,7 @@ def read_delimited(path: Path, content: bytes, options: ReadOptions) -> Grid:
         separator = hinted if separator == "auto" else separator
     if passed := max(options.first_line - 1, bool(hint)):
         content = b"".join(content.split(b"\n", passed)[passed:])
-    sample = content[:_SAMPLE_BYTES].decode(errors="ignore")
+    sample = _sample_of(content)
     if not sample.strip():
         raise GradwireError(f"{path} is empty. Choose a table with a header and rows.")
     if separator == "auto":
@@ -44,13 +50,14 @@ def read_delimited(path: Path, content: bytes, options: ReadOptions) -> Grid:
     if separator == lines.SEPARATOR:
         grid, quotes = lines.read_labelled(content.decode()), False
     elif separator == "spaces":
-        grid = _split_at_spaces(content.decode(), measure(sample, separator, True)[0])
+        require_width(path, width := measure(sample, separator, True)[0])
+        grid = _split_at_spaces(content.decode(), width)
     else:
         grid, doubtful = _parse(path, content, SEPARATORS[separator], quotes, measure(sample, separator, quotes)[0])
         # A stray quotation mark swallows the lines after it, which shows as uneven rows or cells with line breaks.
         if quotes and (
             line := _first_stray_quote(
-                content.decode() if doubtful else sample.rpartition("\n")[0], SEPARATORS[separator]
+                content.decode() if doubtful else sample[:_SAMPLE_BYTES].rpartition("\n")[0], SEPARATORS[separator]
             )
         ):
             quotes = False
@@ -89,6 +96,7 @@ def _parse(
         odd.append(row)
         return "skip"
 
+    require_width(path, width)
     names = [str(index) for index in range(width)]
     try:
         # Only a reader without threads knows the number of an uneven row, so at the first one we start again.

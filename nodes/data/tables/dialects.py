@@ -7,6 +7,7 @@ import csv
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -66,7 +67,10 @@ def measure(sample: str, separator: str, quotes: bool) -> tuple[int, float]:
     reader = csv.reader(
         io.StringIO(sample), delimiter=SEPARATORS[separator], quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     )
-    return usual_width([len(row) for row in islice(reader, _SAMPLE_ROWS) if "".join(row).strip()])
+    widths = list[int]()
+    with suppress(csv.Error):  # At a very long cell, the rows before it will do.
+        widths.extend(len(row) for row in islice(reader, _SAMPLE_ROWS) if "".join(row).strip())
+    return usual_width(widths)
 
 
 def guess_separator(sample: str) -> str:

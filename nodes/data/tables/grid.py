@@ -9,7 +9,30 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ....engine.errors import GradwireError
+from ...limits import MOST_CELLS, MOST_COLUMNS
+from ...room import require_room
 from .cells import Cells, cells_of
+
+_CELL_BYTES = 32
+
+
+def require_width(where: object, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise GradwireError(
+            f"{where} has over {MOST_COLUMNS:,} columns. Write a row for each sample, and keep images in a .npy file."
+        )
+
+
+def require_size(where: object, rows: int, columns: int) -> None:
+    """For a table whose blanks take no room in its file."""
+    require_width(where, columns)
+    remedy = "Delete the cells that lie far from the others, or save the table as CSV."
+    if rows * columns > MOST_CELLS:
+        raise GradwireError(
+            f"{where} spans {rows:,} rows and {columns:,} columns, and may span {MOST_CELLS:,} cells. {remedy}"
+        )
+    require_room(rows * columns * _CELL_BYTES, f"{where}, with {rows:,} rows and {columns:,} columns,", remedy)
 
 
 @dataclass(frozen=True, order=True)

@@ -27,8 +27,16 @@ _READERS: dict[bytes, Callable[[Path, bytes, ReadOptions], Grid]] = {
 }
 
 
+_RECORD_AFTER_REMARKS = re.compile(rb'(\xef\xbb\xbf)?(\s*(#|//|```).*\n)*\s*(\[\s*)?\{\s*"')
+
+
+def _reader_for(content: bytes) -> Callable[[Path, bytes, ReadOptions], Grid]:
+    otherwise = read_json_lines if _RECORD_AFTER_REMARKS.match(content[:4096]) else read_delimited
+    return next((reader for start, reader in _READERS.items() if content.startswith(start)), otherwise)
+
+
 def is_text_table(content: bytes) -> bool:
-    return not content.startswith(tuple(_READERS))
+    return _reader_for(content) is read_delimited
 
 
 @dataclass(frozen=True)
@@ -63,8 +71,7 @@ def load(
     path: Path, content: bytes, options: ReadOptions, like: TableLayout | None, only_text: OnlyText | None = None
 ) -> tuple[Grid, list[str] | None, ReadOptions]:
     """The grid, its columns' names if it has any, and the options as `like` has settled them."""
-    reader = next((reader for start, reader in _READERS.items() if content.startswith(start)), read_delimited)
-    grid = None
+    reader, grid = _reader_for(content), None
     if like and only_text and reader is read_delimited:
         grid = _as_lines(path, as_utf8(path, content, options)[0].decode(), only_text, like)
     grid = grid or reader(path, content, options)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from ....engine.errors import GradwireError
 from ...files import open_data
+from ...room import read_table_bytes, require_room_for_table
 from . import bulk, numbers
 from .cells import Cells, filled, matches
 from .dialects import SEPARATORS
@@ -34,7 +35,8 @@ class QuickTable(Table):
 
     def _load(self) -> None:
         with open_data(self.path) as opened:
-            file = io.BytesIO(opened.read()) if isinstance(opened, gzip.GzipFile) or not opened.seekable() else opened
+            require_room_for_table(self.path, self.path.stat().st_size)
+            file = io.BytesIO(read_table_bytes(self.path, opened)) if isinstance(opened, gzip.GzipFile) else opened
             if not self._take_quickly(file):
                 file.seek(0)
                 self._take(file.read())

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...files import open_data
+from ...room import read_table_bytes
 from ..progress import report
 from ..schema import TableLayout
 from ..stamps import note
@@ -54,7 +55,7 @@ class Table:
 
     def _load(self) -> None:
         with open_data(self.path) as file:
-            self._take(file.read())
+            self._take(read_table_bytes(self.path, file))
 
     def _take(self, content: bytes) -> None:
         self._adopt(*load(self.path, content, self._options, self._like, self._only_text))
@@ -115,8 +116,10 @@ class Table:
 
     def name_of(self, wanted: str) -> str | None:
         """The column of this name or, failing that, the one that differs from it in case alone."""
+        if wanted in self.cells:
+            return wanted
         alike = [name for name in self.cells if name.casefold() == wanted.casefold()]
-        return wanted if wanted in self.cells else alike[0] if len(alike) == 1 else None
+        return alike[0] if len(alike) == 1 else None
 
     def require(self, names: Iterable[str]) -> None:
         if absent := [f'"{name}"' for name in names if self.name_of(name) is None]:

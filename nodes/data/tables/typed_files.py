@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import io
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ....engine.errors import GradwireError
+from ...room import require_room_for_table
 from .cells import listed
 from .dialects import as_utf8
-from .grid import Grid, Skipped
+from .grid import Grid, Skipped, require_size, require_width
 from .options import ReadOptions
+from .workbooks import require_modest_workbook
 
 
 def cell_text(value: Any) -> str:
@@ -37,6 +40,8 @@ def read_sheet(path: Path, content: bytes, options: ReadOptions) -> Grid:
 
     if content.startswith(b"PK") and not any(name in content for name in (b"xl/", b"content.xml")):
         raise GradwireError(f"{path} is a zip archive, and no spreadsheet. Unpack it, and choose what it holds.")
+    if content.startswith(b"PK"):
+        require_modest_workbook(path, content)
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         if options.sheet and options.sheet not in book.sheet_names:
@@ -58,7 +63,11 @@ def read_parquet(path: Path, content: bytes, options: ReadOptions) -> Grid:
     import pyarrow.parquet
 
     try:
-        table = pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read()
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        require_width(path, file.metadata.num_columns)
+        # A run of equal values takes a few bytes in the file, however long it is.
+        require_room_for_table(path, 8 * file.metadata.num_rows * file.metadata.num_columns)
+        table = file.read()
     except (pa.ArrowException, OSError):
         raise GradwireError(f"{path} is cut short or damaged. Copy or download it again.") from None
     columns = []
@@ -70,21 +79,33 @@ def read_parquet(path: Path, content: bytes, options: ReadOptions) -> Grid:
     return Grid(columns, np.arange(len(table)) + 1, table.column_names, guesses={"decimal": "point"})
 
 
+def _parsed(text: bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _json_values(content: bytes) -> Iterable[tuple[int, Any]]:
+    """By line or, if the file is one list, by their place in it."""
+    if content.lstrip().startswith(b"[") and isinstance(whole := _parsed(content), list):
+        return enumerate(whole, start=1)
+    lines = enumerate(content.split(b"\n"), start=1)
+    return ((number, _parsed(line.rstrip().removesuffix(b","))) for number, line in lines if line.strip())
+
+
 def read_json_lines(path: Path, content: bytes, options: ReadOptions) -> Grid:
     content, encoding = as_utf8(path, content, options)
     records, skipped = {}, []
-    for number, line in enumerate(content.split(b"\n"), start=1):
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
+    for number, record in _json_values(content):
         if isinstance(record, dict):
             records[number] = record
-        elif line.strip():
+        else:
             skipped.append(Skipped(number, "it is not a JSON object"))
     if len(skipped) >= len(records):
         raise GradwireError(f"{path} is not JSON Lines. Write one object on each line, or save the table as CSV.")
     names = list({name: None for record in records.values() for name in record})
+    require_size(path, len(records), len(names))
     rows = [[cell_text(record.get(name)) for name in names] for record in records.values()]
     guesses = {"encoding": encoding, "decimal": "point"}
     return Grid.of_rows(rows, list(records), names=list(map(cell_text, names)), skipped=skipped, guesses=guesses)

@@ -17,6 +17,8 @@ from ...data.sources import numbered
 from ...document import Graph, SetLabel, Sketch, tidy
 from ...document import Link as Drawn
 from ...library import REGISTRY
+from ...limits import MOST_COMPUTED_CONSTANTS
+from ...room import require_room
 from . import norms, pointwise, products, shapes, windows  # noqa: F401  They register their converters.
 from .draft import Link, Part
 from .ends import Sizes, entering, fixed_batch, input_conventions, leaving, refused_inputs
@@ -24,11 +26,13 @@ from .folding import FOLDED, OF_SHAPES, fold
 from .layout import Tensor
 from .merging import merged
 from .patterns import with_gelu
-from .reading import OWN_DOMAINS, Damaged, Original, array_of
+from .reading import OWN_DOMAINS, SMALLER, Damaged, Original, array_of
 from .site import CONVERTERS, Operand, Site, Unsupported, attributes_of, parameter, title_of
 
 OPERATORS = tuple(sorted(CONVERTERS))
 """Those that may act on the data."""
+_COPIES = 4
+"""Weights are often cast, scaled and transposed before their use."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ def _results(site: Site) -> Sequence[Operand]:
             return fold(site)
         found = CONVERTERS[kind].convert(site)
         return [found] if isinstance(found, Tensor | np.ndarray) else found
-    except (Unsupported, Damaged):
+    except (Unsupported, Damaged, MemoryError):
         raise
     except GradwireError as error:
         site.refuse(str(error))
@@ -98,6 +102,10 @@ def _trace(
 ) -> None:
     """Fill in the values. It goes on past a refusal as far as it can, to name all at once."""
     faults, lost = list[str](), set[str]()
+    allowed = MOST_COMPUTED_CONSTANTS + _COPIES * sum(
+        one.size for one in values.values() if isinstance(one, np.ndarray)
+    )
+    computed = held = copied = 0
     for node in nodes:
         if lost.intersection(node.input):
             lost.update(filter(None, node.output))
@@ -110,6 +118,9 @@ def _trace(
             raise Damaged(f"the attributes of {title_of(node)} cannot be read") from None
         used = [name in read for name in node.output]
         site = Site(node, [values.get(name) for name in node.input], attributes, original.opset, batch, used)
+        if any(isinstance(one, Tensor) for one in site.inputs):
+            copied += sum(one.nbytes for one in site.inputs if isinstance(one, np.ndarray))
+            require_room(copied, f"With a copy of its weights for each use, {original.name}", SMALLER)
         try:
             results = _results(site)
             if any(used[len(results) :]):
@@ -118,6 +129,12 @@ def _trace(
         except Unsupported as error:
             faults.append(str(error))
             lost.update(filter(None, node.output))
+            continue
+        made = [one for one in results if isinstance(one, np.ndarray) and node.op_type not in ("Constant", "Identity")]
+        computed, held = computed + sum(one.size for one in made), held + sum(one.nbytes for one in made)
+        if computed > allowed:
+            raise GradwireError(f"The constants that {original.name} works out have over {allowed:,} values. {SMALLER}")
+        require_room(held, f"What {original.name} works out as constants", SMALLER)
     if faults:
         raise _unsupported(original, faults)
 

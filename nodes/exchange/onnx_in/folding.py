@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import helper
 
-from .reading import widened
+from ...limits import MOST_COMPUTED_CONSTANTS
+from ...room import require_room
+from .reading import SMALLER, widened
 from .site import Site
 
 OF_SHAPES = ("Shape", "Size")
@@ -19,8 +21,6 @@ FOLDED = frozenset(
     Pow Range Reciprocal ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum Reshape Round ScatterND Shape
     Sigmoid Sin Size Slice Softmax Split Sqrt Squeeze Sub Sum Tanh Tile Transpose Trilu Unsqueeze Where""".split()  # noqa: SIM905
 )
-
-_MOST_VALUES = 2**28
 
 
 def _result_size(kind: str, given: list[NDArray[Any]]) -> float:
@@ -57,8 +57,9 @@ def fold(site: Site) -> list[NDArray[Any]]:
     given = {name: np.asarray(values) for name, values in zip(node.input, site.inputs, strict=True) if name}
     if kind == "Identity":
         return list(given.values())
-    if (size := _result_size(kind, [given[name] for name in node.input if name])) > _MOST_VALUES:
+    if (size := _result_size(kind, [given[name] for name in node.input if name])) > MOST_COMPUTED_CONSTANTS:
         site.refuse(f"a constant of {size:,.0f} values")
+    require_room(8 * size, f"A constant of {size:,.0f} values", SMALLER)
     from onnx.reference import ReferenceEvaluator
 
     # Given a node alone, the evaluator would take the newest opset.

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,11 @@ from onnx import TensorProto
 
 from ....engine.errors import GradwireError
 from ...files import reading
+from ...limits import MOST_ONNX_BYTES, MOST_ONNX_NODES
+from ...room import require_room
 
-MOST_BYTES = 2**31 - 2**24
-"""Protocol buffers, and so the check, end at 2 GB."""
 OWN_DOMAINS = ("", "ai.onnx")
+SMALLER = "Choose a smaller model."
 
 
 class Damaged(GradwireError):
@@ -63,7 +65,7 @@ def widened(values: Any) -> NDArray[Any]:
 
 def array_of(tensor: TensorProto) -> NDArray[Any]:
     try:
-        if min(tensor.dims, default=0) < 0 or math.prod(tensor.dims) > MOST_BYTES:
+        if min(tensor.dims, default=0) < 0 or math.prod(tensor.dims) > MOST_ONNX_BYTES:
             raise ValueError
         return widened(onnx.numpy_helper.to_array(tensor))
     except (ValueError, TypeError, KeyError):
@@ -102,6 +104,7 @@ def _bring_in(tensor: TensorProto, folder: Path, room: int) -> int:
         raise Damaged(f'"{location}" does not hold the {size:,} bytes that "{tensor.name[:80]}" declares')
     if length > room:
         raise GradwireError("The weights take over 2 GB, which is more than can be imported. Choose a smaller model.")
+    require_room(MOST_ONNX_BYTES - room + length, "With its weights, the model", SMALLER)
     with reading(file), file.open("rb") as opened:
         opened.seek(offset)
         tensor.raw_data = opened.read(length)
@@ -110,10 +113,49 @@ def _bring_in(tensor: TensorProto, folder: Path, room: int) -> int:
     return length
 
 
+def _all_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    for node in nodes:
+        yield node
+        for attribute in node.attribute:
+            for graph in (attribute.g, *attribute.graphs):
+                yield from _all_nodes(graph.node)
+
+
+def _require_size(model: onnx.ModelProto, path: Path) -> None:
+    """With its functions opened. If each calls the next one twice, a few lines make billions of nodes."""
+
+    def called(nodes: Iterable[onnx.NodeProto]) -> list[tuple[str, str, str]]:
+        return [
+            ("" if one.domain in OWN_DOMAINS else one.domain, one.op_type, one.overload) for one in _all_nodes(nodes)
+        ]
+
+    calls, counts, sizes = {}, dict[tuple[str, str, str], int](), dict[tuple[str, str, str], int]()
+    for function in model.functions:
+        key = "" if function.domain in OWN_DOMAINS else function.domain, function.name, function.overload
+        if key in calls:
+            raise Damaged(f'it has two functions named "{function.name[:80]}"')
+        calls[key], sizes[key] = called(function.node), function.ByteSize()
+    try:
+        order = [key for key in TopologicalSorter(calls).static_order() if key in calls]
+    except CycleError:
+        raise Damaged("one of its functions calls itself") from None
+    for key in order:
+        counts[key] = min(1 + sum(counts.get(other, 1) for other in calls[key]), MOST_ONNX_NODES + 1)
+        sizes[key] = min(sizes[key] + sum(sizes.get(other, 0) for other in calls[key]), MOST_ONNX_BYTES + 1)
+    used = called(model.graph.node)
+    if sum(counts.get(key, 1) for key in used) > MOST_ONNX_NODES:
+        opened = ", with its functions opened," * bool(calls)
+        raise GradwireError(f"{path}{opened} has over {MOST_ONNX_NODES:,} nodes, too many to import. {SMALLER}")
+    if (size := sum(sizes.get(key, 0) for key in used)) > MOST_ONNX_BYTES:
+        raise GradwireError(f"{path}, with its functions opened, takes over 2 GB, too much to import. {SMALLER}")
+    require_room(size, f"{path}, with its functions opened,", SMALLER)
+
+
 def read_onnx(path: Path) -> Original:
     with reading(path):
-        if path.stat().st_size > MOST_BYTES or not path.is_file():
+        if path.stat().st_size > MOST_ONNX_BYTES:
             raise GradwireError(f"{path} is no ordinary file of up to 2 GB, as ONNX files are. Choose another.")
+        require_room(path.stat().st_size, str(path), SMALLER)
         content = path.read_bytes()
     try:
         model = onnx.load_model_from_string(content)  # Unlike onnx.load, it reads no external data.
@@ -123,10 +165,11 @@ def read_onnx(path: Path) -> Original:
         raise GradwireError(
             f"{path} is not an ONNX model: it is cut short, or another kind of file. Export or download it again."
         )
-    room, folder = MOST_BYTES - len(content), Path(os.path.realpath(path.parent))
+    room, folder = MOST_ONNX_BYTES - len(content), Path(os.path.realpath(path.parent))
     for tensor in _tensors(model):
         if tensor.data_location == TensorProto.EXTERNAL:
             room -= _bring_in(tensor, folder, room)
+    _require_size(model, path)
     if model.functions:
         try:
             model = onnx.inliner.inline_local_functions(model)

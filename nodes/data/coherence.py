@@ -1,0 +1,90 @@
+"""Whether the parts of a schema that comes from a file belong together, as those of a fitted one do."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from ..limits import MOST_COLUMNS, MOST_SAMPLE_VALUES
+from .schema import (
+    Calendar,
+    ClassIndex,
+    Date,
+    Field,
+    Labels,
+    Mask,
+    Number,
+    OneHot,
+    Pixels,
+    Schema,
+    Timeline,
+    Tokens,
+    Values,
+    Weight,
+)
+from .series.windows import TIME
+
+_ALONE = {"input": (Tokens, Pixels, Values), "target": (ClassIndex, Mask), "weight": (Weight,)}
+_SIDE_BY_SIDE: dict[str, list[set[type]]] = {
+    "input": [{Number, Date, OneHot}],
+    "target": [{Number}, {Labels}],
+    "weight": [],
+}
+_IN_SERIES = Number, Date, OneHot, Calendar
+_COLOURS = 2**25
+
+
+def _of_rows(field: Field, schema: Schema) -> Iterator[str]:
+    kinds = set(map(type, field.steps))
+    is_alone = len(field.steps) == 1 and isinstance(field.first, _ALONE[field.role])
+    if field.length or field.derived or not (is_alone or any(kinds <= one for one in _SIDE_BY_SIDE[field.role])):
+        yield f'the steps of "{field.port[:60]}" do not go together'
+    if Values in kinds if schema.targets else field.role != "input" or not kinds <= {Number, Pixels, Values}:
+        yield f'the steps of "{field.port[:60]}" do not suit the targets'
+    if isinstance(mask := field.first, Mask):
+        rises = list(mask.values) == sorted(set(mask.values))
+        if (
+            not rises
+            or len(mask.values) != len(mask.classes)
+            or mask.values[0] < -_COLOURS
+            or mask.values[-1] > _COLOURS
+        ):
+            yield "the values of its mask do not match the classes"
+
+
+def _of_series(schema: Schema, line: Timeline) -> Iterator[str]:
+    fields = {field.port: field for field in schema.fields}
+    lengths = {"past": line.past, "future": line.horizon, "static": None, "target": line.horizon}
+    if not lengths.keys() - {"static"} <= fields.keys() <= lengths.keys():
+        yield "it lacks the past, the future or the target of a series"
+        return
+    targets = fields["target"].steps
+    derived = {"past": (1,), "future": (1, 1 + len(targets)), "static": (0,), "target": (0,)}
+    for port, field in fields.items():
+        if (
+            field.length != lengths[port]
+            or field.role != ("target" if port == "target" else "input")
+            or len(field.derived) not in derived[port]
+            or not all(isinstance(step, Number if port == "target" else _IN_SERIES) for step in field.steps)
+            or any(isinstance(step, Calendar) != (step.column == TIME) for step in field.steps)
+        ):
+            yield f'its "{port}" does not fit the timeline'
+    if fields["past"].steps[: len(targets)] != targets:
+        yield "its past does not begin with the targets"
+    if max(line.season, line.longest_gap) > MOST_SAMPLE_VALUES * 2**10 or not 1e-12 < line.clock.step < 1e15:
+        yield "the steps of its timeline are out of range"
+
+
+def faults_in(schema: Schema) -> Iterator[str]:
+    """Each is a phrase. Take only the first, since later checks rely on the earlier."""
+    if len({field.port for field in schema.fields}) < len(schema.fields) or not schema.inputs:
+        yield "it lacks an input, or has a port twice"
+    if schema.timeline:
+        yield from _of_series(schema, schema.timeline)
+    for field in schema.fields:
+        if not schema.timeline:
+            yield from _of_rows(field, schema)
+        if math.prod(field.shape) > MOST_SAMPLE_VALUES:
+            yield f'a sample of "{field.port[:60]}" has over {MOST_SAMPLE_VALUES:,} values'
+    if schema.layout and schema.layout.columns > MOST_COLUMNS:
+        yield f"its table has over {MOST_COLUMNS:,} columns"
