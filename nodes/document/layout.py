@@ -137,6 +137,11 @@ def _cells(graph: Graph, exits: dict[Wire, int], view: Position) -> dict[str, Ce
     return cells
 
 
+def _planned(plan: str) -> dict[str, Cell]:
+    lanes = map(str.split, plan.strip().splitlines())
+    return {name: (at, lane) for lane, names in enumerate(lanes) for at, name in enumerate(names) if name != "."}
+
+
 def _frames(graph: Graph, boxes: dict[str, Box]) -> Iterator[Edit]:
     """Frames close round their nodes again, and notes that would be covered go beneath all."""
     whole = Box.around(list(boxes.values()))
@@ -150,8 +155,12 @@ def _frames(graph: Graph, boxes: dict[str, Box]) -> Iterator[Edit]:
             left += one.size[0] + GAP
 
 
-def tidy(graph: Graph, view: Position = USUAL_VIEW, corner: Position = (0, 0)) -> Edit:
-    """For a view of that size. It reports its progress, and so can be cancelled."""
+def tidy(graph: Graph, view: Position = USUAL_VIEW, corner: Position = (0, 0), plan: str = "") -> Edit:
+    """For a view of that size. It reports its progress, and so can be cancelled.
+
+    A `plan` places all nodes, and leaves only the wires to be laid. It has a line of their names for each lane, with
+    a dot for an empty place.
+    """
     if not graph.nodes:
         return Batch(())
     heights, exits = dict[str, float](), dict[Wire, int]()
@@ -159,7 +168,7 @@ def tidy(graph: Graph, view: Position = USUAL_VIEW, corner: Position = (0, 0)) -
         report(_STAGE, index, 3 * len(graph.nodes))
         heights[name], outputs = box_of(graph, name).size[1], [port.name for port in graph.ports(node)[1]]
         exits |= {wire: [*outputs, wire.source_port].index(wire.source_port) for wire in graph.outgoing[name]}
-    cells = _cells(graph, exits, view)
+    cells = _planned(plan) if plan else _cells(graph, exits, view)
     taken = set(cells.values())
     runs = {
         wire: run

@@ -38,6 +38,8 @@ class Given(Link):
 class Sketch:
     def __init__(self, registry: Registry) -> None:
         self.graph = Graph(registry)
+        self.plan = ""
+        """Where the nodes lie, as `tidy` takes it, for a graph that it would tangle."""
 
     def add(self, type_name: str, name: str, /, *inputs: Link, **settings: Any) -> Link:
         """The name becomes part of the weights' names, so a released one must not change."""
@@ -67,5 +69,5 @@ class Composite(Container):
         drawn = self.draw(sketch, *given)
         for port in self.output_ports():
             sketch.add(BlockOutput.name, port.name, drawn if isinstance(drawn, Link) else drawn[port.name])
-        sketch.graph.apply(tidy(sketch.graph))
+        sketch.graph.apply(tidy(sketch.graph, plan=sketch.plan))
         return sketch.graph

@@ -209,6 +209,21 @@ class VariableSelection(Composite):
         return str(self.units)
 
 
+_TFT_PLAN = """
+past             select_past    encoder         .             read         gate_lstm  enrich
+future           select_future  weights         decoder       selected
+enriched_future  attention      gate_attention  refine        gate_output  project    output
+.                .              map             gated_future
+"""
+_STATIC_TFT_PLAN = """
+static select_static memory_context state_context
+. . past select_past encoder . read gate_lstm
+. future selection_context select_future weights decoder selected
+enrichment_context enrich enriched_future attention gate_attention refine gate_output project output
+. . . . map gated_future
+"""
+
+
 class TFT(Composite):
     """The Temporal Fusion Transformer of Lim et al., a forecaster that shows what it attends to.
 
@@ -237,6 +252,7 @@ class TFT(Composite):
         past.type.require_sequence()
         future.type.require_sequence()
         units, drop = self.hidden, {"dropout": self.dropout}
+        sketch.plan = _STATIC_TFT_PLAN if static else _TFT_PLAN
         contexts: dict[str, list[Link]] = {name: [] for name in ("selection", "enrichment", "state", "memory")}
         if static:
             summary = sketch.add("variable_selection", "select_static", static, units=units, **drop)
