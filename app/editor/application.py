@@ -13,7 +13,7 @@ from PySide6.QtCore import QObject, Qt, QTimer
 
 from .desk import Desk
 from .display import start_qt
-from .theme import apply_theme
+from .theme import apply_theme, unstyled
 from .window import Window
 
 
@@ -39,7 +39,8 @@ def run(path: Path | None) -> int:
     apply_theme(application)
     collector = Collector()
     desk = Desk()
-    window = Window(desk)
+    with unstyled(application):
+        window = Window(desk)
     window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
     def on_error(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

@@ -51,9 +51,11 @@ def _why_qt_failed(warnings: list[str]) -> str:
 
 
 def check_display() -> None:
-    """What can be told before Qt starts."""
     if sys.platform == "linux" and not _platforms():
         raise GradwireError(_NO_DISPLAY)
+
+
+def import_qt() -> None:
     try:
         import_module("PySide6.QtWidgets")
     except ImportError as error:

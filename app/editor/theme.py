@@ -6,6 +6,8 @@ Ask for a colour when painting. A widget that must keep one gets a `PaletteChang
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from string import Template
@@ -82,6 +84,19 @@ def apply_theme(application: QApplication) -> None:
     application.setWindowIcon(icon())
     application.styleHints().colorSchemeChanged.connect(_follow_system)
     _show(_wanted(application.styleHints().colorScheme()))
+
+
+@contextmanager
+def unstyled(application: QApplication) -> Iterator[None]:
+    """For building the first window in half the time. Under a style sheet, Qt restyles a widget with all that it holds
+    each time that it gets a parent.
+    """
+    sheet = application.styleSheet()
+    application.setStyleSheet("")
+    try:
+        yield
+    finally:
+        application.setStyleSheet(sheet)
 
 
 def choose_theme(choice: str) -> None:

@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.editor.theme import apply_theme
+from gradwire.app.editor.theme import apply_theme, unstyled
 from gradwire.app.editor.window import Window
 from gradwire.nodes import home
 from support.user import User
@@ -37,7 +37,8 @@ def user(themed, qtbot):
     """A window on its first page. The test fails if it leaves a thread, a process or a window behind."""
     threads = set(threading.enumerate())
     gc.disable()  # As in the product, garbage is collected on the UI thread alone.
-    window = Window()
+    with unstyled(QApplication.instance()):
+        window = Window()
     window.resize(1500, 900)
     with qtbot.waitActive(window):
         window.show()

@@ -16,6 +16,7 @@ from gradwire.app.editor.plots.axes import even_ticks
 from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
 from gradwire.nodes.declaration import Family
 from support.sight import EYES, contrast, least_distance, seen
+from support.user import User
 
 
 def rgb(name):
@@ -130,3 +131,20 @@ def test_an_edit_is_named_above_a_curve_that_leaves_it_no_room(themed):
     plot.grab()
     (label,) = plot.labels
     assert label.bottom() < plot.axes.area.top() and label.left() > plot.axes.area.left() + 60
+
+
+def test_a_window_that_is_built_unstyled_looks_the_same(spirals):
+    """The first is, as at a start, and a further one is not."""
+    first, second = spirals.window, spirals.window.open_another()
+    second.resize(first.size())
+    second.files.new("spirals")
+    User(second).settle()
+    for tab in range(first.inspector.count()):
+        pictures = []
+        for window in (first, second):
+            window.inspector.setCurrentIndex(tab)
+            QApplication.processEvents()
+            parts = window.toolbar, window.inspector, window.palette_panel, window.views, window.statusBar()
+            pictures.append([part.grab().toImage() for part in parts])
+        assert [one == other for one, other in zip(*pictures, strict=True)] == [True] * 5
+    second.close_unasked()

@@ -1,0 +1,48 @@
+"""What must not be imported on the way to the help and to the first window. benchmarks/startup.py has the times."""
+
+import subprocess
+import sys
+
+HEAVY = {
+    *("cupy", "dask", "distributed", "huggingface_hub", "jax", "llvmlite", "onnx", "onnxruntime", "optuna", "pandas"),
+    *("pooch", "python_calamine", "requests", "rich", "scipy", "sqlalchemy", "torch"),
+}
+COMMAND = """
+import atexit, sys
+atexit.register(lambda: print(*sys.modules))
+from gradwire.app.cli import main
+main()
+"""
+FIRST_FRAME = """
+from PySide6.QtWidgets import QApplication
+
+def first_frame(*_):
+    (window,) = [one for one in QApplication.topLevelWidgets() if one.isVisible()]
+    window.grab()
+    return 0
+
+QApplication.exec = first_frame
+"""
+
+
+def run(program, *arguments):
+    done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    *said, modules = done.stdout.decode(errors="replace").splitlines()
+    return said, set(modules.split())
+
+
+def test_the_help_imports_no_library_but_the_one_that_writes_it():
+    said, modules = run(COMMAND, "--help")
+    assert any("train" in line for line in said)
+    assert modules & {*HEAVY, "PIL", "PySide6", "filelock", "numpy", "pyarrow", "pydantic", "safetensors"} == set()
+    ours = {name.removeprefix("gradwire.") for name in modules if name.startswith("gradwire.")}
+    light = {"app", "engine", "engine.errors", "nodes", "nodes.file_names"}
+    assert {name for name in ours if not name.startswith("app.cli")} <= light
+
+
+def test_the_first_window_leaves_compilers_exporters_and_clients_for_later():
+    _, modules = run(FIRST_FRAME + COMMAND)
+    assert "gradwire.app.editor.window" in modules
+    later = {"gradwire.engine.backends.cpu", "gradwire.nodes.exchange.pytorch", "gradwire.nodes.exchange.predictor"}
+    assert modules & {*HEAVY, *later, "pyarrow.parquet", "PySide6.QtNetwork", "PySide6.QtOpenGL"} == set()
