@@ -10,6 +10,7 @@ from pathlib import Path
 from ...engine.errors import GradwireError
 from ...nodes import home
 from ...nodes.document import BLOCK_PREFIX, Batch, Block, DefineBlock, Edit, Graph, graph_to_data
+from ...nodes.file_names import portable
 from ...nodes.files import writing
 from .blocks import block_name
 from .graphs import GRAPH_SUFFIX, load_graph, save_graph
@@ -50,7 +51,7 @@ def is_same(first: Block, second: Block) -> bool:
 
 
 def _file_for(title: str) -> Path:
-    return home.block_library() / f"{block_name(Graph({}), title)}{GRAPH_SUFFIX}"
+    return home.block_library() / f"{portable(block_name(Graph({}), title), 240)}{GRAPH_SUFFIX}"
 
 
 def would_replace(block: Block) -> bool:

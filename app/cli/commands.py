@@ -1,6 +1,5 @@
 """The commands and their options. Each imports what it needs when it runs, so that `--help` is quick."""
 
-import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from . import exchange_commands, run_commands, study_commands
+from .console import read_names_as_utf8, spell_out_signs
 from .options import (
     AsJson,
     Assignments,
@@ -221,9 +221,8 @@ def doctor(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    read_names_as_utf8()
+    spell_out_signs()
     arguments = sys.argv[1:]
     commands = {
         command.name or command.callback.__name__.replace("_", "-")

@@ -15,12 +15,12 @@ def _limits(root: Path, membership: Path, name: str, *older: str) -> list[list[i
     """The numbers in a file of each Linux control group that we are in, and in the `older` files of version 1."""
     groups, found = [root], []
     with suppress(OSError):
-        for line in membership.read_text().splitlines():
+        for line in os.fsdecode(membership.read_bytes()).splitlines():
             own = root / line.partition("::")[2].lstrip("/")
             groups += [folder for folder in (own, *own.parents) if folder.is_relative_to(root)]
     for files in [*([folder / name] for folder in groups), [root / one for one in older]]:
         with suppress(OSError, ValueError):
-            found.append([int(word) for file in files for word in file.read_text().split()])
+            found.append([int(word) for file in files for word in file.read_bytes().split()])
     return [numbers for numbers in found if numbers and numbers[0] > 0]
 
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from ...engine.training import Head
+from ..file_names import legible, portable
 from ..files import check_writable, write_atomically, writing
 from .batches import NewRows
 from .schema import Field, Mask
@@ -80,7 +81,7 @@ def _masks(mask: Mask, classes: NDArray[Any], names: Iterable[str], folder: Path
             pixels = np.stack([np.where(grey, pixels, pixels >> shift & 255) for shift in (16, 8, 0)], axis=-1)
         picture = io.BytesIO()
         Image.fromarray(pixels.astype(np.uint16 if pixels.max() > 255 else np.uint8)).save(picture, "PNG")
-        files.append(f"{folder.name}/{place + 1:04} {Path(name).stem[:100]}.png")
+        files.append(f"{folder.name}/{place + 1:04} {portable(Path(name).stem)}.png")
         with writing(folder):
             folder.mkdir(exist_ok=True)
         write_atomically(folder.parent / files[-1], picture.getvalue())
@@ -125,7 +126,7 @@ def beside_rows(predicted: Sequence[Predicted], rows: NewRows, output: Path | No
         else:
             before = output.read_text(encoding="utf-8", errors="replace") if output.exists() else ""
             names = first if rows.predicted is None else compress(first, rows.predicted)
-            folder = output.with_name(f"{output.stem} masks{suffix}")
+            folder = output.with_name(f"{output.stem} {portable('masks' + suffix)}")
             found[f"prediction{suffix}"] = _masks(mask, one.head.decide(one.values), names, folder, before)
             notices.append(f"The masks are in {folder}.")
     if rows.predicted is not None and (blank := int((~rows.predicted).sum())):
@@ -156,5 +157,5 @@ def write_csv(predicted: Sequence[Predicted], rows: NewRows, output: Path) -> di
     writer.writerows(map(_written, row) for row in zip(*columns.values(), strict=True))
     # Excel needs the byte-order mark to see UTF-8, and other programs are better off without it.
     content = text.getvalue()
-    write_atomically(output, content.encode("ascii" if content.isascii() else "utf-8-sig"))
+    write_atomically(output, content.encode() if content.isascii() else legible(content).encode("utf-8-sig"))
     return {"rows": len(next(iter(columns.values()))), "file": str(output), "notices": notices}

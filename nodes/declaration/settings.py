@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import inspect
 import json
 import re
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ import pydantic
 from pydantic.fields import FieldInfo
 
 from ...engine.errors import GradwireError
+from ..file_names import legible
 from ..limits import MOST_PIXELS, MOST_UNITS
 
 Kind = Literal[
@@ -154,13 +156,18 @@ class SettingInfo:
 
 
 class Settings(pydantic.BaseModel):
-    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    # Each type's validator is built at its first use, which spares a start those of a hundred others.
+    model_config = pydantic.ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
 
     @pydantic.field_validator("*", mode="before")
     @classmethod
-    def _true_is_no_number(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+    def _refuse_lookalikes(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
         if isinstance(value, bool) and cls.model_fields[info.field_name or ""].annotation is not bool:
             raise ValueError("not a flag")
+        if isinstance(value, str) and legible(value) != value:
+            raise ValueError("not text")
         return value
 
     @classmethod
@@ -168,7 +175,7 @@ class Settings(pydantic.BaseModel):
     def declared(cls) -> dict[str, SettingInfo]:
         infos = [SettingInfo.of(name, declared) for name, declared in cls.model_fields.items()]
         # A class's own sections come before those that it inherits.
-        owners = [vars(base).get("__annotations__", {}) for base in cls.__mro__]
+        owners = [inspect.get_annotations(base) for base in cls.__mro__]
         by_owner = sorted(
             infos, key=lambda info: next((depth for depth, own in enumerate(owners) if info.name in own), 0)
         )
@@ -194,6 +201,11 @@ class Settings(pydantic.BaseModel):
 
     @classmethod
     def _fault(cls, name: str, value: Any) -> str:
+        if name in cls.declared() and isinstance(value, str) and legible(value) != value:
+            return (
+                f"The setting {name} is {legible(value[-200:])}, with bytes that are no letters in this system's "
+                "encoding. Rename the file or folder that has them."
+            )
         if name in cls.declared():
             written = json.dumps(value, ensure_ascii=False, default=str)
             return f"The setting {name} is {written[:60]}, but must be {cls.declared()[name].rule}."

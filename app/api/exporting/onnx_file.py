@@ -27,7 +27,8 @@ def open_session(model: Path | bytes) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    content = model.read_bytes() if isinstance(model, Path) else model  # It would take a file's name for UTF-8.
+    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
 
 
 def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[float, Arrays]:

@@ -50,7 +50,7 @@ import model as written
 if pathlib.Path(sys.argv[1], "train.py").exists():
     import train
 
-job, model = json.loads(pathlib.Path("job.json").read_text()), written.load()
+job, model = json.loads(pathlib.Path("job.json").read_bytes()), written.load()
 for count in job["batches"]:
     given = load_file(f"given {{count}}")
     noise = (given[f"noise {{place}}"] for place in range(job["draws"]))
@@ -110,7 +110,9 @@ class _Unusable(Exception):
 def _run(folder: Path, work: Path) -> None:
     command = [sys.executable, "-B", "-c", _RUNNER, str(folder.resolve())]
     try:
-        done = subprocess.run(command, cwd=work, capture_output=True, text=True, errors="replace", timeout=_SECONDS)
+        done = subprocess.run(
+            command, cwd=work, capture_output=True, encoding="locale", errors="replace", timeout=_SECONDS
+        )
     except subprocess.TimeoutExpired:
         raise _Unusable(f"PyTorch took over {_SECONDS // 60} minutes, so the code could not be checked.") from None
     why = (done.stderr.strip().splitlines() or [f"exit status {done.returncode}"])[-1]
@@ -135,7 +137,7 @@ def _answers(results: list[Result], code: Code, folder: Path, feeds: Mapping[int
     }
     with tempfile.TemporaryDirectory(prefix="gradwire-check-") as name:
         work = Path(name)
-        (work / "job.json").write_text(json.dumps(job))
+        (work / "job.json").write_bytes(json.dumps(job).encode())
         for count, given in feeds.items():
             safetensors.numpy.save_file(_given(code, given, count), work / f"given {count}")
         _run(folder, work)

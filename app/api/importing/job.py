@@ -18,6 +18,7 @@ from ....nodes import home
 from ....nodes.data.described import DescribedSource, PixelRange
 from ....nodes.data.progress import Cancelled, report
 from ....nodes.document import Graph, configure, graph_text
+from ....nodes.file_names import portable
 from ....nodes.files import writing
 from ....nodes.lowering import analyze_fitted, source_of
 from ..graphs import PathLike, copy_of
@@ -140,7 +141,7 @@ def keep(model: Model, name: str) -> Path:
     digest = hashlib.sha256(graph_text(model.graph).encode())
     for values in model.weights.values():
         digest.update(values.tobytes())
-    path = home.imports() / f"{name[:40]}-{digest.hexdigest()[:12]}{MODEL_SUFFIX}"
+    path = home.imports() / f"{portable(name, 40)}-{digest.hexdigest()[:12]}{MODEL_SUFFIX}"
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
     model.save(path)

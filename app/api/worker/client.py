@@ -18,12 +18,14 @@ _EXIT_SECONDS = 10
 def _launch_script(module: str) -> str:
     """Nothing that a library prints may land among the events, so the pipes move aside before the first import."""
     return f"""
-import os, signal
+import os, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 if hasattr(os, "nice"):
     os.nice(5)  # Training takes every core, and the window must come first.
 pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 os.dup2(2, 1)
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, a library that looks at a pipe waits while it is read.
+sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
 from {module} import serve
 serve(*pipes)
 """
@@ -34,7 +36,8 @@ def spawn(
 ) -> tuple[subprocess.Popen[bytes], Channel]:
     """A fresh interpreter in which the module's `serve` has the other end of the channel."""
     command, pipe = [sys.executable, "-P", "-c", _launch_script(module)], subprocess.PIPE
-    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=os.environ | dict(environment or {}))
+    variables, nice = os.environ | dict(environment or {}), getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)
+    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=variables, creationflags=nice)
     assert process.stdout is not None and process.stdin is not None
     return process, Channel(process.stdout, process.stdin)
 

@@ -38,7 +38,7 @@ def probe_gpu() -> tuple[bool, str]:
             [sys.executable, "-P", "-c", _TRIAL],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            encoding="locale",
             errors="replace",
             timeout=_PATIENCE_SECONDS,
         )

@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from ....engine.errors import GradwireError
+from ...file_names import legible
 from ..part_names import parts_of, without_part
 from ..progress import report
 from ..stamps import note
@@ -120,11 +121,11 @@ def find_sets(root: Path, names: list[str], classes: tuple[str, ...] = ()) -> di
             "Convert images to PNG, JPEG or TIFF, and put them in a folder for each class."
         )
     skipped = [(name, f"it is a {_format(name)} file, which is not read as an image") for name in others]
-    files = [Found(name, tuple(name.split("/")[:-1])) for name in names if is_image(name)]
+    files = [Found(name, tuple(legible(name).split("/")[:-1])) for name in names if is_image(name)]
     inner = _without_wrappers(files)
     parts = _by_part(inner, skipped)
     if len(parts) == 1:
-        parts["training"] = [Found(file.name, (root.name, *file.folders)) for file in files]
+        parts["training"] = [Found(file.name, (legible(root.name), *file.folders)) for file in files]
     sets: dict[str, FileSet] = {}
     for part in sorted(parts, key=("training", "validation", "test").index):
         known = {*classes, *(sets["training"].labels or () if sets else ())}

@@ -30,6 +30,7 @@ _OPTIMIZERS = {
 _TEMPLATE = '''
 import argparse
 import math
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -182,6 +183,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    if sys.stdout is sys.__stdout__:  # A console may lack a letter of a file's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     main()
 '''
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import sys
 from pathlib import Path
 from typing import get_args
@@ -13,6 +14,8 @@ from .running import Predictor
 
 
 def main(model: Predictor) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a letter of a file's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(description="Write every row of DATA to a CSV file, with its prediction.")
     parser.add_argument("data", metavar="DATA", help="a table, a file of texts, an image or a folder")
     parser.add_argument("-o", "--output", required=True, metavar="FILE.csv", help="where the predictions go")

@@ -1,0 +1,33 @@
+"""Getting along with a console or a locale that is not UTF-8."""
+
+import codecs
+import io
+import os
+import sys
+
+from ...nodes.file_names import legible
+
+# Our own signs, as a console that lacks them can show them.
+_PLAIN = {"×": "x", "→": "->", "←": "<-", "±": "+/-", "≥": ">=", "≤": "<=", "…": "...", "·": "*", "²": "^2", "∞": "inf"}
+_PLAIN |= dict.fromkeys("−–—", "-") | dict.fromkeys("“”", '"') | dict.fromkeys("’′", "'") | {"›": ">", "‹": "<"}
+
+
+def _spell(error: UnicodeError) -> tuple[str, int]:
+    """Any other letter gets its code, so that names stay apart. So does a byte of a file's name that is no letter."""
+    assert isinstance(error, UnicodeEncodeError)
+    sign = error.object[error.start]
+    return _PLAIN.get(sign) or legible(sign).encode("ascii", "backslashreplace").decode(), error.start + 1
+
+
+def spell_out_signs() -> None:
+    codecs.register_error("gradwire-spell", _spell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="gradwire-spell")
+
+
+def read_names_as_utf8() -> None:
+    """Under an ASCII locale, no name with an accent could go into a graph or to Qt. Only a new start changes that."""
+    if os.name == "posix" and sys.getfilesystemencoding() == "ascii":
+        environment = {"PYTHONIOENCODING": "ascii", **os.environ, "PYTHONUTF8": "1"}
+        os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], environment)

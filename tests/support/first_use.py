@@ -1,0 +1,125 @@
+"""A newcomer's first minutes with an installed Gradwire, in the working folder. It needs nothing but the product.
+
+python first_use.py commands COMMAND...   make, train, use and export a model
+python first_use.py editor                open the window, choose a template and train it
+"""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+
+NAME = "modèle à moi"
+SPECIES = {"Adelie": "Adélie", "Gentoo": "Gentoo → Süd", "Chinstrap": "ひげ"}
+EXPORTS = {"onnx": ".onnx", "numpy": " numpy", "pytorch": " torch", "svg": ".svg", "pdf": ".pdf", "report": ".html"}
+
+
+def spelled(name):
+    """A file's name in the locale's encoding. Under ASCII, it lies on disk in UTF-8 all the same."""
+    return os.fsdecode(name.encode()) if sys.getfilesystemencoding() == "ascii" else name
+
+
+def run(*command):
+    done = subprocess.run(command, capture_output=True, timeout=600)
+    assert done.returncode == 0 and b"Traceback" not in done.stderr, (command, done.stderr.decode(errors="replace"))
+    return done.stdout
+
+
+def rows_of(path):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def commands(*gradwire):
+    from gradwire import resources
+
+    def ask(*arguments):
+        return json.loads(run(*gradwire, *arguments, "--json"))
+
+    assert b"train" in run(*gradwire, "--help")
+    assert len(ask("templates")["templates"]) == len(list(resources.TEMPLATES.iterdir())) > 20
+
+    name, table = spelled(NAME), spelled("données d'été.csv")
+    text = (resources.SAMPLES / "penguins.csv").read_text(encoding="utf-8")
+    for plain, own in SPECIES.items():
+        text = text.replace(plain, own)
+    Path(table).write_text(text, encoding="utf-8")
+    graph, model = f"{name}.gradwire", f"{name}.gwmodel"
+    ask("new", graph, "--template", "penguins", "--data", table, "--target", "species")
+    assert b"?" not in run(*gradwire, "check", graph)
+    assert ask("train", graph, "-o", model)["validation"]["accuracy"] > 0.9
+    assert [one["state"] for one in ask("runs", graph)["runs"]] == ["finished"]
+    assert b"accuracy" in run(*gradwire, "evaluate", model, table)
+    run(*gradwire, "predict", model, table, "-o", answers := spelled("prédictions.csv"))
+    predicted = [row["prediction"] for row in rows_of(answers)]
+    assert set(predicted) == set(SPECIES.values())
+
+    for to, ending in EXPORTS.items():
+        result = ask("export", model, "--to", to, "-o", name + ending)
+        assert result["files"] and all(Path(spelled(file)).stat().st_size for file in result["files"])
+        assert to not in ("onnx", "numpy") or result["max_difference"] < 1e-4
+    run(sys.executable, Path(f"{name} numpy", "predict.py"), table, "-o", answers := spelled("à part.csv"))
+    assert [row["prediction"] for row in rows_of(answers)] == predicted
+
+    ask("export", model, "--to", "bundle", "-o", f"{name}.gwpack")
+    shutil.move(table, "elsewhere.csv")
+    assert ask("evaluate", f"{name}.gwpack", "elsewhere.csv")["accuracy"] > 0.9
+    shutil.move("elsewhere.csv", table)
+    print("The commands trained, predicted and exported.")
+
+
+def use(window):
+    from user import User
+
+    from gradwire.app.api.steering.run_folder import RunFolder
+    from gradwire.app.editor.trainer import Phase
+
+    user, refusals = User(window), []
+    user.wait(window.windowHandle().isExposed)
+    user.click(window.welcome.tiles["penguins"])
+    user.settle()
+    assert window.working and user.graph.nodes
+    user.document.refused.connect(refusals.append)
+    user.trainer.set_speed("Full speed")
+    user.click(window.toolbar.train)
+    user.wait(lambda: refusals or user.trainer.phase is Phase.ENDED)
+    assert not refusals, refusals
+    assert user.trainer.history.last_step > 0
+    record = RunFolder(Path(user.trainer.run.folder)).record
+    assert record["state"] == "finished" and record["validation"]["accuracy"] > 0.9, record
+    assert "llvmlite" not in sys.modules, "It trained in the window's own process."
+    window.document.history.setClean()
+    print("The editor opened a template and trained it.")
+
+
+def editor():
+    """Through the command's own entry, with us at the mouse once its event loop runs."""
+    from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QApplication
+
+    from gradwire.app.cli import main
+
+    def take_over():
+        try:
+            (window,) = [one for one in QApplication.topLevelWidgets() if one.isVisible()]
+            use(window)
+        except BaseException:
+            traceback.print_exc()
+            QApplication.exit(1)
+        else:
+            window.close()
+
+    def execute(*_, original=QApplication.exec):
+        QTimer.singleShot(0, take_over)
+        return original()
+
+    QApplication.exec, sys.argv[1:] = execute, []
+    main()
+
+
+if __name__ == "__main__":
+    {"commands": commands, "editor": editor}[sys.argv[1]](*sys.argv[2:])
