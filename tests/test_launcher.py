@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import tomllib
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
@@ -94,6 +95,14 @@ def test_tests_are_spread_over_the_cores(launcher, given):
 )
 def test_they_are_not_if_the_arguments_choose_otherwise_or_name_tests(launcher, given):
     assert launcher.pytest_arguments(given.split(" ", 1)) == given.split(" ", 1)
+
+
+def test_the_pythons_that_we_claim_are_the_same_everywhere(launcher):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    oldest, *_, newest = (line.rpartition(" ")[2] for line in project["classifiers"] if "Python :: 3." in line)
+    assert project["requires-python"] == f">={oldest}"
+    assert ".".join(map(str, launcher.NEWEST_PYTHON)) == newest
+    assert f"Python {oldest} to {newest}" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def test_a_failed_install_on_a_newer_python_names_the_newest_that_works(launcher):
