@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
@@ -17,7 +18,7 @@ from gradwire.app import api
 from gradwire.app.api import nodes
 from gradwire.app.cli.commands import app
 from support import onnx_files
-from support.samples import write_photos, write_sales
+from support.samples import write_photos, write_sales, written
 
 ROOT = Path(__file__).parents[1]
 
@@ -41,6 +42,7 @@ PAGES = ["README.md", *(f"docs/{page.name}" for page in sorted((ROOT / "docs").g
 USERS_FILES = {
     "photos": write_photos,
     "sales.csv": lambda path: write_sales(path, ahead=14),
+    "newer.csv": lambda path: write_sales(path, days=260),
     "theirs.onnx": onnx_files.classifier,
     "new.csv": lambda path: shutil.copy(resources.SAMPLES / "penguins.csv", path),
 }
@@ -72,6 +74,20 @@ def test_the_manual_names_every_command_and_flag():
         ]
         assert command.hidden or name in page
         assert [spellings for spellings in flags if not any(one in page for one in spellings)] == [], name
+
+
+def test_the_recipe_for_a_forecast_in_onnx_gives_what_predict_does():
+    roles = {"task": "forecast", "target": "units", "known": "offer", "horizon": 10}
+    api.new("sales.gradwire", data=write_sales(days=120, ahead=10), settings=roles)
+    api.train("sales.gradwire", output="sales.gwmodel", epochs=1)
+    api.export("sales.gwmodel", to="onnx", output="sales.onnx")
+    api.predict("sales.gwmodel", "sales.csv", "next.csv")
+    rows, expected = ([row for row in written(file) if row["shop"] == "large"] for file in ("sales.csv", "next.csv"))
+    columns = {name: [row[name] or "nan" for row in rows] for name in ("shop", "offer", "units")}
+    columns["time"] = np.array([row["day"] for row in rows], "datetime64[s]").astype(float)
+    exec(blocks("docs/export.md", "python")[1], names := {})
+    bands = [[float(row[name]) for name in ("p10", "p50", "p90")] for row in expected]
+    np.testing.assert_allclose(names["forecast"]("sales.onnx", columns, 120), bands, rtol=1e-4)
 
 
 def test_the_python_example_runs(capsys):

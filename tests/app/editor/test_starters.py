@@ -1,0 +1,75 @@
+"""Starters and templates that are fitted to the user's data in the window."""
+
+import threading
+
+import pytest
+
+from gradwire.app import api
+from gradwire.app.editor import starters
+from gradwire.app.editor.plots.axes import time_ticks
+from gradwire.nodes.document import graph_text
+from support.own_data import await_starter, drop, write_calls, write_hours
+from support.samples import write_photos, write_reviews, write_shapes
+
+
+def offered(user):
+    return {action.text(): action for action in user.window.data_panel.templates.actions()}
+
+
+def test_the_templates_on_offer_suit_the_data(user):
+    for data, names in (
+        (write_calls(rows=100), {"penguins", "glu-tabular"}),
+        (write_reviews(rows=60), {"lstm", "text-cnn", "transformer"}),
+        (write_shapes(count=10), {"unet"}),
+    ):
+        drop(user, data)
+        assert set(offered(user)) == names and not user.window.data_panel.forecast.isVisible()
+
+
+def test_a_template_comes_with_its_blocks_and_recipe_in_one_undo_step(user):
+    drop(user, write_photos())
+    user.document.configure(None, {"seed": 7, "patience": 3})
+    before = api.graphs.copy_of(user.graph)
+    offered(user)["resnet"].trigger()
+    await_starter(user)
+    expected = api.new(template="resnet", data="photos")
+    expected.training["seed"] = 7
+    assert graph_text(user.graph) == graph_text(expected) and user.document.analysis.errors == []
+    user.press("Ctrl+Z")
+    assert graph_text(user.graph) == graph_text(before)
+
+
+def test_a_role_that_is_chosen_while_the_network_is_made_anew_is_kept(user, monkeypatch):
+    drop(user, write_calls(rows=100))
+    go_on, new, roles = threading.Event(), starters.new, user.window.data_panel.columns.roles
+    monkeypatch.setattr(starters, "new", lambda **given: go_on.wait(60) and new(**given))
+    user.choose(roles["age"], "target")
+    user.choose(roles["duration"], "ignore")
+    go_on.set()
+    await_starter(user)
+    assert "squared_error_1" in user.graph.nodes and "duration" in user.graph.nodes["table_1"].settings["ignore"]
+    assert user.graph.description == "Predicts age from bank.csv."
+
+
+def test_a_length_that_is_left_to_the_data_is_shown_and_can_be_set(user):
+    drop(user, write_hours(days=35))
+    user.click(user.window.data_panel.forecast)
+    await_starter(user)
+    horizon = user.window.data_panel.windows.fields["horizon"]
+    assert (horizon.editor.text(), horizon.editor.placeholderText()) == ("", "auto: 24")
+    user.enter(horizon, "6")
+    user.settle()
+    assert horizon.editor.text() == "6" and user.document.report_of("series_1").schema.timeline.horizon == 6
+
+
+@pytest.mark.parametrize(
+    ("times", "shown"),
+    [
+        (["2012-12-31 00:00:00", "2012-12-31 06:00:00"], ["00:00", "06:00"]),
+        (["2012-12-27 00:00:00", "2012-12-31 00:00:00"], ["27 Dec", "31 Dec"]),
+        (["2012-01-01", "2013-01-01"], ["Jan 2012", "Jan 2013"]),
+        (["20120101", "-3"], ["20120101", "-3"]),
+    ],
+)
+def test_times_on_an_axis_are_as_short_as_tells_them_apart(times, shown):
+    assert list(time_ticks(dict(enumerate(times))).values()) == shown
