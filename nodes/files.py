@@ -7,7 +7,6 @@ import io
 import json
 import math
 import os
-import secrets
 import shutil
 import stat
 import zipfile
@@ -19,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from ..engine.errors import GradwireError
+from .drafts import draft_beside, is_in_use, put_in_place
 from .limits import DEEPEST_JSON, MOST_JSON_VALUES
 
 ZIP_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError
@@ -51,10 +51,12 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise GradwireError(
-            f"{path} cannot be written ({error.strerror or error}). "
-            "Choose an existing folder that has room and that you may write to."
-        ) from None
+        remedy = (
+            "Close the program that has it open, or choose another name."
+            if is_in_use(error)
+            else "Choose an existing folder that has room and that you may write to."
+        )
+        raise GradwireError(f"{path} cannot be written ({error.strerror or error}). {remedy}") from None
 
 
 @contextmanager
@@ -73,7 +75,7 @@ def _draft_for(path: Path) -> Iterator[tuple[Path, Path]]:
             raise GradwireError(f"{path} is a folder. Give the name of a file.")
         if real.exists() and not (real.is_file() and os.access(real, os.W_OK)):
             raise GradwireError(f"{path} is read-only or not an ordinary file. Choose another name.")
-        draft = real.with_name(f".gradwire-{secrets.token_hex(6)}.part")
+        draft = draft_beside(real)
         try:
             yield real, draft
         finally:
@@ -96,7 +98,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             os.fsync(file.fileno())
         if real.exists():
             shutil.copymode(real, draft)
-        draft.replace(real)
+        put_in_place(draft, real)
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

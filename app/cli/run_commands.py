@@ -119,10 +119,10 @@ def runs(
             api.save_curves(find_run(curves[0], graph).path, curves[1])
         for folder in dict.fromkeys(find_run(run, graph, unreadable_too=True).path for run in delete or ()):
             api.delete_run(folder)
-        listed = api.runs(graph)["runs"]
+        found = api.runs(graph)
     if sort is not Order.run:
-        listed.sort(key=rank_of if sort is Order.score else lambda run: run[sort.value] or 0)
-    show({"runs": listed} | result, as_json, "runs")
+        found["runs"].sort(key=rank_of if sort is Order.score else lambda run: run[sort.value] or 0)
+    show(found | result, as_json, "runs")
 
 
 def _add_experiment(job: str, doing: str, summary: str) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import keyword
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -104,6 +104,8 @@ class Block:
     body: Graph
     settings: tuple[Exposed, ...] = ()
     description: str = ""
+    extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """Keys of the file that this version does not know. They are written back."""
 
 
 def may_expose(name: str) -> bool:

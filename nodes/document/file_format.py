@@ -50,7 +50,7 @@ class _NodeData(pydantic.BaseModel, extra="allow"):
     position: _Position = (0, 0)
 
 
-class _WireData(pydantic.BaseModel):
+class _WireData(pydantic.BaseModel, extra="allow"):
     source: str
     source_port: str
     target: str
@@ -58,7 +58,7 @@ class _WireData(pydantic.BaseModel):
     points: Any = ()
 
 
-class _BlockData(pydantic.BaseModel, extra="forbid"):
+class _BlockData(pydantic.BaseModel, extra="allow"):
     name: str
     title: str
     description: str = ""
@@ -112,7 +112,8 @@ def _contents(graph: Graph, change: Callable[[str], str]) -> dict[str, Any]:
         for node in graph.nodes.values()
     ]
     wires = [
-        vars(wire) | ({"points": list(map(list, graph.points[wire]))} if wire in graph.points else {})
+        {**vars(wire), **graph.wire_extra.get(wire, {})}
+        | ({"points": list(map(list, graph.points[wire]))} if wire in graph.points else {})
         for wire in graph.wires
     ]
     return {"nodes": nodes, "wires": wires}
@@ -136,6 +137,7 @@ def data_with_paths(graph: Graph, change: Callable[[str], str]) -> dict[str, Any
         {"name": name, "title": block.title, "description": block.description}
         | {"settings": [vars(exposed).copy() for exposed in block.settings], **_contents(block.body, change)}
         | ({"notes": notes} if (notes := _notes(block.body)) else {})
+        | dict(block.extra)
         for name, block in sorted(graph.registry.blocks.items())
     ]
     others = graph.other_blocks
@@ -196,7 +198,9 @@ def _fill(graph: Graph, parsed: _GraphData | _BlockData, folder: Path) -> Graph:
             points = _POINTS.validate_python(wire.points)
         except pydantic.ValidationError:
             points = ()
-        graph.link(Wire(wire.source, wire.source_port, wire.target, wire.target_port), points)
+        graph.link(ends := Wire(wire.source, wire.source_port, wire.target, wire.target_port), points)
+        if wire.model_extra:
+            graph.wire_extra[ends] = wire.model_extra
     _read_notes(graph, parsed.notes)
     if stuck := graph.nodes.keys() - graph.ordered():
         raise ValueError(f"its wires form a loop at or before {min(stuck)}")
@@ -214,9 +218,12 @@ def _read_blocks(graph: Graph, entries: Any, folder: Path) -> None:
         if found.name in graph.registry.blocks:
             raise ValueError(f'it has two blocks named "{found.name}"')
         body = _fill(Graph(graph.registry), found, folder)
-        graph.apply(
-            DefineBlock(found.name, Block(found.name, found.title, body, tuple(found.settings), found.description))
-        )
+        block = Block(found.name, found.title, body, tuple(found.settings), found.description, found.model_extra or {})
+        graph.apply(DefineBlock(found.name, block))
+
+
+class NewerFormat(GradwireError):
+    """A file of a later release."""
 
 
 def check_format(data: Any, newest: int, path: object) -> int:
@@ -225,7 +232,7 @@ def check_format(data: Any, newest: int, path: object) -> int:
     if type(version) is not int or version < 1:
         raise ValueError('it has no "format" number')
     if version > newest:
-        raise GradwireError(
+        raise NewerFormat(
             f"{path} has format {version}, and this Gradwire reads up to format {newest}. Install a newer Gradwire."
         )
     return version

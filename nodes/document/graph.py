@@ -78,6 +78,8 @@ class Graph:
         self.outgoing: dict[str, list[Wire]] = {}
         self.points: dict[Wire, tuple[Position, ...]] = {}
         """That a wire is led through, if there are any."""
+        self.wire_extra: dict[Wire, Mapping[str, Any]] = {}
+        """Keys of the file that this version does not know. They outlast their wire, since undo may bring it back."""
         self.annotations: dict[str, Annotation] = {}
         self.training: dict[str, Any] = {}
         self.description = ""
@@ -114,6 +116,7 @@ class Graph:
         self.incoming = {name: dict(wires) for name, wires in other.incoming.items()}
         self.outgoing = {name: list(wires) for name, wires in other.outgoing.items()}
         self.points, self.annotations = dict(other.points), dict(other.annotations)
+        self.wire_extra, self.notes = other.wire_extra, other.notes
         return self
 
     def part(self, names: Iterable[str], annotations: Iterable[str] = ()) -> Graph:

@@ -1,5 +1,8 @@
 import errno
 import os
+import stat
+import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -36,3 +39,47 @@ def test_links_and_permissions_are_kept():
 def test_a_place_that_cannot_be_written_is_named(path, words):
     with pytest.raises(GradwireError, match=words):
         write_atomically(Path(path), b"")
+
+
+def test_the_content_reaches_the_disk_before_its_name_and_the_name_before_the_return(monkeypatch):
+    seen, fsync = [], os.fsync
+
+    def note(descriptor):
+        seen.append(("folder" if stat.S_ISDIR(os.fstat(descriptor).st_mode) else "file", Path("file").read_bytes()))
+        fsync(descriptor)
+
+    Path("file").write_bytes(b"old")
+    monkeypatch.setattr(os, "fsync", note)
+    write_atomically(Path("file"), b"new")
+    assert seen == [("file", b"old"), ("folder", b"new")][: 1 if os.name == "nt" else 2]
+
+
+@pytest.mark.parametrize(("refusals", "left"), [(3, b"new"), (100, b"old")])
+def test_a_file_that_windows_says_is_in_use_is_waited_for_a_while(monkeypatch, refusals, left):
+    pauses, replace = [], Path.replace
+
+    def refuse(draft, path):
+        if len(pauses) < refusals:
+            error = PermissionError(errno.EACCES, "The file is being used by another process")
+            error.winerror = 32
+            raise error
+        return replace(draft, path)
+
+    Path("file").write_bytes(b"old")
+    monkeypatch.setattr(Path, "replace", refuse)
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    with nullcontext() if left == b"new" else pytest.raises(GradwireError, match="Close the program that has it open"):
+        write_atomically(Path("file"), b"new")
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"file": left}
+
+
+def test_a_save_clears_abandoned_drafts_and_nothing_else():
+    abandoned, export, in_progress = (Path(f".gradwire-{digit * 12}.part") for digit in "0af")
+    users = [Path(".gradwire-notes.part"), Path("film.part")]
+    export.mkdir()
+    for path in (abandoned, export / "model.onnx", in_progress, *users):
+        path.touch()
+    for path in (abandoned, export, *users):
+        os.utime(path, (time.time() - 7200,) * 2)
+    write_atomically(Path("file"), b"new")
+    assert set(Path().iterdir()) == {in_progress, Path("file"), *users}

@@ -17,6 +17,7 @@ from ....nodes import home
 from ....nodes.data import NAMED_PREFIXES
 from ....nodes.data.progress import report
 from ....nodes.document import Graph, check_format
+from ....nodes.document.file_format import NewerFormat
 from ....nodes.drafts import draft_beside
 from ....nodes.files import parse_json, reading
 from ..checking import bytes_text
@@ -101,6 +102,8 @@ def _check_contents(folder: Path) -> None:
         graphs += [load_model(folder / MODEL).graph] if (folder / MODEL).exists() else []
     except GradwireError as error:
         said = str(error).replace(f"{folder}{os.sep}", "its ")
+        if isinstance(error, NewerFormat):
+            raise GradwireError(f"The bundle cannot be opened: {said}") from None
         raise _Unsound(said.rpartition(". ")[0] or said) from None
     for graph in graphs:
         _check_paths(graph, folder)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import json
 import math
+import os
 import secrets
 import tempfile
 import time
@@ -101,6 +102,7 @@ def _store(index: Path, images: Iterator[tuple[Entry, NDArray[Any]]], form: Form
                 entries.append(entry)
                 sink.write(pixels.tobytes())
             sink.flush()
+            os.fsync(sink.fileno())  # The index must not vouch for pixels that a power cut has taken.
             stored = np.memmap(sink, form.dtype, "r", shape=(len(entries), *form.shape))
         write_atomically(index, json.dumps({"pixels": file.name, "files": entries}).encode())
     except BaseException:

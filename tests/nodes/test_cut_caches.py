@@ -1,0 +1,56 @@
+"""A cache's file that a kill or a power cut has cut short never spoils a later start."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gradwire.app import api
+from gradwire.engine.backends.cpu import jit
+from gradwire.nodes import home
+from gradwire.nodes.data.images.cache import decode_all
+from gradwire.nodes.data.images.decoding import Form
+from support.samples import same_weights, write_photos
+
+pytestmark = pytest.mark.parametrize("share", [0, 0.5, 0.99])
+
+
+def cut(file, share):
+    content = file.read_bytes()
+    file.unlink()  # It may be mapped into memory.
+    file.write_bytes(content[: int(len(content) * share)])
+
+
+@pytest.fixture(autouse=True)
+def own_home(monkeypatch):
+    monkeypatch.setenv("GRADWIRE_HOME", "home")
+
+
+def test_a_kernel_is_compiled_again(share):
+    file, code = Path("kernel.code"), bytes(range(200))
+    assert jit._kept(file, lambda: code) == jit._kept(file, pytest.fail) == code
+    cut(file, share)
+    assert jit._kept(file, lambda: code) == jit._kept(file, pytest.fail) == code
+
+
+@pytest.mark.parametrize("pattern", ["*.json", "*.pixels"])
+def test_images_are_decoded_again(share, pattern):
+    files = sorted(Path(write_photos(count=3, side=8)).rglob("*.png"))
+
+    def pixels():
+        stack, faults = decode_all(files, list(map(str, files)), Form((8, 8, 3), "crop"), "photos")
+        return stack.pixels.tobytes(), faults
+
+    before = pixels()
+    (file,) = home.image_cache().glob(pattern)
+    cut(file, share)
+    assert pixels() == before and len(list(home.image_cache().iterdir())) == 2
+
+
+def test_a_bundle_is_unpacked_again(share):
+    shutil.copy(Path(__file__).parents[1] / "released/format-1/blocks.gwpack", ".")
+    before = api.load_model("blocks.gwpack").weights
+    for file in [file for file in home.bundles().rglob("*") if file.is_file()]:
+        cut(file, share)
+    assert same_weights(api.load_model("blocks.gwpack").weights, before)
+    assert api.check("blocks.gwpack")["problems"] == []
