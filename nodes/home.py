@@ -52,6 +52,18 @@ def block_library() -> Path:
     return _data() / "blocks"
 
 
+def recovery() -> Path:
+    return _data() / "recovery"
+
+
+def presences() -> Path:
+    return _data() / "open"
+
+
+def log() -> Path:
+    return (_moved() or platformdirs.user_log_path("gradwire", appauthor=False)) / "errors.log"
+
+
 def preferences() -> Path:
     return (_moved() or platformdirs.user_config_path("gradwire", appauthor=False)) / "preferences.json"
 

@@ -93,6 +93,7 @@ _MENUS: dict[str, Entries] = {
             ),
             listed=lambda window: list(map(_recent, window.desk.recent)),
         ),
+        Action("recover", "Reco&ver unsaved work", lambda window: window.recovering.offer(asked=True), anywhere=True),
         None,
         Action("save", "&Save", lambda window: window.files.save(), ("Ctrl+S",)),
         Action("save_as", "Save &as…", lambda window: window.files.save_as(), ("Ctrl+Shift+S",)),

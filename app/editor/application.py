@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import gc
 import signal
-import sys
-import traceback
 from pathlib import Path
-from types import TracebackType
 
 from PySide6.QtCore import QObject, Qt, QTimer
 
 from .desk import Desk
 from .display import start_qt
+from .safety.faults import catching
 from .theme import apply_theme, unstyled
 from .window import Window
 
@@ -43,24 +41,20 @@ def run(path: Path | None) -> int:
         window = Window(desk)
     window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
-    def on_error(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        traceback.print_exception(kind, error, trace)
-        if front := desk.front:
-            front.document.refused.emit(
-                f"An unexpected {kind.__name__} occurred: {error}. Save your graph, and restart."
-            )
-
     try:
         if path:
             window.files.load(path)
-        sys.excepthook = on_error
         signal.signal(signal.SIGINT, lambda *_: desk.quit())
+        signal.signal(signal.SIGTERM, lambda *_: application.exit(1))
         window.show()
         if desk.preferences.trouble:
             window.document.refused.emit(desk.preferences.trouble)
         gc.freeze()
-        return application.exec()
+        with catching(desk):
+            QTimer.singleShot(0, window, window.recovering.offer)
+            return application.exec()
     finally:
         for each in list(desk.windows):
+            each.autosave.leave_copy()
             each.shut_down()
         collector.deleteLater()

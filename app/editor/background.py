@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from ...engine.errors import GradwireError
 from ...nodes.data.progress import Cancelled, listening
 
 
@@ -90,5 +92,11 @@ class Background(QObject):
             self._timer.stop()
         elif not self._running[1].results.empty():
             (_, job, done), self._running = self._running, None
-            done(job.results.get())
-            self._start_next()
+            if isinstance(result := job.results.get(), Exception) and not isinstance(
+                result, GradwireError | MemoryError
+            ):
+                logging.getLogger(__name__).error("Unexpected error in the background", exc_info=result)
+            try:
+                done(result)
+            finally:
+                self._start_next()

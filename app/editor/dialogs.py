@@ -14,12 +14,14 @@ DATA_PATTERN = (
 )
 
 
-def ask_choice(question: str, answers: Sequence[str]) -> int | None:
-    """The place of the chosen answer, or None for Cancel."""
+def ask_choice(question: str, answers: Sequence[str], *, careful: bool = False) -> int | None:
+    """The place of the chosen answer, or None for Cancel. With `careful`, a stray Enter cancels."""
     box = QMessageBox(QApplication.activeWindow(), text=question, textFormat=Qt.TextFormat.PlainText)
     for answer in answers:
         box.addButton(answer, QMessageBox.ButtonRole.AcceptRole)
     box.addButton(QMessageBox.StandardButton.Cancel)
+    if careful:
+        box.setDefaultButton(QMessageBox.StandardButton.Cancel)
     box.exec()
     box.deleteLater()
     chosen = box.clickedButton().text()

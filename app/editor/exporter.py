@@ -18,12 +18,13 @@ from ..api.exporting import FORMATS
 from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.models import MODEL_SUFFIX
 from ..api.steering.run_folder import RunFolder
+from ..lifeline import python_running
 from .dialogs import ask_choice, ask_path
 
 if TYPE_CHECKING:
     from .window import Window
 
-_COMMAND = sys.executable, "-P", "-m", f"{(__package__ or '').rpartition('.')[0]}.cli", "export", "--json"
+_SCRIPT = f"from {(__package__ or '').rpartition('.')[0]}.cli import main; main()"
 _CONTENTS = {
     "Graph, data and weights": (),
     "Graph and weights": ("--no-data",),
@@ -33,10 +34,10 @@ _CONTENTS = {
 
 
 def _run(arguments: list[str], stage: str, scratch: TemporaryDirectory[str]) -> dict[str, Any]:
-    pipe = subprocess.PIPE
+    command, pipe = [*python_running(_SCRIPT, interrupt=True), "export", "--json", *arguments], subprocess.PIPE
     with (
         scratch,
-        subprocess.Popen([*_COMMAND, *arguments], stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as child,
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as child,
     ):
         try:
             for turn in range(sys.maxsize):

@@ -148,6 +148,17 @@ class Files:
         if ask_choice(question, ["Take it off the list"]) == 0:
             self._window.desk.note_recent(path, keep=False)
 
+    def reload(self) -> None:
+        """Take the graph's file as another program has left it."""
+        document = self._document
+        losses = ["drops your unsaved changes"] * self._window.has_unsaved_work()
+        losses += ["stops the training"] * (self._trainer.active or self._window.conductor.active)
+        if losses and ask_choice(f"Reloading {' and '.join(losses)}.", ["Reload"], careful=True) is None:
+            return
+        with document.showing_refusal():
+            if document.path:
+                self.load(document.path)
+
     def save(self) -> bool:
         return self._write(self._document.path) if self._document.path else self.save_as()
 
@@ -161,11 +172,14 @@ class Files:
             advice = "Close that window first, or choose another name."
             self._message(f"{path.name} is open in another window. {advice}", QMessageBox.StandardButton.Ok)
             return False
+        if objection := self._window.original.objection(path):
+            if (chosen := ask_choice(objection, ["Save as…", "Overwrite"], careful=True)) != 1:
+                return chosen == 0 and self.save_as()
+            self._window.original.overrule(path)
         try:
             save_graph(self._document.graph, path)
         except GradwireError as error:
-            self._message(f"{error} Your graph is still open.", QMessageBox.StandardButton.Ok)
-            return False
+            return ask_choice(f"{error} Your graph is still open.", ["Save as…"]) == 0 and self.save_as()
         self._document.saved_as(path)
         self._window.desk.note_recent(path)
         return True

@@ -9,6 +9,7 @@ from ...nodes.document import UNSET, AddNode, AddWire, Batch, Edit, Elsewhere, G
 from ..api.diagnosing import Fix
 from ..api.steering import checkpoints
 from ..api.steering.changes import changes, summary
+from ..api.steering.relinking import with_data_of
 from ..api.steering.run_folder import RunFolder
 from ..wording import capitalized
 from .document import Document
@@ -21,7 +22,7 @@ def reopen(document: Document, trainer: Trainer, path: Path) -> None:
         folder = RunFolder(path)
         if folder.state == "running":
             raise Refusal(f"{folder.title.capitalize()} is training. Stop it first.")
-        graph = checkpoints.Checkpoint(folder.checkpoint("last"), 0).graph()
+        graph = checkpoints.latest(folder).graph()
         trainer.reopen(path, graph, finished=folder.state == "finished")
 
 
@@ -50,7 +51,7 @@ def _last_checkpoint(trainer: Trainer) -> checkpoints.Checkpoint:
         raise Refusal(f"Run {path.name.lstrip('0')} has been deleted. Press Train, or reopen another on the Runs tab.")
     if folder.state == "running":
         raise Refusal(f"{capitalized(folder.title)} is training elsewhere. Stop it first.")
-    return checkpoints.Checkpoint(folder.checkpoint("last"), 0)
+    return checkpoints.latest(folder)
 
 
 def go_on(document: Document, trainer: Trainer) -> None:
@@ -59,7 +60,7 @@ def go_on(document: Document, trainer: Trainer) -> None:
         return
     with document.showing_refusal():
         last = _last_checkpoint(trainer)
-        folder, graph, notices = last.folder, last.graph(), []
+        folder, graph, notices = last.folder, with_data_of(last.graph(), document.graph), []
         followed = trainer.run is not None and trainer.edits == last.edits()
         if not followed and changes(graph, document.graph):
             if _lags_behind(document, trainer, last):
@@ -75,7 +76,7 @@ def go_on(document: Document, trainer: Trainer) -> None:
             notices.append(f"The run now has {2 * done:,} epochs in place of {epochs:,}.")
         if notices:
             document.informed.emit(" ".join(notices))
-        trainer.go_on(folder.path, followed=followed)
+        trainer.go_on(folder.path, graph, followed=followed)
 
 
 def rewind(document: Document, trainer: Trainer, point: checkpoints.Checkpoint) -> None:

@@ -1,30 +1,31 @@
-"""The window's view of the worker process and of the run in it."""
+"""The window's controls for the worker process and the run in it."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Literal
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ...engine.errors import GradwireError
-from ...engine.training import Metrics
 from ...nodes import home
 from ...nodes.document import Graph, graph_to_data
-from ..api.diagnosing import Finding
 from ..api.steering.changes import becoming, changes
 from ..api.steering.checkpoints import Checkpoint
-from ..api.steering.history import History
 from ..api.steering.moving import move_all
+from ..api.steering.relinking import with_data_of
 from ..api.steering.run_folder import RunFolder
 from ..api.weights.hub import DOWNLOADING
 from ..api.worker import Worker, messages
 from .designs import Design
 from .document import Document
+from .following import Following
+from .own_runs import OwnRuns
+from .run_state import Phase, RunState
+
+__all__ = ["SPEEDS", "Phase", "Trainer"]
 
 SPEEDS = {
     "Short runs last 8 seconds": messages.SetPace(least_seconds=8.0),
@@ -36,15 +37,7 @@ SPEEDS = {
 }
 
 
-class Phase(Enum):
-    IDLE = auto()
-    PREPARING = auto()
-    RUNNING = auto()
-    PAUSED = auto()
-    ENDED = auto()
-
-
-class Trainer(QObject):
+class Trainer(QObject, RunState):
     changed = Signal()
     """Any of the attributes may have changed."""
     cleared = Signal()
@@ -69,10 +62,8 @@ class Trainer(QObject):
         self.live = True
         """Whether edits reach a run that is on."""
         self.watch = messages.Watch()
-        self.left_off: RunFolder | None = None
-        """The latest run of a graph that has just been opened, if that was cut short, or one whose process died."""
-        self._unsaved: list[Path] | None = None if document.path else []
-        """Until the graph is first saved, the runs that it has had."""
+        self.own_runs = OwnRuns(document.path)
+        self._experimenting = False
         self._clear(Phase.IDLE)
         self._timer = QTimer(self, interval=30)
         self._timer.timeout.connect(self._poll)
@@ -82,30 +73,8 @@ class Trainer(QObject):
         document.selection_changed.connect(self._follow_selection)
 
     def _clear(self, phase: Phase, trained: Design | None = None) -> None:
-        self.phase = phase
-        self.stage = "Starting"
-        self.trouble = ""
-        self.run: messages.Started | None = None
-        self.plan: messages.Plan | None = None
-        self.history = History()
-        self.progress: messages.Progress | None = None
-        self.validation: Metrics | None = None
-        self.validation_holds = True
-        """Whether no edit since the last validation has changed what the network computes."""
-        self.edits = 0
-        """How many the run has taken up."""
-        self.result: dict[str, Any] | None = None
-        self.activations: messages.Activations | None = None
-        self.examined: messages.Examined | None = None
-        self.findings: list[Finding] = []
-        self.outdated = False
-        """Whether the graph is not the one that the run has."""
-        self._trained = trained or self._present()
-        self._decisions = self._trained.decisions
-        self._offered: Design | None = None
-        self._reopened = False
-        """A reopened run takes edits until it goes on, even with live editing off."""
-        self._refused: tuple[object, str] = None, ""
+        self._reset(phase)
+        self._following = Following(trained or self._present())
         self.cleared.emit()
         self.changed.emit()
 
@@ -113,8 +82,12 @@ class Trainer(QObject):
         return Design.of(self._document.graph, self._document.analysis)
 
     @property
-    def active(self) -> bool:
-        return self.phase in (Phase.PREPARING, Phase.RUNNING, Phase.PAUSED)
+    def outdated(self) -> bool:
+        return self._following.outdated
+
+    @property
+    def left_off(self) -> RunFolder | None:
+        return self.own_runs.left_off
 
     @property
     def sample(self) -> int:
@@ -123,31 +96,26 @@ class Trainer(QObject):
     @property
     def watched(self) -> str | None:
         """The selected node or, failing that, the first that learns."""
-        analysis, prefix = self._trained.analysis, self._document.place.prefix
+        analysis, prefix = self._following.trained.analysis, self._document.place.prefix
         learning = (name for name in analysis.nodes if name.startswith(prefix) and analysis.costs[name].parameters)
         return self._document.current or next((name for name in learning if "/" not in name[len(prefix) :]), None)
 
     @property
     def notice(self) -> str:
         """Why the run does not have the graph on the canvas, if it does not."""
-        if not self.outdated or self._offered:
+        if not self.outdated or self._following.offered:
             return ""
         if not self.active:
             return "The graph has changed since this run. Go on takes its weights along, and Train starts anew."
-        if not self.live and not self._reopened:
+        if not self.live and not self._following.reopened:
             return "Live editing is off, so the run keeps its graph. Stop and Go on takes its weights to this one."
         if self._document.analysis.errors or self._document.analysis.waiting:
             return "This graph is not ready, so the last valid one keeps training."
-        return f"The last valid graph keeps training. {self._refused[1]}"
+        return f"The last valid graph keeps training. {self._following.refusal}"
 
     def in_run(self, node: str) -> bool:
         """Whether the run has this node as it now stands on the canvas."""
-        return self._trained.has(node, self._document.analysis)
-
-    def time_share(self, path: str) -> float:
-        """Of a step, with all that lies within the node."""
-        shares = self.examined.time_shares if self.examined else {}
-        return sum(share for name, share in shares.items() if f"{name}/".startswith(f"{path}/"))
+        return self._following.trained.has(node, self._document.analysis)
 
     def warm_up(self) -> Worker:
         """Start the process ahead of need, since it takes a moment."""
@@ -164,6 +132,7 @@ class Trainer(QObject):
     def toggle(self) -> None:
         """Train, pause or resume."""
         if self.phase in (Phase.RUNNING, Phase.PAUSED):
+            self._following.held = False
             self._send(messages.SetPaused(self.phase is Phase.RUNNING))
             self._enter(Phase.PAUSED if self.phase is Phase.RUNNING else Phase.RUNNING)
             self._follow_document()
@@ -174,7 +143,7 @@ class Trainer(QObject):
         if not self.active and not self.restart(paused=True):
             return
         self._send(messages.StepOnce())
-        self._start_paused = True
+        self._start_paused, self._following.held = True, False
         if self.phase is Phase.RUNNING:
             self._enter(Phase.PAUSED)
 
@@ -195,7 +164,7 @@ class Trainer(QObject):
         return not errors
 
     def _launch(self, command: messages.Start | messages.Reopen, paused: bool, trained: Design | None = None) -> None:
-        self._start_paused, self.left_off = paused, None
+        self._start_paused = paused
         if self.scheduler and isinstance(command, messages.Reopen):
             self._document.informed.emit("This run goes on here. The cluster takes new runs only.")
         self.warm_up().send(command)
@@ -205,6 +174,7 @@ class Trainer(QObject):
     def restart(self, paused: bool = False) -> bool:
         document, phase, self.phase = self._document, self.phase, Phase.IDLE  # The old run gets no more edits.
         if sound := self.is_sound():
+            self.own_runs.left_off = None
             runs = home.runs_folder(document.path)
             self._launch(
                 messages.Start(graph_to_data(document.graph), runs, self.device, paused, self.scheduler), paused
@@ -223,27 +193,30 @@ class Trainer(QObject):
     def reopen(self, source: Path | Checkpoint, graph: Graph, *, finished: bool = False) -> None:
         """Take up a run, paused. The canvas gets its `graph`."""
         self.phase = Phase.IDLE
-        self.show_graph(graph)
-        self._launch(messages.Reopen(source, self.device), True)
-        self._reopened = True
+        self.show_graph(graph := with_data_of(graph, self._document.graph))
+        self._take_up(source, graph)
         if finished:
             self._send(messages.Stop())
 
-    def go_on(self, folder: Path, *, followed: bool) -> None:
-        """With the graph on the canvas. `followed` says whether the run still has the one that it last had here."""
+    def go_on(self, folder: Path, own: Graph, *, followed: bool) -> None:
+        """With the graph on the canvas. `followed` says whether the run's `own` is the one that it last had here."""
         # Under a new key the graph is offered even if it is the same, which is what ends early stopping.
-        trained = replace(self._trained, key=object()) if followed else Design.unknown(self._document.analysis)
-        self._launch(messages.Reopen(folder, self.device), True, trained)
-        self._reopened = True
+        known = replace(self._following.trained, key=object())
+        self.own_runs.note_left(folder)  # If it cannot start, as when its data has changed, it can be tried again.
+        self._take_up(folder, own, known if followed else Design.unknown(self._document.analysis))
         self.proceed()
+
+    def _take_up(self, source: Path | Checkpoint, own: Graph, trained: Design | None = None) -> None:
+        self._launch(messages.Reopen(source, self.device, graph_to_data(own)), True, trained)
+        self._following.reopened = True
 
     def proceed(self) -> None:
         """Let a reopened run go on, with the graph on the canvas."""
+        self._start_paused, self._following.held = False, True
         self._follow_document()
-        self._start_paused = False
-        self._send(messages.SetPaused(False))
 
     def experiment(self, kind: Literal["rate", "batch"] | None) -> None:
+        self._experimenting = kind is not None
         self.warm_up().send(messages.Experiment(kind, graph_to_data(self._document.graph), self.device))
 
     def set_device(self, device: str, scheduler: str | None = None) -> None:
@@ -297,14 +270,13 @@ class Trainer(QObject):
         self.changed.emit()
 
     def _open(self) -> None:
-        latest = RunFolder.all_in(home.runs_folder(path))[-1:] if (path := self._document.path) else []
-        self.left_off = next((folder for folder in latest if folder.state in ("stopped", "interrupted")), None)
-        self._unsaved = None if path else []
+        self.own_runs = OwnRuns(self._document.path)
         self.forget()
 
     def _follow_save(self) -> None:
         """At the first save, the graph's runs move to the folder beside it."""
-        unsaved, self._unsaved, parent = self._unsaved, None, home.runs_folder(self._document.path)
+        unsaved, parent = self.own_runs.unsaved, home.runs_folder(self._document.path)
+        self.own_runs.unsaved = None
         if unsaved is None or parent == home.runs_folder(None):
             return
         if self._worker and self._worker.alive and self._worker.has_run:
@@ -315,8 +287,7 @@ class Trainer(QObject):
     def _take_moved(self, event: messages.Moved) -> None:
         if self.run and self.run.folder in event.folders:
             self.run = replace(self.run, folder=event.folders[self.run.folder])
-        if self.left_off and self.left_off.path in event.folders:
-            self.left_off = RunFolder.leniently(event.folders[self.left_off.path])
+        self.own_runs.follow_move(event.folders)
         if event.trouble:
             self._document.refused.emit(event.trouble)
         self.moved.emit()
@@ -333,39 +304,34 @@ class Trainer(QObject):
         self.look(node=self.watched, view="" if document.current or document.place.prefix else "Boundary")
 
     def _follow_document(self) -> None:
-        """One edit is under way at a time, and what happens meanwhile goes with the next."""
         if self.phase is Phase.IDLE:
             return
-        present = self._present()
-        self.outdated, analysis = present.key != self._trained.key, present.analysis
-        if self._trained.analysis.waiting and not self.outdated:
-            self._trained, self._decisions = present, present.decisions
+        present, following = self._present(), self._following
+        following.outdated, analysis = present.key != following.trained.key, present.analysis
+        if following.trained.analysis.waiting and not following.outdated:
+            following.adopt(present)
             self._follow_selection()
-        decided = {
-            name: now
-            for name, now in present.decisions.items()
-            if self.in_run(name) and now != self._decisions.get(name)
-        }
-        if self.active and (self.live or self._reopened) and not analysis.errors and not analysis.waiting:
-            if (self.outdated or decided) and not self._offered and present.key != self._refused[0]:
-                self._offered, before = present, self._trained.analysis
-                self._send(
-                    messages.Edit(
-                        graph_to_data(self._document.graph), {} if before.waiting else before.marks, analysis.marks
-                    )
-                )
-        elif decided:
-            self._decisions |= decided
-            for name, decision in decided.items():
-                self._send(messages.SetDecision(name, decision))
+        if self.active and (self.live or following.reopened) and not analysis.errors and not analysis.waiting:
+            if edit := following.offer(present, self._document.graph):
+                self._send(edit)
+        elif decisions := following.decide(present):
+            for decision in decisions:
+                self._send(decision)
             self.decided.emit()
-        if self.phase is Phase.RUNNING and not self._offered and not analysis.waiting:
-            self._reopened = False
+        if following.held and not analysis.waiting:
+            following.held = False
+            self._send(messages.SetPaused(False))
+        if self.phase is Phase.RUNNING and not following.offered and not analysis.waiting:
+            following.reopened = False
         self.changed.emit()
 
     def _poll(self) -> None:
         events = self._worker.poll() if self._worker else []
         for event in events:
+            if isinstance(event, messages.Failed) and event.details:
+                logging.getLogger(__name__).warning("%s\n%s", event.reason, event.details)
+            if isinstance(event, messages.Failed) and self._worker and not self._worker.alive:
+                self._give_up_errands(event)
             if isinstance(event, messages.Saved) and event.path in self._after_saving:
                 self._after_saving.pop(event.path)(event.step)
             elif isinstance(event, messages.Saved):
@@ -378,6 +344,7 @@ class Trainer(QObject):
             elif isinstance(event, messages.Refused):
                 self._document.refused.emit(event.reason)
             elif isinstance(event, messages.Experimented):
+                self._experimenting = "verdict" not in event.result
                 self.experimented.emit(event.result)
             elif self.phase is not Phase.IDLE:
                 self._take(event)
@@ -386,55 +353,35 @@ class Trainer(QObject):
             self.changed.emit()
 
     def _take(self, event: messages.Event) -> None:
+        if isinstance(event, messages.Failed) and self.run and not event.has_weights:
+            self.own_runs.note_left(self.run.folder)
+        self._note(event)
         match event:
-            case messages.Preparing(stage):
-                self.stage = stage
-                if self.phase is not Phase.PREPARING and stage.startswith(DOWNLOADING):
-                    self._document.informed.emit(stage)
+            case messages.Preparing(stage) if self.phase is not Phase.PREPARING and stage.startswith(DOWNLOADING):
+                self._document.informed.emit(stage)
             case messages.Started():
-                self.run, self.plan, self.history = event, event.plan, event.history
                 self.phase = Phase.PAUSED if self._start_paused else Phase.RUNNING
-                self.edits = event.edits
                 if event.start:
                     self._document.informed.emit(event.start)
-                if self._unsaved is not None:
-                    self._unsaved.append(event.folder)
+                self.own_runs.note_started(event.folder)
                 self._follow_document()
-            case messages.Progress():
-                self.progress = event
-                self.history.take(vars(event))
-            case messages.Validated(step, metrics):
-                self.validation, self.validation_holds = metrics, True
-                self.history.take({"step": step, "validation": metrics})
-            case messages.Activations():
-                self.activations = event
-            case messages.Examined():
-                self.examined, self.findings = event, event.findings
             case messages.Edited() | messages.NotEdited():
-                self._settle(event)
-            case messages.Ended(result, trouble, findings):
-                self.phase, self.result, self.trouble = Phase.ENDED, result, trouble
-                self.validation, self.validation_holds, self.findings = result["validation"], True, findings
-                if trouble and findings[0].node:
+                self._following.settle(event)
+                if self.watch.node != self.watched:
+                    self._follow_selection()
+                self._follow_document()
+            case messages.Ended(_, trouble, findings) if trouble:
+                if findings[0].node:
                     self._document.reveal(findings[0].node)
-            case messages.Failed(reason, has_weights):
-                self.phase, self.trouble = Phase.ENDED, reason
-                if self.run and not has_weights:
-                    with suppress(GradwireError):
-                        self.left_off = RunFolder(self.run.folder)
-                        self.trouble += " Go on continues from the last checkpoint."
-                    self.run = None
-        if isinstance(event, messages.Ended | messages.Failed) and self.trouble:
-            self._document.refused.emit(self.trouble)
+                self._document.refused.emit(trouble)
+            case messages.Failed(reason) if not self.broke_off:  # Else it stays in view, beside Resume.
+                self._document.refused.emit(reason)
 
-    def _settle(self, answer: messages.Edited | messages.NotEdited) -> None:
-        offered, self._offered = self._offered, None
-        if offered and isinstance(answer, messages.Edited):
-            self._trained, self._decisions, self.plan, self.findings = offered, offered.decisions, answer.plan, []
-            self.edits, self.validation_holds = answer.edits, self.validation_holds and answer.keeps_scores
-            self.history.marks += [(answer.step, answer.said)] * bool(answer.said)
-            if self.watch.node != self.watched:
-                self._follow_selection()
-        elif offered and isinstance(answer, messages.NotEdited):
-            self._refused = offered.key, answer.reason
-        self._follow_document()
+    def _give_up_errands(self, failure: messages.Failed) -> None:
+        """Nothing may go on waiting for a process that is gone."""
+        if self._experimenting:
+            self._experimenting = False
+            self.experimented.emit({"verdict": failure.reason, "losses": [], "done": 1.0})
+        if self._after_saving:
+            self._after_saving.clear()
+            self._document.refused.emit("The export did not get its weights, so nothing was written. Try it again.")

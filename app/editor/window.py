@@ -21,9 +21,14 @@ from .files import Files
 from .focus import holds_focus, move_focus, show_focus
 from .menus import Menus
 from .panels import DataPanel, NodePanel, OutlinePanel, PalettePanel, StatusBar, Toolbar, TrainingPanel, Welcome
+from .panels.banners import Banners
 from .panels.widgets import column
 from .picker import Picker
 from .plots.views import Views
+from .safety.autosave import Autosave
+from .safety.breakdowns import Breakdowns
+from .safety.original import Original
+from .safety.recovering import Recovering
 from .studies.conductor import Conductor
 from .trainer import Trainer
 from .window_actions import PARTS
@@ -38,6 +43,10 @@ class Window(QMainWindow):
     trainer: Trainer
     conductor: Conductor
     files: Files
+    banners: Banners
+    original: Original
+    autosave: Autosave
+    recovering: Recovering
     menus: Menus
     commands: dict[str, QAction]
     canvas: Canvas
@@ -61,6 +70,7 @@ class Window(QMainWindow):
         self.commands = self.menus.commands
         self.menus.bind_keys()
         answer_canvas(self)
+        self._make_safe()
         self._make_panels()
         self._lay_out()
 
@@ -76,6 +86,7 @@ class Window(QMainWindow):
         self.conductor.started.connect(partial(self.show_view, "Study"))
         for signal in (document.replaced, document.saved, document.history.indexChanged, trainer.changed):
             signal.connect(self._refresh)
+        document.history.cleanChanged.connect(self._refresh)
         self.desk.windows.append(self)
         self.follow_desk()
         self.welcome.take_focus()
@@ -85,6 +96,13 @@ class Window(QMainWindow):
     def _warm_up(self) -> None:
         if self in self.desk.windows:  # One that was closed at once would leave its worker behind.
             self.trainer.warm_up()
+
+    def _make_safe(self) -> None:
+        self.banners, self.recovering = Banners(), Recovering(self)
+        self.original = Original(self.document, self.banners, self.files.reload, self.files.save)
+        self.autosave = Autosave(self.document, self.trainer, self.original, self.banners)
+        resume, save_model = self.commands["go_on"].trigger, self.commands["save_best"].trigger
+        self._breakdowns = Breakdowns(self.trainer, self.banners, resume, save_model)
 
     def _make_panels(self) -> None:
         document, trainer = self.document, self.trainer
@@ -101,14 +119,16 @@ class Window(QMainWindow):
         self.welcome = Welcome(self.files, self.commands, self.show_workbench)
 
     def _lay_out(self) -> None:
-        preferences, self._working_page, self._pages = self.desk.preferences, QWidget(), QStackedWidget()
+        preferences, self._pages = self.desk.preferences, QStackedWidget()
         self.workbench = Workbench(
             self.canvas, self.palette_panel, self.outline, self.inspector, self.views, preferences.get_bytes("panels")
         )
-        column(self._working_page, self.toolbar, self.workbench).setStretch(1, 1)
         self._pages.addWidget(self.welcome)
-        self._pages.addWidget(self._working_page)
-        self.setCentralWidget(self._pages)
+        self._pages.addWidget(self.workbench)
+        self.setCentralWidget(whole := QWidget())
+        self._layout = column(whole, self.toolbar, self.banners, self._pages)
+        self._layout.setStretch(2, 1)
+        self.toolbar.hide()
         self.setAcceptDrops(True)
         self.setStatusBar(StatusBar(self.document, self.trainer, self.commands))
         self.statusBar().hide()
@@ -118,18 +138,21 @@ class Window(QMainWindow):
     @property
     def working(self) -> bool:
         """Whether a graph is shown, and not the welcome page."""
-        return self._pages.currentWidget() is self._working_page
+        return self._pages.currentWidget() is self.workbench
 
     def show_templates(self) -> None:
         self.welcome.back.setVisible(bool(self.document.graph.nodes))
         self._pages.setCurrentWidget(self.welcome)
+        self.toolbar.hide()
         self.statusBar().hide()
         self.welcome.take_focus()
         self._refresh()
 
     def show_workbench(self) -> None:
         self.statusBar().show()
-        self._pages.setCurrentWidget(self._working_page)
+        self.toolbar.show()
+        self._layout.activate()  # The panels share out the room that they find when they are first shown.
+        self._pages.setCurrentWidget(self.workbench)
         self.canvas.setFocus()
         self._refresh()
 
@@ -223,8 +246,9 @@ class Window(QMainWindow):
         QTimer.singleShot(0, self, partial(self.files.take_dropped, paths))
 
     def changeEvent(self, event: QEvent) -> None:
-        # The user may come back from editing the data in another program.
+        # The user may come back from editing the data or the graph in another program.
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.original.look()
             self.document.reanalyze()
         super().changeEvent(event)
 
@@ -250,6 +274,8 @@ class Window(QMainWindow):
     def shut_down(self) -> None:
         if self in self.desk.windows:
             self.desk.windows.remove(self)
+        self.autosave.close()
+        self.original.leave()
         self.document.history.blockSignals(True)
         self.trainer.blockSignals(True)
         self.document.stop()

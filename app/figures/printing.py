@@ -13,8 +13,11 @@ import sys
 
 from ...engine.errors import GradwireError
 from .. import qt_libraries
+from ..lifeline import python_running
 from .drawing import Drawing
 from .lettering import plain
+
+_SCRIPT = f"import runpy; runpy.run_module('{__package__}.painting', run_name='__main__')"
 
 
 def printed(drawing: Drawing, title: str, format: str) -> bytes:
@@ -24,7 +27,7 @@ def printed(drawing: Drawing, title: str, format: str) -> bytes:
     if sys.platform not in ("win32", "darwin"):  # There, only the system's own platform knows its fonts.
         environment["QT_QPA_PLATFORM"] = "offscreen"
     done = subprocess.run(
-        [sys.executable, "-P", "-m", f"{__package__}.painting"],
+        python_running(_SCRIPT, interrupt=True),
         input=json.dumps(job).encode(),
         capture_output=True,
         env=environment,

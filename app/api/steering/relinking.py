@@ -24,12 +24,12 @@ def _paths(graph: Graph) -> dict[tuple[str, str], str]:
     }
 
 
-def _is_gone(path: str) -> bool:
+def is_gone(path: str) -> bool:
     return not path.startswith(NAMED_PREFIXES) and not os.path.exists(path)  # noqa: PTH110 (Path.exists may raise)
 
 
 def is_data_gone(graph: Graph) -> bool:
-    return any(map(_is_gone, _paths(graph).values()))
+    return any(map(is_gone, _paths(graph).values()))
 
 
 def _moves(graph: Graph, other: Graph) -> Moves:
@@ -41,9 +41,15 @@ def _moves(graph: Graph, other: Graph) -> Moves:
 def guesses(graph: Graph, given: Graph | None, hints: Sequence[Graph]) -> Iterator[Moves]:
     """Where the data may be, the likeliest first: as the user has `given`, where it was, or as other graphs have it."""
     told = _moves(graph, given) if given else {}
-    of_missing = {old: new for old, new in told.items() if _is_gone(old)}
+    of_missing = {old: new for old, new in told.items() if is_gone(old)}
     found = [told, of_missing, {}, *(_moves(graph, hint) for hint in hints)]
     return (moves for place, moves in enumerate(found) if moves not in found[:place])
+
+
+def with_data_of(graph: Graph, other: Graph) -> Graph:
+    """A run's graph, with the other's paths in place of those that lead nowhere."""
+    moves = {old: new for old, new in _moves(graph, other).items() if is_gone(old) and not is_gone(new)}
+    return relinked(graph, moves) if moves else graph
 
 
 def relinked(graph: Graph, moves: Moves) -> Graph:

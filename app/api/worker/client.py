@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import os
+import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import IO
 
+from ...lifeline import GRACE_SECONDS, python_running
 from .channel import CLOSED, Channel
 from .messages import Command, Event, Experimented, Failed, Moved, Predicted, Refused, Reopen, Saved, Start
 
-_EXIT_SECONDS = 10
+_LOG_TAIL = 8000
 
 
 def _launch_script(module: str) -> str:
     """Nothing that a library prints may land among the events, so the pipes move aside before the first import."""
     return f"""
-import os, signal, sys
+import contextlib, os, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 if hasattr(os, "nice"):
     os.nice(5)  # Training takes every core, and the window must come first.
+with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "r+b", 0) as rank:
+    rank.write(b"800")  # When memory runs out, Linux is to end this and not the window.
 pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 os.dup2(2, 1)
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, a library that looks at a pipe waits while it is read.
@@ -35,18 +39,33 @@ def spawn(
     module: str, log: IO[bytes] | int, environment: Mapping[str, str] | None = None
 ) -> tuple[subprocess.Popen[bytes], Channel]:
     """A fresh interpreter in which the module's `serve` has the other end of the channel."""
-    command, pipe = [sys.executable, "-P", "-c", _launch_script(module)], subprocess.PIPE
+    command, pipe = python_running(_launch_script(module)), subprocess.PIPE
     variables, nice = os.environ | dict(environment or {}), getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=variables, creationflags=nice)
     assert process.stdout is not None and process.stdin is not None
     return process, Channel(process.stdout, process.stdin)
 
 
+def _tail(log: IO[bytes]) -> str:
+    log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL))
+    return log.read().decode(errors="replace").strip()
+
+
 def last_words(log: IO[bytes]) -> str:
     """Of a process that has died, as the end of a sentence."""
-    log.seek(0)
-    lines = log.read().decode(errors="replace").strip().splitlines()
+    lines = _tail(log).splitlines()
     return f": {lines[-1][:300]}" if lines else ", perhaps for lack of memory"
+
+
+def _ending(status: int, words: str) -> str:
+    """What a process wrote before a signal struck it is seldom the cause."""
+    smaller = "If that recurs, use a smaller network or batch."
+    with suppress(ValueError):
+        if status < 0 and (struck := signal.Signals(-status).name) != "SIGKILL":
+            return f"with the signal {struck}. If that recurs, try the device NumPy, and please report it."
+    if status < 0:
+        return f"because it was killed, perhaps for lack of memory. {smaller}"
+    return f"with status {status}{words}. {smaller}"
 
 
 class Worker:
@@ -72,25 +91,22 @@ class Worker:
         for message in self._channel.receive():
             if message is CLOSED:
                 if self.alive:
-                    events.append(Failed(self._cause_of_death()))
+                    events.append(self._obituary())
             elif message[0] == self._runs or isinstance(message[1], Saved | Moved | Predicted | Refused | Experimented):
                 events.append(message[1])
         return events
 
-    def _cause_of_death(self) -> str:
-        cause = last_words(self._log)
+    def _obituary(self) -> Failed:
+        words, details = last_words(self._log), _tail(self._log)
         self.close()
-        return (
-            f"The training process ended with status {self.process.returncode}{cause}. "
-            "If that recurs, use a smaller network or batch."
-        )
+        return Failed(f"The training process ended {_ending(self.process.returncode, words)}", details=details)
 
     def close(self, *, at_once: bool = False) -> None:
         """Let it keep a checkpoint and exit, or with `at_once` end it wherever it is."""
         self.alive = False
         self._channel.close()
         try:
-            self.process.wait(0 if at_once else _EXIT_SECONDS)
+            self.process.wait(0 if at_once else GRACE_SECONDS)
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()

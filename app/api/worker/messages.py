@@ -36,6 +36,8 @@ class Reopen:
 
     source: Path | Checkpoint
     device: str = "auto"
+    graph: dict[str, Any] | None = None
+    """The run's own, with the new paths of data that has moved."""
 
 
 @dataclass(frozen=True)
@@ -240,6 +242,8 @@ class Failed:
 
     reason: str
     has_weights: bool = False
+    details: str = ""
+    """For the log: a traceback, or what a dead process last wrote."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -151,7 +152,9 @@ class Server:
     def start(self, command: messages.Start | messages.Reopen) -> None:
         before = self.run
         self.leave_run()
-        launcher = Launcher(command.device, self.threads, self.on_event, self.tell, self.data)
+        own = command.graph if isinstance(command, messages.Reopen) else None
+        given = graph_from_data(own, REGISTRY) if own else None
+        launcher = Launcher(command.device, self.threads, self.on_event, self.tell, self.data, given)
         if isinstance(command, messages.Start):
             before, run = None, launcher.begin(graph_from_data(command.graph, REGISTRY), command.runs_folder)
         elif isinstance(command.source, Path):
@@ -161,6 +164,7 @@ class Server:
             run = launcher.branch(command.source)
             if before and before.is_bare_branch and before.folder.path != command.source.folder.path:
                 before.folder.delete()  # Looking along the curve should leave no trail of runs.
+        run.warn = lambda trouble: self.send(messages.Refused(trouble))
         self.run, self.lookout, self.judge = run, Lookout(run, self.watch), Judge(run)
         self.active, self.paused = True, not isinstance(command, messages.Start) or command.paused
         backend, parent = run.rig.backend, run.folder.parent()
@@ -277,7 +281,8 @@ class Server:
                 self.run.folder.update({"state": "failed", "reason": _reason(error)})
             self.run.folder.release()
         self.active, self.lookout, self.report_wanted = False, None, False
-        self.send(messages.Failed(_reason(error), has_weights=self.run is not None))
+        details = "" if isinstance(error, GradwireError) else "".join(traceback.format_exception(error))
+        self.send(messages.Failed(_reason(error), self.run is not None, details))
 
     def try_out(self, command: messages.Experiment) -> Iterator[trials.Result]:
         run = self.run if self.active else None
@@ -291,7 +296,7 @@ class Server:
             while self.experiment and time.monotonic() < due:
                 result = next(self.experiment)
                 self.experiment = None if "verdict" in result else self.experiment
-        except (GradwireError, MemoryError) as error:
+        except Exception as error:  # It is no reason to end the run.
             self.experiment, result = None, {"verdict": _reason(error), "losses": [], "done": 1.0}
         self.send(messages.Experimented(result))
 

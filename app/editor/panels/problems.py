@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QStyle, QStyleOp
 
 from ....nodes.lowering import Analysis, Problem
 from ...api.mending import Fix, cause_of, fixes_of
+from .. import relinking
 from ..document import Document
 from ..theme import color
 from .escape import Escape, editor_of
@@ -38,6 +39,12 @@ def _make(document: Document, fix: Fix) -> bool:
     return document.do(fix.label[0].lower() + fix.label[1:], fix.edit(document.graph))
 
 
+def _remedies(document: Document, problem: Problem) -> dict[str, Callable[[], object]]:
+    """By their labels."""
+    fixes = {fix.label: partial(_make, document, fix) for fix in _fixes(document, problem)}
+    return {**relinking.offers(document, problem), **fixes}
+
+
 def _gravest(problems: Sequence[Problem], most: int = _MOST_SHOWN) -> list[Problem]:
     return nsmallest(most, problems, key=lambda problem: problem.severity)
 
@@ -47,10 +54,8 @@ def fixes_for(document: Document, path: str) -> list[tuple[str, Callable[[], obj
 
     The first call after an edit lowers the graph once for each fix that it tries.
     """
-    fixes = [
-        fix for problem in _gravest(document.analysis.problems_at.get(path, ()), 1) for fix in _fixes(document, problem)
-    ]
-    return [(fix.label, partial(_make, document, fix)) for fix in fixes]
+    gravest = _gravest(document.analysis.problems_at.get(path, ()), 1)
+    return [remedy for problem in gravest for remedy in _remedies(document, problem).items()]
 
 
 def title_of(document: Document, problem: Problem) -> str:
@@ -138,12 +143,12 @@ class Remedies(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._renew()
 
-    def _offered(self) -> dict[str, Fix]:
-        return {fix.label: fix for fix in _fixes(self._document, problem)} if (problem := self._present()) else {}
+    def _offered(self) -> dict[str, Callable[[], object]]:
+        return _remedies(self._document, problem) if (problem := self._present()) else {}
 
     def _press(self, text: str) -> None:
-        if fix := self._offered().get(text):
-            _make(self._document, fix)
+        if remedy := self._offered().get(text):
+            remedy()
 
     def find_fixes(self) -> None:
         def parts() -> list[Part]:

@@ -151,6 +151,7 @@ class Toolbar(QFrame):
         self.train.setText(_MAIN_TEXTS.get(trainer.phase, "Train"))
         self.stop.setVisible(trainer.active)
         self.go_on.setVisible(not trainer.active)
+        self.go_on.setText("Resume" if trainer.broke_off else "Go on")
         self.go_on.setEnabled(run is not None or trainer.left_off is not None)
         self.speed.setText(f"{pace:,.0f} / s" if (pace := SPEEDS[trainer.speed].steps_a_second) else "Speed")
         self.restart.setEnabled(trainer.phase is not Phase.IDLE)

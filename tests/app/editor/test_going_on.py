@@ -91,10 +91,11 @@ def test_go_on_continues_after_the_worker_is_killed(running):
     user, folder = running, running.trainer.run.folder
     user.trainer.warm_up().process.kill()
     user.wait(lambda: user.trainer.phase is Phase.ENDED)
-    assert "Go on continues" in user.message
+    assert "Resume goes on from the last checkpoint" in user.window.banners.shown["run"].message.text()
+    assert user.window.toolbar.go_on.text() == "Resume"
     user.click(user.window.toolbar.go_on)
     user.wait(lambda: user.trainer.progress)
-    assert user.trainer.run.folder == folder and not user.trainer.notice
+    assert user.trainer.run.folder == folder and not user.trainer.notice and not user.window.banners.shown
 
 
 def test_a_rewound_run_takes_edits_with_live_editing_off_and_drops_its_old_score(user):

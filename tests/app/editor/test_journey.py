@@ -172,7 +172,7 @@ def test_unsaved_work_is_asked_about_and_a_failed_save_keeps_it(spirals):
     assert user.window.isVisible()
 
     Path("folder").rename("moved")
-    texts = user.answering(user.window.close, button.Save, button.Ok)
+    texts = user.answering(user.window.close, button.Save, button.Cancel)
     assert "cannot be written" in texts[1]
     assert user.window.isVisible()
     user.answering(lambda: user.press("Ctrl+Shift+S"), Path("b.gradwire").absolute())

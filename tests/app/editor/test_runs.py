@@ -93,7 +93,7 @@ def test_leaving_a_run_says_where_its_weights_are(running):
 def test_a_dead_worker_is_told_and_train_works_again(running):
     running.trainer._worker.process.kill()
     running.wait(lambda: running.trainer.phase is Phase.ENDED)
-    assert "training process ended" in running.message
+    assert "training process ended" in running.window.banners.shown["run"].message.text()
     running.click(running.window.toolbar.train)
     running.wait(lambda: running.trainer.phase is Phase.RUNNING and steps(running) > 0)
 

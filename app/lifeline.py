@@ -1,0 +1,55 @@
+"""Child processes that end when their parent does, however it died and whatever they are doing.
+
+A closed pipe is not enough, since a child that reads data or compiles does not look at it.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+import time
+
+GRACE_SECONDS = 10
+"""For keeping a checkpoint, or clearing drafts away."""
+_LOOK_SECONDS = 0.25
+_SYNCHRONIZE, _FOREVER = 0x00100000, 0xFFFFFFFF
+
+
+def python_running(script: str, *, interrupt: bool = False) -> list[str]:
+    """The command for a child. With `interrupt`, it gets SIGTERM at the start of its grace."""
+    return [sys.executable, "-P", "-c", f"from {__name__} import hold\nhold({os.getpid()}, {interrupt})\n{script}"]
+
+
+def _await_end(parent: int) -> None:
+    if sys.platform == "win32":  # There, an orphan keeps its parent's number.
+        import ctypes
+
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.OpenProcess.restype = ctypes.c_void_p
+        if handle := kernel.OpenProcess(_SYNCHRONIZE, False, parent):
+            kernel.WaitForSingleObject(ctypes.c_void_p(handle), ctypes.c_ulong(_FOREVER))
+    else:
+        while os.getppid() == parent:
+            time.sleep(_LOOK_SECONDS)
+
+
+def _interrupt() -> None:
+    if sys.platform == "win32":
+        signal.raise_signal(signal.SIGTERM)
+    else:  # Only a signal to that very thread ends a wait in it.
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+
+def hold(parent: int, interrupt: bool) -> None:
+    """In the child, before all else."""
+
+    def watch() -> None:
+        _await_end(parent)
+        if interrupt:
+            _interrupt()
+        time.sleep(GRACE_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, name="lifeline", daemon=True).start()

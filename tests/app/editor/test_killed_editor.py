@@ -1,0 +1,111 @@
+"""The real editor, killed: its work comes back, and none of its processes stays."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from gradwire.app import api
+from gradwire.app.api import recovery
+from gradwire.nodes import home
+from support.editor_process import editor, wait
+from support.samples import HEAD, PENGUINS, chain
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")
+slow = pytest.mark.slow
+
+TRAIN = "user.settle(); user.click(window.toolbar.train)\n"
+RUNNING = TRAIN + "user.wait(lambda: user.trainer.history.last_step > 20)\n"
+STALLED = "user.wait(Path('stalled').exists)\n"
+
+
+@pytest.fixture
+def own_home(tmp_path, monkeypatch):
+    kernels = home.kernel_cache()
+    kernels.mkdir(parents=True, exist_ok=True)
+    monkeypatch.setenv("GRADWIRE_HOME", str(tmp_path / "home"))
+    (tmp_path / "home/cache").mkdir(parents=True)
+    home.kernel_cache().symlink_to(kernels)
+    shutil.copy(Path(api.__file__).parents[2] / "resources/samples/penguins.csv", "birds.csv")
+    birds = "table", PENGUINS[1] | {"path": "birds.csv"}
+    api.save_graph(chain(birds, ("dense", {"units": 8}), HEAD, epochs=1_000_000), "mine.gradwire")
+
+
+def test_two_unsaved_graphs_come_back_after_a_kill_and_the_run_goes_on(own_home, user):
+    before = Path("mine.gradwire").read_bytes()
+    script = """
+Window._warm_up = lambda window: None
+user.document.configure("dense_1", {"units": 21})
+other = window.open_another()
+other.files.new("spirals")
+other.document.configure(None, {"epochs": 777_777})
+other.trainer.toggle()
+user.wait(lambda: other.trainer.history.last_step > 20 and window.autosave.idle and other.autosave.idle)
+"""
+    with editor(script, "mine.gradwire") as running:
+        assert recovery.orphans() == [] and len(list(home.recovery().iterdir())) == 2
+        running.kill()
+        assert running.started
+        wait(lambda: not running.survivors())
+    user.window.commands["recover"].trigger()
+    user.click(user.button("Recover"))
+    user.click(user.button("Recover"))
+    untitled, mine = user.window.desk.windows
+    assert mine.document.graph.nodes["dense_1"].settings["units"] == 21 and mine.document.path.name == "mine.gradwire"
+    assert (untitled.document.path, untitled.document.name) == (None, "spirals")
+    assert untitled.document.graph.training["epochs"] == 777_777 and Path("mine.gradwire").read_bytes() == before
+    assert untitled.isWindowModified() and mine.isWindowModified()
+    assert untitled.trainer.left_off.record["steps"] > 20 and untitled.toolbar.go_on.isEnabled()
+    mine.close_unasked()
+
+
+@slow
+def test_a_request_to_end_keeps_the_latest_edit_and_the_next_start_offers_it_among_bad_copies(own_home):
+    script = "window.autosave._due.setInterval(10**8); user.document.configure('dense_1', {'units': 21})"
+    with editor(script, "mine.gradwire") as running:
+        running.process.terminate()
+        running.process.wait(60)
+    (home.recovery() / "odd/graph.gradwire").mkdir(parents=True)
+    (home.recovery() / "stray").write_bytes(b"\xff")
+    script = """
+user.click(user.button("Recover"))
+assert user.graph.nodes["dense_1"].settings["units"] == 21 and len(window.desk.windows) == 1
+user.press("Ctrl+S")
+"""
+    with editor(script, "mine.gradwire") as running:
+        running.kill()
+    assert api.load_graph("mine.gradwire").nodes["dense_1"].settings["units"] == 21 and recovery.orphans() == []
+
+
+def export(to, name):
+    return f"user.settle(); user.answering(window.commands['export_{to}'].trigger, '{name}')\n" + STALLED
+
+
+STUDY = """
+user.settle()
+window.conductor.start({"kind": "sweep", "vary": [["dense_1.units", "3,4"]], "method": "grid"})
+"""
+PHASES = {
+    "idle": ("user.wait(lambda: user.trainer._worker)", "", 1),
+    "paused": (RUNNING + "user.click(window.toolbar.train)", "", 1),
+    "reading": (TRAIN + STALLED, "birds.csv", 1),
+    "compiling": (STALLED, "llvmlite", 1),
+    "study": (STUDY + "user.wait(lambda: any(one.run for one in window.conductor.standings.trials))", "", 3),
+    "study reading": (STUDY + STALLED, "birds.csv", 2),
+    "export": (export("onnx", "out.onnx"), "out.onnx", 2),
+    "painter": (export("png", "out.png"), "PySide6.QtGui", 3),
+}
+
+
+@slow
+@pytest.mark.parametrize("phase", PHASES)
+def test_a_killed_editor_leaves_no_process(own_home, phase):
+    script, stall_at, least = PHASES[phase]
+    with editor(script, "mine.gradwire", stall_at) as running:
+        assert len(running.descendants()) >= least
+        running.kill()
+        wait(lambda: not running.survivors())
+    assert not list(Path().glob(".gradwire-*")) and not list(Path().glob("out.*"))
+    if phase == "paused":
+        assert [run["state"] for run in api.runs("mine.gradwire")["runs"]] == ["stopped"]

@@ -1,0 +1,67 @@
+"""Data that has moved or changed."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gradwire import resources
+from gradwire.app import api
+from gradwire.app.api.steering.run_folder import RunFolder
+from gradwire.app.editor.panels.problems import fixes_for
+from gradwire.app.editor.trainer import Phase
+from support.samples import HEAD, chain
+
+CHOICES = {"target": "species", "ignore": ["island"], "types": {"sex": "category"}}
+
+
+@pytest.fixture
+def birds():
+    Path("old").mkdir()
+    for name in ("birds.csv", "held.csv"):
+        shutil.copy(resources.SAMPLES / "penguins.csv", Path("old", name))
+    table = "table", CHOICES | {"path": "old/birds.csv", "test_path": "old/held.csv"}
+    api.save_graph(chain(table, ("dense", {"units": 8}), HEAD, epochs=2), "mine.gradwire")
+
+
+def spoil(path):
+    before = path.read_bytes()
+    path.write_bytes(before.replace(b"39.1", b"39.2"))
+    assert path.read_bytes() != before
+    return before
+
+
+def test_moved_data_is_located_from_its_problem_and_its_run_goes_on_unless_it_has_changed(user, birds):
+    folder = Path(api.train("mine.gradwire")["run"])
+    RunFolder(folder).update({"state": "stopped"})
+    new = Path("old").rename("né w").absolute()
+    user.window.files.load(Path("mine.gradwire"))
+    user.settle()
+    wires = user.graph.wires
+    user.wait(lambda: user.scene.offers.label("table_1") == "Locate birds.csv…")
+    user.answering(lambda: user.click(user.button("Locate birds.csv…")), new / "birds.csv")
+    user.settle()
+    paths = {"path": str(new / "birds.csv"), "test_path": str(new / "held.csv")}
+    assert user.graph.nodes["table_1"].settings == CHOICES | paths and user.graph.wires == wires
+    assert not user.document.analysis.errors and user.document.history.count() == 1
+
+    sound = spoil(new / "birds.csv")
+    user.trainer.set_speed("Full speed")
+    user.click(user.window.toolbar.go_on)
+    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    assert "is not the data that run 1 trained on" in user.message
+    (new / "birds.csv").write_bytes(sound)
+    user.click(user.window.toolbar.go_on)
+    user.wait(lambda: user.trainer.result)
+    assert (user.trainer.run.folder, user.trainer.result["steps"]) == (folder, 20)
+    assert api.replay(folder)["identical"]
+
+
+def test_a_moved_folder_is_offered_too(user):
+    shutil.copytree(resources.SAMPLES / "digits", "new")
+    user.open_graph(chain(("images", {"path": "digits"}), "flatten", HEAD))
+    (label, locate), _ = fixes_for(user.document, "images_1")
+    assert label == "Locate the folder digits…"
+    user.answering(locate, Path("new").absolute())
+    user.settle()
+    assert not user.document.analysis.errors
