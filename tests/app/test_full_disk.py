@@ -1,4 +1,4 @@
-"""A disk that is full and a folder that is read-only, as the command line meets them."""
+"""A full disk and a read-only folder, as the command line meets them, and runs that were cut off at awkward times."""
 
 import errno
 import json
@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.api.steering import run as run_module
+from gradwire.app.api.steering.launching import Launcher
 from gradwire.app.api.steering.run_folder import RunFolder
 from gradwire.app.api.training import Observer
 from gradwire.app.cli.commands import app
@@ -228,3 +229,15 @@ def test_the_systems_own_refusal_in_the_middle_of_a_file():
     assert train.startswith("0 ") and "metrics.jsonl cannot be written (File too large). The run goes on" in train
     api.train("g.gradwire", "unbroken.gwmodel", device="numpy")
     assert same_weights(weights("m.gwmodel"), weights("unbroken.gwmodel")) and not list(Path().rglob(DRAFTS))
+
+
+def test_an_edit_that_a_kill_undoes_gives_the_best_weights_back():
+    live = Live(network(), 8)
+    best = live.run.loop.best
+    live.set({"dense_1.units": 4})
+    assert not live.run.folder.checkpoint("best").exists()
+    live.run.folder.release()
+    resumed = Launcher("numpy").resume(RunFolder(live.run.folder.path))
+    resumed.close()
+    assert resumed.folder.edits() == [] and best.position.step < resumed.loop.step
+    assert same_weights(weights(resumed.folder.checkpoint("best")), best.weights)

@@ -74,3 +74,16 @@ def test_closing_the_pipe_ends_the_worker_with_a_checkpoint(worker):
     assert worker.process.returncode == 0
     assert json.loads(Path("runs/0001/run.json").read_text())["state"] == "stopped"
     assert Path("runs/0001/checkpoints/last.gwmodel").exists()
+
+
+def test_weights_that_the_runs_folder_refuses_are_told_of_and_can_still_be_saved(worker):
+    start(worker, chain("toy", HEAD, epochs=1), paused=True, device="numpy")
+    until(worker, messages.Started)
+    Path("runs/0001/checkpoints").rename("unplugged")
+    worker.send(messages.SetPaused(False))
+    events = until(worker, messages.Ended)
+    worker.send(messages.SaveModel(Path("m.gwmodel").absolute(), best=True))
+    events += until(worker, messages.Saved)
+    (rescued,) = (event.result["rescued"] for event in events if isinstance(event, messages.Ended))
+    assert any(rescued in event.reason for event in events if isinstance(event, messages.Refused))
+    assert same_weights(api.load_model("m.gwmodel").weights, api.load_model(f"{rescued}/best.gwmodel").weights)

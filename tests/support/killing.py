@@ -140,13 +140,16 @@ def model_saves():
 
 
 class Runs:
-    """A run with two live edits. Its rate drops on plateaus, so its weights depend on its remembering the best."""
+    """A run with two live edits. Its rate drops on plateaus, so its weights depend on its remembering the best.
+
+    With this seed, a drop and then a new best lie between the same two checkpoints.
+    """
 
     EDITS = ((10, {"training.learning_rate": 0.2}), (20, {"dense_1.units": 24}))
 
     def __init__(self):
         self.graph = network(
-            epochs=6, batch_size=16, learning_rate=0.1, schedule="plateau", drop_every=1, validate_every=2
+            epochs=6, batch_size=16, learning_rate=0.03, schedule="plateau", drop_every=2, validate_every=2, seed=2
         )
         self.count, ACKNOWLEDGED[0] = 0, -1
         self.changes, self.contents = changes_of(self.work)

@@ -274,6 +274,8 @@ class Server:
             self.send(
                 messages.Ended(result, self.run.divergence() if self.run.loop.diverged else "", self.run.findings)
             )
+            if "unsaved" in result:
+                self.send(messages.Refused(result["unsaved"]))
 
     def fail(self, error: Exception) -> None:
         if self.run and self.active:
