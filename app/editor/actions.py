@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..api.exporting import FORMATS
-from . import blocks, editing_actions, steering, transfer, window_actions
+from . import blocks, editing_actions, lesson, sizing, steering, transfer, window_actions
 from .action import Action, Entries, Submenu
 from .exporter import Exporter
 from .help import show_about, show_gestures
@@ -144,6 +144,7 @@ _MENUS: dict[str, Entries] = {
         Action("starter", "Make a &starter network for the data", lambda window: window.files.starters.rebuild()),
         Action("pretrained", "Use a pre&trained network", lambda window: window.files.starters.use_pretrained()),
         Action("load_weights", "&Load weights from a model…", transfer.choose_model),
+        Action("match_parameters", "&Match a parameter count…", sizing.match_parameters),
         Action("reread", "&Read the data again", lambda window: window.document.read_again(), ("Ctrl+Shift+R",)),
         None,
         Action("group", "&Group into a block", lambda window: blocks.group(window.document), ("Ctrl+G",)),
@@ -172,6 +173,7 @@ _MENUS: dict[str, Entries] = {
             lambda window: steering.go_on(window.document, window.trainer),
             ("Ctrl+F5",),
         ),
+        Action("keep_training", "Train &until I stop it", lesson.keep_training, ("Ctrl+Shift+F5",)),
         None,
         Submenu("S&peed", tuple(map(_speed, SPEEDS)), exclusive=True),
         Submenu("&Device", (*map(_device, DEVICES), _CLUSTER), exclusive=True),

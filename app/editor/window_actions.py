@@ -102,6 +102,13 @@ WINDOW: Entries = (
         ("Ctrl+Space", "F11"),
         ticked=lambda window: window.workbench.canvas_alone,
     ),
+    Action(
+        "large_views",
+        "&Large views",
+        lambda window: window.workbench.flip_large_views(),
+        ("Shift+F11",),
+        ticked=lambda window: window.workbench.large_views,
+    ),
     Submenu("&Show", tuple(map(_show, _DOCKS))),
     Submenu("&Float", tuple(map(_float, _DOCKS))),
     Submenu("&Move to the other side", tuple(map(_move, _DOCKS))),

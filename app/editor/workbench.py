@@ -29,7 +29,8 @@ class Workbench(QMainWindow):
         self._unarranged: bytes | None = layout
         """A layout needs the real size, so it waits until this is shown."""
         self._put_away: bytes | None = None
-        """While the canvas is alone, the layout to come back to."""
+        """While the canvas is alone or the views are large, the layout to come back to."""
+        self.large_views = False
         self._borrowed: tuple[int, int] | None = None
         self.setDockOptions(QMainWindow.DockOption.AllowTabbedDocks | QMainWindow.DockOption.AllowNestedDocks)
         self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
@@ -44,7 +45,7 @@ class Workbench(QMainWindow):
 
     @property
     def canvas_alone(self) -> bool:
-        return self._put_away is not None
+        return self._put_away is not None and not self.large_views
 
     def arrangement(self) -> bytes:
         return self._put_away or (self._state() if self._unarranged is None else self._unarranged)
@@ -60,7 +61,7 @@ class Workbench(QMainWindow):
 
     def reset(self) -> None:
         """The panels are as small as they can be in a small window, which leaves the canvas most."""
-        self._put_away = self._borrowed = None
+        self._put_away, self._borrowed, self.large_views = None, None, False
         self._send_home()
         spare, docks = max(0, min(self.width() - 1280, 220)), self.docks
         sides = [docks["palette"], docks["outline"], docks["inspector"]]
@@ -71,8 +72,8 @@ class Workbench(QMainWindow):
         self.resizeDocks([self.docks["views"]], [height], Qt.Orientation.Vertical)
 
     def reveal(self, name: str) -> Dock:
-        if self.canvas_alone:
-            self.flip_canvas_alone()
+        if self._put_away is not None and self.docks[name].isHidden():
+            self._bring_back()
         dock = self.docks[name]
         if dock.isHidden():
             dock.show()
@@ -94,12 +95,26 @@ class Workbench(QMainWindow):
             self.docks[name].hide()
 
     def flip_canvas_alone(self) -> None:
-        if self._put_away is None:
+        was_alone = self.canvas_alone
+        self._bring_back()
+        if not was_alone:
             self._put_away = self.arrangement()
             for dock in self.docks.values():
                 dock.hide()
-        else:
-            layout, self._put_away = self._put_away, None
+
+    def flip_large_views(self) -> None:
+        """For a projector: the views take the inspector's room and most of the height, and the canvas stays usable."""
+        was_large = self.large_views
+        self._bring_back()
+        if not was_large:
+            self._put_away, self.large_views = self.arrangement(), True
+            self.docks["inspector"].hide()
+            self.docks["views"].show()
+            self._set_views_height(self.height() * 5 // 8)
+
+    def _bring_back(self) -> None:
+        layout, self._put_away, self.large_views = self._put_away, None, False
+        if layout is not None:
             self.restoreState(layout, _LAYOUT_VERSION)
 
     def lend_room(self) -> None:

@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import fields
 from typing import Annotated, Literal
 
 from ...engine.backends import Precision
 from ...engine.training import OptimizerName, Recipe, ScheduleName, Stage
 from .settings import DataPath, Names, Settings, setting
+
+_USED_BY = {
+    "momentum": {"adam", "adamw", "sgd", "nesterov"},
+    "beta2": {"adam", "adamw"},
+    "epsilon": {"adam", "adamw", "adagrad", "adadelta", "rmsprop"},
+    "rho": {"adadelta", "rmsprop"},
+    "drop_every": {"step", "plateau"},
+    "drop_factor": {"step", "plateau"},
+}
+"""Settings that only some optimisers or schedules read."""
 
 
 class StageSettings(Settings):
@@ -37,7 +48,7 @@ class TrainingSettings(Settings):
     )
     momentum: float = setting(0.9, "How much of its direction a step keeps: SGD's momentum, and Adam's β₁.", ge=0, lt=1)
     beta2: float = setting(0.999, "How long Adam remembers the size of gradients.", ge=0, lt=1, title="Adam β₂")
-    epsilon: float = setting(1e-8, "Keeps Adam's division away from 0.", gt=0, title="Adam ε")
+    epsilon: float = setting(1e-8, "Keeps the optimiser's division away from 0.", gt=0, title="Epsilon ε")
     weight_decay: float = setting(0.0, "Pulls matrices and filters towards 0. Biases and gains are spared.", ge=0)
     validate_every: int = setting(
         0, "Steps between validations within an epoch. With 0, only its end is validated.", ge=0
@@ -92,6 +103,13 @@ class TrainingSettings(Settings):
         "in_sequence", "Whether stages share out the run, or each takes every batch.", "Stages"
     )
     stages: Annotated[tuple[StageSettings, ...], "stages"] = setting((), "Which losses train which nodes.", "Stages")
+
+    def unused(self, optimizers: Iterable[str] = ()) -> set[str]:
+        """The settings that have no effect as the others are. `optimizers` are those that nodes have of their own."""
+        chosen = {self.optimizer, self.schedule, *optimizers}
+        return {name for name, users in _USED_BY.items() if not users & chosen} | (
+            set() if self.stages[1:] else {"stage_order"}
+        )
 
     def recipe(self) -> Recipe:
         stages = tuple(stage.recipe() for stage in self.stages) or (Stage(),)

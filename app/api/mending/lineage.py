@@ -42,7 +42,8 @@ def inputs_of(analysis: Analysis, path: str) -> list[Wire]:
     """The wires that lead into a node, or to the inputs within a built-in layer."""
     if path not in analysis.bodies:
         return list(analysis.nodes[path].wires)
-    ports = (analysis.nodes.get(f"{path}/{port}") for port in port_nodes(analysis.bodies[path], BlockInput))
+    names, nodes = port_nodes(analysis.bodies[path], BlockInput), analysis.nodes
+    ports = (nodes.get(f"{path}/{name}") or nodes.get(f"{path}/1/{name}") for name in names)  # Or the first repeat's.
     return [port.wires[0] for port in ports if port]
 
 

@@ -213,11 +213,9 @@ def _paint_briefly(
         painter.drawRoundedRect(QRectF(room.x(), room.y() + 3, room.width(), 5), 2, 2)
         room.setTop(room.top() + 10)
         small = max(11, pixels * 7 // 8)
-        notes = (
-            text
-            for text in (card.word, card.caption)
-            if text not in ("", card.shape) and _width(text, small) < room.width()
-        )
+        # That a block repeats or a node is bypassed says more than its id does.
+        texts = (card.caption, card.word) if card.bypassed or card.caption[:1] == "×" else (card.word, card.caption)
+        notes = (text for text in texts if text not in ("", card.shape) and _width(text, small) < room.width())
         if room.height() > small + 2:
             draw_text(painter, room, next(notes, ""), font(small), "muted")
 

@@ -104,9 +104,14 @@ class Surface(QWidget):
             self.pan_by(QPointF(across, max(min(0, self.height() - 20 - last.y()), _MARGINS[1] - first.y())))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        if self.keeps_fitted:
+        # A panel that grows must not cut off a graph that was wholly in view.
+        if self.keeps_fitted or (self._shows_all(event.oldSize()) and not self._shows_all(event.size())):
             self.fit()
         self.view_changed.emit()
+
+    def _shows_all(self, size: QSize) -> bool:
+        shown = box_between(self.to_scene(QPointF()), self.to_scene(QPointF(size.width(), size.height())))
+        return self.board.extent is not None and rectangle(shown).contains(rectangle(self.board.extent))
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.StyleChange):

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from ..dialogs import ask_path
@@ -15,7 +15,7 @@ from ..snapshots import save_view
 from .widgets import button, column, row, tab_bar
 
 _FORMS = {".png": "Picture (PNG)", ".svg": "Drawing (SVG)", ".csv": "Table (CSV)"}
-_ROOMY_TABS = 6
+_LEAST_GAP, _MOST_GAP = 5, 12
 
 
 class Pane(QWidget):
@@ -28,9 +28,10 @@ class Pane(QWidget):
 
     def __init__(self, document: Document) -> None:
         super().__init__()
-        self._document = document
+        self._document, self._gap = document, _MOST_GAP
         self.tabs = tab_bar()
         self.tabs.setProperty("role", "pane")
+        self._set_gap(_MOST_GAP)
         self._stack, self._corners = QStackedWidget(), QStackedWidget()
         self.save, menu = button("Save", None, "plain", "Save this view"), QMenu(self)
         self.forms = {suffix: menu.addAction(f"{title}…") for suffix, title in _FORMS.items()}
@@ -73,14 +74,32 @@ class Pane(QWidget):
         if not offered and self.page is page:
             self.tabs.setCurrentIndex(0)
         self.tabs.setTabVisible(self._stack.indexOf(page), offered)
-        # A crowded bar closes up, so that it does not widen a narrow window.
-        crowded = sum(map(self.tabs.isTabVisible, range(self.tabs.count()))) > _ROOMY_TABS
-        self.tabs.setStyleSheet("QTabBar::tab { margin-left: 5px; }" if crowded else "")
+        self.space_tabs()
         # A bar that still had its old width would scroll its first tab away.
         self.tabs.updateGeometry()
         self._layout.activate()
         if offered and turn:
             self.show_page(page)
+
+    def _set_gap(self, gap: int) -> None:
+        self._gap = gap
+        self.tabs.setStyleSheet(f"QTabBar::tab {{ margin-left: {gap}px; }}")
+
+    def space_tabs(self) -> None:
+        """They spread over the room that there is, and close up before they would widen a narrow window."""
+        tabs = self.tabs
+        tabs.ensurePolished()
+        if count := sum(map(tabs.isTabVisible, range(tabs.count()))):
+            bare = tabs.sizeHint().width() - count * self._gap
+            tabs.setMinimumWidth(bare + count * _LEAST_GAP)
+            room = self.width() - self.save.sizeHint().width() - self._corners.minimumSizeHint().width() - 8
+            if (gap := max(_LEAST_GAP, min((room - bare) // count, _MOST_GAP))) != self._gap:
+                self._set_gap(gap)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+            self.space_tabs()
+        return super().event(event)
 
     def _follow_tab(self, index: int) -> None:
         self.turning.emit()

@@ -75,7 +75,7 @@ class Toolbar(QFrame):
         self._metric.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
 
         self.speeds = {name: commands[speed_command(name)] for name in SPEEDS}
-        self.speed = self._menu("Speed", map(speed_command, SPEEDS))
+        self.speed = self._menu("Speed", (*map(speed_command, SPEEDS), "", "keep_training"))
         self.speed.setToolTip("Slow the run down to follow it. The weights are the same")
         self.device = self._menu("Device", (f"device_{name}" for name in (*DEVICES, "cluster")))
         export = self._menu(
@@ -190,10 +190,15 @@ class Toolbar(QFrame):
             return f"{ending} after {result['steps']:,} steps"
         step = trainer.history.last_step
         epochs = progress.epoch if progress else float(trainer.history.along("epoch", step))
-        epoch = f"Epoch {min(max(1, math.ceil(epochs)), plan.epochs)} of {plan.epochs}"
+        epoch = f"Epoch {min(max(1, math.ceil(epochs)), plan.epochs):,} of {plan.epochs:,}"
         if trainer.phase is Phase.PAUSED or progress is None:
-            return f"{epoch}  ·  {'paused at ' * (trainer.phase is Phase.PAUSED)}step {step:,}"
+            place = f"{'paused at ' * (trainer.phase is Phase.PAUSED)}step {step:,}"
+            return self._fitting(f"{epoch}  ·  {place}", capitalized(place))
         pace = float(f"{progress.samples_a_second:.2g}")
         short = f"{epoch}  ·  {duration_text(progress.seconds_left)} left"
-        full = f"{short}  ·  {pace:,.0f} samples/s"
-        return full if self.status.fontMetrics().horizontalAdvance(full) < self.status.width() else short
+        return self._fitting(f"{short}  ·  {pace:,.0f} samples/s", short, epoch)
+
+    def _fitting(self, *texts: str) -> str:
+        """The first that has room, or else the last."""
+        width = self.status.fontMetrics().horizontalAdvance
+        return next((text for text in texts if width(text) < self.status.width()), texts[-1])

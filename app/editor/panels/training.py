@@ -43,10 +43,21 @@ class TrainingPanel(Page):
     def _show_settings(self) -> None:
         if self.isVisible():
             self.form.refresh()
+            self._hide_unused()
             problems = self._document.analysis.problems_at.get(None, ())
             self._problems.show_problems(
                 self._document, [one for one in problems if one.message.startswith("Training:")]
             )
+
+    def _hide_unused(self) -> None:
+        """One that has been set or is varied stays, so that nothing in the graph is out of sight."""
+        document, form = self._document, self.form
+        own = {node.learning.optimizer for node in document.analysis.nodes.values()}
+        unused = TrainingSettings.parse_leniently(document.graph.training).unused(own)
+        for name, field in form.fields.items():
+            shown = name not in unused or not form.resets[name].isHidden() or f"training.{name}" in document.varied
+            for part in (field, form.titles[name]):
+                part.setVisible(shown)
 
     def _show_run(self) -> None:
         run, result, trouble = self._trainer.run, self._trainer.result or {}, self._trainer.trouble

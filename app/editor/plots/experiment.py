@@ -17,6 +17,9 @@ from .axes import Axes, Ticks, even_ticks, log_ticks, span_of
 from .colors import fill_sharply
 from .text import RIGHT, draw_text
 
+_PREPARING = "Preparing a copy of the network. New kinds of layers take some seconds the first time."
+_TRAINING = "Training a copy of the network. Your run's weights stay as they are."
+
 
 class _LogAxes(Axes):
     """y is a logarithm."""
@@ -92,9 +95,7 @@ class ExperimentPage(QWidget):
     def _show(self, result: dict[str, Any]) -> None:
         self.figure.result = result
         self.figure.update()
-        self.verdict.setText(
-            result.get("verdict", "Training a copy of the network. Your run's weights stay as they are.")
-        )
+        self.verdict.setText(result.get("verdict", _TRAINING if "losses" in result else _PREPARING))
         self.use.setText(f"Use {result.get('suggested') or 0:g}")
         self.use.setVisible(bool(result.get("suggested")))
 

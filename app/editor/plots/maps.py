@@ -77,7 +77,7 @@ def paint_boundary(painter: QPainter, area: QRectF, picture: Picture) -> None:
             painter, QRectF(plane.right() + 10, plane.top(), _LEGEND - 10, plane.height() - 18), picture.names
         )
     paint_pixels(painter, plane, pixels, smooth=True)
-    _paint_dots(painter, plane, picture.beneath, 2.4)
+    _paint_dots(painter, plane, picture.beneath, min(max(plane.width() / 70, 1.8), 4))
     if picture.spans:
         _paint_ticks(painter, Axes(plane, picture.spans[0], picture.spans[1]))
     if picture.probe and all(0 <= share <= 1 for share in picture.probe):

@@ -27,7 +27,7 @@ from .try_it import TryPage
 
 _ROOMY_WIDTH = 600
 _NARROW, _LEAST_WIDTH = 980, 780
-_NARROW_TABS = 'QTabBar[role="pane"]::tab { font-weight: normal; margin-left: 6px; }'
+_NARROW_TABS = 'QTabBar[role="pane"]::tab { font-weight: normal; }'
 _WIDE_TABS = 'QTabBar[role="pane"]::tab { padding-left: 4px; padding-right: 4px; }'
 
 
@@ -99,6 +99,7 @@ class Views(QSplitter):
         for pane, look in zip((self.left, self.right), looks, strict=True):
             if pane.styleSheet() != look:
                 pane.setStyleSheet(look)
+                pane.space_tabs()
         super().resizeEvent(event)
 
     def show_problems(self) -> None:

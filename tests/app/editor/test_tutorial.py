@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from support.errands import pick
+
 PAGE = Path(__file__).parents[3] / "docs" / "tutorial.md"
 
 
@@ -18,10 +20,8 @@ def test_the_linear_model_fails_and_is_mended_while_it_learns(user):
     user.press("Ctrl+N")
     type_lines(first)
     user.show_tab(1)
-    for name, text in (("epochs", "2000"), ("learning_rate", "0.01")):
-        user.enter(user.window.training_panel.form.fields[name], text)
-    user.trainer.set_speed("100 steps a second")
-    user.click(user.window.toolbar.train)
+    user.enter(user.window.training_panel.form.fields["learning_rate"], "0.01")
+    pick(user, user.window.toolbar.speed, "Train until I stop it")
     user.wait(lambda: user.trainer.history.last_step > 150)
     assert user.trainer.validation["accuracy"] < 0.7
     user.click(user.on_wire("dense_1"))

@@ -1,0 +1,112 @@
+"""Finding the value of a setting at which a graph has about so many parameters, for a fair comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from ...nodes.data import DataReport, Source
+from ...nodes.data.progress import report
+from ...nodes.declaration import DataNode, LossNode, NodeType
+from ...nodes.document import Graph, SetSetting
+from ...nodes.lowering import analyze
+from .graphs import copy_of
+
+Count = Callable[[int], int | None]
+"""The graph's parameters with a setting at some value, or None if that does not fit."""
+
+_MOST_DOUBLINGS = 20
+_MOST_SKIPPED = 32
+"""A width may have to be a multiple of something. So many values in a row are tried before a gap is given up."""
+
+
+@dataclass(frozen=True)
+class Sizing:
+    node: str
+    setting: str
+    present: int
+    value: int
+    parameters: int
+
+
+def _narrowed(count: Count, short: int, past: int, target: int) -> list[int]:
+    """The values on either side of the target. The count at `short` has not reached it, and `past` may not fit."""
+    below = (count(short) or 0) < target
+    while abs(past - short) > 1:
+        middle = (short + past) // 2
+        near = (middle + way * step for step in range(_MOST_SKIPPED) for way in (-1, 1))
+        value = next((one for one in near if min(short, past) < one < max(short, past) and count(one)), None)
+        if value is None and (count(past) or abs(past - short) <= 2 * _MOST_SKIPPED):
+            break
+        if value and ((count(value) or 0) < target) == below:
+            short = value
+        else:
+            past = value or middle
+    return [value for value in (short, past) if count(value)]
+
+
+def _along(count: Count, start: int, rungs: Iterable[int], target: int) -> list[int]:
+    """The best values in one direction. It ends where the count passes the target, leads away or stays level."""
+    last, misfit, level = start, None, 0
+    for value in rungs:
+        if (now := count(value)) is None:
+            misfit = min(misfit or value, value)
+            continue
+        before, misfit = count(last) or 0, None
+        if (now - target) * (before - target) <= 0:
+            return _narrowed(count, last, value, target) if before != target else [last]
+        level = level + 1 if now == before else 0
+        if abs(now - target) > abs(before - target) or level == 3:
+            return [last]
+        last = value
+    return _narrowed(count, last, misfit, target) if misfit and not level else [last]
+
+
+def nearest(count: Count, present: int, target: int) -> int:
+    """For counts that only rise or only fall with the value. Of equally good values, the closest to the present."""
+    found = {present}
+    # A width of 0 stands for the input's, and so lies outside the order.
+    if start := present or next((value for value in (1, 2, 4, 8, 16, 32, 64) if count(value) is not None), 0):
+        upwards = [start * 2**power for power in range(1, _MOST_DOUBLINGS)]
+        downwards = [start >> power for power in range(1, start.bit_length())]
+        found |= {value for rungs in (upwards, downwards) for value in _along(count, start, rungs, target)}
+    return min(found, key=lambda value: (abs((count(value) or 0) - target), abs(value - present)))
+
+
+def _whole_settings(graph: Graph, name: str) -> dict[str, int]:
+    """A layer's main settings that are whole numbers, with their values."""
+    node = graph.nodes[name]
+    if issubclass(kind := graph.registry.get(node.type, NodeType), DataNode | LossNode):
+        return {}
+    values = kind.parse_leniently(node.settings).model_dump(by_alias=True)
+    main = (info.name for info in kind.declared().values() if not info.section)
+    return {key: int(value) for key in main if type(value := values.get(key)) is int and value >= 0}
+
+
+def sizings(
+    graph: Graph, nodes: Iterable[str], target: int, describe: Callable[[Source], DataReport | None]
+) -> list[Sizing]:
+    """For each setting of `nodes` that can bring a sound graph's count closer to `target`, its best value.
+
+    The closest come first.
+    """
+    graph = copy_of(graph)
+    own = analyze(graph, describe).parameters
+    settings = [(name, *setting) for name in nodes for setting in _whole_settings(graph, name).items()]
+
+    def sized(place: int, name: str, setting: str, present: int) -> Sizing:
+        @cache
+        def count(value: int) -> int | None:
+            report("Counting parameters", place, len(settings))
+            undo = graph.apply(SetSetting(name, setting, value))
+            analysis = analyze(graph, describe)
+            graph.apply(undo)
+            return None if analysis.errors else analysis.parameters
+
+        value = nearest(count, present, target)
+        return Sizing(name, setting, present, value, count(value) or own)
+
+    found = (sized(place, *setting) for place, setting in enumerate(settings))
+    closer = (one for one in found if abs(one.parameters - target) < abs(own - target))
+    return sorted(closer, key=lambda one: abs(one.parameters - target))

@@ -1,0 +1,75 @@
+"""The window at 1280×720, and what a lesson needs of it."""
+
+from itertools import pairwise
+
+import pytest
+
+from gradwire.app import api
+from gradwire.app.editor.trainer import Phase
+
+
+@pytest.fixture
+def small(user):
+    user.window.resize(1280, 720)
+    user.click(user.window.welcome.tiles["spirals"])
+    user.settle()
+    return user
+
+
+def test_the_tabs_spread_out_and_close_up_without_widening_the_window(small):
+    views = small.window.views
+    tabs = views.left.tabs
+
+    def gaps():
+        small.settle()
+        shown = [at for at in range(tabs.count()) if tabs.isTabVisible(at)]
+        assert tabs.tabRect(shown[-1]).right() < tabs.width() <= views.left.save.x()
+        text = tabs.fontMetrics().horizontalAdvance
+        return min(tabs.tabRect(b).left() - tabs.tabRect(a).left() - text(tabs.tabText(a)) for a, b in pairwise(shown))
+
+    roomy = gaps()
+    for page in (views.experiment, views.study):
+        views.left.offer_page(page, True, turn=False)
+    assert roomy >= 12 and 5 <= gaps() < roomy
+    assert small.window.width() == 1280
+
+
+def test_large_views_leave_the_whole_graph_in_view_and_give_the_layout_back(small):
+    window, canvas = small.window, small.canvas
+    small.click(small.node("dense_1"))
+    small.press("M")
+    before = window.views.size()
+    small.press("Shift+F11")
+    small.settle()
+    assert window.views.height() > 1.5 * before.height() and not window.inspector.isVisible()
+    assert all(canvas.rect().contains(canvas.mapFrom(window, small.node(name))) for name in small.graph.nodes)
+    small.press("Ctrl+4")
+    small.settle()
+    assert window.inspector.isVisible() and window.views.size() == before and not window.workbench.large_views
+
+
+def test_the_training_tab_leaves_out_what_the_optimisers_and_the_schedule_do_not_read(spirals):
+    spirals.show_tab(1)
+    form = spirals.window.training_panel.form
+
+    def shown():
+        names = "momentum", "beta2", "epsilon", "rho", "drop_every"
+        return [name for name in names if not form.fields[name].isHidden()]
+
+    assert shown() == ["momentum", "beta2", "epsilon"]
+    spirals.choose(form.fields["optimizer"].editor, "rmsprop")
+    assert shown() == ["epsilon", "rho"]
+    spirals.enter(form.fields["rho"], "0.5")
+    spirals.choose(form.fields["optimizer"].editor, "sgd")
+    assert shown() == ["momentum", "rho"]
+    spirals.click(form.resets["rho"])
+    spirals.document.configure("dense_1", {"optimizer": "adagrad"})
+    spirals.choose(form.fields["schedule"].editor, "plateau")
+    assert shown() == ["momentum", "epsilon", "drop_every"]
+
+
+def test_stages_in_sequence_cannot_train_without_end(user):
+    user.open_graph(api.new(template="dbn"))
+    user.press("Ctrl+Shift+F5")
+    assert "would never end" in user.message
+    assert user.trainer.phase is Phase.IDLE and user.document.history.isClean()
