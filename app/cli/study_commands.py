@@ -21,6 +21,9 @@ Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="CPU threa
 def _pairs(given: list[str] | None, option: str, example: str) -> dict[str, str]:
     if odd := [text for text in given or () if "=" not in text]:
         raise typer.BadParameter(f'"{odd[0]}" is not like {example}.', param_hint=option)
+    names = [text.partition("=")[0] for text in given or ()]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise typer.BadParameter(f"{twice[0]} is named twice. Name it once, as in {example}.", param_hint=option)
     return dict(text.split("=", 1) for text in given or ())
 
 

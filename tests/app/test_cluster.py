@@ -43,6 +43,11 @@ def test_a_cluster_gives_the_local_scores_without_the_data_file_and_despite_a_lo
     options = {"settings": {"training.epochs": 150}, "device": "cpu"}
     local = api.sweep("g.gradwire", GRID, workers=2, threads=2, **options)
 
+    with cluster.connected(address) as found:
+        worker = found.workers()[0][0]
+    with pytest.raises(api.GradwireError, match="that is a worker"):
+        api.sweep("g.gradwire", GRID, scheduler=worker)
+
     sent, prepare, curves = [], cluster.prepare, []
 
     def prepare_and_hide(*key):
@@ -116,6 +121,9 @@ def test_a_wrong_address_is_told(monkeypatch):
     graph = api.new(template="spirals")
     with pytest.raises(api.GradwireError, match="no address of a scheduler"):
         api.sweep(graph, GRID, scheduler="server")
-    with socket.socket() as ours, pytest.raises(api.GradwireError, match="No scheduler answers"):
+    with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
-        api.sweep(graph, GRID, scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+        for _ in ("it refuses the call", "it takes the call and says nothing"):
+            with pytest.raises(api.GradwireError, match="No scheduler answers"):
+                api.sweep(graph, GRID, scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+            ours.listen()

@@ -8,9 +8,13 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
+from gradwire.app.api.sweeping import ranges
+from gradwire.app.api.sweeping.ablation import without
+from gradwire.app.api.sweeping.applying import applied
 from gradwire.app.api.sweeping.crew import seats_for
+from gradwire.app.api.sweeping.fairness import doubts, metrics_of
 from gradwire.app.api.sweeping.proposing import propose
-from gradwire.app.api.sweeping.ranges import Range, range_for
+from gradwire.app.api.sweeping.ranges import Range, range_for, typed
 from gradwire.app.api.sweeping.standings import student_factor
 from gradwire.app.cli.commands import app
 from gradwire.nodes.data import splits
@@ -88,6 +92,10 @@ def test_the_command_sweeps_over_seeds_and_folds(spirals):
     assert len({(trial["candidate"], trial["seed"], trial["fold"]) for trial in result["trials"]}) == 8
     assert len(set(scores(result))) == 8 and result["best"]["deviation"] > 0
     assert isinstance(result["best"]["settings"]["dense_1.units"], int)
+    names = {run["run"]: run["name"] for run in api.runs(spirals)["runs"]}
+    assert names[result["trials"][-1]["run"]] == "study 1, trial 2, seed 1, fold 2"
+    twice = CliRunner().invoke(app, [*line.split(), "--vary", "dense_1.units=3"])
+    assert twice.exit_code == 2 and "named twice" in twice.output
 
 
 def test_folds_hold_each_row_back_once_and_keep_classes_and_groups():
@@ -137,6 +145,9 @@ def test_ranges_are_read_as_the_setting_wants(address, text, expected):
         ({"dense_1.units": ""}, {}, "no values"),
         ({"dense_1.units": "2:8"}, {"method": "grid"}, "needs listed values"),
         ({"dense_1.units": "2,8"}, {"workers": 3, "threads": 2}, "cannot share"),
+        ({"dense_1.units": "2,8"}, {"metric": "rmse"}, "Choose one of loss, accuracy"),
+        ({"data.validation": "0.1,0.2"}, {"folds": 3}, "has no effect"),
+        ({"dense_1.units": [2, float("nan")]}, {}, "Give finite numbers"),
         ({"dense_1.units": "2,8"}, {"table": "g.gradwire"}, "not a CSV"),
     ],
 )
@@ -144,6 +155,28 @@ def test_a_wrong_sweep_is_refused_before_any_run(spirals, vary, options, words):
     with pytest.raises(api.GradwireError, match=words):
         api.sweep(spirals, vary, **options)
     assert not Path("g.runs").exists()
+
+
+@pytest.mark.parametrize(
+    "values", [["relu", "tanh"], [[3, 3], 5], ["a,b", "c"], ["1", 2], [["sex"], []], ["1:2"], ["", "x"], [True, 0.5]]
+)
+def test_values_are_written_as_they_are_read(values):
+    assert list(ranges._parse("", typed(values)).choices) == values
+    assert typed(["relu", "tanh"]) == "relu, tanh"
+
+
+@pytest.mark.parametrize("template", ["spirals", "dlinear"])
+def test_the_metrics_on_offer_are_those_that_a_run_has(template):
+    graph = api.new(template=template)
+    validation = api.train(graph, epochs=1, threads=1)["validation"]
+    assert set(metrics_of(graph)[0]) == {name for name, value in validation.items() if isinstance(value, float)}
+
+
+def test_a_setting_that_changes_the_measure_is_doubted():
+    graph, fair = api.new(template="spirals"), ["dense_1.units", "training.epochs", "cross_entropy_1.smoothing"]
+    assert doubts(graph, fair, None, "") == []
+    assert ["changes the loss" in one for one in doubts(graph, fair, None, "loss")] == [True]
+    assert "easier data" in doubts(graph, ["data.noise"], 3, "")[0]
 
 
 def test_workers_never_take_more_threads_than_there_are():
@@ -177,6 +210,29 @@ def test_the_activations_help_on_spirals_in_every_repeat_and_an_idle_node_does_n
         app, ["ablate", "g.gradwire", "--node", "idle", "--seeds", "2", "--set", "training.epochs=3"]
     )
     assert "no effect" in done.stdout
+
+
+def test_applied_settings_go_into_a_block_that_has_one_use():
+    graph, unseen = applied(api.new(template="highway"), {"highways/highway_1.gate_bias": -1})
+    assert graph.registry.blocks["highways"].body.nodes["highway_1"].settings["gate_bias"] == -1
+    assert "inner" not in graph.nodes["highways"].settings and not unseen
+    builder = api.GraphBuilder()
+    layer = builder.block("layer")
+    layer.add("block_output", layer.add("dense", layer.add("block_input"), units=4, id="mix"))
+    builder.add("block:layer", builder.add("block:layer", builder.add("toy"), id="one"), id="other")
+    graph, unseen = applied(builder.graph, {"one/mix.units": 9})
+    assert graph.registry.blocks["layer"].body.nodes["mix"].settings["units"] == 4 and unseen == ["one/mix.units"]
+    assert graph.nodes["one"].settings["inner"] == {"mix": {"units": 9}}
+
+
+def test_a_setting_can_stand_in_and_a_senseless_ablation_is_refused():
+    graph = api.new(template="spirals")
+    plain = without(graph, ["dense_1"], {"dense_1": "activation=none bias=false"}, {})
+    assert plain.nodes["dense_1"].settings == graph.nodes["dense_1"].settings | {"activation": "none", "bias": False}
+    with pytest.raises(api.GradwireError, match="nothing passes through it"):
+        api.ablate(graph, "data")
+    with pytest.raises(api.GradwireError, match="like that already"):
+        api.ablate(graph, "dense_2", settings={"dense_2.bypass": True})
 
 
 def test_where_shapes_forbid_a_bypass_a_stand_in_is_asked_for_and_used():

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import metadata
 from typing import Any
@@ -28,6 +30,10 @@ def data_key(graph: Graph) -> tuple[Source, Precision]:
 def check_address(address: str) -> None:
     if not re.fullmatch(r"((tcp|tls)://)?[^\s/]+:\d{1,5}", address):  # With none, Dask would start a cluster.
         raise GradwireError(f'"{address}" is no address of a scheduler. Write it like tcp://server:8786.')
+
+
+def cause_of(error: Exception) -> str:
+    return str(error).partition("\n")[0][:200] or type(error).__name__
 
 
 class Cluster:
@@ -78,6 +84,17 @@ def _check_workers(client: Any, address: str) -> None:
             )
 
 
+async def _kind_at(address: str) -> str:
+    """Dask's client would wait for ever on a port that takes the call and says nothing, as a web server's does."""
+    from distributed import Security, rpc
+
+    async with (
+        asyncio.timeout(_PATIENCE),
+        rpc(address, connection_args=Security().get_connection_args("client")) as peer,
+    ):
+        return str((await peer.identity())["type"])
+
+
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
     try:
@@ -86,10 +103,14 @@ def connected(address: str) -> Iterator[Cluster]:
         raise GradwireError('Dask is not installed. In the checkout, run: pip install ".[cluster]"') from None
     check_address(address)
     try:
+        with ThreadPoolExecutor(1) as aside:  # A notebook's own thread has an event loop already.
+            if (kind := aside.submit(asyncio.run, _kind_at(address)).result()) != "Scheduler":
+                raise ValueError(f"that is a {kind.lower()}")
         client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
+    except Exception as error:  # Whatever answers there, Dask tries to read it.
+        cause = f" ({cause_of(error)})" if str(error) else ""
         raise GradwireError(
-            f"No scheduler answers at {address} ({error}). Check the address, the firewall and any TLS settings."
+            f"No scheduler answers at {address}{cause}. Check the address, the firewall and any TLS settings."
         ) from None
     try:
         _check_workers(client, address)

@@ -58,7 +58,7 @@ class RemoteHand:
     def receive(self) -> list[Any]:
         found = [self._heard.popleft() for _ in range(len(self._heard))]
         if self._cluster.client.status != "running":
-            raise GradwireError("The scheduler has gone. Start it again, and the same command goes on.")
+            raise GradwireError("The scheduler has gone. Start it again. A study goes on from the runs that had ended.")
         if self._running is None or not self._running[1].done():
             return found
         (job, future, token), self._running, self._heard = self._running, None, deque()

@@ -18,7 +18,7 @@ from ..steering.rig import Tell, telling
 from ..steering.run_folder import RunFolder, claim
 from ..worker import messages
 from . import remote
-from .connection import connected, data_key
+from .connection import cause_of, connected, data_key
 
 _MIRROR_SECONDS, _MIRROR_SHARE = 5, 0.1
 
@@ -72,7 +72,7 @@ class Visit:
                 raise RuntimeError("the run is no longer there")
             return self._cluster.client.run(function, self._token, *arguments, workers=[self.address])[self.address]
         except Exception as error:  # Dask has many kinds, and hands on the worker's own.
-            cause = str(error).partition("\n")[0][:200] or type(error).__name__
+            cause = "the connection broke" if isinstance(error, OSError) else cause_of(error)
             raise GradwireError(f"The worker was lost ({cause}). Check the cluster and the network.") from None
 
     def _mirror(self) -> RunFolder:

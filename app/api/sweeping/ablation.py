@@ -8,9 +8,11 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes.declaration import NodeType
-from ....nodes.document import Graph, exchange
-from ..graphs import PathLike, copy_of
+from ....nodes.document import Graph, exchange, graph_to_data
+from ..graphs import PathLike, copy_of, data_node
 from ..shorthand import typed_settings
+from .fairness import doubts
+from .ranges import value_of
 from .study import Study
 from .trials import fault_of, with_settings
 
@@ -36,13 +38,37 @@ def _put_in(graph: Graph, path: str, text: str) -> None:
     body.apply(exchange(body, name, type_name, settings)[0])
 
 
+def _is_settings(stand_in: str) -> bool:
+    """Such as `activation=none`, which keeps the node."""
+    return bool(words := stand_in.split()) and all("=" in word for word in words)
+
+
 def without(graph: Graph, nodes: Sequence[str], stand_ins: Mapping[str, str], instead: Mapping[str, Any]) -> Graph:
     replaced = {in_all_repeats(path): text for path, text in stand_ins.items()}
-    bypassed = [path for path in map(in_all_repeats, nodes) if path not in replaced]
-    changed = with_settings(graph, {f"{path}.bypass": True for path in bypassed} | dict(instead))
+    settings: dict[str, Any] = {}
+    for path in (path for path in map(in_all_repeats, nodes) if path not in replaced):
+        node = graph.nodes.get(data_node(graph) if path == "data" and path not in graph.nodes else path)
+        if node and "bypass" not in graph.registry[node.type].declared():
+            raise GradwireError(
+                f"{node.id} cannot be bypassed, since nothing passes through it. "
+                "Give it another setting instead, such as weight=0 for a loss."
+            )
+        settings[f"{path}.bypass"] = True
+    for path in [path for path, text in replaced.items() if _is_settings(text)]:
+        words = (word.partition("=") for word in replaced.pop(path).split())
+        settings |= {f"{path}.{name}": value_of(text) for name, _, text in words}
+    changed = with_settings(graph, settings | dict(instead))
     for path, text in replaced.items():
         _put_in(changed, path, text)
+    if graph_to_data(changed) == graph_to_data(graph):
+        raise GradwireError("The graph is like that already, so there is nothing to compare. Undo that change first.")
     return changed
+
+
+def changed_settings(stand_ins: Mapping[str, str], instead: Mapping[str, Any]) -> list[str]:
+    """Their addresses."""
+    words = ((path, word) for path, text in stand_ins.items() if _is_settings(text) for word in text.split())
+    return [*(f"{path}.{word.partition('=')[0]}" for path, word in words), *instead]
 
 
 def ablate(
@@ -80,6 +106,7 @@ def ablate(
             f' If the shapes forbid a bypass, name a stand-in, as in --stand-in "{one}=dense 32".' for one in bypassed
         )
         raise GradwireError(f"Without them, the graph cannot train. {fault}{''.join(advice)}")
+    study.notices += doubts(study.graph, changed_settings(stand_ins, instead), folds, metric)
     plan = {"kind": "ablation", "nodes": nodes, "stand_ins": dict(stand_ins), "instead": dict(instead)}
     standings = study.carry_out(plan, 2, lambda side: {"ablated": bool(side)}, lambda trial: sides[trial.candidate])
     if (comparison := standings.comparison()) is None:

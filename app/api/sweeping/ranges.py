@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import math
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -43,11 +45,15 @@ class Range:
         return round(value) if self.whole else min(max(float(f"{value:.4g}"), self.low), self.high)
 
 
-def _value(text: str) -> Any:
+def value_of(text: str) -> Any:
     try:
         return parse_json(text)
     except ValueError:
         return float(text) if re.fullmatch(_NUMBER, text) else text.strip()
+
+
+def _plain(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
 
 
 def _parse(address: str, given: str | Sequence[Any]) -> Range:
@@ -57,12 +63,27 @@ def _parse(address: str, given: str | Sequence[Any]) -> Range:
             raise GradwireError(f'{address}: "{given}" is no range. Write LOW:HIGH, or above 0 LOW:HIGH:log.')
         return Range(low=low, high=high, log=log)
     if isinstance(given, str):
-        listed = _value(f"[{given}]")
-        given = listed if isinstance(listed, list) else [_value(part) for part in given.split(",") if part.strip()]
-    if not len(given):
+        listed = value_of(f"[{given}]")
+        given = listed if isinstance(listed, list) else [value_of(part) for part in given.split(",") if part.strip()]
+    if not isinstance(given, Iterable):
+        given = [given]
+    if not len(given := list(given)):
         raise GradwireError(f"{address} has no values. Write them as A,B,C or LOW:HIGH.")
-    values = [value.tolist() if hasattr(value, "tolist") else value for value in given]
+    try:  # As the study's log will have them, where a tuple is a list.
+        values = json.loads(json.dumps(given, allow_nan=False, default=_plain))
+    except (AttributeError, TypeError, ValueError):
+        raise GradwireError(f"{address} cannot be {given!r}. Give finite numbers, text or lists.") from None
     return Range(tuple({repr(value): value for value in values}.values()))
+
+
+def typed(written: str | list[Any]) -> str:
+    """As one would type it: words have no quotes, unless they would be misread without."""
+    if isinstance(written, str):
+        return written
+    quoted = json.dumps(written, ensure_ascii=False)[1:-1]
+    plain = ", ".join(value if isinstance(value, str) else json.dumps(value) for value in written)
+    is_plain = plain.strip(", ") and not _SPAN.fullmatch(plain) and list(_parse("", plain).choices) == written
+    return plain if is_plain else quoted
 
 
 def range_for(graph: Graph, address: str, given: str | Sequence[Any], notices: list[str]) -> Range:

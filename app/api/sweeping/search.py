@@ -12,6 +12,7 @@ from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.files import check_writable
 from ..graphs import PathLike
+from .fairness import doubts
 from .proposing import METHODS, grid_size, propose
 from .ranges import Range, range_for
 from .study import Study
@@ -67,6 +68,7 @@ def sweep(
             raise GradwireError(f"{table} is not a CSV file. Choose a name that ends in .csv.")
     study = Study.of(graph, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
     ranges = {address: range_for(study.graph, address, given, study.notices) for address, given in vary.items()}
+    study.notices += doubts(study.graph, ranges, folds, metric)
     method, count = settled(ranges, method, trials)
     seed = TrainingSettings.parse(study.graph.training).seed
 

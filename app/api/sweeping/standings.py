@@ -88,6 +88,11 @@ class Standings:
     def metric(self) -> str:
         return self.plan.get("metric") or next((trial.headline for trial in self.trials if trial.headline), "loss")
 
+    def title_of(self, trial: Trial) -> str:
+        """As the table has it."""
+        side = ("with", "without")[trial.candidate] if self.is_ablation else f"trial {trial.candidate + 1}"
+        return side + f", seed {trial.seed}" * bool(self.plan["seeds"] > 1) + f", fold {trial.fold}" * bool(trial.fold)
+
     def candidates(self) -> list[Candidate]:
         found: dict[int, list[Trial]] = {}
         for trial in self.trials:
@@ -136,9 +141,12 @@ class Standings:
             {key: value if isinstance(value, str) else json.dumps(value) for key, value in trial.settings.items()}
             | {name: getattr(trial, name) for name in ("seed", "fold", "state", "parameters", "run")}
             | {name: value for name, value in (trial.validation or {}).items() if isinstance(value, float)}
+            | ({} if self.is_ablation else {"trial": trial.candidate + 1})
+            | {"why": trial.why}
             for trial in self.trials
         ]
-        names, text = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
+        found, text = dict.fromkeys(name for row in rows for name in row), io.StringIO()
+        names = sorted(found, key=lambda name: (name == "why", name == "trial"))
         cells = [names, *(["" if row.get(name) is None else str(row[name]) for name in names] for row in rows)]
         csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in cells)
         write_atomically(path, text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig"))

@@ -23,9 +23,10 @@ from ..models import Model, open_subject
 from ..worker.channel import CLOSED
 from ..worker.jobs import Job, News, Prune
 from .crew import Hand, seats_for
+from .fairness import check_judging
 from .ledger import Ledger, ledger_for
 from .standings import Standings
-from .trials import Settings, Trial, fault_of, is_hopeless, with_settings
+from .trials import Settings, Trial, fault_of, is_hopeless, run_prefix, with_settings
 
 _MOST_LOSSES = 2
 """Of a trial's worker, before the trial itself is taken for the cause."""
@@ -60,10 +61,7 @@ class Study:
             raise GradwireError("A study needs at least 1 seed, and if it has folds at least 2.")
         if fault := fault_of(study.graph, {}):
             raise GradwireError(fault)
-        if study.folds and not hasattr(source_of(study.graph), "folds"):
-            raise GradwireError("A series is split by time, so it has no folds. Use more seeds instead.")
-        if study.folds and (fault := fault_of(study.graph, {"data.folds": study.folds})):
-            raise GradwireError(fault)
+        check_judging(study.graph, study.folds, study.metric)
         return study
 
     @property
@@ -99,7 +97,7 @@ class Study:
             for number, settings in ledger.candidates.items():
                 standings.trials += [ended.get(trial.key, trial) for trial in self._repeats(number, settings)]
             if ended:
-                self.notices.append(f"It goes on from {ledger.folder}, where {len(ended):,} trials had ended.")
+                self.notices.append(f"It went on from {len(ended):,} of {self.total:,} runs in {ledger.folder}.")
             try:
                 self.hands += (
                     RemoteHand.all_of(cluster, self.device, self.workers or self.total, self.threads)
@@ -139,9 +137,6 @@ class _Foreman:
     def _end(self, trial: Trial, changes: Mapping[str, Any]) -> None:
         vars(trial).update(changes)
         self._ledger.note_end(trial)
-        if trial.state == "finished" and self._study.metric and self._study.metric not in (trial.validation or {}):
-            known = ", ".join(name for name, value in (trial.validation or {}).items() if isinstance(value, float))
-            raise GradwireError(f'These runs have no metric "{self._study.metric}". Choose one of {known}.')
 
     def _supply(self, hand: Hand | RemoteHand) -> None:
         study = self._study
@@ -161,7 +156,7 @@ class _Foreman:
             {"data.folds": study.folds, "data.fold": trial.fold} if trial.fold else {}
         )
         graph = graph_to_data(with_settings(self._graph_for(trial), own))
-        name = f"study {self._ledger.folder.name.lstrip('0')}, trial {place + 1}"
+        name = run_prefix(self._ledger.folder) + study.standings.title_of(trial)
         hand.send(Job(place, graph, study.runs, name, hand.seat.device, hand.seat.threads, study.metric))
         hand.task, trial.state, trial.curve = place, "running", []
 

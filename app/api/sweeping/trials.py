@@ -6,6 +6,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ....engine.errors import GradwireError
@@ -51,6 +52,11 @@ class Trial:
 
     def as_data(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("curve", "headline")}
+
+
+def run_prefix(study: Path) -> str:
+    """How the names of its runs begin."""
+    return f"study {study.name.lstrip('0')}, "
 
 
 def with_settings(graph: Graph, settings: Settings) -> Graph:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -14,7 +13,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 from ....engine.errors import GradwireError
 from ....nodes.declaration import Settings, SettingsError, TrainingSettings
 from ...api.sweeping.ablation import in_all_repeats
-from ...api.sweeping.ranges import range_for
+from ...api.sweeping.ranges import range_for, typed
 from ..document import Document
 from ..wording import tooltip
 from .escape import editor_of
@@ -23,6 +22,7 @@ from .widgets import Entry, button, row, set_role
 VALUES_HELP = "Write the values as A, B, C, or a range as LOW:HIGH or LOW:HIGH:log."
 
 _SEED = "training.seed"
+_WITHOUT_EFFECT = ".inner", ".label", ".class_names"
 _BY_DECADES = "learning_rate", "weight_decay", "l1"
 
 
@@ -31,18 +31,27 @@ def variable_settings(document: Document) -> list[str]:
     kinds: dict[str, type[Settings] | None] = {"training": TrainingSettings}
     for name in document.place.graph.nodes:
         kinds[in_all_repeats(document.place.prefix + name)] = document.type_of(document.place.prefix + name)
-    found = (f"{owner}.{name}" for owner, kind in kinds.items() if kind for name in kind.declared() if name != "inner")
-    return [address for address in found if address != _SEED]
+    found = (f"{owner}.{name}" for owner, kind in kinds.items() if kind for name in kind.declared())
+    return [address for address in found if address != _SEED and not address.endswith(_WITHOUT_EFFECT)]
+
+
+def _path_of(document: Document, owner: str) -> str:
+    """Of the node, in its first repeat."""
+    return next((path for path in document.analysis.nodes if in_all_repeats(path) == owner), owner)
 
 
 def suggestion(document: Document, address: str) -> str:
     """Values around the present one."""
     owner, _, name = address.rpartition(".")
-    node = document.node_at(owner)
-    kind, raw = (document.type_of(owner), node.settings) if node else (TrainingSettings, document.graph.training)
+    kind: type[Settings] | None = TrainingSettings
+    raw: Mapping[str, Any] = document.graph.training
+    if owner != "training":
+        if (node := document.node_at(path := _path_of(document, owner))) is None:
+            return ""
+        kind, raw = document.type_of(path), document.analysis.resolved.get(path, node.settings)
     if kind is None or name not in kind.declared():
         return ""
-    info, now = kind.declared()[name], getattr(kind.parse_leniently(raw), name)
+    info, now = kind.declared()[name], kind.parse_leniently(raw).model_dump(mode="json")[name]
     values: list[Any] = [now]
     if info.choices or info.kind == "flag":
         values = [now, *info.choices][:6] if info.choices else [False, True]
@@ -51,15 +60,15 @@ def suggestion(document: Document, address: str) -> str:
     elif info.kind == "pair":
         values = [max(now[0] - 2, 1), now[0], now[0] + 2]
     elif isinstance(now, int):
-        values = [now // 2, now, 2 * now or 1]
+        values = [now // 2 or now, now, 2 * now or 1]
     elif isinstance(now, float):
-        values = [float(f"{factor * now:.3g}") for factor in (0.5, 1, 2)] if now else [0, 0.1, 0.3]
-    texts = []
+        values = sorted(float(f"{factor * now:.3g}") for factor in (0.5, 1, 2)) if now else [0, 0.1, 0.3]
+    sound = {}
     for value in values:
         with suppress(SettingsError):
             kind.parse({name: value})
-            texts.append(value if isinstance(value, str) else json.dumps(value))
-    return ", ".join(dict.fromkeys(texts))
+            sound[repr(value)] = value
+    return typed([value for value in sound.values() if value != ""])
 
 
 class Varying(QObject):

@@ -19,7 +19,7 @@ from ..plots.axes import Axes, log_ticks, span_of
 from ..plots.colors import class_color, mixed
 from ..plots.text import LEFT, RIGHT, draw_text
 from ..theme import color, font
-from .table import setting_title, value_text
+from .table import setting_titles, value_text
 
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 _MOST_COLORED, _MOST_DRAWN, _MOST_POINTS = 5, 200, 120
@@ -98,7 +98,7 @@ def curves(sheet: Sheet) -> bool:
 def _scale(values: list[Any], given: object, text: Callable[[Any], str]) -> tuple[list[float], dict[float, str]]:
     """Each value's place from 0 to 1, and the labels by their places. `given` is how the range was written."""
     if isinstance(given, list):
-        names = list(map(text, given))
+        names = list(map(text, sorted(given) if all(isinstance(one, int | float) for one in given) else given))
         places = [(at + 0.5) / len(names) for at in range(len(names))]
         labels = dict([*zip(places, names, strict=True)][:: math.ceil(len(names) / 6)])
         return [places[names.index(text(value))] if text(value) in names else 0.0 for value in values], labels
@@ -112,12 +112,16 @@ def parallel(sheet: Sheet) -> bool:
     standings, painter, small = sheet.standings, sheet.painter, font(11)
     if not (ranked := standings.ranking()[::-1]):
         return False
+    varied = dict(standings.plan["vary"])
     scales = {
-        setting_title(address): _scale([one.settings[address] for one in ranked], given, value_text)
-        for address, given in standings.plan["vary"]
+        title: _scale([one.settings[address] for one in ranked], varied[address], value_text)
+        for address, title in zip(varied, setting_titles([*varied]), strict=True)
     }
+    # One run that nearly diverged would squeeze the others' errors into a point.
+    scores = [one.score or 0.0 for one in ranked]
+    how = "log" if sign_of(standings.metric) < 0 and min(scores) > 0 else None
     scales[METRIC_TITLES.get(standings.metric, standings.metric)] = _scale(
-        [one.score for one in ranked], None, lambda score: metric_text(standings.metric, score)
+        scores, how, lambda score: metric_text(standings.metric, score)
     )
     area = sheet.room.adjusted(66, 44, -58, -16)
     gap = area.width() / (len(scales) - 1)
@@ -165,7 +169,7 @@ def sizes(sheet: Sheet) -> bool:
     xs = np.log10([max(one.best.parameters or 1, 1) for one in ranked])
     ys, spreads = (np.array([getattr(one, name) or 0.0 for one in ranked]) for name in ("score", "deviation"))
     axes = Axes.within(sheet.room, (xs.min() - 0.1, xs.max() + 0.1), span_of(np.append(ys - spreads, ys + spreads)))
-    axes.paint(painter, "weights", sheet.title, ticks={x: count_text(10**x) for x in log_ticks(*axes.x, 6)})
+    axes.paint(painter, "parameters", sheet.title, ticks={x: count_text(10**x) for x in log_ticks(*axes.x, 6)})
     order = np.lexsort((-sign * ys, xs))
     front = order[np.unique(np.maximum.accumulate(sign * ys[order]), return_index=True)[1]]
     axes.line(painter, xs[front], ys[front], color("muted", 150), 1, dashed=True)
@@ -182,7 +186,8 @@ def differences(sheet: Sheet) -> bool:
     if (found := sheet.standings.comparison()) is None:
         return False
     ys, (low, high) = np.array([one - other for one, other in sheet.standings.paired_scores()]), found["interval"]
-    axes = Axes.within(sheet.room, (0.5, len(ys) + 0.5), span_of(np.append(ys, [0, low, high])))
+    margin = 0.15 * (high - low)  # Or the band would fill the chart.
+    axes = Axes.within(sheet.room, (0.5, len(ys) + 0.5), span_of(np.append(ys, [0, low - margin, high + margin])))
     axes.paint(
         sheet.painter,
         "pair",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -18,19 +17,19 @@ from ....nodes.document import Graph, graph_to_data
 from ...api.graphs import load_graph
 from ...api.steering.changes import becoming, changes
 from ...api.sweeping import host
+from ...api.sweeping.applying import applied
 from ...api.sweeping.ledger import load_standings, studies_in
+from ...api.sweeping.moving import move_study
+from ...api.sweeping.ranges import typed
 from ...api.sweeping.standings import Candidate, Standings
-from ...api.sweeping.trials import with_settings
+from ...api.sweeping.trials import run_prefix
 from ...api.worker.channel import CLOSED, Channel
 from ...api.worker.client import last_words, spawn
 from ..document import Document
 from ..trainer import Phase, Trainer
 
 _EXIT_SECONDS = 10
-
-
-def _typed(given: object) -> str:
-    return given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)[1:-1]
+_ANEW = "The study starts anew, since its data has changed or another process is at work on it."
 
 
 class Conductor(QObject):
@@ -48,9 +47,14 @@ class Conductor(QObject):
         self.trouble = ""
         self.stopping = False
         self._host: tuple[subprocess.Popen[bytes], Channel, IO[bytes]] | None = None
+        self._home: Path | None = None
+        """After the graph's first save, where its studies are still to go."""
+        self._resumed: Path | None = None
         self._timer = QTimer(self, interval=100)
         self._timer.timeout.connect(self._poll)
         document.replaced.connect(self._open)
+        document.saved.connect(self._follow_save)
+        trainer.moved.connect(self._follow_runs)
 
     @property
     def active(self) -> bool:
@@ -62,10 +66,43 @@ class Conductor(QObject):
         self.close()
         self.studies = studies_in(home.runs_folder(path)) if (path := self._document.path) else []
         self._turn(None)
-        with suppress(GradwireError):
-            self._turn(load_standings(self.studies[-1]) if self.studies else None)
+        if (run := self._trainer.left_off) and run.title.startswith(tuple(map(run_prefix, self.studies))):
+            self._trainer.own_runs.left_off = None  # It is for its study to go on with, and not for the toolbar.
+            self._trainer.changed.emit()
+        while self.studies and not self.standings:
+            try:
+                self._turn(load_standings(self.studies[-1]))
+            except GradwireError as error:
+                self.studies.pop()
+                self._document.informed.emit(str(error))
         if self.standings:
-            self._document.vary({key: _typed(given) for key, given in self.standings.plan.get("vary", ())})
+            self._document.vary({key: typed(given) for key, given in self.standings.plan.get("vary", ())})
+
+    def _follow_save(self) -> None:
+        if self.active or any(one.parents[1] == home.runs_folder(None) for one in self.studies):
+            self._home = home.runs_folder(self._document.path)
+
+    def _follow_runs(self) -> None:
+        """The trainer goes first, since it may have reopened a trial."""
+        self._follow_save()
+        if not self.active:
+            self._bring_home()
+
+    def _bring_home(self) -> None:
+        """The studies of an untitled graph move beside it, once none is under way."""
+        runs, self._home, trainer, untitled = self._home, None, self._trainer, home.runs_folder(None)
+        for place, folder in enumerate(self.studies):
+            if runs in (None, untitled) or folder.parents[1] != untitled:
+                continue
+            assert runs
+            with self._document.showing_refusal():
+                in_use = trainer.run.folder if trainer.run else None
+                self.studies[place], trouble = move_study(folder, runs, in_use)
+                if self.standings and self.standings.folder == folder:
+                    self.standings = load_standings(self.studies[place])
+                self.changed.emit()
+                if trouble:
+                    raise GradwireError(trouble)
 
     def _turn(self, standings: Standings | None) -> None:
         self.standings, self.trouble = standings, ""
@@ -75,6 +112,7 @@ class Conductor(QObject):
     def show(self, folder: Path) -> None:
         with self._document.showing_refusal():
             self._turn(load_standings(folder))
+        self.changed.emit()  # After a refusal, the list goes back to the study that is shown.
 
     def may_start(self) -> bool:
         """If not, the user is told why."""
@@ -91,7 +129,7 @@ class Conductor(QObject):
         process, channel = spawn(host.__name__, log)
         data, runs = graph_to_data(graph or document.graph), runs or home.runs_folder(document.path)
         channel.send(host.Order(plan, data, runs, trainer.device, trainer.scheduler))
-        self._host, self.stopping = (process, channel, log), False
+        self._host, self.stopping, self._resumed = (process, channel, log), False, None
         self._timer.start()
         self._turn(Standings(plan))
         self.started.emit()
@@ -101,6 +139,7 @@ class Conductor(QObject):
         if (standings := self.standings) and (folder := standings.folder):
             with self._document.showing_refusal():
                 self.start(standings.plan, load_graph(folder / "graph.gradwire"), folder.parents[1])
+                self._resumed = folder
 
     def stop(self) -> None:
         if self._host:
@@ -119,15 +158,18 @@ class Conductor(QObject):
             process.wait()
             channel.join(1)
             log.close()
+        self._bring_home()
 
     def apply(self, candidate: Candidate) -> None:
         """Give the graph on the canvas these settings, as one undo step."""
         document = self._document
         with document.showing_refusal():
-            if changes(document.graph, wanted := with_settings(document.graph, candidate.settings)):
+            wanted, unseen = applied(document.graph, candidate.settings)
+            if changes(document.graph, wanted):
                 document.go("")
                 document.do(f"apply the settings of trial {candidate.number + 1}", becoming(document.graph, wanted))
-            document.informed.emit(f"The graph has the settings of trial {candidate.number + 1}.")
+            more = (f" {one} holds for that use of the block alone, and does not show within it." for one in unseen[:1])
+            document.informed.emit(f"The graph has the settings of trial {candidate.number + 1}.{''.join(more)}")
 
     def _poll(self) -> None:
         if not self._host or not (standings := self.standings) or not (heard := self._host[1].receive()):
@@ -138,6 +180,8 @@ class Conductor(QObject):
                 self.standings = standings = replace(message.standings, trials=[trials[at] for at in sorted(trials)])
                 if standings.folder and standings.folder not in self.studies:
                     self.studies.append(standings.folder)
+                    if self._resumed:
+                        self._document.informed.emit(_ANEW)
             elif self._host:
                 lost = f"The study's process ended{last_words(self._host[2])}. Go on takes it up again."
                 self._end(host.Over([], lost) if message is CLOSED else message)
@@ -148,6 +192,8 @@ class Conductor(QObject):
         self.trouble = over.trouble
         if self.standings and not self.standings.finished:
             self.standings.trials = [trial for trial in self.standings.trials if trial.ended]
+        if self.standings and self.standings.folder is None and self.studies:  # It never began.
+            self.show(self.studies[-1])
         if over.trouble:
             self._document.refused.emit(over.trouble)
         elif over.notices:

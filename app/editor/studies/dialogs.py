@@ -6,10 +6,12 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from ....engine.errors import GradwireError
-from ...api.sweeping.ablation import in_all_repeats, without
+from ...api.sweeping.ablation import changed_settings, in_all_repeats, without
+from ...api.sweeping.fairness import check_judging, doubts, has_folds, metrics_of
 from ...api.sweeping.ranges import range_for
 from ...api.sweeping.search import settled
 from ...api.sweeping.trials import fault_of
@@ -25,7 +27,6 @@ _METHODS = {
     "random": "Random draws",
     "tpe": "TPE: guided by the scores so far",
 }
-_METRICS = ["", *(name for name in METRIC_TITLES if name != "coverage")]
 _WIDTH = 500
 
 
@@ -49,20 +50,23 @@ class _StudyDialog(QDialog):
         self.subjects, self.options = QFormLayout(), QFormLayout()
         self.seeds = _count(1, 1000, least_seeds, "Each is trained with so many seeds")
         self.folds = _count(1, 100, 1, "For small data: validate on each of so many parts in turn", "None")
-        self.judge = Choice([capitalized(METRIC_TITLES.get(name, "the most telling")) for name in _METRICS])
+        known, headline = metrics_of(document.graph)
+        self._metrics = ["", *(name for name in known if name != headline)]
+        self.judge = Choice([capitalized(METRIC_TITLES[name or headline]) for name in self._metrics])
+        self._notices: list[str] = []
         self.message = label("", "muted", wrap=True)
         self.start, cancel = button("Start", self.accept, "primary"), button("Cancel", self.reject)
         self.start.setDefault(True)
         cancel.setAutoDefault(False)
         for name, part in (("Seeds", self.seeds), ("Folds", self.folds), ("Judge by", self.judge)):
             self.options.addRow(name, part)
-        foot = row(None, self.message, cancel, self.start, spacing=8)
-        foot.setStretch(0, 1)
-        parts = label(about, "muted", wrap=True), self.subjects, label("Runs", "section"), self.options, None, foot
-        column(self, *parts, spacing=10, margins=(18, 16))
+        self.options.setRowVisible(self.folds, has_folds(document.graph))
+        parts = label(about, "muted", wrap=True), self.subjects, label("Runs", "section"), self.options, self.message
+        column(self, *parts, None, row(None, None, cancel, self.start, spacing=8), spacing=10, margins=(18, 16))
         self.setMinimumWidth(_WIDTH)
         for box in (self.seeds, self.folds):
             box.valueChanged.connect(self._check)
+        self.judge.currentIndexChanged.connect(self._check)
 
     def _own_plan(self) -> tuple[dict[str, Any], int]:
         """And how many candidates it has."""
@@ -70,9 +74,13 @@ class _StudyDialog(QDialog):
 
     def plan(self) -> tuple[dict[str, Any], int]:
         """And how many runs it makes."""
-        (own, count), seeds, folds = self._own_plan(), self.seeds.value(), self.folds.value()
-        more = {"seeds": seeds, "folds": folds if folds > 1 else None, "metric": _METRICS[self.judge.currentIndex()]}
-        return own | more, count * seeds * folds
+        self._notices = []
+        (own, count), seeds, graph = self._own_plan(), self.seeds.value(), self._document.graph
+        folds, metric = self.folds.value() if self.folds.value() > 1 else None, self._metrics[self.judge.currentIndex()]
+        check_judging(graph, folds, "")
+        changed = self.entries if own["kind"] == "sweep" else changed_settings(own["stand_ins"], {})
+        self._notices += doubts(graph, changed, folds, metric)
+        return own | {"seeds": seeds, "folds": folds, "metric": metric}, count * seeds * (folds or 1)
 
     def _entry(self, name: str, text: str, placeholder: str) -> QLineEdit:
         entry = self.entries[name] = QLineEdit(text, placeholderText=placeholder)
@@ -96,12 +104,19 @@ class _StudyDialog(QDialog):
         try:
             runs = self.plan()[1]
             text, sound = f"{runs:,} run{'s' * (runs > 1)}, judged on validation data.", True
+            text = " ".join([text, *self._notices[:1]])
         except GradwireError as error:
             text, sound = str(error), False
         self.message.setText(text)
-        set_role(self.message, "muted" if sound else "warning")
+        set_role(self.message, "muted" if sound and not self._notices else "warning")
         self.start.setEnabled(sound)
-        self.resize(self.width(), max(self.height(), self.heightForWidth(max(self.width(), _WIDTH))))
+
+    def event(self, event: QEvent) -> bool:
+        """It grows with new rows and long messages, which would otherwise squeeze the fields."""
+        handled = super().event(event)
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show):
+            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
+        return handled
 
 
 class SweepDialog(_StudyDialog):
@@ -119,17 +134,13 @@ class SweepDialog(_StudyDialog):
         self.options.insertRow(0, "Method", self.method)
         self.options.insertRow(1, "Trials", self.trials)
         self.options.addRow("Prune", self.prune)
-        marked = [address for address in document.varied if address.rpartition(".")[0] in self._owners()]
+        owners = {"training", "data", *document.graph.nodes}
+        marked = [address for address in document.varied if address.rpartition(".")[0].partition("/")[0] in owners]
         for address in marked or ["training.learning_rate"]:
             self._add(address)
         self.adder.textActivated.connect(self._add)
         self.method.currentIndexChanged.connect(self._check)
         self.trials.valueChanged.connect(self._check)
-
-    def _owners(self) -> set[str]:
-        return {"training", *map(in_all_repeats, self._document.analysis.nodes), *self._document.graph.nodes} | {
-            address.rpartition(".")[0] for address in self._document.varied if "/" in address
-        }
 
     def _add(self, address: str) -> None:
         self.adder.setCurrentIndex(0)
@@ -155,7 +166,7 @@ class SweepDialog(_StudyDialog):
     def _own_plan(self) -> tuple[dict[str, Any], int]:
         if not self.entries:
             raise GradwireError("Choose a setting to vary.")
-        ranges = {key: range_for(self._document.graph, key, text, []) for key, text in self.varied.items()}
+        ranges = {key: range_for(self._document.graph, key, text, self._notices) for key, text in self.varied.items()}
         method, count = settled(ranges, list(_METHODS)[self.method.currentIndex()], self.trials.value() or None)
         given = [[address, one.written] for address, one in ranges.items()]
         return {
@@ -171,7 +182,7 @@ class AblationDialog(_StudyDialog):
     def __init__(self, window: QWidget, document: Document, paths: list[str]) -> None:
         about = (
             "The graph is trained with these nodes and with them bypassed, on the same seeds. "
-            'In place of a bypass you can name a stand-in, such as "dense 32 relu".'
+            'In place of a bypass you can name a stand-in, such as "dense 32", or a setting, such as "activation=none".'
         )
         super().__init__(window, document, "Does this help?", about, 5)
         for path in paths:

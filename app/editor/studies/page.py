@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QSortFilterProxyModel, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
@@ -14,8 +15,9 @@ from ..document import Document
 from ..panels.widgets import ElidedLabel, Picker, button, column, hint_label, label, row, set_role
 from ..theme import font
 from ..trainer import Trainer
+from ..wording import tooltip
 from .conductor import Conductor
-from .table import SORT_ROLE, Row, TrialsModel, difference_text
+from .table import SORT_ROLE, Row, TrialsModel, difference_text, value_text
 
 _VERDICTS = {
     "helps": "It helps.",
@@ -27,18 +29,33 @@ _VERDICTS = {
 
 def _finding(standings: Standings) -> str:
     metric = standings.metric
+    failed = next((trial.why for trial in standings.trials if trial.why), "")
     if not standings.is_ablation:
-        failed = next((trial.why for trial in standings.trials if trial.why), "")
         return "" if standings.ranking() or not standings.finished else f"No trial finished. {failed}"
     if (found := standings.comparison()) is None:
-        return ""
+        return f"Too few pairs of runs finished to compare them. {failed}" if standings.finished else ""
+    lost = standings.repeats - found["pairs"] if standings.finished else 0
     low, high, mean = (difference_text(metric, value) for value in (*found["interval"], found["difference"]))
     verdict = _VERDICTS[found["verdict"]] if standings.finished else "So far:"
     return (
         f"{verdict} Validation {METRIC_TITLES.get(metric, metric)} "
         f"is {metric_text(metric, found['with'])} with it and {metric_text(metric, found['without'])} without: "
         f"{mean}, and from {low} to {high} with 95% confidence."
-    )
+    ) + f" {lost} of {standings.repeats} pairs are left out, which may bias it." * bool(lost)
+
+
+def _subject(plan: dict[str, Any]) -> str:
+    if plan["kind"] != "ablation":
+        return "TPE" if plan["method"] == "tpe" else str(plan["method"]).capitalize()
+    others = [*plan["stand_ins"].values(), *map(value_text, plan["instead"].values())]
+    names = ", ".join(dict.fromkeys([*plan["nodes"], *plan["stand_ins"], *plan["instead"]]))
+    return f"Does {names} help{', against ' * bool(others)}{', '.join(others)}?"
+
+
+def _titles(studies: list[Path]) -> list[str]:
+    """After Save as, some belong to the graph's former name."""
+    is_mixed = len({one.parent for one in studies}) > 1
+    return [f"Study {one.name.lstrip('0')}" + f" of {one.parents[1].stem}" * is_mixed for one in studies]
 
 
 class StudyPage(QWidget):
@@ -73,7 +90,8 @@ class StudyPage(QWidget):
         self.go_on = button("Go on", conductor.go_on, "link", "Train the trials that are left")
         controls = row(None, self.picker, self.caption, self.apply, self.reopen, self.stop, self.go_on, spacing=6)
         self._content = QWidget()
-        column(self._content, controls, self.finding, table, spacing=6, margins=(16, 8))
+        self.why = label("", "warning", wrap=True)
+        column(self._content, controls, self.finding, table, self.why, spacing=6, margins=(16, 8))
         self.hint = hint_label("Choose Sweep the settings, or Does this help?, in the Train menu.")
         column(self, self.hint, self._content)
         self._content.hide()
@@ -110,18 +128,12 @@ class StudyPage(QWidget):
         if standings is None:
             return
         shown = conductor.studies.index(standings.folder) if standings.folder in conductor.studies else 0
-        self.picker.offer(
-            [] if conductor.active else [f"Study {one.name.lstrip('0')}" for one in conductor.studies], shown
-        )
-        done, plan = sum(trial.ended for trial in standings.trials), standings.plan
-        what = (
-            f"Does {', '.join(plan['nodes'] or [*plan['stand_ins'], *plan['instead']])} help?"
-            if standings.is_ablation
-            else ""
-        )
+        self.picker.offer([] if conductor.active else _titles(conductor.studies), shown)
+        done = sum(trial.ended for trial in standings.trials)
         state = "Starting…" if conductor.active and not standings.trials else f"{done:,} of {standings.total:,} runs"
         state = "Stopping…" if conductor.active and conductor.stopping else state
-        self.caption.setText(f"{what or {'tpe': 'TPE'}.get(plan['method'], plan['method'].capitalize())}  ·  {state}")
+        self.caption.setText(f"{state}  ·  {_subject(standings.plan)}")
+        self.caption.setToolTip(tooltip(self.caption.text()))
         self.finding.setText(conductor.trouble or _finding(standings))
         self.finding.setVisible(bool(self.finding.text()))
         set_role(self.finding, "warning" if conductor.trouble else "")
@@ -135,6 +147,8 @@ class StudyPage(QWidget):
 
     def _follow_selection(self) -> None:
         candidate = one.candidate if (one := self.selected) else None
+        self.why.setText(one.why if one else "")
+        self.why.setVisible(bool(self.why.text()))
         self.apply.setVisible(candidate is not None)
         self.apply.setText(f"Apply trial {candidate.number + 1}" if candidate else "")
         self.reopen.setVisible(self._run() is not None)

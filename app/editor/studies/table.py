@@ -20,6 +20,7 @@ Role = Qt.ItemDataRole
 SORT_ROLE = Role.UserRole
 
 _ROOT = QModelIndex()
+_LONGEST = 24
 
 
 @dataclass(frozen=True)
@@ -30,20 +31,38 @@ class Row:
     candidate: Candidate | None = None
     is_best: bool = False
 
+    @property
+    def why(self) -> str:
+        """Its runs did not finish."""
+        return next((trial.why for trial in self.trials if trial.why), "")
 
-def setting_title(address: str) -> str:
-    """In two lines, to keep its column narrow."""
-    owner, _, name = address.rpartition(".")
-    return name.replace("_", "\n", 1) if owner == "training" else f"{owner}\n{name}"
+
+def setting_titles(addresses: list[str]) -> list[str]:
+    """In two lines, and without the block unless it tells two apart, to keep their columns narrow."""
+    short = [address.rpartition("/")[2] for address in addresses]
+    parts = (address.rpartition(".") for address in (short if len({*short}) == len(short) else addresses))
+    return [name.replace("_", "\n", 1) if owner == "training" else f"{owner}\n{name}" for owner, _, name in parts]
+
+
+def _short(text: str) -> str:
+    """Of a path or a long list, the end tells it from the others."""
+    return text if len(text) <= _LONGEST else f"…{text[1 - _LONGEST :]}"
 
 
 def value_text(value: Any) -> str:
-    return value if isinstance(value, str) else f"{value:g}" if isinstance(value, float) else json.dumps(value)
+    return (
+        value
+        if isinstance(value, str)
+        else f"{value:g}"
+        if isinstance(value, float)
+        else json.dumps(value, ensure_ascii=False)
+    )
 
 
-def difference_text(metric: str, value: float, sign: str = "+") -> str:
+def difference_text(metric: str, value: float, sign: str = "+", digits: int = 3) -> str:
     """Of a metric in percent, it is in points."""
-    return f"{100 * value:{sign}.1f}" if metric_text(metric, 0).endswith("%") else f"{value:{sign}.3g}"
+    rounded = float(f"{value:.{digits}g}")
+    return f"{100 * value:{sign}.1f}" if metric_text(metric, 0).endswith("%") else f"{rounded:{sign},g}"
 
 
 def _state(trials: list[Trial], repeats: int, state: str) -> str:
@@ -58,18 +77,30 @@ def _of_sweep(standings: Standings) -> tuple[list[str], list[Row]]:
     ranks = {one.number: float(rank) for rank, one in enumerate(standings.ranking())}
     for one in standings.candidates():
         values = (one.settings.get(address) for address in addresses)
-        spread = "" if one.deviation is None else f" ± {difference_text(metric, one.deviation, '-')}"
+        spread = "" if one.deviation is None else f" ± {difference_text(metric, one.deviation, '-', 2)}"
+        is_scored = one.state == "finished"
+        score = (
+            metric_text(metric, one.score) + spread if is_scored else _state(one.trials, standings.repeats, one.state)
+        )
         weights = next((trial.parameters for trial in one.trials if trial.parameters), 0)
         cells: list[tuple[str, float | str]] = [
             (str(one.number + 1), float(one.number)),
-            (metric_text(metric, one.score) + spread, ranks.get(one.number, math.inf)),
-            *((value_text(own), float(own) if isinstance(own, int | float) else value_text(own)) for own in values),
+            (score, ranks.get(one.number, math.inf)),
+            *(
+                (_short(value_text(own)), float(own) if isinstance(own, int | float) else value_text(own))
+                for own in values
+            ),
             (count_text(weights) if weights else "", float(weights)),
-            (_state(one.trials, standings.repeats, one.state), one.state),
         ]
         rows.append(Row(cells, one.trials, one, ranks.get(one.number) == 0))
-    titles = map(setting_title, addresses)
-    return ["Trial", capitalized(METRIC_TITLES.get(metric, metric)), *titles, "Weights", "State"], rows
+    titles = setting_titles(addresses)
+    is_known = standings.plan["metric"] or any(trial.headline for trial in standings.trials)
+    return [
+        "Trial",
+        capitalized(METRIC_TITLES.get(metric, metric)) if is_known else "Score",
+        *titles,
+        "Parameters",
+    ], rows
 
 
 def _of_ablation(standings: Standings) -> tuple[list[str], list[Row]]:
@@ -125,7 +156,8 @@ class TrialsModel(QAbstractTableModel):
         if role in (Role.DisplayRole, SORT_ROLE):
             return row.cells[index.column()][role == SORT_ROLE]
         if role == Role.ToolTipRole:
-            return tooltip("\n".join(dict.fromkeys(trial.why for trial in row.trials if trial.why)))
+            text, whole = row.cells[index.column()]
+            return tooltip(whole if text.startswith("…") and isinstance(whole, str) else row.why)
         if role == Role.FontRole and row.is_best:
             return font(12, bold=True)
         is_out = any(trial.ended and trial.state != "finished" for trial in row.trials)

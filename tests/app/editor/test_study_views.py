@@ -12,8 +12,10 @@ from PySide6.QtWidgets import QLineEdit
 
 from gradwire import resources
 from gradwire.app import api
+from gradwire.app.api.sweeping.ranges import range_for
 from gradwire.app.api.sweeping.standings import Candidate
 from gradwire.app.api.sweeping.trials import Trial
+from gradwire.app.editor.panels.varying import suggestion, variable_settings
 from gradwire.app.editor.studies.charts import mean_curve
 from gradwire.app.editor.trainer import Phase
 from gradwire.nodes.document import graph_text
@@ -71,10 +73,10 @@ def test_a_sweep_from_marking_settings_to_applying_the_best(user):
 
     user.answering(lambda: user.click(user.button("Sweep…")), ask)
     assert page.isVisible() and charts.isVisible()
-    user.wait(lambda: any("running" in state for state in column_of(page, "State")))
+    user.wait(lambda: any("running" in state for state in column_of(page, page.model.titles[1])))
     finish(user)
     assert (column_of(page, "dense_1\nunits")[0], column_of(page, "learning\nrate")[0]) == ("48", "0.02")
-    assert column_of(page, "State") == ["finished"] * 4 and "±" in column_of(page, "Accuracy")[0]
+    assert ["±" in score for score in column_of(page, "Accuracy")] == [True] * 4
 
     for kind in ("Curves", "Parallel coordinates", "Score and size"):
         user.choose(charts.kinds, kind)
@@ -110,8 +112,11 @@ def test_a_stopped_study_goes_on_with_its_own_graph_and_repeats_nothing(spirals)
     user.wait(lambda: any(trial.ended for trial in conductor.standings.trials))
     user.click(user.window.views.study.stop)
     user.wait(lambda: not conductor.active)
+    user.answering(lambda: user.press("Ctrl+S"), Path("mine.gradwire").absolute())
     ended = {trial.key: trial.run for trial in conductor.standings.trials}
-    assert 0 < len(ended) < 8
+    user.window.files.load(Path("mine.gradwire"))
+    assert 0 < len(ended) < 8 and user.trainer.left_off is None
+    user.open_tab(user.window.views.left, "Study")
     user.document.configure("dense_2", {"units": 3})
     user.click(user.window.views.study.go_on)
     finish(user)
@@ -141,6 +146,65 @@ def test_does_this_help_asks_for_a_stand_in_where_a_bypass_does_not_fit(spirals)
     curves = charts.figure.grab().toImage()
     user.choose(charts.kinds, "Differences")
     assert charts.figure.grab().toImage() != curves
+
+
+@pytest.mark.parametrize("midway", [False, True])
+def test_a_study_follows_its_graph_at_the_first_save(user, midway):
+    window, conductor, page = user.window, user.window.conductor, user.window.views.study
+    window.files.new("spirals")
+    user.document.configure(None, {"epochs": 2, "optimizer": "sgd"})
+    user.document.vary({"training.learning_rate": "0.1, 1e30"})
+    user.answering(lambda: user.press("Ctrl+Shift+W"), start)
+    if not midway:
+        finish(user)
+        user.click(page.reopen)
+        user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    user.answering(lambda: user.press("Ctrl+S"), Path("kept.gradwire").absolute())
+    finish(user)
+    user.wait(lambda: conductor.standings.folder == Path("kept.runs/studies/0001").absolute())
+    runs = {run["run"]: run["name"] for run in api.runs("kept.gradwire")["runs"]}
+    names = {trial.candidate: runs[trial.run] for trial in conductor.standings.trials}
+    assert names == {0: "study 1, trial 1", 1: "study 1, trial 2"}
+
+    Path("kept.runs/studies/0002").mkdir()
+    Path("kept.runs/studies/0002/study.json").write_text("{")
+    window.files.load(Path("kept.gradwire"))
+    assert "is damaged" in user.message and column_of(page, "Accuracy")[1] == "diverged"
+    user.open_tab(window.views.left, "Study")
+    user.click(page.table.viewport().mapTo(window, page.table.visualRect(page.table.model().index(1, 1)).center()))
+    assert "Lower the learning rate" in page.why.text() and page.why.isVisible()
+
+
+def test_values_are_suggested_within_repeats_and_for_stages(user):
+    user.open_graph(api.new(template="highway"))
+    user.double_click(user.node("highways"))
+    assert "highways/input.label" not in variable_settings(user.document)
+    assert suggestion(user.document, "highways/highway_1.frozen") == "false, true"
+    address = "highways/highway_1.gate_bias"
+    assert len(range_for(user.graph, address, suggestion(user.document, address), []).choices) == 3
+    user.window.conductor.apply(Candidate.of([Trial(0, {address: -1.0}, 0)], 1, "loss"))
+    user.settle()
+    assert user.document.node_at("highways/1/highway_1").settings["gate_bias"] == -1
+    user.open_graph(api.new(template="dbn"))
+    assert (
+        len(range_for(user.graph, "training.stages", suggestion(user.document, "training.stages"), []).choices[0]) == 3
+    )
+
+
+def test_the_dialog_offers_only_what_a_forecast_has_and_warns_of_unlike_data(user):
+    user.open_graph(api.new(template="dlinear"))
+    user.document.vary({"data.horizon": "12, 24"})
+
+    def ask(dialog):
+        assert [dialog.judge.itemText(at) for at in range(dialog.judge.count())] == ["RMSE", "Loss", "MAE", "R²"]
+        assert not dialog.folds.isVisible() and "easier data" in dialog.message.text() and dialog.start.isEnabled()
+        for address in ("training.epochs", "training.optimizer", "training.l1"):
+            dialog.adder.textActivated.emit(address)
+        QTest.qWait(20)
+        assert dialog.seeds.height() >= dialog.seeds.sizeHint().height()
+        dialog.reject()
+
+    user.answering(lambda: user.press("Ctrl+Shift+W"), ask)
 
 
 def test_a_study_whose_process_dies_says_so(spirals):
