@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import warnings
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,7 @@ MODEL_FORMAT = 1
 
 # One key for everything: safetensors writes several in no fixed order, and equal models should be equal files.
 _METADATA_KEY = "gradwire"
+_POSITION = pydantic.TypeAdapter(Position)
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,14 @@ def _require_size(path: Path) -> None:
     require_room(size, str(path), "Open it on a machine with more memory.")
 
 
+def _position_of(described: Mapping[str, Any]) -> Position:
+    position = _POSITION.validate_python(described.get("position"))
+    held = (value.values() if isinstance(value, dict) else [value] for value in vars(position).values())
+    if not all(0 <= count < 2**53 for counts in held for count in counts):
+        raise ValueError("a count is out of range")
+    return position
+
+
 def _parse(path: Path) -> Model:
     _require_size(path)
     try:
@@ -175,8 +185,8 @@ def _parse(path: Path) -> Model:
     graph = graph_from_data(described.get("graph"), REGISTRY, path)
     try:
         schema = Schema.model_validate(described.get("preprocessing"))
-        position = pydantic.TypeAdapter(Position).validate_python(described.get("position"))
-    except pydantic.ValidationError:
+        position = _position_of(described)
+    except ValueError:
         raise ValueError("its metadata is damaged") from None
     if fault := next(faults_in(schema), None):
         raise ValueError(f"in its preprocessing, {fault}")
@@ -185,11 +195,11 @@ def _parse(path: Path) -> Model:
         raise ValueError(f"its weights {name} are missing or do not fit its graph")
     if not Snapshot(weights).finite():
         raise ValueError("some of its weights are not finite")
-    return Model(
-        graph,
-        schema,
-        Snapshot(weights, {name: arrays[name] for name in arrays.keys() - weights.keys()}, position),
-    )
+    optimizer = {name: arrays[name] for name in arrays.keys() - weights.keys()}
+    for name, values in optimizer.items():
+        if (own := weights.get(name.partition(":")[0])) is not None and own.shape != values.shape:
+            raise ValueError(f"its array {name[:100]} does not fit those weights")
+    return Model(graph, schema, Snapshot(weights, optimizer, position))
 
 
 def _unbundled(path: Path, *, trained: bool = False) -> Path:
@@ -215,8 +225,8 @@ def position_in(path: Path) -> Position:
     """How far a model was trained, without reading its weights."""
     try:
         with reading(path), safetensors.safe_open(path, framework="np") as file:
-            return Position(**json.loads(file.metadata()[_METADATA_KEY])["position"])
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
+            return _position_of(dict(json.loads(file.metadata()[_METADATA_KEY])))
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
         raise GradwireError(f"{path} is damaged. Choose another checkpoint.") from None
 
 

@@ -83,6 +83,8 @@ def capped_server():
     paths = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
     # Each thread's stack and buffers count as memory, so their number must not follow the machine's cores.
     environment = os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "2"}
+    # Arrow's own allocator reserves a gigabyte that it may never use.
+    environment |= {"QT_QPA_PLATFORM": "offscreen", "ARROW_DEFAULT_MEMORY_POOL": "system"}
     start = [sys.executable, "-c", "from support.capped import _serve; _serve()"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(start, env=environment, text=True, start_new_session=True, **pipes) as server:

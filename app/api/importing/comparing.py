@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from ....nodes.exchange import deploy
 from ....nodes.exchange.deployment import Arrays
 from ....nodes.exchange.onnx_in import Conversion, Original, fixed_batch
+from ....nodes.limits import MOST_SAMPLE_VALUES
 from ....nodes.lowering import analyze_fitted
 from ..exporting.comparing import engine_predictions, largest_difference
 from ..exporting.onnx_file import open_session
@@ -54,6 +56,10 @@ def as_original(conversion: Conversion, model: Model, feeds: Arrays) -> Arrays:
 
 
 def _difference(run: Runner, original: Original, conversion: Conversion, model: Model, count: int) -> float:
+    if count > _FREE_BATCH and any(
+        count * math.prod(one.sizes) > MOST_SAMPLE_VALUES for one in conversion.inputs.values()
+    ):
+        raise Unchecked(f"Its fixed batch of {count:,} is too large to run.")
     random = np.random.default_rng(0)
     # Roots and logarithms need the second kind.
     for draw in (random.standard_normal, lambda shape: random.uniform(0.1, 1, shape)):

@@ -17,10 +17,11 @@ import filelock
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph, check_format, graph_from_data, graph_to_data, save_graph
 from ....nodes.drafts import clear_drafts, draft_beside, flush_written, put_in_place
-from ....nodes.files import parse_json, reading, without_nan, write_atomically, writing
+from ....nodes.files import reading, without_nan, write_atomically, writing
 from ....nodes.library import REGISTRY
 from ..graphs import load_graph, set_settings
 from .history import History, Line
+from .records import EditLine, MetricsLine, RunRecord, read_record
 
 RUN_FORMAT = 1
 
@@ -56,8 +57,9 @@ class RunFolder:
         if not (file := self.path / "run.json").is_file():
             raise GradwireError(f"{self.path} is not a run's folder. `gradwire runs GRAPH` lists a graph's runs.")
         try:
-            with reading(file):
-                check_format(record := parse_json(file.read_text(encoding="utf-8")), RUN_FORMAT, file)
+            check_format(record := read_record(file), RUN_FORMAT, file)
+            if fault := RunRecord.fault_of(record):
+                raise ValueError(fault)
         except ValueError as error:
             raise GradwireError(
                 f"{file} is damaged: {error}. Its checkpoints can still be trained as models."
@@ -188,8 +190,8 @@ class RunFolder:
         if (path := self.path / f"{log}.jsonl").exists():
             with reading(path), path.open(encoding="utf-8", errors="replace") as file:
                 for text in file:
-                    with suppress(ValueError):
-                        if isinstance(line := json.loads(text), dict) and "step" in line:
+                    with suppress(ValueError, RecursionError):
+                        if (EditLine if log == "edits" else MetricsLine).fits(line := json.loads(text)):
                             yield line
 
     def edits(self) -> list[Line]:
@@ -236,7 +238,7 @@ class RunFolder:
             del history.marks[len(history.marks) - sum(step == parent[1] for step, _ in history.marks) :]
             history.marks.append((parent[1], f"branched from {parent[0].title}"))
         for line in self._lines("metrics"):
-            with suppress(TypeError, ValueError, AttributeError):
+            with suppress(TypeError, ValueError, AttributeError, OverflowError, IndexError):
                 history.take(line)
         history.marks += [(line["step"], line.get("said") or ", ".join(line.get("set", ()))) for line in self.edits()]
         return history

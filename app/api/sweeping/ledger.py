@@ -7,18 +7,57 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import filelock
+import pydantic
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph, check_format, graph_to_data, save_graph
-from ....nodes.files import parse_json, reading, without_nan, write_atomically, writing
+from ....nodes.files import reading, without_nan, write_atomically, writing
+from ..steering.records import Count, Figure, Headline, Scores, Shape, read_record
 from ..steering.run_folder import claim
 from .standings import Standings
 from .trials import Settings, Trial
 
 STUDY_FORMAT = 1
+
+
+class _CandidateLine(Shape):
+    candidate: Count
+    settings: dict[str, Any]
+
+
+class _TrialLine(_CandidateLine):
+    seed: Annotated[int, pydantic.Field(strict=True)]
+    state: str
+    fold: Count | None = None
+    run: str | None = None
+    validation: Scores | None = None
+    headline: Headline | None = None
+    parameters: Count | None = None
+    why: str = ""
+    curve: tuple[tuple[Figure, Figure], ...] = ()
+
+
+class _Plan(Shape):
+    seeds: Annotated[Count, pydantic.Field(ge=1)]
+    folds: Count | None
+    metric: Headline = ""
+
+
+class _SweepPlan(_Plan):
+    kind: Literal["sweep"]
+    vary: list[tuple[str, str | list[Any]]]
+    method: str
+    trials: Count
+
+
+class _AblationPlan(_Plan):
+    kind: Literal["ablation"]
+    nodes: list[str]
+    stand_ins: dict[str, Any]
+    instead: dict[str, Any]
 
 
 class Ledger:
@@ -27,11 +66,11 @@ class Ledger:
         self.candidates: dict[int, Settings] = {}
         self.ended: list[Trial] = []
         self._log = folder / "trials.jsonl"
-        for text in self._log.read_text("utf-8", "replace").splitlines() if self._log.exists() else ():
-            with suppress(ValueError, TypeError, KeyError):  # A kill may have cut a line short.
-                if "state" in (line := json.loads(text)):
+        for text in self._log.read_text("utf-8", "replace").splitlines() if self._log.is_file() else ():
+            with suppress(ValueError, TypeError, RecursionError):  # A kill may have cut a line short.
+                if _TrialLine.fits(line := json.loads(text)):
                     self.ended.append(Trial(**line))
-                else:
+                elif _CandidateLine.fits(line) and "state" not in line:
                     self.candidates[line["candidate"]] = line["settings"]
 
     def _append(self, line: dict[str, Any]) -> None:
@@ -64,15 +103,17 @@ def studies_in(runs: Path) -> list[Path]:
 
 def load_standings(folder: Path) -> Standings:
     try:
-        with reading(file := folder / "study.json"):
-            check_format(record := parse_json(file.read_text("utf-8")), STUDY_FORMAT, file)
-            plan = {key: value for key, value in record.items() if key not in ("format", "state", "digest")}
+        check_format(record := read_record(file := folder / "study.json"), STUDY_FORMAT, file)
+        if not _SweepPlan.fits(record) and not _AblationPlan.fits(record):
+            raise ValueError
+        plan = {key: value for key, value in record.items() if key not in ("format", "state", "digest")}
+        with reading(file):
             standings = Standings(plan, folder, Ledger(folder).ended, record["state"] == "finished")
         for trial in standings.trials:  # The folder of runs may have been moved.
             trial.run = trial.run and str(folder.parents[1] / Path(trial.run).name)
         if standings.total < len(standings.candidates()):
             raise ValueError
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except (ValueError, KeyError):
         raise GradwireError(f"The study in {folder} is damaged. Its runs are still on the Runs tab.") from None
     return standings
 

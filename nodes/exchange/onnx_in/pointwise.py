@@ -38,6 +38,8 @@ _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
 
 
 def _text(number: object) -> str:
+    if np.isnan(np.asarray(number, float)).any():  # In a formula it would name a port.
+        raise ValueError("one of its constants is not a number")
     return repr(short(np.clip(np.asarray(number, float).item(), -FAR, FAR))).removesuffix(".0")
 
 

@@ -1,0 +1,77 @@
+"""Whatever a reader is given, it succeeds or refuses in a sentence. It never crashes, hangs or runs a file's code.
+
+To go further, `FUZZ_SEEDS=1000:6000 pytest tests/test_fuzzing.py -m slow -k tables` runs other seeds.
+"""
+
+import json
+import os
+
+import pytest
+
+from support import fuzzing
+from support.capped import capped_server, needs_caps
+
+pytestmark = needs_caps
+
+COUNTS = {
+    "graphs": (15, 200),
+    "layers": (15, 200),
+    "models": (15, 200),
+    "expressions": (20, 300),
+    "idx_files": (12, 150),
+    "numpy_files": (12, 150),
+    "tables": (12, 150),
+    "onnx_models": (100, 1500),
+    "runs": (0, 80),
+    "studies": (30, 300),
+    "bundles": (0, 150),
+    "editor": (0, 60),
+}
+"""The inputs of the default run, and of the slow one."""
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    originals = str(tmp_path_factory.mktemp("originals"))
+    with capped_server() as call, pytest.MonkeyPatch.context() as patch:
+        patch.chdir(originals)
+        made = call(fuzzing.write_originals, originals, seconds=300)
+        assert made.status == 0, made.errors
+
+        def run(fuzzer, first, count):
+            ending = call(fuzzing.campaign, fuzzer.__name__, originals, first, count, seconds=300 + count)
+            assert ending.status == 0, f"It died at: {ending.output[-30:]} {ending.errors[-2000:]}"
+            return json.loads(ending.output.splitlines()[-1])
+
+        yield run
+
+
+def runs_of_each():
+    for name, (few, many) in COUNTS.items():
+        yield from [pytest.param(name, 0, few, id=name)] * bool(few)
+        first, end = map(int, os.environ.get("FUZZ_SEEDS", f"{few}:{few + many}").split(":"))
+        yield pytest.param(name, first, end - first, id=f"{name}, long", marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("name", "first", "count"), list(runs_of_each()))
+def test_a_spoiled_file_is_used_or_refused_in_a_sentence(run, name, first, count):
+    if name == "editor":
+        pytest.importorskip("PySide6.QtWidgets")
+    found = run(getattr(fuzzing, name), first, count)
+    assert found["faults"] == {}
+    # Otherwise the inputs would say nothing of what lies behind the first check, or of the checks.
+    assert min(found["outcomes"].get(outcome, 0) for outcome in ("accepted", "refused")) >= count / 10
+
+
+@pytest.mark.parametrize(
+    ("reader", "words"),
+    [
+        (fuzzing.reader_that_evaluates, "ran code"),
+        (fuzzing.reader_that_unpickles, "ran code"),
+        (fuzzing.reader_that_crashes, "KeyError"),
+        (fuzzing.reader_that_mumbles, "No sentence"),
+        (fuzzing.reader_that_hangs, "Hang"),
+    ],
+)
+def test_the_fuzzer_notices_a_faulty_reader(run, reader, words):
+    assert words in json.dumps(run(reader, 0, 1)["faults"])
