@@ -43,7 +43,7 @@ class _TrialLine(_CandidateLine):
 class _Plan(Shape):
     seeds: Annotated[Count, pydantic.Field(ge=1)]
     folds: Count | None
-    metric: Headline = ""
+    metric: Headline
 
 
 class _SweepPlan(_Plan):
