@@ -76,6 +76,13 @@ def test_the_search_for_assumptions_finds_them(wrong, right):
     assert (list(faults_in(wrong)), list(faults_in(right))) == ([1], [])
 
 
+def test_the_source_names_every_encoding_and_never_forks():
+    folders = "app", "nodes", "engine", "resources", "scripts", ".ci"
+    files = [ROOT / "run.py", *(file for folder in folders for file in (ROOT / folder).rglob("*.py"))]
+    assert len(files) > 500
+    assert [f"{file.relative_to(ROOT)}:{line}" for file in files for line in faults_in(file.read_bytes())] == []
+
+
 @pytest.mark.parametrize(
     ("text", "name"),
     [

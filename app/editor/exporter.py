@@ -132,9 +132,12 @@ class Exporter:
             document.background.submit(path, work, partial(self._tell, path, weights))
 
         if is_live:
-            self._trainer.save_model(
-                subject, best=True, then=lambda step: start(f", with the weights of step {step:,}.{differs}")
-            )
+            opened = self._trainer.run.opened if self._trainer.run else ""
+
+            def start_with(step: int) -> None:
+                start(f", with the weights of {opened if opened and not step else f'step {step:,}'}.{differs}")
+
+            self._trainer.save_model(subject, best=True, then=start_with)
         else:
             with document.showing_refusal():
                 save_graph(document.graph, subject)

@@ -21,6 +21,7 @@ from ..api.starters import new
 from .dialogs import DATA_PATTERN, ask_choice, ask_path
 from .document import Document
 from .importing import NEXT_STEP, Importer
+from .opened_model import OpenedModel
 from .starters import Starters
 from .trainer import Trainer
 
@@ -33,9 +34,12 @@ class Files:
         self._window, self._document, self._trainer = window, document, trainer
         self.starters = Starters(document, self.may_leave, self._complain)
         self.importer = Importer(window, self._complain)
-        self.opened_model: Path | None = None
+        self._opened = OpenedModel(document, trainer)
+
+    @property
+    def opened_model(self) -> Path | None:
         """The model, or the bundle with weights, whose graph the document began as."""
-        document.replaced.connect(lambda: setattr(self, "opened_model", None))
+        return self._opened.path
 
     def _complain(self, text: str) -> None:
         self._message(text, QMessageBox.StandardButton.Ok)
@@ -87,7 +91,7 @@ class Files:
             notice = "Several things were dropped. Put those that belong together in a folder, and drop that."
         elif not is_image(path.name):
             self.take(path)
-        elif self._trainer.run:
+        elif self._trainer.run or self.opened_model:
             self._predict(path)
         else:
             notice = "One image is too little to learn from. Drop a folder that has a folder for each class."
@@ -125,14 +129,13 @@ class Files:
         if is_imported := of_model and awaits_data(graph):
             start_from(graph, path)
         self._document.open(graph, None if owner else path.absolute(), path.stem)
-        self.opened_model = path.absolute() if of_model and not is_imported else None
         self._window.desk.note_recent(path)
         if is_imported:
             self._document.informed.emit(f"This is the imported model's graph, as a new document. {NEXT_STEP}")
         elif owner:
-            self._document.informed.emit(
-                f"This is the {owner}'s graph, as a new document." + " Train starts from fresh weights." * of_model
-            )
+            self._document.informed.emit(f"This is the {owner}'s graph, as a new document.")
+            if of_model:
+                self._opened.begin(path)
 
     def open(self) -> None:
         suffixes = GRAPH_SUFFIX, MODEL_SUFFIX, BUNDLE_SUFFIX, ONNX_SUFFIX
@@ -193,7 +196,7 @@ class Files:
             self._trainer.save_model(path, best=best)
 
     def predict(self, folder: bool = False) -> None:
-        if self._trainer.run is None:
+        if self._trainer.run is None and self.opened_model is None:
             self._document.refused.emit("There is no model to predict with yet. Press Train first.")
         elif data := ask_path(self._window, "Choose what to predict", self._folder, DATA_PATTERN, folder=folder):
             self._predict(data)
@@ -201,4 +204,4 @@ class Files:
     def _predict(self, data: Path) -> None:
         start = data.parent / f"{data.stem} predicted.csv"
         if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
-            self._trainer.predict(data, output)
+            self._trainer.predict(data, output, None if self._trainer.run else self.opened_model)

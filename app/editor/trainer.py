@@ -183,6 +183,12 @@ class Trainer(QObject, RunState):
             self._enter(phase)
         return sound
 
+    def open_model(self, path: Path) -> None:
+        """Take up the weights of a model that has the graph on the canvas, as a run that has ended."""
+        graph, runs = graph_to_data(self._document.graph), home.runs_folder(self._document.path)
+        self._launch(messages.Start(graph, runs, self.device, paused=True, model=path), True)
+        self._send(messages.Stop())
+
     def show_graph(self, graph: Graph) -> None:
         """Put a run's graph on the canvas, as one undo step."""
         document = self._document
@@ -254,8 +260,9 @@ class Trainer(QObject, RunState):
             self._after_saving[path] = then
         self._send(messages.SaveModel(path, best))
 
-    def predict(self, data: Path, output: Path) -> None:
-        self._send(messages.Predict(data, output))
+    def predict(self, data: Path, output: Path, model: Path | None = None) -> None:
+        """With the run's best weights, or those of `model`."""
+        self.warm_up().send(messages.Predict(data, output, model))
 
     def evaluate(self, request: messages.Evaluate) -> None:
         self._send(request)
@@ -301,7 +308,10 @@ class Trainer(QObject, RunState):
 
     def _follow_selection(self) -> None:
         document = self._document
-        self.look(node=self.watched, view="" if document.current or document.place.prefix else "Boundary")
+        # Whoever drops a layer into a run while looking at the boundary wants to see what it does to that.
+        is_new = self.active and self.watch.view == "Boundary" and not self.in_run(document.current or "")
+        whole = not document.place.prefix and (is_new or not document.current)
+        self.look(node=self.watched, view="Boundary" if whole else "")
 
     def _follow_document(self) -> None:
         if self.phase is Phase.IDLE:

@@ -171,7 +171,8 @@ class Window(QMainWindow):
 
     def _part(self, name: str) -> QWidget:
         docks = self.workbench.docks
-        return docks[name].content if name in docks else self.canvas if name == "canvas" else self.toolbar
+        others = {"canvas": self.canvas, "toolbar": self.toolbar, "banners": self.banners}
+        return docks[name].content if name in docks else others[name]
 
     def go_to(self, name: str) -> None:
         """Give one of the `PARTS` the keyboard."""
@@ -180,7 +181,7 @@ class Window(QMainWindow):
         move_focus(self.inspector.tabBar() if name == "inspector" else self._part(name))
 
     def go_round(self, step: int) -> None:
-        shown = [name for name in PARTS if self._part(name).isVisible()]
+        shown = [name for name in (*PARTS, "banners") if self._part(name).isVisible()]
         place = next((place for place, name in enumerate(shown) if holds_focus(self._part(name))), -step)
         self.go_to(shown[(place + step) % len(shown)])
 

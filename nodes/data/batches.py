@@ -14,6 +14,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ..room import require_room
 from .schema import Date, Field, Schema
 from .sources import Columns
 from .stack import Stack, signature
@@ -127,6 +128,12 @@ class RowSamples(Samples):
             if isinstance(columns[wanted.column], Stack):
                 self._images[wanted.port] = steps, columns[wanted.column]
                 continue
+            width = math.prod(wanted.shape)
+            require_room(
+                len(self._rows) * width * (4 if wanted.tokens else self._dtype.itemsize),
+                f'Encoding {len(self._rows):,} rows with {width:,} values each for "{wanted.port}"',
+                "Lower text_length." if wanted.tokens else "Use fewer rows, or ignore columns with many categories.",
+            )
             with np.errstate(over="ignore"):  # It shows in the loss.
                 self._encoded[wanted.port] = encode(steps, columns, self._dtype, partial(in_threads, "Encoding"))
             if wanted.tokens:

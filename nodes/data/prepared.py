@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -21,6 +22,7 @@ from .sources import Preview, RowSource, Source
 from .stamps import Stamps, noting, unchanged
 
 _GLIMPSES, _POINTS, _WATCHED = 12, 400, 200
+_GLIMPSED_VALUES = 2**25
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,7 @@ def describe(source: Source, precision: str = "float32") -> DataReport:
     except GradwireError as error:
         return DataReport(error=str(error), preview=preview)
     count = _POINTS if data.schema.inputs[0].shape == (2,) else _GLIMPSES
+    count = max(1, min(count, _GLIMPSED_VALUES // max(1, sum(math.prod(one.shape) for one in data.schema.fields))))
     shown = draws.permutation(0, "glimpse", len(data.train))[:count]
     return DataReport(
         data.schema,

@@ -2,13 +2,14 @@ import csv
 import json
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.sweeping import ranges
+from gradwire.app.api.sweeping import host, ranges
 from gradwire.app.api.sweeping.ablation import without
 from gradwire.app.api.sweeping.applying import applied
 from gradwire.app.api.sweeping.crew import seats_for
@@ -18,6 +19,7 @@ from gradwire.app.api.sweeping.ranges import Range, range_for, typed
 from gradwire.app.api.sweeping.standings import student_factor
 from gradwire.app.cli.commands import app
 from gradwire.nodes.data import splits
+from gradwire.nodes.document import graph_to_data
 
 SHORT = {"training.epochs": 4}
 GRID = {"dense_1.units": [4, 16], "training.learning_rate": "0.001,0.03"}
@@ -177,6 +179,13 @@ def test_a_setting_that_changes_the_measure_is_doubted():
     assert doubts(graph, fair, None, "") == []
     assert ["changes the loss" in one for one in doubts(graph, fair, None, "loss")] == [True]
     assert "easier data" in doubts(graph, ["data.noise"], 3, "")[0]
+
+
+def test_a_plan_from_a_file_cannot_name_a_table_to_write():
+    plan = {"kind": "sweep", "vary": [["training.epochs", [1]]], "table": "other.csv"}
+    order = host.Order(plan, graph_to_data(api.new(template="spirals")), Path("runs").absolute(), "cpu", None)
+    host._carry_out(order, SimpleNamespace(watch=lambda study: None))
+    assert Path("runs/0001/run.json").exists() and not Path("other.csv").exists()
 
 
 def test_workers_never_take_more_threads_than_there_are():

@@ -21,8 +21,8 @@ def _gpus() -> list[str]:
     if listed := os.environ.get("CUDA_VISIBLE_DEVICES"):
         return listed.split(",")
     script = "import cupy; print(cupy.cuda.runtime.getDeviceCount())"
-    answer = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True).stdout.strip()
-    return [str(number) for number in range(int(answer) if answer.isdecimal() else 1)]
+    answer = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True).stdout.strip()
+    return [str(number) for number in range(int(answer) if answer.isdigit() else 1)]
 
 
 def seats_for(runs: int, device: str, workers: int | None, threads: int | None) -> list[Seat]:

@@ -18,6 +18,11 @@ from .study import Study
 from .trials import Trial
 
 _UPDATE_SECONDS = 0.25
+_PLANNED = {
+    "sweep": ("vary", "method", "trials", "prune", "seeds", "folds", "metric"),
+    "ablation": ("nodes", "stand_ins", "instead", "seeds", "folds", "metric"),
+}
+"""A plan may come from a file, which must not give other arguments, such as a table to write."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +70,10 @@ class _Reporter:
 
 
 def _carry_out(order: Order, reporter: _Reporter) -> list[str]:
-    asked, graph = dict(order.plan), graph_from_data(order.graph, REGISTRY)
+    asked = {name: value for name, value in order.plan.items() if name in _PLANNED.get(order.plan["kind"], ())}
+    graph = graph_from_data(order.graph, REGISTRY)
     asked |= {"device": order.device, "scheduler": order.scheduler, "_runs": order.runs, "_watch": reporter.watch}
-    if asked.pop("kind") == "ablation":
+    if order.plan["kind"] == "ablation":
         return list(ablate(graph, **asked)["notices"])
     return list(sweep(graph, dict(asked.pop("vary")), **asked)["notices"])
 

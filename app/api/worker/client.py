@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -14,7 +15,7 @@ from ...lifeline import GRACE_SECONDS, python_running
 from .channel import CLOSED, Channel
 from .messages import Command, Event, Experimented, Failed, Moved, Predicted, Refused, Reopen, Saved, Start
 
-_LOG_TAIL = 8000
+_LOG_TAIL = 18_000
 
 
 def _launch_script(module: str) -> str:
@@ -57,15 +58,18 @@ def last_words(log: IO[bytes]) -> str:
     return f": {lines[-1][:300]}" if lines else ", perhaps for lack of memory"
 
 
-def _ending(status: int, words: str) -> str:
-    """What a process wrote before a signal struck it is seldom the cause."""
+def _ending(status: int, log: IO[bytes]) -> str:
+    """What a process wrote before a signal struck it is seldom the cause, unless a library gave up on memory."""
     smaller = "If that recurs, use a smaller network or batch."
+    last = _tail(log).partition("Fatal Python error")[0].strip().rpartition("\n")[2]
+    if re.search("bad_alloc|MemoryError|(?i:allocat.* memory|memory allocat|out of memory)", last):
+        return f"for lack of memory. {smaller}"
     with suppress(ValueError):
         if status < 0 and (struck := signal.Signals(-status).name) != "SIGKILL":
             return f"with the signal {struck}. If that recurs, try the device NumPy, and please report it."
     if status < 0:
         return f"because it was killed, perhaps for lack of memory. {smaller}"
-    return f"with status {status}{words}. {smaller}"
+    return f"with status {status}{last_words(log)}. {smaller}"
 
 
 class Worker:
@@ -97,9 +101,11 @@ class Worker:
         return events
 
     def _obituary(self) -> Failed:
-        words, details = last_words(self._log), _tail(self._log)
-        self.close()
-        return Failed(f"The training process ended {_ending(self.process.returncode, words)}", details=details)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(GRACE_SECONDS)
+        ending, details = _ending(self.process.returncode or 0, self._log), _tail(self._log)
+        self.close(at_once=True)
+        return Failed(f"The training process ended {ending}", details=details)
 
     def close(self, *, at_once: bool = False) -> None:
         """Let it keep a checkpoint and exit, or with `at_once` end it wherever it is."""

@@ -14,6 +14,12 @@ from .messages import Evaluate, Evaluated
 _LISTED = 60
 
 
+def opened_name(run: Run) -> str:
+    """Of the model whose weights and graph the run still has, if it was made to look into one."""
+    untouched = run.loop.step == 0 and run.loop.store.position.edits == 0
+    return str(run.folder.record.get("opened", "")) if untouched else ""
+
+
 class Judge:
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -25,7 +31,8 @@ class Judge:
         if not heads:
             return Evaluated(request, trouble="No loss compares a prediction with the data's target.")
         # Test rows show only after the run, so that they cannot decide when to stop it.
-        parts = ("validation", "test") if run.rig.data.test and run.state == "finished" else ("validation",)
+        is_over = run.state == "finished" or bool(opened_name(run))
+        parts = ("validation", "test") if run.rig.data.test and is_over else ("validation",)
         samples, step = run.rig.data.by_name[request.part], best.position.step if best else run.loop.step
         if (request.part, step) not in self._last:
             self._last = {(request.part, step): run.loop.results(samples, best)}

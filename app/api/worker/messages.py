@@ -28,6 +28,8 @@ class Start:
     paused: bool = False
     scheduler: str | None = None
     """The address of a cluster to train on."""
+    model: Path | None = None
+    """A model or a bundle whose weights and preprocessing it begins with."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,8 @@ class Predict:
 
     data: Path
     output: Path
+    model: Path | None = None
+    """A model or a bundle, in place of the run."""
 
 
 @dataclass(frozen=True)
@@ -174,6 +178,8 @@ class Started:
     edits: int
     start: str = ""
     """Where its first weights came from, if they were not drawn."""
+    opened: str = ""
+    """The name of the model's file, if the run has its weights and has not trained since."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import faulthandler
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -128,6 +129,7 @@ class _Relay(Server):
 
 
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+    faulthandler.enable()  # So that the window can log where a crash happened.
     channel = Channel(incoming, outgoing)
     # While the user is still wiring, load or compile the kernels that nearly every network needs.
     with suppress(GradwireError):

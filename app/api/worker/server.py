@@ -12,10 +12,11 @@ import numpy as np
 
 from ....engine import training
 from ....engine.errors import GradwireError
+from ....nodes import home
 from ....nodes.data import PreparedData
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
-from ..models import Model
+from ..models import Model, load_model
 from ..predictions import predict
 from ..steering import moving, stages, trials
 from ..steering.launching import Launcher
@@ -26,7 +27,7 @@ from ..watching import Form
 from ..weights.hub import DOWNLOADING
 from . import messages
 from .channel import CLOSED, Inbox
-from .judge import Judge
+from .judge import Judge, opened_name
 from .lookout import Lookout
 
 _REPORT_SECONDS, _BUSY_REPORT_SECONDS = 0.1, 0.33
@@ -93,6 +94,7 @@ class Server:
                         self.move(command)
                 self.lookout = None
                 self.end()
+                self.drop_if_only_opened()
                 return
             for work in commands or [None]:
                 try:
@@ -149,14 +151,27 @@ class Server:
             self.runs += 1
             self.run, self.judge, self.unreported = None, None, []
 
+    def drop_if_only_opened(self) -> None:
+        """Looking at models should leave no trail of runs. One that has followed a saved graph holds its weights."""
+        if self.run and opened_name(self.run) and self.run.folder.path.parent == home.runs_folder(None):
+            with suppress(GradwireError):
+                if RunFolder(self.run.folder.path).record == self.run.folder.record:  # Else it is another's by now.
+                    self.run.folder.delete()
+
     def start(self, command: messages.Start | messages.Reopen) -> None:
         before = self.run
+        if isinstance(command, messages.Start) and command.model and not self.active:
+            self.drop_if_only_opened()
         self.leave_run()
         own = command.graph if isinstance(command, messages.Reopen) else None
         given = graph_from_data(own, REGISTRY) if own else None
         launcher = Launcher(command.device, self.threads, self.on_event, self.tell, self.data, given)
         if isinstance(command, messages.Start):
-            before, run = None, launcher.begin(graph_from_data(command.graph, REGISTRY), command.runs_folder)
+            model = load_model(command.model) if command.model else None
+            before, run = None, launcher.begin(graph_from_data(command.graph, REGISTRY), command.runs_folder, model)
+            if command.model:
+                run.folder.update({"opened": command.model.name})
+                run.start_notices = [f"It has the weights of {command.model.name}. Go on trains them further."]
         elif isinstance(command.source, Path):
             run = launcher.resume(RunFolder(command.source))
             run.attic = before.attic if before and before.folder.path == run.folder.path else {}
@@ -171,7 +186,8 @@ class Server:
         curves = run.history(), parent and (parent[0].title, parent[0].history())
         identity = run.folder.record.get("started", ""), run.loop.store.position.edits
         start = " ".join(run.start_notices)
-        self.send(messages.Started(run.folder.path, backend.name, backend.note, _plan(run), *curves, *identity, start))
+        place = run.folder.path, backend.name, backend.note
+        self.send(messages.Started(*place, _plan(run), *curves, *identity, start, opened_name(run)))
         self.reported, self.report_due, self.report_wanted = time.monotonic(), 0.0, self.paused
 
     def edit(self, command: messages.Edit) -> None:
@@ -303,6 +319,8 @@ class Server:
         self.send(messages.Experimented(result))
 
     def model_for(self, command: messages.SaveModel | messages.Predict) -> Model:
+        if isinstance(command, messages.Predict) and command.model:
+            return load_model(command.model)
         if self.run is None:
             raise GradwireError("There are no weights yet. Press Train first.")
         return self.run.model(best=isinstance(command, messages.Predict) or command.best)

@@ -21,7 +21,7 @@ class Banner(QFrame):
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.message.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.buttons = {
-            name: button(name, answer, "" if place else "primary")
+            name: button(name, answer, "raised" if place else "primary")
             for place, (name, answer) in enumerate(answers.items())
         }
         for each in self.buttons.values():
@@ -32,6 +32,7 @@ class Banner(QFrame):
 class Banners(QWidget):
     def __init__(self) -> None:
         super().__init__()
+        self.setAccessibleName("Notices")
         self.shown: dict[Hashable, Banner] = {}
         """By topic."""
         self._layout = column(self, spacing=6, margins=(12, 8))

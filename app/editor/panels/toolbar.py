@@ -186,6 +186,8 @@ class Toolbar(QFrame):
             result = trainer.result
             if trainer.trouble or not result:
                 return trainer.trouble
+            if trainer.run and trainer.run.opened and not result["steps"]:
+                return self._fitting(f"Trained weights of {trainer.run.opened}", "Trained weights")
             ending = "Stopped early" if result.get("stopped_early") else result["state"].capitalize()
             return f"{ending} after {result['steps']:,} steps"
         step = trainer.history.last_step

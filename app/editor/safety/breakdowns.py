@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ....nodes import home
 from ..panels.banners import Banners
 from ..trainer import Trainer
 
@@ -24,8 +23,7 @@ class Breakdowns:
             return
         self._told = trouble
         if trainer.broke_off:
-            log = f" The details are in {home.log()}." * ("please report" in trouble)
-            text = f"{trouble} Resume goes on from the last checkpoint.{log}"
+            text = f"{trouble} Resume goes on from the last checkpoint."
             self._banners.post("run", text, {"Resume": self._resume}, role="error")
         elif trouble:
             self._banners.post("run", trouble, {"Save the model…": self._save_model}, role="error")

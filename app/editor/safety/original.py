@@ -10,6 +10,10 @@ from ..document import Document
 from ..panels.banners import Banners
 
 
+def _changed(path: Path) -> str:
+    return f"{path.name} has been changed outside this window since you opened or last saved it."
+
+
 class Original:
     def __init__(
         self, document: Document, banners: Banners, reload: Callable[[], object], save: Callable[[], object]
@@ -59,9 +63,8 @@ class Original:
         if now == self.digest:
             banners.take_down("file")
         elif now:
-            since = "since you opened or last saved it"
             answers = {"Reload": self._reload, "Keep mine": self._keep}
-            banners.post("file", f"{path.name} has been changed outside, {since}.", answers, close="Keep mine")
+            banners.post("file", _changed(path), answers, close="Keep mine")
         else:
             document.history.resetClean()  # The graph may now be nowhere else.
             text = f"{path.name} has been moved or deleted, or its drive is away. The graph is still open here."
@@ -74,7 +77,7 @@ class Original:
     def objection(self, path: Path) -> str:
         """Why the user should be asked before the graph is written there, if at all."""
         if self._presence and self._presence.is_at(path) and digest_of(path) not in (self.digest, ""):
-            return f"{path.name} has been changed outside, since you opened or last saved it. Overwrite those changes?"
+            return f"{_changed(path)} Overwrite those changes?"
         if self._other_editors(path):
             return f"{path.name} is open in another Gradwire, which may have changes of its own. Overwrite it?"
         return ""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
+from ...room import require_room
 from ..schema import Clock
 from ..steps import Coded
 from ..tables import listed
@@ -16,6 +17,8 @@ from .clock import step_text, ticks_of, time_text, times_from
 
 _MOST_DUPLICATES = 0.2
 _MOST_EMPTY = 20
+_SLOT_BYTES = 64
+"""The least that a timetable and its windows keep for each."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,11 @@ def lay_out(
 
     closes = np.append(opens[1:], True)
     sizes = steps[closes] + 1 + spare
+    require_room(
+        _SLOT_BYTES * int(sizes.sum()),
+        f"Laying out {len(sizes):,} series of {where}, each with {spare:,} steps to forecast,",
+        "Lower horizon, or use fewer series.",
+    )
     starts, of_slot = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)
     rows = np.full(sizes.sum(), -1)
     rows[starts[member] + steps] = order

@@ -29,7 +29,7 @@ WEIGHTS_FILE = "weights.safetensors"
 _LOAD = '''def load(path: str | Path = WEIGHTS) -> Model:
     """The model with its weights, ready to predict."""
     model = Model()
-    model.load_state_dict(load_file(path))
+    model.load_state_dict(safetensors.torch.load(Path(path).read_bytes()))
     return model.eval()
 '''
 
@@ -116,9 +116,9 @@ def _file(title: str, classes: list[list[str]]) -> str:
         *["import math"] * ("math" in used),
         "from pathlib import Path",
         "",
+        "import safetensors.torch",  # Its load_file takes no path but one in UTF-8.
         "import torch",
         *["import torch.nn.functional as F"] * ("F" in used),
-        "from safetensors.torch import load_file",
         "from torch import Tensor, nn",
         "",
         f'WEIGHTS = Path(__file__).with_name("{WEIGHTS_FILE}")',

@@ -20,7 +20,7 @@ named_children named_modules named_parameters parameters register_backward_hook 
 register_forward_pre_hook register_full_backward_hook register_module register_parameter set_extra_state set_submodule
 register_state_dict_pre_hook share_memory smart_apply state_dict to to_empty train training type xpu zero_grad
 """
-_FILE_HAS = "self torch nn math load load_file F Path Tensor Model WEIGHTS l I O"
+_FILE_HAS = "self torch nn math load safetensors F Path Tensor Model WEIGHTS l I O"
 
 ATTRIBUTES = frozenset({*keyword.kwlist, *_MODULE_HAS.split(), "predict", "losses", "decide"})
 VARIABLES = frozenset({*keyword.kwlist, *dir(builtins), *_FILE_HAS.split(), *HELPERS})

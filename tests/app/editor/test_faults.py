@@ -86,7 +86,7 @@ def resume(user, folder):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it sets the limits of another process")
-def test_a_worker_that_crashes_or_runs_out_of_memory_can_be_resumed(running):
+def test_a_worker_that_crashes_or_runs_out_of_memory_can_be_resumed(running, caplog):
     import resource
 
     user, folder, pid = running, running.trainer.run.folder, running.trainer.warm_up().process.pid
@@ -94,6 +94,7 @@ def test_a_worker_that_crashes_or_runs_out_of_memory_can_be_resumed(running):
     resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
     os.kill(pid, signal.SIGSEGV)
     user.wait(lambda: "SIGSEGV" in said(user))
+    assert str(home.log()) in said(user) and "Segmentation fault" in caplog.text
     resume(user, folder)
 
     pid = user.trainer.warm_up().process.pid
@@ -104,11 +105,24 @@ def test_a_worker_that_crashes_or_runs_out_of_memory_can_be_resumed(running):
     _, most = resource.prlimit(pid, resource.RLIMIT_DATA)
     resource.prlimit(pid, resource.RLIMIT_DATA, (2**20, most))
     user.wait(lambda: user.trainer.phase is Phase.ENDED)
-    assert "memory" in said(user).lower()
+    assert "lack of memory" in said(user) or "not enough memory" in said(user)
     if user.trainer._worker.alive:
         resource.prlimit(pid, resource.RLIMIT_DATA, (most, most))
     user.press("Ctrl+Z")
     resume(user, folder)
+
+
+@pytest.mark.slow
+def test_a_run_whose_folder_cannot_be_written_goes_on_and_its_model_can_be_saved(running):
+    user, checkpoints = running, running.trainer.run.folder / "checkpoints"
+    checkpoints.rename("away")
+    checkpoints.write_text("in the way")
+    user.wait(lambda: "The run goes on" in user.message)
+    user.click(user.window.toolbar.stop)
+    user.wait(lambda: "not up to date" in said(user))
+    user.answering(lambda: user.click(user.button("Save the model…")), "kept")
+    user.wait(Path("kept.gwmodel").exists)
+    assert api.load_model("kept.gwmodel").weights
 
 
 def test_an_experiment_does_not_wait_for_a_dead_worker(spirals):

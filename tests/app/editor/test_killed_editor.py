@@ -8,6 +8,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.api import recovery
+from gradwire.app.api.presence import editors_of
 from gradwire.nodes import home
 from support.editor_process import editor, wait
 from support.samples import HEAD, PENGUINS, chain
@@ -45,8 +46,9 @@ user.wait(lambda: other.trainer.history.last_step > 20 and window.autosave.idle 
 """
     with editor(script, "mine.gradwire") as running:
         assert recovery.orphans() == [] and len(list(home.recovery().iterdir())) == 2
+        assert editors_of(Path("mine.gradwire"))
         running.kill()
-        assert running.started
+        assert running.started and not editors_of(Path("mine.gradwire"))
         wait(lambda: not running.survivors())
     user.window.commands["recover"].trigger()
     user.click(user.button("Recover"))

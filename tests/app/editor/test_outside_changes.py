@@ -94,7 +94,9 @@ def test_coming_back_offers_to_reload(user):
     assert said(user) == ""
     api.save_graph(network(7), MINE)
     come_back(user)
-    user.click(user.button("Reload"))
+    user.canvas.setFocus()
+    user.press("Shift+F7")
+    user.press("Return")
     assert units(user.graph) == 7 and said(user) == "" and not user.window.isWindowModified()
 
     api.save_graph(network(6), MINE)

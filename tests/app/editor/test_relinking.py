@@ -60,8 +60,10 @@ def test_moved_data_is_located_from_its_problem_and_its_run_goes_on_unless_it_ha
 def test_a_moved_folder_is_offered_too(user):
     shutil.copytree(resources.SAMPLES / "digits", "new")
     user.open_graph(chain(("images", {"path": "digits"}), "flatten", HEAD))
-    (label, locate), _ = fixes_for(user.document, "images_1")
-    assert label == "Locate the folder digits…"
-    user.answering(locate, Path("new").absolute())
+    labels = [label for label, _ in fixes_for(user.document, "images_1")]
+    assert labels == ["Locate the folder digits…", "Choose a file instead…"]
+    user.wait(lambda: user.scene.offers.fixes and user.canvas.callouts[0].fix)
+    spot = user.canvas.mapTo(user.window, user.canvas.callouts[0].button.center().toPoint())
+    user.answering(lambda: user.click(spot), Path("new").absolute())
     user.settle()
     assert not user.document.analysis.errors

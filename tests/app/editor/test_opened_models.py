@@ -1,0 +1,62 @@
+"""A model or a bundle that someone hands over is ready to use."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gradwire import resources
+from gradwire.app import api
+from gradwire.app.api.steering.run_folder import RunFolder
+from gradwire.app.editor.trainer import Phase
+from gradwire.nodes import home
+
+
+@pytest.fixture
+def trained():
+    shutil.copy(Path(resources.__file__).parent / "samples" / "penguins.csv", "birds.csv")
+    api.new("birds.gradwire", data="birds.csv", settings={"target": "species"})
+    result = api.train("birds.gradwire", "birds.gwmodel", epochs=2)
+    api.predict("birds.gwmodel", "birds.csv", "expected.csv")
+    return result["validation"]
+
+
+def ended(user):
+    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    assert not user.trainer.trouble
+    return user.trainer.result
+
+
+def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
+    api.export("birds.gwmodel", "bundle", "birds.gwpack")
+    Path("birds.csv").unlink()
+    for _ in range(2):
+        user.window.files.take(Path("birds.gwpack"))
+        assert ended(user)["validation"]["loss"] == pytest.approx(trained["loss"], rel=1e-5)
+    opened = [one for one in RunFolder.all_in(home.runs_folder(None)) if one.record.get("opened") == "birds.gwpack"]
+    assert [one.path for one in opened] == [user.trainer.run.folder]
+    assert user.window.toolbar.status.text().startswith("Trained weights")
+    assert user.document.history.isClean()
+
+    user.trainer.set_speed("Full speed")
+    user.click(user.window.toolbar.go_on)
+    assert ended(user)["steps"] > 0
+    curve = user.trainer.history.validation["loss"].values
+    assert curve[0] == pytest.approx(trained["loss"], rel=1e-5) and curve[-1] < curve[0]
+    assert user.window.toolbar.status.text().startswith("Finished")
+
+
+def test_a_model_predicts_without_its_data_and_wakes_when_it_gets_them(user, trained):
+    moved = Path("birds.csv").rename("moved.csv").absolute()
+    user.window.files.take(Path("birds.gwmodel"))
+    user.wait(lambda: "can predict a file" in user.message)
+    user.answering(lambda: user.press("Ctrl+P"), moved, "mine")
+    user.wait(lambda: "Wrote" in user.message)
+    assert Path("mine.csv").read_bytes() == Path("expected.csv").read_bytes()
+    assert user.trainer.phase is Phase.IDLE
+
+    user.document.configure(user.document.data_node, {"path": str(moved)})
+    assert ended(user)["validation"]["loss"] == pytest.approx(trained["loss"], rel=1e-5)
+    folder = user.trainer.run.folder
+    user.trainer.close()
+    assert not folder.exists()
