@@ -115,6 +115,12 @@ _MENUS: dict[str, Entries] = {
         Action(
             "predict_folder", "Predict a fold&er…", lambda window: window.files.predict(folder=True), ("Ctrl+Shift+P",)
         ),
+        Action(
+            "forecast",
+            "&Forecast past the last row…",
+            lambda window: window.files.forecast(),
+            possible=lambda window: window.files.series is not None,
+        ),
         None,
         Action("close", "&Close the window", lambda window: window.close(), ("Ctrl+W",), anywhere=True),
         Action("quit", "&Quit", lambda window: window.desk.quit(), ("Ctrl+Q",), anywhere=True),

@@ -314,7 +314,7 @@ class Document(QObject):
             return self.analysis.data_node if self.analysis.data_node in self.graph.nodes else data_node(self.graph)
         return None
 
-    def _source_of(self, node: str) -> Source | None:
+    def source_of(self, node: str) -> Source | None:
         kind = self.type_of(node)
         if kind is None or not issubclass(kind, DataNode) or node not in self.graph.nodes:
             return None
@@ -322,7 +322,7 @@ class Document(QObject):
 
     def report_of(self, node: str) -> DataReport | None:
         """What is known of a data node's source. None for other nodes, and while it is being read."""
-        source = self._source_of(node)
+        source = self.source_of(node)
         return self._describe(source) if source else None
 
     def read_again(self) -> None:
@@ -336,7 +336,7 @@ class Document(QObject):
 
     def _forget_stale_data(self) -> None:
         kinds = {name for name, kind in self.graph.registry.base.items() if issubclass(kind, DataNode)}
-        wanted = {self._source_of(name) for name, node in self.graph.nodes.items() if node.type in kinds}
+        wanted = {self.source_of(name) for name, node in self.graph.nodes.items() if node.type in kinds}
         self.background.drop(lambda key: isinstance(key, Source) and key not in wanted)
         recent = list(self._reports)[-_KEPT_REPORTS:]
         self._reports = {

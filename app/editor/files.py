@@ -12,6 +12,8 @@ from PySide6.QtWidgets import QMessageBox
 from ...engine.errors import GradwireError
 from ...nodes.data.downloads import PUBLIC_SETS
 from ...nodes.data.images.folders import is_image
+from ...nodes.data.series.source import SeriesSource
+from ...nodes.data.sources import locate
 from ...nodes.document import Graph
 from ..api.bundles.archive import BUNDLE_SUFFIX, is_bundle
 from ..api.graphs import GRAPH_SUFFIX, save_graph
@@ -196,12 +198,31 @@ class Files:
             self._trainer.save_model(path, best=best)
 
     def predict(self, folder: bool = False) -> None:
-        if self._trainer.run is None and self.opened_model is None:
-            self._document.refused.emit("There is no model to predict with yet. Press Train first.")
-        elif data := ask_path(self._window, "Choose what to predict", self._folder, DATA_PATTERN, folder=folder):
+        if self._can_predict() and (
+            data := ask_path(self._window, "Choose what to predict", self._folder, DATA_PATTERN, folder=folder)
+        ):
             self._predict(data)
 
-    def _predict(self, data: Path) -> None:
-        start = data.parent / f"{data.stem} predicted.csv"
+    @property
+    def series(self) -> SeriesSource | None:
+        """The graph's data, if it forecasts."""
+        source = self._document.source_of(self._document.data_node or "")
+        return source if isinstance(source, SeriesSource) else None
+
+    def forecast(self) -> None:
+        """What follows the last row of the graph's own file."""
+        if (source := self.series) and self._can_predict():
+            with self._document.showing_refusal():
+                data = locate(source.path)
+                self._predict(data, self._folder / f"{data.stem} forecast.csv", source.reading.sheet)
+
+    def _can_predict(self) -> bool:
+        if self._trainer.run is None and self.opened_model is None:
+            self._document.refused.emit("There is no model to predict with yet. Press Train first.")
+            return False
+        return True
+
+    def _predict(self, data: Path, start: Path | None = None, sheet: str = "") -> None:
+        start = start or data.parent / f"{data.stem} predicted.csv"
         if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
-            self._trainer.predict(data, output, None if self._trainer.run else self.opened_model)
+            self._trainer.predict(data, output, None if self._trainer.run else self.opened_model, sheet)

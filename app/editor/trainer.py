@@ -46,6 +46,8 @@ class Trainer(QObject, RunState):
     decided = Signal()
     """A loss's positive class or threshold has changed in the run."""
     experimented = Signal(object)
+    predicted = Signal(Path)
+    """The file that has been written."""
     moved = Signal()
     """Runs have followed the graph to where it was saved."""
 
@@ -260,9 +262,9 @@ class Trainer(QObject, RunState):
             self._after_saving[path] = then
         self._send(messages.SaveModel(path, best))
 
-    def predict(self, data: Path, output: Path, model: Path | None = None) -> None:
+    def predict(self, data: Path, output: Path, model: Path | None = None, sheet: str = "") -> None:
         """With the run's best weights, or those of `model`."""
-        self.warm_up().send(messages.Predict(data, output, model))
+        self.warm_up().send(messages.Predict(data, output, model, sheet))
 
     def evaluate(self, request: messages.Evaluate) -> None:
         self._send(request)
@@ -349,6 +351,7 @@ class Trainer(QObject, RunState):
             elif isinstance(event, messages.Predicted):
                 wrote = f"Wrote {event.result['rows']:,} rows to {event.result['file']}."
                 self._document.informed.emit(" ".join([wrote, *event.result["notices"]]))
+                self.predicted.emit(Path(event.result["file"]))
             elif isinstance(event, messages.Moved):
                 self._take_moved(event)
             elif isinstance(event, messages.Refused):

@@ -82,7 +82,9 @@ class Window(QMainWindow):
         self.outline.settings_wanted.connect(self.go_to_settings)
         self.views.left.turning.connect(self.workbench.take_room_back)
         self.views.room_wanted.connect(self.workbench.lend_room)
-        self.views.experiment.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
+        for page in (self.views.experiment, self.views.predicted):
+            page.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
+        self.views.evaluation.forecast_wanted.connect(self.files.forecast)
         self.conductor.started.connect(partial(self.show_view, "Study"))
         for signal in (document.replaced, document.saved, document.history.indexChanged, trainer.changed):
             signal.connect(self._refresh)

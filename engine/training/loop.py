@@ -257,15 +257,9 @@ class TrainingLoop:
 
     def results(self, data: Dataset, weights: Snapshot | None = None) -> dict[str, NDArray[Any]]:
         """The scoring graph's outputs under the present weights, or others. The run is left as it was."""
-        present = None if weights is None else self.store.snapshot(optimizer=False)
-        if weights is not None:
-            self.store.load(weights.weights)
-        try:
+        with self.store.holding(weights):
             if data is not self.task.validation:
                 return self._scoring.run(data)
             front, rest = self._validating[0 if self.recipe.in_turn else self.stage]
             self.validation_features.use(front)
             return rest.run(self.validation_features if front else data)
-        finally:
-            if present is not None:
-                self.store.load(present.weights)

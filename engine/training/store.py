@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -130,6 +131,18 @@ class StateStore:
                     "Use the model with the layers that it was trained with."
                 )
             self.backend.upload(self.arrays[name], weights[name])
+
+    @contextmanager
+    def holding(self, other: Snapshot | None) -> Iterator[None]:
+        """The `other` weights, if there are any, for a while."""
+        present = None if other is None else self.snapshot(optimizer=False)
+        try:
+            if other is not None:
+                self.load(other.weights)
+            yield
+        finally:
+            if present is not None:
+                self.load(present.weights)
 
     def restore(self, snapshot: Snapshot) -> None:
         self.load(snapshot.weights)

@@ -185,5 +185,5 @@ class User:
         timer.start()
         action()
         timer.stop()
-        assert waiting == []
+        assert waiting == [], (waiting, texts)
         return texts

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ....engine.graph import draws
-from ....engine.training import Head, Outcome, StateStore
+from ....engine.training import Head, Outcome, Snapshot, StateStore
 from ..evaluation import names_of
 from ..steering.rig import Rig
 from .explaining import COLUMNS, explanations
@@ -67,6 +67,8 @@ class Activations:
     """On how the attempt was read."""
     generated: bool = False
     """Whether the prediction is made without the input."""
+    best: bool = False
+    """Whether the weights are the run's best, in place of its present ones."""
 
 
 def _order(count: int) -> NDArray[np.intp]:
@@ -97,9 +99,11 @@ class Watcher:
         self._images = {name for name in lens.nodes if image_port(lens, name)}
         self._slow: dict[str, tuple[Hashable, int, float, Picture]] = {}
         self._tried: tuple[object, Sample] | None = None
+        self._step = 0
+        """That of the weights that are being looked at."""
 
     def _renewed(self, slot: str, key: Hashable, make: Callable[[], Picture], at_rest: bool) -> Picture:
-        step, began = self._lens.store.position.step, time.monotonic()
+        step, began = self._step, time.monotonic()
         if (had := self._slow.get(slot)) and had[0] == key and (had[1] == step or (began < had[2] and not at_rest)):
             return had[3]
         picture = make()
@@ -126,8 +130,13 @@ class Watcher:
                 pictures[name] = worded(picture, sample.words, sample.unknown)
         return pictures
 
-    def look(self, watch: Watch, at_rest: bool = True) -> Activations:
+    def look(self, watch: Watch, at_rest: bool = True, best: Snapshot | None = None) -> Activations:
         """Unless the run is `at_rest`, a view that is slow to make may be some steps old."""
+        self._step = (best or self._lens.store).position.step
+        with self._lens.store.holding(best):
+            return replace(self._look(watch, at_rest), best=best is not None)
+
+    def _look(self, watch: Watch, at_rest: bool) -> Activations:
         lens, node, place = self._lens, watch.node, watch.sample % len(self._order)
         sample, trouble = self._sample(watch, row := int(self._order[place]))
         batch, own = sample.batch, watch.attempt is not None and not trouble
@@ -162,11 +171,10 @@ class Watcher:
                     "explained": self._renewed("why", key, partial(ways[way], sample), at_rest),
                 }
         thumbnails = {name: picture.within(THUMBNAIL) for name, picture in pictures.items()}
-        step, truth = lens.store.position.step, "" if own else self._truth(batch, row)
         return Activations(
-            step,
+            self._step,
             place,
-            truth,
+            "" if own else self._truth(batch, row),
             thumbnails,
             node,
             detail,

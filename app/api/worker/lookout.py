@@ -65,13 +65,16 @@ class Lookout:
                 del kept[min(range(1, len(kept) - 1), key=lambda at: kept[at + 1].step - kept[at - 1].step)]
         self._examine_due = began + max(_EXAMINE_SECONDS, (time.monotonic() - began) / _EXAMINE_SHARE)
 
-    def report(self, at_rest: bool) -> Iterator[Event]:
+    def report(self, at_rest: bool, ended: bool) -> Iterator[Event]:
         """What is due. At rest, that is all that has changed."""
         run, began = self._run, time.monotonic()
         self._watcher = self._watcher or Watcher(run.rig, run.loop.store)
         asked = self._shown is not self.watch
         if asked or at_rest or began >= self._look_due:
-            yield self._watcher.look(self.watch, at_rest)
+            # What is tried after a run must get the answer that Predict and the exports give.
+            yield self._watcher.look(
+                self.watch, at_rest, run.loop.best if ended and "try" in self.watch.pages else None
+            )
             # The first look compiles, and says little about the next.
             cost = 0.0 if asked else time.monotonic() - began
             self._shown, self._look_due = self.watch, began + min(cost / _LOOK_SHARE, 10)

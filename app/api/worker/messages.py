@@ -106,6 +106,7 @@ class Predict:
     output: Path
     model: Path | None = None
     """A model or a bundle, in place of the run."""
+    sheet: str = ""
 
 
 @dataclass(frozen=True)

@@ -270,7 +270,7 @@ class Server:
             return
         self.lookout.watch = self.watch
         try:
-            for event in self.lookout.report(at_rest=self.paused or not self.active):
+            for event in self.lookout.report(at_rest=self.paused or not self.active, ended=not self.active):
                 self.send(event)
         except Exception as error:
             # A view that fails must not end the run. Without its node and sample, the next one may work.
@@ -335,7 +335,8 @@ class Server:
         try:
             if isinstance(command, messages.Predict):
                 device = self.run.rig.backend.name if self.run else "auto"
-                self.send(messages.Predicted(predict(model, command.data, command.output, device=device)))
+                result = predict(model, command.data, command.output, sheet=command.sheet, device=device)
+                self.send(messages.Predicted(result))
             else:
                 model.save(command.path)
                 self.send(messages.Saved(command.path, model._state.position.step))

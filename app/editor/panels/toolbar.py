@@ -15,7 +15,7 @@ from ..document import Document
 from ..keymap import with_key
 from ..trainer import SPEEDS, Phase, Trainer
 from ..wording import tooltip
-from .widgets import ElidedLabel, button, column, label, row
+from .widgets import ElidedLabel, button, column, label, row, set_role
 
 DEVICES = {
     "auto": ("Auto", "Auto: a working GPU, else the CPU"),
@@ -78,10 +78,8 @@ class Toolbar(QFrame):
         self.speed = self._menu("Speed", (*map(speed_command, SPEEDS), "", "keep_training"))
         self.speed.setToolTip("Slow the run down to follow it. The weights are the same")
         self.device = self._menu("Device", (f"device_{name}" for name in (*DEVICES, "cluster")))
-        export = self._menu(
-            "Export",
-            ("save_best", "save_present", "", *(f"export_{to}" for to in FORMATS), "", "predict", "predict_folder"),
-        )
+        exports, predictions = (f"export_{to}" for to in FORMATS), ("predict", "predict_folder", "forecast")
+        export = self._menu("Export", ("save_best", "save_present", "", *exports, "", *predictions))
 
         controls = (
             self.train,
@@ -153,6 +151,10 @@ class Toolbar(QFrame):
         self.go_on.setVisible(not trainer.active)
         self.go_on.setText("Resume" if trainer.broke_off else "Go on")
         self.go_on.setEnabled(run is not None or trainer.left_off is not None)
+        # Train would start again from nothing, which is seldom what is wanted after a run was cut short.
+        cut_short = not trainer.active and (trainer.broke_off or (not run and trainer.left_off is not None))
+        set_role(self.go_on, "primary" * cut_short)
+        set_role(self.train, "primary" * (not cut_short))
         self.speed.setText(f"{pace:,.0f} / s" if (pace := SPEEDS[trainer.speed].steps_a_second) else "Speed")
         self.restart.setEnabled(trainer.phase is not Phase.IDLE)
         self.status.setText(self._status())
@@ -197,7 +199,10 @@ class Toolbar(QFrame):
             place = f"{'paused at ' * (trainer.phase is Phase.PAUSED)}step {step:,}"
             return self._fitting(f"{epoch}  ·  {place}", capitalized(place))
         pace = float(f"{progress.samples_a_second:.2g}")
-        short = f"{epoch}  ·  {duration_text(progress.seconds_left)} left"
+        # A later stage may take far longer for a step, as when it thaws a backbone.
+        end = next((first for first, _ in plan.stages if first > progress.step), 0)
+        share = (end - progress.step) / max(plan.total_steps - progress.step, 1) if end else 1
+        short = f"{epoch}  ·  {duration_text(progress.seconds_left * share)} left{' in this stage' * bool(end)}"
         return self._fitting(f"{short}  ·  {pace:,.0f} samples/s", short, epoch)
 
     def _fitting(self, *texts: str) -> str:

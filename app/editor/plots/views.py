@@ -21,6 +21,7 @@ from .costs import CostsPage
 from .curves import CurvesPage
 from .evaluation import EvaluationPage
 from .experiment import ExperimentPage
+from .predicted import PredictedPage
 from .runs import ComparePage, RunsPage
 from .samples import SamplesPage
 from .try_it import TryPage
@@ -48,6 +49,7 @@ class Views(QSplitter):
         self.activations, self.weights = ActivationsPage(document, trainer), WeightsPage(document, trainer)
         self.gradients, self.samples = GradientsPage(document, trainer), SamplesPage(self.evaluation, trainer)
         self.compare = ComparePage(document, self.runs)
+        self.predicted = PredictedPage(document, trainer)
         self.study = StudyPage(document, trainer, conductor)
         self.charts = ChartsPage(conductor, self.study)
         for title, page in {
@@ -63,6 +65,7 @@ class Views(QSplitter):
         left.add_page("Rows", self.rows, self.rows.caption)
         left.add_page("Trial", self.experiment)
         left.add_page("Study", self.study)
+        left.add_page("Predicted", self.predicted)
         for title, page in {
             "Activations": self.activations,
             "Weights": self.weights,
@@ -72,8 +75,12 @@ class Views(QSplitter):
             "Charts": self.charts,
         }.items():
             right.add_page(title, page)
-        for pane, page in ((left, self.experiment), (left, self.study), (right, self.compare), (right, self.charts)):
-            pane.offer_page(page, False)
+        for pane, pages in (
+            (left, (self.experiment, self.study, self.predicted)),
+            (right, (self.compare, self.charts)),
+        ):
+            for page in pages:
+                pane.offer_page(page, False)
         for place, pane in enumerate((left, right)):
             self.addWidget(pane)
             self.setStretchFactor(place, 4 - place)
@@ -87,6 +94,7 @@ class Views(QSplitter):
         self.evaluation.samples_wanted.connect(partial(right.show_page, self.samples))
         self.samples.opened.connect(partial(right.show_page, self.activations))
         self.experiment.wanted.connect(partial(left.offer_page, self.experiment))
+        self.predicted.wanted.connect(partial(left.offer_page, self.predicted))
 
     def minimumSizeHint(self) -> QSize:
         """While the tabs are wide, it counts on their closing up."""
@@ -122,7 +130,7 @@ class Views(QSplitter):
         self.right.offer_page(self.samples, self.left.page not in (self.runs, self.study), turn=False)
         self.right.offer_page(self.compare, self.left.page is self.runs)
         self.right.offer_page(self.charts, self.left.page is self.study)
-        if self.left.page in (self.evaluation, self.try_it, self.runs, self.costs, self.problems, self.study):
+        if self.left.page not in (self.curves, self.rows, self.experiment):
             self.room_wanted.emit()
             left, right = self.sizes()
             if self.left.page not in (self.runs, self.study) and left < (

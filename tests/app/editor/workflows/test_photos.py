@@ -1,0 +1,162 @@
+"""From a folder of photos, by way of a pretrained network and a closed window, to an ONNX file."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from gradwire.app.api.exporting.onnx_file import open_session
+from gradwire.app.api.steering.run_folder import RunFolder
+from gradwire.app.editor.panels.overview import ClassCounts, Thumbnails
+from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.window import Window
+from support.errands import export, pick
+from support.own_data import await_starter, drop, evaluation, predicted, set_epochs, set_setting, write_lands
+from support.pretrained import write_resnet
+from support.samples import written
+from support.user import User
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(params=["made up", "eurosat"])
+def photos(request, own_hub, monkeypatch):
+    """The folder, and the ResNet's settings. The real photos get the published weights."""
+    if request.param == "made up":
+        return write_lands(), {
+            "width": 8,
+            "enlarge_to": 0,
+            "pretrained": str(Path(write_resnet("w.safetensors")).absolute()),
+        }
+    folder = request.getfixturevalue("shared_data") / "eurosat"
+    for name in ("HF_HUB_OFFLINE", "HF_HUB_CACHE"):
+        monkeypatch.setenv(name, own_hub[name]) if name in own_hub else monkeypatch.delenv(name)
+    fetch = "from gradwire.app.api.weights.hub import fetch; fetch('timm/resnet18.a1_in1k')"
+    if "cannot be reached" in subprocess.run([sys.executable, "-c", fetch], capture_output=True, text=True).stderr:
+        pytest.skip("the published weights are not in the cache, and Hugging Face cannot be reached")
+    return folder, {}
+
+
+@pytest.fixture
+def start_again(user):
+    """Gives the user of another window, as if the program had been started anew."""
+    windows = []
+
+    def start():
+        windows.append(window := Window())
+        window.resize(1500, 900)
+        window.show()
+        window.activateWindow()
+        user.wait(window.isActiveWindow)
+        return User(window)
+
+    yield start
+    for window in windows:
+        window.close_unasked()
+        window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+def check_the_data(user, folder):
+    drop(user, folder)
+    panel, classes = user.window.data_panel, sorted((folder / "train").iterdir())
+    counts = panel.findChild(ClassCounts).counts
+    assert np.add(counts["training"], counts["validation"]).tolist() == [len(list(one.iterdir())) for one in classes]
+    assert counts["test"] == [len(list((folder / "test" / one.name).iterdir())) for one in classes]
+    thumbnails = panel.pictures.findChild(Thumbnails).pictures
+    original, *changed = panel.augmented.findChild(Thumbnails).pictures[: Thumbnails.COLUMNS]
+    assert len(thumbnails) >= 8 and np.array_equal(original, thumbnails[0])
+    assert not all(np.array_equal(original, one) for one in changed)
+
+
+def start_from_a_pretrained_network(user, settings):
+    user.click(user.window.data_panel.pretrained)
+    await_starter(user)
+    for name, value in settings.items():
+        set_setting(user, "resnet", name, value)
+    set_epochs(user, 15 if settings else 5)
+    pick(user, user.window.toolbar.speed, "10 steps a second")
+    user.click(user.window.toolbar.train)
+    user.wait(lambda: user.trainer.history.last_step >= 5, seconds=400)
+    assert "left in this stage" in user.window.toolbar.status.text()
+
+
+def close_reopen_and_resume(user, start_again):
+    assert user.trainer.phase is Phase.RUNNING
+    user.answering(lambda: user.press("Ctrl+W"), QMessageBox.StandardButton.Save, Path("lands.gradwire").absolute())
+    assert not user.window.isVisible()
+    (run,) = RunFolder.all_in(Path("lands.runs"))
+    step, losses = run.record["steps"], list(run.history().training["loss"].values)
+    assert run.state == "stopped" and step >= 5
+
+    user = start_again()
+    user.click(user.window.welcome.recent[0])
+    user.settle()
+    toolbar = user.window.toolbar
+    assert toolbar.status.text() == f"Run 1 left off at step {step}"
+    assert (toolbar.go_on.property("role"), toolbar.train.property("role")) == ("primary", "")
+    pick(user, toolbar.speed, "Full speed")
+    user.click(toolbar.go_on)
+    user.wait(lambda: user.trainer.result, seconds=550)
+    assert user.trainer.result["state"] == "finished" and len(RunFolder.all_in(Path("lands.runs"))) == 1
+    curve = user.trainer.history.training["loss"]
+    assert list(curve.steps) == list(range(1, user.trainer.plan.total_steps + 1))
+    assert list(curve.values)[:step] == losses
+    return user
+
+
+def look_into_the_worst_cell(user):
+    page, views = evaluation(user), user.window.views
+    charts = page.answer.charts
+    assert charts.metrics["accuracy"] > 0.8 and page.metrics.verdict == "Beats the baseline on accuracy"
+    user.click(page.worst)
+    user.wait(lambda: page.answer.request.cell)
+    truth, said = cell = page.answer.request.cell
+    mistakes = charts.confusion[~np.eye(len(charts.names), dtype=bool)]
+    assert truth != said and charts.confusion[cell] == mistakes.max() == len(views.samples.verdicts)
+
+    samples = views.samples
+    user.double_click(samples.viewport().mapTo(user.window, samples.visualItemRect(samples.item(0)).center()))
+    user.wait(lambda: views.activations.views.currentText() == "Grad-CAM")
+    heat = views.activations.view.picture
+    assert page.isVisible() and views.activations.caption.text().endswith(f": {charts.names[truth]}")
+    assert heat.kind == "heat" and heat.values.max() == 1 > heat.values.min()
+    assert np.corrcoef(heat.beneath.ravel(), samples.verdicts[0].card.picture.ravel())[0, 1] > 0.999
+
+
+def predict_a_folder(user, folder):
+    """Of photos that nobody has sorted."""
+    Path("unsorted").mkdir()
+    files = [file for one in sorted((folder / "test").iterdir()) for file in sorted(one.iterdir())[:5]]
+    for file in files:
+        Path("unsorted", file.name).write_bytes(file.read_bytes())
+    user.answering(lambda: user.press("Ctrl+Shift+P"), Path("unsorted").absolute(), Path("sorted").absolute())
+    page, rows = predicted(user), written("sorted.csv")
+    assert sorted(row["image"] for row in rows) == sorted(file.name for file in files)
+    assert np.mean([row["image"].startswith(f"{row['prediction']}_") for row in rows]) > 0.8
+    assert [page.table.item(0, place).text() for place in (0, 1)] == [rows[0]["image"], rows[0]["prediction"]]
+    return rows
+
+
+def export_onnx(user, rows):
+    export(user, "ONNX", Path("lands.onnx").absolute())
+    session = open_session(Path("lands.onnx"))
+    pixels = np.array([np.asarray(Image.open(f"unsorted/{row['image']}")) for row in rows], np.float32)
+    probabilities, labels = session.run(None, {session.get_inputs()[0].name: pixels})
+    assert labels.tolist() == [row["prediction"] for row in rows]
+    ours = [[float(cell) for name, cell in row.items() if name.startswith("probability_")] for row in rows]
+    np.testing.assert_allclose(probabilities, ours, atol=1e-3)
+
+
+def test_sorting_photos(photos, user, start_again):
+    folder, settings = photos
+    check_the_data(user, folder)
+    start_from_a_pretrained_network(user, settings)
+    user = close_reopen_and_resume(user, start_again)
+    look_into_the_worst_cell(user)
+    export_onnx(user, predict_a_folder(user, folder))

@@ -1,0 +1,134 @@
+"""From a spreadsheet of customers to a predictor for a colleague who has only NumPy."""
+
+import csv
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+
+from support.errands import export
+from support.own_data import await_starter, drop, evaluation, predicted, set_setting, write_calls
+from support.samples import write_csv, written
+
+pytestmark = pytest.mark.slow
+
+_WITH_NUMPY_ALONE = """
+import runpy, sys
+sys.modules.update(dict.fromkeys(["gradwire", "pyarrow", "pydantic", "pandas", "PIL", "llvmlite"]))
+sys.argv = sys.argv[1:]
+sys.path.insert(0, "for_ana")
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
+@pytest.fixture(params=["made up", "bank-marketing"])
+def table(request):
+    if request.param == "made up":
+        return write_calls()
+    return Path(shutil.copyfile(request.getfixturevalue("shared_data") / "bank-marketing/bank.csv", "bank.csv"))
+
+
+def choose_the_columns(user, table):
+    drop(user, table)
+    roles = user.window.data_panel.columns.roles
+    user.choose(roles["age"], "target")
+    await_starter(user)
+    assert "squared_error_1" in user.graph.nodes
+    user.choose(roles["y"], "target")
+    user.choose(roles["duration"], "ignore")
+    await_starter(user)
+    (inputs,) = user.document.report_of("table_1").schema.inputs
+    columns = {step.column for step in inputs.steps}
+    assert "age" in columns and not columns & {"y", "duration"}
+    assert user.graph.description == "Predicts y from bank.csv." and user.document.analysis.errors == []
+    assert user.graph.nodes["cross_entropy_1"].settings == {"class_weights": "balanced"}
+
+
+def beat_the_baseline(user):
+    user.train()
+    page = evaluation(user)
+    assert (page.metrics.verdict, page.metrics.baseline) == ("Beats the baseline on ROC AUC", "Baseline: always “no”")
+    metrics = page.answer.charts.metrics
+    assert metrics["roc_auc"] > 0.7 and metrics["average_precision"] > 2 * metrics["baseline"]["average_precision"]
+
+
+def choose_a_threshold(user):
+    """For fewer and surer calls."""
+    page, chart = evaluation(user), user.window.views.evaluation.chart
+    (_, false_before), (_, true_before) = page.answer.charts.confusion
+    user.choose(page.views, "Precision–recall")
+    assert "drag the dot" in page.caption.text()
+    axes = chart.curve()[0]
+    user.drag(*(chart.mapTo(user.window, axes.point(*place).toPoint()) for place in ((0.7, 0.3), (0.3, 0.7))))
+    threshold = user.graph.nodes["cross_entropy_1"].settings["threshold"]
+    user.wait(lambda: page.answer.charts.head.threshold == threshold)
+    (_, false), (_, true) = page.answer.charts.confusion
+    assert threshold > 0.6 and true / (true + false) > true_before / (true_before + false_before)
+    return threshold
+
+
+def compare_three_variants(user):
+    views, rate = user.window.views, user.graph.nodes["dropout_1"].settings["rate"]
+    for variant in (("dense_1", "units", 16), ("dropout_1", "rate", 0.5), ("dense_2", "units", 128)):
+        set_setting(user, *variant)
+        user.train()
+    user.open_tab(views.left, "Runs")
+    runs = views.runs.table
+    news = ["dense_2 units 64 → 128", f"dropout_1 rate {rate} → 0.5", "dense_1 units 64 → 16", ""]
+    assert [runs.item(line, 1).data(Qt.ItemDataRole.UserRole) for line in range(runs.rowCount())] == news
+    assert runs.horizontalHeaderItem(3).text() == "ROC AUC"
+    for line in range(1, 4):
+        spot = runs.viewport().mapTo(user.window, runs.visualItemRect(runs.item(line, 0)).center())
+        user.click(spot, Qt.KeyboardModifier.ControlModifier)
+    user.wait(lambda: len(views.compare.plot.curves) == 4)
+    assert views.compare.plot.name == "roc_auc"
+    lines = views.compare.differences.toPlainText().splitlines()
+    assert all(new in line for new, line in zip(news[2::-1], lines, strict=True))
+
+
+def score(user, name, rows, columns):
+    write_csv(f"{name}.csv", ",".join(columns), [[row[column] for column in columns] for row in rows])
+    user.canvas.toast.hide()
+    user.answering(lambda: user.press("Ctrl+P"), Path(f"{name}.csv").absolute(), Path(f"{name} scored").absolute())
+    user.wait(lambda: f"Wrote {len(rows)} rows" in user.message)
+    return written(f"{name} scored.csv")
+
+
+def chances(rows):
+    return np.array([float(row["probability_yes"]) for row in rows])
+
+
+def score_a_new_file(user, table, threshold):
+    with table.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter=";"))[:400]
+    usual = score(user, "usual", rows, list(rows[0]))
+    scored = score(user, "new", rows, [column for column in reversed(rows[0]) if column not in ("y", "duration")])
+    assert chances(scored).tolist() == chances(usual).tolist()
+    said = np.array([row["prediction"] == "yes" for row in scored])
+    assert said.tolist() == (chances(scored) >= threshold).tolist()
+    assert 0 < said.sum() < (chances(scored) >= 0.5).sum()
+    page = predicted(user)
+    assert page.caption.text() == f"400 rows: {400 - said.sum()} no, {said.sum()} yes"
+    return scored
+
+
+def hand_it_on(user, scored):
+    export(user, "NumPy", Path("for_ana").absolute())
+    command = [sys.executable, "-I", "-c", _WITH_NUMPY_ALONE, "for_ana/predict.py", "new.csv", "-o", "hers.csv"]
+    subprocess.run(command, check=True, timeout=300)
+    hers = written("hers.csv")
+    assert [row["prediction"] for row in hers] == [row["prediction"] for row in scored]
+    np.testing.assert_allclose(chances(hers), chances(scored), atol=1e-5)
+
+
+def test_predicting_from_a_spreadsheet(user, table):
+    choose_the_columns(user, table)
+    user.answering(lambda: user.press("Ctrl+S"), Path("calls").absolute())
+    beat_the_baseline(user)
+    threshold = choose_a_threshold(user)
+    compare_three_variants(user)
+    hand_it_on(user, score_a_new_file(user, table, threshold))
