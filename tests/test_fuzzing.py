@@ -16,7 +16,7 @@ pytestmark = needs_caps
 COUNTS = {
     "graphs": (15, 200),
     "layers": (15, 200),
-    "models": (15, 200),
+    "models": (50, 200),
     "expressions": (20, 300),
     "idx_files": (12, 150),
     "numpy_files": (12, 150),

@@ -19,6 +19,7 @@ def test_templates_learn(template, accuracy):
     assert api.train(graph)["validation"]["accuracy"] >= accuracy
 
 
+@pytest.mark.slow
 def test_fashion_cnn_reaches_its_mark_on_the_full_data(shared_data):
     result = api.train(api.new(template="fashion-cnn"), data=shared_data / "fashion-mnist")
     assert result["steps"] == 5 * 844
@@ -169,7 +170,7 @@ def test_divergence_is_an_error_that_keeps_finite_weights():
 
 
 def test_a_network_beyond_the_machine_is_refused_before_allocating():
-    graph = chain("toy", ("dense", {"units": 10**6}), ("dense", {"units": 10**6}), HEAD)
+    graph = chain("toy", *[("dense", {"units": 50_000})] * 401, HEAD)
     assert api.check(graph)["parameters"] > 10**12
     with pytest.raises(api.GradwireError, match=r"needs 16\.0 TB"):
         api.train(graph, device="cpu")
@@ -198,10 +199,7 @@ def rewritten(change):
         (rewritten(lambda arrays, described: arrays["dense_1/bias"].fill(np.nan)), "not finite"),
         (rewritten(lambda arrays, described: described.update(format=9)), "newer Gradwire"),
         (rewritten(lambda arrays, described: described.pop("preprocessing")), "metadata is damaged"),
-        (
-            rewritten(lambda arrays, described: described["preprocessing"]["fields"].pop()),
-            "no column for the port target",
-        ),
+        (rewritten(lambda arrays, described: described["preprocessing"]["fields"].pop()), "do not suit the targets"),
         (rewritten(lambda arrays, described: described["graph"].pop("nodes")), '"nodes" is missing'),
     ],
 )

@@ -219,6 +219,7 @@ def test_the_editor_says_so_when_it_cannot_open():
         assert (result.returncode, words in result.stderr, "Traceback" in result.stderr) == (1, True, False)
 
 
+@pytest.mark.slow
 def test_the_tests_for_a_gpu_need_no_qt():
     program = "import sys, pytest; sys.modules['PySide6'] = None; sys.exit(pytest.main(sys.argv[1:]))"
     line = [sys.executable, "-c", program, "-m", "gpu", "--collect-only", "-q", "-p", "no:cacheprovider"]

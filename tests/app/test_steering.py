@@ -175,9 +175,9 @@ def test_leaving_a_column_out_keeps_the_others_weights():
 
 
 def test_an_edit_that_is_refused_leaves_the_run_as_it_was():
-    live, plain = Live(chain(PENGUINS, RELU, RELU, HEAD)), Live(chain(PENGUINS, RELU, RELU, HEAD))
+    live, plain = (Live(chain(PENGUINS, *[RELU] * 20, HEAD)) for _ in range(2))
     with pytest.raises(api.GradwireError, match="of memory"):
-        live.set({"dense_1.units": 10**6, "dense_2.units": 10**6})
+        live.set({f"dense_{place}.units": 60_000 for place in range(1, 21)})
     live.go(5)
     plain.go(5)
     assert same_weights(live.state.weights, plain.state.weights) and live.run.folder.edits() == []

@@ -106,6 +106,7 @@ def test_sibling_products_of_any_size_match_the_reference(rows, sizes, threads):
         assert compare_backends(trial, backend) < FLOAT32_TOLERANCE
 
 
+@pytest.mark.slow
 def test_the_kernels_for_other_processors_match_the_reference_too():
     other = 24 - code.LANES
     script = (

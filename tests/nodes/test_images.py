@@ -194,6 +194,7 @@ def test_a_damaged_cache_and_a_cancelled_reading_leave_no_trace(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's limit on private memory")
+@pytest.mark.slow
 def test_a_set_larger_than_memory_trains():
     for number in range(400):
         write_image(

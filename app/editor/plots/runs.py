@@ -242,7 +242,7 @@ _Read = tuple[list[tuple[str, History]], list[str], str]
 
 
 def _read(paths: list[Path]) -> _Read:
-    folders, lines = list(map(RunFolder, paths[:_MOST_COMPARED])), []
+    folders, lines = list(map(RunFolder, paths[:_MOST_COMPARED])), list[str]()
     for first, second in pairwise(folders):
         found = run_list.compare_runs(first.path, second.path)["differences"] or ["the same graph, settings and data"]
         heading = f"From {first.title} to {second.title}:"

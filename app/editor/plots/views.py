@@ -75,12 +75,10 @@ class Views(QSplitter):
             "Charts": self.charts,
         }.items():
             right.add_page(title, page)
-        for pane, pages in (
-            (left, (self.experiment, self.study, self.predicted)),
-            (right, (self.compare, self.charts)),
-        ):
-            for page in pages:
-                pane.offer_page(page, False)
+        for page in (self.experiment, self.study, self.predicted):
+            left.offer_page(page, False)
+        for page in (self.compare, self.charts):
+            right.offer_page(page, False)
         for place, pane in enumerate((left, right)):
             self.addWidget(pane)
             self.setStretchFactor(place, 4 - place)

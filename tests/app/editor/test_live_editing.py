@@ -93,11 +93,13 @@ def test_a_half_wired_graph_leaves_the_last_valid_one_training_and_undo_brings_w
     assert np.array_equal(weights(user)["dense_2/weight"], before) and user.trainer.notice == ""
 
 
-def test_live_editing_can_be_switched_off_and_a_refused_edit_is_told(running):
-    user = running
+def test_live_editing_can_be_switched_off_and_a_refused_edit_is_told(user):
+    user.open_graph(chain("toy", *[("dense", {"units": 32})] * 20, HEAD, epochs=100_000))
+    user.click(user.window.toolbar.train)
+    more_steps(user)
     user.window.commands["live"].trigger()
-    user.document.configure("dense_1", {"units": 10**6})
-    user.document.configure("dense_2", {"units": 10**6})
+    for place in range(1, 21):
+        user.document.configure(f"dense_{place}", {"units": 60_000})
     more_steps(user)
     assert "Live editing is off" in user.trainer.notice
     user.window.commands["live"].trigger()

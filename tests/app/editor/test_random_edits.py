@@ -109,6 +109,7 @@ def pixels(canvas):
 
 
 @pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.slow
 def test_the_canvas_always_equals_the_document_and_all_is_undone(spirals, seed):
     document, player, saved = spirals.document, Player(spirals, seed), graph_text(spirals.graph).encode()
     # The panels have tests of their own, and painting every frame would take most of the time.

@@ -127,7 +127,7 @@ def read_a_seven(user):
     before, height = page.view.picture.values, page.view.height()
     user.press("Shift+F11")
     chances = draw_a_seven(user)
-    assert max(chances, key=chances.get) == "7"
+    assert max(chances, key=chances.get) == "7" and user.trainer.activations.step == user.trainer.result["best_step"]
     assert page.caption.text() == "conv2d_2 · your sample" and page.view.height() > 1.5 * height
     assert page.view.picture.values.shape == (8, 8, 32) and not np.allclose(page.view.picture.values, before)
     return chances
@@ -149,6 +149,7 @@ def open_the_bundle_elsewhere(user, monkeypatch):
     monkeypatch.setenv("GRADWIRE_HOME", str(bundle.parent / "home"))
     monkeypatch.chdir(bundle.parent)
     pupil = User(user.window.open_another())
+    pupil.window.resize(user.window.size())
     pupil.wait(pupil.window.isActiveWindow)
     pupil.drop_file(bundle)
     pupil.wait(lambda: pupil.trainer.phase is Phase.ENDED)
