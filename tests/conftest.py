@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -72,6 +73,21 @@ def own_hub():
     """The environment for a process that may use Hugging Face as the user does."""
     environment = os.environ | {name: os.environ[f"OWN_{name}"] for name in _NO_HUB}
     return {name: value for name, value in environment.items() if value or name not in _NO_HUB}
+
+
+@pytest.fixture
+def published(own_hub):
+    """Gives the file of a ResNet's published weights, which is then in the cache of `own_hub`."""
+
+    def fetch(kind):
+        script = f"from gradwire.app.api.weights.hub import fetch; print(fetch('timm/{kind}.a1_in1k'))"
+        fetched = subprocess.run([sys.executable, "-c", script], env=own_hub, capture_output=True, text=True)
+        if "cannot be reached" in fetched.stderr:
+            pytest.skip("the published weights are not in the cache, and Hugging Face cannot be reached")
+        assert fetched.returncode == 0, fetched.stderr
+        return fetched.stdout.strip()
+
+    return fetch
 
 
 @pytest.fixture

@@ -33,8 +33,9 @@ def test_the_node_reference_is_current():
 
 
 def commands(page):
-    """Those on a GPU are left to the tests marked gpu."""
-    lines = (line for block in blocks(page, "sh") for line in block.splitlines() if "cuda" not in line)
+    """Those on a GPU are left to the tests marked gpu, and those that download weights have a test of their own."""
+    offline = (block for block in blocks(page, "sh") if "--template transfer" not in block)
+    lines = (line for block in offline for line in block.splitlines() if "cuda" not in line)
     return [shlex.split(line) for line in lines if re.match(r"gradwire |python \w+/predict.py", line)]
 
 
@@ -62,6 +63,20 @@ def test_the_commands_run(page):
     if page in PRINTED:
         printed = subprocess.check_output([sys.executable, "-c", blocks(page, "python")[0]], encoding="utf-8")
         assert printed.split()[-1] == PRINTED[page]
+
+
+@pytest.mark.slow
+def test_the_commands_for_a_pretrained_network_run(published, own_hub):
+    published("resnet18")
+    write_photos("photos")
+    for line in blocks("docs/pretrained.md", "sh")[0].splitlines():
+        subprocess.run([sys.executable, "-m", "gradwire.app.cli", *shlex.split(line)[1:]], env=own_hub, check=True)
+    assert api.evaluate("photos.gwmodel", "photos")["accuracy"] > 0.9
+
+
+def test_the_example_of_pytorch_code_is_what_an_export_writes():
+    api.export(api.new(template="unet"), to="pytorch", output="unet")
+    assert blocks("docs/pytorch.md", "python")[0] in Path("unet/model.py").read_text(encoding="utf-8")
 
 
 def test_the_manual_names_every_command_and_flag():

@@ -29,6 +29,8 @@ _RELIED_ON = ("scaling", "calendar", "height", "width", "channels")
 _FOR_MASKS = ("unet",)
 
 _PRETRAINED_SIDE = 160
+_STEPS_AN_EPOCH = 12
+"""With fewer, a new head has hardly left its warm-up when its stage ends."""
 
 TRANSFER = "transfer"
 PRETRAINED_OFFER = "On photos, a pretrained network usually does much better."
@@ -151,6 +153,9 @@ def new(
             graph = design(kind.name, stored, report)
         else:
             _refit(graph, kind, stored, report)
+        if template == TRANSFER:
+            batch = min(max(report.rows["training"] // _STEPS_AN_EPOCH, 2), graph.training["batch_size"])
+            graph.apply(document.configure(graph, None, {"batch_size": batch}))
     elif settings:
         raise GradwireError("Data options need data. Give --data too.")
     if path is not None:

@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -55,14 +53,14 @@ def test_features_match_pytorch(kind, shape, scaling, torch):
 
 
 @pytest.mark.parametrize("kind", ["resnet18", "resnet50"])
-def test_the_published_weights_match_pytorch(kind, torch, own_hub):
-    fetch = f"from gradwire.app.api.weights.hub import fetch; print(fetch('timm/{kind}.a1_in1k'))"
-    fetched = subprocess.run([sys.executable, "-c", fetch], env=own_hub, capture_output=True, text=True, check=False)
-    if "cannot be reached" in fetched.stderr:
-        pytest.skip("the published weights are not in the cache, and Hugging Face cannot be reached")
-    assert fetched.returncode == 0, fetched.stderr
-    pixels, ours = features_of(kind, (64, 48, 3), pretrained=(file := fetched.stdout.strip()))
+def test_the_published_weights_match_pytorch(kind, torch, published):
+    pixels, ours = features_of(kind, (64, 48, 3), pretrained=(file := published(kind)))
     np.testing.assert_allclose(ours, torch_features(file, pixels), atol=1e-4 * ours.max())
+
+
+@pytest.mark.parametrize(("count", "batch"), [(12, 2), (50, 7), (250, 32)])
+def test_few_photos_get_small_batches(count, batch):
+    assert api.new(template="transfer", data=write_photos(count=count, side=8)).training["batch_size"] == batch
 
 
 def test_small_images_are_enlarged_in_proportion_and_every_stage_can_give_features(torch):
