@@ -24,7 +24,7 @@ def ask_choice(question: str, answers: Sequence[str], *, careful: bool = False) 
         box.setDefaultButton(QMessageBox.StandardButton.Cancel)
     box.exec()
     box.deleteLater()
-    chosen = box.clickedButton().text()
+    chosen = clicked.text() if (clicked := box.clickedButton()) else None  # None if the program is ending.
     return answers.index(chosen) if chosen in answers else None
 
 

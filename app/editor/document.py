@@ -95,6 +95,7 @@ class Document(QObject):
         graph.listeners.append(self._on_edit)
         self._select_nothing()
         self.history.clear()
+        self.history.setClean()  # Clearing an empty history leaves it marked as unsaved, if it was.
         self.analysis = analyze(graph, self._describe)
         self.moved.emit()
         self.replaced.emit()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 from ...engine.training import Metrics
@@ -26,6 +27,8 @@ class RunState:
         self.trouble = ""
         self.broke_off = False
         """Whether the run failed while it was on, and has a checkpoint to resume from."""
+        self.stranded: Path | None = None
+        """The last checkpoint of a run that could not go on because its data has changed."""
         self.run: messages.Started | None = None
         self.plan: messages.Plan | None = None
         self.history = History()
@@ -73,5 +76,6 @@ class RunState:
                 self.phase, self.result, self.trouble = Phase.ENDED, result, trouble
                 self.validation, self.validation_holds, self.findings = result["validation"], True, findings
             case messages.Failed(reason, has_weights):
+                self.stranded = event.stranded
                 self.broke_off |= self.active and self.run is not None
                 self.phase, self.trouble, self.run = Phase.ENDED, reason, self.run if has_weights else None

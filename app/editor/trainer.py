@@ -107,6 +107,8 @@ class Trainer(QObject, RunState):
         """Why the run does not have the graph on the canvas, if it does not."""
         if not self.outdated or self._following.offered:
             return ""
+        if not (self.active or self.run or self.broke_off):  # It never started, so there is nothing to compare with.
+            return ""
         if not self.active:
             return "The graph has changed since this run. Go on takes its weights along, and Train starts anew."
         if not self.live and not self._following.reopened:
@@ -173,14 +175,14 @@ class Trainer(QObject, RunState):
         self._clear(Phase.PREPARING, trained)
         self._follow_selection()
 
-    def restart(self, paused: bool = False) -> bool:
+    def restart(self, paused: bool = False, weights: Path | None = None) -> bool:
         document, phase, self.phase = self._document, self.phase, Phase.IDLE  # The old run gets no more edits.
         if sound := self.is_sound():
-            self.own_runs.left_off = None
-            runs = home.runs_folder(document.path)
-            self._launch(
-                messages.Start(graph_to_data(document.graph), runs, self.device, paused, self.scheduler), paused
-            )
+            if not weights:  # They may not fit, and then their run must stay within reach.
+                self.own_runs.left_off = None
+            graph, runs = graph_to_data(document.graph), home.runs_folder(document.path)
+            scheduler = None if weights else self.scheduler
+            self._launch(messages.Start(graph, runs, self.device, paused, scheduler, weights), paused)
         else:
             self._enter(phase)
         return sound
@@ -387,7 +389,7 @@ class Trainer(QObject, RunState):
                 if findings[0].node:
                     self._document.reveal(findings[0].node)
                 self._document.refused.emit(trouble)
-            case messages.Failed(reason) if not self.broke_off:  # Else it stays in view, beside Resume.
+            case messages.Failed(reason) if not self.broke_off and not self.stranded:  # Else a banner has it.
                 self._document.refused.emit(reason)
 
     def _give_up_errands(self, failure: messages.Failed) -> None:

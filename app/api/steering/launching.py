@@ -17,7 +17,7 @@ from ..diagnosis import versions
 from ..models import Model, load_model
 from . import checkpoints
 from .checkpoints import Checkpoint
-from .relinking import Moves, guesses, is_data_gone, relinked
+from .relinking import LostData, Moves, guesses, is_data_gone, relinked
 from .rig import Rig, Tell, quiet
 from .run import Run, Sink
 from .run_folder import RunFolder
@@ -87,7 +87,8 @@ class Launcher:
         fitted = record.get("fitted", folder.checkpoint("start").exists())
         lines = folder.edits()[:edits]
         known = [record.get("data"), *(line["data"] for line in lines if "data" in line)][-1]
-        schema, troubles = model._schema if model and fitted else None, []
+        schema = model._schema if model and fitted else None
+        troubles: list[GradwireError] = []
         for moves in guesses(graph, self.given, self.hints):
             moved = relinked(graph, moves) if moves else graph
             try:
@@ -95,19 +96,20 @@ class Launcher:
             except Cancelled:
                 raise
             except GradwireError as error:
-                is_gone = not moves and is_data_gone(graph)
-                troubles.append(str(error) + " If the data has moved, resume with --data and its new place." * is_gone)
+                remedy = "If the data has moved, resume with --data and its new place."
+                troubles.append(LostData(str(error), remedy) if not moves and is_data_gone(graph) else error)
                 continue
             if known == rig.data.fingerprint:
                 return replace(rig, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ())))), moves
-            anew = f"go on from the weights in a new run: gradwire train {folder.checkpoint('last')}"
-            troubles.append(
-                f"{' with '.join(moves.values())} is not the data that {folder.title} trained on. Give the place of "
-                f"that, or {anew} --data PATH"
-                if moves
-                else f"The data has changed since {folder.title} trained on it. Put it back, or {anew}"
-            )
-        raise GradwireError(troubles[0])
+            last = folder.checkpoint("last")
+            anew = f"go on from the weights in a new run: gradwire train {last}"
+            if moves:
+                cause = f"{' with '.join(moves.values())} is not the data that {folder.title} trained on."
+                troubles.append(LostData(cause, f"Give the place of that, or {anew} --data PATH", last))
+            else:
+                cause = f"The data has changed since {folder.title} trained on it."
+                troubles.append(LostData(cause, f"Put it back, or {anew}", last))
+        raise troubles[0]
 
     def resume(self, folder: RunFolder) -> Run:
         """In the same folder, from its last checkpoint."""

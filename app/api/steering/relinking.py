@@ -4,13 +4,24 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
+from ....engine.errors import GradwireError
 from ....nodes.data import NAMED_PREFIXES
 from ....nodes.declaration import DataNode, NodeType
 from ....nodes.document import Graph, data_with_paths, graph_from_data
 
 Moves = Mapping[str, str]
 """New paths by old ones."""
+
+
+class LostData(GradwireError):
+    """A run's data is gone or has changed. The remedy is worded for the command line, so the editor takes the cause."""
+
+    def __init__(self, cause: str, remedy: str = "", weights: Path | None = None) -> None:
+        super().__init__(f"{cause} {remedy}".rstrip())
+        self.cause, self.weights = cause, weights
+        """If other data has been found, the checkpoint from which a new run could train on that."""
 
 
 def _paths(graph: Graph) -> dict[tuple[str, str], str]:

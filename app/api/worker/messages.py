@@ -251,6 +251,8 @@ class Failed:
     has_weights: bool = False
     details: str = ""
     """For the log: a traceback, or what a dead process last wrote."""
+    stranded: Path | None = None
+    """The last checkpoint of a run that cannot go on because its data has changed."""
 
 
 @dataclass(frozen=True)

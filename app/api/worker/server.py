@@ -20,6 +20,7 @@ from ..models import Model, load_model
 from ..predictions import predict
 from ..steering import moving, stages, trials
 from ..steering.launching import Launcher
+from ..steering.relinking import LostData
 from ..steering.rig import Rig
 from ..steering.run import Run
 from ..steering.run_folder import RunFolder
@@ -36,7 +37,7 @@ _REPORT_SECONDS, _BUSY_REPORT_SECONDS = 0.1, 0.33
 
 def _reason(error: Exception) -> str:
     if isinstance(error, GradwireError):
-        return str(error)
+        return error.cause if isinstance(error, LostData) else str(error)
     if isinstance(error, MemoryError):
         return "There is not enough memory. Use smaller layers or a smaller batch."
     return (
@@ -169,7 +170,7 @@ class Server:
         if isinstance(command, messages.Start):
             model = load_model(command.model) if command.model else None
             before, run = None, launcher.begin(graph_from_data(command.graph, REGISTRY), command.runs_folder, model)
-            if command.model:
+            if command.model and command.paused:
                 run.folder.update({"opened": command.model.name})
                 run.start_notices = [f"It has the weights of {command.model.name}. Go on trains them further."]
         elif isinstance(command.source, Path):
@@ -300,7 +301,8 @@ class Server:
             self.run.folder.release()
         self.active, self.lookout, self.report_wanted = False, None, False
         details = "" if isinstance(error, GradwireError) else "".join(traceback.format_exception(error))
-        self.send(messages.Failed(_reason(error), self.run is not None, details))
+        stranded = error.weights if isinstance(error, LostData) else None
+        self.send(messages.Failed(_reason(error), self.run is not None, details, stranded))
 
     def try_out(self, command: messages.Experiment) -> Iterator[trials.Result]:
         run = self.run if self.active else None

@@ -1,8 +1,9 @@
-"""Keeping in view why a run broke off or could not be written, with the way to keep its weights."""
+"""Keeping in view why a run broke off, cannot go on or could not be written, with the way to keep its weights."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from ..panels.banners import Banners
 from ..trainer import Trainer
@@ -18,13 +19,20 @@ class Breakdowns:
 
     def _show(self) -> None:
         trainer = self._trainer
-        trouble = trainer.trouble if trainer.broke_off else (trainer.result or {}).get("unsaved", "")
+        trouble = (
+            trainer.trouble if trainer.broke_off or trainer.stranded else (trainer.result or {}).get("unsaved", "")
+        )
         if trouble == self._told:
             return
         self._told = trouble
         if trainer.broke_off:
             text = f"{trouble} Resume goes on from the last checkpoint."
             self._banners.post("run", text, {"Resume": self._resume}, role="error")
+        elif trainer.stranded:
+            text = f"{trouble} Go on needs the data as it was. A new run can take its weights to the data as it is."
+            self._banners.post(
+                "run", text, {"New run from its weights": partial(trainer.restart, weights=trainer.stranded)}
+            )
         elif trouble:
             self._banners.post("run", trouble, {"Save the model…": self._save_model}, role="error")
         else:

@@ -84,7 +84,7 @@ class Recovering:
             self._open(orphan, copy)
         except Exception as error:
             copy.release()
-            why = str(error)
+            why = str(error).partition(" Choose a .gradwire file")[0]  # The user chose none, and has no other copy.
             if not isinstance(error, GradwireError):
                 logging.getLogger(__name__).warning("%s could not be opened.", copy.graph_file, exc_info=True)
                 why = f"Opening {copy.graph_file} led to an unexpected {type(error).__name__}."

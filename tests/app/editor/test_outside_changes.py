@@ -166,3 +166,22 @@ def test_unknown_types_and_settings_survive_editing_around_them(user):
     assert [node["settings"] for node in nodes].count({"units": 12, "sparsity": {"of": 0.5}}) == 2
     assert all(wire in saved["wires"] for wire in data["wires"])
     assert saved["later"] == data["later"] and saved["training"] == {"epochs": 3, "lookahead": 5}
+
+
+def test_a_graph_that_is_opened_after_an_unedited_but_unsaved_one_counts_as_saved(user):
+    user.open_graph(network())
+    api.save_graph(network(5), MINE)
+    come_back(user)
+    user.click(user.button("Keep mine"))
+    assert user.window.has_unsaved_work()
+    api.save_graph(network(6), MINE)
+    come_back(user)
+    user.answering(lambda: user.click(user.button("Reload")), "Reload")
+    assert units(user.graph) == 6 and not user.window.has_unsaved_work() and not user.window.isWindowModified()
+
+
+def test_a_question_that_ends_with_no_answer_counts_as_cancelled(edited):
+    """As when the system logs out."""
+    api.save_graph(network(5), MINE)
+    save(edited, lambda dialog: dialog.hide())
+    assert units(MINE) == 5 and edited.window.has_unsaved_work() and "nexpected" not in said(edited)

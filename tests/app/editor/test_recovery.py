@@ -167,6 +167,7 @@ def test_bad_copies_are_told_and_kept_and_hold_no_others_up(user, monkeypatch):
         assert len(offered(user)) == 1
         user.click(user.button("Recover"))
         assert reason in said(user)[0] and bad.graph_file.read_bytes() == content and not user.window.working
+        assert "Choose a" not in said(user)[0]
         user.answering(lambda: user.click(user.button("Discard…")), "Delete it")
     good = orphan(5)
     for facts in (b"\xff", b"[" * 200_000, b" " * 2**21, b'{"path": "a\\u0000b"}', b'{"runs": 3}', b"null"):

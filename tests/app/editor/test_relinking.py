@@ -49,12 +49,34 @@ def test_moved_data_is_located_from_its_problem_and_its_run_goes_on_unless_it_ha
     user.trainer.set_speed("Full speed")
     user.click(user.window.toolbar.go_on)
     user.wait(lambda: user.trainer.phase is Phase.ENDED)
-    assert "is not the data that run 1 trained on" in user.message
+    assert "is not the data that run 1 trained on" in user.window.banners.shown["run"].message.text()
     (new / "birds.csv").write_bytes(sound)
     user.click(user.window.toolbar.go_on)
     user.wait(lambda: user.trainer.result)
     assert (user.trainer.run.folder, user.trainer.result["steps"]) == (folder, 20)
-    assert api.replay(folder)["identical"]
+    assert api.replay(folder)["identical"] and not user.window.banners.shown
+
+
+def test_the_weights_of_a_run_whose_data_has_changed_go_on_in_a_new_run(user, birds):
+    first = RunFolder(Path(api.train("mine.gradwire")["run"]))
+    first.update({"state": "stopped"})
+    spoil(Path("old/birds.csv"))
+    user.window.files.load(Path("mine.gradwire"))
+    user.settle()
+    user.trainer.set_speed("Full speed")
+    user.click(user.window.toolbar.go_on)
+    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    told = user.window.banners.shown["run"].message.text()
+    assert "The data has changed since run 1" in told and "gradwire train" not in told
+    assert user.trainer.notice == ""
+
+    user.click(user.button("New run from its weights"))
+    user.wait(lambda: user.trainer.result)
+    second = RunFolder(user.trainer.run.folder)
+    assert second.path != first.path and second.record["data"] != first.record["data"] and second.record["steps"] > 0
+    left, taken = (api.load_model(path).weights for path in (first.checkpoint("last"), second.checkpoint("start")))
+    assert left.keys() == taken.keys() and all((left[name] == taken[name]).all() for name in left)
+    assert not user.window.banners.shown
 
 
 def test_a_moved_folder_is_offered_too(user):
