@@ -8,24 +8,26 @@ import os
 
 import pytest
 
-from support import fuzzing
 from support.capped import capped_server, needs_caps
+from support.fuzzing import data_files, faulty, graph_files, records
+from support.fuzzing.judging import campaign
+from support.fuzzing.originals import write_originals
 
 pytestmark = needs_caps
 
 COUNTS = {
-    "graphs": (15, 200),
-    "layers": (15, 200),
-    "models": (50, 200),
-    "expressions": (20, 300),
-    "idx_files": (12, 150),
-    "numpy_files": (12, 150),
-    "tables": (12, 150),
-    "onnx_models": (100, 1500),
-    "runs": (0, 80),
-    "studies": (30, 300),
-    "bundles": (0, 150),
-    "editor": (0, 60),
+    graph_files.graphs: (15, 200),
+    graph_files.layers: (15, 200),
+    graph_files.models: (50, 200),
+    graph_files.expressions: (20, 300),
+    data_files.idx_files: (12, 150),
+    data_files.numpy_files: (12, 150),
+    data_files.tables: (12, 150),
+    data_files.onnx_models: (100, 1500),
+    records.runs: (0, 80),
+    records.studies: (30, 300),
+    records.bundles: (0, 150),
+    graph_files.editor: (0, 60),
 }
 """The inputs of the default run, and of the slow one."""
 
@@ -35,11 +37,11 @@ def run(tmp_path_factory):
     originals = str(tmp_path_factory.mktemp("originals"))
     with capped_server() as call, pytest.MonkeyPatch.context() as patch:
         patch.chdir(originals)
-        made = call(fuzzing.write_originals, originals, seconds=300)
+        made = call(write_originals, originals, seconds=300)
         assert made.status == 0, made.errors
 
         def run(fuzzer, first, count):
-            ending = call(fuzzing.campaign, fuzzer.__name__, originals, first, count, seconds=300 + count)
+            ending = call(campaign, fuzzer.__module__, fuzzer.__name__, originals, first, count, seconds=300 + count)
             assert ending.status == 0, f"It died at: {ending.output[-30:]} {ending.errors[-2000:]}"
             return json.loads(ending.output.splitlines()[-1])
 
@@ -47,17 +49,17 @@ def run(tmp_path_factory):
 
 
 def runs_of_each():
-    for name, (few, many) in COUNTS.items():
-        yield from [pytest.param(name, 0, few, id=name)] * bool(few)
+    for fuzzer, (few, many) in COUNTS.items():
+        yield from [pytest.param(fuzzer, 0, few, id=fuzzer.__name__)] * bool(few)
         first, end = map(int, os.environ.get("FUZZ_SEEDS", f"{few}:{few + many}").split(":"))
-        yield pytest.param(name, first, end - first, id=f"{name}, long", marks=pytest.mark.slow)
+        yield pytest.param(fuzzer, first, end - first, id=f"{fuzzer.__name__}, long", marks=pytest.mark.slow)
 
 
-@pytest.mark.parametrize(("name", "first", "count"), list(runs_of_each()))
-def test_a_spoiled_file_is_used_or_refused_in_a_sentence(run, name, first, count):
-    if name == "editor":
+@pytest.mark.parametrize(("fuzzer", "first", "count"), list(runs_of_each()))
+def test_a_spoiled_file_is_used_or_refused_in_a_sentence(run, fuzzer, first, count):
+    if fuzzer is graph_files.editor:
         pytest.importorskip("PySide6.QtWidgets")
-    found = run(getattr(fuzzing, name), first, count)
+    found = run(fuzzer, first, count)
     assert found["faults"] == {}
     # Otherwise the inputs would say nothing of what lies behind the first check, or of the checks.
     assert min(found["outcomes"].get(outcome, 0) for outcome in ("accepted", "refused")) >= count / 10
@@ -66,11 +68,11 @@ def test_a_spoiled_file_is_used_or_refused_in_a_sentence(run, name, first, count
 @pytest.mark.parametrize(
     ("reader", "words"),
     [
-        (fuzzing.reader_that_evaluates, "ran code"),
-        (fuzzing.reader_that_unpickles, "ran code"),
-        (fuzzing.reader_that_crashes, "KeyError"),
-        (fuzzing.reader_that_mumbles, "No sentence"),
-        (fuzzing.reader_that_hangs, "Hang"),
+        (faulty.reader_that_evaluates, "ran code"),
+        (faulty.reader_that_unpickles, "ran code"),
+        (faulty.reader_that_crashes, "KeyError"),
+        (faulty.reader_that_mumbles, "No sentence"),
+        (faulty.reader_that_hangs, "Hang"),
     ],
 )
 def test_the_fuzzer_notices_a_faulty_reader(run, reader, words):
