@@ -29,7 +29,10 @@ class Breakdowns:
             text = f"{trouble} Resume goes on from the last checkpoint."
             self._banners.post("run", text, {"Resume": self._resume}, role="error")
         elif trainer.stranded:
-            text = f"{trouble} Go on needs the data as it was. A new run can take its weights to the data as it is."
+            text = (
+                f"{trouble} Put the old data back and press Go on, or take the weights to a new run. "
+                "That splits the data anew, so it may be scored on rows that the weights have learned."
+            )
             self._banners.post(
                 "run", text, {"New run from its weights": partial(trainer.restart, weights=trainer.stranded)}
             )

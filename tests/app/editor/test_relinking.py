@@ -68,7 +68,7 @@ def test_the_weights_of_a_run_whose_data_has_changed_go_on_in_a_new_run(user, bi
     user.wait(lambda: user.trainer.phase is Phase.ENDED)
     told = user.window.banners.shown["run"].message.text()
     assert "The data has changed since run 1" in told and "gradwire train" not in told
-    assert user.trainer.notice == ""
+    assert "rows that the weights have learned" in told and user.trainer.notice == ""
 
     user.click(user.button("New run from its weights"))
     user.wait(lambda: user.trainer.result)
