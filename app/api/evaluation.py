@@ -58,6 +58,8 @@ class Charts:
     """Forecasts laid end to end, as a Verdict has them."""
     starts: tuple[str, ...] = ()
     """The time at which each of those begins."""
+    series: str = ""
+    """The one that they are of, if there are several."""
     baseline: str = ""
     """What the baseline predicts, in words."""
 
@@ -141,8 +143,11 @@ class Evaluation:
         if not self._is_forecast:
             return charts
         laid = list(range(0, rows, curves.shape[1]))[-max(2, 120 // curves.shape[1]) :]
-        starts = tuple(self._samples.card(row).name.rpartition("from ")[2] for row in laid)
-        return replace(charts, curves=curves[laid], starts=starts)
+        named = {row: self._samples.card(row).name.rpartition("from ") for row in laid}
+        series = named[laid[-1]][0]
+        # Those of other series would pass for the same one at earlier times.
+        starts = {row: start for row, (own, _, start) in named.items() if own == series}
+        return replace(charts, curves=curves[list(starts)], starts=tuple(starts.values()), series=series.strip())
 
     def worst(self, count: int, cell: tuple[int, int] | None = None) -> tuple[list[Verdict], int]:
         """The worst samples, or the worst in a cell of the confusion matrix, and how many there are in all."""

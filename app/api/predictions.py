@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...nodes.data.predicted import Predicted, check_output, write_csv
+from ...nodes.data.predicted import Predicted, beside_rows, check_output, write_columns
 from ...nodes.data.schema import Mask
 from ...nodes.data.sources import locate
 from ...nodes.room import require_room
+from .excerpt import Excerpt, excerpt_of
 from .graphs import PathLike
 from .models import Model, load_model
 
@@ -29,10 +31,19 @@ def predict(
 
     A forecast has a row for each series and future time.
     """
+    return predict_with_excerpt(model, data, output, sheet, device, threads)[0]
+
+
+def predict_with_excerpt(
+    model: Model | PathLike, data: PathLike, output: PathLike, sheet: str, device: str, threads: int | None = None
+) -> tuple[dict[str, Any], Excerpt]:
     check_output(Path(output), locate(str(data)))
     model = model if isinstance(model, Model) else load_model(model)
     found, rows = model._predict(data, sheet, device, threads)
     cells = sum(values.size for one, _, values in found if not (one.target and isinstance(one.target.first, Mask)))
     require_room(cells * _CELL_BYTES, f"Writing {cells:,} predicted values", "Predict fewer rows at a time.")
     predicted = [Predicted(one.name, values, head, one.target) for one, head, values in found]
-    return write_csv(predicted, rows, Path(output))
+    given, timeline = rows.given(), model._schema.timeline
+    columns, notices = beside_rows(predicted, replace(rows, given=lambda: given), Path(output))
+    result = write_columns(columns, notices, Path(output))
+    return result, excerpt_of(Path(output), columns, len(given), timeline.horizon if timeline else 0)

@@ -24,6 +24,7 @@ from .dialogs import DATA_PATTERN, ask_choice, ask_path
 from .document import Document
 from .importing import NEXT_STEP, Importer
 from .opened_model import OpenedModel
+from .own_runs import has_runs
 from .starters import Starters
 from .trainer import Trainer
 
@@ -191,7 +192,7 @@ class Files:
 
     def save_model(self, *, best: bool) -> None:
         if self._trainer.run is None:
-            self._document.refused.emit("There are no weights to save yet. Press Train first.")
+            self._refuse("There are no weights to save yet.")
             return
         start = self._folder / f"{self._document.name}{MODEL_SUFFIX}"
         if path := ask_path(self._window, "Save model", start, f"Models (*{MODEL_SUFFIX})", save_as=MODEL_SUFFIX):
@@ -218,11 +219,21 @@ class Files:
 
     def _can_predict(self) -> bool:
         if self._trainer.run is None and self.opened_model is None:
-            self._document.refused.emit("There is no model to predict with yet. Press Train first.")
+            self._refuse("There is no model to predict with yet.")
             return False
         return True
+
+    def _refuse(self, lack: str) -> None:
+        """A graph that was trained on another day need not be trained again."""
+        if has_runs(self._document.path):
+            views = self._window.views
+            views.left.show_page(views.runs)
+            self._document.refused.emit(f"{lack} Choose a run on the Runs tab and press Reopen, or press Train.")
+        else:
+            self._document.refused.emit(f"{lack} Press Train first.")
 
     def _predict(self, data: Path, start: Path | None = None, sheet: str = "") -> None:
         start = start or data.parent / f"{data.stem} predicted.csv"
         if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
+            self._document.informed.emit(f"Predicting for {data.name}…")
             self._trainer.predict(data, output, None if self._trainer.run else self.opened_model, sheet)

@@ -13,6 +13,10 @@ def _cut_short(folders: list[RunFolder]) -> RunFolder | None:
     return next((one for one in folders[-1:] if one.state in ("stopped", "interrupted", "failed")), None)
 
 
+def has_runs(graph: Path | None) -> bool:
+    return graph is not None and any(home.runs_folder(graph).glob("*/run.json"))
+
+
 class OwnRuns:
     def __init__(self, path: Path | None) -> None:
         self.left_off = _cut_short(RunFolder.all_in(home.runs_folder(path))) if path else None

@@ -8,7 +8,7 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import UNSET, AddNode, AddWire, Batch, Edit, Elsewhere, Graph, Node, Refusal, SetSetting, delete
 from ..api.diagnosing import Fix
 from ..api.steering import checkpoints
-from ..api.steering.changes import changes, summary
+from ..api.steering.changes import changes, chosen_since, summary
 from ..api.steering.relinking import with_data_of
 from ..api.steering.run_folder import RunFolder
 from ..wording import capitalized
@@ -23,7 +23,11 @@ def reopen(document: Document, trainer: Trainer, path: Path) -> None:
         if folder.state == "running":
             raise Refusal(f"{folder.title.capitalize()} is training. Stop it first.")
         graph = checkpoints.latest(folder).graph()
+        chosen = chosen_since(document.graph, graph)
         trainer.reopen(path, graph, finished=folder.state == "finished")
+        if chosen:
+            edits = (SetSetting(key.rpartition(".")[0], key.rpartition(".")[2], value) for key, value in chosen.items())
+            document.do("keep the threshold", Batch(tuple(edits)))
 
 
 def _lags_behind(document: Document, trainer: Trainer, last: checkpoints.Checkpoint) -> bool:

@@ -46,8 +46,8 @@ class Trainer(QObject, RunState):
     decided = Signal()
     """A loss's positive class or threshold has changed in the run."""
     experimented = Signal(object)
-    predicted = Signal(Path)
-    """The file that has been written."""
+    predicted = Signal(object)
+    """An excerpt of the file that has been written."""
     moved = Signal()
     """Runs have followed the graph to where it was saved."""
 
@@ -353,7 +353,7 @@ class Trainer(QObject, RunState):
             elif isinstance(event, messages.Predicted):
                 wrote = f"Wrote {event.result['rows']:,} rows to {event.result['file']}."
                 self._document.informed.emit(" ".join([wrote, *event.result["notices"]]))
-                self.predicted.emit(Path(event.result["file"]))
+                self.predicted.emit(event.excerpt)
             elif isinstance(event, messages.Moved):
                 self._take_moved(event)
             elif isinstance(event, messages.Refused):

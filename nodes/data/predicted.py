@@ -150,7 +150,10 @@ def check_output(output: Path, data: Path | None) -> None:
 
 
 def write_csv(predicted: Sequence[Predicted], rows: NewRows, output: Path) -> dict[str, Any]:
-    columns, notices = beside_rows(predicted, rows, output)
+    return write_columns(*beside_rows(predicted, rows, output), output)
+
+
+def write_columns(columns: Cells, notices: list[str], output: Path) -> dict[str, Any]:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(as_text, columns))

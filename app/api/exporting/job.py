@@ -11,12 +11,12 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes import home
-from ....nodes.declaration import LossNode
 from ....nodes.document import Graph
 from ..graphs import GRAPH_SUFFIX, PathLike, set_settings
 from ..importing import ONNX_SUFFIX, awaits_data
 from ..models import MODEL_SUFFIX, Model, open_subject
 from ..run_list import find_run
+from ..steering.changes import chosen_since
 from ..steering.run_folder import RunFolder
 from .comparing import TOLERANCE
 from .order import Order, Verdict
@@ -56,26 +56,6 @@ def _check_name(kind: Format, output: Path) -> None:
         raise GradwireError(f"{output} is the name of another kind of file. {advice}")
 
 
-def _chosen_since(graph: Graph, trained: Graph) -> dict[str, Any]:
-    """A threshold is chosen once the run has ended, so the graph has it and the run's checkpoints do not."""
-    if _targets(graph) != _targets(trained):
-        return {}
-    chosen: dict[str, Any] = {}
-    for name, node in graph.nodes.items():
-        then = trained.nodes.get(name)
-        if then and then.type == node.type and issubclass(trained.registry[node.type], LossNode):
-            is_fixed = node.settings.get("threshold_for", "fixed") == "fixed"
-            keys = [key for key in ("positive", "threshold") if is_fixed and key in node.settings]
-            chosen |= {
-                f"{name}.{key}": node.settings[key] for key in keys if node.settings[key] != then.settings.get(key)
-            }
-    return chosen
-
-
-def _targets(graph: Graph) -> list[Any]:
-    return [node.settings["target"] for node in graph.nodes.values() if "target" in node.settings]
-
-
 def export(
     subject: Graph | Model | PathLike,
     to: str,
@@ -106,7 +86,7 @@ def export(
         if model:
             raise GradwireError("A model has its own weights. Give the run's graph instead, or leave out --run.")
         present, (graph, model, _) = graph, open_subject(find_run(run, source).best_checkpoint())
-        chosen = {key: value for key, value in _chosen_since(present, graph).items() if key not in (settings or {})}
+        chosen = {key: value for key, value in chosen_since(present, graph).items() if key not in (settings or {})}
         notices += [f"{key} is {value}, as in the graph and not as in the run." for key, value in chosen.items()]
         settings = chosen | dict(settings or {})
     if settings:

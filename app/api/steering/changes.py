@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from ....nodes import document
-from ....nodes.declaration import NodeType, Settings, TrainingSettings
+from ....nodes.declaration import LossNode, NodeType, Settings, TrainingSettings
 from ....nodes.document import UNSET, AddNode, AddWire, Batch, DefineBlock, Edit, Graph, Node, SetSetting
 
 
@@ -80,6 +80,26 @@ def summary(found: list[Change]) -> str:
     """A few words for the curve. Wires are named only if nothing else changed."""
     texts = [change.text for change in found if not change.of_wires] or [change.text for change in found[:1]]
     return ", ".join(text[:60] for text in texts[:2]) + f" and {len(texts) - 2} more" * (len(texts) > 2)
+
+
+def chosen_since(graph: Graph, trained: Graph) -> dict[str, Any]:
+    """A threshold is chosen once the run has ended, so the graph has it and the run's checkpoints do not."""
+    if _targets(graph) != _targets(trained):
+        return {}
+    chosen: dict[str, Any] = {}
+    for name, node in graph.nodes.items():
+        then = trained.nodes.get(name)
+        if then and then.type == node.type and issubclass(trained.registry[node.type], LossNode):
+            is_fixed = node.settings.get("threshold_for", "fixed") == "fixed"
+            keys = [key for key in ("positive", "threshold") if is_fixed and key in node.settings]
+            chosen |= {
+                f"{name}.{key}": node.settings[key] for key in keys if node.settings[key] != then.settings.get(key)
+            }
+    return chosen
+
+
+def _targets(graph: Graph) -> list[Any]:
+    return [node.settings["target"] for node in graph.nodes.values() if "target" in node.settings]
 
 
 def _as_known(node: Node, present: Graph | None) -> Node:

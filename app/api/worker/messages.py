@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ....engine.training import Validated
 from ..diagnosing import Finding, Histogram
 from ..evaluation import Charts, Verdict
+from ..excerpt import Excerpt
 from ..steering.checkpoints import Checkpoint
 from ..steering.history import History
 from ..watching import Activations, Form, Watch
@@ -264,6 +265,7 @@ class Saved:
 @dataclass(frozen=True)
 class Predicted:
     result: dict[str, Any]
+    excerpt: Excerpt
 
 
 @dataclass(frozen=True)

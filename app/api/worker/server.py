@@ -17,7 +17,7 @@ from ....nodes.data import PreparedData
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
 from ..models import Model, load_model
-from ..predictions import predict
+from ..predictions import predict_with_excerpt
 from ..steering import moving, stages, trials
 from ..steering.launching import Launcher
 from ..steering.relinking import LostData
@@ -337,8 +337,8 @@ class Server:
         try:
             if isinstance(command, messages.Predict):
                 device = self.run.rig.backend.name if self.run else "auto"
-                result = predict(model, command.data, command.output, sheet=command.sheet, device=device)
-                self.send(messages.Predicted(result))
+                written = predict_with_excerpt(model, command.data, command.output, command.sheet, device)
+                self.send(messages.Predicted(*written))
             else:
                 model.save(command.path)
                 self.send(messages.Saved(command.path, model._state.position.step))

@@ -16,6 +16,8 @@ from .widgets import button, column, row, tab_bar
 
 _FORMS = {".png": "Picture (PNG)", ".svg": "Drawing (SVG)", ".csv": "Table (CSV)"}
 _LEAST_GAP, _MOST_GAP = 5, 12
+_MOST_CLAIMED = 425
+"""Tabs that need more pixels than this, and do not get them, shorten their titles."""
 
 
 class Pane(QWidget):
@@ -31,6 +33,7 @@ class Pane(QWidget):
         self._document, self._gap = document, _MOST_GAP
         self.tabs = tab_bar()
         self.tabs.setProperty("role", "pane")
+        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
         self._set_gap(_MOST_GAP)
         self._stack, self._corners = QStackedWidget(), QStackedWidget()
         self.save, menu = button("Save", None, "plain", "Save this view"), QMenu(self)
@@ -91,7 +94,7 @@ class Pane(QWidget):
         tabs.ensurePolished()
         if count := sum(map(tabs.isTabVisible, range(tabs.count()))):
             bare = tabs.sizeHint().width() - count * self._gap
-            tabs.setMinimumWidth(bare + count * _LEAST_GAP)
+            tabs.setMinimumWidth(min(bare + count * _LEAST_GAP, _MOST_CLAIMED))
             room = self.width() - self.save.sizeHint().width() - self._corners.minimumSizeHint().width() - 8
             if (gap := max(_LEAST_GAP, min((room - bare) // count, _MOST_GAP))) != self._gap:
                 self._set_gap(gap)

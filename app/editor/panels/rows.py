@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
 
 from ....nodes.data import Preview
@@ -42,11 +43,22 @@ class _Model(QAbstractTableModel):
         return color("muted") if role == Role.ForegroundRole and value is None else None
 
 
+class _Count(ElidedLabel):
+    """Shown whole or not at all, since the start of a number misleads."""
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.fontMetrics().horizontalAdvance(self.text()) < self.contentsRect().width():
+            super().paintEvent(event)
+
+
 class RowsPage(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._model = document, _Model(self)
-        self.caption = ElidedLabel()
+        self.caption = _Count()
         self.caption.setContentsMargins(2, 0, 0, 6)
         self.table = QTableView(wordWrap=False)
         self.table.setModel(self._model)

@@ -13,6 +13,7 @@ from ...api.exporting import FORMATS
 from ...wording import METRIC_TITLES, capitalized, duration_text, metric_text
 from ..document import Document
 from ..keymap import with_key
+from ..own_runs import has_runs
 from ..trainer import SPEEDS, Phase, Trainer
 from ..wording import tooltip
 from .widgets import ElidedLabel, button, column, label, row, set_role
@@ -176,12 +177,9 @@ class Toolbar(QFrame):
     def _status(self) -> str:
         trainer, plan, progress = self._trainer, self._trainer.plan, self._trainer.progress
         if trainer.phase is Phase.IDLE:
-            left = trainer.left_off
-            return (
-                f"{capitalized(left.title)} left off at step {left.record.get('steps', 0):,}"
-                if left
-                else "Not trained yet"
-            )
+            if left_off := trainer.left_off:
+                return f"{capitalized(left_off.title)} left off at step {left_off.record.get('steps', 0):,}"
+            return "Earlier runs are on the Runs tab" if has_runs(self._document.path) else "Not trained yet"
         if trainer.phase is Phase.PREPARING:
             return f"{trainer.stage}…"
         if trainer.phase is Phase.ENDED or plan is None:
@@ -191,7 +189,7 @@ class Toolbar(QFrame):
             if trainer.run and trainer.run.opened and not result["steps"]:
                 return self._fitting(f"Trained weights of {trainer.run.opened}", "Trained weights")
             ending = "Stopped early" if result.get("stopped_early") else result["state"].capitalize()
-            return f"{ending} after {result['steps']:,} steps"
+            return self._fitting(f"{ending} after {result['steps']:,} steps", ending)
         step = trainer.history.last_step
         epochs = progress.epoch if progress else float(trainer.history.along("epoch", step))
         epoch = f"Epoch {min(max(1, math.ceil(epochs)), plan.epochs):,} of {plan.epochs:,}"
@@ -202,8 +200,8 @@ class Toolbar(QFrame):
         # A later stage may take far longer for a step, as when it thaws a backbone.
         end = next((first for first, _ in plan.stages if first > progress.step), 0)
         share = (end - progress.step) / max(plan.total_steps - progress.step, 1) if end else 1
-        short = f"{epoch}  ·  {duration_text(progress.seconds_left * share)} left{' in this stage' * bool(end)}"
-        return self._fitting(f"{short}  ·  {pace:,.0f} samples/s", short, epoch)
+        left = f"{duration_text(progress.seconds_left * share)} left{' in this stage' * bool(end)}"
+        return self._fitting(f"{epoch}  ·  {left}  ·  {pace:,.0f} samples/s", f"{epoch}  ·  {left}", left, epoch)
 
     def _fitting(self, *texts: str) -> str:
         """The first that has room, or else the last."""

@@ -225,7 +225,8 @@ class ChartView(QWidget):
         axes = Axes.within(self._room, (0, len(curves) + 1), span_of(curves))
         count, ahead, quantiles = len(windows), windows.shape[1], charts.head.quantiles
         ticks = time_ticks({1 + place * ahead: start for place, start in enumerate(charts.starts)})
-        axes.paint(painter, f"the last {count} forecasts, each {ahead} steps", "", ticks=ticks)
+        title = f"last {count} × {ahead} steps" if count > 1 else f"last {ahead} steps"
+        axes.paint(painter, f"{charts.series}, {title}" if charts.series else title, "", ticks=ticks)
         axes.forecast(painter, np.arange(len(curves)) + 1, curves, middle(quantiles or (0.5,)))
         band = {f"p{100 * quantiles[0]:g}–p{100 * quantiles[-1]:g}": color("accent", 90)} if quantiles[1:] else {}
         lines = {"true": color("validation"), "forecast": color("accent"), "baseline": color("muted")}

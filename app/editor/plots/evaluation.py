@@ -22,6 +22,7 @@ from .charts import CONFUSION, FORECAST, ChartView, views_of
 from .text import RIGHT, draw_text
 
 _LOWER_IS_BETTER = ("loss", "q_risk", "rmse", "mae")
+_NARROWEST_PICKER = 64
 _UNEVEN = "With uneven classes, accuracy rewards ignoring the rare ones. Go by the other figures."
 
 
@@ -106,6 +107,8 @@ class EvaluationPage(QWidget):
         self._body, self.figure = QWidget(), QWidget()
         row(self.figure, self.metrics, self.chart)
         pickers = self.heads, self.parts, self.classes, self.views
+        for picker in pickers:
+            picker.setMinimumWidth(_NARROWEST_PICKER)
         header = row(None, 16, self.caption, self.worst, self.ahead, *pickers, 8, spacing=4)
         column(self._body, 4, header, self.figure, spacing=4).setStretch(2, 1)
         column(self, self._hint, self._body)
@@ -134,6 +137,8 @@ class EvaluationPage(QWidget):
         if self._stale and not self._waiting and self._trainer.run and any(map(QWidget.isVisible, self.watchers)):
             self._stale, self._waiting = False, True
             self._trainer.evaluate(self.request)
+            if self.answer is None:
+                self._hint.setText("Scoring the validation rows…")
 
     def _change(self, **changes: Any) -> None:
         self.request, self._stale = replace(self.request, **changes), True
@@ -203,7 +208,6 @@ class EvaluationPage(QWidget):
         answer = self.answer
         charts = self.chart.charts = answer.charts if answer else None
         self._hint.setVisible(charts is None)
-        self._body.setVisible(charts is not None)
         self._hint.setText(answer.trouble if answer else "Train to see how well the network predicts.")
         if answer and charts:
             request, views = answer.request, views_of(charts)
@@ -221,8 +225,11 @@ class EvaluationPage(QWidget):
             self.ahead.setVisible(self.chart.view == FORECAST)
             self._weights = f"{'Best' if answer.best else 'Present'} weights, step {answer.step:,}"
             draggable = self.chart.adjustable and self.chart.curve() is not None
-            self.caption.setText(self._weights + "  ·  drag the dot to set the threshold" * draggable)
+            self.caption.setText("Drag the dot to set the threshold  ·  " * draggable + self._weights)
+            self.caption.setToolTip(self._weights)
             self.metrics.title = f"{charts.rows:,} {request.part} row{'s' * (charts.rows != 1)}"
             self.metrics.show_metrics(charts.metrics, charts.head.headline, charts.baseline)
             self.chart.update()
+        # Only now, since with all its pickers in view it would widen a small window.
+        self._body.setVisible(charts is not None)
         self.answered.emit()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from contextlib import suppress
 from datetime import datetime
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRectF, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QPainter, QResizeEvent, QShowEvent
+from PySide6.QtGui import QFontMetricsF, QPainter, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QStyledItemDelegate, QTableWidget, QTableWidgetItem, QWidget
 
 from ....engine.errors import GradwireError
@@ -37,7 +38,7 @@ from .text import draw_text
 _COLUMNS = ("Run", "Name", "State", "Best", "Steps", "Weights", "Started")
 _NAME, _BEST, _MOST_COMPARED, _REFRESH_SECONDS = 1, 3, 8, 3
 _NOVELTY = Qt.ItemDataRole.UserRole
-_NAME_WIDTH = 90
+_NAME_WIDTH = 140
 _SPARED = ("Started", "Weights", "Steps")
 """The columns that give way to the names in a narrow table, in this order."""
 
@@ -51,14 +52,23 @@ class _Cell(QTableWidgetItem):
         return isinstance(other, _Cell) and bool(self.key < other.key)
 
 
+def shortened(novelty: str, width: float) -> str:
+    """Cut off at its end, "units 64 → 16" would leave only the value that the run does not have."""
+    metrics = QFontMetricsF(font(11))
+    if metrics.horizontalAdvance(novelty) <= width or " → " not in novelty:
+        return novelty
+    return metrics.elidedText(re.sub(r"\S+ → ", "→ ", novelty), Qt.TextElideMode.ElideMiddle, width)
+
+
 class _NamePainter(QStyledItemDelegate):
     """A run with no name is known by what is new in it."""
 
     def paint(self, painter: QPainter, option: Any, index: QModelIndex | QPersistentModelIndex) -> None:
         super().paint(painter, option, index)
         if not index.data() and (novelty := index.data(_NOVELTY)):
+            area = QRectF(option.rect).adjusted(8, 0, -2, 0)
             painter.save()
-            draw_text(painter, QRectF(option.rect).adjusted(8, 0, -2, 0), novelty, font(11), "muted")
+            draw_text(painter, area, shortened(novelty, area.width()), font(11), "muted")
             painter.restore()
 
 

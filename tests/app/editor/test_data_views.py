@@ -116,6 +116,8 @@ def test_a_table_becomes_a_forecast_in_the_data_tab(user):
     user.settle()
     page = train_and_evaluate(user)
     assert (page.chart.view, page.answer.charts.curves.shape[1:]) == ("Forecast", (7, 5))
+    charts = page.answer.charts
+    assert charts.series in ("small", "large") and list(charts.starts) == sorted(set(charts.starts))
     assert user.scene.nodes["dense_4"].picture.kind == "lines"
     user.open_tab(user.window.views.right, "Samples")
     user.window.grab()

@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 
 from gradwire.app import api
+from gradwire.app.editor.plots.runs import shortened
 from gradwire.app.editor.trainer import Phase
 
 
@@ -73,3 +74,9 @@ def test_stages_in_sequence_cannot_train_without_end(user):
     user.press("Ctrl+Shift+F5")
     assert "would never end" in user.message
     assert user.trainer.phase is Phase.IDLE and user.document.history.isClean()
+
+
+def test_a_run_with_little_room_for_its_name_is_known_by_its_own_value(themed):
+    assert shortened("dense_1 units 64 → 16", 400) == "dense_1 units 64 → 16"
+    short = shortened("dense_1 units 64 → 16", 90)
+    assert short.startswith("dense") and short.endswith("→ 16") and "64" not in short

@@ -96,7 +96,7 @@ def forecast_past_the_last_row(user):
     user.answering(lambda: user.click(user.window.views.evaluation.ahead), Path("tomorrow").absolute())
     chart, rows = predicted(user).chart, assert_follows("tomorrow.csv", "hour.csv")
     assert chart.isVisible() and chart.times == [row["time"] for row in rows]
-    assert chart.curves["p90"] == [float(row["p90"]) for row in rows]
+    assert [f"{value:.9g}" for value in chart.curves["p90"]] == [row["p90"] for row in rows]
 
 
 def command(*arguments):

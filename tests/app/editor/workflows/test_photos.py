@@ -139,7 +139,7 @@ def predict_a_folder(user, folder):
     page, rows = predicted(user), written("sorted.csv")
     assert sorted(row["image"] for row in rows) == sorted(file.name for file in files)
     assert np.mean([row["image"].startswith(f"{row['prediction']}_") for row in rows]) > 0.8
-    assert [page.table.item(0, place).text() for place in (0, 1)] == [rows[0]["image"], rows[0]["prediction"]]
+    assert [page.table.model().index(0, place).data() for place in (0, 1)] == [rows[0]["image"], rows[0]["prediction"]]
     return rows
 
 

@@ -61,7 +61,7 @@ def choose_a_threshold(user):
     page, chart = evaluation(user), user.window.views.evaluation.chart
     (_, false_before), (_, true_before) = page.answer.charts.confusion
     user.choose(page.views, "Precision–recall")
-    assert "drag the dot" in page.caption.text()
+    assert "Drag the dot" in page.caption.text()
     axes = chart.curve()[0]
     user.drag(*(chart.mapTo(user.window, axes.point(*place).toPoint()) for place in ((0.7, 0.3), (0.3, 0.7))))
     threshold = user.graph.nodes["cross_entropy_1"].settings["threshold"]

@@ -1,0 +1,139 @@
+"""The Predicted tab, and predicting with a graph that was trained on another day."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from gradwire.app import api
+from gradwire.app.api.excerpt import excerpt_of
+from gradwire.app.api.predictions import predict_with_excerpt
+from gradwire.app.editor.theme import color
+from gradwire.app.editor.trainer import Phase
+from support.own_data import evaluation, predicted
+from support.samples import write_csv, write_rare, write_shapes, written
+
+
+@pytest.fixture
+def small(spirals):
+    spirals.window.resize(1280, 720)
+    spirals.settle()
+    return spirals
+
+
+def shown(user, excerpt):
+    user.trainer.predicted.emit(excerpt)
+    page = predicted(user)
+    user.settle()
+    page.grab()
+    assert user.window.size().toTuple() == (1280, 720)
+    return page
+
+
+def titles(page):
+    model = page.table.model()
+    return [model.headerData(place, Qt.Orientation.Horizontal) for place in range(model.columnCount())]
+
+
+def line(page, number):
+    model = page.table.model()
+    return [model.index(number, place).data() for place in range(model.columnCount())]
+
+
+def excerpt_for(data, **settings):
+    graph = api.new(data=data, settings=settings)
+    api.train(graph, output="quick.gwmodel", settings={"training.epochs": 1}, device="numpy")
+    return predict_with_excerpt("quick.gwmodel", data, "out.csv", "", "numpy")[1]
+
+
+def test_predicted_columns_come_second_and_are_told_from_given_ones_of_a_like_name(small):
+    rows = [(f"<b>{n}</b>", n % 7, ("1.50", "<i>2")[n % 2], 999.7 + n) for n in range(1200)]
+    data = write_csv("odd.csv", "name,prediction,grade,price", rows)
+    page = shown(small, excerpt_for(data, target=["grade", "price"], ignore=["name"], types={"grade": "category"}))
+    first, file = written("out.csv")[0], written("out.csv")
+    assert titles(page) == ["name", *list(first)[4:], "prediction", "grade", "price"]
+    cells = dict(zip(titles(page), line(page, 0), strict=True))
+    assert (cells["name"], cells["prediction_grade"]) == ("<b>0</b>", first["prediction_grade"])
+    assert cells["probability_grade_1.50"] == f"{float(first['probability_grade_1.50']):.3f}"
+    assert cells["prediction_price"] == f"{float(first['prediction_price']):,.0f}"
+    count = sum(row["prediction_grade"] == first["prediction_grade"] for row in file)
+    assert page.caption.text().startswith("1,200 rows (first 1,000 shown): ")
+    assert f"{count:,} {first['prediction_grade']}" in page.caption.text()
+    assert not page.chart.isVisible() and not page.series.isVisible()
+    tints = [page.table.model().index(0, place).data(Qt.ItemDataRole.ForegroundRole) for place in (0, 1)]
+    assert tints == [color("muted"), None]
+
+
+def test_masks_are_listed_by_their_files_and_not_counted_as_classes(small):
+    page = shown(small, excerpt_for(write_shapes(count=12)))
+    assert page.caption.text() == "12 rows" and Path(line(page, 0)[1]).is_file()
+
+
+def test_blank_rows_and_very_long_text_leave_the_table_in_shape(small):
+    columns = {"text": ["a\nb" + "c" * 200_000, "d"], "prediction": ["x", None], "probability_x": [1e-7, None]}
+    page = shown(small, excerpt_of(Path("out.csv"), columns, 1, 0))
+    assert line(page, 0) == ["a b" + "c" * 197, "x", "0.000"] and line(page, 1) == ["d", "", ""]
+    assert page.caption.text() == "2 rows: 1 x, 1 other or blank" and page.table.columnWidth(0) <= 240
+
+
+@pytest.mark.parametrize("horizon", [1, 24])
+def test_any_series_and_target_of_a_forecast_can_be_drawn(small, horizon):
+    rows = np.arange(500.0 * horizon)
+    columns = {
+        "shop": [f"<b>shop {row // horizon:.0f}" for row in rows],
+        "week": [f"{row % horizon:g}" for row in rows],
+    }
+    for target, sign in (("units", 1), ("net_loss", -1)):
+        for name, shift in (("prediction", 0), ("p10", -1), ("p90", 1)):
+            columns[f"{name}_{target}"] = (sign * rows + shift).tolist()
+    page = shown(small, excerpt_of(Path("out.csv"), columns, 2, horizon))
+    assert page.caption.text() == {1: "500 series, 1 step ahead"}.get(
+        horizon, "500 series, 24 steps ahead (first 416 shown)"
+    )
+    for picker in (page.series, page.target):
+        picker.setFocus()
+        QTest.keyClick(picker, Qt.Key.Key_End)
+    last = 499 if horizon == 1 else 415
+    own = -rows[last * horizon :][:horizon]
+    assert page.chart.curves == {"prediction": own.tolist(), "p10": (own - 1).tolist(), "p90": (own + 1).tolist()}
+    assert titles(page) == ["week", "prediction", "p10", "p90"] and page.table.model().rowCount() == horizon
+    assert page.heading == f"<b>shop {last} · net_loss"
+
+
+def test_a_small_window_keeps_its_width_with_every_tab_there(small):
+    views = small.window.views
+    for page in (views.experiment, views.study):
+        views.left.offer_page(page, True, turn=False)
+    shown(small, excerpt_of(Path("out.csv"), {"x": ["1"], "prediction": [2.0]}, 1, 0))
+    tabs = views.left.tabs
+    assert tabs.tabRect(tabs.currentIndex()).right() < tabs.width()
+
+
+@pytest.mark.slow
+def test_a_graph_from_another_day_predicts_with_its_run_and_the_threshold_chosen_since(user):
+    user.window.resize(1280, 720)
+    graph = api.new("rare.gradwire", data=write_rare(rows=240))
+    api.train("rare.gradwire", settings={"training.epochs": 3})
+    graph.nodes["cross_entropy_1"].settings["threshold"] = 0.9
+    user.open_graph(graph, "rare.gradwire")
+    runs = user.window.views.runs
+    assert user.window.toolbar.status.text() == "Earlier runs are on the Runs tab"
+    user.press("Ctrl+P")
+    assert "press Reopen" in user.message and runs.isVisible()
+
+    user.click(runs.table.viewport().mapTo(user.window, runs.table.visualItemRect(runs.table.item(0, 0)).center()))
+    user.click(runs.reopen)
+    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    assert user.graph.nodes["cross_entropy_1"].settings["threshold"] == 0.9
+    assert evaluation(user).answer.charts.head.threshold == 0.9
+    assert user.window.width() == 1280
+
+    user.answering(lambda: user.press("Ctrl+P"), Path("rare.csv").absolute(), Path("scored").absolute())
+    page, rows = predicted(user), written("scored.csv")
+    chances, said = np.array([float(row["probability_rare"]) for row in rows]), [row["prediction"] for row in rows]
+    assert said == np.where(chances >= 0.9, "rare", "usual").tolist() and ((chances > 0.5) & (chances < 0.9)).any()
+    assert page.caption.text().startswith(f"240 rows: {said.count('usual')} usual")
+    user.click(user.window.toolbar.train)
+    user.wait(lambda: not page.isVisible())
