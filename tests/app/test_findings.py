@@ -180,3 +180,13 @@ def test_the_rate_finder_is_not_misled_by_a_shallow_curve():
     graph = chain("toy", *[wide("relu")] * 8, HEAD, epochs=30, optimizer="sgd")
     rate = api.find_rate(graph, device="numpy")["suggested"]
     assert api.train(graph, settings={"training.learning_rate": rate}, device="numpy")["validation"]["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_losses_that_jump_about_at_a_high_rate_are_not_called_overfitting(seed):
+    layers = ("toy", {"pattern": "spirals"}), ("dense", {"units": 64, "activation": "relu"}), HEAD
+    run = Launcher().begin(chain(*layers, learning_rate=1.0, epochs=60, seed=seed, batch_size=32), Path("runs"))
+    while not run.loop.finished:
+        run.advance(25)
+        run.examine()
+        assert "overfitting" not in [finding.kind for finding in run.findings], run.loop.step

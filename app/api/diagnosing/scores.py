@@ -21,7 +21,9 @@ def _overfitting(rig: Rig, course: Course, best: Metrics) -> Iterator[Finding]:
         return
     now, scale = course.recent[-1], best.get("baseline", {}).get("loss") or lowest.validation
     limit = lowest.validation + max(0.2 * abs(lowest.validation), 0.15 * abs(scale))
-    if all(one.validation > limit and one.training < lowest.training for one in course.recent):
+    # A rate that is too high makes both losses jump about, and the lowest is then luck that training never matches.
+    fallen = min(lowest.training, lowest.validation)
+    if all(one.validation > limit and one.training < fallen for one in course.recent):
         yield Finding(
             "overfitting",
             rig.network.main_head or rig.analysis.losses[0],
