@@ -136,9 +136,12 @@ def _caption(settings: NodeType, width: int | None) -> str:
     return first + dot + rest
 
 
-def _own_name(node: Node) -> str:
+def _own_name(body: Graph, node: Node) -> str:
     """What the user has called it, by a label or by an id that does not just repeat its type."""
-    named = stem_of(node.id) not in (plain := node.type.removeprefix(BLOCK_PREFIX), plain.rstrip("0123456789"))
+    stem, plain = stem_of(node.id), node.type.removeprefix(BLOCK_PREFIX)
+    # An editable copy keeps the id of the built-in layer, and must not pass for that.
+    is_copy = plain != node.type and stem != node.id and stem in body.registry
+    named = stem not in (plain, plain.rstrip("0123456789")) and not is_copy
     return node.label or capitalized(node.id.replace("_", " ")) * named
 
 
@@ -160,7 +163,7 @@ class _Reader:
             return node.label or str(node.settings.get("label") or node.id.replace("_", " "))
         number = node.id.removeprefix(stem_of(node.id)).replace("_", " ")
         numbered = node.type in self.letters and self.uses[node.type] > 1
-        return _own_name(node) or (capitalized(kind.title) + number * numbered if kind else node.type)
+        return _own_name(self.body, node) or (capitalized(kind.title) + number * numbered if kind else node.type)
 
     def _varying(self, node: Node, kind: type[NodeType]) -> list[str]:
         """The expressions that are not the same in all uses, or that could not be worked out."""
@@ -188,7 +191,7 @@ class _Reader:
             settings = kind.parse_leniently(raw)
             caption = _listed({name: raw[name] for name in sorted(raw.keys() - _TOLD_OTHERWISE - error.faults.keys())})
         letter = f" ({self.letters[node.type]})" if node.type in self.letters else ""
-        renamed = bool(_own_name(node)) and title.casefold() != kind.title.casefold()
+        renamed = bool(_own_name(self.body, node)) and title.casefold() != kind.title.casefold()
         repeats = settings.repeat if isinstance(settings, UserBlock) else 1
         remarks = {
             "bypassed": settings.bypass,

@@ -13,7 +13,9 @@ import pytest
 from PIL import Image
 
 from gradwire.app import api
+from gradwire.app.api.blocks import editable_copy
 from gradwire.app.api.graphs import GraphBuilder, set_settings, template_names
+from gradwire.app.figures.diagram import panels_of
 from gradwire.app.figures.drawing import Shape, Text
 from gradwire.app.figures.routing import WIRE
 from gradwire.app.figures.sheet import figure_of
@@ -21,7 +23,7 @@ from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data import describe
 from gradwire.nodes.document import AddNode, Annotate, Annotation, MoveNode, Node, SetLabel
 from gradwire.nodes.lowering import analyze
-from support.samples import write_houses
+from support.samples import HEAD, chain, write_houses
 
 needs_qt = pytest.mark.skipif(not find_spec("PySide6"), reason="Qt is not installed")
 
@@ -182,3 +184,10 @@ def test_svg_and_the_report_need_no_qt_and_a_pdf_says_what_it_lacks(monkeypatch)
     with pytest.raises(GradwireError, match=r"libEGL.*export SVG"):
         api.export(api.new(template="spirals"), "pdf", "figure.pdf")
     assert not Path("figure.pdf").exists()
+
+
+def test_an_editable_copy_does_not_pass_for_the_built_in_layer():
+    graph = chain(("images", {"path": "sample:digits"}), ("conv2d", {"filters": 16}), "involution", "flatten", HEAD)
+    editable_copy(graph, "involution_1", analyze(graph, describe)).apply(graph)
+    top, _ = panels_of(graph, analyze(graph, describe), "name")
+    assert top.cards["involution_1"].title == "My Involution (b)"
