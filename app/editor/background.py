@@ -51,8 +51,13 @@ class Background(QObject):
         self._timer = QTimer(self, interval=15)
         self._timer.timeout.connect(self._poll)
 
+    @property
+    def pending(self) -> list[Hashable]:
+        """The keys of the jobs that have not ended."""
+        return [*([self._running[0]] if self._running else []), *self._waiting]
+
     def busy_with(self, key: Hashable) -> bool:
-        return key in self._waiting or (self._running is not None and self._running[0] == key)
+        return key in self.pending
 
     def submit(self, key: Hashable, job: Callable[[], Any], done: Callable[[Any], None]) -> None:
         """`done` gets the result or the exception. A job that still waits under the same key is replaced."""

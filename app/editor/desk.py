@@ -53,11 +53,8 @@ class Desk:
     def quit(self) -> None:
         """No window closes until all may."""
         front = self.front
-        for window in list(self.windows):
-            if window.has_unsaved_work():
-                window.come_forward()
-                if not window.files.may_leave():
-                    return
+        if not all(window.may_close() for window in list(self.windows)):
+            return
         # The last to close leaves its layout for the next start.
         for window in sorted(self.windows, key=lambda window: window is front):
             window.close_unasked()

@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -55,6 +56,24 @@ def _run(arguments: list[str], stage: str, scratch: TemporaryDirectory[str]) -> 
         raise GradwireError(f"The export broke off ({last or 'it was killed'}). Try it again.") from None
 
 
+@dataclass(frozen=True)
+class _Writing:
+    """The key of an export in the background."""
+
+    path: Path
+
+
+def unfinished_exports(window: Window) -> list[str]:
+    return [key.path.name for key in window.document.background.pending if isinstance(key, _Writing)]
+
+
+def may_give_up_exports(window: Window) -> bool:
+    """False if the user would rather wait for them."""
+    names = " and ".join(unfinished_exports(window))
+    question = f"The export of {names} has not finished, and closing the window gives it up."
+    return not names or ask_choice(question, ["Close anyway"], careful=True) == 0
+
+
 class Exporter:
     def __init__(self, window: Window) -> None:
         self._window, self._document, self._trainer = window, window.document, window.trainer
@@ -85,7 +104,8 @@ class Exporter:
         run = self._trainer.run
         if to == "bundle":
             offered = [title for title in _CONTENTS if has_weights or "weights" not in title]
-            chosen = ask_choice("What goes into the bundle?", offered)
+            earlier = " The graph has changed since it was trained, and weights bring the earlier one with them."
+            chosen = ask_choice("What goes into the bundle?" + earlier * bool(run and self._trainer.outdated), offered)
             return None if chosen is None else _CONTENTS[offered[chosen]]
         if to == "pytorch":
             question = "The training script needs your data, which is then written into the folder in encoded form."
@@ -108,6 +128,14 @@ class Exporter:
                 return
             stored = None if chosen else stored
         has_weights = bool(self._trainer.run or stored)
+        if self._trainer.run and self._trainer.outdated and kind.predicts:
+            question = (
+                "The graph has changed since it was trained. Export the network as it was trained, "
+                "or the graph as it stands with untrained weights?"
+            )
+            if (chosen := ask_choice(question, ["As it was trained", "As it stands"])) is None:
+                return
+            has_weights = not chosen
         if kind.predicts and not has_weights and not document.can_predict():
             document.refused.emit("The graph has errors, so it cannot predict. F8 lists them.")
             return
@@ -129,7 +157,7 @@ class Exporter:
 
         def start(weights: str) -> None:
             work = partial(_run, arguments, f"Exporting {path.name}", scratch)
-            document.background.submit(path, work, partial(self._tell, path, weights))
+            document.background.submit(_Writing(path), work, partial(self._tell, path, weights))
 
         if is_live:
             opened = self._trainer.run.opened if self._trainer.run else ""

@@ -17,6 +17,7 @@ from .canvas import Canvas
 from .desk import Desk
 from .document import Document
 from .editing_actions import answer_canvas
+from .exporter import may_give_up_exports, unfinished_exports
 from .files import Files
 from .focus import holds_focus, move_focus, show_focus
 from .menus import Menus
@@ -259,12 +260,19 @@ class Window(QMainWindow):
         self.canvas.setFocus()  # What is half typed in a field counts.
         return not self.document.history.isClean()
 
+    def may_close(self) -> bool:
+        """Asks, from the front, if that would lose anything."""
+        if not (self.has_unsaved_work() or unfinished_exports(self)):
+            return True
+        self.come_forward()
+        return may_give_up_exports(self) and self.files.may_leave()
+
     def close_unasked(self) -> None:
         self._may_close = True
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        event.setAccepted(self._may_close or not self.has_unsaved_work() or self.files.may_leave())
+        event.setAccepted(self._may_close or self.may_close())
         if event.isAccepted():
             self._remember_layout()
             self.shut_down()

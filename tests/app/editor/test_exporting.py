@@ -1,3 +1,4 @@
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ from PySide6.QtTest import QTest
 
 from gradwire.app import api
 from gradwire.app.api.exporting.onnx_file import open_session
+from support.errands import export
 
 
 def choose(user, to):
@@ -83,3 +85,32 @@ def test_a_graph_with_an_output_and_no_loss_exports(user):
     user.answering(lambda: choose(user, "onnx"), "features")
     user.wait(lambda: "Wrote" in user.message)
     assert [output.shape for output in open_session(Path("features.onnx")).get_outputs()] == [["batch", 3]]
+
+
+@pytest.mark.slow
+def test_a_graph_that_has_changed_since_its_run_is_exported_as_the_user_says(spirals):
+    spirals.document.configure(None, {"epochs": 1})
+    spirals.train()
+    spirals.document.configure("dense_1", {"units": 57})
+    spirals.settle()
+    for answer, name in (("As it was trained", "then"), ("As it stands", "now")):
+        said = export(spirals, "PyTorch", answer, "Without the data", name)
+        assert ("with the weights of" in said) == (name == "then")
+        assert ("Linear(2, 57)" in Path(name, "model.py").read_text(encoding="utf-8")) == (name == "now")
+    (question,) = spirals.answering(lambda: choose(spirals, "bundle"), "Cancel")
+    assert "weights bring the earlier one" in question
+
+
+@pytest.mark.parametrize("keys", ["Ctrl+W", "Ctrl+Q"])
+def test_closing_asks_before_it_gives_up_an_export(spirals, keys):
+    gate = threading.Event()
+    spirals.document.background.submit("ahead of it", lambda: gate.wait(60), lambda result: None)
+    spirals.answering(lambda: choose(spirals, "svg"), "figure")
+    spirals.window.activateWindow()
+    spirals.wait(spirals.window.isActiveWindow)
+    (question,) = spirals.answering(lambda: spirals.press(keys), "Cancel")
+    gate.set()
+    assert "figure.svg has not finished" in question and spirals.window.isVisible()
+    spirals.wait(lambda: "Wrote" in spirals.message)
+    spirals.answering(spirals.window.close)
+    assert not spirals.window.isVisible()
