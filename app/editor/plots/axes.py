@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -100,14 +100,21 @@ class Axes:
         return QPolygonF(list(map(QPointF, across.tolist(), down.tolist())))
 
     def paint(
-        self, painter: QPainter, across: str, up: str, *, powers: bool = False, ticks: Ticks | None = None
+        self,
+        painter: QPainter,
+        across: str,
+        up: str,
+        *,
+        powers: bool = False,
+        ticks: Ticks | None = None,
+        up_text: Callable[[float], str] = tick_text,
     ) -> None:
         """With `powers`, x is a logarithm. Of the `ticks` along x, those are written that have room."""
         area = self.area
         for tick in even_ticks(*self.y, max(2, int(area.height() // 34))):
             level = self.point(0, tick).y()
             fill_sharply(painter, QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
-            draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), tick_text(tick), font(11), "muted", RIGHT)
+            draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), up_text(tick), font(11), "muted", RIGHT)
         most = max(7 if powers else 4 if area.width() > 130 else 2, int(area.width() // 56) * (not powers))
         ticks = ticks or {tick: tick_text(10**tick if powers else tick) for tick in even_ticks(*self.x, most)}
         free_from = -math.inf

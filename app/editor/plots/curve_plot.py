@@ -174,14 +174,8 @@ class CurvePlot(QWidget):
             draw_text(painter, QRectF(0, level - 8, area.left() - 7, 16), text, font(11), "muted", RIGHT)
         for tick in even_ticks(*axes.x, max(2, int(area.width() // 80))):
             text = f"{tick:,.10g}" + " s" * (self.axis == "seconds")
-            draw_text(
-                painter,
-                QRectF(axes.point(tick, 0).x() - 40, area.bottom() + 5, 80, 16),
-                text,
-                font(11),
-                "muted",
-                _CENTRED,
-            )
+            middle = min(axes.point(tick, 0).x(), self.width() - 3 - _width(text) / 2)
+            draw_text(painter, QRectF(middle - 40, area.bottom() + 5, 80, 16), text, font(11), "muted", _CENTRED)
 
     def _paint_trace(self, painter: QPainter, trace: Trace, ys: NDArray[Any]) -> None:
         tint = QColor(trace.curve.tint)
@@ -220,6 +214,9 @@ class CurvePlot(QWidget):
                 for level in range(max(1, int(area.height() // 22)))
                 for left in (min(x + 3, area.right() - width), max(x - 3 - width, area.left()))
             ]
+            # One that ends on another edit's line, or lies across it, would be taken for that edit's.
+            others = [other for other, _ in marks if abs(other - x) > 3]
+            boxes.sort(key=lambda box: any(box.left() - 6 < other < box.right() + 6 for other in others))
             if (above := min(width, area.right() - legend_end)) >= min(width, 60):
                 boxes.append(QRectF(max(legend_end, min(x - above / 2, area.right() - above)), 1, above, 20))
             free = (box for box in boxes if not any(map(box.intersects, self.labels)))

@@ -15,11 +15,11 @@ from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
 from ...api.sweeping.standings import Candidate, Standings
 from ...api.sweeping.trials import sign_of
 from ...wording import METRIC_TITLES, count_text, metric_text
-from ..plots.axes import Axes, log_ticks, span_of
+from ..plots.axes import Axes, log_ticks, span_of, tick_text
 from ..plots.colors import class_color, mixed
 from ..plots.text import LEFT, RIGHT, draw_text
 from ..theme import color, font
-from .table import setting_titles, value_text
+from .table import in_percent, setting_titles, value_text
 
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 _MOST_COLORED, _MOST_DRAWN, _MOST_POINTS = 5, 200, 120
@@ -39,6 +39,10 @@ class Sheet:
     @property
     def title(self) -> str:
         return f"validation {METRIC_TITLES.get(self.standings.metric, self.standings.metric)}"
+
+    def score_text(self, score: float) -> str:
+        """For a tick, in the unit that the table has."""
+        return f"{100 * score:.4g} %" if in_percent(self.standings.metric) else tick_text(score)
 
     def dot(self, point: QPointF, tint: QColor, radius: float) -> None:
         self.painter.setPen(Qt.PenStyle.NoPen)
@@ -73,7 +77,7 @@ def curves(sheet: Sheet) -> bool:
         for side in (-1, 1)
     ]
     axes = Axes.within(sheet.room, (0, 100), span_of(np.concatenate(late)))
-    axes.paint(painter, "percent of the run", sheet.title)
+    axes.paint(painter, "percent of the run", sheet.title, up_text=sheet.score_text)
     right, small = axes.area.right(), font(11)
     for place, number in reversed([*enumerate(colored)]):
         name = ("with", "without")[number] if standings.is_ablation else str(number + 1)
@@ -169,7 +173,8 @@ def sizes(sheet: Sheet) -> bool:
     xs = np.log10([max(one.best.parameters or 1, 1) for one in ranked])
     ys, spreads = (np.array([getattr(one, name) or 0.0 for one in ranked]) for name in ("score", "deviation"))
     axes = Axes.within(sheet.room, (xs.min() - 0.1, xs.max() + 0.1), span_of(np.append(ys - spreads, ys + spreads)))
-    axes.paint(painter, "parameters", sheet.title, ticks={x: count_text(10**x) for x in log_ticks(*axes.x, 6)})
+    ticks = {x: count_text(10**x) for x in log_ticks(*axes.x, 6)}
+    axes.paint(painter, "parameters", sheet.title, ticks=ticks, up_text=sheet.score_text)
     order = np.lexsort((-sign * ys, xs))
     front = order[np.unique(np.maximum.accumulate(sign * ys[order]), return_index=True)[1]]
     axes.line(painter, xs[front], ys[front], color("muted", 150), 1, dashed=True)
@@ -193,6 +198,7 @@ def differences(sheet: Sheet) -> bool:
         "pair",
         f"{sheet.title}, with minus without",
         ticks={at + 1: str(at + 1) for at in range(len(ys))},
+        up_text=sheet.score_text,
     )
     sheet.painter.fillRect(QRectF(axes.point(axes.x[0], high), axes.point(axes.x[1], low)), color("accent", 50))
     for level, tint in ((0, color("muted")), (found["difference"], color("accent"))):

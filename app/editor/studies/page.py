@@ -17,7 +17,7 @@ from ..theme import font
 from ..trainer import Trainer
 from ..wording import tooltip
 from .conductor import Conductor
-from .table import SORT_ROLE, Row, TrialsModel, difference_text, value_text
+from .table import SORT_ROLE, Row, TrialsModel, difference_text, in_percent, value_text
 
 _VERDICTS = {
     "helps": "It helps.",
@@ -39,8 +39,9 @@ def _finding(standings: Standings) -> str:
     verdict = _VERDICTS[found["verdict"]] if standings.finished else "So far:"
     return (
         f"{verdict} Validation {METRIC_TITLES.get(metric, metric)} "
-        f"is {metric_text(metric, found['with'])} with it and {metric_text(metric, found['without'])} without: "
-        f"{mean}, and from {low} to {high} with 95% confidence."
+        f"is {metric_text(metric, found['with'])} with it and {metric_text(metric, found['without'])} without. "
+        f"The difference is {mean}{' points' * in_percent(metric)}, and lies between {low} and {high} "
+        "with 95% confidence."
     ) + f" {lost} of {standings.repeats} pairs are left out, which may bias it." * bool(lost)
 
 

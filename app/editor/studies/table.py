@@ -59,10 +59,14 @@ def value_text(value: Any) -> str:
     )
 
 
+def in_percent(metric: str) -> bool:
+    return metric_text(metric, 0).endswith("%")
+
+
 def difference_text(metric: str, value: float, sign: str = "+", digits: int = 3) -> str:
     """Of a metric in percent, it is in points."""
     rounded = float(f"{value:.{digits}g}")
-    return f"{100 * value:{sign}.1f}" if metric_text(metric, 0).endswith("%") else f"{rounded:{sign},g}"
+    return f"{100 * value:{sign}.1f}" if in_percent(metric) else f"{rounded:{sign},g}"
 
 
 def _state(trials: list[Trial], repeats: int, state: str) -> str:

@@ -184,3 +184,31 @@ def test_curves_are_not_flattened_by_an_old_divergence_or_covered_by_labels(user
     plot.grab()
     peaks = [plot.axes.point(step, np.log10(2)) for step in (13, 38, 63, 88)]
     assert plot.labels and not any(label.contains(peak) for label in plot.labels for peak in peaks)
+
+
+def flat_plot(steps):
+    history, plot = History(), CurvePlot()
+    history.take({"step": steps, "losses": np.where(np.arange(steps) < 2, 2.0, 0.5)})
+    plot.curves = [Curve("", history, history.training["loss"], QColor("red"))]
+    plot.resize(450, 220)
+    return plot
+
+
+def test_the_last_step_on_the_axis_is_written_in_full(themed):
+    plot = flat_plot(148_900)
+    image = plot.grab().toImage()
+    rows = range(int(plot.axes.area.bottom()) + 5, image.height())
+
+    def is_inked(columns):
+        return len({image.pixel(x, y) for x in columns for y in rows}) > 1
+
+    assert is_inked(range(430, 445)) and not is_inked([448, 449])
+
+
+def test_the_name_of_an_edit_keeps_clear_of_the_next_edit(themed):
+    plot = flat_plot(1000)
+    plot.marks = [(400, "inserted dense_1"), (550, "inserted relu_1")]
+    plot.grab()
+    lines = [plot.axes.point(step, 0).x() for step, _ in plot.marks]
+    assert len(plot.labels) == 2
+    assert not any(label.left() < x < label.right() for label in plot.labels for x in lines)

@@ -142,6 +142,7 @@ def test_does_this_help_asks_for_a_stand_in_where_a_bypass_does_not_fit(spirals)
     user.answering(lambda: user.press("Ctrl+Shift+H"), ask)
     finish(user)
     assert page.finding.text().startswith("It helps.") and "95% confidence" in page.finding.text()
+    assert " points, and lies between +" in page.finding.text()
     assert all(float(text) > 20 for text in column_of(page, "Difference")) and len(page.model.rows) == 3
     charts = user.window.views.charts
     curves = charts.figure.grab().toImage()
