@@ -89,9 +89,10 @@ def add_next(canvas: Canvas, key: str, point: QPointF, settings: dict[str, Any] 
     if source is None or not node.input_ports():
         document.add_node(key, free_place(canvas, (point.x(), point.y())), settings)
     elif wires and node.output_ports():
-        document.add_node(
-            key, edits.place_on(graph, wires[0]), settings, lambda graph, name: edits.splice(graph, name, wires)
-        )
+        with canvas.keeping_all_in_view():
+            document.add_node(
+                key, edits.place_on(graph, wires[0]), settings, lambda graph, name: edits.splice(graph, name, wires)
+            )
     else:
         x, y = graph.nodes[source.node].position
         # A loss lies low enough for the target's wire to pass under the layers.

@@ -168,7 +168,7 @@ def _context(window: Window) -> str:
     """The names of the actions that suit the selection, with | for a separator."""
     document = window.document
     if document.selected:
-        block = "enter ungroup" if document.current and blocks.opens(document, document.current) else ""
+        block = "enter copy_block ungroup" if document.current and blocks.opens(document, document.current) else ""
         fix = "fix |" if document.selected[-1] in window.canvas.board.offers.fixes else ""
         several = "align_top align_left tidy" if len(document.selected) > 1 else ""
         return (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -50,6 +51,10 @@ class _Dropping(Gesture):
     """A card that may land on a wire."""
 
     wire: Wire | None = None
+
+    def keeping_all_in_view(self) -> AbstractContextManager[None]:
+        """A card that is put down elsewhere pushes nothing away."""
+        return self.canvas.keeping_all_in_view() if self.wire else nullcontext()
 
     def paint(self, painter: QPainter) -> None:
         if self.wire:
@@ -119,7 +124,8 @@ class MoveNodes(_Dropping):
             self.document.select([self._pressed])
         elif self.moved and (any(self._shift) or self.wire):
             text = "insert" if self.wire else "take out" if self._detaching else "move"
-            self.document.do_here(text, Steps(self._steps))
+            with self.keeping_all_in_view():
+                self.document.do_here(text, Steps(self._steps))
 
 
 class Carry(_Dropping):
@@ -150,11 +156,12 @@ class Carry(_Dropping):
 
     def finish(self) -> None:
         wire = self.wire
-        self.document.add_node(
-            self.key,
-            _in_row(self.scene, self._corner, wire),
-            then=lambda graph, name: splice(graph, name, [wire]) if wire else (),
-        )
+        with self.keeping_all_in_view():
+            self.document.add_node(
+                self.key,
+                _in_row(self.scene, self._corner, wire),
+                then=lambda graph, name: splice(graph, name, [wire]) if wire else (),
+            )
 
 
 class MovePoint(Gesture):

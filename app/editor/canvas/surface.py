@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QRegion, QResizeEvent, QTransform
@@ -17,6 +19,7 @@ from .scene import Scene
 
 _ZOOM_RANGE = 0.05, 3.0
 _READING_ZOOM, _LEAST_READABLE = 0.7, 0.42
+_LEAST_FOR_EDITING = 0.5
 _MARGINS = 20, 44, 20, 14
 _FARTHEST = 4e6
 """A file holds no position beyond ten million."""
@@ -102,6 +105,15 @@ class Surface(QWidget):
         if first.x() < 0 or first.y() < 0 or last.x() > self.width() or last.y() > self.height():
             across = max(min(0, self.width() - 60 - last.x()), 30 - first.x())
             self.pan_by(QPointF(across, max(min(0, self.height() - 20 - last.y()), _MARGINS[1] - first.y())))
+
+    @contextmanager
+    def keeping_all_in_view(self) -> Iterator[None]:
+        """Around an edit that makes room. If it pushes nodes out of sight, the view steps back a little."""
+        showed_all = self._shows_all(self.size())
+        yield
+        extent = self.board.extent
+        if showed_all and extent and not self._shows_all(self.size()) and self._zoom_for(extent) >= _LEAST_FOR_EDITING:
+            self.fit_to(extent)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         # A panel that grows must not cut off a graph that was wholly in view.

@@ -103,6 +103,7 @@ class PalettePanel(QWidget):
         column(self, self.search, self._nothing, self.list, spacing=4, margins=(6, 12))
         self.setMinimumWidth(170)
         self.search.textChanged.connect(self._fill)
+        document.replaced.connect(self.search.clear)
         self.search.returnPressed.connect(self._add_found)
         for signal in (document.moved, document.analyzed, document.library_changed):
             signal.connect(self._follow)

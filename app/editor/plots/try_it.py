@@ -198,7 +198,9 @@ class TryPage(WatchingPage):
             view.present(None if seen.trouble else picture)
         self.ways.offer(seen.explanations, seen.explanations.index(seen.explanation) if seen.explanation else 0)
         whose = "Your sample" if seen.attempt else f"Validation sample {seen.sample + 1}: {seen.truth}"
-        said = f"{seen.remark or whose} · {'best weights, ' * seen.best}step {seen.step:,}"
+        opened = self._trainer.run.opened if self._trainer.run and not seen.step else ""
+        weights = f"weights of {opened}" if opened else f"{'best weights, ' * seen.best}step {seen.step:,}"
+        said = f"{seen.remark or whose} · {weights}"
         self.caption.setText(_GENERATED if seen.generated else seen.trouble or said)
         self.caption.setToolTip(tooltip(self.caption.text()))
         set_role(self.caption, "warning" if seen.trouble or seen.remark else "muted")

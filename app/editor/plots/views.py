@@ -8,6 +8,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter
 
+from ...api.worker.messages import Started
 from ..document import Document
 from ..panels import RowsPage
 from ..panels.pane import Pane
@@ -15,7 +16,7 @@ from ..panels.problems_page import ProblemsPage
 from ..studies.chart_page import ChartsPage
 from ..studies.conductor import Conductor
 from ..studies.page import StudyPage
-from ..trainer import Trainer
+from ..trainer import Phase, Trainer
 from .activations import ActivationsPage, GradientsPage, WeightsPage
 from .costs import CostsPage
 from .curves import CurvesPage
@@ -85,9 +86,14 @@ class Views(QSplitter):
         self.setSizes([580, 440])
 
         self._document = document
+        self._opened: Started | None = None
+        self._awaits_curve = False
+        """Whether Try it is up for want of a curve, and not by the user's choice."""
         document.analyzed.connect(self._count_problems)
         conductor.turned.connect(lambda: left.offer_page(self.study, conductor.standings is not None, turn=False))
         trainer.cleared.connect(self._leave_rows)
+        document.replaced.connect(self._leave_runs)
+        trainer.changed.connect(lambda: self._follow_opening(trainer))
         left.tabs.currentChanged.connect(self._follow_left)
         self.evaluation.samples_wanted.connect(partial(right.show_page, self.samples))
         self.samples.opened.connect(partial(right.show_page, self.activations))
@@ -124,7 +130,23 @@ class Views(QSplitter):
         if self.rows.isVisible():
             self.left.show_page(self.curves)
 
+    def _leave_runs(self) -> None:
+        """Those that were being compared belong to the graph before."""
+        if self.left.page is self.runs:
+            self.left.show_page(self.curves)
+
+    def _follow_opening(self, trainer: Trainer) -> None:
+        """Weights that come from a file have no curve to show."""
+        if (run := trainer.run) and run.opened and run is not self._opened:
+            self._opened = run
+            if self.left.page is self.curves and not trainer.history.last_step:
+                self.left.show_page(self.try_it)
+                self._awaits_curve = True
+        elif self._awaits_curve and trainer.phase is Phase.RUNNING:
+            self.left.show_page(self.curves)
+
     def _follow_left(self) -> None:
+        self._awaits_curve = False
         self.right.offer_page(self.samples, self.left.page not in (self.runs, self.study), turn=False)
         self.right.offer_page(self.compare, self.left.page is self.runs)
         self.right.offer_page(self.charts, self.left.page is self.study)

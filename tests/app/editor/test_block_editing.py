@@ -210,3 +210,14 @@ def test_keeping_a_block_asks_before_it_replaces_another(grouped, monkeypatch, t
     user.document.configure("group_1/conv2d_1", {"filters": 3})
     user.answering(keep, "Keep both")
     assert sorted(block.title for block in block_library.kept()) == ["Group", "Group 2"]
+
+
+def test_a_right_click_offers_an_editable_copy(spirals):
+    spirals.click(spirals.node("dense_2"))
+    spirals.press("R")
+    spirals.say("glu")
+    spirals.drag(spirals.node("glu_1"), spirals.node("glu_1"), Qt.MouseButton.RightButton)
+    menu = QApplication.activePopupWidget()
+    place = menu.actionGeometry(spirals.window.commands["copy_block"]).center()
+    QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=place)
+    assert spirals.document.place.prefix == "glu_1/" and spirals.document.place.editable

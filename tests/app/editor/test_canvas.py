@@ -183,3 +183,27 @@ def test_a_file_with_unknown_parts_opens_and_can_be_mended(spirals):
     spirals.click(spirals.window.node_panel.form._forget)
     assert spirals.scene.nodes["dense_2"].card.problems == ()
     assert json.loads(shown(spirals)[0])["nodes"][1] == data["nodes"][1]
+
+
+@pytest.mark.parametrize("how", ["dropped", "typed"])
+def test_an_inserted_node_pushes_no_other_out_of_view(spirals, how):
+    canvas = spirals.canvas
+    if how == "dropped":
+        spirals.drag(spirals.in_palette("Dense"), spirals.on_wire("dense_3"))
+    else:
+        spirals.click(spirals.node("dense_2"))
+        spirals.press("Tab")
+        spirals.say("dense")
+    assert spirals.graph.incoming["dense_3"]["input"].source == "dense_4"
+    assert canvas.in_view.holds(spirals.scene.extent) and not canvas.minimap.isVisible()
+
+
+def test_another_graph_does_not_inherit_the_comparison_or_the_search(spirals):
+    window = spirals.window
+    spirals.open_tab(window.views.left, "Runs")
+    spirals.press("Ctrl+K")
+    spirals.type("drop")
+    assert window.palette_panel.search.text() == "drop"
+    window.files.new("digits")
+    assert (window.views.left.page, window.views.right.page) == (window.views.curves, window.views.activations)
+    assert window.palette_panel.search.text() == ""

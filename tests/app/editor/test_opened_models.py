@@ -37,6 +37,9 @@ def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
     assert [one.path for one in opened] == [user.trainer.run.folder]
     assert user.window.toolbar.status.text().startswith("Trained weights")
     assert user.document.history.isClean()
+    views = user.window.views
+    assert views.left.page is views.try_it
+    user.wait(lambda: views.try_it.caption.text().endswith("weights of birds.gwpack"))
 
     user.trainer.set_speed("Full speed")
     user.click(user.window.toolbar.go_on)
@@ -44,6 +47,7 @@ def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
     curve = user.trainer.history.validation["loss"].values
     assert curve[0] == pytest.approx(trained["loss"], rel=1e-5) and curve[-1] < curve[0]
     assert user.window.toolbar.status.text().startswith("Finished")
+    assert views.left.page is views.curves
 
 
 def test_a_model_predicts_without_its_data_and_wakes_when_it_gets_them(user, trained):
