@@ -104,8 +104,8 @@ class Exporter:
         run = self._trainer.run
         if to == "bundle":
             offered = [title for title in _CONTENTS if has_weights or "weights" not in title]
-            earlier = " The graph has changed since it was trained, and weights bring the earlier one with them."
-            chosen = ask_choice("What goes into the bundle?" + earlier * bool(run and self._trainer.outdated), offered)
+            warning = " The graph has changed since it was trained, and weights bring the earlier one with them."
+            chosen = ask_choice("What goes into the bundle?" + warning * bool(run and self._trainer.outdated), offered)
             return None if chosen is None else _CONTENTS[offered[chosen]]
         if to == "pytorch":
             question = "The training script needs your data, which is then written into the folder in encoded form."

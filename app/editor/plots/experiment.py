@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..document import Document
 from ..panels.widgets import button, column, label, row
 from ..theme import color, font
 from ..trainer import Trainer
-from .axes import Axes, Ticks, even_ticks, log_ticks, span_of
+from .axes import Axes, Ticks, even_ticks, log_ticks, span_of, tick_text
 from .colors import fill_sharply
 from .text import RIGHT, draw_text
 
@@ -25,13 +26,20 @@ class _LogAxes(Axes):
     """y is a logarithm."""
 
     def paint(
-        self, painter: QPainter, across: str, up: str, *, powers: bool = False, ticks: Ticks | None = None
+        self,
+        painter: QPainter,
+        across: str,
+        up: str,
+        *,
+        powers: bool = False,
+        ticks: Ticks | None = None,
+        up_text: Callable[[float], str] = tick_text,
     ) -> None:
         area, small, centred = self.area, font(11), Qt.AlignmentFlag.AlignCenter
         for tick in log_ticks(*self.y, max(2, int(area.height() // 28))):
             level = self.point(0, tick).y()
             fill_sharply(painter, QRectF(area.left(), level - 0.5, area.width(), 1), color("line"))
-            draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), f"{10**tick:.4g}", small, "muted", RIGHT)
+            draw_text(painter, QRectF(area.left() - 58, level - 8, 52, 16), up_text(10**tick), small, "muted", RIGHT)
         for tick in even_ticks(*self.x, max(4, int(area.width() // 56))):
             spot = QRectF(self.point(tick, 0).x() - 30, area.bottom() + 2, 60, 16)
             draw_text(painter, spot, f"{tick:g}", small, "muted", centred)

@@ -117,7 +117,7 @@ class RunsPage(QWidget):
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         table.horizontalHeader().setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
         table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
-        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         table.setShowGrid(False)
         table.setItemDelegateForColumn(_NAME, _NamePainter(table))
         table.setTabKeyNavigation(False)
@@ -217,7 +217,9 @@ class RunsPage(QWidget):
         for control, usable in ((self.reopen, count == 1), (self.rename, count == 1), (self.delete, count > 0)):
             control.setVisible(usable)
         whose = "" if self._document.path else " of unsaved graphs"
-        self.caption.setText(f"{runs} run{'s' * (runs > 1)}{whose}. Ctrl+click to compare." if runs else "No runs yet")
+        # The advice comes first, since a narrow pane cuts off the end.
+        advice = "Ctrl+click to compare  ·  " * (runs > 1)
+        self.caption.setText(f"{advice}{runs} run{'s' * (runs > 1)}{whose}" if runs else "No runs yet")
         self.hint.setVisible(not runs)
         self.chosen.emit()
 
