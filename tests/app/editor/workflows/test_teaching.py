@@ -173,7 +173,10 @@ def test_a_lesson(user, monkeypatch):
     try:
         assert accuracy(pupil) == accuracy(user)
         assert pupil.trainer.validation["loss"] == pytest.approx(user.trainer.validation["loss"], rel=1e-5)
-        pupil.press("Shift+F11")  # A pad of the same size gets the same strokes.
+        theirs, ours = pupil.window.views, user.window.views
+        assert theirs.left.page is theirs.try_it
+        pupil.press("Shift+F11")
+        theirs.setSizes(ours.sizes())  # A pad of the same size gets the same strokes.
         assert draw_a_seven(pupil) == pytest.approx(chances, abs=1e-4)
     finally:
         pupil.window.close_unasked()
