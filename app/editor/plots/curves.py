@@ -83,7 +83,8 @@ class CurvesPage(QWidget):
         self.plot.clicked.connect(self._rewind)
         trainer.cleared.connect(self._clear)
         trainer.received.connect(self._take)
-        document.analyzed.connect(self._show_hint)
+        for signal in (document.analyzed, trainer.cleared):
+            signal.connect(self._show_hint)
         self._clear()
         self._show_hint()
 
@@ -91,7 +92,8 @@ class CurvesPage(QWidget):
         first = "Build a network on the canvas, and press"
         if self._document.graph.nodes:
             first = "Mend the graph's problems, and press" if self._document.analysis.errors else "Press"
-        self.plot.hint = f"{first} Train to see the loss fall."
+        rest = "Go on to continue, or Train to start anew" if self._trainer.left_off else "Train to see the loss fall"
+        self.plot.hint = f"{first} {rest}."
         self.plot.update()
 
     def changeEvent(self, event: QEvent) -> None:

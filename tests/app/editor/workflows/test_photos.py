@@ -1,7 +1,5 @@
 """From a folder of photos, by way of a pretrained network and a closed window, to an ONNX file."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +23,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(params=["made up", "eurosat"])
-def photos(request, own_hub, monkeypatch):
+def photos(request, own_hub, published, monkeypatch):
     """The folder, and the ResNet's settings. The real photos get the published weights."""
     if request.param == "made up":
         return write_lands(), {
@@ -36,9 +34,7 @@ def photos(request, own_hub, monkeypatch):
     folder = request.getfixturevalue("shared_data") / "eurosat"
     for name in ("HF_HUB_OFFLINE", "HF_HUB_CACHE"):
         monkeypatch.setenv(name, own_hub[name]) if name in own_hub else monkeypatch.delenv(name)
-    fetch = "from gradwire.app.api.weights.hub import fetch; fetch('timm/resnet18.a1_in1k')"
-    if "cannot be reached" in subprocess.run([sys.executable, "-c", fetch], capture_output=True, text=True).stderr:
-        pytest.skip("the published weights are not in the cache, and Hugging Face cannot be reached")
+    published("resnet18")
     return folder, {}
 
 
@@ -100,6 +96,7 @@ def close_reopen_and_resume(user, start_again):
     toolbar = user.window.toolbar
     assert toolbar.status.text() == f"Run 1 left off at step {step}"
     assert (toolbar.go_on.property("role"), toolbar.train.property("role")) == ("primary", "")
+    assert user.window.views.curves.plot.hint.startswith("Press Go on")
     pick(user, toolbar.speed, "Full speed")
     user.click(toolbar.go_on)
     user.wait(lambda: user.trainer.result, seconds=550)
