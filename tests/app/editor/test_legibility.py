@@ -207,8 +207,8 @@ def test_the_last_step_on_the_axis_is_written_in_full(themed):
 
 def test_the_name_of_an_edit_keeps_clear_of_the_next_edit(themed):
     plot = flat_plot(1000)
-    plot.marks = [(400, "inserted dense_1"), (550, "inserted relu_1")]
+    plot.marks = [(350, "inserted dense_1"), (550, "inserted relu_1"), (900, "inserted tanh_1")]
     plot.grab()
     lines = [plot.axes.point(step, 0).x() for step, _ in plot.marks]
-    assert len(plot.labels) == 2
-    assert not any(label.left() < x < label.right() for label in plot.labels for x in lines)
+    for label, own in zip(reversed(plot.labels), lines, strict=True):
+        assert not any(label.left() < x < label.right() for x in lines if x != own)
