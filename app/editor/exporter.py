@@ -15,9 +15,11 @@ from typing import TYPE_CHECKING, Any
 from ...engine.errors import GradwireError
 from ...nodes import home
 from ...nodes.data.progress import Cancelled, report
+from ...nodes.document import Graph
 from ..api.exporting import FORMATS
 from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.models import MODEL_SUFFIX
+from ..api.steering.changes import changes
 from ..api.steering.run_folder import RunFolder
 from ..lifeline import python_running
 from .dialogs import ask_choice, ask_path
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from .window import Window
 
 _SCRIPT = f"from {(__package__ or '').rpartition('.')[0]}.cli import main; main()"
+_INCIDENTAL = ("training.seed", "training.epochs", ".threshold", ".threshold_for")
 _CONTENTS = {
     "Graph, data and weights": (),
     "Graph and weights": ("--no-data",),
@@ -54,6 +57,13 @@ def _run(arguments: list[str], stage: str, scratch: TemporaryDirectory[str]) -> 
     except ValueError:
         last = complaints.decode(errors="replace").strip().rpartition("\n")[2]
         raise GradwireError(f"The export broke off ({last or 'it was killed'}). Try it again.") from None
+
+
+def _trained(run: RunFolder, graph: Graph) -> bool:
+    """Whether the run ended with this graph, but for what does not make it another network."""
+    with suppress(GradwireError):
+        return all(change.address.endswith(_INCIDENTAL) for change in changes(run.graph_after(run.edits()), graph))
+    return False
 
 
 @dataclass(frozen=True)
@@ -87,13 +97,16 @@ class Exporter:
         return ask_path(self._window, title, start, pattern, save_as=kind.suffix, new_folder=not kind.suffix)
 
     def _earlier_runs(self) -> list[RunFolder]:
-        return RunFolder.all_in(home.runs_folder(self._document.path)) if self._document.path else []
+        """The latest first, but those of the graph on the canvas before all others, such as a sweep's last trial."""
+        document = self._document
+        runs = RunFolder.all_in(home.runs_folder(document.path)) if document.path else []
+        return sorted(runs[::-1], key=lambda run: not _trained(run, document.graph))
 
     def _stored(self) -> tuple[str, RunFolder | Path] | None:
         """The run or the model whose weights a window with no run can export, and what to call it."""
         if self._trainer.run:
             return None
-        for run in reversed(self._earlier_runs()):
+        for run in self._earlier_runs():
             if run.best_checkpoint().exists():
                 return run.title, run
         opened = self._window.files.opened_model
@@ -111,9 +124,10 @@ class Exporter:
             question = "The training script needs your data, which is then written into the folder in encoded form."
             chosen = ask_choice(question, ["With the data", "Without the data"])
             return None if chosen is None else ("--no-data",) * chosen
-        earlier = self._earlier_runs()
-        folder = run.folder if run else earlier[-1].path if earlier else None
-        return (f"--run={folder}",) if to == "report" and folder else ()
+        if to != "report":
+            return ()
+        folder = run.folder if run else next((one.path for one in self._earlier_runs()), None)
+        return (f"--run={folder}",) if folder else ()
 
     def export(self, to: str) -> None:
         """The model that is best on validation if there is one, and else the graph as it stands."""

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 from ....nodes.data import DataReport
 from ....nodes.declaration import SettingInfo, Settings
 from ....nodes.document import UNSET
+from ....nodes.lowering.results import LoweredNode
 from ..document import Document
 from ..wording import tooltip
 from .fields import FIELDS, Field, NamesField, TextField
@@ -34,6 +35,12 @@ def _found(report: DataReport | None) -> dict[str, int]:
     if schema.timeline:
         return {name: getattr(schema.timeline, name) for name in ("past", "horizon", "season")}
     return next(({"height": one.shape[0], "width": one.shape[1]} for one in schema.inputs if one.pixels), {})
+
+
+def _kept_width(node: LoweredNode | None) -> dict[str, int]:
+    """Of a layer whose size may be left at 0, which keeps its input's."""
+    shape = next((wire.shape for wire in node.outputs.values()), ()) if node else ()
+    return {name: shape[-1] for name in ("units", "filters") if node and shape and getattr(node.settings, name, 1) == 0}
 
 
 class SettingsForm(QWidget):
@@ -187,8 +194,9 @@ class SettingsForm(QWidget):
         if self.scrubbing or not (readings := list(dict.fromkeys(self._subjects.read().values()))):
             return
         (path, *others), changed = self._subjects.paths, dict.fromkeys(self.folds, 0)
-        report = self._document.report_of(path) if path and not others else None
-        found = _found(report)
+        single, document = path if path and not others else "", self._document
+        report = document.report_of(single) if single else None
+        found = _found(report) | _kept_width(document.analysis.nodes.get(single))
         for name, field in self.fields.items():
             differs = any(reading.is_changed(name) for reading in readings)
             faulty = any(name in reading.faulty for reading in readings)

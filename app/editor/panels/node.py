@@ -180,7 +180,8 @@ class NodePanel(Page):
         if (lowered := analysis.nodes.get(path)) is None:
             wires = next((one.wires for one in analysis.problems_at.get(path, ()) if one.node == path), ())
             return f"{_some([str(analysis.type_on(wire)) for wire in wires], ' and ')}  →  ?" if wires else ""
-        given = _some([str(analysis.type_on(wire)) for wire in inputs_of(analysis, path)], " and ")
+        joint = " against " if isinstance(lowered.settings, LossNode) and len(lowered.wires) == 2 else " and "
+        given = _some([str(analysis.type_on(wire)) for wire in inputs_of(analysis, path)], joint)
         several = len(lowered.outputs) > 1
         made = _some([f"{port.replace('_', ' ')} " * several + str(wire) for port, wire in lowered.outputs.items()])
         return "  →  ".join(filter(None, (given, made)))

@@ -78,6 +78,18 @@ def test_what_was_trained_earlier_leaves_with_its_weights(user, opened, called):
     assert user.window.files.opened_model is None
 
 
+def test_the_run_that_is_offered_is_of_the_graph_as_it_stands_and_not_the_latest(user):
+    api.new("net.gradwire", template="spirals")
+    for units in (5, 6, 7):
+        api.train("net.gradwire", epochs=1, seed=units, settings={"dense_1.units": units})
+    user.window.files.take(Path("net.gradwire"))
+    for units, offered in ((6, "run 2"), (9, "run 3")):
+        user.document.configure("dense_1", {"units": units})
+        user.settle()
+        (question,) = user.answering(lambda: choose(user, "onnx"), "Cancel")
+        assert offered in question
+
+
 def test_a_graph_with_an_output_and_no_loss_exports(user):
     builder = api.GraphBuilder()
     builder.add("output", builder.add("dense", builder.add("toy"), units=3))

@@ -223,3 +223,12 @@ def test_the_summary_opens_blocks_sorts_selects_and_saves(user):
     assert {row["path"]: row["name"] for row in rows}["dense_1"] == "'=1+1" and len(rows) == 8
     for key in ("parameters", "flops", "memory_bytes"):
         assert sum(int(row[key]) for row in rows if row["depth"] == "0") == int(total[key]) > 0
+
+
+def test_a_size_left_at_0_shows_what_it_comes_to(user):
+    user.open_graph(chain("toy", ("dense", {"units": 7}), "glu", HEAD))
+    user.click(user.node("glu_1"))
+    units = user.window.node_panel.form.fields["units"]
+    assert (units.editor.text(), units.editor.placeholderText()) == ("", "auto: 7")
+    user.enter(units, "3")
+    assert units.editor.text() == "3"
