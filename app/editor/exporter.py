@@ -100,7 +100,7 @@ class Exporter:
         """The latest first, but those of the graph on the canvas before all others, such as a sweep's last trial."""
         document = self._document
         runs = RunFolder.all_in(home.runs_folder(document.path)) if document.path else []
-        return sorted(runs[::-1], key=lambda run: not _trained(run, document.graph))
+        return sorted(runs, key=lambda run: _trained(run, document.graph))[::-1]
 
     def _stored(self) -> tuple[str, RunFolder | Path] | None:
         """The run or the model whose weights a window with no run can export, and what to call it."""
