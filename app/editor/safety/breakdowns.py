@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from ....nodes import home
 from ..panels.banners import Banners
 from ..trainer import Trainer
 
@@ -26,7 +27,8 @@ class Breakdowns:
             return
         self._told = trouble
         if trainer.broke_off:
-            text = f"{trouble} Resume goes on from the last checkpoint."
+            log = f" The details are in {home.log()}." * ("please report" in trouble.lower())
+            text = f"{trouble} Resume goes on from the last checkpoint.{log}"
             self._banners.post("run", text, {"Resume": self._resume}, role="error")
         elif trainer.stranded:
             text = (
