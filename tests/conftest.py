@@ -39,6 +39,11 @@ def pytest_cmdline_main(config):
         collect_ignore.append("app/editor")
 
 
+def pytest_configure(config):
+    if not config.option.markexpr and config.args_source is not pytest.Config.ArgsSource.ARGS:
+        config.option.markexpr = "not slow"
+
+
 def cuda_modules():
     return [name for name in sys.modules if name.partition(".")[0] in ("cupy", "cuda")]
 

@@ -26,6 +26,7 @@ def test_fashion_cnn_reaches_its_mark_on_the_full_data(shared_data):
     assert result["test"]["accuracy"] >= 0.905
 
 
+@pytest.mark.slow
 def test_a_model_trained_through_cupy_scores_the_same_on_the_cpu(cupy):
     result = api.train(branching(), "m.gwmodel")
     assert result["device"] == "cuda"

@@ -159,6 +159,7 @@ def test_wrong_usage_exits_with_2(line):
 
 
 @pytest.mark.parametrize("device", ["cpu", "numpy"])
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_file_in_another_process(device):
     api.save_graph(branching(epochs=1), "b.gradwire")
     for name, seed in (("first", "5"), ("again", "5"), ("other", "6")):

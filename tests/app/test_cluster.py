@@ -20,6 +20,8 @@ from gradwire.app.api.sweeping.trials import with_settings
 from gradwire.app.cli.commands import app
 from support.cluster import cluster_of_two
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
 

@@ -26,6 +26,7 @@ def test_the_command_line_prints_each_finding_with_its_node(kind):
 
 
 @pytest.mark.parametrize("name", template_names())
+@pytest.mark.slow
 def test_healthy_templates_raise_none(name):
     run, due = Launcher().begin(offline(name), Path("runs")), 0
     while not run.loop.finished and due <= FIRST_STEPS.get(name, 120 if name != "spirals" else 10**6):

@@ -20,6 +20,7 @@ def stepped(graph, device, steps):
 @pytest.mark.parametrize(
     "template", ["penguins", "vae", "gan", "dbn", "glu-tabular", "text-cnn", "dlinear", "transformer"]
 )
+@pytest.mark.slow
 def test_captured_steps_follow_the_cpu(cupy, template):
     graph = api.new(template=template)
     graph.training |= {"capture": True, "batch_size": 4}

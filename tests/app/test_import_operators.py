@@ -68,6 +68,7 @@ def outcome(case):
     return "passed"
 
 
+@pytest.mark.slow
 def test_each_case_passes_or_is_refused_by_name(cases):
     counts, wrong, passing = Counter(), {}, set()
     for case in cases:

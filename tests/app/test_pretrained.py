@@ -53,6 +53,7 @@ def test_features_match_pytorch(kind, shape, scaling, torch):
 
 
 @pytest.mark.parametrize("kind", ["resnet18", "resnet50"])
+@pytest.mark.slow
 def test_the_published_weights_match_pytorch(kind, torch, published):
     pixels, ours = features_of(kind, (64, 48, 3), pretrained=(file := published(kind)))
     np.testing.assert_allclose(ours, torch_features(file, pixels), atol=1e-4 * ours.max())
@@ -153,6 +154,7 @@ def test_a_file_that_does_not_fit_is_named(file, said):
         api.train(chain(PHOTOS, ("resnet18", {"pretrained": file(), "width": 8}), HEAD), device="numpy")
 
 
+@pytest.mark.slow
 def test_the_template_trains_the_head_and_then_all_and_goes_on_without_the_file():
     graph = offline(api.new(template="transfer", data=write_photos()))
     set_settings(graph, {"training.batch_size": 9, "training.epochs": 10, "training.warm_up": 0})
@@ -178,6 +180,7 @@ def test_the_template_trains_the_head_and_then_all_and_goes_on_without_the_file(
     assert api.evaluate("whole.gwmodel", "photos", device="numpy")["accuracy"] == 1
 
 
+@pytest.mark.slow
 def test_a_live_edit_brings_the_weights_and_undoing_it_the_trained_ones():
     write_photos(), write_resnet("a.safetensors"), write_resnet("b.safetensors", seed=1)
     files = [str(Path(f"{name}.safetensors").absolute()) for name in "ab"]

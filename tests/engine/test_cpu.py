@@ -127,6 +127,7 @@ def workloads(monkeypatch):
 @pytest.mark.parametrize(
     "name", ["tiny", "mlp", "cnn", "resnet", "text-cnn", "lstm", "involution", "transformer", "tft"]
 )
+@pytest.mark.slow
 def test_a_tuned_step_takes_the_predicted_memory_and_then_allocates_no_arrays(name, workloads):
     analysis, batches = workloads.lowered(name)
     tracemalloc.start()

@@ -44,6 +44,7 @@ def test_a_node_matches_pytorch(name, settings, inputs, training, expected):
 
 
 @pytest.mark.parametrize("name", sorted({case.values[0] for case in CASES}))
+@pytest.mark.slow
 def test_a_node_has_the_same_values_and_gradients_on_the_gpu(name, cupy):
     _, settings, inputs, *_ = next(case.values for case in CASES if case.values[0] == name)
     random, bench = np.random.default_rng(0), one_node(name, settings, inputs, training=True)

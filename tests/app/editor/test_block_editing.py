@@ -119,6 +119,7 @@ def test_a_kept_block_is_in_the_palette_of_another_graph(grouped, monkeypatch, t
     assert user.document.analysis.costs["group_1"].parameters == count
 
 
+@pytest.mark.slow
 def test_a_built_in_layer_is_watched_inside_and_changed_only_as_a_copy(digits):
     user = digits
     user.drop("Involution", 400, 60)

@@ -4,6 +4,7 @@ import threading
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
@@ -11,6 +12,8 @@ from gradwire.app import api
 from gradwire.app.editor.panels.overview import ClassCounts, Thumbnails
 from gradwire.nodes.data.images import cache
 from support.samples import write_photos, write_rare, write_reviews, write_sales, written
+
+pytestmark = pytest.mark.slow
 
 
 def drop(user, path):

@@ -10,6 +10,8 @@ from gradwire.app import api
 from gradwire.app.api.exporting.onnx_file import open_session
 from support.errands import export
 
+pytestmark = pytest.mark.slow
+
 
 def choose(user, to):
     user.window.commands[f"export_{to}"].trigger()
@@ -99,7 +101,6 @@ def test_a_graph_with_an_output_and_no_loss_exports(user):
     assert [output.shape for output in open_session(Path("features.onnx")).get_outputs()] == [["batch", 3]]
 
 
-@pytest.mark.slow
 def test_a_graph_that_has_changed_since_its_run_is_exported_as_the_user_says(spirals):
     spirals.document.configure(None, {"epochs": 1})
     spirals.train()

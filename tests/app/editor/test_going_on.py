@@ -3,12 +3,16 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from gradwire.app import api
 from gradwire.app.api.steering import checkpoints
 from gradwire.app.api.steering.run_folder import RunFolder
 from gradwire.app.editor import steering
 from gradwire.app.editor.trainer import Phase
 from support.samples import HEAD, PENGUINS, chain
+
+pytestmark = pytest.mark.slow
 
 
 def trained(user, **training):

@@ -13,7 +13,7 @@ from gradwire.nodes import home
 from support.editor_process import editor, wait
 from support.samples import HEAD, PENGUINS, chain
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")]
 slow = pytest.mark.slow
 
 TRAIN = "user.settle(); user.click(window.toolbar.train)\n"

@@ -22,6 +22,8 @@ from gradwire.app.editor.plots.picture_view import PictureView
 from gradwire.app.editor.snapshots import save_view
 from support.samples import HEAD, chain, write_csv, write_reviews, written
 
+pytestmark = pytest.mark.slow
+
 
 def trying(user, graph, **training):
     set_settings(graph, {f"training.{key}": value for key, value in training.items()})

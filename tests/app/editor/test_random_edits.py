@@ -131,6 +131,7 @@ def test_the_canvas_always_equals_the_document_and_all_is_undone(spirals, seed):
     assert shown(spirals)[0].encode() == saved
 
 
+@pytest.mark.slow
 def test_the_kept_picture_equals_a_fresh_one(spirals):
     player, canvas = Player(spirals, 2), spirals.canvas
 

@@ -12,6 +12,8 @@ from gradwire.app.editor.panels.problems import fixes_for
 from gradwire.app.editor.trainer import Phase
 from support.samples import HEAD, chain
 
+pytestmark = pytest.mark.slow
+
 CHOICES = {"target": "species", "ignore": ["island"], "types": {"sex": "category"}}
 
 

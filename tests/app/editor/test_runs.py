@@ -8,6 +8,8 @@ from gradwire.app import api
 from gradwire.app.api.steering.series import Series
 from gradwire.app.editor.trainer import Phase
 
+pytestmark = pytest.mark.slow
+
 
 def steps(user):
     return user.trainer.history.last_step

@@ -21,6 +21,8 @@ from gradwire.app.editor.trainer import Phase
 from gradwire.nodes.document import graph_text
 from support.cluster import cluster_of_two
 
+pytestmark = pytest.mark.slow
+
 
 def retype(entry, text):
     entry.setFocus()
@@ -104,7 +106,6 @@ def test_a_sweep_from_marking_settings_to_applying_the_best(user):
     assert user.graph.nodes["dense_1"].settings["units"] == 48
 
 
-@pytest.mark.slow
 def test_a_stopped_study_goes_on_with_its_own_graph_and_repeats_nothing(spirals):
     user, conductor = spirals, spirals.window.conductor
     user.document.configure(None, {"epochs": 60})
@@ -236,7 +237,6 @@ def cluster(tmp_path_factory):
         yield found
 
 
-@pytest.mark.slow
 def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
     (address, workers), trainer = cluster, user.trainer
     shutil.copy(resources.SAMPLES / "penguins.csv", "mine.csv")

@@ -29,6 +29,8 @@ from support.samples import (
     written,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def template(name, **settings):
     set_settings(graph := api.new(template=name), {f"training.{key}": value for key, value in settings.items()})

@@ -107,6 +107,7 @@ def loans(tmp_path_factory):
 
 
 @pytest.mark.parametrize("template", [one["name"] for one in api.templates()["templates"]])
+@pytest.mark.slow
 def test_every_template_agrees_with_the_engine_from_raw_data(template):
     result = api.export(stirred(template), "numpy", "out")
     assert result["max_difference"] <= 1e-4 and result["notices"] == []

@@ -86,6 +86,7 @@ def small(name):
 
 
 @pytest.mark.parametrize("name", template_names())
+@pytest.mark.slow
 def test_every_template_agrees_in_values_and_gradients(export, name):
     model = stirred(small(name))
     twin = Twin.of(model)
