@@ -24,12 +24,15 @@ _UNKNOWN = "never seen before"
 
 
 def _image(step: Pixels, path: Path, number: int, random: np.random.Generator) -> Path:
-    """In colour and in grey, and of other sizes than the network's."""
+    """In colour and in grey, and of other sizes than the network's.
+
+    It is about as bright as the data. One far outside that range makes a deep network blow its rounding up.
+    """
     from PIL import Image
 
     shape = step.shape[0] + 3 * number, step.shape[1] + number
-    pixels = random.integers(256, size=shape if number % 2 else (*shape, 3), dtype=np.uint8)
-    Image.fromarray(pixels).save(path)
+    pixels = random.normal(step.mean, step.scale, shape if number % 2 else (*shape, 3)) * 255 / step.white
+    Image.fromarray(pixels.round().clip(0, 255).astype(np.uint8)).save(path)
     return path
 
 

@@ -15,6 +15,7 @@ from PIL import Image
 
 from gradwire.app import api
 from gradwire.app.api.exporting import numpy_folder
+from gradwire.app.api.exporting.comparing import made_up_feeds, on_steady_samples
 from gradwire.app.api.exporting.order import Order
 from gradwire.app.api.graphs import set_settings
 from gradwire.engine.backends.reference import KERNELS
@@ -111,6 +112,23 @@ def loans(tmp_path_factory):
 def test_every_template_agrees_with_the_engine_from_raw_data(template):
     result = api.export(stirred(template), "numpy", "out")
     assert result["max_difference"] <= 1e-4 and result["notices"] == []
+
+
+@pytest.mark.parametrize("template", ["highway", "fashion-cnn"])
+def test_made_up_images_are_as_bright_as_the_data(template):
+    """The pixels of the digits end at 16, so white would lie 40 deviations out."""
+    deployment = Order(api.new(template=template), None, "").deployment
+    pixels = numpy_folder._raw_trial(deployment, 7, Path(), 0).feeds["images"]
+    assert np.abs(pixels).max() < 5 and pixels.std() > 0.3
+
+
+def test_a_difference_is_excused_only_on_a_sample_where_the_engine_strays_too():
+    model = stirred("highway")
+    deployment = Order(model.graph, model, "").deployment
+    usual = made_up_feeds(deployment, 200)
+    wild = {"images": np.random.default_rng(0).uniform(0, 40, usual["images"].shape).astype(np.float32)}
+    assert on_steady_samples(deployment, 200, [(0.5, wild), (0.25, usual), (0, usual)].__getitem__) == 0.25
+    assert on_steady_samples(deployment, 200, lambda seed: (0.5, wild)) == 0.5
 
 
 NEW_LOANS = (
