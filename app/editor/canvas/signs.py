@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
 
 from ..plots.text import draw_text
 from ..theme import color, font
+from .geometry import box_between
 
 if TYPE_CHECKING:
     from .view import Canvas
@@ -18,13 +19,29 @@ _EMPTY_HINT = (
     "Each is wired after the one before. You can also drag nodes here from the palette.\n\n"
     "Or drop a table or a folder of photos, and get a network that suits it."
 )
+_SIGN_HEIGHT = 38
+
+
+def _name_width(canvas: Canvas) -> float:
+    if (document := canvas.board.document).place.prefix:
+        return canvas.breadcrumb.width()
+    return min(QFontMetricsF(font(13, True)).horizontalAdvance(document.name), canvas.width() / 2)
+
+
+def hidden_by(canvas: Canvas, place: QRect, notice: str) -> int:
+    """How many pixels of cards, callouts, signs and the minimap lie under a place."""
+    area = QRectF(place)
+    cards = canvas.board.node_grid.meeting(box_between(*map(canvas.to_scene, (area.topLeft(), area.bottomRight()))))
+    things = [QRectF(*map(canvas.from_scene, (one.outline.topLeft(), one.outline.bottomRight()))) for one in cards]
+    things.append(QRectF(0, 0, canvas.width() if notice else _name_width(canvas) + 28, _SIGN_HEIGHT))
+    things += [one.area for one in canvas.callouts]
+    things += [QRectF(canvas.minimap.geometry())] * canvas.minimap.isVisible()
+    return round(sum(part.width() * part.height() for part in map(area.intersected, things)))
 
 
 def paint_signs(painter: QPainter, canvas: Canvas, notice: str) -> None:
-    document, whole = canvas.board.document, QRectF(canvas.rect())
-    width = min(QFontMetricsF(font(13, True)).horizontalAdvance(document.name), whole.width() / 2)
-    width = canvas.breadcrumb.width() if document.place.prefix else width
-    painter.fillRect(QRectF(0, 0, width + 28, 38), color("canvas", 225))
+    document, whole, width = canvas.board.document, QRectF(canvas.rect()), _name_width(canvas)
+    painter.fillRect(QRectF(0, 0, width + 28, _SIGN_HEIGHT), color("canvas", 225))
     if not document.place.prefix:
         tint = "text" if canvas.hasFocus() else "muted"
         draw_text(painter, QRectF(16, 8, whole.width() / 2, 26), document.name, font(13, True), tint)

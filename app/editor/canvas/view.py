@@ -34,7 +34,7 @@ from .gestures import BoxSelect, Cut, Gesture, Pan, Press, Reroute, Stroke, with
 from .minimap import Minimap
 from .moving import Carry, MoveNodes, MovePoint, Resize
 from .painting import FAR_ZOOM
-from .signs import paint_signs
+from .signs import hidden_by, paint_signs
 from .surface import Surface
 from .tips import tip_at
 from .wiring import DragSources, DragWire
@@ -67,7 +67,8 @@ class Canvas(Surface):
         """As they were last painted."""
         self._prefix, self._views = "", dict[str, tuple[QPointF, float]]()
         """The open place's, and where the user had looked in the others."""
-        self.breadcrumb, self.minimap, self.toast = Breadcrumb(document, self), Minimap(self), Toast(self)
+        self.breadcrumb, self.minimap = Breadcrumb(document, self), Minimap(self)
+        self.toast = Toast(self, lambda place: hidden_by(self, place, self._notice))
         self.writer = Writer(self)
         self._edge = QTimer(self, interval=16)
         self._edge.timeout.connect(self._pan_at_edge)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from PySide6.QtCore import QEvent, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QRect, QSize, Qt, QTimer
 from PySide6.QtGui import (
     QAccessible,
     QAccessibleAnnouncementEvent,
@@ -238,11 +238,11 @@ class Entry(QLineEdit):
 
 
 class Toast(QLabel):
-    """A message at the foot of its parent. It goes by itself, or at a click."""
+    """A message at the foot of its parent, or wherever it `hides` the least. It goes by itself, or at a click."""
 
-    def __init__(self, parent: QWidget) -> None:
+    def __init__(self, parent: QWidget, hides: Callable[[QRect], int] = lambda place: 0) -> None:
         super().__init__(parent)
-        self._owner = parent
+        self._owner, self._hides = parent, hides
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setWordWrap(True)
         self.setMargin(10)
@@ -269,7 +269,9 @@ class Toast(QLabel):
     def arrange(self) -> None:
         width = min(self.fontMetrics().horizontalAdvance(self.text()) + 48, self._owner.width() - 32, 640)
         height = self.heightForWidth(width)
-        self.setGeometry((self._owner.width() - width) // 2, self._owner.height() - height - 16, width, height)
+        right, foot = self._owner.width() - width - 16, self._owner.height() - height - 16
+        corners = ((right + 16) // 2, foot), (16, foot), (right, foot), (right, 8)
+        self.setGeometry(min((QRect(x, y, width, height) for x, y in corners), key=self._hides))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.hide()

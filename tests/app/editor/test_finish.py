@@ -161,3 +161,15 @@ def test_a_paste_that_is_wider_than_the_view_is_shown_whole(user):
     for keys in ("A", "Ctrl+C", "Ctrl+N", "Ctrl+V"):
         user.press(keys)
     assert len(user.graph.nodes) == 8 and user.canvas.in_view.holds(user.scene.extent.grown(-26))
+
+
+def test_a_message_keeps_off_the_cards_in_a_small_window(user):
+    user.window.resize(1280, 720)
+    user.window.files.new("fashion-cnn")
+    user.settle()
+    toast, cards = user.canvas.toast, [card_on_screen(user, name) for name in user.graph.nodes]
+    user.document.informed.emit("A message that takes two lines. " * 4)
+    place = QRect(toast.mapTo(user.window, QPoint()), toast.size())
+    centred = place.translated(user.canvas.rect().center().x() - toast.geometry().center().x(), 0)
+    assert any(map(centred.intersects, cards)) and not any(map(place.intersects, cards))
+    assert user.canvas.rect().contains(toast.geometry())
