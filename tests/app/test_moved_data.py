@@ -101,6 +101,7 @@ def test_one_changed_cell_is_noticed_in_the_old_place_and_in_a_new_one(unbroken)
     other = command("--resume 1 --data elsewhere/häuser.csv")
     assert changed.exit_code == 1 and "The data has changed since run 1 trained on it" in changed.stderr
     assert other.exit_code == 1 and "häuser.csv is not the data that run 1 trained on" in other.stderr
+    assert all("rows that the weights have learned" in one.stderr for one in (changed, other))
     assert {path: path.read_bytes() for path in before} == before
     way_on = other.stderr.partition("gradwire ")[2].replace("PATH", "elsewhere/häuser.csv")
     assert CliRunner().invoke(app, [*way_on.split(), "--device", "numpy"]).exit_code == 0

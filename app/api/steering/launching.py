@@ -17,7 +17,7 @@ from ..diagnosis import versions
 from ..models import Model, load_model
 from . import checkpoints
 from .checkpoints import Checkpoint
-from .relinking import LostData, Moves, guesses, is_data_gone, relinked
+from .relinking import SPLIT_ANEW, LostData, Moves, guesses, is_data_gone, relinked
 from .rig import Rig, Tell, quiet
 from .run import Run, Sink
 from .run_folder import RunFolder
@@ -102,7 +102,7 @@ class Launcher:
             if known == rig.data.fingerprint:
                 return replace(rig, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ())))), moves
             last = folder.checkpoint("last")
-            anew = f"go on from the weights in a new run: gradwire train {last}"
+            anew = f"go on from the weights in a new run. {SPLIT_ANEW} To do it: gradwire train {last}"
             if moves:
                 cause = f"{' with '.join(moves.values())} is not the data that {folder.title} trained on."
                 troubles.append(LostData(cause, f"Give the place of that, or {anew} --data PATH", last))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ....nodes import home
+from ...api.steering.relinking import SPLIT_ANEW
 from ..panels.banners import Banners
 from ..trainer import Trainer
 
@@ -31,10 +32,7 @@ class Breakdowns:
             text = f"{trouble} Resume goes on from the last checkpoint.{log}"
             self._banners.post("run", text, {"Resume": self._resume}, role="error")
         elif trainer.stranded:
-            text = (
-                f"{trouble} Put the old data back and press Go on, or take the weights to a new run. "
-                "That splits the data anew, so it may be scored on rows that the weights have learned."
-            )
+            text = f"{trouble} Put the old data back and press Go on, or take the weights to a new run. {SPLIT_ANEW}"
             self._banners.post(
                 "run", text, {"New run from its weights": partial(trainer.restart, weights=trainer.stranded)}
             )
