@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from ...engine.training import Head, Inference, Metrics, Outcome, score
 from ...engine.training.metrics import Ranking
 from ...nodes.data import Card, Field, Samples
 from ...nodes.data.batches import marked
+from ...nodes.data.progress import report
 from ...nodes.data.schema import Timeline
 from ...nodes.data.series.clock import step_text
 from ...nodes.data.series.windows import Windows
@@ -24,6 +25,7 @@ from .models import Model, load_model
 _WORST = 10
 _MOST_POINTS = 4000
 _MOST_CONFUSED = 100
+_MOST_SERIES = 2000
 _AGO = {"1 day": "yesterday", "1 week": "last week", "12 months": "last year", "52 weeks": "last year"}
 
 
@@ -60,6 +62,8 @@ class Charts:
     """The time at which each of those begins."""
     series: str = ""
     """The one that they are of, if there are several."""
+    all_series: tuple[str, ...] = ()
+    """Those that could be chosen instead, with that one."""
     baseline: str = ""
     """What the baseline predicts, in words."""
 
@@ -123,8 +127,8 @@ class Evaluation:
             return f"always “{self._names[int(np.argmax(self._head.shares))]}”"
         return "each label's share of the rows" if self._head.several else "always the training mean"
 
-    def charts(self, loss: float, index: int | None = None) -> Charts:
-        """`index` is the class to rank, or the target column to plot."""
+    def charts(self, loss: float, index: int | None = None, series: str | None = None) -> Charts:
+        """`index` is the class to rank, or the target column to plot, and `series` that of the forecasts to plot."""
         outcome, rows = self._outcome, len(self._samples)
         with np.errstate(all="ignore"):
             metrics = {"loss": loss, **outcome.metrics(), "baseline": outcome.baseline()}
@@ -140,14 +144,14 @@ class Evaluation:
         # An odd stride, so that it does not always meet the same step of the horizon.
         pairs = pairs[:: len(pairs) // _MOST_POINTS | 1]
         charts = Charts(self._head, self._names, metrics, rows, pairs=pairs, baseline=self._baseline())
-        if not self._is_forecast:
+        if not isinstance(windows := self._samples, Windows):
             return charts
-        laid = list(range(0, rows, curves.shape[1]))[-max(2, 120 // curves.shape[1]) :]
-        named = {row: self._samples.card(row).name.rpartition("from ") for row in laid}
-        series = named[laid[-1]][0]
-        # Those of other series would pass for the same one at earlier times.
-        starts = {row: start for row, (own, _, start) in named.items() if own == series}
-        return replace(charts, curves=curves[list(starts)], starts=tuple(starts.values()), series=series.strip())
+        names, horizon = windows.names(windows.origins), curves.shape[1]
+        offered = tuple(dict.fromkeys(names))[-_MOST_SERIES:]
+        series = series if series is not None and series in offered else offered[-1]
+        laid = [row for row, name in enumerate(names) if name == series][::horizon][-max(2, 120 // horizon) :]
+        starts = tuple(windows.card(row).name.rpartition("from ")[2] for row in laid)
+        return replace(charts, curves=curves[laid], starts=starts, series=series, all_series=offered)
 
     def worst(self, count: int, cell: tuple[int, int] | None = None) -> tuple[list[Verdict], int]:
         """The worst samples, or the worst in a cell of the confusion matrix, and how many there are in all."""
@@ -223,7 +227,7 @@ def evaluate(
     analysis, network, store = model._load(device, threads)
     inference = Inference(network.graph, store, analysis.training.batch_size)
     rows = model._read(data, sheet, analysis, inference)
-    results = inference.run(rows.samples)
+    results = inference.run(rows.samples, tell=partial(report, "Scoring"))
     metrics = score(results, network.heads, network.main_head)
     if not math.isfinite(metrics["loss"]):
         raise GradwireError(

@@ -6,6 +6,7 @@ import json
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from ...engine.training.store import states_of
 from ...nodes import home
 from ...nodes.data import NewRows, ReadOptions, Schema, read_samples
 from ...nodes.data.coherence import faults_in
+from ...nodes.data.progress import report
 from ...nodes.data.schema import Classes
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data, graph_to_data
 from ...nodes.files import check_writable, parse_json, reading, write_atomically
@@ -104,7 +106,7 @@ class Model:
             f"Predicting {width:,} values for each of {len(rows.samples):,} rows",
             "Predict fewer rows at a time.",
         )
-        results, predicted = inference.run(rows.samples), []
+        results, predicted = inference.run(rows.samples, tell=partial(report, "Predicting")), []
         for prediction in network.predictions:
             values, head = results[prediction.name], network.head(prediction.loss)
             if head and head.kind == "numbers":

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...nodes.data.predicted import Predicted, beside_rows, check_output, write_columns
+from ...nodes.data.progress import report
 from ...nodes.data.schema import Mask
 from ...nodes.data.sources import locate
 from ...nodes.room import require_room
@@ -43,6 +44,7 @@ def predict_with_excerpt(
     cells = sum(values.size for one, _, values in found if not (one.target and isinstance(one.target.first, Mask)))
     require_room(cells * _CELL_BYTES, f"Writing {cells:,} predicted values", "Predict fewer rows at a time.")
     predicted = [Predicted(one.name, values, head, one.target) for one, head, values in found]
+    report(f"Writing {Path(output).name}")  # The last chance to cancel, since masks are written as files from here on.
     given, timeline = rows.given(), model._schema.timeline
     columns, notices = beside_rows(predicted, replace(rows, given=lambda: given), Path(output))
     result = write_columns(columns, notices, Path(output))

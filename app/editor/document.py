@@ -76,6 +76,8 @@ class Document(QObject):
         super().__init__(parent)
         self.history = QUndoStack(self)
         self.background = Background(self)
+        self.exports = Background(self)
+        """Apart from the rest, since one may take minutes, and the graph's data must be read meanwhile."""
         self._reports: dict[Source, DataReport] = {}
         self._pause = QTimer(self, singleShot=True)
         self._pause.timeout.connect(self._measure)
@@ -293,6 +295,7 @@ class Document(QObject):
     def stop(self) -> None:
         self._pause.stop()
         self.background.stop()
+        self.exports.stop()
 
     @property
     def too_large_to_measure(self) -> bool:

@@ -6,7 +6,6 @@ import json
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,15 +65,10 @@ def _trained(run: RunFolder, graph: Graph) -> bool:
     return False
 
 
-@dataclass(frozen=True)
-class _Writing:
-    """The key of an export in the background."""
-
-    path: Path
-
-
 def unfinished_exports(window: Window) -> list[str]:
-    return [key.path.name for key in window.document.background.pending if isinstance(key, _Writing)]
+    """The names of their files. Predictions are among them."""
+    paths = *window.document.exports.pending, window.trainer.errands.predicting
+    return [path.name for path in paths if isinstance(path, Path)]
 
 
 def may_give_up_exports(window: Window) -> bool:
@@ -171,7 +165,7 @@ class Exporter:
 
         def start(weights: str) -> None:
             work = partial(_run, arguments, f"Exporting {path.name}", scratch)
-            document.background.submit(_Writing(path), work, partial(self._tell, path, weights))
+            document.exports.submit(path, work, partial(self._tell, path, weights))
 
         if is_live:
             opened = self._trainer.run.opened if self._trainer.run else ""
@@ -179,7 +173,7 @@ class Exporter:
             def start_with(step: int) -> None:
                 start(f", with the weights of {opened if opened and not step else f'step {step:,}'}.{differs}")
 
-            self._trainer.save_model(subject, best=True, then=start_with)
+            self._trainer.errands.save_model(subject, best=True, then=start_with)
         else:
             with document.showing_refusal():
                 save_graph(document.graph, subject)

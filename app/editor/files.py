@@ -196,7 +196,7 @@ class Files:
             return
         start = self._folder / f"{self._document.name}{MODEL_SUFFIX}"
         if path := ask_path(self._window, "Save model", start, f"Models (*{MODEL_SUFFIX})", save_as=MODEL_SUFFIX):
-            self._trainer.save_model(path, best=best)
+            self._trainer.errands.save_model(path, best=best)
 
     def predict(self, folder: bool = False) -> None:
         if self._can_predict() and (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -21,6 +20,7 @@ from ..api.weights.hub import DOWNLOADING
 from ..api.worker import Worker, messages
 from .designs import Design
 from .document import Document
+from .errands import Errands
 from .following import Following
 from .own_runs import OwnRuns
 from .run_state import Phase, RunState
@@ -46,8 +46,6 @@ class Trainer(QObject, RunState):
     decided = Signal()
     """A loss's positive class or threshold has changed in the run."""
     experimented = Signal(object)
-    predicted = Signal(object)
-    """An excerpt of the file that has been written."""
     moved = Signal()
     """Runs have followed the graph to where it was saved."""
 
@@ -55,7 +53,7 @@ class Trainer(QObject, RunState):
         super().__init__(document)
         self._document = document
         self._worker: Worker | None = None
-        self._after_saving: dict[Path, Callable[[int], None]] = {}
+        self.errands = Errands(self, document, self._send)
         self._start_paused = False
         self.speed = next(iter(SPEEDS))
         self.device = "auto"
@@ -74,8 +72,11 @@ class Trainer(QObject, RunState):
         document.analyzed.connect(self._follow_document)
         document.selection_changed.connect(self._follow_selection)
 
-    def _clear(self, phase: Phase, trained: Design | None = None) -> None:
+    def _clear(self, phase: Phase, trained: Design | None = None, *, same_run: bool = False) -> None:
+        curves = (self.history, self.plan) if same_run else None
         self._reset(phase)
+        if curves:  # They stay in view while it starts, and also if it cannot.
+            self.history, self.plan = curves
         self._following = Following(trained or self._present())
         self.cleared.emit()
         self.changed.emit()
@@ -154,6 +155,7 @@ class Trainer(QObject, RunState):
     def stop(self) -> None:
         if self.phase is Phase.PREPARING:
             self.close()
+            self.errands.give_up()
             self._clear(Phase.IDLE)
         else:
             self._send(messages.Stop())
@@ -168,11 +170,12 @@ class Trainer(QObject, RunState):
         return not errors
 
     def _launch(self, command: messages.Start | messages.Reopen, paused: bool, trained: Design | None = None) -> None:
+        """`trained` is given for the run in view, if that is to go on."""
         self._start_paused = paused
         if self.scheduler and isinstance(command, messages.Reopen):
             self._document.informed.emit("This run goes on here. The cluster takes new runs only.")
         self.warm_up().send(command)
-        self._clear(Phase.PREPARING, trained)
+        self._clear(Phase.PREPARING, trained, same_run=trained is not None)
         self._follow_selection()
 
     def restart(self, paused: bool = False, weights: Path | None = None) -> bool:
@@ -258,12 +261,6 @@ class Trainer(QObject, RunState):
     def turn_sample(self, by: int) -> None:
         self.look(sample=self.sample + by, attempt=None)
 
-    def save_model(self, path: Path, *, best: bool, then: Callable[[int], None] | None = None) -> None:
-        """`then` gets the weights' step, in place of a notice."""
-        if then:
-            self._after_saving[path] = then
-        self._send(messages.SaveModel(path, best))
-
     def predict(self, data: Path, output: Path, model: Path | None = None, sheet: str = "") -> None:
         """With the run's best weights, or those of `model`."""
         self.warm_up().send(messages.Predict(data, output, model, sheet))
@@ -273,6 +270,7 @@ class Trainer(QObject, RunState):
 
     def close(self) -> None:
         self._timer.stop()
+        self.errands.cancel()  # Or it would use up the time in which the run keeps a checkpoint.
         if self._worker and self._worker.alive:
             self._worker.close(at_once=self.phase is Phase.PREPARING or not self._worker.has_run)
 
@@ -346,14 +344,8 @@ class Trainer(QObject, RunState):
                 logging.getLogger(__name__).warning("%s\n%s", event.reason, event.details)
             if isinstance(event, messages.Failed) and self._worker and not self._worker.alive:
                 self._give_up_errands(event)
-            if isinstance(event, messages.Saved) and event.path in self._after_saving:
-                self._after_saving.pop(event.path)(event.step)
-            elif isinstance(event, messages.Saved):
-                self._document.informed.emit(f"Saved the weights of step {event.step:,} to {event.path}.")
-            elif isinstance(event, messages.Predicted):
-                wrote = f"Wrote {event.result['rows']:,} rows to {event.result['file']}."
-                self._document.informed.emit(" ".join([wrote, *event.result["notices"]]))
-                self.predicted.emit(event.excerpt)
+            if isinstance(event, messages.Saved | messages.Predicting | messages.Predicted):
+                self.errands.take(event)
             elif isinstance(event, messages.Moved):
                 self._take_moved(event)
             elif isinstance(event, messages.Refused):
@@ -397,6 +389,4 @@ class Trainer(QObject, RunState):
         if self._experimenting:
             self._experimenting = False
             self.experimented.emit({"verdict": failure.reason, "losses": [], "done": 1.0})
-        if self._after_saving:
-            self._after_saving.clear()
-            self._document.refused.emit("The export did not get its weights, so nothing was written. Try it again.")
+        self.errands.give_up()

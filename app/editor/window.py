@@ -78,7 +78,6 @@ class Window(QMainWindow):
         document.replaced.connect(self.show_workbench)
         document.selection_changed.connect(self._show_selected)
         document.data_opened.connect(self._show_data)
-        document.background.progressed.connect(self._show_status)
         document.refused.connect(self._alarm)
         self.outline.settings_wanted.connect(self.go_to_settings)
         self.views.left.turning.connect(self.workbench.take_room_back)
@@ -133,8 +132,9 @@ class Window(QMainWindow):
         self._layout.setStretch(2, 1)
         self.toolbar.hide()
         self.setAcceptDrops(True)
-        self.setStatusBar(StatusBar(self.document, self.trainer, self.commands))
-        self.statusBar().hide()
+        self.setStatusBar(status := StatusBar(self.document, self.trainer, self.commands))
+        status.hide()
+        status.busy_changed.connect(self._show_status)
         if not self.restoreGeometry(preferences.get_bytes("window")):
             self.resize((self.screen().availableSize() - QSize(16, 48)).boundedTo(QSize(1500, 920)))
 
@@ -227,8 +227,8 @@ class Window(QMainWindow):
         self.views.left.show_page(self.views.rows)
         self.canvas.fit()
 
-    def _show_status(self, progress: object) -> None:
-        self.statusBar().setVisible(progress is not None or self.working)
+    def _show_status(self, busy: bool) -> None:
+        self.statusBar().setVisible(busy or self.working)
 
     def _refresh(self) -> None:
         name = self.document.name.replace("[*]", "[*][*]")  # Qt's place for the mark of unsaved changes.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -51,13 +51,20 @@ class Inference:
         """Drop the Programs of all but the latest few batch sizes."""
         self._programs = dict(list(self._programs.items())[-kept:])
 
-    def run(self, data: Dataset, rows: NDArray[np.intp] | None = None) -> dict[str, NDArray[Any]]:
-        """Each output for all the rows. One without a batch axis, such as a loss, is averaged over them."""
+    def run(
+        self, data: Dataset, rows: NDArray[np.intp] | None = None, tell: Callable[[int, int], None] | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """Each output for all the rows. One without a batch axis, such as a loss, is averaged over them.
+
+        Before each batch, `tell` hears how many rows are done and how many there are.
+        """
         rows = np.arange(len(data)) if rows is None else rows
         self.prepare(len(rows))
         parts = defaultdict(list)
         with self._store.backend.running():
             for start in range(0, len(rows), self._batch):
+                if tell:
+                    tell(start, len(rows))
                 chosen = rows[start : start + self._batch]
                 program = self._programs[len(chosen)]
                 # Nodes that draw in prediction too get the same numbers every time.

@@ -13,9 +13,10 @@ from typing import IO
 
 from ...lifeline import GRACE_SECONDS, python_running
 from .channel import CLOSED, Channel
-from .messages import Command, Event, Experimented, Failed, Moved, Predicted, Refused, Reopen, Saved, Start
+from .messages import Command, Event, Experimented, Failed, Moved, Predicted, Predicting, Refused, Reopen, Saved, Start
 
 _LOG_TAIL = 18_000
+_OF_NO_RUN = Saved, Moved, Predicting, Predicted, Refused, Experimented
 
 
 def _launch_script(module: str) -> str:
@@ -96,7 +97,7 @@ class Worker:
             if message is CLOSED:
                 if self.alive:
                     events.append(self._obituary())
-            elif message[0] == self._runs or isinstance(message[1], Saved | Moved | Predicted | Refused | Experimented):
+            elif message[0] == self._runs or isinstance(message[1], _OF_NO_RUN):
                 events.append(message[1])
         return events
 

@@ -45,5 +45,6 @@ class Judge:
         titles = {
             name: column if columns.count(column) == 1 else name for name, column in zip(heads, columns, strict=True)
         }
-        charts = evaluation.charts(float(self._last[request.part, step][f"{head.name}:loss"]), request.index)
+        loss = float(self._last[request.part, step][f"{head.name}:loss"])
+        charts = evaluation.charts(loss, request.index, request.series)
         return Evaluated(request, charts, verdicts, total, step, best is not None, titles, parts)

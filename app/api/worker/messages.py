@@ -111,6 +111,11 @@ class Predict:
 
 
 @dataclass(frozen=True)
+class CancelPrediction:
+    output: Path
+
+
+@dataclass(frozen=True)
 class SetDecision:
     """A loss's settings that turn probabilities into a class."""
 
@@ -128,6 +133,8 @@ class Evaluate:
     """The class to rank, or the target column to plot."""
     cell: tuple[int, int] | None = None
     """Truth and prediction of the samples to list."""
+    series: str | None = None
+    """The one whose forecasts to plot. By default the last."""
 
 
 Command = (
@@ -145,6 +152,7 @@ Command = (
     | Watch
     | SaveModel
     | Predict
+    | CancelPrediction
 )
 
 
@@ -263,6 +271,14 @@ class Saved:
 
 
 @dataclass(frozen=True)
+class Predicting:
+    output: Path
+    progress: tuple[str, float] | None
+    """The stage and the share of it that is done, or None when it is over, in whatever way."""
+    cancelled: bool = False
+
+
+@dataclass(frozen=True)
 class Predicted:
     result: dict[str, Any]
     excerpt: Excerpt
@@ -303,6 +319,7 @@ Event = (
     | Failed
     | Saved
     | Moved
+    | Predicting
     | Predicted
     | Refused
     | Edited

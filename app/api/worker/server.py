@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from ....nodes.data import PreparedData
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
 from ..models import Model, load_model
-from ..predictions import predict_with_excerpt
 from ..steering import moving, stages, trials
 from ..steering.launching import Launcher
 from ..steering.relinking import LostData
@@ -30,6 +30,7 @@ from . import messages
 from .channel import CLOSED, Inbox
 from .judge import Judge, opened_name
 from .lookout import Lookout
+from .predicting import write_predictions
 
 _REPORT_SECONDS, _BUSY_REPORT_SECONDS = 0.1, 0.33
 """While the window paints it takes a core, and every thread of a run at full speed waits for that one."""
@@ -74,9 +75,15 @@ class Server:
         self.reported = time.monotonic()
         self.report_due = 0.0
         self.report_wanted = False
+        self.received: list[Any] = []
+        """The commands that have been taken from the channel, and not yet obeyed."""
 
     def send(self, event: messages.Event) -> None:
         self.channel.send((self.runs, event))
+
+    def coming(self) -> list[object]:
+        """The commands that wait behind the present one."""
+        return [*self.received, *self.channel.peek()]
 
     def patience(self) -> float | None:
         """How long to wait for a command before there is work to do."""
@@ -86,10 +93,10 @@ class Server:
 
     def serve(self) -> None:
         while True:
-            commands = self.channel.receive(self.patience())
-            if commands and commands[-1] is CLOSED:
-                for command in commands:
-                    if isinstance(command, messages.SaveModel | messages.Predict):
+            commands = self.received = self.channel.receive(self.patience()) or [None]
+            if commands[-1] is CLOSED:
+                while commands:
+                    if isinstance(command := commands.pop(0), messages.SaveModel | messages.Predict):
                         self.save(command)
                     elif isinstance(command, messages.MoveRuns):
                         self.move(command)
@@ -97,9 +104,9 @@ class Server:
                 self.end()
                 self.drop_if_only_opened()
                 return
-            for work in commands or [None]:
+            while commands:
                 try:
-                    self.obey(work) if work else self.work()
+                    self.obey(work) if (work := commands.pop(0)) else self.work()
                 except Exception as error:
                     self.fail(error)
 
@@ -226,7 +233,7 @@ class Server:
     def tell_unless_stopped(self, stage: str) -> None:
         """An edit may wait for a long download, which Stop or closing the window must be able to end."""
         if stage.startswith(DOWNLOADING) and any(
-            command is CLOSED or isinstance(command, messages.Stop | messages.Start) for command in self.channel.peek()
+            command is CLOSED or isinstance(command, messages.Stop | messages.Start) for command in self.coming()
         ):
             raise GradwireError("The download was stopped.")
         self.tell(stage)
@@ -337,10 +344,11 @@ class Server:
         try:
             if isinstance(command, messages.Predict):
                 device = self.run.rig.backend.name if self.run else "auto"
-                written = predict_with_excerpt(model, command.data, command.output, command.sheet, device)
-                self.send(messages.Predicted(*written))
+                write_predictions(command, model, device, self.send, self.coming)
             else:
                 model.save(command.path)
                 self.send(messages.Saved(command.path, model._state.position.step))
         except GradwireError as error:
             self.send(messages.Refused(str(error)))
+        except MemoryError:  # It is no reason to end the run.
+            self.send(messages.Refused("There is not enough memory to write that. Predict fewer rows, or free some."))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QWidget
 
@@ -17,6 +18,8 @@ _HINTS = {"search": "adds a node", "fit": "fits the graph", "commands": "finds a
 
 
 class StatusBar(QStatusBar):
+    busy_changed = Signal(bool)
+
     def __init__(self, document: Document, trainer: Trainer, commands: Mapping[str, QAction]) -> None:
         super().__init__(sizeGripEnabled=False)
         self._document, self._trainer, self._commands = document, trainer, commands
@@ -29,24 +32,37 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self.notice, 1)
         self.loading, self.stage, self.bar = QWidget(), label(), QProgressBar(textVisible=False, maximum=1000)
         self.bar.setFixedWidth(180)
-        self.bar.setAccessibleName("Progress of reading")
-        self.cancel = button("Cancel", document.background.cancel, "link")
+        self.bar.setAccessibleName("Progress")
+        self._jobs: dict[Callable[[], None], tuple[str, float]] = {}
+        """How far each has come, by what cancels it. The oldest is shown, so that Cancel keeps its meaning."""
+        self.cancel = button("Cancel", self._cancel, "link")
         row(self.loading, None, self.stage, self.bar, self.cancel, spacing=10)
         self.addPermanentWidget(self.loading, 1)
         self.loading.hide()
-        document.background.progressed.connect(self._show_progress)
+        for source in (document.background, document.exports, trainer.errands):
+            source.progressed.connect(partial(self._show_progress, source.cancel))
         for signal in (document.analyzed, document.saved, document.history.cleanChanged, trainer.changed):
             signal.connect(self._refresh)
         for name in _HINTS:
             commands[name].changed.connect(self._show_notice)
         self._refresh()
 
-    def _show_progress(self, progress: tuple[str, float] | None) -> None:
-        self.loading.setVisible(progress is not None)
-        self.notice.setVisible(progress is None)
+    def _show_progress(self, cancel: Callable[[], None], progress: tuple[str, float] | None) -> None:
         if progress:
-            self.stage.setText(progress[0][:80])
-            self.bar.setValue(round(1000 * progress[1]))
+            self._jobs[cancel] = progress
+        else:
+            self._jobs.pop(cancel, None)
+        self.loading.setVisible(bool(self._jobs))
+        self.notice.setVisible(not self._jobs)
+        if self._jobs:
+            (stage, share), *others = self._jobs.values()
+            self.stage.setText(stage[:80] + f" (and {len(others)} more)" * bool(others))
+            self.bar.setValue(round(1000 * share))
+        self.busy_changed.emit(bool(self._jobs))
+
+    def _cancel(self) -> None:
+        if self._jobs:
+            next(iter(self._jobs))()
 
     def _refresh(self) -> None:
         document, analysis = self._document, self._document.analysis

@@ -68,7 +68,7 @@ class MetricTable(QWidget):
         notes = [(self.verdict, "accent" if self._wins else "warning"), (self.baseline, "muted")]
         notes = notes if self.height() >= 16 * (len(self.rows) + 3) + 8 else []
         pitch = min(24, (self.height() - 20 * len(notes)) / (len(self.rows) + 1))
-        last = max([58, *(QFontMetrics(font(12)).horizontalAdvance(theirs) + 10 for _, _, theirs in self.rows)])
+        last = max([58, *(QFontMetrics(font(12, True)).horizontalAdvance(theirs) + 10 for _, _, theirs in self.rows)])
         with QPainter(self) as painter:
             for place, (name, ours, theirs) in enumerate([(self.title, "model", "baseline"), *self.rows]):
                 line, size = QRectF(16, place * pitch, self.width() - 16, pitch), 12 if place else 11
@@ -101,12 +101,13 @@ class EvaluationPage(QWidget):
         self._stale, self._waiting = True, False
         self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), ChartView()
         self.views, self.parts, self.heads, self.classes = map(Picker, ("Chart", "Rows", "Target", "Class or column"))
+        self.series = Picker("Series")
         self.worst = button("Worst cell", self._choose_worst, "link", "List the samples of the commonest mistake")
         self.ahead = button("Past the last row…", self.forecast_wanted.emit, "link", "Forecast what follows the data")
         self._hint, self._weights = hint_label(), ""
         self._body, self.figure = QWidget(), QWidget()
         row(self.figure, self.metrics, self.chart)
-        pickers = self.heads, self.parts, self.classes, self.views
+        pickers = self.heads, self.parts, self.series, self.classes, self.views
         for picker in pickers:
             picker.setMinimumWidth(_NARROWEST_PICKER)
         header = row(None, 16, self.caption, self.worst, self.ahead, *pickers, 8, spacing=4)
@@ -117,6 +118,7 @@ class EvaluationPage(QWidget):
         self.parts.textActivated.connect(lambda part: self._change(part=part))
         self.heads.activated.connect(self._choose_head)
         self.classes.activated.connect(self._choose_class)
+        self.series.activated.connect(self._choose_series)
         self.chart.cell_chosen.connect(self._choose_cell)
         self.chart.threshold_chosen.connect(lambda threshold: self._configure(threshold=threshold))
         document.replaced.connect(lambda: self._choose_view(""))
@@ -191,6 +193,10 @@ class EvaluationPage(QWidget):
         if self.answer:
             self._change(head=list(self.answer.heads)[index], index=None, cell=None)
 
+    def _choose_series(self, index: int) -> None:
+        if self.chart.charts:
+            self._change(series=self.chart.charts.all_series[index])
+
     def _choose_view(self, view: str) -> None:
         self.chart.view = view
         self._show()
@@ -220,6 +226,8 @@ class EvaluationPage(QWidget):
             index = charts.head.positive if self._has_positive else request.index or 0
             self.classes.offer(() if self.chart.view == CONFUSION else charts.names, index)
             self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
+            offered = charts.all_series if self.chart.view == FORECAST else ()
+            self.series.offer(offered, offered.index(charts.series) if offered else 0)
             counts = charts.confusion if self.chart.view == CONFUSION else None
             self.worst.setVisible(counts is not None and len(counts) > 2 and bool(counts.sum() > counts.trace()))
             self.ahead.setVisible(self.chart.view == FORECAST)

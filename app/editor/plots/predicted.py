@@ -147,7 +147,7 @@ class PredictedPage(QWidget):
         for picker in (self.series, self.target):
             picker.setMinimumWidth(64)
             picker.activated.connect(self._show_forecast)
-        trainer.predicted.connect(self._show)
+        trainer.errands.predicted.connect(self._show)
         trainer.cleared.connect(self._clear)
 
     @property

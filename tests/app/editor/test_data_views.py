@@ -121,11 +121,17 @@ def test_a_table_becomes_a_forecast_in_the_data_tab(user):
     assert (page.chart.view, page.answer.charts.curves.shape[1:]) == ("Forecast", (7, 5))
     charts = page.answer.charts
     assert charts.series in ("small", "large") and list(charts.starts) == sorted(set(charts.starts))
+    for shop, least, most in (("large", 1500, 7000), ("small", 15, 70)):
+        user.choose(page.series, shop)
+        user.wait(lambda shop=shop: page.answer.charts.series == shop)
+        truth = page.answer.charts.curves[..., 0]
+        assert least < truth.min() < truth.max() < most and page.answer.charts.metrics == charts.metrics
     assert user.scene.nodes["dense_4"].picture.kind == "lines"
     user.open_tab(user.window.views.right, "Samples")
     user.window.grab()
     user.choose(page.views, "Residuals")
     user.window.grab()
+    assert not page.series.isVisible()
 
 
 def test_text_shows_on_the_canvas_without_its_padding(user):

@@ -9,6 +9,8 @@ from PySide6.QtTest import QTest
 from gradwire.app import api
 from gradwire.app.api.exporting.onnx_file import open_session
 from support.errands import export
+from support.own_data import drop
+from support.samples import write_rare
 
 pytestmark = pytest.mark.slow
 
@@ -117,7 +119,7 @@ def test_a_graph_that_has_changed_since_its_run_is_exported_as_the_user_says(spi
 @pytest.mark.parametrize("keys", ["Ctrl+W", "Ctrl+Q"])
 def test_closing_asks_before_it_gives_up_an_export(spirals, keys):
     gate = threading.Event()
-    spirals.document.background.submit("ahead of it", lambda: gate.wait(60), lambda result: None)
+    spirals.document.exports.submit("ahead of it", lambda: gate.wait(60), lambda result: None)
     spirals.answering(lambda: choose(spirals, "svg"), "figure")
     spirals.window.activateWindow()
     spirals.wait(spirals.window.isActiveWindow)
@@ -127,3 +129,13 @@ def test_closing_asks_before_it_gives_up_an_export(spirals, keys):
     spirals.wait(lambda: "Wrote" in spirals.message)
     spirals.answering(spirals.window.close)
     assert not spirals.window.isVisible()
+
+
+def test_data_is_read_while_an_export_goes_on(spirals):
+    gate = threading.Event()
+    spirals.document.exports.submit("a long one", lambda: gate.wait(300), lambda result: None)
+    try:
+        drop(spirals, write_rare())
+        assert "table_1" in spirals.graph.nodes and spirals.document.exports.pending == ["a long one"]
+    finally:
+        gate.set()

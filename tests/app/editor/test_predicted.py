@@ -10,10 +10,11 @@ from PySide6.QtTest import QTest
 from gradwire.app import api
 from gradwire.app.api.excerpt import excerpt_of
 from gradwire.app.api.predictions import predict_with_excerpt
+from gradwire.app.api.steering.run_folder import RunFolder
 from gradwire.app.editor.theme import color
 from gradwire.app.editor.trainer import Phase
 from support.own_data import evaluation, predicted
-from support.samples import write_csv, write_rare, write_shapes, written
+from support.samples import HEAD, chain, write_csv, write_rare, write_shapes, written
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def small(spirals):
 
 
 def shown(user, excerpt):
-    user.trainer.predicted.emit(excerpt)
+    user.trainer.errands.predicted.emit(excerpt)
     page = predicted(user)
     user.settle()
     page.grab()
@@ -137,3 +138,45 @@ def test_a_graph_from_another_day_predicts_with_its_run_and_the_threshold_chosen
     assert page.caption.text().startswith(f"240 rows: {said.count('usual')} usual")
     user.click(user.window.toolbar.train)
     user.wait(lambda: not page.isVisible())
+
+
+@pytest.fixture
+def predicting(user):
+    """A run that is on, and a prediction with it that would take minutes, over a file of earlier ones."""
+    table, wide = ("table", {"path": write_rare(rows=240), "target": "y"}), ("dense", {"units": 2000})
+    user.open_graph(chain(table, wide, wide, HEAD, epochs=100_000, batch_size=2))
+    user.click(user.window.toolbar.train)
+    user.wait(lambda: user.trainer.history.last_step)
+    Path("many.csv").write_text("x\n" + "0.5\n1.5\n" * 150_000)
+    Path("out.csv").write_text("earlier")
+    user.trainer.predict(Path("many.csv").absolute(), Path("out.csv").absolute())
+    status = user.window.statusBar()
+    user.wait(lambda: status.stage.text() == "Predicting" and status.bar.value() > 0)
+    return user
+
+
+@pytest.mark.slow
+def test_a_long_prediction_can_be_cancelled_and_the_run_goes_on(predicting):
+    user, status = predicting, predicting.window.statusBar()
+    user.click(status.cancel)
+    user.wait(lambda: "out.csv was not written" in user.message)
+    assert Path("out.csv").read_text() == "earlier" and not status.loading.isVisible()
+    step = user.trainer.history.last_step
+    user.wait(lambda: user.trainer.history.last_step > step)
+    user.trainer.predict(Path("rare.csv").absolute(), Path("out.csv").absolute())
+    assert predicted(user).caption.text().startswith("240 rows")
+
+
+@pytest.mark.slow
+def test_closing_asks_before_it_gives_up_a_prediction_and_the_run_keeps_its_checkpoint(predicting):
+    user, folder, step = predicting, predicting.trainer.run.folder, predicting.trainer.history.last_step
+    (question,) = user.answering(lambda: user.press("Ctrl+W"), "Close anyway")
+    assert "out.csv has not finished" in question and Path("out.csv").read_text() == "earlier"
+    assert RunFolder(folder).state == "stopped" and RunFolder(folder).record["steps"] >= step
+
+
+@pytest.mark.slow
+def test_a_prediction_whose_process_dies_says_so(predicting):
+    predicting.trainer._worker.process.kill()
+    predicting.wait(lambda: "before out.csv was written" in predicting.message)
+    assert not predicting.window.statusBar().loading.isVisible()

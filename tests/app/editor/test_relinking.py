@@ -81,6 +81,19 @@ def test_the_weights_of_a_run_whose_data_has_changed_go_on_in_a_new_run(user, bi
     assert not user.window.banners.shown
 
 
+def test_the_curves_stay_when_a_run_cannot_go_on(user, birds):
+    user.window.files.load(Path("mine.gradwire"))
+    user.settle()
+    user.train()
+    plot = user.window.views.curves.plot
+    before, steps = [curve.title for curve in plot.curves], user.trainer.result["steps"]
+    spoil(Path("old/birds.csv"))
+    user.click(user.window.toolbar.go_on)
+    user.wait(lambda: user.trainer.stranded)
+    assert [curve.title for curve in plot.curves] == before == ["training", "validation"]
+    assert user.trainer.history.last_step == steps > 0
+
+
 def test_a_moved_folder_is_offered_too(user):
     shutil.copytree(resources.SAMPLES / "digits", "new")
     user.open_graph(chain(("images", {"path": "digits"}), "flatten", HEAD))
