@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,11 +42,14 @@ def predict_with_excerpt(
     check_output(Path(output), locate(str(data)))
     model = model if isinstance(model, Model) else load_model(model)
     found, rows = model._predict(data, sheet, device, threads)
-    cells = sum(values.size for one, _, values in found if not (one.target and isinstance(one.target.first, Mask)))
+    sizes = [values.size for one, _, values in found if not (one.target and isinstance(one.target.first, Mask))]
+    cells, has_masks = sum(sizes), len(sizes) < len(found)
     require_room(cells * _CELL_BYTES, f"Writing {cells:,} predicted values", "Predict fewer rows at a time.")
     predicted = [Predicted(one.name, values, head, one.target) for one, head, values in found]
-    report(f"Writing {Path(output).name}")  # The last chance to cancel, since masks are written as files from here on.
+    tell = partial(report, f"Writing {Path(output).name}")
+    tell()
     given, timeline = rows.given(), model._schema.timeline
     columns, notices = beside_rows(predicted, replace(rows, given=lambda: given), Path(output))
-    result = write_columns(columns, notices, Path(output))
+    # Masks are on the disk by now, so it is too late to cancel the file that lists them.
+    result = write_columns(columns, notices, Path(output), None if has_masks else tell)
     return result, excerpt_of(Path(output), columns, len(given), timeline.horizon if timeline else 0)

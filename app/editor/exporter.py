@@ -65,16 +65,10 @@ def _trained(run: RunFolder, graph: Graph) -> bool:
     return False
 
 
-def unfinished_exports(window: Window) -> list[str]:
-    """The names of their files. Predictions are among them."""
-    paths = *window.document.exports.pending, window.trainer.errands.predicting
-    return [path.name for path in paths if isinstance(path, Path)]
-
-
 def may_give_up_exports(window: Window) -> bool:
     """False if the user would rather wait for them."""
-    names = " and ".join(unfinished_exports(window))
-    question = f"The export of {names} has not finished, and closing the window gives it up."
+    names = " and ".join(file.name for file in window.trainer.errands.unfinished)
+    question = f"The writing of {names} has not finished, and closing the window gives it up."
     return not names or ask_choice(question, ["Close anyway"], careful=True) == 0
 
 
@@ -173,7 +167,7 @@ class Exporter:
             def start_with(step: int) -> None:
                 start(f", with the weights of {opened if opened and not step else f'step {step:,}'}.{differs}")
 
-            self._trainer.errands.save_model(subject, best=True, then=start_with)
+            self._trainer.errands.save_for_export(subject, path, start_with)
         else:
             with document.showing_refusal():
                 save_graph(document.graph, subject)
@@ -181,7 +175,7 @@ class Exporter:
 
     def _tell(self, path: Path, weights: str, result: dict[str, Any] | Exception) -> None:
         if isinstance(result, Cancelled):
-            self._document.informed.emit("The export was cancelled.")
+            self._document.informed.emit(f"The export of {path.name} was cancelled.")
         elif isinstance(result, Exception) or "error" in result:
             self._document.refused.emit(str(result if isinstance(result, Exception) else result["error"]))
         else:

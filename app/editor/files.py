@@ -20,6 +20,7 @@ from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.importing import ONNX_SUFFIX, awaits_data, start_from
 from ..api.models import MODEL_SUFFIX, open_subject
 from ..api.starters import new
+from ..api.steering.run_folder import RunFolder
 from .dialogs import DATA_PATTERN, ask_choice, ask_path
 from .document import Document
 from .importing import NEXT_STEP, Importer
@@ -225,7 +226,10 @@ class Files:
 
     def _refuse(self, lack: str) -> None:
         """A graph that was trained on another day need not be trained again."""
-        if has_runs(self._document.path):
+        if last := self._trainer.stranded:  # Reopening would be refused as well.
+            best = RunFolder.leniently(last.parents[1]).best_checkpoint()
+            self._document.refused.emit(f"{lack} To use the run's weights without its data, open {best}.")
+        elif has_runs(self._document.path):
             views = self._window.views
             views.left.show_page(views.runs)
             self._document.refused.emit(f"{lack} Choose a run on the Runs tab and press Reopen, or press Train.")
@@ -235,5 +239,4 @@ class Files:
     def _predict(self, data: Path, start: Path | None = None, sheet: str = "") -> None:
         start = start or data.parent / f"{data.stem} predicted.csv"
         if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
-            self._document.informed.emit(f"Predicting for {data.name}…")
             self._trainer.predict(data, output, None if self._trainer.run else self.opened_model, sheet)

@@ -63,7 +63,7 @@ def go_on(document: Document, trainer: Trainer) -> None:
     if trainer.active:
         return
     with document.showing_refusal():
-        last = _last_checkpoint(trainer)
+        last, before = _last_checkpoint(trainer), document.history.index()
         folder, graph, notices = last.folder, with_data_of(last.graph(), document.graph), []
         followed = trainer.run is not None and trainer.edits == last.edits()
         if not followed and changes(graph, document.graph):
@@ -80,7 +80,15 @@ def go_on(document: Document, trainer: Trainer) -> None:
             notices.append(f"The run now has {2 * done:,} epochs in place of {epochs:,}.")
         if notices:
             document.informed.emit(" ".join(notices))
-        trainer.go_on(folder.path, graph, followed=followed)
+        after = document.history.index()
+
+        def take_back() -> None:
+            if document.history.index() == after:  # Else the user has built on those edits.
+                document.history.setIndex(before)
+            if notices:
+                document.informed.emit(f"{capitalized(folder.title)} could not go on.")
+
+        trainer.go_on(folder.path, graph, followed=followed, take_back=take_back)
 
 
 def rewind(document: Document, trainer: Trainer, point: checkpoints.Checkpoint) -> None:

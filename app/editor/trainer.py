@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -20,7 +21,7 @@ from ..api.weights.hub import DOWNLOADING
 from ..api.worker import Worker, messages
 from .designs import Design
 from .document import Document
-from .errands import Errands
+from .errands import Errands, News
 from .following import Following
 from .own_runs import OwnRuns
 from .run_state import Phase, RunState
@@ -64,6 +65,8 @@ class Trainer(QObject, RunState):
         self.watch = messages.Watch()
         self.own_runs = OwnRuns(document.path)
         self._experimenting = False
+        self._take_back: Callable[[], None] | None
+        """What undoes the preparations for going on, until the run has done so."""
         self._clear(Phase.IDLE)
         self._timer = QTimer(self, interval=30)
         self._timer.timeout.connect(self._poll)
@@ -75,6 +78,7 @@ class Trainer(QObject, RunState):
     def _clear(self, phase: Phase, trained: Design | None = None, *, same_run: bool = False) -> None:
         curves = (self.history, self.plan) if same_run else None
         self._reset(phase)
+        self._take_back = None
         if curves:  # They stay in view while it starts, and also if it cannot.
             self.history, self.plan = curves
         self._following = Following(trained or self._present())
@@ -211,12 +215,22 @@ class Trainer(QObject, RunState):
         if finished:
             self._send(messages.Stop())
 
-    def go_on(self, folder: Path, own: Graph, *, followed: bool) -> None:
-        """With the graph on the canvas. `followed` says whether the run's `own` is the one that it last had here."""
+    def go_on(self, folder: Path, own: Graph, *, followed: bool, take_back: Callable[[], None]) -> None:
+        """With the graph on the canvas. `followed` says whether the run's `own` is the one that it last had here.
+
+        `take_back` is called if the run cannot go on.
+        """
         # Under a new key the graph is offered even if it is the same, which is what ends early stopping.
-        known = replace(self._following.trained, key=object())
+        following, known = self._following, replace(self._following.trained, key=object())
         self.own_runs.note_left(folder)  # If it cannot start, as when its data has changed, it can be tried again.
         self._take_up(folder, own, known if followed else Design.unknown(self._document.analysis))
+
+        def as_before() -> None:
+            if self.run:  # The worker has kept it.
+                self._following = following
+            take_back()
+
+        self._take_back = as_before
         self.proceed()
 
     def _take_up(self, source: Path | Checkpoint, own: Graph, trained: Design | None = None) -> None:
@@ -263,14 +277,15 @@ class Trainer(QObject, RunState):
 
     def predict(self, data: Path, output: Path, model: Path | None = None, sheet: str = "") -> None:
         """With the run's best weights, or those of `model`."""
-        self.warm_up().send(messages.Predict(data, output, model, sheet))
+        self.warm_up()
+        self.errands.predict(messages.Predict(data, output, model, sheet))
 
     def evaluate(self, request: messages.Evaluate) -> None:
         self._send(request)
 
     def close(self) -> None:
         self._timer.stop()
-        self.errands.cancel()  # Or it would use up the time in which the run keeps a checkpoint.
+        self.errands.cancel_all()  # Or they would use up the time in which the run keeps a checkpoint.
         if self._worker and self._worker.alive:
             self._worker.close(at_once=self.phase is Phase.PREPARING or not self._worker.has_run)
 
@@ -344,7 +359,9 @@ class Trainer(QObject, RunState):
                 logging.getLogger(__name__).warning("%s\n%s", event.reason, event.details)
             if isinstance(event, messages.Failed) and self._worker and not self._worker.alive:
                 self._give_up_errands(event)
-            if isinstance(event, messages.Saved | messages.Predicting | messages.Predicted):
+            elif isinstance(event, messages.Failed):
+                self.errands.forget_predictions()
+            if isinstance(event, News):
                 self.errands.take(event)
             elif isinstance(event, messages.Moved):
                 self._take_moved(event)
@@ -363,6 +380,10 @@ class Trainer(QObject, RunState):
         if isinstance(event, messages.Failed) and self.run and not event.has_weights:
             self.own_runs.note_left(self.run.folder)
         self._note(event)
+        if isinstance(event, messages.Progress | messages.Edited | messages.Failed):
+            take_back, self._take_back = self._take_back, None
+            if take_back and isinstance(event, messages.Failed) and not self.broke_off:
+                take_back()
         match event:
             case messages.Preparing(stage) if self.phase is not Phase.PREPARING and stage.startswith(DOWNLOADING):
                 self._document.informed.emit(stage)

@@ -17,7 +17,7 @@ from .canvas import Canvas
 from .desk import Desk
 from .document import Document
 from .editing_actions import answer_canvas
-from .exporter import may_give_up_exports, unfinished_exports
+from .exporter import may_give_up_exports
 from .files import Files
 from .focus import holds_focus, move_focus, show_focus
 from .menus import Menus
@@ -262,7 +262,7 @@ class Window(QMainWindow):
 
     def may_close(self) -> bool:
         """Asks, from the front, if that would lose anything."""
-        if not (self.has_unsaved_work() or unfinished_exports(self)):
+        if not (self.has_unsaved_work() or self.trainer.errands.unfinished):
             return True
         self.come_forward()
         return may_give_up_exports(self) and self.files.may_leave()

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Metrics = dict[str, Any]
-"""Numbers by name; None where the rows leave one undefined. "baseline" and "heads" hold further Metrics."""
+"""Numbers by name; None where the rows leave one undefined. "baseline", "heads" and "columns" hold Metrics."""
 
 _MOST_RANKED = 200_000
 

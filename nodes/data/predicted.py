@@ -5,9 +5,9 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from .schema import Field, Mask
 
 Cells = dict[str, list[Any]]
 
+_CELLS_AT_ONCE = 20_000
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?%?|-+")
 
@@ -153,12 +154,20 @@ def write_csv(predicted: Sequence[Predicted], rows: NewRows, output: Path) -> di
     return write_columns(*beside_rows(predicted, rows, output), output)
 
 
-def write_columns(columns: Cells, notices: list[str], output: Path) -> dict[str, Any]:
-    text = io.StringIO()
+def write_columns(
+    columns: Cells, notices: list[str], output: Path, tell: Callable[[int, int], None] | None = None
+) -> dict[str, Any]:
+    """`tell` hears how many rows are done and how many there are. The file is written after that."""
+    text, count = io.StringIO(), len(next(iter(columns.values())))
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(as_text, columns))
-    writer.writerows(map(_written, row) for row in zip(*columns.values(), strict=True))
+    rows, done = zip(*columns.values(), strict=True), 0
+    while some := list(islice(rows, _CELLS_AT_ONCE // len(columns) + 1)):
+        writer.writerows(map(_written, row) for row in some)
+        done += len(some)
+        if tell:
+            tell(done, count)
     # Excel needs the byte-order mark to see UTF-8, and other programs are better off without it.
     content = text.getvalue()
     write_atomically(output, content.encode() if content.isascii() else legible(content).encode("utf-8-sig"))
-    return {"rows": len(next(iter(columns.values()))), "file": str(output), "notices": notices}
+    return {"rows": count, "file": str(output), "notices": notices}

@@ -17,7 +17,7 @@ from gradwire.app.api.steering.launching import Launcher
 from gradwire.app.api.steering.run_folder import RunFolder
 from gradwire.app.cli.commands import app
 from gradwire.engine.errors import GradwireError
-from support.samples import HEAD, PENGUINS, chain, same_weights, write_houses
+from support.samples import HEAD, PENGUINS, chain, same_weights, write_houses, write_sales
 
 GRAPH = Path("g.gradwire")
 
@@ -157,3 +157,16 @@ def test_moved_runs_keep_their_data_and_their_parents():
     assert RunFolder(moved[branch]).parent()[0].path.name == "0005"
     assert all(api.replay(path)["identical"] for path in moved.values())
     assert api.train(moved[branch] / "checkpoints/last.gwmodel", device="numpy")["state"] == "finished"
+
+
+def test_the_run_of_a_forecast_with_two_targets_is_listed_resumed_and_reported():
+    api.new("two.gradwire", data=write_sales(days=120), settings={"task": "forecast", "target": ["units", "offer"]})
+    first = api.train("two.gradwire", epochs=1)
+    assert first["validation"]["columns"].keys() == {"units", "offer"}
+    assert "finished" in command("runs two.gradwire").output
+    assert command("train two.gradwire --resume last --epochs 2").exit_code == 0
+    assert api.replay(first["run"])["identical"]
+    api.export("two.gradwire", "report", "two.html", run=first["run"])
+    assert "offer" in Path("two.html").read_text(encoding="utf-8")
+    study = api.sweep("two.gradwire", {"training.learning_rate": [0.01]}, settings={"training.epochs": 1}, workers=1)
+    assert study["best"] is not None

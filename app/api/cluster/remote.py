@@ -14,7 +14,6 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ....engine.errors import GradwireError
 from ....nodes.data import PreparedData
 from ....nodes.document import graph_from_data, graph_to_data
 from ....nodes.library import REGISTRY
@@ -141,11 +140,9 @@ class _Guest(Server):
         super().obey(command)
 
     def save(self, command: messages.SaveModel | messages.Predict) -> None:
-        try:
+        with self.refusing(command):
             self.model_for(command).save(file := self._scratch / "asked.gwmodel")
             self.channel.send((self.runs, Weights(command, file.read_bytes())))
-        except GradwireError as error:
-            self.send(messages.Refused(str(error)))
 
 
 def host(token: str, data: PreparedData, threads: int) -> None:

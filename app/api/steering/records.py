@@ -41,6 +41,7 @@ class Scores(Shape):
 
     baseline: Scores | None = None
     heads: dict[str, Scores] = {}
+    columns: dict[str, Scores] = {}
 
 
 def _metric(name: str) -> str:

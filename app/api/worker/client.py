@@ -13,10 +13,23 @@ from typing import IO
 
 from ...lifeline import GRACE_SECONDS, python_running
 from .channel import CLOSED, Channel
-from .messages import Command, Event, Experimented, Failed, Moved, Predicted, Predicting, Refused, Reopen, Saved, Start
+from .messages import (
+    Command,
+    Event,
+    Experimented,
+    Failed,
+    Moved,
+    NotPredicted,
+    Predicted,
+    Predicting,
+    Refused,
+    Reopen,
+    Saved,
+    Start,
+)
 
 _LOG_TAIL = 18_000
-_OF_NO_RUN = Saved, Moved, Predicting, Predicted, Refused, Experimented
+_OF_NO_RUN = Saved, Moved, Predicting, Predicted, NotPredicted, Refused, Experimented
 
 
 def _launch_script(module: str) -> str:

@@ -273,9 +273,15 @@ class Saved:
 @dataclass(frozen=True)
 class Predicting:
     output: Path
-    progress: tuple[str, float] | None
-    """The stage and the share of it that is done, or None when it is over, in whatever way."""
-    cancelled: bool = False
+    stage: str
+    share: float
+
+
+@dataclass(frozen=True)
+class NotPredicted:
+    output: Path
+    reason: str = ""
+    """Empty if it was cancelled."""
 
 
 @dataclass(frozen=True)
@@ -321,6 +327,7 @@ Event = (
     | Moved
     | Predicting
     | Predicted
+    | NotPredicted
     | Refused
     | Edited
     | NotEdited

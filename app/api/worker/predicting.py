@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ....nodes.data.progress import Cancelled, listening
 from ..models import Model
 from ..predictions import predict_with_excerpt
-from .messages import CancelPrediction, Event, Predict, Predicted, Predicting
+from .messages import CancelPrediction, Event, NotPredicted, Predict, Predicted, Predicting
 
 _REPORT_SECONDS = 0.1
 
@@ -26,14 +26,11 @@ def write_predictions(
         if CancelPrediction(command.output) in coming():
             raise Cancelled
         told, due = stage, time.monotonic() + _REPORT_SECONDS
-        send(Predicting(command.output, (stage, share)))
+        send(Predicting(command.output, stage, share))
 
-    cancelled = False
     try:
         with listening(hear):
             hear(f"Reading {command.data.name}", 0)
             send(Predicted(*predict_with_excerpt(model, command.data, command.output, command.sheet, device)))
     except Cancelled:
-        cancelled = True
-    finally:
-        send(Predicting(command.output, None, cancelled))
+        send(NotPredicted(command.output))

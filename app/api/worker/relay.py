@@ -72,7 +72,8 @@ class _Relay(Server):
     def _pass_on(self, visit: Visit, *, staying: bool = True) -> None:
         for event in visit.receive():
             if isinstance(event, Weights):
-                self.deliver(event.command, visit.parcel.model(event.content))
+                with self.refusing(event.command):
+                    self.deliver(event.command, visit.parcel.model(event.content))
             elif isinstance(event, messages.Ended | messages.Failed):
                 self._close_visit()
                 self.send(replace(event, has_weights=False) if isinstance(event, messages.Failed) else event)
@@ -92,7 +93,7 @@ class _Relay(Server):
         run.state, run.findings = end.result["state"], end.findings
         for decision in self._decisions:
             run.decide(decision.loss, decision.settings)
-        self.run, self.lookout, self.judge = run, Lookout(run, self.watch), Judge(run)
+        self.run, self.lookout, self.judge, self.ended = run, Lookout(run, self.watch), Judge(run), end
 
     def _close_visit(self) -> None:
         visit, self.visit = self.visit, None

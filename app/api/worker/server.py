@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ from .predicting import write_predictions
 
 _REPORT_SECONDS, _BUSY_REPORT_SECONDS = 0.1, 0.33
 """While the window paints it takes a core, and every thread of a run at full speed waits for that one."""
+_NO_MEMORY_TO_WRITE = "There is not enough memory to write that. Close other programs, or predict fewer rows at a time."
 
 
 def _reason(error: Exception) -> str:
@@ -67,6 +68,8 @@ class Server:
         self.experiment: Iterator[trials.Result] | None = None
         self.watch = messages.Watch()
         self.pace = messages.SetPace()
+        self.ended: messages.Ended | None = None
+        """How the run ended, once it has."""
         self.stage = ""
         self.active = False
         self.paused = False
@@ -157,7 +160,7 @@ class Server:
             self.end()
         finally:
             self.runs += 1
-            self.run, self.judge, self.unreported = None, None, []
+            self.run, self.judge, self.ended, self.unreported = None, None, None, []
 
     def drop_if_only_opened(self) -> None:
         """Looking at models should leave no trail of runs. One that has followed a saved graph holds its weights."""
@@ -167,7 +170,7 @@ class Server:
                     self.run.folder.delete()
 
     def start(self, command: messages.Start | messages.Reopen) -> None:
-        before = self.run
+        before, ended = self.run, self.ended
         if isinstance(command, messages.Start) and command.model and not self.active:
             self.drop_if_only_opened()
         self.leave_run()
@@ -181,19 +184,29 @@ class Server:
                 run.folder.update({"opened": command.model.name})
                 run.start_notices = [f"It has the weights of {command.model.name}. Go on trains them further."]
         elif isinstance(command.source, Path):
-            run = launcher.resume(RunFolder(command.source))
-            run.attic = before.attic if before and before.folder.path == run.folder.path else {}
+            before = before if before and before.folder.path == command.source else None
+            try:
+                run = launcher.resume(RunFolder(command.source))
+            except GradwireError:
+                if before and ended:  # Its weights can still be looked into, saved and used.
+                    self.present(before)
+                    self.tell_end(ended)
+                raise
+            run.attic = before.attic if before else {}
         else:
             run = launcher.branch(command.source)
             if before and before.is_bare_branch and before.folder.path != command.source.folder.path:
                 before.folder.delete()  # Looking along the curve should leave no trail of runs.
+        self.active, self.paused = True, not isinstance(command, messages.Start) or command.paused
+        self.present(run)
+
+    def present(self, run: Run) -> None:
         run.warn = lambda trouble: self.send(messages.Refused(trouble))
         self.run, self.lookout, self.judge = run, Lookout(run, self.watch), Judge(run)
-        self.active, self.paused = True, not isinstance(command, messages.Start) or command.paused
         backend, parent = run.rig.backend, run.folder.parent()
         curves = run.history(), parent and (parent[0].title, parent[0].history())
         identity = run.folder.record.get("started", ""), run.loop.store.position.edits
-        start = " ".join(run.start_notices)
+        start = " ".join(run.start_notices) * self.active
         place = run.folder.path, backend.name, backend.note
         self.send(messages.Started(*place, _plan(run), *curves, *identity, start, opened_name(run)))
         self.reported, self.report_due, self.report_wanted = time.monotonic(), 0.0, self.paused
@@ -294,19 +307,23 @@ class Server:
             self.active = False
             self.flush()
             result = self.run.close()
-            self.report()
-            self.send(
-                messages.Ended(result, self.run.divergence() if self.run.loop.diverged else "", self.run.findings)
-            )
+            trouble = self.run.divergence() if self.run.loop.diverged else ""
+            self.tell_end(messages.Ended(result, trouble, self.run.findings))
             if "unsaved" in result:
                 self.send(messages.Refused(result["unsaved"]))
+
+    def tell_end(self, ended: messages.Ended) -> None:
+        self.report()
+        self.ended = ended
+        self.send(ended)
 
     def fail(self, error: Exception) -> None:
         if self.run and self.active:
             with suppress(GradwireError):
                 self.run.folder.update({"state": "failed", "reason": _reason(error)})
             self.run.folder.release()
-        self.active, self.lookout, self.report_wanted = False, None, False
+        is_whole = self.ended is not None and isinstance(error, GradwireError)
+        self.active, self.lookout, self.report_wanted = False, self.lookout if is_whole else None, False
         details = "" if isinstance(error, GradwireError) else "".join(traceback.format_exception(error))
         stranded = error.weights if isinstance(error, LostData) else None
         self.send(messages.Failed(_reason(error), self.run is not None, details, stranded))
@@ -334,21 +351,26 @@ class Server:
             raise GradwireError("There are no weights yet. Press Train first.")
         return self.run.model(best=isinstance(command, messages.Predict) or command.best)
 
-    def save(self, command: messages.SaveModel | messages.Predict) -> None:
+    @contextmanager
+    def refusing(self, command: messages.SaveModel | messages.Predict) -> Iterator[None]:
+        """A file that cannot be written is no reason to end the run."""
         try:
+            yield
+        except (GradwireError, MemoryError) as error:
+            reason = str(error) if isinstance(error, GradwireError) else _NO_MEMORY_TO_WRITE
+            if isinstance(command, messages.Predict):
+                self.send(messages.NotPredicted(command.output, reason))
+            else:
+                self.send(messages.Refused(reason))
+
+    def save(self, command: messages.SaveModel | messages.Predict) -> None:
+        with self.refusing(command):
             self.deliver(command, self.model_for(command))
-        except GradwireError as error:
-            self.send(messages.Refused(str(error)))
 
     def deliver(self, command: messages.SaveModel | messages.Predict, model: Model) -> None:
-        try:
-            if isinstance(command, messages.Predict):
-                device = self.run.rig.backend.name if self.run else "auto"
-                write_predictions(command, model, device, self.send, self.coming)
-            else:
-                model.save(command.path)
-                self.send(messages.Saved(command.path, model._state.position.step))
-        except GradwireError as error:
-            self.send(messages.Refused(str(error)))
-        except MemoryError:  # It is no reason to end the run.
-            self.send(messages.Refused("There is not enough memory to write that. Predict fewer rows, or free some."))
+        if isinstance(command, messages.Predict):
+            device = self.run.rig.backend.name if self.run else "auto"
+            write_predictions(command, model, device, self.send, self.coming)
+        else:
+            model.save(command.path)
+            self.send(messages.Saved(command.path, model._state.position.step))

@@ -29,13 +29,14 @@ def _name_width(canvas: Canvas) -> float:
 
 
 def hidden_by(canvas: Canvas, place: QRect, notice: str) -> int:
-    """How many pixels of cards, callouts, signs and the minimap lie under a place."""
+    """How many pixels of cards, callouts and the minimap lie under a place. To hide a sign is as bad as to hide all."""
     area = QRectF(place)
     cards = canvas.board.node_grid.meeting(box_between(*map(canvas.to_scene, (area.topLeft(), area.bottomRight()))))
     things = [QRectF(*map(canvas.from_scene, (one.outline.topLeft(), one.outline.bottomRight()))) for one in cards]
-    things.append(QRectF(0, 0, canvas.width() if notice else _name_width(canvas) + 28, _SIGN_HEIGHT))
     things += [one.area for one in canvas.callouts]
     things += [QRectF(canvas.minimap.geometry())] * canvas.minimap.isVisible()
+    if area.intersects(QRectF(0, 0, canvas.width() if notice else _name_width(canvas) + 28, _SIGN_HEIGHT)):
+        return canvas.width() * canvas.height()
     return round(sum(part.width() * part.height() for part in map(area.intersected, things)))
 
 

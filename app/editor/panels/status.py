@@ -55,8 +55,9 @@ class StatusBar(QStatusBar):
         self.loading.setVisible(bool(self._jobs))
         self.notice.setVisible(not self._jobs)
         if self._jobs:
-            (stage, share), *others = self._jobs.values()
-            self.stage.setText(stage[:80] + f" (and {len(others)} more)" * bool(others))
+            stage, share = next(iter(self._jobs.values()))
+            others = len(self._trainer.errands.unfinished) + (self._document.background.cancel in self._jobs) - 1
+            self.stage.setText(stage[:80] + f" (and {others} more)" * (others > 0))
             self.bar.setValue(round(1000 * share))
         self.busy_changed.emit(bool(self._jobs))
 

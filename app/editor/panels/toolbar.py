@@ -180,6 +180,8 @@ class Toolbar(QFrame):
             if left_off := trainer.left_off:
                 return f"{capitalized(left_off.title)} left off at step {left_off.record.get('steps', 0):,}"
             return "Earlier runs are on the Runs tab" if has_runs(self._document.path) else "Not trained yet"
+        if trainer.active and trainer.errands.predictions:
+            return self._fitting("The run waits for the prediction", "Predicting")
         if trainer.phase is Phase.PREPARING:
             return f"{trainer.stage}…"
         if trainer.phase is Phase.ENDED or plan is None:

@@ -23,6 +23,9 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
     QTabBar,
     QWidget,
 )
@@ -224,6 +227,16 @@ class Picker(Choice):
         if present != self.currentIndex() and not self.view().isVisible():
             self.setCurrentIndex(present)
         self.setVisible(len(items) > 1)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Qt cuts a text that has no room off, with no sign of it."""
+        option, box = QStyleOptionComboBox(), QStyle.ComplexControl.CC_ComboBox
+        self.initStyleOption(option)
+        room = self.style().subControlRect(box, option, QStyle.SubControl.SC_ComboBoxEditField, self).width()
+        option.currentText = self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideRight, room)
+        with (painter := QStylePainter(self)):
+            painter.drawComplexControl(box, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
 
 class Entry(QLineEdit):

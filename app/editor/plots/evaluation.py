@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QRectF, Signal
-from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ....engine.training import Metrics
@@ -22,7 +22,7 @@ from .charts import CONFUSION, FORECAST, ChartView, views_of
 from .text import RIGHT, draw_text
 
 _LOWER_IS_BETTER = ("loss", "q_risk", "rmse", "mae")
-_NARROWEST_PICKER = 64
+_NARROWEST_PICKER, _NARROWEST_CAPTION = 64, 90
 _UNEVEN = "With uneven classes, accuracy rewards ignoring the rare ones. Go by the other figures."
 
 
@@ -107,7 +107,7 @@ class EvaluationPage(QWidget):
         self._hint, self._weights = hint_label(), ""
         self._body, self.figure = QWidget(), QWidget()
         row(self.figure, self.metrics, self.chart)
-        pickers = self.heads, self.parts, self.series, self.classes, self.views
+        pickers = self._pickers = self.heads, self.parts, self.series, self.classes, self.views
         for picker in pickers:
             picker.setMinimumWidth(_NARROWEST_PICKER)
         header = row(None, 16, self.caption, self.worst, self.ahead, *pickers, 8, spacing=4)
@@ -129,11 +129,20 @@ class EvaluationPage(QWidget):
 
     @property
     def heading(self) -> str:
-        chosen = (picker.currentText() for picker in (self.heads, self.classes) if picker.count() > 1)
+        chosen = (picker.currentText() for picker in (self.heads, self.series, self.classes) if picker.count() > 1)
         return " · ".join([self._weights, self.chart.view, *chosen]) if self.chart.charts else ""
 
     def showEvent(self, event: QShowEvent) -> None:
         self.ask()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._offer_forecast()
+
+    def _offer_forecast(self) -> None:
+        """The Export menu has it too, so it gives way to the pickers."""
+        widths = (min(one.sizeHint().width(), one.maximumWidth()) + 4 for one in self._pickers if not one.isHidden())
+        room = self.width() - sum(widths) - self.ahead.sizeHint().width()
+        self.ahead.setVisible(self.chart.view == FORECAST and room >= _NARROWEST_CAPTION)
 
     def ask(self) -> None:
         if self._stale and not self._waiting and self._trainer.run and any(map(QWidget.isVisible, self.watchers)):
@@ -230,7 +239,8 @@ class EvaluationPage(QWidget):
             self.series.offer(offered, offered.index(charts.series) if offered else 0)
             counts = charts.confusion if self.chart.view == CONFUSION else None
             self.worst.setVisible(counts is not None and len(counts) > 2 and bool(counts.sum() > counts.trace()))
-            self.ahead.setVisible(self.chart.view == FORECAST)
+            self.series.setToolTip(tooltip(f"Series: {charts.series}"))
+            self._offer_forecast()
             self._weights = f"{'Best' if answer.best else 'Present'} weights, step {answer.step:,}"
             draggable = self.chart.adjustable and self.chart.curve() is not None
             self.caption.setText("Drag the dot to set the threshold  ·  " * draggable + self._weights)

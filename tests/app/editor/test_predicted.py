@@ -13,6 +13,7 @@ from gradwire.app.api.predictions import predict_with_excerpt
 from gradwire.app.api.steering.run_folder import RunFolder
 from gradwire.app.editor.theme import color
 from gradwire.app.editor.trainer import Phase
+from gradwire.nodes.data.progress import Cancelled, listening
 from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain, write_csv, write_rare, write_shapes, written
 
@@ -140,6 +141,30 @@ def test_a_graph_from_another_day_predicts_with_its_run_and_the_threshold_chosen
     user.wait(lambda: not page.isVisible())
 
 
+def test_a_prediction_tells_how_far_it_has_written_and_can_be_cancelled_to_the_last():
+    api.train(api.new(data=write_rare(rows=240)), output="quick.gwmodel", epochs=1, device="numpy")
+    Path("many.csv").write_text("x\n" + "0.5\n" * 30_000)
+    Path("out.csv").write_text("earlier")
+    shares = []
+
+    def hear(stage, share):
+        shares.extend([share] * (stage == "Writing out.csv"))
+        if shares[-1:] == [1]:
+            raise Cancelled
+
+    with listening(hear), pytest.raises(Cancelled):
+        api.predict("quick.gwmodel", "many.csv", "out.csv", device="numpy")
+    assert len(set(shares)) > 5 and shares == sorted(shares) and Path("out.csv").read_text() == "earlier"
+
+
+@pytest.mark.slow
+def test_a_prediction_that_is_refused_leaves_no_progress_behind(running):
+    running.trainer.predict(Path("absent.csv").absolute(), Path("out.csv").absolute())
+    assert running.window.statusBar().loading.isVisible()
+    running.wait(lambda: "absent.csv" in running.message)
+    assert not running.window.statusBar().loading.isVisible() and running.trainer.active
+
+
 @pytest.fixture
 def predicting(user):
     """A run that is on, and a prediction with it that would take minutes, over a file of earlier ones."""
@@ -158,6 +183,7 @@ def predicting(user):
 @pytest.mark.slow
 def test_a_long_prediction_can_be_cancelled_and_the_run_goes_on(predicting):
     user, status = predicting, predicting.window.statusBar()
+    assert user.window.toolbar.status.text() == "The run waits for the prediction"
     user.click(status.cancel)
     user.wait(lambda: "out.csv was not written" in user.message)
     assert Path("out.csv").read_text() == "earlier" and not status.loading.isVisible()
@@ -170,13 +196,19 @@ def test_a_long_prediction_can_be_cancelled_and_the_run_goes_on(predicting):
 @pytest.mark.slow
 def test_closing_asks_before_it_gives_up_a_prediction_and_the_run_keeps_its_checkpoint(predicting):
     user, folder, step = predicting, predicting.trainer.run.folder, predicting.trainer.history.last_step
+    user.trainer.predict(Path("rare.csv").absolute(), Path("second.csv").absolute())
+    user.trainer.errands.save_model(Path("kept.gwmodel").absolute(), best=True)
+    user.answering(user.window.commands["export_onnx"].trigger, Path("third").absolute())
+    user.wait(lambda: user.window.statusBar().stage.text() == "Predicting (and 2 more)")
     (question,) = user.answering(lambda: user.press("Ctrl+W"), "Close anyway")
-    assert "out.csv has not finished" in question and Path("out.csv").read_text() == "earlier"
+    assert "out.csv and second.csv and third.onnx has not finished" in question
+    assert Path("out.csv").read_text() == "earlier" and not Path("second.csv").exists()
+    assert api.load_model("kept.gwmodel").weights
     assert RunFolder(folder).state == "stopped" and RunFolder(folder).record["steps"] >= step
 
 
 @pytest.mark.slow
 def test_a_prediction_whose_process_dies_says_so(predicting):
     predicting.trainer._worker.process.kill()
-    predicting.wait(lambda: "before out.csv was written" in predicting.message)
+    predicting.wait(lambda: "out.csv could not be written" in predicting.message)
     assert not predicting.window.statusBar().loading.isVisible()

@@ -10,6 +10,7 @@ from gradwire.app import api
 from gradwire.app.api.steering.run_folder import RunFolder
 from gradwire.app.editor.panels.problems import fixes_for
 from gradwire.app.editor.trainer import Phase
+from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain
 
 pytestmark = pytest.mark.slow
@@ -71,6 +72,8 @@ def test_the_weights_of_a_run_whose_data_has_changed_go_on_in_a_new_run(user, bi
     told = user.window.banners.shown["run"].message.text()
     assert "The data has changed since run 1" in told and "gradwire train" not in told
     assert "rows that the weights have learned" in told and user.trainer.notice == ""
+    user.press("Ctrl+P")
+    assert user.message.endswith(f"open {first.best_checkpoint()}.")
 
     user.click(user.button("New run from its weights"))
     user.wait(lambda: user.trainer.result)
@@ -81,17 +84,26 @@ def test_the_weights_of_a_run_whose_data_has_changed_go_on_in_a_new_run(user, bi
     assert not user.window.banners.shown
 
 
-def test_the_curves_stay_when_a_run_cannot_go_on(user, birds):
+def test_a_run_that_cannot_go_on_keeps_its_curves_scores_and_weights_and_the_graph_its_epochs(user, birds):
     user.window.files.load(Path("mine.gradwire"))
     user.settle()
     user.train()
     plot = user.window.views.curves.plot
     before, steps = [curve.title for curve in plot.curves], user.trainer.result["steps"]
-    spoil(Path("old/birds.csv"))
+    score, sound = user.window.toolbar.figure.text(), spoil(Path("old/birds.csv"))
     user.click(user.window.toolbar.go_on)
     user.wait(lambda: user.trainer.stranded)
     assert [curve.title for curve in plot.curves] == before == ["training", "validation"]
-    assert user.trainer.history.last_step == steps > 0
+    assert user.trainer.history.last_step == steps > 0 and user.window.toolbar.figure.text() == score != ""
+    assert user.graph.training["epochs"] == 2 and user.document.history.isClean()
+    assert user.message == "Run 1 could not go on." and evaluation(user).answer.charts
+    user.answering(lambda: user.press("Ctrl+P"), Path("old/held.csv").absolute(), Path("out").absolute())
+    assert predicted(user).caption.text().startswith("344 rows")
+
+    Path("old/birds.csv").write_bytes(sound)
+    user.click(user.window.toolbar.go_on)
+    user.wait(lambda: user.trainer.result)
+    assert user.trainer.result["steps"] == 2 * steps and not user.window.banners.shown
 
 
 def test_a_moved_folder_is_offered_too(user):
