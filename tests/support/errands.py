@@ -31,7 +31,9 @@ def export(user, title, *answers):
 
 
 def click_nothing(user):
-    user.click(user.at(user.canvas.width() // 2, 8))
+    """In the margin above the graph, where no message stands either."""
+    user.click(user.at(user.canvas.width() // 2, 3))
+    assert not user.document.selected
 
 
 def draw_a_seven(user):
