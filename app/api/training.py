@@ -25,6 +25,7 @@ from .cluster.sending import train_at
 from .diagnosing import Finding
 from .graphs import PathLike, copy_of, set_settings
 from .importing import adapt, awaits_data, keep, start_from
+from .latest_run import note_graph_file
 from .models import Model, check_model_output, load_model, open_subject
 from .run_list import check_epochs_left, find_run
 from .steering import checkpoints
@@ -122,8 +123,10 @@ def train(
             raise GradwireError(
                 "A cluster trains a graph from its start. To go on from weights, leave the scheduler out."
             )
-        set_settings(graph, changes)
-        result = train_at(scheduler, graph, home.runs_folder(path), device, threads, observer.preparing)
+        set_settings(edited := copy_of(graph), changes)
+        result = train_at(scheduler, edited, home.runs_folder(path), device, threads, observer.preparing)
+        if path and changes:
+            note_graph_file(find_run(result["run"]), graph, path)
         if output is not None:
             load_model(find_run(result["run"]).best_checkpoint()).save(output)
         return result
@@ -131,13 +134,17 @@ def train(
     if resume is None:
         if from_step is not None:
             raise GradwireError("A branch needs a run to start from. Give --resume too.")
+        as_filed = None if model else copy_of(graph)
         if "data.path" in changes and awaits_data(graph):
             adapt(graph, changes)
             if model:  # Its head and its preprocessing no longer fit, so a fresh run takes the weights that do.
                 start_from(graph, path or keep(model, "model"))
                 model = None
         set_settings(graph, changes)
-        return _carry_out(launcher.begin(graph, home.runs_folder(path), model), observer, output)
+        run = launcher.begin(graph, home.runs_folder(path), model)
+        if as_filed and path and changes:
+            note_graph_file(run.folder, as_filed, path)
+        return _carry_out(run, observer, output)
 
     folder = find_run(resume, path)
     point = checkpoints.nearest(folder, from_step or 0)
