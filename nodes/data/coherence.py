@@ -42,13 +42,8 @@ def _of_rows(field: Field, schema: Schema) -> Iterator[str]:
     if Values in kinds if schema.targets else field.role != "input" or not kinds <= {Number, Pixels, Values}:
         yield f'the steps of "{field.port[:60]}" do not suit the targets'
     if isinstance(mask := field.first, Mask):
-        rises = list(mask.values) == sorted(set(mask.values))
-        if (
-            not rises
-            or len(mask.values) != len(mask.classes)
-            or mask.values[0] < -_COLOURS
-            or mask.values[-1] > _COLOURS
-        ):
+        distinct = len(set(mask.values)) == len(mask.values)
+        if not distinct or len(mask.values) != len(mask.classes) or max(map(abs, mask.values)) > _COLOURS:
             yield "the values of its mask do not match the classes"
 
 
@@ -84,6 +79,8 @@ def faults_in(schema: Schema) -> Iterator[str]:
     for field in schema.fields:
         if not schema.timeline:
             yield from _of_rows(field, schema)
+        if field.role == "target" and any(isinstance(step, Number) and step.flags_blanks for step in field.steps):
+            yield "a target has a feature for blanks"
         if math.prod(field.shape) > MOST_SAMPLE_VALUES:
             yield f'a sample of "{field.port[:60]}" has over {MOST_SAMPLE_VALUES:,} values'
     if schema.layout and schema.layout.columns > MOST_COLUMNS:

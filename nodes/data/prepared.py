@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from .stamps import Stamps, noting, unchanged
 
 _GLIMPSES, _POINTS, _WATCHED = 12, 400, 200
 _GLIMPSED_VALUES = 2**25
+_NOT_IN_FINGERPRINT = {"flags_blanks", "had_blanks", "low", "high", "fence"}
+"""What these keys of a step do shows in the samples. Runs of format 1 stored fingerprints without them."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,8 @@ def prepare(
 
 def _fingerprint(parts: Parts) -> str:
     """Of the samples as the network gets them, so saving a file in another form or place does not change it."""
-    digest = hashlib.sha256(parts.schema.model_dump_json(exclude={"layout"}).encode())
+    left_out: dict[str, Any] = {"layout": True, "fields": {"__all__": {"steps": {"__all__": _NOT_IN_FINGERPRINT}}}}
+    digest = hashlib.sha256(parts.schema.model_dump_json(exclude=left_out).encode())
     for samples in parts.by_name.values():
         digest.update(samples.signatures(field.port for field in parts.schema.fields).tobytes() + b"|")
     return digest.hexdigest()

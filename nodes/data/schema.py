@@ -33,12 +33,41 @@ class _Step(_Frozen, frozen=True):
         return [self.column]
 
 
-class Number(_Step, frozen=True):
+class _Input(_Step, frozen=True):
+    flags_blanks: bool = False
+    """Whether a last feature is 1 where the cell is blank."""
+    had_blanks: bool | None = None
+    """Whether a training row was blank here. None if that is not known."""
+
+    @property
+    def blank_features(self) -> list[str]:
+        return [f"{self.column} is blank"] if self.flags_blanks else []
+
+
+class Scaled(_Input, frozen=True):
+    mean: float
+    scale: PositiveFloat
+    low: float | None = None
+    high: float | None = None
+    """The range of the training values, without outliers. None if it is not known."""
+    fence: tuple[float, float] | None = None
+    """A value outside these limits is an outlier, and counts as `low` or `high`."""
+
+    @pydantic.model_validator(mode="after")
+    def _has_range(self) -> Self:
+        if self.fence and (self.low is None or self.high is None):
+            raise ValueError("a fence needs low and high")
+        return self
+
+
+class Number(Scaled, frozen=True):
     """(value − mean) / scale. A blank becomes the mean."""
 
     step: Literal["number"] = "number"
-    mean: float
-    scale: PositiveFloat
+
+    @property
+    def features(self) -> list[str]:
+        return [self.column, *self.blank_features]
 
 
 class Weight(_Step, frozen=True):
@@ -48,16 +77,15 @@ class Weight(_Step, frozen=True):
     mean: PositiveFloat
 
 
-class Date(_Step, frozen=True):
+class Date(Scaled, frozen=True):
     """The standardised time, then sine and cosine of its place in the year, the week and the day. A blank is all 0."""
 
     step: Literal["date"] = "date"
-    mean: float
-    scale: PositiveFloat
 
     @property
     def features(self) -> list[str]:
-        return [self.column, *(f"{self.column}, {wave} {cycle}" for wave in ("sin", "cos") for cycle in CYCLES)]
+        waves = [f"{self.column}, {wave} {cycle}" for wave in ("sin", "cos") for cycle in CYCLES]
+        return [self.column, *waves, *self.blank_features]
 
 
 class Calendar(_Step, frozen=True):
@@ -71,7 +99,7 @@ class Calendar(_Step, frozen=True):
         return [f"{wave} {part}{cycle}" for wave in ("sin", "cos") for cycle in self.cycles for part in ("", "half ")]
 
 
-class OneHot(_Step, frozen=True):
+class OneHot(_Input, frozen=True):
     """One feature for each category. A blank or unknown one sets none."""
 
     step: Literal["one_hot"] = "one_hot"
@@ -79,7 +107,7 @@ class OneHot(_Step, frozen=True):
 
     @property
     def features(self) -> list[str]:
-        return [f"{self.column} = {name}" for name in self.categories]
+        return [*(f"{self.column} = {name}" for name in self.categories), *self.blank_features]
 
 
 class Tokens(_Step, frozen=True):
@@ -136,7 +164,7 @@ class ClassIndex(Classes, frozen=True):
 
 
 class Mask(Classes, frozen=True):
-    """Each pixel's place among the rising `values`. A `soft` mask is grey, and has class 1 from 128 on."""
+    """Each pixel's place among `values`. A `soft` mask is grey, and has class 1 from 128 on."""
 
     step: Literal["mask"] = "mask"
     shape: tuple[PositiveInt, PositiveInt]

@@ -106,8 +106,6 @@ def lengths_of(ids: NDArray[Any]) -> NDArray[np.int32]:
 def _by_label(step: Mapping[str, Any], labels: Sequence[str]) -> NDArray[Any]:
     """The result for each of the different strings of a column."""
     match step["step"]:
-        case "one_hot":
-            return np.asarray(indices(labels, step["categories"])[:, None] == np.arange(len(step["categories"])))
         case "class_index":
             return indices(labels, step["classes"])
         case "labels":
@@ -126,17 +124,28 @@ def _waves(seconds: NDArray[Any], periods: Sequence[float]) -> list[NDArray[Any]
     return [np.sin(angles), np.cos(angles)]
 
 
+def _standardised(step: Mapping[str, Any], values: NDArray[Any]) -> NDArray[Any]:
+    if step["fence"]:
+        values = np.where(values < step["fence"][0], step["low"], values)
+        values = np.where(values > step["fence"][1], step["high"], values)
+    return np.asarray((values - step["mean"]) / step["scale"])
+
+
+def _with_blank_flag(step: Mapping[str, Any], features: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+    return np.column_stack([features, np.isnan(values)]) if step["flags_blanks"] else features
+
+
 def _of_numbers(step: Mapping[str, Any], values: NDArray[Any], dtype: Any) -> NDArray[Any]:
     match step["step"]:
         case "number":
-            scaled = ((values - step["mean"]) / step["scale"]).astype(dtype)
+            scaled = _standardised(step, values).astype(dtype)
             scaled[np.isnan(scaled)] = 0
-            return np.asarray(scaled[:, None])
+            return _with_blank_flag(step, scaled[:, None], values)
         case "weight":
             return np.asarray(np.nan_to_num(values / step["mean"], nan=1.0), dtype)
         case "date":
-            features = [(values - step["mean"]) / step["scale"], *_waves(values, list(CYCLES.values()))]
-            return np.asarray(np.nan_to_num(np.column_stack(features)), dtype)
+            features = [_standardised(step, values), *_waves(values, list(CYCLES.values()))]
+            return _with_blank_flag(step, np.asarray(np.nan_to_num(np.column_stack(features)), dtype), values)
         case "calendar":
             periods = [CYCLES[cycle] / times for cycle in step["cycles"] for times in (1, 2)]
             return np.asarray(np.column_stack(_waves(values, periods)), dtype)
@@ -159,13 +168,29 @@ def mask_indices(step: Mapping[str, Any], values: NDArray[Any]) -> NDArray[np.in
     if step["soft"]:
         return np.asarray(values[..., 0] >= 128, np.int32)
     known = np.array(step["values"])
-    places = np.searchsorted(known, values[..., 0]).clip(0, len(known) - 1)
+    order = np.argsort(known)
+    places = order[np.searchsorted(known[order], values[..., 0]).clip(0, len(known) - 1)]
     return np.where(known[places] == values[..., 0], places, -1).astype(np.int32)
 
 
-def _encoder(step: Mapping[str, Any], column: Any, dtype: Any) -> Callable[[slice], NDArray[Any]]:
+Encoder = Callable[[Any], NDArray[Any]]
+"""Gives a step's result for some rows, chosen by a slice or by their indices."""
+
+
+def _one_hot_encoder(step: Mapping[str, Any], column: Coded) -> Encoder:
+    places, width = indices(column.labels, step["categories"]), len(step["categories"])
+    if step["flags_blanks"]:
+        places[np.array([label == "" for label in column.labels], bool)] = width
+        width += 1
+    features = np.arange(width, dtype=np.int32)
+    return lambda rows: np.asarray(places[column.codes[rows]][:, None] == features)
+
+
+def encoder_for(step: Mapping[str, Any], column: Any, dtype: Any) -> Encoder:
     if not isinstance(column, Coded):
         return lambda rows: _of_numbers(step, column[rows], dtype)
+    if step["step"] == "one_hot":
+        return _one_hot_encoder(step, column)
     table = _by_label(step, column.labels)
     return lambda rows: table.take(column.codes[rows], axis=0)
 
@@ -174,7 +199,7 @@ def encode(
     steps: Sequence[Mapping[str, Any]], columns: Mapping[str, Any], dtype: Any, each: Callable[..., Any] = map
 ) -> NDArray[Any]:
     """The results of all steps, side by side. `each` may spread blocks of rows over threads."""
-    encoders = [_encoder(step, columns[step["column"]], dtype) for step in steps]
+    encoders = [encoder_for(step, columns[step["column"]], dtype) for step in steps]
     if len(encoders) == 1:
         only = encoders[0](slice(None))
         return only.astype(dtype) if only.dtype == bool else only

@@ -42,7 +42,7 @@ def _form(step: AnyStep) -> tuple[type, str]:
         case Date() | Calendar():
             return np.float64, "Seconds since 1970, with no time zone. NaN is a blank."
         case OneHot():
-            return object, "Categories as text. A blank or unknown one counts as none."
+            return object, "Categories as text. An empty text is a blank, and an unknown one counts as none."
         case Pixels():
             height, width, channels = step.shape
             how = {
@@ -95,6 +95,9 @@ class Encoder:
         return self._sheet("Where", self._sheet("IsNaN", x), 0.0, x)
 
     def _scaled(self, x: str, step: Number | Date) -> str:
+        if step.fence:
+            for comparison, limit, end in (("Less", step.fence[0], step.low), ("Greater", step.fence[1], step.high)):
+                x = self._sheet("Where", self._double(comparison, x, limit), self._sheet.constant(end, np.float64), x)
         return self._sheet.cast(self._double("Div", self._double("Sub", x, step.mean), step.scale), np.float32)
 
     def _waves(self, seconds: str, periods: Sequence[float]) -> list[str]:
@@ -107,8 +110,10 @@ class Encoder:
         spellings = (one for name in step.categories for one in (name, plain(name), name.upper(), name.title()))
         keys = ["", *dict.fromkeys(filter(None, spellings))]
         values = indices(keys, step.categories).tolist()
+        if step.flags_blanks:
+            values[0] = len(step.categories)
         places = self._sheet("LabelEncoder", x, domain="ai.onnx.ml", keys_strings=keys, values_int64s=values)
-        return self._sheet.cast(self._sheet("Equal", places, np.arange(len(step.categories))), np.float32)
+        return self._sheet.cast(self._sheet("Equal", places, np.arange(len(step.features))), np.float32)
 
     def _encode(self, field: Field, step: AnyStep) -> str:
         sheet, x = self._sheet, self._column(field, step)
@@ -125,6 +130,8 @@ class Encoder:
             parts += self._waves(x, list(CYCLES.values()))
         elif isinstance(step, Calendar):
             parts += self._waves(x, [CYCLES[cycle] / times for cycle in step.cycles for times in (1, 2)])
+        if isinstance(step, Number | Date) and step.flags_blanks:
+            parts.append(sheet.cast(sheet("IsNaN", x), np.float32))
         return self._without_blanks(self._joined(parts))
 
     def _joined(self, parts: Sequence[str]) -> str:
