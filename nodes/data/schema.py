@@ -27,6 +27,7 @@ class _Frozen(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
 
 class _Step(_Frozen, frozen=True):
     column: str
+    step: str
 
     @property
     def features(self) -> list[str]:
