@@ -2,6 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..engine.training import Estimate
+
+_VERDICTS = {"better": "Beats", "indistinguishable": "Not distinguishable from", "worse": "Behind"}
+
 
 def count_text(count: float) -> str:
     """320, 18.5 k, 8.6 M"""
@@ -44,6 +51,35 @@ def metric_text(name: str, value: float | None) -> str:
         if 1e4 <= abs(value) < 1e7
         else f"{value:.4g}"
     )
+
+
+def rows_text(rows: int) -> str:
+    return "1 row" if rows == 1 else f"{rows:,} rows"
+
+
+def range_text(estimate: Estimate) -> str:
+    """86.0 % to 97.7 %, or nothing if there is no interval."""
+    return " to ".join(metric_text(estimate.metric, end) for end in estimate.interval or ())
+
+
+def interval_text(estimate: Estimate) -> str:
+    """95% interval 86.0 % to 97.7 %"""
+    return f"95% interval {range_text(estimate)}" if estimate.interval else "too few independent rows for an interval"
+
+
+def verdict_text(estimate: Estimate) -> str:
+    """Beats the baseline, or nothing if there is no baseline."""
+    return f"{_VERDICTS[estimate.verdict]} the baseline" if estimate.verdict else ""
+
+
+def estimate_text(lead: str, estimate: Estimate) -> str:
+    """Validation accuracy is 94.2 % on 69 rows (95% interval 86.0 % to 97.7 %). Beats the baseline's 43.5 %."""
+    metric = estimate.metric
+    score = f"{lead} {METRIC_TITLES.get(metric, metric)} is {metric_text(metric, estimate.score)}"
+    text = f"{capitalized(score.lstrip())} on {rows_text(estimate.rows)} ({interval_text(estimate)})."
+    if estimate.verdict:
+        text += f" {verdict_text(estimate)}'s {metric_text(metric, estimate.baseline)}."
+    return text
 
 
 def curve_title(name: str) -> str:

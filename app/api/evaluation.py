@@ -15,6 +15,7 @@ from ...engine.training import Head, Inference, Metrics, Outcome, score
 from ...engine.training.metrics import Ranking
 from ...nodes.data import Card, Field, Samples
 from ...nodes.data.batches import marked
+from ...nodes.data.clusters import clusters_of
 from ...nodes.data.progress import report
 from ...nodes.data.schema import Timeline
 from ...nodes.data.series.clock import step_text
@@ -130,8 +131,7 @@ class Evaluation:
     def charts(self, loss: float, index: int | None = None, series: str | None = None) -> Charts:
         """`index` is the class to rank, or the target column to plot, and `series` that of the forecasts to plot."""
         outcome, rows = self._outcome, len(self._samples)
-        with np.errstate(all="ignore"):
-            metrics = {"loss": loss, **outcome.metrics(), "baseline": outcome.baseline()}
+        metrics = {"loss": loss, **outcome.assessment(clusters_of(self._samples))}
         if self._head.kind != "numbers":
             ranking = self.ranking(index)
             if ranking and len(ranking.hits) > _MOST_POINTS:
@@ -228,7 +228,7 @@ def evaluate(
     inference = Inference(network.graph, store, analysis.training.batch_size)
     rows = model._read(data, sheet, analysis, inference)
     results = inference.run(rows.samples, tell=partial(report, "Scoring"))
-    metrics = score(results, network.heads, network.main_head)
+    metrics = score(results, network.heads, network.main_head, clusters=clusters_of(rows.samples))
     if not math.isfinite(metrics["loss"]):
         raise GradwireError(
             f"The loss on {data} is not finite. Look there for values far outside the training data's range."

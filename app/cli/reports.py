@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.graph import shape_text
+from ...engine.training import Estimate
 from ..api.checking import bytes_text
+from ..wording import estimate_text
 
 Result = dict[str, Any]
 
@@ -40,6 +42,13 @@ def _scores(parts: dict[str, Result]) -> str:
         for name in names
     ]
     tables = [_table([["", *columns], *rows], left=1)]
+    headlines = [
+        estimate_text("" if name == "model" else name, estimate)
+        for name, metrics in parts.items()
+        if (estimate := Estimate.within(metrics))
+    ]
+    if headlines:
+        tables.append("\n".join(headlines))
     for column in first.get("columns", ()):
         alone = {
             name: metrics["columns"][column] | {"baseline": metrics["baseline"]["columns"][column]}
@@ -112,14 +121,28 @@ def replay(result: Result) -> str:
 def _run_row(run: Result) -> list[str]:
     headline, scores, parent = run["headline"] or "loss", run["validation"] or {}, run["parent"]
     score = "" if scores.get(headline) is None else f"{headline} {scores[headline]:.4g}"
+    estimate = Estimate.within(scores)
+    interval = " to ".join(f"{end:.4g}" for end in estimate.interval or ()) if estimate else ""
+    verdict, rows = (estimate.verdict or "", f"{estimate.rows:,}") if estimate else ("", "")
     origin = f"{Path(parent['run']).name.lstrip('0')} at {parent['step']:,}" if parent else ""
     counts = (f"{run[key]:,}" if run[key] else "" for key in ("steps", "edits", "parameters"))
-    return [Path(run["run"]).name.lstrip("0"), run["name"], run["state"], score, origin, *counts]
+    return [
+        Path(run["run"]).name.lstrip("0"),
+        run["name"],
+        run["state"],
+        score,
+        interval,
+        verdict,
+        origin,
+        rows,
+        *counts,
+    ]
 
 
 def runs(result: Result) -> str:
-    titles = ["run", "name", "state", "best validation", "branch of", "steps", "edits", "parameters"]
-    parts = [_table([titles, *map(_run_row, result["runs"])], left=5) if result["runs"] else "There are no runs yet."]
+    titles = ["run", "name", "state", "best validation", "95% interval", "vs. baseline", "branch of"]
+    titles += ["rows", "steps", "edits", "parameters"]
+    parts = [_table([titles, *map(_run_row, result["runs"])], left=7) if result["runs"] else "There are no runs yet."]
     if "differences" in result:
         parts.append("\n".join(result["differences"]) or "The two have the same graph, settings and data.")
     return "\n\n".join(parts)

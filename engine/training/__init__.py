@@ -1,9 +1,10 @@
 """Training: the state store, optimisers, the step, metrics, and the loop around them."""
 
+from .estimates import Estimate
 from .events import Diverged, Event, Stepped, Validated
 from .inference import Dataset, Inference
 from .loop import Task, TrainingLoop
-from .metrics import Metrics
+from .metrics import LOWER_IS_BETTER, Metrics
 from .probing import Fault, Fixed, locate_fault, with_slopes
 from .recipe import OptimizerName, Recipe, ScheduleName, Stage
 from .scoring import Head, Outcome, evaluate, score, uneven
@@ -11,8 +12,10 @@ from .step import TrainingStep, step_memory
 from .store import Position, Snapshot, StateStore
 
 __all__ = [
+    "LOWER_IS_BETTER",
     "Dataset",
     "Diverged",
+    "Estimate",
     "Event",
     "Fault",
     "Fixed",

@@ -11,7 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 Metrics = dict[str, Any]
-"""Numbers by name; None where the rows leave one undefined. "baseline", "heads" and "columns" hold Metrics."""
+"""Numbers by name; None where the rows leave one undefined. "baseline", "heads" and "columns" hold Metrics, and
+"estimate" has the headline metric with its rows, interval and verdict.
+"""
+
+LOWER_IS_BETTER = "loss", "rmse", "mae", "q_risk"
 
 _MOST_RANKED = 200_000
 
@@ -84,6 +88,11 @@ def decide(probabilities: NDArray[Any], positive: int = 1, threshold: float = 0.
     return np.asarray(probabilities.argmax(axis=-1))
 
 
+def with_unknown_class(labels: NDArray[Any], classes: int) -> NDArray[Any]:
+    """Give the label -1 the index after the known classes."""
+    return np.where(labels < 0, classes, labels) if labels.min(initial=0) < 0 else labels
+
+
 def class_metrics(
     probabilities: NDArray[Any],
     labels: NDArray[Any],
@@ -92,12 +101,18 @@ def class_metrics(
     *,
     pixels: bool = False,
 ) -> Metrics:
-    """Of two classes, `positive` is the one ranked. More are ranked each against the rest, and averaged."""
+    """Of two classes, `positive` is the one ranked. More are ranked each against the rest, and averaged.
+
+    The label -1 is a class that the model does not know. It counts as one more class, which is never predicted.
+    """
     classes, chosen = probabilities.shape[1], decide(probabilities, positive, threshold)
-    actual, predicted, right = (np.bincount(x, minlength=classes) for x in (labels, chosen, labels[chosen == labels]))
+    labels = with_unknown_class(labels, classes)
+    actual, predicted, right = (
+        np.bincount(x, minlength=classes + 1) for x in (labels, chosen, labels[chosen == labels])
+    )
     present, mentioned = actual > 0, actual + predicted > 0
     some = slice(None, None, len(labels) // _MOST_RANKED | 1 if pixels else 1)
-    ranked = [positive] if classes == 2 else np.flatnonzero(present).tolist()
+    ranked = [positive] if classes == 2 else np.flatnonzero(present[:classes]).tolist()
     found = {
         "accuracy": float(right.sum() / len(labels)),
         "balanced_accuracy": float(np.mean(right[present] / actual[present])),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -9,8 +10,20 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from . import intervals
+from .estimates import Estimate
 from .inference import Dataset, Inference
-from .metrics import Metrics, class_metrics, decide, label_metrics, middle, number_metrics, pinball, quantile_metrics
+from .metrics import (
+    Metrics,
+    class_metrics,
+    decide,
+    label_metrics,
+    middle,
+    number_metrics,
+    pinball,
+    quantile_metrics,
+    with_unknown_class,
+)
 
 _UNEVEN = 4
 
@@ -97,6 +110,7 @@ class Outcome:
     head: Head
     prediction: NDArray[Any]
     target: NDArray[Any]
+    """Among class indices, -1 is a class that the model does not know. It is always predicted wrongly."""
     weights: NDArray[Any] | None = None
     """By row, or by value. What has the weight 0 is not scored."""
     level: NDArray[Any] | None = None
@@ -149,9 +163,8 @@ class Outcome:
         """For each value of the target, before any weight."""
         prediction, head = self.prediction.astype(np.float64), self.head
         if head.kind == "classes":
-            return np.asarray(
-                -np.log(np.maximum(np.take_along_axis(prediction, self.target[..., None], -1), 1e-12))[..., 0]
-            )
+            given = np.take_along_axis(prediction, self.target[..., None], -1)[..., 0]
+            return np.asarray(-np.log(np.maximum(np.where(self.target < 0, 0, given), 1e-12)))
         if head.kind == "labels":
             return np.asarray(-np.log(np.maximum(np.where(self.target > 0, prediction, 1 - prediction), 1e-12)))
         if head.quantiles:
@@ -161,8 +174,12 @@ class Outcome:
         return np.asarray(np.square(prediction - self.target))
 
     def loss(self) -> float:
+        """The mean loss. That of an unknown class would be infinite, so such rows are left out of it."""
         by_class = np.array(self.head.class_weights)[self.target] if self.head.class_weights else 1
-        return self.head.weight * float(np.mean(self.losses() * self.value_weights * by_class))
+        losses = self.losses() * self.value_weights * by_class
+        if self.head.kind == "classes" and (self.target >= 0).any():
+            losses = losses[self.target >= 0]
+        return self.head.weight * float(np.mean(losses))
 
     def errors(self) -> NDArray[Any]:
         """How badly each row is predicted: for numbers the mean distance in the target's units, else the loss."""
@@ -170,8 +187,14 @@ class Outcome:
         flat = (len(found), -1)
         return np.asarray((found * self.known).reshape(flat).sum(1) / np.maximum(self.known.reshape(flat).sum(1), 1))
 
+    @property
+    def _scored(self) -> NDArray[np.bool_]:
+        """Which values of the target count: those with a weight or, if none has one, all."""
+        known = self.known
+        return known if known.any() else ~known
+
     def metrics(self) -> Metrics:
-        head, known = self.head, self.known if self.known.any() else ~self.known
+        head, known = self.head, self._scored
         if head.kind == "classes":
             pair = self.prediction[known], self.target[known]
             return class_metrics(*pair, head.positive, head.threshold, pixels=head.pixels)
@@ -194,24 +217,78 @@ class Outcome:
         found = number_metrics(self.head.point(bands), truth)
         return found | quantile_metrics(bands, truth, self.head.quantiles) if self.head.quantiles else found
 
+    def _influence(self, metric: str) -> intervals.Influence:
+        """Of each scored value on a headline metric or, with several labels, of each scored row."""
+        head, scored = self.head, self._scored
+        if head.kind == "labels":
+            return intervals.auc_influence(self.target[scored[:, 0]] > 0, self.prediction[scored[:, 0]])
+        if head.kind == "numbers":
+            predicted, truth = head.point(self.bands)[scored], self.truth[scored]
+            if metric == "rmse":
+                return intervals.rmse_influence(predicted - truth)
+            losses = pinball(predicted[:, None], truth, [head.quantiles[middle(head.quantiles)]])[:, 0]
+            return intervals.ratio_influence(2 * losses, np.abs(truth))
+        probabilities, classes = self.prediction[scored], self.prediction.shape[-1]
+        labels = with_unknown_class(self.target[scored], classes)
+        if metric == "roc_auc":
+            ranked = np.array([head.positive]) if classes == 2 else np.arange(classes)
+            return intervals.auc_influence(labels[:, None] == ranked, probabilities[:, ranked])
+        influence_on = {
+            "accuracy": intervals.accuracy_influence,
+            "balanced_accuracy": intervals.balanced_accuracy_influence,
+            "iou": intervals.iou_influence,
+        }
+        return influence_on[metric](labels, head.decide(probabilities))
+
+    def _estimate(self, metric: str, scores: Metrics, clusters: NDArray[np.intp] | None) -> Estimate:
+        scored = self._scored[:, :1] if self.head.several else self._scored
+        counts = scored.reshape(len(scored), -1).sum(axis=1)
+        if clusters is None and counts.max() > 1:  # The pixels of a mask depend on each other.
+            clusters = np.arange(len(counts))
+        by_value = None if clusters is None else np.repeat(clusters, counts)
+        rows, baseline = int(np.count_nonzero(counts)), scores["baseline"][metric]
+        return Estimate.of(metric, scores[metric], baseline, rows, self._influence(metric), by_value)
+
+    def assessment(self, clusters: NDArray[np.intp] | None = None, headline: str = "") -> Metrics:
+        """The metrics, the baseline's, and the estimate of the head's headline metric, or of that `headline`.
+
+        `clusters` has a number for each row, which rows that depend on each other share.
+        """
+        with np.errstate(all="ignore"):
+            scores = self.metrics() | {"baseline": self.baseline()}
+            metric = headline or self.head.headline
+            if scores.get(metric) is not None and math.isfinite(scores[metric]):
+                scores["estimate"] = self._estimate(metric, scores, clusters).as_data()
+        return scores
+
 
 def score(
-    results: Mapping[str, NDArray[Any]], heads: Sequence[Head], main: str | None, *, baseline: bool = True
+    results: Mapping[str, NDArray[Any]],
+    heads: Sequence[Head],
+    main: str | None,
+    *,
+    baseline: bool = True,
+    clusters: NDArray[np.intp] | None = None,
 ) -> Metrics:
-    """The total loss and the scores of the head `main`. If that is not all there is, "heads" has each on its own."""
+    """The total loss and the scores of the head `main`. If that is not all there is, "heads" has each on its own.
+
+    With `baseline`, each head gets the baseline's scores and an estimate, which allows for the rows' `clusters`.
+    """
     scores: dict[str, Metrics] = {}
     with np.errstate(all="ignore"):
         for head in heads:
             scores[head.name] = {"loss": float(results[f"{head.name}:loss"])}
             if head.scored:
                 outcome = Outcome.of(head, results)
-                scores[head.name] |= outcome.metrics()
-                if baseline:
-                    scores[head.name]["baseline"] = outcome.baseline()
+                scores[head.name] |= outcome.assessment(clusters) if baseline else outcome.metrics()
     telling = [scores[head.name]["loss"] for head in heads if head.falls]
     total = sum(telling) if 0 < len(telling) < len(heads) else float(results["loss"])
     metrics = (scores[main] if main else {}) | {"loss": total}
-    return metrics if list(scores) == [main] else metrics | {"heads": scores}
+    if list(scores) == [main]:
+        return metrics
+    if "baseline" in metrics:  # One head's baseline says nothing about the total loss.
+        metrics["baseline"] = metrics["baseline"] | {"loss": None}
+    return metrics | {"heads": scores}
 
 
 def evaluate(

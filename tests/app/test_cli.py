@@ -59,7 +59,9 @@ def test_the_json_keys_of_every_command():
     assert trained.keys() >= {"run", "device", "steps", "seconds", "validation", "test"}
     assert trained["steps"] == 6
     metrics = {"loss", "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision"}
-    assert trained["validation"].keys() - {"baseline"} == trained["validation"]["baseline"].keys() == metrics
+    assert (
+        trained["validation"].keys() - {"baseline", "estimate"} == trained["validation"]["baseline"].keys() == metrics
+    )
 
     scored = as_json("evaluate p.gwmodel sample:penguins")
     assert scored.items() >= {"rows": 344, "notices": [], **trained["test"]}.items()

@@ -16,8 +16,8 @@ from gradwire.app.api.sweeping.crew import seats_for
 from gradwire.app.api.sweeping.fairness import doubts, metrics_of
 from gradwire.app.api.sweeping.proposing import propose
 from gradwire.app.api.sweeping.ranges import Range, range_for, typed
-from gradwire.app.api.sweeping.standings import student_factor
 from gradwire.app.cli.commands import app
+from gradwire.engine.training.intervals import student_factor
 from gradwire.nodes.data import splits
 from gradwire.nodes.document import graph_to_data
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 
-from ....engine.training import Diverged, Fault, Metrics
+from ....engine.training import Diverged, Estimate, Fault, Metrics
+from ...wording import estimate_text
 from ..steering.rig import Rig
 from .causes import SAFE_RATE, high_rate, large_factor, large_start
 from .course import Course
 from .findings import Finding, Fix
 
-_LEAST_GAIN = 0.05
-"""The share of the baseline's error that a model must take away."""
 _FAR_ABOVE = 5
 
 
@@ -37,26 +35,19 @@ def _overfitting(rig: Rig, course: Course, best: Metrics) -> Iterator[Finding]:
 
 
 def _no_better(rig: Rig, best: Metrics) -> Iterator[Finding]:
-    for head in (head for head in rig.network.heads if head.scored):
-        own = best.get("heads", {}).get(head.name, best)
-        ours, theirs = own.get(head.headline), own.get("baseline", {}).get(head.headline)
-        if ours is None or theirs is None or (head.shares and theirs == 1):
+    for head in rig.network.heads:
+        estimate = Estimate.within(best.get("heads", {}).get(head.name, best))
+        # Where all rows are of one class, the baseline is perfect and no network could beat it.
+        if estimate is None or estimate.verdict == "better" or (head.shares and estimate.baseline == 1):
             continue
-        # The best of many validations beats the baseline by luck alone, and by more the fewer the rows.
-        luck = (
-            min(2 * math.sqrt(theirs * (1 - theirs) / len(rig.data.validation)), (1 - theirs) / 2) if head.shares else 0
+        yield Finding(
+            "baseline",
+            head.name,
+            "no better",
+            estimate_text("The best validation", estimate),
+            "Try Overfit one batch. If that fails, the network is too simple or the learning rate is off. "
+            "If it works, train longer or add rows, or the inputs may say little about the target.",
         )
-        gain, error = (ours - theirs, 1 - theirs) if head.shares else (theirs - ours, theirs)
-        if gain <= max(_LEAST_GAIN * error, luck):
-            yield Finding(
-                "baseline",
-                head.name,
-                "no better",
-                f"The best validation {head.headline.replace('_', ' ')} is {ours:.3g}, and the baseline, which "
-                f"learns nothing, has {theirs:.3g}.",
-                "Try Overfit one batch. If that fails, the network is too simple or the learning rate is off. "
-                "If it works, train longer, or the inputs may say little about the target.",
-            )
 
 
 def _high_loss(rig: Rig, course: Course, best: Metrics) -> Finding | None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import pydantic
 
+from ....engine.training import LOWER_IS_BETTER
 from ....nodes.files import parse_json
 from ....nodes.limits import MOST_GRAPH_BYTES
 from ....nodes.room import read_at_most
@@ -36,10 +37,26 @@ class Shape(pydantic.BaseModel, extra="allow", defer_build=True):
         return cls.fault_of(data) is None
 
 
+class _Estimate(Shape):
+    metric: str
+    score: Annotated[float, pydantic.Field(strict=True, ge=0, allow_inf_nan=False)]
+    rows: Annotated[Count, pydantic.Field(ge=1)]
+    baseline: Figure = None
+    effective_rows: Annotated[float, pydantic.Field(strict=True, ge=1e-3, lt=1e15)] | None = None
+    clusters: Annotated[Count, pydantic.Field(ge=1)] | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _is_in_range(self) -> _Estimate:
+        if self.metric not in LOWER_IS_BETTER and self.score > 1:
+            raise ValueError("the score is above 1")
+        return self
+
+
 class Scores(Shape):
     __pydantic_extra__: dict[str, Figure]
 
     baseline: Scores | None = None
+    estimate: _Estimate | None = None
     heads: dict[str, Scores] = {}
     columns: dict[str, Scores] = {}
 

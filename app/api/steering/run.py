@@ -21,6 +21,8 @@ from ....engine.training import (
     locate_fault,
     score,
 )
+from ....nodes.data import Samples
+from ....nodes.data.clusters import clusters_of
 from ....nodes.declaration import LossNode
 from ....nodes.document import Graph, SetSetting, graph_to_data
 from ....nodes.drafts import put_in_place
@@ -68,7 +70,8 @@ class Run:
         self.warn: Tell = quiet
         """Hears when that begins."""
         self._examiner: Examiner | None = None
-        self._baselines: Metrics | None = None
+        self._assessed: tuple[Snapshot | None, Metrics] | None = None
+        """The best weights at an earlier examination, and their scores beside the baseline's."""
         self._last_edit = start.position.step if start else 0
         self.loop = rig.loop(start, self._log)
         self.folder = folder()  # Only now, so that a run that cannot start leaves nothing behind.
@@ -209,7 +212,7 @@ class Run:
             self.loop.adopt_best(self.loop.best)
         self.rig, self._kept, self._decided, self.course = new, self.loop.last_good, None, Course()
         self._edited_at.add(self.loop.step)
-        self._last_edit, self._baselines = self.loop.step, self._baselines if keeps_best else None
+        self._last_edit, self._assessed = self.loop.step, None
         line = {
             "step": self.loop.step,
             "said": (said := "went on after early stopping" if same else summary(found) or "new weights"),
@@ -315,13 +318,20 @@ class Run:
             settled = loop.finished or (
                 had_time and len(self.course.recent) > 2 and loop.stage + 1 == len(loop.recipe.stages)
             )
-            self.findings += of_scores(rig, self.course, best or self._beside_baseline(self.best_scores), settled)
+            self.findings += of_scores(rig, self.course, best or self._beside_baseline(settled), settled)
         return census
 
-    def _beside_baseline(self, scores: Metrics) -> Metrics:
-        self._baselines = known = self._baselines or self.loop.score(self.rig.data.validation)
-        heads = {name: own | scores["heads"][name] for name, own in known.get("heads", {}).items()}
-        return known | scores | ({"heads": heads} if heads else {})
+    def _score_best(self, samples: Samples, heads: list[Head]) -> Metrics:
+        """Score the best weights on these samples, with the baseline and the headline's interval."""
+        results = self.loop.results(samples, self.loop.best)
+        return score(results, heads, self.rig.network.main_head, clusters=clusters_of(samples))
+
+    def _beside_baseline(self, settled: bool) -> Metrics:
+        """The best weights' validation scores. Until the run has settled only the baseline's matter, which stay."""
+        best = self.loop.best
+        if self._assessed is None or (settled and self._assessed[0] is not best):
+            self._assessed = best, self._score_best(self.rig.data.validation, self.heads(best))
+        return self._assessed[1]
 
     def _locate_fault(self, end: Diverged) -> None:
         loop = self.loop
@@ -352,12 +362,12 @@ class Run:
             "steps": loop.step,
             "seconds": loop.seconds,
             "best_step": loop.best.position.step if loop.best else loop.step,
-            "validation": score(loop.results(data.validation, loop.best), heads, main),
+            "validation": self._score_best(data.validation, heads),
         }
         if self.state == "finished" and loop.store.position.epoch < loop.recipe.epochs:
             result["stopped_early"] = True
         if data.test and self.state == "finished":
-            result["test"] = score(loop.results(data.test, loop.best), heads, main)
+            result["test"] = self._score_best(data.test, heads)
         for head in (head for head in heads if head.name == main and head.scored):
             result |= decision_of(head, names_of(network.targets[head.name]))
         if loop.diverged:

@@ -11,22 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from ....engine.training.intervals import student_factor
 from ....nodes.data.predicted import as_text
 from ....nodes.files import write_atomically
 from .trials import Settings, Trial, sign_of
 
 _STATES = "running", "failed", "crashed", "diverged", "pruned", "waiting"
 """A candidate has the first of these that any of its trials has."""
-
-
-def student_factor(degrees: int, confidence: float = 0.95) -> float:
-    """The two-sided quantile of Student's t. With t = √n·tan θ, the density of θ goes as cos^(n − 1)."""
-    angles = np.linspace(0, math.pi / 2, 200_001)
-    heights = np.cos(angles) ** (degrees - 1)
-    areas = np.concatenate(([0], np.cumsum(heights[1:] + heights[:-1])))
-    return math.sqrt(degrees) * math.tan(np.interp(confidence * areas[-1], areas, angles))
 
 
 @dataclass(frozen=True)

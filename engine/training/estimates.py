@@ -1,0 +1,115 @@
+"""A headline score with its 95% interval, and the one verdict on it against the baseline."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .intervals import NORMAL_FACTOR, Influence, clustered_variance, error_interval, student_factor, wilson_interval
+from .metrics import LOWER_IS_BETTER
+
+Verdict = Literal["better", "indistinguishable", "worse"]
+
+
+def _effective_rows(metric: str, score: float, variance: float, most_rows: float) -> float:
+    """How many independent rows would measure the score with this variance."""
+    unit_variance = score**2 / 2 if metric in LOWER_IS_BETTER else score * (1 - score)
+    if variance > 0 and unit_variance > 0:
+        return min(unit_variance / variance, most_rows)
+    return most_rows
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric as measured on some rows. It is an error, or else lies between 0 and 1."""
+
+    metric: str
+    score: float
+    rows: int
+    baseline: float | None = None
+    effective_rows: float | None = None
+    """How many independent rows would give the same precision. None if that cannot be told."""
+    clusters: int | None = None
+    """If the rows are not independent, the effective number of groups, images or periods that are."""
+
+    @classmethod
+    def of(
+        cls,
+        metric: str,
+        score: float,
+        baseline: float | None,
+        rows: int,
+        influence: Influence,
+        clusters: NDArray[np.intp] | None,
+    ) -> Estimate:
+        """`clusters` has a number for each of the influence's values, or is None if those are independent."""
+        if clusters is None:
+            variance, count = float(np.sum(influence.values**2)), None
+        else:
+            variance, count = clustered_variance(influence, clusters)
+        return cls(metric, score, rows, baseline, _effective_rows(metric, score, variance, influence.most_rows), count)
+
+    @classmethod
+    def of_folds(cls, folds: Sequence[Estimate]) -> Estimate:
+        """The mean over two or more folds of a cross-validation, whose scored rows do not overlap."""
+        count, metric = len(folds), folds[0].metric
+        scores = [fold.score for fold in folds]
+        score, rows = statistics.fmean(scores), sum(fold.rows for fold in folds)
+        baselines = [fold.baseline for fold in folds if fold.baseline is not None]
+        baseline = statistics.fmean(baselines) if len(baselines) == count else None
+        sizes = [fold.effective_rows for fold in folds if fold.effective_rows]
+        if len(sizes) < count:
+            return cls(metric, score, rows, baseline)
+        # The folds train on each other's rows, so their scores are correlated. This is Nadeau and Bengio's correction.
+        inflation = 1 + count / (count - 1)
+        within = count * statistics.harmonic_mean(sizes)
+        effective = _effective_rows(metric, score, statistics.variance(scores) / count, within / inflation)
+        clustered = any(fold.clusters for fold in folds)
+        clusters = sum(fold.clusters or fold.rows for fold in folds) if clustered else None
+        return cls(metric, score, rows, baseline, effective, clusters)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """With 95% confidence. None where the rows cannot show their own spread, as when all are of one group."""
+        if self.effective_rows is None or self.clusters == 1:
+            return None
+        if self.metric in LOWER_IS_BETTER:
+            degrees = (self.clusters or self.rows) - 1
+            return error_interval(self.score, self.effective_rows, student_factor(degrees)) if degrees else None
+        if self.clusters is None:
+            return wilson_interval(self.score, self.effective_rows, NORMAL_FACTOR)
+        low, high = wilson_interval(self.score, self.effective_rows, student_factor(self.clusters - 1))
+        # The rule of three: however well a few clusters agree, they vouch only for this share of all clusters.
+        seen = math.pow(0.05, 1 / self.clusters)
+        return min(low, self.score * seen), max(high, 1 - (1 - self.score) * seen)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """Better or worse only if the baseline lies outside the interval. None if there is no baseline."""
+        if self.baseline is None:
+            return None
+        interval = self.interval
+        if interval is None or interval[0] <= self.baseline <= interval[1]:
+            return "indistinguishable"
+        is_lower = self.score < self.baseline
+        return "better" if is_lower == (self.metric in LOWER_IS_BETTER) else "worse"
+
+    def as_data(self) -> dict[str, Any]:
+        interval = self.interval
+        return asdict(self) | {"interval": list(interval) if interval else None, "verdict": self.verdict}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Estimate:
+        return cls(**{field.name: data[field.name] for field in fields(cls) if field.name in data})
+
+    @classmethod
+    def within(cls, scores: Mapping[str, Any] | None) -> Estimate | None:
+        """The estimate among some scores. Those of a run that is still training have none."""
+        data = (scores or {}).get("estimate")
+        return cls.from_data(data) if data else None
