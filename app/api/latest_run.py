@@ -45,19 +45,24 @@ def latest_run(graph: Graph, path: Path | None, *, diverged_too: bool = False) -
         if not _has_learned(folder, diverged_too):
             continue
         try:
-            found = changes(with_data_of(folder.graph_after(folder.edits()), graph), graph)
+            trained = with_data_of(folder.graph_after(folder.edits()), graph)
         except GradwireError:
             continue
         if _TRIAL_NAME.match(folder.title):
-            if folder.state == "finished" and all(map(_is_seed_or_decision, found)):
+            if folder.state == "finished" and all(map(_is_seed_or_decision, changes(trained, graph))):
                 return LatestRun(folder, [])
             continue
-        edits = [change.text for change in found if _changes_network(change)]
+        edits = network_edits(trained, graph)
         if not edits or (digest and folder.record.get(_DIGEST_KEY) == digest):
             return LatestRun(folder, [])
         if path and outdated is None:
             outdated = LatestRun(folder, edits)
     return outdated
+
+
+def network_edits(old: Graph, new: Graph) -> list[str]:
+    """List the differences in network or data. Training settings and thresholds make none."""
+    return [change.text for change in changes(old, new) if _changes_network(change)]
 
 
 def note_graph_file(folder: RunFolder, graph: Graph, path: Path) -> None:

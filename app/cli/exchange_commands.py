@@ -29,10 +29,20 @@ def export(
     output: Annotated[str, typer.Option("--output", "-o", metavar="PATH", help="A file, or for code a folder.")],
     run: Annotated[
         str | None,
-        typer.Option("--run", metavar="RUN", help="The graph's run to export: a number, a name, a folder or last."),
+        typer.Option("--run", metavar="RUN", help="Another run than the graph's latest: a number, a name or a folder."),
     ] = None,
-    data: Annotated[bool, typer.Option(help="For a bundle or PyTorch code, whether the data goes in.")] = True,
-    weights: Annotated[bool, typer.Option(help="For a bundle, whether a model's weights go in.")] = True,
+    untrained: Annotated[
+        bool, typer.Option("--untrained", help="Export the graph with its starting weights instead of a run's.")
+    ] = False,
+    data: Annotated[
+        bool | None,
+        typer.Option(
+            "--with-data/--no-data",
+            help="Whether rows of data go in. By default they go into a bundle, and not into PyTorch code or a report.",
+            show_default=False,
+        ),
+    ] = None,
+    weights: Annotated[bool, typer.Option(help="For a bundle, whether trained weights go in.")] = True,
     name: Annotated[str, typer.Option(metavar="TEXT", help="The network's name. By default, the file's.")] = "",
     assignments: Assignments = None,
     as_json: AsJson = False,
@@ -45,7 +55,15 @@ def export(
         with progress.working("Exporting"), terminable():
             settings = parse_assignments(assignments)
             result = api.export(
-                subject, to.value, output, run=run, with_data=data, with_weights=weights, settings=settings, name=name
+                subject,
+                to.value,
+                output,
+                run=run,
+                untrained=untrained,
+                with_data=data,
+                with_weights=weights,
+                settings=settings,
+                name=name,
             )
     show(result, as_json, "export")
 

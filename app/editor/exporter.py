@@ -12,13 +12,11 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from ...engine.errors import GradwireError
-from ...nodes import home
 from ...nodes.data.progress import Cancelled, report
-from ...nodes.document import Graph
 from ..api.exporting import FORMATS
 from ..api.graphs import GRAPH_SUFFIX, save_graph
+from ..api.latest_run import latest_run
 from ..api.models import MODEL_SUFFIX
-from ..api.steering.changes import changes
 from ..api.steering.run_folder import RunFolder
 from ..lifeline import python_running
 from .dialogs import ask_choice, ask_path
@@ -27,7 +25,10 @@ if TYPE_CHECKING:
     from .window import Window
 
 _SCRIPT = f"from {(__package__ or '').rpartition('.')[0]}.cli import main; main()"
-_INCIDENTAL = ("training.seed", "training.epochs", ".threshold", ".threshold_for")
+_DATA_QUESTIONS = {
+    "pytorch": "Should your data go into the folder? The training script can read it, as can whoever gets the code.",
+    "report": "Should the report show rows of your data, such as the samples with the largest errors?",
+}
 _CONTENTS = {
     "Graph, data and weights": (),
     "Graph and weights": ("--no-data",),
@@ -58,13 +59,6 @@ def _run(arguments: list[str], stage: str, scratch: TemporaryDirectory[str]) -> 
         raise GradwireError(f"The export broke off ({last or 'it was killed'}). Try it again.") from None
 
 
-def _trained(run: RunFolder, graph: Graph) -> bool:
-    """Whether the run ended with this graph, but for what does not make it another network."""
-    with suppress(GradwireError):
-        return all(change.address.endswith(_INCIDENTAL) for change in changes(run.graph_after(run.edits()), graph))
-    return False
-
-
 def may_give_up_exports(window: Window) -> bool:
     """False if the user would rather wait for them."""
     names = " and ".join(file.name for file in window.trainer.errands.unfinished)
@@ -84,19 +78,17 @@ class Exporter:
         title = f"Export: {kind.title}" + ", as a new folder" * (not kind.suffix)
         return ask_path(self._window, title, start, pattern, save_as=kind.suffix, new_folder=not kind.suffix)
 
-    def _earlier_runs(self) -> list[RunFolder]:
-        """The latest first, but those of the graph on the canvas before all others, such as a sweep's last trial."""
+    def _latest_run(self, *, diverged_too: bool = False) -> RunFolder | None:
         document = self._document
-        runs = RunFolder.all_in(home.runs_folder(document.path)) if document.path else []
-        return sorted(runs, key=lambda run: _trained(run, document.graph))[::-1]
+        latest = latest_run(document.graph, document.path, diverged_too=diverged_too) if document.path else None
+        return latest.folder if latest else None
 
     def _stored(self) -> tuple[str, RunFolder | Path] | None:
         """The run or the model whose weights a window with no run can export, and what to call it."""
         if self._trainer.run:
             return None
-        for run in self._earlier_runs():
-            if run.best_checkpoint().exists():
-                return run.title, run
+        if run := self._latest_run():
+            return run.title, run
         opened = self._window.files.opened_model
         return (opened.name, opened) if opened else None
 
@@ -108,14 +100,16 @@ class Exporter:
             warning = " The graph has changed since it was trained, and weights bring the earlier one with them."
             chosen = ask_choice("What goes into the bundle?" + warning * bool(run and self._trainer.outdated), offered)
             return None if chosen is None else _CONTENTS[offered[chosen]]
-        if to == "pytorch":
-            question = "The training script needs your data, which is then written into the folder in encoded form."
-            chosen = ask_choice(question, ["With the data", "Without the data"])
-            return None if chosen is None else ("--no-data",) * chosen
-        if to != "report":
+        if to not in _DATA_QUESTIONS:
             return ()
-        folder = run.folder if run else next((one.path for one in self._earlier_runs()), None)
-        return (f"--run={folder}",) if folder else ()
+        if (chosen := ask_choice(_DATA_QUESTIONS[to], ["Without the data", "With the data"])) is None:
+            return None
+        options = ["--with-data" if chosen else "--no-data"]
+        if to == "report" and run:
+            options.append(f"--run={run.folder}")
+        elif to == "report" and (latest := self._latest_run(diverged_too=True)):
+            options.append(f"--run={latest.path}")
+        return tuple(options)
 
     def export(self, to: str) -> None:
         """The model that is best on validation if there is one, and else the graph as it stands."""

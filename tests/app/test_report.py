@@ -57,14 +57,14 @@ def edited_run(graph, folder):
     return run
 
 
-def test_a_report_tells_of_a_run_and_its_command_reproduces_it():
+def test_a_report_tells_of_a_run_and_its_command_reproduces_it(monkeypatch):
     Path("it's here").mkdir()
     graph = api.new("it's here/penguins.gradwire", template="penguins", settings={})
     set_settings(graph, {"training.epochs": 3})
     run = edited_run(graph, "it's here/penguins.runs")
     while not run.loop.finished:
         run.advance()
-    scores, page = run.close()["validation"], Page("it's here/penguins.gradwire")
+    scores, page = run.close()["validation"], Page("it's here/penguins.gradwire", with_data=True)
     for metrics in (scores, scores["baseline"]):
         assert metric_text("accuracy", metrics["accuracy"]) in page["metrics"]
     assert "after step 7" in page["curves"] and "→ 0.02" in page["curves"]
@@ -73,6 +73,7 @@ def test_a_report_tells_of_a_run_and_its_command_reproduces_it():
     assert "as run 1 trained it" in page["header"]
     command = shlex.split(page.texts["reproducing-the-run"][1])
     assert command[0] == "gradwire"
+    monkeypatch.chdir("it's here")
     assert json.loads(CliRunner().invoke(app, [*command[1:], "--json"]).stdout)["identical"]
 
 
@@ -84,7 +85,7 @@ def test_users_text_stays_text_and_the_page_asks_for_nothing():
     graph.apply(Describe(words)), graph.apply(SetLabel("dense_1", "</svg><u>"))
     run = api.train(graph, **QUICK)["run"]
     api.name_run(run, f"</title>{words}")
-    page = Page(graph, run=run, name=f"</title>{words}")
+    page = Page(graph, run=run, name=f"</title>{words}", with_data=True)
     assert page["header"].count(words) >= 3 and words in page["worst-samples"] and "<i>1" in page["confusions"]
     assert "</svg><u>" in page["network"] and "<u>size</u>" in page["data"]
     assert not any(map(page.count, ("script", "img", "u", "link", "a", "iframe")))
@@ -104,7 +105,7 @@ def test_users_text_stays_text_and_the_page_asks_for_nothing():
 )
 def test_each_kind_of_data_shows_its_errors(write, settings, section, said, images):
     graph = api.new(data=write(), settings=settings)
-    page = Page(graph, run=api.train(graph, epochs=1, device="numpy", threads=1)["run"])
+    page = Page(graph, run=api.train(graph, epochs=1, device="numpy", threads=1)["run"], with_data=True)
     assert said in page[section] and "Baseline" in page["metrics"]
     sources = [given["src"] for tag, given in page.elements if tag == "img"]
     assert len(sources) == images and all(source.startswith("data:image/png;base64,") for source in sources)
@@ -113,7 +114,7 @@ def test_each_kind_of_data_shows_its_errors(write, settings, section, said, imag
 def test_a_network_with_several_losses_has_a_curve_for_each():
     graph = api.new(template="gan")
     set_settings(graph, {"training.batch_size": 512})
-    page = Page(graph, run=api.train(graph, epochs=1, device="numpy", threads=1)["run"])
+    page = Page(graph, run=api.train(graph, epochs=1, device="numpy", threads=1)["run"], with_data=True)
     assert "fake_is_real loss" in page["curves"] and "worst-samples" not in page.texts
 
 
@@ -122,12 +123,12 @@ def test_a_model_finds_the_run_that_made_it(houses):
     first = api.train(houses, "models/first.gwmodel", **QUICK)
     api.train(houses, seed=1, **QUICK)
     assert "Run 2" in Page(houses)["header"] and "Run 1" in Page(houses, run="1")["header"]
-    assert first["run"] in Page("models/first.gwmodel")["reproducing-the-run"]
+    assert f"replay {Path('houses.runs', '0001')}" in Page("models/first.gwmodel")["reproducing-the-run"]
     assert "No checkpoint of run 2" in Page("models/first.gwmodel", run="houses.runs/0002").notices[0]
     with pytest.raises(GradwireError, match='no run "7"'):
         Page(houses, run="7")
     shutil.rmtree("houses.runs")
-    page = Page("models/first.gwmodel")
+    page = Page("models/first.gwmodel", with_data=True)
     assert "was not found" in page["header"] and "curves" not in page.texts
     assert metric_text("rmse", first["validation"]["rmse"]) in page["metrics"] and "worst-samples" in page.texts
 
@@ -159,7 +160,7 @@ def test_a_diverged_run_gives_its_finding(houses):
 def test_when_the_data_has_changed_or_gone_the_recorded_scores_stay(houses):
     rmse = metric_text("rmse", api.train(houses, **QUICK)["validation"]["rmse"])
     write_houses(rows=150)
-    changed = Page(houses)
+    changed = Page(houses, with_data=True)
     Path("houses.csv").unlink()
     gone = Page(houses)
     assert "has changed" in changed["header"] and "does not exist" in gone["data"]

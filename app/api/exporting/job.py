@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ....engine.errors import GradwireError
-from ....nodes import home
 from ....nodes.document import Graph
-from ..graphs import GRAPH_SUFFIX, PathLike, set_settings
-from ..importing import ONNX_SUFFIX, awaits_data
+from ..folder_names import with_clean_texts
+from ..graphs import GRAPH_SUFFIX, PathLike, copy_of, set_settings
+from ..importing import ONNX_SUFFIX
 from ..models import MODEL_SUFFIX, Model, open_subject
+from ..outputs import protect_data
 from ..run_list import find_run
-from ..steering.changes import chosen_since
 from ..steering.run_folder import RunFolder
 from .comparing import TOLERANCE
 from .order import Order, Verdict
 from .staging import staged
+from .weights import as_drawn_now, choose_run, model_of
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,24 @@ def _check_name(kind: Format, output: Path) -> None:
         raise GradwireError(f"{output} is the name of another kind of file. {advice}")
 
 
+def _run_to_export(graph: Graph, source: Path | None, kind: Format) -> tuple[RunFolder | None, list[str]]:
+    """Choose the run for a graph that was given none, with notices. Only a bundle may go without the one it had."""
+    choice = choose_run(graph, source)
+    if not choice.obstacle:
+        return choice.run, choice.notices
+    if kind.predicts:
+        raise choice.refusal()
+    return None, [f"{choice.obstacle} The bundle has the graph as it stands, without trained weights."]
+
+
 def export(
     subject: Graph | Model | PathLike,
     to: str,
     output: PathLike,
     *,
     run: PathLike | None = None,
-    with_data: bool = True,
+    untrained: bool = False,
+    with_data: bool | None = None,
     with_weights: bool = True,
     settings: Mapping[str, Any] | None = None,
     name: str = "",
@@ -70,8 +82,10 @@ def export(
     """Write a graph or a model in one of the formats onnx, pytorch, numpy, svg, pdf, png, report and bundle.
 
     The first three are run on samples beside the engine. If they differ, or anything else fails, nothing is written.
-    `run` is the run that a report tells of; in the other formats, its graph and best weights stand in for a graph.
-    A bundle may go without its data or its weights.
+
+    A graph is exported with the best weights of its latest run, or of `run`. `untrained` asks for its starting weights.
+    Rows of data go into PyTorch code and reports only `with_data`, and into a bundle unless that is False. A bundle
+    may also go without its weights.
     """
     if to not in FORMATS:
         raise GradwireError(f'There is no format "{to}". Choose one of {", ".join(FORMATS)}.')
@@ -81,21 +95,45 @@ def export(
     if source and output.resolve() == source.resolve():
         raise GradwireError(f"{output} is what you are exporting. Choose another name.")
     _check_name(kind, output)
+    if untrained and (model or run):
+        given = "A model" if model else "A run"
+        raise GradwireError(f"{given} has trained weights. Give a graph and no --run, or leave out --untrained.")
+    protect_data(output, graph)
     notices: list[str] = []
+    chosen = None
     if run and to != "report":
         if model:
             raise GradwireError("A model has its own weights. Give the run's graph instead, or leave out --run.")
-        present, (graph, model, _) = graph, open_subject(find_run(run, source).best_checkpoint())
-        chosen = {key: value for key, value in chosen_since(present, graph).items() if key not in (settings or {})}
-        notices += [f"{key} is {value}, as in the graph and not as in the run." for key, value in chosen.items()]
-        settings = chosen | dict(settings or {})
+        chosen = find_run(run, source)
+    elif not model and not untrained and (kind.predicts or (to == "bundle" and with_weights)):
+        chosen, notices = _run_to_export(graph, source, kind)
+    if chosen:
+        model, about_weights = model_of(chosen, graph, settings or {})
+        if to == "bundle":
+            model = as_drawn_now(model, graph)
+        if kind.predicts or (to == "bundle" and with_weights):
+            notices += about_weights
+        graph = copy_of(model.graph)
     if settings:
         set_settings(graph, settings)
         if model:
             model._analyze(graph)
-            model = Model(graph, model._schema, model._state)
-    name = name or (source or output).stem
-    order = Order(graph, model, name, source, Path(run) if run else None, with_data, with_weights, to)
+    if chosen or settings:  # They may name other data.
+        protect_data(output, graph)
+    graph = with_clean_texts(graph)
+    if model:
+        model = replace(model, graph=graph)
+    order = Order(
+        graph,
+        model,
+        name or (source or output).stem,
+        source,
+        run=Path(run) if run else None,
+        with_data=to == "bundle" if with_data is None else with_data,
+        with_weights=with_weights,
+        format=to,
+        untrained=untrained,
+    )
     files: list[Path] = []
     with staged(output, files, folder=not kind.suffix) as draft:
         verdict: Verdict = import_module(f".{kind.module}", __package__).write(order, draft)
@@ -105,10 +143,11 @@ def export(
                 f"where {TOLERANCE:g} is allowed, so nothing was written. Very large weights can cause that. "
                 "Otherwise it is a fault of ours: try another format, and send us the graph."
             )
-    is_fresh = kind.predicts and not model and not awaits_data(graph)
-    advice = " For trained ones, add --run last." * bool(source and RunFolder.all_in(home.runs_folder(source)))
-    untrained = [f"The graph is untrained, so the export has its starting weights.{advice}"] * is_fresh
-    result: dict[str, Any] = {"files": list(map(str, files)), "notices": notices + untrained + verdict.notices}
+    if kind.predicts and order.has_starting_weights:
+        notices.append("The graph is untrained, so the export has its starting weights.")
+    result: dict[str, Any] = {"files": list(map(str, files)), "notices": notices + verdict.notices}
+    if chosen:
+        result["run"] = str(chosen.path)
     if kind.predicts:
         result["max_difference"] = verdict.difference
     return result | ({"unchecked": verdict.unchecked} if verdict.unchecked else {})

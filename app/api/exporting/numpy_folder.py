@@ -123,6 +123,6 @@ def _check(deployment: Deployment, folder: Path, scratch: Path) -> Verdict:
 
 
 def write(order: Order, folder: Path) -> Verdict:
-    write_predictor(order.name, order.deployment, folder)
+    write_predictor(order.title, order.deployment, folder)
     with tempfile.TemporaryDirectory(prefix="gradwire-") as scratch:
         return _check(order.deployment, folder, Path(scratch))

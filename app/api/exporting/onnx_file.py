@@ -77,7 +77,7 @@ def _judge_conventional(session: Any, boundary: Conventional) -> Verdict:
 def write(order: Order, path: Path) -> Verdict:
     is_imported = isinstance(order.deployment.analysis.source, DescribedSource)
     boundary = (Conventional if is_imported else Boundary)(order.deployment)
-    path.write_bytes(onnx_model(boundary, order.name).SerializeToString())
+    path.write_bytes(onnx_model(boundary, order.title).SerializeToString())
     try:
         session = open_session(path)
         if isinstance(boundary, Conventional):

@@ -12,6 +12,7 @@ from ....nodes.data.described import DescribedSource
 from ....nodes.document import Graph
 from ....nodes.exchange import Deployment, deploy
 from ....nodes.lowering import analyze_fitted, source_of
+from ..importing import awaits_data
 from ..models import Model
 from ..weights import start_of
 
@@ -26,9 +27,21 @@ class Order:
     """The file that the graph or the model came from."""
     run: Path | None = None
     """For a report, the run's folder."""
-    with_data: bool = True
+    with_data: bool = False
     with_weights: bool = True
     format: str = ""
+    untrained: bool = False
+    """For a report, whether the graph's runs are to be passed over."""
+
+    @property
+    def has_starting_weights(self) -> bool:
+        """An imported graph has no run either, but brings its weights along."""
+        return self.trained is None and not awaits_data(self.graph)
+
+    @property
+    def title(self) -> str:
+        """The name, which tells whoever receives the files if the network has not been trained."""
+        return f"{self.name} (untrained)" if self.has_starting_weights else self.name
 
     @cached_property
     def model(self) -> Model:

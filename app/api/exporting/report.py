@@ -10,6 +10,14 @@ from .order import Order, Verdict
 
 
 def write(order: Order, path: Path) -> Verdict:
-    story = story_of(order.name, order.graph, order.trained, order.source, order.run)
+    story = story_of(
+        order.name,
+        order.graph,
+        order.trained,
+        order.source,
+        order.run,
+        untrained=order.untrained,
+        with_data=order.with_data,
+    )
     path.write_text(page_of(story), encoding="utf-8")
     return Verdict(notices=story.cautions)

@@ -24,6 +24,8 @@ from .torch_check import check
 MOST_DATA_BYTES = 2**28
 """For each file of samples."""
 
+_NO_SAMPLES = "No samples came with this export. `gradwire export --to pytorch --with-data` adds them."
+
 
 def _preprocessing(deployment: Deployment, code: Code) -> dict[str, Any]:
     assert deployment.schema
@@ -58,7 +60,7 @@ def _write_data(order: Order, code: Code, folder: Path) -> str:
     if not code.loss_names:
         return "The graph has no loss, so there is no train.py. Give it data and a loss to get one."
     if not order.with_data:
-        return ""
+        return "The folder holds none of your data. For samples that train.py can read, add --with-data."
     try:
         data = prepare(
             source_of(order.model.graph, learns=False), schema=order.model._schema if order.trained else None
@@ -85,7 +87,7 @@ def write(order: Order, folder: Path) -> Verdict:
     texts = {
         "model.py": code.source,
         "preprocessing.json": json.dumps(_preprocessing(deployment, code), indent=1) + "\n",
-        "README.md": readme(code, order.name, notice if has_data else "No samples came with this export."),
+        "README.md": readme(code, order.title, notice if has_data else _NO_SAMPLES),
     }
     if code.loss_names:
         texts["train.py"] = training_script(code, training.training, judged, classes)

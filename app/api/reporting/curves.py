@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from ...figures.drawing import INK
@@ -15,6 +17,8 @@ PLOT_SIZE = 440, 270
 _POINTS, _MOST_CURVES, _MOST_EDITS, _MOST_DOTS = 300, 8, 200, 40
 _MEANS = 30
 """How many windows of the running mean span a run."""
+_PATH_TO_END = re.compile(r"(?<=\s)(/|[A-Za-z]:[\\/]|\\\\)\S.*")
+"""An edit's words may hold a path that is cut short, so that there is no telling where it ends."""
 _LOG_FROM = 100
 """The highest loss by the lowest from which the axis is logarithmic."""
 
@@ -68,7 +72,7 @@ def curves_section(story: Story) -> Content:
     told = "The pale line is each step's loss, and the blue one its running mean. " * is_smoothed
     told += "A large dot marks the scored weights."
     rows = [
-        (tag("span", str(number), kind="flag"), f"after step {step:,}", str(said))
+        (tag("span", str(number), kind="flag"), f"after step {step:,}", _PATH_TO_END.sub("…", str(said)))
         for number, (step, said) in enumerate(marks[:_MOST_EDITS], start=1)
     ]
     more = aside(f"The run's edits.jsonl has the other {len(marks) - len(rows):,}.") if marks[len(rows) :] else None

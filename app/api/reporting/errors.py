@@ -21,6 +21,7 @@ from .story import Story
 
 _MOST_IN_MATRIX, _MOST_PAIRS = 20, 12
 _MOST_DOTS, _MOST_POINTS, _MOST_FORECASTS = 500, 400, 6
+_RESIDUAL_BINS = 20
 _MOST_FACTS, _LONGEST_FACT = 16, 300
 
 
@@ -78,6 +79,18 @@ def _residuals(pairs: NDArray[Any], name: str) -> Iterator[Markup]:
     yield drawn(plot.drawing, "Residuals by predicted values")
 
 
+def _residual_histogram(pairs: NDArray[Any], name: str) -> Markup:
+    """Unlike a dot for each sample, it shows no row's value."""
+    residuals = pairs[:, 1].astype(np.float64) - pairs[:, 0]
+    counts, edges = np.histogram(residuals, _RESIDUAL_BINS)
+    shares = 100 * counts / len(residuals)
+    plot = Plot(PLOT_SIZE, [edges], [shares, [0]], f"true − predicted {name}", "Share of the residuals, in %")
+    outline, heights = np.repeat(edges, 2)[1:-1], np.repeat(shares, 2)
+    plot.band(outline, np.zeros(len(outline)), heights, PALE_BLUE)
+    plot.line(outline, heights, BLUE, 1)
+    return drawn(plot.drawing, "Histogram of the residuals")
+
+
 def _forecast(head: Head, curves: NDArray[Any], past: NDArray[Any], size: Point, title: str = "") -> Markup:
     """`curves` are steps × the truth, the baseline and each quantile."""
     past = past[-max(2 * len(curves), 24) :]
@@ -95,24 +108,28 @@ def _forecast(head: Head, curves: NDArray[Any], past: NDArray[Any], size: Point,
     return drawn(plot.drawing, title or "A forecast beside the truth")
 
 
-def _parts(charts: Charts) -> Iterator[Markup]:
+def _parts(charts: Charts, with_data: bool) -> Iterator[Markup]:
     head, names = charts.head, charts.names
     if charts.confusion is not None:
         yield (_matrix if len(names) <= _MOST_IN_MATRIX else _confusions)(charts.confusion, names)
     if charts.ranking and (len(names) == 2 or head.several):
         yield _ranking(charts.ranking, names[0 if head.several else head.positive])
-    if charts.curves is not None:
+    if charts.curves is not None and with_data:
         laid, size = np.concatenate(list(charts.curves)), (2 * PLOT_SIZE[0] + 24, PLOT_SIZE[1])
         yield _forecast(head, laid, np.empty(0), size, "The latest forecasts, end to end")
     if charts.pairs is not None and len(charts.pairs):
-        yield from _residuals(charts.pairs, next(iter(head.columns), ""))
+        name = next(iter(head.columns), "")
+        if with_data:
+            yield from _residuals(charts.pairs, name)
+        else:
+            yield _residual_histogram(charts.pairs, name)
 
 
 def errors_section(story: Story) -> Content:
-    if (charts := story.charts) is None or not (parts := list(_parts(charts))):
+    if (charts := story.charts) is None or not (parts := list(_parts(charts, story.with_data))):
         return None
     told = f"Of the {charts.rows:,} validation samples" + ", counted by pixel" * charts.head.pixels
-    thinned = charts.pairs is not None and len(charts.pairs) // _MOST_DOTS > 1
+    thinned = story.with_data and charts.pairs is not None and len(charts.pairs) // _MOST_DOTS > 1
     title = "Residuals" if charts.head.kind == "numbers" else "Confusions"
     return section(
         title, tag("div", parts, kind="plots"), aside(f"{told}." + " The dots are an even selection." * thinned)

@@ -6,11 +6,12 @@ import os
 import shlex
 import subprocess
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 import numpy as np
 
 from ....nodes.data import NAMED_PREFIXES, ColumnInfo, PreparedData
+from ....nodes.data.tables import IMAGE_SUFFIXES
 from ....nodes.declaration import TrainingSettings
 from ...figures.sheet import figure_of
 from ...wording import capitalized
@@ -39,13 +40,15 @@ def network_section(story: Story) -> Content:
     analysis = story.analysis
     figure = tag("div", drawn(figure_of(story.graph, analysis, story.name), "The graph"), kind="graph")
     training = tag("div", tag("h3", "Training settings"), _settings(analysis.training))
-    problems = [str(one) for one in analysis.problems if not one.node or one.node != analysis.data_node]
+    problems = [
+        story.without_folders(str(one)) for one in analysis.problems if not one.node or one.node != analysis.data_node
+    ]
     return section("Network", tag("div", figure, training, kind="beside"), warning_list(problems[:_MOST_WARNINGS]))
 
 
-def _columns(data: PreparedData, ignored: Iterable[str]) -> Iterator[Markup]:
-    roles = dict.fromkeys(ignored, "ignored")
-    roles |= {step.column: field.role for field in data.schema.fields for step in field.steps}
+def _columns(data: PreparedData) -> Iterator[Markup]:
+    """Of the columns that the network does not use, only their number is told."""
+    roles = {step.column: field.role for field in data.schema.fields for step in field.steps}
 
     def summary(column: ColumnInfo) -> str:
         if column.shape:
@@ -54,14 +57,19 @@ def _columns(data: PreparedData, ignored: Iterable[str]) -> Iterator[Markup]:
             return f"mean {column.mean:,.0f}" if abs(column.mean) >= 1e4 else f"mean {column.mean:.4g}"
         return "" if column.distinct is None else f"{column.distinct:,} distinct"
 
-    columns = sorted(data.preview.columns, key=lambda column: roles.get(column.name) != "target")
+    # A setting may spell a column's name in another case.
+    roles = {name.casefold(): role for name, role in roles.items()}
+    columns = [column for column in data.preview.columns if column.name.casefold() in roles]
+    columns.sort(key=lambda column: roles[column.name.casefold()] != "target")
     rows = [
-        (column.name, roles.get(column.name, "–"), column.type, summary(column), f"{column.missing:,}")
+        (column.name, roles[column.name.casefold()], column.type, summary(column), f"{column.missing:,}")
         for column in columns[:_MOST_COLUMNS]
     ]
     yield table(["Column", "Role", "Type", "Values", "Missing"], rows, left=4)
     if len(columns) > len(rows):
         yield aside(f"There are {len(columns) - len(rows):,} more columns.")
+    if unused := len(data.preview.columns) - len(columns):
+        yield aside(f"Columns that the network does not use: {unused:,}.")
 
 
 def _parts(data: PreparedData) -> Markup:
@@ -75,9 +83,26 @@ def _parts(data: PreparedData) -> Markup:
     return table(["", *map(capitalized, data.by_name)], rows)
 
 
+def _may_quote_data(notice: str, columns: Iterable[str]) -> bool:
+    """Warnings give cells in quotation marks or in a list after a colon, and images by their names."""
+    for name in sorted(columns, key=len, reverse=True):
+        notice = notice.replace(f'"{name}"', "")
+    return '"' in notice or ":" in notice or any(suffix in notice.lower() for suffix in IMAGE_SUFFIXES)
+
+
+def _warnings(story: Story, data: PreparedData) -> Iterator[Content]:
+    columns = [step.column for field in data.schema.fields for step in field.steps]
+    shown = [notice for notice in data.notices if story.with_data or not _may_quote_data(notice, columns)]
+    yield warning_list(list(map(story.without_folders, shown[:_MOST_WARNINGS])))
+    if withheld := len(data.notices) - len(shown):
+        yield aside(f"Warnings that are left out because they may quote the data: {withheld:,}.")
+    elif not shown:
+        yield aside("There are no warnings about the data.")
+
+
 def data_section(story: Story) -> Content:
     if (data := story.data) is None:
-        return section("Data", warning_list([story.data_fault]))
+        return section("Data", warning_list([story.without_folders(story.data_fault)]))
     path = getattr(story.analysis.source, "path", "")
     name = path if path.startswith(NAMED_PREFIXES) else PurePath(path).name or "Generated points"
     read_as = " · ".join(f"{key}: {value}" for key, value in data.preview.read_as.items())
@@ -87,29 +112,30 @@ def data_section(story: Story) -> Content:
         "Data",
         tag("p", tag("b", name), about),
         aside(read_as) if read_as else None,
-        warning_list(data.notices[:_MOST_WARNINGS]) or aside("There are no warnings about the data."),
-        tag(
-            "div", tag("div", _columns(data, getattr(story.analysis.source, "ignore", ()))), _parts(data), kind="beside"
-        ),
+        _warnings(story, data),
+        tag("div", tag("div", _columns(data)), _parts(data), kind="beside"),
     )
 
 
-def _command(verb: str, path: Path) -> Markup:
-    words = ["gradwire", verb, os.path.normpath(path.absolute())]
+def _command(verb: str, path: PurePath) -> Markup:
+    words = ["gradwire", verb, f"./{path}" if str(path).startswith("-") else str(path)]
     return tag("pre", tag("code", subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)))
 
 
 def reproduction_section(story: Story) -> Content:
     if (run := story.run) is None:
-        return section("Training it", _command("train", story.source)) if story.source and not story.model else None
+        if story.source is None or story.model:
+            return None
+        return section("Training it", _command("train", PurePath(story.source.name)))
     record = run.record
     if not run.checkpoint("last").exists() or (
         run.state == "diverged" and record.get("steps") == record.get("parent", {}).get("step", 0)
     ):
         return section("Reproducing the run", aside("The run has no trained weights that a replay could arrive at."))
     told = (
-        "This trains again from the same start, makes each live edit at its step, and says whether it arrives at the "
-        "same weights, bit for bit. It does so with the same data, device, threads and versions."
+        "In the folder that holds the runs, this trains again from the same start, makes each live edit at its step, "
+        "and says whether it arrives at the same weights,"
+        " bit for bit. It does so with the same data, device, threads and versions."
     )
     if story.data is None or story.data_changed:
         told += " Put the data back as it was first."
@@ -117,7 +143,7 @@ def reproduction_section(story: Story) -> Content:
     facts["data fingerprint"] = str(record.get("data"))[:16]
     return section(
         "Reproducing the run",
-        _command("replay", run.path),
+        _command("replay", PurePath(*PurePath(os.path.normpath(run.path)).parts[-2:])),
         tag("p", told),
         aside(" · ".join(f"{name} {value}" for name, value in facts.items())),
     )

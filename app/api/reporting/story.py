@@ -17,11 +17,14 @@ from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze
 from ...wording import capitalized
 from ..evaluation import Charts, Evaluation, Verdict
+from ..folder_names import paths_in, with_clean_texts, without_folders
 from ..importing import awaits_data
+from ..latest_run import latest_run
 from ..models import Model, load_model
 from ..run_list import find_run
 from ..steering.changes import changes
 from ..steering.checkpoints import leading_to
+from ..steering.relinking import is_data_gone
 from ..steering.run_folder import RunFolder
 
 _WORST, _MOST_CHANGES = 12, 5
@@ -44,6 +47,8 @@ class Story:
     model: Model | None
     cautions: list[str]
     """What a reader must know before all else."""
+    with_data: bool = False
+    """Whether the page may show rows, or values of single cells."""
     data: PreparedData | None = None
     data_fault: str = ""
     data_changed: bool = False
@@ -52,6 +57,11 @@ class Story:
     headline: str = "loss"
     charts: Charts | None = None
     worst: list[Verdict] = field(default_factory=list)
+
+    def without_folders(self, text: str) -> str:
+        """Cut the paths in a message down to their last names."""
+        places = [str(place.absolute()) for place in (self.source, self.run.path if self.run else None) if place]
+        return without_folders(text, [*paths_in(self.graph), *places])
 
 
 def _made(run: RunFolder, model: Model) -> bool:
@@ -77,9 +87,10 @@ def _maker_of(model: Model, source: Path | None) -> RunFolder | None:
     return next((run for run in runs if run.state != "unreadable" and _made(run, model)), None)
 
 
-def _latest_run(source: Path | None) -> RunFolder | None:
-    runs = RunFolder.all_in(home.runs_folder(source)) if source else []
-    return next((run for run in reversed(runs) if run.state != "unreadable"), None)
+def _latest_run(graph: Graph, source: Path | None) -> RunFolder | None:
+    """A run that diverged is worth a report too."""
+    latest = latest_run(graph, source, diverged_too=True)
+    return latest.folder if latest else None
 
 
 def _best_of(run: RunFolder) -> Model | None:
@@ -106,7 +117,9 @@ def _read_data(story: Story) -> None:
     except Cancelled:
         raise
     except GradwireError as error:
-        story.data_fault = str(error)
+        # Other errors may quote a cell.
+        is_harmless = story.with_data or awaits_data(story.graph) or is_data_gone(story.graph)
+        story.data_fault = str(error) if is_harmless else "The data cannot be read. `gradwire check` says why."
         if not awaits_data(story.graph):
             story.cautions.append("The data cannot be read, so its description and the samples are missing.")
         return
@@ -140,12 +153,27 @@ def _score(story: Story, model: Model, data: PreparedData) -> None:
     if (head := network.head(network.main_head)) and head.scored:
         evaluation = Evaluation(Outcome.of(head, results), network.targets[head.name], data.validation)
         story.headline, story.charts = head.headline, evaluation.charts(story.scores["validation"]["loss"])
-        story.worst = evaluation.worst(_WORST)[0]
+        if story.with_data:
+            story.worst = evaluation.worst(_WORST)[0]
 
 
-def story_of(name: str, graph: Graph, given: Model | None, source: Path | None, wanted: Path | None) -> Story:
+def story_of(
+    name: str,
+    graph: Graph,
+    given: Model | None,
+    source: Path | None,
+    wanted: Path | None,
+    *,
+    untrained: bool = False,
+    with_data: bool = False,
+) -> Story:
     """Of the run that is `wanted`, or else of the one that made the model, or of the graph's latest."""
-    run = find_run(wanted, source) if wanted else _maker_of(given, source) if given else _latest_run(source)
+    if wanted:
+        run: RunFolder | None = find_run(wanted, source)
+    elif given:
+        run = _maker_of(given, source)
+    else:
+        run = None if untrained else _latest_run(graph, source)
     model, cautions = given, list[str]()
     if awaits_data(graph):
         cautions.append("This network was imported and has no data, so there are no curves, scores or samples.")
@@ -167,8 +195,8 @@ def story_of(name: str, graph: Graph, given: Model | None, source: Path | None, 
             cautions.append(f"This is the graph as {run.title} trained it. The present one differs: {listed}.")
         if model is None:
             cautions.append(f"{capitalized(run.title)} has no checkpoint that can be read, so no samples are shown.")
-        graph = trained
-    story = Story(name, source, graph, _analysis(graph, model), run, model, cautions)
+        graph = with_clean_texts(trained)
+    story = Story(name, source, graph, _analysis(graph, model), run, model, cautions, with_data)
     _read_data(story)
     if run:
         _take_record(story, run, given)
@@ -179,4 +207,5 @@ def story_of(name: str, graph: Graph, given: Model | None, source: Path | None, 
             raise
         except GradwireError as error:
             cautions.append(f"The weights could not be scored here. {error}")
+    story.cautions = list(map(story.without_folders, story.cautions))
     return story

@@ -46,9 +46,9 @@ def test_the_users_own_model_py_is_left_alone():
 
 def test_an_earlier_export_is_replaced_until_it_is_edited():
     graph = api.new(template="spirals")
-    api.export(graph, "pytorch", "code")
+    api.export(graph, "pytorch", "code", with_data=True)
     assert Path("code/training.npz").exists()
-    api.export(graph, "pytorch", "code", with_data=False)
+    api.export(graph, "pytorch", "code")
     assert not Path("code/training.npz").exists()
     Path("code/train.py").write_text("mine")
     before = contents()
@@ -60,8 +60,8 @@ def test_an_earlier_export_is_replaced_until_it_is_edited():
 def test_a_graph_takes_the_weights_of_the_run_that_is_named():
     api.new("net.gradwire", template="spirals")
     api.train("net.gradwire", "net.gwmodel", epochs=2)
-    assert "--run last" in api.export("net.gradwire", "onnx", "fresh.onnx")["notices"][0]
-    assert api.export("net.gradwire", "numpy", "code", run="last")["notices"] == []
+    api.train("net.gradwire", epochs=1, seed=1)
+    assert api.export("net.gradwire", "numpy", "code", run="1")["notices"] == []
     with np.load("code/weights.npz") as exported:
         for name, values in api.load_model("net.gwmodel").weights.items():
             np.testing.assert_array_equal(exported[name], values)
