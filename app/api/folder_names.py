@@ -23,7 +23,8 @@ _HIDDEN = re.compile(r"hidden-folder-[0-9a-f]{6}")
 _ABSOLUTE_FOLDER = re.compile(r"""(?<![^\s"'(=])(?:/|~/|[A-Za-z]:[\\/]|\\\\)(?:[^\s\\/]+[\\/])+(?=[^\s\\/])""")
 
 
-def _hidden_name(name: str) -> str:
+def hidden_name(name: str) -> str:
+    """Give what a model stores in place of a folder's name."""
     if name == ".." or _HIDDEN.fullmatch(name):
         return name
     # File systems differ on case and on how they compose accents.
@@ -37,7 +38,7 @@ def _hide(path: str, folder: Path) -> str:
         way = PurePath(os.path.relpath(path, folder))
     except ValueError:  # On another drive, to which no relative path leads.
         return PurePath(path).name
-    return "/".join([*map(_hidden_name, way.parts[:-1]), way.name or "."])
+    return "/".join([*map(hidden_name, way.parts[:-1]), way.name or "."])
 
 
 def _places_of(path: PurePath) -> list[Path]:
@@ -50,19 +51,21 @@ def _places_of(path: PurePath) -> list[Path]:
         parents, places = places, []
         for parent in parents:
             with suppress(OSError, ValueError):
-                places += [child for child in parent.iterdir() if _hidden_name(child.name) == part]
+                places += [child for child in parent.iterdir() if hidden_name(child.name) == part]
     return [place for place in places if os.path.exists(place)]  # noqa: PTH110 (Path.exists raises if access is denied)
 
 
 def _find(path: str, folder: Path) -> str:
-    """Find a path's hidden folders. If they are gone, data of the same name in `folder` is taken.
+    """Find a path's hidden folders. If the data is not there, that of the same name in `folder` is taken.
 
     What is not found keeps its hidden names, so that the model can find it again after it has been saved anew.
     """
     if not any(map(_HIDDEN.fullmatch, PurePath(path).parts)):
         return path
-    places = _places_of(PurePath(os.path.normpath(folder / path))) or _places_of(folder / PurePath(path).name)
-    return str(places[0]) if len(places) == 1 else os.path.normpath(folder / path)
+    stored = PurePath(os.path.normpath(folder / path))
+    places = _places_of(stored) or _places_of(folder / stored.name)
+    places = places or [parent / stored.name for parent in _places_of(stored.parent)]
+    return str(places[0] if len(places) == 1 else stored)
 
 
 def _path_settings(kind: type[Settings]) -> set[str]:

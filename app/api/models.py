@@ -26,14 +26,16 @@ from ...nodes.data import NewRows, ReadOptions, Schema, read_samples
 from ...nodes.data.coherence import faults_in
 from ...nodes.data.progress import report
 from ...nodes.data.schema import Classes
-from ...nodes.document import Graph, check_format, folder_of, graph_from_data, graph_to_data
+from ...nodes.document import Graph, check_format, folder_of, graph_from_data
 from ...nodes.files import check_writable, parse_json, reading, write_atomically
 from ...nodes.library import REGISTRY
 from ...nodes.limits import MOST_METADATA_BYTES
 from ...nodes.lowering import Analysis, Network, Prediction, analyze_fitted, assemble, source_of
 from ...nodes.room import megabytes, require_room
 from .bundles.archive import is_bundle
+from .folder_names import data_without_folders, with_folders_found
 from .graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
+from .outputs import protect_data
 
 MODEL_SUFFIX = ".gwmodel"
 MODEL_FORMAT = 1
@@ -68,9 +70,10 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         path = Path(path)
+        protect_data(path, self.graph)
         described = {
             "format": MODEL_FORMAT,
-            "graph": graph_to_data(self.graph, folder_of(path)),
+            "graph": data_without_folders(self.graph, folder_of(path)),
             "preprocessing": self._schema.model_dump(mode="json"),
             "position": asdict(self._state.position),
         }
@@ -184,7 +187,7 @@ def _parse(path: Path) -> Model:
         raise ValueError("it holds weights but no graph")
     described = parse_json(metadata[_METADATA_KEY])
     check_format(described, MODEL_FORMAT, path)
-    graph = graph_from_data(described.get("graph"), REGISTRY, path)
+    graph = with_folders_found(graph_from_data(described.get("graph"), REGISTRY, path), folder_of(path))
     try:
         schema = Schema.model_validate(described.get("preprocessing"))
         position = _position_of(described)

@@ -93,7 +93,7 @@ def _would_join(reference: Reference, folder: Path, output: _Output) -> bool:
 
 
 def _located(paths: Iterable[PathLike]) -> Iterator[Path]:
-    for path in paths:
+    for path in filter(None, paths):
         with suppress(GradwireError):  # What has not been downloaded cannot be overwritten.
             yield locate(os.fspath(path))
 

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
 from ...nodes import home
 from ...nodes.declaration import TrainingSettings
+from ...nodes.document import Graph
 from ...nodes.files import check_writable
-from .graphs import PathLike, set_settings
+from .graphs import GRAPH_SUFFIX, PathLike, load_graph, set_settings
 from .models import position_in
+from .outputs import protect_data
 from .steering.changes import changes
 from .steering.checkpoints import latest, leading_to
 from .steering.run_folder import RunFolder
@@ -106,7 +109,20 @@ def check_epochs_left(folder: RunFolder, settings: Mapping[str, Any]) -> None:
         )
 
 
+def graphs_around(folder: RunFolder) -> list[Graph]:
+    """Give each graph that a run has trained, and the present one in the file that its folder is named after."""
+    graphs, edits = [], folder.edits()
+    for count in range(len(edits) + 1):
+        with suppress(GradwireError):
+            graphs.append(folder.graph_after(edits[:count]))
+    with suppress(GradwireError):
+        graphs.append(load_graph(folder.path.parent.with_suffix(GRAPH_SUFFIX)))
+    return graphs
+
+
 def save_curves(run: PathLike, output: PathLike) -> None:
     """As CSV, with a row for each step."""
     check_writable(Path(output))
-    find_run(run).history().save(Path(output))
+    folder = find_run(run)
+    protect_data(output, *graphs_around(folder))
+    folder.history().save(Path(output))

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMessageBox, QWidget
+
+from ...engine.errors import GradwireError
+from ..api.outputs import protect_data
+from ..api.run_list import graphs_around
+from ..api.steering.run_folder import RunFolder
 
 DATA_PATTERN = (
     "Data (*.csv *.tsv *.txt *.data *.train *.test *.label *.gz *.xlsx *.xls *.ods *.parquet *.jsonl *.npy *.npz "
@@ -26,6 +32,24 @@ def ask_choice(question: str, answers: Sequence[str], *, careful: bool = False) 
     box.deleteLater()
     chosen = clicked.text() if (clicked := box.clickedButton()) else None  # None if the program is ending.
     return answers.index(chosen) if chosen in answers else None
+
+
+def _endangers_data(widget: QWidget, output: Path) -> bool:
+    """Whether an output would replace data that the graph or the run of the widget's window reads. If so, say it."""
+    window: Any = widget
+    while window is not None and not hasattr(window, "trainer"):  # A panel may float as a window of its own.
+        window = window.parentWidget()
+    if window is None:
+        return False
+    graphs = [window.document.graph]
+    if run := window.trainer.run:
+        graphs += graphs_around(RunFolder.leniently(run.folder))
+    try:
+        protect_data(output, *graphs)
+    except GradwireError as error:
+        window.document.refused.emit(str(error))
+        return True
+    return False
 
 
 def ask_path(
@@ -49,8 +73,12 @@ def ask_path(
         dialog.selectFile(start.name)
     chosen = dialog.selectedFiles() if dialog.exec() == QDialog.DialogCode.Accepted else []
     dialog.deleteLater()
-    if not chosen or not save_as or chosen[0].endswith(save_as):
-        return Path(chosen[0]) if chosen else None
-    # The dialog takes the end of a name like "bank.v1" for a suffix. If the full name is taken, it has to ask again.
-    path = Path(chosen[0] + save_as)
-    return ask_path(parent, title, path, pattern, save_as=save_as) if path.exists() else path
+    if not chosen:
+        return None
+    path = Path(chosen[0])
+    if save_as and not chosen[0].endswith(save_as):
+        # The dialog takes the end of a name like "bank.v1" for a suffix. If the full name is taken, it asks again.
+        path = Path(chosen[0] + save_as)
+        if path.exists():
+            return ask_path(parent, title, path, pattern, save_as=save_as)
+    return None if writes and _endangers_data(parent, path) else path

@@ -138,7 +138,7 @@ def test_the_weights_that_a_graph_starts_from_go_with_it():
     first = api.train(graph := houses(), "first.gwmodel", **QUICK)
     set_settings(graph, {"training.start_from": "first.gwmodel"})
     wanted = api.train(graph, **QUICK)["validation"]
-    api.export(graph, "bundle", "out.gwpack")
+    api.export(graph, "bundle", "out.gwpack", untrained=True)
     api.export(graph, "bundle", "bare.gwpack", with_weights=False)
     shutil.rmtree("sender"), Path("first.gwmodel").unlink()
     assert not any(b"sender" in content for content in contents().values())

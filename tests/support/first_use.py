@@ -59,7 +59,7 @@ def commands(*gradwire):
     assert set(predicted) == set(SPECIES.values())
 
     for to, ending in EXPORTS.items():
-        result = ask("export", model, "--to", to, "-o", name + ending)
+        result = ask("export", model, "--to", to, "-o", name + ending, "--with-data")
         assert result["files"] and all(Path(spelled(file)).stat().st_size for file in result["files"])
         assert to not in ("onnx", "numpy") or result["max_difference"] < 1e-4
     run(sys.executable, Path(f"{name} numpy", "predict.py"), table, "-o", answers := spelled("à part.csv"))

@@ -17,6 +17,7 @@ from ....nodes.declaration import DataNode, NodeType
 from ....nodes.document import Graph, data_with_paths, graph_from_data, graph_to_data, save_graph
 from ....nodes.files import reading, without_nan, write_atomically, writing
 from ....nodes.library import REGISTRY
+from ..folder_names import hidden_name
 from ..models import Model, load_model
 
 _CHECKPOINT = re.compile(r"checkpoints/[a-z0-9-]+\.gwmodel")
@@ -49,7 +50,11 @@ class Parcel:
         return data, [name for name in dict.fromkeys(named) if name not in of_data]
 
     def _ours(self, theirs: str) -> str:
-        return self._paths[int(Path(theirs).parent.name)]
+        folder = Path(theirs).parent.name
+        if folder.isdecimal():
+            return self._paths[int(folder)]
+        # A model hides the names of folders, these numbers among them.
+        return {hidden_name(str(number)): path for number, path in enumerate(self._paths)}[folder]
 
     def _restored(self, graph: Graph) -> Graph:
         return graph_from_data(data_with_paths(graph, self._ours), REGISTRY)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.files import check_writable
 from ..graphs import PathLike
+from ..outputs import protect_data
 from .fairness import doubts
 from .proposing import METHODS, grid_size, propose
 from .ranges import Range, range_for
@@ -31,6 +33,14 @@ def settled(ranges: Mapping[str, Range], method: str, trials: int | None) -> tup
     if not 0 < count <= _MOST_TRIALS:
         raise GradwireError(f"A sweep has 1 to {_MOST_TRIALS:,} trials. Give their number, or list fewer values.")
     return method, count
+
+
+def _texts_in(values: object) -> list[str]:
+    """List those values of a varied setting that could be paths of data."""
+    if isinstance(values, str):
+        return values.split(",")
+    listed = values if isinstance(values, Sequence) else []
+    return [os.fspath(value) for value in listed if isinstance(value, str | os.PathLike)]
 
 
 def sweep(
@@ -68,6 +78,9 @@ def sweep(
             raise GradwireError(f"{table} is not a CSV file. Choose a name that ends in .csv.")
     study = Study.of(graph, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
     ranges = {address: range_for(study.graph, address, given, study.notices) for address, given in vary.items()}
+    if table is not None:
+        varied_files = [text for values in vary.values() for text in _texts_in(values)]
+        protect_data(table, study.graph, inputs=varied_files)
     study.notices += doubts(study.graph, ranges, folds, metric)
     method, count = settled(ranges, method, trials)
     seed = TrainingSettings.parse(study.graph.training).seed

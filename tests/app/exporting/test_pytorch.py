@@ -30,8 +30,6 @@ FILES = [
     "model.py",
     "preprocessing.json",
     "train.py",
-    "training.npz",
-    "validation.npz",
     "weights.safetensors",
 ]
 HIDDEN = "dense", {"units": 4, "activation": "tanh"}
@@ -53,9 +51,9 @@ def folders(tmp_path_factory):
 
 @pytest.fixture
 def export(folders, unchecked):
-    def run(subject, **options):
+    def run(subject, with_data=True, **options):
         folder = folders / f"export_{len(list(folders.iterdir()))}"
-        api.export(subject, "pytorch", folder, **options)
+        api.export(subject, "pytorch", folder, with_data=with_data, **options)
         return folder
 
     return run
@@ -291,7 +289,7 @@ def test_a_model_whose_data_is_gone_exports_and_its_script_says_what_it_needs(un
     write_houses()
     model = stirred(chain(("table", {"path": "houses.csv", "target": "price"}), HEAD, loss="squared_error"))
     Path("houses.csv").unlink()
-    assert "could not be read" in api.export(model, "pytorch", "out")["notices"][0]
+    assert "could not be read" in api.export(model, "pytorch", "out", with_data=True)["notices"][0]
     with pytest.raises(SystemExit, match=r"There is no .*training\.npz"):
         run_file(Path("out/train.py"))
     np.savez("own.npz", features=np.zeros((9, len(model._schema.inputs[0].feature_names))))
