@@ -64,7 +64,9 @@ def range_text(estimate: Estimate) -> str:
 
 def interval_text(estimate: Estimate) -> str:
     """95% interval 86.0 % to 97.7 %"""
-    return f"95% interval {range_text(estimate)}" if estimate.interval else "too few independent rows for an interval"
+    if estimate.interval:
+        return f"95% interval {range_text(estimate)}"
+    return "too few independent rows for an interval" if estimate.effective_rows else "no interval"
 
 
 def verdict_text(estimate: Estimate) -> str:
@@ -72,14 +74,17 @@ def verdict_text(estimate: Estimate) -> str:
     return f"{_VERDICTS[estimate.verdict]} the baseline" if estimate.verdict else ""
 
 
+def comparison_text(estimate: Estimate) -> str:
+    """Beats the baseline's 43.5 %, or nothing if there is no baseline."""
+    return f"{verdict_text(estimate)}'s {metric_text(estimate.metric, estimate.baseline)}" if estimate.verdict else ""
+
+
 def estimate_text(lead: str, estimate: Estimate) -> str:
     """Validation accuracy is 94.2 % on 69 rows (95% interval 86.0 % to 97.7 %). Beats the baseline's 43.5 %."""
     metric = estimate.metric
     score = f"{lead} {METRIC_TITLES.get(metric, metric)} is {metric_text(metric, estimate.score)}"
     text = f"{capitalized(score.lstrip())} on {rows_text(estimate.rows)} ({interval_text(estimate)})."
-    if estimate.verdict:
-        text += f" {verdict_text(estimate)}'s {metric_text(metric, estimate.baseline)}."
-    return text
+    return f"{text} {comparison_text(estimate)}." if estimate.verdict else text
 
 
 def curve_title(name: str) -> str:

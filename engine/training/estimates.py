@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +15,8 @@ from .intervals import NORMAL_FACTOR, Influence, clustered_variance, error_inter
 from .metrics import LOWER_IS_BETTER
 
 Verdict = Literal["better", "indistinguishable", "worse"]
+
+_MOST_EFFECTIVE_ROWS = 1e12
 
 
 def _effective_rows(metric: str, score: float, variance: float, most_rows: float) -> float:
@@ -56,6 +58,25 @@ class Estimate:
         return cls(metric, score, rows, baseline, _effective_rows(metric, score, variance, influence.most_rows), count)
 
     @classmethod
+    def of_loss(cls, loss: float, part_losses: NDArray[Any], part_sizes: NDArray[Any]) -> Estimate:
+        """From the mean loss on each of some independent parts of the rows. Only a positive loss gets an interval."""
+        rows = int(part_sizes.sum())
+        if not (loss > 0 and np.isfinite(part_losses).all()):
+            return cls("loss", loss, rows)
+        deviations = (part_losses - np.average(part_losses, weights=part_sizes)) * part_sizes / rows
+        return cls.of("loss", loss, None, rows, Influence(deviations, _MOST_EFFECTIVE_ROWS), np.arange(len(part_sizes)))
+
+    @classmethod
+    def of_seeds(cls, runs: Sequence[Estimate]) -> Estimate:
+        """The mean over runs that were scored on the same rows. More runs do not make those rows say more."""
+        sizes = [run.effective_rows for run in runs if run.effective_rows]
+        return replace(
+            runs[0],
+            score=statistics.fmean(run.score for run in runs),
+            effective_rows=statistics.harmonic_mean(sizes) if len(sizes) == len(runs) else None,
+        )
+
+    @classmethod
     def of_folds(cls, folds: Sequence[Estimate]) -> Estimate:
         """The mean over two or more folds of a cross-validation, whose scored rows do not overlap."""
         count, metric = len(folds), folds[0].metric
@@ -77,7 +98,7 @@ class Estimate:
     @property
     def interval(self) -> tuple[float, float] | None:
         """With 95% confidence. None where the rows cannot show their own spread, as when all are of one group."""
-        if self.effective_rows is None or self.clusters == 1:
+        if not self.effective_rows or self.clusters == 1:
             return None
         if self.metric in LOWER_IS_BETTER:
             degrees = (self.clusters or self.rows) - 1

@@ -161,10 +161,11 @@ class Outcome:
 
     def losses(self) -> NDArray[Any]:
         """For each value of the target, before any weight."""
-        prediction, head = self.prediction.astype(np.float64), self.head
+        head = self.head
         if head.kind == "classes":
-            given = np.take_along_axis(prediction, self.target[..., None], -1)[..., 0]
+            given = np.take_along_axis(self.prediction, self.target[..., None], -1)[..., 0].astype(np.float64)
             return np.asarray(-np.log(np.maximum(np.where(self.target < 0, 0, given), 1e-12)))
+        prediction = self.prediction.astype(np.float64)
         if head.kind == "labels":
             return np.asarray(-np.log(np.maximum(np.where(self.target > 0, prediction, 1 - prediction), 1e-12)))
         if head.quantiles:
@@ -193,10 +194,15 @@ class Outcome:
         known = self.known
         return known if known.any() else ~known
 
+    def _probabilities(self) -> NDArray[Any]:
+        """A row for each scored value. With many classes they are large, so they are copied only if they must be."""
+        scored = self._scored
+        return self.prediction if scored.ndim == 1 and scored.all() else self.prediction[scored]
+
     def metrics(self) -> Metrics:
         head, known = self.head, self._scored
         if head.kind == "classes":
-            pair = self.prediction[known], self.target[known]
+            pair = self._probabilities(), self.target[known]
             return class_metrics(*pair, head.positive, head.threshold, pixels=head.pixels)
         if head.kind == "labels":
             return label_metrics(self.prediction[known[:, 0]], self.target[known[:, 0]] > 0, head.threshold)
@@ -228,7 +234,7 @@ class Outcome:
                 return intervals.rmse_influence(predicted - truth)
             losses = pinball(predicted[:, None], truth, [head.quantiles[middle(head.quantiles)]])[:, 0]
             return intervals.ratio_influence(2 * losses, np.abs(truth))
-        probabilities, classes = self.prediction[scored], self.prediction.shape[-1]
+        probabilities, classes = self._probabilities(), self.prediction.shape[-1]
         labels = with_unknown_class(self.target[scored], classes)
         if metric == "roc_auc":
             ranked = np.array([head.positive]) if classes == 2 else np.arange(classes)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .... import resources
-from ...wording import METRIC_TITLES, capitalized, count_text, duration_text
+from ....engine.training import Estimate
+from ...wording import METRIC_TITLES, capitalized, comparison_text, count_text, duration_text, interval_text, rows_text
 from .curves import curves_section
 from .errors import errors_section, worst_section
 from .ingredients import data_section, network_section, reproduction_section
@@ -27,17 +28,20 @@ _SECTIONS = (
 )
 
 
-def _figures(story: Story) -> Iterator[tuple[str, str, str]]:
-    """A title, a value and a remark for each."""
+def _figures(story: Story) -> Iterator[tuple[str, str, list[str]]]:
+    """A title, a value and some remarks for each."""
     name, analysis, record = story.headline, story.analysis, story.run.record if story.run else {}
     for part, scores in story.scores.items():
         baseline = scores.get("baseline", {}).get(name)
-        remark = "" if baseline is None else f"baseline {value_text(name, baseline)}"
-        yield f"{capitalized(part)} {METRIC_TITLES.get(name, name)}", value_text(name, scores.get(name)), remark
+        remarks = [] if baseline is None or name == "loss" else [f"baseline {value_text(name, baseline)}"]
+        if estimate := Estimate.within(scores):
+            remarks = [rows_text(estimate.rows), capitalized(interval_text(estimate)), comparison_text(estimate)]
+        yield f"{capitalized(part)} {METRIC_TITLES.get(name, name)}", value_text(name, scores.get(name)), remarks
     if not analysis.errors:
-        yield "Parameters", f"{analysis.parameters:,}", f"{count_text(analysis.flops)} FLOPs a sample"
+        yield "Parameters", f"{analysis.parameters:,}", [f"{count_text(analysis.flops)} FLOPs a sample"]
     if record.get("steps"):
-        yield "Steps", f"{record['steps']:,}", f"{duration_text(record.get('seconds') or 0)} on {record.get('device')}"
+        duration = f"{duration_text(record.get('seconds') or 0)} on {record.get('device')}"
+        yield "Steps", f"{record['steps']:,}", [duration]
 
 
 def _header(story: Story) -> Content:
@@ -47,8 +51,8 @@ def _header(story: Story) -> Content:
         state = "stopped early" if run.record.get("stopped_early") else run.state
         about = aside(f"{capitalized(run.title)} · {state} · started {started} UTC")
     figures = [
-        tag("div", tag("dt", title), tag("dd", value), tag("dd", remark, kind="aside"))
-        for title, value, remark in _figures(story)
+        tag("div", tag("dt", title), tag("dd", value), [tag("dd", one, kind="aside") for one in remarks if one])
+        for title, value, remarks in _figures(story)
     ]
     return tag(
         "header",

@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ....engine.training import Metrics
+from ....engine.training import Estimate, Metrics
 from ....nodes.lowering import assemble
-from ...wording import METRIC_TITLES, capitalized, metric_text
+from ...wording import METRIC_TITLES, capitalized, estimate_text, metric_text
 from ..evaluation import decision_of
 from .markup import Content, Markup, aside, section, table, tag, warning_list
 from .story import Story
@@ -22,6 +22,14 @@ _BASELINES = {
 
 def value_text(name: str, value: Any) -> str:
     return metric_text(name, value if isinstance(value, int | float) and math.isfinite(value) else None)
+
+
+def _estimates(parts: dict[str, Metrics]) -> list[Markup]:
+    return [
+        tag("p", estimate_text(part, estimate))
+        for part, scores in parts.items()
+        if (estimate := Estimate.within(scores))
+    ]
 
 
 def _tables(parts: dict[str, Metrics], headline: str, targets: Mapping[str, str]) -> Iterator[Markup]:
@@ -57,7 +65,7 @@ def _tables(parts: dict[str, Metrics], headline: str, targets: Mapping[str, str]
                 if name in metrics.get(key, ())
             }
             title = f"{targets[name]} ({name})" if key == "heads" and name in targets else name
-            yield tag("div", tag("h3", f"{title} alone"), _tables(alone, headline, {}))
+            yield tag("div", tag("h3", f"{title} alone"), _tables(alone, headline, {}), _estimates(alone))
 
 
 def _explanation(story: Story) -> Iterator[str]:

@@ -9,11 +9,13 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSizePolicy, QSlider, QWidget
 
+from ....engine.training import Estimate
 from ...api.exporting import FORMATS
-from ...wording import METRIC_TITLES, capitalized, duration_text, metric_text
+from ...wording import METRIC_TITLES, capitalized, duration_text, estimate_text, metric_text, range_text, rows_text
 from ..document import Document
 from ..keymap import with_key
 from ..own_runs import has_runs
+from ..theme import font
 from ..trainer import SPEEDS, Phase, Trainer
 from ..wording import tooltip
 from .widgets import ElidedLabel, button, column, label, row, set_role
@@ -73,6 +75,8 @@ class Toolbar(QFrame):
         progress.setMaximumWidth(380)
         column(progress, self.status, self.bar, spacing=4)
         self._metric, self.figure = _Caption(Qt.AlignmentFlag.AlignRight), label("", "heading")
+        self.interval = label("", "muted")
+        self.interval.setFont(font(11))
         self._metric.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
 
         self.speeds = {name: commands[speed_command(name)] for name in SPEEDS}
@@ -100,6 +104,7 @@ class Toolbar(QFrame):
             10,
             self._metric,
             self.figure,
+            self.interval,
             None,
             self.speed,
             self.device,
@@ -168,6 +173,11 @@ class Toolbar(QFrame):
         self._metric.setToolTip(capitalized(caption))
         score = (trainer.validation or {}).get(name) if trainer.validation_holds else None
         self.figure.setText(metric_text(name, score) if name else "")
+        estimate = Estimate.within(trainer.validation) if score is not None else None
+        self.figure.setToolTip(tooltip(estimate_text("The best validation", estimate)) if estimate else "")
+        self.interval.setText(f"{range_text(estimate)}\n{rows_text(estimate.rows)}".strip() if estimate else "")
+        self.interval.setToolTip(self.figure.toolTip())
+        self.interval.setVisible(estimate is not None and self.width() >= _ROOMY_WIDTH)
         chosen = "Cluster" if trainer.scheduler else DEVICES[trainer.device][0]
         self.device.setText(
             f"{chosen}: {DEVICES[run.device][0]}" if run and run.device_note and trainer.device == "auto" else chosen

@@ -10,9 +10,9 @@ from PySide6.QtCore import QRectF, Signal
 from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from ....engine.training import Metrics
+from ....engine.training import LOWER_IS_BETTER, Estimate, Metrics
 from ...api.worker import messages
-from ...wording import METRIC_TITLES, capitalized, metric_text
+from ...wording import METRIC_TITLES, capitalized, estimate_text, interval_text, metric_text, verdict_text
 from ..document import Document
 from ..panels.widgets import ElidedLabel, Picker, button, column, hint_label, row
 from ..theme import font
@@ -21,9 +21,8 @@ from ..wording import tooltip
 from .charts import CONFUSION, FORECAST, ChartView, views_of
 from .text import RIGHT, draw_text
 
-_LOWER_IS_BETTER = ("loss", "q_risk", "rmse", "mae")
 _NARROWEST_PICKER, _NARROWEST_CAPTION = 64, 90
-_UNEVEN = "With uneven classes, accuracy rewards ignoring the rare ones. Go by the other figures."
+_LEAST_PITCH, _NOTE_HEIGHT = 14, 15
 
 
 def _figure(name: str, value: float | None) -> str:
@@ -31,58 +30,80 @@ def _figure(name: str, value: float | None) -> str:
     return metric_text(name, round(value, 4) + 0.0 if value and name == "r2" else value)
 
 
-def _lead(name: str, metrics: Metrics) -> float:
-    """Above 0 if the model is better than the baseline, and 0 if there is no telling."""
+def _is_behind(name: str, metrics: Metrics) -> bool:
+    """Whether the model's figure is worse than the baseline's."""
     ours, theirs = metrics.get(name), metrics["baseline"].get(name)
-    return 0 if ours is None or theirs is None else float(ours - theirs) * (-1 if name in _LOWER_IS_BETTER else 1)
+    if ours is None or theirs is None:
+        return False
+    return bool(ours > theirs if name in LOWER_IS_BETTER else ours < theirs)
 
 
 class MetricTable(QWidget):
-    """Of each pair of figures, the better is bold. Under them is the verdict, by the metric that says the most."""
+    """The headline metric comes first, with its interval and the verdict. Of each pair, the better figure is bold."""
 
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[tuple[str, str, str]] = []
         self.title = self.verdict = self.baseline = ""
+        self.estimate: Estimate | None = None
         self._behind: set[int] = set()
-        self._wins = False
         self.setFixedWidth(250)
 
     def show_metrics(self, metrics: Metrics, headline: str, baseline: str) -> None:
-        names = [name for name in METRIC_TITLES if name in metrics]
+        names = sorted((name for name in METRIC_TITLES if name in metrics), key=lambda name: name != headline)
         self.rows = [
             (capitalized(METRIC_TITLES[name]), _figure(name, metrics[name]), _figure(name, metrics["baseline"][name]))
             for name in names
         ]
-        self._behind = {place for place, name in enumerate(names, start=1) if _lead(name, metrics) < 0}
-        lead = _lead(headline, metrics)
-        self._wins, self.baseline = lead > 0, f"Baseline: {baseline}"
-        self.verdict = f"{'Beats' if self._wins else 'Behind'} the baseline on {METRIC_TITLES[headline]}" * bool(lead)
+        self._behind = {place for place, name in enumerate(names) if _is_behind(name, metrics)}
+        self.estimate = estimate = Estimate.within(metrics)
+        self.baseline = f"Baseline: {baseline}"
+        self.verdict = f"{verdict_text(estimate)} on {METRIC_TITLES[headline]}" if estimate else ""
+        summary = [estimate_text("", estimate), self.baseline] if estimate else [self.baseline]
         figures = (f"{name} {ours}, baseline {theirs}" for name, ours, theirs in self.rows)
-        self.setAccessibleName("; ".join(filter(None, [*figures, self.verdict, self.baseline])))
-        uneven = headline != "accuracy" and _lead("accuracy", metrics) < 0
-        self.setToolTip(tooltip("\n".join([self.baseline, *[_UNEVEN] * uneven])))
+        self.setAccessibleName("; ".join([*figures, *summary]))
+        self.setToolTip(tooltip("\n".join(summary)))
         self.update()
 
+    def _notes(self) -> list[tuple[str, str]]:
+        """The lines under the headline, each with its colour."""
+        if (estimate := self.estimate) is None:
+            return []
+        verdict = verdict_text(estimate), "accent" if estimate.verdict == "better" else "warning"
+        return [(capitalized(interval_text(estimate)), "muted"), verdict]
+
+    def _paint_figures(self, painter: QPainter, line: QRectF, place: int, last: int) -> None:
+        name, ours, theirs = self.rows[place]
+        # Where the verdict finds no difference, no figure may look like the winner.
+        has_winner = not self.estimate or self.estimate.verdict != "indistinguishable"
+        draw_text(painter, line.adjusted(0, 0, -54 - last, 0), name, font(12), "muted" if place else "text")
+        for text, indent, is_ahead in ((ours, last, place not in self._behind), (theirs, 0, place in self._behind)):
+            bold = has_winner and is_ahead
+            draw_text(
+                painter, line.adjusted(0, 0, -indent, 0), text, font(12, bold), "text" if bold else "muted", RIGHT
+            )
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        notes = [(self.verdict, "accent" if self._wins else "warning"), (self.baseline, "muted")]
-        notes = notes if self.height() >= 16 * (len(self.rows) + 3) + 8 else []
-        pitch = min(24, (self.height() - 20 * len(notes)) / (len(self.rows) + 1))
+        notes = self._notes()
+        room = self.height() - _NOTE_HEIGHT * len(notes)
+        # In a low pane, the baseline's description gives way first, and then the last metrics.
+        has_footer = room >= _LEAST_PITCH * (len(self.rows) + 2)
+        shown = min(len(self.rows), max(1, room // _LEAST_PITCH - 1))
+        pitch = min(24, room / (shown + (2 if has_footer else 1)))
         last = max([58, *(QFontMetrics(font(12, True)).horizontalAdvance(theirs) + 10 for _, _, theirs in self.rows)])
+        line = QRectF(16, 0, self.width() - 16, pitch)
         with QPainter(self) as painter:
-            for place, (name, ours, theirs) in enumerate([(self.title, "model", "baseline"), *self.rows]):
-                line, size = QRectF(16, place * pitch, self.width() - 16, pitch), 12 if place else 11
-                draw_text(painter, line.adjusted(0, 0, -54 - last, 0), name, font(size), "muted")
-                for text, indent, better in (
-                    (ours, last, place not in self._behind),
-                    (theirs, 0, place in self._behind),
-                ):
-                    bold = better and place > 0
-                    tint = "text" if bold else "muted"
-                    draw_text(painter, line.adjusted(0, 0, -indent, 0), text, font(size, bold), tint, RIGHT)
-            for place, (text, tint) in enumerate(notes):
-                top = (len(self.rows) + 1) * pitch + 4 + 17 * place
-                draw_text(painter, QRectF(16, top, self.width() - 16, 16), text, font(11), tint)
+            draw_text(painter, line.adjusted(0, 0, -40 - last, 0), self.title, font(11), "muted")
+            draw_text(painter, line.adjusted(0, 0, -last, 0), "model", font(11), "muted", RIGHT)
+            draw_text(painter, line, "baseline", font(11), "muted", RIGHT)
+            for place in range(shown):
+                line.translate(0, pitch)
+                self._paint_figures(painter, line, place, last)
+                for text, tint in notes if place == 0 else ():
+                    draw_text(painter, QRectF(16, line.bottom() - 3, line.width(), _NOTE_HEIGHT), text, font(11), tint)
+                    line.translate(0, _NOTE_HEIGHT)
+            if has_footer:
+                draw_text(painter, line.translated(0, pitch), self.baseline, font(11), "muted")
 
 
 class EvaluationPage(QWidget):

@@ -16,13 +16,14 @@ from PySide6.QtGui import QFontMetricsF, QPainter, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QStyledItemDelegate, QTableWidget, QTableWidgetItem, QWidget
 
 from ....engine.errors import GradwireError
+from ....engine.training import Estimate
 from ....nodes import home
 from ...api import run_list
 from ...api.steering.changes import changes, summary
 from ...api.steering.history import History
 from ...api.steering.run_folder import RunFolder
 from ...api.worker import messages
-from ...wording import METRIC_TITLES, capitalized, count_text, metric_text
+from ...wording import METRIC_TITLES, capitalized, count_text, estimate_text, metric_text, range_text
 from .. import steering
 from ..dialogs import ask_choice
 from ..document import Document
@@ -35,11 +36,11 @@ from .curve_plot import Curve, CurvePlot
 from .curves import CurveControls
 from .text import draw_text
 
-_COLUMNS = ("Run", "Name", "State", "Best", "Steps", "Weights", "Started")
+_COLUMNS = ("Run", "Name", "State", "Best", "95% interval", "Rows", "Steps", "Weights", "Started")
 _NAME, _BEST, _MOST_COMPARED, _REFRESH_SECONDS = 1, 3, 8, 3
 _NOVELTY = Qt.ItemDataRole.UserRole
 _NAME_WIDTH = 140
-_SPARED = ("Started", "Weights", "Steps")
+_SPARED = ("Started", "Weights", "Steps", "Rows", "95% interval")
 """The columns that give way to the names in a narrow table, in this order."""
 
 
@@ -93,15 +94,24 @@ def _cells(run: dict[str, Any]) -> list[tuple[str, Any]]:
     with suppress(TypeError, ValueError):
         started = f"{datetime.fromisoformat(run['started']).astimezone():%d %b %H:%M}"
     parent = f" from {Path(run['parent']['run']).name.lstrip('0')}" if run["parent"] else ""
+    estimate = Estimate.within(run["validation"])
     return [
         (number.lstrip("0") + parent, (len(number), number)),
         (run["name"], run["name"].casefold()),
         (run["state"], run["state"]),
         (metric_text(headline, (run["validation"] or {}).get(headline)), run_list.rank_of(run)),
+        (range_text(estimate) if estimate else "", run_list.rank_of(run)),
+        (f"{estimate.rows:,}", estimate.rows) if estimate else ("", 0),
         (f"{run['steps']:,}", run["steps"]),
         (count_text(run["parameters"]) if run["parameters"] else "", run["parameters"] or 0),
         (started, run["started"] or ""),
     ]
+
+
+def _score_tip(run: dict[str, Any]) -> str:
+    if estimate := Estimate.within(run["validation"]):
+        return estimate_text("The best validation", estimate)
+    return f"Best validation {METRIC_TITLES.get(run['headline'], 'loss')}"
 
 
 class RunsPage(QWidget):
@@ -198,11 +208,7 @@ class RunsPage(QWidget):
             for at, (text, key) in enumerate(cells):
                 table.setItem(place, at, cell := _Cell(text, key, folder.path))
                 cell.setToolTip(
-                    tooltip(
-                        f"Best validation {METRIC_TITLES.get(described['headline'], 'loss')}"
-                        if at == _BEST
-                        else ", ".join(facts) + f"\n{folder.path}"
-                    )
+                    tooltip(_score_tip(described) if at == _BEST else ", ".join(facts) + f"\n{folder.path}")
                 )
                 cell.setFlags(cell.flags() if at == _NAME else cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
                 cell.setData(_NOVELTY, novelty)
