@@ -3,24 +3,59 @@
 from __future__ import annotations
 
 import os
+import stat
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import NamedTuple
 
-Stamp = tuple[int, int]
-"""Size, and the time of the last change. Both are -1 for what is not there."""
+_SAMPLE_BYTES = 4096
+_COARSE_NANOSECONDS = 10**7
+
+
+class Stamp(NamedTuple):
+    """What tells one state of a file from another. All is -1 for what is not there."""
+
+    size: int
+    modified: int
+    """The time that programs can set, and that copying or unpacking often keeps."""
+    version: int
+    """It differs after any change, also when the size and that time are as before."""
+
+
 Stamps = dict[Path, Stamp]
 
 _noted: ContextVar[Stamps | None] = ContextVar("noted", default=None)
+
+
+def _records_changes(status: os.stat_result) -> bool:
+    """Whether `st_ctime` is a time of change that only the system sets. It is not on Windows, nor on FAT drives."""
+    return os.name != "nt" and status.st_ctime_ns % _COARSE_NANOSECONDS != 0
+
+
+def _checksum(path: Path, size: int) -> int:
+    """Of the start, the middle and the end of a file."""
+    checksum = 0
+    with suppress(OSError), path.open("rb", buffering=0) as file:
+        for start in sorted({0, max(size - _SAMPLE_BYTES, 0) // 2, max(size - _SAMPLE_BYTES, 0)}):
+            file.seek(start)
+            checksum = zlib.crc32(file.read(_SAMPLE_BYTES), checksum)
+    return checksum
 
 
 def _stamp(path: Path) -> Stamp:
     try:
         status = os.stat(path)  # noqa: PTH116  Quicker, for a folder of many photos.
     except (OSError, ValueError):
-        return -1, -1
-    return status.st_size, status.st_mtime_ns
+        return Stamp(-1, -1, -1)
+    if _records_changes(status):
+        # Swapping two folders changes no time of the files in them, but puts other inodes at their paths.
+        version = status.st_ctime_ns ^ (status.st_ino << 32)
+    else:
+        version = _checksum(path, status.st_size) if stat.S_ISREG(status.st_mode) else 0
+    return Stamp(status.st_size, status.st_mtime_ns, version)
 
 
 def note(path: Path) -> Stamp:

@@ -6,7 +6,6 @@ import math
 import zipfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -20,6 +19,7 @@ from ...room import require_room
 from ..part_names import part_named, without_part
 from ..stamps import note
 from ..tables import listed
+from .array_copies import read_npy
 
 Load = Callable[[], NDArray[Any]]
 
@@ -41,7 +41,7 @@ def _load(path: Path, member: str | None = None) -> NDArray[Any]:
     try:
         with reading(path):
             if member is None:
-                return np.lib.format.open_memmap(path, "r")
+                return read_npy(path)
             with zipfile.ZipFile(path) as archive, archive.open(member) as file:
                 # The header may ask for terabytes, so it is held against the archive's own figure first.
                 first = np.lib.format.read_magic(file) == (1, 0)
@@ -59,6 +59,17 @@ def _load(path: Path, member: str | None = None) -> NDArray[Any]:
                 f"{path} holds Python objects, which are not loaded since they can run code. Save numbers or strings."
             ) from None
         raise GradwireError(f"{path} is cut short, or is no NumPy file. Save it again with numpy.save.") from None
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    """A .npy file, or a member of a .npz archive. Calling it reads the array."""
+
+    path: Path
+    member: str | None = None
+
+    def __call__(self) -> NDArray[Any]:
+        return _load(self.path, self.member)
 
 
 def _by_part(loads: dict[str, Load], where: Path) -> dict[str, ArraySet]:
@@ -91,7 +102,7 @@ def _by_part(loads: dict[str, Load], where: Path) -> dict[str, ArraySet]:
 
 
 def _of_files(files: Iterable[Path], where: Path) -> dict[str, ArraySet]:
-    return _by_part({file.stem: partial(_load, file) for file in files}, where)
+    return _by_part({file.stem: StoredArray(file) for file in files}, where)
 
 
 def find_arrays(path: Path) -> dict[str, ArraySet]:
@@ -106,11 +117,11 @@ def find_arrays(path: Path) -> dict[str, ArraySet]:
         pair = [file for file in path.parent.glob("[!.]*.npy") if part_named(file.stem) == part_named(path.stem)]
         own = set(without_part(path.stem)) - _IMAGES
         labels = [file for file in pair if _LABELS & (words := set(without_part(file.stem))) and words - _LABELS == own]
-        return {"training": ArraySet(path.name, partial(_load, path), partial(_load, labels[0]) if labels else None)}
+        return {"training": ArraySet(path.name, StoredArray(path), StoredArray(labels[0]) if labels else None)}
     note(path)
     try:
         with reading(path), zipfile.ZipFile(path) as archive:
             members = [name for name in archive.namelist() if name.endswith(".npy")]
     except ZIP_DAMAGE:
         raise GradwireError(f"{path} is cut short, or is no NumPy archive. Save it again with numpy.savez.") from None
-    return _by_part({member[:-4]: partial(_load, path, member) for member in members}, path)
+    return _by_part({member[:-4]: StoredArray(path, member) for member in members}, path)

@@ -12,10 +12,10 @@ import os
 import secrets
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,13 +30,20 @@ from ..stamps import note
 from ..threads import in_threads
 from .decoding import Form, decode
 
-_VERSION = 1
-"""Raise it when decoding gives other pixels."""
+_VERSION = 2
+"""Raise it when decoding gives other pixels, or the index changes its form."""
 _GROUP = 16
 _KEPT_SECONDS = 30 * 86400
 
-Entry = tuple[str, int, int, int, str]
-"""Path, size, time of change, signature, and why the file cannot be read."""
+Key = tuple[str, int, int, int]
+"""A file's path and stamp."""
+
+
+class Entry(NamedTuple):
+    key: Key
+    signature: int
+    fault: str
+    """Why the file cannot be read."""
 
 
 def decoded_or_why(file: Path | BinaryIO, form: Form) -> tuple[NDArray[Any], str]:
@@ -64,7 +71,8 @@ def _open(index: Path, form: Form) -> tuple[list[Entry], NDArray[Any]]:
     with suppress(OSError, ValueError, KeyError, TypeError):
         stored = json.loads(index.read_text(encoding="utf-8"))
         entries = [
-            (str(path), int(size), int(at), int(sign), str(why)) for path, size, at, sign, why in stored["files"]
+            Entry((str(path), int(size), int(modified), int(version)), int(sign), str(why))
+            for (path, size, modified, version), sign, why in stored["files"]
         ]
         file = index.with_name(stored["pixels"])
         pixels = np.memmap(file, form.dtype, "r", shape=(len(entries), *form.shape))
@@ -76,16 +84,16 @@ def _open(index: Path, form: Form) -> tuple[list[Entry], NDArray[Any]]:
 
 
 def _renewed(
-    files: Sequence[Path], keys: list[tuple[str, int, int]], form: Form, old: tuple[list[Entry], NDArray[Any]]
+    files: Sequence[Path], keys: list[Key], form: Form, old: tuple[list[Entry], NDArray[Any]]
 ) -> Iterator[tuple[Entry, NDArray[Any]]]:
     # A file that could not be read may have become readable with no change of its own.
-    reusable = {entry[:3]: place for place, entry in enumerate(old[0]) if not entry[4]}
+    reusable = {entry.key: place for place, entry in enumerate(old[0]) if not entry.fault}
 
     def one(place: int) -> tuple[Entry, NDArray[Any]]:
         if (before := reusable.get(keys[place])) is not None:
             return old[0][before], old[1][before]
         pixels, why = decoded_or_why(files[place], form)
-        return (*keys[place], signature(pixels.tobytes()), why), pixels
+        return Entry(keys[place], signature(pixels.tobytes()), why), pixels
 
     groups = [range(start, min(start + _GROUP, len(files))) for start in range(0, len(files), _GROUP)]
     for group in in_threads("Decoding images", lambda places: list(map(one, places)), groups):
@@ -109,11 +117,17 @@ def _store(index: Path, images: Iterator[tuple[Entry, NDArray[Any]]], form: Form
         with suppress(OSError):
             file.unlink()
         raise
-    for other in index.parent.iterdir():
-        with suppress(OSError):
-            if other in earlier or other.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                other.unlink()
+    remove_expired(index.parent, earlier)
     return entries, stored
+
+
+def remove_expired(folder: Path, outdated: Iterable[Path]) -> None:
+    """Remove the `outdated` files, and those that have long gone unused. A process that maps one keeps its content."""
+    outdated = set(outdated)
+    for file in folder.iterdir():
+        with suppress(OSError):
+            if file in outdated or file.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                file.unlink()
 
 
 def _writable(folder: Path) -> bool:
@@ -127,7 +141,7 @@ def _writable(folder: Path) -> bool:
 
 def decode_all(files: Sequence[Path], names: list[str], form: Form, identity: str) -> tuple[Stack, dict[int, str]]:
     """The images, and why some cannot be read. `identity` is the same for a set when files come and go."""
-    keys = [(str(file.absolute()), *note(file)) for file in files]
+    keys: list[Key] = [(str(file.absolute()), *note(file)) for file in files]
     folder = home.image_cache()
     if len(files) <= 1 or not _writable(folder):
         pairs = list(_renewed(files, keys, form, ([], np.empty(0))))
@@ -136,8 +150,8 @@ def decode_all(files: Sequence[Path], names: list[str], form: Form, identity: st
     else:
         index = folder / f"{hashlib.sha256(ascii((_VERSION, identity, form)).encode()).hexdigest()[:24]}.json"
         entries, pixels = old = _open(index, form)
-        barred = any("may not" in entry[4] for entry in entries)
-        if barred or [entry[:3] for entry in entries] != keys:
+        barred = any("may not" in entry.fault for entry in entries)
+        if barred or [entry.key for entry in entries] != keys:
             try:
                 entries, pixels = _store(index, _renewed(files, keys, form, old), form)
             except OSError as error:
@@ -147,7 +161,7 @@ def decode_all(files: Sequence[Path], names: list[str], form: Form, identity: st
                     f"({error.strerror}). "
                     "Make room, choose a smaller image size, or set GRADWIRE_HOME to a folder on another disk."
                 ) from None
-    faults = {place: entry[4] for place, entry in enumerate(entries) if entry[4]}
+    faults = {place: entry.fault for place, entry in enumerate(entries) if entry.fault}
     places = np.arange(len(files))
     places[list(faults)] = -1
-    return Stack(pixels, places, names, np.array([entry[3] for entry in entries], np.uint64)), faults
+    return Stack(pixels, places, names, np.array([entry.signature for entry in entries], np.uint64)), faults

@@ -26,6 +26,7 @@ _STAND_INS = {
     for ours in (
         "engine.backends.reference.registry",
         "nodes.data.schema",
+        "nodes.data.images.array_copies",
         "nodes.data.images.cache",
         "nodes.data.tables.cells",
         "nodes.data.tables.delimited",
