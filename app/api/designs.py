@@ -19,15 +19,22 @@ _STEPS = 2500
 _LEFT, _COLUMN, _ROW = 240, 200, 200
 _SMALL_SIDE = 32
 
+CHOSEN_THRESHOLD = {"threshold_for": "balanced_accuracy"}
+
+
+def needs_threshold(target: Field) -> bool:
+    """Whether a target has two classes, one so rare that a threshold of 0.5 would hardly ever predict it."""
+    shares = target.labels.shares if target.labels and not target.shape else ()
+    return len(shares) == 2 and uneven(shares)
+
 
 def loss_for(target: Field) -> Layer:
+    """Choose a target's loss. Classes get no weights, which would raise a rare one's probability above its rate."""
     if target.labels:
-        return "cross_entropy", {"class_weights": "balanced"} if uneven(
-            target.labels.shares
-        ) and not target.shape else {}
-    return (
-        "binary_cross_entropy" if target.label_shares else "quantile_loss" if target.length else "squared_error"
-    ), {}
+        return "cross_entropy", dict(CHOSEN_THRESHOLD) if needs_threshold(target) else {}
+    if target.label_shares:
+        return "binary_cross_entropy", {}
+    return "quantile_loss" if target.length else "squared_error", {}
 
 
 def _dense(units: int) -> Layer:

@@ -16,6 +16,7 @@ from ...nodes.data.sources import locate
 from ...nodes.data.steps import several
 from ...nodes.data.table_source import TableFile
 from ...nodes.data.tables import Table
+from .decisions import Decision, decide, names_in
 
 _TARGET_NAMES = ("target", "label", "labels", "class", "y", "outcome", "tags")
 
@@ -83,14 +84,20 @@ def with_time(source: Any, table: Table) -> Changes:
     return {"time": list(time)} | ({"series": list(series)} if series else {})
 
 
-def suggested(settings: Changes, source_of: Any) -> Changes:
-    """The settings with all that a starter network needs. `source_of` makes a source from settings."""
-    source: Source = source_of(settings)
-    if isinstance(source, ImageSource):
-        public = PUBLIC_SETS.get(source.path.removeprefix(DOWNLOAD_PREFIX))
-        return ({"class_names": list(public.class_names)} if public and public.class_names else {}) | settings
-    assert isinstance(source, TableFile)
-    table = source.table()
+def _kept(settings: Changes, source: TableFile, table: Table) -> set[str]:
+    """Find the columns that must stay inputs, as the table spells them."""
+    names = names_in(settings, "keep")
+    table.require(names)
+    kept = {table.name_of(name) or name for name in names}
+    for name in source.ignore:
+        if table.name_of(name) in kept:
+            raise GradwireError(f'The column "{name}" is both kept and ignored. Choose one of the two.')
+    return kept
+
+
+def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
+    """Add the target and the ports, and ignore the columns that name rows or are mostly blank text."""
+    source: TableFile = source_of(settings)
     if isinstance(source, SeriesSource):
         settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
     settings = settings | _target(source_of(settings), table)
@@ -105,7 +112,31 @@ def suggested(settings: Changes, source_of: Any) -> Changes:
         settings = settings | {"types": {short[-1]: "text"} | dict(source.types)}
         ids.remove(short[-1])
     sparse = [column.name for column in columns if column.type == "text" and column.missing > len(table.lines) / 2]
-    unused = [name for name in (*ids, *sparse) if name not in dict(source.types)]
+    wanted = {*dict(source.types), *_kept(settings, source, table)}
+    unused = [name for name in (*ids, *sparse) if name not in wanted]
     if ignore := [*source.ignore, *unused]:
         settings = settings | {"ignore": ignore}
     return settings | with_inputs(source_of(settings), table) if isinstance(source, TableSource) else settings
+
+
+def suggested(settings: Changes, source_of: Any, *, judge_values: bool = True) -> tuple[Changes, list[Decision]]:
+    """Complete a data node's settings for a starter network, and list what was decided from the values.
+
+    `source_of` makes a source from settings. Without `judge_values`, leaks stay and the split is the usual one.
+    """
+    source: Source = source_of(settings)
+    if isinstance(source, ImageSource):
+        public = PUBLIC_SETS.get(source.path.removeprefix(DOWNLOAD_PREFIX))
+        return ({"class_names": list(public.class_names)} if public and public.class_names else {}) | settings, []
+    assert isinstance(source, TableFile)
+    table = source.table()
+    settings = _with_roles(settings, source_of, table)
+    completed = source_of(settings)
+    if not judge_values or not isinstance(completed, TableSource):
+        return settings, []
+    types = dict(completed.types)
+    ids = [name for name in completed.ignore if name not in source.ignore and table.type_of(name, types) == "category"]
+    decisions = decide(completed, table, _free(completed, table), ids, _kept(settings, source, table))
+    for decision in decisions:
+        settings = decision.apply(settings)
+    return settings | with_inputs(source_of(settings), table), decisions

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import os
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from ...nodes.document import AddNode, Graph, Node
 from ...nodes.library import REGISTRY
 from ...nodes.lowering import Analysis, analyze
 from .datasets import node_for, sound_report
+from .decisions import Decision, names_in
 from .designs import design, is_photo, loss_for, purpose
 from .graphs import PathLike, data_node, load_template, save_graph, template_names
 from .roles import suggested
@@ -126,24 +128,34 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
         )
 
 
-def new(
+@dataclass(frozen=True)
+class Starter:
+    """A new graph, and what was decided about its data."""
+
+    graph: Graph
+    decisions: list[Decision]
+
+
+def make_starter(
     path: PathLike | None = None,
     *,
     template: str | None = None,
     data: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
+    keep: str | Sequence[str] = (),
     overwrite: bool = False,
-) -> Graph:
-    """A graph, saved at `path` if that is given. With `data` it is a starter network, or the template refitted.
-
-    `settings` are the data node's, such as `target`.
-    """
+) -> Starter:
+    """Do the work of `new`, and return its decisions for the caller to show."""
     if path is not None and os.path.lexists(path) and not overwrite:
         raise GradwireError(f"{path} exists already. Choose another name, or allow --overwrite.")
     graph = Graph(REGISTRY) if template is None else load_template(template)
+    settings = dict(settings or {})
+    if keep:
+        settings["keep"] = [*names_in(settings, "keep"), *([keep] if isinstance(keep, str) else keep)]
+    decisions: list[Decision] = []
     if data is not None:
-        kind, stored = node_for(data, settings or {})
-        stored = suggested(
+        kind, stored = node_for(data, settings)
+        stored, decisions = suggested(
             (_kept(graph, kind) if template else {}) | stored, lambda chosen: kind.parse(chosen).source()
         )
         report = sound_report(kind.parse(stored).source())
@@ -162,4 +174,25 @@ def new(
         if data is not None and Path(path).resolve() == Path(data).resolve():
             raise GradwireError(f"{path} is the data. Give the graph another name.")
         save_graph(graph, path)
-    return graph
+    return Starter(graph, decisions)
+
+
+def new(
+    path: PathLike | None = None,
+    *,
+    template: str | None = None,
+    data: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    keep: str | Sequence[str] = (),
+    overwrite: bool = False,
+) -> Graph:
+    """Make a graph, and save it if `path` is given. With `data` it is a starter network, or the template refitted.
+
+    `settings` are the data node's, such as `target`. Columns that are ids or give the target away are left out, and an
+    id that repeats or a date with which the rows drift settles the split. Each such decision is logged as a warning.
+    The columns in `keep` stay ordinary inputs.
+    """
+    starter = make_starter(path, template=template, data=data, settings=settings, keep=keep, overwrite=overwrite)
+    for decision in starter.decisions:
+        logging.getLogger(__name__).warning("%s", decision.message)
+    return starter.graph

@@ -66,6 +66,10 @@ def new(
     data: Annotated[str | None, typer.Option(metavar="PATH", help="Fit the network to this data.")] = None,
     *,
     settings: dict[str, Any],
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column to keep as an input, and not to split by. Repeatable."),
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -74,17 +78,23 @@ def new(
         from ...nodes.data import describe
         from ...nodes.lowering import analyze
         from .. import api
-        from ..api.starters import PRETRAINED_OFFER, TRANSFER, suits_pretrained
+        from ..api.starters import PRETRAINED_OFFER, TRANSFER, make_starter, suits_pretrained
         from . import progress
+        from .decisions import explain
 
         with progress.working("Reading"):
-            made = api.new(graph, template=template, data=data, settings=settings, overwrite=overwrite)
+            starter = make_starter(
+                graph, template=template, data=data, settings=settings, keep=keep or (), overwrite=overwrite
+            )
+        made = starter.graph
         result: dict[str, Any] = {"graph": str(graph), "template": template}
         if data is not None:
             chosen = next(iter(made.nodes.values())).settings
             result |= {role: chosen.get(role, []) for role in ("target", "ignore")}
             result |= {role: chosen[role] for role in ("time", "series") if isinstance(chosen.get(role), list)}
-            result["notices"] = [problem["message"] for problem in api.check(made)["problems"]]
+            result |= {role: [chosen[role]] for role in ("time", "group") if isinstance(chosen.get(role), str)}
+            result["notices"] = [explain(decision) for decision in starter.decisions]
+            result["notices"] += [problem["message"] for problem in api.check(made)["problems"]]
             if template is None and suits_pretrained(analyze(made, describe)):
                 result["notices"].append(f"{PRETRAINED_OFFER} For one, add --template {TRANSFER} --overwrite.")
     show(result, as_json, "new")

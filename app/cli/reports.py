@@ -191,11 +191,8 @@ def doctor(result: Result) -> str:
 
 
 def new(result: Result) -> str:
-    roles = [
-        f" {said}: {', '.join(result[role])}."
-        for role, said in (("target", "Target"), ("time", "Time"), ("series", "Series"), ("ignore", "Ignored"))
-        if result.get(role)
-    ]
+    titles = {"target": "Target", "time": "Time", "group": "Group", "series": "Series", "ignore": "Ignored"}
+    roles = [f" {title}: {', '.join(result[role])}." for role, title in titles.items() if result.get(role)]
     return f"Wrote {result['graph']}.{''.join(roles)}"
 
 

@@ -6,15 +6,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ...engine.errors import GradwireError
 from ...nodes.data.images import holds_images
 from ...nodes.data.progress import Cancelled
-from ...nodes.document import Batch, Describe, Graph
+from ...nodes.document import UNSET, Batch, Describe, Graph
 from ...nodes.library.sources import Images, ReadsTable, Series, Table
 from ..api.datasets import download
+from ..api.decisions import Decision, names_in
 from ..api.graphs import copy_of
-from ..api.starters import TRANSFER, new
+from ..api.starters import TRANSFER, Starter, make_starter, new
 from ..api.steering.changes import becoming, changes
 from .document import Document
 
@@ -22,14 +24,14 @@ _OF_ANY_NETWORK = ("seed", "precision", "checkpoint_budget", "feature_cache", "t
 """The training settings that stay when the network is replaced. The others are the recipe of the one that goes."""
 
 
-def _downloaded(name: str) -> Graph:
-    return new(data=download(name)["path"])
+def _downloaded(name: str) -> Starter:
+    return make_starter(data=download(name)["path"])
 
 
-def _attempt(data: Path) -> Graph | tuple[str, Exception]:
+def _attempt(data: Path) -> Starter | tuple[str, Exception]:
     """The starter or, if there can be none, the type of node that reads this path, and why."""
     try:
-        return new(data=data)
+        return make_starter(data=data)
     except Cancelled:
         raise
     except Exception as error:
@@ -44,7 +46,34 @@ class Starters:
         self._document, self._may_leave, self._complain = document, may_leave, complain
         self._made: tuple[Graph, str | None] | None = None
         """The last network as it was made for the data, and from which template."""
-        document.replaced.connect(lambda: setattr(self, "_made", None))
+        self._decisions: list[Decision] = []
+        document.replaced.connect(self._forget)
+
+    def _forget(self) -> None:
+        self._made, self._decisions = None, []
+
+    def _data_settings(self) -> dict[str, Any]:
+        node = self._document.graph.nodes.get(self._document.data_node or "")
+        return dict(node.settings) if node else {}
+
+    @property
+    def decisions(self) -> list[Decision]:
+        """What was decided about the data when the network was made, as far as it still holds."""
+        settings = self._data_settings()
+        return [decision for decision in self._decisions if decision.holds_in(settings)]
+
+    def overrule(self, decision: Decision) -> None:
+        """Do the opposite of a decision."""
+        if decision.kind in ("number", "category"):
+            self.rebuild("classify" if decision.kind == "number" else "regress")
+            return
+        before = self._data_settings()
+        after = decision.revert(before) | {"keep": [*names_in(before, "keep"), *decision.columns]}
+        self._document.configure(self._document.data_node, dict.fromkeys(before, UNSET) | after)
+        # A column may need a port that the network has no branch for.
+        types = before.get("types", {})
+        if not before.get("features", True) or any(types.get(name) == "text" for name in decision.columns):
+            self.follow_target()
 
     def start_from(self, data: Path) -> None:
         """Open a starter network for this data, once it has been read."""
@@ -53,17 +82,18 @@ class Starters:
     def download(self, name: str) -> None:
         self._document.background.submit("starter", partial(_downloaded, name), partial(self._open_starter, Path(name)))
 
-    def _open_starter(self, data: Path, result: Graph | tuple[str, Exception] | Exception) -> None:
+    def _open_starter(self, data: Path, result: Starter | tuple[str, Exception] | Exception) -> None:
         document = self._document
         if isinstance(result, Exception):
             if not isinstance(result, Cancelled):
                 self._complain(str(result))
         elif not self._may_leave():
             return
-        elif isinstance(result, Graph):
-            document.open(result, name=data.stem)
-            self._made = copy_of(result), None
-            document.informed.emit(f"{result.description} The Data tab shows how it was read. Press Train.")
+        elif isinstance(result, Starter):
+            document.open(result.graph, name=data.stem)
+            self._made, self._decisions = (copy_of(result.graph), None), result.decisions
+            shown = "how it was read, and what was decided" if result.decisions else "how it was read"
+            document.informed.emit(f"{result.graph.description} The Data tab shows {shown}. Press Train.")
             document.data_opened.emit()
         else:
             # The data node alone, so that the guess at fault can be overridden in its settings.
@@ -91,15 +121,18 @@ class Starters:
             document.refused.emit("A starter network needs a Table, Images or Series node with a file.")
             return
         settings = {name: value for name, value in node.settings.items() if name != "features"}
+        # What was decided for one target need not suit another, so it is decided anew.
+        for decision in self.decisions:
+            settings = decision.revert(settings)
         task = task or ("forecast" if node.type == Series.name else settings.get("task", "auto"))
         if node.type in (Table.name, Series.name):
             if (task == "forecast") != (node.type == Series.name):
                 settings = {name: value for name, value in settings.items() if name in ReadsTable.declared()}
             settings["task"] = task
-        job = partial(new, template=template, data=node.settings["path"], settings=settings)
+        job = partial(make_starter, template=template, data=node.settings["path"], settings=settings)
         graph, asked_for = document.graph, copy_of(document.graph)
 
-        def take(starter: Graph | Exception) -> None:
+        def take(starter: Starter | Exception) -> None:
             if document.graph is not graph:
                 return
             if changes(asked_for, graph) and not isinstance(starter, Cancelled):
@@ -118,13 +151,15 @@ class Starters:
         else:
             self.rebuild(template=TRANSFER)
 
-    def _replace_network(self, template: str | None, starter: Graph | Exception) -> None:
+    def _replace_network(self, template: str | None, result: Starter | Exception) -> None:
         document, graph = self._document, self._document.graph
-        if isinstance(starter, Exception):
+        if isinstance(result, Exception):
             document.reanalyze()
-            if not isinstance(starter, Cancelled):
-                document.refused.emit(str(starter))
+            if not isinstance(result, Cancelled):
+                document.refused.emit(str(result))
         else:
+            starter = result.graph
+            self._decisions = result.decisions
             starter.training |= {name: value for name, value in graph.training.items() if name in _OF_ANY_NETWORK}
             edit = Batch((becoming(graph, starter, afresh=True), Describe(starter.description)))
             document.do(f"use the template {template}" if template else "make a starter network", edit)

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .batches import Samples
-from .conforming import blank
-from .schema import MOST_CATEGORIES, ClassIndex, Field, Number, OneHot
+from .dependence import is_filled, sample_rows
+from .leaks import dispensable, exact_relations
+from .schema import MOST_CATEGORIES, ClassIndex, Field, Number
 from .sources import Columns
 from .steps import Coded
-from .tables import ColumnInfo, listed
+from .tables import ColumnInfo
 
 _ENOUGH_ROWS = 20
-_LOOKED_AT = 20_000
 
 
 def _numbers(values: Coded | NDArray[Any]) -> NDArray[Any]:
@@ -47,56 +47,22 @@ def doubts(column: ColumnInfo, values: Any) -> list[str]:
     return []
 
 
-def _linear_causes(inputs: dict[str, NDArray[Any]], target: NDArray[Any]) -> list[str]:
-    """The number columns of which the target is, all but exactly, a weighted sum."""
-    matrix = np.column_stack([*inputs.values(), target])
-    # A blank in any column loses the row, so the columns with many are left aside.
-    usable = np.append(np.isfinite(matrix[:, :-1]).mean(axis=0) > 0.9, True)
-    names, matrix = [name for name, kept in zip(inputs, usable, strict=False) if kept], matrix[:, usable]
-    matrix = matrix[np.isfinite(matrix).all(axis=1)]
-    if not names or len(matrix) < max(_ENOUGH_ROWS, 3 * matrix.shape[1]) or not matrix[:, -1].std():
-        return []
-    matrix = (matrix - matrix.mean(axis=0)) / np.where(matrix.std(axis=0) > 0, matrix.std(axis=0), 1)
-    if not np.isfinite(matrix).all():
-        return []
-    weights = np.linalg.lstsq(matrix[:, :-1], matrix[:, -1])[0]
-    if np.var(matrix[:, :-1] @ weights - matrix[:, -1]) > 1e-4:
-        return []
-    return [name for name, weight in zip(names, weights, strict=True) if abs(weight) > 0.01]
-
-
-def _gives_away(values: Any, classes: NDArray[Any]) -> bool:
-    """Whether rows that are neighbours in this column nearly always share their class."""
-    known = ~blank(values)
-    if known.sum() < max(_ENOUGH_ROWS, len(values) / 2):
-        return False
-    ordered = classes[known][np.argsort(_numbers(values)[known])]
-    shares = np.unique(ordered, return_counts=True)[1] / len(ordered)
-    changes = np.sum(ordered[1:] != ordered[:-1]) - (len(shares) - 1)
-    by_chance = len(ordered) * (1 - np.sum(shares**2))
-    return bool(by_chance >= 10 and changes < 0.02 * by_chance)
-
-
 def leaks(inputs: Sequence[Field], targets: Sequence[Field], columns: Columns, rows: NDArray[np.intp]) -> list[str]:
-    rows = rows[:: 1 + len(rows) // _LOOKED_AT]
-    # In a scrambled order, or a file sorted by class would look like a leak in every column with equal values.
-    rows = rows[np.argsort(np.arange(len(rows)) * 0.6180339887 % 1)]
-    steps = [step for field in inputs for step in field.steps if isinstance(step, Number | OneHot)]
+    """Warn of the inputs that a new graph would have left out, and that the user has kept or wired by hand."""
+    names = [step.column for field in inputs if not field.pixels for step in field.steps if step.column in columns]
+    rows = sample_rows(rows, len(names))
+    sampled = {name: columns[name][rows] for name in names}
+    texts = [field.column for field in inputs if field.tokens]
+    # A forecast also has its past to learn from.
+    has_other_inputs = any(field.pixels for field in inputs) or any(field.length for field in targets)
     notices = []
     for target in (step for field in targets for step in field.steps if isinstance(step, ClassIndex | Number)):
         values = columns[target.column][rows]
-        if isinstance(target, ClassIndex):
-            causes = [step.column for step in steps if _gives_away(columns[step.column][rows], values.codes)]
-        else:
-            numbers = {step.column: columns[step.column][rows] for step in steps if isinstance(step, Number)}
-            with np.errstate(all="ignore"):
-                causes = _linear_causes(numbers, values)
-        if causes:
-            names = listed(f'"{name}"' for name in causes)
-            notices.append(
-                f'The target "{target.column}" follows almost exactly from {names}, which may be a leak. '
-                "Ignore any of these that will not be known when you predict."
-            )
+        known = is_filled(values)
+        candidates = {name: column[known] for name, column in sampled.items()}
+        found = exact_relations(candidates, target.column, values[known])
+        for leak in found if has_other_inputs else dispensable(found, candidates, values[known], texts):
+            notices.append(f"{leak.sentence} Ignore what you will not know when you predict.")
     return notices
 
 

@@ -61,6 +61,7 @@ class ReadsTable(FileNode):
     )
     target: Names = setting((), "The column to predict, or several.")
     ignore: Names = setting((), "Columns to leave out.")
+    keep: Names = setting((), "Columns that a new starter network keeps as inputs, and does not split by.")
     types: dict[str, ColumnType] = setting({}, "Types for the columns whose guessed type is wrong.")
     header: YesNo = setting(
         "auto", "Whether the first row names the columns. Without one they are c1, c2, …", "Reading"

@@ -167,8 +167,8 @@ def test_a_folder_of_tables_loads_as_its_parts():
 
 @pytest.mark.parametrize("remedy", [{"cross_entropy_1.class_weights": "balanced"}, {"training.sampling": "balanced"}])
 def test_weights_or_sampling_make_the_rare_class_count(remedy):
-    graph, plain = api.new(data=write_rare()), {"cross_entropy_1.class_weights": "none"}
-    assert graph.nodes["cross_entropy_1"].settings == {"class_weights": "balanced"}
+    graph, plain = api.new(data=write_rare()), {"cross_entropy_1.threshold_for": "fixed"}
+    assert graph.nodes["cross_entropy_1"].settings == {"threshold_for": "balanced_accuracy"}
     found = []
     for settings in (plain, plain | remedy):
         api.train(graph, "m.gwmodel", epochs=20, settings=settings | {"training.learning_rate": 0.01})

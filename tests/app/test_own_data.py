@@ -122,18 +122,20 @@ def test_other_spellings_of_a_label_are_one_class():
 def test_leaks_constants_and_copies_are_warned_of():
     random = np.random.default_rng(0)
     rows = [(*random.integers(0, 1000, 3), ["low", "high"][row >= 100]) for row in range(200)]
+    # Something honest must be left to predict from, or the exact relation is the thing to learn.
+    rows = [(a + 1000 * (kind == "high"), b, noise, kind) for a, b, noise, kind in rows]
     lines = [f"{a},{b},{noise},{a + b},{kind},{kind[0]}{noise % 3},same\n" for a, b, noise, kind in rows]
     Path("t.csv").write_text("a,b,noise,total,kind,code,fixed\n" + "".join(lines))
-    assert 'follows almost exactly from "a", "b", which' in warnings_of("t.csv", "total")
-    assert 'follows almost exactly from "code", which' in warnings_of("t.csv", "kind")
+    assert '"a" and "b" give the target "total" away' in warnings_of("t.csv", "total")
+    assert '"code" gives the target "kind" away' in warnings_of("t.csv", "kind")
     assert warnings_of("t.csv", "noise") == 'The column "fixed" is the same in every row, and tells nothing. Ignore it.'
     Path("twice.csv").write_text("a,b,noise,total,kind,code,fixed\n" + "".join(lines * 2))
     assert "validation rows have the same inputs as a training row" in warnings_of("twice.csv", "noise")
 
 
 def test_real_data_raises_the_leak_that_it_has_and_no_other(shared_data):
-    assert '"casual", "registered", which may be a leak' in warnings_of(shared_data / "bike-sharing/hour.csv", "cnt")
-    assert "leak" not in warnings_of(shared_data / "adult/adult.data", "c15")
+    assert '"casual" and "registered" give the target' in warnings_of(shared_data / "bike-sharing/hour.csv", "cnt")
+    assert "away" not in warnings_of(shared_data / "adult/adult.data", "c15")
     assert warnings_of(shared_data / "penguins/penguins.csv", "species") == ""
 
 

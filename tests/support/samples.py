@@ -130,3 +130,8 @@ def write_rare(path="rare.csv", rows=1000):
     random = np.random.default_rng(0)
     lines = [(round(random.normal(2 * (row % 12 == 0)), 4), "usual" if row % 12 else "rare") for row in range(rows)]
     return write_csv(path, "x,y", lines)
+
+
+def write_columns(path, columns):
+    """Write a table from its columns, by name."""
+    return write_csv(path, ",".join(columns), zip(*columns.values(), strict=True))

@@ -128,6 +128,14 @@ class ColumnList(Slot):
                 names = [name] if choice == role else [*names, name]
             if names != _named(settings, role):
                 changes[role] = (names[-1] if names else UNSET) if isinstance(getattr(settings, role), str) else names
+        if choice not in get_args(ColumnType):
+            # A column that the user has brought back must stay when the network is made anew.
+            kept = [other for other in settings.keep if other.casefold() in others]
+            was_set_aside = "ignore" in changes or "group" in changes or "time" in changes
+            if choice == "input" and (was_set_aside or name in settings.keep):
+                kept.append(name)
+            if kept != list(settings.keep):
+                changes["keep"] = kept or UNSET
         if self.roles[name].currentText() == "input" and name not in types and not getattr(settings, "features", True):
             changes["features"] = UNSET
         if choice == _FURTHER:

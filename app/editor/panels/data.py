@@ -7,12 +7,13 @@ from typing import get_args
 
 from PySide6.QtWidgets import QMenu
 
-from ....engine.training import uneven
 from ....nodes.data import DataReport
 from ....nodes.data.batches import marked
 from ....nodes.data.table_source import Task
 from ....nodes.declaration import NodeType
+from ....nodes.library.losses import ClassLoss
 from ....nodes.library.sources import FileNode, Images, ReadsTable, Series, Table
+from ...api.designs import CHOSEN_THRESHOLD, needs_threshold
 from ...api.evaluation import names_of
 from ...api.previews import augmentations, augmented
 from ...api.starters import PRETRAINED_OFFER, suits_pretrained, templates_for
@@ -21,12 +22,14 @@ from ..document import Document
 from ..starters import Starters
 from ..wording import menu_text, tooltip
 from .columns import ColumnList
+from .decisions import DecisionList
 from .form import SettingsForm
 from .overview import ClassCounts, Thumbnails
 from .problems import ProblemList
 from .widgets import Choice, Facts, Page, Part, Slot, button, label, row
 
 _FORECAST_OFFER = "The rows have dates. Predict the target's next values from those before, not each from its own row"
+_THRESHOLD_OFFER = "After training, take the threshold with the best balanced accuracy, so that the rare class is found"
 
 
 def _may_be_series(report: DataReport) -> bool:
@@ -52,7 +55,8 @@ class DataPanel(Page):
         self._problems, self.columns, self.rows, self.read_as = ProblemList(), ColumnList(document), Facts(), Facts()
         self.classes, self.pictures, self.augmented, self._reading = Slot(), Slot(), Slot(), Slot()
         self._windows = Slot()
-        self.weigh = button("Weigh the classes equally", self._weigh, tip="So that the rare ones are not ignored")
+        self.decisions = DecisionList(starters)
+        self.threshold = button("Choose the threshold", self._choose_threshold, tip=_THRESHOLD_OFFER)
         self.pretrained = button("Use a pretrained network", starters.use_pretrained, tip=PRETRAINED_OFFER)
         self.form: SettingsForm | None = None
         self.windows: SettingsForm | None = None
@@ -63,10 +67,11 @@ class DataPanel(Page):
             row(None, self.starter, self.template, spacing=6),
             self.pretrained,
             self._problems,
+            self.decisions,
             self._windows,
             self.rows,
             self.classes,
-            self.weigh,
+            self.threshold,
             self.pictures,
             self.augmented,
             self.columns,
@@ -77,6 +82,7 @@ class DataPanel(Page):
         self.columns.target_changed.connect(starters.follow_target)
         document.replaced.connect(lambda: self.verticalScrollBar().setValue(0))
         document.analyzed.connect(self._refresh)
+        document.data_opened.connect(self.decisions.refresh)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -96,6 +102,7 @@ class DataPanel(Page):
         self._windows.show_for((document.graph, node, kind), partial(self._make_windows, node, kind))
         for form in filter(None, (self.form, self.windows)):
             form.refresh()
+        self.decisions.refresh()
         if report is None:
             return
         self.forecast.setVisible(isinstance(settings, Table) and _may_be_series(report))
@@ -107,7 +114,7 @@ class DataPanel(Page):
         self.read_as.show_facts("Read as", {capitalized(name): value for name, value in report.preview.read_as.items()})
         self.columns.show_columns(node or "", settings, report.preview.columns)
         self.classes.show_for(report, partial(self._make_classes, report))
-        self.weigh.setVisible(bool(self._unweighed()))
+        self.threshold.setVisible(bool(self._missing_the_rare_class()))
         self.pictures.show_for(report, partial(self._make_pictures, report))
         chain = [document.analysis.nodes[name].settings for name in augmentations(document.analysis)]
         self.augmented.show_for((report, chain), partial(self._make_augmented, report))
@@ -169,16 +176,19 @@ class DataPanel(Page):
         captions = (["original"] + ["changed"] * (Thumbnails.COLUMNS - 1)) * 3
         return [label("Augmented", "section"), Thumbnails(pictures, captions)] if pictures else []
 
-    def _unweighed(self) -> list[str]:
-        """The losses whose classes are uneven, with nothing done about it."""
+    def _missing_the_rare_class(self) -> list[str]:
+        """Find the losses on two uneven classes for which nothing has been done about that."""
         analysis, found = self._document.analysis, []
         for name in analysis.losses if analysis.training.sampling == "shuffled" else ():
             node = analysis.nodes.get(name)
-            target = node.fragment.signals["target"].field if node else None
-            if node and target and target.labels and uneven(target.labels.shares):
-                found += [name] if getattr(node.settings, "class_weights", "") == "none" else []
+            if node is None or not isinstance(loss := node.settings, ClassLoss):
+                continue
+            target = node.fragment.signals["target"].field
+            is_plain = loss.threshold_for == "fixed" and loss.threshold == 0.5 and loss.class_weights == "none"
+            if target and needs_threshold(target) and is_plain and not loss.class_factors:
+                found.append(name)
         return found
 
-    def _weigh(self) -> None:
-        for name in self._unweighed():
-            self._document.configure(name, {"class_weights": "balanced"})
+    def _choose_threshold(self) -> None:
+        for name in self._missing_the_rare_class():
+            self._document.configure(name, CHOSEN_THRESHOLD)

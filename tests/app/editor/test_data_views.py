@@ -78,12 +78,12 @@ def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(us
     user.wait(lambda: page.answer.charts.head.positive == 1)
 
 
-def test_class_weights_are_offered(user):
+def test_choosing_the_threshold_is_offered_for_a_rare_class(user):
     drop(user, write_rare())
-    assert not user.window.data_panel.weigh.isVisible()
-    user.document.configure("cross_entropy_1", {"class_weights": "none"})
-    user.click(user.window.data_panel.weigh)
-    assert user.graph.nodes["cross_entropy_1"].settings["class_weights"] == "balanced"
+    assert not user.window.data_panel.threshold.isVisible()
+    user.document.configure("cross_entropy_1", {"threshold_for": "fixed"})
+    user.click(user.window.data_panel.threshold)
+    assert user.graph.nodes["cross_entropy_1"].settings == {"threshold_for": "balanced_accuracy"}
 
 
 def test_photos_show_with_their_augmentation_and_a_folder_is_predicted(user):

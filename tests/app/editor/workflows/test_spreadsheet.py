@@ -45,7 +45,7 @@ def choose_the_columns(user, table):
     columns = {step.column for step in inputs.steps}
     assert "age" in columns and not columns & {"y", "duration"}
     assert user.graph.description == "Predicts y from bank.csv." and user.document.analysis.errors == []
-    assert user.graph.nodes["cross_entropy_1"].settings == {"class_weights": "balanced"}
+    assert user.graph.nodes["cross_entropy_1"].settings == {"threshold_for": "balanced_accuracy"}
 
 
 def beat_the_baseline(user):

@@ -1,0 +1,54 @@
+"""The Data tab's cards for what a starter network decided, each with a button that overrules it."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtWidgets import QFrame
+
+from ...api.decisions import Decision
+from ..starters import Starters
+from .problems import FixButton
+from .widgets import Part, Slot, column, label
+
+_TITLES = {
+    "leak": "Left out as a leak",
+    "id": "Left out as an id",
+    "group": "Split by group",
+    "time": "Split by time",
+    "number": "A numeric target",
+    "category": "A target of classes",
+    "needed": "An exact relation",
+}
+
+
+def _opposite(decision: Decision) -> str | None:
+    keep = "Keep it as an input" if len(decision.columns) == 1 else "Keep them as inputs"
+    labels = {
+        "leak": keep,
+        "id": keep,
+        "group": keep,
+        "time": "Split at random",
+        "number": "Predict classes",
+        "category": "Predict a number",
+    }
+    return labels.get(decision.kind)
+
+
+class DecisionList(Slot):
+    def __init__(self, starters: Starters) -> None:
+        super().__init__()
+        self._starters = starters
+
+    def refresh(self) -> None:
+        decisions = self._starters.decisions
+        self.show_for(decisions, lambda: [self._card(decision) for decision in decisions])
+
+    def _card(self, decision: Decision) -> QFrame:
+        card = QFrame()
+        card.setProperty("role", "notice")
+        parts: list[Part] = [label(_TITLES[decision.kind], "strong"), label(decision.message, "muted", wrap=True)]
+        if text := _opposite(decision):
+            parts.append(FixButton(text, partial(self._starters.overrule, decision)))
+        column(card, *parts, spacing=4, margins=(11, 9))
+        return card
