@@ -169,7 +169,7 @@ def test_a_bundle_is_unpacked_once_and_mended(unpacked):
     (table,) = unpacked.glob("*/data/houses.csv")
     table.unlink(), table.with_name("mine.txt").write_text("mine")
     open_subject("out.gwpack")
-    assert table.read_bytes() == Path("sender/houses.csv").read_bytes()
+    assert table.read_bytes() == contents()["data/houses.csv"]
     assert table.with_name("mine.txt").exists() and len(list(unpacked.iterdir())) == 1
 
 

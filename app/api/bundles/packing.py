@@ -4,61 +4,35 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shutil
 import tempfile
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
+from typing import Any
 
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
-from ....nodes.data import NAMED_PREFIXES
+from ....nodes.data import NAMED_PREFIXES, ImageSource
 from ....nodes.data.downloads import DOWNLOAD_PREFIX
-from ....nodes.data.images.folders import is_image
-from ....nodes.data.progress import report
+from ....nodes.data.images.folders import is_image, walk
+from ....nodes.data.progress import Cancelled, report
 from ....nodes.data.sources import locate
+from ....nodes.data.table_source import TableFile
 from ....nodes.document import Graph, graph_text
-from ....nodes.files import open_data, reading
+from ....nodes.files import reading
 from ..graphs import copy_of
 from ..models import Model, load_model
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, START, fault_of_name, swells
-from .references import Reference, fixed_path, holdings_of, references
+from .images import image_files
+from .references import Reference, fixed_path, references
+from .tables import TableCopier
 
 Members = dict[str, Path | bytes]
 
 _WITHOUT = "or make the bundle without its data (--no-data)"
 _PACKED_ALREADY = (".gz", ".npz", ".parquet", ".xlsx", ".gwmodel", ".safetensors")
-
-
-def _is_absolute(cell: str) -> bool:
-    return bool(PureWindowsPath(cell).anchor)
-
-
-def _folder_in(cell: str) -> str:
-    return cell[: max(cell.rfind("/"), cell.rfind("\\")) + 1]
-
-
-def _with_folders_renamed(table: Path, folders: dict[str, str]) -> bytes:
-    """All other bytes stay, so that the copy is read just as the original is."""
-    with open_data(table) as file:
-        content = file.read()
-    spellings = {
-        spelt.encode(encoding, "replace"): new.encode()
-        for old, new in folders.items()
-        for spelt in (old, json.dumps(old)[1:-1])
-        for encoding in ("utf-8", "cp1252")
-    }
-    choices = b"|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-    pattern = re.compile(rb"(?:(?<=\xef\xbb\xbf)|(?<![^\s,;|\"']))(?:" + choices + b")")
-    met = {spellings[found] for found in pattern.findall(content)}
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf", b"PAR1")) or len(met) < len(folders):
-        raise GradwireError(
-            f"{table} names images by absolute paths, which cannot be rewritten in a file of its kind. "
-            f"Save it as CSV in UTF-8, give paths that start from its folder, {_WITHOUT}."
-        )
-    return pattern.sub(lambda found: spellings[found[0]], content)
 
 
 def _saved(model: Model, graph: Graph, path: Path) -> Path:
@@ -70,42 +44,60 @@ def _saved(model: Model, graph: Graph, path: Path) -> Path:
 class _Packer:
     """Each folder that data comes from gets one in the bundle: data, data-2, …"""
 
-    def __init__(self, scratch: Path) -> None:
-        self._scratch = scratch
+    def __init__(self, scratch: Path, trained: Model | None) -> None:
+        self._scratch, self._schema = scratch, trained._schema if trained else None
         self.members: Members = {}
         self.notices: list[str] = []
-        self._slots: dict[Path, str] = {}
-        self._linked: dict[str, str] = {}
+        self._slots: dict[object, str] = {}
+        self._copiers: dict[TableFile, TableCopier] = {}
 
-    def name_for(self, path: Path, root: Path) -> str:
-        slot = self._slots.setdefault(root, f"data-{len(self._slots) + 1}".removesuffix("-1"))
-        return f"{slot}/{Path(os.path.relpath(path, root)).as_posix()}".removesuffix("/.")
+    def _slot(self, key: object) -> str:
+        return self._slots.setdefault(key, f"data-{len(self._slots) + 1}".removesuffix("-1"))
 
-    def _link(self, table: Path, root: Path, images: dict[str, Path]) -> None:
-        """Images that go by absolute paths move to beside their table."""
-        folders = {
-            folder: self._linked.setdefault(folder, f"linked-{len(self._linked) + 1}/")
-            for folder in dict.fromkeys(map(_folder_in, images))
-        }
-        name = self.name_for(table, root)
-        self.members[name] = _with_folders_renamed(table, folders)
-        for cell, file in images.items():
-            if file.is_file():
-                folder = _folder_in(cell)
-                self.members[f"{name.rpartition('/')[0]}/{folders[folder]}{cell.removeprefix(folder)}"] = file
-        self.notices.append(f"In the bundle's copy of {table.name}, the images' absolute paths are relative ones.")
+    def settings_for(self, reference: Reference) -> dict[str, Any]:
+        """What else changes in a node once its training table has been taken."""
+        source = reference.source()
+        if reference.setting != "path" or not isinstance(source, TableFile) or source not in self._copiers:
+            return {}
+        return self._copiers[source].settings
+
+    def _tables(self, source: TableFile, setting: str, path: Path) -> tuple[Members, str]:
+        if source not in self._copiers:
+            self._copiers[source] = TableCopier(source, self._schema, self._scratch)
+        copies = self._copiers[source].copies_at(setting, path)
+        folder, files = f"{path.name}/" if path.is_dir() else "", Members()
+        for original, copy in copies.items():
+            files[folder + copy.file.name] = copy.file
+            files |= {folder + name: image for name, image in copy.images.items() if os.path.isfile(image)}  # noqa: PTH113
+            if copy.has_new_paths:
+                self.notices.append(f"In the bundle's copy of {original.name}, the images' paths lead into the bundle.")
+        return files, path.name if folder else copies[path].file.name
+
+    def _files(self, reference: Reference, path: Path) -> tuple[Members, str]:
+        """What the reader would open at `path`, and what to call that path. Both start from the folder above it."""
+        source = reference.source()
+        if isinstance(source, TableFile):
+            return self._tables(source, reference.setting, path)
+        if isinstance(source, ImageSource):
+            files = image_files(path, self._scratch)
+        else:
+            files = {file: file for file in ([path / name for name in walk(path)] if path.is_dir() else [path])}
+        return {file.relative_to(path.parent).as_posix(): content for file, content in files.items()}, path.name
 
     def take(self, reference: Reference, path: Path) -> str:
-        """Add what lies at a path, and give its name in the bundle."""
-        found = holdings_of(reference, path)
-        near = [file for cells in found.images.values() for cell, file in cells.items() if not _is_absolute(cell)]
-        files = [Path(os.path.normpath(file)) for file in (*found.files, *near)]
-        root = Path(os.path.commonpath([path.parent, *{file.parent for file in files}]))
-        self.members |= {self.name_for(file, root): file for file in files if os.path.isfile(file)}  # noqa: PTH113
-        for table, cells in found.images.items():
-            if far := {cell: file for cell, file in cells.items() if _is_absolute(cell)}:
-                self._link(table, root, far)
-        return self.name_for(path, root)
+        """Add what is read at a path, and give its name in the bundle."""
+        try:
+            files, name = self._files(reference, path)
+        except Cancelled:
+            raise
+        except GradwireError as error:
+            raise GradwireError(f"{str(error).removesuffix('.')}, {_WITHOUT}.") from None
+        slot = self._slot(path.parent)
+        # Two settings may read different columns of one file.
+        if any(self.members.get(f"{slot}/{own}", content) != content for own, content in files.items()):
+            slot = self._slot(object())
+        self.members |= {f"{slot}/{own}": content for own, content in files.items()}
+        return f"{slot}/{name}"
 
     def _take_model(self, path: Path) -> str:
         """A model to start from knows where its own data lay, which it has to forget."""
@@ -131,7 +123,7 @@ class _Packer:
             without = _WITHOUT if reference.source() else "or make the bundle without weights (--no-weights)"
             raise GradwireError(f"{path} does not exist. Choose {reference} anew, {without}.")
         else:
-            name = self.name_for(path, path.parent) if reference.node else ""
+            name = f"{self._slot(path.parent)}/{path.name}" if reference.node else ""
             ending = f"whoever opens it has to choose {reference} anew" if name else f"its {reference} is empty"
             self.notices.append(f"The bundle goes without {path.name}, so {ending}.")
         return name
@@ -162,12 +154,13 @@ def pack(graph: Graph, model: Model | None, path: Path, *, with_data: bool, with
     if where := fixed_path(graph):
         raise GradwireError(f"The path in {where} cannot move into a bundle. Set it on the node within the block.")
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        packer = _Packer(folder := Path(os.path.realpath(scratch)))
+        packer = _Packer(folder := Path(os.path.realpath(scratch)), model)
         # Reading a node's test file goes by its training file, so the paths change in a graph of their own.
         for given, moved in zip(references(copy_of(graph)), references(graph), strict=True):
             is_data = given.source() is not None
             if (name := packer.place(given, with_data if is_data else with_weights, is_data or not model)) is not None:
                 moved.set(name and str(folder / name))
+                moved.configure(packer.settings_for(given))
         for name in packer.members:
             if fault := fault_of_name(name):
                 raise GradwireError(f'The file "{name.partition("/")[2]}" {fault}. Rename it, {_WITHOUT}.')

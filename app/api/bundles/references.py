@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from ....engine.errors import GradwireError
-from ....nodes.data import NAMED_PREFIXES, ImageSource, Preview, Source, TableSource
-from ....nodes.data.images.folders import is_image, walk
-from ....nodes.data.images.idx import is_idx
+from ....nodes.data import NAMED_PREFIXES, Source, TableSource
 from ....nodes.data.images.paths import files_named
-from ....nodes.data.stamps import Stamps, noting
-from ....nodes.data.table_source import TableFile
 from ....nodes.data.tables import Table, find_tables
 from ....nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
-from ....nodes.document import BLOCK_PREFIX, Container, Graph, SetSetting
+from ....nodes.document import BLOCK_PREFIX, Container, Graph, SetSetting, configure
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,11 @@ class Reference:
     def set(self, value: str) -> None:
         self.graph.apply(SetSetting(self.node, self.setting, value))
 
+    def configure(self, settings: Mapping[str, Any]) -> None:
+        """Change other settings of the same node."""
+        if settings:
+            self.graph.apply(configure(self.graph, self.node, settings))
+
     def source(self) -> Source | None:
         """None unless it is a data node's. Other paths lead to weights."""
         if self.node is None:
@@ -40,13 +41,6 @@ class Reference:
         node = self.graph.nodes[self.node]
         settings = self.graph.registry[node.type].parse_leniently(node.settings)
         return settings.source() if isinstance(settings, DataNode) else None
-
-
-@dataclass
-class Holdings:
-    files: list[Path]
-    images: dict[Path, dict[str, Path]] = field(default_factory=dict)
-    """By table, and then by cell."""
 
 
 def _bodies(graph: Graph) -> list[Graph]:
@@ -103,27 +97,3 @@ def images_of(reference: Reference, path: Path) -> dict[Path, dict[str, Path]]:
     if not isinstance(source := reference.source(), TableSource) or not _image_columns(source):
         return {}
     return {file: _images_in(file, source) for file in find_tables(path).values()}
-
-
-def _arrays(path: Path, source: ImageSource) -> list[Path]:
-    """Labels lie in a file beside the images, which only the reader knows how to find."""
-    stamps: Stamps = {}
-    with noting(stamps), suppress(GradwireError):
-        replace(source, path=str(path)).look(Preview())
-    read = [file for file in stamps if file.is_file()]
-    if not path.is_dir():
-        return list(dict.fromkeys([path, *read]))
-    return [path / name for name in walk(path, 0) if is_idx(name) or name.endswith((".npy", ".npz"))]
-
-
-def holdings_of(reference: Reference, path: Path) -> Holdings:
-    """What the reader would open at `path`. Whatever else lies there stays with its owner."""
-    source = reference.source()
-    if isinstance(source, TableFile):
-        return Holdings(list(find_tables(path).values()), images_of(reference, path))
-    names = walk(path) if path.is_dir() else []
-    if not isinstance(source, ImageSource):
-        return Holdings([path / name for name in names] if path.is_dir() else [path])
-    if any(map(is_image, names)) and not any(is_idx(name) for name in names if "/" not in name):
-        return Holdings([path / name for name in names if is_image(name)])
-    return Holdings(_arrays(path, source))

@@ -69,10 +69,9 @@ def _set(images: Path) -> ArraySet:
     return ArraySet(images.name, partial(read_idx, images), partial(read_idx, labels) if labels else None)
 
 
-def find_idx(path: Path) -> dict[str, ArraySet]:
-    """By part. A file on its own is for training."""
+def _image_files(path: Path) -> dict[str, Path]:
     if not os.path.isdir(path):  # noqa: PTH112  Unlike pathlib's, it raises nothing for an impossible name.
-        return {"training": _set(path)}
+        return {"training": path}
     found = sorted(file for file in path.glob("[!.]*") if _IMAGES_NAME.search(file.name))
     found = [file for file in found if not (file.suffix == ".gz" and file.with_suffix("") in found)]
     tests = [file for file in found if _TEST_NAME.search(file.name)]
@@ -86,4 +85,14 @@ def find_idx(path: Path) -> dict[str, ArraySet]:
         raise GradwireError(
             f"{path} holds several sets of images ({', '.join(file.name for file in found)}). Choose one file."
         )
-    return {part: _set(files[0]) for part, files in (("training", trains), ("test", tests)) if files}
+    return {part: files[0] for part, files in (("training", trains), ("test", tests)) if files}
+
+
+def find_idx(path: Path) -> dict[str, ArraySet]:
+    """By part. A file on its own is for training."""
+    return {part: _set(file) for part, file in _image_files(path).items()}
+
+
+def idx_files(path: Path) -> list[Path]:
+    """List the files of images and labels that `find_idx` reads."""
+    return [file for images in _image_files(path).values() for file in (images, _labels_for(images)) if file]

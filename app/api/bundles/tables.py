@@ -1,0 +1,228 @@
+"""The copies of a data node's tables that go into a bundle: the rows and columns that it reads, and no others.
+
+Reading a table takes guesses, some of which go by the other columns. So each copy is read back and compared.
+"""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ....engine.errors import GradwireError
+from ....nodes.data import Schema, Source, TableSource, prepare
+from ....nodes.data.images.paths import files_named
+from ....nodes.data.progress import Cancelled
+from ....nodes.data.schema import TableLayout
+from ....nodes.data.table_source import TableFile
+from ....nodes.data.tables import ColumnType, ReadOptions, Table, find_tables
+from ....nodes.data.tables.cells import Cells, cells_of, filled
+from .table_files import Extract, kind_of, separator_for, write_extract
+
+_BLANK = "NA"
+
+
+@dataclass(frozen=True)
+class TableCopy:
+    file: Path
+    """The copy, or the table itself if it holds nothing else."""
+    images: dict[str, Path] = field(default_factory=dict)
+    """The images that it names, by their paths from its folder."""
+    has_new_paths: bool = False
+    """Whether cells that led out of the table's folder were rewritten."""
+
+
+def _leads_out(cell: str) -> bool:
+    path = PureWindowsPath(cell)
+    return bool(path.anchor) or ".." in path.parts
+
+
+def _columns_of(schema: Schema) -> set[str]:
+    return {step.column for one in schema.fields for step in one.steps}
+
+
+def _used_columns(source: TableFile, table: Table, trained: Schema | None) -> list[str]:
+    """List the columns that the node encodes or gives a role. If it cannot be trained, those that are not ignored."""
+    assert isinstance(source, Source)
+    ignored = set(map(table.name_of, source.ignore))
+    try:
+        wanted = _columns_of(prepare(source).schema)
+    except Cancelled:
+        raise
+    except GradwireError:
+        wanted = set(table.cells) - ignored
+    wanted |= {*source.named, *(_columns_of(trained) if trained else ())}
+    # Such a column has a port even if it is blank throughout.
+    wanted |= {name for name, kind in source.types if kind in ("text", "image") and table.name_of(name) not in ignored}
+    used = set(map(table.name_of, wanted))
+    return [name for name in table.cells if name in used]
+
+
+class TableCopier:
+    """Copies the tables of one data node into folders under `scratch`."""
+
+    def __init__(self, source: TableFile, trained: Schema | None, scratch: Path) -> None:
+        self._source, self._scratch = source, scratch
+        self._linked: dict[str, str] = {}
+        self.settings: dict[str, Any] = {}
+        """What must change in the node's settings for it to read the copy of its training table."""
+        table = source.table()
+        self._has_other_lines = bool(table.skipped or source.reading.first_line or source.reading.last_line)
+        self._given_types = source.implied_types | dict(source.types)
+        self._types = {column.name: column.type for column in table.columns(self._given_types, source.ignore)}
+        self._used = _used_columns(source, table, trained)
+        self._images = [name for name, kind in source.types if kind == "image" and table.name_of(name) in self._used]
+        self._training = table
+        self._copied_layout = table.layout
+
+    def copies_at(self, setting: str, path: Path) -> dict[Path, TableCopy]:
+        """By their originals, the copies of the tables that the node reads at the path of one of its settings."""
+        parts = find_tables(path)
+        if setting != "path":
+            part = setting.removesuffix("_path")
+            file = parts.get(part) or parts.get("validation") or parts["training"]
+            return {file: self._copy_held_out(self._read_held_out(file, self._training.layout))}
+        copies = {parts["training"]: self._copy_training()}
+        if isinstance(self._source, TableSource):  # A series is split by time, and reads no other file.
+            chosen = {"validation": self._source.validation_path, "test": self._source.test_path}
+            for part, file in parts.items():
+                if part in chosen and not chosen[part]:
+                    table = self._read_held_out(file, self._training.layout)
+                    if part == "validation" or all(map(table.name_of, self._source.targets)):
+                        copies[file] = self._copy_held_out(table)
+        return copies
+
+    def _read_held_out(self, file: Path, layout: TableLayout) -> Table:
+        return Table(file, None, layout, optional=self._source.targets)
+
+    def _is_plain(self, table: Table, used: Collection[str]) -> bool:
+        """Whether a file may go in as it is. Workbooks and Parquet files hold more than their cells."""
+        if kind_of(table) not in ("text", "json") or len(used) < len(table.cells):
+            return False
+        return not any(map(_leads_out, self._image_cells(table)))
+
+    def _image_cells(self, table: Table) -> dict[str, Path]:
+        found: dict[str, Path] = {}
+        for name in filter(table.name_of, self._images):
+            cells = [cell for cell in table.values(name, "image").labels if cell]
+            found |= zip(cells, files_named(cells, table.path), strict=True)
+        return found
+
+    def _new_path(self, cell: str) -> str:
+        """Images that lie outside the table's folder move into it, to a numbered folder for each of theirs."""
+        if not _leads_out(cell):
+            return cell
+        folder = cell[: max(cell.rfind("/"), cell.rfind("\\")) + 1]
+        return self._linked.setdefault(folder, f"linked-{len(self._linked) + 1}/") + cell.removeprefix(folder)
+
+    def _with_images(self, table: Table, file: Path) -> TableCopy:
+        images, cells = {}, self._image_cells(table)
+        for cell, image in cells.items():
+            name = self._new_path(cell) if _leads_out(cell) else image.relative_to(table.path.parent).as_posix()
+            images[name] = image
+        return TableCopy(file, images, any(map(_leads_out, cells)))
+
+    def _extract(self, table: Table, used: Collection[str]) -> Extract:
+        images = set(map(table.name_of, self._images))
+        columns: dict[str, Cells] = {}
+        for name, cells in table.cells.items():
+            if name in used:
+                columns[name] = cells_of(list(map(self._new_path, cells.to_pylist()))) if name in images else cells
+            elif not table.layout.header:  # Such columns go by their places, so the others have to keep theirs.
+                columns[name] = pa.repeat(_BLANK, len(cells))
+        return Extract(table, columns)
+
+    def _write(self, extract: Extract, encoding: str) -> Path:
+        return write_extract(extract, Path(tempfile.mkdtemp(dir=self._scratch)), encoding or "utf-8")
+
+    def _copy_training(self) -> TableCopy:
+        if not self._has_other_lines and self._is_plain(self._training, self._used):
+            return self._with_images(self._training, self._training.path)
+        reading = self._source.reading
+        table = Table(self._training.path, reading)  # Unlike the quick reader, it keeps every cell's text.
+        table.columns(self._given_types, self._source.ignore)
+        extract = self._extract(table, self._used)
+        file = self._write(extract, reading.encoding)
+        settings = self._column_settings(table)
+        for options in _readings_for(extract, reading):
+            try:
+                copy = Table(file, options)
+                types = {column.name: column.type for column in copy.columns(self._given_types, settings["ignore"])}
+                is_same = all(types.get(name) == self._types[name] for name in self._used)
+                is_same = is_same and _reads_alike(extract, copy, {name: types[name] for name in self._used})
+            except Cancelled:
+                raise
+            except GradwireError:
+                continue
+            if is_same:
+                changed = {name: value for name, value in vars(options).items() if value != getattr(reading, name)}
+                self.settings, self._copied_layout = settings | changed, copy.layout
+                return self._with_images(table, file)
+        raise _unfaithful(table)
+
+    def _column_settings(self, table: Table) -> dict[str, Any]:
+        """The settings may not name columns that are gone, and must pass over those that are blanked."""
+        ignore = [name for name in self._source.ignore if table.name_of(name) in self._used]
+        if not table.layout.header:
+            ignore += [name for name in table.cells if name not in self._used]
+        types = {name: kind for name, kind in self._source.types if table.name_of(name) in self._used}
+        return {"ignore": ignore, "types": types}
+
+    def _copy_held_out(self, table: Table) -> TableCopy:
+        types = {own: self._types[name] for name in self._used if (own := table.name_of(name))}
+        if not table.skipped and self._is_plain(table, types) and self._copied_layout == self._training.layout:
+            return self._with_images(table, table.path)
+        extract = self._extract(table, types)
+        file = self._write(extract, "")
+        if not _reads_alike(extract, self._read_held_out(file, self._copied_layout), types):
+            raise _unfaithful(table)
+        return self._with_images(table, file)
+
+
+def _readings_for(extract: Extract, original: ReadOptions) -> Iterator[ReadOptions]:
+    """Yield the options with which the copy might be read as its table was, with more and more guesses settled."""
+    table, layout = extract.table, extract.table.layout
+    options = replace(original, first_line=0, last_line=0, quotes="auto")
+    settled: dict[str, Any] = {"header": "yes" if layout.header else "no"}
+    if kind_of(table) == "text":
+        settled["separator"] = separator_for(table)
+        if original.separator != "auto":
+            options = replace(options, separator=settled["separator"])
+    yield options
+    options = replace(options, **settled)
+    yield options
+    options = replace(options, decimal=layout.decimal or options.decimal, dates=layout.dates or options.dates)
+    yield options
+    lines = sum(1 + "".join(row).count("\n") for row in extract.rows(with_header=layout.header))
+    yield replace(options, first_line=1, last_line=lines)
+
+
+def _reads_alike(extract: Extract, copy: Table, types: Mapping[str, ColumnType]) -> bool:
+    """Whether a copy has the same cells and values. Rows that are blank throughout are no samples in either."""
+    kept = np.any([filled(cells) for cells in extract.columns.values()], axis=0)
+    for name, kind in types.items():
+        if name not in copy.cells or extract.columns[name].filter(kept).to_pylist() != copy.cells[name].to_pylist():
+            return False
+        if kind in ("number", "date") and not _same_values(extract.table, copy, name, kind, kept):
+            return False
+    return True
+
+
+def _same_values(table: Table, copy: Table, name: str, kind: ColumnType, kept: Any) -> bool:
+    try:
+        wanted = table.values(name, kind)[kept]
+    except GradwireError:  # The cells are the same, and are no more readable in the one than in the other.
+        return True
+    return np.array_equal(wanted, copy.values(name, kind), equal_nan=True)
+
+
+def _unfaithful(table: Table) -> GradwireError:
+    return GradwireError(
+        f"{table.path} would be read differently without the columns and lines that the graph does not use. "
+        "Save it as CSV with one header and no notes."
+    )
