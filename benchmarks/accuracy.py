@@ -1,36 +1,41 @@
-"""Train the first four templates as they ship, over several seeds, and print what they reach."""
+"""What the templates reach on their samples, as they ship."""
 
 import argparse
-import statistics
-import tempfile
 from pathlib import Path
 
-from gradwire.app import api
+from command_line import add_options, new_and_train, print_header, print_row, summary
+
+FIRST = ("spirals", "penguins", "digits", "fashion-cnn")
+OTHERS = ("glu-tabular", "highway", "dbn", "resnet", "involution-net", "text-cnn", "lstm", "transformer")
+METRICS = dict.fromkeys((*FIRST, *OTHERS), "accuracy") | {
+    "autoencoder": "loss",
+    "vae": "loss",
+    "unet": "iou",
+    "dlinear": "rmse",
+    "seq2seq-attention": "rmse",
+    "tft": "rmse",
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fashion-mnist", metavar="FOLDER", help="the full set's IDX files, for one more row")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--all", action="store_true", help="all that train in minutes, and not just the first four")
+    parser.add_argument(
+        "--fashion-mnist", type=Path, metavar="FOLDER", help="the full set's IDX files, for one more row"
+    )
+    add_options(parser, METRICS)
     options = parser.parse_args()
-    jobs = [(template, None) for template in ("spirals", "penguins", "digits", "fashion-cnn")]
-    jobs += [("fashion-cnn", options.fashion_mnist)] if options.fashion_mnist else []
+    templates = options.only or (METRICS if options.all else FIRST)
+    jobs = [(f"--template {template}", METRICS[template], None) for template in templates]
+    if folder := options.fashion_mnist:
+        jobs.append((f"--template fashion-cnn --data '{folder.name}'", "accuracy", folder.parent))
 
-    print(f"Accuracy in percent for the seeds 0 to {options.seeds - 1}, and the median time.\n")
-    print("| Template | Data | Validation | Test | Seconds |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        for template, data in jobs:
-            graph = Path(folder, f"{template}.gradwire")
-            api.new(graph, template=template, overwrite=True)
-            results = [api.train(graph, data=data, seed=seed, device="cpu") for seed in range(options.seeds)]
-            validation, test = (
-                ", ".join(f"{100 * result[part]['accuracy']:.1f}" for result in results if part in result)
-                for part in ("validation", "test")
-            )
-            seconds = statistics.median(result["seconds"] for result in results)
-            print(
-                f"| {template} | {'full' if data else 'sample'} | {validation} | {test} | {seconds:.3g} |", flush=True
-            )
+    print(f"The mean of {options.seeds} seeds (least–most).\n")
+    print_header("Options of `new`", "Metric", "Validation", "Test")
+    for new, metric, folder in jobs:
+        results = new_and_train(new, options, folder)
+        scores = ([result[part][metric] for result in results if part in result] for part in ("validation", "test"))
+        print_row(f"`{new}`", metric, *map(summary, scores))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from gradwire.app import api
+from command_line import gradwire
+
 from gradwire.app.api.weights.hub import fetch
 
 
@@ -20,9 +21,8 @@ def main() -> None:
     began, data = time.perf_counter(), options.folder / "eurosat"
     with tempfile.TemporaryDirectory() as folder:
         graph = Path(folder, "transfer.gradwire")
-        settings = {} if options.no_test else {"test_path": data / "test"}
-        api.new(graph, template="transfer", data=data / "train", settings=settings)
-        result = api.train(graph, seed=options.seed, device="cpu", threads=options.threads)
+        gradwire("new", graph, "--template", "transfer", "--data", data / "train" if options.no_test else data)
+        result = gradwire("train", graph, "--seed", options.seed, "--device", "cpu", "--threads", options.threads)
     scores = [f"{result[part]['accuracy']:.1%}" if part in result else "" for part in ("validation", "test")]
     cells = [options.seed, options.threads, *scores, f"{result['seconds']:.0f}", f"{time.perf_counter() - began:.0f}"]
     print("| Seed | Threads | Validation | Test | Seconds of training | Seconds in all |\n|---|---|---|---|---|---|")

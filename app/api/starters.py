@@ -7,7 +7,6 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
@@ -29,6 +28,8 @@ _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a
 _RELIED_ON = ("scaling", "calendar", "height", "width", "channels")
 
 _FOR_MASKS = ("unet",)
+_SLICES_TARGETS = "dlinear"
+"""This template cuts the targets out of the past, and so must know how many there are."""
 
 _PRETRAINED_SIDE = 160
 _STEPS_AN_EPOCH = 12
@@ -164,6 +165,8 @@ def make_starter(
         if template is None:
             graph = design(kind.name, stored, report)
         else:
+            if template == _SLICES_TARGETS and report.schema:
+                graph.apply(document.configure(graph, "targets", {"stop": len(report.schema.targets[0].steps)}))
             _refit(graph, kind, stored, report)
         if template == TRANSFER:
             batch = min(max(report.rows["training"] // _STEPS_AN_EPOCH, 2), graph.training["batch_size"])
@@ -171,8 +174,6 @@ def make_starter(
     elif settings:
         raise GradwireError("Data options need data. Give --data too.")
     if path is not None:
-        if data is not None and Path(path).resolve() == Path(data).resolve():
-            raise GradwireError(f"{path} is the data. Give the graph another name.")
         save_graph(graph, path)
     return Starter(graph, decisions)
 

@@ -92,7 +92,7 @@ class Starters:
         elif isinstance(result, Starter):
             document.open(result.graph, name=data.stem)
             self._made, self._decisions = (copy_of(result.graph), None), result.decisions
-            shown = "how it was read, and what was decided" if result.decisions else "how it was read"
+            shown = "what was decided" if result.decisions else "how it was read"
             document.informed.emit(f"{result.graph.description} The Data tab shows {shown}. Press Train.")
             document.data_opened.emit()
         else:

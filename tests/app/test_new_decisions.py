@@ -279,3 +279,10 @@ def test_a_template_gets_no_class_weights(random):
     y = random.choice(["a", "b", "c"], ROWS, p=[0.8, 0.15, 0.05])
     graph = api.new(template="penguins", data=write_columns("t.csv", {"x": random.normal(size=ROWS), "y": y}))
     assert graph.nodes["cross_entropy_1"].settings == {}
+
+
+def test_the_template_dlinear_is_fitted_to_several_targets(random):
+    columns = {"day": DAYS, "a": random.normal(size=ROWS), "b": random.normal(size=ROWS)}
+    settings = {"target": ["a", "b"], "task": "forecast"}
+    graph = api.new(template="dlinear", data=write_columns("t.csv", columns), settings=settings)
+    assert graph.nodes["targets"].settings["stop"] == 2
