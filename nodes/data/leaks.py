@@ -19,7 +19,7 @@ from .dependence import Values, is_filled, levels_of, predicts, word_columns
 from .steps import Coded
 from .tables import listed
 
-_ENOUGH_ROWS = 20
+_ENOUGH_ROWS, _ENOUGH_FOR_RANGES = 20, 100
 _TYPOS = 0.01
 """The share of exceptions that an exact relation may have."""
 _BLANK_EXCEPTIONS = 0.1
@@ -148,8 +148,11 @@ def _is_cut_into(fine: _Column, coarse: _Column) -> bool:
         return False
     mean_places = np.bincount(bands, np.arange(rows)) / coarse.counts
     sizes, ordered = coarse.counts[np.argsort(mean_places)], fine.numbers[order]
-    is_zero_or_not = coarse.distinct == 2 and np.mean(ordered[: sizes[0]] == 0) >= 1 - _TYPOS
-    return bool(is_zero_or_not) or _bands_touch(ordered, sizes)
+    if coarse.distinct == 2 and np.mean(ordered[: sizes[0]] == 0) >= 1 - _TYPOS:
+        return True
+    # In a small table, a strong predictor often separates the classes without one error.
+    is_sure = by_chance >= _ENOUGH_FOR_RANGES or is_named_after(coarse.name, fine.name)
+    return bool(is_sure) and _bands_touch(ordered, sizes)
 
 
 _Test = Callable[[_Column, _Column], bool]

@@ -119,6 +119,11 @@ def test_strong_predictors_stay(random):
     assert "ignore" not in settings_for(columns)
 
 
+def test_a_measurement_that_separates_a_small_table_stays(random):
+    x = np.linspace(-2, 2, 100).round(2)
+    assert "ignore" not in settings_for({"x": x, "z": x + random.normal(size=100), "y": np.where(x > 0, "a", "b")})
+
+
 def test_copies_of_rows_do_not_look_like_a_leak(random):
     x, y = amounts(random)
     columns = {"x": x, "z": random.normal(size=ROWS).round(4), "y": y}
