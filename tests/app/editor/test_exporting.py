@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLineEdit
 
 from gradwire.app import api
 from gradwire.app.api.exporting.onnx_file import open_session
@@ -139,3 +140,30 @@ def test_data_is_read_while_an_export_goes_on(spirals):
         assert "table_1" in spirals.graph.nodes and spirals.document.exports.pending == ["a long one"]
     finally:
         gate.set()
+
+
+def test_a_report_shows_rows_only_if_the_user_says_so(spirals):
+    spirals.document.configure(None, {"epochs": 1})
+    spirals.train()
+    for answer, name in (("Without the data", "plain"), ("With the data", "full")):
+        export(spirals, "Report", answer, name)
+        assert ("Worst samples" in Path(f"{name}.html").read_text(encoding="utf-8")) == (name == "full")
+
+
+def test_a_save_dialog_does_not_replace_the_data(user):
+    data = Path(write_rare())
+    drop(user, data)
+    user.document.configure(None, {"epochs": 1})
+    user.train()
+    before = data.read_bytes()
+
+    def choose_the_data(dialog):
+        dialog.setOption(dialog.Option.DontConfirmOverwrite)
+        name = dialog.findChild(QLineEdit, "fileNameEdit")
+        name.setText(str(data.absolute()))
+        QTest.keyClick(name, Qt.Key.Key_Return)
+
+    pane = user.window.views.left
+    user.open_tab(pane, "Curves")
+    user.answering(pane.forms[".csv"].trigger, choose_the_data)
+    assert "is data that the network reads" in user.message and data.read_bytes() == before
