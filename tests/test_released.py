@@ -1,6 +1,7 @@
 """What a release has written and promised. The files in `released` are never made anew."""
 
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -15,8 +16,10 @@ from gradwire.app.api.graphs import set_settings
 from gradwire.app.api.sweeping.ledger import load_standings
 from gradwire.app.cli.commands import app
 from gradwire.nodes import document
+from gradwire.nodes.data import prepare
 from gradwire.nodes.declaration import TrainingSettings
 from gradwire.nodes.library import REGISTRY
+from support.samples import HEAD, chain
 
 FORMAT_1 = Path(__file__).parent / "released" / "format-1"
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text())
@@ -31,6 +34,12 @@ def copies(own_folder):
 def predictions(model, data):
     (predicted,) = api.load_model(model).predict(data).values()
     return predicted[:3]
+
+
+def migrated(graph):
+    """The data of blocks.gradwire in format 2: the old defaults are written out, and nothing else changes."""
+    graph["nodes"][0]["settings"] |= {"blanks": "fill", "categories": 100, "fit": "crop", "outliers": "keep"}
+    return graph | {"format": 2}
 
 
 def command(line):
@@ -56,10 +65,23 @@ def test_graphs_open_whole():
     assert (report["problems"], report["parameters"]) == ([], EXPECTED["parameters"])
 
 
-def test_no_setting_has_gone_or_changed_its_default():
-    kinds = {**REGISTRY, "training": TrainingSettings}
+def test_a_setting_that_a_file_of_format_1_leaves_out_keeps_its_old_default():
     for name, defaults in EXPECTED["defaults"].items():
-        assert kinds[name]().model_dump(mode="json").items() >= defaults.items(), name
+        if name == "training":
+            settings = TrainingSettings()
+        else:
+            graph = document.graph_from_data({"format": 1, "nodes": [{"id": "a", "type": name}]}, REGISTRY)
+            settings = REGISTRY[name].parse(graph.nodes["a"].settings)
+        assert settings.model_dump(mode="json").items() >= defaults.items(), name
+
+
+def test_grades_stay_classes_in_a_graph_of_format_1_and_are_numbers_in_a_new_one():
+    Path("wine.csv").write_text("x,grade\n" + "".join(f"{row / 7:.3f},{3 + row % 5}\n" for row in range(60)))
+    graph = chain(("table", {"path": "wine.csv", "target": "grade"}), HEAD)
+    assert prepare(graph.registry["table"].parse(graph.nodes["table_1"].settings).source()).schema.targets[0].number
+    Path("old.gradwire").write_text(json.dumps(document.graph_to_data(graph) | {"format": 1}))
+    api.train("old.gradwire", "m.gwmodel", epochs=1, device="numpy")
+    assert api.load_model("m.gwmodel").classes == {"grade": ["3", "4", "5", "6", "7"]}
 
 
 def test_the_public_names_are_there():
@@ -71,7 +93,7 @@ def test_blocks_and_notes_open_whole_and_are_written_back_as_they_were(copies):
     assert (list(graph.registry.blocks), list(graph.annotations)) == (["gate", "pair"], ["frame_1", "note_1"])
     assert api.check(graph)["parameters"] == MORE["blocks_parameters"]
     api.save_graph(graph, "again.gradwire")
-    assert Path("again.gradwire").read_bytes() == Path("blocks.gradwire").read_bytes()
+    assert json.loads(Path("again.gradwire").read_bytes()) == migrated(json.loads(Path("blocks.gradwire").read_bytes()))
 
 
 def test_a_run_with_live_edits_ends_as_it_would_have_then(copies):
@@ -124,7 +146,7 @@ def change_bundle(path, entry, change):
 def newer(data):
     """Nothing else of a later format need be as it is now."""
     data.clear()
-    data["format"] = 2
+    data["format"] = 99
 
 
 @pytest.mark.parametrize(
@@ -152,7 +174,7 @@ def newer(data):
             ],
         ),
         (
-            lambda: change_json("study.runs/studies/0001/study.json", lambda data: data.update(format=2)),
+            lambda: change_json("study.runs/studies/0001/study.json", lambda data: data.update(format=99)),
             ["sweep study.gradwire --vary dense_1.units=2,3 --device numpy --workers 1"],
         ),
     ],
@@ -163,7 +185,7 @@ def test_a_newer_format_is_refused_and_left_alone(copies, make, lines):
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     for result in map(command, lines):
         assert result.exit_code == 1
-        assert "has format 2, and this Gradwire reads up to format 1. Install a newer Gradwire." in result.stderr
+        assert re.search(r"has format 99, and this Gradwire reads up to format \d. Install a newer", result.stderr)
     assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
 
 
@@ -207,7 +229,7 @@ def test_what_is_unknown_survives_editing_at_every_level(copies):
     set_settings(graph, {"dropout_1.rate": 0.5})
     wanted["nodes"][2]["settings"]["rate"] = 0.5
     api.save_graph(graph, "again.gradwire")
-    assert json.loads(Path("again.gradwire").read_bytes()) == wanted
+    assert json.loads(Path("again.gradwire").read_bytes()) == migrated(wanted)
 
 
 def test_unknown_keys_in_a_models_graph_survive_and_do_not_stop_it_predicting(copies):

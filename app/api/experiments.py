@@ -11,7 +11,9 @@ from ...nodes.document import Graph
 from .graphs import PathLike, set_settings
 from .models import Model, open_subject
 from .steering import trials
+from .steering.launching import weights_for
 from .steering.rig import Rig
+from .weights.priors import prior_of
 
 Subject = Graph | Model | PathLike
 Trial = Callable[[Rig, Snapshot | None], Iterator[trials.Result]]
@@ -22,11 +24,8 @@ def _outcome(
 ) -> trials.Result:
     graph, model, _ = open_subject(subject)
     set_settings(graph, settings or {})
-    if model:
-        model._analyze(graph)
-    for last in trial(
-        Rig.of(graph, device, threads, model._schema if model else None), model._state if model else None
-    ):
+    rig = Rig.of(graph, device, threads, prior_of(model, "model") if model else None)
+    for last in trial(rig, weights_for(rig, model) if model else None):
         report("Training", last["done"])
     return {key: value for key, value in last.items() if key not in ("trial", "done")}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from ...nodes import home
 from ...nodes.data import NewRows, ReadOptions, Schema, read_samples
 from ...nodes.data.coherence import faults_in
 from ...nodes.data.progress import report
+from ...nodes.data.row_history import ARRAY_PREFIX, RowHistory
 from ...nodes.data.schema import Classes
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data
 from ...nodes.files import check_writable, parse_json, reading, write_atomically
@@ -38,7 +39,7 @@ from .graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
 from .outputs import protect_data
 
 MODEL_SUFFIX = ".gwmodel"
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
 # One key for everything: safetensors writes several in no fixed order, and equal models should be equal files.
 _METADATA_KEY = "gradwire"
@@ -52,6 +53,8 @@ class Model:
     graph: Graph
     _schema: Schema
     _state: Snapshot
+    _history: RowHistory | None = field(default_factory=RowHistory)
+    """The rows that the weights have met. None if that is not known, as for a file of format 1."""
 
     @property
     def weights(self) -> dict[str, NDArray[Any]]:
@@ -63,8 +66,8 @@ class Model:
         """For each target column that holds classes, their labels in the order of the probabilities."""
         return {
             step.column: list(step.classes)
-            for field in self._schema.targets
-            for step in field.steps
+            for target in self._schema.targets
+            for step in target.steps
             if isinstance(step, Classes)
         }
 
@@ -76,9 +79,11 @@ class Model:
             "graph": data_without_folders(self.graph, folder_of(path)),
             "preprocessing": self._schema.model_dump(mode="json"),
             "position": asdict(self._state.position),
+            "rows": self._history.describe().model_dump(mode="json") if self._history else None,
         }
         # safetensors writes an array's memory as it lies, whatever its strides.
         arrays = {name: np.ascontiguousarray(values) for name, values in (self.weights | self._state.optimizer).items()}
+        arrays |= self._history.arrays() if self._history else {}
         write_atomically(path, safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(described)}))
 
     def predict(
@@ -174,8 +179,10 @@ def _parse(path: Path) -> Model:
         with reading(path), path.open("rb"), safetensors.safe_open(path, framework="np") as file:
             metadata = file.metadata() or {}
             names = file.keys() if _METADATA_KEY in metadata else []
-            if odd := [name for name in names if file.get_slice(name).get_dtype() not in ("F16", "F32", "F64")]:
-                raise ValueError(f"its array {odd[0][:100]} is not of the type F16, F32 or F64")
+            for name in names:
+                types = ("U64",) if name.startswith(ARRAY_PREFIX) else ("F16", "F32", "F64")
+                if file.get_slice(name).get_dtype() not in types:
+                    raise ValueError(f"its array {name[:100]} is not of the type {' or '.join(types)}")
             arrays = {name: file.get_tensor(name) for name in names}
     except safetensors.SafetensorError:
         raise ValueError(
@@ -191,10 +198,12 @@ def _parse(path: Path) -> Model:
     try:
         schema = Schema.model_validate(described.get("preprocessing"))
         position = _position_of(described)
+        history = None if described.get("rows") is None else RowHistory.restore(described["rows"], arrays)
     except ValueError:
         raise ValueError("its metadata is damaged") from None
     if fault := next(faults_in(schema), None):
         raise ValueError(f"in its preprocessing, {fault}")
+    arrays = {name: values for name, values in arrays.items() if not name.startswith(ARRAY_PREFIX)}
     weights = {name: values for name, values in arrays.items() if ":" not in name}
     if name := misfit(analyze_fitted(graph, schema, training=False), weights):
         raise ValueError(f"its weights {name} are missing or do not fit its graph")
@@ -204,7 +213,7 @@ def _parse(path: Path) -> Model:
     for name, values in optimizer.items():
         if (own := weights.get(name.partition(":")[0])) is not None and own.shape != values.shape:
             raise ValueError(f"its array {name[:100]} does not fit those weights")
-    return Model(graph, schema, Snapshot(weights, optimizer, position))
+    return Model(graph, schema, Snapshot(weights, optimizer, position), history)
 
 
 def _unbundled(path: Path, *, trained: bool = False) -> Path:

@@ -19,6 +19,7 @@ import numpy as np
 from ...engine.errors import GradwireError
 from ...engine.training import Event
 from ...nodes import home
+from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from .cluster.sending import train_at
@@ -30,9 +31,10 @@ from .models import Model, check_model_output, load_model, open_subject
 from .run_list import check_epochs_left, find_run
 from .steering import checkpoints
 from .steering.carrying import Origin
+from .steering.checkpoints import Checkpoint
 from .steering.history import Line
 from .steering.launching import Launcher
-from .steering.relinking import is_data_gone
+from .steering.relinking import LostData, is_data_gone
 from .steering.run import Run
 
 _EXAMINING_SECONDS, _EXAMINING_SHARE = 20, 0.01
@@ -156,7 +158,15 @@ def train(
         check_epochs_left(folder, changes)
     source_of(edited)  # Wrong options are told before the run is touched.
     launcher = replace(launcher, given=edited, hints=[graph])
-    run = launcher.resume(folder) if from_step is None else launcher.branch(point)
+    try:
+        run = launcher.resume(folder) if from_step is None else launcher.branch(point)
+    except LostData as error:
+        if "data.path" not in changes or error.weights is None:
+            raise
+        if from_step is None:
+            check_epochs_left(folder, changes)
+        start = checkpoints.latest(folder) if from_step is None else point
+        return _carry_out(_successor(launcher, start, edited), observer, output)
     try:
         set_settings(edited := copy_of(run.graph), changes)  # Its data may have been found elsewhere.
         run.edit(edited, tell=observer.preparing)
@@ -164,6 +174,16 @@ def train(
         run.close()
         raise
     return _carry_out(run, observer, output)
+
+
+def _successor(launcher: Launcher, start: Checkpoint, graph: Graph) -> Run:
+    """A new run for the epochs that are left of one whose own data is no more, so that the old stays on record."""
+    folder, model = start.folder, load_model(start.file)
+    left = TrainingSettings.parse(graph.training).epochs - start.position().epoch
+    set_settings(graph, {"training.epochs": max(left, 1)})
+    run = launcher.begin(graph, folder.path.parent, model)
+    run.start_notices = [f"The data of {folder.title} is no longer as it was, so its weights go on in a new run."]
+    return run
 
 
 def _carry_out(

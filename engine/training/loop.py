@@ -153,6 +153,16 @@ class TrainingLoop:
         if (present := self.store.snapshot()).finite():
             self.last_good = present
 
+    def renew_schedule(self) -> None:
+        """Begin the schedule anew for the epochs that are left, if it has brought the rate too low to learn much."""
+        recipe, position = self.recipe, self.store.position
+        progress = self._progress(position)
+        stage, within = (0, progress) if recipe.in_turn else recipe.stage_at(progress)
+        rate = recipe.rate(max(recipe.warm_up, 1), within, position.drops, stage, position.restart)
+        if progress < 1 and rate < recipe.learning_rate / 2:
+            position.restart, position.drops = progress * recipe.epochs, 0
+            self.last_good = replace(self.last_good, position=position.copy())
+
     def adopt_features(self, before: TrainingLoop) -> None:
         """Take over the features that the loop before an edit has kept. They are used for as long as they hold."""
         if before.task.train is self.task.train and before.task.validation is self.task.validation:

@@ -90,14 +90,22 @@ class Recipe:
         start = ends[index - 1] if index else 0.0
         return index, (progress - start) / (ends[index] - start)
 
-    def rate(self, count: int, progress: float, drops: int = 0, stage: int = 0) -> float:
-        """For a `count`th step (from 1), `progress` of the way through its stage, after `drops` plateaus."""
+    def rate(self, count: int, progress: float, drops: int = 0, stage: int = 0, restart: float = 0.0) -> float:
+        """For a `count`th step (from 1), `progress` of the way through its stage, after `drops` plateaus.
+
+        If the schedule began anew within this stage, after `restart` epochs, it spans the rest of the stage.
+        """
         rate = self.learning_rate * min(1.0, count / self.warm_up) if self.warm_up else self.learning_rate
+        begun = 0.0
+        if 0 < restart < self.epochs:
+            share = restart / self.epochs
+            begun_in, begun = (stage, share) if self.in_turn else self.stage_at(share)
+            begun = min(begun, progress) if begun_in == stage else 0.0
         if self.schedule == "cosine":
-            return rate * ((1 + math.cos(math.pi * progress)) / 2)
+            return rate * ((1 + math.cos(math.pi * (progress - begun) / (1 - begun))) / 2)
         if self.schedule == "step":
             share = 1.0 if self.in_turn else self.stages[stage].share / sum(one.share for one in self.stages)
-            drops = int(progress * share * self.epochs + 1e-9) // self.drop_every
+            drops = int((progress - begun) * share * self.epochs + 1e-9) // self.drop_every
         return rate if self.schedule == "constant" else rate * self.drop_factor**drops
 
     def rates(self, optimizer: str, rate: float, count: int, decays: bool) -> tuple[float, ...]:

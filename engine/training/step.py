@@ -211,7 +211,7 @@ class TrainingStep:
         for group in self._stages[stage][1]:
             position.counts[group.name] = position.counts.get(group.name, 0) + 1
             count = group.earlier + position.counts[group.name]
-            rate = group.rate * self.recipe.rate(count, progress, position.drops, stage)
+            rate = group.rate * self.recipe.rate(count, progress, position.drops, stage, position.restart)
             feeds[group.name] = np.array(self.recipe.rates(group.optimizer, rate, count, group.decays))
         if self.timings is None:
             program.run(feeds)

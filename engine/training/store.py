@@ -33,6 +33,8 @@ class Position:
     """How many edits the run has taken up."""
     earlier: dict[str, int] = field(default_factory=dict)
     """Optimiser steps taken before the last edit, by parameter. An edit replaces the whole dict."""
+    restart: float = 0.0
+    """The epochs that were done when the learning rate's schedule last began anew."""
 
     def copy(self) -> Position:
         return replace(self, counts=dict(self.counts))

@@ -15,10 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..room import require_room
+from .row_history import RowHistory
 from .schema import Date, Field, Schema
 from .sources import Columns
 from .stack import Stack, signature
-from .steps import Coded, encode, lengths_of, plain
+from .steps import Coded, Encoder, encode, encoder_for, lengths_of, plain
 from .tables.dates import date_text
 from .threads import in_threads
 
@@ -26,6 +27,8 @@ Batch = dict[str, NDArray[Any]]
 """By port. What goes with a port, such as its lengths, is named `PORT:WHAT`."""
 
 _LARGE_BYTES = 2**28
+_WIDE_FEATURES = 256
+"""A large table with more features than this, as many categories give, is encoded batch by batch."""
 _CARD_SIDE = 128
 _MASK_COLOURS = np.array([(255, 120, 0), (0, 160, 255), (0, 200, 130), (240, 225, 60), (220, 110, 200), (255, 50, 50)])
 
@@ -45,6 +48,8 @@ class Samples(ABC):
     """Some of a set's samples. The parts of a split share the set's arrays."""
 
     _rows: NDArray[np.intp]
+    _groups: NDArray[Any] | None = None
+    _times: NDArray[Any] | None = None
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -53,6 +58,20 @@ class Samples(ABC):
         part = copy.copy(self)
         part._rows = self._rows[rows]
         return part
+
+    def relate(self, groups: NDArray[Any] | None, times: NDArray[Any] | None) -> None:
+        """Note each row's group and time, for all rows of the set."""
+        self._groups, self._times = groups, times
+
+    @property
+    def groups(self) -> NDArray[Any] | None:
+        """A number for each sample, shared by those of one group and by copies. None if each stands alone."""
+        return None if self._groups is None else self._groups[self._rows]
+
+    @property
+    def times(self) -> NDArray[Any] | None:
+        """Each sample's time, if the data is split by time."""
+        return None if self._times is None else self._times[self._rows]
 
     @abstractmethod
     def take(self, rows: NDArray[np.intp]) -> Batch: ...
@@ -122,6 +141,7 @@ class RowSamples(Samples):
         self._rows = np.arange(len(next(iter(columns.values()))))
         self._encoded: Batch = {}
         self._images: dict[str, tuple[list[dict[str, Any]], Stack]] = {}
+        self._wide: dict[str, list[Encoder]] = {}
         self._signatures: Batch = {}
         for wanted in fields:
             steps = [step.model_dump() for step in wanted.steps]
@@ -129,6 +149,15 @@ class RowSamples(Samples):
                 self._images[wanted.port] = steps, columns[wanted.column]
                 continue
             width = math.prod(wanted.shape)
+            is_large = len(self._rows) * width * self._dtype.itemsize > _LARGE_BYTES
+            if (
+                is_large
+                and wanted.role == "input"
+                and not wanted.tokens
+                and width > max(_WIDE_FEATURES, 8 * len(steps))
+            ):
+                self._wide[wanted.port] = [encoder_for(step, columns[step["column"]], self._dtype) for step in steps]
+                continue
             require_room(
                 len(self._rows) * width * (4 if wanted.tokens else self._dtype.itemsize),
                 f'Encoding {len(self._rows):,} rows with {width:,} values each for "{wanted.port}"',
@@ -144,7 +173,17 @@ class RowSamples(Samples):
         batch = {port: values.take(rows, axis=0) for port, values in self._encoded.items()}
         for port, (steps, images) in self._images.items():
             batch[port] = encode(steps, {steps[0]["column"]: images[rows].read()}, self._dtype)
+        for port in self._wide:
+            batch[port] = self._encode_wide(port, rows)
         return batch
+
+    def _encode_wide(self, port: str, rows: NDArray[np.intp]) -> NDArray[Any]:
+        with np.errstate(over="ignore"):  # It shows in the loss.
+            return np.concatenate([encoder(rows) for encoder in self._wide[port]], axis=1, dtype=self._dtype)
+
+    def columns(self) -> Columns:
+        """The raw values of these samples."""
+        return {name: values[self._rows] for name, values in self._columns.items()}
 
     def expect(self, rows: NDArray[np.intp]) -> None:
         for _, images in self._images.values():
@@ -171,6 +210,11 @@ class RowSamples(Samples):
         if wanted.tokens:  # Texts that differ only in unknown words are no copies.
             of_texts = np.array([signature(plain(text).encode()) for text in values.labels], np.uint64)
             return np.asarray(of_texts[values.codes])
+        if wanted.port in self._wide:
+            blocks = np.array_split(np.arange(len(values)), 1 + len(values) * math.prod(wanted.shape) // 2**22)
+            return np.concatenate(
+                [row_signatures(self._encode_wide(wanted.port, rows)) for rows in blocks if len(rows)]
+            )
         return row_signatures(self._encoded[wanted.port])
 
     def card(self, row: int) -> Card:
@@ -201,6 +245,8 @@ class Parts:
     validation: Samples
     test: Samples | None
     notices: list[str]
+    history: RowHistory
+    """That of weights which have been trained on these parts."""
 
     @property
     def by_name(self) -> dict[str, Samples]:

@@ -6,15 +6,16 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from ..limits import MOST_CLASSES
+from .outliers import FENCE_DEVIATIONS, usual_range
 from .schema import (
-    MOST_CATEGORIES,
     ClassIndex,
     Date,
     Fit,
@@ -33,27 +34,64 @@ from .tables import listed
 
 _MOST_MASK_CLASSES = 200
 _MOST_PIXELS_READ = 2**26
+_ALWAYS_KEPT_CATEGORIES = 100
 _SHORT_TEXT, _LONG_TEXT = 64, 400
 _YES, _NO = ("1", "yes", "true", "y", "x", "t"), ("0", "no", "false", "n", "f", "")
 
 
-def number(column: str, values: NDArray[Any]) -> Number:
+Blanks = Literal["feature", "fill"]
+Outliers = Literal["limit", "keep"]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How the input columns of a table become features."""
+
+    blanks: Blanks = "feature"
+    outliers: Outliers = "limit"
+    categories: int = 10_000
+
+
+def _without_blanks(values: NDArray[Any]) -> NDArray[Any]:
     with np.errstate(all="ignore"):
-        known = values if math.isfinite(values.sum()) else values[~np.isnan(values)]
+        return values if math.isfinite(values.sum()) else values[~np.isnan(values)]
+
+
+def number(column: str, values: NDArray[Any]) -> Number:
+    """Standardise by the mean and deviation of all values."""
+    known = _without_blanks(values)
     low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-    if low == high:
-        return Number(column=column, mean=low, scale=1.0)
-    unit = 2.0 ** (math.frexp(max(-low, high))[1] - 1)  # Squares of very large or small numbers would leave the range.
-    centred = known / unit
-    mean = float(centred.mean())
-    centred -= mean
-    return Number(
-        column=column, mean=mean * unit, scale=math.sqrt(np.einsum("i,i", centred, centred) / known.size) * unit
-    )
+    mean, scale = low, 1.0
+    if low != high:
+        # Squares of very large or small numbers would leave the range.
+        unit = 2.0 ** (math.frexp(max(-low, high))[1] - 1)
+        centred = known / unit
+        mean = float(centred.mean())
+        centred -= mean
+        mean, scale = mean * unit, math.sqrt(np.einsum("i,i", centred, centred) / known.size) * unit
+    return Number(column=column, mean=mean, scale=scale, low=low, high=high, had_blanks=known.size < values.size)
 
 
-def date(column: str, values: NDArray[Any]) -> Date:
-    return Date(**number(column, values).model_dump(exclude={"step"}))
+def input_number(column: str, values: NDArray[Any], encoding: Encoding) -> Number:
+    """Standardise by the values that are no outliers, and flag blanks if there are any."""
+    step = number(column, values)
+    flags: dict[str, Any] = {"had_blanks": step.had_blanks}
+    flags["flags_blanks"] = step.had_blanks and encoding.blanks == "feature"
+    if encoding.outliers == "keep":
+        return step.model_copy(update=flags)
+    known = _without_blanks(values)
+    lowest, highest = usual_range(known)
+    assert step.low is not None and step.high is not None
+    if step.low < lowest or step.high > highest:
+        step = number(column, known[(known >= lowest) & (known <= highest)])
+    assert step.low is not None and step.high is not None
+    reach = FENCE_DEVIATIONS * step.scale
+    fence = min(step.mean - reach, step.low), max(step.mean + reach, step.high)
+    return step.model_copy(update=flags | {"fence": fence if np.isfinite(fence).all() else None})
+
+
+def date(column: str, values: NDArray[Any], encoding: Encoding) -> Date:
+    return Date(**input_number(column, values, encoding).model_dump(exclude={"step"}))
 
 
 def weight(column: str, values: NDArray[Any]) -> Weight:
@@ -66,8 +104,18 @@ def _commonest(counts: dict[str, int], most: int) -> list[str]:
     return sorted(counts.keys() - {""}, key=lambda name: (-counts[name], name))[:most]
 
 
-def one_hot(column: str, values: Coded) -> OneHot:
-    return OneHot(column=column, categories=tuple(sorted(_commonest(values.counts(), MOST_CATEGORIES))))
+def one_hot(column: str, values: Coded, encoding: Encoding) -> OneHot:
+    """Among many categories, one that comes only once gets no feature: it could only be learned by heart."""
+    counts = values.counts()
+    ranked = _commonest(counts, encoding.categories)
+    kept = [name for rank, name in enumerate(ranked) if rank < _ALWAYS_KEPT_CATEGORIES or counts[name] > 1]
+    had_blanks = "" in counts
+    return OneHot(
+        column=column,
+        categories=tuple(sorted(kept)),
+        had_blanks=had_blanks,
+        flags_blanks=had_blanks and bool(kept) and encoding.blanks == "feature",
+    )
 
 
 def _natural_order(label: str) -> tuple[bool, int, str]:
@@ -75,18 +123,18 @@ def _natural_order(label: str) -> tuple[bool, int, str]:
     return not numbered, int(label) if numbered else 0, label
 
 
-def _require_classes(column: str, count: int, most: int) -> None:
-    if not 2 <= count <= most:
+def require_classes(column: str, count: int) -> None:
+    if not 2 <= count <= MOST_CLASSES:
         raise GradwireError(
             f'The target "{column}" has {count:,} different value{"s" * (count != 1)}, '
-            f"and classifying takes 2 to {most:,}. Choose another target."
+            f"and classifying takes 2 to {MOST_CLASSES:,}. Choose another target."
         )
 
 
 def class_index(column: str, values: Coded, names: Sequence[str] = ()) -> ClassIndex:
     counts = values.counts()
     classes = sorted(counts, key=_natural_order)
-    _require_classes(column, len(classes), MOST_CLASSES)
+    require_classes(column, len(classes))
     by_number = {str(place): name for place, name in enumerate(names)}
     return ClassIndex(
         column=column,
@@ -110,7 +158,7 @@ def labels(column: str, values: Coded) -> Labels:
             dict.fromkeys((spellings.setdefault(plain(label), label) for label in several(cell)), cells[cell])
         )
     classes = tuple(sorted(counts, key=_natural_order))
-    _require_classes(column, len(classes), MOST_CLASSES)
+    require_classes(column, len(classes))
     return Labels(
         column=column, classes=classes, names=classes, shares=tuple(counts[name] / len(values) for name in classes)
     )
@@ -134,7 +182,7 @@ def vocabulary(column: str, values: Coded, unit: TokenUnit, lowercase: bool, mos
     return Tokens(column=column, unit=unit, lowercase=lowercase, length=max(length, 1), vocabulary=tuple(known))
 
 
-def pixels(column: str, images: Stack, fit: Fit = "crop", unit: bool = False) -> Pixels:
+def pixels(column: str, images: Stack, fit: Fit, unit: bool = False) -> Pixels:
     some = images[:: 1 + len(images) * math.prod(images.shape) // _MOST_PIXELS_READ]
     size = len(some) * math.prod(some.shape)
     mean = sum(float(chunk.sum(dtype=np.float64)) for chunk in some.chunks()) / size

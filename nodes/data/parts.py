@@ -2,58 +2,100 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
-from . import fitting, splits
-from .advice import duplicates, leaks, thin_classes
+from . import fitting, holdout
+from .advice import leaks, thin_classes
 from .batches import Parts, RowSamples, Samples
 from .conforming import cut_texts, lacking, leave_out, require_columns, unify_spellings, unknown_targets
+from .extending import fit_step, growth_notices, in_known_order, known_step
+from .identity import RowIdentity
 from .new_rows import NoTarget, read_samples
-from .schema import Field, Schema
-from .sources import Preview, Rows, RowSource
+from .outliers import mistyped
+from .prior import Prior
+from .row_history import RowHistory
+from .schema import Field, Pixels, Schema
+from .sources import Fitter, Plan, Preview, Rows, RowSource
 from .steps import Coded
+from .tables import listed
 from .threads import in_threads
 
 
-def _held(source: RowSource, rows: Rows, kept: NDArray[np.bool_], target: Any) -> NDArray[np.bool_]:
-    held = np.zeros(len(kept), bool)
-    classes = target.codes[kept] if isinstance(target, Coded) else None
-    if source.folds and (rows.validation or rows.times is not None):
-        raise GradwireError("Data that is split by time, or has its own validation part, has no folds. Set them to 0.")
-    if source.folds and (source.folds < 2 or source.fold > source.folds):
-        raise GradwireError(f"There is no fold {source.fold} of {source.folds}. Use 2 folds or more, or 0 for none.")
-    if rows.validation:
-        return held
-    if source.folds:
-        groups = None if rows.groups is None else rows.groups[kept]
-        held[kept] = splits.fold(int(kept.sum()), source.folds, source.fold - 1, source.split_seed, classes, groups)
-    elif rows.times is not None:
-        held[kept] = splits.latest(
-            rows.times[kept], source.validation, None if rows.groups is None else rows.groups[kept]
-        )
-    elif rows.groups is not None:
-        held[kept] = splits.grouped(rows.groups[kept], source.validation, source.split_seed)
-    else:
-        held[kept] = splits.stratified(int(kept.sum()), source.validation, source.split_seed, classes)
-    return held
-
-
-def _fit(rows: Rows, training: NDArray[np.intp]) -> Schema:
-    fields = []
+def _is_same_task(rows: Rows, schema: Schema) -> bool:
+    """Whether some targets have the name, and if they are classes a class, that a model's have."""
     for plan in rows.plans:
-        steps = in_threads(
-            "Fitting", lambda job: job[1](job[0], rows.columns[job[0]][training]), [*plan.fitters.items()]
-        )
-        fields.append(Field(port=plan.port, role=plan.role, steps=tuple(steps)))
-        if not all(fields[-1].shape):
-            raise GradwireError(
-                "The training rows are blank in every input column. Fill them in, or choose other columns."
-            )
-    return Schema(fields=tuple(fields), layout=rows.layout)
+        for name in plan.fitters if plan.role == "target" else ():
+            step, values = known_step(schema, name, "target"), rows.columns[name]
+            if step and (not isinstance(values, Coded) or values.among(getattr(step, "classes", ())).any()):
+                return True
+    return False
+
+
+def _load(source: RowSource, preview: Preview, prior: Prior | None) -> Rows:
+    """Images get the size that the weights know, unless it was set anew or the weights are from another task."""
+    if prior is None or (prior.relation != "same" and not prior.keeps(source, "images")):
+        return source.load(preview)
+    if prior.relation != "borrowed":
+        return source.load(preview, prior.schema)
+    rows = source.load(preview)
+    images = [field.first for field in prior.schema.inputs if isinstance(field.first, Pixels)]
+    resized = any(step.column in rows.columns and rows.columns[step.column].shape != step.shape for step in images)
+    return source.load(preview, prior.schema) if resized and _is_same_task(rows, prior.schema) else rows
+
+
+def _without_strange_columns(rows: Rows, source: RowSource, prior: Prior) -> list[str]:
+    """Take the input columns that a model has never been offered out of the plans, and say so.
+
+    A file for further training often has more columns, such as earlier predictions, that later files will lack.
+    """
+    offered = {name.casefold() for name in getattr(prior.source, "taken", ())}
+    offered |= {name.casefold() for name, _ in getattr(source, "types", ())}
+    plans, strange = [], []
+    for plan in rows.plans:
+        fitters = {}
+        for name, fitter in plan.fitters.items():
+            is_new = plan.role == "input" and known_step(prior.schema, name, "input") is None
+            if is_new and (prior.relation == "same" or name.casefold() not in offered):
+                strange.append(f'"{name}"')
+            else:
+                fitters[name] = fitter
+        if fitters:
+            plans.append(replace(plan, fitters=fitters))
+    rows.plans = plans
+    if not any(plan.role == "input" for plan in plans):
+        require_columns(prior.schema.inputs, {}, "the data")
+    if not strange or prior.relation == "same":
+        return []
+    return [
+        f"The model does not know these columns, so they are left out: {listed(strange, 5)}. "
+        "To have it learn from one, set that column's type."
+    ]
+
+
+def _fit_field(plan: Plan, rows: Rows, training: NDArray[np.intp], source: RowSource, prior: Prior | None) -> Field:
+    def fit(name: str) -> Any:
+        return fit_step(plan.fitters[name], name, rows.columns[name][training], plan.role, prior, source)
+
+    steps = tuple(in_threads("Fitting", fit, in_known_order(plan.fitters, prior)))
+    field = Field(port=plan.port, role=plan.role, steps=steps)
+    if not all(field.shape):
+        raise GradwireError("The training rows are blank in every input column. Fill them in, or choose other columns.")
+    return field
+
+
+def _without_learned(samples: Samples, where: str, identity: RowIdentity, history: RowHistory) -> tuple[Samples, str]:
+    """The samples of another file that are no copies of learned rows, and a notice if some are."""
+    assert isinstance(samples, RowSamples)
+    learned = history.learned_in(identity.keys_of(samples))
+    if not learned.any():
+        return samples, ""
+    notice = f"{int(learned.sum()):,} of {len(samples):,} {where} rows are copies of training rows, and are not scored."
+    return samples.only(~learned), notice
 
 
 def _test(rows: Rows, schema: Schema, precision: str, notices: list[str]) -> Samples | None:
@@ -70,38 +112,95 @@ def _test(rows: Rows, schema: Schema, precision: str, notices: list[str]) -> Sam
     return read.samples
 
 
-def split_and_fit(source: RowSource, preview: Preview, precision: str, schema: Schema | None) -> Parts:
-    rows = source.load(preview, schema)
-    columns, fitters = rows.columns, {name: fitter for plan in rows.plans for name, fitter in plan.fitters.items()}
-    spelt = [
-        name for name, fitter in fitters.items() if fitter in (fitting.one_hot, fitting.class_index, fitting.labels)
+def _is_spelt(fitter: Fitter) -> bool:
+    """Whether a column's labels are typed by people, so that one may have several spellings."""
+    return fitter in (fitting.class_index, fitting.labels) or getattr(fitter, "func", None) is fitting.one_hot
+
+
+def _usable(rows: Rows, source: RowSource, targets: list[str]) -> tuple[NDArray[np.bool_], list[str]]:
+    """The rows that can be trained or scored on, and notices of the others."""
+    faults = lacking(rows.columns, targets)
+    for name in targets:
+        if isinstance(rows.columns[name], np.ndarray) and getattr(source, "outliers", "keep") == "limit":
+            faults[f'a "{name}" so far from all others that it must be mistyped'] = mistyped(rows.columns[name])
+    everything = np.ones(len(next(iter(rows.columns.values()))), bool)
+    return leave_out(everything, faults, rows.lines, "the data")
+
+
+def _spread(part: NDArray[np.bool_], kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """A choice among the kept rows, as a choice among all."""
+    chosen = kept.copy()
+    chosen[kept] = part
+    return chosen
+
+
+def _split_notices(split: holdout.Split, candidates: holdout.Candidates, source: RowSource) -> list[str]:
+    count, held = int((split.training | split.validation).sum()), int(split.validation.sum())
+    share = 1 / source.folds if source.folds and source.fold_role == "validation" else source.validation
+    if not held or not candidates.learned.any() or held >= 0.75 * share * count - 1:
+        return []
+    return [
+        f"Validation has {held:,} of {count:,} rows. The weights have learned the others, so they stay in training."
     ]
-    notices = rows.notices + unify_spellings(columns, spelt)
+
+
+def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Prior | None) -> Parts:
+    rows = _load(source, preview, prior)
+    columns, notices = rows.columns, list(rows.notices)
+    if prior and prior.relation == "same":
+        require_columns(prior.schema.fields, columns, "the data")
+    if prior and prior.relation in ("same", "model"):
+        notices += _without_strange_columns(rows, source, prior)
+    identity = RowIdentity(rows, source)
+    fitters = {name: fitter for plan in rows.plans for name, fitter in plan.fitters.items()}
+    notices += unify_spellings(columns, [name for name, fitter in fitters.items() if _is_spelt(fitter)])
     # Of several labels, a row may have none.
     targets = [name for plan in rows.plans if plan.role == "target" for name in plan.fitters]
     targets = [name for name in targets if fitters[name] is not fitting.labels]
-    everything = np.ones(len(next(iter(columns.values()))), bool)
-    kept, lost = leave_out(everything, lacking(columns, targets), rows.lines, "the data")
-    held = _held(source, rows, kept, columns[targets[0]] if targets else None)
+    kept, lost = _usable(rows, source, targets)
 
-    schema = schema or _fit(rows, np.flatnonzero(kept & ~held))
-    require_columns(schema.fields, columns, "the data")
+    before = prior.history if prior else RowHistory()
+    classes = columns[targets[0]].codes if targets and isinstance(columns[targets[0]], Coded) else None
+    candidates = holdout.Candidates(identity.copies, *identity.recognise(before), classes, rows.groups, rows.times)
+    split = holdout.split(candidates.only(kept), source, before, rows.validation is not None)
+    training, held, tested = (_spread(part, kept) for part in (split.training, split.validation, split.test))
+    history = identity.history(before, training, held, holdout.method_of(source))
+    notices += lost + _split_notices(split, candidates, source)
+
+    if prior and prior.relation == "same":
+        schema = prior.schema
+    else:
+        fields = (_fit_field(plan, rows, np.flatnonzero(training), source, prior) for plan in rows.plans)
+        schema = Schema(fields=tuple(fields), layout=rows.layout)
+        notices += growth_notices(prior.schema, schema) if prior else []
     unknown, respelt = unknown_targets(schema.targets, columns, "the data")
-    training, unseen = leave_out(kept & ~held, unknown, rows.lines, "the training part")
-    notices += lost + respelt + unseen
+    training, unseen = leave_out(training, unknown, rows.lines, "the training part")
+    notices += respelt + unseen
     samples = RowSamples(schema.fields, columns, precision, rows.lines, rows.ids)
+    samples.relate(rows.groups if rows.groups is not None else identity.repeated, rows.times)
     if rows.validation:
         read = read_samples(rows.validation, schema, precision=precision, part="validation")
-        validation, unseen = read.samples, read.notices
+        validation, copied = _without_learned(read.samples, "validation", identity, history)
+        if not validation:
+            raise GradwireError(f"{copied} Choose other validation data, or none to have rows held back.")
+        notices += [*read.notices, copied]
     else:
         held, unseen = leave_out(held, unknown, rows.lines, "the validation part")
         validation = samples.only(held)
-    notices += unseen
-    parts = Parts(schema, samples.only(training), validation, _test(rows, schema, precision, notices), notices)
+        notices += unseen
+    test: Samples | None
+    if tested.any():
+        tested, unseen = leave_out(tested, unknown, rows.lines, "the fold")
+        test = samples.only(tested)
+        notices += unseen
+    elif test := _test(rows, schema, precision, notices):
+        test, copied = _without_learned(test, "test", identity, history)
+        notices.append(copied)
+
+    train = samples.only(training)
     if not rows.generated:
         for field in schema.inputs:
             notices += cut_texts(field.tokens, columns[field.column], "the data") if field.tokens else []
-        notices += thin_classes(schema.targets, len(parts.train))
+        notices += thin_classes(schema.targets, len(train))
         notices += leaks(schema.inputs, schema.targets, columns, np.flatnonzero(training))
-        notices += duplicates(schema.inputs, parts.train, {"validation": parts.validation, "test": parts.test})
-    return parts
+    return Parts(schema, train, validation, test or None, [notice for notice in notices if notice], history)

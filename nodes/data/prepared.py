@@ -16,7 +16,9 @@ from ...engine.graph import draws
 from .batches import Batch, Card, Parts
 from .described import NO_DATA, DescribedSource
 from .parts import split_and_fit
+from .prior import Prior
 from .progress import Cancelled
+from .row_history import RowHistory
 from .schema import Field, Schema
 from .series import SeriesSource
 from .sources import Preview, RowSource, Source
@@ -61,29 +63,41 @@ _last: dict[object, PreparedData] = {}
 
 
 def prepare(
-    source: Source, precision: str = "float32", schema: Schema | None = None, preview: Preview | None = None
+    source: Source, precision: str = "float32", prior: Prior | Schema | None = None, preview: Preview | None = None
 ) -> PreparedData:
-    """Fit a schema unless one is given. The last result is kept until the source or one of its files changes."""
+    """Split the data and fit its preprocessing, for new weights or for the trained ones of `prior`.
+
+    The last result is kept until the source or one of its files changes.
+    """
     if isinstance(source, DescribedSource):
         raise GradwireError(NO_DATA)
-    key = source, precision, schema
+    if isinstance(prior, Schema):
+        prior = Prior(prior, RowHistory(), source, "same")
+    key = source, precision, prior
     if (data := _last.get(key)) is None or not unchanged(data.preview.stamps):
         _last.clear()
         data, preview = None, preview or Preview()
         with noting(preview.stamps):
             if isinstance(source, SeriesSource):
-                parts = source.windows(preview, precision, schema)
+                parts = source.windows(preview, precision, prior)
             else:
                 assert isinstance(source, RowSource)
-                parts = split_and_fit(source, preview, precision, schema)
+                parts = split_and_fit(source, preview, precision, prior)
+        if prior and prior.notice:
+            parts.notices.append(prior.notice)
         data = _last[key] = PreparedData(**vars(parts), fingerprint=_fingerprint(parts), preview=preview)
     return data
 
 
+def fitted_values(schema: Schema) -> str:
+    """The statistics and names in a schema, as text. It is equal for schemas that were fitted on the same rows."""
+    left_out: dict[str, Any] = {"layout": True, "fields": {"__all__": {"steps": {"__all__": _NOT_IN_FINGERPRINT}}}}
+    return schema.model_dump_json(exclude=left_out)
+
+
 def _fingerprint(parts: Parts) -> str:
     """Of the samples as the network gets them, so saving a file in another form or place does not change it."""
-    left_out: dict[str, Any] = {"layout": True, "fields": {"__all__": {"steps": {"__all__": _NOT_IN_FINGERPRINT}}}}
-    digest = hashlib.sha256(parts.schema.model_dump_json(exclude=left_out).encode())
+    digest = hashlib.sha256(fitted_values(parts.schema).encode())
     for samples in parts.by_name.values():
         digest.update(samples.signatures(field.port for field in parts.schema.fields).tobytes() + b"|")
     return digest.hexdigest()

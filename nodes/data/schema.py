@@ -27,7 +27,6 @@ class _Frozen(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
 
 class _Step(_Frozen, frozen=True):
     column: str
-    step: str
 
     @property
     def features(self) -> list[str]:
@@ -35,6 +34,7 @@ class _Step(_Frozen, frozen=True):
 
 
 class _Input(_Step, frozen=True):
+    step: str  # Declared here to keep its place among the keys, on which the fingerprints of stored runs depend.
     flags_blanks: bool = False
     """Whether a last feature is 1 where the cell is blank."""
     had_blanks: bool | None = None
@@ -263,6 +263,8 @@ class TableLayout(_Frozen, frozen=True):
     separator: str = ""
     ids: tuple[str, ...] = ()
     """The columns that name the rows."""
+    percentages: tuple[str, ...] | None = None
+    """The columns whose numbers had a percent sign. None if that is not known."""
 
 
 class Clock(_Frozen, frozen=True):

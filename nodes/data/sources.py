@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,8 @@ NAMED_PREFIXES = (SAMPLE_PREFIX, DOWNLOAD_PREFIX, HUB_PREFIX)
 Columns = dict[str, Any]
 """By name, arrays of floats, Coded strings, or Stacks of images."""
 Fitter = Callable[[str, Any], AnyStep]
+FoldRole = Literal["validation", "test"]
+Duplicates = Literal["auto", "together", "independent"]
 
 
 def locate(path: str) -> Path:
@@ -93,6 +95,8 @@ class Rows:
     test_is_chosen: bool = False
     """If it was only found beside the training data, test data without a target is no fault."""
     generated: bool = False
+    other_column: Callable[[str, str], Any] = lambda name, kind: None
+    """Reads a column that has no role now, by its name and type. It gives None if the data has no such column."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +109,7 @@ class Source(ABC):
 
     @property
     def roles(self) -> object:
-        """What a model that was trained on this source cannot change."""
+        """The settings that a model's preprocessing cannot follow without further training."""
         return None
 
 
@@ -116,6 +120,8 @@ class RowSource(Source):
     split_seed: int
     folds: int = 0
     fold: int = 1
+    fold_role: FoldRole = "validation"
+    duplicates: Duplicates = "auto"
 
     @abstractmethod
     def load(self, preview: Preview, schema: Schema | None = None) -> Rows:

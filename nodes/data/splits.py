@@ -11,13 +11,15 @@ from ...engine.errors import GradwireError
 from ...engine.graph import draws
 
 
-def stratified(count: int, share: float, seed: int, classes: NDArray[Any] | None = None) -> NDArray[np.bool_]:
+def stratified(
+    count: int, share: float, seed: int, classes: NDArray[Any] | None = None, *, at_least_one: bool = True
+) -> NDArray[np.bool_]:
     """Which rows are held back. With class indices, each class gives its share and keeps a row for training."""
     order = draws.permutation(seed, "split", count)
     groups = np.zeros(count, np.uint8) if classes is None else classes.astype(np.min_scalar_type(classes.max()))
     members = np.split(order[np.argsort(groups[order], kind="stable")], np.cumsum(np.bincount(groups))[:-1])
     quotas = [max(0, min(round(len(rows) * share), len(rows) - 1)) for rows in members]
-    if not any(quotas):
+    if at_least_one and not any(quotas):
         largest = sorted(range(len(members)), key=lambda group: -len(members[group]))
         if len(members[largest[0]]) < 2:
             raise GradwireError(
@@ -66,11 +68,26 @@ def grouped(groups: NDArray[Any], share: float, seed: int) -> NDArray[np.bool_]:
     return _last(draws.permutation(seed, "groups", len(names))[places], share, "group")
 
 
-def latest(times: NDArray[Any], share: float, groups: NDArray[Any] | None = None) -> NDArray[np.bool_]:
-    """Rows of equal time stay together, and a group goes by its first. Rows with no time count as the earliest."""
+def _time_ranks(times: NDArray[Any], groups: NDArray[Any] | None) -> NDArray[np.intp]:
+    """Rows of equal time have one rank, and a group goes by its first. Rows with no time count as the earliest."""
     ranks = np.unique(np.nan_to_num(times, nan=-np.inf), return_inverse=True)[1]
     if groups is not None:
         places, firsts = np.unique(groups, return_inverse=True)[1], np.full(len(ranks), len(ranks))
         np.minimum.at(firsts, places, ranks)
         ranks = np.unique(firsts[places], return_inverse=True)[1]
-    return _last(ranks, share, "time" if groups is None else "first time in their group")
+    return ranks
+
+
+def latest(times: NDArray[Any], share: float, groups: NDArray[Any] | None = None) -> NDArray[np.bool_]:
+    """The rows that come last in time."""
+    return _last(_time_ranks(times, groups), share, "time" if groups is None else "first time in their group")
+
+
+def periods(times: NDArray[Any], count: int, groups: NDArray[Any] | None = None) -> NDArray[np.intp]:
+    """Each row's place among `count` consecutive periods with about equally many rows."""
+    ranks = _time_ranks(times, groups)
+    sizes = np.bincount(ranks)
+    of_rank = (np.cumsum(sizes) - sizes) * count // len(ranks)
+    if len(np.unique(of_rank)) < count:
+        raise GradwireError(f"The data has too few different times for {count - 1} folds. Use fewer.")
+    return np.asarray(of_rank[ranks])

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from . import fitting
 from .advice import doubts
 from .conforming import unify_spellings
 from .images import ImageOptions, read_paths
-from .schema import Schema, TokenUnit
+from .schema import AnyStep, ClassIndex, Number, Schema, TokenUnit
 from .sources import Fitter, Plan, Preview, Rows, RowSource, locate, numbered
 from .tables import ColumnInfo, ColumnType, QuickTable, ReadOptions, Table, find_tables, listed
 
 Task = Literal["auto", "classify", "regress", "multilabel"]
 
-FITTERS: dict[str, Fitter] = {"number": fitting.number, "date": fitting.date, "category": fitting.one_hot}
+FITTERS: dict[str, Callable[..., AnyStep]] = {
+    "number": fitting.input_number,
+    "date": fitting.date,
+    "category": fitting.one_hot,
+}
 
 _MOST_NUMBERED_CLASSES = 10
 _OWN_PORTS = {"text": "text", "image": "images"}
@@ -38,6 +43,23 @@ def own_ports(types: Iterable[tuple[str, ColumnType]], taken: Iterable[str]) -> 
     }
 
 
+def _column_if_readable(table: Table, name: str, kind: Any) -> Any:
+    if table.name_of(name) is None or kind not in ("number", "date", "category", "text"):
+        return None
+    try:
+        return table.values(name, kind)
+    except GradwireError:
+        return None
+
+
+def _are_class_codes(values: NDArray[Any]) -> bool:
+    """Whether numbers stand for classes: there are two whole ones, or a few that count up from 0 or 1."""
+    levels = np.unique(values[~np.isnan(values)])
+    if not 0 < len(levels) <= min(_MOST_NUMBERED_CLASSES, len(values) // 2) or (levels != levels.round()).any():
+        return False
+    return len(levels) <= 2 or bool(levels[0] in (0, 1) and levels[-1] - levels[0] == len(levels) - 1)
+
+
 @dataclass(frozen=True, kw_only=True)
 class TableFile:
     """What the sources that read a table share."""
@@ -47,6 +69,13 @@ class TableFile:
     ignore: tuple[str, ...]
     types: tuple[tuple[str, ColumnType], ...]
     reading: ReadOptions
+    blanks: fitting.Blanks
+    outliers: fitting.Outliers
+    categories: int
+
+    def fitter_for(self, kind: str) -> Fitter:
+        """What fits an input column of numbers, dates or categories."""
+        return partial(FITTERS[kind], encoding=fitting.Encoding(self.blanks, self.outliers, self.categories))
 
     @property
     def named(self) -> list[str]:
@@ -125,10 +154,11 @@ class TableSource(TableFile, RowSource):
         columns = self.survey(table, preview)
         self.require_target(columns)
         rows = Rows({}, [], table.lines, test_is_chosen=bool(self.test_path))
+        rows.other_column = partial(_column_if_readable, table)
         rows.validation = locate(self.validation_path) if self.validation_path else parts.get("validation")
         rows.test = locate(self.test_path) if self.test_path else parts.get("test")
         self._plan_inputs(table, columns, rows, schema)
-        self._plan_targets(table, columns, rows)
+        self._plan_targets(table, columns, rows, schema)
         if self.weight:
             weights = rows.columns[self.weight] = table.values(self.weight, "number")
             if (weights < 0).any():
@@ -164,7 +194,7 @@ class TableSource(TableFile, RowSource):
                     f"Set its type to {column.type} to give it a port, or ignore it."
                 )
             elif self.features:
-                rows.columns[name], features[name] = table.values(name, column.type), FITTERS[column.type]
+                rows.columns[name], features[name] = table.values(name, column.type), self.fitter_for(column.type)
                 rows.notices += doubts(column, rows.columns[name])
             else:
                 rows.notices.append(f'The column "{name}" is left out, since the setting features is off.')
@@ -184,28 +214,29 @@ class TableSource(TableFile, RowSource):
         chosen: dict[str, Any] = {"most": self.vocabulary, "length": self.text_length}
         return partial(fitting.vocabulary, unit=self.tokens, lowercase=self.lowercase, **chosen)
 
-    def _plan_targets(self, table: Table, columns: dict[str, ColumnInfo], rows: Rows) -> None:
+    def _plan_targets(self, table: Table, columns: dict[str, ColumnInfo], rows: Rows, schema: Schema | None) -> None:
         targets = [table.name_of(name) or name for name in self.targets]
         if self.task == "multilabel":
             rows.columns |= {name: table.values(name, "category") for name in targets}
             rows.plans.append(Plan("target", "target", dict.fromkeys(targets, fitting.labels)))
             return
         for index, name in enumerate(targets):
-            column = replace(columns[name], type=self._target_type(table, columns[name]))
+            column = replace(columns[name], type=self._target_type(table, columns[name], schema))
             rows.columns[name] = table.values(name, column.type)
             fitter: Fitter = fitting.number if column.type == "number" else fitting.class_index
             rows.plans.append(Plan(numbered("target", index), "target", {name: fitter}))
 
-    def _target_type(self, table: Table, column: ColumnInfo) -> ColumnType:
+    def _target_type(self, table: Table, column: ColumnInfo, schema: Schema | None) -> ColumnType:
         if self.task != "auto":
             return "category" if self.task == "classify" else "number"
         if column.type not in ("number", "category"):
             raise GradwireError(
                 f'The target "{column.name}" holds {column.type} values. Choose one of numbers or categories.'
             )
-        if column.type == "number" and column.name not in dict(self.types):
-            values = table.values(column.name, "number")
-            levels = np.unique(values[~np.isnan(values)])
-            if len(levels) <= min(_MOST_NUMBERED_CLASSES, len(values) // 2) and (levels == levels.round()).all():
-                return "category"
-        return column.type
+        if column.type != "number" or column.name in dict(self.types):
+            return column.type
+        # Weights that have learned this target go on with it as it was, whatever values it has now.
+        for field in schema.targets if schema else ():
+            if field.column == column.name and isinstance(field.first, ClassIndex | Number):
+                return "category" if field.labels else "number"
+        return "category" if _are_class_codes(table.values(column.name, "number")) else "number"

@@ -19,13 +19,11 @@ from ..room import megabytes, read_at_most
 from .blocks import Block, Exposed, Types
 from .edits import AddNode, DefineBlock
 from .graph import Annotation, Graph, Node, Refusal, Wire
+from .migrations import MIGRATIONS
 
-FORMAT = 1
+FORMAT = 2
 
 _DATA_SUFFIXES = (".csv", ".tsv", ".data", ".xlsx", ".gz")
-
-MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
-"""By format: what turns a file's data into that of the next format."""
 
 _Coordinate = Annotated[int, pydantic.Field(ge=-(10**7), le=10**7)] | Annotated[float, pydantic.Field(ge=-1e7, le=1e7)]
 

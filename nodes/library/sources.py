@@ -21,16 +21,25 @@ from ..data import (
     ToySource,
     YesNo,
 )
+from ..data.fitting import Blanks, Outliers
 from ..data.images.sizing import Channels
 from ..data.images.source import ImageTask
 from ..data.schema import Fit, Scaling, TokenUnit
-from ..data.sources import numbered
+from ..data.sources import Duplicates, FoldRole, numbered
 from ..data.table_source import Task, own_ports
 from ..declaration import DataNode, DataPath, Names, Port, Ports, setting
 
 _VALIDATION = "The share of the rows that is held back to judge the network. Classes keep their proportions."
 _SPLIT_SEED = "Settles which rows are held back. The training seed does not, so runs stay comparable."
-_FOLDS = "With 2 or more, the rows are dealt into that many parts, and one is held back in place of the share."
+_FOLDS = "The number of folds for k-fold cross-validation, or 0 for none."
+_FOLD_ROLE = (
+    "Whether the fold takes the place of the validation share, or is the test part. "
+    "As the test part, it has no say in which epoch is the best."
+)
+_DUPLICATES = (
+    "Rows with equal inputs stay together on one side of the split, or count as independent observations. "
+    "With auto they stay together, unless so few rows are possible that repeats are natural."
+)
 _SIDE = "With 0 it follows the other side, or the images: small ones keep their size, and others get about 96."
 
 
@@ -52,7 +61,7 @@ class ReadsImages(FileNode):
     height: int = setting(0, f"The height that image files are brought to. {_SIDE}", "Images", ge=0, le=4096)
     width: int = setting(0, f"The width that image files are brought to. {_SIDE}", "Images", ge=0, le=4096)
     channels: Channels = setting("auto", "With auto, images are grey if all files are.", "Images")
-    fit: Fit = setting("crop", "What happens to an image of other proportions.", "Images")
+    fit: Fit = setting("stretch", "What happens to an image of other proportions. Cropping loses its edges.", "Images")
 
 
 class ReadsTable(FileNode):
@@ -79,6 +88,20 @@ class ReadsTable(FileNode):
     decimal: Decimal = setting("auto", "The decimal mark. The other one then marks thousands.", "Reading")
     dates: DateOrder = setting("auto", "How to read a date such as 03/04/2024.", "Reading")
     missing: Names = setting((), "Further values that stand for a blank, such as -999.", "Reading")
+    blanks: Blanks = setting(
+        "feature",
+        "A blank number becomes the mean. With feature, a column that has blanks also gets a feature that marks them.",
+        "Preprocessing",
+    )
+    outliers: Outliers = setting(
+        "limit",
+        "With limit, an input over 20 standard deviations from the rest counts as the end of the training range, "
+        "and a target that is plainly mistyped counts as blank.",
+        "Preprocessing",
+    )
+    categories: int = setting(
+        10_000, "The most categories of one column that get a feature.", "Preprocessing", ge=1, le=100_000
+    )
 
     def _source(self, kind: type[Any], **given: Any) -> Any:
         types = tuple(sorted(self.types.items()))
@@ -88,8 +111,8 @@ class ReadsTable(FileNode):
 class Table(ReadsTable, ReadsImages):
     """Rows of a CSV file or a spreadsheet: numbers, categories, dates, text and paths of images.
 
-    Numbers are standardised and a blank becomes the mean; each category becomes a feature of 0 or 1; a date
-    gives its time and its place in the year, week and day. All of this is fitted on the training rows.
+    Numbers are standardised; each category becomes a feature of 0 or 1; a date gives its time and its place in
+    the year, week and day; and a blank is a feature too. All of this is fitted on the training rows.
     Each target has a port of its own, and so has each column whose type is set to text or image.
     """
 
@@ -99,7 +122,7 @@ class Table(ReadsTable, ReadsImages):
 
     task: Task = setting(
         "auto",
-        "With auto, a target of text, or of at most 10 different whole numbers, holds classes. "
+        "With auto, a target holds classes if it is text, two whole numbers, or up to ten that count from 0 or 1. "
         "With multilabel, cells list labels, or each target is a column of yes and no.",
     )
     ids: Names = setting((), "Columns that name the rows, and are no input.")
@@ -109,6 +132,8 @@ class Table(ReadsTable, ReadsImages):
     split_seed: int = setting(0, _SPLIT_SEED, "Splitting", ge=0)
     folds: int = setting(0, _FOLDS, "Splitting", ge=0, le=1000)
     fold: int = setting(1, "Which of the folds is held back.", "Splitting", ge=1, le=1000)
+    fold_role: FoldRole = setting("validation", _FOLD_ROLE, "Splitting")
+    duplicates: Duplicates = setting("auto", _DUPLICATES, "Splitting")
     group: str = setting(
         "", "Rows that agree in this column stay on one side of the split. It is no input.", "Splitting"
     )
@@ -216,6 +241,8 @@ class Images(ReadsImages):
     split_seed: int = setting(0, _SPLIT_SEED, "Splitting", ge=0)
     folds: int = setting(0, _FOLDS, "Splitting", ge=0, le=1000)
     fold: int = setting(1, "Which of the folds is held back.", "Splitting", ge=1, le=1000)
+    fold_role: FoldRole = setting("validation", _FOLD_ROLE, "Splitting")
+    duplicates: Duplicates = setting("auto", _DUPLICATES, "Splitting")
     test_path: DataPath = setting("", "Other test images than the folder's own.", "Splitting", title="Test folder")
 
     def output_ports(self) -> Ports:
@@ -243,6 +270,7 @@ class Toy(DataNode):
     split_seed: int = setting(0, "Settles the points, and which are held back.", ge=0, title="Seed")
     folds: int = setting(0, _FOLDS, "Splitting", ge=0, le=1000)
     fold: int = setting(1, "Which of the folds is held back.", "Splitting", ge=1, le=1000)
+    fold_role: FoldRole = setting("validation", _FOLD_ROLE, "Splitting")
 
     def output_ports(self) -> Ports:
         return Port("features", "features"), Port("target", "class")

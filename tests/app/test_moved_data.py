@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -100,11 +101,12 @@ def test_one_changed_cell_is_noticed_in_the_old_place_and_in_a_new_one(unbroken)
     move()
     other = command("--resume 1 --data elsewhere/häuser.csv")
     assert changed.exit_code == 1 and "The data has changed since run 1 trained on it" in changed.stderr
-    assert other.exit_code == 1 and "häuser.csv is not the data that run 1 trained on" in other.stderr
-    assert all("rows that the weights have learned" in one.stderr for one in (changed, other))
+    assert "resume with --data" in changed.stderr
+    assert other.exit_code == 0 and "its weights go on in a new run" in other.stderr
     assert {path: path.read_bytes() for path in before} == before
-    way_on = other.stderr.partition("gradwire ")[2].replace("PATH", "elsewhere/häuser.csv")
-    assert CliRunner().invoke(app, [*way_on.split(), "--device", "numpy"]).exit_code == 0
+    old = api.load_model(RUN / "checkpoints" / "last.gwmodel")
+    new = api.load_model(RunFolder.all_in(RUN.parent)[-1].checkpoint("start"))
+    assert all(np.array_equal(values, new.weights[name]) for name, values in old.weights.items())
 
 
 def test_other_data_is_an_edit_while_the_runs_own_is_there(unbroken):

@@ -94,12 +94,12 @@ def test_the_command_reports_and_sets_it(donor):
     assert refused.exit_code == 1 and "No layer of donor.gwmodel fits" in refused.stderr
 
 
-def test_other_classes_of_the_same_number_are_told():
+def test_a_head_for_other_classes_of_the_same_number_starts_fresh():
     first, second = (
-        chain(("table", {"path": "sample:penguins", "target": target, "ignore": other}), HEAD)
+        chain(("table", {"path": "sample:penguins", "target": target, "ignore": other}), ("dense", {"units": 8}), HEAD)
         for target, other in (("species", "island"), ("island", "species"))
     )
     Order(first, None, "").model.save("m.gwmodel")
-    assert (
-        "classes at the port target are as many, but not the same" in api.load_weights(second, "m.gwmodel")["report"][1]
-    )
+    loaded = api.load_weights(second, "m.gwmodel")
+    assert loaded["matched"] == [{"node": "dense_1", "from": "dense_1"}]
+    assert loaded["misfits"] == [{"node": "dense_2", "why": "it was trained for other classes"}]

@@ -16,6 +16,7 @@ from gradwire.nodes.lowering import analyze
 from support.live import Live
 from support.samples import DIGITS, HEAD, PENGUINS, branching, chain, same_weights, write_houses, written
 
+PLAIN_PENGUINS = PENGUINS[0], PENGUINS[1] | {"blanks": "fill", "outliers": "keep"}
 RELU = "dense", {"units": 8, "activation": "relu"}
 TEXTS = "table", {"path": "sample:reviews", "target": "opinion", "features": False, "types": {"text": "text"}}
 
@@ -116,7 +117,7 @@ def test_every_added_unit_gets_gradient(initializer):
     # After a sigmoid all inputs are positive and alike, so about half of all random ReLU units are silent.
     live = Live(
         chain(
-            PENGUINS,
+            PLAIN_PENGUINS,
             ("dense", {"units": 4, "activation": "sigmoid"}),
             (RELU[0], RELU[1] | {"initializer": initializer}),
             HEAD,
@@ -253,7 +254,7 @@ def test_a_branch_goes_on_from_a_checkpoint_with_its_graph():
 
 def test_checkpoints_thin_out_within_the_budget_and_keep_the_best_and_the_last():
     live = Live(
-        chain(PENGUINS, ("dense", {"units": 1000}), HEAD, epochs=40, checkpoint_budget=2, learning_rate=0.01), 0
+        chain(PLAIN_PENGUINS, ("dense", {"units": 1000}), HEAD, epochs=40, checkpoint_budget=2, learning_rate=0.01), 0
     )
     for turn in range(40):
         live.go(5)
@@ -289,7 +290,7 @@ def test_a_run_from_before_edits_were_counted_resumes():
     (listed,) = api.runs("g.gradwire")["runs"]
     assert (listed["state"], listed["steps"], listed["edits"]) == ("stopped", 12, 1)
     result = api.train(chain(PENGUINS, HEAD), resume="g.runs/0001")
-    whole = Live(chain(PENGUINS, RELU, HEAD, epochs=6), 7)
+    whole = Live(chain(PLAIN_PENGUINS, RELU, HEAD, epochs=6), 7)
     whole.set({"training.learning_rate": 0.02})
     whole.go(100)
     np.testing.assert_allclose(

@@ -249,17 +249,12 @@ def test_arrays_in_any_form_are_the_same_data(arrays):
 
 
 def test_an_archive_may_have_parts():
-    np.savez(
-        "a.npz",
-        **{
-            f"{part}_{name}": values[:count]
-            for part, count in (("train", 20), ("val", 4), ("test", 6))
-            for name, values in (("images", IMAGES), ("labels", LABELS))
-        },
-    )
+    parts = {"train": slice(0, 14), "val": slice(14, 18), "test": slice(12, 20)}
+    arrays = {"images": IMAGES, "labels": LABELS}
+    np.savez("a.npz", **{f"{part}_{name}": arrays[name][rows] for part, rows in parts.items() for name in arrays})
     report = describe(source("a.npz"))
-    assert report.rows == {"training": 20, "validation": 4, "test": 6}
-    assert "6 of 6 test rows have the same inputs" in report.notices[-1]
+    assert report.rows == {"training": 14, "validation": 4, "test": 6}
+    assert "2 of 8 test rows are copies of training rows, and are not scored." in report.notices
 
 
 def test_bad_arrays_get_their_cause():

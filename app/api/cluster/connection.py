@@ -15,16 +15,18 @@ from typing import Any
 from ....engine.backends.backend import Precision
 from ....engine.errors import GradwireError
 from ....nodes.data import Source, prepare
+from ....nodes.data.prior import Prior
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import source_of
+from ..weights.priors import start_prior
 from .parcel import Parcel
 
 _PATIENCE = 4
 
 
-def data_key(graph: Graph) -> tuple[Source, Precision]:
-    return source_of(graph), TrainingSettings.parse(graph.training).precision
+def data_key(graph: Graph) -> tuple[Source, Precision, Prior | None]:
+    return source_of(graph), TrainingSettings.parse(graph.training).precision, start_prior(graph)
 
 
 def check_address(address: str) -> None:

@@ -15,6 +15,7 @@ from ....nodes.lowering import analyze_fitted, source_of
 from ..importing import awaits_data
 from ..models import Model
 from ..weights import start_of
+from ..weights.priors import start_prior
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,10 @@ class Order:
         if self.trained:
             return self.trained
         source = source_of(self.graph, learns=False)
-        schema = source.schema() if isinstance(source, DescribedSource) else prepare(source).schema
+        if isinstance(source, DescribedSource):
+            schema = source.schema()
+        else:
+            schema = prepare(source, prior=start_prior(self.graph)).schema
         analysis = analyze_fitted(self.graph, schema, training=True, learns=False)
         return Model(self.graph, schema, Snapshot(start_of(analysis).completed(analysis)))
 

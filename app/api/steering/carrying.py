@@ -21,7 +21,9 @@ from ....nodes.library.convolution import Convolution, Grouped
 from ....nodes.library.dense import Dense
 from ....nodes.lowering import Analysis
 from ..weights import pretrained_source, pretrained_weights
-from .resizing import Layout, Overlap, input_labels
+from ..weights.following import follow_names
+from ..weights.unit_labels import input_labels
+from .resizing import Layout, Overlap
 from .rig import Rig
 
 Marks = Mapping[str, str]
@@ -147,6 +149,8 @@ class Carrier:
         origins: Mapping[str, Origin],
         attic: Attic,
     ) -> None:
+        followed = follow_names(old.graph, old.data.schema, new.data.schema, state)
+        state = followed.state
         self._new, self._edit = new, state.position.edits + 1
         self._weights: dict[str, NDArray[Any]] = {}
         self._optimizer: dict[str, NDArray[Any]] = {}
@@ -165,7 +169,7 @@ class Carrier:
                 within(path, counts),
                 layout,
             )
-            for path, layout in _layouts(old.learning, {}).items()
+            for path, layout in _layouts(followed.analysis, {}).items()
         }
         layouts = _layouts(new.learning, {path: origin.path or f"new {path}" for path, origin in origins.items()})
         fresh = (path for path, origin in origins.items() if not origin.path and origin.stored not in attic)

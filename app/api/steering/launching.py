@@ -10,17 +10,30 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
-from ....nodes.data import PreparedData
+from ....nodes.data import PreparedData, prepare
 from ....nodes.data.progress import Cancelled
 from ....nodes.document import Graph
+from ....nodes.lowering import source_of
 from ..diagnosis import versions
-from ..models import Model, load_model
+from ..models import Model, load_model, misfit
+from ..weights.following import follow_names
+from ..weights.priors import as_split_in_format_1, prior_of
 from . import checkpoints
 from .checkpoints import Checkpoint
-from .relinking import SPLIT_ANEW, LostData, Moves, guesses, is_data_gone, relinked
-from .rig import Rig, Tell, quiet
+from .relinking import LostData, Moves, guesses, is_data_gone, relinked
+from .rig import Rig, Tell, quiet, telling
 from .run import Run, Sink
 from .run_folder import RunFolder
+
+
+def weights_for(rig: Rig, model: Model) -> Snapshot:
+    """A model's weights, fitted to the columns, words and classes of a rig's data."""
+    weights = follow_names(model.graph, model._schema, rig.data.schema, Snapshot(model.weights)).state.weights
+    if name := misfit(rig.learning, weights):
+        raise GradwireError(
+            f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
+        )
+    return Snapshot(weights)
 
 
 @dataclass(frozen=True)
@@ -39,10 +52,12 @@ class Launcher:
     def begin(self, graph: Graph, parent: Path, start: Model | None = None) -> Run:
         """`graph` becomes the run's own, and its folder is made in `parent`."""
         if start:
-            start._analyze(graph)
-        rig = Rig.of(graph, self.device, self.threads, start._schema if start else None, self.tell, data=self.data)
-        if start:
-            return self._new(rig, parent, Snapshot(start.weights), {})
+            self.tell("Reading the data")
+            with telling(self.tell):
+                prior = prior_of(start, "model")
+            rig = Rig.of(graph, self.device, self.threads, prior, self.tell)
+            return self._new(rig, parent, weights_for(rig, start), {})
+        rig = Rig.of(graph, self.device, self.threads, None, self.tell, data=self.data)
         taken = rig.start(self.tell)
         more = {"start_from": taken.match.as_data()} if taken.match else {}
         run = self._new(rig, parent, Snapshot(taken.completed(rig.learning)) if taken.given else None, more)
@@ -57,7 +72,6 @@ class Launcher:
             "threads": rig.backend.threads,
             "seed": rig.settings.seed,
             "data": rig.data.fingerprint,
-            "fitted": rig.fitted is not None,
             "versions": versions(),
             "steps": start.position.step if start else 0,
         }
@@ -66,7 +80,7 @@ class Launcher:
         run.loop.seconds = seconds
         try:
             if start:
-                Model(rig.graph, rig.data.schema, start).save(run.folder.checkpoint("start"))
+                rig.model(start).save(run.folder.checkpoint("start"))
                 run.loop.validate()  # Going on may only make it worse, and then these weights stay the best.
             run.keep()
             if run.unwritable:  # Better now than after hours of training.
@@ -84,15 +98,18 @@ class Launcher:
         record = folder.record
         own = record.get("device") if self.device == "auto" and record.get("device") != "cuda" else None
         own = None if own == "cpu" and graph.training.get("precision") == "float64" else own
-        fitted = record.get("fitted", folder.checkpoint("start").exists())
         lines = folder.edits()[:edits]
         known = [record.get("data"), *(line["data"] for line in lines if "data" in line)][-1]
-        schema = model._schema if model and fitted else None
+        device, threads = own or self.device, self.threads or record.get("threads")
+        prior = prior_of(model, "same") if model else None
         troubles: list[GradwireError] = []
         for moves in guesses(graph, self.given, self.hints):
             moved = relinked(graph, moves) if moves else graph
             try:
-                rig = Rig.of(moved, own or self.device, self.threads or record.get("threads"), schema, self.tell)
+                rig = Rig.of(moved, device, threads, prior, self.tell)
+                if rig.data.fingerprint != known:
+                    older = prepare(as_split_in_format_1(source_of(moved)), rig.settings.precision, prior)
+                    rig = Rig.of(moved, device, threads, tell=self.tell, data=older)
             except Cancelled:
                 raise
             except GradwireError as error:
@@ -102,13 +119,14 @@ class Launcher:
             if known == rig.data.fingerprint:
                 return replace(rig, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ())))), moves
             last = folder.checkpoint("last")
-            anew = f"go on from the weights in a new run. {SPLIT_ANEW} To do it: gradwire train {last}"
             if moves:
                 cause = f"{' with '.join(moves.values())} is not the data that {folder.title} trained on."
-                troubles.append(LostData(cause, f"Give the place of that, or {anew} --data PATH", last))
+                troubles.append(LostData(cause, "Give the place of that with --data.", last))
             else:
                 cause = f"The data has changed since {folder.title} trained on it."
-                troubles.append(LostData(cause, f"Put it back, or {anew}", last))
+                troubles.append(
+                    LostData(cause, "Put it back, or resume with --data to go on with it as it is now.", last)
+                )
         raise troubles[0]
 
     def resume(self, folder: RunFolder) -> Run:

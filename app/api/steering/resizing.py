@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ....nodes.data.stack import signature
-from ....nodes.lowering import Analysis
-
-Labels = NDArray[np.uint64]
-"""For each place on a wire's last axis, a number that stands for the unit or column that it comes from."""
+from ..weights.unit_labels import UnitLabels
 
 _Pair = tuple[NDArray[np.intp], NDArray[np.intp]]
 _NEW_INPUTS = 0.02
@@ -22,46 +18,11 @@ computes, and not 0, which would keep all gradient from those inputs' units.
 """
 
 
-def _numbered(name: str, count: int) -> Labels:
-    return np.arange(count, dtype=np.uint64) + np.uint64(signature(name.encode()))
-
-
-def _flattened(labels: Labels, shape: Sequence[int]) -> Labels:
-    for axis, size in reversed(list(enumerate(shape[:-1]))):
-        labels = (np.arange(size, dtype=np.uint64)[:, None] * np.uint64(signature(bytes([axis]))) + labels).reshape(-1)
-    return labels
-
-
-def input_labels(analysis: Analysis, identity: Callable[[str], str]) -> dict[str, list[Labels]]:
-    """For each node's inputs. They follow a unit through pooling, flattening, joining and the like."""
-    given: dict[tuple[str, str], Labels] = {}
-    found = {}
-    for name, node in analysis.nodes.items():
-        inputs = found[name] = [given[wire.source, wire.source_port] for wire in node.wires]
-        mixes = any(len(state.shape) > 1 for state in node.states)
-        for place, (port, signal) in enumerate(node.fragment.signals.items()):
-            width = signal.shape[-1] if signal.shape else 1
-            if not inputs and signal.field and len(names := signal.field.feature_names) == width:
-                labels = np.array([signature(feature.encode()) for feature in names], np.uint64)
-            elif analysis.passes_on(name):
-                labels = inputs[place]
-            elif node.settings.name == "flatten" and (wire := analysis.type_on(node.wires[0])):
-                labels = _flattened(inputs[0], wire.shape)
-            elif node.settings.name == "concatenate" and sum(map(len, inputs)) == width:
-                labels = np.concatenate(inputs)
-            elif inputs and not mixes and len(inputs[0]) == width:
-                labels = inputs[0]
-            else:
-                labels = _numbered(f"{identity(name)}:{port}", width)
-            given[name, port] = labels
-    return found
-
-
 @dataclass(frozen=True)
 class Layout:
     """What the axes of a node's arrays stand for."""
 
-    inputs: Sequence[Labels]
+    inputs: Sequence[UnitLabels]
     units: int
     """Gates and pieces lie side by side in stretches of this many."""
     mixes: bool

@@ -16,13 +16,16 @@ from ....engine.graph import TensorGraph, Value, ops
 from ....engine.training import Event, Snapshot, Task, TrainingLoop
 from ....engine.training.recipe import Recipe
 from ....nodes import home
-from ....nodes.data import PreparedData, Schema, prepare
+from ....nodes.data import PreparedData, prepare
+from ....nodes.data.prior import Prior
 from ....nodes.data.progress import listening
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
 from ..checking import too_large
+from ..models import Model
 from ..weights import Start, start_of
+from ..weights.priors import start_prior
 from .stages import Ends, pinned
 
 Tell = Callable[[str], None]
@@ -60,8 +63,6 @@ class Rig:
     graph: Graph
     backend: Backend
     data: PreparedData
-    fitted: Schema | None
-    """A model's preprocessing, if the data is not to be fitted anew."""
     learning: Analysis
     analysis: Analysis
     """In the mode for validation and prediction."""
@@ -74,13 +75,14 @@ class Rig:
         graph: Graph,
         device: str = "auto",
         threads: int | None = None,
-        fitted: Schema | None = None,
+        prior: Prior | None = None,
         tell: Tell = quiet,
         before: Rig | None = None,
         data: PreparedData | None = None,
     ) -> Rig:
         """`graph` must not change afterwards. The rig `before` lends its device and data, where they still serve.
 
+        `prior` is of the weights that are to go on, if they are not those of the graph's setting `start_from`.
         `data` has been prepared for this graph elsewhere.
         """
         source, settings = source_of(graph), TrainingSettings.parse(graph.training)
@@ -94,11 +96,11 @@ class Rig:
         elif data is None:
             tell("Reading the data")
             with telling(tell):
-                data = prepare(source, precision, fitted)
+                data = prepare(source, precision, prior or start_prior(graph))
         learning, analysis = (analyze_fitted(graph, data.schema, training=mode) for mode in (True, False))
         if reason := too_large(learning, backend.capacity(), len(data.train)):
             raise GradwireError(reason)
-        return cls(graph, backend, data, fitted, learning, analysis)
+        return cls(graph, backend, data, learning, analysis)
 
     @property
     def settings(self) -> TrainingSettings:
@@ -142,6 +144,14 @@ class Rig:
         """What a fresh run takes from elsewhere."""
         with telling(tell):
             return start_of(self.learning)
+
+    def model(self, state: Snapshot, graph: Graph | None = None) -> Model:
+        """A model of weights that were trained on this rig's data."""
+        return Model(graph or self.graph, self.data.schema, state, self.data.history)
+
+    def prior(self) -> Prior:
+        """What weights that were trained on this rig bring to an edit."""
+        return Prior(self.data.schema, self.data.history, source_of(self.graph), "edited")
 
     def loop(self, start: Snapshot | None = None, sink: Callable[[Event], None] = quiet) -> TrainingLoop:
         return TrainingLoop(self.task, self.recipe, self.backend, sink, start)

@@ -175,7 +175,7 @@ class Run:
         """
         old, loop = self.rig, self.loop
         device = "auto" if old.backend.note else old.backend.name
-        new = Rig.of(graph, device, old.backend.threads, old.fitted, tell, old)
+        new = Rig.of(graph, device, old.backend.threads, old.prior(), tell, old)
         ends = stages.settled(loop, old.stage_ends, old.settings.recipe(), new.settings.recipe())
         new = replace(new, stage_ends=ends)
         before, after = marks or (plain_marks(old.learning), plain_marks(new.learning))
@@ -185,6 +185,7 @@ class Run:
         same = not found and not origins and new.steps_as(old)
         if same and not loop.gave_up:
             return ""
+        needs_rate = loop.finished or new.data.fingerprint != old.data.fingerprint
         keeps_best = not origins and new.predicts_as(old)
         if keeps_best and new.steps_as(old):
             self._go_on()
@@ -208,6 +209,8 @@ class Run:
             self.loop, self.attic, self._slice, self._examiner = following, attic, 1, None
             following.seconds = loop.seconds
             following.adopt_features(loop)
+        if needs_rate:
+            self.loop.renew_schedule()
         if self.loop.best and (new.task.heads != old.task.heads or new.settings.stages != old.settings.stages):
             self.loop.adopt_best(self.loop.best)
         self.rig, self._kept, self._decided, self.course = new, self.loop.last_good, None, Course()
@@ -267,7 +270,7 @@ class Run:
         for head in self.heads(state):
             if graph.nodes[head.name].settings.get("threshold_for", "fixed") != "fixed":
                 graph.apply(SetSetting(head.name, "threshold", head.threshold))
-        return Model(graph, self.rig.data.schema, Snapshot(state.weights, position=state.position))
+        return self.rig.model(Snapshot(state.weights, position=state.position), graph)
 
     def keep(self) -> None:
         """Write the checkpoints. The best goes first, so that after a kill it is never older than the last knows."""
@@ -289,7 +292,7 @@ class Run:
             self._kept_best = loop.best
         if (present := loop.store.snapshot()).finite():
             self._kept = present
-            Model(self.rig.graph, self.rig.data.schema, present).save(folder.checkpoint("last"))
+            self.rig.model(present).save(folder.checkpoint("last"))
             checkpoints.add(folder, loop.step)
         facts = {"steps": loop.step, "seconds": loop.seconds, "parameters": self.rig.analysis.parameters}
         folder.update(facts | {"headline": loop.task.headline, "validation": self.best_scores})
@@ -298,7 +301,7 @@ class Run:
 
     def _rescue(self) -> dict[str, Any]:
         """The weights that the run's folder has not taken go elsewhere."""
-        last = Model(self.rig.graph, self.rig.data.schema, self.loop.store.snapshot())
+        last = self.rig.model(self.loop.store.snapshot())
         place = rescue(self.folder.path, {"best": self.model(best=True), "last": last})
         outcome = f"The best and the last weights are in {place}." if place else "No other place took the weights."
         return {"unsaved": f"The run's folder is not up to date. {self.unwritable} {outcome}"} | (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -123,19 +124,22 @@ def _by_order(ours: dict[str, _Layer], theirs: dict[str, _Layer], pairs: dict[st
     return found
 
 
-def match(wanted: Analysis, given: Analysis) -> Match:
-    """Layers pair by path where type and shapes agree, and the others by type, shapes and order."""
+def match(wanted: Analysis, given: Analysis, useless: Mapping[str, str]) -> Match:
+    """Layers pair by path where type and shapes agree, and the others by type, shapes and order.
+
+    `useless` has the given layers whose weights mean nothing for the new data, each with the reason.
+    """
     ours, theirs = _layers(wanted), _layers(given)
     pairs = {path: path for path, layer in ours.items() if path in theirs and not layer.misfit(theirs[path])}
     pairs |= _by_count(ours, theirs, pairs)
     pairs |= _by_order(ours, theirs, pairs)
-    pairs = {path: pairs[path] for path in ours if path in pairs}
-    taken = set(pairs.values())
-    misfits = {
-        path: layer.misfit(theirs[path])
-        for path, layer in ours.items()
-        if path in theirs and path not in pairs and path not in taken
-    }
+    taken, misfits = set(pairs.values()), {}
+    for path, layer in ours.items():
+        if pairs.get(path) in useless:
+            misfits[path] = useless[pairs[path]]
+        elif path in theirs and path not in pairs and path not in taken:
+            misfits[path] = layer.misfit(theirs[path])
+    pairs = {path: pairs[path] for path in ours if path in pairs and path not in misfits}
     return Match(
         pairs,
         misfits,

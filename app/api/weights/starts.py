@@ -9,12 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from ....engine.errors import GradwireError
+from ....engine.training import Snapshot
 from ....engine.training.starts import starting_values
-from ....nodes.data import HUB_PREFIX, Field, Schema
-from ....nodes.lowering import Analysis, Problem, analyze_fitted
+from ....nodes.data import HUB_PREFIX, Schema
+from ....nodes.lowering import Analysis, Problem
 from ..models import load_model
+from .following import follow_names
 from .matching import Match, match
 from .pretrained import Weights, pretrained_source, pretrained_weights
+from .priors import unusable_start
 
 
 @dataclass(frozen=True)
@@ -34,32 +37,20 @@ class Start:
         }
 
 
-def _meaning(field: Field) -> list[str]:
-    """What each of its classes, tokens or features stands for."""
-    if field.labels or field.tokens:
-        return list(field.labels.classes if field.labels else field.tokens.vocabulary if field.tokens else ())
-    return [] if field.pixels else field.feature_names
-
-
-def _other_meanings(analysis: Analysis, theirs: Schema) -> list[str]:
-    """Weights of the right shape may still have been learned for other columns or classes."""
-    ours = (wire.field for wire in analysis.nodes[analysis.data_node or ""].outputs.values() if wire.field)
-    known = {field.port: _meaning(field) for field in theirs.fields}
-    return [
-        f"The model's {'classes' if field.labels else 'words' if field.tokens else 'columns'} at the port {field.port} "
-        "are as many, but not the same, so the layer next to them has to learn anew."
-        for field in ours
-        if len(own := _meaning(field)) == len(other := known.get(field.port, [])) and own != other
-    ]
+def _schema_in(analysis: Analysis) -> Schema:
+    wires = analysis.nodes[analysis.data_node or ""].outputs.values()
+    return Schema(fields=tuple(wire.field for wire in wires if wire.field))
 
 
 def from_model(analysis: Analysis, path: Path) -> Start:
+    """The model's weights first follow the names in this graph's data, and then go to the layers that they fit."""
     model = load_model(path)
-    found = match(analysis, analyze_fitted(model.graph, model._schema, training=False))
+    followed = follow_names(model.graph, model._schema, _schema_in(analysis), Snapshot(model.weights))
+    found = match(analysis, followed.analysis, followed.fresh)
     if not found.pairs:
         raise GradwireError(f"No layer of {path.name} fits this graph. Choose a model with layers of the same sizes.")
-    given = {name: model.weights[theirs] for name, theirs in found.names.items()}
-    return Start(given, found, found.sentences(path.name) + _other_meanings(analysis, model._schema))
+    given = {name: followed.state.weights[theirs] for name, theirs in found.names.items()}
+    return Start(given, found, found.sentences(path.name))
 
 
 def start_of(analysis: Analysis) -> Start:
@@ -67,9 +58,7 @@ def start_of(analysis: Analysis) -> Start:
     try:
         start = from_model(analysis, Path(path)) if (path := analysis.training.start_from) else Start()
     except GradwireError as error:
-        raise GradwireError(
-            f"Training: The weights of start_from cannot be had. {error} Or empty that setting."
-        ) from None
+        raise unusable_start(error) from None
     covered = start.match.pairs if start.match else {}
     for source, weights in pretrained_weights(analysis, (one for one in analysis.nodes if one not in covered)).items():
         layers = len({name.rpartition("/")[0] for name in weights})

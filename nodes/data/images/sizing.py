@@ -33,7 +33,7 @@ class ImageOptions:
     height: int = 0
     width: int = 0
     channels: Channels = "auto"
-    fit: Fit = "crop"
+    fit: Fit = "stretch"
 
     def form_for(self, files: Sequence[Path], fitted: AnyStep | None = None) -> Form:
         if isinstance(fitted, Pixels):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -11,15 +12,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
+from .. import fitting
 from ..advice import doubts, leaks
 from ..batches import Parts
 from ..conforming import blank, require_columns, unify_spellings
+from ..extending import fit_step, growth_notices, in_known_order, known_step
+from ..holdout import ALL_LEARNED
+from ..outliers import mistyped
+from ..prior import Prior
+from ..row_history import RowHistory
 from ..schema import AnyStep, Calendar, Clock, Field, Scaling, Schema, Timeline
 from ..sources import Columns, Preview, Source
 from ..steps import CYCLES, Coded
 from ..table_source import FITTERS, TableFile
 from ..tables import ColumnInfo, ColumnType, Table, listed
 from .clock import guess_clock, seasons, seconds_apart, step_text, time_text
+from .identity import SlotIdentity
 from .keys import read_times, series_of
 from .origins import scored_origins
 from .timetable import Timetable, lay_out
@@ -109,6 +117,11 @@ class SeriesSource(TableFile, Source):
         usual = next((length for length in seasons(clock) if length < 100), _USUAL_HORIZON)
         return self.horizon or (usual if room is None else max(1, min(usual, int(3 * room * self.validation) // 2)))
 
+    def _fit_column(self, name: str, role: str, kind: ColumnType, values: Any, prior: Prior | None) -> AnyStep:
+        if role == "target":
+            return fit_step(fitting.number, name, values, "target", prior, self)
+        return fit_step(self.fitter_for(kind), name, values, "input", prior, self)
+
     def _fit(
         self,
         timeline: Timeline,
@@ -117,20 +130,26 @@ class SeriesSource(TableFile, Source):
         columns: Columns,
         table: Timetable,
         trained: NDArray[np.bool_],
+        prior: Prior | None,
     ) -> list[Field]:
-        steps = {
-            role: tuple(FITTERS[types[name]](name, columns[name][trained]) for name in names)
-            for role, names in roles.items()
-        }
+        steps: dict[str, tuple[AnyStep, ...]] = {}
+        for role, names in roles.items():
+            steps[role] = tuple(
+                self._fit_column(name, role, types[name], columns[name][trained], prior)
+                for name in in_known_order(names, prior)
+            )
         apart, span = seconds_apart(timeline.clock), np.ptp(table.times[trained])
         cycles: list[Literal["year", "week", "day"]] = ["year", "week", "day"]
         # A cycle that training has not been round once would be met at unknown places later.
         cycles = [name for name in cycles if apart and 1.5 * apart < CYCLES[name] <= span + apart and self.calendar]
+        known = prior.schema.step_for(TIME) if prior and self.calendar else None
+        if isinstance(known, Calendar):
+            cycles = list(dict.fromkeys([*known.cycles, *cycles]))
         future: tuple[AnyStep, ...] = (
             *steps["known"],
             *([Calendar(column=TIME, cycles=tuple(cycles))] if cycles else []),
         )
-        repeats = [f"{name}, {REPEAT}" for name in roles["target"] if self.repeat]
+        repeats = [f"{name}, {REPEAT}" for name in in_known_order(roles["target"], prior) if self.repeat]
         past = (*steps["target"], *steps["observed"], *future)
         counts = tuple(name for name in roles["target"] if not (columns[name][trained] < 0).any())
         fields = [
@@ -142,7 +161,35 @@ class SeriesSource(TableFile, Source):
             fields.insert(2, Field(port="static", role="input", steps=steps["static"]))
         return fields
 
-    def windows(self, preview: Preview, precision: str, schema: Schema | None) -> Parts:
+    def _was_offered(self, name: str, prior: Prior) -> bool:
+        """Whether a model uses a column, or the user has since chosen that it should."""
+        if known_step(prior.schema, name, "input"):
+            return True
+        return prior.relation == "model" and name in (*getattr(prior.source, "ignore", ()), *dict(self.types))
+
+    def _clock_and_windows(self, prior: Prior | None, guess: Callable[[], Clock]) -> tuple[Clock, Timeline | None]:
+        """The clock, and the timeline of trained weights if the lengths of its windows still hold."""
+        known = prior.schema.timeline if prior else None
+        if prior is None or known is None:
+            return guess(), None
+        if prior.relation == "same":
+            return known.clock, known
+        clock = known.clock if prior.relation != "borrowed" and prior.keeps(self, "time") else guess()
+        return clock, known if clock == known.clock and prior.keeps(self, "past", "horizon", "season") else None
+
+    def _blank_mistyped(self, columns: Columns, targets: list[str], table: Timetable, lines: NDArray[Any]) -> list[str]:
+        notices = []
+        for name in targets if self.outliers == "limit" else ():
+            wrong = mistyped(columns[name])
+            if wrong.any():
+                columns[name] = np.where(wrong, np.nan, columns[name])
+                notices.append(
+                    f'A "{name}" so far from all others that it must be mistyped counts as blank '
+                    f"(line {listed(lines[table.rows[wrong]], 5)})."
+                )
+        return notices
+
+    def windows(self, preview: Preview, precision: str, prior: Prior | None) -> Parts:
         source = self.table()
         infos = self.survey(source, preview)
         self.require_target(infos)
@@ -155,8 +202,9 @@ class SeriesSource(TableFile, Source):
         types.update((name, "number") for name in roles["target"])
         (times, dated), series = read_times(source, self.time, dict(self.types)), series_of(source, self.series)
         timed = ~np.isnan(times)
-        fitted = schema.timeline if schema else None
-        clock = fitted.clock if fitted else guess_clock(times[timed], series.codes[timed], dated)
+        if prior and prior.relation in ("same", "model"):
+            roles["observed"] = [name for name in roles["observed"] if self._was_offered(name, prior)]
+        clock, fitted = self._clock_and_windows(prior, partial(guess_clock, times[timed], series.codes[timed], dated))
         horizon = fitted.horizon if fitted else self._horizon(clock)
         table = lay_out(
             times, series, source.lines, clock, horizon, "the data", ~blank(source.values(self.targets[0], "number"))
@@ -166,6 +214,7 @@ class SeriesSource(TableFile, Source):
         notices += unify_spellings(columns, (name for name in columns if types[name] == "category"))
         notices += [f"{file.name} is not read: a series is split by time." for file in list(self.parts().values())[1:]]
         notices += _varying(table, columns, roles["static"])
+        notices += self._blank_mistyped(columns, roles["target"], table, source.lines)
 
         known = np.any([~blank(columns[name]) for name in roles["target"]], axis=0)
         moments = np.append(np.unique(table.times[known]), np.inf)
@@ -178,15 +227,26 @@ class SeriesSource(TableFile, Source):
                 "No rows with a target are left to train on. Add rows, or lower horizon, validation or test."
             )
         edges = [-np.inf, moments[-1 - tested - held], moments[-1 - tested], np.inf]
+        before, slots = prior.history if prior else RowHistory(), SlotIdentity(table, columns, roles["target"])
+        if (learned_until := slots.learned_until(before)) >= edges[1]:
+            unlearned = moments[moments > learned_until]
+            if len(unlearned) <= least + tested:
+                raise GradwireError(ALL_LEARNED)
+            edges[1] = unlearned[0]
+            notices.append(f"Validation begins at {time_text(clock, edges[1])}: the weights have learned all before.")
         trained = (table.times < edges[1]) & (table.rows >= 0)
-        if schema is None:
-            lengths = self._lengths(clock, table, np.where(trained, columns[roles["target"][0]], np.nan), trained)
-            chosen: dict[str, Any] = {
-                name: getattr(self, name) for name in ("time", "series", "longest_gap", "scaling")
-            }
+        if prior and prior.relation == "same":
+            schema = prior.schema
+        else:
+            if fitted is None:
+                lengths = self._lengths(clock, table, np.where(trained, columns[roles["target"][0]], np.nan), trained)
+            else:
+                lengths = fitted.model_dump(include={"past", "horizon", "season"})
+            chosen = {name: getattr(self, name) for name in ("time", "series", "longest_gap", "scaling")}
             fitted = Timeline.model_validate({"clock": clock, **chosen, **lengths})
-            fields = self._fit(fitted, roles, types, columns, table, trained)
+            fields = self._fit(fitted, roles, types, columns, table, trained, prior)
             schema = Schema(fields=tuple(fields), layout=source.layout, timeline=fitted)
+            notices += growth_notices(prior.schema, schema) if prior else []
         assert fitted is not None
         require_columns(schema.fields, columns | {TIME: table.times}, "the data")
         notices += leaks(schema.inputs[1:2], schema.targets, columns, np.flatnonzero(trained))
@@ -218,7 +278,9 @@ class SeriesSource(TableFile, Source):
             "validation from": time_text(clock, edges[1]),
         } | ({"test from": time_text(clock, edges[2])} if tested else {})
         train, validation, test = map(windows.only, parts)
-        return Parts(schema, train, validation, test if tested else None, notices + lost)
+        return Parts(
+            schema, train, validation, test if tested else None, notices + lost, slots.history(before, trained)
+        )
 
 
 def _varying(table: Timetable, columns: Columns, static: Iterable[str]) -> list[str]:

@@ -1,0 +1,186 @@
+"""Which rows some weights have been trained on, and which they were validated on, as hashes of the rows."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pydantic
+from numpy.typing import NDArray
+
+from .row_keys import FILE_NAME, Column, Keys, RowKeys, count_distinct, numbered
+
+Mask = NDArray[np.bool_]
+Use = Literal["whole", "partial", "fallback", "earlier"]
+"""
+whole: over all input columns.
+partial: without some columns, to recognise a row after a cell was corrected or a column deleted.
+fallback: by position or file name, for data in which no other key can be computed.
+earlier: over the input columns that the weights had before a change.
+"""
+
+ARRAY_PREFIX = "rows:"
+"""Of the names of a model file's arrays that hold keys."""
+
+_PARTIAL_KEYS = 3
+_MOST_ROWS_WITH_PARTIAL_KEYS = 50_000
+_DISTINCTIVE = 0.98
+"""The share of the rows that a partial key must still tell apart."""
+
+
+class Scheme(pydantic.BaseModel, frozen=True, extra="forbid"):
+    """How keys are computed."""
+
+    columns: tuple[Column, ...]
+    numbered: bool = False
+    """Whether equal rows get different keys, by the order in which they come."""
+    use: Use = "whole"
+
+    def keys(self, rows: RowKeys) -> Keys | None:
+        keys = rows.over(self.columns)
+        return numbered(keys) if keys is not None and self.numbered else keys
+
+    def computes_as(self, other: Scheme) -> bool:
+        return sorted(self.columns) == sorted(other.columns) and self.numbered == other.numbered
+
+
+class _Stored(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
+    share: float = pydantic.Field(ge=0, le=1)
+    method: str
+    schemes: list[Scheme]
+
+
+@dataclass(frozen=True, eq=False)
+class KeySet:
+    scheme: Scheme
+    learned: Keys
+    validated: Keys
+
+
+def _among(keys: Keys, known: Keys) -> Mask:
+    """`known` is sorted."""
+    if not len(known):
+        return np.zeros(len(keys), bool)
+    return np.asarray(known[np.searchsorted(known, keys) % len(known)] == keys)
+
+
+def _sorted_set(*parts: Keys) -> Keys:
+    keys = np.sort(np.concatenate(parts))
+    return keys[np.append(True, keys[1:] != keys[:-1])] if len(keys) else keys
+
+
+def schemes_for(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[Column], natural: bool) -> list[Scheme]:
+    """The keys to keep of these rows. `natural` says that equal rows are separate observations."""
+    everything = sorted([*inputs, *targets])
+    schemes = [Scheme(columns=tuple(everything), numbered=True) if natural else Scheme(columns=tuple(sorted(inputs)))]
+    if not natural and len(inputs) > 1 and rows.count <= _MOST_ROWS_WITH_PARTIAL_KEYS:
+        whole = schemes[0].keys(rows)
+        assert whole is not None
+        for part in range(min(_PARTIAL_KEYS, len(inputs))):
+            left_out = sorted(inputs)[part::_PARTIAL_KEYS]
+            scheme = Scheme(columns=tuple(one for one in everything if one not in left_out), use="partial")
+            keys = scheme.keys(rows)
+            if keys is not None and count_distinct(keys) >= _DISTINCTIVE * count_distinct(whole):
+                schemes.append(scheme)
+    files = tuple((name, FILE_NAME) for name, kind in inputs if kind.startswith("image"))
+    if not files:
+        schemes.append(Scheme(columns=(), numbered=True, use="fallback"))
+    elif rows.over(files) is not None:
+        schemes.append(Scheme(columns=files, use="fallback"))
+    return schemes
+
+
+@dataclass(frozen=True, eq=False)
+class RowHistory:
+    """An empty one is that of weights which have learned nothing."""
+
+    sets: tuple[KeySet, ...] = ()
+    share: float = 0.0
+    """The share of the rows that was asked for as validation."""
+    method: str = ""
+    """The other settings of that split, to tell when they have changed."""
+
+    @cached_property
+    def _digest(self) -> str:
+        digest = hashlib.sha256(self.describe().model_dump_json().encode())
+        for keys in self.arrays().values():
+            digest.update(keys.tobytes() + b"|")
+        return digest.hexdigest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RowHistory) and self._digest == other._digest
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def _used_for(self, *uses: Use) -> list[KeySet]:
+        return [one for one in self.sets if one.scheme.use in uses]
+
+    def recognise(self, rows: RowKeys, names: Iterable[str]) -> tuple[Mask, Mask]:
+        """Which of these rows are learned, and which were validation rows. `names` are those of their input columns."""
+        sets = self._used_for("whole", "partial", "earlier")
+        if all(one.scheme.keys(rows) is None for one in self._used_for("whole", "partial")):
+            known = {name for one in self._used_for("whole") for name, _ in one.scheme.columns}
+            if known.intersection(names):
+                sets += self._used_for("fallback")
+        learned, validated = np.zeros(rows.count, bool), np.zeros(rows.count, bool)
+        for one in sets:
+            if (keys := one.scheme.keys(rows)) is not None:
+                learned |= _among(keys, one.learned)
+                validated |= _among(keys, one.validated)
+        return learned, validated & ~learned
+
+    def learned_in(self, rows: RowKeys) -> Mask:
+        """Which rows of another file are copies of learned ones. Natural repeats are not."""
+        learned = np.zeros(rows.count, bool)
+        for one in self._used_for("whole", "earlier"):
+            if not one.scheme.numbered and (keys := one.scheme.keys(rows)) is not None:
+                learned |= _among(keys, one.learned)
+        return learned
+
+    def followed_by(
+        self, rows: RowKeys, schemes: Sequence[Scheme], training: Mask, validation: Mask, share: float, method: str
+    ) -> RowHistory:
+        """The history after training on this split too. A learned row stays learned while it is out of the data."""
+        sets = []
+        for scheme in schemes:
+            keys = scheme.keys(rows)
+            assert keys is not None
+            validated = _sorted_set(keys[validation])
+            learned = [keys[training][~_among(keys[training], validated)]]
+            if scheme.use != "fallback":
+                learned += [one.learned for one in self.sets if one.scheme.computes_as(scheme)]
+            sets.append(KeySet(scheme, _sorted_set(*learned), validated))
+        for one in self._used_for("whole", "earlier"):
+            if not any(one.scheme.computes_as(scheme) for scheme in schemes):
+                sets.append(replace(one, scheme=one.scheme.model_copy(update={"use": "earlier"})))
+        return RowHistory(tuple(sets), share, method)
+
+    def describe(self) -> _Stored:
+        """All but the keys, for a model file's metadata."""
+        return _Stored(share=self.share, method=self.method, schemes=[one.scheme for one in self.sets])
+
+    def arrays(self) -> dict[str, Keys]:
+        arrays = {}
+        for place, one in enumerate(self.sets):
+            arrays[f"{ARRAY_PREFIX}{place}:learned"] = one.learned
+            arrays[f"{ARRAY_PREFIX}{place}:validated"] = one.validated
+        return arrays
+
+    @classmethod
+    def restore(cls, described: Any, arrays: Mapping[str, NDArray[Any]]) -> RowHistory:
+        """The inverse of `describe` and `arrays`. Raises ValueError if they are damaged."""
+        stored, sets = _Stored.model_validate(described), []
+        for place, scheme in enumerate(stored.schemes):
+            found = []
+            for part in ("learned", "validated"):
+                keys = arrays.get(f"{ARRAY_PREFIX}{place}:{part}")
+                if keys is None or keys.dtype != np.uint64 or keys.ndim != 1:
+                    raise ValueError("the keys of its rows are missing")
+                found.append(np.sort(keys))
+            sets.append(KeySet(scheme, *found))
+        return cls(tuple(sets), stored.share, stored.method)

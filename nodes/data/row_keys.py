@@ -1,0 +1,110 @@
+"""Telling rows apart by their contents, so that a row is recognised wherever it stands in a file."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .stack import Stack, signature
+from .steps import Coded
+
+Keys = NDArray[np.uint64]
+"""A hash for each row. Model files store them, so the way that they are computed must not change."""
+
+Column = tuple[str, str]
+"""A column's name, and its kind: a column type, an image's form, or FILE_NAME."""
+
+FILE_NAME = "file name"
+
+_IGNORED_BITS = np.uint64(12)
+"""A spreadsheet keeps only 15 digits of a number, so the last bits must not count."""
+_NATURAL_TWINS = 1.5
+_FEW_ROWS, _MANY_REPEATS = 20, 5
+_MOST_LOOKED_AT = 20_000
+
+
+def _mixed(values: Keys) -> Keys:
+    """Scramble each number with the finaliser of SplitMix64."""
+    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> np.uint64(31))
+
+
+def _of_strings(values: Coded) -> Keys:
+    texts = (" ".join(label.split()).casefold().encode(errors="replace") for label in values.labels)
+    return np.asarray(np.array([signature(text) for text in texts], np.uint64)[values.codes])
+
+
+def _of_values(values: Any) -> Keys:
+    if isinstance(values, Stack):
+        return values.signatures()
+    if isinstance(values, Coded):
+        return _of_strings(values)
+    # Adding 0 turns −0 into 0, and every blank gets the same bits.
+    bits = np.where(np.isnan(values), np.inf, np.asarray(values, np.float64) + 0.0).view(np.uint64)
+    return np.asarray((bits + (np.uint64(1) << (_IGNORED_BITS - np.uint64(1)))) >> _IGNORED_BITS)
+
+
+def numbered(keys: Keys) -> Keys:
+    """Keys that also tell the first of several equal rows from the second, and so on."""
+    order = np.argsort(keys, kind="stable")
+    ordered, places = keys[order], np.arange(len(keys))
+    starts = np.where(np.append(True, ordered[1:] != ordered[:-1]), places, 0)
+    occurrence = np.empty(len(keys), np.uint64)
+    occurrence[order] = places - np.maximum.accumulate(starts)
+    return _mixed(keys + _mixed(occurrence))
+
+
+def count_distinct(keys: Keys) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(keys)))) + min(len(keys), 1)
+
+
+class RowKeys:
+    """The keys of some rows, over any of their columns. `read` gives a column's values, or None if there is none."""
+
+    def __init__(self, count: int, read: Callable[[str, str], Any]) -> None:
+        self.count, self._read = count, read
+        self._keys: dict[tuple[Column, ...], Keys | None] = {}
+
+    def over(self, columns: Iterable[Column]) -> Keys | None:
+        """Equal for rows that agree in these columns, in whatever order. None if the data lacks one of them."""
+        columns = tuple(sorted(columns))
+        if columns not in self._keys:
+            self._keys[columns] = self._sum(columns)
+        return self._keys[columns]
+
+    def _sum(self, columns: Sequence[Column]) -> Keys | None:
+        total = np.zeros(self.count, np.uint64)
+        for name, kind in columns:
+            values = self._read(name, kind)
+            if values is None:
+                return None
+            total += _mixed(_of_values(values) + np.uint64(signature(name.encode(errors="replace"))))
+        return total
+
+    def repeats_are_natural(self, inputs: Sequence[Column], targets: Sequence[Column]) -> bool:
+        """Whether rows with equal inputs are separate observations, because so few rows are possible, and no copies."""
+        keys, with_targets = self.over(inputs), self.over([*inputs, *targets])
+        assert keys is not None
+        distinct = count_distinct(keys)
+        if distinct == self.count:
+            return False
+        if distinct < _FEW_ROWS and self.count >= _MANY_REPEATS * distinct:
+            return True
+        if any(kind not in ("number", "date", "category") for _, kind in inputs):
+            return False
+        # A copy has the target of its original. Repeated measurements have targets of their own.
+        if self.count >= 3 * distinct and with_targets is not None and count_distinct(with_targets) > 1.5 * distinct:
+            return True
+        chance = math.prod(self._chance_of_equal(column) for column in inputs)
+        return self.count * chance >= _NATURAL_TWINS
+
+    def _chance_of_equal(self, column: Column) -> float:
+        """The chance that two different rows agree in a column."""
+        keys = _of_values(self._read(*column))[:: 1 + self.count // _MOST_LOOKED_AT]
+        counts = np.unique(keys, return_counts=True)[1]
+        return float((counts * (counts - 1)).sum() / (len(keys) * (len(keys) - 1)))
