@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from ....engine.errors import GradwireError
-from ....engine.training import Inference, Metrics, Outcome, score
+from ....engine.training import Inference, Metrics, Outcome
 from ....nodes import home
 from ....nodes.data import PreparedData, describe, prepare
 from ....nodes.data.progress import Cancelled
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze
 from ...wording import capitalized
+from ..assessment import assess
 from ..evaluation import Charts, Evaluation, Verdict
 from ..folder_names import paths_in, with_clean_texts, without_folders
 from ..importing import awaits_data
@@ -26,6 +27,7 @@ from ..steering.changes import changes
 from ..steering.checkpoints import leading_to
 from ..steering.relinking import is_data_gone
 from ..steering.run_folder import RunFolder
+from ..weights.priors import prior_of
 
 _WORST, _MOST_CHANGES = 12, 5
 _STATES = {
@@ -113,7 +115,8 @@ def _read_data(story: Story) -> None:
         story.data_fault = "No data node leads to a loss."
         return
     try:
-        story.data = prepare(source, story.analysis.training.precision, story.model._schema if story.model else None)
+        prior = prior_of(story.model, "same") if story.model else None
+        story.data = prepare(source, story.analysis.training.precision, prior)
     except Cancelled:
         raise
     except GradwireError as error:
@@ -145,14 +148,15 @@ def _score(story: Story, model: Model, data: PreparedData) -> None:
     analysis, network, store = model._load(device, record.get("threads"))
     inference = Inference(network.graph, store, analysis.training.batch_size)
     results = inference.run(data.validation)
-    if "baseline" not in story.scores.get("validation", {}):
-        story.scores["validation"] = score(results, network.heads, network.main_head)
+    if "estimate" not in story.scores.get("validation", {}):
+        story.scores["validation"] = assess(inference.run, data.validation, network.heads, network.main_head, results)
     # Test data is kept for the end, so that it cannot steer a run.
-    if data.test and "test" not in story.scores and record.get("state", "finished") == "finished":
-        story.scores["test"] = score(inference.run(data.test), network.heads, network.main_head)
+    is_over = record.get("state", "finished") == "finished"
+    if data.test and is_over and "estimate" not in story.scores.get("test", {}):
+        story.scores["test"] = assess(inference.run, data.test, network.heads, network.main_head)
     if (head := network.head(network.main_head)) and head.scored:
         evaluation = Evaluation(Outcome.of(head, results), network.targets[head.name], data.validation)
-        story.headline, story.charts = head.headline, evaluation.charts(story.scores["validation"]["loss"])
+        story.headline, story.charts = head.headline, evaluation.charts(float(results[f"{head.name}:loss"]))
         if story.with_data:
             story.worst = evaluation.worst(_WORST)[0]
 

@@ -19,14 +19,13 @@ from ....engine.training import (
     Stepped,
     Validated,
     locate_fault,
-    score,
 )
 from ....nodes.data import Samples
-from ....nodes.data.clusters import clusters_of
 from ....nodes.declaration import LossNode
 from ....nodes.document import Graph, SetSetting, graph_to_data
 from ....nodes.drafts import put_in_place
 from ....nodes.files import writing
+from ..assessment import assess
 from ..diagnosing import Census, Course, Examiner, Finding, diverged, of_census, of_design, of_device, of_scores
 from ..evaluation import Evaluation, decision_of, names_of
 from ..graphs import copy_of
@@ -326,8 +325,7 @@ class Run:
 
     def _score_best(self, samples: Samples, heads: list[Head]) -> Metrics:
         """Score the best weights on these samples, with the baseline and the headline's interval."""
-        results = self.loop.results(samples, self.loop.best)
-        return score(results, heads, self.rig.network.main_head, clusters=clusters_of(samples))
+        return assess(lambda part: self.loop.results(part, self.loop.best), samples, heads, self.rig.network.main_head)
 
     def _beside_baseline(self, settled: bool) -> Metrics:
         """The best weights' validation scores. Until the run has settled only the baseline's matter, which stay."""

@@ -77,6 +77,7 @@ class Toolbar(QFrame):
         self._metric, self.figure = _Caption(Qt.AlignmentFlag.AlignRight), label("", "heading")
         self.interval = label("", "muted")
         self.interval.setFont(font(11))
+        self.interval.setMinimumWidth(1)  # It must not keep the window from shrinking.
         self._metric.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
 
         self.speeds = {name: commands[speed_command(name)] for name in SPEEDS}

@@ -1,0 +1,48 @@
+"""Scoring a network on some samples, with the baseline and an interval that allows for dependent samples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.training import Estimate, Head, Metrics, score
+from ...nodes.data import Samples
+from ...nodes.data.clusters import clusters_of
+
+Results = Mapping[str, NDArray[Any]]
+
+_LOSS_PARTS = 20
+
+
+def _loss_estimate(loss: float, samples: Samples, loss_on: Callable[[Samples], float]) -> Estimate:
+    """A network gives only its mean loss, so the spread comes from running it on several parts of the samples."""
+    clusters = clusters_of(samples)
+    units = np.arange(len(samples)) if clusters is None else np.unique(clusters, return_inverse=True)[1]
+    parts = units % _LOSS_PARTS
+    sizes = np.bincount(parts)
+    losses = np.array([loss_on(samples.only(parts == part)) for part in range(len(sizes))])
+    return Estimate.of_loss(loss, losses, sizes)
+
+
+def assess(
+    run: Callable[[Samples], Results],
+    samples: Samples,
+    heads: Sequence[Head],
+    main: str | None,
+    results: Results | None = None,
+) -> Metrics:
+    """Score the samples. `run` gives the network's outputs on any of them; `results` are those on all, if at hand.
+
+    The headline is that of the head `main`. If that has no target to be scored on, the headline is the loss.
+    """
+    scores = score(results or run(samples), heads, main, clusters=clusters_of(samples))
+
+    def loss_on(part: Samples) -> float:
+        return float(score(run(part), heads, main, baseline=False)["loss"])
+
+    if "baseline" not in scores and np.isfinite(scores["loss"]):
+        scores["estimate"] = _loss_estimate(scores["loss"], samples, loss_on).as_data()
+    return scores
