@@ -15,9 +15,11 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
+from ...engine.errors import GradwireError
 from ...nodes.data import NAMED_PREFIXES
 from ...nodes.declaration import Settings, TrainingSettings
 from ...nodes.document import Graph, data_with_paths, graph_from_data
+from .bundles.references import references
 
 _HIDDEN = re.compile(r"hidden-folder-[0-9a-f]{6}")
 _ABSOLUTE_FOLDER = re.compile(r"""(?<![^\s"'(=])(?:/|~/|[A-Za-z]:[\\/]|\\\\)(?:[^\s\\/]+[\\/])+(?=[^\s\\/])""")
@@ -168,3 +170,15 @@ def with_folders_found(graph: Graph, folder: Path) -> Graph:
     if all(found(path) == path for path in paths_in(graph)):
         return graph
     return graph_from_data(_data_with_all_paths(graph, found), graph.registry)
+
+
+def require_folders_found(graph: Graph) -> None:
+    """Refuse the graph of a model whose data was not found, in better words than a path with hidden folders."""
+    for reference in references(graph):
+        path = PurePath(reference.value)
+        if reference.source() and any(map(_HIDDEN.fullmatch, path.parts)):
+            option = "--data PATH" if reference.setting == "path" else f"--set {reference}=PATH"
+            raise GradwireError(
+                f"The model's data {path.name} does not exist where it was, seen from the model. "
+                f"Put it beside the model, or give its place with {option}."
+            )

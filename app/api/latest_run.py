@@ -65,6 +65,11 @@ def network_edits(old: Graph, new: Graph) -> list[str]:
     return [change.text for change in changes(old, new) if _changes_network(change)]
 
 
+def is_run_of(folder: RunFolder, trained: Graph, graph: Graph, path: Path) -> bool:
+    """Whether a run that has the graph `trained` stands for the graph in a file as that is now."""
+    return folder.record.get(_DIGEST_KEY) == _digest(graph, path) or not network_edits(trained, graph)
+
+
 def note_graph_file(folder: RunFolder, graph: Graph, path: Path) -> None:
     """Record the graph as its file had it, so that options such as --data or --set are not taken for later edits."""
     with suppress(GradwireError):  # A full disk does not end a run.

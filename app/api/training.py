@@ -24,9 +24,10 @@ from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from .cluster.sending import train_at
 from .diagnosing import Finding
+from .folder_names import require_folders_found
 from .graphs import PathLike, copy_of, set_settings
 from .importing import adapt, awaits_data, keep, start_from
-from .latest_run import note_graph_file
+from .latest_run import is_run_of, network_edits, note_graph_file
 from .models import Model, check_model_output, load_model, open_subject
 from .run_list import check_epochs_left, find_run
 from .steering import checkpoints
@@ -34,7 +35,7 @@ from .steering.carrying import Origin
 from .steering.checkpoints import Checkpoint
 from .steering.history import Line
 from .steering.launching import Launcher
-from .steering.relinking import LostData, is_data_gone
+from .steering.relinking import LostData, is_data_gone, with_data_of
 from .steering.run import Run
 
 _EXAMINING_SECONDS, _EXAMINING_SHARE = 20, 0.01
@@ -143,6 +144,8 @@ def train(
                 start_from(graph, path or keep(model, "model"))
                 model = None
         set_settings(graph, changes)
+        if model:
+            require_folders_found(graph)
         run = launcher.begin(graph, home.runs_folder(path), model)
         if as_filed and path and changes:
             note_graph_file(run.folder, as_filed, path)
@@ -158,6 +161,7 @@ def train(
         check_epochs_left(folder, changes)
     source_of(edited)  # Wrong options are told before the run is touched.
     launcher = replace(launcher, given=edited, hints=[graph])
+    stands_for = path if path and not model and is_run_of(folder, with_data_of(own, graph), graph, path) else None
     try:
         run = launcher.resume(folder) if from_step is None else launcher.branch(point)
     except LostData as error:
@@ -166,13 +170,16 @@ def train(
         if from_step is None:
             check_epochs_left(folder, changes)
         start = checkpoints.latest(folder) if from_step is None else point
-        return _carry_out(_successor(launcher, start, edited), observer, output)
-    try:
-        set_settings(edited := copy_of(run.graph), changes)  # Its data may have been found elsewhere.
-        run.edit(edited, tell=observer.preparing)
-    except GradwireError:
-        run.close()
-        raise
+        run = _successor(launcher, start, edited)
+    else:
+        try:
+            set_settings(edited := copy_of(run.graph), changes)  # Its data may have been found elsewhere.
+            run.edit(edited, tell=observer.preparing)
+        except GradwireError:
+            run.close()
+            raise
+    if stands_for and network_edits(run.graph, graph):
+        note_graph_file(run.folder, graph, stands_for)
     return _carry_out(run, observer, output)
 
 

@@ -114,7 +114,7 @@ def test_a_model_without_its_data_works_and_finds_the_data_once_it_is_back(model
     api.load_model(model).save("project/again.gwmodel")
     assert api.predict("project/again.gwmodel", "away/batch one/houses.csv", "out.csv", device="numpy")["rows"]
     assert api.export("project/again.gwmodel", "onnx", "a.onnx")["max_difference"] < 1e-4
-    with pytest.raises(api.GradwireError, match=r"houses\.csv does not exist"):
+    with pytest.raises(api.GradwireError, match=r"houses\.csv does not exist.*--data"):
         api.train("project/again.gwmodel", **QUICK)
     shutil.move("away", "project/client secret")
     assert paths_in(api.load_model("project/again.gwmodel").graph) == [str(DATA.resolve())]

@@ -1,6 +1,5 @@
 """No output replaces data that a graph or a model reads."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -42,8 +41,9 @@ def assert_refused(write, output, words="left alone|nothing was written"):
 @pytest.fixture
 def tables():
     Path("tables").mkdir()
-    for name in ("tables/train.csv", "tables/validation.csv", "final.csv"):
-        shutil.copy(write_houses(), name)
+    header, *rows = Path(write_houses()).read_text().splitlines(keepends=True)
+    for place, name in enumerate(("tables/train.csv", "tables/validation.csv", "final.csv")):
+        Path(name).write_text("".join([header, *rows[place::3]]))
     api.new("net.gradwire", data="tables", settings=ROLES | {"test_path": "final.csv"})
     api.train("net.gradwire", "net.gwmodel", **QUICK)
 

@@ -69,6 +69,16 @@ def test_the_options_of_a_run_and_later_training_settings_are_no_edits():
     np.testing.assert_array_equal(exported_weights(), weights)
 
 
+def test_nor_are_the_options_with_which_a_run_is_resumed():
+    trained_weights()
+    weights = trained_weights(resume="last", epochs=2, settings={"dense_1.units": 5})
+    np.testing.assert_array_equal(exported_weights(), weights)
+    edit({"dense_1.units": 6})
+    trained_weights(resume="last", epochs=3)
+    with pytest.raises(api.GradwireError, match="changed since run 1"):
+        exported_weights()
+
+
 def test_an_edited_graph_is_refused_until_it_is_trained_or_the_edit_is_undone(graph):
     first = trained_weights()
     edit({"dense_1.units": 5})
