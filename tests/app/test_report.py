@@ -134,11 +134,11 @@ def test_a_model_finds_the_run_that_made_it(houses):
 
 
 def test_without_a_run_it_tells_of_the_graph_and_the_data(houses):
-    set_settings(graph := api.load_graph(houses), {"data.ignore": []})
+    set_settings(graph := api.load_graph(houses), {"data.target": "size", "data.ignore": []})
     api.save_graph(graph, houses)
     page = Page(houses)
     assert list(page.texts) == ["head", "header", "network", "data", "training-it"]
-    assert "has not been trained" in page["header"] and "Ignore what you will not know" in page["data"]
+    assert "has not been trained" in page["header"] and '"rent" gives the target "size" away' in page["data"]
     assert "It has no nodes." in Page(api.new())["network"]
 
 

@@ -85,6 +85,7 @@ def _parts(data: PreparedData) -> Markup:
 
 def _may_quote_data(notice: str, columns: Iterable[str]) -> bool:
     """Warnings give cells in quotation marks or in a list after a colon, and images by their names."""
+    notice = notice.replace(" away: ", " ")  # What follows is how a column leaks the target, which readers must know.
     for name in sorted(columns, key=len, reverse=True):
         notice = notice.replace(f'"{name}"', "")
     return '"' in notice or ":" in notice or any(suffix in notice.lower() for suffix in IMAGE_SUFFIXES)
