@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -45,4 +46,15 @@ def assess(
 
     if "baseline" not in scores and np.isfinite(scores["loss"]):
         scores["estimate"] = _loss_estimate(scores["loss"], samples, loss_on).as_data()
+    return scores
+
+
+def as_best_of(scores: Metrics, validations: int) -> Metrics:
+    """Let the intervals allow for weights that were picked on the scored rows, among so many validations."""
+    # Successive weights are alike, so the independent tries grow only with the logarithm of their number.
+    tries = 1 + math.log(max(validations, 1))
+    if estimate := Estimate.within(scores):
+        scores = scores | {"estimate": estimate.best_of(tries).as_data()}
+    if "heads" in scores:
+        scores = scores | {"heads": {name: as_best_of(own, validations) for name, own in scores["heads"].items()}}
     return scores

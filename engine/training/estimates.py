@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .intervals import NORMAL_FACTOR, Influence, clustered_variance, error_interval, student_factor, wilson_interval
+from .intervals import Influence, clustered_variance, error_interval, normal_factor, student_factor, wilson_interval
 from .metrics import LOWER_IS_BETTER
 
 Verdict = Literal["better", "indistinguishable", "worse"]
@@ -39,6 +39,8 @@ class Estimate:
     """How many independent rows would give the same precision. None if that cannot be told."""
     clusters: int | None = None
     """If the rows are not independent, the effective number of groups, images or periods that are."""
+    tries: float = 1.0
+    """If the score was picked as the best on these very rows, the effective number of independent candidates."""
 
     @classmethod
     def of(
@@ -74,6 +76,7 @@ class Estimate:
             runs[0],
             score=statistics.fmean(run.score for run in runs),
             effective_rows=statistics.harmonic_mean(sizes) if len(sizes) == len(runs) else None,
+            tries=max(run.tries for run in runs),
         )
 
     @classmethod
@@ -93,22 +96,31 @@ class Estimate:
         effective = _effective_rows(metric, score, statistics.variance(scores) / count, within / inflation)
         clustered = any(fold.clusters for fold in folds)
         clusters = sum(fold.clusters or fold.rows for fold in folds) if clustered else None
-        return cls(metric, score, rows, baseline, effective, clusters)
+        return cls(metric, score, rows, baseline, effective, clusters, max(fold.tries for fold in folds))
+
+    def best_of(self, tries: float) -> Estimate:
+        """The same score, known to be the best of so many independent candidates."""
+        return replace(self, tries=self.tries * tries)
+
+    def _bounds(self, rows: float, confidence: float) -> tuple[float, float]:
+        if self.metric in LOWER_IS_BETTER:
+            return error_interval(self.score, rows, student_factor((self.clusters or self.rows) - 1, confidence))
+        if self.clusters is None:
+            return wilson_interval(self.score, rows, normal_factor(confidence))
+        low, high = wilson_interval(self.score, rows, student_factor(self.clusters - 1, confidence))
+        # The rule of three: however well a few clusters agree, they vouch only for this share of all clusters.
+        seen = math.pow(0.05, 1 / self.clusters)
+        return min(low, self.score * seen), max(high, 1 - (1 - self.score) * seen)
 
     @property
     def interval(self) -> tuple[float, float] | None:
         """With 95% confidence. None where the rows cannot show their own spread, as when all are of one group."""
-        if not self.effective_rows or self.clusters == 1:
+        if not self.effective_rows or (self.clusters or self.rows) == 1:
             return None
-        if self.metric in LOWER_IS_BETTER:
-            degrees = (self.clusters or self.rows) - 1
-            return error_interval(self.score, self.effective_rows, student_factor(degrees)) if degrees else None
-        if self.clusters is None:
-            return wilson_interval(self.score, self.effective_rows, NORMAL_FACTOR)
-        low, high = wilson_interval(self.score, self.effective_rows, student_factor(self.clusters - 1))
-        # The rule of three: however well a few clusters agree, they vouch only for this share of all clusters.
-        seen = math.pow(0.05, 1 / self.clusters)
-        return min(low, self.score * seen), max(high, 1 - (1 - self.score) * seen)
+        low, high = self._bounds(self.effective_rows, 0.95)
+        # The best of several tries owes more to luck, so the worse end gets Bonferroni's correction.
+        far_low, far_high = self._bounds(self.effective_rows, 1 - 0.05 / self.tries)
+        return (low, far_high) if self.metric in LOWER_IS_BETTER else (far_low, high)
 
     @property
     def verdict(self) -> Verdict | None:

@@ -9,14 +9,19 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cache
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-NORMAL_FACTOR = 1.959964
-"""The two-sided 95% quantile of the normal distribution."""
 _MOST_DEGREES = 10_000
+_MOST_LOG_RATIO = 50
+
+
+def normal_factor(confidence: float = 0.95) -> float:
+    """The two-sided quantile of the normal distribution."""
+    return NormalDist().inv_cdf((1 + confidence) / 2)
 
 
 @cache
@@ -29,7 +34,7 @@ def student_factor(degrees: int, confidence: float = 0.95) -> float:
     return math.sqrt(degrees) * math.tan(np.interp(confidence * areas[-1], areas, angles))
 
 
-def wilson_interval(share: float, rows: float, factor: float = NORMAL_FACTOR) -> tuple[float, float]:
+def wilson_interval(share: float, rows: float, factor: float) -> tuple[float, float]:
     """Wilson's score interval for a proportion that was measured on this many independent rows."""
     shrink = factor**2 / rows
     centre = (share + shrink / 2) / (1 + shrink)
@@ -40,7 +45,7 @@ def wilson_interval(share: float, rows: float, factor: float = NORMAL_FACTOR) ->
 
 def error_interval(error: float, rows: float, factor: float) -> tuple[float, float]:
     """An interval, symmetric on a log scale, for an error as precise as the RMSE of this many normal residuals."""
-    ratio = math.exp(factor / math.sqrt(2 * rows))
+    ratio = math.exp(min(factor / math.sqrt(2 * rows), _MOST_LOG_RATIO))
     return error / ratio, error * ratio
 
 

@@ -261,7 +261,7 @@ class Outcome:
         `clusters` has a number for each row, which rows that depend on each other share.
         """
         with np.errstate(all="ignore"):
-            scores = self.metrics() | {"baseline": self.baseline()}
+            scores: Metrics = self.metrics() | {"baseline": self.baseline()}
             metric = headline or self.head.headline
             if scores.get(metric) is not None and math.isfinite(scores[metric]):
                 scores["estimate"] = self._estimate(metric, scores, clusters).as_data()
@@ -289,7 +289,7 @@ def score(
                 scores[head.name] |= outcome.assessment(clusters) if baseline else outcome.metrics()
     telling = [scores[head.name]["loss"] for head in heads if head.falls]
     total = sum(telling) if 0 < len(telling) < len(heads) else float(results["loss"])
-    metrics = (scores[main] if main else {}) | {"loss": total}
+    metrics: Metrics = (scores[main] if main else {}) | {"loss": total}
     if list(scores) == [main]:
         return metrics
     if "baseline" in metrics:  # One head's baseline says nothing about the total loss.

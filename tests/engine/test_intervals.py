@@ -156,3 +156,10 @@ def test_folds_that_train_on_each_other_do_not_beat_chance_on_coin_flips():
         overall = Estimate.of_folds(folds)
         wins += overall.verdict == "better"
     assert overall.rows == 200 and wins / REPEATS <= 0.025
+
+
+def test_the_best_of_many_tries_beats_chance_no_more_often_than_one_should():
+    scores = np.random.default_rng(0).binomial(400, 0.5, (2000, 8)).max(axis=1) / 400
+    drawn = [Estimate("accuracy", value, 400, baseline=0.5, effective_rows=400) for value in scores.tolist()]
+    assert np.mean([found.verdict == "better" for found in drawn]) > 0.1
+    assert np.mean([found.best_of(8).verdict == "better" for found in drawn]) < 0.035

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....engine.training import Diverged, Estimate, Fault, Metrics
-from ...wording import estimate_text
+from ...wording import METRIC_TITLES, verdict_text
 from ..steering.rig import Rig
 from .causes import SAFE_RATE, high_rate, large_factor, large_start
 from .course import Course
@@ -38,13 +38,14 @@ def _no_better(rig: Rig, best: Metrics) -> Iterator[Finding]:
     for head in rig.network.heads:
         estimate = Estimate.within(best.get("heads", {}).get(head.name, best))
         # Where all rows are of one class, the baseline is perfect and no network could beat it.
-        if estimate is None or estimate.verdict == "better" or (head.shares and estimate.baseline == 1):
+        if estimate is None or estimate.verdict in ("better", None) or (head.shares and estimate.baseline == 1):
             continue
         yield Finding(
             "baseline",
             head.name,
             "no better",
-            estimate_text("The best validation", estimate),
+            f"On validation {METRIC_TITLES[estimate.metric]}, the network is {verdict_text(estimate).lower()}, "
+            "which learns nothing.",
             "Try Overfit one batch. If that fails, the network is too simple or the learning rate is off. "
             "If it works, train longer or add rows, or the inputs may say little about the target.",
         )

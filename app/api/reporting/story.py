@@ -16,7 +16,7 @@ from ....nodes.data.progress import Cancelled
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze
 from ...wording import capitalized
-from ..assessment import assess
+from ..assessment import as_best_of, assess
 from ..evaluation import Charts, Evaluation, Verdict
 from ..folder_names import paths_in, with_clean_texts, without_folders
 from ..importing import awaits_data
@@ -149,7 +149,9 @@ def _score(story: Story, model: Model, data: PreparedData) -> None:
     inference = Inference(network.graph, store, analysis.training.batch_size)
     results = inference.run(data.validation)
     if "estimate" not in story.scores.get("validation", {}):
-        story.scores["validation"] = assess(inference.run, data.validation, network.heads, network.main_head, results)
+        scores = assess(inference.run, data.validation, network.heads, network.main_head, results)
+        validations = len(story.run.history().validation["loss"].steps) if story.run else model._state.position.epoch
+        story.scores["validation"] = as_best_of(scores, validations)
     # Test data is kept for the end, so that it cannot steer a run.
     is_over = record.get("state", "finished") == "finished"
     if data.test and is_over and "estimate" not in story.scores.get("test", {}):

@@ -44,6 +44,7 @@ class _Estimate(Shape):
     baseline: Figure = None
     effective_rows: Annotated[float, pydantic.Field(strict=True, ge=1e-3, lt=1e15)] | None = None
     clusters: Annotated[Count, pydantic.Field(ge=1)] | None = None
+    tries: Annotated[float, pydantic.Field(strict=True, ge=1, lt=1e9)] = 1.0
 
     @pydantic.model_validator(mode="after")
     def _is_in_range(self) -> _Estimate:

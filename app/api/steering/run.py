@@ -25,7 +25,7 @@ from ....nodes.declaration import LossNode
 from ....nodes.document import Graph, SetSetting, graph_to_data
 from ....nodes.drafts import put_in_place
 from ....nodes.files import writing
-from ..assessment import assess
+from ..assessment import as_best_of, assess
 from ..diagnosing import Census, Course, Examiner, Finding, diverged, of_census, of_design, of_device, of_scores
 from ..evaluation import Evaluation, decision_of, names_of
 from ..graphs import copy_of
@@ -90,6 +90,12 @@ class Run:
     @property
     def notices(self) -> list[str]:
         return [*self.rig.notices, *self.start_notices]
+
+    @property
+    def validations(self) -> int:
+        """About how many there have been to pick the best weights from."""
+        every = self.loop.recipe.validate_every
+        return self.loop.store.position.epoch + (self.loop.step // every if every else 0)
 
     @property
     def is_bare_branch(self) -> bool:
@@ -325,7 +331,9 @@ class Run:
 
     def _score_best(self, samples: Samples, heads: list[Head]) -> Metrics:
         """Score the best weights on these samples, with the baseline and the headline's interval."""
-        return assess(lambda part: self.loop.results(part, self.loop.best), samples, heads, self.rig.network.main_head)
+        loop = self.loop
+        scores = assess(lambda part: loop.results(part, loop.best), samples, heads, self.rig.network.main_head)
+        return as_best_of(scores, self.validations) if samples is self.rig.data.validation else scores
 
     def _beside_baseline(self, settled: bool) -> Metrics:
         """The best weights' validation scores. Until the run has settled only the baseline's matter, which stay."""
