@@ -14,7 +14,7 @@ from .models import Model, load_model
 from .predictions import predict
 from .run_list import compare_runs, delete_run, name_run, runs, save_curves
 from .starters import new
-from .sweeping import ablate, sweep
+from .sweeping import ablate, cross_validate, sweep
 from .training import replay, train
 from .weights import load_weights
 
@@ -26,6 +26,7 @@ __all__ = [
     "ablate",
     "check",
     "compare_runs",
+    "cross_validate",
     "data",
     "delete_run",
     "doctor",

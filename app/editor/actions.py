@@ -188,6 +188,7 @@ _MENUS: dict[str, Entries] = {
         None,
         Action("find_rate", "Find a &learning rate", lambda window: window.views.experiment.start("rate")),
         Action("overfit", "&Overfit one batch", lambda window: window.views.experiment.start("batch")),
+        Action("cross_validate", "&Cross-validate…", starting.cross_validate),
         Action("sweep", "Sweep the setti&ngs…", starting.sweep, ("Ctrl+Shift+W",)),
         Action("ablate", "Does this &help?", starting.ablate, ("Ctrl+Shift+H",)),
         None,

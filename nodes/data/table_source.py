@@ -16,6 +16,7 @@ from . import fitting
 from .advice import doubts
 from .conforming import unify_spellings
 from .images import ImageOptions, read_paths
+from .relations import read_groups
 from .schema import AnyStep, ClassIndex, Number, Schema, TokenUnit
 from .sources import Fitter, Plan, Preview, Rows, RowSource, locate, numbered
 from .tables import ColumnInfo, ColumnType, QuickTable, ReadOptions, Table, find_tables, listed
@@ -167,13 +168,14 @@ class TableSource(TableFile, RowSource):
             rows.plans.append(Plan("weights", "weight", {self.weight: fitting.weight}))
         rows.ids = {name: table.values(name, "text") for name in self.ids}
         if self.group:
-            groups = table.values(self.group, "category")
-            rows.groups = np.where(groups.among([""]), -1 - np.arange(len(groups)), groups.codes)
+            rows.groups = read_groups(table, self.group)
+        time: tuple[str, ColumnType] | None = None
         if self.time:
             dated = columns[table.name_of(self.time) or self.time].type != "number"
-            rows.times = table.values(self.time, "date" if dated else "number")
+            time_type: ColumnType = "date" if dated else "number"
+            rows.times, time = table.values(self.time, time_type), (self.time, time_type)
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
-        rows.layout = table.layout.model_copy(update={"ids": self.ids})
+        rows.layout = table.layout.model_copy(update={"ids": self.ids, "group": self.group, "time": time})
         rows.notices[:0] = table.remarks()
         return rows
 

@@ -148,7 +148,7 @@ def test_ranges_are_read_as_the_setting_wants(address, text, expected):
         ({"dense_1.units": "2:8"}, {"method": "grid"}, "needs listed values"),
         ({"dense_1.units": "2,8"}, {"workers": 3, "threads": 2}, "cannot share"),
         ({"dense_1.units": "2,8"}, {"metric": "rmse"}, "Choose one of loss, accuracy"),
-        ({"data.validation": "0.1,0.2"}, {"folds": 3}, "has no effect"),
+        ({"data.fold": "1,2"}, {"folds": 3}, "has no effect"),
         ({"dense_1.units": [2, float("nan")]}, {}, "Give finite numbers"),
         ({"dense_1.units": "2,8"}, {"table": "g.gradwire"}, "not a CSV"),
     ],

@@ -88,7 +88,7 @@ def ablate(
     _runs: Path | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
 ) -> dict[str, Any]:
-    """Train with some nodes and with them bypassed, on the same seeds, and compare the pairs on validation.
+    """Train with some nodes and with them bypassed, on the same seeds, and compare the pairs' scores.
 
     `stand_ins` replace nodes that cannot be bypassed. `instead` are settings for the side without the nodes.
     """
@@ -119,6 +119,7 @@ def ablate(
     return {
         "study": str(standings.folder),
         "metric": standings.metric,
+        "scored_on": "test" if standings.scores_test else "validation",
         **comparison,
         "trials": [trial.as_data() for trial in study.trials],
         "notices": study.notices,

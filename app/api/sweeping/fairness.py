@@ -8,11 +8,12 @@ from ....engine.errors import GradwireError
 from ....nodes.data import describe
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze, assemble, source_of
-from .trials import fault_of
+from .trials import Settings, fault_of
 
 _OF_CLASSES = "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision"
-_SET_BY_FOLDS = "validation", "folds", "fold"
-_CHOOSING_ROWS = *_SET_BY_FOLDS, "split_seed", "validation_path", "test", "group", "time", "first_line", "last_line"
+_SET_BY_FOLDS = "folds", "fold", "fold_role"
+_CHOOSING_VALIDATION = "validation", "validation_path"
+_CHOOSING_ROWS = *_SET_BY_FOLDS, "split_seed", "test", "group", "time", "first_line", "last_line"
 _CHOOSING_TASKS = "path", "sheet", "target", "task", "horizon", "pattern", "points", "noise"
 
 
@@ -33,11 +34,24 @@ def has_folds(graph: Graph) -> bool:
     return hasattr(source_of(graph), "folds")
 
 
+def require_folds(graph: Graph) -> None:
+    if not has_folds(graph):
+        raise GradwireError(
+            "A forecast's windows overlap and are split by time, so they have no folds. "
+            "Train the graph: its validation score is that of the latest period. In a study, use more seeds."
+        )
+
+
+def fold_settings(folds: int, fold: int, role: str = "test") -> Settings:
+    """The settings that hold one fold out. As the test part, it has no say in the run's epoch or threshold."""
+    return {"data.folds": folds, "data.fold": fold, "data.fold_role": role}
+
+
 def check_judging(graph: Graph, folds: int | None, metric: str) -> None:
-    if folds and not has_folds(graph):
-        raise GradwireError("A series is split by time, so it has no folds. Use more seeds instead.")
-    if folds and (fault := fault_of(graph, {"data.folds": folds})):
-        raise GradwireError(fault)
+    if folds:
+        require_folds(graph)
+        if fault := fault_of(graph, fold_settings(folds, 1)):
+            raise GradwireError(fault)
     if metric and metric not in (known := metrics_of(graph)[0]):
         raise GradwireError(f'These runs cannot be ranked by "{metric}". Choose one of {", ".join(known)}.')
 
@@ -50,7 +64,8 @@ def doubts(graph: Graph, addresses: Iterable[str], folds: int | None, metric: st
         is_data = owner == analysis.data_node or (owner == "data" and owner not in graph.nodes)
         if is_data and folds and name in _SET_BY_FOLDS:
             raise GradwireError(f"The folds decide what is held back, so {address} has no effect. Leave out either.")
-        if is_data and name in (*_CHOOSING_ROWS, *_CHOOSING_TASKS):
+        changes_scored_rows = name in _CHOOSING_ROWS or (name in _CHOOSING_VALIDATION and not folds)
+        if is_data and (changes_scored_rows or name in _CHOOSING_TASKS):
             found.append(f"{address} changes the validation data, so a better score may only mean easier data.")
         elif owner in analysis.losses and (metric or _judged(analysis)[1]) == "loss":
             found.append(f"{address} changes the loss by which the runs are judged, so a lower one need not be better.")

@@ -12,6 +12,7 @@ from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
 from ..worker.channel import CLOSED, Channel
 from .ablation import ablate
+from .cross_validation import cross_validate
 from .search import sweep
 from .standings import Standings
 from .study import Study
@@ -21,6 +22,7 @@ _UPDATE_SECONDS = 0.25
 _PLANNED = {
     "sweep": ("vary", "method", "trials", "prune", "seeds", "folds", "metric"),
     "ablation": ("nodes", "stand_ins", "instead", "seeds", "folds", "metric"),
+    "cross_validation": ("folds",),
 }
 """A plan may come from a file, which must not give other arguments, such as a table to write."""
 
@@ -73,6 +75,8 @@ def _carry_out(order: Order, reporter: _Reporter) -> list[str]:
     asked = {name: value for name, value in order.plan.items() if name in _PLANNED.get(order.plan["kind"], ())}
     graph = graph_from_data(order.graph, REGISTRY)
     asked |= {"device": order.device, "scheduler": order.scheduler, "_runs": order.runs, "_watch": reporter.watch}
+    if order.plan["kind"] == "cross_validation":
+        return list(cross_validate(graph, **asked)["notices"])
     if order.plan["kind"] == "ablation":
         return list(ablate(graph, **asked)["notices"])
     return list(sweep(graph, dict(asked.pop("vary")), **asked)["notices"])

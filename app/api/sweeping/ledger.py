@@ -13,8 +13,11 @@ import filelock
 import pydantic
 
 from ....engine.errors import GradwireError
-from ....nodes.document import Graph, check_format, graph_to_data, save_graph
+from ....nodes.document import Graph, check_format, graph_from_data, graph_to_data, save_graph
+from ....nodes.document.file_format import FORMAT
 from ....nodes.files import reading, without_nan, write_atomically, writing
+from ....nodes.library import REGISTRY
+from ..graphs import load_graph
 from ..steering.records import Count, Figure, Headline, Scores, Shape, read_record
 from ..steering.run_folder import claim
 from .standings import Standings
@@ -34,6 +37,7 @@ class _TrialLine(_CandidateLine):
     fold: Count | None = None
     run: str | None = None
     validation: Scores | None = None
+    test: Scores | None = None
     headline: Headline | None = None
     parameters: Count | None = None
     why: str = ""
@@ -44,6 +48,7 @@ class _Plan(Shape):
     seeds: Annotated[Count, pydantic.Field(ge=1)]
     folds: Count | None
     metric: Headline
+    scored_on: Literal["validation", "test"] = "validation"
 
 
 class _SweepPlan(_Plan):
@@ -58,6 +63,10 @@ class _AblationPlan(_Plan):
     nodes: list[str]
     stand_ins: dict[str, Any]
     instead: dict[str, Any]
+
+
+class _CrossValidationPlan(_Plan):
+    kind: Literal["cross_validation"]
 
 
 class Ledger:
@@ -104,7 +113,7 @@ def studies_in(runs: Path) -> list[Path]:
 def load_standings(folder: Path) -> Standings:
     try:
         check_format(record := read_record(file := folder / "study.json"), STUDY_FORMAT, file)
-        if not _SweepPlan.fits(record) and not _AblationPlan.fits(record):
+        if not any(shape.fits(record) for shape in (_SweepPlan, _AblationPlan, _CrossValidationPlan)):
             raise ValueError
         plan = {key: value for key, value in record.items() if key not in ("format", "state", "digest")}
         with reading(file):
@@ -118,11 +127,30 @@ def load_standings(folder: Path) -> Standings:
     return standings
 
 
+def _digest(plan: dict[str, Any], graph: Graph, fingerprint: str) -> str:
+    """Of what the user asked for. How folds are scored is not, so a study goes on in the way that it began."""
+    asked = {name: value for name, value in plan.items() if name != "scored_on"}
+    subject = json.dumps([asked, _essence(graph_to_data(graph)), fingerprint], sort_keys=True)
+    return hashlib.sha256(subject.encode()).hexdigest()
+
+
+def _digest_before_migration(folder: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) -> str:
+    """The digest that the study in this folder has if it is of this graph, but stored it in an older format.
+
+    Loading such a graph adds settings, which the stored digest does not cover. Empty if the graph is another.
+    """
+    file = folder / "graph.gradwire"
+    with suppress(GradwireError, OSError, ValueError, TypeError):
+        if _essence(graph_to_data(load_graph(file))) == _essence(graph_to_data(graph)):
+            unmigrated = graph_from_data(read_record(file) | {"format": FORMAT}, REGISTRY, file)
+            return _digest(plan, unmigrated, fingerprint)
+    return ""
+
+
 @contextmanager
 def ledger_for(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) -> Iterator[Ledger]:
     """That of an interrupted study of the same plan, graph and data, or a new one. It is finished if nothing raises."""
-    subject = json.dumps([plan, _essence(graph_to_data(graph)), fingerprint], sort_keys=True)
-    digest = hashlib.sha256(subject.encode()).hexdigest()
+    digest = _digest(plan, graph, fingerprint)
     record, parent = {"format": STUDY_FORMAT, "state": "unfinished", "digest": digest, **plan}, runs / "studies"
 
     def save(folder: Path, state: str) -> None:
@@ -130,9 +158,13 @@ def ledger_for(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str)
 
     for file in sorted(parent.glob("*/study.json"), reverse=True):
         with suppress(OSError, ValueError, TypeError, KeyError):
-            if [(found := json.loads(file.read_bytes()))["digest"], found["state"]] == [digest, "unfinished"]:
+            found = json.loads(file.read_bytes())
+            if found["state"] != "unfinished":
+                continue
+            if found["digest"] in (digest, _digest_before_migration(file.parent, plan, graph, fingerprint)):
                 check_format(found, STUDY_FORMAT, file)
                 (lock := filelock.FileLock((folder := file.parent) / ".lock")).acquire(timeout=0)
+                record = found
                 break
     else:
         with writing(parent):

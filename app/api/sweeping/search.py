@@ -62,7 +62,7 @@ def sweep(
     _runs: Path | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
 ) -> dict[str, Any]:
-    """Train a graph with many settings, and rank those on validation.
+    """Train a graph with many settings, and rank those on validation or, with `folds`, by cross-validation.
 
     `vary` has for each `ID.SETTING` a list of values, or text such as "16,32" or "0.001:0.1:log". `trials` counts
     sets of settings, each of which is trained on all seeds and folds. `table` is a CSV file to write.
@@ -99,12 +99,14 @@ def sweep(
     ranking = [
         {name: getattr(one, name) for name in ("settings", "score", "deviation", "loss")}
         | {"parameters": one.best.parameters, "run": one.best.run}
+        | {"estimate": estimate.as_data() if (estimate := standings.estimate(one)) else None}
         for one in standings.ranking()
     ]
     return {
         "study": str(standings.folder),
         "method": method,
         "metric": standings.metric,
+        "scored_on": "test" if standings.scores_test else "validation",
         "trials": [trial.as_data() for trial in study.trials],
         "ranking": ranking,
         "best": ranking[0] if ranking else None,

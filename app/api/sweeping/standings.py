@@ -7,10 +7,12 @@ import io
 import json
 import math
 import statistics
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ....engine.training import Estimate
 from ....engine.training.intervals import student_factor
 from ....nodes.data.predicted import as_text
 from ....nodes.files import write_atomically
@@ -64,6 +66,24 @@ class Standings:
     finished: bool = False
 
     @property
+    def is_sweep(self) -> bool:
+        return bool(self.plan["kind"] == "sweep")
+
+    @property
+    def is_cross_validation(self) -> bool:
+        return bool(self.plan["kind"] == "cross_validation")
+
+    @property
+    def scores_test(self) -> bool:
+        """Whether each trial is scored on a fold that is its test part, and not on its validation rows."""
+        return self.plan.get("scored_on") == "test"
+
+    @property
+    def part_title(self) -> str:
+        """What to call the scores, as in "validation accuracy"."""
+        return "cross-validated" if self.scores_test else "validation"
+
+    @property
     def is_ablation(self) -> bool:
         return bool(self.plan["kind"] == "ablation")
 
@@ -73,6 +93,8 @@ class Standings:
 
     @property
     def total(self) -> int:
+        if self.is_cross_validation:
+            return self.repeats
         return int(self.repeats * (2 if self.is_ablation else self.plan["trials"] or 0))
 
     @property
@@ -81,6 +103,8 @@ class Standings:
 
     def title_of(self, trial: Trial) -> str:
         """As the table has it."""
+        if self.is_cross_validation:
+            return f"fold {trial.fold}"
         side = ("with", "without")[trial.candidate] if self.is_ablation else f"trial {trial.candidate + 1}"
         return side + f", seed {trial.seed}" * bool(self.plan["seeds"] > 1) + f", fold {trial.fold}" * bool(trial.fold)
 
@@ -95,6 +119,31 @@ class Standings:
         """Those that finished every time, best first. The loss breaks a tie."""
         sign, scored = sign_of(self.metric), (one for one in self.candidates() if one.score is not None)
         return sorted(scored, key=lambda one: (-sign * (one.score or 0), one.loss or 0))
+
+    def estimate(self, candidate: Candidate) -> Estimate | None:
+        """A finished candidate's mean score with its interval, if the study's metric is the headline.
+
+        A fold on which the metric is undefined is left out, and so are its rows. A sweep's intervals allow for
+        picking the best of its candidates.
+        """
+        if candidate.state != "finished":
+            return None
+        by_fold = defaultdict[int | None, list[Estimate]](list)
+        for trial in candidate.trials:
+            if (estimate := Estimate.within(trial.scores)) and estimate.metric == self.metric:
+                by_fold[trial.fold].append(estimate)
+        folds = [Estimate.of_seeds(seeds) for seeds in by_fold.values()]
+        if len(folds) < (2 if self.plan["folds"] else 1):
+            return None
+        overall = Estimate.of_folds(folds) if self.plan["folds"] else folds[0]
+        return overall.best_of(max(self.plan["trials"], 1)) if self.is_sweep else overall
+
+    def failed_fold(self) -> str:
+        """Of a cross-validation, why it has no overall score, if a fold did not finish."""
+        for trial in self.trials:
+            if trial.ended and trial.state != "finished":
+                return f"Fold {trial.fold} did not finish, and a score without it would be biased. {trial.why}"
+        return ""
 
     def pairs(self) -> list[tuple[Trial | None, Trial | None]]:
         """Of an ablation: the trials with and without, for each seed and fold."""
@@ -131,8 +180,8 @@ class Standings:
         rows = [
             {key: value if isinstance(value, str) else json.dumps(value) for key, value in trial.settings.items()}
             | {name: getattr(trial, name) for name in ("seed", "fold", "state", "parameters", "run")}
-            | {name: value for name, value in (trial.validation or {}).items() if isinstance(value, float)}
-            | ({} if self.is_ablation else {"trial": trial.candidate + 1})
+            | {name: value for name, value in trial.scores.items() if isinstance(value, float)}
+            | ({"trial": trial.candidate + 1} if self.is_sweep else {})
             | {"why": trial.why}
             for trial in self.trials
         ]

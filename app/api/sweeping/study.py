@@ -12,10 +12,8 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes import home
-from ....nodes.data import prepare
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph, graph_to_data
-from ....nodes.lowering import source_of
 from ..cluster.connection import connected
 from ..cluster.hand import RemoteHand
 from ..graphs import PathLike
@@ -23,13 +21,18 @@ from ..models import Model, open_subject
 from ..worker.channel import CLOSED
 from ..worker.jobs import Job, News, Prune
 from .crew import Hand, seats_for
-from .fairness import check_judging
-from .ledger import Ledger, ledger_for
+from .data_guard import DataGuard
+from .fairness import check_judging, fold_settings, metrics_of
+from .ledger import Ledger, ledger_for, load_standings
 from .standings import Standings
 from .trials import Settings, Trial, fault_of, is_hopeless, run_prefix, with_settings
 
 _MOST_LOSSES = 2
 """Of a trial's worker, before the trial itself is taken for the cause."""
+_EARLIER_SCORING = (
+    "An earlier version began this study, and chose each run's epoch on the fold that it scored. The remaining runs "
+    "did the same, so that all can be compared. Run the study again for scores on folds that chose nothing."
+)
 
 
 @dataclass
@@ -85,14 +88,19 @@ class Study:
     ) -> Standings:
         """Of `count` candidates. One is proposed only once a worker is free for it."""
         plan = plan | {"seeds": self.seeds, "folds": self.folds, "metric": self.metric}
+        if self.folds:
+            plan["scored_on"] = "test"
         self.standings = standings = Standings(plan)
         seats = seats_for(self.total, self.device, self.workers, self.threads) if self.scheduler is None else []
-        fingerprint = prepare(source_of(self.graph)).fingerprint
+        guard = DataGuard(self.graph)
         with (
             nullcontext() if self.scheduler is None else connected(self.scheduler) as cluster,
-            ledger_for(self.runs, plan, self.graph, fingerprint) as ledger,
+            ledger_for(self.runs, plan, self.graph, guard.fingerprint) as ledger,
         ):
             standings.folder = ledger.folder
+            if self.folds and not load_standings(ledger.folder).scores_test:
+                del plan["scored_on"]
+                self.notices.append(_EARLIER_SCORING)
             ended = {trial.key: trial for trial in ledger.ended}
             for number, settings in ledger.candidates.items():
                 standings.trials += [ended.get(trial.key, trial) for trial in self._repeats(number, settings)]
@@ -104,7 +112,7 @@ class Study:
                     if cluster
                     else map(Hand, seats)
                 )
-                _Foreman(self, ledger, count, propose, graph_for).work()
+                _Foreman(self, ledger, guard, count, propose, graph_for).work()
             except KeyboardInterrupt:
                 done = sum(trial.ended for trial in self.trials)
                 raise KeyboardInterrupt(
@@ -125,6 +133,7 @@ class _Foreman:
         self,
         study: Study,
         ledger: Ledger,
+        guard: DataGuard,
         count: int,
         propose: Callable[[int], Settings],
         graph_for: Callable[[Trial], Graph],
@@ -133,6 +142,10 @@ class _Foreman:
         self._unproposed = deque(number for number in range(count) if number not in ledger.candidates)
         self._waiting = deque(place for place, trial in enumerate(study.trials) if not trial.ended)
         self._losses = Counter[int]()
+        self._guard = guard
+        self._rewrites_at_start: dict[int, int] = {}
+        """For each trial under way, the guard's count when it began."""
+        self._fold_headline = metrics_of(study.graph)[1] if study.standings.scores_test else ""
 
     def _end(self, trial: Trial, changes: Mapping[str, Any]) -> None:
         vars(trial).update(changes)
@@ -152,18 +165,29 @@ class _Foreman:
         if any(other.state == "pruned" for other in study.trials if other.candidate == trial.candidate):
             self._end(trial, {"state": "pruned", "why": "Another run of these settings was pruned."})
             return
-        own = {"training.seed": trial.seed} | (
-            {"data.folds": study.folds, "data.fold": trial.fold} if trial.fold else {}
-        )
-        graph = graph_to_data(with_settings(self._graph_for(trial), own))
+        own: Settings = {"training.seed": trial.seed}
+        if study.folds and trial.fold:
+            own |= fold_settings(study.folds, trial.fold, "test" if study.standings.scores_test else "validation")
+        graph = with_settings(self._graph_for(trial), own)
+        self._guard.watch(graph)
+        self._guard.check()
+        self._rewrites_at_start[place] = self._guard.rewrites
         name = run_prefix(self._ledger.folder) + study.standings.title_of(trial)
-        hand.send(Job(place, graph, study.runs, name, hand.seat.device, hand.seat.threads, study.metric))
+        device, threads = hand.seat.device, hand.seat.threads
+        hand.send(
+            Job(place, graph_to_data(graph), study.runs, name, device, threads, study.metric, self._fold_headline)
+        )
         hand.task, trial.state, trial.curve = place, "running", []
 
     def _take(self, hand: Hand | RemoteHand, news: News) -> None:
         study, trial = self._study, self._study.trials[hand.task]
         if "state" in news.changes:
-            self._end(trial, news.changes)
+            self._guard.check()
+            if self._rewrites_at_start.pop(hand.task) == self._guard.rewrites:
+                self._end(trial, news.changes)
+            else:
+                trial.state = "waiting"
+                self._waiting.appendleft(hand.task)
             hand.task = None
             return
         vars(trial).update(news.changes)

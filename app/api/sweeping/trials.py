@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ....engine.errors import GradwireError
+from ....engine.training import LOWER_IS_BETTER, Metrics
 from ....nodes.data import describe
 from ....nodes.document import Graph
 from ....nodes.lowering import analyze
@@ -18,7 +19,6 @@ from ..graphs import copy_of, set_settings
 Settings = dict[str, Any]
 """By `ID.SETTING`."""
 
-_FALLING = "loss", "rmse", "mae", "q_risk"
 _FEWEST_PEERS, _GRACE = 4, 0.25
 
 
@@ -32,6 +32,8 @@ class Trial:
     state: str = "waiting"
     run: str | None = None
     validation: dict[str, Any] | None = None
+    test: dict[str, Any] | None = None
+    """In a study with folds, the scores on its fold, which chose nothing in the run."""
     headline: str | None = None
     parameters: int | None = None
     why: str = ""
@@ -46,8 +48,13 @@ class Trial:
     def ended(self) -> bool:
         return self.state not in ("waiting", "running")
 
+    @property
+    def scores(self) -> Metrics:
+        """Those by which it is judged."""
+        return self.test or self.validation or {}
+
     def score(self, metric: str) -> float | None:
-        value = (self.validation or {}).get(metric)
+        value = self.scores.get(metric)
         return float(value) if self.state == "finished" and isinstance(value, int | float) else None
 
     def as_data(self) -> dict[str, Any]:
@@ -74,7 +81,7 @@ def fault_of(graph: Graph, settings: Settings) -> str:
 
 def sign_of(metric: str) -> int:
     """A score times this is better when it is higher."""
-    return -1 if metric in _FALLING else 1
+    return -1 if metric in LOWER_IS_BETTER else 1
 
 
 def is_hopeless(trial: Trial, others: Sequence[Trial], metric: str) -> bool:

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from ....engine.errors import GradwireError
-from ....engine.training import Event, Validated
+from ....engine.training import Event, Metrics, Outcome, Validated
 from ....nodes.data import PreparedData
+from ....nodes.data.clusters import clusters_of
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
 from ..steering.launching import Launcher
@@ -36,6 +37,8 @@ class Job:
     device: str
     threads: int
     metric: str
+    fold_headline: str = ""
+    """If the run's test part is a fold on which it is judged, the metric whose interval is wanted."""
 
 
 @dataclass(frozen=True)
@@ -53,22 +56,39 @@ class News:
     """With the last, all that `train` gives."""
 
 
+def _fold_scores(run: Run, scores: Metrics, headline: str) -> Metrics:
+    """A run picks its headline by its own training rows' classes, but all folds must estimate the same metric."""
+    network, fold, best = run.rig.network, run.rig.data.test, run.loop.best
+    if headline == run.loop.task.headline or fold is None:
+        return scores
+    for head in run.heads(best):
+        if head.name == network.main_head and head.scored:
+            assessment = Outcome.of(head, run.loop.results(fold, best)).assessment(clusters_of(fold), headline)
+            return scores | {"estimate": assessment.get("estimate")}
+    return scores
+
+
 def _train(job: Job, tell: Callable[[News], None], stopped: Callable[[], bool], data: PreparedData | None) -> News:
     run: Run | None = None
 
     def hear(event: Event) -> None:
         if run and isinstance(event, Validated):
-            score = event.metrics.get(job.metric or run.loop.task.headline)
+            score = event.metrics.get(job.metric or headline)
             tell(News({}, None if score is None else (event.step / run.loop.total_steps, score)))
 
     run = Launcher(job.device, job.threads, hear, data=data).begin(graph_from_data(job.graph, REGISTRY), job.runs)
+    headline = job.fold_headline or run.loop.task.headline
     try:
         run.folder.update({"name": job.name or None})
-        facts = {"run": str(run.folder.path), "parameters": run.rig.analysis.parameters}
-        tell(News(facts := facts | {"headline": run.loop.task.headline}))
+        facts: dict[str, Any] = {"run": str(run.folder.path), "parameters": run.rig.analysis.parameters}
+        tell(News(facts := facts | {"headline": headline}))
         while not run.loop.finished and not stopped():
             run.advance()
         result = run.close()
+        if job.fold_headline and run.state == "finished":
+            if "test" not in result:
+                raise GradwireError("Its fold has no rows that can be scored. Use fewer folds.")
+            facts["test"] = _fold_scores(run, result["test"], job.fold_headline)
     finally:
         run.folder.release()
     state = "pruned" if run.state == "stopped" else run.state

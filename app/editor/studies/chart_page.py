@@ -13,8 +13,11 @@ from . import charts
 from .conductor import Conductor
 from .page import StudyPage
 
-_OF_SWEEPS = {"Curves": charts.curves, "Parallel coordinates": charts.parallel, "Score and size": charts.sizes}
-_OF_ABLATIONS = {"Curves": charts.curves, "Differences": charts.differences}
+_CHARTS = {
+    "sweep": {"Curves": charts.curves, "Parallel coordinates": charts.parallel, "Score and size": charts.sizes},
+    "ablation": {"Curves": charts.curves, "Differences": charts.differences},
+    "cross_validation": {"Folds": charts.folds, "Curves": charts.curves},
+}
 _REACH = 14
 
 
@@ -34,7 +37,8 @@ class _Chart(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             sheet = charts.Sheet(painter, QRectF(self.rect()).adjusted(6, 2, -12, 0), standings, chosen)
-            if not (_OF_SWEEPS | _OF_ABLATIONS)[self._kinds.currentText()](sheet):
+            paint = _CHARTS[standings.plan["kind"]].get(self._kinds.currentText(), charts.curves)
+            if not paint(sheet):
                 hint = "It is drawn as the scores come in."
                 draw_text(painter, sheet.room, hint, font(13), "muted", Qt.AlignmentFlag.AlignCenter)
         self.spots = sheet.spots
@@ -63,4 +67,4 @@ class ChartsPage(QWidget):
 
     def _turn(self) -> None:
         standings = self._conductor.standings
-        self.kinds.offer(list(_OF_ABLATIONS if standings and standings.is_ablation else _OF_SWEEPS), 0)
+        self.kinds.offer(list(_CHARTS[standings.plan["kind"] if standings else "sweep"]), 0)

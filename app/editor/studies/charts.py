@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
 
+from ....engine.training import Estimate
 from ...api.sweeping.standings import Candidate, Standings
 from ...api.sweeping.trials import sign_of
 from ...wording import METRIC_TITLES, count_text, metric_text
@@ -38,7 +39,11 @@ class Sheet:
 
     @property
     def title(self) -> str:
-        return f"validation {METRIC_TITLES.get(self.standings.metric, self.standings.metric)}"
+        return f"{self.standings.part_title} {self.metric_title}"
+
+    @property
+    def metric_title(self) -> str:
+        return METRIC_TITLES.get(self.standings.metric, self.standings.metric)
 
     def score_text(self, score: float) -> str:
         """For a tick, in the unit that the table has."""
@@ -77,9 +82,9 @@ def curves(sheet: Sheet) -> bool:
         for side in (-1, 1)
     ]
     axes = Axes.within(sheet.room, (0, 100), span_of(np.concatenate(late)))
-    axes.paint(painter, "percent of the run", sheet.title, up_text=sheet.score_text)
+    axes.paint(painter, "percent of the run", f"validation {sheet.metric_title}", up_text=sheet.score_text)
     right, small = axes.area.right(), font(11)
-    for place, number in reversed([*enumerate(colored)]):
+    for place, number in [] if standings.is_cross_validation else reversed([*enumerate(colored)]):
         name = ("with", "without")[number] if standings.is_ablation else str(number + 1)
         right -= (width := QFontMetricsF(small).horizontalAdvance(name) + 22)
         sheet.dot(QPointF(right + 10, axes.area.top() - 13), class_color(place), 3.5)
@@ -183,6 +188,37 @@ def sizes(sheet: Sheet) -> bool:
         axes.line(painter, np.array([x, x]), np.array([y - spread, y + spread]), tint, 1)
         sheet.dot(axes.point(x, y), tint, 5 if one.number == sheet.chosen else 3.5)
         sheet.spots.append((axes.point(x, y), one.number))
+    return True
+
+
+def folds(sheet: Sheet) -> bool:
+    """Each fold's score with its interval, over the band of the overall interval and the baseline's dashed line."""
+    standings, painter = sheet.standings, sheet.painter
+    finished = (trial for trial in standings.trials if trial.state == "finished")
+    found = {trial.fold or 0: estimate for trial in finished if (estimate := Estimate.within(trial.scores))}
+    if not found:
+        return False
+    overall = standings.estimate(standings.candidates()[0])
+    baseline = overall.baseline if overall else None
+    values = [value for one in found.values() for value in one.interval or [one.score]]
+    values += [] if baseline is None else [baseline]
+    count = standings.repeats
+    axes = Axes.within(sheet.room, (0.5, count + 0.5), span_of(np.array(values)))
+    ticks: dict[float, str] = {fold: str(fold) for fold in range(1, count + 1, math.ceil(count / 10))}
+    axes.paint(painter, "fold", sheet.metric_title, ticks=ticks, up_text=sheet.score_text)
+    painter.setClipRect(axes.area)
+    if overall:
+        low, high = overall.interval or (overall.score, overall.score)
+        painter.fillRect(QRectF(axes.point(axes.x[0], high), axes.point(axes.x[1], low)), color("accent", 50))
+        axes.line(painter, np.array(axes.x), np.full(2, overall.score), color("accent"), 1.2)
+    if baseline is not None:
+        axes.line(painter, np.array(axes.x), np.full(2, baseline), color("muted"), 1.2, dashed=True)
+        corner = axes.point(axes.x[0], baseline)
+        draw_text(painter, QRectF(corner.x() + 6, corner.y() - 16, 80, 14), "baseline", font(11), "muted")
+    for fold, estimate in found.items():
+        if estimate.interval:
+            axes.line(painter, np.full(2, float(fold)), np.array(estimate.interval), color("validation"), 1)
+        sheet.dot(axes.point(fold, estimate.score), color("validation"), 3.5)
     return True
 
 

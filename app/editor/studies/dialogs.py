@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFormLayout, QLine
 
 from ....engine.errors import GradwireError
 from ...api.sweeping.ablation import changed_settings, in_all_repeats, without
+from ...api.sweeping.cross_validation import USUAL_FOLDS
 from ...api.sweeping.fairness import check_judging, doubts, has_folds, metrics_of
 from ...api.sweeping.ranges import range_for
 from ...api.sweeping.search import settled
@@ -49,11 +50,12 @@ class _StudyDialog(QDialog):
         self._before_seeds: list[QWidget] = []
         self.subjects, self.options = QFormLayout(), QFormLayout()
         self.seeds = _count(1, 1000, least_seeds, "Each is trained with so many seeds")
-        self.folds = _count(1, 100, 1, "For small data: validate on each of so many parts in turn", "None")
+        self.folds = _count(1, 100, 1, "For small data: cross-validate with so many folds", "None")
         known, headline = metrics_of(document.graph)
         self._metrics = ["", *(name for name in known if name != headline)]
         self.judge = Choice([capitalized(METRIC_TITLES[name or headline]) for name in self._metrics])
         self._notices: list[str] = []
+        self.heading = label("Runs", "section")
         self.message = label("", "muted", wrap=True)
         self.start, cancel = button("Start", self.accept, "primary"), button("Cancel", self.reject)
         self.start.setDefault(True)
@@ -61,7 +63,7 @@ class _StudyDialog(QDialog):
         for name, part in (("Seeds", self.seeds), ("Folds", self.folds), ("Judge by", self.judge)):
             self.options.addRow(name, part)
         self.options.setRowVisible(self.folds, has_folds(document.graph))
-        parts = label(about, "muted", wrap=True), self.subjects, label("Runs", "section"), self.options, self.message
+        parts = label(about, "muted", wrap=True), self.subjects, self.heading, self.options, self.message
         column(self, *parts, None, row(None, None, cancel, self.start, spacing=8), spacing=10, margins=(18, 16))
         self.setMinimumWidth(_WIDTH)
         for box in (self.seeds, self.folds):
@@ -78,7 +80,7 @@ class _StudyDialog(QDialog):
         (own, count), seeds, graph = self._own_plan(), self.seeds.value(), self._document.graph
         folds, metric = self.folds.value() if self.folds.value() > 1 else None, self._metrics[self.judge.currentIndex()]
         check_judging(graph, folds, "")
-        changed = self.entries if own["kind"] == "sweep" else changed_settings(own["stand_ins"], {})
+        changed = changed_settings(own["stand_ins"], {}) if own["kind"] == "ablation" else self.entries
         self._notices += doubts(graph, changed, folds, metric)
         return own | {"seeds": seeds, "folds": folds, "metric": metric}, count * seeds * (folds or 1)
 
@@ -102,8 +104,9 @@ class _StudyDialog(QDialog):
     def _check(self) -> None:
         self._line_up()
         try:
-            runs = self.plan()[1]
-            text, sound = f"{runs:,} run{'s' * (runs > 1)}, judged on validation data.", True
+            plan, runs = self.plan()
+            judged = "each scored on a fold that it never saw" if plan["folds"] else "judged on validation data"
+            text, sound = f"{runs:,} run{'s' * (runs > 1)}, {judged}.", True
             text = " ".join([text, *self._notices[:1]])
         except GradwireError as error:
             text, sound = str(error), False
@@ -117,6 +120,27 @@ class _StudyDialog(QDialog):
         if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show):
             self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
         return handled
+
+
+class CrossValidationDialog(_StudyDialog):
+    def __init__(self, window: QWidget, document: Document) -> None:
+        about = (
+            "The data is cut into folds. Each fold is scored by a network that was trained on the others. "
+            "On small data, that is more reliable than a single validation score."
+        )
+        super().__init__(window, document, "Cross-validate", about, 1)
+        self.heading.hide()
+        for part in (self.seeds, self.judge):
+            self.options.setRowVisible(part, False)
+        self.folds.setSpecialValueText("")
+        self.folds.setToolTip("How many parts the data is cut into")
+        self.folds.setValue(USUAL_FOLDS)
+        self.folds.setMinimum(2)
+        self.folds.setFocus()
+        self.resize(_WIDTH, 0)  # It then grows to what its rows need.
+
+    def _own_plan(self) -> tuple[dict[str, Any], int]:
+        return {"kind": "cross_validation"}, 1
 
 
 class SweepDialog(_StudyDialog):

@@ -9,7 +9,7 @@ from PySide6.QtCore import QSortFilterProxyModel, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from ...api.sweeping.standings import Standings
-from ...wording import METRIC_TITLES, metric_text
+from ...wording import METRIC_TITLES, capitalized, estimate_text, metric_text
 from .. import steering
 from ..document import Document
 from ..panels.widgets import ElidedLabel, Picker, button, column, hint_label, label, row, set_role
@@ -27,18 +27,34 @@ _VERDICTS = {
 }
 
 
+def _overall_score(standings: Standings) -> str:
+    """Of a cross-validation, once it has ended."""
+    if not standings.finished or not standings.trials:
+        return ""
+    if estimate := standings.estimate(standings.candidates()[0]):
+        return estimate_text(standings.part_title, estimate)
+    return standings.failed_fold() or "The score is undefined on most folds. Use fewer folds."
+
+
 def _finding(standings: Standings) -> str:
     metric = standings.metric
     failed = next((trial.why for trial in standings.trials if trial.why), "")
-    if not standings.is_ablation:
-        return "" if standings.ranking() or not standings.finished else f"No trial finished. {failed}"
+    if standings.is_cross_validation:
+        return _overall_score(standings)
+    if standings.is_sweep:
+        if not standings.finished:
+            return ""
+        if not (ranking := standings.ranking()):
+            return f"No trial finished. {failed}"
+        estimate = standings.estimate(ranking[0])
+        return estimate_text(f"Trial {ranking[0].number + 1}'s {standings.part_title}", estimate) if estimate else ""
     if (found := standings.comparison()) is None:
         return f"Too few pairs of runs finished to compare them. {failed}" if standings.finished else ""
     lost = standings.repeats - found["pairs"] if standings.finished else 0
     low, high, mean = (difference_text(metric, value) for value in (*found["interval"], found["difference"]))
     verdict = _VERDICTS[found["verdict"]] if standings.finished else "So far:"
     return (
-        f"{verdict} Validation {METRIC_TITLES.get(metric, metric)} "
+        f"{verdict} {capitalized(standings.part_title)} {METRIC_TITLES.get(metric, metric)} "
         f"is {metric_text(metric, found['with'])} with it and {metric_text(metric, found['without'])} without. "
         f"The difference is {mean}{' points' * in_percent(metric)}, and lies between {low} and {high} "
         "with 95% confidence."
@@ -46,7 +62,9 @@ def _finding(standings: Standings) -> str:
 
 
 def _subject(plan: dict[str, Any]) -> str:
-    if plan["kind"] != "ablation":
+    if plan["kind"] == "cross_validation":
+        return "Cross-validation"
+    if plan["kind"] == "sweep":
         return "TPE" if plan["method"] == "tpe" else str(plan["method"]).capitalize()
     others = [*plan["stand_ins"].values(), *map(value_text, plan["instead"].values())]
     names = ", ".join(dict.fromkeys([*plan["nodes"], *plan["stand_ins"], *plan["instead"]]))
@@ -93,7 +111,7 @@ class StudyPage(QWidget):
         self._content = QWidget()
         self.why = label("", "warning", wrap=True)
         column(self._content, controls, self.finding, table, self.why, spacing=6, margins=(16, 8))
-        self.hint = hint_label("Choose Sweep the settings, or Does this help?, in the Train menu.")
+        self.hint = hint_label("Choose Cross-validate, Sweep the settings, or Does this help?, in the Train menu.")
         column(self, self.hint, self._content)
         self._content.hide()
         self.picker.activated.connect(lambda place: conductor.show(conductor.studies[place]))
@@ -119,7 +137,7 @@ class StudyPage(QWidget):
     def _turn(self) -> None:
         self.model.show(None)
         self.model.show(standings := self._conductor.standings)
-        self.table.sortByColumn(int(bool(standings and not standings.is_ablation)), Qt.SortOrder.AscendingOrder)
+        self.table.sortByColumn(int(bool(standings and standings.is_sweep)), Qt.SortOrder.AscendingOrder)
 
     def _refresh(self) -> None:
         conductor = self._conductor

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QInputDialog
 
 from ...api.cluster.connection import check_address
-from .dialogs import AblationDialog, SweepDialog
+from ...api.sweeping.fairness import require_folds
+from .dialogs import AblationDialog, CrossValidationDialog, SweepDialog
 
 if TYPE_CHECKING:
     from ..window import Window
@@ -16,6 +17,17 @@ _ABOUT_CLUSTERS = (
     "Runs and studies go to the Dask scheduler at this address.\n"
     "Use only a cluster that you trust: it gets your data, and this machine runs what it answers."
 )
+
+
+def cross_validate(window: Window) -> None:
+    if not window.conductor.may_start():
+        return
+    with window.document.showing_refusal():
+        require_folds(window.document.graph)
+        dialog = CrossValidationDialog(window, window.document)
+        if dialog.exec():
+            window.conductor.start(dialog.plan()[0])
+        dialog.deleteLater()
 
 
 def sweep(window: Window) -> None:

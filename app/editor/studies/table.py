@@ -1,4 +1,4 @@
-"""A study's rows: each set of settings of a sweep, or each pair of an ablation."""
+"""A study's rows: each set of settings of a sweep, each fold of a cross-validation, or each pair of an ablation."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 
+from ....engine.training import Estimate
 from ...api.sweeping.standings import Candidate, Standings
 from ...api.sweeping.trials import Trial
-from ...wording import METRIC_TITLES, capitalized, count_text, metric_text
+from ...wording import METRIC_TITLES, capitalized, count_text, metric_text, range_text
 from ..theme import color, font
 from ..wording import tooltip
 
@@ -122,6 +123,29 @@ def _of_ablation(standings: Standings) -> tuple[list[str], list[Row]]:
     return ["Seed", "With", "Without", "Difference"], rows
 
 
+def _of_cross_validation(standings: Standings) -> tuple[list[str], list[Row]]:
+    metric, rows = standings.metric, []
+    for trial in standings.trials:
+        cells: list[tuple[str, float | str]] = [(str(trial.fold), float(trial.fold or 0))]
+        if trial.state == "finished" and (estimate := Estimate.within(trial.scores)):
+            cells += [
+                (metric_text(metric, estimate.score), estimate.score),
+                (range_text(estimate), estimate.score),
+                (metric_text(metric, estimate.baseline), estimate.baseline or 0.0),
+                (f"{estimate.rows:,}", float(estimate.rows)),
+            ]
+        else:
+            state = "undefined" if trial.state == "finished" else _state([trial], 1, trial.state)
+            cells += [(state, math.inf), *[("", math.inf)] * 3]
+        rows.append(Row(cells, [trial]))
+    is_known = any(trial.headline for trial in standings.trials)
+    title = capitalized(METRIC_TITLES.get(metric, metric)) if is_known else "Score"
+    return ["Fold", title, "95% interval", "Baseline", "Rows"], rows
+
+
+_TABLES = {"sweep": _of_sweep, "ablation": _of_ablation, "cross_validation": _of_cross_validation}
+
+
 class TrialsModel(QAbstractTableModel):
     """Rows are only added while a study goes on, so the selection stays."""
 
@@ -131,7 +155,7 @@ class TrialsModel(QAbstractTableModel):
         self.rows: list[Row] = []
 
     def show(self, standings: Standings | None) -> None:
-        titles, rows = (_of_ablation if standings.is_ablation else _of_sweep)(standings) if standings else ([], [])
+        titles, rows = _TABLES[standings.plan["kind"]](standings) if standings else ([], [])
         before = len(self.rows)
         if titles != self.titles or len(rows) < before:
             self.beginResetModel()

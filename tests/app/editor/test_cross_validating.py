@@ -1,0 +1,36 @@
+"""Cross-validation from the window."""
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from gradwire.app import api
+
+
+@pytest.mark.slow
+def test_the_window_cross_validates_and_shows_each_fold_and_the_verdict(user):
+    user.open_graph(api.new(template="penguins"))
+    user.document.configure(None, {"epochs": 5})
+    window, page = user.window, user.window.views.study
+
+    def ask(dialog):
+        assert dialog.message.text().startswith("5 runs") and not dialog.seeds.isVisible()
+        dialog.folds.selectAll()
+        QTest.keyClicks(dialog.folds, "3")
+        assert dialog.message.text() == "3 runs, each scored on a fold that it never saw."
+        QTest.mouseClick(dialog.start, Qt.MouseButton.LeftButton)
+
+    user.answering(window.commands["cross_validate"].trigger, ask)
+    user.wait(lambda: not window.conductor.active)
+    assert page.model.titles == ["Fold", "Accuracy", "95% interval", "Baseline", "Rows"]
+    assert [row.cells[0][0] for row in page.model.rows] == ["1", "2", "3"]
+    assert sum(row.cells[-1][1] for row in page.model.rows) == 344
+    assert "on 344 rows (95% interval" in page.finding.text() and "Beats the baseline" in page.finding.text()
+    assert window.views.charts.kinds.currentText() == "Folds" and not window.views.charts.figure.grab().isNull()
+    assert not page.apply.isVisible()
+
+
+def test_a_forecast_is_told_that_it_has_no_folds(user):
+    user.open_graph(api.new(template="dlinear"))
+    user.window.commands["cross_validate"].trigger()
+    assert "have no folds" in user.message and not user.window.conductor.active
