@@ -15,7 +15,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from ..engine.errors import GradwireError
 from .drafts import draft_beside, is_in_use, put_in_place
@@ -89,16 +89,23 @@ def check_writable(path: Path) -> None:
         draft.touch()
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Leave either the old file or the new one, whatever happens. Links and permissions are kept."""
+@contextmanager
+def open_atomically(path: Path) -> Iterator[BinaryIO]:
+    """A file to write to, which replaces `path` if the block ends without an error. Links and permissions are kept."""
     with _draft_for(path) as (real, draft):
         with draft.open("xb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if real.exists():
             shutil.copymode(real, draft)
         put_in_place(draft, real)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leave either the old file or the new one, whatever happens."""
+    with open_atomically(path) as file:
+        file.write(content)
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
-from ...engine.training import Head, Inference, Metrics, Outcome, score
+from ...engine.training import Head, Inference, Metrics, Outcome, StateStore
 from ...engine.training.metrics import Ranking
-from ...nodes.data import Card, Field, Samples
+from ...nodes.data import Card, Field, NewRows, ReadOptions, Samples, read_samples
 from ...nodes.data.batches import marked
 from ...nodes.data.clusters import clusters_of
 from ...nodes.data.progress import report
 from ...nodes.data.schema import Timeline
 from ...nodes.data.series.clock import step_text
 from ...nodes.data.series.windows import Windows
+from ...nodes.data.tables import listed
+from ...nodes.data.unseen import UnseenSamples
+from ...nodes.files import without_nan
+from ...nodes.lowering import Analysis, Network
+from .assessment import Results, assess
 from .graphs import PathLike
 from .models import Model, load_model
+from .prediction_job import ports_read_by
 
 _WORST = 10
 _MOST_POINTS = 4000
@@ -92,7 +98,7 @@ class Evaluation:
 
     def __init__(self, outcome: Outcome, target: Field, samples: Samples) -> None:
         self._outcome, self._head, self._samples = outcome, outcome.head, samples
-        self._names, self._is_forecast = names_of(target), target.length is not None
+        self._target, self._names, self._is_forecast = target, names_of(target), target.length is not None
 
     @cached_property
     def _chosen(self) -> NDArray[Any]:
@@ -105,9 +111,11 @@ class Evaluation:
         return np.concatenate([truth[..., None], outcome.trivial().bands[..., :1], outcome.bands], axis=-1)
 
     def confusion(self) -> NDArray[Any] | None:
-        count, known = len(self._names), self._outcome.known
+        """Truth by prediction, over the classes that the model knows."""
+        count = len(self._names)
         if self._head.kind != "classes" or count > _MOST_CONFUSED:
             return None
+        known = self._outcome.known & (self._outcome.target >= 0)
         cells = self._outcome.target[known].astype(np.int64) * count + self._chosen[known]
         return np.bincount(cells, minlength=count * count).reshape(count, count)
 
@@ -191,11 +199,15 @@ class Evaluation:
         return Verdict(
             row,
             card,
-            names[target],
+            names[target] if target >= 0 else self._unseen_label(row),
             f"{names[chosen]} {self._outcome.prediction[row, chosen]:.0%}",
             error,
             right=bool(target == chosen),
         )
+
+    def _unseen_label(self, row: int) -> str:
+        assert isinstance(self._samples, UnseenSamples)
+        return f"{self._samples.label(self._target, row)} (unseen)"
 
     def details(self) -> dict[str, Any]:
         """As plain data."""
@@ -206,6 +218,8 @@ class Evaluation:
         details: dict[str, Any] = {"worst": worst}
         if (confusion := self.confusion()) is not None:
             details["confusion"] = {"classes": list(self._names), "counts": confusion.tolist()}
+            if (unseen := self._outcome.known & (self._outcome.target < 0)).any():
+                details["confusion"]["unseen"] = np.bincount(self._chosen[unseen], minlength=len(confusion)).tolist()
         return details | decision_of(self._head, self._names)
 
 
@@ -215,26 +229,59 @@ def decision_of(head: Head, names: tuple[str, ...]) -> dict[str, Any]:
     return {"decision": {"positive": names[head.positive], "threshold": head.threshold}}
 
 
+def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Results, Samples, list[str]]:
+    """The outputs and their samples, without those whose prediction overflows, and a notice of any such."""
+    samples, tell = rows.samples, partial(report, "Scoring")
+    results, finite = inference.run(samples, tell=tell), np.ones(len(samples), bool)
+    for name, values in results.items():
+        if name.endswith(":prediction"):
+            finite &= np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
+    if finite.all():
+        return results, samples, []
+    names = listed((samples.card(row).name for row in np.flatnonzero(~finite)[:5].tolist()), 5)
+    notice = f"The prediction is not finite for {int((~finite).sum()):,} of {len(samples):,} rows ({names})"
+    if not finite.any():
+        raise GradwireError(f"{notice}. Look there for values far outside the training data's range.")
+    samples = samples.only(finite)
+    return inference.run(samples, tell=tell), samples, [f"{notice}, so they cannot be scored."]
+
+
+class Scorer:
+    """Scores one loaded model on files."""
+
+    def __init__(self, model: Model, analysis: Analysis, network: Network, store: StateStore) -> None:
+        self._model, self._network, self._precision = model, network, analysis.training.precision
+        self._inference = Inference(network.graph, store, analysis.training.batch_size)
+
+    def score(self, data: Path, sheet: str) -> dict[str, Any]:
+        """What `evaluate` returns."""
+        network, ports = self._network, ports_read_by(self._inference)
+        rows = read_samples(data, self._model._schema, ports, self._precision, ReadOptions(sheet=sheet))
+        results, samples, notices = _run_on_finite(self._inference, rows)
+        metrics = assess(self._inference.run, samples, network.heads, network.main_head, results)
+        if head := network.head(network.main_head):
+            metrics |= Evaluation(Outcome.of(head, results), network.targets[head.name], samples).details()
+        position = self._model._state.position
+        return {
+            "rows": len(samples),
+            "unscored": len(rows.usable) - len(samples),
+            **without_nan(metrics),
+            "checkpoint": {"step": position.step, "epoch": position.epoch + bool(position.consumed)},
+            "notices": rows.notices + notices,
+        }
+
+
 def evaluate(
     model: Model | PathLike, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
 ) -> dict[str, Any]:
-    """Score a model on a table or on images: of a folder, the test part if it has one."""
+    """Score a model on a table or on images: of a folder, the test part if it has one.
+
+    A class that the model does not know counts as wrong.
+    `unscored` counts the rows with no label or no prediction.
+    """
     model = model if isinstance(model, Model) else load_model(model)
     if not model._schema.targets:
         raise GradwireError(
             "An imported model has no target to be scored on. Predict with it, or train it with --data first."
         )
-    analysis, network, store = model._load(device, threads)
-    inference = Inference(network.graph, store, analysis.training.batch_size)
-    rows = model._read(data, sheet, analysis, inference)
-    results = inference.run(rows.samples, tell=partial(report, "Scoring"))
-    metrics = score(results, network.heads, network.main_head, clusters=clusters_of(rows.samples))
-    if not math.isfinite(metrics["loss"]):
-        raise GradwireError(
-            f"The loss on {data} is not finite. Look there for values far outside the training data's range."
-        )
-    if head := network.head(network.main_head):
-        metrics |= Evaluation(Outcome.of(head, results), network.targets[head.name], rows.samples).details()
-    position = model._state.position
-    checkpoint = {"step": position.step, "epoch": position.epoch + bool(position.consumed)}
-    return {"rows": len(rows.samples), **metrics, "checkpoint": checkpoint, "notices": rows.notices}
+    return Scorer(model, *model._load(device, threads)).score(Path(data), sheet)

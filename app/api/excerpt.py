@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...nodes.data.predicted import Cells
+from ...nodes.data.predictions_file import Block
 
 _MOST_ROWS, _MOST_FORECAST_ROWS, _MOST_COLUMNS, _MOST_LETTERS, _MOST_CLASSES = 1000, 10_000, 60, 200, 12
 
@@ -24,24 +25,61 @@ class Excerpt:
     """How often the commonest classes of the first target were predicted, in the whole file."""
     horizon: int
     """Of a forecast, how many rows each series has. Otherwise 0."""
+    warnings: list[str]
+    """For each of the first rows."""
+    warned: int
+    """How many rows of the whole file have a warning."""
+    scores: dict[str, dict[str, Any]]
+    """What `evaluate` gives for each file that has labels, by its name. A single file's name is empty."""
 
     @property
     def shown(self) -> int:
-        return len(next(iter(self.predicted.values())))
+        return len(self.warnings)
 
 
 def _short(cell: Any) -> Any:
     return cell[:_MOST_LETTERS] if isinstance(cell, str) else cell
 
 
-def excerpt_of(path: Path, columns: Cells, given: int, horizon: int) -> Excerpt:
-    """The first `given` columns came with the rows, and the others were predicted."""
-    names, count = list(columns), max(_MOST_FORECAST_ROWS // horizon, 1) * horizon if horizon else _MOST_ROWS
+class ExcerptBuilder:
+    """Keeps the start of a file, and counts the rest, while it is being written."""
 
-    def start_of(chosen: list[str]) -> Cells:
-        return {name: list(map(_short, columns[name][:count])) for name in chosen[:_MOST_COLUMNS]}
+    def __init__(self, path: Path, horizon: int) -> None:
+        self._path, self._horizon = path, horizon
+        self._most = max(_MOST_FORECAST_ROWS // horizon, 1) * horizon if horizon else _MOST_ROWS
+        self._start([])
 
-    first = columns[names[given]]
-    has_classes = any(name.startswith("probability") for name in names[given + 1 : given + 2])
-    classes = dict(Counter(filter(None, first)).most_common(_MOST_CLASSES)) if has_classes else {}
-    return Excerpt(path, len(first), start_of(names[:given]), start_of(names[given:]), classes, horizon)
+    def _start(self, header: list[str]) -> None:
+        self._header, self._rows, self._warned = header, 0, 0
+        self._given: Cells = {}
+        self._predicted: Cells = {}
+        self._warnings: list[str] = []
+        self._classes: Counter[str] = Counter()
+
+    def add(self, header: list[str], block: Block) -> None:
+        if header != self._header:
+            self._start(header)
+        if room := self._most - len(self._warnings):
+            given = dict(zip(header, block.given, strict=False))
+            for kept, columns in ((self._given, given), (self._predicted, block.predicted)):
+                for name in list(columns)[:_MOST_COLUMNS]:
+                    kept.setdefault(name, []).extend(map(_short, columns[name][:room]))
+            self._warnings += block.warnings[:room]
+        first, *others = block.predicted
+        if others and others[0].startswith("probability"):
+            self._classes.update(filter(None, block.predicted[first]))
+        self._rows += len(block.warnings)
+        self._warned += sum(map(bool, block.warnings))
+
+    def build(self, scores: dict[str, dict[str, Any]]) -> Excerpt:
+        return Excerpt(
+            self._path,
+            self._rows,
+            self._given,
+            self._predicted,
+            dict(self._classes.most_common(_MOST_CLASSES)),
+            self._horizon,
+            self._warnings,
+            self._warned,
+            scores,
+        )

@@ -6,7 +6,6 @@ import json
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +17,24 @@ from numpy.typing import NDArray
 
 from ...engine.backends import open_backend
 from ...engine.errors import GradwireError
-from ...engine.graph import ops
-from ...engine.training import Head, Inference, Position, Snapshot, StateStore
+from ...engine.training import Position, Snapshot, StateStore
 from ...engine.training.store import states_of
 from ...nodes import home
-from ...nodes.data import NewRows, ReadOptions, Schema, read_samples
+from ...nodes.data import Schema
 from ...nodes.data.coherence import faults_in
-from ...nodes.data.progress import report
 from ...nodes.data.row_history import ARRAY_PREFIX, RowHistory
 from ...nodes.data.schema import Classes
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data
 from ...nodes.files import check_writable, parse_json, reading, write_atomically
 from ...nodes.library import REGISTRY
 from ...nodes.limits import MOST_METADATA_BYTES
-from ...nodes.lowering import Analysis, Network, Prediction, analyze_fitted, assemble, source_of
+from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
 from ...nodes.room import megabytes, require_room
 from .bundles.archive import is_bundle
 from .folder_names import data_without_folders, with_folders_found
 from .graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
 from .outputs import protect_data
+from .prediction_job import prediction_job
 
 MODEL_SUFFIX = ".gwmodel"
 MODEL_FORMAT = 2
@@ -92,36 +90,13 @@ class Model:
         """For each Output node, or else the first loss, an array with a row for each row of `data`.
 
         It holds probabilities, or numbers in the target's units with the quantiles of each target side by side.
-        `data` needs no target column. Of a series, each row is the forecast that follows one series' last target.
+        `data` needs no target column. A row that cannot be predicted is NaN. Of a series, each row is the forecast
+        that follows one series' last target.
         """
-        predicted, rows = self._predict(data, sheet, device, threads)
-        for notice in rows.notices:
+        job = prediction_job(*self._load(device, threads), self._schema, Path(data), sheet)
+        for notice in job.notices:
             warnings.warn(notice, stacklevel=2)
-        return {prediction.name: values for prediction, _, values in predicted}
-
-    def _predict(
-        self, data: PathLike, sheet: str, device: str, threads: int | None
-    ) -> tuple[list[tuple[Prediction, Head | None, NDArray[Any]]], NewRows]:
-        analysis, network, store = self._load(device, threads)
-        outputs = {prediction.name: prediction.value for prediction in network.predictions}
-        scalings = [f"{prediction.loss}:{part}" for prediction in network.predictions for part in ("level", "spread")]
-        outputs |= {name: network.graph.outputs[name] for name in scalings if name in network.graph.outputs}
-        inference = Inference(network.graph.selecting(outputs), store, analysis.training.batch_size)
-        rows = self._read(data, sheet, analysis, inference)
-        width = sum(prediction.value.type.size() for prediction in network.predictions)
-        require_room(
-            len(rows.samples) * width * store.backend.dtype().itemsize,
-            f"Predicting {width:,} values for each of {len(rows.samples):,} rows",
-            "Predict fewer rows at a time.",
-        )
-        results, predicted = inference.run(rows.samples, tell=partial(report, "Predicting")), []
-        for prediction in network.predictions:
-            values, head = results[prediction.name], network.head(prediction.loss)
-            if head and head.kind == "numbers":
-                scaling = (results.get(f"{head.name}:{part}") for part in ("level", "spread"))
-                values = head.bands(values, *scaling).reshape(values.shape)
-            predicted.append((prediction, head, values))
-        return predicted, rows
+        return job.arrays()
 
     def _analyze(self, graph: Graph) -> Analysis:
         """The analysis of our graph with some settings changed. Raises if weights or preprocessing no longer fit."""
@@ -143,10 +118,6 @@ class Model:
         store.arrange(states_of(network.graph))
         store.load(self.weights)
         return analysis, network, store
-
-    def _read(self, data: PathLike, sheet: str, analysis: Analysis, inference: Inference) -> NewRows:
-        ports = {call.op.name for call in inference.graph.calls if isinstance(call.op, ops.Input)}
-        return read_samples(Path(data), self._schema, ports, analysis.training.precision, ReadOptions(sheet=sheet))
 
 
 def misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:

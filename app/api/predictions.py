@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...nodes.data.predicted import Predicted, beside_rows, check_output, write_columns
-from ...nodes.data.progress import report
-from ...nodes.data.schema import Mask
+from ...engine.errors import GradwireError
+from ...nodes.data.new_rows import table_in
+from ...nodes.data.predicted import check_output
+from ...nodes.data.predictions_file import Job, write_csv
+from ...nodes.data.progress import Cancelled
 from ...nodes.data.sources import locate
-from ...nodes.room import require_room
-from .excerpt import Excerpt, excerpt_of
+from .evaluation import Scorer
+from .excerpt import Excerpt, ExcerptBuilder
 from .graphs import PathLike
 from .models import Model, load_model
-
-_CELL_BYTES = 40
-"""A Python float, and its text."""
+from .outputs import protect_data
+from .prediction_job import prediction_job
 
 
 def predict(
@@ -29,27 +29,62 @@ def predict(
     device: str = "auto",
     threads: int | None = None,
 ) -> dict[str, Any]:
-    """Write a CSV file with every row of `data` in order, then the predictions. `data` needs no target.
+    """Write a CSV file with every row of `data` in order, then the predictions. Of a folder, every file is taken.
 
-    A forecast has a row for each series and future time.
+    `data` needs no target. If it has one, `scores` holds what `evaluate` gives, and for a folder of several tables
+    `scores_by_file` holds that for each. A forecast has a row for each series and future time, and no scores.
     """
     return predict_with_excerpt(model, data, output, sheet, device, threads)[0]
+
+
+def _scores(job: Job, scorer: Scorer, data: Path, sheet: str) -> tuple[dict[str, Any], list[str]]:
+    """The result's entries for the files that have labels, and the notices that scoring adds."""
+    labelled = {rows.labelled: rows.file for rows in job.readable if rows.labelled}
+    by_path, notices = dict[Path, dict[str, Any]](), list[str]()
+    for path in labelled:
+        try:
+            by_path[path] = scorer.score(path, sheet)
+        except Cancelled:
+            raise
+        except GradwireError as error:  # The predictions are worth having all the same.
+            notices.append(f"{path.name} cannot be scored. {error}")
+        else:
+            notices += [notice for notice in by_path[path].pop("notices") if notice not in job.notices]
+    if not by_path:
+        return {}, notices
+    if len(job.files) == 1 or data in by_path:
+        return {"scores": by_path.popitem()[1]}, notices
+    entries: dict[str, Any] = {"scores_by_file": {labelled[path]: scores for path, scores in by_path.items()}}
+    with suppress(GradwireError, KeyError):  # The folder has no test part, or that has no labels.
+        entries["scores"] = by_path[table_in(data)]
+    return entries, notices
 
 
 def predict_with_excerpt(
     model: Model | PathLike, data: PathLike, output: PathLike, sheet: str, device: str, threads: int | None = None
 ) -> tuple[dict[str, Any], Excerpt]:
-    check_output(Path(output), locate(str(data)))
+    source = locate(str(data))
     model = model if isinstance(model, Model) else load_model(model)
-    found, rows = model._predict(data, sheet, device, threads)
-    sizes = [values.size for one, _, values in found if not (one.target and isinstance(one.target.first, Mask))]
-    cells, has_masks = sum(sizes), len(sizes) < len(found)
-    require_room(cells * _CELL_BYTES, f"Writing {cells:,} predicted values", "Predict fewer rows at a time.")
-    predicted = [Predicted(one.name, values, head, one.target) for one, head, values in found]
-    tell = partial(report, f"Writing {Path(output).name}")
-    tell()
-    given, timeline = rows.given(), model._schema.timeline
-    columns, notices = beside_rows(predicted, replace(rows, given=lambda: given), Path(output))
-    # Masks are on the disk by now, so it is too late to cancel the file that lists them.
-    result = write_columns(columns, notices, Path(output), None if has_masks else tell)
-    return result, excerpt_of(Path(output), columns, len(given), timeline.horizon if timeline else 0)
+    graph = model.graph
+
+    def protect(path: Path) -> None:
+        protect_data(path, graph, inputs=[source])
+
+    check_output(Path(output), source, model._schema)
+    protect(Path(output))
+    loaded = model._load(device, threads)
+    job = prediction_job(*loaded, model._schema, source, sheet)
+    # Scoring comes first, so that cancelling it leaves no file.
+    scores, notices = _scores(job, Scorer(model, *loaded), source, sheet)
+    timeline = model._schema.timeline
+    excerpt = ExcerptBuilder(Path(output), timeline.horizon if timeline else 0)
+    result = write_csv(job, Path(output), excerpt.add, protect)
+    result["notices"] += notices
+    return result | scores, excerpt.build(scores_by_file(result | scores))
+
+
+def scores_by_file(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The scores in a result of `predict`. Those of a single file have an empty name."""
+    if "scores_by_file" in result:
+        return dict(result["scores_by_file"])
+    return {"": result["scores"]} if "scores" in result else {}

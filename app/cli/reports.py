@@ -10,7 +10,8 @@ from typing import Any
 from ...engine.graph import shape_text
 from ...engine.training import Estimate
 from ..api.checking import bytes_text
-from ..wording import estimate_text
+from ..api.predictions import scores_by_file
+from ..wording import estimate_text, rows_text
 
 Result = dict[str, Any]
 
@@ -155,10 +156,15 @@ def experiment(result: Result) -> str:
     return (_table([["rate", "loss"], *rows[::5]], left=0) + "\n\n") * bool(rows) + str(result["verdict"])
 
 
+def _scored_rows(scores: Result) -> str:
+    scored, unscored = scores["rows"], scores["unscored"]
+    return f"{scored:,} of {scored + unscored:,} rows" if unscored else rows_text(scored)
+
+
 def evaluate(result: Result) -> str:
     at = result["checkpoint"]
     parts = [
-        f"{result['rows']:,} rows, with the weights of step {at['step']:,} (epoch {at['epoch']:,})",
+        f"{_scored_rows(result)}, with the weights of step {at['step']:,} (epoch {at['epoch']:,})",
         _scores({"model": result}),
         *_decision(result),
     ]
@@ -167,6 +173,8 @@ def evaluate(result: Result) -> str:
         rows = [
             [name, *(f"{count:,}" for count in counts)] for name, counts in zip(names, confusion["counts"], strict=True)
         ]
+        if "unseen" in confusion:
+            rows.append(["(unseen)", *(f"{count:,}" for count in confusion["unseen"])])
         parts.append(_table([["true \\ predicted", *(name[:8] for name in names)], *rows], left=1))
     if result.get("worst"):
         keys = [key for key in ("sample", "truth", "prediction") if result["worst"][0][key]]
@@ -221,7 +229,11 @@ def data(result: Result) -> str:
 
 
 def predict(result: Result) -> str:
-    return f"Wrote {result['rows']:,} rows to {result['file']}."
+    parts = [f"Wrote {result['rows']:,} rows to {result['file']}."]
+    for file, scores in scores_by_file(result).items():
+        of_file = f" of {file}" if file else ""
+        parts.append(f"Scores on {_scored_rows(scores)}{of_file}:\n{_scores({'model': scores})}")
+    return "\n\n".join(parts)
 
 
 def export(result: Result) -> str:

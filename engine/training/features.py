@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..backends import Workspace
 from ..compiler import INFERENCE, Program, run_passes
 from ..graph import TensorGraph, Value, ops
-from .inference import Dataset
+from .inference import UNSEEN, Dataset
 from .store import StateStore
 
 _BATCHES_AHEAD = 16
@@ -74,8 +74,11 @@ class Features:
             places, first = np.unique(missing % batch, return_index=True)
             chosen = np.full(batch, missing[0])
             chosen[places] = missing[first]
-            program.run(self.data.take(chosen))
-            for name, values in program.results().items():
+            program.run(samples := self.data.take(chosen))
+            unseen = {name: flags for name, flags in samples.items() if name.endswith(UNSEEN)}
+            for name in unseen.keys() - self._values.keys():
+                self._values[name] = np.zeros((len(self), *unseen[name].shape[1:]), bool)
+            for name, values in (program.results() | unseen).items():
                 self._values[name][chosen[places]] = values[places]
             self._known[chosen[places]] = True
             self.computed += len(places)

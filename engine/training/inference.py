@@ -14,6 +14,10 @@ from ..compiler import INFERENCE, Pass, Program, run_passes
 from ..graph import TensorGraph, draws, ops
 from .store import StateStore
 
+UNSEEN = ":unseen"
+"""A batch may have `INPUT:unseen` beside an input of classes. It is true where the real class is one that the network
+has no score for, and another stands in for it."""
+
 
 class Dataset(Protocol):
     def __len__(self) -> int: ...
@@ -34,6 +38,9 @@ class Inference:
         passes: Sequence[Pass] = INFERENCE,
     ) -> None:
         self.graph = run_passes(graph, passes)
+        inputs = {call.output: call.op.name for call in graph.calls if isinstance(call.op, ops.Input)}
+        self._repeated_inputs = {name: inputs[value] for name, value in graph.outputs.items() if value in inputs}
+        """The outputs that just repeat an input, as a target does."""
         self._store = store
         self._batch = batch
         self._workspace = workspace or Workspace(store.backend)
@@ -56,23 +63,47 @@ class Inference:
     ) -> dict[str, NDArray[Any]]:
         """Each output for all the rows. One without a batch axis, such as a loss, is averaged over them.
 
-        Before each batch, `tell` hears how many rows are done and how many there are.
+        An unseen class comes out as -1. It has no loss, so its row is left out of the averages, which are NaN if no
+        row is left. Before each batch, `tell` hears how many rows are done and how many there are.
         """
         rows = np.arange(len(data)) if rows is None else rows
+        results, has_unseen = self._run(data, rows, tell)
+        averaged = [name for name in results if not self.graph.outputs[name].shape]
+        if has_unseen.all():
+            results |= {name: np.asarray(np.nan) for name in averaged}
+        elif has_unseen.any():
+            of_known = self._run(data, rows[~has_unseen], tell)[0]
+            results |= {name: of_known[name] for name in averaged}
+        return results
+
+    def _run(
+        self, data: Dataset, rows: NDArray[np.intp], tell: Callable[[int, int], None] | None
+    ) -> tuple[dict[str, NDArray[Any]], NDArray[np.bool_]]:
+        """The outputs, and which rows have an unseen class."""
         self.prepare(len(rows))
         parts = defaultdict(list)
+        averages: dict[str, float] = defaultdict(float)
+        has_unseen = np.zeros(len(rows), bool)
         with self._store.backend.running():
             for start in range(0, len(rows), self._batch):
                 if tell:
                     tell(start, len(rows))
                 chosen = rows[start : start + self._batch]
-                program = self._programs[len(chosen)]
+                program, batch, places = (
+                    self._programs[len(chosen)],
+                    data.take(chosen),
+                    slice(start, start + len(chosen)),
+                )
                 # Nodes that draw in prediction too get the same numbers every time.
                 key = {ops.STEP_KEY: draws.key_for(0, -1 - int(chosen[0]))} if ops.STEP_KEY in program.inputs else {}
-                program.run(data.take(chosen) | key)
+                program.run(batch | key)
                 for name, values in program.results().items():
-                    parts[name].append(values if values.ndim else float(values) * len(chosen) / len(rows))
-        return {
-            name: np.concatenate(values) if self.graph.outputs[name].shape else np.asarray(sum(values))
-            for name, values in parts.items()
-        }
+                    if not values.ndim:
+                        averages[name] += float(values) * len(chosen) / len(rows)
+                        continue
+                    if (unseen := batch.get(self._repeated_inputs.get(name, "") + UNSEEN)) is not None:
+                        values = np.where(unseen, -1, values)
+                        has_unseen[places] |= unseen.reshape(len(chosen), -1).any(axis=1)
+                    parts[name].append(values)
+        results = {name: np.concatenate(values) for name, values in parts.items()}
+        return results | {name: np.asarray(value) for name, value in averages.items()}, has_unseen

@@ -1,6 +1,7 @@
 """Data: readers, fitted preprocessing, splits and batches."""
 
-from .batches import Card, NewRows, Samples
+from .batches import Card, Samples
+from .given_rows import NewRows
 from .images import ImageOptions, ImageSource
 from .new_rows import read_samples
 from .prepared import DataReport, PreparedData, describe, prepare

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -252,15 +252,3 @@ class Parts:
     def by_name(self) -> dict[str, Samples]:
         parts = {"training": self.train, "validation": self.validation, "test": self.test}
         return {name: part for name, part in parts.items() if part}
-
-
-@dataclass(frozen=True)
-class NewRows:
-    """A file's samples, for a model that was fitted on others."""
-
-    samples: Samples
-    notices: list[str]
-    given: Callable[[], dict[str, list[str]]]
-    """By column, the cells to write beside the predictions."""
-    predicted: NDArray[np.bool_] | None = None
-    """Which of those rows have a sample, if not all do."""

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
-from .schema import MOST_CATEGORIES, AnyStep, ClassIndex, Field, Labels, Mask, OneHot, Pixels, Tokens
+from .schema import AnyStep, ClassIndex, Field, Labels, Mask, OneHot, Pixels, Tokens
 from .sources import Columns
 from .stack import Stack
 from .steps import Coded, indices, mask_indices, plain, several, tokens
@@ -18,6 +20,7 @@ from .tables import ColumnType, listed
 Faults = dict[str, NDArray[np.bool_]]
 """By a phrase to follow "left out for", the rows that have the fault."""
 
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]\d{1,3})?", re.ASCII)
 _FORMS = {"number": np.ndarray, "date": np.ndarray, "category": Coded, "text": Coded, "image": Stack}
 _TYPES: dict[str, ColumnType] = {
     **dict.fromkeys(("number", "weight", "values"), "number"),
@@ -67,6 +70,31 @@ def _match(labels: Iterable[str], known: Sequence[str]) -> tuple[dict[str, str],
     places = dict(zip(others, indices(others, known).tolist(), strict=True))
     respelt = {label: known[place] for label, place in places.items() if place >= 0}
     return respelt, [label for label in others if places[label] < 0]
+
+
+def unknown_labels(labels: Iterable[str], known: Sequence[str]) -> list[str]:
+    return _match(labels, known)[1]
+
+
+def _as_number(label: str) -> Decimal | None:
+    return Decimal(label) if _NUMBER.fullmatch(label) else None
+
+
+def match_numbered_labels(step: AnyStep, values: Any) -> Any:
+    """Give an unknown label such as 3.0 or 03 the spelling of the one known label that is the same number."""
+    if not isinstance(step, OneHot | ClassIndex) or not isinstance(values, Coded):
+        return values
+    known = step.categories if isinstance(step, OneHot) else step.classes
+    spellings: dict[Decimal, list[str]] = {}
+    for label in known:
+        if (number := _as_number(label)) is not None:
+            spellings.setdefault(number, []).append(label)
+    usual = {}
+    for label in unknown_labels(values.labels, known) if spellings else ():
+        number = _as_number(label)
+        if number is not None and len(spellings.get(number, ())) == 1:
+            usual[label] = spellings[number][0]
+    return values.renamed(usual.get(label, label) for label in values.labels) if usual else values
 
 
 def _respelled(column: str, changed: dict[str, str], where: str) -> str:
@@ -133,18 +161,3 @@ def cut_texts(step: Tokens, values: Coded, where: str) -> list[str]:
     if count <= 0.02 * len(values):
         return []
     return [f'{count:,} of {len(values):,} texts in "{step.column}" of {where} are cut to {step.length:,} tokens.']
-
-
-def input_notices(fields: Sequence[Field], columns: Columns, where: str) -> list[str]:
-    notices = []
-    for step in dict.fromkeys(step for wanted in fields if wanted.role == "input" for step in wanted.steps):
-        values = columns[step.column]
-        if blank(values).all():
-            notices.append(f'The column "{step.column}" of {where} is blank throughout.')
-        elif isinstance(step, Tokens):
-            notices += cut_texts(step, values, where)
-        elif isinstance(step, OneHot) and len(step.categories) < MOST_CATEGORIES:
-            unseen = _match(values.counts(), step.categories)[1]
-            said = f'"{step.column}" in {where} has categories that are new, and count as blank: {listed(unseen, 5)}.'
-            notices += [said] if unseen else []
-    return notices

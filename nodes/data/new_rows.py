@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,41 +11,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
-from .batches import NewRows, RowSamples
-from .conforming import input_notices, lacking, leave_out, require_columns, type_for, unknown_targets
-from .images import ImageOptions, holds_images, read_new_images, read_paths
+from .batches import RowSamples
+from .cell_checks import check_inputs, odd_rows, read_column
+from .conforming import cut_texts, lacking, leave_out, match_numbered_labels, require_columns, unknown_targets
+from .given_rows import Given, NewRows, UnusableFile, given_as
+from .images import ImageOptions, holds_images, read_paths
+from .images.new_images import NewImages, read_all_images, read_image_part
 from .plain_rows import plain_columns
+from .progress import Cancelled
+from .row_warnings import RowWarning, limited_to, on_lines, summed_up, warnings_from
 from .schema import Field, Labels, Pixels, Schema
 from .series import read_new_series
 from .sources import Columns, locate
 from .stack import Stack
-from .tables import ReadOptions, Table, find_tables
-from .tables.loading import OnlyText
+from .table_listing import tables_under
+from .tables import ReadOptions, Table, find_tables, listed
+from .tables.new_table import NewTable
+from .unseen import counting_unseen
 
 ImageReader = Callable[[Table, Pixels], Stack]
+Files = list[NewRows | UnusableFile]
 
 
 class NoTarget(GradwireError):
     """The rows can be predicted, but not scored."""
 
 
-def table_for(file: Path, schema: Schema, options: ReadOptions) -> Table:
-    inputs = [step.column for field in schema.inputs for step in field.steps]
-    labels = schema.targets[0].labels if schema.targets else None
-    only_text = (
-        OnlyText(inputs[0], labels.classes if labels else ()) if len(inputs) == 1 and schema.inputs[0].tokens else None
-    )
-    targets = [step.column for field in schema.targets for step in field.steps]
-    return Table(file, options, schema.layout, optional=targets, only_text=only_text)
-
-
 def images_named_in(table: Table, step: Pixels) -> Stack:
     return read_paths(table, step.column, partial(ImageOptions().form_for, fitted=step))
 
 
-def _table_columns(table: Table, fields: Sequence[Field], notices: list[str], images: ImageReader | None) -> Columns:
+def is_scored(fields: Sequence[Field]) -> bool:
+    return any(field.role == "target" for field in fields)
+
+
+def _table_columns(
+    table: NewTable, schema: Schema, fields: Sequence[Field], images: ImageReader | None
+) -> tuple[Columns, list[RowWarning], list[str]]:
+    """The fields' columns, the warnings about their cells, and notices."""
     table.require(step.column for field in fields if field.role == "input" for step in field.steps)
     columns: Columns = {}
+    warnings, notices = list[RowWarning](), list[str]()
     for field in fields:
         for step in field.steps:
             if field.role == "weight" and table.name_of(step.column) is None:
@@ -55,74 +62,110 @@ def _table_columns(table: Table, fields: Sequence[Field], notices: list[str], im
                 table.require([step.column])
             except GradwireError as error:
                 raise NoTarget(str(error)) from None
-            columns[step.column] = table.values(step.column, type_for(step))
+            warnings += read_column(table, step, schema, columns, "not predicted")
             if images and isinstance(step, Pixels):
                 columns[step.column] = images(table, step)
-    return columns
+        if field.tokens:
+            notices += cut_texts(field.tokens, columns[field.column], table.path.name)
+    warnings += warnings_from(table.unusable, "not predicted")
+    return columns, warnings + check_inputs(table, fields, columns), notices
 
 
-def _with_uneven(table: Table, kept: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """The order of the table's rows followed by its uneven ones, and which of them are predicted."""
-    order = np.argsort(np.append(table.lines, list(table.uneven)), kind="stable")
-    return order, np.append(kept, np.zeros(len(table.uneven), bool))[order]
+def _usable_rows(count: int, warnings: Sequence[RowWarning], scored: bool) -> NDArray[np.bool_]:
+    usable = np.ones(count, bool)
+    for warning in warnings:
+        if warning.effect == "not predicted" or (scored and warning.effect == "not scored"):
+            usable[warning.rows] = False
+    return usable
 
 
-def _cells(table: Table, order: NDArray[np.intp]) -> dict[str, list[str]]:
-    given = {}
-    for place, (name, cells) in enumerate(table.cells.items()):
-        # The last column takes whatever a long row has left over.
-        end = None if place == len(table.cells) - 1 else place + 1
-        texts = cells.to_pylist() + [", ".join(row[place:end]) for row in table.uneven.values()]
-        given[name] = [texts[row] for row in order.tolist()] if table.uneven else texts
-    return given
-
-
-def is_scored(fields: Sequence[Field]) -> bool:
-    return any(field.role == "target" for field in fields)
-
-
-def _screened(
-    fields: Sequence[Field], columns: Columns, lines: NDArray[np.intp] | None, where: str, whole: str
-) -> tuple[NDArray[np.bool_], list[str], list[str]]:
-    """The rows that can be used, and notices of other spellings and of the rows that cannot."""
-    require_columns(fields, columns, where)
-    targets = [field for field in fields if field.role == "target"]
-    faults, respelt = unknown_targets(targets, columns, where)
-    faults = lacking(columns, (field.column for field in targets if not isinstance(field.first, Labels))) | faults
-    kept, lost = leave_out(np.ones(len(next(iter(columns.values()))), bool), faults, lines, whole)
-    return kept, respelt, lost
-
-
-def image_samples(
-    found: tuple[Columns, dict[str, list[str]], list[str]],
+def _screen(
     fields: Sequence[Field],
-    precision: str,
-    file: Path,
-    part: str = "test",
-) -> NewRows:
-    """Of what `read_new_images` gives."""
-    (columns, cells, notices), scored, where = found, is_scored(fields), file.name
+    columns: Columns,
+    warnings: Sequence[RowWarning],
+    lines: NDArray[np.intp] | None,
+    where: str,
+    name_rows: Callable[[NDArray[np.intp]], str],
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """The rows that can be used, and the notices of the warnings and of the labels."""
+    require_columns(fields, columns, where)
+    scored = is_scored(fields)
+    usable = _usable_rows(len(next(iter(columns.values()))), warnings, scored)
+    notices = summed_up(warnings, where, name_rows)
+    if not usable.any():
+        raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
+    if not scored:
+        return usable, notices
+    if not usable.all():
+        notices.append(f"Of {where}, {name_rows(np.flatnonzero(~usable))} cannot be scored.")
+    targets = [field for field in fields if field.role == "target"]
+    needed = (field.column for field in targets if not isinstance(field.first, Labels))
+    usable, unlabelled = leave_out(usable, lacking(columns, needed), lines, where)
+    return usable, notices + unlabelled
+
+
+def _ready(samples: RowSamples, fields: Sequence[Field], where: str) -> tuple[RowSamples, list[str]]:
+    """The samples with unseen classes counted, and the notices about their labels."""
+    targets = [field for field in fields if field.role == "target"]
+    spellings = unknown_targets(targets, samples.columns(), where)[1]
+    samples, unseen = counting_unseen(samples, targets, where)
+    return samples, spellings + unseen
+
+
+def image_samples(found: NewImages, fields: Sequence[Field], precision: str, file: Path) -> NewRows:
+    columns, scored = dict(found.columns), is_scored(fields)
     if scored and not all(field.column in columns for field in fields):
         raise NoTarget(f"The images in {file} have no labels. Put them in a folder for each class.")
-    kept, respelt, lost = _screened(fields, columns, None, where, f"the {part} images in {where}" if scored else where)
-    notices = notices + respelt + lost * scored + input_notices(fields, columns, where)
-    return NewRows(RowSamples(fields, columns, precision).only(kept), notices, lambda: cells, kept)
+    for field in fields:
+        if field.labels:
+            columns[field.column] = match_numbered_labels(field.labels, columns[field.column])
+    names, warnings = next(iter(found.cells.values())), warnings_from(found.faults, "not predicted")
+    usable, notices = _screen(
+        fields, columns, warnings, None, found.file or file.name, lambda rows: listed((names[row] for row in rows), 3)
+    )
+    samples, about_labels = _ready(RowSamples(fields, columns, precision).only(usable), fields, file.name)
+    return NewRows(
+        samples,
+        found.notices + notices + about_labels,
+        given_as(found.cells),
+        usable,
+        warnings,
+        file=found.file,
+        labelled=file if found.has_labels else None,
+    )
+
+
+def _given_in(table: Table) -> Given:
+    return lambda rows: {name: cells[rows].to_pylist() for name, cells in table.cells.items()}
+
+
+def _has_labels(table: NewTable, schema: Schema) -> bool:
+    names = [step.column for field in schema.targets for step in field.steps]
+    if not names or not all(map(table.name_of, names)):
+        return False
+    return not all(table.blanks(name, "category").all() for name in names)
 
 
 def table_samples(
-    table: Table, schema: Schema, fields: Sequence[Field], precision: str, images: ImageReader | None = None
+    table: NewTable, schema: Schema, fields: Sequence[Field], precision: str, images: ImageReader | None = None
 ) -> NewRows:
-    notices, where = list[str](), table.path.name
+    if schema.targets:
+        found, about_cells, notices = _table_columns(table, schema, fields, images)
+    else:
+        (found, about_cells), notices = plain_columns(table, schema), []
     # A network that reads no data, such as a generator, still makes a sample for each row.
-    found = _table_columns(table, fields, notices, images) if schema.targets else plain_columns(table, schema)
     columns = found or {"": table.lines}
-    kept, respelt, lost = _screened(fields, columns, table.lines, where, where)
-    notices = table.remarks() + notices + respelt + lost + input_notices(fields, columns, where)
+    # Of a row whose cells are out of place, there is no point in saying what is wrong with each.
+    odd = odd_rows(table)
+    warnings = odd + limited_to(about_cells, _usable_rows(len(table.lines), odd, scored=False))
+    usable, said = _screen(fields, columns, warnings, table.lines, table.path.name, on_lines(table.lines))
     named = schema.layout.ids if schema.layout else ()
     ids = {name: table.values(name, "text") for name in named if table.name_of(name)}
-    samples = RowSamples(fields, columns, precision, table.lines, ids).only(kept)
-    order, predicted = _with_uneven(table, kept)
-    return NewRows(samples, notices, partial(_cells, table, order), predicted)
+    everything = RowSamples(fields, columns, precision, table.lines, ids)
+    samples, about_labels = _ready(everything.only(usable), fields, table.path.name)
+    labelled = table.path if _has_labels(table, schema) else None
+    notices = table.remarks() + notices + said + about_labels
+    return NewRows(samples, notices, _given_in(table), usable, warnings, labelled=labelled)
 
 
 def takes_image_files(schema: Schema, file: Path, scored: bool) -> bool:
@@ -131,11 +174,49 @@ def takes_image_files(schema: Schema, file: Path, scored: bool) -> bool:
     return takes_images and ((schema.layout is None and bool(schema.targets)) or (holds_images(file) and not scored))
 
 
-def table_in(path: Path, schema: Schema, scored: bool, part: str = "test") -> Path:
-    """The file itself, or the one to take from a folder."""
+def table_in(path: Path, part: str = "test") -> Path:
+    """The file itself, or the one to score in a folder."""
     found = find_tables(path)
-    chosen = found.get(part) or found.get("validation") or found["training"]
-    return found["training"] if schema.timeline and not scored else chosen
+    return found.get(part) or found.get("validation") or found["training"]
+
+
+def read_each_table(path: Path, read: Callable[[Path], NewRows]) -> Files:
+    """Read a file, or every table under a folder. Among several, one that cannot be used does not stop the others."""
+    tables = tables_under(path)
+    if len(tables) == 1:
+        return [read(tables[0].path)]
+    files: Files = []
+    for table in tables:
+        try:
+            files.append(replace(read(table.path), file=table.name))
+        except Cancelled:
+            raise
+        except GradwireError as error:
+            if not table.may_be_no_data:
+                files.append(UnusableFile(table.name, str(error).replace(str(table.path), table.name)))
+    unusable = [file.why for file in files if isinstance(file, UnusableFile)]
+    if len(unusable) == len(files):
+        raise GradwireError(" ".join([f"No table in {path} can be predicted.", *unusable[:1]]))
+    return files
+
+
+def read_image_files(path: Path, schema: Schema, fields: Sequence[Field], precision: str) -> Files:
+    """Every image in a file or under a folder. A network that needs labels to predict gets those of the test part."""
+    found = [read_image_part(path, schema, True, "test")] if is_scored(fields) else read_all_images(path, schema)
+    return [image_samples(images, fields, precision, path) for images in found]
+
+
+def _fields_for(schema: Schema, ports: Collection[str] | None) -> list[Field]:
+    return [field for field in schema.fields if ports is None or field.port in ports]
+
+
+def _read_table(
+    file: Path, schema: Schema, fields: Sequence[Field], precision: str, options: ReadOptions | None
+) -> NewRows:
+    table = NewTable(file, schema, options)
+    if schema.timeline:
+        return read_new_series(table, schema, precision, is_scored(fields))
+    return table_samples(table, schema, fields, precision, images_named_in)
 
 
 def read_samples(
@@ -147,12 +228,17 @@ def read_samples(
     part: str = "test",
 ) -> NewRows:
     """A file's rows, encoded for these ports or else for all. Of a folder with several parts, `part`."""
-    file, options = locate(str(path)), options or ReadOptions()
-    fields = [field for field in schema.fields if ports is None or field.port in ports]
-    scored = is_scored(fields)
-    if takes_image_files(schema, file, scored):
-        return image_samples(read_new_images(file, schema, scored, part), fields, precision, file, part)
-    table = table_for(table_in(file, schema, scored, part), schema, options)
-    if schema.timeline:
-        return read_new_series(table, schema, precision, scored)
-    return table_samples(table, schema, fields, precision, images_named_in)
+    file, fields = locate(str(path)), _fields_for(schema, ports)
+    if takes_image_files(schema, file, is_scored(fields)):
+        return image_samples(read_image_part(file, schema, is_scored(fields), part), fields, precision, file)
+    return _read_table(table_in(file, part), schema, fields, precision, options)
+
+
+def read_every_row(
+    path: str | Path, schema: Schema, ports: Collection[str], precision: str, options: ReadOptions | None = None
+) -> Files:
+    """The rows of a file, or of every file under a folder, encoded for these ports."""
+    file, fields = locate(str(path)), _fields_for(schema, ports)
+    if takes_image_files(schema, file, is_scored(fields)):
+        return read_image_files(file, schema, fields, precision)
+    return read_each_table(file, lambda table: _read_table(table, schema, fields, precision, options))

@@ -24,6 +24,7 @@ from .sources import Fitter, Plan, Preview, Rows, RowSource
 from .steps import Coded
 from .tables import listed
 from .threads import in_threads
+from .unseen import counting_unseen, without_unseen
 
 
 def _is_same_task(rows: Rows, schema: Schema) -> bool:
@@ -185,13 +186,16 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
             raise GradwireError(f"{copied} Choose other validation data, or none to have rows held back.")
         notices += [*read.notices, copied]
     else:
-        held, unseen = leave_out(held, unknown, rows.lines, "the validation part")
-        validation = samples.only(held)
+        validation, unseen = counting_unseen(samples.only(held), schema.targets, "the validation part")
         notices += unseen
+    if not without_unseen(validation):
+        raise GradwireError(
+            "No validation row has a class that the training rows have, so there is no loss to follow. "
+            "Choose other validation data."
+        )
     test: Samples | None
     if tested.any():
-        tested, unseen = leave_out(tested, unknown, rows.lines, "the fold")
-        test = samples.only(tested)
+        test, unseen = counting_unseen(samples.only(tested), schema.targets, "the fold")
         notices += unseen
     elif test := _test(rows, schema, precision, notices):
         test, copied = _without_learned(test, "test", identity, history)

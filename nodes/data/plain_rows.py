@@ -7,14 +7,18 @@ import math
 import numpy as np
 
 from ...engine.errors import GradwireError
+from .row_warnings import RowWarning, warning_on
 from .schema import Number, Schema
 from .sources import Columns
 from .stack import Stack
-from .tables import Table
+from .tables.new_table import NewTable
 
 
-def plain_columns(table: Table, schema: Schema) -> Columns:
-    """A table's columns of numbers fill the inputs in order, with channels last."""
+def plain_columns(table: NewTable, schema: Schema) -> tuple[Columns, list[RowWarning]]:
+    """A table's columns of numbers fill the inputs in order, with channels last.
+
+    The network does not say what stands for a blank, so a row with one gets a warning and no prediction.
+    """
     names = [name for name in table.cells if table.type_of(name, {}) == "number"]
     sizes = [math.prod(field.shape) for field in schema.inputs]
     if len(names) != sum(sizes):
@@ -23,11 +27,7 @@ def plain_columns(table: Table, schema: Schema) -> Columns:
             "of numbers. Give it just those columns, in the order in which the original took them."
         )
     rows = np.column_stack([table.values(name, "number") for name in names])
-    if len(blank := table.lines[np.isnan(rows).any(axis=1)]):
-        raise GradwireError(
-            f"Line {blank[0]:,} of {table.path.name} has a blank, and an imported network does not say what stands "
-            "for one. Fill it in."
-        )
+    warnings = warning_on(np.isnan(rows).any(axis=1), "a cell is blank or is not a number", "not predicted")
     columns: Columns = {}
     for field, part in zip(schema.inputs, np.split(rows, np.cumsum(sizes)[:-1], axis=1), strict=True):
         if isinstance(field.first, Number):
@@ -35,4 +35,4 @@ def plain_columns(table: Table, schema: Schema) -> Columns:
         else:
             part = part.reshape(len(rows), *field.shape)
             columns[field.column] = Stack.of(part) if field.pixels else part
-    return columns
+    return columns, warnings

@@ -1,13 +1,11 @@
-"""Predictions as columns beside the rows that they are for, and as a CSV file. It travels with a NumPy predictor."""
+"""Predictions as the columns of a table. It travels with a NumPy predictor."""
 
 from __future__ import annotations
 
-import csv
-import io
+import math
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import compress, islice
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +14,12 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from ...engine.training import Head
-from ..file_names import legible, portable
-from ..files import check_writable, write_atomically, writing
-from .batches import NewRows
-from .schema import Field, Mask
+from ..files import check_writable
+from .mask_files import MaskWriter
+from .schema import Field, Mask, Schema
 
 Cells = dict[str, list[Any]]
 
-_CELLS_AT_ONCE = 20_000
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?%?|-+")
 
@@ -37,14 +33,29 @@ class Predicted:
     head: Head | None
     target: Field | None
 
+    @property
+    def mask(self) -> Mask | None:
+        """The step of its target, if that is a mask."""
+        return self.target.first if self.head and self.target and isinstance(self.target.first, Mask) else None
+
+    def part(self, samples: slice | NDArray[np.bool_]) -> Predicted:
+        return replace(self, values=self.values[samples])
+
+
+def finite_samples(predicted: Sequence[Predicted]) -> NDArray[np.bool_]:
+    """The samples whose predictions are all finite."""
+    each = [np.isfinite(one.values).all(axis=tuple(range(1, one.values.ndim))) for one in predicted]
+    return np.asarray(np.all(each, axis=0))
+
 
 def as_text(cell: str) -> str:
     """A spreadsheet shows a cell as text if an apostrophe leads it. Numbers need none."""
     return f"'{cell}" if cell.startswith(_FORMULA_START) and not _NUMBER.fullmatch(cell) else cell
 
 
-def _written(value: Any) -> str:
-    return "" if value is None else as_text(value) if isinstance(value, str) else f"{value:.9g}"
+def cell_texts(cells: list[Any]) -> list[str]:
+    """A column of numbers, strings and None, as a CSV file has it."""
+    return ["" if cell is None else as_text(cell) if isinstance(cell, str) else f"{cell:.9g}" for cell in cells]
 
 
 def _classes(head: Head, target: Field, values: NDArray[Any], suffix: str) -> Cells:
@@ -68,79 +79,34 @@ def _ranges(head: Head, values: NDArray[Any], suffix: str) -> Cells:
     return cells
 
 
-def _masks(mask: Mask, classes: NDArray[Any], names: Iterable[str], folder: Path, listed_before: str) -> list[str]:
-    """Write each as a PNG file with the training masks' values, and give the paths from the CSV file's folder.
-
-    The masks that the CSV file had before go with it.
-    """
-    from PIL import Image
-
-    known, files = np.array(mask.values), []
-    for place, (name, pixels) in enumerate(zip(names, known[classes], strict=True)):
-        if known.max() >= 2**24:
-            grey = pixels < 2**24
-            pixels = np.stack([np.where(grey, pixels, pixels >> shift & 255) for shift in (16, 8, 0)], axis=-1)
-        picture = io.BytesIO()
-        Image.fromarray(pixels.astype(np.uint16 if pixels.max() > 255 else np.uint8)).save(picture, "PNG")
-        files.append(f"{folder.name}/{place + 1:04} {portable(Path(name).stem)}.png")
-        with writing(folder):
-            folder.mkdir(exist_ok=True)
-        write_atomically(folder.parent / files[-1], picture.getvalue())
-    for name in set(re.findall(rf"{re.escape(folder.name)}/\d{{4,}} [^/\\\n]*\.png", listed_before)) - set(files):
-        (folder.parent / name).unlink(missing_ok=True)
-    return files
-
-
 def _columns(one: Predicted, suffix: str) -> Cells:
     head, values = one.head, one.values
     if head and one.target:
         return _classes(head, one.target, values, suffix) if head.shares else _ranges(head, values, suffix)
-    flat = values.reshape(len(values), -1)
+    flat = values.reshape(len(values), math.prod(values.shape[1:]))
     if flat.shape[1] == 1:
         return {f"prediction{suffix}": flat[:, 0].tolist()}
     return {f"prediction{suffix}_{place + 1}": flat[:, place].tolist() for place in range(flat.shape[1])}
 
 
-def _spread(cells: list[Any], predicted: NDArray[np.bool_] | None, count: int) -> list[Any]:
-    """For all `count` rows: None where one has no prediction, and repeated where a sample has several rows."""
-    if predicted is None:
-        return [cell for cell in cells for _ in range(count // len(cells))]
-    given = iter(cells)
-    return [next(given) if has_one else None for has_one in predicted.tolist()]
-
-
-def beside_rows(predicted: Sequence[Predicted], rows: NewRows, output: Path | None = None) -> tuple[Cells, list[str]]:
-    """The given columns and then the predicted, and notices. Masks are arrays, or files beside an `output`."""
-    if not all(np.isfinite(one.values).all() for one in predicted):
-        raise GradwireError("Some predictions are not finite. Look for values far outside the training data's range.")
+def columns_of(predicted: Sequence[Predicted], write_masks: MaskWriter | None = None) -> Cells:
+    """The predicted columns, with a row for each sample or step of a forecast. Unless written, masks are arrays."""
     found: Cells = {}
-    given, notices = rows.given(), list(rows.notices)
-    first = next(iter(given.values()))
     targets = [one.target.column for one in predicted if one.target]
     for one in predicted:
         name = one.target.column if one.target and targets.count(one.target.column) == 1 else one.name
         suffix = f"_{name}" if len(predicted) > 1 else ""
-        if not (one.head and one.target and isinstance(mask := one.target.first, Mask)):
+        if not (one.head and one.mask):
             found |= _columns(one, suffix)
-        elif output is None:
-            found[f"prediction{suffix}"] = list(np.array(mask.values)[one.head.decide(one.values)])
+        elif write_masks:
+            found[f"prediction{suffix}"] = write_masks(one.mask, one.head.decide(one.values), suffix)
         else:
-            before = output.read_text(encoding="utf-8", errors="replace") if output.exists() else ""
-            names = first if rows.predicted is None else compress(first, rows.predicted)
-            folder = output.with_name(f"{output.stem} {portable('masks' + suffix)}")
-            found[f"prediction{suffix}"] = _masks(mask, one.head.decide(one.values), names, folder, before)
-            notices.append(f"The masks are in {folder}.")
-    if rows.predicted is not None and (blank := int((~rows.predicted).sum())):
-        notices.append(f"The prediction is left blank in {blank:,} of {len(first):,} rows.")
-    kept: Cells = {}
-    for name, cells in given.items():
-        while name in found or name in kept:
-            name = f"input_{name}"
-        kept[name] = cells
-    return kept | {name: _spread(cells, rows.predicted, len(first)) for name, cells in found.items()}, notices
+            found[f"prediction{suffix}"] = list(np.array(one.mask.values)[one.head.decide(one.values)])
+    return found
 
 
-def check_output(output: Path, data: Path | None) -> None:
+def check_output(output: Path, data: Path | None, schema: Schema) -> None:
+    """Refuse an output that cannot be written, or that would replace the data or a file of another kind."""
     check_writable(output)
     if output.suffix.lower() != ".csv" and output.exists() and output.stat().st_size:
         raise GradwireError(
@@ -148,26 +114,6 @@ def check_output(output: Path, data: Path | None) -> None:
         )
     if data and output.resolve() == data.resolve():
         raise GradwireError(f"{output} is the data itself. Write the predictions to another file.")
-
-
-def write_csv(predicted: Sequence[Predicted], rows: NewRows, output: Path) -> dict[str, Any]:
-    return write_columns(*beside_rows(predicted, rows, output), output)
-
-
-def write_columns(
-    columns: Cells, notices: list[str], output: Path, tell: Callable[[int, int], None] | None = None
-) -> dict[str, Any]:
-    """`tell` hears how many rows are done and how many there are. The file is written after that."""
-    text, count = io.StringIO(), len(next(iter(columns.values())))
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(as_text, columns))
-    rows, done = zip(*columns.values(), strict=True), 0
-    while some := list(islice(rows, _CELLS_AT_ONCE // len(columns) + 1)):
-        writer.writerows(map(_written, row) for row in some)
-        done += len(some)
-        if tell:
-            tell(done, count)
-    # Excel needs the byte-order mark to see UTF-8, and other programs are better off without it.
-    content = text.getvalue()
-    write_atomically(output, content.encode() if content.isascii() else legible(content).encode("utf-8-sig"))
-    return {"rows": count, "file": str(output), "notices": notices}
+    reads_tables = schema.layout is not None or not schema.inputs[0].pixels
+    if data and reads_tables and output.exists() and output.resolve().is_relative_to(data.resolve()):
+        raise GradwireError(f"{output} is the data itself: every table in {data} is read. Choose another folder.")

@@ -23,6 +23,7 @@ from .schema import Field, Schema
 from .series import SeriesSource
 from .sources import Preview, RowSource, Source
 from .stamps import Stamps, noting, unchanged
+from .unseen import without_unseen
 
 _GLIMPSES, _POINTS, _WATCHED = 12, 400, 200
 _GLIMPSED_VALUES = 2**25
@@ -98,7 +99,8 @@ def fitted_values(schema: Schema) -> str:
 def _fingerprint(parts: Parts) -> str:
     """Of the samples as the network gets them, so saving a file in another form or place does not change it."""
     digest = hashlib.sha256(fitted_values(parts.schema).encode())
-    for samples in parts.by_name.values():
+    # Stored fingerprints do not cover rows of an unseen class, which no weight depends on.
+    for samples in filter(None, map(without_unseen, parts.by_name.values())):
         digest.update(samples.signatures(field.port for field in parts.schema.fields).tobytes() + b"|")
     return digest.hexdigest()
 

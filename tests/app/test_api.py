@@ -132,10 +132,10 @@ def test_new_rows_that_overflow_or_lose_a_column_are_told():
     Path("new.csv").write_text("size,area,price\n,east,5\n")
     assert api.evaluate("m.gwmodel", "new.csv")["notices"] == [
         'The column "size" of new.csv is blank throughout.',
-        '"area" in new.csv has categories that are new, and count as blank: east.',
+        '"area" in new.csv has categories that the model does not know: east.',
     ]
     Path("new.csv").write_text("size,area,price\n1e300,north,5\n")
-    with pytest.raises(api.GradwireError, match="not finite"):
+    with pytest.raises(api.GradwireError, match="too large to compute with"):
         api.evaluate("m.gwmodel", "new.csv")
 
 

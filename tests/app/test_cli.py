@@ -80,7 +80,9 @@ def test_the_json_keys_of_every_command():
         "sex"
     ]
     assert as_json("check d.gradwire")["nodes"][-1]["type"] == "squared_error"
-    assert as_json("predict p.gwmodel sample:penguins -o p.csv") == {"rows": 344, "file": "p.csv", "notices": []}
+    predicted = as_json("predict p.gwmodel sample:penguins -o p.csv")
+    assert predicted.pop("scores") | {"notices": []} == as_json("evaluate p.gwmodel sample:penguins")
+    assert predicted == {"rows": 344, "file": "p.csv", "notices": []}
 
     devices = {device["name"]: device for device in as_json("doctor")["devices"]}
     assert devices.keys() == {"cpu", "numpy", "cuda"}

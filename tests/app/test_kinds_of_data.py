@@ -162,7 +162,9 @@ def test_a_folder_of_tables_loads_as_its_parts():
     write_csv("set/train.csv", "won,x", [(row % 2, RANDOM.random()) for row in range(60)])
     Path("set/dev.csv").unlink()
     assert "has no target, so it is not scored" in trained("set", 1)["notices"][0]
-    assert len(predicted("set")) == 2
+    assert [row["file"] for row in predicted("set")] == ["sample_submission.csv"] * 7 + ["test.csv"] * 2 + [
+        "train.csv"
+    ] * 60
 
 
 @pytest.mark.parametrize("remedy", [{"cross_entropy_1.class_weights": "balanced"}, {"training.sampling": "balanced"}])

@@ -52,10 +52,10 @@ def test_blanks_and_unseen_categories_become_neutral():
 def test_rows_that_are_left_out_are_listed():
     Path("test.csv").write_text("kind,colour,size\na,red,1\nc,red,2\n")
     report = describe(table(CLEAN + "3,red,\n4,red,NA\n", test_path="test.csv"))
-    assert report.rows == {"training": 8, "validation": 2, "test": 1}
+    assert report.rows == {"training": 8, "validation": 2, "test": 2}
     assert report.notices == [
         '2 rows of the data are left out for having no "kind" (lines 12, 13).',
-        "1 row of test.csv is left out for a label that training never saw: c (line 3).",
+        "Counted as wrong in test.csv: 1 row with a label that training never saw: c.",
     ]
 
 

@@ -13,6 +13,7 @@ import safetensors.numpy
 from ....engine.errors import GradwireError
 from ....engine.graph import draws
 from ....nodes.data import Samples, prepare
+from ....nodes.data.unseen import without_unseen
 from ....nodes.exchange import Deployment
 from ....nodes.exchange.pytorch import Code, generate, readme, training_script
 from ....nodes.exchange.pytorch.model import WEIGHTS_FILE
@@ -67,7 +68,7 @@ def _write_data(order: Order, code: Code, folder: Path) -> str:
         data = prepare(source_of(order.model.graph, learns=False), prior=prior)
     except GradwireError as error:
         return f"The data could not be read, so train.py needs arrays from you. {error}"
-    parts = {TRAINING_FILE: data.train, VALIDATION_FILE: data.validation}
+    parts = {TRAINING_FILE: data.train, VALIDATION_FILE: without_unseen(data.validation)}
     counts = {name: (_save_samples(folder / name, code, part), len(part)) for name, part in parts.items() if len(part)}
     held = (
         f"{name} holds {f'a random {count:,} of' if count < whole else 'all'} {whole:,} samples"

@@ -11,9 +11,12 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRectF, Qt, QUrl, S
 from PySide6.QtGui import QDesktopServices, QPainter, QPaintEvent
 from PySide6.QtWidgets import QTableView, QWidget
 
+from ....engine.training import Estimate
 from ....nodes.data.predicted import Cells
+from ....nodes.data.predictions_file import WARNINGS_COLUMN
 from ....nodes.file_names import legible
 from ...api.excerpt import Excerpt
+from ...wording import estimate_text, rows_text
 from ..document import Document
 from ..panels.rows import Index, Role
 from ..panels.widgets import ElidedLabel, Picker, button, column, row
@@ -46,7 +49,21 @@ def _summary(excerpt: Excerpt) -> str:
     counts = [f"{count:,} {name}" for name, count in excerpt.classes.items()]
     if counts and (others := rows - sum(excerpt.classes.values())):
         counts.append(f"{others:,} other or blank")
-    return text + f": {', '.join(counts)}" * bool(counts)
+    if counts:
+        text += f": {', '.join(counts)}"
+    if excerpt.warned:
+        text += f" · {rows_text(excerpt.warned)} with warnings"
+    return text
+
+
+def _score_lines(excerpt: Excerpt) -> list[str]:
+    """A sentence for each file that came with labels."""
+    lines = []
+    for file, scores in excerpt.scores.items():
+        if estimate := Estimate.within(scores):
+            line = estimate_text(f"In {file}," if file else "", estimate)
+            lines.append(f"{line} Not scored: {rows_text(scores['unscored'])}." if scores["unscored"] else line)
+    return lines
 
 
 class _Cells(QAbstractTableModel):
@@ -54,16 +71,17 @@ class _Cells(QAbstractTableModel):
         super().__init__(parent)
         self._columns: list[tuple[str, list[Any], str]] = []
         """Each one's name, its cells and, if it was predicted, the format of its numbers."""
+        self.warnings_column: int | None = None
 
-    def fill(self, given: Cells, predicted: Cells) -> None:
-        """What names a row comes first, then what was predicted for it, and only then all else that it has."""
+    def fill(self, given: Cells, predicted: Cells, warnings: list[str]) -> None:
+        """What names a row comes first, then its prediction and warnings, and only then all else that it has."""
         naming, *others = [(name, cells, "") for name, cells in given.items()]
+        found = [(name, cells, _format_for(name, cells)) for name, cells in predicted.items()]
         self.beginResetModel()
-        self._columns = [
-            naming,
-            *((name, cells, _format_for(name, cells)) for name, cells in predicted.items()),
-            *others,
-        ]
+        self._columns, self.warnings_column = [naming, *found, *others], None
+        if any(warnings):
+            self.warnings_column = 2
+            self._columns.insert(self.warnings_column, (WARNINGS_COLUMN, warnings, ""))
         self.endResetModel()
 
     def rowCount(self, parent: Index = _ROOT) -> int:
@@ -83,6 +101,10 @@ class _Cells(QAbstractTableModel):
             return format(cell, form) if is_number else " ".join(legible(cell or "").splitlines())
         if role == Role.TextAlignmentRole and is_number:
             return RIGHT
+        if index.column() == self.warnings_column:
+            if role == Role.ToolTipRole and cell:
+                return tooltip(legible(cell).replace("; ", "\n"))
+            return color("warning") if role == Role.ForegroundRole else None
         return color("muted") if role == Role.ForegroundRole and not form else None
 
 
@@ -124,6 +146,7 @@ class PredictedPage(QWidget):
         self._excerpt: Excerpt | None = None
         self._targets: list[str] = []
         self.caption, self.chart, self.table, self._cells = ElidedLabel(), _Chart(), QTableView(), _Cells(self)
+        self.scores = ElidedLabel()
         self.series, self.target = Picker("Series"), Picker("Target")
         self.open = button("Open the file", self._open, "link", "In the program that opens CSV files")
         table, self.figure = self.table, QWidget()
@@ -143,7 +166,7 @@ class PredictedPage(QWidget):
         both.setStretchFactor(self.chart, 4)
         both.setStretchFactor(table, 5)
         header = row(None, self.caption, self.series, self.target, self.open, spacing=4)
-        column(self, header, self.figure, spacing=6, margins=(16, 8)).setStretch(1, 1)
+        column(self, header, self.scores, self.figure, spacing=6, margins=(16, 8)).setStretch(2, 1)
         for picker in (self.series, self.target):
             picker.setMinimumWidth(64)
             picker.activated.connect(self._show_forecast)
@@ -163,6 +186,10 @@ class PredictedPage(QWidget):
         self._excerpt, horizon = excerpt, excerpt.horizon
         self.caption.setText(_summary(excerpt))
         self.caption.setToolTip(tooltip(f"{excerpt.path}\n{self.caption.text()}"))
+        lines = _score_lines(excerpt)
+        self.scores.setText(" ".join(lines))
+        self.scores.setToolTip(tooltip("\n".join(lines)))
+        self.scores.setVisible(bool(lines))
         *keys, _ = excerpt.given.values()
         starts = range(0, excerpt.shown, horizon) if horizon else ()
         self._targets = [name for name in excerpt.predicted if horizon and name.startswith("prediction")]
@@ -172,7 +199,7 @@ class PredictedPage(QWidget):
         if horizon:
             self._show_forecast()
         else:
-            self._fill(excerpt.given, excerpt.predicted)
+            self._fill(excerpt.given, excerpt.predicted, excerpt.warnings)
         self.wanted.emit(True)
 
     def _show_forecast(self, *_: object) -> None:
@@ -185,10 +212,10 @@ class PredictedPage(QWidget):
         self.chart.times = excerpt.given[time][rows]
         self.chart.curves = {name.partition("_")[0]: excerpt.predicted[name][rows] for name in (target, *quantiles)}
         self.chart.update()
-        self._fill({time: self.chart.times}, self.chart.curves)
+        self._fill({time: self.chart.times}, self.chart.curves, excerpt.warnings[rows])
 
-    def _fill(self, given: Cells, predicted: Cells) -> None:
-        self._cells.fill(given, predicted)
+    def _fill(self, given: Cells, predicted: Cells, warnings: list[str]) -> None:
+        self._cells.fill(given, predicted, warnings)
         self.table.resizeColumnsToContents()
 
     def _open(self) -> None:

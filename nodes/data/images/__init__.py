@@ -6,9 +6,9 @@ from PIL import Image
 
 from .paths import read_paths
 from .sizing import ImageOptions
-from .source import ImageSource, holds_images, read_new_images
+from .source import ImageSource, holds_images
 
-__all__ = ["ImageOptions", "ImageSource", "holds_images", "read_new_images", "read_paths"]
+__all__ = ["ImageOptions", "ImageSource", "holds_images", "read_paths"]
 
 # `open_image` holds a limit of its own.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)

@@ -60,6 +60,11 @@ def is_image(name: str) -> bool:
     return name.lower().endswith(IMAGE_SUFFIXES)
 
 
+def is_other_format(name: str) -> bool:
+    """Whether a file is an image in a format that is not read, such as HEIC."""
+    return Path(name.lower().removesuffix(".gz")).suffix in _OTHER_FORMATS.keys() - {".zip", ".pdf"}
+
+
 def _format(name: str) -> str:
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     return f"{_OTHER_FORMATS[suffix]} ({suffix})" if suffix in _OTHER_FORMATS else suffix or "unnamed"

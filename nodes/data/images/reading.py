@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -95,10 +96,14 @@ def as_numbers(labels: Any) -> Any:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def read_arrays(found: ArraySet, labelled: bool) -> Columns:
+def read_arrays(found: ArraySet, labelled: bool, *, lenient: bool = False) -> Columns:
+    """An image with pixels that are not finite is an error or, if `lenient`, counts as unreadable."""
     images = Stack.of(channels_last(found.images(), found.name))
-    if images.pixels.dtype.kind == "f" and not all((np.abs(chunk) <= _LARGEST).all() for chunk in images.chunks()):
-        raise GradwireError(f"{found.name} has pixels that are not finite numbers in float32. Replace them.")
+    if images.pixels.dtype.kind == "f":
+        finite = np.concatenate([(np.abs(chunk) <= _LARGEST).all(axis=(1, 2, 3)) for chunk in images.chunks()])
+        if not (finite.all() or lenient):
+            raise GradwireError(f"{found.name} has pixels that are not finite numbers in float32. Replace them.")
+        images = replace(images, places=np.where(finite, images.places, -1))
     if labelled and found.labels:
         return {"image": images, "label": _labels(found.labels(), images.pixels, found.name)}
     return {"image": images}

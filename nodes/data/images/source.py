@@ -23,7 +23,7 @@ from .folders import find_sets, is_image, walk
 from .idx import find_idx, is_idx
 from .listing import FileSet
 from .reading import as_numbers, read_arrays, read_files
-from .sizing import ImageOptions, form_of
+from .sizing import ImageOptions
 
 Sets = dict[str, FileSet] | dict[str, ArraySet]
 
@@ -48,7 +48,7 @@ def holds_images(path: Path) -> bool:
     return bool(training and (training.labels or training.masks))
 
 
-def _sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:
+def find_image_sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:
     if not _is_folder(path):
         if is_image(path.name):
             if note(path)[0] < 0:
@@ -65,36 +65,12 @@ def _sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:
     return find_sets(path, names, classes)
 
 
-def _remarks(skipped: list[tuple[str, str]], where: Path) -> list[str]:
+def skipped_notices(skipped: list[tuple[str, str]], where: Path) -> list[str]:
     files: dict[str, list[str]] = {}
     for name, why in skipped:
         files.setdefault(why, []).append(name)
     said = [f"Skipped in {where.name}, {listed(names, 3)}: {why}." for why, names in files.items()]
     return said[:5] + [f"More is skipped in {where.name}; `gradwire data` lists it."] * (len(said) > 5)
-
-
-def read_new_images(
-    path: Path, schema: Schema, scored: bool, part: str
-) -> tuple[Columns, dict[str, list[str]], list[str]]:
-    """The columns under the schema's names, the cells to write beside predictions, and notices."""
-    step, labels = schema.inputs[0].pixels, schema.targets[0].labels if schema.targets else None
-    assert step is not None
-    sets = _sets(path, labels.classes if labels else ())
-    part = next(name for name in (part, "validation", "training", "test") if name in sets)
-    found, notices = sets[part], []
-    if isinstance(found, FileSet):
-        columns, skipped = read_files(found, part, form_of(step), scored)
-        cells = {"image": found.names} | ({"label": found.labels} if found.labels else {})
-        notices = _remarks(skipped, path)
-    else:
-        columns = read_arrays(found, scored)
-        cells = {"image": list(map(str, range(len(columns["image"]))))}
-    if len(sets) > 1 and not scored:
-        notices.append(f"Of the parts of {path.name}, the {part} part is taken. For another, choose it alone.")
-    if scored and schema.targets[0].number and "label" in columns:
-        columns["label"] = as_numbers(columns["label"])
-    names = {"image": step.column, "label": schema.targets[0].column if schema.targets else ""}
-    return {names[name]: values for name, values in columns.items()}, cells, notices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +85,7 @@ class ImageSource(RowSource):
     def _read(self, preview: Preview, schema: Schema | None) -> tuple[Columns, Sets]:
         if not self.path:
             raise GradwireError("No images are chosen. Set the path to a folder that has a folder for each class.")
-        sets = _sets(locate(self.path))
+        sets = find_image_sets(locate(self.path))
         if "training" not in sets:
             raise GradwireError(f"{self.path} holds test images only. Add the training files.")
         found = sets["training"]
@@ -169,7 +145,7 @@ class ImageSource(RowSource):
         return Rows(
             columns,
             plans,
-            notices=[*preview.notices, *_remarks(preview.skipped, path)],
+            notices=[*preview.notices, *skipped_notices(preview.skipped, path)],
             validation=path if "validation" in sets else None,
             test=locate(self.test_path) if self.test_path else path if "test" in sets else None,
             test_is_chosen=bool(self.test_path),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,8 @@ from .options import ReadOptions
 _WINDOW = 60
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean|std\.? ?dev\.?):?", re.IGNORECASE)
 SUBTOTALS = ("subtotal", "sub-total", "subtotal:")
-_ABOVE, _BELOW = "it stands above the table", "it is a note or a total below the table"
+ABOVE = "it stands above the table"
+_BELOW = "it is a note or a total below the table"
 
 
 class _Window:
@@ -52,6 +54,11 @@ class _Window:
         rises = set(np.diff([int(cell) for cell in cells]).tolist())
         return len(rises) == 1 and min(rises) > 0
 
+    def is_second_header(self, row: int) -> bool:
+        """Whether a row holds units, or is a line of dashes."""
+        has_units = self.words[row, self.typed].any() and not self.values[row].any() and not self.comes_again(row)
+        return has_units or not "".join(self.rows[row]).strip("-=[]")
+
     def after_preamble(self, lines: NDArray[np.intp]) -> int:
         """The row of names that a blank line sets off from a block of titles or settings above it, or else 0."""
         for row in np.flatnonzero(np.diff(lines[: len(self.rows) // 2 + 1]) > 1)[::-1] + 1:
@@ -83,6 +90,11 @@ class _Window:
         return first, not self.comes_again(first)
 
 
+def names_a_total(row: Sequence[str]) -> bool:
+    """Whether a row's first filled cell is a word such as Total or Mean."""
+    return bool(_TOTAL.fullmatch(next(filter(None, row), "")))
+
+
 def _notes_below(grid: Grid, head: _Window) -> int:
     """How many of the last rows are notes or totals."""
     start = max(len(grid.lines) - _WINDOW, 1)
@@ -94,9 +106,7 @@ def _notes_below(grid: Grid, head: _Window) -> int:
     ]
     categories = [{row[place] for row in full} - {""} for place in range(len(grid.columns))]
     for row in reversed(range(len(tail.rows))):
-        is_total = (
-            bool(_TOTAL.fullmatch(next(filter(None, tail.rows[row])))) and tail.rows[row][0] != tail.rows[row - 1][0]
-        )
+        is_total = names_a_total(tail.rows[row]) and tail.rows[row][0] != tail.rows[row - 1][0]
         set_apart = grid.lines[start + row] - grid.lines[start + row - 1] > 1 and tail.counts[row] == 1
         misplaced = tail.words[row, head.typed].any() or tail.counts[row] == 1 < head.counts.max() - 1 or set_apart
         is_note = tail.counts[row] <= head.counts.max() / 2 and not tail.values[row, head.typed].any() and misplaced
@@ -147,32 +157,62 @@ def _find_header(grid: Grid, head: _Window, options: ReadOptions) -> list[str] |
     first, has_header = head.header(options.header)
     if options.first_line:
         first = 0
-    _skip(grid, slice(first), _ABOVE)
+    _skip(grid, slice(first), ABOVE)
     names = None
     if options.header != "no" and (not has_header or head.values[first].any()):
         names = _names_in_uneven_row(grid, head, first)
     if has_header and names is None:
         names, first = list(head.rows[first]), first + 1
     while names and first < len(head.rows) - 1:
-        has_units = head.words[first, head.typed].any() and not head.values[first].any() and not head.comes_again(first)
-        if not has_units and "".join(head.rows[first]).strip("-=[]"):
+        if not head.is_second_header(first):
             break
         _skip(grid, slice(first, first + 1), "it is a second header")
         first += 1
     grid.keep(slice(first, None))
-    if names and len(grid.lines):
-        again = equals(grid.columns[-1], names[-1]) & equals(grid.columns[0], names[0])
-        repeats = [row for row in np.flatnonzero(again).tolist() if grid.rows(row, row + 1)[0] == tuple(names)]
-        grid.skipped += [Skipped(int(grid.lines[row]), "it repeats the header") for row in repeats]
-        grid.keep(~np.isin(np.arange(len(again)), repeats))
     return names
+
+
+def cut_to_header(grid: Grid, options: ReadOptions) -> tuple[list[str] | None, _Window]:
+    """Remove the header and all above it. Returns the columns' names if there are any, and the rows looked at."""
+    head = _Window(grid.rows(0, _WINDOW))
+    if not options.first_line and options.header != "no" and (start := head.after_preamble(grid.lines)):
+        _skip(grid, slice(start), ABOVE)
+        grid.keep(slice(start, None))
+        head = _Window(grid.rows(0, _WINDOW))
+    return _find_header(grid, head, options), head
+
+
+def repeated_headers(grid: Grid, names: list[str]) -> NDArray[np.bool_]:
+    """The rows that are copies of the header, as in files that were joined end to end."""
+    repeats = equals(grid.columns[-1], names[-1]) & equals(grid.columns[0], names[0])
+    for row in np.flatnonzero(repeats).tolist():
+        repeats[row] = grid.rows(row, row + 1)[0] == tuple(names)
+    return repeats
+
+
+def blank_rows(grid: Grid) -> NDArray[np.bool_]:
+    blank = np.ones(len(grid.lines), bool)
+    for column in grid.columns:
+        blank &= ~filled(column) if blank.any() else False
+    return blank
+
+
+def remarks_in(grid: Grid) -> dict[int, str]:
+    """By line, the rows that look like units under the header, or like notes under the table. No row may be blank."""
+    head, found = _Window(grid.rows(0, _WINDOW)), {}
+    if len(grid.lines) > 1 and head.is_second_header(0):
+        found[int(grid.lines[0])] = "the row looks like a second header"
+    for row in range(len(grid.lines) - _notes_below(grid, head), len(grid.lines)):
+        if not names_a_total(grid.rows(row, row + 1)[0]):
+            found[int(grid.lines[row])] = "the row looks like a note below the table"
+    return found
 
 
 def _account_for_uneven(path: Path, grid: Grid) -> None:
     inside = []
     for line, cells in sorted(grid.uneven.items()):
         if line < grid.lines[0] or (line > grid.lines[-1] and len(cells) <= len(grid.columns) / 2):
-            grid.skipped.append(Skipped(line, _ABOVE if line < grid.lines[0] else _BELOW))
+            grid.skipped.append(Skipped(line, ABOVE if line < grid.lines[0] else _BELOW))
         else:
             inside.append(Skipped(line, f"it has {len(cells)} cells, not {len(grid.columns)}"))
     if len(inside) > max(2, len(grid.lines) / 10):
@@ -188,19 +228,15 @@ def _account_for_uneven(path: Path, grid: Grid) -> None:
 def crop(path: Path, grid: Grid, options: ReadOptions) -> list[str] | None:
     """Cut the grid down to the rows of data. Returns the columns' names, if the file has any."""
     last = options.last_line or np.inf
-    grid.uneven = {line: cells for line, cells in grid.uneven.items() if line <= last}
-    blank = np.ones(len(grid.lines), bool)
-    for column in grid.columns:
-        blank &= ~filled(column) if blank.any() else False
-    grid.keep(~blank & (grid.lines >= options.first_line) & (grid.lines <= last))
+    grid.uneven = {line: cells for line, cells in grid.uneven.items() if line <= last and any(cells)}
+    grid.keep(~blank_rows(grid) & (grid.lines >= options.first_line) & (grid.lines <= last))
     names = grid.names
     if names is None and len(grid.lines):
-        head = _Window(grid.rows(0, _WINDOW))
-        if not options.first_line and options.header != "no" and (start := head.after_preamble(grid.lines)):
-            _skip(grid, slice(start), _ABOVE)
-            grid.keep(slice(start, None))
-            head = _Window(grid.rows(0, _WINDOW))
-        names = _find_header(grid, head, options)
+        names, head = cut_to_header(grid, options)
+        if names and len(grid.lines):
+            repeats = repeated_headers(grid, names)
+            grid.skipped += [Skipped(line, "it repeats the header") for line in grid.lines[repeats].tolist()]
+            grid.keep(~repeats)
         end = len(grid.lines) - (0 if options.last_line else _notes_below(grid, head))
         _skip(grid, slice(end, None), _BELOW)
         grid.keep(slice(end))

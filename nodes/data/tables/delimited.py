@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,9 @@ import pyarrow.csv
 from ....engine.errors import GradwireError
 from . import lines
 from .cells import matches
-from .dialects import SEPARATORS, as_utf8, guess_separator, measure, split_words
-from .grid import Grid, require_width
+from .cropping import blank_rows
+from .dialects import SEPARATORS, as_utf8, guess_separator, measure, split_words, usual_width
+from .grid import Grid, Skipped, require_width
 from .options import ReadOptions
 
 _SAMPLE_BYTES, _SAMPLE_LINES, _LONGEST_SAMPLE = 100_000, 5, 2**22
@@ -31,7 +33,8 @@ def _sample_of(content: bytes) -> str:
     return content[: max(_SAMPLE_BYTES, sum(map(len, first)) + len(first))].decode(errors="ignore")
 
 
-def read_delimited(path: Path, content: bytes, options: ReadOptions) -> Grid:
+def read_delimited(path: Path, content: bytes, options: ReadOptions, *, every_row: bool = False) -> Grid:
+    """With `every_row`, no line is lost or refused for its form, and a blank row is told from an empty line."""
     content, encoding = as_utf8(path, content, options)
     separator, passed = str(options.separator), 0
     if hint := _EXCEL_HINT.match(content):
@@ -48,7 +51,7 @@ def read_delimited(path: Path, content: bytes, options: ReadOptions) -> Grid:
             separator = lines.SEPARATOR
     quotes = options.quotes != "no" and b'"' in content
     if separator == lines.SEPARATOR:
-        grid, quotes = lines.read_labelled(content.decode()), False
+        grid, quotes = lines.read_labelled(content.decode(), keep_unlabelled=every_row), False
     elif separator == "spaces":
         require_width(path, width := measure(sample, separator, True)[0])
         grid = _split_at_spaces(content.decode(), width)
@@ -62,11 +65,16 @@ def read_delimited(path: Path, content: bytes, options: ReadOptions) -> Grid:
         ):
             quotes = False
             grid, _ = _parse(path, content, SEPARATORS[separator], False, measure(sample, separator, False)[0])
-            if options.quotes == "yes" or _relies_on_quotes(grid):
+            needs_quotes = options.quotes == "yes" or _relies_on_quotes(grid)
+            if needs_quotes and every_row:
+                grid, quotes = _parse_around_stray_quotes(content.decode(), SEPARATORS[separator]), True
+            elif needs_quotes:
                 raise GradwireError(
                     f"Line {line + passed} of {path} has a quotation mark that is not closed at the end of its cell. "
                     'Remove it, write it twice ("") inside a quoted cell, or set quotes to no.'
                 )
+        if every_row:
+            _drop_empty_lines(grid, content)
     if encoding == "cp1252" and not options.encoding and len(_GARBLED.findall(sample)) > 10:
         grid.notices.append(
             f'{path.name} is read as Windows-1252, which gives words such as "{_GARBLED.findall(sample)[0]}". '
@@ -74,6 +82,7 @@ def read_delimited(path: Path, content: bytes, options: ReadOptions) -> Grid:
         )
     grid.lines += passed
     grid.uneven = {line + passed: cells for line, cells in grid.uneven.items()}
+    grid.skipped = [Skipped(skipped.line + passed, skipped.why) for skipped in grid.skipped]
     grid.guesses = {"encoding": encoding, "separator": separator, "quotes": "yes" if quotes else "no"}
     return grid
 
@@ -129,11 +138,50 @@ def _parse(
     padded = any(blank in content for blank in (b" ", b"\xa0", b"\t") if blank != separator.encode())
     columns = [pc.utf8_trim_whitespace(column) if padded else column for column in table.columns]
     uneven = {
-        int(starts[place]): cells
+        int(starts[place]): _cells_in(row.text, separator, quotes)
         for place, row in zip(places, odd, strict=True)
-        if any(cells := [cell.strip().strip('"') for cell in row.text.split(separator)])
+        if row.text.strip(" ")
     }
     return Grid(columns, starts[even], uneven=uneven), bool(uneven) or bool(breaks.any())
+
+
+def _cells_in(row: str, separator: str, quotes: bool) -> list[str]:
+    if quotes:
+        with suppress(csv.Error):  # A very long cell.
+            return [cell.strip() for cell in next(csv.reader([row], delimiter=separator))]
+    return [cell.strip().strip('"') for cell in row.split(separator)]
+
+
+def _parse_around_stray_quotes(text: str, separator: str) -> Grid:
+    """Parse row by row. A line with an unclosed quotation mark is set aside, and parsing goes on with the next."""
+    texts = io.StringIO(text).readlines()
+    rows: dict[int, list[str]] = {}
+    skipped, start = [], 0
+    while start < len(texts):
+        reader = csv.reader((texts[place] for place in range(start, len(texts))), delimiter=separator, strict=True)
+        try:
+            rows[start + 1] = [cell.strip() for cell in next(reader)]
+            start += reader.line_num
+        except csv.Error:
+            rows[start + 1] = [cell.strip() for cell in texts[start].split(separator)]
+            skipped.append(Skipped(start + 1, "a quotation mark is not closed"))
+            start += 1
+    width = usual_width([len(cells) for cells in rows.values() if cells])[0]
+    even = {line: cells for line, cells in rows.items() if len(cells) == width}
+    uneven = {line: cells for line, cells in rows.items() if cells and line not in even}
+    return Grid.of_rows(list(even.values()), list(even), uneven=uneven, skipped=skipped)
+
+
+def _drop_empty_lines(grid: Grid, content: bytes) -> None:
+    """An empty line is no row, except amid a table of one column, where that is how a blank cell is written."""
+    blank = np.flatnonzero(blank_rows(grid))
+    if not len(blank):
+        return
+    texts = content.rstrip(b" \n").split(b"\n")
+    kept = np.ones(len(grid.lines), bool)
+    for row, line in zip(blank.tolist(), grid.lines[blank].tolist(), strict=True):
+        kept[row] = line <= len(texts) and (len(grid.columns) == 1 or bool(texts[line - 1].strip(b" ")))
+    grid.keep(kept)
 
 
 def _first_stray_quote(text: str, separator: str) -> int | None:
@@ -148,6 +196,6 @@ def _first_stray_quote(text: str, separator: str) -> int | None:
 
 def _relies_on_quotes(grid: Grid) -> bool:
     """For a grid that was read with quotation marks as plain text: whether some of them did enclose cells."""
-    if any(len(cells) > len(grid.columns) for cells in grid.uneven.values()):
+    if any(any(cells) and len(cells) > len(grid.columns) for cells in grid.uneven.values()):
         return True
     return any(matches(column, '^"').mean() > 0.7 for column in grid.columns if len(column))

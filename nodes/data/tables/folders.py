@@ -20,13 +20,22 @@ _NOT_DATA = re.compile(
 )
 
 
+def is_table_name(name: str) -> bool:
+    return _TABLE.fullmatch(name) is not None
+
+
+def names_no_data(name: str) -> bool:
+    """Whether a file's name is that of a data set's companion, such as a README or a sample submission."""
+    return _NOT_DATA.match(name) is not None
+
+
 def tables_in(folder: Path) -> list[Path]:
     note(folder)
     try:
-        files = sorted(file for file in folder.iterdir() if _TABLE.fullmatch(file.name) and file.is_file())
+        files = sorted(file for file in folder.iterdir() if is_table_name(file.name) and file.is_file())
     except OSError as error:
         raise GradwireError(f"{folder} cannot be read ({error.strerror}). Check its permissions.") from None
-    return [file for file in files if not _NOT_DATA.match(file.name)]
+    return [file for file in files if not names_no_data(file.name)]
 
 
 def find_tables(path: Path) -> dict[str, Path]:

@@ -41,7 +41,8 @@ def _filled(text: str) -> dict[int, str]:
     return {number: line for number, raw in enumerate(text.split("\n"), start=1) if (line := raw.strip())}
 
 
-def read_labelled(text: str) -> Grid:
+def read_labelled(text: str, *, keep_unlabelled: bool = False) -> Grid:
+    """A line that begins with no label is skipped or, with `keep_unlabelled`, is a text whose label is blank."""
     lines = _filled(text)
     sample = list(lines.values())[:200]
     rows: dict[int, tuple[str, ...]] = {}
@@ -60,11 +61,15 @@ def read_labelled(text: str) -> Grid:
                 )
     else:
         rows = {number: (*line.split(maxsplit=1), "")[:2] for number, line in lines.items()}
+    if keep_unlabelled:
+        no_label = ("",) * (len(names) - 1)
+        rows = {number: rows.get(number, (*no_label, line)) for number, line in lines.items()}
     skipped = [Skipped(number, "it does not begin with a label") for number in lines.keys() - rows.keys()]
     return Grid.of_rows(list(rows.values()), list(rows), names=names, skipped=skipped)
 
 
 def read_texts(text: str, name: str) -> Grid:
-    """Each line is one cell."""
+    """Each line from the first text to the last is one cell."""
     lines = _filled(text)
-    return Grid.of_rows([(line,) for line in lines.values()], list(lines), names=[name])
+    numbers = range(min(lines), max(lines) + 1)
+    return Grid.of_rows([(lines.get(number, ""),) for number in numbers], numbers, names=[name])

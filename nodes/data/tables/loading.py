@@ -1,4 +1,4 @@
-"""From a file's bytes to a cropped grid, by the reader that its content calls for."""
+"""From a file's bytes to a grid, by the reader that its content calls for."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from pathlib import Path
 
 from ..schema import TableLayout
 from . import lines
-from .cropping import crop
 from .delimited import read_delimited
 from .dialects import as_utf8
 from .grid import Grid
@@ -53,7 +52,7 @@ def _as_lines(path: Path, text: str, wanted: OnlyText, like: TableLayout) -> Gri
     if not rows or lines.has_marked_labels(text):
         return None
     if like.separator == lines.SEPARATOR and sum(row.split()[0] in wanted.classes for row in rows) > 0.9 * len(rows):
-        return lines.read_labelled(text)
+        return lines.read_labelled(text, keep_unlabelled=True)
     names = [cell.strip(' "').casefold() for cell in re.split("[,;\t|]", rows[0])]
     if names == [wanted.name.casefold()] and '"' not in text:
         grid = lines.read_texts(text, wanted.name)
@@ -67,15 +66,24 @@ def _as_lines(path: Path, text: str, wanted: OnlyText, like: TableLayout) -> Gri
     return grid
 
 
-def load(
-    path: Path, content: bytes, options: ReadOptions, like: TableLayout | None, only_text: OnlyText | None = None
-) -> tuple[Grid, list[str] | None, ReadOptions]:
-    """The grid, its columns' names if it has any, and the options as `like` has settled them."""
+def read_grid(
+    path: Path,
+    content: bytes,
+    options: ReadOptions,
+    like: TableLayout | None,
+    only_text: OnlyText | None = None,
+    *,
+    every_row: bool = False,
+) -> tuple[Grid, ReadOptions]:
+    """The file's cells, header and notes included, and the options as `like` has settled them."""
     reader, grid = _reader_for(content), None
-    if like and only_text and reader is read_delimited:
-        grid = _as_lines(path, as_utf8(path, content, options)[0].decode(), only_text, like)
-    grid = grid or reader(path, content, options)
+    if reader is read_delimited:
+        if like and only_text:
+            grid = _as_lines(path, as_utf8(path, content, options)[0].decode(), only_text, like)
+        grid = grid or read_delimited(path, content, options, every_row=every_row)
+    else:
+        grid = reader(path, content, options)
     if like and options.header == "auto":
         numbered = bool(len(grid.lines)) and str(grid.columns[0][0]) == "c1"
         options = replace(options, header="yes" if like.header or numbered else "no")
-    return grid, crop(path, grid, options), options
+    return grid, options

@@ -44,9 +44,13 @@ def is_number(cells: Cells) -> NDArray[np.bool_]:
     return matches(_bare(cells), f"{_pattern('point')}|{_pattern('comma')}")
 
 
+def ambiguous(cells: Cells) -> NDArray[np.bool_]:
+    """The values such as 1,234, whose size depends on the decimal mark."""
+    return matches(_bare(cells), _AMBIGUOUS)
+
+
 def first_ambiguous(cells: Cells) -> str | None:
-    """A value such as 1,234, whose size depends on the decimal mark."""
-    found = cells.filter(matches(_bare(cells), _AMBIGUOUS))
+    found = cells.filter(ambiguous(cells))
     return str(found[0]) if len(found) else None
 
 

@@ -22,17 +22,30 @@ from ..stamps import note
 from ..steps import Coded
 from ..threads import in_threads
 from . import dates, lines, numbers
-from .cells import NO_CATEGORY, NO_VALUE, Cells, among, as_seconds, blanked, by_distinct, filled, listed, replaced
+from .cells import (
+    NO_CATEGORY,
+    NO_VALUE,
+    Cells,
+    among,
+    as_seconds,
+    blanked,
+    by_distinct,
+    filled,
+    listed,
+    matches,
+    replaced,
+)
+from .cropping import crop
 from .grid import Grid, Skipped
 from .guessing import guess_type, sample_of
-from .loading import OnlyText, load
+from .loading import read_grid
 from .options import ColumnType, ReadOptions
 from .summaries import ColumnInfo, of_numbers, of_strings
 
 
 class Table:
-    """`like` is the layout of the table that a model was trained on. It settles what these rows cannot: `optional`
-    are its columns that may be absent, and `only_text` is its input if that is a single text.
+    """`like` is the layout of the table that a model was trained on. It settles what these rows cannot, and
+    `optional` are its columns that may be absent.
     """
 
     def __init__(
@@ -42,9 +55,8 @@ class Table:
         like: TableLayout | None = None,
         *,
         optional: Collection[str] = (),
-        only_text: OnlyText | None = None,
     ) -> None:
-        self.path, self._like, self._optional, self._only_text = path, like, optional, only_text
+        self.path, self._like, self._optional = path, like, optional
         options = options or ReadOptions()
         if like:
             options = replace(options, missing=like.missing, usual_encoding=like.encoding or options.usual_encoding)
@@ -58,12 +70,11 @@ class Table:
             self._take(read_table_bytes(self.path, file))
 
     def _take(self, content: bytes) -> None:
-        self._adopt(*load(self.path, content, self._options, self._like, self._only_text))
+        grid, options = read_grid(self.path, content, self._options, self._like)
+        self._adopt(grid, crop(self.path, grid, options), options)
 
     def _adopt(self, grid: Grid, names: list[str] | None, options: ReadOptions) -> None:
         self.lines, self.skipped, self.guesses = grid.lines, grid.skipped, grid.guesses
-        self.uneven = grid.uneven
-        """By line, the rows amid the table that have another number of cells."""
         self.notices = grid.notices
         self._has_header, self._width = names is not None, len(grid.columns)
         if names is None and options.header == "auto":
@@ -112,7 +123,15 @@ class Table:
             missing=self._options.missing,
             encoding=self._options.encoding,
             separator=self.guesses.get("separator", ""),
+            percentages=tuple(name for name in self.cells if self._holds_percentages(name)),
         )
+
+    def _holds_percentages(self, name: str) -> bool:
+        if (name, "number") not in self._values:
+            return False
+        cells = sample_of(self.cells[name])
+        signs = int(matches(cells, "%").sum())
+        return signs > 0 and signs > numbers.is_number(cells).sum() / 2
 
     def name_of(self, wanted: str) -> str | None:
         """The column of this name or, failing that, the one that differs from it in case alone."""
@@ -217,17 +236,22 @@ class Table:
         blank = self._is_blank(distinct)
         written, parsed = distinct.filter(~blank), np.full(len(distinct), np.nan)
         if kind == "number":
-            parsed[~blank] = numbers.parse_numbers(written, self._mark_of(name, written))
+            parsed[~blank] = self._parse_numbers(name, written)
         elif (quick := as_seconds(written)) is not None:
             parsed[~blank] = quick
         else:
             parsed[~blank] = dates.parse_dates(texts := written.to_pylist(), self._order_of(name, texts))
-        unreadable = np.flatnonzero((np.isnan(parsed) & ~blank)[places])
+        self._account_for_unreadable(name, kind, (np.isnan(parsed) & ~blank)[places], int((~blank[places]).sum()))
+        return np.asarray(parsed[places])
+
+    def _account_for_unreadable(self, name: str, kind: ColumnType, rows: NDArray[np.bool_], written: int) -> None:
+        """List the cells that are no number or date, or refuse a column in which too many of the `written` are not."""
+        cells, unreadable = self._cells_of(name, kind), np.flatnonzero(rows)
         faults = [
             Skipped(int(self.lines[row]), f'"{str(cells[row])[:40]}" in the column "{name}" is no {kind}')
             for row in unreadable[:1000]
         ]
-        if len(unreadable) > (~blank[places]).sum() / 3:
+        if len(unreadable) > written / 3:
             raise GradwireError(
                 f"Line {faults[0].line} of {self.path}: {faults[0].why}, and many more are not. "
                 "Correct them, or give the column another type."
@@ -235,7 +259,9 @@ class Table:
         self.skipped = sorted(
             [*self.skipped, *(Skipped(fault.line, f"{fault.why}, and counts as blank") for fault in faults)]
         )
-        return np.asarray(parsed[places])
+
+    def _parse_numbers(self, name: str, written: Cells) -> NDArray[np.float64]:
+        return numbers.parse_numbers(written, self._mark_of(name, written))
 
     def _read_plain(self, cells: Cells) -> NDArray[np.float64] | None:
         sample = sample_of(cells)

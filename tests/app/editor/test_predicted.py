@@ -8,11 +8,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from gradwire.app import api
-from gradwire.app.api.excerpt import excerpt_of
+from gradwire.app.api.excerpt import ExcerptBuilder
 from gradwire.app.api.predictions import predict_with_excerpt
 from gradwire.app.api.steering.run_folder import RunFolder
 from gradwire.app.editor.theme import color
 from gradwire.app.editor.trainer import Phase
+from gradwire.nodes.data.predictions_file import Block
 from gradwire.nodes.data.progress import Cancelled, listening
 from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain, write_csv, write_rare, write_shapes, written
@@ -44,6 +45,14 @@ def line(page, number):
     return [model.index(number, place).data() for place in range(model.columnCount())]
 
 
+def excerpt_of(path, columns, given, horizon):
+    """The first `given` columns came with the rows."""
+    names, builder = list(columns), ExcerptBuilder(path, horizon)
+    predicted = {name: columns[name] for name in names[given:]}
+    builder.add(names, Block([columns[name] for name in names[:given]], predicted, [""] * len(columns[names[0]]), 0))
+    return builder.build({})
+
+
 def excerpt_for(data, **settings):
     graph = api.new(data=data, settings=settings)
     api.train(graph, output="quick.gwmodel", settings={"training.epochs": 1}, device="numpy")
@@ -66,6 +75,20 @@ def test_predicted_columns_come_second_and_are_told_from_given_ones_of_a_like_na
     assert not page.chart.isVisible() and not page.series.isVisible()
     tints = [page.table.model().index(0, place).data(Qt.ItemDataRole.ForegroundRole) for place in (0, 1)]
     assert tints == [color("muted"), None]
+
+
+def test_warnings_stand_beside_the_prediction_and_labels_give_the_scores(small):
+    api.train(api.new(data=write_rare(rows=240)), output="quick.gwmodel", epochs=1, device="numpy")
+    write_csv("new.csv", "x,y", [(0.5, "usual"), (900, "rare"), (0.1, ""), (0.2, "usual")])
+    page = shown(small, predict_with_excerpt("quick.gwmodel", "new.csv", "out.csv", "", "numpy")[1])
+    assert titles(page)[:3] == ["x", "prediction", "warnings"]
+    assert [line(page, row)[2][:18] for row in range(3)] == ["", '"x" is far outside', ""]
+    assert page.table.model().index(1, 2).data(Qt.ItemDataRole.ForegroundRole) == color("warning")
+    assert page.caption.text().endswith(" · 1 row with warnings")
+    assert "on 3 rows" in page.scores.text() and page.scores.text().endswith("Not scored: 1 row.")
+    write_csv("new.csv", "x", [(0.5,)])
+    page = shown(small, predict_with_excerpt("quick.gwmodel", "new.csv", "out.csv", "", "numpy")[1])
+    assert "warnings" not in titles(page) and not page.scores.isVisible()
 
 
 def test_masks_are_listed_by_their_files_and_not_counted_as_classes(small):
@@ -148,7 +171,7 @@ def test_a_prediction_tells_how_far_it_has_written_and_can_be_cancelled_to_the_l
     shares = []
 
     def hear(stage, share):
-        shares.extend([share] * (stage == "Writing out.csv"))
+        shares.extend([share] * (stage == "Predicting"))
         if shares[-1:] == [1]:
             raise Cancelled
 

@@ -142,6 +142,7 @@ FILES = {
     "quotes": NEW_LOANS.replace("x;", '"two\nlines; ""quoted""";').encode(),
     "stray quote": NEW_LOANS.replace("01234", '"5 inch').encode(),
     "uneven": (NEW_LOANS + "a;b;c;d;e;f\n" + "y;1;Ulm;1/2/2024;7\n").encode(),
+    "odd rows": (NEW_LOANS + ';;;;\n\nTotal;9;;;1e40\n;\n"a;b";1;Ulm\n"c;2;Ulm;;5\n"d;e";lots;Ulm;soon;12%\n').encode(),
     "english": b'amount,rooms,town,when\n"1,234.50",1,Ulm,12/25/2023\n(7),2.0,NA,1/2/2024\n12%,1e0,Bonn,\n',
     "one row": b"town;when;rooms;amount\nUlm;1/2/2024;1;1.234\n",
     "json lines": b'{"amount": 1.234, "rooms": null, "town": "Ulm", "when": "5 March 2024"}\n',
@@ -155,6 +156,29 @@ def test_a_table_gives_the_file_that_the_editor_writes(loans, name):
     assert rows[0].get("note", "'=1+1") == "'=1+1"
 
 
+def test_a_folder_of_tables_gives_the_file_that_the_editor_writes(loans):
+    Path("new/later").mkdir(parents=True)
+    for name, content in {"test.csv": FILES["plain"], "later/a.csv": FILES["english"], "b.csv": b"x,y\n1,2\n"}.items():
+        Path("new", name).write_bytes(content)
+    assert [row["file"] for row in assert_same_file(*loans, "new")] == [
+        "b.csv",
+        *["later/a.csv"] * 3,
+        *["test.csv"] * 3,
+    ]
+    with pytest.raises(loans[1].GradwireError, match="is the data itself"):
+        loans[1].write_predictions("new", "new/later/a.csv")
+
+
+def test_a_bad_cell_in_memory_marks_its_own_row(loans):
+    usual = {"amount": 900, "town": "Ulm", "when": "1/2/2024", "rooms": 1}
+    rows = loans[1].predict([usual | {"amount": "lots"}, usual, usual | {"amount": 1e300}])
+    assert [(bool(row["prediction"]), row["warnings"][:22]) for row in rows] == [
+        (True, '"amount" is not a numb'),
+        (True, ""),
+        (False, '"amount" is too large '),
+    ]
+
+
 def test_rows_in_memory_equal_the_same_rows_in_a_file(loans):
     model, predictor = loans
     Path("new.csv").write_text(NEW_LOANS, encoding="utf-8")
@@ -162,7 +186,7 @@ def test_rows_in_memory_equal_the_same_rows_in_a_file(loans):
         model.predict("new.csv", device="numpy"),
         list(csv.DictReader(io.StringIO(NEW_LOANS), delimiter=";")),
     )
-    with pytest.warns(UserWarning, match="categories that are new, and count as blank: Paris"):
+    with pytest.warns(UserWarning, match="categories that the model does not know: Paris"):
         assert_close(predictor.predict_arrays(rows), expected)
     typed = {
         "amount": np.array([1234.5, np.nan, 21.4]),
@@ -193,8 +217,7 @@ def test_the_threshold_is_part_of_it(loans):
     ("data", "options", "said"),
     [
         ({"amount": 1, "town": "Ulm"}, {}, 'no column "when", "rooms". Their columns are: amount, town'),
-        ({"amount": "lots", "town": "", "when": "", "rooms": 1}, {}, '"lots" in the column "amount" is no number'),
-        ({"amount": 1e300, "town": "", "when": "", "rooms": 1}, {}, "not finite"),
+        ({"amount": 1e300, "town": "", "when": "", "rooms": 1}, {}, "too large to compute with"),
         ([[1, 2, 3, 4]], {}, "Give each as a dict with the keys"),
         ({"amount": [1, 2], "town": ["Ulm"]}, {}, "columns have 1, 2 values"),
         ([], {}, "no rows"),

@@ -16,10 +16,10 @@ from .....engine.errors import GradwireError
 from .....engine.graph.tensors import shape_text
 from ....data.images.cache import decoded_or_why
 from ....data.images.decoding import pixels_of
+from ....data.images.new_images import NewImages
 from ....data.images.reading import channels_last
 from ....data.images.sizing import form_of
 from ....data.schema import Pixels
-from ....data.sources import Columns
 from ....data.stack import Stack
 
 
@@ -64,8 +64,7 @@ def _pixels(given: Any, step: Pixels, name: str) -> NDArray[Any]:
     return pixels
 
 
-def read_pictures(data: Any, step: Pixels) -> tuple[Columns, dict[str, list[str]], list[str]]:
-    """The column of images, the cells to write beside the predictions, and no notices."""
+def read_pictures(data: Any, step: Pixels) -> NewImages:
     is_one = _is_one(data, step) if isinstance(data, np.ndarray) else not isinstance(data, Iterable)
     given = [data] if is_one or isinstance(data, bytes) else list(data)
     if not given:
@@ -75,4 +74,4 @@ def read_pictures(data: Any, step: Pixels) -> tuple[Columns, dict[str, list[str]
     if len({image.dtype for image in images}) > 1:
         # Only in bytes is white 255 whatever the model's was.
         images = [image * (step.white / 255 if image.dtype == np.uint8 else 1.0) for image in images]
-    return {step.column: Stack.of(np.stack(images))}, {"image": names}, []
+    return NewImages({step.column: Stack.of(np.stack(images))}, {"image": names})

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from .....engine.errors import GradwireError
 from ....data.tables.cells import Cells, cells_of, listed
 from ....data.tables.grid import Grid
+from ....data.tables.new_table import NewTable
 from ....data.tables.numbers import Mark
 from ....data.tables.options import ColumnType
-from ....data.tables.table import Table
 from ....data.tables.typed_files import cell_text
 from .request import Request
 
@@ -57,7 +57,7 @@ def _columns(data: Any, wanted: list[str]) -> dict[str, list[Any]]:
     return {name: [row.get(name) for row in rows] for name in {name: None for row in rows for name in row}}
 
 
-class Records(Table):
+class Records(NewTable):
     """Of a dict, dicts, a dict of columns, a data frame or, for a model with one input column, its values.
 
     Strings are read as they would be in the training file. Numbers are what they are.
@@ -69,13 +69,17 @@ class Records(Table):
         self._given = {cell_text(name): list(map(_plain, values)) for name, values in columns.items()}
         if not any(self._given.values()):
             raise GradwireError("There are no rows to predict. Give at least one.")
-        super().__init__(IN_MEMORY, request.options, request.schema.layout)
+        super().__init__(IN_MEMORY, request.schema, request.options)
 
     def _load(self) -> None:
         rows = [list(map(cell_text, row)) for row in zip(*self._given.values(), strict=True)]
         guesses = {"separator": self._like.separator if self._like else "comma"}
         grid = Grid.of_rows(rows, range(1, len(rows) + 1), names=list(self._given), guesses=guesses)
         self._adopt(grid, grid.names, self._options)
+
+    @property
+    def is_typed(self) -> bool:
+        return True
 
     def require(self, names: Iterable[str]) -> None:
         if absent := [f'"{name}"' for name in names if self.name_of(name) is None]:

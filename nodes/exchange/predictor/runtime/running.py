@@ -19,8 +19,10 @@ from .....engine.errors import GradwireError
 from .....engine.graph.draws import key_for
 from .....engine.graph.ops.draws import STEP_KEY
 from .....engine.training.scoring import Head
-from ....data.batches import NewRows
-from ....data.predicted import Predicted, beside_rows, check_output, write_csv
+from ....data.batches import Samples
+from ....data.new_rows import Files
+from ....data.predicted import Predicted, check_output
+from ....data.predictions_file import Job, as_records, write_csv
 from ....data.schema import Schema
 from ....files import reading
 from .request import Request, options_from
@@ -36,7 +38,7 @@ def _head(described: Mapping[str, Any]) -> Head:
 
 class Predictor:
     def __init__(
-        self, folder: Path, forward: Callable[[Arrays, Arrays, int], Arrays], read: Callable[[Request], NewRows]
+        self, folder: Path, forward: Callable[[Arrays, Arrays, int], Arrays], read: Callable[[Request], Files]
     ) -> None:
         self._folder, self._forward, self._read = folder, forward, read
 
@@ -75,37 +77,38 @@ class Predictor:
             found[result["name"]] = values
         return found
 
-    def _predict(self, data: Any, options: Mapping[str, Any]) -> tuple[list[Predicted], NewRows]:
-        described, schema = self._described, self._schema
-        fields = [field for field in schema.fields if field.port in described["ports"]]
-        rows = self._read(Request(data, schema, fields, described["precision"], options_from(options)))
-        count, size = len(rows.samples), described["batch_size"]
-        batches = (np.arange(start, min(start + size, count)) for start in range(0, count, size))
-        parts = [self.outputs(rows.samples.take(batch), len(batch), int(batch[0])) for batch in batches]
-        targets = {field.port: field for field in schema.targets}
+    def _predict(self, samples: Samples, batch: NDArray[np.intp]) -> list[Predicted]:
+        outputs = self.outputs(samples.take(batch), len(batch), int(batch[0]))
+        targets = {field.port: field for field in self._schema.targets}
         return [
             Predicted(
                 result["name"],
-                np.concatenate([part[result["name"]] for part in parts]),
+                outputs[result["name"]],
                 _head(result["head"]) if result["head"] else None,
                 targets.get(result["target"]),
             )
-            for result in described["results"]
-        ], rows
+            for result in self._described["results"]
+        ]
+
+    def _job(self, data: Any, options: Mapping[str, Any]) -> Job:
+        described, schema = self._described, self._schema
+        fields = [field for field in schema.fields if field.port in described["ports"]]
+        files = self._read(Request(data, schema, fields, described["precision"], options_from(options)))
+        return Job(files, self._predict, described["batch_size"])
 
     def rows(self, data: Any, **options: Any) -> list[dict[str, Any]]:
-        columns, notices = beside_rows(*self._predict(data, options))
+        records, notices = as_records(self._job(data, options))
         _warn(notices)
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return records
 
     def arrays(self, data: Any, **options: Any) -> Arrays:
-        predicted, rows = self._predict(data, options)
-        _warn(rows.notices)
-        return {one.name: one.values for one in predicted}
+        job = self._job(data, options)
+        _warn(job.notices)
+        return job.arrays()
 
     def write(self, data: Any, output: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
-        check_output(Path(output), Path(data) if isinstance(data, str | os.PathLike) else None)
-        return write_csv(*self._predict(data, options), Path(output))
+        check_output(Path(output), Path(data) if isinstance(data, str | os.PathLike) else None, self._schema)
+        return write_csv(self._job(data, options), Path(output))
 
 
 def _warn(notices: list[str]) -> None:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from .....engine.errors import GradwireError
 from .....engine.graph.tensors import shape_text
-from ....data.batches import NewRows, RowSamples
+from ....data.batches import RowSamples
+from ....data.given_rows import NewRows, given_as
 from ....data.schema import Field, Number
 from ....data.sources import Columns
 from ....data.stack import Stack
@@ -52,4 +53,5 @@ def read_tensors(request: Request) -> NewRows:
         else:
             columns[field.column] = Stack.of(array) if field.pixels else array
     places = list(map(str, range(len(arrays[0]))))
-    return NewRows(RowSamples(fields, columns, request.precision), [], lambda: {"sample": places})
+    samples = RowSamples(fields, columns, request.precision)
+    return NewRows(samples, [], given_as({"sample": places}), np.ones(len(places), bool))

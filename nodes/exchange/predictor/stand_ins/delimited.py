@@ -21,7 +21,7 @@ def _parse(path: Path, content: bytes, separator: str, quotes: bool, width: int)
             cells = [cell.strip() for cell in row] or [""] * width
             if len(cells) == width:
                 even[line] = cells
-            elif any(cells):
+            elif cells != [""]:
                 uneven[line] = cells
             has_breaks |= reader.line_num > line
             line = reader.line_num + 1

@@ -1,0 +1,47 @@
+"""Setting a loaded network to predict the rows of a file or a folder."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.graph import ops
+from ...engine.training import Inference, StateStore
+from ...nodes.data import ReadOptions, Samples, Schema
+from ...nodes.data.new_rows import read_every_row
+from ...nodes.data.predicted import Predicted
+from ...nodes.data.predictions_file import Job
+from ...nodes.lowering import Analysis, Network
+
+_SCALING = ("level", "spread")
+
+
+def ports_read_by(inference: Inference) -> set[str]:
+    return {call.op.name for call in inference.graph.calls if isinstance(call.op, ops.Input)}
+
+
+def prediction_job(
+    analysis: Analysis, network: Network, store: StateStore, schema: Schema, data: Path, sheet: str
+) -> Job:
+    """Read the data. The predictions are made batch by batch, when the job is asked for them."""
+    outputs = {prediction.name: prediction.value for prediction in network.predictions}
+    scalings = [f"{prediction.loss}:{part}" for prediction in network.predictions for part in _SCALING]
+    outputs |= {name: network.graph.outputs[name] for name in scalings if name in network.graph.outputs}
+    inference = Inference(network.graph.selecting(outputs), store, analysis.training.batch_size)
+
+    def predict(samples: Samples, batch: NDArray[np.intp]) -> list[Predicted]:
+        results, predicted = inference.run(samples, batch), []
+        for prediction in network.predictions:
+            values, head = results[prediction.name], network.head(prediction.loss)
+            if head and head.kind == "numbers":
+                with np.errstate(all="ignore"):  # A row that overflows gets a warning of its own.
+                    bands = head.bands(values, *(results.get(f"{head.name}:{part}") for part in _SCALING))
+                values = bands.reshape(values.shape)
+            predicted.append(Predicted(prediction.name, values, head, prediction.target))
+        return predicted
+
+    options = ReadOptions(sheet=sheet)
+    files = read_every_row(data, schema, ports_read_by(inference), analysis.training.precision, options)
+    return Job(files, predict, analysis.training.batch_size)

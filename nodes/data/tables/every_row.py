@@ -1,0 +1,201 @@
+"""Finding the rows of a file that a model is to predict. Unlike in cropping, every line under the header is kept."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ....engine.errors import GradwireError
+from .cells import among, cells_of
+from .cropping import ABOVE, SUBTOTALS, blank_rows, cut_to_header, names_a_total, remarks_in, repeated_headers
+from .grid import Grid, Skipped
+from .numbers import decimal_mark, parse_numbers
+from .options import ReadOptions
+
+_SEARCHED_ROWS = 60
+_FEWEST_SUMMED = 3
+
+
+@dataclass
+class OddRows:
+    """By line, what is odd about a row."""
+
+    broken: dict[int, str] = field(default_factory=dict)
+    """Rows whose cells cannot be matched with the columns. They get no prediction."""
+    remarks: dict[int, str] = field(default_factory=dict)
+    """Rows that are about the table, such as its totals. They get a prediction, but are not scored."""
+    unlabelled: dict[int, str] = field(default_factory=dict)
+    """Rows that end just before the target's column."""
+
+
+def _first_rows(grid: Grid) -> dict[int, list[str]]:
+    """By line and in order, the first rows of any length."""
+    even = zip(grid.lines.tolist()[:_SEARCHED_ROWS], map(list, grid.rows(0, _SEARCHED_ROWS)), strict=True)
+    return dict(sorted([*even, *grid.uneven.items()])[:_SEARCHED_ROWS])
+
+
+def _header_line(rows: dict[int, list[str]], wanted: Collection[str]) -> int | None:
+    """The first of the lines that name the most of the wanted columns."""
+    names = {name.casefold() for name in wanted}
+    counts = {line: len(names & {cell.casefold() for cell in cells}) for line, cells in rows.items()}
+    best = max(counts, key=counts.__getitem__, default=None)
+    return best if best is not None and counts[best] else None
+
+
+def _set_width(grid: Grid, width: int) -> None:
+    """Make the rows of this many cells the even ones."""
+    rows = dict(zip(grid.lines.tolist(), map(list, grid.rows(0, len(grid.lines))), strict=True)) | grid.uneven
+    even = {line: rows[line] for line in sorted(rows) if len(rows[line]) == width}
+    grid.columns = [cells_of([cells[place] for cells in even.values()]) for place in range(width)]
+    grid.lines = np.array(list(even), np.intp)
+    grid.uneven = {line: cells for line, cells in rows.items() if line not in even and cells != [""]}
+
+
+def _names_for(grid: Grid, header: list[str], line: int, inputs: Collection[str]) -> list[str]:
+    """The names in a header, made as many as the grid has columns, or the grid made as wide as they are."""
+    width = len(grid.columns)
+    if len(header) == width:
+        return header
+    if not any(len(cells) == len(header) for other, cells in grid.uneven.items() if other > line):
+        if len(header) == width - 1 and (grid.lines > line).any():
+            # R leaves out the name of its first column, and some programs end only the data rows in a separator.
+            return ["", *header] if any(grid.columns[-1].to_pylist()) else [*header, ""]
+        beyond = {name.casefold() for name in header[width:]}
+        if beyond and beyond.isdisjoint(name.casefold() for name in inputs):
+            return header[:width]
+    _set_width(grid, len(header))
+    return header
+
+
+def _find_start(
+    grid: Grid, options: ReadOptions, inputs: Collection[str], targets: Collection[str]
+) -> tuple[list[str] | None, int]:
+    """The columns' names if the file has any, and the line from which on everything is a row."""
+    rows = _first_rows(grid)
+    filled = [line for line, cells in rows.items() if any(cells)]
+    if not filled:
+        return None, 0
+    if options.header == "no":
+        return None, next((line for line in filled if len(rows[line]) > len(grid.columns) / 2), filled[0])
+    if (line := _header_line(rows, [*inputs, *targets])) is not None:
+        grid.skipped += [Skipped(above, ABOVE) for above in filled if above < line]
+        return _names_for(grid, rows[line], line, inputs), line + 1
+    # The model's names are of no help, so the header is guessed as it is in training.
+    cropped = copy.copy(grid)
+    cropped.uneven, cropped.skipped = dict(grid.uneven), []
+    cropped.keep(~blank_rows(cropped))
+    names = cut_to_header(cropped, options)[0] if len(cropped.lines) else None
+    if not len(cropped.lines):
+        return names, filled[-1] + 1
+    grid.skipped += cropped.skipped
+    return names, max((line for line in filled if line < cropped.lines[0]), default=0) + 1
+
+
+def _merge_uneven(grid: Grid) -> None:
+    """Put the uneven rows in their places. A short one gets blanks, and the last column takes a long one's rest."""
+    lines, last = np.append(grid.lines, list(grid.uneven)), len(grid.columns) - 1
+    order = np.argsort(lines, kind="stable")
+    for place, column in enumerate(grid.columns):
+        added = [
+            ", ".join(cells[place:] if place == last else cells[place : place + 1]) for cells in grid.uneven.values()
+        ]
+        grid.columns[place] = cells_of(column.to_pylist() + added).take(order)
+    grid.lines, grid.uneven = lines[order], {}
+
+
+def _sums_up(grid: Grid, row: int, end: int) -> bool:
+    """Whether each number in a row is the sum or the mean of those in its column's first `end` rows."""
+    checked = 0
+    for column in grid.columns:
+        mark = decimal_mark(column[max(row - _SEARCHED_ROWS, 0) : row + 1]) or "point"
+        value = parse_numbers(column[row : row + 1], mark)[0]
+        if np.isnan(value):
+            continue
+        above = parse_numbers(column[:end], mark)
+        above = above[~np.isnan(above)]
+        if len(above) < _FEWEST_SUMMED:
+            return False
+        is_mean = names_a_total(grid.rows(row, row + 1)[0]) and np.isclose(above.mean(), value, rtol=1e-3, atol=0)
+        if not (is_mean or np.isclose(above.sum(), value, rtol=1e-4, atol=0)):
+            return False
+        checked += bool(value)
+    return checked > 0
+
+
+def _totals(grid: Grid) -> list[int]:
+    """The last rows, if they are totals. A word such as Total is not enough: the numbers must add up."""
+    count = end = len(grid.lines)
+    while end > max(count - _FEWEST_SUMMED, 0) and names_a_total(grid.rows(end - 1, end)[0]):
+        end -= 1
+    if end == count and count:
+        last = [cell for cell in grid.rows(count - 1, count)[0] if cell]
+        is_numbers = not np.isnan(parse_numbers(cells_of(last), decimal_mark(cells_of(last)) or "point")).any()
+        if is_numbers and len(grid.columns) > 1:
+            end -= 1
+    return [int(grid.lines[row]) for row in range(end, count) if _sums_up(grid, row, end)]
+
+
+def _remarks(grid: Grid) -> dict[int, str]:
+    """By line, the rows that are about the table."""
+    body = copy.copy(grid)
+    body.keep(~blank_rows(body))
+    if not len(body.lines):
+        return {}
+    found = dict.fromkeys(body.lines[among(body.columns[0], SUBTOTALS)].tolist(), "the row is a subtotal")
+    found |= remarks_in(body)
+    body.keep(~np.isin(body.lines, list(found)))
+    return found | dict.fromkeys(_totals(body), "the row sums up the rows above")
+
+
+def _ends_before_targets(names: Sequence[str] | None, cells: list[str], targets: Collection[str]) -> bool:
+    lacking = {name.casefold() for name in (names or ())[len(cells) :]}
+    return bool(lacking) and lacking <= {name.casefold() for name in targets}
+
+
+def keep_every_row(
+    path: Path, grid: Grid, options: ReadOptions, inputs: Collection[str], targets: Collection[str]
+) -> tuple[list[str] | None, OddRows]:
+    """Cut off the header and what stands above it, and give all other rows the same length.
+
+    `inputs` and `targets` are the model's columns, by which the header is known. Returns the columns' names, if the
+    file has any, and the rows that are odd.
+    """
+    last, odd = options.last_line or np.inf, OddRows()
+    odd.broken = {skipped.line: skipped.why for skipped in grid.skipped if options.first_line <= skipped.line <= last}
+    grid.skipped = []
+    grid.keep((grid.lines >= options.first_line) & (grid.lines <= last))
+    grid.uneven = {line: cells for line, cells in grid.uneven.items() if line <= last}
+    names, start = grid.names, 0
+    if names is None:
+        names, start = _find_start(grid, options, inputs, targets)
+        if names is None:
+            grid.skipped += [Skipped(line, ABOVE) for line, cells in grid.uneven.items() if line < start and any(cells)]
+        grid.keep(grid.lines >= start)
+        grid.guesses["header"] = "yes" if names else "no"
+        if names and len(grid.lines):
+            odd.broken |= dict.fromkeys(
+                grid.lines[repeated_headers(grid, names)].tolist(), "the row repeats the header"
+            )
+        odd.remarks = _remarks(grid)
+
+    lost = np.setdiff1d(list(odd.broken), grid.lines).astype(int).tolist()
+    uneven = {line: list[str]() for line in lost} | grid.uneven
+    grid.uneven = {line: cells for line, cells in uneven.items() if line >= start}
+    for line, cells in grid.uneven.items():
+        if line in odd.broken:
+            continue
+        if _ends_before_targets(names, cells, targets):
+            odd.unlabelled[line] = "the row ends before the target"
+        elif len(cells) == len(grid.columns):
+            odd.broken[line] = "the row is a comment"
+        else:
+            odd.broken[line] = f"the row has {len(cells)} cell{'' if len(cells) == 1 else 's'}, not {len(grid.columns)}"
+    if not grid.columns or not (len(grid.lines) or grid.uneven):
+        raise GradwireError(f"{path} has no rows of data. It needs a header with rows under it.")
+    if grid.uneven:
+        _merge_uneven(grid)
+    return names, odd

@@ -1,0 +1,68 @@
+"""Rows to be scored, among which may be classes that training never saw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.training.inference import UNSEEN
+from .batches import Batch, RowSamples, Samples
+from .conforming import unknown_targets
+from .schema import ClassIndex, Field, Mask
+from .steps import mask_indices
+
+
+class UnseenSamples(RowSamples):
+    """The network has no score for an unseen class. It is given the first class instead, and `PORT:unseen` says where,
+    so that `Inference` can report such a row or pixel as wrong.
+    """
+
+    def __init__(self, samples: RowSamples, unseen: NDArray[np.bool_]) -> None:
+        """The same samples, of which those that are `unseen` have such a class."""
+        vars(self).update(vars(samples))
+        self._class_targets = [field for field in self._fields if field.labels]
+        self._unseen_rows = self._rows[unseen]
+
+    def known(self) -> Self:
+        return self.only(~np.isin(self._rows, self._unseen_rows))
+
+    def take(self, rows: NDArray[np.intp]) -> Batch:
+        batch = super().take(rows)
+        for field in self._class_targets:
+            if isinstance(field.first, Mask):
+                masks = self._columns[field.column][self._rows[rows]].read()
+                unseen = mask_indices(field.first.model_dump(), masks) < 0
+            else:
+                unseen = batch[field.port] < 0
+            batch[field.port], batch[field.port + UNSEEN] = np.maximum(batch[field.port], 0), unseen
+        return batch
+
+    def classes(self, port: str) -> NDArray[Any] | None:
+        """Without the unseen ones."""
+        found = super().classes(port)
+        return None if found is None else found[found >= 0]
+
+    def label(self, target: Field, row: int) -> str:
+        """A sample's class as the file has it."""
+        assert isinstance(target.first, ClassIndex)
+        values = self._columns[target.column]
+        return str(values.labels[values.codes[self._rows[row]]])
+
+
+def counting_unseen(samples: RowSamples, targets: Sequence[Field], where: str) -> tuple[RowSamples, list[str]]:
+    """The samples, ready to be scored whatever their classes, and notices of the unseen classes."""
+    faults = unknown_targets(targets, samples.columns(), where)[0]
+    unseen, notices = np.zeros(len(samples), bool), []
+    for fault, rows in faults.items():
+        if count := int(rows.sum()):
+            notices.append(f"Counted as wrong in {where}: {count:,} {'row' if count == 1 else 'rows'} with {fault}.")
+            unseen |= rows
+    return UnseenSamples(samples, unseen) if unseen.any() else samples, notices
+
+
+def without_unseen(samples: Samples) -> Samples:
+    """The samples whose classes the network has a score for."""
+    return samples.known() if isinstance(samples, UnseenSamples) else samples
