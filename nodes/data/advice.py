@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .batches import Samples
 from .dependence import is_filled, sample_rows
 from .leaks import dispensable, exact_relations
-from .schema import MOST_CATEGORIES, ClassIndex, Field, Number
+from .schema import ClassIndex, Field, Number
 from .sources import Columns
 from .steps import Coded
 from .tables import ColumnInfo
@@ -34,15 +33,16 @@ def is_id(column: ColumnInfo, values: Any) -> bool:
     return column.type == "category" and (column.distinct or 0) > len(values) / 2
 
 
-def doubts(column: ColumnInfo, values: Any) -> list[str]:
+def doubts(column: ColumnInfo, values: Any, most_categories: int) -> list[str]:
     if is_id(column, values):
         return [f'The column "{column.name}" differs from row to row like an id. Ignore it.']
     numbers = _numbers(values)
     if len(numbers) >= _ENOUGH_ROWS and numbers[0] == numbers[-1] and (numbers == numbers[0]).all():
         return [f'The column "{column.name}" is the same in every row, and tells nothing. Ignore it.']
-    if column.type == "category" and (column.distinct or 0) > MOST_CATEGORIES:
+    if column.type == "category" and (column.distinct or 0) > most_categories:
         return [
-            f'The column "{column.name}" has {column.distinct:,} categories. The {MOST_CATEGORIES} commonest are used.'
+            f'The column "{column.name}" has {column.distinct:,} categories, and the {most_categories:,} commonest are '
+            "used. To use more, raise the setting categories."
         ]
     return []
 
@@ -74,19 +74,4 @@ def thin_classes(targets: Sequence[Field], rows: int) -> list[str]:
             notices.append(
                 f'"{step.column}" has {len(step.classes):,} classes for {rows:,} training rows. To learn it, {remedy}.'
             )
-    return notices
-
-
-def duplicates(inputs: Sequence[Field], train: Samples, others: dict[str, Samples | None]) -> list[str]:
-    ports = [field.port for field in inputs]
-    seen, notices = np.sort(train.signatures(ports)), []
-    for name, samples in others.items():
-        if samples is not None:
-            found = np.sort(samples.signatures(ports))
-            count = int(np.sum(seen[np.searchsorted(seen, found) % len(seen)] == found))
-            if count > (0 if any(field.pixels for field in inputs) else max(1, len(samples) / 100)):
-                notices.append(
-                    f"{count:,} of {len(samples):,} {name} rows have the same inputs as a training row, which "
-                    "flatters the scores. If they are copies, remove them."
-                )
     return notices

@@ -117,6 +117,13 @@ class RowHistory:
     def __hash__(self) -> int:
         return hash(self._digest)
 
+    def has_rows_of(self, other: RowHistory) -> bool:
+        """Whether both are of the same rows, split alike."""
+        return all(
+            np.array_equal(ours.learned, theirs.learned) and np.array_equal(ours.validated, theirs.validated)
+            for ours, theirs in zip(self.sets[:1], other.sets[:1], strict=False)
+        )
+
     def _used_for(self, *uses: Use) -> list[KeySet]:
         return [one for one in self.sets if one.scheme.use in uses]
 

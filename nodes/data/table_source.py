@@ -197,7 +197,7 @@ class TableSource(TableFile, RowSource):
                 )
             elif self.features:
                 rows.columns[name], features[name] = table.values(name, column.type), self.fitter_for(column.type)
-                rows.notices += doubts(column, rows.columns[name])
+                rows.notices += doubts(column, rows.columns[name], self.categories)
             else:
                 rows.notices.append(f'The column "{name}" is left out, since the setting features is off.')
         rows.plans[:0] = [Plan("features", "input", features)] if features else []

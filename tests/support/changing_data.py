@@ -21,7 +21,7 @@ def write_rows(path, rows):
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)
-    return str(path)
+    return str(Path(path).absolute())
 
 
 @dataclass

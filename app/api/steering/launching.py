@@ -11,7 +11,10 @@ from typing import Any
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....nodes.data import PreparedData, prepare
+from ....nodes.data.prepared import fitted_values
+from ....nodes.data.prior import Prior
 from ....nodes.data.progress import Cancelled
+from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import source_of
 from ..diagnosis import versions
@@ -90,6 +93,22 @@ class Launcher:
             raise
         return run
 
+    def _same_data(self, graph: Graph, prior: Prior | None, fingerprint: str, is_choice: bool) -> PreparedData | None:
+        """A graph's data, if it is what a run trained on. `is_choice` says that the run's own is still there too."""
+        source, precision = source_of(graph), TrainingSettings.parse(graph.training).precision
+        self.tell("Reading the data")
+        with telling(self.tell):
+            # The run's preprocessing would pass over a new column, which is the reason to choose another file.
+            if prior and is_choice:
+                grown = prepare(source, precision, replace(prior, relation="edited"))
+                if fitted_values(grown.schema) != fitted_values(prior.schema):
+                    return None
+            for variant in dict.fromkeys([source, as_split_in_format_1(source)]):
+                data = prepare(variant, precision, prior)
+                if data.fingerprint == fingerprint and (prior is None or prior.history.has_rows_of(data.history)):
+                    return data
+        return None
+
     def _rig_for(self, folder: RunFolder, graph: Graph, model: Model | None, edits: int | None) -> tuple[Rig, Moves]:
         """On the run's own device and threads, unless others were asked for, since its results depend on them.
 
@@ -99,24 +118,22 @@ class Launcher:
         own = record.get("device") if self.device == "auto" and record.get("device") != "cuda" else None
         own = None if own == "cpu" and graph.training.get("precision") == "float64" else own
         lines = folder.edits()[:edits]
-        known = [record.get("data"), *(line["data"] for line in lines if "data" in line)][-1]
+        known = [record.get("data", ""), *(line["data"] for line in lines if "data" in line)][-1]
         device, threads = own or self.device, self.threads or record.get("threads")
         prior = prior_of(model, "same") if model else None
         troubles: list[GradwireError] = []
         for moves in guesses(graph, self.given, self.hints):
             moved = relinked(graph, moves) if moves else graph
             try:
-                rig = Rig.of(moved, device, threads, prior, self.tell)
-                if rig.data.fingerprint != known:
-                    older = prepare(as_split_in_format_1(source_of(moved)), rig.settings.precision, prior)
-                    rig = Rig.of(moved, device, threads, tell=self.tell, data=older)
+                data = self._same_data(moved, prior, known, is_choice=bool(moves) and not is_data_gone(graph))
+                rig = Rig.of(moved, device, threads, tell=self.tell, data=data) if data else None
             except Cancelled:
                 raise
             except GradwireError as error:
                 remedy = "If the data has moved, resume with --data and its new place."
                 troubles.append(LostData(str(error), remedy) if not moves and is_data_gone(graph) else error)
                 continue
-            if known == rig.data.fingerprint:
+            if rig:
                 return replace(rig, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ())))), moves
             last = folder.checkpoint("last")
             if moves:

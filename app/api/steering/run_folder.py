@@ -23,7 +23,7 @@ from ..graphs import load_graph, set_settings
 from .history import History, Line
 from .records import EditLine, MetricsLine, RunRecord, read_record
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 
 
 def claim(parent: Path) -> Path:

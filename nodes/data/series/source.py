@@ -85,7 +85,7 @@ class SeriesSource(TableFile, Source):
                     notices.append(f'The column "{name}" {why}, and is left out.')
                     roles[role].remove(name)
                 elif role != "static":
-                    notices += doubts(column, table.values(name, column.type))
+                    notices += doubts(column, table.values(name, column.type), self.categories)
         return roles
 
     def _lengths(
