@@ -260,6 +260,25 @@ def import_onnx(result: Result) -> str:
     return "\n".join([f"Wrote {result['model']}, with {counts}.", _table(rows, left=4), verdict])
 
 
+def _fold_row(fold: Result) -> list[str]:
+    run = Path(fold["run"]).name.lstrip("0")
+    if (estimate := Estimate.within(fold)) is None:
+        return [str(fold["fold"]), "–", "", "", "", run]
+    baseline = "–" if estimate.baseline is None else f"{estimate.baseline:.4f}"
+    interval = " to ".join(f"{end:.4f}" for end in estimate.interval or ())
+    return [str(fold["fold"]), f"{estimate.score:.4f}", interval, baseline, f"{estimate.rows:,}", run]
+
+
+def cross_validate(result: Result) -> str:
+    titles = ["fold", result["metric"], "95% interval", "baseline", "rows", "run"]
+    folds = _table([titles, *map(_fold_row, result["folds"])], left=1)
+    return f"{folds}\n\n{_scores({'cross-validated': result})}"
+
+
+def _part_title(study: Result) -> str:
+    return "cross-validated" if study["scored_on"] == "test" else "validation"
+
+
 def sweep(result: Result) -> str:
     ranking, parts = result["ranking"], []
     if best := result["best"]:
@@ -273,6 +292,8 @@ def sweep(result: Result) -> str:
             for one in ranking[:20]
         ]
         parts.append(_table([[*best["settings"], result["metric"], "parameters", "run"], *rows], len(best["settings"])))
+        if estimate := Estimate.within(best):
+            parts.append(estimate_text(f"The best settings' {_part_title(result)}", estimate))
     for state in dict.fromkeys(trial["state"] for trial in result["trials"] if trial["state"] != "finished"):
         some = [trial for trial in result["trials"] if trial["state"] == state]
         parts.append(f"{state.capitalize()}: {len(some):,} of {len(result['trials']):,} runs. {some[0]['why']}".strip())
@@ -286,7 +307,8 @@ def ablate(result: Result) -> str:
         "unclear": "The difference may be chance. More seeds would narrow the interval.",
     }
     return (
-        f"Validation {result['metric']} is {result['with']:.4f} with it and {result['without']:.4f} without.\n"
+        f"{_part_title(result).capitalize()} {result['metric']} is {result['with']:.4f} with it "
+        f"and {result['without']:.4f} without.\n"
         f"The difference is {result['difference']:+.4f}, and from {low:+.4f} to {high:+.4f} with 95% confidence, "
         f"over {result['pairs']} pairs.\n{said.get(verdict, f'It {verdict}.')}"
     )
@@ -309,6 +331,7 @@ REPORTS = {
         predict,
         export,
         import_onnx,
+        cross_validate,
         sweep,
         ablate,
         doctor,

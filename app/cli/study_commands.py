@@ -12,8 +12,8 @@ from .shell import app, sentences, show, terminable
 
 Graph = Annotated[Path, file_argument("GRAPH", "The graph to study.")]
 Seeds = Annotated[int, typer.Option(min=1, metavar="N", help="Train each setting with this many seeds.")]
-Folds = Annotated[int | None, typer.Option(min=2, metavar="K", help="Validate on each of K parts of the data in turn.")]
-Metric = Annotated[str, typer.Option(metavar="NAME", help="The validation metric. By default, the most telling.")]
+Folds = Annotated[int | None, typer.Option(min=2, metavar="K", help="Score each setting by K-fold cross-validation.")]
+Metric = Annotated[str, typer.Option(metavar="NAME", help="The metric to judge by. By default, the most telling.")]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Runs at once. By default, one a core or GPU.")]
 Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="CPU threads of all workers together.")]
 
@@ -38,6 +38,35 @@ def _watched() -> Iterator[Any]:
 
     with progress.working("Preparing"), terminable():
         yield watch
+
+
+@app.command()
+def cross_validate(
+    graph: Graph,
+    folds: Annotated[int, typer.Option(min=2, metavar="K", help="How many parts the data is cut into.")] = 5,
+    device: DeviceOption = Device.auto,
+    workers: Workers = None,
+    threads: Threads = None,
+    scheduler: Scheduler = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train once for each fold of the data, and score each run on the fold that it never saw."""
+    settings = parse_assignments(assignments)
+    with sentences(as_json), _watched() as watch:
+        from .. import api
+
+        result = api.cross_validate(
+            graph,
+            folds=folds,
+            settings=settings,
+            device=device.value,
+            workers=workers,
+            threads=threads,
+            scheduler=scheduler,
+            _watch=watch,
+        )
+    show(result, as_json, "cross_validate")
 
 
 @app.command()

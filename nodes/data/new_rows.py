@@ -19,6 +19,7 @@ from .images import ImageOptions, holds_images, read_paths
 from .images.new_images import NewImages, read_all_images, read_image_part
 from .plain_rows import plain_columns
 from .progress import Cancelled
+from .relations import read_relations
 from .row_warnings import RowWarning, limited_to, on_lines, summed_up, warnings_from
 from .schema import Field, Labels, Pixels, Schema
 from .series import read_new_series
@@ -162,6 +163,8 @@ def table_samples(
     named = schema.layout.ids if schema.layout else ()
     ids = {name: table.values(name, "text") for name in named if table.name_of(name)}
     everything = RowSamples(fields, columns, precision, table.lines, ids)
+    if is_scored(fields):
+        everything.relate(*read_relations(table, schema.layout))
     samples, about_labels = _ready(everything.only(usable), fields, table.path.name)
     labelled = table.path if _has_labels(table, schema) else None
     notices = table.remarks() + notices + said + about_labels
