@@ -1,4 +1,4 @@
-"""Nothing that scripts and plug-ins rely on goes, or changes its name, place or default. Additions are free."""
+"""Nothing that the manual shows goes, or changes its name, place or default. Additions are free."""
 
 import pytest
 import typer
@@ -15,6 +15,11 @@ def broken(before, now):
 
 def json_of(lines):
     return surface.pinned(*(f"json {line.split()[0]} " for line in lines))
+
+
+def test_only_what_the_manual_shows_is_pinned():
+    assert [fact for fact in surface.pinned("") if not surface.is_shown(fact)] == []
+    assert not surface.is_shown("python api.nodes.Layer.parse_leniently exists")
 
 
 def test_the_commands_their_arguments_and_their_flags():

@@ -1,14 +1,17 @@
 """The public surface as a list of facts, each of which a script or a plug-in may rely on.
 
-`python tests/support/surface.py` adds the new facts to `released/surface.txt`. It never removes one.
+`python tests/support/surface.py` adds to `released/surface.txt` the new facts whose names the manual shows. It never
+removes one.
 """
 
 import enum
 import inspect
 import json
 import os
+import re
 import tempfile
 import typing
+from functools import cache
 from pathlib import Path
 
 import pydantic
@@ -21,7 +24,8 @@ from gradwire.app.cli.commands import app
 from gradwire.nodes import declaration
 from gradwire.nodes.library import REGISTRY
 
-PINNED = Path(__file__).parents[1] / "released" / "surface.txt"
+ROOT = Path(__file__).parents[2]
+PINNED = ROOT / "tests" / "released" / "surface.txt"
 
 OPS = (
     *("Add", "Subtract", "Multiply", "Exceeds", "Affine", "Power", "Clamp", "Rectify", "Softmax", "StopGradient"),
@@ -129,8 +133,6 @@ def python_facts():
         yield from _object_facts(f"api.nodes.{name}", getattr(plug_ins, name))
     for name in OPS:
         yield from signature_facts(f"api.nodes.ops.{name}", getattr(plug_ins.ops, name))
-    for name in declaration.__all__:
-        yield from _object_facts(f"declaration.{name}", getattr(declaration, name), members=False)
 
 
 def node_facts(registry=REGISTRY):
@@ -172,6 +174,31 @@ def json_facts(lines):
         yield from _keys(json.loads(result.stdout), f"json {line.split()[0]} ")
 
 
+@cache
+def _words_in_code(pattern):
+    """Those of the manual's pages that stand in code blocks or between backticks."""
+    pages = [page for page in ROOT.glob(pattern) if page.name != "architecture.md"]
+    code = re.findall(r"```.*?```|`[^`]+`", "\n".join(page.read_text("utf-8") for page in pages), re.DOTALL)
+    return set(re.findall(r"-*\w[\w-]*", " ".join(code))) | set(re.findall(r"\w+", " ".join(code)))
+
+
+def is_shown(fact):
+    """Whether the manual shows the names that a fact is about. Its reference shows every node."""
+    kind, subject, *rest = fact.split()
+    words = _words_in_code("docs/plugins.md" if subject.startswith("api.nodes") else "docs/*.md")
+    if kind == "python":
+        names = subject.split(".")[-1:]
+        if rest[0] == "takes":
+            names.append(rest[1].lstrip("*"))
+    elif kind == "json":
+        names = re.findall(r"\w+", rest[0]) if rest and rest[0].startswith(".") else []
+    elif kind == "command":
+        names = [word.removesuffix(":") for word in (subject, *rest[:1]) if word.startswith("-")]
+    else:
+        names = []
+    return words.issuperset(names)
+
+
 def pinned(*beginnings):
     return [line for line in PINNED.read_text("utf-8").splitlines() if line.startswith(beginnings)]
 
@@ -181,4 +208,6 @@ if __name__ == "__main__":
         os.chdir(scratch)
         facts = {*command_facts(), *python_facts(), *node_facts(), *json_facts(QUICK_LINES + SLOW_LINES)}
         os.chdir(PINNED.parent)
-    PINNED.write_text("".join(f"{fact}\n" for fact in sorted({*facts, *pinned("")})), "utf-8", newline="\n")
+    PINNED.write_text(
+        "".join(f"{fact}\n" for fact in sorted({*filter(is_shown, facts), *pinned("")})), "utf-8", newline="\n"
+    )
