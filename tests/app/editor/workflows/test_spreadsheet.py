@@ -63,11 +63,12 @@ def choose_a_threshold(user):
     user.choose(page.views, "Precision–recall")
     assert "Drag the dot" in page.caption.text()
     axes = chart.curve()[0]
+    automatic = page.answer.charts.head.threshold
     user.drag(*(chart.mapTo(user.window, axes.point(*place).toPoint()) for place in ((0.7, 0.3), (0.3, 0.7))))
     threshold = user.graph.nodes["cross_entropy_1"].settings["threshold"]
     user.wait(lambda: page.answer.charts.head.threshold == threshold)
     (_, false), (_, true) = page.answer.charts.confusion
-    assert threshold > 0.6 and true / (true + false) > true_before / (true_before + false_before)
+    assert threshold > automatic + 0.1 and true / (true + false) > true_before / (true_before + false_before)
     return threshold
 
 
