@@ -108,7 +108,11 @@ def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
             raise GradwireError(
                 f"{kind.title} makes its own points and reads no file. Use a graph with a Table or Images node."
             )
-        graph.apply(document.SetSetting(owner, name, stored_settings(kind, {name: value})[name]))
+        change = stored_settings(kind, {name: value})
+        graph.apply(document.SetSetting(owner, name, change[name]))
+        for other, implied in kind.implied_by(change, graph.nodes[owner].settings).items():
+            if f"{owner}.{other}" not in settings:
+                graph.apply(document.SetSetting(owner, other, implied))
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,11 @@ class NodeType(Settings):
         """Write the node's ops, given a Signal for each input port. Raise GradwireError if they do not fit."""
         raise NotImplementedError
 
+    @classmethod
+    def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the further changes of settings without which a user's `changes` would have no effect."""
+        return {}
+
     def references(self) -> list[str]:
         """The ids of other nodes that its settings name."""
         return []

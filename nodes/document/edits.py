@@ -328,10 +328,12 @@ def delete(graph: Graph, nodes: Iterable[str], wires: Iterable[Wire] = ()) -> Ed
 
 def configure(graph: Graph, node: str | None, changes: Mapping[str, Any]) -> Edit:
     """Change settings. Wires go with a port that disappears, and follow a label that moves to another port."""
-    edits = tuple(SetSetting(node, name, value) for name, value in changes.items())
     if node is None:
-        return Batch(edits)
+        return Batch(tuple(SetSetting(None, name, value) for name, value in changes.items()))
     settings = _node(graph, node).settings
+    if kind := graph.registry.get(graph.nodes[node].type):
+        changes = {**kind.implied_by(changes, settings), **changes}
+    edits = tuple(SetSetting(node, name, value) for name, value in changes.items())
     for name, value in changes.items():
         settings = _with(settings, name, value)
     inputs, outputs = graph.ports(replace(graph.nodes[node], settings=settings))

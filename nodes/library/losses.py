@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
@@ -83,6 +84,12 @@ class ClassLoss(WeightedLoss):
     threshold_for: Literal["fixed", "f1", "balanced_accuracy"] = setting(
         "fixed", "Unless fixed, a saved model gets the threshold at which this is best on the validation rows."
     )
+
+    @classmethod
+    def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, Any]:
+        """A threshold that the user sets replaces one that would be chosen."""
+        is_chosen = present.get("threshold_for", "fixed") != "fixed"
+        return {"threshold_for": "fixed"} if is_chosen and isinstance(changes.get("threshold"), int | float) else {}
 
     def input_ports(self) -> Ports:
         return Port("prediction", "prediction"), Port("target", "target", takes_classes=True, takes_tokens=True)

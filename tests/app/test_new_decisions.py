@@ -9,7 +9,8 @@ from typer.testing import CliRunner
 from gradwire.app import api
 from gradwire.app.api.starters import make_starter
 from gradwire.app.cli.commands import app
-from support.samples import write_columns, written
+from gradwire.nodes.document import configure
+from support.samples import write_columns, write_rare, written
 
 ROWS = 1000
 DAYS = np.datetime64("2015-01-01") + np.arange(ROWS)
@@ -278,6 +279,13 @@ def test_a_rare_class_keeps_its_true_probability_and_is_still_found(random):
     assert probability == pytest.approx(np.mean(y == "yes"), abs=0.025)
     assert result["decision"]["threshold"] < 0.2
     assert api.evaluate("m.gwmodel", "t.csv")["balanced_accuracy"] > 0.62
+
+
+def test_a_threshold_that_the_user_sets_replaces_the_chosen_one():
+    graph = api.new(data=write_rare())
+    assert api.train(graph, epochs=1, settings={"cross_entropy_1.threshold": 0.4})["decision"]["threshold"] == 0.4
+    graph.apply(configure(graph, "cross_entropy_1", {"threshold": 0.3}))
+    assert api.train(graph, epochs=1)["decision"]["threshold"] == 0.3
 
 
 def test_a_template_gets_no_class_weights(random):

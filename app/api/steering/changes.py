@@ -95,6 +95,8 @@ def chosen_since(graph: Graph, trained: Graph) -> dict[str, Any]:
             chosen |= {
                 f"{name}.{key}": node.settings[key] for key in keys if node.settings[key] != then.settings.get(key)
             }
+            if "threshold" in keys and then.settings.get("threshold_for", "fixed") != "fixed":
+                chosen[f"{name}.threshold_for"] = "fixed"
     return chosen
 
 

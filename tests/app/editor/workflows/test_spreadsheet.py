@@ -111,7 +111,7 @@ def score_a_new_file(user, table, threshold):
     assert chances(scored).tolist() == chances(usual).tolist()
     said = np.array([row["prediction"] == "yes" for row in scored])
     assert said.tolist() == (chances(scored) >= threshold).tolist()
-    assert 0 < said.sum() < (chances(scored) >= 0.5).sum()
+    assert said.sum() > 0 and said.sum() != (chances(scored) >= 0.5).sum()
     page = predicted(user)
     assert page.caption.text() == f"400 rows: {400 - said.sum()} no, {said.sum()} yes"
     return scored
