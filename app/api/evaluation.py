@@ -195,6 +195,8 @@ class Evaluation:
             truth, said = (
                 ", ".join(names[place] for place in np.flatnonzero(hot)) or "none" for hot in (target, chosen)
             )
+            if (unseen := self._outcome.target_unseen) is not None and unseen[row]:
+                truth = self._unseen_label(row)
             return Verdict(row, card, truth, said, error, right=truth == said)
         return Verdict(
             row,

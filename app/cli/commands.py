@@ -191,14 +191,14 @@ def evaluate(
 @app.command()
 def predict(
     model: Annotated[Path, file_argument("MODEL", "A trained model.")],
-    data: Annotated[Path, file_argument("DATA", "A table, an image or a folder. It needs no target.")],
+    data: Annotated[Path, file_argument("DATA", "A table, an image, or a folder of either. It needs no target.")],
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE.csv", help="Where to write.")],
     sheet: Sheet = "",
     device: DeviceOption = Device.auto,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write every row of the data with the model's prediction for it."""
+    """Write every row of the data with the model's prediction for it, and score the rows that have labels."""
     with sentences(as_json):
         from .. import api
         from . import progress

@@ -16,7 +16,8 @@ from .store import StateStore
 
 UNSEEN = ":unseen"
 """A batch may have `INPUT:unseen` beside an input of classes. It is true where the real class is one that the network
-has no score for, and another stands in for it."""
+has no score for, and another stands in for it. Beside several labels a row, it marks the rows that have
+such a label too."""
 
 
 class Dataset(Protocol):
@@ -64,11 +65,13 @@ class Inference:
         """Each output for all the rows. One without a batch axis, such as a loss, is averaged over them.
 
         An unseen class comes out as -1. It has no loss, so its row is left out of the averages, which are NaN if no
-        row is left. Before each batch, `tell` hears how many rows are done and how many there are.
+        row is left. Beside several labels a row, `NAME_unseen` marks the rows that have an unseen one too.
+
+        Before each batch, `tell` hears how many rows are done and how many there are.
         """
         rows = np.arange(len(data)) if rows is None else rows
         results, has_unseen = self._run(data, rows, tell)
-        averaged = [name for name in results if not self.graph.outputs[name].shape]
+        averaged = [name for name, values in results.items() if not values.ndim]
         if has_unseen.all():
             results |= {name: np.asarray(np.nan) for name in averaged}
         elif has_unseen.any():
@@ -101,7 +104,10 @@ class Inference:
                     if not values.ndim:
                         averages[name] += float(values) * len(chosen) / len(rows)
                         continue
-                    if (unseen := batch.get(self._repeated_inputs.get(name, "") + UNSEEN)) is not None:
+                    unseen = batch.get(self._repeated_inputs.get(name, "") + UNSEEN)
+                    if unseen is not None and unseen.ndim < values.ndim:
+                        parts[f"{name}_unseen"].append(unseen)
+                    elif unseen is not None:
                         values = np.where(unseen, -1, values)
                         has_unseen[places] |= unseen.reshape(len(chosen), -1).any(axis=1)
                     parts[name].append(values)

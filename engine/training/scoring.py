@@ -117,6 +117,8 @@ class Outcome:
     spread: NDArray[Any] | None = None
     naive: NDArray[Any] | None = None
     """The trivial model's prediction, if that is not the mean."""
+    target_unseen: NDArray[np.bool_] | None = None
+    """With several labels a row, the rows that also have one that the model does not know. It is always missed."""
 
     @classmethod
     def of(cls, head: Head, results: Mapping[str, NDArray[Any]]) -> Outcome:
@@ -205,7 +207,7 @@ class Outcome:
             pair = self._probabilities(), self.target[known]
             return class_metrics(*pair, head.positive, head.threshold, pixels=head.pixels)
         if head.kind == "labels":
-            return label_metrics(self.prediction[known[:, 0]], self.target[known[:, 0]] > 0, head.threshold)
+            return self._of_labels()
         bands, truth = self.bands, self.truth
         found = self._of_numbers(bands[known], truth[known])
         if len(head.columns) > 1:
@@ -219,6 +221,23 @@ class Outcome:
             found |= {"r2": float(np.mean(shares)) if shares else None, "columns": columns}
         return found
 
+    def _labels(self) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        """The scored rows' probabilities and truths. Unseen labels count as one more, with a probability of 0."""
+        rows = self._scored[:, 0]
+        probabilities, truth = self.prediction[rows], self.target[rows] > 0
+        if self.target_unseen is None:
+            return probabilities, truth
+        return np.pad(probabilities, ((0, 0), (0, 1))), np.column_stack([truth, self.target_unseen[rows]])
+
+    def _of_labels(self) -> Metrics:
+        probabilities, truth = self._labels()
+        found = label_metrics(probabilities, truth, self.head.threshold)
+        if self.target_unseen is not None:
+            # The rows without an unseen label would make the model look better for not predicting it.
+            right = self.head.decide(probabilities[:, :-1]) == truth[:, :-1]
+            found["accuracy"] = float(right.sum() / (right.size + truth[:, -1].sum()))
+        return found
+
     def _of_numbers(self, bands: NDArray[Any], truth: NDArray[Any]) -> Metrics:
         found = number_metrics(self.head.point(bands), truth)
         return found | quantile_metrics(bands, truth, self.head.quantiles) if self.head.quantiles else found
@@ -227,7 +246,8 @@ class Outcome:
         """Of each scored value on a headline metric or, with several labels, of each scored row."""
         head, scored = self.head, self._scored
         if head.kind == "labels":
-            return intervals.auc_influence(self.target[scored[:, 0]] > 0, self.prediction[scored[:, 0]])
+            probabilities, truth = self._labels()
+            return intervals.auc_influence(truth, probabilities)
         if head.kind == "numbers":
             predicted, truth = head.point(self.bands)[scored], self.truth[scored]
             if metric == "rmse":

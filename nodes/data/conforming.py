@@ -148,11 +148,19 @@ def unknown_targets(fields: Sequence[Field], columns: Columns, where: str) -> tu
         elif isinstance(step, Mask):
             odd = [(mask_indices(step.model_dump(), chunk) < 0).any(axis=(1, 2)) for chunk in values.chunks()]
             faults[f"a mask with other values than training's {listed(step.classes, 5)}"] = np.concatenate(odd)
-        elif isinstance(step, Labels) and step.names != (step.column,):
-            unknown = _match((label for cell in values.labels for label in several(cell)), step.classes)[1]
-            if unknown:
-                notices.append(f"Labels in {where} that training never saw are passed over: {listed(unknown, 5)}.")
     return faults, notices
+
+
+def unseen_labels(target: Field, columns: Columns) -> tuple[NDArray[np.bool_], list[str]]:
+    """Of a target with several labels a row: the rows that list one which the schema lacks, and those labels."""
+    rows, found = np.zeros(len(columns[target.column]), bool), set[str]()
+    for step in target.steps:
+        if isinstance(step, Labels) and step.names != (step.column,):
+            cells = columns[step.column].counts()
+            unknown = set(unknown_labels((label for cell in cells for label in several(cell)), step.classes))
+            rows |= columns[step.column].among(cell for cell in cells if not unknown.isdisjoint(several(cell)))
+            found |= unknown
+    return rows, sorted(found)
 
 
 def cut_texts(step: Tokens, values: Coded, where: str) -> list[str]:

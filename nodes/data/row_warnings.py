@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .conforming import unknown_labels
-from .schema import AnyStep, Date, Number, OneHot, Scaled, TableLayout
+from .schema import AnyStep, Date, Number, OneHot, Scaled, TableLayout, Tokens
 from .sources import Columns
 from .tables import listed
 from .tables.dates import date_text
@@ -165,6 +165,8 @@ def check_blanks(step: AnyStep, rows: NDArray[np.bool_], where: str) -> list[Row
     """`rows` are those in which the cell is blank."""
     never_blank = isinstance(step, Scaled | OneHot) and step.had_blanks is False
     notice = f'The column "{step.column}" of {where} is blank throughout.' if rows.all() else ""
+    if isinstance(step, Tokens):
+        return warning_on(rows, f'"{step.column}" is blank', notice=notice)
     if never_blank:
         return warning_on(rows, f'"{step.column}" is blank, which it never was in training', notice=notice)
     return warning_on(rows, f'"{step.column}" is blank', notice=notice) if notice and len(rows) > 1 else []

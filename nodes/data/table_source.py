@@ -175,7 +175,10 @@ class TableSource(TableFile, RowSource):
             time_type: ColumnType = "date" if dated else "number"
             rows.times, time = table.values(self.time, time_type), (self.time, time_type)
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
-        rows.layout = table.layout.model_copy(update={"ids": self.ids, "group": self.group, "time": time})
+        # A model is handed on, and should not name the columns that it does not read.
+        percentages = tuple(name for name in table.layout.percentages or () if name in rows.columns)
+        roles = {"ids": self.ids, "group": self.group, "time": time, "percentages": percentages}
+        rows.layout = table.layout.model_copy(update=roles)
         rows.notices[:0] = table.remarks()
         return rows
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from ...engine.training.inference import UNSEEN
 from .batches import Batch, RowSamples, Samples
-from .conforming import unknown_targets
-from .schema import ClassIndex, Field, Mask
+from .conforming import unknown_targets, unseen_labels
+from .schema import Field, Mask
 from .steps import mask_indices
+from .tables import listed
 
 
 class UnseenSamples(RowSamples):
@@ -20,11 +21,15 @@ class UnseenSamples(RowSamples):
     so that `Inference` can report such a row or pixel as wrong.
     """
 
-    def __init__(self, samples: RowSamples, unseen: NDArray[np.bool_]) -> None:
-        """The same samples, of which those that are `unseen` have such a class."""
+    def __init__(self, samples: RowSamples, unseen: NDArray[np.bool_], further: dict[str, NDArray[np.bool_]]) -> None:
+        """The same samples, of which those that are `unseen` have such a class.
+
+        `further` has, by the port of a target with several labels a row, the samples that list an unseen one.
+        """
         vars(self).update(vars(samples))
         self._class_targets = [field for field in self._fields if field.labels]
         self._unseen_rows = self._rows[unseen]
+        self._further = {port: self._rows[rows] for port, rows in further.items()}
 
     def known(self) -> Self:
         return self.only(~np.isin(self._rows, self._unseen_rows))
@@ -38,6 +43,8 @@ class UnseenSamples(RowSamples):
             else:
                 unseen = batch[field.port] < 0
             batch[field.port], batch[field.port + UNSEEN] = np.maximum(batch[field.port], 0), unseen
+        for port, listing in self._further.items():
+            batch[port + UNSEEN] = np.isin(self._rows[rows], listing)
         return batch
 
     def classes(self, port: str) -> NDArray[Any] | None:
@@ -47,20 +54,26 @@ class UnseenSamples(RowSamples):
 
     def label(self, target: Field, row: int) -> str:
         """A sample's class as the file has it."""
-        assert isinstance(target.first, ClassIndex)
         values = self._columns[target.column]
         return str(values.labels[values.codes[self._rows[row]]])
 
 
 def counting_unseen(samples: RowSamples, targets: Sequence[Field], where: str) -> tuple[RowSamples, list[str]]:
     """The samples, ready to be scored whatever their classes, and notices of the unseen classes."""
-    faults = unknown_targets(targets, samples.columns(), where)[0]
-    unseen, notices = np.zeros(len(samples), bool), []
-    for fault, rows in faults.items():
-        if count := int(rows.sum()):
-            notices.append(f"Counted as wrong in {where}: {count:,} {'row' if count == 1 else 'rows'} with {fault}.")
-            unseen |= rows
-    return UnseenSamples(samples, unseen) if unseen.any() else samples, notices
+    columns, unseen, further = samples.columns(), np.zeros(len(samples), bool), {}
+    faults = unknown_targets(targets, columns, where)[0]
+    for rows in faults.values():
+        unseen |= rows
+    for target in targets:
+        rows, labels = unseen_labels(target, columns)
+        if labels:
+            further[target.port] = faults[f"a label that training never saw: {listed(labels, 5)}"] = rows
+    notices = [
+        f"Counted as wrong in {where}: {count:,} {'row' if count == 1 else 'rows'} with {fault}."
+        for fault, rows in faults.items()
+        if (count := int(rows.sum()))
+    ]
+    return UnseenSamples(samples, unseen, further) if notices else samples, notices
 
 
 def without_unseen(samples: Samples) -> Samples:

@@ -102,3 +102,16 @@ def test_the_pixels_of_an_unseen_class_are_wrong():
     others = api.evaluate(model, "shapes", device="numpy")
     assert (result["rows"], others["rows"]) == (6, 5)
     assert result["accuracy"] == pytest.approx(others["accuracy"] * 5 / 6) and others["accuracy"] > 0
+
+
+def test_an_unseen_label_among_several_is_missed():
+    rows = [((1 + row / 20) * (-1) ** row, ("ant|bee", "cat")[row % 2]) for row in range(60)]
+    table = "table", {"path": write_csv("t.csv", "x,y", rows), "target": "y", "task": "multilabel"}
+    api.train(
+        chain(table, HEAD, loss="binary_cross_entropy", epochs=20, learning_rate=0.2), "m.gwmodel", device="numpy"
+    )
+    known = evaluate("m.gwmodel", [(3, "ant|bee"), (-3, "cat")])
+    result = evaluate("m.gwmodel", [(3, "ant|bee"), (-3, "cat|dog")])
+    assert (known["accuracy"], known["f1"]) == (1, 1)
+    assert (result["accuracy"], result["f1"], result["loss"]) == pytest.approx((6 / 7, 3 / 4, known["loss"]))
+    assert "cat|dog (unseen)" in [found["truth"] for found in result["worst"]]

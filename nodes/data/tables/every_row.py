@@ -115,11 +115,15 @@ def _sums_up(grid: Grid, row: int, end: int) -> bool:
         value = parse_numbers(column[row : row + 1], mark)[0]
         if np.isnan(value):
             continue
+        names_total = names_a_total(grid.rows(row, row + 1)[0])
+        recent = parse_numbers(column[max(end - _SEARCHED_ROWS, 0) : end], mark)
+        if not names_total and (recent >= 0).all() and (recent > value).any():  # This spares reading a long column.
+            return False
         above = parse_numbers(column[:end], mark)
         above = above[~np.isnan(above)]
         if len(above) < _FEWEST_SUMMED:
             return False
-        is_mean = names_a_total(grid.rows(row, row + 1)[0]) and np.isclose(above.mean(), value, rtol=1e-3, atol=0)
+        is_mean = names_total and np.isclose(above.mean(), value, rtol=1e-3, atol=0)
         if not (is_mean or np.isclose(above.sum(), value, rtol=1e-4, atol=0)):
             return False
         checked += bool(value)
