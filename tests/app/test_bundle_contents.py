@@ -151,7 +151,7 @@ def test_training_from_a_bundle_gives_the_same_weights_and_scores():
 def test_validation_and_test_files_lose_the_same_columns_and_other_tables_stay_behind():
     Path("sender/set").mkdir()
     write_table("sender/set/train.csv", ROWS[40:])
-    write_table("sender/set/validation.csv", ROWS[:20])
+    write_table("sender/set/validation.csv", [*ROWS[:9], [1, 2, "SECRET", "a", "cell too many"], *ROWS[9:20]])
     write_csv("sender/set/test.csv", "size,kind", [[1, "SECRET"], [2, "SECRET"]])
     write_csv("sender/set/payroll.csv", "who,pay", [["SECRET", 1]])
     graph = graph_of("sender/set", test_path=str(write_table("sender/final.csv", ROWS[20:40])))

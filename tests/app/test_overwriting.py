@@ -19,6 +19,7 @@ def sweep_to(output):
 WRITERS = {
     "curves": lambda output: api.save_curves("net.runs/0001", output),
     "sweep": sweep_to,
+    "predict": lambda output: api.predict("net.gwmodel", "houses.csv", output, device="numpy"),
     "graph": lambda output: api.save_graph(api.load_graph("net.gradwire"), output),
     "model": lambda output: api.load_model("net.gwmodel").save(output),
     "train": lambda output: api.train("net.gradwire", output, **QUICK),

@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import Literal
 from xml.sax.saxutils import escape, quoteattr
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ....nodes.data.progress import report
 from ....nodes.data.tables import Table
@@ -36,10 +38,13 @@ _NOT_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 @dataclass(frozen=True)
 class Extract:
-    """The columns of `table` that are to be written, each with a cell for every one of its rows."""
+    """The part of a table that is to be written."""
 
     table: Table
     columns: Mapping[str, Cells]
+    """Each has a cell for every row of the table."""
+    kept: NDArray[np.bool_]
+    """The rows that are written."""
 
     def rows(self, *, with_header: bool) -> Iterator[Sequence[str]]:
         if with_header:
@@ -47,7 +52,8 @@ class Extract:
         count = len(self.table.lines)
         for start in range(0, count, _ROWS_AT_ONCE):
             report(f"Copying {self.table.path.name}", start, count)
-            pieces = [cells[start : start + _ROWS_AT_ONCE].to_pylist() for cells in self.columns.values()]
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            pieces = [cells[rows].filter(self.kept[rows]).to_pylist() for cells in self.columns.values()]
             yield from zip(*pieces, strict=True)
 
 
@@ -109,7 +115,7 @@ def _parquet(extract: Extract) -> bytes:
         for name, cells in extract.columns.items()
     }
     content = io.BytesIO()
-    pyarrow.parquet.write_table(pa.table(columns), content)
+    pyarrow.parquet.write_table(pa.table(columns).filter(extract.kept), content)
     return content.getvalue()
 
 

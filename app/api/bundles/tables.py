@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ....nodes.data import Schema, Source, TableSource, prepare
@@ -22,6 +23,7 @@ from ....nodes.data.schema import TableLayout
 from ....nodes.data.table_source import TableFile
 from ....nodes.data.tables import ColumnType, ReadOptions, Table, find_tables
 from ....nodes.data.tables.cells import Cells, cells_of, filled
+from ....nodes.data.tables.new_table import NewTable
 from .table_files import Extract, kind_of, separator_for, write_extract
 
 _BLANK = "NA"
@@ -46,16 +48,27 @@ def _columns_of(schema: Schema) -> set[str]:
     return {step.column for one in schema.fields for step in one.steps}
 
 
-def _used_columns(source: TableFile, table: Table, trained: Schema | None) -> list[str]:
-    """List the columns that the node encodes or gives a role. If it cannot be trained, those that are not ignored."""
+def _fitted(source: TableFile) -> Schema | None:
+    """None if the node cannot be trained as it is, such as before its target is chosen."""
     assert isinstance(source, Source)
-    ignored = set(map(table.name_of, source.ignore))
     try:
-        wanted = _columns_of(prepare(source).schema)
+        return prepare(source).schema
     except Cancelled:
         raise
     except GradwireError:
-        wanted = set(table.cells) - ignored
+        return None
+
+
+def _sample_rows(table: Table) -> NDArray[np.bool_]:
+    """The reader of validation and test files keeps totals and broken rows, which are never scored."""
+    odd = [*table.odd.broken, *table.odd.remarks] if isinstance(table, NewTable) else []
+    return ~np.isin(table.lines, odd)
+
+
+def _used_columns(source: TableFile, table: Table, fitted: Schema | None, trained: Schema | None) -> list[str]:
+    """List the columns that the node encodes or gives a role. If it cannot be trained, those that are not ignored."""
+    ignored = set(map(table.name_of, source.ignore))
+    wanted = _columns_of(fitted) if fitted else set(table.cells) - ignored
     wanted |= {*source.named, *(_columns_of(trained) if trained else ())}
     # Such a column has a port even if it is blank throughout.
     wanted |= {name for name, kind in source.types if kind in ("text", "image") and table.name_of(name) not in ignored}
@@ -75,7 +88,8 @@ class TableCopier:
         self._has_other_lines = bool(table.skipped or source.reading.first_line or source.reading.last_line)
         self._given_types = source.implied_types | dict(source.types)
         self._types = {column.name: column.type for column in table.columns(self._given_types, source.ignore)}
-        self._used = _used_columns(source, table, trained)
+        self._fitted = _fitted(source)
+        self._used = _used_columns(source, table, self._fitted, trained)
         self._images = [name for name, kind in source.types if kind == "image" and table.name_of(name) in self._used]
         self._training = table
         self._copied_layout = table.layout
@@ -98,7 +112,9 @@ class TableCopier:
         return copies
 
     def _read_held_out(self, file: Path, layout: TableLayout) -> Table:
-        return Table(file, None, layout, optional=self._source.targets)
+        if self._fitted is None:
+            return Table(file, None, layout, optional=self._source.targets)
+        return NewTable(file, self._fitted.model_copy(update={"layout": layout}))
 
     def _is_plain(self, table: Table, used: Collection[str]) -> bool:
         """Whether a file may go in as it is. Workbooks and Parquet files hold more than their cells."""
@@ -135,7 +151,7 @@ class TableCopier:
                 columns[name] = cells_of(list(map(self._new_path, cells.to_pylist()))) if name in images else cells
             elif not table.layout.header:  # Such columns go by their places, so the others have to keep theirs.
                 columns[name] = pa.repeat(_BLANK, len(cells))
-        return Extract(table, columns)
+        return Extract(table, columns, _sample_rows(table))
 
     def _write(self, extract: Extract, encoding: str) -> Path:
         return write_extract(extract, Path(tempfile.mkdtemp(dir=self._scratch)), encoding or "utf-8")
@@ -175,7 +191,8 @@ class TableCopier:
 
     def _copy_held_out(self, table: Table) -> TableCopy:
         types = {own: self._types[name] for name in self._used if (own := table.name_of(name))}
-        if not table.skipped and self._is_plain(table, types) and self._copied_layout == self._training.layout:
+        is_whole = not table.skipped and _sample_rows(table).all()
+        if is_whole and self._is_plain(table, types) and self._copied_layout == self._training.layout:
             return self._with_images(table, table.path)
         extract = self._extract(table, types)
         file = self._write(extract, "")
@@ -204,21 +221,22 @@ def _readings_for(extract: Extract, original: ReadOptions) -> Iterator[ReadOptio
 
 def _reads_alike(extract: Extract, copy: Table, types: Mapping[str, ColumnType]) -> bool:
     """Whether a copy has the same cells and values. Rows that are blank throughout are no samples in either."""
-    kept = np.any([filled(cells) for cells in extract.columns.values()], axis=0)
+    if not all(name in copy.cells for name in types):
+        return False
+    rows = extract.kept & np.any([filled(extract.columns[name]) for name in types], axis=0)
+    copied_rows = _sample_rows(copy) & np.any([filled(copy.cells[name]) for name in types], axis=0)
     for name, kind in types.items():
-        if name not in copy.cells or extract.columns[name].filter(kept).to_pylist() != copy.cells[name].to_pylist():
+        if extract.columns[name].filter(rows).to_pylist() != copy.cells[name].filter(copied_rows).to_pylist():
             return False
-        if kind in ("number", "date") and not _same_values(extract.table, copy, name, kind, kept):
+        if kind not in ("number", "date"):
+            continue
+        try:
+            wanted = extract.table.values(name, kind)[rows]
+        except GradwireError:  # The cells are the same, and no more readable in the one than in the other.
+            continue
+        if not np.array_equal(wanted, copy.values(name, kind)[copied_rows], equal_nan=True):
             return False
     return True
-
-
-def _same_values(table: Table, copy: Table, name: str, kind: ColumnType, kept: Any) -> bool:
-    try:
-        wanted = table.values(name, kind)[kept]
-    except GradwireError:  # The cells are the same, and are no more readable in the one than in the other.
-        return True
-    return np.array_equal(wanted, copy.values(name, kind), equal_nan=True)
 
 
 def _unfaithful(table: Table) -> GradwireError:
