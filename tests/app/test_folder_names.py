@@ -61,7 +61,7 @@ def test_no_export_names_a_folder(model, monkeypatch, to, name):
     api.export("project/net.gradwire", to, name, with_data=True)
     assert_names_no_folder(name)
     DATA.unlink()
-    api.export(model, to, name, with_data=to != "bundle")
+    api.export(model, to, name, with_data=None if to == "bundle" else True)
     assert_names_no_folder(name)
 
 

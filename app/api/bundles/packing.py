@@ -35,6 +35,10 @@ _WITHOUT = "or make the bundle without its data (--no-data)"
 _PACKED_ALREADY = (".gz", ".npz", ".parquet", ".xlsx", ".gwmodel", ".safetensors")
 
 
+def _remedy(reference: Reference) -> str:
+    return _WITHOUT if reference.source() else "or make the bundle without weights (--no-weights)"
+
+
 def _saved(model: Model, graph: Graph, path: Path) -> Path:
     """Without the optimiser's state."""
     replace(model, graph=graph, _state=Snapshot(model.weights, position=model._state.position)).save(path)
@@ -86,12 +90,7 @@ class _Packer:
 
     def take(self, reference: Reference, path: Path) -> str:
         """Add what is read at a path, and give its name in the bundle."""
-        try:
-            files, name = self._files(reference, path)
-        except Cancelled:
-            raise
-        except GradwireError as error:
-            raise GradwireError(f"{str(error).removesuffix('.')}, {_WITHOUT}.") from None
+        files, name = self._files(reference, path)
         slot = self._slot(path.parent)
         # Two settings may read different columns of one file.
         if any(self.members.get(f"{slot}/{own}", content) != content for own, content in files.items()):
@@ -118,14 +117,19 @@ class _Packer:
             return None
         there = os.path.exists(path)  # noqa: PTH110  Unlike pathlib's, it raises nothing for an impossible name.
         if wanted and there:
-            name = self.take(reference, path) if reference.node else self._take_model(path)
+            try:
+                return self.take(reference, path) if reference.node else self._take_model(path)
+            except Cancelled:
+                raise
+            except GradwireError as error:
+                if needed:
+                    raise GradwireError(f"{str(error).removesuffix('.')}, {_remedy(reference)}.") from None
+                self.notices.append(str(error))
         elif wanted and needed:
-            without = _WITHOUT if reference.source() else "or make the bundle without weights (--no-weights)"
-            raise GradwireError(f"{path} does not exist. Choose {reference} anew, {without}.")
-        else:
-            name = f"{self._slot(path.parent)}/{path.name}" if reference.node else ""
-            ending = f"whoever opens it has to choose {reference} anew" if name else f"its {reference} is empty"
-            self.notices.append(f"The bundle goes without {path.name}, so {ending}.")
+            raise GradwireError(f"{path} does not exist. Choose {reference} anew, {_remedy(reference)}.")
+        name = f"{self._slot(path.parent)}/{path.name}" if reference.node else ""
+        ending = f"whoever opens it has to choose {reference} anew" if name else f"its {reference} is empty"
+        self.notices.append(f"The bundle goes without {path.name}, so {ending}.")
         return name
 
 
@@ -148,8 +152,8 @@ def _write_zip(path: Path, members: Members, squeeze: bool) -> int:
         return sum(info.file_size for info in archive.infolist())
 
 
-def pack(graph: Graph, model: Model | None, path: Path, *, with_data: bool, with_weights: bool) -> list[str]:
-    """Gives notices."""
+def pack(graph: Graph, model: Model | None, path: Path, *, with_data: bool | None, with_weights: bool) -> list[str]:
+    """Gives notices. With `with_data` at None the data goes in, except that a model goes without data that is lost."""
     graph, model = copy_of(graph), model if with_weights else None
     if where := fixed_path(graph):
         raise GradwireError(f"The path in {where} cannot move into a bundle. Set it on the node within the block.")
@@ -157,8 +161,11 @@ def pack(graph: Graph, model: Model | None, path: Path, *, with_data: bool, with
         packer = _Packer(folder := Path(os.path.realpath(scratch)), model)
         # Reading a node's test file goes by its training file, so the paths change in a graph of their own.
         for given, moved in zip(references(copy_of(graph)), references(graph), strict=True):
-            is_data = given.source() is not None
-            if (name := packer.place(given, with_data if is_data else with_weights, is_data or not model)) is not None:
+            if given.source() is None:
+                name = packer.place(given, wanted=with_weights, needed=not model)
+            else:
+                name = packer.place(given, wanted=with_data is not False, needed=bool(with_data) or not model)
+            if name is not None:
                 moved.set(name and str(folder / name))
                 moved.configure(packer.settings_for(given))
         for name in packer.members:

@@ -129,7 +129,7 @@ def export(
         name or (source or output).stem,
         source,
         run=Path(run) if run else None,
-        with_data=to == "bundle" if with_data is None else with_data,
+        with_data=with_data,
         with_weights=with_weights,
         format=to,
         untrained=untrained,

@@ -28,7 +28,8 @@ class Order:
     """The file that the graph or the model came from."""
     run: Path | None = None
     """For a report, the run's folder."""
-    with_data: bool = False
+    with_data: bool | None = None
+    """None if the user has not said."""
     with_weights: bool = True
     format: str = ""
     untrained: bool = False

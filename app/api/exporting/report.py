@@ -17,7 +17,7 @@ def write(order: Order, path: Path) -> Verdict:
         order.source,
         order.run,
         untrained=order.untrained,
-        with_data=order.with_data,
+        with_data=bool(order.with_data),
     )
     path.write_text(page_of(story), encoding="utf-8")
     return Verdict(notices=story.cautions)
