@@ -67,7 +67,7 @@ def test_a_template_is_refitted_or_says_why_not():
     assert api.train(graph)["validation"]["r2"] > 0.99
     with pytest.raises(api.GradwireError, match="takes images"):
         api.new(template="digits", data="houses.csv")
-    with pytest.raises(api.GradwireError, match="is the data"):
+    with pytest.raises(api.GradwireError, match="is data that the network reads"):
         api.new("houses.csv", data="houses.csv", overwrite=True)
 
 
@@ -119,7 +119,7 @@ def test_other_spellings_of_a_label_are_one_class():
     assert api.evaluate("clean.gwmodel", table("dotted.csv", ["yes."]))["rows"] == 40
 
 
-def test_leaks_constants_and_copies_are_warned_of():
+def test_leaks_and_constants_are_warned_of():
     random = np.random.default_rng(0)
     rows = [(*random.integers(0, 1000, 3), ["low", "high"][row >= 100]) for row in range(200)]
     # Something honest must be left to predict from, or the exact relation is the thing to learn.
@@ -130,7 +130,7 @@ def test_leaks_constants_and_copies_are_warned_of():
     assert '"code" gives the target "kind" away' in warnings_of("t.csv", "kind")
     assert warnings_of("t.csv", "noise") == 'The column "fixed" is the same in every row, and tells nothing. Ignore it.'
     Path("twice.csv").write_text("a,b,noise,total,kind,code,fixed\n" + "".join(lines * 2))
-    assert "validation rows have the same inputs as a training row" in warnings_of("twice.csv", "noise")
+    assert "copies" not in warnings_of("twice.csv", "noise")  # They stay on one side of the split.
 
 
 def test_real_data_raises_the_leak_that_it_has_and_no_other(shared_data):

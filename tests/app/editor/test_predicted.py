@@ -141,7 +141,7 @@ def test_a_graph_from_another_day_predicts_with_its_run_and_the_threshold_chosen
     user.window.resize(1280, 720)
     graph = api.new("rare.gradwire", data=write_rare(rows=240))
     api.train("rare.gradwire", settings={"training.epochs": 3})
-    graph.nodes["cross_entropy_1"].settings["threshold"] = 0.9
+    graph.nodes["cross_entropy_1"].settings.update(threshold=0.9, threshold_for="fixed")
     user.open_graph(graph, "rare.gradwire")
     runs = user.window.views.runs
     assert user.window.toolbar.status.text() == "Earlier runs are on the Runs tab"
