@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from ...nodes.data import Schema
 from ...nodes.declaration import NodeType
 from ...nodes.document import Graph
-from ...nodes.lowering import Analysis, LoweredNode
+from ...nodes.lowering import Analysis, LoweredNode, analyze_fitted
+from ..api.graphs import copy_of
+from ..api.steering.changes import changes
+from ..api.steering.relinking import with_data_of
 
 _DECISION = {"positive", "threshold", "threshold_for"}
 """A loss's settings that act on its results, and not on training."""
@@ -32,6 +36,16 @@ def _essence(node: LoweredNode) -> object:
     )
 
 
+def _take_marks(graph: Graph, canvas: Graph) -> None:
+    """Give a graph's nodes the marks and thresholds of those on the canvas that have the same ids and types."""
+    for name, node in list(graph.nodes.items()):
+        known = canvas.nodes.get(name)
+        if known and known.type == node.type:
+            settings = {key: value for key, value in node.settings.items() if key not in _DECISION}
+            settings |= {key: value for key, value in known.settings.items() if key in _DECISION}
+            graph.nodes[name] = replace(node, settings=settings, mark=known.mark)
+
+
 @dataclass(frozen=True)
 class Design:
     analysis: Analysis
@@ -51,6 +65,18 @@ class Design:
             if analysis.waiting or f"block:{name}" in used
         }
         return cls(analysis, (_contents(graph, needed), blocks, dict(graph.training)))
+
+    @classmethod
+    def of_stored(cls, graph: Graph, schema: Schema, canvas: Graph) -> Design:
+        """For a run that was read from disk. Training settings do not count, since it is not training."""
+        own = copy_of(with_data_of(graph, canvas))
+        own.training = dict(canvas.training)
+        _take_marks(own, canvas)
+        for name, block in own.registry.blocks.items():
+            if name in canvas.registry.blocks:
+                _take_marks(block.body, canvas.registry.blocks[name].body)
+        own = own if changes(own, canvas) else canvas
+        return cls.of(own, analyze_fitted(own, schema, training=True))
 
     @classmethod
     def unknown(cls, like: Analysis) -> Design:

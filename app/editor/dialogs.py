@@ -10,6 +10,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMessageBox, QWidget
 
 from ...engine.errors import GradwireError
+from ...nodes.document import graph_from_data
+from ...nodes.library import REGISTRY
 from ..api.outputs import protect_data
 from ..api.run_list import graphs_around
 from ..api.steering.run_folder import RunFolder
@@ -42,8 +44,11 @@ def _endangers_data(widget: QWidget, output: Path) -> bool:
     if window is None:
         return False
     graphs = [window.document.graph]
-    if run := window.trainer.run:
+    run = window.trainer.run
+    if run and run.folder:
         graphs += graphs_around(RunFolder.leniently(run.folder))
+    elif run and run.stored:
+        graphs.append(graph_from_data(run.stored.graph, REGISTRY))
     try:
         protect_data(output, *graphs)
     except GradwireError as error:

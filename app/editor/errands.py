@@ -41,6 +41,9 @@ class Errands(QObject):
         self._exports[model] = file, then
         self.save_model(model, best=True)
 
+    def is_for_export(self, model: Path) -> bool:
+        return model in self._exports
+
     def predict(self, command: messages.Predict) -> None:
         self._send(command)
         self.predictions.append(command.output)

@@ -105,9 +105,9 @@ class Exporter:
         if (chosen := ask_choice(_DATA_QUESTIONS[to], ["Without the data", "With the data"])) is None:
             return None
         options = ["--with-data" if chosen else "--no-data"]
-        if to == "report" and run:
+        if to == "report" and run and run.folder:
             options.append(f"--run={run.folder}")
-        elif to == "report" and (latest := self._latest_run(diverged_too=True)):
+        elif to == "report" and not run and (latest := self._latest_run(diverged_too=True)):
             options.append(f"--run={latest.path}")
         return tuple(options)
 
@@ -156,10 +156,10 @@ class Exporter:
             document.exports.submit(path, work, partial(self._tell, path, weights))
 
         if is_live:
-            opened = self._trainer.run.opened if self._trainer.run else ""
+            viewed = self._trainer.stored
 
             def start_with(step: int) -> None:
-                start(f", with the weights of {opened if opened and not step else f'step {step:,}'}.{differs}")
+                start(f", with the weights of {viewed.title if viewed else f'step {step:,}'}.{differs}")
 
             self._trainer.errands.save_for_export(subject, path, start_with)
         else:

@@ -20,13 +20,13 @@ from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.importing import ONNX_SUFFIX, awaits_data, start_from
 from ..api.models import MODEL_SUFFIX, open_subject
 from ..api.starters import new
-from ..api.steering.run_folder import RunFolder
 from .dialogs import DATA_PATTERN, ask_choice, ask_path
 from .document import Document
+from .dropping import DroppedData
 from .importing import NEXT_STEP, Importer
-from .opened_model import OpenedModel
 from .own_runs import has_runs
 from .starters import Starters
+from .stored_work import StoredWork
 from .trainer import Trainer
 
 if TYPE_CHECKING:
@@ -38,12 +38,18 @@ class Files:
         self._window, self._document, self._trainer = window, document, trainer
         self.starters = Starters(document, self.may_leave, self._complain)
         self.importer = Importer(window, self._complain)
-        self._opened = OpenedModel(document, trainer)
+        self.stored_work = StoredWork(document, trainer)
+        self._dropped = DroppedData(document, trainer, self._predict, self.starters.start_from)
+        trainer.may_drop_run = self._may_drop_run
 
     @property
     def opened_model(self) -> Path | None:
         """The model, or the bundle with weights, whose graph the document began as."""
-        return self._opened.path
+        return self.stored_work.model
+
+    @property
+    def _is_trained(self) -> bool:
+        return self._trainer.has_weights or self.opened_model is not None
 
     def _complain(self, text: str) -> None:
         self._message(text, QMessageBox.StandardButton.Ok)
@@ -60,14 +66,28 @@ class Files:
         return answer
 
     def may_leave(self) -> bool:
-        """Offer to save unsaved changes. False if the user would rather stay."""
-        if self._document.history.isClean():
+        """Offer to save unsaved changes and trained weights. False if the user would rather stay."""
+        if not self._may_drop_run():
+            return False
+        name = self._document.name
+        if self._window.has_unsaved_training():
+            question = f"“{name}” has been trained, and is not saved. Save it with its weights and curves?"
+        elif not self._document.history.isClean():
+            question = f"Save the changes to {name}?"
+        else:
             return True
         button = QMessageBox.StandardButton
-        answer = self._message(
-            f"Save the changes to {self._document.name}?", button.Save | button.Discard | button.Cancel
-        )
+        answer = self._message(question, button.Save | button.Discard | button.Cancel)
         return self.save() if answer == button.Save else answer == button.Discard
+
+    def _may_drop_run(self) -> bool:
+        if not self._trainer.weights_only_in_memory:
+            return True
+        question = "The run's folder could not be written, so its weights are only in this window."
+        chosen = ask_choice(question, ["Save the model…", "Discard the weights"], careful=True)
+        if chosen == 0:
+            self.save_model(best=True)  # That may fail too, so the user goes on once it has succeeded.
+        return chosen == 1
 
     def new(self, template: str | None = None) -> None:
         if self.may_leave():
@@ -95,7 +115,7 @@ class Files:
             notice = "Several things were dropped. Put those that belong together in a folder, and drop that."
         elif not is_image(path.name):
             self.take(path)
-        elif self._trainer.run or self.opened_model:
+        elif self._is_trained:
             self._predict(path)
         else:
             notice = "One image is too little to learn from. Drop a folder that has a folder for each class."
@@ -108,7 +128,7 @@ class Files:
             if path.suffix.lower() == ONNX_SUFFIX:
                 self.importer.open(path, beside=beside)
             elif path.suffix not in (GRAPH_SUFFIX, MODEL_SUFFIX) and not is_bundle(path):
-                (self.importer.give_data if awaits_data(self._document.graph) else self.starters.start_from)(path)
+                self._take_data(path)
             elif holder := self._window.desk.showing(path):
                 holder.show_workbench()
                 holder.come_forward()
@@ -120,6 +140,14 @@ class Files:
                 self.load(path)
         except GradwireError as error:
             self._message(str(error), QMessageBox.StandardButton.Ok)
+
+    def _take_data(self, path: Path) -> None:
+        if awaits_data(self._document.graph):
+            self.importer.give_data(path)
+        elif self._is_trained and self._window.working:
+            self._dropped.offer(path)
+        else:
+            self.starters.start_from(path)
 
     def load(self, path: Path) -> None:
         if path.suffix.lower() == ONNX_SUFFIX:
@@ -139,7 +167,7 @@ class Files:
         elif owner:
             self._document.informed.emit(f"This is the {owner}'s graph, as a new document.")
             if of_model:
-                self._opened.begin(path)
+                self.stored_work.open_model(path)
 
     def open(self) -> None:
         suffixes = GRAPH_SUFFIX, MODEL_SUFFIX, BUNDLE_SUFFIX, ONNX_SUFFIX
@@ -158,6 +186,8 @@ class Files:
     def reload(self) -> None:
         """Take the graph's file as another program has left it."""
         document = self._document
+        if not self._may_drop_run():
+            return
         losses = ["drops your unsaved changes"] * self._window.has_unsaved_work()
         losses += ["stops the training"] * (self._trainer.active or self._window.conductor.active)
         if losses and ask_choice(f"Reloading {' and '.join(losses)}.", ["Reload"], careful=True) is None:
@@ -192,7 +222,7 @@ class Files:
         return True
 
     def save_model(self, *, best: bool) -> None:
-        if self._trainer.run is None:
+        if not self._trainer.has_weights:
             self._refuse("There are no weights to save yet.")
             return
         start = self._folder / f"{self._document.name}{MODEL_SUFFIX}"
@@ -219,16 +249,15 @@ class Files:
                 self._predict(data, self._folder / f"{data.stem} forecast.csv", source.reading.sheet)
 
     def _can_predict(self) -> bool:
-        if self._trainer.run is None and self.opened_model is None:
+        if not self._is_trained:
             self._refuse("There is no model to predict with yet.")
             return False
         return True
 
     def _refuse(self, lack: str) -> None:
         """A graph that was trained on another day need not be trained again."""
-        if last := self._trainer.stranded:  # Reopening would be refused as well.
-            best = RunFolder.leniently(last.parents[1]).best_checkpoint()
-            self._document.refused.emit(f"{lack} To use the run's weights without its data, open {best}.")
+        if self.stored_work.searching:
+            self._document.refused.emit("The latest run is being opened. Try again in a moment.")
         elif has_runs(self._document.path):
             views = self._window.views
             views.left.show_page(views.runs)
@@ -239,4 +268,4 @@ class Files:
     def _predict(self, data: Path, start: Path | None = None, sheet: str = "") -> None:
         start = start or data.parent / f"{data.stem} predicted.csv"
         if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
-            self._trainer.predict(data, output, None if self._trainer.run else self.opened_model, sheet)
+            self._trainer.predict(data, output, None if self._trainer.has_weights else self.opened_model, sheet)

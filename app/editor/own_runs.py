@@ -1,4 +1,4 @@
-"""The runs of a window's graph that lie on disk: which to go on with, and which must follow the first save."""
+"""The runs of a window's graph that lie on disk: which to go on with, and which must follow a save."""
 
 from __future__ import annotations
 
@@ -7,10 +7,14 @@ from pathlib import Path
 
 from ...nodes import home
 from ..api.steering.run_folder import RunFolder
+from ..api.worker.messages import CopyRuns, MoveRuns
+
+CUT_SHORT = ("stopped", "interrupted", "failed")
+"""The states of a run that had steps left to take."""
 
 
 def _cut_short(folders: list[RunFolder]) -> RunFolder | None:
-    return next((one for one in folders[-1:] if one.state in ("stopped", "interrupted", "failed")), None)
+    return next((one for one in folders[-1:] if one.state in CUT_SHORT), None)
 
 
 def has_runs(graph: Path | None) -> bool:
@@ -23,6 +27,25 @@ class OwnRuns:
         """The latest run of a graph that has just been opened, if that was cut short, or one whose process died."""
         self.unsaved: list[Path] | None = None if path else []
         """Until the graph is first saved, the runs that it has had."""
+        self.folder = home.runs_folder(path)
+        self.busy_study: Path | None = None
+        self.has_learned = False
+        """Whether a run has trained since the window last saved a model."""
+
+    @property
+    def are_unsaved(self) -> bool:
+        """Whether there are trained weights that no file of the user's leads to."""
+        return self.has_learned and any(folder.exists() for folder in self.unsaved or ())
+
+    def follow_save(self, path: Path, *, with_present: bool) -> MoveRuns | CopyRuns | None:
+        """Say what must happen to the runs now that the graph has been saved. A graph that had a file keeps its own."""
+        before, unsaved = self.folder, self.unsaved
+        self.folder, self.unsaved = home.runs_folder(path), None
+        if self.folder.resolve() == before.resolve():
+            return None
+        if unsaved is None:
+            return CopyRuns(before, self.folder, self.busy_study)
+        return MoveRuns(unsaved, self.folder, with_present)
 
     def note_started(self, folder: Path) -> None:
         self.left_off = None
@@ -36,6 +59,7 @@ class OwnRuns:
     def recover(self, folders: Iterable[Path]) -> None:
         """Those that an untitled graph had before a crash."""
         self.unsaved = list(folders)
+        self.has_learned = bool(self.unsaved)
         self.left_off = _cut_short(list(map(RunFolder.leniently, self.unsaved)))
 
     def follow_move(self, moved: Mapping[Path, Path]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from enum import Enum, auto
-from pathlib import Path
 from typing import Any
 
 from ...engine.training import Metrics
@@ -14,6 +13,8 @@ from ..api.worker import messages
 
 class Phase(Enum):
     IDLE = auto()
+    OPENING = auto()
+    """A stored run or model is being read. Nothing trains, and Train may be pressed."""
     PREPARING = auto()
     RUNNING = auto()
     PAUSED = auto()
@@ -27,8 +28,6 @@ class RunState:
         self.trouble = ""
         self.broke_off = False
         """Whether the run failed while it was on, and has a checkpoint to resume from."""
-        self.stranded: Path | None = None
-        """The last checkpoint of a run that could not go on because its data has changed."""
         self.run: messages.Started | None = None
         self.plan: messages.Plan | None = None
         self.history = History()
@@ -47,6 +46,16 @@ class RunState:
     def active(self) -> bool:
         return self.phase in (Phase.PREPARING, Phase.RUNNING, Phase.PAUSED)
 
+    @property
+    def stored(self) -> messages.Stored | None:
+        """The run, if it was read from disk and has not trained since."""
+        return self.run.stored if self.run else None
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether the worker has weights, or will have by the time that it is asked for them."""
+        return self.run is not None or self.phase is Phase.OPENING
+
     def time_share(self, path: str) -> float:
         """Of a step, with all that lies within the node."""
         shares = self.examined.time_shares if self.examined else {}
@@ -56,6 +65,8 @@ class RunState:
         match event:
             case messages.Preparing(stage):
                 self.stage = stage
+            case messages.Opening(history):
+                self.history = history
             case messages.Started():
                 self.run, self.plan, self.history, self.edits = event, event.plan, event.history, event.edits
             case messages.Progress():
@@ -76,6 +87,5 @@ class RunState:
                 self.phase, self.result, self.trouble = Phase.ENDED, result, trouble
                 self.validation, self.validation_holds, self.findings = result["validation"], True, findings
             case messages.Failed(reason, has_weights):
-                self.stranded = event.stranded
                 self.broke_off |= self.active and self.run is not None
                 self.phase, self.trouble, self.run = Phase.ENDED, reason, self.run if has_weights else None

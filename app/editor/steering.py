@@ -5,12 +5,27 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...nodes.declaration import TrainingSettings
-from ...nodes.document import UNSET, AddNode, AddWire, Batch, Edit, Elsewhere, Graph, Node, Refusal, SetSetting, delete
+from ...nodes.document import (
+    UNSET,
+    AddNode,
+    AddWire,
+    Batch,
+    Edit,
+    Elsewhere,
+    Graph,
+    Node,
+    Refusal,
+    SetSetting,
+    delete,
+    graph_from_data,
+)
+from ...nodes.library import REGISTRY
 from ..api.diagnosing import Fix
 from ..api.steering import checkpoints
 from ..api.steering.changes import changes, chosen_since, summary
-from ..api.steering.relinking import with_data_of
+from ..api.steering.relinking import guesses, is_data_gone, relinked, with_data_of
 from ..api.steering.run_folder import RunFolder
+from ..api.worker.viewing import is_opened_model
 from ..wording import capitalized
 from .document import Document
 from .places import trail_to
@@ -20,12 +35,12 @@ from .trainer import Trainer
 def reopen(document: Document, trainer: Trainer, path: Path) -> None:
     with document.showing_refusal():
         folder = RunFolder(path)
-        if folder.state == "running":
-            raise Refusal(f"{folder.title.capitalize()} is training. Stop it first.")
+        if trainer.active and trainer.run and trainer.run.folder == folder.path:
+            raise Refusal(f"{capitalized(folder.title)} is training. Stop it first.")
         graph = checkpoints.latest(folder).graph()
         chosen = chosen_since(document.graph, graph)
-        trainer.reopen(path, graph, finished=folder.state == "finished")
-        if chosen:
+        cannot_train = folder.state in ("finished", "running") or is_data_gone(with_data_of(graph, document.graph))
+        if trainer.reopen(path, graph, view_only=cannot_train or is_opened_model(folder)) and chosen:
             edits = (SetSetting(key.rpartition(".")[0], key.rpartition(".")[2], value) for key, value in chosen.items())
             document.do("keep the threshold", Batch(tuple(edits)))
 
@@ -34,7 +49,7 @@ def _lags_behind(document: Document, trainer: Trainer, last: checkpoints.Checkpo
     """Whether the run has had edits that the canvas missed, and the canvas has had none of its own."""
     folder = last.folder
     edits = folder.edits()[: last.edits()]
-    if trainer.run:
+    if trainer.run and not trainer.stored:
         return len(edits) > trainer.edits and not trainer.outdated
     if not edits or not document.history.isClean() or not document.path or not document.path.exists():
         return False
@@ -45,7 +60,7 @@ def _lags_behind(document: Document, trainer: Trainer, last: checkpoints.Checkpo
 
 
 def _last_checkpoint(trainer: Trainer) -> checkpoints.Checkpoint:
-    if trainer.run:
+    if trainer.run and trainer.run.folder:
         path, started = trainer.run.folder, trainer.run.started
     elif trainer.left_off:
         path, started = trainer.left_off.path, trainer.left_off.record.get("started", "")
@@ -58,18 +73,31 @@ def _last_checkpoint(trainer: Trainer) -> checkpoints.Checkpoint:
     return checkpoints.latest(folder)
 
 
+def _reading_as(graph: Graph, canvas: Graph) -> Graph:
+    """Give a run's or a model's graph the data paths of the canvas, since its own may lead to anything by now."""
+    return relinked(graph, next(guesses(graph, canvas, ())))
+
+
 def go_on(document: Document, trainer: Trainer) -> None:
     """With the run that has ended, or else with the one that the graph's last window left."""
     if trainer.active:
         return
     with document.showing_refusal():
+        if trainer.moving:
+            raise Refusal("The runs are still being copied to where the graph was saved. Try again in a moment.")
+        if trainer.stored and trainer.stored.model:
+            if trainer.is_sound():
+                own = graph_from_data(trainer.stored.graph, REGISTRY)
+                trainer.go_on_from_model(trainer.stored.model, _reading_as(own, document.graph))
+            return
         last, before = _last_checkpoint(trainer), document.history.index()
         folder, graph, notices = last.folder, with_data_of(last.graph(), document.graph), []
         followed = trainer.run is not None and trainer.edits == last.edits()
-        if not followed and changes(graph, document.graph):
+        if (trainer.stored or not followed) and changes(graph, document.graph):
             if _lags_behind(document, trainer, last):
                 notices.append(f"{capitalized(folder.title)} was edited since, and the canvas now has its graph.")
                 trainer.show_graph(graph)
+                followed = False
             else:
                 edit = summary(changes(graph, document.graph))
                 notices.append(f"{capitalized(folder.title)} goes on with the graph on the canvas: {edit}.")
@@ -88,12 +116,13 @@ def go_on(document: Document, trainer: Trainer) -> None:
             if notices:
                 document.informed.emit(f"{capitalized(folder.title)} could not go on.")
 
-        trainer.go_on(folder.path, graph, followed=followed, take_back=take_back)
+        trainer.go_on(folder.path, _reading_as(graph, document.graph), followed=followed, take_back=take_back)
 
 
 def rewind(document: Document, trainer: Trainer, point: checkpoints.Checkpoint) -> None:
     with document.showing_refusal():
-        trainer.reopen(point, point.graph())
+        if not trainer.reopen(point, point.graph()):
+            return
         document.informed.emit(f"Back at step {point.step:,}, as a new branch. Change what you like, and press Resume.")
 
 
@@ -104,7 +133,7 @@ def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
 
 
 def _rewind_lower(document: Document, trainer: Trainer, fix: Fix) -> None:
-    assert trainer.run is not None
+    assert trainer.run is not None and trainer.run.folder is not None
     folder = RunFolder(trainer.run.folder)
     best = folder.checkpoint("best")
     point = (
@@ -112,7 +141,9 @@ def _rewind_lower(document: Document, trainer: Trainer, fix: Fix) -> None:
         if best.exists()
         else checkpoints.nearest(folder, folder.record["steps"])
     )
-    trainer.reopen(point, graph := point.graph())
+    graph = point.graph()
+    if not trainer.reopen(point, graph):
+        return
     rate = min(fix.settings["training"]["learning_rate"], TrainingSettings.parse(graph.training).learning_rate / 2)
     document.configure(None, {"learning_rate": rate})
     trainer.proceed()

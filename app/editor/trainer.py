@@ -10,15 +10,17 @@ from typing import Any, Literal
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from ...engine.errors import GradwireError
 from ...nodes import home
-from ...nodes.document import Graph, graph_to_data
+from ...nodes.document import Graph, graph_from_data, graph_to_data
+from ...nodes.library import REGISTRY
 from ..api.steering.changes import becoming, changes
 from ..api.steering.checkpoints import Checkpoint
-from ..api.steering.moving import move_all
 from ..api.steering.relinking import with_data_of
 from ..api.steering.run_folder import RunFolder
 from ..api.weights.hub import DOWNLOADING
 from ..api.worker import Worker, messages
+from ..api.worker.relocating import take_along
 from .designs import Design
 from .document import Document
 from .errands import Errands, News
@@ -37,6 +39,8 @@ SPEEDS = {
     },
 }
 
+_IfRefused = Callable[[messages.Failed], None]
+
 
 class Trainer(QObject, RunState):
     changed = Signal()
@@ -47,8 +51,8 @@ class Trainer(QObject, RunState):
     decided = Signal()
     """A loss's positive class or threshold has changed in the run."""
     experimented = Signal(object)
-    moved = Signal()
-    """Runs have followed the graph to where it was saved."""
+    moved = Signal(object)
+    """Runs have followed the graph to where it was saved. It gives their new folders by their old ones."""
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
@@ -64,9 +68,13 @@ class Trainer(QObject, RunState):
         """Whether edits reach a run that is on."""
         self.watch = messages.Watch()
         self.own_runs = OwnRuns(document.path)
+        self.moving: list[messages.MoveRuns | messages.CopyRuns] = []
+        """What the worker has yet to take along."""
+        self.may_drop_run: Callable[[], bool] = lambda: True
+        """Asks the user, if another run would take the place of weights that are nowhere else."""
         self._experimenting = False
-        self._take_back: Callable[[], None] | None
-        """What undoes the preparations for going on, until the run has done so."""
+        self._if_refused: _IfRefused | None
+        """What to do if an earlier run cannot go on, until it has done so."""
         self._clear(Phase.IDLE)
         self._timer = QTimer(self, interval=30)
         self._timer.timeout.connect(self._poll)
@@ -78,7 +86,10 @@ class Trainer(QObject, RunState):
     def _clear(self, phase: Phase, trained: Design | None = None, *, same_run: bool = False) -> None:
         curves = (self.history, self.plan) if same_run else None
         self._reset(phase)
-        self._take_back = None
+        self._if_refused = None
+        self.shows_latest = False
+        """Whether the run is the one that came back with the graph, and not one that the user has chosen."""
+        self._model_saved = False
         if curves:  # They stay in view while it starts, and also if it cannot.
             self.history, self.plan = curves
         self._following = Following(trained or self._present())
@@ -95,6 +106,12 @@ class Trainer(QObject, RunState):
     @property
     def left_off(self) -> RunFolder | None:
         return self.own_runs.left_off
+
+    @property
+    def weights_only_in_memory(self) -> bool:
+        """Whether the run has ended, and neither its folder nor any other file has taken its weights."""
+        result = self.result or {}
+        return "unsaved" in result and "rescued" not in result and not self._model_saved
 
     @property
     def sample(self) -> int:
@@ -114,6 +131,10 @@ class Trainer(QObject, RunState):
             return ""
         if not (self.active or self.run or self.broke_off):  # It never started, so there is nothing to compare with.
             return ""
+        if stored := self.stored:
+            return (
+                f"The graph differs from that of {stored.title}. Go on takes its weights along, and Train starts anew."
+            )
         if not self.active:
             return "The graph has changed since this run. Go on takes its weights along, and Train starts anew."
         if not self.live and not self._following.reopened:
@@ -124,6 +145,8 @@ class Trainer(QObject, RunState):
 
     def in_run(self, node: str) -> bool:
         """Whether the run has this node as it now stands on the canvas."""
+        if self.stored and not self.outdated:  # Without its data, the canvas knows nothing of its nodes.
+            return node in self._following.trained.analysis.nodes
         return self._following.trained.has(node, self._document.analysis)
 
     def warm_up(self) -> Worker:
@@ -176,29 +199,33 @@ class Trainer(QObject, RunState):
     def _launch(self, command: messages.Start | messages.Reopen, paused: bool, trained: Design | None = None) -> None:
         """`trained` is given for the run in view, if that is to go on."""
         self._start_paused = paused
-        if self.scheduler and isinstance(command, messages.Reopen):
+        if self.scheduler and (isinstance(command, messages.Reopen) or command.model):
             self._document.informed.emit("This run goes on here. The cluster takes new runs only.")
         self.warm_up().send(command)
         self._clear(Phase.PREPARING, trained, same_run=trained is not None)
         self._follow_selection()
 
-    def restart(self, paused: bool = False, weights: Path | None = None) -> bool:
+    def restart(self, paused: bool = False) -> bool:
+        if not self.may_drop_run():
+            return False
         document, phase, self.phase = self._document, self.phase, Phase.IDLE  # The old run gets no more edits.
         if sound := self.is_sound():
-            if not weights:  # They may not fit, and then their run must stay within reach.
-                self.own_runs.left_off = None
+            self.own_runs.left_off = None
             graph, runs = graph_to_data(document.graph), home.runs_folder(document.path)
-            scheduler = None if weights else self.scheduler
-            self._launch(messages.Start(graph, runs, self.device, paused, scheduler, weights), paused)
+            self._launch(messages.Start(graph, runs, self.device, paused, self.scheduler), paused)
         else:
             self._enter(phase)
         return sound
 
-    def open_model(self, path: Path) -> None:
-        """Take up the weights of a model that has the graph on the canvas, as a run that has ended."""
-        graph, runs = graph_to_data(self._document.graph), home.runs_folder(self._document.path)
-        self._launch(messages.Start(graph, runs, self.device, paused=True, model=path), True)
-        self._send(messages.Stop())
+    def view(self, source: Path, *, as_latest: bool = False) -> None:
+        """Show a stored run or model as a run that has ended. Nothing is written, and its data may be gone."""
+        self.warm_up().send(messages.View(source, graph_to_data(self._document.graph), self.device))
+        self._clear(Phase.OPENING)
+        self.shows_latest = as_latest
+        self._follow_selection()
+
+    def find_data(self) -> None:
+        self._send(messages.FindData(graph_to_data(self._document.graph)))
 
     def show_graph(self, graph: Graph) -> None:
         """Put a run's graph on the canvas, as one undo step."""
@@ -207,39 +234,63 @@ class Trainer(QObject, RunState):
             document.go("")
             document.do("go back to a run's graph", becoming(document.graph, graph))
 
-    def reopen(self, source: Path | Checkpoint, graph: Graph, *, finished: bool = False) -> None:
-        """Take up a run, paused. The canvas gets its `graph`."""
+    def reopen(self, source: Path | Checkpoint, graph: Graph, *, view_only: bool = False) -> bool:
+        """Take up a run, paused. The canvas gets its `graph`. False if the user would rather keep the present run."""
+        if not self.may_drop_run():
+            return False
         self.phase = Phase.IDLE
         self.show_graph(graph := with_data_of(graph, self._document.graph))
-        self._take_up(source, graph)
-        if finished:
-            self._send(messages.Stop())
+        if view_only and isinstance(source, Path):
+            self.view(source)
+        else:
+            self._take_up(source, graph)
+        return True
 
     def go_on(self, folder: Path, own: Graph, *, followed: bool, take_back: Callable[[], None]) -> None:
         """With the graph on the canvas. `followed` says whether the run's `own` is the one that it last had here.
 
-        `take_back` is called if the run cannot go on.
+        `take_back` is called if the run cannot go on. If that is for other data, its weights go on in a new run.
         """
+
+        def if_refused(failure: messages.Failed) -> None:
+            take_back()
+            if failure.stranded:
+                self.go_on_from_model(failure.stranded, own, followed=followed and self.run is not None)
+                title = RunFolder.leniently(folder).title
+                self._document.informed.emit(f"This is other data than {title} had, so its weights go on in a new run.")
+
+        self.own_runs.note_left(folder)  # If it cannot start, it can be tried again.
+        self._go_on(messages.Reopen(folder, self.device, graph_to_data(own)), followed, if_refused)
+
+    def go_on_from_model(self, model: Path, own: Graph, *, followed: bool = True) -> None:
+        """In a new run, which begins with the model's `own` graph and takes the canvas's as an edit."""
+        start = messages.Start(graph_to_data(own), self.own_runs.folder, self.device, paused=True, model=model)
+        self._go_on(start, followed, lambda failure: None)
+
+    def _go_on(self, command: messages.Start | messages.Reopen, followed: bool, if_refused: _IfRefused) -> None:
         # Under a new key the graph is offered even if it is the same, which is what ends early stopping.
         following, known = self._following, replace(self._following.trained, key=object())
-        self.own_runs.note_left(folder)  # If it cannot start, as when its data has changed, it can be tried again.
-        self._take_up(folder, own, known if followed else Design.unknown(self._document.analysis))
+        self._launch(command, True, known if followed else Design.unknown(self._document.analysis))
 
-        def as_before() -> None:
+        def as_before(failure: messages.Failed) -> None:
             if self.run:  # The worker has kept it.
                 self._following = following
-            take_back()
+            if_refused(failure)
 
-        self._take_back = as_before
+        self._if_refused = as_before
         self.proceed()
 
-    def _take_up(self, source: Path | Checkpoint, own: Graph, trained: Design | None = None) -> None:
-        self._launch(messages.Reopen(source, self.device, graph_to_data(own)), True, trained)
+    def _take_up(self, source: Path | Checkpoint, own: Graph) -> None:
+        folder = source if isinstance(source, Path) else source.folder.path
+        self._launch(messages.Reopen(source, self.device, graph_to_data(own)), True)
         self._following.reopened = True
+        self._if_refused = lambda failure: self.view(folder)  # Its weights can be used all the same.
 
     def proceed(self) -> None:
-        """Let a reopened run go on, with the graph on the canvas."""
-        self._start_paused, self._following.held = False, True
+        """Let a paused run go on, with the graph on the canvas, even if live editing is off."""
+        self._start_paused, self._following.held, self._following.reopened = False, True, True
+        if self.phase is Phase.PAUSED:
+            self.phase = Phase.RUNNING
         self._follow_document()
 
     def experiment(self, kind: Literal["rate", "batch"] | None) -> None:
@@ -287,7 +338,8 @@ class Trainer(QObject, RunState):
         self._timer.stop()
         self.errands.cancel_all()  # Or they would use up the time in which the run keeps a checkpoint.
         if self._worker and self._worker.alive:
-            self._worker.close(at_once=self.phase is Phase.PREPARING or not self._worker.has_run)
+            self._worker.close(at_once=self.phase is Phase.PREPARING or not self._worker.has_written)
+        self._finish_moves()
 
     def _enter(self, phase: Phase) -> None:
         self.phase = phase
@@ -298,26 +350,34 @@ class Trainer(QObject, RunState):
         self.forget()
 
     def _follow_save(self) -> None:
-        """At the first save, the graph's runs move to the folder beside it."""
-        unsaved, parent = self.own_runs.unsaved, home.runs_folder(self._document.path)
-        self.own_runs.unsaved = None
-        if unsaved is None or parent == home.runs_folder(None):
+        """The graph's runs go along to where it has been saved."""
+        path = self._document.path
+        command = self.own_runs.follow_save(path, with_present=self.phase is not Phase.IDLE) if path else None
+        if command is None:
             return
-        if self._worker and self._worker.alive and self._worker.has_run:
-            self._send(messages.MoveRuns(unsaved, parent, self.phase is not Phase.IDLE))
+        self.moving.append(command)
+        if self._worker and self._worker.alive:
+            self._send(command)
         else:
-            self._take_moved(messages.Moved(*move_all(unsaved, parent)))
+            self._finish_moves()
+
+    def _finish_moves(self) -> None:
+        """Do here what no worker is left to do. What it has done already is not done again."""
+        while self.moving:
+            _, moved, trouble = take_along(self.moving[0], None, training=False)
+            self._take_moved(messages.Moved(moved, trouble))
 
     def _take_moved(self, event: messages.Moved) -> None:
+        del self.moving[:1]
         if self.run and self.run.folder in event.folders:
             self.run = replace(self.run, folder=event.folders[self.run.folder])
         self.own_runs.follow_move(event.folders)
         if event.trouble:
             self._document.refused.emit(event.trouble)
-        self.moved.emit()
+        self.moved.emit(event.folders)
 
     def forget(self) -> None:
-        if self.active and self.run:
+        if self.active and self.run and self.run.folder:
             self._document.informed.emit(f"The run was stopped. Its weights are kept in {self.run.folder}.")
         self.stop()
         self.watch = messages.Watch(pages=self.watch.pages)
@@ -353,14 +413,17 @@ class Trainer(QObject, RunState):
         self.changed.emit()
 
     def _poll(self) -> None:
-        events = self._worker.poll() if self._worker else []
-        for event in events:
+        has_news = False
+        for event in self._worker.events() if self._worker else ():
+            has_news = True
             if isinstance(event, messages.Failed) and event.details:
                 logging.getLogger(__name__).warning("%s\n%s", event.reason, event.details)
             if isinstance(event, messages.Failed) and self._worker and not self._worker.alive:
                 self._give_up_errands(event)
             elif isinstance(event, messages.Failed):
                 self.errands.forget_predictions()
+            if isinstance(event, messages.Saved) and not self.active and not self.errands.is_for_export(event.path):
+                self.own_runs.has_learned, self._model_saved = False, True
             if isinstance(event, News):
                 self.errands.take(event)
             elif isinstance(event, messages.Moved):
@@ -373,25 +436,29 @@ class Trainer(QObject, RunState):
             elif self.phase is not Phase.IDLE:
                 self._take(event)
                 self.received.emit(event)
-        if events:
+        if has_news:
             self.changed.emit()
 
     def _take(self, event: messages.Event) -> None:
-        if isinstance(event, messages.Failed) and self.run and not event.has_weights:
+        if isinstance(event, messages.Failed) and self.run and self.run.folder and not event.has_weights:
             self.own_runs.note_left(self.run.folder)
         self._note(event)
         if isinstance(event, messages.Progress | messages.Edited | messages.Failed):
-            take_back, self._take_back = self._take_back, None
-            if take_back and isinstance(event, messages.Failed) and not self.broke_off:
-                take_back()
+            if_refused, self._if_refused = self._if_refused, None
+            if if_refused and isinstance(event, messages.Failed) and not self.broke_off:
+                if_refused(event)
         match event:
             case messages.Preparing(stage) if self.phase is not Phase.PREPARING and stage.startswith(DOWNLOADING):
                 self._document.informed.emit(stage)
-            case messages.Started():
+            case messages.Progress():
+                self.own_runs.has_learned = True
+            case messages.Started(stored=messages.Stored() as stored):
+                self._follow_stored(stored)
+            case messages.Started(folder=Path() as folder):
                 self.phase = Phase.PAUSED if self._start_paused else Phase.RUNNING
                 if event.start:
                     self._document.informed.emit(event.start)
-                self.own_runs.note_started(event.folder)
+                self.own_runs.note_started(folder)
                 self._follow_document()
             case messages.Edited() | messages.NotEdited():
                 self._following.settle(event)
@@ -402,8 +469,18 @@ class Trainer(QObject, RunState):
                 if findings[0].node:
                     self._document.reveal(findings[0].node)
                 self._document.refused.emit(trouble)
-            case messages.Failed(reason) if not self.broke_off and not self.stranded:  # Else a banner has it.
+            case messages.Failed(reason) if not self.broke_off and not self.active:  # A banner has it, or it went on.
                 self._document.refused.emit(reason)
+
+    def _follow_stored(self, stored: messages.Stored) -> None:
+        canvas = self._document.graph
+        try:
+            design = Design.of_stored(graph_from_data(stored.graph, REGISTRY), stored.schema, canvas)
+        except GradwireError:  # The canvas has training settings or thresholds that do not suit that graph.
+            design = Design.unknown(self._document.analysis)
+        self._following = Following(design)
+        self._follow_document()
+        self._follow_selection()
 
     def _give_up_errands(self, failure: messages.Failed) -> None:
         """Nothing may go on waiting for a process that is gone."""
@@ -411,3 +488,4 @@ class Trainer(QObject, RunState):
             self._experimenting = False
             self.experimented.emit({"verdict": failure.reason, "losses": [], "done": 1.0})
         self.errands.give_up()
+        self._finish_moves()

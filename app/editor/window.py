@@ -254,15 +254,21 @@ class Window(QMainWindow):
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
             self.original.look()
             self.document.reanalyze()
+            self.files.stored_work.refresh()
         super().changeEvent(event)
 
     def has_unsaved_work(self) -> bool:
         self.canvas.setFocus()  # What is half typed in a field counts.
         return not self.document.history.isClean()
 
+    def has_unsaved_training(self) -> bool:
+        """Whether an untitled graph has runs or studies, to which only saving it keeps the way."""
+        return self.trainer.own_runs.are_unsaved or self.conductor.has_unsaved_study
+
     def may_close(self) -> bool:
         """Asks, from the front, if that would lose anything."""
-        if not (self.has_unsaved_work() or self.trainer.errands.unfinished):
+        has_unsaved_weights = self.has_unsaved_training() or self.trainer.weights_only_in_memory
+        if not (self.has_unsaved_work() or has_unsaved_weights or self.trainer.errands.unfinished):
             return True
         self.come_forward()
         return may_give_up_exports(self) and self.files.may_leave()
@@ -290,5 +296,6 @@ class Window(QMainWindow):
         self.document.history.blockSignals(True)
         self.trainer.blockSignals(True)
         self.document.stop()
+        self.files.stored_work.stop()
         self.conductor.close()
         self.trainer.close()

@@ -12,9 +12,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from ....nodes.data.schema import Pixels
+
 Strokes = Sequence[Sequence[tuple[float, float]]]
 
 _FINE_SIDE = 168
+_SMALL_SIDE = 16
+"""Up to this size, images leave no margin around their figures."""
 _PEN_SHARES = (0.04, 0.06, 0.08, 0.1, 0.13, 0.16, 0.2, 0.25, 0.3, 0.35)
 """Of the drawing's height."""
 
@@ -72,6 +76,24 @@ class Hand:
         least = float(np.percentile(inks.sum(axis=(1, 2)), 20))
         on_paper = _is_plain((grey - paper) / (ink - paper or 1)) and not np.ptp(images, axis=3).any()
         return cls(images.shape[1:], paper, ink, extent, centre, float(thickness), least, on_paper)
+
+    @classmethod
+    def assumed(cls, step: Pixels) -> Hand:
+        """Without the images, from their mean and deviation alone: centred figures, as in sets of digits."""
+        shape, size = step.shape, np.array(step.shape[:2], float)
+        background = 0 if step.mean < step.white / 2 else step.white
+        mean_ink = max(abs(step.mean - background), 1e-6)
+        # Pixels that are either paper or ink would have this contrast. Soft edges make the real one a little higher.
+        contrast = min(1.25 * (mean_ink + step.scale**2 / mean_ink), step.white)
+        levels = background, background - contrast if background else contrast
+        paper, ink = ((level - step.mean) / step.scale for level in levels)
+        coverage = mean_ink / contrast
+        extent = size * ((1, 0.75) if size.max() <= _SMALL_SIDE else (0.72, 0.6))
+        total_ink = coverage * float(size.prod())
+        # The strokes of a digit are about twice as long as it is high.
+        thickness = float(min(total_ink / (2 * extent[0]), 0.2 * extent[0]))
+        on_paper = shape[2] == 1 and coverage < 1 / 3
+        return cls(shape, paper, ink, extent, size / 2, thickness, 0.85 * total_ink * on_paper, on_paper)
 
     @property
     def _fine(self) -> int:

@@ -19,6 +19,7 @@ from ....nodes.declaration import IMAGE
 from ..evaluation import names_of
 from .lens import Arrays, Lens
 from .pictures import Picture
+from .placeholder import is_placeholder
 from .trying import Sample
 
 _SHUFFLED_ROWS, _MOST_COLUMNS, _MOST_WORDS = 512, 200, 120
@@ -116,6 +117,6 @@ def explanations(lens: Lens, selected: str | None) -> dict[str, Callable[[Sample
         found[GRAD_CAM] = partial(_grad_cam, lens, loss, selected if selected in maps else last[-1], images)
     if text := next((field for field in inputs if field.tokens), None):
         found[SALIENCY] = partial(_saliency, lens, loss, text.port)
-    if sum(len(field.steps) for field in inputs) > 1:
+    if sum(len(field.steps) for field in inputs) > 1 and not is_placeholder(lens.rig.data):
         found[COLUMNS] = partial(_importance, lens, loss)
     return found

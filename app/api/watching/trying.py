@@ -21,6 +21,7 @@ from ....nodes.data.schema import AnyStep, Date, Number, OneHot, Pixels
 from ....nodes.data.steps import UNKNOWN, Coded, encode, lengths_of, tokens
 from ....nodes.data.tables.dates import parse_dates
 from .drawing import Hand, Strokes
+from .placeholder import is_placeholder
 
 _STUDIED_IMAGES, _SKETCH_SIDE = 200, 336
 _UNUSUAL, _OVERFLOWING = 10, 1e9
@@ -114,6 +115,8 @@ class Encoder:
     @cached_property
     def _hand(self) -> Hand:
         assert self._images is not None
+        if is_placeholder(self._data) and (step := self._images.pixels):
+            return Hand.assumed(step)
         rows = draws.permutation(0, "hand", len(self._data.train))[:_STUDIED_IMAGES]
         return Hand.of(self._data.train.take(rows)[self._images.port])
 
@@ -143,10 +146,12 @@ class Encoder:
         """A validation row, with what the attempt changes."""
         samples, inputs, remark = self._data.validation, self._data.schema.inputs, ""
         batch, text = samples.take(np.array([row])), next((one for one in inputs if one.tokens), None)
-        if not attempt and not text:
+        only_cells = is_placeholder(self._data)  # A placeholder's cells are not encoded yet.
+        if not attempt and not text and not only_cells:
             return Sample(batch)
         attempt = attempt or Attempt()
         cells = samples.card(row).facts | dict(attempt.cells)
+        changed = cells if only_cells else attempt.cells
         if attempt.cells and all(one.tokens and not cells[one.column].strip() for one in inputs):
             raise GradwireError("Type some text to see a prediction.")
         for one in inputs:
@@ -155,7 +160,7 @@ class Encoder:
                 batch[one.port], remark = self._photo(attempt.file, one, dtype)
             elif one is self._images and attempt.strokes is not None:
                 batch[one.port] = self._hand.draw([stroke for stroke in attempt.strokes if stroke]).astype(dtype)[None]
-            elif not one.pixels and any(step.column in attempt.cells for step in one.steps):
+            elif not one.pixels and any(step.column in changed for step in one.steps):
                 columns = {step.column: _column(step, cells[step.column]) for step in one.steps}
                 batch[one.port] = encode([step.model_dump() for step in one.steps], columns, dtype)
                 batch |= {f"{one.port}:lengths": lengths_of(batch[one.port])} if one.tokens else {}

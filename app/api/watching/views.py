@@ -22,6 +22,7 @@ from ..diagnosing.census import main_weights
 from ..evaluation import names_of
 from .lens import Arrays, Lens
 from .pictures import DETAIL, Picture, picture_of
+from .placeholder import is_placeholder
 from .trying import Sample
 
 _GRID, _POINTS, _GALLERY, _WORDS, _MATRIX_SIDE = 48, 300, 8, 80, 256
@@ -160,6 +161,8 @@ def _reconstructions(lens: Lens, path: str, port: str, sample: Sample) -> Pictur
 def _generated(lens: Lens, path: str, code: str | None, sample: Sample) -> Picture:
     """From the graph's own noise or, in place of the mean that the node `code` holds near 0, from normal draws."""
     batch, graph = _some(lens, 3 * _GALLERY), lens.network.graph.selecting({"": lens.output(path)})
+    if is_placeholder(lens.rig.data):
+        batch = {port: np.repeat(values, 3 * _GALLERY, axis=0) for port, values in batch.items()}
     if code:
         wire = lens.nodes[code].wires[0]
         mean, count = lens.network.values[wire.source][wire.source_port], len(next(iter(batch.values())))
@@ -181,7 +184,8 @@ def image_port(lens: Lens, path: str) -> str | None:
 def views_of(lens: Lens, path: str | None) -> dict[str, View | None]:
     """By title, the most telling first. None is the node's plain output."""
     inputs, head = lens.rig.data.schema.inputs, lens.network.head(lens.network.main_head)
-    planar = [field.shape for field in inputs] == [(2,)] and not inputs[0].tokens
+    has_rows = not is_placeholder(lens.rig.data)
+    planar = has_rows and [field.shape for field in inputs] == [(2,)] and not inputs[0].tokens
     whole: dict[str, View | None] = {"Boundary": partial(_boundary, lens, head)} if planar and head else {}
     if path is None or path not in lens.nodes:
         return whole
@@ -190,7 +194,7 @@ def views_of(lens: Lens, path: str | None) -> dict[str, View | None]:
     views: dict[str, View | None] = {}
     if (port := image_port(lens, path)) and any(lens.nodes[name].states for name in lens.upstream(path)):
         from_data = data in lens.upstream(path)
-        views |= {"Reconstructions": partial(_reconstructions, lens, path, port)} if from_data else {}
+        views |= {"Reconstructions": partial(_reconstructions, lens, path, port)} if from_data and has_rows else {}
         codes = [name for name in lens.rig.analysis.losses if lens.nodes[name].settings.name == "normal_kl"]
         codes = [name for name in codes if lens.nodes[name].wires[0].source in lens.upstream(path)]
         if codes or not from_data:
@@ -211,7 +215,7 @@ def views_of(lens: Lens, path: str | None) -> dict[str, View | None]:
             views[other.replace("_", " ").capitalize()] = partial(_port, lens, path, other)
     if node.settings.name == "embedding" and node.states:
         views["Tokens in 2-D"] = partial(_token_map, lens, path)
-    if wire.axes == FLAT and wire.tensor.dtype == "float" and node.outputs:
+    if has_rows and wire.axes == FLAT and wire.tensor.dtype == "float" and node.outputs:
         views |= {"Over the plane": partial(_over_the_plane, lens, path)} if planar else {}
         views["Samples in 2-D"] = partial(_sample_map, lens, path)
     return whole | views if path == data or not node.outputs else views | whole

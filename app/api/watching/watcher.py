@@ -19,6 +19,7 @@ from ..steering.rig import Rig
 from .explaining import COLUMNS, explanations
 from .lens import Arrays, Lens
 from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of, worded
+from .placeholder import is_placeholder
 from .trying import Attempt, Encoder, Sample
 from .views import image_port, views_of, weights_picture
 
@@ -69,6 +70,8 @@ class Activations:
     """Whether the prediction is made without the input."""
     best: bool = False
     """Whether the weights are the run's best, in place of its present ones."""
+    placeholder: bool = False
+    """Whether the training data is away, so that a typical sample is watched in place of a validation sample."""
 
 
 def _order(count: int) -> NDArray[np.intp]:
@@ -118,12 +121,12 @@ class Watcher:
                 return self._encoder.sample(row), str(error)
         return self._tried[1], ""
 
-    def _pictures(self, sample: Sample, own: bool) -> dict[str, Picture]:
+    def _pictures(self, sample: Sample, has_truth: bool) -> dict[str, Picture]:
         lens, pictures = self._lens, {}
         results = lens.run("all", partial(lens.network.graph.selecting, self._outputs), sample.batch)
         for name in lens.nodes:
             if head := self._heads.get(name):
-                pictures[name] = prediction_of(Outcome.of(head, results), lens.network.targets[head.name], not own)
+                pictures[name] = prediction_of(Outcome.of(head, results), lens.network.targets[head.name], has_truth)
             else:
                 (length,) = results.get(f":{name}", [None])
                 picture = picture_of(lens.type(name), results[name][0, :length], name in self._images)
@@ -140,7 +143,9 @@ class Watcher:
         lens, node, place = self._lens, watch.node, watch.sample % len(self._order)
         sample, trouble = self._sample(watch, row := int(self._order[place]))
         batch, own = sample.batch, watch.attempt is not None and not trouble
-        pictures, views = self._pictures(sample, own), views_of(lens, node)
+        placeholder = is_placeholder(lens.rig.data)
+        has_truth = not own and not placeholder
+        pictures, views = self._pictures(sample, has_truth), views_of(lens, node)
         ways = explanations(lens, watch.layer)
         views |= {title: way for title, way in ways.items() if title != COLUMNS and node in pictures}
         view = watch.view if watch.view in views else next(iter(views), "")
@@ -174,7 +179,7 @@ class Watcher:
         return Activations(
             self._step,
             place,
-            "" if own else self._truth(batch, row),
+            self._truth(batch, row) if has_truth else "",
             thumbnails,
             node,
             detail,
@@ -183,6 +188,7 @@ class Watcher:
             attempt=watch.attempt,
             trouble=trouble,
             remark=sample.remark,
+            placeholder=placeholder,
             **more,
         )
 

@@ -7,7 +7,7 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import IO
 
@@ -15,17 +15,22 @@ from ...lifeline import GRACE_SECONDS, python_running
 from .channel import CLOSED, Channel
 from .messages import (
     Command,
+    CopyRuns,
     Event,
     Experimented,
     Failed,
     Moved,
+    MoveRuns,
     NotPredicted,
+    Predict,
     Predicted,
     Predicting,
     Refused,
     Reopen,
     Saved,
+    SaveModel,
     Start,
+    View,
 )
 
 _LOG_TAIL = 18_000
@@ -91,28 +96,29 @@ class Worker:
 
     def __init__(self) -> None:
         self.alive = True
+        self.has_written = False
+        """Whether it has been given anything to write, which it must be left to finish."""
         self._runs = 0
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.process, self._channel = spawn(f"{__package__}.relay", self._log)
 
-    @property
-    def has_run(self) -> bool:
-        return self._runs > 0
-
     def send(self, command: Command) -> None:
-        self._runs += isinstance(command, Start | Reopen)
+        self._runs += isinstance(command, Start | Reopen | View)
+        self.has_written |= isinstance(command, Start | Reopen | SaveModel | Predict | MoveRuns | CopyRuns)
         self._channel.send(command)
 
     def poll(self) -> list[Event]:
         """The events that have come since the last call, without those of runs that were replaced."""
-        events: list[Event] = []
+        return list(self.events())
+
+    def events(self) -> Iterator[Event]:
+        """As `poll`, one at a time. If the caller begins another run meanwhile, the old one's are dropped."""
         for message in self._channel.receive():
             if message is CLOSED:
                 if self.alive:
-                    events.append(self._obituary())
+                    yield self._obituary()
             elif message[0] == self._runs or isinstance(message[1], _OF_NO_RUN):
-                events.append(message[1])
-        return events
+                yield message[1]
 
     def _obituary(self) -> Failed:
         with suppress(subprocess.TimeoutExpired):

@@ -9,15 +9,14 @@ from numpy.typing import NDArray
 from ....engine.training import Outcome
 from ..evaluation import Evaluation
 from ..steering.run import Run
+from ..watching.placeholder import is_placeholder
 from .messages import Evaluate, Evaluated
 
 _LISTED = 60
-
-
-def opened_name(run: Run) -> str:
-    """Of the model whose weights and graph the run still has, if it was made to look into one."""
-    untouched = run.loop.step == 0 and run.loop.store.position.edits == 0
-    return str(run.folder.record.get("opened", "")) if untouched else ""
+_NO_DATA = (
+    "The data that these weights were trained on is missing or has changed. "
+    "Drop a file with labels on the window to score them on that."
+)
 
 
 class Judge:
@@ -27,11 +26,13 @@ class Judge:
 
     def answer(self, request: Evaluate) -> Evaluated:
         run, best = self._run, self._run.loop.best
+        if is_placeholder(run.rig.data):
+            return Evaluated(request, trouble=_NO_DATA)
         heads = {head.name: head for head in run.heads(best) if head.scored}
         if not heads:
             return Evaluated(request, trouble="No loss compares a prediction with the data's target.")
         # Test rows show only after the run, so that they cannot decide when to stop it.
-        is_over = run.state == "finished" or bool(opened_name(run))
+        is_over = run.state == "finished"
         parts = ("validation", "test") if run.rig.data.test and is_over else ("validation",)
         samples, step = run.rig.data.by_name[request.part], best.position.step if best else run.loop.step
         if (request.part, step) not in self._last:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from ..diagnosing import Census, Histogram
 from ..steering.run import Run
 from ..watching import Watch, Watcher
+from ..watching.placeholder import is_placeholder
 from .messages import Event, Examined
 
 _LOOK_SHARE = 0.025
@@ -78,7 +79,7 @@ class Lookout:
             cost = 0.0 if asked else time.monotonic() - began
             self._shown, self._look_due = self.watch, began + min(cost / _LOOK_SHARE, 10)
         stale = self._census is None or self._census.step != run.loop.step
-        if stale and (at_rest or began >= self._examine_due):
+        if stale and not is_placeholder(run.rig.data) and (at_rest or began >= self._examine_due):
             self._examine()
         if self._census and (self._census is not self._told or asked or at_rest):
             self._told = self._census

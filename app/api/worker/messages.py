@@ -9,6 +9,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from ....engine.training import Validated
+from ....nodes.data import Schema
 from ..diagnosing import Finding, Histogram
 from ..evaluation import Charts, Verdict
 from ..excerpt import Excerpt
@@ -44,6 +45,24 @@ class Reopen:
 
 
 @dataclass(frozen=True)
+class View:
+    """Use a stored run or model without training it or writing to it, ending any other run."""
+
+    source: Path
+    """A run's folder, a model or a bundle."""
+    graph: dict[str, Any]
+    """The one on the canvas, which may say where the data has moved and which thresholds were chosen."""
+    device: str = "auto"
+
+
+@dataclass(frozen=True)
+class FindData:
+    """If the stored run that is in view has no data, look for it again, also where this graph reads."""
+
+    graph: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Edit:
     """Go on with another graph. `before` and `after` are the nodes' marks, by path."""
 
@@ -59,6 +78,16 @@ class MoveRuns:
     folders: list[Path]
     runs_folder: Path
     present: bool
+
+
+@dataclass(frozen=True)
+class CopyRuns:
+    """The runs and studies of one folder of runs, to another. The run that was last begun goes on in its copy."""
+
+    source: Path
+    runs_folder: Path
+    busy_study: Path | None = None
+    """One that is under way. It is left out with its runs, and follows when it ends."""
 
 
 @dataclass(frozen=True)
@@ -146,7 +175,10 @@ Command = (
     | Stop
     | Reopen
     | Edit
+    | View
+    | FindData
     | MoveRuns
+    | CopyRuns
     | Experiment
     | SetPace
     | Watch
@@ -175,8 +207,29 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Opening:
+    """A stored run's curves, ahead of the rest, since its data may take long to read."""
+
+    history: History
+
+
+@dataclass(frozen=True)
+class Stored:
+    """About a run or a model that was read from disk, and has not trained since."""
+
+    title: str
+    state: str
+    graph: dict[str, Any]
+    schema: Schema
+    has_data: bool
+    model: Path | None
+    """If these are a model's weights and not a run's, the file from which a new run goes on."""
+
+
+@dataclass(frozen=True)
 class Started:
-    folder: Path
+    folder: Path | None
+    """None for a model that is only viewed."""
     device: str
     device_note: str
     plan: Plan
@@ -190,6 +243,7 @@ class Started:
     """Where its first weights came from, if they were not drawn."""
     opened: str = ""
     """The name of the model's file, if the run has its weights and has not trained since."""
+    stored: Stored | None = None
 
 
 @dataclass(frozen=True)
@@ -317,6 +371,7 @@ class Evaluated:
 Event = (
     Evaluated
     | Preparing
+    | Opening
     | Started
     | Progress
     | Validated

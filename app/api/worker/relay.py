@@ -14,17 +14,26 @@ from ....engine.errors import GradwireError
 from ....nodes import home
 from ..cluster.remote import Weights
 from ..cluster.visit import Visit
-from ..steering import moving
 from ..steering.launching import Launcher
 from ..steering.run_folder import RunFolder
 from . import messages
 from .channel import Channel
 from .judge import Judge
 from .lookout import Lookout
+from .relocating import take_along
 from .server import Server
 
 _WARM_UP = ("dense, relu", "relu", "mean of all", "softmax loss", "adam", "convolution with bias, relu")
 _EXCHANGE_SECONDS, _STOP_SECONDS = 0.05, 60
+_DONE_HERE = (
+    messages.Start,
+    messages.Reopen,
+    messages.View,
+    messages.FindData,
+    messages.Experiment,
+    messages.MoveRuns,
+    messages.CopyRuns,
+)
 
 
 class _Relay(Server):
@@ -47,9 +56,7 @@ class _Relay(Server):
             self.visit.send(first)
 
     def obey(self, command: messages.Command) -> None:
-        if not self.visit or isinstance(
-            command, messages.Start | messages.Reopen | messages.Experiment | messages.MoveRuns
-        ):
+        if not self.visit or isinstance(command, _DONE_HERE):
             super().obey(command)
             return
         match command:
@@ -100,14 +107,11 @@ class _Relay(Server):
         if visit:
             visit.close()
 
-    def move(self, command: messages.MoveRuns) -> None:
-        if not self.visit or not (folder := self.visit.folder):
+    def move(self, command: messages.MoveRuns | messages.CopyRuns) -> None:
+        if not self.visit or not self.visit.folder:
             super().move(command)
             return
-        folder.release()
-        moved, trouble = moving.move_all([*command.folders, folder.path], command.runs_folder)
-        self.visit.folder = RunFolder(moved.get(folder.path, folder.path))
-        self.visit.folder.hold()
+        self.visit.folder, moved, trouble = take_along(command, self.visit.folder, training=True)
         self.send(messages.Moved(moved, trouble))
 
     def save(self, command: messages.SaveModel | messages.Predict) -> None:

@@ -6,6 +6,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,12 @@ import numpy as np
 
 from ....engine import training
 from ....engine.errors import GradwireError
-from ....nodes import home
 from ....nodes.data import PreparedData
-from ....nodes.document import graph_from_data
+from ....nodes.data.progress import Cancelled, listening
+from ....nodes.document import Graph, graph_from_data, graph_to_data
 from ....nodes.library import REGISTRY
 from ..models import Model, load_model
-from ..steering import moving, stages, trials
+from ..steering import stages, trials
 from ..steering.launching import Launcher
 from ..steering.relinking import LostData
 from ..steering.rig import Rig
@@ -28,13 +29,16 @@ from ..watching import Form
 from ..weights.hub import DOWNLOADING
 from . import messages
 from .channel import CLOSED, Inbox
-from .judge import Judge, opened_name
+from .judge import Judge
 from .lookout import Lookout
 from .predicting import write_predictions
+from .relocating import take_along
+from .viewing import StoredRun, StoredWeights
 
 _REPORT_SECONDS, _BUSY_REPORT_SECONDS = 0.1, 0.33
 """While the window paints it takes a core, and every thread of a run at full speed waits for that one."""
 _NO_MEMORY_TO_WRITE = "There is not enough memory to write that. Close other programs, or predict fewer rows at a time."
+_NEW_RUN = messages.Start | messages.Reopen | messages.View
 
 
 def _reason(error: Exception) -> str:
@@ -55,6 +59,46 @@ def _plan(run: Run) -> messages.Plan:
     return messages.Plan(loop.total_steps, loop.recipe.epochs, loop.task.headline, Form.of(run.rig.data.schema), starts)
 
 
+def _plan_without_data(run: StoredRun) -> messages.Plan:
+    """The loop does not know how long an epoch is, so the curves must tell."""
+    history, epochs = run.history(), run.loop.recipe.epochs
+    done = float(history.along("epoch", history.last_step))
+    total_steps = round(history.last_step * epochs / done) if done else 0
+    return messages.Plan(total_steps, epochs, run.loop.task.headline, Form.of(run.rig.data.schema), [])
+
+
+def _started(run: Run, start: str) -> messages.Started:
+    backend, parent = run.rig.backend, run.folder.parent()
+    started = messages.Started(
+        folder=run.folder.path,
+        device=backend.name,
+        device_note=backend.note,
+        plan=_plan(run),
+        history=run.history(),
+        parent=parent and (parent[0].title, parent[0].history()),
+        started=run.folder.record.get("started", ""),
+        edits=run.loop.store.position.edits,
+        start=start,
+    )
+    if not isinstance(run, StoredRun):
+        return started
+    stored = run.stored
+    title, graph = stored.opened or run.folder.title, graph_to_data(run.own_graph)
+    return replace(
+        started,
+        folder=stored.folder.path if stored.folder else None,
+        plan=started.plan if run.has_data else _plan_without_data(run),
+        opened=stored.opened,
+        stored=messages.Stored(title, stored.state, graph, run.rig.data.schema, run.has_data, stored.model_file),
+    )
+
+
+def _goes_on_from(command: messages.Start | messages.Reopen, run: Run) -> bool:
+    if isinstance(command, messages.Reopen):
+        return command.source == run.folder.path
+    return isinstance(run, StoredRun) and command.model is not None and command.model == run.stored.model_file
+
+
 class Server:
     def __init__(self, channel: Inbox) -> None:
         self.channel = channel
@@ -70,6 +114,7 @@ class Server:
         self.pace = messages.SetPace()
         self.ended: messages.Ended | None = None
         """How the run ended, once it has."""
+        self.view_device = "auto"
         self.stage = ""
         self.active = False
         self.paused = False
@@ -101,11 +146,10 @@ class Server:
                 while commands:
                     if isinstance(command := commands.pop(0), messages.SaveModel | messages.Predict):
                         self.save(command)
-                    elif isinstance(command, messages.MoveRuns):
+                    elif isinstance(command, messages.MoveRuns | messages.CopyRuns):
                         self.move(command)
                 self.lookout = None
                 self.end()
-                self.drop_if_only_opened()
                 return
             while commands:
                 try:
@@ -130,7 +174,11 @@ class Server:
                 self.end()
             case messages.Edit():
                 self.edit(command)
-            case messages.MoveRuns():
+            case messages.View():
+                self.view(command)
+            case messages.FindData():
+                self.view_with_data(command)
+            case messages.MoveRuns() | messages.CopyRuns():
                 self.move(command)
             case messages.SetDecision(loss, settings) if self.run:
                 self.run.decide(loss, settings)
@@ -162,53 +210,78 @@ class Server:
             self.runs += 1
             self.run, self.judge, self.ended, self.unreported = None, None, None, []
 
-    def drop_if_only_opened(self) -> None:
-        """Looking at models should leave no trail of runs. One that has followed a saved graph holds its weights."""
-        if self.run and opened_name(self.run) and self.run.folder.path.parent == home.runs_folder(None):
-            with suppress(GradwireError):
-                if RunFolder(self.run.folder.path).record == self.run.folder.record:  # Else it is another's by now.
-                    self.run.folder.delete()
-
     def start(self, command: messages.Start | messages.Reopen) -> None:
         before, ended = self.run, self.ended
-        if isinstance(command, messages.Start) and command.model and not self.active:
-            self.drop_if_only_opened()
         self.leave_run()
+        try:
+            run = self.launch(command, before)
+        except GradwireError:
+            if before and ended and _goes_on_from(command, before):  # Its weights can still be viewed, saved and used.
+                self.present(before)
+                self.tell_end(ended)
+            raise
+        self.active, self.paused = True, not isinstance(command, messages.Start) or command.paused
+        self.present(run)
+
+    def launch(self, command: messages.Start | messages.Reopen, before: Run | None) -> Run:
         own = command.graph if isinstance(command, messages.Reopen) else None
         given = graph_from_data(own, REGISTRY) if own else None
         launcher = Launcher(command.device, self.threads, self.on_event, self.tell, self.data, given)
+        same = before if before and _goes_on_from(command, before) else None
         if isinstance(command, messages.Start):
-            model = load_model(command.model) if command.model else None
-            before, run = None, launcher.begin(graph_from_data(command.graph, REGISTRY), command.runs_folder, model)
-            if command.model and command.paused:
-                run.folder.update({"opened": command.model.name})
-                run.start_notices = [f"It has the weights of {command.model.name}. Go on trains them further."]
-        elif isinstance(command.source, Path):
-            before = before if before and before.folder.path == command.source else None
-            try:
-                run = launcher.resume(RunFolder(command.source))
-            except GradwireError:
-                if before and ended:  # Its weights can still be looked into, saved and used.
-                    self.present(before)
-                    self.tell_end(ended)
-                raise
-            run.attic = before.attic if before else {}
-        else:
-            run = launcher.branch(command.source)
-            if before and before.is_bare_branch and before.folder.path != command.source.folder.path:
-                before.folder.delete()  # Looking along the curve should leave no trail of runs.
-        self.active, self.paused = True, not isinstance(command, messages.Start) or command.paused
+            model = None
+            if command.model:  # One that is in view needs its file no longer.
+                model = same.model(best=True) if same else load_model(command.model)
+            return launcher.begin(graph_from_data(command.graph, REGISTRY), command.runs_folder, model)
+        if isinstance(command.source, Path):
+            run = launcher.resume(RunFolder(command.source))
+            run.attic = same.attic if same else {}
+            return run
+        run = launcher.branch(command.source)
+        if before and before.is_bare_branch and before.folder.path != command.source.folder.path:
+            before.folder.delete()  # Looking along the curve should leave no trail of runs.
+        return run
+
+    def view(self, command: messages.View) -> None:
+        self.leave_run()
+        stored, canvas = StoredWeights.read(command.source), graph_from_data(command.graph, REGISTRY)
+        self.send(messages.Opening(stored.history))
+        found = self.find_data(stored, canvas)
+        following = next((one for one in self.coming() if not isinstance(one, messages.Watch | messages.Stop)), None)
+        if isinstance(following, _NEW_RUN):
+            return
+        # The process that is training it may need all of the GPU's memory.
+        self.view_device = "cpu" if stored.state == "running" and command.device == "auto" else command.device
+        self.present_stored(StoredRun(stored, found, self.view_device, self.threads), canvas)
+
+    def view_with_data(self, command: messages.FindData) -> None:
+        if isinstance(self.run, StoredRun) and not self.run.has_data:
+            stored, canvas = self.run.stored, graph_from_data(command.graph, REGISTRY)
+            if found := self.find_data(stored, canvas):
+                self.present_stored(StoredRun(stored, found, self.view_device, self.threads), canvas)
+
+    def find_data(self, stored: StoredWeights, canvas: Graph) -> tuple[Graph, PreparedData] | None:
+        """Reading it may take long, and is given up once the window has turned to something else."""
+
+        def hear(stage: str, share: float) -> None:
+            if any(coming is CLOSED or isinstance(coming, _NEW_RUN | messages.Stop) for coming in self.coming()):
+                raise Cancelled
+
+        with suppress(Cancelled), listening(hear):
+            return stored.find_data(canvas)
+        return None
+
+    def present_stored(self, run: StoredRun, canvas: Graph) -> None:
+        run.adopt_thresholds(canvas)
+        self.ended = messages.Ended(run.result(), "", [])
         self.present(run)
+        self.send(self.ended)
+        self.report_wanted = True
 
     def present(self, run: Run) -> None:
         run.warn = lambda trouble: self.send(messages.Refused(trouble))
         self.run, self.lookout, self.judge = run, Lookout(run, self.watch), Judge(run)
-        backend, parent = run.rig.backend, run.folder.parent()
-        curves = run.history(), parent and (parent[0].title, parent[0].history())
-        identity = run.folder.record.get("started", ""), run.loop.store.position.edits
-        start = " ".join(run.start_notices) * self.active
-        place = run.folder.path, backend.name, backend.note
-        self.send(messages.Started(*place, _plan(run), *curves, *identity, start, opened_name(run)))
+        self.send(_started(run, " ".join(run.start_notices) if self.active else ""))
         self.reported, self.report_due, self.report_wanted = time.monotonic(), 0.0, self.paused
 
     def edit(self, command: messages.Edit) -> None:
@@ -226,17 +299,32 @@ class Server:
         loop, keeps_scores = self.run.loop, self.run.best_scores is not None
         self.send(messages.Edited(loop.step, said, _plan(self.run), loop.store.position.edits, keeps_scores))
 
-    def move(self, command: messages.MoveRuns) -> None:
+    def move(self, command: messages.MoveRuns | messages.CopyRuns) -> None:
         run = self.run
-        if run:
-            run.folder.release()
-        present = [run.folder.path] if run and command.present else []
-        moved, trouble = moving.move_all([*command.folders, *present], command.runs_folder)
-        if run and run.folder.path in moved:
-            run.folder = RunFolder(moved[run.folder.path])
+        if isinstance(run, StoredRun) and run.stored.folder is None:
+            self.send(messages.Moved(*take_along(command, None, training=False)[1:]))
+            if isinstance(command, messages.MoveRuns) and command.present:
+                self.keep_model(run, command.runs_folder)
+            return
         if run and self.active:
-            run.folder.hold()
+            run.keep()
+        folder, moved, trouble = take_along(command, run.folder if run else None, training=self.active)
+        if isinstance(run, StoredRun) and folder:
+            run.move_to(folder)
+        elif run and folder:
+            run.folder = folder
         self.send(messages.Moved(moved, trouble))
+
+    def keep_model(self, run: StoredRun, runs_folder: Path) -> None:
+        model = run.stored.source
+        try:
+            run.keep_as_run(runs_folder)
+        except GradwireError as error:
+            self.send(messages.Refused(f"The weights of {model.name} could not be kept with the graph. {error}"))
+        else:
+            self.present(run)
+            if self.ended:
+                self.tell_end(self.ended)
 
     def tell(self, stage: str) -> None:
         if stage != self.stage:

@@ -11,10 +11,11 @@ from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSizePol
 
 from ....engine.training import Estimate
 from ...api.exporting import FORMATS
+from ...api.worker.messages import Stored
 from ...wording import METRIC_TITLES, capitalized, duration_text, estimate_text, metric_text, range_text, rows_text
 from ..document import Document
 from ..keymap import with_key
-from ..own_runs import has_runs
+from ..own_runs import CUT_SHORT, has_runs
 from ..theme import font
 from ..trainer import SPEEDS, Phase, Trainer
 from ..wording import tooltip
@@ -159,14 +160,14 @@ class Toolbar(QFrame):
         self.go_on.setText("Resume" if trainer.broke_off else "Go on")
         self.go_on.setEnabled(run is not None or trainer.left_off is not None)
         # Train would start again from nothing, which is seldom what is wanted after a run was cut short.
-        cut_short = not trainer.active and (trainer.broke_off or (not run and trainer.left_off is not None))
+        cut_short = not trainer.active and (trainer.broke_off or self._was_left_off())
         set_role(self.go_on, "primary" * cut_short)
         set_role(self.train, "primary" * (not cut_short))
         self.speed.setText(f"{pace:,.0f} / s" if (pace := SPEEDS[trainer.speed].steps_a_second) else "Speed")
         self.restart.setEnabled(trainer.phase is not Phase.IDLE)
         self.status.setText(self._status())
         self.status.setToolTip(tooltip(trainer.trouble))
-        self.bar.setMaximum(0 if trainer.phase is Phase.PREPARING else 1000)
+        self.bar.setMaximum(0 if trainer.phase in (Phase.OPENING, Phase.PREPARING) else 1000)
         self.bar.setValue(1000 * trainer.history.last_step // max(plan.total_steps, 1) if plan else 0)
         name = plan.headline if plan and plan.headline in (trainer.validation or {}) else ""
         caption = f"{'best ' * bool(trainer.result)}validation {METRIC_TITLES[name]}" if name else ""
@@ -185,12 +186,31 @@ class Toolbar(QFrame):
         )
         self.device.setToolTip(tooltip(run.device_note if run and run.device_note else "Where the next run trains"))
 
+    def _was_left_off(self) -> bool:
+        """Whether the run that came back with the graph was cut short."""
+        trainer = self._trainer
+        if stored := trainer.stored:
+            return stored.state in CUT_SHORT and stored.model is None
+        return trainer.run is None and trainer.left_off is not None
+
+    def _stored_status(self, stored: Stored, steps: int) -> str:
+        title = capitalized(stored.title)
+        if stored.model:
+            return self._fitting(f"Trained weights of {stored.title}", "Trained weights")
+        if stored.state == "running":
+            return self._fitting(f"{title} is training elsewhere, at step {steps:,}", f"{title} is training elsewhere")
+        if stored.state in CUT_SHORT:
+            return self._fitting(f"{title} left off at step {steps:,}", f"{title} left off")
+        return self._fitting(f"{title} {stored.state} after {steps:,} steps", f"{title} {stored.state}")
+
     def _status(self) -> str:
         trainer, plan, progress = self._trainer, self._trainer.plan, self._trainer.progress
         if trainer.phase is Phase.IDLE:
             if left_off := trainer.left_off:
                 return f"{capitalized(left_off.title)} left off at step {left_off.record.get('steps', 0):,}"
             return "Earlier runs are on the Runs tab" if has_runs(self._document.path) else "Not trained yet"
+        if trainer.phase is Phase.OPENING:
+            return "Opening the trained weights…"
         if trainer.active and trainer.errands.predictions:
             return self._fitting("The run waits for the prediction", "Predicting")
         if trainer.phase is Phase.PREPARING:
@@ -199,8 +219,8 @@ class Toolbar(QFrame):
             result = trainer.result
             if trainer.trouble or not result:
                 return trainer.trouble
-            if trainer.run and trainer.run.opened and not result["steps"]:
-                return self._fitting(f"Trained weights of {trainer.run.opened}", "Trained weights")
+            if trainer.stored:
+                return self._stored_status(trainer.stored, result["steps"])
             ending = "Stopped early" if result.get("stopped_early") else result["state"].capitalize()
             return self._fitting(f"{ending} after {result['steps']:,} steps", ending)
         step = trainer.history.last_step

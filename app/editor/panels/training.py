@@ -67,7 +67,8 @@ class TrainingPanel(Page):
         self._test.show_facts("Test, same weights", _facts(result.get("test")))
 
         def parts() -> list[Part]:
-            lines = [f"On {run.device}. {run.device_note}", f"Kept in {run.folder}"] if run else []
+            lines = [f"On {run.device}. {run.device_note}"] if run else []
+            lines += [f"Kept in {run.folder}"] if run and run.folder else []
             lines += [run.start] if run and run.start else []
             labels = [label(line, "muted", wrap=True) for line in lines]
             labels += [label(trouble, "warning", wrap=True)] if trouble else []

@@ -87,7 +87,7 @@ class ActivationsPage(WatchingPage):
     def refresh(self) -> None:
         trainer, seen, node = self._trainer, self._trainer.activations, self._trainer.watched
         for arrow in (self.previous, self.next):
-            arrow.setVisible(seen is not None)
+            arrow.setVisible(seen is not None and not seen.placeholder)
         if (hint := self.absence("what it computes")) or not seen or not node:
             self.view.present(hint=hint)
             self.caption.setText("")
@@ -100,7 +100,8 @@ class ActivationsPage(WatchingPage):
             self.views.offer(views, views.index(_HISTOGRAM if over_time else seen.view))
             shown = seen.detail.values.shape[-1]
             part = f" ({shown} of {seen.detail.total:,})" if shown < seen.detail.total else ""
-            sample = "your sample" if seen.attempt and not seen.trouble else f"sample {seen.sample + 1}: {seen.truth}"
+            given = "a typical sample" if seen.placeholder else f"sample {seen.sample + 1}: {seen.truth}"
+            sample = "your sample" if seen.attempt and not seen.trouble else given
             of_all = (
                 over_time or seen.detail.kind in ("points", "gallery") or seen.view in ("Generated", "Over the plane")
             )
@@ -130,7 +131,7 @@ class WeightsPage(WatchingPage):
             self.view.title = node or ""
             self.view.present(picture, hint=hint or f"{node} has no weights.")
             self.over_time.present(histograms=self.histograms(self.name))
-            self.over_time.setVisible(picture is not None)
+            self.over_time.setVisible(picture is not None and not (seen and seen.placeholder))
 
 
 class GradientsPage(WatchingPage):
@@ -143,7 +144,8 @@ class GradientsPage(WatchingPage):
 
     def refresh(self) -> None:
         examined, node, prefix = self._trainer.examined, self._trainer.watched, self._document.place.prefix
-        if self._shown != (shown := (id(examined), prefix)):
+        lacks_data = bool(self._trainer.stored and not self._trainer.stored.has_data)
+        if self._shown != (shown := (id(examined), prefix, lacks_data)):
             costs, sizes = self._document.analysis.costs, dict[str, float]()
             for (path, _), size in examined.wires.items() if examined else ():
                 if (
@@ -154,7 +156,8 @@ class GradientsPage(WatchingPage):
                 ):
                     sizes[name] = max(size, sizes.get(name, 0.0))
             picture = Picture("sizes", np.array(list(sizes.values())), 0, tuple(sizes), note=_SIZES) if sizes else None
-            self.sizes.present(picture, hint="Train to see how much gradient reaches each layer.")
+            hint = "Train to see how much gradient reaches each layer."
+            self.sizes.present(picture, hint="Gradients need the training data." if lacks_data else hint)
         cost = self._document.analysis.costs.get(node or "")
         self.over_time.title = f"{node}, of its {'weights' if cost and cost.parameters else 'output'}"
         self.over_time.present(histograms=self.histograms(self.name), hint=f"No gradient reaches {node}.")

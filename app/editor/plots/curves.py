@@ -21,7 +21,7 @@ from .. import steering
 from ..document import Document
 from ..panels.widgets import Picker, column, row
 from ..theme import color
-from ..trainer import Trainer
+from ..trainer import Phase, Trainer
 from .colors import class_color
 from .curve_plot import Curve, CurvePlot
 
@@ -94,6 +94,10 @@ class CurvesPage(QWidget):
             first = "Mend the graph's problems, and press" if self._document.analysis.errors else "Press"
         rest = "Go on to continue, or Train to start anew" if self._trainer.left_off else "Train to see the loss fall"
         self.plot.hint = f"{first} {rest}."
+        if self._trainer.phase is Phase.OPENING:
+            self.plot.hint = ""
+        elif self._trainer.run and self._trainer.run.opened:
+            self.plot.hint = "A model keeps no curves. Press Go on to train it further."
         self.plot.update()
 
     def changeEvent(self, event: QEvent) -> None:
@@ -104,7 +108,7 @@ class CurvesPage(QWidget):
         history, run = self._trainer.history, self._trainer.run
         # The log knows where each epoch ends, and the window's curves only where each report does.
         with suppress(GradwireError):
-            if run and (logged := RunFolder(run.folder).history()).last_step >= history.last_step:
+            if run and run.folder and (logged := RunFolder(run.folder).history()).last_step >= history.last_step:
                 history = logged
         history.save(path)
 
@@ -122,8 +126,12 @@ class CurvesPage(QWidget):
         self._draw()
 
     def _take(self, event: messages.Event) -> None:
-        if isinstance(event, messages.Started | messages.Progress | messages.Edited | messages.Ended):
+        if isinstance(
+            event, messages.Opening | messages.Started | messages.Progress | messages.Edited | messages.Ended
+        ):
             self._draw()
+        if isinstance(event, messages.Ended | messages.Failed):
+            self._show_hint()
 
     def _draw(self) -> None:
         trainer, history = self._trainer, self._trainer.history
@@ -162,9 +170,10 @@ class CurvesPage(QWidget):
         self.plot.update()
 
     def _checkpoints(self, age: float) -> list[checkpoints.Checkpoint]:
-        if self._trainer.run and time.monotonic() - self._kept[0] >= age:
+        run = self._trainer.run
+        if run and run.folder and time.monotonic() - self._kept[0] >= age:
             with suppress(GradwireError):
-                self._kept = time.monotonic(), checkpoints.checkpoints_of(RunFolder(self._trainer.run.folder))
+                self._kept = time.monotonic(), checkpoints.checkpoints_of(RunFolder(run.folder))
         return self._kept[1]
 
     def _kept_steps(self) -> list[int]:

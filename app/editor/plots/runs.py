@@ -181,15 +181,12 @@ class RunsPage(QWidget):
         table, run = self.table, self._trainer.run
         if not self.isVisible() or table.state() == QTableWidget.State.EditingState:
             return
-        # After Save as, the present run is still among those of the graph's former name.
-        parents = dict.fromkeys([home.runs_folder(self._document.path), *([run.folder.parent] if run else [])])
-        folders = [
-            one
-            for at, parent in enumerate(parents)
-            for one in RunFolder.all_in(parent)
-            if not at or (run and one.path == run.folder)
-        ]
-        selected, self._listed = self.selected or ([run.folder] if run else []), time.monotonic()
+        present = [run.folder] if run and run.folder else []
+        folders = RunFolder.all_in(home.runs_folder(self._document.path))
+        listed_paths = {folder.path for folder in folders}
+        # A run that could not follow a save is still among those of the graph's former name.
+        folders += [RunFolder.leniently(path) for path in present if path.exists() and path not in listed_paths]
+        selected, self._listed = self.selected or present, time.monotonic()
         table.blockSignals(True)
         table.setSortingEnabled(False)
         table.clearSelection()

@@ -26,6 +26,8 @@ from .picture_view import PictureView
 _IMAGES = "Images (*.png *.jpg *.jpeg *.bmp *.gif *.tif *.tiff *.webp);;All files (*)"
 _MOST_FIELDS, _WIDEST_NAME = 200, 96
 _GENERATED = "This network makes its output from random numbers, so there is no input to try."
+_UNTRAINED = "Train, and then try a sample of your own here."
+_NO_SERIES = "A forecast needs a past. Drop a file with a series on the window, and choose Score it."
 
 Field = Entry | Choice | QPlainTextEdit
 
@@ -49,8 +51,8 @@ class TryPage(WatchingPage):
         )
         self.caption, self.ways = ElidedLabel(), Picker("Explanation")
         self.choose = button("Picture…", self._choose_file, "link", "Try an image file")
-        self.reset = button("Clear", self._reset, "link", "Go back to the validation sample")
-        self._hint = hint_label("Train, and then try a sample of your own here.")
+        self.reset = button("Clear", self._reset, "link", "Go back to the sample that it began with")
+        self._hint = hint_label(_UNTRAINED)
         self._body, self.figure = QWidget(), QWidget()
         self._views = views = row(
             self.figure, 12, self.pad, self._cells, self.prediction, column(None, self.given, self.explained)
@@ -164,8 +166,12 @@ class TryPage(WatchingPage):
         trainer, seen = self._trainer, self._trainer.activations
         if trainer.watch.layer != self._document.current:
             trainer.look(layer=self._document.current)
-        self._hint.setVisible(seen is None)
-        self._body.setVisible(bool(seen and seen.prediction))
+        lacks_series = bool(seen and seen.placeholder and trainer.plan and trainer.plan.form is None)
+        self._hint.setText(
+            _NO_SERIES if lacks_series else "Opening the weights…" if trainer.has_weights else _UNTRAINED
+        )
+        self._hint.setVisible(seen is None or lacks_series)
+        self._body.setVisible(bool(seen and seen.prediction) and not lacks_series)
         if not seen or not seen.prediction or not trainer.plan:
             return
         form, attempt = self._offered, trainer.watch.attempt
@@ -197,7 +203,12 @@ class TryPage(WatchingPage):
         ):
             view.present(None if seen.trouble else picture)
         self.ways.offer(seen.explanations, seen.explanations.index(seen.explanation) if seen.explanation else 0)
-        whose = "Your sample" if seen.attempt else f"Validation sample {seen.sample + 1}: {seen.truth}"
+        if seen.attempt:
+            whose = "Your sample"
+        elif seen.placeholder:
+            whose = "Typical values" if self.fields and not (form and form.texts) else "An empty sample"
+        else:
+            whose = f"Validation sample {seen.sample + 1}: {seen.truth}"
         opened = self._trainer.run.opened if self._trainer.run and not seen.step else ""
         weights = f"weights of {opened}" if opened else f"{'best weights, ' * seen.best}step {seen.step:,}"
         said = f"{seen.remark or whose} · {weights}"

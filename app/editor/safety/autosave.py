@@ -65,9 +65,9 @@ class Autosave(QObject):
 
     @property
     def _wanted(self) -> bool:
-        """An untitled graph that trains is worth keeping unedited too, as the way back to its run."""
+        """An untitled graph that has trained is worth keeping unedited too, as the way back to its run."""
         document, trainer = self._document, self._trainer
-        trains = bool(trainer.run and trainer.active) or trainer.broke_off
+        trains = bool(trainer.run and trainer.active) or trainer.broke_off or trainer.own_runs.are_unsaved
         return not self._closed and (not document.history.isClean() or (trains and document.path is None))
 
     def _facts(self) -> Facts:

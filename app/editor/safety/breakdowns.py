@@ -1,12 +1,10 @@
-"""Keeping in view why a run broke off, cannot go on or could not be written, with the way to keep its weights."""
+"""Keeping in view why a run broke off or could not be written, with the way to keep its weights."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 from ....nodes import home
-from ...api.steering.relinking import SPLIT_ANEW
 from ..panels.banners import Banners
 from ..trainer import Trainer
 
@@ -21,9 +19,7 @@ class Breakdowns:
 
     def _show(self) -> None:
         trainer = self._trainer
-        trouble = (
-            trainer.trouble if trainer.broke_off or trainer.stranded else (trainer.result or {}).get("unsaved", "")
-        )
+        trouble = trainer.trouble if trainer.broke_off else (trainer.result or {}).get("unsaved", "")
         if trouble == self._told:
             return
         self._told = trouble
@@ -31,11 +27,6 @@ class Breakdowns:
             log = f" The details are in {home.log()}." * ("please report" in trouble.lower())
             text = f"{trouble} Resume goes on from the last checkpoint.{log}"
             self._banners.post("run", text, {"Resume": self._resume}, role="error")
-        elif trainer.stranded:
-            text = f"{trouble} Put the old data back and press Go on, or take the weights to a new run. {SPLIT_ANEW}"
-            self._banners.post(
-                "run", text, {"New run from its weights": partial(trainer.restart, weights=trainer.stranded)}
-            )
         elif trouble:
             self._banners.post("run", trouble, {"Save the model…": self._save_model}, role="error")
         else:

@@ -112,6 +112,7 @@ class Recovering:
         elif not facts.path:
             window.trainer.own_runs.recover(map(Path, facts.runs))
             window.trainer.changed.emit()
+            window.files.stored_work.open_last_of(list(map(Path, facts.runs)))
         window.autosave.adopt(copy)
         window.come_forward()
         window.document.informed.emit(f"“{name}” is recovered. It is not saved yet.")

@@ -19,7 +19,7 @@ from ...api.steering.changes import becoming, changes
 from ...api.sweeping import host
 from ...api.sweeping.applying import applied
 from ...api.sweeping.ledger import load_standings, studies_in
-from ...api.sweeping.moving import move_study
+from ...api.sweeping.moving import copy_study, move_study
 from ...api.sweeping.ranges import typed
 from ...api.sweeping.standings import Candidate, Standings
 from ...api.sweeping.trials import run_prefix
@@ -48,7 +48,7 @@ class Conductor(QObject):
         self.stopping = False
         self._host: tuple[subprocess.Popen[bytes], Channel, IO[bytes]] | None = None
         self._home: Path | None = None
-        """After the graph's first save, where its studies are still to go."""
+        """After the graph has been saved under a new name, where its studies are still to go."""
         self._resumed: Path | None = None
         self._timer = QTimer(self, interval=100)
         self._timer.timeout.connect(self._poll)
@@ -59,6 +59,11 @@ class Conductor(QObject):
     @property
     def active(self) -> bool:
         return self._host is not None
+
+    @property
+    def has_unsaved_study(self) -> bool:
+        """Whether an untitled graph has one, which cannot be found again without the graph's file."""
+        return self._document.path is None and (self.active or bool(self.studies))
 
     def _open(self) -> None:
         if self.active:
@@ -82,22 +87,28 @@ class Conductor(QObject):
         if self.active or any(one.parents[1] == home.runs_folder(None) for one in self.studies):
             self._home = home.runs_folder(self._document.path)
 
-    def _follow_runs(self) -> None:
-        """The trainer goes first, since it may have reopened a trial."""
+    def _follow_runs(self, moved: dict[Path, Path]) -> None:
+        """The trainer goes first, since it may have reopened a trial. It copies the studies that are not under way."""
+        self.studies = [moved.get(folder, folder) for folder in self.studies]
+        if self.standings and self.standings.folder in moved and not self.active:
+            self.show(moved[self.standings.folder])
         self._follow_save()
         if not self.active:
             self._bring_home()
 
     def _bring_home(self) -> None:
-        """The studies of an untitled graph move beside it, once none is under way."""
+        """Once none is under way, the studies of an untitled graph move beside it, and those of another are copied."""
         runs, self._home, trainer, untitled = self._home, None, self._trainer, home.runs_folder(None)
         for place, folder in enumerate(self.studies):
-            if runs in (None, untitled) or folder.parents[1] != untitled:
+            if runs in (None, untitled, folder.parents[1]):
                 continue
             assert runs
             with self._document.showing_refusal():
                 in_use = trainer.run.folder if trainer.run else None
-                self.studies[place], trouble = move_study(folder, runs, in_use)
+                if folder.parents[1] == untitled:
+                    self.studies[place], trouble = move_study(folder, runs, in_use)
+                else:
+                    self.studies[place], trouble = copy_study(folder, runs)
                 if self.standings and self.standings.folder == folder:
                     self.standings = load_standings(self.studies[place])
                 self.changed.emit()
@@ -158,6 +169,7 @@ class Conductor(QObject):
             process.wait()
             channel.join(1)
             log.close()
+        self._trainer.own_runs.busy_study = None
         self._bring_home()
 
     def apply(self, candidate: Candidate) -> None:
@@ -178,6 +190,7 @@ class Conductor(QObject):
             if isinstance(message, host.Update):
                 trials = dict(enumerate(standings.trials)) | message.changed
                 self.standings = standings = replace(message.standings, trials=[trials[at] for at in sorted(trials)])
+                self._trainer.own_runs.busy_study = standings.folder
                 if standings.folder and standings.folder not in self.studies:
                     self.studies.append(standings.folder)
                     if self._resumed:

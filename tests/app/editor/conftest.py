@@ -45,8 +45,7 @@ def user(themed, qtbot):
     user = User(window)
     yield user
     worker, host = window.trainer._worker, window.conductor._host
-    window.document.history.setClean()
-    window.close()
+    window.close_unasked()
     user.wait(lambda: all(one in threads or one.name == "kernels" for one in threading.enumerate()), seconds=20)
     assert worker is None or worker.process.poll() is not None
     assert host is None or host[0].poll() is not None

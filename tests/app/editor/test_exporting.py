@@ -74,7 +74,8 @@ def test_what_was_trained_earlier_leaves_with_its_weights(user, opened, called):
     user.window.files.take(Path(opened))
     user.document.configure("cross_entropy_1", chosen)
     user.settle()
-    user.answering(lambda: choose(user, "onnx"), "Trained", "mine")
+    user.wait(lambda: user.trainer.result)
+    user.answering(lambda: choose(user, "onnx"), "mine")
     user.wait(lambda: "Wrote" in user.message)
     assert f"with the weights of {called}." in user.message
     assert Path("mine.onnx").read_bytes() == Path("expected.onnx").read_bytes()
@@ -90,9 +91,10 @@ def test_the_run_that_is_offered_is_of_the_graph_as_it_stands_and_not_the_latest
     user.window.files.take(Path("net.gradwire"))
     for units, offered in ((6, "run 2"), (9, "run 3")):
         user.document.configure("dense_1", {"units": units})
-        user.settle()
-        (question,) = user.answering(lambda: choose(user, "onnx"), "Cancel")
-        assert offered in question
+        user.press("Ctrl+S")
+        user.window.files.reload()
+        user.wait(lambda: user.trainer.result)
+        assert user.trainer.stored.title == offered and user.trainer.outdated == (units == 9)
 
 
 def test_a_graph_with_an_output_and_no_loss_exports(user):

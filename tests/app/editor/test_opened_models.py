@@ -33,8 +33,7 @@ def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
     for _ in range(2):
         user.window.files.take(Path("birds.gwpack"))
         assert ended(user)["validation"]["loss"] == pytest.approx(trained["loss"], rel=1e-5)
-    opened = [one for one in RunFolder.all_in(home.runs_folder(None)) if one.record.get("opened") == "birds.gwpack"]
-    assert [one.path for one in opened] == [user.trainer.run.folder]
+    assert not any("opened" in one.record for one in RunFolder.all_in(home.runs_folder(None)))
     assert user.window.toolbar.status.text().startswith("Trained weights")
     assert user.document.history.isClean()
     views = user.window.views
@@ -53,14 +52,12 @@ def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
 def test_a_model_predicts_without_its_data_and_wakes_when_it_gets_them(user, trained):
     moved = Path("birds.csv").rename("moved.csv").absolute()
     user.window.files.take(Path("birds.gwmodel"))
-    user.wait(lambda: "can predict a file" in user.message)
+    assert ended(user)["validation"] is None
     user.answering(lambda: user.press("Ctrl+P"), moved, "mine")
     user.wait(lambda: "Wrote" in user.message)
     assert Path("mine.csv").read_bytes() == Path("expected.csv").read_bytes()
-    assert user.trainer.phase is Phase.IDLE
 
     user.document.configure(user.document.data_node, {"path": str(moved)})
+    user.wait(lambda: user.trainer.validation)
     assert ended(user)["validation"]["loss"] == pytest.approx(trained["loss"], rel=1e-5)
-    folder = user.trainer.run.folder
-    user.trainer.close()
-    assert not folder.exists()
+    assert user.trainer.run.folder is None and not user.trainer.notice

@@ -7,9 +7,10 @@ import pytest
 
 from gradwire import resources
 from gradwire.app import api
+from gradwire.app.api.steering import checkpoints
 from gradwire.app.api.steering.run_folder import RunFolder
+from gradwire.app.editor import steering
 from gradwire.app.editor.panels.problems import fixes_for
-from gradwire.app.editor.trainer import Phase
 from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain
 
@@ -34,7 +35,7 @@ def spoil(path):
     return before
 
 
-def test_moved_data_is_located_from_its_problem_and_its_run_goes_on_unless_it_has_changed(user, birds):
+def test_moved_data_is_located_from_its_problem_and_its_run_goes_on(user, birds):
     folder = Path(api.train("mine.gradwire")["run"])
     RunFolder(folder).update({"state": "stopped"})
     new = Path("old").rename("né w").absolute()
@@ -48,12 +49,9 @@ def test_moved_data_is_located_from_its_problem_and_its_run_goes_on_unless_it_ha
     assert user.graph.nodes["table_1"].settings == CHOICES | paths and user.graph.wires == wires
     assert not user.document.analysis.errors and user.document.history.count() == 1
 
-    sound = spoil(new / "birds.csv")
+    user.wait(lambda: user.trainer.stored and user.trainer.stored.has_data)
+    assert evaluation(user).answer.charts and not user.trainer.notice
     user.trainer.set_speed("Full speed")
-    user.click(user.window.toolbar.go_on)
-    user.wait(lambda: user.trainer.phase is Phase.ENDED)
-    assert "is not the data that run 1 trained on" in user.window.banners.shown["run"].message.text()
-    (new / "birds.csv").write_bytes(sound)
     user.click(user.window.toolbar.go_on)
     user.wait(lambda: user.trainer.result)
     assert (user.trainer.run.folder, user.trainer.result["steps"]) == (folder, 20)
@@ -68,15 +66,10 @@ def test_the_weights_of_a_run_whose_data_has_changed_go_on_in_a_new_run(user, bi
     user.settle()
     user.trainer.set_speed("Full speed")
     user.click(user.window.toolbar.go_on)
-    user.wait(lambda: user.trainer.phase is Phase.ENDED)
-    told = user.window.banners.shown["run"].message.text()
-    assert "The data has changed since run 1" in told and "gradwire train" not in told
-    assert "rows that the weights have learned" in told and user.trainer.notice == ""
-    user.press("Ctrl+P")
-    assert user.message.endswith(f"open {first.best_checkpoint()}.")
-
-    user.click(user.button("New run from its weights"))
-    user.wait(lambda: user.trainer.result)
+    user.wait(lambda: user.trainer.result and not user.trainer.stored)
+    assert user.message == "This is other data than run 1 had, so its weights go on in a new run."
+    assert user.graph.training["epochs"] == 2 and user.document.history.isClean() and user.trainer.notice == ""
+    assert RunFolder(first.path).record == first.record
     second = RunFolder(user.trainer.run.folder)
     assert second.path != first.path and second.record["data"] != first.record["data"] and second.record["steps"] > 0
     left, taken = (api.load_model(path).weights for path in (first.checkpoint("last"), second.checkpoint("start")))
@@ -90,17 +83,18 @@ def test_a_run_that_cannot_go_on_keeps_its_curves_scores_and_weights_and_the_gra
     user.train()
     plot = user.window.views.curves.plot
     before, steps = [curve.title for curve in plot.curves], user.trainer.result["steps"]
-    score, sound = user.window.toolbar.figure.text(), spoil(Path("old/birds.csv"))
+    score, holder = user.window.toolbar.figure.text(), RunFolder(user.trainer.run.folder)
+    holder.hold()
     user.click(user.window.toolbar.go_on)
-    user.wait(lambda: user.trainer.stranded)
+    user.wait(lambda: user.trainer.trouble)
     assert [curve.title for curve in plot.curves] == before == ["training", "validation"]
     assert user.trainer.history.last_step == steps > 0 and user.window.toolbar.figure.text() == score != ""
     assert user.graph.training["epochs"] == 2 and user.document.history.isClean()
-    assert user.message == "Run 1 could not go on." and evaluation(user).answer.charts
+    assert "Stop it first" in user.message and evaluation(user).answer.charts
     user.answering(lambda: user.press("Ctrl+P"), Path("old/held.csv").absolute(), Path("out").absolute())
     assert predicted(user).caption.text().startswith("344 rows")
 
-    Path("old/birds.csv").write_bytes(sound)
+    holder.release()
     user.click(user.window.toolbar.go_on)
     user.wait(lambda: user.trainer.result)
     assert user.trainer.result["steps"] == 2 * steps and not user.window.banners.shown
@@ -116,3 +110,14 @@ def test_a_moved_folder_is_offered_too(user):
     user.answering(lambda: user.click(spot), Path("new").absolute())
     user.settle()
     assert not user.document.analysis.errors
+
+
+def test_a_run_whose_data_has_changed_cannot_be_rewound_and_stays_in_use(user, birds):
+    folder = RunFolder(Path(api.train("mine.gradwire")["run"]))
+    spoil(Path("old/birds.csv"))
+    user.window.files.load(Path("mine.gradwire"))
+    user.wait(lambda: user.trainer.result)
+    steering.rewind(user.document, user.trainer, checkpoints.nearest(folder, 0))
+    user.wait(lambda: user.trainer.result)
+    assert "The data has changed since run 1" in user.message and user.trainer.stored.title == "run 1"
+    assert len(api.runs("mine.gradwire")["runs"]) == 1

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PySide6.QtWidgets import QMessageBox
 
 from gradwire.app import api
 from gradwire.app.api.steering.series import Series
@@ -85,8 +86,7 @@ def test_the_learning_rate_acts_at_once_and_divergence_is_explained(running):
 
 def test_leaving_a_run_says_where_its_weights_are(running):
     folder = running.trainer.run.folder
-    running.document.history.setClean()
-    running.press("Ctrl+N")
+    running.answering(lambda: running.press("Ctrl+N"), QMessageBox.StandardButton.Discard)
     assert str(folder) in running.message
     running.wait((folder / "checkpoints/last.gwmodel").exists)
     assert steps(running) == 0
