@@ -123,6 +123,13 @@ class Estimate:
         return (low, far_high) if self.metric in LOWER_IS_BETTER else (far_low, high)
 
     @property
+    def is_ahead(self) -> bool:
+        """Whether the score is on the better side of the baseline's, be it by chance."""
+        if self.baseline is None:
+            return False
+        return self.score < self.baseline if self.metric in LOWER_IS_BETTER else self.score > self.baseline
+
+    @property
     def verdict(self) -> Verdict | None:
         """Better or worse only if the baseline lies outside the interval. None if there is no baseline."""
         if self.baseline is None:
@@ -130,8 +137,7 @@ class Estimate:
         interval = self.interval
         if interval is None or interval[0] <= self.baseline <= interval[1]:
             return "indistinguishable"
-        is_lower = self.score < self.baseline
-        return "better" if is_lower == (self.metric in LOWER_IS_BETTER) else "worse"
+        return "better" if self.is_ahead else "worse"
 
     def as_data(self) -> dict[str, Any]:
         interval = self.interval

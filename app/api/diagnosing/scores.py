@@ -12,6 +12,14 @@ from .course import Course
 from .findings import Finding, Fix
 
 _FAR_ABOVE = 5
+_UNPROVEN = (
+    "It is ahead, but by no more than chance allows on these rows. To find out, score more rows or a longer period. "
+    "To widen the lead, train longer or add inputs that say more about the target."
+)
+_NOT_LEARNING = (
+    "Try Overfit one batch. If that fails, the network is too simple or the learning rate is off. "
+    "If it works, train longer, or the inputs may say little about the target."
+)
 
 
 def _overfitting(rig: Rig, course: Course, best: Metrics) -> Iterator[Finding]:
@@ -43,11 +51,10 @@ def _no_better(rig: Rig, best: Metrics) -> Iterator[Finding]:
         yield Finding(
             "baseline",
             head.name,
-            "no better",
+            "unproven" if estimate.is_ahead else "no better",
             f"On validation {METRIC_TITLES[estimate.metric]}, the network is {verdict_text(estimate).lower()}, "
             "which learns nothing.",
-            "Try Overfit one batch. If that fails, the network is too simple or the learning rate is off. "
-            "If it works, train longer or add rows, or the inputs may say little about the target.",
+            _UNPROVEN if estimate.is_ahead else _NOT_LEARNING,
         )
 
 
