@@ -17,6 +17,9 @@ from .document import Document
 from .own_runs import has_runs
 from .trainer import Phase, Trainer
 
+_DELAY = 50
+"""Milliseconds before the search begins, so that the graph is painted first."""
+
 _Found = tuple[RunFolder, str]
 """A run, and its state when it was found."""
 
@@ -38,10 +41,14 @@ class StoredWork(QObject):
         """Apart from the document's, which may be reading the data for minutes."""
         self._latest: object = None
         """Which run was found last, and how far it had got."""
+        self._saved_graph: Graph | None = None
+        """As it was opened or last saved, so that edits on the canvas do not bring another run."""
         self._offered_data: DataReport | None = None
-        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon = QTimer(self, singleShot=True, interval=_DELAY)
         self._soon.timeout.connect(self._start_search)
         document.replaced.connect(self._open)
+        document.saved.connect(self._follow_save)
+        trainer.cleared.connect(self._follow_clearing)
         document.analyzed.connect(self._offer_data)
         trainer.changed.connect(self._offer_data)
 
@@ -62,7 +69,7 @@ class StoredWork(QObject):
 
     def refresh(self) -> None:
         """Look for the latest run again, since another process may have trained meanwhile."""
-        if self._may_replace() and has_runs(self._document.path):
+        if self._may_replace() and (self.model or has_runs(self._document.path)):
             self._soon.start()
 
     def stop(self) -> None:
@@ -71,8 +78,17 @@ class StoredWork(QObject):
 
     def _open(self) -> None:
         self.stop()
-        self.model = self._latest = self._offered_data = None
+        self.model = self._latest = self._saved_graph = self._offered_data = None
         self.refresh()
+
+    def _follow_save(self) -> None:
+        self._saved_graph = None
+
+    def _follow_clearing(self) -> None:
+        """A run that is stopped before it has begun, or is deleted, gives way to the stored work again."""
+        if self._trainer.phase is Phase.IDLE:
+            self._latest = None
+            self.refresh()
 
     def _may_replace(self) -> bool:
         """Whether the window has nothing but what was brought back here."""
@@ -81,7 +97,10 @@ class StoredWork(QObject):
 
     def _start_search(self) -> None:
         if path := self._document.path:
-            self._search.submit("latest", partial(_find, copy_of(self._document.graph), path), self._show)
+            self._saved_graph = self._saved_graph or copy_of(self._document.graph)
+            self._search.submit("latest", partial(_find, self._saved_graph, path), self._show)
+        elif self.model and self._trainer.phase is Phase.IDLE and not self._trainer.own_runs.unsaved:
+            self._trainer.view(self.model)
 
     def _show(self, found: _Found | Exception | None) -> None:
         if found is None or isinstance(found, Exception) or not self._may_replace():

@@ -339,6 +339,9 @@ class Trainer(QObject, RunState):
         self.errands.cancel_all()  # Or they would use up the time in which the run keeps a checkpoint.
         if self._worker and self._worker.alive:
             self._worker.close(at_once=self.phase is Phase.PREPARING or not self._worker.has_written)
+            for event in self._worker.poll():
+                if isinstance(event, messages.Moved):
+                    self._take_moved(event)
         self._finish_moves()
 
     def _enter(self, phase: Phase) -> None:

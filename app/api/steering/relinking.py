@@ -14,9 +14,6 @@ from ....nodes.document import Graph, data_with_paths, graph_from_data
 Moves = Mapping[str, str]
 """New paths by old ones."""
 
-SPLIT_ANEW = "That splits the data anew, so it may be scored on rows that the weights have learned."
-"""The warning that goes with taking a run's weights to data that has changed."""
-
 
 class LostData(GradwireError):
     """A run's data is gone or has changed. The remedy is worded for the command line, so the editor takes the cause."""

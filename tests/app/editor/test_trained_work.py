@@ -300,3 +300,57 @@ def test_nothing_is_asked_where_nothing_is_lost(user):
     open_file(user, "kept.gwmodel")
     user.answering(lambda: user.press("Ctrl+W"))
     assert not user.window.isVisible()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("subject", ["mine.gradwire", "mine.gwmodel"])
+def test_weights_are_exported_in_each_form_without_their_data(user, trained, subject):
+    BIRDS.unlink()
+    open_file(user, subject)
+    answers = {"onnx": (), "numpy": (), "bundle": ("Graph and weights",)}
+    answers |= dict.fromkeys(["pytorch", "report"], ("Without the data",))
+    for form, chosen in answers.items():
+        user.answering(user.window.commands[f"export_{form}"].trigger, *chosen, Path(f"as_{form}").absolute())
+        user.wait(lambda: not user.trainer.errands.unfinished)
+        assert user.message.startswith("Wrote") and f"as_{form}" in user.message
+    api.predict("as_bundle.gwpack", "new.csv", "again.csv")
+    assert Path("again.csv").read_bytes() == Path("expected.csv").read_bytes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("subject", ["mine.gradwire", "mine.gwmodel"])
+def test_weights_whose_data_is_gone_train_on_with_a_dropped_file_that_has_a_new_class(user, trained, subject):
+    header, *rows = BIRDS.read_text().splitlines()
+    BIRDS.unlink()
+    Path("more.csv").write_text("\n".join([header, *rows]).replace("Adelie,Torgersen", "Aardvark,Torgersen"))
+    open_file(user, subject)
+    trainer = user.trainer
+    drop(user, "more.csv", "Train on with it", until=lambda: trainer.result and not trainer.stored)
+    start, old = api.load_model(trainer.run.folder / "checkpoints/start.gwmodel"), api.load_model("mine.gwmodel")
+    assert "Aardvark" in start.classes["species"] and trainer.result["steps"] > 0 and not trainer.notice
+    assert np.array_equal(start.weights["dense_1/bias"], old.weights["dense_1/bias"])
+
+
+@pytest.mark.slow
+def test_the_latest_run_is_back_after_a_start_that_was_stopped(user, trained):
+    open_file(user)
+    user.trainer.toggle()
+    user.trainer.stop()
+    user.wait(lambda: user.trainer.result)
+    assert user.trainer.run.folder == Path(trained["run"])
+
+
+@pytest.mark.slow
+def test_weights_that_no_folder_could_take_are_not_dropped_unasked(user, graph):
+    user.window.files.take(GRAPH)
+    user.settle()
+    user.train()
+    run = user.trainer.run
+    user.trainer.result |= {"unsaved": "The disk is full."}
+    for keys in ("F5", "Ctrl+R", "Ctrl+N", "Ctrl+W"):
+        (question,) = user.answering(lambda keys=keys: user.press(keys), CANCEL)
+        assert "only in this window" in question and user.trainer.run is run
+    user.answering(lambda: user.press("Ctrl+N"), "Save the model…", "kept")
+    user.wait(lambda: "Saved the weights" in user.message)
+    user.answering(lambda: user.press("Ctrl+N"))
+    assert user.trainer.run is None and api.load_model("kept.gwmodel")
