@@ -74,13 +74,15 @@ def on_lines(lines: NDArray[np.intp]) -> Callable[[NDArray[np.intp]], str]:
 
 
 def summed_up(warnings: Sequence[RowWarning], where: str, name_rows: Callable[[NDArray[np.intp]], str]) -> list[str]:
-    """A notice for each of the first warnings."""
+    """A notice for each of the first warnings. Of a row that is a note or a total, nothing else is said."""
+    remarks = np.concatenate([np.empty(0, np.intp), *(one.rows for one in warnings if one.effect == "not scored")])
+    warnings = [one for one in warnings if one.effect != "none" or not np.isin(one.rows, remarks).all()]
     notices = [
         warning.notice or f"In {where}, {name_rows(warning.rows)}: {warning.text}."
         for warning in warnings[:_MOST_NOTICES]
     ]
     if len(warnings) > _MOST_NOTICES:
-        notices.append(f"There are {len(warnings) - _MOST_NOTICES:,} more warnings about the rows of {where}.")
+        notices.append(f"These are {_MOST_NOTICES} of {len(warnings):,} warnings about the rows of {where}.")
     return notices
 
 

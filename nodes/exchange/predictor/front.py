@@ -41,13 +41,17 @@ def predict(data: Any, **options: Any) -> list[dict[str, Any]]:
     list of texts; or one or more images, as arrays, Pillow images, paths or bytes. A forecast has a row for each
     series and future time. `options` override what is guessed about a table, as in `decimal="comma"`.
 
-    Bad data raises GradwireError. Doubtful data, such as a new category, gives a warning.
+    Data that cannot be used at all raises GradwireError. If some row is doubtful, as with a new category, all rows
+    get the key `warnings`. A row that cannot be predicted has None for its predictions.
     """
     return MODEL.rows(data, **options)
 
 
 def predict_arrays(data: Any, **options: Any) -> dict[str, Any]:
-    """For each output, an array with a row for each sample: probabilities, or numbers in the target's units."""
+    """For each output, an array with a row for each sample: probabilities, or numbers in the target's units.
+
+    A row that cannot be predicted is NaN.
+    """
     return MODEL.arrays(data, **options)
 
 
