@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from ...engine.training import Head, Inference, Metrics, Outcome, StateStore
+from ...engine.training.estimates import Estimate
 from ...engine.training.metrics import Ranking
 from ...nodes.data import Card, Field, NewRows, ReadOptions, Samples, read_samples
 from ...nodes.data.batches import marked
@@ -24,6 +25,7 @@ from ...nodes.data.tables import listed
 from ...nodes.data.unseen import UnseenSamples
 from ...nodes.files import without_nan
 from ...nodes.lowering import Analysis, Network
+from ..wording import estimate_text
 from .assessment import Results, assess
 from .graphs import PathLike
 from .models import Model, load_model
@@ -255,6 +257,10 @@ class Scorer:
         self._model, self._network, self._precision = model, network, analysis.training.precision
         self._inference = Inference(network.graph, store, analysis.training.batch_size)
 
+    def _learned(self, samples: Samples) -> NDArray[np.bool_]:
+        history = self._model._history
+        return samples.learned(history) if history else np.zeros(len(samples), bool)
+
     def score(self, data: Path, sheet: str) -> dict[str, Any]:
         """What `evaluate` returns."""
         network, ports = self._network, ports_read_by(self._inference)
@@ -263,10 +269,19 @@ class Scorer:
         metrics = assess(self._inference.run, samples, network.heads, network.main_head, results)
         if head := network.head(network.main_head):
             metrics |= Evaluation(Outcome.of(head, results), network.targets[head.name], samples).details()
+        learned = self._learned(samples)
+        if learned.any():
+            notices.append(f"The model was trained on {int(learned.sum()):,} of these {len(samples):,} rows.")
+        if learned.any() and not learned.all():
+            others = assess(self._inference.run, samples.only(~learned), network.heads, network.main_head)
+            metrics["unlearned"] = others
+            if "estimate" in others:
+                notices[-1] += f" {estimate_text('On the others,', Estimate.from_data(others['estimate']))}"
         position = self._model._state.position
         return {
             "rows": len(samples),
             "unscored": len(rows.usable) - len(samples),
+            "learned": int(learned.sum()),
             **without_nan(metrics),
             "checkpoint": {"step": position.step, "epoch": position.epoch + bool(position.consumed)},
             "notices": rows.notices + notices,
@@ -279,7 +294,8 @@ def evaluate(
     """Score a model on a table or on images: of a folder, the test part if it has one.
 
     A class that the model does not know counts as wrong.
-    `unscored` counts the rows with no label or no prediction.
+    `unscored` counts the rows with no label or no prediction. `learned` counts those that the model was trained on,
+    and if some are not, `unlearned` has their scores.
     """
     model = model if isinstance(model, Model) else load_model(model)
     if not model._schema.targets:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ..room import require_room
 from .row_history import RowHistory
+from .row_keys import RowKeys
 from .schema import Date, Field, Schema
 from .sources import Columns
 from .stack import Stack, signature
@@ -82,6 +83,10 @@ class Samples(ABC):
     @abstractmethod
     def signatures(self, ports: Iterable[str]) -> NDArray[np.uint64]:
         """A number for each sample that is equal for samples equal in these ports, and hardly ever for others."""
+
+    @abstractmethod
+    def learned(self, history: RowHistory) -> NDArray[np.bool_]:
+        """Which samples the weights of that history have been trained on."""
 
     def classes(self, port: str) -> NDArray[Any] | None:
         """Each sample's class, if the port has one for each."""
@@ -180,6 +185,10 @@ class RowSamples(Samples):
     def _encode_wide(self, port: str, rows: NDArray[np.intp]) -> NDArray[Any]:
         with np.errstate(over="ignore"):  # It shows in the loss.
             return np.concatenate([encoder(rows) for encoder in self._wide[port]], axis=1, dtype=self._dtype)
+
+    def learned(self, history: RowHistory) -> NDArray[np.bool_]:
+        columns = self.columns()
+        return history.learned_in(RowKeys(len(self), lambda name, kind: columns.get(name)))
 
     def columns(self) -> Columns:
         """The raw values of these samples."""

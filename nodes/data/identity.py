@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from . import fitting
-from .batches import RowSamples
 from .row_history import Mask, RowHistory, schemes_for
 from .row_keys import FILE_NAME, Column, Keys, RowKeys, count_distinct
 from .sources import Columns, Fitter, Rows, RowSource
@@ -69,7 +68,3 @@ class RowIdentity:
 
     def history(self, before: RowHistory, training: Mask, validation: Mask, method: str) -> RowHistory:
         return before.followed_by(self._keys, self._schemes, training, validation, self._share, method)
-
-    def keys_of(self, samples: RowSamples) -> RowKeys:
-        """The keys of another file's rows, which were read for the same columns."""
-        return self._keys_over(samples.columns(), lambda name, kind: None)

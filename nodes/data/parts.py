@@ -89,13 +89,13 @@ def _fit_field(plan: Plan, rows: Rows, training: NDArray[np.intp], source: RowSo
     return field
 
 
-def _without_learned(samples: Samples, where: str, identity: RowIdentity, history: RowHistory) -> tuple[Samples, str]:
+def _without_learned(samples: Samples, where: str, history: RowHistory) -> tuple[Samples, str]:
     """The samples of another file that are no copies of learned rows, and a notice if some are."""
-    assert isinstance(samples, RowSamples)
-    learned = history.learned_in(identity.keys_of(samples))
+    learned = samples.learned(history)
     if not learned.any():
         return samples, ""
-    notice = f"{int(learned.sum()):,} of {len(samples):,} {where} rows are copies of training rows, and are not scored."
+    counts = f"{int(learned.sum()):,} of {len(samples):,}"
+    notice = f"{counts} {where} rows have the same inputs as a training row, and are not scored."
     return samples.only(~learned), notice
 
 
@@ -181,7 +181,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
     samples.relate(rows.groups if rows.groups is not None else identity.repeated, rows.times)
     if rows.validation:
         read = read_samples(rows.validation, schema, precision=precision, part="validation")
-        validation, copied = _without_learned(read.samples, "validation", identity, history)
+        validation, copied = _without_learned(read.samples, "validation", history)
         if not validation:
             raise GradwireError(f"{copied} Choose other validation data, or none to have rows held back.")
         notices += [*read.notices, copied]
@@ -198,7 +198,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
         test, unseen = counting_unseen(samples.only(tested), schema.targets, "the fold")
         notices += unseen
     elif test := _test(rows, schema, precision, notices):
-        test, copied = _without_learned(test, "test", identity, history)
+        test, copied = _without_learned(test, "test", history)
         notices.append(copied)
 
     train = samples.only(training)

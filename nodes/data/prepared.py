@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,6 @@ from .described import NO_DATA, DescribedSource
 from .parts import split_and_fit
 from .prior import Prior
 from .progress import Cancelled
-from .row_history import RowHistory
 from .schema import Field, Schema
 from .series import SeriesSource
 from .sources import Preview, RowSource, Source
@@ -64,7 +64,7 @@ _last: dict[object, PreparedData] = {}
 
 
 def prepare(
-    source: Source, precision: str = "float32", prior: Prior | Schema | None = None, preview: Preview | None = None
+    source: Source, precision: str = "float32", prior: Prior | None = None, preview: Preview | None = None
 ) -> PreparedData:
     """Split the data and fit its preprocessing, for new weights or for the trained ones of `prior`.
 
@@ -72,8 +72,6 @@ def prepare(
     """
     if isinstance(source, DescribedSource):
         raise GradwireError(NO_DATA)
-    if isinstance(prior, Schema):
-        prior = Prior(prior, RowHistory(), source, "same")
     key = source, precision, prior
     if (data := _last.get(key)) is None or not unchanged(data.preview.stamps):
         _last.clear()
@@ -91,9 +89,18 @@ def prepare(
 
 
 def fitted_values(schema: Schema) -> str:
-    """The statistics and names in a schema, as text. It is equal for schemas that were fitted on the same rows."""
+    """The statistics and names in a schema, as JSON."""
     left_out: dict[str, Any] = {"layout": True, "fields": {"__all__": {"steps": {"__all__": _NOT_IN_FINGERPRINT}}}}
     return schema.model_dump_json(exclude=left_out)
+
+
+def fitted_alike(first: Schema, second: Schema) -> bool:
+    """Whether two schemas were fitted on the same rows. The last digits differ from machine to machine."""
+    ours, theirs = (
+        json.loads(fitted_values(schema), parse_float=lambda number: f"{float(number):.9g}")
+        for schema in (first, second)
+    )
+    return bool(ours == theirs)
 
 
 def _fingerprint(parts: Parts) -> str:

@@ -117,6 +117,11 @@ class RowHistory:
     def __hash__(self) -> int:
         return hash(self._digest)
 
+    @property
+    def numbers_copies(self) -> bool:
+        """Whether equal rows were taken for separate observations."""
+        return bool(self.sets) and self.sets[0].scheme.numbered
+
     def has_rows_of(self, other: RowHistory) -> bool:
         """Whether both are of the same rows, split alike."""
         return all(

@@ -9,8 +9,6 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from .steps import CYCLES, FIRST_TOKEN
 
-MOST_CATEGORIES = 100
-
 Fit = Literal["crop", "pad", "stretch"]
 TokenUnit = Literal["words", "characters"]
 Scaling = Literal["training", "window"]

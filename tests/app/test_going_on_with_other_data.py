@@ -14,7 +14,7 @@ from gradwire.app.api.graphs import set_settings
 from gradwire.app.api.weights.priors import prior_of
 from gradwire.nodes.data import prepare
 from gradwire.nodes.lowering import source_of
-from support.changing_data import WAYS, Images, Table, Text, Trained, last_model, write_rows
+from support.changing_data import WAYS, Images, Series, Table, Text, Trained, last_model, write_rows
 from support.samples import HEAD, chain
 
 FORMAT_1 = Path(__file__).parents[1] / "released" / "format-1"
@@ -237,6 +237,16 @@ def test_learned_rows_in_a_later_test_file_are_not_scored(random):
     trained = Trained(table.graph(old := table.write("old", table.rows(100))), 1)
     result = trained.go_on("model", {"data.path": table.write("new", table.rows(100)), "data.test_path": old})
     assert result["test"]["estimate"]["rows"] == 20
+
+
+@pytest.mark.parametrize("kind", [Table, Images, Series])
+def test_evaluate_tells_learned_rows_from_the_others(random, kind):
+    data = kind(random)
+    trained = Trained(data.graph(path := data.write("d", data.rows(100))), 20)
+    held = len(trained.run.rig.data.validation)
+    result = api.evaluate("last.gwmodel", path, device="numpy")
+    assert (result["learned"], result["unlearned"]["estimate"]["rows"]) == (result["rows"] - held, held)
+    assert result["unlearned"]["loss"] > 2 * result["loss"] and "On the others," in result["notices"][-1]
 
 
 @pytest.mark.parametrize("way", ["resume", "model"])

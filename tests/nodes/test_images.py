@@ -254,7 +254,7 @@ def test_an_archive_may_have_parts():
     np.savez("a.npz", **{f"{part}_{name}": arrays[name][rows] for part, rows in parts.items() for name in arrays})
     report = describe(source("a.npz"))
     assert report.rows == {"training": 14, "validation": 4, "test": 6}
-    assert "2 of 8 test rows are copies of training rows, and are not scored." in report.notices
+    assert "2 of 8 test rows have the same inputs as a training row, and are not scored." in report.notices
 
 
 def test_bad_arrays_get_their_cause():

@@ -71,7 +71,7 @@ def test_trec_offers_both_levels_and_takes_neither_as_input(shared_data, setting
     )
     assert [field.port for field in data.schema.inputs] == ["text"]
     assert (len(data.schema.targets[0].labels.classes), len(data.test)) == (classes, 492)
-    assert "8 of 500 test rows are copies of training rows, and are not scored." in data.notices
+    assert "8 of 500 test rows have the same inputs as a training row, and are not scored." in data.notices
 
 
 def test_tokens_need_an_embedding_and_a_text_needs_its_type():

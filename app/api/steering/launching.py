@@ -11,7 +11,7 @@ from typing import Any
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....nodes.data import PreparedData, prepare
-from ....nodes.data.prepared import fitted_values
+from ....nodes.data.extending import growth_notices
 from ....nodes.data.prior import Prior
 from ....nodes.data.progress import Cancelled
 from ....nodes.declaration import TrainingSettings
@@ -100,10 +100,14 @@ class Launcher:
         with telling(self.tell):
             # The run's preprocessing would pass over a new column, which is the reason to choose another file.
             if prior and is_choice:
-                grown = prepare(source, precision, replace(prior, relation="edited"))
-                if fitted_values(grown.schema) != fitted_values(prior.schema):
+                grown = prepare(source, precision, replace(prior, relation="edited")).schema
+                if growth_notices(prior.schema, grown):
                     return None
-            for variant in dict.fromkeys([source, as_split_in_format_1(source)]):
+            # A run that began in format 1 goes on with the split that it had.
+            variants = [source, as_split_in_format_1(source)]
+            if prior and prior.history.numbers_copies:
+                variants.reverse()
+            for variant in dict.fromkeys(variants):
                 data = prepare(variant, precision, prior)
                 if data.fingerprint == fingerprint and (prior is None or prior.history.has_rows_of(data.history)):
                     return data

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ....nodes.data import Source, prepare
-from ....nodes.data.prepared import fitted_values
+from ....nodes.data.prepared import fitted_alike
 from ....nodes.data.prior import Prior, Relation
 from ....nodes.data.progress import Cancelled
 from ....nodes.data.row_history import RowHistory
@@ -36,7 +36,7 @@ def _recovered_history(model: Model, source: Source) -> tuple[RowHistory, bool]:
         raise
     except GradwireError:
         return RowHistory(), False
-    return data.history, fitted_values(data.schema) == fitted_values(model._schema)
+    return data.history, fitted_alike(data.schema, model._schema)
 
 
 def prior_of(model: Model, relation: Relation) -> Prior:

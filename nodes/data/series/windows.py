@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from ..batches import Batch, Card, Samples, row_signatures
 from ..conforming import blank
+from ..row_history import RowHistory
+from ..row_keys import RowKeys
 from ..schema import Number, Schema
 from ..sources import Columns
 from ..steps import Coded, encode
@@ -136,6 +138,15 @@ class Windows(Samples):
         slots = row_signatures(np.column_stack([np.nan_to_num(self._carried), self.known, *self._encoded.values()]))
         running = np.append(np.uint64(0), np.cumsum(slots * np.arange(1, len(slots) + 1, dtype=np.uint64)))
         return np.asarray(running[self._rows + self.timeline.horizon] - running[self._rows - self.timeline.past])
+
+    def learned(self, history: RowHistory) -> NDArray[np.bool_]:
+        """A window counts as learned if one of its future steps is."""
+        targets = np.where(self.known, self._carried, np.nan).T
+        columns = {step.column: values for step, values in zip(self._targets, targets, strict=True)}
+        columns[TIME] = self.table.times
+        slots = history.learned_in(RowKeys(len(self.table.times), lambda name, kind: columns.get(name)))
+        running = np.append(0, np.cumsum(slots))
+        return np.asarray(running[self._rows + self.timeline.horizon] > running[self._rows])
 
     def card(self, row: int) -> Card:
         origin = int(self._rows[row])
