@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...engine.errors import GradwireError
 from . import splits
 from .row_history import Mask, RowHistory
-from .row_keys import Keys
+from .row_keys import Keys, count_distinct
 from .sources import RowSource
 
 ALL_LEARNED = (
@@ -50,6 +50,8 @@ class Candidates:
 
     def first_of_units(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The first row of each unit, in the order of the data, and each row's place among those."""
+        if self.groups is None and count_distinct(self.keys) == len(self):
+            return np.arange(len(self)), np.arange(len(self))
         _, firsts, places = np.unique(self.units, return_index=True, return_inverse=True)
         order = np.argsort(firsts)
         return firsts[order], np.argsort(order)[places]

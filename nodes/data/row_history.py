@@ -163,7 +163,8 @@ class RowHistory:
             keys = scheme.keys(rows)
             assert keys is not None
             validated = _sorted_set(keys[validation])
-            learned = [keys[training][~_among(keys[training], validated)]]
+            trained = np.sort(keys[training])  # Sorted keys are looked up much faster.
+            learned = [trained[~_among(trained, validated)]]
             if scheme.use != "fallback":
                 learned += [one.learned for one in self.sets if one.scheme.computes_as(scheme)]
             sets.append(KeySet(scheme, _sorted_set(*learned), validated))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .stack import Stack, signature
 from .steps import Coded
+from .threads import in_threads
 
 Keys = NDArray[np.uint64]
 """A hash for each row. Model files store them, so the way that they are computed must not change."""
@@ -25,28 +26,37 @@ _IGNORED_BITS = np.uint64(12)
 _NATURAL_TWINS = 1.5
 _FEW_ROWS, _MANY_REPEATS = 20, 5
 _MOST_LOOKED_AT = 20_000
+_BLOCK_ROWS = 2**15
 
 
 def _mixed(values: Keys) -> Keys:
     """Scramble each number with the finaliser of SplitMix64."""
-    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return values ^ (values >> np.uint64(31))
+    values = values ^ (values >> np.uint64(30))
+    values *= np.uint64(0xBF58476D1CE4E5B9)
+    values ^= values >> np.uint64(27)
+    values *= np.uint64(0x94D049BB133111EB)
+    values ^= values >> np.uint64(31)
+    return values
 
 
-def _of_strings(values: Coded) -> Keys:
-    texts = (" ".join(label.split()).casefold().encode(errors="replace") for label in values.labels)
-    return np.asarray(np.array([signature(text) for text in texts], np.uint64)[values.codes])
+def _of_numbers(values: NDArray[Any]) -> Keys:
+    numbers = np.add(values, 0.0, dtype=np.float64)  # A copy, in which −0 is 0.
+    numbers[np.isnan(numbers)] = np.inf  # Every blank gets the same bits.
+    bits = numbers.view(np.uint64)
+    bits += np.uint64(1) << (_IGNORED_BITS - np.uint64(1))
+    bits >>= _IGNORED_BITS
+    return bits
 
 
-def _of_values(values: Any) -> Keys:
+def _hasher(values: Any) -> Callable[[slice], Keys]:
+    """What gives a number for each of some rows of a column, equal for equal values."""
     if isinstance(values, Stack):
-        return values.signatures()
+        return values.signatures().__getitem__
     if isinstance(values, Coded):
-        return _of_strings(values)
-    # Adding 0 turns −0 into 0, and every blank gets the same bits.
-    bits = np.where(np.isnan(values), np.inf, np.asarray(values, np.float64) + 0.0).view(np.uint64)
-    return np.asarray((bits + (np.uint64(1) << (_IGNORED_BITS - np.uint64(1)))) >> _IGNORED_BITS)
+        texts = (" ".join(label.split()).casefold().encode(errors="replace") for label in values.labels)
+        of_labels = np.array([signature(text) for text in texts], np.uint64)
+        return lambda rows: of_labels[values.codes[rows]]
+    return lambda rows: _of_numbers(values[rows])
 
 
 def numbered(keys: Keys) -> Keys:
@@ -78,17 +88,25 @@ class RowKeys:
         return self._keys[columns]
 
     def _sum(self, columns: Sequence[Column]) -> Keys | None:
-        total = np.zeros(self.count, np.uint64)
+        hashers = []
         for name, kind in columns:
             values = self._read(name, kind)
             if values is None:
                 return None
-            total += _mixed(_of_values(values) + np.uint64(signature(name.encode(errors="replace"))))
+            hashers.append((_hasher(values), np.uint64(signature(name.encode(errors="replace")))))
+        total = np.zeros(self.count, np.uint64)
+
+        def add_block(start: int) -> None:
+            rows = slice(start, start + _BLOCK_ROWS)
+            for hasher, of_name in hashers:
+                total[rows] += _mixed(hasher(rows) + of_name)
+
+        list(in_threads("Comparing rows", add_block, range(0, self.count, _BLOCK_ROWS)))
         return total
 
     def repeats_are_natural(self, inputs: Sequence[Column], targets: Sequence[Column]) -> bool:
         """Whether rows with equal inputs are separate observations, because so few rows are possible, and no copies."""
-        keys, with_targets = self.over(inputs), self.over([*inputs, *targets])
+        keys = self.over(inputs)
         assert keys is not None
         distinct = count_distinct(keys)
         if distinct == self.count:
@@ -98,13 +116,14 @@ class RowKeys:
         if any(kind not in ("number", "date", "category") for _, kind in inputs):
             return False
         # A copy has the target of its original. Repeated measurements have targets of their own.
-        if self.count >= 3 * distinct and with_targets is not None and count_distinct(with_targets) > 1.5 * distinct:
+        with_targets = self.over([*inputs, *targets]) if self.count >= 3 * distinct else None
+        if with_targets is not None and count_distinct(with_targets) > 1.5 * distinct:
             return True
         chance = math.prod(self._chance_of_equal(column) for column in inputs)
         return self.count * chance >= _NATURAL_TWINS
 
     def _chance_of_equal(self, column: Column) -> float:
         """The chance that two different rows agree in a column."""
-        keys = _of_values(self._read(*column))[:: 1 + self.count // _MOST_LOOKED_AT]
+        keys = _hasher(self._read(*column))(slice(None, None, 1 + self.count // _MOST_LOOKED_AT))
         counts = np.unique(keys, return_counts=True)[1]
         return float((counts * (counts - 1)).sum() / (len(keys) * (len(keys) - 1)))

@@ -95,7 +95,8 @@ class TableFile:
     def table(self) -> Table:
         return QuickTable(self.parts()["training"], self.reading, as_text=[*self.named, *dict(self.types)])
 
-    def survey(self, table: Table, preview: Preview) -> dict[str, ColumnInfo]:
+    def survey(self, table: Table, preview: Preview, is_first: bool = True) -> dict[str, ColumnInfo]:
+        """The columns by name. A file after the first may lack those that are ignored."""
         types = self.implied_types | dict(self.types)
         # Listed first without reading their values, so that a column at fault can still be given another role.
         preview.columns = [ColumnInfo(name, table.type_of(name, types), 0) for name in table.cells]
@@ -104,7 +105,7 @@ class TableFile:
         preview.head = table.head(preview.columns, preview.head_rows, self.ignore)
         preview.read_as, preview.notices = table.summary(), list(table.notices)
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
-        table.require([*self.named, *types, *self.ignore])
+        table.require([*self.named, *types, *(self.ignore if is_first else ())])
         return {column.name: column for column in preview.columns}
 
     def look(self, preview: Preview) -> None:
@@ -152,7 +153,7 @@ class TableSource(TableFile, RowSource):
 
     def load(self, preview: Preview, schema: Schema | None = None) -> Rows:
         parts, table = self.parts(), self.table()
-        columns = self.survey(table, preview)
+        columns = self.survey(table, preview, is_first=schema is None)
         self.require_target(columns)
         rows = Rows({}, [], table.lines, test_is_chosen=bool(self.test_path))
         rows.other_column = partial(_column_if_readable, table)

@@ -13,6 +13,8 @@ from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
 from gradwire.app.api.weights.priors import prior_of
 from gradwire.nodes.data import prepare
+from gradwire.nodes.data.row_keys import RowKeys, numbered
+from gradwire.nodes.data.steps import Coded
 from gradwire.nodes.lowering import source_of
 from support.changing_data import WAYS, Images, Series, Table, Text, Trained, last_model, write_rows
 from support.samples import HEAD, chain
@@ -136,6 +138,18 @@ def test_a_model_leaves_out_a_strange_column_and_a_run_takes_it(random):
     assert "z" in last_model(trained.go_on("resume", wider))._schema.inputs[0].feature_names
     chosen = trained.go_on("model", wider | {"data.types": {"z": "number"}})
     assert "z" in last_model(chosen)._schema.inputs[0].feature_names
+
+
+def test_a_later_file_need_not_have_the_ignored_columns(random):
+    rows = animals(random, 50, ["bee", "cat"])
+    trained = Trained(network(write_rows("old.csv", [row | {"note": "n"} for row in rows]), ignore=["note"]), 1)
+    assert trained.go_on("model", {"data.path": write_rows("new.csv", rows)})["state"] == "finished"
+
+
+def test_the_keys_of_rows_stay_as_model_files_have_them():
+    keys = RowKeys(2, lambda name, kind: np.array([1.5, np.nan]) if kind == "number" else Coded.of(["A  b", ""]))
+    assert keys.over([("x", "number"), ("c", "category")]).tolist() == [13233561767465534778, 3868452980554444092]
+    assert numbered(np.array([7, 7], np.uint64)).tolist() == [1346066267577507604, 17866957139361321409]
 
 
 def test_a_model_refuses_data_with_none_of_its_columns(random):

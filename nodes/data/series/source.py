@@ -191,7 +191,7 @@ class SeriesSource(TableFile, Source):
 
     def windows(self, preview: Preview, precision: str, prior: Prior | None) -> Parts:
         source = self.table()
-        infos = self.survey(source, preview)
+        infos = self.survey(source, preview, is_first=prior is None)
         self.require_target(infos)
         if not self.time:
             raise GradwireError(f"No time is chosen. Set time to the column that orders the rows: {listed(infos)}.")
