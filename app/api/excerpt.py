@@ -31,6 +31,7 @@ class Excerpt:
     """How many rows of the whole file have a warning."""
     scores: dict[str, dict[str, Any]]
     """What `evaluate` gives for each file that has labels, by its name. A single file's name is empty."""
+    notices: list[str]
 
     @property
     def shown(self) -> int:
@@ -71,7 +72,7 @@ class ExcerptBuilder:
         self._rows += len(block.warnings)
         self._warned += sum(map(bool, block.warnings))
 
-    def build(self, scores: dict[str, dict[str, Any]]) -> Excerpt:
+    def build(self, scores: dict[str, dict[str, Any]], notices: list[str]) -> Excerpt:
         return Excerpt(
             self._path,
             self._rows,
@@ -82,4 +83,5 @@ class ExcerptBuilder:
             self._warnings,
             self._warned,
             scores,
+            notices,
         )

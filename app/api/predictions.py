@@ -80,7 +80,7 @@ def predict_with_excerpt(
     excerpt = ExcerptBuilder(Path(output), timeline.horizon if timeline else 0)
     result = write_csv(job, Path(output), excerpt.add, protect)
     result["notices"] += notices
-    return result | scores, excerpt.build(scores_by_file(result | scores))
+    return result | scores, excerpt.build(scores_by_file(result | scores), result["notices"])
 
 
 def scores_by_file(result: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -12,6 +12,8 @@ from .document import Document
 
 News = messages.Saved | messages.Predicting | messages.Predicted | messages.NotPredicted
 
+_MOST_NOTICES = 2
+
 
 class Errands(QObject):
     progressed = Signal(object)
@@ -84,7 +86,10 @@ class Errands(QObject):
                 self._document.refused.emit(reason)
             case messages.Predicted(result, excerpt):
                 self._end(excerpt.path)
-                inform(" ".join([f"Wrote {result['rows']:,} rows to {result['file']}.", *result["notices"]]))
+                notices = result["notices"][:_MOST_NOTICES]
+                if len(result["notices"]) > _MOST_NOTICES:
+                    notices.append("Point at the Predicted tab's caption for the other notices.")
+                inform(" ".join([f"Wrote {result['rows']:,} rows to {result['file']}.", *notices]))
                 self.predicted.emit(excerpt)
 
     def forget_predictions(self) -> None:

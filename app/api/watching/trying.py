@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,15 +16,21 @@ from ....engine.errors import GradwireError
 from ....engine.graph import draws
 from ....nodes.data import Field, PreparedData, Schema
 from ....nodes.data.batches import Batch
+from ....nodes.data.conforming import blank, match_numbered_labels
 from ....nodes.data.images import decoding
+from ....nodes.data.row_warnings import RowWarning, check_blanks, check_input, match_percentages
 from ....nodes.data.schema import AnyStep, Date, Number, OneHot, Pixels
+from ....nodes.data.sources import Columns
 from ....nodes.data.steps import UNKNOWN, Coded, encode, lengths_of, tokens
+from ....nodes.data.tables.cells import cells_of
 from ....nodes.data.tables.dates import parse_dates
+from ....nodes.data.tables.numbers import parse_numbers
+from ....nodes.file_names import legible
 from .drawing import Hand, Strokes
 from .placeholder import is_placeholder
 
 _STUDIED_IMAGES, _SKETCH_SIDE = 200, 336
-_UNUSUAL, _OVERFLOWING = 10, 1e9
+_OVERFLOWING = 1e9
 """Standard deviations from a column's mean."""
 
 
@@ -78,10 +84,10 @@ def _column(step: AnyStep, cell: str) -> Coded | NDArray[Any]:
         return Coded.of([cell.strip()])
     if not cell.strip():
         return np.array([np.nan])
-    try:
-        value = parse_dates([cell.strip()], "day_first")[0] if isinstance(step, Date) else float(cell)
-    except ValueError:
-        value = np.nan
+    if isinstance(step, Date):
+        value = parse_dates([cell.strip()], "day_first")[0]
+    else:
+        value = parse_numbers(cells_of([legible(cell).strip()]), "point")[0]
     if not np.isfinite(value):
         wanted = "a date such as 2024-03-25" if isinstance(step, Date) else "a number such as 1234.5"
         raise GradwireError(f'{step.column} needs {wanted}, not "{cell[:30]}". Or leave it blank.')
@@ -90,12 +96,21 @@ def _column(step: AnyStep, cell: str) -> Coded | NDArray[Any]:
     return np.array([value])
 
 
-def _unusual(steps: Iterable[AnyStep], cells: Mapping[str, str]) -> str:
-    for step in steps:
-        cell = cells.get(step.column, "").strip()
-        if isinstance(step, Number) and cell and abs(float(cell) - step.mean) > _UNUSUAL * step.scale:
-            return f"{step.column} is far from its training mean of {step.mean:.4g}"
-    return ""
+def _typed_columns(
+    field: Field, cells: Mapping[str, str], typed: Collection[str], schema: Schema
+) -> tuple[Columns, str]:
+    """A field's columns as `predict` reads them, and its first warning about the cells that were `typed`."""
+    columns: Columns = {}
+    warnings: list[RowWarning] = []
+    for step in field.steps:
+        cell = cells[step.column]
+        columns[step.column] = match_numbered_labels(step, _column(step, cell))
+        if step.column not in typed:
+            continue
+        if isinstance(step, Number):
+            warnings += match_percentages(step, columns, np.array(["%" in cell]), schema.layout, fractions=True)
+        warnings += check_blanks(step, blank(columns[step.column]), "") + check_input(step, columns, "")
+    return columns, warnings[0].text if warnings else ""
 
 
 def _sketch(file: Path) -> NDArray[Any]:
@@ -161,10 +176,10 @@ class Encoder:
             elif one is self._images and attempt.strokes is not None:
                 batch[one.port] = self._hand.draw([stroke for stroke in attempt.strokes if stroke]).astype(dtype)[None]
             elif not one.pixels and any(step.column in changed for step in one.steps):
-                columns = {step.column: _column(step, cells[step.column]) for step in one.steps}
+                columns, warning = _typed_columns(one, cells, attempt.cells, self._data.schema)
                 batch[one.port] = encode([step.model_dump() for step in one.steps], columns, dtype)
                 batch |= {f"{one.port}:lengths": lengths_of(batch[one.port])} if one.tokens else {}
-                remark = remark or _unusual(one.steps, attempt.cells)
+                remark = remark or warning
         if not text or not (step := text.tokens):
             return Sample(batch, remark=remark)
         words = tokens(cells[text.column], step.unit, step.lowercase)[: step.length] or [""]

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ....engine.graph import draws
 from ....engine.training import Head, Outcome, Snapshot, StateStore
+from ....engine.training.inference import UNSEEN
+from ....nodes.data.unseen import UnseenSamples
 from ..evaluation import names_of
 from ..steering.rig import Rig
 from .explaining import COLUMNS, explanations
@@ -199,6 +201,8 @@ class Watcher:
                 words += [names_of(one)[place] for place in np.flatnonzero(batch[one.port][0])]
             elif one.length or (one.labels and one.shape):
                 words.append(data.validation.card(row).name)
+            elif isinstance(data.validation, UnseenSamples) and np.any(batch.get(one.port + UNSEEN, False)):
+                words.append(f"{data.validation.label(one, row)} (unseen)")
             elif one.labels:
                 words.append(one.labels.names[batch[one.port].item()])
             elif one.number:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRectF, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QPainter, QPaintEvent
-from PySide6.QtWidgets import QTableView, QWidget
+from PySide6.QtWidgets import QLabel, QTableView, QWidget
 
 from ....engine.training import Estimate
 from ....nodes.data.predicted import Cells
@@ -27,6 +27,8 @@ from .axes import Axes, span_of, time_ticks
 from .text import RIGHT
 
 _ROOT = QModelIndex()
+_MOST_SCORED_FILES = 2
+"""The others are in the tooltip."""
 
 
 def _format_for(name: str, cells: list[Any]) -> str:
@@ -46,13 +48,13 @@ def _summary(excerpt: Excerpt) -> str:
     else:
         text = f"{rows:,} row{'s' * (rows != 1)}"
     text += f" (first {excerpt.shown // (horizon or 1):,} shown)" * (excerpt.shown < rows)
+    if excerpt.warned:
+        text += f", {excerpt.warned // (horizon or 1):,} with warnings"
     counts = [f"{count:,} {name}" for name, count in excerpt.classes.items()]
     if counts and (others := rows - sum(excerpt.classes.values())):
         counts.append(f"{others:,} other or blank")
     if counts:
         text += f": {', '.join(counts)}"
-    if excerpt.warned:
-        text += f" · {rows_text(excerpt.warned)} with warnings"
     return text
 
 
@@ -146,7 +148,7 @@ class PredictedPage(QWidget):
         self._excerpt: Excerpt | None = None
         self._targets: list[str] = []
         self.caption, self.chart, self.table, self._cells = ElidedLabel(), _Chart(), QTableView(), _Cells(self)
-        self.scores = ElidedLabel()
+        self.scores = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.series, self.target = Picker("Series"), Picker("Target")
         self.open = button("Open the file", self._open, "link", "In the program that opens CSV files")
         table, self.figure = self.table, QWidget()
@@ -185,9 +187,9 @@ class PredictedPage(QWidget):
     def _show(self, excerpt: Excerpt) -> None:
         self._excerpt, horizon = excerpt, excerpt.horizon
         self.caption.setText(_summary(excerpt))
-        self.caption.setToolTip(tooltip(f"{excerpt.path}\n{self.caption.text()}"))
+        self.caption.setToolTip(tooltip("\n".join([str(excerpt.path), self.caption.text(), *excerpt.notices])))
         lines = _score_lines(excerpt)
-        self.scores.setText(" ".join(lines))
+        self.scores.setText("\n".join(lines[:_MOST_SCORED_FILES]))
         self.scores.setToolTip(tooltip("\n".join(lines)))
         self.scores.setVisible(bool(lines))
         *keys, _ = excerpt.given.values()

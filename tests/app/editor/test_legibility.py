@@ -120,7 +120,9 @@ def test_fields_are_legible_and_numbers_out_of_range_are_pointed_out(user):
     user.enter(SimpleNamespace(editor=page.fields["x"]), "1e39")
     assert "1e39 is too large for x" in tried(user).trouble and page.prediction.picture is None
     user.enter(SimpleNamespace(editor=page.fields["x"]), "5000")
-    assert tried(user).prediction.values.sum() == pytest.approx(1) and "x is far from" in page.caption.text()
+    assert tried(user).prediction.values.sum() == pytest.approx(1) and '"x" is far outside' in page.caption.text()
+    user.enter(SimpleNamespace(editor=page.fields["x"]), "12%")
+    assert tried(user).prediction is not None and '"x" has a % that it lacked in training' in page.caption.text()
 
 
 def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user):

@@ -50,7 +50,7 @@ def excerpt_of(path, columns, given, horizon):
     names, builder = list(columns), ExcerptBuilder(path, horizon)
     predicted = {name: columns[name] for name in names[given:]}
     builder.add(names, Block([columns[name] for name in names[:given]], predicted, [""] * len(columns[names[0]]), 0))
-    return builder.build({})
+    return builder.build({}, [])
 
 
 def excerpt_for(data, **settings):
@@ -84,7 +84,7 @@ def test_warnings_stand_beside_the_prediction_and_labels_give_the_scores(small):
     assert titles(page)[:3] == ["x", "prediction", "warnings"]
     assert [line(page, row)[2][:18] for row in range(3)] == ["", '"x" is far outside', ""]
     assert page.table.model().index(1, 2).data(Qt.ItemDataRole.ForegroundRole) == color("warning")
-    assert page.caption.text().endswith(" · 1 row with warnings")
+    assert page.caption.text().startswith("4 rows, 1 with warnings: ")
     assert "on 3 rows" in page.scores.text() and page.scores.text().endswith("Not scored: 1 row.")
     write_csv("new.csv", "x", [(0.5,)])
     page = shown(small, predict_with_excerpt("quick.gwmodel", "new.csv", "out.csv", "", "numpy")[1])
