@@ -84,7 +84,7 @@ def test_an_autoencoder_trains_on_its_loss_alone():
     flat = builder.add("flatten", builder.add(DIGITS[0], **DIGITS[1]))
     builder.add("squared_error", builder.add("dense", builder.add("dense", flat, units=16), units="target"), flat)
     metrics = api.train(builder.graph)["validation"]
-    assert metrics.keys() == {"loss"}
+    assert metrics.keys() == {"loss", "estimate"}
     assert metrics["loss"] < 0.15
 
 

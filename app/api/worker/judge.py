@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
 
 from ....engine.training import Outcome
+from ..assessment import as_best_of
 from ..evaluation import Evaluation
 from ..steering.run import Run
 from ..watching.placeholder import is_placeholder
@@ -48,4 +50,6 @@ class Judge:
         }
         loss = float(self._last[request.part, step][f"{head.name}:loss"])
         charts = evaluation.charts(loss, request.index, request.series)
+        if request.part == "validation":
+            charts = replace(charts, metrics=as_best_of(charts.metrics, run.validations))
         return Evaluated(request, charts, verdicts, total, step, best is not None, titles, parts)

@@ -1,10 +1,12 @@
-"""Cross-validation from the window."""
+"""Cross-validation and intervals in the window."""
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from gradwire.app import api
+from gradwire.app.wording import range_text
+from gradwire.engine.training import Estimate
 
 
 @pytest.mark.slow
@@ -34,3 +36,15 @@ def test_a_forecast_is_told_that_it_has_no_folds(user):
     user.open_graph(api.new(template="dlinear"))
     user.window.commands["cross_validate"].trigger()
     assert "have no folds" in user.message and not user.window.conductor.active
+
+
+@pytest.mark.slow
+def test_the_toolbar_and_the_evaluation_tab_show_the_runs_own_estimate(user):
+    user.open_graph(api.new(template="penguins"))
+    user.document.configure(None, {"epochs": 5})
+    user.train()
+    views, estimate = user.window.views, Estimate.within(api.runs("mine.gradwire")["runs"][0]["validation"])
+    user.open_tab(views.left, "Evaluation")
+    user.wait(lambda: views.evaluation.answer)
+    assert views.evaluation.metrics.estimate == estimate and estimate.tries > 1
+    assert user.window.toolbar.interval.text() == f"{range_text(estimate)}\n69 rows"
