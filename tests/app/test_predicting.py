@@ -117,6 +117,13 @@ def test_a_title_and_empty_lines_are_no_rows_but_a_blank_in_a_lone_column_is(mod
     assert [row["x"] for row in rows] == ["1.5", "", "2.5"]
 
 
+def test_a_table_with_no_header_keeps_its_odd_first_rows():
+    Path("t.csv").write_text("".join(f"{row / 8},{row % 5}.5,{'ab'[row % 2]}\n" for row in range(40)))
+    bare = stirred(chain(("table", {"path": "t.csv", "target": "c3"}), HEAD))
+    rows, _ = predict_lines(bare, "0.5", ",,", "1,2,a,x", "1,2,a,y", "1,2,b,z", "1,2,a", header="Exported in May")
+    assert [bool(row["prediction"]) for row in rows] == [False, True, False, False, False, True]
+
+
 def test_a_broken_line_of_json_keeps_its_place(model):
     record = json.dumps(dict(zip(HEADER.split(","), ["BP", 50, 0.12, 3, "2024-03-05"], strict=True)))
     Path("new.jsonl").write_text("\n".join([record, record[:-9], "{}", record]))

@@ -149,7 +149,7 @@ def _cells_in(row: str, separator: str, quotes: bool) -> list[str]:
     if quotes:
         with suppress(csv.Error):  # A very long cell.
             return [cell.strip() for cell in next(csv.reader([row], delimiter=separator))]
-    return [cell.strip().strip('"') for cell in row.split(separator)]
+    return [cell.strip() for cell in row.split(separator)]
 
 
 def _parse_around_stray_quotes(text: str, separator: str) -> Grid:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from ....engine.errors import GradwireError
 from .cells import among, cells_of
 from .cropping import ABOVE, SUBTOTALS, blank_rows, cut_to_header, names_a_total, remarks_in, repeated_headers
 from .grid import Grid, Skipped
-from .numbers import decimal_mark, parse_numbers
+from .numbers import decimal_mark, is_number, parse_numbers
 from .options import ReadOptions
 
 _SEARCHED_ROWS = 60
@@ -71,6 +73,18 @@ def _names_for(grid: Grid, header: list[str], line: int, inputs: Collection[str]
     return header
 
 
+def _is_title(cells: list[str], width: int) -> bool:
+    """Whether a line above a table with no header is a few words, and not a row that was cut short."""
+    return len(cells) <= width / 2 and any(cells) and not is_number(cells_of(cells)).any()
+
+
+def match_width(grid: Grid, widths: Collection[int]) -> None:
+    """Make the commonest of these numbers of cells that of the even rows, if most rows have another."""
+    found = Counter(len(cells) for cells in grid.uneven.values() if len(cells) in widths)
+    if found and len(grid.columns) not in widths:
+        _set_width(grid, found.most_common(1)[0][0])
+
+
 def _find_start(
     grid: Grid, options: ReadOptions, inputs: Collection[str], targets: Collection[str]
 ) -> tuple[list[str] | None, int]:
@@ -80,7 +94,8 @@ def _find_start(
     if not filled:
         return None, 0
     if options.header == "no":
-        return None, next((line for line in filled if len(rows[line]) > len(grid.columns) / 2), filled[0])
+        titles = list(takewhile(lambda line: _is_title(rows[line], len(grid.columns)), rows))
+        return None, titles[-1] + 1 if 0 < len(titles) < len(rows) else 0
     if (line := _header_line(rows, [*inputs, *targets])) is not None:
         grid.skipped += [Skipped(above, ABOVE) for above in filled if above < line]
         return _names_for(grid, rows[line], line, inputs), line + 1
@@ -155,8 +170,8 @@ def _remarks(grid: Grid) -> dict[int, str]:
     return found | dict.fromkeys(_totals(body), "the row sums up the rows above")
 
 
-def _ends_before_targets(names: Sequence[str] | None, cells: list[str], targets: Collection[str]) -> bool:
-    lacking = {name.casefold() for name in (names or ())[len(cells) :]}
+def _ends_before_targets(names: Sequence[str], cells: list[str], targets: Collection[str]) -> bool:
+    lacking = {name.casefold() for name in names[len(cells) :]}
     return bool(lacking) and lacking <= {name.casefold() for name in targets}
 
 
@@ -189,10 +204,11 @@ def keep_every_row(
     lost = np.setdiff1d(list(odd.broken), grid.lines).astype(int).tolist()
     uneven = {line: list[str]() for line in lost} | grid.uneven
     grid.uneven = {line: cells for line, cells in uneven.items() if line >= start}
+    places = [f"c{place + 1}" for place in range(len(grid.columns))]
     for line, cells in grid.uneven.items():
         if line in odd.broken:
             continue
-        if _ends_before_targets(names, cells, targets):
+        if _ends_before_targets(names or places, cells, targets):
             odd.unlabelled[line] = "the row ends before the target"
         elif len(cells) == len(grid.columns):
             odd.broken[line] = "the row is a comment"

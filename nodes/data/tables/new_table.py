@@ -18,7 +18,7 @@ from . import dates, numbers
 from .cells import Cells, matches
 from .cropping import crop
 from .dialects import SEPARATORS, as_utf8
-from .every_row import OddRows, keep_every_row
+from .every_row import OddRows, keep_every_row, match_width
 from .loading import OnlyText, is_text_table, read_grid
 from .options import ColumnType, ReadOptions, Separator
 from .table import Table
@@ -71,6 +71,8 @@ class NewTable(Table):
             return
         options = replace(self._options, separator=self._separator_in(content))
         grid, options = read_grid(self.path, content, options, self._like, self._only_text(), every_row=True)
+        if self._like and options.header == "no":
+            match_width(grid, (self._like.columns, self._like.columns - len(self._optional)))
         names, self.odd = keep_every_row(self.path, grid, options, self._inputs, self._optional)
         self._adopt(grid, names, options)
 
