@@ -246,8 +246,8 @@ class Outcome:
         """Of each scored value on a headline metric or, with several labels, of each scored row."""
         head, scored = self.head, self._scored
         if head.kind == "labels":
-            probabilities, truth = self._labels()
-            return intervals.auc_influence(truth, probabilities)
+            probabilities, has_label = self._labels()
+            return intervals.auc_influence(has_label, probabilities)
         if head.kind == "numbers":
             predicted, truth = head.point(self.bands)[scored], self.truth[scored]
             if metric == "rmse":
