@@ -102,7 +102,8 @@ class Model:
         """The analysis of our graph with some settings changed. Raises if weights or preprocessing no longer fit."""
         if source_of(self.graph).roles != source_of(graph).roles:
             raise GradwireError(
-                "A model keeps the columns and windows that it was trained on. To change them, train the graph instead."
+                "A model keeps the columns and windows that it was trained on. "
+                "To change them, train it further with those settings, or train the graph instead."
             )
         analysis = analyze_fitted(graph, self._schema, training=True)
         if name := misfit(analysis, self.weights):

@@ -84,9 +84,9 @@ class Samples(ABC):
     def signatures(self, ports: Iterable[str]) -> NDArray[np.uint64]:
         """A number for each sample that is equal for samples equal in these ports, and hardly ever for others."""
 
-    @abstractmethod
     def learned(self, history: RowHistory) -> NDArray[np.bool_]:
         """Which samples the weights of that history have been trained on."""
+        return np.zeros(len(self), bool)
 
     def classes(self, port: str) -> NDArray[Any] | None:
         """Each sample's class, if the port has one for each."""

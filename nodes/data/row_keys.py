@@ -42,7 +42,7 @@ def _mixed(values: Keys) -> Keys:
 def _of_numbers(values: NDArray[Any]) -> Keys:
     numbers = np.add(values, 0.0, dtype=np.float64)  # A copy, in which −0 is 0.
     numbers[np.isnan(numbers)] = np.inf  # Every blank gets the same bits.
-    bits = numbers.view(np.uint64)
+    bits: Keys = numbers.view(np.uint64)
     bits += np.uint64(1) << (_IGNORED_BITS - np.uint64(1))
     bits >>= _IGNORED_BITS
     return bits

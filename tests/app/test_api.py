@@ -51,10 +51,12 @@ def test_numbers_are_scored_and_predicted_in_their_own_units():
 
 
 def test_the_saved_model_is_the_one_that_was_scored_and_test_data_chooses_nothing():
-    write_houses("test.csv", rows=30)
+    header, *lines = Path(write_houses("test.csv", rows=230)).read_text().splitlines()
+    sizes = {line.split(",")[0] for line in lines[:200]}  # Those of the training file.
+    Path("test.csv").write_text("\n".join([header, *[line for line in lines if line.split(",")[0] not in sizes][:20]]))
     result = api.train(houses(), "with.gwmodel", test_data="test.csv")
     api.train(houses(), "without.gwmodel")
-    assert api.evaluate("with.gwmodel", "test.csv").items() >= {"rows": 30, "notices": [], **result["test"]}.items()
+    assert api.evaluate("with.gwmodel", "test.csv").items() >= {"rows": 20, "notices": [], **result["test"]}.items()
     assert same_weights(api.load_model("with.gwmodel").weights, api.load_model("without.gwmodel").weights)
 
 
@@ -106,8 +108,15 @@ def test_training_goes_on_from_a_models_weights_and_preprocessing():
     assert api.train("first.gwmodel", epochs=1, settings={"training.learning_rate": 50})["best_step"] == 0
 
 
-@pytest.mark.parametrize("job", [api.train, api.check])
-@pytest.mark.parametrize("change", [{"dense_1.units": 3}, {"data.target": "island"}, {"data.ignore": "sex"}])
+@pytest.mark.parametrize(
+    ("job", "change"),
+    [
+        (api.train, {"dense_1.units": 3}),
+        (api.check, {"dense_1.units": 3}),
+        (api.check, {"data.target": "island"}),
+        (api.check, {"data.ignore": "sex"}),
+    ],
+)
 def test_a_model_refuses_settings_that_it_cannot_follow(job, change):
     api.train(chain(PENGUINS, "dense", HEAD, epochs=1), "p.gwmodel")
     with pytest.raises(api.GradwireError, match="train the graph instead"):

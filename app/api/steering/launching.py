@@ -10,7 +10,7 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
-from ....nodes.data import PreparedData, prepare
+from ....nodes.data import PreparedData, SeriesSource, prepare
 from ....nodes.data.extending import growth_notices
 from ....nodes.data.prior import Prior
 from ....nodes.data.progress import Cancelled
@@ -107,6 +107,8 @@ class Launcher:
             variants = [source, as_split_in_format_1(source)]
             if prior and prior.history.numbers_copies:
                 variants.reverse()
+            if prior and prior.schema.timeline and isinstance(source, SeriesSource):
+                variants.append(replace(source, horizon=prior.schema.timeline.horizon))
             for variant in dict.fromkeys(variants):
                 data = prepare(variant, precision, prior)
                 if data.fingerprint == fingerprint and (prior is None or prior.history.has_rows_of(data.history)):

@@ -205,7 +205,8 @@ class SeriesSource(TableFile, Source):
         if prior and prior.relation in ("same", "model"):
             roles["observed"] = [name for name in roles["observed"] if self._was_offered(name, prior)]
         clock, fitted = self._clock_and_windows(prior, partial(guess_clock, times[timed], series.codes[timed], dated))
-        horizon = fitted.horizon if fitted else self._horizon(clock)
+        # The same with and without trained weights, since the fingerprint depends on the slots.
+        horizon = max(self._horizon(clock), fitted.horizon if fitted else 0)
         table = lay_out(
             times, series, source.lines, clock, horizon, "the data", ~blank(source.values(self.targets[0], "number"))
         )
