@@ -9,7 +9,7 @@ from ...nodes.library.sources import FileNode
 from . import steering
 from .dialogs import ask_choice
 from .document import Document
-from .trainer import Trainer
+from .trainer import Phase, Trainer
 
 _SCORE, _TRAIN_ON, _START_ANEW = "Score it…", "Train on with it", "Start anew"
 _EXPLANATIONS = {
@@ -28,6 +28,7 @@ class DroppedData:
         self._awaited: tuple[Path, int] | None = None
         """The data to train on with once it is read, and the place in the undo history from before it came."""
         document.analyzed.connect(self._go_on_once_read)
+        trainer.changed.connect(self._go_on_once_read)
         document.replaced.connect(self._forget)
 
     def offer(self, path: Path) -> None:
@@ -53,7 +54,7 @@ class DroppedData:
 
     def _go_on_once_read(self) -> None:
         document = self._document
-        if self._awaited is None or document.analysis.waiting:
+        if self._awaited is None or document.analysis.waiting or self._trainer.phase is Phase.OPENING:
             return
         (path, before), self._awaited = self._awaited, None
         node = document.graph.nodes.get(document.data_node or "")

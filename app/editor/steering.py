@@ -29,7 +29,7 @@ from ..api.worker.viewing import is_opened_model
 from ..wording import capitalized
 from .document import Document
 from .places import trail_to
-from .trainer import Trainer
+from .trainer import Phase, Trainer
 
 
 def reopen(document: Document, trainer: Trainer, path: Path) -> None:
@@ -83,6 +83,8 @@ def go_on(document: Document, trainer: Trainer) -> None:
     if trainer.active:
         return
     with document.showing_refusal():
+        if trainer.phase is Phase.OPENING and not trainer.left_off:
+            raise Refusal("The trained weights are still being opened. Try again in a moment.")
         if trainer.moving:
             raise Refusal("The runs are still being copied to where the graph was saved. Try again in a moment.")
         if trainer.stored and trainer.stored.model:
