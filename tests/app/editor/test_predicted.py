@@ -144,10 +144,10 @@ def test_a_graph_from_another_day_predicts_with_its_run_and_the_threshold_chosen
     graph.nodes["cross_entropy_1"].settings.update(threshold=0.9, threshold_for="fixed")
     user.open_graph(graph, "rare.gradwire")
     runs = user.window.views.runs
-    assert user.window.toolbar.status.text() == "Earlier runs are on the Runs tab"
-    user.press("Ctrl+P")
-    assert "press Reopen" in user.message and runs.isVisible()
+    user.wait(lambda: user.trainer.result)
+    assert evaluation(user).answer.charts.head.threshold == 0.9 and user.document.history.isClean()
 
+    user.open_tab(user.window.views.left, "Runs")
     user.click(runs.table.viewport().mapTo(user.window, runs.table.visualItemRect(runs.table.item(0, 0)).center()))
     user.click(runs.reopen)
     user.wait(lambda: user.trainer.phase is Phase.ENDED)
