@@ -205,9 +205,9 @@ class Toolbar(QFrame):
 
     def _status(self) -> str:
         trainer, plan, progress = self._trainer, self._trainer.plan, self._trainer.progress
+        if trainer.phase in (Phase.IDLE, Phase.OPENING) and (left_off := trainer.left_off):
+            return f"{capitalized(left_off.title)} left off at step {left_off.record.get('steps', 0):,}"
         if trainer.phase is Phase.IDLE:
-            if left_off := trainer.left_off:
-                return f"{capitalized(left_off.title)} left off at step {left_off.record.get('steps', 0):,}"
             return "Earlier runs are on the Runs tab" if has_runs(self._document.path) else "Not trained yet"
         if trainer.phase is Phase.OPENING:
             return "Opening the trained weights…"

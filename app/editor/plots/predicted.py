@@ -169,6 +169,7 @@ class PredictedPage(QWidget):
         both.setStretchFactor(table, 5)
         header = row(None, self.caption, self.series, self.target, self.open, spacing=4)
         column(self, header, self.scores, self.figure, spacing=6, margins=(16, 8)).setStretch(2, 1)
+        self.scores.hide()  # While it is empty, it would take height from a small window's canvas.
         for picker in (self.series, self.target):
             picker.setMinimumWidth(64)
             picker.activated.connect(self._show_forecast)

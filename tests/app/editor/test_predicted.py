@@ -140,7 +140,7 @@ def test_a_small_window_keeps_its_width_with_every_tab_there(small):
 def test_a_graph_from_another_day_predicts_with_its_run_and_the_threshold_chosen_since(user):
     user.window.resize(1280, 720)
     graph = api.new("rare.gradwire", data=write_rare(rows=240))
-    api.train("rare.gradwire", settings={"training.epochs": 3})
+    api.train("rare.gradwire", settings={"training.epochs": 40})
     graph.nodes["cross_entropy_1"].settings.update(threshold=0.9, threshold_for="fixed")
     user.open_graph(graph, "rare.gradwire")
     runs = user.window.views.runs

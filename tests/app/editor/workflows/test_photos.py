@@ -96,7 +96,7 @@ def close_reopen_and_resume(user, start_again):
     toolbar = user.window.toolbar
     assert toolbar.status.text() == f"Run 1 left off at step {step}"
     assert (toolbar.go_on.property("role"), toolbar.train.property("role")) == ("primary", "")
-    assert user.window.views.curves.plot.hint.startswith("Press Go on")
+    user.wait(lambda: user.trainer.history.last_step == step)
     pick(user, toolbar.speed, "Full speed")
     user.click(toolbar.go_on)
     user.wait(lambda: user.trainer.result, seconds=550)

@@ -153,7 +153,7 @@ def open_the_bundle_elsewhere(user, monkeypatch):
     pupil.wait(pupil.window.isActiveWindow)
     pupil.drop_file(bundle)
     pupil.wait(lambda: pupil.trainer.phase is Phase.ENDED)
-    assert pupil.trainer.run.folder.is_relative_to(bundle.parent)
+    assert pupil.trainer.stored.model == bundle and pupil.trainer.stored.has_data
     return pupil
 
 
