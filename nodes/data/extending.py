@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from . import fitting
 from .prior import Prior
-from .schema import AnyStep, ClassIndex, Date, Field, Labels, Mask, Number, OneHot, Pixels, Schema, Tokens
+from .schema import AnyStep, Classes, ClassIndex, Date, Field, Labels, Mask, Number, OneHot, Pixels, Schema, Tokens
 from .sources import Fitter, Source
 from .steps import Coded, indices
 from .tables import listed
@@ -153,6 +153,16 @@ def _added(old: AnyStep | None, new: AnyStep) -> str:
             if added := [name for name in getattr(new, setting) if name not in known]:
                 return f'The network grows for new {noun} in "{new.column}": {listed(added, 5)}.'
     return ""
+
+
+def has_new_classes(old: Schema, new: Schema) -> bool:
+    """Whether a target has gained classes beside those that it had."""
+    for field in new.targets:
+        for step in field.steps:
+            known = known_step(old, step.column, "target")
+            if isinstance(step, Classes) and isinstance(known, Classes) and set(known.classes) < set(step.classes):
+                return True
+    return False
 
 
 def growth_notices(old: Schema, new: Schema) -> list[str]:

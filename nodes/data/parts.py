@@ -150,7 +150,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
     columns, notices = rows.columns, list(rows.notices)
     if prior and prior.relation == "same":
         require_columns(prior.schema.fields, columns, "the data")
-    if prior and prior.relation in ("same", "model"):
+    if prior and not prior.takes_new_columns(source):
         notices += _without_strange_columns(rows, source, prior)
     identity = RowIdentity(rows, source)
     fitters = {name: fitter for plan in rows.plans for name, fitter in plan.fitters.items()}

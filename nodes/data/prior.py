@@ -28,6 +28,12 @@ class Prior:
     notice: str = ""
     """What the user should know of it."""
 
+    def takes_new_columns(self, source: Source) -> bool:
+        """Whether a column that the weights have never been offered becomes an input."""
+        if self.relation == "edited":  # In the same file, such a column has been left out on purpose.
+            return not self.keeps(source, "path", "reading", "features")
+        return self.relation == "borrowed"
+
     def keeps(self, source: Source, *settings: str) -> bool:
         """Whether a source has these settings as they were."""
         return all(getattr(self.source, name, None) == getattr(source, name, None) for name in settings)

@@ -70,6 +70,14 @@ def test_a_new_class_is_learned_after_the_schedule_has_run_out(random, way):
     assert api.evaluate(model, unseen, device="numpy")["accuracy"] > 0.97
 
 
+@pytest.mark.parametrize("way", ["model", "start_from"])
+def test_weights_that_have_not_met_a_class_are_never_the_best(random, way):
+    rows = animals(random, 100, ["bee", "cat"])
+    trained = Trained(network(write_rows("old.csv", rows)), 20)
+    new = write_rows("new.csv", rows + animals(random, 2, ["ant"]))
+    assert trained.go_on(way, {"data.path": new, "training.learning_rate": 0.05}, epochs=3)["best_step"] > 0
+
+
 def test_a_file_of_only_the_new_class_adds_it(random):
     trained = Trained(network(write_rows("old.csv", animals(random, 100, ["bee", "cat"]))), 2)
     result = trained.go_on("model", {"data.path": write_rows("new.csv", animals(random, 30, ["ant"]))})
@@ -135,6 +143,8 @@ def test_a_model_leaves_out_a_strange_column_and_a_run_takes_it(random):
     wider = {"data.path": write_rows("new.csv", [row | {"z": round(random.normal(), 3)} for row in rows])}
     further = trained.go_on("model", wider)
     assert "z" not in last_model(further)._schema.inputs[0].feature_names and '"z"' in further["notices"][0]
+    resumed = api.train("last.gwmodel", resume=further["run"], epochs=2, settings={"data.validation": 0.1})
+    assert "z" not in last_model(resumed)._schema.inputs[0].feature_names
     assert "z" in last_model(trained.go_on("resume", wider))._schema.inputs[0].feature_names
     chosen = trained.go_on("model", wider | {"data.types": {"z": "number"}})
     assert "z" in last_model(chosen)._schema.inputs[0].feature_names

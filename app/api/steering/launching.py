@@ -10,8 +10,8 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
-from ....nodes.data import PreparedData, SeriesSource, prepare
-from ....nodes.data.extending import growth_notices
+from ....nodes.data import PreparedData
+from ....nodes.data.extending import has_new_classes
 from ....nodes.data.prior import Prior
 from ....nodes.data.progress import Cancelled
 from ....nodes.declaration import TrainingSettings
@@ -20,9 +20,10 @@ from ....nodes.lowering import source_of
 from ..diagnosis import versions
 from ..models import Model, load_model, misfit
 from ..weights.following import follow_names
-from ..weights.priors import as_split_in_format_1, prior_of
+from ..weights.priors import prior_of
 from . import checkpoints
 from .checkpoints import Checkpoint
+from .own_data import has_other_names, run_data
 from .relinking import LostData, Moves, guesses, is_data_gone, relinked
 from .rig import Rig, Tell, quiet, telling
 from .run import Run, Sink
@@ -59,15 +60,32 @@ class Launcher:
             with telling(self.tell):
                 prior = prior_of(start, "model")
             rig = Rig.of(graph, self.device, self.threads, prior, self.tell)
-            return self._new(rig, parent, weights_for(rig, start), {})
+            return self._new(
+                rig,
+                parent,
+                weights_for(rig, start),
+                {},
+                may_stay_best=not has_new_classes(prior.schema, rig.data.schema),
+            )
         rig = Rig.of(graph, self.device, self.threads, None, self.tell, data=self.data)
         taken = rig.start(self.tell)
         more = {"start_from": taken.match.as_data()} if taken.match else {}
-        run = self._new(rig, parent, Snapshot(taken.completed(rig.learning)) if taken.given else None, more)
+        given = Snapshot(taken.completed(rig.learning)) if taken.given else None
+        run = self._new(rig, parent, given, more, may_stay_best=not taken.has_new_classes)
         run.start_notices = taken.notices
         return run
 
-    def _new(self, rig: Rig, parent: Path, start: Snapshot | None, more: dict[str, Any], seconds: float = 0.0) -> Run:
+    def _new(
+        self,
+        rig: Rig,
+        parent: Path,
+        start: Snapshot | None,
+        more: dict[str, Any],
+        seconds: float = 0.0,
+        *,
+        may_stay_best: bool = True,
+    ) -> Run:
+        """Weights that have yet to learn a class must not stay the best, though no validation row may show it."""
         self.tell("Preparing kernels (slow the first time)")
         record = {
             "state": "running",
@@ -84,7 +102,8 @@ class Launcher:
         try:
             if start:
                 rig.model(start).save(run.folder.checkpoint("start"))
-                run.loop.validate()  # Going on may only make it worse, and then these weights stay the best.
+                if may_stay_best:
+                    run.loop.validate()  # Going on may only make it worse.
             run.keep()
             if run.unwritable:  # Better now than after hours of training.
                 raise GradwireError(run.unwritable)
@@ -98,22 +117,9 @@ class Launcher:
         source, precision = source_of(graph), TrainingSettings.parse(graph.training).precision
         self.tell("Reading the data")
         with telling(self.tell):
-            # The run's preprocessing would pass over a new column, which is the reason to choose another file.
-            if prior and is_choice:
-                grown = prepare(source, precision, replace(prior, relation="edited")).schema
-                if growth_notices(prior.schema, grown):
-                    return None
-            # A run that began in format 1 goes on with the split that it had.
-            variants = [source, as_split_in_format_1(source)]
-            if prior and prior.history.numbers_copies:
-                variants.reverse()
-            if prior and prior.schema.timeline and isinstance(source, SeriesSource):
-                variants.append(replace(source, horizon=prior.schema.timeline.horizon))
-            for variant in dict.fromkeys(variants):
-                data = prepare(variant, precision, prior)
-                if data.fingerprint == fingerprint and (prior is None or prior.history.has_rows_of(data.history)):
-                    return data
-        return None
+            if prior and is_choice and has_other_names(source, precision, prior):
+                return None
+            return run_data(source, precision, prior, fingerprint)
 
     def _rig_for(self, folder: RunFolder, graph: Graph, model: Model | None, edits: int | None) -> tuple[Rig, Moves]:
         """On the run's own device and threads, unless others were asked for, since its results depend on them.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....engine.training.starts import starting_values
 from ....nodes.data import HUB_PREFIX, Schema
+from ....nodes.data.extending import has_new_classes
 from ....nodes.lowering import Analysis, Problem
 from ..models import load_model
 from .following import follow_names
@@ -27,6 +28,8 @@ class Start:
     match: Match | None = None
     """With the model of the setting `start_from`."""
     notices: list[str] = field(default_factory=list)
+    has_new_classes: bool = False
+    """Whether the data has classes that the weights have yet to learn."""
 
     def completed(self, analysis: Analysis) -> Weights:
         """With the others as the seed settles them."""
@@ -50,7 +53,7 @@ def from_model(analysis: Analysis, path: Path) -> Start:
     if not found.pairs:
         raise GradwireError(f"No layer of {path.name} fits this graph. Choose a model with layers of the same sizes.")
     given = {name: followed.state.weights[theirs] for name, theirs in found.names.items()}
-    return Start(given, found, found.sentences(path.name))
+    return Start(given, found, found.sentences(path.name), has_new_classes(model._schema, _schema_in(analysis)))
 
 
 def start_of(analysis: Analysis) -> Start:
@@ -63,7 +66,7 @@ def start_of(analysis: Analysis) -> Start:
     for source, weights in pretrained_weights(analysis, (one for one in analysis.nodes if one not in covered)).items():
         layers = len({name.rpartition("/")[0] for name in weights})
         said = f"{layers:,} layer{'s start' if layers > 1 else ' starts'} from {source.removeprefix(HUB_PREFIX)}."
-        start = Start(start.given | weights, start.match, [*start.notices, said])
+        start = replace(start, given=start.given | weights, notices=[*start.notices, said])
     return start
 
 

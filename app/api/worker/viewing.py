@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,8 +10,7 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot, score
-from ....nodes.data import PreparedData, Schema, Source, prepare
-from ....nodes.data.prepared import fitted_values
+from ....nodes.data import PreparedData, Source
 from ....nodes.data.progress import Cancelled
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph, SetSetting
@@ -23,12 +21,13 @@ from ..graphs import copy_of
 from ..models import Model, load_model
 from ..steering.changes import chosen_since
 from ..steering.history import History
+from ..steering.own_data import model_data, run_data
 from ..steering.relinking import guesses, relinked
 from ..steering.rig import Rig, quiet
 from ..steering.run import Run
 from ..steering.run_folder import RunFolder
 from ..watching.placeholder import is_placeholder, placeholder_data
-from ..weights.priors import as_split_in_format_1, prior_of
+from ..weights.priors import prior_of
 
 
 def is_opened_model(folder: RunFolder) -> bool:
@@ -101,24 +100,10 @@ class StoredWeights:
 
     def _own_data(self, source: Source) -> PreparedData | None:
         """Read a source with the weights' own preprocessing and split, if it is the data that they were trained on."""
-        model, known = self.last, self.fingerprint
-        precision, prior = TrainingSettings.parse(model.graph.training).precision, prior_of(model, "same")
-        older_split = as_split_in_format_1(source)
-        if known:
-            candidates = (prepare(one, precision, prior) for one in dict.fromkeys([source, older_split]))
-            return next((data for data in candidates if data.fingerprint == known), None)
-        if model._history is not None:
-            data = prepare(source, precision, prior)
-            return data if data.history == model._history else None
-        # A model of format 1 has no record of its rows, but the same rows give the same statistics.
-        if _statistics(prepare(older_split, precision).schema) == _statistics(model._schema):
-            return prepare(older_split, precision, prior)
-        return None
-
-
-def _statistics(schema: Schema) -> object:
-    """What was fitted, without the last digits, which differ from machine to machine."""
-    return json.loads(fitted_values(schema), parse_float=lambda number: f"{float(number):.9g}")
+        if (fingerprint := self.fingerprint) is None:
+            return model_data(source, self.last)
+        precision = TrainingSettings.parse(self.last.graph.training).precision
+        return run_data(source, precision, prior_of(self.last, "same"), fingerprint)
 
 
 def _layout(model: Model) -> object:

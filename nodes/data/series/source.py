@@ -165,7 +165,8 @@ class SeriesSource(TableFile, Source):
         """Whether a model uses a column, or the user has since chosen that it should."""
         if known_step(prior.schema, name, "input"):
             return True
-        return prior.relation == "model" and name in (*getattr(prior.source, "ignore", ()), *dict(self.types))
+        taken = (*getattr(prior.source, "ignore", ()), *getattr(prior.source, "named", ()))
+        return prior.relation != "same" and name in (*taken, *dict(self.types))
 
     def _clock_and_windows(self, prior: Prior | None, guess: Callable[[], Clock]) -> tuple[Clock, Timeline | None]:
         """The clock, and the timeline of trained weights if the lengths of its windows still hold."""
@@ -202,7 +203,7 @@ class SeriesSource(TableFile, Source):
         types.update((name, "number") for name in roles["target"])
         (times, dated), series = read_times(source, self.time, dict(self.types)), series_of(source, self.series)
         timed = ~np.isnan(times)
-        if prior and prior.relation in ("same", "model"):
+        if prior and not prior.takes_new_columns(self):
             roles["observed"] = [name for name in roles["observed"] if self._was_offered(name, prior)]
         clock, fitted = self._clock_and_windows(prior, partial(guess_clock, times[timed], series.codes[timed], dated))
         # The same with and without trained weights, since the fingerprint depends on the slots.
