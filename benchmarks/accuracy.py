@@ -1,6 +1,7 @@
 """What the templates reach on their samples, as they ship."""
 
 import argparse
+import shlex
 from pathlib import Path
 
 from command_line import add_options, new_and_train, print_header, print_row, summary
@@ -28,7 +29,7 @@ def main() -> None:
     templates = options.only or (METRICS if options.all else FIRST)
     jobs = [(f"--template {template}", METRICS[template], None) for template in templates]
     if folder := options.fashion_mnist:
-        jobs.append((f"--template fashion-cnn --data '{folder.name}'", "accuracy", folder.parent))
+        jobs.append((f"--template fashion-cnn --data {shlex.quote(folder.name)}", "accuracy", folder.parent))
 
     print(f"The mean of {options.seeds} seeds (least–most).\n")
     print_header("Options of `new`", "Metric", "Validation", "Test")

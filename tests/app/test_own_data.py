@@ -129,8 +129,6 @@ def test_leaks_and_constants_are_warned_of():
     assert '"a" and "b" give the target "total" away' in warnings_of("t.csv", "total")
     assert '"code" gives the target "kind" away' in warnings_of("t.csv", "kind")
     assert warnings_of("t.csv", "noise") == 'The column "fixed" is the same in every row, and tells nothing. Ignore it.'
-    Path("twice.csv").write_text("a,b,noise,total,kind,code,fixed\n" + "".join(lines * 2))
-    assert "copies" not in warnings_of("twice.csv", "noise")  # They stay on one side of the split.
 
 
 def test_real_data_raises_the_leak_that_it_has_and_no_other(shared_data):

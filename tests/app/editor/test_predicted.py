@@ -141,24 +141,24 @@ def test_a_graph_from_another_day_predicts_with_its_run_and_the_threshold_chosen
     user.window.resize(1280, 720)
     graph = api.new("rare.gradwire", data=write_rare(rows=240))
     api.train("rare.gradwire", settings={"training.epochs": 40})
-    graph.nodes["cross_entropy_1"].settings.update(threshold=0.9, threshold_for="fixed")
+    graph.nodes["cross_entropy_1"].settings.update(threshold=0.3, threshold_for="fixed")
     user.open_graph(graph, "rare.gradwire")
     runs = user.window.views.runs
     user.wait(lambda: user.trainer.result)
-    assert evaluation(user).answer.charts.head.threshold == 0.9 and user.document.history.isClean()
+    assert evaluation(user).answer.charts.head.threshold == 0.3 and user.document.history.isClean()
 
     user.open_tab(user.window.views.left, "Runs")
     user.click(runs.table.viewport().mapTo(user.window, runs.table.visualItemRect(runs.table.item(0, 0)).center()))
     user.click(runs.reopen)
     user.wait(lambda: user.trainer.phase is Phase.ENDED)
-    assert user.graph.nodes["cross_entropy_1"].settings["threshold"] == 0.9
-    assert evaluation(user).answer.charts.head.threshold == 0.9
+    assert user.graph.nodes["cross_entropy_1"].settings["threshold"] == 0.3
+    assert evaluation(user).answer.charts.head.threshold == 0.3
     assert user.window.width() == 1280
 
     user.answering(lambda: user.press("Ctrl+P"), Path("rare.csv").absolute(), Path("scored").absolute())
     page, rows = predicted(user), written("scored.csv")
     chances, said = np.array([float(row["probability_rare"]) for row in rows]), [row["prediction"] for row in rows]
-    assert said == np.where(chances >= 0.9, "rare", "usual").tolist() and ((chances > 0.5) & (chances < 0.9)).any()
+    assert said == np.where(chances >= 0.3, "rare", "usual").tolist() and ((chances > 0.3) & (chances < 0.5)).any()
     assert page.caption.text().startswith(f"240 rows: {said.count('usual')} usual")
     user.click(user.window.toolbar.train)
     user.wait(lambda: not page.isVisible())
