@@ -273,7 +273,12 @@ class Outcome:
             clusters = np.arange(len(counts))
         by_value = None if clusters is None else np.repeat(clusters, counts)
         rows, baseline = int(np.count_nonzero(counts)), scores["baseline"][metric]
-        return Estimate.of(metric, scores[metric], baseline, rows, self._influence(metric), by_value)
+        influence = self._influence(metric)
+        if self.naive is not None and baseline:
+            # A hard period is hard for the baseline too. That spread says nothing of the forecast, so it is taken out.
+            shared = scores[metric] / baseline * self.trivial()._influence(metric).values
+            influence = replace(influence, values=influence.values - shared)
+        return Estimate.of(metric, scores[metric], baseline, rows, influence, by_value)
 
     def assessment(self, clusters: NDArray[np.intp] | None = None, headline: str = "") -> Metrics:
         """The metrics, the baseline's, and the estimate of the head's headline metric, or of that `headline`.

@@ -163,3 +163,15 @@ def test_the_best_of_many_tries_beats_chance_no_more_often_than_one_should():
     drawn = [Estimate("accuracy", value, 400, baseline=0.5, effective_rows=400) for value in scores.tolist()]
     assert np.mean([found.verdict == "better" for found in drawn]) > 0.1
     assert np.mean([found.best_of(8).verdict == "better" for found in drawn]) < 0.035
+
+
+@pytest.mark.parametrize(("share", "least", "most"), [(1.0, 0.0, 0.06), (0.75, 0.9, 1.0)])
+def test_a_forecast_is_judged_beside_the_baseline_on_the_same_periods(share, least, most):
+    """Periods differ widely in how hard they are. The forecast errs by `share` of the baseline's error."""
+    random, periods, wins = np.random.default_rng(0), np.repeat(np.arange(12), 40), []
+    for _ in range(REPEATS):
+        hardness = random.lognormal(0, 0.5, 12)[periods, None, None]
+        forecast, naive = random.normal(size=(2, len(periods), 1, 1)) * hardness
+        outcome = Outcome(NUMBERS, share * forecast, np.zeros_like(naive), naive=naive)
+        wins.append(Estimate.within(outcome.assessment(periods)).verdict == "better")
+    assert least <= np.mean(wins) <= most
