@@ -77,16 +77,16 @@ def method_of(source: RowSource) -> str:
 def _by_share(rows: Candidates, source: RowSource) -> Mask:
     if rows.groups is not None:
         return splits.grouped(rows.groups, source.validation, source.split_seed)
-    firsts, places = rows.first_of_units()
-    return splits.stratified(len(firsts), source.validation, source.split_seed, rows.classes_of(firsts))[places]
+    return _some(rows, source.validation, source.split_seed, at_least_one=True)
 
 
-def _some(rows: Candidates, share: float, seed: int) -> Mask:
+def _some(rows: Candidates, share: float, seed: int, *, at_least_one: bool = False) -> Mask:
     """About this share of the rows, which of very few is none."""
     if not len(rows):
         return np.zeros(0, bool)
     firsts, places = rows.first_of_units()
-    return splits.stratified(len(firsts), share, seed, rows.classes_of(firsts), at_least_one=False)[places]
+    classes, sizes = rows.classes_of(firsts), np.bincount(places)
+    return splits.stratified(len(firsts), share, seed, classes, sizes=sizes, at_least_one=at_least_one)[places]
 
 
 def _fold(rows: Candidates, source: RowSource) -> Mask:

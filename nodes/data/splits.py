@@ -11,26 +11,42 @@ from ...engine.errors import GradwireError
 from ...engine.graph import draws
 
 
+def _filling(sizes: NDArray[np.intp], quota: int) -> NDArray[np.intp]:
+    """The places of the first units that together have `quota` rows, or as near as later single rows bring it."""
+    count = int(np.searchsorted(np.cumsum(sizes), quota, side="right"))
+    singles = count + np.flatnonzero(sizes[count:] == 1)
+    return np.append(np.arange(count), singles[: quota - sizes[:count].sum()])
+
+
 def stratified(
-    count: int, share: float, seed: int, classes: NDArray[Any] | None = None, *, at_least_one: bool = True
+    count: int,
+    share: float,
+    seed: int,
+    classes: NDArray[Any] | None = None,
+    *,
+    sizes: NDArray[np.intp] | None = None,
+    at_least_one: bool = True,
 ) -> NDArray[np.bool_]:
-    """Which rows are held back. With class indices, each class gives its share and keeps a row for training."""
+    """Which units are held back. A unit is a row, or has as many as `sizes` says.
+
+    With class indices, each class gives its share of the rows and keeps a unit for training.
+    """
     order = draws.permutation(seed, "split", count)
+    sizes = np.ones(count, np.intp) if sizes is None else sizes
     groups = np.zeros(count, np.uint8) if classes is None else classes.astype(np.min_scalar_type(classes.max()))
     members = np.split(order[np.argsort(groups[order], kind="stable")], np.cumsum(np.bincount(groups))[:-1])
-    quotas = [max(0, min(round(len(rows) * share), len(rows) - 1)) for rows in members]
-    if at_least_one and not any(quotas):
-        largest = sorted(range(len(members)), key=lambda group: -len(members[group]))
-        if len(members[largest[0]]) < 2:
+    held = np.zeros(count, bool)
+    for units in members:
+        held[units[_filling(sizes[units[:-1]], round(int(sizes[units].sum()) * share))]] = True
+    if at_least_one and not held.any():
+        largest = sorted(members, key=lambda units: -len(units))
+        if len(largest[0]) < 2:
             raise GradwireError(
                 f"The data has too few rows ({count}) to set any aside for validation. "
                 + ("Add more rows." if classes is None else "At least one class needs two rows.")
             )
-        for group in largest[: max(1, round(count * share))]:
-            quotas[group] = int(len(members[group]) > 1)
-    held = np.zeros(count, bool)
-    for rows, quota in zip(members, quotas, strict=True):
-        held[rows[:quota]] = True
+        for units in largest[: max(1, round(count * share))]:
+            held[units[:1]] = len(units) > 1
     return held
 
 

@@ -154,7 +154,7 @@ def test_a_path_that_cannot_move_is_refused():
 
 
 def test_sample_data_needs_no_copy_and_missing_data_is_told():
-    api.export(api.new(template="penguins"), "bundle", "out.gwpack")
+    api.export(api.new(template="penguins"), "bundle", "out.gwpack", untrained=True)
     assert len(contents()) == 2 and not api.check("out.gwpack")["problems"]
     graph = houses()
     shutil.rmtree("sender")

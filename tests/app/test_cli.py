@@ -45,11 +45,11 @@ def test_the_json_keys_of_every_command():
         "id": "dense_1",
         "type": "dense",
         "shapes": {"output": [4]},
-        "parameters": 44,
-        "flops": 88,
+        "parameters": 64,
+        "flops": 128,
         "memory_bytes": {
-            "training": {"lasting": 704, "temporary": 1536},
-            "inference": {"lasting": 176, "temporary": 768},
+            "training": {"lasting": 1024, "temporary": 1536},
+            "inference": {"lasting": 256, "temporary": 768},
         },
     }
 
@@ -64,11 +64,12 @@ def test_the_json_keys_of_every_command():
     )
 
     scored = as_json("evaluate p.gwmodel sample:penguins")
-    assert scored.items() >= {"rows": 344, "notices": [], **trained["test"]}.items()
+    # The test file is the training file, so the run has scored only the rows that it has not learned.
+    assert (scored["rows"], scored["learned"], scored["unlearned"]) == (344, 275, trained["test"])
     assert scored["checkpoint"]["step"] == trained["best_step"]
     assert [sum(row) for row in scored["confusion"]["counts"]] == [152, 68, 124]
     assert scored["baseline"]["accuracy"] == 152 / 344
-    assert as_json("check p.gwmodel")["parameters"] == 227
+    assert as_json("check p.gwmodel")["parameters"] == 307
 
     seen = as_json("data sample:penguins --head 4 --type year=category")
     assert (seen["rows"], seen["skipped"], seen["head"][3]) == (344, [], ["Adelie", "Torgersen", *[None] * 5, "2007"])
@@ -81,8 +82,8 @@ def test_the_json_keys_of_every_command():
     ]
     assert as_json("check d.gradwire")["nodes"][-1]["type"] == "squared_error"
     predicted = as_json("predict p.gwmodel sample:penguins -o p.csv")
-    assert predicted.pop("scores") | {"notices": []} == as_json("evaluate p.gwmodel sample:penguins")
-    assert predicted == {"rows": 344, "file": "p.csv", "notices": []}
+    assert predicted.pop("scores") | {"notices": scored["notices"]} == as_json("evaluate p.gwmodel sample:penguins")
+    assert predicted == {"rows": 344, "file": "p.csv", "notices": scored["notices"]}
 
     devices = {device["name"]: device for device in as_json("doctor")["devices"]}
     assert devices.keys() == {"cpu", "numpy", "cuda"}
@@ -97,7 +98,7 @@ def test_the_text_of_every_command():
         "--version": "gradwire 0.",
         "templates": "fashion-cnn",
         "new e.gradwire": "Wrote e.gradwire",
-        "check p.gradwire": "227 parameters",
+        "check p.gradwire": "307 parameters",
         "train b.gradwire -o b.gwmodel --epochs 1": "side alone",
         "evaluate b.gwmodel sample:digits": "1,797 rows",
         "data sample:penguins --head 2": "Torgersen",

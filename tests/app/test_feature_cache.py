@@ -80,7 +80,7 @@ def test_edits_keep_the_features_for_as_long_as_they_hold():
         ({"conv2d_2.activation": "tanh"}, (80, 20)),
         ({"conv2d_1.frozen": False}, (80, 20)),
         ({"conv2d_1.frozen": True}, (120, 30)),
-        ({"images_1.split_seed": 1}, (40, 10)),
+        ({"images_1.validation": 0.12}, (44, 6)),
     ):
         for live in both:
             live.set(edit)

@@ -210,14 +210,14 @@ def test_a_run_that_was_killed_after_its_last_checkpoint_can_be_finished():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs the limit on the size of files")
 def test_the_systems_own_refusal_in_the_middle_of_a_file():
-    """No stand-in: the system lets no file grow past 3,000 bytes, which the log passes while the checkpoints do not."""
-    api.save_graph(chain(("toy", {"points": 100}), HEAD, epochs=40, batch_size=16), "g.gradwire")
+    """No stand-in: the system lets no file grow past 5,000 bytes, which the log passes while the checkpoints do not."""
+    api.save_graph(chain(("toy", {"points": 20}), HEAD, epochs=40, batch_size=4), "g.gradwire")
     shutil.copy("g.gradwire", "old.gradwire")
     program = """if True:
         import resource
         from typer.testing import CliRunner
         from gradwire.app.cli.commands import app
-        resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
         for line in ("new old.gradwire --template unet --overwrite", "train g.gradwire --device numpy -o m.gwmodel"):
             result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
             print(result.exit_code, " ".join(result.stderr.split()))

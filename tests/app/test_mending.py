@@ -139,7 +139,7 @@ def test_a_merge_or_a_layer_names_its_cause_and_is_mended(graph, cause, fixes):
         (chain(DIGITS, HEAD), "images_1", "Insert Flatten before dense_1"),
         (chain(DIGITS, "dense"), "images_1", "Insert Flatten before dense_1 and match the target"),
         (chain(DIGITS, "conv2d"), "images_1", "Insert Flatten and a Dense"),
-        (chain(PENGUINS, "lstm", "flatten", HEAD), "table_1", "Reshape to 10×1"),
+        (chain(PENGUINS, "lstm", "flatten", HEAD), "table_1", "Reshape to 15×1"),
         (chain(DIGITS, "flatten", "residual_block", "flatten", HEAD), "flatten_1", "Bypass flatten_1"),
         (chain(TEXTS, "lstm", "mean_over_time", HEAD), None, "Insert Embedding"),
         (chain(TEXTS, "text_convolution", HEAD), "table_1", "Insert Embedding"),

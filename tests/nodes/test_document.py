@@ -151,7 +151,7 @@ def wire(source, target):
         (b'{"format": 1, "nodes": [], "training": {"learning_rate": 1e999}}', "not a finite number"),
         (b'{"format": 1, "nodes": [], "description": "\\ud800"}', "half of a Unicode character"),
         (b'{"format": 1}', '"nodes" is missing'),
-        (with_changes(format=2), "Install a newer Gradwire"),
+        (with_changes(format=3), "Install a newer Gradwire"),
         (with_changes(nodes=[{"id": "a", "type": "dense", "position": "here"}]), "nodes.0.position"),
         (with_changes(nodes=[{"id": "a", "type": "dense"}] * 2), "share the id"),
         (with_changes(wires=[wire("absent", "dense_1")]), '"absent"'),

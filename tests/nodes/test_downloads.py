@@ -78,4 +78,6 @@ def test_a_wrong_absent_or_cancelled_file_is_not_kept(made_up):
 def test_the_real_trec_files_have_the_published_checksums(served, shared_data):
     for name, ours in (("train_5500.label", "TREC.train"), ("TREC_10.label", "TREC.test")):
         (served / name).write_bytes((shared_data / "trec" / ours).read_bytes())
-    assert api.data(api.download("trec")["path"], settings={"target": "label"})["parts"]["test"] == 500
+    assert (
+        api.data(api.download("trec")["path"], settings={"target": "label"})["parts"]["test"] == 492
+    )  # Of 500, 8 repeat a training row.

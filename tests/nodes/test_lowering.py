@@ -31,7 +31,7 @@ def test_shapes_and_counts_of_the_fashion_template():
 @pytest.mark.parametrize(
     ("graph", "node", "words"),
     [
-        (chain(PENGUINS, "conv2d", "flatten", HEAD), "conv2d_1", "needs height×width×channels, but gets 10 features"),
+        (chain(PENGUINS, "conv2d", "flatten", HEAD), "conv2d_1", "needs height×width×channels, but gets 15 features"),
         (
             chain(DIGITS, ("max_pool", {"size": 9}), "flatten", HEAD),
             "max_pool_1",

@@ -15,16 +15,16 @@ from ....nodes.data.images.idx import idx_files, is_idx
 _ARRAY_SUFFIXES = (".npy", ".npz")
 
 
-def _with_members(archive: Path, members: Collection[str], scratch: Path) -> Path:
-    with zipfile.ZipFile(archive) as original:
+def _with_members(path: Path, members: Collection[str], scratch: Path) -> Path:
+    with zipfile.ZipFile(path) as original:
         if len(original.namelist()) == len(members):
-            return archive
-        copy = Path(tempfile.mkdtemp(dir=scratch), archive.name)
-        with zipfile.ZipFile(copy, "w") as written:
+            return path
+        copy = Path(tempfile.mkdtemp(dir=scratch), path.name)
+        with zipfile.ZipFile(copy, "w") as archive:
             for member in sorted(members):
                 info = zipfile.ZipInfo(member)
                 info.compress_type = original.getinfo(member).compress_type
-                with original.open(member) as source, written.open(info, "w", force_zip64=True) as sink:
+                with original.open(member) as source, archive.open(info, "w", force_zip64=True) as sink:
                     shutil.copyfileobj(source, sink, 2**20)
     return copy
 
