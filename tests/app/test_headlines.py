@@ -67,10 +67,13 @@ def test_rows_of_one_group_or_period_count_for_less(setting):
         assert width(estimate["interval"]) > 4 * width(wilson_interval(estimate["score"], estimate["rows"], 1.96))
 
 
-def test_overlapping_windows_count_for_less():
+def test_overlapping_windows_count_for_less(monkeypatch):
     write_table("d.csv", step=np.arange(1500), y=np.random.default_rng(0).normal(size=1500).cumsum().round(3))
     estimate = trained(task="forecast", time="step", past=24, horizon=12)["validation"]["estimate"]
-    assert estimate["clusters"] <= estimate["rows"] / 12 and estimate["effective_rows"] < estimate["rows"] / 2
+    assert estimate["clusters"] <= estimate["rows"] / 12
+    monkeypatch.setattr("gradwire.app.api.assessment.clusters_of", lambda samples: None)
+    as_if_apart = api.train("g.gradwire", resume="last", output="again.gwmodel")["validation"]["estimate"]
+    assert as_if_apart["score"] == estimate["score"] and estimate["effective_rows"] < as_if_apart["effective_rows"] / 2
 
 
 def test_a_graph_with_no_target_has_an_interval_for_its_loss():
