@@ -220,3 +220,19 @@ def test_a_table_that_cannot_be_read_is_not_packed_unseen():
     set_settings(graph, {"data.encoding": "no such"})
     with pytest.raises(api.GradwireError, match=r"no encoding.*--no-data"):
         api.export(graph, "bundle", "out.gwpack")
+
+
+def test_a_bundle_of_a_model_lacks_the_columns_that_the_model_left_out():
+    write_csv("sender/first.csv", "size,label", [[size, label] for size, _, _, label in ROWS])
+    api.train(graph_of("sender/first.csv", ignore=[]), "first.gwmodel", **QUICK)
+    more = [[100 + row, f"SECRET{row % 2}", 9000 + row, "ab"[row % 2]] for row in range(60)]
+    write_csv("sender/more.csv", "size,diagnosis,salary,label", more)
+    api.train("first.gwmodel", "more.gwmodel", data="sender/more.csv", **QUICK)
+    api.export("more.gwmodel", "bundle", "out.gwpack")
+    content = everything_in(Path("out.gwpack").read_bytes())
+    assert not [word for word in (b"SECRET", b"diagnosis", b"salary") if word in content]
+    with zipfile.ZipFile("out.gwpack") as archive:
+        assert archive.read("data/more.csv").split()[0] == b"size,label"
+    api.train("out.gwpack", "theirs.gwmodel", **QUICK)
+    api.train("more.gwmodel", "ours.gwmodel", **QUICK)
+    assert same_weights(api.load_model("theirs.gwmodel").weights, api.load_model("ours.gwmodel").weights)

@@ -65,11 +65,11 @@ def _sample_rows(table: Table) -> NDArray[np.bool_]:
     return ~np.isin(table.lines, odd)
 
 
-def _used_columns(source: TableFile, table: Table, fitted: Schema | None, trained: Schema | None) -> list[str]:
+def _used_columns(source: TableFile, table: Table, fitted: Schema | None) -> list[str]:
     """List the columns that the node encodes or gives a role. If it cannot be trained, those that are not ignored."""
     ignored = set(map(table.name_of, source.ignore))
     wanted = _columns_of(fitted) if fitted else set(table.cells) - ignored
-    wanted |= {*source.named, *(_columns_of(trained) if trained else ())}
+    wanted |= set(source.named)
     # Such a column has a port even if it is blank throughout.
     wanted |= {name for name, kind in source.types if kind in ("text", "image") and table.name_of(name) not in ignored}
     used = set(map(table.name_of, wanted))
@@ -88,8 +88,10 @@ class TableCopier:
         self._has_other_lines = bool(table.skipped or source.reading.first_line or source.reading.last_line)
         self._given_types = source.implied_types | dict(source.types)
         self._types = {column.name: column.type for column in table.columns(self._given_types, source.ignore)}
-        self._fitted = _fitted(source)
-        self._used = _used_columns(source, table, self._fitted, trained)
+        # A model may have left out columns that a fresh run would learn from, and those must not travel with it.
+        is_models_data = trained is not None and any(map(table.name_of, _columns_of(trained)))
+        self._fitted = trained if is_models_data else _fitted(source)
+        self._used = _used_columns(source, table, self._fitted)
         self._images = [name for name, kind in source.types if kind == "image" and table.name_of(name) in self._used]
         self._training = table
         self._copied_layout = table.layout
