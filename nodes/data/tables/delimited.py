@@ -16,11 +16,12 @@ import pyarrow.csv
 
 from ....engine.errors import GradwireError
 from . import lines
-from .cells import matches
+from .cells import listed, matches
 from .cropping import blank_rows
 from .dialects import SEPARATORS, as_utf8, guess_separator, measure, split_words, usual_width
 from .grid import Grid, Skipped, require_width
 from .options import ReadOptions
+from .stray_quotes import free_enclosed_rows
 
 _SAMPLE_BYTES, _SAMPLE_LINES, _LONGEST_SAMPLE = 100_000, 5, 2**22
 _GARBLED = re.compile(r"[^\x00-\x7f]{4,12}")
@@ -73,12 +74,18 @@ def read_delimited(path: Path, content: bytes, options: ReadOptions, *, every_ro
                     f"Line {line + passed} of {path} has a quotation mark that is not closed at the end of its cell. "
                     'Remove it, write it twice ("") inside a quoted cell, or set quotes to no.'
                 )
+        if every_row and quotes and (marks := free_enclosed_rows(grid, content, SEPARATORS[separator])):
+            grid.notices.append(
+                f"In {path.name}, the quotation marks on lines {listed((line + passed for line in marks), 6)} "
+                "enclose whole rows, so they are read as part of their cells."
+            )
         if every_row:
             _drop_empty_lines(grid, content)
     if encoding == "cp1252" and not options.encoding and len(_GARBLED.findall(sample)) > 10:
+        remedy = "save it as UTF-8" if every_row else "set encoding, for example to cp1251, gbk or shift_jis"
         grid.notices.append(
             f'{path.name} is read as Windows-1252, which gives words such as "{_GARBLED.findall(sample)[0]}". '
-            "If that is garbled, set encoding, for example to cp1251, gbk or shift_jis."
+            f"If that is garbled, {remedy}."
         )
     grid.lines += passed
     grid.uneven = {line + passed: cells for line, cells in grid.uneven.items()}

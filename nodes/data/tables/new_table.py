@@ -21,13 +21,24 @@ from .dialects import SEPARATORS, as_utf8
 from .every_row import OddRows, keep_every_row, match_width
 from .loading import OnlyText, is_text_table, read_grid
 from .options import ColumnType, ReadOptions, Separator
-from .table import Table
+from .table import Remedies, Table
 
 _HEADER_BYTES, _HEADER_LINES = 2**20, 60
 
 
 class NewTable(Table):
     """It knows the model's columns, and how the training table wrote its numbers and dates."""
+
+    # No setting applies to such a table, so each remedy is a change to the file.
+    _remedies = Remedies(
+        read_as_data="If it names the columns, delete it.",
+        read_as_names="If it is data, add a row of names above it.",
+        absent_name="Correct the name or, if the first row is data, add a row with the columns' names above it.",
+        absent_header="Give the table the columns that the training table had, in the same order.",
+        unknown_mark="Save the table with commas between the cells, decimal points and no thousands marks.",
+        thousands_mark="save the table without such marks",
+        month_first="write them as YYYY-MM-DD",
+    )
 
     def __init__(self, path: Path, schema: Schema, options: ReadOptions | None = None) -> None:
         self._schema = schema

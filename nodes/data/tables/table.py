@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -43,10 +43,25 @@ from .options import ColumnType, ReadOptions
 from .summaries import ColumnInfo, of_numbers, of_strings
 
 
+@dataclass(frozen=True)
+class Remedies:
+    """What to advise where the reader cannot tell how a table is written. By default, a setting of the data node."""
+
+    read_as_data: str = "Set header to yes if it names the columns, else to no."
+    read_as_names: str = "Set header to no if it is data, else to yes."
+    absent_name: str = "Correct the name or, if the first row is data, set header to no."
+    absent_header: str = "Correct the name or, if the first row holds the names, set header to yes."
+    unknown_mark: str = "Set decimal to point or comma."
+    thousands_mark: str = "set decimal to comma"
+    month_first: str = "set dates to month_first"
+
+
 class Table:
     """`like` is the layout of the table that a model was trained on. It settles what these rows cannot, and
     `optional` are its columns that may be absent.
     """
+
+    _remedies = Remedies()
 
     def __init__(
         self,
@@ -78,10 +93,10 @@ class Table:
         self.notices = grid.notices
         self._has_header, self._width = names is not None, len(grid.columns)
         if names is None and options.header == "auto":
-            self.notices.append("The first row is read as data. Set header to yes if it names the columns, else to no.")
+            self.notices.append(f"The first row is read as data. {self._remedies.read_as_data}")
         if names and options.header == "auto" and not grid.names and sum(map(str.isdecimal, names)) > len(names) / 2:
             self.notices.append(
-                "The first row is read as names, though it has numbers. Set header to no if it is data, else to yes."
+                f"The first row is read as names, though it has numbers. {self._remedies.read_as_names}"
             )
         self._order: dates.Order | None = None
         self._values: dict[tuple[str, ColumnType], Any] = {}
@@ -142,10 +157,9 @@ class Table:
 
     def require(self, names: Iterable[str]) -> None:
         if absent := [f'"{name}"' for name in names if self.name_of(name) is None]:
-            choice = "is data, set header to no" if self._has_header else "holds the names, set header to yes"
+            remedy = self._remedies.absent_name if self._has_header else self._remedies.absent_header
             raise GradwireError(
-                f"{self.path} has no column {listed(absent)}. Its columns are: {listed(self.cells, 30)}. "
-                f"Correct the name or, if the first row {choice}."
+                f"{self.path} has no column {listed(absent)}. Its columns are: {listed(self.cells, 30)}. {remedy}"
             )
 
     def _is_blank(self, cells: Cells, markers: tuple[str, ...] = NO_VALUE) -> NDArray[np.bool_]:
@@ -296,12 +310,12 @@ class Table:
         if example and ("," in example or self.guesses.get("separator") == "semicolon"):
             raise GradwireError(
                 f'In the column "{name}" of {self.path}, "{example}" may have a decimal mark or a thousands mark, '
-                "and no other value tells. Set decimal to point or comma."
+                f"and no other value tells. {self._remedies.unknown_mark}"
             )
         if example and self.guesses.get("separator") != "comma":
             self.notices.append(
                 f'In the column "{name}", "{example}" is read with a decimal point. '
-                "If that marks thousands, set decimal to comma."
+                f"If that marks thousands, {self._remedies.thousands_mark}."
             )
         return "point"
 
@@ -312,7 +326,7 @@ class Table:
             if order is None:
                 self.notices.append(
                     f'No date in the column "{name}" tells whether the day or the month comes first. '
-                    "They are read day first; set dates to month_first if that is wrong."
+                    f"They are read day first; {self._remedies.month_first} if that is wrong."
                 )
                 order = "day_first"
         self._order = order or self._order

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from ...data import Field, Schema
 from ...data.schema import AnyStep, Calendar, Date, Number, OneHot, Pixels, Tokens
 from ...data.series.windows import FILLED, REPEAT, TIME
 from ...data.steps import CYCLES, TOKEN, indices, plain
+from ...data.tables.cells import NO_CATEGORY
 from ..deployment import Unexportable
 from .sheet import Sheet
 
@@ -42,7 +44,7 @@ def _form(step: AnyStep) -> tuple[type, str]:
         case Date() | Calendar():
             return np.float64, "Seconds since 1970, with no time zone. NaN is a blank."
         case OneHot():
-            return object, "Categories as text. An empty text is a blank, and an unknown one counts as none."
+            return object, "Categories as text. An empty text or NA is a blank, and an unknown one counts as none."
         case Pixels():
             height, width, channels = step.shape
             how = {
@@ -68,6 +70,20 @@ def _form(step: AnyStep) -> tuple[type, str]:
                 f"2 + the place in the metadata's vocabulary, or 1 if unknown, then 0 as padding. {cut}"
             )
     raise Unexportable(f'The prediction depends on the target "{step.column}". Wire only inputs into the network.')
+
+
+def _usual_cases(text: str) -> tuple[str, ...]:
+    return text, text.lower(), text.upper(), text.title()
+
+
+def _blank_markers(schema: Schema) -> list[str]:
+    """List the texts that the table reader takes for a blank category. ONNX compares texts with their case."""
+    markers = []
+    for marker in NO_CATEGORY:
+        markers += map("".join, itertools.product(*zip(marker, marker.upper(), strict=True)))
+    for marker in schema.layout.missing if schema.layout else ():
+        markers += _usual_cases(marker)
+    return markers
 
 
 class Encoder:
@@ -108,10 +124,13 @@ class Encoder:
 
     def _one_hot(self, x: str, step: OneHot) -> str:
         spellings = (one for name in step.categories for one in (name, plain(name), name.upper(), name.title()))
-        keys = ["", *dict.fromkeys(filter(None, spellings))]
-        values = indices(keys, step.categories).tolist()
-        if step.flags_blanks:
-            values[0] = len(step.categories)
+        keys = list(dict.fromkeys(spellings))
+        known = dict(zip(keys, indices(keys, step.categories).tolist(), strict=True))
+        for place, name in enumerate(step.categories):
+            if name.removeprefix("-").isdecimal():  # The table reader takes 3.0 for the category 3.
+                known.setdefault(f"{name}.0", place)
+        known |= dict.fromkeys(_blank_markers(self._schema), len(step.categories) if step.flags_blanks else -1)
+        keys, values = list(known), list(known.values())
         places = self._sheet("LabelEncoder", x, domain="ai.onnx.ml", keys_strings=keys, values_int64s=values)
         return self._sheet.cast(self._sheet("Equal", places, np.arange(len(step.features))), np.float32)
 
