@@ -5,23 +5,47 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from ...engine.errors import GradwireError
 from ...nodes.data import ColumnInfo, DataReport, Preview, SeriesSource, Source, TableSource, describe, downloads
 from ...nodes.data.images import holds_images
 from ...nodes.data.sources import locate
 from ...nodes.declaration import DataNode
-from ...nodes.library.sources import Images, Series, Table
+from ...nodes.library.sources import Images, ReadsTable, Series, Table
 from .graphs import PathLike, stored_settings
 from .roles import with_inputs, with_time
 
 _OF_FORECASTS = {"series", "known", "static", "past", "horizon"}
 
 
+def _targets_classes(path: PathLike, settings: Mapping[str, Any]) -> bool:
+    """Whether a target that the settings name holds labels, or only 0 and 1. A forecast is of amounts."""
+    shared = {name: value for name, value in settings.items() if name in ReadsTable.declared()}
+    source = Table.parse(stored_settings(Table, {**shared, "path": path})).source()
+    if not source.targets:
+        return False
+    table, types = source.table(), dict(source.types)
+    table.require(source.targets)
+    for name in (table.name_of(name) or name for name in source.targets):
+        column_type = table.type_of(name, types)
+        if column_type == "category":
+            return True
+        if column_type == "number" and name not in map(table.name_of, types):
+            values = table.values(name, "number")
+            if np.unique(values[np.isfinite(values)]).tolist() == [0, 1]:
+                return True
+    return False
+
+
 def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode], dict[str, Any]]:
     """The type of data node that reads a path for a task, and its settings as a graph holds them."""
     settings, task = dict(settings), settings.get("task")
     kind: type[DataNode] = Images if holds_images(locate(str(path))) else Table
-    if task == "forecast" or (task is None and settings.keys() & {"time", *_OF_FORECASTS}):
+    is_forecast = task == "forecast" or (task is None and bool(settings.keys() & _OF_FORECASTS))
+    if task is None and "time" in settings and not is_forecast:
+        is_forecast = kind is Images or not _targets_classes(path, settings)
+    if is_forecast:
         if kind is Images:
             raise GradwireError(f"{path} holds images, and a forecast needs a table with a column of times.")
         if settings.get("test_path"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -12,25 +13,29 @@ from ...nodes.data import ColumnInfo, TableSource
 from ...nodes.data.dependence import Values, is_filled, levels_of, sample_rows, word_columns
 from ...nodes.data.leaks import dispensable, exact_relations
 from ...nodes.data.steps import Coded
-from ...nodes.data.tables import Table
-from .split_choice import RepeatedId, drift, groups_begin_late, may_date_rows, repeated_ids
+from ...nodes.data.tables import Table, listed
+from .copied_rows import copy_markers, original_rows
+from .split_choice import RepeatedId, drift, groups_begin_late, may_date_rows, numbered_ids, repeated_ids
 from .target_type import target_type
 
 Settings = dict[str, Any]
+
+_LEAVING_OUT = ("leak", "id", "group", "copies")
+"""The kinds of decision that put their columns in `ignore`."""
 
 
 @dataclass(frozen=True)
 class Decision:
     """A choice that was made for the user, with its reason in `message`."""
 
-    kind: Literal["leak", "id", "group", "time", "number", "category", "needed"]
+    kind: Literal["leak", "id", "group", "copies", "time", "number", "category", "needed"]
     columns: tuple[str, ...]
     message: str
 
     def apply(self, settings: Mapping[str, Any]) -> Settings:
         """Return a data node's settings with this decision made."""
         changed = dict(settings)
-        if self.kind in ("leak", "id", "group"):
+        if self.kind in _LEAVING_OUT:
             changed["ignore"] = list(dict.fromkeys([*names_in(settings, "ignore"), *self.columns]))
         if self.kind in ("group", "time"):
             changed[self.kind] = self.columns[0]
@@ -49,7 +54,7 @@ class Decision:
     def revert(self, settings: Mapping[str, Any]) -> Settings:
         """Return a data node's settings as they were before this decision."""
         changed = dict(settings)
-        if self.kind in ("leak", "id", "group"):
+        if self.kind in _LEAVING_OUT:
             changed["ignore"] = [name for name in names_in(settings, "ignore") if name not in self.columns]
         if self.kind in ("group", "time"):
             changed[self.kind] = ""
@@ -86,12 +91,24 @@ class _Survey:
         rows = sample_rows(np.flatnonzero(is_filled(target)), len(self.inputs))
         return {name: self.values(name)[rows] for name in names}, target[rows]
 
+    def labelled(self, target: Values, names: Iterable[str]) -> tuple[dict[str, Values], Values]:
+        """Take all rows that have a target, of these columns and of the target."""
+        known = is_filled(target)
+        if known.all():
+            return {name: self.values(name) for name in names}, target
+        return {name: self.values(name)[known] for name in names}, target[known]
+
+    def dates(self) -> list[str]:
+        """List the inputs that may say when a row was recorded."""
+        names = self.of_type("number", "date")
+        return [name for name in names if may_date_rows(name, self.inputs[name].type, self.values(name))]
+
     def of_type(self, *types: str) -> list[str]:
         return [name for name, column in self.inputs.items() if column.type in types]
 
     def decide(self, decision: Decision) -> None:
         self.decisions.append(decision)
-        if decision.kind in ("leak", "id", "group"):
+        if decision.kind in _LEAVING_OUT:
             self.inputs = {name: column for name, column in self.inputs.items() if name not in decision.columns}
 
 
@@ -125,14 +142,17 @@ def _target_values(survey: _Survey, name: str) -> Values:
     return values
 
 
-def _repeated_ids(survey: _Survey, target: Values, unique_ids: list[str]) -> list[RepeatedId]:
+def _repeated_ids(survey: _Survey, target: Values, unique_ids: list[str], markers: Collection[str]) -> list[RepeatedId]:
     """Find the ids that repeat. All rows are read, since a sample would seldom hold one id twice."""
-    known = is_filled(target)
     names = [name for name in (*survey.of_type("number", "category"), *unique_ids) if name not in survey.keep]
-    columns = {name: survey.values(name) for name in names}
-    if not known.all():
-        columns = {name: values[known] for name, values in columns.items()}
-    found = repeated_ids(columns, target[known], unique_ids)
+    columns, labels = survey.labelled(target, names)
+    found = repeated_ids(columns, labels, unique_ids)
+    if not found:
+        inputs, dates = survey.labelled(target, survey.inputs)[0], survey.dates()
+        numbers = {
+            name: values for name, values in columns.items() if not isinstance(values, Coded) and name not in dates
+        }
+        found = numbered_ids(numbers, labels, partial(original_rows, inputs, markers, len(labels)))
     # Ratings by user and item have nothing else to learn from.
     return found if survey.inputs.keys() - {repeated.name for repeated in found} else []
 
@@ -159,7 +179,7 @@ def _leave_out_leaks(survey: _Survey, name: str, target: Values, ids: Collection
 
 def _drifting_time(survey: _Survey, target: Values) -> str | None:
     """Find the date with which the rows drift the most."""
-    dates = [name for name, column in survey.inputs.items() if may_date_rows(name, column.type)]
+    dates = survey.dates()
     if not dates or survey.source.folds or any(name in survey.keep for name in dates):
         return None
     inputs, sampled = survey.sample(target, survey.of_type("number", "category", "date"))
@@ -208,6 +228,23 @@ def _choose_split(survey: _Survey, target: Values, ids: list[RepeatedId]) -> Non
         survey.decide(Decision("time", (time,), message))
 
 
+def _leave_out_markers(survey: _Survey, markers: tuple[str, ...]) -> None:
+    """Leave out the columns that hide copies, unless the split keeps those rows together already."""
+    source = survey.source
+    if source.group or source.time or source.duplicates == "independent":
+        return
+    if any(decision.kind == "group" for decision in survey.decisions):
+        return
+    if markers and all(name in survey.inputs and name not in survey.keep for name in markers):
+        names = listed(f'"{name}"' for name in markers)
+        subject = "It is" if len(markers) == 1 else "They are"
+        message = (
+            f"Many rows are copies that differ only in {names}. {subject} left out, so that a row and its copies stay "
+            "on one side of the split."
+        )
+        survey.decide(Decision("copies", markers, message))
+
+
 def decide(
     source: TableSource, table: Table, inputs: list[ColumnInfo], unique_ids: list[str], keep: Collection[str]
 ) -> list[Decision]:
@@ -219,8 +256,10 @@ def decide(
     if not targets:
         return survey.decisions
     first = next(iter(targets.values()))
-    ids = _repeated_ids(survey, first, unique_ids)
+    markers = copy_markers(*survey.labelled(first, survey.inputs))
+    ids = _repeated_ids(survey, first, unique_ids, markers)
     for name, values in targets.items():
         _leave_out_leaks(survey, name, values, [repeated.name for repeated in ids])
     _choose_split(survey, first, ids)
+    _leave_out_markers(survey, markers)
     return survey.decisions

@@ -77,6 +77,14 @@ def with_inputs(source: Any, table: Table) -> Changes:
 def with_time(source: Any, table: Table) -> Changes:
     assert isinstance(source, SeriesSource)
     table.require(source.named)
+    for name in source.targets:
+        try:
+            table.values(name, "number")
+        except GradwireError as error:
+            raise GradwireError(
+                f'A forecast needs a target of numbers, and "{name}" is not one. To predict classes with a split by '
+                f"time, give only the target and the time. {error}"
+            ) from error
     columns = [
         column for column in table.columns(dict(source.types), source.ignore) if column.name not in source.targets
     ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,7 @@ from ...nodes.data.dependence import (
     ranks_of,
 )
 from ...nodes.data.steps import Coded
+from .unnamed_ids import fewest_values, fixes_the_target, is_measurement
 
 _ID_WORDS = frozenset(words_of("id uid uuid guid pid mrn userid patientid subjectid customerid"))
 _NUMBERING_WORDS = frozenset(words_of("no nr num number code key name"))
@@ -33,7 +34,10 @@ _INDIVIDUALS = frozenset(
 _KINDS = frozenset(words_of("brand category city class country department genre region state status type zone"))
 _BIRTH_WORDS = frozenset(words_of("birth birthdate birthday born dob"))
 _TIME_WORDS = frozenset(words_of("timestamp datetime date"))
+_MOMENT_WORDS = _TIME_WORDS | frozenset(words_of("at on time ts epoch unix created updated modified recorded day"))
 
+_TIME_RANGES = (6e8, 2.5e9), (6e11, 2.5e12), (6e14, 2.5e15), (6e17, 2.5e18), (1900_01_01, 2100_01_01)
+"""The years 1989 to 2049 in Unix seconds, milliseconds, microseconds and nanoseconds, and dates such as 20240131."""
 _FEWEST_GROUPS, _FEWEST_INDIVIDUALS = 20, 5
 _PERIODS = 10
 _SIGNIFICANCE, _LEAST_DRIFT = 1e-4, 0.02
@@ -81,8 +85,8 @@ def _classes_span_groups(groups: NDArray[np.intp], target: Values) -> bool:
 def repeated_ids(columns: Mapping[str, Values], target: Values, nearly_unique: list[str]) -> list[RepeatedId]:
     """Find the id columns whose values repeat, with the best to split by first.
 
-    An id is known by its name, by having few rows for each value, or by rows that are near copies. An ordinary category
-    with many values, such as a shop, is none of these.
+    An id is known by its name, by having few rows for each value, by fixing the target, or by rows that are near
+    copies. An ordinary category with many values, such as a shop, is none of these.
     """
     found = []
     for name, values in columns.items():
@@ -102,7 +106,7 @@ def repeated_ids(columns: Mapping[str, Values], target: Values, nearly_unique: l
         most = len(groups) * (0.99 if is_named else 0.9)
         if not fewest <= len(sizes) <= most or sizes.max() > len(groups) / 2:
             continue
-        if not is_named and name not in nearly_unique:
+        if not is_named and name not in nearly_unique and not fixes_the_target(groups, target[filled]):
             others = [columns[other][filled] for other in list(columns)[:_MOST_INPUTS_TESTED] if other != name]
             if not _rows_are_alike(groups, others, target[filled]):
                 continue
@@ -111,12 +115,59 @@ def repeated_ids(columns: Mapping[str, Values], target: Values, nearly_unique: l
     return [entry[2] for entry in sorted(found, key=lambda entry: (*entry[:2], entry[2].groups))]
 
 
-def may_date_rows(name: str, column_type: str) -> bool:
+def _may_number_groups(numbers: NDArray[Any]) -> bool:
+    """Whether these are whole numbers with room for many values, which is quicker to tell than how many there are."""
+    known = numbers[np.isfinite(numbers)]
+    if len(known) < len(numbers) / 2 or (known != known.round()).any():
+        return False
+    return bool(np.ptp(known) + 1 >= max(_FEWEST_GROUPS, fewest_values(len(known))))
+
+
+def numbered_ids(
+    columns: Mapping[str, NDArray[Any]], target: Values, originals: Callable[[], NDArray[np.intp]]
+) -> list[RepeatedId]:
+    """Find at most one column of numbers that is an id although its name does not say so.
+
+    `originals` gives the rows without their copies, in which any column would seem to fix the target. A person's income
+    may fix it as well as their number does. The column that has the most values, and then the first, is taken.
+    """
+    candidates = {name: numbers for name, numbers in columns.items() if _may_number_groups(numbers)}
+    if not candidates:
+        return []
+    distinct_rows, found = originals(), []
+    for name, numbers in candidates.items():
+        rows = distinct_rows[np.isfinite(numbers[distinct_rows])]
+        groups, wanted = levels_of(numbers[rows]), target[rows]
+        count = int(groups.max()) + 1
+        if not _FEWEST_GROUPS <= count <= 0.9 * len(rows) or not fixes_the_target(groups, wanted):
+            continue
+        if not is_measurement(numbers[rows], wanted) and _classes_span_groups(groups, wanted):
+            found.append(RepeatedId(name, count, names_individuals=False))
+    return sorted(found, key=lambda repeated: -repeated.groups)[:1]
+
+
+def _are_timestamps(numbers: NDArray[Any], is_named: bool) -> bool:
+    """Whether numbers are of the size of timestamps, and either their name or their order says that they are."""
+    known = numbers[np.isfinite(numbers)]
+    if not len(known):
+        return False
+    least, most = known.min(), known.max()
+    if not any(low <= least and most <= high for low, high in _TIME_RANGES):
+        return False
+    steps = np.diff(known)
+    return is_named or bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def may_date_rows(name: str, column_type: str, values: Values) -> bool:
     """Whether a column may say when a row was recorded. A date of birth is an age, and says no such thing."""
     words = words_of(name)
     if _BIRTH_WORDS.intersection(words):
         return False
-    return column_type == "date" or (column_type == "number" and bool(_TIME_WORDS.intersection(words[-1:])))
+    if isinstance(values, Coded):
+        return False
+    if column_type == "date" or _TIME_WORDS.intersection(words[-1:]):
+        return True
+    return not _is_named_id(name) and _are_timestamps(values, is_named=bool(_MOMENT_WORDS.intersection(words)))
 
 
 def _keeps_the_classes(times: NDArray[Any], target: Values) -> bool:

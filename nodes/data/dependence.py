@@ -20,6 +20,7 @@ Values = Coded | NDArray[Any]
 _MOST_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2_000_000, 2_000, 20_000
 _SMALLEST_BIN, _MOST_BINS = 10, 300
 _SIGNIFICANCE = 1e-3
+_FEWEST_DIFFERENCES = 10
 _COMMON_WORDS, _CHARACTERS_READ = 200, 500
 
 
@@ -105,6 +106,22 @@ def explained_share(numbers: NDArray[Any], groups: NDArray[np.intp]) -> float:
         return 0.0
     within = numbers - (np.bincount(groups, numbers) / sizes)[groups]
     return float(1 - np.sum(within**2) / (len(numbers) - len(sizes)) / numbers.var(ddof=1))
+
+
+def constancy(groups: NDArray[np.intp], values: Values) -> float:
+    """Measure how often two rows of a group have the same value: 1 if always, and 0 if as often as any two rows.
+
+    It is also 0 if chance would make so few of them differ that their agreement shows nothing.
+    """
+    levels, sizes = levels_of(values), np.bincount(groups)
+    by_chance = (len(groups) - len(sizes)) * (1 - np.sum((np.bincount(levels) / len(levels)) ** 2))
+    if by_chance < _FEWEST_DIFFERENCES:
+        return 0.0
+    width = int(levels.max()) + 1
+    pairs, counts = np.unique(groups * width + levels, return_counts=True)
+    equal_pairs = np.bincount(pairs // width, counts**2)
+    differences = np.sum(sizes - equal_pairs / sizes)
+    return float(1 - differences / by_chance)
 
 
 def as_numbers(values: Values) -> NDArray[np.float64]:

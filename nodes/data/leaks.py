@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from .column_names import is_named_after
 from .dependence import Values, is_filled, levels_of, predicts, word_columns
+from .placeholders import placeholder_rows
 from .steps import Coded
 from .tables import listed
 
@@ -141,6 +142,9 @@ def _is_cut_into(fine: _Column, coarse: _Column) -> bool:
     rows = len(coarse.levels)
     if fine.numbers is None or not 2 <= coarse.distinct <= min(rows / 4, fine.distinct - 1):
         return False
+    # Two measurements of the same people pair off, with about one value in each "range".
+    if coarse.numbers is not None and coarse.distinct > max(_MOST_NUMBERED_LABELS, fine.distinct / 2):
+        return False
     order = np.argsort(fine.levels, kind="stable")
     bands = coarse.levels[order]
     by_chance = rows * (1 - np.sum((coarse.counts / rows) ** 2))
@@ -166,7 +170,7 @@ _TESTS: tuple[tuple[_Test, str], ...] = (
 """From the surest sign that a column was computed from the target to the least sure."""
 
 
-def _blank_reason(filled: NDArray[np.bool_], target: _Column) -> str | None:
+def _blank_reason(filled: NDArray[np.bool_], target: _Column, blank: str = "is blank") -> str | None:
     fewer = min(filled.sum(), (~filled).sum())
     if fewer < 10:
         return None
@@ -179,7 +183,7 @@ def _blank_reason(filled: NDArray[np.bool_], target: _Column) -> str | None:
     is_broad = len(shares) == 2 or np.mean(~filled) >= 0.25
     classes_repeat = len(shares) <= len(classes) / 10
     if is_broad and classes_repeat and _errors(classes, filled.astype(np.intp)) <= _BLANK_EXCEPTIONS * fewer:
-        return "whether it is blank follows from the target"
+        return f"whether it {blank} follows from the target"
     among_filled = np.bincount(classes[filled])
     by_chance = filled.sum() * (1 - shares[among_filled.argmax()])
     if by_chance >= _ENOUGH_ROWS and filled.sum() - among_filled.max() <= _BLANK_EXCEPTIONS / 2 * by_chance:
@@ -187,11 +191,18 @@ def _blank_reason(filled: NDArray[np.bool_], target: _Column) -> str | None:
     return None
 
 
+def _placeholder_reason(values: Values, target: _Column) -> str | None:
+    placeholders = placeholder_rows(values)
+    if not placeholders.any():
+        return None
+    return _blank_reason(is_filled(values) & ~placeholders, target, "holds a placeholder")
+
+
 def _single_leaks(columns: list[_Column], target: _Column) -> list[Leak]:
     ranked: list[tuple[int, Leak]] = []
     for column in columns:
         filled = is_filled(column.values)
-        if reason := _blank_reason(filled, target):
+        if reason := _blank_reason(filled, target) or _placeholder_reason(column.values, target):
             ranked.append((0, Leak((column.name,), target.name, reason)))
         elif filled.sum() >= max(_ENOUGH_ROWS, len(filled) / 2):
             known, wanted = column.only(filled), target.only(filled)
