@@ -8,7 +8,17 @@ from typing import Any
 import numpy as np
 
 from ...engine.errors import GradwireError
-from ...nodes.data import ColumnInfo, DataReport, Preview, SeriesSource, Source, TableSource, describe, downloads
+from ...nodes.data import (
+    ColumnInfo,
+    DataReport,
+    Preview,
+    SeriesSource,
+    Source,
+    TableSource,
+    describe,
+    downloads,
+    tables,
+)
 from ...nodes.data.images import holds_images
 from ...nodes.data.sources import locate
 from ...nodes.declaration import DataNode
@@ -19,23 +29,26 @@ from .roles import with_inputs, with_time
 _OF_FORECASTS = {"series", "known", "static", "past", "horizon"}
 
 
+def _holds_classes(table: tables.Table, name: str, given_type: str | None) -> bool:
+    if given_type:
+        return given_type == "category"
+    try:
+        values = table.values(name, "number")
+    except GradwireError:
+        return True
+    return bool(np.array_equal(np.unique(values[np.isfinite(values)]), [0, 1]))
+
+
 def _targets_classes(path: PathLike, settings: Mapping[str, Any]) -> bool:
     """Whether a target that the settings name holds labels, or only 0 and 1. A forecast is of amounts."""
     shared = {name: value for name, value in settings.items() if name in ReadsTable.declared()}
     source = Table.parse(stored_settings(Table, {**shared, "path": path})).source()
     if not source.targets:
         return False
-    table, types = source.table(), dict(source.types)
+    table = source.table()
     table.require(source.targets)
-    for name in (table.name_of(name) or name for name in source.targets):
-        column_type = table.type_of(name, types)
-        if column_type == "category":
-            return True
-        if column_type == "number" and name not in map(table.name_of, types):
-            values = table.values(name, "number")
-            if np.unique(values[np.isfinite(values)]).tolist() == [0, 1]:
-                return True
-    return False
+    types = {table.name_of(name): kind for name, kind in source.types}
+    return any(_holds_classes(table, name, types.get(table.name_of(name))) for name in source.targets)
 
 
 def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode], dict[str, Any]]:
