@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+
 from . import fitting
 from .prior import Prior
 from .schema import AnyStep, Classes, ClassIndex, Date, Field, Labels, Mask, Number, OneHot, Pixels, Schema, Tokens
@@ -15,7 +17,7 @@ from .tables import listed
 _Scaled = TypeVar("_Scaled", Number, Date)
 _Classes = TypeVar("_Classes", ClassIndex, Labels, Mask)
 
-_UNRELATED_SCALES = 20
+_UNRELATED_SCALES = 1000
 """A borrowed column whose values differ by more than this factor only happens to have the same name."""
 
 
@@ -51,7 +53,7 @@ def _scaled(old: _Scaled, fresh: _Scaled, role: str, prior: Prior, source: Sourc
     was_constant = old.low is not None and old.low == old.high
     if prior.relation == "borrowed" and not was_constant:
         offset = abs(fresh.mean - old.mean) / old.scale
-        if max(offset, fresh.scale / old.scale, old.scale / fresh.scale) > _UNRELATED_SCALES:
+        if max(offset, fresh.scale / old.scale) > _UNRELATED_SCALES:
             return fresh
     update = _blanks(old, fresh, prior.keeps(source, "blanks")) | {"mean": old.mean, "scale": old.scale}
     if was_constant and role == "input":
@@ -117,6 +119,8 @@ def fit_step(fitter: Fitter, column: str, values: Any, role: str, prior: Prior |
     old = known_step(prior.schema, column, role) if prior else None
     if prior is None or old is None:
         return fitter(column, values)
+    if isinstance(old, Number | Date) and isinstance(values, np.ndarray) and np.isnan(values).all():
+        return old.model_copy(update={"column": column})
     if isinstance(old, ClassIndex) and isinstance(values, Coded) and len(labels := values.counts()) == 1:
         return _classes(old, _one_class(column, *labels), len(values))
     match old, fitter(column, values):
@@ -175,5 +179,8 @@ def growth_notices(old: Schema, new: Schema) -> list[str]:
         notices.append(f"The network grows for new columns: {listed(added, 5)}.")
     for field in new.fields:
         for step in field.steps:
-            notices.append(_added(known_step(old, step.column, field.role), step))
+            known = known_step(old, step.column, field.role)
+            if known and known.step != step.step:
+                notices.append(f'"{step.column}" has another type than the weights know, so it is learned anew.')
+            notices.append(_added(known, step))
     return [notice for notice in dict.fromkeys(notices) if notice]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from ..limits import MOST_CLASSES
-from .outliers import FENCE_DEVIATIONS, usual_range
+from .outliers import fence_for
 from .schema import (
     ClassIndex,
     Date,
@@ -80,14 +80,11 @@ def input_number(column: str, values: NDArray[Any], encoding: Encoding) -> Numbe
     if encoding.outliers == "keep":
         return step.model_copy(update=flags)
     known = _without_blanks(values)
-    lowest, highest = usual_range(known)
+    fence = fence_for(known)
     assert step.low is not None and step.high is not None
-    if step.low < lowest or step.high > highest:
-        step = number(column, known[(known >= lowest) & (known <= highest)])
-    assert step.low is not None and step.high is not None
-    reach = FENCE_DEVIATIONS * step.scale
-    fence = min(step.mean - reach, step.low), max(step.mean + reach, step.high)
-    return step.model_copy(update=flags | {"fence": fence if np.isfinite(fence).all() else None})
+    if fence and (step.low < fence[0] or step.high > fence[1]):
+        step = number(column, known[(known >= fence[0]) & (known <= fence[1])])
+    return step.model_copy(update=flags | {"fence": fence})
 
 
 def date(column: str, values: NDArray[Any], encoding: Encoding) -> Date:

@@ -28,6 +28,11 @@ def _kind_of(fitter: Fitter, values: Any) -> str:
     return _KINDS.get(getattr(fitter, "func", fitter), "category")
 
 
+def _file_names(images: Stack) -> Coded:
+    """Without their endings, which change when the images are saved in another format."""
+    return Coded(images.places, [name.rpartition(".")[0] for name in images.names or ()])
+
+
 class RowIdentity:
     def __init__(self, rows: Rows, source: RowSource) -> None:
         self._share = source.validation
@@ -52,7 +57,7 @@ class RowIdentity:
         def read(name: str, kind: str) -> Any:
             values = columns.get(name)
             if kind == FILE_NAME:
-                return Coded(values.places, values.names) if isinstance(values, Stack) and values.names else None
+                return _file_names(values) if isinstance(values, Stack) and values.names else None
             return values if (name, kind) in self._columns else other_column(name, kind)
 
         return RowKeys(len(next(iter(columns.values()))), read)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-FENCE_DEVIATIONS = 20
-"""A value that lies more standard deviations than this from the mean of the bulk is an outlier."""
+GAP = 10
+"""An outlier lies more than this many times as far from the median as any of the other values."""
 
 _LEAST_VALUES = 10
 _MOST_LOOKED_AT = 50_000
-_SENTINEL_RANGES = 1000
-_TYPO_RANGES, _TYPO_GAP = 50, 10
+_TYPO_SHARE, _CODE_SHARE, _CODE_GAP = 0.01, 0.2, 1000
+_TYPO_RANGES = 50
 
 
 def _trimmed(ordered: NDArray[Any], share: float) -> NDArray[Any]:
@@ -22,21 +22,29 @@ def _trimmed(ordered: NDArray[Any], share: float) -> NDArray[Any]:
     return ordered[count:-count]
 
 
-def usual_range(values: NDArray[Any]) -> tuple[float, float]:
-    """The limits beyond which an input's values are outliers. `values` has no blanks."""
-    ordered = np.sort(values[:: 1 + len(values) // _MOST_LOOKED_AT])
-    if len(ordered) < _LEAST_VALUES:
-        return -np.inf, np.inf
+def fence_for(values: NDArray[Any]) -> tuple[float, float] | None:
+    """The limits beyond which an input's values are outliers, if any can be told. `values` has no blanks.
+
+    A long tail has no gap, and is left alone. Up to 1% of the values may be typos, and more a code such as 99999999.
+    """
+    if len(values) < _LEAST_VALUES:
+        return None
+    sample = np.sort(values[:: 1 + len(values) // _MOST_LOOKED_AT])
+    median = float(sample[len(sample) // 2])
     with np.errstate(all="ignore"):
-        # A code such as 99999999 for "unknown" may be too common for the slight trimming below to remove it.
-        middle = _trimmed(ordered, 0.1)
-        if (reach := _SENTINEL_RANGES * (middle[-1] - middle[0])) > 0:
-            ordered = ordered[(ordered >= middle[0] - reach) & (ordered <= middle[-1] + reach)]
-        bulk = _trimmed(ordered, 0.005)
-        centre, reach = bulk.mean(), FENCE_DEVIATIONS * bulk.std()
-    if bulk[0] == bulk[-1] or not 0 < reach < np.inf:
-        return -np.inf, np.inf
-    return float(centre - reach), float(centre + reach)
+        # The values nearer than most of the sample cannot be outliers, so they need no sorting.
+        usual = float(np.quantile(np.abs(sample - median), 1 - 2 * _CODE_SHARE, method="lower"))
+        distances = np.abs(values - median)
+        distances = np.sort(distances[distances >= usual])
+        inner, beyond = distances[:-1], np.arange(len(distances) - 1, 0, -1)
+        # In a column that is nearly constant, the few other values are all that it says.
+        typos = (beyond <= max(2, _TYPO_SHARE * len(values))) & (distances[1:] > GAP * inner)
+        typos &= np.ptp(_trimmed(sample, 2 * _TYPO_SHARE)) > 0
+        codes = (beyond <= _CODE_SHARE * len(values)) & (distances[1:] > _CODE_GAP * inner)
+        gaps = (typos | codes) & (inner > 0)
+        reach = GAP * float(inner[gaps][0] if gaps.any() else distances[-1])
+    fence = median - reach, median + reach
+    return fence if reach > 0 and np.isfinite(fence).all() else None
 
 
 def mistyped(values: NDArray[Any]) -> NDArray[np.bool_]:
@@ -51,7 +59,7 @@ def mistyped(values: NDArray[Any]) -> NDArray[np.bool_]:
     with np.errstate(all="ignore"):
         reach = _TYPO_RANGES * (bulk[-1] - bulk[0])
         distances = np.sort(np.abs(ordered - median))
-        gaps = (distances[1:] > reach) & (distances[1:] > _TYPO_GAP * distances[:-1])
+        gaps = (distances[1:] > reach) & (distances[1:] > GAP * distances[:-1])
         if reach == 0 or not gaps.any():
             return np.zeros(len(values), bool)
         return np.asarray(np.abs(values - median) >= distances[1:][gaps][0])

@@ -22,6 +22,7 @@ from .row_history import RowHistory
 from .schema import Field, Pixels, Schema
 from .sources import Fitter, Plan, Preview, Rows, RowSource
 from .steps import Coded
+from .table_source import TableSource
 from .tables import listed
 from .threads import in_threads
 from .unseen import counting_unseen, without_unseen
@@ -39,6 +40,8 @@ def _is_same_task(rows: Rows, schema: Schema) -> bool:
 
 def _load(source: RowSource, preview: Preview, prior: Prior | None) -> Rows:
     """Images get the size that the weights know, unless it was set anew or the weights are from another task."""
+    if prior and isinstance(source, TableSource):
+        source = source.for_weights(prior)
     if prior is None or (prior.relation != "same" and not prior.keeps(source, "images")):
         return source.load(preview)
     if prior.relation != "borrowed":

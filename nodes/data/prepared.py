@@ -78,7 +78,7 @@ def prepare(
         data, preview = None, preview or Preview()
         with noting(preview.stamps):
             if isinstance(source, SeriesSource):
-                parts = source.windows(preview, precision, prior)
+                parts = (source.for_weights(prior) if prior else source).windows(preview, precision, prior)
             else:
                 assert isinstance(source, RowSource)
                 parts = split_and_fit(source, preview, precision, prior)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pydantic
@@ -18,16 +19,18 @@ Mask = NDArray[np.bool_]
 Use = Literal["whole", "partial", "fallback", "earlier"]
 """
 whole: over all input columns.
-partial: without some columns, to recognise a row after a cell was corrected or a column deleted.
-fallback: by position or file name, for data in which no other key can be computed.
+partial: over some columns, rounded, to recognise a row after cells were corrected or rounded, or columns deleted.
+fallback: by file name for images that no other key knows, and by position where no other key can be computed.
 earlier: over the input columns that the weights had before a change.
 """
 
 ARRAY_PREFIX = "rows:"
 """Of the names of a model file's arrays that hold keys."""
 
-_PARTIAL_KEYS = 3
+_NARROW_KEYS, _MOST_WIDE_KEYS, _BITS_A_KEY = 3, 6, 32
 _MOST_ROWS_WITH_PARTIAL_KEYS = 50_000
+_SPARE_BITS = 11
+"""A partial key takes about one new row in 2 to this power for a known one, which does no harm."""
 _DISTINCTIVE = 0.98
 """The share of the rows that a partial key must still tell apart."""
 
@@ -39,13 +42,26 @@ class Scheme(pydantic.BaseModel, frozen=True, extra="forbid"):
     numbered: bool = False
     """Whether equal rows get different keys, by the order in which they come."""
     use: Use = "whole"
+    bits: int = pydantic.Field(64, ge=8, le=64)
+    """How much of each hash is kept. A short key has so many possible values behind it that it gives none away."""
+
+    @pydantic.model_validator(mode="after")
+    def _has_sound_steps(self) -> Self:
+        if not all(0 < float(kind.partition("/")[2] or 1) < math.inf for _, kind in self.columns):
+            raise ValueError("a step is out of range")
+        return self
 
     def keys(self, rows: RowKeys) -> Keys | None:
         keys = rows.over(self.columns)
-        return numbered(keys) if keys is not None and self.numbered else keys
+        if keys is None:
+            return None
+        return (numbered(keys) if self.numbered else keys) >> np.uint64(64 - self.bits)
 
     def computes_as(self, other: Scheme) -> bool:
-        return sorted(self.columns) == sorted(other.columns) and self.numbered == other.numbered
+        return sorted(self.columns) == sorted(other.columns) and (self.numbered, self.bits) == (
+            other.numbered,
+            other.bits,
+        )
 
 
 class _Stored(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
@@ -68,21 +84,55 @@ def _among(keys: Keys, known: Keys) -> Mask:
     return np.asarray(known[np.searchsorted(known, keys) % len(known)] == keys)
 
 
+def _look_up(rows: RowKeys, sets: Iterable[KeySet]) -> tuple[Mask, Mask]:
+    """Which rows any of the sets has as learned, and which as validated."""
+    learned, validated = np.zeros(rows.count, bool), np.zeros(rows.count, bool)
+    for one in sets:
+        if (keys := one.scheme.keys(rows)) is not None:
+            learned |= _among(keys, one.learned)
+            validated |= _among(keys, one.validated)
+    return learned, validated
+
+
 def _sorted_set(*parts: Keys) -> Keys:
     keys = np.sort(np.concatenate(parts))
     return keys[np.append(True, keys[1:] != keys[:-1])] if len(keys) else keys
+
+
+def _partial_columns(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[Column]) -> list[list[Column]]:
+    """Sets of rounded columns, of which a change to the table is likely to leave one as it is.
+
+    A wide table is cut into separate sets, each with far more possible values than its key has. Of a narrow one,
+    each set lacks a third of the columns.
+    """
+    rounded = [rows.rounded(column) for column in sorted(inputs)]
+    bands: list[list[Column]] = [[]]
+    bits = 0.0
+    for column, own_bits in rounded:
+        bands[-1].append(column)
+        bits += own_bits
+        if bits >= _BITS_A_KEY:
+            bands.append([])
+            bits = 0.0
+    if len(bands) > _NARROW_KEYS:
+        return bands[:-1][:_MOST_WIDE_KEYS]
+    columns, fixed = [column for column, _ in rounded], [rows.rounded(column)[0] for column in targets]
+    if len(columns) == 1:
+        return [columns + fixed] if columns != list(inputs) else []
+    parts = (columns[part::_NARROW_KEYS] for part in range(min(_NARROW_KEYS, len(columns))))
+    return [[one for one in columns if one not in left_out] + fixed for left_out in parts]
 
 
 def schemes_for(rows: RowKeys, inputs: Sequence[Column], targets: Sequence[Column], natural: bool) -> list[Scheme]:
     """The keys to keep of these rows. `natural` says that equal rows are separate observations."""
     everything = sorted([*inputs, *targets])
     schemes = [Scheme(columns=tuple(everything), numbered=True) if natural else Scheme(columns=tuple(sorted(inputs)))]
-    if not natural and len(inputs) > 1 and rows.count <= _MOST_ROWS_WITH_PARTIAL_KEYS:
+    is_one_object = len(inputs) == 1 and inputs[0][1] != "number"
+    if not natural and not is_one_object and rows.count <= _MOST_ROWS_WITH_PARTIAL_KEYS:
         whole = schemes[0].keys(rows)
         assert whole is not None
-        for part in range(min(_PARTIAL_KEYS, len(inputs))):
-            left_out = sorted(inputs)[part::_PARTIAL_KEYS]
-            scheme = Scheme(columns=tuple(one for one in everything if one not in left_out), use="partial")
+        for columns in _partial_columns(rows, inputs, targets):
+            scheme = Scheme(columns=tuple(sorted(columns)), use="partial", bits=rows.count.bit_length() + _SPARE_BITS)
             keys = scheme.keys(rows)
             if keys is not None and count_distinct(keys) >= _DISTINCTIVE * count_distinct(whole):
                 schemes.append(scheme)
@@ -134,16 +184,14 @@ class RowHistory:
 
     def recognise(self, rows: RowKeys, names: Iterable[str]) -> tuple[Mask, Mask]:
         """Which of these rows are learned, and which were validation rows. `names` are those of their input columns."""
-        sets = self._used_for("whole", "partial", "earlier")
-        if all(one.scheme.keys(rows) is None for one in self._used_for("whole", "partial")):
-            known = {name for one in self._used_for("whole") for name, _ in one.scheme.columns}
-            if known.intersection(names):
-                sets += self._used_for("fallback")
-        learned, validated = np.zeros(rows.count, bool), np.zeros(rows.count, bool)
-        for one in sets:
-            if (keys := one.scheme.keys(rows)) is not None:
-                learned |= _among(keys, one.learned)
-                validated |= _among(keys, one.validated)
+        learned, validated = _look_up(rows, self._used_for("whole", "partial", "earlier"))
+        known_names = {name for one in self._used_for("whole") for name, _ in one.scheme.columns}
+        if known_names.intersection(names):
+            has_keys = any(one.scheme.keys(rows) is not None for one in self._used_for("whole", "partial"))
+            sets = [one for one in self._used_for("fallback") if one.scheme.columns or not has_keys]
+            unknown = ~learned & ~validated
+            named_learned, named_validated = _look_up(rows, sets)
+            learned, validated = learned | (unknown & named_learned), validated | (unknown & named_validated)
         return learned, validated & ~learned
 
     def learned_in(self, rows: RowKeys) -> Mask:

@@ -17,12 +17,18 @@ Keys = NDArray[np.uint64]
 """A hash for each row. Model files store them, so the way that they are computed must not change."""
 
 Column = tuple[str, str]
-"""A column's name, and its kind: a column type, an image's form, or FILE_NAME."""
+"""A column's name, and its kind: a column type, an image's form, or FILE_NAME.
+
+A kind such as "number/0.125" says that the values are first rounded to multiples of that step.
+"""
 
 FILE_NAME = "file name"
 
 _IGNORED_BITS = np.uint64(12)
 """A spreadsheet keeps only 15 digits of a number, so the last bits must not count."""
+_OFF_THE_GRID = 0.381966
+"""Keeps the edges between steps away from round numbers, which the slightest error would push across."""
+_STEPS_A_SPREAD = 256
 _NATURAL_TWINS = 1.5
 _FEW_ROWS, _MANY_REPEATS = 20, 5
 _MOST_LOOKED_AT = 20_000
@@ -48,7 +54,7 @@ def _of_numbers(values: NDArray[Any]) -> Keys:
     return bits
 
 
-def _hasher(values: Any) -> Callable[[slice], Keys]:
+def _hasher(values: Any, step: float = 0.0) -> Callable[[slice], Keys]:
     """What gives a number for each of some rows of a column, equal for equal values."""
     if isinstance(values, Stack):
         return values.signatures().__getitem__
@@ -56,6 +62,8 @@ def _hasher(values: Any) -> Callable[[slice], Keys]:
         texts = (" ".join(label.split()).casefold().encode(errors="replace") for label in values.labels)
         of_labels = np.array([signature(text) for text in texts], np.uint64)
         return lambda rows: of_labels[values.codes[rows]]
+    if step:
+        return lambda rows: _of_numbers(np.floor(values[rows] / step + _OFF_THE_GRID))
     return lambda rows: _of_numbers(values[rows])
 
 
@@ -90,10 +98,11 @@ class RowKeys:
     def _sum(self, columns: Sequence[Column]) -> Keys | None:
         hashers = []
         for name, kind in columns:
-            values = self._read(name, kind)
+            plain_kind, _, step = kind.partition("/")
+            values = self._read(name, plain_kind)
             if values is None:
                 return None
-            hashers.append((_hasher(values), np.uint64(signature(name.encode(errors="replace")))))
+            hashers.append((_hasher(values, float(step or 0)), np.uint64(signature(name.encode(errors="replace")))))
         total = np.zeros(self.count, np.uint64)
 
         def add_block(start: int) -> None:
@@ -103,6 +112,18 @@ class RowKeys:
 
         list(in_threads("Comparing rows", add_block, range(0, self.count, _BLOCK_ROWS)))
         return total
+
+    def rounded(self, column: Column) -> tuple[Column, float]:
+        """A column in a form that rounding seldom changes, and about how many bits it takes to guess a value of it."""
+        name, kind = column
+        values = self._read(name, kind)
+        known = values[np.isfinite(values)] if kind == "number" else ()
+        if len(known) and 0 < (spread := float(np.ptp(np.quantile(known, [0.1, 0.9])))) < math.inf:
+            step = 2.0 ** math.floor(math.log2(spread / _STEPS_A_SPREAD))
+            column = name, f"{kind}/{step!r}"
+        keys = self.over([column])
+        assert keys is not None
+        return column, math.log2(count_distinct(keys))
 
     def repeats_are_natural(self, inputs: Sequence[Column], targets: Sequence[Column]) -> bool:
         """Whether rows with equal inputs are separate observations, because so few rows are possible, and no copies."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +14,13 @@ from numpy.typing import NDArray
 from ...engine.errors import GradwireError
 from . import fitting
 from .advice import doubts
-from .conforming import unify_spellings
+from .conforming import type_for, unify_spellings
+from .extending import known_step
 from .images import ImageOptions, read_paths
+from .known_columns import as_known
+from .prior import Prior
 from .relations import read_groups
-from .schema import AnyStep, ClassIndex, Number, Schema, TokenUnit
+from .schema import AnyStep, ClassIndex, OneHot, Scaled, Schema, TokenUnit
 from .sources import Fitter, Plan, Preview, Rows, RowSource, locate, numbered
 from .tables import ColumnInfo, ColumnType, QuickTable, ReadOptions, Table, find_tables, listed
 
@@ -73,6 +76,8 @@ class TableFile:
     blanks: fitting.Blanks
     outliers: fitting.Outliers
     categories: int
+    trained: Schema | None = None
+    """The preprocessing of trained weights. Their columns are read as they were."""
 
     def fitter_for(self, kind: str) -> Fitter:
         """What fits an input column of numbers, dates or categories."""
@@ -93,11 +98,57 @@ class TableFile:
         return find_tables(locate(self.path))
 
     def table(self) -> Table:
-        return QuickTable(self.parts()["training"], self.reading, as_text=[*self.named, *dict(self.types)])
+        labelled = [name for name, kind in self._trained_types().items() if kind != "number"]
+        as_text, layout = [*self.named, *dict(self.types), *labelled], self.trained.layout if self.trained else None
+        usual_order = layout.dates if layout else None
+        return QuickTable(self.parts()["training"], self.reading, as_text=as_text, usual_order=usual_order)
+
+    def for_weights(self, prior: Prior) -> Self:
+        """The source that reads the columns which some weights know as they were read for those weights."""
+        targets = {step.column.casefold() for field in prior.schema.targets for step in field.steps}
+        if prior.relation == "borrowed" and targets.isdisjoint(name.casefold() for name in self.targets):
+            return self
+        # A type that the user has taken back is guessed anew.
+        reset = {name for name, _ in getattr(prior.source, "types", ())} - dict(self.types).keys()
+        fields = [
+            field.model_copy(update={"steps": tuple(step for step in field.steps if step.column not in reset)})
+            for field in prior.schema.fields
+        ]
+        return replace(self, trained=prior.schema.model_copy(update={"fields": tuple(fields)}))
+
+    def _trained_step(self, name: str) -> AnyStep | None:
+        """The step that trained weights have for a column in its present role."""
+        role = "target" if name.casefold() in map(str.casefold, self.targets) else "input"
+        return known_step(self.trained, name, role) if self.trained else None
+
+    def _trained_types(self) -> dict[str, ColumnType]:
+        names = [step.column for field in self.trained.fields for step in field.steps] if self.trained else []
+        steps = (self._trained_step(name) for name in names)
+        return {step.column: type_for(step) for step in steps if isinstance(step, Scaled | OneHot | ClassIndex)}
+
+    def values_of(self, table: Table, name: str, kind: ColumnType, notices: list[str]) -> Any:
+        """A column's values, in the unit and spelling that trained weights know."""
+        values, step = table.values(name, kind), self._trained_step(name)
+        if self.trained and step:
+            values, notice = as_known(table, step, values, self.trained.layout)
+            notices += [notice] if notice else []
+        return values
+
+    def percentages_in(self, table: Table, names: Iterable[str]) -> tuple[str, ...]:
+        """Which of these columns hold percentages. For a column that trained weights know, it stays as it was."""
+        own = table.layout.percentages or ()
+        before = self.trained.layout.percentages if self.trained and self.trained.layout else None
+        found = []
+        for name in names:
+            step = self._trained_step(name)
+            if (step.column in before) if step and before is not None else (name in own):
+                found.append(name)
+        return tuple(found)
 
     def survey(self, table: Table, preview: Preview, is_first: bool = True) -> dict[str, ColumnInfo]:
         """The columns by name. A file after the first may lack those that are ignored."""
-        types = self.implied_types | dict(self.types)
+        given = self.implied_types | dict(self.types)
+        types = given | {name: kind for name, kind in self._trained_types().items() if name not in given}
         # Listed first without reading their values, so that a column at fault can still be given another role.
         preview.columns = [ColumnInfo(name, table.type_of(name, types), 0) for name in table.cells]
         preview.rows, preview.read_as = len(table.lines), table.summary()
@@ -105,7 +156,7 @@ class TableFile:
         preview.head = table.head(preview.columns, preview.head_rows, self.ignore)
         preview.read_as, preview.notices = table.summary(), list(table.notices)
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
-        table.require([*self.named, *types, *(self.ignore if is_first else ())])
+        table.require([*self.named, *given, *(self.ignore if is_first else ())])
         return {column.name: column for column in preview.columns}
 
     def look(self, preview: Preview) -> None:
@@ -153,14 +204,14 @@ class TableSource(TableFile, RowSource):
 
     def load(self, preview: Preview, schema: Schema | None = None) -> Rows:
         parts, table = self.parts(), self.table()
-        columns = self.survey(table, preview, is_first=schema is None)
+        columns = self.survey(table, preview, is_first=schema is None and self.trained is None)
         self.require_target(columns)
         rows = Rows({}, [], table.lines, test_is_chosen=bool(self.test_path))
         rows.other_column = partial(_column_if_readable, table)
         rows.validation = locate(self.validation_path) if self.validation_path else parts.get("validation")
         rows.test = locate(self.test_path) if self.test_path else parts.get("test")
         self._plan_inputs(table, columns, rows, schema)
-        self._plan_targets(table, columns, rows, schema)
+        self._plan_targets(table, columns, rows)
         if self.weight:
             weights = rows.columns[self.weight] = table.values(self.weight, "number")
             if (weights < 0).any():
@@ -177,7 +228,7 @@ class TableSource(TableFile, RowSource):
             rows.times, time = table.values(self.time, time_type), (self.time, time_type)
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
         # A model is handed on, and should not name the columns that it does not read.
-        percentages = tuple(name for name in table.layout.percentages or () if name in rows.columns)
+        percentages = self.percentages_in(table, (name for name in table.cells if name in rows.columns))
         roles = {"ids": self.ids, "group": self.group, "time": time, "percentages": percentages}
         rows.layout = table.layout.model_copy(update=roles)
         rows.notices[:0] = table.remarks()
@@ -190,7 +241,7 @@ class TableSource(TableFile, RowSource):
         for name, column in columns.items():
             if name in taken:
                 continue
-            if column.missing == len(table.lines):
+            if column.missing == len(table.lines) and not self._trained_step(name):
                 rows.notices.append(f'The column "{name}" is blank throughout, and is left out.')
             elif name in ports:
                 rows.plans.append(Plan(ports[name], "input", {name: self._own_input(table, column, rows, schema)}))
@@ -200,7 +251,8 @@ class TableSource(TableFile, RowSource):
                     f"Set its type to {column.type} to give it a port, or ignore it."
                 )
             elif self.features:
-                rows.columns[name], features[name] = table.values(name, column.type), self.fitter_for(column.type)
+                rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
+                features[name] = self.fitter_for(column.type)
                 rows.notices += doubts(column, rows.columns[name], self.categories)
             else:
                 rows.notices.append(f'The column "{name}" is left out, since the setting features is off.')
@@ -220,29 +272,25 @@ class TableSource(TableFile, RowSource):
         chosen: dict[str, Any] = {"most": self.vocabulary, "length": self.text_length}
         return partial(fitting.vocabulary, unit=self.tokens, lowercase=self.lowercase, **chosen)
 
-    def _plan_targets(self, table: Table, columns: dict[str, ColumnInfo], rows: Rows, schema: Schema | None) -> None:
+    def _plan_targets(self, table: Table, columns: dict[str, ColumnInfo], rows: Rows) -> None:
         targets = [table.name_of(name) or name for name in self.targets]
         if self.task == "multilabel":
             rows.columns |= {name: table.values(name, "category") for name in targets}
             rows.plans.append(Plan("target", "target", dict.fromkeys(targets, fitting.labels)))
             return
         for index, name in enumerate(targets):
-            column = replace(columns[name], type=self._target_type(table, columns[name], schema))
-            rows.columns[name] = table.values(name, column.type)
+            column = replace(columns[name], type=self._target_type(table, columns[name]))
+            rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
             fitter: Fitter = fitting.number if column.type == "number" else fitting.class_index
             rows.plans.append(Plan(numbered("target", index), "target", {name: fitter}))
 
-    def _target_type(self, table: Table, column: ColumnInfo, schema: Schema | None) -> ColumnType:
+    def _target_type(self, table: Table, column: ColumnInfo) -> ColumnType:
         if self.task != "auto":
             return "category" if self.task == "classify" else "number"
         if column.type not in ("number", "category"):
             raise GradwireError(
                 f'The target "{column.name}" holds {column.type} values. Choose one of numbers or categories.'
             )
-        if column.type != "number" or column.name in dict(self.types):
+        if column.type != "number" or column.name in dict(self.types) or self._trained_step(column.name):
             return column.type
-        # Weights that have learned this target go on with it as it was, whatever values it has now.
-        for field in schema.targets if schema else ():
-            if field.column == column.name and isinstance(field.first, ClassIndex | Number):
-                return "category" if field.labels else "number"
         return "category" if _are_class_codes(table.values(column.name, "number")) else "number"

@@ -95,7 +95,7 @@ class ReadsTable(FileNode):
     )
     outliers: Outliers = setting(
         "limit",
-        "With limit, an input over 20 standard deviations from the rest counts as the end of the training range, "
+        "With limit, an input ten times as far out as all others counts as the end of the training range, "
         "and a target that is plainly mistyped counts as blank.",
         "Preprocessing",
     )

@@ -217,6 +217,79 @@ def test_a_learned_row_is_known_after_a_change_within_it(random, change):
     assert lines_of(split_for("last.gwmodel", path=new, split_seed=3).validation) == before
 
 
+@pytest.mark.parametrize("change", ["rounded", "float32", "two columns deleted"])
+def test_a_learned_row_is_known_after_a_change_and_a_shuffle(random, change):
+    rows = [{f"x{place}": random.normal() for place in range(20)} | {"y": "ab"[row % 2]} for row in range(200)]
+    Trained(network(write_rows("old.csv", rows)), 1)
+    before = lines_of(split_for("last.gwmodel").validation)
+    changes = {"rounded": lambda value: round(value, 4), "float32": lambda value: float(np.float32(value))}
+    for row in rows:
+        if change in changes:
+            row.update({name: changes[change](value) for name, value in row.items() if name != "y"})
+        else:
+            del row["x3"], row["x17"]
+    after = lines_of(split_for("last.gwmodel", path=write_rows("new.csv", rows[::-1])).validation)
+    assert {f"line {203 - int(name.split()[1])}" for name in after} == before
+
+
+def test_images_are_known_in_another_format(random):
+    images = Images(random)
+    Trained(images.graph(images.write("old", images.rows(60))), 1)
+    before = lines_of(split_for("last.gwmodel").validation)
+    for file in list(Path("old").rglob("*.png")):
+        with Image.open(file) as image:
+            image.save(file.with_suffix(".jpg"))
+        file.unlink()
+    after = lines_of(split_for("last.gwmodel", split_seed=3).validation)
+    assert {name.replace(".jpg", ".png") for name in after} == before
+
+
+@pytest.mark.parametrize("way", ["resume", "model", "start_from"])
+def test_a_later_batch_is_read_as_the_first_was(random, way):
+    def row(size, rate, code, day, age):
+        return {"size": size, "rate": rate, "code": code, "day": day, "age": age, "y": random.choice(["a", "b"])}
+
+    def number(low, high):
+        return int(random.integers(low, high))
+
+    old = [
+        row(
+            random.choice(["38", "L", "XL"]),
+            f"{number(1, 30)}%",
+            random.choice(["01", "02", "x"]),
+            f"03/{number(1, 29):02}/2024",
+            number(18, 80),
+        )
+        for _ in range(100)
+    ]
+    new = [row("38", number(1, 30), number(1, 3), f"03/{number(1, 12):02}/2024", "") for _ in range(60)]
+    trained = Trained(network(path := write_rows("old.csv", old)), 3)
+    before = api.load_model("last.gwmodel")
+    result = trained.go_on(way, STILL | {"data.path": write_rows("new.csv", new)})
+    after = last_model(result)
+    assert after._schema.inputs[0].feature_names == before._schema.inputs[0].feature_names
+    assert after._schema.step_for("rate").high < 1 and after._schema.layout.dates == "month_first"
+    for data in (path, "new.csv"):
+        np.testing.assert_allclose(predicted(after, data), predicted(before, data), atol=1e-5)
+    assert api.replay(result["run"], device="numpy")["identical"]
+
+
+def test_heads_follow_their_targets_to_other_ports(random):
+    rows = [row | {"z": random.choice(["bee", "cat"])} for row in animals(random, 60, ["bee", "cat"])]
+    builder = api.GraphBuilder(learning_rate=0.01)
+    table = builder.add("table", path=(path := write_rows("d.csv", rows)), target=["y", "z"])
+    hidden = builder.add("dense", table, units=8)
+    for port in ("target", "target_2"):
+        scores = builder.add("dense", hidden, units="target")
+        builder.add("cross_entropy", scores, table[port])
+        builder.add("output", scores, id=f"of_{port}")
+    trained = Trained(builder.graph, 3)
+    before = api.load_model("last.gwmodel").predict(path)
+    after = last_model(trained.go_on("model", STILL | {"data.target": ["z", "y"]})).predict(path)
+    np.testing.assert_allclose(after["of_target"], before["of_target_2"], atol=1e-5)
+    np.testing.assert_allclose(after["of_target_2"], before["of_target"], atol=1e-5)
+
+
 def test_a_row_stays_learned_while_it_is_out_of_the_data(random):
     table = Table(random)
     old = table.write("old", table.rows(100))

@@ -57,7 +57,7 @@ def test_a_typo_does_not_wipe_out_a_column(random, count, typos):
 
 
 def test_a_long_tail_is_no_typo(random):
-    rows = [{"x": round(x, 4), "y": round(y, 4)} for x, y in random.lognormal(0, [0.8, 2], (3000, 2))]
+    rows = [{"x": round(x, 4), "y": round(y, 4)} for x, y in random.lognormal(0, 2, (3000, 2))]
     data = table(rows)
     assert len(data.train) + len(data.validation) == 3000
     assert data.schema.inputs[0].first.scale == table(rows, outliers="keep").schema.inputs[0].first.scale

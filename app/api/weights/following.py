@@ -164,11 +164,38 @@ def _shapes_with_one_more_feature(graph: Graph, schema: Schema) -> Mapping[str, 
     return {}
 
 
+def _swapped_heads(old: Analysis, new: Analysis) -> dict[str, str]:
+    """For each last layer whose target has come from another port, the layer that predicted it there."""
+
+    def form(path: str) -> object:
+        node = old.nodes[path]
+        return node.settings.name, [(wire.source, wire.source_port) for wire in node.wires], len(node.owned)
+
+    before, swapped = _last_layers(old), {}
+    for path, target in _last_layers(new).items():
+        if path in before and before[path].column != target.column:
+            for other, known in before.items():
+                if known.column == target.column and form(other) == form(path):
+                    swapped[path] = other
+    return swapped
+
+
+def _with_heads_swapped(arrays: Mapping[str, NDArray[Any]], swapped: Mapping[str, str]) -> dict[str, NDArray[Any]]:
+    moved = {}
+    for name, values in arrays.items():
+        path, _, local = name.rpartition("/")
+        moved[name] = arrays.get(f"{swapped[path]}/{local}", values) if path in swapped else values
+    return moved
+
+
 class _Follower:
-    def __init__(self, old: Analysis, new: Analysis, wider: Mapping[str, tuple[int, ...]]) -> None:
+    def __init__(
+        self, old: Analysis, new: Analysis, wider: Mapping[str, tuple[int, ...]], swapped: Mapping[str, str]
+    ) -> None:
         self._old, self._new, self._wider = old, new, wider
         self._inputs = input_labels(old, str), input_labels(new, str)
-        self._targets = _last_layers(old), _last_layers(new)
+        before = _last_layers(old)
+        self._targets = before | {path: before[other] for path, other in swapped.items()}, _last_layers(new)
 
     def _tokens(self, path: str) -> list[Tokens]:
         """What an embedding looks up, before and after."""
@@ -247,15 +274,16 @@ _OTHER_NAMES = {
 
 
 def _follow(old: Analysis, new: Analysis, wider: Mapping[str, tuple[int, ...]], state: Snapshot) -> Followed:
-    follower, seed = _Follower(old, new, wider), new.training.seed
+    swapped = _swapped_heads(old, new)
+    weights, optimizer = (_with_heads_swapped(arrays, swapped) for arrays in (state.weights, state.optimizer))
+    follower, seed = _Follower(old, new, wider, swapped), new.training.seed
     arrays = {name: one for name, one in new.states.items() if name in state.weights}
-    changes = {name: follower.axes(name, state.weights[name].shape, one.shape) for name, one in arrays.items()}
+    changes = {name: follower.axes(name, weights[name].shape, one.shape) for name, one in arrays.items()}
     fresh = {}
     for name, axes in changes.items():
         for change in axes.values():
             if not change.is_related:
                 fresh[name.rpartition("/")[0]] = _OTHER_NAMES[change.kind]
-    weights, optimizer = dict(state.weights), dict(state.optimizer)
     for name, wanted in arrays.items():
         if name.rpartition("/")[0] in fresh:
             weights[name] = starting_values(wanted, seed).astype(weights[name].dtype)

@@ -79,7 +79,7 @@ class SeriesSource(TableFile, Source):
             for name in list(roles[role]):
                 column = columns[name]
                 if name not in map(table.name_of, self.series) and (
-                    column.type not in FITTERS or column.missing == len(table.lines)
+                    column.type not in FITTERS or (column.missing == len(table.lines) and not self._trained_step(name))
                 ):
                     why = "is blank throughout" if column.type in FITTERS else f"holds {column.type} values"
                     notices.append(f'The column "{name}" {why}, and is left out.')
@@ -175,7 +175,14 @@ class SeriesSource(TableFile, Source):
             return guess(), None
         if prior.relation == "same":
             return known.clock, known
-        clock = known.clock if prior.relation != "borrowed" and prior.keeps(self, "time") else guess()
+        clock = guess()
+        if prior.relation != "borrowed" and prior.keeps(self, "time"):
+            if (seconds_apart(clock) or clock.step) > 1.5 * (seconds_apart(known.clock) or known.clock.step):
+                raise GradwireError(
+                    f"These rows are {step_text(clock)} apart, and the weights were trained on steps of "
+                    f"{step_text(known.clock)}. Use data with those steps, or train from the start."
+                )
+            clock = known.clock
         return clock, known if clock == known.clock and prior.keeps(self, "past", "horizon", "season") else None
 
     def _blank_mistyped(self, columns: Columns, targets: list[str], table: Timetable, lines: NDArray[Any]) -> list[str]:
@@ -211,7 +218,11 @@ class SeriesSource(TableFile, Source):
         table = lay_out(
             times, series, source.lines, clock, horizon, "the data", ~blank(source.values(self.targets[0], "number"))
         )
-        columns = {name: table.spread(source.values(name, types[name])) for names in roles.values() for name in names}
+        columns = {
+            name: table.spread(self.values_of(source, name, types[name], notices))
+            for names in roles.values()
+            for name in names
+        }
         notices = [*source.remarks(), *notices, *table.notices]
         notices += unify_spellings(columns, (name for name in columns if types[name] == "category"))
         notices += [f"{file.name} is not read: a series is split by time." for file in list(self.parts().values())[1:]]
@@ -247,7 +258,8 @@ class SeriesSource(TableFile, Source):
             chosen = {name: getattr(self, name) for name in ("time", "series", "longest_gap", "scaling")}
             fitted = Timeline.model_validate({"clock": clock, **chosen, **lengths})
             fields = self._fit(fitted, roles, types, columns, table, trained, prior)
-            schema = Schema(fields=tuple(fields), layout=source.layout, timeline=fitted)
+            layout = source.layout.model_copy(update={"percentages": self.percentages_in(source, columns)})
+            schema = Schema(fields=tuple(fields), layout=layout, timeline=fitted)
             notices += growth_notices(prior.schema, schema) if prior else []
         assert fitted is not None
         require_columns(schema.fields, columns | {TIME: table.times}, "the data")

@@ -16,6 +16,7 @@ from ...files import open_data
 from ...room import read_table_bytes, require_room_for_table
 from . import bulk, numbers
 from .cells import Cells, filled, matches
+from .dates import Order
 from .dialects import SEPARATORS
 from .grid import Skipped
 from .guessing import guess_type, sample_of
@@ -29,9 +30,18 @@ class QuickTable(Table):
     keeps only a sample of the `cells`.
     """
 
-    def __init__(self, path: Path, options: ReadOptions | None = None, *, as_text: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        path: Path,
+        options: ReadOptions | None = None,
+        *,
+        as_text: Collection[str] = (),
+        usual_order: Order | None = None,
+    ) -> None:
+        """`usual_order` is that of day and month in dates that do not show it."""
         self._as_text = as_text
         super().__init__(path, options)
+        self._order = usual_order
 
     def _load(self) -> None:
         with open_data(self.path) as opened:
