@@ -42,7 +42,7 @@ class Scheme(pydantic.BaseModel, frozen=True, extra="forbid"):
     numbered: bool = False
     """Whether equal rows get different keys, by the order in which they come."""
     use: Use = "whole"
-    bits: int = pydantic.Field(64, ge=8, le=64)
+    bits: int = pydantic.Field(default=64, ge=8, le=64)
     """How much of each hash is kept. A short key has so many possible values behind it that it gives none away."""
 
     @pydantic.model_validator(mode="after")

@@ -268,7 +268,7 @@ class Table:
         if len(unreadable) > written / 3:
             raise GradwireError(
                 f"Line {faults[0].line} of {self.path}: {faults[0].why}, and many more are not. "
-                "Correct them, or give the column another type."
+                "Correct them, list them under the setting missing, or give the column another type."
             )
         self.skipped = sorted(
             [*self.skipped, *(Skipped(fault.line, f"{fault.why}, and counts as blank") for fault in faults)]
