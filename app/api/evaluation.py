@@ -17,7 +17,9 @@ from ...engine.training.metrics import Ranking
 from ...nodes.data import Card, Field, NewRows, ReadOptions, Samples, read_samples
 from ...nodes.data.batches import marked
 from ...nodes.data.clusters import clusters_of
+from ...nodes.data.copies import with_copies_grouped
 from ...nodes.data.progress import report
+from ...nodes.data.row_history import RowHistory
 from ...nodes.data.schema import Timeline
 from ...nodes.data.series.clock import step_text
 from ...nodes.data.series.windows import Windows
@@ -30,6 +32,7 @@ from .assessment import Results, assess
 from .graphs import PathLike
 from .models import Model, load_model
 from .prediction_job import ports_read_by
+from .weights.priors import learned_rows_of
 
 _WORST = 10
 _MOST_POINTS = 4000
@@ -257,15 +260,19 @@ class Scorer:
         self._model, self._network, self._precision = model, network, analysis.training.precision
         self._inference = Inference(network.graph, store, analysis.training.batch_size)
 
+    @cached_property
+    def _history(self) -> RowHistory | None:
+        return learned_rows_of(self._model)
+
     def _learned(self, samples: Samples) -> NDArray[np.bool_]:
-        history = self._model._history
-        return samples.learned(history) if history else np.zeros(len(samples), bool)
+        return samples.learned(self._history) if self._history else np.zeros(len(samples), bool)
 
     def score(self, data: Path, sheet: str) -> dict[str, Any]:
         """What `evaluate` returns."""
         network, ports = self._network, ports_read_by(self._inference)
         rows = read_samples(data, self._model._schema, ports, self._precision, ReadOptions(sheet=sheet))
         results, samples, notices = _run_on_finite(self._inference, rows)
+        samples = with_copies_grouped(samples, self._model._schema, self._history)
         metrics = assess(self._inference.run, samples, network.heads, network.main_head, results)
         if head := network.head(network.main_head):
             metrics |= Evaluation(Outcome.of(head, results), network.targets[head.name], samples).details()
@@ -281,7 +288,7 @@ class Scorer:
         return {
             "rows": len(samples),
             "unscored": len(rows.usable) - len(samples),
-            "learned": int(learned.sum()),
+            "learned": int(learned.sum()) if self._history else None,
             **without_nan(metrics),
             "checkpoint": {"step": position.step, "epoch": position.epoch + bool(position.consumed)},
             "notices": rows.notices + notices,
@@ -295,7 +302,8 @@ def evaluate(
 
     A class that the model does not know counts as wrong.
     `unscored` counts the rows with no label or no prediction. `learned` counts those that the model was trained on,
-    and if some are not, `unlearned` has their scores.
+    and if some are not, `unlearned` has their scores. `learned` is None for a model of format 1 whose training
+    rows cannot be recovered.
     """
     model = model if isinstance(model, Model) else load_model(model)
     if not model._schema.targets:

@@ -64,6 +64,13 @@ class Samples(ABC):
         """Note each row's group and time, for all rows of the set."""
         self._groups, self._times = groups, times
 
+    def grouped_by(self, groups: NDArray[Any]) -> Self:
+        """Return these samples with a group for each."""
+        grouped = copy.copy(self)
+        grouped._groups = np.zeros(self._rows.max() + 1, groups.dtype)
+        grouped._groups[self._rows] = groups
+        return grouped
+
     @property
     def groups(self) -> NDArray[Any] | None:
         """A number for each sample, shared by those of one group and by copies. None if each stands alone."""

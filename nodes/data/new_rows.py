@@ -17,6 +17,7 @@ from .conforming import cut_texts, lacking, leave_out, match_numbered_labels, re
 from .given_rows import Given, NewRows, UnusableFile, given_as
 from .images import ImageOptions, holds_images, read_paths
 from .images.new_images import NewImages, read_all_images, read_image_part
+from .images.pixel_range import in_range_of
 from .plain_rows import plain_columns
 from .progress import Cancelled
 from .relations import read_relations
@@ -117,7 +118,10 @@ def image_samples(found: NewImages, fields: Sequence[Field], precision: str, fil
     columns, scored = dict(found.columns), is_scored(fields)
     if scored and not all(field.column in columns for field in fields):
         raise NoTarget(f"The images in {file} have no labels. Put them in a folder for each class.")
+    rescaled: list[str] = []
     for field in fields:
+        if field.pixels:
+            columns[field.column], rescaled = in_range_of(field.pixels, columns[field.column], found.file or file.name)
         if field.labels:
             columns[field.column] = match_numbered_labels(field.labels, columns[field.column])
     names, warnings = next(iter(found.cells.values())), warnings_from(found.faults, "not predicted")
@@ -127,7 +131,7 @@ def image_samples(found: NewImages, fields: Sequence[Field], precision: str, fil
     samples, about_labels = _ready(RowSamples(fields, columns, precision).only(usable), fields, file.name)
     return NewRows(
         samples,
-        found.notices + notices + about_labels,
+        found.notices + rescaled + notices + about_labels,
         given_as(found.cells),
         usable,
         warnings,

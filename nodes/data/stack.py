@@ -28,6 +28,10 @@ class Stack:
     names: list[str] | None = None
     """By image, where they are files."""
     known_signatures: NDArray[np.uint64] | None = None
+    factor: float = 1
+    """Multiplies the pixels as they are read."""
+    as_bytes: bool = False
+    """Whether those products are rounded to bytes."""
 
     @classmethod
     def of(cls, pixels: NDArray[Any]) -> Stack:
@@ -45,7 +49,11 @@ class Stack:
 
     def read(self) -> NDArray[Any]:
         # Indexing, since `take` would first copy all of an array that lies in another order.
-        return np.ascontiguousarray(self.pixels[self.places])
+        pixels = np.ascontiguousarray(self.pixels[self.places])
+        if self.factor == 1:
+            return pixels
+        pixels = np.multiply(pixels, self.factor, dtype=np.float32)
+        return np.nan_to_num(pixels).round().astype(np.uint8) if self.as_bytes else pixels
 
     def chunks(self) -> Iterator[NDArray[Any]]:
         count = max(1, _CHUNK_VALUES // int(np.prod(self.shape)))

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ....nodes.data import Source, prepare
-from ....nodes.data.prepared import fitted_alike
+from ....nodes.data.copies import history_from
+from ....nodes.data.prepared import PreparedData, fitted_alike
 from ....nodes.data.prior import Prior, Relation
 from ....nodes.data.progress import Cancelled
 from ....nodes.data.row_history import RowHistory
@@ -28,15 +29,32 @@ def as_split_in_format_1(source: Source) -> Source:
     return replace(source, duplicates="independent") if isinstance(source, RowSource) else source
 
 
-def _recovered_history(model: Model, source: Source) -> tuple[RowHistory, bool]:
-    """The history of a model of format 1, from splitting its data again, and whether that data is as it was."""
+def _split_again(model: Model, source: Source) -> PreparedData | None:
+    """Prepare the data of a model of format 1 as its run did. None if it cannot be read."""
     try:
-        data = prepare(as_split_in_format_1(source), TrainingSettings.parse(model.graph.training).precision)
+        return prepare(as_split_in_format_1(source), TrainingSettings.parse(model.graph.training).precision)
     except Cancelled:
         raise
     except GradwireError:
+        return None
+
+
+def _recovered_history(model: Model, source: Source) -> tuple[RowHistory, bool]:
+    """The history of a model of format 1, from splitting its data again, and whether that data is as it was."""
+    data = _split_again(model, source)
+    if data is None:
         return RowHistory(), False
     return data.history, fitted_alike(data.schema, model._schema)
+
+
+def learned_rows_of(model: Model) -> RowHistory | None:
+    """Return what recognises a model's training rows in other data, or None if they cannot be known."""
+    if model._history is not None:
+        return model._history
+    data = _split_again(model, source_of(model.graph, learns=False))
+    if data is None or not fitted_alike(data.schema, model._schema):
+        return None
+    return history_from(data.train, data.schema)
 
 
 def prior_of(model: Model, relation: Relation) -> Prior:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ....engine.errors import GradwireError
 from .. import fitting
-from ..schema import Schema
+from ..schema import Pixels, Schema
 from ..sources import Columns, Fitter, Plan, Preview, Rows, RowSource, locate
 from ..stack import Stack
 from ..stamps import note
@@ -22,6 +22,7 @@ from .arrays import ArraySet, find_arrays
 from .folders import find_sets, is_image, walk
 from .idx import find_idx, is_idx
 from .listing import FileSet
+from .pixel_range import in_range_of
 from .reading import as_numbers, read_arrays, read_files
 from .sizing import ImageOptions
 
@@ -112,6 +113,11 @@ class ImageSource(RowSource):
                 preview.notices = [
                     f"Arrays keep their size, {shape[0]}×{shape[1]}. Change it with Upsample or Adaptive pool."
                 ]
+            known = schema.step_for("image") if schema else None
+            # The range that is fitted to whole numbers goes by their type, so only floats can take another.
+            if isinstance(known, Pixels) and known.white <= 255 and columns["image"].pixels.dtype.kind == "f":
+                columns["image"], rescaled = in_range_of(known, columns["image"], Path(self.path).name)
+                preview.notices = [*preview.notices, *rescaled]
         preview.read_as |= {"size": "×".join(map(str, columns["image"].shape)), "parts": ", ".join(sets)}
         if self.task == "regress" and "label" in columns:
             columns["label"] = as_numbers(columns["label"])

@@ -1,0 +1,48 @@
+"""Copies among the rows that `evaluate` scores: of each other, and of the training rows."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gradwire.app import api
+from support.samples import HEAD, chain, write_csv
+
+QUICK = {"epochs": 2, "device": "numpy", "threads": 1}
+RELEASED = Path(__file__).parents[1] / "released" / "format-1"
+
+
+def rows_of(seed, levels):
+    return np.column_stack([np.random.default_rng(seed).integers(0, levels, 100), np.arange(100) % 2]).tolist()
+
+
+def widths(levels):
+    """Give the width of the interval on a file, and on ten copies of it."""
+    path = write_csv("train.csv", "size,label", rows_of(0, levels))
+    api.train(chain(("table", {"path": path, "target": "label"}), HEAD), "m.gwmodel", **QUICK)
+    for copies in (1, 10):
+        path = write_csv("new.csv", "size,label", rows_of(1, levels) * copies)
+        low, high = api.evaluate("m.gwmodel", path, device="numpy")["estimate"]["interval"]
+        yield high - low
+
+
+def test_copies_of_rows_do_not_narrow_the_interval():
+    once, tenfold = widths(levels=10**6)
+    assert tenfold == pytest.approx(once, rel=0.1)
+
+
+def test_equal_rows_are_separate_observations_if_few_rows_are_possible():
+    once, tenfold = widths(levels=4)
+    assert tenfold < once / 2
+
+
+def test_the_training_rows_of_a_model_of_format_1_are_recovered():
+    found = api.evaluate(shutil.copy(RELEASED / "penguins.gwmodel", "."), "sample:penguins", device="numpy")
+    assert 0 < found["learned"] < found["rows"]
+    assert found["unlearned"]["estimate"]["rows"] == found["rows"] - found["learned"]
+
+
+def test_learned_is_unknown_for_a_model_of_format_1_whose_data_is_gone():
+    model = shutil.copy(RELEASED / "text.gwmodel", ".")
+    assert api.evaluate(model, RELEASED / "reviews.csv", device="numpy")["learned"] is None
