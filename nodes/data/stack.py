@@ -53,7 +53,7 @@ class Stack:
         if self.factor == 1:
             return pixels
         pixels = np.multiply(pixels, self.factor, dtype=np.float32)
-        return np.nan_to_num(pixels).round().astype(np.uint8) if self.as_bytes else pixels
+        return np.asarray(np.nan_to_num(pixels).round(), np.uint8) if self.as_bytes else pixels
 
     def chunks(self) -> Iterator[NDArray[Any]]:
         count = max(1, _CHUNK_VALUES // int(np.prod(self.shape)))

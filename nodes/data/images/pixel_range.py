@@ -66,10 +66,11 @@ def in_range_of(step: Pixels, images: Stack, where: str) -> tuple[Stack, list[st
         # With unit scaling, the step knows the training images' range and not their brightness.
         if _ratio(levels.high - levels.low or levels.brightness, step.scale) < _NEAR:
             return images, []
-        return images, [
+        notice = (
             f"The pixels in {where} run from {levels.low:.3g} to {levels.high:.3g}, and those that the model knows "
             f"are typically {usual:.3g}. If they were scaled in another way, scale them as the training images were."
-        ]
+        )
+        return images, [notice]
     factor = step.white / white
     # As the bytes that they were made from, images are recognised if the model has learned them.
     as_bytes = step.white == 255 and _were_bytes(replace(readable, factor=factor))

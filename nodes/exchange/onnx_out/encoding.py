@@ -78,7 +78,7 @@ def _usual_cases(text: str) -> tuple[str, ...]:
 
 def _blank_markers(schema: Schema) -> list[str]:
     """List the texts that the table reader takes for a blank category. ONNX compares texts with their case."""
-    markers = []
+    markers: list[str] = []
     for marker in NO_CATEGORY:
         markers += map("".join, itertools.product(*zip(marker, marker.upper(), strict=True)))
     for marker in schema.layout.missing if schema.layout else ():
