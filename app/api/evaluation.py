@@ -288,7 +288,7 @@ class Scorer:
         return {
             "rows": len(samples),
             "unscored": len(rows.usable) - len(samples),
-            "learned": int(learned.sum()) if self._history else None,
+            "learned": int(learned.sum()) if self._history and not self._history.numbers_copies else None,
             **without_nan(metrics),
             "checkpoint": {"step": position.step, "epoch": position.epoch + bool(position.consumed)},
             "notices": rows.notices + notices,
@@ -302,7 +302,8 @@ def evaluate(
 
     A class that the model does not know counts as wrong.
     `unscored` counts the rows with no label or no prediction. `learned` counts those that the model was trained on,
-    and if some are not, `unlearned` has their scores. `learned` is None for a model of format 1 whose training
+    and if some are not, `unlearned` has their scores. `learned` is None where repeats are natural, and for a
+    model of format 1 whose training
     rows cannot be recovered.
     """
     model = model if isinstance(model, Model) else load_model(model)

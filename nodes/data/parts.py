@@ -13,6 +13,7 @@ from . import fitting, holdout
 from .advice import leaks, thin_classes
 from .batches import Parts, RowSamples, Samples
 from .conforming import cut_texts, lacking, leave_out, require_columns, unify_spellings, unknown_targets
+from .copies import with_copies_grouped
 from .extending import fit_step, growth_notices, in_known_order, known_step
 from .identity import RowIdentity
 from .new_rows import NoTarget, read_samples
@@ -184,7 +185,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
     samples.relate(rows.groups if rows.groups is not None else identity.repeated, rows.times)
     if rows.validation:
         read = read_samples(rows.validation, schema, precision=precision, part="validation")
-        validation, copied = _without_learned(read.samples, "validation", history)
+        validation, copied = _without_learned(with_copies_grouped(read.samples, schema, history), "validation", history)
         if not validation:
             raise GradwireError(f"{copied} Choose other validation data, or none to have rows held back.")
         notices += [*read.notices, copied]
@@ -201,7 +202,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
         test, unseen = counting_unseen(samples.only(tested), schema.targets, "the fold")
         notices += unseen
     elif test := _test(rows, schema, precision, notices):
-        test, copied = _without_learned(test, "test", history)
+        test, copied = _without_learned(with_copies_grouped(test, schema, history), "test", history)
         notices.append(copied)
 
     train = samples.only(training)
