@@ -92,7 +92,7 @@ def whole_runs(path: Path) -> None:
         first = trainer.history.last_step
         ticks = wait(window, lambda: trainer.history.last_step == trainer.plan.total_steps)
         wait(window, lambda: trainer.phase is Phase.ENDED)
-        window.close()
+        window.close_unasked()
         api.train(path, _observer=(alone := Stopwatch()))
         (one, start), (last, end) = alone.times[0], alone.times[-1]
         shares.append((last - first) / (ticks[-1] - ticks[0]) / ((last - one) / (end - start)))
@@ -165,7 +165,7 @@ def main(path: Path) -> None:
     if "--memory" in sys.argv:
         memory(window)
     window.document.history.setClean()
-    window.close()
+    window.close_unasked()
     panning()
     collector.deleteLater()
 

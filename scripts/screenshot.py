@@ -36,7 +36,7 @@ def main() -> None:
     window.toolbar.train.click()
     wait_until(lambda: window.trainer.history.last_step > 290)
     window.grab().save(str(PICTURE))
-    window.close()
+    window.close_unasked()
 
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ def editor():
             traceback.print_exc()
             QApplication.exit(1)
         else:
-            window.close()
+            window.close_unasked()
 
     def execute(*_, original=QApplication.exec):
         QTimer.singleShot(0, take_over)
