@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from ...nodes.data.dependence import Values, constancy, levels_of, sample_rows
 from ...nodes.data.row_keys import Keys, RowKeys, count_distinct
 
-_MOST_MARKERS, _MOST_MARKER_VALUES = 3, 20
+_MOST_MARKER_VALUES = 20
 _FEWEST_COPIES, _LEAST_COPIED_SHARE = 10, 0.02
 _SAME_TARGET = 0.95
-_NEARLY_ALL = 0.9
+_MOSTLY_HIDDEN = 0.9
+"""The share of the copies that a marker must tell apart. A column that varies at random often repeats itself."""
 
 
 def _keys(columns: Mapping[str, Values], names: Iterable[str], rows: int) -> Keys:
@@ -22,31 +23,38 @@ def _keys(columns: Mapping[str, Values], names: Iterable[str], rows: int) -> Key
     return keys
 
 
-def copy_markers(inputs: Mapping[str, Values], target: Values) -> tuple[str, ...]:
-    """Find the few columns in which alone many rows differ from others that have the same target.
+def _equivalent_columns(levels: Mapping[str, NDArray[np.intp]]) -> list[tuple[str, ...]]:
+    """Gather the columns that divide the rows in the same way, as an export's name and its date do."""
+    by_division: dict[bytes, tuple[str, ...]] = {}
+    for name, own in levels.items():
+        division = np.unique(own, return_index=True)[1][own].tobytes()
+        by_division[division] = (*by_division.get(division, ()), name)
+    return list(by_division.values())
 
-    Rows are matched by the columns with many values, since in those with few they often agree by chance.
+
+def copy_markers(inputs: Mapping[str, Values], target: Values) -> tuple[str, ...]:
+    """Find the columns in which alone many rows differ from others that have the same target.
+
+    Rows must also agree in a column with many values, since in those with few they often agree by chance.
     """
     rows = len(target)
+    fewest = max(_FEWEST_COPIES, _LEAST_COPIED_SHARE * rows)
     sample = sample_rows(np.arange(rows), len(inputs))
-    fine = [name for name, values in inputs.items() if levels_of(values[sample]).max() >= _MOST_MARKER_VALUES]
-    if not fine:
+    levels = {name: levels_of(values[sample]) for name, values in inputs.items()}
+    fine = [name for name in inputs if levels[name].max() >= _MOST_MARKER_VALUES]
+    if not fine or rows - count_distinct(_keys(inputs, fine, rows)) < fewest:
         return ()
-    keys = _keys(inputs, fine, rows)
-    copies = rows - count_distinct(keys)
-    if copies < max(_FEWEST_COPIES, _LEAST_COPIED_SHARE * rows):
-        return ()
-    matches = levels_of(keys)
-    if constancy(matches, target) < _SAME_TARGET:
-        return ()
-
-    def told_apart_by(names: Iterable[str]) -> float:
-        return (count_distinct(keys + _keys(inputs, names, rows)) - (rows - copies)) / copies
-
-    coarse = [name for name in inputs if name not in fine]
-    markers = tuple(name for name in coarse if told_apart_by([name]) >= _NEARLY_ALL)
-    others_agree = told_apart_by(name for name in coarse if name not in markers) <= 1 - _NEARLY_ALL
-    return markers if others_agree and len(markers) <= _MOST_MARKERS else ()
+    whole = _keys(inputs, inputs, rows)
+    distinct, found = count_distinct(whole), []
+    for markers in _equivalent_columns({name: own for name, own in levels.items() if name not in fine}):
+        # A row's key is the sum of those of its cells.
+        keys = whole - _keys(inputs, markers, rows)
+        copies = rows - count_distinct(keys)
+        hidden = copies - (rows - distinct)
+        if hidden >= max(fewest, _MOSTLY_HIDDEN * copies) and constancy(levels_of(keys), target) >= _SAME_TARGET:
+            found.append(markers)
+    # If any of several columns makes rows agree, the table lists combinations, and holds no copies.
+    return found[0] if len(found) == 1 else ()
 
 
 def original_rows(inputs: Mapping[str, Values], markers: Collection[str], rows: int) -> NDArray[np.intp]:

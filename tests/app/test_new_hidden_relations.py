@@ -119,6 +119,13 @@ def test_columns_that_only_tell_copies_apart_are_left_out(copied, random):
     assert decided(columns, keep=["source"]) == []
 
 
+def test_copies_are_found_in_a_narrow_table_whose_rows_also_agree_by_chance(random):
+    columns = {name: random.integers(0, size, 400) for name, size in (("age", 60), ("kind", 18), ("town", 18))}
+    columns["y"] = random.normal(size=400).round(2)
+    twice = {name: np.tile(values, 2) for name, values in columns.items()}
+    assert decided(twice | {"source": ["jan"] * 400 + ["feb"] * 400}) == [("copies", "source")]
+
+
 def test_copied_coin_flips_score_no_better_than_chance(random):
     starter = starter_for(joined_exports(random))
     assert "--keep source" in explain(starter.decisions[0])
