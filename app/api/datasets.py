@@ -65,9 +65,7 @@ def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode
             raise GradwireError("A series is tested on its own latest times. Set test to their share, such as 0.15.")
         kind = Series
         settings.pop("task", None)
-    elif kind is Table and isinstance(time := settings.get("time"), list | tuple):
-        if len(time) != 1:
-            raise GradwireError("A split by time goes by one column. Choose one, or the task forecast.")
+    elif kind is Table and isinstance(time := settings.get("time"), list | tuple) and len(time) == 1:
         settings["time"] = time[0]
     elif kind is Images:
         # These say only what holds for images anyway.

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ...engine.errors import GradwireError
 from ...nodes.data import ColumnInfo, TableSource
 from ...nodes.data.dependence import Values, is_filled, levels_of, sample_rows, word_columns
 from ...nodes.data.leaks import dispensable, exact_relations
 from ...nodes.data.steps import Coded
 from ...nodes.data.tables import Table, listed
+from ...nodes.data.times import read_times
 from .copied_rows import copy_markers, original_rows
-from .split_choice import RepeatedId, drift, groups_begin_late, may_date_rows, numbered_ids, repeated_ids
+from .split_choice import RepeatedId, calendars, drift, groups_begin_late, may_date_rows, numbered_ids, repeated_ids
 from .target_type import target_type
 
 Settings = dict[str, Any]
@@ -38,7 +42,7 @@ class Decision:
         if self.kind in _LEAVING_OUT:
             changed["ignore"] = list(dict.fromkeys([*names_in(settings, "ignore"), *self.columns]))
         if self.kind in ("group", "time"):
-            changed[self.kind] = self.columns[0]
+            changed[self.kind] = self.columns[0] if len(self.columns) == 1 else list(self.columns)
         if self.kind in ("number", "category"):
             changed["types"] = {**settings.get("types", {}), self.columns[0]: self.kind}
         return changed
@@ -177,15 +181,25 @@ def _leave_out_leaks(survey: _Survey, name: str, target: Values, ids: Collection
             survey.decide(Decision("leak", columns, f"{leak.sentence} Those that you have not kept are left out."))
 
 
-def _drifting_time(survey: _Survey, target: Values) -> str | None:
-    """Find the date with which the rows drift the most."""
-    dates = survey.dates()
+def _times(survey: _Survey) -> dict[tuple[str, ...], NDArray[Any]]:
+    """Read each column that may date the rows, and the finest set of columns that make a date together."""
+    times: dict[tuple[str, ...], NDArray[Any]] = {(name,): np.asarray(survey.values(name)) for name in survey.dates()}
+    for names in calendars(survey.of_type("number", "category")):
+        with suppress(GradwireError):  # A column named day may hold weekdays.
+            return times | {names: read_times(survey.table, names, dict(survey.source.types))[0]}
+    return times
+
+
+def _drifting_time(survey: _Survey, target: Values, times: Mapping[tuple[str, ...], NDArray[Any]]) -> tuple[str, ...]:
+    """Find the columns of the time with which the rows drift the most. A date is preferred to its own parts."""
+    dates = {name for names in times for name in names}
     if not dates or survey.source.folds or any(name in survey.keep for name in dates):
-        return None
-    inputs, sampled = survey.sample(target, survey.of_type("number", "category", "date"))
-    others = [values for name, values in inputs.items() if name not in dates]
-    drifts = {name: drift(np.asarray(inputs[name]), sampled, others) for name in dates}
-    return max(drifts, key=drifts.__getitem__) if any(drifts.values()) else None
+        return ()
+    rows = sample_rows(np.flatnonzero(is_filled(target)), len(survey.inputs))
+    others = [survey.values(name)[rows] for name in survey.of_type("number", "category", "date") if name not in dates]
+    drifts = {names: drift(values[rows], target[rows], others) for names, values in times.items()}
+    drifting = [names for names in drifts if drifts[names]]
+    return max(drifting, key=lambda names: (len(names) == 1, drifts[names]), default=())
 
 
 def _lies_within(inner: Values, outer: Values) -> bool:
@@ -199,12 +213,13 @@ def _choose_split(survey: _Survey, target: Values, ids: list[RepeatedId]) -> Non
     if source.group or source.time:
         return
     has_own_validation = bool(source.validation_path) or "validation" in source.parts()
-    time = None if has_own_validation else _drifting_time(survey, target)
+    times = {} if has_own_validation else _times(survey)
+    time = _drifting_time(survey, target, times)
     group = ids[0] if ids else None
-    if group and time and not groups_begin_late(survey.values(group.name), np.asarray(survey.values(time))):
+    if group and time and not groups_begin_late(survey.values(group.name), times[time]):
         # The same ids run through the whole time. Models are used on new patients, but on the same shops' later days.
         if group.names_individuals:
-            time = None
+            time = ()
         else:
             group = None
     if group:
@@ -221,11 +236,12 @@ def _choose_split(survey: _Survey, target: Values, ids: list[RepeatedId]) -> Non
             if _lies_within(survey.values(other), survey.values(name)):
                 survey.decide(Decision("id", (other,), f'"{other}" is an id within "{name}", and is left out.'))
     if time:
+        names = listed(f'"{name}"' for name in time)
         message = (
-            f'The target drifts with "{time}". Validation holds back the latest rows, so that the score is for the '
+            f"The target drifts with {names}. Validation holds back the latest rows, so that the score is for the "
             "future."
         )
-        survey.decide(Decision("time", (time,), message))
+        survey.decide(Decision("time", time, message))
 
 
 def _leave_out_markers(survey: _Survey, markers: tuple[str, ...]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,15 @@ _KINDS = frozenset(words_of("brand category city class country department genre 
 _BIRTH_WORDS = frozenset(words_of("birth birthdate birthday born dob"))
 _TIME_WORDS = frozenset(words_of("timestamp datetime date"))
 _MOMENT_WORDS = _TIME_WORDS | frozenset(words_of("at on time ts epoch unix created updated modified recorded day"))
+_CALENDAR_PARTS = {"yr": "year", "mnth": "month", "mo": "month", "qtr": "quarter", "wk": "week", "hr": "hour"}
+_CALENDARS = (
+    ("year", "month", "day", "hour"),
+    ("year", "month", "day"),
+    ("year", "week"),
+    ("year", "month"),
+    ("year", "quarter"),
+)
+"""From the finest to the coarsest."""
 
 _TIME_RANGES = (6e8, 2.5e9), (6e11, 2.5e12), (6e14, 2.5e15), (6e17, 2.5e18), (1900_01_01, 2100_01_01)
 """The years 1989 to 2049 in Unix seconds, milliseconds, microseconds and nanoseconds, and dates such as 20240131."""
@@ -168,6 +177,21 @@ def may_date_rows(name: str, column_type: str, values: Values) -> bool:
     if column_type == "date" or _TIME_WORDS.intersection(words[-1:]):
         return True
     return not _is_named_id(name) and _are_timestamps(values, is_named=bool(_MOMENT_WORDS.intersection(words)))
+
+
+def calendars(names: Iterable[str]) -> list[tuple[str, ...]]:
+    """List the sets of columns whose names make a date, such as `sale_year` and `sale_month`, with the finest first."""
+    by_prefix: dict[tuple[str, ...], dict[str, str]] = {}
+    for name in names:
+        words = words_of(name)
+        if words and not _BIRTH_WORDS.intersection(words):
+            by_prefix.setdefault(tuple(words[:-1]), {})[_CALENDAR_PARTS.get(words[-1], words[-1])] = name
+    return [
+        tuple(parts[part] for part in calendar)
+        for calendar in _CALENDARS
+        for parts in by_prefix.values()
+        if parts.keys() >= set(calendar)
+    ]
 
 
 def _keeps_the_classes(times: NDArray[Any], target: Values) -> bool:

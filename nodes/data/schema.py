@@ -263,8 +263,8 @@ class TableLayout(_Frozen, frozen=True):
     """The columns that name the rows."""
     group: str = ""
     """The column whose rows stay on one side of a split."""
-    time: tuple[str, Literal["date", "number"]] | None = None
-    """The column by which the rows were split in time, and its type."""
+    time: tuple[str | tuple[str, ...], Literal["date", "number"]] | None = None
+    """The column by which the rows were split in time, or the several that make a date, and its type."""
     percentages: tuple[str, ...] | None = None
     """The columns whose numbers had a percent sign. None if that is not known."""
 

@@ -19,7 +19,7 @@ from .extending import known_step
 from .images import ImageOptions, read_paths
 from .known_columns import as_known
 from .prior import Prior
-from .relations import read_groups
+from .relations import read_groups, read_time
 from .schema import AnyStep, ClassIndex, OneHot, Scaled, Schema, TokenUnit
 from .sources import Fitter, Plan, Preview, Rows, RowSource, locate, numbered
 from .tables import ColumnInfo, ColumnType, QuickTable, ReadOptions, Table, find_tables, listed
@@ -178,7 +178,7 @@ class TableSource(TableFile, RowSource):
     ids: tuple[str, ...]
     weight: str
     group: str
-    time: str
+    time: tuple[str, ...]
     tokens: TokenUnit
     lowercase: bool
     vocabulary: int
@@ -187,7 +187,7 @@ class TableSource(TableFile, RowSource):
 
     @property
     def named(self) -> list[str]:
-        return [name for name in (*self.targets, *self.ids, self.weight, self.group, self.time) if name]
+        return [name for name in (*self.targets, *self.ids, self.weight, self.group, *self.time) if name]
 
     @property
     def taken(self) -> list[str]:
@@ -221,11 +221,9 @@ class TableSource(TableFile, RowSource):
         rows.ids = {name: table.values(name, "text") for name in self.ids}
         if self.group:
             rows.groups = read_groups(table, self.group)
-        time: tuple[str, ColumnType] | None = None
+        time = None
         if self.time:
-            dated = columns[table.name_of(self.time) or self.time].type != "number"
-            time_type: ColumnType = "date" if dated else "number"
-            rows.times, time = table.values(self.time, time_type), (self.time, time_type)
+            rows.times, time = read_time(table, self.time, dict(self.types))
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
         # A model is handed on, and should not name the columns that it does not read.
         percentages = self.percentages_in(table, (name for name in table.cells if name in rows.columns))

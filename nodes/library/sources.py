@@ -137,7 +137,7 @@ class Table(ReadsTable, ReadsImages):
     group: str = setting(
         "", "Rows that agree in this column stay on one side of the split. It is no input.", "Splitting"
     )
-    time: str = setting("", "The rows that are latest in this column are the ones held back.", "Splitting")
+    time: Names = setting((), "The latest rows are held back, by this column or by year, month and day.", "Splitting")
     validation_path: DataPath = setting(
         "", "A file of validation rows, so that none are held back.", "Splitting", title="Validation file"
     )

@@ -103,6 +103,33 @@ def test_large_numbers_in_no_order_are_a_time_only_by_their_name(random):
     assert decided({"created_at": SECONDS[order]} | columns) == [("time", "created_at")]
 
 
+def calendar(prefix=""):
+    days = DAYS.tolist()
+    return {prefix + part: [getattr(day, part) for day in days] for part in ("year", "month", "day")}
+
+
+def test_year_month_and_day_make_a_time(random):
+    assert decided(calendar() | walk(random)) == [("time", "year", "month", "day")]
+    assert decided(calendar("sale_") | walk(random)) == [("time", "sale_year", "sale_month", "sale_day")]
+    weekdays = {"day": [f"{day:%A}" for day in DAYS.tolist()]}
+    assert decided(calendar() | weekdays | walk(random)) == [("time", "year", "month")]
+    assert decided(calendar("birth_") | walk(random)) == []
+    assert decided(calendar() | churn(random)[1]) == []
+    assert decided(calendar() | walk(random), keep=["year"]) == []
+
+
+def test_a_split_by_year_month_and_day_is_the_split_by_their_date(random):
+    columns = {"date": DAYS} | calendar() | walk(random)
+    order = random.permutation(ROWS)
+    columns = {name: np.asarray(values)[order] for name, values in columns.items()}
+    scores = []
+    for time in (["year", "month", "day"], "date"):
+        graph = starter_for(columns, task="regress", time=time).graph
+        validation = api.train(graph, f"{len(scores)}.gwmodel", epochs=1)["validation"]
+        scores.append((validation, api.evaluate(f"{len(scores)}.gwmodel", "t.csv")["estimate"]))
+    assert scores[0] == scores[1]
+
+
 def joined_exports(random, copied=400):
     """Coin flips, of which some come twice."""
     columns = {f"x{i}": random.integers(0, 5000, 400) for i in range(20)}

@@ -11,9 +11,10 @@ import numpy as np
 from ....engine.errors import GradwireError
 from ....nodes.data import Schema
 from ....nodes.data.schema import AnyStep, Classes, Date, Number, OneHot, Pixels, Timeline, Tokens
-from ....nodes.data.series.clock import DAY, HOUR, time_text, times_from
+from ....nodes.data.series.clock import time_text, times_from
 from ....nodes.data.series.windows import TIME
 from ....nodes.data.tables.dates import date_text
+from ....nodes.data.times import DAY, HOUR
 
 OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": "yes", "encoding": "utf-8"}
 """How the tables are written."""

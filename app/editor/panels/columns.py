@@ -43,6 +43,13 @@ def _named(settings: ReadsTable, role: str) -> list[str]:
     return list(filter(None, [value])) if isinstance(value, str) else list(value)
 
 
+def _takes_one(settings: ReadsTable, role: str) -> bool:
+    """Whether choosing this role takes it from the column that had it."""
+    if role == "time" and not isinstance(settings, Series):
+        return len(_named(settings, role)) <= 1
+    return isinstance(getattr(settings, role), str)
+
+
 class Histogram(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -127,7 +134,7 @@ class ColumnList(Slot):
             if role == "target" and choice in (role, _FURTHER):
                 names = [name] if choice == role else [*names, name]
             if names != _named(settings, role):
-                changes[role] = (names[-1] if names else UNSET) if isinstance(getattr(settings, role), str) else names
+                changes[role] = (names[-1] if names else UNSET) if _takes_one(settings, role) else names
         if choice not in get_args(ColumnType):
             # A column that the user has brought back must stay when the network is made anew.
             kept = [other for other in settings.keep if other.casefold() in others]

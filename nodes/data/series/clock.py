@@ -10,16 +10,11 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ..schema import Clock
 from ..tables.dates import date_text
-
-HOUR, DAY = 3600, 86400
+from ..times import DAY, HOUR, month_starts
 
 
 def _months(seconds: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64))
-
-
-def month_starts(months: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(np.asarray(months).astype("datetime64[M]").astype("datetime64[s]").astype(np.float64))
 
 
 def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool) -> Clock:

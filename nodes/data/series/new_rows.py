@@ -15,8 +15,9 @@ from ..row_warnings import RowWarning, check_input, limited_to, on_lines, summed
 from ..schema import Schema
 from ..sources import Columns
 from ..tables.new_table import NewTable
+from ..times import read_times
 from .clock import guess_clock, seconds_apart, step_text, time_text
-from .keys import JOINT, read_times, series_of
+from .keys import JOINT, series_of
 from .origins import last_origins, scored_origins
 from .timetable import lay_out
 from .windows import TIME, Windows

@@ -26,9 +26,10 @@ from ..sources import Columns, Preview, Source
 from ..steps import CYCLES, Coded
 from ..table_source import FITTERS, TableFile
 from ..tables import ColumnInfo, ColumnType, Table, listed
+from ..times import read_times
 from .clock import guess_clock, seasons, seconds_apart, step_text, time_text
 from .identity import SlotIdentity
-from .keys import read_times, series_of
+from .keys import series_of
 from .origins import scored_origins
 from .timetable import Timetable, lay_out
 from .windows import FILLED, LEAD, REPEAT, TIME, Windows, constant
