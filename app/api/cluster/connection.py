@@ -54,6 +54,14 @@ class Cluster:
         key = data_key(graph)
         return self._once(key, lambda: prepare(*key), worker)
 
+    def has_data(self, graph: Graph) -> bool:
+        """Whether the workers hold a graph's data already, so that its file is not read again."""
+        try:
+            sent = self._sent.get(data_key(graph))
+        except GradwireError:  # The trial will say what is wrong.
+            return False
+        return sent is not None and sent.status == "finished"
+
     def file(self, name: str) -> Any:
         return self._once(name, lambda: self.parcel.content_of(name))
 

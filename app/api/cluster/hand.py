@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ....engine.errors import GradwireError
-from ....nodes.document import graph_from_data
+from ....nodes.document import Graph, graph_from_data
 from ....nodes.files import writing
 from ....nodes.library import REGISTRY
 from ..steering.run_folder import claim
@@ -31,6 +31,9 @@ class RemoteHand:
     def all_of(cls, cluster: Cluster, device: str, most: int, threads: int | None) -> list[RemoteHand]:
         """One for each worker, whose threads all go to one trial at a time."""
         return [cls(cluster, Seat(device, threads or count), address) for address, count in cluster.workers()[:most]]
+
+    def has_data(self, graph: Graph) -> bool:
+        return self._cluster.has_data(graph)
 
     def send(self, message: Job | Prune) -> None:
         cluster, client = self._cluster, self._cluster.client

@@ -37,7 +37,7 @@ def model_data(source: Source, model: Model) -> PreparedData | None:
     precision, prior = TrainingSettings.parse(model.graph.training).precision, prior_of(model, "same")
     if model._history is not None:
         data = prepare(source, precision, prior)
-        return data if data.history.has_rows_of(model._history) else None
+        return data if data.history == model._history else None
     # A model of format 1 has no record of its rows, but the same rows give the same statistics.
     older_split = as_split_in_format_1(source)
     if fitted_alike(prepare(older_split, precision).schema, model._schema):

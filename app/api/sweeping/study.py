@@ -170,7 +170,8 @@ class _Foreman:
             own |= fold_settings(study.folds, trial.fold, "test" if study.standings.scores_test else "validation")
         graph = with_settings(self._graph_for(trial), own)
         self._guard.watch(graph)
-        self._guard.check()
+        if not (isinstance(hand, RemoteHand) and hand.has_data(graph)):
+            self._guard.check()
         self._rewrites_at_start[place] = self._guard.rewrites
         name = run_prefix(self._ledger.folder) + study.standings.title_of(trial)
         device, threads = hand.seat.device, hand.seat.threads
@@ -182,7 +183,8 @@ class _Foreman:
     def _take(self, hand: Hand | RemoteHand, news: News) -> None:
         study, trial = self._study, self._study.trials[hand.task]
         if "state" in news.changes:
-            self._guard.check()
+            if not isinstance(hand, RemoteHand):  # A cluster's workers keep the data that they were sent.
+                self._guard.check()
             if self._rewrites_at_start.pop(hand.task) == self._guard.rewrites:
                 self._end(trial, news.changes)
             else:
