@@ -74,12 +74,14 @@ def test_each_row_is_scored_once_by_a_run_that_chose_its_epoch_on_others():
     assert standings.estimate(standings.candidates()[0]).as_data() == overall
 
 
+@pytest.mark.slow
 def test_coin_flips_do_not_beat_chance_although_their_best_epochs_look_better():
     result = api.cross_validate(new_graph(learnable=False, epochs=40), **ONE_WORKER)
     chosen = np.mean([record_of(fold["run"])["validation"]["accuracy"] for fold in result["folds"]])
     assert result["estimate"]["verdict"] == "indistinguishable" and result["accuracy"] < chosen
 
 
+@pytest.mark.slow
 def test_a_sweep_with_folds_ranks_by_the_folds():
     result = api.sweep(new_graph(epochs=2), {"dense_1.units": [4]}, folds=2, table="t.csv", **ONE_WORKER)
     tested = [record_of(trial["run"])["test"] for trial in result["trials"]]
@@ -96,6 +98,7 @@ def test_every_fold_estimates_the_studys_metric(tmp_path):
     assert (scores["estimate"]["metric"], scores["estimate"]["score"]) == ("roc_auc", scores["roc_auc"])
 
 
+@pytest.mark.slow
 def test_a_study_that_was_scored_on_validation_goes_on_that_way():
     graph, vary = new_graph(epochs=2), {"dense_1.units": [2, 3]}
     with pytest.raises(KeyboardInterrupt):
@@ -123,12 +126,14 @@ def test_what_has_no_folds_is_refused_before_any_run():
     assert not list(Path().glob("*.runs"))
 
 
+@pytest.mark.slow
 def test_a_fold_that_diverges_leaves_no_overall_score():
     settings = {"training.learning_rate": 1e30, "training.optimizer": "sgd"}
     with pytest.raises(api.GradwireError, match="Fold 1 did not finish"):
         api.cross_validate(new_graph(), folds=2, settings=settings, **ONE_WORKER)
 
 
+@pytest.mark.slow
 def test_a_study_stops_when_its_data_is_replaced_and_goes_on_once_it_is_back():
     graph = new_graph(epochs=2)
     shutil.copy("d.csv", "kept.csv")
@@ -143,6 +148,7 @@ def test_a_study_stops_when_its_data_is_replaced_and_goes_on_once_it_is_back():
     assert len({record_of(trial["run"])["data"] for trial in result["trials"]}) == 1
 
 
+@pytest.mark.slow
 def test_a_study_stops_when_a_file_that_only_its_trials_read_is_replaced():
     graph = new_graph(epochs=2)
     shutil.copy("d.csv", "other.csv")

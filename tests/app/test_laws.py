@@ -16,7 +16,7 @@ from support.changing_data import KINDS, WAYS, Series, Trained, changed, last_mo
 
 CHANGES = ("added", "new names", "removed", "shuffled", "copied", "share", "seed", "folds")
 CASES = [
-    pytest.param(kind, change, way, marks=[] if sum(places) % len(WAYS) == 0 else [pytest.mark.slow])
+    pytest.param(kind, change, way, marks=[] if sum(places) % (2 * len(WAYS)) == len(WAYS) else [pytest.mark.slow])
     for places, (kind, change, way) in zip(
         itertools.product(range(len(KINDS)), range(len(CHANGES)), range(len(WAYS))),
         itertools.product(KINDS, CHANGES, WAYS),

@@ -192,6 +192,7 @@ def test_save_as_copies_runs_and_studies_each_time_and_the_original_keeps_its_ow
     assert api.train("far/away/third.runs/0001/checkpoints/last.gwmodel", epochs=1)["state"] == "finished"
 
 
+@pytest.mark.slow
 def test_a_run_that_is_training_goes_on_in_the_copy(user, graph):
     user.window.files.take(GRAPH)
     user.document.configure(None, {"epochs": 100_000})

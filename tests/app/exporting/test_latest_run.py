@@ -117,6 +117,7 @@ def test_a_run_that_took_no_step_is_not_taken_for_trained(graph):
         exported_weights()
 
 
+@pytest.mark.slow
 def test_the_trials_of_a_study_are_not_the_graphs_runs():
     weights = trained_weights()
     options = {"settings": {"training.epochs": 1}, "device": "numpy", "workers": 1, "threads": 1}
