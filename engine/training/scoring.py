@@ -273,6 +273,9 @@ class Outcome:
             clusters = np.arange(len(counts))
         by_value = None if clusters is None else np.repeat(clusters, counts)
         rows, baseline = int(np.count_nonzero(counts)), scores["baseline"][metric]
+        if metric == "accuracy" and self.head.kind == "classes":
+            # The commonest class of training may be rare among these rows, and a blind guess must not win for that.
+            baseline = max(baseline, 1 / len(self.head.shares))
         influence = self._influence(metric)
         if self.naive is not None and baseline:
             # A hard period is hard for the baseline too. That spread says nothing of the forecast, so it is taken out.

@@ -175,3 +175,9 @@ def test_a_forecast_is_judged_beside_the_baseline_on_the_same_periods(share, lea
         outcome = Outcome(NUMBERS, share * forecast, np.zeros_like(naive), naive=naive)
         wins.append(Estimate.within(outcome.assessment(periods)).verdict == "better")
     assert least <= np.mean(wins) <= most
+
+
+def test_a_blind_guess_does_not_win_where_the_usual_class_is_rare():
+    labels = np.repeat([0, 1], [100, 300])
+    guessed = estimate(Head("h", shares=(0.6, 0.4)), guesses(np.arange(400) % 2 == 0, labels), labels)
+    assert (guessed.score, guessed.baseline, guessed.verdict) == (0.5, 0.5, "indistinguishable")
