@@ -179,6 +179,7 @@ def test_divergence_is_an_error_that_keeps_finite_weights():
     )
 
 
+@pytest.mark.slow
 def test_a_network_beyond_the_machine_is_refused_before_allocating():
     graph = chain("toy", *[("dense", {"units": 50_000})] * 401, HEAD)
     assert api.check(graph)["parameters"] > 10**12

@@ -25,6 +25,7 @@ def findings(**job):
     return json.loads(ended.stdout)
 
 
+@pytest.mark.slow
 def test_200_kills_at_random_moments_during_saves_lose_nothing():
     found = findings(kills={"graph": 70, "model": 70, "run": 60})
     assert sum(one["kills"] for one in found.values()) == 200

@@ -35,6 +35,7 @@ def scores(result):
     return [trial["validation"]["loss"] for trial in result["trials"]]
 
 
+@pytest.mark.slow
 def test_a_grid_is_ordinary_runs_and_survives_a_lost_worker_and_an_interruption(spirals):
     plain = api.sweep(spirals, GRID, settings=SHORT, workers=2, threads=2, table="t.csv")
     assert [tuple(trial["settings"].values()) for trial in plain["trials"]] == [
@@ -211,6 +212,7 @@ def layered():
     return builder.graph
 
 
+@pytest.mark.slow
 def test_the_activations_help_on_spirals_in_every_repeat_and_an_idle_node_does_not():
     result = api.ablate(layered(), ["layers/2/bend"], seeds=3)
     assert result["verdict"] == "helps" and result["interval"][0] > 0.15 and result["without"] < 0.7

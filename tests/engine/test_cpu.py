@@ -40,6 +40,7 @@ def pairs(most):
     st.integers(1, 5),
     st.integers(1, 3),
 )
+@pytest.mark.slow
 def test_windows_of_any_geometry_match_the_reference(image, size, stride, dilation, padded, channels, batch, threads):
     make = ops.Window.padded if padded else ops.Window
     window = make(size, stride, dilation)
@@ -92,6 +93,7 @@ def test_products_of_any_size_match_the_reference(rows, depth, width, threads):
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None)
 @given(st.sampled_from([1, 7, 64, 383, 384, 1001]), pairs(64), st.integers(1, 5))
+@pytest.mark.slow
 def test_sibling_products_of_any_size_match_the_reference(rows, sizes, threads):
     def gate(trial):
         x = trial.floats(BATCH, sizes[0])

@@ -296,6 +296,7 @@ PIECES = st.sampled_from(
 
 @settings(max_examples=600, deadline=None, derandomize=True, database=None)
 @given(st.lists(PIECES, max_size=40))
+@pytest.mark.slow
 def test_any_text_is_read_or_refused_and_never_crashes(pieces):
     try:
         found = read("".join(pieces))

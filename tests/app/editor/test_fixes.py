@@ -1,6 +1,7 @@
 """What the window shows around a finding's fix, and around the experiments."""
 
 import numpy as np
+import pytest
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QLabel, QPushButton
 
@@ -14,6 +15,7 @@ def offered(user):
     return [one.text() for one in user.window.node_panel.findings.cards[0].findChildren(QPushButton)]
 
 
+@pytest.mark.slow
 def test_a_fix_on_a_finished_run_shows_as_applied_until_it_is_undone(user):
     graph, node = AILMENTS["dead_units"]()
     user.open_graph(graph)
@@ -33,6 +35,7 @@ def test_a_fix_on_a_finished_run_shows_as_applied_until_it_is_undone(user):
     assert "dead_units" not in [one.kind for one in user.trainer.findings]
 
 
+@pytest.mark.slow
 def test_a_fix_that_needs_new_weights_restarts_a_run_that_is_on(user):
     user.open_graph(chain(PENGUINS, *[dense("relu", initializer="constant")] * 2, HEAD, epochs=100_000))
     user.click(user.window.toolbar.train)

@@ -382,6 +382,7 @@ def test_an_error_offers_its_fix_on_the_canvas_and_by_key(user):
     assert not user.document.analysis.errors
 
 
+@pytest.mark.slow
 def test_a_whole_network_is_typed_and_trained_with_no_mouse(user):
     user.press("Ctrl+N")
     for line in ("images sample:digits", "conv 8 relu", "MaxPool2d", "flat", "dense target", "CrossEntropyLoss"):
