@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..nodes.numerals import number_text as number_text
+
 if TYPE_CHECKING:
     from ..engine.training import Estimate
 
@@ -44,13 +46,9 @@ METRIC_TITLES = {
 def metric_text(name: str, value: float | None) -> str:
     if value is None:
         return "–"
-    return (
-        f"{100 * value:.1f} %"
-        if name.endswith(("accuracy", "coverage"))
-        else f"{value:,.0f}"
-        if 1e4 <= abs(value) < 1e7
-        else f"{value:.4g}"
-    )
+    if name.endswith(("accuracy", "coverage")):
+        return f"{100 * value:.1f} %"
+    return number_text(value)
 
 
 def rows_text(rows: int) -> str:

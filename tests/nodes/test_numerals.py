@@ -1,0 +1,37 @@
+import math
+
+import numpy as np
+import pytest
+
+from gradwire.nodes.numerals import number_text
+
+
+@pytest.mark.parametrize(
+    ("value", "digits", "text"),
+    [
+        (207420.3, 4, "207,420"),
+        (12.5, 4, "12.5"),
+        (100, 4, "100"),
+        (-1234.56, 4, "-1,235"),
+        (0.00031, 4, "0.00031"),
+        (1e-6, 4, "0.000001"),
+        (0.99996, 4, "1"),
+        (-0.0, 4, "0"),
+        (999_999.4, 4, "999,999"),
+        (999_999.6, 4, "1 million"),
+        (3.2e6, 4, "3.2 million"),
+        (1_234_567, 7, "1,234,567"),
+        (-45_678_000_000, 3, "-45.7 billion"),
+        (999.97e9, 4, "1 trillion"),
+        (456e6, 1, "500 million"),
+        (2.5e15, 4, "2.5×10¹⁵"),
+        (-4.14e-9, 2, "-4.1×10⁻⁹"),
+        (5e-324, 1, "5×10⁻³²⁴"),
+        (np.float32(0.1), 4, "0.1"),
+        (np.int64(12000), 4, "12,000"),
+        (math.nan, 4, "NaN"),
+        (-math.inf, 4, "-∞"),
+    ],
+)
+def test_numbers_read_as_people_write_them(value, digits, text):
+    assert number_text(value, digits) == text
