@@ -175,8 +175,8 @@ _MENUS: dict[str, Entries] = {
         Action("restart", "&Restart", lambda window: window.trainer.restart(), ("Ctrl+R",)),
         Action(
             "go_on",
-            "&Go on with the last run",
-            lambda window: steering.go_on(window.document, window.trainer),
+            "Resu&me the last run",
+            lambda window: steering.resume(window.document, window.trainer),
             ("Ctrl+F5",),
         ),
         Action("keep_training", "Train &until I stop it", lesson.keep_training, ("Ctrl+Shift+F5",)),

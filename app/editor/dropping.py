@@ -27,8 +27,8 @@ class DroppedData:
         self._actions = {_SCORE: score, _TRAIN_ON: self._train_on, _START_ANEW: start_anew}
         self._awaited: tuple[Path, int] | None = None
         """The data to train on with once it is read, and the place in the undo history from before it came."""
-        document.analyzed.connect(self._go_on_once_read)
-        trainer.changed.connect(self._go_on_once_read)
+        document.analyzed.connect(self._resume_once_read)
+        trainer.changed.connect(self._resume_once_read)
         document.replaced.connect(self._forget)
 
     def offer(self, path: Path) -> None:
@@ -52,7 +52,7 @@ class DroppedData:
         self._awaited = path, before
         document.reanalyze()  # The file may be the one that it had, with new rows.
 
-    def _go_on_once_read(self) -> None:
+    def _resume_once_read(self) -> None:
         document = self._document
         if self._awaited is None or document.analysis.waiting or self._trainer.phase is Phase.OPENING:
             return
@@ -67,4 +67,4 @@ class DroppedData:
         elif self._trainer.active:
             self._trainer.proceed()
         else:
-            steering.go_on(document, self._trainer)
+            steering.resume(document, self._trainer)

@@ -1,4 +1,4 @@
-"""What the editor does with runs besides starting them: going on, rewinding, and acting on findings."""
+"""What the editor does with runs besides starting them: resuming, rewinding, and acting on findings."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ def _last_checkpoint(trainer: Trainer) -> checkpoints.Checkpoint:
     elif trainer.left_off:
         path, started = trainer.left_off.path, trainer.left_off.record.get("started", "")
     else:
-        raise Refusal("There is no run to go on with. Press Train, or reopen one on the Runs tab.")
+        raise Refusal("There is no run to resume. Press Train, or reopen one on the Runs tab.")
     if not path.exists() or (folder := RunFolder(path)).record.get("started", "") != started:
         raise Refusal(f"Run {path.name.lstrip('0')} has been deleted. Press Train, or reopen another on the Runs tab.")
     if folder.state == "running":
@@ -78,7 +78,7 @@ def _reading_as(graph: Graph, canvas: Graph) -> Graph:
     return relinked(graph, next(guesses(graph, canvas, ())))
 
 
-def go_on(document: Document, trainer: Trainer) -> None:
+def resume(document: Document, trainer: Trainer) -> None:
     """With the run that has ended, or else with the one that the graph's last window left."""
     if trainer.active:
         return
@@ -90,7 +90,7 @@ def go_on(document: Document, trainer: Trainer) -> None:
         if trainer.stored and trainer.stored.model:
             if trainer.is_sound():
                 own = graph_from_data(trainer.stored.graph, REGISTRY)
-                trainer.go_on_from_model(trainer.stored.model, _reading_as(own, document.graph))
+                trainer.resume_from_model(trainer.stored.model, _reading_as(own, document.graph))
             return
         last, before = _last_checkpoint(trainer), document.history.index()
         folder, graph, notices = last.folder, with_data_of(last.graph(), document.graph), []
@@ -102,7 +102,7 @@ def go_on(document: Document, trainer: Trainer) -> None:
                 followed = False
             else:
                 edit = summary(changes(graph, document.graph))
-                notices.append(f"{capitalized(folder.title)} goes on with the graph on the canvas: {edit}.")
+                notices.append(f"{capitalized(folder.title)} resumes with the graph on the canvas: {edit}.")
         if not trainer.is_sound():
             return
         if (done := last.position().epoch) >= (epochs := document.analysis.training.epochs):
@@ -116,9 +116,9 @@ def go_on(document: Document, trainer: Trainer) -> None:
             if document.history.index() == after:  # Else the user has built on those edits.
                 document.history.setIndex(before)
             if notices:
-                document.informed.emit(f"{capitalized(folder.title)} could not go on.")
+                document.informed.emit(f"{capitalized(folder.title)} could not be resumed.")
 
-        trainer.go_on(folder.path, _reading_as(graph, document.graph), followed=followed, take_back=take_back)
+        trainer.resume(folder.path, _reading_as(graph, document.graph), followed=followed, take_back=take_back)
 
 
 def rewind(document: Document, trainer: Trainer, point: checkpoints.Checkpoint) -> None:

@@ -132,13 +132,13 @@ class Trainer(QObject, RunState):
         if not (self.active or self.run or self.broke_off):  # It never started, so there is nothing to compare with.
             return ""
         if stored := self.stored:
-            return (
-                f"The graph differs from that of {stored.title}. Go on takes its weights along, and Train starts anew."
-            )
+            return f"The graph differs from that of {stored.title}. Resume keeps its weights, and Train starts with new ones."
         if not self.active:
-            return "The graph has changed since this run. Go on takes its weights along, and Train starts anew."
+            return "The graph has changed since this run. Resume keeps its weights, and Train starts with new ones."
         if not self.live and not self._following.reopened:
-            return "Live editing is off, so the run keeps its graph. Stop and Go on takes its weights to this one."
+            return (
+                "Live editing is off, so the run keeps its graph. Stop and then Resume takes its weights to this one."
+            )
         if self._document.analysis.errors or self._document.analysis.waiting:
             return "This graph is not ready, so the last valid one keeps training."
         return f"The last valid graph keeps training. {self._following.refusal}"
@@ -200,7 +200,7 @@ class Trainer(QObject, RunState):
         """`trained` is given for the run in view, if that is to go on."""
         self._start_paused = paused
         if self.scheduler and (isinstance(command, messages.Reopen) or command.model):
-            self._document.informed.emit("This run goes on here. The cluster takes new runs only.")
+            self._document.informed.emit("This run resumes on this machine. The cluster takes new runs only.")
         self.warm_up().send(command)
         self._clear(Phase.PREPARING, trained, same_run=trained is not None)
         self._follow_selection()
@@ -246,7 +246,7 @@ class Trainer(QObject, RunState):
             self._take_up(source, graph)
         return True
 
-    def go_on(self, folder: Path, own: Graph, *, followed: bool, take_back: Callable[[], None]) -> None:
+    def resume(self, folder: Path, own: Graph, *, followed: bool, take_back: Callable[[], None]) -> None:
         """With the graph on the canvas. `followed` says whether the run's `own` is the one that it last had here.
 
         `take_back` is called if the run cannot go on. If that is for other data, its weights go on in a new run.
@@ -255,19 +255,19 @@ class Trainer(QObject, RunState):
         def if_refused(failure: messages.Failed) -> None:
             take_back()
             if failure.stranded:
-                self.go_on_from_model(failure.stranded, own, followed=followed and self.run is not None)
+                self.resume_from_model(failure.stranded, own, followed=followed and self.run is not None)
                 title = RunFolder.leniently(folder).title
                 self._document.informed.emit(f"This is other data than {title} had, so its weights go on in a new run.")
 
         self.own_runs.note_left(folder)  # If it cannot start, it can be tried again.
-        self._go_on(messages.Reopen(folder, self.device, graph_to_data(own)), followed, if_refused)
+        self._resume(messages.Reopen(folder, self.device, graph_to_data(own)), followed, if_refused)
 
-    def go_on_from_model(self, model: Path, own: Graph, *, followed: bool = True) -> None:
+    def resume_from_model(self, model: Path, own: Graph, *, followed: bool = True) -> None:
         """In a new run, which begins with the model's `own` graph and takes the canvas's as an edit."""
         start = messages.Start(graph_to_data(own), self.own_runs.folder, self.device, paused=True, model=model)
-        self._go_on(start, followed, lambda failure: None)
+        self._resume(start, followed, lambda failure: None)
 
-    def _go_on(self, command: messages.Start | messages.Reopen, followed: bool, if_refused: _IfRefused) -> None:
+    def _resume(self, command: messages.Start | messages.Reopen, followed: bool, if_refused: _IfRefused) -> None:
         # Under a new key the graph is offered even if it is the same, which is what ends early stopping.
         following, known = self._following, replace(self._following.trained, key=object())
         self._launch(command, True, known if followed else Design.unknown(self._document.analysis))
@@ -300,7 +300,7 @@ class Trainer(QObject, RunState):
     def set_device(self, device: str, scheduler: str | None = None) -> None:
         self.device, self.scheduler = device, scheduler
         if self.active:
-            how = "Press Restart." if scheduler else "Press Stop, and then Go on."
+            how = "Press Restart." if scheduler else "Press Stop, and then Resume."
             self._document.informed.emit(f"The device changes when a run starts. {how}")
         self.changed.emit()
 

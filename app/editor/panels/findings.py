@@ -47,7 +47,7 @@ class FindingList(Slot):
             return [button(fix.label, partial(self._apply, fix), "fix"), *warning]
         ways = [button("Restart" if trainer.active else "Train", trainer.restart, "fix", "Start with new weights")]
         if not (trainer.active or fix.anew or fix.rewinds):
-            ways.append(button("Go on", partial(steering.go_on, document, trainer), "fix", "Keep this run's weights"))
+            ways.append(button("Resume", partial(steering.resume, document, trainer), "fix", "Keep this run's weights"))
         return [
             label(f"Applied: {fix.label[0].lower()}{fix.label[1:]}.", "strong", wrap=True),
             row(None, *ways, spacing=6),

@@ -54,7 +54,7 @@ class Toolbar(QFrame):
         self.train.setFixedWidth(96)
         self.step = self._control("step", "Step", "Train on one batch, then pause")
         self.stop = self._control("stop", "Stop", "End the run. Its weights are kept")
-        self.go_on = self._control("go_on", "Go on", "Train further from the last run's weights")
+        self.resume = self._control("go_on", "Resume", "Train further from the last run's weights")
         self.restart = self._control("restart", "Restart", "Train the graph as it is now, from fresh weights")
 
         self.rate = QSlider(Qt.Orientation.Horizontal)
@@ -92,7 +92,7 @@ class Toolbar(QFrame):
             self.train,
             self.step,
             self.stop,
-            self.go_on,
+            self.resume,
             self.restart,
             10,
             label("Rate", "muted"),
@@ -156,12 +156,11 @@ class Toolbar(QFrame):
         trainer, run, plan = self._trainer, self._trainer.run, self._trainer.plan
         self.train.setText(_MAIN_TEXTS.get(trainer.phase, "Train"))
         self.stop.setVisible(trainer.active)
-        self.go_on.setVisible(not trainer.active)
-        self.go_on.setText("Resume" if trainer.broke_off else "Go on")
-        self.go_on.setEnabled(run is not None or trainer.left_off is not None)
+        self.resume.setVisible(not trainer.active)
+        self.resume.setEnabled(run is not None or trainer.left_off is not None)
         # Train would start again from nothing, which is seldom what is wanted after a run was cut short.
         cut_short = not trainer.active and (trainer.broke_off or self._was_left_off())
-        set_role(self.go_on, "primary" * cut_short)
+        set_role(self.resume, "primary" * cut_short)
         set_role(self.train, "primary" * (not cut_short))
         self.speed.setText(f"{pace:,.0f} / s" if (pace := SPEEDS[trainer.speed].steps_a_second) else "Speed")
         self.restart.setEnabled(trainer.phase is not Phase.IDLE)

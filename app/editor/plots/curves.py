@@ -92,12 +92,12 @@ class CurvesPage(QWidget):
         first = "Build a network on the canvas, and press"
         if self._document.graph.nodes:
             first = "Mend the graph's problems, and press" if self._document.analysis.errors else "Press"
-        rest = "Go on to continue, or Train to start anew" if self._trainer.left_off else "Train to see the loss fall"
+        rest = "Resume to continue, or Train to start anew" if self._trainer.left_off else "Train to see the loss fall"
         self.plot.hint = f"{first} {rest}."
         if self._trainer.phase is Phase.OPENING:
             self.plot.hint = ""
         elif self._trainer.run and self._trainer.run.opened:
-            self.plot.hint = "A model keeps no curves. Press Go on to train it further."
+            self.plot.hint = "A model keeps no curves. Press Resume to train it further."
         self.plot.update()
 
     def changeEvent(self, event: QEvent) -> None:

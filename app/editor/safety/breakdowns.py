@@ -25,7 +25,7 @@ class Breakdowns:
         self._told = trouble
         if trainer.broke_off:
             log = f" The details are in {home.log()}." * ("please report" in trouble.lower())
-            text = f"{trouble} Resume goes on from the last checkpoint.{log}"
+            text = f"{trouble} Resume continues from the last checkpoint.{log}"
             self._banners.post("run", text, {"Resume": self._resume}, role="error")
         elif trouble:
             self._banners.post("run", trouble, {"Save the model…": self._save_model}, role="error")

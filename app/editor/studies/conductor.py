@@ -67,12 +67,12 @@ class Conductor(QObject):
 
     def _open(self) -> None:
         if self.active:
-            self._document.informed.emit("The study was stopped. Open its graph to go on with it.")
+            self._document.informed.emit("The study was stopped. Open its graph to resume it.")
         self.close()
         self.studies = studies_in(home.runs_folder(path)) if (path := self._document.path) else []
         self._turn(None)
         if (run := self._trainer.left_off) and run.title.startswith(tuple(map(run_prefix, self.studies))):
-            self._trainer.own_runs.left_off = None  # It is for its study to go on with, and not for the toolbar.
+            self._trainer.own_runs.left_off = None  # It is for its study to resume, and not for the toolbar.
             self._trainer.changed.emit()
         while self.studies and not self.standings:
             try:
@@ -145,7 +145,7 @@ class Conductor(QObject):
         self._turn(Standings(plan))
         self.started.emit()
 
-    def go_on(self) -> None:
+    def resume(self) -> None:
         """With the graph as the study began with it."""
         if (standings := self.standings) and (folder := standings.folder):
             with self._document.showing_refusal():
@@ -196,7 +196,7 @@ class Conductor(QObject):
                     if self._resumed:
                         self._document.informed.emit(_ANEW)
             elif self._host:
-                lost = f"The study's process ended{last_words(self._host[2])}. Go on takes it up again."
+                lost = f"The study's process ended{last_words(self._host[2])}. Resume takes it up again."
                 self._end(host.Over([], lost) if message is CLOSED else message)
         self.changed.emit()
 

@@ -106,8 +106,8 @@ class StudyPage(QWidget):
         self.apply = button("Apply", self._apply, "link", "Give the graph this trial's settings")
         self.reopen = button("Reopen", self._reopen, "link", "Take up its best run, with that graph and those weights")
         self.stop = button("Stop", conductor.stop, "link", "The trials that have ended are kept")
-        self.go_on = button("Go on", conductor.go_on, "link", "Train the trials that are left")
-        controls = row(None, self.picker, self.caption, self.apply, self.reopen, self.stop, self.go_on, spacing=6)
+        self.resume = button("Resume", conductor.resume, "link", "Train the trials that are left")
+        controls = row(None, self.picker, self.caption, self.apply, self.reopen, self.stop, self.resume, spacing=6)
         self._content = QWidget()
         self.why = label("", "warning", wrap=True)
         column(self._content, controls, self.finding, table, self.why, spacing=6, margins=(16, 8))
@@ -157,7 +157,7 @@ class StudyPage(QWidget):
         self.finding.setVisible(bool(self.finding.text()))
         set_role(self.finding, "warning" if conductor.trouble else "")
         self.stop.setVisible(conductor.active and not conductor.stopping)
-        self.go_on.setVisible(not conductor.active and not standings.finished and standings.folder is not None)
+        self.resume.setVisible(not conductor.active and not standings.finished and standings.folder is not None)
         self._follow_selection()
 
     def _run(self) -> Path | None:

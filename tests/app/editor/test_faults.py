@@ -78,10 +78,10 @@ def test_an_error_is_shown_even_if_it_cannot_be_logged(user, log):
 
 
 def resume(user, folder):
-    assert user.window.toolbar.go_on.text() == "Resume"
+    assert user.window.toolbar.resume.property("role") == "primary"
     user.click(user.window.banners.shown["run"].buttons["Resume"])
     user.wait(lambda: user.trainer.progress)
-    assert user.trainer.run.folder == folder and said(user) == "" and user.window.toolbar.go_on.text() == "Go on"
+    assert user.trainer.run.folder == folder and said(user) == ""
 
 
 @pytest.mark.slow

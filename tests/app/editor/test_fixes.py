@@ -23,7 +23,7 @@ def test_a_fix_on_a_finished_run_shows_as_applied_until_it_is_undone(user):
     user.click(user.node(node))
     user.click(user.button("Use leaky ReLU"))
     said = [one.text() for one in user.window.node_panel.findings.cards[0].findChildren(QLabel)]
-    assert "Applied: use leaky ReLU." in said and offered(user) == ["Train", "Go on"]
+    assert "Applied: use leaky ReLU." in said and offered(user) == ["Train", "Resume"]
     assert not user.scene.nodes[node].badge
     user.press("Ctrl+Z")
     assert offered(user) == ["Use leaky ReLU"] and user.scene.nodes[node].badge == "100% dead"

@@ -21,8 +21,8 @@ def trained(user, **training):
     return user.trainer.run.folder
 
 
-def go_on(user):
-    user.click(user.window.toolbar.go_on)
+def resume(user):
+    user.click(user.window.toolbar.resume)
     user.wait(lambda: user.trainer.result)
 
 
@@ -43,31 +43,31 @@ def test_edits_that_were_saved_go_along_in_a_reopened_graph(user):
     user.document.configure("dense_1", {"units": 77})
     user.press("Ctrl+S")
     reopen_as_cut_short(user, folder)
-    go_on(user)
+    resume(user)
     assert units(user) == (77, 77) and user.trainer.run.folder == folder and not user.trainer.notice
 
 
 def test_edits_that_only_the_run_kept_come_back_to_a_reopened_graph(user):
     folder = trained(user)
     user.document.configure("dense_1", {"units": 77})
-    go_on(user)
+    resume(user)
     reopen_as_cut_short(user, folder)
-    go_on(user)
+    resume(user)
     assert units(user) == (77, 77) and "the canvas now has its graph" in user.message
 
 
-def test_go_on_notices_what_happened_to_the_run_outside(user):
+def test_resume_notices_what_happened_to_the_run_outside(user):
     folder = trained(user)
     api.train("mine.gradwire", resume="1", epochs=3, settings={"dense_1.units": 64})
-    go_on(user)
+    resume(user)
     assert units(user) == (64, 64) and user.trainer.result["steps"] == 30
     api.train("mine.gradwire", resume="1", epochs=7, settings={"dense_1.units": 9})
     user.document.configure("dense_1", {"units": 5})
-    go_on(user)
+    resume(user)
     assert units(user) == (5, 5) and "dense_1 units 9 → 5" in user.message
     shutil.rmtree(folder)
     assert api.train("mine.gradwire")["run"] == str(folder)
-    user.click(user.window.toolbar.go_on)
+    user.click(user.window.toolbar.resume)
     assert "Run 1 has been deleted" in user.message and user.trainer.phase is Phase.ENDED
 
 
@@ -87,17 +87,17 @@ def test_early_stopping_is_told_and_can_be_gone_on_from(user):
     trained(user, epochs=500, patience=2, learning_rate=0.3)
     steps = user.trainer.result["steps"]
     assert user.window.toolbar.status.text() == f"Stopped early after {steps} steps"
-    go_on(user)
+    resume(user)
     assert user.trainer.result["steps"] > steps
 
 
-def test_go_on_continues_after_the_worker_is_killed(running):
+def test_resume_continues_after_the_worker_is_killed(running):
     user, folder = running, running.trainer.run.folder
     user.trainer.warm_up().process.kill()
     user.wait(lambda: user.trainer.phase is Phase.ENDED)
-    assert "Resume goes on from the last checkpoint" in user.window.banners.shown["run"].message.text()
-    assert user.window.toolbar.go_on.text() == "Resume"
-    user.click(user.window.toolbar.go_on)
+    assert "Resume continues from the last checkpoint" in user.window.banners.shown["run"].message.text()
+    assert user.window.toolbar.resume.text() == "Resume"
+    user.click(user.window.toolbar.resume)
     user.wait(lambda: user.trainer.progress)
     assert user.trainer.run.folder == folder and not user.trainer.notice and not user.window.banners.shown
 
@@ -115,7 +115,7 @@ def test_a_rewound_run_takes_edits_with_live_editing_off_and_drops_its_old_score
     user.click(user.window.toolbar.train)
     user.document.configure("dense_1", {"units": 6})
     user.settle()
-    assert "Stop and Go on" in trainer.notice
+    assert "Stop and then Resume" in trainer.notice
 
 
 def test_the_toolbar_fits_a_small_screen_and_the_runs_keep_room_for_names(user):

@@ -58,7 +58,7 @@ user.wait(lambda: other.trainer.history.last_step > 20 and window.autosave.idle 
     assert (untitled.document.path, untitled.document.name) == (None, "spirals")
     assert untitled.document.graph.training["epochs"] == 777_777 and Path("mine.gradwire").read_bytes() == before
     assert untitled.isWindowModified() and mine.isWindowModified()
-    assert untitled.trainer.left_off.record["steps"] > 20 and untitled.toolbar.go_on.isEnabled()
+    assert untitled.trainer.left_off.record["steps"] > 20 and untitled.toolbar.resume.isEnabled()
     mine.close_unasked()
 
 

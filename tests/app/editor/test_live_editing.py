@@ -147,7 +147,7 @@ def test_a_closed_window_goes_on_later_as_if_it_never_stopped(user):
         again.trainer.set_speed("Full speed")
         steps = api.runs("mine.gradwire")["runs"][0]["steps"]
         assert 30 <= steps < 2500 and again.window.toolbar.status.text() == f"Run 1 left off at step {steps:,}"
-        again.click(again.window.toolbar.go_on)
+        again.click(again.window.toolbar.resume)
         again.wait(lambda: again.trainer.result)
         assert len(again.trainer.history.training["loss"]) == 2500
     finally:
@@ -160,8 +160,8 @@ def test_a_finished_run_goes_on_with_an_edit_and_more_epochs(user):
     user.open_graph(chain(PENGUINS, "dense", HEAD, epochs=3))
     user.train()
     user.document.configure("dense_1", {"activation": "relu"})
-    assert "Go on takes its weights along" in user.trainer.notice
-    user.click(user.window.toolbar.go_on)
+    assert "Resume keeps its weights" in user.trainer.notice
+    user.click(user.window.toolbar.resume)
     user.wait(lambda: user.trainer.result)
     assert user.trainer.history.marks == [(15, "dense_1 activation none → relu, epochs 3 → 6")]
     assert (user.trainer.result["steps"], user.trainer.notice) == (30, "")

@@ -41,7 +41,7 @@ def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
     user.wait(lambda: views.try_it.caption.text().endswith("weights of birds.gwpack"))
 
     user.trainer.set_speed("Full speed")
-    user.click(user.window.toolbar.go_on)
+    user.click(user.window.toolbar.resume)
     assert ended(user)["steps"] > 0
     curve = user.trainer.history.validation["loss"].values
     assert curve[0] == pytest.approx(trained["loss"], rel=1e-5) and curve[-1] < curve[0]

@@ -52,20 +52,20 @@ def test_moved_data_is_located_from_its_problem_and_its_run_goes_on(user, birds)
     user.wait(lambda: user.trainer.stored and user.trainer.stored.has_data)
     assert evaluation(user).answer.charts and not user.trainer.notice
     user.trainer.set_speed("Full speed")
-    user.click(user.window.toolbar.go_on)
+    user.click(user.window.toolbar.resume)
     user.wait(lambda: user.trainer.result)
     assert (user.trainer.run.folder, user.trainer.result["steps"]) == (folder, 20)
     assert api.replay(folder)["identical"] and not user.window.banners.shown
 
 
-def test_the_weights_of_a_run_whose_data_has_changed_go_on_in_a_new_run(user, birds):
+def test_the_weights_of_a_run_whose_data_has_changed_resume_in_a_new_run(user, birds):
     first = RunFolder(Path(api.train("mine.gradwire")["run"]))
     first.update({"state": "stopped"})
     spoil(Path("old/birds.csv"))
     user.window.files.load(Path("mine.gradwire"))
     user.settle()
     user.trainer.set_speed("Full speed")
-    user.click(user.window.toolbar.go_on)
+    user.click(user.window.toolbar.resume)
     user.wait(lambda: user.trainer.result and not user.trainer.stored)
     assert user.message == "This is other data than run 1 had, so its weights go on in a new run."
     assert user.graph.training["epochs"] == 2 and user.document.history.isClean() and user.trainer.notice == ""
@@ -77,7 +77,7 @@ def test_the_weights_of_a_run_whose_data_has_changed_go_on_in_a_new_run(user, bi
     assert not user.window.banners.shown
 
 
-def test_a_run_that_cannot_go_on_keeps_its_curves_scores_and_weights_and_the_graph_its_epochs(user, birds):
+def test_a_run_that_cannot_resume_keeps_its_curves_scores_and_weights_and_the_graph_its_epochs(user, birds):
     user.window.files.load(Path("mine.gradwire"))
     user.settle()
     user.train()
@@ -85,7 +85,7 @@ def test_a_run_that_cannot_go_on_keeps_its_curves_scores_and_weights_and_the_gra
     before, steps = [curve.title for curve in plot.curves], user.trainer.result["steps"]
     score, holder = user.window.toolbar.figure.text(), RunFolder(user.trainer.run.folder)
     holder.hold()
-    user.click(user.window.toolbar.go_on)
+    user.click(user.window.toolbar.resume)
     user.wait(lambda: user.trainer.trouble)
     assert [curve.title for curve in plot.curves] == before == ["training", "validation"]
     assert user.trainer.history.last_step == steps > 0 and user.window.toolbar.figure.text() == score != ""
@@ -95,7 +95,7 @@ def test_a_run_that_cannot_go_on_keeps_its_curves_scores_and_weights_and_the_gra
     assert predicted(user).caption.text().startswith("344 rows")
 
     holder.release()
-    user.click(user.window.toolbar.go_on)
+    user.click(user.window.toolbar.resume)
     user.wait(lambda: user.trainer.result)
     assert user.trainer.result["steps"] == 2 * steps and not user.window.banners.shown
 

@@ -120,7 +120,7 @@ def test_a_stopped_study_goes_on_with_its_own_graph_and_repeats_nothing(spirals)
     assert 0 < len(ended) < 8 and user.trainer.left_off is None
     user.open_tab(user.window.views.left, "Study")
     user.document.configure("dense_2", {"units": 3})
-    user.click(user.window.views.study.go_on)
+    user.click(user.window.views.study.resume)
     finish(user)
     assert ended.items() < {trial.key: trial.run for trial in conductor.standings.trials}.items()
     assert len(conductor.studies) == 1
@@ -215,7 +215,7 @@ def test_a_study_whose_process_dies_says_so(spirals):
     spirals.wait(lambda: spirals.window.conductor.standings.trials)
     spirals.window.conductor._host[0].kill()
     spirals.wait(lambda: "process ended" in spirals.message)
-    assert spirals.window.views.study.go_on.isVisible()
+    assert spirals.window.views.study.resume.isVisible()
 
 
 def test_the_mean_curve_is_over_the_trials_that_got_so_far():
@@ -273,5 +273,5 @@ def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
         worker.kill()
     user.wait(lambda: trainer.phase is Phase.ENDED)
     assert "worker was lost" in trainer.trouble
-    user.click(user.window.toolbar.go_on)
+    user.click(user.window.toolbar.resume)
     user.wait(lambda: trainer.phase is Phase.RUNNING and trainer.history.last_step > 20)

@@ -145,7 +145,7 @@ def test_a_graph_that_was_edited_since_keeps_its_edits_and_gets_the_run(user, tr
     assert user.graph.nodes["dense_1"].settings["units"] == 12 and user.document.history.isClean()
     assert user.trainer.notice.startswith("The graph differs from that of run 1")
     assert_predicts_as_before(user)
-    user.click(user.window.toolbar.go_on)
+    user.click(user.window.toolbar.resume)
     user.wait(lambda: user.trainer.result)
     assert "dense_1 units 8 → 12" in user.trainer.history.marks[0][1]
     curve = user.trainer.history.validation["loss"].values
@@ -161,7 +161,7 @@ def test_a_run_that_trains_elsewhere_is_shown_and_left_alone_and_its_end_is_noti
     open_file(user)
     assert user.window.toolbar.status.text().startswith("Run 1 is training elsewhere")
     assert_predicts_as_before(user)
-    user.click(user.window.toolbar.go_on)
+    user.click(user.window.toolbar.resume)
     assert "training elsewhere" in user.message and contents("mine.runs") == before
     folder.release()
     later = api.train(GRAPH, resume="1", epochs=3, threads=1)
@@ -185,7 +185,7 @@ def test_save_as_copies_runs_and_studies_each_time_and_the_original_keeps_its_ow
         assert [run["name"] for run in api.runs(path)["runs"]] == [run["name"] for run in api.runs(GRAPH)["runs"]]
         assert user.trainer.run.folder == runs / "0001" and user.window.conductor.studies == [runs / "studies/0001"]
         assert {Path(trial.run).parent for trial in user.window.conductor.standings.trials} == {runs}
-    user.click(user.window.toolbar.go_on)
+    user.click(user.window.toolbar.resume)
     user.wait(lambda: user.trainer.result)
     assert api.runs("second.gradwire")["runs"][0]["steps"] == 2 * trained["steps"]
     assert contents("mine.runs") == before
@@ -220,7 +220,7 @@ def test_a_models_weights_come_back_with_its_saved_graph_and_train_on(user, trai
     Path("away.csv").rename(BIRDS)
     open_file(user, "kept.gradwire")
     assert_predicts_as_before(user)
-    user.click(user.window.toolbar.go_on)
+    user.click(user.window.toolbar.resume)
     user.wait(lambda: user.trainer.result)
     curve = user.trainer.history.validation["loss"].values
     assert curve[0] == pytest.approx(trained["validation"]["loss"], rel=1e-5) and curve[-1] < curve[0]

@@ -95,10 +95,10 @@ def close_reopen_and_resume(user, start_again):
     user.settle()
     toolbar = user.window.toolbar
     assert toolbar.status.text() == f"Run 1 left off at step {step}"
-    assert (toolbar.go_on.property("role"), toolbar.train.property("role")) == ("primary", "")
+    assert (toolbar.resume.property("role"), toolbar.train.property("role")) == ("primary", "")
     user.wait(lambda: user.trainer.history.last_step == step)
     pick(user, toolbar.speed, "Full speed")
-    user.click(toolbar.go_on)
+    user.click(toolbar.resume)
     user.wait(lambda: user.trainer.result, seconds=550)
     assert user.trainer.result["state"] == "finished" and len(RunFolder.all_in(Path("lands.runs"))) == 1
     curve = user.trainer.history.training["loss"]
