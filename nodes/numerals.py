@@ -33,5 +33,13 @@ def number_text(value: float, digits: int = 4) -> str:
     return _without_trailing_zeros(f"{value:,.{decimals}f}")
 
 
+def cell_text(value: float, digits: int) -> str:
+    """Writes a value from the user's data. It has no separators, since it may be a year or a postcode."""
+    if abs(value) < 1e16 and value == round(value):
+        return str(round(value))
+    text = f"{value:.{digits}g}"
+    return number_text(value, digits) if "e" in text else text
+
+
 def _without_trailing_zeros(text: str) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text

@@ -3,18 +3,23 @@
 import codecs
 import io
 import os
+import re
 import sys
 
 from ...nodes.file_names import legible
 
 # Our own signs, as a console that lacks them can show them.
-_PLAIN = {"×": "x", "→": "->", "←": "<-", "±": "+/-", "≥": ">=", "≤": "<=", "…": "...", "·": "*", "²": "^2", "∞": "inf"}
+_PLAIN = {"×": "x", "→": "->", "←": "<-", "±": "+/-", "≥": ">=", "≤": "<=", "…": "...", "·": "*", "∞": "inf"}
 _PLAIN |= dict.fromkeys("−–—", "-") | dict.fromkeys("“”", '"') | dict.fromkeys("’′", "'") | {"›": ">", "‹": "<"}
+_EXPONENT = re.compile("⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 
 
 def _spell(error: UnicodeError) -> tuple[str, int]:
     """Any other letter gets its code, so that names stay apart. So does a byte of a file's name that is no letter."""
     assert isinstance(error, UnicodeEncodeError)
+    if exponent := _EXPONENT.match(error.object, error.start):
+        return f"^{exponent[0].translate(_LOWERED)}", exponent.end()
     sign = error.object[error.start]
     return _PLAIN.get(sign) or legible(sign).encode("ascii", "backslashreplace").decode(), error.start + 1
 

@@ -18,6 +18,7 @@ from ..api.diagnosing import Finding
 from ..api.steering.run import Run
 from ..api.training import Observer
 from ..api.weights.hub import DOWNLOADING
+from ..wording import number_text
 from . import reports
 
 _MOST_LINES = 10
@@ -103,7 +104,7 @@ class TrainingProgress(Observer):
         elif isinstance(event, Validated) and event.step * _MOST_LINES // loop.total_steps > self._lines:
             self._lines = event.step * _MOST_LINES // loop.total_steps
             scores = ", ".join(
-                f"{name} {event.metrics[name]:.4g}"
+                f"{name} {number_text(event.metrics[name])}"
                 for name in dict.fromkeys(("loss", loop.task.headline))
                 if event.metrics.get(name) is not None
             )

@@ -11,7 +11,7 @@ from ...engine.graph import shape_text
 from ...engine.training import Estimate
 from ..api.checking import bytes_text
 from ..api.predictions import scores_by_file
-from ..wording import estimate_text, rows_text
+from ..wording import cell_text, estimate_text, number_text, rows_text
 
 Result = dict[str, Any]
 
@@ -93,7 +93,11 @@ def check(result: Result) -> str:
 
 def _decision(result: Result) -> list[str]:
     found = result.get("decision")
-    return [f'"{found["positive"]}" is predicted from a probability of {found["threshold"]:g}.'] if found else []
+    return (
+        [f'"{found["positive"]}" is predicted from a probability of {number_text(found["threshold"], 6)}.']
+        if found
+        else []
+    )
 
 
 def train(result: Result) -> str:
@@ -121,9 +125,9 @@ def replay(result: Result) -> str:
 
 def _run_row(run: Result) -> list[str]:
     headline, scores, parent = run["headline"] or "loss", run["validation"] or {}, run["parent"]
-    score = "" if scores.get(headline) is None else f"{headline} {scores[headline]:.4g}"
+    score = "" if scores.get(headline) is None else f"{headline} {number_text(scores[headline])}"
     estimate = Estimate.within(scores)
-    interval = " to ".join(f"{end:.4g}" for end in estimate.interval or ()) if estimate else ""
+    interval = " to ".join(number_text(end) for end in estimate.interval or ()) if estimate else ""
     verdict, rows = (estimate.verdict or "", f"{estimate.rows:,}") if estimate else ("", "")
     origin = f"{Path(parent['run']).name.lstrip('0')} at {parent['step']:,}" if parent else ""
     counts = (f"{run[key]:,}" if run[key] else "" for key in ("steps", "edits", "parameters"))
@@ -151,7 +155,8 @@ def runs(result: Result) -> str:
 
 def experiment(result: Result) -> str:
     rows = [
-        [f"{rate:.1e}", f"{loss:.4g}"] for rate, loss in zip(result.get("rates", ()), result["losses"], strict=False)
+        [number_text(rate, 2), number_text(loss)]
+        for rate, loss in zip(result.get("rates", ()), result["losses"], strict=False)
     ]
     return (_table([["rate", "loss"], *rows[::5]], left=0) + "\n\n") * bool(rows) + str(result["verdict"])
 
@@ -209,7 +214,9 @@ def load_weights(result: Result) -> str:
 
 
 def _cell(value: Any, most: int = 30) -> str:
-    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())[:most]
+    if value is None:
+        return ""
+    return cell_text(value, 6) if isinstance(value, float) else " ".join(str(value).split())[:most]
 
 
 def data(result: Result) -> str:
@@ -241,7 +248,7 @@ def export(result: Result) -> str:
     if len(lines) > 10:
         lines = [f"Wrote {len(lines)} files in {os.path.commonpath(result['files'])}"]
     if result.get("max_difference") is not None:
-        lines.append(f"It differs from the engine by {result['max_difference']:.1e} of the output's scale.")
+        lines.append(f"It differs from the engine by {number_text(result['max_difference'], 2)} of the output's scale.")
     return "\n".join(lines + ([f"It could not be checked. {result['unchecked']}"] if "unchecked" in result else []))
 
 
@@ -254,7 +261,7 @@ def import_onnx(result: Result) -> str:
     verdict = (
         f"It could not be checked. {result['unchecked']}"
         if result["max_difference"] is None
-        else f"It differs from onnxruntime by {result['max_difference']:.1e} of the output's scale."
+        else f"It differs from onnxruntime by {number_text(result['max_difference'], 2)} of the output's scale."
     )
     counts = f"{result['nodes']:,} nodes and {result['parameters']:,} parameters"
     return "\n".join([f"Wrote {result['model']}, with {counts}.", _table(rows, left=4), verdict])

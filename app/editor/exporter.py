@@ -19,6 +19,7 @@ from ..api.latest_run import latest_run
 from ..api.models import MODEL_SUFFIX
 from ..api.steering.run_folder import RunFolder
 from ..lifeline import python_running
+from ..wording import number_text
 from .dialogs import ask_choice, ask_path
 
 if TYPE_CHECKING:
@@ -175,6 +176,8 @@ class Exporter:
         else:
             parts = [f"Wrote {path}{weights}"]
             if result.get("max_difference") is not None:
-                parts.append(f"It differs from the engine by {result['max_difference']:.0e} of the output's scale.")
+                parts.append(
+                    f"It differs from the engine by {number_text(result['max_difference'], 1)} of the output's scale."
+                )
             parts += [f"It could not be checked. {result['unchecked']}"] if "unchecked" in result else []
             self._document.informed.emit(" ".join([*parts, *result["notices"]]))

@@ -12,6 +12,7 @@ from ...nodes.document import Edit, Graph, graph_text
 from ..api.graphs import copy_of
 from ..api.importing import adaptation, open_onnx
 from ..api.importing.job import Imported
+from ..wording import number_text
 
 if TYPE_CHECKING:
     from .window import Window
@@ -44,7 +45,7 @@ class Importer:
         verdict = (
             f"It could not be checked. {found.unchecked}"
             if found.difference is None
-            else f"It differs from the original by {found.difference:.0e} of the output's scale."
+            else f"It differs from the original by {number_text(found.difference, 1)} of the output's scale."
         )
         window.document.informed.emit(" ".join([f"Imported {path.name}.", verdict, *found.notices, NEXT_STEP]))
 

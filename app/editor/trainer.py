@@ -39,6 +39,8 @@ SPEEDS = {
     },
 }
 
+_WAYS_ON = "Resume keeps its weights, and Train starts with new ones."
+
 _IfRefused = Callable[[messages.Failed], None]
 
 
@@ -132,9 +134,9 @@ class Trainer(QObject, RunState):
         if not (self.active or self.run or self.broke_off):  # It never started, so there is nothing to compare with.
             return ""
         if stored := self.stored:
-            return f"The graph differs from that of {stored.title}. Resume keeps its weights, and Train starts with new ones."
+            return f"The graph differs from that of {stored.title}. {_WAYS_ON}"
         if not self.active:
-            return "The graph has changed since this run. Resume keeps its weights, and Train starts with new ones."
+            return f"The graph has changed since this run. {_WAYS_ON}"
         if not self.live and not self._following.reopened:
             return (
                 "Live editing is off, so the run keeps its graph. Stop and then Resume takes its weights to this one."

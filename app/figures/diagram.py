@@ -12,7 +12,7 @@ from ...nodes.declaration.expressions import expressions_in
 from ...nodes.document import BLOCK_PREFIX, Block, Graph, Node, PortNode, UserBlock, Wire, stem_of
 from ...nodes.document.cards import members
 from ...nodes.lowering import Analysis
-from ..wording import capitalized, count_text
+from ..wording import capitalized, count_text, number_text
 
 _TOLD_OTHERWISE = {
     "inner",
@@ -99,7 +99,7 @@ def _letter(place: int) -> str:
 def _value_text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "×".join(map(_value_text, value))
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return number_text(value, 6) if isinstance(value, float) else str(value)
 
 
 def _said(name: str, value: Any) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..wording import number_text
 from .drawing import INK, MUTED, WHITE, Drawing, Point
 from .lettering import elided, width_of
 
@@ -18,7 +19,7 @@ _WIDEST = 1e30
 
 
 def _tick_text(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 and value == round(value) else f"{value:.6g}"
+    return number_text(value, 6)
 
 
 class _Scale:

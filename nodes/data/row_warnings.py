@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ..numerals import cell_text
 from .conforming import unknown_labels
 from .schema import AnyStep, Date, Number, OneHot, Scaled, TableLayout, Tokens
 from .sources import Columns
@@ -98,7 +99,7 @@ def _is_far(step: Scaled, values: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _value_text(step: Scaled, value: float) -> str:
-    return date_text(value) if isinstance(step, Date) else f"{value:.6g}"
+    return date_text(value) if isinstance(step, Date) else cell_text(value, 6)
 
 
 def check_range(step: Scaled, values: NDArray[Any]) -> list[RowWarning]:

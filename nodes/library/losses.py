@@ -27,6 +27,7 @@ from ..declaration import (
     WireType,
     setting,
 )
+from ..numerals import number_text
 
 
 class WeightedLoss(LossNode):
@@ -37,7 +38,7 @@ class WeightedLoss(LossNode):
         return self.weight
 
     def caption(self) -> str:
-        return "" if self.weight == 1 else f"weight {self.weight:g}"
+        return "" if self.weight == 1 else f"weight {number_text(self.weight)}"
 
 
 def require_shape(prediction: Signal, wanted: tuple[int, ...], needs: str) -> None:

@@ -23,6 +23,7 @@ from ..declaration import (
     conflicting,
     setting,
 )
+from ..numerals import number_text
 from .axes import AXIS_HELP, axis_of, largest, require_divides, reshaped
 
 
@@ -310,7 +311,7 @@ class Constant(Made):
         return builder.graph.leaf(ops.Constant(self.value))
 
     def caption(self) -> str:
-        return f"{self.value:g}"
+        return number_text(self.value, 6)
 
 
 class FreeParameter(Made, Learner):

@@ -146,7 +146,7 @@ MISTAKES = {
     ),
     "rate factor": lambda: (
         chain(MASS, wide("none", rate_factor=1e7), HEAD, loss="squared_error", optimizer="sgd", learning_rate=0.01),
-        ("divergence", None, "dense_1 has a rate factor of 1e+07"),
+        ("divergence", None, "dense_1 has a rate factor of 10 million"),
     ),
 }
 

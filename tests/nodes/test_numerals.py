@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from gradwire.nodes.numerals import number_text
+from gradwire.nodes.numerals import cell_text, number_text
 
 
 @pytest.mark.parametrize(
@@ -35,3 +35,17 @@ from gradwire.nodes.numerals import number_text
 )
 def test_numbers_read_as_people_write_them(value, digits, text):
     assert number_text(value, digits) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (2019.0, "2019"),
+        (490154203237518.0, "490154203237518"),
+        (1234.5, "1234.5"),
+        (2e-5, "0.00002"),
+        (math.inf, "inf"),
+    ],
+)
+def test_a_value_from_the_data_reads_as_it_does_in_its_file(value, text):
+    assert cell_text(value, 6) == text

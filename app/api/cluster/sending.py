@@ -10,6 +10,7 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph, graph_to_data
+from ...wording import number_text
 from ..worker.channel import CLOSED
 from ..worker.jobs import Job, News
 from .connection import connected
@@ -27,7 +28,7 @@ def _last_news(hand: RemoteHand, tell: Callable[[str], None]) -> News:
                 return news
             metric = news.changes.get("headline", metric)
             if news.point:
-                tell(f"Training on the cluster, {news.point[0]:.0%}: validation {metric} {news.point[1]:.4g}")
+                tell(f"Training on the cluster, {news.point[0]:.0%}: validation {metric} {number_text(news.point[1])}")
         time.sleep(0.05)
 
 

@@ -10,6 +10,7 @@ from ....nodes.declaration.learning import Learner
 from ....nodes.document import Composite
 from ....nodes.library.activations import Activation
 from ....nodes.lowering import Analysis
+from ...wording import number_text
 from .findings import Fix
 
 SAFE_RATE = 0.01
@@ -69,8 +70,9 @@ def large_factor(analysis: Analysis, least_rate: float = 0.0) -> Cause | None:
         return None
     path, lower = max(factors, key=factors.__getitem__), _lower_rate(analysis)
     return Cause(
-        f"{path} has a rate factor of {factors[path]:g}, and so learns at a rate of {rate * factors[path]:g}. "
-        f"Lower that factor{f', and the learning rate from {rate:g}' if lower else ''}.",
+        f"{path} has a rate factor of {number_text(factors[path])}, "
+        f"and so learns at a rate of {number_text(rate * factors[path])}. "
+        f"Lower that factor{f', and the learning rate from {number_text(rate)}' if lower else ''}.",
         Fix(
             "Lower both" if lower else "Reset the rate factor",
             {name: {"rate_factor": 1.0} for name in factors} | lower,
@@ -84,8 +86,8 @@ def high_rate(analysis: Analysis) -> Cause | None:
     if (factor := large_factor(analysis, HIGH_RATES[training.optimizer])) or not (lower := _lower_rate(analysis)):
         return factor
     return Cause(
-        f"The learning rate of {training.learning_rate:g} is very high for {training.optimizer}. Lower it.",
-        Fix(f"Use a rate of {lower['training']['learning_rate']:g}", lower, anew=True),
+        f"The learning rate of {number_text(training.learning_rate)} is very high for {training.optimizer}. Lower it.",
+        Fix(f"Use a rate of {number_text(lower['training']['learning_rate'])}", lower, anew=True),
     )
 
 
@@ -111,5 +113,5 @@ def large_start(analysis: Analysis, among: Iterable[str]) -> Cause | None:
         return None
     name, scale = starts[large[0]]
     layers = large[0] if len(large) == 1 else f"{large[0]} and {len(large) - 1} more"
-    how = f"the {name} initialiser" if scale == 1 else f"an initial scale of {scale:g}"
+    how = f"the {name} initialiser" if scale == 1 else f"an initial scale of {number_text(scale)}"
     return Cause(f"The weights of {layers} start too large, with {how}.", usual_start(large))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ....engine.graph import ops
 from ....nodes.lowering import Analysis
+from ...wording import number_text
 from ..steering.rig import Rig
 from .causes import activation_fix, as_drawn, high_rate, large_start, optimizer_of, start_of, usual_start
 from .census import DEAD_SHARE, Census, activation_of
@@ -96,7 +97,8 @@ def _gradient_sizes(rig: Rig, census: Census, later: dict[str, set[str]]) -> Ite
             "vanishing",
             path,
             "vanishing",
-            f"The gradient that reaches it is {sizes[path]:.1e} of what leaves the loss, so it hardly learns.",
+            f"The gradient that reaches it is {number_text(sizes[path], 2)} of what leaves the loss, "
+            "so it hardly learns.",
             "Use ReLU in place of sigmoid and tanh, or add normalisation or residual connections.",
             activation_fix(analysis, "Use ReLU", _squashing(analysis, path, later), "relu"),
         )
@@ -106,7 +108,7 @@ def _gradient_sizes(rig: Rig, census: Census, later: dict[str, set[str]]) -> Ite
             "exploding",
             path,
             "exploding",
-            f"The gradient that reaches it is {sizes[path]:.1e} times what leaves the loss.",
+            f"The gradient that reaches it is {number_text(sizes[path], 2)} times what leaves the loss.",
             *_explosion_cause(analysis, {path, *later[path]}),
         )
 

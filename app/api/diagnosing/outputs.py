@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ....nodes.library.activations import Activation, Softmax
 from ....nodes.library.losses import BinaryCrossEntropy, ClassLoss
 from ....nodes.lowering import Analysis
+from ...wording import number_text
 from .causes import as_drawn
 from .census import RANGES, Census, activation_of, predictor_of
 from .findings import Finding, Fix
@@ -17,7 +18,11 @@ _OUT_OF_REACH = 0.1
 
 def _range_of(activation: str) -> str:
     low, high = RANGES[activation]
-    return f"from going below {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
+    return (
+        f"from going below {number_text(low)}"
+        if high == math.inf
+        else f"between {number_text(low)} and {number_text(high)}"
+    )
 
 
 def _limited(analysis: Analysis, path: str, message: str) -> Finding:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....engine.training import Diverged, Estimate, Fault, Metrics
-from ...wording import METRIC_TITLES, verdict_text
+from ...wording import METRIC_TITLES, number_text, verdict_text
 from ..steering.rig import Rig
 from .causes import SAFE_RATE, high_rate, large_factor, large_start
 from .course import Course
@@ -34,9 +34,9 @@ def _overfitting(rig: Rig, course: Course, best: Metrics) -> Iterator[Finding]:
             "overfitting",
             rig.network.main_head or rig.analysis.losses[0],
             "overfitting",
-            f"Since step {lowest.step:,} the validation loss has risen from {lowest.validation:.3g} to "
-            f"{now.validation:.3g}, "
-            f"while the training loss fell from {lowest.training:.3g} to {now.training:.3g}.",
+            f"Since step {lowest.step:,} the validation loss has risen from {number_text(lowest.validation, 3)} to "
+            f"{number_text(now.validation, 3)}, while the training loss fell from {number_text(lowest.training, 3)} to "
+            f"{number_text(now.training, 3)}.",
             "Stop earlier, add dropout or weight decay, or get more data. A saved model has the best weights anyway.",
             None if rig.settings.patience else Fix("Stop early", {"training": {"patience": 5}}),
         )
@@ -71,8 +71,8 @@ def _high_loss(rig: Rig, course: Course, best: Metrics) -> Finding | None:
         "high_loss",
         analysis.losses[0],
         "far too high",
-        f"The validation loss is {course.recent[-1].validation:.3g}, and the baseline, which learns nothing, has "
-        f"{baseline:.3g}.",
+        f"The validation loss is {number_text(course.recent[-1].validation, 3)}, "
+        f"and the baseline, which learns nothing, has {number_text(baseline, 3)}.",
         cause.remedy if cause else "Try the learning-rate finder, and check that the inputs are scaled.",
         cause.fix if cause else None,
     )
@@ -115,4 +115,6 @@ def diverged(rig: Rig, end: Diverged, fault: Fault | None) -> Finding:
     if factor := large_factor(rig.learning):
         return Finding("divergence", node, "not finite", message, f"{factor.remedy} {kept}", factor.fix)
     fix = Fix("Rewind with a lower rate", {"training": {"learning_rate": lower}}, rewinds=True)
-    return Finding("divergence", node, "not finite", message, f"Lower the learning rate from {rate:g}. {kept}", fix)
+    return Finding(
+        "divergence", node, "not finite", message, f"Lower the learning rate from {number_text(rate)}. {kept}", fix
+    )

@@ -11,6 +11,7 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph
+from ...wording import number_text
 from ..folder_names import with_clean_texts
 from ..graphs import GRAPH_SUFFIX, PathLike, copy_of, set_settings
 from ..importing import ONNX_SUFFIX
@@ -139,8 +140,9 @@ def export(
         verdict: Verdict = import_module(f".{kind.module}", __package__).write(order, draft)
         if verdict.difference is not None and not verdict.difference <= TOLERANCE + verdict.rounding:
             raise GradwireError(
-                f"The {kind.title} export differs from the engine by {verdict.difference:.2g} of the output's scale, "
-                f"where {TOLERANCE:g} is allowed, so nothing was written. Very large weights can cause that. "
+                f"The {kind.title} export differs from the engine by {number_text(verdict.difference, 2)} of "
+                f"the output's scale, where {number_text(TOLERANCE)} is allowed, so nothing was written. "
+                "Very large weights can cause that. "
                 "Otherwise it is a fault of ours: try another format, and send us the graph."
             )
     if kind.predicts and order.has_starting_weights:

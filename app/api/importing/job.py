@@ -21,6 +21,7 @@ from ....nodes.document import Graph, configure, graph_text
 from ....nodes.file_names import portable
 from ....nodes.files import writing
 from ....nodes.lowering import analyze_fitted, source_of
+from ...wording import number_text
 from ..graphs import PathLike, copy_of
 from ..models import MODEL_SUFFIX, Model, check_model_output, misfit
 
@@ -74,14 +75,16 @@ def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: st
         return Imported(model, conversion, None, str(reason), notices)
     close = _CLOSE_FOR_HALF if original.is_half else _CLOSE
     if not difference <= close * _ROUNDING:
-        amount = f"by {difference:.2g} of the output's scale" if math.isfinite(difference) else "in shape"
+        amount = f"by {number_text(difference, 2)} of the output's scale" if math.isfinite(difference) else "in shape"
         raise GradwireError(
             f"The import of {original.name} differs from the original {amount}, so it is not kept. A network that "
             "mixes the samples of a batch causes that: export it with a batch of 1. Otherwise it is a fault of ours, "
             "so send us the file."
         )
     if difference > close:
-        notices.append(f"It differs from the original by more than {close:g}. Deep networks can round that much.")
+        notices.append(
+            f"It differs from the original by more than {number_text(close)}. Deep networks can round that much."
+        )
     return Imported(model, conversion, difference, "", notices)
 
 

@@ -14,7 +14,7 @@ from ....nodes.data import NAMED_PREFIXES, ColumnInfo, PreparedData
 from ....nodes.data.tables import IMAGE_SUFFIXES
 from ....nodes.declaration import TrainingSettings
 from ...figures.sheet import figure_of
-from ...wording import capitalized
+from ...wording import capitalized, number_text
 from .markup import Content, Markup, aside, drawn, section, table, tag, warning_list
 from .story import Story
 
@@ -26,7 +26,7 @@ def _settings(settings: TrainingSettings) -> Markup:
     values = {name: getattr(settings, name) for name in settings.declared()}
     values["start_from"] = PurePath(settings.start_from).name
     told = {
-        info.title: f"{value:g}" if isinstance(value := values[name], float) else str(value)
+        info.title: number_text(value, 6) if isinstance(value := values[name], float) else str(value)
         for name, info in settings.declared().items()
         if name in _ALWAYS_TOLD or (values[name] != info.default and name != "stages")
     }
@@ -54,7 +54,7 @@ def _columns(data: PreparedData) -> Iterator[Markup]:
         if column.shape:
             return "×".join(map(str, column.shape))
         if column.mean is not None and column.type == "number":
-            return f"mean {column.mean:,.0f}" if abs(column.mean) >= 1e4 else f"mean {column.mean:.4g}"
+            return f"mean {number_text(column.mean)}"
         return "" if column.distinct is None else f"{column.distinct:,} distinct"
 
     # A setting may spell a column's name in another case.

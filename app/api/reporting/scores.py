@@ -8,7 +8,7 @@ from typing import Any
 
 from ....engine.training import Estimate, Metrics
 from ....nodes.lowering import assemble
-from ...wording import METRIC_TITLES, capitalized, estimate_text, metric_text
+from ...wording import METRIC_TITLES, capitalized, estimate_text, metric_text, number_text
 from ..evaluation import decision_of
 from .markup import Content, Markup, aside, section, table, tag, warning_list
 from .story import Story
@@ -76,7 +76,7 @@ def _explanation(story: Story) -> Iterator[str]:
         if "baseline" in story.scores["validation"]:
             yield f"The baseline {_BASELINES[kind]}, and is scored on the same rows."
     if story.charts and (decision := decision_of(story.charts.head, story.charts.names).get("decision")):
-        yield f'"{decision["positive"]}" is predicted from a probability of {decision["threshold"]:g}.'
+        yield f'"{decision["positive"]}" is predicted from a probability of {number_text(decision["threshold"], 6)}.'
     if "test" in story.scores:
         yield "The test rows chose nothing."
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ....engine.training import Fixed, Position, Snapshot, TrainingLoop
+from ...wording import number_text
 from ..diagnosing.causes import HIGH_RATES
 from .rig import Rig, quiet
 
@@ -90,11 +91,15 @@ def find_rate(rig: Rig, start: Snapshot | None = None) -> Iterator[Result]:
     if suggested is None:
         verdict = "The loss fell at no rate. The weights may be trained already; if not, try Overfit one batch."
     elif len(candidates) > 1:
-        tried = f"{', '.join(f'{rate:g}' for rate in candidates[:-1])} and {candidates[-1]:g}"
-        verdict = f"The curve is shallow, so {tried} were tried for {_TRY_STEPS} steps each. {suggested:g} did best."
+        tried = f"{', '.join(map(number_text, candidates[:-1]))} and {number_text(candidates[-1])}"
+        verdict = (
+            f"The curve is shallow, so {tried} were tried for {_TRY_STEPS} steps each. "
+            f"{number_text(suggested)} did best."
+        )
     else:
         verdict = (
-            f"The loss was lowest at a rate of {rates[lowest]:.2g}. Well before that, {suggested:g} is a good start."
+            f"The loss was lowest at a rate of {number_text(rates[lowest], 2)}. Well before that, "
+            f"{number_text(suggested)} is a good start."
         )
     yield curve | {"done": 1.0, "suggested": suggested, "verdict": verdict}
 
@@ -114,7 +119,10 @@ def overfit_batch(rig: Rig, start: Snapshot | None = None) -> Iterator[Result]:
         losses = [*losses, float(loop.take_steps(1)[0][0])]
         yield {"trial": "batch", "losses": losses, "done": len(losses) / _MOST_STEPS}
     learned = losses[-1] <= abs(reference) * _ENOUGH
-    course = f"On {len(rows)} rows the loss went from {losses[0]:.3g} to {losses[-1]:.3g} in {len(losses)} steps."
+    course = (
+        f"On {len(rows)} rows the loss went from {number_text(losses[0], 3)} to "
+        f"{number_text(losses[-1], 3)} in {len(losses)} steps."
+    )
     verdict = (
         "The network can learn them by heart, so its wiring and loss work."
         if learned

@@ -11,6 +11,7 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF
 
 from ....nodes.declaration import Family
 from ....nodes.document.cards import Box, box_around
+from ...wording import number_text
 from ..plots.text import draw_text
 from ..theme import color, family_color, font
 from .annotations import paint_annotation, paint_description
@@ -102,7 +103,7 @@ def _paint_wire(painter: QPainter, scene: Scene, item: WireItem, zoom: float) ->
         painter.setBrush(pen.color())
         painter.drawEllipse(QPointF(*point), radius, radius)
     if size is not None:
-        spot, text = item.path.pointAtPercent(0.5), f"{size:.1g}" if size < 0.1 else f"{size:.2g}"
+        spot, text = item.path.pointAtPercent(0.5), number_text(size, 1) if size < 0.1 else number_text(size, 2)
         draw_text(painter, QRectF(spot.x() - 26, spot.y() - 21, 52, 16), text, font(10), "text", _CENTRED)
     if carried and target:
         columns = ", ".join(step.column for step in target.steps)

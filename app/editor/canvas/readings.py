@@ -5,6 +5,7 @@ from __future__ import annotations
 from ....nodes.declaration import DataNode
 from ....nodes.document import Wire
 from ...api.watching import Picture, glimpse
+from ...wording import number_text
 from ..document import Document
 from ..trainer import Trainer
 
@@ -38,7 +39,7 @@ class Readings:
     def loss(self, name: str) -> str:
         metrics = self._trainer.validation
         if metrics and self._trainer.validation_holds and self._is_watched(self._document.place.prefix + name):
-            return f"{metrics.get('heads', {}).get(name, metrics)['loss']:.3g}"
+            return number_text(metrics.get("heads", {}).get(name, metrics)["loss"], 3)
         return ""
 
     def badge(self, name: str) -> str:

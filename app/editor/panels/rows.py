@@ -9,6 +9,7 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
 
 from ....nodes.data import Preview
+from ...wording import cell_text
 from ..document import Document
 from ..theme import color, font
 from .widgets import ElidedLabel, column, hint_label
@@ -37,7 +38,7 @@ class _Model(QAbstractTableModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         value = self.preview.head[index.row()][index.column()]
         if role == Role.DisplayRole:
-            return "blank" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)[:200]
+            return "blank" if value is None else cell_text(value, 10) if isinstance(value, float) else str(value)[:200]
         if role == Role.TextAlignmentRole and self.preview.columns[index.column()].type == "number":
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         return color("muted") if role == Role.ForegroundRole and value is None else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...numerals import number_text
 from ..schema import Pixels
 from ..stack import Stack
 
@@ -67,12 +68,16 @@ def in_range_of(step: Pixels, images: Stack, where: str) -> tuple[Stack, list[st
         if _ratio(levels.high - levels.low or levels.brightness, step.scale) < _NEAR:
             return images, []
         notice = (
-            f"The pixels in {where} run from {levels.low:.3g} to {levels.high:.3g}, and those that the model knows "
-            f"are typically {usual:.3g}. If they were scaled in another way, scale them as the training images were."
+            f"The pixels in {where} run from {number_text(levels.low, 3)} to {number_text(levels.high, 3)}, "
+            f"and those that the model knows are typically {number_text(usual, 3)}. "
+            "If they were scaled in another way, scale them as the training images were."
         )
         return images, [notice]
     factor = step.white / white
     # As the bytes that they were made from, images are recognised if the model has learned them.
     as_bytes = step.white == 255 and _were_bytes(replace(readable, factor=factor))
-    notice = f"The pixels in {where} run from 0 to {white}, so they are brought to the model's 0 to {step.white:g}."
+    notice = (
+        f"The pixels in {where} run from 0 to {white}, so they are brought to the model's 0 to "
+        f"{number_text(step.white, 6)}."
+    )
     return replace(images, factor=factor, as_bytes=as_bytes), [notice]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...numerals import number_text
 from ..steps import Coded, plain
 from .dates import date_text
 from .options import ColumnType
@@ -51,7 +52,7 @@ def of_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:
         about = " to ".join(date_text(end)[:10] for end in ends)
         return ColumnInfo(name, kind, missing, len(np.unique(known)), bars=_histogram(known), about=about)
     mean = total / known.size if known is values else float(np.sum(known / known.size))
-    about = " to ".join(f"{end:,.6g}" if abs(end) < 1e6 else f"{end:.3g}" for end in ends)
+    about = " to ".join(number_text(end, 6 if abs(end) < 1e6 else 3) for end in ends)
     return ColumnInfo(name, kind, missing, mean=mean, bars=_histogram(known), about=about)
 
 
