@@ -55,6 +55,16 @@ def shown_theme() -> str:
     return _state.shown
 
 
+@contextmanager
+def painting_in(theme: str) -> Iterator[None]:
+    """Give the colours of another theme for a moment, without changing the window's."""
+    shown, _state.shown = _state.shown, theme
+    try:
+        yield
+    finally:
+        _state.shown = shown
+
+
 def color(name: str, alpha: int = 255) -> QColor:
     result = QColor(colors_of(_state.shown)[name])
     result.setAlpha(alpha)

@@ -1,0 +1,60 @@
+"""The chart that every view uses, drawn by pyqtgraph.
+
+A view describes what it shows as a `ChartSpec` (`spec`), and hands that to a `Chart` (`chart`). The chart adds what all
+charts share: zooming and panning, values under the pointer (`picking`, `tip`), the legend, the colour bar, and the menu
+that saves it as a picture (`export`) or as numbers (`table`).
+
+Only the `drawing` package imports pyqtgraph. It is loaded after the first frame, since that takes a third of a second.
+"""
+
+from .chart import Chart
+from .picking import Hit
+from .spec import (
+    GREY,
+    SIGNED,
+    VIRIDIS,
+    Axis,
+    Band,
+    Bars,
+    Boxes,
+    ChartSpec,
+    Color,
+    ColorScale,
+    Image,
+    Labels,
+    Layer,
+    Line,
+    Points,
+    Rule,
+    Span,
+    TipLine,
+    Viewport,
+    percent_text,
+    span_of,
+)
+
+__all__ = [
+    "GREY",
+    "SIGNED",
+    "VIRIDIS",
+    "Axis",
+    "Band",
+    "Bars",
+    "Boxes",
+    "Chart",
+    "ChartSpec",
+    "Color",
+    "ColorScale",
+    "Hit",
+    "Image",
+    "Labels",
+    "Layer",
+    "Line",
+    "Points",
+    "Rule",
+    "Span",
+    "TipLine",
+    "Viewport",
+    "percent_text",
+    "span_of",
+]

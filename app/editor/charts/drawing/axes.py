@@ -1,0 +1,160 @@
+"""Axes with round ticks, plain numbers and as many names as have room."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QFontMetricsF, QPainter
+
+from ....wording import number_text
+from ...theme import color, font
+from ..geometry import to_axis
+from ..spec import Axis, Span
+
+Ticks = list[tuple[float, str]]
+
+_SLANT = 50
+"""Degrees, for names that do not fit side by side."""
+_LINE_PITCH, _SLANTED_PITCH, _GAP = 13, 15, 10
+_LOG_FACTORS = (range(1, 10), (1, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
+
+
+def text_width(text: str) -> float:
+    return QFontMetricsF(font(11)).horizontalAdvance(text)
+
+
+def elided(text: str, width: float) -> str:
+    return QFontMetricsF(font(11)).elidedText(" ".join(text.split()), Qt.TextElideMode.ElideRight, width)
+
+
+def _distinct_texts(values: Sequence[float]) -> list[str]:
+    """With as many digits as tell the values apart."""
+    largest = max(map(abs, values), default=0)
+    gap = abs(values[1] - values[0]) if len(values) > 1 else largest
+    digits = math.floor(math.log10(largest)) - math.floor(math.log10(gap) + 1e-9) + 1 if gap else 1
+    return [number_text(value, min(max(digits, 3), 15)) for value in values]
+
+
+class ChartAxis(pg.AxisItem):  # type: ignore[misc]
+    """Its ticks are chosen before the chart is laid out, so that their texts always have room."""
+
+    def __init__(self, side: str) -> None:
+        super().__init__(side, maxTickLength=0)
+        self.is_vertical = side != "bottom"
+        self.ticks: Ticks = []
+        self.slanted = False
+        self.enableAutoSIPrefix(False)
+        self.setStyle(tickFont=font(11), maxTickLevel=0, hideOverlappingLabels=80, tickAlpha=255)
+        self.setStyle(tickTextOffset=6 if self.is_vertical else 4, autoExpandTextSpace=False)
+        self.setZValue(-1000)
+        self._theme = ""
+
+    def _even_values(self, low: float, high: float, pixels: float, whole: bool) -> list[float]:
+        self.setTickDensity(1.3 if self.is_vertical else 1.1)
+        levels = self.tickSpacing(low, high, pixels)
+        gap = max(levels[0][0], 1) if whole else levels[0][0]
+        return [gap * index for index in range(math.ceil(low / gap - 1e-9), math.floor(high / gap + 1e-9) + 1)]
+
+    def _log_values(self, low: float, high: float, pixels: float) -> list[float]:
+        """Round values between two powers of ten, as many as stay apart."""
+        least_gap = (22 if self.is_vertical else 56) * (high - low) / pixels
+        decades = range(max(math.floor(low), -300), min(math.ceil(high), 300) + 1)
+        for factors in _LOG_FACTORS:
+            places = [decade + math.log10(factor) for decade in decades for factor in factors]
+            places = [place for place in places if low <= place <= high]
+            if all(later - earlier >= least_gap for earlier, later in pairwise(places)):
+                break
+        else:
+            places = places[:: math.ceil(least_gap)]
+        if len(places) < 3 and high - low < 1:
+            return [value for value in self._even_values(10**low, 10**high, pixels, False) if value > 0]
+        return [10**place for place in places]
+
+    def _number_ticks(self, axis: Axis, span: Span, pixels: float) -> Ticks:
+        values = self._log_values(*span, pixels) if axis.log else self._even_values(*span, pixels, axis.whole)
+        if axis.text:
+            texts = [axis.text(value) for value in values]
+        elif axis.log and span[1] - span[0] > 1:
+            texts = [number_text(value) for value in values]
+        else:
+            texts = _distinct_texts(values)
+        return list(zip(to_axis(axis, values).tolist(), texts, strict=True))
+
+    def choose_ticks(self, axis: Axis, span: Span, pixels: float, most_depth: float) -> float:
+        """Choose the ticks for a length in pixels. Returns the room that their texts need, at most `most_depth`."""
+        pixels = max(pixels, 1)
+        if axis.names:
+            places = range(max(math.ceil(span[0]), 0), min(math.floor(span[1]) + 1, len(axis.names)))
+            ticks = [(float(place), axis.names[place]) for place in places[:: max(1, len(places) // 400)]]
+        elif axis.ticks:
+            ticks = [(float(to_axis(axis, value)[0]), text) for value, text in axis.ticks]
+            ticks = sorted(tick for tick in ticks if span[0] <= tick[0] <= span[1])
+        else:
+            ticks = self._number_ticks(axis, span, pixels)
+        gaps = [later[0] - earlier[0] for earlier, later in pairwise(ticks)]
+        pitch = max(min(gaps, default=span[1] - span[0]) * pixels / (span[1] - span[0]), 1e-6)
+        widest = max((text_width(text) for _, text in ticks), default=0)
+
+        is_short = widest < _SLANTED_PITCH * 1.4
+        self.slanted = bool(axis.names) and not self.is_vertical and widest + 4 > pitch and not is_short
+        if self.is_vertical:
+            needed, longest = _LINE_PITCH - 2, most_depth - 8 if axis.names else widest + 1
+            depth = min(widest, longest) + 8
+        elif self.slanted:
+            rise = math.sin(math.radians(_SLANT))
+            needed, longest = _SLANTED_PITCH, (most_depth - 14) / rise
+            depth = min(widest, longest) * rise + 14
+        else:
+            needed, longest, depth = widest + (4 if axis.names else _GAP), widest + 1, 19
+        kept = ticks[:: max(1, math.ceil(needed / pitch - 1e-9))]
+        self.ticks = [(place, elided(text, longest)) for place, text in kept]
+        return math.ceil(depth)
+
+    def place(self, area: QRectF, has_grid: bool) -> None:
+        """Take up an area beside the view, with the ticks that were chosen."""
+        if self._theme != (theme := color("muted").name()):
+            self._theme = theme
+            self.setPen(None)
+            self.setTextPen(color("muted"))
+            self.setTickPen(pg.mkPen(color("line"), cosmetic=False))
+        if self.is_vertical:
+            self.setWidth(area.width())
+        else:
+            self.setHeight(area.height())
+        self.setGeometry(area)
+        self.setGrid(255 if has_grid else False)
+        self.setTicks([self.ticks])
+
+    def boundingRect(self) -> QRectF:
+        """With room for the texts at both ends, which reach beyond the view."""
+        area: QRectF = super().boundingRect()
+        return area.adjusted(0, -10, 0, 10) if self.is_vertical else area.adjusted(-80, 0, 80, 0)
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        """Without pyqtgraph's recording, whose text is blurred when the chart is scaled."""
+        painter.save()
+        if specs := self.generateDrawSpecs(painter):
+            self.drawPicture(painter, *specs)
+        painter.restore()
+
+    def drawPicture(self, painter: QPainter, line: Any, ticks: Any, texts: Any) -> None:
+        if self.grid is False:
+            ticks = []
+        if not self.slanted:
+            super().drawPicture(painter, line, ticks, texts)
+            return
+        super().drawPicture(painter, line, ticks, [])
+        painter.setClipping(False)
+        low, high = self.range
+        for place, text in self.ticks:
+            painter.save()
+            painter.translate(QPointF((place - low) / (high - low) * self.size().width(), 7))
+            painter.rotate(-_SLANT)
+            flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
+            painter.drawText(QRectF(-400, -8, 400, 16), flags, text)
+            painter.restore()

@@ -1,0 +1,153 @@
+"""The texts inside a chart and around it. They are painted as plain text, where pyqtgraph's own would be HTML."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import NDArray
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QFontMetricsF, QPainter
+
+from ...theme import color, font
+from ..colors import resolve
+from ..geometry import Frame, floats
+from ..spec import Color, Labels, Layer, Line, Rule
+from .axes import text_width
+
+_MOST_TRIED, _MOST_RULE_LABELS, _CHIP_HEIGHT = 400, 4, 19
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    area: QRectF
+    color: Color = "muted"
+    size: int = 11
+    bold: bool = False
+    align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignCenter
+    upright: bool = False
+    boxed: bool = False
+
+
+def _beside(x: float, y: float, width: float, height: float, side: str) -> QRectF:
+    left = {"left": x - width - 5, "right": x + 5}.get(side, x - width / 2)
+    top = {"above": y - height - 3, "below": y + 3}.get(side, y - height / 2)
+    return QRectF(left, top, width, height)
+
+
+def _point_labels(layer: Labels, frame: Frame, taken: list[QRectF]) -> Iterator[Text]:
+    metrics, area = QFontMetricsF(font(layer.size)), frame.area
+    xs, ys = frame.across(layer.xs), frame.down(layer.ys)
+    room = np.inf
+    if layer.cell and len(xs):
+        x, y = floats(layer.xs)[0], floats(layer.ys)[0]
+        corner = frame.pixel(x + layer.cell[0], y + layer.cell[1]) - frame.pixel(x, y)
+        if abs(corner.y()) < layer.size:
+            return
+        room = abs(corner.x())
+    in_view = np.flatnonzero((xs >= area.left()) & (xs <= area.right()) & (ys >= area.top()) & (ys <= area.bottom()))
+    for index in in_view[: None if layer.cell else _MOST_TRIED].tolist():
+        width = metrics.horizontalAdvance(layer.texts[index]) + 1
+        if width > room:
+            continue
+        spot = _beside(xs[index], ys[index], min(width, area.width()), layer.size + 2, layer.side)
+        spot.moveLeft(max(area.left(), min(spot.left(), area.right() - spot.width())))
+        if layer.cell is None:
+            if any(map(spot.intersects, taken)):
+                continue
+            taken.append(spot)
+        yield Text(layer.texts[index], spot, layer.color, layer.size)
+
+
+def _crosses(box: QRectF, xs: NDArray[Any], ys: NDArray[Any]) -> bool:
+    """Whether a line through these pixels may pass through the box."""
+    beside = (xs[1:] >= box.left()) & (xs[:-1] <= box.right())
+    level = (np.maximum(ys[1:], ys[:-1]) >= box.top()) & (np.minimum(ys[1:], ys[:-1]) <= box.bottom())
+    return bool((beside & level).any())
+
+
+def _vertical_rule_labels(layers: Sequence[Layer], frame: Frame, taken: list[QRectF]) -> Iterator[Text]:
+    """The last few, each in the highest place beside its rule that covers no line."""
+    area = frame.area
+    rules = [
+        (float(frame.across(layer.x)[0]), layer.label)
+        for layer in reversed(layers)
+        if isinstance(layer, Rule) and layer.label and layer.x is not None
+    ]
+    rules = [(x, label) for x, label in rules if area.left() - 1 <= x <= area.right()]
+    if not rules:
+        return
+    solid = [layer for layer in layers if isinstance(layer, Line) and layer.opacity == 1]
+    lines = [(frame.across(layer.xs), frame.down(layer.ys)) for layer in solid]
+    for x, label in rules[:_MOST_RULE_LABELS]:
+        width = min(text_width(label) + 14, area.width() * 0.6)
+        spots = [
+            QRectF(left, area.top() + (_CHIP_HEIGHT + 2) * level, width, _CHIP_HEIGHT)
+            for level in range(max(1, int(area.height() // (_CHIP_HEIGHT + 2))))
+            for left in (min(x + 3, area.right() - width), max(x - 3 - width, area.left()))
+        ]
+        # One that ends on another rule, or lies across it, would be taken for that rule's.
+        others = [other for other, _ in rules if abs(other - x) > 3]
+        spots.sort(key=lambda spot: any(spot.left() - 6 < other < spot.right() + 6 for other in others))
+        for spot in spots:
+            wider = spot.adjusted(-2, -2, 2, 2)
+            if not any(map(spot.intersects, taken)) and not any(_crosses(wider, *line) for line in lines):
+                taken.append(spot)
+                yield Text(label, spot, "text", boxed=True)
+                break
+
+
+def texts_within(layers: Sequence[Layer], frame: Frame) -> list[Text]:
+    """The labels of points and rules that have room."""
+    taken: list[QRectF] = []
+    texts = list(_vertical_rule_labels(layers, frame, taken))
+    for layer in layers:
+        if isinstance(layer, Labels):
+            texts += _point_labels(layer, frame, taken)
+        elif isinstance(layer, Rule) and layer.label and layer.y is not None:
+            spot = QRectF(frame.area.left() + 6, frame.down(layer.y)[0] - 15, text_width(layer.label) + 1, 14)
+            if frame.area.contains(spot):
+                texts.append(Text(layer.label, spot))
+    return texts
+
+
+class TextItem(pg.GraphicsObject):  # type: ignore[misc]
+    """Paints texts at the chart's pixels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.texts: Sequence[Text] = ()
+        self._area = QRectF()
+        self.setZValue(10)
+
+    def present(self, texts: Sequence[Text], area: QRectF) -> None:
+        self.prepareGeometryChange()
+        self.texts, self._area = texts, area
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return self._area
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for text in self.texts:
+            area, face = text.area, font(text.size, text.bold)
+            painter.save()
+            if text.boxed:
+                painter.setPen(color("raised"))
+                painter.setBrush(color("card", 240))
+                painter.drawRoundedRect(area, 5, 5)
+                area = area.adjusted(5, 0, -5, 0)
+            if text.upright:
+                painter.translate(area.bottomLeft())
+                painter.rotate(-90)
+                area = QRectF(0, 0, area.height(), area.width())
+            painter.setFont(face)
+            painter.setPen(resolve(text.color))
+            shown = QFontMetricsF(face).elidedText(text.text, Qt.TextElideMode.ElideRight, area.width() + 1)
+            painter.drawText(area, text.align | Qt.TextFlag.TextSingleLine | Qt.TextFlag.TextDontClip, shown)
+            painter.restore()

@@ -1,0 +1,93 @@
+"""The box beside the pointer that gives names and values, and the mark on what it is about."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QFontMetricsF, QImage, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from ..theme import color, font
+from .colors import resolve
+from .spec import TipLine
+
+_LINE_HEIGHT, _PICTURE_SIDE, _WIDEST = 16, 64, 340
+
+
+def _image_of(pixels: NDArray[np.uint8]) -> QImage:
+    height, width = pixels.shape[:2]
+    rgb = np.broadcast_to(pixels.reshape(height, width, -1), (height, width, 3))
+    return QImage(rgb.astype(np.uint8).tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+
+
+class Tip(QWidget):
+    """It lies over the whole chart, and lets the mouse through."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.lines: Sequence[TipLine] = ()
+        self.image: QImage | None = None
+        self._pointer = QPointF()
+        self._mark: QRectF | None = None
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.hide()
+
+    def present(
+        self, pointer: QPointF, lines: Sequence[TipLine], pixels: NDArray[np.uint8] | None, mark: QRectF | None
+    ) -> None:
+        """`mark` is a ring around a point or, if it has no width, a vertical line."""
+        self.lines, self._pointer, self._mark = lines, pointer, mark
+        self.image = None if pixels is None else _image_of(pixels)
+        self.setVisible(bool(lines))
+        self.update()
+
+    def clear(self) -> None:
+        self.lines, self.image = (), None
+        self.hide()
+
+    def _box(self, size: QSizeF) -> QRectF:
+        left = self._pointer.x() + 12
+        if left + size.width() > self.width() - 2:
+            left = max(2, self._pointer.x() - 12 - size.width())
+        top = max(2, min(self._pointer.y() + 8, self.height() - size.height() - 2))
+        return QRectF(QPointF(round(left) + 0.5, round(top) + 0.5), size)
+
+    def _paint_mark(self, painter: QPainter, mark: QRectF) -> None:
+        if mark.width():
+            painter.setPen(QPen(color("text"), 1.5))
+            painter.drawEllipse(mark)
+        else:
+            painter.fillRect(QRectF(round(mark.left()), mark.top(), 1, mark.height()), color("faint"))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        metrics = QFontMetricsF(font(11))
+        lines = self.lines[: max(1, (self.height() - 10) // _LINE_HEIGHT)]
+        indent = _PICTURE_SIDE + 8 if self.image else 0
+        widths = [metrics.horizontalAdvance(line.text) + (0 if line.color is None else 14) for line in lines]
+        width = min(indent + max(widths, default=0) + 18, _WIDEST, self.width() - 4)
+        box = self._box(QSizeF(width, max(_LINE_HEIGHT * len(lines), indent) + 6))
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if self._mark is not None:
+                self._paint_mark(painter, self._mark)
+            painter.setPen(color("raised"))
+            painter.setBrush(color("card", 245))
+            painter.drawRoundedRect(box, 5, 5)
+            if self.image:
+                size = QSizeF(self.image.size()).scaled(
+                    _PICTURE_SIDE, _PICTURE_SIDE, Qt.AspectRatioMode.KeepAspectRatio
+                )
+                painter.drawImage(QRectF(box.topLeft() + QPointF(7, 7), size), self.image)
+            painter.setFont(font(11))
+            painter.setPen(color("text"))
+            for place, line in enumerate(lines):
+                room = QRectF(box.left() + 7 + indent, box.top() + 3 + _LINE_HEIGHT * place, 0, _LINE_HEIGHT)
+                room.setRight(box.right() - 6)
+                if line.color is not None:
+                    painter.fillRect(QRectF(room.left(), room.center().y() - 1.5, 9, 3), resolve(line.color))
+                    room.setLeft(room.left() + 14)
+                text = metrics.elidedText(line.text, Qt.TextElideMode.ElideRight, room.width())
+                painter.drawText(room, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
