@@ -163,8 +163,13 @@ _MENUS: dict[str, Entries] = {
     ),
     "&Arrange": editing_actions.ARRANGE,
     "&Train": (
-        Action("train", "&Train or pause", lambda window: window.trainer.toggle(), ("F5", "Ctrl+Return")),
-        Action("step", "St&ep", lambda window: window.trainer.step(), ("F6",)),
+        Action(
+            "train",
+            "&Train, pause or resume",
+            lambda window: steering.press_main_button(window.document, window.trainer),
+            ("F5", "Ctrl+Return"),
+        ),
+        Action("step", "St&ep", lambda window: steering.step(window.document, window.trainer), ("F6",)),
         Action(
             "stop",
             "&Stop",
@@ -172,10 +177,10 @@ _MENUS: dict[str, Entries] = {
             ("Shift+F5",),
             possible=lambda window: window.trainer.active,
         ),
-        Action("restart", "&Restart", lambda window: window.trainer.restart(), ("Ctrl+R",)),
+        Action("restart", "&Restart with new weights", lambda window: window.trainer.restart(), ("Ctrl+R",)),
         Action(
-            "go_on",
-            "Resu&me the last run",
+            "go_on",  # Preferences keep a changed key under this name.
+            "Resu&me with the same weights",
             lambda window: steering.resume(window.document, window.trainer),
             ("Ctrl+F5",),
         ),

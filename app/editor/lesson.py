@@ -27,5 +27,5 @@ def keep_training(window: Window) -> None:
         trainer.set_speed(_FOLLOWABLE)
     if not trainer.active:
         trainer.restart()
-    window.workbench.lend_room()
+    window.show_view("Curves")
     document.informed.emit("It now has 100,000 epochs at a constant rate, and so trains until you press Stop.")

@@ -78,8 +78,48 @@ def _reading_as(graph: Graph, canvas: Graph) -> Graph:
     return relinked(graph, next(guesses(graph, canvas, ())))
 
 
+def can_resume(trainer: Trainer) -> bool:
+    return trainer.run is not None or trainer.left_off is not None
+
+
+def should_resume(trainer: Trainer) -> bool:
+    """Whether the main button resumes the last run, and does not start one from new weights.
+
+    A graph that has changed starts anew, so that its run can be compared with the last. That does not hold for a
+    model, whose weights are why it was opened, or for a run that broke off and may have needed the change.
+    """
+    if trainer.active or not can_resume(trainer):
+        return False
+    stored = trainer.stored
+    if trainer.broke_off or trainer.run is None or (stored and stored.model):
+        return True
+    if stored and stored.state == "running":
+        return False
+    has_diverged = (trainer.result or {}).get("state") == "diverged"
+    return not (has_diverged or trainer.outdated or trainer.scheduler)
+
+
+def press_main_button(document: Document, trainer: Trainer) -> None:
+    """Trains, pauses or resumes."""
+    if should_resume(trainer):
+        resume(document, trainer)
+    else:
+        trainer.toggle()
+
+
+def step(document: Document, trainer: Trainer) -> None:
+    """Trains on one batch, from the weights that the main button would start from."""
+    if should_resume(trainer):
+        resume(document, trainer)
+        if not trainer.active:
+            return
+    trainer.step()
+
+
 def resume(document: Document, trainer: Trainer) -> None:
-    """With the run that has ended, or else with the one that the graph's last window left."""
+    """Continues the run that is paused or has ended, or else the one that the graph's last window left."""
+    if trainer.phase is Phase.PAUSED:
+        trainer.toggle()
     if trainer.active:
         return
     with document.showing_refusal():

@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QPoint, QSize, Qt, QTimer
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabWidget, QWidget
 
 from ...engine.errors import GradwireError
 from ...nodes.data.images.folders import is_image
 from .actions import MENUS
+from .activities import Activity
 from .canvas import Canvas
 from .desk import Desk
 from .document import Document
@@ -20,6 +21,7 @@ from .editing_actions import answer_canvas
 from .exporter import may_give_up_exports
 from .files import Files
 from .focus import holds_focus, move_focus, show_focus
+from .keymap import with_key
 from .menus import Menus
 from .panels import DataPanel, NodePanel, OutlinePanel, PalettePanel, StatusBar, Toolbar, TrainingPanel, Welcome
 from .panels.banners import Banners
@@ -33,7 +35,7 @@ from .safety.recovering import Recovering
 from .studies.conductor import Conductor
 from .trainer import Trainer
 from .window_actions import PARTS
-from .workbench import Workbench
+from .workbench import Mode, Workbench
 
 
 class Window(QMainWindow):
@@ -79,9 +81,10 @@ class Window(QMainWindow):
         document.selection_changed.connect(self._show_selected)
         document.data_opened.connect(self._show_data)
         document.refused.connect(self._alarm)
+        document.informed.connect(self._inform)
         self.outline.settings_wanted.connect(self.go_to_settings)
-        self.views.left.turning.connect(self.workbench.take_room_back)
-        self.views.room_wanted.connect(self.workbench.lend_room)
+        self.views.activity_changed.connect(self.workbench.follow)
+        self.workbench.mode_changed.connect(self._follow_mode)
         for page in (self.views.experiment, self.views.predicted):
             page.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
         self.views.evaluation.forecast_wanted.connect(self.files.forecast)
@@ -111,6 +114,11 @@ class Window(QMainWindow):
         self.palette_panel, self.outline = PalettePanel(document, self.canvas), OutlinePanel(document)
         self.toolbar = Toolbar(document, trainer, self.commands)
         self.views = Views(document, trainer, self.conductor)
+        self.views.bar.name_keys(self.commands)
+        enlarge = self.commands["views_alone"]
+        self.views.enlarge.clicked.connect(enlarge.trigger)
+        enlarge.changed.connect(self._name_enlarging_key)
+        self._name_enlarging_key()
         self.node_panel, self.training_panel = NodePanel(document, trainer), TrainingPanel(document, trainer)
         self.data_panel = DataPanel(document, self.files.starters)
         self.inspector = QTabWidget()
@@ -125,6 +133,10 @@ class Window(QMainWindow):
         self.workbench = Workbench(
             self.canvas, self.palette_panel, self.outline, self.inspector, self.views, preferences.get_bytes("panels")
         )
+        heights = preferences.get("view_heights", dict[str, object]())
+        self.workbench.chosen_heights = {
+            name: height for name, height in heights.items() if isinstance(height, int) and 0 < height < 10_000
+        }
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workbench)
         self.setCentralWidget(whole := QWidget())
@@ -156,17 +168,17 @@ class Window(QMainWindow):
         self.toolbar.show()
         self._layout.activate()  # The panels share out the room that they find when they are first shown.
         self._pages.setCurrentWidget(self.workbench)
+        self.workbench.reveal_canvas()
         self.canvas.setFocus()
         self._refresh()
 
     def show_view(self, title: str) -> None:
         self.workbench.reveal("views")
-        if title == "Study":
-            self.views.left.offer_page(self.views.study, True)
-        elif not self.views.left.turn_to(title) and not self.views.right.turn_to(title):
-            # It gives way to another while the runs are listed.
-            self.views.left.show_page(self.views.evaluation)
-            self.views.right.turn_to(title)
+        self.views.show_view(title)
+
+    def show_activity(self, activity: Activity) -> None:
+        self.workbench.reveal("views")
+        self.views.turn_to(activity)
 
     def show_problems(self) -> None:
         self.workbench.reveal("views")
@@ -181,6 +193,8 @@ class Window(QMainWindow):
         """Give one of the `PARTS` the keyboard."""
         if name in self.workbench.docks:
             self.workbench.reveal(name)
+        elif name == "canvas":
+            self.workbench.reveal_canvas()
         move_focus(self.inspector.tabBar() if name == "inspector" else self._part(name))
 
     def go_round(self, step: int) -> None:
@@ -217,6 +231,32 @@ class Window(QMainWindow):
     def _alarm(self, text: str) -> None:
         if not self.working:
             self.welcome.toast.alarm(text)
+        elif self.workbench.mode is Mode.VIEWS_ALONE:
+            self.views.toast.alarm(text)
+
+    def _inform(self, text: str) -> None:
+        if self.workbench.mode is Mode.VIEWS_ALONE:
+            self.views.toast.inform(text)
+
+    def _name_enlarging_key(self) -> None:
+        tip = "Give the views the whole window, or bring the canvas back"
+        self.views.enlarge.set_tip(with_key(tip, self.commands["views_alone"]))
+
+    def _follow_mode(self) -> None:
+        is_enlarged = self.workbench.mode is Mode.VIEWS_ALONE
+        self.views.show_enlarged(is_enlarged)
+        if not is_enlarged:
+            self.canvas.setFocus()
+        elif not holds_focus(self.views):
+            self.views.setFocus()
+        self._refresh()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        # Escape comes here only if no view had a use for it.
+        if event.key() == Qt.Key.Key_Escape and self.workbench.mode is Mode.VIEWS_ALONE:
+            self.workbench.reveal_canvas()
+        else:
+            super().keyPressEvent(event)
 
     def _show_selected(self) -> None:
         if self.document.current:
@@ -287,6 +327,7 @@ class Window(QMainWindow):
         with suppress(GradwireError):  # It is no reason to keep a window open.
             self.desk.preferences.set_bytes("window", bytes(self.saveGeometry().data()))
             self.desk.preferences.set_bytes("panels", self.workbench.arrangement())
+            self.desk.preferences.set("view_heights", dict(self.workbench.chosen_heights))
 
     def shut_down(self) -> None:
         if self in self.desk.windows:

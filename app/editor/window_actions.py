@@ -6,8 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from .action import Action, Entries, Submenu
+from .activities import ACTIVITIES, Activity
 from .theme import chosen_theme
 from .wording import menu_text
+from .workbench import Mode
 
 if TYPE_CHECKING:
     from .window import Window
@@ -17,8 +19,8 @@ PARTS = ("canvas", "palette", "outline", "inspector", "views", "toolbar")
 _DOCKS = PARTS[1:5]
 _THEMES = {"system": "As the &system", "dark": "&Dark", "light": "&Light"}
 _VIEWS = (
-    *("Curves", "Evaluation", "Try it", "Runs", "Costs", "Rows", "Study"),
-    *("Activations", "Weights", "Gradients", "Samples"),
+    *("Rows", "Costs", "Curves", "Activations", "Weights", "Gradients"),
+    *("Evaluation", "Samples", "Try it", "Runs", "Study"),
 )
 _FORMS = {".png": "as a picture…", ".svg": "as a drawing…", ".csv": "as a table…"}
 
@@ -37,12 +39,34 @@ def _view(title: str) -> Action:
     return Action(f"view_{title.lower().replace(' ', '_')}", title, lambda window: window.show_view(title))
 
 
+def _activity(place: int, activity: Activity) -> Action:
+    return Action(
+        f"activity_{activity.name}",
+        activity.title,
+        lambda window: window.show_activity(activity),
+        (f"Alt+{place}",),
+        ticked=lambda window: window.views.activity is activity,
+    )
+
+
+def _mode(mode: Mode, text: str, *keys: str) -> Action:
+    return Action(
+        mode.name.lower(),
+        text,
+        lambda window: window.workbench.flip_mode(mode),
+        keys,
+        ticked=lambda window: window.workbench.mode is mode,
+    )
+
+
 def _save_view(side: str, suffix: str) -> Action:
     return Action(
         f"save_{side}_{suffix[1:]}",
         f"{side.capitalize()} {_FORMS[suffix]}",
         lambda window: getattr(window.views, side).forms[suffix].trigger(),
-        possible=lambda window: window.views.isVisible() and getattr(window.views, side).forms[suffix].isVisible(),
+        possible=lambda window: (
+            getattr(window.views, side).isVisible() and getattr(window.views, side).forms[suffix].isVisible()
+        ),
     )
 
 
@@ -84,6 +108,7 @@ def _switch_to(other: Window) -> Action:
 
 VIEW: Entries = (
     Action("problems", "List the pro&blems", lambda window: window.show_problems(), ("F8",)),
+    Submenu("Activit&y", tuple(_activity(*item) for item in enumerate(ACTIVITIES, start=1)), exclusive=True),
     Submenu("Turn &to", tuple(map(_view, _VIEWS))),
     Submenu(
         "Sa&ve the view",
@@ -95,20 +120,9 @@ VIEW: Entries = (
     Submenu("T&heme", tuple(_theme(*item) for item in _THEMES.items()), exclusive=True),
 )
 WINDOW: Entries = (
-    Action(
-        "canvas_alone",
-        "&Canvas alone",
-        lambda window: window.workbench.flip_canvas_alone(),
-        ("Ctrl+Space", "F11"),
-        ticked=lambda window: window.workbench.canvas_alone,
-    ),
-    Action(
-        "large_views",
-        "&Large views",
-        lambda window: window.workbench.flip_large_views(),
-        ("Shift+F11",),
-        ticked=lambda window: window.workbench.large_views,
-    ),
+    _mode(Mode.CANVAS_ALONE, "&Canvas alone", "Ctrl+Space", "F11"),
+    _mode(Mode.VIEWS_ALONE, "&Enlarge the views to the whole window", "F12"),
+    _mode(Mode.LARGE_VIEWS, "&Large views under the canvas", "Shift+F11"),
     Submenu("&Show", tuple(map(_show, _DOCKS))),
     Submenu("&Float", tuple(map(_float, _DOCKS))),
     Submenu("&Move to the other side", tuple(map(_move, _DOCKS))),

@@ -2,56 +2,93 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QHideEvent, QShowEvent
+import math
+from enum import Enum, auto
+from functools import partial
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QMainWindow, QTabWidget, QWidget
 
+from .activities import BUILD, Activity
 from .panels.dock import Area, Dock
+from .panels.rail import RAIL_WIDTH, Rail
+from .panels.widgets import row
 
 _LEFT, _RIGHT = Area.LeftDockWidgetArea, Area.RightDockWidgetArea
-_ROOMY_HEIGHT = 340
-_LAYOUT_VERSION = 1
+_LAYOUT_VERSION = 2
+_CANVAS_SHARE = 0.4
+"""Of the window's area."""
+_AMPLE_CANVAS = 440_000
+"""A canvas with this many pixels has enough, however large the window is."""
+
+
+class Mode(Enum):
+    USUAL = auto()
+    CANVAS_ALONE = auto()
+    LARGE_VIEWS = auto()
+    """For a projector: the views take the inspector's room and most of the height, and the canvas stays usable."""
+    VIEWS_ALONE = auto()
 
 
 class Workbench(QMainWindow):
+    """The views get the height that the activity asks for, as far as the canvas can spare it.
+
+    In a small window, side panels that the activity can do without fold to rails. The canvas is then wider, and can be
+    lower.
+    """
+
+    mode_changed = Signal()
+
     def __init__(
         self, canvas: QWidget, palette: QWidget, outline: QWidget, inspector: QWidget, views: QWidget, layout: bytes
     ) -> None:
         super().__init__()
         self.setWindowFlags(Qt.WindowType.Widget)
-        self.setCentralWidget(canvas)
+        self._canvas, self._centre = canvas, QWidget()
+        self.rails = {
+            "palette": Rail("plus", "Add nodes", "Open the palette"),
+            "inspector": Rail("settings", "Settings", "Open the inspector"),
+        }
+        for name, rail in self.rails.items():
+            rail.clicked.connect(partial(self._open_folded, name))
+        self._centre_row = row(self._centre, self.rails["palette"], canvas, self.rails["inspector"])
+        self.setCentralWidget(self._centre)
         self.docks = {
             "palette": Dock("Palette", palette, _LEFT, _RIGHT),
             "outline": Dock("Outline", outline, _LEFT, _RIGHT),
             "inspector": Dock("Inspector", inspector, _RIGHT, _LEFT),
             "views": Dock("Views", views, Area.BottomDockWidgetArea, Area.TopDockWidgetArea),
         }
+        self.mode = Mode.USUAL
+        self.chosen_heights: dict[str, int] = {}
+        """What the user has dragged the views to, by activity."""
+        self._activity = BUILD
+        self._folded: set[str] = set()
+        self._kept_open: set[str] = set()
+        """Folded panels that the user has opened. They stay open until the activity changes."""
         self._unarranged: bytes | None = layout
         """A layout needs the real size, so it waits until this is shown."""
         self._put_away: bytes | None = None
-        """While the canvas is alone or the views are large, the layout to come back to."""
-        self.large_views = False
-        self._borrowed: tuple[int, int] | None = None
+        """In any mode but the usual one, the layout to come back to."""
+        self._height_at_press = 0
         self.setDockOptions(QMainWindow.DockOption.AllowTabbedDocks | QMainWindow.DockOption.AllowNestedDocks)
         self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
-        corner = Qt.Corner
-        for side, corners in (
-            (_LEFT, (corner.TopLeftCorner, corner.BottomLeftCorner)),
-            (_RIGHT, (corner.TopRightCorner, corner.BottomRightCorner)),
-        ):
-            for each in corners:
-                self.setCorner(each, side)
+        self.setCorner(Qt.Corner.TopRightCorner, _RIGHT)
+        self.setCorner(Qt.Corner.BottomRightCorner, _RIGHT)
         self._send_home()
 
-    @property
-    def canvas_alone(self) -> bool:
-        return self._put_away is not None and not self.large_views
-
     def arrangement(self) -> bytes:
-        return self._put_away or (self._state() if self._unarranged is None else self._unarranged)
-
-    def _state(self) -> bytes:
-        return bytes(self.saveState(_LAYOUT_VERSION).data())
+        """The layout to remember, in the usual mode and with no panel folded."""
+        if remembered := self._put_away or self._unarranged:
+            return remembered
+        if self._unarranged is not None:
+            return b""
+        folded = self._folded
+        self._fold(set())
+        layout = bytes(self.saveState(_LAYOUT_VERSION).data())
+        self._fold(folded)
+        return layout
 
     def _send_home(self) -> None:
         for name, dock in self.docks.items():
@@ -60,86 +97,175 @@ class Workbench(QMainWindow):
             dock.setVisible(name != "outline")
 
     def reset(self) -> None:
-        """The panels are as small as they can be in a small window, which leaves the canvas most."""
-        self._put_away, self._borrowed, self.large_views = None, None, False
+        """The side panels are as narrow as they can be in a small window, which leaves the canvas most."""
+        self.set_mode(Mode.USUAL)
+        self._fold(set())
+        self._kept_open.clear()
+        self.chosen_heights.clear()
         self._send_home()
         spare, docks = max(0, min(self.width() - 1280, 220)), self.docks
         sides = [docks["palette"], docks["outline"], docks["inspector"]]
-        self.resizeDocks(sides, [180 + spare // 11] * 2 + [280 + spare // 11], Qt.Orientation.Horizontal)
-        self._set_views_height(min(self.height() * 3 // 8 - 30, _ROOMY_HEIGHT))
+        self.resizeDocks(sides, [172 + spare // 8] * 2 + [280 + spare // 11], Qt.Orientation.Horizontal)
+        self._share_room()
+
+    def follow(self, activity: Activity) -> None:
+        self._activity = activity
+        self._kept_open.clear()
+        self._share_room()
+
+    def _share_room(self) -> None:
+        """Folds what must give way to the views, and sets their height."""
+        if self.mode is not Mode.USUAL or self._unarranged is not None or not self.isVisible():
+            return
+        if not self._is_docked("views"):
+            self._fold(set())
+            return
+        self._settle()
+        activity, folded = self._activity, set()
+        width = self._canvas.width() - sum(map(self._gain_from_folding, self._folded))
+        for name in filter(self._can_fold, activity.spares):
+            if self._spare_height(width) < activity.least_height:
+                folded.add(name)
+                width += self._gain_from_folding(name)
+        self._fold(folded - self._kept_open)
+        self._settle()
+        wanted = min(round(activity.height_share * self.height()), self._spare_height(self._canvas.width()))
+        self._set_views_height(self.chosen_heights.get(activity.name, wanted))
+
+    def _spare_height(self, canvas_width: int) -> int:
+        """What a canvas of this width leaves for the views."""
+        window = self.window()
+        area = min(_CANVAS_SHARE * window.width() * window.height(), _AMPLE_CANVAS)
+        return self.height() - math.ceil(area / max(canvas_width, 1)) - 1
+
+    def _is_docked(self, name: str) -> bool:
+        dock = self.docks[name]
+        return not dock.isFloating() and (name in self._folded or not dock.isHidden())
+
+    def _sharing_side_with(self, name: str) -> list[Dock]:
+        """The panel itself is among them."""
+        side = self.dockWidgetArea(self.docks[name])
+        docked = (dock for other, dock in self.docks.items() if self._is_docked(other))
+        return [dock for dock in docked if self.dockWidgetArea(dock) == side]
+
+    def _can_fold(self, name: str) -> bool:
+        return self._sharing_side_with(name) == [self.docks[name]]
+
+    def _gain_from_folding(self, name: str) -> int:
+        return self.docks[name].width() + 1 - RAIL_WIDTH
+
+    def _fold(self, names: set[str]) -> None:
+        """Folds these panels, and opens the others that are folded."""
+        before, self._folded = self._folded, names
+        for name in before - names:
+            self.rails[name].hide()
+            self.docks[name].show()
+        for name in names - before:
+            dock, rail = self.docks[name], self.rails[name]
+            if (focused := self.window().focusWidget()) and dock.isAncestorOf(focused):
+                self._canvas.setFocus()
+            dock.hide()
+            self._centre_row.removeWidget(rail)
+            self._centre_row.insertWidget(0 if self.dockWidgetArea(dock) == _LEFT else -1, rail)
+            rail.show()
+
+    def _settle(self) -> None:
+        """Lays the panels out now, so that they can be measured."""
+        if layout := self.layout():
+            layout.activate()
+        self._centre_row.activate()
 
     def _set_views_height(self, height: int) -> None:
-        self.resizeDocks([self.docks["views"]], [height], Qt.Orientation.Vertical)
+        if height != self.docks["views"].height():
+            self.resizeDocks([self.docks["views"]], [max(height, 1)], Qt.Orientation.Vertical)
+            self._settle()
+
+    def _open_folded(self, name: str, *_: object) -> None:
+        self.reveal(name)
 
     def reveal(self, name: str) -> Dock:
-        if self._put_away is not None and self.docks[name].isHidden():
-            self._bring_back()
+        """Brings a panel into view, whether it was hidden, folded or behind another."""
         dock = self.docks[name]
         if dock.isHidden():
+            self.set_mode(Mode.USUAL)
+        if dock.isHidden():
+            self._kept_open.add(name)
+            self._fold(set())
             dock.show()
-            self._give_share(dock)
+            # Qt would leave one that joins others at a side the least height that it can have.
+            if len(sharing := self._sharing_side_with(name)) > 1:
+                self.resizeDocks(sharing, [self.height() // len(sharing)] * len(sharing), Qt.Orientation.Vertical)
+            self._share_room()
         dock.raise_()
         return dock
-
-    def _give_share(self, dock: Dock) -> None:
-        """Qt would leave one that joins others at a side the least height that it can have."""
-        side = self.dockWidgetArea(dock)
-        docked = (one for one in self.docks.values() if not (one.isHidden() or one.isFloating()))
-        if len(sharing := [one for one in docked if self.dockWidgetArea(one) == side]) > 1:
-            self.resizeDocks(sharing, [self.height() // len(sharing)] * len(sharing), Qt.Orientation.Vertical)
 
     def flip_shown(self, name: str) -> None:
         if self.docks[name].isHidden():
             self.reveal(name)
         else:
             self.docks[name].hide()
+            self._share_room()
 
-    def flip_canvas_alone(self) -> None:
-        was_alone = self.canvas_alone
-        self._bring_back()
-        if not was_alone:
+    def reveal_canvas(self) -> None:
+        if self.mode is Mode.VIEWS_ALONE:
+            self.set_mode(Mode.USUAL)
+
+    def flip_mode(self, mode: Mode) -> None:
+        self.set_mode(Mode.USUAL if self.mode is mode else mode)
+
+    def set_mode(self, mode: Mode) -> None:
+        if mode is self.mode:
+            return
+        self.mode = mode
+        if self._put_away is not None:
+            self._centre.show()
+            self.restoreState(self._put_away, _LAYOUT_VERSION)
+            self._put_away = None
+        if mode is Mode.USUAL:
+            self._share_room()
+        else:
+            self._fold(set())
             self._put_away = self.arrangement()
-            for dock in self.docks.values():
-                dock.hide()
+            self._clear_room_for(mode)
+        self.mode_changed.emit()
 
-    def flip_large_views(self) -> None:
-        """For a projector: the views take the inspector's room and most of the height, and the canvas stays usable."""
-        was_large = self.large_views
-        self._bring_back()
-        if not was_large:
-            self._put_away, self.large_views = self.arrangement(), True
+    def _clear_room_for(self, mode: Mode) -> None:
+        views = self.docks["views"]
+        if mode is Mode.LARGE_VIEWS:
             self.docks["inspector"].hide()
-            self.docks["views"].show()
+            views.show()
             self._set_views_height(self.height() * 5 // 8)
+            return
+        for dock in self.docks.values():
+            dock.setVisible(dock is views and mode is Mode.VIEWS_ALONE)
+        if mode is Mode.VIEWS_ALONE:
+            views.setFloating(False)
+            self._centre.hide()
 
-    def _bring_back(self) -> None:
-        layout, self._put_away, self.large_views = self._put_away, None, False
-        if layout is not None:
-            self.restoreState(layout, _LAYOUT_VERSION)
+    def event(self, event: QEvent) -> bool:
+        # The mouse reaches this widget itself on the lines between the panels.
+        is_handled = super().event(event)
+        if event.type() == QEvent.Type.MouseButtonPress:
+            self._height_at_press = self.docks["views"].height()
+        elif event.type() == QEvent.Type.MouseButtonRelease and is_handled and self.mode is Mode.USUAL:
+            self._settle()
+            if (height := self.docks["views"].height()) != self._height_at_press:
+                self.chosen_heights[self._activity.name] = height
+        return is_handled
 
-    def lend_room(self) -> None:
-        """To a view that needs more height than the curves do."""
-        views, wanted = self.docks["views"], min(_ROOMY_HEIGHT, self.height() // 2)
-        if views.isVisible() and not views.isFloating() and views.height() < wanted:
-            self._borrowed = views.height(), wanted
-            self._set_views_height(wanted)
-
-    def take_room_back(self) -> None:
-        """Unless the user has chosen a height meanwhile."""
-        borrowed, self._borrowed = self._borrowed, None
-        if borrowed and self.docks["views"].height() == borrowed[1]:
-            self._set_views_height(borrowed[0])
-            if layout := self.layout():
-                layout.activate()  # The next view may ask for room at once, and must find the height as it now is.
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_room()
 
     def showEvent(self, event: QShowEvent) -> None:
         layout, self._unarranged = self._unarranged, None
         if layout is not None and not self.restoreState(layout, _LAYOUT_VERSION):
             self.reset()
+        self._share_room()
 
     def hideEvent(self, event: QHideEvent) -> None:
         # Floating panels are windows of their own, and would stay over the welcome page.
         if not event.spontaneous() and (afloat := [dock for dock in self.docks.values() if dock.isFloating()]):
-            self._unarranged = self._state()
+            self._fold(set())
+            self._unarranged = bytes(self.saveState(_LAYOUT_VERSION).data())
             for dock in afloat:
                 dock.hide()

@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton, QScrollArea
 
 from gradwire.app.api import save_graph
+from gradwire.app.editor.activities import ACTIVITIES
 from gradwire.app.editor.places import PortAddress
 from gradwire.app.editor.trainer import Phase
 
@@ -59,6 +60,9 @@ class User:
     def click(self, place, modifier=PLAIN):
         if not isinstance(place, QPoint):
             QApplication.processEvents()
+            for name in self.window.workbench.rails:
+                if self.window.workbench.docks[name].isAncestorOf(place):
+                    self.unfold(name)
             assert place.isVisible()
             for page in self.window.findChildren(QScrollArea):
                 if page.isAncestorOf(place):
@@ -80,7 +84,13 @@ class User:
         QTest.mouseRelease(handle, button, modifier, end)
         QApplication.processEvents()
 
+    def unfold(self, name):
+        """Open the palette or the inspector, if it is folded to its rail."""
+        if (rail := self.window.workbench.rails[name]).isVisible():
+            self.click(rail)
+
     def in_palette(self, title):
+        self.unfold("palette")
         palette = self.window.palette_panel.list
         (item,) = palette.findItems(title, Qt.MatchFlag.MatchFixedString | Qt.MatchFlag.MatchCaseSensitive)
         palette.scrollToItem(item)
@@ -137,9 +147,10 @@ class User:
         self.settle()
 
     def train(self):
-        """To the end, at full speed."""
+        """From new weights to the end, at full speed."""
         self.trainer.set_speed("Full speed")
-        self.click(self.window.toolbar.train)
+        toolbar = self.window.toolbar
+        self.click(toolbar.restart if toolbar.train.isHidden() else toolbar.train)
         self.wait(lambda: self.trainer.phase is Phase.ENDED)
 
     def button(self, text):
@@ -152,10 +163,19 @@ class User:
         return found()[0]
 
     def open_tab(self, pane, title):
-        self.show_tab([pane.tabs.tabText(index) for index in range(pane.tabs.count())].index(title), pane.tabs)
+        """By way of its activity, if the present one lacks it."""
+        views = self.window.views
+        activity = next(one for one in (views.activity, *ACTIVITIES) if title in one.left + one.right)
+        if activity is not views.activity:
+            self.click(views.bar.buttons[activity])
+        index = list(pane.pages).index(title)
+        assert pane.tabs.isTabVisible(index), title
+        self.show_tab(index, pane.tabs)
 
     def show_tab(self, index, bar=None):
-        bar = bar or self.window.inspector.tabBar()
+        if bar is None:
+            self.unfold("inspector")
+            bar = self.window.inspector.tabBar()
         self.click(bar.mapTo(self.window, bar.tabRect(index).center()))
 
     def answering(self, action, *answers):

@@ -30,7 +30,9 @@ class _Grip(QWidget):
         row(self, None, self.hide_button)
 
     def sizeHint(self) -> QSize:
-        return QSize(40, 28 if self._dock.isFloating() else 10)
+        if self._dock.isFloating():
+            return QSize(40, 28)
+        return QSize(10, 40) if self._dock.has_grip_at_side else QSize(40, 10)
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
@@ -45,7 +47,10 @@ class _Grip(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(color("muted" if self.underMouse() else "raised"))
-            painter.drawRoundedRect(QRectF(area.center().x() - 14, 4, 28, 3), 1.5, 1.5)
+            if self._dock.has_grip_at_side:
+                painter.drawRoundedRect(QRectF(3, area.center().y() - 14, 3, 28), 1.5, 1.5)
+            else:
+                painter.drawRoundedRect(QRectF(area.center().x() - 14, 4, 28, 3), 1.5, 1.5)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         dock, menu = self._dock, QMenu(self)
@@ -67,6 +72,12 @@ class Dock(QDockWidget):
         self.setTitleBarWidget(self.grip)
         self.topLevelChanged.connect(self._dress)
         self.visibilityChanged.connect(self._dress)
+        self._dress()
+
+    @property
+    def has_grip_at_side(self) -> bool:
+        """A panel under the canvas is short of height, and not of width."""
+        return self.home == Area.BottomDockWidgetArea and not self.isFloating()
 
     def flip_floating(self) -> None:
         self.setFloating(not self.isFloating())
@@ -84,6 +95,8 @@ class Dock(QDockWidget):
         bench.addDockWidget(side, self)
 
     def _dress(self) -> None:
+        at_side = QDockWidget.DockWidgetFeature.DockWidgetVerticalTitleBar
+        self.setFeatures(self.features() | at_side if self.has_grip_at_side else self.features() & ~at_side)
         self.grip.hide_button.setVisible(self.isFloating())
         self.grip.updateGeometry()
 

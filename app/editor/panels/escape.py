@@ -25,6 +25,7 @@ def focus_canvas(widget: QWidget) -> None:
     if window := editor_of(widget):
         if widget.window() is not window:
             window.activateWindow()
+        window.workbench.reveal_canvas()
         window.canvas.setFocus()
 
 

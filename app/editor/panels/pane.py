@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Signal
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from ..dialogs import ask_path
@@ -15,9 +16,13 @@ from ..snapshots import save_view
 from .widgets import button, column, row, tab_bar
 
 _FORMS = {".png": "Picture (PNG)", ".svg": "Drawing (SVG)", ".csv": "Table (CSV)"}
-_LEAST_GAP, _MOST_GAP = 5, 12
-_MOST_CLAIMED = 425
-"""Tabs that need more pixels than this, and do not get them, shorten their titles."""
+
+
+class _Pages(QStackedWidget):
+    def minimumSizeHint(self) -> QSize:
+        """Only the page in view counts, so that a tall one takes no room from the canvas while it is hidden."""
+        page = self.currentWidget()
+        return page.minimumSizeHint().expandedTo(page.minimumSize()) if page else QSize(0, 0)
 
 
 class Pane(QWidget):
@@ -25,28 +30,27 @@ class Pane(QWidget):
     `posed` in which it is painted, and a method `save_table`.
     """
 
-    turning = Signal()
-    """Comes before anything else hears of another page."""
+    wanted = Signal(str)
+    """The title of a page that is to be shown, and is not among those listed."""
 
     def __init__(self, document: Document) -> None:
         super().__init__()
-        self._document, self._gap = document, _MOST_GAP
+        self._document = document
+        self.pages: dict[str, QWidget] = {}
+        self._listed: Sequence[str] = ()
+        self._withheld: set[QWidget] = set()
         self.tabs = tab_bar()
         self.tabs.setProperty("role", "pane")
-        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
-        self._set_gap(_MOST_GAP)
-        self._stack, self._corners = QStackedWidget(), QStackedWidget()
+        self._stack, self._corners = _Pages(), QStackedWidget()
         self.save, menu = button("Save", None, "plain", "Save this view"), QMenu(self)
         self.forms = {suffix: menu.addAction(f"{title}…") for suffix, title in _FORMS.items()}
         for suffix, action in self.forms.items():
             action.triggered.connect(partial(self._save, suffix))
         self.save.setMenu(menu)
         self.save.setAccessibleName("Save this view")
-        header = row(None, self.tabs, 4, self._corners, self.save, 4)
-        header.setStretchFactor(self._corners, 1)
-        for part in (self.tabs, self.save):
-            header.setAlignment(part, Qt.AlignmentFlag.AlignTop)
-        self._layout = column(self, header, self._stack)
+        self.header = row(None, self.tabs, 12, self._corners, self.save, 4)
+        self.header.setStretchFactor(self._corners, 1)
+        self._layout = column(self, self.header, self._stack)
         self._layout.setStretch(1, 1)
         self.tabs.currentChanged.connect(self._follow_tab)
 
@@ -54,59 +58,56 @@ class Pane(QWidget):
     def page(self) -> QWidget | None:
         return self._stack.currentWidget()
 
+    @property
+    def title(self) -> str:
+        """Of the page in view."""
+        return list(self.pages)[self._stack.currentIndex()]
+
     def add_page(self, title: str, page: QWidget, corner: QWidget | None = None) -> None:
+        self.pages[title] = page
         self._stack.addWidget(page)
         self._corners.addWidget(corner or QWidget())
         self.tabs.addTab(title)
-        if self.tabs.count() == 1:
-            self.tabs.setAccessibleName(f"{title} and other views")
 
-    def show_page(self, page: QWidget) -> None:
-        self.tabs.setCurrentIndex(self._stack.indexOf(page))
-
-    def turn_to(self, title: str) -> bool:
-        """False if there is no such tab at present."""
-        tabs = self.tabs
-        found = [at for at in range(tabs.count()) if tabs.isTabVisible(at) and tabs.tabText(at).startswith(title)]
-        if found:
-            tabs.setCurrentIndex(found[0])
-        return bool(found)
-
-    def offer_page(self, page: QWidget, offered: bool, *, turn: bool = True) -> None:
-        """Give a page its tab and turn to it, or take the tab away."""
-        if not offered and self.page is page:
-            self.tabs.setCurrentIndex(0)
-        self.tabs.setTabVisible(self._stack.indexOf(page), offered)
-        self.space_tabs()
-        # A bar that still had its old width would scroll its first tab away.
+    def list_pages(self, titles: Sequence[str], preferred: str | None) -> None:
+        """Gives only these pages tabs. It turns to `preferred` or, if that has no tab, to the first."""
+        self._listed = titles
+        offered = [title for title in titles if self.pages[title] not in self._withheld]
+        with QSignalBlocker(self.tabs):  # Or each page that Qt turns to on the way would be shown.
+            for index, title in enumerate(self.pages):
+                self.tabs.setTabVisible(index, title in offered)
+            if offered:
+                self.tabs.setCurrentIndex(list(self.pages).index(preferred if preferred in offered else offered[0]))
+        self.tabs.setAccessibleName(f"Views: {', '.join(offered)}")
+        # Qt does not do this itself for a tab that comes or goes.
         self.tabs.updateGeometry()
         self._layout.activate()
+        if offered and self.tabs.currentIndex() != self._stack.currentIndex():
+            self.tabs.currentChanged.emit(self.tabs.currentIndex())
+
+    def show_page(self, page: QWidget) -> None:
+        """Turns to a page, and to its activity if the present one lacks it."""
+        title = list(self.pages)[self._stack.indexOf(page)]
+        self._withheld.discard(page)
+        if title in self._listed:
+            self.list_pages(self._listed, title)
+        else:
+            self.wanted.emit(title)
+
+    def offer_page(self, page: QWidget, offered: bool, *, turn: bool = True) -> None:
+        """Gives a page that is not always there its tab and turns to it, or takes the tab away."""
+        if offered:
+            self._withheld.discard(page)
+        else:
+            self._withheld.add(page)
         if offered and turn:
             self.show_page(page)
-
-    def _set_gap(self, gap: int) -> None:
-        self._gap = gap
-        self.tabs.setStyleSheet(f"QTabBar::tab {{ margin-left: {gap}px; }}")
-
-    def space_tabs(self) -> None:
-        """They spread over the room that there is, and close up before they would widen a narrow window."""
-        tabs = self.tabs
-        tabs.ensurePolished()
-        if count := sum(map(tabs.isTabVisible, range(tabs.count()))):
-            bare = tabs.sizeHint().width() - count * self._gap
-            tabs.setMinimumWidth(min(bare + count * _LEAST_GAP, _MOST_CLAIMED))
-            room = self.width() - self.save.sizeHint().width() - self._corners.minimumSizeHint().width() - 8
-            if (gap := max(_LEAST_GAP, min((room - bare) // count, _MOST_GAP))) != self._gap:
-                self._set_gap(gap)
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
-            self.space_tabs()
-        return super().event(event)
+        else:
+            self.list_pages(self._listed, self.title)
 
     def _follow_tab(self, index: int) -> None:
-        self.turning.emit()
         self._stack.setCurrentIndex(index)
+        self._stack.updateGeometry()
         self._corners.setCurrentIndex(index)
         self.forms[".csv"].setVisible(hasattr(self.page, "save_table"))
 

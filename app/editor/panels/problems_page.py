@@ -117,7 +117,7 @@ class ProblemsPage(QWidget):
         )
         self._side.setVisible(bool(problems))
         # When one is mended, the next takes its place.
-        node = self.current.node if self.current else ""
+        node = self.current.node if self.current and self.current.node == document.current else None
         same = [at for at, one in enumerate(problems) if one.node == node]
         self._show(place if place in same else same[0] if same else min(place, len(problems) - 1), scroll=False)
 

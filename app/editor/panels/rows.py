@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
 
 from ....nodes.data import Preview
-from ...wording import cell_text
+from ...wording import cell_text, rows_text
 from ..document import Document
 from ..theme import color, font
 from .widgets import ElidedLabel, column, hint_label
@@ -44,23 +43,11 @@ class _Model(QAbstractTableModel):
         return color("muted") if role == Role.ForegroundRole and value is None else None
 
 
-class _Count(ElidedLabel):
-    """Shown whole or not at all, since the start of a number misleads."""
-
-    def minimumSizeHint(self) -> QSize:
-        return QSize(0, self.fontMetrics().height())
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        if self.fontMetrics().horizontalAdvance(self.text()) < self.contentsRect().width():
-            super().paintEvent(event)
-
-
 class RowsPage(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._model = document, _Model(self)
-        self.caption = _Count()
-        self.caption.setContentsMargins(2, 0, 0, 6)
+        self.caption = ElidedLabel()
         self.table = QTableView(wordWrap=False)
         self.table.setModel(self._model)
         self.table.setFont(font(12))
@@ -98,5 +85,7 @@ class RowsPage(QWidget):
             "\n".join(f"Skipped, {where}: {why}" for where, why in preview.skipped[:_MOST_SKIPPED])
         )
         self.skipped.setVisible(bool(preview.skipped))
-        self.caption.setText(f"{preview.rows:,}" if preview.head else "")
-        self.caption.setToolTip(f"The first {len(preview.head):,} of {preview.rows:,} rows are shown")
+        count = rows_text(preview.rows)
+        if len(preview.head) < preview.rows:
+            count = f"The first {len(preview.head):,} of {count}"
+        self.caption.setText(count if preview.head else "")

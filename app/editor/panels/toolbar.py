@@ -5,21 +5,31 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QResizeEvent
-from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSizePolicy, QSlider, QWidget
+from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QSlider, QWidget
 
 from ....engine.training import Estimate
 from ...api.exporting import FORMATS
 from ...api.worker.messages import Stored
-from ...wording import METRIC_TITLES, capitalized, duration_text, estimate_text, metric_text, range_text, rows_text
+from ...wording import (
+    METRIC_TITLES,
+    capitalized,
+    duration_text,
+    estimate_text,
+    metric_text,
+    number_text,
+    range_text,
+    rows_text,
+)
 from ..document import Document
-from ..keymap import with_key
 from ..own_runs import CUT_SHORT, has_runs
 from ..theme import font
 from ..trainer import SPEEDS, Phase, Trainer
 from ..wording import tooltip
-from .widgets import ElidedLabel, button, column, label, row, set_role
+from .icon_button import IconButton
+from .run_controls import RunControls
+from .widgets import ElidedLabel, column, label, row
 
 DEVICES = {
     "auto": ("Auto", "Auto: a working GPU, else the CPU"),
@@ -28,19 +38,13 @@ DEVICES = {
     "cuda": ("GPU", "GPU: through CuPy"),
 }
 _RATES = [float(f"{factor}e{power}") for power in range(-5, 0) for factor in (1, 1.5, 2, 3, 5, 7)] + [1.0]
-_MAIN_TEXTS = {Phase.RUNNING: "Pause", Phase.PAUSED: "Resume", Phase.PREPARING: "Starting"}
-_ROOMY_WIDTH = 1450
+_ROOMY_WIDTH = 1440
+"""In a narrower toolbar, Stop is its icon alone, and a long caption of the score is abbreviated."""
+_LONGEST_CAPTION = 26
 
 
 def speed_command(speed: str) -> str:
     return "speed_" + "_".join(speed.lower().replace(",", "").split())
-
-
-class _Caption(ElidedLabel):
-    """As wide as its text, unless the window has no room for that."""
-
-    def sizeHint(self) -> QSize:
-        return self.fontMetrics().size(0, self.text()) + QSize(2, 0)
 
 
 class Toolbar(QFrame):
@@ -50,70 +54,48 @@ class Toolbar(QFrame):
         self._document, self._trainer = document, trainer
 
         self._commands = commands
-        self.train = self._control("train", "Train", "Train, pause or resume", "primary")
-        self.train.setFixedWidth(96)
-        self.step = self._control("step", "Step", "Train on one batch, then pause")
-        self.stop = self._control("stop", "Stop", "End the run. Its weights are kept")
-        self.resume = self._control("go_on", "Resume", "Train further from the last run's weights")
-        self.restart = self._control("restart", "Restart", "Train the graph as it is now, from fresh weights")
+        self.controls = controls = RunControls(trainer, commands)
+        self.train, self.resume, self.restart = controls.train, controls.resume, controls.restart
+        self.step, self.stop = controls.step, controls.stop
 
         self.rate = QSlider(Qt.Orientation.Horizontal)
         self.rate.setMaximum(len(_RATES) - 1)
         self.rate.setPageStep(1)
         self.rate.setTracking(False)
-        self.rate.setFixedWidth(96)
         self.rate.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.rate.setAccessibleName("Learning rate")
         self.rate.setToolTip("The learning rate")
         self._rate_text = label()
-        self._rate_text.setFixedWidth(56)
-        self.rate.sliderMoved.connect(lambda index: self._rate_text.setText(f"{_RATES[index]:g}"))
+        self._rate_text.setFont(font(11))
+        rate_title, rate = label("Learning rate", "muted"), QWidget()
+        rate_title.setFont(font(11))
+        rate.setFixedWidth(rate_title.fontMetrics().horizontalAdvance("Learning rate  0.000015") + 2)
+        column(rate, row(None, rate_title, None, self._rate_text), self.rate, spacing=2)
+        self.rate.sliderMoved.connect(lambda index: self._rate_text.setText(number_text(_RATES[index])))
         self.rate.valueChanged.connect(lambda index: document.configure(None, {"learning_rate": _RATES[index]}))
 
         self.status, self.bar = ElidedLabel(), QProgressBar(textVisible=False)
         self.bar.setAccessibleName("Progress of the run")
+        self.status.setFont(font(12))
         progress = QWidget()
         progress.setMaximumWidth(380)
-        column(progress, self.status, self.bar, spacing=4)
-        self._metric, self.figure = _Caption(Qt.AlignmentFlag.AlignRight), label("", "heading")
-        self.interval = label("", "muted")
-        self.interval.setFont(font(11))
-        self.interval.setMinimumWidth(1)  # It must not keep the window from shrinking.
-        self._metric.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
+        column(progress, self.status, self.bar, spacing=5, margins=(0, 4))
+        self.figure, self.caption, self.interval = label("", "heading"), label("", "muted"), label("", "muted")
+        for line in (self.caption, self.interval):
+            line.setFont(font(11))
+        self._score = QWidget()
+        row(self._score, self.figure, column(None, None, self.caption, self.interval, None), spacing=8)
+        self._score.setMinimumWidth(1)  # It must not keep the window from shrinking.
 
         self.speeds = {name: commands[speed_command(name)] for name in SPEEDS}
         self.speed = self._menu("Speed", (*map(speed_command, SPEEDS), "", "keep_training"))
-        self.speed.setToolTip("Slow the run down to follow it. The weights are the same")
+        self.speed.set_tip("Speed: slow the run down to follow it. The weights are the same")
         self.device = self._menu("Device", (f"device_{name}" for name in (*DEVICES, "cluster")))
         exports, predictions = (f"export_{to}" for to in FORMATS), ("predict", "predict_folder", "forecast")
-        export = self._menu("Export", ("save_best", "save_present", "", *exports, "", *predictions))
+        self.export = self._menu("Export", ("save_best", "save_present", "", *exports, "", *predictions))
 
-        controls = (
-            self.train,
-            self.step,
-            self.stop,
-            self.resume,
-            self.restart,
-            10,
-            label("Rate", "muted"),
-            self.rate,
-            self._rate_text,
-        )
-        layout = row(
-            self,
-            *controls,
-            progress,
-            10,
-            self._metric,
-            self.figure,
-            self.interval,
-            None,
-            self.speed,
-            self.device,
-            export,
-            spacing=8,
-            margins=(12, 8),
-        )
+        menus = self.speed, self.device, self.export
+        layout = row(self, controls, 8, rate, 8, progress, 8, self._score, None, *menus, spacing=6, margins=(10, 4))
         layout.setStretchFactor(progress, 100)
         document.analyzed.connect(self._show_rate)
         trainer.changed.connect(self._show_run)
@@ -123,19 +105,8 @@ class Toolbar(QFrame):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._show_run()
 
-    def _control(self, name: str, text: str, tip: str, role: str = "") -> QPushButton:
-        command = self._commands[name]
-        control = button(text, command.trigger, role, tip)
-
-        def name_key() -> None:
-            control.setToolTip(tooltip(with_key(tip, command)))
-
-        command.changed.connect(name_key)
-        name_key()
-        return control
-
-    def _menu(self, title: str, names: Iterable[str]) -> QPushButton:
-        opener, menu = button(title, None, "menu"), QMenu(self)
+    def _menu(self, title: str, names: Iterable[str]) -> IconButton:
+        opener, menu = IconButton(title.lower(), title), QMenu(self)
         for name in names:
             menu.addAction(self._commands[name] if name else menu.addSeparator())
         opener.setMenu(menu)
@@ -147,50 +118,48 @@ class Toolbar(QFrame):
 
     def _show_rate(self) -> None:
         rate = self._document.analysis.training.learning_rate
-        self._rate_text.setText(f"{rate:.3g}")
+        self._rate_text.setText(number_text(rate, 2 if rate < 1e-4 else 3))
         self.rate.blockSignals(True)
         self.rate.setValue(min(range(len(_RATES)), key=lambda index: abs(math.log(_RATES[index] / rate))))
         self.rate.blockSignals(False)
 
     def _show_run(self) -> None:
-        trainer, run, plan = self._trainer, self._trainer.run, self._trainer.plan
-        self.train.setText(_MAIN_TEXTS.get(trainer.phase, "Train"))
-        self.stop.setVisible(trainer.active)
-        self.resume.setVisible(not trainer.active)
-        self.resume.setEnabled(run is not None or trainer.left_off is not None)
-        # Train would start again from nothing, which is seldom what is wanted after a run was cut short.
-        cut_short = not trainer.active and (trainer.broke_off or self._was_left_off())
-        set_role(self.resume, "primary" * cut_short)
-        set_role(self.train, "primary" * (not cut_short))
-        self.speed.setText(f"{pace:,.0f} / s" if (pace := SPEEDS[trainer.speed].steps_a_second) else "Speed")
-        self.restart.setEnabled(trainer.phase is not Phase.IDLE)
+        trainer, plan = self._trainer, self._trainer.plan
+        self.stop.show_title(self.width() >= _ROOMY_WIDTH)
+        pace = SPEEDS[trainer.speed].steps_a_second
+        self.speed.set_face("speed", "Speed", f"{pace:,.0f} / s" if pace else "")
+        self._show_device()
+        self._show_score()
+        if layout := self.layout():
+            layout.activate()  # The status is worded for the room that the rest leaves it.
         self.status.setText(self._status())
-        self.status.setToolTip(tooltip(trainer.trouble))
+        self.status.setToolTip(tooltip(trainer.trouble or (trainer.stage if trainer.phase is Phase.PREPARING else "")))
         self.bar.setMaximum(0 if trainer.phase in (Phase.OPENING, Phase.PREPARING) else 1000)
         self.bar.setValue(1000 * trainer.history.last_step // max(plan.total_steps, 1) if plan else 0)
-        name = plan.headline if plan and plan.headline in (trainer.validation or {}) else ""
-        caption = f"{'best ' * bool(trainer.result)}validation {METRIC_TITLES[name]}" if name else ""
-        self._metric.setText(caption if self.width() >= _ROOMY_WIDTH else caption.replace("validation ", ""))
-        self._metric.setToolTip(capitalized(caption))
-        score = (trainer.validation or {}).get(name) if trainer.validation_holds else None
-        self.figure.setText(metric_text(name, score) if name else "")
-        estimate = Estimate.within(trainer.validation) if score is not None else None
-        self.figure.setToolTip(tooltip(estimate_text("The best validation", estimate)) if estimate else "")
-        self.interval.setText(f"{range_text(estimate)}\n{rows_text(estimate.rows)}".strip() if estimate else "")
-        self.interval.setToolTip(self.figure.toolTip())
-        self.interval.setVisible(estimate is not None and self.width() >= _ROOMY_WIDTH)
-        chosen = "Cluster" if trainer.scheduler else DEVICES[trainer.device][0]
-        self.device.setText(
-            f"{chosen}: {DEVICES[run.device][0]}" if run and run.device_note and trainer.device == "auto" else chosen
-        )
-        self.device.setToolTip(tooltip(run.device_note if run and run.device_note else "Where the next run trains"))
 
-    def _was_left_off(self) -> bool:
-        """Whether the run that came back with the graph was cut short."""
-        trainer = self._trainer
-        if stored := trainer.stored:
-            return stored.state in CUT_SHORT and stored.model is None
-        return trainer.run is None and trainer.left_off is not None
+    def _show_score(self) -> None:
+        """The headline score, never without its interval and its number of rows."""
+        trainer, plan = self._trainer, self._trainer.plan
+        name = plan.headline if plan and plan.headline in (trainer.validation or {}) else ""
+        score = (trainer.validation or {}).get(name) if trainer.validation_holds else None
+        estimate = Estimate.within(trainer.validation) if score is not None else None
+        lead = "best validation" if trainer.result else "validation"
+        caption = f"{lead} {METRIC_TITLES[name]}" if name else ""
+        if self.width() < _ROOMY_WIDTH and len(caption) > _LONGEST_CAPTION:
+            caption = caption.replace("validation", "val.")
+        self.figure.setText(metric_text(name, score) if name else "")
+        self.caption.setText(caption)
+        parts = (range_text(estimate), rows_text(estimate.rows)) if estimate else ()
+        self.interval.setText(" · ".join(filter(None, parts)))
+        self.interval.setVisible(estimate is not None)
+        self._score.setToolTip(tooltip(estimate_text(f"The {lead}", estimate)) if estimate else "")
+
+    def _show_device(self) -> None:
+        trainer, run = self._trainer, self._trainer.run
+        chosen = "Cluster" if trainer.scheduler else DEVICES[trainer.device][0]
+        found = DEVICES[run.device][0] if run and run.device_note and trainer.device == "auto" else ""
+        self.device.set_face("device", chosen, f"on {found}" if found else "")
+        self.device.set_tip(run.device_note if run and run.device_note else "Device: where the next run trains")
 
     def _stored_status(self, stored: Stored, steps: int) -> str:
         title = capitalized(stored.title)
@@ -205,19 +174,26 @@ class Toolbar(QFrame):
     def _status(self) -> str:
         trainer, plan, progress = self._trainer, self._trainer.plan, self._trainer.progress
         if trainer.phase in (Phase.IDLE, Phase.OPENING) and (left_off := trainer.left_off):
-            return f"{capitalized(left_off.title)} left off at step {left_off.record.get('steps', 0):,}"
+            left = f"{capitalized(left_off.title)} left off"
+            return self._fitting(f"{left} at step {left_off.record.get('steps', 0):,}", left)
         if trainer.phase is Phase.IDLE:
-            return "Earlier runs are on the Runs tab" if has_runs(self._document.path) else "Not trained yet"
+            is_trained = has_runs(self._document.path)
+            return (
+                self._fitting("Earlier runs are under Compare", "Runs: see Compare")
+                if is_trained
+                else "Not trained yet"
+            )
         if trainer.phase is Phase.OPENING:
-            return "Opening the trained weights…"
+            return self._fitting("Opening the trained weights…", "Opening…")
         if trainer.active and trainer.errands.predictions:
             return self._fitting("The run waits for the prediction", "Predicting")
         if trainer.phase is Phase.PREPARING:
-            return f"{trainer.stage}…"
+            return self._fitting(f"{trainer.stage}…", "Starting…")
         if trainer.phase is Phase.ENDED or plan is None:
             result = trainer.result
             if trainer.trouble or not result:
-                return trainer.trouble
+                ending = "Diverged" if result and result["state"] == "diverged" else "Failed"
+                return self._fitting(trainer.trouble, ending)
             if trainer.stored:
                 return self._stored_status(trainer.stored, result["steps"])
             ending = "Stopped early" if result.get("stopped_early") else result["state"].capitalize()

@@ -1,18 +1,23 @@
-"""The two panes under the canvas: the run on the left, and the selected node or chosen samples on the right."""
+"""The views under the canvas: the list of activities, and one or two panes with the views of the present one."""
 
 from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QSplitter
+from PySide6.QtWidgets import QSplitter, QWidget
 
 from ...api.worker.messages import Started
+from ..activities import ACTIVITIES, BUILD, TRAIN, Activity
 from ..document import Document
+from ..own_runs import has_runs
 from ..panels import RowsPage
+from ..panels.activity_bar import ActivityBar
+from ..panels.icon_button import IconButton
 from ..panels.pane import Pane
 from ..panels.problems_page import ProblemsPage
+from ..panels.widgets import Toast, row
 from ..studies.chart_page import ChartsPage
 from ..studies.conductor import Conductor
 from ..studies.page import StudyPage
@@ -27,19 +32,55 @@ from .runs import ComparePage, RunsPage
 from .samples import SamplesPage
 from .try_it import TryPage
 
-_ROOMY_WIDTH = 600
-_NARROW, _LEAST_WIDTH = 980, 780
-_NARROW_TABS = 'QTabBar[role="pane"]::tab { font-weight: normal; }'
-_WIDE_TABS = 'QTabBar[role="pane"]::tab { padding-left: 4px; padding-right: 4px; }'
+_CHARTED = {"Compare": "Runs", "Charts": "Study"}
+"""Views on the right that come and go with one on the left."""
 
 
-class Views(QSplitter):
-    room_wanted = Signal()
+class Views(QWidget):
+    activity_changed = Signal(object)
     experiment: ExperimentPage
 
     def __init__(self, document: Document, trainer: Trainer, conductor: Conductor) -> None:
-        super().__init__(Qt.Orientation.Horizontal, handleWidth=1, childrenCollapsible=False)
-        self.left, self.right = left, right = Pane(document), Pane(document)
+        super().__init__()
+        self._document, self._trainer = document, trainer
+        self.activity = BUILD
+        self._last_titles: dict[Activity, tuple[str, str]] = {}
+        """What each activity had in its two panes when the user left it."""
+        self._left_shares: dict[Activity, float] = {}
+        """Where the user has dragged the line between the panes."""
+        self._opened: Started | None = None
+        self._awaits_curve = False
+        """Whether Try it is up for want of a curve, and not by the user's choice."""
+
+        self.bar = ActivityBar()
+        self.left, self.right = Pane(document), Pane(document)
+        self.enlarge = IconButton("enlarge", "Enlarge", "quiet", height=24)
+        self._splitter = QSplitter(Qt.Orientation.Horizontal, handleWidth=1, childrenCollapsible=False)
+        self._splitter.addWidget(self.left)
+        self._splitter.addWidget(self.right)
+        row(self, self.bar, self._splitter).setStretch(1, 1)
+        self.toast = Toast(self)
+        """For messages while the canvas, which usually shows them, is out of view."""
+        self._add_pages(conductor)
+        self._list_pages(None, None)
+
+        self.bar.chosen.connect(self.turn_to)
+        self._splitter.splitterMoved.connect(self._keep_share)
+        self.left.wanted.connect(self.show_view)
+        self.right.wanted.connect(self.show_view)
+        self.left.tabs.currentChanged.connect(self._follow_left)
+        document.analyzed.connect(self._count_problems)
+        document.replaced.connect(self._start_over)
+        trainer.cleared.connect(self._follow_start)
+        trainer.changed.connect(self._follow_opening)
+        conductor.turned.connect(lambda: self.left.offer_page(self.study, conductor.standings is not None, turn=False))
+        self.evaluation.samples_wanted.connect(partial(self.right.show_page, self.samples))
+        self.samples.opened.connect(partial(self.right.show_page, self.activations))
+        self.experiment.wanted.connect(partial(self.left.offer_page, self.experiment))
+        self.predicted.wanted.connect(partial(self.left.offer_page, self.predicted))
+
+    def _add_pages(self, conductor: Conductor) -> None:
+        document, trainer, left, right = self._document, self._trainer, self.left, self.right
         self.curves, self.evaluation = CurvesPage(document, trainer), EvaluationPage(document, trainer)
         self.try_it, self.runs = TryPage(document, trainer), RunsPage(document, trainer)
         self.costs, self.rows, self.experiment = (
@@ -53,107 +94,106 @@ class Views(QSplitter):
         self.predicted = PredictedPage(document, trainer)
         self.study = StudyPage(document, trainer, conductor)
         self.charts = ChartsPage(conductor, self.study)
-        for title, page in {
-            "Curves": self.curves,
-            "Evaluation": self.evaluation,
-            "Try it": self.try_it,
-            "Runs": self.runs,
-            "Costs": self.costs,
-        }.items():
-            left.add_page(title, page)
-        self.problems, self._problems_tab = ProblemsPage(document), left.tabs.count()
+        self.problems = ProblemsPage(document)
         left.add_page("Problems", self.problems)
         left.add_page("Rows", self.rows, self.rows.caption)
+        left.add_page("Costs", self.costs)
+        left.add_page("Curves", self.curves)
         left.add_page("Trial", self.experiment)
-        left.add_page("Study", self.study)
+        left.add_page("Evaluation", self.evaluation)
+        left.add_page("Try it", self.try_it)
         left.add_page("Predicted", self.predicted)
-        for title, page in {
-            "Activations": self.activations,
-            "Weights": self.weights,
-            "Gradients": self.gradients,
-            "Samples": self.samples,
-            "Compare": self.compare,
-            "Charts": self.charts,
-        }.items():
-            right.add_page(title, page)
+        left.add_page("Runs", self.runs)
+        left.add_page("Study", self.study)
+        right.add_page("Samples", self.samples)
+        right.add_page("Activations", self.activations)
+        right.add_page("Weights", self.weights)
+        right.add_page("Gradients", self.gradients)
+        right.add_page("Compare", self.compare)
+        right.add_page("Charts", self.charts)
         for page in (self.experiment, self.study, self.predicted):
             left.offer_page(page, False)
-        for page in (self.compare, self.charts):
-            right.offer_page(page, False)
-        for place, pane in enumerate((left, right)):
-            self.addWidget(pane)
-            self.setStretchFactor(place, 4 - place)
-        self.setSizes([580, 440])
 
-        self._document = document
-        self._opened: Started | None = None
-        self._awaits_curve = False
-        """Whether Try it is up for want of a curve, and not by the user's choice."""
-        document.analyzed.connect(self._count_problems)
-        conductor.turned.connect(lambda: left.offer_page(self.study, conductor.standings is not None, turn=False))
-        trainer.cleared.connect(self._leave_rows)
-        document.replaced.connect(self._leave_runs)
-        trainer.changed.connect(lambda: self._follow_opening(trainer))
-        left.tabs.currentChanged.connect(self._follow_left)
-        self.evaluation.samples_wanted.connect(partial(right.show_page, self.samples))
-        self.samples.opened.connect(partial(right.show_page, self.activations))
-        self.experiment.wanted.connect(partial(left.offer_page, self.experiment))
-        self.predicted.wanted.connect(partial(left.offer_page, self.predicted))
+    def turn_to(self, activity: Activity, view: str | None = None) -> None:
+        """Shows an activity as the user left it, but with `view` up if one is named."""
+        before, self._awaits_curve = self.activity, False
+        self._last_titles[before] = self.left.title, self.right.title
+        left, right = self._last_titles.get(activity, (None, None))
+        self.activity = activity
+        if activity is not before:
+            self.activity_changed.emit(activity)  # The room comes first, so that the pages are laid out only once.
+        self._list_pages(view if view in activity.left else left, view if view in activity.right else right)
 
-    def minimumSizeHint(self) -> QSize:
-        """While the tabs are wide, it counts on their closing up."""
-        hint = super().minimumSizeHint()
-        return hint if self.right.styleSheet() else hint.boundedTo(QSize(_LEAST_WIDTH, hint.height()))
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        """Lighter tabs let both bars fit in a window that is 1280 wide."""
-        looks = (_NARROW_TABS, _NARROW_TABS) if self.width() < _NARROW else (_WIDE_TABS, "")
-        for pane, look in zip((self.left, self.right), looks, strict=True):
-            if pane.styleSheet() != look:
-                pane.setStyleSheet(look)
-                pane.space_tabs()
-        super().resizeEvent(event)
+    def show_view(self, title: str) -> None:
+        """Turns to the view with this title, in the present activity if that has it."""
+        title = _CHARTED.get(title, title)
+        if title in self.left.pages:
+            self.left.offer_page(self.left.pages[title], True, turn=False)
+        self.turn_to(next(one for one in (self.activity, *ACTIVITIES) if title in one.left + one.right), title)
 
     def show_problems(self) -> None:
-        """Turn to the list of problems, and give it the focus."""
-        self.left.show_page(self.problems)
-        self.room_wanted.emit()
+        """Turns to the list of problems, and gives it the focus."""
+        self.show_view("Problems")
         self.problems.take_focus()
 
+    def show_enlarged(self, enlarged: bool) -> None:
+        """Makes the button offer the way in or the way back."""
+        self.enlarge.set_face(*(("shrink", "Back (Esc)") if enlarged else ("enlarge", "Enlarge")))
+        self.toast.hide()
+
+    def _list_pages(self, left: str | None, right: str | None) -> None:
+        activity = self.activity
+        self.bar.mark(activity)
+        self.right.setVisible(bool(activity.right))
+        self.left.list_pages(activity.left, left)
+        self.right.list_pages(activity.right, right)
+        self._follow_left()
+        last = self.right if activity.right else self.left
+        if self.enlarge.parentWidget() is not last:
+            last.header.addWidget(self.enlarge)
+            self.enlarge.show()
+            QWidget.setTabOrder(last.save, self.enlarge)
+        share = self._left_shares.get(activity, activity.left_share)
+        self._splitter.setSizes([round(10_000 * share), round(10_000 * (1 - share))])
+
+    def _keep_share(self) -> None:
+        left, right = self._splitter.sizes()
+        self._left_shares[self.activity] = left / (left + right)
+
     def _count_problems(self) -> None:
-        count = len(self._document.analysis.problems) if self._document.graph.nodes else 0
-        title = "Problems" + f" {count if count < 100 else '99+'}" * bool(count)
-        if title != self.left.tabs.tabText(self._problems_tab):
-            self.left.tabs.setTabText(self._problems_tab, title)
+        analysis = self._document.analysis
+        count = len(analysis.problems) if self._document.graph.nodes else 0
+        text = "99+" if count > 99 else str(count or "")
+        self.bar.show_problems(text, has_errors=bool(analysis.errors))
+        index, title = list(self.left.pages).index("Problems"), f"Problems {text}".strip()
+        if title != self.left.tabs.tabText(index):
+            self.left.tabs.setTabText(index, title)
 
-    def _leave_rows(self) -> None:
-        if self.rows.isVisible():
-            self.left.show_page(self.curves)
+    def _start_over(self) -> None:
+        """A graph that has been trained opens on its curves, and any other on Build."""
+        self.show_view("Curves" if has_runs(self._document.path) else "Problems")
+        self._last_titles.clear()
 
-    def _leave_runs(self) -> None:
-        """Those that were being compared belong to the graph before."""
-        if self.left.page is self.runs:
-            self.left.show_page(self.curves)
+    def _follow_start(self) -> None:
+        if self._trainer.active and self.activity is BUILD:
+            self.turn_to(TRAIN, "Curves")
 
-    def _follow_opening(self, trainer: Trainer) -> None:
+    def _follow_opening(self) -> None:
         """Weights that come from a file have no curve to show."""
+        trainer = self._trainer
         if (run := trainer.run) and run.opened and run is not self._opened:
             self._opened = run
-            if self.left.page is self.curves and not trainer.history.last_step:
-                self.left.show_page(self.try_it)
+            if self.left.page in (self.curves, self.problems) and not trainer.history.last_step:
+                self.show_view("Try it")
                 self._awaits_curve = True
         elif self._awaits_curve and trainer.phase is Phase.RUNNING:
-            self.left.show_page(self.curves)
+            self.show_view("Curves")
 
     def _follow_left(self) -> None:
+        """Runs and Study each have their own chart beside them."""
         self._awaits_curve = False
-        self.right.offer_page(self.samples, self.left.page not in (self.runs, self.study), turn=False)
-        self.right.offer_page(self.compare, self.left.page is self.runs)
-        self.right.offer_page(self.charts, self.left.page is self.study)
-        if self.left.page not in (self.curves, self.rows, self.experiment):
-            self.room_wanted.emit()
-            left, right = self.sizes()
-            if self.left.page not in (self.runs, self.study) and left < (
-                wanted := min(_ROOMY_WIDTH, left + right - 250)
-            ):
-                self.setSizes([wanted, left + right - wanted])
+        if self.left.page in (self.runs, self.study):
+            self.right.list_pages(["Compare" if self.left.page is self.runs else "Charts"], None)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.toast.arrange()

@@ -43,8 +43,10 @@ def test_the_keyboard_reaches_every_part_and_shows_where_it_is(spirals):
         user.press("F7")
         assert holds_focus(part)
     user.press("Shift+F7")
-    user.press("Right")
-    assert window.views.left.page is window.views.evaluation
+    user.press("Down")
+    assert window.views.curves.isVisible()
+    user.press("Tab")
+    assert rings() == [window.views.left.tabs]
     user.press("Tab")
     assert rings() == [window.views.left.save]
     window.commands["float_inspector"].trigger()
@@ -70,11 +72,16 @@ def test_every_control_has_a_name_and_every_empty_view_a_hint(user):
     user.settle()
     assert views.curves.plot.hint.startswith("Press Train")
     user.document.select(["dense_1"])
-    for bar in (window.inspector.tabBar(), views.left.tabs, views.right.tabs):
-        for index in filter(bar.isTabVisible, range(bar.count())):
-            bar.setCurrentIndex(index)
-            QApplication.processEvents()
-            stops |= set(tab_stops(window))
+    for index in range(window.inspector.count()):
+        window.inspector.setCurrentIndex(index)
+        QApplication.processEvents()
+        stops |= set(tab_stops(window))
+    for title in sorted(
+        {*views.left.pages, *views.right.pages} - {"Trial"}
+    ):  # A trial has its tab only once it has begun.
+        window.show_view(title)
+        QApplication.processEvents()
+        stops |= set(tab_stops(window))
     assert len(stops) > 80 and [stop.parent() for stop in stops if not any(map(str.isalpha, name_of(stop)))] == []
 
 

@@ -205,5 +205,5 @@ def test_another_graph_does_not_inherit_the_comparison_or_the_search(spirals):
     spirals.type("drop")
     assert window.palette_panel.search.text() == "drop"
     window.files.new("digits")
-    assert (window.views.left.page, window.views.right.page) == (window.views.curves, window.views.activations)
+    assert window.views.problems.isVisible() and not window.views.compare.isVisible()
     assert window.palette_panel.search.text() == ""

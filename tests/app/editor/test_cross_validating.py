@@ -47,4 +47,4 @@ def test_the_toolbar_and_the_evaluation_tab_show_the_runs_own_estimate(user):
     user.open_tab(views.left, "Evaluation")
     user.wait(lambda: views.evaluation.answer)
     assert views.evaluation.metrics.estimate == estimate and estimate.tries > 1
-    assert user.window.toolbar.interval.text() == f"{range_text(estimate)}\n69 rows"
+    assert user.window.toolbar.interval.text() == f"{range_text(estimate)} · 69 rows"

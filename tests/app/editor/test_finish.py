@@ -112,19 +112,6 @@ def test_a_new_note_keeps_clear_of_wires(spirals):
     assert box_around(note).top > spirals.scene.wires[spirals.graph.incoming["cross_entropy_1"]["target"]].stops[-1][1]
 
 
-def test_one_roomy_view_after_another_keeps_its_room(spirals):
-    window, heights = spirals.window, []
-    window.resize(1280, 720)
-    QApplication.processEvents()
-    window.workbench.reset()
-    for title in ("Curves", "Costs", "Problems", "Evaluation", "Curves"):
-        QApplication.processEvents()
-        spirals.open_tab(window.views.left, title)
-        QApplication.processEvents()
-        heights.append(window.views.height())
-    assert heights[0] == heights[4] < heights[1] == heights[2] == heights[3]
-
-
 def test_a_long_description_does_not_spread_the_inspector(user):
     user.click(user.window.welcome.tiles["gan"])
     user.settle()

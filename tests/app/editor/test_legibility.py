@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
@@ -144,17 +143,6 @@ def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user
     assert {"Step", "Loss (log scale)"} <= set(saved(user, views.left))
     user.answering(views.left.forms[".csv"].trigger, "curves")
     assert [float(row["epoch"]) for row in written("curves.csv") if row["validation loss"]] == list(range(1, 101))
-
-
-def test_every_tab_fits_a_narrow_window(spirals):
-    window, left = spirals.window, spirals.window.views.left
-    for width in (1500, 1280):
-        window.resize(width, 720)
-        left.offer_page(window.views.experiment, True)
-        for _ in range(5):
-            QApplication.processEvents()
-        assert window.views.minimumSizeHint().width() <= 820 and left.tabs.tabRect(0).left() == 0
-        left.offer_page(window.views.experiment, False)
 
 
 def test_forecasts_notes_and_metrics_are_written_in_full(user):

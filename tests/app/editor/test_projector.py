@@ -1,12 +1,11 @@
 """The window at 1280×720, and what a lesson needs of it."""
 
-from itertools import pairwise
-
 import pytest
 
 from gradwire.app import api
 from gradwire.app.editor.plots.runs import shortened
 from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.workbench import Mode
 
 
 @pytest.fixture
@@ -15,24 +14,6 @@ def small(user):
     user.click(user.window.welcome.tiles["spirals"])
     user.settle()
     return user
-
-
-def test_the_tabs_spread_out_and_close_up_without_widening_the_window(small):
-    views = small.window.views
-    tabs = views.left.tabs
-
-    def gaps():
-        small.settle()
-        shown = [at for at in range(tabs.count()) if tabs.isTabVisible(at)]
-        assert tabs.tabRect(shown[-1]).right() < tabs.width() <= views.left.save.x()
-        text = tabs.fontMetrics().horizontalAdvance
-        return min(tabs.tabRect(b).left() - tabs.tabRect(a).left() - text(tabs.tabText(a)) for a, b in pairwise(shown))
-
-    roomy = gaps()
-    for page in (views.experiment, views.study):
-        views.left.offer_page(page, True, turn=False)
-    assert roomy >= 12 and 5 <= gaps() < roomy
-    assert small.window.width() == 1280
 
 
 def test_large_views_leave_the_whole_graph_in_view_and_give_the_layout_back(small):
@@ -46,7 +27,7 @@ def test_large_views_leave_the_whole_graph_in_view_and_give_the_layout_back(smal
     assert all(canvas.rect().contains(canvas.mapFrom(window, small.node(name))) for name in small.graph.nodes)
     small.press("Ctrl+4")
     small.settle()
-    assert window.inspector.isVisible() and window.views.size() == before and not window.workbench.large_views
+    assert window.inspector.isVisible() and window.views.size() == before and window.workbench.mode is Mode.USUAL
 
 
 def test_the_training_tab_leaves_out_what_the_optimisers_and_the_schedule_do_not_read(spirals):

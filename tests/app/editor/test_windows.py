@@ -144,7 +144,14 @@ def test_panels_move_float_hide_and_keep_their_place(spirals):
 
 
 def test_a_small_window_with_nonsense_for_preferences_leaves_the_canvas_most(themed, own_preferences):
-    nonsense = {"theme": "pink", "keys": 3, "recent": [1, "", None], "window": "é", "panels": "eJxLTEpOAQAD2A=="}
+    nonsense = {
+        "theme": "pink",
+        "keys": 3,
+        "recent": [1, "", None],
+        "window": "é",
+        "view_heights": {"build": "tall", "evaluate": -4},
+        "panels": "eJxLTEpOAQAD2A==",
+    }
     own_preferences.write_text(json.dumps(nonsense))
     with next_start() as user:
         window = user.window
@@ -157,6 +164,6 @@ def test_a_small_window_with_nonsense_for_preferences_leaves_the_canvas_most(the
         user.open_tab(left, "Evaluation")
         rest()
         assert window.views.height() > 280
-        user.open_tab(left, "Curves")
+        user.open_tab(left, "Problems")
         rest()
         assert user.canvas.size() == first
