@@ -213,6 +213,7 @@ def _carry_out(
                 run.edit(
                     graph,
                     origins={path: Origin(one["path"], one["stored"] and tuple(one["stored"])) for path, one in given},
+                    logged=line,
                 )
             if run.loop.finished or run.loop.step >= end:
                 break

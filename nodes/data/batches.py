@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..room import require_room
+from .prior import FoundRows
 from .row_history import RowHistory
 from .row_keys import RowKeys
 from .schema import Date, Field, Schema
@@ -263,6 +264,8 @@ class Parts:
     notices: list[str]
     history: RowHistory
     """That of weights which have been trained on these parts."""
+    found: FoundRows | None = field(default=None, kw_only=True)
+    """Where the rows that earlier weights have learned had to be looked for."""
 
     @property
     def by_name(self) -> dict[str, Samples]:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from .batches import RowSamples, Samples
 from .conforming import type_for
-from .row_history import KeySet, RowHistory, Scheme
+from .row_history import RowHistory
 from .row_keys import Column, RowKeys, count_distinct
 from .schema import Field, Schema
 
@@ -39,14 +37,3 @@ def with_copies_grouped(samples: Samples, schema: Schema, history: RowHistory | 
     else:
         are_natural = rows.repeats_are_natural(inputs, _columns_in(schema.targets, samples))
     return samples if are_natural else samples.grouped_by(keys)
-
-
-def history_from(training: Samples, schema: Schema) -> RowHistory | None:
-    """Make the history of weights that have learned these samples. None if their contents do not tell them apart."""
-    if not isinstance(training, RowSamples):
-        return None
-    rows, inputs = _keys_of(training), _columns_in(schema.inputs, training)
-    keys = rows.over(inputs)
-    if keys is None or rows.repeats_are_natural(inputs, _columns_in(schema.targets, training)):
-        return None
-    return RowHistory((KeySet(Scheme(columns=tuple(inputs)), np.unique(keys), keys[:0]),))

@@ -14,10 +14,14 @@ from .row_history import Mask, RowHistory
 from .row_keys import Keys, count_distinct
 from .sources import RowSource
 
-ALL_LEARNED = (
-    "The weights have learned every row that could be held back, so none is left to score them on. "
-    "Add new rows, split the data as it was split for these weights, or train from the start."
-)
+
+class AllLearned(GradwireError):
+    def __init__(
+        self,
+        message: str = "The weights have learned every row that could be held back, so none is left to score them on. "
+        "Add new rows, split the data as it was split for these weights, or train from the start.",
+    ) -> None:
+        super().__init__(message)
 
 
 @dataclass(frozen=True)
@@ -166,6 +170,6 @@ def split(rows: Candidates, source: RowSource, history: RowHistory, has_validati
         validation, test = validation & ~copies, test & ~copies
     if (tests_fold and not test.any()) or not (has_validation or validation.any()):
         if rows.learned.any():
-            raise GradwireError(ALL_LEARNED)
+            raise AllLearned
         raise GradwireError("Every row that would be held back is a copy of a training row. Add other rows.")
     return Split(training, validation, test)

@@ -140,7 +140,7 @@ def image_samples(found: NewImages, fields: Sequence[Field], precision: str, fil
     )
 
 
-def _given_in(table: Table) -> Given:
+def given_in(table: Table) -> Given:
     return lambda rows: {name: cells[rows].to_pylist() for name, cells in table.cells.items()}
 
 
@@ -172,7 +172,7 @@ def table_samples(
     samples, about_labels = _ready(everything.only(usable), fields, table.path.name)
     labelled = table.path if _has_labels(table, schema) else None
     notices = table.remarks() + notices + said + about_labels
-    return NewRows(samples, notices, _given_in(table), usable, warnings, labelled=labelled)
+    return NewRows(samples, notices, given_in(table), usable, warnings, labelled=labelled)
 
 
 def takes_image_files(schema: Schema, file: Path, scored: bool) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,14 @@ from .advice import leaks, thin_classes
 from .batches import Parts, RowSamples, Samples
 from .conforming import cut_texts, lacking, leave_out, require_columns, unify_spellings, unknown_targets
 from .copies import with_copies_grouped
+from .cropped_rows import read_cropped
 from .extending import fit_step, growth_notices, in_known_order, known_step
+from .given_rows import NewRows
 from .identity import RowIdentity
 from .new_rows import NoTarget, read_samples
 from .outliers import mistyped
-from .prior import Prior
+from .prior import FoundRows, Prior
+from .recovery import SplitSearch
 from .row_history import RowHistory
 from .schema import Field, Pixels, Schema
 from .sources import Fitter, Plan, Preview, Rows, RowSource
@@ -103,11 +107,17 @@ def _without_learned(samples: Samples, where: str, history: RowHistory) -> tuple
     return samples.only(~learned), notice
 
 
+def _read_part(rows: Rows, path: Path, schema: Schema, precision: str, part: str) -> NewRows:
+    if rows.crops_other_files:
+        return read_cropped(path, schema, precision=precision, part=part)
+    return read_samples(path, schema, precision=precision, part=part)
+
+
 def _test(rows: Rows, schema: Schema, precision: str, notices: list[str]) -> Samples | None:
     if rows.test is None:
         return None
     try:
-        read = read_samples(rows.test, schema, precision=precision)
+        read = _read_part(rows, rows.test, schema, precision, "test")
     except NoTarget:
         if rows.test_is_chosen:
             raise
@@ -149,6 +159,21 @@ def _split_notices(split: holdout.Split, candidates: holdout.Candidates, source:
     ]
 
 
+def _find_learned(search: SplitSearch, training_sizes: range, identity: RowIdentity, prior: Prior) -> FoundRows:
+    assert isinstance(prior.source, RowSource)
+    split, method = search.find(training_sizes), holdout.method_of(prior.source)
+    if split is None:
+        everything = np.ones(len(identity.copies), bool)
+        return FoundRows(identity.history(RowHistory(), everything, ~everything, method), is_certain=False)
+    validation = split.validation & ~np.isin(identity.copies, identity.copies[split.training])
+    history = identity.history(RowHistory(), split.training, validation, method)
+    return FoundRows(replace(history, share=prior.source.validation), is_certain=True)
+
+
+def _has_known_inputs(rows: Rows, schema: Schema) -> bool:
+    return any(known_step(schema, name, "input") for plan in rows.plans for name in plan.fitters)
+
+
 def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Prior | None) -> Parts:
     rows = _load(source, preview, prior)
     columns, notices = rows.columns, list(rows.notices)
@@ -164,8 +189,13 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
     targets = [name for name in targets if fitters[name] is not fitting.labels]
     kept, lost = _usable(rows, source, targets)
 
-    before = prior.history if prior else RowHistory()
+    before, found = prior.history if prior else RowHistory(), None
     classes = columns[targets[0]].codes if targets and isinstance(columns[targets[0]], Coded) else None
+    if prior and prior.training_sizes is not None and isinstance(prior.source, RowSource):
+        search = SplitSearch(rows, kept, classes, prior.schema, prior.source)
+        found = _find_learned(search, prior.training_sizes, identity, prior)
+        if found.is_certain or (_has_known_inputs(rows, prior.schema) and _is_same_task(rows, prior.schema)):
+            before = prior.history_for(source, found, search.resembles_training_rows(prior.training_sizes))
     candidates = holdout.Candidates(identity.copies, *identity.recognise(before), classes, rows.groups, rows.times)
     split = holdout.split(candidates.only(kept), source, before, rows.validation is not None)
     training, held, tested = (_spread(part, kept) for part in (split.training, split.validation, split.test))
@@ -184,7 +214,7 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
     samples = RowSamples(schema.fields, columns, precision, rows.lines, rows.ids)
     samples.relate(rows.groups if rows.groups is not None else identity.repeated, rows.times)
     if rows.validation:
-        read = read_samples(rows.validation, schema, precision=precision, part="validation")
+        read = _read_part(rows, rows.validation, schema, precision, "validation")
         validation, copied = _without_learned(with_copies_grouped(read.samples, schema, history), "validation", history)
         if not validation:
             raise GradwireError(f"{copied} Choose other validation data, or none to have rows held back.")
@@ -211,4 +241,6 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
             notices += cut_texts(field.tokens, columns[field.column], "the data") if field.tokens else []
         notices += thin_classes(schema.targets, len(train))
         notices += leaks(schema.inputs, schema.targets, columns, np.flatnonzero(training))
-    return Parts(schema, train, validation, test or None, [notice for notice in notices if notice], history)
+    return Parts(
+        schema, train, validation, test or None, [notice for notice in notices if notice], history, found=found
+    )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,6 +15,8 @@ from ...engine.errors import GradwireError
 from ...engine.graph import draws
 from .batches import Batch, Card, Parts
 from .described import NO_DATA, DescribedSource
+from .holdout import AllLearned
+from .images import ImageSource
 from .parts import split_and_fit
 from .prior import Prior
 from .progress import Cancelled
@@ -27,6 +28,7 @@ from .unseen import without_unseen
 
 _GLIMPSES, _POINTS, _WATCHED = 12, 400, 200
 _GLIMPSED_VALUES = 2**25
+_NO_RECORD = "The model is from a release that kept no record of its training rows."
 _NOT_IN_FINGERPRINT = {"flags_blanks", "had_blanks", "low", "high", "fence"}
 """What these keys of a step do shows in the samples. Runs of format 1 stored fingerprints without them."""
 
@@ -77,35 +79,46 @@ def prepare(
         _last.clear()
         data, preview = None, preview or Preview()
         with noting(preview.stamps):
-            if isinstance(source, SeriesSource):
-                parts = (source.for_weights(prior) if prior else source).windows(preview, precision, prior)
-            else:
-                assert isinstance(source, RowSource)
-                parts = split_and_fit(source, preview, precision, prior)
-        if prior and prior.notice:
-            parts.notices.append(prior.notice)
+            parts = _split(source, preview, precision, prior)
+        if parts.found and not parts.found.is_certain:
+            parts.notices.append(f"{_NO_RECORD} Only rows that show no sign of being among them are scored.")
         data = _last[key] = PreparedData(**vars(parts), fingerprint=_fingerprint(parts), preview=preview)
     return data
 
 
-def fitted_values(schema: Schema) -> str:
+def _split(source: Source, preview: Preview, precision: str, prior: Prior | None) -> Parts:
+    try:
+        if isinstance(source, SeriesSource):
+            return (source.for_weights(prior) if prior else source).windows(preview, precision, prior)
+        assert isinstance(source, RowSource)
+        return split_and_fit(source, preview, precision, prior)
+    except AllLearned:
+        if prior is None or prior.training_sizes is None:
+            raise
+        raise AllLearned(_unknown_rows_message(source)) from None
+
+
+def _unknown_rows_message(source: Source) -> str:
+    remedy = "Move rows that it has not learned to a file of their own, and set data.validation_path to that."
+    if isinstance(source, SeriesSource):
+        remedy = "Move the rows that it has not learned to a file of their own, and train on that."
+    elif isinstance(source, ImageSource):
+        remedy = 'Move images that it has not learned to a folder "validation", beside a folder "train" for the others.'
+    return (
+        f"{_NO_RECORD} This data may hold some of them, and they cannot be told from the others, so no score on it "
+        f"would be true. {remedy} Or resume its run on the data as it was, or train from the start."
+    )
+
+
+def _fitted_values(schema: Schema) -> str:
     """The statistics and names in a schema, as JSON."""
     left_out: dict[str, Any] = {"layout": True, "fields": {"__all__": {"steps": {"__all__": _NOT_IN_FINGERPRINT}}}}
     return schema.model_dump_json(exclude=left_out)
 
 
-def fitted_alike(first: Schema, second: Schema) -> bool:
-    """Whether two schemas were fitted on the same rows. The last digits differ from machine to machine."""
-    ours, theirs = (
-        json.loads(fitted_values(schema), parse_float=lambda number: f"{float(number):.9g}")
-        for schema in (first, second)
-    )
-    return bool(ours == theirs)
-
-
 def _fingerprint(parts: Parts) -> str:
     """Of the samples as the network gets them, so saving a file in another form or place does not change it."""
-    digest = hashlib.sha256(fitted_values(parts.schema).encode())
+    digest = hashlib.sha256(_fitted_values(parts.schema).encode())
     # Stored fingerprints do not cover rows of an unseen class, which no weight depends on.
     for samples in filter(None, map(without_unseen, parts.by_name.values())):
         digest.update(samples.signatures(field.port for field in parts.schema.fields).tobytes() + b"|")

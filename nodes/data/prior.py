@@ -19,14 +19,33 @@ borrowed: a graph starts from another's weights, whose data may have nothing to 
 
 
 @dataclass(frozen=True)
+class FoundRows:
+    """The outcome of searching data for the rows that some weights have learned."""
+
+    history: RowHistory
+    is_certain: bool
+    """If it is not, the history has every row of the data as learned."""
+
+
+@dataclass(frozen=True)
 class Prior:
     schema: Schema
     history: RowHistory
     source: Source
     """The data settings under which the weights were trained."""
     relation: Relation
-    notice: str = ""
-    """What the user should know of it."""
+    training_sizes: range | None = None
+    """Set if the learned rows must be looked for in the data, as for a model of format 1. It holds their number, or
+    is empty if that is not known. `history` then has rows from elsewhere that may have been learned.
+    """
+
+    def history_for(self, source: Source, found: FoundRows, resembles: bool) -> RowHistory:
+        """The history to split a source by, after its rows have been searched for the learned ones.
+
+        If they were not found and yet may be there, all its rows count as learned.
+        """
+        may_be_there = self.relation != "same" and (resembles or self.keeps(source, "path"))
+        return found.history if found.is_certain or may_be_there else self.history
 
     def takes_new_columns(self, source: Source) -> bool:
         """Whether a column that the weights have never been offered becomes an input."""

@@ -94,6 +94,8 @@ class Rows:
     test: Path | None = None
     test_is_chosen: bool = False
     """If it was only found beside the training data, test data without a target is no fault."""
+    crops_other_files: bool = False
+    """Whether the test and validation tables are read as in format 1."""
     generated: bool = False
     other_column: Callable[[str, str], Any] = lambda name, kind: None
     """Reads a column that has no role now, by its name and type. It gives None if the data has no such column."""

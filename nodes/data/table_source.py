@@ -184,6 +184,8 @@ class TableSource(TableFile, RowSource):
     vocabulary: int
     text_length: int
     images: ImageOptions
+    crops_other_files: bool = False
+    """Whether the test and validation tables are read as in format 1, for a run that began then."""
 
     @property
     def named(self) -> list[str]:
@@ -206,7 +208,7 @@ class TableSource(TableFile, RowSource):
         parts, table = self.parts(), self.table()
         columns = self.survey(table, preview, is_first=schema is None and self.trained is None)
         self.require_target(columns)
-        rows = Rows({}, [], table.lines, test_is_chosen=bool(self.test_path))
+        rows = Rows({}, [], table.lines, test_is_chosen=bool(self.test_path), crops_other_files=self.crops_other_files)
         rows.other_column = partial(_column_if_readable, table)
         rows.validation = locate(self.validation_path) if self.validation_path else parts.get("validation")
         rows.test = locate(self.test_path) if self.test_path else parts.get("test")

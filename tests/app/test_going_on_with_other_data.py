@@ -370,7 +370,8 @@ def test_a_model_of_format_1_finds_its_learned_rows_in_its_data():
     assert {len(lines) + 3 - int(name.split()[1]) for name in lines_of(data.validation)} == before
     assert not any("no record" in notice for notice in data.notices)
     Path("houses.csv").unlink()
-    assert any("no record of its training rows" in notice for notice in split_for(model, path="reversed.csv").notices)
+    with pytest.raises(api.GradwireError, match="no record of its training rows"):
+        split_for(model, path="reversed.csv")
 
 
 def test_damaged_keys_of_rows_are_refused(random):

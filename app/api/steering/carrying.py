@@ -21,7 +21,7 @@ from ....nodes.library.convolution import Convolution, Grouped
 from ....nodes.library.dense import Dense
 from ....nodes.lowering import Analysis
 from ..weights import pretrained_source, pretrained_weights
-from ..weights.following import follow_names
+from ..weights.following import Followed
 from ..weights.unit_labels import input_labels
 from .resizing import Layout, Overlap
 from .rig import Rig
@@ -143,13 +143,12 @@ class Carrier:
         self,
         old: Rig,
         new: Rig,
-        state: Snapshot,
+        followed: Followed,
         counts: Counts,
         marks: Marks,
         origins: Mapping[str, Origin],
         attic: Attic,
     ) -> None:
-        followed = follow_names(old.graph, old.data.schema, new.data.schema, state)
         state = followed.state
         self._new, self._edit = new, state.position.edits + 1
         self._weights: dict[str, NDArray[Any]] = {}

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ....nodes.data import PreparedData, SeriesSource, Source, prepare
+from ....engine.errors import GradwireError
+from ....nodes.data import PreparedData, SeriesSource, Source, TableSource, prepare
 from ....nodes.data.extending import growth_notices
-from ....nodes.data.prepared import fitted_alike
 from ....nodes.data.prior import Prior
+from ....nodes.data.progress import Cancelled
+from ....nodes.data.row_history import RowHistory
 from ....nodes.declaration import TrainingSettings
+from ....nodes.document import Graph
+from ....nodes.lowering import source_of
 from ..models import Model
-from ..weights.priors import as_split_in_format_1, prior_of
+from ..weights.priors import as_split_in_format_1, prior_of, searching_prior
 
 
 def _variants(source: Source, prior: Prior | None) -> list[Source]:
@@ -25,24 +29,42 @@ def _variants(source: Source, prior: Prior | None) -> list[Source]:
 
 def run_data(source: Source, precision: str, prior: Prior | None, fingerprint: str) -> PreparedData | None:
     """The source's data with a run's own preprocessing and split, if it is what the run trained on."""
+
+    def is_own(data: PreparedData) -> bool:
+        return data.fingerprint == fingerprint and (prior is None or prior.history.has_rows_of(data.history))
+
     for variant in _variants(source, prior):
-        data = prepare(variant, precision, prior)
-        if data.fingerprint == fingerprint and (prior is None or prior.history.has_rows_of(data.history)):
+        if is_own(data := prepare(variant, precision, prior)):
             return data
+    if isinstance(source, TableSource) and (source.test_path or source.validation_path or len(source.parts()) > 1):
+        try:
+            data = prepare(as_split_in_format_1(replace(source, crops_other_files=True)), precision, prior)
+        except Cancelled:
+            raise
+        except GradwireError:  # The older reader refuses more files, and so cannot have read this one.
+            return None
+        return data if is_own(data) else None
     return None
+
+
+def data_of_format_1_edit(graph: Graph, before: Prior, fingerprint: str) -> PreparedData:
+    """The data that a run of format 1 went on with after an edit. It was split anew, and mostly fitted anew."""
+    source, precision = source_of(graph), TrainingSettings.parse(graph.training).precision
+    for prior in (None, replace(before, history=RowHistory(), relation="same")):
+        if data := run_data(source, precision, prior, fingerprint):
+            return data
+    raise GradwireError("The data that the run was given in an edit has changed since. Put it back as it was.")
 
 
 def model_data(source: Source, model: Model) -> PreparedData | None:
     """The same for a model's file, which has no fingerprint."""
-    precision, prior = TrainingSettings.parse(model.graph.training).precision, prior_of(model, "same")
+    precision = TrainingSettings.parse(model.graph.training).precision
     if model._history is not None:
-        data = prepare(source, precision, prior)
+        data = prepare(source, precision, prior_of(model, "same"))
         return data if data.history == model._history else None
     # A model of format 1 has no record of its rows, but the same rows give the same statistics.
-    older_split = as_split_in_format_1(source)
-    if fitted_alike(prepare(older_split, precision).schema, model._schema):
-        return prepare(older_split, precision, prior)
-    return None
+    data = prepare(as_split_in_format_1(source), precision, searching_prior(model))
+    return data if data.found and data.found.is_certain and data.history.has_rows_of(data.found.history) else None
 
 
 def has_other_names(source: Source, precision: str, prior: Prior) -> bool:

@@ -116,6 +116,8 @@ class _Origin(Shape):
 
 
 class EditLine(Shape):
+    format: Count = 1
+    data: str = ""
     step: Count
     resumed: Count = 0
     said: str = ""

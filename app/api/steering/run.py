@@ -30,13 +30,15 @@ from ..diagnosing import Census, Course, Examiner, Finding, diverged, of_census,
 from ..evaluation import Evaluation, decision_of, names_of
 from ..graphs import copy_of
 from ..models import Model, load_model
+from ..weights.following import follow_names
 from . import checkpoints, stages
 from .carrying import Attic, Carrier, Marks, Origin, origins_of, plain_marks, with_sources
 from .changes import changes, summary
-from .history import History, line_of
+from .history import History, Line, line_of
+from .own_data import data_of_format_1_edit
 from .rescuing import rescue
 from .rig import Rig, Tell, quiet, telling
-from .run_folder import RunFolder
+from .run_folder import RUN_FORMAT, RunFolder
 
 State = Literal["running", "finished", "stopped", "diverged"]
 Sink = Callable[[Event], None]
@@ -172,15 +174,23 @@ class Run:
         marks: tuple[Marks, Marks] | None = None,
         origins: Mapping[str, Origin] | None = None,
         tell: Tell = quiet,
+        logged: Line | None = None,
     ) -> str:
         """Go on with another graph, and say what changed. If that is refused, the run goes on as it was.
 
         The nodes' `marks` before and after settle which weights go where, unless the `origins` are given.
         After early stopping even the same graph is an edit, which lets the run go on.
+
+        In a replay, `logged` is the edit's line. After one of format 1, weights keep their places instead of following
+        names, and the schedule does not begin anew.
         """
         old, loop = self.rig, self.loop
         device = "auto" if old.backend.note else old.backend.name
-        new = Rig.of(graph, device, old.backend.threads, old.prior(), tell, old)
+        is_format_1, data = logged is not None and logged.get("format", 1) == 1, None
+        if logged and is_format_1 and "data" in logged:
+            is_same_data = logged["data"] == old.data.fingerprint
+            data = old.data if is_same_data else data_of_format_1_edit(graph, old.prior(), logged["data"])
+        new = Rig.of(graph, device, old.backend.threads, old.prior(), tell, old, data)
         ends = stages.settled(loop, old.stage_ends, old.settings.recipe(), new.settings.recipe())
         new = replace(new, stage_ends=ends)
         before, after = marks or (plain_marks(old.learning), plain_marks(new.learning))
@@ -190,7 +200,7 @@ class Run:
         same = not found and not origins and new.steps_as(old)
         if same and not loop.gave_up:
             return ""
-        needs_rate = loop.finished or new.data.fingerprint != old.data.fingerprint
+        needs_rate = not is_format_1 and (loop.finished or new.data.fingerprint != old.data.fingerprint)
         keeps_best = not origins and new.predicts_as(old)
         if keeps_best and new.steps_as(old):
             self._go_on()
@@ -200,7 +210,9 @@ class Run:
         else:
             attic = dict(self.attic)
             with telling(tell):
-                state = Carrier(old, new, loop.store.snapshot(), loop.stepper.counts(), before, origins, attic).result
+                names = old.data.schema if is_format_1 else new.data.schema
+                followed = follow_names(old.graph, old.data.schema, names, loop.store.snapshot())
+                state = Carrier(old, new, followed, loop.stepper.counts(), before, origins, attic).result
             state.position.edits, state.position.waited = state.position.edits + 1, 0
             following = new.loop(state, self._log)
             self._go_on()
@@ -222,6 +234,7 @@ class Run:
         self._edited_at.add(self.loop.step)
         self._last_edit, self._assessed = self.loop.step, None
         line = {
+            "format": 1 if is_format_1 else RUN_FORMAT,
             "step": self.loop.step,
             "said": (said := "went on after early stopping" if same else summary(found) or "new weights"),
             "set": {change.address: change.value for change in found if change.address},

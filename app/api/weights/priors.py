@@ -7,9 +7,7 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ....nodes.data import Source, prepare
-from ....nodes.data.copies import history_from
-from ....nodes.data.prepared import PreparedData, fitted_alike
-from ....nodes.data.prior import Prior, Relation
+from ....nodes.data.prior import FoundRows, Prior, Relation
 from ....nodes.data.progress import Cancelled
 from ....nodes.data.row_history import RowHistory
 from ....nodes.data.sources import RowSource
@@ -18,43 +16,44 @@ from ....nodes.document import Graph
 from ....nodes.lowering import source_of
 from ..models import Model, load_model
 
-_UNKNOWN_ROWS = (
-    "The model's file has no record of its training rows, and the data that it was trained on has changed or gone. "
-    "If this data has some of those rows, judge the result on a test file of others."
-)
-
 
 def as_split_in_format_1(source: Source) -> Source:
     """The source with the split that runs and models of format 1 had, in which copies of a row went separate ways."""
     return replace(source, duplicates="independent") if isinstance(source, RowSource) else source
 
 
-def _split_again(model: Model, source: Source) -> PreparedData | None:
-    """Prepare the data of a model of format 1 as its run did. None if it cannot be read."""
+def _training_sizes(model: Model) -> range:
+    """The numbers of training rows that fit a model's steps and epochs. It is empty if those do not tell."""
+    position, batch = model._state.position, TrainingSettings.parse(model.graph.training).batch_size
+    steps = position.step - position.consumed // batch
+    if not position.epoch or steps <= 0 or steps % position.epoch:
+        return range(0)
+    most = steps // position.epoch * batch
+    return range(most - batch + 1, most + 1)
+
+
+def searching_prior(model: Model) -> Prior:
+    """The prior with which `prepare` looks for the training rows of a model of format 1."""
+    return Prior(model._schema, RowHistory(), source_of(model.graph, learns=False), "same", _training_sizes(model))
+
+
+def _search_own_data(model: Model) -> FoundRows | None:
+    """Look for the training rows of a model of format 1 where its data was. None if that cannot be read."""
+    prior = searching_prior(model)
     try:
-        return prepare(as_split_in_format_1(source), TrainingSettings.parse(model.graph.training).precision)
+        return prepare(prior.source, TrainingSettings.parse(model.graph.training).precision, prior).found
     except Cancelled:
         raise
     except GradwireError:
         return None
 
 
-def _recovered_history(model: Model, source: Source) -> tuple[RowHistory, bool]:
-    """The history of a model of format 1, from splitting its data again, and whether that data is as it was."""
-    data = _split_again(model, source)
-    if data is None:
-        return RowHistory(), False
-    return data.history, fitted_alike(data.schema, model._schema)
-
-
 def learned_rows_of(model: Model) -> RowHistory | None:
     """Return what recognises a model's training rows in other data, or None if they cannot be known."""
     if model._history is not None:
         return model._history
-    data = _split_again(model, source_of(model.graph, learns=False))
-    if data is None or not fitted_alike(data.schema, model._schema):
-        return None
-    return history_from(data.train, data.schema)
+    found = _search_own_data(model)
+    return found.history if found and found.is_certain else None
 
 
 def prior_of(model: Model, relation: Relation) -> Prior:
@@ -63,8 +62,10 @@ def prior_of(model: Model, relation: Relation) -> Prior:
         return Prior(model._schema, model._history, source, relation)
     if relation == "same" or not model._schema.targets:
         return Prior(model._schema, RowHistory(), source, relation)
-    history, is_certain = _recovered_history(model, source)
-    return Prior(model._schema, history, source, relation, "" if is_certain else _UNKNOWN_ROWS)
+    found = _search_own_data(model)
+    if found and found.is_certain:
+        return Prior(model._schema, found.history, source, relation)
+    return Prior(model._schema, found.history if found else RowHistory(), source, relation, _training_sizes(model))
 
 
 def start_model(path: str) -> Model:

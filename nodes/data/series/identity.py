@@ -6,9 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from .. import fitting
+from ..extending import known_step
+from ..prior import FoundRows
+from ..recovery import has_statistics_of
 from ..row_history import Mask, RowHistory, Scheme
 from ..row_keys import RowKeys
+from ..schema import Number, Schema
 from ..sources import Columns
 from .timetable import Timetable
 from .windows import TIME
@@ -23,12 +29,32 @@ class SlotIdentity:
             return values if isinstance(values, np.ndarray) else None
 
         self._times, self._keys = table.times, RowKeys(len(table.times), read)
+        self._targets = {name: columns[name] for name in targets}
         self._known = np.any([~np.isnan(columns[name]) for name in targets], axis=0)
         self._scheme = Scheme(columns=tuple(sorted((name, "number") for name in (TIME, *targets))))
 
     def learned_until(self, history: RowHistory) -> float:
         """The time of the latest step that the weights have learned."""
         return float(self._times[history.learned_in(self._keys) & self._known].max(initial=-np.inf))
+
+    def find_learned(self, schema: Schema) -> FoundRows:
+        """Find the steps that a model of format 1 has learned: the earliest, with its stored statistics."""
+        for name, values in self._targets.items():
+            stored = known_step(schema, name, "target")
+            if isinstance(stored, Number) and (end := self._end_of_training(stored, values)) is not None:
+                return FoundRows(self.history(RowHistory(), self._times <= end), is_certain=True)
+        return FoundRows(self.history(RowHistory(), self._known), is_certain=False)
+
+    def _end_of_training(self, stored: Number, values: NDArray[Any]) -> float | None:
+        """The latest time up to which a target has the stored mean and scale."""
+        filled = ~np.isnan(values)
+        order = np.argsort(self._times[filled], kind="stable")
+        times, values = self._times[filled][order], values[filled][order]
+        offsets = np.cumsum((values - stored.mean) / stored.scale) / np.arange(1, len(values) + 1)
+        for last in np.flatnonzero(np.abs(offsets) < 1e-8)[::-1]:
+            if has_statistics_of(stored, fitting.number(stored.column, values[: last + 1])):
+                return float(times[last])
+        return None
 
     def history(self, before: RowHistory, trained: Mask) -> RowHistory:
         nothing = np.zeros(len(trained), bool)

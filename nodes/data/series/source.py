@@ -17,7 +17,7 @@ from ..advice import doubts, leaks
 from ..batches import Parts
 from ..conforming import blank, require_columns, unify_spellings
 from ..extending import fit_step, growth_notices, in_known_order, known_step
-from ..holdout import ALL_LEARNED
+from ..holdout import AllLearned
 from ..outliers import mistyped
 from ..prior import Prior
 from ..row_history import RowHistory
@@ -242,10 +242,14 @@ class SeriesSource(TableFile, Source):
             )
         edges = [-np.inf, moments[-1 - tested - held], moments[-1 - tested], np.inf]
         before, slots = prior.history if prior else RowHistory(), SlotIdentity(table, columns, roles["target"])
+        found = None
+        if prior and prior.training_sizes is not None and _shares_a_target(prior.schema, roles["target"]):
+            found = slots.find_learned(prior.schema)
+            before = prior.history_for(self, found, resembles=False)
         if (learned_until := slots.learned_until(before)) >= edges[1]:
             unlearned = moments[moments > learned_until]
             if len(unlearned) <= least + tested:
-                raise GradwireError(ALL_LEARNED)
+                raise AllLearned
             edges[1] = unlearned[0]
             notices.append(f"Validation begins at {time_text(clock, edges[1])}: the weights have learned all before.")
         trained = (table.times < edges[1]) & (table.rows >= 0)
@@ -293,9 +297,12 @@ class SeriesSource(TableFile, Source):
             "validation from": time_text(clock, edges[1]),
         } | ({"test from": time_text(clock, edges[2])} if tested else {})
         train, validation, test = map(windows.only, parts)
-        return Parts(
-            schema, train, validation, test if tested else None, notices + lost, slots.history(before, trained)
-        )
+        history = slots.history(before, trained)
+        return Parts(schema, train, validation, test if tested else None, notices + lost, history, found=found)
+
+
+def _shares_a_target(schema: Schema, targets: Iterable[str]) -> bool:
+    return any(known_step(schema, name, "target") for name in targets)
 
 
 def _varying(table: Timetable, columns: Columns, static: Iterable[str]) -> list[str]:
