@@ -2,25 +2,49 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
+from collections.abc import Iterator
+
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, QSize, QSizeF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QTransform
 from PySide6.QtWidgets import QWidget
 
 from ....nodes.document.cards import Box
 from ..theme import color
-from .geometry import rectangle
+from .geometry import box_between, rectangle
 from .painting import paint_from_afar
 from .surface import Surface
 
-_SIZE, _MARGIN = (168, 104), 9
+_SIZES = (QSize(168, 104), QSize(112, 70))
+"""The most that it takes. It is the smaller only where the larger has no room."""
+_LEAST_SIDE, _MARGIN = 40, 9
+_INSET, _TITLE_HEIGHT, _STRIDE = 10, 44, 24
+
+
+def _shaped_like(extent: Box, most: QSize) -> QSize:
+    """A wide graph needs only a low map."""
+    margins = QSizeF(2 * _MARGIN, 2 * _MARGIN)
+    drawing = QSizeF(*extent.size).scaled(QSizeF(most) - margins, Qt.AspectRatioMode.KeepAspectRatio)
+    return (drawing + margins).toSize().expandedTo(QSize(_LEAST_SIDE, _LEAST_SIDE))
+
+
+def _places(room: QRect, size: QSize) -> Iterator[QRect]:
+    """The corners of the room, and then spots along its edges. The lower right often has the loss and its error."""
+    left, top = room.left(), room.top()
+    right, bottom = room.right() - size.width(), room.bottom() - size.height()
+    corners = [(left, bottom), (right, top), (right, bottom), (left, top)]
+    across = [(x, y) for y in (bottom, top) for x in range(left, right, _STRIDE)]
+    down = [(x, y) for x in (left, right) for y in range(bottom, top, -_STRIDE)]
+    for x, y in corners + across + down:
+        yield QRect(QPoint(x, y), size)
 
 
 class Minimap(QWidget):
+    """It covers no node: it hides as soon as one comes under it, and finds a free place once the view is at rest."""
+
     def __init__(self, canvas: Surface) -> None:
         super().__init__(canvas)
         self._canvas, self._wanted, self._held = canvas, True, False
         self._picture: tuple[object, QPixmap] | None = None
-        self.setFixedSize(*_SIZE)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Minimap")
         document = canvas.board.document
@@ -30,7 +54,10 @@ class Minimap(QWidget):
         document.moved.connect(self._forget)
         for signal in (document.history.indexChanged, document.analyzed, document.selection_changed):
             signal.connect(lambda: self._later.start())
-        canvas.view_changed.connect(self._arrange)
+        self._at_rest = QTimer(self, singleShot=True, interval=200)
+        self._at_rest.timeout.connect(self._arrange)
+        canvas.view_changed.connect(self._follow_view)
+        canvas.board.changed.connect(self._give_way)
         self.hide()
 
     def set_wanted(self, wanted: bool) -> None:
@@ -41,19 +68,53 @@ class Minimap(QWidget):
         self._picture = None
         self._arrange()
 
+    @property
+    def _room(self) -> QRect:
+        return self._canvas.rect().adjusted(_INSET, _TITLE_HEIGHT, -_INSET, -_INSET)
+
+    def _is_needed(self) -> bool:
+        extent = self._canvas.board.extent
+        return self._wanted and extent is not None and not self._canvas.in_view.grown(12).holds(extent)
+
+    def _is_free(self, place: QRect) -> bool:
+        canvas, area = self._canvas, QRectF(place).adjusted(-4, -4, 4, 4)
+        under = box_between(canvas.to_scene(area.topLeft()), canvas.to_scene(area.bottomRight()))
+        return self._room.contains(place) and not canvas.board.node_grid.meeting(under)
+
+    def _is_in_use(self) -> bool:
+        """It must not run from under the pointer between one click and the next."""
+        return self._held or (self.isVisible() and self.underMouse() and self._is_needed())
+
+    def _give_way(self) -> None:
+        if self.isVisible() and not self._is_in_use() and not (self._is_needed() and self._is_free(self.geometry())):
+            self.hide()
+            self._at_rest.start()
+
+    def _follow_view(self) -> None:
+        self._give_way()
+        self._at_rest.start()
+        self.update()
+
     def _arrange(self) -> None:
-        canvas, extent = self._canvas, self._canvas.board.extent
-        self.move(10, canvas.height() - self.height() - 10)  # The other corner has the loss, and often its error.
-        self.setVisible(bool(self._wanted and extent and (self._held or not canvas.in_view.grown(12).holds(extent))))
+        extent = self._canvas.board.extent
+        if extent is None:
+            self.hide()
+        elif not self._is_in_use():
+            places = (place for most in _SIZES for place in _places(self._room, _shaped_like(extent, most)))
+            place = next(filter(self._is_free, places), None) if self._is_needed() else None
+            if place:
+                self.setGeometry(place)
+            self.setVisible(place is not None)
         self.update()
 
     def _transform(self, extent: Box) -> QTransform:
-        scale = min(*((side - 2 * _MARGIN) / max(size, 1) for side, size in zip(_SIZE, extent.size, strict=True)), 0.2)
+        sides = zip((self.width(), self.height()), extent.size, strict=True)
+        scale = min(*((side - 2 * _MARGIN) / max(size, 1) for side, size in sides), 0.2)
         shift = QRectF(self.rect()).center() - rectangle(extent).center() * scale
         return QTransform(scale, 0, 0, scale, shift.x(), shift.y())
 
     def _miniature(self, extent: Box) -> QPixmap:
-        key = self.devicePixelRatioF(), color("panel").name(), extent
+        key = self.devicePixelRatioF(), color("panel").name(), extent, self.size()
         if self._picture is None or self._picture[0] != key:
             self._picture = key, QPixmap(self.size() * key[0])
             self._picture[1].setDevicePixelRatio(key[0])
@@ -93,3 +154,6 @@ class Minimap(QWidget):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._held = False
         self._arrange()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._at_rest.start()

@@ -438,7 +438,8 @@ def test_the_minimap_shows_while_something_is_out_of_view_and_leads_there(spiral
     minimap, canvas = spirals.canvas.minimap, spirals.canvas
     assert not minimap.isVisible()
     canvas.zoom_by(3)
-    assert minimap.isVisible() and not canvas.in_view.meets(spirals.scene.nodes["toy_1"].box)
+    spirals.wait(minimap.isVisible, seconds=10)
+    assert not canvas.in_view.meets(spirals.scene.nodes["toy_1"].box)
     spirals.click(minimap.mapTo(spirals.window, QPoint(20, minimap.height() // 2)))
     assert canvas.in_view.meets(spirals.scene.nodes["toy_1"].box)
     spirals.press("F")
