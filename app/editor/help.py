@@ -20,6 +20,7 @@ _GESTURES = {
     "Open a block": "Double-click it; Escape goes back out",
     "Pan": "Drag with the middle or right button or with Space held, or scroll with two fingers",
     "Zoom": "Turn the wheel, or pinch",
+    "Views": "Alt+1 to Alt+5 choose the activity. F12 enlarges the views, and Escape comes back",
     "Cancel": "Escape",
     "All else": "Right-click, or see the menus for the keys",
 }

@@ -1,0 +1,106 @@
+"""Which of Train, Resume and Restart the toolbar offers, and what each does with the weights."""
+
+import pytest
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter
+
+from gradwire import resources
+from gradwire.app import api
+from gradwire.app.editor.icons import paint_icon
+from gradwire.app.editor.trainer import Phase
+
+TRAIN, RESTART = ("Train", "new weights"), ("Restart", "new weights")
+RESUME, PAUSE = ("Resume", "same weights"), ("Pause", "")
+
+
+def offered(user):
+    """The two buttons, of which the first must be the only one that stands out."""
+    toolbar = user.window.toolbar
+    shown = [button for button in (toolbar.train, toolbar.resume, toolbar.restart) if button.isVisible()]
+    assert [button.property("role") for button in shown] == ["primary", ""]
+    return [(button.text(), button.caption) for button in shown if button.isEnabled()]
+
+
+def press_to_end(user, key):
+    user.press(key)
+    assert user.trainer.active
+    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    return user.trainer.run.folder.name, user.trainer.history.last_step
+
+
+def test_an_untrained_graph_offers_train_alone(spirals):
+    assert offered(spirals) == [TRAIN] and not spirals.window.toolbar.stop.isEnabled()
+    assert "(F5)" in spirals.window.toolbar.train.toolTip()
+
+
+def test_every_icon_paints_in_the_colour_that_it_is_given(themed):
+    paths = list(resources.THEMES.with_name("icons").glob("*.svg"))
+    for path in paths:
+        image = QImage(64, 64, QImage.Format.Format_ARGB32)
+        image.fill(Qt.GlobalColor.transparent)
+        with QPainter(image) as painter:
+            painter.scale(4, 4)
+            paint_icon(painter, path.stem, QPointF(), QColor("#ff8000"))
+        pixels = {image.pixel(x, y) for x in range(0, 64, 2) for y in range(0, 64, 2)}
+        assert {pixel for pixel in pixels if pixel >> 24 == 255} == {0xFFFF8000}, path.name
+    assert len(paths) > 10
+
+
+@pytest.mark.slow
+def test_the_main_button_follows_the_run(running):
+    user, toolbar, trainer = running, running.window.toolbar, running.trainer
+    place = toolbar.train.geometry()
+    assert offered(user) == [PAUSE, RESTART]
+    user.press("F5")
+    assert offered(user) == [RESUME, RESTART]
+    user.press("Ctrl+F5")
+    assert trainer.phase is Phase.RUNNING
+    user.click(toolbar.stop)
+    user.wait(lambda: trainer.result)
+    assert offered(user) == [RESUME, RESTART] and toolbar.resume.geometry() == place
+
+    folder, steps = trainer.run.folder, trainer.result["steps"]
+    user.click(toolbar.step)
+    user.wait(lambda: trainer.phase is Phase.PAUSED and trainer.progress)
+    user.click(toolbar.stop)
+    user.wait(lambda: trainer.result)
+    assert (trainer.run.folder, trainer.result["steps"]) == (folder, steps + 1)
+
+
+@pytest.mark.slow
+def test_f5_resumes_a_graph_as_it_was_and_trains_a_changed_one_anew(spirals):
+    user = spirals
+    user.trainer.set_speed("Full speed")
+    user.document.configure(None, {"epochs": 2})
+    first, steps = press_to_end(user, "F5")
+    assert offered(user) == [RESUME, RESTART]
+    assert press_to_end(user, "F5") == (first, 2 * steps)
+    user.document.configure("dense_1", {"units": 5})
+    assert offered(user) == [TRAIN, RESUME]
+    user.press("Ctrl+Z")
+    assert offered(user) == [RESUME, RESTART]
+    user.press("Ctrl+Y")
+    second, length = press_to_end(user, "F5")
+    assert second != first and length == 2 * steps
+    assert press_to_end(user, "Ctrl+R")[0] not in (first, second)
+
+
+@pytest.mark.slow
+def test_stored_weights_are_resumed_and_a_models_also_after_a_change(user, tmp_path):
+    api.new("mine.gradwire", template="spirals")
+    api.train("mine.gradwire", output="mine.gwmodel")
+    for name, after_change in (("mine.gradwire", [TRAIN, RESUME]), ("mine.gwmodel", [RESUME, RESTART])):
+        user.document.history.setClean()
+        user.window.files.load(tmp_path / name)
+        user.wait(lambda: user.trainer.stored)
+        user.settle()
+        assert offered(user) == [RESUME, RESTART]
+        user.document.configure("dense_1", {"units": 5})
+        assert offered(user) == after_change
+
+
+@pytest.mark.slow
+def test_a_run_that_diverged_is_not_the_one_to_resume(spirals):
+    spirals.document.configure(None, {"optimizer": "sgd", "learning_rate": 1e6})
+    spirals.train()
+    assert spirals.trainer.result["state"] == "diverged" and offered(spirals)[0] == TRAIN

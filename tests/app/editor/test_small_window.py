@@ -1,0 +1,138 @@
+"""At 1280×720 the canvas has 40% of the window, the minimap covers no node, and no text is cut off."""
+
+import time
+
+import pytest
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtWidgets import QTableWidget, QTableWidgetItem, QWidget
+
+from gradwire.app import api
+from gradwire.app.editor.panels.widgets import Choice, ElidedLabel, button, label, tab_bar
+from gradwire.app.wording import range_text
+from gradwire.engine.training import Estimate
+from support.clipping import clipped_text
+
+UNTRAINED_VIEWS = ("Problems", "Rows", "Costs")
+TRAINED_VIEWS = (
+    *UNTRAINED_VIEWS,
+    *("Curves", "Weights", "Gradients", "Evaluation", "Try it", "Activations", "Runs"),
+)
+
+
+@pytest.fixture
+def small(user):
+    user.window.resize(1280, 720)
+    return user
+
+
+def rest(user, seconds):
+    until = time.monotonic() + seconds
+    user.wait(lambda: time.monotonic() > until)
+
+
+def covered_nodes(user):
+    canvas = user.canvas
+    if not canvas.minimap.isVisible():
+        return []
+    cards = {name: user.scene.frame(name) for name in user.scene.nodes}
+    on_screen = {name: QRectF(*map(canvas.from_scene, (at.topLeft(), at.bottomRight()))) for name, at in cards.items()}
+    return [name for name, card in on_screen.items() if card.intersects(QRectF(canvas.minimap.geometry()))]
+
+
+def flaws(user):
+    window, canvas = user.window, user.canvas
+    user.settle()
+    found = clipped_text(window, leaving_out=[canvas]) + [f"under the minimap: {name}" for name in covered_nodes(user)]
+    if window.size().toTuple() != (1280, 720) or canvas.width() * canvas.height() < 0.4 * 1280 * 720:
+        found.append(f"a canvas of {canvas.size().toTuple()} in a window of {window.size().toTuple()}")
+    return found
+
+
+def flaws_of_views(user, titles, seconds=0.0):
+    found = []
+    for title in titles:
+        user.window.show_view(title)
+        rest(user, seconds)
+        found += [f"{title}: {flaw}" for flaw in flaws(user)]
+    return found
+
+
+def flaws_of_inspector(user):
+    window, found = user.window, []
+    window.show_view("Problems")
+    for index in range(window.inspector.count()):
+        window.inspector.setCurrentIndex(index)
+        found += flaws(user)
+    for name in {node.type: node.id for node in user.graph.nodes.values()}.values():
+        user.document.select([name])
+        user.settle()
+        found += [f"{name}: {flaw}" for flaw in clipped_text(window.inspector)]
+    return found
+
+
+def test_the_search_finds_text_that_is_cut_off_and_no_other(themed, qtbot):
+    qtbot.addWidget(holder := QWidget())
+    holder.resize(400, 400)
+    table = QTableWidget(1, 1)
+    table.setItem(0, 0, QTableWidgetItem("a cell that is far wider than its column"))
+    narrow = [
+        label("a label"),
+        ElidedLabel(text="elided text"),
+        button("a button"),
+        tab_bar("a tab"),
+        Choice(["a list"]),
+    ]
+    for place, widget in enumerate([*narrow, label("whole"), outside := label("outside"), table]):
+        widget.setParent(holder)
+        widget.setGeometry(0, 40 * place, 30 if widget in narrow else 200, 80 if widget is table else 32)
+    outside.move(380, 0)
+    holder.show()
+    found = " ".join(clipped_text(holder))
+    assert all(text in found for text in ("a label", "elided text", "a button", "a tab", "a list", "outside", "a cell"))
+    assert "whole" not in found
+
+
+def test_an_untrained_graph_fits(small):
+    small.window.files.new("penguins")
+    assert flaws_of_views(small, UNTRAINED_VIEWS) == []
+
+
+def test_the_minimap_gives_way_to_nodes_and_comes_back_elsewhere(small):
+    small.window.files.new("spirals")
+    small.settle()
+    canvas, minimap = small.canvas, small.canvas.minimap
+    canvas.zoom_by(1.5)
+    small.wait(minimap.isVisible, seconds=10)
+    place = minimap.geometry()
+    assert covered_nodes(small) == []
+    canvas.pan_by(QPointF(place.center()) - canvas.from_scene(small.scene.frame("dense_2").center()))
+    assert covered_nodes(small) == []
+    small.wait(minimap.isVisible, seconds=10)
+    assert covered_nodes(small) == [] and minimap.geometry() != place
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("template", ["fashion-cnn", "transformer", "tft", "rednet-50", "unet", "gan"])
+def test_large_templates_fit(small, template):
+    small.window.files.new(template)
+    assert flaws_of_views(small, UNTRAINED_VIEWS) + flaws_of_inspector(small) == []
+    for _ in range(3):
+        small.canvas.zoom_by(1.6)
+        rest(small, 0.3)
+        assert covered_nodes(small) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("template", ["digits", "penguins", "dlinear", "text-cnn"])
+def test_every_view_of_a_trained_graph_fits(small, template):
+    graph = api.new(template=template)
+    graph.training["epochs"] = 2
+    small.open_graph(graph)
+    small.train()
+    small.window.show_view("Evaluation")
+    small.wait(lambda: small.window.views.evaluation.answer)
+    assert flaws_of_views(small, TRAINED_VIEWS, seconds=1) + flaws_of_inspector(small) == []
+    estimate, interval = Estimate.within(small.trainer.validation), small.window.toolbar.interval
+    assert interval.isVisible() and range_text(estimate) in interval.text() and f"{estimate.rows:,}" in interval.text()
+    small.document.configure(None, {"batch_size": 7})
+    assert small.trainer.notice and flaws(small) == []
