@@ -264,6 +264,8 @@ class Parts:
     notices: list[str]
     history: RowHistory
     """That of weights which have been trained on these parts."""
+    split_notice: str = field(default="", kw_only=True)
+    """Among the notices, the one that says why validation is not what the settings ask for."""
     found: FoundRows | None = field(default=None, kw_only=True)
     """Where the rows that earlier weights have learned had to be looked for."""
 

@@ -14,6 +14,8 @@ from .row_history import Mask, RowHistory
 from .row_keys import Keys, count_distinct
 from .sources import RowSource
 
+_NOTABLY_FEWER = 0.9
+
 
 class AllLearned(GradwireError):
     def __init__(
@@ -105,8 +107,10 @@ def _continued(rows: Candidates, source: RowSource, history: RowHistory, learned
     share = 1 / source.folds if by_folds else source.validation
     held = rows.with_their_units(rows.validated) & ~learned
     new = ~held & ~learned
-    if not by_folds and share < history.share:
-        fewer = _some(rows.only(held), share / history.share, source.split_seed)
+    # A share that was raised in vain, and is lowered again, must not cost any rows.
+    wanted = share * np.count_nonzero(~new)
+    if not by_folds and share < history.share and wanted < _NOTABLY_FEWER * held.sum():
+        fewer = _some(rows.only(held), wanted / held.sum(), source.split_seed)
         if fewer.any():
             held[held] = fewer
     held[new] = _some(rows.only(new), share, source.split_seed)
@@ -126,7 +130,9 @@ def _validation(rows: Candidates, source: RowSource, history: RowHistory) -> Mas
     if rows.times is not None:
         held = splits.latest(rows.times, source.validation, rows.groups)
     elif by_folds and not (is_known and same_method):
-        held = _fold(rows, source)
+        held = _fold(rows, source) & ~learned
+        if held.any():  # Few rows of a fold are unlearned, and validation rows that are trained on are lost for good.
+            held |= rows.with_their_units(rows.validated)
     elif is_known:
         held = _continued(rows, source, history, learned, by_folds)
     else:

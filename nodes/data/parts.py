@@ -149,14 +149,12 @@ def _spread(part: NDArray[np.bool_], kept: NDArray[np.bool_]) -> NDArray[np.bool
     return chosen
 
 
-def _split_notices(split: holdout.Split, candidates: holdout.Candidates, source: RowSource) -> list[str]:
+def _split_notice(split: holdout.Split, candidates: holdout.Candidates, source: RowSource) -> str:
     count, held = int((split.training | split.validation).sum()), int(split.validation.sum())
     share = 1 / source.folds if source.folds and source.fold_role == "validation" else source.validation
     if not held or not candidates.learned.any() or held >= 0.75 * share * count - 1:
-        return []
-    return [
-        f"Validation has {held:,} of {count:,} rows. The weights have learned the others, so they stay in training."
-    ]
+        return ""
+    return f"Validation has {held:,} of {count:,} rows. The weights have learned the others, so they stay in training."
 
 
 def _find_learned(search: SplitSearch, training_sizes: range, identity: RowIdentity, prior: Prior) -> FoundRows:
@@ -200,7 +198,8 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
     split = holdout.split(candidates.only(kept), source, before, rows.validation is not None)
     training, held, tested = (_spread(part, kept) for part in (split.training, split.validation, split.test))
     history = identity.history(before, training, held, holdout.method_of(source))
-    notices += lost + _split_notices(split, candidates, source)
+    split_notice = _split_notice(split, candidates, source)
+    notices += [*lost, split_notice]
 
     if prior and prior.relation == "same":
         schema = prior.schema
@@ -241,6 +240,5 @@ def split_and_fit(source: RowSource, preview: Preview, precision: str, prior: Pr
             notices += cut_texts(field.tokens, columns[field.column], "the data") if field.tokens else []
         notices += thin_classes(schema.targets, len(train))
         notices += leaks(schema.inputs, schema.targets, columns, np.flatnonzero(training))
-    return Parts(
-        schema, train, validation, test or None, [notice for notice in notices if notice], history, found=found
-    )
+    notices = [notice for notice in notices if notice]
+    return Parts(schema, train, validation, test or None, notices, history, split_notice=split_notice, found=found)

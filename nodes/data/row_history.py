@@ -205,7 +205,7 @@ class RowHistory:
     def followed_by(
         self, rows: RowKeys, schemes: Sequence[Scheme], training: Mask, validation: Mask, share: float, method: str
     ) -> RowHistory:
-        """The history after training on this split too. A learned row stays learned while it is out of the data."""
+        """The history after training on this split too. A row keeps its part while it is out of the data."""
         sets = []
         for scheme in schemes:
             keys = scheme.keys(rows)
@@ -214,12 +214,27 @@ class RowHistory:
             trained = np.sort(keys[training])  # Sorted keys are looked up much faster.
             learned = [trained[~_among(trained, validated)]]
             if scheme.use != "fallback":
-                learned += [one.learned for one in self.sets if one.scheme.computes_as(scheme)]
+                for one in self.sets:
+                    if one.scheme.computes_as(scheme):
+                        learned.append(one.learned)
+                        validated = _sorted_set(validated, one.validated[~_among(one.validated, trained)])
             sets.append(KeySet(scheme, _sorted_set(*learned), validated))
         for one in self._used_for("whole", "earlier"):
-            if not any(one.scheme.computes_as(scheme) for scheme in schemes):
+            is_continued = any(one.scheme.computes_as(scheme) for scheme in schemes)
+            if not is_continued and not self._is_superseded(one, schemes[0], rows, training):
                 sets.append(replace(one, scheme=one.scheme.model_copy(update={"use": "earlier"})))
         return RowHistory(tuple(sets), share, method)
+
+    def _is_superseded(self, narrow: KeySet, scheme: Scheme, rows: RowKeys, training: Mask) -> bool:
+        """Whether columns that were left out for a while are back, and all rows learned without them are at hand.
+
+        The keys over fewer columns would then only mistake new rows for learned ones.
+        """
+        is_back = any(one.scheme.computes_as(scheme) for one in self.sets)
+        if not is_back or not set(narrow.scheme.columns) < set(scheme.columns):
+            return False
+        keys = narrow.scheme.keys(rows)
+        return keys is not None and bool(_among(narrow.learned, np.sort(keys[training])).all())
 
     def describe(self) -> _Stored:
         """All but the keys, for a model file's metadata."""

@@ -15,6 +15,7 @@ from ....nodes.document import Graph
 from ....nodes.lowering import source_of
 from ..models import Model
 from ..weights.priors import as_split_in_format_1, prior_of, searching_prior
+from .rig import Rig
 
 
 def _variants(source: Source, prior: Prior | None) -> list[Source]:
@@ -47,10 +48,12 @@ def run_data(source: Source, precision: str, prior: Prior | None, fingerprint: s
     return None
 
 
-def data_of_format_1_edit(graph: Graph, before: Prior, fingerprint: str) -> PreparedData:
+def data_of_format_1_edit(graph: Graph, before: Rig, fingerprint: str) -> PreparedData:
     """The data that a run of format 1 went on with after an edit. It was split anew, and mostly fitted anew."""
+    if fingerprint == before.data.fingerprint:
+        return before.data
     source, precision = source_of(graph), TrainingSettings.parse(graph.training).precision
-    for prior in (None, replace(before, history=RowHistory(), relation="same")):
+    for prior in (None, replace(before.prior(), history=RowHistory(), relation="same")):
         if data := run_data(source, precision, prior, fingerprint):
             return data
     raise GradwireError("The data that the run was given in an edit has changed since. Put it back as it was.")

@@ -25,6 +25,7 @@ from ....nodes.declaration import LossNode
 from ....nodes.document import Graph, SetSetting, graph_to_data
 from ....nodes.drafts import put_in_place
 from ....nodes.files import writing
+from ....nodes.lowering import source_of
 from ..assessment import as_best_of, assess
 from ..diagnosing import Census, Course, Examiner, Finding, diverged, of_census, of_design, of_device, of_scores
 from ..evaluation import Evaluation, decision_of, names_of
@@ -34,6 +35,7 @@ from ..weights.following import follow_names
 from . import checkpoints, stages
 from .carrying import Attic, Carrier, Marks, Origin, origins_of, plain_marks, with_sources
 from .changes import changes, summary
+from .data_undo import DataUndo
 from .history import History, Line, line_of
 from .own_data import data_of_format_1_edit
 from .rescuing import rescue
@@ -60,6 +62,7 @@ class Run:
         self.rig, self._sink = rig, sink
         self.state: State = "running"
         self.attic: Attic = {}
+        self.data_undo = DataUndo()
         self.course = Course()
         self.best_scores: Metrics | None = None
         self.findings: list[Finding] = []
@@ -186,11 +189,13 @@ class Run:
         """
         old, loop = self.rig, self.loop
         device = "auto" if old.backend.note else old.backend.name
+        source, present = source_of(graph), old.prior()
+        # A run that was resumed had forgotten its earlier edits, so its replay must not go back to them.
+        prior = present if logged and not logged.get("undoes") else self.data_undo.prior_for(source, present, loop.step)
         is_format_1, data = logged is not None and logged.get("format", 1) == 1, None
-        if logged and is_format_1 and "data" in logged:
-            is_same_data = logged["data"] == old.data.fingerprint
-            data = old.data if is_same_data else data_of_format_1_edit(graph, old.prior(), logged["data"])
-        new = Rig.of(graph, device, old.backend.threads, old.prior(), tell, old, data)
+        if logged and is_format_1:
+            data = data_of_format_1_edit(graph, old, logged.get("data", old.data.fingerprint))
+        new = Rig.of(graph, device, old.backend.threads, prior, tell, old, data)
         ends = stages.settled(loop, old.stage_ends, old.settings.recipe(), new.settings.recipe())
         new = replace(new, stage_ends=ends)
         before, after = marks or (plain_marks(old.learning), plain_marks(new.learning))
@@ -210,8 +215,10 @@ class Run:
         else:
             attic = dict(self.attic)
             with telling(tell):
+                snapshot = loop.store.snapshot()
                 names = old.data.schema if is_format_1 else new.data.schema
-                followed = follow_names(old.graph, old.data.schema, names, loop.store.snapshot())
+                former = {} if prior is present else self.data_undo.weights_for(source)
+                followed = follow_names(old.graph, old.data.schema, names, snapshot, former)
                 state = Carrier(old, new, followed, loop.stepper.counts(), before, origins, attic).result
             state.position.edits, state.position.waited = state.position.edits + 1, 0
             following = new.loop(state, self._log)
@@ -226,6 +233,8 @@ class Run:
             self.loop, self.attic, self._slice, self._examiner = following, attic, 1, None
             following.seconds = loop.seconds
             following.adopt_features(loop)
+            self.data_undo.note_weights(present, names, snapshot.weights, followed.state.weights)
+        self.data_undo.note_edit(loop.step, prior.history, source)
         if needs_rate:
             self.loop.renew_schedule()
         if self.loop.best and (new.task.heads != old.task.heads or new.settings.stages != old.settings.stages):
@@ -242,6 +251,8 @@ class Run:
             "origins": {path: asdict(origin) for path, origin in origins.items()},
             "graph": graph_to_data(graph, self.folder.path.resolve()),
         }
+        if prior is not present:
+            line["undoes"] = True
         with self._despite_the_disk():
             self.folder.append("edits", line | ({"stage_ends": ends} if ends else {}))
         self._checkpoint_due = min(self._checkpoint_due, time.monotonic() + 1)

@@ -256,6 +256,16 @@ def _moved_weights(state: ops.State, old: NDArray[Any], axes: Mapping[int, _Axis
     return np.where(np.isnan(values), start, values).astype(old.dtype)
 
 
+def _with_former_values(moved: NDArray[Any], former: NDArray[Any], axes: Mapping[int, _Axis]) -> NDArray[Any]:
+    """Give the names that have come back the values that they had before."""
+    for axis, change in axes.items():
+        is_back = np.ones(len(change.origins), bool)
+        is_back[np.unique(change.origins, return_index=True)[1]] = False  # A new word repeats the unknown one's place.
+        is_back |= change.origins < 0
+        moved = np.where(is_back.reshape(-1, *[1] * (-axis - 1)), former, moved).astype(moved.dtype)
+    return moved
+
+
 def _moved_memory(name: str, old: NDArray[Any], axes: Mapping[int, _Axis], shape: tuple[int, ...]) -> NDArray[Any]:
     # With no memory of its gradient's size, a new weight would take steps several times too large.
     filler, values = float(old.mean()) if name.endswith(":square") else 0.0, old
@@ -273,7 +283,13 @@ _OTHER_NAMES = {
 }
 
 
-def _follow(old: Analysis, new: Analysis, wider: Mapping[str, tuple[int, ...]], state: Snapshot) -> Followed:
+def _follow(
+    old: Analysis,
+    new: Analysis,
+    wider: Mapping[str, tuple[int, ...]],
+    state: Snapshot,
+    former: Mapping[str, NDArray[Any]],
+) -> Followed:
     swapped = _swapped_heads(old, new)
     weights, optimizer = (_with_heads_swapped(arrays, swapped) for arrays in (state.weights, state.optimizer))
     follower, seed = _Follower(old, new, wider, swapped), new.training.seed
@@ -285,10 +301,14 @@ def _follow(old: Analysis, new: Analysis, wider: Mapping[str, tuple[int, ...]], 
             if not change.is_related:
                 fresh[name.rpartition("/")[0]] = _OTHER_NAMES[change.kind]
     for name, wanted in arrays.items():
+        has_former = name in former and former[name].shape == wanted.shape
         if name.rpartition("/")[0] in fresh:
-            weights[name] = starting_values(wanted, seed).astype(weights[name].dtype)
+            start = former[name] if has_former else starting_values(wanted, seed)
+            weights[name] = start.astype(weights[name].dtype)
         elif changes[name] or weights[name].shape != wanted.shape:
             weights[name] = _moved_weights(wanted, weights[name], changes[name], seed)
+            if has_former:
+                weights[name] = _with_former_values(weights[name], former[name], changes[name])
         else:
             continue
         for slot in [slot for slot in optimizer if slot.partition(":")[0] == name]:
@@ -296,8 +316,13 @@ def _follow(old: Analysis, new: Analysis, wider: Mapping[str, tuple[int, ...]], 
     return Followed(new, replace(state, weights=weights, optimizer=optimizer), fresh)
 
 
-def follow_names(graph: Graph, old: Schema, new: Schema, state: Snapshot) -> Followed:
-    """Fit the state of a graph that was trained with the schema `old` to the names in the schema `new`."""
+def follow_names(
+    graph: Graph, old: Schema, new: Schema, state: Snapshot, former: Mapping[str, NDArray[Any]] | None = None
+) -> Followed:
+    """Fit the state of a graph that was trained with the schema `old` to the names in the schema `new`.
+
+    `former` are weights from an earlier time with the schema `new`. They fill in for the names that `old` lacks.
+    """
     before = _analysis(graph, _with_case_of(old, new))
     if old.fields != new.fields:
         for schema in _renamed_schemas(old, new):
@@ -305,5 +330,5 @@ def follow_names(graph: Graph, old: Schema, new: Schema, state: Snapshot) -> Fol
                 after = _analysis(graph, schema)
             except GradwireError:  # The graph has sizes written out that do not fit the new names.
                 continue
-            return _follow(before, after, _shapes_with_one_more_feature(graph, schema), state)
+            return _follow(before, after, _shapes_with_one_more_feature(graph, schema), state, former or {})
     return Followed(before, state, {})
