@@ -35,12 +35,24 @@ Kind = Literal[
     "sizes",
     "ranks",
     "kernels",
+    "map",
+    "attention",
 ]
 
 OF_SEQUENCES = ("text", "lines", "steps")
 
 DETAIL = {"maps": 128, "bars": 512, "side": 64}
 THUMBNAIL = {"maps": 3, "bars": 32, "side": 32}
+
+
+@dataclass(frozen=True)
+class Example:
+    """A validation sample, as it is shown beside a point that stands for it."""
+
+    place: int
+    """The sample number under which it is watched."""
+    text: str
+    pixels: NDArray[np.uint8] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,23 +65,41 @@ class Picture:
 
     maps: height×width×channels. image, filters: a stack of such. gallery: stacks of images, one below the other.
     lines, steps: steps×features. matrix: rows×columns. points: rows of x, y and class.
-    boundary: height×width×classes, or ×1 for a number. heat: height×width, from 0 to 1. Otherwise a row.
+    boundary: height×width×classes, or ×1 for a number. heat: height×width, from 0 to 1. map: height×width.
+    attention: heads×queries×keys. Otherwise a row.
     """
     total: int
     """How many channels or units there are, shown or not."""
     names: tuple[str, ...] = ()
     """Of the values, of a matrix's columns, or of classes."""
     labels: tuple[str, ...] = ()
-    """Of a matrix's or gallery's rows, or of each point."""
+    """Of a matrix's or gallery's rows, or of each point, filter or image."""
     beneath: NDArray[Any] | None = None
-    """The image under a heat map or beside kernels, or the points on a boundary, from 0 to 1."""
+    """The image under a heat map or beside a map or kernels, the history before a forecast, or the points on a
+    boundary, from 0 to 1."""
     note: str = ""
     unknown: tuple[int, ...] = ()
     """The places of the names that are words outside the vocabulary."""
     spans: tuple[tuple[float, float], ...] = ()
     """Of a boundary, across and up in the columns' own units."""
     probe: tuple[float, float] | None = None
-    """Where the watched sample lies on a boundary, from 0 to 1."""
+    """Where the watched sample lies among points, or on a boundary from 0 to 1."""
+    axes: tuple[str, str] = ("", "")
+    """The titles of x and y."""
+    quantity: str = "Activation"
+    """What the values are."""
+    skip: tuple[int, int] = (1, 1)
+    """If the values have been thinned out, how many rows and columns each one stands for."""
+    pixel: tuple[int, int] | None = None
+    """The chosen row and column of a map, or of the image beside kernels."""
+    receptive_field: NDArray[np.bool_] | None = None
+    """The pixels of the input image that the chosen pixel of a map depends on."""
+    black_and_white: tuple[float, float] | None = None
+    """The values that stand for those in images. By default they are the least and the greatest."""
+    threshold: float | None = None
+    """Of a boundary between two classes, the second one's probability at which the decision changes."""
+    examples: tuple[Example | None, ...] = ()
+    """For each point, the sample that it stands for."""
 
     def within(self, limits: dict[str, int]) -> Picture:
         if self.kind == "classes":
@@ -78,13 +108,12 @@ class Picture:
             likeliest = np.argsort(-self.values, kind="stable")[: limits["maps"]]
             return replace(self, values=self.values[likeliest], names=tuple(self.names[index] for index in likeliest))
         if self.kind in ("lines", "steps"):
-            return replace(
-                self, values=self.values[:: math.ceil(len(self.values) / limits["bars"] / 8), : limits["bars"]]
-            )
+            skip = math.ceil(len(self.values) / limits["bars"] / 8)
+            return replace(self, values=self.values[::skip, : limits["bars"]], skip=(skip, 1))
         if self.kind in ("bars", "numbers", "text"):
             return replace(self, values=self.values[: limits["bars"]], names=self.names[: limits["bars"]])
         skip = -(-max(self.values.shape[-3:-1]) // limits["side"])
-        return replace(self, values=self.values[..., ::skip, ::skip, : limits["maps"]])
+        return replace(self, values=self.values[..., ::skip, ::skip, : limits["maps"]], skip=(skip, skip))
 
 
 def _of_data(field: Field, values: NDArray[Any]) -> Picture | None:
@@ -113,22 +142,23 @@ def worded(picture: Picture, words: tuple[str, ...], unknown: tuple[int, ...]) -
     if picture.kind not in ("text", "steps") or len(picture.values) != len(words):
         return picture
     lacking = ", ".join(dict.fromkeys(words[place] for place in unknown))
-    note = f"not in the vocabulary: {lacking}" if lacking and picture.kind == "text" else ""
+    note = f"Not in the vocabulary: {lacking}" if lacking and picture.kind == "text" else ""
     return replace(picture, names=words, unknown=unknown, note=note)
 
 
 def prediction_of(outcome: Outcome, target: Field, with_truth: bool) -> Picture:
     head, values = outcome.head, outcome.prediction[0]
     if head.pixels:
-        return Picture("maps", values, values.shape[-1])
+        names = names_of(target)[-values.shape[-1] :] if head.shares else ()
+        return Picture("maps", values, values.shape[-1], names, quantity="Probability" if names else "Prediction")
     if head.shares:
         return Picture("classes", values, len(values), names_of(target))
     bands, truth = outcome.bands[0, ..., 0, :], np.where(outcome.known, outcome.truth, np.nan)[0, ..., 0]
     if not target.length:
         shown = np.nan_to_num([head.point(bands), truth])[: 1 + with_truth]
-        return Picture("numbers", shown, len(shown), ("predicted", "true")[: len(shown)])
+        return Picture("numbers", shown, len(shown), ("predicted", "true")[: len(shown)], quantity=target.column)
     curves = np.column_stack([bands[:, 0], bands[:, -1], truth, head.point(bands)])
-    return Picture("lines", curves, 4, ("low", "high", "true", "predicted"))
+    return Picture("lines", curves, 4, ("low", "high", "true", "predicted"), quantity=target.column)
 
 
 def glimpse(report: DataReport | None) -> Picture | None:

@@ -55,7 +55,7 @@ def _flattest(rows: NDArray[Any]) -> NDArray[Any]:
 def _sample_map(lens: Lens, path: str, sample: Sample) -> Picture:
     batch = _some(lens, _POINTS)
     values, (classes, names) = lens.value(lens.output(path), batch), _classes(lens, batch)
-    note = f"{len(values)} validation samples, along their two main directions"
+    note = f"PCA of {len(values)} validation samples"
     return Picture("points", np.column_stack([_flattest(values), classes]), 2, names, note=note)
 
 
@@ -64,7 +64,7 @@ def _token_map(lens: Lens, path: str, sample: Sample) -> Picture:
     assert wire and wire.field and wire.field.tokens
     words, table = wire.field.tokens.vocabulary[:_WORDS], lens.weights(lens.nodes[path].states[0].name)
     places = _flattest(table[FIRST_TOKEN : FIRST_TOKEN + len(words)])
-    note = f"the {len(words)} commonest tokens, along their two main directions"
+    note = f"PCA of the embeddings of the {len(words)} most frequent tokens"
     return Picture("points", np.column_stack([places, np.zeros(len(words))]), 2, labels=words, note=note)
 
 
@@ -85,11 +85,11 @@ def _plane(lens: Lens) -> tuple[Arrays, NDArray[Any]]:
 def _boundary(lens: Lens, head: Head, sample: Sample) -> Picture:
     (grid, points), schema = _plane(lens), lens.rig.data.schema
     values = lens.value(lens.network.values[head.name]["prediction"], grid)
+    threshold = None
     if head.kind == "numbers":
         values = head.point(Outcome(head, values, values).bands)[:, :1]
-    elif head.kind == "classes" and len(head.shares) == 2:  # The colours meet where the decision changes.
-        values = values / np.roll([max(1 - head.threshold, 1e-9), head.threshold], 1 - head.positive)
-        values /= np.maximum(values.sum(axis=1, keepdims=True), 1e-30)
+    elif head.kind == "classes" and len(head.shares) == 2:
+        threshold = head.threshold if head.positive == 1 else 1 - head.threshold
     field, names = schema.inputs[0], names_of(lens.network.targets[head.name])
     low, high = corners = _corners(_some(lens, _POINTS)[field.port])
     x, y = ((sample.batch[field.port][0] - low) / (high - low)).tolist()
@@ -102,7 +102,9 @@ def _boundary(lens: Lens, head: Head, sample: Sample) -> Picture:
         0,
         names,
         beneath=points,
-        note=f"{across} across, {up} up",
+        axes=(across, up),
+        quantity=lens.network.targets[head.name].column,
+        threshold=threshold,
         spans=tuple((first, last) for first, last in corners.T.tolist()),
         probe=(x, y),
     )
@@ -148,13 +150,22 @@ def _kernels(lens: Lens, path: str, sample: Sample) -> Picture:
     row, column = (min(int(share * size), size - 1) for share, size in zip(sample.pixel, made.shape, strict=False))
     kernels = made[row, column].reshape(-1, *node.settings.kernel, 1)[:16]
     beneath = np.abs(given).mean(axis=2)
-    return Picture("kernels", kernels, 0, beneath=beneath, note=f"row {row + 1}, column {column + 1}. Click to choose")
+    labels = tuple(f"Group {group + 1}" for group in range(len(kernels)))
+    note = f"Kernels at row {row + 1}, column {column + 1}"
+    # The input is shown at the kernels' positions, of which a stride leaves fewer than it has pixels.
+    beneath = beneath[:: node.settings.stride[0], :: node.settings.stride[1]][: len(made), : made.shape[1]]
+    return Picture(
+        "kernels", kernels, 0, labels=labels, beneath=beneath, note=note, quantity="Weight", pixel=(row, column)
+    )
 
 
 def _reconstructions(lens: Lens, path: str, port: str, sample: Sample) -> Picture:
     batch = _some(lens, _GALLERY)
     return Picture(
-        "gallery", np.stack([batch[port], lens.value(lens.output(path), batch)]), 0, labels=("given", "made")
+        "gallery",
+        np.stack([batch[port], lens.value(lens.output(path), batch)]),
+        0,
+        labels=("Original", "Reconstruction"),
     )
 
 
@@ -243,7 +254,7 @@ def weights_picture(lens: Lens, path: str) -> Picture | None:
                 np.moveaxis(tiles[:8, ..., :16], 3, 1).reshape(-1, *tiles.shape[1:3], 1),
                 f"{note}, the first few",
             )
-        return Picture("filters", tiles[:128], 0, note=note)
+        return Picture("filters", tiles[:128], 0, note=note, quantity="Weight")
     if values.ndim == 1:
         return Picture("bars", values[: DETAIL["bars"]], 0, note=note)
     matrix = values.reshape(-1, values.shape[-1]).T

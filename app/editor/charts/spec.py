@@ -207,6 +207,8 @@ class ChartSpec:
     layers: Sequence[Layer]
     caption: str = ""
     """A few words above the chart on the screen."""
+    note: str = ""
+    """Written in full below the chart, on the screen and in a saved one."""
     subject: object = None
     """The user's zoom, and the series that are switched off, last as long as this stays equal."""
     square: bool = False

@@ -11,8 +11,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from ..plots.pictures import paint_photo
 from ..plots.text import RIGHT, draw_text
+from ..plots.thumbnails import paint_photo
 from ..theme import color, font
 
 _MOST_CLASSES = 30

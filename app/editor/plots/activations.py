@@ -78,7 +78,7 @@ class ActivationsPage(WatchingPage):
             2, 1
         )
         self.views.textActivated.connect(lambda view: trainer.look(view=view, layer=document.current))
-        self.view.pixel_chosen.connect(lambda pixel: trainer.look(pixel=pixel))
+        self.view.pixel_chosen.connect(lambda down, across: trainer.look(pixel=(down, across)))
 
     @property
     def heading(self) -> str:

@@ -1,88 +1,108 @@
-"""A widget that shows a picture, histograms, or else a hint."""
+"""A chart that shows a picture, histograms over time, or else a hint."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QFontMetricsF, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QApplication
 
 from ....nodes.declaration import Family
 from ...api.diagnosing import Histogram
-from ...api.watching import Picture
-from ..theme import color, family_color, font
-from ..wording import tooltip
-from .histograms import paint_histograms
-from .maps import paint_chooser, pixel_chooser
-from .pictures import paint_detail
-from .text import draw_text
+from ...api.watching import Example, Picture
+from ...wording import capitalized
+from ..charts import Chart, ChartSpec, Hit, Image, Points, Viewport
+from ..charts.notes import note_height
+from .picture_specs import Style, histograms_spec, picture_spec
+from .picture_specs.overlays import CHOOSER
+from .picture_specs.scatter import example_at
+from .picture_specs.tiling import Tiling
 
-_MOST_NOTE_LINES = 3
+_MARGINS, _CAPTION_HEIGHT = (24, 8), 22
+"""About how many pixels of a chart are not drawn in."""
 
 
-class PictureView(QWidget):
-    pixel_chosen = Signal(object)
+class PictureView(Chart):
+    """Set the attributes first, and then call `present`."""
 
-    def __init__(self, title: str = "") -> None:
-        super().__init__()
+    sample_chosen = Signal(int)
+    """The number of the sample whose point was clicked."""
+    tile_chosen = Signal(int, float, float)
+    """The map, filter or head that was clicked, and where: down and across, from 0 to 1."""
+    pixel_chosen = Signal(float, float)
+    """Where an enlarged map, or the map beside kernels, was clicked."""
+
+    def __init__(self, title: str = "", quantity: str = "Value") -> None:
+        """`quantity` is what the histograms are of."""
+        super().__init__(title or "Picture")
         self.picture: Picture | None = None
         self.histograms: Sequence[Histogram] = ()
-        self.title, self.hint = title, ""
+        self.title, self.quantity = title, quantity
+        self.heading = ""
+        """The title of a saved chart, if the one on the screen does not say enough."""
+        self.subject: object = None
+        """The zoom is reset when this changes, or the picture's kind or shape."""
         self.family: Family | None = None
         """Whose colour bars have."""
-        self.pixel = (0.5, 0.5)
-        self.setMinimumSize(100, 80)
+        self.click_hint = ""
+        self.head: int | None = None
+        self.all_heads = False
+        self._presented: object = None
+        self._held_click: Hit | None = None
+        self._click_timer = QTimer(self, singleShot=True)
+        self._click_timer.timeout.connect(self._release_click)
+        self.clicked.connect(self._take_click)
 
-    def present(self, picture: Picture | None = None, histograms: Sequence[Histogram] = (), hint: str = "") -> None:
-        if picture is not self.picture or (histograms or None) is not (self.histograms or None) or hint != self.hint:
-            self.picture, self.histograms, self.hint = picture, histograms, hint
-            self.setToolTip(tooltip(picture.note if picture else ""))
-            self.setAccessibleName(self.title or "Picture")
-            self.setAccessibleDescription(picture.note if picture else hint)
-            self.update()
+    def present(  # type: ignore[override]
+        self, picture: Picture | None = None, histograms: Sequence[Histogram] = (), hint: str = ""
+    ) -> None:
+        """Draws only if something has changed."""
+        texts = hint, self.title, self.heading, self.quantity, self.click_hint
+        presented = texts, self.subject, self.family, self.head, self.all_heads, tuple(map(id, histograms))
+        if picture is not self.picture or presented != self._presented:
+            self.picture, self.histograms, self._presented = picture, histograms, presented
+            self.setAccessibleName(self.title or self.heading or "Picture")
+            super().present(self._spec if picture or histograms else None, hint)
 
-    @property
-    def _note_area(self) -> QRectF:
-        room, metrics = QRectF(self.rect()).adjusted(16, 0, -4, -4), QFontMetricsF(font(11))
-        note = self.picture.note if self.picture else ""
-        wanted = metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, note).height() if note else 0
-        room.setTop(room.bottom() - min(wanted, _MOST_NOTE_LINES * metrics.lineSpacing()))
-        return room
+    def _spec(self, viewport: Viewport) -> ChartSpec:
+        picture, subject = self.picture, self.subject
+        if picture is None:
+            spec = histograms_spec(self.histograms, self.quantity)
+        else:
+            note, width = capitalized(picture.note), viewport.width - _MARGINS[0]
+            height = viewport.height - _MARGINS[1] - note_height(note, width) - (_CAPTION_HEIGHT if self.title else 0)
+            tint = self.family.name if self.family else "accent"
+            style = Style(max(width, 40), max(height, 20), tint, self.click_hint, self.head, self.all_heads)
+            spec = replace(picture_spec(picture, style), note=note)
+            subject = subject, picture.kind, picture.values.shape, self.all_heads
+        return replace(spec, title=self.heading or self.title or spec.title, caption=self.title, subject=subject)
 
-    @property
-    def area(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(16, 24 if self.title else 6, -12, -max(self._note_area.height() + 8, 10))
+    def example_at(self, hit: Hit | None) -> Example | None:
+        """The sample whose point is at this place."""
+        if self.picture and hit and isinstance(hit.layer, Points):
+            return example_at(self.picture, hit.layer, hit.index)
+        return None
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        area, picture = self.area, self.picture
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            if picture or self.histograms:
-                draw_text(painter, QRectF(16, 4, area.width() + 8, 16), self.title, font(11), "muted")
-            if picture:
-                painter.setFont(font(11))
-                painter.setPen(color("muted"))
-                painter.drawText(self._note_area, Qt.TextFlag.TextWordWrap, picture.note)
-                if picture.kind == "kernels":
-                    paint_chooser(painter, area, picture, self.pixel)
-                    area.setLeft(pixel_chooser(area, picture).right() + 14)
-                paint_detail(painter, area, picture, family_color(self.family) if self.family else color("accent"))
-            elif self.histograms:
-                paint_histograms(painter, area, self.histograms)
-            else:
-                painter.setPen(color("muted"))
-                painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.hint)
+    def _take_click(self, hit: Hit) -> None:
+        if any(self.zoom):  # It may be the first half of a double-click, which only resets the zoom.
+            self._held_click = hit
+            self._click_timer.start(QApplication.doubleClickInterval())
+        else:
+            self._choose(hit)
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if (
-            self.picture
-            and self.picture.kind == "kernels"
-            and (frame := pixel_chooser(self.area, self.picture)).contains(event.position())
-        ):
-            spot = event.position() - frame.topLeft()
-            self.pixel = spot.y() / frame.height(), spot.x() / frame.width()
-            self.pixel_chosen.emit(self.pixel)
+    def _release_click(self) -> None:
+        if self._held_click and any(self.zoom):
+            self._choose(self._held_click)
+        self._held_click = None
 
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
+    def _choose(self, hit: Hit) -> None:
+        key = hit.layer.key if hit.layer else None
+        if example := self.example_at(hit):
+            self.sample_chosen.emit(example.place)
+        elif isinstance(key, Tiling) and (place := key.locate(hit.index)):
+            tile, row, column = place
+            self.tile_chosen.emit(tile, (row + 0.5) / key.height, (column + 0.5) / key.width)
+        elif key == CHOOSER and isinstance(hit.layer, Image):
+            (row, column), shape = hit.cell, hit.layer.values.shape
+            self.pixel_chosen.emit((row + 0.5) / shape[0], (column + 0.5) / shape[1])

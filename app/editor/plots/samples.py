@@ -18,8 +18,8 @@ from ..trainer import Trainer
 from ..wording import tooltip
 from .axes import Axes, span_of
 from .evaluation import EvaluationPage
-from .pictures import paint_photo
 from .text import RIGHT, draw_text
+from .thumbnails import paint_photo
 
 Index = QModelIndex | QPersistentModelIndex
 

@@ -1,0 +1,86 @@
+"""Feature maps, filters and images, side by side."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....api.watching import Picture
+from ....wording import number_text
+from ...charts import ChartSpec, ColorScale, Layer
+from .style import ACROSS, BAR_WIDTH, DOWN, Style, as_bytes, scale_for, signed_scale
+from .tiling import Tiling, tile_rows
+
+_MOST_CAPTIONS = 16
+
+
+def pixel_text(picture: Picture, row: int, column: int) -> str:
+    return f"Row {row * picture.skip[0] + 1}, column {column * picture.skip[1] + 1}"
+
+
+def mosaic_spec(
+    title: str,
+    picture: Picture,
+    tiles: NDArray[Any],
+    names: Sequence[str],
+    scale: ColorScale | None,
+    style: Style,
+    tiling: Tiling,
+) -> ChartSpec:
+    """`tiles` is count×height×width×channels. Without a scale, they are shown as photos."""
+
+    def describe(tile: int, row: int, column: int) -> str:
+        values = ", ".join(map(number_text, tiles[tile, row, column].tolist()))
+        quantity = picture.quantity if scale else "Value" if tiles.shape[3] == 1 else "Red, green, blue"
+        return style.tip(names[tile], pixel_text(picture, row, column), f"{quantity}: {values}")
+
+    shown = tiles[..., 0] if scale else as_bytes(tiles, picture.black_and_white)
+    layers: list[Layer] = [tiling.image(shown, scale, describe)]
+    if scale and "canvas" in scale.colors:
+        layers.append(tiling.frames())
+    if tiling.headroom:
+        layers.append(tiling.captions(names))
+    return ChartSpec(title, ACROSS, DOWN, layers, square=True, table=partial(tile_rows, tiles, names, picture.skip))
+
+
+def maps_spec(picture: Picture, style: Style) -> ChartSpec:
+    """All maps share one scale, so that they can be compared."""
+    tiles = np.moveaxis(picture.values, 2, 0)[..., None]
+    names = picture.names or [f"Channel {channel + 1}" for channel in range(len(tiles))]
+    captioned = 0 < len(picture.names) <= _MOST_CAPTIONS
+    tiling = Tiling.fitted(tiles.shape, style.width - BAR_WIDTH, style.height, captioned)
+    return mosaic_spec("Feature maps", picture, tiles, names, scale_for(tiles, picture.quantity), style, tiling)
+
+
+def filters_spec(picture: Picture, style: Style) -> ChartSpec:
+    tiles = picture.values
+    names = picture.labels or [f"Filter {place + 1}" for place in range(len(tiles))]
+    scale = signed_scale(tiles, picture.quantity) if tiles.shape[3] == 1 else None
+    tiling = Tiling.fitted(tiles.shape, style.width - (BAR_WIDTH if scale else 0), style.height)
+    return mosaic_spec("Filters", picture, tiles, names, scale, style, tiling)
+
+
+def images_spec(picture: Picture, style: Style) -> ChartSpec:
+    tiles = picture.values
+    names = picture.labels or [f"Image {place + 1}" if len(tiles) > 1 else "Image" for place in range(len(tiles))]
+    tiling = Tiling.fitted(tiles.shape, style.width, style.height, captioned=bool(picture.labels))
+    return mosaic_spec("Images", picture, tiles, names, None, style, tiling)
+
+
+def gallery_spec(picture: Picture, style: Style) -> ChartSpec:
+    """A named row for each stack, with about as many images as fill the width."""
+    rows, count, height, width = picture.values.shape[:4]
+    fitting = math.ceil((style.width - 90) / (style.height / rows * width / height))
+    count = min(count, max(4, fitting))
+    tiles = picture.values[:, :count].reshape(-1, *picture.values.shape[2:])
+    names = [f"{label} {place + 1}" for label in picture.labels for place in range(count)]
+    tiling = Tiling(len(tiles), height, width, columns=count)
+    spec = mosaic_spec(" and ".join(picture.labels).capitalize(), picture, tiles, names, None, style, tiling)
+    ticks = [(tiling.centre(row * count, height // 2, 0)[1], label) for row, label in enumerate(picture.labels)]
+    return replace(spec, y=replace(DOWN, visible=True, ticks=ticks))

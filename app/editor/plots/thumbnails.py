@@ -1,0 +1,141 @@
+"""The small pictures on the canvas's cards and in the list of samples. They are painted, since there are many."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
+
+from ...api.watching import OF_SEQUENCES, Picture
+from ...wording import number_text
+from ..theme import color, font
+from .colors import class_color, fill_sharply, fitted, levels, paint_pixels, viridis
+from .text import RIGHT, draw_text
+
+_GAP, _ROW_HEIGHT = 3, 16
+
+
+def _paint_tiles(painter: QPainter, area: QRectF, picture: Picture) -> None:
+    """Each map or image is stretched over the whole scale."""
+    if picture.kind == "maps":
+        tiles = viridis(picture.values, (0, 1)).transpose(2, 0, 1, 3)
+    else:
+        tiles = levels(picture.values, (1, 2, 3))
+    count, height, width = tiles.shape[:3]
+
+    def scale_with(columns: int) -> float:
+        rows = math.ceil(count / columns)
+        return float(
+            min(((area.width() + _GAP) / columns - _GAP) / width, ((area.height() + _GAP) / rows - _GAP) / height)
+        )
+
+    columns = max(range(1, count + 1), key=scale_with)
+    across, down = max(1.0, width * scale_with(columns)), max(1.0, height * scale_with(columns))
+    left = area.center().x() - (columns * (across + _GAP) - _GAP) / 2
+    top = area.center().y() - (math.ceil(count / columns) * (down + _GAP) - _GAP) / 2
+    for index, tile in enumerate(tiles):
+        row, column = divmod(index, columns)
+        frame = QRectF(left + column * (across + _GAP), top + row * (down + _GAP), across, down)
+        paint_pixels(painter, frame, tile)
+
+
+def _span(values: NDArray[Any]) -> tuple[float, float]:
+    low, high = min(float(values.min()), 0.0), max(float(values.max()), 0.0)
+    return (low, high) if high > low else (0.0, 1.0)
+
+
+def _paint_bars(painter: QPainter, area: QRectF, values: NDArray[Any], tint: QColor) -> None:
+    low, high = _span(values)
+    scale = area.height() / (high - low)
+    zero, pitch = area.top() + high * scale, min(area.width() / len(values), area.width() / 6)
+    left = area.center().x() - pitch * len(values) / 2
+    fill_sharply(painter, QRectF(area.left(), zero - 0.5, area.width(), 1), color("raised"))
+    for index, value in enumerate(values.tolist()):
+        bar = QRectF(left + (index + 0.12) * pitch, zero, max(pitch * 0.76, 0.8), -value * scale)
+        painter.fillRect(bar.normalized(), tint)
+
+
+def _paint_rows(painter: QPainter, area: QRectF, picture: Picture, tint: QColor) -> None:
+    """Named values as horizontal bars. Classes that do not all fit go by probability."""
+    classes, values = picture.kind == "classes", picture.values
+    fitting = max(1, int(area.height() // _ROW_HEIGHT))
+    order = np.argsort(-values, kind="stable") if classes and len(values) > fitting else np.arange(len(values))
+    pitch = min(area.height() / min(fitting, len(values)), _ROW_HEIGHT * 1.6)
+    low, high = (0.0, 1.0) if classes else _span(values)
+    scale, face, fill = area.width() / (high - low), font(10), QColor(tint)
+    fill.setAlpha(105)
+    for place, index in enumerate(order[:fitting].tolist()):
+        row, value = QRectF(area.left(), area.top() + place * pitch, area.width(), pitch - 2), float(values[index])
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(color("canvas", 110))
+        painter.drawRoundedRect(row, 3, 3)
+        painter.setBrush(fill)
+        painter.drawRoundedRect(
+            QRectF(row.left() - low * scale, row.top(), value * scale, row.height()).normalized(), 3, 3
+        )
+        figure = f"{value:.0%}" if classes else number_text(value)
+        taken = QFontMetrics(face).horizontalAdvance(figure) + 9
+        draw_text(painter, row.adjusted(5, 0, -taken, 0), picture.names[index], face, "text")
+        draw_text(painter, row.adjusted(0, 0, -5, 0), figure, face, "text", RIGHT)
+
+
+def _paint_points(painter: QPainter, area: QRectF, points: NDArray[Any]) -> None:
+    side = area.height() + 16
+    places = (levels(points[:, :2], (0,)) / 255 - 0.5) * (side, -side) + (area.center().x(), area.center().y() + 4)
+    for kind in np.unique(points[:, 2]).tolist():
+        painter.setPen(QPen(class_color(int(kind)), 1.5))
+        painter.drawPoints([QPointF(x, y) for x, y in places[points[:, 2] == kind].tolist()])
+
+
+def paint_photo(painter: QPainter, area: QRectF, pixels: NDArray[Any]) -> None:
+    """Grey or RGB bytes, as large as fits."""
+    target = fitted(area, *pixels.shape[:2])
+    paint_pixels(painter, target, pixels, smooth=target.width() < 1.5 * pixels.shape[1])
+
+
+def _paint_lines(painter: QPainter, area: QRectF, picture: Picture) -> None:
+    values = picture.values
+    known = np.isfinite(values)
+    if not known.any():
+        return
+    low, high = values[known].min(), values[known].max()
+    xs = np.linspace(area.left(), area.right(), len(values))
+    ys = area.bottom() - 1 - (values - low) / (high - low or 1) * (area.height() - 2)
+    for place, name in enumerate(picture.names):
+        is_data = name in ("true", "past")
+        painter.setPen(QPen(color("validation" if is_data else "accent", 150 if name in ("low", "high") else 255), 1.2))
+        points = np.column_stack([xs, ys[:, place]])[known[:, place]]
+        painter.drawPolyline([QPointF(x, y) for x, y in points.tolist()])
+
+
+def _paint_sequence(painter: QPainter, area: QRectF, picture: Picture) -> None:
+    """Steps run from left to right."""
+    values = picture.values
+    if picture.kind == "text":
+        painter.setFont(font(10))
+        painter.setPen(color("text"))
+        lines = (area.height() - 2) // painter.fontMetrics().lineSpacing() * painter.fontMetrics().lineSpacing()
+        painter.drawText(
+            QRectF(area.topLeft(), QSizeF(area.width(), lines)), Qt.TextFlag.TextWordWrap, " ".join(picture.names)
+        )
+    elif picture.kind == "lines":
+        _paint_lines(painter, area, picture)
+    else:
+        paint_pixels(painter, area, viridis(values.T, (0, 1)))
+
+
+def paint_thumbnail(painter: QPainter, area: QRectF, picture: Picture, tint: QColor) -> None:
+    if picture.kind in OF_SEQUENCES:
+        _paint_sequence(painter, area, picture)
+    elif picture.kind == "points":
+        _paint_points(painter, area, picture.values)
+    elif picture.kind in ("classes", "numbers"):
+        _paint_rows(painter, area, picture, tint)
+    elif picture.kind == "bars":
+        _paint_bars(painter, area, picture.values, tint)
+    else:
+        _paint_tiles(painter, area, picture)
