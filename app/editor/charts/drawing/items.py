@@ -71,6 +71,12 @@ class _Image(pg.ImageItem):  # type: ignore[misc]
         super().paint(painter, *arguments)
 
 
+class _Dots(pg.ScatterPlotItem):  # type: ignore[misc]
+    def mouseClickEvent(self, event: Any) -> None:
+        """pyqtgraph would keep a click on a point from the view box, which reports it."""
+        event.ignore()
+
+
 class Items:
     """Draws layers into a view box."""
 
@@ -154,7 +160,7 @@ class Items:
             pen.setCosmetic(space.pixels is None)
         known = np.isfinite(xs) & np.isfinite(ys)
         brush = None if is_hollow else tint
-        self._take(pg.ScatterPlotItem).setData(
+        self._take(_Dots).setData(
             xs[known], ys[known], size=size, pen=pen, brush=brush, pxMode=space.pixels is None, antialias=True
         )
 
