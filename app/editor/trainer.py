@@ -219,9 +219,9 @@ class Trainer(QObject, RunState):
             self._enter(phase)
         return sound
 
-    def view(self, source: Path, *, as_latest: bool = False) -> None:
+    def view(self, source: Path, *, as_latest: bool = False, leaves_branch: bool = False) -> None:
         """Show a stored run or model as a run that has ended. Nothing is written, and its data may be gone."""
-        self.warm_up().send(messages.View(source, graph_to_data(self._document.graph), self.device))
+        self.warm_up().send(messages.View(source, graph_to_data(self._document.graph), self.device, leaves_branch))
         self._clear(Phase.OPENING)
         self.shows_latest = as_latest
         self._follow_selection()
@@ -245,7 +245,7 @@ class Trainer(QObject, RunState):
         if view_only and isinstance(source, Path):
             self.view(source)
         else:
-            self._take_up(source, graph)
+            self.take_up(source, graph)
         return True
 
     def resume(self, folder: Path, own: Graph, *, followed: bool, take_back: Callable[[], None]) -> None:
@@ -282,7 +282,8 @@ class Trainer(QObject, RunState):
         self._if_refused = as_before
         self.proceed()
 
-    def _take_up(self, source: Path | Checkpoint, own: Graph) -> None:
+    def take_up(self, source: Path | Checkpoint, own: Graph) -> None:
+        """Reopen a run or branch from a checkpoint, paused. Its `own` graph must be on the canvas already."""
         folder = source if isinstance(source, Path) else source.folder.path
         self._launch(messages.Reopen(source, self.device, graph_to_data(own)), True)
         self._following.reopened = True

@@ -45,7 +45,8 @@ def _curve(story: Story, history: History, name: str, edits: list[int]) -> Marku
     plot.flags(edits)
     if baseline is not None:
         plot.level(baseline, GREY)
-    plot.line(*training.smoothed(_POINTS, max(1, len(training) // _MEANS)), BLUE)
+    edited = [step for step, _ in history.marks]
+    plot.line(*training.smoothed(_POINTS, max(1, len(training) // _MEANS), edits=edited), BLUE)
     plot.line(*checked, ORANGE)
     if len(validation) <= _MOST_DOTS:
         plot.dots(*checked, ORANGE, 2.2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -54,19 +55,38 @@ class Series:
             return steps, values
         starts = np.arange(buckets) * len(steps) // buckets
         extremes = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
-        return np.repeat(steps[starts], 2), np.stack(extremes, axis=1).reshape(-1)
+        ends = np.append(starts[1:], len(steps)) - 1  # At a bucket's start, a spike would show before its cause.
+        return np.repeat(steps[ends], 2), np.stack(extremes, axis=1).reshape(-1)
 
-    def means_at(self, centres: NDArray[np.intp], window: int) -> NDArray[Any]:
-        """Over `window` values about each of these. It is centred, so it does not lag, and narrows at the start."""
-        reach = np.minimum(centres // 2, window // 2)
-        starts, stops = centres - reach, np.minimum(centres + reach + 1, self._count)
+    def nearest(self, step: float) -> int:
+        """The index of the value whose step is nearest to one."""
+        after = min(int(np.searchsorted(self.steps, step)), self._count - 1)
+        return after - 1 if after and step - self.steps[after - 1] < self.steps[after] - step else after
+
+    def _firsts_after(self, edits: Sequence[int]) -> NDArray[np.intp]:
+        return np.searchsorted(self.steps, sorted(edits), "right")
+
+    def means_at(self, centres: NDArray[np.intp], window: int, edits: Sequence[int] = ()) -> NDArray[Any]:
+        """The mean of `window` values about each of these indices.
+
+        It is centred, so it does not lag. It never reaches across a step after which the run was edited, so an
+        edit's effect shows after the edit and not before. It narrows at the start, and after each edit.
+        """
+        bounds = np.concatenate([[0], self._firsts_after(edits), [self._count]])
+        stretches = np.searchsorted(bounds, centres, "right") - 1
+        reach = np.minimum((centres - bounds[stretches]) // 2, window // 2)
+        starts, stops = centres - reach, np.minimum(centres + reach + 1, bounds[stretches + 1])
         # Each window is summed on its own: running totals would let one huge loss swamp all later ones.
         sums = np.add.reduceat(self._points[1], np.column_stack([starts, stops]).reshape(-1))[::2]
         return np.asarray(sums / (stops - starts))
 
-    def smoothed(self, points: int, window: int, first: float = 0, last: float = np.inf) -> Points:
+    def smoothed(
+        self, points: int, window: int, first: float = 0, last: float = np.inf, edits: Sequence[int] = ()
+    ) -> Points:
+        """Means at about so many even steps, and on both sides of each edit."""
         start, stop = self._within(first, last)
         if start >= stop:
             return np.empty(0), np.empty(0)
-        centres = np.unique(np.linspace(start, stop - 1, min(points, stop - start)).astype(np.intp))
-        return self.steps[centres], self.means_at(centres, window)
+        even, after = np.linspace(start, stop - 1, min(points, stop - start)).astype(np.intp), self._firsts_after(edits)
+        centres = np.unique(np.concatenate([even, after - 1, after]).clip(start, stop - 1))
+        return self.steps[centres], self.means_at(centres, window, edits)

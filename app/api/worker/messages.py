@@ -53,6 +53,8 @@ class View:
     graph: dict[str, Any]
     """The one on the canvas, which may say where the data has moved and which thresholds were chosen."""
     device: str = "auto"
+    leaves_branch: bool = False
+    """Whether this undoes a rewind, whose branch is then deleted if nothing has been done with it."""
 
 
 @dataclass(frozen=True)

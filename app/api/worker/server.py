@@ -243,7 +243,10 @@ class Server:
         return run
 
     def view(self, command: messages.View) -> None:
+        before = self.run
         self.leave_run()
+        if command.leaves_branch and before and not isinstance(before, StoredRun) and before.is_bare_branch:
+            before.folder.delete()
         stored, canvas = StoredWeights.read(command.source), graph_from_data(command.graph, REGISTRY)
         self.send(messages.Opening(stored.history))
         found = self.find_data(stored, canvas)

@@ -9,12 +9,13 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QEnterEvent, QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
-from ..panels.widgets import button, hint_label, row
+from ..panels.widgets import hint_label
 from .geometry import Frame, floats, from_axis
 from .menu import fill_menu, fill_series
 from .picking import Hit, pick, rule_labels, tip_along_x, tip_for
 from .spec import ChartSpec, Layer, Line, Points, Source, Span, Viewport
 from .tip import Tip
+from .tools import Tool
 
 if TYPE_CHECKING:
     from .drawing.plot import Plot
@@ -58,17 +59,12 @@ class Chart(QWidget):
         self._stale = False
         self._pointer: QPointF | None = None
         self._hovered: tuple[object, int] | None = None
-        self.hint, self.tip, self._tools = hint_label(), Tip(self), QWidget(self)
+        self.hint, self.tip = hint_label(), Tip(self)
         self.hint.setParent(self)
-        self.box_button = button(
-            "Box zoom", None, "chip", "Drag a box to zoom into it. A drag with Shift does that too"
-        )
+        self.box_button = Tool(self, "box", "Zoom into a box", "Zoom into a box. A drag with Shift does that too")
         self.box_button.setCheckable(True)
-        self.reset_button = button("Reset zoom", self.reset_zoom, "chip", "Show all. A double-click does that too")
-        row(self._tools, self.box_button, self.reset_button, spacing=4)
-        for tool in (self.box_button, self.reset_button):
-            tool.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            tool.hide()
+        self.reset_button = Tool(self, "reset", "Reset zoom", "Reset the zoom. A double-click does that too")
+        self.reset_button.clicked.connect(lambda: self.reset_zoom())
         self.box_button.toggled.connect(self._arm_box)
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -172,8 +168,10 @@ class Chart(QWidget):
     def _show_tools(self) -> None:
         self.box_button.setVisible(bool(self.spec) and (self.underMouse() or self.box_button.isChecked()))
         self.reset_button.setVisible(bool(self.spec) and any(self.zoom))
-        self._tools.adjustSize()
-        self._tools.move(self.width() - self._tools.width() - 6, 1)
+        left = self.width() - 6
+        for tool in (self.box_button, self.reset_button):
+            left -= tool.width() + 2
+            tool.move(left, 1)
 
     def _hit(self, pixel: QPointF | None) -> Hit | None:
         if pixel is None or self.spec is None or not self.frame.area.contains(pixel):

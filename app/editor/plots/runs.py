@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRectF, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QFontMetricsF, QPainter, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QStyledItemDelegate, QTableWidget, QTableWidgetItem, QWidget
 
@@ -31,7 +31,6 @@ from ..panels.widgets import ElidedLabel, button, column, hint_label, row
 from ..theme import font
 from ..trainer import Trainer
 from ..wording import tooltip
-from .colors import class_color
 from .curve_plot import Curve, CurvePlot
 from .curves import CurveControls
 from .text import draw_text
@@ -272,8 +271,8 @@ class ComparePage(QWidget):
         super().__init__()
         self._document, self._runs = document, runs
         self._histories: list[tuple[str, History]] = []
-        self.plot = self.figure = CurvePlot()
-        self.plot.hint = "Select runs in the list to see their validation curves together."
+        self.plot = CurvePlot()
+        self.plot.hint.setText("Select runs in the list to see their validation curves together.")
         self.controls, self.differences = CurveControls(self.plot), QPlainTextEdit(readOnly=True)
         self.controls.smoothing.hide()
         self.differences.setMaximumHeight(74)
@@ -282,10 +281,6 @@ class ComparePage(QWidget):
         self.controls.names.activated.connect(self._draw)
         runs.chosen.connect(self._load)
         self._show(([], [], "loss"))
-
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange:
-            self._draw()
 
     def _load(self) -> None:
         self._document.background.submit("compare", partial(_read, self._runs.selected), self._show)
@@ -303,8 +298,9 @@ class ComparePage(QWidget):
     def _draw(self) -> None:
         name = self.controls.name
         self.plot.curves = [
-            Curve(title, one, one.validation[name], class_color(at))
+            Curve(title, one, one.validation[name], at)
             for at, (title, one) in enumerate(self._histories)
             if name in one.validation
         ]
-        self.plot.update()
+        self.plot.run = [title for title, _ in self._histories]
+        self.plot.redraw()

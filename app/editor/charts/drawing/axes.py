@@ -12,8 +12,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
 
 from ....wording import number_text
+from ...plots.colors import fill_sharply
 from ...theme import color, font
-from ..geometry import to_axis
+from ..geometry import Frame, from_axis, to_axis
 from ..spec import Axis, Span
 
 Ticks = list[tuple[float, str]]
@@ -49,9 +50,8 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
         self.ticks: Ticks = []
         self.slanted = False
         self.enableAutoSIPrefix(False)
-        self.setStyle(tickFont=font(11), maxTickLevel=0, hideOverlappingLabels=80, tickAlpha=255)
+        self.setStyle(tickFont=font(11), maxTickLevel=0, hideOverlappingLabels=80)
         self.setStyle(tickTextOffset=6 if self.is_vertical else 4, autoExpandTextSpace=False)
-        self.setZValue(-1000)
         self._theme = ""
 
     def _even_values(self, low: float, high: float, pixels: float, whole: bool) -> list[float]:
@@ -115,19 +115,17 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
         self.ticks = [(place, elided(text, longest)) for place, text in kept]
         return math.ceil(depth)
 
-    def place(self, area: QRectF, has_grid: bool) -> None:
+    def place(self, area: QRectF) -> None:
         """Take up an area beside the view, with the ticks that were chosen."""
         if self._theme != (theme := color("muted").name()):
             self._theme = theme
             self.setPen(None)
             self.setTextPen(color("muted"))
-            self.setTickPen(pg.mkPen(color("line"), cosmetic=False))
         if self.is_vertical:
             self.setWidth(area.width())
         else:
             self.setHeight(area.height())
         self.setGeometry(area)
-        self.setGrid(255 if has_grid else False)
         self.setTicks([self.ticks])
 
     def boundingRect(self) -> QRectF:
@@ -143,12 +141,9 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
         painter.restore()
 
     def drawPicture(self, painter: QPainter, line: Any, ticks: Any, texts: Any) -> None:
-        if self.grid is False:
-            ticks = []
+        super().drawPicture(painter, line, [], [] if self.slanted else texts)
         if not self.slanted:
-            super().drawPicture(painter, line, ticks, texts)
             return
-        super().drawPicture(painter, line, ticks, [])
         painter.setClipping(False)
         low, high = self.range
         for place, text in self.ticks:
@@ -158,3 +153,33 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
             flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
             painter.drawText(QRectF(-400, -8, 400, 16), flags, text)
             painter.restore()
+
+
+class Grid(pg.GraphicsObject):  # type: ignore[misc]
+    """Lines behind the data. An axis would draw its own over them, and unevenly on a screen that is scaled by 1.25."""
+
+    def __init__(self, snaps: bool) -> None:
+        """With `snaps`, lines lie on whole pixels of the screen."""
+        super().__init__()
+        self._snaps, self._area, self._lines = snaps, QRectF(), list[QRectF]()
+        self.setZValue(-1000)
+
+    def present(self, frame: Frame, x_ticks: Ticks, y_ticks: Ticks) -> None:
+        area = frame.area
+        xs = frame.across([from_axis(frame.x, place) for place, _ in x_ticks])
+        ys = frame.down([from_axis(frame.y, place) for place, _ in y_ticks])
+        self.prepareGeometryChange()
+        self._area = area.adjusted(-1, -1, 1, 1)
+        self._lines = [QRectF(x - 0.5, area.top(), 1, area.height()) for x in xs.tolist()]
+        self._lines += [QRectF(area.left(), y - 0.5, area.width(), 1) for y in ys.tolist()]
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return self._area
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        for line in self._lines:
+            if self._snaps:
+                fill_sharply(painter, line, color("line"))
+            else:
+                painter.fillRect(line, color("line"))

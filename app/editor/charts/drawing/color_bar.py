@@ -43,6 +43,6 @@ class ColorBar:
         left = beside.right() + _GAP
         self.strip.setImage(lookup_table(self.scale)[:, None], autoLevels=False, levels=None)
         self.strip.setTransform(QTransform(_WIDTH, 0, 0, -beside.height() / 256, left, beside.bottom()))
-        self.axis.place(QRectF(left + _WIDTH, beside.top(), self._depth, beside.height()), has_grid=False)
+        self.axis.place(QRectF(left + _WIDTH, beside.top(), self._depth, beside.height()))
         title_area = QRectF(left + _WIDTH + self._depth, beside.top(), _TITLE_WIDTH, beside.height())
         return [Text(self.scale.title, title_area, upright=True)] if self.scale.title else []

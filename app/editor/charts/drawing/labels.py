@@ -70,8 +70,8 @@ def _crosses(box: QRectF, xs: NDArray[Any], ys: NDArray[Any]) -> bool:
     return bool((beside & level).any())
 
 
-def _vertical_rule_labels(layers: Sequence[Layer], frame: Frame, taken: list[QRectF]) -> Iterator[Text]:
-    """The last few, each in the highest place beside its rule that covers no line."""
+def _vertical_rule_labels(layers: Sequence[Layer], frame: Frame, above: QRectF, taken: list[QRectF]) -> Iterator[Text]:
+    """The last few, each in the highest place beside its rule that covers no line, or else `above` the chart."""
     area = frame.area
     rules = [
         (float(frame.across(layer.x)[0]), layer.label)
@@ -82,7 +82,7 @@ def _vertical_rule_labels(layers: Sequence[Layer], frame: Frame, taken: list[QRe
     if not rules:
         return
     solid = [layer for layer in layers if isinstance(layer, Line) and layer.opacity == 1]
-    lines = [(frame.across(layer.xs), frame.down(layer.ys)) for layer in solid]
+    lines = [(frame.across(layer.xs), frame.down(layer.ys).clip(area.top(), area.bottom())) for layer in solid]
     for x, label in rules[:_MOST_RULE_LABELS]:
         width = min(text_width(label) + 14, area.width() * 0.6)
         spots = [
@@ -93,6 +93,9 @@ def _vertical_rule_labels(layers: Sequence[Layer], frame: Frame, taken: list[QRe
         # One that ends on another rule, or lies across it, would be taken for that rule's.
         others = [other for other, _ in rules if abs(other - x) > 3]
         spots.sort(key=lambda spot: any(spot.left() - 6 < other < spot.right() + 6 for other in others))
+        if (narrowed := min(width, above.width())) >= min(width, 60):
+            left = max(above.left(), min(x - narrowed / 2, above.right() - narrowed))
+            spots.append(QRectF(left, above.top() - 2, narrowed, _CHIP_HEIGHT))
         for spot in spots:
             wider = spot.adjusted(-2, -2, 2, 2)
             if not any(map(spot.intersects, taken)) and not any(_crosses(wider, *line) for line in lines):
@@ -101,10 +104,10 @@ def _vertical_rule_labels(layers: Sequence[Layer], frame: Frame, taken: list[QRe
                 break
 
 
-def texts_within(layers: Sequence[Layer], frame: Frame) -> list[Text]:
-    """The labels of points and rules that have room."""
+def texts_within(layers: Sequence[Layer], frame: Frame, above: QRectF) -> list[Text]:
+    """The labels of points and rules that have room. `above` is free room beside the legend."""
     taken: list[QRectF] = []
-    texts = list(_vertical_rule_labels(layers, frame, taken))
+    texts = list(_vertical_rule_labels(layers, frame, above, taken))
     for layer in layers:
         if isinstance(layer, Labels):
             texts += _point_labels(layer, frame, taken)

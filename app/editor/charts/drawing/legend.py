@@ -64,6 +64,16 @@ class Legend(pg.GraphicsObject):  # type: ignore[misc]
         self.update()
         return row + 1 if entries else 0
 
+    @property
+    def spare_room(self) -> QRectF:
+        """What is left of the last row."""
+        if not self.entries:
+            return QRectF()
+        last = self.entries[-1].area
+        return QRectF(
+            last.topRight() + QPointF(_GAP, 0), QPointF(max(self._area.right(), last.right() + _GAP), last.bottom())
+        )
+
     def boundingRect(self) -> QRectF:
         return self._area
 

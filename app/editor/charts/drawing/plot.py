@@ -6,13 +6,14 @@ from collections.abc import Collection, Sequence
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtGui import QMouseEvent, QPainterPath, QPen
 from PySide6.QtWidgets import QWidget
 
 from ...theme import color, shown_theme
+from .. import tools
 from ..geometry import Frame, home_spans
 from ..spec import Axis, ChartSpec, Image, Layer, Span
-from .axes import ChartAxis, text_width
+from .axes import ChartAxis, Grid, text_width
 from .color_bar import ColorBar
 from .items import Items, Space
 from .labels import Text, TextItem, texts_within
@@ -49,7 +50,7 @@ def _widened(span: Span, length: float) -> Span:
 
 
 def _has_grid(axis: Axis, by_default: bool) -> bool:
-    return by_default and not axis.names if axis.grid is None else axis.grid
+    return by_default and axis.visible and not axis.names if axis.grid is None else axis.grid
 
 
 class Plot(pg.GraphicsView):  # type: ignore[misc]
@@ -69,9 +70,9 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self._layers: Sequence[Layer] = ()
         self._home: tuple[Span, Span] = (0, 1), (0, 1)
         self._drawn: object = None
-        self.box, self.legend, self.texts = GestureBox(), Legend(), TextItem()
+        self.box, self.legend, self.texts, self.grid = GestureBox(), Legend(), TextItem(), Grid(snaps=not for_export)
         self.x_axis, self.y_axis = ChartAxis("bottom"), ChartAxis("left")
-        for item in (self.box, self.x_axis, self.y_axis, self.legend, self.texts):
+        for item in (self.box, self.x_axis, self.y_axis, self.legend, self.texts, self.grid):
             self.scene().addItem(item)
         self.color_bar, self._items = ColorBar(self.scene()), Items(self.box)
         for axis in (self.x_axis, self.y_axis):
@@ -108,6 +109,11 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self.box.invertY(True)
         self.box.setRange(self.frame.area, padding=0)
         self._items.draw(self._layers, Space(spec.x, spec.y, pixels=self.frame))
+        # Some programs ignore an SVG file's clipping, so what lies outside the box is also covered with white.
+        margins = QPainterPath()
+        margins.addRect(QRectF(0, 0, self.width(), self.height()))
+        margins.addRect(self.frame.area)
+        self.scene().addPath(margins, QPen(Qt.PenStyle.NoPen), Qt.GlobalColor.white).setZValue(-50)
 
     def reset_zoom(self) -> None:
         self.zoom = None, None
@@ -140,6 +146,8 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
             texts.append(Text(spec.caption, QRectF(room.left(), top, room.width(), ROW_HEIGHT), align=_LEFT))
             indent = text_width(spec.caption) + 16
         legend_room = QRectF(room.left(), top, room.width(), room.height() * (0.3 if self._for_export else 0.22))
+        if not self._for_export:
+            legend_room.setRight(legend_room.right() - tools.ROOM)
         rows = self.legend.arrange(layers, self._hidden, legend_room, indent)
         if indent:
             rows = max(rows, 1)
@@ -196,7 +204,8 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
             spot = QRectF(0, area.bottom() + bottom, min(2 * area.center().x(), room.width()), _TITLE_ROOM)
             spot.moveLeft(area.center().x() - spot.width() / 2)
             texts.append(Text(spec.x.title, spot))
-        self.texts.present([*texts, *self.color_bar.place(area), *texts_within(self._layers, self.frame)], whole)
+        texts += [*self.color_bar.place(area), *texts_within(self._layers, self.frame, self.legend.spare_room)]
+        self.texts.present(texts, whole)
 
     def _overhang(self, area: QRectF, x_span: Span) -> float:
         """How far the last tick's text would reach beyond the chart's margin."""
@@ -213,8 +222,13 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         has_image = any(isinstance(layer, Image) for layer in self._layers)
         self.x_axis.setVisible(spec.x.visible)
         self.y_axis.setVisible(spec.y.visible)
-        self.x_axis.place(QRectF(area.left(), area.bottom(), area.width(), bottom), _has_grid(spec.x, False))
-        self.y_axis.place(QRectF(area.left() - left, area.top(), left, area.height()), _has_grid(spec.y, not has_image))
+        self.x_axis.place(QRectF(area.left(), area.bottom(), area.width(), bottom))
+        self.y_axis.place(QRectF(area.left() - left, area.top(), left, area.height()))
+        self.grid.present(
+            frame,
+            self.x_axis.ticks if _has_grid(spec.x, False) else [],
+            self.y_axis.ticks if _has_grid(spec.y, not has_image) else [],
+        )
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
