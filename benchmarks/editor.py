@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -20,7 +20,7 @@ from gradwire.app.api.steering.history import History
 from gradwire.app.api.training import Observer
 from gradwire.app.editor.application import Collector
 from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
-from gradwire.app.editor.theme import apply_theme, color
+from gradwire.app.editor.theme import apply_theme
 from gradwire.app.editor.trainer import Phase
 from gradwire.app.editor.window import Window
 from gradwire.engine.training import Event, Stepped
@@ -137,19 +137,20 @@ def memory(window: Window) -> None:
 def panning() -> None:
     history, plot, steps = History(), CurvePlot(), np.arange(1, 1_000_001)
     history.take({"step": len(steps), "losses": np.random.default_rng(0).lognormal(0, 0.3, len(steps)) / steps**0.3})
-    plot.curves = [Curve("training", history, history.training["loss"], color("accent"), noisy=True)]
+    plot.curves = [Curve("training", history, history.training["loss"], "accent", noisy=True)]
     plot.resize(900, 300)
     plot.show()
-    plot.zoomed, frames = (0.0, 900_000.0), []
-    plot.repaint()
     QApplication.processEvents()
-    QTest.mousePress(plot, Qt.MouseButton.LeftButton, pos=QPoint(800, 150))
+    handle, frames = plot.windowHandle(), []
+    QTest.wheelEvent(handle, QPointF(60, 290), QPoint(0, 57))  # Over the x axis, which zooms that alone.
+    QTest.mousePress(handle, Qt.MouseButton.LeftButton, pos=QPoint(800, 150))
     for pixels in range(1, 91):
         began = time.perf_counter()
-        QTest.mouseMove(plot, QPoint(800 - pixels, 150))
+        QTest.mouseMove(handle, QPoint(800 - pixels, 150))
         QApplication.processEvents()
         frames.append(1000 * (time.perf_counter() - began))
-    assert plot.axes.x[0] > 90_000
+    first, last = plot.frame.x_span
+    assert first > 90_000 and last - first > 900_000
     print(f"Panning a million steps, 900,000 in view: {spread(frames, '.0f')} ms a frame")
     plot.close()
 

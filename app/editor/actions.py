@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from .window import Window
 
 
+def _choose_checkpoint(window: Window) -> None:
+    window.show_view("Curves")
+    window.views.curves.rewind.setChecked(True)
+
+
 def _recent(path: Path) -> Action:
     text = menu_text(f"{path.name} in {folder_text(path.parent)}")
     return Action("", text, lambda window: window.files.open_recent(path), anywhere=True)
@@ -183,6 +188,12 @@ _MENUS: dict[str, Entries] = {
             "Resu&me with the same weights",
             lambda window: steering.resume(window.document, window.trainer),
             ("Ctrl+F5",),
+        ),
+        Action(
+            "rewind",
+            "Rewi&nd to an earlier step…",
+            _choose_checkpoint,
+            possible=lambda window: bool(window.trainer.run and window.trainer.run.folder),
         ),
         Action("keep_training", "Train &until I stop it", lesson.keep_training, ("Ctrl+Shift+F5",)),
         None,

@@ -1,33 +1,27 @@
-"""A widget as a PNG or SVG file."""
+"""A view that is no chart, such as a table, as a PNG or SVG file."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QPoint, QRect, QSize, Qt
+from PySide6.QtCore import QBuffer, QPoint, QRect
 from PySide6.QtGui import QImage, QImageWriter, QPaintDevice, QPainter, QRegion
 from PySide6.QtWidgets import QWidget
 
 from ...nodes.files import write_atomically
-from .theme import color, font
+from .theme import color
 
-_SHARPNESS, _HEADING = 2, 28
+_SHARPNESS = 2
 
 
-def _paint(widget: QWidget, heading: str, size: QSize, device: QPaintDevice) -> None:
+def _paint(widget: QWidget, device: QPaintDevice) -> None:
     with QPainter(device) as painter:
-        painter.fillRect(QRect(QPoint(), size), color("panel"))
-        if heading:
-            line = QRect(16, 4, size.width() - 24, _HEADING - 4)
-            painter.setFont(font(12))
-            painter.setPen(color("text"))
-            text = painter.fontMetrics().elidedText(heading, Qt.TextElideMode.ElideRight, line.width())
-            painter.drawText(line, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
-        widget.render(painter, QPoint(0, size.height() - widget.height()), QRegion(), QWidget.RenderFlag.DrawChildren)
+        painter.fillRect(widget.rect(), color("panel"))
+        widget.render(painter, QPoint(), QRegion(), QWidget.RenderFlag.DrawChildren)
 
 
-def save_view(widget: QWidget, path: Path, heading: str = "") -> None:
-    size = widget.size() + QSize(0, _HEADING if heading else 0)
+def save_view(widget: QWidget, path: Path) -> None:
+    size = widget.size()
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     if path.suffix == ".svg":
@@ -38,10 +32,10 @@ def save_view(widget: QWidget, path: Path, heading: str = "") -> None:
         drawing.setSize(size)
         drawing.setViewBox(QRect(QPoint(), size))
         drawing.setTitle(path.stem)
-        _paint(widget, heading, size, drawing)
+        _paint(widget, drawing)
     else:
         image = QImage(size * _SHARPNESS, QImage.Format.Format_RGB32)
         image.setDevicePixelRatio(_SHARPNESS)
-        _paint(widget, heading, size, image)
+        _paint(widget, image)
         QImageWriter(buffer, b"png").write(image)
     write_atomically(path, bytes(buffer.data().data()))

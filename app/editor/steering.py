@@ -161,13 +161,6 @@ def resume(document: Document, trainer: Trainer) -> None:
         trainer.resume(folder.path, _reading_as(graph, document.graph), followed=followed, take_back=take_back)
 
 
-def rewind(document: Document, trainer: Trainer, point: checkpoints.Checkpoint) -> None:
-    with document.showing_refusal():
-        if not trainer.reopen(point, point.graph()):
-            return
-        document.informed.emit(f"Back at step {point.step:,}, as a new branch. Change what you like, and press Resume.")
-
-
 def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
     node = Node(name, type_name, {}, graph.nodes[name].position)
     wires = [*graph.incoming[name].values(), *graph.outgoing[name]]

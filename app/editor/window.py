@@ -15,6 +15,7 @@ from ...nodes.data.images.folders import is_image
 from .actions import MENUS
 from .activities import Activity
 from .canvas import Canvas
+from .charts.chart import load_pyqtgraph
 from .desk import Desk
 from .document import Document
 from .editing_actions import answer_canvas
@@ -36,6 +37,8 @@ from .studies.conductor import Conductor
 from .trainer import Trainer
 from .window_actions import PARTS
 from .workbench import Mode, Workbench
+
+_FIRST_FRAME_MILLISECONDS = 250
 
 
 class Window(QMainWindow):
@@ -101,6 +104,7 @@ class Window(QMainWindow):
     def _warm_up(self) -> None:
         if self in self.desk.windows:  # One that was closed at once would leave its worker behind.
             self.trainer.warm_up()
+            QTimer.singleShot(_FIRST_FRAME_MILLISECONDS, self, load_pyqtgraph)
 
     def _make_safe(self) -> None:
         self.banners, self.recovering = Banners(), Recovering(self)

@@ -22,7 +22,7 @@ _VIEWS = (
     *("Rows", "Costs", "Curves", "Activations", "Weights", "Gradients"),
     *("Evaluation", "Samples", "Try it", "Runs", "Study"),
 )
-_FORMS = {".png": "as a picture…", ".svg": "as a drawing…", ".csv": "as a table…"}
+_FORMS = {".png": "as PNG…", ".svg": "as SVG…", ".pdf": "as PDF…", ".csv": "as CSV…"}
 
 
 def _theme(name: str, text: str) -> Action:
@@ -63,10 +63,8 @@ def _save_view(side: str, suffix: str) -> Action:
     return Action(
         f"save_{side}_{suffix[1:]}",
         f"{side.capitalize()} {_FORMS[suffix]}",
-        lambda window: getattr(window.views, side).forms[suffix].trigger(),
-        possible=lambda window: (
-            getattr(window.views, side).isVisible() and getattr(window.views, side).forms[suffix].isVisible()
-        ),
+        lambda window: getattr(window.views, side).save_menu.save(suffix),
+        possible=lambda window: getattr(window.views, side).isVisible(),
     )
 
 
@@ -112,7 +110,7 @@ VIEW: Entries = (
     Submenu("Turn &to", tuple(map(_view, _VIEWS))),
     Submenu(
         "Sa&ve the view",
-        (*map(partial(_save_view, "left"), _FORMS), *map(partial(_save_view, "right"), (".png", ".svg"))),
+        (*map(partial(_save_view, "left"), _FORMS), *map(partial(_save_view, "right"), _FORMS)),
     ),
     Action("next_sample", "&Next sample", lambda window: window.trainer.turn_sample(1), ("Alt+Right",)),
     Action("previous_sample", "&Previous sample", lambda window: window.trainer.turn_sample(-1), ("Alt+Left",)),

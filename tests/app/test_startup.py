@@ -5,7 +5,7 @@ import sys
 
 HEAVY = {
     *("cupy", "dask", "distributed", "huggingface_hub", "jax", "llvmlite", "onnx", "onnxruntime", "optuna", "pandas"),
-    *("pooch", "python_calamine", "requests", "rich", "scipy", "sqlalchemy", "torch"),
+    *("pooch", "pyqtgraph", "python_calamine", "requests", "rich", "scipy", "sqlalchemy", "torch"),
 }
 COMMAND = """
 import atexit, sys

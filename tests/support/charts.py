@@ -1,7 +1,6 @@
 """Real mouse events on a chart, aimed at places in its data."""
 
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -68,8 +67,7 @@ class Mouse:
     def menu(self, place=None):
         """Open the context menu, and return it."""
         spot = self.spot(place or self.chart.frame.area.center())
-        event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, spot, self.handle.mapToGlobal(spot))
-        QApplication.sendEvent(self.handle, event)
+        QTest.mouseClick(self.handle, Qt.MouseButton.RightButton, PLAIN, spot)
         return QApplication.activePopupWidget()
 
     def choose(self, text, place=None):
@@ -89,3 +87,8 @@ def texts_in(chart):
     axes = [axis for axis in (plot.x_axis, plot.y_axis, plot.color_bar.axis) if axis.isVisible()]
     found = [text.text for text in plot.texts.texts] + [entry.text for entry in plot.legend.entries]
     return found + [text for axis in axes for _, text in axis.ticks]
+
+
+def press_save(dialog):
+    """An answer to the dialog that asks for a picture's size."""
+    QTest.mouseClick(dialog.save, LEFT)

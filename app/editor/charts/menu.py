@@ -41,19 +41,19 @@ def _ask_file(chart: Chart, suffix: str, pattern: str) -> Path | None:
     return ask_path(chart, "Save the chart", folder / f"{document.name} {words}{suffix}", pattern, save_as=suffix)
 
 
-def _copy(chart: Chart) -> None:
+def copy_chart(chart: Chart) -> None:
     copy_picture(chart, last_size())
     _document_of(chart).informed.emit("Copied the chart. Paste it into a slide or a document.")
 
 
-def _save(chart: Chart, suffix: str) -> None:
+def ask_and_save_picture(chart: Chart, suffix: str) -> None:
     dialog = SizeDialog(chart, FORMATS[suffix])
     choice, size = dialog.exec(), dialog.chosen_size
     dialog.deleteLater()
     if chart.spec is None:  # Its run may have been replaced meanwhile.
         return
     if choice == SizeDialog.COPY:
-        _copy(chart)
+        copy_chart(chart)
     elif choice == SizeDialog.SAVE and (path := _ask_file(chart, suffix, f"{FORMATS[suffix]} (*{suffix})")):
         document = _document_of(chart)
         with document.showing_refusal():
@@ -71,7 +71,7 @@ def _copy_numbers(chart: Chart) -> None:
         _document_of(chart).informed.emit("Copied the chart's numbers. Paste them into a spreadsheet.")
 
 
-def _save_numbers(chart: Chart) -> None:
+def ask_and_save_numbers(chart: Chart) -> None:
     spec, layers = chart.spec, chart.layers
     if spec and (path := _ask_file(chart, ".csv", "Table (*.csv)")):
         document = _document_of(chart)
@@ -94,12 +94,12 @@ def fill_series(menu: QMenu, chart: Chart) -> None:
 
 
 def fill_saving(menu: QMenu, chart: Chart) -> None:
-    menu.addAction("Copy picture", partial(_copy, chart))
+    menu.addAction("Copy picture", partial(copy_chart, chart))
     for suffix, title in FORMATS.items():
-        menu.addAction(f"Save as {title}…", partial(_save, chart, suffix))
+        menu.addAction(f"Save as {title}…", partial(ask_and_save_picture, chart, suffix))
     menu.addSeparator()
     menu.addAction("Copy numbers", partial(_copy_numbers, chart))
-    menu.addAction("Save numbers as CSV…", partial(_save_numbers, chart))
+    menu.addAction("Save numbers as CSV…", partial(ask_and_save_numbers, chart))
 
 
 def fill_menu(menu: QMenu, chart: Chart) -> None:

@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import nullcontext
-from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, QSize, Signal
-from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from ..dialogs import ask_path
 from ..document import Document
-from ..snapshots import save_view
+from .save_menu import SaveMenu
 from .widgets import button, column, row, tab_bar
-
-_FORMS = {".png": "Picture (PNG)", ".svg": "Drawing (SVG)", ".csv": "Table (CSV)"}
 
 
 class _Pages(QStackedWidget):
@@ -26,27 +20,20 @@ class _Pages(QStackedWidget):
 
 
 class Pane(QWidget):
-    """For saving, a page may have a `figure` (the part that is saved), a `heading` to go above that, a context
-    `posed` in which it is painted, and a method `save_table`.
-    """
-
     wanted = Signal(str)
     """The title of a page that is to be shown, and is not among those listed."""
 
     def __init__(self, document: Document) -> None:
         super().__init__()
-        self._document = document
         self.pages: dict[str, QWidget] = {}
         self._listed: Sequence[str] = ()
         self._withheld: set[QWidget] = set()
         self.tabs = tab_bar()
         self.tabs.setProperty("role", "pane")
         self._stack, self._corners = _Pages(), QStackedWidget()
-        self.save, menu = button("Save", None, "plain", "Save this view"), QMenu(self)
-        self.forms = {suffix: menu.addAction(f"{title}…") for suffix, title in _FORMS.items()}
-        for suffix, action in self.forms.items():
-            action.triggered.connect(partial(self._save, suffix))
-        self.save.setMenu(menu)
+        self.save, self.save_menu = button("Save", None, "plain", "Save this view"), SaveMenu(self, document)
+        self.forms = self.save_menu.forms
+        self.save.setMenu(self.save_menu)
         self.save.setAccessibleName("Save this view")
         self.header = row(None, self.tabs, 12, self._corners, self.save, 4)
         self.header.setStretchFactor(self._corners, 1)
@@ -109,16 +96,3 @@ class Pane(QWidget):
         self._stack.setCurrentIndex(index)
         self._stack.updateGeometry()
         self._corners.setCurrentIndex(index)
-        self.forms[".csv"].setVisible(hasattr(self.page, "save_table"))
-
-    def _save(self, suffix: str, *_: object) -> None:
-        document, title = self._document, self.tabs.tabText(self.tabs.currentIndex()).lower()
-        start = (document.path.parent if document.path else Path.cwd()) / f"{document.name} {title}{suffix}"
-        if path := ask_path(self, "Save the view", start, f"{_FORMS[suffix]} (*{suffix})", save_as=suffix):
-            with document.showing_refusal():
-                if suffix == ".csv" and (save_table := getattr(self.page, "save_table", None)):
-                    save_table(path)
-                else:
-                    with getattr(self.page, "posed", nullcontext)():
-                        save_view(getattr(self.page, "figure", self._stack), path, getattr(self.page, "heading", ""))
-                document.informed.emit(f"Saved {path}.")

@@ -169,7 +169,7 @@ class CurvesPage(QWidget):
     def _show_buttons(self) -> None:
         """Once the branch has trained, rewinding again is the likelier wish. The Edit menu can still undo."""
         run = self._trainer.run
-        offers_undo = self.rewinder.can_undo and self._trainer.progress is None
+        offers_undo = self.rewinder.can_undo and self._trainer.progress is None and not self.rewind.isChecked()
         self.undo.setVisible(offers_undo)
         self.rewind.setVisible(bool(run and run.folder) and not offers_undo)
 
@@ -192,3 +192,7 @@ class CurvesPage(QWidget):
     def _add_to_menu(self, menu: QMenu, hit: Hit | None) -> None:
         if hit and (point := self.rewinder.nearest(self.plot.step_at(hit.x))):
             menu.addAction(f"Rewind to step {point.step:,}", partial(self.rewinder.rewind, point.step))
+        if points := self.rewinder.checkpoints():  # For the keyboard, which points at no step.
+            steps = menu.addMenu("Checkpoints")
+            for one in reversed(points):
+                steps.addAction(f"Rewind to step {one.step:,}", partial(self.rewinder.rewind, one.step))

@@ -28,7 +28,7 @@ def test_the_window_cross_validates_and_shows_each_fold_and_the_verdict(user):
     assert [row.cells[0][0] for row in page.model.rows] == ["1", "2", "3"]
     assert sum(row.cells[-1][1] for row in page.model.rows) == 344
     assert "on 344 rows (95% interval" in page.finding.text() and "Beats the baseline" in page.finding.text()
-    assert window.views.charts.kinds.currentText() == "Folds" and not window.views.charts.figure.grab().isNull()
+    assert window.views.charts.kinds.currentText() == "Folds" and window.views.charts.chart.spec
     assert not page.apply.isVisible()
 
 

@@ -5,6 +5,8 @@ import pytest
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QLabel, QPushButton
 
+from gradwire.app.editor.charts import Chart
+from gradwire.app.editor.plots.experiment import experiment_chart
 from gradwire.app.editor.theme import color
 from gradwire.app.editor.trainer import Phase
 from support.ailments import AILMENTS, dense
@@ -52,11 +54,12 @@ def test_the_prompt_to_train_goes_when_training_starts(spirals):
     assert spirals.message == ""
 
 
-def test_a_spike_does_not_flatten_the_curve_of_one_batch(user):
-    figure = type(user.window.views.experiment.figure)()
-    figure.resize(500, 300)
-    figure.result = {"losses": [1000.0, *np.geomspace(1, 0.001, 99)]}
-    image, accent = figure.grab().toImage(), QColor(color("accent")).getRgb()
+def test_a_spike_does_not_flatten_the_curve_of_one_batch(themed, qtbot):
+    qtbot.addWidget(chart := Chart())
+    chart.resize(500, 300)
+    chart.present(experiment_chart({"losses": [1000.0, *np.geomspace(1, 0.001, 99)]}))
+    chart.show()
+    image, accent = chart.grab().toImage(), QColor(color("accent")).getRgb()
 
     def height(x):
         return min(range(300), key=lambda y: np.abs(np.subtract(image.pixelColor(x, y).getRgb(), accent)).sum())

@@ -6,9 +6,7 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.steering import checkpoints
 from gradwire.app.api.steering.run_folder import RunFolder
-from gradwire.app.editor import steering
 from gradwire.app.editor.trainer import Phase
 from support.samples import HEAD, PENGUINS, chain
 
@@ -103,10 +101,11 @@ def test_resume_continues_after_the_worker_is_killed(running):
 
 
 def test_a_rewound_run_takes_edits_with_live_editing_off_and_drops_its_old_score(user):
-    folder, trainer = trained(user, epochs=4), user.trainer
+    trained(user, epochs=4)
+    trainer = user.trainer
     trainer.set_live(False)
     trainer.set_speed("1 step a second")
-    steering.rewind(user.document, trainer, checkpoints.nearest(RunFolder(folder), 0))
+    user.window.views.curves.rewinder.rewind(0)
     user.wait(lambda: trainer.phase is Phase.PAUSED)
     assert "%" in user.window.toolbar.figure.text()
     user.document.configure("dense_1", {"units": 5})

@@ -7,18 +7,15 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
-from PySide6.QtGui import QColor
 
 from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
-from gradwire.app.api.steering.history import History
 from gradwire.app.api.watching import Attempt, Picture
 from gradwire.app.api.watching.drawing import Hand
-from gradwire.app.editor.plots.axes import even_ticks
-from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
 from gradwire.app.editor.plots.evaluation import MetricTable
 from gradwire.app.editor.plots.picture_view import PictureView
 from gradwire.app.editor.snapshots import save_view
+from support.charts import press_save
 from support.samples import HEAD, chain, write_csv, write_reviews, written
 
 pytestmark = pytest.mark.slow
@@ -49,7 +46,7 @@ def texts_of(widget):
 
 def saved(user, pane):
     Path("figure.svg").unlink(missing_ok=True)
-    user.answering(pane.forms[".svg"].trigger, "figure")
+    user.answering(pane.forms[".svg"].trigger, press_save, "figure")
     return texts_in("figure.svg")
 
 
@@ -155,52 +152,3 @@ def test_forecasts_notes_and_metrics_are_written_in_full(user):
     assert "against" in " ".join(texts_of(view))
     (table := MetricTable()).show_metrics({"r2": 0.9027, "baseline": {"r2": -3.552e-06}}, "r2", "the mean")
     assert table.rows == [("R²", "0.9027", "0")]
-
-
-@pytest.mark.parametrize("span", [(-0.45, 0.45), (-4.9, 4.9), (-0.04, 0.95)])
-@pytest.mark.parametrize("most", [2, 4])
-def test_an_axis_has_two_ticks_at_least(span, most):
-    assert len(even_ticks(*span, most)) >= 2
-
-
-def test_curves_are_not_flattened_by_an_old_divergence_or_covered_by_labels(user):
-    old, new, plot = History(), History(), CurvePlot()
-    old.take({"step": 40, "losses": np.logspace(0, 19, 40)})
-    new.take({"step": 100, "losses": np.where(np.arange(100) % 25 == 12, 2.0, 0.5)})
-    plot.curves = [Curve("", own, own.training["loss"], QColor("red"), dimmed=own is old) for own in (new, old)]
-    plot.marks = [(step, "added a layer") for step in range(10, 100, 5)]
-    plot.resize(600, 240)
-    plot.grab()
-    assert plot.axes.y[1] < 2
-    plot.curves = plot.curves[:1]
-    plot.grab()
-    peaks = [plot.axes.point(step, np.log10(2)) for step in (13, 38, 63, 88)]
-    assert plot.labels and not any(label.contains(peak) for label in plot.labels for peak in peaks)
-
-
-def flat_plot(steps):
-    history, plot = History(), CurvePlot()
-    history.take({"step": steps, "losses": np.where(np.arange(steps) < 2, 2.0, 0.5)})
-    plot.curves = [Curve("", history, history.training["loss"], QColor("red"))]
-    plot.resize(450, 220)
-    return plot
-
-
-def test_the_last_step_on_the_axis_is_written_in_full(themed):
-    plot = flat_plot(148_900)
-    image = plot.grab().toImage()
-    rows = range(int(plot.axes.area.bottom()) + 5, image.height())
-
-    def is_inked(columns):
-        return len({image.pixel(x, y) for x in columns for y in rows}) > 1
-
-    assert is_inked(range(430, 445)) and not is_inked([448, 449])
-
-
-def test_the_name_of_an_edit_keeps_clear_of_the_next_edit(themed):
-    plot = flat_plot(1000)
-    plot.marks = [(350, "inserted dense_1"), (550, "inserted relu_1"), (900, "inserted tanh_1")]
-    plot.grab()
-    lines = [plot.axes.point(step, 0).x() for step, _ in plot.marks]
-    for label, own in zip(reversed(plot.labels), lines, strict=True):
-        assert not any(label.left() < x < label.right() for x in lines if x != own)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPointF
 
 from gradwire.app import api
 from gradwire.app.editor.trainer import Phase
 from gradwire.app.editor.window import Window
 from support.ailments import AILMENTS
+from support.charts import Mouse
 from support.samples import HEAD, PENGUINS, chain, same_weights
 from support.user import User
 
@@ -108,7 +108,7 @@ def test_live_editing_can_be_switched_off_and_a_refused_edit_is_told(user):
     assert marks(user) == [] and weights(user)["dense_2/weight"].shape == (32, 32)
 
 
-def test_a_click_on_the_curve_goes_back_with_the_graph_and_branches(running):
+def test_rewinding_goes_back_with_the_graph_and_branches(running):
     user, plot = running, running.window.views.curves.plot
     more_steps(user, 3000)
     user.document.configure("dense_1", {"units": 5})
@@ -119,9 +119,7 @@ def test_a_click_on_the_curve_goes_back_with_the_graph_and_branches(running):
     user.wait(lambda: user.trainer.result)
     end = user.trainer.history.last_step
     for wanted in (end, step):
-        plot.grab()
-        spot = plot.mapTo(user.window, QPointF(plot.axes.point(wanted, 0).x(), plot.axes.area.center().y()).toPoint())
-        user.click(spot)
+        Mouse(plot).choose(f"Rewind to step {wanted:,}", (wanted, plot.spec.y.span[1] / 2))
         user.wait(lambda: user.trainer.phase is Phase.PAUSED)
     assert user.graph.nodes["dense_1"].settings["units"] == 32 and user.trainer.history.last_step == step
     assert [path for path in first.parent.iterdir() if path > first] == [user.trainer.run.folder]

@@ -7,9 +7,7 @@ import pytest
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.api.steering import checkpoints
 from gradwire.app.api.steering.run_folder import RunFolder
-from gradwire.app.editor import steering
 from gradwire.app.editor.panels.problems import fixes_for
 from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain
@@ -113,11 +111,11 @@ def test_a_moved_folder_is_offered_too(user):
 
 
 def test_a_run_whose_data_has_changed_cannot_be_rewound_and_stays_in_use(user, birds):
-    folder = RunFolder(Path(api.train("mine.gradwire")["run"]))
+    api.train("mine.gradwire")
     spoil(Path("old/birds.csv"))
     user.window.files.load(Path("mine.gradwire"))
     user.wait(lambda: user.trainer.result)
-    steering.rewind(user.document, user.trainer, checkpoints.nearest(folder, 0))
+    user.window.views.curves.rewinder.rewind(0)
     user.wait(lambda: user.trainer.result)
     assert "The data has changed since run 1" in user.message and user.trainer.stored.title == "run 1"
     assert len(api.runs("mine.gradwire")["runs"]) == 1

@@ -19,6 +19,7 @@ from gradwire.app.editor.panels.varying import suggestion, variable_settings
 from gradwire.app.editor.studies.charts import mean_curve
 from gradwire.app.editor.trainer import Phase
 from gradwire.nodes.document import graph_text
+from support.charts import Mouse, texts_in
 from support.cluster import cluster_of_two
 
 pytestmark = pytest.mark.slow
@@ -82,10 +83,12 @@ def test_a_sweep_from_marking_settings_to_applying_the_best(user):
 
     for kind in ("Curves", "Parallel coordinates", "Score and size"):
         user.choose(charts.kinds, kind)
-        charts.figure.grab()
-        assert {number for _, number in charts.figure.spots} == {0, 1, 2, 3}
-    spot = next(spot for spot, number in charts.figure.spots if number == 2)
-    user.click(charts.figure.mapTo(window, spot.toPoint()))
+        assert {number for layer in charts.chart.layers for number in layer.key or ()} == {0, 1, 2, 3}
+    (points,) = [layer for layer in charts.chart.layers if 2 in (layer.key or ())]
+    place = points.xs[points.key.index(2)], points.ys[points.key.index(2)]
+    tip = Mouse(charts.chart).hover(place)
+    assert tip[0].startswith("Trial 3: accuracy") and "dense_1.units = 48" in tip
+    Mouse(charts.chart).click(place)
     before = graph_text(user.graph)
     user.click(user.button("Apply trial 3"))
     assert (user.graph.nodes["dense_1"].settings["units"], user.graph.training["learning_rate"]) == (48, 0.0001)
@@ -146,9 +149,9 @@ def test_does_this_help_asks_for_a_stand_in_where_a_bypass_does_not_fit(spirals)
     assert " points, and lies between +" in page.finding.text()
     assert all(float(text) > 20 for text in column_of(page, "Difference")) and len(page.model.rows) == 3
     charts = user.window.views.charts
-    curves = charts.figure.grab().toImage()
+    assert {"with", "without"} <= set(texts_in(charts.chart))
     user.choose(charts.kinds, "Differences")
-    assert charts.figure.grab().toImage() != curves
+    assert len(charts.chart.layers[-1].ys) == 3 and "95% interval" in texts_in(charts.chart)
 
 
 @pytest.mark.parametrize("midway", [False, True])

@@ -1,19 +1,15 @@
 """Both themes: that they can be read, that they switch live, and that lines stay sharp at any scale."""
 
-from itertools import groupby, product
+from itertools import product
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt
-from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.api.steering.history import History
 from gradwire.app.editor import theme
 from gradwire.app.editor.desk import Desk
 from gradwire.app.editor.plots import colors
-from gradwire.app.editor.plots.axes import even_ticks
-from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
 from gradwire.nodes.declaration import Family
 from support.sight import EYES, contrast, least_distance, seen
 from support.user import User
@@ -88,7 +84,6 @@ def test_a_theme_reaches_every_part_at_once_and_is_remembered(spirals):
     QApplication.styleHints().colorSchemeChanged.emit(Qt.ColorScheme.Light)
     QApplication.processEvents()
     assert min(lightness()) > 200 and heard[-1] == "light"
-    assert window.views.curves.plot.curves[0].tint == QColor(theme.colors_of("light")["accent"])
     assert window.statusBar().summary.palette().windowText().color() == theme.color("muted")
     window.commands["theme_dark"].trigger()
     QApplication.styleHints().colorSchemeChanged.emit(Qt.ColorScheme.Light)
@@ -98,39 +93,6 @@ def test_a_theme_reaches_every_part_at_once_and_is_remembered(spirals):
     Desk()
     assert theme.chosen_theme() == "dark"
     assert not window.windowIcon().pixmap(64).toImage().allGray()
-
-
-def curve_plot(losses):
-    history, plot = History(), CurvePlot()
-    history.take({"step": len(losses), "losses": losses})
-    plot.curves = [Curve("training", history, history.training["loss"], QColor("red"), noisy=True)]
-    return plot
-
-
-@pytest.mark.parametrize("scale", [1, 1.25, 1.5, 2])
-def test_grid_lines_are_even_and_lie_at_their_values(themed, scale):
-    plot = curve_plot(np.linspace(1, 0, 200))
-    plot.logarithmic = False
-    plot.resize(400, 333)
-    image = QImage(plot.size() * scale, QImage.Format.Format_RGB32)
-    image.setDevicePixelRatio(scale)
-    with QPainter(image) as painter:
-        plot.render(painter, QPoint())
-    area = plot.axes.area
-    down = [image.pixelColor(int((area.right() - 1) * scale), y) == theme.color("line") for y in range(image.height())]
-    rules = [list(run) for is_rule, run in groupby(range(len(down)), down.__getitem__) if is_rule]
-    ticks = [plot.axes.point(0, tick).y() * scale for tick in even_ticks(*plot.axes.y, int(area.height() // 30))]
-    assert {len(rule) for rule in rules} == {int(scale)} and len(rules) == len(ticks) > 3
-    np.testing.assert_allclose([np.mean(rule) + 0.5 for rule in rules], ticks[::-1], atol=0.51)
-
-
-def test_an_edit_is_named_above_a_curve_that_leaves_it_no_room(themed):
-    plot = curve_plot(np.where(np.arange(400) % 2, 2.0, 0.5))
-    plot.marks, plot.window_steps = [(200, "changed learning rate")], 1
-    plot.resize(420, 130)
-    plot.grab()
-    (label,) = plot.labels
-    assert label.bottom() < plot.axes.area.top() and label.left() > plot.axes.area.left() + 60
 
 
 def test_a_window_that_is_built_unstyled_looks_the_same(spirals):

@@ -8,14 +8,12 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QWheelEvent
-from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
 from gradwire.app.editor.plots.maps import pixel_chooser
 from gradwire.app.editor.trainer import Phase
+from support.charts import Mouse, press_save
 from support.samples import (
     DIGITS,
     HEAD,
@@ -85,43 +83,30 @@ def test_training_with_every_view_open_gives_the_weights_of_training_with_none(u
 
 def test_curves_are_chosen_read_panned_and_saved(spirals):
     user, page = spirals, spirals.window.views.curves
-    plot, handle = page.plot, spirals.window.windowHandle()
+    plot, mouse = page.plot, Mouse(page.plot)
     user.train()
     user.choose(page.controls.names, "Accuracy")
     user.choose(page.controls.axis, "By epoch")
     plot.grab()
     (trace,) = plot.traces
     np.testing.assert_allclose(trace.xs, np.arange(1, 101), atol=1e-5)
-    middle = plot.mapTo(user.window, QPointF(plot.axes.point(50, 0).x(), plot.axes.area.center().y()).toPoint())
-    QTest.mouseMove(handle, middle)
-    plot.grab()
-    assert plot.hover[1] == f"validation  {100 * trace.ys[49]:.1f} %" and plot.hover[2].startswith("Click to go back")
-
-    spot, none = QPointF(plot.mapFrom(user.window, middle)), Qt.MouseButton.NoButton
-    QApplication.sendEvent(
-        plot,
-        QWheelEvent(
-            spot,
-            spot,
-            QPoint(),
-            QPoint(0, 600),
-            none,
-            Qt.KeyboardModifier.NoModifier,
-            Qt.ScrollPhase.NoScrollPhase,
-            False,
-        ),
-    )
-    first, last = plot.zoomed
-    plot.grab()
-    user.drag(middle, middle - QPoint(60, 0))
-    assert 30 < first < plot.zoomed[0] < 50 < last < 70 and user.trainer.phase is Phase.ENDED
+    assert mouse.hover((50, 0.8)) == [plot.tip.lines[0].text, f"validation  {100 * trace.ys[49]:.1f} %"]
+    mouse.wheel((50, 0.8), 5)
+    first, last = plot.frame.x_span
+    mouse.drag((50, 0.8), (45, 0.8))
+    assert 30 < first < plot.frame.x_span[0] < 50 < last < 70
+    mouse.click((50, 0.8))
+    mouse.double_click((50, 0.8))
+    assert plot.frame.x_span[0] == 0 and user.trainer.phase is Phase.ENDED
 
     user.choose(page.controls.names, "Loss")
     user.choose(page.controls.axis, "By time")
     user.choose(page.controls.smoothing, "No smoothing")
     user.click(page.controls.log)
     plot.grab()
-    assert plot.axes.x[1] == pytest.approx(user.trainer.result["seconds"], rel=0.1) and plot.axes.y[0] > -0.2
+    assert (
+        plot.frame.x_span[1] == pytest.approx(user.trainer.result["seconds"], rel=0.1) and plot.frame.y_span[0] > -0.2
+    )
     user.answering(user.window.views.left.forms[".csv"].trigger, "curves")
     losses = [float(row["training loss"]) for row in written("curves.csv")]
     np.testing.assert_allclose(losses, user.trainer.history.training["loss"].values, rtol=1e-6)
@@ -145,7 +130,8 @@ def test_every_view_saves_as_png_and_svg(spirals):
                 }.get(title, True)
             )
             for suffix in (".png", ".svg"):
-                user.answering(pane.forms[suffix].trigger, title)
+                answers = [title] if title in ("Costs", "Runs") else [press_save, title]
+                user.answering(pane.forms[suffix].trigger, *answers)
             assert len(Image.open(f"{title}.png").getcolors(10**6)) > 50, title
             assert len(list(ElementTree.parse(f"{title}.svg").iter("{http://www.w3.org/2000/svg}text"))) > 1, title
 

@@ -52,7 +52,6 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
         self.enableAutoSIPrefix(False)
         self.setStyle(tickFont=font(11), maxTickLevel=0, hideOverlappingLabels=80)
         self.setStyle(tickTextOffset=6 if self.is_vertical else 4, autoExpandTextSpace=False)
-        self._theme = ""
 
     def _even_values(self, low: float, high: float, pixels: float, whole: bool) -> list[float]:
         self.setTickDensity(1.3 if self.is_vertical else 1.1)
@@ -117,10 +116,6 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
 
     def place(self, area: QRectF) -> None:
         """Take up an area beside the view, with the ticks that were chosen."""
-        if self._theme != (theme := color("muted").name()):
-            self._theme = theme
-            self.setPen(None)
-            self.setTextPen(color("muted"))
         if self.is_vertical:
             self.setWidth(area.width())
         else:
@@ -141,10 +136,13 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
         painter.restore()
 
     def drawPicture(self, painter: QPainter, line: Any, ticks: Any, texts: Any) -> None:
-        super().drawPicture(painter, line, [], [] if self.slanted else texts)
+        """Only the texts, since the grid takes the place of a line with tick marks."""
+        painter.setFont(font(11))
+        painter.setPen(color("muted"))
         if not self.slanted:
+            for area, alignment, text in texts:
+                painter.drawText(area, int(alignment), text)
             return
-        painter.setClipping(False)
         low, high = self.range
         for place, text in self.ticks:
             painter.save()

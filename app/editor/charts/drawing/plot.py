@@ -44,6 +44,10 @@ def _is_near(span: Span, home: Span) -> bool:
     return max(abs(span[0] - home[0]), abs(span[1] - home[1])) < 0.005 * _length(home)
 
 
+def _joined(first: Span, second: Span) -> Span:
+    return min(first[0], second[0]), max(first[1], second[1])
+
+
 def _widened(span: Span, length: float) -> Span:
     middle = (span[0] + span[1]) / 2
     return middle - length / 2, middle + length / 2
@@ -69,6 +73,8 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self._hidden: Collection[str] = ()
         self._layers: Sequence[Layer] = ()
         self._home: tuple[Span, Span] = (0, 1), (0, 1)
+        self._whole = self._home
+        """The ranges of all the data, where `_home` may be of the part that is zoomed into."""
         self._drawn: object = None
         self.box, self.legend, self.texts, self.grid = GestureBox(), Legend(), TextItem(), Grid(snaps=not for_export)
         self.x_axis, self.y_axis = ChartAxis("bottom"), ChartAxis("left")
@@ -91,6 +97,10 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self._spec, self._hidden = spec, hidden
         self._layers = [layer for layer in spec.layers if layer.name not in hidden]
         self._home = home_spans(spec, self._layers)
+        if spec.follows_zoom and self.zoom[0]:
+            self._whole = self._home[0], _joined(self._whole[1], self._home[1])
+        else:
+            self._whole = self._home
         self._lay_out()
         if self._for_export:
             self._draw_in_pixels(spec)
@@ -127,10 +137,10 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         befores = self.frame.x_span, self.frame.y_span
         for axis, (low, high) in enumerate(self.box.viewRange()):
             if moved[axis] or self._spec.square:
-                spans.append(_within_limits((low, high), befores[axis], self._home[axis]))
+                spans.append(_within_limits((low, high), befores[axis], self._whole[axis]))
             else:
                 spans.append(self.zoom[axis])
-        is_home = all(span is None or _is_near(span, home) for span, home in zip(spans, self._home, strict=True))
+        is_home = all(span is None or _is_near(span, home) for span, home in zip(spans, self._whole, strict=True))
         self.zoom = (None, None) if is_home else (spans[0], spans[1])
         if not self._spec.follows_zoom:
             self._lay_out()

@@ -30,6 +30,8 @@ class GestureBox(pg.ViewBox):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(enableMenu=False, defaultPadding=0)
         self.disableAutoRange()
+        self.setFlag(self.GraphicsItemFlag.ItemHasNoContents)  # It would write an invisible border into files.
+        self.borderRect.hide()
         self.setFlag(self.GraphicsItemFlag.ItemIsFocusable, False)
         self.draws_box = False
         """Whether a plain drag draws a box."""

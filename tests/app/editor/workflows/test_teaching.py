@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 
 from gradwire.app.editor.trainer import Phase
+from support.charts import Mouse
 from support.errands import click_nothing, draw_a_seven, export, pick
 from support.user import User
 
@@ -63,9 +64,9 @@ def mend_it_while_it_runs(user):
     assert turns_of_the_boundary(user) >= 3
     assert user.trainer.run is run and user.trainer.phase is Phase.RUNNING
     # A change of rate writes no checkpoint, so one must come while all is still well.
-    learned, plot = user.trainer.history.last_step, user.window.views.curves.plot
-    user.wait(lambda: max(plot.checkpoints()) >= learned)
-    return max(plot.checkpoints())
+    learned, rewinder = user.trainer.history.last_step, user.window.views.curves.rewinder
+    user.wait(lambda: rewinder.checkpoints()[-1].step >= learned)
+    return rewinder.checkpoints()[-1].step
 
 
 def diverge_and_rewind(user, good_step):
@@ -76,10 +77,8 @@ def diverge_and_rewind(user, good_step):
     user.wait(lambda: accuracy(user) < 0.7 and trainer.validation["loss"] > 3 * loss)
     user.press("F5")
     spoilt = trainer.run.folder
-    plot.grab()
-    spot = plot.axes.point(good_step, 0)
-    spot.setY(plot.axes.area.center().y())
-    user.click(plot.mapTo(user.window, spot.toPoint()))
+    user.click(user.window.views.curves.rewind)
+    Mouse(plot).click((good_step, plot.spec.y.span[1] / 2))
     user.wait(lambda: trainer.run and trainer.run.folder != spoilt and trainer.validation)
     assert trainer.phase is Phase.PAUSED and user.graph.training["learning_rate"] == 0.01
     assert accuracy(user) > 0.9 and turns_of_the_boundary(user) >= 3

@@ -1,0 +1,122 @@
+"""Rewinding is deliberate, and can be undone."""
+
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import Qt
+
+from gradwire.app import api
+from gradwire.app.editor.trainer import Phase
+from support.charts import Mouse
+from support.samples import same_weights
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def edited(running):
+    """A paused run, whose first layer was shrunk from 32 units to 5 on the way."""
+    user, trainer = running, running.trainer
+    user.document.configure("dense_1", {"units": 5})
+    user.wait(lambda: trainer.history.marks and trainer.history.last_step > 2 * trainer.history.marks[0][0])
+    user.press("F5")
+    user.wait(lambda: trainer.phase is Phase.PAUSED)
+    return user
+
+
+def units(user):
+    return user.graph.nodes["dense_1"].settings["units"]
+
+
+def place_of(user, step):
+    return step, user.window.views.curves.plot.spec.y.span[1] / 2
+
+
+def rewind(user, step):
+    page = user.window.views.curves
+    user.window.commands["rewind"].trigger()
+    Mouse(page.plot).click(place_of(user, step))
+    user.wait(lambda: user.trainer.phase is Phase.PAUSED and user.trainer.run)
+
+
+def last_weights(folder):
+    return api.load_model(folder / "checkpoints" / "last.gwmodel").weights
+
+
+def test_no_click_or_double_click_rewinds_unless_it_was_asked_for(edited):
+    user, page, run = edited, edited.window.views.curves, edited.trainer.run
+    mouse, place = Mouse(page.plot), place_of(edited, edited.trainer.history.marks[0][0])
+    mouse.wheel(place, 2)
+    mouse.click(place)
+    mouse.double_click(place)
+    user.click(page.rewind)
+    assert mouse.hover(place)[-2].startswith("Click to rewind to step")
+    mouse.drag(place, page.plot.frame.area.center(), Qt.KeyboardModifier.ShiftModifier)
+    user.press("Escape")
+    mouse.click(page.plot.frame.area.center())
+    assert user.trainer.run is run and units(user) == 5 and not page.rewind.isChecked()
+
+
+def test_undo_brings_back_the_run_with_its_graph_and_leaves_no_branch(edited):
+    user, trainer, page = edited, edited.trainer, edited.window.views.curves
+    first, step = trainer.run.folder, trainer.history.marks[0][0]
+    rewind(user, step)
+    end, weights = trainer.run.parent[1].last_step, last_weights(first)
+    assert (units(user), trainer.history.last_step) == (32, step)
+    user.click(page.undo)
+    user.wait(lambda: trainer.phase is Phase.ENDED)
+    assert (units(user), trainer.history.last_step, trainer.run.folder, trainer.notice) == (5, end, first, "")
+    assert [path for path in first.parent.iterdir() if path > first] == [] and same_weights(
+        weights, last_weights(first)
+    )
+
+    user.press("Ctrl+Shift+Z")
+    user.wait(lambda: trainer.phase is Phase.PAUSED)
+    assert (units(user), trainer.history.last_step) == (32, step)
+    user.press("Ctrl+Z")
+    user.wait(lambda: trainer.phase is Phase.ENDED)
+    user.press("Ctrl+F5")
+    user.wait(lambda: trainer.history.last_step > end)
+    assert trainer.run.folder == first and len(trainer.history.marks) == 1
+
+
+def test_two_rewinds_are_undone_one_by_one_also_after_the_first_save(edited):
+    user, trainer = edited, edited.trainer
+    step = trainer.history.marks[0][0]
+    rewind(user, step)
+    end = trainer.run.parent[1].last_step
+    rewind(user, 1)
+    assert trainer.history.last_step == 0
+    user.answering(lambda: user.press("Ctrl+S"), Path("mine").absolute())
+    user.wait(lambda: not trainer.moving)
+    user.press("Ctrl+Z")
+    user.wait(lambda: trainer.phase is Phase.PAUSED)
+    assert trainer.history.last_step == step
+    user.press("Ctrl+Z")
+    user.wait(lambda: trainer.phase is Phase.ENDED)
+    assert (units(user), trainer.history.last_step, trainer.run.folder.parent.name) == (5, end, "mine.runs")
+
+
+def test_a_branch_that_has_trained_is_kept_and_comes_back_with_redo(edited):
+    user, trainer = edited, edited.trainer
+    first, step = trainer.run.folder, trainer.history.marks[0][0]
+    rewind(user, step)
+    branch = trainer.run.folder
+    user.press("F5")
+    user.wait(lambda: trainer.history.last_step > step + 50)
+    for keys, folder, width in (("Ctrl+Z", first, 5), ("Ctrl+Shift+Z", branch, 32)):
+        user.press(keys)
+        user.wait(lambda: trainer.phase is Phase.ENDED)
+        assert (trainer.run.folder, units(user), trainer.notice) == (folder, width, "")
+    assert last_weights(branch)["dense_1/weight"].shape == (2, 32)
+
+
+def test_undo_leaves_a_later_run_training(edited):
+    user, trainer = edited, edited.trainer
+    rewind(user, trainer.history.marks[0][0])
+    user.press("Ctrl+R")
+    user.wait(lambda: trainer.progress)
+    run = trainer.run
+    user.press("Ctrl+Z")
+    user.wait(lambda: trainer.history.marks)
+    assert trainer.run is run and trainer.phase is Phase.RUNNING and units(user) == 5
