@@ -98,7 +98,7 @@ class CurvesPage(QWidget):
     def _show_hint(self) -> None:
         first = "Build a network on the canvas, and press"
         if self._document.graph.nodes:
-            first = "Mend the graph's problems, and press" if self._document.analysis.errors else "Press"
+            first = "Fix the graph's problems, and press" if self._document.analysis.errors else "Press"
         rest = "Resume to continue, or Train to start anew" if self._trainer.left_off else "Train to see the loss fall"
         hint = f"{first} {rest}."
         if self._trainer.phase is Phase.OPENING:
