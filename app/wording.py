@@ -86,6 +86,17 @@ def estimate_text(lead: str, estimate: Estimate) -> str:
     return f"{text} {comparison_text(estimate)}." if estimate.verdict else text
 
 
+def learned_scores_text(whole: Estimate, learned: int, unlearned: Estimate | None) -> str:
+    """The score on data with rows that the model was trained on. Only the other rows get an interval and a verdict."""
+    score = f"{METRIC_TITLES.get(whole.metric, whole.metric)} is {metric_text(whole.metric, whole.score)}"
+    if learned >= whole.rows:
+        return f"The model was trained on all of these rows. On them, {score}, which says nothing of new rows."
+    with_learned = f"With the {rows_text(learned)} that it was trained on, {score}."
+    if unlearned is None:
+        return with_learned
+    return f"{estimate_text('On rows that are new to the model,', unlearned)} {with_learned}"
+
+
 def curve_title(name: str) -> str:
     """Of `accuracy`, or of `ID accuracy`."""
     head, _, metric = name.rpartition(" ")

@@ -19,6 +19,7 @@ from ...engine.errors import GradwireError
 from ...nodes.data import NAMED_PREFIXES
 from ...nodes.declaration import Settings, TrainingSettings
 from ...nodes.document import Graph, data_with_paths, graph_from_data
+from ...nodes.document.migrations import GraphData
 from .bundles.references import references
 
 _HIDDEN = re.compile(r"hidden-folder-[0-9a-f]{6}")
@@ -74,13 +75,13 @@ def _path_settings(kind: type[Settings]) -> set[str]:
     return {name for name, info in kind.declared().items() if info.kind == "path"}
 
 
-def _bodies(data: dict[str, Any]) -> list[dict[str, Any]]:
+def _bodies(data: GraphData) -> list[GraphData]:
     """The data of a graph and of its blocks."""
     blocks = data["blocks"] if isinstance(data["blocks"], list) else []
     return [data, *(block for block in blocks if isinstance(block, dict) and isinstance(block.get("nodes"), list))]
 
 
-def _data_with_all_paths(graph: Graph, change: Callable[[str], str]) -> dict[str, Any]:
+def _data_with_all_paths(graph: Graph, change: Callable[[str], str]) -> GraphData:
     """Like `data_with_paths`, and also for the paths in a block's defaults and in the overrides of a block's use."""
     names = _path_settings(TrainingSettings).union(*map(_path_settings, graph.registry.values()))
 
@@ -126,7 +127,7 @@ def without_folders(text: str, paths: Iterable[str] = ()) -> str:
     return _ABSOLUTE_FOLDER.sub("", text)
 
 
-def _with_clean_texts(data: dict[str, Any], paths: list[str]) -> dict[str, Any]:
+def _with_clean_texts(data: GraphData, paths: list[str]) -> GraphData:
     """Remove the folders from a graph's descriptions, labels and notes."""
 
     def cleaned(item: Any, key: str) -> Any:
@@ -154,7 +155,7 @@ def with_clean_texts(graph: Graph) -> Graph:
     return graph_from_data(_with_clean_texts(data_with_paths(graph, str), paths_in(graph)), graph.registry)
 
 
-def data_without_folders(graph: Graph, folder: Path) -> dict[str, Any]:
+def data_without_folders(graph: Graph, folder: Path) -> GraphData:
     """Give a graph's data as a model in `folder` stores it."""
     # Without the prefix, a path among a block's overrides would start from the working folder.
     data = _data_with_all_paths(graph, lambda path: f"./{_hide(path, folder)}")

@@ -36,28 +36,29 @@ def latest_run(graph: Graph, path: Path | None, *, diverged_too: bool = False) -
     `path` is the graph's file. A graph without one shares its folder of runs with all other untitled graphs, so only
     a run of the same network and data counts for it.
 
-    Runs that have learned nothing do not count, nor do those that diverged unless `diverged_too`. A study's trial
-    counts only if it finished and had the graph's own settings.
+    Runs that have learned nothing do not count, nor do those of a graph that was saved over, nor those that diverged
+    unless `diverged_too`. A study's trial counts only if it finished and had the graph's own settings, and only
+    while the graph has no run of its own.
     """
     digest = _digest(graph, path) if path else None
-    outdated = None
+    trial = outdated = None
     for folder in reversed(RunFolder.all_in(home.runs_folder(path))):
-        if not _has_learned(folder, diverged_too):
+        if "replaced" in folder.record or not _has_learned(folder, diverged_too):
             continue
         try:
             trained = with_data_of(folder.graph_after(folder.edits()), graph)
         except GradwireError:
             continue
         if _TRIAL_NAME.match(folder.title):
-            if folder.state == "finished" and all(map(_is_seed_or_decision, changes(trained, graph))):
-                return LatestRun(folder, [])
+            if not trial and folder.state == "finished" and all(map(_is_seed_or_decision, changes(trained, graph))):
+                trial = LatestRun(folder, [])
             continue
         edits = network_edits(trained, graph)
         if not edits or (digest and folder.record.get(_DIGEST_KEY) == digest):
             return LatestRun(folder, [])
         if path and outdated is None:
             outdated = LatestRun(folder, edits)
-    return outdated
+    return trial or outdated
 
 
 def network_edits(old: Graph, new: Graph) -> list[str]:

@@ -11,7 +11,7 @@ from ...engine.graph import shape_text
 from ...engine.training import Estimate
 from ..api.checking import bytes_text
 from ..api.predictions import scores_by_file
-from ..wording import cell_text, estimate_text, number_text, rows_text
+from ..wording import cell_text, estimate_text, learned_scores_text, number_text, rows_text
 
 Result = dict[str, Any]
 
@@ -30,6 +30,12 @@ def _table(rows: Sequence[Sequence[str]], left: int) -> str:
     )
 
 
+def _headline(name: str, estimate: Estimate, scores: Result) -> str:
+    if learned := scores.get("learned"):
+        return learned_scores_text(estimate, learned, Estimate.within(scores.get("unlearned")))
+    return estimate_text("" if name == "model" else name, estimate)
+
+
 def _scores(parts: dict[str, Result]) -> str:
     columns = {}
     for name, metrics in parts.items():
@@ -44,9 +50,7 @@ def _scores(parts: dict[str, Result]) -> str:
     ]
     tables = [_table([["", *columns], *rows], left=1)]
     headlines = [
-        estimate_text("" if name == "model" else name, estimate)
-        for name, metrics in parts.items()
-        if (estimate := Estimate.within(metrics))
+        _headline(name, estimate, metrics) for name, metrics in parts.items() if (estimate := Estimate.within(metrics))
     ]
     if headlines:
         tables.append("\n".join(headlines))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ...nodes import home
+from ..api.steering.moving import mark_replaced
 from ..api.steering.run_folder import RunFolder
 from ..api.worker.messages import CopyRuns, MoveRuns
 
@@ -14,7 +15,7 @@ CUT_SHORT = ("stopped", "interrupted", "failed")
 
 
 def _cut_short(folders: list[RunFolder]) -> RunFolder | None:
-    return next((one for one in folders[-1:] if one.state in CUT_SHORT), None)
+    return next((one for one in folders[-1:] if one.state in CUT_SHORT and "replaced" not in one.record), None)
 
 
 def has_runs(graph: Path | None) -> bool:
@@ -43,6 +44,7 @@ class OwnRuns:
         self.folder, self.unsaved = home.runs_folder(path), None
         if self.folder.resolve() == before.resolve():
             return None
+        mark_replaced(self.folder)
         if unsaved is None:
             return CopyRuns(before, self.folder, self.busy_study)
         return MoveRuns(unsaved, self.folder, with_present)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ...engine.errors import GradwireError
 from ...nodes.data.images import holds_images
@@ -14,7 +13,7 @@ from ...nodes.data.progress import Cancelled
 from ...nodes.document import UNSET, Batch, Describe, Graph
 from ...nodes.library.sources import Images, ReadsTable, Series, Table
 from ..api.datasets import download
-from ..api.decisions import Decision, names_in
+from ..api.decisions import Decision, Settings, names_in
 from ..api.graphs import copy_of
 from ..api.starters import TRANSFER, Starter, make_starter, new
 from ..api.steering.changes import becoming, changes
@@ -52,7 +51,7 @@ class Starters:
     def _forget(self) -> None:
         self._made, self._decisions = None, []
 
-    def _data_settings(self) -> dict[str, Any]:
+    def _data_settings(self) -> Settings:
         node = self._document.graph.nodes.get(self._document.data_node or "")
         return dict(node.settings) if node else {}
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, Literal
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,20 @@ def _effective_rows(metric: str, score: float, variance: float, most_rows: float
     if variance > 0 and unit_variance > 0:
         return min(unit_variance / variance, most_rows)
     return most_rows
+
+
+class EstimateData(TypedDict):
+    """An estimate as JSON has it: its fields, and what follows from them."""
+
+    metric: str
+    score: float
+    rows: int
+    baseline: float | None
+    effective_rows: float | None
+    clusters: int | None
+    tries: float
+    interval: list[float] | None
+    verdict: Verdict | None
 
 
 @dataclass(frozen=True)
@@ -139,9 +153,19 @@ class Estimate:
             return "indistinguishable"
         return "better" if self.is_ahead else "worse"
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> EstimateData:
         interval = self.interval
-        return asdict(self) | {"interval": list(interval) if interval else None, "verdict": self.verdict}
+        return EstimateData(
+            metric=self.metric,
+            score=self.score,
+            rows=self.rows,
+            baseline=self.baseline,
+            effective_rows=self.effective_rows,
+            clusters=self.clusters,
+            tries=self.tries,
+            interval=list(interval) if interval else None,
+            verdict=self.verdict,
+        )
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Estimate:

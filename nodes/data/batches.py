@@ -96,6 +96,10 @@ class Samples(ABC):
         """Which samples the weights of that history have been trained on."""
         return np.zeros(len(self), bool)
 
+    def validated(self, history: RowHistory) -> NDArray[np.bool_]:
+        """Which samples those weights were validated on."""
+        return np.zeros(len(self), bool)
+
     def classes(self, port: str) -> NDArray[Any] | None:
         """Each sample's class, if the port has one for each."""
         return None
@@ -197,6 +201,10 @@ class RowSamples(Samples):
     def learned(self, history: RowHistory) -> NDArray[np.bool_]:
         columns = self.columns()
         return history.learned_in(RowKeys(len(self), lambda name, kind: columns.get(name)))
+
+    def validated(self, history: RowHistory) -> NDArray[np.bool_]:
+        columns = self.columns()
+        return history.validated_in(RowKeys(len(self), lambda name, kind: columns.get(name)))
 
     def columns(self) -> Columns:
         """The raw values of these samples."""

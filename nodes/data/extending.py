@@ -41,7 +41,7 @@ def _unknown(names: Sequence[str], known: Sequence[str]) -> list[str]:
     return [name for name, place in zip(names, indices(names, known), strict=True) if place < 0]
 
 
-def _blanks(old: Number | Date | OneHot, fresh: Number | Date | OneHot, kept: bool) -> dict[str, Any]:
+def _blanks(old: Number | Date | OneHot, fresh: Number | Date | OneHot, kept: bool) -> dict[str, bool]:
     return {
         "flags_blanks": fresh.flags_blanks or (old.flags_blanks and kept),
         "had_blanks": bool(fresh.had_blanks or old.had_blanks),
@@ -55,7 +55,11 @@ def _scaled(old: _Scaled, fresh: _Scaled, role: str, prior: Prior, source: Sourc
         offset = abs(fresh.mean - old.mean) / old.scale
         if max(offset, fresh.scale / old.scale) > _UNRELATED_SCALES:
             return fresh
-    update = _blanks(old, fresh, prior.keeps(source, "blanks")) | {"mean": old.mean, "scale": old.scale}
+    update: dict[str, Any] = {
+        "mean": old.mean,
+        "scale": old.scale,
+        **_blanks(old, fresh, prior.keeps(source, "blanks")),
+    }
     if was_constant and role == "input":
         update["scale"] = fresh.scale  # Its one value stays 0, and the old scale was arbitrary.
     if old.low is not None and old.high is not None:
@@ -66,7 +70,7 @@ def _scaled(old: _Scaled, fresh: _Scaled, role: str, prior: Prior, source: Sourc
 
 
 def _one_hot(old: OneHot, fresh: OneHot, prior: Prior, source: Source) -> OneHot:
-    update = _blanks(old, fresh, prior.keeps(source, "blanks"))
+    update: dict[str, Any] = {**_blanks(old, fresh, prior.keeps(source, "blanks"))}
     if prior.keeps(source, "categories"):
         update["categories"] = (*old.categories, *_unknown(fresh.categories, old.categories))
     return fresh.model_copy(update=update)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .column_names import is_named_after
+from .column_names import is_named_after, words_of
 from .dependence import Values, is_filled, levels_of, predicts, word_columns
 from .placeholders import placeholder_rows
 from .steps import Coded
@@ -29,6 +29,8 @@ _UNEXPLAINED = 1e-4
 """The share of the target's variance that a sum may leave, for rounding."""
 _MOST_WEIGHTED_PARTS = 4
 _MOST_NUMBERED_LABELS = 20
+_DATE_WORDS = frozenset(words_of("year yr date datetime timestamp"))
+_FROM_DATES = frozenset(words_of("age years days months tenure decade century era generation"))
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,19 @@ def _is_cut_into(fine: _Column, coarse: _Column) -> bool:
     return bool(is_sure) and _bands_touch(ordered, sizes)
 
 
+def _dates_the_rows(column: _Column, target: _Column) -> bool:
+    """Whether a column says when a row was recorded. A target that only ever grows follows it without an error.
+
+    A date such as `end_date` may well settle a class, and `decade` or `age` are worked out from a year.
+    """
+    words, target_words = words_of(column.name), words_of(target.name)
+    if not _DATE_WORDS.intersection(words[-1:]) or is_named_after(column.name, target.name):
+        return False
+    if (_DATE_WORDS | _FROM_DATES).intersection(target_words):
+        return False
+    return len(words) == 1 or (target.numbers is not None and target.distinct > _MOST_NUMBERED_LABELS)
+
+
 _Test = Callable[[_Column, _Column], bool]
 _TESTS: tuple[tuple[_Test, str], ...] = (
     (_is_monotone, "it is a monotone function of the target"),
@@ -204,7 +219,7 @@ def _single_leaks(columns: list[_Column], target: _Column) -> list[Leak]:
         filled = is_filled(column.values)
         if reason := _blank_reason(filled, target) or _placeholder_reason(column.values, target):
             ranked.append((0, Leak((column.name,), target.name, reason)))
-        elif filled.sum() >= max(_ENOUGH_ROWS, len(filled) / 2):
+        elif filled.sum() >= max(_ENOUGH_ROWS, len(filled) / 2) and not _dates_the_rows(column, target):
             known, wanted = column.only(filled), target.only(filled)
             for rank, (test, reason) in enumerate(_TESTS):
                 if test(known, wanted):

@@ -202,6 +202,10 @@ class RowHistory:
                 learned |= _among(keys, one.learned)
         return learned
 
+    def validated_in(self, rows: RowKeys) -> Mask:
+        """Which rows of another file are copies of validation rows."""
+        return _look_up(rows, (one for one in self._used_for("whole") if not one.scheme.numbered))[1]
+
     def followed_by(
         self, rows: RowKeys, schemes: Sequence[Scheme], training: Mask, validation: Mask, share: float, method: str
     ) -> RowHistory:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
+from gradwire.app.cli import reports
 from support.samples import HEAD, chain, write_csv
 
 QUICK = {"epochs": 2, "device": "numpy", "threads": 1}
@@ -35,6 +36,14 @@ def test_copies_of_rows_do_not_narrow_the_interval():
 def test_equal_rows_are_separate_observations_if_few_rows_are_possible():
     once, tenfold = widths(levels=4)
     assert tenfold < once / 2
+
+
+def test_a_score_that_counts_learned_rows_gets_no_verdict():
+    path = write_csv("train.csv", "size,label", rows_of(0, 10**6))
+    api.train(chain(("table", {"path": path, "target": "label"}), HEAD), "m.gwmodel", **QUICK)
+    text = reports.evaluate(api.evaluate("m.gwmodel", path, device="numpy"))
+    (headline,) = (line for line in text.splitlines() if "the baseline" in line)
+    assert "new to the model, accuracy is" in headline and "on 20 rows" in headline and "With the 80 rows" in headline
 
 
 def test_the_training_rows_of_a_model_of_format_1_are_recovered():

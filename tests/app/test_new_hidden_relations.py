@@ -108,6 +108,18 @@ def calendar(prefix=""):
     return {prefix + part: [getattr(day, part) for day in days] for part in ("year", "month", "day")}
 
 
+@pytest.mark.parametrize(("target", "is_leak"), [("population", False), ("regime", False), ("decade", True)])
+def test_a_year_is_no_leak_unless_the_target_is_worked_out_from_it(target, is_leak, random):
+    year = random.integers(1960, 2020, ROWS)
+    values = {
+        "population": (1.02 ** (year + random.random(ROWS) - 1960)).round(4),
+        "regime": np.where(year < 1990, "old", "new"),
+        "decade": [f"{one // 10}0s" for one in year],
+    }[target]
+    columns = {"year": year, "price": (year + random.normal(0, 9, ROWS)).round(1), target: values}
+    assert (("leak", "year") in decided(columns, target=target)) == is_leak
+
+
 def test_year_month_and_day_make_a_time(random):
     assert decided(calendar() | walk(random)) == [("time", "year", "month", "day")]
     assert decided(calendar("sale_") | walk(random)) == [("time", "sale_year", "sale_month", "sale_day")]

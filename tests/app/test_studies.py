@@ -38,6 +38,7 @@ def scores(result):
 @pytest.mark.slow
 def test_a_grid_is_ordinary_runs_and_survives_a_lost_worker_and_an_interruption(spirals):
     plain = api.sweep(spirals, GRID, settings=SHORT, workers=2, threads=2, table="t.csv")
+    assert str(Path.cwd()) not in Path("t.csv").read_text() and ".runs/0001" in Path("t.csv").read_text()
     assert [tuple(trial["settings"].values()) for trial in plain["trials"]] == [
         (4, 0.001),
         (4, 0.03),

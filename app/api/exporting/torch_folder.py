@@ -62,7 +62,7 @@ def _write_data(order: Order, code: Code, folder: Path) -> str:
     if not code.loss_names:
         return "The graph has no loss, so there is no train.py. Give it data and a loss to get one."
     if not order.with_data:
-        return "The folder holds none of your data. For samples that train.py can read, add --with-data."
+        return "The folder holds none of your data. For samples that train.py can read, export with data (--with-data)."
     try:
         prior = prior_of(order.trained, "same") if order.trained else start_prior(order.graph)
         data = prepare(source_of(order.model.graph, learns=False), prior=prior)

@@ -24,7 +24,7 @@ from ..weights.priors import prior_of
 from . import checkpoints
 from .checkpoints import Checkpoint
 from .own_data import has_other_names, run_data
-from .relinking import LostData, Moves, guesses, is_data_gone, relinked
+from .relinking import LostData, Moves, guesses, is_data_gone, is_gone, relinked
 from .rig import Rig, Tell, quiet, telling
 from .run import Run, Sink
 from .run_folder import RunFolder
@@ -150,6 +150,8 @@ class Launcher:
             last = folder.checkpoint("last")
             if moves:
                 cause = f"{' with '.join(moves.values())} is not the data that {folder.title} trained on."
+                if gone := [Path(path).name for path in moves if is_gone(path)]:
+                    cause = f"{' and '.join(gone)} cannot be found, and {cause}"
                 troubles.append(LostData(cause, "Give the place of that with --data.", last))
             else:
                 cause = f"The data has changed since {folder.title} trained on it."

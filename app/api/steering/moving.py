@@ -78,6 +78,14 @@ def _copy(folder: RunFolder, parent: Path, taken: dict[Path, Path]) -> Path:
     return target
 
 
+def mark_replaced(parent: Path) -> None:
+    """Note that the runs in a folder are of a graph which another has replaced, so that they are not its latest."""
+    for folder in RunFolder.all_in(parent):
+        if folder.state != "unreadable":
+            with suppress(GradwireError):  # Copying the runs will report a folder that cannot be written.
+                folder.update({"replaced": True})
+
+
 def move_all(paths: Iterable[Path], parent: Path) -> tuple[dict[Path, Path], str]:
     """Move runs. Returns where each has gone, and the trouble that kept the rest. An original outlasts its copying."""
     moved: dict[Path, Path] = {}
@@ -95,12 +103,14 @@ def move_all(paths: Iterable[Path], parent: Path) -> tuple[dict[Path, Path], str
 
 def copy_all(paths: Iterable[Path], parent: Path) -> tuple[dict[Path, Path], str]:
     """Copy runs, but for those that `parent` has already. Returns where each is there, and the first trouble."""
-    there = {_identity(folder): folder.path for folder in RunFolder.all_in(parent) if "started" in folder.record}
+    there = {_identity(folder): folder for folder in RunFolder.all_in(parent) if "started" in folder.record}
     copied: dict[Path, Path] = {}
     trouble = ""
     for folder in with_ancestors(paths):
         try:
-            copied[folder.path] = there.get(_identity(folder)) or _copy(folder, parent, copied)
+            if twin := there.get(_identity(folder)):
+                twin.update({"replaced": folder.record.get("replaced")})
+            copied[folder.path] = twin.path if twin else _copy(folder, parent, copied)
         except GradwireError as error:
             trouble = trouble or f"The run in {folder.path} could not be copied, and is only there. {error}"
     return copied, trouble

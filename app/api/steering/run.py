@@ -29,6 +29,7 @@ from ....nodes.lowering import source_of
 from ..assessment import as_best_of, assess
 from ..diagnosing import Census, Course, Examiner, Finding, diverged, of_census, of_design, of_device, of_scores
 from ..evaluation import Evaluation, decision_of, names_of
+from ..folder_names import paths_in, without_folders
 from ..graphs import copy_of
 from ..models import Model, load_model
 from ..weights.following import follow_names
@@ -51,7 +52,7 @@ _CHECKPOINT_SHARE = 0.015
 _SLICE_SECONDS = 0.025
 _FAIR_STEPS = 3000
 """After so many steps, or half of its run, a network should have beaten the baseline."""
-_ENDINGS = ("test", "findings", "reason", "decision", "stopped_early")
+_ENDINGS = ("test", "findings", "reason", "decision", "stopped_early", "replaced")
 """What a record holds only while its run is over."""
 
 
@@ -201,7 +202,8 @@ class Run:
         before, after = marks or (plain_marks(old.learning), plain_marks(new.learning))
         before, after = with_sources(before, old.learning), with_sources(after, new.learning)
         origins = origins_of(old.learning, new.learning, before, after, self.attic) if origins is None else origins
-        found = changes(old.graph, graph)
+        paths = [*paths_in(old.graph), *paths_in(graph)]  # The curves show each edit, and may be handed on.
+        found = [replace(change, text=without_folders(change.text, paths)) for change in changes(old.graph, graph)]
         same = not found and not origins and new.steps_as(old)
         if same and not loop.gave_up:
             return ""

@@ -19,6 +19,7 @@ from ....nodes.document import Graph, check_format, graph_from_data, graph_to_da
 from ....nodes.drafts import clear_drafts, draft_beside, flush_written, put_in_place
 from ....nodes.files import reading, without_nan, write_atomically, writing
 from ....nodes.library import REGISTRY
+from ..folder_names import without_folders
 from ..graphs import load_graph, set_settings
 from .history import History, Line
 from .records import EditLine, MetricsLine, RunRecord, read_record
@@ -41,6 +42,12 @@ def claim(parent: Path) -> Path:
 
 def _encoded(line: Line) -> bytes:
     return (json.dumps(without_nan(line)) + "\n").encode()
+
+
+def _mark_of(edit: Line) -> str:
+    """What the curves say of an edit. Older runs logged the start of each path, which is left out."""
+    said = str(edit.get("said", ""))
+    return said if said and said == without_folders(said) else ", ".join(edit.get("set", ()))
 
 
 class RunFolder:
@@ -240,5 +247,5 @@ class RunFolder:
         for line in self._lines("metrics"):
             with suppress(TypeError, ValueError, AttributeError, OverflowError, IndexError):
                 history.take(line)
-        history.marks += [(line["step"], line.get("said") or ", ".join(line.get("set", ()))) for line in self.edits()]
+        history.marks += [(line["step"], _mark_of(line)) for line in self.edits()]
         return history

@@ -41,7 +41,7 @@ def cross_validate(
     scheduler: str | None = None,
     _runs: Path | None = None,
     _watch: Callable[[Study], None] = lambda study: None,
-) -> dict[str, Any]:
+) -> Metrics:
     """Train a graph once for each fold of its data, and score each run on the fold that it held out.
 
     A run picks its epoch and threshold on a validation share of the other rows, never on the fold. The result has

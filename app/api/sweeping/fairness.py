@@ -11,9 +11,9 @@ from ....nodes.lowering import Analysis, analyze, assemble, source_of
 from .trials import Settings, fault_of
 
 _OF_CLASSES = "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision"
-_SET_BY_FOLDS = "folds", "fold", "fold_role"
+SET_BY_FOLDS = "folds", "fold", "fold_role"
 _CHOOSING_VALIDATION = "validation", "validation_path"
-_CHOOSING_ROWS = *_SET_BY_FOLDS, "split_seed", "test", "group", "time", "first_line", "last_line"
+_CHOOSING_ROWS = *SET_BY_FOLDS, "split_seed", "test", "group", "time", "first_line", "last_line"
 _CHOOSING_TASKS = "path", "sheet", "target", "task", "horizon", "pattern", "points", "noise"
 
 
@@ -62,7 +62,7 @@ def doubts(graph: Graph, addresses: Iterable[str], folds: int | None, metric: st
     for address in addresses:
         owner, _, name = address.rpartition(".")
         is_data = owner == analysis.data_node or (owner == "data" and owner not in graph.nodes)
-        if is_data and folds and name in _SET_BY_FOLDS:
+        if is_data and folds and name in SET_BY_FOLDS:
             raise GradwireError(f"The folds decide what is held back, so {address} has no effect. Leave out either.")
         changes_scored_rows = name in _CHOOSING_ROWS or (name in _CHOOSING_VALIDATION and not folds)
         if is_data and (changes_scored_rows or name in _CHOOSING_TASKS):

@@ -16,6 +16,7 @@ from ....engine.training import Estimate
 from ....engine.training.intervals import student_factor
 from ....nodes.data.predicted import as_text
 from ....nodes.files import write_atomically
+from ..folder_names import without_folders
 from .trials import Settings, Trial, sign_of
 
 _STATES = "running", "failed", "crashed", "diverged", "pruned", "waiting"
@@ -176,10 +177,11 @@ class Standings:
         }
 
     def save_table(self, path: Path) -> None:
-        """A row for each trial."""
+        """Write a row for each trial. It may be handed on, so it names no folder above those of the runs."""
         rows = [
             {key: value if isinstance(value, str) else json.dumps(value) for key, value in trial.settings.items()}
-            | {name: getattr(trial, name) for name in ("seed", "fold", "state", "parameters", "run")}
+            | {name: getattr(trial, name) for name in ("seed", "fold", "state", "parameters")}
+            | {"run": trial.run and "/".join(Path(trial.run).parts[-2:])}
             | {name: value for name, value in trial.scores.items() if isinstance(value, float)}
             | ({"trial": trial.candidate + 1} if self.is_sweep else {})
             | {"why": trial.why}
@@ -187,6 +189,9 @@ class Standings:
         ]
         found, text = dict.fromkeys(name for row in rows for name in row), io.StringIO()
         names = sorted(found, key=lambda name: (name == "why", name == "trial"))
-        cells = [names, *(["" if row.get(name) is None else str(row[name]) for name in names] for row in rows)]
+        paths = [str(value) for trial in self.trials for value in (trial.run, *trial.settings.values())]
+        cells = [names]
+        for row in rows:
+            cells.append(["" if row.get(name) is None else without_folders(str(row[name]), paths) for name in names])
         csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in cells)
         write_atomically(path, text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig"))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from ....engine.errors import GradwireError
-from ....engine.training import Snapshot, score
+from ....engine.training import Metrics, Snapshot, score
 from ....nodes.data import PreparedData, Source
 from ....nodes.data.progress import Cancelled
 from ....nodes.declaration import TrainingSettings
@@ -120,6 +119,17 @@ def _with_thresholds_of(graph: Graph, best: Graph) -> Graph:
     return fixed
 
 
+class StoredResult(TypedDict):
+    """As much of a run's result as its record keeps."""
+
+    state: str
+    steps: int
+    best_step: int
+    validation: Metrics | None
+    test: NotRequired[Metrics]
+    stopped_early: NotRequired[bool]
+
+
 class StoredRun(Run):
     """A run as it was left, for the views, predicting and saving. It never trains, and does not hold its folder."""
 
@@ -165,16 +175,19 @@ class StoredRun(Run):
                     graph.apply(SetSetting(loss, "threshold", settings["threshold"]))
         return replace(stored, graph=graph, _state=Snapshot(stored.weights, position=stored._state.position))
 
-    def result(self) -> dict[str, Any]:
+    def result(self) -> StoredResult:
         """The scores that the run recorded. A model has none, and is scored on its validation rows if they are here."""
         record, best = self.folder.record, self.stored.best._state
-        result = {
+        result: StoredResult = {
             "state": self.stored.state,
             "steps": record.get("steps", 0),
             "best_step": best.position.step,
             "validation": record.get("validation"),
         }
-        result |= _picked(record, ("test", "stopped_early"))
+        if "test" in record:
+            result["test"] = record["test"]
+        if "stopped_early" in record:
+            result["stopped_early"] = record["stopped_early"]
         if self.stored.opened and self.has_data:
             outputs = self.loop.results(self.rig.data.validation, best)
             result["validation"] = score(outputs, self.heads(best), self.rig.network.main_head)
@@ -199,7 +212,3 @@ class StoredRun(Run):
 
     def move_to(self, folder: RunFolder) -> None:
         self.folder, self.stored = folder, replace(self.stored, source=folder.path, folder=folder)
-
-
-def _picked(record: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
-    return {key: record[key] for key in keys if key in record}

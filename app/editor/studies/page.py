@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSortFilterProxyModel, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
+from ....nodes.document import UNSET
+from ...api.sweeping.fairness import SET_BY_FOLDS
 from ...api.sweeping.standings import Standings
 from ...wording import METRIC_TITLES, capitalized, estimate_text, metric_text
 from .. import steering
@@ -178,5 +181,15 @@ class StudyPage(QWidget):
             self._conductor.apply(one.candidate)
 
     def _reopen(self) -> None:
-        if run := self._run():
-            steering.reopen(self._document, self._trainer, run)
+        """The canvas gets the trial's graph, but not its fold, which every later run would leave out of training."""
+        document, run = self._document, self._run()
+        if run is None:
+            return
+        own = self._fold_settings()
+        steering.reopen(document, self._trainer, run)
+        if self._fold_settings() != own:
+            document.configure(document.data_node, own)
+
+    def _fold_settings(self) -> Mapping[str, object]:
+        node = self._document.graph.nodes.get(self._document.data_node or "")
+        return {name: node.settings.get(name, UNSET) if node else UNSET for name in SET_BY_FOLDS}

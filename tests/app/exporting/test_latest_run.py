@@ -11,7 +11,9 @@ from typer.testing import CliRunner
 from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
 from gradwire.app.api.steering.launching import Launcher
+from gradwire.app.api.worker.relocating import take_along
 from gradwire.app.cli.commands import app
+from gradwire.app.editor.own_runs import OwnRuns
 from gradwire.nodes.document import Describe
 from support.samples import write_houses
 
@@ -123,6 +125,35 @@ def test_the_trials_of_a_study_are_not_the_graphs_runs():
     options = {"settings": {"training.epochs": 1}, "device": "numpy", "workers": 1, "threads": 1}
     api.sweep(GRAPH, {"training.learning_rate": [0.3]}, **options)
     np.testing.assert_array_equal(exported_weights(), weights)
+
+
+@pytest.mark.slow
+def test_a_run_that_the_user_trained_comes_before_a_later_trial_of_the_same_graph():
+    edit({"training.epochs": 1})
+    weights = trained_weights()
+    api.sweep(GRAPH, {"training.batch_size": [api.load_graph(GRAPH).training["batch_size"]]}, seeds=2, workers=1)
+    np.testing.assert_array_equal(exported_weights(), weights)
+
+
+def test_the_runs_of_a_graph_that_was_saved_over_are_not_the_latest_until_they_are_resumed():
+    weights = trained_weights()
+    shutil.copy(GRAPH, "copy.gradwire")
+    shutil.copytree("houses.runs", "copy.runs")
+    trained_weights("copy.gradwire", seed=1)
+    take_along(OwnRuns(Path(GRAPH)).follow_save(Path("copy.gradwire"), with_present=False), None, training=False)
+    np.testing.assert_array_equal(exported_weights("copy.gradwire"), weights)
+    resumed = trained_weights("copy.gradwire", resume="2", epochs=2)
+    np.testing.assert_array_equal(exported_weights("copy.gradwire"), resumed)
+
+
+def test_the_curves_name_a_new_file_without_its_folders():
+    Path("secret client").mkdir()
+    result = api.train(GRAPH, **QUICK)
+    lines = Path("houses.csv").read_text().splitlines(keepends=True)
+    Path("secret client/more.csv").write_text("".join(lines[:-3]))
+    api.train(GRAPH, resume="1", epochs=2, data="secret client/more.csv")
+    api.save_curves(result["run"], "curves.csv")
+    assert "houses.csv → more.csv" in Path("curves.csv").read_text(encoding="utf-8")
 
 
 def test_the_bundle_of_a_graph_has_its_latest_weights_and_its_present_description(graph):
