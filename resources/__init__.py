@@ -1,7 +1,8 @@
-"""Files that ship with Gradwire: templates, sample data and themes."""
+"""Files that ship with Gradwire: templates, pictures of their results, sample data and themes."""
 
 from pathlib import Path
 
 TEMPLATES = Path(__file__).parent / "templates"
+PREVIEWS = Path(__file__).parent / "previews"
 SAMPLES = Path(__file__).parent / "samples"
 THEMES = Path(__file__).parent / "themes"

@@ -1,72 +1,64 @@
-"""The templates as tiles, each with a miniature of its graph."""
+"""The templates as tiles in groups, each with a picture of its result."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QPushButton, QScrollArea, QWidget
 
-from ....nodes.document import Graph
-from ....nodes.document.cards import Box, box_of
-from ..canvas.geometry import rectangle, shared_layout, wire_path
-from ..plots.text import draw_lines, draw_text
-from ..theme import color, family_color, font
+from ...api.graphs import load_template
+from ...api.template_gallery import GalleryEntry, TemplatePreview
+from ..plots.text import draw_text
+from ..theme import color, font
 from ..wording import tooltip
+from .template_pictures import paint_preview
+from .widgets import label
 
-_LEAST_WIDTH, _HEIGHT, _GAP, _MARGIN = 216, 196, 14, 28
-
-
-def _paint_graph(painter: QPainter, area: QRectF, graph: Graph) -> None:
-    boxes = {name: box_of(graph, name) for name in graph.nodes}
-    cards, bounds = {name: rectangle(box) for name, box in boxes.items()}, rectangle(Box.around([*boxes.values()]))
-    scale = min(area.width() / bounds.width(), area.height() / bounds.height(), 0.2)
-    painter.translate(area.center())
-    painter.scale(scale, scale)
-    painter.translate(-bounds.center())
-
-    def spot(name: str, port: str, is_output: bool) -> QPointF:
-        node = graph.nodes[name]
-        return QPointF(*shared_layout(*graph.ports(node), node.collapsed).spot(node.position, port, is_output))
-
-    for wire in graph.wires:
-        ends = spot(wire.source, wire.source_port, True), spot(wire.target, wire.target_port, False)
-        is_target = wire.target_port == "target"
-        path = wire_path(*ends, [QPointF(*point) for point in graph.points.get(wire, ())], early=is_target)
-        painter.strokePath(path, QPen(color("target_wire" if is_target else "wire"), 1.1 / scale))
-    for name, card in cards.items():
-        tint = family_color(graph.registry[graph.nodes[name].type].family)
-        painter.setPen(QPen(tint, 1.1 / scale))
-        painter.setBrush(color("card"))
-        painter.drawRoundedRect(card, 22, 22)
-        tint.setAlpha(110)
-        painter.setBrush(tint)
-        painter.drawRoundedRect(card, 22, 22)
+_LEAST_WIDTH, _HEIGHT, _GAP, _MARGIN = 216, 158, 14, 28
+_PICTURE_HEIGHT, _TITLE_HEIGHT = 98, 30
 
 
 class TemplateTile(QPushButton):
-    def __init__(self, name: str, graph: Graph) -> None:
+    """It reads its picture only after it has first been painted, so that the first frame does not wait for that."""
+
+    def __init__(self, entry: GalleryEntry) -> None:
         super().__init__()
-        self._name, self._graph = name, graph
+        self.template, self._entry = entry.template, entry
+        self.preview: TemplatePreview | None = None
+        self._asked = False
         self.setProperty("role", "tile")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setAccessibleName(f"Template {name}")
-        self.setAccessibleDescription(graph.description)
-        self.setToolTip(tooltip(graph.description))
+        self.setAccessibleName(f"{entry.title}, template {entry.template}")
+        self.setAccessibleDescription(entry.summary)
         self.setAutoDefault(True)  # So that Enter presses it.
+
+    def _read_preview(self) -> None:
+        self.preview = TemplatePreview.load(self.template)
+        self.update()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip and not self.toolTip():
+            self.setToolTip(tooltip(f"{self.template}\n{load_template(self.template).description}"))
+        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        width, summary = self.width(), self._graph.description.partition(". ")[0].removesuffix(".")
+        picture = QRectF(7, 7, self.width() - 14, _PICTURE_HEIGHT)
+        line = QRectF(13, picture.bottom() + 6, self.width() - 22, 20)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            draw_text(painter, QRectF(14, 112, width - 28, 24), self._name, font(14, True), "text")
-            draw_lines(painter, QRectF(14, 137, width - 26, 52), summary, font(12), "muted")
+            draw_text(painter, line, self._entry.title, font(13, True), "text")
+            draw_text(painter, line.translated(0, 19), self._entry.summary, font(12), "muted")
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(color("canvas"))
-            painter.drawRoundedRect(picture := QRectF(7, 7, width - 14, 100), 6, 6)
-            _paint_graph(painter, picture.adjusted(12, 10, -12, -10), self._graph)
+            painter.drawRoundedRect(picture, 6, 6)
+            if self.preview:
+                paint_preview(painter, picture, self.preview)
+        if not self._asked:
+            self._asked = True
+            QTimer.singleShot(0, self, self._read_preview)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Up, Qt.Key.Key_Down):
@@ -76,14 +68,16 @@ class TemplateTile(QPushButton):
 
 
 class Shelf(QScrollArea):
-    """As many tiles in a row as fit. The arrow keys go among them."""
+    """Groups of tiles under their titles. A small group shares a row if it fits. The arrow keys go among the tiles."""
 
-    def __init__(self, heading: QWidget, tiles: Sequence[TemplateTile]) -> None:
+    def __init__(self, heading: QWidget, groups: Mapping[str, Sequence[TemplateTile]]) -> None:
         super().__init__()
-        self._heading, self._tiles, self.columns = heading, list(tiles), 1
+        self._heading = heading
+        self._groups = [(label(title, "section"), tiles) for title, tiles in groups.items()]
+        self._tiles = [tile for tiles in groups.values() for tile in tiles]
         self._content = QWidget()
         self._content.setObjectName("welcome")
-        for part in (heading, *tiles):
+        for part in (heading, *(title for title, _ in self._groups), *self._tiles):
             part.setParent(self._content)
         self.setWidget(self._content)
         self.setObjectName("welcome")
@@ -95,24 +89,49 @@ class Shelf(QScrollArea):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         room = self.viewport().width() - 2 * _MARGIN
-        self.columns = max(1, (room + _GAP) // (_LEAST_WIDTH + _GAP))
-        pitch = (room + _GAP) // self.columns
-        self._heading.setGeometry(_MARGIN, _MARGIN, room, self._heading.heightForWidth(room))
-        top = self._heading.geometry().bottom() + 18
-        for place, tile in enumerate(self._tiles):
-            line, column = divmod(place, self.columns)
-            tile.setGeometry(_MARGIN + column * pitch, top + line * (_HEIGHT + _GAP), pitch - _GAP, _HEIGHT)
+        # The groups are made for rows of four, so a wide window gets wider tiles until eight fit.
+        fitting = max(1, (room + _GAP) // (_LEAST_WIDTH + _GAP))
+        columns = fitting if fitting < 4 else fitting // 4 * 4
+        pitch = (room + _GAP) // columns
+        self._heading.setGeometry(_MARGIN, _MARGIN - 6, room, self._heading.heightForWidth(room))
+        # It starts as if below a full row.
+        top, column = self._heading.geometry().bottom() - _HEIGHT, columns
+        for title, tiles in self._groups:
+            if column + len(tiles) > columns:
+                top, column = top + _HEIGHT + _TITLE_HEIGHT + 8, 0
+            width = min(len(tiles), columns) * pitch - _GAP
+            title.setGeometry(_MARGIN + column * pitch + 2, top - _TITLE_HEIGHT + 4, width, _TITLE_HEIGHT - 8)
+            for tile in tiles:
+                if column == columns:
+                    top, column = top + _HEIGHT + _GAP, 0
+                tile.setGeometry(_MARGIN + column * pitch, top, pitch - _GAP, _HEIGHT)
+                column += 1
+            if len(tiles) > columns:
+                column = columns  # The group's last row has no room for another's title above it.
         self._content.resize(self.viewport().width(), self._tiles[-1].geometry().bottom() + _MARGIN)
         super().resizeEvent(event)
 
+    def _neighbour(self, tile: TemplateTile, key: int) -> TemplateTile | None:
+        """Return the tile that a key leads to, which is the same one at an edge, or None for any other key."""
+        place = self._tiles.index(tile)
+        if key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            sign = 1 if key == Qt.Key.Key_Down else -1
+            beyond = [other for other in self._tiles if sign * (other.y() - tile.y()) > 0]
+            return min(beyond, key=lambda other: (sign * other.y(), abs(other.x() - tile.x())), default=tile)
+        last = len(self._tiles) - 1
+        places: dict[int, int] = {
+            Qt.Key.Key_Left: max(place - 1, 0),
+            Qt.Key.Key_Right: min(place + 1, last),
+            Qt.Key.Key_Home: 0,
+            Qt.Key.Key_End: last,
+        }
+        return self._tiles[places[key]] if key in places else None
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, last = Qt.Key, len(self._tiles) - 1
-        steps = {key.Key_Left: -1, key.Key_Right: 1, key.Key_Up: -self.columns, key.Key_Down: self.columns}
-        steps |= {key.Key_Home: -last, key.Key_End: last}
-        place = next((place for place, tile in enumerate(self._tiles) if tile.hasFocus()), None)
-        if place is None or event.key() not in steps:
+        focused = next((tile for tile in self._tiles if tile.hasFocus()), None)
+        tile = self._neighbour(focused, event.key()) if focused else None
+        if tile is None:
             super().keyPressEvent(event)
-        elif event.key() != key.Key_Up or place >= self.columns:
-            tile = self._tiles[min(max(place + steps[key(event.key())], 0), last)]
+        else:
             tile.setFocus(Qt.FocusReason.ShortcutFocusReason)
             self.ensureWidgetVisible(tile, 0, 110)

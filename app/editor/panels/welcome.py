@@ -10,7 +10,8 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
-from ...api.graphs import GRAPH_SUFFIX, load_template, template_names
+from ...api.graphs import GRAPH_SUFFIX
+from ...api.template_gallery import GALLERY
 from ..files import Files
 from ..keymap import shown
 from ..plots.text import RIGHT, draw_text
@@ -91,13 +92,14 @@ class Welcome(QFrame):
         super().__init__()
         self.setObjectName("welcome")
         self._files = files
-        self.tiles = {name: TemplateTile(name, load_template(name)) for name in template_names()}
+        groups = {job: [TemplateTile(entry) for entry in entries] for job, entries in GALLERY.items()}
+        self.tiles = {tile.template: tile for tiles in groups.values() for tile in tiles}
         for name, tile in self.tiles.items():
             tile.clicked.connect(partial(lambda chosen, *_: files.new(chosen), name))
         heading = QWidget()
         about = "Choose a network or drop a table or a folder of photos here, press Train, and watch it learn."
         column(heading, label("Templates", "heading"), label(about, "muted", wrap=True), spacing=4)
-        self.shelf = Shelf(heading, list(self.tiles.values()))
+        self.shelf = Shelf(heading, groups)
 
         starts = {name: _Start(text, commands[name]) for name, text in _STARTS.items()}
         self.empty, self.back = starts["new"], button("Back to the open graph", go_back, "primary")
