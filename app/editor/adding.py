@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 
 from ...nodes import document as edits
-from ...nodes.declaration import NodeType
-from ...nodes.document import Batch, Edit, Graph
+from ...nodes.document import UNSET, Batch, Edit, Graph, SetSetting
 from ...nodes.document.cards import HEADER, WIDTH
+from ..api.authoring.automatic import automatic_settings
 from ..api.shorthand import typed_settings
+from .catalog import CatalogItem
 from .chaining import add_next, attach, free_place, input_for, next_source
-from .matching import rank_of
 from .picker import Choice
 from .places import PortAddress
 from .theme import family_color
@@ -22,56 +22,56 @@ from .theme import family_color
 if TYPE_CHECKING:
     from .window import Window
 
-Kinds = Mapping[str, type[NodeType]]
+Items = Mapping[str, CatalogItem]
 Fits = Callable[[str], bool]
 Chosen = Callable[[str, dict[str, Any]], object]
-"""Gets one of the document's offered types, and the settings that were typed."""
+"""Gets one of the document's offered items, and the settings that were typed."""
 
 _WIDTH = 400
 
 
-def _search(kinds: Kinds, chosen: Chosen, fits: Fits, query: str) -> list[Choice]:
+def _search(items: Items, chosen: Chosen, fits: Fits, query: str) -> list[Choice]:
     """Among equally good matches, those that fit come first."""
     words, found = query.split(), []
-    for order, (key, kind) in enumerate(kinds.items()):
+    for order, (key, item) in enumerate(items.items()):
         readings = [
             (closeness, -count, order, key, settings)
             for count in range(bool(words), min(len(words), 4) + 1)
-            if (closeness := rank_of(kind, " ".join(words[:count])))
-            and (settings := typed_settings(kind, words[count:])) is not None
+            if (closeness := item.rank(" ".join(words[:count])))
+            and (settings := typed_settings(item.kind, words[count:])) is not None
         ]
         found += sorted(readings, key=lambda one: one[:2])[:1]
     return [
         Choice(
-            kinds[key].title,
+            items[key].title,
             partial(chosen, key, settings),
-            _detail(kinds[key], settings) if fits(key) else "does not fit here",
-            kinds[key].help()[0],
-            tint=family_color(kinds[key].family),
+            _detail(items[key], settings) if fits(key) else "does not fit here",
+            items[key].about,
+            tint=family_color(items[key].kind.family),
         )
         for *_, key, settings in sorted(found, key=lambda one: (one[0][0], not fits(one[3]), *one[:3]))
     ]
 
 
-def _detail(kind: type[NodeType], settings: Mapping[str, Any]) -> str:
+def _detail(item: CatalogItem, settings: Mapping[str, Any]) -> str:
     def written(value: Any) -> str:
         return "×".join(map(str, value)) if isinstance(value, list) else str(value)
 
-    return ", ".join(f"{name.replace('_', ' ')} {written(value)}" for name, value in settings.items()) or kind.family
+    return ", ".join(f"{name.replace('_', ' ')} {written(value)}" for name, value in settings.items()) or item.category
 
 
-def _ask(window: Window, prompt: str, kinds: Kinds, chosen: Chosen, point: QPointF, fits: Fits = bool) -> None:
+def _ask(window: Window, prompt: str, items: Items, chosen: Chosen, point: QPointF, fits: Fits = bool) -> None:
     if window.document.may_edit_here():
         canvas = window.canvas
         canvas.setFocus()
         at = canvas.mapTo(window, canvas.from_scene(point).toPoint())
-        window.picker.open(prompt, partial(_search, kinds, chosen, fits), at, width=_WIDTH)
+        window.picker.open(prompt, partial(_search, items, chosen, fits), at, width=_WIDTH)
 
 
 def search(window: Window, point: QPointF | None = None, port: PortAddress | None = None) -> None:
     """With a `port`, among the nodes that fit it."""
     canvas, document = window.canvas, window.document
-    kinds, source = document.offered(), port or next_source(canvas)
+    items, source = document.offered(), port or next_source(canvas)
     if point is None:
         point = canvas.pointer
         card = canvas.board.frame(document.selected[-1]) if document.selected else None
@@ -81,20 +81,20 @@ def search(window: Window, point: QPointF | None = None, port: PortAddress | Non
 
     @cache
     def fits(key: str) -> bool:
-        return source is None or input_for(canvas, source, kinds[key], {}) is not None
+        return source is None or input_for(canvas, source, items[key].kind, {}) is not None
 
     if port is None:
         after = f"Add after {document.selected[-1]}" if document.selected else "Add a node, such as dense 64 relu"
         prompt = "Add on this wire" if document.selected_wire else after
-        _ask(window, prompt, kinds, lambda key, settings: add_next(canvas, key, point, settings), point, fits)
+        _ask(window, prompt, items, lambda key, settings: add_next(canvas, key, point, settings), point, fits)
         return
     if port.is_output:
-        kinds = {key: kind for key, kind in kinds.items() if fits(key)}
+        items = {key: item for key, item in items.items() if fits(key)}
     else:
-        kinds = {key: kind for key, kind in kinds.items() if kind().output_ports()}
+        items = {key: item for key, item in items.items() if item.kind().output_ports()}
     corner = round(point.x() - WIDTH * (not port.is_output)), round(point.y() - HEADER / 2 - 1)
     prompt = f"Add {'after' if port.is_output else 'before'} {port.node}"
-    _ask(window, prompt, kinds, partial(attach, canvas, port, free_place(canvas, corner)), point)
+    _ask(window, prompt, items, partial(attach, canvas, port, free_place(canvas, corner)), point)
 
 
 def replace_selected(window: Window) -> None:
@@ -102,12 +102,19 @@ def replace_selected(window: Window) -> None:
 
     def chosen(key: str, settings: dict[str, Any]) -> None:
         (brought, type_name), new = document.obtain(key), list[str]()
+        sample = document.offered()[key].sample
 
         def steps(graph: Graph) -> Iterator[Edit]:
             for name in names:
                 edit, new_name = edits.exchange(graph, name, type_name, settings)
                 new.append(new_name)
                 yield edit
+                if sample:
+                    yield edits.configure(
+                        graph, new_name, sample.changes_from(graph.nodes[new_name].settings) | settings
+                    )
+                for setting in sorted(automatic_settings(type_name, graph.nodes[new_name].settings)):
+                    yield SetSetting(new_name, setting, UNSET, automatic=True)
 
         if document.do_here("replace", Batch((brought, edits.Steps(steps)))):
             document.select(new)
@@ -116,6 +123,6 @@ def replace_selected(window: Window) -> None:
         document.refused.emit("Select the node to replace first.")
         return
     family = window.canvas.board.nodes[names[-1]].family
-    kinds = dict(sorted(document.offered().items(), key=lambda item: item[1].family != family))
+    items = dict(sorted(document.offered().items(), key=lambda entry: entry[1].kind.family != family))
     prompt = f"Replace {names[0] if len(names) == 1 else f'{len(names)} nodes'} with"
-    _ask(window, prompt, kinds, chosen, window.canvas.board.frame(names[-1]).bottomLeft() + QPointF(24, 34))
+    _ask(window, prompt, items, chosen, window.canvas.board.frame(names[-1]).bottomLeft() + QPointF(24, 34))

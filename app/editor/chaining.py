@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QPointF
 
 from ...nodes import document as edits
-from ...nodes.declaration import DataNode, LossNode, NodeType
+from ...nodes.declaration import LossNode, NodeType
 from ...nodes.document import AddWire, Edit, Graph, Position, Wire
 from ...nodes.document.cards import FULL_HEIGHT, GAP, HEADER, WIDTH, Box
 from ..api.suiting import takes
@@ -26,18 +26,6 @@ def free_place(canvas: Canvas, corner: Position, size: Position = (WIDTH, FULL_H
     return x, y
 
 
-def _wire_target(graph: Graph, name: str) -> Iterator[Edit]:
-    """A new loss gets the target of the data that feeds it."""
-    node = graph.nodes[name]
-    free = {port.name for port in graph.ports(node)[0]} - graph.incoming[name].keys()
-    if issubclass(graph.registry[node.type], LossNode) and "target" in free:
-        for other in (graph.nodes[other] for other in sorted(graph.upstream([name]))):
-            is_data = issubclass(graph.registry.get(other.type, NodeType), DataNode)
-            if is_data and any(port.name == "target" for port in graph.ports(other)[1]):
-                yield AddWire(Wire(other.id, "target", name, "target"))
-                return
-
-
 def input_for(canvas: Canvas, source: PortAddress, kind: type[NodeType], settings: Mapping[str, Any]) -> str | None:
     """The first input that suits what a port gives. A block of the library cannot be tried, and is trusted."""
     document = canvas.board.document
@@ -52,13 +40,13 @@ def input_for(canvas: Canvas, source: PortAddress, kind: type[NodeType], setting
 def attach(canvas: Canvas, port: PortAddress, corner: Position, key: str, settings: dict[str, Any]) -> None:
     """A new node with a wire to a port, beside any that this has."""
     document = canvas.board.document
-    node = (kind := document.offered()[key]).parse_leniently(settings)
+    item = document.offered()[key]
+    node = item.kind.parse_leniently(item.settings | settings)
 
     def then(graph: Graph, name: str) -> Iterator[Edit]:
         if port.is_output:
-            own = input_for(canvas, port, kind, settings) or node.input_ports()[0].name
+            own = input_for(canvas, port, item.kind, settings) or node.input_ports()[0].name
             yield AddWire(Wire(port.node, port.name, name, own))
-            yield from _wire_target(graph, name)
         else:
             outputs = [one.name for one in node.output_ports()]
             yield edits.connect(
@@ -80,7 +68,7 @@ def next_source(canvas: Canvas) -> PortAddress | None:
 def add_next(canvas: Canvas, key: str, point: QPointF, settings: dict[str, Any] | None = None) -> None:
     """On the selected wire, or after the selected node and before what that feeds, or else at a point."""
     document, graph, settings = canvas.board.document, canvas.board.graph, settings or {}
-    node = document.offered()[key].parse_leniently(settings)
+    node = document.offered()[key].kind.parse_leniently(settings)
     wires, source = list(filter(None, [document.selected_wire])), next_source(canvas)
     if source and not wires:
         # What a loss compares with, such as an autoencoder's input, is no part of the chain.
@@ -89,10 +77,9 @@ def add_next(canvas: Canvas, key: str, point: QPointF, settings: dict[str, Any] 
     if source is None or not node.input_ports():
         document.add_node(key, free_place(canvas, (point.x(), point.y())), settings)
     elif wires and node.output_ports():
-        with canvas.keeping_all_in_view():
-            document.add_node(
-                key, edits.place_on(graph, wires[0]), settings, lambda graph, name: edits.splice(graph, name, wires)
-            )
+        document.add_node(
+            key, edits.place_on(graph, wires[0]), settings, lambda graph, name: edits.splice(graph, name, wires)
+        )
     else:
         x, y = graph.nodes[source.node].position
         # A loss lies low enough for the target's wire to pass under the layers.

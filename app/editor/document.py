@@ -20,16 +20,20 @@ from ...nodes.declaration import DataNode, LossNode, NodeType, OutputNode, WireT
 from ...nodes.document import BLOCK_PREFIX, AddNode, Batch, Edit, Graph, Node, Position, Refusal, Wire
 from ...nodes.lowering import analyze
 from ..api import block_library
+from ..api.authoring.automatic import adjust_automatic_settings, automatic_settings
+from ..api.authoring.completion import Completion
+from ..api.authoring.samples import SAMPLES
 from ..api.checking import memory_bytes
 from ..api.graphs import data_node
 from ..api.starters import new
 from .background import Background
+from .catalog import CatalogItem
 from .places import Place, trail_to
 
 _KEPT_REPORTS = 16
 _PAUSE = 400
 """Milliseconds without an edit before a large graph's memory is worked out, since that thread slows painting."""
-_FROM_LIBRARY = "library:"
+_FROM_LIBRARY, _SAMPLE = "library:", "sample:"
 
 
 class _Command(QUndoCommand):
@@ -60,6 +64,10 @@ class Document(QObject):
     library_changed = Signal()
     edited = Signal(object)
     """One small edit was made. More may follow before `analyzed`."""
+    step_began = Signal()
+    """An undo step is about to be made."""
+    network_changed = Signal()
+    """That step is made, and has changed more than the drawing's looks."""
     analyzed = Signal()
     measured = Signal()
     saved = Signal()
@@ -166,15 +174,18 @@ class Document(QObject):
         self._library = {f"{_FROM_LIBRARY}{index}": block for index, block in enumerate(block_library.kept())}
         self.library_changed.emit()
 
-    def offered(self) -> dict[str, type[NodeType]]:
-        """What `add_node` takes: the types that may lie here, and the library's blocks that the graph does not have."""
-        own = self.graph.registry.blocks.values()
+    def offered(self) -> dict[str, CatalogItem]:
+        """Return what `add_node` takes: the types and samples that may lie here, and the library's other blocks."""
+        registry = self.graph.registry
+        items = {key: CatalogItem(kind) for key, kind in registry.items()}
+        for sample in SAMPLES:
+            items[_SAMPLE + sample.title] = CatalogItem(registry[sample.node_type], sample)
+        for key, block in self._library.items():
+            own = registry.blocks.values()
+            if not any(one.title == block.title and block_library.is_same(one, block) for one in own):
+                items[key] = CatalogItem(block.body.registry[BLOCK_PREFIX + block.name])
         unfit = (DataNode, LossNode, OutputNode) if self.place.prefix else (edits.PortNode,)
-        return {key: kind for key, kind in self.graph.registry.items() if not issubclass(kind, unfit)} | {
-            key: block.body.registry[BLOCK_PREFIX + block.name]
-            for key, block in self._library.items()
-            if not any(one.title == block.title and block_library.is_same(one, block) for one in own)
-        }
+        return {key: item for key, item in items.items() if not issubclass(item.kind, unfit)}
 
     def _select_nothing(self) -> None:
         self.selected: tuple[str, ...] = ()
@@ -211,20 +222,43 @@ class Document(QObject):
         return self.may_edit_here() and self.do(text, edit, self.place.graph)
 
     def do(self, text: str, edit: Edit, graph: Graph | None = None) -> bool:
-        """Make an edit as one undo step, or say why not. By default it is to the top level."""
+        """Make an edit as one undo step, or say why not. By default it is to the top level.
+
+        The automatic settings of layers follow within the same step.
+        """
+
+        def steps(graph: Graph) -> Iterator[Edit]:
+            yield edit
+            if self._reshaped:
+                yield from adjust_automatic_settings(self.graph, graph)
+
         graph = graph or self.graph
+        self.step_began.emit()
         try:
-            inverse = self.apply(graph, edit)
+            inverse = self.apply(graph, edits.Steps(steps))
         except Refusal as refusal:
             self.refused.emit(str(refusal))
             return False
+        changes_network = self._reshaped
         self.history.push(_Command(text, self, graph, inverse))
         self.settle()
+        if changes_network:
+            self.network_changed.emit()
         return True
 
+    def build(self, text: str, edit: Edit) -> bool:
+        """Add or wire nodes on the canvas, and in the same step supply what the network then plainly lacks."""
+        completion = Completion(self.graph, self.place.graph, self.analysis)
+        done = self.do_here(text, Batch((edit, edits.Steps(lambda graph: completion.steps()))))
+        if done and completion.notice:
+            self.informed.emit(completion.notice)
+        return done
+
     def obtain(self, key: str) -> tuple[Edit, str]:
-        """For one of the offered types, the edit that brings it into the graph, and its name there."""
-        return block_library.bring(self.graph, self._library[key]) if key in self._library else (Batch(()), key)
+        """For one of the offered items, return the edit that brings its type into the graph, and its name there."""
+        if key in self._library:
+            return block_library.bring(self.graph, self._library[key])
+        return Batch(()), self.offered()[key].kind.name
 
     def add_node(
         self,
@@ -234,19 +268,28 @@ class Document(QObject):
         then: Callable[[Graph, str], Iterable[Edit]] = lambda graph, name: (),
     ) -> None:
         """`then` gets the graph with the node in it, and the node's id. Its edits are part of the same step."""
-        title, (brought, type_name) = self.offered()[key].title, self.obtain(key)
-        node = Node(self.place.graph.new_id(type_name), type_name, settings or {}, position)
-        if self.do_here(
-            f"add {title}", Batch((brought, AddNode(node), edits.Steps(lambda graph: then(graph, node.id))))
-        ):
-            self.reveal(self.place.prefix + node.id)
+        item, (brought, type_name) = self.offered()[key], self.obtain(key)
+        settings = item.settings | dict(settings or {})
+        name = self.place.graph.new_id(type_name)
+        node = Node(name, type_name, settings, position, automatic=automatic_settings(type_name, settings))
+        steps = [brought, AddNode(node), edits.Steps(lambda graph: then(graph, name))]
+        if item.sample and self.data_node is None and not self.graph.training:
+            steps.append(edits.configure(self.graph, None, item.sample.training))
+        if self.build(f"add {item.title}", Batch(tuple(steps))):
+            self.reveal(self.place.prefix + name)
 
     def configure(self, node: str | None, changes: Mapping[str, Any]) -> None:
         """Change a node's settings, or with None the training settings."""
         graph = self.place.graph if node and "/" in node else self.graph
         node = node and node.rpartition("/")[2]
         present = graph.training if node is None else graph.nodes[node].settings
-        if changes := {name: value for name, value in changes.items() if present.get(name, edits.UNSET) != value}:
+        automatic = graph.nodes[node].automatic if node else ()
+        changes = {
+            name: value
+            for name, value in changes.items()
+            if present.get(name, edits.UNSET) != value or name in automatic
+        }
+        if changes:
             do = self.do if graph is self.graph else self.do_here
             do(f"change {next(iter(changes)).replace('_', ' ')}", edits.configure(graph, node, changes))
 

@@ -15,6 +15,7 @@ from .action import Action, Entries, Submenu
 from .canvas.annotations import COLORS
 from .canvas.geometry import GRID
 from .canvas.gestures import Cut, Reroute
+from .card_settings import choose_main_setting
 from .panels.problems import fixes_for
 from .picker import Choice, among
 
@@ -192,4 +193,5 @@ def _show_menu(window: Window, on_screen: QPoint) -> None:
 
 def answer_canvas(window: Window) -> None:
     window.canvas.search_requested.connect(partial(adding.search, window))
+    window.canvas.setting_requested.connect(partial(choose_main_setting, window))
     window.canvas.menu_requested.connect(partial(_show_menu, window))

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from ...nodes.declaration import NodeType
-
 _TYPO_LIKENESS = 0.8
 
 Rank = tuple[int, bool, int]
@@ -55,7 +53,3 @@ def rank(query: str, names: Sequence[str], about: str = "", *, typos: bool = Tru
     if not found and len("".join(wanted)) > 2 and _closeness(wanted, _words(about), False) in (0, 1, 2):
         return 7, False, 0
     return min(found, default=None)
-
-
-def rank_of(kind: type[NodeType], query: str) -> Rank | None:
-    return rank(query, (kind.title, kind.name, *kind.aliases), f"{kind.family} {kind.help()[0]}")

@@ -116,7 +116,7 @@ def _draw_wire(canvas: Canvas, wire: Wire) -> None:
         if abs(end.y() - start.y()) < HEADER and (skipped := scene.node_grid.meeting(between)):
             row = Box.around([item.box for item in skipped])
             edits.append(SetPoints(wire, ((row.left, row.top - 22), (row.right, row.top - 22))))
-    scene.document.do_here("wire", Batch(tuple(edits)))
+    scene.document.build("wire", Batch(tuple(edits)))
 
 
 def wire_selected(window: Window) -> None:

@@ -79,6 +79,9 @@ class _Rows(QStyledItemDelegate):
 class Picker(QWidget):
     """One serves a window. Escape or a click elsewhere closes it, and the focus goes back to where it was."""
 
+    POINTER_INSET = QPoint(24, 24)
+    """How far within its top left corner the point lies at which it is opened."""
+
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self.choices: Sequence[Choice] = ()
@@ -113,7 +116,7 @@ class Picker(QWidget):
         self.field.clear()
         self.setFixedWidth(width)
         self._fill("")
-        corner = QPoint((window.width() - width) // 2, 90) if at is None else at - QPoint(24, 24)
+        corner = QPoint((window.width() - width) // 2, 90) if at is None else at - self.POINTER_INSET
         tallest = _ROW * _ROWS_IN_VIEW + 125
         self.move(
             max(4, min(corner.x(), window.width() - width - 4)), max(4, min(corner.y(), window.height() - tallest))

@@ -54,6 +54,8 @@ class NodeType(Settings):
     family: ClassVar[Family]
     aliases: ClassVar[tuple[str, ...]] = ()
     """Other names that the palette's search knows."""
+    main_setting: ClassVar[str | None] = None
+    """The setting that can be changed on its card, or "" for none. By default it is the first number or choice."""
 
     bypass: bool = setting(
         False, "Whether its first input is handed on untouched, as if it were not there.", "Use", exclude=True

@@ -150,16 +150,21 @@ class SetSetting:
     """None for the training settings."""
     name: str
     value: Any
+    automatic: bool = False
+    """Whether the editor chose the value, and may choose another later."""
 
     def apply(self, graph: Graph) -> Edit:
         before: Mapping[str, Any]
+        was_automatic = False
         if self.node is None:
             before, graph.training = graph.training, _with(graph.training, self.name, self.value)
         else:
-            before = _node(graph, self.node).settings
-            graph.nodes[self.node] = replace(graph.nodes[self.node], settings=_with(before, self.name, self.value))
+            node = _node(graph, self.node)
+            before, was_automatic = node.settings, self.name in node.automatic
+            automatic = node.automatic | {self.name} if self.automatic else node.automatic - {self.name}
+            graph.nodes[self.node] = replace(node, settings=_with(before, self.name, self.value), automatic=automatic)
         graph.announce(self)
-        return SetSetting(self.node, self.name, before.get(self.name, UNSET))
+        return SetSetting(self.node, self.name, before.get(self.name, UNSET), was_automatic)
 
 
 @dataclass(frozen=True)

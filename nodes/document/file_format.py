@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal
 
@@ -106,6 +107,7 @@ def _contents(graph: Graph, change: Callable[[str], str]) -> dict[str, Any]:
             **node.extra,
             **({"label": node.label} if node.label else {}),
             **({"collapsed": True} if node.collapsed else {}),
+            **({"automatic": sorted(node.automatic)} if node.automatic else {}),
         }
         for node in graph.nodes.values()
     ]
@@ -182,6 +184,15 @@ def _read_notes(graph: Graph, entries: Any) -> None:
             graph.notes.append(entry)
 
 
+def _with_automatic(node: Node) -> Node:
+    """Take the names of the automatic settings out of a node's unknown keys, if they are a list of names."""
+    names = node.extra.get("automatic")
+    if not names or not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        return node
+    extra = {key: value for key, value in node.extra.items() if key != "automatic"}
+    return replace(node, extra=extra, automatic=frozenset(names))
+
+
 def _fill(graph: Graph, parsed: _GraphData | _BlockData, folder: Path) -> Graph:
     for node in parsed.nodes:
         settings = _map_paths(
@@ -190,7 +201,8 @@ def _fill(graph: Graph, parsed: _GraphData | _BlockData, folder: Path) -> Graph:
         extra = dict(node.model_extra or {})
         label = extra.pop("label") if extra.get("label") and isinstance(extra["label"], str) else ""
         collapsed = extra.get("collapsed") is True and extra.pop("collapsed")
-        graph.apply(AddNode(Node(node.id, node.type, settings, node.position, extra, label=label, collapsed=collapsed)))
+        read = Node(node.id, node.type, settings, node.position, extra, label=label, collapsed=collapsed)
+        graph.apply(AddNode(_with_automatic(read)))
     for wire in parsed.wires:
         try:
             points = _POINTS.validate_python(wire.points)

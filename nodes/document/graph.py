@@ -35,6 +35,8 @@ class Node:
     label: str = ""
     """The user's own name for it, which stands in place of its type's title."""
     collapsed: bool = False
+    automatic: frozenset[str] = frozenset()
+    """The settings that the editor chooses from the node's place in the network, until the user sets them."""
 
 
 @dataclass(frozen=True)

@@ -157,7 +157,8 @@ def exchange(graph: Graph, name: str, type_name: str, settings: Mapping[str, Any
 
     def steps(graph: Graph) -> Iterator[Edit]:
         kind, before = graph.registry[type_name], graph.ports(old)
-        shared = {key: value for key, value in old.settings.items() if key in kind.declared() and key != "inner"}
+        chosen = {key: value for key, value in old.settings.items() if key not in old.automatic}
+        shared = {key: value for key, value in chosen.items() if key in kind.declared() and key != "inner"}
         if "inputs" in kind.declared() and len(graph.incoming[name]) > kind.declared()["inputs"].default:
             shared["inputs"] = len(graph.incoming[name])
         valid = kind.parse_leniently(shared).model_fields_set

@@ -180,7 +180,8 @@ class TransposedConv2D(Convolution):
         return Signal(bias_and_activation(builder, product, self.bias, self.activation), x.axes)
 
     def caption(self) -> str:
-        return f"{self.filters} · {pair_text(self.kernel)} · up {pair_text(self.stride)}"
+        text = f"{self.filters} · {pair_text(self.kernel)} · up {pair_text(self.stride)} · {self.activation}"
+        return text.removesuffix(" · none")
 
 
 TYPES = (Conv2D, Conv1D, TransposedConv2D)

@@ -97,6 +97,7 @@ class Formula(NodeType):
     title = "Formula"
     aliases = ("expression", "Lambda")
     family = Family.TENSOR
+    main_setting = "formula"
 
     formula: str = setting("a * sigmoid(b)", "Such as a * sigmoid(b).")
 

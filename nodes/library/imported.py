@@ -17,6 +17,7 @@ class Input(DataNode):
     name = "input"
     title = "Input"
     aliases = ("placeholder", "onnx", "InputLayer")
+    main_setting = ""
 
     names: Names = setting(("input",), "The inputs' names. Each has a port.")
     shapes: Names = setting(("N×8",), "Their shapes, with N for the batch, such as N×3×224×224.")

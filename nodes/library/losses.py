@@ -31,6 +31,8 @@ from ..numerals import number_text
 
 
 class WeightedLoss(LossNode):
+    main_setting = ""
+
     weight: float = setting(1.0, "The factor with which this loss enters the total.", gt=0)
 
     @property
@@ -280,6 +282,7 @@ class HuberLoss(NumberLoss):
     name = "huber_loss"
     title = "Huber loss"
     aliases = ("smooth l1", "HuberLoss", "SmoothL1Loss", "Huber")
+    main_setting = "delta"
 
     delta: float = setting(1.0, "Where the one turns into the other, in deviations of the target.", gt=0)
 
@@ -298,6 +301,7 @@ class QuantileLoss(WeightedLoss):
     name = "quantile_loss"
     title = "Quantile loss"
     aliases = ("pinball", "forecast")
+    main_setting = "quantiles"
 
     quantiles: Quantiles = setting((0.1, 0.5, 0.9), "The one nearest to 0.5 serves as the prediction.")
 

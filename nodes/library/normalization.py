@@ -21,6 +21,7 @@ STATISTICS_HELP = (
 
 class Norm(Learner):
     family = Family.NORMALIZE
+    main_setting = ""
 
     epsilon: float = setting(1e-5, "Keeps the division away from 0.", gt=0)
     affine: bool = setting(True, "Whether it learns a new scale and offset.")
@@ -78,6 +79,7 @@ class GroupNorm(Norm):
     name = "group_norm"
     title = "Group norm"
     aliases = ("instance norm", "GroupNorm", "GroupNormalization", "InstanceNorm2d")
+    main_setting = "groups"
 
     groups: int = setting(8, "How many groups there are. They must divide the channels.", ge=1)
 

@@ -18,6 +18,7 @@ _SOURCE = (
 
 class ResNet(Composite):
     family = Family.CONVOLUTION
+    main_setting = ""
     unit: ClassVar[str]
     depths: ClassVar[tuple[int, ...]]
 

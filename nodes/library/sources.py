@@ -44,6 +44,8 @@ _SIDE = "With 0 it follows the other side, or the images: small ones keep their 
 
 
 class FileNode(DataNode):
+    main_setting = "path"
+
     path: DataPath = setting("", "")
 
     def _options(self, kind: type[Any]) -> Any:

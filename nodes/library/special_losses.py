@@ -19,6 +19,7 @@ class FocalLoss(ClassLoss):
     name = "focal_loss"
     title = "Focal loss"
     aliases = ("CategoricalFocalCrossentropy", "sigmoid_focal_loss")
+    main_setting = "gamma"
 
     gamma: float = setting(2.0, "How strongly easy samples are played down. 0 gives cross-entropy.", ge=0, le=20)
 
@@ -37,6 +38,7 @@ class HingeLoss(ClassLoss):
     name = "hinge_loss"
     title = "Hinge loss"
     aliases = ("svm", "margin", "CategoricalHinge", "MultiMarginLoss")
+    main_setting = "margin"
 
     margin: float = setting(1.0, "How far ahead the right score should be.", gt=0)
 
@@ -89,6 +91,8 @@ class KLDivergence(WeightedLoss):
 
 class Penalty(WeightedLoss):
     """A loss with no target."""
+
+    main_setting = "weight"
 
     def input_ports(self) -> Ports:
         return (Port("input", "value"),)

@@ -112,6 +112,7 @@ class Reshape(TensorNode):
     name = "reshape"
     title = "Reshape"
     aliases = ("view", "Unflatten", "Reshape")
+    main_setting = "shape"
 
     shape: Integers = setting((-1,), "The new sizes. One may be −1, for whatever is left.")
 
@@ -136,6 +137,7 @@ class Permute(TensorNode):
     name = "permute"
     title = "Permute"
     aliases = ("transpose", "Permute")
+    main_setting = "order"
 
     order: Integers = setting((1, 0), f"For each new axis, the old one. {AXIS_HELP}")
 
@@ -165,6 +167,7 @@ class Slice(TensorNode):
     name = "slice"
     title = "Slice"
     aliases = ("crop", "narrow", "Cropping1D", "Cropping2D")
+    main_setting = "stop"
 
     axis: int = setting(-1, AXIS_HELP)
     start: int = setting(0, "The first place that is kept.")
@@ -243,6 +246,7 @@ class Pad(TensorNode):
     name = "pad"
     title = "Pad"
     aliases = ("ZeroPadding1D", "ZeroPadding2D", "ZeroPad2d", "ConstantPad1d", "ConstantPad2d")
+    main_setting = "before"
 
     axis: int = setting(0, AXIS_HELP)
     before: int = setting(1, "How many places come before.", ge=0, le=100_000)
@@ -323,6 +327,7 @@ class FreeParameter(Made, Learner):
     name = "parameter"
     title = "Free parameter"
     aliases = ("weights", "token", "Parameter", "add_weight")
+    main_setting = "shape"
 
     mean: float = setting(0.0, "The mean of the first values.")
     deviation: float = setting(0.02, "Their deviation.", ge=0)

@@ -7,6 +7,7 @@ from functools import cache
 from ...engine.graph import ops, shape_text
 from ..data.described import DescribedSource
 from ..document import Graph, PortNode
+from .activation_checks import linear_layers_in_a_row, rectified_outputs
 from .results import Analysis, LoweredNode, Problem
 
 
@@ -45,6 +46,8 @@ class Judge:
         self.judge_leaks()
         self.judge_habits()
         self.judge_data_use()
+        self.analysis.problems += linear_layers_in_a_row(self.analysis, self.graph, self.quiet)
+        self.analysis.problems += rectified_outputs(self.analysis, self.quiet)
         for name, node in self.analysis.nodes.items() if self.analysis.training.batch_size == 1 else ():
             if any(isinstance(call.op, ops.BatchNorm) and len(call.output.shape) == 2 for call in node.fragment.calls):
                 self.warn(

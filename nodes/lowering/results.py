@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -19,6 +19,15 @@ from .frames import Learning
 
 
 @dataclass(frozen=True)
+class Suggestion:
+    """Settings that would remove a node's problem."""
+
+    action: str
+    """Such as "add ReLU to dense_1"."""
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Problem:
     node: str | None
     severity: Literal["error", "warning"]
@@ -27,6 +36,7 @@ class Problem:
     """If the node cannot take the shapes that it gets, in which way."""
     wires: tuple[Wire, ...] = field(default=(), compare=False, repr=False)
     """With a conflict, those that bring the shapes."""
+    suggestion: Suggestion | None = field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.node}: {self.message}" if self.node else self.message

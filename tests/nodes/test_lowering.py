@@ -171,7 +171,9 @@ def test_an_edit_in_a_long_chain_lowers_only_its_neighbours():
     graph.apply(SetSetting("dense_300", "units", 5))
     after = analyze(graph, describe)
     renewed = [name for name in before if before[name] is not after.nodes[name]]
-    assert renewed == ["dense_300", "relu_300", "dense_301", "relu_301"] and after.problems == []
+    assert renewed == ["dense_300", "relu_300", "dense_301", "relu_301"]
+    # The last 300 layers are linear, and each but the very last is warned of that.
+    assert [problem.node for problem in after.problems] == [f"dense_{number}" for number in range(601, 900)]
 
 
 def test_settings_that_are_equal_but_of_another_type_are_validated_anew():

@@ -90,14 +90,28 @@ class User:
             self.click(rail)
 
     def in_palette(self, title):
+        """The place of a row. If it is folded away, its section is opened with a click first."""
         self.unfold("palette")
         palette = self.window.palette_panel.list
-        (item,) = palette.findItems(title, Qt.MatchFlag.MatchFixedString | Qt.MatchFlag.MatchCaseSensitive)
+        item = palette.findItems(title, Qt.MatchFlag.MatchFixedString | Qt.MatchFlag.MatchCaseSensitive)[0]
+        if item.isHidden():
+            heading = next(one for one in map(palette.item, range(palette.row(item), -1, -1)) if not one.isHidden())
+            self.click(self.in_palette(heading.text()))
         palette.scrollToItem(item)
         return palette.viewport().mapTo(self.window, palette.visualItemRect(item).center())
 
     def drop(self, title, x, y):
         self.drag(self.in_palette(title), self.at(x, y))
+
+    def card_setting(self, name):
+        return self.on_scene(self.canvas.setting_field(name).center())
+
+    def click_choice(self, title):
+        """In the list that is open over the window."""
+        rows = self.window.picker.list
+        item = rows.item([choice.title for choice in self.window.picker.choices].index(title))
+        rows.scrollToItem(item)
+        self.click(rows.viewport().mapTo(self.window, rows.visualItemRect(item).center()))
 
     def drop_file(self, path):
         content, action = QMimeData(), Qt.DropAction.CopyAction

@@ -20,8 +20,9 @@ from ....nodes.declaration import (
     TooSmall,
     Unembedded,
 )
-from ....nodes.document import Graph, Wire
+from ....nodes.document import UNSET, Graph, Wire
 from ....nodes.lowering import Analysis, Problem, analyze
+from ..authoring.completion import dense_head
 from .adapters import NOTHING, Adapter, adapters, fits, to_one_row
 from .causes import Cause, cause_of
 from .fixes import Change, Configure, Connect, Fix, Insert
@@ -43,12 +44,21 @@ def _inserting(site: Site, port: str, adapter: Adapter) -> Change:
     return site, Insert(site.id, port, adapter.links)
 
 
+def _has_fixed_relu(step: Step) -> bool:
+    """Whether a layer has a ReLU that the editor would not take off by itself when it becomes the output layer."""
+    node = step.site.graph.nodes[step.site.id]
+    return node.settings.get("activation") == "relu" and "activation" not in node.automatic
+
+
 def _follows(step: Step) -> list[Change]:
     """What makes a layer's width follow the target, if it can and does not yet."""
     name = step.width_setting
     if not name or step.settings.declared()[name].kind != "width" or step.settings.follows_target:
         return []
-    return [(step.site, Configure(step.site.id, {name: FOLLOW_TARGET}))]
+    changes: dict[str, object] = {name: FOLLOW_TARGET}
+    if _has_fixed_relu(step):
+        changes["activation"] = UNSET
+    return [(step.site, Configure(step.site.id, changes))]
 
 
 def _port_of(step: Step) -> str:
@@ -62,12 +72,17 @@ def _for_prediction(site: Site, steps: Iterator[Step], misfit: Misfit) -> Iterat
     shape, wanted = misfit.given.shape, misfit.wanted
     last = next(step for step in steps if step.width_setting or not step.before or step.before.shape != shape)
     follows = _follows(last) if shape[-1:] != wanted[-1:] else []
+    relu = " and remove its ReLU" if _has_fixed_relu(last) else ""
     if shape[:-1] == wanted[:-1] and follows:
-        yield _fix(f"match the target in {last.site.id}", *follows)
+        yield _fix(f"match the target in {last.site.id}{relu}", *follows)
     if len(wanted) == 1 < len(shape) and last.settings.name == "dense" and last.before:
+        # Dense layers that come before the flattening would see one pixel or step at a time.
+        head = dense_head(site.graph, site.id)
+        first = Site(head[0], site.graph, head[0]) if head else last.site
+        port = "input" if head else _port_of(last)
+        matching = f" and match the target{relu}" if follows else ""
         for adapter, _ in to_one_row(last.before.shape):
-            deed = f"{adapter.deed} before {last.site.id}" + " and match the target" * bool(follows)
-            yield _fix(deed, _inserting(last.site, _port_of(last), adapter), *follows)
+            yield _fix(f"{adapter.deed} before {first.id}{matching}", _inserting(first, port, adapter), *follows)
     elif len(wanted) == 1 < len(shape):
         for adapter, row in to_one_row(shape):
             whole = adapter if row == wanted else Adapter(f"{adapter.deed} and a Dense", adapter.links + _HEAD.links)
@@ -180,6 +195,15 @@ def _for_missing_target(graph: Graph, analysis: Analysis, problem: Problem, site
             )
 
 
+def _ideas(graph: Graph, analysis: Analysis, problem: Problem, site: Site) -> Iterator[Fix]:
+    if problem.suggestion:
+        yield _fix(problem.suggestion.action, (site, Configure(site.id, problem.suggestion.settings)))
+    elif problem.conflict:
+        yield from _for_conflict(graph, analysis, problem, site)
+    else:
+        yield from _for_missing_target(graph, analysis, problem, site)
+
+
 def _errors_left(graph: Graph, analysis: Analysis, problem: Problem, site: Site, fix: Fix) -> int | None:
     """How many errors the graph has with a fix. None if it does not work, or breaks what worked."""
     try:
@@ -205,7 +229,7 @@ def fixes_of(graph: Graph, analysis: Analysis, problem: Problem) -> list[Fix]:
         return []
     try:
         site = site_of(graph, analysis, problem.node)
-        ideas = (_for_conflict if problem.conflict else _for_missing_target)(graph, analysis, problem, site)
+        ideas = _ideas(graph, analysis, problem, site)
         distinct = {fix.label: fix for fix in islice(ideas, _MOST_TRIED)}
     except Outdated:
         return []

@@ -107,7 +107,9 @@ def _targets(graph: Graph) -> list[Any]:
 def _as_known(node: Node, present: Graph | None) -> Node:
     """A node that is there already keeps its place and its mark."""
     known = present.nodes.get(node.id) if present else None
-    return replace(known, settings=node.settings) if known and known.type == node.type else node
+    if known is None or known.type != node.type:
+        return node
+    return replace(known, settings=node.settings, automatic=node.automatic)
 
 
 def becoming(graph: Graph, wanted: Graph, *, afresh: bool = False) -> Edit:

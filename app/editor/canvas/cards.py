@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
-from ....nodes.declaration import Family, SettingsError
+from ....nodes.declaration import Family, NodeType, SettingsError
 from ....nodes.document import BLOCK_PREFIX, Container
 from ....nodes.document.cards import HEADER, ROW, WIDTH
 from ....nodes.lowering import Problem
+from ...api.authoring.main_settings import main_setting, value_text
 from ...api.watching import Picture
 from ...wording import count_text
 from ..document import Document
-from ..plots.pictures import paint_thumbnail
 from ..plots.text import LEFT, RIGHT, draw_lines, draw_text
+from ..plots.thumbnails import paint_thumbnail
 from ..theme import color, family_color, font
-from .geometry import PADDING, PORT_RADIUS, CardLayout
+from .geometry import DETAIL_ZOOM, PADDING, PORT_RADIUS, CardLayout
+from .setting_field import paint_resting_field
 
 OVERHANG = 14
 """How far a card's ports and badge stand out."""
-_DETAIL_ZOOM = 0.68
-"""Below it, a card says less in larger letters."""
 _LEAST_PIXELS = 10
 _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
 
 
 def legible(pixels: int, zoom: float) -> int:
     """A font's size, or a larger one if it could not be read from that far."""
-    return pixels if zoom >= _DETAIL_ZOOM else min(max(pixels, round(_LEAST_PIXELS / zoom)), 28)
+    return pixels if zoom >= DETAIL_ZOOM else min(max(pixels, round(_LEAST_PIXELS / zoom)), 28)
+
+
+def _setting_text(kind: type[NodeType], settings: Mapping[str, Any], caption: str) -> str:
+    if (info := main_setting(kind)) is None:
+        return ""
+    return caption or f"{info.title.lower()} {value_text(info, settings.get(info.name, info.default))}"
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,8 @@ class Card:
     tag: str = ""
     """What tells its id from those of others of its type, since messages go by id."""
     bypassed: bool = False
+    setting: str = ""
+    """What the field of its main setting says. Empty if it has none that can be changed here."""
 
     @classmethod
     def of(cls, document: Document, name: str, layout: CardLayout, problems: Sequence[Problem]) -> Card:
@@ -89,6 +98,7 @@ class Card:
             tuple(problems),
             "" if repeats_title else tag,
             bypassed,
+            _setting_text(kind, node.settings, caption) if document.place.editable else "",
         )
 
     @property
@@ -118,7 +128,7 @@ def paint_card(
     painter.setPen(QPen(edge, pixels / min(max(zoom, 0.4), 1)))
     painter.setBrush(color("card"))
     painter.drawRoundedRect(layout.card, 9, 9)
-    if zoom >= _DETAIL_ZOOM:
+    if zoom >= DETAIL_ZOOM:
         tagged = _paint_heading(painter, card, tint)
         if not layout.collapsed:
             both = " · ".join(filter(None, (card.word, card.caption)))
@@ -174,7 +184,10 @@ def _paint_body(
                 draw_text(painter, row.translated(0, ROW * index), caption, font(11), "muted", RIGHT)
                 break
     else:
-        draw_text(painter, QRectF(PADDING, 30, WIDTH - 2 * PADDING, 17), caption, font(11), "muted")
+        if card.setting:
+            paint_resting_field(painter, caption or card.setting)
+        else:
+            draw_text(painter, QRectF(PADDING, 30, WIDTH - 2 * PADDING, 17), caption, font(11), "muted")
         draw_text(painter, layout.footer, card.shape, font(11), "text")
         draw_text(painter, layout.footer, card.count, font(11), "muted", RIGHT)
         _paint_picture(painter, card, picture, tint)

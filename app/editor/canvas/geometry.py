@@ -18,6 +18,8 @@ from ....nodes.document.cards import COLLAPSED_ROW, FULL_HEIGHT, HEADER, ROW, WI
 PADDING = 11
 PORT_RADIUS = 5
 GRID = 20
+DETAIL_ZOOM = 0.68
+"""Below it, a card says less in larger letters."""
 
 _TITLE_LEVEL = HEADER / 2 + 1
 _TURN = 44
@@ -120,6 +122,12 @@ def wire_path(start: QPointF, end: QPointF, points: Sequence[QPointF] = (), *, e
         upper, lower = sorted((start.y(), end.y()))
         level = (upper + FULL_HEIGHT + lower - HEADER) / 2 if abs(down) > FULL_HEIGHT + 20 else upper - HEADER - 6
         return _through([start, QPointF(start.x() - 8, level), QPointF(end.x() + 8, level), end])
+    if early and down < 0 and across > WIDTH:
+        # The loss is level with the layers, so the wire passes under them and rises in the last gap.
+        path = QPainterPath(start)
+        path.lineTo(end.x() - _TURN, start.y())
+        path.connectPath(_through([path.currentPosition(), end]))
+        return path
     return _through(
         [start, QPointF(start.x() + 130, end.y()), end] if early and down > 0 and across > 130 else [start, end]
     )

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QPainter
 
-from ....nodes.declaration import NodeType
 from ....nodes.document import Annotate, Annotation, Edit, Graph, Position, SetPoints, Steps, Wire, detach, splice
 from ....nodes.document.cards import HEADER, WIDTH, Box
 from ..arranging import Cargo
+from ..catalog import CatalogItem
 from .annotations import SMALLEST
 from .cards import Card, paint_card
 from .geometry import CardLayout, nearest_on, snapped
@@ -51,10 +50,6 @@ class _Dropping(Gesture):
     """A card that may land on a wire."""
 
     wire: Wire | None = None
-
-    def keeping_all_in_view(self) -> AbstractContextManager[None]:
-        """A card that is put down elsewhere pushes nothing away."""
-        return self.canvas.keeping_all_in_view() if self.wire else nullcontext()
 
     def paint(self, painter: QPainter) -> None:
         if self.wire:
@@ -121,22 +116,22 @@ class MoveNodes(_Dropping):
 
     def finish(self) -> None:
         if not self.moved and isinstance(self._pressed, str):
-            self.document.select([self._pressed])
-        elif self.moved and (any(self._shift) or self.wire):
-            text = "insert" if self.wire else "take out" if self._detaching else "move"
-            with self.keeping_all_in_view():
-                self.document.do_here(text, Steps(self._steps))
+            self.canvas.click_card(self._pressed, self.start)
+        elif self.moved and self.wire:
+            self.document.build("insert", Steps(self._steps))
+        elif self.moved and any(self._shift):
+            self.document.do_here("take out" if self._detaching else "move", Steps(self._steps))
 
 
 class Carry(_Dropping):
-    """A new node on its way from the palette. `key` is one of the document's offered types."""
+    """A new node on its way from the palette. `key` is one of the document's offered items."""
 
     pans_at_edge = False
 
-    def __init__(self, canvas: Canvas, start: QPointF, key: str, kind: type[NodeType]) -> None:
+    def __init__(self, canvas: Canvas, start: QPointF, key: str, item: CatalogItem) -> None:
         super().__init__(canvas, start)
-        node, self.key = kind(), key
-        self._card = Card(CardLayout(node.input_ports(), node.output_ports()), kind.title, kind.family)
+        node, self.key = item.kind.parse(item.settings), key
+        self._card = Card(CardLayout(node.input_ports(), node.output_ports()), item.title, node.family)
 
     @property
     def _corner(self) -> Position:
@@ -156,12 +151,11 @@ class Carry(_Dropping):
 
     def finish(self) -> None:
         wire = self.wire
-        with self.keeping_all_in_view():
-            self.document.add_node(
-                self.key,
-                _in_row(self.scene, self._corner, wire),
-                then=lambda graph, name: splice(graph, name, [wire]) if wire else (),
-            )
+        self.document.add_node(
+            self.key,
+            _in_row(self.scene, self._corner, wire),
+            then=lambda graph, name: splice(graph, name, [wire]) if wire else (),
+        )
 
 
 class MovePoint(Gesture):

@@ -74,14 +74,14 @@ def paint_from_afar(painter: QPainter, scene: Scene, area: Box, zoom: float) -> 
 
 
 def _paint_label(painter: QPainter, item: WireItem, text: str, zoom: float) -> None:
-    """Over the longest level part, if that has room."""
+    """Over the longest level part, if that has room. A wire that passes under the layers has it below."""
     pieces = zip(item.line, item.line[1:], strict=False)
     level = [(abs(end[0] - start[0]), min(start, end)) for start, end in pieces if abs(end[1] - start[1]) < 0.5]
     (length, (left, y)), face = max(level, default=(0, (0, 0))), font(legible(11, zoom))
     if length > min(QFontMetrics(face).horizontalAdvance(text), 200):
-        draw_text(
-            painter, QRectF(left, y - face.pixelSize() - 9, length, face.pixelSize() + 6), text, face, "muted", _CENTRED
-        )
+        passes_under = item.stops[-1][1] < item.stops[0][1] <= y + 1
+        top = y + 3 if passes_under else y - face.pixelSize() - 9
+        draw_text(painter, QRectF(left, top, length, face.pixelSize() + 6), text, face, "muted", _CENTRED)
 
 
 def _paint_wire(painter: QPainter, scene: Scene, item: WireItem, zoom: float) -> None:

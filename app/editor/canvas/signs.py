@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from .view import Canvas
 
 _EMPTY_HINT = (
-    "Double-click or press {key}, and type a node's name: a data node, some layers, then a loss.\n"
-    "Each is wired after the one before. You can also drag nodes here from the palette.\n\n"
+    "Drag data such as Digits here from the palette, then layers such as Dense,\n"
+    "and last a loss such as Cross-entropy. Drag from each card's dot to the next card.\n\n"
+    "Or press {key} and type each node's name.\n"
     "Or drop a table or a folder of photos, and get a network that suits it."
 )
 _SIGN_HEIGHT = 38

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QRegion, QResizeEvent, QTransform
@@ -19,7 +17,7 @@ from .scene import Scene
 
 _ZOOM_RANGE = 0.05, 3.0
 _READING_ZOOM, _LEAST_READABLE = 0.7, 0.42
-_LEAST_FOR_EDITING = 0.5
+_LEAST_FOR_EDITING = 0.36
 _MARGINS = 20, 44, 20, 14
 _FARTHEST = 4e6
 """A file holds no position beyond ten million."""
@@ -39,7 +37,11 @@ class Surface(QWidget):
         """Where the scene's is, in the widget."""
         self._picture, self._drawn_at = QPixmap(), (0.0, QPoint())
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self._before_step: tuple[bool, set[str]] = False, set()
+        """Whether the whole graph was in view before the latest undo step, and the nodes that it had."""
         self.board.changed.connect(self.update)
+        document.step_began.connect(self._note_what_is_shown)
+        document.network_changed.connect(self._keep_network_in_view)
 
     def to_scene(self, point: QPointF) -> QPointF:
         found = (point - self._origin) / self.zoom
@@ -106,14 +108,20 @@ class Surface(QWidget):
             across = max(min(0, self.width() - 60 - last.x()), 30 - first.x())
             self.pan_by(QPointF(across, max(min(0, self.height() - 20 - last.y()), _MARGINS[1] - first.y())))
 
-    @contextmanager
-    def keeping_all_in_view(self) -> Iterator[None]:
-        """Around an edit that makes room. If it pushes nodes out of sight, the view steps back a little."""
-        showed_all = self._shows_all(self.size())
-        yield
-        extent = self.board.extent
-        if showed_all and extent and not self._shows_all(self.size()) and self._zoom_for(extent) >= _LEAST_FOR_EDITING:
+    def _note_what_is_shown(self) -> None:
+        self._before_step = self._shows_all(self.size()), set(self.board.nodes)
+
+    def _keep_network_in_view(self) -> None:
+        """Step back if an edit has pushed part of the graph out of a view that held it all. Else show the new nodes."""
+        (showed_all, old_nodes), extent = self._before_step, self.board.extent
+        if extent is None or self._shows_all(self.size()):
+            return
+        if showed_all and self._zoom_for(extent) >= self.zoom:
+            self.bring_into_view(extent)
+        elif showed_all and self._zoom_for(extent) >= _LEAST_FOR_EDITING:
             self.fit_to(extent)
+        elif added := [item.box for name, item in self.board.nodes.items() if name not in old_nodes]:
+            self.bring_into_view(Box.around(added))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         # A panel that grows must not cut off a graph that was wholly in view.

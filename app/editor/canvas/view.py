@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QCursor,
@@ -17,10 +17,10 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QToolTip
 
-from ....nodes.declaration import NodeType
 from ....nodes.document import SetPoints
 from ....nodes.document.cards import Box
 from .. import blocks
+from ..catalog import CatalogItem
 from ..document import Document
 from ..panels.widgets import Toast
 from ..places import PortAddress
@@ -34,6 +34,7 @@ from .gestures import BoxSelect, Cut, Gesture, Pan, Press, Reroute, Stroke, with
 from .minimap import Minimap
 from .moving import Carry, MoveNodes, MovePoint, Resize
 from .painting import FAR_ZOOM
+from .setting_field import field_area, paint_hovered_field
 from .signs import hidden_by, paint_signs
 from .surface import Surface
 from .tips import tip_at
@@ -50,6 +51,8 @@ class Canvas(Surface):
     """Where in the scene, and the port that a wire was drawn from, if one was."""
     menu_requested = Signal(QPoint)
     """On the screen."""
+    setting_requested = Signal(str, QPoint)
+    """The node whose main setting was clicked, and the point of the canvas under that field."""
     minimap: Minimap
     writer: Writer
 
@@ -62,6 +65,8 @@ class Canvas(Surface):
         self._button, self._modifiers = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
         self._pointer: QPointF | None = None
         self._hovered: PortAddress | None = None
+        self._hovered_field: str | None = None
+        """The node whose main setting is shown as a field, since the pointer is on its card."""
         self._space_held = False
         self.callouts: list[Callout] = []
         """As they were last painted."""
@@ -115,6 +120,7 @@ class Canvas(Surface):
         self.writer.close_with(keep=False)
         self._end_gesture()
         self.keeps_fitted, self._hovered, self.callouts = False, None, []
+        self._hovered_field = None
 
     def _tell_selection(self) -> None:
         item = self.board.nodes.get(self._document.selected[-1]) if self._document.selected else None
@@ -160,13 +166,13 @@ class Canvas(Surface):
         self.gesture = MoveNodes(self, start, names[-1] if names else self.board.annotations[notes[-1]])
         self._button = _LEFT
 
-    def carry(self, key: str, kind: type[NodeType], on_screen: QPoint) -> None:
+    def carry(self, key: str, item: CatalogItem, on_screen: QPoint) -> None:
         """Show where a node from the palette would land, if that is here."""
         local = QPointF(self.mapFromGlobal(on_screen))
         if not self.rect().contains(local.toPoint()):
             self._end_gesture()
             return
-        self.gesture = self.gesture or Carry(self, self.to_scene(local), key, kind)
+        self.gesture = self.gesture or Carry(self, self.to_scene(local), key, item)
         self.gesture.follow(self.to_scene(local))
         self.update()
 
@@ -191,6 +197,23 @@ class Canvas(Surface):
         """The node whose fix has its button there."""
         offered = (one for one in self.callouts if one.node in self.board.offers.fixes)
         return next((one.node for one in offered if one.button.contains(self.from_scene(point))), None)
+
+    def setting_field(self, name: str) -> QRectF | None:
+        """Return where in the scene a node's main setting can be clicked, if it has one."""
+        item = self.board.nodes[name]
+        area = field_area(item.layout, self.zoom)
+        return area.translated(*item.box.corner) if area and item.card.setting else None
+
+    def _is_on_setting(self, point: QPointF) -> bool:
+        name = self.board.node_at(point)
+        area = self.setting_field(name) if name else None
+        return area is not None and area.contains(point)
+
+    def click_card(self, name: str, point: QPointF) -> None:
+        """Select a node alone and, if the click was on its main setting, ask for that."""
+        self._document.select([name])
+        if (area := self.setting_field(name)) and area.contains(point):
+            self.setting_requested.emit(name, self.from_scene(area.bottomLeft()).toPoint() + QPoint(0, 2))
 
     def _grab(self, point: QPointF) -> Gesture | None:
         """Select what the left button went down on, and begin to drag it."""
@@ -261,7 +284,7 @@ class Canvas(Surface):
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         point, scene, document = self._note(event), self.board, self._document
-        busy = self.gesture or self._space_held
+        busy = self.gesture or self._space_held or self._is_on_setting(point)
         if event.button() != _LEFT or event.modifiers() or busy or scene.port_at(point, self.reach):
             self.mousePressEvent(event)
         elif name := scene.node_at(point):
@@ -286,13 +309,21 @@ class Canvas(Surface):
             self.search_requested.emit(point, None)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        point, before = self._note(event), self._hovered
+        point, before = self._note(event), (self._hovered, self._hovered_field)
         self._hovered = None if self.gesture else self.board.port_at(point, self.reach)
+        under_pointer = None if self.gesture or self._hovered else self.board.node_at(point)
+        self._hovered_field = under_pointer if under_pointer and self.setting_field(under_pointer) else None
         if self.gesture:
             self.gesture.follow(point)
         under = DragWire if self._hovered else Resize if self.board.handle_at(point, self.reach) else Gesture
-        self.setCursor((self.gesture or self._armed or (Press if self.fix_at(point) else under)).cursor)
-        if self.gesture or self._hovered != before:
+        is_button = self.fix_at(point) or (self._hovered_field and self._is_on_setting(point))
+        self.setCursor((self.gesture or self._armed or (Press if is_button else under)).cursor)
+        if self.gesture or (self._hovered, self._hovered_field) != before:
+            self.update()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        if self._hovered_field:
+            self._hovered_field = None
             self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -370,6 +401,8 @@ class Canvas(Surface):
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(color("accent", 110))
             painter.drawEllipse(self.board.spot(self._hovered), PORT_RADIUS + 4, PORT_RADIUS + 4)
+        elif self._hovered_field and (area := self.setting_field(self._hovered_field)):
+            paint_hovered_field(painter, area, self.board.nodes[self._hovered_field].card.setting, self.zoom)
 
     def paint_over(self, painter: QPainter) -> None:
         paint_signs(painter, self, self._notice)

@@ -113,7 +113,7 @@ class DragWire(Gesture):
         elif reason := self.refusal(port):
             self.document.refused.emit(reason)
         elif (wire := wire_between(self.anchor, port)) != self.lifted and (self.lifted or wire not in self.scene.wires):
-            self.document.do_here("wire", connect(graph, wire, instead_of=self.lifted))
+            self.document.build("wire", connect(graph, wire, instead_of=self.lifted))
 
 
 class DragSources(Gesture):

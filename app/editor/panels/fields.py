@@ -16,7 +16,9 @@ from ....nodes.data import NAMED_PREFIXES
 from ....nodes.declaration import FOLLOW_TARGET, SettingInfo, Settings
 from ....nodes.document import UNSET
 from ....nodes.files import parse_json
+from ...api.authoring.samples import SampleData
 from ..dialogs import DATA_PATTERN, ask_path
+from ..wording import tooltip
 from .escape import Escape
 from .stages import StagesDialog
 from .widgets import Choice, Entry, button, column, row, set_role
@@ -180,6 +182,22 @@ class PathField(TextField):
         super().__init__(info, commit)
         self.browse = button("…", self._browse, "small", f"Choose the {info.title.lower()}")
         self.line.addWidget(self.browse)
+        self.samples: QPushButton | None = None
+
+    def offer_samples(self, samples: Sequence[SampleData], use: Callable[[SampleData], None]) -> None:
+        """Add a menu of sample data under the path."""
+        menu = QMenu(self)
+        menu.setToolTipsVisible(True)
+        for sample in samples:
+            action = menu.addAction(sample.title)
+            action.setToolTip(tooltip(sample.about))
+            action.triggered.connect(lambda _=False, sample=sample: use(sample))
+        self.samples = button("Samples", None, "", "Use one of the data sets that come with Gradwire")
+        self.samples.setMenu(menu)
+        self.line.removeWidget(self.browse)
+        choosers = row(None, self.samples, self.browse, spacing=4)
+        choosers.setStretch(0, 1)
+        self.lines.addLayout(choosers)
 
     def read(self, text: str) -> Any:
         text = text.strip('"')

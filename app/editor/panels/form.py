@@ -11,12 +11,13 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
 from ....nodes.data import DataReport
-from ....nodes.declaration import SettingInfo, Settings
+from ....nodes.declaration import DataNode, SettingInfo, Settings
 from ....nodes.document import UNSET
 from ....nodes.lowering.results import LoweredNode
+from ...api.authoring.samples import SampleData, samples_for
 from ..document import Document
 from ..wording import tooltip
-from .fields import FIELDS, Field, NamesField, TextField
+from .fields import FIELDS, Field, NamesField, PathField, TextField
 from .folding import Fold, Folds
 from .scrubbing import STEPPING_KINDS, Scrubber, can_step, stepped
 from .subjects import Changes, Subjects, shared_settings
@@ -82,6 +83,9 @@ class SettingsForm(QWidget):
                 parts.append(self.folds.setdefault(section, Fold(section, body, folds)))
             else:
                 parts += [label(section, "section"), 7, body] if section else [body, 10]
+        path = self.fields.get("path")
+        if isinstance(path, PathField) and issubclass(kind, DataNode) and not others and samples_for(kind.name):
+            path.offer_samples(samples_for(kind.name), self._use_sample)
         self._forget = button("Remove unknown settings", self._remove_unknown)
         column(self, *parts, self._forget).setContentsMargins(0, 4, 0, 0)
         self.aim([node])
@@ -144,6 +148,10 @@ class SettingsForm(QWidget):
 
     def _commit(self, name: str, value: Any) -> None:
         self._change({node: {name: value} for node in self._subjects.read()})
+
+    def _use_sample(self, sample: SampleData) -> None:
+        changes = {node: sample.changes_from(reading.raw) for node, reading in self._subjects.read().items()}
+        self._change(changes, f"use the sample {sample.title}")
 
     def reset_all(self) -> None:
         self._reset(*self.fields)

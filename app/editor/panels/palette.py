@@ -1,25 +1,60 @@
-"""The palette: every node type, to search and to drag onto the canvas."""
+"""The palette: nodes and sample data to search and to drag onto the canvas, with the rarer ones folded."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QIcon, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
-from ....nodes.declaration import Family, NodeType
+from ....nodes.declaration import Family
+from ..catalog import CatalogItem
 from ..chaining import add_next
 from ..document import Document
-from ..matching import rank_of
-from ..theme import family_color, font
+from ..theme import color, family_color, font
 from ..wording import tooltip
 from .widgets import column, label
 
 if TYPE_CHECKING:
     from ..canvas import Canvas
 
-_TYPE_NAME = Qt.ItemDataRole.UserRole
+ESSENTIALS = (
+    *("table", "images"),
+    *("dense", "conv2d", "max_pool", "flatten", "dropout", "batch_norm", "relu", "add"),
+    *("cross_entropy", "squared_error"),
+)
+_FIRST_SAMPLES = 4
+_OPEN_AT_FIRST = ("Essentials", "Sample data", Family.BLOCK)
+
+_KEY, _SECTION = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
+"""A row has the key of an offered item, and a heading has the title of its section."""
+
+
+def _sections(items: dict[str, CatalogItem]) -> dict[str, list[str]]:
+    samples = [key for key, item in items.items() if item.sample]
+    sections = {
+        "Essentials": [key for key in ESSENTIALS if key in items],
+        "Sample data": samples[:_FIRST_SAMPLES],
+        Family.BLOCK: [],  # The user's own come before the folded ones.
+        "More samples": samples[_FIRST_SAMPLES:],
+    }
+    for family in Family:
+        sections[family] = [key for key, item in items.items() if item.kind.family is family and not item.sample]
+    return sections
+
+
+def _chevron(is_open: bool) -> QIcon:
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    corners = ((7, 13), (14, 20), (21, 13)) if is_open else ((11, 9), (18, 16), (11, 23))
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(color("muted"), 3, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
+        painter.drawPolyline([QPointF(*corner) for corner in corners])
+    icon = QIcon(pixmap)
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)
+    return icon
 
 
 def _swatch(tint: QColor) -> QIcon:
@@ -42,14 +77,53 @@ class NodeList(QListWidget):
         super().__init__()
         self._document, self._canvas = document, canvas
         self._held: str | None = None
-        self.kinds: dict[str, type[NodeType]] = {}
+        self.offered: dict[str, CatalogItem] = {}
+        self._open: set[str] = set(_OPEN_AT_FIRST)
         self.setIconSize(QSize(16, 16))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setAccessibleName("Node types")
 
+    def add_section(self, title: str, keys: list[str], *, folds: bool = True) -> None:
+        if not keys:
+            return
+        heading = QListWidgetItem(title, self)
+        heading.setFont(font(12, True))
+        heading.setForeground(color("muted"))
+        heading.setSizeHint(QSize(0, 26))
+        swatches = {family: _swatch(family_color(family)) for family in {self.offered[key].kind.family for key in keys}}
+        for key in keys:
+            offered = self.offered[key]
+            item = QListWidgetItem(swatches[offered.kind.family], offered.title, self)
+            item.setData(_KEY, key)
+            item.setToolTip(tooltip(f"{offered.title}\n{offered.about}"))
+            item.setSizeHint(QSize(0, 23))
+        if folds:
+            heading.setData(_SECTION, str(title))
+            self._show_section(heading)
+        else:
+            heading.setFlags(Qt.ItemFlag.NoItemFlags)
+
+    def _show_section(self, heading: QListWidgetItem) -> None:
+        is_open = heading.data(_SECTION) in self._open
+        heading.setIcon(_chevron(is_open))
+        heading.setData(Qt.ItemDataRole.AccessibleDescriptionRole, "Expanded" if is_open else "Collapsed")
+        for row in range(self.row(heading) + 1, self.count()):
+            if not self.item(row).data(_KEY):
+                break
+            self.item(row).setHidden(not is_open)
+
+    def _fold_or_unfold(self, heading: QListWidgetItem) -> None:
+        self._open ^= {heading.data(_SECTION)}
+        self._show_section(heading)
+        last = self.row(heading)
+        while last + 1 < self.count() and self.item(last + 1).data(_KEY):
+            last += 1
+        self.scrollToItem(self.item(last))
+        self.scrollToItem(heading)
+
     def add_current(self) -> None:
-        if self.currentRow() >= 0 and (name := self.currentItem().data(_TYPE_NAME)):
+        if self.currentRow() >= 0 and (name := self.currentItem().data(_KEY)):
             add_next(self._canvas, name, self._canvas.pointer)
             self._canvas.setFocus()
 
@@ -61,12 +135,16 @@ class NodeList(QListWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)
         if event.button() == Qt.MouseButton.LeftButton:
-            self._held = self.indexAt(event.position().toPoint()).data(_TYPE_NAME)
+            index = self.indexAt(event.position().toPoint())
+            self._held = index.data(_KEY)
+            if index.data(_SECTION):
+                self._fold_or_unfold(self.item(index.row()))
+                self.clearSelection()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._held:
             self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
-            self._canvas.carry(self._held, self.kinds[self._held], event.globalPosition().toPoint())
+            self._canvas.carry(self._held, self.offered[self._held], event.globalPosition().toPoint())
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)
@@ -78,11 +156,14 @@ class NodeList(QListWidget):
         self._let_go()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.indexAt(event.position().toPoint()).data(_TYPE_NAME):
+        if self.indexAt(event.position().toPoint()).data(_KEY):
             self.add_current()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        on_heading = self.currentRow() >= 0 and self.currentItem().data(_SECTION)
+        if on_heading and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+            self._fold_or_unfold(self.currentItem())
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.add_current()
         elif event.key() == Qt.Key.Key_Escape:
             self._let_go()
@@ -111,8 +192,8 @@ class PalettePanel(QWidget):
 
     def _follow(self) -> None:
         """Offer what may lie in the place that is open."""
-        if (kinds := self._document.offered()) != self.list.kinds:
-            self.list.kinds = kinds
+        if (offered := self._document.offered()) != self.list.offered:
+            self.list.offered = offered
             self._fill(self.search.text())
 
     def changeEvent(self, event: QEvent) -> None:
@@ -138,27 +219,12 @@ class PalettePanel(QWidget):
 
     def _fill(self, query: str) -> None:
         self.list.clear()
-        kinds = self.list.kinds
+        offered = self.list.offered
         if query.strip():
-            ranks = {key: rank for key, kind in kinds.items() if (rank := rank_of(kind, query)) is not None}
-            self._add_section("Found", sorted(ranks, key=ranks.__getitem__))
+            ranks = {key: rank for key, item in offered.items() if (rank := item.rank(query)) is not None}
+            self.list.add_section("Found", sorted(ranks, key=ranks.__getitem__), folds=False)
             self.list.setCurrentRow(1)
         else:
-            for family in Family:
-                self._add_section(family, [key for key, kind in kinds.items() if kind.family is family])
+            for title, keys in _sections(offered).items():
+                self.list.add_section(title, keys)
         self._nothing.setVisible(not self.list.count())
-
-    def _add_section(self, title: str, keys: list[str]) -> None:
-        if not keys:
-            return
-        header = QListWidgetItem(title.upper(), self.list)
-        header.setFlags(Qt.ItemFlag.NoItemFlags)
-        header.setFont(font(11, True))
-        header.setTextAlignment(Qt.AlignmentFlag.AlignBottom)
-        header.setSizeHint(QSize(0, 30))
-        for key in keys:
-            kind = self.list.kinds[key]
-            item = QListWidgetItem(_swatch(family_color(kind.family)), kind.title, self.list)
-            item.setData(_TYPE_NAME, key)
-            item.setToolTip(tooltip(kind.help()[0]))
-            item.setSizeHint(QSize(0, 25))

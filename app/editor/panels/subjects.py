@@ -108,7 +108,14 @@ class Subjects:
         previewed, present, edits = self._take_back(), self.read(), []
         for node in (node for node in changes if node in present):
             raw = present[node].raw
-            if own := {name: value for name, value in changes[node].items() if raw.get(name, UNSET) != value}:
+            # To choose the value that an automatic setting happens to have is to fix it there.
+            automatic = self._graph.nodes[node].automatic if node else ()
+            own = {
+                name: value
+                for name, value in changes[node].items()
+                if raw.get(name, UNSET) != value or (name in automatic and value is not UNSET)
+            }
+            if own:
                 edits.append(Configure(node, own))
         if edits:
             text = text or f"change {next(iter(edits[0].settings)).replace('_', ' ')}"

@@ -30,9 +30,11 @@ def test_build_train_watch_save_and_reopen(user):
     user.settle()
     cards = user.scene.nodes
     assert (cards["dense_1"].card.shape, cards["dense_1"].card.count) == ("64", "192")
-    assert "each of the 2 classes" in cards["cross_entropy_1"].card.error
+    assert cards["dense_2"].card.shape == "2"
 
     user.click(user.node("dense_2"))
+    user.click(window.node_panel.form.fields["units"].follow)
+    assert "each of the 2 classes" in cards["cross_entropy_1"].card.error
     user.click(window.node_panel.form.fields["units"].follow)
     user.click(user.node("toy_1"))
     user.choose(window.node_panel.form.fields["pattern"].editor, "moons")

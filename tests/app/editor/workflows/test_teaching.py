@@ -58,8 +58,7 @@ def watch_a_linear_model_fail(user):
 def mend_it_while_it_runs(user):
     run = user.trainer.run
     drop_before_the_last_layer(user, "Dense")
-    drop_before_the_last_layer(user, "ReLU")
-    assert [said for _, said in user.trainer.history.marks] == ["inserted dense_1", "inserted relu_1"]
+    assert [said for _, said in user.trainer.history.marks] == ["inserted dense_1"]
     user.wait(lambda: accuracy(user) > 0.96)
     assert turns_of_the_boundary(user) >= 3
     assert user.trainer.run is run and user.trainer.phase is Phase.RUNNING
