@@ -1,6 +1,7 @@
 """Looking inside a run, with unfused Programs that write no training state."""
 
-from .pictures import OF_SEQUENCES, Example, Picture, glimpse
+from .focus import Focus
+from .pictures import OF_SEQUENCES, Example, Picture, Slider, glimpse
 from .trying import Attempt, Form
 from .watcher import Activations, Watch, Watcher, place_of
 
@@ -9,8 +10,10 @@ __all__ = [
     "Activations",
     "Attempt",
     "Example",
+    "Focus",
     "Form",
     "Picture",
+    "Slider",
     "Watch",
     "Watcher",
     "glimpse",

@@ -64,7 +64,7 @@ def _grad_cam(lens: Lens, loss: str, path: str, images: Field, sample: Sample) -
     found = lens.run(("slope", path), probe, batch | {":weights": weights})
     heat = np.maximum(found["maps"][0] @ found.get("slope", 0 * found["maps"])[0].mean(axis=(0, 1)), 0)
     image = batch[images.port][0][..., : 3 if images.shape[2] >= 3 else 1]
-    return Picture("heat", heat / (heat.max() or 1), 0, beneath=image, note=f"for {said}, at {path}")
+    return Picture("heat", heat / (heat.max() or 1), 0, beneath=image, note=f"For {said}, at {path}")
 
 
 def _saliency(lens: Lens, loss: str, port: str, sample: Sample) -> Picture:
@@ -75,7 +75,9 @@ def _saliency(lens: Lens, loss: str, port: str, sample: Sample) -> Picture:
     without[port] = np.array([np.append(np.delete(batch[port][0], at), PADDING) for at in range(len(words))], np.int32)
     without[f"{port}:lengths"] = lengths_of(without[port])
     pull = ((lens.value(scores, batch) - lens.value(scores, without)) * weights).reshape(len(words), -1).sum(axis=1)
-    note = f"blue for {said}, orange against" + ", grey unknown" * any(at < len(words) for at in sample.unknown)
+    note = f"Blue speaks for {said}, and orange against."
+    if any(at < len(words) for at in sample.unknown):
+        note += " Grey words are not in the vocabulary."
     return Picture("words", pull / (np.abs(pull).max() or 1), 0, words, note=note, unknown=sample.unknown)
 
 

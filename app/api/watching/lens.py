@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.compiler import WATCHING
-from ....engine.graph import TensorGraph, Value
+from ....engine.graph import Call, TensorGraph, Value, draws, ops
 from ....engine.training import Fixed, Inference, StateStore
 from ....nodes.declaration import WireType
 from ..steering.rig import Rig
@@ -18,6 +20,23 @@ Arrays = dict[str, NDArray[Any]]
 
 _KEPT_PROGRAMS, _KEPT_SIZES = 8, 4
 _MOST_ROWS = 256
+_SLOW_SHARE = 0.05
+"""Of the time, for a result that is to be renewed only because the weights have moved."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Kept:
+    key: Hashable
+    result: Any
+    step: int = 0
+    due: float = 0.0
+
+
+def watching_order(count: int) -> NDArray[np.intp]:
+    """The validation row behind each sample number. Files are often sorted by class, so the rows are shuffled."""
+    return draws.permutation(0, "watching", count)
 
 
 class Lens:
@@ -25,6 +44,31 @@ class Lens:
         self.rig, self.store = rig, store
         self.network, self.nodes = rig.network, rig.analysis.nodes
         self._programs: dict[Hashable, Inference] = {}
+        self._kept: dict[Hashable, _Kept] = {}
+        self.order = watching_order(len(rig.data.validation))
+        self.step = 0
+        """That of the weights that are being looked at."""
+        self.at_rest = True
+
+    def once(self, slot: Hashable, make: Callable[[], T], key: Hashable = None) -> T:
+        """A result that does not depend on the weights. A slot keeps that of its latest key."""
+        if slot not in self._kept or self._kept[slot].key != key:
+            self._kept[slot] = _Kept(key, make())
+        result: T = self._kept[slot].result
+        return result
+
+    def renewed(self, slot: str, key: Hashable, make: Callable[[], T]) -> T:
+        """A result that depends on the weights. Unless the run is at rest, one that is slow to make may be old."""
+        kept, began = self._kept.get(slot), time.monotonic()
+        if not kept or kept.key != key or (kept.step != self.step and (self.at_rest or began >= kept.due)):
+            made = make()
+            kept = self._kept[slot] = _Kept(key, made, self.step, began + (time.monotonic() - began) / _SLOW_SHARE)
+        result: T = kept.result
+        return result
+
+    def first_samples(self, count: int) -> Arrays:
+        """The validation samples with the lowest sample numbers, or all if there are fewer."""
+        return self.rig.data.validation.take(self.order[:count])
 
     def run(self, key: Hashable, graph: Callable[[], TensorGraph], batch: Mapping[str, NDArray[Any]]) -> Arrays:
         """`graph` is asked for only if nothing has been compiled under this key lately."""
@@ -56,6 +100,19 @@ class Lens:
         for name, node in reversed(self.nodes.items()):
             found |= {wire.source for wire in node.wires} if name in found else set()
         return found
+
+    def calls_before(self, value: Value, after: Value | None = None) -> list[Call]:
+        """The calls that a value is computed by, without those that it needs only for computing `after`."""
+        needed, calls = {value} - {after}, []
+        for call in reversed(self.network.graph.calls):
+            if not needed.isdisjoint(call.outputs):
+                calls.append(call)
+                needed.update(given for given in call.inputs if given is not after)
+        return calls
+
+    def inputs_of(self, value: Value, after: Value | None = None) -> set[str]:
+        """The data's ports that those calls read."""
+        return {call.op.name for call in self.calls_before(value, after) if isinstance(call.op, ops.Input)}
 
     def weights(self, name: str) -> NDArray[Any]:
         return np.asarray(

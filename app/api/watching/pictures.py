@@ -56,6 +56,16 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Slider:
+    """One entry of an autoencoder's code, with the range that it has in the data."""
+
+    entry: int
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class Picture:
     """Something to draw, such as what a node gives for one sample."""
 
@@ -100,6 +110,14 @@ class Picture:
     """Of a boundary between two classes, the second one's probability at which the decision changes."""
     examples: tuple[Example | None, ...] = ()
     """For each point, the sample that it stands for."""
+    channel: int = 0
+    """Which one an enlarged map is."""
+    layers: tuple[str, ...] = ()
+    """The paths of the network's attention layers."""
+    layer: int = 0
+    """Which of them this is of."""
+    sliders: tuple[Slider, ...] = ()
+    """The code that this was decoded from."""
 
     def within(self, limits: dict[str, int]) -> Picture:
         if self.kind == "classes":
@@ -112,8 +130,9 @@ class Picture:
             return replace(self, values=self.values[::skip, : limits["bars"]], skip=(skip, 1))
         if self.kind in ("bars", "numbers", "text"):
             return replace(self, values=self.values[: limits["bars"]], names=self.names[: limits["bars"]])
-        skip = -(-max(self.values.shape[-3:-1]) // limits["side"])
-        return replace(self, values=self.values[..., ::skip, ::skip, : limits["maps"]], skip=(skip, skip))
+        skip = math.ceil(max(self.values.shape[-3:-1]) / limits["side"])
+        values = self.values[..., ::skip, ::skip, : limits["maps"]]
+        return replace(self, values=values, names=self.names[: limits["maps"]], skip=(skip, skip))
 
 
 def _of_data(field: Field, values: NDArray[Any]) -> Picture | None:

@@ -54,8 +54,6 @@ class Sample:
     """The places of those that the vocabulary lacks."""
     remark: str = ""
     """What the user should know about how it was read."""
-    pixel: tuple[float, float] = (0.5, 0.5)
-    """The chosen one, down and across from 0 to 1."""
 
 
 @dataclass(frozen=True)

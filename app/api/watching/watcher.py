@@ -2,31 +2,26 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ....engine.graph import draws
 from ....engine.training import Head, Outcome, Snapshot, StateStore
-from ....engine.training.inference import UNSEEN
-from ....nodes.data.unseen import UnseenSamples
-from ..evaluation import names_of
 from ..steering.rig import Rig
+from .examples import truth_text
 from .explaining import COLUMNS, explanations
-from .lens import Arrays, Lens
+from .feature_maps import enlarged, with_receptive_field
+from .focus import Focus
+from .generating import image_port
+from .lens import Lens, watching_order
 from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of, worded
 from .placeholder import is_placeholder
 from .trying import Attempt, Encoder, Sample
-from .views import image_port, views_of, weights_picture
-
-_SLOW_VIEW_SHARE = 0.05
-"""Of the time, for a view that is to be renewed only because the weights have moved."""
+from .views import OVERVIEW, View, overviews, views_of
+from .weights import weights_picture
 
 
 @dataclass(frozen=True)
@@ -34,8 +29,8 @@ class Watch:
     node: str | None = None
     sample: int = 0
     view: str = ""
-    """A title, or by default the node's first."""
-    pixel: tuple[float, float] = (0.5, 0.5)
+    """A title or `OVERVIEW`, or by default the node's first."""
+    focus: Focus = field(default_factory=Focus)
     pages: frozenset[str] = frozenset({"activations"})
     """Those in view, of activations, weights, gradients, try and costs."""
     attempt: Attempt | None = None
@@ -72,24 +67,21 @@ class Activations:
     """Whether the prediction is made without the input."""
     best: bool = False
     """Whether the weights are the run's best, in place of its present ones."""
+    sample_count: int = 1
+    """How many validation samples there are to choose from."""
     placeholder: bool = False
     """Whether the training data is away, so that a typical sample is watched in place of a validation sample."""
 
 
-def _order(count: int) -> NDArray[np.intp]:
-    # Files are often sorted by class, and the next sample should be worth a look.
-    return draws.permutation(0, "watching", count)
-
-
 def place_of(row: int, count: int) -> int:
     """The sample number under which one of `count` validation rows is watched."""
-    return int(np.argmax(_order(count) == row))
+    return int(np.argmax(watching_order(count) == row))
 
 
 class Watcher:
     def __init__(self, rig: Rig, store: StateStore) -> None:
         self._lens = lens = Lens(rig, store)
-        self._order, self._encoder = _order(len(rig.data.validation)), Encoder(rig.data)
+        self._encoder = Encoder(rig.data)
         network = rig.network
         self._outputs = {name: value for name, value in network.graph.outputs.items() if ":" in name}
         for name, node in lens.nodes.items():
@@ -102,18 +94,7 @@ class Watcher:
             marks += [(loss, loss), (lens.nodes[loss].wires[0].source, loss)]
         self._heads: dict[str, Head] = {name: head for name, loss in marks if (head := network.head(loss))}
         self._images = {name for name in lens.nodes if image_port(lens, name)}
-        self._slow: dict[str, tuple[Hashable, int, float, Picture]] = {}
         self._tried: tuple[object, Sample] | None = None
-        self._step = 0
-        """That of the weights that are being looked at."""
-
-    def _renewed(self, slot: str, key: Hashable, make: Callable[[], Picture], at_rest: bool) -> Picture:
-        step, began = self._step, time.monotonic()
-        if (had := self._slow.get(slot)) and had[0] == key and (had[1] == step or (began < had[2] and not at_rest)):
-            return had[3]
-        picture = make()
-        self._slow[slot] = key, step, began + (time.monotonic() - began) / _SLOW_VIEW_SHARE, picture
-        return picture
 
     def _sample(self, watch: Watch, row: int) -> tuple[Sample, str]:
         if not self._tried or self._tried[0] != (watch.attempt, row):
@@ -123,12 +104,14 @@ class Watcher:
                 return self._encoder.sample(row), str(error)
         return self._tried[1], ""
 
-    def _pictures(self, sample: Sample, has_truth: bool) -> dict[str, Picture]:
+    def _pictures(self, sample: Sample, row: int, has_truth: bool) -> dict[str, Picture]:
         lens, pictures = self._lens, {}
         results = lens.run("all", partial(lens.network.graph.selecting, self._outputs), sample.batch)
         for name in lens.nodes:
             if head := self._heads.get(name):
                 pictures[name] = prediction_of(Outcome.of(head, results), lens.network.targets[head.name], has_truth)
+                if pictures[name].kind == "lines" and (past := lens.rig.data.validation.card(row).past) is not None:
+                    pictures[name] = replace(pictures[name], beneath=past[:, 0])
             else:
                 (length,) = results.get(f":{name}", [None])
                 picture = picture_of(lens.type(name), results[name][0, :length], name in self._images)
@@ -137,30 +120,41 @@ class Watcher:
 
     def look(self, watch: Watch, at_rest: bool = True, best: Snapshot | None = None) -> Activations:
         """Unless the run is `at_rest`, a view that is slow to make may be some steps old."""
-        self._step = (best or self._lens.store).position.step
+        self._lens.step, self._lens.at_rest = (best or self._lens.store).position.step, at_rest
         with self._lens.store.holding(best):
-            return replace(self._look(watch, at_rest), best=best is not None)
+            return replace(self._look(watch), best=best is not None)
 
-    def _look(self, watch: Watch, at_rest: bool) -> Activations:
-        lens, node, place = self._lens, watch.node, watch.sample % len(self._order)
-        sample, trouble = self._sample(watch, row := int(self._order[place]))
+    def _detail(self, watch: Watch, make: View | None, output: Picture | None, sample: Sample) -> Picture | None:
+        """What the Activations tab draws: a view, or else the node's plain output."""
+        lens, focus = self._lens, watch.focus
+        picture = make(sample) if make else output
+        if picture is None:
+            return None
+        if focus.channel is not None and picture.kind == "maps" and make:
+            return enlarged(picture, focus)
+        if focus.channel is not None and picture.kind in ("maps", "image") and not make and watch.node:
+            return with_receptive_field(lens, watch.node, enlarged(picture, focus), focus, sample)
+        return picture.within(DETAIL) if not make or picture.kind in ("maps", "bars", "steps") else picture
+
+    def _look(self, watch: Watch) -> Activations:
+        lens, node, place = self._lens, watch.node, watch.sample % len(self._lens.order)
+        sample, trouble = self._sample(watch, row := int(lens.order[place]))
         batch, own = sample.batch, watch.attempt is not None and not trouble
         placeholder = is_placeholder(lens.rig.data)
         has_truth = not own and not placeholder
-        pictures, views = self._pictures(sample, has_truth), views_of(lens, node)
+        pictures, views = self._pictures(sample, row, has_truth), views_of(lens, node, watch.focus)
         ways = explanations(lens, watch.layer)
         views |= {title: way for title, way in ways.items() if title != COLUMNS and node in pictures}
-        view = watch.view if watch.view in views else next(iter(views), "")
+        wanted = next(iter(overviews(lens, watch.focus)), "") if watch.view == OVERVIEW else watch.view
+        view = wanted if wanted in views else next(iter(views), "")
         which = repr((node, place, watch.attempt))
-        if "activations" in watch.pages and (make := views.get(view)):
-            detail: Picture | None = self._renewed(
-                "detail",
-                (which, view, watch.pixel, watch.layer),
-                partial(make, replace(sample, pixel=watch.pixel)),
-                at_rest,
-            )
+        make_detail = partial(self._detail, watch, views.get(view), pictures.get(node or ""), sample)
+        if not views.get(view):
+            detail = make_detail()
+        elif "activations" in watch.pages:
+            detail = lens.renewed("detail", (which, view, watch.focus, watch.layer), make_detail)
         else:
-            detail = pictures[node].within(DETAIL) if node in pictures and not views[view] else None
+            detail = None
         more: dict[str, Any] = {}
         if "weights" in watch.pages and node in pictures:
             more["weights"] = weights_picture(lens, node)
@@ -175,13 +169,13 @@ class Watcher:
                 key = way, "" if way == COLUMNS else (which, watch.layer)
                 more |= {
                     "explanation": way,
-                    "explained": self._renewed("why", key, partial(ways[way], sample), at_rest),
+                    "explained": lens.renewed("why", key, partial(ways[way], sample)),
                 }
         thumbnails = {name: picture.within(THUMBNAIL) for name, picture in pictures.items()}
         return Activations(
-            self._step,
+            lens.step,
             place,
-            self._truth(batch, row) if has_truth else "",
+            truth_text(lens, batch, row) if has_truth else "",
             thumbnails,
             node,
             detail,
@@ -190,21 +184,7 @@ class Watcher:
             attempt=watch.attempt,
             trouble=trouble,
             remark=sample.remark,
+            sample_count=len(lens.order),
             placeholder=placeholder,
             **more,
         )
-
-    def _truth(self, batch: Arrays, row: int) -> str:
-        data, words = self._lens.rig.data, []
-        for one in data.schema.targets:
-            if one.label_shares:
-                words += [names_of(one)[place] for place in np.flatnonzero(batch[one.port][0])]
-            elif one.length or (one.labels and one.shape):
-                words.append(data.validation.card(row).name)
-            elif isinstance(data.validation, UnseenSamples) and np.any(batch.get(one.port + UNSEEN, False)):
-                words.append(f"{data.validation.label(one, row)} (unseen)")
-            elif one.labels:
-                words.append(one.labels.names[batch[one.port].item()])
-            elif one.number:
-                words.append(f"{one.column} {batch[one.port].item() * one.number.scale + one.number.mean:.5g}")
-        return ", ".join(words)

@@ -3,23 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
-from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QHideEvent, QKeyEvent, QShowEvent
+from PySide6.QtWidgets import QMenu, QWidget
 
 from ...api.diagnosing import Histogram
-from ...api.watching import Picture
+from ...api.watching import Activations, Picture
 from ...api.watching.explaining import GRAD_CAM, SALIENCY
+from ...api.watching.views import BOUNDARY, CODE, GENERATED, OUTPUT, OVER_THE_PLANE, RECONSTRUCTIONS, WALK
 from ...wording import capitalized
+from ..charts import Hit
 from ..document import Document
 from ..panels.widgets import ElidedLabel, Picker, button, column, row
 from ..trainer import Trainer
+from .code_controls import CodeSliders, WalkControls
+from .map_controls import AttentionControls, ChannelControls
 from .picture_view import PictureView
 
 _HISTOGRAM = "Histogram"
-_SIZES = "beside that at the loss"
+_CLICK_HINTS = {
+    "points": "Click to watch this sample",
+    "boundary": "Click to watch this sample",
+    "maps": "Click to enlarge",
+    "attention": "Click to enlarge",
+    "kernels": "Click to see its kernels",
+}
 
 
 class WatchingPage(QWidget):
@@ -70,50 +83,142 @@ class ActivationsPage(WatchingPage):
 
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__(document, trainer)
-        self.view = self.figure = PictureView()
+        self.view = PictureView(quantity="Activation")
         self.views, self.caption = Picker("View"), ElidedLabel()
         self.previous = button("‹", partial(trainer.turn_sample, -1), "flat", "The previous validation sample")
         self.next = button("›", partial(trainer.turn_sample, 1), "flat", "The next validation sample")
-        column(self, 4, row(None, 16, self.caption, self.previous, self.next, 4, self.views, 8), self.view).setStretch(
-            2, 1
-        )
-        self.views.textActivated.connect(lambda view: trainer.look(view=view, layer=document.current))
-        self.view.pixel_chosen.connect(lambda down, across: trainer.look(pixel=(down, across)))
+        self.channels, self.attention = ChannelControls(), AttentionControls()
+        self.code, self.walk = CodeSliders(), WalkControls()
+        header = row(None, 16, self.caption, self.previous, self.next, 4, self.views, 8)
+        body = row(None, self.channels, self.attention, self.code, self.walk, self.view)
+        body.setStretchFactor(self.code, 2)
+        body.setStretchFactor(self.view, 3)
+        column(self, 4, header, body).setStretch(2, 1)
+        self._show_controls(None, None)
 
-    @property
-    def heading(self) -> str:
-        return " · ".join(filter(None, (self.caption.text(), self.views.currentText())))
+        self.views.textActivated.connect(self._choose_view)
+        self.view.sample_chosen.connect(self._watch_sample)
+        self.view.tile_chosen.connect(self._enlarge)
+        self.view.pixel_chosen.connect(lambda down, across: self._focus(pixel=(down, across)))
+        self.view.menu_opening.connect(self._extend_menu)
+        self.channels.chosen.connect(lambda channel: self._focus(channel=channel))
+        self.attention.layer_chosen.connect(lambda layer: self._focus(attention_layer=layer))
+        self.attention.head_chosen.connect(self.refresh)
+        self.code.moved.connect(self._move_code)
+        self.code.reset.connect(lambda: self._focus(code=()))
+        self.walk.start_chosen.connect(self._watch_sample)
+        self.walk.end_chosen.connect(lambda sample: self._focus(walk_to=sample))
+
+    def _focus(self, **changes: Any) -> None:
+        self._trainer.look(focus=replace(self._trainer.watch.focus, **changes))
+
+    def _choose_view(self, view: str) -> None:
+        focus = replace(self._trainer.watch.focus, channel=None)
+        self._trainer.look(view=view, layer=self._document.current, focus=focus)
+
+    def _watch_sample(self, sample: int) -> None:
+        self._trainer.turn_sample(sample - self._trainer.sample)
+
+    def _move_code(self, entry: int, value: float) -> None:
+        moved = dict(self._trainer.watch.focus.code) | {entry: value}
+        self._focus(code=tuple(moved.items()))
+
+    def _enlarge(self, tile: int, down: float, across: float) -> None:
+        seen, picture = self._trainer.activations, self.view.picture
+        if picture and picture.kind == "attention":
+            self.attention.choose_head(tile)
+        elif picture and seen and (picture.kind == "maps" or (picture.kind == "image" and seen.view == OUTPUT)):
+            self._focus(channel=tile, pixel=(down, across))
+
+    def _extend_menu(self, menu: QMenu, hit: Hit | None) -> None:
+        seen, example = self._trainer.activations, self.view.example_at(hit)
+        if seen and example and WALK in seen.views:
+            focus = replace(self._trainer.watch.focus, walk_to=example.place)
+            menu.addAction("Walk to this sample", lambda: self._trainer.look(view=WALK, focus=focus))
+
+    def event(self, event: QEvent) -> bool:
+        """Escape leaves an enlarged map before the window takes it for something else."""
+        is_key = event.type() in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
+        if is_key and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape and self.channels.isVisible():
+            if event.type() == QEvent.Type.KeyPress:
+                self._focus(channel=None)
+            event.accept()
+            return True
+        return super().event(event)
+
+    def _show_controls(self, seen: Activations | None, picture: Picture | None) -> None:
+        kind, view = picture.kind if picture else "", seen.view if seen and picture else ""
+        if seen and picture:
+            if kind == "map":
+                self.channels.present(picture.channel, picture.total)
+            elif kind == "attention":
+                self.attention.present(picture.layers, picture.layer, len(picture.values))
+            elif view == CODE:
+                self.code.present(picture.sliders, dict(self._trainer.watch.focus.code))
+            elif view == WALK:
+                count = seen.sample_count
+                self.walk.present(self._trainer.sample % count, self._trainer.watch.focus.walk_to % count, count)
+        self.channels.setVisible(kind == "map")
+        self.attention.setVisible(kind == "attention" and self.attention.has_choices)
+        self.code.setVisible(view == CODE)
+        self.walk.setVisible(view == WALK)
+
+    def _caption(self, seen: Activations, picture: Picture | None) -> tuple[str, bool]:
+        """What is shown, and whether that is of the watched sample."""
+        node = seen.node or ""
+        if picture is None or seen.view == OVER_THE_PLANE:
+            return node, False
+        if seen.view in (RECONSTRUCTIONS, GENERATED):
+            return f"After step {seen.step:,}", False
+        if seen.attempt and not seen.trouble:
+            sample = "your sample"
+        elif seen.placeholder:
+            sample = "a typical sample"
+        else:
+            sample = f"sample {seen.sample + 1}: {seen.truth}".removesuffix(": ")
+        if seen.view in (GRAD_CAM, SALIENCY, CODE, WALK):
+            return capitalized(sample), True
+        if seen.view == BOUNDARY:
+            return f"The whole network · {sample}", True
+        if picture.kind == "attention":
+            return f"{capitalized(sample)} · {picture.layers[picture.layer]}", True
+        shown = picture.values.shape[-1]
+        if picture.kind != "map" and shown < picture.total:
+            node += f" ({shown} of {picture.total:,})"
+        return f"{node} · {sample}", True
+
+    def _click_hint(self, picture: Picture | None) -> str:
+        if picture and picture.receptive_field is not None:
+            return "Click to see its receptive field"
+        return _CLICK_HINTS.get(picture.kind, "") if picture else ""
 
     def refresh(self) -> None:
-        trainer, seen, node = self._trainer, self._trainer.activations, self._trainer.watched
-        for arrow in (self.previous, self.next):
-            arrow.setVisible(seen is not None and not seen.placeholder)
+        trainer, seen, node, view = self._trainer, self._trainer.activations, self._trainer.watched, self.view
         if (hint := self.absence("what it computes")) or not seen or not node:
-            self.view.present(hint=hint)
+            view.present(hint=hint)
             self.caption.setText("")
             self.views.offer((), 0)
+            self._show_controls(None, None)
+            self.previous.hide()
+            self.next.hide()
         elif seen.node == node and seen.detail:
-            over_time, views = trainer.watch.view == _HISTOGRAM, (*seen.views, _HISTOGRAM)
+            over_time, titles = trainer.watch.view == _HISTOGRAM, (*seen.views, _HISTOGRAM)
+            title, picture = (_HISTOGRAM, None) if over_time else (seen.view, seen.detail)
+            caption, is_of_sample = self._caption(seen, picture)
+            self.caption.setText(caption)
+            self.views.offer(titles, titles.index(title))
+            for arrow in (self.previous, self.next):
+                arrow.setVisible(is_of_sample and not seen.placeholder and title != WALK)
+            self._show_controls(seen, picture)
             kind = self._document.type_of(node)
-            self.view.family = kind.family if kind else None
-            self.view.present(None if over_time else seen.detail, self.histograms(self.name) if over_time else ())
-            self.views.offer(views, views.index(_HISTOGRAM if over_time else seen.view))
-            shown = seen.detail.values.shape[-1]
-            part = f" ({shown} of {seen.detail.total:,})" if shown < seen.detail.total else ""
-            given = "a typical sample" if seen.placeholder else f"sample {seen.sample + 1}: {seen.truth}"
-            sample = "your sample" if seen.attempt and not seen.trouble else given
-            of_all = (
-                over_time or seen.detail.kind in ("points", "gallery") or seen.view in ("Generated", "Over the plane")
-            )
-            self.caption.setText(
-                "The whole network"
-                if seen.view == "Boundary" and not over_time
-                else node
-                if of_all
-                else capitalized(sample)
-                if seen.view in (GRAD_CAM, SALIENCY)
-                else f"{node}{part} · {sample}"
-            )
+            view.family = kind.family if kind else None
+            view.head, view.all_heads = self.attention.head, self.attention.all_heads
+            if picture and picture.kind == "attention" and len(picture.values) > 1:
+                view.heading = f"{title}, {self.attention.heads.currentText().lower()} · {caption}"
+            else:
+                view.heading = f"{title} · {caption}"
+            view.subject, view.click_hint = (node, title), self._click_hint(picture)
+            view.present(picture, self.histograms(self.name) if over_time else ())
 
 
 class WeightsPage(WatchingPage):
@@ -121,14 +226,18 @@ class WeightsPage(WatchingPage):
 
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__(document, trainer)
-        self.view, self.over_time = PictureView(), PictureView("Their histogram over time")
-        row(self, self.view, self.over_time)
+        self.view, self.over_time = PictureView(), PictureView("Histograms over time", "Weight")
+        layout = row(self, self.view, self.over_time)
+        layout.setStretch(0, 3)
+        layout.setStretch(1, 2)
 
     def refresh(self) -> None:
         seen, node, hint = self._trainer.activations, self._trainer.watched, self.absence("its weights")
         if hint or (seen and seen.node == node):
             picture = None if hint or not seen else seen.weights
             self.view.title = node or ""
+            self.view.heading, self.over_time.heading = f"Weights of {node}", f"Weights of {node} over time"
+            self.view.subject = self.over_time.subject = node
             self.view.present(picture, hint=hint or f"{node} has no weights.")
             self.over_time.present(histograms=self.histograms(self.name))
             self.over_time.setVisible(picture is not None and not (seen and seen.placeholder))
@@ -139,8 +248,11 @@ class GradientsPage(WatchingPage):
 
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__(document, trainer)
-        self.sizes, self.over_time = PictureView("Size, on a log scale"), PictureView()
-        row(self, self.sizes, self.over_time)
+        self.sizes, self.over_time = PictureView("Gradient norm by layer"), PictureView(quantity="Gradient")
+        self.sizes.heading = "Gradient norm at each layer's output, relative to that at the loss"
+        layout = row(self, self.sizes, self.over_time)
+        layout.setStretch(0, 3)
+        layout.setStretch(1, 2)
 
     def refresh(self) -> None:
         examined, node, prefix = self._trainer.examined, self._trainer.watched, self._document.place.prefix
@@ -155,11 +267,12 @@ class GradientsPage(WatchingPage):
                     and costs[path].parameters
                 ):
                     sizes[name] = max(size, sizes.get(name, 0.0))
-            picture = Picture("sizes", np.array(list(sizes.values())), 0, tuple(sizes), note=_SIZES) if sizes else None
+            picture = Picture("sizes", np.array(list(sizes.values())), 0, tuple(sizes)) if sizes else None
             hint = "Train to see how much gradient reaches each layer."
             self.sizes.present(picture, hint="Gradients need the training data." if lacks_data else hint)
         cost = self._document.analysis.costs.get(node or "")
-        self.over_time.title = f"{node}, of its {'weights' if cost and cost.parameters else 'output'}"
+        self.over_time.title = f"{node}, {'weights' if cost and cost.parameters else 'output'}"
+        self.over_time.heading, self.over_time.subject = f"Gradients over time: {self.over_time.title}", node
         self.over_time.present(histograms=self.histograms(self.name), hint=f"No gradient reaches {node}.")
         self.over_time.setVisible(bool(examined and not self.absence("")))
         self._shown = shown

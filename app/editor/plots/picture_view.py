@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QApplication
 from ....nodes.declaration import Family
 from ...api.diagnosing import Histogram
 from ...api.watching import Example, Picture
-from ...wording import capitalized
 from ..charts import Chart, ChartSpec, Hit, Image, Points, Viewport
 from ..charts.notes import note_height
 from .picture_specs import Style, histograms_spec, picture_spec
@@ -70,7 +69,7 @@ class PictureView(Chart):
         if picture is None:
             spec = histograms_spec(self.histograms, self.quantity)
         else:
-            note, width = capitalized(picture.note), viewport.width - _MARGINS[0]
+            note, width = picture.note, viewport.width - _MARGINS[0]
             height = viewport.height - _MARGINS[1] - note_height(note, width) - (_CAPTION_HEIGHT if self.title else 0)
             tint = self.family.name if self.family else "accent"
             style = Style(max(width, 40), max(height, 20), tint, self.click_hint, self.head, self.all_heads)

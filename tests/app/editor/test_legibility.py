@@ -82,7 +82,7 @@ def test_grad_cam_of_a_mask_explains_a_class_that_is_not_the_background(user):
     shapes = "images", {"path": "sample:shapes", "class_names": ["ground", "disc", "square"]}
     trying(user, chain(shapes, *convolutions), epochs=3, learning_rate=0.03)
     seen = tried(user)
-    assert seen.explained.note in ("for disc, at conv2d_1", "for square, at conv2d_1")
+    assert seen.explained.note in ("For disc, at conv2d_1", "For square, at conv2d_1")
     ground = seen.prediction.values.argmax(axis=2) == 0
     assert seen.explained.values[~ground].mean() > 2 * seen.explained.values[ground].mean()
 
@@ -100,7 +100,7 @@ def test_unknown_words_are_shown_as_typed_and_no_text_has_no_prediction(user):
     tried(user)
     page.fields["review"].setPlainText("great zzyzx")
     explained = tried(user).explained
-    assert (explained.names, explained.unknown) == (("great", "zzyzx"), (1,)) and "grey unknown" in explained.note
+    assert (explained.names, explained.unknown) == (("great", "zzyzx"), (1,)) and "Grey words" in explained.note
     assert {"great", "zzyzx"} <= set(texts_of(user.window.views.activations.view))
     page.fields["review"].setPlainText(" ")
     assert "Type some text" in tried(user).trouble and page.prediction.picture is None

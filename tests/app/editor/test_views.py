@@ -11,7 +11,6 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 
 from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
-from gradwire.app.editor.plots.maps import pixel_chooser
 from gradwire.app.editor.trainer import Phase
 from support.charts import Mouse, press_save
 from support.samples import (
@@ -176,7 +175,7 @@ def test_attention_tokens_and_saliency_follow_a_typed_sentence(user):
     assert (said(seen), seen.explained.names[seen.explained.values.argmax()]) == ("bad", "awful")
     attention = view_of(user, "transformer_block_1/attention", "Attention")
     assert attention.names == attention.labels == ("wordb", "awful", "wordc")
-    np.testing.assert_allclose(attention.values.sum(axis=1), 1, rtol=1e-5)
+    np.testing.assert_allclose(attention.values.sum(axis=2), 1, rtol=1e-5)
 
 
 def test_an_edited_row_is_predicted_as_from_a_file_and_columns_are_ranked(user):
@@ -252,7 +251,7 @@ def test_grad_cam_finds_the_square_in_a_dropped_picture_through_a_frozen_layer(u
     seen = tried(user)
     row, column = np.unravel_index(seen.explained.values.argmax(), (16, 16))
     assert (
-        (said(seen), seen.explained.note) == ("green", "for green, at conv2d_1") and 1 <= row <= 6 and 9 <= column <= 14
+        (said(seen), seen.explained.note) == ("green", "For green, at conv2d_1") and 1 <= row <= 6 and 9 <= column <= 14
     )
     user.open_tab(user.window.views.right, "Weights")
     user.wait(lambda: user.window.views.weights.view.picture)
@@ -269,9 +268,9 @@ def test_involution_kernels_are_shown_at_the_clicked_pixel(user):
     user.train()
     made, view = view_of(user, "involution_1/span", "Output").values, user.window.views.activations.view
     view_of(user, "involution_1", "Kernels")
-    frame = pixel_chooser(view.area, view.picture)
-    user.click(view.mapTo(user.window, (frame.topLeft() + QPointF(6.5, 1.5) * frame.width() / 8).toPoint()))
-    user.wait(lambda: view.picture.note.startswith("row 2, column 7"))
+    (left, right), (_, bottom) = next(layer.spans for layer in view.layers if layer.key == "chooser")
+    Mouse(view).click((left + (right - left) * 6.5 / 8, bottom * 1.5 / 8))
+    user.wait(lambda: view.picture.note.endswith("row 2, column 7"))
     np.testing.assert_allclose(view.picture.values.reshape(-1), made[1, 6], atol=1e-6)
 
 

@@ -83,7 +83,7 @@ def named_values_spec(picture: Picture, style: Style) -> ChartSpec:
 
 def norms_spec(picture: Picture, style: Style) -> ChartSpec:
     """Each layer's gradient norm. They span many powers of ten, and all layers stay in view."""
-    values, title = picture.values, "Relative gradient norm (log scale)"
+    values, title = picture.values, "Norm, relative to the loss's"
     powers = np.log10(values[np.isfinite(values) & (values > 0)])
     low, high = _room_for_labels(math.floor(powers.min(initial=0) - 0.3), float(powers.max(initial=0)), style)
     x_axis = Axis(title, (10.0**low, 10.0**high), log=True)

@@ -1,0 +1,79 @@
+"""The controls beside an enlarged feature map, and beside attention."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from ..panels.widgets import Picker, button, column, row
+from ..wording import tooltip
+
+_MEAN, _ALL = "Mean of heads", "All heads"
+
+
+class ChannelControls(QWidget):
+    chosen = Signal(object)
+    """The channel to enlarge, or None for all maps."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._channel, self._count = 0, 1
+        self.back = button(
+            "← All maps", lambda: self.chosen.emit(None), "chip", "Show all maps again. Esc does that too"
+        )
+        self.previous = button("‹", lambda: self._turn(-1), "flat", "The previous channel")
+        self.next = button("›", lambda: self._turn(1), "flat", "The next channel")
+        layout = column(self, self.back, row(None, None, self.previous, self.next, None), None, spacing=4)
+        layout.setContentsMargins(14, 6, 0, 0)
+
+    def present(self, channel: int, count: int) -> None:
+        self._channel, self._count = channel, count
+        for arrow in (self.previous, self.next):
+            arrow.setVisible(count > 1)
+
+    def _turn(self, by: int) -> None:
+        self._channel = (self._channel + by) % self._count
+        self.chosen.emit(self._channel)
+
+
+class AttentionControls(QWidget):
+    layer_chosen = Signal(int)
+    head_chosen = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers, self.heads = Picker("Attention layer"), Picker("Attention head")
+        self._paths: Sequence[str] = ()
+        column(self, self.layers, self.heads, None, spacing=4).setContentsMargins(14, 6, 0, 0)
+        self.layers.activated.connect(self.layer_chosen)
+        self.heads.activated.connect(lambda: self.head_chosen.emit())
+
+    @property
+    def has_choices(self) -> bool:
+        return self.layers.count() > 1 or self.heads.count() > 1
+
+    @property
+    def all_heads(self) -> bool:
+        return self.heads.currentText() == _ALL
+
+    @property
+    def head(self) -> int | None:
+        """The chosen one, unless the mean or all are shown."""
+        return self.heads.currentIndex() - 2 if self.heads.currentIndex() >= 2 else None
+
+    def choose_head(self, head: int) -> None:
+        self.heads.setCurrentIndex(head + 2)
+        self.head_chosen.emit()
+
+    def present(self, paths: Sequence[str], layer: int, head_count: int) -> None:
+        """The chosen head stays for as long as the layer has it."""
+        self.layers.offer([f"Layer {place + 1}" for place in range(len(paths))], layer)
+        if paths != self._paths:
+            self._paths = paths
+            for place, path in enumerate(paths):
+                self.layers.setItemData(place, tooltip(path), Qt.ItemDataRole.ToolTipRole)
+        titles = [_MEAN, _ALL, *(f"Head {head + 1}" for head in range(head_count))] if head_count > 1 else [_MEAN]
+        chosen = self.heads.currentText()
+        self.heads.offer(titles, titles.index(chosen) if chosen in titles else 0)
