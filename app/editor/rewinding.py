@@ -18,6 +18,7 @@ from ..api.steering.changes import becoming, changes
 from ..api.steering.checkpoints import Checkpoint
 from ..api.steering.relinking import with_data_of
 from ..api.steering.run_folder import RunFolder
+from ..api.worker.messages import Failed
 from .document import Document
 from .trainer import Phase, Trainer
 
@@ -63,6 +64,7 @@ class _Rewind(QUndoCommand):
         self.other: _Place | None = target
         """The run on the other side. None once the user has gone on to a run that has nothing to do with this."""
         self._shown: _Place | None = None
+        self._was_refused = False
 
     def redo(self) -> None:
         self._swap()
@@ -70,9 +72,14 @@ class _Rewind(QUndoCommand):
     def undo(self) -> None:
         run = self._trainer.run
         is_starting = self._trainer.phase in (Phase.PREPARING, Phase.OPENING)
-        if not is_starting and (run is None or run.parent is None or not self._trainer.may_drop_run()):
+        if (
+            not is_starting
+            and not self._was_refused
+            and (run is None or run.parent is None or not self._trainer.may_drop_run())
+        ):
             self.other = None
         self._swap()
+        self._was_refused = False
 
     def _swap(self) -> None:
         document, trainer, folder = self._document, self._trainer, None
@@ -97,10 +104,19 @@ class _Rewind(QUndoCommand):
             document.informed.emit(f"Back at {folder.title}, as you left it. Resume trains on with it.")
         else:
             point = checkpoints.nearest(folder, step)
-            trainer.take_up(point, with_data_of(point.graph(), document.graph))
+            trainer.take_up(point, with_data_of(point.graph(), document.graph), self._take_back)
             document.informed.emit(
                 f"Back at step {point.step:,}, as a new branch. Change what you like, and press Resume."
             )
+
+    def _take_back(self, failure: Failed) -> None:
+        """The branch could not start, so the run and the graph from before come back."""
+        history = self._document.history
+        if history.command(history.index() - 1) is self:
+            self._was_refused = True
+            history.undo()
+        elif self.other:
+            self._trainer.view(self.other.folder)
 
 
 class Rewinder(QObject):

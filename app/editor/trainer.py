@@ -282,12 +282,13 @@ class Trainer(QObject, RunState):
         self._if_refused = as_before
         self.proceed()
 
-    def take_up(self, source: Path | Checkpoint, own: Graph) -> None:
+    def take_up(self, source: Path | Checkpoint, own: Graph, if_refused: _IfRefused | None = None) -> None:
         """Reopen a run or branch from a checkpoint, paused. Its `own` graph must be on the canvas already."""
         folder = source if isinstance(source, Path) else source.folder.path
         self._launch(messages.Reopen(source, self.device, graph_to_data(own)), True)
         self._following.reopened = True
-        self._if_refused = lambda failure: self.view(folder)  # Its weights can be used all the same.
+        # If it cannot train, its weights can be used all the same.
+        self._if_refused = if_refused or (lambda failure: self.view(folder))
 
     def proceed(self) -> None:
         """Let a paused run go on, with the graph on the canvas, even if live editing is off."""

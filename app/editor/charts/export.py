@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -63,14 +64,17 @@ def picture_bytes(chart: Chart, size: PictureSize, suffix: str) -> bytes:
     if suffix == ".svg":
         from PySide6.QtSvg import QSvgGenerator
 
-        drawing = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
+        # In SVG 1.1, Qt never lifts the clipping of the data, and all texts after it are cut off.
+        drawing = QSvgGenerator(QSvgGenerator.SvgVersion.SvgTiny12)
         drawing.setOutputDevice(buffer)
         drawing.setResolution(resolution)
         drawing.setSize(QSize(size.width, size.height))
         drawing.setViewBox(QRect(0, 0, size.width, size.height))
         drawing.setTitle(title)
         _paint(chart, size, drawing)
-    elif suffix == ".pdf":
+        # A program that lacks the font would take one with serifs.
+        return re.sub(rb'(?<=\s)font-family="([^"]*)"', rb'font-family="\1, sans-serif"', bytes(buffer.data().data()))
+    if suffix == ".pdf":
         page = QPdfWriter(buffer)
         page.setResolution(resolution)
         page.setPageSize(QPageSize(QSizeF(size.width, size.height) * _POINTS_A_PIXEL, QPageSize.Unit.Point))

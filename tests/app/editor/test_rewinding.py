@@ -7,8 +7,9 @@ from PySide6.QtCore import Qt
 
 from gradwire.app import api
 from gradwire.app.editor.trainer import Phase
+from gradwire.nodes.document import graph_text
 from support.charts import Mouse
-from support.samples import same_weights
+from support.samples import HEAD, chain, same_weights, write_csv
 
 pytestmark = pytest.mark.slow
 
@@ -120,3 +121,23 @@ def test_undo_leaves_a_later_run_training(edited):
     user.press("Ctrl+Z")
     user.wait(lambda: trainer.history.marks)
     assert trainer.run is run and trainer.phase is Phase.RUNNING and units(user) == 5
+
+
+def test_a_rewind_that_cannot_start_leaves_the_run_and_the_graph_as_they_were(user):
+    rows = [(row, row % 7, "ab"[row % 2]) for row in range(200)]
+    paths = [write_csv(name, "x,z,y", part) for name, part in (("first.csv", rows[:100]), ("second.csv", rows))]
+    user.open_graph(chain(("table", {"path": paths[0], "target": "y"}), HEAD, epochs=100_000))
+    trainer = user.trainer
+    user.press("F5")
+    user.wait(lambda: trainer.progress)
+    user.document.configure("table_1", {"path": str(Path(paths[1]).absolute())})
+    user.wait(lambda: trainer.history.marks and trainer.history.last_step > trainer.history.marks[0][0])
+    user.press("Shift+F5")
+    user.wait(lambda: trainer.result)
+    folder, steps, history = trainer.run.folder, trainer.history.last_step, user.document.history
+    before = graph_text(user.graph), history.index()
+    Path(paths[0]).write_text("x,z,y\n" + "1,2,a\n2,1,b\n3,3,a\n" * 9)
+    user.window.views.curves.rewinder.rewind(0)
+    user.wait(lambda: trainer.result)
+    assert (trainer.run.folder, trainer.history.last_step) == (folder, steps) and "data has changed" in user.message
+    assert (graph_text(user.graph), history.index()) == before

@@ -73,8 +73,8 @@ def test_svg_and_pdf_are_drawings_of_the_chosen_size(show):
     answering(lambda: mouse.choose("Save as SVG"), type_size, "chart")
     answering(lambda: mouse.choose("Save as PDF"), press_save, "chart")
     assert ElementTree.parse("chart.svg").getroot().get("viewBox") == "0 0 800 450"
-    drawn = re.sub("<clipPath.*?</clipPath>", "", Path("chart.svg").read_text(), flags=re.DOTALL)
-    assert "<image" not in drawn and "non-scaling-stroke" not in drawn
+    drawn = Path("chart.svg").read_text()
+    assert not re.search("<image|non-scaling-stroke|clip-path", drawn) and 'sans-serif"' in drawn
     pdf = Path("chart.pdf").read_bytes()
     width, height = map(float, re.search(rb"/MediaBox \[0 0 ([\d.]+) ([\d.]+)", pdf).groups())
     assert (width, height) == pytest.approx((600, 337.5), abs=1) and b"/Font" in pdf and b"/Subtype /Image" not in pdf
@@ -95,14 +95,14 @@ def test_a_saved_chart_has_the_zoom_and_the_series_of_the_screen(show):
     assert FORMULA not in texts and "1.8" in texts and "4" not in texts
 
 
-def test_a_zoomed_map_stays_within_its_axes_where_clipping_is_ignored(show):
+def test_a_zoomed_map_stays_within_its_axes_in_an_svg_file(show):
     red = ColorScale(0, 1, ("#ff0000", "#ff0000"), bar=False)
     chart = show(ChartSpec("Map", Axis("x"), Axis("y"), [Image(np.ones((9, 9)), red)]))
     Mouse(chart).wheel((4, 4), 5)
     save_picture(chart, SIZE, Path("chart.svg"))
     image = QImage(900, 500, QImage.Format.Format_RGB32)
     with QPainter(image) as painter:
-        QSvgRenderer("chart.svg").render(painter)  # Qt's own reader is one that ignores it.
+        QSvgRenderer("chart.svg").render(painter)
     assert (image.pixelColor(450, 250).name(), image.pixelColor(2, 497).name()) == ("#ff0000", "#ffffff")
 
 
