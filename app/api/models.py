@@ -24,6 +24,7 @@ from ...nodes.data import Schema
 from ...nodes.data.coherence import faults_in
 from ...nodes.data.row_history import ARRAY_PREFIX, RowHistory
 from ...nodes.data.schema import Classes
+from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data
 from ...nodes.files import check_writable, parse_json, reading, write_atomically
 from ...nodes.library import REGISTRY
@@ -127,6 +128,16 @@ def misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
     return next(
         (state.name for state in needed if state.name not in weights or weights[state.name].shape != state.shape), None
     )
+
+
+def validations_of(model: Model) -> int:
+    """About how many validations a model's weights were picked from, by the settings of its run."""
+    settings, position = TrainingSettings.parse(model.graph.training), model._state.position
+    an_epoch = 1.0
+    if settings.validate_every and position.epoch:
+        an_epoch += position.step / position.epoch / settings.validate_every
+    planned = settings.epochs * an_epoch
+    return round(min(planned, position.epoch * an_epoch + settings.patience) if settings.patience else planned)
 
 
 def _require_size(path: Path) -> None:

@@ -25,7 +25,7 @@ Changes = dict[str, Any]
 
 def _free(source: TableFile, table: Table) -> list[ColumnInfo]:
     """The columns that have values, and no role yet."""
-    table.require([*source.named, *source.ignore, *dict(source.types)])
+    table.require([*source.named, *source.expected_ignored, *dict(source.types)])
     taken = {*map(table.name_of, (*source.named, *source.ignore)), *table.other_levels(source.targets)}
     columns = table.columns(dict(source.types), source.ignore)
     return [column for column in columns if column.name not in taken and column.missing < len(table.lines)]

@@ -8,7 +8,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -225,6 +225,14 @@ def as_records(job: Job) -> tuple[list[dict[str, Any]], list[str]]:
     return records, job.notices + closing_notices(sum(block.blank for block in blocks), len(records))
 
 
+class Written(TypedDict):
+    """A file of predictions that has been written."""
+
+    rows: int
+    file: str
+    notices: list[str]
+
+
 class _LateWarning(Exception):
     """A row has turned out to need the column of warnings, which the header lacks."""
 
@@ -233,9 +241,7 @@ Watcher = Callable[[list[str], Block], None]
 """Is shown the header and each block. If the writing starts again, the header is a longer one."""
 
 
-def _write(
-    job: Job, output: Path, force_warnings: bool, watch: Watcher | None, protect: Guard | None
-) -> dict[str, Any]:
+def _write(job: Job, output: Path, force_warnings: bool, watch: Watcher | None, protect: Guard | None) -> Written:
     count = blank = 0
     with MaskFiles(output, protect) as masks, open_atomically(output) as file:
         blocks = Blocks(job, masks)
@@ -264,7 +270,7 @@ def _write(
     return {"rows": count, "file": str(output), "notices": notices}
 
 
-def write_csv(job: Job, output: Path, watch: Watcher | None = None, protect: Guard | None = None) -> dict[str, Any]:
+def write_csv(job: Job, output: Path, watch: Watcher | None = None, protect: Guard | None = None) -> Written:
     """Write every row with its predictions. The file appears whole or not at all, and so do masks beside it."""
     try:
         return _write(job, output, False, watch, protect)

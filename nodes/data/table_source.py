@@ -76,6 +76,8 @@ class TableFile:
     blanks: fitting.Blanks
     outliers: fitting.Outliers
     categories: int
+    may_lack: tuple[str, ...] = ()
+    """Those of `ignore` that need not be in the table."""
     trained: Schema | None = None
     """The preprocessing of trained weights. Their columns are read as they were."""
 
@@ -87,6 +89,11 @@ class TableFile:
     def named(self) -> list[str]:
         """The columns that have a role of their own."""
         return [*self.targets]
+
+    @property
+    def expected_ignored(self) -> list[str]:
+        """The ignored columns that the table must have, so that a mistyped name is noticed."""
+        return [name for name in self.ignore if name not in self.may_lack]
 
     @property
     def implied_types(self) -> dict[str, ColumnType]:
@@ -156,7 +163,7 @@ class TableFile:
         preview.head = table.head(preview.columns, preview.head_rows, self.ignore)
         preview.read_as, preview.notices = table.summary(), list(table.notices)
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
-        table.require([*self.named, *given, *(self.ignore if is_first else ())])
+        table.require([*self.named, *given, *(self.expected_ignored if is_first else ())])
         return {column.name: column for column in preview.columns}
 
     def look(self, preview: Preview) -> None:

@@ -87,6 +87,21 @@ def test_rows_that_cannot_be_told_are_not_scored_and_a_validation_file_helps(ran
     assert result["validation"]["estimate"]["rows"] == 30
 
 
+@pytest.mark.slow
+def test_a_report_and_pytorch_code_do_not_validate_on_rows_that_cannot_be_told(random):
+    table = Table(random)
+    rows = table.rows(100)
+    OldModel(table.graph(table.write("d", rows)))
+    shutil.rmtree("g.runs")
+    api.export("old.gwmodel", "report", "before.html")
+    table.write("d", rows[::-1])
+    api.export("old.gwmodel", "report", "after.html")
+    pages = [Path(f"{name}.html").read_text(encoding="utf-8") for name in ("before", "after")]
+    assert ["Validation accuracy" in page for page in pages] == [True, False]
+    api.export("old.gwmodel", "pytorch", "code", with_data=True)
+    assert not Path("code/validation.npz").exists()
+
+
 def test_start_from_stops_too(random):
     table = Table(random)
     rows = table.rows(100)

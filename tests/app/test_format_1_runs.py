@@ -32,6 +32,11 @@ def test_it_resumes_without_scoring_the_total():
         assert Path(result["run"]).name == "0001" and result["test"]["estimate"]["rows"] == 4
 
 
+def test_its_report_knows_its_data():
+    api.export("edited.gradwire", "report", "report.html", run=RUN)
+    assert "data has changed" not in Path("report.html").read_text(encoding="utf-8")
+
+
 def test_a_changed_test_file_is_still_noticed():
     file = Path("with-total.csv")
     file.write_text(file.read_text().replace("61.5", "62.5"))

@@ -19,7 +19,7 @@ from ....nodes.exchange.pytorch import Code, generate, readme, training_script
 from ....nodes.exchange.pytorch.model import WEIGHTS_FILE
 from ....nodes.exchange.pytorch.script import TRAINING_FILE, VALIDATION_FILE
 from ....nodes.lowering import analyze_fitted, assemble, source_of
-from ..weights.priors import prior_of, start_prior
+from ..weights.priors import scoring_prior, start_prior
 from .order import Order, Verdict
 from .torch_check import check
 
@@ -64,7 +64,7 @@ def _write_data(order: Order, code: Code, folder: Path) -> str:
     if not order.with_data:
         return "The folder holds none of your data. For samples that train.py can read, export with data (--with-data)."
     try:
-        prior = prior_of(order.trained, "same") if order.trained else start_prior(order.graph)
+        prior = scoring_prior(order.trained) if order.trained else start_prior(order.graph)
         data = prepare(source_of(order.model.graph, learns=False), prior=prior)
     except GradwireError as error:
         return f"The data could not be read, so train.py needs arrays from you. {error}"

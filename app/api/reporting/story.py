@@ -11,7 +11,8 @@ import numpy as np
 from ....engine.errors import GradwireError
 from ....engine.training import Inference, Metrics, Outcome
 from ....nodes import home
-from ....nodes.data import PreparedData, describe, prepare
+from ....nodes.data import PreparedData, Source, describe, prepare
+from ....nodes.data.holdout import AllLearned
 from ....nodes.data.progress import Cancelled
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze
@@ -21,13 +22,14 @@ from ..evaluation import Charts, Evaluation, Verdict
 from ..folder_names import paths_in, with_clean_texts, without_folders
 from ..importing import awaits_data
 from ..latest_run import latest_run
-from ..models import Model, load_model
+from ..models import Model, load_model, validations_of
 from ..run_list import find_run
 from ..steering.changes import changes
 from ..steering.checkpoints import leading_to
+from ..steering.own_data import run_data
 from ..steering.relinking import is_data_gone
 from ..steering.run_folder import RunFolder
-from ..weights.priors import prior_of
+from ..weights.priors import prior_of, scoring_prior
 
 _WORST, _MOST_CHANGES = 12, 5
 _STATES = {
@@ -110,15 +112,31 @@ def _analysis(graph: Graph, model: Model | None) -> Analysis:
     return analyze(graph, describe)
 
 
+def _data_of(story: Story, source: Source) -> PreparedData:
+    """The data as the run split it or, if it has changed or there is no run, with the learned rows in training."""
+    precision, model = story.analysis.training.precision, story.model
+    if model is None:
+        return prepare(source, precision)
+    if story.run:
+        lines = [story.run.record, *story.run.edits()[: model._state.position.edits]]
+        fingerprint = next((line["data"] for line in reversed(lines) if "data" in line), "")
+        if data := run_data(source, precision, prior_of(model, "same"), fingerprint):
+            return data
+    return prepare(source, precision, scoring_prior(model))
+
+
 def _read_data(story: Story) -> None:
     if (source := story.analysis.source) is None:
         story.data_fault = "No data node leads to a loss."
         return
     try:
-        prior = prior_of(story.model, "same") if story.model else None
-        story.data = prepare(source, story.analysis.training.precision, prior)
+        story.data = _data_of(story, source)
     except Cancelled:
         raise
+    except AllLearned:
+        story.data_fault = "The data has changed, and has no rows that the weights are known not to have learned."
+        story.cautions.append(f"{story.data_fault} So its description and the samples are missing.")
+        return
     except GradwireError as error:
         # Other errors may quote a cell.
         is_harmless = story.with_data or awaits_data(story.graph) or is_data_gone(story.graph)
@@ -150,7 +168,7 @@ def _score(story: Story, model: Model, data: PreparedData) -> None:
     results = inference.run(data.validation)
     if "estimate" not in story.scores.get("validation", {}):
         scores = assess(inference.run, data.validation, network.heads, network.main_head, results)
-        validations = len(story.run.history().validation["loss"].steps) if story.run else model._state.position.epoch
+        validations = len(story.run.history().validation["loss"].steps) if story.run else validations_of(model)
         story.scores["validation"] = as_best_of(scores, validations)
     # Test data is kept for the end, so that it cannot steer a run.
     is_over = record.get("state", "finished") == "finished"

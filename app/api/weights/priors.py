@@ -68,6 +68,11 @@ def prior_of(model: Model, relation: Relation) -> Prior:
     return Prior(model._schema, found.history if found else RowHistory(), source, relation, _training_sizes(model))
 
 
+def scoring_prior(model: Model) -> Prior:
+    """The prior that keeps a model's preprocessing as it is, and its learned rows out of validation, in any data."""
+    return replace(prior_of(model, "model"), relation="same")
+
+
 def start_model(path: str) -> Model:
     """The model that the setting `start_from` names."""
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from ....engine.errors import GradwireError
-from ....engine.training import Metrics, Snapshot, score
+from ....engine.training import Metrics, Snapshot
 from ....nodes.data import PreparedData, Source
 from ....nodes.data.progress import Cancelled
 from ....nodes.declaration import TrainingSettings
@@ -17,7 +17,7 @@ from ....nodes.lowering import analyze_fitted, assemble, source_of
 from ..diagnosing import Course
 from ..diagnosis import versions
 from ..graphs import copy_of
-from ..models import Model, load_model
+from ..models import Model, load_model, validations_of
 from ..steering.changes import chosen_since
 from ..steering.history import History
 from ..steering.own_data import model_data, run_data
@@ -48,14 +48,16 @@ class StoredWeights:
     """The run's, when it was read."""
     opened: str
     """The name of the model's file, if no step has been trained here since it was opened."""
+    validations: int = 0
+    """Of a model's file, about how many its weights were picked from."""
 
     @classmethod
     def read(cls, source: Path) -> StoredWeights:
         """Read a run's folder, a model or a bundle. Of a run, one sound checkpoint is enough."""
         if not source.is_dir():
             model = load_model(source)
-            model = replace(model, _state=Snapshot(model.weights))
-            return cls(source, None, model, model, History(), "finished", source.name)
+            bare = replace(model, _state=Snapshot(model.weights))
+            return cls(source, None, bare, bare, History(), "finished", source.name, validations_of(model))
         folder, models = RunFolder(source), []
         for file in dict.fromkeys([folder.best_checkpoint(), folder.checkpoint("last")]):
             with suppress(GradwireError):
@@ -155,6 +157,10 @@ class StoredRun(Run):
     def has_data(self) -> bool:
         return not is_placeholder(self.rig.data)
 
+    @property
+    def validations(self) -> int:
+        return self.stored.validations or super().validations
+
     def history(self) -> History:
         return self.stored.history
 
@@ -189,8 +195,7 @@ class StoredRun(Run):
         if "stopped_early" in record:
             result["stopped_early"] = record["stopped_early"]
         if self.stored.opened and self.has_data:
-            outputs = self.loop.results(self.rig.data.validation, best)
-            result["validation"] = score(outputs, self.heads(best), self.rig.network.main_head)
+            result["validation"] = self._score_best(self.rig.data.validation, self.heads(best))
         return result
 
     def keep_as_run(self, parent: Path) -> None:

@@ -22,7 +22,7 @@ from .....engine.training.scoring import Head
 from ....data.batches import Samples
 from ....data.new_rows import Files
 from ....data.predicted import Predicted, check_output
-from ....data.predictions_file import Job, as_records, write_csv
+from ....data.predictions_file import Job, Written, as_records, write_csv
 from ....data.schema import Schema
 from ....files import reading
 from .request import Request, options_from
@@ -106,7 +106,7 @@ class Predictor:
         _warn(job.notices)
         return job.arrays()
 
-    def write(self, data: Any, output: str | os.PathLike[str], **options: Any) -> dict[str, Any]:
+    def write(self, data: Any, output: str | os.PathLike[str], **options: Any) -> Written:
         check_output(Path(output), Path(data) if isinstance(data, str | os.PathLike) else None, self._schema)
         return write_csv(self._job(data, options), Path(output))
 
