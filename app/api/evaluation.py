@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -27,16 +27,20 @@ from ...nodes.data.tables import listed
 from ...nodes.data.unseen import UnseenSamples
 from ...nodes.files import without_nan
 from ...nodes.lowering import Analysis, Network
-from ..wording import estimate_text
+from ..wording import estimate_text, number_text
 from .assessment import Results, assess
+from .calibration import CalibrationPoint, calibration_of
+from .class_scores import ClassScore, class_scores
+from .forecasts import Forecast, forecast_of
 from .graphs import PathLike
 from .models import Model, load_model
 from .prediction_job import ports_read_by
 from .weights.priors import learned_rows_of
 
 _WORST = 10
-_MOST_POINTS = 4000
-_MOST_CONFUSED = 100
+_MOST_POINTS, _LARGEST_RESIDUALS = 4000, 200
+_MOST_CONFUSED, _MOST_CONFUSED_IN_FILES = 1000, 100
+"""The most classes that get a confusion matrix: in a chart, and in a result that is stored or printed."""
 _MOST_SERIES = 2000
 _AGO = {"1 day": "yesterday", "1 week": "last week", "12 months": "last year", "52 weeks": "last year"}
 
@@ -56,6 +60,31 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Selection:
+    """Which samples to list. With nothing set, all of them."""
+
+    cell: tuple[int, int] | None = None
+    """Those with this truth and this prediction."""
+    mistakes: int | None = None
+    """Those where this class or label is missed, or is predicted wrongly."""
+    row: int | None = None
+
+
+ALL_SAMPLES = Selection()
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """The points of a residual plot. Of very many, they are an even selection and the largest."""
+
+    pairs: NDArray[Any]
+    """Rows of prediction and truth."""
+    rows: NDArray[np.intp]
+    """The sample that each is of."""
+    total: int
+
+
+@dataclass(frozen=True)
 class Charts:
     """What there is to plot of one head. It stays small however many rows there are."""
 
@@ -67,7 +96,7 @@ class Charts:
     """Truth by prediction."""
     ranking: Ranking | None = None
     pairs: NDArray[Any] | None = None
-    """Rows of prediction and truth."""
+    """Rows of prediction and truth. Of very many, they are an even selection."""
     curves: NDArray[Any] | None = None
     """Forecasts laid end to end, as a Verdict has them."""
     starts: tuple[str, ...] = ()
@@ -78,14 +107,20 @@ class Charts:
     """Those that could be chosen instead, with that one."""
     baseline: str = ""
     """What the baseline predicts, in words."""
+    residuals: Residuals | None = None
+    forecast: Forecast | None = None
+    """The same forecasts as `curves`, with their times and the history before them."""
+    class_scores: list[ClassScore] = field(default_factory=list)
+    calibration: list[CalibrationPoint] = field(default_factory=list)
 
 
 def names_of(target: Field) -> tuple[str, ...]:
     return target.labels.names if target.labels else tuple(target.feature_names)
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+def _rows_of(outcome: Outcome, rows: list[int]) -> Outcome:
+    arrays = {name: values[rows] for name, values in vars(outcome).items() if isinstance(values, np.ndarray)}
+    return Outcome(outcome.head, **arrays)
 
 
 def _repeat_text(timeline: Timeline) -> str:
@@ -124,6 +159,10 @@ class Evaluation:
         cells = self._outcome.target[known].astype(np.int64) * count + self._chosen[known]
         return np.bincount(cells, minlength=count * count).reshape(count, count)
 
+    @cached_property
+    def _errors(self) -> NDArray[Any]:
+        return self._outcome.errors()
+
     def ranking(self, index: int | None = None) -> Ranking | None:
         """Of one class or label against the rest: by default the positive one, or the first."""
         outcome, head = self._outcome, self._head
@@ -141,38 +180,79 @@ class Evaluation:
             return f"always “{self._names[int(np.argmax(self._head.shares))]}”"
         return "each label's share of the rows" if self._head.several else "always the training mean"
 
-    def charts(self, loss: float, index: int | None = None, series: str | None = None) -> Charts:
-        """`index` is the class to rank, or the target column to plot, and `series` that of the forecasts to plot."""
-        outcome, rows = self._outcome, len(self._samples)
-        metrics = {"loss": loss, **outcome.assessment(clusters_of(self._samples))}
+    def charts(
+        self, loss: float, index: int | None = None, series: str | None = None, window: int | None = None
+    ) -> Charts:
+        """`index` is the class to rank, or the target column to plot.
+
+        The forecasts are the last of a `series`, or the single one of the sample `window`.
+        """
+        outcome, clusters = self._outcome, clusters_of(self._samples)
+        charts = Charts(
+            self._head,
+            self._names,
+            {"loss": loss, **outcome.assessment(clusters)},
+            len(self._samples),
+            baseline=self._baseline(),
+            class_scores=class_scores(outcome, self._names),
+            calibration=calibration_of(outcome, index, clusters),
+        )
         if self._head.kind != "numbers":
             ranking = self.ranking(index)
             if ranking and len(ranking.hits) > _MOST_POINTS:
                 kept = np.linspace(0, len(ranking.hits) - 1, _MOST_POINTS).astype(int)
                 ranking = Ranking(ranking.thresholds[kept], ranking.hits[kept], ranking.false_alarms[kept])
-            return Charts(self._head, self._names, metrics, rows, self.confusion(), ranking, baseline=self._baseline())
-        curves = self._curves[..., index or 0, :]
-        pairs = np.column_stack([self._head.point(curves[..., 2:]).reshape(-1), curves[..., 0].reshape(-1)])
-        pairs = pairs[np.isfinite(pairs).all(axis=1)]
-        # An odd stride, so that it does not always meet the same step of the horizon.
-        pairs = pairs[:: len(pairs) // _MOST_POINTS | 1]
-        charts = Charts(self._head, self._names, metrics, rows, pairs=pairs, baseline=self._baseline())
-        if not isinstance(windows := self._samples, Windows):
-            return charts
-        names, horizon = windows.names(windows.origins), curves.shape[1]
-        offered = tuple(dict.fromkeys(names))[-_MOST_SERIES:]
-        series = series if series is not None and series in offered else offered[-1]
-        laid = [row for row, name in enumerate(names) if name == series][::horizon][-max(2, 120 // horizon) :]
-        starts = tuple(windows.card(row).name.rpartition("from ")[2] for row in laid)
-        return replace(charts, curves=curves[laid], starts=starts, series=series, all_series=offered)
+            return replace(charts, confusion=self.confusion(), ranking=ranking)
+        charts = self._with_pairs(charts, index or 0)
+        if isinstance(self._samples, Windows):
+            return self._with_forecasts(charts, self._samples, index or 0, series, window)
+        return charts
 
-    def worst(self, count: int, cell: tuple[int, int] | None = None) -> tuple[list[Verdict], int]:
-        """The worst samples, or the worst in a cell of the confusion matrix, and how many there are in all."""
-        outcome, errors = self._outcome, self._outcome.errors()
-        wanted = outcome.known
-        if cell:
+    def _with_pairs(self, charts: Charts, column: int) -> Charts:
+        curves = self._curves[..., column, :]
+        pairs = np.column_stack([self._head.point(curves[..., 2:]).reshape(-1), curves[..., 0].reshape(-1)])
+        places = np.flatnonzero(np.isfinite(pairs).all(axis=1))
+        # An odd stride, so that it does not always meet the same step of the horizon.
+        even = places[:: len(places) // _MOST_POINTS | 1]
+        largest = places[np.argsort(np.abs(pairs[places, 1] - pairs[places, 0]))[-_LARGEST_RESIDUALS:]]
+        shown = np.union1d(even, largest)
+        residuals = Residuals(pairs[shown], shown // (len(pairs) // len(curves)), len(places))
+        return replace(charts, pairs=pairs[even], residuals=residuals)
+
+    def _with_forecasts(
+        self, charts: Charts, windows: Windows, column: int, series: str | None, window: int | None
+    ) -> Charts:
+        names, horizon = windows.names(windows.origins), windows.timeline.horizon
+        offered = tuple(dict.fromkeys(names))[-_MOST_SERIES:]
+        if window is None:
+            series = series if series is not None and series in offered else offered[-1]
+            laid = [row for row, name in enumerate(names) if name == series][::horizon][-max(2, 120 // horizon) :]
+        else:
+            series, laid = names[window], [window]
+        return replace(
+            charts,
+            curves=self._curves[laid][..., column, :],
+            starts=tuple(windows.card(row).name.rpartition("from ")[2] for row in laid),
+            series=series,
+            all_series=offered if series in offered else (series, *offered),
+            forecast=forecast_of(windows, laid, _rows_of(self._outcome, laid), column),
+        )
+
+    def _selected(self, selection: Selection) -> NDArray[np.intp]:
+        outcome, wanted = self._outcome, self._outcome.known
+        if selection.row is not None:
+            return np.array([selection.row])
+        if cell := selection.cell:
             wanted = wanted & (outcome.target == cell[0]) & (self._chosen == cell[1])
-        rows = np.flatnonzero(wanted.reshape(len(errors), -1).any(axis=1))
+        elif (index := selection.mistakes) is not None and self._head.several:
+            wanted = wanted[:, index] & ((outcome.target[:, index] > 0) != self._chosen[:, index])
+        elif index is not None:
+            wanted = wanted & ((outcome.target == index) != (self._chosen == index))
+        return np.flatnonzero(wanted.reshape(len(wanted), -1).any(axis=1))
+
+    def worst(self, count: int, selection: Selection = ALL_SAMPLES) -> tuple[list[Verdict], int]:
+        """The worst of the selected samples, and how many are selected."""
+        outcome, errors, rows = self._outcome, self._errors, self._selected(selection)
         # Neighbouring windows overlap, and would show the same miss many times.
         apart, order = outcome.target.shape[1] if self._is_forecast else 1, list[int]()
         for row in rows[np.argsort(-errors[rows], kind="stable")[: 2 * count * apart]].tolist():
@@ -183,11 +263,11 @@ class Evaluation:
     def _verdict(self, row: int, error: float) -> Verdict:
         head, names, card = self._head, self._names, self._samples.card(row)
         if self._is_forecast:
-            return Verdict(row, card, "", f"off by {_number(error)} on average", error, self._curves[row, :, 0])
+            return Verdict(row, card, "", f"off by {number_text(error)} on average", error, self._curves[row, :, 0])
         if head.kind == "numbers":
             truth, _, *bands = self._curves[row, 0].tolist()
             truth *= abs(truth) > 1e-6 * abs(head.centre)  # A 0 comes back from scaling with a rounding error.
-            return Verdict(row, card, _number(truth + 0.0), _number(float(head.point(np.array(bands)))), error)
+            return Verdict(row, card, number_text(truth + 0.0), number_text(float(head.point(np.array(bands)))), error)
         target, chosen = self._outcome.target[row], self._chosen[row]
         if head.pixels:
             assert card.picture is not None
@@ -223,7 +303,7 @@ class Evaluation:
             for found in self.worst(_WORST)[0]
         ]
         details: dict[str, Any] = {"worst": worst}
-        if (confusion := self.confusion()) is not None:
+        if len(self._names) <= _MOST_CONFUSED_IN_FILES and (confusion := self.confusion()) is not None:
             details["confusion"] = {"classes": list(self._names), "counts": confusion.tolist()}
             if (unseen := self._outcome.known & (self._outcome.target < 0)).any():
                 details["confusion"]["unseen"] = np.bincount(self._chosen[unseen], minlength=len(confusion)).tolist()

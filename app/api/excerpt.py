@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ...nodes.data.predicted import Cells
 from ...nodes.data.predictions_file import Block
+from .forecasts import Stretch
 
 _MOST_ROWS, _MOST_FORECAST_ROWS, _MOST_COLUMNS, _MOST_LETTERS, _MOST_CLASSES = 1000, 10_000, 60, 200, 12
 
@@ -32,6 +35,8 @@ class Excerpt:
     scores: dict[str, dict[str, Any]]
     """What `evaluate` gives for each file that has labels, by its name. A single file's name is empty."""
     notices: list[str]
+    stretches: list[Stretch]
+    """Of a forecast, each of the first series with its history."""
 
     @property
     def shown(self) -> int:
@@ -72,7 +77,9 @@ class ExcerptBuilder:
         self._rows += len(block.warnings)
         self._warned += sum(map(bool, block.warnings))
 
-    def build(self, scores: dict[str, dict[str, Any]], notices: list[str]) -> Excerpt:
+    def build(
+        self, scores: dict[str, dict[str, Any]], notices: list[str], stretches: Iterable[Stretch] = ()
+    ) -> Excerpt:
         return Excerpt(
             self._path,
             self._rows,
@@ -84,4 +91,5 @@ class ExcerptBuilder:
             self._warned,
             scores,
             notices,
+            list(islice(stretches, len(self._warnings) // self._horizon)) if self._horizon else [],
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,11 @@ from ...nodes.data.new_rows import table_in
 from ...nodes.data.predicted import check_output
 from ...nodes.data.predictions_file import Job, write_csv
 from ...nodes.data.progress import Cancelled
+from ...nodes.data.series.windows import Windows
 from ...nodes.data.sources import locate
 from .evaluation import Scorer
 from .excerpt import Excerpt, ExcerptBuilder
+from .forecasts import Stretch, stretch_of
 from .graphs import PathLike
 from .models import Model, load_model
 from .outputs import protect_data
@@ -60,6 +63,14 @@ def _scores(job: Job, scorer: Scorer, data: Path, sheet: str) -> tuple[dict[str,
     return entries, notices
 
 
+def _stretches(job: Job) -> Iterator[Stretch]:
+    """For each series that is forecast, in the order of the file."""
+    for rows in job.readable:
+        if isinstance(rows.samples, Windows):
+            for row in range(len(rows.samples)):
+                yield stretch_of(rows.samples, row, row)
+
+
 def predict_with_excerpt(
     model: Model | PathLike, data: PathLike, output: PathLike, sheet: str, device: str, threads: int | None = None
 ) -> tuple[dict[str, Any], Excerpt]:
@@ -80,7 +91,7 @@ def predict_with_excerpt(
     excerpt = ExcerptBuilder(Path(output), timeline.horizon if timeline else 0)
     result = write_csv(job, Path(output), excerpt.add, protect)
     result["notices"] += notices
-    return result | scores, excerpt.build(scores_by_file(result | scores), result["notices"])
+    return result | scores, excerpt.build(scores_by_file(result | scores), result["notices"], _stretches(job))
 
 
 def scores_by_file(result: dict[str, Any]) -> dict[str, dict[str, Any]]:

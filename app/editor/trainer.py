@@ -335,7 +335,7 @@ class Trainer(QObject, RunState):
         self.warm_up()
         self.errands.predict(messages.Predict(data, output, model, sheet))
 
-    def evaluate(self, request: messages.Evaluate) -> None:
+    def evaluate(self, request: messages.Evaluate | messages.Peek | messages.WatchImportance) -> None:
         self._send(request)
 
     def close(self) -> None:

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from ....engine.training import Validated
 from ....nodes.data import Schema
 from ..diagnosing import Finding, Histogram
-from ..evaluation import Charts, Verdict
+from ..evaluation import ALL_SAMPLES, Charts, Selection, Verdict
 from ..excerpt import Excerpt
+from ..importance import Importance
 from ..steering.checkpoints import Checkpoint
 from ..steering.history import History
 from ..watching import Activations, Form, Watch
@@ -162,15 +163,36 @@ class Evaluate:
     head: str | None = None
     index: int | None = None
     """The class to rank, or the target column to plot."""
-    cell: tuple[int, int] | None = None
-    """Truth and prediction of the samples to list."""
+    selection: Selection = ALL_SAMPLES
+    """The samples to list."""
     series: str | None = None
     """The one whose forecasts to plot. By default the last."""
+    window: int | None = None
+    """The sample whose forecast to plot, in place of the last ones."""
+
+
+@dataclass(frozen=True)
+class Peek:
+    """Ask for a few samples of the last evaluation, which was of this part, loss and step."""
+
+    part: str
+    head: str
+    step: int
+    selection: Selection
+
+
+@dataclass(frozen=True)
+class WatchImportance:
+    """While it is wanted, the columns' importance is measured for whatever was last evaluated."""
+
+    wanted: bool
 
 
 Command = (
     SetDecision
     | Evaluate
+    | Peek
+    | WatchImportance
     | Start
     | SetPaused
     | StepOnce
@@ -367,11 +389,32 @@ class Evaluated:
     heads: dict[str, str] = field(default_factory=dict)
     """By loss, what to call it."""
     parts: tuple[str, ...] = ()
+    has_columns: bool = False
+    """Whether there are several input columns, whose importance can be measured."""
+    trouble: str = ""
+
+
+@dataclass(frozen=True)
+class Peeked:
+    request: Peek
+    verdicts: list[Verdict]
+
+
+@dataclass(frozen=True)
+class ImportanceMeasured:
+    part: str
+    head: str
+    importance: Importance | None
+    """None until each column has been shuffled once."""
+    done: float
+    """The share of the work."""
     trouble: str = ""
 
 
 Event = (
     Evaluated
+    | Peeked
+    | ImportanceMeasured
     | Preparing
     | Opening
     | Started

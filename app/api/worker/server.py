@@ -133,11 +133,19 @@ class Server:
         """The commands that wait behind the present one."""
         return [*self.received, *self.channel.peek()]
 
+    @property
+    def is_training(self) -> bool:
+        return self.active and not self.paused
+
     def patience(self) -> float | None:
         """How long to wait for a command before there is work to do."""
         if self.experiment or self.report_wanted:
             return 0
-        return max(0.0, self.next_step_due - time.monotonic()) if self.active and not self.paused else None
+        to_judge = self.judge.seconds_to_work(self.is_training) if self.judge else None
+        if not self.is_training:
+            return to_judge
+        to_step = max(0.0, self.next_step_due - time.monotonic())
+        return to_step if to_judge is None else min(to_step, to_judge)
 
     def serve(self) -> None:
         while True:
@@ -184,6 +192,10 @@ class Server:
                 self.run.decide(loss, settings)
             case messages.Evaluate() if self.judge:
                 self.send(self.judge.answer(command))
+            case messages.Peek() if self.judge:
+                self.send(self.judge.peek(command))
+            case messages.WatchImportance(wanted) if self.judge:
+                self.judge.wants_importance = wanted
             case messages.SetPace():
                 self.pace, self.next_step_due = command, 0.0
             case messages.Watch():
@@ -199,6 +211,9 @@ class Server:
             self.report()
         elif self.experiment:
             self.go_on_experimenting()
+        elif self.judge and self.judge.seconds_to_work(self.is_training) == 0:
+            if news := self.judge.measure_importance(self.is_training):
+                self.send(news)
         elif self.active:
             self.advance()
 

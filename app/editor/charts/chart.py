@@ -132,6 +132,10 @@ class Chart(QWidget):
         if self.plot and self.spec:
             self.plot.reset_zoom()
 
+    def renew_tip(self) -> None:
+        """Ask the layers again for the text and the picture under the pointer."""
+        self._point_at(self._pointer)
+
     def toggle_series(self, name: str) -> None:
         self.hidden ^= {name}
         self.redraw()

@@ -46,6 +46,8 @@ class Axis:
     log: bool = False
     names: Sequence[str] = ()
     """Categories, at 0, 1, 2 and so on. As many are written as have room, and zooming shows the others."""
+    name_share: float = 0.34
+    """The most of the chart's width that the names on a vertical axis may take."""
     ticks: Sequence[tuple[float, str]] = ()
     """Fixed positions with their texts."""
     text: Callable[[float], str] | None = None

@@ -62,13 +62,23 @@ class Tip(QWidget):
         else:
             painter.fillRect(QRectF(round(mark.left()), mark.top(), 1, mark.height()), color("faint"))
 
+    def _picture_size(self, is_wide: bool) -> QSizeF:
+        if self.image is None:
+            return QSizeF(0, 0)
+        width = min(4 * _PICTURE_SIDE, self.width() - 18) if is_wide else _PICTURE_SIDE
+        return QSizeF(self.image.size()).scaled(width, _PICTURE_SIDE, Qt.AspectRatioMode.KeepAspectRatio)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         metrics = QFontMetricsF(font(11))
-        lines = self.lines[: max(1, (self.height() - 10) // _LINE_HEIGHT)]
-        indent = _PICTURE_SIDE + 8 if self.image else 0
+        # A wide picture, such as several samples in a row, goes below the text, and any other beside it.
+        is_below = bool(self.image and self.image.width() > 1.8 * self.image.height())
+        size = self._picture_size(is_below)
+        indent = _PICTURE_SIDE + 8 if self.image and not is_below else 0
+        foot = size.height() + 6 if is_below else 0
+        lines = self.lines[: max(1, int(self.height() - 10 - foot) // _LINE_HEIGHT)]
         widths = [metrics.horizontalAdvance(line.text) + (0 if line.color is None else 14) for line in lines]
-        width = min(indent + max(widths, default=0) + 18, _WIDEST, self.width() - 4)
-        box = self._box(QSizeF(width, max(_LINE_HEIGHT * len(lines), indent) + 6))
+        width = min(max(indent + max(widths, default=0) + 18, size.width() + 14), _WIDEST, self.width() - 4)
+        box = self._box(QSizeF(width, max(_LINE_HEIGHT * len(lines), indent) + 6 + foot))
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if self._mark is not None:
@@ -77,10 +87,8 @@ class Tip(QWidget):
             painter.setBrush(color("card", 245))
             painter.drawRoundedRect(box, 5, 5)
             if self.image:
-                size = QSizeF(self.image.size()).scaled(
-                    _PICTURE_SIDE, _PICTURE_SIDE, Qt.AspectRatioMode.KeepAspectRatio
-                )
-                painter.drawImage(QRectF(box.topLeft() + QPointF(7, 7), size), self.image)
+                top = box.bottom() - foot - 1 if is_below else box.top() + 7
+                painter.drawImage(QRectF(QPointF(box.left() + 7, top), size), self.image)
             painter.setFont(font(11))
             painter.setPen(color("text"))
             for place, line in enumerate(lines):

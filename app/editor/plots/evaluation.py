@@ -1,109 +1,59 @@
-"""The Evaluation tab: metrics beside the baseline, and a chart."""
+"""The Evaluation tab: metrics beside the baseline, and a chart or the table by class."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QRectF, Signal
-from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QScrollArea, QWidget
 
-from ....engine.training import LOWER_IS_BETTER, Estimate, Metrics
+from ...api.evaluation import ALL_SAMPLES, Charts, Selection
+from ...api.importance import Importance
+from ...api.summary import write_table
 from ...api.worker import messages
-from ...wording import METRIC_TITLES, capitalized, estimate_text, interval_text, metric_text, verdict_text
+from ...wording import rows_text
+from ..charts.table import table_of
 from ..document import Document
 from ..panels.widgets import ElidedLabel, Picker, button, column, hint_label, row
-from ..theme import font
 from ..trainer import Trainer
 from ..wording import tooltip
-from .charts import CONFUSION, FORECAST, ChartView, views_of
-from .text import RIGHT, draw_text
+from .class_table import ClassTable
+from .column_charts import importance_chart
+from .evaluation_chart import (
+    CALIBRATION,
+    CLASSES,
+    CONFUSION,
+    FORECAST,
+    IMPORTANCE,
+    PRECISION,
+    RESIDUALS,
+    ROC,
+    EvaluationChart,
+)
+from .metric_table import MetricTable
+from .ranked_bars import RankedBars
 
-_NARROWEST_PICKER, _NARROWEST_CAPTION = 64, 90
-_LEAST_PITCH, _NOTE_HEIGHT = 14, 15
+_NARROWEST_PICKER, _NARROWEST_CAPTION, _SCROLL_BAR = 64, 170, 10
 
 
-def _figure(name: str, value: float | None) -> str:
-    # The R² of always giving the mean is 0 but for noise.
-    return metric_text(name, round(value, 4) + 0.0 if value and name == "r2" else value)
-
-
-def _is_behind(name: str, metrics: Metrics) -> bool:
-    """Whether the model's figure is worse than the baseline's."""
-    ours, theirs = metrics.get(name), metrics["baseline"].get(name)
-    if ours is None or theirs is None:
-        return False
-    return bool(ours > theirs if name in LOWER_IS_BETTER else ours < theirs)
-
-
-class MetricTable(QWidget):
-    """The headline metric comes first, with its interval and the verdict. Of each pair, the better figure is bold."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.rows: list[tuple[str, str, str]] = []
-        self.title = self.verdict = self.baseline = ""
-        self.estimate: Estimate | None = None
-        self._behind: set[int] = set()
-        self.setFixedWidth(250)
-
-    def show_metrics(self, metrics: Metrics, headline: str, baseline: str) -> None:
-        names = sorted((name for name in METRIC_TITLES if name in metrics), key=lambda name: name != headline)
-        self.rows = [
-            (capitalized(METRIC_TITLES[name]), _figure(name, metrics[name]), _figure(name, metrics["baseline"][name]))
-            for name in names
-        ]
-        self._behind = {place for place, name in enumerate(names) if _is_behind(name, metrics)}
-        self.estimate = estimate = Estimate.within(metrics)
-        self.baseline = f"Baseline: {baseline}"
-        self.verdict = f"{verdict_text(estimate)} on {METRIC_TITLES[headline]}" if estimate else ""
-        summary = [estimate_text("", estimate), self.baseline] if estimate else [self.baseline]
-        figures = (f"{name} {ours}, baseline {theirs}" for name, ours, theirs in self.rows)
-        self.setAccessibleName("; ".join([*figures, *summary]))
-        self.setToolTip(tooltip("\n".join(summary)))
-        self.update()
-
-    def _notes(self) -> list[tuple[str, str]]:
-        """The lines under the headline, each with its colour."""
-        if (estimate := self.estimate) is None:
-            return []
-        verdict = verdict_text(estimate), "accent" if estimate.verdict == "better" else "warning"
-        return [(capitalized(interval_text(estimate)), "muted"), verdict]
-
-    def _paint_figures(self, painter: QPainter, line: QRectF, place: int, last: int) -> None:
-        name, ours, theirs = self.rows[place]
-        # Where the verdict finds no difference, no figure may look like the winner.
-        has_winner = not self.estimate or self.estimate.verdict != "indistinguishable"
-        draw_text(painter, line.adjusted(0, 0, -54 - last, 0), name, font(12), "muted" if place else "text")
-        for text, indent, is_ahead in ((ours, last, place not in self._behind), (theirs, 0, place in self._behind)):
-            bold = has_winner and is_ahead
-            draw_text(
-                painter, line.adjusted(0, 0, -indent, 0), text, font(12, bold), "text" if bold else "muted", RIGHT
-            )
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        notes = self._notes()
-        room = self.height() - _NOTE_HEIGHT * len(notes)
-        # In a low pane, the baseline's description gives way first, and then the last metrics.
-        has_footer = room >= _LEAST_PITCH * (len(self.rows) + 2)
-        shown = min(len(self.rows), max(1, room // _LEAST_PITCH - 1))
-        pitch = min(24, room / (shown + (2 if has_footer else 1)))
-        last = max([58, *(QFontMetrics(font(12, True)).horizontalAdvance(theirs) + 10 for _, _, theirs in self.rows)])
-        line = QRectF(16, 0, self.width() - 16, pitch)
-        with QPainter(self) as painter:
-            draw_text(painter, line.adjusted(0, 0, -40 - last, 0), self.title, font(11), "muted")
-            draw_text(painter, line.adjusted(0, 0, -last, 0), "model", font(11), "muted", RIGHT)
-            draw_text(painter, line, "baseline", font(11), "muted", RIGHT)
-            for place in range(shown):
-                line.translate(0, pitch)
-                self._paint_figures(painter, line, place, last)
-                for text, tint in notes if place == 0 else ():
-                    draw_text(painter, QRectF(16, line.bottom() - 3, line.width(), _NOTE_HEIGHT), text, font(11), tint)
-                    line.translate(0, _NOTE_HEIGHT)
-            if has_footer:
-                draw_text(painter, line.translated(0, pitch), self.baseline, font(11), "muted")
+def views_of(charts: Charts, has_columns: bool) -> list[str]:
+    has_classes = charts.head.kind != "numbers"
+    offered = {
+        FORECAST: charts.forecast is not None,
+        RESIDUALS: not has_classes,
+        CONFUSION: charts.confusion is not None,
+        CLASSES: has_classes,
+        ROC: has_classes,
+        PRECISION: has_classes,
+        CALIBRATION: bool(charts.calibration),
+        IMPORTANCE: has_columns,
+    }
+    return [view for view, is_offered in offered.items() if is_offered]
 
 
 class EvaluationPage(QWidget):
@@ -118,52 +68,63 @@ class EvaluationPage(QWidget):
         self._document, self._trainer = document, trainer
         self.request = messages.Evaluate()
         self.answer: messages.Evaluated | None = None
+        self.measured: messages.ImportanceMeasured | None = None
+        """The latest news of the columns' importance, with the last result that there was."""
+        self.view = ""
         self.watchers: list[QWidget] = [self]
         self._stale, self._waiting = True, False
-        self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), ChartView()
+        self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), EvaluationChart(trainer.evaluate)
+        self.table, self.importance = ClassTable(), RankedBars("Column importance")
         self.views, self.parts, self.heads, self.classes = map(Picker, ("Chart", "Rows", "Target", "Class or column"))
         self.series = Picker("Series")
         self.worst = button("Worst cell", self._choose_worst, "link", "List the samples of the commonest mistake")
+        self.latest = button("Latest forecasts", partial(self._change, window=None), "link", "In place of this one")
         self.ahead = button("Past the last row…", self.forecast_wanted.emit, "link", "Forecast what follows the data")
-        self._hint, self._weights = hint_label(), ""
-        self._body, self.figure = QWidget(), QWidget()
-        row(self.figure, self.metrics, self.chart)
-        pickers = self._pickers = self.heads, self.parts, self.series, self.classes, self.views
-        for picker in pickers:
+        self._hint, self._body = hint_label(), QWidget()
+        self._metrics_area = QScrollArea(widgetResizable=True)
+        self._metrics_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._metrics_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._metrics_area.setWidget(self.metrics)
+        self.metrics.setAutoFillBackground(False)
+        self._pickers = self.heads, self.parts, self.series, self.classes, self.views
+        for picker in self._pickers:
             picker.setMinimumWidth(_NARROWEST_PICKER)
-        header = row(None, 16, self.caption, self.worst, self.ahead, *pickers, 8, spacing=4)
-        column(self._body, 4, header, self.figure, spacing=4).setStretch(2, 1)
+        header = row(None, 16, self.caption, self.worst, self.latest, self.ahead, *self._pickers, 8, spacing=4)
+        content = row(None, self._metrics_area, self.chart, self.table, self.importance)
+        column(self._body, 4, header, content, spacing=4).setStretch(2, 1)
         column(self, self._hint, self._body)
 
         self.views.textActivated.connect(self._choose_view)
-        self.parts.textActivated.connect(lambda part: self._change(part=part))
+        self.parts.textActivated.connect(lambda part: self._change(part=part, selection=ALL_SAMPLES, window=None))
         self.heads.activated.connect(self._choose_head)
         self.classes.activated.connect(self._choose_class)
         self.series.activated.connect(self._choose_series)
-        self.chart.cell_chosen.connect(self._choose_cell)
+        self.chart.selected.connect(self.select)
         self.chart.threshold_chosen.connect(lambda threshold: self._configure(threshold=threshold))
+        self.table.class_chosen.connect(lambda index: self.select(Selection(mistakes=index)))
         document.replaced.connect(lambda: self._choose_view(""))
         trainer.cleared.connect(self._clear)
         trainer.received.connect(self._take)
         trainer.decided.connect(self._change)
         self._clear()
 
-    @property
-    def heading(self) -> str:
-        chosen = (picker.currentText() for picker in (self.heads, self.series, self.classes) if picker.count() > 1)
-        return " · ".join([self._weights, self.chart.view, *chosen]) if self.chart.charts else ""
-
     def showEvent(self, event: QShowEvent) -> None:
         self.ask()
+        self._watch_importance()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._trainer.evaluate(messages.WatchImportance(False))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._offer_forecast()
 
-    def _offer_forecast(self) -> None:
-        """The Export menu has it too, so it gives way to the pickers."""
-        widths = (min(one.sizeHint().width(), one.maximumWidth()) + 4 for one in self._pickers if not one.isHidden())
-        room = self.width() - sum(widths) - self.ahead.sizeHint().width()
-        self.ahead.setVisible(self.chart.view == FORECAST and room >= _NARROWEST_CAPTION)
+    def save_table(self, path: Path) -> None:
+        """Write the numbers of the chart or table that is in view, or the metrics if there is none."""
+        chart = self.importance.chart if self.view == IMPORTANCE else self.chart
+        if self.view == CLASSES:
+            write_table(path, self.table.rows())
+        else:
+            write_table(path, table_of(chart.spec, chart.layers) if chart.spec else self.metrics.table())
 
     def ask(self) -> None:
         if self._stale and not self._waiting and self._trainer.run and any(map(QWidget.isVisible, self.watchers)):
@@ -172,24 +133,52 @@ class EvaluationPage(QWidget):
             if self.answer is None:
                 self._hint.setText("Scoring the validation rows…")
 
+    def select(self, selection: Selection) -> None:
+        """Have the Samples tab list these."""
+        if selection != self.request.selection:
+            self._change(selection=selection)
+        self.samples_wanted.emit()
+
+    def show_forecast(self, window: int) -> None:
+        """Draw the forecast of one sample."""
+        if self.view == FORECAST and window != self.request.window:
+            self._change(window=window)
+
     def _change(self, **changes: Any) -> None:
         self.request, self._stale = replace(self.request, **changes), True
         self.ask()
 
     def _clear(self) -> None:
         self.request, self.answer, self._stale, self._waiting = messages.Evaluate(), None, True, False
+        self.measured = None
         self._show()
 
     def _take(self, event: messages.Event) -> None:
-        if isinstance(event, messages.Evaluated):
-            self.answer, self._waiting = event, False
-            self._show()
-        if isinstance(event, messages.Edited):
-            self.request = replace(self.request, index=None, cell=None)
-        self._stale |= isinstance(event, messages.Ended | messages.Edited) or (
-            isinstance(event, messages.Validated) and event.best
-        )
+        match event:
+            case messages.Evaluated():
+                self.answer, self._waiting = event, False
+                self._show()
+            case messages.Peeked():
+                self.chart.tips.take(event)
+            case messages.ImportanceMeasured():
+                # The bars of the weights before stay until there are new ones.
+                self.measured = replace(event, importance=event.importance or self._last_importance(event))
+                self._show_importance()
+            case messages.Edited():
+                self.request = replace(self.request, index=None, selection=ALL_SAMPLES, window=None)
+                self.measured, self._stale = None, True
+            case messages.Ended() | messages.Validated(best=True):
+                self._stale = True
         self.ask()
+
+    def _last_importance(self, news: messages.ImportanceMeasured) -> Importance | None:
+        last = self.measured
+        is_same = last and (last.part, last.head) == (news.part, news.head) and not news.trouble
+        return last.importance if last and is_same else None
+
+    def _watch_importance(self) -> None:
+        if self.answer:
+            self._trainer.evaluate(messages.WatchImportance(self.isVisible() and self.view == IMPORTANCE))
 
     @property
     def _has_positive(self) -> bool:
@@ -200,6 +189,7 @@ class EvaluationPage(QWidget):
         assert self.answer is not None and self.answer.charts is not None
         node = self._document.graph.nodes.get(self.answer.charts.head.name)
         if node is None or not self._trainer.in_run(node.id):
+            self.chart.restore_threshold()
             self._document.refused.emit("The loss has changed since this run began. Press Train first.")
             return
         fixed = {"threshold_for": "fixed"} if "threshold" in changes and "threshold_for" in node.settings else {}
@@ -209,66 +199,114 @@ class EvaluationPage(QWidget):
         node = self._document.graph.nodes.get(loss)
         return bool(node and node.settings.get("threshold_for", "fixed") != "fixed")
 
+    def _whole_choice(self, charts: Charts) -> str:
+        """The entry above the classes that stands for all of them, if the view has one."""
+        if self.view != CALIBRATION or self._has_positive or charts.head.kind == "numbers" or len(charts.names) < 2:
+            return ""
+        return "All labels" if charts.head.several else "Likeliest class"
+
     def _choose_class(self, index: int) -> None:
-        if self._has_positive and self.answer and self.answer.charts:
-            head, flipped = self.answer.charts.head, {}
+        if not self.answer or not (charts := self.answer.charts):
+            return
+        if self._has_positive:
+            head, flipped = charts.head, {}
             # The same rows stay on each side.
             if index != head.positive and 0.5 != head.threshold < 1 and not self._is_automatic(head.name):
                 flipped = {"threshold": round(1 - head.threshold, 12)}
-            self._configure(positive=self.answer.charts.names[index], **flipped)
+            self._configure(positive=charts.names[index], **flipped)
+        elif self._whole_choice(charts):
+            self._change(index=index - 1 if index else None)
         else:
             self._change(index=index)
 
     def _choose_head(self, index: int) -> None:
         if self.answer:
-            self._change(head=list(self.answer.heads)[index], index=None, cell=None)
+            self._change(head=list(self.answer.heads)[index], index=None, selection=ALL_SAMPLES)
 
     def _choose_series(self, index: int) -> None:
         if self.chart.charts:
-            self._change(series=self.chart.charts.all_series[index])
+            self._change(series=self.chart.charts.all_series[index], window=None)
 
     def _choose_view(self, view: str) -> None:
-        self.chart.view = view
+        self.view = view
         self._show()
-
-    def _choose_cell(self, cell: tuple[int, int] | None) -> None:
-        self.chart.cell = cell
-        self._change(cell=cell)
-        self.samples_wanted.emit()
 
     def _choose_worst(self) -> None:
         if self.chart.charts and (counts := self.chart.charts.confusion) is not None:
-            self._choose_cell(divmod(int(np.argmax(counts * (1 - np.eye(len(counts))))), len(counts)))
+            cell = divmod(int(np.argmax(counts * (1 - np.eye(len(counts))))), len(counts))
+            self.chart.select(Selection(cell=cell))
+
+    def _offer_forecast(self) -> None:
+        """The Export menu has it too, so it gives way to the pickers."""
+        others = (*self._pickers, self.latest)
+        widths = (min(one.sizeHint().width(), one.maximumWidth()) + 4 for one in others if not one.isHidden())
+        room = self.width() - sum(widths) - self.ahead.sizeHint().width()
+        self.ahead.setVisible(self.view == FORECAST and room >= _NARROWEST_CAPTION)
+
+    def _offer_classes(self, charts: Charts, index: int | None) -> None:
+        if self.view in (CONFUSION, CLASSES, IMPORTANCE):
+            self.classes.offer((), 0)
+        elif whole := self._whole_choice(charts):
+            self.classes.offer((whole, *charts.names), 0 if index is None else index + 1)
+        else:
+            self.classes.offer(charts.names, charts.head.positive if self._has_positive else index or 0)
+        self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
+
+    def _show_header(self, answer: messages.Evaluated, charts: Charts, views: list[str]) -> None:
+        self.views.offer(views, views.index(self.view))
+        self.parts.offer(answer.parts, answer.parts.index(answer.request.part))
+        self.heads.offer(list(answer.heads.values()), list(answer.heads).index(charts.head.name))
+        self._offer_classes(charts, answer.request.index)
+        offered = charts.all_series if self.view == FORECAST else ()
+        self.series.offer(offered, offered.index(charts.series) if offered else 0)
+        self.series.setToolTip(tooltip(f"Series: {charts.series}"))
+        counts = charts.confusion if self.view == CONFUSION else None
+        self.worst.setVisible(counts is not None and len(counts) > 2 and bool(counts.sum() > counts.trace()))
+        self.latest.setVisible(self.view == FORECAST and answer.request.window is not None)
+        self._offer_forecast()
+        weights = f"{'Best' if answer.best else 'Present'} weights, step {answer.step:,}"
+        can_drag = self.chart.is_adjustable and self.chart.curve is not None
+        self.caption.setText(f"{weights}  ·  Drag the dot to set the threshold" if can_drag else weights)
+        self.caption.setToolTip(self.caption.text())
+
+    def _show_importance(self) -> None:
+        answer, news = self.answer, self.measured
+        if self.view != IMPORTANCE or answer is None or answer.charts is None:
+            return
+        if news is None or (news.part, news.head) != (answer.request.part, answer.charts.head.name):
+            self.importance.present(None, hint="Shuffling the columns…")
+        elif (found := news.importance) is None:
+            self.importance.present(None, hint=news.trouble or f"Shuffling the columns… {100 * news.done:.0f} %")
+        else:
+            shuffles = "1 shuffle" if found.repeats == 1 else f"{found.repeats} shuffles"
+            parts = [f"All {rows_text(found.rows)}, {shuffles}, 95% intervals"]
+            if found.step != answer.step:
+                parts.append(f"of step {found.step:,}")
+            if news.done < 1:
+                parts.append(f"measuring, {100 * news.done:.0f} %")
+            self.importance.present(partial(importance_chart, found, news.part, " · ".join(parts)), len(found.columns))
 
     def _show(self) -> None:
         answer = self.answer
-        charts = self.chart.charts = answer.charts if answer else None
+        charts = answer.charts if answer else None
         self._hint.setVisible(charts is None)
         self._hint.setText(answer.trouble if answer else "Train to see how well the network predicts.")
+        views = views_of(charts, answer.has_columns) if answer and charts else []
+        if views and self.view not in views:
+            self.view = views[0]
+        self.chart.setVisible(self.view not in (CLASSES, IMPORTANCE))
+        self.table.setVisible(self.view == CLASSES)
+        self.importance.setVisible(self.view == IMPORTANCE)
+        self.chart.show_answer(answer, self.view, self.request.selection)
         if answer and charts:
-            request, views = answer.request, views_of(charts)
-            self.chart.view = self.chart.view if self.chart.view in views else views[0]
-            self.chart.cell = self.request.cell
-            self.chart.adjustable = request.part == "validation" and (self._has_positive or charts.head.several)
-            self.views.offer(views, views.index(self.chart.view))
-            self.parts.offer(answer.parts, answer.parts.index(request.part))
-            self.heads.offer(list(answer.heads.values()), list(answer.heads).index(charts.head.name))
-            index = charts.head.positive if self._has_positive else request.index or 0
-            self.classes.offer(() if self.chart.view == CONFUSION else charts.names, index)
-            self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
-            offered = charts.all_series if self.chart.view == FORECAST else ()
-            self.series.offer(offered, offered.index(charts.series) if offered else 0)
-            counts = charts.confusion if self.chart.view == CONFUSION else None
-            self.worst.setVisible(counts is not None and len(counts) > 2 and bool(counts.sum() > counts.trace()))
-            self.series.setToolTip(tooltip(f"Series: {charts.series}"))
-            self._offer_forecast()
-            self._weights = f"{'Best' if answer.best else 'Present'} weights, step {answer.step:,}"
-            draggable = self.chart.adjustable and self.chart.curve() is not None
-            self.caption.setText("Drag the dot to set the threshold  ·  " * draggable + self._weights)
-            self.caption.setToolTip(self._weights)
-            self.metrics.title = f"{charts.rows:,} {request.part} row{'s' * (charts.rows != 1)}"
+            self._show_header(answer, charts, views)
+            self.metrics.title = f"{charts.rows:,} {answer.request.part} {'row' if charts.rows == 1 else 'rows'}"
             self.metrics.show_metrics(charts.metrics, charts.head.headline, charts.baseline)
-            self.chart.update()
+            self._metrics_area.setFixedWidth(self.metrics.width() + _SCROLL_BAR)
+            if self.view == CLASSES:
+                self.table.show_scores(charts.class_scores, self.request.selection.mistakes, charts.head.pixels)
+            self._show_importance()
+        self._watch_importance()
         # Only now, since with all its pickers in view it would widen a small window.
         self._body.setVisible(charts is not None)
         self.answered.emit()

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRectF, Qt, QUrl, Signal
-from PySide6.QtGui import QDesktopServices, QPainter, QPaintEvent
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLabel, QTableView, QWidget
 
 from ....engine.training import Estimate
@@ -16,14 +17,16 @@ from ....nodes.data.predicted import Cells
 from ....nodes.data.predictions_file import WARNINGS_COLUMN
 from ....nodes.file_names import legible
 from ...api.excerpt import Excerpt
+from ...api.forecasts import Forecast, Stretch, laid_on
 from ...wording import estimate_text, rows_text
+from ..charts import Chart
 from ..document import Document
 from ..panels.rows import Index, Role
 from ..panels.widgets import ElidedLabel, Picker, button, column, row
 from ..theme import color, font
 from ..trainer import Trainer
 from ..wording import tooltip
-from .axes import Axes, span_of, time_ticks
+from .forecast import forecast_chart
 from .text import RIGHT
 
 _ROOT = QModelIndex()
@@ -110,33 +113,18 @@ class _Cells(QAbstractTableModel):
         return color("muted") if role == Role.ForegroundRole and not form else None
 
 
-class _Chart(QWidget):
-    """One target of one series."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.times: list[str] = []
-        self.curves: dict[str, list[float]] = {}
-        """The prediction, and then the quantiles."""
-        self.setMinimumSize(160, 110)
-        self.setAccessibleName("The forecast")
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        if not self.curves:
-            return
-        (_, *quantiles), values, count = self.curves, np.array(list(self.curves.values())), len(self.times)
-        axes = Axes.within(QRectF(self.rect()).adjusted(2, 4, -8, 0), (-0.5, count - 0.5), span_of(values))
-        steps, ticks = np.arange(count), time_ticks({at: self.times[at] for at in range(0, count, -(-count // 4))})
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            axes.paint(painter, f"from {self.times[0]}", "", ticks=ticks)
-            if quantiles[1:]:
-                # A band over a single step would have no width.
-                across = steps if count > 1 else np.array([-0.1, 0.1])
-                axes.band(painter, across, np.resize(values[1], len(across)), np.resize(values[-1], len(across)))
-            axes.line(painter, steps, values[0], color("accent"))
-            band = {f"{quantiles[0]}–{quantiles[-1]}": color("accent", 90)} if quantiles[1:] else {}
-            axes.legend(painter, {"forecast": color("accent")} | band)
+def _forecast(stretch: Stretch, column: str, cells: Cells) -> Forecast:
+    """`cells` has the prediction and then the quantiles, from the file's `column` and those after it."""
+    target = column.removeprefix("prediction_")
+    starts = (stretch.history,)
+    predicted, *quantiles = (laid_on(stretch, starts, np.array([values], float)) for values in cells.values())
+    return Forecast(
+        stretch,
+        target if target in stretch.values else next(iter(stretch.values)),
+        predicted,
+        dict(zip(list(cells)[1:], quantiles, strict=True)),
+        starts,
+    )
 
 
 class PredictedPage(QWidget):
@@ -147,11 +135,16 @@ class PredictedPage(QWidget):
         self._document = document
         self._excerpt: Excerpt | None = None
         self._targets: list[str] = []
-        self.caption, self.chart, self.table, self._cells = ElidedLabel(), _Chart(), QTableView(), _Cells(self)
+        self.caption, self.chart, self.table, self._cells = (
+            ElidedLabel(),
+            Chart("The forecast"),
+            QTableView(),
+            _Cells(self),
+        )
         self.scores = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.series, self.target = Picker("Series"), Picker("Target")
         self.open = button("Open the file", self._open, "link", "In the program that opens CSV files")
-        table, self.figure = self.table, QWidget()
+        table = self.table
         table.setModel(self._cells)
         table.setFont(font(12))
         table.setWordWrap(False)
@@ -164,21 +157,17 @@ class PredictedPage(QWidget):
         table.horizontalHeader().setHighlightSections(False)
         table.verticalHeader().hide()
         table.verticalHeader().setDefaultSectionSize(22)
-        both = row(self.figure, self.chart, table)
-        both.setStretchFactor(self.chart, 4)
-        both.setStretchFactor(table, 5)
+        both = row(None, self.chart, table)
+        both.setStretchFactor(self.chart, 5)
+        both.setStretchFactor(table, 4)
         header = row(None, self.caption, self.series, self.target, self.open, spacing=4)
-        column(self, header, self.scores, self.figure, spacing=6, margins=(16, 8)).setStretch(2, 1)
+        column(self, header, self.scores, both, spacing=6, margins=(16, 8)).setStretch(2, 1)
         self.scores.hide()  # While it is empty, it would take height from a small window's canvas.
         for picker in (self.series, self.target):
             picker.setMinimumWidth(64)
             picker.activated.connect(self._show_forecast)
         trainer.errands.predicted.connect(self._show)
         trainer.cleared.connect(self._clear)
-
-    @property
-    def heading(self) -> str:
-        return " · ".join(picker.currentText() for picker in (self.series, self.target) if picker.count() > 1)
 
     def _clear(self) -> None:
         if self._excerpt:
@@ -212,10 +201,10 @@ class PredictedPage(QWidget):
         rows, names = slice(start, start + excerpt.horizon), list(excerpt.predicted)
         quantiles = takewhile(lambda name: not name.startswith("prediction"), names[names.index(target) + 1 :])
         time = list(excerpt.given)[-1]
-        self.chart.times = excerpt.given[time][rows]
-        self.chart.curves = {name.partition("_")[0]: excerpt.predicted[name][rows] for name in (target, *quantiles)}
-        self.chart.update()
-        self._fill({time: self.chart.times}, self.chart.curves, excerpt.warnings[rows])
+        cells = {name.partition("_")[0]: excerpt.predicted[name][rows] for name in (target, *quantiles)}
+        forecast = _forecast(excerpt.stretches[self.series.currentIndex()], target, cells)
+        self.chart.present(partial(forecast_chart, forecast))
+        self._fill({time: excerpt.given[time][rows]}, cells, excerpt.warnings[rows])
 
     def _fill(self, given: Cells, predicted: Cells, warnings: list[str]) -> None:
         self._cells.fill(given, predicted, warnings)

@@ -1,32 +1,78 @@
-"""The Samples tab: the worst predictions, or those of one cell of the confusion matrix."""
+"""The Samples tab: the worst predictions, or those that were chosen in the Evaluation tab."""
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QFontMetrics, QPainter, QResizeEvent, QShowEvent
+from numpy.typing import NDArray
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPointF, QRectF, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate
 
-from ...api.evaluation import Verdict
+from ...api.evaluation import ALL_SAMPLES, Verdict
 from ...api.watching import place_of
 from ...api.watching.explaining import GRAD_CAM, SALIENCY
-from ..panels.widgets import ElidedLabel, column, hint_label
+from ...api.worker import messages
+from ..charts import span_of
+from ..panels.widgets import ElidedLabel, button, column, hint_label
 from ..theme import color, font
 from ..trainer import Trainer
 from ..wording import tooltip
-from .axes import Axes, span_of
 from .evaluation import EvaluationPage
-from .text import RIGHT, draw_text
+from .sample_tips import facts_of
+from .text import RIGHT, draw_lines, draw_text
 from .thumbnails import paint_photo
 
 Index = QModelIndex | QPersistentModelIndex
 
+_MOST_LETTERS = 1500
 
-def _facts(verdict: Verdict) -> list[str]:
-    facts = verdict.card.facts
-    return [f"{name}: {value or '–'}" if len(facts) > 1 else value for name, value in facts.items()]
+
+def _paint_sparkline(painter: QPainter, area: QRectF, past: NDArray[Any], curves: NDArray[Any]) -> None:
+    """A thumbnail of a forecast. `curves` are steps × the truth, the baseline and each quantile."""
+    past = past[-3 * max(len(curves), 12) :]
+    low, high = span_of(np.append(past, np.delete(curves, 1, axis=1)))
+    pitch = area.width() / (len(past) + len(curves))
+
+    def points(start: int, values: NDArray[Any]) -> list[QPointF]:
+        steps = np.flatnonzero(np.isfinite(values))
+        xs = area.left() + (start + steps + 0.5) * pitch
+        ys = area.bottom() - (values[steps] - low) / (high - low) * area.height()
+        return list(map(QPointF, xs.tolist(), ys.tolist()))
+
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(color("accent", 60))
+    painter.drawPolygon(QPolygonF(points(len(past), curves[:, 2]) + points(len(past), curves[:, -1])[::-1]))
+    predicted = curves[:, 2 + (curves.shape[1] - 3) // 2]
+    for start, values, tint in (
+        (0, past, "muted"),
+        (len(past), curves[:, 0], "validation"),
+        (len(past), predicted, "accent"),
+    ):
+        painter.setPen(QPen(color(tint), 1.2))
+        line = points(start, values)
+        if len(line) == 1:
+            painter.drawEllipse(line[0], 1.5, 1.5)
+        else:
+            painter.drawPolyline(QPolygonF(line))
+
+
+def _caption(answer: messages.Evaluated) -> str:
+    """Says which samples are listed."""
+    charts, selection, total = answer.charts, answer.request.selection, answer.total
+    assert charts is not None
+    if selection.row is not None:
+        return "The sample of the chosen point"
+    if cell := selection.cell:
+        return f"{total:,} × {charts.names[cell[0]]} predicted as {charts.names[cell[1]]}"
+    if selection.mistakes is not None:
+        count = {0: "No mistakes", 1: "1 mistake"}.get(total, f"{total:,} mistakes")
+        return f"{count} with {charts.names[selection.mistakes]}"
+    if charts.forecast:
+        return f"The worst of {total:,} forecasts"
+    return f"The worst of {total:,}: true {'beside' if charts.head.pixels else '→'} predicted"
 
 
 class _Painter(QStyledItemDelegate):
@@ -39,7 +85,14 @@ class _Painter(QStyledItemDelegate):
         if card.picture is not None:
             room = self._page.viewport().width() - 8
             return QSize(room // max(1, room // (160 if card.picture.shape[1] > 1.8 * len(card.picture) else 96)), 120)
-        return QSize(self._page.viewport().width() - 8, 44 if card.past is None else 92)
+        room = self._page.viewport().size()
+        if card.past is not None:
+            return QSize(room.width() - 8, 92)
+        # A few samples have room for all their cells, and many get a line each.
+        metrics, cells = QFontMetrics(font(12)), " · ".join(facts_of(self._page.verdicts[index.row()]))
+        needed = metrics.boundingRect(0, 0, room.width() - 28, 0, Qt.TextFlag.TextWordWrap, cells[:_MOST_LETTERS])
+        share = max(room.height() // len(self._page.verdicts) - 30, 2 * metrics.lineSpacing())
+        return QSize(room.width() - 8, 30 + min(needed.height(), share))
 
     def paint(self, painter: QPainter, option: Any, index: Index) -> None:
         verdict, area = self._page.verdicts[index.row()], QRectF(option.rect).adjusted(2, 2, -2, -2)
@@ -61,14 +114,10 @@ class _Painter(QStyledItemDelegate):
             taken = min(QFontMetrics(font(11)).horizontalAdvance(said) + 8, area.width() * 0.8)
             draw_text(painter, line.adjusted(area.width() - taken, 0, 0, 0), said, font(11), tint, RIGHT)
             draw_text(painter, line.adjusted(0, 0, -taken, 0), card.name, font(11), "muted")
-            draw_text(
-                painter, line.translated(0, 16), " ".join(" · ".join(_facts(verdict))[:400].split()), font(12), "text"
-            )
+            cells = QRectF(area.left(), line.bottom(), area.width(), area.bottom() - line.bottom())
+            draw_lines(painter, cells, " · ".join(facts_of(verdict))[:_MOST_LETTERS], font(12), "text")
         if card.past is not None and verdict.curves is not None:
-            past, ahead = card.past[-3 * max(len(verdict.curves), 12) :, 0], len(verdict.curves)
-            axes = Axes(area.adjusted(0, 18, 0, 0), (1 - len(past), ahead), span_of(np.append(past, verdict.curves)))
-            axes.line(painter, np.arange(len(past)) + 1 - len(past), past, color("muted"), 1.2)
-            axes.forecast(painter, np.arange(ahead) + 1, verdict.curves, (verdict.curves.shape[1] - 3) // 2)
+            _paint_sparkline(painter, area.adjusted(0, 18, 0, 0), card.past[:, 0], verdict.curves)
         painter.restore()
 
 
@@ -84,6 +133,8 @@ class SamplesPage(QListWidget):
         self.caption.setParent(self)
         self.advice = ElidedLabel(text="Double-click a sample to look into it.")
         self.advice.setParent(self)
+        self.all = button("All", partial(evaluation.select, ALL_SAMPLES), "link", "List the worst of all samples")
+        self.all.setParent(self)
         self.hint = hint_label()
         column(self.viewport(), self.hint)
         self.setItemDelegate(_Painter(self))
@@ -97,11 +148,13 @@ class SamplesPage(QListWidget):
         evaluation.watchers.append(self)
         evaluation.answered.connect(self._show)
         self.itemActivated.connect(self._open)
+        self.currentRowChanged.connect(self._follow_row)
         self._show()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self.caption.setGeometry(16, 4, self.width() - 28, 22)
+        self.caption.setGeometry(16, 4, self.width() - 56, 22)
+        self.all.setGeometry(self.width() - 40, 4, 32, 22)
         self.advice.setGeometry(16, self.height() - 22, self.width() - 28, 20)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -117,23 +170,31 @@ class SamplesPage(QListWidget):
                 self._trainer.look(view=way, layer=None)
             self.opened.emit()
 
+    def _follow_row(self, place: int) -> None:
+        if place >= 0:
+            self._evaluation.show_forecast(self.verdicts[place].row)
+
+    def _fill(self, verdicts: list[Verdict]) -> None:
+        """A list of the same samples keeps its place and its selection."""
+        is_same = [verdict.row for verdict in verdicts] == [verdict.row for verdict in self.verdicts]
+        if not is_same:
+            with QSignalBlocker(self):
+                self.clear()
+        self.verdicts = verdicts
+        for place, verdict in enumerate(verdicts):
+            item = self.item(place) if is_same else QListWidgetItem(self)
+            item.setText(f"{verdict.card.name}: {verdict.truth}, predicted {verdict.prediction}")
+            item.setToolTip(tooltip("\n".join([item.text(), *facts_of(verdict)[:40]])[:2000]))
+        self.viewport().update()
+
     def _show(self) -> None:
         answer = self._evaluation.answer
         if answer and answer.verdicts is self.verdicts:
             return
-        self.clear()
-        self.verdicts = answer.verdicts if answer else []
-        for verdict in self.verdicts:
-            item = QListWidgetItem(f"{verdict.card.name}: {verdict.truth}, predicted {verdict.prediction}", self)
-            item.setToolTip(tooltip("\n".join([item.text(), *_facts(verdict)[:40]])[:2000]))
+        self._fill(answer.verdicts if answer else [])
         self.hint.setText((answer and answer.trouble) or "Train to see the worst predictions.")
         self.hint.setVisible(not (answer and answer.charts))
-        text = ""
-        if answer and answer.charts:
-            text = f"The worst of {answer.total:,}: true {'beside' if answer.charts.head.pixels else '→'} predicted"
-            if answer.charts.curves is not None:
-                text = f"The worst of {answer.total:,} forecasts"
-            elif cell := answer.request.cell:
-                text = f"{answer.total:,} × {answer.charts.names[cell[0]]} predicted as {answer.charts.names[cell[1]]}"
-        self.caption.setText(text)
+        self.caption.setText(_caption(answer) if answer and answer.charts else "")
+        self.caption.setToolTip(tooltip(self.caption.text()))
+        self.all.setVisible(bool(answer and answer.charts and answer.request.selection != ALL_SAMPLES))
         self.advice.setVisible(bool(self.verdicts) and answer is not None and answer.request.part == "validation")

@@ -155,6 +155,11 @@ class Windows(Samples):
         recent = np.where(self.known[slots], self._carried[slots], np.nan)
         return Card(name, past=recent)
 
+    def actual(self, slots: slice) -> dict[str, NDArray[np.float64]]:
+        """Each target's values in its own units, with NaN where there is none."""
+        values = np.where(self.known[slots], self._carried[slots], np.nan)
+        return {step.column: values[:, place] for place, step in enumerate(self._targets)}
+
     def names(self, slots: Sequence[int] | NDArray[Any]) -> list[str]:
         series: Coded = self.table.series[np.asarray(slots)]
         return series.tolist()

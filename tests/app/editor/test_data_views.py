@@ -11,6 +11,7 @@ from PySide6.QtTest import QTest
 from gradwire.app import api
 from gradwire.app.editor.panels.overview import ClassCounts, Thumbnails
 from gradwire.nodes.data.images import cache
+from support.charts import Mouse
 from support.samples import write_photos, write_rare, write_reviews, write_sales, written
 
 pytestmark = pytest.mark.slow
@@ -47,8 +48,8 @@ def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(us
     ) in page.metrics.rows
 
     chart, confused = page.chart, page.answer.charts.confusion[1, 0]
-    user.click(chart.mapTo(window, chart.cell_area(1, 0).center().toPoint()))
-    user.wait(lambda: page.answer.request.cell)
+    Mouse(chart).click((0, 1))
+    user.wait(lambda: page.answer.request.selection.cell)
     assert window.views.samples.isVisible()
     assert window.views.samples.caption.text() == f"{confused} × usual predicted as rare"
     assert {(found.truth, found.prediction.split()[0]) for found in window.views.samples.verdicts} == {
@@ -63,8 +64,8 @@ def test_a_cell_opens_its_samples_and_a_dragged_threshold_goes_into_the_model(us
     user.wait(lambda: np.isclose(-np.log(user.trainer.activations.thumbnails["dense_3"].values[1]), worst.error))
 
     user.choose(page.views, "Precision–recall")
-    axes = chart.curve()[0]
-    user.drag(*(chart.mapTo(window, axes.point(*place).toPoint()) for place in ((0.8, 0.3), (0.2, 0.9))))
+    dot = chart.spec.layers[-1]
+    Mouse(chart).drag((dot.xs[0], dot.ys[0]), (0.2, 0.9))
     threshold = user.graph.nodes["cross_entropy_1"].settings["threshold"]
     user.wait(lambda: page.answer.charts.head.threshold == threshold)
     assert page.answer.charts.confusion[1, 0] < confused

@@ -9,12 +9,14 @@ from PySide6.QtTest import QTest
 
 from gradwire.app import api
 from gradwire.app.api.excerpt import ExcerptBuilder
+from gradwire.app.api.forecasts import Stretch
 from gradwire.app.api.predictions import predict_with_excerpt
 from gradwire.app.api.steering.run_folder import RunFolder
 from gradwire.app.editor.theme import color
 from gradwire.app.editor.trainer import Phase
 from gradwire.nodes.data.predictions_file import Block
 from gradwire.nodes.data.progress import Cancelled, listening
+from gradwire.nodes.data.schema import Clock
 from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain, write_csv, write_rare, write_shapes, written
 
@@ -45,12 +47,12 @@ def line(page, number):
     return [model.index(number, place).data() for place in range(model.columnCount())]
 
 
-def excerpt_of(path, columns, given, horizon):
+def excerpt_of(path, columns, given, horizon, stretches=()):
     """The first `given` columns came with the rows."""
     names, builder = list(columns), ExcerptBuilder(path, horizon)
     predicted = {name: columns[name] for name in names[given:]}
     builder.add(names, Block([columns[name] for name in names[:given]], predicted, [""] * len(columns[names[0]]), 0))
-    return builder.build({}, [])
+    return builder.build({}, [], stretches)
 
 
 def excerpt_for(data, **settings):
@@ -113,7 +115,10 @@ def test_any_series_and_target_of_a_forecast_can_be_drawn(small, horizon):
     for target, sign in (("units", 1), ("net_loss", -1)):
         for name, shift in (("prediction", 0), ("p10", -1), ("p90", 1)):
             columns[f"{name}_{target}"] = (sign * rows + shift).tolist()
-    page = shown(small, excerpt_of(Path("out.csv"), columns, 2, horizon))
+    clock, times = Clock(unit="numbers", step=1), np.arange(-2.0, horizon)
+    past = np.where(times < 0, 1.0, np.nan)
+    stretches = (Stretch(f"<b>shop {n}", clock, times, {"units": past, "net_loss": n * past}, 2) for n in range(500))
+    page = shown(small, excerpt_of(Path("out.csv"), columns, 2, horizon, stretches))
     assert page.caption.text() == {1: "500 series, 1 step ahead"}.get(
         horizon, "500 series, 24 steps ahead (first 416 shown)"
     )
@@ -122,9 +127,14 @@ def test_any_series_and_target_of_a_forecast_can_be_drawn(small, horizon):
         QTest.keyClick(picker, Qt.Key.Key_End)
     last = 499 if horizon == 1 else 415
     own = -rows[last * horizon :][:horizon]
-    assert page.chart.curves == {"prediction": own.tolist(), "p10": (own - 1).tolist(), "p90": (own + 1).tolist()}
+    assert list(page.chart.spec.table()) == [
+        ["time", "history", "forecast", "p10", "p90"],
+        ["-2", last, "", "", ""],
+        ["-1", last, "", "", ""],
+        *([str(step), "", value, value - 1, value + 1] for step, value in enumerate(own)),
+    ]
     assert titles(page) == ["week", "prediction", "p10", "p90"] and page.table.model().rowCount() == horizon
-    assert page.heading == f"<b>shop {last} · net_loss"
+    assert page.chart.spec.title == f"Forecast of net_loss for <b>shop {last}, from 0"
 
 
 def test_a_small_window_keeps_its_width_with_every_tab_there(small):

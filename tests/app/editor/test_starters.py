@@ -2,11 +2,8 @@
 
 import threading
 
-import pytest
-
 from gradwire.app import api
 from gradwire.app.editor import starters
-from gradwire.app.editor.plots.axes import time_ticks
 from gradwire.nodes.document import graph_text
 from support.own_data import await_starter, drop, write_calls, write_hours
 from support.samples import write_photos, write_reviews, write_shapes
@@ -60,16 +57,3 @@ def test_a_length_that_is_left_to_the_data_is_shown_and_can_be_set(user):
     user.enter(horizon, "6")
     user.settle()
     assert horizon.editor.text() == "6" and user.document.report_of("series_1").schema.timeline.horizon == 6
-
-
-@pytest.mark.parametrize(
-    ("times", "shown"),
-    [
-        (["2012-12-31 00:00:00", "2012-12-31 06:00:00"], ["00:00", "06:00"]),
-        (["2012-12-27 00:00:00", "2012-12-31 00:00:00"], ["27 Dec", "31 Dec"]),
-        (["2012-01-01", "2013-01-01"], ["Jan 2012", "Jan 2013"]),
-        (["20120101", "-3"], ["20120101", "-3"]),
-    ],
-)
-def test_times_on_an_axis_are_as_short_as_tells_them_apart(times, shown):
-    assert list(time_ticks(dict(enumerate(times))).values()) == shown

@@ -195,7 +195,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         area, x_span, y_span = self._fit(spec, room.adjusted(30, 0, 0, -20).normalized())
         for _ in range(2):
             if spec.y.visible:
-                left = self.y_axis.choose_ticks(spec.y, y_span, area.height(), room.width() * 0.34)
+                left = self.y_axis.choose_ticks(spec.y, y_span, area.height(), room.width() * spec.y.name_share)
             if spec.x.visible:
                 bottom = self.x_axis.choose_ticks(spec.x, x_span, area.width(), max(room.height() * 0.3, 40))
             right = self.color_bar.measure(scale, area.height())

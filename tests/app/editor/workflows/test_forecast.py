@@ -95,8 +95,11 @@ def see_the_variable_weights(user):
 def forecast_past_the_last_row(user):
     user.answering(lambda: user.click(user.window.views.evaluation.ahead), Path("tomorrow").absolute())
     chart, rows = predicted(user).chart, assert_follows("tomorrow.csv", "hour.csv")
-    assert chart.isVisible() and chart.times == [row["time"] for row in rows]
-    assert [f"{value:.9g}" for value in chart.curves["p90"]] == [row["p90"] for row in rows]
+    header, *lines = chart.spec.table()
+    drawn = [dict(zip(header, line, strict=True)) for line in lines]
+    assert chart.isVisible() and [step["time"] for step in drawn[-24:]] == [row["time"] for row in rows]
+    assert [step["p90"] for step in drawn[-24:]] == pytest.approx([float(row["p90"]) for row in rows], rel=1e-6)
+    assert [step["history"] for step in drawn[-27:-24]] == [float(row["cnt"]) for row in written("hour.csv")[-3:]]
 
 
 def command(*arguments):

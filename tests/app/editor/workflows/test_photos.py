@@ -112,8 +112,8 @@ def look_into_the_worst_cell(user):
     charts = page.answer.charts
     assert charts.metrics["accuracy"] > 0.8 and page.metrics.verdict == "Beats the baseline on accuracy"
     user.click(page.worst)
-    user.wait(lambda: page.answer.request.cell)
-    truth, said = cell = page.answer.request.cell
+    user.wait(lambda: page.answer.request.selection.cell)
+    truth, said = cell = page.answer.request.selection.cell
     mistakes = charts.confusion[~np.eye(len(charts.names), dtype=bool)]
     assert truth != said and charts.confusion[cell] == mistakes.max() == len(views.samples.verdicts)
 

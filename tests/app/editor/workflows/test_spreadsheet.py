@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
+from support.charts import Mouse
 from support.errands import export
 from support.own_data import await_starter, drop, evaluation, predicted, set_setting, write_calls
 from support.samples import write_csv, written
@@ -62,9 +63,9 @@ def choose_a_threshold(user):
     (_, false_before), (_, true_before) = page.answer.charts.confusion
     user.choose(page.views, "Precision–recall")
     assert "Drag the dot" in page.caption.text()
-    axes = chart.curve()[0]
+    dot = chart.spec.layers[-1]
     automatic = page.answer.charts.head.threshold
-    user.drag(*(chart.mapTo(user.window, axes.point(*place).toPoint()) for place in ((0.7, 0.3), (0.3, 0.7))))
+    Mouse(chart).drag((dot.xs[0], dot.ys[0]), (0.3, 0.7))
     threshold = user.graph.nodes["cross_entropy_1"].settings["threshold"]
     user.wait(lambda: page.answer.charts.head.threshold == threshold)
     (_, false), (_, true) = page.answer.charts.confusion

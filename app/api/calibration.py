@@ -1,0 +1,108 @@
+"""Whether predicted probabilities and quantiles come true as often as they say."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.training import Outcome
+from ...engine.training.intervals import Influence, clustered_variance, normal_factor, student_factor, wilson_interval
+
+BINS = 10
+
+
+@dataclass(frozen=True)
+class CalibrationPoint:
+    """One bin of probabilities, or one quantile."""
+
+    stated: float
+    """The bin's mean probability, or the quantile's nominal level."""
+    observed: float
+    low: float
+    high: float
+    """The ends of the 95% interval of the observed share."""
+    count: int
+    bin: int | None = None
+    """It holds the probabilities from bin / BINS to (bin + 1) / BINS. None for a quantile."""
+
+
+def expected_error(points: list[CalibrationPoint]) -> float:
+    """The expected calibration error: the mean distance from the diagonal, with each bin weighted by its count."""
+    distances = [abs(point.observed - point.stated) for point in points]
+    return float(np.average(distances, weights=[point.count for point in points]))
+
+
+def _interval(share: float, events: NDArray[np.bool_], clusters: NDArray[np.intp] | None) -> tuple[float, float]:
+    """Wilson's interval, on as many independent rows as would measure the share as precisely as these clusters do."""
+    if clusters is None:
+        return wilson_interval(share, len(events), normal_factor())
+    mean = float(events.mean())
+    variance, count = clustered_variance(Influence((events - mean) / len(events), len(events)), clusters)
+    if count == 1:
+        return wilson_interval(share, 1, normal_factor())
+    rows = min(mean * (1 - mean) / variance, len(events)) if variance > 0 else count
+    return wilson_interval(share, rows, student_factor(count - 1))
+
+
+def _clusters_by_value(known: NDArray[np.bool_], clusters: NDArray[np.intp] | None) -> NDArray[np.intp] | None:
+    """The cluster of each known value. The pixels, labels or steps of one row depend on each other."""
+    counts = known.reshape(len(known), -1).sum(axis=1)
+    if clusters is None and counts.max(initial=0) <= 1:
+        return None
+    return np.repeat(np.arange(len(known)) if clusters is None else clusters, counts)
+
+
+def _of_probabilities(outcome: Outcome, index: int | None, clusters: NDArray[np.intp] | None) -> list[CalibrationPoint]:
+    head, prediction, target, known = outcome.head, outcome.prediction, outcome.target, outcome.known
+    if head.several:
+        shown = slice(None) if index is None else slice(index, index + 1)
+        stated, events, known = prediction[:, shown], target[:, shown] > 0, known[:, shown]
+    elif index is None and len(head.shares) > 2:
+        stated, events = prediction.max(axis=-1), prediction.argmax(axis=-1) == target
+    else:
+        index = head.positive if index is None else index
+        stated, events = prediction[..., index], target == index
+    known = known & np.isfinite(stated)
+    stated, events, by_value = stated[known], events[known], _clusters_by_value(known, clusters)
+    bins, points = np.minimum((stated * BINS).astype(np.int8), BINS - 1), []
+    for place in range(BINS):
+        inside = bins == place
+        if count := int(inside.sum()):
+            share = float(events[inside].mean())
+            low, high = _interval(share, events[inside], None if by_value is None else by_value[inside])
+            points.append(CalibrationPoint(float(stated[inside].mean(dtype=float)), share, low, high, count, place))
+    return points
+
+
+def _ties(truth: NDArray[Any], quantile: NDArray[Any], floor: float) -> NDArray[np.bool_]:
+    """Where both lie on the target's floor. The truth comes back from its scaling with a rounding error."""
+    return np.asarray((quantile <= floor) & (np.abs(truth - floor) <= 1e-6 * np.abs(truth).max()))
+
+
+def _of_quantiles(outcome: Outcome, column: int, clusters: NDArray[np.intp] | None) -> list[CalibrationPoint]:
+    head, known = outcome.head, outcome.known[..., column]
+    if not known.any():
+        return []
+    truth, bands = outcome.truth[..., column][known], outcome.bands[..., column, :][known]
+    by_value, points = _clusters_by_value(known, clusters), []
+    for level, quantile in zip(head.quantiles, bands.T, strict=True):
+        tied = _ties(truth, quantile, head.floors[column] if head.floors else -np.inf)
+        below = (truth <= quantile) & ~tied
+        # If 70 % of the counts are 0, then 0 is the right quantile at every level up to that.
+        share = float(np.clip(level, below.mean(), (below | tied).mean()))
+        points.append(CalibrationPoint(level, share, *_interval(share, below, by_value), len(truth)))
+    return points
+
+
+def calibration_of(outcome: Outcome, index: int | None, clusters: NDArray[np.intp] | None) -> list[CalibrationPoint]:
+    """The points of a reliability diagram. A plain prediction of numbers has none.
+
+    `index` is a class, a label or a target column. By default it is the positive one of two classes, the likeliest of
+    more, all labels together, or the first column. `clusters` has a number that dependent rows share.
+    """
+    if outcome.head.kind != "numbers":
+        return _of_probabilities(outcome, index, clusters)
+    return _of_quantiles(outcome, index or 0, clusters) if outcome.head.quantiles else []

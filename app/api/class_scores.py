@@ -1,0 +1,81 @@
+"""Precision, recall and F1 for each class or label."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.training import Outcome
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    """The counts are of rows or, for a mask, of pixels. A score is None where it would divide by 0."""
+
+    index: int
+    name: str
+    rows: int
+    """How many truly have this class."""
+    predicted: int
+    right: int
+    taken_for: str = ""
+    """The class that is most often predicted in its place, if it is ever missed for another."""
+    times_taken: int = 0
+
+    @property
+    def precision(self) -> float | None:
+        return self.right / self.predicted if self.predicted else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.right / self.rows if self.rows else None
+
+    @property
+    def f1(self) -> float | None:
+        return 2 * self.right / (self.rows + self.predicted) if self.rows or self.predicted else None
+
+
+def _score(index: int, names: tuple[str, ...], counts: tuple[int, int, int], instead: NDArray[Any]) -> ClassScore:
+    """`instead` counts the classes that were predicted where this one was missed."""
+    times = int(instead.max())
+    return ClassScore(index, names[index], *counts, names[int(instead.argmax())] if times else "", times)
+
+
+def _of_classes(truth: NDArray[Any], chosen: NDArray[Any], names: tuple[str, ...]) -> list[ClassScore]:
+    """A row of a class that the model does not know counts against the precision of what it was taken for."""
+    count = len(names)
+    rows = np.bincount(truth[truth >= 0], minlength=count).tolist()
+    predicted = np.bincount(chosen, minlength=count).tolist()
+    right = np.bincount(chosen[chosen == truth], minlength=count).tolist()
+    missed, mistaken = truth[chosen != truth], chosen[chosen != truth]
+    scores = []
+    for index in range(count):
+        instead = np.bincount(mistaken[missed == index], minlength=count)
+        scores.append(_score(index, names, (rows[index], predicted[index], right[index]), instead))
+    return scores
+
+
+def _of_labels(truth: NDArray[np.bool_], chosen: NDArray[np.bool_], names: tuple[str, ...]) -> list[ClassScore]:
+    """A label is taken for another where it is missed, and the other is predicted wrongly."""
+    false_positives = chosen & ~truth
+    scores = []
+    for index in range(len(names)):
+        has, said = truth[:, index], chosen[:, index]
+        counts = int(has.sum()), int(said.sum()), int((has & said).sum())
+        scores.append(_score(index, names, counts, false_positives[has & ~said].sum(axis=0)))
+    return scores
+
+
+def class_scores(outcome: Outcome, names: tuple[str, ...]) -> list[ClassScore]:
+    """Score each class or label under the head's threshold. Numbers have no classes."""
+    head = outcome.head
+    if head.kind == "numbers":
+        return []
+    chosen = head.decide(outcome.prediction)
+    if head.several:
+        rows = outcome.known[:, 0]
+        return _of_labels(outcome.target[rows] > 0, chosen[rows], names)
+    return _of_classes(outcome.target[outcome.known], chosen[outcome.known], names)

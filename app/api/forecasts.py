@@ -1,0 +1,83 @@
+"""Forecasts with the history before them, at their own times and in the target's units."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.training import Outcome
+from ...nodes.data.schema import Clock
+from ...nodes.data.series.windows import Windows
+
+_LEAST_HISTORY, _HORIZONS_OF_HISTORY = 36, 3
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Consecutive steps of one series: a history, and then the steps that are forecast."""
+
+    series: str
+    """Its name, if there are several."""
+    clock: Clock
+    times: NDArray[np.float64]
+    """Seconds since 1970, unless the clock counts plain numbers."""
+    values: dict[str, NDArray[np.float64]]
+    """By target. NaN where it is not known."""
+    history: int
+    """How many steps come before the first forecast."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """One forecast of a target, or several end to end. Each array has a value for each of the stretch's steps, which is
+    NaN where nothing is forecast.
+    """
+
+    stretch: Stretch
+    target: str
+    predicted: NDArray[np.float64]
+    quantiles: dict[str, NDArray[np.float64]]
+    """By name, such as p10, from the lowest up."""
+    starts: tuple[int, ...]
+    """The step at which each forecast begins."""
+    baseline: NDArray[np.float64] | None = None
+
+    @property
+    def truth(self) -> NDArray[np.float64]:
+        return self.stretch.values[self.target]
+
+
+def stretch_of(windows: Windows, first: int, last: int) -> Stretch:
+    """The steps from some history before the window `first` to the end of the window `last`, of the same series."""
+    horizon, origin = windows.timeline.horizon, int(windows.origins[first])
+    start = max(origin - max(_HORIZONS_OF_HISTORY * horizon, _LEAST_HISTORY), int(windows.table.first[origin]))
+    slots = slice(start, int(windows.origins[last]) + horizon)
+    (series,) = windows.names([origin])
+    return Stretch(series, windows.timeline.clock, windows.table.times[slots], windows.actual(slots), origin - start)
+
+
+def laid_on(stretch: Stretch, starts: Sequence[int], forecasts: NDArray[Any]) -> NDArray[np.float64]:
+    """Spread forecasts×horizon values over a stretch's steps."""
+    laid = np.full(len(stretch.times), np.nan)
+    for start, values in zip(starts, forecasts, strict=True):
+        laid[start : start + len(values)] = values
+    return laid
+
+
+def forecast_of(windows: Windows, rows: Sequence[int], outcome: Outcome, column: int = 0) -> Forecast:
+    """Lay the forecasts of some windows of one series end to end. `outcome` has a row for each of them."""
+    head, stretch = outcome.head, stretch_of(windows, rows[0], rows[-1])
+    starts = tuple(stretch.history + int(windows.origins[row] - windows.origins[rows[0]]) for row in rows)
+    bands = outcome.bands[..., column, :]
+    return Forecast(
+        stretch,
+        list(stretch.values)[column],
+        laid_on(stretch, starts, head.point(bands)),
+        {f"p{100 * level:g}": laid_on(stretch, starts, bands[..., at]) for at, level in enumerate(head.quantiles)},
+        starts,
+        laid_on(stretch, starts, outcome.trivial().bands[..., column, 0]),
+    )

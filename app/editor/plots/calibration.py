@@ -1,0 +1,94 @@
+"""The reliability diagram: how often what is predicted comes true."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ...api.calibration import BINS, CalibrationPoint, expected_error
+from ...api.evaluation import Charts
+from ...wording import count_text
+from ..charts import Axis, Bars, ChartSpec, Labels, Layer, Line, Points, percent_text
+from .threshold_curves import SHARES, share_text
+
+_WITH_COUNTS = -0.095, SHARES[1]
+"""The vertical span, with a strip below 0 for the bins' counts."""
+
+
+def _describe(points: list[CalibrationPoint], unit: str, index: int) -> str:
+    point = points[index]
+    if point.bin is None:
+        lines = [f"Quantile p{100 * point.stated:g}, on {point.count:,} values"]
+        lines.append(f"At or below it: {share_text(point.observed)}")
+    else:
+        lines = [
+            f"{unit.capitalize()} from {100 * point.bin // BINS} to {100 * (point.bin + 1) // BINS} %: {point.count:,}"
+        ]
+        lines += [f"Predicted: {share_text(point.stated)}", f"Observed: {share_text(point.observed)}"]
+    return "\n".join([*lines, f"95% interval {share_text(point.low)} to {share_text(point.high)}"])
+
+
+def _table(points: list[CalibrationPoint], stated: str) -> Iterator[list[object]]:
+    yield [stated.lower(), "observed", "low", "high", "count"]
+    for point in points:
+        yield [*(round(share, 7) for share in (point.stated, point.observed, point.low, point.high)), point.count]
+
+
+def _bins(points: list[CalibrationPoint], unit: str) -> list[Layer]:
+    """How the rows are spread over the bins, as bars and as numbers."""
+    middles = [((point.bin or 0) + 0.5) / BINS for point in points]
+    counts = np.array([point.count for point in points])
+    texts = [f"{count:,}" if count < 10_000 else count_text(count) for count in counts.tolist()]
+    name, describe = f"{unit} in each bin", partial(_describe, points, unit)
+    return [
+        Labels(middles, [_WITH_COUNTS[0] / 2] * len(points), texts, size=10, color="muted", name=name),
+        Bars(
+            middles,
+            counts / counts.sum(),
+            thickness=0.92 / BINS,
+            name=name,
+            color="muted",
+            opacity=0.22,
+            describe=describe,
+        ),
+    ]
+
+
+def _wording(charts: Charts, index: int | None) -> tuple[str, str, str]:
+    """What the diagram is of, and the titles of its axes."""
+    head, names = charts.head, charts.names
+    if head.kind == "numbers":
+        return f"the quantiles of {names[index or 0]}", "Nominal level of the quantile", "Share at or below it"
+    if index is None and head.several:
+        return "all labels", "Predicted probability", "Observed frequency"
+    if index is None and len(names) > 2:
+        return "the likeliest class", "Confidence in the likeliest class", "Accuracy"
+    name = names[head.positive if index is None else index]
+    return name, f"Predicted probability of {name}", "Observed frequency"
+
+
+def calibration_chart(charts: Charts, index: int | None) -> ChartSpec:
+    """`index` is the class, label or column that was asked for."""
+    points, head = charts.calibration, charts.head
+    subject, stated, observed = _wording(charts, index)
+    unit = "pixels" if head.pixels else "labels" if head.several and index is None else "rows"
+    has_bins = head.kind != "numbers"
+    xs, ys = [point.stated for point in points], [point.observed for point in points]
+    interval = [point.low for point in points], [point.high for point in points]
+    layers: list[Layer] = [
+        *(_bins(points, unit) if has_bins else ()),
+        Line([0, 1], [0, 1], 1, dashed=True, name="calibrated", color="faint", pickable=False),
+        Line(xs, ys, 1.2, name="model", opacity=0.6, pickable=False),
+        Points(xs, ys, 7, interval=interval, name="model", describe=partial(_describe, points, unit)),
+    ]
+    return ChartSpec(
+        f"Calibration of {subject}, with 95% intervals",
+        Axis(stated, SHARES, text=percent_text),
+        Axis(observed, _WITH_COUNTS if has_bins else SHARES, text=percent_text),
+        layers,
+        caption=f"Calibration error {share_text(expected_error(points))}" if has_bins else "With 95% intervals",
+        subject=("calibration", head.name, subject),
+        table=partial(_table, points, stated),
+    )

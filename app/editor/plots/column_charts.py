@@ -1,0 +1,120 @@
+"""Charts of what the columns do: their importance over all rows, and their contributions to one prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontMetricsF
+
+from ...api.importance import Importance
+from ...api.watching.attribution import Contribution, Contributions
+from ...wording import number_text, rows_text
+from ..charts import Axis, Bars, ChartSpec, Layer, Rule, Viewport
+from ..theme import font
+from .threshold_curves import share_text
+
+_NAME_SHARE = 0.56
+"""Of a chart's width, for the columns' names with their cells."""
+_MARGINS = 36
+
+
+def _rounded(value: float) -> object:
+    return float(f"{value:.7g}") if np.isfinite(value) else ""
+
+
+def _importance_table(importance: Importance) -> Iterator[list[object]]:
+    yield ["column", f"rise in {importance.measure}", "low", "high"]
+    for one in importance.columns:
+        yield [one.column, *map(_rounded, (one.rise, one.low, one.high))]
+
+
+def importance_chart(importance: Importance, part: str, caption: str, viewport: Viewport) -> ChartSpec:
+    """A column whose interval includes 0 is grey."""
+    columns, measure = importance.columns, importance.measure
+    rises, lows, highs = np.array([(one.rise, one.low, one.high) for one in columns]).T
+
+    def describe(places: list[int], index: int) -> str:
+        one = columns[places[index]]
+        before, after = number_text(importance.error, 3), number_text(importance.error + one.rise, 3)
+        lines = [" ".join(one.column.split()), f"Rise: {number_text(one.rise, 3)}, from {before} to {after}"]
+        if np.isfinite(one.low):
+            lines.append(f"95% interval {number_text(one.low, 3)} to {number_text(one.high, 3)}")
+        if not one.low > 0:
+            lines.append("No clear sign that this column helps")
+        return "\n".join(lines)
+
+    layers: list[Layer] = [Rule(x=0, color="faint")]
+    for chosen, tint in ((lows > 0, "accent"), (~(lows > 0), "faint")):
+        places = np.flatnonzero(chosen).tolist()
+        interval = lows[chosen], highs[chosen]
+        layers.append(
+            Bars(places, rises[chosen], True, interval=interval, color=tint, describe=partial(describe, places))
+        )
+    return ChartSpec(
+        f"Permutation importance on {importance.rows:,} {part} rows, with 95% intervals",
+        Axis(f"Rise in {measure} when shuffled", grid=True),
+        Axis(names=[one.column for one in columns], inverted=True),
+        layers,
+        caption=caption,
+        subject="importance",
+        table=partial(_importance_table, importance),
+    )
+
+
+def _named_cell(one: Contribution, width: float) -> str:
+    """The column's name gives way first, so that its cell stays legible."""
+    if not one.cell:
+        return one.column
+    metrics, elide = QFontMetricsF(font(11)), Qt.TextElideMode.ElideRight
+    name, cell = " ".join(one.column.split()), " ".join(one.cell[:200].split())
+    cell_room = max(0.6 * width, width - metrics.horizontalAdvance(f"{name} = "))
+    ending = f" = {metrics.elidedText(cell, elide, cell_room)}"
+    return metrics.elidedText(name, elide, width - metrics.horizontalAdvance(ending)) + ending
+
+
+def _contributions_table(found: Contributions) -> Iterator[list[object]]:
+    yield ["column", "value", "effect"]
+    yield [
+        "(average prediction)" if found.references else "(prediction for typical values)",
+        "",
+        _rounded(found.average),
+    ]
+    for one in found.columns:
+        yield [one.column, one.cell, _rounded(one.effect)]
+    yield ["(this prediction)", "", _rounded(found.prediction)]
+
+
+def contributions_chart(found: Contributions, viewport: Viewport) -> ChartSpec:
+    """Probabilities move by percentage points, and numbers in their own units."""
+    text = share_text if found.is_probability else number_text
+    subject = f"the probability of {found.subject}" if found.is_probability else found.subject
+    effects = np.array([one.effect for one in found.columns]) * (100 if found.is_probability else 1)
+    against = f"the average of {rows_text(found.references)} from training" if found.references else "typical values"
+
+    def describe(places: list[int], index: int) -> str:
+        one, effect = found.columns[places[index]], effects[places[index]]
+        size = number_text(abs(effect), 3) + (" percentage points" if found.is_probability else "")
+        lines = [f"{one.column} = {one.cell}" if one.cell else one.column]
+        lines += [f"{'Lowers' if effect < 0 else 'Raises'} {subject}", f"by {size}", f"Against {against}"]
+        return "\n".join(" ".join(line.split()) for line in lines)
+
+    layers: list[Layer] = [Rule(x=0, color="faint")]
+    for chosen, tint in ((effects >= 0, "accent"), (effects < 0, "validation")):
+        places = np.flatnonzero(chosen).tolist()
+        layers.append(Bars(places, effects[chosen], True, color=tint, describe=partial(describe, places)))
+    names = [_named_cell(one, (viewport.width - _MARGINS) * _NAME_SHARE - 10) for one in found.columns]
+    change = (
+        f"{text(found.average)} {'on average' if found.references else 'typically'} → {text(found.prediction)} here"
+    )
+    return ChartSpec(
+        f"What moves {subject}: {change}",
+        Axis(f"Effect on {found.subject}" + (", in % points" if found.is_probability else ""), grid=True),
+        Axis(names=names, inverted=True, name_share=_NAME_SHARE),
+        layers,
+        caption=change,
+        subject=("contributions", found.subject),
+        table=partial(_contributions_table, found),
+    )

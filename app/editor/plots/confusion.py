@@ -1,0 +1,103 @@
+"""The confusion matrix as a chart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtGui import QColor
+
+from ...api.evaluation import Charts, Selection, Verdict
+from ..charts import Axis, Boxes, ChartSpec, ColorScale, Image, Labels, Layer, percent_text
+from .colors import ink_on, mixed
+from .sample_tips import facts_of, pictures_of
+from .threshold_curves import share_text
+
+_MOST_FACTS = 8
+_SHADES = 128
+"""For wrong predictions, and as many for right ones."""
+
+
+def _shades() -> list[QColor]:
+    """From all rows wrong to all rows right. Even the weakest stand out, so that a single mistake can be seen."""
+    strengths = (0.2 + 0.76 * np.linspace(0, 1, _SHADES) ** 0.6).tolist()
+    wrong = [mixed("panel", "validation", strength) for strength in reversed(strengths)]
+    return wrong + [mixed("panel", "accent", strength) for strength in strengths]
+
+
+def _counts(counts: NDArray[Any], signed: NDArray[Any], shades: list[QColor]) -> Iterator[Labels]:
+    """The numbers in the cells, each in the ink that is best read on its shade."""
+    truths, predictions = np.nonzero(counts)
+    places = ((signed[truths, predictions] + 1) * _SHADES).astype(int).clip(0, 2 * _SHADES - 1)
+    inks = np.array([ink_on(shade) for shade in shades])[places]
+    for ink in np.unique(inks).tolist():
+        rows, columns = truths[inks == ink], predictions[inks == ink]
+        texts = [f"{count:,}" for count in counts[rows, columns].tolist()]
+        yield Labels(columns, rows, texts, cell=(1, 1), color=ink, size=13 if len(counts) <= 4 else 11)
+
+
+def _sample_lines(verdicts: list[Verdict]) -> list[str]:
+    """A line for each of a few texts, or else the cells of the worst row."""
+    if not verdicts or not verdicts[0].card.facts:
+        return []
+    if len(verdicts[0].card.facts) == 1:
+        return [f"› {facts_of(verdict)[0]}" for verdict in verdicts]
+    lead = "› " if len(verdicts) == 1 else "› The worst is "
+    return [lead + verdicts[0].card.name, *facts_of(verdicts[0])[:_MOST_FACTS]]
+
+
+def confusion_chart(
+    charts: Charts, chosen: tuple[int, int] | None, samples: Callable[[Selection], list[Verdict]]
+) -> ChartSpec:
+    """A cell's shade is its share of its true class, so that rare classes count as much as common ones."""
+    counts, names = charts.confusion, charts.names
+    assert counts is not None
+    totals = counts.sum(axis=1)
+    shares = counts / np.maximum(totals, 1)[:, None]
+    signed = np.where(np.eye(len(names), dtype=bool), shares, -np.maximum(shares, 1e-4))
+    unit = "pixel" if charts.head.pixels else "row"
+
+    def in_cell(index: int) -> list[Verdict]:
+        return samples(Selection(cell=divmod(index, len(names))))
+
+    def describe(index: int) -> str:
+        truth, said = divmod(index, len(names))
+        count = f"{counts[truth, said]:,} of {totals[truth]:,} {unit if totals[truth] == 1 else f'{unit}s'}"
+        lines = [f"True: {names[truth]}", f"Predicted: {names[said]}", f"{count}, {share_text(shares[truth, said])}"]
+        lines += _sample_lines(in_cell(index))
+        return "\n".join(" ".join(line.split()) for line in lines)
+
+    shades = _shades()
+    scale = ColorScale(
+        -1, 1, [shade.name() for shade in shades], "Share of the true class", lambda share: percent_text(abs(share))
+    )
+    layers: list[Layer] = [
+        Image(
+            np.zeros(counts.shape, np.float32),
+            ColorScale(0, 1, ("field", "field"), bar=False),
+            describe=describe,
+            picture=lambda index: pictures_of(in_cell(index)),
+        ),
+        Image(np.where(counts > 0, signed, np.nan), scale, pickable=False),
+        *_counts(counts, signed, shades),
+    ]
+    if chosen:
+        layers.append(Boxes([(chosen[1] - 0.5, chosen[0] - 0.5, 1, 1)], 2, color="text"))
+    return ChartSpec(
+        "Confusion matrix",
+        Axis("Predicted class", names=names),
+        Axis("True class", names=names, inverted=True),
+        layers,
+        caption="Blue is right, orange is wrong. Click a cell to list its samples",
+        subject=("confusion", charts.head.name, names),
+        table=partial(_table, names, counts),
+    )
+
+
+def _table(names: tuple[str, ...], counts: NDArray[Any]) -> Iterator[list[object]]:
+    yield ["true class", *names]
+    for name, row in zip(names, counts.tolist(), strict=True):
+        yield [name, *row]

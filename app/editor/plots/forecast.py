@@ -1,0 +1,101 @@
+"""The chart of a forecast, with the history before it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....nodes.data.series.clock import time_text
+from ...api.forecasts import Forecast
+from ...wording import number_text
+from ..charts import Axis, Band, ChartSpec, Color, Layer, Line, Points, Rule, TipLine, Viewport, span_of
+from .time_axis import time_axis
+
+_MOST_MARKED_STARTS, _AXIS_ROOM = 12, 80
+
+Series = tuple[str, NDArray[Any], Color]
+
+
+def _series(forecast: Forecast) -> list[Series]:
+    """The lines that have values, each with its name and colour."""
+    is_past = np.arange(len(forecast.truth)) < forecast.stretch.history
+    found: list[Series] = [
+        ("history", np.where(is_past, forecast.truth, np.nan), "muted"),
+        ("true", np.where(is_past, np.nan, forecast.truth), "validation"),
+        ("forecast", forecast.predicted, "accent"),
+    ]
+    if forecast.baseline is not None:
+        found.append(("baseline", forecast.baseline, "faint"))
+    return [series for series in found if np.isfinite(series[1]).any()]
+
+
+def _bands(forecast: Forecast) -> Iterator[Layer]:
+    """Between each pair of quantiles, from the outside in. A single step gets a bar, since it has no width."""
+    names, times = list(forecast.quantiles), forecast.stretch.times
+    steps = np.flatnonzero(np.isfinite(forecast.predicted))
+    runs = np.split(steps, np.flatnonzero(np.diff(steps) > 1) + 1)
+    for lower, upper in zip(names[: len(names) // 2], reversed(names), strict=False):
+        name, low, high = f"{lower}–{upper}", forecast.quantiles[lower], forecast.quantiles[upper]
+        for run in runs:
+            if len(run) == 1:
+                ends = low[run], high[run]
+                yield Points(times[run], forecast.predicted[run], 1, interval=ends, name=name, pickable=False)
+            else:
+                yield Band(times[run], low[run], high[run], name=name, opacity=0.22)
+
+
+def _layers(forecast: Forecast) -> list[Layer]:
+    times, history = forecast.stretch.times, forecast.stretch.history
+    starts = forecast.starts if len(forecast.starts) <= _MOST_MARKED_STARTS else forecast.starts[:1]
+    layers: list[Layer] = [Rule(x=(times[start - 1] + times[start]) / 2, color="raised") for start in starts]
+    layers += _bands(forecast)
+    lines = {name: (values, tint) for name, values, tint in _series(forecast)}
+    for name in ("history", "baseline", "true", "forecast"):
+        if name not in lines:
+            continue
+        values, tint = lines[name]
+        if name == "true":  # It goes on from the history without a gap.
+            values = np.where(np.arange(len(times)) == history - 1, forecast.truth, values)
+        is_baseline = name == "baseline"
+        layers.append(Line(times, values, 1 if is_baseline else 1.5, is_baseline, name=name, color=tint))
+    return layers
+
+
+def _readout(forecast: Forecast, time: float) -> list[TipLine]:
+    stretch = forecast.stretch
+    step = int(np.abs(stretch.times - time).argmin())
+    lines = [TipLine(time_text(stretch.clock, stretch.times[step]))]
+    quantiles: list[Series] = [(name, values, "accent") for name, values in forecast.quantiles.items()]
+    for name, values, tint in (*_series(forecast), *quantiles):
+        if np.isfinite(values[step]):
+            lines.append(TipLine(f"{name}  {number_text(values[step])}", tint))
+    return lines
+
+
+def _table(forecast: Forecast) -> Iterator[list[object]]:
+    columns = {name: values for name, values, _ in _series(forecast)} | forecast.quantiles
+    yield ["time", *columns]
+    for step, time in enumerate(forecast.stretch.times.tolist()):
+        cells = [float(f"{values[step]:.7g}") if np.isfinite(values[step]) else "" for values in columns.values()]
+        yield [time_text(forecast.stretch.clock, time), *cells]
+
+
+def forecast_chart(forecast: Forecast, viewport: Viewport) -> ChartSpec:
+    stretch, count = forecast.stretch, len(forecast.starts)
+    name = f"{forecast.target} for {stretch.series}" if stretch.series else forecast.target
+    start = time_text(stretch.clock, stretch.times[stretch.history])
+    return ChartSpec(
+        f"{'Forecast' if count == 1 else f'{count} successive forecasts'} of {name}, from {start}",
+        time_axis(stretch.clock, span_of(stretch.times, 0.01), viewport.x_span, viewport.width - _AXIS_ROOM),
+        Axis(forecast.target),
+        _layers(forecast),
+        subject=("forecast", name, start, count),
+        shared_x=True,
+        readout=partial(_readout, forecast),
+        follows_zoom=True,
+        table=partial(_table, forecast),
+    )

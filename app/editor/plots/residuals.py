@@ -1,0 +1,66 @@
+"""The residual plot, in which each point is a sample or one step of a forecast."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ...api.evaluation import Charts, Selection, Verdict
+from ...wording import number_text
+from ..charts import Axis, ChartSpec, Layer, Points, Rule
+from .sample_tips import facts_of, pictures_of
+
+_MANY_POINTS, _MOST_FACTS = 500, 10
+
+
+def residuals_chart(
+    charts: Charts, column: int, chosen: int | None, samples: Callable[[Selection], list[Verdict]]
+) -> ChartSpec:
+    """For one target column. The points of the sample `chosen` get a ring."""
+    assert charts.residuals is not None
+    pairs, rows, total = charts.residuals.pairs, charts.residuals.rows, charts.residuals.total
+    name = charts.names[column]
+    count = f"All {total:,} points" if len(pairs) == total else f"{len(pairs):,} of {total:,} points, with the largest"
+    predicted, residuals = pairs[:, 0], pairs[:, 1] - pairs[:, 0]
+    # A true 0 comes back from its scaling with a rounding error.
+    truth = np.where(np.abs(pairs[:, 1]) > 1e-6 * np.abs(pairs[:, 1]).max(initial=0), pairs[:, 1], 0)
+
+    def sample_at(index: int) -> list[Verdict]:
+        return samples(Selection(row=int(rows[index])))
+
+    def describe(index: int) -> str:
+        lines = [f"True: {number_text(truth[index])}", f"Predicted: {number_text(predicted[index])}"]
+        for verdict in sample_at(index):
+            lines += ["› " + " ".join(verdict.card.name.split()), *facts_of(verdict)[:_MOST_FACTS]]
+        return "\n".join(lines)
+
+    def table() -> Iterator[list[object]]:
+        yield ["predicted", "true", "residual"]
+        for values in np.column_stack([predicted, truth, residuals]).tolist():
+            yield [float(f"{value:.7g}") for value in values]
+
+    is_dense = len(pairs) > _MANY_POINTS
+    layers: list[Layer] = [
+        Rule(y=0, color="muted"),
+        Points(
+            predicted,
+            residuals,
+            3.5 if is_dense else 5.5,
+            opacity=0.4 if is_dense else 0.8,
+            describe=describe,
+            picture=lambda index: pictures_of(sample_at(index)),
+        ),
+    ]
+    if chosen is not None:
+        own = rows == chosen
+        layers.append(Points(predicted[own], residuals[own], 11, hollow=True, color="validation", pickable=False))
+    return ChartSpec(
+        f"Residuals of {name}",
+        Axis(f"Predicted {name}"),
+        Axis("True − predicted"),
+        layers,
+        caption=f"{count}. Click one to see its sample",
+        subject=("residuals", charts.head.name, name),
+        table=table,
+    )
