@@ -149,6 +149,18 @@ def test_relu_on_the_output_is_a_warning_and_matching_the_target_takes_it_off():
     assert graph.nodes["dense_1"].settings == {"units": "target"}
 
 
+@pytest.mark.parametrize(
+    ("target", "loss", "usual"),
+    [("species", "squared_error", "Cross-entropy"), ("body_mass_g", "cross_entropy", "Squared error")],
+)
+def test_a_loss_that_does_not_suit_the_target_is_replaced_by_a_fix(target, loss, usual):
+    graph = chain(("table", {"path": "sample:penguins", "target": target}), HEAD, loss=loss)
+    (problem,) = (analysis := analyze(graph, describe)).errors
+    (fix,) = fixes_of(graph, analysis, problem)
+    graph.apply(fix.edit(graph))
+    assert fix.label == f"Replace it with {usual}" and analyze(graph, describe).errors == []
+
+
 def test_a_missing_flatten_goes_before_the_first_dense():
     graph = chain(DIGITS, ("dense", {"activation": "relu"}), "dropout", HEAD)
     (problem,) = (analysis := analyze(graph, describe)).problems

@@ -77,7 +77,10 @@ def _uses(top: Graph, graph: Graph, name: str) -> set[_Use]:
             if block:
                 waiting.append((block.body, wire.target_port, None, use))
             elif kind is BlockOutput:
-                waiting += [(outer, instance, wire.target, use) for outer, instance in _block_instances(top, graph)]
+                for outer, instance in _block_instances(top, graph):
+                    waiting.append((outer, instance, wire.target, use))
+                    if outer.nodes[instance].settings.get("repeat", 1) != 1:  # It also feeds the next repeat.
+                        found.add(replace(use, end="layer"))
             elif kind is None or _is_layer(kind):
                 found.add(replace(use, end="layer"))
             elif issubclass(kind, LossNode):

@@ -20,7 +20,8 @@ from ....nodes.declaration import (
     TooSmall,
     Unembedded,
 )
-from ....nodes.document import UNSET, Graph, Wire
+from ....nodes.document import UNSET, Graph, Wire, exchange
+from ....nodes.library.losses import BinaryCrossEntropy, ClassLoss, CrossEntropy, NumberLoss, QuantileLoss, SquaredError
 from ....nodes.lowering import Analysis, Problem, analyze
 from ..authoring.completion import dense_head
 from .adapters import NOTHING, Adapter, adapters, fits, to_one_row
@@ -195,6 +196,24 @@ def _for_missing_target(graph: Graph, analysis: Analysis, problem: Problem, site
             )
 
 
+def _for_unsuitable_loss(analysis: Analysis, problem: Problem, site: Site) -> Iterator[Fix]:
+    """Offer the usual loss for the data's target, to a loss that refuses it."""
+    wire = site.graph.incoming[site.id].get("target")
+    target = analysis.type_on(wire) if wire and site.path in analysis.losses else None
+    if problem.severity != "error" or not target or not target.field or target.field.role != "target":
+        return
+    kind = site.graph.registry[site.graph.nodes[site.id].type]
+    usual: type[LossNode]
+    if target.field.label_shares:
+        usual, is_unsuitable = BinaryCrossEntropy, issubclass(kind, ClassLoss)
+    elif target.class_names:
+        usual, is_unsuitable = CrossEntropy, issubclass(kind, NumberLoss | QuantileLoss | BinaryCrossEntropy)
+    else:
+        usual, is_unsuitable = SquaredError, issubclass(kind, ClassLoss | BinaryCrossEntropy)
+    if is_unsuitable:
+        yield _fix(f"replace it with {usual.title}", (site, exchange(site.graph, site.id, usual.name)[0]))
+
+
 def _ideas(graph: Graph, analysis: Analysis, problem: Problem, site: Site) -> Iterator[Fix]:
     if problem.suggestion:
         yield _fix(problem.suggestion.action, (site, Configure(site.id, problem.suggestion.settings)))
@@ -202,6 +221,7 @@ def _ideas(graph: Graph, analysis: Analysis, problem: Problem, site: Site) -> It
         yield from _for_conflict(graph, analysis, problem, site)
     else:
         yield from _for_missing_target(graph, analysis, problem, site)
+        yield from _for_unsuitable_loss(analysis, problem, site)
 
 
 def _errors_left(graph: Graph, analysis: Analysis, problem: Problem, site: Site, fix: Fix) -> int | None:
