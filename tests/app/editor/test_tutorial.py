@@ -1,4 +1,4 @@
-"""The tutorial's first two parts, typed as they are printed."""
+"""The tutorial's two parts on the spirals, typed as they are printed."""
 
 import re
 from pathlib import Path
