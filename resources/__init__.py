@@ -5,4 +5,5 @@ from pathlib import Path
 TEMPLATES = Path(__file__).parent / "templates"
 PREVIEWS = Path(__file__).parent / "previews"
 SAMPLES = Path(__file__).parent / "samples"
+ICONS = Path(__file__).parent / "icons"
 THEMES = Path(__file__).parent / "themes"

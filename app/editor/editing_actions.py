@@ -96,7 +96,7 @@ EDIT: Entries = (
 )
 GRAPH: Entries = (
     Action("search", "&Add a node…", adding.search, ("Tab", "Shift+A"), on_canvas=True),
-    Action("search_palette", "Search the &palette", lambda window: window.palette_panel.start_search(), ("Ctrl+K",)),
+    Action("search_palette", "Search the &palette", lambda window: window.search_palette(), ("Ctrl+K",)),
     Submenu(
         "&Wires",
         (

@@ -15,7 +15,7 @@ ICON_SIZE = 16
 
 @cache
 def _renderer(name: str, tint: str) -> QSvgRenderer:
-    drawing = (resources.THEMES.with_name("icons") / f"{name}.svg").read_text(encoding="utf-8")
+    drawing = (resources.ICONS / f"{name}.svg").read_text(encoding="utf-8")
     return QSvgRenderer(drawing.replace("currentColor", tint).encode())
 
 

@@ -65,9 +65,9 @@ def _last_checkpoint(trainer: Trainer) -> checkpoints.Checkpoint:
     elif trainer.left_off:
         path, started = trainer.left_off.path, trainer.left_off.record.get("started", "")
     else:
-        raise Refusal("There is no run to resume. Press Train, or reopen one on the Runs tab.")
+        raise Refusal("There is no run to resume. Press Train, or reopen one under Compare.")
     if not path.exists() or (folder := RunFolder(path)).record.get("started", "") != started:
-        raise Refusal(f"Run {path.name.lstrip('0')} has been deleted. Press Train, or reopen another on the Runs tab.")
+        raise Refusal(f"Run {path.name.lstrip('0')} has been deleted. Press Train, or reopen another under Compare.")
     if folder.state == "running":
         raise Refusal(f"{capitalized(folder.title)} is training elsewhere. Stop it first.")
     return checkpoints.latest(folder)

@@ -206,9 +206,11 @@ class Window(QMainWindow):
         place = next((place for place, name in enumerate(shown) if holds_focus(self._part(name))), -step)
         self.go_to(shown[(place + step) % len(shown)])
 
+    def search_palette(self) -> None:
+        self.workbench.reveal("palette")
+        self.palette_panel.start_search()
+
     def go_to_settings(self) -> None:
-        self.inspector.setCurrentWidget(self.node_panel)
-        self.workbench.reveal("inspector")
         self.node_panel.focus_settings()
 
     def open_another(self) -> Window:

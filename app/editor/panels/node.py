@@ -75,6 +75,7 @@ class NodePanel(Page):
         """Put the focus in the first field, or in the name of a node that has no settings in view."""
         if window := editor_of(self):
             window.inspector.setCurrentWidget(self)
+            window.workbench.reveal("inspector")
         if not (self.form and self.form.focus_first()) and self.name.isVisible():
             self.name.setFocus(Qt.FocusReason.TabFocusReason)
         if focused := self.focusWidget():

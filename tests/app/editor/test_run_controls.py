@@ -34,7 +34,7 @@ def test_an_untrained_graph_offers_train_alone(spirals):
 
 
 def test_every_icon_paints_in_the_colour_that_it_is_given(themed):
-    paths = list(resources.THEMES.with_name("icons").glob("*.svg"))
+    paths = list(resources.ICONS.glob("*.svg"))
     for path in paths:
         image = QImage(64, 64, QImage.Format.Format_ARGB32)
         image.fill(Qt.GlobalColor.transparent)
