@@ -90,6 +90,9 @@ class ReadsTable(FileNode):
     decimal: Decimal = setting("auto", "The decimal mark. The other one then marks thousands.", "Reading")
     dates: DateOrder = setting("auto", "How to read a date such as 03/04/2024.", "Reading")
     missing: Names = setting((), "Further values that stand for a blank, such as -999.", "Reading")
+    may_lack: Names = setting(
+        (), "Ignored columns that the table need not have, such as those that a bundle has left out.", "Reading"
+    )
     blanks: Blanks = setting(
         "feature",
         "A blank number becomes the mean. With feature, a column that has blanks also gets a feature that marks them.",

@@ -165,6 +165,14 @@ def test_columns_that_are_left_out_unasked_and_lines_outside_the_table_stay_behi
     assert files["data/d.csv"].startswith(b"size,label\n")
 
 
+def test_an_ignored_column_stays_out_when_the_recipient_has_it_in_a_table():
+    write_table("sender/d.csv")
+    assert b"who" not in bundled(graph_of("sender/d.csv"))["data/d.csv"]
+    graph = open_subject("out.gwpack")[0]
+    set_settings(graph, {"data.path": write_table("theirs.csv")})
+    assert prepare(source_of(graph)).schema.step_for("who") is None
+
+
 def test_the_column_that_splits_the_rows_goes_along_though_it_is_ignored():
     rows = [[*row, f"2024-01-{1 + place * 11 % 28:02}"] for place, row in enumerate(ROWS)]
     write_csv("sender/d.csv", ",".join([*NAMES, "day"]), rows)

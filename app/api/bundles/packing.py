@@ -7,10 +7,10 @@ import os
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
@@ -58,7 +58,7 @@ class _Packer:
     def _slot(self, key: object) -> str:
         return self._slots.setdefault(key, f"data-{len(self._slots) + 1}".removesuffix("-1"))
 
-    def settings_for(self, reference: Reference) -> dict[str, Any]:
+    def settings_for(self, reference: Reference) -> Mapping[str, object]:
         """What else changes in a node once its training table has been taken."""
         source = reference.source()
         if reference.setting != "path" or not isinstance(source, TableFile) or source not in self._copiers:

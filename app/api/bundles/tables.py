@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -37,6 +37,14 @@ class TableCopy:
     """The images that it names, by their paths from its folder."""
     has_new_paths: bool = False
     """Whether cells that led out of the table's folder were rewritten."""
+
+
+class _ColumnSettings(TypedDict):
+    """The settings of a data node that name columns."""
+
+    ignore: list[str]
+    may_lack: list[str]
+    types: dict[str, ColumnType]
 
 
 def _leads_out(cell: str) -> bool:
@@ -82,7 +90,7 @@ class TableCopier:
     def __init__(self, source: TableFile, trained: Schema | None, scratch: Path) -> None:
         self._source, self._scratch = source, scratch
         self._linked: dict[str, str] = {}
-        self.settings: dict[str, Any] = {}
+        self.settings: Mapping[str, object] = {}
         """What must change in the node's settings for it to read the copy of its training table."""
         table = source.table()
         self._has_other_lines = bool(table.skipped or source.reading.first_line or source.reading.last_line)
@@ -179,17 +187,20 @@ class TableCopier:
                 continue
             if is_same:
                 changed = {name: value for name, value in vars(options).items() if value != getattr(reading, name)}
-                self.settings, self._copied_layout = settings | changed, copy.layout
+                self.settings, self._copied_layout = {**settings, **changed}, copy.layout
                 return self._with_images(table, file)
         raise _unfaithful(table)
 
-    def _column_settings(self, table: Table) -> dict[str, Any]:
-        """The settings may not name columns that are gone, and must pass over those that are blanked."""
-        ignore = [name for name in self._source.ignore if table.name_of(name) in self._used]
-        if not table.layout.header:
-            ignore += [name for name in table.cells if name not in self._used]
+    def _column_settings(self, table: Table) -> _ColumnSettings:
+        """Ignored columns stay so though they are gone, or a later table that has them would bring back its leaks."""
         types = {name: kind for name, kind in self._source.types if table.name_of(name) in self._used}
-        return {"ignore": ignore, "types": types}
+        gone = [name for name in self._source.ignore if table.name_of(name) not in self._used]
+        if table.layout.header:
+            return {"ignore": list(self._source.ignore), "may_lack": gone, "types": types}
+        # Without a header, the other columns are blanked and keep their places.
+        ignore = [name for name in self._source.ignore if name not in gone]
+        ignore += [name for name in table.cells if name not in self._used]
+        return {"ignore": ignore, "may_lack": [], "types": types}
 
     def _copy_held_out(self, table: Table) -> TableCopy:
         types = {own: self._types[name] for name in self._used if (own := table.name_of(name))}
