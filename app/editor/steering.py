@@ -88,7 +88,7 @@ def should_resume(trainer: Trainer) -> bool:
     A graph that has changed starts anew, so that its run can be compared with the last. That does not hold for a
     model, whose weights are why it was opened, or for a run that broke off and may have needed the change.
     """
-    if trainer.active or not can_resume(trainer):
+    if trainer.active or not can_resume(trainer) or trainer.weights_only_in_memory:
         return False
     stored = trainer.stored
     if trainer.broke_off or trainer.run is None or (stored and stored.model):
@@ -120,7 +120,7 @@ def resume(document: Document, trainer: Trainer) -> None:
     """Continues the run that is paused or has ended, or else the one that the graph's last window left."""
     if trainer.phase is Phase.PAUSED:
         trainer.toggle()
-    if trainer.active:
+    if trainer.active or not trainer.may_drop_run():
         return
     with document.showing_refusal():
         if trainer.phase is Phase.OPENING and not trainer.left_off:

@@ -70,7 +70,8 @@ def _is_cramped(widget):
     if isinstance(widget, QLineEdit):
         # A field may hold a path or a list of any length, but a number must be seen whole.
         return _text_of(widget)[:1].isdigit() and width_of(widget.text()) > widget.width() - 18
-    return widget.sizeHint().width() > widget.width()
+    areas = [widget.tabRect(at) for at in range(widget.count()) if widget.isTabVisible(at)]
+    return widget.sizeHint().width() > widget.width() or not all(map(widget.rect().contains, areas))
 
 
 def _text_of(widget):

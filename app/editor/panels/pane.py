@@ -62,7 +62,9 @@ class Pane(QWidget):
         offered = [title for title in titles if self.pages[title] not in self._withheld]
         with QSignalBlocker(self.tabs):  # Or each page that Qt turns to on the way would be shown.
             for index, title in enumerate(self.pages):
-                self.tabs.setTabVisible(index, title in offered)
+                # A call that changes nothing makes Qt forget that the tabs must be laid out again.
+                if self.tabs.isTabVisible(index) != (title in offered):
+                    self.tabs.setTabVisible(index, title in offered)
             if offered:
                 self.tabs.setCurrentIndex(list(self.pages).index(preferred if preferred in offered else offered[0]))
         self.tabs.setAccessibleName(f"Views: {', '.join(offered)}")

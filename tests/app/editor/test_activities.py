@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import QPoint
 
-from gradwire.app.editor.activities import ACTIVITIES, BUILD, COMPARE, EVALUATE, TRAIN
+from gradwire.app.editor.activities import ACTIVITIES, BUILD, COMPARE, EVALUATE, TRAIN, TRY
 from gradwire.app.editor.workbench import Mode
 
 
@@ -22,7 +22,7 @@ def turn_to(user, activity):
 
 def tabs_in_view(user):
     bars = (pane.tabs for pane in (user.window.views.left, user.window.views.right) if pane.isVisible())
-    return [bar.tabText(at) for bar in bars for at in range(bar.count()) if bar.isTabVisible(at)]
+    return [bar.tabText(at) for bar in bars for at in range(bar.count()) if bar.rect().contains(bar.tabRect(at))]
 
 
 def canvas_share(user):
@@ -42,6 +42,7 @@ def test_each_activity_has_its_own_few_tabs_and_comes_back_as_it_was_left(small)
         "Try": ["Try it", "Activations"],
         "Compare": ["Runs", "Compare"],
     }
+    turn_to(small, TRY)
     small.open_tab(views.right, "Gradients")
     small.press("Alt+3")
     assert views.evaluation.isVisible() and views.samples.isVisible() and not views.gradients.isVisible()
@@ -64,8 +65,7 @@ def test_the_count_of_problems_is_in_view_in_every_activity(small):
     build = small.window.views.bar.buttons[BUILD]
     turn_to(small, COMPARE)
     clean = build.grab().toImage()
-    small.click(small.node("dense_2"))
-    small.press("Shift+W")
+    small.document.configure("dense_2", {"units": "many"})
     count = len(small.document.analysis.problems)
     assert count and build.badge == str(count) and build.grab().toImage() != clean
     small.click(small.window.statusBar().problems)

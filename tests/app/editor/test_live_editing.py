@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QPointF
 
 from gradwire.app import api
 from gradwire.app.editor.trainer import Phase
@@ -36,13 +37,15 @@ def test_a_linear_model_learns_the_spirals_once_layers_are_inserted(user):
     user.click(user.window.toolbar.train)
     more_steps(user, 500)
     assert user.trainer.validation["accuracy"] < 0.7
-    folder, last = user.trainer.run.folder, user.output("toy_1", "features")
+    user.canvas.zoom_by(0.6, QPointF())
+    folder, last = user.trainer.run.folder, ("toy_1", "features")
     for place, title in enumerate(("Dense", "ReLU", "Dense", "ReLU")):
-        user.drop(title, 110 + 215 * place, 390)
-        user.drag(last, user.input(user.document.current))
-        last = user.output(user.document.current)
+        user.drop(title, 110 + 170 * place, 330)
+        added = user.document.current
+        user.drag(user.output(*last), user.input(added))
+        last = added, "output"
     assert marks(user) == [] and not user.trainer.outdated
-    user.drag(last, user.input("dense_1"))
+    user.drag(user.output(*last), user.input("dense_1"))
     user.wait(lambda: user.trainer.validation["accuracy"] >= 0.95, seconds=60)
     assert (user.trainer.run.folder, marks(user)) == (folder, ["inserted dense_2, inserted relu_1 and 2 more"])
     assert user.window.views.curves.plot.marks == user.trainer.history.marks
@@ -140,6 +143,7 @@ def test_a_closed_window_goes_on_later_as_if_it_never_stopped(user):
     user.window.close()
     again = User(Window())
     try:
+        again.window.resize(1280, 720)
         again.window.show()
         again.window.files.load(Path("mine.gradwire"))
         again.trainer.set_speed("Full speed")

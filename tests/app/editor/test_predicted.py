@@ -170,7 +170,7 @@ def test_a_graph_from_another_day_predicts_with_its_run_and_the_threshold_chosen
     chances, said = np.array([float(row["probability_rare"]) for row in rows]), [row["prediction"] for row in rows]
     assert said == np.where(chances >= 0.3, "rare", "usual").tolist() and ((chances > 0.3) & (chances < 0.5)).any()
     assert page.caption.text().startswith(f"240 rows: {said.count('usual')} usual")
-    user.click(user.window.toolbar.train)
+    user.click(user.window.toolbar.restart)
     user.wait(lambda: not page.isVisible())
 
 

@@ -96,7 +96,7 @@ def test_a_dead_worker_is_told_and_train_works_again(running):
     running.trainer._worker.process.kill()
     running.wait(lambda: running.trainer.phase is Phase.ENDED)
     assert "training process ended" in running.window.banners.shown["run"].message.text()
-    running.click(running.window.toolbar.train)
+    running.click(running.window.toolbar.restart)
     running.wait(lambda: running.trainer.phase is Phase.RUNNING and steps(running) > 0)
 
 

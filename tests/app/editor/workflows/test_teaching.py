@@ -84,7 +84,7 @@ def diverge_and_rewind(user, good_step):
 
 
 def short_run(user):
-    user.click(user.window.toolbar.restart)
+    user.press("Ctrl+R")
     user.wait(lambda: user.trainer.history.last_step >= 200)
     user.click(user.window.toolbar.stop)
     user.wait(lambda: user.trainer.phase is Phase.ENDED)
