@@ -78,8 +78,8 @@ def _data_choices(window: Window, name: str, info: SettingInfo) -> list[Choice]:
     node, what = window.document.graph.nodes[name], info.title.lower()
     choices = [Choice(f"Choose a {what}…", partial(_browse, window, name, info), about=info.help)]
     for sample in samples_for(node.type):
-        use = partial(_configure, window.document, name, sample.changes_from(node.settings))
         is_current = node.settings.get("path") == sample.settings["path"]
+        use = partial(_configure, window.document, name, {} if is_current else sample.changes_from(node.settings))
         choices.append(Choice(sample.title, use, _CURRENT if is_current else "sample", sample.about, sample.aliases))
     return choices
 

@@ -18,7 +18,7 @@ def _nodes_of(graph: Graph, kind: type[NodeType]) -> list[str]:
 
 def _data_behind_open_losses(graph: Graph) -> dict[str, str]:
     """For each loss that lacks its target, return the data node that feeds it, if one does."""
-    found = {}
+    found: dict[str, str] = {}
     for loss in _nodes_of(graph, LossNode):
         if "target" in graph.incoming[loss] or all(port.name != "target" for port in graph.ports(graph.nodes[loss])[0]):
             continue

@@ -6,7 +6,21 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ....nodes.document import Batch, Edit, Elsewhere, Graph, Refusal, Steps, Wire, configure, connect, insert_on
+from ....nodes.document import (
+    Batch,
+    Edit,
+    Elsewhere,
+    Graph,
+    MoveNode,
+    Refusal,
+    Steps,
+    Wire,
+    configure,
+    connect,
+    detach,
+    insert_on,
+    splice,
+)
 from .adapters import Link
 from .lineage import Site
 
@@ -27,6 +41,24 @@ class Insert:
             if (wire := graph.incoming.get(self.node, {}).get(self.port)) is None:
                 raise Refusal(f"Nothing is wired to the {self.port} of {self.node} any more.")
             yield insert_on(graph, wire, type_name, settings)[0]
+
+
+@dataclass(frozen=True)
+class MoveBefore:
+    """Take a node out of its chain, and put it on the wire that leads into another."""
+
+    node: str
+    other: str
+
+    def apply(self, graph: Graph) -> Edit:
+        return graph.apply(Steps(self._steps))
+
+    def _steps(self, graph: Graph) -> Iterator[Edit]:
+        if self.node not in graph.nodes or "input" not in graph.incoming.get(self.other, {}):
+            raise Refusal(f"{self.node} can no longer go before {self.other}.")
+        yield detach(graph, [self.node])
+        yield MoveNode(self.node, graph.nodes[self.other].position)
+        yield from splice(graph, self.node, [graph.incoming[self.other]["input"]])
 
 
 @dataclass(frozen=True)

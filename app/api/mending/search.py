@@ -26,7 +26,7 @@ from ....nodes.lowering import Analysis, Problem, analyze
 from ..authoring.completion import dense_head
 from .adapters import NOTHING, Adapter, adapters, fits, to_one_row
 from .causes import Cause, cause_of
-from .fixes import Change, Configure, Connect, Fix, Insert
+from .fixes import Change, Configure, Connect, Fix, Insert, MoveBefore
 from .lineage import Outdated, Site, Step, inputs_of, lineage, site_of
 
 _MOST_TRIED, _MOST_OFFERED = 8, 3
@@ -147,6 +147,8 @@ def _for_conflict(graph: Graph, analysis: Analysis, problem: Problem, site: Site
                 step = cause.step
                 if not step.keeps_rank and not isinstance(step.settings, Learner):
                     yield _fix(f"bypass {step.site.id}", (step.site, Configure(step.site.id, {"bypass": True})))
+                    if step.site.graph is site.graph and len(given) == 1:
+                        yield _fix(f"move it before {step.site.id}", (site, MoveBefore(site.id, step.site.id)))
                 elif getattr(step.settings, "returns", "") == "last":
                     deed = f"let {step.site.id} return all steps"
                     yield _fix(deed, (step.site, Configure(step.site.id, {"returns": "all"})))

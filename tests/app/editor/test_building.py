@@ -226,3 +226,18 @@ def test_added_nodes_and_fixes_keep_the_network_in_view(empty):
     assert len(user.graph.nodes) == 7 and user.canvas.in_view.holds(user.scene.extent)
     assert settings_of(user, "conv2d_1", "conv2d_2", "dense_1") == [RELU, RELU, FOLLOWS]
     assert user.document.analysis.problems == []
+
+
+def test_a_convolution_that_is_dropped_after_flatten_is_moved_by_one_click(empty):
+    user = empty
+    for title in ("Digits", "Dense", "Cross-entropy"):
+        user.double_click(user.in_palette(title))
+        user.wait(lambda: None not in user.document.analysis.reports.values())
+    user.drag(user.in_palette("Conv 2D"), user.on_wire("dense_1"))
+    user.wait(lambda: any(callout.fix for callout in user.canvas.callouts))
+    (callout,) = user.canvas.callouts
+    assert is_one_undo_step(user, lambda: user.click(user.canvas.mapTo(user.window, callout.button.center().toPoint())))
+    chain = chain_of(user.graph)
+    assert chain == ["images_1", "conv2d_1", "flatten_1", "dense_1", "cross_entropy_1"]
+    assert sorted(chain, key=lambda name: user.graph.nodes[name].position) == chain
+    assert user.document.analysis.problems == [] and overlaps(user.graph) == []
