@@ -28,12 +28,12 @@ from ...nodes.data.unseen import UnseenSamples
 from ...nodes.files import without_nan
 from ...nodes.lowering import Analysis, Network
 from ..wording import estimate_text, number_text
-from .assessment import Results, assess
+from .assessment import Results, as_best_of, assess
 from .calibration import CalibrationPoint, calibration_of
 from .class_scores import ClassScore, class_scores
 from .forecasts import Forecast, forecast_of
 from .graphs import PathLike
-from .models import Model, load_model
+from .models import Model, load_model, validations_of
 from .prediction_job import ports_read_by
 from .weights.priors import learned_rows_of
 
@@ -347,21 +347,29 @@ class Scorer:
     def _learned(self, samples: Samples) -> NDArray[np.bool_]:
         return samples.learned(self._history) if self._history else np.zeros(len(samples), bool)
 
-    def score(self, data: Path, sheet: str) -> dict[str, Any]:
+    def _allowing_for_choice(self, scores: Metrics, samples: Samples) -> Metrics:
+        """Widen the interval as the run's own was, if some of the samples chose the model's epoch."""
+        if self._history and samples.validated(self._history).any():
+            return as_best_of(scores, validations_of(self._model))
+        return scores
+
+    def score(self, data: Path, sheet: str) -> Metrics:
         """What `evaluate` returns."""
         network, ports = self._network, ports_read_by(self._inference)
         rows = read_samples(data, self._model._schema, ports, self._precision, ReadOptions(sheet=sheet))
         results, samples, notices = _run_on_finite(self._inference, rows)
         samples = with_copies_grouped(samples, self._model._schema, self._history)
         metrics = assess(self._inference.run, samples, network.heads, network.main_head, results)
+        metrics = self._allowing_for_choice(metrics, samples)
         if head := network.head(network.main_head):
             metrics |= Evaluation(Outcome.of(head, results), network.targets[head.name], samples).details()
         learned = self._learned(samples)
         if learned.any():
             notices.append(f"The model was trained on {int(learned.sum()):,} of these {len(samples):,} rows.")
         if learned.any() and not learned.all():
-            others = assess(self._inference.run, samples.only(~learned), network.heads, network.main_head)
-            metrics["unlearned"] = others
+            unlearned = samples.only(~learned)
+            others = assess(self._inference.run, unlearned, network.heads, network.main_head)
+            metrics["unlearned"] = others = self._allowing_for_choice(others, unlearned)
             if "estimate" in others:
                 notices[-1] += f" {estimate_text('On the others,', Estimate.from_data(others['estimate']))}"
         position = self._model._state.position
@@ -383,8 +391,7 @@ def evaluate(
     A class that the model does not know counts as wrong.
     `unscored` counts the rows with no label or no prediction. `learned` counts those that the model was trained on,
     and if some are not, `unlearned` has their scores. `learned` is None where repeats are natural, and for a
-    model of format 1 whose training
-    rows cannot be recovered.
+    model of format 1 whose training rows cannot be recovered.
     """
     model = model if isinstance(model, Model) else load_model(model)
     if not model._schema.targets:

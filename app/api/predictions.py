@@ -89,9 +89,9 @@ def predict_with_excerpt(
     scores, notices = _scores(job, Scorer(model, *loaded), source, sheet)
     timeline = model._schema.timeline
     excerpt = ExcerptBuilder(Path(output), timeline.horizon if timeline else 0)
-    result = write_csv(job, Path(output), excerpt.add, protect)
-    result["notices"] += notices
-    return result | scores, excerpt.build(scores_by_file(result | scores), result["notices"], _stretches(job))
+    written = write_csv(job, Path(output), excerpt.add, protect)
+    written["notices"] += notices
+    return {**written, **scores}, excerpt.build(scores_by_file(scores), written["notices"], _stretches(job))
 
 
 def scores_by_file(result: dict[str, Any]) -> dict[str, dict[str, Any]]:

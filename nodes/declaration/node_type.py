@@ -83,7 +83,7 @@ class NodeType(Settings):
         raise NotImplementedError
 
     @classmethod
-    def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, Any]:
+    def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, object]:
         """Return the further changes of settings without which a user's `changes` would have no effect."""
         return {}
 

@@ -89,7 +89,7 @@ class ClassLoss(WeightedLoss):
     )
 
     @classmethod
-    def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, Any]:
+    def implied_by(cls, changes: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, object]:
         """A threshold that the user sets replaces one that would be chosen."""
         is_chosen = present.get("threshold_for", "fixed") != "fixed"
         return {"threshold_for": "fixed"} if is_chosen and isinstance(changes.get("threshold"), int | float) else {}

@@ -38,6 +38,13 @@ def test_equal_rows_are_separate_observations_if_few_rows_are_possible():
     assert tenfold < once / 2
 
 
+def test_the_validation_rows_get_the_same_interval_from_evaluate_as_from_their_run():
+    path = write_csv("train.csv", "size,label", rows_of(0, 10**6))
+    run = api.train(chain(("table", {"path": path, "target": "label"}), HEAD), "m.gwmodel", **QUICK | {"epochs": 9})
+    estimate = api.evaluate("m.gwmodel", path, device="numpy")["unlearned"]["estimate"]
+    assert estimate["interval"] == pytest.approx(run["validation"]["estimate"]["interval"])
+
+
 def test_a_score_that_counts_learned_rows_gets_no_verdict():
     path = write_csv("train.csv", "size,label", rows_of(0, 10**6))
     api.train(chain(("table", {"path": path, "target": "label"}), HEAD), "m.gwmodel", **QUICK)

@@ -250,7 +250,8 @@ class Server:
             return launcher.begin(graph_from_data(command.graph, REGISTRY), command.runs_folder, model)
         if isinstance(command.source, Path):
             run = launcher.resume(RunFolder(command.source))
-            run.attic = same.attic if same else {}
+            if same:
+                run.attic, run.data_undo = same.attic, same.data_undo
             return run
         run = launcher.branch(command.source)
         if before and before.is_bare_branch and before.folder.path != command.source.folder.path:
@@ -291,7 +292,7 @@ class Server:
 
     def present_stored(self, run: StoredRun, canvas: Graph) -> None:
         run.adopt_thresholds(canvas)
-        self.ended = messages.Ended(run.result(), "", [])
+        self.ended = messages.Ended(dict(run.result()), "", [])
         self.present(run)
         self.send(self.ended)
         self.report_wanted = True
@@ -307,6 +308,7 @@ class Server:
         try:
             if not self.run or not self.active or not self.lookout:
                 raise GradwireError("The run is over.")
+            data_before = self.run.rig.data
             marks = (command.before, command.after) if command.before else None
             said = self.run.edit(graph_from_data(command.graph, REGISTRY), marks, tell=self.tell_unless_stopped)
         except (GradwireError, MemoryError) as error:
@@ -316,6 +318,8 @@ class Server:
         self.judge, self.report_due, self.report_wanted = Judge(self.run), 0.0, self.paused
         loop, keeps_scores = self.run.loop, self.run.best_scores is not None
         self.send(messages.Edited(loop.step, said, _plan(self.run), loop.store.position.edits, keeps_scores))
+        if self.run.rig.data is not data_before and self.run.rig.data.split_notice:
+            self.send(messages.Refused(self.run.rig.data.split_notice))
 
     def move(self, command: messages.MoveRuns | messages.CopyRuns) -> None:
         run = self.run
