@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...engine.training import Estimate, Head, Metrics, score
 from ...nodes.data import Samples
 from ...nodes.data.clusters import clusters_of
+from ...nodes.data.row_history import RowHistory
 
 Results = Mapping[str, NDArray[Any]]
 
@@ -47,6 +48,11 @@ def assess(
     if "baseline" not in scores and np.isfinite(scores["loss"]):
         scores["estimate"] = _loss_estimate(scores["loss"], samples, loss_on).as_data()
     return scores
+
+
+def chose_the_weights(samples: Samples, history: RowHistory) -> bool:
+    """Whether most of another file's samples are validation rows, on which the weights were picked."""
+    return bool(samples.validated(history).mean() > 0.5)
 
 
 def as_best_of(scores: Metrics, validations: int) -> Metrics:

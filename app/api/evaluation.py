@@ -28,7 +28,7 @@ from ...nodes.data.unseen import UnseenSamples
 from ...nodes.files import without_nan
 from ...nodes.lowering import Analysis, Network
 from ..wording import estimate_text, number_text
-from .assessment import Results, as_best_of, assess
+from .assessment import Results, as_best_of, assess, chose_the_weights
 from .calibration import CalibrationPoint, calibration_of
 from .class_scores import ClassScore, class_scores
 from .forecasts import Forecast, forecast_of
@@ -348,8 +348,8 @@ class Scorer:
         return samples.learned(self._history) if self._history else np.zeros(len(samples), bool)
 
     def _allowing_for_choice(self, scores: Metrics, samples: Samples) -> Metrics:
-        """Widen the interval as the run's own was, if some of the samples chose the model's epoch."""
-        if self._history and samples.validated(self._history).any():
+        """Widen the interval as the run's own was, if the samples chose the model's epoch."""
+        if self._history and chose_the_weights(samples, self._history):
             return as_best_of(scores, validations_of(self._model))
         return scores
 

@@ -26,7 +26,7 @@ from ....nodes.document import Graph, SetSetting, graph_to_data
 from ....nodes.drafts import put_in_place
 from ....nodes.files import writing
 from ....nodes.lowering import source_of
-from ..assessment import as_best_of, assess
+from ..assessment import as_best_of, assess, chose_the_weights
 from ..diagnosing import Census, Course, Examiner, Finding, diverged, of_census, of_design, of_device, of_scores
 from ..evaluation import Evaluation, decision_of, names_of
 from ..folder_names import paths_in, without_folders
@@ -359,7 +359,9 @@ class Run:
         """Score the best weights on these samples, with the baseline and the headline's interval."""
         loop = self.loop
         scores = assess(lambda part: loop.results(part, loop.best), samples, heads, self.rig.network.main_head)
-        return as_best_of(scores, self.validations) if samples is self.rig.data.validation else scores
+        if samples is self.rig.data.validation or chose_the_weights(samples, self.rig.data.history):
+            return as_best_of(scores, self.validations)
+        return scores
 
     def _beside_baseline(self, settled: bool) -> Metrics:
         """The best weights' validation scores. Until the run has settled only the baseline's matter, which stay."""
