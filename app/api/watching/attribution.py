@@ -23,7 +23,7 @@ CONTRIBUTIONS = "Column contributions"
 
 _FLOPS, _FLOPS_A_VALUE = 1e10, 50
 """What one explanation may cost, and what it costs to copy one value of a batch."""
-_FEWEST_REFERENCES, _MOST_REFERENCES = 16, 256
+_FAIR_REFERENCES, _MOST_REFERENCES = 16, 256
 _MOST_COLUMNS, _VALUES_AT_ONCE = 1000, 4_000_000
 
 
@@ -95,6 +95,12 @@ def _limited(columns: list[InputColumn]) -> list[InputColumn]:
     return [*columns[: _MOST_COLUMNS - 1], replace(rest[0], name=f"{len(rest):,} further columns", places=places)]
 
 
+def _reference_count(flops_each: float) -> int:
+    """A few references give a noisy average, so it may cost ten times as much to have a fair number."""
+    affordable = _FLOPS / flops_each
+    return int(np.clip(max(affordable, min(10 * affordable, _FAIR_REFERENCES)), 2, _MOST_REFERENCES))
+
+
 def _summary(column: InputColumn, row: Batch) -> str:
     """A window's values of a column: the mean of numbers, or the commonest category."""
     step, (port, features) = column.step, column.places[0]
@@ -105,7 +111,7 @@ def _summary(column: InputColumn, row: Batch) -> str:
     if isinstance(step, OneHot) and step.categories:
         shares = values[:, : len(step.categories)].mean(axis=0)
         name = step.categories[int(shares.argmax())] if shares.any() else ""
-        return f"mostly {name}" if 0 < shares.max() < 1 else name
+        return f"{name} (mostly)" if 0 < shares.max() < 1 else name
     if not isinstance(step, Number):
         return ""
     level, spread = step.mean, step.scale
@@ -114,7 +120,7 @@ def _summary(column: InputColumn, row: Batch) -> str:
             level, spread = row[name][0, 0, place].item(), row["target:spread"][0, 0, place].item()
     mean = float(values[:, 0].mean()) * spread + level
     text = number_text(mean if abs(mean) > 1e-6 * abs(level) else 0, 3)
-    return f"mean {text}" if np.ptp(values[:, 0]) else text
+    return f"{text} (mean)" if np.ptp(values[:, 0]) else text
 
 
 def _explained(lens: Lens, head: Head, row: Batch) -> tuple[str, Callable[[Batch], NDArray[Any]]]:
@@ -136,7 +142,10 @@ def _explained(lens: Lens, head: Head, row: Batch) -> tuple[str, Callable[[Batch
 def can_attribute(lens: Lens) -> bool:
     """Whether the network predicts classes, labels or numbers from several columns."""
     head = lens.network.head(lens.network.main_head)
-    return bool(head and not head.pixels and len(input_columns(lens.rig.data.schema)) > 1)
+    data = lens.rig.data
+    if head is None or head.pixels or (data.schema.timeline and is_placeholder(data)):
+        return False
+    return len(lens.once("columns", lambda: input_columns(data.schema))) > 1
 
 
 def contributions_of(lens: Lens, row: Batch, cells: Mapping[str, str], typical: Batch | None = None) -> Contributions:
@@ -145,7 +154,7 @@ def contributions_of(lens: Lens, row: Batch, cells: Mapping[str, str], typical: 
     assert head is not None
     columns = _limited(input_columns(data.schema))
     flops = max(lens.rig.analysis.flops, _FLOPS_A_VALUE * sum(values.size for values in row.values()))
-    count = int(np.clip(_FLOPS / (2 * len(columns) * flops), _FEWEST_REFERENCES, _MOST_REFERENCES))
+    count = _reference_count(2 * len(columns) * flops)
     if typical is None:
         rows = draws.permutation(0, "references", len(data.train))[:count]
         references = data.train.take(rows)

@@ -1,33 +1,27 @@
-"""What a prediction rests on: Grad-CAM for images, saliency for words, permutation importance for columns."""
+"""What a prediction rests on: Grad-CAM for images, and saliency for words."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.graph import Value, draws
+from ....engine.graph import Value
 from ....engine.training import with_slopes
 from ....nodes.data import Field
-from ....nodes.data.schema import Calendar
 from ....nodes.data.steps import PADDING, lengths_of
 from ....nodes.declaration import IMAGE
 from ..evaluation import names_of
 from .lens import Arrays, Lens
 from .pictures import Picture
-from .placeholder import is_placeholder
 from .trying import Sample
 
-_SHUFFLED_ROWS, _MOST_COLUMNS, _MOST_WORDS = 512, 200, 120
-_SHUFFLING_FLOPS = 1e9
+_MOST_WORDS = 120
 
 GRAD_CAM, SALIENCY = "Grad-CAM", "Word saliency"
-COLUMNS = "Column importance"
-"""The one explanation that is the same for every sample."""
 
 
 def _asked_of_pixels(
@@ -81,29 +75,6 @@ def _saliency(lens: Lens, loss: str, port: str, sample: Sample) -> Picture:
     return Picture("words", pull / (np.abs(pull).max() or 1), 0, words, note=note, unknown=sample.unknown)
 
 
-def _importance(lens: Lens, loss: str, sample: Sample) -> Picture:
-    samples, value = lens.rig.data.validation, lens.network.values[loss]["loss"]
-    columns = sum(len(field.steps) for field in lens.rig.data.schema.inputs)
-    affordable = int(_SHUFFLING_FLOPS / lens.rig.analysis.flops / columns)
-    rows = draws.permutation(0, "watching", len(samples))[: min(max(affordable, 32), _SHUFFLED_ROWS)]
-    whole, mixed = samples.take(rows), samples.take(np.roll(rows, 1))
-    plain, rises = float(lens.value(value, whole)), {}
-    for field in lens.rig.data.schema.inputs:
-        ends = accumulate(len(step.features) for step in field.steps)
-        for step, end in list(zip(field.steps, ends, strict=True))[:_MOST_COLUMNS]:
-            if field.tokens or field.pixels:
-                changed = {port: values for port, values in mixed.items() if port.partition(":")[0] == field.port}
-            else:
-                changed, own = {field.port: whole[field.port].copy()}, slice(end - len(step.features), end)
-                changed[field.port][..., own] = mixed[field.port][..., own]
-            column = "calendar" if isinstance(step, Calendar) else step.column
-            name = f"{column} ({field.port})" if field.length else column
-            rises[name] = float(lens.value(value, whole | changed)) - plain
-    order = sorted(rises, key=lambda name: -rises[name])
-    note = f"rise in loss if shuffled, on {len(rows)} rows"
-    return Picture("ranks", np.array([rises[name] for name in order]), 0, tuple(order), note=note)
-
-
 def explanations(lens: Lens, selected: str | None) -> dict[str, Callable[[Sample], Picture]]:
     """By title. Grad-CAM is at the selected node if that gives maps, and else at the last that does."""
     found: dict[str, Callable[[Sample], Picture]] = {}
@@ -119,6 +90,4 @@ def explanations(lens: Lens, selected: str | None) -> dict[str, Callable[[Sample
         found[GRAD_CAM] = partial(_grad_cam, lens, loss, selected if selected in maps else last[-1], images)
     if text := next((field for field in inputs if field.tokens), None):
         found[SALIENCY] = partial(_saliency, lens, loss, text.port)
-    if sum(len(field.steps) for field in inputs) > 1 and not is_placeholder(lens.rig.data):
-        found[COLUMNS] = partial(_importance, lens, loss)
     return found

@@ -33,7 +33,6 @@ Kind = Literal[
     "words",
     "shares",
     "sizes",
-    "ranks",
     "kernels",
     "map",
     "attention",

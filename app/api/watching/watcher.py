@@ -10,11 +10,14 @@ import numpy as np
 
 from ....engine.errors import GradwireError
 from ....engine.training import Head, Outcome, Snapshot, StateStore
+from ..forecasts import Forecast
 from ..steering.rig import Rig
+from .attribution import CONTRIBUTIONS, Contributions, can_attribute, contributions_of
 from .examples import truth_text
-from .explaining import COLUMNS, explanations
+from .explaining import explanations
 from .feature_maps import enlarged, with_receptive_field
 from .focus import Focus
+from .forecasting import watched_forecast
 from .generating import image_port
 from .lens import Lens, watching_order
 from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of, worded
@@ -55,7 +58,11 @@ class Activations:
     """The validation sample's, for Try it to start from."""
     given: Picture | None = None
     prediction: Picture | None = None
+    forecast: Forecast | None = None
+    """The prediction once more, if it is of a series."""
     explained: Picture | None = None
+    contributions: Contributions | None = None
+    """In place of `explained`, if the explanation is by column."""
     explanation: str = ""
     explanations: tuple[str, ...] = ()
     attempt: Attempt | None = None
@@ -136,6 +143,11 @@ class Watcher:
             return with_receptive_field(lens, watch.node, enlarged(picture, focus), focus, sample)
         return picture.within(DETAIL) if not make or picture.kind in ("maps", "bars", "steps") else picture
 
+    def _contributions(self, sample: Sample, row: int, attempt: Attempt | None) -> Contributions:
+        cells = self._encoder.cells(row) | dict(attempt.cells if attempt else {})
+        typical = self._encoder.sample(row).batch if is_placeholder(self._lens.rig.data) else None
+        return contributions_of(self._lens, sample.batch, cells, typical)
+
     def _look(self, watch: Watch) -> Activations:
         lens, node, place = self._lens, watch.node, watch.sample % len(self._lens.order)
         sample, trouble = self._sample(watch, row := int(lens.order[place]))
@@ -144,7 +156,8 @@ class Watcher:
         has_truth = not own and not placeholder
         pictures, views = self._pictures(sample, row, has_truth), views_of(lens, node, watch.focus)
         ways = explanations(lens, watch.layer)
-        views |= {title: way for title, way in ways.items() if title != COLUMNS and node in pictures}
+        if node in pictures:
+            views |= ways
         wanted = next(iter(overviews(lens, watch.focus)), "") if watch.view == OVERVIEW else watch.view
         view = wanted if wanted in views else next(iter(views), "")
         which = repr((node, place, watch.attempt))
@@ -161,16 +174,18 @@ class Watcher:
         if "try" in watch.pages:
             data = lens.rig.analysis.data_node or ""
             images = [one.port for one in lens.rig.data.schema.inputs if one.pixels and one.shape[2] in (1, 3)]
-            more |= {"cells": self._encoder.cells(row), "explanations": tuple(ways)}
+            more |= {"cells": self._encoder.cells(row), "forecast": watched_forecast(lens, row, batch)}
             more["prediction"] = pictures[lens.network.predictions[0].name].within(DETAIL)
             more["generated"] = data not in lens.upstream(lens.network.predictions[0].name)
             more["given"] = Picture("image", batch[images[0]], 0) if images else pictures[data].within(DETAIL)
-            if way := (watch.explanation if watch.explanation in ways else next(iter(ways), "")):
-                key = way, "" if way == COLUMNS else (which, watch.layer)
-                more |= {
-                    "explanation": way,
-                    "explained": lens.renewed("why", key, partial(ways[way], sample)),
-                }
+            titles = (*ways, CONTRIBUTIONS) if can_attribute(lens) and not more["generated"] else tuple(ways)
+            way = watch.explanation if watch.explanation in titles else next(iter(titles), "")
+            more |= {"explanations": titles, "explanation": way}
+            if way == CONTRIBUTIONS:
+                make = partial(self._contributions, sample, row, watch.attempt if own else None)
+                more["contributions"] = lens.renewed("columns why", repr((place, watch.attempt)), make)
+            elif way:
+                more["explained"] = lens.renewed("why", (way, which, watch.layer), partial(ways[way], sample))
         thumbnails = {name: picture.within(THUMBNAIL) for name, picture in pictures.items()}
         return Activations(
             lens.step,

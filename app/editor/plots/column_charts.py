@@ -90,7 +90,7 @@ def _contributions_table(found: Contributions) -> Iterator[list[object]]:
 def contributions_chart(found: Contributions, viewport: Viewport) -> ChartSpec:
     """Probabilities move by percentage points, and numbers in their own units."""
     text = share_text if found.is_probability else number_text
-    subject = f"the probability of {found.subject}" if found.is_probability else found.subject
+    subject = f"the probability of “{found.subject}”" if found.is_probability else found.subject
     effects = np.array([one.effect for one in found.columns]) * (100 if found.is_probability else 1)
     against = f"the average of {rows_text(found.references)} from training" if found.references else "typical values"
 
@@ -111,7 +111,9 @@ def contributions_chart(found: Contributions, viewport: Viewport) -> ChartSpec:
     )
     return ChartSpec(
         f"What moves {subject}: {change}",
-        Axis(f"Effect on {found.subject}" + (", in % points" if found.is_probability else ""), grid=True),
+        Axis(
+            f"Effect on “{found.subject}”, in % points" if found.is_probability else f"Effect on {subject}", grid=True
+        ),
         Axis(names=names, inverted=True, name_share=_NAME_SHARE),
         layers,
         caption=change,

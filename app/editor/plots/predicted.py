@@ -30,6 +30,7 @@ from .forecast import forecast_chart
 from .text import RIGHT
 
 _ROOT = QModelIndex()
+_SCROLL_BAR, _UNLIMITED = 12, 2**24 - 1
 _MOST_SCORED_FILES = 2
 """The others are in the tooltip."""
 
@@ -158,8 +159,8 @@ class PredictedPage(QWidget):
         table.verticalHeader().hide()
         table.verticalHeader().setDefaultSectionSize(22)
         both = row(None, self.chart, table)
-        both.setStretchFactor(self.chart, 5)
-        both.setStretchFactor(table, 4)
+        both.setStretchFactor(self.chart, 2)
+        both.setStretchFactor(table, 3)
         header = row(None, self.caption, self.series, self.target, self.open, spacing=4)
         column(self, header, self.scores, both, spacing=6, margins=(16, 8)).setStretch(2, 1)
         self.scores.hide()  # While it is empty, it would take height from a small window's canvas.
@@ -209,6 +210,9 @@ class PredictedPage(QWidget):
     def _fill(self, given: Cells, predicted: Cells, warnings: list[str]) -> None:
         self._cells.fill(given, predicted, warnings)
         self.table.resizeColumnsToContents()
+        # Beside a chart, the table gets the room for all its columns, and no more.
+        needed = self.table.horizontalHeader().length() + _SCROLL_BAR
+        self.table.setMaximumWidth(_UNLIMITED if self.chart.isHidden() else needed)
 
     def _open(self) -> None:
         if self._excerpt and not QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._excerpt.path.absolute()))):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,20 +11,25 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
 
-from ...api.watching import Attempt, Form
+from ...api.watching import Activations, Attempt, Form
+from ..charts import Chart
 from ..dialogs import ask_path
 from ..document import Document
 from ..panels.widgets import Choice, ElidedLabel, Entry, Page, Picker, Slot, button, column, hint_label, row, set_role
 from ..trainer import Trainer
 from ..wording import tooltip
 from .activations import WatchingPage
+from .column_charts import contributions_chart
+from .forecast import forecast_chart
 from .pad import Pad
 from .picture_view import PictureView
+from .ranked_bars import RankedBars
 
 _IMAGES = "Images (*.png *.jpg *.jpeg *.bmp *.gif *.tif *.tiff *.webp);;All files (*)"
-_MOST_FIELDS, _WIDEST_NAME = 200, 96
+_MOST_FIELDS, _WIDEST_NAME = 200, 124
 _GENERATED = "This network makes its output from random numbers, so there is no input to try."
 _UNTRAINED = "Train, and then try a sample of your own here."
+_NO_EFFECT = "Change a cell to see how much it moves the prediction from that for typical values."
 _NO_SERIES = "A forecast needs a past. Drop a file with a series on the window, and choose Score it."
 
 Field = Entry | Choice | QPlainTextEdit
@@ -49,19 +52,21 @@ class TryPage(WatchingPage):
             PictureView("Prediction"),
             PictureView(),
         )
+        self.forecast, self.contributions = Chart("The forecast"), RankedBars("Column contributions")
+        self.previous = button("‹", partial(trainer.turn_sample, -1), "flat", "The previous validation sample")
+        self.next = button("›", partial(trainer.turn_sample, 1), "flat", "The next validation sample")
         self.caption, self.ways = ElidedLabel(), Picker("Explanation")
         self.choose = button("Picture…", self._choose_file, "link", "Try an image file")
         self.reset = button("Clear", self._reset, "link", "Go back to the sample that it began with")
         self._hint = hint_label(_UNTRAINED)
-        self._body, self.figure = QWidget(), QWidget()
-        self._views = views = row(
-            self.figure, 12, self.pad, self._cells, self.prediction, column(None, self.given, self.explained)
-        )
-        views.setContentsMargins(0, 0, 0, 6)
-        for place, share in enumerate((4, 6, 5, 5), start=1):
-            views.setStretch(place, share)
-        header = row(None, 16, self.caption, self.choose, self.reset, self.ways, 8, spacing=6)
-        column(self._body, 4, header, 2, self.figure).setStretch(3, 1)
+        self._body = QWidget()
+        self._why = column(None, self.given, self.explained, self.contributions)
+        self._views = row(None, 12, self.pad, self._cells, self.prediction, self.forecast, self._why)
+        self._views.setContentsMargins(0, 0, 0, 6)
+        for part, share in ((self.pad, 4), (self._cells, 6), (self.forecast, 11)):
+            self._views.setStretchFactor(part, share)
+        header = row(None, 16, self.caption, self.choose, self.reset, self.previous, self.next, self.ways, 8, spacing=6)
+        column(self._body, 4, header, 2, self._views).setStretch(3, 1)
         column(self, self._hint, self._body)
         self._body.hide()  # With all its parts at once it would widen the window.
         self.pad.drawn.connect(lambda: self._try(strokes=tuple(map(tuple, self.pad.strokes)), file=None))
@@ -76,21 +81,6 @@ class TryPage(WatchingPage):
     def _offered(self) -> Form | None:
         plan, seen = self._trainer.plan, self._trainer.activations
         return plan.form if plan and not (seen and seen.generated) else None
-
-    @property
-    def heading(self) -> str:
-        return self.caption.text()
-
-    @contextmanager
-    def posed(self) -> Iterator[None]:
-        """An empty pad is no part of the figure."""
-        shown = self.pad.isVisible()
-        self.pad.setVisible(shown and bool(self.pad.strokes))
-        self._views.activate()
-        try:
-            yield
-        finally:
-            self.pad.setVisible(shown)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._trainer.look(attempt=self._attempt)
@@ -162,6 +152,35 @@ class TryPage(WatchingPage):
                 field.setCursorPosition(0)
             field.blockSignals(False)
 
+    def _show_contributions(self, seen: Activations) -> None:
+        found = None if seen.trouble else seen.contributions
+        if found and (found.references or any(one.effect for one in found.columns)):
+            self.contributions.present(partial(contributions_chart, found), len(found.columns))
+        else:
+            self.contributions.present(None, hint=_NO_EFFECT if found else "")
+
+    def _show_charts(self, seen: Activations) -> None:
+        if seen is self._shown:
+            return
+        self._shown, has_columns = seen, seen.contributions is not None
+        self.given.setVisible(self.takes_image or not (self.fields or seen.generated or seen.forecast))
+        self.prediction.setVisible(seen.forecast is None)
+        self.forecast.setVisible(seen.forecast is not None)
+        self.explained.setVisible(seen.explained is not None)
+        self.contributions.setVisible(has_columns)
+        self._views.setStretchFactor(self.prediction, 4 if self.takes_image else 5)
+        self._views.setStretchFactor(self._why, 9 if has_columns else 5)
+        self.prediction.title = "Generated" if seen.generated else "Prediction"
+        self.explained.title = seen.explanation
+        for view, picture in (
+            (self.given, seen.given),
+            (self.prediction, seen.prediction),
+            (self.explained, seen.explained),
+        ):
+            view.present(None if seen.trouble else picture)
+        self.forecast.present(partial(forecast_chart, seen.forecast) if seen.forecast else None)
+        self._show_contributions(seen)
+
     def refresh(self) -> None:
         trainer, seen = self._trainer, self._trainer.activations
         if trainer.watch.layer != self._document.current:
@@ -181,27 +200,17 @@ class TryPage(WatchingPage):
         if self._filled is None or (attempt is None and self._filled != seen.cells):
             self._fill(seen.cells | dict(attempt.cells if attempt else {}))
         self._filled = seen.cells if attempt is None else attempt
+        has_others = attempt is None and not seen.placeholder and not seen.generated
         for widget, shown in (
             (self.pad, self.takes_image),
             (self.choose, self.takes_image),
             (self._cells, self.fields),
             (self.reset, attempt),
+            (self.previous, has_others),
+            (self.next, has_others),
         ):
             widget.setVisible(bool(shown))
-        self.given.setVisible(self.takes_image or not (self.fields or seen.generated))
-        self.prediction.title = "Generated" if seen.generated else "Prediction"
-        # A forecast needs room for its axes.
-        self._views.setStretchFactor(
-            self.prediction, 7 if seen.prediction.kind == "lines" else 4 if self.takes_image else 5
-        )
-        self.explained.setVisible(seen.explained is not None)
-        self.explained.title = seen.explanation
-        for view, picture in (
-            (self.given, seen.given),
-            (self.prediction, seen.prediction),
-            (self.explained, seen.explained),
-        ):
-            view.present(None if seen.trouble else picture)
+        self._show_charts(seen)
         self.ways.offer(seen.explanations, seen.explanations.index(seen.explanation) if seen.explanation else 0)
         if seen.attempt:
             whose = "Your sample"

@@ -12,7 +12,7 @@ from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
 from gradwire.app.api.watching import Attempt, Picture
 from gradwire.app.api.watching.drawing import Hand
-from gradwire.app.editor.plots.evaluation import MetricTable
+from gradwire.app.editor.plots.metric_table import MetricTable
 from gradwire.app.editor.plots.picture_view import PictureView
 from gradwire.app.editor.snapshots import save_view
 from support.charts import press_save

@@ -45,7 +45,6 @@ PICTURES = {
     "classes": Picture("classes", np.array([0.1, 0.7, 0.2]), 3, WORDS),
     "shares": Picture("shares", np.array([0.1, 0.7, 0.2]), 3, WORDS),
     "numbers": Picture("numbers", np.array([207420.0, -3]), 2, ("predicted", "true")),
-    "ranks": Picture("ranks", np.array([0.5, 0, -0.1]), 0, WORDS),
     "sizes": Picture("sizes", np.array([0, 1e-7, 1]), 0, WORDS),
 }
 

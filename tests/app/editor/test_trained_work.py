@@ -123,6 +123,8 @@ def test_weights_are_tried_used_and_saved_whatever_happened_to_their_data(user, 
     Path("row.csv").write_text(f"{','.join(cells)}\n{','.join(cells.values())}\n")
     (expected,) = api.load_model("mine.gwmodel").predict("row.csv").values()
     assert sorted(page.prediction.picture.values) == pytest.approx(sorted(expected[0]), abs=1e-5)
+    moved = [(one.column, one.cell) for one in user.trainer.activations.contributions.columns if one.effect]
+    assert moved == [(column, "55")] and page.contributions.chart.spec.caption.count("typically") == 1
 
     user.open_tab(views.right, "Weights")
     user.wait(lambda: views.weights.view.picture)

@@ -13,6 +13,7 @@ from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
 from gradwire.app.editor.trainer import Phase
 from support.charts import Mouse, press_save
+from support.own_data import evaluation
 from support.samples import (
     DIGITS,
     HEAD,
@@ -189,7 +190,7 @@ def test_an_edited_row_is_predicted_as_from_a_file_and_columns_are_ranked(user):
     user.train()
     user.open_tab(user.window.views.left, "Try it")
     page = user.window.views.try_it
-    assert tried(user).explained.names == ("x", "kind", "noise")
+    assert {one.column for one in tried(user).contributions.columns} == {"x", "kind", "noise"}
     user.enter(SimpleNamespace(editor=page.fields["x"]), "two")
     assert "x needs a number" in tried(user).trouble and "x needs a number" in page.caption.text()
     for name, text in (("x", "2"), ("noise", "0")):
@@ -199,6 +200,13 @@ def test_an_edited_row_is_predicted_as_from_a_file_and_columns_are_ranked(user):
     (wanted,) = model.predict(write_csv("one.csv", "x,noise,kind", [(2, 0, "b")])).values()
     (shown,) = tried(user).prediction.values
     assert shown == pytest.approx(wanted.item(), rel=1e-5) and shown == pytest.approx(11, abs=0.1)
+    user.wait(lambda: page.contributions.chart.spec.y.names == ["x = 2", "kind = b", "noise = 0"])
+    assert tried(user).contributions.prediction == pytest.approx(shown, rel=1e-5)
+
+    page = evaluation(user)
+    user.choose(page.views, "Column importance")
+    user.wait(lambda: page.measured and page.measured.done == 1)
+    assert page.importance.chart.spec.y.names == ["x", "kind", "noise"]
 
 
 def test_a_small_seven_drawn_in_a_corner_reads_as_seven_during_training(user):

@@ -211,8 +211,8 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
             spot = QRectF(area.left() - left - _TITLE_ROOM - 2, room.top(), _TITLE_ROOM, room.height() - bottom)
             texts.append(Text(spec.y.title, spot, upright=True))
         if self._is_titled(spec.x):
-            spot = QRectF(0, area.bottom() + bottom, min(2 * area.center().x(), room.width()), _TITLE_ROOM)
-            spot.moveLeft(area.center().x() - spot.width() / 2)
+            spot = QRectF(0, area.bottom() + bottom, min(text_width(spec.x.title) + 2, whole.width() - 8), _TITLE_ROOM)
+            spot.moveLeft(max(4, min(area.center().x() - spot.width() / 2, whole.width() - 4 - spot.width())))
             texts.append(Text(spec.x.title, spot))
         texts += [*self.color_bar.place(area), *texts_within(self._layers, self.frame, self.legend.spare_room)]
         self.texts.present(texts, whole)

@@ -30,7 +30,6 @@ _SPECS: dict[str, Callable[[Picture, Style], ChartSpec]] = {
     "classes": bars.probabilities_spec,
     "shares": bars.shares_spec,
     "numbers": bars.named_values_spec,
-    "ranks": bars.named_values_spec,
     "sizes": bars.norms_spec,
 }
 

@@ -38,7 +38,7 @@ def _horizontal(
     height = style.height - (_AXIS_HEIGHT if has_axis else 0)
     in_view = max(min(len(values), int(height // _LEAST_PITCH)), 1)
     spare = max(height / _MOST_PITCH - in_view, 0) / 2
-    y_axis = Axis(names=names, span=(-0.5 - spare, in_view - 0.5 + spare), inverted=True)
+    y_axis = Axis(names=names, name_share=0.48, span=(-0.5 - spare, in_view - 0.5 + spare), inverted=True)
     base = x_axis.span[0] if x_axis.log and x_axis.span else 0.0
     largest_first = np.argsort(-np.abs(values), kind="stable")
     texts = [text(value) for value in values[largest_first].tolist()]

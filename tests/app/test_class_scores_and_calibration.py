@@ -1,0 +1,130 @@
+"""The table by class and the reliability diagram, against counting by hand and against known truths."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from gradwire.app.api.calibration import calibration_of, expected_error
+from gradwire.app.api.class_scores import class_scores
+from gradwire.app.api.evaluation import Selection
+from gradwire.engine.training import Head, Outcome
+from support.outcomes import class_evaluation, class_outcome, number_evaluation
+
+
+def drawn(random, probabilities):
+    """A class for each row, which comes true as often as its probability says."""
+    return (random.random((len(probabilities), 1)) > probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)
+
+
+def test_scores_by_class_agree_with_counting():
+    random, names = np.random.default_rng(0), ("a", "b", "c", "never")
+    probabilities = np.pad(random.dirichlet([1, 2, 3], 300), ((0, 0), (0, 1)))
+    truth = drawn(random, probabilities)
+    truth[:5] = -1
+    pairs = list(zip(truth.tolist(), probabilities.argmax(axis=1).tolist(), strict=True))
+    *scores, never = class_scores(class_outcome(probabilities, truth), names)
+    for index, score in enumerate(scores):
+        precision = np.mean([true == index for true, said in pairs if said == index])
+        recall = np.mean([said == index for true, said in pairs if true == index])
+        ((other, times),) = Counter(said for true, said in pairs if true == index != said).most_common(1)
+        assert (score.precision, score.recall) == pytest.approx((precision, recall))
+        assert score.f1 == pytest.approx(2 / (1 / precision + 1 / recall))
+        assert (score.rows, score.taken_for, score.times_taken) == (np.sum(truth == index), names[other], times)
+    assert (never.precision, never.recall, never.f1, never.taken_for) == (None, None, None, "")
+
+
+def test_scores_follow_the_threshold_and_leave_out_rows_without_weight():
+    outcome = class_outcome(np.array([[0.7, 0.3], [0.9, 0.1], [0.6, 0.4], [0, 1]]), [1, 0, 0, 0], threshold=0.25)
+    weighted = Outcome(outcome.head, outcome.prediction, outcome.target, np.array([1, 1, 1, 0]))
+    no, yes = class_scores(weighted, ("no", "yes"))
+    assert (yes.precision, yes.recall, no.rows, no.recall, no.taken_for) == (0.5, 1, 2, 0.5, "yes")
+
+
+def test_a_label_is_taken_for_what_is_wrongly_predicted_where_it_is_missed():
+    predicted = np.array([[0, 1, 1], [0, 0, 1], [1, 1, 0], [1, 0, 0]]) * 0.9
+    truth = np.array([[1, 1, 0], [1, 0, 0], [1, 0, 0], [0, 0, 1]])
+    first, second, third = class_scores(class_outcome(predicted, truth, several=True), ("a", "b", "c"))
+    assert (first.precision, first.recall, first.taken_for, first.times_taken) == (0.5, 1 / 3, "c", 2)
+    assert (second.precision, second.recall, second.taken_for) == (0.5, 1, "")
+    assert (third.f1, third.taken_for) == (0, "a")
+
+
+def test_the_mistakes_of_a_class_are_its_misses_and_its_false_positives():
+    evaluation = class_evaluation(np.eye(3)[[0, 1, 0, 2, 1]] * 0.7 + 0.1, [0, 0, 2, 1, 1], "abc")
+    verdicts, total = evaluation.worst(10, Selection(mistakes=0))
+    assert total == 2 and {verdict.row for verdict in verdicts} == {1, 2}
+
+
+def test_a_matrix_of_150_classes_is_charted_but_not_stored():
+    evaluation = class_evaluation(np.eye(150), np.roll(np.arange(150), 1), [f"c{n}" for n in range(150)])
+    assert evaluation.charts(0).confusion[149, 0] == 1 and "confusion" not in evaluation.details()
+
+
+def test_thinned_residuals_keep_the_largest():
+    truth = np.random.default_rng(0).normal(size=20_000)
+    truth[12_346] = 50
+    residuals = number_evaluation(np.zeros(20_000), truth).charts(0).residuals
+    assert len(residuals.rows) < 4300 and 12_346 in residuals.rows
+    np.testing.assert_array_equal(residuals.pairs[:, 1], truth[residuals.rows])
+
+
+@pytest.mark.parametrize(("classes", "index"), [(2, None), (5, None), (5, 3)])
+def test_bins_agree_with_counting_and_with_wilsons_formula(classes, index):
+    random = np.random.default_rng(1)
+    probabilities = random.dirichlet([0.5] * classes, 400)
+    truth = random.integers(classes, size=400)
+    asked = probabilities.argmax(axis=1) if classes > 2 and index is None else np.full(400, index or 1)
+    stated, happened = probabilities[np.arange(400), asked], asked == truth
+    points = calibration_of(class_outcome(probabilities, truth), index, None)
+    assert sum(point.count for point in points) == 400
+    for point in points:
+        inside = (point.bin / 10 <= stated) & (stated < (point.bin + 1) / 10)
+        count, share = inside.sum(), happened[inside].mean()
+        assert (point.count, point.stated, point.observed) == pytest.approx((count, stated[inside].mean(), share))
+        # Wilson's ends are the p for which the share lies 1.96 standard errors away.
+        ends = np.sort(np.roots([1 + 1.959964**2 / count, -2 * share - 1.959964**2 / count, share**2]))
+        assert (point.low, point.high) == pytest.approx(ends, abs=1e-6)
+
+
+def test_an_overconfident_model_falls_below_the_diagonal_and_a_calibrated_one_does_not():
+    random = np.random.default_rng(2)
+    honest = random.dirichlet([1] * 4, 20_000)
+    truth, bold = drawn(random, honest), honest**4 / (honest**4).sum(axis=1, keepdims=True)
+    assert expected_error(calibration_of(class_outcome(honest, truth), None, None)) < 0.015
+    points = calibration_of(class_outcome(bold, truth), None, None)
+    assert expected_error(points) > 0.2 and all(point.high < point.stated for point in points[2:])
+
+
+def test_several_labels_are_pooled_or_taken_one_by_one():
+    outcome = class_outcome(np.array([[0.95, 1.0], [0.95, 0.15]]), [[1, 0], [1, 0]], several=True)
+    pooled, second = (calibration_of(outcome, index, None) for index in (None, 1))
+    assert [(point.bin, point.count, point.observed) for point in pooled] == [(1, 1, 0), (9, 3, 2 / 3)]
+    assert [(point.bin, point.count, point.observed) for point in second] == [(1, 1, 0), (9, 1, 0)]
+
+
+def test_copies_of_rows_do_not_narrow_an_interval():
+    truth = np.arange(200) % 4 > 0
+    probabilities = np.tile([0.25, 0.75], (200, 1))
+    (alone,) = calibration_of(class_outcome(probabilities, truth.astype(int)), None, None)
+    copies = class_outcome(probabilities.repeat(10, axis=0), truth.astype(int).repeat(10))
+    (copied,) = calibration_of(copies, None, np.arange(200).repeat(10))
+    assert copied.count == 2000 and (copied.low, copied.high) == pytest.approx((alone.low, alone.high), abs=0.002)
+
+
+def quantile_outcome(quantiles, truth, **head):
+    head = Head("loss", scale=1.0, quantiles=(0.1, 0.5, 0.9), columns=("y",), **head)
+    return Outcome(head, np.tile(quantiles, (len(truth), 1)), truth[:, None])
+
+
+def test_quantiles_that_are_too_narrow_cover_less_than_their_level():
+    truth = (np.arange(1000) + 0.5) / 1000
+    points = calibration_of(quantile_outcome([0.3, 0.5, 0.7], truth), None, None)
+    assert [(point.stated, point.observed) for point in points] == [(0.1, 0.3), (0.5, 0.5), (0.9, 0.7)]
+    assert points[0].low > 0.1 and points[1].low < 0.5 < points[1].high
+
+
+def test_a_quantile_of_0_is_right_for_counts_that_are_mostly_0():
+    truth = np.where(np.arange(100) < 70, 1e-9, np.arange(100.0))
+    points = calibration_of(quantile_outcome([-1, -1, -1], truth, floors=(0.0,)), None, None)
+    assert [point.observed for point in points] == [0.1, 0.5, 0.7]

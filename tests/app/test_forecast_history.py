@@ -1,0 +1,61 @@
+"""A forecast comes with the history before it, as the file has it."""
+
+import numpy as np
+import pytest
+
+from gradwire.app import api
+from gradwire.app.api.evaluation import Evaluation
+from gradwire.app.api.predictions import predict_with_excerpt
+from gradwire.app.api.watching import Watch, Watcher
+from gradwire.engine.training import Inference, Outcome
+from gradwire.nodes.data.series.clock import time_text
+from support.outcomes import untrained
+from support.samples import write_sales, written
+
+
+@pytest.fixture
+def sales():
+    settings = {"task": "forecast", "time": "day", "series": "shop", "target": "units"}
+    return untrained(api.new(data=write_sales(days=120), settings=settings))
+
+
+def days_of(stretch):
+    return [time_text(stretch.clock, time) for time in stretch.times]
+
+
+def assert_as_in_the_file(stretch):
+    units = {row["day"]: float(row["units"]) for row in written("sales.csv") if row["shop"] == stretch.series}
+    np.testing.assert_allclose(stretch.values["units"], [units.get(day, np.nan) for day in days_of(stretch)])
+    assert stretch.history >= 21 and np.isfinite(stretch.values["units"][: stretch.history]).all()
+
+
+@pytest.mark.parametrize("window", [None, 3])
+def test_evaluation_lays_forecasts_after_their_history(sales, window):
+    rig, store = sales
+    samples, (head,) = rig.data.validation, rig.network.heads
+    outcome = Outcome.of(head, Inference(rig.network.graph, store, 64).run(samples))
+    charts = Evaluation(outcome, rig.network.targets[head.name], samples).charts(0, series="small", window=window)
+    forecast = charts.forecast
+    assert_as_in_the_file(forecast.stretch)
+    assert tuple(days_of(forecast.stretch)[start] for start in forecast.starts) == charts.starts
+    assert window is None or samples.card(window).name == f"{charts.series} from {charts.starts[0]}"
+    drawn = np.column_stack([forecast.truth, forecast.baseline, *forecast.quantiles.values()])
+    np.testing.assert_allclose(drawn[forecast.stretch.history :], np.concatenate(charts.curves), rtol=1e-5)
+    assert np.isnan(forecast.predicted[: forecast.stretch.history]).all()
+
+
+def test_try_it_has_the_watched_samples_forecast(sales):
+    seen = Watcher(*sales).look(Watch(sample=5, pages=frozenset({"try"})))
+    stretch = seen.forecast.stretch
+    assert_as_in_the_file(stretch)
+    assert seen.truth == f"{stretch.series} from {days_of(stretch)[stretch.history]}"
+    np.testing.assert_allclose(seen.forecast.predicted[stretch.history :], seen.prediction.values[:, -1], rtol=1e-5)
+
+
+def test_each_predicted_series_has_its_own_history(sales):
+    rig, store = sales
+    excerpt = predict_with_excerpt(rig.model(store.snapshot()), "sales.csv", "out.csv", "", "numpy")[1]
+    ahead = [(one.series, day) for one in excerpt.stretches for day in days_of(one)[one.history :]]
+    assert ahead == [(row["shop"], row["day"]) for row in written("out.csv")]
+    for stretch in excerpt.stretches:
+        assert_as_in_the_file(stretch)
