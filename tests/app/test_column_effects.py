@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
+from gradwire.app.api.evaluation import Selection
 from gradwire.app.api.importance import REPEATS, Shuffler, donors
 from gradwire.app.api.input_columns import InputColumn, input_columns
 from gradwire.app.api.steering.rig import Rig
@@ -198,6 +199,15 @@ class Mailbox(Inbox):
 
     def of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
+
+
+def test_a_request_for_rows_or_classes_that_an_edit_has_taken_away_does_not_end_the_run():
+    server = Server(mailbox := Mailbox())
+    server.obey(messages.Start(graph_to_data(chain(PENGUINS, HEAD)), Path("runs").absolute(), "numpy"))
+    for request in (messages.Evaluate(selection=Selection(row=5000)), messages.Evaluate(index=3)):
+        server.obey(request)
+        assert mailbox.of(messages.Evaluated)[-1].request == messages.Evaluate()
+    server.end()
 
 
 @pytest.mark.slow

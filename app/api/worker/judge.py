@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ....engine.training import Head, Outcome, Snapshot
 from ..assessment import as_best_of
-from ..evaluation import Evaluation
+from ..evaluation import ALL_SAMPLES, Evaluation
 from ..importance import Shuffler
 from ..input_columns import input_columns
 from ..steering.run import Run
@@ -39,6 +39,14 @@ class _Subject:
     @property
     def key(self) -> tuple[str, str, int]:
         return self.part, self.head.name, self.weights.position.step
+
+
+def _within(request: Evaluate, rows: int, names: int) -> Evaluate:
+    """A request may have been made before an edit of the data, and name a row or a class that is gone."""
+    selection = request.selection
+    is_gone = [(row or 0) >= rows for row in (selection.row, request.window)]
+    is_gone += [(index or 0) >= max(names, 1) for index in (request.index, selection.mistakes, *(selection.cell or ()))]
+    return replace(request, index=None, selection=ALL_SAMPLES, window=None) if any(is_gone) else request
 
 
 class Judge:
@@ -71,6 +79,7 @@ class Judge:
             Outcome.of(head, self._last[request.part, step]), run.rig.network.targets[head.name], samples
         )
         self._subject = _Subject(request.part, head, best or run.loop.store.snapshot(optimizer=False), evaluation)
+        request = _within(request, len(samples), len(head.shares or head.columns))
         verdicts, total = evaluation.worst(_LISTED, request.selection)
         columns = [run.rig.network.targets[name].column for name in heads]
         titles = {

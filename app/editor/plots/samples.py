@@ -85,14 +85,14 @@ class _Painter(QStyledItemDelegate):
         if card.picture is not None:
             room = self._page.viewport().width() - 8
             return QSize(room // max(1, room // (160 if card.picture.shape[1] > 1.8 * len(card.picture) else 96)), 120)
-        room = self._page.viewport().size()
+        size = self._page.viewport().size()
         if card.past is not None:
-            return QSize(room.width() - 8, 92)
+            return QSize(size.width() - 8, 92)
         # A few samples have room for all their cells, and many get a line each.
         metrics, cells = QFontMetrics(font(12)), " · ".join(facts_of(self._page.verdicts[index.row()]))
-        needed = metrics.boundingRect(0, 0, room.width() - 28, 0, Qt.TextFlag.TextWordWrap, cells[:_MOST_LETTERS])
-        share = max(room.height() // len(self._page.verdicts) - 30, 2 * metrics.lineSpacing())
-        return QSize(room.width() - 8, 30 + min(needed.height(), share))
+        needed = metrics.boundingRect(0, 0, size.width() - 28, 0, Qt.TextFlag.TextWordWrap, cells[:_MOST_LETTERS])
+        share = max(size.height() // len(self._page.verdicts) - 30, 2 * metrics.lineSpacing())
+        return QSize(size.width() - 8, 30 + min(needed.height(), share))
 
     def paint(self, painter: QPainter, option: Any, index: Index) -> None:
         verdict, area = self._page.verdicts[index.row()], QRectF(option.rect).adjusted(2, 2, -2, -2)

@@ -135,7 +135,7 @@ def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user
     user.open_tab(views.left, "Evaluation")
     user.wait(lambda: views.evaluation.answer)
     texts = saved(user, views.left)
-    assert texts[0].endswith("· Confusion") and "Confusion" not in texts and "true ↓" in texts
+    assert {"Confusion matrix", "True class", "Predicted class"} <= set(texts) and "Confusion" not in texts
     user.open_tab(views.left, "Curves")
     assert {"Step", "Loss (log scale)"} <= set(saved(user, views.left))
     user.answering(views.left.forms[".csv"].trigger, "curves")
