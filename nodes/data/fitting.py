@@ -122,9 +122,10 @@ def _natural_order(label: str) -> tuple[bool, int, str]:
 
 def require_classes(column: str, count: int) -> None:
     if not 2 <= count <= MOST_CLASSES:
+        remedy = "Add rows of the other classes, or choose another target." if count == 1 else "Choose another target."
         raise GradwireError(
             f'The target "{column}" has {count:,} different value{"s" * (count != 1)}, '
-            f"and classifying takes 2 to {MOST_CLASSES:,}. Choose another target."
+            f"and classifying takes 2 to {MOST_CLASSES:,}. {remedy}"
         )
 
 

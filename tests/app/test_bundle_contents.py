@@ -173,6 +173,13 @@ def test_an_ignored_column_stays_out_when_the_recipient_has_it_in_a_table():
     assert prepare(source_of(graph)).schema.step_for("who") is None
 
 
+def test_a_bundle_says_when_its_data_is_not_what_its_weights_learned():
+    api.train(graph_of(write_table("sender/d.csv", ROWS[:50])), "m.gwmodel", **QUICK)
+    assert not api.export("m.gwmodel", "bundle", "out.gwpack")["notices"]
+    write_table("sender/d.csv")
+    assert "The data has changed" in api.export("m.gwmodel", "bundle", "out.gwpack")["notices"][0]
+
+
 def test_the_column_that_splits_the_rows_goes_along_though_it_is_ignored():
     rows = [[*row, f"2024-01-{1 + place * 11 % 28:02}"] for place, row in enumerate(ROWS)]
     write_csv("sender/d.csv", ",".join([*NAMES, "day"]), rows)

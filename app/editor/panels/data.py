@@ -110,7 +110,9 @@ class DataPanel(Page):
         problems = [problem for problem in document.analysis.problems if node and problem.node == node]
         self._problems.show_problems(document, problems)
         counts = {part.capitalize(): f"{count:,}" for part, count in report.rows.items()}
-        self.rows.show_facts("Windows in each part" if report.schema and report.schema.timeline else "Rows", counts)
+        # A run that goes on keeps its learned rows in training, and so may have another split.
+        unit = "Windows" if report.schema and report.schema.timeline else "Rows"
+        self.rows.show_facts(f"{unit} in a new run", counts)
         self.read_as.show_facts("Read as", {capitalized(name): value for name, value in report.preview.read_as.items()})
         self.columns.show_columns(node or "", settings, report.preview.columns)
         self.classes.show_for(report, partial(self._make_classes, report))
