@@ -18,7 +18,7 @@ from ....nodes.data.predictions_file import WARNINGS_COLUMN
 from ....nodes.file_names import legible
 from ...api.excerpt import Excerpt
 from ...api.forecasts import Forecast, Stretch, laid_on
-from ...wording import estimate_text, rows_text
+from ...wording import estimate_text, learned_scores_text, rows_text
 from ..charts import Chart
 from ..document import Document
 from ..panels.rows import Index, Role
@@ -67,7 +67,11 @@ def _score_lines(excerpt: Excerpt) -> list[str]:
     lines = []
     for file, scores in excerpt.scores.items():
         if estimate := Estimate.within(scores):
-            line = estimate_text(f"In {file}," if file else "", estimate)
+            if scores.get("learned"):
+                line = learned_scores_text(estimate, scores["learned"], Estimate.within(scores.get("unlearned")))
+                line = f"{file}: {line}" if file else line
+            else:
+                line = estimate_text(f"In {file}," if file else "", estimate)
             lines.append(f"{line} Not scored: {rows_text(scores['unscored'])}." if scores["unscored"] else line)
     return lines
 

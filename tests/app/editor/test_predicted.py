@@ -93,6 +93,15 @@ def test_warnings_stand_beside_the_prediction_and_labels_give_the_scores(small):
     assert "warnings" not in titles(page) and not page.scores.isVisible()
 
 
+def test_the_verdict_is_on_the_rows_that_the_model_has_not_learned(small):
+    path = write_csv("seen.csv", "x,y", [(row / 7, "ab"[row * row % 7 % 2]) for row in range(100)])
+    api.train(chain(("table", {"path": path, "target": "y"}), HEAD), "quick.gwmodel", epochs=1, device="numpy")
+    text = shown(small, predict_with_excerpt("quick.gwmodel", path, "out.csv", "", "numpy")[1]).scores.text()
+    verdict, _, rest = text.partition(" With the 80 rows that it was trained on")
+    assert verdict.startswith("On rows that are new to the model") and "on 20 rows" in verdict
+    assert "baseline" in verdict and rest and "baseline" not in rest
+
+
 def test_masks_are_listed_by_their_files_and_not_counted_as_classes(small):
     page = shown(small, excerpt_for(write_shapes(count=12)))
     assert page.caption.text() == "12 rows" and Path(line(page, 0)[1]).is_file()
