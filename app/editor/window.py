@@ -151,6 +151,7 @@ class Window(QMainWindow):
         self.setStatusBar(status := StatusBar(self.document, self.trainer, self.commands))
         status.hide()
         status.busy_changed.connect(self._show_status)
+        status.findings_wanted.connect(self._show_findings)
         if not self.restoreGeometry(preferences.get_bytes("window")):
             self.resize((self.screen().availableSize() - QSize(16, 48)).boundedTo(QSize(1500, 920)))
 
@@ -267,6 +268,11 @@ class Window(QMainWindow):
     def _show_selected(self) -> None:
         if self.document.current:
             self.inspector.setCurrentWidget(self.node_panel)
+
+    def _show_findings(self) -> None:
+        self.document.select()  # The inspector lists all findings while no node is selected.
+        self.inspector.setCurrentWidget(self.node_panel)
+        self.workbench.reveal("inspector")
 
     def _show_data(self) -> None:
         self.inspector.setCurrentWidget(self.data_panel)

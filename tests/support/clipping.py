@@ -8,6 +8,7 @@ from PySide6.QtGui import QFontMetrics, QFontMetricsF, QRegion
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractScrollArea,
+    QApplication,
     QComboBox,
     QLabel,
     QLineEdit,
@@ -17,6 +18,8 @@ from PySide6.QtWidgets import (
     QTableView,
     QWidget,
 )
+
+from gradwire.app.editor.theme import font
 
 
 @contextmanager
@@ -86,8 +89,9 @@ def _cut_cells(table):
     for column in range(model.columnCount() if model else 0):
         if table.isColumnHidden(column):
             continue
-        if header.isVisible() and header.sectionSizeFromContents(column).width() > table.columnWidth(column):
-            yield model.headerData(column, Qt.Orientation.Horizontal)
+        title = str(model.headerData(column, Qt.Orientation.Horizontal) or "")
+        if header.isVisible() and QFontMetrics(font(11)).size(0, title).width() > table.columnWidth(column) - 12:
+            yield title
         if type(table.itemDelegate()).__module__.startswith("gradwire"):
             continue  # It paints for itself, and is caught if it elides.
         for row in range(min(model.rowCount(), 20)):
@@ -102,6 +106,8 @@ def _cut_cells(table):
 
 def clipped_text(part, leaving_out=()):
     """Describes each text in a widget that is not shown whole, except within the widgets `leaving_out`."""
+    for _ in range(5):  # Each level of nested layouts may take a turn of the event loop.
+        QApplication.processEvents()
     found = []
     for widget in part.findChildren(QWidget):
         if not widget.isVisible() or any(other is widget or other.isAncestorOf(widget) for other in leaving_out):

@@ -26,6 +26,7 @@ from ....nodes.data.tables.cells import cells_of
 from ....nodes.data.tables.dates import parse_dates
 from ....nodes.data.tables.numbers import parse_numbers
 from ....nodes.file_names import legible
+from ...wording import number_text
 from .drawing import Hand, Strokes
 from .placeholder import is_placeholder
 
@@ -90,7 +91,9 @@ def _column(step: AnyStep, cell: str) -> Coded | NDArray[Any]:
         wanted = "a date such as 2024-03-25" if isinstance(step, Date) else "a number such as 1234.5"
         raise GradwireError(f'{step.column} needs {wanted}, not "{cell[:30]}". Or leave it blank.')
     if abs(value - step.mean) > _OVERFLOWING * step.scale:
-        raise GradwireError(f"{cell[:30]} is too large for {step.column}, whose training mean is {step.mean:.4g}.")
+        raise GradwireError(
+            f"{cell[:30]} is too large for {step.column}, whose training mean is {number_text(step.mean)}."
+        )
     return np.array([value])
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, get_args
 
 from PySide6.QtCore import QRectF, Signal
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from ....nodes.data import ColumnInfo, ColumnType
@@ -17,9 +17,10 @@ from ..document import Document
 from ..plots.text import RIGHT, draw_text
 from ..theme import color, font
 from ..wording import tooltip
-from .widgets import Choice, ElidedLabel, Part, Slot, column, label, row
+from .widgets import Choice, Part, Slot, column, label, row
 
 _MOST_COLUMNS = 200
+_LINE = 17
 _FURTHER = "+ target"
 _TIP = (
     "input: the network learns from it\ntarget: it alone is predicted\n+ target: it is predicted too\n"
@@ -50,23 +51,57 @@ def _takes_one(settings: ReadsTable, role: str) -> bool:
     return isinstance(getattr(settings, role), str)
 
 
+def _summary(info: ColumnInfo) -> str:
+    blanks = f"{info.missing:,} blank" if info.missing else ""
+    return " · ".join(filter(None, [info.about, blanks]))
+
+
 class Histogram(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.info = ColumnInfo("", "number", 0)
         self.tint = "accent"
         self.setFixedHeight(16)
+        self.setMinimumWidth(40)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         bars, area = self.info.bars, QRectF(self.rect())
         with QPainter(self) as painter:
-            pitch = min(84 / max(len(bars), 1), 14)
+            pitch = min((area.width() - 6) / max(len(bars), 1), 14)
             for place, count in enumerate(bars):
                 height = max(1.0, 15 * count / max(bars)) if count else 0
                 painter.fillRect(QRectF(place * pitch, 16 - height, pitch - 1, height), color(self.tint, 190))
-            blanks = [f"{self.info.missing:,} blank"] * bool(self.info.missing)
-            text = " · ".join(filter(None, [self.info.about, *blanks]))
-            draw_text(painter, area.adjusted(88, 0, 0, 0), text, font(11), "muted", RIGHT)
+
+
+class _Heading(QWidget):
+    """A column's name and its summary, which goes on a second line if the first has no room for both."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name, self._summary = name, ""
+        self.setAccessibleName(name)
+        self.setToolTip(tooltip(name))
+        self._fit()
+
+    def set_summary(self, summary: str) -> None:
+        self._summary = summary
+        self.setAccessibleDescription(summary)
+        self._fit()
+        self.update()
+
+    def _fit(self) -> None:
+        needed = QFontMetrics(font(13)).horizontalAdvance(self._name) + 8
+        needed += QFontMetrics(font(11)).horizontalAdvance(self._summary)
+        self.setFixedHeight(2 * _LINE if self._summary and needed > self.width() else _LINE)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            draw_text(painter, QRectF(0, 0, self.width(), _LINE), self._name, font(13), "text")
+            last_line = QRectF(0, self.height() - _LINE, self.width(), _LINE)
+            draw_text(painter, last_line, self._summary, font(11), "muted", RIGHT)
 
 
 class ColumnList(Slot):
@@ -78,6 +113,7 @@ class ColumnList(Slot):
         self.roles: dict[str, Choice] = {}
         self.types: dict[str, Choice] = {}
         self.histograms: dict[str, Histogram] = {}
+        self._headings: dict[str, _Heading] = {}
 
     def show_columns(self, node: str, settings: object, columns: Sequence[ColumnInfo]) -> None:
         if not isinstance(settings, ReadsTable):
@@ -95,14 +131,13 @@ class ColumnList(Slot):
             self.types[info.name].setCurrentText(info.type)
             histogram.info, histogram.tint = info, {"target": "validation", "ignore": "faint"}.get(role, "accent")
             histogram.update()
+            self._headings[info.name].set_summary(_summary(info))
 
     def _make(self, node: str, settings: ReadsTable, columns: Sequence[ColumnInfo], more: int) -> list[Part]:
-        self.roles, self.types, self.histograms = {}, {}, {}
+        self.roles, self.types, self.histograms, self._headings = {}, {}, {}, {}
         parts: list[Part] = [label("Columns", "section")] if columns else []
         for name in (info.name for info in columns):
-            title = ElidedLabel(text=name)
-            title.setProperty("role", "")
-            title.setToolTip(tooltip(name))
+            heading = self._headings[name] = _Heading(name)
             kind = self.types[name] = Choice(get_args(ColumnType))
             role = self.roles[name] = Choice(["input", "target", _FURTHER, *_roles(settings)[1:]])
             role.setToolTip(tooltip(_SERIES_TIP if isinstance(settings, Series) else _TIP))
@@ -111,7 +146,9 @@ class ColumnList(Slot):
                 choice.setAccessibleName(f"{what} of {name}")
                 choice.textActivated.connect(partial(self._change, node, name))
             self.histograms[name] = Histogram()
-            parts.append(column(None, row(None, title, kind, role, spacing=4), self.histograms[name], spacing=2))
+            controls = row(None, self.histograms[name], kind, role, spacing=4)
+            controls.setStretch(0, 1)
+            parts.append(column(None, heading, controls, 2, spacing=2))
         return parts + [label(f"and {more:,} more, whose roles the Node tab sets", "muted", wrap=True)] * bool(more)
 
     def _change(self, node: str, name: str, choice: str) -> None:

@@ -108,7 +108,7 @@ class SettingsForm(QWidget):
             field.editor.setAccessibleName(info.title)
             field.editor.setAccessibleDescription(info.help)
             field.leave_on_escape()
-            title.setMinimumHeight(_LINE_HEIGHT)
+            title.setMinimumHeight(max(_LINE_HEIGHT, title.fontMetrics().size(0, "two\nlines").height()))
             for part in (field, title):
                 part.setToolTip(tooltip(info.help))
             if isinstance(field, TextField) and info.kind in STEPPING_KINDS:

@@ -19,6 +19,7 @@ _HINTS = {"search": "adds a node", "fit": "fits the graph", "commands": "finds a
 
 class StatusBar(QStatusBar):
     busy_changed = Signal(bool)
+    findings_wanted = Signal()
 
     def __init__(self, document: Document, trainer: Trainer, commands: Mapping[str, QAction]) -> None:
         super().__init__(sizeGripEnabled=False)
@@ -27,8 +28,11 @@ class StatusBar(QStatusBar):
         self.setContentsMargins(10, 1, 12, 1)
         self.problems = button("", commands["problems"].trigger, "link", "List the problems")
         self.problems.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.findings = button("", self.findings_wanted.emit, "link", "Show what went wrong in the run")
+        self.findings.setCursor(Qt.CursorShape.PointingHandCursor)
         self.addPermanentWidget(self.summary)
         self.addPermanentWidget(self.problems)
+        self.addPermanentWidget(self.findings)
         self.addPermanentWidget(self.notice, 1)
         self.loading, self.stage, self.bar = QWidget(), label(), QProgressBar(textVisible=False, maximum=1000)
         self.bar.setFixedWidth(180)
@@ -71,8 +75,9 @@ class StatusBar(QStatusBar):
         count = len(analysis.problems) if document.graph.nodes else 0
         self.problems.setText(f"{count:,} problem{'s' * (count > 1)}")
         self.problems.setVisible(count > 0)
-        if count := sum(not one.is_fixed_in(analysis) for one in self._trainer.findings):
-            parts.append(f"{count} finding{'s' * (count > 1)}")
+        findings = sum(not one.is_fixed_in(analysis) for one in self._trainer.findings)
+        self.findings.setText("1 finding" if findings == 1 else f"{findings} findings")
+        self.findings.setVisible(findings > 0)
         parts.append(
             "not saved" if document.path is None else "saved" if document.history.isClean() else "unsaved changes"
         )

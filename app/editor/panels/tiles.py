@@ -100,7 +100,7 @@ class Shelf(QScrollArea):
             if column + len(tiles) > columns:
                 top, column = top + _HEIGHT + _TITLE_HEIGHT + 8, 0
             width = min(len(tiles), columns) * pitch - _GAP
-            title.setGeometry(_MARGIN + column * pitch + 2, top - _TITLE_HEIGHT + 4, width, _TITLE_HEIGHT - 8)
+            title.setGeometry(_MARGIN + column * pitch + 2, top - _TITLE_HEIGHT + 2, width, _TITLE_HEIGHT - 4)
             for tile in tiles:
                 if column == columns:
                     top, column = top + _HEIGHT + _GAP, 0

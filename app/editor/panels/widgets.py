@@ -8,6 +8,8 @@ from PySide6.QtCore import QEvent, QRect, QSize, Qt, QTimer
 from PySide6.QtGui import (
     QAccessible,
     QAccessibleAnnouncementEvent,
+    QFontMetrics,
+    QHelpEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
@@ -27,9 +29,11 @@ from PySide6.QtWidgets import (
     QStyleOptionComboBox,
     QStylePainter,
     QTabBar,
+    QToolTip,
     QWidget,
 )
 
+from ..theme import font
 from ..wording import tooltip
 
 Part = QWidget | QLayout | int | None
@@ -174,7 +178,7 @@ class Facts(Slot):
 
 
 class ElidedLabel(QLabel):
-    """Takes whatever width it is given."""
+    """Takes whatever width it is given. A long text gets smaller letters, on two lines if it has the height."""
 
     def __init__(self, align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft, text: str = "") -> None:
         super().__init__(text)
@@ -191,8 +195,26 @@ class ElidedLabel(QLabel):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.contentsRect().width())
-            painter.drawText(self.contentsRect(), self.alignment() | Qt.TextFlag.TextSingleLine, text)
+            area, text = self.contentsRect(), self.text()
+            if not self._fits_one_line():
+                wrapping = self.alignment() | Qt.TextFlag.TextWordWrap
+                for face in (font(11), font(10)):
+                    if area.contains(QFontMetrics(face).boundingRect(area, wrapping, text)):
+                        painter.setFont(face)
+                        painter.drawText(area, wrapping, text)
+                        return
+            text = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+            painter.drawText(area, self.alignment() | Qt.TextFlag.TextSingleLine, text)
+
+    def _fits_one_line(self) -> bool:
+        return self.fontMetrics().horizontalAdvance(self.text()) < self.contentsRect().width()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip and not self.toolTip() and not self._fits_one_line():
+            assert isinstance(event, QHelpEvent)
+            QToolTip.showText(event.globalPos(), tooltip(self.text()), self)
+            return True
+        return super().event(event)
 
 
 class Choice(QComboBox):

@@ -29,12 +29,12 @@ Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
 _COLUMNS = {
     "Node": (0, "Click a heading to sort by it."),
-    "Type": (120, ""),
-    "Output": (92, "The shapes that it gives, without the batch."),
-    "Parameters": (84, "The weights that it owns."),
-    "FLOPs": (58, "For one sample's forward pass."),
-    "Memory": (66, "In training: its weights, their gradients and optimiser state, and what it writes for a batch."),
-    "Time": (46, "Its share of a training step."),
+    "Type": (170, ""),
+    "Output": (130, "The shapes that it gives, without the batch."),
+    "Parameters": (96, "The weights that it owns."),
+    "FLOPs": (66, "For one sample's forward pass."),
+    "Memory": (78, "In training: its weights, their gradients and optimiser state, and what it writes for a batch."),
+    "Time": (56, "Its share of a training step."),
 }
 """Each with its width and its meaning. The first takes what room is left."""
 _TYPE, _OUTPUT, _FIRST_NUMBER, _TIME = 1, 2, 3, 6

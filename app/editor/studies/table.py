@@ -12,7 +12,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from ....engine.training import Estimate
 from ...api.sweeping.standings import Candidate, Standings
 from ...api.sweeping.trials import Trial
-from ...wording import METRIC_TITLES, capitalized, count_text, metric_text, range_text
+from ...wording import METRIC_TITLES, capitalized, count_text, metric_text, number_text, range_text
 from ..theme import color, font
 from ..wording import tooltip
 
@@ -51,13 +51,9 @@ def _short(text: str) -> str:
 
 
 def value_text(value: Any) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else f"{value:g}"
-        if isinstance(value, float)
-        else json.dumps(value, ensure_ascii=False)
-    )
+    if isinstance(value, str):
+        return value
+    return number_text(value, 6) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
 
 
 def in_percent(metric: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...numerals import number_text
+from ...numerals import cell_text, number_text
 from ..steps import Coded, plain
 from .dates import date_text
 from .options import ColumnType
@@ -32,6 +32,11 @@ class ColumnInfo:
     """What the bars span."""
 
 
+def _end_text(end: float) -> str:
+    """A number of four digits gets no separator, since it may be a year."""
+    return cell_text(end, 6) if abs(end) < 1e4 else number_text(end, 6 if abs(end) < 1e6 else 3)
+
+
 def _histogram(values: NDArray[Any]) -> tuple[int, ...]:
     some = values[:: 1 + len(values) // _LOOKED_AT] / 2  # So that no difference overflows.
     low, high = some.min(), some.max()
@@ -52,7 +57,7 @@ def of_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:
         about = " to ".join(date_text(end)[:10] for end in ends)
         return ColumnInfo(name, kind, missing, len(np.unique(known)), bars=_histogram(known), about=about)
     mean = total / known.size if known is values else float(np.sum(known / known.size))
-    about = " to ".join(number_text(end, 6 if abs(end) < 1e6 else 3) for end in ends)
+    about = " to ".join(map(_end_text, ends))
     return ColumnInfo(name, kind, missing, mean=mean, bars=_histogram(known), about=about)
 
 

@@ -3,6 +3,7 @@
 import pytest
 from PySide6.QtCore import QPoint
 
+from gradwire.app.api.diagnosing import Finding
 from gradwire.app.editor.activities import ACTIVITIES, BUILD, COMPARE, EVALUATE, TRAIN, TRY
 from gradwire.app.editor.workbench import Mode
 
@@ -98,6 +99,18 @@ def test_a_folded_panel_opens_from_its_rail_and_nothing_folds_in_a_large_window(
     window.resize(1680, 1000)
     small.settle()
     assert window.palette_panel.isVisible() and window.inspector.isVisible() and window.views.height() > 400
+
+
+def test_the_count_of_findings_opens_the_folded_inspector_on_them(small):
+    turn_to(small, EVALUATE)
+    small.document.select(["dense_2"])
+    small.trainer.findings = [
+        Finding("dead_units", "dense_1", "dead", "Half of its units are dead.", "Use leaky ReLU.")
+    ]
+    small.trainer.changed.emit()
+    small.click(small.button("1 finding"))
+    (card,) = small.window.node_panel.findings.cards
+    small.wait(card.isVisible, seconds=10)
 
 
 def test_a_panel_is_not_remembered_as_hidden_for_having_been_folded(small):

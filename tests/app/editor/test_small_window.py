@@ -39,6 +39,10 @@ def covered_nodes(user):
     return [name for name, card in on_screen.items() if card.intersects(QRectF(canvas.minimap.geometry()))]
 
 
+def assert_none(found):
+    assert not found, "\n".join(found)
+
+
 def flaws(user):
     window, canvas = user.window, user.canvas
     user.settle()
@@ -94,7 +98,7 @@ def test_the_search_finds_text_that_is_cut_off_and_no_other(themed, qtbot):
 
 def test_an_untrained_graph_fits(small):
     small.window.files.new("penguins")
-    assert flaws_of_views(small, UNTRAINED_VIEWS) == []
+    assert_none(flaws_of_views(small, UNTRAINED_VIEWS))
 
 
 def test_the_minimap_gives_way_to_nodes_and_comes_back_elsewhere(small):
@@ -115,7 +119,7 @@ def test_the_minimap_gives_way_to_nodes_and_comes_back_elsewhere(small):
 @pytest.mark.parametrize("template", ["fashion-cnn", "transformer", "tft", "rednet-50", "unet", "gan"])
 def test_large_templates_fit(small, template):
     small.window.files.new(template)
-    assert flaws_of_views(small, UNTRAINED_VIEWS) + flaws_of_inspector(small) == []
+    assert_none(flaws_of_views(small, UNTRAINED_VIEWS) + flaws_of_inspector(small))
     for _ in range(3):
         small.canvas.zoom_by(1.6)
         rest(small, 0.3)
@@ -131,8 +135,9 @@ def test_every_view_of_a_trained_graph_fits(small, template):
     small.train()
     small.window.show_view("Evaluation")
     small.wait(lambda: small.window.views.evaluation.answer)
-    assert flaws_of_views(small, TRAINED_VIEWS, seconds=1) + flaws_of_inspector(small) == []
+    assert_none(flaws_of_views(small, TRAINED_VIEWS, seconds=1) + flaws_of_inspector(small))
     estimate, interval = Estimate.within(small.trainer.validation), small.window.toolbar.interval
     assert interval.isVisible() and range_text(estimate) in interval.text() and f"{estimate.rows:,}" in interval.text()
     small.document.configure(None, {"batch_size": 7})
-    assert small.trainer.notice and flaws(small) == []
+    assert small.trainer.notice
+    assert_none(flaws(small))

@@ -26,7 +26,7 @@ def lines_spec(picture: Picture, style: Style) -> ChartSpec:
     xs = np.arange(len(picture.values)) * picture.skip[0] + 1
     if "past" in curves:
         past = Line(xs - xs[-1], curves["past"], name="past", color="validation")
-        return ChartSpec("Past", Axis("Step", whole=True), Axis("Standardised value"), [past], shared_x=True)
+        return ChartSpec("Past", Axis("Step", whole=True), Axis("z-score"), [past], shared_x=True)
     layers: list[Layer] = []
     if picture.beneath is not None:
         history = picture.beneath[-max(_HISTORY_IN_HORIZONS * len(xs), _LEAST_HISTORY) :]
