@@ -292,7 +292,7 @@ def test_an_untouched_template_that_was_trained_is_never_left_unasked(user, trai
 def test_nothing_is_asked_where_nothing_is_lost(user):
     train_template(user)
     first = user.trainer.run.folder
-    user.answering(lambda: user.press("F6"))
+    user.answering(lambda: user.press("Ctrl+R"))
     user.wait(lambda: user.trainer.history.last_step)
     user.click(user.window.toolbar.stop)
     user.wait(lambda: user.trainer.result)
@@ -350,7 +350,7 @@ def test_weights_that_no_folder_could_take_are_not_dropped_unasked(user, graph):
     user.train()
     run = user.trainer.run
     user.trainer.result |= {"unsaved": "The disk is full."}
-    for keys in ("F5", "Ctrl+R", "Ctrl+N", "Ctrl+W"):
+    for keys in ("F5", "Ctrl+F5", "Ctrl+R", "Ctrl+N", "Ctrl+W"):
         (question,) = user.answering(lambda keys=keys: user.press(keys), CANCEL)
         assert "only in this window" in question and user.trainer.run is run
     user.answering(lambda: user.press("Ctrl+N"), "Save the model…", "kept")
