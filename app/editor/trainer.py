@@ -18,6 +18,8 @@ from ..api.steering.changes import becoming, changes
 from ..api.steering.checkpoints import Checkpoint
 from ..api.steering.relinking import with_data_of
 from ..api.steering.run_folder import RunFolder
+from ..api.watching import Focus
+from ..api.watching.views import BOUNDARY, OVERVIEW
 from ..api.weights.hub import DOWNLOADING
 from ..api.worker import Worker, messages
 from ..api.worker.relocating import take_along
@@ -328,7 +330,7 @@ class Trainer(QObject, RunState):
         self.changed.emit()
 
     def turn_sample(self, by: int) -> None:
-        self.look(sample=self.sample + by, attempt=None)
+        self.look(sample=self.sample + by, attempt=None, focus=replace(self.watch.focus, code=()))
 
     def predict(self, data: Path, output: Path, model: Path | None = None, sheet: str = "") -> None:
         """With the run's best weights, or those of `model`."""
@@ -393,9 +395,10 @@ class Trainer(QObject, RunState):
     def _follow_selection(self) -> None:
         document = self._document
         # Whoever drops a layer into a run while looking at the boundary wants to see what it does to that.
-        is_new = self.active and self.watch.view == "Boundary" and not self.in_run(document.current or "")
+        is_new = self.active and self.watch.view in (OVERVIEW, BOUNDARY) and not self.in_run(document.current or "")
         whole = not document.place.prefix and (is_new or not document.current)
-        self.look(node=self.watched, view="Boundary" if whole else "")
+        focus = self.watch.focus if self.watched == self.watch.node else Focus()
+        self.look(node=self.watched, view=OVERVIEW if whole else "", focus=focus)
 
     def _follow_document(self) -> None:
         if self.phase is Phase.IDLE:

@@ -17,7 +17,7 @@ _MATRIX_SIDE, _MOST_TILES, _MOST_CHANNELS = 256, 128, 16
 
 def _filters(values: NDArray[Any], note: str, what: str) -> Picture:
     """A tile for each filter or, where it is neither grey nor in colour, for each of its first input channels."""
-    tiles = np.moveaxis(values, 3, 0)
+    tiles, channels = np.moveaxis(values, 3, 0), 1
     if tiles.shape[3] in (1, 3):
         tiles = tiles[:_MOST_TILES]
         labels = tuple(f"{what} {place + 1}" for place in range(len(tiles)))
@@ -28,7 +28,7 @@ def _filters(values: NDArray[Any], note: str, what: str) -> Picture:
         labels = tuple(f"{what} {one + 1}, channel {channel + 1}" for one, channel in np.ndindex(*some.shape[:2]))
         tiles = some.reshape(-1, *tiles.shape[1:3], 1)
         note += f". The first {len(some)} by {channels}" if tiles.size < values.size else ""
-    return Picture("filters", tiles, 0, labels=labels, note=note, quantity="Weight")
+    return Picture("filters", tiles, channels, labels=labels, note=note, quantity="Weight")
 
 
 def weights_picture(lens: Lens, path: str) -> Picture | None:

@@ -21,8 +21,8 @@ from ..charts import Hit
 from ..document import Document
 from ..panels.widgets import ElidedLabel, Picker, button, column, row
 from ..trainer import Trainer
+from .attention_controls import AttentionControls
 from .code_controls import CodeSliders, WalkControls
-from .map_controls import AttentionControls, ChannelControls
 from .picture_view import PictureView
 
 _HISTOGRAM = "Histogram"
@@ -87,21 +87,22 @@ class ActivationsPage(WatchingPage):
         self.views, self.caption = Picker("View"), ElidedLabel()
         self.previous = button("‹", partial(trainer.turn_sample, -1), "flat", "The previous validation sample")
         self.next = button("›", partial(trainer.turn_sample, 1), "flat", "The next validation sample")
-        self.channels, self.attention = ChannelControls(), AttentionControls()
-        self.code, self.walk = CodeSliders(), WalkControls()
-        header = row(None, 16, self.caption, self.previous, self.next, 4, self.views, 8)
-        body = row(None, self.channels, self.attention, self.code, self.walk, self.view)
+        self.back = button("← All maps", lambda: self._focus(channel=None), "link", "Show all maps again (Esc)")
+        self.channels = Picker("Channel")
+        self.attention, self.code, self.walk = AttentionControls(), CodeSliders(), WalkControls()
+        header = row(None, 16, self.back, self.caption, self.previous, self.next, 4, self.channels, self.views, 8)
+        body = row(None, self.attention, self.code, self.walk, self.view)
         body.setStretchFactor(self.code, 2)
         body.setStretchFactor(self.view, 3)
         column(self, 4, header, body).setStretch(2, 1)
         self._show_controls(None, None)
 
-        self.views.textActivated.connect(self._choose_view)
+        self.views.textActivated.connect(lambda view: trainer.look(view=view, layer=document.current))
         self.view.sample_chosen.connect(self._watch_sample)
         self.view.tile_chosen.connect(self._enlarge)
         self.view.pixel_chosen.connect(lambda down, across: self._focus(pixel=(down, across)))
         self.view.menu_opening.connect(self._extend_menu)
-        self.channels.chosen.connect(lambda channel: self._focus(channel=channel))
+        self.channels.activated.connect(lambda channel: self._focus(channel=channel))
         self.attention.layer_chosen.connect(lambda layer: self._focus(attention_layer=layer))
         self.attention.head_chosen.connect(self.refresh)
         self.code.moved.connect(self._move_code)
@@ -111,10 +112,6 @@ class ActivationsPage(WatchingPage):
 
     def _focus(self, **changes: Any) -> None:
         self._trainer.look(focus=replace(self._trainer.watch.focus, **changes))
-
-    def _choose_view(self, view: str) -> None:
-        focus = replace(self._trainer.watch.focus, channel=None)
-        self._trainer.look(view=view, layer=self._document.current, focus=focus)
 
     def _watch_sample(self, sample: int) -> None:
         self._trainer.turn_sample(sample - self._trainer.sample)
@@ -139,7 +136,7 @@ class ActivationsPage(WatchingPage):
     def event(self, event: QEvent) -> bool:
         """Escape leaves an enlarged map before the window takes it for something else."""
         is_key = event.type() in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
-        if is_key and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape and self.channels.isVisible():
+        if is_key and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape and self.back.isVisible():
             if event.type() == QEvent.Type.KeyPress:
                 self._focus(channel=None)
             event.accept()
@@ -150,7 +147,7 @@ class ActivationsPage(WatchingPage):
         kind, view = picture.kind if picture else "", seen.view if seen and picture else ""
         if seen and picture:
             if kind == "map":
-                self.channels.present(picture.channel, picture.total)
+                self.channels.offer([f"Channel {place + 1}" for place in range(picture.total)], picture.channel)
             elif kind == "attention":
                 self.attention.present(picture.layers, picture.layer, len(picture.values))
             elif view == CODE:
@@ -158,7 +155,8 @@ class ActivationsPage(WatchingPage):
             elif view == WALK:
                 count = seen.sample_count
                 self.walk.present(self._trainer.sample % count, self._trainer.watch.focus.walk_to % count, count)
-        self.channels.setVisible(kind == "map")
+        self.back.setVisible(kind == "map")
+        self.channels.setVisible(kind == "map" and self.channels.count() > 1)
         self.attention.setVisible(kind == "attention" and self.attention.has_choices)
         self.code.setVisible(view == CODE)
         self.walk.setVisible(view == WALK)
@@ -206,7 +204,8 @@ class ActivationsPage(WatchingPage):
             title, picture = (_HISTOGRAM, None) if over_time else (seen.view, seen.detail)
             caption, is_of_sample = self._caption(seen, picture)
             self.caption.setText(caption)
-            self.views.offer(titles, titles.index(title))
+            is_enlarged = picture is not None and picture.kind == "map"
+            self.views.offer([title] if is_enlarged else titles, 0 if is_enlarged else titles.index(title))
             for arrow in (self.previous, self.next):
                 arrow.setVisible(is_of_sample and not seen.placeholder and title != WALK)
             self._show_controls(seen, picture)

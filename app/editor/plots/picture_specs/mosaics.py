@@ -55,14 +55,17 @@ def maps_spec(picture: Picture, style: Style) -> ChartSpec:
     names = picture.names or [f"Channel {channel + 1}" for channel in range(len(tiles))]
     captioned = 0 < len(picture.names) <= _MOST_CAPTIONS
     tiling = Tiling.fitted(tiles.shape, style.width - BAR_WIDTH, style.height, captioned)
-    return mosaic_spec("Feature maps", picture, tiles, names, scale_for(tiles, picture.quantity), style, tiling)
+    scale = scale_for(tiles, picture.quantity)
+    if scale.low == 0:  # After a ReLU, a few strong pixels would leave all weaker maps dark.
+        scale = replace(scale, power=0.5)
+    return mosaic_spec("Feature maps", picture, tiles, names, scale, style, tiling)
 
 
 def filters_spec(picture: Picture, style: Style) -> ChartSpec:
     tiles = picture.values
     names = picture.labels or [f"Filter {place + 1}" for place in range(len(tiles))]
     scale = signed_scale(tiles, picture.quantity) if tiles.shape[3] == 1 else None
-    tiling = Tiling.fitted(tiles.shape, style.width - (BAR_WIDTH if scale else 0), style.height)
+    tiling = Tiling.fitted(tiles.shape, style.width - (BAR_WIDTH if scale else 0), style.height, run=picture.total or 1)
     return mosaic_spec("Filters", picture, tiles, names, scale, style, tiling)
 
 

@@ -17,7 +17,7 @@ from .style import Style, blend, rgb_of, value_span
 
 _STRONGEST_TINT = 0.5
 """Regions are paler than their classes' points, which must show on them."""
-_MOST_CLASSES_IN_TIP = 3
+_MOST_CLASSES_IN_TIP, _LEAST_SQUARE_HEIGHT = 3, 220
 
 
 def example_at(picture: Picture, layer: Points, index: int) -> Example | None:
@@ -111,12 +111,14 @@ def boundary_spec(picture: Picture, style: Style) -> ChartSpec:
     layers = [_regions(picture, (across, up)), *_point_layers(picture, points, style)]
     if picture.probe and all(0 <= share <= 1 for share in picture.probe):
         layers.append(_ring(*(low + picture.probe * (high - low))))
+    # Columns in unlike units would leave a narrow strip, and a low pane a stamp.
     widths = high - low
+    is_square = bool(widths.max() < 1.5 * widths.min()) and style.height > _LEAST_SQUARE_HEIGHT
     return ChartSpec(
         "Decision boundary",
         Axis(picture.axes[0], across),
         Axis(picture.axes[1], up),
         layers,
-        square=bool(widths.max() < 1.5 * widths.min()),  # Columns in unlike units would leave a narrow strip.
+        square=is_square,
         table=partial(_grid_rows, picture, low, high),
     )

@@ -29,15 +29,20 @@ class Tiling:
     """The further cells above each tile, for its caption."""
 
     @classmethod
-    def fitted(cls, shape: Sequence[int], width: float, height: float, captioned: bool = False) -> Tiling:
-        """The arrangement in which a stack of this shape is largest within so many pixels."""
+    def fitted(cls, shape: Sequence[int], width: float, height: float, captioned: bool = False, run: int = 1) -> Tiling:
+        """The arrangement in which a stack of this shape is largest within so many pixels.
+
+        Each `run` tiles belong together, and stay in one row.
+        """
         count, tile_height, tile_width = shape[:3]
         caption = _CAPTION_PIXELS if captioned else 0
 
         def pixels_a_cell(tiling: Tiling) -> float:
             return min(width / tiling.size[1], (height - caption * tiling.rows) / tiling.size[0])
 
-        best = max((cls(count, tile_height, tile_width, columns) for columns in range(1, count + 1)), key=pixels_a_cell)
+        best = max(
+            (cls(count, tile_height, tile_width, columns) for columns in range(run, count + 1, run)), key=pixels_a_cell
+        )
         headroom = math.ceil(caption / max(pixels_a_cell(best), 0.1))
         return replace(best, headroom=min(headroom, 2 * best.zoom * tile_height))
 
@@ -52,7 +57,9 @@ class Tiling:
 
     @property
     def gap(self) -> int:
-        return max(1, round(max(self.height, self.width) * self.zoom / 14))
+        side = max(self.height, self.width)
+        # The few large cells of a small kernel would run together across a narrow gap.
+        return max(1, round(side * self.zoom / (4 if side <= 5 else 12)))
 
     @property
     def pitch(self) -> tuple[int, int]:
@@ -107,7 +114,7 @@ class Tiling:
         corners = np.array([self.corner(tile) for tile in range(self.count)], float)
         xs = corners[:, :1] + np.array([0, 1, 1, 0, 0, np.nan]) * self.width * self.zoom
         ys = corners[:, 1:] + np.array([0, 0, 1, 1, 0, np.nan]) * self.height * self.zoom
-        return Line(xs.reshape(-1), ys.reshape(-1), width=1, color="raised", pickable=False)
+        return Line(xs.reshape(-1), ys.reshape(-1), width=1, color="faint", opacity=0.6, pickable=False)
 
     def captions(self, texts: Sequence[str]) -> Labels:
         corners = np.array([self.corner(tile) for tile in range(self.count)], float)

@@ -1,4 +1,4 @@
-"""The controls beside an enlarged feature map, and beside attention."""
+"""The choice of an attention layer and head."""
 
 from __future__ import annotations
 
@@ -7,35 +7,10 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from ..panels.widgets import Picker, button, column, row
+from ..panels.widgets import Picker, column
 from ..wording import tooltip
 
 _MEAN, _ALL = "Mean of heads", "All heads"
-
-
-class ChannelControls(QWidget):
-    chosen = Signal(object)
-    """The channel to enlarge, or None for all maps."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._channel, self._count = 0, 1
-        self.back = button(
-            "← All maps", lambda: self.chosen.emit(None), "chip", "Show all maps again. Esc does that too"
-        )
-        self.previous = button("‹", lambda: self._turn(-1), "flat", "The previous channel")
-        self.next = button("›", lambda: self._turn(1), "flat", "The next channel")
-        layout = column(self, self.back, row(None, None, self.previous, self.next, None), None, spacing=4)
-        layout.setContentsMargins(14, 6, 0, 0)
-
-    def present(self, channel: int, count: int) -> None:
-        self._channel, self._count = channel, count
-        for arrow in (self.previous, self.next):
-            arrow.setVisible(count > 1)
-
-    def _turn(self, by: int) -> None:
-        self._channel = (self._channel + by) % self._count
-        self.chosen.emit(self._channel)
 
 
 class AttentionControls(QWidget):
