@@ -32,7 +32,7 @@ class Hit:
     def cell(self) -> tuple[int, int]:
         """The row and column, if the layer is an image."""
         assert isinstance(self.layer, Image)
-        return divmod(self.index, self.layer.values.shape[1])
+        return divmod(self.index, int(self.layer.values.shape[1]))
 
 
 def _nearest(distances: NDArray[Any]) -> tuple[float, int] | None:
@@ -72,7 +72,7 @@ def _in_image(layer: Image, x: float, y: float) -> int | None:
     column = min(int((x - left) / (right - left) * columns), columns - 1)
     if layer.values.ndim == 2 and np.isnan(layer.values[row, column]):
         return None
-    return row * columns + column
+    return int(row * columns + column)
 
 
 def _in_band(layer: Band, x: float, y: float) -> int | None:

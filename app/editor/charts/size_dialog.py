@@ -42,7 +42,8 @@ def last_size() -> PictureSize:
 
 
 def _field(name: str, least: int, most: int) -> QSpinBox:
-    field = QSpinBox(minimum=least, maximum=most, suffix=" px", keyboardTracking=False)
+    field = QSpinBox(minimum=least, maximum=most, suffix=" px")
+    field.setKeyboardTracking(False)
     field.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
     field.setAccessibleName(name)
     return field

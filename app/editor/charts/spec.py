@@ -193,6 +193,8 @@ class Labels(Layer):
     cell: tuple[float, float] | None = None
     """A width and height in the axes' units. A text is then written only while it fits into them."""
     size: int = 11
+    backed: bool = False
+    """Whether the texts have a plain ground, so that lines do not run through them."""
 
 
 class TipLine(NamedTuple):

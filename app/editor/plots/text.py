@@ -36,12 +36,3 @@ def draw_lines(painter: QPainter, area: QRectF, text: str, face: QFont, tint: st
         line = QRectF(area.left(), area.top() + place * metrics.lineSpacing(), area.width(), metrics.lineSpacing())
         draw_text(painter, line, " ".join(words[:taken]), face, tint)
         del words[:taken]
-
-
-def draw_upright(painter: QPainter, area: QRectF, text: str, face: QFont, tint: str) -> None:
-    """Centred, and read from below."""
-    painter.save()
-    painter.translate(area.bottomLeft())
-    painter.rotate(-90)
-    draw_text(painter, QRectF(0, 0, area.height(), area.width()), text, face, tint, Qt.AlignmentFlag.AlignCenter)
-    painter.restore()

@@ -12,8 +12,10 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
 from ...api.watching import OF_SEQUENCES, Picture
 from ...wording import number_text
+from ..charts.colors import resolve
+from ..painting import fill_sharply, fitted, paint_pixels
 from ..theme import color, font
-from .colors import class_color, fill_sharply, fitted, levels, paint_pixels, viridis
+from .colors import levels, viridis
 from .text import RIGHT, draw_text
 
 _GAP, _ROW_HEIGHT = 3, 16
@@ -87,7 +89,7 @@ def _paint_points(painter: QPainter, area: QRectF, points: NDArray[Any]) -> None
     side = area.height() + 16
     places = (levels(points[:, :2], (0,)) / 255 - 0.5) * (side, -side) + (area.center().x(), area.center().y() + 4)
     for kind in np.unique(points[:, 2]).tolist():
-        painter.setPen(QPen(class_color(int(kind)), 1.5))
+        painter.setPen(QPen(resolve(int(kind)), 1.5))
         painter.drawPoints([QPointF(x, y) for x, y in places[points[:, 2] == kind].tolist()])
 
 

@@ -90,7 +90,7 @@ def parallel(standings: Standings, chosen: int | None) -> ChartSpec | None:
         if column is columns[-1]:
             layers.append(Labels([place] * len(texts), heights, texts, "right", color="text"))
         else:
-            layers.append(Labels([place] * len(texts), heights, texts, "left", color="text"))
+            layers.append(Labels([place] * len(texts), heights, texts, "left", backed=True, color="text"))
     margin = 0.18 * len(columns) - 0.1
     return ChartSpec(
         "Settings and scores of the trials",

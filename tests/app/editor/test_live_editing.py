@@ -213,6 +213,6 @@ def test_the_rate_finder_and_one_batch_leave_the_run_alone(spirals):
     user.window.commands["find_rate"].trigger()
     user.wait(page.use.isVisible)
     assert same_weights(weights(user), before)
-    rate = page.figure.result["suggested"]
+    rate = page.result["suggested"]
     user.click(page.use)
     assert user.graph.training["learning_rate"] == rate and not page.isVisible()

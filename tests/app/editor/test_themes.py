@@ -8,6 +8,8 @@ from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app.editor import theme
+from gradwire.app.editor.charts import SIGNED, ColorScale
+from gradwire.app.editor.charts.colors import lookup_table, resolve
 from gradwire.app.editor.desk import Desk
 from gradwire.app.editor.plots import colors
 from gradwire.nodes.declaration import Family
@@ -17,6 +19,11 @@ from support.user import User
 
 def rgb(name):
     return colors.rgb_of(theme.color(name))
+
+
+def signed():
+    """Seven even steps of the scale for values above and below 0."""
+    return lookup_table(ColorScale(-1, 1, SIGNED))[np.linspace(0, 255, 7).astype(int)]
 
 
 @pytest.fixture(params=["dark", "light"])
@@ -33,15 +40,15 @@ def test_the_simulation_confuses_what_the_colour_blind_do():
 
 
 def test_plot_colours_stay_apart_for_every_eye(each_theme):
-    classes = [colors.rgb_of(colors.class_color(place)) for place in range(10)]
+    classes = [colors.rgb_of(resolve(place)) for place in range(10)]
     ramp = np.linspace(-1, 1, 7)
     for eye in EYES:
         assert least_distance(classes[:2], eye) > 20, eye
         assert least_distance(classes, eye) > 7, eye
-        assert least_distance(colors.signed(ramp), eye) > 7, eye
+        assert least_distance(signed(), eye) > 7, eye
         assert (np.diff(seen(colors.viridis(ramp, (0,)), eye)[:, 0]) > 5).all(), eye
     assert min(contrast(one, rgb("panel")) for one in classes) >= 3
-    assert np.abs(colors.signed(ramp)[3] - rgb("canvas")).max() <= 2
+    assert np.abs(signed()[3] - rgb("canvas")).max() <= 2
 
 
 def test_text_and_lines_stand_out_from_their_ground(each_theme):

@@ -12,7 +12,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
 
 from ....wording import number_text
-from ...plots.colors import fill_sharply
+from ...painting import fill_sharply
 from ...theme import color, font
 from ..geometry import Frame, from_axis, to_axis
 from ..spec import Axis, Span
@@ -101,6 +101,7 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
 
         is_short = widest < _SLANTED_PITCH * 1.4
         self.slanted = bool(axis.names) and not self.is_vertical and widest + 4 > pitch and not is_short
+        needed: float
         if self.is_vertical:
             needed, longest = _LINE_PITCH - 2, most_depth - 8 if axis.names else widest + 1
             depth = min(widest, longest) + 8

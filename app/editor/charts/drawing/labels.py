@@ -31,6 +31,7 @@ class Text:
     align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignCenter
     upright: bool = False
     boxed: bool = False
+    backed: bool = False
 
 
 def _beside(x: float, y: float, width: float, height: float, side: str) -> QRectF:
@@ -60,7 +61,7 @@ def _point_labels(layer: Labels, frame: Frame, taken: list[QRectF]) -> Iterator[
             if any(map(spot.intersects, taken)):
                 continue
             taken.append(spot)
-        yield Text(layer.texts[index], spot, layer.color, layer.size)
+        yield Text(layer.texts[index], spot, layer.color, layer.size, backed=layer.backed)
 
 
 def _crosses(box: QRectF, xs: NDArray[Any], ys: NDArray[Any]) -> bool:
@@ -145,6 +146,8 @@ class TextItem(pg.GraphicsObject):  # type: ignore[misc]
                 painter.setBrush(color("card", 240))
                 painter.drawRoundedRect(area, 5, 5)
                 area = area.adjusted(5, 0, -5, 0)
+            if text.backed:
+                painter.fillRect(area.adjusted(-2, 0, 2, 0), color("panel", 220))
             if text.upright:
                 painter.translate(area.bottomLeft())
                 painter.rotate(-90)

@@ -73,7 +73,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self._hidden: Collection[str] = ()
         self._layers: Sequence[Layer] = ()
         self._home: tuple[Span, Span] = (0, 1), (0, 1)
-        self._whole = self._home
+        self._whole: tuple[Span, Span] = self._home
         """The ranges of all the data, where `_home` may be of the part that is zoomed into."""
         self._drawn: object = None
         self.box, self.legend, self.texts, self.grid = GestureBox(), Legend(), TextItem(), Grid(snaps=not for_export)
@@ -221,7 +221,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         """How far the last tick's text would reach beyond the chart's margin."""
         place, text = self.x_axis.ticks[-1]
         to_edge = (x_span[1] - place) / _length(x_span) * area.width()
-        return max(0.0, text_width(text) / 2 - to_edge - 8)
+        return max(0.0, text_width(text) / 2 - to_edge - 5)
 
     def _place_items(self, spec: ChartSpec, left: float, bottom: float) -> None:
         frame, area = self.frame, self.frame.area
@@ -229,6 +229,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self.box.invertX(spec.x.inverted)
         self.box.invertY(spec.y.inverted)
         self.box.setRange(xRange=frame.x_span, yRange=frame.y_span, padding=0)
+        self.box.updateMatrix()  # pyqtgraph would do so while painting, and then paint a second time.
         has_image = any(isinstance(layer, Image) for layer in self._layers)
         self.x_axis.setVisible(spec.x.visible)
         self.y_axis.setVisible(spec.y.visible)

@@ -76,8 +76,8 @@ def build_the_block(user):
 def overfit_one_batch(user):
     command(user, "overfit")
     page = user.window.views.experiment
-    user.wait(lambda: "verdict" in page.figure.result, seconds=300)
-    losses = page.figure.result["losses"]
+    user.wait(lambda: "verdict" in page.result, seconds=300)
+    losses = page.result["losses"]
     assert "by heart" in page.verdict.text() and losses[-1] < losses[0] / 10
     user.click(page.dismiss)
 

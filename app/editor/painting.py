@@ -1,0 +1,36 @@
+"""Painting rules and arrays of pixels, for thumbnails and charts."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor, QImage, QPainter
+
+
+def fill_sharply(painter: QPainter, area: QRectF, tint: QColor) -> None:
+    """On whole pixels of the screen, so that at a scale such as 1.25 rules are neither blurred nor uneven."""
+    to_screen = painter.deviceTransform()
+    exact = to_screen.mapRect(area)
+    width, height = max(1, math.floor(exact.width() + 0.25)), max(1, math.floor(exact.height() + 0.25))
+    whole = QRectF(round(exact.center().x() - width / 2), round(exact.center().y() - height / 2), width, height)
+    painter.fillRect(to_screen.inverted()[0].mapRect(whole), tint)
+
+
+def paint_pixels(painter: QPainter, area: QRectF, pixels: NDArray[Any], *, smooth: bool = False) -> None:
+    """Grey or RGB bytes."""
+    height, width = pixels.shape[:2]
+    content = np.broadcast_to(pixels, (height, width, 3)).astype(np.uint8).tobytes()
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
+    painter.drawImage(area, QImage(content, width, height, 3 * width, QImage.Format.Format_RGB888))
+
+
+def fitted(area: QRectF, height: float, width: float) -> QRectF:
+    """The largest area of these proportions in the middle of another."""
+    scale = min(area.width() / width, area.height() / height)
+    target = QRectF(0, 0, width * scale, height * scale)
+    target.moveCenter(area.center())
+    return target
