@@ -4,6 +4,7 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app.api.diagnosing import Histogram
@@ -12,6 +13,7 @@ from gradwire.app.api.watching.pictures import DETAIL, Kind
 from gradwire.app.editor.charts import Image
 from gradwire.app.editor.charts.table import table_of
 from gradwire.app.editor.plots.picture_view import PictureView
+from gradwire.app.editor.theme import font
 from support.charts import Mouse, texts_in
 
 RANDOM = np.random.default_rng(0)
@@ -153,3 +155,12 @@ def test_a_ridge_gives_its_step_and_bin(view):
     view.present(histograms=[Histogram(step, 0, 4, np.array([0.1, 0.6, 0.2, 0.1])) for step in (10, 2000)])
     ridge = view.spec.layers[-1]
     assert Mouse(view).hover((1.5, ridge.ys[2])) == ["Step 2,000", "1 to 2", "60 % of the values"]
+
+
+def test_a_long_note_is_written_in_full_below_the_chart(view):
+    note = "Blue speaks for a class with a long name 😀, and orange against. Grey words are not in the vocabulary."
+    view.resize(170, 240)
+    view.present(Picture("words", np.ones(1), 0, ("good",), note=note))
+    lines = [text for text in view.plot.texts.texts if text.area.top() >= view.frame.area.bottom()]
+    assert " ".join(line.text for line in lines) == note and lines[-1].area.bottom() <= view.height()
+    assert all(QFontMetricsF(font(11)).horizontalAdvance(line.text) <= line.area.width() for line in lines)

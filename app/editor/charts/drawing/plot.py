@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from ...theme import color, shown_theme
 from .. import tools
 from ..geometry import Frame, home_spans
+from ..notes import NOTE_LINE_HEIGHT, note_lines
 from ..spec import Axis, ChartSpec, Image, Layer, Span
 from .axes import ChartAxis, Grid, text_width
 from .color_bar import ColorBar
@@ -163,6 +164,15 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
             rows = max(rows, 1)
         return top + rows * ROW_HEIGHT + (6 if spec.y.visible or rows else 0)
 
+    def _arrange_note(self, spec: ChartSpec, room: QRectF, texts: list[Text]) -> float:
+        """Place the note at the foot. Returns where it begins."""
+        lines = note_lines(spec.note, room.width())
+        top = room.bottom() - NOTE_LINE_HEIGHT * len(lines)
+        for place, line in enumerate(lines):
+            area = QRectF(room.left(), top + place * NOTE_LINE_HEIGHT, room.width(), NOTE_LINE_HEIGHT)
+            texts.append(Text(line, area, align=_LEFT))
+        return top - 2 if lines else top
+
     def _is_titled(self, axis: Axis) -> bool:
         return axis.visible and bool(axis.title) and (axis.titled_on_screen or self._for_export)
 
@@ -183,12 +193,15 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         spec, whole, texts = self._spec, QRectF(0, 0, self.width(), self.height()), list[Text]()
         room = whole.adjusted(14, 10, -14, -8) if self._for_export else whole.adjusted(14, 3, -10, -3)
         room.setTop(self._arrange_head(spec, room, texts))
+        room.setBottom(self._arrange_note(spec, room, texts))
         if self._is_titled(spec.y):
             room.setLeft(room.left() + _TITLE_ROOM)
         if self._is_titled(spec.x):
             room.setBottom(room.bottom() - _TITLE_ROOM)
         scales = [layer.scale for layer in self._layers if isinstance(layer, Image) and layer.scale]
         scale = next((scale for scale in reversed(scales) if scale.bar), None)
+        if scale:  # The texts at the ends of its bar reach beyond the area.
+            room.adjust(0, 0 if spec.y.visible else 4, 0, 0 if spec.x.visible else -4)
 
         # The ticks depend on the area, and the area on the room that the ticks take. Two rounds settle both.
         left = bottom = right = 0.0
