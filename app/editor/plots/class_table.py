@@ -121,6 +121,15 @@ class ClassTable(RowTable):
         classes = [score.index for score in self._scores.scores]
         self.mark(classes.index(marked) if marked is not None and marked in classes else None, scroll=False)
 
+    def needed_width(self) -> int:
+        """In which no name is cut."""
+        header = self.horizontalHeader()
+        widths = (max(self.sizeHintForColumn(place), header.sectionSizeHint(place)) for place in range(len(_COLUMNS)))
+        number_widths, name_widths = list[int](), list[int]()
+        for column, width in zip(_COLUMNS, widths, strict=True):
+            (number_widths if column.is_number else name_widths).append(width)
+        return sum(number_widths) + len(name_widths) * max(name_widths)
+
     def rows(self) -> Iterator[list[object]]:
         """The table in its present order, with a header and unrounded numbers."""
         yield [*(title.lower() for title in self._scores.titles[:-1]), "most often taken for", "times"]

@@ -117,6 +117,7 @@ class EvaluationPage(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._offer_forecast()
+        self._fit_metrics()
 
     def save_table(self, path: Path) -> None:
         """Write the numbers of the chart or table that is in view, or the metrics if there is none."""
@@ -243,6 +244,13 @@ class EvaluationPage(QWidget):
         room = self.width() - sum(widths) - self.ahead.sizeHint().width()
         self.ahead.setVisible(self.view == FORECAST and room >= _NARROWEST_CAPTION)
 
+    def _fit_metrics(self) -> None:
+        """They give way to a table by class whose names would be cut."""
+        width = self.metrics.width() + _SCROLL_BAR
+        self._metrics_area.setFixedWidth(width)
+        is_crowded = self.view == CLASSES and width + self.table.needed_width() + _SCROLL_BAR > self.width()
+        self._metrics_area.setVisible(not is_crowded)
+
     def _offer_classes(self, charts: Charts, index: int | None) -> None:
         if self.view in (CONFUSION, CLASSES, IMPORTANCE):
             self.classes.offer((), 0)
@@ -302,9 +310,9 @@ class EvaluationPage(QWidget):
             self._show_header(answer, charts, views)
             self.metrics.title = f"{charts.rows:,} {answer.request.part} {'row' if charts.rows == 1 else 'rows'}"
             self.metrics.show_metrics(charts.metrics, charts.head.headline, charts.baseline)
-            self._metrics_area.setFixedWidth(self.metrics.width() + _SCROLL_BAR)
             if self.view == CLASSES:
                 self.table.show_scores(charts.class_scores, self.request.selection.mistakes, charts.head.pixels)
+            self._fit_metrics()
             self._show_importance()
         self._watch_importance()
         # Only now, since with all its pickers in view it would widen a small window.

@@ -66,9 +66,14 @@ def _caption(answer: messages.Evaluated) -> str:
     if selection.row is not None:
         return "The sample of the chosen point"
     if cell := selection.cell:
-        return f"{total:,} × {charts.names[cell[0]]} predicted as {charts.names[cell[1]]}"
+        count = f"{total:,} ×"
+        if charts.head.pixels:
+            count = "1 image with" if total == 1 else f"{total:,} images with"
+        return f"{count} {charts.names[cell[0]]} predicted as {charts.names[cell[1]]}"
     if selection.mistakes is not None:
         count = {0: "No mistakes", 1: "1 mistake"}.get(total, f"{total:,} mistakes")
+        if charts.head.pixels and total:
+            count = "1 image has mistakes" if total == 1 else f"{total:,} images have mistakes"
         return f"{count} with {charts.names[selection.mistakes]}"
     if charts.forecast:
         return f"The worst of {total:,} forecasts"

@@ -168,7 +168,7 @@ class TryPage(WatchingPage):
         self.forecast.setVisible(seen.forecast is not None)
         self.explained.setVisible(seen.explained is not None)
         self.contributions.setVisible(has_columns)
-        self._views.setStretchFactor(self.prediction, 4 if self.takes_image else 5)
+        self._views.setStretchFactor(self.prediction, 4 if self.takes_image else 5 if has_columns else 8)
         self._views.setStretchFactor(self._why, 9 if has_columns else 5)
         self.prediction.title = "Generated" if seen.generated else "Prediction"
         self.explained.title = seen.explanation
@@ -200,7 +200,7 @@ class TryPage(WatchingPage):
         if self._filled is None or (attempt is None and self._filled != seen.cells):
             self._fill(seen.cells | dict(attempt.cells if attempt else {}))
         self._filled = seen.cells if attempt is None else attempt
-        has_others = attempt is None and not seen.placeholder and not seen.generated
+        has_others = not seen.placeholder and not seen.generated
         for widget, shown in (
             (self.pad, self.takes_image),
             (self.choose, self.takes_image),

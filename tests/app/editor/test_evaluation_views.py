@@ -216,6 +216,17 @@ def test_the_table_by_class_is_sorted_clicked_and_saved(tabs):
     assert (rows[1]["recall"], rows[1]["most often taken for"], rows[1]["times"]) == ("0.5", "'=<b>dog", "2")
 
 
+def test_the_metrics_give_way_to_long_names_of_classes(tabs):
+    short = tabs(animals(), "By class")
+    assert short.page.metrics.isVisible()
+    long = tabs(class_evaluation(np.eye(2), [1, 0], ("ingredient_substitution", "replacement_card")), "By class")
+    table = long.page.table
+    assert not long.page.metrics.isVisible()
+    assert all(table.sizeHintForColumn(place) <= table.columnWidth(place) for place in range(6))
+    choose(long.page.views, "Confusion")
+    assert long.page.metrics.isVisible()
+
+
 def test_calibration_is_of_the_likeliest_class_or_of_a_chosen_one(tabs):
     tabs = tabs(animals(), "Calibration")
     lines = tabs.mouse.hover((0.8, 2 / 3))
