@@ -40,6 +40,9 @@ Kind = Literal[
 
 OF_SEQUENCES = ("text", "lines", "steps")
 
+NO_CLASS = -1
+"""In place of a point's class, where the target is a number or has several labels."""
+
 DETAIL = {"maps": 128, "bars": 512, "side": 64}
 THUMBNAIL = {"maps": 3, "bars": 32, "side": 32}
 

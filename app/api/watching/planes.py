@@ -13,7 +13,7 @@ from ....nodes.data.steps import FIRST_TOKEN
 from ..evaluation import names_of
 from .examples import first_examples, token_examples
 from .lens import Arrays, Lens
-from .pictures import Picture
+from .pictures import NO_CLASS, Picture
 from .placeholder import is_placeholder
 from .trying import Sample
 
@@ -89,12 +89,15 @@ def boundary(lens: Lens, head: Head, sample: Sample) -> Picture:
     if len(numbers := [step for step in field.steps if isinstance(step, Number)]) == 2:
         corners = corners * [step.scale for step in numbers] + [step.mean for step in numbers]
     across, up = field.feature_names
+    classes, names = _classes(lens, some)
     return Picture(
         "boundary",
         values.reshape(_GRID, _GRID, -1),
         0,
         names_of(target) if head.shares else (),
-        beneath=np.column_stack([(some[field.port] - low) / (high - low), _classes(lens, some)[0]]),
+        beneath=np.column_stack(
+            [(some[field.port] - low) / (high - low), classes if names else np.full(len(classes), NO_CLASS)]
+        ),
         spans=tuple((first, last) for first, last in corners.T.tolist()),
         probe=(x, y),
         axes=(across, up),

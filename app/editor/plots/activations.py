@@ -1,18 +1,15 @@
-"""The pages that follow the selected node: its activations, its weights and its gradients."""
+"""The Activations tab: the views of the selected node, and those of the whole network."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QHideEvent, QKeyEvent, QShowEvent
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QMenu
 
-from ...api.diagnosing import Histogram
 from ...api.watching import Activations, Picture
 from ...api.watching.explaining import GRAD_CAM, SALIENCY
 from ...api.watching.views import BOUNDARY, CODE, GENERATED, OUTPUT, OVER_THE_PLANE, RECONSTRUCTIONS, WALK
@@ -24,6 +21,7 @@ from ..trainer import Trainer
 from .attention_controls import AttentionControls
 from .code_controls import CodeSliders, WalkControls
 from .picture_view import PictureView
+from .watching_page import WatchingPage
 
 _HISTOGRAM = "Histogram"
 _CLICK_HINTS = {
@@ -33,49 +31,6 @@ _CLICK_HINTS = {
     "attention": "Click to enlarge",
     "kernels": "Click to see its kernels",
 }
-
-
-class WatchingPage(QWidget):
-    """The worker works for it only while it is in view."""
-
-    name: str
-    _shown: object = None
-
-    def __init__(self, document: Document, trainer: Trainer) -> None:
-        super().__init__()
-        self._document, self._trainer = document, trainer
-        for signal in (trainer.changed, document.selection_changed):
-            signal.connect(self._refresh_if_shown)
-        trainer.cleared.connect(self._clear)
-
-    def _clear(self) -> None:
-        for view in self.findChildren(PictureView):
-            view.present()
-        self._shown = None
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._trainer.show_page(self.name, True)
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        self._trainer.show_page(self.name, False)
-
-    def _refresh_if_shown(self) -> None:
-        if self.isVisible():
-            self.refresh()
-
-    def refresh(self) -> None:
-        raise NotImplementedError
-
-    def absence(self, what: str) -> str:
-        """Why the watched node has nothing to show, if that is so."""
-        node, trainer = self._trainer.watched, self._trainer
-        if trainer.activations is None or node is None:
-            return f"Train, and select a node to see {what}."
-        return "" if trainer.in_run(node) else f"{node} is not in this run as it is now."
-
-    def histograms(self, kind: str) -> Sequence[Histogram]:
-        examined = self._trainer.examined
-        return examined.histograms.get(kind, ()) if examined and examined.node == self._trainer.watched else ()
 
 
 class ActivationsPage(WatchingPage):
@@ -88,6 +43,7 @@ class ActivationsPage(WatchingPage):
         self.previous = button("‹", partial(trainer.turn_sample, -1), "flat", "The previous validation sample")
         self.next = button("›", partial(trainer.turn_sample, 1), "flat", "The next validation sample")
         self.back = button("← All maps", lambda: self._focus(channel=None), "link", "Show all maps again (Esc)")
+        self.back.setStyleSheet("padding: 0 12px 0 0")
         self.channels = Picker("Channel")
         self.attention, self.code, self.walk = AttentionControls(), CodeSliders(), WalkControls()
         header = row(None, 16, self.back, self.caption, self.previous, self.next, 4, self.channels, self.views, 8)
@@ -218,60 +174,3 @@ class ActivationsPage(WatchingPage):
                 view.heading = f"{title} · {caption}"
             view.subject, view.click_hint = (node, title), self._click_hint(picture)
             view.present(picture, self.histograms(self.name) if over_time else ())
-
-
-class WeightsPage(WatchingPage):
-    name = "weights"
-
-    def __init__(self, document: Document, trainer: Trainer) -> None:
-        super().__init__(document, trainer)
-        self.view, self.over_time = PictureView(), PictureView("Histograms over time", "Weight")
-        layout = row(self, self.view, self.over_time)
-        layout.setStretch(0, 3)
-        layout.setStretch(1, 2)
-
-    def refresh(self) -> None:
-        seen, node, hint = self._trainer.activations, self._trainer.watched, self.absence("its weights")
-        if hint or (seen and seen.node == node):
-            picture = None if hint or not seen else seen.weights
-            self.view.title = node or ""
-            self.view.heading, self.over_time.heading = f"Weights of {node}", f"Weights of {node} over time"
-            self.view.subject = self.over_time.subject = node
-            self.view.present(picture, hint=hint or f"{node} has no weights.")
-            self.over_time.present(histograms=self.histograms(self.name))
-            self.over_time.setVisible(picture is not None and not (seen and seen.placeholder))
-
-
-class GradientsPage(WatchingPage):
-    name = "gradients"
-
-    def __init__(self, document: Document, trainer: Trainer) -> None:
-        super().__init__(document, trainer)
-        self.sizes, self.over_time = PictureView("Gradient norm by layer"), PictureView(quantity="Gradient")
-        self.sizes.heading = "Gradient norm at each layer's output, relative to that at the loss"
-        layout = row(self, self.sizes, self.over_time)
-        layout.setStretch(0, 3)
-        layout.setStretch(1, 2)
-
-    def refresh(self) -> None:
-        examined, node, prefix = self._trainer.examined, self._trainer.watched, self._document.place.prefix
-        lacks_data = bool(self._trainer.stored and not self._trainer.stored.has_data)
-        if self._shown != (shown := (id(examined), prefix, lacks_data)):
-            costs, sizes = self._document.analysis.costs, dict[str, float]()
-            for (path, _), size in examined.wires.items() if examined else ():
-                if (
-                    path.startswith(prefix)
-                    and "/" not in (name := path.removeprefix(prefix))
-                    and path in costs
-                    and costs[path].parameters
-                ):
-                    sizes[name] = max(size, sizes.get(name, 0.0))
-            picture = Picture("sizes", np.array(list(sizes.values())), 0, tuple(sizes)) if sizes else None
-            hint = "Train to see how much gradient reaches each layer."
-            self.sizes.present(picture, hint="Gradients need the training data." if lacks_data else hint)
-        cost = self._document.analysis.costs.get(node or "")
-        self.over_time.title = f"{node}, {'weights' if cost and cost.parameters else 'output'}"
-        self.over_time.heading, self.over_time.subject = f"Gradients over time: {self.over_time.title}", node
-        self.over_time.present(histograms=self.histograms(self.name), hint=f"No gradient reaches {node}.")
-        self.over_time.setVisible(bool(examined and not self.absence("")))
-        self._shown = shown

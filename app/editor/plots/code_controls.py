@@ -70,6 +70,9 @@ class CodeSliders(QWidget):
         self.rows: list[CodeRow] = []
         self._presented: object = None
         self.reset_button = button("Reset", self.reset.emit, "link", "Go back to the sample's own code")
+        policy = self.reset_button.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)  # Or the first move of a slider would shift it.
+        self.reset_button.setSizePolicy(policy)
         content, area = QWidget(), QScrollArea(widgetResizable=True)
         self._list = column(content, None, spacing=3)
         self._list.setContentsMargins(0, 0, 4, 0)
@@ -97,7 +100,7 @@ class CodeSliders(QWidget):
         for one, slider in zip(self.rows, sliders, strict=True):
             one.name.setFixedWidth(name_width)
             one.present(slider, moved.get(slider.entry))
-        self.reset_button.setEnabled(bool(moved))
+        self.reset_button.setVisible(bool(moved))
 
 
 class WalkControls(QWidget):

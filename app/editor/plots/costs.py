@@ -20,8 +20,8 @@ from ..panels.widgets import column
 from ..theme import color, family_color, font
 from ..trainer import Trainer
 from ..wording import tooltip
-from .activations import WatchingPage
 from .text import LEFT, RIGHT, draw_text
+from .watching_page import WatchingPage
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole

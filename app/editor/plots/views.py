@@ -22,15 +22,17 @@ from ..studies.chart_page import ChartsPage
 from ..studies.conductor import Conductor
 from ..studies.page import StudyPage
 from ..trainer import Phase, Trainer
-from .activations import ActivationsPage, GradientsPage, WeightsPage
+from .activations import ActivationsPage
 from .costs import CostsPage
 from .curves import CurvesPage
 from .evaluation import EvaluationPage
 from .experiment import ExperimentPage
+from .gradients import GradientsPage
 from .predicted import PredictedPage
 from .runs import ComparePage, RunsPage
 from .samples import SamplesPage
 from .try_it import TryPage
+from .weights import WeightsPage
 
 _CHARTED = {"Compare": "Runs", "Charts": "Study"}
 """Views on the right that come and go with one on the left."""

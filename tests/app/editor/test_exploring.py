@@ -103,7 +103,7 @@ def test_a_code_is_moved_with_sliders_and_walked_to_another_sample(user):
     shown(user, lambda picture: picture.sliders[1] == replace(own.sliders[1], value=own.sliders[1].low))
     user.click(page.next)
     second = shown(user, lambda picture: user.trainer.activations.sample == 1)
-    assert user.trainer.watch.focus.code == () and not page.code.reset_button.isEnabled()
+    assert user.trainer.watch.focus.code == () and not page.code.reset_button.isVisible()
 
     points = select(user, "encoder", "Samples in 2-D").values
     outermost = int(points[:, 0].argmax())

@@ -7,15 +7,17 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
+from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
 from gradwire.app.api.watching import Attempt, Picture
 from gradwire.app.api.watching.drawing import Hand
+from gradwire.app.editor.charts.export import PictureSize, save_picture
 from gradwire.app.editor.plots.metric_table import MetricTable
 from gradwire.app.editor.plots.picture_view import PictureView
-from gradwire.app.editor.snapshots import save_view
 from support.charts import press_save
+from support.charts import texts_in as chart_texts
 from support.samples import HEAD, chain, write_csv, write_reviews, written
 
 pytestmark = pytest.mark.slow
@@ -39,8 +41,8 @@ def texts_in(path):
     return [text.text for text in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
 
 
-def texts_of(widget):
-    save_view(widget, Path("view.svg"))
+def texts_of(chart, width=None, height=None):
+    save_picture(chart, PictureSize(width or chart.width(), height or chart.height(), 11), Path("view.svg"))
     return texts_in("view.svg")
 
 
@@ -63,7 +65,8 @@ def test_digits_are_read_from_a_black_seven_and_a_plain_one_and_explained_at_the
     user.document.reveal("conv2d_1")
     user.wait(lambda: user.trainer.activations.explained.note.endswith("at conv2d_1"))
     page.prediction.setFixedHeight(180)
-    assert [text for text in texts_of(page.prediction) if text.isdigit()] == list("0123456789")
+    QApplication.processEvents()
+    assert [text for text in chart_texts(page.prediction) if text.isdigit()] == list("0123456789")
 
 
 def test_only_sketches_on_the_other_background_are_inverted():
@@ -128,10 +131,11 @@ def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user
     assert len(steps) > 8 and np.diff(steps).max() < last / 3
     tried(user)
     assert not {"Clear", "Picture…"} & set(saved(user, views.left))
-    assert {"The whole network · Boundary", "this sample", "-1", "1"} <= set(saved(user, views.right))
+    assert {"this sample", "x", "y", "P(B)", "-1", "1"} <= set(texts := saved(user, views.right))
+    assert any(text.startswith("Boundary · The whole network") for text in texts)
     user.document.reveal("dense_2")
     user.wait(lambda: views.activations.caption.text().startswith("dense_2"))
-    assert saved(user, views.right)[0].startswith("dense_2 · sample 1")
+    assert any(text.startswith("Output · dense_2 · sample 1") for text in saved(user, views.right))
     user.open_tab(views.left, "Evaluation")
     user.wait(lambda: views.evaluation.answer)
     texts = saved(user, views.left)
@@ -144,11 +148,9 @@ def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user
 
 def test_forecasts_notes_and_metrics_are_written_in_full(user):
     view, curves = PictureView(), np.arange(24.0)[:, None] + [90, 110, 95, 100]
-    view.resize(300, 240)
     view.present(Picture("lines", curves, 4, ("low", "high", "true", "predicted")))
-    assert {"steps ahead", "— predicted", "— true", "■ range", "100"} <= set(texts_of(view))
-    view.resize(150, 240)
+    assert {"Steps ahead", "predicted", "true", "interval", "100"} <= set(texts_of(view, 300, 240))
     view.present(Picture("words", np.ones(1), 0, ("good",), note="blue for positive, orange against"))
-    assert "against" in " ".join(texts_of(view))
+    assert "against" in " ".join(texts_of(view, 150, 240))
     (table := MetricTable()).show_metrics({"r2": 0.9027, "baseline": {"r2": -3.552e-06}}, "r2", "the mean")
     assert table.rows == [("R²", "0.9027", "0")]

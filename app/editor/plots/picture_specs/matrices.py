@@ -90,7 +90,7 @@ def _all_heads(picture: Picture, style: Style) -> ChartSpec:
         tiling.captions([f"Head {head + 1}" for head in range(len(weights))]),
     ]
     table = partial(_head_rows, weights, queries, keys)
-    return ChartSpec("Attention", ACROSS, DOWN, layers, square=True, table=table)
+    return ChartSpec("Attention", ACROSS, DOWN, layers, square=len(queries) == len(keys), table=table)
 
 
 def attention_spec(picture: Picture, style: Style) -> ChartSpec:

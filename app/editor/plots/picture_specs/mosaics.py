@@ -17,7 +17,7 @@ from ...charts import ChartSpec, ColorScale, Layer
 from .style import ACROSS, BAR_WIDTH, DOWN, Style, as_bytes, scale_for, signed_scale
 from .tiling import Tiling, tile_rows
 
-_MOST_CAPTIONS = 16
+_MOST_CAPTIONS, _MOST_FRAMES = 16, 64
 
 
 def pixel_text(picture: Picture, row: int, column: int) -> str:
@@ -42,7 +42,7 @@ def mosaic_spec(
 
     shown = tiles[..., 0] if scale else as_bytes(tiles, picture.black_and_white)
     layers: list[Layer] = [tiling.image(shown, scale, describe)]
-    if scale and "canvas" in scale.colors:
+    if scale and "canvas" in scale.colors and len(tiles) <= _MOST_FRAMES:
         layers.append(tiling.frames())
     if tiling.headroom:
         layers.append(tiling.captions(names))

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....api.watching import Example, Picture
+from ....api.watching.pictures import NO_CLASS
 from ....wording import number_text
 from ...charts import Axis, ChartSpec, ColorScale, Image, Labels, Layer, Points, Span, percent_text
 from .style import Style, blend, rgb_of, value_span
@@ -40,9 +41,10 @@ def _class_points(picture: Picture, points: NDArray[Any], kind: int, size: float
         example = example_at(picture, layer, index)
         return example.pixels if example else None
 
-    name = picture.names[kind] if picture.names else ""
+    name = picture.names[kind] if picture.names and kind != NO_CLASS else ""
+    color = "text" if kind == NO_CLASS else kind
     xs, ys = points[rows, 0], points[rows, 1]
-    layer = Points(xs, ys, size, labels=labels, name=name, color=kind, describe=describe, picture=pixels, key=rows)
+    layer = Points(xs, ys, size, labels=labels, name=name, color=color, describe=describe, picture=pixels, key=rows)
     return layer
 
 
