@@ -64,3 +64,12 @@ def as_best_of(scores: Metrics, validations: int) -> Metrics:
     if "heads" in scores:
         scores = scores | {"heads": {name: as_best_of(own, validations) for name, own in scores["heads"].items()}}
     return scores
+
+
+def without_verdict(scores: Metrics) -> Metrics:
+    """For scores that include rows which the weights have learned, and so say nothing against the baseline."""
+    if "estimate" in scores:
+        scores = scores | {"estimate": scores["estimate"] | {"verdict": None}}
+    if "heads" in scores:
+        scores = scores | {"heads": {name: without_verdict(own) for name, own in scores["heads"].items()}}
+    return scores

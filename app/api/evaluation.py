@@ -28,7 +28,7 @@ from ...nodes.data.unseen import UnseenSamples
 from ...nodes.files import without_nan
 from ...nodes.lowering import Analysis, Network
 from ..wording import estimate_text, number_text
-from .assessment import Results, as_best_of, assess, chose_the_weights
+from .assessment import Results, as_best_of, assess, chose_the_weights, without_verdict
 from .calibration import CalibrationPoint, calibration_of
 from .class_scores import ClassScore, class_scores
 from .forecasts import Forecast, forecast_of
@@ -365,6 +365,7 @@ class Scorer:
             metrics |= Evaluation(Outcome.of(head, results), network.targets[head.name], samples).details()
         learned = self._learned(samples)
         if learned.any():
+            metrics = without_verdict(metrics)
             notices.append(f"The model was trained on {int(learned.sum()):,} of these {len(samples):,} rows.")
         if learned.any() and not learned.all():
             unlearned = samples.only(~learned)
