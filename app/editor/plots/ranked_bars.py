@@ -45,7 +45,8 @@ class RankedBars(QWidget):
         # A few bars stay slim, and leave the rest of the room empty.
         lanes = max(shown, _bars_within(viewport.height, _LOOSEST_PITCH))
         y_axis = replace(spec.y, span=(first - 0.5, first + lanes - 0.5))
-        return replace(spec, y=y_axis, subject=(spec.subject, first))
+        title = spec.title if shown == self._count else f"{spec.title} ({first + 1}–{first + shown} of {self._count:,})"
+        return replace(spec, title=title, y=y_axis, subject=(spec.subject, first))
 
     def _fit(self) -> None:
         shown = _bars_within(self.height())

@@ -20,14 +20,15 @@ from ..panels.widgets import ElidedLabel, button, column, hint_label
 from ..theme import color, font
 from ..trainer import Trainer
 from ..wording import tooltip
+from .cell_lines import cell_lines
 from .evaluation import EvaluationPage
 from .sample_tips import facts_of
-from .text import RIGHT, draw_lines, draw_text
+from .text import RIGHT, draw_text
 from .thumbnails import paint_photo
 
 Index = QModelIndex | QPersistentModelIndex
 
-_MOST_LETTERS = 1500
+_LINE_HEIGHT, _LINES_A_SAMPLE = 15, 4
 
 
 def _paint_sparkline(painter: QPainter, area: QRectF, past: NDArray[Any], curves: NDArray[Any]) -> None:
@@ -90,14 +91,16 @@ class _Painter(QStyledItemDelegate):
         if card.picture is not None:
             room = self._page.viewport().width() - 8
             return QSize(room // max(1, room // (160 if card.picture.shape[1] > 1.8 * len(card.picture) else 96)), 120)
-        size = self._page.viewport().size()
+        width = self._page.viewport().width() - 8
         if card.past is not None:
-            return QSize(size.width() - 8, 92)
-        # A few samples have room for all their cells, and many get a line each.
-        metrics, cells = QFontMetrics(font(12)), " · ".join(facts_of(self._page.verdicts[index.row()]))
-        needed = metrics.boundingRect(0, 0, size.width() - 28, 0, Qt.TextFlag.TextWordWrap, cells[:_MOST_LETTERS])
-        share = max(size.height() // len(self._page.verdicts) - 30, 2 * metrics.lineSpacing())
-        return QSize(size.width() - 8, 30 + min(needed.height(), share))
+            return QSize(width, 92)
+        return QSize(width, 29 + _LINE_HEIGHT * len(self._lines(self._page.verdicts[index.row()])))
+
+    def _lines(self, verdict: Verdict) -> list[str]:
+        """A few samples have room for all their cells, and many get some lines each."""
+        size, metrics = self._page.viewport().size(), QFontMetrics(font(12))
+        most = max((size.height() // len(self._page.verdicts) - 29) // _LINE_HEIGHT, _LINES_A_SAMPLE)
+        return cell_lines(facts_of(verdict), lambda text: metrics.horizontalAdvance(text) < size.width() - 26, most)
 
     def paint(self, painter: QPainter, option: Any, index: Index) -> None:
         verdict, area = self._page.verdicts[index.row()], QRectF(option.rect).adjusted(2, 2, -2, -2)
@@ -119,8 +122,8 @@ class _Painter(QStyledItemDelegate):
             taken = min(QFontMetrics(font(11)).horizontalAdvance(said) + 8, area.width() * 0.8)
             draw_text(painter, line.adjusted(area.width() - taken, 0, 0, 0), said, font(11), tint, RIGHT)
             draw_text(painter, line.adjusted(0, 0, -taken, 0), card.name, font(11), "muted")
-            cells = QRectF(area.left(), line.bottom(), area.width(), area.bottom() - line.bottom())
-            draw_lines(painter, cells, " · ".join(facts_of(verdict))[:_MOST_LETTERS], font(12), "text")
+            for place, text in enumerate(self._lines(verdict)):
+                draw_text(painter, line.translated(0, 16 + _LINE_HEIGHT * place), text, font(12), "text")
         if card.past is not None and verdict.curves is not None:
             _paint_sparkline(painter, area.adjusted(0, 18, 0, 0), card.past[:, 0], verdict.curves)
         painter.restore()

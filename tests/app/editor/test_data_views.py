@@ -129,10 +129,25 @@ def test_a_table_becomes_a_forecast_in_the_data_tab(user):
         assert least < truth.min() < truth.max() < most and page.answer.charts.metrics == charts.metrics
     assert user.scene.nodes["dense_4"].picture.kind == "lines"
     user.open_tab(user.window.views.right, "Samples")
+    samples = user.window.views.samples
+    user.click(samples.viewport().mapTo(user.window, samples.visualItemRect(samples.item(1)).center()))
+    user.wait(page.latest.isVisible)
+    assert page.chart.spec.title.replace(",", "") == f"Forecast of units for {samples.verdicts[1].card.name}"
+    assert samples.currentRow() == 1
+    user.click(page.latest)
+    user.wait(lambda: "successive forecasts" in page.chart.spec.title)
     user.window.grab()
     user.choose(page.views, "Residuals")
     user.window.grab()
     assert not page.series.isVisible()
+
+    user.open_tab(user.window.views.left, "Try it")
+    page = user.window.views.try_it
+    user.wait(lambda: page.forecast.spec and page.contributions.chart.spec)
+    first = page.forecast.spec.title
+    user.click(page.next)
+    user.wait(lambda: page.caption.text().startswith("Validation sample 2"))
+    assert page.forecast.spec.title != first and not page.prediction.isVisible()
 
 
 def test_text_shows_on_the_canvas_without_its_padding(user):

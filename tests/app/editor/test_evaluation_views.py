@@ -16,6 +16,7 @@ from gradwire.app.api.importance import ColumnImportance, Importance
 from gradwire.app.api.watching.attribution import Contribution, Contributions
 from gradwire.app.api.worker import messages
 from gradwire.app.editor.panels.widgets import row
+from gradwire.app.editor.plots.cell_lines import cell_lines
 from gradwire.app.editor.plots.column_charts import contributions_chart
 from gradwire.app.editor.plots.evaluation import EvaluationPage
 from gradwire.app.editor.plots.ranked_bars import RankedBars
@@ -255,6 +256,7 @@ def test_importance_is_wanted_only_in_view_shows_progress_and_scrolls(tabs):
     assert Mouse(chart).hover((5, 1)) == ["c1", "Rise: 39, from 1 to 40", "95% interval 37 to 41"]
     assert {f"c{place}" for place in range(12)} <= set(texts_in(chart))
     QTest.keyClick(page.importance.scroll_bar, Qt.Key.Key_End)
+    assert chart.spec.title.endswith("–40 of 40)")
     assert "c39" in texts_in(chart) and Mouse(chart).hover((5, 39))[-1] == "No clear sign that this column helps"
     page.hide()
     assert not backstage.wants_importance
@@ -268,6 +270,18 @@ def test_in_a_low_pane_the_metrics_scroll_and_none_is_left_out(tabs):
     QApplication.processEvents()
     assert page.metrics.height() >= 15 * (len(page.metrics.rows) + 4)
     assert scroll_bar.isVisible()
+
+
+@pytest.mark.parametrize(
+    ("cells", "lines"),
+    [
+        (["a: 1", "b: 22", "long: 4444"], ["a: 1 · b: 22", "long: 4444"]),
+        ([f"c{number}: 1" for number in range(9)], ["c0: 1 · c1: 1", "c2: 1 · and 6 more"]),
+        (["one two three four five six seven eight nine"], ["one two three four", "five six seven eight nine"]),
+    ],
+)
+def test_a_samples_cells_are_broken_between_them_and_the_rest_is_counted(cells, lines):
+    assert cell_lines(cells, lambda text: len(text) <= 18, 2) == lines
 
 
 def test_a_contribution_keeps_its_cell_legible_beside_a_long_name(themed, qtbot):
