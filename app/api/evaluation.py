@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -212,11 +213,13 @@ class Evaluation:
         curves = self._curves[..., column, :]
         pairs = np.column_stack([self._head.point(curves[..., 2:]).reshape(-1), curves[..., 0].reshape(-1)])
         places = np.flatnonzero(np.isfinite(pairs).all(axis=1))
-        # An odd stride, so that it does not always meet the same step of the horizon.
-        even = places[:: len(places) // _MOST_POINTS | 1]
+        horizon, stride = len(pairs) // len(curves), max(len(places) // _MOST_POINTS, 1)
+        while math.gcd(stride, horizon) > 1:  # Or it would meet only some steps of the horizon.
+            stride += 1
+        even = places[::stride]
         largest = places[np.argsort(np.abs(pairs[places, 1] - pairs[places, 0]))[-_LARGEST_RESIDUALS:]]
         shown = np.union1d(even, largest)
-        residuals = Residuals(pairs[shown], shown // (len(pairs) // len(curves)), len(places))
+        residuals = Residuals(pairs[shown], shown // horizon, len(places))
         return replace(charts, pairs=pairs[even], residuals=residuals)
 
     def _with_forecasts(
