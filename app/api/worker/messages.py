@@ -228,6 +228,8 @@ class Plan:
     form: Form | None
     stages: list[tuple[int, str]]
     """Of stages in sequence, each one's first step and name."""
+    validation_rows: int = 0
+    """0 if the data is not at hand."""
 
 
 @dataclass(frozen=True)

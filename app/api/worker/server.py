@@ -56,7 +56,8 @@ def _plan(run: Run) -> messages.Plan:
     loop, ends = run.loop, stages.planned(run.loop, run.rig.stage_ends)
     steps = [0, *(step for _, step in ends)] if ends else []
     starts = [(step, loop.recipe.stages[at].name or f"stage {at + 1}") for at, step in enumerate(steps)]
-    return messages.Plan(loop.total_steps, loop.recipe.epochs, loop.task.headline, Form.of(run.rig.data.schema), starts)
+    form, rows = Form.of(run.rig.data.schema), len(loop.task.validation)
+    return messages.Plan(loop.total_steps, loop.recipe.epochs, loop.task.headline, form, starts, rows)
 
 
 def _plan_without_data(run: StoredRun) -> messages.Plan:

@@ -70,7 +70,7 @@ class Toolbar(QFrame):
         rate_title, rate = label("Learning rate", "muted"), QWidget()
         rate_title.setFont(font(11))
         rate.setFixedWidth(rate_title.fontMetrics().horizontalAdvance("Learning rate  0.000015") + 2)
-        column(rate, row(None, rate_title, None, self._rate_text), self.rate, spacing=2)
+        column(rate, row(None, rate_title, None, self._rate_text), self.rate, spacing=2).setContentsMargins(0, 3, 0, 0)
         self.rate.sliderMoved.connect(lambda index: self._rate_text.setText(number_text(_RATES[index])))
         self.rate.valueChanged.connect(lambda index: document.configure(None, {"learning_rate": _RATES[index]}))
 
@@ -138,7 +138,7 @@ class Toolbar(QFrame):
         self.bar.setValue(1000 * trainer.history.last_step // max(plan.total_steps, 1) if plan else 0)
 
     def _show_score(self) -> None:
-        """The headline score, never without its interval and its number of rows."""
+        """The headline score with its number of rows and, once the run has ended, its interval."""
         trainer, plan = self._trainer, self._trainer.plan
         name = plan.headline if plan and plan.headline in (trainer.validation or {}) else ""
         score = (trainer.validation or {}).get(name) if trainer.validation_holds else None
@@ -149,9 +149,10 @@ class Toolbar(QFrame):
             caption = caption.replace("validation", "val.")
         self.figure.setText(metric_text(name, score) if name else "")
         self.caption.setText(caption)
-        parts = (range_text(estimate), rows_text(estimate.rows)) if estimate else ()
+        rows = estimate.rows if estimate else plan.validation_rows if plan and score is not None else 0
+        parts = [range_text(estimate) if estimate else "", rows_text(rows) if rows else ""]
         self.interval.setText(" · ".join(filter(None, parts)))
-        self.interval.setVisible(estimate is not None)
+        self.interval.setVisible(bool(self.interval.text()))
         self._score.setToolTip(tooltip(estimate_text(f"The {lead}", estimate)) if estimate else "")
 
     def _show_device(self) -> None:

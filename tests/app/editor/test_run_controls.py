@@ -51,6 +51,8 @@ def test_the_main_button_follows_the_run(running):
     user, toolbar, trainer = running, running.window.toolbar, running.trainer
     place = toolbar.train.geometry()
     assert offered(user) == [PAUSE, RESTART]
+    user.wait(lambda: trainer.validation)
+    assert toolbar.interval.text() == "200 rows"
     user.press("F5")
     assert offered(user) == [RESUME, RESTART]
     user.press("Ctrl+F5")

@@ -7,10 +7,13 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtWidgets import QTableWidget, QTableWidgetItem, QWidget
 
 from gradwire.app import api
+from gradwire.app.api.worker.messages import Plan
 from gradwire.app.editor.panels.widgets import Choice, ElidedLabel, button, label, tab_bar
+from gradwire.app.editor.trainer import Phase
 from gradwire.app.wording import range_text
 from gradwire.engine.training import Estimate
 from support.clipping import clipped_text
+from support.samples import PENGUINS
 
 UNTRAINED_VIEWS = ("Problems", "Rows", "Costs")
 TRAINED_VIEWS = (
@@ -101,6 +104,29 @@ def test_an_untrained_graph_fits(small):
     assert_none(flaws_of_views(small, UNTRAINED_VIEWS))
 
 
+@pytest.mark.parametrize(
+    "estimate",
+    [
+        Estimate("rmse", 207_420.0, 128_400, 400_000.0, effective_rows=900.0),
+        Estimate("average_precision", 0.7654, 12_840, 0.1, effective_rows=900.0),
+    ],
+    ids=lambda estimate: estimate.metric,
+)
+def test_a_long_score_keeps_its_interval_and_rows_in_the_toolbar(small, estimate):
+    small.window.files.new("spirals")
+    small.settle()
+    trainer, toolbar = small.trainer, small.window.toolbar
+    trainer.plan, trainer.phase = Plan(120_000, 100, estimate.metric, None, []), Phase.ENDED
+    trainer.validation = {estimate.metric: estimate.score, "estimate": estimate.as_data()}
+    trainer.result = {"state": "finished", "steps": 120_000, "stopped_early": True}
+    trainer.set_speed("1,000 steps a second")
+    trainer.set_device("numpy")
+    assert_none(clipped_text(toolbar))
+    assert (
+        toolbar.interval.isVisible() and toolbar.interval.text() == f"{range_text(estimate)} · {estimate.rows:,} rows"
+    )
+
+
 def test_the_minimap_gives_way_to_nodes_and_comes_back_elsewhere(small):
     small.window.files.new("spirals")
     small.settle()
@@ -141,3 +167,20 @@ def test_every_view_of_a_trained_graph_fits(small, template):
     small.document.configure(None, {"batch_size": 7})
     assert small.trainer.notice
     assert_none(flaws(small))
+
+
+@pytest.mark.slow
+def test_the_tabs_that_come_and_go_fit(small, tmp_path):
+    window, graph = small.window, api.new(template="penguins")
+    graph.training["epochs"] = 2
+    small.open_graph(graph)
+    small.train()
+    small.trainer.predict(PENGUINS, tmp_path / "predicted.csv")
+    small.wait(window.views.predicted.isVisible)
+    results = []
+    small.trainer.experimented.connect(results.append)
+    window.commands["find_rate"].trigger()
+    small.wait(lambda: results and "verdict" in results[-1])
+    window.conductor.start({"kind": "sweep", "vary": [["dense_1.units", "3,4"]], "method": "grid"})
+    small.wait(lambda: window.conductor.standings and not window.conductor.active)
+    assert_none(flaws_of_views(small, ("Predicted", "Trial", "Study", "Runs"), seconds=1))
