@@ -8,7 +8,7 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QMainWindow, QTabWidget, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QTabWidget, QWidget
 
 from .activities import BUILD, Activity
 from .panels.dock import Area, Dock
@@ -60,6 +60,9 @@ class Workbench(QMainWindow):
             "inspector": Dock("Inspector", inspector, _RIGHT, _LEFT),
             "views": Dock("Views", views, Area.BottomDockWidgetArea, Area.TopDockWidgetArea),
         }
+        for dock in self.docks.values():
+            dock.topLevelChanged.connect(self._follow_move, Qt.ConnectionType.QueuedConnection)
+            dock.dockLocationChanged.connect(self._follow_move, Qt.ConnectionType.QueuedConnection)
         self.mode = Mode.USUAL
         self.chosen_heights: dict[str, int] = {}
         """What the user has dragged the views to, by activity."""
@@ -112,6 +115,10 @@ class Workbench(QMainWindow):
         self._activity = activity
         self._kept_open.clear()
         self._share_room()
+
+    def _follow_move(self) -> None:
+        if QApplication.mouseButtons() == Qt.MouseButton.NoButton:  # Else the panel is still being dragged.
+            self._share_room()
 
     def _share_room(self) -> None:
         """Folds what must give way to the views, and sets their height."""

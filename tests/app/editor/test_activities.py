@@ -123,6 +123,18 @@ def test_a_panel_is_not_remembered_as_hidden_for_having_been_folded(small):
     assert is_whole and not small.window.inspector.isVisible()
 
 
+def test_nothing_stays_folded_while_the_views_float(small):
+    window = small.window
+    turn_to(small, EVALUATE)
+    before = window.views.size()
+    window.commands["float_views"].trigger()
+    small.settle()
+    assert window.palette_panel.isVisible() and window.inspector.isVisible()
+    window.commands["float_views"].trigger()
+    small.settle()
+    assert window.views.size() == before and canvas_share(small) >= 0.4
+
+
 def test_a_dragged_height_belongs_to_its_activity(small):
     window = small.window
     low = window.views.height()

@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtWidgets import QTableWidget, QTableWidgetItem, QWidget
 
+from gradwire import resources
 from gradwire.app import api
 from gradwire.app.api.worker.messages import Plan
 from gradwire.app.editor.panels.widgets import Choice, ElidedLabel, button, label, tab_bar
@@ -13,7 +14,6 @@ from gradwire.app.editor.trainer import Phase
 from gradwire.app.wording import range_text
 from gradwire.engine.training import Estimate
 from support.clipping import clipped_text
-from support.samples import PENGUINS
 
 UNTRAINED_VIEWS = ("Problems", "Rows", "Costs")
 TRAINED_VIEWS = (
@@ -175,7 +175,7 @@ def test_the_tabs_that_come_and_go_fit(small, tmp_path):
     graph.training["epochs"] = 2
     small.open_graph(graph)
     small.train()
-    small.trainer.predict(PENGUINS, tmp_path / "predicted.csv")
+    small.trainer.predict(resources.SAMPLES / "penguins.csv", tmp_path / "predicted.csv")
     small.wait(window.views.predicted.isVisible)
     results = []
     small.trainer.experimented.connect(results.append)

@@ -95,7 +95,7 @@ def close_reopen_and_resume(user, start_again):
     user.settle()
     toolbar = user.window.toolbar
     assert toolbar.status.text() == f"Run 1 left off at step {step}"
-    assert (toolbar.resume.property("role"), toolbar.train.property("role")) == ("primary", "")
+    assert toolbar.resume.property("role") == "primary" and not toolbar.train.isVisible()
     user.wait(lambda: user.trainer.history.last_step == step)
     pick(user, toolbar.speed, "Full speed")
     user.click(toolbar.resume)
