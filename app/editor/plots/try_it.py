@@ -18,12 +18,12 @@ from ..document import Document
 from ..panels.widgets import Choice, ElidedLabel, Entry, Page, Picker, Slot, button, column, hint_label, row, set_role
 from ..trainer import Trainer
 from ..wording import tooltip
-from .activations import WatchingPage
 from .column_charts import contributions_chart
 from .forecast import forecast_chart
 from .pad import Pad
 from .picture_view import PictureView
 from .ranked_bars import RankedBars
+from .watching_page import WatchingPage
 
 _IMAGES = "Images (*.png *.jpg *.jpeg *.bmp *.gif *.tif *.tiff *.webp);;All files (*)"
 _MOST_FIELDS, _WIDEST_NAME = 200, 124
