@@ -181,6 +181,6 @@ def test_the_tabs_that_come_and_go_fit(small, tmp_path):
     small.trainer.experimented.connect(results.append)
     window.commands["find_rate"].trigger()
     small.wait(lambda: results and "verdict" in results[-1])
-    window.conductor.start({"kind": "sweep", "vary": [["dense_1.units", "3,4"]], "method": "grid"})
+    window.conductor.start({"kind": "sweep", "vary": [["dense_1.units", "3,4"]], "method": "grid", "metric": None})
     small.wait(lambda: window.conductor.standings and not window.conductor.active)
     assert_none(flaws_of_views(small, ("Predicted", "Trial", "Study", "Runs"), seconds=1))
