@@ -70,12 +70,13 @@ class Series:
         """The mean of `window` values about each of these indices.
 
         It is centred, so it does not lag. It never reaches across a step after which the run was edited, so an
-        edit's effect shows after the edit and not before. It narrows at the start, and after each edit.
+        edit's effect shows after the edit and not before. It narrows at the start, where the loss falls fast.
         """
         bounds = np.concatenate([[0], self._firsts_after(edits), [self._count]])
         stretches = np.searchsorted(bounds, centres, "right") - 1
-        reach = np.minimum((centres - bounds[stretches]) // 2, window // 2)
-        starts, stops = centres - reach, np.minimum(centres + reach + 1, bounds[stretches + 1])
+        reach = np.minimum(centres // 2, window // 2)
+        starts = np.maximum(centres - reach, bounds[stretches])
+        stops = np.minimum(centres + reach + 1, bounds[stretches + 1])
         # Each window is summed on its own: running totals would let one huge loss swamp all later ones.
         sums = np.add.reduceat(self._points[1], np.column_stack([starts, stops]).reshape(-1))[::2]
         return np.asarray(sums / (stops - starts))

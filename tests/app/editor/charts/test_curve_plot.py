@@ -38,6 +38,12 @@ def test_smoothing_shows_an_edit_after_it_and_not_before(show, steps, window):
     assert Mouse(plot).hover((0.49 * steps, 2))[1] == "training  1"
 
 
+def test_an_edit_without_effect_leaves_no_spike(show):
+    losses = np.where(np.arange(400) % 2, 2.0, 1.0)
+    _, smoothed = show(plot_of(losses, [(200, "epochs 20 → 40")], noisy=True)).traces
+    assert smoothed.ys[smoothed.xs > 50] == pytest.approx(1.5, abs=0.05)
+
+
 def test_smoothing_does_not_lag(show):
     _, smoothed = show(plot_of(np.arange(1.0, 401), noisy=True)).traces
     np.testing.assert_allclose(smoothed.ys[:-10], smoothed.xs[:-10])
