@@ -39,7 +39,7 @@ TRAIN = Activity(
     "The loss, beside the selected layer's activations, weights and gradients",
     left=("Curves", "Trial"),
     right=("Activations", "Weights", "Gradients"),
-    left_share=0.52,
+    left_share=0.54,
     height_share=0.42,
     least_height=240,
     spares=("palette",),

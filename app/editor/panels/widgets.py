@@ -38,6 +38,8 @@ from ..wording import tooltip
 
 Part = QWidget | QLayout | int | None
 """Of a row or column: a number is a gap, and None stretches."""
+_PICKER_FRAME = 26
+"""The width of a picker's border, padding and arrow."""
 
 
 def set_role(widget: QWidget, role: str) -> None:
@@ -240,6 +242,16 @@ class Picker(Choice):
         self.setMaximumWidth(140)
         self.setMaxVisibleItems(16)
         self.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+        self.currentIndexChanged.connect(self._follow_choice)
+
+    def _follow_choice(self) -> None:
+        self.updateGeometry()
+
+    def minimumSizeHint(self) -> QSize:
+        """In a tight row it gives up the room for its other choices, and keeps that for the present one."""
+        hint = self.sizeHint()
+        needed = self.fontMetrics().horizontalAdvance(self.currentText()) + _PICKER_FRAME
+        return QSize(min(needed, hint.width(), self.maximumWidth()), hint.height())
 
     def offer(self, items: Sequence[str], present: int) -> None:
         if [self.itemText(index) for index in range(self.count())] != list(items):
