@@ -37,8 +37,6 @@ class CurveControls(QWidget):
         self.names, self.axis, self.smoothing = Picker("Curve"), Picker("Axis"), Picker("Smoothing, in steps")
         self.log = QCheckBox("Log")
         self.log.setChecked(plot.logarithmic)
-        for picker in (self.names, self.axis, self.smoothing):
-            picker.setMinimumWidth(64)
         self.axis.offer(list(_AXES), 0)
         self.smoothing.offer(list(_WINDOWS), list(_WINDOWS.values()).index(plot.window_steps))
         row(self, 16, self.names, *extras, None, self.axis, self.smoothing, 4, self.log, 8, spacing=4)
