@@ -77,6 +77,8 @@ class Layer:
     opacity: float = 1.0
     pickable: bool = True
     """Whether it answers the pointer and is part of the chart's numbers. False for decoration."""
+    saved: bool = True
+    """Whether a saved picture has it. False for the mark on what is selected."""
     describe: Callable[[int], str] | None = None
     """The text under the pointer for an element, by its index, in place of its coordinates."""
     picture: Callable[[int], NDArray[np.uint8] | None] | None = None

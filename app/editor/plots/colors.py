@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor
 
-from ..charts import ColorScale
 from ..charts.colors import lookup_table
+from ..charts.spec import ColorScale
 from ..theme import color
 
 

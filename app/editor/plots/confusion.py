@@ -85,7 +85,7 @@ def confusion_chart(
         *_counts(counts, signed, shades),
     ]
     if chosen:
-        layers.append(Boxes([(chosen[1] - 0.5, chosen[0] - 0.5, 1, 1)], 2, color="text"))
+        layers.append(Boxes([(chosen[1] - 0.5, chosen[0] - 0.5, 1, 1)], 2, color="text", saved=False))
     return ChartSpec(
         "Confusion matrix",
         Axis("Predicted class", names=names),

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QFontMetricsF, QPainter
+from PySide6.QtGui import QFont, QFontMetricsF, QPainter
 
 from ....wording import number_text
 from ...painting import fill_sharply
@@ -21,16 +22,27 @@ Ticks = list[tuple[float, str]]
 
 _SLANT = 50
 """Degrees, for names that do not fit side by side."""
-_LINE_PITCH, _SLANTED_PITCH, _GAP = 13, 15, 10
+_SLANTED_PITCH = 1.35
+"""The room that a slanted name takes along its axis, as a multiple of the text's size."""
+_TEXT_SIZE, _SMALLEST_ON_SCREEN, _SMALLEST_IN_A_FILE = 11, 9, 3
+_SHORT_NAME, _GAP = 21, 10
 _LOG_FACTORS = (range(1, 10), (1, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
 
 
-def text_width(text: str) -> float:
-    return QFontMetricsF(font(11)).horizontalAdvance(text)
+@cache
+def _tick_font(size: int) -> QFont:
+    face = QFont(font(size))
+    if size < _SMALLEST_ON_SCREEN:  # It is enlarged with its chart, and letters fitted to small pixels would be uneven.
+        face.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    return face
 
 
-def elided(text: str, width: float) -> str:
-    return QFontMetricsF(font(11)).elidedText(" ".join(text.split()), Qt.TextElideMode.ElideRight, width)
+def text_width(text: str, size: int = _TEXT_SIZE) -> float:
+    return QFontMetricsF(_tick_font(size)).horizontalAdvance(text)
+
+
+def elided(text: str, width: float, size: int = _TEXT_SIZE) -> str:
+    return QFontMetricsF(_tick_font(size)).elidedText(" ".join(text.split()), Qt.TextElideMode.ElideRight, width)
 
 
 def _distinct_texts(values: Sequence[float]) -> list[str]:
@@ -44,13 +56,15 @@ def _distinct_texts(values: Sequence[float]) -> list[str]:
 class ChartAxis(pg.AxisItem):  # type: ignore[misc]
     """Its ticks are chosen before the chart is laid out, so that their texts always have room."""
 
-    def __init__(self, side: str) -> None:
+    def __init__(self, side: str, *, for_export: bool = False) -> None:
         super().__init__(side, maxTickLength=0)
         self.is_vertical = side != "bottom"
         self.ticks: Ticks = []
         self.slanted = False
+        self._size = _TEXT_SIZE
+        self._least_size = _SMALLEST_IN_A_FILE if for_export else _SMALLEST_ON_SCREEN
         self.enableAutoSIPrefix(False)
-        self.setStyle(tickFont=font(11), maxTickLevel=0, hideOverlappingLabels=80)
+        self.setStyle(tickFont=_tick_font(_TEXT_SIZE), maxTickLevel=0, hideOverlappingLabels=80)
         self.setStyle(tickTextOffset=6 if self.is_vertical else 4, autoExpandTextSpace=False)
 
     def _even_values(self, low: float, high: float, pixels: float, whole: bool) -> list[float]:
@@ -97,22 +111,34 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
             ticks = self._number_ticks(axis, span, pixels)
         gaps = [later[0] - earlier[0] for earlier, later in pairwise(ticks)]
         pitch = max(min(gaps, default=span[1] - span[0]) * pixels / (span[1] - span[0]), 1e-6)
-        widest = max((text_width(text) for _, text in ticks), default=0)
+        return self._fit_texts(ticks, bool(axis.names), pitch, most_depth)
 
-        is_short = widest < _SLANTED_PITCH * 1.4
-        self.slanted = bool(axis.names) and not self.is_vertical and widest + 4 > pitch and not is_short
+    def _fit_texts(self, ticks: Ticks, are_names: bool, pitch: float, most_depth: float) -> float:
+        """Keep the ticks whose texts have room. Names are slanted, and then made smaller, before any is left out."""
+        widest = max((text_width(text) for _, text in ticks), default=0)
+        is_crowded = widest + 4 > pitch and (widest >= _SHORT_NAME or self._least_size < _SMALLEST_ON_SCREEN)
+        self.slanted = are_names and not self.is_vertical and is_crowded
+        size = _TEXT_SIZE
+        if are_names and (self.is_vertical or self.slanted):
+            fitting = int(pitch / _SLANTED_PITCH if self.slanted else pitch)
+            if self._least_size <= fitting < size:
+                size = fitting
+                widest = max((text_width(text, size) for _, text in ticks), default=0)
         needed: float
         if self.is_vertical:
-            needed, longest = _LINE_PITCH - 2, most_depth - 8 if axis.names else widest + 1
+            needed, longest = size, most_depth - 8 if are_names else widest + 1
             depth = min(widest, longest) + 8
         elif self.slanted:
             rise = math.sin(math.radians(_SLANT))
-            needed, longest = _SLANTED_PITCH, (most_depth - 14) / rise
+            needed, longest = size * _SLANTED_PITCH, (most_depth - 14) / rise
             depth = min(widest, longest) * rise + 14
         else:
-            needed, longest, depth = widest + (4 if axis.names else _GAP), widest + 1, 19
+            needed, longest, depth = widest + (4 if are_names else _GAP), widest + 1, 19
         kept = ticks[:: max(1, math.ceil(needed / pitch - 1e-9))]
-        self.ticks = [(place, elided(text, longest)) for place, text in kept]
+        self.ticks = [(place, elided(text, longest, size)) for place, text in kept]
+        if size != self._size:
+            self._size = size
+            self.setTickFont(_tick_font(size))
         return math.ceil(depth)
 
     def place(self, area: QRectF) -> None:
@@ -138,7 +164,7 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
 
     def drawPicture(self, painter: QPainter, line: Any, ticks: Any, texts: Any) -> None:
         """Only the texts, since the grid takes the place of a line with tick marks."""
-        painter.setFont(font(11))
+        painter.setFont(_tick_font(self._size))
         painter.setPen(color("muted"))
         if not self.slanted:
             for area, alignment, text in texts:

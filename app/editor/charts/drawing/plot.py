@@ -78,7 +78,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         """The ranges of all the data, where `_home` may be of the part that is zoomed into."""
         self._drawn: object = None
         self.box, self.legend, self.texts, self.grid = GestureBox(), Legend(), TextItem(), Grid(snaps=not for_export)
-        self.x_axis, self.y_axis = ChartAxis("bottom"), ChartAxis("left")
+        self.x_axis, self.y_axis = ChartAxis("bottom", for_export=for_export), ChartAxis("left", for_export=for_export)
         for item in (self.box, self.x_axis, self.y_axis, self.legend, self.texts, self.grid):
             self.scene().addItem(item)
         self.color_bar, self._items = ColorBar(self.scene()), Items(self.box)
@@ -97,6 +97,8 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         """Show a chart without the layers of some names."""
         self._spec, self._hidden = spec, hidden
         self._layers = [layer for layer in spec.layers if layer.name not in hidden]
+        if self._for_export:
+            self._layers = [layer for layer in self._layers if layer.saved]
         self._home = home_spans(spec, self._layers)
         if spec.follows_zoom and self.zoom[0]:
             self._whole = self._home[0], _joined(self._whole[1], self._home[1])

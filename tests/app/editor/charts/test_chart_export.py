@@ -14,7 +14,7 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtTest import QTest
 
 from gradwire.app.editor import theme
-from gradwire.app.editor.charts import Axis, Bars, ChartSpec, ColorScale, Image, Line, Points, size_dialog
+from gradwire.app.editor.charts import Axis, Bars, Boxes, ChartSpec, ColorScale, Image, Line, Points, size_dialog
 from gradwire.app.editor.charts.export import PictureSize, save_picture
 from support.charts import Mouse, press_save, texts_in
 from support.samples import written
@@ -104,6 +104,15 @@ def test_a_zoomed_map_stays_within_its_axes_in_an_svg_file(show):
     with QPainter(image) as painter:
         QSvgRenderer("chart.svg").render(painter)
     assert (image.pixelColor(450, 250).name(), image.pixelColor(2, 497).name()) == ("#ff0000", "#ffffff")
+
+
+def test_a_slide_names_all_of_77_classes_and_leaves_out_the_selection(show):
+    names = [f"kind {number}" for number in range(77)]
+    layers = [Image(np.eye(77), ColorScale(0, 1)), Boxes([(0, 0, 1, 1)], color="#ff0000", saved=False)]
+    chart = show(ChartSpec("Confusion", Axis(names=names), Axis(names=names, inverted=True), layers))
+    save_picture(chart, size_dialog.last_size(), Path("chart.svg"))
+    assert [text for text in svg_texts("chart.svg") if text.startswith("kind")] == names + names
+    assert "#ff0000" not in Path("chart.svg").read_text()
 
 
 def test_the_picture_is_copied_in_every_format(show, qapp):

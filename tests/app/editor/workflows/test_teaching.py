@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 
 from gradwire.app.editor.trainer import Phase
-from support.charts import Mouse
+from support.charts import Mouse, press_save
 from support.errands import click_nothing, draw_a_seven, export, pick
 from support.user import User
 
@@ -132,7 +132,7 @@ def read_a_seven(user):
 
 
 def save_figures(user):
-    user.answering(lambda: pick(user, user.window.views.right.save, "Picture"), "maps")
+    user.answering(lambda: pick(user, user.window.views.right.save, "Save as PNG"), press_save, "maps")
     picture = QImage("maps.png")
     assert len({picture.pixel(x, picture.height() // 2) for x in range(picture.width())}) > 10
     export(user, "Figure (SVG)", "network")
