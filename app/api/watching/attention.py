@@ -12,7 +12,7 @@ from ....nodes.document import Wire
 from ....nodes.library.attention import AdditiveAttention, Attend
 from .focus import Focus
 from .lens import Lens
-from .pictures import Picture
+from .pictures import BRACKETS_NOTE, Picture
 from .trying import Sample
 
 _MOST_STEPS = 256
@@ -69,7 +69,7 @@ def attention_maps(lens: Lens, watched: str | None, focus: Focus, sample: Sample
     notes = [f"The first {_MOST_STEPS} steps are shown."] if is_cut else []
     unknown = sample.unknown if sample.words in (keys, queries) else ()
     if unknown:
-        notes.append("Tokens in brackets are not in the vocabulary.")
+        notes.append(BRACKETS_NOTE)
     return Picture(
         "attention",
         weights[:, : min(query_count, _MOST_STEPS), : min(key_count, _MOST_STEPS)],

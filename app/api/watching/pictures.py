@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -42,6 +43,8 @@ OF_SEQUENCES = ("text", "lines", "steps")
 
 NO_CLASS = -1
 """In place of a point's class, where the target is a number or has several labels."""
+
+BRACKETS_NOTE = "Tokens in brackets are not in the vocabulary."
 
 DETAIL = {"maps": 128, "bars": 512, "side": 64}
 THUMBNAIL = {"maps": 3, "bars": 32, "side": 32}
@@ -162,9 +165,9 @@ def worded(picture: Picture, words: tuple[str, ...], unknown: tuple[int, ...]) -
     """A text or a sequence that has a step for each of these words, with them as its names."""
     if picture.kind not in ("text", "steps") or len(picture.values) != len(words):
         return picture
-    lacking = ", ".join(dict.fromkeys(words[place] for place in unknown))
-    note = f"Not in the vocabulary: {lacking}" if lacking and picture.kind == "text" else ""
-    return replace(picture, names=words, unknown=unknown, note=note)
+    lacking = textwrap.shorten(", ".join(dict.fromkeys(words[place] for place in unknown)), 80, placeholder=" …")
+    note = f"Not in the vocabulary: {lacking}" if picture.kind == "text" else BRACKETS_NOTE
+    return replace(picture, names=words, unknown=unknown, note=note if unknown else "")
 
 
 def prediction_of(outcome: Outcome, target: Field, with_truth: bool) -> Picture:

@@ -104,7 +104,7 @@ def test_unknown_words_are_shown_as_typed_and_no_text_has_no_prediction(user):
     page.fields["review"].setPlainText("great zzyzx")
     explained = tried(user).explained
     assert (explained.names, explained.unknown) == (("great", "zzyzx"), (1,)) and "Grey words" in explained.note
-    assert {"great", "zzyzx"} <= set(texts_of(user.window.views.activations.view))
+    assert {"great", "[zzyzx]"} <= set(texts_of(user.window.views.activations.view))
     page.fields["review"].setPlainText(" ")
     assert "Type some text" in tried(user).trouble and page.prediction.picture is None
 

@@ -1,5 +1,6 @@
 """The charts of activations, weights and gradients, fed with made-up values."""
 
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -77,6 +78,15 @@ def test_every_kind_has_a_titled_chart_and_numbers_even_when_tiny(view, kind):
     header, *rows = table_of(view.spec, view.layers)
     assert view.spec.title and rows and {len(row) for row in rows} == {len(header)}
     view.resize(100, 80)
+    assert not view.grab().isNull()
+
+
+@pytest.mark.parametrize("factor", [0, 1e37])
+def test_dead_and_exploded_values_are_drawn(view, factor):
+    for kind in ("image", "maps", "map", "filters", "matrix", "attention", "bars", "numbers", "sizes", "lines"):
+        view.present(replace(PICTURES[kind], values=PICTURES[kind].values * factor))
+        assert not view.grab().isNull() and np.isfinite([*view.frame.x_span, *view.frame.y_span]).all()
+    view.present(histograms=[Histogram.of(1, normal(50) * factor)])
     assert not view.grab().isNull()
 
 
