@@ -17,7 +17,7 @@ from ...charts import ChartSpec, ColorScale, Layer
 from .style import ACROSS, BAR_WIDTH, DOWN, Style, as_bytes, scale_for, signed_scale
 from .tiling import Tiling, tile_rows
 
-_MOST_CAPTIONS, _MOST_FRAMES = 16, 64
+_MOST_CAPTIONS, _MOST_FRAMES, _LONGEST_STRIP = 16, 64, 16
 
 
 def pixel_text(picture: Picture, row: int, column: int) -> str:
@@ -46,7 +46,10 @@ def mosaic_spec(
         layers.append(tiling.frames())
     if tiling.headroom:
         layers.append(tiling.captions(names))
-    return ChartSpec(title, ACROSS, DOWN, layers, square=True, table=partial(tile_rows, tiles, names, picture.skip))
+    is_strip = max(tiling.size) > _LONGEST_STRIP * min(tiling.size)  # As where a sequence is pooled as an image.
+    return ChartSpec(
+        title, ACROSS, DOWN, layers, square=not is_strip, table=partial(tile_rows, tiles, names, picture.skip)
+    )
 
 
 def maps_spec(picture: Picture, style: Style) -> ChartSpec:

@@ -14,7 +14,7 @@ from ....api.watching import Picture
 from ....wording import number_text
 from ...charts import Boxes, ChartSpec, ColorScale, Image, Labels, Layer, Line, Span
 from .mosaics import mosaic_spec, pixel_text
-from .style import ACROSS, BAR_WIDTH, DOWN, Style, as_bytes, scale_for, signed_scale
+from .style import ACROSS, BAR_WIDTH, DOWN, MARK, Style, as_bytes, scale_for, signed_scale
 from .tiling import Tiling, tile_rows
 
 CHOOSER = "chooser"
@@ -22,8 +22,6 @@ CHOOSER = "chooser"
 
 Area = tuple[Span, Span]
 
-_MARK = "#ff5a3c"
-"""It stands out against grey images and against both colour scales."""
 _GAP, _CAPTION_PIXELS, _DIMMED = 0.06, 18, 0.45
 
 
@@ -39,7 +37,7 @@ def _cell_describer(picture: Picture, values: NDArray[Any], quantity: str, style
 def _pixel_mark(pixel: tuple[int, int], shape: tuple[int, ...], area: Area) -> Boxes:
     (left, right), (top, bottom) = area
     width, height = (right - left) / shape[1], (bottom - top) / shape[0]
-    return Boxes([(left + pixel[1] * width, top + pixel[0] * height, width, height)], width=2, color=_MARK)
+    return Boxes([(left + pixel[1] * width, top + pixel[0] * height, width, height)], width=2, color=MARK)
 
 
 def _outline(mask: NDArray[np.bool_], area: Area) -> Line:
@@ -53,7 +51,7 @@ def _outline(mask: NDArray[np.bool_], area: Area) -> Line:
     (left, right), (top, bottom) = area
     across = left + np.concatenate(xs).reshape(-1) * (right - left) / mask.shape[1]
     down = top + np.concatenate(ys).reshape(-1) * (bottom - top) / mask.shape[0]
-    return Line(across, down, width=2, color=_MARK, pickable=False)
+    return Line(across, down, width=2, color=MARK, pickable=False)
 
 
 def _left_of(shape: tuple[int, ...], height: float) -> Area:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from ....api.watching import Example, Picture
 from ....api.watching.pictures import NO_CLASS
 from ....wording import number_text
-from ...charts import Axis, ChartSpec, ColorScale, Image, Labels, Layer, Points, Span, percent_text
-from .style import Style, blend, rgb_of, value_span
+from ...charts import Axis, ChartSpec, Color, ColorScale, Image, Labels, Layer, Points, Span, percent_text
+from .style import MARK, Style, blend, rgb_of, value_span
 
 _STRONGEST_TINT = 0.5
 """Regions are paler than their classes' points, which must show on them."""
@@ -54,8 +54,8 @@ def _point_layers(picture: Picture, points: NDArray[Any], style: Style) -> list[
     return [_class_points(picture, points, int(kind), size, style) for kind in np.unique(points[:, 2]).tolist()]
 
 
-def _ring(x: float, y: float) -> Points:
-    return Points([x], [y], 12, hollow=True, name="this sample", color="text", pickable=False)
+def _ring(x: float, y: float, color: Color = "text") -> Points:
+    return Points([x], [y], 12, hollow=True, name="this sample", color=color, pickable=False)
 
 
 def points_spec(picture: Picture, style: Style) -> ChartSpec:
@@ -112,7 +112,8 @@ def boundary_spec(picture: Picture, style: Style) -> ChartSpec:
     points = np.column_stack([low + picture.beneath[:, :2] * (high - low), picture.beneath[:, 2]])
     layers = [_regions(picture, (across, up)), *_point_layers(picture, points, style)]
     if picture.probe and all(0 <= share <= 1 for share in picture.probe):
-        layers.append(_ring(*(low + picture.probe * (high - low))))
+        x, y = (low + picture.probe * (high - low)).tolist()
+        layers.append(_ring(x, y, "text" if picture.names else MARK))
     # Columns in unlike units would leave a narrow strip, and a low pane a stamp.
     widths = high - low
     is_square = bool(widths.max() < 1.5 * widths.min()) and style.height > _LEAST_SQUARE_HEIGHT

@@ -17,6 +17,9 @@ BAR_WIDTH = 66
 ACROSS, DOWN = Axis(visible=False), Axis(visible=False, inverted=True)
 """The axes of pictures, whose positions need no ticks."""
 
+MARK = "#ff5a3c"
+"""It stands out against grey images and against both colour scales."""
+
 _NOTABLE_SHARE = 0.2
 
 
