@@ -27,7 +27,8 @@ def _filters(values: NDArray[Any], note: str, what: str) -> Picture:
         some = np.moveaxis(tiles[: _MOST_TILES // channels, ..., :channels], 3, 1)
         labels = tuple(f"{what} {one + 1}, channel {channel + 1}" for one, channel in np.ndindex(*some.shape[:2]))
         tiles = some.reshape(-1, *tiles.shape[1:3], 1)
-        note += f". The first {len(some)} by {channels}" if tiles.size < values.size else ""
+        if tiles.size < values.size:
+            note += f". The first {len(some)} {what.lower()}s, over {channels} channels"
     return Picture("filters", tiles, channels, labels=labels, note=note, quantity="Weight")
 
 
