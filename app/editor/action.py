@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from .wording import without_mnemonic
@@ -26,6 +26,8 @@ class Action:
     possible: Callable[[Window], bool] | None = None
     anywhere: bool = False
     """Whether it works on the welcome page too."""
+    needs_canvas: bool = False
+    """Whether it is off while the canvas is out of view, where its effect would go unseen."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,17 @@ class Submenu:
 
 Entries = tuple[Action | Submenu | None, ...]
 """None is a separator."""
+
+
+def needing_canvas(*entries: Action | Submenu | None) -> Entries:
+    """Return the entries with all their actions marked as needing the canvas in view."""
+
+    def marked(entry: Action | Submenu | None) -> Action | Submenu | None:
+        if isinstance(entry, Submenu):
+            return replace(entry, entries=needing_canvas(*entry.entries))
+        return None if entry is None else replace(entry, needs_canvas=True)
+
+    return tuple(map(marked, entries))
 
 
 def walk(entries: Entries, trail: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Action | Submenu]]:

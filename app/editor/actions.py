@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..api.exporting import FORMATS
 from . import blocks, editing_actions, lesson, sizing, steering, transfer, window_actions
-from .action import Action, Entries, Submenu
+from .action import Action, Entries, Submenu, needing_canvas
 from .exporter import Exporter
 from .help import show_about, show_gestures
 from .keys_dialog import KeysDialog
@@ -158,11 +158,13 @@ _MENUS: dict[str, Entries] = {
         Action("match_parameters", "&Match a parameter count…", sizing.match_parameters),
         Action("reread", "&Read the data again", lambda window: window.document.read_again(), ("Ctrl+Shift+R",)),
         None,
-        Action("group", "&Group into a block", lambda window: blocks.group(window.document), ("Ctrl+G",)),
-        Action("ungroup", "&Ungroup", lambda window: blocks.ungroup(window.document), ("Ctrl+Shift+G",)),
-        Action("enter", "Go &inside the block", lambda window: blocks.enter(window.document), ("Alt+Down",)),
-        Action("leave", "Go back &out", lambda window: blocks.leave(window.document), ("Alt+Up",)),
-        Action("copy_block", "Take an &editable copy", lambda window: blocks.take_copy(window.document)),
+        *needing_canvas(
+            Action("group", "&Group into a block", lambda window: blocks.group(window.document), ("Ctrl+G",)),
+            Action("ungroup", "&Ungroup", lambda window: blocks.ungroup(window.document), ("Ctrl+Shift+G",)),
+            Action("enter", "Go &inside the block", lambda window: blocks.enter(window.document), ("Alt+Down",)),
+            Action("leave", "Go back &out", lambda window: blocks.leave(window.document), ("Alt+Up",)),
+            Action("copy_block", "Take an &editable copy", lambda window: blocks.take_copy(window.document)),
+        ),
         Action("keep_block", "&Keep the block in my library", lambda window: blocks.keep(window.document)),
         Action("prune_blocks", "Remove unused &blocks", lambda window: blocks.remove_unused(window.document)),
     ),

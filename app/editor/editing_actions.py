@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QMenu
 
 from ...nodes.document import detach
 from . import adding, arranging, blocks, copying, navigating, steering
-from .action import Action, Entries, Submenu
+from .action import Action, Entries, Submenu, needing_canvas
 from .canvas.annotations import COLORS
 from .canvas.geometry import GRID
 from .canvas.gestures import Cut, Reroute
@@ -66,7 +66,7 @@ def _each_way(name: str, text: str, modifier: str, run: Callable[[int, int], Cal
     )
 
 
-EDIT: Entries = (
+EDIT: Entries = needing_canvas(
     Action("cut", "Cu&t", _on_document(copying.cut), ("Ctrl+X",), on_canvas=True),
     Action("copy", "&Copy", _on_document(copying.copy), ("Ctrl+C",), on_canvas=True),
     Action("paste", "&Paste", _on_canvas(copying.paste), ("Ctrl+V",), on_canvas=True),
@@ -95,11 +95,11 @@ EDIT: Entries = (
     ),
 )
 GRAPH: Entries = (
-    Action("search", "&Add a node…", adding.search, ("Tab", "Shift+A"), on_canvas=True),
+    Action("search", "&Add a node…", adding.search, ("Tab", "Shift+A"), on_canvas=True, needs_canvas=True),
     Action("search_palette", "Search the &palette", lambda window: window.search_palette(), ("Ctrl+K",)),
     Submenu(
         "&Wires",
-        (
+        needing_canvas(
             Action("wire", "&Wire with…", navigating.wire_selected, ("W",)),
             Action("unwire", "&Remove a wire…", navigating.unwire_selected, ("Shift+W",)),
             Action("take_out", "&Take out of the chain", _take_out, ("Shift+X",)),
@@ -109,10 +109,10 @@ GRAPH: Entries = (
             Action("straighten", "Remove reroute &points", _on_document(arranging.straighten)),
         ),
     ),
-    Action("describe", "&Describe the graph", lambda window: window.canvas.writer.describe()),
+    Action("describe", "&Describe the graph", lambda window: window.canvas.writer.describe(), needs_canvas=True),
     None,
 )
-ARRANGE: Entries = (
+ARRANGE: Entries = needing_canvas(
     Action("tidy", "&Tidy the layout", _on_canvas(arranging.tidy), ("L",)),
     Submenu(
         "&Align",
@@ -144,7 +144,7 @@ ARRANGE: Entries = (
         tuple(Action(f"tint_{name}", f"Colour it {name}", _on_document(arranging.tint, name)) for name in COLORS),
     ),
 )
-VIEW: Entries = (
+VIEW: Entries = needing_canvas(
     Action("fit", "&Fit the graph", lambda window: window.canvas.fit(), ("F",)),
     Action("fit_selection", "Fit the &selection", _on_canvas(navigating.fit_selection), ("Z",)),
     Action("zoom_in", "Zoom &in", lambda window: window.canvas.zoom_by(1.25), ("Ctrl++", "Ctrl+=")),

@@ -13,6 +13,7 @@ from .action import Action, Entries, Submenu, title_of, walk
 from .keymap import shown
 from .picker import Choice, among
 from .wording import menu_text
+from .workbench import Mode
 
 if TYPE_CHECKING:
     from .window import Window
@@ -73,6 +74,8 @@ class Menus:
         self.refresh()
 
     def _is_possible(self, action: Action) -> bool:
+        if action.needs_canvas and self._window.workbench.mode is Mode.VIEWS_ALONE:
+            return False
         return (action.anywhere or self._window.working) and (not action.possible or action.possible(self._window))
 
     def _show_state(self, action: Action, command: QAction) -> None:
