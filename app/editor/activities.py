@@ -42,7 +42,7 @@ TRAIN = Activity(
     left_share=0.54,
     height_share=0.42,
     least_height=240,
-    spares=("palette",),
+    spares=("inspector", "palette"),
 )
 EVALUATE = Activity(
     "Evaluate",

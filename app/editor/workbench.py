@@ -68,8 +68,8 @@ class Workbench(QMainWindow):
         """What the user has dragged the views to, by activity."""
         self._activity = BUILD
         self._folded: set[str] = set()
-        self._kept_open: set[str] = set()
-        """Folded panels that the user has opened. They stay open until the activity changes."""
+        self._kept_open: str | None = None
+        """The folded panel that the user opened last. The other folds in its place, until the activity changes."""
         self._unarranged: bytes | None = layout
         """A layout needs the real size, so it waits until this is shown."""
         self._put_away: bytes | None = None
@@ -103,7 +103,7 @@ class Workbench(QMainWindow):
         """The side panels are as narrow as they can be in a small window, which leaves the canvas most."""
         self.set_mode(Mode.USUAL)
         self._fold(set())
-        self._kept_open.clear()
+        self._kept_open = None
         self.chosen_heights.clear()
         self._send_home()
         spare, docks = max(0, min(self.width() - 1280, 220)), self.docks
@@ -113,7 +113,7 @@ class Workbench(QMainWindow):
 
     def follow(self, activity: Activity) -> None:
         self._activity = activity
-        self._kept_open.clear()
+        self._kept_open = None
         self._share_room()
 
     def _follow_move(self) -> None:
@@ -131,10 +131,10 @@ class Workbench(QMainWindow):
         activity, folded = self._activity, set()
         width = self._canvas.width() - sum(map(self._gain_from_folding, self._folded))
         for name in filter(self._can_fold, activity.spares):
-            if self._spare_height(width) < activity.least_height:
+            if name != self._kept_open and self._spare_height(width) < activity.least_height:
                 folded.add(name)
                 width += self._gain_from_folding(name)
-        self._fold(folded - self._kept_open)
+        self._fold(folded)
         self._settle()
         wanted = min(round(activity.height_share * self.height()), self._spare_height(self._canvas.width()))
         self._set_views_height(self.chosen_heights.get(activity.name, wanted))
@@ -196,7 +196,8 @@ class Workbench(QMainWindow):
         if dock.isHidden():
             self.set_mode(Mode.USUAL)
         if dock.isHidden():
-            self._kept_open.add(name)
+            if name in self.rails:
+                self._kept_open = name
             self._fold(set())
             dock.show()
             # Qt would leave one that joins others at a side the least height that it can have.

@@ -101,6 +101,29 @@ def test_a_folded_panel_opens_from_its_rail_and_nothing_folds_in_a_large_window(
     assert window.palette_panel.isVisible() and window.inspector.isVisible() and window.views.height() > 400
 
 
+def test_train_keeps_the_palette_and_its_curve_stays_high_whichever_panel_is_opened(small):
+    window = small.window
+    turn_to(small, TRAIN)
+    assert window.palette_panel.isVisible() and not window.inspector.isVisible()
+    for name in ("inspector", "palette", "inspector"):
+        small.click(window.workbench.rails[name])
+        small.settle()
+        assert window.workbench.docks[name].isVisible()
+        assert window.views.height() >= 240 and canvas_share(small) >= 0.4
+
+
+def test_the_keys_of_the_canvas_do_nothing_while_it_is_hidden(small):
+    document = small.document
+    document.select(["dense_1"])
+    small.press("F12")
+    for keys in ("M", "Del", "H", "Shift+D", "Shift+X", "L", "Ctrl+G", "Ctrl+A"):
+        small.press(keys)
+    assert document.history.count() == 0 and list(document.selected) == ["dense_1"]
+    small.press("Escape")
+    small.press("M")
+    assert small.graph.nodes["dense_1"].settings["bypass"]
+
+
 def test_the_count_of_findings_opens_the_folded_inspector_on_them(small):
     turn_to(small, EVALUATE)
     small.document.select(["dense_2"])
