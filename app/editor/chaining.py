@@ -17,6 +17,9 @@ from .places import PortAddress
 if TYPE_CHECKING:
     from .canvas import Canvas
 
+_LEAST_GAPS, _DROP_GAP = (20, 8), 40
+"""A card that is dropped nearer to another than the first, across and down, moves away to the second."""
+
 
 def free_place(canvas: Canvas, corner: Position, size: Position = (WIDTH, FULL_HEIGHT + 22)) -> Position:
     """There, or as little below as it takes to cover no node."""
@@ -24,6 +27,31 @@ def free_place(canvas: Canvas, corner: Position, size: Position = (WIDTH, FULL_H
     while covered := canvas.board.node_grid.meeting(Box.at((x, y), *size).grown(10)):
         y = round(max(item.box.bottom for item in covered)) + 24
     return x, y
+
+
+def spaced_place(canvas: Canvas, box: Box, name: str = "") -> Position:
+    """Return the corner nearest to a dropped card's at which it leaves room for the ports and wires of other cards.
+
+    `name` is that of the card, if it is on the canvas already.
+    """
+    width, height = box.size
+
+    def neighbours(corner: Position, across: float, down: float) -> list[Box]:
+        area = Box.at((corner[0] - across, corner[1] - down), width + 2 * across, height + 2 * down)
+        return [item.box for item in canvas.board.node_grid.meeting(area) if item.name != name]
+
+    def distance(corner: Position) -> tuple[float, Position]:
+        # A step along the row is preferred, since a network reads from left to right.
+        return abs(corner[0] - box.left) + 2 * abs(corner[1] - box.top), corner
+
+    if not neighbours(box.corner, *_LEAST_GAPS):
+        return box.corner
+    corners: list[Position] = []
+    for other in neighbours(box.corner, WIDTH, FULL_HEIGHT):
+        corners += [(other.right + _DROP_GAP, box.top), (other.left - _DROP_GAP - width, box.top)]
+        corners += [(box.left, other.bottom + _DROP_GAP), (box.left, other.top - _DROP_GAP - height)]
+    free = [corner for corner in corners if not neighbours(corner, *_LEAST_GAPS)]
+    return min(free, key=distance) if free else free_place(canvas, box.corner, box.size)
 
 
 def input_for(canvas: Canvas, source: PortAddress, kind: type[NodeType], settings: Mapping[str, Any]) -> str | None:

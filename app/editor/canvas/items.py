@@ -97,5 +97,14 @@ class WireItem:
         return self._scene.document.carried_by(self.wire)
 
     @property
+    def label(self) -> str:
+        """The columns and classes of a target. Other wires have none."""
+        carried = self.carried
+        if not (carried and carried.field and carried.field.role == "target"):
+            return ""
+        columns = ", ".join(step.column for step in carried.field.steps)
+        return f"{columns} · {carried}" if carried.class_names else columns
+
+    @property
     def gradient(self) -> float | None:
         return self._scene.readings.gradient(self.wire)

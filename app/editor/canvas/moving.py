@@ -13,6 +13,7 @@ from ....nodes.document import Annotate, Annotation, Edit, Graph, Position, SetP
 from ....nodes.document.cards import HEADER, WIDTH, Box
 from ..arranging import Cargo
 from ..catalog import CatalogItem
+from ..chaining import spaced_place
 from .annotations import SMALLEST
 from .cards import Card, paint_card
 from .geometry import CardLayout, nearest_on, snapped
@@ -40,9 +41,9 @@ def wire_under(scene: Scene, box: Box, layout: CardLayout, name: str = "") -> Wi
     return min(found, key=lambda one: one[0])[1] if found else None
 
 
-def _in_row(scene: Scene, corner: Position, wire: Wire | None) -> Position:
+def _in_row(scene: Scene, corner: Position, wire: Wire) -> Position:
     """A card that lands on a wire is level with one of the wire's nodes, if it nearly is."""
-    tops = (scene.nodes[name].box.top for name in (wire.source, wire.target)) if wire else ()
+    tops = (scene.nodes[name].box.top for name in (wire.source, wire.target))
     return corner[0], next((top for top in tops if abs(top - corner[1]) <= HEADER), corner[1])
 
 
@@ -50,6 +51,13 @@ class _Dropping(Gesture):
     """A card that may land on a wire."""
 
     wire: Wire | None = None
+
+    def _landing(self, box: Box, name: str = "") -> Position:
+        """Return where the card's corner comes to rest. On a wire, the other cards make room for it."""
+        if self.wire:
+            return _in_row(self.scene, box.corner, self.wire)
+        corner = spaced_place(self.canvas, box, name)
+        return snapped(corner) if self.canvas.snaps_now else corner
 
     def paint(self, painter: QPainter) -> None:
         if self.wire:
@@ -109,7 +117,9 @@ class MoveNodes(_Dropping):
     def _steps(self, graph: Graph) -> Iterator[Edit]:
         if self._detaching:
             yield detach(graph, self._cargo.nodes)
-        x, y = _in_row(self.scene, (self._corner[0] + self._shift[0], self._corner[1] + self._shift[1]), self.wire)
+        x, y = self._corner[0] + self._shift[0], self._corner[1] + self._shift[1]
+        if isinstance(self._pressed, str) and self._cargo.nodes == (self._pressed,):
+            x, y = self._landing(Box.at((x, y), *self.scene.nodes[self._pressed].box.size), self._pressed)
         yield self._cargo.move((x - self._corner[0], y - self._corner[1]))
         if self.wire:
             yield from splice(graph, self._cargo.nodes[0], [self.wire])
@@ -138,8 +148,12 @@ class Carry(_Dropping):
         corner = (self.point - QPointF(WIDTH / 2, HEADER / 2)).toPoint()
         return snapped((corner.x(), corner.y())) if self.canvas.snaps_now else (corner.x(), corner.y())
 
+    @property
+    def _box(self) -> Box:
+        return Box.at(self._corner, WIDTH, self._card.layout.height)
+
     def move(self) -> None:
-        self.wire = wire_under(self.scene, Box.at(self._corner, WIDTH, self._card.layout.height), self._card.layout)
+        self.wire = wire_under(self.scene, self._box, self._card.layout)
 
     def paint(self, painter: QPainter) -> None:
         super().paint(painter)
@@ -153,7 +167,7 @@ class Carry(_Dropping):
         wire = self.wire
         self.document.add_node(
             self.key,
-            _in_row(self.scene, self._corner, wire),
+            self._landing(self._box),
             then=lambda graph, name: splice(graph, name, [wire]) if wire else (),
         )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from functools import lru_cache
+from itertools import pairwise
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF
@@ -73,15 +74,32 @@ def paint_from_afar(painter: QPainter, scene: Scene, area: Box, zoom: float) -> 
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
 
-def _paint_label(painter: QPainter, item: WireItem, text: str, zoom: float) -> None:
-    """Over the longest level part, if that has room. A wire that passes under the layers has it below."""
-    pieces = zip(item.line, item.line[1:], strict=False)
-    level = [(abs(end[0] - start[0]), min(start, end)) for start, end in pieces if abs(end[1] - start[1]) < 0.5]
-    (length, (left, y)), face = max(level, default=(0, (0, 0))), font(legible(11, zoom))
-    if length > min(QFontMetrics(face).horizontalAdvance(text), 200):
-        passes_under = item.stops[-1][1] < item.stops[0][1] <= y + 1
-        top = y + 3 if passes_under else y - face.pixelSize() - 9
-        draw_text(painter, QRectF(left, top, length, face.pixelSize() + 6), text, face, "muted", _CENTRED)
+def _uncovered(scene: Scene, strip: Box) -> list[Box]:
+    """Return the parts of a level strip that lie under no card."""
+    parts, left = [], strip.left
+    for card in sorted(item.box.grown(6) for item in scene.node_grid.meeting(strip)):
+        parts.append(strip._replace(left=left, right=card.left))
+        left = max(left, card.right)
+    parts.append(strip._replace(left=left))
+    return [part for part in parts if part.left < part.right]
+
+
+def label_area(scene: Scene, item: WireItem, height: float) -> Box | None:
+    """Return the longest room along a level part of a wire. One that passes under the layers has it below."""
+    areas: list[Box] = []
+    for (start, y), (end, end_y) in pairwise(item.line):
+        if abs(end_y - y) < 0.5 and abs(end - start) > GRID:
+            passes_under = item.stops[-1][1] < item.stops[0][1] <= y + 1
+            top = y + 3 if passes_under else y - height - 3
+            areas += _uncovered(scene, Box(min(start, end), top, max(start, end), top + height))
+    return max(areas, key=lambda area: area.size[0], default=None)
+
+
+def _paint_label(painter: QPainter, scene: Scene, item: WireItem, zoom: float) -> None:
+    face = font(legible(11, zoom))
+    area = label_area(scene, item, face.pixelSize() + 6)
+    if area and area.size[0] > min(QFontMetrics(face).horizontalAdvance(item.label), 200):
+        draw_text(painter, rectangle(area), item.label, face, "muted", _CENTRED)
 
 
 def _paint_wire(painter: QPainter, scene: Scene, item: WireItem, zoom: float) -> None:
@@ -105,9 +123,8 @@ def _paint_wire(painter: QPainter, scene: Scene, item: WireItem, zoom: float) ->
     if size is not None:
         spot, text = item.path.pointAtPercent(0.5), number_text(size, 1) if size < 0.1 else number_text(size, 2)
         draw_text(painter, QRectF(spot.x() - 26, spot.y() - 21, 52, 16), text, font(10), "text", _CENTRED)
-    if carried and target:
-        columns = ", ".join(step.column for step in target.steps)
-        _paint_label(painter, item, columns + f" · {carried}" * bool(carried.class_names), zoom)
+    if item.label:
+        _paint_label(painter, scene, item, zoom)
 
 
 def paint_scene(painter: QPainter, scene: Scene, area: Box, zoom: float) -> None:

@@ -182,6 +182,13 @@ class Scene(QObject):
             self.wire_grid.put(item, item.box)
             self.touch(item.box)
 
+    def _touch_labels(self, area: Box) -> None:
+        """Have the labels of the wires near an area painted again, since they give way to cards."""
+        if self._changes is not None:
+            for item in self.wire_grid.meeting(area):
+                if item.label:
+                    self.touch(item.box)
+
     def preview(
         self,
         corners: Mapping[str, Position] = {},
@@ -190,8 +197,10 @@ class Scene(QObject):
     ) -> None:
         """Show things where a gesture has them, before the document hears of it."""
         for name, corner in corners.items():
-            self.touch(self.nodes[name].box.grown(OVERHANG))
+            before = self.nodes[name].box
+            self.touch(before.grown(OVERHANG))
             self.nodes[name].move(corner)
+            self._touch_labels(Box.around([before, self.nodes[name].box]).grown(OVERHANG))
             self._index(self.nodes[name])
         self._route({*points, *(wire for name in corners for wire in self._attached(name))}, points)
         self._lent[0].update(corners)

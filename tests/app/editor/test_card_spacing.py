@@ -1,0 +1,43 @@
+"""Cards keep clear of one another, and a wire's label keeps clear of them."""
+
+from itertools import pairwise
+
+from PySide6.QtCore import QPointF
+
+from gradwire.app.editor.canvas.painting import label_area
+from gradwire.nodes.document import MoveNode
+from gradwire.nodes.document.cards import WIDTH
+
+
+def test_cards_that_are_dropped_edge_to_edge_leave_a_gap_and_can_be_wired(user):
+    user.window.files.new()
+    user.settle()
+    start = user.canvas.to_scene(QPointF(140, 150))
+    for place in range(3):
+        user.drag(user.in_palette("Dense"), user.on_scene(start + QPointF(place * WIDTH, 0)))
+    for first, second in pairwise(item.box for item in user.scene.nodes.values()):
+        assert second.left - first.right >= 20 and abs(second.top - first.top) <= 2
+    user.drag(user.output("dense_1"), user.input("dense_2"))
+    assert [(wire.source, wire.target) for wire in user.graph.wires] == [("dense_1", "dense_2")]
+
+
+def test_a_card_that_is_moved_onto_another_lands_beside_it_in_one_undo_step(user):
+    user.window.files.new("spirals")
+    user.settle()
+    before = user.graph.nodes["dense_1"].position
+    user.drag(user.node("dense_1"), user.node("dense_3"))
+    box = user.scene.nodes["dense_1"].box
+    assert box.corner != before
+    assert [item.name for item in user.scene.node_grid.meeting(box.grown(8))] == ["dense_1"]
+    user.press("Ctrl+Z")
+    assert user.graph.nodes["dense_1"].position == before
+
+
+def test_a_wires_label_gives_way_to_a_card(user):
+    user.window.files.new("spirals")
+    user.settle()
+    (wire,) = (item for item in user.scene.wires.values() if item.label)
+    free = label_area(user.scene, wire, 17)
+    user.document.do("move", MoveNode("dense_2", (round(free.left + free.size[0] / 2 - 80), round(free.top - 60))))
+    area = label_area(user.scene, wire, 17)
+    assert 100 < area.size[0] < free.size[0] / 2 and not user.scene.node_grid.meeting(area)
