@@ -14,9 +14,11 @@ from ...api.checking import bytes_text
 from ...api.summary import Line, Row, Summary
 from ...wording import count_text
 from ..document import Document
+from ..drawing import Drawing
 from ..panels.folding import draw_chevron
 from ..panels.lists import RowTable, paint_row
 from ..panels.widgets import column
+from ..table_drawing import Column, table_drawing
 from ..theme import color, family_color, font
 from ..trainer import Trainer
 from ..wording import tooltip
@@ -206,6 +208,19 @@ class CostsPage(WatchingPage):
     def save_table(self, path: Path) -> None:
         if summary := self.model.summary:
             summary.save(path, summary.lines(summary.analysis.bodies, *self.model.order))
+
+    def drawing(self) -> Drawing | None:
+        """Return the rows that are listed and their total, as a picture."""
+        summary, lines = self.model.summary, self.model.lines
+        if summary is None or not lines:
+            return None
+        rows = [*map(summary.row, lines), summary.total]
+        names = ["\u2003" * line.depth + _text(row, 0) for line, row in zip(lines, rows, strict=False)]
+        columns = [Column("Node", [*names, "Total"])]
+        for place, title in list(enumerate(_COLUMNS))[1:]:
+            if any(cells := [_text(row, place) for row in rows]):
+                columns.append(Column(title, cells, is_number=place >= _FIRST_NUMBER))
+        return table_drawing("Costs", columns)
 
     def toggle(self, path: str) -> bool:
         """Open or close a block's row. False if it is no block."""

@@ -3,19 +3,32 @@
 from __future__ import annotations
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPointF, QRectF, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtCore import (
+    QModelIndex,
+    QPersistentModelIndex,
+    QPoint,
+    QPointF,
+    QRectF,
+    QSignalBlocker,
+    QSize,
+    Qt,
+    Signal,
+)
 from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from ...api.evaluation import ALL_SAMPLES, Verdict
+from ...api.summary import write_table
 from ...api.watching import place_of
 from ...api.watching.explaining import GRAD_CAM, SALIENCY
 from ...api.worker import messages
 from ..charts import span_of
+from ..drawing import Drawing
 from ..panels.widgets import ElidedLabel, button, column, hint_label
 from ..theme import color, font
 from ..trainer import Trainer
@@ -29,6 +42,7 @@ from .thumbnails import paint_photo
 Index = QModelIndex | QPersistentModelIndex
 
 _LINE_HEIGHT, _LINES_A_SAMPLE = 15, 4
+_MARGIN, _CAPTION_HEIGHT = 12, 26
 
 
 def _paint_sparkline(painter: QPainter, area: QRectF, past: NDArray[Any], curves: NDArray[Any]) -> None:
@@ -167,6 +181,35 @@ class SamplesPage(QListWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._evaluation.ask()
+
+    def save_table(self, path: Path) -> None:
+        """Write the samples that are listed, with their cells."""
+        names = list(dict.fromkeys(name for verdict in self.verdicts for name in verdict.card.facts))
+        rows: list[list[object]] = [["sample", "truth", "prediction", "error", *names]]
+        for one in self.verdicts:
+            cells = (one.card.facts.get(name, "") for name in names)
+            rows.append([one.card.name, one.truth, one.prediction, float(f"{one.error:.7g}"), *cells])
+        write_table(path, rows)
+
+    def drawing(self) -> Drawing | None:
+        """Return all the samples that are listed as a picture, under their caption."""
+        if not self.verdicts:
+            return None
+        places = [self.model().index(row, 0) for row in range(self.count())]
+        shift = QPoint(_MARGIN, _MARGIN + _CAPTION_HEIGHT) - self.visualRect(places[0]).topLeft()
+        areas = [self.visualRect(place).translated(shift) for place in places]
+        caption = self.caption.text()
+        width = max(self.viewport().width(), QFontMetrics(font(12)).horizontalAdvance(caption) + 8)
+        size = QSize(width + 2 * _MARGIN, max(area.bottom() for area in areas) + _MARGIN)
+
+        def paint(painter: QPainter) -> None:
+            draw_text(painter, QRectF(_MARGIN + 2, _MARGIN, width, _CAPTION_HEIGHT), caption, font(12), "text")
+            for place, area in zip(places, areas, strict=True):
+                option: Any = QStyleOptionViewItem()
+                option.rect = area
+                self.itemDelegate().paint(painter, option, place)
+
+        return Drawing(caption, size, paint, sharpness=2)
 
     def _open(self, item: QListWidgetItem) -> None:
         answer = self._evaluation.answer

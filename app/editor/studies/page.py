@@ -89,7 +89,7 @@ class StudyPage(QWidget):
         self.model, self._sorted = TrialsModel(self), QSortFilterProxyModel(self)
         self._sorted.setSourceModel(self.model)
         self._sorted.setSortRole(SORT_ROLE)
-        self.table = self.figure = table = QTableView(wordWrap=False, showGrid=False, sortingEnabled=True)
+        self.table = table = QTableView(wordWrap=False, showGrid=False, sortingEnabled=True)
         table.setModel(self._sorted)
         table.setFont(font(12))
         table.setAccessibleName("Trials")
