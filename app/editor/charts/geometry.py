@@ -12,6 +12,8 @@ from PySide6.QtCore import QPointF, QRectF
 
 from .spec import Axis, Band, Bars, ChartSpec, Image, Layer, Line, Points, Rule, Span, span_of
 
+LOW_PLOT = 110
+"""Under this many pixels of height, boxes with text would bury the data."""
 _FARTHEST = 1e30
 """Qt cannot paint beyond this, though a run that diverges gets there."""
 

@@ -12,15 +12,30 @@ from PySide6.QtWidgets import QWidget
 
 from ..theme import color, font
 from .colors import resolve
+from .geometry import LOW_PLOT
 from .spec import TipLine
 
-_LINE_HEIGHT, _PICTURE_SIDE, _WIDEST = 16, 64, 340
+_LINE_HEIGHT, _PICTURE_SIDE, _WIDEST, _STRIP_GAP = 16, 64, 340, 12
 
 
 def _image_of(pixels: NDArray[np.uint8]) -> QImage:
     height, width = pixels.shape[:2]
     rgb = np.broadcast_to(pixels.reshape(height, width, -1), (height, width, 3))
     return QImage(rgb.astype(np.uint8).tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+
+
+def _width_of(line: TipLine) -> float:
+    return QFontMetricsF(font(11)).horizontalAdvance(line.text) + (0 if line.color is None else 14)
+
+
+def _paint_line(painter: QPainter, room: QRectF, line: TipLine) -> None:
+    if line.color is not None:
+        painter.fillRect(QRectF(room.left(), room.center().y() - 1.5, 9, 3), resolve(line.color))
+        room = room.adjusted(14, 0, 0, 0)
+    painter.setFont(font(11))
+    painter.setPen(color("text"))
+    text = QFontMetricsF(font(11)).elidedText(line.text, Qt.TextElideMode.ElideRight, room.width())
+    painter.drawText(room, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
 
 
 class Tip(QWidget):
@@ -68,34 +83,54 @@ class Tip(QWidget):
         width = min(4 * _PICTURE_SIDE, self.width() - 18) if is_wide else _PICTURE_SIDE
         return QSizeF(self.image.size()).scaled(width, _PICTURE_SIDE, Qt.AspectRatioMode.KeepAspectRatio)
 
+    def _strip(self) -> QRectF | None:
+        """Return the box for all lines side by side above a low plot, which the usual box would cover."""
+        mark = self._mark
+        if mark is None or mark.width() or mark.height() >= LOW_PLOT:
+            return None
+        width = sum(_width_of(line) + _STRIP_GAP for line in self.lines) + 4
+        if width > self.width() - 4:
+            return None
+        left = max(2, min(mark.left() - width / 2, self.width() - 2 - width))
+        return QRectF(round(left) + 0.5, max(0, round(mark.top()) - _LINE_HEIGHT - 6) + 0.5, width, _LINE_HEIGHT + 4)
+
+    def _paint_box(self, painter: QPainter, box: QRectF) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if self._mark is not None:
+            self._paint_mark(painter, self._mark)
+        painter.setPen(color("raised"))
+        painter.setBrush(color("card", 245))
+        painter.drawRoundedRect(box, 5, 5)
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        metrics = QFontMetricsF(font(11))
+        with QPainter(self) as painter:
+            if strip := self._strip():
+                self._paint_side_by_side(painter, strip)
+            else:
+                self._paint_stacked(painter)
+
+    def _paint_side_by_side(self, painter: QPainter, box: QRectF) -> None:
+        self._paint_box(painter, box)
+        left = box.left() + 7
+        for line in self.lines:
+            _paint_line(painter, QRectF(left, box.top() + 2, _width_of(line) + 2, _LINE_HEIGHT), line)
+            left += _width_of(line) + _STRIP_GAP
+
+    def _paint_stacked(self, painter: QPainter) -> None:
         # A wide picture, such as several samples in a row, goes below the text, and any other beside it.
         is_below = bool(self.image and self.image.width() > 1.8 * self.image.height())
         size = self._picture_size(is_below)
         indent = _PICTURE_SIDE + 8 if self.image and not is_below else 0
         foot = size.height() + 6 if is_below else 0
         lines = self.lines[: max(1, int(self.height() - 10 - foot) // _LINE_HEIGHT)]
-        widths = [metrics.horizontalAdvance(line.text) + (0 if line.color is None else 14) for line in lines]
+        widths = [_width_of(line) for line in lines]
         width = min(max(indent + max(widths, default=0) + 18, size.width() + 14), _WIDEST, self.width() - 4)
         box = self._box(QSizeF(width, max(_LINE_HEIGHT * len(lines), indent) + 6 + foot))
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            if self._mark is not None:
-                self._paint_mark(painter, self._mark)
-            painter.setPen(color("raised"))
-            painter.setBrush(color("card", 245))
-            painter.drawRoundedRect(box, 5, 5)
-            if self.image:
-                top = box.bottom() - foot - 1 if is_below else box.top() + 7
-                painter.drawImage(QRectF(QPointF(box.left() + 7, top), size), self.image)
-            painter.setFont(font(11))
-            painter.setPen(color("text"))
-            for place, line in enumerate(lines):
-                room = QRectF(box.left() + 7 + indent, box.top() + 3 + _LINE_HEIGHT * place, 0, _LINE_HEIGHT)
-                room.setRight(box.right() - 6)
-                if line.color is not None:
-                    painter.fillRect(QRectF(room.left(), room.center().y() - 1.5, 9, 3), resolve(line.color))
-                    room.setLeft(room.left() + 14)
-                text = metrics.elidedText(line.text, Qt.TextElideMode.ElideRight, room.width())
-                painter.drawText(room, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
+        self._paint_box(painter, box)
+        if self.image:
+            top = box.bottom() - foot - 1 if is_below else box.top() + 7
+            painter.drawImage(QRectF(QPointF(box.left() + 7, top), size), self.image)
+        for place, line in enumerate(lines):
+            room = QRectF(box.left() + 7 + indent, box.top() + 3 + _LINE_HEIGHT * place, 0, _LINE_HEIGHT)
+            room.setRight(box.right() - 6)
+            _paint_line(painter, room, line)

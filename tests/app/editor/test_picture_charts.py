@@ -174,3 +174,15 @@ def test_a_long_note_is_written_in_full_below_the_chart(view):
     lines = [text for text in view.plot.texts.texts if text.area.top() >= view.frame.area.bottom()]
     assert " ".join(line.text for line in lines) == note and lines[-1].area.bottom() <= view.height()
     assert all(QFontMetricsF(font(11)).horizontalAdvance(line.text) <= line.area.width() for line in lines)
+
+
+@pytest.mark.parametrize("height", [100, 108, 121, 135])
+def test_every_bar_in_a_low_view_has_its_value(themed, qtbot, height):
+    qtbot.addWidget(view := PictureView())
+    view.setFixedSize(400, height)
+    view.present(Picture("classes", np.linspace(0.2, 0.02, 10), 10, tuple("abcdefghij")))
+    with qtbot.waitExposed(view):
+        view.show()
+    QApplication.processEvents()
+    texts = texts_in(view)
+    assert sum("%" in text for text in texts) == sum(text in "abcdefghij" for text in texts if text) >= 7

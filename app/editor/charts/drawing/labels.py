@@ -14,7 +14,7 @@ from PySide6.QtGui import QFontMetricsF, QPainter
 
 from ...theme import color, font
 from ..colors import resolve
-from ..geometry import Frame, floats
+from ..geometry import LOW_PLOT, Frame, floats
 from ..spec import Color, Labels, Layer, Line, Rule
 from .axes import text_width
 
@@ -60,7 +60,7 @@ def _point_labels(layer: Labels, frame: Frame, taken: list[QRectF]) -> Iterator[
         if layer.cell is None:
             if any(map(spot.intersects, taken)):
                 continue
-            taken.append(spot)
+            taken.append(spot.adjusted(0, 1, 0, -1))  # Lines of text have some room of their own above and below.
         yield Text(layer.texts[index], spot, layer.color, layer.size, backed=layer.backed)
 
 
@@ -72,7 +72,10 @@ def _crosses(box: QRectF, xs: NDArray[Any], ys: NDArray[Any]) -> bool:
 
 
 def _vertical_rule_labels(layers: Sequence[Layer], frame: Frame, above: QRectF, taken: list[QRectF]) -> Iterator[Text]:
-    """The last few, each in the highest place beside its rule that covers no line, or else `above` the chart."""
+    """The last few, each in the highest place beside its rule that covers no line, or else `above` the chart.
+
+    A low chart has them above it if they fit.
+    """
     area = frame.area
     rules = [
         (float(frame.across(layer.x)[0]), layer.label)
@@ -96,7 +99,9 @@ def _vertical_rule_labels(layers: Sequence[Layer], frame: Frame, above: QRectF, 
         spots.sort(key=lambda spot: any(spot.left() - 6 < other < spot.right() + 6 for other in others))
         if (narrowed := min(width, above.width())) >= min(width, 60):
             left = max(above.left(), min(x - narrowed / 2, above.right() - narrowed))
-            spots.append(QRectF(left, above.top() - 2, narrowed, _CHIP_HEIGHT))
+            outside = QRectF(left, above.top() - 2, narrowed, _CHIP_HEIGHT)
+            is_low = area.height() < LOW_PLOT and narrowed == width
+            spots.insert(0 if is_low else len(spots), outside)
         for spot in spots:
             wider = spot.adjusted(-2, -2, 2, 2)
             if not any(map(spot.intersects, taken)) and not any(_crosses(wider, *line) for line in lines):
