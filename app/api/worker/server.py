@@ -113,6 +113,8 @@ class Server:
         self.experiment: Iterator[trials.Result] | None = None
         self.watch = messages.Watch()
         self.pace = messages.SetPace()
+        self.first_step = 0
+        """Where the run was started or resumed. The pace spreads the steps after it over the least duration."""
         self.ended: messages.Ended | None = None
         """How the run ended, once it has."""
         self.view_device = "auto"
@@ -237,6 +239,7 @@ class Server:
                 self.tell_end(ended)
             raise
         self.active, self.paused = True, not isinstance(command, messages.Start) or command.paused
+        self.first_step = run.loop.step
         self.present(run)
 
     def launch(self, command: messages.Start | messages.Reopen, before: Run | None) -> Run:
@@ -371,7 +374,8 @@ class Server:
     def advance(self) -> None:
         assert self.run is not None
         loop, began, pace = self.run.loop, time.monotonic(), self.pace
-        step_seconds = 1 / pace.steps_a_second if pace.steps_a_second else pace.least_seconds / loop.total_steps
+        steps = max(loop.total_steps - self.first_step, loop.total_steps // 4, 1)  # A few last steps need not crawl.
+        step_seconds = 1 / pace.steps_a_second if pace.steps_a_second else pace.least_seconds / steps
         before, most = loop.step, max(1, int(_REPORT_SECONDS / 2 / step_seconds)) if step_seconds else None
         (self.lookout or self.run).advance(1 if self.paused else most)
         self.next_step_due = began + (loop.step - before) * step_seconds
