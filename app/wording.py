@@ -86,6 +86,19 @@ def estimate_text(lead: str, estimate: Estimate) -> str:
     return f"{text} {comparison_text(estimate)}." if estimate.verdict else text
 
 
+def widening_text(estimate: Estimate) -> str:
+    """Say in a few words why the interval is wider than the usual one, if it is."""
+    return "widened for picking the best epoch" if estimate.interval and estimate.tries > 1 else ""
+
+
+def explained_estimate_text(lead: str, estimate: Estimate) -> str:
+    """Return `estimate_text`, with the reason for an interval that is wider than the usual one."""
+    text = estimate_text(lead, estimate)
+    if not widening_text(estimate):
+        return text
+    return f"{text} These rows picked the best epoch, which flatters the score, so the interval's worse end is widened."
+
+
 def learned_scores_text(whole: Estimate, learned: int, unlearned: Estimate | None) -> str:
     """The score on data with rows that the model was trained on. Only the other rows get an interval and a verdict."""
     score = f"{METRIC_TITLES.get(whole.metric, whole.metric)} is {metric_text(whole.metric, whole.score)}"

@@ -83,6 +83,8 @@ class Residuals:
     rows: NDArray[np.intp]
     """The sample that each is of."""
     total: int
+    names: dict[int, str]
+    """Of those samples, such as their lines in the file."""
 
 
 @dataclass(frozen=True)
@@ -219,7 +221,9 @@ class Evaluation:
         even = places[::stride]
         largest = places[np.argsort(np.abs(pairs[places, 1] - pairs[places, 0]))[-_LARGEST_RESIDUALS:]]
         shown = np.union1d(even, largest)
-        residuals = Residuals(pairs[shown], shown // horizon, len(places))
+        rows = shown // horizon
+        names = {row: self._samples.name(row) for row in np.unique(rows).tolist()}
+        residuals = Residuals(pairs[shown], rows, len(places), names)
         return replace(charts, pairs=pairs[even], residuals=residuals)
 
     def _with_forecasts(

@@ -88,6 +88,10 @@ class Samples(ABC):
     @abstractmethod
     def card(self, row: int) -> Card: ...
 
+    def name(self, row: int) -> str:
+        """Return the name on a sample's card. A subclass spares the work of making the rest of it."""
+        return self.card(row).name
+
     @abstractmethod
     def signatures(self, ports: Iterable[str]) -> NDArray[np.uint64]:
         """A number for each sample that is equal for samples equal in these ports, and hardly ever for others."""
@@ -242,19 +246,28 @@ class RowSamples(Samples):
             )
         return row_signatures(self._encoded[wanted.port])
 
+    def name(self, row: int) -> str:
+        row = int(self._rows[row])
+        if ids := ", ".join(_cell(values, row, False) for values in self._ids.values()):
+            return ids
+        for wanted in self._fields:
+            if wanted.role == "input" and wanted.pixels:
+                images = self._columns[wanted.steps[0].column]
+                return str(images.name(row)) if images.names else f"image {images.name(row)}"
+        return f"row {row + 1:,}" if self._lines is None else f"line {self._lines[row]:,}"
+
     def card(self, row: int) -> Card:
+        name = self.name(row)
         row, facts, picture = int(self._rows[row]), {}, None
-        name = f"row {row + 1:,}" if self._lines is None else f"line {self._lines[row]:,}"
         # Text says most about a row, so it comes first.
         for wanted in sorted(self._fields, key=lambda wanted: not wanted.tokens):
             for step in wanted.steps if wanted.role == "input" else ():
                 values = self._columns[step.column]
                 if wanted.pixels and picture is None:
-                    name = values.name(row) if values.names else f"image {values.name(row)}"
                     picture = shown(values[row : row + 1].read()[0], wanted.pixels.white)
                 elif not wanted.pixels:
                     facts[step.column] = _cell(values, row, isinstance(step, Date))
-        return Card(", ".join(_cell(values, row, False) for values in self._ids.values()) or name, facts, picture)
+        return Card(name, facts, picture)
 
 
 def _cell(values: Coded | NDArray[Any], row: int, dated: bool) -> str:

@@ -6,7 +6,16 @@ from collections.abc import Iterator
 
 from .... import resources
 from ....engine.training import Estimate
-from ...wording import METRIC_TITLES, capitalized, comparison_text, count_text, duration_text, interval_text, rows_text
+from ...wording import (
+    METRIC_TITLES,
+    capitalized,
+    comparison_text,
+    count_text,
+    duration_text,
+    interval_text,
+    rows_text,
+    widening_text,
+)
 from .curves import curves_section
 from .errors import errors_section, worst_section
 from .ingredients import data_section, network_section, reproduction_section
@@ -35,7 +44,8 @@ def _figures(story: Story) -> Iterator[tuple[str, str, list[str]]]:
         baseline = scores.get("baseline", {}).get(name)
         remarks = [] if baseline is None or name == "loss" else [f"baseline {value_text(name, baseline)}"]
         if estimate := Estimate.within(scores):
-            remarks = [rows_text(estimate.rows), capitalized(interval_text(estimate)), comparison_text(estimate)]
+            interval = ", ".join(filter(None, (interval_text(estimate), widening_text(estimate))))
+            remarks = [rows_text(estimate.rows), capitalized(interval), comparison_text(estimate)]
         yield f"{capitalized(part)} {METRIC_TITLES.get(name, name)}", value_text(name, scores.get(name)), remarks
     if not analysis.errors:
         yield "Parameters", f"{analysis.parameters:,}", [f"{count_text(analysis.flops)} FLOPs a sample"]

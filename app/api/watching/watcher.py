@@ -35,7 +35,7 @@ class Watch:
     """A title or `OVERVIEW`, or by default the node's first."""
     focus: Focus = field(default_factory=Focus)
     pages: frozenset[str] = frozenset({"activations"})
-    """Those in view, of activations, weights, gradients, try and costs."""
+    """Those in view, of activations, weights, gradients, try and costs. "best" asks for an ended run's best weights."""
     attempt: Attempt | None = None
     explanation: str = ""
     layer: str | None = None

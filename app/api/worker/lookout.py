@@ -73,7 +73,7 @@ class Lookout:
         asked = self._shown is not self.watch
         if asked or at_rest or began >= self._look_due:
             # What is tried after a run must get the answer that Predict and the exports give.
-            best = run.loop.best if ended and "try" in self.watch.pages else None
+            best = run.loop.best if ended and self.watch.pages & {"try", "best"} else None
             yield self._watcher.look(self.watch, at_rest, best if best and best.position.step < run.loop.step else None)
             # The first look compiles, and says little about the next.
             cost = 0.0 if asked else time.monotonic() - began

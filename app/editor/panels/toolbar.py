@@ -16,7 +16,7 @@ from ...wording import (
     METRIC_TITLES,
     capitalized,
     duration_text,
-    estimate_text,
+    explained_estimate_text,
     metric_text,
     number_text,
     range_text,
@@ -153,7 +153,7 @@ class Toolbar(QFrame):
         parts = [range_text(estimate) if estimate else "", rows_text(rows) if rows else ""]
         self.interval.setText(" · ".join(filter(None, parts)))
         self.interval.setVisible(bool(self.interval.text()))
-        self._score.setToolTip(tooltip(estimate_text(f"The {lead}", estimate)) if estimate else "")
+        self._score.setToolTip(tooltip(explained_estimate_text(f"The {lead}", estimate)) if estimate else "")
 
     def _show_device(self) -> None:
         trainer, run = self._trainer, self._trainer.run

@@ -106,9 +106,8 @@ def contributions_chart(found: Contributions, viewport: Viewport) -> ChartSpec:
         places = np.flatnonzero(chosen).tolist()
         layers.append(Bars(places, effects[chosen], True, color=tint, describe=partial(describe, places)))
     names = [_named_cell(one, (viewport.width - _MARGINS) * _NAME_SHARE - 10) for one in found.columns]
-    change = (
-        f"{text(found.average)} {'on average' if found.references else 'typically'} → {text(found.prediction)} here"
-    )
+    usually = f"on average over {rows_text(found.references)}" if found.references else "typically"
+    change = f"{text(found.average)} {usually} → {text(found.prediction)} here"
     return ChartSpec(
         f"What moves {subject}: {change}",
         Axis(

@@ -10,7 +10,15 @@ from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from ....engine.training import LOWER_IS_BETTER, Estimate, Metrics
-from ...wording import METRIC_TITLES, capitalized, estimate_text, interval_text, metric_text, verdict_text
+from ...wording import (
+    METRIC_TITLES,
+    capitalized,
+    explained_estimate_text,
+    interval_text,
+    metric_text,
+    verdict_text,
+    widening_text,
+)
 from ..theme import color, font
 from ..wording import tooltip
 from .text import RIGHT, draw_text
@@ -64,7 +72,7 @@ class MetricTable(QWidget):
         self.estimate = estimate = Estimate.within(metrics)
         self.baseline = f"Baseline: {baseline}"
         self.verdict = f"{verdict_text(estimate)} on {METRIC_TITLES[headline]}" if estimate else ""
-        summary = [estimate_text("", estimate), self.baseline] if estimate else [self.baseline]
+        summary = [explained_estimate_text("", estimate), self.baseline] if estimate else [self.baseline]
         figures = (f"{name} {ours}, baseline {theirs}" for name, ours, theirs in self.rows)
         self.setAccessibleName("; ".join([*figures, *summary]))
         self.setToolTip(tooltip("\n".join(summary)))
@@ -81,7 +89,8 @@ class MetricTable(QWidget):
         if (estimate := self.estimate) is None:
             return []
         verdict = verdict_text(estimate), "accent" if estimate.verdict == "better" else "warning"
-        return [(capitalized(interval_text(estimate)), "muted"), verdict]
+        lines = capitalized(interval_text(estimate)), widening_text(estimate)
+        return [*((line, "muted") for line in lines if line), verdict]
 
     def _footer_height(self) -> int:
         room = QRectF(0, 0, self.width() - _INDENT, 1000)

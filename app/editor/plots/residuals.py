@@ -20,7 +20,7 @@ def residuals_chart(
     """For one target column. The points of the sample `chosen` get a ring."""
     assert charts.residuals is not None
     pairs, rows, total = charts.residuals.pairs, charts.residuals.rows, charts.residuals.total
-    name = charts.names[column]
+    name, sample_names = charts.names[column], charts.residuals.names
     count = f"All {total:,} points" if len(pairs) == total else f"{len(pairs):,} of {total:,} points, with the largest"
     predicted, residuals = pairs[:, 0], pairs[:, 1] - pairs[:, 0]
     # A true 0 comes back from its scaling with a rounding error.
@@ -36,9 +36,9 @@ def residuals_chart(
         return "\n".join(lines)
 
     def table() -> Iterator[list[object]]:
-        yield ["predicted", "true", "residual"]
-        for values in np.column_stack([predicted, truth, residuals]).tolist():
-            yield [float(f"{value:.7g}") for value in values]
+        yield ["sample", "predicted", "true", "residual"]
+        for row, values in zip(rows.tolist(), np.column_stack([predicted, truth, residuals]).tolist(), strict=True):
+            yield [sample_names[row], *(float(f"{value:.7g}") for value in values)]
 
     is_dense = len(pairs) > _MANY_POINTS
     layers: list[Layer] = [

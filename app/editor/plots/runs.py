@@ -23,7 +23,7 @@ from ...api.steering.changes import changes, summary
 from ...api.steering.history import History
 from ...api.steering.run_folder import RunFolder
 from ...api.worker import messages
-from ...wording import METRIC_TITLES, capitalized, count_text, estimate_text, metric_text, range_text
+from ...wording import METRIC_TITLES, capitalized, count_text, explained_estimate_text, metric_text, range_text
 from .. import steering
 from ..dialogs import ask_choice
 from ..document import Document
@@ -109,7 +109,7 @@ def _cells(run: dict[str, Any]) -> list[tuple[str, Any]]:
 
 def _score_tip(run: dict[str, Any]) -> str:
     if estimate := Estimate.within(run["validation"]):
-        return estimate_text("The best validation", estimate)
+        return explained_estimate_text("The best validation", estimate)
     return f"Best validation {METRIC_TITLES.get(run['headline'], 'loss')}"
 
 
@@ -119,7 +119,7 @@ class RunsPage(QWidget):
     def __init__(self, document: Document, trainer: Trainer) -> None:
         super().__init__()
         self._document, self._trainer, self._listed = document, trainer, 0.0
-        self.table = self.figure = table = QTableWidget(0, len(_COLUMNS))
+        self.table = table = QTableWidget(0, len(_COLUMNS))
         table.setHorizontalHeaderLabels(_COLUMNS)
         table.verticalHeader().hide()
         table.verticalHeader().setDefaultSectionSize(24)

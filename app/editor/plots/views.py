@@ -9,7 +9,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from ...api.worker.messages import Started
-from ..activities import ACTIVITIES, BUILD, TRAIN, Activity
+from ..activities import ACTIVITIES, BUILD, EVALUATE, TRAIN, TRY, Activity
 from ..document import Document
 from ..own_runs import has_runs
 from ..panels import RowsPage
@@ -123,6 +123,8 @@ class Views(QWidget):
         left, right = self._last_titles.get(activity, (None, None))
         self.activity = activity
         if activity is not before:
+            # Beside scores and predictions, Activations must show the weights that those come from.
+            self._trainer.show_page("best", activity in (EVALUATE, TRY))
             self.activity_changed.emit(activity)  # The room comes first, so that the pages are laid out only once.
         self._list_pages(view if view in activity.left else left, view if view in activity.right else right)
 

@@ -148,12 +148,15 @@ class Windows(Samples):
         running = np.append(0, np.cumsum(slots))
         return np.asarray(running[self._rows + self.timeline.horizon] > running[self._rows])
 
+    def name(self, row: int) -> str:
+        origin = int(self._rows[row])
+        return f"{self.names([origin])[0]} from {time_text(self.timeline.clock, self.table.times[origin])}".strip()
+
     def card(self, row: int) -> Card:
         origin = int(self._rows[row])
-        name = f"{self.names([origin])[0]} from {time_text(self.timeline.clock, self.table.times[origin])}".strip()
         slots = slice(origin - self.timeline.past, origin)
         recent = np.where(self.known[slots], self._carried[slots], np.nan)
-        return Card(name, past=recent)
+        return Card(self.name(row), past=recent)
 
     def actual(self, slots: slice) -> dict[str, NDArray[np.float64]]:
         """Each target's values in its own units, with NaN where there is none."""

@@ -293,6 +293,29 @@ def test_a_contribution_keeps_its_cell_legible_beside_a_long_name(themed, qtbot)
         bars.show()
     first, second = (text for _, text in bars.chart.plot.y_axis.ticks)
     assert first.endswith("… = 1234.5") and second == "<i> = x"
-    assert bars.chart.spec.caption == "30.0 % on average → 10.0 % here"
+    assert bars.chart.spec.caption == "30.0 % on average over 256 rows → 10.0 % here"
     assert Mouse(bars.chart).hover((-10, 0))[1:3] == ["Lowers the probability of “yes”", "by 25 percentage points"]
     assert [line[2] for line in bars.chart.spec.table()] == ["effect", 0.3, -0.25, 0.05, 0.1]
+
+
+def test_samples_and_residuals_are_saved_with_the_lines_that_they_come_from(tabs):
+    tabs = tabs(number_evaluation(np.arange(30.0), np.arange(30.0) * 2))
+    tabs.page.save_table(Path("residuals.csv"))
+    assert written("residuals.csv")[7] == {"sample": "line 7", "predicted": "7.0", "true": "14.0", "residual": "7.0"}
+    tabs.samples.save_table(Path("samples.csv"))
+    assert [(line["sample"], line["x"]) for line in written("samples.csv")[:2]] == [
+        ("line 29", "29"),
+        ("line 28", "28"),
+    ]
+    picture = tabs.samples.drawing().encoded(".svg").decode()
+    assert all(f">{verdict.card.name}<" in picture for verdict in tabs.samples.verdicts)
+
+
+@pytest.mark.parametrize("tries", [1, 4])
+def test_an_interval_says_when_it_is_widened_for_picking_the_best_epoch(tabs, tries):
+    tabs = tabs(animals())
+    table = tabs.page.metrics
+    metrics = animals().charts(0.5, None).metrics
+    height = table.minimumHeight()
+    table.show_metrics(metrics | {"estimate": metrics["estimate"] | {"tries": tries}}, "accuracy", "always cat")
+    assert ("picked the best epoch" in table.toolTip()) == (table.minimumHeight() > height) == (tries > 1)
