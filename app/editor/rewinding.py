@@ -38,7 +38,7 @@ class _Place:
     def of(cls, folder: RunFolder, step: int | None = None) -> _Place:
         return cls(folder.path, folder.record.get("started", ""), step)
 
-    def open(self) -> RunFolder:
+    def find_run(self) -> RunFolder:
         if self.folder.exists() and (found := RunFolder(self.folder)).record.get("started", "") == self.started:
             return found
         raise GradwireError(f"Run {self.folder.name.lstrip('0')} has been deleted, so only its graph has come back.")
@@ -85,7 +85,7 @@ class _Rewind(QUndoCommand):
         document, trainer, folder = self._document, self._trainer, None
         place = self.other
         with document.showing_refusal():
-            folder = place.open() if place else None
+            folder = place.find_run() if place else None
         if folder:
             # The run that the last use went to may still be starting.
             self.other, self._shown = _present_place(trainer) or self._shown, place

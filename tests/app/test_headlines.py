@@ -52,7 +52,8 @@ def test_the_commands_the_findings_and_the_report_agree(learnable, verdict):
     api.export("g.gradwire", to="report", output="r.html")
     page = html.unescape(Path("r.html").read_text(encoding="utf-8"))
     assert range_text(estimate) in page and comparison_text(estimate) in page
-    assert "on 200 rows (95% interval" in REPORTS["evaluate"](api.evaluate("m.gwmodel", "d.csv", **CHEAP))
+    evaluated = REPORTS["evaluate"](api.evaluate("m.gwmodel", "d.csv", **CHEAP))
+    assert estimate_text("On rows that are new to the model,", estimate) in evaluated
 
 
 @pytest.mark.parametrize("setting", ["group", "time"])

@@ -174,7 +174,7 @@ def test_a_lesson(user, monkeypatch):
         theirs, ours = pupil.window.views, user.window.views
         assert theirs.left.page is theirs.try_it
         pupil.press("Shift+F11")
-        theirs.setSizes(ours.sizes())  # A pad of the same size gets the same strokes.
+        theirs.try_it.pad.setFixedSize(ours.try_it.pad.size())  # A pad of the same size gets the same strokes.
         assert draw_a_seven(pupil) == pytest.approx(chances, abs=1e-4)
     finally:
         pupil.window.close_unasked()
