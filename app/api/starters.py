@@ -129,12 +129,19 @@ def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report:
         )
 
 
+def _is_bare_series(report: DataReport) -> bool:
+    has_number_target = bool(report.schema and report.schema.targets[0].number)
+    return has_number_target and sorted(column.type for column in report.preview.columns) == ["date", "number"]
+
+
 @dataclass(frozen=True)
 class Starter:
     """A new graph, and what was decided about its data."""
 
     graph: Graph
     decisions: list[Decision]
+    is_bare_series: bool = False
+    """Whether the data has nothing but a date and the number to predict."""
 
 
 def make_starter(
@@ -154,12 +161,14 @@ def make_starter(
     if keep:
         settings["keep"] = [*names_in(settings, "keep"), *([keep] if isinstance(keep, str) else keep)]
     decisions: list[Decision] = []
+    is_bare_series = False
     if data is not None:
         kind, stored = node_for(data, settings)
         stored, decisions = suggested(
             (_kept(graph, kind) if template else {}) | stored, lambda chosen: kind.parse(chosen).source()
         )
         report = sound_report(kind.parse(stored).source())
+        is_bare_series = _is_bare_series(report)
         if template == TRANSFER and (sized := _less_shrunk(stored, report)) != stored:
             stored, report = sized, sound_report(kind.parse(sized).source())
         if template is None:
@@ -175,7 +184,7 @@ def make_starter(
         raise GradwireError("Data options need data. Give --data too.")
     if path is not None:
         save_graph(graph, path)
-    return Starter(graph, decisions)
+    return Starter(graph, decisions, is_bare_series)
 
 
 def new(

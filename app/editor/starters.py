@@ -27,10 +27,23 @@ def _downloaded(name: str) -> Starter:
     return make_starter(data=download(name)["path"])
 
 
+def _as_forecast(data: Path) -> Starter | None:
+    """Return the starter that forecasts a table, or None if its times do not make a series."""
+    try:
+        return make_starter(data=data, settings={"task": "forecast"})
+    except Cancelled:
+        raise
+    except GradwireError:
+        return None
+
+
 def _attempt(data: Path) -> Starter | tuple[str, Exception]:
     """The starter or, if there can be none, the type of node that reads this path, and why."""
     try:
-        return make_starter(data=data)
+        starter = make_starter(data=data)
+        if starter.is_bare_series:
+            return _as_forecast(data) or starter
+        return starter
     except Cancelled:
         raise
     except Exception as error:

@@ -49,13 +49,24 @@ def _is_separable(settings: NodeType) -> bool:
     return bool(getattr(settings, "groups", 1) != 1)
 
 
+def _projects_steps(analysis: Analysis, name: str, following: str) -> bool:
+    """Whether a Dense on each step keeps a flattened sequence small for a hidden layer, with far fewer weights."""
+    first, second = analysis.nodes[name], analysis.nodes[following]
+    if first.settings.name != "dense" or _activation(second.settings) == "none" or not first.wires:
+        return False
+    steps, flat = analysis.type_on(first.wires[0]), analysis.type_on(second.wires[0])
+    return bool(steps and flat and len(steps.shape) == 2 and len(flat.shape) == 1)
+
+
 def linear_layers_in_a_row(analysis: Analysis, graph: Graph, quiet: set[str]) -> Iterator[Problem]:
     """Warn of each layer without an activation that feeds another. `graph` is flat, and `quiet` is not the user's."""
     for name, node in analysis.nodes.items():
         if _activation(node.settings) != "none" or name in quiet or _is_separable(node.settings):
             continue
         following = _next_layer(analysis, graph, name)
-        if following and following not in quiet and not _is_separable(analysis.nodes[following].settings):
+        if not following or following in quiet or _is_separable(analysis.nodes[following].settings):
+            continue
+        if not _projects_steps(analysis, name, following):
             message = (
                 f"It has no activation, so it and {following} together can learn no more than one linear layer. "
                 "Give it an activation, such as ReLU."

@@ -20,8 +20,15 @@ _ROOT = QModelIndex()
 _MOST_SKIPPED = 2000
 
 
+def _timed_columns(preview: Preview) -> frozenset[int]:
+    """Return the places of the date columns with times of day. The preview writes their midnights as plain dates."""
+    dates = (place for place, column in enumerate(preview.columns) if column.type == "date")
+    return frozenset(place for place in dates if any("T" in (row[place] or "") for row in preview.head))
+
+
 class _Model(QAbstractTableModel):
     preview = Preview()
+    timed_columns: frozenset[int] = frozenset()
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return len(self.preview.head)
@@ -36,6 +43,8 @@ class _Model(QAbstractTableModel):
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         value = self.preview.head[index.row()][index.column()]
+        if role == Role.DisplayRole and value and index.column() in self.timed_columns:
+            return value.replace("T", " ") if "T" in value else f"{value} 00:00:00"
         if role == Role.DisplayRole:
             return "blank" if value is None else cell_text(value, 10) if isinstance(value, float) else str(value)[:200]
         if role == Role.TextAlignmentRole and self.preview.columns[index.column()].type == "number":
@@ -77,7 +86,7 @@ class RowsPage(QWidget):
         if preview is self._model.preview:
             return
         self._model.beginResetModel()
-        self._model.preview = preview
+        self._model.preview, self._model.timed_columns = preview, _timed_columns(preview)
         self._model.endResetModel()
         if len(preview.columns) <= 200:
             self.table.resizeColumnsToContents()
