@@ -189,6 +189,15 @@ def test_a_forecast_is_explained_in_the_targets_units():
     assert [one.cell for one in others if one.column == "shop"] == [forecast.stretch.series]
 
 
+def test_a_forecast_is_explained_at_one_step_so_that_a_cycle_does_not_cancel():
+    rig, store = sales()
+    seen = Watcher(rig, store).look(Watch(pages=TRYING))
+    name, _, step = seen.contributions.subject.partition(" at step ")
+    predicted = seen.forecast.predicted[seen.forecast.stretch.history + int(step) - 1]
+    assert name == "units" and seen.contributions.prediction == pytest.approx(predicted, rel=1e-4)
+    assert predicted != pytest.approx(np.nanmean(seen.forecast.predicted), rel=1e-3)
+
+
 class Mailbox(Inbox):
     def __init__(self):
         super().__init__()

@@ -123,16 +123,20 @@ def _summary(column: InputColumn, row: Batch) -> str:
     return f"{text} (mean)" if np.ptp(values[:, 0]) else text
 
 
-def _explained(lens: Lens, head: Head, row: Batch) -> tuple[str, Callable[[Batch], NDArray[Any]]]:
+def _explained(lens: Lens, head: Head, row: Batch, references: Batch) -> tuple[str, Callable[[Batch], NDArray[Any]]]:
     """The name of the number that is explained, and a function that gives it for each row of a batch."""
     value, names = lens.network.values[head.name]["prediction"], names_of(lens.network.targets[head.name])
 
     def in_units(batch: Batch) -> NDArray[Any]:
         bands = head.bands(lens.value(value, batch), batch.get("target:level"), batch.get("target:spread"))
-        return np.asarray(head.point(bands)[..., 0].reshape(len(bands), -1).mean(axis=1))
+        return np.asarray(head.point(bands)[..., 0].reshape(len(bands), -1))
 
     if head.kind == "numbers":
-        return f"mean forecast of {names[0]}" if lens.rig.data.schema.timeline else names[0], in_units
+        if not lens.rig.data.schema.timeline:
+            return names[0], lambda batch: in_units(batch).mean(axis=1)
+        # The mean over the horizon would cancel a daily or weekly cycle, and with it all that the calendar does.
+        step = int(np.abs(in_units(row)[0] - in_units(references).mean(axis=0)).argmax())
+        return f"{names[0]} at step {step + 1}", lambda batch: in_units(batch)[:, step]
     # Of two classes it is always the same one, so that the bars do not flip when an edit changes the decision.
     is_binary = len(names) == 2 and not head.several
     chosen = head.positive if is_binary else int(lens.value(value, row)[0].argmax())
@@ -160,7 +164,7 @@ def contributions_of(lens: Lens, row: Batch, cells: Mapping[str, str], typical: 
         references = data.train.take(rows)
     else:
         references = {port: np.repeat(values, count, axis=0) for port, values in typical.items()}
-    subject, predict = _explained(lens, head, row)
+    subject, predict = _explained(lens, head, row, references)
     effects, average = shapley_values(predict, columns, row, references)
     found = []
     for column, effect in zip(columns, effects.tolist(), strict=True):

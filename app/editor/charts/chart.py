@@ -217,6 +217,7 @@ class Chart(QWidget):
         mark, pixels = None, None
         if spec.shared_x and not isinstance(layer, Points):
             lines = list(spec.readout(hit.x)) if spec.readout else tip_along_x(self.layers, frame, hit.x)
+            lines = [line for line in lines if line.series not in self.hidden]
             mark = QRectF(pixel.x(), frame.area.top(), 0, frame.area.height())
         else:
             lines = tip_for(hit, frame)

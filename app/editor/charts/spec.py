@@ -202,6 +202,8 @@ class Labels(Layer):
 class TipLine(NamedTuple):
     text: str
     color: Color | None = None
+    series: str = ""
+    """The line is left out while the series of this name is switched off."""
 
 
 @dataclass(frozen=True, eq=False)

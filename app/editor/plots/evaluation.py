@@ -70,7 +70,7 @@ class EvaluationPage(QWidget):
         self.answer: messages.Evaluated | None = None
         self.measured: messages.ImportanceMeasured | None = None
         """The latest news of the columns' importance, with the last result that there was."""
-        self.view = ""
+        self.view = self._main_view = ""
         self.watchers: list[QWidget] = [self]
         self._stale, self._waiting = True, False
         self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), EvaluationChart(trainer.evaluate)
@@ -300,8 +300,11 @@ class EvaluationPage(QWidget):
         self._hint.setVisible(charts is None)
         self._hint.setText(answer.trouble if answer else "Train to see how well the network predicts.")
         views = views_of(charts, answer.has_columns) if answer and charts else []
-        if views and self.view not in views:
-            self.view = views[0]
+        if views:
+            # Another kind of task opens on its own main chart.
+            if self.view not in views or self._main_view not in ("", views[0]):
+                self.view = views[0]
+            self._main_view = views[0]
         self.chart.setVisible(self.view not in (CLASSES, IMPORTANCE))
         self.table.setVisible(self.view == CLASSES)
         self.importance.setVisible(self.view == IMPORTANCE)

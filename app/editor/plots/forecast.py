@@ -33,13 +33,20 @@ def _series(forecast: Forecast) -> list[Series]:
     return [series for series in found if np.isfinite(series[1]).any()]
 
 
+def _band_ends(forecast: Forecast) -> dict[str, tuple[str, str]]:
+    """The two quantiles of each band, by its name."""
+    names = list(forecast.quantiles)
+    pairs = zip(names[: len(names) // 2], reversed(names), strict=False)
+    return {f"{lower}–{upper}": (lower, upper) for lower, upper in pairs}
+
+
 def _bands(forecast: Forecast) -> Iterator[Layer]:
     """Between each pair of quantiles, from the outside in. A single step gets a bar, since it has no width."""
-    names, times = list(forecast.quantiles), forecast.stretch.times
+    times = forecast.stretch.times
     steps = np.flatnonzero(np.isfinite(forecast.predicted))
     runs = np.split(steps, np.flatnonzero(np.diff(steps) > 1) + 1)
-    for lower, upper in zip(names[: len(names) // 2], reversed(names), strict=False):
-        name, low, high = f"{lower}–{upper}", forecast.quantiles[lower], forecast.quantiles[upper]
+    for name, (lower, upper) in _band_ends(forecast).items():
+        low, high = forecast.quantiles[lower], forecast.quantiles[upper]
         for run in runs:
             if len(run) == 1:
                 ends = low[run], high[run]
@@ -70,9 +77,11 @@ def _readout(forecast: Forecast, time: float) -> list[TipLine]:
     step = int(np.abs(stretch.times - time).argmin())
     lines = [TipLine(time_text(stretch.clock, stretch.times[step]))]
     quantiles: list[Series] = [(name, values, "accent") for name, values in forecast.quantiles.items()]
+    bands = {end: band for band, ends in _band_ends(forecast).items() for end in ends}
     for name, values, tint in (*_series(forecast), *quantiles):
+        series = bands.get(name, "forecast") if name in forecast.quantiles else name
         if np.isfinite(values[step]):
-            lines.append(TipLine(f"{name}  {number_text(values[step])}", tint))
+            lines.append(TipLine(f"{name}  {number_text(values[step])}", tint, series))
     return lines
 
 

@@ -91,7 +91,7 @@ def _caption(answer: messages.Evaluated) -> str:
             count = "1 image has mistakes" if total == 1 else f"{total:,} images have mistakes"
         return f"{count} with {charts.names[selection.mistakes]}"
     if charts.forecast:
-        return f"The worst of {total:,} forecasts"
+        return f"The worst of {total:,} forecasts, without overlaps"
     return f"The worst of {total:,}: true {'beside' if charts.head.pixels else '→'} predicted"
 
 

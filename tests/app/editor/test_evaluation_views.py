@@ -319,3 +319,16 @@ def test_an_interval_says_when_it_is_widened_for_picking_the_best_epoch(tabs, tr
     height = table.minimumHeight()
     table.show_metrics(metrics | {"estimate": metrics["estimate"] | {"tries": tries}}, "accuracy", "always cat")
     assert ("picked the best epoch" in table.toolTip()) == (table.minimumHeight() > height) == (tries > 1)
+
+
+def test_another_kind_of_task_opens_on_its_own_main_chart(tabs):
+    tabs = tabs(animals(), "Column importance")
+    for evaluation, view in (
+        (animals(), "Column importance"),
+        (number_evaluation(np.ones(9), np.arange(9.0)), "Residuals"),
+    ):
+        tabs.backstage.evaluation = evaluation
+        tabs.backstage.cleared.emit()
+        tabs.page.ask()
+        tabs.backstage.answer()
+        assert tabs.page.view == view

@@ -71,3 +71,14 @@ def test_a_band_does_not_bridge_a_gap_and_a_single_step_has_a_bar(themed, qtbot)
     assert [len(band.xs) for band in bands] == [4, 4]
     (bar,) = [layer for layer in shown(qtbot, 1)[0].layers if isinstance(layer, Points)]
     assert np.ravel(bar.interval).tolist() == [1080, 1120]
+
+
+def test_series_that_are_switched_off_leave_the_tip_and_the_wheel_keeps_the_peaks(themed, qtbot):
+    chart, times = shown(qtbot, 24)
+    mouse, before = Mouse(chart), chart.frame
+    mouse.click_legend("true")
+    mouse.click_legend("p10–p90")
+    assert mouse.hover((times[80], 1050)) == ["2024-03-04 08:00:00", "forecast  1,100"]
+    mouse.click_legend("p10–p90")
+    mouse.wheel((times[80], 1050), 4)
+    assert chart.frame.y_span == pytest.approx(before.y_span) and chart.frame.x_span[0] > before.x_span[0]

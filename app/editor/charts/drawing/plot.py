@@ -96,6 +96,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
     def draw(self, spec: ChartSpec, hidden: Collection[str]) -> None:
         """Show a chart without the layers of some names."""
         self._spec, self._hidden = spec, hidden
+        self.box.zooms_y = not spec.follows_zoom
         self._layers = [layer for layer in spec.layers if layer.name not in hidden]
         if self._for_export:
             self._layers = [layer for layer in self._layers if layer.saved]

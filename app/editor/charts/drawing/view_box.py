@@ -35,6 +35,8 @@ class GestureBox(pg.ViewBox):  # type: ignore[misc]
         self.setFlag(self.GraphicsItemFlag.ItemIsFocusable, False)
         self.draws_box = False
         """Whether a plain drag draws a box."""
+        self.zooms_y = True
+        """Whether the wheel and the keys zoom y along with x. Over time, that would cut off the peaks."""
         self.is_handle: Callable[[QPointF], bool] = lambda pixel: False
         self._drag: Literal["pan", "box", "handle", "cancelled"] | None = None
 
@@ -51,8 +53,8 @@ class GestureBox(pg.ViewBox):  # type: ignore[misc]
         return True
 
     def zoom_by(self, factor: float) -> None:
-        self.scaleBy((factor, factor))
-        self.sigRangeChangedManually.emit([True, True])
+        self.scaleBy(x=factor, y=factor if self.zooms_y else None)
+        self.sigRangeChangedManually.emit([True, self.zooms_y])
 
     def pan_by(self, right: int, down: int) -> None:
         start = self.mapToView(QPointF())
@@ -113,7 +115,7 @@ class GestureBox(pg.ViewBox):  # type: ignore[misc]
 
     def wheelEvent(self, event: Any, axis: int | None = None) -> None:
         factor = 0.8 ** (event.delta() / 120)
-        moved = [axis != 1, axis != 0]
+        moved = [axis != 1, axis == 1 or (axis is None and self.zooms_y)]
         centre = self.mapSceneToView(event.scenePos())
         self.scaleBy(x=factor if moved[0] else None, y=factor if moved[1] else None, center=centre)
         event.accept()
