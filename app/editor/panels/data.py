@@ -17,6 +17,7 @@ from ...api.designs import CHOSEN_THRESHOLD, needs_threshold
 from ...api.evaluation import names_of
 from ...api.previews import augmentations, augmented
 from ...api.starters import PRETRAINED_OFFER, suits_pretrained, templates_for
+from ...api.template_gallery import GALLERY
 from ...wording import capitalized
 from ..document import Document
 from ..starters import Starters
@@ -35,6 +36,12 @@ _THRESHOLD_OFFER = "After training, take the threshold with the best balanced ac
 def _may_be_series(report: DataReport) -> bool:
     numbers = report.schema and all(target.number for target in report.schema.targets)
     return bool(numbers) and any(column.type == "date" for column in report.preview.columns)
+
+
+def _template_text(name: str) -> str:
+    """Return a template's name with what its network is. Its title would speak of its sample data."""
+    summaries = {entry.template: entry.summary for group in GALLERY.values() for entry in group}
+    return menu_text(f"{name}  ·  {summaries[name]}" if name in summaries else name)
 
 
 class DataPanel(Page):
@@ -135,10 +142,10 @@ class DataPanel(Page):
 
     def _offer_templates(self, summaries: dict[str, str]) -> None:
         self.template.setVisible(bool(summaries))
-        if [action.text() for action in self.templates.actions()] != list(map(menu_text, summaries)):
+        if [action.text() for action in self.templates.actions()] != list(map(_template_text, summaries)):
             self.templates.clear()
             for name, summary in summaries.items():
-                action = self.templates.addAction(menu_text(name))
+                action = self.templates.addAction(_template_text(name))
                 action.setToolTip(tooltip(summary))
                 action.triggered.connect(lambda _, name=name: self._starters.rebuild(template=name))
 

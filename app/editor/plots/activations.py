@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QMenu
+from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QMenu
 
 from ...api.watching import Activations, Picture
 from ...api.watching.explaining import GRAD_CAM, SALIENCY
@@ -47,10 +47,12 @@ class ActivationsPage(WatchingPage):
         self.channels = Picker("Channel")
         self.attention, self.code, self.walk = AttentionControls(), CodeSliders(), WalkControls()
         header = row(None, 16, self.back, self.caption, self.previous, self.next, 4, self.channels, self.views, 8)
-        body = row(None, self.attention, self.code, self.walk, self.view)
+        body = row(None, self.code, self.walk, self.view)
         body.setStretchFactor(self.code, 2)
         body.setStretchFactor(self.view, 3)
-        column(self, 4, header, body).setStretch(2, 1)
+        self._with_attention = row(None, self.attention, body)
+        self._with_attention.setStretch(1, 1)
+        column(self, 4, header, self._with_attention).setStretch(2, 1)
         self._show_controls(None, None)
 
         self.views.textActivated.connect(lambda view: trainer.look(view=view, layer=document.current))
@@ -88,6 +90,13 @@ class ActivationsPage(WatchingPage):
         if seen and example and WALK in seen.views:
             focus = replace(self._trainer.watch.focus, walk_to=example.place)
             menu.addAction("Walk to this sample", lambda: self._trainer.look(view=WALK, focus=focus))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The choice of layer and head goes where the map can spare the room, so that its tokens keep their names."""
+        is_narrow = self.width() < 1.6 * self.height()
+        self.attention.lay_in_a_row(is_narrow)
+        directions = QBoxLayout.Direction
+        self._with_attention.setDirection(directions.TopToBottom if is_narrow else directions.LeftToRight)
 
     def event(self, event: QEvent) -> bool:
         """Escape leaves an enlarged map before the window takes it for something else."""

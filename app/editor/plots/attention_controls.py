@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from ..panels.widgets import Picker, column
 from ..wording import tooltip
@@ -21,9 +21,13 @@ class AttentionControls(QWidget):
         super().__init__()
         self.layers, self.heads = Picker("Attention layer"), Picker("Attention head")
         self._paths: Sequence[str] = ()
-        column(self, self.layers, self.heads, None, spacing=4).setContentsMargins(14, 6, 0, 0)
+        self._layout = column(self, self.layers, self.heads, None, spacing=4)
+        self._layout.setContentsMargins(14, 4, 0, 0)
         self.layers.activated.connect(self.layer_chosen)
         self.heads.activated.connect(lambda: self.head_chosen.emit())
+
+    def lay_in_a_row(self, in_a_row: bool) -> None:
+        self._layout.setDirection(QBoxLayout.Direction.LeftToRight if in_a_row else QBoxLayout.Direction.TopToBottom)
 
     @property
     def has_choices(self) -> bool:

@@ -186,3 +186,17 @@ def test_every_bar_in_a_low_view_has_its_value(themed, qtbot, height):
     QApplication.processEvents()
     texts = texts_in(view)
     assert sum("%" in text for text in texts) == sum(text in "abcdefghij" for text in texts if text) >= 7
+
+
+def test_attention_names_every_token_in_the_narrow_pane_of_a_small_window(user):
+    user.window.resize(1280, 720)
+    user.window.files.new("spirals")
+    user.window.show_view("Try it")
+    user.settle()
+    page, words = user.window.views.activations, tuple(f"word{place}" for place in range(14))
+    page.attention.present(["first", "second"], 0, 2)
+    page.attention.show()
+    page.view.present(Picture("attention", RANDOM.dirichlet([1] * 14, (2, 14)), 0, words, words))
+    user.settle()
+    plot = page.view.plot
+    assert [text for _, text in plot.x_axis.ticks] == [text for _, text in plot.y_axis.ticks] == list(words)

@@ -10,7 +10,7 @@ from support.samples import write_photos, write_reviews, write_shapes
 
 
 def offered(user):
-    return {action.text(): action for action in user.window.data_panel.templates.actions()}
+    return {action.text().split()[0]: action for action in user.window.data_panel.templates.actions()}
 
 
 def test_the_templates_on_offer_suit_the_data(user):
@@ -21,6 +21,7 @@ def test_the_templates_on_offer_suit_the_data(user):
     ):
         drop(user, data)
         assert set(offered(user)) == names and not user.window.data_panel.forecast.isVisible()
+    assert offered(user)["unet"].text().endswith("A U-Net of three levels")
 
 
 def test_a_template_comes_with_its_blocks_and_recipe_in_one_undo_step(user):

@@ -100,4 +100,6 @@ def attention_spec(picture: Picture, style: Style) -> ChartSpec:
     if style.all_heads:
         return _all_heads(picture, style)
     weights = picture.values.mean(axis=0) if style.head is None else picture.values[style.head]
-    return _heat_map("Attention", picture, weights, ColorScale(0, float(weights.max()), title=_ATTENTION))
+    spec = _heat_map("Attention", picture, weights, ColorScale(0, float(weights.max()), title=_ATTENTION))
+    # In a low view the cells are stretched, since the keys' names need the width.
+    return replace(spec, square=style.height > style.width and len(keys) == len(queries))
