@@ -31,6 +31,12 @@ def start(worker, graph, **options):
     worker.send(messages.Start(graph_to_data(graph), Path("runs").absolute(), **options))
 
 
+@pytest.mark.parametrize(("first_step", "seconds"), [(0, 8), (900, 8), (1755, 0.8)])
+def test_a_resumed_short_run_lasts_as_long_as_a_new_one_unless_it_is_nearly_over(first_step, seconds):
+    pace = messages.SetPace(least_seconds=8.0)
+    assert pace.seconds_a_step(first_step, 1800) * (1800 - first_step) == pytest.approx(seconds)
+
+
 def test_pausing_watching_and_saving_leave_the_weights_as_on_the_command_line(worker):
     worker.send(messages.Watch("conv2d_2", 3))
     start(worker, branching(), paused=True)

@@ -110,6 +110,28 @@ def _span(values: NDArray[Any]) -> tuple[float, float]:
     return float(values.min()), float(values.max())
 
 
+def on_one_scale(lens: Lens, pictures: dict[str, Picture], sample: Sample) -> dict[str, Picture]:
+    """Give an autoencoder's input and output the data's black and white, so that a faint copy looks faint."""
+    coder = lens.once("rebuilder", lambda: find_autoencoder(lens))
+    if coder is None or coder.field is None or not coder.field.pixels:
+        return pictures
+    port = coder.field.port
+    usual = lens.once("image span", lambda: _span(lens.first_samples(_GALLERY)[port]))
+    span = _span(np.append(sample.batch[port], usual))
+    outputs = {prediction.name for prediction in lens.network.predictions}
+    scaled = dict(pictures)
+    for name, picture in pictures.items():
+        if picture.kind != "image":
+            continue
+        if (
+            name in outputs
+            or name == lens.rig.analysis.data_node
+            or lens.output(name) in (coder.original, coder.output)
+        ):
+            scaled[name] = replace(picture, black_and_white=span)
+    return scaled
+
+
 def reconstructions(lens: Lens, output: Value, field: Field, sample: Sample) -> Picture:
     batch = lens.first_samples(_GALLERY)
     originals = batch[field.port]

@@ -18,7 +18,7 @@ from .explaining import explanations
 from .feature_maps import enlarged, with_receptive_field
 from .focus import Focus
 from .forecasting import watched_forecast
-from .generating import image_port
+from .generating import image_port, on_one_scale
 from .lens import Lens, watching_order
 from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of, worded
 from .placeholder import is_placeholder
@@ -123,7 +123,7 @@ class Watcher:
                 (length,) = results.get(f":{name}", [None])
                 picture = picture_of(lens.type(name), results[name][0, :length], name in self._images)
                 pictures[name] = worded(picture, sample.words, sample.unknown)
-        return pictures
+        return on_one_scale(lens, pictures, sample)
 
     def look(self, watch: Watch, at_rest: bool = True, best: Snapshot | None = None) -> Activations:
         """Unless the run is `at_rest`, a view that is slow to make may be some steps old."""
@@ -177,7 +177,9 @@ class Watcher:
             more |= {"cells": self._encoder.cells(row), "forecast": watched_forecast(lens, row, batch)}
             more["prediction"] = pictures[lens.network.predictions[0].name].within(DETAIL)
             more["generated"] = data not in lens.upstream(lens.network.predictions[0].name)
-            more["given"] = Picture("image", batch[images[0]], 0) if images else pictures[data].within(DETAIL)
+            more["given"] = pictures[data].within(DETAIL)
+            if images:
+                more["given"] = Picture("image", batch[images[0]], 0, black_and_white=pictures[data].black_and_white)
             titles = (*ways, CONTRIBUTIONS) if can_attribute(lens) and not more["generated"] else tuple(ways)
             way = watch.explanation if watch.explanation in titles else next(iter(titles), "")
             more |= {"explanations": titles, "explanation": way}

@@ -21,6 +21,10 @@ _LISTED, _PEEKED = 60, 4
 _SLICE_SECONDS, _REPORT_SECONDS = 0.05, 0.25
 _SHARE_WHILE_TRAINING = 0.2
 """Of the time, for measuring the columns' importance."""
+_NO_TARGET = (
+    "There are no scores, since no loss reads the data's labels or target column. "
+    "Judge an autoencoder or a GAN by its pictures in the Activations tab."
+)
 _NO_DATA = (
     "The data that these weights were trained on is missing or has changed. "
     "Drop a file with labels on the window to score them on that."
@@ -67,7 +71,7 @@ class Judge:
             return Evaluated(request, trouble=_NO_DATA)
         heads = {head.name: head for head in run.heads(best) if head.scored}
         if not heads:
-            return Evaluated(request, trouble="No loss compares a prediction with the data's target.")
+            return Evaluated(request, trouble=_NO_TARGET)
         # Test rows show only after the run, so that they cannot decide when to stop it.
         is_over = run.state == "finished"
         parts = ("validation", "test") if run.rig.data.test and is_over else ("validation",)

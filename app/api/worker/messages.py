@@ -124,6 +124,13 @@ class SetPace:
     least_seconds: float = 0.0
     steps_a_second: float = 0.0
 
+    def seconds_a_step(self, first_step: int, total_steps: int) -> float:
+        """Return the least time for a step of a run that was started or resumed at `first_step`."""
+        if self.steps_a_second:
+            return 1 / self.steps_a_second
+        # The few last steps of a run that was nearly over need not crawl.
+        return self.least_seconds / max(total_steps - first_step, total_steps // 4, 1)
+
 
 @dataclass(frozen=True)
 class SaveModel:

@@ -374,8 +374,7 @@ class Server:
     def advance(self) -> None:
         assert self.run is not None
         loop, began, pace = self.run.loop, time.monotonic(), self.pace
-        steps = max(loop.total_steps - self.first_step, loop.total_steps // 4, 1)  # A few last steps need not crawl.
-        step_seconds = 1 / pace.steps_a_second if pace.steps_a_second else pace.least_seconds / steps
+        step_seconds = pace.seconds_a_step(self.first_step, loop.total_steps)
         before, most = loop.step, max(1, int(_REPORT_SECONDS / 2 / step_seconds)) if step_seconds else None
         (self.lookout or self.run).advance(1 if self.paused else most)
         self.next_step_due = began + (loop.step - before) * step_seconds

@@ -16,15 +16,18 @@ from ..charts.colors import resolve
 from ..painting import fill_sharply, fitted, paint_pixels
 from ..theme import color, font
 from .colors import levels, viridis
+from .picture_specs.style import as_bytes
 from .text import RIGHT, draw_text
 
 _GAP, _ROW_HEIGHT = 3, 16
 
 
 def _paint_tiles(painter: QPainter, area: QRectF, picture: Picture) -> None:
-    """Each map or image is stretched over the whole scale."""
+    """Each map or image is stretched over the whole scale, unless the picture has its own black and white."""
     if picture.kind == "maps":
         tiles = viridis(picture.values, (0, 1)).transpose(2, 0, 1, 3)
+    elif picture.black_and_white:
+        tiles = as_bytes(picture.values, picture.black_and_white)
     else:
         tiles = levels(picture.values, (1, 2, 3))
     count, height, width = tiles.shape[:3]

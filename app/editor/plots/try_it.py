@@ -60,7 +60,8 @@ class TryPage(WatchingPage):
         self.reset = button("Clear", self._reset, "link", "Go back to the sample that it began with")
         self._hint = hint_label(_UNTRAINED)
         self._body = QWidget()
-        self._why = column(None, self.given, self.explained, self.contributions)
+        self._why = QWidget()
+        column(self._why, self.given, self.explained, self.contributions)
         self._views = row(None, 12, self.pad, self._cells, self.prediction, self.forecast, self._why)
         self._views.setContentsMargins(0, 0, 0, 6)
         for part, share in ((self.pad, 4), (self._cells, 6), (self.forecast, 11)):
@@ -159,6 +160,20 @@ class TryPage(WatchingPage):
         else:
             self.contributions.present(None, hint=_NO_EFFECT if found else "")
 
+    def _place_prediction(self, is_image: bool, has_columns: bool) -> None:
+        """An image stands after the one that it was made from, and is as large."""
+        views = self._views
+        if is_image != (views.indexOf(self.prediction) > views.indexOf(self._why)):
+            views.removeWidget(self.prediction)
+            views.insertWidget(-1 if is_image else views.indexOf(self.forecast), self.prediction)
+        if is_image:
+            share = 5
+        elif self.takes_image:
+            share = 4
+        else:
+            share = 5 if has_columns else 8
+        views.setStretchFactor(self.prediction, share)
+
     def _show_charts(self, seen: Activations) -> None:
         if seen is self._shown:
             return
@@ -168,7 +183,10 @@ class TryPage(WatchingPage):
         self.forecast.setVisible(seen.forecast is not None)
         self.explained.setVisible(seen.explained is not None)
         self.contributions.setVisible(has_columns)
-        self._views.setStretchFactor(self.prediction, 4 if self.takes_image else 5 if has_columns else 8)
+        self._why.setVisible(not all(part.isHidden() for part in (self.given, self.explained, self.contributions)))
+        self._place_prediction(
+            is_image=bool(seen.prediction and seen.prediction.kind == "image"), has_columns=has_columns
+        )
         self._views.setStretchFactor(self._why, 9 if has_columns else 5)
         self.prediction.title = "Generated" if seen.generated else "Prediction"
         self.explained.title = seen.explanation

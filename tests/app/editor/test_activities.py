@@ -112,6 +112,12 @@ def test_train_keeps_the_palette_and_its_curve_stays_high_whichever_panel_is_ope
         assert window.views.height() >= 240 and canvas_share(small) >= 0.4
 
 
+def test_activations_asks_for_the_best_weights_beside_scores_and_predictions(small):
+    for activity in (*ACTIVITIES, TRAIN):
+        turn_to(small, activity)
+        assert ("best" in small.trainer.watch.pages) == (activity in (EVALUATE, TRY))
+
+
 def test_the_keys_of_the_canvas_do_nothing_while_it_is_hidden(small):
     document = small.document
     document.select(["dense_1"])

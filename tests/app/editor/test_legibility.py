@@ -95,6 +95,8 @@ def test_a_generator_offers_no_input(user):
     tried(user)
     assert not any(widget.isVisible() for widget in (page.pad, page.choose, page.given)) and not page.takes_image
     assert page.prediction.title == "Generated" and "random numbers" in page.caption.text()
+    user.settle()
+    assert page.prediction.height() > 0.7 * page.height()
 
 
 def test_unknown_words_are_shown_as_typed_and_no_text_has_no_prediction(user):
