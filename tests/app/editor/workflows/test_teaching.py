@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage
 
 from gradwire.app.editor.trainer import Phase
@@ -15,6 +15,8 @@ from support.errands import click_nothing, draw_a_seven, export, pick
 from support.user import User
 
 pytestmark = pytest.mark.slow
+
+PAD = QSize(160, 160)
 
 
 def accuracy(user):
@@ -124,6 +126,7 @@ def read_a_seven(user):
     user.wait(lambda: page.caption.text().startswith("conv2d_2"))
     before, height = page.view.picture.values, page.view.height()
     user.press("Shift+F11")
+    window.views.try_it.pad.setFixedSize(PAD)
     chances = draw_a_seven(user)
     assert max(chances, key=chances.get) == "7" and user.trainer.activations.step == user.trainer.result["best_step"]
     assert page.caption.text() == "conv2d_2 · your sample" and page.view.height() > 1.5 * height
@@ -171,10 +174,10 @@ def test_a_lesson(user, monkeypatch):
     try:
         assert accuracy(pupil) == accuracy(user)
         assert pupil.trainer.validation["loss"] == pytest.approx(user.trainer.validation["loss"], rel=1e-5)
-        theirs, ours = pupil.window.views, user.window.views
+        theirs = pupil.window.views
         assert theirs.left.page is theirs.try_it
         pupil.press("Shift+F11")
-        theirs.try_it.pad.setFixedSize(ours.try_it.pad.size())  # A pad of the same size gets the same strokes.
+        theirs.try_it.pad.setFixedSize(PAD)  # A pad of the same size gets the same strokes.
         assert draw_a_seven(pupil) == pytest.approx(chances, abs=1e-4)
     finally:
         pupil.window.close_unasked()
