@@ -93,10 +93,11 @@ def test_curves_are_chosen_read_panned_and_saved(spirals):
     assert mouse.hover((50, 0.8)) == [plot.tip.lines[0].text, f"validation  {100 * trace.ys[49]:.1f} %"]
     mouse.wheel((50, 0.8), 5)
     first, last = plot.frame.x_span
-    mouse.drag((50, 0.8), (45, 0.8))
+    level = sum(plot.frame.y_span) / 2  # The y axis follows the data in view.
+    mouse.drag((50, level), (45, level))
     assert 30 < first < plot.frame.x_span[0] < 50 < last < 70
-    mouse.click((50, 0.8))
-    mouse.double_click((50, 0.8))
+    mouse.click((50, level))
+    mouse.double_click((50, level))
     assert plot.frame.x_span[0] == 0 and user.trainer.phase is Phase.ENDED
 
     user.choose(page.controls.names, "Loss")
