@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand
 
 from ...engine.errors import GradwireError
-from ...nodes.document import Edit
+from ...nodes.document import Edit, Graph
 from ..api.steering import checkpoints
 from ..api.steering.changes import becoming, changes
 from ..api.steering.checkpoints import Checkpoint
@@ -58,9 +58,11 @@ def _present_place(trainer: Trainer) -> _Place | None:
 class _Rewind(QUndoCommand):
     """Each use swaps the canvas and the run for those on the other side of the rewind."""
 
-    def __init__(self, document: Document, trainer: Trainer, edit: Edit, target: _Place) -> None:
+    def __init__(self, document: Document, trainer: Trainer, graph: Graph, target: _Place) -> None:
         super().__init__(f"rewind to step {target.step:,}")
-        self._document, self._trainer, self._edit = document, trainer, edit
+        self._document, self._trainer = document, trainer
+        self._edit: Edit = becoming(document.graph, graph)
+        self.changes_graph = bool(changes(document.graph, graph))
         self.other: _Place | None = target
         """The run on the other side. None once the user has gone on to a run that has nothing to do with this."""
         self._shown: _Place | None = None
@@ -128,6 +130,7 @@ class Rewinder(QObject):
         self._document, self._trainer = document, trainer
         self._listed: tuple[float, list[Checkpoint]] = -_LISTING_SECONDS, []
         document.history.indexChanged.connect(self.changed)
+        document.history.indexChanged.connect(self._stay_saved)
         trainer.cleared.connect(self._forget_list)
         trainer.moved.connect(self._follow_move)
 
@@ -149,17 +152,22 @@ class Rewinder(QObject):
             if point is None or not self._trainer.may_drop_run():
                 return
             graph = with_data_of(point.graph(), document.graph)
-            stays_saved = document.history.isClean() and not changes(document.graph, graph)
-            edit = becoming(document.graph, graph)
-            document.history.push(_Rewind(document, self._trainer, edit, _Place.of(point.folder, point.step)))
-            if stays_saved:
-                document.history.setClean()
+            document.history.push(_Rewind(document, self._trainer, graph, _Place.of(point.folder, point.step)))
 
     @property
     def can_undo(self) -> bool:
         """Whether a rewind is the last thing that was done."""
         history = self._document.history
         return history.canUndo() and isinstance(history.command(history.index() - 1), _Rewind)
+
+    def _stay_saved(self, index: int) -> None:
+        """A rewind that changes nothing in a saved graph leaves it saved, and so does undoing it."""
+        history = self._document.history
+        saved_index = history.cleanIndex()
+        if saved_index >= 0 and abs(index - saved_index) == 1:
+            command = history.command(min(index, saved_index))
+            if isinstance(command, _Rewind) and not command.changes_graph:
+                history.setClean()
 
     def _forget_list(self) -> None:
         self._listed = -_LISTING_SECONDS, []

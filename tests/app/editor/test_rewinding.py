@@ -112,6 +112,21 @@ def test_a_branch_that_has_trained_is_kept_and_comes_back_with_redo(edited):
     assert last_weights(branch)["dense_1/weight"].shape == (2, 32)
 
 
+def test_a_rewind_that_changes_no_setting_leaves_the_graph_saved(running):
+    user, trainer = running, running.trainer
+    user.press("F5")
+    user.wait(lambda: trainer.phase is Phase.PAUSED)
+    user.answering(lambda: user.press("Ctrl+S"), Path("mine").absolute())
+    user.wait(lambda: not trainer.moving)
+    rewind(user, 1)
+    assert not user.window.isWindowModified()
+    user.press("Ctrl+Z")
+    user.wait(lambda: trainer.phase is Phase.ENDED)
+    assert not user.window.isWindowModified()
+    user.document.configure("dense_1", {"units": 5})
+    assert user.window.isWindowModified()
+
+
 def test_undo_leaves_a_later_run_training(edited):
     user, trainer = edited, edited.trainer
     rewind(user, trainer.history.marks[0][0])
