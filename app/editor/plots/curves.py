@@ -56,7 +56,7 @@ class CurveControls(QWidget):
 
     def _follow_name(self) -> None:
         self._plot.name = self.name
-        self.log.setEnabled(self.name.endswith("loss"))
+        self.log.setVisible(self.name.endswith("loss"))
 
     def _choose_axis(self, title: str) -> None:
         self._plot.clock = _AXES[title]
