@@ -141,6 +141,8 @@ class Toolbar(QFrame):
         """The headline score with its number of rows and, once the run has ended, its interval."""
         trainer, plan = self._trainer, self._trainer.plan
         name = plan.headline if plan and plan.headline in (trainer.validation or {}) else ""
+        if name == "loss" and self._document.analysis.training.recipe().in_turn:
+            name = ""  # Stages in turn pull against each other, as in a GAN, so the sum of their losses is no score.
         score = (trainer.validation or {}).get(name) if trainer.validation_holds else None
         estimate = Estimate.within(trainer.validation) if score is not None else None
         lead = "best validation" if trainer.result else "validation"

@@ -77,6 +77,7 @@ class Views(QWidget):
         trainer.changed.connect(self._follow_opening)
         conductor.turned.connect(lambda: self.left.offer_page(self.study, conductor.standings is not None, turn=False))
         self.evaluation.samples_wanted.connect(partial(self.right.show_page, self.samples))
+        self.evaluation.answered.connect(self._follow_evaluation)
         self.samples.opened.connect(partial(self.right.show_page, self.activations))
         self.experiment.wanted.connect(partial(self.left.offer_page, self.experiment))
         self.predicted.wanted.connect(partial(self.left.offer_page, self.predicted))
@@ -192,6 +193,12 @@ class Views(QWidget):
                 self._awaits_curve = True
         elif self._awaits_curve and trainer.phase is Phase.RUNNING:
             self.show_view("Curves")
+
+    def _follow_evaluation(self) -> None:
+        """A network with no scores, such as an autoencoder, has no worst samples, and is judged by its pictures."""
+        answer = self.evaluation.answer
+        if answer and answer.charts is None and self.right.page is self.samples:
+            self.right.show_page(self.activations)
 
     def _follow_left(self) -> None:
         """Runs and Study each have their own chart beside them."""

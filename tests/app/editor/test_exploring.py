@@ -123,3 +123,12 @@ def test_a_gan_opens_on_its_pictures(user):
     picture = shown(user, lambda picture: True)
     assert page.isVisible() and not user.document.current and page.views.currentText() == "Generated"
     assert picture.kind == "image" and len(picture.values) == 24
+    assert user.window.toolbar.figure.text() == user.window.toolbar.caption.text() == ""
+
+
+def test_evaluate_shows_the_reconstructions_of_a_network_that_has_no_scores(user):
+    page, views = trained(user, api.new(template="autoencoder")), user.window.views
+    assert user.window.toolbar.caption.text() == "best validation loss"
+    views.show_view("Evaluation")
+    user.wait(lambda: views.evaluation.answer)
+    assert views.right.page is page and page.views.currentText() == "Reconstructions"
