@@ -15,8 +15,7 @@ from gradwire.app.api.graphs import Outlet
 from gradwire.engine.backends import open_backend
 from gradwire.engine.training import StateStore, TrainingStep
 from gradwire.nodes import home
-from gradwire.nodes.data.schema import ClassIndex, Field, Number, Pixels, Schema, Tokens
-from gradwire.nodes.data.steps import FIRST_TOKEN
+from gradwire.nodes.data.schema import FIRST_TOKEN, ClassIndex, Field, Number, Pixels, Schema, Tokens
 from gradwire.nodes.lowering import Analysis, analyze_fitted, assemble
 
 

@@ -14,8 +14,10 @@ DRAFTS = f".gradwire-{'[0-9a-f]' * 12}.part"
 
 _ABANDONED_SECONDS = 3600
 """A draft that has not changed for so long has lost its process."""
-_DENIED, _SHARING_VIOLATION, _LOCK_VIOLATION = 5, 32, 33
+_SHARING_VIOLATION, _LOCK_VIOLATION = 32, 33
 """Windows' error numbers."""
+_DENIED = 5
+"""Windows' error number."""
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 

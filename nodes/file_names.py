@@ -1,4 +1,4 @@
-"""Between text and the names of files, on any system. It travels with a NumPy predictor."""
+"""Between text and the names of files, on any system."""
 
 from __future__ import annotations
 

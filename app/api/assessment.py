@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...engine.training import Estimate, Head, Metrics, score
 from ...nodes.data import Samples
 from ...nodes.data.clusters import clusters_of
+from ...nodes.data.learned import validated_samples
 from ...nodes.data.row_history import RowHistory
 
 Results = Mapping[str, NDArray[Any]]
@@ -52,7 +53,7 @@ def assess(
 
 def chose_the_weights(samples: Samples, history: RowHistory) -> bool:
     """Whether most of another file's samples are validation rows, on which the weights were picked."""
-    return bool(samples.validated(history).mean() > 0.5)
+    return bool(validated_samples(samples, history).mean() > 0.5)
 
 
 def as_best_of(scores: Metrics, validations: int) -> Metrics:

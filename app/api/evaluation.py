@@ -19,6 +19,7 @@ from ...nodes.data import Card, Field, NewRows, ReadOptions, Samples, read_sampl
 from ...nodes.data.batches import marked
 from ...nodes.data.clusters import clusters_of
 from ...nodes.data.copies import with_copies_grouped
+from ...nodes.data.learned import learned_samples
 from ...nodes.data.progress import report
 from ...nodes.data.row_history import RowHistory
 from ...nodes.data.schema import Timeline
@@ -352,7 +353,7 @@ class Scorer:
         return learned_rows_of(self._model)
 
     def _learned(self, samples: Samples) -> NDArray[np.bool_]:
-        return samples.learned(self._history) if self._history else np.zeros(len(samples), bool)
+        return learned_samples(samples, self._history) if self._history else np.zeros(len(samples), bool)
 
     def _allowing_for_choice(self, scores: Metrics, samples: Samples) -> Metrics:
         """Widen the interval as the run's own was, if the samples chose the model's epoch."""

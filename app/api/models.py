@@ -21,7 +21,7 @@ from ...engine.training import Position, Snapshot, StateStore
 from ...engine.training.store import states_of
 from ...nodes import home
 from ...nodes.data import Schema
-from ...nodes.data.coherence import faults_in
+from ...nodes.data.coherence import faults_in, parse_schema
 from ...nodes.data.row_history import ARRAY_PREFIX, RowHistory
 from ...nodes.data.schema import Classes
 from ...nodes.declaration import TrainingSettings
@@ -76,7 +76,7 @@ class Model:
         described = {
             "format": MODEL_FORMAT,
             "graph": data_without_folders(self.graph, folder_of(path)),
-            "preprocessing": self._schema.model_dump(mode="json"),
+            "preprocessing": asdict(self._schema),
             "position": asdict(self._state.position),
             "rows": self._history.describe().model_dump(mode="json") if self._history else None,
         }
@@ -179,7 +179,7 @@ def _parse(path: Path) -> Model:
     check_format(described, MODEL_FORMAT, path)
     graph = with_folders_found(graph_from_data(described.get("graph"), REGISTRY, path), folder_of(path))
     try:
-        schema = Schema.model_validate(described.get("preprocessing"))
+        schema = parse_schema(described.get("preprocessing"))
         position = _position_of(described)
         history = None if described.get("rows") is None else RowHistory.restore(described["rows"], arrays)
     except ValueError:

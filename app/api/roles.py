@@ -16,6 +16,7 @@ from ...nodes.data.sources import locate
 from ...nodes.data.steps import several
 from ...nodes.data.table_source import TableFile
 from ...nodes.data.tables import Table
+from ...nodes.data.tables.arrow_parser import ArrowParser
 from .decisions import Decision, decide, names_in
 
 _TARGET_NAMES = ("target", "label", "labels", "class", "y", "outcome", "tags")
@@ -43,7 +44,7 @@ def _target(source: TableFile, table: Table) -> Changes:
     usable = [column.name for column in columns if column.type in kinds and column.name not in ids]
     if test := source.parts().get("test"):
         with suppress(GradwireError):  # It is told when the test data is read.
-            other = Table(test, like=table.layout, optional=usable[-1:])
+            other = Table(test, ArrowParser(), like=table.layout, optional=usable[-1:])
             if absent := [name for name in usable if other.name_of(name) is None][:1]:
                 return {"target": absent}
     return {"target": [name for name in usable if name.casefold() in _TARGET_NAMES][:1] or usable[-1:]}

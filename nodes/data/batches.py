@@ -17,8 +17,7 @@ from numpy.typing import NDArray
 from ..room import require_room
 from .prior import FoundRows
 from .row_history import RowHistory
-from .row_keys import RowKeys
-from .schema import Date, Field, Schema
+from .schema import AnyStep, Date, Field, Schema
 from .sources import Columns
 from .stack import Stack, signature
 from .steps import Coded, Encoder, encode, encoder_for, lengths_of, plain
@@ -96,14 +95,6 @@ class Samples(ABC):
     def signatures(self, ports: Iterable[str]) -> NDArray[np.uint64]:
         """A number for each sample that is equal for samples equal in these ports, and hardly ever for others."""
 
-    def learned(self, history: RowHistory) -> NDArray[np.bool_]:
-        """Which samples the weights of that history have been trained on."""
-        return np.zeros(len(self), bool)
-
-    def validated(self, history: RowHistory) -> NDArray[np.bool_]:
-        """Which samples those weights were validated on."""
-        return np.zeros(len(self), bool)
-
     def classes(self, port: str) -> NDArray[Any] | None:
         """Each sample's class, if the port has one for each."""
         return None
@@ -161,11 +152,11 @@ class RowSamples(Samples):
         self._dtype = np.dtype(precision)
         self._rows = np.arange(len(next(iter(columns.values()))))
         self._encoded: Batch = {}
-        self._images: dict[str, tuple[list[dict[str, Any]], Stack]] = {}
+        self._images: dict[str, tuple[Sequence[AnyStep], Stack]] = {}
         self._wide: dict[str, list[Encoder]] = {}
         self._signatures: Batch = {}
         for wanted in fields:
-            steps = [step.model_dump() for step in wanted.steps]
+            steps = wanted.steps
             if isinstance(columns[wanted.column], Stack):
                 self._images[wanted.port] = steps, columns[wanted.column]
                 continue
@@ -177,7 +168,7 @@ class RowSamples(Samples):
                 and not wanted.tokens
                 and width > max(_WIDE_FEATURES, 8 * len(steps))
             ):
-                self._wide[wanted.port] = [encoder_for(step, columns[step["column"]], self._dtype) for step in steps]
+                self._wide[wanted.port] = [encoder_for(step, columns[step.column], self._dtype) for step in steps]
                 continue
             require_room(
                 len(self._rows) * width * (4 if wanted.tokens else self._dtype.itemsize),
@@ -193,7 +184,7 @@ class RowSamples(Samples):
         rows = self._rows[rows]
         batch = {port: values.take(rows, axis=0) for port, values in self._encoded.items()}
         for port, (steps, images) in self._images.items():
-            batch[port] = encode(steps, {steps[0]["column"]: images[rows].read()}, self._dtype)
+            batch[port] = encode(steps, {steps[0].column: images[rows].read()}, self._dtype)
         for port in self._wide:
             batch[port] = self._encode_wide(port, rows)
         return batch
@@ -201,14 +192,6 @@ class RowSamples(Samples):
     def _encode_wide(self, port: str, rows: NDArray[np.intp]) -> NDArray[Any]:
         with np.errstate(over="ignore"):  # It shows in the loss.
             return np.concatenate([encoder(rows) for encoder in self._wide[port]], axis=1, dtype=self._dtype)
-
-    def learned(self, history: RowHistory) -> NDArray[np.bool_]:
-        columns = self.columns()
-        return history.learned_in(RowKeys(len(self), lambda name, kind: columns.get(name)))
-
-    def validated(self, history: RowHistory) -> NDArray[np.bool_]:
-        columns = self.columns()
-        return history.validated_in(RowKeys(len(self), lambda name, kind: columns.get(name)))
 
     def columns(self) -> Columns:
         """The raw values of these samples."""

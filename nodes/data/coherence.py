@@ -1,13 +1,18 @@
-"""Whether the parts of a schema that comes from a file belong together, as those of a fitted one do."""
+"""Validating a schema that comes from a file: its types, its ranges, and whether its parts belong together."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import Any
+
+import pydantic
 
 from ..limits import MOST_COLUMNS, MOST_SAMPLE_VALUES
 from .schema import (
+    AnyStep,
     Calendar,
+    Classes,
     ClassIndex,
     Date,
     Field,
@@ -16,6 +21,7 @@ from .schema import (
     Number,
     OneHot,
     Pixels,
+    Scaled,
     Schema,
     Timeline,
     Tokens,
@@ -32,6 +38,59 @@ _SIDE_BY_SIDE: dict[str, list[set[type]]] = {
 }
 _IN_SERIES = Number, Date, OneHot, Calendar
 _COLOURS = 2**25
+
+
+class _Stored(pydantic.BaseModel, extra="forbid", allow_inf_nan=False, defer_build=True):
+    """Its settings reach the schema's dataclasses, which have none of their own."""
+
+    preprocessing: Schema
+
+
+def _is_sound_step(step: AnyStep) -> bool:
+    if isinstance(step, Classes):
+        fewest = 2 if isinstance(step, ClassIndex) else 1
+        if not fewest <= len(step.classes) == len(step.names) == len(step.shares):
+            return False
+    match step:
+        case Scaled():
+            return step.scale > 0 and not (step.fence and None in (step.low, step.high))
+        case Weight():
+            return step.mean > 0
+        case Calendar():
+            return bool(step.cycles)
+        case Tokens():
+            return step.length > 0
+        case Pixels():
+            return min(*step.shape, step.scale, step.white) > 0
+        case Values():
+            return min(step.shape, default=0) > 0
+        case Mask():
+            return min(step.shape) > 0 and len(step.values) >= 2
+    return True
+
+
+def _is_sound_field(field: Field) -> bool:
+    has_features = bool(field.steps or field.derived)
+    return has_features and (field.length is None or field.length > 0) and all(map(_is_sound_step, field.steps))
+
+
+def _is_sound_timeline(line: Timeline) -> bool:
+    return bool(line.time) and min(line.clock.step, line.past, line.horizon, line.season) > 0 and line.longest_gap >= 0
+
+
+def parse_schema(data: Any) -> Schema:
+    """Build a schema from a file's parsed JSON. Raises ValueError if a value has the wrong type or is out of range."""
+    schema = _Stored(preprocessing=data).preprocessing
+    if not all("step" in step for field in data["fields"] for step in field["steps"]):
+        raise ValueError("a step does not name its kind")
+    if (
+        not schema.fields
+        or not all(map(_is_sound_field, schema.fields))
+        or (schema.layout and schema.layout.columns <= 0)
+        or (schema.timeline and not _is_sound_timeline(schema.timeline))
+    ):
+        raise ValueError("a value is out of range")
+    return schema
 
 
 def _of_rows(field: Field, schema: Schema) -> Iterator[str]:

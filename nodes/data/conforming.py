@@ -146,7 +146,7 @@ def unknown_targets(fields: Sequence[Field], columns: Columns, where: str) -> tu
             if unknown:
                 faults[f"a label that training never saw: {listed(unknown, 5)}"] = values.among(unknown)
         elif isinstance(step, Mask):
-            odd = [(mask_indices(step.model_dump(), chunk) < 0).any(axis=(1, 2)) for chunk in values.chunks()]
+            odd = [(mask_indices(step, chunk) < 0).any(axis=(1, 2)) for chunk in values.chunks()]
             faults[f"a mask with other values than training's {listed(step.classes, 5)}"] = np.concatenate(odd)
     return faults, notices
 

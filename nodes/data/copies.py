@@ -6,14 +6,10 @@ from collections.abc import Iterable
 
 from .batches import RowSamples, Samples
 from .conforming import type_for
+from .learned import keys_of
 from .row_history import RowHistory
-from .row_keys import Column, RowKeys, count_distinct
+from .row_keys import Column, count_distinct
 from .schema import Field, Schema
-
-
-def _keys_of(samples: RowSamples) -> RowKeys:
-    columns = samples.columns()
-    return RowKeys(len(samples), lambda name, kind: columns.get(name))
 
 
 def _columns_in(fields: Iterable[Field], samples: RowSamples) -> list[Column]:
@@ -28,7 +24,7 @@ def with_copies_grouped(samples: Samples, schema: Schema, history: RowHistory | 
     """
     if not isinstance(samples, RowSamples) or samples.groups is not None:
         return samples
-    rows, inputs = _keys_of(samples), _columns_in(schema.inputs, samples)
+    rows, inputs = keys_of(samples), _columns_in(schema.inputs, samples)
     keys = rows.over(inputs)
     if not inputs or keys is None or count_distinct(keys) == len(keys):
         return samples

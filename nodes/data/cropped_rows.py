@@ -12,17 +12,19 @@ import numpy as np
 from .batches import RowSamples
 from .conforming import lacking, leave_out, type_for
 from .given_rows import NewRows
+from .images.caching_loader import CachingImageLoader
 from .new_rows import NoTarget, given_in, images_named_in, table_in
 from .schema import Labels, Pixels, Schema
 from .sources import Columns
 from .tables import Table
+from .tables.arrow_parser import ArrowParser
 from .unseen import counting_unseen
 
 
 def read_cropped(path: Path, schema: Schema, *, precision: str, part: str = "test") -> NewRows:
     """The rows of a table that can be scored. Of a folder with several parts, `part`."""
     targets = [step.column for field in schema.targets for step in field.steps]
-    table = Table(table_in(path, part), None, schema.layout, optional=targets)
+    table = Table(table_in(path, part), ArrowParser(), None, schema.layout, optional=targets)
     where, count = table.path.name, len(table.lines)
     if not all(map(table.name_of, targets)):
         raise NoTarget(f"{where} lacks a target. Choose a file that has them all.")
@@ -32,7 +34,7 @@ def read_cropped(path: Path, schema: Schema, *, precision: str, part: str = "tes
             if field.role == "weight" and table.name_of(step.column) is None:
                 columns[step.column] = np.full(count, np.nan)
             elif isinstance(step, Pixels):
-                columns[step.column] = images_named_in(table, step)
+                columns[step.column] = images_named_in(table, step, CachingImageLoader())
             else:
                 columns[step.column] = table.values(step.column, type_for(step))
     needed = (field.column for field in schema.targets if not isinstance(field.first, Labels))

@@ -25,9 +25,9 @@ NO_DATA = (
 )
 _MOST_COLUMNS = 4096
 _PIXELS: dict[PixelRange, dict[str, Any]] = {
-    "unit": {"white": 1, "mean": 0, "scale": 1},
-    "signed": {"white": 1, "mean": 0.5, "scale": 0.5},
-    "raw": {"white": 255, "mean": 0, "scale": 1},
+    "unit": {"white": 1.0, "mean": 0.0, "scale": 1.0},
+    "signed": {"white": 1.0, "mean": 0.5, "scale": 0.5},
+    "raw": {"white": 255.0, "mean": 0.0, "scale": 1.0},
 }
 
 
@@ -109,7 +109,7 @@ class DescribedSource(Source):
         if len(one.shape) == 3:
             return (Pixels(column=one.name, shape=(one.shape[0], one.shape[1], one.shape[2]), **_PIXELS[self.pixels]),)
         if len(one.shape) == len(self.names) == 1 and one.shape[0] <= _MOST_COLUMNS:
-            return tuple(Number(column=f"c{place + 1}", mean=0, scale=1) for place in range(one.shape[0]))
+            return tuple(Number(column=f"c{place + 1}", mean=0.0, scale=1.0) for place in range(one.shape[0]))
         return (Values(column=one.name, shape=one.shape),)
 
     def schema(self) -> Schema:

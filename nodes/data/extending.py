@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -66,14 +67,14 @@ def _scaled(old: _Scaled, fresh: _Scaled, role: str, prior: Prior, source: Sourc
         update |= {"low": min(old.low, fresh.low), "high": max(old.high, fresh.high)}
     if old.fence and fresh.fence:
         update["fence"] = min(old.fence[0], fresh.fence[0]), max(old.fence[1], fresh.fence[1])
-    return fresh.model_copy(update=update)
+    return replace(fresh, **update)
 
 
 def _one_hot(old: OneHot, fresh: OneHot, prior: Prior, source: Source) -> OneHot:
     update: dict[str, Any] = {**_blanks(old, fresh, prior.keeps(source, "blanks"))}
     if prior.keeps(source, "categories"):
         update["categories"] = (*old.categories, *_unknown(fresh.categories, old.categories))
-    return fresh.model_copy(update=update)
+    return replace(fresh, **update)
 
 
 def _tokens(old: Tokens, fresh: Tokens, prior: Prior, source: Source) -> Tokens:
@@ -83,13 +84,13 @@ def _tokens(old: Tokens, fresh: Tokens, prior: Prior, source: Source) -> Tokens:
     much_longer = prior.relation == "borrowed" and fresh.length > 2 * old.length
     if old.unit == fresh.unit and prior.keeps(source, "text_length") and not much_longer:
         update["length"] = old.length
-    return fresh.model_copy(update=update)
+    return replace(fresh, **update)
 
 
 def _pixels(old: Pixels, fresh: Pixels, prior: Prior, source: Source) -> Pixels:
     if (old.shape[2], old.white) != (fresh.shape[2], fresh.white) or not prior.keeps(source, "scaling"):
         return fresh
-    return fresh.model_copy(update={"mean": old.mean, "scale": old.scale})
+    return replace(fresh, mean=old.mean, scale=old.scale)
 
 
 def _classes(old: _Classes, fresh: _Classes, rows: int) -> _Classes:
@@ -110,12 +111,12 @@ def _classes(old: _Classes, fresh: _Classes, rows: int) -> _Classes:
     if isinstance(old, Mask) and isinstance(fresh, Mask):
         update["values"] = (*old.values, *(value for value, at in zip(fresh.values, places, strict=True) if at < 0))
     fitting.require_classes(fresh.column, len(classes))
-    return fresh.model_copy(update=update)
+    return replace(fresh, **update)
 
 
 def _one_class(column: str, label: str) -> ClassIndex:
     """The step for rows that are all of one class. It is valid only once it has joined known classes."""
-    return ClassIndex.model_construct(column=column, classes=(label,), names=(label,), shares=(1.0,))
+    return ClassIndex(column=column, classes=(label,), names=(label,), shares=(1.0,))
 
 
 def fit_step(fitter: Fitter, column: str, values: Any, role: str, prior: Prior | None, source: Source) -> AnyStep:
@@ -124,7 +125,7 @@ def fit_step(fitter: Fitter, column: str, values: Any, role: str, prior: Prior |
     if prior is None or old is None:
         return fitter(column, values)
     if isinstance(old, Number | Date) and isinstance(values, np.ndarray) and np.isnan(values).all():
-        return old.model_copy(update={"column": column})
+        return replace(old, column=column)
     if isinstance(old, ClassIndex) and isinstance(values, Coded) and len(labels := values.counts()) == 1:
         return _classes(old, _one_class(column, *labels), len(values))
     match old, fitter(column, values):

@@ -6,7 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -78,17 +78,18 @@ def input_number(column: str, values: NDArray[Any], encoding: Encoding) -> Numbe
     flags: dict[str, Any] = {"had_blanks": step.had_blanks}
     flags["flags_blanks"] = step.had_blanks and encoding.blanks == "feature"
     if encoding.outliers == "keep":
-        return step.model_copy(update=flags)
+        return replace(step, **flags)
     known = _without_blanks(values)
     fence = fence_for(known)
     assert step.low is not None and step.high is not None
     if fence and (step.low < fence[0] or step.high > fence[1]):
         step = number(column, known[(known >= fence[0]) & (known <= fence[1])])
-    return step.model_copy(update=flags | {"fence": fence})
+    return replace(step, fence=fence, **flags)
 
 
 def date(column: str, values: NDArray[Any], encoding: Encoding) -> Date:
-    return Date(**input_number(column, values, encoding).model_dump(exclude={"step"}))
+    scaled: dict[str, Any] = vars(input_number(column, values, encoding)) | {"step": "date"}
+    return Date(**scaled)
 
 
 def weight(column: str, values: NDArray[Any]) -> Weight:
@@ -186,9 +187,9 @@ def pixels(column: str, images: Stack, fit: Fit, unit: bool = False) -> Pixels:
     mean = sum(float(chunk.sum(dtype=np.float64)) for chunk in some.chunks()) / size
     variance = sum(float(np.square(chunk - np.float64(mean)).sum()) for chunk in some.chunks()) / size
     if images.pixels.dtype.kind == "f":
-        white = 1 if max(float(chunk.max()) for chunk in some.chunks()) <= 1 else 255
+        white = 1.0 if max(float(chunk.max()) for chunk in some.chunks()) <= 1 else 255.0
     else:
-        white = 65535 if images.pixels.dtype == np.uint16 else 255
+        white = 65535.0 if images.pixels.dtype == np.uint16 else 255.0
     if unit:
         mean = min(float(chunk.min()) for chunk in some.chunks())
         variance = (max(float(chunk.max()) for chunk in some.chunks()) - mean) ** 2

@@ -15,9 +15,12 @@ from .batches import RowSamples
 from .cell_checks import check_inputs, odd_rows, read_column
 from .conforming import cut_texts, lacking, leave_out, match_numbered_labels, require_columns, unknown_targets
 from .given_rows import Given, NewRows, UnusableFile, given_as
-from .images import ImageOptions, holds_images, read_paths
+from .images import holds_images, read_paths
+from .images.caching_loader import CachingImageLoader
+from .images.loader import ImageLoader
 from .images.new_images import NewImages, read_all_images, read_image_part
 from .images.pixel_range import in_range_of
+from .images.sizing import form_of
 from .plain_rows import plain_columns
 from .progress import Cancelled
 from .relations import read_relations
@@ -28,6 +31,7 @@ from .sources import Columns, locate
 from .stack import Stack
 from .table_listing import tables_under
 from .tables import ReadOptions, Table, find_tables, listed
+from .tables.arrow_parser import ArrowParser
 from .tables.new_table import NewTable
 from .unseen import counting_unseen
 
@@ -39,8 +43,9 @@ class NoTarget(GradwireError):
     """The rows can be predicted, but not scored."""
 
 
-def images_named_in(table: Table, step: Pixels) -> Stack:
-    return read_paths(table, step.column, partial(ImageOptions().form_for, fitted=step))
+def images_named_in(table: Table, step: Pixels, loader: ImageLoader) -> Stack:
+    """Read the images whose paths are in a step's column, in the step's shape."""
+    return read_paths(table, step.column, lambda files: form_of(step), loader)
 
 
 def is_scored(fields: Sequence[Field]) -> bool:
@@ -73,7 +78,7 @@ def _table_columns(
     return columns, warnings + check_inputs(table, fields, columns), notices
 
 
-def _usable_rows(count: int, warnings: Sequence[RowWarning], scored: bool) -> NDArray[np.bool_]:
+def usable_rows(count: int, warnings: Sequence[RowWarning], scored: bool) -> NDArray[np.bool_]:
     usable = np.ones(count, bool)
     for warning in warnings:
         if warning.effect == "not predicted" or (scored and warning.effect == "not scored"):
@@ -81,7 +86,7 @@ def _usable_rows(count: int, warnings: Sequence[RowWarning], scored: bool) -> ND
     return usable
 
 
-def _screen(
+def screen_rows(
     fields: Sequence[Field],
     columns: Columns,
     warnings: Sequence[RowWarning],
@@ -92,7 +97,7 @@ def _screen(
     """The rows that can be used, and the notices of the warnings and of the labels."""
     require_columns(fields, columns, where)
     scored = is_scored(fields)
-    usable = _usable_rows(len(next(iter(columns.values()))), warnings, scored)
+    usable = usable_rows(len(next(iter(columns.values()))), warnings, scored)
     notices = summed_up(warnings, where, name_rows)
     if not usable.any():
         raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
@@ -106,7 +111,7 @@ def _screen(
     return usable, notices + unlabelled
 
 
-def _ready(samples: RowSamples, fields: Sequence[Field], where: str) -> tuple[RowSamples, list[str]]:
+def check_labels(samples: RowSamples, fields: Sequence[Field], where: str) -> tuple[RowSamples, list[str]]:
     """The samples with unseen classes counted, and the notices about their labels."""
     targets = [field for field in fields if field.role == "target"]
     spellings = unknown_targets(targets, samples.columns(), where)[1]
@@ -125,10 +130,10 @@ def image_samples(found: NewImages, fields: Sequence[Field], precision: str, fil
         if field.labels:
             columns[field.column] = match_numbered_labels(field.labels, columns[field.column])
     names, warnings = next(iter(found.cells.values())), warnings_from(found.faults, "not predicted")
-    usable, notices = _screen(
+    usable, notices = screen_rows(
         fields, columns, warnings, None, found.file or file.name, lambda rows: listed((names[row] for row in rows), 3)
     )
-    samples, about_labels = _ready(RowSamples(fields, columns, precision).only(usable), fields, file.name)
+    samples, about_labels = check_labels(RowSamples(fields, columns, precision).only(usable), fields, file.name)
     return NewRows(
         samples,
         found.notices + rescaled + notices + about_labels,
@@ -141,7 +146,7 @@ def image_samples(found: NewImages, fields: Sequence[Field], precision: str, fil
 
 
 def given_in(table: Table) -> Given:
-    return lambda rows: {name: cells[rows].to_pylist() for name, cells in table.cells.items()}
+    return lambda rows: {name: cells[rows].tolist() for name, cells in table.cells.items()}
 
 
 def _has_labels(table: NewTable, schema: Schema) -> bool:
@@ -162,14 +167,14 @@ def table_samples(
     columns = found or {"": table.lines}
     # Of a row whose cells are out of place, there is no point in saying what is wrong with each.
     odd = odd_rows(table)
-    warnings = odd + limited_to(about_cells, _usable_rows(len(table.lines), odd, scored=False))
-    usable, said = _screen(fields, columns, warnings, table.lines, table.path.name, on_lines(table.lines))
+    warnings = odd + limited_to(about_cells, usable_rows(len(table.lines), odd, scored=False))
+    usable, said = screen_rows(fields, columns, warnings, table.lines, table.path.name, on_lines(table.lines))
     named = schema.layout.ids if schema.layout else ()
     ids = {name: table.values(name, "text") for name in named if table.name_of(name)}
     everything = RowSamples(fields, columns, precision, table.lines, ids)
     if is_scored(fields):
         everything.relate(*read_relations(table, schema.layout))
-    samples, about_labels = _ready(everything.only(usable), fields, table.path.name)
+    samples, about_labels = check_labels(everything.only(usable), fields, table.path.name)
     labelled = table.path if _has_labels(table, schema) else None
     notices = table.remarks() + notices + said + about_labels
     return NewRows(samples, notices, given_in(table), usable, warnings, labelled=labelled)
@@ -207,9 +212,12 @@ def read_each_table(path: Path, read: Callable[[Path], NewRows]) -> Files:
     return files
 
 
-def read_image_files(path: Path, schema: Schema, fields: Sequence[Field], precision: str) -> Files:
+def read_image_files(path: Path, schema: Schema, fields: Sequence[Field], precision: str, loader: ImageLoader) -> Files:
     """Every image in a file or under a folder. A network that needs labels to predict gets those of the test part."""
-    found = [read_image_part(path, schema, True, "test")] if is_scored(fields) else read_all_images(path, schema)
+    if is_scored(fields):
+        found = [read_image_part(path, schema, True, "test", loader)]
+    else:
+        found = read_all_images(path, schema, loader)
     return [image_samples(images, fields, precision, path) for images in found]
 
 
@@ -220,10 +228,10 @@ def _fields_for(schema: Schema, ports: Collection[str] | None) -> list[Field]:
 def _read_table(
     file: Path, schema: Schema, fields: Sequence[Field], precision: str, options: ReadOptions | None
 ) -> NewRows:
-    table = NewTable(file, schema, options)
+    table = NewTable(file, ArrowParser(), schema, options)
     if schema.timeline:
         return read_new_series(table, schema, precision, is_scored(fields))
-    return table_samples(table, schema, fields, precision, images_named_in)
+    return table_samples(table, schema, fields, precision, partial(images_named_in, loader=CachingImageLoader()))
 
 
 def read_samples(
@@ -237,7 +245,8 @@ def read_samples(
     """A file's rows, encoded for these ports or else for all. Of a folder with several parts, `part`."""
     file, fields = locate(str(path)), _fields_for(schema, ports)
     if takes_image_files(schema, file, is_scored(fields)):
-        return image_samples(read_image_part(file, schema, is_scored(fields), part), fields, precision, file)
+        found = read_image_part(file, schema, is_scored(fields), part, CachingImageLoader())
+        return image_samples(found, fields, precision, file)
     return _read_table(table_in(file, part), schema, fields, precision, options)
 
 
@@ -247,5 +256,5 @@ def read_every_row(
     """The rows of a file, or of every file under a folder, encoded for these ports."""
     file, fields = locate(str(path)), _fields_for(schema, ports)
     if takes_image_files(schema, file, is_scored(fields)):
-        return read_image_files(file, schema, fields, precision)
+        return read_image_files(file, schema, fields, precision, CachingImageLoader())
     return read_each_table(file, lambda table: _read_table(table, schema, fields, precision, options))

@@ -19,6 +19,7 @@ from .cropped_rows import read_cropped
 from .extending import fit_step, growth_notices, in_known_order, known_step
 from .given_rows import NewRows
 from .identity import RowIdentity
+from .learned import learned_samples
 from .new_rows import NoTarget, read_samples
 from .outliers import mistyped
 from .prior import FoundRows, Prior
@@ -99,7 +100,7 @@ def _fit_field(plan: Plan, rows: Rows, training: NDArray[np.intp], source: RowSo
 
 def _without_learned(samples: Samples, where: str, history: RowHistory) -> tuple[Samples, str]:
     """The samples of another file that are no copies of learned rows, and a notice if some are."""
-    learned = samples.learned(history)
+    learned = learned_samples(samples, history)
     if not learned.any():
         return samples, ""
     counts = f"{int(learned.sum()):,} of {len(samples):,}"

@@ -1,4 +1,4 @@
-"""Predictions as the columns of a table. It travels with a NumPy predictor."""
+"""Predictions as the columns of a table."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Writing predictions beside their rows, a few rows at a time. It travels with a NumPy predictor."""
+"""Writing predictions beside their rows, a few rows at a time."""
 
 from __future__ import annotations
 

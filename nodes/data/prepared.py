@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from ...engine.errors import GradwireError
 from ...engine.graph import draws
@@ -110,15 +111,15 @@ def _unknown_rows_message(source: Source) -> str:
     )
 
 
-def _fitted_values(schema: Schema) -> str:
+def _fitted_values(schema: Schema) -> bytes:
     """The statistics and names in a schema, as JSON."""
     left_out: dict[str, Any] = {"layout": True, "fields": {"__all__": {"steps": {"__all__": _NOT_IN_FINGERPRINT}}}}
-    return schema.model_dump_json(exclude=left_out)
+    return to_json(schema, exclude=left_out)
 
 
 def _fingerprint(parts: Parts) -> str:
     """Of the samples as the network gets them, so saving a file in another form or place does not change it."""
-    digest = hashlib.sha256(_fitted_values(parts.schema).encode())
+    digest = hashlib.sha256(_fitted_values(parts.schema))
     # Stored fingerprints do not cover rows of an unseen class, which no weight depends on.
     for samples in filter(None, map(without_unseen, parts.by_name.values())):
         digest.update(samples.signatures(field.port for field in parts.schema.fields).tobytes() + b"|")

@@ -1,13 +1,19 @@
-"""The fitted schema: what a source gives at each port, and the steps that make it from raw columns."""
+"""The fitted schema: what a source gives at each port, and the steps that make it from raw columns.
+
+These are plain records, which files store as `dataclasses.asdict` gives them. The fingerprints of stored runs depend on
+the order of their fields, and on a float field never holding an int.
+"""
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
 
-import pydantic
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
-
-from .steps import CYCLES, FIRST_TOKEN
+CYCLES = {"year": 365.2425 * 86400, "week": 7 * 86400, "day": 86400}
+"""The calendar's cycles, in seconds."""
+PADDING, UNKNOWN, FIRST_TOKEN = 0, 1, 2
+"""Token ids. Those of the vocabulary start at the last."""
 
 Fit = Literal["crop", "pad", "stretch"]
 TokenUnit = Literal["words", "characters"]
@@ -15,15 +21,8 @@ Scaling = Literal["training", "window"]
 Role = Literal["input", "target", "weight"]
 
 
-def _at_least(count: int) -> Any:
-    return pydantic.Field(min_length=count)
-
-
-class _Frozen(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    pass
-
-
-class _Step(_Frozen, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class _Step:
     column: str
 
     @property
@@ -31,7 +30,8 @@ class _Step(_Frozen, frozen=True):
         return [self.column]
 
 
-class _Input(_Step, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class _Input(_Step):
     step: str  # Declared here to keep its place among the keys, on which the fingerprints of stored runs depend.
     flags_blanks: bool = False
     """Whether a last feature is 1 where the cell is blank."""
@@ -43,23 +43,19 @@ class _Input(_Step, frozen=True):
         return [f"{self.column} is blank"] if self.flags_blanks else []
 
 
-class Scaled(_Input, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Scaled(_Input):
     mean: float
-    scale: PositiveFloat
+    scale: float
     low: float | None = None
     high: float | None = None
     """The range of the training values, without outliers. None if it is not known."""
     fence: tuple[float, float] | None = None
     """A value outside these limits is an outlier, and counts as `low` or `high`."""
 
-    @pydantic.model_validator(mode="after")
-    def _has_range(self) -> Self:
-        if self.fence and (self.low is None or self.high is None):
-            raise ValueError("a fence needs low and high")
-        return self
 
-
-class Number(Scaled, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Number(Scaled):
     """(value − mean) / scale. A blank becomes the mean."""
 
     step: Literal["number"] = "number"
@@ -69,14 +65,16 @@ class Number(Scaled, frozen=True):
         return [self.column, *self.blank_features]
 
 
-class Weight(_Step, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Weight(_Step):
     """value / mean. A blank becomes 1."""
 
     step: Literal["weight"] = "weight"
-    mean: PositiveFloat
+    mean: float
 
 
-class Date(Scaled, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Date(Scaled):
     """The standardised time, then sine and cosine of its place in the year, the week and the day. A blank is all 0."""
 
     step: Literal["date"] = "date"
@@ -87,18 +85,20 @@ class Date(Scaled, frozen=True):
         return [self.column, *waves, *self.blank_features]
 
 
-class Calendar(_Step, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Calendar(_Step):
     """Sine and cosine of a time's place in each cycle, and in each half of it."""
 
     step: Literal["calendar"] = "calendar"
-    cycles: tuple[Literal["year", "week", "day"], ...] = _at_least(1)
+    cycles: tuple[Literal["year", "week", "day"], ...]
 
     @property
     def features(self) -> list[str]:
         return [f"{wave} {part}{cycle}" for wave in ("sin", "cos") for cycle in self.cycles for part in ("", "half ")]
 
 
-class OneHot(_Input, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class OneHot(_Input):
     """One feature for each category. A blank or unknown one sets none."""
 
     step: Literal["one_hot"] = "one_hot"
@@ -109,13 +109,14 @@ class OneHot(_Input, frozen=True):
         return [*(f"{self.column} = {name}" for name in self.categories), *self.blank_features]
 
 
-class Tokens(_Step, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Tokens(_Step):
     """A text's first `length` tokens, as 0 for padding, 1 for an unknown one, and from 2 on the vocabulary."""
 
     step: Literal["tokens"] = "tokens"
     unit: TokenUnit
     lowercase: bool
-    length: PositiveInt
+    length: int
     vocabulary: tuple[str, ...]
 
     @property
@@ -123,55 +124,54 @@ class Tokens(_Step, frozen=True):
         return FIRST_TOKEN + len(self.vocabulary)
 
 
-class Pixels(_Step, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Pixels(_Step):
     """(pixel − mean) / scale, where `white` is the brightest pixel. Files are first brought to the shape."""
 
     step: Literal["pixels"] = "pixels"
-    shape: tuple[PositiveInt, PositiveInt, PositiveInt]
+    shape: tuple[int, int, int]
     mean: float
-    scale: PositiveFloat
+    scale: float
     fit: Fit = "crop"
-    white: PositiveFloat = 255
+    white: float = 255.0
 
 
-class Values(_Step, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Values(_Step):
     """Numbers of this shape, as they are."""
 
     step: Literal["values"] = "values"
-    shape: tuple[PositiveInt, ...] = _at_least(1)
+    shape: tuple[int, ...]
 
 
-class Classes(_Step, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Classes(_Step):
     """`names` are for display; `shares` are of the training rows."""
 
-    classes: tuple[str, ...] = _at_least(1)
+    classes: tuple[str, ...]
     names: tuple[str, ...]
     shares: tuple[float, ...]
 
-    @pydantic.model_validator(mode="after")
-    def _same_lengths(self) -> Self:
-        if not len(self.classes) == len(self.names) == len(self.shares):
-            raise ValueError("classes, names and shares differ in length")
-        return self
 
-
-class ClassIndex(Classes, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class ClassIndex(Classes):
     """A label's place among `classes`."""
 
     step: Literal["class_index"] = "class_index"
-    classes: tuple[str, ...] = _at_least(2)
 
 
-class Mask(Classes, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Mask(Classes):
     """Each pixel's place among `values`. A `soft` mask is grey, and has class 1 from 128 on."""
 
     step: Literal["mask"] = "mask"
-    shape: tuple[PositiveInt, PositiveInt]
-    values: tuple[int, ...] = _at_least(2)
+    shape: tuple[int, int]
+    values: tuple[int, ...]
     soft: bool = False
 
 
-class Labels(Classes, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Labels(Classes):
     """For each of `classes`, 1 if the cell names it and else 0."""
 
     step: Literal["labels"] = "labels"
@@ -182,25 +182,19 @@ class Labels(Classes, frozen=True):
 
 
 AnyStep = Number | Weight | Date | Calendar | OneHot | Tokens | Pixels | Values | ClassIndex | Mask | Labels
-Step = Annotated[AnyStep, pydantic.Field(discriminator="step")]
 
 
-class Field(_Frozen, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Field:
     port: str
     role: Role
-    steps: tuple[Step, ...]
-    length: PositiveInt | None = None
+    steps: tuple[AnyStep, ...]
+    length: int | None = None
     """For a series, the steps of time in a window."""
     derived: tuple[str, ...] = ()
     """Further features, which come from the window and not from a column."""
     never_negative: tuple[str, ...] = ()
     """A series' targets that are never below 0 in training, as counts are. Their forecasts are not either."""
-
-    @pydantic.model_validator(mode="after")
-    def _has_features(self) -> Self:
-        if not self.steps and not self.derived:
-            raise ValueError("a field needs a step")
-        return self
 
     @property
     def first(self) -> AnyStep | None:
@@ -249,11 +243,12 @@ class Field(_Frozen, frozen=True):
         return self.first if isinstance(self.first, Pixels) else None
 
 
-class TableLayout(_Frozen, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class TableLayout:
     """How the training table was written. It settles what a few new rows cannot show."""
 
     header: bool
-    columns: PositiveInt
+    columns: int
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day_first", "month_first"] | None = None
     missing: tuple[str, ...] = ()
@@ -269,28 +264,31 @@ class TableLayout(_Frozen, frozen=True):
     """The columns whose numbers had a percent sign. None if that is not known."""
 
 
-class Clock(_Frozen, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Clock:
     """How far apart a series' rows lie. Weekdays pass over weekends; numbers are times that are no dates."""
 
     unit: Literal["seconds", "weekdays", "months", "numbers"]
-    step: PositiveFloat
+    step: float
 
 
-class Timeline(_Frozen, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Timeline:
     """How a series' rows become windows."""
 
-    time: tuple[str, ...] = _at_least(1)
+    time: tuple[str, ...]
     series: tuple[str, ...]
     clock: Clock
-    past: PositiveInt
-    horizon: PositiveInt
-    season: PositiveInt
-    longest_gap: NonNegativeInt
+    past: int
+    horizon: int
+    season: int
+    longest_gap: int
     scaling: Scaling
 
 
-class Schema(_Frozen, frozen=True):
-    fields: tuple[Field, ...] = _at_least(1)
+@dataclass(frozen=True, kw_only=True)
+class Schema:
+    fields: tuple[Field, ...]
     layout: TableLayout | None = None
     timeline: Timeline | None = None
 
@@ -304,3 +302,25 @@ class Schema(_Frozen, frozen=True):
 
     def step_for(self, column: str) -> AnyStep | None:
         return next((step for field in self.fields for step in field.steps if step.column == column), None)
+
+
+def _as_tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_tuples(item) for key, item in value.items()}
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
+def schema_from_json(data: Mapping[str, Any]) -> Schema:
+    """Rebuild a schema from its parsed JSON, which is trusted. One from a user's file must be validated instead."""
+    stored = _as_tuples(data)
+    step_types = {step_type.step: step_type for step_type in get_args(AnyStep)}
+    fields = []
+    for field in stored["fields"]:
+        steps = tuple(step_types[step["step"]](**step) for step in field["steps"])
+        fields.append(Field(**field | {"steps": steps}))
+    layout, timeline = stored["layout"], stored["timeline"]
+    return Schema(
+        fields=tuple(fields),
+        layout=TableLayout(**layout) if layout else None,
+        timeline=Timeline(**timeline | {"clock": Clock(**timeline["clock"])}) if timeline else None,
+    )

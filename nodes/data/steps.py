@@ -1,4 +1,4 @@
-"""Applying fitted preprocessing. This module needs NumPy alone, so that it can travel with a model.
+"""Applying fitted preprocessing: from raw columns to the arrays that a network takes.
 
 A column of numbers or dates is a float array with NaN for blanks; one of categories or text is `Coded`; one of
 images is samples×height×width×channels.
@@ -15,8 +15,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-CYCLES = {"year": 365.2425 * 86400, "week": 7 * 86400, "day": 86400}
-PADDING, UNKNOWN, FIRST_TOKEN = 0, 1, 2
+from .schema import (
+    CYCLES,
+    FIRST_TOKEN,
+    PADDING,
+    UNKNOWN,
+    AnyStep,
+    Calendar,
+    ClassIndex,
+    Date,
+    Labels,
+    Mask,
+    Number,
+    OneHot,
+    Pixels,
+    Scaled,
+    Tokens,
+    Values,
+    Weight,
+)
 
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 """Thai, Japanese and Chinese set no spaces between words, so each character is a token."""
@@ -89,11 +106,11 @@ def digits_of(token: str) -> str:
     return f"<{min(len(token), 12)} digits>" if token.isdecimal() else token
 
 
-def _token_ids(step: Mapping[str, Any], texts: Sequence[str]) -> NDArray[np.int32]:
-    known = {token: place for place, token in enumerate(step["vocabulary"], start=FIRST_TOKEN)}
-    ids = np.full((len(texts), step["length"]), PADDING, np.int32)
+def _token_ids(step: Tokens, texts: Sequence[str]) -> NDArray[np.int32]:
+    known = {token: place for place, token in enumerate(step.vocabulary, start=FIRST_TOKEN)}
+    ids = np.full((len(texts), step.length), PADDING, np.int32)
     for row, text in enumerate(texts):
-        found = tokens(text, step["unit"], step["lowercase"])[: step["length"]]
+        found = tokens(text, step.unit, step.lowercase)[: step.length]
         ids[row, : len(found)] = [known.get(token) or known.get(digits_of(token), UNKNOWN) for token in found]
     return ids
 
@@ -103,20 +120,20 @@ def lengths_of(ids: NDArray[Any]) -> NDArray[np.int32]:
     return np.asarray(np.maximum((ids != PADDING).sum(axis=-1), 1), np.int32)
 
 
-def _by_label(step: Mapping[str, Any], labels: Sequence[str]) -> NDArray[Any]:
+def _by_label(step: AnyStep, labels: Sequence[str]) -> NDArray[Any]:
     """The result for each of the different strings of a column."""
-    match step["step"]:
-        case "class_index":
-            return indices(labels, step["classes"])
-        case "labels":
-            hot = np.zeros((len(labels), len(step["classes"]) + 1), bool)
+    match step:
+        case ClassIndex():
+            return indices(labels, step.classes)
+        case Labels():
+            hot = np.zeros((len(labels), len(step.classes) + 1), bool)
             parts = [several(cell) for cell in labels]
             rows = np.repeat(np.arange(len(labels)), list(map(len, parts)))
-            hot[rows, indices((label for found in parts for label in found), step["classes"])] = True
+            hot[rows, indices((label for found in parts for label in found), step.classes)] = True
             return hot[:, :-1]
-        case "tokens":
+        case Tokens():
             return _token_ids(step, labels)
-    raise ValueError(f"Unknown preprocessing step {step['step']!r} for text.")
+    raise ValueError(f"Unknown preprocessing step {step.step!r} for text.")
 
 
 def _waves(seconds: NDArray[Any], periods: Sequence[float]) -> list[NDArray[Any]]:
@@ -124,50 +141,50 @@ def _waves(seconds: NDArray[Any], periods: Sequence[float]) -> list[NDArray[Any]
     return [np.sin(angles), np.cos(angles)]
 
 
-def _standardised(step: Mapping[str, Any], values: NDArray[Any]) -> NDArray[Any]:
-    if step["fence"]:
-        values = np.where(values < step["fence"][0], step["low"], values)
-        values = np.where(values > step["fence"][1], step["high"], values)
-    return np.asarray((values - step["mean"]) / step["scale"])
+def _standardised(step: Scaled, values: NDArray[Any]) -> NDArray[Any]:
+    if step.fence and step.low is not None and step.high is not None:
+        values = np.where(values < step.fence[0], step.low, values)
+        values = np.where(values > step.fence[1], step.high, values)
+    return np.asarray((values - step.mean) / step.scale)
 
 
-def _with_blank_flag(step: Mapping[str, Any], features: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
-    return np.column_stack([features, np.isnan(values)]) if step["flags_blanks"] else features
+def _with_blank_flag(step: Scaled, features: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+    return np.column_stack([features, np.isnan(values)]) if step.flags_blanks else features
 
 
-def _of_numbers(step: Mapping[str, Any], values: NDArray[Any], dtype: Any) -> NDArray[Any]:
-    match step["step"]:
-        case "number":
+def _of_numbers(step: AnyStep, values: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    match step:
+        case Number():
             scaled = _standardised(step, values).astype(dtype)
             scaled[np.isnan(scaled)] = 0
             return _with_blank_flag(step, scaled[:, None], values)
-        case "weight":
-            return np.asarray(np.nan_to_num(values / step["mean"], nan=1.0), dtype)
-        case "date":
+        case Weight():
+            return np.asarray(np.nan_to_num(values / step.mean, nan=1.0), dtype)
+        case Date():
             features = [_standardised(step, values), *_waves(values, list(CYCLES.values()))]
             return _with_blank_flag(step, np.asarray(np.nan_to_num(np.column_stack(features)), dtype), values)
-        case "calendar":
-            periods = [CYCLES[cycle] / times for cycle in step["cycles"] for times in (1, 2)]
+        case Calendar():
+            periods = [CYCLES[cycle] / times for cycle in step.cycles for times in (1, 2)]
             return np.asarray(np.column_stack(_waves(values, periods)), dtype)
-        case "pixels":
+        case Pixels():
             pixels = np.array(values, dtype)
-            if values.dtype == np.uint8 and step["white"] != 255:
-                pixels *= step["white"] / 255
-            pixels -= step["mean"]
-            pixels /= step["scale"]
+            if values.dtype == np.uint8 and step.white != 255:
+                pixels *= step.white / 255
+            pixels -= step.mean
+            pixels /= step.scale
             return pixels
-        case "values":
+        case Values():
             return np.asarray(values, dtype)
-        case "mask":
+        case Mask():
             return mask_indices(step, values).clip(0)
-    raise ValueError(f"Unknown preprocessing step {step['step']!r} for numbers.")
+    raise ValueError(f"Unknown preprocessing step {step.step!r} for numbers.")
 
 
-def mask_indices(step: Mapping[str, Any], values: NDArray[Any]) -> NDArray[np.int32]:
+def mask_indices(step: Mask, values: NDArray[Any]) -> NDArray[np.int32]:
     """Each pixel's class, or -1."""
-    if step["soft"]:
+    if step.soft:
         return np.asarray(values[..., 0] >= 128, np.int32)
-    known = np.array(step["values"])
+    known = np.array(step.values)
     order = np.argsort(known)
     places = order[np.searchsorted(known[order], values[..., 0]).clip(0, len(known) - 1)]
     return np.where(known[places] == values[..., 0], places, -1).astype(np.int32)
@@ -177,34 +194,34 @@ Encoder = Callable[[Any], NDArray[Any]]
 """Gives a step's result for some rows, chosen by a slice or by their indices."""
 
 
-def _one_hot_encoder(step: Mapping[str, Any], column: Coded) -> Encoder:
-    places, width = indices(column.labels, step["categories"]), len(step["categories"])
-    if step["flags_blanks"]:
+def _one_hot_encoder(step: OneHot, column: Coded) -> Encoder:
+    places, width = indices(column.labels, step.categories), len(step.categories)
+    if step.flags_blanks:
         places[np.array([label == "" for label in column.labels], bool)] = width
         width += 1
     features = np.arange(width, dtype=np.int32)
     return lambda rows: np.asarray(places[column.codes[rows]][:, None] == features)
 
 
-def encoder_for(step: Mapping[str, Any], column: Any, dtype: Any) -> Encoder:
+def encoder_for(step: AnyStep, column: Any, dtype: Any) -> Encoder:
     if not isinstance(column, Coded):
         return lambda rows: _of_numbers(step, column[rows], dtype)
-    if step["step"] == "one_hot":
+    if isinstance(step, OneHot):
         return _one_hot_encoder(step, column)
     table = _by_label(step, column.labels)
     return lambda rows: table.take(column.codes[rows], axis=0)
 
 
 def encode(
-    steps: Sequence[Mapping[str, Any]], columns: Mapping[str, Any], dtype: Any, each: Callable[..., Any] = map
+    steps: Sequence[AnyStep], columns: Mapping[str, Any], dtype: Any, each: Callable[..., Any] = map
 ) -> NDArray[Any]:
     """The results of all steps, side by side. `each` may spread blocks of rows over threads."""
-    encoders = [encoder_for(step, columns[step["column"]], dtype) for step in steps]
+    encoders = [encoder_for(step, columns[step.column], dtype) for step in steps]
     if len(encoders) == 1:
         only = encoders[0](slice(None))
         return only.astype(dtype) if only.dtype == bool else only
     edges = np.cumsum([0, *(encoder(slice(0)).shape[1] for encoder in encoders)])
-    result = np.empty((len(columns[steps[0]["column"]]), edges[-1]), dtype)
+    result = np.empty((len(columns[steps[0].column]), edges[-1]), dtype)
     count = max(1024, _BLOCK_VALUES // max(1, result.shape[1]))
 
     def fill(start: int) -> None:

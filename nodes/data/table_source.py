@@ -17,6 +17,7 @@ from .advice import doubts
 from .conforming import type_for, unify_spellings
 from .extending import known_step
 from .images import ImageOptions, read_paths
+from .images.caching_loader import CachingImageLoader
 from .known_columns import as_known
 from .prior import Prior
 from .relations import read_groups, read_time
@@ -118,10 +119,10 @@ class TableFile:
         # A type that the user has taken back is guessed anew.
         reset = {name for name, _ in getattr(prior.source, "types", ())} - dict(self.types).keys()
         fields = [
-            field.model_copy(update={"steps": tuple(step for step in field.steps if step.column not in reset)})
+            replace(field, steps=tuple(step for step in field.steps if step.column not in reset))
             for field in prior.schema.fields
         ]
-        return replace(self, trained=prior.schema.model_copy(update={"fields": tuple(fields)}))
+        return replace(self, trained=replace(prior.schema, fields=tuple(fields)))
 
     def _trained_step(self, name: str) -> AnyStep | None:
         """The step that trained weights have for a column in its present role."""
@@ -236,8 +237,7 @@ class TableSource(TableFile, RowSource):
         preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
         # A model is handed on, and should not name the columns that it does not read.
         percentages = self.percentages_in(table, (name for name in table.cells if name in rows.columns))
-        roles = {"ids": self.ids, "group": self.group, "time": time, "percentages": percentages}
-        rows.layout = table.layout.model_copy(update=roles)
+        rows.layout = replace(table.layout, ids=self.ids, group=self.group, time=time, percentages=percentages)
         rows.notices[:0] = table.remarks()
         return rows
 
@@ -273,7 +273,8 @@ class TableSource(TableFile, RowSource):
     def _own_input(self, table: Table, column: ColumnInfo, rows: Rows, schema: Schema | None) -> Fitter:
         if column.type == "image":
             fitted = schema.step_for(column.name) if schema else None
-            rows.columns[column.name] = read_paths(table, column.name, partial(self.images.form_for, fitted=fitted))
+            form_for = partial(self.images.form_for, fitted=fitted)
+            rows.columns[column.name] = read_paths(table, column.name, form_for, CachingImageLoader())
             return partial(fitting.pixels, fit=self.images.fit)
         rows.columns[column.name] = table.values(column.name, "text")
         chosen: dict[str, Any] = {"most": self.vocabulary, "length": self.text_length}

@@ -39,7 +39,7 @@ class UnseenSamples(RowSamples):
         for field in self._class_targets:
             if isinstance(field.first, Mask):
                 masks = self._columns[field.column][self._rows[rows]].read()
-                unseen = mask_indices(field.first.model_dump(), masks) < 0
+                unseen = mask_indices(field.first, masks) < 0
             else:
                 unseen = batch[field.port] < 0
             batch[field.port], batch[field.port + UNSEEN] = np.maximum(batch[field.port], 0), unseen

@@ -11,6 +11,7 @@ from gradwire.app import api
 from gradwire.app.api.graphs import copy_of, set_settings
 from gradwire.app.api.weights.priors import prior_of
 from gradwire.nodes.data import prepare
+from gradwire.nodes.data.learned import learned_samples
 from gradwire.nodes.lowering import source_of
 from support.changing_data import HEAD, Images, Series, Table, Text, Trained, write_rows
 from support.samples import chain
@@ -41,7 +42,7 @@ class OldModel:
         return prepare(source_of(graph), prior=prior_of(self.model, "model"))
 
     def scores_learned_rows(self, data):
-        return data.validation.learned(self.history).any()
+        return learned_samples(data.validation, self.history).any()
 
 
 @pytest.mark.parametrize("kind", [Table, Text])

@@ -9,6 +9,7 @@ import pytest
 from gradwire.nodes.data import describe
 from gradwire.nodes.data.progress import Cancelled, listening
 from gradwire.nodes.data.tables import QuickTable, Table, bulk
+from gradwire.nodes.data.tables.arrow_parser import ArrowParser
 from gradwire.nodes.library import sources
 
 RANDOM = np.random.default_rng(0)
@@ -64,7 +65,7 @@ def seen(table):
 def test_both_ways_agree(form):
     Path("t.csv").write_bytes((QUICK | CAREFUL)[form])
     quick = QuickTable(Path("t.csv"))
-    assert seen(quick) == seen(Table(Path("t.csv")))
+    assert seen(quick) == seen(Table(Path("t.csv"), ArrowParser()))
     if form in QUICK:
         assert len(next(iter(quick.cells.values()))) < 400
 

@@ -26,7 +26,7 @@ def test_tokens(text, expected):
 def test_rare_tokens_are_unknown_rare_numbers_count_by_digits_and_long_texts_are_cut():
     common = " ".join("abcdefghijklmnopqrstuvwxyz")
     step = fitting.vocabulary("x", Coded.of([f"{common} 12345 once", f"{common} 54321"]), "words", True, 100, 4)
-    ids = encode([step.model_dump()], {"x": Coded.of(["once 99999 A", "", common])}, "float32")
+    ids = encode([step], {"x": Coded.of(["once 99999 A", "", common])}, "float32")
     words = [" ", "?", *step.vocabulary]
     assert [[words[index] for index in row] for row in ids] == [["?", "<5 digits>", "a", " "], [" "] * 4, list("abcd")]
     assert lengths_of(ids).tolist() == [3, 1, 4]

@@ -10,6 +10,7 @@ from typing import Any
 from ....nodes.data import NAMED_PREFIXES, Source, TableSource
 from ....nodes.data.images.paths import files_named
 from ....nodes.data.tables import Table, find_tables
+from ....nodes.data.tables.arrow_parser import ArrowParser
 from ....nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
 from ....nodes.document import BLOCK_PREFIX, Container, Graph, SetSetting, configure
 
@@ -85,7 +86,7 @@ def _image_columns(source: object) -> list[str]:
 def _images_in(file: Path, source: TableSource) -> dict[str, Path]:
     table, found = source.table(), dict[str, Path]()
     if file != table.path:
-        table = Table(file, None, table.layout, optional=source.targets)
+        table = Table(file, ArrowParser(), None, table.layout, optional=source.targets)
     for column in filter(table.name_of, _image_columns(source)):
         cells = [cell for cell in table.values(column, "image").labels if cell]
         found |= zip(cells, files_named(cells, file), strict=True)

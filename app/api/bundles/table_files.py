@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from ....nodes.data.progress import report
 from ....nodes.data.tables import Table
+from ....nodes.data.tables.arrow_cells import as_arrow
 from ....nodes.data.tables.cells import Cells
 from ....nodes.data.tables.dialects import SEPARATORS
 from ....nodes.data.tables.typed_files import cell_text
@@ -53,7 +54,7 @@ class Extract:
         for start in range(0, count, _ROWS_AT_ONCE):
             report(f"Copying {self.table.path.name}", start, count)
             rows = slice(start, start + _ROWS_AT_ONCE)
-            pieces = [cells[rows].filter(self.kept[rows]).to_pylist() for cells in self.columns.values()]
+            pieces = [cells[rows].filter(self.kept[rows]).tolist() for cells in self.columns.values()]
             yield from zip(*pieces, strict=True)
 
 
@@ -111,7 +112,9 @@ def _parquet(extract: Extract) -> bytes:
     with open_data(extract.table.path) as file:
         original = pyarrow.parquet.ParquetFile(pa.BufferReader(file.read())).read().take(extract.table.lines - 1)
     columns = {
-        name: original[name] if cells is extract.table.cells[name] and name in original.column_names else cells
+        name: original[name]
+        if cells is extract.table.cells[name] and name in original.column_names
+        else as_arrow(cells)
         for name, cells in extract.columns.items()
     }
     content = io.BytesIO()

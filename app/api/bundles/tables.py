@@ -22,7 +22,9 @@ from ....nodes.data.progress import Cancelled
 from ....nodes.data.schema import TableLayout
 from ....nodes.data.table_source import TableFile
 from ....nodes.data.tables import ColumnType, ReadOptions, Table, find_tables
-from ....nodes.data.tables.cells import Cells, cells_of, filled
+from ....nodes.data.tables.arrow_cells import ArrowCells
+from ....nodes.data.tables.arrow_parser import ArrowParser
+from ....nodes.data.tables.cells import Cells
 from ....nodes.data.tables.new_table import NewTable
 from .table_files import Extract, kind_of, separator_for, write_extract
 
@@ -123,8 +125,8 @@ class TableCopier:
 
     def _read_held_out(self, file: Path, layout: TableLayout) -> Table:
         if self._fitted is None:
-            return Table(file, None, layout, optional=self._source.targets)
-        return NewTable(file, self._fitted.model_copy(update={"layout": layout}))
+            return Table(file, ArrowParser(), None, layout, optional=self._source.targets)
+        return NewTable(file, ArrowParser(), replace(self._fitted, layout=layout))
 
     def _is_plain(self, table: Table, used: Collection[str]) -> bool:
         """Whether a file may go in as it is. Workbooks and Parquet files hold more than their cells."""
@@ -158,7 +160,7 @@ class TableCopier:
         columns: dict[str, Cells] = {}
         for name, cells in table.cells.items():
             if name in used:
-                columns[name] = cells_of(list(map(self._new_path, cells.to_pylist()))) if name in images else cells
+                columns[name] = ArrowCells.of(list(map(self._new_path, cells.tolist()))) if name in images else cells
             elif not table.layout.header:  # Such columns go by their places, so the others have to keep theirs.
                 columns[name] = pa.repeat(_BLANK, len(cells))
         return Extract(table, columns, _sample_rows(table))
@@ -170,14 +172,16 @@ class TableCopier:
         if not self._has_other_lines and self._is_plain(self._training, self._used):
             return self._with_images(self._training, self._training.path)
         reading = self._source.reading
-        table = Table(self._training.path, reading)  # Unlike the quick reader, it keeps every cell's text.
+        table = Table(
+            self._training.path, ArrowParser(), reading
+        )  # Unlike the quick reader, it keeps every cell's text.
         table.columns(self._given_types, self._source.ignore)
         extract = self._extract(table, self._used)
         file = self._write(extract, reading.encoding)
         settings = self._column_settings(table)
         for options in _readings_for(extract, reading):
             try:
-                copy = Table(file, options)
+                copy = Table(file, ArrowParser(), options)
                 types = {column.name: column.type for column in copy.columns(self._given_types, settings["ignore"])}
                 is_same = all(types.get(name) == self._types[name] for name in self._used)
                 is_same = is_same and _reads_alike(extract, copy, {name: types[name] for name in self._used})
@@ -236,10 +240,10 @@ def _reads_alike(extract: Extract, copy: Table, types: Mapping[str, ColumnType])
     """Whether a copy has the same cells and values. Rows that are blank throughout are no samples in either."""
     if not all(name in copy.cells for name in types):
         return False
-    rows = extract.kept & np.any([filled(extract.columns[name]) for name in types], axis=0)
-    copied_rows = _sample_rows(copy) & np.any([filled(copy.cells[name]) for name in types], axis=0)
+    rows = extract.kept & np.any([extract.columns[name].filled() for name in types], axis=0)
+    copied_rows = _sample_rows(copy) & np.any([copy.cells[name].filled() for name in types], axis=0)
     for name, kind in types.items():
-        if extract.columns[name].filter(rows).to_pylist() != copy.cells[name].filter(copied_rows).to_pylist():
+        if extract.columns[name].filter(rows).tolist() != copy.cells[name].filter(copied_rows).tolist():
             return False
         if kind not in ("number", "date"):
             continue

@@ -50,7 +50,7 @@ def _encoded(raw: RawInput, values: NDArray[Any]) -> NDArray[Any]:
         return values.astype(np.int32)
     whole = isinstance(raw.step, Pixels)
     column = values if whole else Coded.of(values.flat) if values.dtype == object else values.reshape(-1)
-    found = encode([raw.step.model_dump()], {raw.step.column: column}, np.float64)
+    found = encode([raw.step], {raw.step.column: column}, np.float64)
     return found if whole else found.reshape(*values.shape, -1)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import zipfile
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ def _preprocessing(deployment: Deployment, code: Code) -> dict[str, Any]:
             described |= {"columns": head.columns, "quantiles": head.quantiles}
         predictions.append(described)
     arguments = {code.inputs[name][0]: name for name in (*code.predict.inputs, *code.losses.inputs)}
-    return {"arguments": arguments, "predictions": predictions, **deployment.schema.model_dump(mode="json")}
+    return {"arguments": arguments, "predictions": predictions, **asdict(deployment.schema)}
 
 
 def _save_samples(path: Path, code: Code, samples: Samples) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ....engine.training.inference import UNSEEN
 from ....nodes.data import Field
-from ....nodes.data.steps import FIRST_TOKEN
+from ....nodes.data.schema import FIRST_TOKEN
 from ....nodes.data.unseen import UnseenSamples
 from ...wording import number_text
 from ..evaluation import names_of

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from ....engine.graph import Value
 from ....engine.training import with_slopes
 from ....nodes.data import Field
-from ....nodes.data.steps import PADDING, lengths_of
+from ....nodes.data.schema import PADDING
+from ....nodes.data.steps import lengths_of
 from ....nodes.declaration import IMAGE
 from ..evaluation import names_of
 from .lens import Arrays, Lens

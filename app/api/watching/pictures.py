@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ....engine.training import Outcome
 from ....nodes.data import DataReport, Field
-from ....nodes.data.steps import PADDING
+from ....nodes.data.schema import PADDING
 from ....nodes.declaration import IMAGE, SEQUENCE, WireType
 from ..evaluation import names_of
 

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.training import Head, Outcome
-from ....nodes.data.schema import Number
-from ....nodes.data.steps import FIRST_TOKEN
+from ....nodes.data.schema import FIRST_TOKEN, Number
 from ..evaluation import names_of
 from .examples import first_examples, token_examples
 from .lens import Arrays, Lens

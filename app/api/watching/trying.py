@@ -19,10 +19,10 @@ from ....nodes.data.batches import Batch
 from ....nodes.data.conforming import blank, match_numbered_labels
 from ....nodes.data.images import decoding
 from ....nodes.data.row_warnings import RowWarning, check_blanks, check_input, match_percentages
-from ....nodes.data.schema import AnyStep, Date, Number, OneHot, Pixels
+from ....nodes.data.schema import UNKNOWN, AnyStep, Date, Number, OneHot, Pixels
 from ....nodes.data.sources import Columns
-from ....nodes.data.steps import UNKNOWN, Coded, encode, lengths_of, tokens
-from ....nodes.data.tables.cells import cells_of
+from ....nodes.data.steps import Coded, encode, lengths_of, tokens
+from ....nodes.data.tables.arrow_cells import ArrowCells
 from ....nodes.data.tables.dates import parse_dates
 from ....nodes.data.tables.numbers import parse_numbers
 from ....nodes.file_names import legible
@@ -86,7 +86,7 @@ def _column(step: AnyStep, cell: str) -> Coded | NDArray[Any]:
     if isinstance(step, Date):
         value = parse_dates([cell.strip()], "day_first")[0]
     else:
-        value = parse_numbers(cells_of([legible(cell).strip()]), "point")[0]
+        value = parse_numbers(ArrowCells.of([legible(cell).strip()]), "point")[0]
     if not np.isfinite(value):
         wanted = "a date such as 2024-03-25" if isinstance(step, Date) else "a number such as 1234.5"
         raise GradwireError(f'{step.column} needs {wanted}, not "{cell[:30]}". Or leave it blank.')
@@ -148,7 +148,7 @@ class Encoder:
             raise GradwireError(f"{file.name} cannot be read as an image. Choose a PNG or JPEG file.") from error
         if (inverted := self._hand.invert(sketch)) is not None:
             return inverted.astype(dtype)[None], "Inverted to match the data"
-        return encode([step.model_dump()], {step.column: pixels[None]}, dtype), ""
+        return encode([step], {step.column: pixels[None]}, dtype), ""
 
     def cells(self, row: int) -> dict[str, str]:
         """A validation row's, without the eighth digit, which 32-bit floats make up."""
@@ -178,7 +178,7 @@ class Encoder:
                 batch[one.port] = self._hand.draw([stroke for stroke in attempt.strokes if stroke]).astype(dtype)[None]
             elif not one.pixels and any(step.column in changed for step in one.steps):
                 columns, warning = _typed_columns(one, cells, attempt.cells, self._data.schema)
-                batch[one.port] = encode([step.model_dump() for step in one.steps], columns, dtype)
+                batch[one.port] = encode(one.steps, columns, dtype)
                 batch |= {f"{one.port}:lengths": lengths_of(batch[one.port])} if one.tokens else {}
                 remark = remark or warning
         if not text or not (step := text.tokens):

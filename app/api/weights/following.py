@@ -18,9 +18,9 @@ from ....engine.graph import ops
 from ....engine.training import Snapshot
 from ....engine.training.starts import starting_values
 from ....nodes.data import Field, Schema
-from ....nodes.data.schema import AnyStep, ClassIndex, Labels, Mask, Pixels, Tokens, Values
+from ....nodes.data.schema import FIRST_TOKEN, UNKNOWN, AnyStep, ClassIndex, Labels, Mask, Pixels, Tokens, Values
 from ....nodes.data.stack import signature
-from ....nodes.data.steps import FIRST_TOKEN, UNKNOWN, digits_of
+from ....nodes.data.steps import digits_of
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze_fitted
 from .unit_labels import UnitLabels, input_labels
@@ -112,14 +112,14 @@ def _renamed_field(old: Field, new: Field | None) -> Field:
         return old
     step: AnyStep
     if isinstance(old.first, Tokens) and isinstance(new.first, Tokens):
-        step = new.first.model_copy(update={"length": old.first.length})
+        step = replace(new.first, length=old.first.length)
     elif isinstance(old.first, Mask) and isinstance(new.first, Mask):
-        step = new.first.model_copy(update={"shape": old.first.shape})
+        step = replace(new.first, shape=old.first.shape)
     else:
         kinds = Tokens, Pixels, Mask, ClassIndex, Labels
         is_alike = all(isinstance(old.first, kind) == isinstance(new.first, kind) for kind in kinds)
-        return new.model_copy(update={"length": old.length}) if is_alike else old
-    return old.model_copy(update={"steps": (step,)})
+        return replace(new, length=old.length) if is_alike else old
+    return replace(old, steps=(step,))
 
 
 def _renamed_schemas(old: Schema, new: Schema) -> Iterator[Schema]:
@@ -127,7 +127,7 @@ def _renamed_schemas(old: Schema, new: Schema) -> Iterator[Schema]:
     by_port = {field.port: field for field in new.fields}
     for roles in (("input", "target"), ("input",)):
         fields = [_renamed_field(one, by_port.get(one.port)) if one.role in roles else one for one in old.fields]
-        yield old.model_copy(update={"fields": tuple(fields)})
+        yield replace(old, fields=tuple(fields))
 
 
 def _with_case_of(old: Schema, new: Schema) -> Schema:
@@ -137,13 +137,11 @@ def _with_case_of(old: Schema, new: Schema) -> Schema:
     fields = []
     for field in old.fields:
         steps = [
-            step
-            if step.column in names
-            else step.model_copy(update={"column": spelt.get(step.column.casefold(), step.column)})
+            step if step.column in names else replace(step, column=spelt.get(step.column.casefold(), step.column))
             for step in field.steps
         ]
-        fields.append(field.model_copy(update={"steps": tuple(steps)}))
-    return old.model_copy(update={"fields": tuple(fields)})
+        fields.append(replace(field, steps=tuple(steps)))
+    return replace(old, fields=tuple(fields))
 
 
 def _analysis(graph: Graph, schema: Schema) -> Analysis:
@@ -153,13 +151,13 @@ def _analysis(graph: Graph, schema: Schema) -> Analysis:
 def _shapes_with_one_more_feature(graph: Graph, schema: Schema) -> Mapping[str, tuple[int, ...]]:
     """These show which axes stand for features, even where one column has taken the place of another."""
     fields = [
-        field.model_copy(update={"derived": (*field.derived, "")})
+        replace(field, derived=(*field.derived, ""))
         if field.role == "input" and not isinstance(field.first, Pixels | Tokens | Values)
         else field
         for field in schema.fields
     ]
     with suppress(GradwireError):
-        wider = _analysis(graph, schema.model_copy(update={"fields": tuple(fields)}))
+        wider = _analysis(graph, replace(schema, fields=tuple(fields)))
         return {name: state.shape for name, state in wider.states.items()}
     return {}
 

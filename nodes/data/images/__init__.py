@@ -1,14 +1,7 @@
 """Images: folders of files, IDX and NumPy arrays, and columns of paths."""
 
-import warnings
-
-from PIL import Image
-
 from .paths import read_paths
 from .sizing import ImageOptions
 from .source import ImageSource, holds_images
 
 __all__ = ["ImageOptions", "ImageSource", "holds_images", "read_paths"]
-
-# `open_image` holds a limit of its own.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)

@@ -19,9 +19,9 @@ from ...room import require_room
 from ..part_names import part_named, without_part
 from ..stamps import note
 from ..tables import listed
-from .array_copies import read_npy
+from .loader import ImageLoader
 
-Load = Callable[[], NDArray[Any]]
+Load = Callable[[ImageLoader], NDArray[Any]]
 
 _HEADER_DAMAGE = OverflowError, SyntaxError, TokenError, TypeError
 """NumPy reads a header as a Python literal."""
@@ -36,12 +36,12 @@ class ArraySet:
     labels: Load | None
 
 
-def _load(path: Path, member: str | None = None) -> NDArray[Any]:
+def _load(path: Path, member: str | None, loader: ImageLoader) -> NDArray[Any]:
     note(path)
     try:
         with reading(path):
             if member is None:
-                return read_npy(path)
+                return loader.read_npy(path)
             with zipfile.ZipFile(path) as archive, archive.open(member) as file:
                 # The header may ask for terabytes, so it is held against the archive's own figure first.
                 first = np.lib.format.read_magic(file) == (1, 0)
@@ -68,8 +68,8 @@ class StoredArray:
     path: Path
     member: str | None = None
 
-    def __call__(self) -> NDArray[Any]:
-        return _load(self.path, self.member)
+    def __call__(self, loader: ImageLoader) -> NDArray[Any]:
+        return _load(self.path, self.member, loader)
 
 
 def _by_part(loads: dict[str, Load], where: Path) -> dict[str, ArraySet]:

@@ -1,4 +1,4 @@
-"""From an image file to pixels of one shape. This module needs NumPy and Pillow alone, to travel with a model."""
+"""From an image file to pixels of one shape."""
 
 from __future__ import annotations
 

@@ -6,7 +6,6 @@ import math
 import os
 import re
 import struct
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +65,7 @@ def _labels_for(images: Path) -> Path | None:
 
 def _set(images: Path) -> ArraySet:
     labels = _labels_for(images)
-    return ArraySet(images.name, partial(read_idx, images), partial(read_idx, labels) if labels else None)
+    return ArraySet(images.name, lambda loader: read_idx(images), (lambda loader: read_idx(labels)) if labels else None)
 
 
 def _image_files(path: Path) -> dict[str, Path]:

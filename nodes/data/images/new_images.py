@@ -15,6 +15,7 @@ from ..tables import listed
 from .arrays import ArraySet
 from .folders import is_image, is_other_format, walk
 from .listing import FileSet
+from .loader import ImageLoader
 from .reading import as_numbers, read_arrays, read_files
 from .sizing import form_of
 from .source import Sets, find_image_sets, skipped_notices
@@ -57,11 +58,13 @@ def _has_labels(found: FileSet | ArraySet, schema: Schema) -> bool:
     return any(label.lstrip("-").replace(".", "", 1).isdecimal() for label in found.labels or ())
 
 
-def _read(found: FileSet | ArraySet, part: str, path: Path, schema: Schema, scored: bool) -> NewImages:
+def _read(
+    found: FileSet | ArraySet, part: str, path: Path, schema: Schema, scored: bool, loader: ImageLoader
+) -> NewImages:
     step = schema.inputs[0].pixels
     assert step is not None
     if isinstance(found, FileSet):
-        columns, faults = read_files(replace(found, skipped=[]), part, form_of(step), scored)
+        columns, faults = read_files(replace(found, skipped=[]), part, form_of(step), scored, loader)
         why = dict(faults)
         cells = {"image": found.names} | ({"label": found.labels} if found.labels else {})
         masks = found.masks or found.names
@@ -72,7 +75,7 @@ def _read(found: FileSet | ArraySet, part: str, path: Path, schema: Schema, scor
         }
         notices = skipped_notices(found.skipped, path)
     else:
-        columns, notices = read_arrays(found, scored, lenient=True), []
+        columns, notices = read_arrays(found, scored, loader, lenient=True), []
         images: Stack = columns["image"]
         cells = {"image": list(map(str, range(len(images))))}
         texts = dict.fromkeys(np.flatnonzero(images.places < 0).tolist(), "some pixels are not finite numbers")
@@ -82,11 +85,11 @@ def _read(found: FileSet | ArraySet, part: str, path: Path, schema: Schema, scor
     return NewImages({names[name]: values for name, values in columns.items()}, cells, notices, texts)
 
 
-def read_image_part(path: Path, schema: Schema, scored: bool, part: str) -> NewImages:
+def read_image_part(path: Path, schema: Schema, scored: bool, part: str, loader: ImageLoader) -> NewImages:
     """The images of one part, such as the test part, or all if there are no parts."""
     sets = _find(path, schema)
     part = _scored_part(sets, part)
-    return _read(sets[part], part, path, schema, scored)
+    return _read(sets[part], part, path, schema, scored, loader)
 
 
 def _every_file(path: Path, sets: list[FileSet], schema: Schema) -> FileSet:
@@ -103,21 +106,21 @@ def _every_file(path: Path, sets: list[FileSet], schema: Schema) -> FileSet:
     return FileSet(path, images, [labels.get(name, "") for name in images] if labels else None, skipped=others)
 
 
-def read_all_images(path: Path, schema: Schema) -> list[NewImages]:
+def read_all_images(path: Path, schema: Schema, loader: ImageLoader) -> list[NewImages]:
     """Every image in a file or under a folder. Files of images make one item, and arrays one each."""
     try:
         sets = _find(path, schema)
     except GradwireError:  # Such as masks that do not match their images, which predicting has no need of.
         if not path.is_dir() or not any(map(is_image, walk(path))):
             raise
-        return [_read(_every_file(path, [], schema), "all", path, schema, False)]
+        return [_read(_every_file(path, [], schema), "all", path, schema, False, loader)]
     scored = _scored_part(sets)
     has_labels = _has_labels(sets[scored], schema)
     files = [found for found in sets.values() if isinstance(found, FileSet)]
     if not files:
         return [
             replace(
-                _read(found, part, path, schema, False),
+                _read(found, part, path, schema, False, loader),
                 file=found.name if isinstance(found, ArraySet) and len(sets) > 1 else "",
                 has_labels=has_labels and part == scored,
             )
@@ -125,7 +128,7 @@ def read_all_images(path: Path, schema: Schema) -> list[NewImages]:
         ]
     every = _every_file(path, files, schema) if path.is_dir() else files[0]
     # Under the same name as for scoring, the decoded images are found in the cache.
-    images = _read(every, scored if every.names == files[0].names else "all", path, schema, False)
+    images = _read(every, scored if every.names == files[0].names else "all", path, schema, False, loader)
     if has_labels and len(sets) > 1:
         images.notices.append(f"Of the parts of {path.name} ({listed(sets)}), the {scored} part is scored.")
     return [replace(images, has_labels=has_labels)]

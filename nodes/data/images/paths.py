@@ -12,9 +12,9 @@ from ....engine.errors import GradwireError
 from ..part_names import part_named
 from ..stack import Stack
 from ..tables import Table
-from .cache import decode_all
 from .decoding import Form
 from .folders import is_image, walk
+from .loader import ImageLoader
 
 _TRIED, _DEPTH = 20, 3
 
@@ -54,13 +54,13 @@ def files_named(cells: list[str], table: Path) -> list[Path]:
     return [folder / found[0] for found in places]
 
 
-def read_paths(table: Table, column: str, form_for: Callable[[Sequence[Path]], Form]) -> Stack:
+def read_paths(table: Table, column: str, form_for: Callable[[Sequence[Path]], Form], loader: ImageLoader) -> Stack:
     cells = table.values(column, "image")
     cells = cells.renamed(cells.labels)
     named = [place for place, cell in enumerate(cells.labels) if cell]
     names = [cells.labels[place] for place in named]
     files = files_named(names, table.path)
-    images, faults = decode_all(files, names, form_for(files), f"{table.path.absolute()} {column}")
+    images, faults = loader.decode_all(files, names, form_for(files), f"{table.path.absolute()} {column}")
     if len(faults) == len(files):
         first = f'The first is "{names[0]}": {faults[0]}. ' if names else ""
         raise GradwireError(

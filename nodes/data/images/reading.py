@@ -17,15 +17,17 @@ from ..stack import Stack
 from ..steps import Coded
 from ..tables import listed
 from .arrays import ArraySet
-from .cache import decode_all
 from .decoding import Form
 from .listing import FileSet
+from .loader import ImageLoader
 
 _MOST_NUMBERED_CLASSES = 1000
 _LARGEST = np.finfo(np.float32).max
 
 
-def read_files(found: FileSet, part: str, form: Form, labelled: bool) -> tuple[Columns, list[tuple[str, str]]]:
+def read_files(
+    found: FileSet, part: str, form: Form, labelled: bool, loader: ImageLoader
+) -> tuple[Columns, list[tuple[str, str]]]:
     """Also gives the files that were passed over, and why."""
     columns: Columns = {}
     skipped = list(found.skipped)
@@ -33,7 +35,7 @@ def read_files(found: FileSet, part: str, form: Form, labelled: bool) -> tuple[C
     if found.masks and labelled:
         stacks["label"] = found.masks, Form((*form.shape[:2], 1), form.fit, "int32")
     for column, (names, wanted) in stacks.items():
-        columns[column], faults = decode_all(
+        columns[column], faults = loader.decode_all(
             [found.root / name for name in names], names, wanted, f"{found.root.absolute()} {part}"
         )
         skipped += [(names[place], why) for place, why in faults.items()]
@@ -96,14 +98,14 @@ def as_numbers(labels: Any) -> Any:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def read_arrays(found: ArraySet, labelled: bool, *, lenient: bool = False) -> Columns:
+def read_arrays(found: ArraySet, labelled: bool, loader: ImageLoader, *, lenient: bool = False) -> Columns:
     """An image with pixels that are not finite is an error or, if `lenient`, counts as unreadable."""
-    images = Stack.of(channels_last(found.images(), found.name))
+    images = Stack.of(channels_last(found.images(loader), found.name))
     if images.pixels.dtype.kind == "f":
         finite = np.concatenate([(np.abs(chunk) <= _LARGEST).all(axis=(1, 2, 3)) for chunk in images.chunks()])
         if not (finite.all() or lenient):
             raise GradwireError(f"{found.name} has pixels that are not finite numbers in float32. Replace them.")
         images = replace(images, places=np.where(finite, images.places, -1))
     if labelled and found.labels:
-        return {"image": images, "label": _labels(found.labels(), images.pixels, found.name)}
+        return {"image": images, "label": _labels(found.labels(loader), images.pixels, found.name)}
     return {"image": images}

@@ -19,6 +19,7 @@ from ..stamps import note
 from ..steps import Coded
 from ..tables import ColumnInfo, listed, tables_in
 from .arrays import ArraySet, find_arrays
+from .caching_loader import CachingImageLoader
 from .folders import find_sets, is_image, walk
 from .idx import find_idx, is_idx
 from .listing import FileSet
@@ -93,7 +94,7 @@ class ImageSource(RowSource):
         if isinstance(found, FileSet):
             fitted = schema.step_for("image") if schema else None
             form = self.images.form_for([found.root / name for name in found.names], fitted)
-            columns, preview.skipped = read_files(found, "training", form, True)
+            columns, preview.skipped = read_files(found, "training", form, True, CachingImageLoader())
             stacks = [values for values in columns.values() if isinstance(values, Stack)]
             readable = np.all([stack.places >= 0 for stack in stacks], axis=0)
             if not readable.any():
@@ -107,7 +108,7 @@ class ImageSource(RowSource):
             )
             preview.read_as, preview.notices = {"layout": layout, "fit": form.fit}, found.notices
         else:
-            columns, preview.read_as = read_arrays(found, True), {"file": found.name}
+            columns, preview.read_as = read_arrays(found, True, CachingImageLoader()), {"file": found.name}
             wanted, shape = (self.images.height, self.images.width), columns["image"].shape
             if any(side and side != own for side, own in zip(wanted, shape, strict=False)):
                 preview.notices = [

@@ -37,7 +37,7 @@ def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool) -> Clock
         return Clock(unit="months", step=usual(_months(times)))
     days = times.astype("datetime64[s]").astype("datetime64[D]")
     if step == DAY and np.ptp(times) > 14 * DAY and np.is_busday(days).all():
-        return Clock(unit="weekdays", step=1)
+        return Clock(unit="weekdays", step=1.0)
     return Clock(unit="seconds", step=step)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, Literal
@@ -21,9 +21,9 @@ from ..holdout import AllLearned
 from ..outliers import mistyped
 from ..prior import Prior
 from ..row_history import RowHistory
-from ..schema import AnyStep, Calendar, Clock, Field, Scaling, Schema, Timeline
+from ..schema import CYCLES, AnyStep, Calendar, Clock, Field, Scaling, Schema, Timeline
 from ..sources import Columns, Preview, Source
-from ..steps import CYCLES, Coded
+from ..steps import Coded
 from ..table_source import FITTERS, TableFile
 from ..tables import ColumnInfo, ColumnType, Table, listed
 from ..times import read_times
@@ -259,11 +259,17 @@ class SeriesSource(TableFile, Source):
             if fitted is None:
                 lengths = self._lengths(clock, table, np.where(trained, columns[roles["target"][0]], np.nan), trained)
             else:
-                lengths = fitted.model_dump(include={"past", "horizon", "season"})
-            chosen = {name: getattr(self, name) for name in ("time", "series", "longest_gap", "scaling")}
-            fitted = Timeline.model_validate({"clock": clock, **chosen, **lengths})
+                lengths = {"past": fitted.past, "horizon": fitted.horizon, "season": fitted.season}
+            fitted = Timeline(
+                time=self.time,
+                series=self.series,
+                clock=clock,
+                longest_gap=self.longest_gap,
+                scaling=self.scaling,
+                **lengths,
+            )
             fields = self._fit(fitted, roles, types, columns, table, trained, prior)
-            layout = source.layout.model_copy(update={"percentages": self.percentages_in(source, columns)})
+            layout = replace(source.layout, percentages=self.percentages_in(source, columns))
             schema = Schema(fields=tuple(fields), layout=layout, timeline=fitted)
             notices += growth_notices(prior.schema, schema) if prior else []
         assert fitted is not None

@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from ..batches import Batch, Card, Samples, row_signatures
 from ..conforming import blank
-from ..row_history import RowHistory
-from ..row_keys import RowKeys
 from ..schema import Number, Schema
 from ..sources import Columns
 from ..steps import Coded, encode
@@ -87,10 +85,9 @@ class Windows(Samples):
                 }
             else:
                 given = {name: constant(table, values) for name, values in given.items()}
-            dumped = [step.model_dump() for step in steps]
             with np.errstate(over="ignore"):  # It shows in the loss.
                 none = np.empty((len(table.rows), 0), self._dtype)
-                self._encoded[field.port] = encode(dumped, given | {TIME: table.times}, self._dtype) if steps else none
+                self._encoded[field.port] = encode(steps, given | {TIME: table.times}, self._dtype) if steps else none
 
     @property
     def origins(self) -> NDArray[np.intp]:
@@ -138,15 +135,6 @@ class Windows(Samples):
         slots = row_signatures(np.column_stack([np.nan_to_num(self._carried), self.known, *self._encoded.values()]))
         running = np.append(np.uint64(0), np.cumsum(slots * np.arange(1, len(slots) + 1, dtype=np.uint64)))
         return np.asarray(running[self._rows + self.timeline.horizon] - running[self._rows - self.timeline.past])
-
-    def learned(self, history: RowHistory) -> NDArray[np.bool_]:
-        """A window counts as learned if one of its future steps is."""
-        targets = np.where(self.known, self._carried, np.nan).T
-        columns = {step.column: values for step, values in zip(self._targets, targets, strict=True)}
-        columns[TIME] = self.table.times
-        slots = history.learned_in(RowKeys(len(self.table.times), lambda name, kind: columns.get(name)))
-        running = np.append(0, np.cumsum(slots))
-        return np.asarray(running[self._rows + self.timeline.horizon] > running[self._rows])
 
     def name(self, row: int) -> str:
         origin = int(self._rows[row])

@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..threads import in_threads
-from .cells import Cells, among, filled
+from .arrow_cells import ArrowCells
 from .cropping import SUBTOTALS
 from .dialects import SEPARATORS
 
@@ -121,7 +121,7 @@ class Middle:
         total = sum(margins) + blocks[-1].first + blocks[-1].rows
         numbers = {place: np.empty(total) for place in numeric}
 
-        def parse(block: _Block) -> dict[int, Cells]:
+        def parse(block: _Block) -> dict[int, ArrowCells]:
             content = pa.allocate_buffer(block.size)  # Arrow's pool hands out the same memory again.
             with lock:
                 self.file.seek(block.start)
@@ -131,7 +131,11 @@ class Middle:
                 content = content.to_pybytes().decode(guesses["encoding"]).encode()
             table = pyarrow.csv.read_csv(pa.BufferReader(content), *options)
             columns = [column.combine_chunks() for column in table.columns]
-            texts = {place: pc.utf8_trim_whitespace(columns[place]) for place in range(width) if place not in numeric}
+            texts = {
+                place: ArrowCells(pc.utf8_trim_whitespace(columns[place]))
+                for place in range(width)
+                if place not in numeric
+            }
             if len(table) != block.rows or not _all_data(columns, texts):
                 raise _Irregular
             for place, values in numbers.items():
@@ -145,13 +149,13 @@ class Middle:
         return [numbers[place] if place in numeric else [texts[place] for texts in parsed] for place in range(width)]
 
 
-def _all_data(columns: list[Any], texts: dict[int, Cells]) -> bool:
+def _all_data(columns: list[Any], texts: dict[int, ArrowCells]) -> bool:
     """Whether no row is blank throughout, or a subtotal."""
-    if 0 in texts and among(pc.unique(texts[0]), SUBTOTALS).any():
+    if 0 in texts and ArrowCells(pc.unique(texts[0].array)).among(SUBTOTALS).any():
         return False
     if any(place not in texts and not column.null_count for place, column in enumerate(columns)):
         return True
     blank = np.ones(len(columns[0]), bool)
     for place, column in enumerate(columns):
-        blank &= ~filled(texts[place]) if place in texts else np.asarray(column.is_null())
+        blank &= ~texts[place].filled() if place in texts else np.asarray(column.is_null())
     return not blank.any()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from .cells import NO_VALUE, among, cells_of, equals, filled, matches
+from .cells import NO_VALUE
 from .dates import looks_like_date
 from .grid import Grid, Skipped
 from .numbers import LOOKS_NUMERIC, decimal_mark, parse_numbers
@@ -26,12 +26,12 @@ _BELOW = "it is a note or a total below the table"
 class _Window:
     """Some rows, each cell known as blank, as a value (a number or a date), or as a word."""
 
-    def __init__(self, rows: list[tuple[str, ...]]) -> None:
-        self.rows = rows
+    def __init__(self, grid: Grid, start: int = 0) -> None:
+        rows = self.rows = grid.rows(start, start + _WINDOW)
         cells, shape = [cell for row in rows for cell in row], (len(rows), -1)
         self.filled = np.array([bool(cell) for cell in cells]).reshape(shape)
         dates = np.array([looks_like_date(cell) for cell in cells])
-        self.values = (matches(cells_of(cells), LOOKS_NUMERIC) | dates).reshape(shape)
+        self.values = (grid.cell_type.of(cells).matches(LOOKS_NUMERIC) | dates).reshape(shape)
         self.words = ~self.values & np.array([cell.lower() not in NO_VALUE for cell in cells]).reshape(shape)
         self.counts = self.filled.sum(axis=1)
         self.sparse = self.counts <= self.counts.max() / 2
@@ -100,7 +100,7 @@ def _notes_below(grid: Grid, head: _Window) -> int:
     start = max(len(grid.lines) - _WINDOW, 1)
     if start >= len(grid.lines):
         return 0
-    tail, notes = _Window(grid.rows(start, len(grid.lines))), 0
+    tail, notes = _Window(grid, start), 0
     full = [
         row for window in (head, tail) for row, sparse in zip(window.rows, window.sparse, strict=True) if not sparse
     ]
@@ -174,17 +174,17 @@ def _find_header(grid: Grid, head: _Window, options: ReadOptions) -> list[str] |
 
 def cut_to_header(grid: Grid, options: ReadOptions) -> tuple[list[str] | None, _Window]:
     """Remove the header and all above it. Returns the columns' names if there are any, and the rows looked at."""
-    head = _Window(grid.rows(0, _WINDOW))
+    head = _Window(grid)
     if not options.first_line and options.header != "no" and (start := head.after_preamble(grid.lines)):
         _skip(grid, slice(start), ABOVE)
         grid.keep(slice(start, None))
-        head = _Window(grid.rows(0, _WINDOW))
+        head = _Window(grid)
     return _find_header(grid, head, options), head
 
 
 def repeated_headers(grid: Grid, names: list[str]) -> NDArray[np.bool_]:
     """The rows that are copies of the header, as in files that were joined end to end."""
-    repeats = equals(grid.columns[-1], names[-1]) & equals(grid.columns[0], names[0])
+    repeats = grid.columns[-1].equals(names[-1]) & grid.columns[0].equals(names[0])
     for row in np.flatnonzero(repeats).tolist():
         repeats[row] = grid.rows(row, row + 1)[0] == tuple(names)
     return repeats
@@ -193,13 +193,13 @@ def repeated_headers(grid: Grid, names: list[str]) -> NDArray[np.bool_]:
 def blank_rows(grid: Grid) -> NDArray[np.bool_]:
     blank = np.ones(len(grid.lines), bool)
     for column in grid.columns:
-        blank &= ~filled(column) if blank.any() else False
+        blank &= ~column.filled() if blank.any() else False
     return blank
 
 
 def remarks_in(grid: Grid) -> dict[int, str]:
     """By line, the rows that look like units under the header, or like notes under the table. No row may be blank."""
-    head, found = _Window(grid.rows(0, _WINDOW)), {}
+    head, found = _Window(grid), {}
     if len(grid.lines) > 1 and head.is_second_header(0):
         found[int(grid.lines[0])] = "the row looks like a second header"
     for row in range(len(grid.lines) - _notes_below(grid, head), len(grid.lines)):
@@ -243,7 +243,7 @@ def crop(path: Path, grid: Grid, options: ReadOptions) -> list[str] | None:
         if not options.last_line and _ends_in_sums(grid):
             _skip(grid, slice(-1, None), "it holds the sums of the rows above")
             grid.keep(slice(-1))
-        if (subtotals := among(grid.columns[0], SUBTOTALS)).any():
+        if (subtotals := grid.columns[0].among(SUBTOTALS)).any():
             grid.skipped += [Skipped(line, "it is a subtotal") for line in grid.lines[subtotals].tolist()]
             grid.keep(~subtotals)
         grid.guesses["header"] = "yes" if names else "no"

@@ -5,22 +5,18 @@ from __future__ import annotations
 import csv
 import io
 import re
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from ....engine.errors import GradwireError
 from . import lines
-from .cells import listed, matches
+from .cells import listed
 from .cropping import blank_rows
 from .dialects import SEPARATORS, as_utf8, guess_separator, measure, split_words, usual_width
 from .grid import Grid, Skipped, require_width
 from .options import ReadOptions
+from .parser import TableParser
 from .stray_quotes import free_enclosed_rows
 
 _SAMPLE_BYTES, _SAMPLE_LINES, _LONGEST_SAMPLE = 100_000, 5, 2**22
@@ -34,7 +30,9 @@ def _sample_of(content: bytes) -> str:
     return content[: max(_SAMPLE_BYTES, sum(map(len, first)) + len(first))].decode(errors="ignore")
 
 
-def read_delimited(path: Path, content: bytes, options: ReadOptions, *, every_row: bool = False) -> Grid:
+def read_delimited(
+    path: Path, content: bytes, parser: TableParser, options: ReadOptions, *, every_row: bool = False
+) -> Grid:
     """With `every_row`, no line is lost or refused for its form, and a blank row is told from an empty line."""
     content, encoding = as_utf8(path, content, options)
     separator, passed = str(options.separator), 0
@@ -57,7 +55,8 @@ def read_delimited(path: Path, content: bytes, options: ReadOptions, *, every_ro
         require_width(path, width := measure(sample, separator, True)[0])
         grid = _split_at_spaces(content.decode(), width)
     else:
-        grid, doubtful = _parse(path, content, SEPARATORS[separator], quotes, measure(sample, separator, quotes)[0])
+        width = measure(sample, separator, quotes)[0]
+        grid, doubtful = parser.parse_delimited(path, content, SEPARATORS[separator], quotes, width)
         # A stray quotation mark swallows the lines after it, which shows as uneven rows or cells with line breaks.
         if quotes and (
             line := _first_stray_quote(
@@ -65,7 +64,8 @@ def read_delimited(path: Path, content: bytes, options: ReadOptions, *, every_ro
             )
         ):
             quotes = False
-            grid, _ = _parse(path, content, SEPARATORS[separator], False, measure(sample, separator, False)[0])
+            width = measure(sample, separator, False)[0]
+            grid, _ = parser.parse_delimited(path, content, SEPARATORS[separator], False, width)
             needs_quotes = options.quotes == "yes" or _relies_on_quotes(grid)
             if needs_quotes and every_row:
                 grid, quotes = _parse_around_stray_quotes(content.decode(), SEPARATORS[separator]), True
@@ -100,63 +100,6 @@ def _split_at_spaces(text: str, width: int) -> Grid:
     return Grid.of_rows(
         list(even.values()), list(even), uneven={number: rows[number] for number in rows.keys() - even.keys()}
     )
-
-
-def _parse(
-    path: Path, content: bytes, separator: str, quotes: bool, width: int, threads: bool = True
-) -> tuple[Grid, bool]:
-    """The grid, and whether it has uneven rows or cells with line breaks."""
-    odd: list[Any] = []
-
-    def pass_over(row: Any) -> str:
-        odd.append(row)
-        return "skip"
-
-    require_width(path, width)
-    names = [str(index) for index in range(width)]
-    try:
-        # Only a reader without threads knows the number of an uneven row, so at the first one we start again.
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=threads, block_size=2**23),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                quote_char='"' if quotes else False,
-                newlines_in_values=quotes,
-                ignore_empty_lines=False,
-                invalid_row_handler=None if threads else pass_over,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid:
-        if threads:
-            return _parse(path, content, separator, quotes, width, threads=False)
-        if quotes:
-            return Grid([], np.empty(0, np.intp)), True
-        raise GradwireError(f"{path} has a line of several megabytes, and is no table. Choose another file.") from None
-
-    places = [row.number - 1 for row in odd]
-    breaks = np.zeros(len(table) + len(odd), np.intp)
-    even = np.delete(np.arange(len(breaks)), places)
-    if quotes and content.count(b"\n") + (not content.endswith(b"\n")) > len(breaks):
-        breaks[even] = sum(np.asarray(pc.count_substring(column, "\n")) for column in table.columns)
-        breaks[places] = [row.text.count("\n") for row in odd]
-    starts = 1 + np.arange(len(breaks)) + np.cumsum(breaks) - breaks
-    padded = any(blank in content for blank in (b" ", b"\xa0", b"\t") if blank != separator.encode())
-    columns = [pc.utf8_trim_whitespace(column) if padded else column for column in table.columns]
-    uneven = {
-        int(starts[place]): _cells_in(row.text, separator, quotes)
-        for place, row in zip(places, odd, strict=True)
-        if row.text.strip(" ")
-    }
-    return Grid(columns, starts[even], uneven=uneven), bool(uneven) or bool(breaks.any())
-
-
-def _cells_in(row: str, separator: str, quotes: bool) -> list[str]:
-    if quotes:
-        with suppress(csv.Error):  # A very long cell.
-            return [cell.strip() for cell in next(csv.reader([row], delimiter=separator))]
-    return [cell.strip() for cell in row.split(separator)]
 
 
 def _parse_around_stray_quotes(text: str, separator: str) -> Grid:
@@ -205,4 +148,4 @@ def _relies_on_quotes(grid: Grid) -> bool:
     """For a grid that was read with quotation marks as plain text: whether some of them did enclose cells."""
     if any(any(cells) and len(cells) > len(grid.columns) for cells in grid.uneven.values()):
         return True
-    return any(matches(column, '^"').mean() > 0.7 for column in grid.columns if len(column))
+    return any(column.matches('^"').mean() > 0.7 for column in grid.columns if len(column))

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ....engine.errors import GradwireError
-from .cells import among, cells_of
+from .cells import ListCells
 from .cropping import ABOVE, SUBTOTALS, blank_rows, cut_to_header, names_a_total, remarks_in, repeated_headers
 from .grid import Grid, Skipped
 from .numbers import decimal_mark, is_number, parse_numbers
@@ -52,7 +52,7 @@ def _set_width(grid: Grid, width: int) -> None:
     """Make the rows of this many cells the even ones."""
     rows = dict(zip(grid.lines.tolist(), map(list, grid.rows(0, len(grid.lines))), strict=True)) | grid.uneven
     even = {line: rows[line] for line in sorted(rows) if len(rows[line]) == width}
-    grid.columns = [cells_of([cells[place] for cells in even.values()]) for place in range(width)]
+    grid.columns = [grid.cell_type.of([cells[place] for cells in even.values()]) for place in range(width)]
     grid.lines = np.array(list(even), np.intp)
     grid.uneven = {line: cells for line, cells in rows.items() if line not in even and cells != [""]}
 
@@ -65,7 +65,7 @@ def _names_for(grid: Grid, header: list[str], line: int, inputs: Collection[str]
     if not any(len(cells) == len(header) for other, cells in grid.uneven.items() if other > line):
         if len(header) == width - 1 and (grid.lines > line).any():
             # R leaves out the name of its first column, and some programs end only the data rows in a separator.
-            return ["", *header] if any(grid.columns[-1].to_pylist()) else [*header, ""]
+            return ["", *header] if any(grid.columns[-1].tolist()) else [*header, ""]
         beyond = {name.casefold() for name in header[width:]}
         if beyond and beyond.isdisjoint(name.casefold() for name in inputs):
             return header[:width]
@@ -75,7 +75,7 @@ def _names_for(grid: Grid, header: list[str], line: int, inputs: Collection[str]
 
 def _is_title(cells: list[str], width: int) -> bool:
     """Whether a line above a table with no header is a few words, and not a row that was cut short."""
-    return len(cells) <= width / 2 and any(cells) and not is_number(cells_of(cells)).any()
+    return len(cells) <= width / 2 and any(cells) and not is_number(ListCells(cells)).any()
 
 
 def match_width(grid: Grid, widths: Collection[int]) -> None:
@@ -118,7 +118,7 @@ def _merge_uneven(grid: Grid) -> None:
         added = [
             ", ".join(cells[place:] if place == last else cells[place : place + 1]) for cells in grid.uneven.values()
         ]
-        grid.columns[place] = cells_of(column.to_pylist() + added).take(order)
+        grid.columns[place] = column.of(column.tolist() + added).take(order)
     grid.lines, grid.uneven = lines[order], {}
 
 
@@ -152,7 +152,7 @@ def _totals(grid: Grid) -> list[int]:
         end -= 1
     if end == count and count:
         last = [cell for cell in grid.rows(count - 1, count)[0] if cell]
-        is_numbers = not np.isnan(parse_numbers(cells_of(last), decimal_mark(cells_of(last)) or "point")).any()
+        is_numbers = not np.isnan(parse_numbers(ListCells(last), decimal_mark(ListCells(last)) or "point")).any()
         if is_numbers and len(grid.columns) > 1:
             end -= 1
     return [int(grid.lines[row]) for row in range(end, count) if _sums_up(grid, row, end)]
@@ -164,7 +164,7 @@ def _remarks(grid: Grid) -> dict[int, str]:
     body.keep(~blank_rows(body))
     if not len(body.lines):
         return {}
-    found = dict.fromkeys(body.lines[among(body.columns[0], SUBTOTALS)].tolist(), "the row is a subtotal")
+    found = dict.fromkeys(body.lines[body.columns[0].among(SUBTOTALS)].tolist(), "the row is a subtotal")
     found |= remarks_in(body)
     body.keep(~np.isin(body.lines, list(found)))
     return found | dict.fromkeys(_totals(body), "the row sums up the rows above")

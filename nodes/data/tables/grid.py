@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ...limits import MOST_CELLS, MOST_COLUMNS
 from ...room import require_room
-from .cells import Cells, cells_of
+from .cells import Cells, ListCells
 
 _CELL_BYTES = 32
 
@@ -53,13 +53,20 @@ class Grid:
     notices: list[str] = field(default_factory=list)
     guesses: dict[str, str] = field(default_factory=dict)
     """By the name of the setting that overrides each."""
+    cell_type: type[Cells] = ListCells
+    """What new columns are made as."""
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], **more: Any) -> Self:
-        return cls([cells_of(column) for column in zip(*rows, strict=True)], np.array(lines, np.intp), **more)
+        return cls([ListCells.of(column) for column in zip(*rows, strict=True)], np.array(lines, np.intp), **more)
+
+    def convert(self, cell_type: type[Cells]) -> None:
+        """Keep the columns as this type of cells from now on."""
+        self.cell_type = cell_type
+        self.columns = [one if isinstance(one, cell_type) else cell_type.of(one.tolist()) for one in self.columns]
 
     def rows(self, start: int, stop: int) -> list[tuple[str, ...]]:
-        return list(zip(*(column[start:stop].to_pylist() for column in self.columns), strict=True))
+        return list(zip(*(column[start:stop].tolist() for column in self.columns), strict=True))
 
     def keep(self, rows: NDArray[np.bool_] | slice) -> None:
         if isinstance(rows, slice):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from . import dates, numbers
-from .cells import NO_VALUE, Cells, among, matches
+from .cells import NO_VALUE, Cells
 from .options import ColumnType
 
 IMAGE_SUFFIXES = (
@@ -39,19 +39,19 @@ def sample_of(cells: Cells) -> Cells:
 
 def guess_type(column: Cells, missing: tuple[str, ...]) -> ColumnType:
     cells, blanks = sample_of(column), (*NO_VALUE, *missing)
-    if among(cells, blanks).all():
-        cells = sample_of(column.filter(~among(column, blanks)))
-    cells = cells.filter(~among(cells, blanks))
+    if cells.among(blanks).all():
+        cells = sample_of(column.filter(~column.among(blanks)))
+    cells = cells.filter(~cells.among(blanks))
     if not len(cells):
         return "category"
-    if matches(cells, r"^-?(\d+\.\d+|[1-9]\d{0,14}|0)$").all():
+    if cells.matches(r"^-?(\d+\.\d+|[1-9]\d{0,14}|0)$").all():
         return "number"
-    if np.mean([dates.looks_like_date(text) for text in cells[:100].to_pylist()]) >= _MOST:
+    if np.mean([dates.looks_like_date(text) for text in cells[:100].tolist()]) >= _MOST:
         return "date"
     if numbers.is_number(cells).mean() >= _MOST:
-        return "category" if matches(cells, _CODE).any() and matches(cells, r"^\d+$").all() else "number"
-    if matches(cells, _IMAGE).mean() >= _MOST and not matches(cells, "://").any():
+        return "category" if cells.matches(_CODE).any() and cells.matches(r"^\d+$").all() else "number"
+    if cells.matches(_IMAGE).mean() >= _MOST and not cells.matches("://").any():
         return "image"
-    texts = cells.to_pylist()
-    wordy = np.mean([text.count(" ") for text in texts]) >= 3 or matches(cells, _UNSPACED).mean() >= _MOST
+    texts = cells.tolist()
+    wordy = np.mean([text.count(" ") for text in texts]) >= 3 or cells.matches(_UNSPACED).mean() >= _MOST
     return "text" if wordy and len(set(texts)) > min(len(cells) / 2, 200) else "category"

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from ..schema import TableLayout
 from . import lines
@@ -13,29 +13,32 @@ from .delimited import read_delimited
 from .dialects import as_utf8
 from .grid import Grid
 from .options import ReadOptions
-from .typed_files import read_json_lines, read_parquet, read_sheet
+from .parser import TableParser
+from .typed_files import read_json_lines
 
-_READERS: dict[bytes, Callable[[Path, bytes, ReadOptions], Grid]] = {
-    b"PK\x03\x04": read_sheet,
-    b"\xd0\xcf\x11\xe0": read_sheet,
-    b"PAR1": read_parquet,
-    b"{": read_json_lines,
-    b"[{": read_json_lines,
-    b"[\n": read_json_lines,
-    b"\xef\xbb\xbf{": read_json_lines,
+_Format = Literal["sheet", "parquet", "json", "text"]
+
+_SIGNATURES: dict[bytes, _Format] = {
+    b"PK\x03\x04": "sheet",
+    b"\xd0\xcf\x11\xe0": "sheet",
+    b"PAR1": "parquet",
+    b"{": "json",
+    b"[{": "json",
+    b"[\n": "json",
+    b"\xef\xbb\xbf{": "json",
 }
-
-
 _RECORD_AFTER_REMARKS = re.compile(rb'(\xef\xbb\xbf)?(\s*(#|//|```).*\n)*\s*(\[\s*)?\{\s*"')
 
 
-def _reader_for(content: bytes) -> Callable[[Path, bytes, ReadOptions], Grid]:
-    otherwise = read_json_lines if _RECORD_AFTER_REMARKS.match(content[:4096]) else read_delimited
-    return next((reader for start, reader in _READERS.items() if content.startswith(start)), otherwise)
+def _format_of(content: bytes) -> _Format:
+    for start, found in _SIGNATURES.items():
+        if content.startswith(start):
+            return found
+    return "json" if _RECORD_AFTER_REMARKS.match(content[:4096]) else "text"
 
 
 def is_text_table(content: bytes) -> bool:
-    return _reader_for(content) is read_delimited
+    return _format_of(content) == "text"
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ def _as_lines(path: Path, text: str, wanted: OnlyText, like: TableLayout) -> Gri
 def read_grid(
     path: Path,
     content: bytes,
+    parser: TableParser,
     options: ReadOptions,
     like: TableLayout | None,
     only_text: OnlyText | None = None,
@@ -76,14 +80,20 @@ def read_grid(
     every_row: bool = False,
 ) -> tuple[Grid, ReadOptions]:
     """The file's cells, header and notes included, and the options as `like` has settled them."""
-    reader, grid = _reader_for(content), None
-    if reader is read_delimited:
-        if like and only_text:
-            grid = _as_lines(path, as_utf8(path, content, options)[0].decode(), only_text, like)
-        grid = grid or read_delimited(path, content, options, every_row=every_row)
-    else:
-        grid = reader(path, content, options)
+    match _format_of(content):
+        case "sheet":
+            grid = parser.read_sheet(path, content, options)
+        case "parquet":
+            grid = parser.read_parquet(path, content)
+        case "json":
+            grid = read_json_lines(path, content, options)
+        case "text":
+            texts = None
+            if like and only_text:
+                texts = _as_lines(path, as_utf8(path, content, options)[0].decode(), only_text, like)
+            grid = texts or read_delimited(path, content, parser, options, every_row=every_row)
+    grid.convert(parser.cell_type)
     if like and options.header == "auto":
-        numbered = bool(len(grid.lines)) and str(grid.columns[0][0]) == "c1"
+        numbered = bool(len(grid.lines)) and grid.columns[0].text(0) == "c1"
         options = replace(options, header="yes" if like.header or numbered else "no")
     return grid, options

@@ -15,12 +15,13 @@ from ....engine.errors import GradwireError
 from ..schema import Schema
 from ..steps import Coded
 from . import dates, numbers
-from .cells import Cells, matches
+from .cells import Cells
 from .cropping import crop
 from .dialects import SEPARATORS, as_utf8
 from .every_row import OddRows, keep_every_row, match_width
 from .loading import OnlyText, is_text_table, read_grid
 from .options import ColumnType, ReadOptions, Separator
+from .parser import TableParser
 from .table import Remedies, Table
 
 _HEADER_BYTES, _HEADER_LINES = 2**20, 60
@@ -40,7 +41,7 @@ class NewTable(Table):
         month_first="write them as YYYY-MM-DD",
     )
 
-    def __init__(self, path: Path, schema: Schema, options: ReadOptions | None = None) -> None:
+    def __init__(self, path: Path, parser: TableParser, schema: Schema, options: ReadOptions | None = None) -> None:
         self._schema = schema
         self._inputs = [step.column for field in schema.inputs for step in field.steps]
         self.odd = OddRows()
@@ -49,7 +50,7 @@ class NewTable(Table):
         self.unusable: dict[int, str] = {}
         """By row, why an image that it names cannot be used."""
         targets = [step.column for field in schema.targets for step in field.steps]
-        super().__init__(path, options, schema.layout, optional=targets)
+        super().__init__(path, parser, options, schema.layout, optional=targets)
 
     def _only_text(self) -> OnlyText | None:
         if len(self._inputs) > 1 or not self._schema.inputs[0].tokens:
@@ -77,11 +78,13 @@ class NewTable(Table):
 
     def _take(self, content: bytes) -> None:
         if self._schema.timeline:  # A forecast is not written beside the rows, so totals and notes are of no use.
-            grid, options = read_grid(self.path, content, self._options, self._like)
+            grid, options = read_grid(self.path, content, self._parser, self._options, self._like)
             self._adopt(grid, crop(self.path, grid, options), options)
             return
         options = replace(self._options, separator=self._separator_in(content))
-        grid, options = read_grid(self.path, content, options, self._like, self._only_text(), every_row=True)
+        grid, options = read_grid(
+            self.path, content, self._parser, options, self._like, self._only_text(), every_row=True
+        )
         if self._like and options.header == "no":
             match_width(grid, (self._like.columns, self._like.columns - len(self._optional)))
         names, self.odd = keep_every_row(self.path, grid, options, self._inputs, self._optional)
@@ -96,7 +99,7 @@ class NewTable(Table):
 
     def percent_signs(self, name: str) -> NDArray[np.bool_]:
         """The rows whose cell in this column has one."""
-        return matches(self.cells[self.name_of(name) or name], "%")
+        return self.cells[self.name_of(name) or name].matches("%")
 
     def blanks(self, name: str, kind: ColumnType) -> NDArray[np.bool_]:
         """The rows in which a column is blank, and not merely unreadable."""

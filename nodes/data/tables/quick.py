@@ -15,7 +15,9 @@ from ....engine.errors import GradwireError
 from ...files import open_data
 from ...room import read_table_bytes, require_room_for_table
 from . import bulk, numbers
-from .cells import Cells, filled, matches
+from .arrow_cells import ArrowCells, as_arrow
+from .arrow_parser import ArrowParser
+from .cells import Cells
 from .dates import Order
 from .dialects import SEPARATORS
 from .grid import Skipped
@@ -40,7 +42,7 @@ class QuickTable(Table):
     ) -> None:
         """`usual_order` is that of day and month in dates that do not show it."""
         self._as_text = as_text
-        super().__init__(path, options)
+        super().__init__(path, ArrowParser(), options)
         self._order = usual_order
 
     def _load(self) -> None:
@@ -54,7 +56,8 @@ class QuickTable(Table):
     def _cells_of(self, name: str, kind: ColumnType) -> Cells:
         if len(self.cells[name]) == len(self.lines):
             return self.cells[name]
-        return pc.cast(pa.array(self._values[name, "number"], from_pandas=True), pa.string()).fill_null("")
+        values = pa.array(self._values[name, "number"], from_pandas=True)
+        return ArrowCells(pc.cast(values, pa.string()).fill_null(""))
 
     def _take_quickly(self, file: io.BufferedIOBase) -> bool:
         size = file.seek(0, io.SEEK_END)
@@ -83,7 +86,7 @@ class QuickTable(Table):
         margins = above, len(self.lines) - above
         read = middle.read(self._width, {self._place_of[name] for name in plain}, self.guesses, mark, margins)
         unnamed = {*range(self._width)} - {*self._place_of.values()}
-        if read is None or any(filled(cells).any() for place in unnamed for cells in read[place]):
+        if read is None or any(cells.filled().any() for place in unnamed for cells in read[place]):
             return False
         count = next(len(inner) for inner in read if isinstance(inner, np.ndarray)) - len(self.lines)
         for name, outer in self.cells.items():
@@ -91,7 +94,8 @@ class QuickTable(Table):
                 inner[:above], inner[above + count :] = np.split(self._read(name, "number"), [above])
                 self._values[name, "number"] = inner
             else:
-                self.cells[name] = pa.chunked_array([*outer[:above].chunks, *inner, *outer[above:].chunks])
+                before, after = as_arrow(outer[:above]).chunks, as_arrow(outer[above:]).chunks
+                self.cells[name] = ArrowCells(pa.chunked_array([*before, *map(as_arrow, inner), *after]))
                 self._guesses[name] = guess_type(self.cells[name], self._options.missing)
         self.lines = np.concatenate(
             [self.lines[:above], middle.line + 1 + np.arange(count), self.lines[above:] + count]
@@ -101,11 +105,11 @@ class QuickTable(Table):
 
     def _is_plain(self, name: str, mark: numbers.Mark) -> bool:
         """Whether a program wrote this column of numbers, and no value of it can be read in two ways."""
-        cells, sign = self.cells[name], "," if mark == "comma" else r"\."
-        written = cells.filter(pc.invert(pc.is_in(cells, pa.array(bulk.BLANKS))))
+        array, sign = as_arrow(self.cells[name]), "," if mark == "comma" else r"\."
+        written = ArrowCells(array.filter(pc.invert(pc.is_in(array, pa.array(bulk.BLANKS)))))
         return (
             self._guesses[name] == "number"
             and not self._options.missing
-            and bool(matches(written, rf"^-?\d+({sign}\d+)?([eE][+-]?\d\d?)?$").all())
+            and bool(written.matches(rf"^-?\d+({sign}\d+)?([eE][+-]?\d\d?)?$").all())
             and (self._usual_mark is not None or not numbers.first_ambiguous(sample_of(written)))
         )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import cells_of
+from .cells import ListCells
 from .grid import Grid
 from .numbers import is_number
 
@@ -29,7 +29,7 @@ class _Pattern:
 
     def votes(self, cells: list[str]) -> NDArray[np.intp]:
         """Give 1 for a cell that belongs in the column, -1 for one that does not, and 0 for a usual blank."""
-        fits = is_number(cells_of(cells)) if self.categories is None else [cell in self.categories for cell in cells]
+        fits = is_number(ListCells(cells)) if self.categories is None else [cell in self.categories for cell in cells]
         votes = np.where(fits, 1, -1)
         if self.has_blanks:
             votes[[cell == "" for cell in cells]] = 0
@@ -41,7 +41,7 @@ def _pattern_of(cells: Sequence[str]) -> _Pattern | None:
     filled = [cell for cell in cells if cell]
     if len(filled) < _FEWEST_TO_JUDGE:
         return None
-    if is_number(cells_of(filled)).mean() > 0.6:
+    if is_number(ListCells(filled)).mean() > 0.6:
         return _Pattern(None, "" in cells)
     known = set(filled)
     if len(known) <= len(filled) / 3:
@@ -71,7 +71,7 @@ def _replace_records(grid: Grid, rows: dict[int, list[str]]) -> None:
     lines = np.append(grid.lines, list(even))
     order = np.argsort(lines)
     for place, column in enumerate(grid.columns):
-        grid.columns[place] = cells_of(column.to_pylist() + [cells[place] for cells in even.values()]).take(order)
+        grid.columns[place] = column.of(column.tolist() + [cells[place] for cells in even.values()]).take(order)
     grid.lines = lines[order]
 
 
@@ -86,7 +86,7 @@ def free_enclosed_rows(grid: Grid, content: bytes, separator: str) -> list[int]:
     if not is_long.any():
         return []
     ordinary = np.flatnonzero(~np.isin(grid.lines, starts[is_long]))[:_SAMPLE_ROWS]
-    found = (_pattern_of(column.take(ordinary).to_pylist()) for column in grid.columns)
+    found = (_pattern_of(column.take(ordinary).tolist()) for column in grid.columns)
     patterns = {place: pattern for place, pattern in enumerate(found) if pattern}
 
     texts = content.split(b"\n")

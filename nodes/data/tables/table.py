@@ -26,20 +26,14 @@ from .cells import (
     NO_CATEGORY,
     NO_VALUE,
     Cells,
-    among,
-    as_seconds,
-    blanked,
-    by_distinct,
-    filled,
     listed,
-    matches,
-    replaced,
 )
 from .cropping import crop
 from .grid import Grid, Skipped
 from .guessing import guess_type, sample_of
 from .loading import read_grid
 from .options import ColumnType, ReadOptions
+from .parser import TableParser
 from .summaries import ColumnInfo, of_numbers, of_strings
 
 
@@ -66,12 +60,13 @@ class Table:
     def __init__(
         self,
         path: Path,
+        parser: TableParser,
         options: ReadOptions | None = None,
         like: TableLayout | None = None,
         *,
         optional: Collection[str] = (),
     ) -> None:
-        self.path, self._like, self._optional = path, like, optional
+        self.path, self._parser, self._like, self._optional = path, parser, like, optional
         options = options or ReadOptions()
         if like:
             options = replace(options, missing=like.missing, usual_encoding=like.encoding or options.usual_encoding)
@@ -85,7 +80,7 @@ class Table:
             self._take(read_table_bytes(self.path, file))
 
     def _take(self, content: bytes) -> None:
-        grid, options = read_grid(self.path, content, self._options, self._like)
+        grid, options = read_grid(self.path, content, self._parser, self._options, self._like)
         self._adopt(grid, crop(self.path, grid, options), options)
 
     def _adopt(self, grid: Grid, names: list[str] | None, options: ReadOptions) -> None:
@@ -105,7 +100,7 @@ class Table:
         named = [
             (name or f"c{place}", place - 1)
             for place, (name, column) in enumerate(zip(names or self._places(), grid.columns, strict=True), start=1)
-            if name or filled(column).any()
+            if name or column.filled().any()
         ]
         self._place_of = dict(named)
         self.cells: dict[str, Cells] = {name: grid.columns[place] for name, place in named}
@@ -145,7 +140,7 @@ class Table:
         if (name, "number") not in self._values:
             return False
         cells = sample_of(self.cells[name])
-        signs = int(matches(cells, "%").sum())
+        signs = int(cells.matches("%").sum())
         return signs > 0 and signs > numbers.is_number(cells).sum() / 2
 
     def name_of(self, wanted: str) -> str | None:
@@ -163,7 +158,7 @@ class Table:
             )
 
     def _is_blank(self, cells: Cells, markers: tuple[str, ...] = NO_VALUE) -> NDArray[np.bool_]:
-        return among(cells, (*markers, *self._options.missing))
+        return cells.among((*markers, *self._options.missing))
 
     def type_of(self, name: str, types: Mapping[str, ColumnType]) -> ColumnType:
         given = [kind for other, kind in types.items() if self.name_of(other) == name]
@@ -238,23 +233,23 @@ class Table:
         cells = self._cells_of(name, kind)
         if kind == "number" and not self._options.missing and (quick := self._read_plain(cells)) is not None:
             return quick
-        distinct, places = by_distinct(cells)
+        distinct, places = cells.by_distinct()
         if kind in ("text", "image"):
-            return Coded(places, distinct.to_pylist())
+            return Coded(places, distinct.tolist())
         if kind == "category":
             # Programs differ on whether they write the label 1 as 1.0.
             marks = "." if self.guesses.get("separator") == "comma" else ".,"
-            labels = replaced(distinct, rf"^(-?\d+)[{marks}]0+$", r"\1")
-            labels, merged = by_distinct(blanked(labels, self._is_blank(distinct, NO_CATEGORY)))
-            return Coded(merged[places], labels.to_pylist())
+            labels = distinct.replaced(rf"^(-?\d+)[{marks}]0+$", r"\1")
+            labels, merged = labels.blanked(self._is_blank(distinct, NO_CATEGORY)).by_distinct()
+            return Coded(merged[places], labels.tolist())
         blank = self._is_blank(distinct)
         written, parsed = distinct.filter(~blank), np.full(len(distinct), np.nan)
         if kind == "number":
             parsed[~blank] = self._parse_numbers(name, written)
-        elif (quick := as_seconds(written)) is not None:
+        elif (quick := written.as_seconds()) is not None:
             parsed[~blank] = quick
         else:
-            parsed[~blank] = dates.parse_dates(texts := written.to_pylist(), self._order_of(name, texts))
+            parsed[~blank] = dates.parse_dates(texts := written.tolist(), self._order_of(name, texts))
         self._account_for_unreadable(name, kind, (np.isnan(parsed) & ~blank)[places], int((~blank[places]).sum()))
         return np.asarray(parsed[places])
 
@@ -262,7 +257,7 @@ class Table:
         """List the cells that are no number or date, or refuse a column in which too many of the `written` are not."""
         cells, unreadable = self._cells_of(name, kind), np.flatnonzero(rows)
         faults = [
-            Skipped(int(self.lines[row]), f'"{str(cells[row])[:40]}" in the column "{name}" is no {kind}')
+            Skipped(int(self.lines[row]), f'"{cells.text(row)[:40]}" in the column "{name}" is no {kind}')
             for row in unreadable[:1000]
         ]
         if len(unreadable) > written / 3:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -112,7 +112,7 @@ class Boundary:
             outputs[self.written[result.name].values] = facts
         inputs = {raw.name: raw.described() for raw in self.raw}
         timeline = self.deployment.schema and self.deployment.schema.timeline
-        return {"inputs": inputs, "outputs": outputs} | ({"timeline": timeline.model_dump()} if timeline else {})
+        return {"inputs": inputs, "outputs": outputs} | ({"timeline": asdict(timeline)} if timeline else {})
 
 
 def labels_of(result: Result) -> list[str]:

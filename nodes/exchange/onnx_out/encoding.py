@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Literal
 
@@ -13,9 +13,9 @@ import numpy as np
 
 from ....engine.graph import BATCH, Shape
 from ...data import Field, Schema
-from ...data.schema import AnyStep, Calendar, Date, Number, OneHot, Pixels, Tokens
+from ...data.schema import CYCLES, AnyStep, Calendar, Date, Number, OneHot, Pixels, Tokens
 from ...data.series.windows import FILLED, REPEAT, TIME
-from ...data.steps import CYCLES, TOKEN, indices, plain
+from ...data.steps import TOKEN, indices, plain
 from ...data.tables.cells import NO_CATEGORY
 from ..deployment import Unexportable
 from .sheet import Sheet
@@ -32,9 +32,7 @@ class RawInput:
     def described(self) -> dict[str, Any]:
         """For the metadata."""
         has_words = isinstance(self.step, Tokens) and self.step.unit == "words"
-        return (self.step.model_dump(mode="json") if self.step else {}) | (
-            {"pattern": TOKEN.pattern} if has_words else {}
-        )
+        return (asdict(self.step) if self.step else {}) | ({"pattern": TOKEN.pattern} if has_words else {})
 
 
 def _form(step: AnyStep) -> tuple[type, str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -14,27 +13,20 @@ from ...data import Schema
 from ...files import without_nan
 from ..deployment import Arrays, Deployment
 from . import front
-from .gathering import REFERENCE, gather
+from .copying import copy_runtime
 from .network import can_print, print_network
 
-_RUNTIME = f"{__package__}.runtime"
+
+def _write_text(file: Path, text: str) -> None:
+    file.write_text(text, encoding="utf-8", newline="\n")
 
 
-def _write_texts(folder: Path, texts: Mapping[str, str]) -> None:
-    for name, text in texts.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, encoding="utf-8", newline="\n")
-
-
-def write_network(
-    deployment: Deployment, package: Path, more: Iterable[tuple[str, str]] = (), methods: Iterable[str] = ()
-) -> Arrays:
-    """Write `network.py` with its kernels, and `more` of our definitions. Returns the weights that it takes."""
+def write_network(deployment: Deployment, file: Path) -> Arrays:
+    """Write the network as a module at the top of a copied runtime, and return the weights that it takes."""
     deployment.require(can_print, "The NumPy predictor")
     precision = deployment.analysis.training.precision
     printed = print_network(deployment.tensors, precision)
-    wanted = [(f"{REFERENCE}.registry", "kernel"), *printed.definitions, *more]
-    _write_texts(package, gather(wanted, methods) | {"network.py": printed.text})
+    _write_text(file, printed.text)
     names = (call.op.name for call in deployment.tensors.calls if isinstance(call.op, ops.State))
     return {name: np.asarray(deployment.weights[name], precision) for name in names} | printed.constants
 
@@ -56,29 +48,19 @@ def _described(name: str, deployment: Deployment, schema: Schema) -> str:
         "batch_size": training.batch_size,
         "ports": list(deployment.inputs),
         "results": results,
-        "preprocessing": schema.model_dump(mode="json"),
+        "preprocessing": asdict(schema),
     }
     return json.dumps(without_nan(described), indent=1) + "\n"
 
 
-def _reader_for(schema: Schema) -> str:
-    """Only this one is copied, with what it needs."""
-    if front.takes_images(schema):
-        return "read_images"
-    return "read_series" if schema.timeline else "read_table" if schema.targets else "read_numbers"
-
-
 def write_predictor(name: str, deployment: Deployment, folder: Path) -> None:
-    schema = deployment.schema
+    """Write all files of the predictor into a folder. `name` heads its README."""
+    schema, package = deployment.schema, folder / front.PACKAGE
     assert schema is not None
-    reader = _reader_for(schema)
-    runtime = [(f"{_RUNTIME}.command", "main"), (f"{_RUNTIME}.readers", reader)]
-    weights = write_network(deployment, folder / front.PACKAGE, runtime, ("rows", "arrays", "write"))
+    copy_runtime(package)
+    weights = write_network(deployment, package / "network.py")
     np.savez(folder / "weights.npz", allow_pickle=False, **weights)
-    texts = {
-        "predict.py": front.PREDICT,
-        "README.md": front.readme(name, deployment, schema),
-        "model.json": _described(name, deployment, schema),
-        f"{front.PACKAGE}/__init__.py": front.PACKAGE_INIT.format(reader=reader),
-    }
-    _write_texts(folder, texts)
+    _write_text(package / "__init__.py", front.PACKAGE_INIT)
+    _write_text(folder / "predict.py", front.PREDICT)
+    _write_text(folder / "README.md", front.readme(name, deployment, schema))
+    _write_text(folder / "model.json", _described(name, deployment, schema))

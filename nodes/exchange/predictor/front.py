@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 
+from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
 from ...data.conforming import type_for
 from ...data.schema import AnyStep, Classes, Number, OneHot, Pixels, Schema
@@ -12,6 +13,10 @@ from ...data.series.clock import step_text
 from ...data.series.windows import TIME
 from ...data.tables import listed
 from ..deployment import Deployment, Result
+from .copying import import_statement
+from .runtime.command import main
+from .runtime.readers import takes_images
+from .runtime.running import Predictor
 
 PACKAGE = "predictor"
 
@@ -64,17 +69,16 @@ if __name__ == "__main__":
     sys.exit(main(MODEL))
 '''
 
-PACKAGE_INIT = '''"""What predict.py runs. The network is in network.py."""
+PACKAGE_INIT = f'''"""What predict.py runs. The network is in network.py."""
 
 from pathlib import Path
 
-from .command import main
-from .errors import GradwireError
+{import_statement(GradwireError)}
 from .network import forward
-from .readers import {reader}
-from .running import Predictor
+{import_statement(main)}
+{import_statement(Predictor)}
 
-MODEL = Predictor(Path(__file__).resolve().parents[1], forward, {reader})
+MODEL = Predictor(Path(__file__).resolve().parents[1], forward)
 
 __all__ = ["MODEL", "GradwireError", "main"]
 '''
@@ -121,11 +125,6 @@ def _quoted(text: str) -> str:
 
 def _literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=not text.isprintable()).replace("`", r"\u0060")
-
-
-def takes_images(schema: Schema) -> bool:
-    """Of an imported network's several inputs, each is an array whatever it shows."""
-    return any(field.pixels for field in schema.inputs) and (bool(schema.targets) or len(schema.inputs) == 1)
 
 
 def _takes_numbers(schema: Schema) -> bool:

@@ -3,31 +3,29 @@
 from __future__ import annotations
 
 import builtins
-import inspect
 import json
 import keyword
 import math
 import re
-from collections.abc import Callable
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from itertools import count, groupby
 from typing import Any
 
 import numpy as np
 
-from ....engine.backends.reference import KERNELS
+from ....engine.backends import reference
 from ....engine.graph import Call, Op, TensorGraph, Value, ops, shape_text
 from ..deployment import Arrays
-from .definitions import Import
-from .gathering import KERNELS_FILE, REFERENCE
-from .imports import import_block
+from .copying import import_statement
+from .runtime.kernels import run
 
 _WIDTH = 120
 _LONGEST_NAME, _LONGEST_LIST = 40, 8
 _SIGNS: dict[type[Op], str] = {ops.Add: "+", ops.Subtract: "-", ops.Multiply: "*"}
-_OUR_NAMES = {"x", "np", "inputs", "weights", "batch", "forward", "annotations", KERNELS_FILE, "l"}
+_OUR_NAMES = {"x", "np", "inputs", "weights", "batch", "forward", "annotations", "ops", "run", "l"}
 _HEAD = '''"""The network, one operation a line. The batch comes first, and an image's channels last."""
 
+from __future__ import annotations
 {imports}
 
 def forward(inputs: dict, weights: dict, batch: int) -> dict:
@@ -42,16 +40,12 @@ class _Batch(int):
 def can_print(call: Call) -> bool:
     if isinstance(call.op, ops.Input | ops.State | ops.Reshape):
         return True
-    kernel = KERNELS.get(type(call.op))
-    is_ours = kernel is not None and kernel.__module__.startswith(f"{REFERENCE}.")
+    op_type = type(call.op)
+    kernel = reference.KERNELS.get(op_type)
+    has_our_kernel = kernel is not None and kernel.__module__.startswith(f"{reference.__name__}.")
+    is_ours = has_our_kernel and getattr(ops, op_type.__name__, None) is op_type
     # A fused op runs other ops, and a prediction changes no state.
     return is_ours and not call.op.writes_state and not isinstance(call.op, ops.Group)
-
-
-def _settings(op: Op, kernel: Callable[..., Any]) -> dict[str, Any]:
-    """An op's fields, and those of its properties that its kernel reads."""
-    bound, read = op.bound(_Batch(1)), re.findall(r"\bop\.(\w+)", inspect.getsource(kernel))
-    return {name: getattr(bound, name) for name in (*(one.name for one in fields(op)), *read)}
 
 
 def _statement(start: str, parts: list[str], end: str, joint: str = ",") -> str:
@@ -67,8 +61,6 @@ def _statement(start: str, parts: list[str], end: str, joint: str = ",") -> str:
 @dataclass
 class Printed:
     text: str = ""
-    definitions: set[tuple[str, str]] = field(default_factory=set)
-    """The kernels and classes that it uses, each as its module and name."""
     constants: Arrays = field(default_factory=dict)
     """Those too long to print, which join the weights."""
 
@@ -102,10 +94,12 @@ class _Printer:
             case tuple() | list():
                 return f"({', '.join(map(self._literal, value))}{',' * (len(value) == 1)})"
         assert is_dataclass(value), value
-        self.printed.definitions.add((type(value).__module__, type(value).__name__))
-        given = (one.name for one in fields(value) if one.default is MISSING or getattr(value, one.name) != one.default)
-        arguments = ", ".join(f"{name}={self._literal(getattr(value, name))}" for name in given)
-        return f"{KERNELS_FILE}.{type(value).__name__}({arguments})"
+        return f"ops.{type(value).__name__}({', '.join(self._arguments(value))})"
+
+    def _arguments(self, record: Any) -> list[str]:
+        """The fields of an op or of one of its settings, but for those at their default."""
+        given = (one.name for one in fields(record) if getattr(record, one.name) != one.default)
+        return [f"{name}={self._literal(getattr(record, name))}" for name in given]
 
     def _variable(self, value: Value, place: int, origin: str) -> str:
         """`x` for what the next line uses up, and else the node's name. Names are used again, which frees memory."""
@@ -141,11 +135,14 @@ class _Printer:
             return _statement(start, given, "", f" {_SIGNS[type(op)]}")
         if op == ops.Project() and len(call.output.shape) == 2:
             return _statement(start, given, "", " @")
-        kernel = KERNELS[type(op)]
-        self.printed.definitions.add((kernel.__module__, kernel.__name__))
-        settings = [f"{name}={self._literal(value)}" for name, value in _settings(op, kernel).items()]
-        parts = [*given, *settings, *[f"precision={self._float}"] * is_told]
-        return _statement(f"{start}{KERNELS_FILE}.{kernel.__name__}(", parts, ")")
+        bound = op.bound(_Batch(1))
+        parts = [self._literal(bound), *given]
+        if len(parts[0]) > _WIDTH - 10:
+            arguments = "".join(f"            {argument},\n" for argument in self._arguments(bound))
+            parts[0] = f"ops.{type(op).__name__}(\n{arguments}        )"
+        if is_told:
+            parts.append(f"precision={self._float}")
+        return _statement(f"{start}run(", parts, ")")
 
     def body(self) -> str:
         blocks = []
@@ -163,7 +160,10 @@ class _Printer:
 def print_network(tensors: TensorGraph, precision: str) -> Printed:
     printer = _Printer(tensors, precision)
     body, printed = printer.body(), printer.printed
-    imports = [Import(".", KERNELS_FILE)] * bool(printed.definitions)
-    imports += [Import("numpy", alias="np")] * bool(re.search(r"[ =]np\.", body))
-    printed.text = _HEAD.format(imports=import_block(imports)) + body
+    imports = ""
+    if re.search(r"[ =]np\.", body):
+        imports += "\nimport numpy as np\n"
+    if " = run(" in body:
+        imports += f"\n{import_statement(ops)}\n{import_statement(run)}\n"
+    printed.text = _HEAD.format(imports=imports) + body
     return printed

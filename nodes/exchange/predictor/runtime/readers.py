@@ -4,22 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import partial
 
 from .....engine.errors import GradwireError
 from ....data.given_rows import NewRows
-from ....data.new_rows import (
-    Files,
-    image_samples,
-    images_named_in,
-    is_scored,
-    read_each_table,
-    read_image_files,
-    table_samples,
-    takes_image_files,
-)
+from ....data.new_rows import Files, is_scored, read_each_table, table_samples
+from ....data.schema import Schema
 from ....data.series.new_rows import read_new_series
 from ....data.tables.new_table import NewTable
-from .pictures import holds_rows, read_pictures
+from ....data.tables.parser import TableParser
 from .records import IN_MEMORY, Records
 from .request import Request
 from .tensors import read_tensors
@@ -31,28 +24,37 @@ def _each_table(request: Request, read: Callable[[NewTable], NewRows]) -> Files:
     # It is never guessed that a string is a text: a mistyped name would be classified.
     if isinstance(request.data, str) and request.schema.inputs[0].tokens and not os.access(file, os.F_OK):
         raise GradwireError(f'There is no file "{request.data[:80]}". Check the name or, for a text, put it in a list.')
-    return read_each_table(file, lambda path: read(NewTable(path, request.schema, request.options)))
+    return read_each_table(file, lambda path: read(NewTable(path, TableParser(), request.schema, request.options)))
 
 
-def read_table(request: Request) -> Files:
-    return _each_table(request, lambda table: table_samples(table, request.schema, request.fields, request.precision))
+def takes_images(schema: Schema) -> bool:
+    """Whether a model reads images. Of an imported network's several inputs, each is an array whatever it shows."""
+    return any(field.pixels for field in schema.inputs) and (bool(schema.targets) or len(schema.inputs) == 1)
 
 
-def read_numbers(request: Request) -> Files:
-    """For an imported network."""
-    return read_table(request) if request.file else [read_tensors(request)]
+def _read_images(request: Request) -> Files:
+    # Only these modules need Pillow, which a model without images must do without.
+    from ....data.images.loader import ImageLoader
+    from ....data.new_rows import image_samples, images_named_in, read_image_files, takes_image_files
+    from .pictures import holds_rows, read_pictures
 
-
-def read_series(request: Request) -> Files:
-    scored = is_scored(request.fields)
-    return _each_table(request, lambda table: read_new_series(table, request.schema, request.precision, scored))
-
-
-def read_images(request: Request) -> Files:
     schema, fields, file, precision = request.schema, request.fields, request.file, request.precision
     step = schema.inputs[0].pixels if len(schema.inputs) == 1 else None
     if file and takes_image_files(schema, file, is_scored(fields)):
-        return read_image_files(file, schema, fields, precision)
+        return read_image_files(file, schema, fields, precision, ImageLoader())
     if step and not file and not holds_rows(request.data):
         return [image_samples(read_pictures(request.data, step), fields, precision, IN_MEMORY)]
-    return _each_table(request, lambda table: table_samples(table, schema, fields, precision, images_named_in))
+    images = partial(images_named_in, loader=ImageLoader())
+    return _each_table(request, lambda table: table_samples(table, schema, fields, precision, images))
+
+
+def read_request(request: Request) -> Files:
+    """Read and encode the data of a request, in the way that its model calls for."""
+    schema, fields, precision = request.schema, request.fields, request.precision
+    if takes_images(schema):
+        return _read_images(request)
+    if schema.timeline:
+        return _each_table(request, lambda table: read_new_series(table, schema, precision, is_scored(fields)))
+    if not schema.targets and not request.file:
+        return [read_tensors(request)]
+    return _each_table(request, lambda table: table_samples(table, schema, fields, precision))

@@ -13,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .....engine.errors import GradwireError
-from ....data.tables.cells import Cells, cells_of, listed
+from ....data.tables.cells import Cells, ListCells, listed
 from ....data.tables.grid import Grid
 from ....data.tables.new_table import NewTable
 from ....data.tables.numbers import Mark
 from ....data.tables.options import ColumnType
+from ....data.tables.parser import TableParser
 from ....data.tables.typed_files import cell_text
 from .request import Request
 
@@ -69,7 +70,7 @@ class Records(NewTable):
         self._given = {cell_text(name): list(map(_plain, values)) for name, values in columns.items()}
         if not any(self._given.values()):
             raise GradwireError("There are no rows to predict. Give at least one.")
-        super().__init__(IN_MEMORY, request.schema, request.options)
+        super().__init__(IN_MEMORY, TableParser(), request.schema, request.options)
 
     def _load(self) -> None:
         rows = [list(map(cell_text, row)) for row in zip(*self._given.values(), strict=True)]
@@ -101,8 +102,8 @@ class Records(NewTable):
         if kind != "number":
             return self.cells[name]
         # A zero, which reads the same with either decimal mark, keeps each number's place.
-        pairs = zip(self._is_number(name).tolist(), self.cells[name].to_pylist(), strict=True)
-        return cells_of(["0" if is_number else text for is_number, text in pairs])
+        pairs = zip(self._is_number(name).tolist(), self.cells[name].tolist(), strict=True)
+        return ListCells(["0" if is_number else text for is_number, text in pairs])
 
     def _read(self, name: str, kind: ColumnType) -> Any:
         values = super()._read(name, kind)

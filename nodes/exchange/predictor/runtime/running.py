@@ -20,11 +20,11 @@ from .....engine.graph.draws import key_for
 from .....engine.graph.ops.draws import STEP_KEY
 from .....engine.training.scoring import Head
 from ....data.batches import Samples
-from ....data.new_rows import Files
 from ....data.predicted import Predicted, check_output
 from ....data.predictions_file import Job, Written, as_records, write_csv
-from ....data.schema import Schema
+from ....data.schema import Schema, schema_from_json
 from ....files import reading
+from .readers import read_request
 from .request import Request, options_from
 
 Arrays = dict[str, NDArray[Any]]
@@ -37,10 +37,10 @@ def _head(described: Mapping[str, Any]) -> Head:
 
 
 class Predictor:
-    def __init__(
-        self, folder: Path, forward: Callable[[Arrays, Arrays, int], Arrays], read: Callable[[Request], Files]
-    ) -> None:
-        self._folder, self._forward, self._read = folder, forward, read
+    """The model in an exported `folder`. `forward` is its network, which takes inputs, weights and a batch size."""
+
+    def __init__(self, folder: Path, forward: Callable[[Arrays, Arrays, int], Arrays]) -> None:
+        self._folder, self._forward = folder, forward
 
     def _load(self, name: str, load: Callable[[Path], Any]) -> Any:
         try:
@@ -55,7 +55,7 @@ class Predictor:
 
     @cached_property
     def _schema(self) -> Schema:
-        return Schema.model_validate(self._described["preprocessing"])
+        return schema_from_json(self._described["preprocessing"])
 
     @cached_property
     def _weights(self) -> Any:
@@ -93,7 +93,7 @@ class Predictor:
     def _job(self, data: Any, options: Mapping[str, Any]) -> Job:
         described, schema = self._described, self._schema
         fields = [field for field in schema.fields if field.port in described["ports"]]
-        files = self._read(Request(data, schema, fields, described["precision"], options_from(options)))
+        files = read_request(Request(data, schema, fields, described["precision"], options_from(options)))
         return Job(files, self._predict, described["batch_size"])
 
     def rows(self, data: Any, **options: Any) -> list[dict[str, Any]]:

@@ -1,0 +1,48 @@
+"""The parts of reading a table that a library can do better, done with the standard library alone."""
+
+from __future__ import annotations
+
+import csv
+import io
+from pathlib import Path
+from typing import ClassVar
+
+from ....engine.errors import GradwireError
+from .cells import Cells, ListCells
+from .grid import Grid, require_width
+from .options import ReadOptions
+
+
+class TableParser:
+    """Splits delimited text into cells, and refuses spreadsheets and Parquet. The product passes in a subclass."""
+
+    cell_type: ClassVar[type[Cells]] = ListCells
+
+    def parse_delimited(
+        self, path: Path, content: bytes, separator: str, quotes: bool, width: int
+    ) -> tuple[Grid, bool]:
+        """Split UTF-8 text into a grid, and say whether it has uneven rows or cells with line breaks."""
+        require_width(path, width)
+        reader = csv.reader(
+            io.StringIO(content.decode()), delimiter=separator, quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+        )
+        even, uneven, line, has_breaks = dict[int, list[str]](), dict[int, list[str]](), 1, False
+        usual_limit = csv.field_size_limit(2**31 - 1)
+        try:
+            for row in reader:
+                cells = [cell.strip() for cell in row] or [""] * width
+                if len(cells) == width:
+                    even[line] = cells
+                elif cells != [""]:
+                    uneven[line] = cells
+                has_breaks |= reader.line_num > line
+                line = reader.line_num + 1
+        finally:
+            csv.field_size_limit(usual_limit)
+        return Grid.of_rows(list(even.values()), list(even), uneven=uneven), bool(uneven) or has_breaks
+
+    def read_sheet(self, path: Path, content: bytes, options: ReadOptions) -> Grid:
+        raise GradwireError(f"{path} is a spreadsheet or an archive, which NumPy cannot read. Save the table as CSV.")
+
+    def read_parquet(self, path: Path, content: bytes) -> Grid:
+        raise GradwireError(f"{path} is a Parquet file, which NumPy cannot read. Save the table as CSV.")
