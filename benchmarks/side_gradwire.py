@@ -14,9 +14,9 @@ from gradwire.app.api import GraphBuilder
 from gradwire.app.api.graphs import Outlet
 from gradwire.engine.backends import open_backend
 from gradwire.engine.training import StateStore, TrainingStep
-from gradwire.nodes import home
-from gradwire.nodes.data.schema import FIRST_TOKEN, ClassIndex, Field, Number, Pixels, Schema, Tokens
 from gradwire.nodes.lowering import Analysis, analyze_fitted, assemble
+from gradwire.nodes.runtime.schema import FIRST_TOKEN, ClassIndex, Field, Number, Pixels, Schema, Tokens
+from gradwire.nodes.storage import paths
 
 
 def dense(builder: GraphBuilder, x: Outlet, widths: tuple[int, ...]) -> Outlet:
@@ -94,24 +94,24 @@ NETWORKS: dict[str, Callable[..., Outlet]] = {
 
 def _field(workload: Workload, port: str, shape: tuple[int, ...]) -> Field:
     if workload.tokens:
-        words = [f"w{index}" for index in range(FIRST_TOKEN, workload.tokens)]
+        words = tuple(f"w{index}" for index in range(FIRST_TOKEN, workload.tokens))
         tokens = Tokens(column=port, unit="words", lowercase=True, length=shape[0], vocabulary=words)
-        return Field(port=port, role="input", steps=[tokens])
+        return Field(port=port, role="input", steps=(tokens,))
     if len(shape) == 3:
-        return Field(port=port, role="input", steps=[Pixels(column="image", shape=shape, mean=0, scale=1)])
+        return Field(port=port, role="input", steps=(Pixels(column="image", shape=shape, mean=0, scale=1),))
     numbers = [Number(column=f"c{index}", mean=0, scale=1) for index in range(shape[-1])]
     role = "target" if port == "target" else "input"
-    return Field(port=port, role=role, steps=numbers, length=shape[0] if shape[1:] else None)
+    return Field(port=port, role=role, steps=tuple(numbers), length=shape[0] if shape[1:] else None)
 
 
 def _schema(workload: Workload) -> Schema:
     if workload.horizon:
         target = _field(workload, "target", (workload.horizon, 1))
     else:
-        classes = [str(label) for label in range(workload.classes)]
-        labels = ClassIndex(column="label", classes=classes, names=classes, shares=[1 / len(classes)] * len(classes))
-        target = Field(port="target", role="target", steps=[labels])
-    return Schema(fields=[*(_field(workload, port, shape) for port, shape in workload.inputs.items()), target])
+        classes = tuple(str(label) for label in range(workload.classes))
+        labels = ClassIndex(column="label", classes=classes, names=classes, shares=(1 / len(classes),) * len(classes))
+        target = Field(port="target", role="target", steps=(labels,))
+    return Schema(fields=(*(_field(workload, port, shape) for port, shape in workload.inputs.items()), target))
 
 
 def _extras(workload: Workload, batch: int) -> Arrays:
@@ -153,7 +153,7 @@ def starting_weights(analysis: Analysis) -> Arrays:
 @contextmanager
 def stepping(name: str, batches: list[Arrays], threads: int, device: str = "cpu") -> Iterator[Step]:
     analysis, size = analysis_of(name), len(batches[0]["target"])
-    store = StateStore(open_backend(device, threads=threads, kernel_cache=home.kernel_cache(), capture=True))
+    store = StateStore(open_backend(device, threads=threads, kernel_cache=paths.kernel_cache(), capture=True))
     step = TrainingStep(assemble(analysis).graph, analysis.training.recipe(), store)
     feeds = [batch | _extras(WORKLOADS[name], size) for batch in batches]
     if device == "cuda":  # The samples stay on the GPU, as they do from a run's second epoch, and as PyTorch's do.

@@ -22,9 +22,9 @@ from gradwire.app.api.template_gallery import TemplatePreview
 from gradwire.engine.graph import draws
 from gradwire.engine.training import Fixed, Inference
 from gradwire.nodes.data import prepare
-from gradwire.nodes.data.batches import Batch, Samples
-from gradwire.nodes.data.schema import Number
 from gradwire.nodes.library.sources import Images
+from gradwire.nodes.runtime.samples import Batch, Samples
+from gradwire.nodes.runtime.schema import Number
 
 FEWER_EPOCHS = {"resnet": 2, "involution-net": 5, "tft": 3}
 """For the templates whose own recipe takes more than a few seconds."""

@@ -10,7 +10,7 @@ import pytest
 
 from gradwire.engine.backends import open_backend
 from gradwire.engine.backends.cuda import probe_gpu
-from gradwire.nodes import home
+from gradwire.nodes.storage import paths
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -97,7 +97,7 @@ def published(own_hub):
 
 @pytest.fixture
 def cpu():
-    return open_backend("cpu", threads=2, kernel_cache=home.kernel_cache())
+    return open_backend("cpu", threads=2, kernel_cache=paths.kernel_cache())
 
 
 @pytest.fixture

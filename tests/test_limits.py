@@ -13,8 +13,8 @@ import pytest
 from onnx import helper
 
 from gradwire.app import api
-from gradwire.nodes import limits
 from gradwire.nodes.document import AddNode, Node, Refusal
+from gradwire.nodes.storage import limits
 from support import onnx_files
 from support import oversized as make
 from support.capped import MEMORY, capped_server, command, needs_caps

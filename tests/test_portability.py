@@ -15,8 +15,8 @@ from gradwire import resources
 from gradwire.app import api
 from gradwire.app.api import GradwireError, block_library
 from gradwire.nodes.document import Block, Graph
-from gradwire.nodes.file_names import portable
 from gradwire.nodes.library import REGISTRY
+from gradwire.nodes.storage.file_names import portable
 from support.samples import write_image, write_photos, write_shapes, written
 
 ROOT = Path(__file__).parents[1]

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.training import Estimate, Head, Metrics, score
-from ...nodes.data import Samples
-from ...nodes.data.clusters import clusters_of
-from ...nodes.data.learned import validated_samples
-from ...nodes.data.row_history import RowHistory
+from ...engine.heads import Head
+from ...engine.training import Estimate, Metrics, score
+from ...nodes.data.history.learned import validated_samples
+from ...nodes.data.history.row_history import RowHistory
+from ...nodes.data.splitting.clusters import clusters_of
+from ...nodes.runtime.samples import Samples
 
 Results = Mapping[str, NDArray[Any]]
 

@@ -8,10 +8,10 @@ from itertools import count
 from pathlib import Path
 
 from ...engine.errors import GradwireError
-from ...nodes import home
 from ...nodes.document import BLOCK_PREFIX, Batch, Block, DefineBlock, Edit, Graph, graph_to_data
-from ...nodes.file_names import portable
-from ...nodes.files import writing
+from ...nodes.storage import paths
+from ...nodes.storage.file_names import portable
+from ...nodes.storage.files import writing
 from .blocks import block_name
 from .graphs import GRAPH_SUFFIX, load_graph, save_graph
 
@@ -51,7 +51,7 @@ def is_same(first: Block, second: Block) -> bool:
 
 
 def _file_for(title: str) -> Path:
-    return home.block_library() / f"{portable(block_name(Graph({}), title), 240)}{GRAPH_SUFFIX}"
+    return paths.block_library() / f"{portable(block_name(Graph({}), title), 240)}{GRAPH_SUFFIX}"
 
 
 def would_replace(block: Block) -> bool:
@@ -64,7 +64,7 @@ def free_title(title: str) -> str:
 
 def keep(block: Block) -> Path:
     """Save a block under its title, in place of an earlier one of that title."""
-    holder, folder = Graph(block.body.registry.base), home.block_library()
+    holder, folder = Graph(block.body.registry.base), paths.block_library()
     holder.registry.blocks, holder.extra = _with_inner(block, {}), {"block": block.name}
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -75,7 +75,7 @@ def keep(block: Block) -> Path:
 def kept() -> list[Block]:
     """A file that cannot be read is passed over."""
     blocks = []
-    for path in sorted(home.block_library().glob(f"*{GRAPH_SUFFIX}")):
+    for path in sorted(paths.block_library().glob(f"*{GRAPH_SUFFIX}")):
         with suppress(GradwireError, KeyError):
             holder = load_graph(path)
             blocks.append(holder.registry.blocks[str(holder.extra["block"])])

@@ -21,7 +21,7 @@ from ...nodes.document import (
     graph_text,
     stem_of,
 )
-from ...nodes.files import parse_json
+from ...nodes.storage.strict_json import parse_json
 from .block_library import bring
 from .blocks import renamed_references, unused
 

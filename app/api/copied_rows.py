@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from ...nodes.data.dependence import Values, constancy, levels_of, sample_rows
-from ...nodes.data.row_keys import Keys, RowKeys, count_distinct
+from ...nodes.data.checks.dependence import Values, constancy, levels_of, sample_rows
+from ...nodes.data.history.row_keys import Keys, RowKeys, count_distinct
 
 _MOST_MARKER_VALUES = 20
 _FEWEST_COPIES, _LEAST_COPIED_SHARE = 10, 0.02

@@ -8,28 +8,20 @@ from typing import Any
 import numpy as np
 
 from ...engine.errors import GradwireError
-from ...nodes.data import (
-    ColumnInfo,
-    DataReport,
-    Preview,
-    SeriesSource,
-    Source,
-    TableSource,
-    describe,
-    downloads,
-    tables,
-)
-from ...nodes.data.images import holds_images
-from ...nodes.data.sources import locate
+from ...nodes.data import DataReport, Preview, SeriesSource, Source, TableSource, describe, downloads
+from ...nodes.data.locations import locate
 from ...nodes.declaration import DataNode
 from ...nodes.library.sources import Images, ReadsTable, Series, Table
+from ...nodes.runtime.images.discovery import holds_images
+from ...nodes.runtime.tables.summaries import ColumnInfo
+from ...nodes.runtime.tables.table import Table as FileTable
 from .graphs import PathLike, stored_settings
 from .roles import with_inputs, with_time
 
 _OF_FORECASTS = {"series", "known", "static", "past", "horizon"}
 
 
-def _holds_classes(table: tables.Table, name: str, given_type: str | None) -> bool:
+def _holds_classes(table: FileTable, name: str, given_type: str | None) -> bool:
     if given_type:
         return given_type == "category"
     try:

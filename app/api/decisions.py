@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
-from ...nodes.data import ColumnInfo, TableSource
-from ...nodes.data.dependence import Values, is_filled, levels_of, sample_rows, word_columns
-from ...nodes.data.leaks import dispensable, exact_relations
-from ...nodes.data.steps import Coded
-from ...nodes.data.tables import Table, listed
-from ...nodes.data.times import read_times
+from ...nodes.data import TableSource
+from ...nodes.data.checks.dependence import Values, is_filled, levels_of, sample_rows, word_columns
+from ...nodes.data.checks.leakage import dispensable, exact_relations
+from ...nodes.runtime.columns import Categorical
+from ...nodes.runtime.tables.summaries import ColumnInfo
+from ...nodes.runtime.tables.table import Table
+from ...nodes.runtime.tables.times import read_times
+from ...nodes.runtime.wording import listed
 from .copied_rows import copy_markers, original_rows
 from .split_choice import RepeatedId, calendars, drift, groups_begin_late, may_date_rows, numbered_ids, repeated_ids
 from .target_type import target_type
@@ -123,16 +125,16 @@ def _target_values(survey: _Survey, name: str) -> Values:
         chosen: Values = table.values(name, "number" if source.task == "regress" else "category")
         return chosen
     values = survey.values(name)
-    if isinstance(values, Coded) or table.type_of(name, given) != "number" or name in map(table.name_of, given):
+    if isinstance(values, Categorical) or table.type_of(name, given) != "number" or name in map(table.name_of, given):
         return values
     levels = np.unique(values[is_filled(values)])
     if len(levels) <= 2 or (levels != levels.round()).any():
-        return Coded(levels_of(values), [*map(str, levels), ""]) if len(levels) == 2 else values
+        return Categorical(levels_of(values), [*map(str, levels), ""]) if len(levels) == 2 else values
     inputs, target = survey.sample(values, survey.of_type("number", "category", "date", "text"))
-    assert not isinstance(target, Coded)
+    assert not isinstance(target, Categorical)
     features: list[Values] = []
     for other, column in inputs.items():
-        if isinstance(column, Coded) and survey.inputs[other].type == "text":
+        if isinstance(column, Categorical) and survey.inputs[other].type == "text":
             features += word_columns(column)
         else:
             features.append(column)
@@ -154,7 +156,9 @@ def _repeated_ids(survey: _Survey, target: Values, unique_ids: list[str], marker
     if not found:
         inputs, dates = survey.labelled(target, survey.inputs)[0], survey.dates()
         numbers = {
-            name: values for name, values in columns.items() if not isinstance(values, Coded) and name not in dates
+            name: values
+            for name, values in columns.items()
+            if not isinstance(values, Categorical) and name not in dates
         }
         found = numbered_ids(numbers, labels, partial(original_rows, inputs, markers, len(labels)))
     # Ratings by user and item have nothing else to learn from.

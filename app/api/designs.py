@@ -7,9 +7,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-from ...engine.training import uneven
-from ...nodes.data import DataReport, Field, Schema
+from ...engine.heads import uneven
+from ...nodes.data import DataReport
 from ...nodes.document import Graph, MoveNode
+from ...nodes.runtime.schema import Field, Schema
 from .graphs import GraphBuilder, Outlet
 
 Layer = tuple[str, dict[str, Any]]

@@ -10,8 +10,8 @@ from typing import Any
 
 from ...engine.backends import available_threads, device_statuses, open_backend
 from ...engine.checks import CASES, Case, self_test
-from ...nodes import home
 from ...nodes.library import REGISTRY
+from ...nodes.storage import paths
 
 _PACKAGES = (
     "gradwire",
@@ -49,7 +49,7 @@ def doctor(
     for name in chosen:
         if name in devices and not devices[name]["usable"]:
             continue
-        backend = open_backend(name, kernel_cache=home.kernel_cache())
+        backend = open_backend(name, kernel_cache=paths.kernel_cache())
         failures = self_test(backend, track(CASES, backend.name))
         devices[backend.name]["self_test"] = {"cases": len(CASES), "failures": failures}
         if failures:

@@ -12,23 +12,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
-from ...engine.training import Head, Inference, Metrics, Outcome, StateStore
+from ...engine.heads import Head
+from ...engine.training import Inference, Metrics, Outcome, StateStore
 from ...engine.training.estimates import Estimate
 from ...engine.training.metrics import Ranking
-from ...nodes.data import Card, Field, NewRows, ReadOptions, Samples, read_samples
-from ...nodes.data.batches import marked
-from ...nodes.data.clusters import clusters_of
-from ...nodes.data.copies import with_copies_grouped
-from ...nodes.data.learned import learned_samples
-from ...nodes.data.progress import report
-from ...nodes.data.row_history import RowHistory
-from ...nodes.data.schema import Timeline
-from ...nodes.data.series.clock import step_text
-from ...nodes.data.series.windows import Windows
-from ...nodes.data.tables import listed
-from ...nodes.data.unseen import UnseenSamples
-from ...nodes.files import without_nan
+from ...nodes.data import read_samples
+from ...nodes.data.history.learned import learned_samples
+from ...nodes.data.history.row_history import RowHistory
+from ...nodes.data.splitting.clusters import clusters_of
+from ...nodes.data.splitting.duplicates import with_copies_grouped
 from ...nodes.lowering import Analysis, Network
+from ...nodes.runtime.cards import SampleCard, marked
+from ...nodes.runtime.new_rows.rows import NewRows
+from ...nodes.runtime.progress import report
+from ...nodes.runtime.samples import Samples
+from ...nodes.runtime.schema import Field, Timeline
+from ...nodes.runtime.series.clock import step_text
+from ...nodes.runtime.series.windows import Windows
+from ...nodes.runtime.tables.options import ReadOptions
+from ...nodes.runtime.unseen import UnseenSamples
+from ...nodes.runtime.wording import listed
+from ...nodes.storage.strict_json import without_nan
 from ..wording import estimate_text, number_text
 from .assessment import Results, as_best_of, assess, chose_the_weights, without_verdict
 from .calibration import CalibrationPoint, calibration_of
@@ -52,7 +56,7 @@ class Verdict:
     """A sample with what the model made of it."""
 
     row: int
-    card: Card
+    card: SampleCard
     truth: str
     prediction: str
     error: float

@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ...nodes.data.predicted import Cells
-from ...nodes.data.predictions_file import Block
+from ...nodes.runtime.predictions.decoding import PredictedColumns
+from ...nodes.runtime.predictions.writing import OutputBlock
 from .forecasts import Stretch
 
 _MOST_ROWS, _MOST_FORECAST_ROWS, _MOST_COLUMNS, _MOST_LETTERS, _MOST_CLASSES = 1000, 10_000, 60, 200, 12
@@ -21,9 +21,9 @@ class Excerpt:
     path: Path
     rows: int
     """In the whole file."""
-    given: Cells
+    given: PredictedColumns
     """The first rows. Of a forecast they are whole series, and these columns name the series and then the time."""
-    predicted: Cells
+    predicted: PredictedColumns
     classes: dict[str, int]
     """How often the commonest classes of the first target were predicted, in the whole file."""
     horizon: int
@@ -57,12 +57,12 @@ class ExcerptBuilder:
 
     def _start(self, header: list[str]) -> None:
         self._header, self._rows, self._warned = header, 0, 0
-        self._given: Cells = {}
-        self._predicted: Cells = {}
+        self._given: PredictedColumns = {}
+        self._predicted: PredictedColumns = {}
         self._warnings: list[str] = []
         self._classes: Counter[str] = Counter()
 
-    def add(self, header: list[str], block: Block) -> None:
+    def add(self, header: list[str], block: OutputBlock) -> None:
         if header != self._header:
             self._start(header)
         if room := self._most - len(self._warnings):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ...engine.training import Snapshot
-from ...nodes.data.progress import report
 from ...nodes.document import Graph
+from ...nodes.runtime.progress import report
 from .graphs import PathLike, set_settings
 from .models import Model, open_subject
 from .steering import trials

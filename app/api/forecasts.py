@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.training import Outcome
-from ...nodes.data.schema import Clock
-from ...nodes.data.series.windows import Windows
+from ...nodes.runtime.schema import Clock
+from ...nodes.runtime.series.windows import Windows
 
 _LEAST_HISTORY, _HORIZONS_OF_HISTORY = 36, 3
 

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.graph import draws
-from ...engine.training import Fixed, Head, Inference, Outcome, Snapshot, StateStore
+from ...engine.heads import Head
+from ...engine.training import Fixed, Inference, Outcome, Snapshot, StateStore
 from ...engine.training.intervals import Influence, clustered_variance, student_factor
 from ...engine.training.store import states_of
-from ...nodes.data import Samples
-from ...nodes.data.batches import Batch
-from ...nodes.data.clusters import clusters_of
+from ...nodes.data.splitting.clusters import clusters_of
+from ...nodes.runtime.samples import Batch, Samples
 from .input_columns import input_columns
 from .steering.rig import Rig
 

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...nodes.data import Field, Schema
-from ...nodes.data.batches import Batch
-from ...nodes.data.schema import AnyStep, Calendar, Number
-from ...nodes.data.series.windows import FILLED, REPEAT
+from ...nodes.runtime.samples import Batch
+from ...nodes.runtime.schema import AnyStep, Calendar, Field, Number, Schema
+from ...nodes.runtime.series.windows import FILLED, REPEAT
 
 _WHOLE = slice(None)
 

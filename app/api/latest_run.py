@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
-from ...nodes import home
 from ...nodes.document import Graph, folder_of, graph_to_data
+from ...nodes.storage import paths
 from .steering.changes import Change, changes
 from .steering.relinking import with_data_of
 from .steering.run_folder import RunFolder
@@ -42,7 +42,7 @@ def latest_run(graph: Graph, path: Path | None, *, diverged_too: bool = False) -
     """
     digest = _digest(graph, path) if path else None
     trial = outdated = None
-    for folder in reversed(RunFolder.all_in(home.runs_folder(path))):
+    for folder in reversed(RunFolder.all_in(paths.runs_folder(path))):
         if "replaced" in folder.record or not _has_learned(folder, diverged_too):
             continue
         try:

@@ -19,18 +19,19 @@ from ...engine.backends import open_backend
 from ...engine.errors import GradwireError
 from ...engine.training import Position, Snapshot, StateStore
 from ...engine.training.store import states_of
-from ...nodes import home
-from ...nodes.data import Schema
-from ...nodes.data.coherence import faults_in, parse_schema
-from ...nodes.data.row_history import ARRAY_PREFIX, RowHistory
-from ...nodes.data.schema import Classes
+from ...nodes.data.history.row_history import ARRAY_PREFIX, RowHistory
+from ...nodes.data.schema_validation import faults_in, parse_schema
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data
-from ...nodes.files import check_writable, parse_json, reading, write_atomically
 from ...nodes.library import REGISTRY
-from ...nodes.limits import MOST_METADATA_BYTES
 from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
-from ...nodes.room import megabytes, require_room
+from ...nodes.runtime.schema import Classes, Schema
+from ...nodes.storage import paths
+from ...nodes.storage.atomic import check_writable, write_atomically
+from ...nodes.storage.files import reading
+from ...nodes.storage.limits import MOST_METADATA_BYTES
+from ...nodes.storage.size_checks import megabytes, require_room
+from ...nodes.storage.strict_json import parse_json
 from .bundles.archive import is_bundle
 from .folder_names import data_without_folders, with_folders_found
 from .graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
@@ -116,7 +117,7 @@ class Model:
     def _load(self, device: str, threads: int | None) -> tuple[Analysis, Network, StateStore]:
         analysis = analyze_fitted(self.graph, self._schema, training=False)
         network = assemble(analysis)
-        store = StateStore(open_backend(device, analysis.training.precision, threads, home.kernel_cache()))
+        store = StateStore(open_backend(device, analysis.training.precision, threads, paths.kernel_cache()))
         store.arrange(states_of(network.graph))
         store.load(self.weights)
         return analysis, network, store

@@ -9,11 +9,11 @@ from ...engine.backends import open_backend
 from ...engine.checks import Case, Trial, compare_backends, gradient_error
 from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, TensorType, Value, ops
-from ...nodes import home
 from ...nodes.declaration import NodeType, WireType, axes_for
 from ...nodes.document import Container
 from ...nodes.library import REGISTRY
 from ...nodes.lowering.fragments import fragment_of
+from ...nodes.storage import paths
 
 
 def check_node(kind: type[NodeType] | str, shapes: Sequence[Sequence[int]], **settings: Any) -> dict[str, float]:
@@ -42,5 +42,5 @@ def check_node(kind: type[NodeType] | str, shapes: Sequence[Sequence[int]], **se
         inputs = [trial.floats(*wire.tensor.shape) for wire in wires]
         return next(iter(fragment.splice(trial.graph, "node", inputs, stored).values()))
 
-    trial, cpu = Trial(Case(kind.name, build)), open_backend("cpu", kernel_cache=home.kernel_cache())
+    trial, cpu = Trial(Case(kind.name, build)), open_backend("cpu", kernel_cache=paths.kernel_cache())
     return {"gradient_error": gradient_error(trial), "cpu_error": compare_backends(trial, cpu)}

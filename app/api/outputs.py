@@ -10,14 +10,15 @@ from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...nodes.data import ImageSource
-from ...nodes.data.images.folders import is_image, walk
-from ...nodes.data.images.idx import is_idx
-from ...nodes.data.part_names import part_named
-from ...nodes.data.progress import Cancelled
-from ...nodes.data.sources import locate
-from ...nodes.data.table_source import TableFile
-from ...nodes.data.tables import find_tables, tables_in
+from ...nodes.data.locations import locate
+from ...nodes.data.sources.tables import TableFile
 from ...nodes.document import Graph
+from ...nodes.runtime.files.listing import walk
+from ...nodes.runtime.files.part_names import part_named
+from ...nodes.runtime.images.folders import is_image
+from ...nodes.runtime.images.idx import is_idx
+from ...nodes.runtime.progress import Cancelled
+from ...nodes.runtime.tables.folders import find_tables, tables_in
 from .bundles.references import Reference, images_of, references
 from .folder_names import paths_in
 from .graphs import GRAPH_SUFFIX, PathLike

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from ...engine.graph import ops
 from ...engine.training import Inference, StateStore
-from ...nodes.data import ReadOptions, Samples, Schema
 from ...nodes.data.new_rows import read_every_row
-from ...nodes.data.predicted import Predicted
-from ...nodes.data.predictions_file import Job
 from ...nodes.lowering import Analysis, Network
+from ...nodes.runtime.predictions.decoding import Predicted
+from ...nodes.runtime.predictions.writing import PredictionJob
+from ...nodes.runtime.samples import Samples
+from ...nodes.runtime.schema import Schema
+from ...nodes.runtime.tables.options import ReadOptions
 
 _SCALING = ("level", "spread")
 
@@ -24,7 +26,7 @@ def ports_read_by(inference: Inference) -> set[str]:
 
 def prediction_job(
     analysis: Analysis, network: Network, store: StateStore, schema: Schema, data: Path, sheet: str
-) -> Job:
+) -> PredictionJob:
     """Read the data. The predictions are made batch by batch, when the job is asked for them."""
     outputs = {prediction.name: prediction.value for prediction in network.predictions}
     scalings = [f"{prediction.loss}:{part}" for prediction in network.predictions for part in _SCALING]
@@ -44,4 +46,4 @@ def prediction_job(
 
     options = ReadOptions(sheet=sheet)
     files = read_every_row(data, schema, ports_read_by(inference), analysis.training.precision, options)
-    return Job(files, predict, analysis.training.batch_size)
+    return PredictionJob(files, predict, analysis.training.batch_size)

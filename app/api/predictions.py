@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
+from ...nodes.data.locations import locate
 from ...nodes.data.new_rows import table_in
-from ...nodes.data.predicted import check_output
-from ...nodes.data.predictions_file import Job, write_csv
-from ...nodes.data.progress import Cancelled
-from ...nodes.data.series.windows import Windows
-from ...nodes.data.sources import locate
+from ...nodes.runtime.predictions.decoding import check_output
+from ...nodes.runtime.predictions.writing import PredictionJob, write_csv
+from ...nodes.runtime.progress import Cancelled
+from ...nodes.runtime.series.windows import Windows
 from .evaluation import Scorer
 from .excerpt import Excerpt, ExcerptBuilder
 from .forecasts import Stretch, stretch_of
@@ -40,7 +40,7 @@ def predict(
     return predict_with_excerpt(model, data, output, sheet, device, threads)[0]
 
 
-def _scores(job: Job, scorer: Scorer, data: Path, sheet: str) -> tuple[dict[str, Any], list[str]]:
+def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple[dict[str, Any], list[str]]:
     """The result's entries for the files that have labels, and the notices that scoring adds."""
     labelled = {rows.labelled: rows.file for rows in job.readable if rows.labelled}
     by_path, notices = dict[Path, dict[str, Any]](), list[str]()
@@ -63,7 +63,7 @@ def _scores(job: Job, scorer: Scorer, data: Path, sheet: str) -> tuple[dict[str,
     return entries, notices
 
 
-def _stretches(job: Job) -> Iterator[Stretch]:
+def _stretches(job: PredictionJob) -> Iterator[Stretch]:
     """For each series that is forecast, in the order of the file."""
     for rows in job.readable:
         if isinstance(rows.samples, Windows):

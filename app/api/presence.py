@@ -10,7 +10,7 @@ from pathlib import Path
 
 import filelock
 
-from ...nodes import home
+from ...nodes.storage import paths
 
 
 def digest_of(path: Path) -> str:
@@ -30,7 +30,7 @@ def editors_of(path: Path) -> set[str]:
     """The names of the presences at a file. Those of editors that have died are cleared away."""
     found = set()
     with suppress(OSError):
-        for file in home.presences().glob(f"{_key(path)}-*"):
+        for file in paths.presences().glob(f"{_key(path)}-*"):
             try:
                 with filelock.FileLock(file, timeout=0):
                     pass
@@ -45,7 +45,7 @@ class Presence:
 
     def __init__(self, path: Path) -> None:
         self.name = f"{_key(path)}-{secrets.token_hex(6)}"
-        self._file = home.presences() / self.name
+        self._file = paths.presences() / self.name
         self._lock = filelock.FileLock(self._file, thread_local=False)
         with suppress(OSError):
             self._lock.acquire(timeout=0.3)

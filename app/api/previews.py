@@ -11,9 +11,9 @@ from ...engine.backends import Backend
 from ...engine.compiler import Program, prune
 from ...engine.graph import draws, ops
 from ...nodes.data import DataReport
-from ...nodes.data.batches import marked
 from ...nodes.declaration import Family
 from ...nodes.lowering import Analysis, splice
+from ...nodes.runtime.cards import marked
 
 
 def augmentations(analysis: Analysis) -> list[str]:

@@ -19,8 +19,9 @@ import filelock
 import pydantic
 
 from ...engine.errors import GradwireError
-from ...nodes import home
-from ...nodes.files import write_atomically, writing
+from ...nodes.storage import paths
+from ...nodes.storage.atomic import write_atomically
+from ...nodes.storage.files import writing
 
 _LARGEST_FACTS = 2**20
 
@@ -38,7 +39,7 @@ class Facts(pydantic.BaseModel, frozen=True):
 
 class Copy:
     def __init__(self, folder: Path | None = None) -> None:
-        self.folder = folder or home.recovery() / secrets.token_hex(8)
+        self.folder = folder or paths.recovery() / secrets.token_hex(8)
         self.graph_file = self.folder / "graph.gradwire"
         self._lock = filelock.FileLock(self.folder / ".lock", thread_local=False)
         self._written: Facts | None = None
@@ -100,7 +101,7 @@ def orphans() -> list[Orphan]:
     """The latest first."""
     found, folders = [], []
     with suppress(OSError):
-        folders = list(home.recovery().iterdir())
+        folders = list(paths.recovery().iterdir())
     for copy in map(Copy, folders):
         with suppress(OSError, ValueError, OverflowError):
             if copy.graph_file.is_file() and copy.hold(patience=0):

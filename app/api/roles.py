@@ -6,17 +6,18 @@ from contextlib import suppress
 from typing import Any
 
 from ...engine.errors import GradwireError
-from ...nodes.data import ColumnInfo, SeriesSource, Source, TableSource
-from ...nodes.data.advice import is_id
+from ...nodes.data import SeriesSource, Source, TableSource
+from ...nodes.data.checks.notices import is_id
 from ...nodes.data.downloads import DOWNLOAD_PREFIX, PUBLIC_SETS
-from ...nodes.data.images import ImageSource
-from ...nodes.data.images.paths import names_images
-from ...nodes.data.series import guess_keys
-from ...nodes.data.sources import locate
-from ...nodes.data.steps import several
-from ...nodes.data.table_source import TableFile
-from ...nodes.data.tables import Table
-from ...nodes.data.tables.arrow_parser import ArrowParser
+from ...nodes.data.locations import locate
+from ...nodes.data.readers.arrow_parser import ArrowParser
+from ...nodes.data.sources.images import ImageSource
+from ...nodes.data.sources.series_keys import guess_keys
+from ...nodes.data.sources.tables import TableFile
+from ...nodes.runtime.encoding import several
+from ...nodes.runtime.images.path_columns import names_images
+from ...nodes.runtime.tables.summaries import ColumnInfo
+from ...nodes.runtime.tables.table import Table
 from .decisions import Decision, decide, names_in
 
 _TARGET_NAMES = ("target", "label", "labels", "class", "y", "outcome", "tags")

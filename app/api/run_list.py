@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
-from ...nodes import home
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
-from ...nodes.files import check_writable
+from ...nodes.storage import paths
+from ...nodes.storage.atomic import check_writable
 from .graphs import GRAPH_SUFFIX, PathLike, load_graph, set_settings
 from .models import position_in
 from .outputs import protect_data
@@ -26,7 +26,7 @@ def find_run(run: PathLike, graph: Path | None = None, *, unreadable_too: bool =
     opened = RunFolder.leniently if unreadable_too else RunFolder
     if (Path(run) / "run.json").is_file():
         return opened(Path(run))
-    known, wanted = RunFolder.all_in(home.runs_folder(graph)) if graph else [], str(run)
+    known, wanted = RunFolder.all_in(paths.runs_folder(graph)) if graph else [], str(run)
     for folder in reversed(known):
         if wanted == "last" or (
             wanted.zfill(4) == folder.path.name if wanted.isdecimal() else wanted == folder.record.get("name")
@@ -62,7 +62,7 @@ def rank_of(run: dict[str, Any]) -> float:
 
 def runs(graph: PathLike) -> dict[str, Any]:
     """The runs of the graph at this path, oldest first."""
-    parent = home.runs_folder(Path(graph))
+    parent = paths.runs_folder(Path(graph))
     if not Path(graph).exists() and not parent.exists():
         raise GradwireError(f"{graph} does not exist. Check the name and the folder.")
     folders = RunFolder.all_in(parent)

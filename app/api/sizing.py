@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from ...nodes.data import DataReport, Source
-from ...nodes.data.progress import report
 from ...nodes.declaration import DataNode, LossNode, NodeType
 from ...nodes.document import Graph, SetSetting
 from ...nodes.lowering import analyze
+from ...nodes.runtime.progress import report
 from .graphs import copy_of
 
 Count = Callable[[int], int | None]

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...nodes.data.column_names import words_of
-from ...nodes.data.dependence import (
+from ...nodes.data.checks.column_names import words_of
+from ...nodes.data.checks.dependence import (
     Values,
     as_numbers,
     bins_of,
@@ -20,7 +20,7 @@ from ...nodes.data.dependence import (
     levels_of,
     ranks_of,
 )
-from ...nodes.data.steps import Coded
+from ...nodes.runtime.columns import Categorical
 from .unnamed_ids import fewest_values, fixes_the_target, is_measurement
 
 _ID_WORDS = frozenset(words_of("id uid uuid guid pid mrn userid patientid subjectid customerid"))
@@ -73,7 +73,9 @@ def _is_named_id(name: str) -> bool:
 
 def _is_numbered(values: Values) -> bool:
     """Whether the values are like 7 or P07, and not like the subjects of a school."""
-    return not isinstance(values, Coded) or all(any(map(str.isdigit, label)) for label in values.counts() if label)
+    return not isinstance(values, Categorical) or all(
+        any(map(str.isdigit, label)) for label in values.counts() if label
+    )
 
 
 def _rows_are_alike(groups: NDArray[np.intp], others: list[Values], target: Values) -> bool:
@@ -85,7 +87,7 @@ def _rows_are_alike(groups: NDArray[np.intp], others: list[Values], target: Valu
 
 def _classes_span_groups(groups: NDArray[np.intp], target: Values) -> bool:
     """Whether whole groups can be held back without taking whole classes along."""
-    if not isinstance(target, Coded):
+    if not isinstance(target, Categorical):
         return True
     pairs = np.unique(levels_of(target) * len(groups) + groups)
     return bool(np.median(np.bincount(pairs // len(groups))) >= 3)
@@ -101,11 +103,11 @@ def repeated_ids(columns: Mapping[str, Values], target: Values, nearly_unique: l
     for name, values in columns.items():
         is_individual = _names_individuals(name)
         is_named = is_individual or _is_named_id(name)
-        if not (is_named or isinstance(values, Coded)):
+        if not (is_named or isinstance(values, Categorical)):
             continue
         filled = is_filled(values)
         known = values[filled]
-        if filled.mean() < 0.5 or not (isinstance(known, Coded) or (known == known.round()).all()):
+        if filled.mean() < 0.5 or not (isinstance(known, Categorical) or (known == known.round()).all()):
             continue
         groups = levels_of(known)
         sizes = np.bincount(groups)
@@ -172,7 +174,7 @@ def may_date_rows(name: str, column_type: str, values: Values) -> bool:
     words = words_of(name)
     if _BIRTH_WORDS.intersection(words):
         return False
-    if isinstance(values, Coded):
+    if isinstance(values, Categorical):
         return False
     if column_type == "date" or _TIME_WORDS.intersection(words[-1:]):
         return True
@@ -196,7 +198,7 @@ def calendars(names: Iterable[str]) -> list[tuple[str, ...]]:
 
 def _keeps_the_classes(times: NDArray[Any], target: Values) -> bool:
     """Whether the latest rows have several classes, and the earlier ones can teach them."""
-    if not isinstance(target, Coded):
+    if not isinstance(target, Categorical):
         return True
     late = ranks_of(times) > 0.3
     return len(np.unique(target.codes[late])) > 1 and np.isin(target.codes[late], target.codes[~late]).mean() > 0.9

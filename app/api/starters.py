@@ -11,12 +11,13 @@ from typing import Any
 
 from ...engine.errors import GradwireError
 from ...nodes import document
-from ...nodes.data import DataReport, Schema
-from ...nodes.data.images.sizing import SHRUNK_SIDE
+from ...nodes.data import DataReport
+from ...nodes.data.sources.image_options import SHRUNK_SIDE
 from ...nodes.declaration import DataNode, LossNode
 from ...nodes.document import AddNode, Graph, Node
 from ...nodes.library import REGISTRY
 from ...nodes.lowering import Analysis, analyze
+from ...nodes.runtime.schema import Schema
 from .datasets import node_for, sound_report
 from .decisions import Decision, names_in
 from .designs import design, is_photo, loss_for, purpose

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ...nodes.declaration import Family
 from ...nodes.document import BlockInput, BlockOutput, Graph, Node
-from ...nodes.files import write_atomically
 from ...nodes.lowering import Analysis
+from ...nodes.storage.atomic import write_atomically
 from .checking import memory_at
 
 OPTIMIZER = "/optimiser"

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...nodes.data.column_names import words_of
-from ...nodes.data.dependence import Values, bins_of, cross_table, levels_of, predicts
-from ...nodes.data.steps import Coded
+from ...nodes.data.checks.column_names import words_of
+from ...nodes.data.checks.dependence import Values, bins_of, cross_table, levels_of, predicts
+from ...nodes.runtime.columns import Categorical
 
 _AMOUNT_WORDS = frozenset(
     words_of(
@@ -45,7 +45,7 @@ def _distances(inputs: Collection[Values], levels: NDArray[np.intp]) -> NDArray[
     distances = np.zeros((len(sizes), len(sizes)))
     for values in inputs:
         shares = cross_table(levels, bins_of(values, 10)) / sizes[:, None]
-        if not isinstance(values, Coded):
+        if not isinstance(values, Categorical):
             shares = shares.cumsum(axis=1)
         # Sampling noise alone sets a rare level apart from all others, so it is subtracted.
         noise = np.sum(shares * (1 - shares), axis=1) / (sizes - 1)
@@ -62,7 +62,7 @@ def _share_in_order(inputs: Collection[Values], target: NDArray[Any]) -> float |
     # Three classes often line up by chance, as the three species of iris do.
     if not 4 <= count <= _MOST_JUDGED_LEVELS:
         return None
-    if not predicts(inputs, Coded(levels, [str(level) for level in range(count)])):
+    if not predicts(inputs, Categorical(levels, [str(level) for level in range(count)])):
         return None
     distances = _distances(inputs, levels)
     low, middle, high = np.array(list(itertools.combinations(range(count), 3))).T

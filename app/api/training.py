@@ -18,10 +18,10 @@ import numpy as np
 
 from ...engine.errors import GradwireError
 from ...engine.training import Event
-from ...nodes import home
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
+from ...nodes.storage import paths
 from .cluster.sending import train_at
 from .diagnosing import Finding
 from .folder_names import require_folders_found
@@ -127,7 +127,7 @@ def train(
                 "A cluster trains a graph from its start. To go on from weights, leave the scheduler out."
             )
         set_settings(edited := copy_of(graph), changes)
-        result = train_at(scheduler, edited, home.runs_folder(path), device, threads, observer.preparing)
+        result = train_at(scheduler, edited, paths.runs_folder(path), device, threads, observer.preparing)
         if path and changes:
             note_graph_file(find_run(result["run"]), graph, path)
         if output is not None:
@@ -146,7 +146,7 @@ def train(
         set_settings(graph, changes)
         if model:
             require_folders_found(graph)
-        run = launcher.begin(graph, home.runs_folder(path), model)
+        run = launcher.begin(graph, paths.runs_folder(path), model)
         if as_filed and path and changes:
             note_graph_file(run.folder, as_filed, path)
         return _carry_out(run, observer, output)

@@ -7,8 +7,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ...nodes.data.dependence import Values, as_numbers, constancy, explained_share, predicts
-from ...nodes.data.steps import Coded
+from ...nodes.data.checks.dependence import Values, as_numbers, constancy, explained_share, predicts
+from ...nodes.runtime.columns import Categorical
 
 _FEW_ROWS = 30
 _LARGEST_SHARE = 0.2
@@ -34,7 +34,9 @@ def fixes_the_target(groups: NDArray[np.intp], target: Values) -> bool:
     # A handful of repeats can agree by chance.
     has_repeats = len(groups) >= 2 * len(sizes)
     return (
-        has_repeats and not isinstance(target, Coded) and explained_share(as_numbers(target), groups) >= _NEARLY_EQUAL
+        has_repeats
+        and not isinstance(target, Categorical)
+        and explained_share(as_numbers(target), groups) >= _NEARLY_EQUAL
     )
 
 

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 
-from ...nodes.file_names import legible
+from ...nodes.storage.file_names import legible
 
 # Our own signs, as a console that lacks them can show them.
 _PLAIN = {"×": "x", "→": "->", "←": "<-", "±": "+/-", "≥": ">=", "≤": "<=", "…": "...", "·": "*", "∞": "inf"}

@@ -78,7 +78,7 @@ DataAssignments = Annotated[
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
-    from ...nodes.files import parse_json
+    from ...nodes.storage.strict_json import parse_json
 
     settings = {}
     for assignment in assignments or ():

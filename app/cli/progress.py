@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn, 
 
 from ...engine.checks import Case
 from ...engine.training import Event, Stepped, Validated
-from ...nodes.data.progress import listening
+from ...nodes.runtime.progress import listening
 from ..api.diagnosing import Finding
 from ..api.steering.run import Run
 from ..api.training import Observer

@@ -52,7 +52,7 @@ def terminable() -> Iterator[None]:
 
 
 def show(result: dict[str, Any], as_json: bool, command: str) -> None:
-    from ...nodes.files import without_nan
+    from ...nodes.storage.strict_json import without_nan
     from .reports import REPORTS
 
     if command not in ("train", "replay"):  # They tell their notices before they start.

@@ -29,7 +29,7 @@ def _pairs(given: list[str] | None, option: str, example: str) -> dict[str, str]
 
 @contextmanager
 def _watched() -> Iterator[Any]:
-    from ...nodes.data.progress import report
+    from ...nodes.runtime.progress import report
     from . import progress
 
     def watch(study: Any) -> None:

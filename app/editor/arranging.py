@@ -8,10 +8,10 @@ from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Literal
 
-from ...nodes.data.progress import Cancelled
 from ...nodes.document import Annotate, Annotation, Batch, Collapse, Edit, Graph, MoveNode, Position, SetPoints, Wire
 from ...nodes.document import tidy as tidied
 from ...nodes.document.cards import GAP, Box, box_around, frame_around, members
+from ...nodes.runtime.progress import Cancelled
 from .document import Document
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...engine.errors import GradwireError
-from ...nodes.data.progress import Cancelled, listening
+from ...nodes.runtime.progress import Cancelled, listening
 
 
 @dataclass

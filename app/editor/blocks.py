@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ...nodes.document import UNSET, Batch, Container, DefineBlock, Edit, Elsewhere, Refusal, SetSetting
-from ...nodes.files import parse_json
+from ...nodes.storage.strict_json import parse_json
 from ..api import block_library, blocks
 from .dialogs import ask_choice
 from .document import Document

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...nodes.data import Schema
 from ...nodes.declaration import NodeType
 from ...nodes.document import Graph
 from ...nodes.lowering import Analysis, LoweredNode, analyze_fitted
+from ...nodes.runtime.schema import Schema
 from ..api.graphs import copy_of
 from ..api.steering.changes import changes
 from ..api.steering.relinking import with_data_of

@@ -15,10 +15,10 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from ...engine.errors import GradwireError
 from ...nodes import document as edits
 from ...nodes.data import DataReport, Source, describe
-from ...nodes.data.progress import Cancelled
 from ...nodes.declaration import DataNode, LossNode, NodeType, OutputNode, WireType
 from ...nodes.document import BLOCK_PREFIX, AddNode, Batch, Edit, Graph, Node, Position, Refusal, Wire
 from ...nodes.lowering import analyze
+from ...nodes.runtime.progress import Cancelled
 from ..api import block_library
 from ..api.authoring.automatic import adjust_automatic_settings, automatic_settings
 from ..api.authoring.completion import Completion

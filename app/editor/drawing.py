@@ -11,7 +11,7 @@ from PySide6.QtCore import QBuffer, QMarginsF, QMimeData, QPoint, QRect, QSize, 
 from PySide6.QtGui import QImage, QImageWriter, QPageSize, QPaintDevice, QPainter, QPdfWriter
 from PySide6.QtWidgets import QApplication
 
-from ...nodes.files import write_atomically
+from ...nodes.storage.atomic import write_atomically
 from .theme import painting_in
 
 _POINTS_A_PIXEL = 0.75

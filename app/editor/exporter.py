@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from ...engine.errors import GradwireError
-from ...nodes.data.progress import Cancelled, report
+from ...nodes.runtime.progress import Cancelled, report
 from ..api.exporting import FORMATS
 from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.latest_run import latest_run

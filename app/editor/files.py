@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QMessageBox
 
 from ...engine.errors import GradwireError
 from ...nodes.data.downloads import PUBLIC_SETS
-from ...nodes.data.images.folders import is_image
-from ...nodes.data.series.source import SeriesSource
-from ...nodes.data.sources import locate
+from ...nodes.data.locations import locate
+from ...nodes.data.sources.series import SeriesSource
 from ...nodes.document import Graph
+from ...nodes.runtime.images.folders import is_image
 from ..api.bundles.archive import BUNDLE_SUFFIX, is_bundle
 from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.importing import ONNX_SUFFIX, awaits_data, start_from

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...nodes.data.progress import Cancelled
 from ...nodes.document import Edit, Graph, graph_text
+from ...nodes.runtime.progress import Cancelled
 from ..api.graphs import copy_of
 from ..api.importing import adaptation, open_onnx
 from ..api.importing.job import Imported

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ...nodes import home
+from ...nodes.storage import paths
 from ..api.steering.moving import mark_replaced
 from ..api.steering.run_folder import RunFolder
 from ..api.worker.messages import CopyRuns, MoveRuns
@@ -19,16 +19,16 @@ def _cut_short(folders: list[RunFolder]) -> RunFolder | None:
 
 
 def has_runs(graph: Path | None) -> bool:
-    return graph is not None and any(home.runs_folder(graph).glob("*/run.json"))
+    return graph is not None and any(paths.runs_folder(graph).glob("*/run.json"))
 
 
 class OwnRuns:
     def __init__(self, path: Path | None) -> None:
-        self.left_off = _cut_short(RunFolder.all_in(home.runs_folder(path))) if path else None
+        self.left_off = _cut_short(RunFolder.all_in(paths.runs_folder(path))) if path else None
         """The latest run of a graph that has just been opened, if that was cut short, or one whose process died."""
         self.unsaved: list[Path] | None = None if path else []
         """Until the graph is first saved, the runs that it has had."""
-        self.folder = home.runs_folder(path)
+        self.folder = paths.runs_folder(path)
         self.busy_study: Path | None = None
         self.has_learned = False
         """Whether a run has trained since the window last saved a model."""
@@ -41,7 +41,7 @@ class OwnRuns:
     def follow_save(self, path: Path, *, with_present: bool) -> MoveRuns | CopyRuns | None:
         """Say what must happen to the runs now that the graph has been saved. A graph that had a file keeps its own."""
         before, unsaved = self.folder, self.unsaved
-        self.folder, self.unsaved = home.runs_folder(path), None
+        self.folder, self.unsaved = paths.runs_folder(path), None
         if self.folder.resolve() == before.resolve():
             return None
         mark_replaced(self.folder)

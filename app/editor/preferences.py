@@ -9,8 +9,10 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from ...engine.errors import GradwireError
-from ...nodes import home
-from ...nodes.files import parse_json, write_atomically, writing
+from ...nodes.storage import paths
+from ...nodes.storage.atomic import write_atomically
+from ...nodes.storage.files import writing
+from ...nodes.storage.strict_json import parse_json
 
 _LARGEST = 2**20
 
@@ -19,7 +21,7 @@ Value = TypeVar("Value", str, list[Any], dict[str, Any])
 
 class Preferences:
     def __init__(self) -> None:
-        self._path = home.preferences()
+        self._path = paths.preferences()
         self._values: dict[str, Any] = {}
         self.trouble = ""
         """Why the file could not be read, if that is so."""

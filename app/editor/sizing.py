@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDialog, QFormLayout, QHeaderView, QSpinBox, QTableWidget, QTableWidgetItem
 
-from ...nodes import home
 from ...nodes.data import DataReport, Source, describe
 from ...nodes.declaration import DataNode
 from ...nodes.lowering import analyze
+from ...nodes.storage import paths
 from ..api.bundles.archive import BUNDLE_SUFFIX
 from ..api.graphs import GRAPH_SUFFIX, copy_of
 from ..api.models import MODEL_SUFFIX, open_subject
@@ -36,7 +36,7 @@ def _baselines(window: Window) -> list[tuple[str, int]]:
     """The other open graphs, and this one's latest runs."""
     documents = [other.document for other in window.desk.windows if other is not window]
     found = [(f"The open graph {one.name}", one.analysis.parameters) for one in documents if not one.analysis.errors]
-    runs = RunFolder.all_in(home.runs_folder(window.document.path))[: -_LATEST_RUNS - 1 : -1]
+    runs = RunFolder.all_in(paths.runs_folder(window.document.path))[: -_LATEST_RUNS - 1 : -1]
     found += [(capitalized(run.title), count) for run in runs if type(count := run.record.get("parameters")) is int]
     return [(title, count) for title, count in found if count not in (0, window.document.analysis.parameters)]
 

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from ...engine.errors import GradwireError
-from ...nodes.data.images import holds_images
-from ...nodes.data.progress import Cancelled
 from ...nodes.document import UNSET, Batch, Describe, Graph
 from ...nodes.library.sources import Images, ReadsTable, Series, Table
+from ...nodes.runtime.images.discovery import holds_images
+from ...nodes.runtime.progress import Cancelled
 from ..api.datasets import download
 from ..api.decisions import Decision, Settings, names_in
 from ..api.graphs import copy_of

@@ -11,9 +11,9 @@ from typing import Any, Literal
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...engine.errors import GradwireError
-from ...nodes import home
 from ...nodes.document import Graph, graph_from_data, graph_to_data
 from ...nodes.library import REGISTRY
+from ...nodes.storage import paths
 from ..api.steering.changes import becoming, changes
 from ..api.steering.checkpoints import Checkpoint
 from ..api.steering.relinking import with_data_of
@@ -215,7 +215,7 @@ class Trainer(QObject, RunState):
         document, phase, self.phase = self._document, self.phase, Phase.IDLE  # The old run gets no more edits.
         if sound := self.is_sound():
             self.own_runs.left_off = None
-            graph, runs = graph_to_data(document.graph), home.runs_folder(document.path)
+            graph, runs = graph_to_data(document.graph), paths.runs_folder(document.path)
             self._launch(messages.Start(graph, runs, self.device, paused, self.scheduler), paused)
         else:
             self._enter(phase)

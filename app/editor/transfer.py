@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...nodes.data.progress import Cancelled
 from ...nodes.document import Graph
+from ...nodes.runtime.progress import Cancelled
 from ..api.graphs import copy_of
 from ..api.models import MODEL_SUFFIX
 from ..api.weights import load_weights

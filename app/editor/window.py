@@ -11,7 +11,7 @@ from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKe
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabWidget, QWidget
 
 from ...engine.errors import GradwireError
-from ...nodes.data.images.folders import is_image
+from ...nodes.runtime.images.folders import is_image
 from .actions import MENUS
 from .activities import Activity
 from .canvas import Canvas

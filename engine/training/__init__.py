@@ -7,7 +7,7 @@ from .loop import Task, TrainingLoop
 from .metrics import LOWER_IS_BETTER, Metrics
 from .probing import Fault, Fixed, locate_fault, with_slopes
 from .recipe import OptimizerName, Recipe, ScheduleName, Stage
-from .scoring import Head, Outcome, evaluate, score, uneven
+from .scoring import Outcome, evaluate, score
 from .step import TrainingStep, step_memory
 from .store import Position, Snapshot, StateStore
 
@@ -19,7 +19,6 @@ __all__ = [
     "Event",
     "Fault",
     "Fixed",
-    "Head",
     "Inference",
     "Metrics",
     "OptimizerName",
@@ -39,6 +38,5 @@ __all__ = [
     "locate_fault",
     "score",
     "step_memory",
-    "uneven",
     "with_slopes",
 ]

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from ..backends import Workspace
 from ..compiler import INFERENCE, Program, run_passes
 from ..graph import TensorGraph, Value, ops
-from .inference import UNSEEN, Dataset
+from ..heads import UNSEEN
+from .inference import Dataset
 from .store import StateStore
 
 _BATCHES_AHEAD = 16

@@ -12,12 +12,8 @@ from numpy.typing import NDArray
 from ..backends import Workspace
 from ..compiler import INFERENCE, Pass, Program, run_passes
 from ..graph import TensorGraph, draws, ops
+from ..heads import UNSEEN
 from .store import StateStore
-
-UNSEEN = ":unseen"
-"""A batch may have `INPUT:unseen` beside an input of classes. It is true where the real class is one that the network
-has no score for, and another stands in for it. Beside several labels a row, it marks the rows that have
-such a label too."""
 
 
 class Dataset(Protocol):

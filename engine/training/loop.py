@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..backends import Backend, Workspace
 from ..graph import TensorGraph
+from ..heads import Head
 from .events import Diverged, Event, Stepped, Validated
 from .features import Features, Front
 from .frozen import cut_frozen
@@ -20,7 +21,7 @@ from .inference import Dataset, Inference
 from .metrics import Metrics
 from .order import epoch_order
 from .recipe import Recipe
-from .scoring import Head, score
+from .scoring import score
 from .step import TrainingStep
 from .store import Position, Snapshot, StateStore
 

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..heads import decide, middle
+
 Metrics = dict[str, Any]
 """Numbers by name; None where the rows leave one undefined. "baseline", "heads" and "columns" hold Metrics, and
 "estimate" has the headline metric with its rows, interval and verdict.
@@ -81,13 +83,6 @@ def _ranked(pairs: Sequence[tuple[NDArray[np.bool_], NDArray[Any]]]) -> Metrics:
     }
 
 
-def decide(probabilities: NDArray[Any], positive: int = 1, threshold: float = 0.5) -> NDArray[np.intp]:
-    """The likeliest class or, of two, `positive` where its probability reaches the threshold."""
-    if probabilities.shape[-1] == 2 and threshold != 0.5:
-        return np.where(probabilities[..., positive].astype(np.float64) >= threshold, positive, 1 - positive)
-    return np.asarray(probabilities.argmax(axis=-1))
-
-
 def with_unknown_class(labels: NDArray[Any], classes: int) -> NDArray[Any]:
     """Give the label -1 the index after the known classes."""
     return np.where(labels < 0, classes, labels) if labels.min(initial=0) < 0 else labels
@@ -152,11 +147,6 @@ def pinball(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequenc
     """The predictions have one more axis than the targets, for the quantiles."""
     errors = targets[..., None] - predictions
     return np.asarray(np.array(quantiles) * errors + np.maximum(-errors, 0))
-
-
-def middle(quantiles: Sequence[float]) -> int:
-    """The place of the quantile that serves as the prediction."""
-    return int(np.argmin(np.abs(np.array(quantiles) - 0.5)))
 
 
 def quantile_metrics(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequence[float]) -> Metrics:

@@ -1,43 +1,34 @@
-"""Data: readers, fitted preprocessing, splits and batches."""
+"""Training data: from a source to fitted preprocessing and split samples.
 
-from .batches import Card, Samples
-from .given_rows import NewRows
-from .images import ImageOptions, ImageSource
+`preparation` is the way in. It loads one of the `sources` with the `readers`, divides the rows by `splitting` and their
+`history`, fits the `preprocessing`, and runs the `checks`. `new_rows` reads another file for a fitted schema, and
+`schema_validation` checks a stored one. The schema itself, and all that applies it, is in the runtime.
+"""
+
+from .base_source import Preview, Source
+from .locations import HUB_PREFIX, NAMED_PREFIXES, SAMPLE_PREFIX
 from .new_rows import read_samples
-from .prepared import DataReport, PreparedData, describe, prepare
-from .schema import Field, Schema
-from .series import SeriesSource
-from .sources import HUB_PREFIX, NAMED_PREFIXES, SAMPLE_PREFIX, Preview, Source, ToySource
-from .table_source import TableSource
-from .tables import ColumnInfo, ColumnType, DateOrder, Decimal, ReadOptions, Separator, YesNo
-from .toys import Pattern
+from .preparation import DataReport, PreparedData, describe, prepare
+from .sources.image_options import ImageOptions
+from .sources.images import ImageSource
+from .sources.series import SeriesSource
+from .sources.tables import TableSource
+from .sources.toys import Pattern, ToySource
 
 __all__ = [
     "HUB_PREFIX",
     "NAMED_PREFIXES",
     "SAMPLE_PREFIX",
-    "Card",
-    "ColumnInfo",
-    "ColumnType",
     "DataReport",
-    "DateOrder",
-    "Decimal",
-    "Field",
     "ImageOptions",
     "ImageSource",
-    "NewRows",
     "Pattern",
     "PreparedData",
     "Preview",
-    "ReadOptions",
-    "Samples",
-    "Schema",
-    "Separator",
     "SeriesSource",
     "Source",
     "TableSource",
     "ToySource",
-    "YesNo",
     "describe",
     "prepare",
     "read_samples",

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...engine.errors import GradwireError
-from .. import home
-from ..files import writing
-from .progress import report
-from .stamps import note
+from ..runtime.files.stamps import note
+from ..runtime.progress import report
+from ..storage import paths
+from ..storage.files import writing
 
 DOWNLOAD_PREFIX = "download:"
 MIRROR_VARIABLE = "GRADWIRE_MIRROR"
@@ -69,7 +69,7 @@ _KEPT_AS = {"TREC_10.label": "test_500.label"}
 def _files(name: str) -> dict[str, Path]:
     if name not in PUBLIC_SETS:
         raise GradwireError(f'There is no download "{name}". Choose one of {", ".join(PUBLIC_SETS)}.')
-    return {file: home.downloads() / name / _KEPT_AS.get(file, file) for file in PUBLIC_SETS[name].checksums}
+    return {file: paths.downloads() / name / _KEPT_AS.get(file, file) for file in PUBLIC_SETS[name].checksums}
 
 
 def downloaded(name: str) -> Path:
@@ -77,7 +77,7 @@ def downloaded(name: str) -> Path:
         raise GradwireError(
             f"{name} has not been downloaded. Run `gradwire download {name}`, or choose Download data in the File menu."
         )
-    return home.downloads() / name
+    return paths.downloads() / name
 
 
 @dataclass
@@ -126,4 +126,4 @@ def fetch(name: str) -> Path:
                     f"{address + file} does not have the checksum that its publisher gives, and was discarded. "
                     "Try again, or on another network."
                 ) from None
-    return home.downloads() / name
+    return paths.downloads() / name

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from .row_history import RowHistory
-from .schema import Schema
-from .sources import Source
+from ..runtime.schema import Schema
+from .base_source import Source
+from .history.row_history import RowHistory
 
 Relation = Literal["same", "edited", "model", "borrowed"]
 """

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.graph import BATCH, Shape, TensorGraph, TensorType, Value, ops, shape_text
-from ..data import Field, Schema
+from ..runtime.schema import Field, Schema
 from .conflicts import Misfit, ShapeConflict
 
 FLAT = ("features",)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...engine.errors import GradwireError
-from ..limits import LARGEST_EXPRESSION_VALUE, LONGEST_EXPRESSION
+from ..storage.limits import LARGEST_EXPRESSION_VALUE, LONGEST_EXPRESSION
 from .settings import Settings, SettingsError
 
 _WORDS = ("text", "path", "names", "mapping", "stages")

@@ -11,8 +11,9 @@ from functools import cache
 from typing import Any, ClassVar
 
 from ...engine.graph import BATCH, TensorType, Value, ops
-from ...engine.training import Head
-from ..data import Field, Source
+from ...engine.heads import Head
+from ..data import Source
+from ..runtime.schema import Field
 from .builder import IMAGE, SEQUENCE, Builder, Signal, WireType, axes_for
 from .settings import SettingInfo, Settings, setting
 

@@ -15,8 +15,8 @@ import pydantic
 from pydantic.fields import FieldInfo
 
 from ...engine.errors import GradwireError
-from ..file_names import legible
-from ..limits import MOST_PIXELS, MOST_UNITS
+from ..storage.file_names import legible
+from ..storage.limits import MOST_PIXELS, MOST_UNITS
 
 Kind = Literal[
     "integer",

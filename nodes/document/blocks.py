@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import pydantic
 
 from ..declaration import Builder, Family, Learner, NodeType, Port, Ports, Registry, Signal, setting
-from ..limits import MOST_REPEATS
+from ..storage.limits import MOST_REPEATS
 
 if TYPE_CHECKING:
     from .graph import Graph

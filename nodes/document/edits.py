@@ -9,7 +9,7 @@ from enum import Enum
 from typing import Any
 
 from ...engine.errors import GradwireError
-from ..limits import MOST_BLOCK_SETTINGS, MOST_BLOCKS, MOST_NODES
+from ..storage.limits import MOST_BLOCK_SETTINGS, MOST_BLOCKS, MOST_NODES
 from .blocks import BLOCK_PREFIX, Block, may_expose
 from .graph import Annotation, Edit, Graph, Node, Position, Refusal, Wire
 

@@ -14,9 +14,10 @@ import pydantic
 from ...engine.errors import GradwireError
 from ..data import NAMED_PREFIXES
 from ..declaration import Registry, Settings, TrainingSettings
-from ..files import parse_json, write_atomically
-from ..limits import MOST_BLOCKS, MOST_GRAPH_BYTES, MOST_NODES
-from ..room import megabytes, read_at_most
+from ..storage.atomic import write_atomically
+from ..storage.limits import MOST_BLOCKS, MOST_GRAPH_BYTES, MOST_NODES
+from ..storage.size_checks import megabytes, read_at_most
+from ..storage.strict_json import parse_json
 from .blocks import Block, Exposed, Types
 from .edits import AddNode, DefineBlock
 from .graph import Annotation, Graph, Node, Refusal, Wire

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from ..data.progress import report
+from ..runtime.progress import report
 from .cards import GAP, WIDTH, Box, box_of, frame_around, members
 from .edits import Annotate, Batch, MoveNode, SetPoints
 from .graph import Edit, Graph, Position, Wire

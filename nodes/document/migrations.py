@@ -10,7 +10,7 @@ import copy
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..data.sources import numbered
+from ..data.base_source import numbered
 
 GraphData = dict[str, Any]
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from ...engine.compiler import prune
 from ...engine.errors import GradwireError
 from ...engine.graph import Call, TensorGraph, TensorType, Value, ops
-from ...engine.training import Head
-from ..data import Field, Schema
+from ...engine.heads import Head
 from ..lowering import Analysis, assemble
+from ..runtime.schema import Field, Schema
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -6,7 +6,7 @@ from functools import reduce
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
-from ..data.sources import numbered
+from ..data.base_source import numbered
 from ..declaration import (
     FOLLOW_TARGET,
     Builder,

@@ -13,7 +13,7 @@ from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
 from ..declaration import Builder, Disagreement, Family, NodeType, Port, Ports, Signal, aligned, conflicting, setting
 from ..declaration.expressions import parse
-from ..limits import LONGEST_EXPRESSION
+from ..storage.limits import LONGEST_EXPRESSION
 
 _BINARY = {ast.Add: ops.Add(), ast.Sub: ops.Subtract(), ast.Mult: ops.Multiply()}
 _OTHERS = {"relu": ops.Rectify(), "sqrt": ops.Power(0.5), "softmax": ops.Softmax()}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..data.described import DescribedSource, PixelRange
-from ..data.sources import numbered
+from ..data.base_source import numbered
+from ..data.sources.described import DescribedSource, PixelRange
 from ..declaration import DataNode, Names, Port, Ports, setting
 
 

@@ -9,10 +9,8 @@ from typing import Any, Literal
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
-from ...engine.training import Head
-from ..data import Field
-from ..data.described import Layout, NumberType
-from ..data.steps import indices
+from ...engine.heads import Head
+from ..data.sources.described import Layout, NumberType
 from ..declaration import (
     Builder,
     LossNode,
@@ -28,6 +26,8 @@ from ..declaration import (
     setting,
 )
 from ..numerals import number_text
+from ..runtime.encoding import indices
+from ..runtime.schema import Field
 
 
 class WeightedLoss(LossNode):

@@ -6,28 +6,16 @@ from dataclasses import fields
 from pathlib import PurePath
 from typing import Any, Literal
 
-from ..data import (
-    NAMED_PREFIXES,
-    ColumnType,
-    DateOrder,
-    Decimal,
-    ImageOptions,
-    ImageSource,
-    Pattern,
-    ReadOptions,
-    Separator,
-    SeriesSource,
-    TableSource,
-    ToySource,
-    YesNo,
-)
-from ..data.fitting import Blanks, Outliers
-from ..data.images.sizing import Channels
-from ..data.images.source import ImageTask
-from ..data.schema import Fit, Scaling, TokenUnit
-from ..data.sources import Duplicates, FoldRole, numbered
-from ..data.table_source import Task, own_ports
+from ..data import NAMED_PREFIXES, ImageOptions, ImageSource, Pattern, SeriesSource, TableSource, ToySource
+from ..data.base_source import Duplicates, FoldRole, numbered
+from ..data.preprocessing.fitting import Blanks, Outliers
+from ..data.sources.image_options import Channels
+from ..data.sources.images import ImageTask
+from ..data.sources.tables import Task, own_ports
 from ..declaration import DataNode, DataPath, Names, Port, Ports, setting
+from ..runtime.columns import ColumnType
+from ..runtime.schema import Fit, Scaling, TokenUnit
+from ..runtime.tables.options import DateOrder, Decimal, ReadOptions, Separator, YesNo
 
 _VALIDATION = "The share of the rows that is held back to judge the network. Classes keep their proportions."
 _SPLIT_SEED = "Settles which rows are held back. The training seed does not, so runs stay comparable."

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Value, ops
-from ...engine.training import Head
-from ..data import Field
+from ...engine.heads import Head
 from ..declaration import Builder, Port, Ports, Signal, setting
+from ..runtime.schema import Field
 from .losses import ClassLoss, WeightedLoss, one_hot, require_numbers, require_shape
 
 

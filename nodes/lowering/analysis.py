@@ -8,11 +8,12 @@ from collections.abc import Callable
 from functools import cache, partial
 
 from ...engine.errors import GradwireError
-from ..data import DataReport, Schema, Source
+from ..data import DataReport, Source
 from ..declaration import DataNode, LossNode, NodeType, OutputNode, Registry, SettingsError, TrainingSettings
 from ..declaration.expressions import resolve
 from ..document import BlockOutput, Container, Graph, PortNode, Wire, port_nodes
 from ..document.blocks import SIZE_NAMES
+from ..runtime.schema import Schema
 from .following import NearestLosses
 from .fragments import Fragment
 from .frames import Budget, Frame, body_of, open_block

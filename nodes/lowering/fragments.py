@@ -12,9 +12,9 @@ from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...engine.graph import Call, TensorGraph, Value, ops, shape_text
-from ..data import Schema
 from ..declaration import Builder, Layer, NodeType, ShapeConflict, Signal, Unembedded, WireType
-from ..limits import MOST_TENSOR_VALUES
+from ..runtime.schema import Schema
+from ..storage.limits import MOST_TENSOR_VALUES
 
 MOST_CACHED = 2**15
 """Lowering goes through all nodes in turn, so a cache with fewer places than those would never be hit."""

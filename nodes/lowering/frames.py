@@ -11,7 +11,13 @@ from typing import Any, NamedTuple
 from ...engine.errors import GradwireError
 from ..declaration import Learner, NodeType, Registry, WireType
 from ..document import BlockInput, BlockOutput, Composite, Container, Graph, Node, UserBlock, Wire, port_nodes
-from ..limits import DEEPEST_BLOCKS, FREE_OPENED_NODES, MOST_OPENED_NODES, OPENED_FOR_EACH_DRAWN, WIRES_FOR_EACH_OPENED
+from ..storage.limits import (
+    DEEPEST_BLOCKS,
+    FREE_OPENED_NODES,
+    MOST_OPENED_NODES,
+    OPENED_FOR_EACH_DRAWN,
+    WIRES_FOR_EACH_OPENED,
+)
 from .fragments import own_faults
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from ...engine.graph import ops, shape_text
-from ..data.described import DescribedSource
+from ..data.sources.described import DescribedSource
 from ..document import Graph, PortNode
 from .activation_checks import linear_layers_in_a_row, rectified_outputs
 from .results import Analysis, LoweredNode, Problem

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from ...engine.errors import GradwireError
 from ...engine.graph import ShapeError
-from ..data import Schema
 from ..declaration import IMAGE, ShapeConflict, TooSmall, WireType
 from ..document import Wire
+from ..runtime.schema import Schema
 from .fragments import MOST_CACHED, Fragment, fragment_of, passing_on
 from .frames import Learning, learning_of
 from .results import LoweredNode, Problem

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 from ...engine.graph import TensorGraph, Value, ops
-from ...engine.training import Head
-from ..data import Field
+from ...engine.heads import Head
 from ..declaration import LossNode
+from ..runtime.schema import Field
 from .results import Analysis
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from gradwire.app.api.steering.records import RunRecord
 from gradwire.app.api.steering.run_folder import RunFolder
-from gradwire.nodes.files import without_nan
+from gradwire.nodes.storage.strict_json import without_nan
 
 
 @pytest.fixture(autouse=True)

@@ -11,9 +11,9 @@ from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
 from gradwire.app.api.models import open_subject
 from gradwire.engine.errors import GradwireError
-from gradwire.nodes import home
 from gradwire.nodes.data import prepare
 from gradwire.nodes.lowering import source_of
+from gradwire.nodes.storage import paths
 from support.samples import write_csv, write_houses, write_idx, write_photos, write_sales, write_shapes
 
 QUICK = {"epochs": 1, "device": "numpy", "threads": 1}
@@ -24,7 +24,7 @@ OF_IMAGES = {"target": "label", "types": {"file": "image"}}
 @pytest.fixture(autouse=True)
 def unpacked(tmp_path, monkeypatch):
     Path("sender").mkdir()
-    monkeypatch.setattr(home, "bundles", lambda: tmp_path / "home" / "bundles")
+    monkeypatch.setattr(paths, "bundles", lambda: tmp_path / "home" / "bundles")
     return tmp_path / "home" / "bundles"
 
 

@@ -8,7 +8,8 @@ import pytest
 from gradwire.app.api.calibration import calibration_of, expected_error
 from gradwire.app.api.class_scores import class_scores
 from gradwire.app.api.evaluation import Selection
-from gradwire.engine.training import Head, Outcome
+from gradwire.engine.heads import Head
+from gradwire.engine.training import Outcome
 from support.outcomes import class_evaluation, class_outcome, number_evaluation
 
 

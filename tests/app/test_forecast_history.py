@@ -8,7 +8,7 @@ from gradwire.app.api.evaluation import Evaluation
 from gradwire.app.api.predictions import predict_with_excerpt
 from gradwire.app.api.watching import Watch, Watcher
 from gradwire.engine.training import Inference, Outcome
-from gradwire.nodes.data.series.clock import time_text
+from gradwire.nodes.runtime.series.clock import time_text
 from support.outcomes import untrained
 from support.samples import write_sales, written
 

@@ -11,7 +11,7 @@ from gradwire.app import api
 from gradwire.app.api.graphs import copy_of, set_settings
 from gradwire.app.api.weights.priors import prior_of
 from gradwire.nodes.data import prepare
-from gradwire.nodes.data.learned import learned_samples
+from gradwire.nodes.data.history.learned import learned_samples
 from gradwire.nodes.lowering import source_of
 from support.changing_data import HEAD, Images, Series, Table, Text, Trained, write_rows
 from support.samples import chain

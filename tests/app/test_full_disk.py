@@ -20,7 +20,7 @@ from gradwire.app.api.training import Observer
 from gradwire.app.cli.commands import app
 from gradwire.engine.errors import GradwireError
 from gradwire.engine.training import Validated
-from gradwire.nodes.drafts import DRAFTS
+from gradwire.nodes.storage.atomic import DRAFTS
 from support.live import Live
 from support.samples import HEAD, chain, same_weights
 

@@ -13,9 +13,9 @@ from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
 from gradwire.app.api.weights.priors import prior_of
 from gradwire.nodes.data import prepare
-from gradwire.nodes.data.row_keys import RowKeys, numbered
-from gradwire.nodes.data.steps import Coded
+from gradwire.nodes.data.history.row_keys import RowKeys, numbered
 from gradwire.nodes.lowering import source_of
+from gradwire.nodes.runtime.columns import Categorical
 from support.changing_data import WAYS, Images, Series, Table, Text, Trained, last_model, write_rows
 from support.samples import HEAD, chain
 
@@ -157,7 +157,7 @@ def test_a_later_file_need_not_have_the_ignored_columns(random):
 
 
 def test_the_keys_of_rows_stay_as_model_files_have_them():
-    keys = RowKeys(2, lambda name, kind: np.array([1.5, np.nan]) if kind == "number" else Coded.of(["A  b", ""]))
+    keys = RowKeys(2, lambda name, kind: np.array([1.5, np.nan]) if kind == "number" else Categorical.of(["A  b", ""]))
     assert keys.over([("x", "number"), ("c", "category")]).tolist() == [13233561767465534778, 3868452980554444092]
     assert numbered(np.array([7, 7], np.uint64)).tolist() == [1346066267577507604, 17866957139361321409]
 

@@ -8,8 +8,8 @@ import pytest
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.engine.training import Head
-from gradwire.nodes.data.predicted import as_text
+from gradwire.engine.heads import Head
+from gradwire.nodes.runtime.predictions.decoding import as_text
 from support.samples import same_weights, write_houses, written
 
 

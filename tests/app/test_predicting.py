@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.cli.commands import app
-from gradwire.nodes.data.progress import Cancelled, listening
+from gradwire.nodes.runtime.progress import Cancelled, listening
 from support.exports import stirred
 from support.samples import HEAD, chain, write_csv, write_image, write_photos, write_sales, write_shapes, written
 

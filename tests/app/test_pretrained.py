@@ -21,9 +21,9 @@ from gradwire.app.api.worker.channel import CLOSED, Channel
 from gradwire.app.api.worker.server import Server
 from gradwire.app.cli.commands import app
 from gradwire.nodes.data import describe
-from gradwire.nodes.data.progress import Cancelled, listening
 from gradwire.nodes.document import graph_to_data
 from gradwire.nodes.lowering import analyze
+from gradwire.nodes.runtime.progress import Cancelled, listening
 from support.live import Live
 from support.pretrained import offline, torch_features, write_resnet
 from support.samples import HEAD, chain, same_weights, write_photos

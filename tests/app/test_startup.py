@@ -37,7 +37,7 @@ def test_the_help_imports_no_library_but_the_one_that_writes_it():
     assert any("train" in line for line in said)
     assert modules & {*HEAVY, "PIL", "PySide6", "filelock", "numpy", "pyarrow", "pydantic", "safetensors"} == set()
     ours = {name.removeprefix("gradwire.") for name in modules if name.startswith("gradwire.")}
-    light = {"app", "engine", "engine.errors", "nodes", "nodes.file_names"}
+    light = {"app", "engine", "engine.errors", "nodes", "nodes.storage", "nodes.storage.file_names"}
     assert {name for name in ours if not name.startswith("app.cli")} <= light
 
 

@@ -18,7 +18,7 @@ from gradwire.app.api.sweeping.proposing import propose
 from gradwire.app.api.sweeping.ranges import Range, range_for, typed
 from gradwire.app.cli.commands import app
 from gradwire.engine.training.intervals import student_factor
-from gradwire.nodes.data import splits
+from gradwire.nodes.data.splitting import splits
 from gradwire.nodes.document import graph_to_data
 
 SHORT = {"training.epochs": 4}

@@ -10,7 +10,7 @@ from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.checks import CASES, Trial, compare_backends, difference, gradient_error, self_test
 from gradwire.engine.checks.trial import FLOAT32_TOLERANCE
 from gradwire.engine.graph import Op, ops
-from gradwire.nodes import home
+from gradwire.nodes.storage import paths
 
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
@@ -60,7 +60,7 @@ def test_gradients_match_finite_differences(case):
 @each_case
 @pytest.mark.parametrize(("device", "threads"), [("numpy", 1), ("cpu", 1), ("cpu", 2), ("cpu", 5)])
 def test_float32_matches_the_unfused_reference(case, device, threads):
-    backend = open_backend(device, threads=threads, kernel_cache=home.kernel_cache())
+    backend = open_backend(device, threads=threads, kernel_cache=paths.kernel_cache())
     assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
 
 

@@ -22,7 +22,7 @@ from gradwire.engine.checks import CASES, Case, Trial, compare_backends
 from gradwire.engine.checks.trial import FLOAT32_TOLERANCE
 from gradwire.engine.compiler import grouping
 from gradwire.engine.graph import BATCH, ops
-from gradwire.nodes import home
+from gradwire.nodes.storage import paths
 
 
 def pairs(most):
@@ -45,7 +45,7 @@ def test_windows_of_any_geometry_match_the_reference(image, size, stride, dilati
     make = ops.Window.padded if padded else ops.Window
     window = make(size, stride, dilation)
     assume(padded or (window.reach[0] <= image[0] and window.reach[1] <= image[1]))
-    backend = open_backend("cpu", threads=threads, kernel_cache=home.kernel_cache())
+    backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
     shape = (BATCH, *image, channels)
     builds = [
         lambda trial: ops.Convolve(window)(trial.floats(*shape), trial.floats(*size, channels, 2)),
@@ -65,7 +65,7 @@ def test_winograd_matches_the_reference_at_every_edge(image, before, after, chan
     window = ops.Window((3, 3), before=(before[0] - 1, before[1] - 1), after=(after[0] - 1, after[1] - 1))
     shape = BATCH, image[0] + 2, image[1] + 2, channels[0]
     case = Case("", lambda trial: ops.Convolve(window)(trial.floats(*shape), trial.floats(3, 3, *channels)), batch)
-    backend = open_backend("cpu", threads=threads, kernel_cache=home.kernel_cache())
+    backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
     with patch.object(winograd, "pays", return_value=True) as asked, patch.object(site, "_WORK_A_TASK", 1):
         assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
     assert asked.call_count >= 3
@@ -76,7 +76,7 @@ def test_winograd_matches_the_reference_at_every_edge(image, before, after, chan
 def test_narrow_products_that_fetch_ahead_match_the_reference(sizes, threads, monkeypatch):
     monkeypatch.setattr(products, "_STREAMED", 1)
     case = Case("", lambda trial: ops.Project()(trial.floats(BATCH, sizes[0]), trial.floats(*sizes)), 1201)
-    backend = open_backend("cpu", threads=threads, kernel_cache=home.kernel_cache())
+    backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
     monkeypatch.setattr(grouping, "_SMALL_MATRIX", 0)  # Each product goes alone.
     with patch.object(products, "Stream", wraps=products.Stream) as streams:
         assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
@@ -87,7 +87,7 @@ def test_narrow_products_that_fetch_ahead_match_the_reference(sizes, threads, mo
 @given(st.integers(1, 40), st.sampled_from([1, 16, 33, 130, 300]), st.integers(1, 200), st.integers(1, 2))
 def test_products_of_any_size_match_the_reference(rows, depth, width, threads):
     case = Case("", lambda trial: ops.Project()(trial.floats(BATCH, depth), trial.floats(depth, width)), rows)
-    backend = open_backend("cpu", threads=threads, kernel_cache=home.kernel_cache())
+    backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
     assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
 
 
@@ -104,7 +104,7 @@ def test_sibling_products_of_any_size_match_the_reference(rows, sizes, threads):
     trial = Trial(Case("", gate, rows))
     assert [type(call.op) for call in trial.compiled().calls].count(ops.Siblings) == 2
     with patch.object(site, "_WORK_A_TASK", 1):
-        backend = open_backend("cpu", threads=threads, kernel_cache=home.kernel_cache())
+        backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
         assert compare_backends(trial, backend) < FLOAT32_TOLERANCE
 
 
@@ -159,7 +159,7 @@ def test_threads_that_share_the_pool_get_the_results_that_they_get_alone(monkeyp
     trial = Trial(next(case for case in CASES if case.name == "convolution with bias, relu"))
 
     def results(_):
-        return trial.run(open_backend("cpu", threads=4, kernel_cache=home.kernel_cache()))
+        return trial.run(open_backend("cpu", threads=4, kernel_cache=paths.kernel_cache()))
 
     alone = results(None)
     with ThreadPoolExecutor(3) as threads:

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from gradwire.engine.training import Estimate, Head, Outcome, score
+from gradwire.engine.heads import Head
+from gradwire.engine.training import Estimate, Outcome, score
 
 EVEN, RARE = Head("h", shares=(0.5, 0.5)), Head("h", shares=(0.9, 0.1))
 NUMBERS = Head("h", scale=1.0)

@@ -11,11 +11,13 @@ from PIL import Image
 
 from gradwire.app import api
 from gradwire.engine.errors import GradwireError
-from gradwire.nodes import home, room
-from gradwire.nodes.data import prepare, stamps
-from gradwire.nodes.data.images import array_copies, cache
-from gradwire.nodes.data.images.decoding import Form
+from gradwire.nodes.data import prepare
+from gradwire.nodes.data.readers import array_copies, image_cache
 from gradwire.nodes.lowering import source_of
+from gradwire.nodes.runtime.files import stamps
+from gradwire.nodes.runtime.images import decoding
+from gradwire.nodes.runtime.images.decoding import Form
+from gradwire.nodes.storage import paths, size_checks
 from support.samples import write_csv
 
 IMAGES = np.random.default_rng(0).integers(0, 255, (200, 8, 8), np.uint8)
@@ -59,27 +61,27 @@ def test_arrays_that_were_read_outlast_their_file(monkeypatch, most_in_memory, c
 
 def test_a_large_array_is_copied_once_and_its_old_copy_goes(large_arrays):
     assert isinstance(array_copies.read_npy(Path("x.npy")), np.memmap)
-    (first,) = home.image_cache().iterdir()
+    (first,) = paths.image_cache().iterdir()
     inode = first.stat().st_ino
     array_copies.read_npy(Path("x.npy"))
     assert first.stat().st_ino == inode
     np.save("x.npy", IMAGES[:100])
     np.testing.assert_array_equal(array_copies.read_npy(Path("x.npy")), IMAGES[:100])
-    assert len(list(home.image_cache().iterdir())) == 1
+    assert len(list(paths.image_cache().iterdir())) == 1
 
 
 def test_an_array_that_changes_while_it_is_read_is_refused(large_arrays, monkeypatch):
     monkeypatch.setattr(array_copies, "report", lambda *_: os.truncate("x.npy", 500))
     with pytest.raises(GradwireError, match="changed while it was being read"):
         array_copies.read_npy(Path("x.npy"))
-    assert list(home.image_cache().iterdir()) == []
+    assert list(paths.image_cache().iterdir()) == []
 
 
 def test_with_no_room_for_a_copy_an_array_goes_into_memory_if_it_fits(large_arrays, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=0))
     assert not isinstance(array_copies.read_npy(Path("x.npy")), np.memmap)
     np.save("x.npy", np.zeros((100, 256, 256), np.uint8))
-    monkeypatch.setattr(room, "available_memory", lambda: 10**6)
+    monkeypatch.setattr(size_checks, "available_memory", lambda: 10**6)
     with pytest.raises(GradwireError, match="set GRADWIRE_HOME"):
         array_copies.read_npy(Path("x.npy"))
 
@@ -92,12 +94,12 @@ def write_grey(path, level):
 
 def test_only_a_replaced_image_is_decoded_anew_even_with_its_old_size_and_time(file_system, monkeypatch):
     files = [Path("set", f"{number}.bmp") for number in range(3)]
-    decoded, decode = [], cache.decode
-    monkeypatch.setattr(cache, "decode", lambda file, form: decoded.append(file) or decode(file, form))
+    decoded, decode = [], decoding.decode
+    monkeypatch.setattr(decoding, "decode", lambda file, form: decoded.append(file) or decode(file, form))
 
     def levels():
         decoded.clear()
-        stack, _ = cache.decode_all(files, list(map(str, files)), Form((8, 8, 1), "crop"), "set")
+        stack, _ = image_cache.decode_all(files, list(map(str, files)), Form((8, 8, 1), "crop"), "set")
         return stack.pixels[:, 0, 0, 0].tolist()
 
     for file in files:

@@ -7,9 +7,9 @@ import pytest
 
 from gradwire.app import api
 from gradwire.engine.backends.cpu import jit
-from gradwire.nodes import home
-from gradwire.nodes.data.images.cache import decode_all
-from gradwire.nodes.data.images.decoding import Form
+from gradwire.nodes.data.readers.image_cache import decode_all
+from gradwire.nodes.runtime.images.decoding import Form
+from gradwire.nodes.storage import paths
 from support.samples import same_weights, write_photos
 
 pytestmark = pytest.mark.parametrize("share", [0, 0.5, 0.99])
@@ -42,16 +42,16 @@ def test_images_are_decoded_again(share, pattern):
         return stack.pixels.tobytes(), faults
 
     before = pixels()
-    (file,) = home.image_cache().glob(pattern)
+    (file,) = paths.image_cache().glob(pattern)
     cut(file, share)
-    assert pixels() == before and len(list(home.image_cache().iterdir())) == 2
+    assert pixels() == before and len(list(paths.image_cache().iterdir())) == 2
 
 
 def test_a_bundle_is_unpacked_again(share):
     shutil.copy(Path(__file__).parents[1] / "released/format-1/blocks.gwpack", ".")
     before, problems = api.load_model("blocks.gwpack").weights, api.check("blocks.gwpack")["problems"]
     assert [problem for problem in problems if "has no activation" not in problem["message"]] == []
-    for file in [file for file in home.bundles().rglob("*") if file.is_file()]:
+    for file in [file for file in paths.bundles().rglob("*") if file.is_file()]:
         cut(file, share)
     assert same_weights(api.load_model("blocks.gwpack").weights, before)
     assert api.check("blocks.gwpack")["problems"] == problems

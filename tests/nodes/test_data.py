@@ -8,7 +8,7 @@ import pytest
 from gradwire import resources
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data import describe, prepare, read_samples
-from gradwire.nodes.data.splits import stratified
+from gradwire.nodes.data.splitting.splits import stratified
 from gradwire.nodes.library.sources import Images, Table, Toy
 from support.samples import write_idx
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.nodes import home
 from gradwire.nodes.data import downloads
-from gradwire.nodes.data.progress import Cancelled, listening
+from gradwire.nodes.runtime.progress import Cancelled, listening
+from gradwire.nodes.storage import paths
 
 CONTENT = "".join(
     f"{'NUM:count How many' if row % 2 else 'LOC:city Where'} is thing {row} ?\n" for row in range(9000)
@@ -42,7 +42,7 @@ def made_up(served, monkeypatch):
 
 
 def kept():
-    return sorted(file.name for file in home.downloads().rglob("*") if file.is_file())
+    return sorted(file.name for file in paths.downloads().rglob("*") if file.is_file())
 
 
 def test_a_set_is_fetched_on_request_with_progress_and_only_once(made_up):
@@ -55,7 +55,7 @@ def test_a_set_is_fetched_on_request_with_progress_and_only_once(made_up):
     api.new("t.gradwire", data="download:trec")
     assert '"path": "download:trec"' in Path("t.gradwire").read_text()
     (made_up / "train_5500.label").unlink()
-    (home.downloads() / "trec/test_500.label").write_text("damaged")
+    (paths.downloads() / "trec/test_500.label").write_text("damaged")
     assert Path(api.download("trec")["folder"], "test_500.label").read_bytes() == CONTENT
 
 

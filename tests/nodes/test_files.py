@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from gradwire.engine.errors import GradwireError
-from gradwire.nodes.files import write_atomically
+from gradwire.nodes.storage.atomic import write_atomically
 
 
 def test_a_full_disk_leaves_the_old_file_and_no_litter(monkeypatch):

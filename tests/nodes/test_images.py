@@ -13,12 +13,12 @@ from PIL import Image
 
 from gradwire.app import api
 from gradwire.engine.errors import GradwireError
-from gradwire.nodes import home
 from gradwire.nodes.data import describe, prepare
-from gradwire.nodes.data.images import cache
-from gradwire.nodes.data.images.decoding import Form, decode
-from gradwire.nodes.data.progress import Cancelled, listening
 from gradwire.nodes.library.sources import Images
+from gradwire.nodes.runtime.images import decoding
+from gradwire.nodes.runtime.images.decoding import Form, decode
+from gradwire.nodes.runtime.progress import Cancelled, listening
+from gradwire.nodes.storage import paths
 from support.samples import everything, write_csv, write_image, write_photos, write_shapes
 
 RANDOM = np.random.default_rng(0)
@@ -161,7 +161,7 @@ def test_real_odd_images(shared_data):
 @pytest.fixture
 def decoded(monkeypatch):
     names = []
-    monkeypatch.setattr(cache, "decode", lambda path, form: names.append(path.name) or decode(path, form))
+    monkeypatch.setattr(decoding, "decode", lambda path, form: names.append(path.name) or decode(path, form))
     return names
 
 
@@ -185,10 +185,10 @@ def test_a_damaged_cache_and_a_cancelled_reading_leave_no_trace(monkeypatch):
 
     with listening(cancel), pytest.raises(Cancelled):
         prepare(source(write_photos()))
-    assert list(home.image_cache().iterdir()) == []
+    assert list(paths.image_cache().iterdir()) == []
     before = prepare(source()).fingerprint
     prepare(source(height=8))
-    for file in home.image_cache().glob("*.pixels"):
+    for file in paths.image_cache().glob("*.pixels"):
         os.truncate(file, 100)
     assert prepare(source()).fingerprint == before
 

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 from gradwire.nodes.data import describe
-from gradwire.nodes.data.progress import Cancelled, listening
-from gradwire.nodes.data.tables import QuickTable, Table, bulk
-from gradwire.nodes.data.tables.arrow_parser import ArrowParser
+from gradwire.nodes.data.readers import bulk
+from gradwire.nodes.data.readers.arrow_parser import ArrowParser
+from gradwire.nodes.data.readers.large_table import LargeTable
 from gradwire.nodes.library import sources
+from gradwire.nodes.runtime.progress import Cancelled, listening
+from gradwire.nodes.runtime.tables.table import Table
 
 RANDOM = np.random.default_rng(0)
 LINES = ["a,b,kind,code,y"] + [
@@ -64,7 +66,7 @@ def seen(table):
 @pytest.mark.parametrize("form", QUICK | CAREFUL)
 def test_both_ways_agree(form):
     Path("t.csv").write_bytes((QUICK | CAREFUL)[form])
-    quick = QuickTable(Path("t.csv"))
+    quick = LargeTable(Path("t.csv"))
     assert seen(quick) == seen(Table(Path("t.csv"), ArrowParser()))
     if form in QUICK:
         assert len(next(iter(quick.cells.values()))) < 400

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from gradwire.engine.errors import GradwireError
-from gradwire.nodes.data import batches, prepare, read_samples
+from gradwire.nodes.data import prepare, read_samples
 from gradwire.nodes.library.sources import Images, Series, Table
 from support.changing_data import write_rows
 
@@ -79,7 +79,7 @@ def test_every_category_counts_and_a_large_table_is_encoded_batch_by_batch(rando
     rows = [row | {"shop": f"s{place % 300}"} for place, row in enumerate(numbers(random, 3000))]
     whole = table(rows)
     assert len(whole.schema.step_for("shop").categories) == 300
-    monkeypatch.setattr(batches, "_LARGE_BYTES", 1000)
+    monkeypatch.setattr("gradwire.nodes.runtime.samples._LARGE_BYTES", 1000)
     lazy = table(rows, categories=9999)
     assert "features" not in lazy.train._encoded and lazy.fingerprint == whole.fingerprint
     np.testing.assert_array_equal(everything(lazy.train), everything(whole.train))

@@ -26,8 +26,8 @@ from gradwire.app.api.models import position_in
 from gradwire.app.api.steering.launching import Launcher
 from gradwire.app.api.steering.run_folder import RunFolder
 from gradwire.engine.training import Snapshot
-from gradwire.nodes import files
-from gradwire.nodes.drafts import DRAFTS
+from gradwire.nodes.storage import atomic
+from gradwire.nodes.storage.atomic import DRAFTS
 
 LIBRARY = ctypes.CDLL("librt.so.1")
 ACKNOWLEDGED = np.frombuffer(mmap.mmap(-1, 8), np.int64)
@@ -222,7 +222,7 @@ def random_moments(seed, changes):
 
 def write_plainly():
     """What the checks must be able to tell from the real thing."""
-    real = files.write_atomically
+    real = atomic.write_atomically
     for module in [module for name, module in sys.modules.items() if name.startswith("gradwire")]:
         if vars(module).get("write_atomically") is real:
             module.write_atomically = Path.write_bytes

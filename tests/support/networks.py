@@ -7,14 +7,14 @@ from gradwire.engine.backends import Backend
 from gradwire.engine.compiler import Program, gradients, prune
 from gradwire.engine.graph import BATCH, TensorType, draws, ops
 from gradwire.nodes.data import DataReport
-from gradwire.nodes.data.schema import ClassIndex, Field, Mask, Tokens
 from gradwire.nodes.declaration import Family, NodeType, Port, Signal, axes_for, setting
 from gradwire.nodes.document import Graph
 from gradwire.nodes.library import REGISTRY
 from gradwire.nodes.lowering import analyze, splice
+from gradwire.nodes.runtime.schema import ClassIndex, Field, Mask, Tokens
 
 SHARES = [0.1, 0.4, 0.2, 0.25, 0.05]
-_CLASSES = {"column": "y", "classes": list("abcde"), "names": list("abcde"), "shares": SHARES}
+_CLASSES = {"column": "y", "classes": tuple("abcde"), "names": tuple("abcde"), "shares": tuple(SHARES)}
 
 
 class Fed(NodeType):
@@ -42,13 +42,13 @@ class Fed(NodeType):
             field = Field(
                 port="x",
                 role="input",
-                steps=[Tokens(column="x", unit="words", lowercase=True, length=shape[0], vocabulary=list("abc"))],
+                steps=(Tokens(column="x", unit="words", lowercase=True, length=shape[0], vocabulary=tuple("abc")),),
             )
         elif self.holds == "classes":
             field = Field(
                 port="y",
                 role="target",
-                steps=[Mask(shape=shape, values=range(5), **_CLASSES) if shape else ClassIndex(**_CLASSES)],
+                steps=(Mask(shape=shape, values=tuple(range(5)), **_CLASSES) if shape else ClassIndex(**_CLASSES),),
             )
         value = builder.graph.leaf(ops.Input(self.key, TensorType((BATCH, *shape), "int" if field else "float")))
         lengths = ops.Input(f"{self.key}:lengths", TensorType((BATCH,), "int"))

@@ -4,10 +4,12 @@ import numpy as np
 
 from gradwire.app.api.evaluation import Evaluation
 from gradwire.app.api.steering.rig import Rig
-from gradwire.engine.training import Head, Outcome, Snapshot, StateStore
+from gradwire.engine.heads import Head
+from gradwire.engine.training import Outcome, Snapshot, StateStore
 from gradwire.engine.training.store import states_of
-from gradwire.nodes.data import Card, Field, Samples
-from gradwire.nodes.data.schema import ClassIndex, Number
+from gradwire.nodes.runtime.cards import SampleCard
+from gradwire.nodes.runtime.samples import Samples
+from gradwire.nodes.runtime.schema import ClassIndex, Field, Number
 
 
 class Numbered(Samples):
@@ -24,8 +26,8 @@ class Numbered(Samples):
 
     def card(self, row):
         if self._pictures:
-            return Card(f"image {row}", picture=np.full((8, 8, 1), row, np.uint8))
-        return Card(f"line {row}", {"x": str(row), "note": "<b>bold</b>"})
+            return SampleCard(f"image {row}", picture=np.full((8, 8, 1), row, np.uint8))
+        return SampleCard(f"line {row}", {"x": str(row), "note": "<b>bold</b>"})
 
 
 def class_outcome(probabilities, truth, **head):

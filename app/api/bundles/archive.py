@@ -7,7 +7,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from ....nodes.limits import FREE_BUNDLE_BYTES, MOST_GROWTH
+from ....nodes.storage.limits import FREE_BUNDLE_BYTES, MOST_GROWTH
 
 BUNDLE_SUFFIX = ".gwpack"
 BUNDLE_FORMAT = 1

@@ -8,9 +8,10 @@ import zipfile
 from collections.abc import Collection
 from pathlib import Path
 
-from ....nodes.data.images.arrays import StoredArray, find_arrays
-from ....nodes.data.images.folders import find_sets, is_image, walk
-from ....nodes.data.images.idx import idx_files, is_idx
+from ....nodes.runtime.files.listing import walk
+from ....nodes.runtime.images.arrays import StoredArray, find_arrays
+from ....nodes.runtime.images.folders import find_sets, is_image
+from ....nodes.runtime.images.idx import idx_files, is_idx
 
 _ARRAY_SUFFIXES = (".npy", ".npz")
 

@@ -16,12 +16,13 @@ from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....nodes.data import NAMED_PREFIXES, ImageSource
 from ....nodes.data.downloads import DOWNLOAD_PREFIX
-from ....nodes.data.images.folders import is_image, walk
-from ....nodes.data.progress import Cancelled, report
-from ....nodes.data.sources import locate
-from ....nodes.data.table_source import TableFile
+from ....nodes.data.locations import locate
+from ....nodes.data.sources.tables import TableFile
 from ....nodes.document import Graph, graph_text
-from ....nodes.files import reading
+from ....nodes.runtime.files.listing import walk
+from ....nodes.runtime.images.folders import is_image
+from ....nodes.runtime.progress import Cancelled, report
+from ....nodes.storage.files import reading
 from ..graphs import copy_of
 from ..models import Model, load_model
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, START, fault_of_name, swells

@@ -19,13 +19,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ....nodes.data.progress import report
-from ....nodes.data.tables import Table
-from ....nodes.data.tables.arrow_cells import as_arrow
-from ....nodes.data.tables.cells import Cells
-from ....nodes.data.tables.dialects import SEPARATORS
-from ....nodes.data.tables.typed_files import cell_text
-from ....nodes.files import open_data
+from ....nodes.data.readers.arrow_cells import as_arrow
+from ....nodes.runtime.progress import report
+from ....nodes.runtime.tables.cells import Cells
+from ....nodes.runtime.tables.dialects import SEPARATORS
+from ....nodes.runtime.tables.json_lines import cell_text
+from ....nodes.runtime.tables.table import Table
+from ....nodes.storage.files import open_data
 
 Kind = Literal["text", "json", "parquet", "workbook"]
 

@@ -16,16 +16,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ....nodes.data import Schema, Source, TableSource, prepare
-from ....nodes.data.images.paths import files_named
-from ....nodes.data.progress import Cancelled
-from ....nodes.data.schema import TableLayout
-from ....nodes.data.table_source import TableFile
-from ....nodes.data.tables import ColumnType, ReadOptions, Table, find_tables
-from ....nodes.data.tables.arrow_cells import ArrowCells
-from ....nodes.data.tables.arrow_parser import ArrowParser
-from ....nodes.data.tables.cells import Cells
-from ....nodes.data.tables.new_table import NewTable
+from ....nodes.data import Source, TableSource, prepare
+from ....nodes.data.readers.arrow_cells import ArrowCells
+from ....nodes.data.readers.arrow_parser import ArrowParser
+from ....nodes.data.sources.tables import TableFile
+from ....nodes.runtime.columns import ColumnType
+from ....nodes.runtime.images.path_columns import files_named
+from ....nodes.runtime.progress import Cancelled
+from ....nodes.runtime.schema import Schema, TableLayout
+from ....nodes.runtime.tables.cells import Cells
+from ....nodes.runtime.tables.folders import find_tables
+from ....nodes.runtime.tables.new_table import NewTable
+from ....nodes.runtime.tables.options import ReadOptions
+from ....nodes.runtime.tables.table import Table
 from .table_files import Extract, kind_of, separator_for, write_extract
 
 _BLANK = "NA"

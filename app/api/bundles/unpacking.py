@@ -13,13 +13,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from ....engine.errors import GradwireError
-from ....nodes import home
 from ....nodes.data import NAMED_PREFIXES
-from ....nodes.data.progress import report
 from ....nodes.document import Graph, check_format
 from ....nodes.document.file_format import NewerFormat
-from ....nodes.drafts import draft_beside
-from ....nodes.files import parse_json, reading
+from ....nodes.runtime.progress import report
+from ....nodes.storage import paths
+from ....nodes.storage.atomic import draft_beside
+from ....nodes.storage.files import reading
+from ....nodes.storage.strict_json import parse_json
 from ..checking import bytes_text
 from ..graphs import load_graph
 from ..models import load_model
@@ -148,7 +149,7 @@ def unpack(path: Path) -> Path:
         with reading(path), path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()[:20]
             name = re.sub(r"[^\w-]+", "-", path.stem)[:40]
-            folder = Path(os.path.realpath(home.bundles())) / f"{name}-{digest}"
+            folder = Path(os.path.realpath(paths.bundles())) / f"{name}-{digest}"
             with zipfile.ZipFile(file) as archive:
                 if not _is_whole(folder, files := _files(archive, path)):
                     _unpack(archive, files, folder, path)

@@ -10,8 +10,8 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph, graph_from_data
-from ....nodes.files import writing
 from ....nodes.library import REGISTRY
+from ....nodes.storage.files import writing
 from ..steering.run_folder import claim
 from ..worker.channel import CLOSED
 from ..worker.jobs import Job, News, Prune, Seat

@@ -15,8 +15,10 @@ from typing import Any
 
 from ....nodes.declaration import DataNode, NodeType
 from ....nodes.document import Graph, data_with_paths, graph_from_data, graph_to_data, save_graph
-from ....nodes.files import reading, without_nan, write_atomically, writing
 from ....nodes.library import REGISTRY
+from ....nodes.storage.atomic import write_atomically
+from ....nodes.storage.files import reading, writing
+from ....nodes.storage.strict_json import without_nan
 from ..folder_names import hidden_name
 from ..models import Model, load_model
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes.document import graph_from_data
-from ....nodes.files import writing
 from ....nodes.library import REGISTRY
+from ....nodes.storage.files import writing
 from ..steering.rig import Tell, telling
 from ..steering.run_folder import RunFolder, claim
 from ..worker import messages

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from ....engine.errors import GradwireError
-from ....nodes.data.progress import Cancelled
 from ....nodes.lowering import source_of
+from ....nodes.runtime.progress import Cancelled
 from ..bundles.packing import pack
 from ..models import Model
 from ..steering.own_data import model_data

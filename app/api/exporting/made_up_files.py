@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from ....engine.errors import GradwireError
-from ....nodes.data import Schema
-from ....nodes.data.schema import AnyStep, Classes, Date, Number, OneHot, Pixels, Timeline, Tokens
-from ....nodes.data.series.clock import time_text, times_from
-from ....nodes.data.series.windows import TIME
-from ....nodes.data.tables.dates import date_text
-from ....nodes.data.times import DAY, HOUR
+from ....nodes.runtime.schema import AnyStep, Classes, Date, Number, OneHot, Pixels, Schema, Timeline, Tokens
+from ....nodes.runtime.series.clock import time_text, times_from
+from ....nodes.runtime.series.windows import TIME
+from ....nodes.runtime.tables.dates import date_text
+from ....nodes.runtime.tables.times import DAY, HOUR
 
 OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": "yes", "encoding": "utf-8"}
 """How the tables are written."""

@@ -17,10 +17,11 @@ import numpy as np
 from ....engine.backends.reference import KERNELS
 from ....engine.errors import GradwireError
 from ....engine.graph import draws
-from ....nodes.data import ReadOptions, read_samples
+from ....nodes.data import read_samples
 from ....nodes.exchange import Deployment
 from ....nodes.exchange.deployment import Arrays
 from ....nodes.exchange.predictor import write_predictor
+from ....nodes.runtime.tables.options import ReadOptions
 from .comparing import BATCHES, engine_predictions, largest_difference, made_up_feeds, on_steady_samples
 from .made_up_files import OPTIONS, made_up_data
 from .order import Order, Verdict

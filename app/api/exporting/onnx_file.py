@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ....engine.errors import GradwireError
-from ....nodes.data.described import DescribedSource
+from ....nodes.data.sources.described import DescribedSource
 from ....nodes.exchange.deployment import Arrays
 from ....nodes.exchange.onnx_out import Boundary, Conventional, onnx_model
 from ....nodes.exchange.onnx_out.boundary import labels_of

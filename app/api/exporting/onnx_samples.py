@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....nodes.data import Schema
-from ....nodes.data.schema import Calendar, Date, Number, OneHot, Pixels, Tokens
-from ....nodes.data.steps import Coded, encode, lengths_of
 from ....nodes.exchange.deployment import Arrays
 from ....nodes.exchange.onnx_out.encoding import RawInput
+from ....nodes.runtime.columns import Categorical
+from ....nodes.runtime.encoding import encode, lengths_of
+from ....nodes.runtime.schema import Calendar, Date, Number, OneHot, Pixels, Schema, Tokens
 
 
 def _made_up(raw: RawInput, count: int, random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:
@@ -49,7 +49,7 @@ def _encoded(raw: RawInput, values: NDArray[Any]) -> NDArray[Any]:
     if isinstance(raw.step, Tokens):
         return values.astype(np.int32)
     whole = isinstance(raw.step, Pixels)
-    column = values if whole else Coded.of(values.flat) if values.dtype == object else values.reshape(-1)
+    column = values if whole else Categorical.of(values.flat) if values.dtype == object else values.reshape(-1)
     found = encode([raw.step], {raw.step.column: column}, np.float64)
     return found if whole else found.reshape(*values.shape, -1)
 

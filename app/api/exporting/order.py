@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....engine.training import Snapshot
 from ....nodes.data import prepare
-from ....nodes.data.described import DescribedSource
+from ....nodes.data.sources.described import DescribedSource
 from ....nodes.document import Graph
 from ....nodes.exchange import Deployment, deploy
 from ....nodes.lowering import analyze_fitted, source_of

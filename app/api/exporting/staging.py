@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ....engine.errors import GradwireError
-from ....nodes.drafts import draft_beside, flush_written, put_in_place
-from ....nodes.files import check_writable, writing
+from ....nodes.storage.atomic import check_writable, draft_beside, flush_written, put_in_place
+from ....nodes.storage.files import writing
 
 _CHECKSUMS = "gradwire.sha256"
 """By it, the next export tells what it may replace from what the user has added or edited."""

@@ -13,13 +13,14 @@ import safetensors.numpy
 
 from ....engine.errors import GradwireError
 from ....engine.graph import draws
-from ....nodes.data import Samples, prepare
-from ....nodes.data.unseen import without_unseen
+from ....nodes.data import prepare
 from ....nodes.exchange import Deployment
 from ....nodes.exchange.pytorch import Code, generate, readme, training_script
 from ....nodes.exchange.pytorch.model import WEIGHTS_FILE
 from ....nodes.exchange.pytorch.script import TRAINING_FILE, VALIDATION_FILE
 from ....nodes.lowering import analyze_fitted, assemble, source_of
+from ....nodes.runtime.samples import Samples
+from ....nodes.runtime.unseen import without_unseen
 from ..weights.priors import scoring_prior, start_prior
 from .order import Order, Verdict
 from .torch_check import check

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ....engine.errors import GradwireError
-from ....nodes import home
-from ....nodes.data.tables import listed
 from ....nodes.document import Graph
+from ....nodes.runtime.wording import listed
+from ....nodes.storage import paths
 from ...wording import capitalized
 from ..graphs import copy_of, set_settings
 from ..latest_run import latest_run, network_edits
@@ -59,9 +59,9 @@ def choose_run(graph: Graph, path: Path | None) -> RunChoice:
         return RunChoice(obstacle=obstacle, nearest=newest.folder)
     if newest:
         return RunChoice(obstacle=f"The graph's latest run, {newest.folder.title}, diverged.", nearest=newest.folder)
-    if path and RunFolder.all_in(home.runs_folder(path)):
+    if path and RunFolder.all_in(paths.runs_folder(path)):
         return RunChoice(
-            obstacle=f"No run in {home.runs_folder(path).name} has trained this graph: each is a study's trial with "
+            obstacle=f"No run in {paths.runs_folder(path).name} has trained this graph: each is a study's trial with "
             "other settings, or has no trained weights that can be read."
         )
     return RunChoice()

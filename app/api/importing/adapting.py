@@ -10,13 +10,14 @@ from typing import Any
 from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
 from ....nodes import document
-from ....nodes.data import DataReport, Field, describe
-from ....nodes.data.described import DescribedSource
-from ....nodes.data.images import holds_images
-from ....nodes.data.sources import locate
+from ....nodes.data import DataReport, describe
+from ....nodes.data.locations import locate
+from ....nodes.data.sources.described import DescribedSource
 from ....nodes.document import UNSET, AddNode, AddWire, Batch, Edit, Graph, Node, Wire
 from ....nodes.library.imported import Input
 from ....nodes.lowering import Analysis, analyze
+from ....nodes.runtime.images.discovery import holds_images
+from ....nodes.runtime.schema import Field
 from ..datasets import node_for, sound_report
 from ..designs import loss_for
 from ..graphs import Outlet, PathLike, copy_of, data_node

@@ -12,8 +12,8 @@ import numpy as np
 from ....nodes.exchange import deploy
 from ....nodes.exchange.deployment import Arrays
 from ....nodes.exchange.onnx_in import Conversion, Original, fixed_batch
-from ....nodes.limits import MOST_SAMPLE_VALUES
 from ....nodes.lowering import analyze_fitted
+from ....nodes.storage.limits import MOST_SAMPLE_VALUES
 from ..exporting.comparing import engine_predictions, largest_difference
 from ..exporting.onnx_file import open_session
 from ..models import Model

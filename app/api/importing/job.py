@@ -14,13 +14,13 @@ import numpy as np
 
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
-from ....nodes import home
-from ....nodes.data.described import DescribedSource, PixelRange
-from ....nodes.data.progress import Cancelled, report
+from ....nodes.data.sources.described import DescribedSource, PixelRange
 from ....nodes.document import Graph, configure, graph_text
-from ....nodes.file_names import portable
-from ....nodes.files import writing
 from ....nodes.lowering import analyze_fitted, source_of
+from ....nodes.runtime.progress import Cancelled, report
+from ....nodes.storage import paths
+from ....nodes.storage.file_names import portable
+from ....nodes.storage.files import writing
 from ...wording import number_text
 from ..graphs import PathLike, copy_of
 from ..models import MODEL_SUFFIX, Model, check_model_output, misfit
@@ -144,7 +144,7 @@ def keep(model: Model, name: str) -> Path:
     digest = hashlib.sha256(graph_text(model.graph).encode())
     for values in model.weights.values():
         digest.update(values.tobytes())
-    path = home.imports() / f"{portable(name, 40)}-{digest.hexdigest()[:12]}{MODEL_SUFFIX}"
+    path = paths.imports() / f"{portable(name, 40)}-{digest.hexdigest()[:12]}{MODEL_SUFFIX}"
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
     model.save(path)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.training import Head
+from ....engine.heads import Head
 from ....engine.training.metrics import Ranking
 from ...figures.drawing import INK, Point
 from ...figures.lettering import elided

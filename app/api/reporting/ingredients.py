@@ -10,9 +10,10 @@ from pathlib import PurePath
 
 import numpy as np
 
-from ....nodes.data import NAMED_PREFIXES, ColumnInfo, PreparedData
-from ....nodes.data.tables import IMAGE_SUFFIXES
+from ....nodes.data import NAMED_PREFIXES, PreparedData
 from ....nodes.declaration import TrainingSettings
+from ....nodes.runtime.tables.summaries import ColumnInfo
+from ....nodes.runtime.tables.type_inference import IMAGE_SUFFIXES
 from ...figures.sheet import figure_of
 from ...wording import capitalized, number_text
 from .markup import Content, Markup, aside, drawn, section, table, tag, warning_list

@@ -10,12 +10,12 @@ import numpy as np
 
 from ....engine.errors import GradwireError
 from ....engine.training import Inference, Metrics, Outcome
-from ....nodes import home
 from ....nodes.data import PreparedData, Source, describe, prepare
-from ....nodes.data.holdout import AllLearned
-from ....nodes.data.progress import Cancelled
+from ....nodes.data.splitting.holdout import AllLearned
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze
+from ....nodes.runtime.progress import Cancelled
+from ....nodes.storage import paths
 from ...wording import capitalized
 from ..assessment import as_best_of, assess
 from ..evaluation import Charts, Evaluation, Verdict
@@ -83,7 +83,10 @@ def _made(run: RunFolder, model: Model) -> bool:
 def _maker_of(model: Model, source: Path | None) -> RunFolder | None:
     """Runs lie beside their graph, which is most likely near the model or in the working folder."""
     folders = [Path.cwd(), *(source.absolute().parents[:2] if source else ())]
-    parents = [*(found for folder in dict.fromkeys(folders) for found in folder.glob("*.runs")), home.runs_folder(None)]
+    parents = [
+        *(found for folder in dict.fromkeys(folders) for found in folder.glob("*.runs")),
+        paths.runs_folder(None),
+    ]
     runs = [run for parent in parents for run in RunFolder.all_in(parent)]
     if source and source.absolute().parent.name == "checkpoints":
         runs.append(RunFolder.leniently(source.absolute().parents[1]))

@@ -10,7 +10,8 @@ from pathlib import Path
 from ....engine.errors import GradwireError
 from ....engine.training.store import Position
 from ....nodes.document import Graph
-from ....nodes.files import write_atomically, writing
+from ....nodes.storage.atomic import write_atomically
+from ....nodes.storage.files import writing
 from ..models import position_in
 from .run_folder import RunFolder
 

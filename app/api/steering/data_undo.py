@@ -8,9 +8,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ....nodes.data import Schema, Source
+from ....nodes.data import Source
+from ....nodes.data.history.row_history import RowHistory
 from ....nodes.data.prior import Prior
-from ....nodes.data.row_history import RowHistory
+from ....nodes.runtime.schema import Schema
 
 Weights = Mapping[str, NDArray[Any]]
 

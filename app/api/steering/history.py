@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ....engine.training import Metrics, Stepped, Validated
-from ....nodes.files import write_atomically
+from ....nodes.storage.atomic import write_atomically
 from .series import Series
 
 Axis = Literal["step", "epoch", "seconds"]

@@ -11,12 +11,12 @@ from typing import Any
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....nodes.data import PreparedData
-from ....nodes.data.extending import has_new_classes
+from ....nodes.data.preprocessing.extending import has_new_classes
 from ....nodes.data.prior import Prior
-from ....nodes.data.progress import Cancelled
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import source_of
+from ....nodes.runtime.progress import Cancelled
 from ..diagnosis import versions
 from ..models import Model, load_model, misfit
 from ..weights.following import follow_names

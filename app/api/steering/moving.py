@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ....nodes.document import graph_to_data
-from ....nodes.drafts import DRAFTS, flush_written
-from ....nodes.files import writing
+from ....nodes.storage.atomic import DRAFTS, flush_written
+from ....nodes.storage.files import writing
 from ..models import MODEL_SUFFIX, load_model
 from .run_folder import RunFolder, claim
 

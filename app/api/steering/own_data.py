@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from ....engine.errors import GradwireError
 from ....nodes.data import PreparedData, SeriesSource, Source, TableSource, prepare
-from ....nodes.data.extending import growth_notices
+from ....nodes.data.history.row_history import RowHistory
+from ....nodes.data.preprocessing.extending import growth_notices
 from ....nodes.data.prior import Prior
-from ....nodes.data.progress import Cancelled
-from ....nodes.data.row_history import RowHistory
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import source_of
+from ....nodes.runtime.progress import Cancelled
 from ..models import Model
 from ..weights.priors import as_split_in_format_1, prior_of, searching_prior
 from .rig import Rig

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import pydantic
 
 from ....engine.training import LOWER_IS_BETTER
-from ....nodes.files import parse_json
-from ....nodes.limits import MOST_GRAPH_BYTES
-from ....nodes.room import read_at_most
+from ....nodes.storage.limits import MOST_GRAPH_BYTES
+from ....nodes.storage.size_checks import read_at_most
+from ....nodes.storage.strict_json import parse_json
 
 Count = Annotated[int, pydantic.Field(strict=True, ge=0, lt=2**53)]
 Figure = Annotated[float, pydantic.Field(strict=True)] | None

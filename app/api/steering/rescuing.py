@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ....engine.errors import GradwireError
-from ....nodes import home
+from ....nodes.storage import paths
 from ..models import MODEL_SUFFIX, Model
 
 
@@ -28,7 +28,7 @@ def _saved_in(parent: Path | None, prefix: str, models: Mapping[str, Model]) -> 
 
 def rescue(run: Path, models: Mapping[str, Model]) -> Path | None:
     """A new folder with these models, in the user's data folder or else among the temporary files, if either can."""
-    for parent in (home.rescued(), None):
+    for parent in (paths.rescued(), None):
         with suppress(OSError, GradwireError):
             return _saved_in(parent, f"gradwire-{run.parent.stem[:40]}-{run.name}-", models)
     return None

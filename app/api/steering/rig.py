@@ -15,13 +15,13 @@ from ....engine.errors import GradwireError
 from ....engine.graph import TensorGraph, Value, ops
 from ....engine.training import Event, Snapshot, Task, TrainingLoop
 from ....engine.training.recipe import Recipe
-from ....nodes import home
 from ....nodes.data import PreparedData, prepare
 from ....nodes.data.prior import Prior
-from ....nodes.data.progress import listening
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
+from ....nodes.runtime.progress import listening
+from ....nodes.storage import paths
 from ..checking import too_large
 from ..models import Model
 from ..weights import Start, start_of
@@ -89,7 +89,9 @@ class Rig:
         precision, options = settings.precision, settings.model_dump(include={"precision", "tf32", "capture"})
         same = before if before and before.settings.model_dump(include=set(options)) == options else None
         backend = (
-            same.backend if same else open_backend(device, threads=threads, kernel_cache=home.kernel_cache(), **options)
+            same.backend
+            if same
+            else open_backend(device, threads=threads, kernel_cache=paths.kernel_cache(), **options)
         )
         if same and same.analysis.source == source:
             data = same.data

@@ -9,23 +9,14 @@ from dataclasses import asdict, replace
 from typing import Any, Literal
 
 from ....engine.errors import GradwireError
-from ....engine.training import (
-    Diverged,
-    Event,
-    Head,
-    Metrics,
-    Outcome,
-    Snapshot,
-    Stepped,
-    Validated,
-    locate_fault,
-)
-from ....nodes.data import Samples
+from ....engine.heads import Head
+from ....engine.training import Diverged, Event, Metrics, Outcome, Snapshot, Stepped, Validated, locate_fault
 from ....nodes.declaration import LossNode
 from ....nodes.document import Graph, SetSetting, graph_to_data
-from ....nodes.drafts import put_in_place
-from ....nodes.files import writing
 from ....nodes.lowering import source_of
+from ....nodes.runtime.samples import Samples
+from ....nodes.storage.atomic import put_in_place
+from ....nodes.storage.files import writing
 from ..assessment import as_best_of, assess, chose_the_weights
 from ..diagnosing import Census, Course, Examiner, Finding, diverged, of_census, of_design, of_device, of_scores
 from ..evaluation import Evaluation, decision_of, names_of

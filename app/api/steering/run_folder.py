@@ -16,9 +16,10 @@ import filelock
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph, check_format, graph_from_data, graph_to_data, save_graph
-from ....nodes.drafts import clear_drafts, draft_beside, flush_written, put_in_place
-from ....nodes.files import reading, without_nan, write_atomically, writing
 from ....nodes.library import REGISTRY
+from ....nodes.storage.atomic import clear_drafts, draft_beside, flush_written, put_in_place, write_atomically
+from ....nodes.storage.files import reading, writing
+from ....nodes.storage.strict_json import without_nan
 from ..folder_names import without_folders
 from ..graphs import load_graph, set_settings
 from .history import History, Line

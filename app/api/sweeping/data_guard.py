@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ....nodes.data import prepare
-from ....nodes.data.progress import Cancelled
-from ....nodes.data.stamps import Stamps, note, noting, unchanged
 from ....nodes.document import Graph, data_with_paths
 from ....nodes.lowering import source_of
+from ....nodes.runtime.files.stamps import Stamps, note, noting, unchanged
+from ....nodes.runtime.progress import Cancelled
 
 
 def _changed(stamps: Stamps) -> list[Path]:

@@ -15,8 +15,10 @@ import pydantic
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph, check_format, graph_from_data, graph_to_data, save_graph
 from ....nodes.document.file_format import FORMAT
-from ....nodes.files import reading, without_nan, write_atomically, writing
 from ....nodes.library import REGISTRY
+from ....nodes.storage.atomic import write_atomically
+from ....nodes.storage.files import reading, writing
+from ....nodes.storage.strict_json import without_nan
 from ..graphs import load_graph
 from ..steering.records import Count, Figure, Headline, Scores, Shape, read_record
 from ..steering.run_folder import claim

@@ -6,7 +6,8 @@ import shutil
 from pathlib import Path
 
 from ....nodes.document import Graph, save_graph
-from ....nodes.files import reading, write_atomically, writing
+from ....nodes.storage.atomic import write_atomically
+from ....nodes.storage.files import reading, writing
 from ..graphs import load_graph
 from ..steering.moving import copy_all, move_all
 from ..steering.run_folder import RunFolder, claim

@@ -12,7 +12,7 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph
-from ....nodes.files import parse_json
+from ....nodes.storage.strict_json import parse_json
 from .trials import fault_of
 
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"

@@ -11,7 +11,7 @@ from typing import Any
 from ....engine.errors import GradwireError
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
-from ....nodes.files import check_writable
+from ....nodes.storage.atomic import check_writable
 from ..graphs import PathLike
 from ..outputs import protect_data
 from .fairness import doubts

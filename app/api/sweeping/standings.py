@@ -14,8 +14,8 @@ from typing import Any
 
 from ....engine.training import Estimate
 from ....engine.training.intervals import student_factor
-from ....nodes.data.predicted import as_text
-from ....nodes.files import write_atomically
+from ....nodes.runtime.predictions.decoding import as_text
+from ....nodes.storage.atomic import write_atomically
 from ..folder_names import without_folders
 from .trials import Settings, Trial, sign_of
 

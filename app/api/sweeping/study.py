@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from ....engine.errors import GradwireError
-from ....nodes import home
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph, graph_to_data
+from ....nodes.storage import paths
 from ..cluster.connection import connected
 from ..cluster.hand import RemoteHand
 from ..graphs import PathLike
@@ -59,7 +59,7 @@ class Study:
         cls, subject: Graph | Model | PathLike, settings: Mapping[str, Any] | None, runs: Path | None, **options: Any
     ) -> Study:
         graph, _, path = open_subject(subject)
-        study = cls(with_settings(graph, dict(settings or {})), runs or home.runs_folder(path), **options)
+        study = cls(with_settings(graph, dict(settings or {})), runs or paths.runs_folder(path), **options)
         if study.seeds < 1 or (study.folds is not None and study.folds < 2):
             raise GradwireError("A study needs at least 1 seed, and if it has folds at least 2.")
         if fault := fault_of(study.graph, {}):

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.graph import draws
-from ....engine.training import Head
-from ....nodes.data.batches import Batch
-from ....nodes.data.schema import Number, OneHot
+from ....engine.heads import Head
+from ....nodes.runtime.samples import Batch
+from ....nodes.runtime.schema import Number, OneHot
 from ...wording import number_text
 from ..evaluation import names_of
 from ..input_columns import InputColumn, input_columns

@@ -7,10 +7,9 @@ import textwrap
 
 import numpy as np
 
-from ....engine.training.inference import UNSEEN
-from ....nodes.data import Field
-from ....nodes.data.schema import FIRST_TOKEN
-from ....nodes.data.unseen import UnseenSamples
+from ....engine.heads import UNSEEN
+from ....nodes.runtime.schema import FIRST_TOKEN, Field
+from ....nodes.runtime.unseen import UnseenSamples
 from ...wording import number_text
 from ..evaluation import names_of
 from .lens import Arrays, Lens

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from ....engine.graph import Value
 from ....engine.training import with_slopes
-from ....nodes.data import Field
-from ....nodes.data.schema import PADDING
-from ....nodes.data.steps import lengths_of
 from ....nodes.declaration import IMAGE
+from ....nodes.runtime.encoding import lengths_of
+from ....nodes.runtime.schema import PADDING, Field
 from ..evaluation import names_of
 from .lens import Arrays, Lens
 from .pictures import Picture

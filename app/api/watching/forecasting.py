@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from ....engine.training import Outcome
-from ....nodes.data.batches import Batch
-from ....nodes.data.series.windows import Windows
+from ....nodes.runtime.samples import Batch
+from ....nodes.runtime.series.windows import Windows
 from ..forecasts import Forecast, forecast_of
 from .lens import Lens
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.graph import Value, draws, ops
-from ....nodes.data import Field
 from ....nodes.declaration import IMAGE
+from ....nodes.runtime.schema import Field
 from .focus import Focus
 from .lens import Arrays, Lens
 from .pictures import DETAIL, Picture, Slider

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.training import Outcome
-from ....nodes.data import DataReport, Field
-from ....nodes.data.schema import PADDING
+from ....nodes.data import DataReport
 from ....nodes.declaration import IMAGE, SEQUENCE, WireType
+from ....nodes.runtime.schema import PADDING, Field
 from ..evaluation import names_of
 
 Kind = Literal[

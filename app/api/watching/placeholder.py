@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.graph import TensorGraph, ops
-from ....nodes.data import Card, PreparedData, Preview, Samples, Schema
-from ....nodes.data.batches import Batch
-from ....nodes.data.row_history import RowHistory
-from ....nodes.data.schema import Date, Number, OneHot, Tokens
-from ....nodes.data.tables.dates import date_text
+from ....nodes.data import PreparedData, Preview
+from ....nodes.data.history.row_history import RowHistory
+from ....nodes.runtime.cards import SampleCard
+from ....nodes.runtime.samples import Batch, Samples
+from ....nodes.runtime.schema import Date, Number, OneHot, Schema, Tokens
+from ....nodes.runtime.tables.dates import date_text
 
 _NEUTRAL_AT_ONE = (":lengths", ":spread", ":weights")
 """The inputs that must not be 0. All others are standardised, so 0 is their mean."""
@@ -51,8 +52,8 @@ class Placeholder(Samples):
     def take(self, rows: NDArray[np.intp]) -> Batch:
         return {port: values[rows] for port, values in self._batch.items()}
 
-    def card(self, row: int) -> Card:
-        return Card("a typical sample", dict(self._cells))
+    def card(self, row: int) -> SampleCard:
+        return SampleCard("a typical sample", dict(self._cells))
 
     def signatures(self, ports: Iterable[str]) -> NDArray[np.uint64]:
         return np.zeros(len(self), np.uint64)

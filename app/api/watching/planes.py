@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.training import Head, Outcome
-from ....nodes.data.schema import FIRST_TOKEN, Number
+from ....engine.heads import Head
+from ....engine.training import Outcome
+from ....nodes.runtime.schema import FIRST_TOKEN, Number
 from ..evaluation import names_of
 from .examples import first_examples, token_examples
 from .lens import Arrays, Lens

@@ -14,18 +14,18 @@ from PIL import Image, ImageOps
 
 from ....engine.errors import GradwireError
 from ....engine.graph import draws
-from ....nodes.data import Field, PreparedData, Schema
-from ....nodes.data.batches import Batch
-from ....nodes.data.conforming import blank, match_numbered_labels
-from ....nodes.data.images import decoding
-from ....nodes.data.row_warnings import RowWarning, check_blanks, check_input, match_percentages
-from ....nodes.data.schema import UNKNOWN, AnyStep, Date, Number, OneHot, Pixels
-from ....nodes.data.sources import Columns
-from ....nodes.data.steps import Coded, encode, lengths_of, tokens
-from ....nodes.data.tables.arrow_cells import ArrowCells
-from ....nodes.data.tables.dates import parse_dates
-from ....nodes.data.tables.numbers import parse_numbers
-from ....nodes.file_names import legible
+from ....nodes.data import PreparedData
+from ....nodes.data.readers.arrow_cells import ArrowCells
+from ....nodes.runtime.columns import Categorical, Columns, blank
+from ....nodes.runtime.encoding import encode, lengths_of, tokens
+from ....nodes.runtime.images import decoding
+from ....nodes.runtime.new_rows.row_warnings import RowWarning, check_blanks, check_input, match_percentages
+from ....nodes.runtime.samples import Batch
+from ....nodes.runtime.schema import UNKNOWN, AnyStep, Date, Field, Number, OneHot, Pixels, Schema
+from ....nodes.runtime.schema_matching import match_numbered_labels
+from ....nodes.runtime.tables.dates import parse_dates
+from ....nodes.runtime.tables.numbers import parse_numbers
+from ....nodes.storage.file_names import legible
 from ...wording import number_text
 from .drawing import Hand, Strokes
 from .placeholder import is_placeholder
@@ -78,9 +78,9 @@ class Form:
         )
 
 
-def _column(step: AnyStep, cell: str) -> Coded | NDArray[Any]:
+def _column(step: AnyStep, cell: str) -> Categorical | NDArray[Any]:
     if not isinstance(step, Number | Date):
-        return Coded.of([cell.strip()])
+        return Categorical.of([cell.strip()])
     if not cell.strip():
         return np.array([np.nan])
     if isinstance(step, Date):

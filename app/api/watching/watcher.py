@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ....engine.errors import GradwireError
-from ....engine.training import Head, Outcome, Snapshot, StateStore
+from ....engine.heads import Head
+from ....engine.training import Outcome, Snapshot, StateStore
 from ..forecasts import Forecast
 from ..steering.rig import Rig
 from .attribution import CONTRIBUTIONS, Contributions, can_attribute, contributions_of

@@ -17,12 +17,23 @@ from ....engine.errors import GradwireError
 from ....engine.graph import ops
 from ....engine.training import Snapshot
 from ....engine.training.starts import starting_values
-from ....nodes.data import Field, Schema
-from ....nodes.data.schema import FIRST_TOKEN, UNKNOWN, AnyStep, ClassIndex, Labels, Mask, Pixels, Tokens, Values
-from ....nodes.data.stack import signature
-from ....nodes.data.steps import digits_of
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze_fitted
+from ....nodes.runtime.encoding import digits_of
+from ....nodes.runtime.image_stack import signature
+from ....nodes.runtime.schema import (
+    FIRST_TOKEN,
+    UNKNOWN,
+    AnyStep,
+    ClassIndex,
+    Field,
+    Labels,
+    Mask,
+    Pixels,
+    Schema,
+    Tokens,
+    Values,
+)
 from .unit_labels import UnitLabels, input_labels
 
 _NEW_CLASS_OFFSET = 6.0

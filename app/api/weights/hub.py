@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ....engine.errors import GradwireError
-from ....nodes.data.progress import report
+from ....nodes.runtime.progress import report
 
 DOWNLOADING = "Downloading"
 """How the reports of a download begin."""

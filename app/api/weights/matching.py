@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....engine.graph import Shape, ops, shape_text
-from ....nodes.data.tables import listed
 from ....nodes.lowering import Analysis
+from ....nodes.runtime.wording import listed
 
 _NAMED = 4
 

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
 from ....nodes.data import HUB_PREFIX
-from ....nodes.data.progress import Cancelled
 from ....nodes.declaration import Pretrained
-from ....nodes.files import reading
 from ....nodes.lowering import Analysis, LoweredNode
+from ....nodes.runtime.progress import Cancelled
+from ....nodes.storage.files import reading
 from . import hub
 
 Weights = dict[str, NDArray[Any]]

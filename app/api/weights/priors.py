@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ....engine.errors import GradwireError
 from ....nodes.data import Source, prepare
+from ....nodes.data.base_source import RowSource
+from ....nodes.data.history.row_history import RowHistory
 from ....nodes.data.prior import FoundRows, Prior, Relation
-from ....nodes.data.progress import Cancelled
-from ....nodes.data.row_history import RowHistory
-from ....nodes.data.sources import RowSource
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import source_of
+from ....nodes.runtime.progress import Cancelled
 from ..models import Model, load_model
 
 

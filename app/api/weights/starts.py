@@ -11,9 +11,10 @@ import numpy as np
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
 from ....engine.training.starts import starting_values
-from ....nodes.data import HUB_PREFIX, Schema
-from ....nodes.data.extending import has_new_classes
+from ....nodes.data import HUB_PREFIX
+from ....nodes.data.preprocessing.extending import has_new_classes
 from ....nodes.lowering import Analysis, Problem
+from ....nodes.runtime.schema import Schema
 from ..models import load_model
 from .following import follow_names
 from .matching import Match, match

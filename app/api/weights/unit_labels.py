@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ....nodes.data.stack import signature
 from ....nodes.lowering import Analysis
+from ....nodes.runtime.image_stack import signature
 
 UnitLabels = NDArray[np.uint64]
 """For each place on a wire's last axis, a number that stands for the unit or column that it comes from."""

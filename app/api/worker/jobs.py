@@ -11,7 +11,7 @@ from typing import IO, Any
 from ....engine.errors import GradwireError
 from ....engine.training import Event, Metrics, Outcome, Validated
 from ....nodes.data import PreparedData
-from ....nodes.data.clusters import clusters_of
+from ....nodes.data.splitting.clusters import clusters_of
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
 from ..steering.launching import Launcher

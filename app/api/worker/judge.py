@@ -8,7 +8,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ....engine.training import Head, Outcome, Snapshot
+from ....engine.heads import Head
+from ....engine.training import Outcome, Snapshot
 from ..assessment import as_best_of
 from ..evaluation import ALL_SAMPLES, Evaluation
 from ..importance import Shuffler

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from ....engine.training import Validated
-from ....nodes.data import Schema
+from ....nodes.runtime.schema import Schema
 from ..diagnosing import Finding, Histogram
 from ..evaluation import ALL_SAMPLES, Charts, Selection, Verdict
 from ..excerpt import Excerpt

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from ....nodes.data.progress import Cancelled, listening
+from ....nodes.runtime.progress import Cancelled, listening
 from ..models import Model
 from ..predictions import predict_with_excerpt
 from .messages import CancelPrediction, Event, NotPredicted, Predict, Predicted, Predicting

@@ -11,7 +11,7 @@ from typing import IO
 from ....engine.backends import open_backend
 from ....engine.checks import CASES, Trial
 from ....engine.errors import GradwireError
-from ....nodes import home
+from ....nodes.storage import paths
 from ..cluster.remote import Weights
 from ..cluster.visit import Visit
 from ..steering.launching import Launcher
@@ -138,7 +138,7 @@ def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
     channel = Channel(incoming, outgoing)
     # While the user is still wiring, load or compile the kernels that nearly every network needs.
     with suppress(GradwireError):
-        backend = open_backend("cpu", kernel_cache=home.kernel_cache())
+        backend = open_backend("cpu", kernel_cache=paths.kernel_cache())
         for case in CASES:
             if case.name in _WARM_UP and channel.idle:
                 Trial(case).run(backend)

@@ -15,9 +15,9 @@ import numpy as np
 from ....engine import training
 from ....engine.errors import GradwireError
 from ....nodes.data import PreparedData
-from ....nodes.data.progress import Cancelled, listening
 from ....nodes.document import Graph, graph_from_data, graph_to_data
 from ....nodes.library import REGISTRY
+from ....nodes.runtime.progress import Cancelled, listening
 from ..models import Model, load_model
 from ..steering import stages, trials
 from ..steering.launching import Launcher

@@ -10,10 +10,10 @@ from typing import NotRequired, TypedDict
 from ....engine.errors import GradwireError
 from ....engine.training import Metrics, Snapshot
 from ....nodes.data import PreparedData, Source
-from ....nodes.data.progress import Cancelled
 from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph, SetSetting
 from ....nodes.lowering import analyze_fitted, assemble, source_of
+from ....nodes.runtime.progress import Cancelled
 from ..diagnosing import Course
 from ..diagnosis import versions
 from ..graphs import copy_of

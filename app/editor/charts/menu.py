@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
-from ....nodes.data.predicted import as_text
+from ....nodes.runtime.predictions.decoding import as_text
 from ...api.summary import write_table
 from ..dialogs import ask_path
 from ..document import Document

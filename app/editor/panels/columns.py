@@ -10,9 +10,10 @@ from PySide6.QtCore import QRectF, Signal
 from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from ....nodes.data import ColumnInfo, ColumnType
 from ....nodes.document import UNSET
 from ....nodes.library.sources import ReadsTable, Series
+from ....nodes.runtime.columns import ColumnType
+from ....nodes.runtime.tables.summaries import ColumnInfo
 from ..document import Document
 from ..plots.text import RIGHT, draw_text
 from ..theme import color, font

@@ -8,11 +8,11 @@ from typing import get_args
 from PySide6.QtWidgets import QMenu
 
 from ....nodes.data import DataReport
-from ....nodes.data.batches import marked
-from ....nodes.data.table_source import Task
+from ....nodes.data.sources.tables import Task
 from ....nodes.declaration import NodeType
 from ....nodes.library.losses import ClassLoss
 from ....nodes.library.sources import FileNode, Images, ReadsTable, Series, Table
+from ....nodes.runtime.cards import marked
 from ...api.designs import CHOSEN_THRESHOLD, needs_threshold
 from ...api.evaluation import names_of
 from ...api.previews import augmentations, augmented

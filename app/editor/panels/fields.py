@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QWidget
 from ....nodes.data import NAMED_PREFIXES
 from ....nodes.declaration import FOLLOW_TARGET, SettingInfo, Settings
 from ....nodes.document import UNSET
-from ....nodes.files import parse_json
+from ....nodes.storage.strict_json import parse_json
 from ...api.authoring.samples import SampleData
 from ..dialogs import DATA_PATTERN, ask_path
 from ..wording import tooltip

@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtWidgets import QDialog, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
 from ....nodes.declaration.training import StageSettings
-from ....nodes.files import parse_json
+from ....nodes.storage.strict_json import parse_json
 from .widgets import button, column, label, row
 
 _COLUMNS = StageSettings.declared()

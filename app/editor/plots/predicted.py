@@ -13,9 +13,9 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLabel, QTableView, QWidget
 
 from ....engine.training import Estimate
-from ....nodes.data.predicted import Cells
-from ....nodes.data.predictions_file import WARNINGS_COLUMN
-from ....nodes.file_names import legible
+from ....nodes.runtime.predictions.decoding import PredictedColumns
+from ....nodes.runtime.predictions.writing import WARNINGS_COLUMN
+from ....nodes.storage.file_names import legible
 from ...api.excerpt import Excerpt
 from ...api.forecasts import Forecast, Stretch, laid_on
 from ...wording import estimate_text, learned_scores_text, rows_text
@@ -83,7 +83,7 @@ class _Cells(QAbstractTableModel):
         """Each one's name, its cells and, if it was predicted, the format of its numbers."""
         self.warnings_column: int | None = None
 
-    def fill(self, given: Cells, predicted: Cells, warnings: list[str]) -> None:
+    def fill(self, given: PredictedColumns, predicted: PredictedColumns, warnings: list[str]) -> None:
         """What names a row comes first, then its prediction and warnings, and only then all else that it has."""
         naming, *others = [(name, cells, "") for name, cells in given.items()]
         found = [(name, cells, _format_for(name, cells)) for name, cells in predicted.items()]
@@ -118,7 +118,7 @@ class _Cells(QAbstractTableModel):
         return color("muted") if role == Role.ForegroundRole and not form else None
 
 
-def _forecast(stretch: Stretch, column: str, cells: Cells) -> Forecast:
+def _forecast(stretch: Stretch, column: str, cells: PredictedColumns) -> Forecast:
     """`cells` has the prediction and then the quantiles, from the file's `column` and those after it."""
     target = column.removeprefix("prediction_")
     starts = (stretch.history,)
@@ -211,7 +211,7 @@ class PredictedPage(QWidget):
         self.chart.present(partial(forecast_chart, forecast))
         self._fill({time: excerpt.given[time][rows]}, cells, excerpt.warnings[rows])
 
-    def _fill(self, given: Cells, predicted: Cells, warnings: list[str]) -> None:
+    def _fill(self, given: PredictedColumns, predicted: PredictedColumns, warnings: list[str]) -> None:
         self._cells.fill(given, predicted, warnings)
         self.table.resizeColumnsToContents()
         # Beside a chart, the table gets the room for all its columns, and no more.

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QStyledItemDelegate, 
 
 from ....engine.errors import GradwireError
 from ....engine.training import Estimate
-from ....nodes import home
+from ....nodes.storage.paths import runs_folder
 from ...api import run_list
 from ...api.steering.changes import changes, summary
 from ...api.steering.history import History
@@ -181,7 +181,7 @@ class RunsPage(QWidget):
         if not self.isVisible() or table.state() == QTableWidget.State.EditingState:
             return
         present = [run.folder] if run and run.folder else []
-        folders = RunFolder.all_in(home.runs_folder(self._document.path))
+        folders = RunFolder.all_in(runs_folder(self._document.path))
         listed_paths = {folder.path for folder in folders}
         # A run that could not follow a save is still among those of the graph's former name.
         folders += [RunFolder.leniently(path) for path in present if path.exists() and path not in listed_paths]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....nodes.data.schema import Clock
-from ....nodes.data.series.clock import time_text
+from ....nodes.runtime.schema import Clock
+from ....nodes.runtime.series.clock import time_text
 from ..charts import Axis, Span
 
 _TICK_WIDTH = 62

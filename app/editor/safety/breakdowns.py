@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ....nodes import home
+from ....nodes.storage import paths
 from ..panels.banners import Banners
 from ..trainer import Trainer
 
@@ -24,7 +24,7 @@ class Breakdowns:
             return
         self._told = trouble
         if trainer.broke_off:
-            log = f" The details are in {home.log()}." * ("please report" in trouble.lower())
+            log = f" The details are in {paths.log()}." * ("please report" in trouble.lower())
             text = f"{trouble} Resume continues from the last checkpoint.{log}"
             self._banners.post("run", text, {"Resume": self._resume}, role="error")
         elif trouble:

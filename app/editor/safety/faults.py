@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 
-from ....nodes import home
+from ....nodes.storage import paths
 
 if TYPE_CHECKING:
     from ..desk import Desk
@@ -37,7 +37,7 @@ class _Entries(logging.Formatter):
 class _Log(RotatingFileHandler):
     def __init__(self, tell: Callable[[str, bool], None]) -> None:
         """`tell` gets what an error is, and whether it could be written."""
-        super().__init__(home.log(), "a", LOG_BYTES, 1, "utf-8", delay=True, errors="backslashreplace")
+        super().__init__(paths.log(), "a", LOG_BYTES, 1, "utf-8", delay=True, errors="backslashreplace")
         self.setFormatter(_Entries("%(asctime)s %(threadName)s: %(message)s"))
         self._tell, self._written = tell, False
         self._seen: dict[object, float] = {}
@@ -52,7 +52,7 @@ class _Log(RotatingFileHandler):
             return
         self._written = True
         with suppress(OSError):
-            home.log().parent.mkdir(parents=True, exist_ok=True)
+            paths.log().parent.mkdir(parents=True, exist_ok=True)
         super().emit(record)
         with suppress(OSError, ValueError):
             print(self.format(record), file=sys.stderr)
@@ -78,8 +78,8 @@ class _Herald(QObject):
         window.autosave.note()
         answers: dict[str, Callable[[], object]] = {"Save as…": window.files.save_as}
         if logged:
-            answers["Open the log"] = lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(home.log()))
-        details = f"The details are in {home.log()}." if logged else f"The log {home.log()} cannot be written."
+            answers["Open the log"] = lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(paths.log()))
+        details = f"The details are in {paths.log()}." if logged else f"The log {paths.log()} cannot be written."
         text = (
             f"An unexpected error occurred ({error}). Save your graph, and restart if anything looks wrong. {details}"
         )

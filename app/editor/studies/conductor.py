@@ -12,8 +12,8 @@ from typing import IO, Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ....engine.errors import GradwireError
-from ....nodes import home
 from ....nodes.document import Graph, graph_to_data
+from ....nodes.storage import paths
 from ...api.graphs import load_graph
 from ...api.steering.changes import becoming, changes
 from ...api.sweeping import host
@@ -69,7 +69,7 @@ class Conductor(QObject):
         if self.active:
             self._document.informed.emit("The study was stopped. Open its graph to resume it.")
         self.close()
-        self.studies = studies_in(home.runs_folder(path)) if (path := self._document.path) else []
+        self.studies = studies_in(paths.runs_folder(path)) if (path := self._document.path) else []
         self._turn(None)
         if (run := self._trainer.left_off) and run.title.startswith(tuple(map(run_prefix, self.studies))):
             self._trainer.own_runs.left_off = None  # It is for its study to resume, and not for the toolbar.
@@ -84,8 +84,8 @@ class Conductor(QObject):
             self._document.vary({key: typed(given) for key, given in self.standings.plan.get("vary", ())})
 
     def _follow_save(self) -> None:
-        if self.active or any(one.parents[1] == home.runs_folder(None) for one in self.studies):
-            self._home = home.runs_folder(self._document.path)
+        if self.active or any(one.parents[1] == paths.runs_folder(None) for one in self.studies):
+            self._home = paths.runs_folder(self._document.path)
 
     def _follow_runs(self, moved: dict[Path, Path]) -> None:
         """The trainer goes first, since it may have reopened a trial. It copies the studies that are not under way."""
@@ -98,7 +98,7 @@ class Conductor(QObject):
 
     def _bring_home(self) -> None:
         """Once none is under way, the studies of an untitled graph move beside it, and those of another are copied."""
-        runs, self._home, trainer, untitled = self._home, None, self._trainer, home.runs_folder(None)
+        runs, self._home, trainer, untitled = self._home, None, self._trainer, paths.runs_folder(None)
         for place, folder in enumerate(self.studies):
             if runs in (None, untitled, folder.parents[1]):
                 continue
@@ -138,7 +138,7 @@ class Conductor(QObject):
             document.informed.emit("The run is paused, so that the study has the cores.")
         log = tempfile.TemporaryFile()  # noqa: SIM115
         process, channel = spawn(host.__name__, log)
-        data, runs = graph_to_data(graph or document.graph), runs or home.runs_folder(document.path)
+        data, runs = graph_to_data(graph or document.graph), runs or paths.runs_folder(document.path)
         channel.send(host.Order(plan, data, runs, trainer.device, trainer.scheduler))
         self._host, self.stopping, self._resumed = (process, channel, log), False, None
         self._timer.start()

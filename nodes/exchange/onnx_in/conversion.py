@@ -12,13 +12,13 @@ import onnx
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...data.described import Convention
-from ...data.sources import numbered
+from ...data.base_source import numbered
+from ...data.sources.described import TensorConvention
 from ...document import Graph, SetLabel, Sketch, tidy
 from ...document import Link as Drawn
 from ...library import REGISTRY
-from ...limits import MOST_COMPUTED_CONSTANTS
-from ...room import require_room
+from ...storage.limits import MOST_COMPUTED_CONSTANTS
+from ...storage.size_checks import require_room
 from . import norms, pointwise, products, shapes, windows  # noqa: F401  They register their converters.
 from .draft import Link, Part
 from .ends import Sizes, entering, fixed_batch, input_conventions, leaving, refused_inputs
@@ -39,9 +39,9 @@ _COPIES = 4
 class Conversion:
     graph: Graph
     weights: dict[str, NDArray[Any]]
-    inputs: dict[str, Convention]
+    inputs: dict[str, TensorConvention]
     """By the Input node's port."""
-    outputs: dict[str, Convention]
+    outputs: dict[str, TensorConvention]
     """By Output node."""
     notices: list[str]
 
@@ -179,7 +179,7 @@ def convert(original: Original, sizes: Sizes, *, batched: bool = True, pixels: s
     values |= {one.name: entering(Link(source, one.shape, port), one) for port, one in inputs.items()}
     _trace(original, nodes, read, values, fixed_batch(original) or 0 if batched else 1)
 
-    outputs: dict[Part, Convention] = {}
+    outputs: dict[Part, TensorConvention] = {}
     for value in graph.output:
         if (found := values.get(value.name)) is None:
             raise Damaged(f'nothing gives its output "{value.name[:80]}"')

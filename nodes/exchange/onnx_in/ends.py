@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 
 from ....engine.errors import GradwireError
-from ...data.described import Convention, NumberType
+from ...data.sources.described import NumberType, TensorConvention
 from .draft import Link
 from .layout import Tensor, channels_last, counted
 from .reading import Original
@@ -86,7 +86,7 @@ def refused_inputs(original: Original) -> list[str]:
     return found
 
 
-def input_conventions(original: Original, given: Sizes, batched: bool, notices: list[str]) -> list[Convention]:
+def input_conventions(original: Original, given: Sizes, batched: bool, notices: list[str]) -> list[TensorConvention]:
     names = [value.name for value in original.inputs]
     if not names:
         raise Unsupported(f"{original.name} has no input that its outputs depend on. Choose a network that takes data.")
@@ -111,14 +111,14 @@ def input_conventions(original: Original, given: Sizes, batched: bool, notices: 
             is_guess = False
         sizes = tuple(size for place, size in enumerate(chosen) if place != axis)
         layout = "channels_first" if axis == 0 and _has_channels_first(original, value.name, sizes) else "channels_last"
-        text = Convention(value.name, sizes, axis).text
-        found.append(Convention.parse(value.name, text, layout, _type_of(value)))
+        text = TensorConvention(value.name, sizes, axis).text
+        found.append(TensorConvention.parse(value.name, text, layout, _type_of(value)))
         if is_guess:
             notices.append(f'The input "{value.name}" has free sizes, and is taken as {text}. --shape gives others.')
     return found
 
 
-def entering(link: Link, convention: Convention) -> Tensor:
+def entering(link: Link, convention: TensorConvention) -> Tensor:
     return Tensor(link, convention.outward(counted((1, *convention.shape))))
 
 
@@ -130,7 +130,7 @@ def _inferred_dims(original: Original, name: str) -> list[int | str]:
     return next(_dims(value) for value in outputs if value.name == name)
 
 
-def leaving(original: Original, x: Tensor, value: onnx.ValueInfoProto, batched: bool) -> tuple[Link, Convention]:
+def leaving(original: Original, x: Tensor, value: onnx.ValueInfoProto, batched: bool) -> tuple[Link, TensorConvention]:
     """The wire for an Output node, and how the original lays that out."""
     dims, kind = _dims(value), _type_of(value)
     ones = [axis for axis, size in enumerate(x.shape) if size == 1]
@@ -142,7 +142,7 @@ def leaving(original: Original, x: Tensor, value: onnx.ValueInfoProto, batched: 
         x = x.reshape((1, *x.shape))
     axis = (named or varying or ones or [0])[0] if batched else None
     sizes = tuple(size for place, size in enumerate(x.shape) if place != axis)
-    convention = Convention(value.name, sizes, axis, dtype=kind if kind in get_args(NumberType) else "float32")
+    convention = TensorConvention(value.name, sizes, axis, dtype=kind if kind in get_args(NumberType) else "float32")
     if axis == 0 and x.ndim > 2 and x.lies_in(channels_last(x.ndim)):
         return x.link, replace(convention, layout="channels_first")
     if np.array_equal(x.places, counted(x.shape)):

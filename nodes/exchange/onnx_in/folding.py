@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import helper
 
-from ...limits import MOST_COMPUTED_CONSTANTS
-from ...room import require_room
+from ...storage.limits import MOST_COMPUTED_CONSTANTS
+from ...storage.size_checks import require_room
 from .reading import SMALLER, widened
 from .site import Site
 

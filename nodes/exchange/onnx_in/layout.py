@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...limits import MOST_SAMPLE_VALUES
+from ...storage.limits import MOST_SAMPLE_VALUES
 from .draft import Link, Shape
 
 Frame = tuple[int, ...]

@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 
 from ....engine.errors import GradwireError
-from ...files import reading
-from ...limits import MOST_ONNX_BYTES, MOST_ONNX_NODES
-from ...room import require_room
+from ...storage.files import reading
+from ...storage.limits import MOST_ONNX_BYTES, MOST_ONNX_NODES
+from ...storage.size_checks import require_room
 
 OWN_DOMAINS = ("", "ai.onnx")
 SMALLER = "Choose a smaller model."

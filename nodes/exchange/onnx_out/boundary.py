@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ....engine.graph import BATCH, Shape, TensorType
-from ....engine.training import Head
+from ....engine.heads import Head
 from ..deployment import Deployment, Result
 from .encoding import Encoder, RawInput
 from .sheet import Sheet

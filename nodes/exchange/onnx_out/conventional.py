@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ....engine.graph import BATCH
-from ...data.described import Convention, DescribedSource
+from ...data.sources.described import DescribedSource, TensorConvention
 from ...library.losses import Output
 from ..deployment import Deployment
 from .boundary import Boundary, Written
@@ -23,15 +23,15 @@ def _moving(rank: int, old: int, new: int) -> list[int]:
     return order
 
 
-def _convention_of(deployment: Deployment, name: str) -> Convention:
+def _convention_of(deployment: Deployment, name: str) -> TensorConvention:
     """Where an edit has changed the output's size, the original's shape no longer holds."""
     node, shape = deployment.analysis.nodes[name].settings, deployment.tensors.outputs[name].shape[1:]
     if not isinstance(node, Output):
-        return Convention(name, shape)
+        return TensorConvention(name, shape)
     is_first = node.layout == "channels_first"
     sizes = (*shape[-1:], *shape[:-1]) if is_first else shape
-    own = Convention(node.called or name, sizes, 0, node.layout, node.type)
-    stored = Convention.parse(own.name, node.shape, node.layout, node.type) if node.shape else own
+    own = TensorConvention(node.called or name, sizes, 0, node.layout, node.type)
+    stored = TensorConvention.parse(own.name, node.shape, node.layout, node.type) if node.shape else own
     if math.prod(stored.sizes) == math.prod(shape) and (not is_first or stored.sizes == sizes):
         return stored
     return own if stored.batch_axis is not None else replace(own, batch_axis=None)
@@ -50,7 +50,7 @@ class Conventional(Boundary):
     def take(self, sheet: Sheet) -> dict[str, str]:
         return {port: self._take(sheet, one) for port, one in self.inputs.items()}
 
-    def _take(self, sheet: Sheet, one: Convention) -> str:
+    def _take(self, sheet: Sheet, one: TensorConvention) -> str:
         sheet.scope, rank = "input", 1 + len(one.sizes)
         x = sheet.input(one.name, one.dtype, one.with_batch(BATCH))
         x = x if one.dtype == "float32" else sheet.cast(x, np.float32)

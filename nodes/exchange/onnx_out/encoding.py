@@ -12,11 +12,10 @@ from typing import Any, Literal
 import numpy as np
 
 from ....engine.graph import BATCH, Shape
-from ...data import Field, Schema
-from ...data.schema import CYCLES, AnyStep, Calendar, Date, Number, OneHot, Pixels, Tokens
-from ...data.series.windows import FILLED, REPEAT, TIME
-from ...data.steps import TOKEN, indices, plain
-from ...data.tables.cells import NO_CATEGORY
+from ...runtime.encoding import TOKEN, indices, plain
+from ...runtime.schema import CYCLES, AnyStep, Calendar, Date, Field, Number, OneHot, Pixels, Schema, Tokens
+from ...runtime.series.windows import FILLED, REPEAT, TIME
+from ...runtime.tables.cells import NO_CATEGORY
 from ..deployment import Unexportable
 from .sheet import Sheet
 

@@ -11,12 +11,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ....engine import errors, graph
+from ....engine import errors, graph, heads
 from ....engine.backends import allowance, reference
-from ... import drafts, file_names, files, limits, numerals, room
-from . import runtime
+from ... import numerals, runtime
+from ...storage import atomic, file_names, files, limits, size_checks
 
-COPIED = (errors, graph, allowance, reference, numerals, drafts, file_names, files, limits, room, runtime)
+COPIED = (errors, graph, heads, allowance, reference, numerals, atomic, file_names, files, limits, size_checks, runtime)
 """Modules, and packages with all that is in them."""
 
 

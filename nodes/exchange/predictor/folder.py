@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ....engine.graph import ops
-from ...data import Schema
-from ...files import without_nan
+from ...runtime.schema import Schema
+from ...storage.strict_json import without_nan
 from ..deployment import Arrays, Deployment
 from . import front
 from .copying import copy_runtime

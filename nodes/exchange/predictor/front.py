@@ -7,16 +7,15 @@ import re
 
 from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
-from ...data.conforming import type_for
-from ...data.schema import AnyStep, Classes, Number, OneHot, Pixels, Schema
-from ...data.series.clock import step_text
-from ...data.series.windows import TIME
-from ...data.tables import listed
+from ...runtime.predictor.command import main
+from ...runtime.predictor.model import Predictor
+from ...runtime.predictor.readers import takes_images
+from ...runtime.schema import AnyStep, Classes, Number, OneHot, Pixels, Schema, type_for
+from ...runtime.series.clock import step_text
+from ...runtime.series.windows import TIME
+from ...runtime.wording import listed
 from ..deployment import Deployment, Result
 from .copying import import_statement
-from .runtime.command import main
-from .runtime.readers import takes_images
-from .runtime.running import Predictor
 
 PACKAGE = "predictor"
 

@@ -15,9 +15,9 @@ import numpy as np
 
 from ....engine.backends import reference
 from ....engine.graph import Call, Op, TensorGraph, Value, ops, shape_text
+from ...runtime.predictor.kernels import run
 from ..deployment import Arrays
 from .copying import import_statement
-from .runtime.kernels import run
 
 _WIDTH = 120
 _LONGEST_NAME, _LONGEST_LIST = 40, 8

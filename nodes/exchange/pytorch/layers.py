@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ....engine.graph import BATCH, Shape, ops
-from ...data.sources import numbered
+from ...data.base_source import numbered
 from ...declaration import NodeType
 from ...library import activations, attention, convolution, dense, losses, normalization, pooling, recurrent
 from ...library.resizing import Resize

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.graph import TensorGraph, TensorType
-from ....engine.training import Head
+from ....engine.heads import Head
 from ...lowering import Analysis, assemble
 from ..deployment import Deployment, Result
 from .classes import Make, Outline, literal

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from gradwire.app.editor.theme import apply_theme, unstyled
 from gradwire.app.editor.window import Window
-from gradwire.nodes import home
+from gradwire.nodes.storage import paths
 from support.user import User
 
 
@@ -21,7 +21,7 @@ def themed(qapp):
 def own_preferences(tmp_path_factory, monkeypatch):
     """The rest of the home folder is shared, for the sake of its compiled kernels."""
     path = tmp_path_factory.mktemp("preferences") / "preferences.json"
-    monkeypatch.setattr(home, "preferences", lambda: path)
+    monkeypatch.setattr(paths, "preferences", lambda: path)
     return path
 
 

@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 
 from gradwire.app import api
 from gradwire.app.editor.panels.overview import ClassCounts, Thumbnails
-from gradwire.nodes.data.images import cache
+from gradwire.nodes.runtime.images import decoding
 from support.charts import Mouse
 from support.samples import write_photos, write_rare, write_reviews, write_sales, written
 
@@ -159,8 +159,8 @@ def test_text_shows_on_the_canvas_without_its_padding(user):
 
 
 def test_reading_shows_progress_and_can_be_cancelled(spirals, monkeypatch):
-    user, go_on, decode = spirals, threading.Event(), cache.decode
-    monkeypatch.setattr(cache, "decode", lambda *given: go_on.wait(20) and decode(*given))
+    user, go_on, decode = spirals, threading.Event(), decoding.decode
+    monkeypatch.setattr(decoding, "decode", lambda *given: go_on.wait(20) and decode(*given))
     user.drop_file(Path(write_photos(count=40)).absolute())
     status = user.window.statusBar()
     user.wait(lambda: status.stage.text() == "Decoding images")

@@ -15,7 +15,7 @@ from gradwire.app import api
 from gradwire.app.editor import document
 from gradwire.app.editor.safety import faults
 from gradwire.app.editor.trainer import Phase
-from gradwire.nodes import home
+from gradwire.nodes.storage import paths
 
 
 def said(user):
@@ -25,8 +25,8 @@ def said(user):
 
 @pytest.fixture
 def log(monkeypatch, tmp_path):
-    monkeypatch.setattr(home, "log", lambda: tmp_path / "logs/errors.log")
-    return home.log()
+    monkeypatch.setattr(paths, "log", lambda: tmp_path / "logs/errors.log")
+    return paths.log()
 
 
 def fail(text="at fault"):
@@ -94,7 +94,7 @@ def test_a_worker_that_crashes_or_runs_out_of_memory_can_be_resumed(running, cap
     resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
     os.kill(pid, signal.SIGSEGV)
     user.wait(lambda: "SIGSEGV" in said(user))
-    assert str(home.log()) in said(user) and "Segmentation fault" in caplog.text
+    assert str(paths.log()) in said(user) and "Segmentation fault" in caplog.text
     resume(user, folder)
 
     pid = user.trainer.warm_up().process.pid

@@ -9,7 +9,7 @@ import pytest
 from gradwire.app import api
 from gradwire.app.api import recovery
 from gradwire.app.api.presence import editors_of
-from gradwire.nodes import home
+from gradwire.nodes.storage import paths
 from support.editor_process import editor, wait
 from support.samples import HEAD, PENGUINS, chain
 
@@ -23,11 +23,11 @@ STALLED = "user.wait(Path('stalled').exists)\n"
 
 @pytest.fixture
 def own_home(tmp_path, monkeypatch):
-    kernels = home.kernel_cache()
+    kernels = paths.kernel_cache()
     kernels.mkdir(parents=True, exist_ok=True)
     monkeypatch.setenv("GRADWIRE_HOME", str(tmp_path / "home"))
     (tmp_path / "home/cache").mkdir(parents=True)
-    home.kernel_cache().symlink_to(kernels)
+    paths.kernel_cache().symlink_to(kernels)
     shutil.copy(Path(api.__file__).parents[2] / "resources/samples/penguins.csv", "birds.csv")
     birds = "table", PENGUINS[1] | {"path": "birds.csv"}
     api.save_graph(chain(birds, ("dense", {"units": 8}), HEAD, epochs=1_000_000), "mine.gradwire")
@@ -45,7 +45,7 @@ other.trainer.toggle()
 user.wait(lambda: other.trainer.history.last_step > 20 and window.autosave.idle and other.autosave.idle)
 """
     with editor(script, "mine.gradwire") as running:
-        assert recovery.orphans() == [] and len(list(home.recovery().iterdir())) == 2
+        assert recovery.orphans() == [] and len(list(paths.recovery().iterdir())) == 2
         assert editors_of(Path("mine.gradwire"))
         running.kill()
         assert running.started and not editors_of(Path("mine.gradwire"))
@@ -68,8 +68,8 @@ def test_a_request_to_end_keeps_the_latest_edit_and_the_next_start_offers_it_amo
     with editor(script, "mine.gradwire") as running:
         running.process.terminate()
         running.process.wait(60)
-    (home.recovery() / "odd/graph.gradwire").mkdir(parents=True)
-    (home.recovery() / "stray").write_bytes(b"\xff")
+    (paths.recovery() / "odd/graph.gradwire").mkdir(parents=True)
+    (paths.recovery() / "stray").write_bytes(b"\xff")
     script = """
 user.click(user.button("Recover"))
 assert user.graph.nodes["dense_1"].settings["units"] == 21 and len(window.desk.windows) == 1

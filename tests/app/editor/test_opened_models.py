@@ -9,7 +9,7 @@ from gradwire import resources
 from gradwire.app import api
 from gradwire.app.api.steering.run_folder import RunFolder
 from gradwire.app.editor.trainer import Phase
-from gradwire.nodes import home
+from gradwire.nodes.storage import paths
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
     for _ in range(2):
         user.window.files.take(Path("birds.gwpack"))
         assert ended(user)["validation"]["loss"] == pytest.approx(trained["loss"], rel=1e-5)
-    assert not any("opened" in one.record for one in RunFolder.all_in(home.runs_folder(None)))
+    assert not any("opened" in one.record for one in RunFolder.all_in(paths.runs_folder(None)))
     assert user.window.toolbar.status.text().startswith("Trained weights")
     assert user.document.history.isClean()
     views = user.window.views

@@ -14,9 +14,9 @@ from gradwire.app.api.predictions import predict_with_excerpt
 from gradwire.app.api.steering.run_folder import RunFolder
 from gradwire.app.editor.theme import color
 from gradwire.app.editor.trainer import Phase
-from gradwire.nodes.data.predictions_file import Block
-from gradwire.nodes.data.progress import Cancelled, listening
-from gradwire.nodes.data.schema import Clock
+from gradwire.nodes.runtime.predictions.writing import OutputBlock
+from gradwire.nodes.runtime.progress import Cancelled, listening
+from gradwire.nodes.runtime.schema import Clock
 from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain, write_csv, write_rare, write_shapes, written
 
@@ -51,7 +51,9 @@ def excerpt_of(path, columns, given, horizon, stretches=()):
     """The first `given` columns came with the rows."""
     names, builder = list(columns), ExcerptBuilder(path, horizon)
     predicted = {name: columns[name] for name in names[given:]}
-    builder.add(names, Block([columns[name] for name in names[:given]], predicted, [""] * len(columns[names[0]]), 0))
+    builder.add(
+        names, OutputBlock([columns[name] for name in names[:given]], predicted, [""] * len(columns[names[0]]), 0)
+    )
     return builder.build({}, [], stretches)
 
 

@@ -12,8 +12,8 @@ from gradwire.app.api import recovery
 from gradwire.app.api.piecemeal import text_in_pieces
 from gradwire.app.api.recovery import Copy, Facts
 from gradwire.app.editor.safety import autosave, recovering
-from gradwire.nodes import home
 from gradwire.nodes.document import Annotate, Annotation, MoveNode, SetPoints, graph_text, graph_to_data
+from gradwire.nodes.storage import paths
 from support.samples import HEAD, chain
 
 BUTTON = QMessageBox.StandardButton
@@ -21,7 +21,7 @@ BUTTON = QMessageBox.StandardButton
 
 @pytest.fixture(autouse=True)
 def quick_and_apart(monkeypatch, own_preferences):
-    monkeypatch.setattr(home, "recovery", lambda: own_preferences.with_name("recovery"))
+    monkeypatch.setattr(paths, "recovery", lambda: own_preferences.with_name("recovery"))
     monkeypatch.setattr(autosave, "_DELAY", 5)
 
 
@@ -39,7 +39,7 @@ def edit(user, count):
 
 
 def copies():
-    return sorted(units(api.load_graph(file)) for file in home.recovery().glob("*/graph.gradwire"))
+    return sorted(units(api.load_graph(file)) for file in paths.recovery().glob("*/graph.gradwire"))
 
 
 def orphan(count, **facts):
@@ -84,7 +84,7 @@ def test_a_copy_follows_the_edits_and_goes_with_saving_undoing_and_discarding(us
     user.window.files.load(Path("mine.gradwire"))
     edit(user, 13)
     user.answering(user.window.close, BUTTON.Discard)
-    assert list(home.recovery().iterdir()) == [] and Path("mine.gradwire").read_bytes() == saved
+    assert list(paths.recovery().iterdir()) == [] and Path("mine.gradwire").read_bytes() == saved
     assert [path.name for path in Path().iterdir()] == ["mine.gradwire"]
 
 
@@ -154,9 +154,9 @@ def test_a_copy_that_another_editor_has_taken_meanwhile_is_left_to_it(user):
 
 
 def test_bad_copies_are_told_and_kept_and_hold_no_others_up(user, monkeypatch):
-    home.recovery().mkdir()
-    (home.recovery() / "stray").write_bytes(b"\xff")
-    (home.recovery() / "folder/graph.gradwire").mkdir(parents=True)
+    paths.recovery().mkdir()
+    (paths.recovery() / "stray").write_bytes(b"\xff")
+    (paths.recovery() / "folder/graph.gradwire").mkdir(parents=True)
     contents = {
         "not a valid graph": b"\xff\x00garbage",
         "nested too deeply": b"[" * 200_000,
@@ -191,14 +191,14 @@ def test_a_huge_copy_is_listed_unread_and_refused(user):
 
 
 def test_a_home_that_cannot_be_written_is_told_once_and_tried_again(user):
-    home.recovery().write_text("in the way")
+    paths.recovery().write_text("in the way")
     user.open_graph(network())
     edit(user, 9)
     assert "A crash would lose" in said(user)[0] and recovery.orphans() == []
     user.click(user.button("Close"))
     edit(user, 10)
     assert said(user) == []
-    home.recovery().unlink()
+    paths.recovery().unlink()
     edit(user, 11)
     assert copies() == [11]
 

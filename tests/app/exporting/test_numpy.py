@@ -1,5 +1,6 @@
 """The NumPy predictor, from raw data to the same answers as the editor's."""
 
+import ast
 import csv
 import datetime
 import importlib
@@ -36,6 +37,7 @@ from support.samples import (
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
+ROOT = Path(__file__).parents[3]
 NUMBERS = count()
 ALONE = """
 import runpy, sys
@@ -85,8 +87,10 @@ def assert_same_file(model, predictor, data):
 
 
 def assert_passes_ruff(folder):
-    for rules in (["--isolated"], ["--config", Path(__file__).parents[3] / "pyproject.toml"]):
-        line = [sys.executable, "-m", "ruff", "check", "--no-cache", "--output-format", "concise", folder, *rules]
+    """Of the files that are generated. The others are copies of ours."""
+    files = [Path(folder, "predict.py"), *Path(folder, "predictor").glob("*.py")]
+    for rules in (["--isolated"], ["--config", ROOT / "pyproject.toml"]):
+        line = [sys.executable, "-m", "ruff", "check", "--no-cache", "--output-format", "concise", *files, *rules]
         done = subprocess.run(line, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout
 
@@ -245,6 +249,34 @@ def test_the_command_needs_numpy_alone(loans):
     assert_passes_ruff(folder)
 
 
+def copied_files(predictor):
+    package = Path(predictor.__file__).with_name("predictor")
+    return {file.relative_to(package): file for file in package.glob("*/**/*.py")}
+
+
+def test_the_copied_files_are_ours_byte_for_byte(loans):
+    copies = copied_files(loans[1])
+    assert {file.relative_to(ROOT) for file in (ROOT / "nodes/runtime").rglob("*.py")} <= copies.keys()
+    differing = {name for name, file in copies.items() if file.read_bytes() != (ROOT / name).read_bytes()}
+    partly_copied = "engine", "engine/backends", "nodes", "nodes/storage"
+    assert differing == {Path(package, "__init__.py") for package in partly_copied}
+    assert not any(copies[name].read_bytes() for name in differing)
+
+
+def test_the_copied_files_import_only_each_other_numpy_and_pillow(loans):
+    libraries, copies = set(), copied_files(loans[1])
+    for name, file in copies.items():
+        package = ".".join([loans[1].__package__, "predictor", *name.parent.parts])
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                libraries |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                libraries.add(node.module.partition(".")[0])
+            elif isinstance(node, ast.ImportFrom):
+                exec(ast.unparse(node), {"__package__": package, "__name__": f"{package}.{name.stem}"})
+    assert libraries - sys.stdlib_module_names == {"numpy", "PIL"}
+
+
 def test_a_damaged_folder_says_so(loans):
     predictor = imported(loans[0])
     weights = Path(predictor.__file__).with_name("weights.npz")
@@ -365,7 +397,7 @@ def test_names_never_become_code():
     builder = api.GraphBuilder()
     table = builder.add("table", path="odd.csv", target=f"y{attack}")
     value = table["features"]
-    for name in ("import", "np", "kernels", "x", "weights", "1-2", "float", "l", "noqa", "_", "a" * 60):
+    for name in ("import", "np", "ops", "run", "x", "weights", "1-2", "float", "l", "noqa", "_", "a" * 60):
         value = builder.add("add", value, builder.add("dense", value, id=name, units=3))
     builder.add("cross_entropy", builder.add("dense", value, units="target"), table["target"], id="class")
     assert api.export(stirred(builder.graph), "numpy", "out", name=f"{attack}\nimport os")["max_difference"] <= 1e-4
@@ -384,12 +416,12 @@ def test_names_never_become_code():
     [
         ("predictor/network.py", " + weights", " - weights", "differs from the engine"),
         (
-            "predictor/steps.py",
+            "predictor/nodes/runtime/encoding.py",
             "scaled[np.isnan(scaled)] = 0",
             "scaled[np.isnan(scaled)] = 1",
             "differs from the engine",
         ),
-        ("predictor/steps.py", "import numpy as np", "import pyarrow", "failed its check"),
+        ("predictor/nodes/runtime/encoding.py", "import numpy as np", "import pyarrow", "failed its check"),
     ],
 )
 def test_a_corrupted_writer_is_caught(monkeypatch, file, old, new, said):

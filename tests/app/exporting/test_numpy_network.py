@@ -12,8 +12,8 @@ from gradwire.app.api.exporting.comparing import BATCHES, TOLERANCE, engine_outp
 from gradwire.app.api.exporting.numpy_folder import keyed_noise
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.graph import draws, ops
-from gradwire.nodes.exchange.predictor import write_network
-from gradwire.nodes.exchange.predictor.gathering import gather
+from gradwire.nodes.exchange.predictor.copying import copy_runtime
+from gradwire.nodes.exchange.predictor.folder import write_network
 from support.exports import node_deployment, node_feeds
 from support.node_cases import CASES, PICTURE, ROW, STEPS
 
@@ -34,10 +34,11 @@ MORE = [
 
 @pytest.fixture(scope="module")
 def networks(tmp_path_factory):
-    """Holds a package for each case."""
-    folder = tmp_path_factory.mktemp("networks")
+    """A copy of the runtime, which gets a module for each case."""
+    folder = tmp_path_factory.mktemp("networks") / "printed_networks"
+    copy_runtime(folder)
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder)
+        patch.syspath_prepend(folder.parent)
         patch.setattr(sys, "dont_write_bytecode", True)
         yield folder
     for name in [name for name in sys.modules if name.startswith("printed_")]:
@@ -45,10 +46,10 @@ def networks(tmp_path_factory):
 
 
 def difference(deployment, inputs, folder):
-    package = folder / f"printed_{len(list(folder.iterdir()))}"
-    weights = write_network(deployment, package)
+    file = folder / f"network_{len(list(folder.iterdir()))}.py"
+    weights = write_network(deployment, file)
     importlib.invalidate_caches()
-    forward, found = importlib.import_module(f"{package.name}.network").forward, []
+    forward, found = importlib.import_module(f"{folder.name}.{file.stem}").forward, []
     for count in BATCHES:
         feeds = node_feeds(deployment, inputs, count) | keyed_noise(deployment, count)
         with np.errstate(all="ignore"):
@@ -70,17 +71,10 @@ def test_ragged_steps_and_draws_agree_with_the_engine(networks, name, settings, 
     assert difference(deployment, inputs, networks) <= TOLERANCE
 
 
-def test_any_kernels_can_share_a_file_and_what_was_printed_passes_ruff(networks):
-    unfused = [kernel for kernel in KERNELS.values() if not kernel.__module__.endswith((".fused", ".updates"))]
-    Path("every").mkdir()
-    for name, text in gather((kernel.__module__, kernel.__name__) for kernel in unfused).items():
-        Path("every", name).write_text(text, encoding="utf-8")
-    command = [sys.executable, "-m", "ruff", "check", "--no-cache", "every", networks, "--output-format", "concise"]
+def test_any_op_can_be_named_and_what_was_printed_passes_ruff(networks):
+    assert all(getattr(ops, op_type.__name__, None) is op_type for op_type in KERNELS)
+    files = networks.glob("*.py")
+    command = [sys.executable, "-m", "ruff", "check", "--no-cache", *files, "--output-format", "concise"]
     for rules in (["--isolated"], ["--config", Path(__file__).parents[3] / "pyproject.toml"]):
         done = subprocess.run([*command, *rules], capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout
-
-
-def test_what_needs_another_library_is_not_copied():
-    with pytest.raises(ImportError, match="needs pyarrow"):
-        gather([("gradwire.nodes.data.tables.quick", "QuickTable")], ["_cells_of"])

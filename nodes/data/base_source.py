@@ -1,0 +1,105 @@
+"""What every source of data has. A source is a small description; `load` does the reading."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..runtime.columns import Columns
+from ..runtime.files.stamps import Stamps
+from ..runtime.schema import AnyStep, Role, Schema, TableLayout
+from ..runtime.tables.summaries import ColumnInfo
+
+Fitter = Callable[[str, Any], AnyStep]
+FoldRole = Literal["validation", "test"]
+Duplicates = Literal["auto", "together", "independent"]
+
+
+def numbered(port: str, index: int) -> str:
+    return f"{port}_{index + 1}" if index else port
+
+
+@dataclass
+class Preview:
+    """What the reader saw. It is filled in as far as reading gets, to be shown beside an error too."""
+
+    rows: int = 0
+    columns: list[ColumnInfo] = field(default_factory=list)
+    read_as: dict[str, str] = field(default_factory=dict)
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    """Where, and why."""
+    notices: list[str] = field(default_factory=list)
+    head: list[list[Any]] = field(default_factory=list)
+    """The first rows' values, None where they are missing."""
+    head_rows: int = 100
+    stamps: Stamps = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FieldPlan:
+    """A field before it is fitted."""
+
+    port: str
+    role: Role
+    fitters: dict[str, Fitter]
+
+
+@dataclass
+class RawRows:
+    """Raw columns, and what to make of them."""
+
+    columns: Columns
+    plans: list[FieldPlan]
+    lines: NDArray[np.intp] | None = None
+    layout: TableLayout | None = None
+    notices: list[str] = field(default_factory=list)
+    ids: Columns = field(default_factory=dict)
+    validation: Path | None = None
+    """Where the validation rows are, if the data comes with its own."""
+    groups: NDArray[Any] | None = None
+    """Rows of one group stay on one side of the split."""
+    times: NDArray[Any] | None = None
+    """The latest rows are the validation rows."""
+    test: Path | None = None
+    test_is_chosen: bool = False
+    """If it was only found beside the training data, test data without a target is no fault."""
+    crops_other_files: bool = False
+    """Whether the test and validation tables are read as in format 1."""
+    generated: bool = False
+    other_column: Callable[[str, str], Any] = lambda name, kind: None
+    """Reads a column that has no role now, by its name and type. It gives None if the data has no such column."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(ABC):
+    validation: float
+
+    @abstractmethod
+    def look(self, preview: Preview) -> None:
+        """Fill in the preview, with no need of a target."""
+
+    @property
+    def roles(self) -> object:
+        """The settings that a model's preprocessing cannot follow without further training."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowSource(Source):
+    """Its samples are rows that stand on their own."""
+
+    split_seed: int
+    folds: int = 0
+    fold: int = 1
+    fold_role: FoldRole = "validation"
+    duplicates: Duplicates = "auto"
+
+    @abstractmethod
+    def load(self, preview: Preview, schema: Schema | None = None) -> RawRows:
+        """With a schema, images get its shapes."""

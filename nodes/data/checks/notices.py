@@ -1,0 +1,76 @@
+"""Notices about columns and classes that are likely to mislead training."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...runtime.columns import Categorical, Columns
+from ...runtime.schema import ClassIndex, Field, Number
+from ...runtime.tables.summaries import ColumnInfo
+from .dependence import is_filled, sample_rows
+from .leakage import dispensable, exact_relations
+
+_ENOUGH_ROWS = 20
+
+
+def _numbers(values: Categorical | NDArray[Any]) -> NDArray[Any]:
+    return values.codes if isinstance(values, Categorical) else values
+
+
+def is_id(column: ColumnInfo, values: Any) -> bool:
+    """Whether a column only tells the rows apart."""
+    if len(values) < _ENOUGH_ROWS:
+        return False
+    if column.type == "number":
+        named = column.name.casefold() == "id" or column.name.endswith(("Id", "ID", "_id", " id"))
+        counts_up = values[1] - values[0] == 1 and (np.diff(values) == 1).all()
+        return bool(counts_up or (named and len(np.unique(values)) == len(values)))
+    return column.type == "category" and (column.distinct or 0) > len(values) / 2
+
+
+def doubts(column: ColumnInfo, values: Any, most_categories: int) -> list[str]:
+    if is_id(column, values):
+        return [f'The column "{column.name}" differs from row to row like an id. Ignore it.']
+    numbers = _numbers(values)
+    if len(numbers) >= _ENOUGH_ROWS and numbers[0] == numbers[-1] and (numbers == numbers[0]).all():
+        return [f'The column "{column.name}" is the same in every row, and tells nothing. Ignore it.']
+    if column.type == "category" and (column.distinct or 0) > most_categories:
+        return [
+            f'The column "{column.name}" has {column.distinct:,} categories, and the {most_categories:,} commonest are '
+            "used. To use more, raise the setting categories."
+        ]
+    return []
+
+
+def leaks(inputs: Sequence[Field], targets: Sequence[Field], columns: Columns, rows: NDArray[np.intp]) -> list[str]:
+    """Warn of the inputs that a new graph would have left out, and that the user has kept or wired by hand."""
+    names = [step.column for field in inputs if not field.pixels for step in field.steps if step.column in columns]
+    rows = sample_rows(rows, len(names))
+    sampled = {name: columns[name][rows] for name in names}
+    texts = [field.column for field in inputs if field.tokens]
+    # A forecast also has its past to learn from.
+    has_other_inputs = any(field.pixels for field in inputs) or any(field.length for field in targets)
+    notices = []
+    for target in (step for field in targets for step in field.steps if isinstance(step, ClassIndex | Number)):
+        values = columns[target.column][rows]
+        known = is_filled(values)
+        candidates = {name: column[known] for name, column in sampled.items()}
+        found = exact_relations(candidates, target.column, values[known])
+        for leak in found if has_other_inputs else dispensable(found, candidates, values[known], texts):
+            notices.append(f"{leak.sentence} Ignore what you will not know when you predict.")
+    return notices
+
+
+def thin_classes(targets: Sequence[Field], rows: int) -> list[str]:
+    notices = []
+    for step in (field.first for field in targets if isinstance(field.first, ClassIndex)):
+        if len(step.classes) > max(10, rows / 5):
+            remedy = "set task to regress" if all(map(str.isdecimal, step.classes)) else "merge some, or add rows"
+            notices.append(
+                f'"{step.column}" has {len(step.classes):,} classes for {rows:,} training rows. To learn it, {remedy}.'
+            )
+    return notices

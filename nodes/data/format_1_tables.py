@@ -1,0 +1,47 @@
+"""Reading a test or validation table as runs of format 1 did, whose fingerprints cover its rows.
+
+They cropped it like a training table, and took its cells as they were written.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from ..runtime.columns import Columns
+from ..runtime.new_rows.images import images_named_in
+from ..runtime.new_rows.rows import NewRows
+from ..runtime.new_rows.screening import NoTarget
+from ..runtime.new_rows.tables import given_in
+from ..runtime.samples import RowSamples
+from ..runtime.schema import Labels, Pixels, Schema, type_for
+from ..runtime.schema_matching import lacking, leave_out
+from ..runtime.tables.table import Table
+from ..runtime.unseen import counting_unseen
+from .new_rows import table_in
+from .readers.arrow_parser import ArrowParser
+from .readers.caching_loader import CachingImageLoader
+
+
+def read_cropped(path: Path, schema: Schema, *, precision: str, part: str = "test") -> NewRows:
+    """The rows of a table that can be scored. Of a folder with several parts, `part`."""
+    targets = [step.column for field in schema.targets for step in field.steps]
+    table = Table(table_in(path, part), ArrowParser(), None, schema.layout, optional=targets)
+    where, count = table.path.name, len(table.lines)
+    if not all(map(table.name_of, targets)):
+        raise NoTarget(f"{where} lacks a target. Choose a file that has them all.")
+    columns: Columns = {}
+    for field in schema.fields:
+        for step in field.steps:
+            if field.role == "weight" and table.name_of(step.column) is None:
+                columns[step.column] = np.full(count, np.nan)
+            elif isinstance(step, Pixels):
+                columns[step.column] = images_named_in(table, step, CachingImageLoader())
+            else:
+                columns[step.column] = table.values(step.column, type_for(step))
+    needed = (field.column for field in schema.targets if not isinstance(field.first, Labels))
+    usable, unlabelled = leave_out(np.ones(count, bool), lacking(columns, needed), table.lines, where)
+    samples = RowSamples(schema.fields, columns, precision, table.lines).only(usable)
+    samples, unseen = counting_unseen(samples, schema.targets, where)
+    return NewRows(samples, table.remarks() + unlabelled + unseen, given_in(table), usable, [])

@@ -1,0 +1,4 @@
+"""Which rows some weights have met.
+
+`row_keys` hashes rows, `row_history` keeps the hashes, and `learned` looks samples up in them.
+"""

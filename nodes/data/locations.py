@@ -1,0 +1,29 @@
+"""From a data path, which may be the name of a sample or a download, to its file or folder."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ... import resources
+from ...engine.errors import GradwireError
+from ..runtime.wording import listed
+from .downloads import DOWNLOAD_PREFIX, downloaded
+
+SAMPLE_PREFIX = "sample:"
+HUB_PREFIX = "hub:"
+NAMED_PREFIXES = (SAMPLE_PREFIX, DOWNLOAD_PREFIX, HUB_PREFIX)
+"""A data path that starts with one of these is a name, and means the same on every machine."""
+
+
+def locate(path: str) -> Path:
+    """`sample:NAME` is data that ships with Gradwire, and `download:NAME` a set that it has fetched."""
+    if "\0" in path:
+        raise GradwireError("The data path holds a character that no path may have. Choose the data again.")
+    if path.startswith(DOWNLOAD_PREFIX):
+        return downloaded(path.removeprefix(DOWNLOAD_PREFIX))
+    if not path.startswith(SAMPLE_PREFIX):
+        return Path(path)
+    samples = {sample.stem: sample for sample in resources.SAMPLES.iterdir() if sample.suffix in ("", ".csv")}
+    if (name := path.removeprefix(SAMPLE_PREFIX)) not in samples:
+        raise GradwireError(f'There is no sample data "{name}". Choose one of {listed(sorted(samples))}.')
+    return samples[name]

@@ -1,0 +1,160 @@
+"""From a source to batches, and the report on it."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from ...engine.errors import GradwireError
+from ...engine.graph import draws
+from ..runtime.cards import SampleCard
+from ..runtime.files.stamps import Stamps, noting, unchanged
+from ..runtime.progress import Cancelled
+from ..runtime.samples import Batch
+from ..runtime.schema import Field, Schema
+from ..runtime.unseen import without_unseen
+from .base_source import Preview, RowSource, Source
+from .prior import Prior
+from .row_preparation import split_and_fit
+from .sources.described import NO_DATA, DescribedSource
+from .sources.images import ImageSource
+from .sources.series import SeriesSource
+from .splitting.holdout import AllLearned
+from .splitting.parts import DataParts
+
+_GLIMPSES, _POINTS, _WATCHED = 12, 400, 200
+_GLIMPSED_VALUES = 2**25
+_NO_RECORD = "The model is from a release that kept no record of its training rows."
+_NOT_IN_FINGERPRINT = {"flags_blanks", "had_blanks", "low", "high", "fence"}
+"""What these keys of a step do shows in the samples. Runs of format 1 stored fingerprints without them."""
+
+
+@dataclass(frozen=True)
+class PreparedData(DataParts):
+    fingerprint: str
+    preview: Preview
+
+
+@dataclass(frozen=True, eq=False)
+class DataReport:
+    """What is known of a source, without its rows. It has a schema or an error."""
+
+    schema: Schema | None = None
+    error: str = ""
+    rows: dict[str, int] = field(default_factory=dict)
+    notices: Sequence[str] = ()
+    preview: Preview = field(default_factory=Preview)
+    glimpse: Batch = field(default_factory=dict)
+    """A few training samples to show, by port."""
+    cards: Sequence[SampleCard] = ()
+    """The first of those."""
+    class_counts: dict[str, dict[str, list[int]]] = field(default_factory=dict)
+    """By port, and then by part."""
+
+    @property
+    def is_current(self) -> bool:
+        """Quick to ask. Of a large folder it watches the subfolders and a few files; `prepare` checks them all."""
+        watched: Stamps = dict(islice(self.preview.stamps.items(), _WATCHED))
+        return unchanged(watched)
+
+
+_last: dict[object, PreparedData] = {}
+
+
+def prepare(
+    source: Source, precision: str = "float32", prior: Prior | None = None, preview: Preview | None = None
+) -> PreparedData:
+    """Split the data and fit its preprocessing, for new weights or for the trained ones of `prior`.
+
+    The last result is kept until the source or one of its files changes.
+    """
+    if isinstance(source, DescribedSource):
+        raise GradwireError(NO_DATA)
+    key = source, precision, prior
+    if (data := _last.get(key)) is None or not unchanged(data.preview.stamps):
+        _last.clear()
+        data, preview = None, preview or Preview()
+        with noting(preview.stamps):
+            parts = _split(source, preview, precision, prior)
+        if parts.found and not parts.found.is_certain:
+            parts.notices.append(f"{_NO_RECORD} Only rows that show no sign of being among them are scored.")
+        data = _last[key] = PreparedData(**vars(parts), fingerprint=_fingerprint(parts), preview=preview)
+    return data
+
+
+def _split(source: Source, preview: Preview, precision: str, prior: Prior | None) -> DataParts:
+    try:
+        if isinstance(source, SeriesSource):
+            return (source.for_weights(prior) if prior else source).windows(preview, precision, prior)
+        assert isinstance(source, RowSource)
+        return split_and_fit(source, preview, precision, prior)
+    except AllLearned:
+        if prior is None or prior.training_sizes is None:
+            raise
+        raise AllLearned(_unknown_rows_message(source)) from None
+
+
+def _unknown_rows_message(source: Source) -> str:
+    remedy = "Move rows that it has not learned to a file of their own, and set data.validation_path to that."
+    if isinstance(source, SeriesSource):
+        remedy = "Move the rows that it has not learned to a file of their own, and train on that."
+    elif isinstance(source, ImageSource):
+        remedy = 'Move images that it has not learned to a folder "validation", beside a folder "train" for the others.'
+    return (
+        f"{_NO_RECORD} This data may hold some of them, and they cannot be told from the others, so no score on it "
+        f"would be true. {remedy} Or resume its run on the data as it was, or train from the start."
+    )
+
+
+def _fitted_values(schema: Schema) -> bytes:
+    """The statistics and names in a schema, as JSON."""
+    left_out: dict[str, Any] = {"layout": True, "fields": {"__all__": {"steps": {"__all__": _NOT_IN_FINGERPRINT}}}}
+    return to_json(schema, exclude=left_out)
+
+
+def _fingerprint(parts: DataParts) -> str:
+    """Of the samples as the network gets them, so saving a file in another form or place does not change it."""
+    digest = hashlib.sha256(_fitted_values(parts.schema))
+    # Stored fingerprints do not cover rows of an unseen class, which no weight depends on.
+    for samples in filter(None, map(without_unseen, parts.by_name.values())):
+        digest.update(samples.signatures(field.port for field in parts.schema.fields).tobytes() + b"|")
+    return digest.hexdigest()
+
+
+def _class_counts(target: Field, parts: DataParts) -> dict[str, list[int]]:
+    classes = {name: part.classes(target.port) for name, part in parts.by_name.items()}
+    count = len(target.labels.classes) if target.labels else 0
+    return {name: np.bincount(found, minlength=count).tolist() for name, found in classes.items() if found is not None}
+
+
+def describe(source: Source, precision: str = "float32") -> DataReport:
+    """Prepare a source, and report on it. A table's columns are listed even if its roles are not settled."""
+    preview = Preview()
+    try:
+        if isinstance(source, DescribedSource):
+            source.look(preview)
+            return DataReport(source.schema(), preview=preview)
+        data = prepare(source, precision, preview=preview)
+    except Cancelled:
+        raise
+    except GradwireError as error:
+        return DataReport(error=str(error), preview=preview)
+    count = _POINTS if data.schema.inputs[0].shape == (2,) else _GLIMPSES
+    count = max(1, min(count, _GLIMPSED_VALUES // max(1, sum(math.prod(one.shape) for one in data.schema.fields))))
+    shown = draws.permutation(0, "glimpse", len(data.train))[:count]
+    return DataReport(
+        data.schema,
+        rows={name: len(part) for name, part in data.by_name.items()},
+        notices=data.notices,
+        preview=data.preview,
+        glimpse=data.train.take(shown),
+        cards=[data.train.card(row) for row in shown[:_GLIMPSES].tolist()],
+        class_counts={target.port: _class_counts(target, data) for target in data.schema.targets},
+    )

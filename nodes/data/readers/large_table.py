@@ -1,0 +1,117 @@
+"""A table whose plain number columns, if it is large, never become text."""
+
+from __future__ import annotations
+
+import gzip
+import io
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ....engine.errors import GradwireError
+from ...runtime.columns import ColumnType
+from ...runtime.tables import numbers
+from ...runtime.tables.cells import Cells
+from ...runtime.tables.dates import Order
+from ...runtime.tables.dialects import SEPARATORS
+from ...runtime.tables.formats import is_text_table
+from ...runtime.tables.grid import Skipped
+from ...runtime.tables.options import ReadOptions
+from ...runtime.tables.table import Table
+from ...runtime.tables.type_inference import guess_type, sample_of
+from ...storage.files import open_data
+from ...storage.size_checks import read_table_bytes, require_room_for_table
+from . import bulk
+from .arrow_cells import ArrowCells, as_arrow
+from .arrow_parser import ArrowParser
+
+
+class LargeTable(Table):
+    """`as_text` are the columns that are wanted as they were written. Of its other plain number columns, a large file
+    keeps only a sample of the `cells`.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        options: ReadOptions | None = None,
+        *,
+        as_text: Collection[str] = (),
+        usual_order: Order | None = None,
+    ) -> None:
+        """`usual_order` is that of day and month in dates that do not show it."""
+        self._as_text = as_text
+        super().__init__(path, ArrowParser(), options)
+        self._order = usual_order
+
+    def _load(self) -> None:
+        with open_data(self.path) as opened:
+            require_room_for_table(self.path, self.path.stat().st_size)
+            file = io.BytesIO(read_table_bytes(self.path, opened)) if isinstance(opened, gzip.GzipFile) else opened
+            if not self._take_quickly(file):
+                file.seek(0)
+                self._take(file.read())
+
+    def _cells_of(self, name: str, kind: ColumnType) -> Cells:
+        if len(self.cells[name]) == len(self.lines):
+            return self.cells[name]
+        values = pa.array(self._values[name, "number"], from_pandas=True)
+        return ArrowCells(pc.cast(values, pa.string()).fill_null(""))
+
+    def _take_quickly(self, file: io.BufferedIOBase) -> bool:
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        cut = (
+            bulk.Middle.cut_from(self.path.name, file, size)
+            if size >= bulk.SMALLEST and not self._options.last_line
+            else None
+        )
+        if cut is None or not is_text_table(cut[0]):
+            return False
+        ends, middle = cut
+        try:
+            self._take(ends)
+        except GradwireError:
+            return False
+        above = int(np.searchsorted(self.lines, middle.line + 1))
+        if self.guesses.get("separator") not in SEPARATORS or self.lines[above - 1 : above + 1].tolist() != [
+            middle.line,
+            middle.line + 1,
+        ]:
+            return False
+        kept = set(map(self.name_of, self._as_text))
+        mark = self._usual_mark or "point"
+        plain = {name for name in self.cells if name not in kept and self._is_plain(name, mark)}
+        margins = above, len(self.lines) - above
+        read = middle.read(self._width, {self._place_of[name] for name in plain}, self.guesses, mark, margins)
+        unnamed = {*range(self._width)} - {*self._place_of.values()}
+        if read is None or any(cells.filled().any() for place in unnamed for cells in read[place]):
+            return False
+        count = next(len(inner) for inner in read if isinstance(inner, np.ndarray)) - len(self.lines)
+        for name, outer in self.cells.items():
+            if isinstance(inner := read[self._place_of[name]], np.ndarray):
+                inner[:above], inner[above + count :] = np.split(self._read(name, "number"), [above])
+                self._values[name, "number"] = inner
+            else:
+                before, after = as_arrow(outer[:above]).chunks, as_arrow(outer[above:]).chunks
+                self.cells[name] = ArrowCells(pa.chunked_array([*before, *map(as_arrow, inner), *after]))
+                self._guesses[name] = guess_type(self.cells[name], self._options.missing)
+        self.lines = np.concatenate(
+            [self.lines[:above], middle.line + 1 + np.arange(count), self.lines[above:] + count]
+        )
+        self.skipped = [Skipped(one.line + count * (one.line > middle.line), one.why) for one in self.skipped]
+        return True
+
+    def _is_plain(self, name: str, mark: numbers.Mark) -> bool:
+        """Whether a program wrote this column of numbers, and no value of it can be read in two ways."""
+        array, sign = as_arrow(self.cells[name]), "," if mark == "comma" else r"\."
+        written = ArrowCells(array.filter(pc.invert(pc.is_in(array, pa.array(bulk.BLANKS)))))
+        return (
+            self._guesses[name] == "number"
+            and not self._options.missing
+            and bool(written.matches(rf"^-?\d+({sign}\d+)?([eE][+-]?\d\d?)?$").all())
+            and (self._usual_mark is not None or not numbers.first_ambiguous(sample_of(written)))
+        )

@@ -1,0 +1,122 @@
+"""Inputs that are described and not read: what an imported network takes, before it has any data."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ...runtime.schema import AnyStep, Field, Number, Pixels, Schema, Values
+from ...storage.limits import MOST_SAMPLE_VALUES
+from ..base_source import Preview, Source, numbered
+
+Layout = Literal["channels_last", "channels_first"]
+NumberType = Literal["float32", "float16", "float64", "uint8"]
+PixelRange = Literal["unit", "signed", "raw"]
+
+NO_DATA = (
+    "The Input node describes what the network takes, and has no data to learn from. "
+    "Drop a folder of images or a table on the window, or give --data."
+)
+_MOST_COLUMNS = 4096
+_PIXELS: dict[PixelRange, dict[str, Any]] = {
+    "unit": {"white": 1.0, "mean": 0.0, "scale": 1.0},
+    "signed": {"white": 1.0, "mean": 0.5, "scale": 0.5},
+    "raw": {"white": 255.0, "mean": 0.0, "scale": 1.0},
+}
+
+
+@dataclass(frozen=True)
+class TensorConvention:
+    """How another program names and lays out an input or an output. With no `batch_axis`, it is a single sample."""
+
+    name: str
+    sizes: tuple[int, ...]
+    """Without the batch."""
+    batch_axis: int | None = 0
+    layout: Layout = "channels_last"
+    dtype: str = "float32"
+
+    @classmethod
+    def parse(cls, name: str, shape: str, layout: str, dtype: str) -> TensorConvention:
+        parts = [part for part in re.split(r"[x×,\s]+", shape) if part and part != "scalar"]
+        sizes = [part for part in parts if part != "N"]
+        if len(parts) - len(sizes) > 1 or len(parts) > 9 or not all(re.fullmatch(r"[1-9]\d{0,8}", s) for s in sizes):
+            raise GradwireError(f'"{shape[:40]}" is no shape. Write sizes with N for the batch, as in N×3×224×224.')
+        if math.prod(map(int, sizes)) > MOST_SAMPLE_VALUES:
+            raise GradwireError(f"A sample of {shape} has over {MOST_SAMPLE_VALUES:,} values. Choose smaller sizes.")
+        for value, choices in ((layout, get_args(Layout)), (dtype, get_args(NumberType))):
+            if value not in choices:
+                raise GradwireError(f'"{value[:40]}" must be one of {", ".join(choices)}.')
+        first: Layout = "channels_first" if layout == "channels_first" else "channels_last"
+        return cls(name, tuple(map(int, sizes)), parts.index("N") if "N" in parts else None, first, dtype)
+
+    def with_batch(self, batch: Any) -> tuple[Any, ...]:
+        axis = self.batch_axis
+        return self.sizes if axis is None else (*self.sizes[:axis], batch, *self.sizes[axis:])
+
+    @property
+    def text(self) -> str:
+        return "×".join(map(str, self.with_batch("N"))) or "scalar"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of a sample on a wire."""
+        return ((*self.sizes[1:], *self.sizes[:1]) if self.layout == "channels_first" else self.sizes) or (1,)
+
+    def inward(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From the other program's form to ours."""
+        values = values[None] if self.batch_axis is None else np.moveaxis(values, self.batch_axis, 0)
+        if self.layout == "channels_first":
+            values = np.moveaxis(values, 1, -1)
+        return values.reshape(len(values), *self.shape)
+
+    def outward(self, values: NDArray[Any]) -> NDArray[Any]:
+        if self.layout == "channels_first":
+            values = np.moveaxis(values, -1, 1)
+        values = values.reshape(len(values), *self.sizes)
+        return values.reshape(self.sizes) if self.batch_axis is None else np.moveaxis(values, 0, self.batch_axis)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DescribedSource(Source):
+    validation: float = 0.0
+    names: tuple[str, ...]
+    shapes: tuple[str, ...]
+    layouts: tuple[str, ...]
+    types: tuple[str, ...]
+    pixels: PixelRange
+
+    @property
+    def roles(self) -> object:
+        return self.shapes, self.layouts, self.pixels
+
+    def conventions(self) -> dict[str, TensorConvention]:
+        """By port."""
+        lists = self.names, self.shapes, self.layouts, self.types
+        if len(set(map(len, lists))) > 1 or not self.names or len(set(self.names)) < len(self.names):
+            raise GradwireError(
+                "Each input needs a name of its own, a shape, a layout and a type. Give as many of each."
+            )
+        return {
+            numbered("input", place): TensorConvention.parse(*one) for place, one in enumerate(zip(*lists, strict=True))
+        }
+
+    def _steps(self, one: TensorConvention) -> tuple[AnyStep, ...]:
+        if len(one.shape) == 3:
+            return (Pixels(column=one.name, shape=(one.shape[0], one.shape[1], one.shape[2]), **_PIXELS[self.pixels]),)
+        if len(one.shape) == len(self.names) == 1 and one.shape[0] <= _MOST_COLUMNS:
+            return tuple(Number(column=f"c{place + 1}", mean=0.0, scale=1.0) for place in range(one.shape[0]))
+        return (Values(column=one.name, shape=one.shape),)
+
+    def schema(self) -> Schema:
+        ports = self.conventions().items()
+        return Schema(fields=tuple(Field(port=port, role="input", steps=self._steps(one)) for port, one in ports))
+
+    def look(self, preview: Preview) -> None:
+        preview.read_as = {one.name: f"{one.text} of {one.dtype}" for one in self.conventions().values()}

@@ -1,0 +1,314 @@
+"""A table as a source: each column gets its role, and the step that encodes it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ...runtime.columns import ColumnType
+from ...runtime.images.path_columns import read_paths
+from ...runtime.schema import AnyStep, ClassIndex, OneHot, Scaled, Schema, TokenUnit, type_for
+from ...runtime.schema_matching import unify_spellings
+from ...runtime.tables.folders import find_tables
+from ...runtime.tables.options import ReadOptions
+from ...runtime.tables.relations import read_groups, read_time
+from ...runtime.tables.summaries import ColumnInfo
+from ...runtime.tables.table import Table
+from ...runtime.wording import listed
+from ..base_source import FieldPlan, Fitter, Preview, RawRows, RowSource, numbered
+from ..checks.notices import doubts
+from ..locations import locate
+from ..preprocessing import fitting
+from ..preprocessing.extending import known_step
+from ..prior import Prior
+from ..readers.caching_loader import CachingImageLoader
+from ..readers.large_table import LargeTable
+from .image_options import ImageOptions
+from .known_columns import as_known
+
+Task = Literal["auto", "classify", "regress", "multilabel"]
+
+FITTERS: dict[str, Callable[..., AnyStep]] = {
+    "number": fitting.input_number,
+    "date": fitting.date,
+    "category": fitting.one_hot,
+}
+
+_MOST_NUMBERED_CLASSES = 10
+_OWN_PORTS = {"text": "text", "image": "images"}
+
+
+def own_ports(types: Iterable[tuple[str, ColumnType]], taken: Iterable[str]) -> dict[str, str]:
+    """By column, the port of each that is set to text or images, and has no other role."""
+    others = {name.casefold() for name in taken}
+    inputs = sorted((name, kind) for name, kind in types if name.casefold() not in others)
+    return {
+        name: numbered(port, index)
+        for wanted, port in _OWN_PORTS.items()
+        for index, name in enumerate(name for name, kind in inputs if kind == wanted)
+    }
+
+
+def _column_if_readable(table: Table, name: str, kind: Any) -> Any:
+    if table.name_of(name) is None or kind not in ("number", "date", "category", "text"):
+        return None
+    try:
+        return table.values(name, kind)
+    except GradwireError:
+        return None
+
+
+def _are_class_codes(values: NDArray[Any]) -> bool:
+    """Whether numbers stand for classes: there are two whole ones, or a few that count up from 0 or 1."""
+    levels = np.unique(values[~np.isnan(values)])
+    if not 0 < len(levels) <= min(_MOST_NUMBERED_CLASSES, len(values) // 2) or (levels != levels.round()).any():
+        return False
+    return len(levels) <= 2 or bool(levels[0] in (0, 1) and levels[-1] - levels[0] == len(levels) - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableFile:
+    """What the sources that read a table share."""
+
+    path: str
+    targets: tuple[str, ...]
+    ignore: tuple[str, ...]
+    types: tuple[tuple[str, ColumnType], ...]
+    reading: ReadOptions
+    blanks: fitting.Blanks
+    outliers: fitting.Outliers
+    categories: int
+    may_lack: tuple[str, ...] = ()
+    """Those of `ignore` that need not be in the table."""
+    trained: Schema | None = None
+    """The preprocessing of trained weights. Their columns are read as they were."""
+
+    def fitter_for(self, kind: str) -> Fitter:
+        """What fits an input column of numbers, dates or categories."""
+        return partial(FITTERS[kind], encoding=fitting.Encoding(self.blanks, self.outliers, self.categories))
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that have a role of their own."""
+        return [*self.targets]
+
+    @property
+    def expected_ignored(self) -> list[str]:
+        """The ignored columns that the table must have, so that a mistyped name is noticed."""
+        return [name for name in self.ignore if name not in self.may_lack]
+
+    @property
+    def implied_types(self) -> dict[str, ColumnType]:
+        return {}
+
+    def parts(self) -> dict[str, Path]:
+        if not self.path:
+            raise GradwireError("No table is chosen. Set the path to a CSV file or a spreadsheet.")
+        return find_tables(locate(self.path))
+
+    def table(self) -> Table:
+        labelled = [name for name, kind in self._trained_types().items() if kind != "number"]
+        as_text, layout = [*self.named, *dict(self.types), *labelled], self.trained.layout if self.trained else None
+        usual_order = layout.dates if layout else None
+        return LargeTable(self.parts()["training"], self.reading, as_text=as_text, usual_order=usual_order)
+
+    def for_weights(self, prior: Prior) -> Self:
+        """The source that reads the columns which some weights know as they were read for those weights."""
+        targets = {step.column.casefold() for field in prior.schema.targets for step in field.steps}
+        if prior.relation == "borrowed" and targets.isdisjoint(name.casefold() for name in self.targets):
+            return self
+        # A type that the user has taken back is guessed anew.
+        reset = {name for name, _ in getattr(prior.source, "types", ())} - dict(self.types).keys()
+        fields = [
+            replace(field, steps=tuple(step for step in field.steps if step.column not in reset))
+            for field in prior.schema.fields
+        ]
+        return replace(self, trained=replace(prior.schema, fields=tuple(fields)))
+
+    def _trained_step(self, name: str) -> AnyStep | None:
+        """The step that trained weights have for a column in its present role."""
+        role = "target" if name.casefold() in map(str.casefold, self.targets) else "input"
+        return known_step(self.trained, name, role) if self.trained else None
+
+    def _trained_types(self) -> dict[str, ColumnType]:
+        names = [step.column for field in self.trained.fields for step in field.steps] if self.trained else []
+        steps = (self._trained_step(name) for name in names)
+        return {step.column: type_for(step) for step in steps if isinstance(step, Scaled | OneHot | ClassIndex)}
+
+    def values_of(self, table: Table, name: str, kind: ColumnType, notices: list[str]) -> Any:
+        """A column's values, in the unit and spelling that trained weights know."""
+        values, step = table.values(name, kind), self._trained_step(name)
+        if self.trained and step:
+            values, notice = as_known(table, step, values, self.trained.layout)
+            notices += [notice] if notice else []
+        return values
+
+    def percentages_in(self, table: Table, names: Iterable[str]) -> tuple[str, ...]:
+        """Which of these columns hold percentages. For a column that trained weights know, it stays as it was."""
+        own = table.layout.percentages or ()
+        before = self.trained.layout.percentages if self.trained and self.trained.layout else None
+        found = []
+        for name in names:
+            step = self._trained_step(name)
+            if (step.column in before) if step and before is not None else (name in own):
+                found.append(name)
+        return tuple(found)
+
+    def survey(self, table: Table, preview: Preview, is_first: bool = True) -> dict[str, ColumnInfo]:
+        """The columns by name. A file after the first may lack those that are ignored."""
+        given = self.implied_types | dict(self.types)
+        types = given | {name: kind for name, kind in self._trained_types().items() if name not in given}
+        # Listed first without reading their values, so that a column at fault can still be given another role.
+        preview.columns = [ColumnInfo(name, table.type_of(name, types), 0) for name in table.cells]
+        preview.rows, preview.read_as = len(table.lines), table.summary()
+        preview.columns = table.columns(types, self.ignore)
+        preview.head = table.head(preview.columns, preview.head_rows, self.ignore)
+        preview.read_as, preview.notices = table.summary(), list(table.notices)
+        preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
+        table.require([*self.named, *given, *(self.expected_ignored if is_first else ())])
+        return {column.name: column for column in preview.columns}
+
+    def look(self, preview: Preview) -> None:
+        table = self.table()
+        kinds = [name for name, column in self.survey(table, preview).items() if column.type == "category"]
+        preview.notices += unify_spellings({name: table.values(name, "category") for name in kinds}, kinds)
+
+    def require_target(self, columns: Iterable[str]) -> None:
+        if not self.targets:
+            raise GradwireError(f"No target is chosen. Set the target to the column to predict: {listed(columns)}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSource(TableFile, RowSource):
+    test_path: str
+    validation_path: str
+    task: Task
+    features: bool
+    ids: tuple[str, ...]
+    weight: str
+    group: str
+    time: tuple[str, ...]
+    tokens: TokenUnit
+    lowercase: bool
+    vocabulary: int
+    text_length: int
+    images: ImageOptions
+    crops_other_files: bool = False
+    """Whether the test and validation tables are read as in format 1, for a run that began then."""
+
+    @property
+    def named(self) -> list[str]:
+        return [name for name in (*self.targets, *self.ids, self.weight, self.group, *self.time) if name]
+
+    @property
+    def taken(self) -> list[str]:
+        """The columns that are no input."""
+        return [name for name in (*self.targets, *self.ignore, *self.ids, self.weight, self.group) if name]
+
+    @property
+    def implied_types(self) -> dict[str, ColumnType]:
+        return dict.fromkeys(self.targets if self.task == "multilabel" else (), "category")
+
+    @property
+    def roles(self) -> object:
+        return self.targets, self.ignore, self.types, self.task, self.ids, self.weight, self.features
+
+    def load(self, preview: Preview, schema: Schema | None = None) -> RawRows:
+        parts, table = self.parts(), self.table()
+        columns = self.survey(table, preview, is_first=schema is None and self.trained is None)
+        self.require_target(columns)
+        rows = RawRows(
+            {}, [], table.lines, test_is_chosen=bool(self.test_path), crops_other_files=self.crops_other_files
+        )
+        rows.other_column = partial(_column_if_readable, table)
+        rows.validation = locate(self.validation_path) if self.validation_path else parts.get("validation")
+        rows.test = locate(self.test_path) if self.test_path else parts.get("test")
+        self._plan_inputs(table, columns, rows, schema)
+        self._plan_targets(table, columns, rows)
+        if self.weight:
+            weights = rows.columns[self.weight] = table.values(self.weight, "number")
+            if (weights < 0).any():
+                line = table.lines[np.argmax(weights < 0)]
+                raise GradwireError(f'Line {line} has a weight below 0 in "{self.weight}". Choose another column.')
+            rows.plans.append(FieldPlan("weights", "weight", {self.weight: fitting.weight}))
+        rows.ids = {name: table.values(name, "text") for name in self.ids}
+        if self.group:
+            rows.groups = read_groups(table, self.group)
+        time = None
+        if self.time:
+            rows.times, time = read_time(table, self.time, dict(self.types))
+        preview.skipped = [(f"line {skipped.line}", skipped.why) for skipped in table.skipped]
+        # A model is handed on, and should not name the columns that it does not read.
+        percentages = self.percentages_in(table, (name for name in table.cells if name in rows.columns))
+        rows.layout = replace(table.layout, ids=self.ids, group=self.group, time=time, percentages=percentages)
+        rows.notices[:0] = table.remarks()
+        return rows
+
+    def _plan_inputs(self, table: Table, columns: dict[str, ColumnInfo], rows: RawRows, schema: Schema | None) -> None:
+        taken = {*map(table.name_of, self.taken), *table.other_levels(self.targets)}
+        ports = {table.name_of(name): port for name, port in own_ports(self.types, self.taken).items()}
+        features: dict[str, Fitter] = {}
+        for name, column in columns.items():
+            if name in taken:
+                continue
+            if column.missing == len(table.lines) and not self._trained_step(name):
+                rows.notices.append(f'The column "{name}" is blank throughout, and is left out.')
+            elif name in ports:
+                rows.plans.append(FieldPlan(ports[name], "input", {name: self._own_input(table, column, rows, schema)}))
+            elif column.type in _OWN_PORTS:
+                rows.notices.append(
+                    f'The column "{name}" looks like {_OWN_PORTS[column.type]}, and is left out. '
+                    f"Set its type to {column.type} to give it a port, or ignore it."
+                )
+            elif self.features:
+                rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
+                features[name] = self.fitter_for(column.type)
+                rows.notices += doubts(column, rows.columns[name], self.categories)
+            else:
+                rows.notices.append(f'The column "{name}" is left out, since the setting features is off.')
+        rows.plans[:0] = [FieldPlan("features", "input", features)] if features else []
+        if not rows.plans:
+            raise GradwireError(
+                f"{table.path} has no column left to learn from. Besides the target, it needs numbers, categories or "
+                "dates, or a column whose type is set to text or image."
+            )
+
+    def _own_input(self, table: Table, column: ColumnInfo, rows: RawRows, schema: Schema | None) -> Fitter:
+        if column.type == "image":
+            fitted = schema.step_for(column.name) if schema else None
+            form_for = partial(self.images.form_for, fitted=fitted)
+            rows.columns[column.name] = read_paths(table, column.name, form_for, CachingImageLoader())
+            return partial(fitting.pixels, fit=self.images.fit)
+        rows.columns[column.name] = table.values(column.name, "text")
+        chosen: dict[str, Any] = {"most": self.vocabulary, "length": self.text_length}
+        return partial(fitting.vocabulary, unit=self.tokens, lowercase=self.lowercase, **chosen)
+
+    def _plan_targets(self, table: Table, columns: dict[str, ColumnInfo], rows: RawRows) -> None:
+        targets = [table.name_of(name) or name for name in self.targets]
+        if self.task == "multilabel":
+            rows.columns |= {name: table.values(name, "category") for name in targets}
+            rows.plans.append(FieldPlan("target", "target", dict.fromkeys(targets, fitting.labels)))
+            return
+        for index, name in enumerate(targets):
+            column = replace(columns[name], type=self._target_type(table, columns[name]))
+            rows.columns[name] = self.values_of(table, name, column.type, rows.notices)
+            fitter: Fitter = fitting.number if column.type == "number" else fitting.class_index
+            rows.plans.append(FieldPlan(numbered("target", index), "target", {name: fitter}))
+
+    def _target_type(self, table: Table, column: ColumnInfo) -> ColumnType:
+        if self.task != "auto":
+            return "category" if self.task == "classify" else "number"
+        if column.type not in ("number", "category"):
+            raise GradwireError(
+                f'The target "{column.name}" holds {column.type} values. Choose one of numbers or categories.'
+            )
+        if column.type != "number" or column.name in dict(self.types) or self._trained_step(column.name):
+            return column.type
+        return "category" if _are_class_codes(table.values(column.name, "number")) else "number"

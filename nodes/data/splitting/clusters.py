@@ -1,0 +1,61 @@
+"""Which samples are not independent of each other, so that a score's interval can allow for it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...runtime.samples import Samples
+from ...runtime.series.windows import Windows
+
+_MOST_PERIODS = 20
+_FEWEST_PERIODS = 5
+
+
+def _numbered(values: NDArray[Any]) -> NDArray[np.intp]:
+    """Each value's rank among the distinct values."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _periods(ranks: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+    """Cut ranked times into at most this many consecutive periods."""
+    span = int(ranks.max()) + 1
+    return ranks * min(count, span) // span
+
+
+def _of_windows(windows: Windows) -> NDArray[np.intp]:
+    """Neighbouring windows overlap, and series share their good and bad days, so a cluster is a period."""
+    ranks = _numbered(windows.table.times[windows.origins])
+    count = min(_MOST_PERIODS, math.ceil((ranks.max() + 1) / (2 * windows.timeline.horizon)))
+    periods = _periods(ranks, count)
+    if count >= _FEWEST_PERIODS:
+        return periods
+    # So few periods cannot show a spread, but several series can.
+    series = _numbered(windows.table.first[windows.origins])
+    return _numbered(series * _FEWEST_PERIODS + periods)
+
+
+def _of_dated_rows(times: NDArray[Any], groups: NDArray[np.intp] | None) -> NDArray[np.intp] | None:
+    """Rows that are near in time are alike, so a cluster is a period. A group goes by its first row."""
+    times = np.nan_to_num(times, nan=-np.inf)
+    if groups is not None:
+        firsts = np.full(groups.max() + 1, np.inf)
+        np.minimum.at(firsts, groups, times)
+        times = firsts[groups]
+    periods = _periods(_numbered(times), math.ceil(math.sqrt(len(times))))
+    return periods if periods.max() + 1 >= _FEWEST_PERIODS else groups
+
+
+def clusters_of(samples: Samples) -> NDArray[np.intp] | None:
+    """A number for each sample, shared by those that depend on each other. None if all are independent."""
+    if isinstance(samples, Windows):
+        return _of_windows(samples)
+    groups, times = samples.groups, samples.times
+    if groups is not None:
+        groups = _numbered(groups)
+        if groups.max() + 1 == len(groups):  # No two of these samples share a group.
+            groups = None
+    return groups if times is None else _of_dated_rows(times, groups)

@@ -1,0 +1,42 @@
+"""A sample as it is shown to a person."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_CARD_SIDE = 128
+_MASK_COLOURS = np.array([(255, 120, 0), (0, 160, 255), (0, 200, 130), (240, 225, 60), (220, 110, 200), (255, 50, 50)])
+
+
+@dataclass(frozen=True)
+class SampleCard:
+    """A sample as a person would know it."""
+
+    name: str
+    facts: dict[str, str] = field(default_factory=dict)
+    picture: NDArray[np.uint8] | None = None
+    past: NDArray[Any] | None = None
+    """Of a window, steps×targets in their own units."""
+
+
+def shown(pixels: NDArray[Any], white: float) -> NDArray[np.uint8]:
+    """An image as a small grey or colour picture."""
+    skip = math.ceil(max(pixels.shape[:2]) / _CARD_SIDE)
+    small = pixels[::skip, ::skip, : 3 if pixels.shape[2] >= 3 else 1]
+    if small.dtype == np.uint8 and small.max() > 31:
+        return np.array(small)
+    low, high = min(float(small.min()), 0.0), float(small.max())
+    return np.asarray((small - np.float64(low)) / (high - low or white) * 255, np.uint8)
+
+
+def marked(picture: NDArray[np.uint8], classes: NDArray[Any]) -> NDArray[np.uint8]:
+    """A picture with a mask's classes, all but the first, laid over it in colours."""
+    skip = math.ceil(len(classes) / len(picture))
+    classes = classes[::skip, ::skip]
+    mixed = 0.45 * picture + 0.55 * _MASK_COLOURS[(classes - 1) % len(_MASK_COLOURS)]
+    return np.asarray(np.where(classes[..., None] > 0, mixed, picture), np.uint8)

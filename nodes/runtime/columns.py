@@ -1,0 +1,57 @@
+"""Raw columns, before they are encoded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .image_stack import ImageStack
+
+Columns = dict[str, Any]
+"""By name, arrays of floats, Categorical strings, or ImageStacks."""
+ColumnType = Literal["number", "category", "text", "date", "image"]
+
+
+def blank(values: Any) -> NDArray[np.bool_]:
+    if isinstance(values, ImageStack):
+        return values.places < 0
+    return values.among([""]) if isinstance(values, Categorical) else np.asarray(np.isnan(values))
+
+
+@dataclass(frozen=True, eq=False)
+class Categorical:
+    """A column of strings, as each row's place among the different ones. "" is a blank."""
+
+    codes: NDArray[Any]
+    labels: list[str]
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> Categorical:
+        places: dict[str, int] = {}
+        return cls(np.array([places.setdefault(string, len(places)) for string in strings], np.int32), list(places))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> Categorical:
+        return Categorical(self.codes[rows], self.labels)
+
+    def renamed(self, labels: Iterable[str]) -> Categorical:
+        """With another string for each of ours. Those that get the same become one."""
+        merged = Categorical.of(labels)
+        return Categorical(merged.codes[self.codes], merged.labels)
+
+    def counts(self) -> dict[str, int]:
+        found = np.bincount(self.codes, minlength=len(self.labels)).tolist()
+        return {label: count for label, count in zip(self.labels, found, strict=True) if count}
+
+    def among(self, labels: Iterable[str]) -> NDArray[np.bool_]:
+        wanted = set(labels)
+        return np.asarray(np.array([label in wanted for label in self.labels], bool)[self.codes])
+
+    def tolist(self) -> list[str]:
+        return [self.labels[code] for code in self.codes.tolist()]

@@ -1,0 +1,202 @@
+"""Applying fitted preprocessing: from raw columns to the arrays that a network takes.
+
+A column of numbers or dates is a float array with NaN for blanks; one of categories or text is `Categorical`; one of
+images is samples×height×width×channels.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .columns import Categorical
+from .schema import (
+    CYCLES,
+    FIRST_TOKEN,
+    PADDING,
+    UNKNOWN,
+    AnyStep,
+    Calendar,
+    ClassIndex,
+    Date,
+    Labels,
+    Mask,
+    Number,
+    OneHot,
+    Pixels,
+    Scaled,
+    Tokens,
+    Values,
+    Weight,
+)
+
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Japanese and Chinese set no spaces between words, so each character is a token."""
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
+TOKEN = re.compile(rf"{_LETTER}+|'(?<=\w'){_LETTER}+|\S")
+_BLOCK_VALUES = 2**20
+
+
+def plain(label: str) -> str:
+    """What the spellings of one label have in common. Single letters keep their case, which may be what counts."""
+    bare = " ".join(unicodedata.normalize("NFKC", label).split()).removesuffix(".") or label
+    return bare.casefold() if len(bare) > 1 else bare
+
+
+def indices(labels: Iterable[str], known: Sequence[str]) -> NDArray[np.int32]:
+    """Each label's place among the known ones, or -1."""
+    places = {plain(name): place for place, name in enumerate(known)}
+    exact = {name: place for place, name in enumerate(known)}
+    return np.array([exact[label] if label in exact else places.get(plain(label), -1) for label in labels], np.int32)
+
+
+def several(cell: str) -> list[str]:
+    """The labels in a cell that may hold more than one."""
+    return [label for part in re.split(r"[,;|]", cell.strip("[]")) if (label := part.strip(" '\""))]
+
+
+def tokens(text: str, unit: str, lowercase: bool) -> list[str]:
+    text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    text = text.casefold() if lowercase else text
+    return TOKEN.findall(text) if unit == "words" else list(" ".join(text.split()))
+
+
+def digits_of(token: str) -> str:
+    """What stands for a rare number: a telephone number is not a price."""
+    return f"<{min(len(token), 12)} digits>" if token.isdecimal() else token
+
+
+def _token_ids(step: Tokens, texts: Sequence[str]) -> NDArray[np.int32]:
+    known = {token: place for place, token in enumerate(step.vocabulary, start=FIRST_TOKEN)}
+    ids = np.full((len(texts), step.length), PADDING, np.int32)
+    for row, text in enumerate(texts):
+        found = tokens(text, step.unit, step.lowercase)[: step.length]
+        ids[row, : len(found)] = [known.get(token) or known.get(digits_of(token), UNKNOWN) for token in found]
+    return ids
+
+
+def lengths_of(ids: NDArray[Any]) -> NDArray[np.int32]:
+    """An empty text is one token of padding."""
+    return np.asarray(np.maximum((ids != PADDING).sum(axis=-1), 1), np.int32)
+
+
+def _by_label(step: AnyStep, labels: Sequence[str]) -> NDArray[Any]:
+    """The result for each of the different strings of a column."""
+    match step:
+        case ClassIndex():
+            return indices(labels, step.classes)
+        case Labels():
+            hot = np.zeros((len(labels), len(step.classes) + 1), bool)
+            parts = [several(cell) for cell in labels]
+            rows = np.repeat(np.arange(len(labels)), list(map(len, parts)))
+            hot[rows, indices((label for found in parts for label in found), step.classes)] = True
+            return hot[:, :-1]
+        case Tokens():
+            return _token_ids(step, labels)
+    raise ValueError(f"Unknown preprocessing step {step.step!r} for text.")
+
+
+def _waves(seconds: NDArray[Any], periods: Sequence[float]) -> list[NDArray[Any]]:
+    angles = 2 * np.pi * seconds[:, None] / np.array(periods)
+    return [np.sin(angles), np.cos(angles)]
+
+
+def _standardised(step: Scaled, values: NDArray[Any]) -> NDArray[Any]:
+    if step.fence and step.low is not None and step.high is not None:
+        values = np.where(values < step.fence[0], step.low, values)
+        values = np.where(values > step.fence[1], step.high, values)
+    return np.asarray((values - step.mean) / step.scale)
+
+
+def _with_blank_flag(step: Scaled, features: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+    return np.column_stack([features, np.isnan(values)]) if step.flags_blanks else features
+
+
+def _of_numbers(step: AnyStep, values: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    match step:
+        case Number():
+            scaled = _standardised(step, values).astype(dtype)
+            scaled[np.isnan(scaled)] = 0
+            return _with_blank_flag(step, scaled[:, None], values)
+        case Weight():
+            return np.asarray(np.nan_to_num(values / step.mean, nan=1.0), dtype)
+        case Date():
+            features = [_standardised(step, values), *_waves(values, list(CYCLES.values()))]
+            return _with_blank_flag(step, np.asarray(np.nan_to_num(np.column_stack(features)), dtype), values)
+        case Calendar():
+            periods = [CYCLES[cycle] / times for cycle in step.cycles for times in (1, 2)]
+            return np.asarray(np.column_stack(_waves(values, periods)), dtype)
+        case Pixels():
+            pixels = np.array(values, dtype)
+            if values.dtype == np.uint8 and step.white != 255:
+                pixels *= step.white / 255
+            pixels -= step.mean
+            pixels /= step.scale
+            return pixels
+        case Values():
+            return np.asarray(values, dtype)
+        case Mask():
+            return mask_indices(step, values).clip(0)
+    raise ValueError(f"Unknown preprocessing step {step.step!r} for numbers.")
+
+
+def mask_indices(step: Mask, values: NDArray[Any]) -> NDArray[np.int32]:
+    """Each pixel's class, or -1."""
+    if step.soft:
+        return np.asarray(values[..., 0] >= 128, np.int32)
+    known = np.array(step.values)
+    order = np.argsort(known)
+    places = order[np.searchsorted(known[order], values[..., 0]).clip(0, len(known) - 1)]
+    return np.where(known[places] == values[..., 0], places, -1).astype(np.int32)
+
+
+Encoder = Callable[[Any], NDArray[Any]]
+"""Gives a step's result for some rows, chosen by a slice or by their indices."""
+
+
+def _one_hot_encoder(step: OneHot, column: Categorical) -> Encoder:
+    places, width = indices(column.labels, step.categories), len(step.categories)
+    if step.flags_blanks:
+        places[np.array([label == "" for label in column.labels], bool)] = width
+        width += 1
+    features = np.arange(width, dtype=np.int32)
+    return lambda rows: np.asarray(places[column.codes[rows]][:, None] == features)
+
+
+def encoder_for(step: AnyStep, column: Any, dtype: Any) -> Encoder:
+    if not isinstance(column, Categorical):
+        return lambda rows: _of_numbers(step, column[rows], dtype)
+    if isinstance(step, OneHot):
+        return _one_hot_encoder(step, column)
+    table = _by_label(step, column.labels)
+    return lambda rows: table.take(column.codes[rows], axis=0)
+
+
+def encode(
+    steps: Sequence[AnyStep], columns: Mapping[str, Any], dtype: Any, each: Callable[..., Any] = map
+) -> NDArray[Any]:
+    """The results of all steps, side by side. `each` may spread blocks of rows over threads."""
+    encoders = [encoder_for(step, columns[step.column], dtype) for step in steps]
+    if len(encoders) == 1:
+        only = encoders[0](slice(None))
+        return only.astype(dtype) if only.dtype == bool else only
+    edges = np.cumsum([0, *(encoder(slice(0)).shape[1] for encoder in encoders)])
+    result = np.empty((len(columns[steps[0].column]), edges[-1]), dtype)
+    count = max(1024, _BLOCK_VALUES // max(1, result.shape[1]))
+
+    def fill(start: int) -> None:
+        # Written column by column, the result would be strided through once for each.
+        rows = slice(start, start + count)
+        block = np.empty((result.shape[1], len(result[rows]) + 16), dtype)[:, :-16]
+        with np.errstate(over="ignore"):  # It shows in the loss.
+            for encoder, left, right in zip(encoders, edges, edges[1:], strict=False):
+                block[left:right] = encoder(rows).T
+        result[rows] = block.T
+
+    list(each(fill, range(0, len(result), count)))
+    return result

@@ -1,0 +1,60 @@
+"""Telling whether a path holds images, and finding its sets of them."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from ....engine.errors import GradwireError
+from ..files.listing import walk
+from ..files.stamps import note
+from ..tables.folders import tables_in
+from ..wording import listed
+from .arrays import ArraySet, find_arrays
+from .file_sets import FileSet
+from .folders import find_sets, is_image
+from .idx import find_idx, is_idx
+
+Sets = dict[str, FileSet] | dict[str, ArraySet]
+_ARRAY_SUFFIXES = (".npy", ".npz")
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112  Unlike pathlib's, it raises nothing for an impossible name.
+
+
+def holds_images(path: Path) -> bool:
+    """Whether a path is for the image reader rather than the table reader."""
+    if not _is_folder(path):
+        return is_idx(path.name) or is_image(path.name) or path.suffix.lower() in _ARRAY_SUFFIXES
+    if not tables_in(path) or any(is_idx(file.name) or file.suffix in _ARRAY_SUFFIXES for file in path.iterdir()):
+        return True
+    # A table beside class folders is most likely a note on them; beside loose images, it has their labels.
+    images = [name for name in walk(path) if is_image(name)]
+    training = find_sets(path, images)["training"] if images else None
+    return bool(training and (training.labels or training.masks))
+
+
+def find_image_sets(path: Path, classes: tuple[str, ...] = ()) -> Sets:
+    if not _is_folder(path):
+        if is_image(path.name):
+            if note(path)[0] < 0:
+                raise GradwireError(f"{path} does not exist. Check the name and the folder.")
+            return {"training": FileSet(path.parent, [path.name])}
+        if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".txt", ".parquet", ".zip"):
+            raise GradwireError(f"{path} is no image. Choose an image, a folder of them, or a file of arrays.")
+        return find_arrays(path) if path.suffix.lower() in _ARRAY_SUFFIXES else find_idx(path)
+    names = walk(path)
+    if any(is_idx(name) for name in names if "/" not in name):
+        return find_idx(path)
+    if any(name.endswith(_ARRAY_SUFFIXES) for name in names if "/" not in name) and not any(map(is_image, names)):
+        return find_arrays(path)
+    return find_sets(path, names, classes)
+
+
+def skipped_notices(skipped: list[tuple[str, str]], where: Path) -> list[str]:
+    files: dict[str, list[str]] = {}
+    for name, why in skipped:
+        files.setdefault(why, []).append(name)
+    said = [f"Skipped in {where.name}, {listed(names, 3)}: {why}." for why, names in files.items()]
+    return said[:5] + [f"More is skipped in {where.name}; `gradwire data` lists it."] * (len(said) > 5)

@@ -1,0 +1,32 @@
+"""Bringing images into memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..image_stack import ImageStack
+from .decoding import Form, decoded_or_why
+
+
+class ImageLoader:
+    """Reads images straight from their files. The product passes in a subclass that has a cache."""
+
+    def decode_all(
+        self, files: Sequence[Path], names: list[str], form: Form, identity: str
+    ) -> tuple[ImageStack, dict[int, str]]:
+        """Return the images and, by place, why some cannot be read. `identity` names the set for a cache."""
+        pixels, places, faults = np.empty((len(files), *form.shape), form.dtype), np.arange(len(files)), {}
+        for place, file in enumerate(files):
+            pixels[place], why = decoded_or_why(file, form)
+            if why:
+                places[place], faults[place] = -1, why
+        return ImageStack(pixels, places, names), faults
+
+    def read_npy(self, path: Path) -> NDArray[Any]:
+        """Map a .npy file, since it need not fit in memory."""
+        return np.lib.format.open_memmap(path, "r")

@@ -1,0 +1,70 @@
+"""New images as samples for a fitted schema."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..image_stack import ImageStack
+from ..images.decoding import form_of
+from ..images.discovery import holds_images
+from ..images.loader import ImageLoader
+from ..images.new_images import NewImages, read_all_images, read_image_part
+from ..images.path_columns import read_paths
+from ..images.pixel_range import in_range_of
+from ..samples import RowSamples
+from ..schema import Field, Pixels, Schema
+from ..schema_matching import match_numbered_labels
+from ..tables.table import Table
+from ..wording import listed
+from .row_warnings import warnings_from
+from .rows import NewFiles, NewRows, given_as
+from .screening import NoTarget, check_labels, is_scored, screen_rows
+
+
+def images_named_in(table: Table, step: Pixels, loader: ImageLoader) -> ImageStack:
+    """Read the images whose paths are in a step's column, in the step's shape."""
+    return read_paths(table, step.column, lambda files: form_of(step), loader)
+
+
+def image_samples(found: NewImages, fields: Sequence[Field], precision: str, file: Path) -> NewRows:
+    columns, scored = dict(found.columns), is_scored(fields)
+    if scored and not all(field.column in columns for field in fields):
+        raise NoTarget(f"The images in {file} have no labels. Put them in a folder for each class.")
+    rescaled: list[str] = []
+    for field in fields:
+        if field.pixels:
+            columns[field.column], rescaled = in_range_of(field.pixels, columns[field.column], found.file or file.name)
+        if field.labels:
+            columns[field.column] = match_numbered_labels(field.labels, columns[field.column])
+    names, warnings = next(iter(found.cells.values())), warnings_from(found.faults, "not predicted")
+    usable, notices = screen_rows(
+        fields, columns, warnings, None, found.file or file.name, lambda rows: listed((names[row] for row in rows), 3)
+    )
+    samples, about_labels = check_labels(RowSamples(fields, columns, precision).only(usable), fields, file.name)
+    return NewRows(
+        samples,
+        found.notices + rescaled + notices + about_labels,
+        given_as(found.cells),
+        usable,
+        warnings,
+        file=found.file,
+        labelled=file if found.has_labels else None,
+    )
+
+
+def takes_image_files(schema: Schema, file: Path, scored: bool) -> bool:
+    """Rather than a table that names them."""
+    takes_images = len(schema.inputs) == 1 and schema.inputs[0].pixels is not None
+    return takes_images and ((schema.layout is None and bool(schema.targets)) or (holds_images(file) and not scored))
+
+
+def read_image_files(
+    path: Path, schema: Schema, fields: Sequence[Field], precision: str, loader: ImageLoader
+) -> NewFiles:
+    """Every image in a file or under a folder. A network that needs labels to predict gets those of the test part."""
+    if is_scored(fields):
+        found = [read_image_part(path, schema, True, "test", loader)]
+    else:
+        found = read_all_images(path, schema, loader)
+    return [image_samples(images, fields, precision, path) for images in found]

@@ -1,0 +1,65 @@
+"""Deciding which new rows can be predicted or scored, and saying why the others cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ..columns import Columns
+from ..samples import RowSamples
+from ..schema import Field, Labels
+from ..schema_matching import lacking, leave_out, require_columns, unknown_targets
+from ..unseen import counting_unseen
+from .row_warnings import RowWarning, summed_up
+
+
+class NoTarget(GradwireError):
+    """The rows can be predicted, but not scored."""
+
+
+def is_scored(fields: Sequence[Field]) -> bool:
+    return any(field.role == "target" for field in fields)
+
+
+def usable_rows(count: int, warnings: Sequence[RowWarning], scored: bool) -> NDArray[np.bool_]:
+    usable = np.ones(count, bool)
+    for warning in warnings:
+        if warning.effect == "not predicted" or (scored and warning.effect == "not scored"):
+            usable[warning.rows] = False
+    return usable
+
+
+def screen_rows(
+    fields: Sequence[Field],
+    columns: Columns,
+    warnings: Sequence[RowWarning],
+    lines: NDArray[np.intp] | None,
+    where: str,
+    name_rows: Callable[[NDArray[np.intp]], str],
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """The rows that can be used, and the notices of the warnings and of the labels."""
+    require_columns(fields, columns, where)
+    scored = is_scored(fields)
+    usable = usable_rows(len(next(iter(columns.values()))), warnings, scored)
+    notices = summed_up(warnings, where, name_rows)
+    if not usable.any():
+        raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
+    if not scored:
+        return usable, notices
+    if not usable.all():
+        notices.append(f"Of {where}, {name_rows(np.flatnonzero(~usable))} cannot be scored.")
+    targets = [field for field in fields if field.role == "target"]
+    needed = (field.column for field in targets if not isinstance(field.first, Labels))
+    usable, unlabelled = leave_out(usable, lacking(columns, needed), lines, where)
+    return usable, notices + unlabelled
+
+
+def check_labels(samples: RowSamples, fields: Sequence[Field], where: str) -> tuple[RowSamples, list[str]]:
+    """The samples with unseen classes counted, and the notices about their labels."""
+    targets = [field for field in fields if field.role == "target"]
+    spellings = unknown_targets(targets, samples.columns(), where)[1]
+    samples, unseen = counting_unseen(samples, targets, where)
+    return samples, spellings + unseen

@@ -1,0 +1,111 @@
+"""Another file's windows, for a model that was fitted on others."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ..columns import Columns, blank
+from ..schema import Schema
+from ..series.clock import guess_clock, seconds_apart, step_text, time_text
+from ..series.keys import JOINT, series_of
+from ..series.origins import last_origins, scored_origins
+from ..series.timetable import lay_out
+from ..series.windows import TIME, Windows
+from ..tables.new_table import NewTable
+from ..tables.times import read_times
+from .cell_checks import read_column
+from .row_warnings import RowWarning, check_input, limited_to, on_lines, summed_up, warning_on
+from .rows import NewRows, given_as
+
+
+def _read_columns(source: NewTable, schema: Schema) -> tuple[Columns, list[RowWarning]]:
+    """The columns by row, and the warnings about their cells. Blanks get none, since gaps are filled."""
+    assert schema.timeline is not None
+    steps = {step.column: step for field in schema.fields for step in field.steps if step.column != TIME}
+    source.require([*schema.timeline.time, *schema.timeline.series, *steps])
+    # A window that is scaled by its own values may have any level.
+    free = {step.column for step in schema.targets[0].steps} if schema.timeline.scaling == "window" else set()
+    columns: Columns = {}
+    warnings = []
+    for name, step in steps.items():
+        warnings += read_column(source, step, schema, columns, "none")
+        if name not in free:
+            warnings += check_input(step, columns, source.path.name)
+        if blank(columns[name]).all():
+            notice = f'The column "{name}" of {source.path.name} is blank throughout.'
+            warnings += warning_on(blank(columns[name]), f'"{name}" is blank', notice=notice)
+    return columns, warnings
+
+
+def _on_forecasts(warnings: list[RowWarning], read: NDArray[np.intp], horizon: int) -> list[RowWarning]:
+    """Move the warnings from a table's rows to all steps of the forecasts that `read` those rows."""
+    moved = []
+    for warning in warnings:
+        concerned = np.isin(read, warning.rows).any(axis=1).repeat(horizon)
+        moved.append(replace(warning, text=f"in the series' rows, {warning.text}", rows=np.flatnonzero(concerned)))
+    return moved
+
+
+def read_new_series(source: NewTable, schema: Schema, precision: str, scored: bool) -> NewRows:
+    """Every window of a file to score, or else for each series the one that follows its last target."""
+    line, where = schema.timeline, source.path.name
+    assert line is not None
+    by_row, warnings = _read_columns(source, schema)
+    times, dated = read_times(
+        source, line.time, dict.fromkeys(line.time, "number") if line.clock.unit == "numbers" else {}
+    )
+    series = series_of(source, line.series)
+    timed = ~np.isnan(times)
+    if len(np.unique(times[timed])) > 20 and dated:
+        found = guess_clock(times[timed], series.codes[timed], dated)
+        if seconds_apart(found) != seconds_apart(line.clock):
+            raise GradwireError(
+                f"The rows of {where} are {step_text(found)} apart, and the model's were {step_text(line.clock)}. "
+                "Use data with the same step."
+            )
+    table = lay_out(
+        times,
+        series,
+        source.lines,
+        line.clock,
+        line.horizon,
+        where,
+        ~blank(by_row[schema.targets[0].column]),
+    )
+    columns = {name: table.spread(values) for name, values in by_row.items()}
+    windows = Windows(schema, table, columns, precision)
+    if scored:
+        origins, lost = scored_origins(windows, where)
+    else:
+        origins, lost = last_origins(windows, schema, columns, where)
+    if not origins.size:
+        needed = line.past + line.horizon * scored
+        raise GradwireError(
+            f"{where} has no series with {needed:,} steps of {step_text(line.clock)} up to its last target. "
+            "Give more rows."
+        )
+    if not scored:
+        read = table.rows[origins[:, None] + np.arange(-line.past, line.horizon)]
+        warnings = limited_to(warnings, np.isin(np.arange(len(source.lines)), read))
+    notices = [*source.remarks(), *table.notices, *summed_up(warnings, where, on_lines(source.lines)), *lost]
+    if scored:
+        return NewRows(windows.only(origins), notices, given_as({}), np.ones(len(origins), bool))
+
+    slots = (origins[:, None] + np.arange(line.horizon)).reshape(-1)
+    moments = [time_text(line.clock, time) for time in table.times[slots].tolist()]
+    keys = [name.split(JOINT, len(line.series) - 1) for name in windows.names(slots)]
+    cells = {name: [key[place] for key in keys] for place, name in enumerate(line.series)}
+    cells[line.time[0] if len(line.time) == 1 else "time"] = moments
+    return NewRows(
+        windows.only(origins),
+        notices,
+        given_as(cells),
+        np.ones(len(slots), bool),
+        _on_forecasts(warnings, read, line.horizon),
+        line.horizon,
+        is_forecast=True,
+    )

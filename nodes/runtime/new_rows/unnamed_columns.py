@@ -1,0 +1,38 @@
+"""Rows for an imported network, which knows how many numbers it takes and not what they are called."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ....engine.errors import GradwireError
+from ..columns import Columns
+from ..image_stack import ImageStack
+from ..schema import Number, Schema
+from ..tables.new_table import NewTable
+from .row_warnings import RowWarning, warning_on
+
+
+def plain_columns(table: NewTable, schema: Schema) -> tuple[Columns, list[RowWarning]]:
+    """A table's columns of numbers fill the inputs in order, with channels last.
+
+    The network does not say what stands for a blank, so a row with one gets a warning and no prediction.
+    """
+    names = [name for name in table.cells if table.type_of(name, {}) == "number"]
+    sizes = [math.prod(field.shape) for field in schema.inputs]
+    if len(names) != sum(sizes):
+        raise GradwireError(
+            f"The network takes {sum(sizes):,} numbers for each row, and {table.path.name} has {len(names):,} columns "
+            "of numbers. Give it just those columns, in the order in which the original took them."
+        )
+    rows = np.column_stack([table.values(name, "number") for name in names])
+    warnings = warning_on(np.isnan(rows).any(axis=1), "a cell is blank or is not a number", "not predicted")
+    columns: Columns = {}
+    for field, part in zip(schema.inputs, np.split(rows, np.cumsum(sizes)[:-1], axis=1), strict=True):
+        if isinstance(field.first, Number):
+            columns |= {step.column: values for step, values in zip(field.steps, part.T, strict=True)}
+        else:
+            part = part.reshape(len(rows), *field.shape)
+            columns[field.column] = ImageStack.of(part) if field.pixels else part
+    return columns, warnings

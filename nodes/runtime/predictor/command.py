@@ -1,0 +1,35 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from pathlib import Path
+from typing import get_args
+
+from ....engine.errors import GradwireError
+from .model import Predictor
+from .request import OPTIONS
+
+
+def main(model: Predictor) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a letter of a file's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    parser = argparse.ArgumentParser(description="Write every row of DATA to a CSV file, with its prediction.")
+    parser.add_argument("data", metavar="DATA", help="a table, a file of texts, an image or a folder")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE.csv", help="where the predictions go")
+    guesses = parser.add_argument_group("to override what is guessed about a table")
+    for name, (kind, about) in OPTIONS.items():
+        choices = get_args(kind) or None
+        guesses.add_argument(f"--{name.replace('_', '-')}", type=str if choices else kind, choices=choices, help=about)
+    given = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
+    try:
+        result = model.write(Path(given.pop("data")), **given)
+    except GradwireError as error:
+        print(error, file=sys.stderr)
+        return 1
+    for notice in result["notices"]:
+        print(notice, file=sys.stderr)
+    print(f"Wrote {result['rows']:,} row{'s' * (result['rows'] != 1)} to {result['file']}")
+    return 0

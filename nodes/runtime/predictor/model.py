@@ -1,0 +1,116 @@
+"""A model in a folder: its description, its weights, and running its network over samples."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import warnings
+import zipfile
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ....engine.graph.draws import key_for
+from ....engine.graph.ops.draws import STEP_KEY
+from ....engine.heads import Head
+from ...storage.files import reading
+from ..predictions.decoding import Predicted, check_output
+from ..predictions.writing import PredictionJob, WrittenPredictions, as_records, write_csv
+from ..samples import Samples
+from ..schema import Schema, schema_from_json
+from .readers import read_request
+from .request import PredictionRequest, options_from
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def _head(described: Mapping[str, Any]) -> Head:
+    # JSON has no infinity.
+    floors = tuple(-math.inf if floor is None else floor for floor in described["floors"])
+    return Head(**{**described, "floors": floors})
+
+
+class Predictor:
+    """The model in an exported `folder`. `forward` is its network, which takes inputs, weights and a batch size."""
+
+    def __init__(self, folder: Path, forward: Callable[[Arrays, Arrays, int], Arrays]) -> None:
+        self._folder, self._forward = folder, forward
+
+    def _load(self, name: str, load: Callable[[Path], Any]) -> Any:
+        try:
+            with reading(self._folder / name):
+                return load(self._folder / name)
+        except (ValueError, zipfile.BadZipFile):
+            raise GradwireError(f"{self._folder / name} is damaged. Copy or export the folder again.") from None
+
+    @cached_property
+    def _described(self) -> Any:
+        return self._load("model.json", lambda path: json.loads(path.read_bytes()))
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return schema_from_json(self._described["preprocessing"])
+
+    @cached_property
+    def _weights(self) -> Any:
+        def load(path: Path) -> Arrays:
+            with path.open("rb") as file:
+                return dict(np.load(file, allow_pickle=False))
+
+        return self._load("weights.npz", load)
+
+    def outputs(self, inputs: Arrays, count: int, start: int = 0) -> Arrays:
+        """From encoded inputs to probabilities, or to numbers in the target's units. `start` keys random draws."""
+        with np.errstate(all="ignore"):
+            outputs = self._forward({STEP_KEY: key_for(0, -1 - start), **inputs}, self._weights, count)
+        found = {}
+        for result in self._described["results"]:
+            values = outputs[result["name"]]
+            if result["head"] and (head := _head(result["head"])).kind == "numbers":
+                values = head.bands(values, *(outputs[name] for name in result["scaling"])).reshape(values.shape)
+            found[result["name"]] = values
+        return found
+
+    def _predict(self, samples: Samples, batch: NDArray[np.intp]) -> list[Predicted]:
+        outputs = self.outputs(samples.take(batch), len(batch), int(batch[0]))
+        targets = {field.port: field for field in self._schema.targets}
+        return [
+            Predicted(
+                result["name"],
+                outputs[result["name"]],
+                _head(result["head"]) if result["head"] else None,
+                targets.get(result["target"]),
+            )
+            for result in self._described["results"]
+        ]
+
+    def _job(self, data: Any, options: Mapping[str, Any]) -> PredictionJob:
+        described, schema = self._described, self._schema
+        fields = [field for field in schema.fields if field.port in described["ports"]]
+        files = read_request(PredictionRequest(data, schema, fields, described["precision"], options_from(options)))
+        return PredictionJob(files, self._predict, described["batch_size"])
+
+    def rows(self, data: Any, **options: Any) -> list[dict[str, Any]]:
+        records, notices = as_records(self._job(data, options))
+        _warn(notices)
+        return records
+
+    def arrays(self, data: Any, **options: Any) -> Arrays:
+        job = self._job(data, options)
+        _warn(job.notices)
+        return job.arrays()
+
+    def write(self, data: Any, output: str | os.PathLike[str], **options: Any) -> WrittenPredictions:
+        check_output(Path(output), Path(data) if isinstance(data, str | os.PathLike) else None, self._schema)
+        return write_csv(self._job(data, options), Path(output))
+
+
+def _warn(notices: list[str]) -> None:
+    for notice in notices:
+        warnings.warn(notice, stacklevel=4)

@@ -1,0 +1,226 @@
+"""Encoded rows, ready to be taken batch by batch."""
+
+from __future__ import annotations
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..storage.size_checks import require_room
+from .cards import SampleCard, shown
+from .columns import Categorical, Columns
+from .encoding import Encoder, encode, encoder_for, lengths_of, plain
+from .image_stack import ImageStack, signature
+from .schema import AnyStep, Date, Field
+from .tables.dates import date_text
+from .threads import in_threads
+
+Batch = dict[str, NDArray[Any]]
+"""By port. What goes with a port, such as its lengths, is named `PORT:WHAT`."""
+
+_LARGE_BYTES = 2**28
+_WIDE_FEATURES = 256
+"""A large table with more features than this, as many categories give, is encoded batch by batch."""
+
+
+class Samples(ABC):
+    """Some of a set's samples. The parts of a split share the set's arrays."""
+
+    _rows: NDArray[np.intp]
+    _groups: NDArray[Any] | None = None
+    _times: NDArray[Any] | None = None
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def only(self, rows: NDArray[Any]) -> Self:
+        part = copy.copy(self)
+        part._rows = self._rows[rows]
+        return part
+
+    def relate(self, groups: NDArray[Any] | None, times: NDArray[Any] | None) -> None:
+        """Note each row's group and time, for all rows of the set."""
+        self._groups, self._times = groups, times
+
+    def grouped_by(self, groups: NDArray[Any]) -> Self:
+        """Return these samples with a group for each."""
+        grouped = copy.copy(self)
+        grouped._groups = np.zeros(self._rows.max() + 1, groups.dtype)
+        grouped._groups[self._rows] = groups
+        return grouped
+
+    @property
+    def groups(self) -> NDArray[Any] | None:
+        """A number for each sample, shared by those of one group and by copies. None if each stands alone."""
+        return None if self._groups is None else self._groups[self._rows]
+
+    @property
+    def times(self) -> NDArray[Any] | None:
+        """Each sample's time, if the data is split by time."""
+        return None if self._times is None else self._times[self._rows]
+
+    @abstractmethod
+    def take(self, rows: NDArray[np.intp]) -> Batch: ...
+
+    @abstractmethod
+    def card(self, row: int) -> SampleCard: ...
+
+    def name(self, row: int) -> str:
+        """Return the name on a sample's card. A subclass spares the work of making the rest of it."""
+        return self.card(row).name
+
+    @abstractmethod
+    def signatures(self, ports: Iterable[str]) -> NDArray[np.uint64]:
+        """A number for each sample that is equal for samples equal in these ports, and hardly ever for others."""
+
+    def classes(self, port: str) -> NDArray[Any] | None:
+        """Each sample's class, if the port has one for each."""
+        return None
+
+    def expect(self, rows: NDArray[np.intp]) -> None:
+        """These rows will be taken next."""
+        return
+
+
+def row_signatures(values: NDArray[Any]) -> NDArray[np.uint64]:
+    flat = values.reshape(len(values), -1)
+    factors = np.arange(1, flat.shape[1] + 1, dtype=np.uint64) ** 5 * np.uint64(0x9E3779B97F4A7C15) | np.uint64(1)
+
+    def of_block(start: int) -> NDArray[np.uint64]:
+        return np.asarray(np.einsum("ij,j", flat[start : start + 2**14].astype(np.float32).view(np.uint32), factors))
+
+    return np.concatenate(list(in_threads("Comparing rows", of_block, range(0, len(flat), 2**14))))
+
+
+@cache
+def _fetcher() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, "prefetch")
+
+
+class RowSamples(Samples):
+    """Images stay in their small type, on disk if they came from files, and are scaled batch by batch."""
+
+    def __init__(
+        self,
+        fields: Sequence[Field],
+        columns: Columns,
+        precision: str = "float32",
+        lines: NDArray[np.intp] | None = None,
+        ids: Columns | None = None,
+    ) -> None:
+        self._fields, self._columns, self._lines, self._ids = fields, columns, lines, ids or {}
+        self._dtype = np.dtype(precision)
+        self._rows = np.arange(len(next(iter(columns.values()))))
+        self._encoded: Batch = {}
+        self._images: dict[str, tuple[Sequence[AnyStep], ImageStack]] = {}
+        self._wide: dict[str, list[Encoder]] = {}
+        self._signatures: Batch = {}
+        for wanted in fields:
+            steps = wanted.steps
+            if isinstance(columns[wanted.column], ImageStack):
+                self._images[wanted.port] = steps, columns[wanted.column]
+                continue
+            width = math.prod(wanted.shape)
+            is_large = len(self._rows) * width * self._dtype.itemsize > _LARGE_BYTES
+            if (
+                is_large
+                and wanted.role == "input"
+                and not wanted.tokens
+                and width > max(_WIDE_FEATURES, 8 * len(steps))
+            ):
+                self._wide[wanted.port] = [encoder_for(step, columns[step.column], self._dtype) for step in steps]
+                continue
+            require_room(
+                len(self._rows) * width * (4 if wanted.tokens else self._dtype.itemsize),
+                f'Encoding {len(self._rows):,} rows with {width:,} values each for "{wanted.port}"',
+                "Lower text_length." if wanted.tokens else "Use fewer rows, or ignore columns with many categories.",
+            )
+            with np.errstate(over="ignore"):  # It shows in the loss.
+                self._encoded[wanted.port] = encode(steps, columns, self._dtype, partial(in_threads, "Encoding"))
+            if wanted.tokens:
+                self._encoded[f"{wanted.port}:lengths"] = lengths_of(self._encoded[wanted.port])
+
+    def take(self, rows: NDArray[np.intp]) -> Batch:
+        rows = self._rows[rows]
+        batch = {port: values.take(rows, axis=0) for port, values in self._encoded.items()}
+        for port, (steps, images) in self._images.items():
+            batch[port] = encode(steps, {steps[0].column: images[rows].read()}, self._dtype)
+        for port in self._wide:
+            batch[port] = self._encode_wide(port, rows)
+        return batch
+
+    def _encode_wide(self, port: str, rows: NDArray[np.intp]) -> NDArray[Any]:
+        with np.errstate(over="ignore"):  # It shows in the loss.
+            return np.concatenate([encoder(rows) for encoder in self._wide[port]], axis=1, dtype=self._dtype)
+
+    def columns(self) -> Columns:
+        """The raw values of these samples."""
+        return {name: values[self._rows] for name, values in self._columns.items()}
+
+    def expect(self, rows: NDArray[np.intp]) -> None:
+        for _, images in self._images.values():
+            if images.pixels.nbytes > _LARGE_BYTES and isinstance(images.pixels, np.memmap):
+                # Reading them once brings them into the system's cache.
+                _fetcher().submit(images[self._rows[rows]].read)
+
+    def classes(self, port: str) -> NDArray[Any] | None:
+        values = self._encoded.get(port)
+        return values[self._rows] if values is not None and values.ndim == 1 and values.dtype.kind == "i" else None
+
+    def signatures(self, ports: Iterable[str]) -> NDArray[np.uint64]:
+        total = np.zeros(len(self), np.uint64)
+        for port in ports:
+            if port not in self._signatures:
+                self._signatures[port] = self._signatures_of(next(one for one in self._fields if one.port == port))
+            total = total * np.uint64(0x100000001B3) + self._signatures[port][self._rows]
+        return total
+
+    def _signatures_of(self, wanted: Field) -> NDArray[np.uint64]:
+        values = self._columns[wanted.column]
+        if isinstance(values, ImageStack):
+            return values.signatures()
+        if wanted.tokens:  # Texts that differ only in unknown words are no copies.
+            of_texts = np.array([signature(plain(text).encode()) for text in values.labels], np.uint64)
+            return np.asarray(of_texts[values.codes])
+        if wanted.port in self._wide:
+            blocks = np.array_split(np.arange(len(values)), 1 + len(values) * math.prod(wanted.shape) // 2**22)
+            return np.concatenate(
+                [row_signatures(self._encode_wide(wanted.port, rows)) for rows in blocks if len(rows)]
+            )
+        return row_signatures(self._encoded[wanted.port])
+
+    def name(self, row: int) -> str:
+        row = int(self._rows[row])
+        if ids := ", ".join(_cell(values, row, False) for values in self._ids.values()):
+            return ids
+        for wanted in self._fields:
+            if wanted.role == "input" and wanted.pixels:
+                images = self._columns[wanted.steps[0].column]
+                return str(images.name(row)) if images.names else f"image {images.name(row)}"
+        return f"row {row + 1:,}" if self._lines is None else f"line {self._lines[row]:,}"
+
+    def card(self, row: int) -> SampleCard:
+        name = self.name(row)
+        row, facts, picture = int(self._rows[row]), {}, None
+        # Text says most about a row, so it comes first.
+        for wanted in sorted(self._fields, key=lambda wanted: not wanted.tokens):
+            for step in wanted.steps if wanted.role == "input" else ():
+                values = self._columns[step.column]
+                if wanted.pixels and picture is None:
+                    picture = shown(values[row : row + 1].read()[0], wanted.pixels.white)
+                elif not wanted.pixels:
+                    facts[step.column] = _cell(values, row, isinstance(step, Date))
+        return SampleCard(name, facts, picture)
+
+
+def _cell(values: Categorical | NDArray[Any], row: int, dated: bool) -> str:
+    if isinstance(values, Categorical):
+        return values.labels[int(values.codes[row])]
+    return "" if np.isnan(values[row]) else date_text(values[row]) if dated else f"{values[row]:.8g}"

@@ -1,0 +1,155 @@
+"""Checking columns against a fitted schema, and saying what does not fit."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.errors import GradwireError
+from .columns import Categorical, Columns, blank
+from .encoding import indices, mask_indices, plain, several, tokens
+from .image_stack import ImageStack
+from .schema import AnyStep, ClassIndex, Field, Labels, Mask, OneHot, Pixels, Tokens, type_for
+from .wording import listed
+
+Faults = dict[str, NDArray[np.bool_]]
+"""By a phrase to follow "left out for", the rows that have the fault."""
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]\d{1,3})?", re.ASCII)
+_FORMS = {"number": np.ndarray, "date": np.ndarray, "category": Categorical, "text": Categorical, "image": ImageStack}
+
+
+def lacking(columns: Columns, names: Iterable[str]) -> Faults:
+    """The rows that lack one of these columns' values, or an image."""
+    images = [name for name, values in columns.items() if isinstance(values, ImageStack)]
+    return {f'having no {"readable " * (name in images)}"{name}"': blank(columns[name]) for name in (*names, *images)}
+
+
+def leave_out(
+    kept: NDArray[np.bool_], faults: Faults, lines: NDArray[np.intp] | None, where: str
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """Those of the kept rows that have no fault, and a notice of the others."""
+    notices = []
+    for fault, faulty in faults.items():
+        if count := int((rows := faulty & kept).sum()):
+            place = "" if lines is None else f" (line{'s' * (count > 1)} {listed(lines[rows], 5)})"
+            notices.append(
+                f"{count:,} row{'s' * (count > 1)} of {where} {'are' if count > 1 else 'is'} left out for "
+                f"{fault}{place}."
+            )
+            kept = kept & ~rows
+    if not kept.any():
+        raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
+    return kept, notices
+
+
+def _match(labels: Iterable[str], known: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The labels that are other spellings of known ones, and those that are unknown."""
+    others = sorted(set(labels) - {"", *known})
+    places = dict(zip(others, indices(others, known).tolist(), strict=True))
+    respelt = {label: known[place] for label, place in places.items() if place >= 0}
+    return respelt, [label for label in others if places[label] < 0]
+
+
+def unknown_labels(labels: Iterable[str], known: Sequence[str]) -> list[str]:
+    return _match(labels, known)[1]
+
+
+def _as_number(label: str) -> Decimal | None:
+    return Decimal(label) if _NUMBER.fullmatch(label) else None
+
+
+def match_numbered_labels(step: AnyStep, values: Any) -> Any:
+    """Give an unknown label such as 3.0 or 03 the spelling of the one known label that is the same number."""
+    if not isinstance(step, OneHot | ClassIndex) or not isinstance(values, Categorical):
+        return values
+    known = step.categories if isinstance(step, OneHot) else step.classes
+    spellings: dict[Decimal, list[str]] = {}
+    for label in known:
+        if (number := _as_number(label)) is not None:
+            spellings.setdefault(number, []).append(label)
+    usual = {}
+    for label in unknown_labels(values.labels, known) if spellings else ():
+        number = _as_number(label)
+        if number is not None and len(spellings.get(number, ())) == 1:
+            usual[label] = spellings[number][0]
+    return values.renamed(usual.get(label, label) for label in values.labels) if usual else values
+
+
+def _respelled(column: str, changed: dict[str, str], where: str) -> str:
+    pairs = listed((f'"{other}" as "{usual}"' for other, usual in changed.items()), 5)
+    return f'In "{column}" of {where}, other spellings count as the same label: {pairs}.'
+
+
+def unify_spellings(columns: Columns, names: Iterable[str]) -> list[str]:
+    """Give labels that differ only in case, spaces or a final full stop their commonest spelling, and say so."""
+    notices = []
+    for name in names:
+        counts = columns[name].counts()
+        usual = {plain(label): label for label in sorted(counts, key=lambda label: -counts[label])[::-1]}
+        if len(usual) < len(counts):
+            changed = {label: usual[plain(label)] for label in counts if usual[plain(label)] != label}
+            columns[name] = columns[name].renamed(changed.get(label, label) for label in columns[name].labels)
+            notices.append(_respelled(name, changed, "the data"))
+    return notices
+
+
+def require_columns(fields: Sequence[Field], columns: Columns, where: str) -> None:
+    for step in (step for wanted in fields for step in wanted.steps):
+        values = columns.get(step.column)
+        if not isinstance(values, _FORMS[type_for(step)]):
+            kind = {"category": "categories", "text": "text"}.get(type_for(step), f"{type_for(step)}s")
+            raise GradwireError(
+                f'The model needs a column "{step.column}" of {kind}, and {where} has none. '
+                "Use data with the columns that it was trained on."
+            )
+        if (
+            isinstance(step, Pixels | Mask)
+            and isinstance(values, ImageStack)
+            and values.shape[: len(step.shape)] != step.shape
+        ):
+            found, needed = ("×".join(map(str, shape)) for shape in (values.shape, step.shape))
+            raise GradwireError(
+                f"The images in {where} are {found}, but the network takes {needed}. Use images of that size."
+            )
+
+
+def unknown_targets(fields: Sequence[Field], columns: Columns, where: str) -> tuple[Faults, list[str]]:
+    """The rows whose class the schema lacks, and notices of other spellings."""
+    faults, notices = {}, []
+    for step in (step for wanted in fields for step in wanted.steps):
+        values = columns[step.column]
+        if isinstance(step, ClassIndex):
+            changed, unknown = _match(values.counts(), step.classes)
+            notices += [_respelled(step.column, changed, where)] if changed else []
+            if unknown:
+                faults[f"a label that training never saw: {listed(unknown, 5)}"] = values.among(unknown)
+        elif isinstance(step, Mask):
+            odd = [(mask_indices(step, chunk) < 0).any(axis=(1, 2)) for chunk in values.chunks()]
+            faults[f"a mask with other values than training's {listed(step.classes, 5)}"] = np.concatenate(odd)
+    return faults, notices
+
+
+def unseen_labels(target: Field, columns: Columns) -> tuple[NDArray[np.bool_], list[str]]:
+    """Of a target with several labels a row: the rows that list one which the schema lacks, and those labels."""
+    rows, found = np.zeros(len(columns[target.column]), bool), set[str]()
+    for step in target.steps:
+        if isinstance(step, Labels) and step.names != (step.column,):
+            cells = columns[step.column].counts()
+            unknown = set(unknown_labels((label for cell in cells for label in several(cell)), step.classes))
+            rows |= columns[step.column].among(cell for cell in cells if not unknown.isdisjoint(several(cell)))
+            found |= unknown
+    return rows, sorted(found)
+
+
+def cut_texts(step: Tokens, values: Categorical, where: str) -> list[str]:
+    long = (text for text in values.labels if len(text) > step.length)
+    count = int(values.among(text for text in long if len(tokens(text, step.unit, step.lowercase)) > step.length).sum())
+    if count <= 0.02 * len(values):
+        return []
+    return [f'{count:,} of {len(values):,} texts in "{step.column}" of {where} are cut to {step.length:,} tokens.']

@@ -1,0 +1,96 @@
+"""How far apart a series' rows lie, and the times that follow from that."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ..schema import Clock
+from ..tables.dates import date_text
+from ..tables.times import DAY, HOUR, month_starts
+
+
+def _months(seconds: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64))
+
+
+def guess_clock(times: NDArray[Any], series: NDArray[Any], dated: bool) -> Clock:
+    """By the commonest distance between neighbours."""
+    order = np.lexsort((times, series))
+    same = np.diff(series[order]) == 0
+
+    def usual(ticks: NDArray[Any]) -> float:
+        gaps = np.diff(ticks[order])[same]
+        gaps = gaps[gaps > 0]
+        if not gaps.size:
+            raise GradwireError("No series has rows at two different times. Choose other columns for time and series.")
+        found, counts = np.unique(gaps.round(6 if dated else 9), return_counts=True)
+        return float(found[counts.argmax()]) or float(gaps.min())
+
+    step = usual(times)
+    if not dated:
+        return Clock(unit="numbers", step=step)
+    if (step >= 28 * DAY and step % (7 * DAY) != 0) or (step >= 28 * DAY and len(np.unique(times // DAY % 7)) > 1):
+        return Clock(unit="months", step=usual(_months(times)))
+    days = times.astype("datetime64[s]").astype("datetime64[D]")
+    if step == DAY and np.ptp(times) > 14 * DAY and np.is_busday(days).all():
+        return Clock(unit="weekdays", step=1.0)
+    return Clock(unit="seconds", step=step)
+
+
+def ticks_of(clock: Clock, times: NDArray[Any]) -> NDArray[Any]:
+    """Times in steps."""
+    if clock.unit == "months":
+        times = _months(times)
+    elif clock.unit == "weekdays":
+        times = np.busday_count(np.datetime64(0, "D"), times.astype("datetime64[s]").astype("datetime64[D]"))
+    return np.asarray(times / clock.step)
+
+
+def times_from(clock: Clock, origins: NDArray[Any], steps: NDArray[Any]) -> NDArray[Any]:
+    """The times that lie some steps after others."""
+    if clock.unit == "weekdays":
+        days = origins.astype("datetime64[s]").astype("datetime64[D]")
+        return np.asarray(origins + (np.busday_offset(days, steps, roll="forward") - days).astype(np.int64) * DAY)
+    if clock.unit != "months":
+        return np.asarray(origins + steps * clock.step)
+    months = _months(origins)
+    later = months + np.rint(steps * clock.step).astype(np.int64)
+    last_day = month_starts(later + 1) - DAY + origins % DAY
+    same_day = np.minimum(month_starts(later) + origins - month_starts(months), last_day)
+    return np.asarray(np.where(_months(origins + DAY) > months, last_day, same_day))
+
+
+def seconds_apart(clock: Clock) -> float | None:
+    return {"seconds": clock.step, "weekdays": DAY, "months": clock.step * 30.44 * DAY}.get(clock.unit)
+
+
+def seasons(clock: Clock) -> list[int]:
+    """In steps, the lengths after which a series may repeat itself. The first suits a horizon."""
+    if clock.unit == "seconds":
+        lengths = [DAY / clock.step, 7 * DAY / clock.step, 52 * (clock.step == 7 * DAY)]
+        lengths = [HOUR / clock.step, *lengths] if clock.step < 900 else lengths
+    else:
+        lengths = {"weekdays": [5.0], "months": [12 / clock.step]}.get(clock.unit, [])
+    return [int(length) for length in lengths if length > 1 and float(length).is_integer()]
+
+
+def step_text(clock: Clock, steps: int = 1) -> str:
+    count, unit = clock.step * steps, {"numbers": "", "seconds": "second"}.get(clock.unit, clock.unit[:-1])
+    if clock.unit == "seconds":
+        sizes = {"week": 7 * DAY, "day": DAY, "hour": HOUR, "minute": 60, "second": 1}
+        unit = next((name for name, size in sizes.items() if count % size == 0), "second")
+        count /= sizes[unit]
+    return f"{count:g} {unit}{'s' * (count != 1 and bool(unit))}".strip()
+
+
+def time_text(clock: Clock, time: float) -> str:
+    if clock.unit == "numbers":
+        return f"{time:.12g}"
+    within_day = clock.unit == "seconds" and clock.step % DAY
+    if clock.step % 1:
+        return str(np.datetime64(round(time * 1000), "ms")).replace("T", " ")
+    return (str(np.datetime64(round(time), "s")) if within_day else date_text(time)).replace("T", " ")

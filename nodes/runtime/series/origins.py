@@ -1,0 +1,71 @@
+"""Which windows there are: all that can be scored, or those that follow the last targets."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..columns import Columns, blank
+from ..schema import Schema
+from ..wording import listed
+from .timetable import Timetable
+from .windows import TIME, Windows
+
+
+def _sums(flags: NDArray[np.bool_], start: NDArray[np.intp], stop: NDArray[np.intp]) -> NDArray[Any]:
+    running = np.append(0, np.cumsum(flags))
+    return np.asarray(running[stop.clip(0, len(flags))] - running[start.clip(0, len(flags))])
+
+
+def _last_known(table: Timetable, known: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """For each slot, its series' last slot that is known, or -1."""
+    ends = np.append(np.unique(table.first)[1:], len(known)) - 1
+    return np.asarray(table.latest(known)[ends][np.searchsorted(ends, np.arange(len(known)))])
+
+
+def scored_origins(windows: Windows, where: str) -> tuple[NDArray[np.intp], list[str]]:
+    """Of the windows that lie within a series, those with a usable past and something to score."""
+    line, slots, known = windows.timeline, np.arange(len(windows)), windows.known.any(axis=1)
+    inside = (slots - line.past >= windows.table.first) & (
+        slots + line.horizon - 1 <= _last_known(windows.table, known)
+    )
+    wanted = inside & (_sums(known, slots, slots + line.horizon) > 0)
+    whole = _sums(~windows.usable, slots - line.past, slots) == 0
+    notices = []
+    if lost := int((wanted & ~whole).sum()):
+        notices.append(
+            f"{lost:,} of {int(wanted.sum()):,} windows of {where} are left out for a gap of more than "
+            f"{line.longest_gap} steps in their past. Shorter gaps are filled from the value before, and flagged."
+        )
+    if short := sorted(set(windows.table.series.counts()) - set(windows.table.series[inside].counts()) - {""}):
+        notices.append(f"These series of {where} are shorter than a window, and are left out: {listed(short, 5)}.")
+    return slots[wanted & whole], notices
+
+
+def last_origins(windows: Windows, schema: Schema, columns: Columns, where: str) -> tuple[NDArray[np.intp], list[str]]:
+    line, table, notices = windows.timeline, windows.table, []
+    firsts = np.unique(table.first)
+    origins = _last_known(table, windows.known.any(axis=1))[firsts] + 1
+    if short := windows.names(firsts[origins - line.past < firsts]):
+        notices.append(
+            f"These series of {where} have fewer than {line.past:,} steps, and get no forecast: {listed(short, 5)}."
+        )
+    origins = origins[origins - line.past >= firsts]
+    if _sums(~windows.usable, origins - line.past, origins).any():
+        notices.append(
+            f"The last {line.past:,} steps of {where} have a gap longer than any in training. "
+            "It is filled from the value before."
+        )
+    ahead = (origins[:, None] + np.arange(line.horizon)).reshape(-1)
+    if lacking := [
+        step.column
+        for step in schema.inputs[1].steps
+        if step.column != TIME and blank(columns[step.column][ahead]).any()
+    ]:
+        notices.append(
+            f"{where} does not give {listed(lacking, 5)} for all {line.horizon:,} future steps, so the forecast has to "
+            "guess them. Add rows with those values and a blank target."
+        )
+    return origins, notices

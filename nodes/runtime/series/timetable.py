@@ -1,0 +1,126 @@
+"""Laying a table's rows on evenly spaced slots, one series after another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ...storage.size_checks import require_room
+from ..columns import Categorical
+from ..schema import Clock
+from ..wording import listed
+from .clock import step_text, ticks_of, time_text, times_from
+
+_MOST_DUPLICATES = 0.2
+_MOST_EMPTY = 20
+_SLOT_BYTES = 64
+"""The least that a timetable and its windows keep for each."""
+
+
+@dataclass(frozen=True)
+class Timetable:
+    """Each array has a value for each slot. Every series has `spare` slots after its last row, to forecast into."""
+
+    rows: NDArray[np.intp]
+    """The table's row, or -1."""
+    times: NDArray[np.float64]
+    series: Categorical
+    first: NDArray[np.intp]
+    """The first slot of the same series."""
+    notices: list[str]
+
+    def spread(self, values: Any) -> Any:
+        """A column by slot, blank where there is no row."""
+        if isinstance(values, Categorical):
+            codes = np.where(self.rows >= 0, values.codes[self.rows], len(values.labels))
+            return Categorical(codes, [*values.labels, ""]).renamed([*values.labels, ""])
+        return np.where(self.rows >= 0, values[self.rows], np.nan)
+
+    def latest(self, known: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """The last slot of the same series, up to each, that is known. -1 if there is none."""
+        found = np.maximum.accumulate(np.where(known, np.arange(len(known)), -1))
+        return np.where(found >= self.first, found, -1)
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def lay_out(
+    times: NDArray[Any],
+    series: Categorical,
+    lines: NDArray[np.intp],
+    clock: Clock,
+    spare: int,
+    where: str,
+    complete: NDArray[np.bool_],
+) -> Timetable:
+    """Of rows with one time, the last that is `complete` counts."""
+    notices = []
+    timed = np.flatnonzero(~np.isnan(times))
+    if not timed.size:
+        raise GradwireError(f"No row of {where} has a time. Fill in the time column, or choose another.")
+    if lost := len(times) - len(timed):
+        notices.append(
+            f"Left out of {where} for having no time: {_count(lost, 'row')} (line {listed(lines[np.isnan(times)], 5)})."
+        )
+    ranks = np.argsort(np.argsort(series.labels))[series.codes]
+    filed = timed[np.argsort(ranks[timed], kind="stable")]
+    if (early := filed[1:][(np.diff(times[filed]) < 0) & (np.diff(ranks[filed]) == 0)]).size:
+        notices.append(
+            f"The rows of {where} are not in the order of time (line {listed(lines[np.sort(early)], 3)}), and "
+            "were sorted."
+        )
+
+    order = timed[np.lexsort((complete[timed], times[timed], ranks[timed]))]
+    opens = np.diff(ranks[order], prepend=-1) != 0
+    member = np.cumsum(opens) - 1
+    ticks = ticks_of(clock, times[order])
+    ticks = ticks - ticks[opens][member]
+    jumps = np.where(opens, 0, np.diff(np.rint(ticks), prepend=0))
+    if jumps.sum() > _MOST_EMPTY * len(order) + 100_000:
+        raise GradwireError(
+            f"The times in {where} are mostly {step_text(clock)} apart, but leap at line "
+            f"{lines[order[jumps.argmax()]]}, "
+            "and nearly all steps would be empty. Correct that time, or sum the rows up by hour or day."
+        )
+    steps = np.rint(ticks).astype(np.intp)
+    if (astray := order[np.abs(ticks - steps) > 0.1]).size:
+        notices.append(
+            f"Moved to the nearest step of {step_text(clock)} in {where}: "
+            f"{_count(len(astray), 'row')} (line {listed(lines[astray], 5)})."
+        )
+    if (repeated := order[:-1][(jumps == 0)[1:] & ~opens[1:]]).size:
+        said = f"{_count(len(repeated), 'row')} (line {listed(np.sort(lines[repeated]), 5)})"
+        if len(repeated) > max(3, _MOST_DUPLICATES * len(order)):
+            raise GradwireError(
+                f"In {where}, another row has the same time as {said}. "
+                "Add the hour's column to time, or set series to the columns that tell such rows apart."
+            )
+        notices.append(f"Left out of {where} for another row of the same time: {said}.")
+    if (gaps := jumps[jumps > 1] - 1).size:
+        notices.append(
+            f"Missing from {where}: "
+            f"{_count(int(gaps.sum()), 'step')} of {step_text(clock)}, in {_count(len(gaps), 'gap')}. "
+            f"The longest has {_count(int(gaps.max()), 'step')}, and ends at "
+            f"{time_text(clock, times[order[jumps.argmax()]])}."
+        )
+
+    closes = np.append(opens[1:], True)
+    sizes = steps[closes] + 1 + spare
+    require_room(
+        _SLOT_BYTES * int(sizes.sum()),
+        f"Laying out {len(sizes):,} series of {where}, each with {spare:,} steps to forecast,",
+        "Lower horizon, or use fewer series.",
+    )
+    starts, of_slot = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)
+    rows = np.full(sizes.sum(), -1)
+    rows[starts[member] + steps] = order
+    # Counted from the last row, so that a forecast goes on from it to the second.
+    back = np.arange(len(rows)) - (starts + steps[closes])[of_slot]
+    moments = times_from(clock, times[order[closes]][of_slot], back)
+    return Timetable(rows, moments, series[order[opens]][of_slot], starts[of_slot], notices)

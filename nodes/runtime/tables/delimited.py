@@ -1,0 +1,151 @@
+"""Reading CSV, TSV and whitespace-separated text into a grid."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ....engine.errors import GradwireError
+from ..wording import listed
+from . import lines
+from .cropping import blank_rows
+from .dialects import SEPARATORS, as_utf8, guess_separator, measure, split_words, usual_width
+from .grid import Grid, Skipped, require_width
+from .options import ReadOptions
+from .parser import TableParser
+from .stray_quotes import free_enclosed_rows
+
+_SAMPLE_BYTES, _SAMPLE_LINES, _LONGEST_SAMPLE = 100_000, 5, 2**22
+_GARBLED = re.compile(r"[^\x00-\x7f]{4,12}")
+_EXCEL_HINT = re.compile(rb'"?sep=([,;\t|])"?\n')
+
+
+def _sample_of(content: bytes) -> str:
+    """The start, with a few whole lines even if the table is very wide."""
+    first = content[:_LONGEST_SAMPLE].split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    return content[: max(_SAMPLE_BYTES, sum(map(len, first)) + len(first))].decode(errors="ignore")
+
+
+def read_delimited(
+    path: Path, content: bytes, parser: TableParser, options: ReadOptions, *, every_row: bool = False
+) -> Grid:
+    """With `every_row`, no line is lost or refused for its form, and a blank row is told from an empty line."""
+    content, encoding = as_utf8(path, content, options)
+    separator, passed = str(options.separator), 0
+    if hint := _EXCEL_HINT.match(content):
+        hinted = next(name for name, mark in SEPARATORS.items() if mark.encode() == hint[1])
+        separator = hinted if separator == "auto" else separator
+    if passed := max(options.first_line - 1, bool(hint)):
+        content = b"".join(content.split(b"\n", passed)[passed:])
+    sample = _sample_of(content)
+    if not sample.strip():
+        raise GradwireError(f"{path} is empty. Choose a table with a header and rows.")
+    if separator == "auto":
+        separator = lines.SEPARATOR if lines.has_marked_labels(sample) else guess_separator(sample)
+        if separator in SEPARATORS and measure(sample, separator, True)[1] < 0.8 and lines.starts_with_labels(sample):
+            separator = lines.SEPARATOR
+    quotes = options.quotes != "no" and b'"' in content
+    if separator == lines.SEPARATOR:
+        grid, quotes = lines.read_labelled(content.decode(), keep_unlabelled=every_row), False
+    elif separator == "spaces":
+        require_width(path, width := measure(sample, separator, True)[0])
+        grid = _split_at_spaces(content.decode(), width)
+    else:
+        width = measure(sample, separator, quotes)[0]
+        grid, doubtful = parser.parse_delimited(path, content, SEPARATORS[separator], quotes, width)
+        # A stray quotation mark swallows the lines after it, which shows as uneven rows or cells with line breaks.
+        if quotes and (
+            line := _first_stray_quote(
+                content.decode() if doubtful else sample[:_SAMPLE_BYTES].rpartition("\n")[0], SEPARATORS[separator]
+            )
+        ):
+            quotes = False
+            width = measure(sample, separator, False)[0]
+            grid, _ = parser.parse_delimited(path, content, SEPARATORS[separator], False, width)
+            needs_quotes = options.quotes == "yes" or _relies_on_quotes(grid)
+            if needs_quotes and every_row:
+                grid, quotes = _parse_around_stray_quotes(content.decode(), SEPARATORS[separator]), True
+            elif needs_quotes:
+                raise GradwireError(
+                    f"Line {line + passed} of {path} has a quotation mark that is not closed at the end of its cell. "
+                    'Remove it, write it twice ("") inside a quoted cell, or set quotes to no.'
+                )
+        if every_row and quotes and (marks := free_enclosed_rows(grid, content, SEPARATORS[separator])):
+            grid.notices.append(
+                f"In {path.name}, the quotation marks on lines {listed((line + passed for line in marks), 6)} "
+                "enclose whole rows, so they are read as part of their cells."
+            )
+        if every_row:
+            _drop_empty_lines(grid, content)
+    if encoding == "cp1252" and not options.encoding and len(_GARBLED.findall(sample)) > 10:
+        remedy = "save it as UTF-8" if every_row else "set encoding, for example to cp1251, gbk or shift_jis"
+        grid.notices.append(
+            f'{path.name} is read as Windows-1252, which gives words such as "{_GARBLED.findall(sample)[0]}". '
+            f"If that is garbled, {remedy}."
+        )
+    grid.lines += passed
+    grid.uneven = {line + passed: cells for line, cells in grid.uneven.items()}
+    grid.skipped = [Skipped(skipped.line + passed, skipped.why) for skipped in grid.skipped]
+    grid.guesses = {"encoding": encoding, "separator": separator, "quotes": "yes" if quotes else "no"}
+    return grid
+
+
+def _split_at_spaces(text: str, width: int) -> Grid:
+    rows = {number: words for number, line in enumerate(text.split("\n"), start=1) if (words := split_words(line))}
+    even = {number: words for number, words in rows.items() if len(words) == width and not words[0].startswith("#")}
+    return Grid.of_rows(
+        list(even.values()), list(even), uneven={number: rows[number] for number in rows.keys() - even.keys()}
+    )
+
+
+def _parse_around_stray_quotes(text: str, separator: str) -> Grid:
+    """Parse row by row. A line with an unclosed quotation mark is set aside, and parsing goes on with the next."""
+    texts = io.StringIO(text).readlines()
+    rows: dict[int, list[str]] = {}
+    skipped, start = [], 0
+    while start < len(texts):
+        reader = csv.reader((texts[place] for place in range(start, len(texts))), delimiter=separator, strict=True)
+        try:
+            rows[start + 1] = [cell.strip() for cell in next(reader)]
+            start += reader.line_num
+        except csv.Error:
+            rows[start + 1] = [cell.strip() for cell in texts[start].split(separator)]
+            skipped.append(Skipped(start + 1, "a quotation mark is not closed"))
+            start += 1
+    width = usual_width([len(cells) for cells in rows.values() if cells])[0]
+    even = {line: cells for line, cells in rows.items() if len(cells) == width}
+    uneven = {line: cells for line, cells in rows.items() if cells and line not in even}
+    return Grid.of_rows(list(even.values()), list(even), uneven=uneven, skipped=skipped)
+
+
+def _drop_empty_lines(grid: Grid, content: bytes) -> None:
+    """An empty line is no row, except amid a table of one column, where that is how a blank cell is written."""
+    blank = np.flatnonzero(blank_rows(grid))
+    if not len(blank):
+        return
+    texts = content.rstrip(b" \n").split(b"\n")
+    kept = np.ones(len(grid.lines), bool)
+    for row, line in zip(blank.tolist(), grid.lines[blank].tolist(), strict=True):
+        kept[row] = line <= len(texts) and (len(grid.columns) == 1 or bool(texts[line - 1].strip(b" ")))
+    grid.keep(kept)
+
+
+def _first_stray_quote(text: str, separator: str) -> int | None:
+    reader, line = csv.reader(io.StringIO(text), delimiter=separator, strict=True), 1
+    try:
+        for _ in reader:
+            line = reader.line_num + 1
+    except csv.Error:
+        return line
+    return None
+
+
+def _relies_on_quotes(grid: Grid) -> bool:
+    """For a grid that was read with quotation marks as plain text: whether some of them did enclose cells."""
+    if any(any(cells) and len(cells) > len(grid.columns) for cells in grid.uneven.values()):
+        return True
+    return any(column.matches('^"').mean() > 0.7 for column in grid.columns if len(column))

@@ -1,0 +1,59 @@
+"""A folder that holds a table, or a pair of them for training and test."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from ....engine.errors import GradwireError
+from ..files.part_names import parts_of
+from ..files.stamps import note
+from ..wording import listed
+
+_TABLE = re.compile(
+    r"[^.~].*\.(csv|tsv|tab|txt|data?|train|test|dev|valid|label|xls[xm]?|ods|parquet|jsonl|ndjson)(\.gz)?|[^.]+",
+    re.IGNORECASE,
+)
+_NOT_DATA = re.compile(
+    r"read_?me|licen[sc]e|credits|notes|copying|index$|makefile|.*submission|.*description", re.IGNORECASE
+)
+
+
+def is_table_name(name: str) -> bool:
+    return _TABLE.fullmatch(name) is not None
+
+
+def names_no_data(name: str) -> bool:
+    """Whether a file's name is that of a data set's companion, such as a README or a sample submission."""
+    return _NOT_DATA.match(name) is not None
+
+
+def tables_in(folder: Path) -> list[Path]:
+    note(folder)
+    try:
+        files = sorted(file for file in folder.iterdir() if is_table_name(file.name) and file.is_file())
+    except OSError as error:
+        raise GradwireError(f"{folder} cannot be read ({error.strerror}). Check its permissions.") from None
+    return [file for file in files if not names_no_data(file.name)]
+
+
+def find_tables(path: Path) -> dict[str, Path]:
+    """By part. A file on its own is for training."""
+    if not os.path.isdir(path):  # noqa: PTH112  Unlike pathlib's, it raises nothing for an impossible name.
+        return {"training": path}
+    files = tables_in(path)
+    if len(files) == 1:
+        return {"training": files[0]}
+    named = parts_of(file.name for file in files)
+    parts = {
+        part: [file for file in files if named[file.name] == part] for part in ("training", "validation", "test", None)
+    }
+    training = parts.pop("training") or parts[None]
+    found = {part: chosen for part, chosen in ({"training": training} | parts).items() if part and chosen}
+    if not training or any(len(chosen) > 1 for chosen in found.values()):
+        holds = f"several tables ({listed(file.name for file in files)})" if files else "no table"
+        raise GradwireError(
+            f"{path} holds {holds}. Choose one file, or a folder with a pair such as train.csv and test.csv."
+        )
+    return {part: chosen[0] for part, chosen in found.items()}

@@ -1,0 +1,75 @@
+"""What every reader gives: cells of trimmed text, and the line that each row came from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....engine.errors import GradwireError
+from ...storage.limits import MOST_CELLS, MOST_COLUMNS
+from ...storage.size_checks import require_room
+from .cells import Cells, ListCells
+
+_CELL_BYTES = 32
+
+
+def require_width(where: object, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise GradwireError(
+            f"{where} has over {MOST_COLUMNS:,} columns. Write a row for each sample, and keep images in a .npy file."
+        )
+
+
+def require_size(where: object, rows: int, columns: int) -> None:
+    """For a table whose blanks take no room in its file."""
+    require_width(where, columns)
+    remedy = "Delete the cells that lie far from the others, or save the table as CSV."
+    if rows * columns > MOST_CELLS:
+        raise GradwireError(
+            f"{where} spans {rows:,} rows and {columns:,} columns, and may span {MOST_CELLS:,} cells. {remedy}"
+        )
+    require_room(rows * columns * _CELL_BYTES, f"{where}, with {rows:,} rows and {columns:,} columns,", remedy)
+
+
+@dataclass(frozen=True, order=True)
+class Skipped:
+    line: int
+    why: str
+
+
+@dataclass
+class Grid:
+    columns: list[Cells]
+    lines: NDArray[np.intp]
+    names: list[str] | None = None
+    """Set by formats that name their columns, and so have no header, title or notes to be found."""
+    uneven: dict[int, list[str]] = field(default_factory=dict)
+    """By line, the rows that have another number of cells."""
+    skipped: list[Skipped] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    guesses: dict[str, str] = field(default_factory=dict)
+    """By the name of the setting that overrides each."""
+    cell_type: type[Cells] = ListCells
+    """What new columns are made as."""
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], **more: Any) -> Self:
+        return cls([ListCells.of(column) for column in zip(*rows, strict=True)], np.array(lines, np.intp), **more)
+
+    def convert(self, cell_type: type[Cells]) -> None:
+        """Keep the columns as this type of cells from now on."""
+        self.cell_type = cell_type
+        self.columns = [one if isinstance(one, cell_type) else cell_type.of(one.tolist()) for one in self.columns]
+
+    def rows(self, start: int, stop: int) -> list[tuple[str, ...]]:
+        return list(zip(*(column[start:stop].tolist() for column in self.columns), strict=True))
+
+    def keep(self, rows: NDArray[np.bool_] | slice) -> None:
+        if isinstance(rows, slice):
+            self.columns, self.lines = [column[rows] for column in self.columns], self.lines[rows]
+        elif not rows.all():
+            self.columns, self.lines = [column.filter(rows) for column in self.columns], self.lines[rows]

@@ -1,0 +1,72 @@
+"""What a column holds, in a few figures."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...numerals import cell_text, number_text
+from ..columns import Categorical, ColumnType
+from ..encoding import plain
+from .dates import date_text
+
+_BARS = 20
+_LOOKED_AT = 20_000
+
+
+@dataclass(frozen=True)
+class ColumnInfo:
+    name: str
+    type: ColumnType
+    missing: int
+    distinct: int | None = None
+    mean: float | None = None
+    shape: tuple[int, ...] | None = None
+    bars: tuple[int, ...] = ()
+    """A histogram of values, of texts' lengths, or of the commonest categories."""
+    about: str = ""
+    """What the bars span."""
+
+
+def _end_text(end: float) -> str:
+    """A number of four digits gets no separator, since it may be a year."""
+    return cell_text(end, 6) if abs(end) < 1e4 else number_text(end, 6 if abs(end) < 1e6 else 3)
+
+
+def _histogram(values: NDArray[Any]) -> tuple[int, ...]:
+    some = values[:: 1 + len(values) // _LOOKED_AT] / 2  # So that no difference overflows.
+    low, high = some.min(), some.max()
+    whole = high - low < _BARS and bool((some * 2 == (some * 2).round()).all())
+    count = int(2 * (high - low)) + 1 if whole else _BARS
+    return tuple(np.bincount(((some - low) / (high - low or 1) * count).astype(int).clip(0, count - 1)).tolist())
+
+
+def of_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:
+    with np.errstate(all="ignore"):
+        total = float(values.sum())
+    known = values if math.isfinite(total) else values[~np.isnan(values)]
+    missing = len(values) - len(known)
+    if not known.size:
+        return ColumnInfo(name, kind, missing, 0 if kind == "date" else None)
+    ends = float(known.min()), float(known.max())
+    if kind == "date":
+        about = " to ".join(date_text(end)[:10] for end in ends)
+        return ColumnInfo(name, kind, missing, len(np.unique(known)), bars=_histogram(known), about=about)
+    mean = total / known.size if known is values else float(np.sum(known / known.size))
+    about = " to ".join(map(_end_text, ends))
+    return ColumnInfo(name, kind, missing, mean=mean, bars=_histogram(known), about=about)
+
+
+def of_strings(name: str, kind: ColumnType, values: Categorical) -> ColumnInfo:
+    counts = values.counts()
+    missing = counts.pop("", 0)
+    distinct = len({*map(plain, counts)} if kind == "category" and len(counts) < _LOOKED_AT else counts)
+    bars, about = tuple(sorted(counts.values(), reverse=True)[:_BARS]), f"{distinct:,} different"
+    if kind == "text" and counts:
+        words = np.array([len(text.split()) for text in list(counts)[:_LOOKED_AT]])
+        bars, about = _histogram(words), f"{words.min():,} to {words.max():,} words"
+    return ColumnInfo(name, kind, missing, distinct, bars=bars, about=about)

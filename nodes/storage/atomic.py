@@ -1,0 +1,127 @@
+"""Writing files whole or not at all.
+
+What is saved is first a hidden draft beside its place, and takes that place once it is whole and on the disk.
+"""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO
+
+from ...engine.errors import GradwireError
+from .files import is_in_use, writing
+
+DRAFTS = f".gradwire-{'[0-9a-f]' * 12}.part"
+
+_ABANDONED_SECONDS = 3600
+"""A draft that has not changed for so long has lost its process."""
+_DENIED = 5
+"""Windows' error number."""
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+
+
+def clear_drafts(folder: Path, *, recent_too: bool = False) -> None:
+    """Remove what killed processes have left. Only a folder's sole writer may take the `recent_too`."""
+    with suppress(OSError):
+        for draft in list(folder.glob(DRAFTS)):
+            with suppress(OSError):
+                if recent_too or draft.lstat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                    shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+
+
+@lru_cache(256)
+def _clear_once(folder: Path, period: float) -> None:
+    """Listing a folder at every save would make writing thousands of files into it quadratic."""
+    clear_drafts(folder)
+
+
+def draft_beside(path: Path) -> Path:
+    """A free name for a file or a folder. What a kill leaves under it goes at a later save in that folder."""
+    _clear_once(path.parent.absolute(), time.time() // _ABANDONED_SECONDS)
+    return path.with_name(f".gradwire-{secrets.token_hex(6)}.part")
+
+
+def _flush_names(folder: Path) -> None:
+    """Windows and some network drives cannot."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def flush_written(path: Path) -> None:
+    """Have a file, or all that is in a folder, outlast a power cut."""
+    if path.is_dir():
+        for child in path.iterdir():
+            flush_written(child)
+        _flush_names(path)
+    elif os.access(path, os.W_OK):
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Rename in one step. Windows refuses while a reader or a virus scanner has either open, which is seldom long."""
+    for pause in _PAUSES:
+        try:
+            draft.replace(path)
+            break
+        except PermissionError as error:
+            # For an open file at `path` it says no more than that access is denied.
+            if not is_in_use(error) and getattr(error, "winerror", None) != _DENIED:
+                raise
+            time.sleep(pause)
+    else:
+        draft.replace(path)
+    _flush_names(path.parent)
+
+
+@contextmanager
+def _draft_for(path: Path) -> Iterator[tuple[Path, Path]]:
+    """The real file behind `path`, and a name beside it that is gone afterwards."""
+    with writing(path):
+        real = Path(os.path.realpath(path))
+        if real.is_dir():
+            raise GradwireError(f"{path} is a folder. Give the name of a file.")
+        if real.exists() and not (real.is_file() and os.access(real, os.W_OK)):
+            raise GradwireError(f"{path} is read-only or not an ordinary file. Choose another name.")
+        draft = draft_beside(real)
+        try:
+            yield real, draft
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """Fail now if `write_atomically` would fail after long work."""
+    with _draft_for(path) as (_, draft):
+        draft.touch()
+
+
+@contextmanager
+def open_atomically(path: Path) -> Iterator[BinaryIO]:
+    """A file to write to, which replaces `path` if the block ends without an error. Links and permissions are kept."""
+    with _draft_for(path) as (real, draft):
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if real.exists():
+            shutil.copymode(real, draft)
+        put_in_place(draft, real)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leave either the old file or the new one, whatever happens."""
+    with open_atomically(path) as file:
+        file.write(content)

@@ -1,0 +1,68 @@
+"""Reading a file only as far as there is room for it."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import os
+from pathlib import Path
+
+from ...engine.backends.allowance import available_memory
+from ...engine.errors import GradwireError
+from .files import reading
+from .limits import FREE_DATA_BYTES, MOST_GROWTH
+
+_PIECE = 2**22
+
+
+def megabytes(count: float) -> str:
+    return f"{count / 10**6:,.0f} MB"
+
+
+def require_room(size: float, what: str, remedy: str) -> None:
+    """Refuse `what` if its bytes cannot be in memory beside the one copy that working on them takes."""
+    if size > _PIECE and 2 * size > (room := available_memory()):
+        raise GradwireError(
+            f"{what} takes {megabytes(size)}, which is over half of the {megabytes(room)} of memory. {remedy}"
+        )
+
+
+def require_modest_growth(path: Path, unpacked: int, packed: int, remedy: str) -> None:
+    if unpacked > MOST_GROWTH * packed + FREE_DATA_BYTES:
+        raise GradwireError(f"{path} unpacks to over {MOST_GROWTH} times its size, as real data seldom does. {remedy}")
+
+
+def require_modest_so_far(path: Path, file: io.BufferedIOBase, unpacked: int) -> None:
+    """For a file that `open_data` gave. It goes by the part that has been read, so as to stop early."""
+    packed = os.lseek(file.fileno(), 0, os.SEEK_CUR)
+    require_modest_growth(path, unpacked, packed, "If it is sound, unpack it and choose the result.")
+
+
+def read_at_most(path: Path, most: int, kind: str) -> bytes:
+    """All of a file of a `kind`, such as "a graph", that has at most so many bytes."""
+    with reading(path), path.open("rb") as file:
+        size, content = os.fstat(file.fileno()).st_size, bytearray()
+        # Some files of the system hold more than their size says.
+        while max(size, len(content)) <= most and (piece := file.read(_PIECE)):
+            content += piece
+    if max(size, len(content)) > most:
+        raise GradwireError(
+            f"{path} is larger than the {megabytes(most)} that {kind} may be. Check that it is the file you mean."
+        )
+    return bytes(content)
+
+
+def require_room_for_table(path: Path, size: int) -> None:
+    require_room(size, str(path), "Use fewer rows or columns.")
+
+
+def read_table_bytes(path: Path, file: io.BufferedIOBase) -> bytes:
+    """All that is in a file that `open_data` gave."""
+    require_room_for_table(path, os.fstat(file.fileno()).st_size)
+    if not isinstance(file, gzip.GzipFile):
+        return file.read()
+    content = io.BytesIO()
+    while content.write(file.read(4 * _PIECE)):
+        require_modest_so_far(path, file, content.tell())
+        require_room(content.tell(), f"The start of {path}, unpacked,", "Use fewer rows or columns.")
+    return content.getvalue()
