@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..nodes.numerals import cell_text as cell_text
-from ..nodes.numerals import number_text as number_text
+from ..nodes.numerals import number_text
 
 if TYPE_CHECKING:
     from ..engine.training import Estimate

@@ -7,16 +7,18 @@ from .datasets import data, download
 from .diagnosis import doctor
 from .evaluation import evaluate
 from .experiments import find_rate, overfit_batch
-from .exporting import export
+from .exporting.job import export
 from .graphs import GraphBuilder, load_graph, save_graph, templates
-from .importing import import_onnx
+from .importing.job import import_onnx
 from .models import Model, load_model
 from .predictions import predict
 from .run_list import compare_runs, delete_run, name_run, runs, save_curves
 from .starters import new
-from .sweeping import ablate, cross_validate, sweep
+from .sweeping.ablation import ablate
+from .sweeping.cross_validation import cross_validate
+from .sweeping.search import sweep
 from .training import replay, train
-from .weights import load_weights
+from .weights.loading import load_weights
 
 __all__ = [
     "GradwireError",

@@ -19,9 +19,10 @@ from ...nodes.data import describe
 from ...nodes.document import Graph
 from ...nodes.lowering import Analysis, Cost, LoweredNode, Problem, analyze, analyze_fitted, assemble
 from .graphs import PathLike, set_settings
-from .mending import cause_of, fixes_of
+from .mending.causes import cause_of
+from .mending.search import fixes_of
 from .models import Model, open_subject
-from .weights import missing_files
+from .weights.starts import missing_files
 
 _MOST_WITH_FIXES = 20
 """Each fix is tried on the whole graph."""

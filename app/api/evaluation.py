@@ -22,6 +22,7 @@ from ...nodes.data.history.row_history import RowHistory
 from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.data.splitting.duplicates import with_copies_grouped
 from ...nodes.lowering import Analysis, Network
+from ...nodes.numerals import number_text
 from ...nodes.runtime.cards import SampleCard, marked
 from ...nodes.runtime.new_rows.rows import NewRows
 from ...nodes.runtime.progress import report
@@ -33,7 +34,7 @@ from ...nodes.runtime.tables.options import ReadOptions
 from ...nodes.runtime.unseen import UnseenSamples
 from ...nodes.runtime.wording import listed
 from ...nodes.storage.strict_json import without_nan
-from ..wording import estimate_text, number_text
+from ..wording import estimate_text
 from .assessment import Results, as_best_of, assess, chose_the_weights, without_verdict
 from .calibration import CalibrationPoint, calibration_of
 from .class_scores import ClassScore, class_scores

@@ -23,7 +23,7 @@ from .decisions import Decision, names_in
 from .designs import design, is_photo, loss_for, purpose
 from .graphs import PathLike, data_node, load_template, save_graph, template_names
 from .roles import suggested
-from .weights import pretrained_source
+from .weights.pretrained import pretrained_source
 
 _INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
 _RELIED_ON = ("scaling", "calendar", "height", "width", "channels")

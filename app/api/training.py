@@ -23,10 +23,11 @@ from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.storage import paths
 from .cluster.sending import train_at
-from .diagnosing import Finding
+from .diagnosing.findings import Finding
 from .folder_names import require_folders_found
 from .graphs import PathLike, copy_of, set_settings
-from .importing import adapt, awaits_data, keep, start_from
+from .importing.adapting import adapt, awaits_data
+from .importing.job import keep, start_from
 from .latest_run import is_run_of, network_edits, note_graph_file
 from .models import Model, check_model_output, load_model, open_subject
 from .run_list import check_epochs_left, find_run

@@ -13,12 +13,12 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn, 
 
 from ...engine.checks import Case
 from ...engine.training import Event, Stepped, Validated
+from ...nodes.numerals import number_text
 from ...nodes.runtime.progress import listening
-from ..api.diagnosing import Finding
+from ..api.diagnosing.findings import Finding
 from ..api.steering.run import Run
 from ..api.training import Observer
 from ..api.weights.hub import DOWNLOADING
-from ..wording import number_text
 from . import reports
 
 _MOST_LINES = 10

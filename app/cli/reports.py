@@ -9,9 +9,10 @@ from typing import Any
 
 from ...engine.graph import shape_text
 from ...engine.training import Estimate
+from ...nodes.numerals import cell_text, number_text
 from ..api.checking import bytes_text
 from ..api.predictions import scores_by_file
-from ..wording import cell_text, estimate_text, learned_scores_text, number_text, rows_text
+from ..wording import estimate_text, learned_scores_text, rows_text
 
 Result = dict[str, Any]
 

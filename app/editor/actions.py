@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..api.exporting import FORMATS
+from ..api.exporting.job import FORMATS
 from . import blocks, editing_actions, lesson, sizing, steering, transfer, window_actions
 from .action import Action, Entries, Submenu, needing_canvas
 from .exporter import Exporter

@@ -12,14 +12,14 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from ...engine.errors import GradwireError
+from ...nodes.numerals import number_text
 from ...nodes.runtime.progress import Cancelled, report
-from ..api.exporting import FORMATS
+from ..api.exporting.job import FORMATS
 from ..api.graphs import GRAPH_SUFFIX, save_graph
 from ..api.latest_run import latest_run
 from ..api.models import MODEL_SUFFIX
 from ..api.steering.run_folder import RunFolder
 from ..lifeline import python_running
-from ..wording import number_text
 from .dialogs import ask_choice, ask_path
 
 if TYPE_CHECKING:

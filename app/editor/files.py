@@ -17,7 +17,8 @@ from ...nodes.document import Graph
 from ...nodes.runtime.images.folders import is_image
 from ..api.bundles.archive import BUNDLE_SUFFIX, is_bundle
 from ..api.graphs import GRAPH_SUFFIX, save_graph
-from ..api.importing import ONNX_SUFFIX, awaits_data, start_from
+from ..api.importing.adapting import awaits_data
+from ..api.importing.job import ONNX_SUFFIX, start_from
 from ..api.models import MODEL_SUFFIX, open_subject
 from ..api.starters import new
 from .dialogs import DATA_PATTERN, ask_choice, ask_path

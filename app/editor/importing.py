@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...nodes.document import Edit, Graph, graph_text
+from ...nodes.numerals import number_text
 from ...nodes.runtime.progress import Cancelled
 from ..api.graphs import copy_of
-from ..api.importing import adaptation, open_onnx
-from ..api.importing.job import Imported
-from ..wording import number_text
+from ..api.importing.adapting import adaptation
+from ..api.importing.job import Imported, open_onnx
 
 if TYPE_CHECKING:
     from .window import Window

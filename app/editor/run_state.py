@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from ...engine.training import Metrics
-from ..api.diagnosing import Finding
+from ..api.diagnosing.findings import Finding
 from ..api.steering.history import History
 from ..api.worker import messages
 

@@ -20,7 +20,7 @@ from ...nodes.document import (
     graph_from_data,
 )
 from ...nodes.library import REGISTRY
-from ..api.diagnosing import Fix
+from ..api.diagnosing.findings import Fix
 from ..api.steering import checkpoints
 from ..api.steering.changes import changes, chosen_since, summary
 from ..api.steering.relinking import guesses, is_data_gone, relinked, with_data_of

@@ -18,10 +18,11 @@ from ..api.steering.changes import becoming, changes
 from ..api.steering.checkpoints import Checkpoint
 from ..api.steering.relinking import with_data_of
 from ..api.steering.run_folder import RunFolder
-from ..api.watching import Focus
+from ..api.watching.focus import Focus
 from ..api.watching.views import BOUNDARY, OVERVIEW
 from ..api.weights.hub import DOWNLOADING
-from ..api.worker import Worker, messages
+from ..api.worker import messages
+from ..api.worker.client import Worker
 from ..api.worker.relocating import take_along
 from .designs import Design
 from .document import Document

@@ -10,7 +10,7 @@ from ...nodes.document import Graph
 from ...nodes.runtime.progress import Cancelled
 from ..api.graphs import copy_of
 from ..api.models import MODEL_SUFFIX
-from ..api.weights import load_weights
+from ..api.weights.loading import load_weights
 from .dialogs import ask_choice, ask_path
 
 if TYPE_CHECKING:

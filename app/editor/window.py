@@ -24,8 +24,15 @@ from .files import Files
 from .focus import holds_focus, move_focus, show_focus
 from .keymap import with_key
 from .menus import Menus
-from .panels import DataPanel, NodePanel, OutlinePanel, PalettePanel, StatusBar, Toolbar, TrainingPanel, Welcome
 from .panels.banners import Banners
+from .panels.data import DataPanel
+from .panels.node import NodePanel
+from .panels.outline import OutlinePanel
+from .panels.palette import PalettePanel
+from .panels.status import StatusBar
+from .panels.toolbar import Toolbar
+from .panels.training import TrainingPanel
+from .panels.welcome import Welcome
 from .panels.widgets import column
 from .picker import Picker
 from .plots.views import Views

@@ -12,7 +12,8 @@ from ...nodes.declaration.expressions import expressions_in
 from ...nodes.document import BLOCK_PREFIX, Block, Graph, Node, PortNode, UserBlock, Wire, stem_of
 from ...nodes.document.cards import members
 from ...nodes.lowering import Analysis
-from ..wording import capitalized, count_text, number_text
+from ...nodes.numerals import number_text
+from ..wording import capitalized, count_text
 
 _TOLD_OTHERWISE = {
     "inner",

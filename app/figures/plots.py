@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..wording import number_text
+from ...nodes.numerals import number_text
 from .drawing import INK, MUTED, WHITE, Drawing, Point
 from .lettering import elided, width_of
 

@@ -8,7 +8,7 @@ from gradwire.app.api.authoring.main_settings import main_setting, usual_values
 from gradwire.app.api.authoring.samples import SAMPLES
 from gradwire.app.api.blocks import editable_copy
 from gradwire.app.api.graphs import copy_of, load_template, template_names
-from gradwire.app.api.mending import fixes_of
+from gradwire.app.api.mending.search import fixes_of
 from gradwire.nodes.data import describe
 from gradwire.nodes.declaration import TrainingSettings
 from gradwire.nodes.document import UNSET, Container, SetSetting, Steps, graph_from_data, graph_to_data

@@ -11,9 +11,10 @@ from gradwire.app.api.evaluation import Selection
 from gradwire.app.api.importance import REPEATS, Shuffler, donors
 from gradwire.app.api.input_columns import InputColumn, input_columns
 from gradwire.app.api.steering.rig import Rig
-from gradwire.app.api.watching import Attempt, Watch, Watcher
 from gradwire.app.api.watching.attribution import shapley_values
 from gradwire.app.api.watching.placeholder import placeholder_data
+from gradwire.app.api.watching.trying import Attempt
+from gradwire.app.api.watching.watcher import Watch, Watcher
 from gradwire.app.api.worker import messages
 from gradwire.app.api.worker.channel import Inbox
 from gradwire.app.api.worker.server import Server

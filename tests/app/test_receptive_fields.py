@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.watching import Focus, Watch, Watcher
+from gradwire.app.api.watching.focus import Focus
 from gradwire.app.api.watching.lens import Lens
 from gradwire.app.api.watching.receptive_fields import receptive_field
+from gradwire.app.api.watching.watcher import Watch, Watcher
 from support.live import Live
 from support.samples import HEAD, chain, write_image
 

@@ -9,7 +9,8 @@ import pytest
 from gradwire import resources
 from gradwire.app import api
 from gradwire.app.api.steering.launching import Launcher
-from gradwire.app.api.watching import Attempt, Watch, Watcher
+from gradwire.app.api.watching.trying import Attempt
+from gradwire.app.api.watching.watcher import Watch, Watcher
 from gradwire.app.api.worker.viewing import StoredRun, StoredWeights
 from gradwire.nodes.data import prepare
 from gradwire.nodes.lowering import source_of

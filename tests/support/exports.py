@@ -22,18 +22,20 @@ def node_deployment(name, settings, inputs, training=False):
 
 
 def node_feeds(deployment, inputs, count):
-    random, feeds = np.random.default_rng(count), {}
+    generator, feeds = np.random.default_rng(count), {}
     for place, given in enumerate(inputs):
         shape, holds = (given, "numbers") if isinstance(given[0], int) else given
         if holds in ("classes", "tokens"):
-            feeds[f"x{place}"] = random.integers(5, size=(count, *shape)).astype(np.int32)
+            feeds[f"x{place}"] = generator.integers(5, size=(count, *shape)).astype(np.int32)
         else:
             values = (
-                random.dirichlet(np.ones(shape), count) if holds == "chances" else random.normal(size=(count, *shape))
+                generator.dirichlet(np.ones(shape), count)
+                if holds == "chances"
+                else generator.normal(size=(count, *shape))
             )
             feeds[f"x{place}"] = values.astype(np.float32)
         if holds == "ragged":
-            feeds[f"x{place}:lengths"] = random.integers(1, shape[0] + 1, count).astype(np.int32)
+            feeds[f"x{place}:lengths"] = generator.integers(1, shape[0] + 1, count).astype(np.int32)
     return {name: feeds[name] for name in deployment.inputs} | made_up_noise(deployment, count)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph, graph_to_data
-from ...wording import number_text
+from ....nodes.numerals import number_text
 from ..worker.channel import CLOSED
 from ..worker.jobs import Job, News
 from .connection import connected

@@ -10,7 +10,7 @@ from ....nodes.declaration.learning import Learner
 from ....nodes.document import Composite
 from ....nodes.library.activations import Activation
 from ....nodes.lowering import Analysis
-from ...wording import number_text
+from ....nodes.numerals import number_text
 from .findings import Fix
 
 SAFE_RATE = 0.01

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ....engine.graph import ops
 from ....nodes.lowering import Analysis
-from ...wording import number_text
+from ....nodes.numerals import number_text
 from ..steering.rig import Rig
 from .causes import activation_fix, as_drawn, high_rate, large_start, optimizer_of, start_of, usual_start
 from .census import DEAD_SHARE, Census, activation_of

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ....nodes.library.activations import Activation, Softmax
 from ....nodes.library.losses import BinaryCrossEntropy, ClassLoss
 from ....nodes.lowering import Analysis
-from ...wording import number_text
+from ....nodes.numerals import number_text
 from .causes import as_drawn
 from .census import RANGES, Census, activation_of, predictor_of
 from .findings import Finding, Fix

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....engine.training import Diverged, Estimate, Fault, Metrics
-from ...wording import METRIC_TITLES, number_text, verdict_text
+from ....nodes.numerals import number_text
+from ...wording import METRIC_TITLES, verdict_text
 from ..steering.rig import Rig
 from .causes import SAFE_RATE, high_rate, large_factor, large_start
 from .course import Course

@@ -11,10 +11,10 @@ from typing import Any
 
 from ....engine.errors import GradwireError
 from ....nodes.document import Graph
-from ...wording import number_text
+from ....nodes.numerals import number_text
 from ..folder_names import with_clean_texts
 from ..graphs import GRAPH_SUFFIX, PathLike, copy_of, set_settings
-from ..importing import ONNX_SUFFIX
+from ..importing.job import ONNX_SUFFIX
 from ..models import MODEL_SUFFIX, Model, open_subject
 from ..outputs import protect_data
 from ..run_list import find_run

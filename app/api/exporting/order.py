@@ -12,10 +12,10 @@ from ....nodes.data.sources.described import DescribedSource
 from ....nodes.document import Graph
 from ....nodes.exchange import Deployment, deploy
 from ....nodes.lowering import analyze_fitted, source_of
-from ..importing import awaits_data
+from ..importing.adapting import awaits_data
 from ..models import Model
-from ..weights import start_of
 from ..weights.priors import start_prior
+from ..weights.starts import start_of
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ from ....engine.training import Snapshot
 from ....nodes.data.sources.described import DescribedSource, PixelRange
 from ....nodes.document import Graph, configure, graph_text
 from ....nodes.lowering import analyze_fitted, source_of
+from ....nodes.numerals import number_text
 from ....nodes.runtime.progress import Cancelled, report
 from ....nodes.storage import paths
 from ....nodes.storage.file_names import portable
 from ....nodes.storage.files import writing
-from ...wording import number_text
 from ..graphs import PathLike, copy_of
 from ..models import MODEL_SUFFIX, Model, check_model_output, misfit
 

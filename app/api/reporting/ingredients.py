@@ -12,10 +12,11 @@ import numpy as np
 
 from ....nodes.data import NAMED_PREFIXES, PreparedData
 from ....nodes.declaration import TrainingSettings
+from ....nodes.numerals import number_text
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.type_inference import IMAGE_SUFFIXES
 from ...figures.sheet import figure_of
-from ...wording import capitalized, number_text
+from ...wording import capitalized
 from .markup import Content, Markup, aside, drawn, section, table, tag, warning_list
 from .story import Story
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from ....engine.training import Estimate, Metrics
 from ....nodes.lowering import assemble
-from ...wording import METRIC_TITLES, capitalized, estimate_text, metric_text, number_text
+from ....nodes.numerals import number_text
+from ...wording import METRIC_TITLES, capitalized, estimate_text, metric_text
 from ..evaluation import decision_of
 from .markup import Content, Markup, aside, section, table, tag, warning_list
 from .story import Story

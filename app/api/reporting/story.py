@@ -20,7 +20,7 @@ from ...wording import capitalized
 from ..assessment import as_best_of, assess
 from ..evaluation import Charts, Evaluation, Verdict
 from ..folder_names import paths_in, with_clean_texts, without_folders
-from ..importing import awaits_data
+from ..importing.adapting import awaits_data
 from ..latest_run import latest_run
 from ..models import Model, load_model, validations_of
 from ..run_list import find_run

@@ -20,8 +20,8 @@ from ....nodes.document import Composite
 from ....nodes.library.convolution import Convolution, Grouped
 from ....nodes.library.dense import Dense
 from ....nodes.lowering import Analysis
-from ..weights import pretrained_source, pretrained_weights
 from ..weights.following import Followed
+from ..weights.pretrained import pretrained_source, pretrained_weights
 from ..weights.unit_labels import input_labels
 from .resizing import Layout, Overlap
 from .rig import Rig

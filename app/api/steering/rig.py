@@ -24,8 +24,8 @@ from ....nodes.runtime.progress import listening
 from ....nodes.storage import paths
 from ..checking import too_large
 from ..models import Model
-from ..weights import Start, start_of
 from ..weights.priors import start_prior
+from ..weights.starts import Start, start_of
 from .stages import Ends, pinned
 
 Tell = Callable[[str], None]

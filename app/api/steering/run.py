@@ -18,7 +18,13 @@ from ....nodes.runtime.samples import Samples
 from ....nodes.storage.atomic import put_in_place
 from ....nodes.storage.files import writing
 from ..assessment import as_best_of, assess, chose_the_weights
-from ..diagnosing import Census, Course, Examiner, Finding, diverged, of_census, of_design, of_device, of_scores
+from ..diagnosing.census import Census, Examiner
+from ..diagnosing.course import Course
+from ..diagnosing.device import of_device
+from ..diagnosing.findings import Finding
+from ..diagnosing.layers import of_census
+from ..diagnosing.outputs import of_design
+from ..diagnosing.scores import diverged, of_scores
 from ..evaluation import Evaluation, decision_of, names_of
 from ..folder_names import paths_in, without_folders
 from ..graphs import copy_of

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ....engine.training import Fixed, Position, Snapshot, TrainingLoop
-from ...wording import number_text
+from ....nodes.numerals import number_text
 from ..diagnosing.causes import HIGH_RATES
 from .rig import Rig, quiet
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from ....engine.graph import draws
 from ....engine.heads import Head
+from ....nodes.numerals import number_text
 from ....nodes.runtime.samples import Batch
 from ....nodes.runtime.schema import Number, OneHot
-from ...wording import number_text
 from ..evaluation import names_of
 from ..input_columns import InputColumn, input_columns
 from .lens import Lens

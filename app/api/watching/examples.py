@@ -8,9 +8,9 @@ import textwrap
 import numpy as np
 
 from ....engine.heads import UNSEEN
+from ....nodes.numerals import number_text
 from ....nodes.runtime.schema import FIRST_TOKEN, Field
 from ....nodes.runtime.unseen import UnseenSamples
-from ...wording import number_text
 from ..evaluation import names_of
 from .lens import Arrays, Lens
 from .pictures import Example

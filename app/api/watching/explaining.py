@@ -54,8 +54,8 @@ def _asked(lens: Lens, loss: str, batch: Arrays) -> tuple[Value, NDArray[Any], s
 def _grad_cam(lens: Lens, loss: str, path: str, images: Field, sample: Sample) -> Picture:
     batch = sample.batch
     (scores, weights, said), maps = _asked(lens, loss, batch), lens.output(path)
-    probe = partial(with_slopes, lens.network.graph, {"maps": maps}, scores, {"slope": maps}, ":weights")
-    found = lens.run(("slope", path), probe, batch | {":weights": weights})
+    build_graph = partial(with_slopes, lens.network.graph, {"maps": maps}, scores, {"slope": maps}, ":weights")
+    found = lens.run(("slope", path), build_graph, batch | {":weights": weights})
     heat = np.maximum(found["maps"][0] @ found.get("slope", 0 * found["maps"])[0].mean(axis=(0, 1)), 0)
     image = batch[images.port][0][..., : 3 if images.shape[2] >= 3 else 1]
     return Picture("heat", heat / (heat.max() or 1), 0, beneath=image, note=f"For {said}, at {path}")

@@ -16,6 +16,7 @@ from ....engine.errors import GradwireError
 from ....engine.graph import draws
 from ....nodes.data import PreparedData
 from ....nodes.data.readers.arrow_cells import ArrowCells
+from ....nodes.numerals import number_text
 from ....nodes.runtime.columns import Categorical, Columns, blank
 from ....nodes.runtime.encoding import encode, lengths_of, tokens
 from ....nodes.runtime.images import decoding
@@ -26,7 +27,6 @@ from ....nodes.runtime.schema_matching import match_numbered_labels
 from ....nodes.runtime.tables.dates import parse_dates
 from ....nodes.runtime.tables.numbers import parse_numbers
 from ....nodes.storage.file_names import legible
-from ...wording import number_text
 from .drawing import Hand, Strokes
 from .placeholder import is_placeholder
 

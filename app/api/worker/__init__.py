@@ -1,5 +1,1 @@
 """Training in a process of its own. Commands go in, rate-limited events come out, and neither side waits."""
-
-from .client import Worker
-
-__all__ = ["Worker"]

@@ -6,10 +6,10 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..diagnosing import Census, Histogram
+from ..diagnosing.census import Census, Histogram
 from ..steering.run import Run
-from ..watching import Watch, Watcher
 from ..watching.placeholder import is_placeholder
+from ..watching.watcher import Watch, Watcher
 from .messages import Event, Examined
 
 _LOOK_SHARE = 0.025

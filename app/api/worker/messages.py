@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 
 from ....engine.training import Validated
 from ....nodes.runtime.schema import Schema
-from ..diagnosing import Finding, Histogram
+from ..diagnosing.census import Histogram
+from ..diagnosing.findings import Finding
 from ..evaluation import ALL_SAMPLES, Charts, Selection, Verdict
 from ..excerpt import Excerpt
 from ..importance import Importance
 from ..steering.checkpoints import Checkpoint
 from ..steering.history import History
-from ..watching import Activations, Form, Watch
+from ..watching.trying import Form
+from ..watching.watcher import Activations, Watch
 
 __all__ = ["Activations", "Validated", "Watch"]
 

@@ -25,7 +25,7 @@ from ..steering.relinking import LostData
 from ..steering.rig import Rig
 from ..steering.run import Run
 from ..steering.run_folder import RunFolder
-from ..watching import Form
+from ..watching.trying import Form
 from ..weights.hub import DOWNLOADING
 from . import messages
 from .channel import CLOSED, Inbox

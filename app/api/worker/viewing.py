@@ -14,7 +14,7 @@ from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph, SetSetting
 from ....nodes.lowering import analyze_fitted, assemble, source_of
 from ....nodes.runtime.progress import Cancelled
-from ..diagnosing import Course
+from ..diagnosing.course import Course
 from ..diagnosis import versions
 from ..graphs import copy_of
 from ..models import Model, load_model, validations_of

@@ -14,7 +14,7 @@ from ....nodes.document import BLOCK_PREFIX, Container
 from ....nodes.document.cards import HEADER, ROW, WIDTH
 from ....nodes.lowering import Problem
 from ...api.authoring.main_settings import main_setting, value_text
-from ...api.watching import Picture
+from ...api.watching.pictures import Picture
 from ...wording import count_text
 from ..document import Document
 from ..plots.text import LEFT, RIGHT, draw_lines, draw_text

@@ -12,7 +12,7 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF
 
 from ....nodes.declaration import Family
 from ....nodes.document.cards import Box, box_around
-from ...wording import number_text
+from ....nodes.numerals import number_text
 from ..plots.text import draw_text
 from ..theme import color, family_color, font
 from .annotations import paint_annotation, paint_description

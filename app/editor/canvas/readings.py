@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ....nodes.declaration import DataNode
 from ....nodes.document import Wire
-from ...api.watching import Picture, glimpse
-from ...wording import number_text
+from ....nodes.numerals import number_text
+from ...api.watching.pictures import Picture, glimpse
 from ..document import Document
 from ..trainer import Trainer
 

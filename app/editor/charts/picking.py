@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF
 
-from ...wording import number_text
+from ....nodes.numerals import number_text
 from .geometry import Frame, floats
 from .spec import Axis, Band, Bars, Image, Layer, Line, Points, Rule, TipLine
 

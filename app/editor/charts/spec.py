@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...wording import number_text
+from ....nodes.numerals import number_text
 
 Span = tuple[float, float]
 Color = str | int

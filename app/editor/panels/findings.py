@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ....nodes.lowering import Problem
-from ...api.diagnosing import Finding, Fix
+from ...api.diagnosing.findings import Finding, Fix
 from .. import steering
 from ..document import Document
 from ..trainer import Trainer

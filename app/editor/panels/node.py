@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QWidget
 from ....nodes.declaration import DataNode, LossNode, NodeType
 from ....nodes.document import Edit, SetLabel
 from ...api.checking import bytes_text, memory_at
-from ...api.mending import inputs_of
+from ...api.mending.lineage import inputs_of
 from ...api.worker import messages
 from ...wording import count_text
 from .. import blocks

@@ -12,7 +12,9 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QStyle, QStyleOptionButton, QWidget
 
 from ....nodes.lowering import Analysis, Problem
-from ...api.mending import Fix, cause_of, fixes_of
+from ...api.mending.causes import cause_of
+from ...api.mending.fixes import Fix
+from ...api.mending.search import fixes_of
 from .. import relinking
 from ..document import Document
 from ..theme import color

@@ -8,7 +8,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
 
 from ....nodes.data import Preview
-from ...wording import cell_text, rows_text
+from ....nodes.numerals import cell_text
+from ...wording import rows_text
 from ..document import Document
 from ..theme import color, font
 from .widgets import ElidedLabel, column, hint_label

@@ -9,7 +9,7 @@ from typing import Any
 from ....nodes.declaration import SettingInfo, Settings, SettingsError, TrainingSettings
 from ....nodes.declaration.expressions import takes_expression
 from ....nodes.document import UNSET, Batch, Edit, Graph
-from ...api.mending import Configure
+from ...api.mending.fixes import Configure
 from ..document import Document
 
 Changes = Mapping[str | None, Mapping[str, Any]]

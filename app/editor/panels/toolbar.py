@@ -10,7 +10,8 @@ from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QSlider, QWidget
 
 from ....engine.training import Estimate
-from ...api.exporting import FORMATS
+from ....nodes.numerals import number_text
+from ...api.exporting.job import FORMATS
 from ...api.worker.messages import Stored
 from ...wording import (
     METRIC_TITLES,
@@ -18,7 +19,6 @@ from ...wording import (
     duration_text,
     explained_estimate_text,
     metric_text,
-    number_text,
     range_text,
     rows_text,
 )

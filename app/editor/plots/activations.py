@@ -10,9 +10,10 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QMenu
 
-from ...api.watching import Activations, Picture
 from ...api.watching.explaining import GRAD_CAM, SALIENCY
+from ...api.watching.pictures import Picture
 from ...api.watching.views import BOUNDARY, CODE, GENERATED, OUTPUT, OVER_THE_PLANE, RECONSTRUCTIONS, WALK
+from ...api.watching.watcher import Activations
 from ...wording import capitalized
 from ..charts import Hit
 from ..document import Document

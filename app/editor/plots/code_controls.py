@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QScrollArea, QSlider, QSpinBox, QWidget
 
-from ...api.watching import Slider
-from ...wording import number_text
+from ....nodes.numerals import number_text
+from ...api.watching.pictures import Slider
 from ..panels.widgets import button, column, label, row, set_role
 
 _NOTCHES = 200

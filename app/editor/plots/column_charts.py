@@ -9,9 +9,10 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetricsF
 
+from ....nodes.numerals import number_text
 from ...api.importance import Importance
 from ...api.watching.attribution import Contribution, Contributions
-from ...wording import number_text, rows_text
+from ...wording import rows_text
 from ..charts import Axis, Bars, ChartSpec, Layer, Rule, Viewport
 from ..theme import font
 from .threshold_curves import share_text

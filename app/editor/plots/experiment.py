@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from ...wording import number_text
+from ....nodes.numerals import number_text
 from ..charts import Axis, Chart, ChartSpec, Layer, Line, Rule, span_of
 from ..document import Document
 from ..panels.widgets import button, column, label, row

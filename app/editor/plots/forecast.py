@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ....nodes.numerals import number_text
 from ....nodes.runtime.series.clock import time_text
 from ...api.forecasts import Forecast
-from ...wording import number_text
 from ..charts import Axis, Band, ChartSpec, Color, Layer, Line, Points, Rule, TipLine, Viewport, span_of
 from .time_axis import time_axis
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...api.watching import Picture
+from ...api.watching.pictures import Picture
 from ..document import Document
 from ..panels.widgets import row
 from ..trainer import Trainer

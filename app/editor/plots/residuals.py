@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ....nodes.numerals import number_text
 from ...api.evaluation import Charts, Selection, Verdict
-from ...wording import number_text
 from ..charts import Axis, ChartSpec, Layer, Points, Rule
 from .sample_tips import facts_of, pictures_of
 

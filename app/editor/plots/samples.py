@@ -24,8 +24,8 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemD
 
 from ...api.evaluation import ALL_SAMPLES, Verdict
 from ...api.summary import write_table
-from ...api.watching import place_of
 from ...api.watching.explaining import GRAD_CAM, SALIENCY
+from ...api.watching.watcher import place_of
 from ...api.worker import messages
 from ..charts import span_of
 from ..drawing import Drawing

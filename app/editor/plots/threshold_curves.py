@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.training.metrics import Ranking
-from ...wording import number_text
+from ....nodes.numerals import number_text
 from ..charts import Axis, ChartSpec, Layer, Line, Points, percent_text
 
 SHARES = -0.03, 1.03

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
-from ...api.watching import OF_SEQUENCES, Picture
-from ...wording import number_text
+from ....nodes.numerals import number_text
+from ...api.watching.pictures import OF_SEQUENCES, Picture
 from ..charts.colors import resolve
 from ..painting import fill_sharply, fitted, paint_pixels
 from ..theme import color, font

@@ -11,7 +11,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
 
-from ...api.watching import Activations, Attempt, Form
+from ...api.watching.trying import Attempt, Form
+from ...api.watching.watcher import Activations
 from ..charts import Chart
 from ..dialogs import ask_path
 from ..document import Document

@@ -12,11 +12,11 @@ from ...api.worker.messages import Started
 from ..activities import ACTIVITIES, BUILD, EVALUATE, TRAIN, TRY, Activity
 from ..document import Document
 from ..own_runs import has_runs
-from ..panels import RowsPage
 from ..panels.activity_bar import ActivityBar
 from ..panels.icon_button import IconButton
 from ..panels.pane import Pane
 from ..panels.problems_page import ProblemsPage
+from ..panels.rows import RowsPage
 from ..panels.widgets import Toast, row
 from ..studies.chart_page import ChartsPage
 from ..studies.conductor import Conductor

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from ...api.diagnosing import Histogram
+from ...api.diagnosing.census import Histogram
 from ..document import Document
 from ..trainer import Trainer
 from .picture_view import PictureView

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.training import Estimate
+from ....nodes.numerals import number_text
 from ...api.sweeping.standings import Candidate, Standings
 from ...api.sweeping.trials import sign_of
-from ...wording import METRIC_TITLES, capitalized, count_text, metric_text, number_text
+from ...wording import METRIC_TITLES, capitalized, count_text, metric_text
 from ..charts import Axis, Band, ChartSpec, Color, Layer, Line, Points, Rule, Span, percent_text, span_of
 from .table import in_percent, value_text
 

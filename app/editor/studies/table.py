@@ -10,9 +10,10 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 
 from ....engine.training import Estimate
+from ....nodes.numerals import number_text
 from ...api.sweeping.standings import Candidate, Standings
 from ...api.sweeping.trials import Trial
-from ...wording import METRIC_TITLES, capitalized, count_text, metric_text, number_text, range_text
+from ...wording import METRIC_TITLES, capitalized, count_text, metric_text, range_text
 from ..theme import color, font
 from ..wording import tooltip
 

@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import QPoint
 
-from gradwire.app.api.diagnosing import Finding
+from gradwire.app.api.diagnosing.findings import Finding
 from gradwire.app.editor.activities import ACTIVITIES, BUILD, COMPARE, EVALUATE, TRAIN, TRY
 from gradwire.app.editor.workbench import Mode
 

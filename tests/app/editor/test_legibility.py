@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
 from gradwire.app.api.graphs import set_settings
-from gradwire.app.api.watching import Attempt, Picture
 from gradwire.app.api.watching.drawing import Hand
+from gradwire.app.api.watching.pictures import Picture
+from gradwire.app.api.watching.trying import Attempt
 from gradwire.app.editor.charts.export import PictureSize, save_picture
 from gradwire.app.editor.plots.metric_table import MetricTable
 from gradwire.app.editor.plots.picture_view import PictureView

@@ -8,9 +8,8 @@ import pytest
 from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.api.diagnosing import Histogram
-from gradwire.app.api.watching import Example, Picture
-from gradwire.app.api.watching.pictures import DETAIL, Kind
+from gradwire.app.api.diagnosing.census import Histogram
+from gradwire.app.api.watching.pictures import DETAIL, Example, Kind, Picture
 from gradwire.app.editor.charts import Image
 from gradwire.app.editor.charts.table import table_of
 from gradwire.app.editor.plots.picture_view import PictureView

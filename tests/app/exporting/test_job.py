@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.exporting import FORMATS, torch_folder
+from gradwire.app.api.exporting import torch_folder
+from gradwire.app.api.exporting.job import FORMATS
 from gradwire.app.api.exporting.order import Verdict
 from gradwire.app.api.graphs import set_settings
 

@@ -12,7 +12,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetricsF, QPainter
 
-from ....wording import number_text
+from .....nodes.numerals import number_text
 from ...painting import fill_sharply
 from ...theme import color, font
 from ..geometry import Frame, from_axis, to_axis

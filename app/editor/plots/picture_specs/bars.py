@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....api.watching import Picture
-from ....wording import number_text
+from .....nodes.numerals import number_text
+from ....api.watching.pictures import Picture
 from ...charts import Axis, Bars, ChartSpec, Labels, Rule, Span, percent_text
 from .style import Style
 

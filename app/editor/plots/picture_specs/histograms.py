@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ....api.diagnosing import Histogram
-from ....wording import number_text
+from .....nodes.numerals import number_text
+from ....api.diagnosing.census import Histogram
 from ...charts import Axis, Band, ChartSpec, Layer, Line, percent_text, span_of
 from .style import blend
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....api.watching import Picture
-from ....wording import number_text
+from .....nodes.numerals import number_text
+from ....api.watching.pictures import Picture
 from ...charts import ChartSpec, ColorScale, Layer
 from .style import ACROSS, BAR_WIDTH, DOWN, Style, as_bytes, scale_for, signed_scale
 from .tiling import Tiling, tile_rows

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....api.watching import Example, Picture
-from ....api.watching.pictures import NO_CLASS
-from ....wording import number_text
+from .....nodes.numerals import number_text
+from ....api.watching.pictures import NO_CLASS, Example, Picture
 from ...charts import Axis, ChartSpec, Color, ColorScale, Image, Labels, Layer, Points, Span, percent_text
 from .style import MARK, Style, blend, rgb_of, value_span
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtGui import QFontMetricsF
 
-from ....api.watching import Picture
-from ....wording import number_text
+from .....nodes.numerals import number_text
+from ....api.watching.pictures import Picture
 from ...charts import Axis, Band, ChartSpec, ColorScale, Image, Labels, Layer, Line, Rule
 from ...theme import font
 from .style import ACROSS, BAR_WIDTH, DOWN, Style, blend
