@@ -19,7 +19,7 @@ from gradwire import resources
 from gradwire.app.api.graphs import data_node, load_template, set_settings, template_names
 from gradwire.app.api.steering.launching import Launcher
 from gradwire.app.api.template_gallery import TemplatePreview
-from gradwire.engine.graph import draws
+from gradwire.engine.graph import random
 from gradwire.engine.training import Fixed, Inference
 from gradwire.nodes.data import prepare
 from gradwire.nodes.library.sources import Images
@@ -32,7 +32,7 @@ MASK_COLOURS = np.array([(40, 44, 54), (79, 157, 251), (242, 161, 84)], np.uint8
 
 
 def draw_rows(samples: Samples, count: int, name: str) -> NDArray[np.intp]:
-    return draws.permutation(0, name, len(samples))[:count]
+    return random.permutation(0, name, len(samples))[:count]
 
 
 def pictures_of(samples: Samples, rows: NDArray[np.intp]) -> NDArray[np.uint8]:
@@ -119,7 +119,7 @@ def generated(trained: Trained) -> TemplatePreview:
 def rebuilt(noise: float, trained: Trained) -> TemplatePreview:
     batch = trained.validation.take(trained.rows(4))
     clean = batch["images"]
-    given = (clean + noise * draws.normal(0, "noise", clean.size).reshape(clean.shape)).astype(clean.dtype)
+    given = (clean + noise * random.normal(0, "noise", clean.size).reshape(clean.shape)).astype(clean.dtype)
     images = np.stack([given, trained.predict(batch | {"images": given})])
     return TemplatePreview("grid", as_bytes(images), texts=("in", "out"))
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.graph import draws
+from ...engine.graph import random
 from ...engine.heads import Head
 from ...engine.training import Fixed, Inference, Outcome, Snapshot, StateStore
 from ...engine.training.intervals import Influence, clustered_variance, student_factor
@@ -51,7 +51,7 @@ class Importance:
 
 def donors(count: int, repeat: int) -> NDArray[np.intp]:
     """For each row, the one whose cell it gets in a shuffle. No row keeps its own, which would hide an effect."""
-    order = draws.permutation(0, "importance", count, repeat)
+    order = random.permutation(0, "importance", count, repeat)
     result = np.empty(count, np.intp)
     result[order] = np.roll(order, 1)
     return result

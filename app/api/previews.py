@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...engine.backends import Backend
 from ...engine.compiler import Program, prune
-from ...engine.graph import draws, ops
+from ...engine.graph import ops, random
 from ...nodes.data import DataReport
 from ...nodes.declaration import Family
 from ...nodes.lowering import Analysis, splice
@@ -38,7 +38,7 @@ def augmented(analysis: Analysis, report: DataReport, samples: int, times: int) 
     graph.outputs = {port: value for port, value in values[chain[-1]].items() if port in ("output", "mask")}
     feeds = {port: np.repeat(batch[:samples], times, axis=0) for port, batch in report.glimpse.items()}
     program = Program(prune(graph), len(feeds[field.port]), Backend(), {})
-    program.run(feeds | {ops.STEP_KEY: draws.key_for(analysis.training.seed, 0)})
+    program.run(feeds | {ops.STEP_KEY: random.key_for(analysis.training.seed, 0)})
     changed = program.results()["output"].reshape(-1, times, *field.shape)
     pixels = np.concatenate([report.glimpse[field.port][:samples, None], changed], axis=1).reshape(-1, *field.shape)
     low, high = report.glimpse[field.port].min(), report.glimpse[field.port].max()

@@ -1,8 +1,8 @@
 """Back ends: where arrays live, and which kernel runs each op."""
 
-from .allowance import available_memory, available_threads
 from .backend import Array, Backend, Precision, Step, Workspace
 from .devices import DEVICES, Device, DeviceStatus, device_statuses, open_backend
+from .resources import available_memory, available_threads
 
 __all__ = [
     "DEVICES",

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from ..graph import DType, Op, Shape
-from .allowance import available_memory
 from .reference import KERNELS
+from .resources import available_memory
 
 Array = Any
 """A NumPy or a CuPy array."""

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from ..errors import GradwireError
-from .allowance import available_threads
 from .backend import Backend, Precision
 from .cuda import CudaBackend, probe_gpu
+from .resources import available_threads
 
 Device = Literal["auto", "cpu", "numpy", "cuda"]
 DEVICES: tuple[Device, ...] = get_args(Device)

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..graph import BATCH, Op, Value, ops
 from ..graph.ops import Window
-from .trial import Case, Trial
+from .runner import Case, Trial
 
 B = BATCH
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..backends import Workspace
 from ..compiler import INFERENCE, Pass, Program, run_passes
-from ..graph import TensorGraph, draws, ops
+from ..graph import TensorGraph, ops, random
 from ..heads import UNSEEN
 from .store import StateStore
 
@@ -94,7 +94,7 @@ class Inference:
                     slice(start, start + len(chosen)),
                 )
                 # Nodes that draw in prediction too get the same numbers every time.
-                key = {ops.STEP_KEY: draws.key_for(0, -1 - int(chosen[0]))} if ops.STEP_KEY in program.inputs else {}
+                key = {ops.STEP_KEY: random.key_for(0, -1 - int(chosen[0]))} if ops.STEP_KEY in program.inputs else {}
                 program.run(batch | key)
                 for name, values in program.results().items():
                     if not values.ndim:

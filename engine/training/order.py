@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph import draws
+from ..graph import random
 
 
 def epoch_order(seed: int, epoch: int, count: int, classes: NDArray[Any] | None = None) -> NDArray[np.intp]:
     """Every row once or, given each row's class, as many rows with an equal number from each class."""
-    order = draws.permutation(seed, "order", count, epoch)
+    order = random.permutation(seed, "order", count, epoch)
     if classes is None:
         return order
     sizes = np.bincount(classes)
@@ -20,4 +20,4 @@ def epoch_order(seed: int, epoch: int, count: int, classes: NDArray[Any] | None 
     turn, kind = np.divmod(np.arange(count), len(sizes))
     grouped = order[np.argsort(classes[order], kind="stable")]
     chosen = grouped[(np.cumsum(sizes) - sizes)[kind] + turn % sizes[kind]]
-    return np.asarray(chosen[draws.permutation(seed, "balanced order", count, epoch)])
+    return np.asarray(chosen[random.permutation(seed, "balanced order", count, epoch)])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..backends import Backend
 from ..compiler import Program, gradients, prune
-from ..graph import TensorGraph, Value, draws, ops
+from ..graph import TensorGraph, Value, ops, random
 from .loop import Task, TrainingLoop
 from .recipe import Recipe
 from .store import Snapshot, StateStore
@@ -98,7 +98,7 @@ def locate_fault(task: Task, recipe: Recipe, backend: Backend, start: Snapshot, 
     scoring = prune(task.scoring)
     for first in range(0, len(task.validation), loop.batch):
         rows = np.arange(first, min(first + loop.batch, len(task.validation)))
-        feeds = task.validation.take(rows) | {ops.STEP_KEY: draws.key_for(0, -1 - first)}
+        feeds = task.validation.take(rows) | {ops.STEP_KEY: random.key_for(0, -1 - first)}
         if (node := _first_infinite(scoring, store, feeds, len(rows))) is not None:
             return Fault(node, loop.step, "validation")
     return None

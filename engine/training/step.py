@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ..backends import Array, Workspace
 from ..compiler import TRAINING, Program, gradient_name, plan_memory, prune, run_passes
-from ..graph import TensorGraph, TensorType, Value, draws, ops
+from ..graph import TensorGraph, TensorType, Value, ops, random
 from .frozen import Cut, changing_in, cut_frozen
 from .recipe import UPDATES, Recipe, Stage
 from .store import Group, StateStore, states_of
@@ -184,7 +184,7 @@ class TrainingStep:
 
     def key(self, stage: int = 0) -> dict[str, NDArray[Any]]:
         """What settles the next step's random draws."""
-        return {ops.STEP_KEY: draws.key_for(self._store.seed, self._store.position.step * len(self._stages) + stage)}
+        return {ops.STEP_KEY: random.key_for(self._store.seed, self._store.position.step * len(self._stages) + stage)}
 
     def run(
         self, batch: int, samples: Mapping[str, NDArray[Any]], progress: float = 0.0, parts: Array | None = None

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..backends import Array, Backend
 from ..errors import GradwireError
 from ..graph import TensorGraph, ops, shape_text
-from .starts import starting_values
+from .initializers import starting_values
 
 
 @dataclass

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic_core import to_json
 
 from ...engine.errors import GradwireError
-from ...engine.graph import draws
+from ...engine.graph import random
 from ..runtime.cards import SampleCard
 from ..runtime.files.stamps import Stamps, noting, unchanged
 from ..runtime.progress import Cancelled
@@ -148,7 +148,7 @@ def describe(source: Source, precision: str = "float32") -> DataReport:
         return DataReport(error=str(error), preview=preview)
     count = _POINTS if data.schema.inputs[0].shape == (2,) else _GLIMPSES
     count = max(1, min(count, _GLIMPSED_VALUES // max(1, sum(math.prod(one.shape) for one in data.schema.fields))))
-    shown = draws.permutation(0, "glimpse", len(data.train))[:count]
+    shown = random.permutation(0, "glimpse", len(data.train))[:count]
     return DataReport(
         data.schema,
         rows={name: len(part) for name, part in data.by_name.items()},

@@ -14,13 +14,13 @@ from ..declaration.expressions import resolve
 from ..document import BlockOutput, Container, Graph, PortNode, Wire, port_nodes
 from ..document.blocks import SIZE_NAMES
 from ..runtime.schema import Schema
-from .following import NearestLosses
 from .fragments import Fragment
 from .frames import Budget, Frame, body_of, open_block
-from .judging import Judge
 from .layers import fault, lower_layer, lower_passage
 from .results import Analysis, LoweredNode, Problem
 from .setups import Setup, setup_of
+from .target_width import NearestLosses
+from .validation import Judge
 
 Describe = Callable[[Source], DataReport | None]
 """What is known of a source, or None while it is still being read."""

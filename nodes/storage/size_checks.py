@@ -7,7 +7,7 @@ import io
 import os
 from pathlib import Path
 
-from ...engine.backends.allowance import available_memory
+from ...engine.backends.resources import available_memory
 from ...engine.errors import GradwireError
 from .files import reading
 from .limits import FREE_DATA_BYTES, MOST_GROWTH

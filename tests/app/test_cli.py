@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from gradwire import resources
 from gradwire.app import api
 from gradwire.app.cli.commands import app
-from gradwire.engine.backends.cpu.site import BINDERS
+from gradwire.engine.backends.cpu.context import BINDERS
 from gradwire.engine.graph import ops
 from support.samples import branching
 

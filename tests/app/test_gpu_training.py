@@ -7,7 +7,7 @@ from gradwire.app import api
 from gradwire.app.api.steering.rig import Rig
 from gradwire.engine.backends.cuda import transfers, updates
 from gradwire.engine.backends.cuda.blas import Blas
-from gradwire.engine.backends.cuda.site import BINDERS
+from gradwire.engine.backends.cuda.context import BINDERS
 from gradwire.engine.graph import ops
 from support.samples import branching
 

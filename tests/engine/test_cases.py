@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from gradwire.engine.backends import Backend, open_backend
+from gradwire.engine.backends.cpu.context import BINDERS
 from gradwire.engine.backends.cpu.loops import copy
-from gradwire.engine.backends.cpu.site import BINDERS
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.checks import CASES, Trial, compare_backends, difference, gradient_error, self_test
-from gradwire.engine.checks.trial import FLOAT32_TOLERANCE
+from gradwire.engine.checks.runner import FLOAT32_TOLERANCE
 from gradwire.engine.graph import Op, ops
 from gradwire.nodes.storage import paths
 

@@ -3,7 +3,7 @@ import pytest
 
 from gradwire.engine.backends import Backend
 from gradwire.engine.compiler import INFERENCE, TRAINING, Program, fuse, plan_memory, prune, run_passes
-from gradwire.engine.graph import BATCH, ShapeError, TensorGraph, TensorType, draws, ops
+from gradwire.engine.graph import BATCH, ShapeError, TensorGraph, TensorType, ops, random
 
 
 def kinds(calls):
@@ -110,10 +110,10 @@ def test_shapes_that_do_not_fit_are_named():
 def test_draws_are_uniform_and_independent_across_seed_stream_and_step():
     keys = [(0, "a", 0), (1, "a", 0), (0, "b", 0), (0, "a", 1)]
     samples = np.array(
-        [draws.bits(np, draws.key_for(seed, step), stream, 100_000) / 2**32 for seed, stream, step in keys]
+        [random.bits(np, random.key_for(seed, step), stream, 100_000) / 2**32 for seed, stream, step in keys]
     )
     shifted = np.roll(samples[:1], 1)
     assert np.abs(np.corrcoef(np.vstack([samples, shifted])) - np.eye(5)).max() < 0.015
     assert np.abs(np.histogram(samples, 20, (0, 1))[0] / 20_000 - 1).max() < 0.03
-    normal = draws.normal(0, "n", 100_000)
+    normal = random.normal(0, "n", 100_000)
     assert (normal.mean(), normal.std()) == pytest.approx((0, 1), abs=0.01)

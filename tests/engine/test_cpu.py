@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from gradwire.app import api
 from gradwire.app.api.checking import memory_bytes
 from gradwire.engine.backends import available_memory, available_threads, open_backend
-from gradwire.engine.backends.cpu import code, products, site, winograd
+from gradwire.engine.backends.cpu import codegen, context, gemm, winograd
 from gradwire.engine.backends.cpu.jit import cache_folder
 from gradwire.engine.checks import CASES, Case, Trial, compare_backends
-from gradwire.engine.checks.trial import FLOAT32_TOLERANCE
+from gradwire.engine.checks.runner import FLOAT32_TOLERANCE
 from gradwire.engine.compiler import grouping
 from gradwire.engine.graph import BATCH, ops
 from gradwire.nodes.storage import paths
@@ -52,11 +52,11 @@ def test_windows_of_any_geometry_match_the_reference(image, size, stride, dilati
         lambda trial: ops.MaxPool(make(size, stride))(trial.floats(*shape)),
         lambda trial: ops.AveragePool(make(size, stride))(trial.floats(*shape)),
     ]
-    usual, site._WORK_A_TASK = site._WORK_A_TASK, 1
+    usual, context._WORK_A_TASK = context._WORK_A_TASK, 1
     try:
         assert max(compare_backends(Trial(Case("", build, batch)), backend) for build in builds) < FLOAT32_TOLERANCE
     finally:
-        site._WORK_A_TASK = usual
+        context._WORK_A_TASK = usual
 
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -66,7 +66,7 @@ def test_winograd_matches_the_reference_at_every_edge(image, before, after, chan
     shape = BATCH, image[0] + 2, image[1] + 2, channels[0]
     case = Case("", lambda trial: ops.Convolve(window)(trial.floats(*shape), trial.floats(3, 3, *channels)), batch)
     backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
-    with patch.object(winograd, "pays", return_value=True) as asked, patch.object(site, "_WORK_A_TASK", 1):
+    with patch.object(winograd, "pays", return_value=True) as asked, patch.object(context, "_WORK_A_TASK", 1):
         assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
     assert asked.call_count >= 3
 
@@ -74,11 +74,11 @@ def test_winograd_matches_the_reference_at_every_edge(image, before, after, chan
 @pytest.mark.parametrize("sizes", [(3, 40), (40, 3), (17, 17)])
 @pytest.mark.parametrize("threads", [1, 2])
 def test_narrow_products_that_fetch_ahead_match_the_reference(sizes, threads, monkeypatch):
-    monkeypatch.setattr(products, "_STREAMED", 1)
+    monkeypatch.setattr(gemm, "_STREAMED", 1)
     case = Case("", lambda trial: ops.Project()(trial.floats(BATCH, sizes[0]), trial.floats(*sizes)), 1201)
     backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
     monkeypatch.setattr(grouping, "_SMALL_MATRIX", 0)  # Each product goes alone.
-    with patch.object(products, "Stream", wraps=products.Stream) as streams:
+    with patch.object(gemm, "Stream", wraps=gemm.Stream) as streams:
         assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
     assert streams.call_count >= 2
 
@@ -103,14 +103,14 @@ def test_sibling_products_of_any_size_match_the_reference(rows, sizes, threads):
 
     trial = Trial(Case("", gate, rows))
     assert [type(call.op) for call in trial.compiled().calls].count(ops.Siblings) == 2
-    with patch.object(site, "_WORK_A_TASK", 1):
+    with patch.object(context, "_WORK_A_TASK", 1):
         backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
         assert compare_backends(trial, backend) < FLOAT32_TOLERANCE
 
 
 @pytest.mark.slow
 def test_the_kernels_for_other_processors_match_the_reference_too():
-    other = 24 - code.LANES
+    other = 24 - codegen.LANES
     script = (
         "from gradwire.engine.backends import cpu, open_backend; from gradwire.engine.checks import CASES, self_test\n"
         "print(self_test(open_backend('cpu', threads=2), CASES), cpu.code.LANES)"
@@ -155,7 +155,7 @@ def test_every_case_has_tuned_kernels(cpu):
 
 
 def test_threads_that_share_the_pool_get_the_results_that_they_get_alone(monkeypatch):
-    monkeypatch.setattr(site, "_WORK_A_TASK", 1)
+    monkeypatch.setattr(context, "_WORK_A_TASK", 1)
     trial = Trial(next(case for case in CASES if case.name == "convolution with bias, relu"))
 
     def results(_):

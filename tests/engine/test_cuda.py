@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 from gradwire.engine.backends import open_backend
-from gradwire.engine.backends.cuda import convolution, site
+from gradwire.engine.backends.cuda import context, convolution
 from gradwire.engine.backends.cuda.blas import Blas
 from gradwire.engine.checks import CASES, Case, Trial, compare_backends, self_test
 from gradwire.engine.errors import GradwireError
-from gradwire.engine.graph import BATCH, draws, ops
+from gradwire.engine.graph import BATCH, ops, random
 
 
 @pytest.mark.parametrize("order", ["forwards", "backwards"])
@@ -51,7 +51,7 @@ def test_tf32_rounds_products_and_little_else(cupy):
 
 
 def test_a_missing_barrier_shows_in_one_of_the_orders(strict_cupy, monkeypatch):
-    broken = site.prelude().replace("parts[thread] = own;\n    __syncthreads();", "parts[thread] = own;")
+    broken = context.prelude().replace("parts[thread] = own;\n    __syncthreads();", "parts[thread] = own;")
     monkeypatch.setattr("gradwire.engine.backends.cuda.backend.prelude", lambda: broken)
     trial = Trial(Case("", lambda trial: ops.Softmax()(trial.floats(BATCH, 40))))
     assert compare_backends(trial, open_backend("cuda")) > 0.01
@@ -77,10 +77,10 @@ def test_every_kernel_compiles_under_nvrtc(strict_cupy, monkeypatch):
         nvrtc.nvrtcGetProgramLog(program, log)
         return log.value.decode() if failed else ""
 
-    kernels = [one.removeprefix(site.prelude()).replace(" run(", f" run{at}(") for at, one in enumerate(sources)]
+    kernels = [one.removeprefix(context.prelude()).replace(" run(", f" run{at}(") for at, one in enumerate(sources)]
     assert len(kernels) > 100
-    assert complaints(site.prelude() + "".join(kernels)) == ""
-    assert "INFINITY" in complaints(site.prelude() + kernels[0].replace("{", "{ float x = INFINITY;", 1))
+    assert complaints(context.prelude() + "".join(kernels)) == ""
+    assert "INFINITY" in complaints(context.prelude() + kernels[0].replace("{", "{ float x = INFINITY;", 1))
 
 
 @pytest.mark.parametrize("misuse", ["allocates", "reads", "reduces", "multiplies"])
@@ -104,8 +104,8 @@ def test_the_stand_in_checks_leading_dimensions(strict_cupy, monkeypatch):
 
 def test_draws_have_the_same_bits_as_on_the_host(cupy):
     key = cupy.zeros(2, np.int32)
-    key.set(draws.key_for(3, 4))
-    assert np.array_equal(draws.bits(cupy, key, "a", 1000).get(), draws.bits(np, draws.key_for(3, 4), "a", 1000))
+    key.set(random.key_for(3, 4))
+    assert np.array_equal(random.bits(cupy, key, "a", 1000).get(), random.bits(np, random.key_for(3, 4), "a", 1000))
 
 
 def test_auto_takes_a_gpu_that_works(cupy):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire.engine.backends import Backend, open_backend
-from gradwire.engine.graph import draws, ops
+from gradwire.engine.graph import ops, random
 from gradwire.engine.training import (
     Diverged,
     StateStore,
@@ -62,7 +62,7 @@ def test_whole_steps_follow_pytorch(optimizer, torch):
     for index in range(6):
         batch = task.train.take(np.arange(20) + 20 * index)
         feeds = {
-            name: torch.tensor(values) for name, values in (batch | {ops.STEP_KEY: draws.key_for(0, index)}).items()
+            name: torch.tensor(values) for name, values in (batch | {ops.STEP_KEY: random.key_for(0, index)}).items()
         }
         theirs.zero_grad()
         loss = run_in_torch(task.training, 20, leaves | feeds)["loss"]

@@ -4,7 +4,7 @@ import pytest
 from gradwire.app import api
 from gradwire.engine.backends import Backend
 from gradwire.engine.compiler import Program
-from gradwire.engine.graph import BATCH, TensorGraph, TensorType, draws, ops
+from gradwire.engine.graph import BATCH, TensorGraph, TensorType, ops, random
 from gradwire.nodes.declaration import IMAGE, WireType
 from gradwire.nodes.library import REGISTRY
 from gradwire.nodes.lowering.fragments import fragment_of
@@ -19,7 +19,7 @@ def changed(name, picture=PICTURE, step=0, **settings):
     fragment = fragment_of(REGISTRY[name].parse(settings), (wire,), True, None, None)
     graph.outputs = fragment.splice(graph, "node", [graph.leaf(ops.Input("x", wire.tensor))])
     program = Program(graph, 400, Backend("float64"), {})
-    program.run({"x": picture, ops.STEP_KEY: draws.key_for(0, step)})
+    program.run({"x": picture, ops.STEP_KEY: random.key_for(0, step)})
     return program.results()["output"]
 
 

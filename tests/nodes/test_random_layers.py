@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire.engine.compiler import Program
-from gradwire.engine.training.starts import starting_values
+from gradwire.engine.training.initializers import starting_values
 from support.networks import one_node
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gradwire.engine.graph import Op, draws, ops
+from gradwire.engine.graph import Op, ops, random
 from gradwire.nodes.declaration import Family, LossNode, NodeType, OutputNode
 from gradwire.nodes.document import Graph
 from gradwire.nodes.exchange import Unexportable
@@ -35,7 +35,7 @@ def twin_of(builder, *ends):
     analyses = [analysis_of(builder.graph, mode) for mode in (False, True)]
     assert analyses[1].errors == []
     weights = {
-        name: 0.6 * draws.normal(1, name, int(np.prod(state.shape))).reshape(state.shape).astype(np.float32)
+        name: 0.6 * random.normal(1, name, int(np.prod(state.shape))).reshape(state.shape).astype(np.float32)
         for name, state in analyses[1].states.items()
     }
     weights |= {name: np.abs(values) + 0.2 for name, values in weights.items() if name.endswith("variance")}

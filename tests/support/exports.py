@@ -6,7 +6,7 @@ from gradwire.app.api.exporting.comparing import made_up_noise
 from gradwire.app.api.exporting.order import Order
 from gradwire.app.api.models import Model
 from gradwire.engine.compiler import prune
-from gradwire.engine.graph import draws
+from gradwire.engine.graph import random
 from gradwire.engine.training import Snapshot
 from gradwire.nodes.exchange import Deployment, Result
 from support.networks import one_node
@@ -44,6 +44,6 @@ def stirred(graph):
     model = Order(offline(graph), None, "").model
     weights = {}
     for name, values in model.weights.items():
-        noise = (2 * draws.uniform(1, name, values.size) - 1).reshape(values.shape) if values.ndim < 2 else 0
+        noise = (2 * random.uniform(1, name, values.size) - 1).reshape(values.shape) if values.ndim < 2 else 0
         weights[name] = (values + 0.1 * noise).astype(values.dtype)
     return Model(model.graph, model._schema, Snapshot(weights))

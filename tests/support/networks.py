@@ -5,7 +5,7 @@ import numpy as np
 from gradwire.app import api
 from gradwire.engine.backends import Backend
 from gradwire.engine.compiler import Program, gradients, prune
-from gradwire.engine.graph import BATCH, TensorType, draws, ops
+from gradwire.engine.graph import BATCH, TensorType, ops, random
 from gradwire.nodes.data import DataReport
 from gradwire.nodes.declaration import Family, NodeType, Port, Signal, axes_for, setting
 from gradwire.nodes.document import Graph
@@ -83,7 +83,7 @@ class Bench:
         self.graph.outputs = values[name]
         states = self.analysis.states
         self.state = {
-            name: 0.6 * draws.normal(1, name, int(np.prod(state.shape))).reshape(state.shape)
+            name: 0.6 * random.normal(1, name, int(np.prod(state.shape))).reshape(state.shape)
             for name, state in states.items()
         }
         self.state |= {name: np.abs(values) + 0.2 for name, values in self.state.items() if name.endswith("variance")}
@@ -113,7 +113,7 @@ class Bench:
         program.run(
             feeds
             | {f"weights of {port}": values for port, values in (weights or {}).items()}
-            | {ops.STEP_KEY: draws.key_for(0, step)}
+            | {ops.STEP_KEY: random.key_for(0, step)}
         )
         return program.results()
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from gradwire.engine.graph import draws, ops
+from gradwire.engine.graph import ops, random
 
 
 def channels_first(x, window, fill=0.0):
@@ -52,12 +52,12 @@ def assign(op, state, value):
 
 def dropout_mask(op, key):
     """No two libraries draw the same bits, so PyTorch is given ours."""
-    bits = draws.bits(np, key.numpy(), op.stream, int(np.prod(op.shape)))
+    bits = random.bits(np, key.numpy(), op.stream, int(np.prod(op.shape)))
     return torch.from_numpy(bits / 2**32 >= op.rate).reshape(op.shape).double() / (1 - op.rate)
 
 
 def uniform(op, key, times=1):
-    bits = draws.bits(np, key.numpy(), op.stream, times * int(np.prod(op.shape)))
+    bits = random.bits(np, key.numpy(), op.stream, times * int(np.prod(op.shape)))
     return torch.from_numpy((bits // 512 + 0.5) / 2**23).reshape(times, *op.shape)
 
 

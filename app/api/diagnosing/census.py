@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.compiler import WATCHING
-from ....engine.graph import Value, draws, ops
+from ....engine.graph import Value, ops, random
 from ....engine.training import Inference, StateStore, with_slopes
 from ....nodes.library.activations import Activation
 from ....nodes.library.losses import NumberLoss, QuantileLoss
@@ -114,7 +114,7 @@ class Examiner:
         slopes |= {f":{name}": value for name, value in learned.items()}
         loss, size = network.graph.outputs["loss"], sum(value.type.size() for value in {*outputs.values()})
         self._batch = min(max(_MOST_VALUES // size, 2), _BATCH, len(rig.data.train))
-        self._rows = draws.permutation(0, "census", len(rig.data.train))[:_MOST_ROWS]
+        self._rows = random.permutation(0, "census", len(rig.data.train))[:_MOST_ROWS]
         self._rows = self._rows[: len(self._rows) // self._batch * self._batch]
         self._activations = {
             name: kind

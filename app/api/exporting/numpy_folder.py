@@ -16,7 +16,7 @@ import numpy as np
 
 from ....engine.backends.reference import KERNELS
 from ....engine.errors import GradwireError
-from ....engine.graph import draws
+from ....engine.graph import random
 from ....nodes.data import read_samples
 from ....nodes.exchange import Deployment
 from ....nodes.exchange.deployment import Arrays
@@ -44,7 +44,7 @@ for trial in trials:
 
 def keyed_noise(deployment: Deployment, count: int, start: int = 0) -> Arrays:
     """What the predictor draws for the batch that begins at this row."""
-    key = draws.key_for(0, -1 - start)
+    key = random.key_for(0, -1 - start)
     return {stream: KERNELS[type(call.op)](call.op.bound(count), np, key) for stream, call in deployment.draws.items()}
 
 

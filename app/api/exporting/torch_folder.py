@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from ....engine.errors import GradwireError
-from ....engine.graph import draws
+from ....engine.graph import random
 from ....nodes.data import prepare
 from ....nodes.exchange import Deployment
 from ....nodes.exchange.pytorch import Code, generate, readme, training_script
@@ -51,7 +51,7 @@ def _preprocessing(deployment: Deployment, code: Code) -> dict[str, Any]:
 def _save_samples(path: Path, code: Code, samples: Samples) -> int:
     """All of them, or a random choice that keeps within the limit. Gives their number."""
     size = sum(values.nbytes for values in code.arguments(code.losses, samples.take(np.arange(1))).values())
-    rows = np.sort(draws.permutation(0, "export", len(samples))[: max(1, MOST_DATA_BYTES // max(size, 1))])
+    rows = np.sort(random.permutation(0, "export", len(samples))[: max(1, MOST_DATA_BYTES // max(size, 1))])
     with zipfile.ZipFile(path, "w") as archive:
         for name, values in code.arguments(code.losses, samples.take(rows)).items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:

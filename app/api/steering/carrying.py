@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.compiler import WATCHING
-from ....engine.graph import draws, ops
+from ....engine.graph import ops, random
 from ....engine.training import Inference, Snapshot, StateStore, with_slopes
+from ....engine.training.initializers import starting_values
 from ....engine.training.recipe import UPDATES
-from ....engine.training.starts import starting_values
 from ....nodes.document import Composite
 from ....nodes.library.convolution import Convolution, Grouped
 from ....nodes.library.dense import Dense
@@ -251,7 +251,9 @@ class Carrier:
         store = StateStore(rig.backend)
         store.arrange(ops.State(name, values.shape) for name, values in self._weights.items())
         store.load(self._weights)
-        rows = draws.permutation(0, "waking", len(rig.data.train))[: min(_WAKING_ROWS, max(rig.settings.batch_size, 8))]
+        rows = random.permutation(0, "waking", len(rig.data.train))[
+            : min(_WAKING_ROWS, max(rig.settings.batch_size, 8))
+        ]
         probe = with_slopes(graph, {}, graph.outputs["loss"], {name: leaves[name] for name in sorted(wanted)})
         for name, slope in Inference(probe, store, len(rows), passes=WATCHING).run(rig.data.train, rows).items():
             units, base = self._added[name]

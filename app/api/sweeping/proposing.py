@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ....engine.graph import draws
+from ....engine.graph import random
 from .ranges import Range
 from .trials import Settings
 
@@ -56,5 +56,5 @@ def propose(method: str, ranges: Mapping[str, Range], seed: int, number: int, sc
     if method == "tpe" and len(scored) >= _RANDOM_FIRST:
         return _by_tpe(ranges, (seed + number) % 2**32, scored)
     if 0 < (size := grid_size(ranges)) <= 2**20:  # Among listed values, none comes twice.
-        return _on_grid(ranges, int(draws.permutation(seed, "sweep", size)[number % size]))
-    return {key: one.at(float(draws.uniform(seed, f"{key}/{number}", 1)[0])) for key, one in ranges.items()}
+        return _on_grid(ranges, int(random.permutation(seed, "sweep", size)[number % size]))
+    return {key: one.at(float(random.uniform(seed, f"{key}/{number}", 1)[0])) for key, one in ranges.items()}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.graph import draws
+from ....engine.graph import random
 from ....engine.heads import Head
 from ....nodes.numerals import number_text
 from ....nodes.runtime.samples import Batch
@@ -73,7 +73,7 @@ def shapley_values(
     unless three or more columns interact.
     """
     count, width = len(next(iter(references.values()))), len(columns)
-    forwards = draws.uniform(0, "shapley", count * width).reshape(count, width).argsort(axis=1)
+    forwards = random.uniform(0, "shapley", count * width).reshape(count, width).argsort(axis=1)
     ranks, origins = np.concatenate([forwards, width - 1 - forwards]), np.tile(np.arange(count), 2)
     at_once = max(1, _VALUES_AT_ONCE // ((width + 1) * sum(values.size for values in row.values())))
     parts = []
@@ -160,7 +160,7 @@ def contributions_of(lens: Lens, row: Batch, cells: Mapping[str, str], typical: 
     flops = max(lens.rig.analysis.flops, _FLOPS_A_VALUE * sum(values.size for values in row.values()))
     count = _reference_count(2 * len(columns) * flops)
     if typical is None:
-        rows = draws.permutation(0, "references", len(data.train))[:count]
+        rows = random.permutation(0, "references", len(data.train))[:count]
         references = data.train.take(rows)
     else:
         references = {port: np.repeat(values, count, axis=0) for port, values in typical.items()}

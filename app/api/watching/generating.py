@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.graph import Value, draws, ops
+from ....engine.graph import Value, ops, random
 from ....nodes.declaration import IMAGE
 from ....nodes.runtime.schema import Field
 from .focus import Focus
@@ -143,7 +143,7 @@ def generated(lens: Lens, path: str, sample: Sample) -> Picture:
     """From the graph's own noise or from normal draws of the code, which stay the same from step to step."""
     batch, output = lens.first_samples(_GENERATED), lens.output(path)
     if code := variational_code(lens, output):
-        codes = draws.normal(0, "code", code.type.size(_GENERATED)).reshape(_GENERATED, -1)
+        codes = random.normal(0, "code", code.type.size(_GENERATED)).reshape(_GENERATED, -1)
         images = _decode(lens, output, code, codes, batch)
     else:
         rows = np.arange(_GENERATED)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.compiler import WATCHING
-from ....engine.graph import Call, TensorGraph, Value, draws, ops
+from ....engine.graph import Call, TensorGraph, Value, ops, random
 from ....engine.training import Fixed, Inference, StateStore
 from ....nodes.declaration import WireType
 from ..steering.rig import Rig
@@ -36,7 +36,7 @@ class _Kept:
 
 def watching_order(count: int) -> NDArray[np.intp]:
     """The validation row behind each sample number. Files are often sorted by class, so the rows are shuffled."""
-    return draws.permutation(0, "watching", count)
+    return random.permutation(0, "watching", count)
 
 
 class Lens:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from ....engine.errors import GradwireError
-from ....engine.graph import draws
+from ....engine.graph import random
 from ....nodes.data import PreparedData
 from ....nodes.data.readers.arrow_cells import ArrowCells
 from ....nodes.numerals import number_text
@@ -133,7 +133,7 @@ class Encoder:
         assert self._images is not None
         if is_placeholder(self._data) and (step := self._images.pixels):
             return Hand.assumed(step)
-        rows = draws.permutation(0, "hand", len(self._data.train))[:_STUDIED_IMAGES]
+        rows = random.permutation(0, "hand", len(self._data.train))[:_STUDIED_IMAGES]
         return Hand.of(self._data.train.take(rows)[self._images.port])
 
     def _photo(self, file: Path, wanted: Field, dtype: Any) -> tuple[NDArray[Any], str]:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ....engine.graph import ops
 from ....engine.training import Snapshot
-from ....engine.training.starts import starting_values
+from ....engine.training.initializers import starting_values
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze_fitted
 from ....nodes.runtime.encoding import digits_of

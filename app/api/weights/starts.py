@@ -10,7 +10,7 @@ import numpy as np
 
 from ....engine.errors import GradwireError
 from ....engine.training import Snapshot
-from ....engine.training.starts import starting_values
+from ....engine.training.initializers import starting_values
 from ....nodes.data import HUB_PREFIX
 from ....nodes.data.preprocessing.extending import has_new_classes
 from ....nodes.lowering import Analysis, Problem

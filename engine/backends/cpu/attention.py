@@ -8,10 +8,10 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
-from .code import Code, Number, Pointer, Span, Task
+from .codegen import Code, Number, Pointer, Span, Task
+from .context import Site, kernel, tuned
 from .dense import matrix_places
-from .products import PANEL_FLOATS, layout_of, panels, product
-from .site import Site, kernel, tuned
+from .gemm import PANEL_FLOATS, layout_of, panels, product
 from .softmax import write_softmax, write_softmax_gradient
 
 Stack = tuple[Pointer, Pointer]

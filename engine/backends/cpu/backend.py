@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from ...graph import Op
-from ..allowance import available_threads
 from ..backend import Array, Backend, Step
 from ..binding import Declined, Scratch
+from ..resources import available_threads
+from .context import BINDERS, Site
 from .jit import cache_folder
-from .pool import MOST_THREADS, Jobs, pool
-from .site import BINDERS, Site
+from .thread_pool import MOST_THREADS, Jobs, pool
 
 _FAMILIES = (
     "attention convolution copies dense depthwise draws involution normalization pointwise pooling recurrence "

@@ -12,15 +12,15 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from . import winograd
-from .canvas import Canvas
-from .code import Code, Number, Pointer, Task
+from .codegen import Code, Number, Pointer, Task
+from .context import Site, kernel, padded, tuned
+from .gemm import PANEL_FLOATS, Layout, panels, product, table
 from .jit import Bound
 from .loops import copy
+from .padding import Canvas
 from .pooling import max_pooler
-from .products import PANEL_FLOATS, Layout, panels, product, table
+from .reductions import join_totals, task_totals
 from .sequences import max_over_steps
-from .site import Site, kernel, padded, tuned
-from .sums import join_totals, task_totals
 
 _FEWEST_ROWS = 192
 """Small images go together until they have this many positions."""

@@ -9,8 +9,8 @@ import numpy as np
 from ...graph import Op, ops
 from ..backend import Array
 from ..strides import MOVES, moves
+from .context import Site, tuned
 from .loops import add_to, copy, fill
-from .site import Site, tuned
 
 
 @tuned(ops.Constants)

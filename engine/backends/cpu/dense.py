@@ -10,10 +10,10 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .code import LINE, Code, Number, Pointer, Task
-from .products import PANEL_FLOATS, TILE_ROWS, Tiling, layout_of, panel_floats, panels, product, stream_of
-from .site import Site, kernel, tuned
-from .sums import join_totals, task_totals
+from .codegen import LINE, Code, Number, Pointer, Task
+from .context import Site, kernel, tuned
+from .gemm import PANEL_FLOATS, TILE_ROWS, Tiling, layout_of, panel_floats, panels, product, stream_of
+from .reductions import join_totals, task_totals
 
 
 @kernel

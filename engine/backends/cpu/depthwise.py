@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ...graph import ops
 from ..backend import Array
-from .code import LINE, Code, Number, Pointer, Task
+from .codegen import LINE, Code, Number, Pointer, Task
+from .context import Site, kernel, tuned
 from .loops import clear
-from .site import Site, kernel, tuned
-from .sums import join_totals, task_totals
+from .reductions import join_totals, task_totals
 from .windows import Geometry
 
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from ..reference.activations import TAIL_END, tail_polynomial
-from .code import FLOAT, WORD, Number
+from .codegen import FLOAT, WORD, Number
 
 _ROUNDER = 1.5 * 2**23
 """Adding it leaves no bits for a fraction, and the nearest whole number in the lowest ones."""

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ...graph import ops
 from ..backend import Array
-from .canvas import Canvas
-from .code import LINE, Code, Number, Pointer, Span, Task
+from .codegen import LINE, Code, Number, Pointer, Span, Task
+from .context import Site, kernel, tuned
 from .loops import move
-from .site import Site, kernel, tuned
+from .padding import Canvas
 from .windows import Geometry
 
 _LANES = 8

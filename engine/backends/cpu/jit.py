@@ -23,7 +23,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numpy.typing import NDArray
 
-from .code import ADDRESS, DOUBLE, FLOAT, INDEX, LANES, WORD, Code, Number, Pointer
+from .codegen import ADDRESS, DOUBLE, FLOAT, INDEX, LANES, WORD, Code, Number, Pointer
 
 _ELEMENTS = {"float32": FLOAT, "float64": DOUBLE, "int32": WORD, "int64": INDEX}
 _LOCK = threading.Lock()

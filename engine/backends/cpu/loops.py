@@ -7,8 +7,8 @@ from typing import Any
 
 from ..backend import Array
 from ..strides import merged
-from .code import WORD, Code, Number, Pointer, Span, Task
-from .site import ELEMENT, Site, kernel
+from .codegen import WORD, Code, Number, Pointer, Span, Task
+from .context import ELEMENT, Site, kernel
 
 Formula = Callable[..., Sequence[Number | float]]
 """`formula(place, *values, *more)` gives a value for each output. `place` counts through the whole shape, as a word."""

@@ -10,11 +10,11 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .code import DOUBLE, FLOAT, Code, Number, Pointer, Span, Task
+from .codegen import DOUBLE, FLOAT, Code, Number, Pointer, Span, Task
+from .context import ELEMENT, Site, kernel, padded, tuned
 from .functions import rectify, rectify_gradient
 from .loops import clear, copy, each, times
-from .site import ELEMENT, Site, kernel, padded, tuned
-from .sums import column_sums, join_totals, row_sums, task_totals
+from .reductions import column_sums, join_totals, row_sums, task_totals
 
 Sums = tuple[Pointer, Number, Number]
 """Two rows for each task, how many tasks there are, and the length of a row."""

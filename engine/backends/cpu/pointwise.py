@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ...graph import Op, draws, ops
+from ...graph import Op, ops, random
 from ..backend import Array
 from . import functions as f
-from .code import Number
-from .draws import dropout_mask
+from .codegen import Number
+from .context import Site, tuned
 from .loops import each
-from .site import Site, tuned
+from .random import dropout_mask
 
 _CURVES: dict[str, Callable[[Number], Number]] = {
     "gelu": lambda x: x * f.normal_curve(x)[0],
@@ -71,7 +71,7 @@ class _Wiring:
 def _settings(op: Op, key: Array) -> tuple[Any, ...]:
     match op:
         case ops.DropoutMask():
-            return (key, *draws.stream_words(op.stream)), op.threshold, 1 / (1 - op.rate)
+            return (key, *random.stream_words(op.stream)), op.threshold, 1 / (1 - op.rate)
         case ops.Power():
             return (str(op.exponent),)
         case ops.Repeat():

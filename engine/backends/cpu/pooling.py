@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 from ...graph import Shape, ops
 from ..backend import Array
-from .code import FLOAT, LINE, WORD, Code, Number, Pointer, Task
+from .codegen import FLOAT, LINE, WORD, Code, Number, Pointer, Task
+from .context import ELEMENT, Site, kernel, tuned
 from .jit import Bound
 from .loops import clear
-from .site import ELEMENT, Site, kernel, tuned
 from .windows import Geometry
 
 

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .code import INDEX, Code, Number, Pointer, Span, Task
+from .codegen import INDEX, Code, Number, Pointer, Span, Task
+from .context import Site, kernel, tuned
 from .dense import multiply
 from .functions import rectify, sigmoid, tanh
+from .gemm import PANEL_FLOATS, layout_of, panels, product, repeated_product
 from .loops import copy, each, fill, times
-from .products import PANEL_FLOATS, layout_of, panels, product, repeated_product
-from .site import Site, kernel, tuned
-from .sums import sum_along
+from .reductions import sum_along
 
 Routine = Callable[..., None]
 

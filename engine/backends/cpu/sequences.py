@@ -8,9 +8,9 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
-from .code import FLOAT, INDEX, LINE, WORD, Code, Number, Pointer, Task
+from .codegen import FLOAT, INDEX, LINE, WORD, Code, Number, Pointer, Task
+from .context import ELEMENT, Site, kernel, tuned
 from .loops import clear, copy, each, fill, move
-from .site import ELEMENT, Site, kernel, tuned
 
 
 @kernel

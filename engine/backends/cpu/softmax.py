@@ -8,10 +8,10 @@ from collections.abc import Callable
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .code import FLOAT, INDEX, LANES, Code, Number, Pointer, Span, Task
+from .codegen import FLOAT, INDEX, LANES, Code, Number, Pointer, Span, Task
+from .context import ELEMENT, Site, kernel, tuned
 from .functions import exp, log
-from .site import ELEMENT, Site, kernel, tuned
-from .sums import row_sums
+from .reductions import row_sums
 
 
 def write_softmax(code: Code, scores: Callable[[Span], Number], width: Number, out: Pointer) -> tuple[Number, Number]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from ...graph import Op, ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .code import Number
+from .codegen import Number
+from .context import Site, tuned
 from .loops import Formula, each
-from .site import Site, tuned
-from .sums import sum_along
+from .reductions import sum_along
 
 
 def _momentum(place: Number, weight: Number, gradient: Number, velocity: Number, *rates: Number) -> list[Number]:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from ...graph import ops
 from ..backend import Array
-from .code import DOUBLE, FLOAT, INDEX, Code, Number, Pointer, Task
+from .codegen import DOUBLE, FLOAT, INDEX, Code, Number, Pointer, Task
+from .context import ELEMENT, Site, kernel, tuned
 from .functions import cos, sin
 from .loops import clear, each
-from .site import ELEMENT, Site, kernel, tuned
 
 
 def _whole(x: Number) -> Number:

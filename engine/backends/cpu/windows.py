@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...graph import Shape, ops
-from .code import Code, Number
+from .codegen import Code, Number
 
 
 class Geometry(NamedTuple):

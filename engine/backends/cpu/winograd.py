@@ -13,14 +13,14 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
-from .canvas import Canvas
-from .code import Code, Number, Pointer, Task
+from .codegen import Code, Number, Pointer, Task
+from .context import Site, kernel, padded
 from .functions import rectify
+from .gemm import PANEL_FLOATS, TILE_ROWS, Layout, panels, product, table
 from .jit import Bound
 from .loops import each
-from .products import PANEL_FLOATS, TILE_ROWS, Layout, panels, product, table
-from .site import Site, kernel, padded
-from .sums import join_totals, task_totals
+from .padding import Canvas
+from .reductions import join_totals, task_totals
 
 _CACHED = 2**16
 """Floats of transformed tiles that the second cache holds beside the filters."""

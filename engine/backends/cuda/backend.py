@@ -14,9 +14,9 @@ from ...graph import Op, ops
 from ..backend import Array, Backend, Precision, Step, Take
 from ..binding import Declined, Scratch
 from .blas import Blas
+from .context import BINDERS, Site, prelude
 from .replay import Launches, Replay
 from .sequences import lookup
-from .site import BINDERS, Site, prelude
 from .transfers import Resident, Rows, Staging
 
 for _family in ("convolution", "dense", "normalization", "pointwise", "recurrence", "updates", "warps", "windows"):

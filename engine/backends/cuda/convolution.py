@@ -9,9 +9,9 @@ from ...graph import ops
 from ...graph.ops.windows import Sliding
 from ..backend import Array
 from ..reference.arithmetic import rows
+from .context import Site, tuned
 from .dense import add_bias
 from .sequences import max_over_steps, max_over_steps_gradient
-from .site import Site, tuned
 from .windows import fold, max_pool, unfold
 
 _MOST_UNFOLDED = 2**24

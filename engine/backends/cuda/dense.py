@@ -8,7 +8,7 @@ from ...graph import ops
 from ..backend import Array
 from ..binding import members
 from ..reference.arithmetic import rows
-from .site import BINDERS, Site, tuned
+from .context import BINDERS, Site, tuned
 
 
 def add_bias(site: Site, bias: Array, slope: float, out: Array) -> None:

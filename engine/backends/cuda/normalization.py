@@ -8,7 +8,7 @@ from typing import Any
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .site import Site, tuned
+from .context import Site, tuned
 
 _NORMAL = "((x[at] - mean[c]) * inverse[c])"
 _RESULT = f"({_NORMAL} * gain[c] + bias[c])"

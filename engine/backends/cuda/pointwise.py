@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...graph import Op, draws, ops
+from ...graph import Op, ops, random
 from ..backend import Array
 from ..strides import MOVES, moves
-from .site import Site, tuned
+from .context import Site, tuned
 
 _CURVES = {
     "abs": ("fabsf({0})", "sign_of({1})"),
@@ -45,7 +45,7 @@ _FORMULAS: dict[type[Op], str] = {
 
 
 def _stream(name: str, key: Array) -> dict[str, Any]:
-    first, second = map(np.uint32, draws.stream_words(name))
+    first, second = map(np.uint32, random.stream_words(name))
     return {"key": key, "first": first, "second": second}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .site import Site, Strided, tuned
+from .context import Site, Strided, tuned
 
 _FORWARD = {
     "tanh": "kept[0] = state = tanhf(x[0] + mixed[0]);",

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
-from .site import Site, tuned
+from .context import Site, tuned
 
 
 @tuned(ops.Lookup)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...graph import Op, ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .site import Site, tuned
+from .context import Site, tuned
 
 _SQUARE = "out1 = kept * out1 + added * g * g;"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...graph import Shape, ops
 from ..backend import Array
-from .site import Site, tuned
+from .context import Site, tuned
 
 _PIXEL = """
     const int py = y * stride_y - top + tap / wide * gap_y, px = x * stride_x - left + tap % wide * gap_x;

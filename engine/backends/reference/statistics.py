@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...graph import draws, ops
+from ...graph import ops, random
 from .arithmetic import rows
 from .registry import kernel
 
@@ -76,7 +76,7 @@ def softmax_loss_gradient(op: ops.SoftmaxLossGradient, xp: Any, probabilities: A
 
 
 def _uniform(xp: Any, key: Any, stream: str, count: int) -> Any:
-    return ((draws.bits(xp, key, stream, count) >> 9).astype(np.float64) + 0.5) / 2**23
+    return ((random.bits(xp, key, stream, count) >> 9).astype(np.float64) + 0.5) / 2**23
 
 
 @kernel(ops.Uniform)
@@ -93,5 +93,5 @@ def normal(op: ops.Normal, xp: Any, key: Any) -> Any:
 
 @kernel(ops.DropoutMask)
 def dropout_mask(op: ops.DropoutMask, xp: Any, key: Any) -> Any:
-    kept = draws.bits(xp, key, op.stream, math.prod(op.shape)) >= np.uint32(op.threshold)
+    kept = random.bits(xp, key, op.stream, math.prod(op.shape)) >= np.uint32(op.threshold)
     return kept.reshape(op.shape).astype(np.float64) / (1 - op.rate)

@@ -14,7 +14,6 @@ from .arithmetic import (
     Subtract,
     mean_of_all,
 )
-from .draws import STEP_KEY, Draw, DropoutMask, Normal, Uniform, step_key
 from .fused import (
     Attention,
     AttentionGradient,
@@ -37,6 +36,7 @@ from .linear import MatMul, Outer, Project
 from .losses import SoftmaxLoss, SoftmaxLossGradient
 from .normalization import BatchNorm, BatchNormGradient, Standardize, StandardizeGradient
 from .pointwise import POINTWISE, Repeat
+from .random import STEP_KEY, Draw, DropoutMask, Normal, Uniform, step_key
 from .recurrence import GATES, Cell, Recur, RecurGradient
 from .sequences import Lookup, LookupGradient, MaxOverSteps, MaxOverStepsGradient, StepMask, WindowCount
 from .shapes import Concatenate, Pad, Permute, Reshape, Slice

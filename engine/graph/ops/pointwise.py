@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..tensors import Op, Shaped
 from .activations import Curve, CurveGradient, Rectify, RectifyGradient
 from .arithmetic import Add, Affine, Clamp, Exceeds, Multiply, Power, StopGradient, Subtract
-from .draws import DropoutMask
+from .random import DropoutMask
 
 
 @dataclass(frozen=True)

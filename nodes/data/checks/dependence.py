@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.graph import draws
+from ....engine.graph import random
 from ...runtime.columns import Categorical
 from ...runtime.encoding import tokens
 
@@ -36,7 +36,7 @@ def sample_rows(rows: NDArray[np.intp], columns: int) -> NDArray[np.intp]:
     """Pick enough rows for these tests. They come shuffled, so that the file's order cannot look like a pattern."""
     most = min(max(_MOST_CELLS // max(columns, 1), _FEWEST_ROWS), _MOST_ROWS)
     rows = rows[:: max(1, len(rows) // (4 * most))]
-    return rows[draws.permutation(0, "dependence", len(rows))[:most]]
+    return rows[random.permutation(0, "dependence", len(rows))[:most]]
 
 
 def is_filled(values: Values) -> NDArray[np.bool_]:

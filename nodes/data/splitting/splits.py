@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ....engine.graph import draws
+from ....engine.graph import random
 
 
 def _filling(sizes: NDArray[np.intp], quota: int) -> NDArray[np.intp]:
@@ -31,7 +31,7 @@ def stratified(
 
     With class indices, each class gives its share of the rows and keeps a unit for training.
     """
-    order = draws.permutation(seed, "split", count)
+    order = random.permutation(seed, "split", count)
     sizes = np.ones(count, np.intp) if sizes is None else sizes
     groups = np.zeros(count, np.uint8) if classes is None else classes.astype(np.min_scalar_type(classes.max()))
     members = np.split(order[np.argsort(groups[order], kind="stable")], np.cumsum(np.bincount(groups))[:-1])
@@ -63,7 +63,7 @@ def fold(
     if (units := int(members.max(initial=-1)) + 1) < folds:
         what = "rows" if groups is None else "groups"
         raise GradwireError(f"The data has only {units} {what}, too few for {folds} folds. Use fewer.")
-    order, parts = draws.permutation(seed, "folds", units), np.empty(units, np.intp)
+    order, parts = random.permutation(seed, "folds", units), np.empty(units, np.intp)
     if classes is not None and groups is None:
         order = order[np.argsort(classes[order], kind="stable")]
     parts[order] = np.arange(units) % folds
@@ -81,7 +81,7 @@ def _last(ranks: NDArray[Any], share: float, what: str) -> NDArray[np.bool_]:
 def grouped(groups: NDArray[Any], share: float, seed: int) -> NDArray[np.bool_]:
     """Whole groups, drawn at random."""
     names, places = np.unique(groups, return_inverse=True)
-    return _last(draws.permutation(seed, "groups", len(names))[places], share, "group")
+    return _last(random.permutation(seed, "groups", len(names))[places], share, "group")
 
 
 def _time_ranks(times: NDArray[Any], groups: NDArray[Any] | None) -> NDArray[np.intp]:

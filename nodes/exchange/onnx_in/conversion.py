@@ -20,6 +20,7 @@ from ...library import REGISTRY
 from ...storage.limits import MOST_COMPUTED_CONSTANTS
 from ...storage.size_checks import require_room
 from . import norms, pointwise, products, shapes, windows  # noqa: F401  They register their converters.
+from .context import CONVERTERS, Operand, Site, Unsupported, attributes_of, parameter, title_of
 from .draft import Link, Part
 from .ends import Sizes, entering, fixed_batch, input_conventions, leaving, refused_inputs
 from .folding import FOLDED, OF_SHAPES, fold
@@ -27,7 +28,6 @@ from .layout import Tensor
 from .merging import merged
 from .patterns import with_gelu
 from .reading import OWN_DOMAINS, SMALLER, Damaged, Original, array_of
-from .site import CONVERTERS, Operand, Site, Unsupported, attributes_of, parameter, title_of
 
 OPERATORS = tuple(sorted(CONVERTERS))
 """Those that may act on the data."""

@@ -11,10 +11,10 @@ import onnx
 
 from ....engine.errors import GradwireError
 from ...data.sources.described import NumberType, TensorConvention
+from .context import Unsupported
 from .draft import Link
 from .layout import Tensor, channels_last, counted
 from .reading import Original
-from .site import Unsupported
 
 Sizes = Mapping[str, Sequence[int]]
 """By input, or under "" for the only one, a whole shape with the batch."""

@@ -11,8 +11,8 @@ from onnx import helper
 
 from ...storage.limits import MOST_COMPUTED_CONSTANTS
 from ...storage.size_checks import require_room
+from .context import Site
 from .reading import SMALLER, widened
-from .site import Site
 
 OF_SHAPES = ("Shape", "Size")
 FOLDED = frozenset(

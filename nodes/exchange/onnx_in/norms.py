@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
+from .context import Site, converts, short
 from .layout import Tensor, channels_last
 from .pointwise import combine, formula
 from .shapes import reduced
-from .site import Site, converts, short
 from .windows import one_sample
 
 

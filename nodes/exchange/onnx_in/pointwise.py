@@ -8,9 +8,9 @@ from functools import reduce
 import numpy as np
 from onnx import TensorProto
 
+from .context import FAR, Operand, Site, converts, parameter, short
 from .draft import Link, joined
 from .layout import Frame, Tensor, counted, framed
-from .site import FAR, Operand, Site, converts, parameter, short
 
 _NODES = {"Relu": "relu", "Sigmoid": "sigmoid", "Tanh": "tanh", "Softplus": "softplus", "Mish": "mish"}
 _FORMULAS = {

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .context import Operand, Site, converts, parameter
 from .draft import Link, joined
 from .layout import Tensor, counted
 from .pointwise import combine, widened_to
-from .site import Operand, Site, converts, parameter
 
 _GATES = {"RNN": [0], "GRU": [1, 0, 2], "LSTM": [0, 2, 3, 1]}
 """For each of our gates, ONNX's."""

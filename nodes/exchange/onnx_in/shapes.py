@@ -8,10 +8,10 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from .context import FAR, Site, converts, parameter, short
 from .draft import Shape, joined
 from .layout import Tensor, framed
 from .pointwise import combine, formula
-from .site import FAR, Site, converts, parameter, short
 
 _MOST_STRETCHES = 16
 _NAMED_AXES = {2: ("steps",), 3: ("height", "width")}

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...library.resizing import Grid, Method, blend, resampling
+from .context import FAR, Site, converts, parameter
 from .draft import Link
 from .layout import Tensor, channels_last
 from .pointwise import combine
 from .shapes import padded, sliced
-from .site import FAR, Site, converts, parameter
 
 _WINDOW = "auto_pad dilations kernel_shape pads strides"
 _IMAGE = channels_last(4)

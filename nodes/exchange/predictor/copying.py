@@ -12,11 +12,11 @@ from types import ModuleType
 from typing import Any
 
 from ....engine import errors, graph, heads
-from ....engine.backends import allowance, reference
+from ....engine.backends import reference, resources
 from ... import numerals, runtime
 from ...storage import atomic, file_names, files, limits, size_checks
 
-COPIED = (errors, graph, heads, allowance, reference, numerals, atomic, file_names, files, limits, size_checks, runtime)
+COPIED = (errors, graph, heads, resources, reference, numerals, atomic, file_names, files, limits, size_checks, runtime)
 """Modules, and packages with all that is in them."""
 
 

@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ....engine.graph.draws import key_for
-from ....engine.graph.ops.draws import STEP_KEY
+from ....engine.graph.ops.random import STEP_KEY
+from ....engine.graph.random import key_for
 from ....engine.heads import Head
 from ...storage.files import reading
 from ..predictions.decoding import Predicted, check_output

@@ -11,7 +11,7 @@ import pytest
 from gradwire.app.api.exporting.comparing import BATCHES, TOLERANCE, engine_outputs, largest_difference
 from gradwire.app.api.exporting.numpy_folder import keyed_noise
 from gradwire.engine.backends.reference import KERNELS
-from gradwire.engine.graph import draws, ops
+from gradwire.engine.graph import ops, random
 from gradwire.nodes.exchange.predictor.copying import copy_runtime
 from gradwire.nodes.exchange.predictor.folder import write_network
 from support.exports import node_deployment, node_feeds
@@ -53,7 +53,7 @@ def difference(deployment, inputs, folder):
     for count in BATCHES:
         feeds = node_feeds(deployment, inputs, count) | keyed_noise(deployment, count)
         with np.errstate(all="ignore"):
-            outputs = forward(feeds | {ops.STEP_KEY: draws.key_for(0, -1)}, weights, count)
+            outputs = forward(feeds | {ops.STEP_KEY: random.key_for(0, -1)}, weights, count)
         assert all(values.dtype in (np.float32, np.int32) for values in outputs.values())
         found.append(largest_difference(outputs, engine_outputs(deployment, feeds, count)))
     return max(found)

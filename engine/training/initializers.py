@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph import draws, ops
+from ..graph import ops, random
 
 
 def starting_values(state: ops.State, seed: int) -> NDArray[Any]:
@@ -19,9 +19,9 @@ def starting_values(state: ops.State, seed: int) -> NDArray[Any]:
         values = np.zeros(shape)
         values[tuple((size - 1) // 2 for size in shape[:-2])] = np.eye(shape[-2], shape[-1])
     elif rule.form == "uniform":
-        values = 2 * draws.uniform(seed, state.name, math.prod(shape)).reshape(shape) - 1
+        values = 2 * random.uniform(seed, state.name, math.prod(shape)).reshape(shape) - 1
     else:
-        values = draws.normal(seed, state.name, math.prod(shape)).reshape(-1, shape[-1])
+        values = random.normal(seed, state.name, math.prod(shape)).reshape(-1, shape[-1])
         if rule.form == "orthogonal":
             left, _, right = np.linalg.svd(values, full_matrices=False)
             values = left @ right

@@ -9,9 +9,9 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
-from .code import Code, Number, Pointer, Task
+from .codegen import Code, Number, Pointer, Task
+from .context import Site, padded
 from .loops import clear, move
-from .site import Site, padded
 
 
 class Canvas(NamedTuple):

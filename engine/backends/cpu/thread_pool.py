@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 from llvmlite import ir
 
-from .code import ADDRESS, INDEX, WORD, Code, Number, Pointer
+from .codegen import ADDRESS, INDEX, WORD, Code, Number, Pointer
 from .jit import Bound, bind
 
 MOST_THREADS = 256

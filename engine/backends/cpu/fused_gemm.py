@@ -14,11 +14,11 @@ from ...graph import Op, ops
 from ..backend import Array
 from ..binding import members
 from ..reference.arithmetic import rows
-from .code import LINE, Code, Number, Pointer, Task
+from .codegen import LINE, Code, Number, Pointer, Task
+from .context import Site, kernel, tuned
 from .dense import Call, cuts, run_products
-from .products import PANEL_FLOATS, TILE_ROWS, Stream, layout_of, panels, product, tile_steps
-from .site import Site, kernel, tuned
-from .sums import join_totals, stretches, task_totals
+from .gemm import PANEL_FLOATS, TILE_ROWS, Stream, layout_of, panels, product, tile_steps
+from .reductions import join_totals, stretches, task_totals
 
 _BLOCK = 16 * TILE_ROWS
 _MANY_ROWS = 4 * _BLOCK

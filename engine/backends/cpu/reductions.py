@@ -9,10 +9,10 @@ from itertools import groupby
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .code import DOUBLE, FLOAT, LANES, LINE, Code, Number, Pointer, Span, Task
+from .codegen import DOUBLE, FLOAT, LANES, LINE, Code, Number, Pointer, Span, Task
+from .context import ELEMENT, Site, kernel, padded, tuned
 from .functions import rectify_gradient
 from .loops import clear, copy
-from .site import ELEMENT, Site, kernel, padded, tuned
 
 _STRETCH = 32
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ..binding import Binders, Room
-from .code import Code, Number, Task
+from .codegen import Code, Number, Task
 from .jit import Bound, bind
-from .pool import Job
+from .thread_pool import Job
 
 BINDERS = Binders()
 tuned = BINDERS.tuned

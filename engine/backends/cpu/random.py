@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import math
 
-from ...graph import draws, ops
+from ...graph import ops, random
 from ..backend import Array
-from .code import FLOAT, WORD, Number, Pointer
+from .codegen import FLOAT, WORD, Number, Pointer
+from .context import Site, tuned
 from .functions import cos, log
 from .loops import each
-from .site import Site, tuned
 
 Stream = tuple[Pointer, Number, Number]
 """The step key, and the stream's two words."""
 
 
 def _scrambled(word: Number) -> Number:
-    for shift, multiplier in ((16, draws.FIRST_MULTIPLIER), (15, draws.SECOND_MULTIPLIER)):
+    for shift, multiplier in ((16, random.FIRST_MULTIPLIER), (15, random.SECOND_MULTIPLIER)):
         word = (word ^ (word >> shift)) * multiplier
     return word ^ (word >> 16)
 
@@ -42,9 +42,9 @@ def _normal(place: Number, stream: Stream, count: Number) -> list[Number]:
 
 @tuned(ops.Uniform)
 def uniform(op: ops.Uniform, site: Site, key: Array, out: Array) -> None:
-    each(site, _uniform, [], [out], (key, *draws.stream_words(op.stream)), cost=4)
+    each(site, _uniform, [], [out], (key, *random.stream_words(op.stream)), cost=4)
 
 
 @tuned(ops.Normal)
 def normal(op: ops.Normal, site: Site, key: Array, out: Array) -> None:
-    each(site, _normal, [], [out], (key, *draws.stream_words(op.stream)), out.size, cost=16)
+    each(site, _normal, [], [out], (key, *random.stream_words(op.stream)), out.size, cost=16)

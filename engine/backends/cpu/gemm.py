@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backend import Array
-from .code import LANES, Code, Number, Pointer, Span
+from .codegen import LANES, Code, Number, Pointer, Span
+from .context import Site
 from .functions import rectify
 from .jit import Bound
 from .loops import copy
-from .site import Site
-from .sums import stretches
+from .reductions import stretches
 
 TILE_ROWS = 6
 _DEPTH, _ROWS, PANEL_FLOATS = 256, 40 * TILE_ROWS, 512 * LANES

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..backends import Backend
 from ..compiler import GROUPING, INFERENCE, Pass, Program, gradients, prune, run_passes
-from ..graph import BATCH, TensorGraph, TensorType, Value, draws, ops
+from ..graph import BATCH, TensorGraph, TensorType, Value, ops, random
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -37,7 +37,7 @@ class Trial:
     def __init__(self, case: Case) -> None:
         self.batch = case.batch
         self.graph = TensorGraph()
-        self.feeds: Arrays = {ops.STEP_KEY: draws.key_for(7, 11)}
+        self.feeds: Arrays = {ops.STEP_KEY: random.key_for(7, 11)}
         self.state: Arrays = {}
         self.sources: list[str] = []
         """The feeds that gradients are taken for."""
@@ -51,7 +51,7 @@ class Trial:
 
     def _draw(self, shape: tuple[int, ...]) -> NDArray[Any]:
         bound = TensorType(shape).bound(self.batch)
-        values = draws.normal(len(self.feeds) + len(self.state), "trial", math.prod(bound))
+        values = random.normal(len(self.feeds) + len(self.state), "trial", math.prod(bound))
         return values.astype(np.float32).astype(np.float64).reshape(bound)
 
     def given(self, values: Any, shape: tuple[int, ...] | None = None) -> Value:
@@ -128,7 +128,7 @@ def gradient_error(trial: Trial, probes: int = 24) -> float:
     found, expected = {}, {}
     for name in trial.sources:
         values = trial.feeds[name]
-        chosen = draws.permutation(0, name, values.size)[:probes]
+        chosen = random.permutation(0, name, values.size)[:probes]
         slopes = []
         for index in chosen:
             step = np.zeros(values.shape)

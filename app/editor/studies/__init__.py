@@ -1,1 +1,0 @@
-"""Sweeps and ablations in the window."""
