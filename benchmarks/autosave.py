@@ -23,8 +23,8 @@ def measure(count: int, rounds: int, path: Path) -> None:
     from PySide6.QtWidgets import QApplication
 
     from gradwire.app import api
-    from gradwire.app.editor.application import Collector
-    from gradwire.app.editor.window import Window
+    from gradwire.app.editor.shell.application import Collector
+    from gradwire.app.editor.shell.window import Window
     from gradwire.nodes.document import MoveNode
 
     builder = api.GraphBuilder()

@@ -86,9 +86,9 @@ def with_gradwire(count: int, path: Path) -> dict[str, float]:
     from PySide6.QtWidgets import QApplication
 
     from gradwire.app import api
-    from gradwire.app.editor.application import Collector
-    from gradwire.app.editor.theme import apply_theme
-    from gradwire.app.editor.window import Window
+    from gradwire.app.editor.shell.application import Collector
+    from gradwire.app.editor.shell.window import Window
+    from gradwire.app.editor.widgets.theme import apply_theme
     from gradwire.nodes.document import MoveNode
 
     builder = api.GraphBuilder()

@@ -16,13 +16,13 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
-from gradwire.app.api.steering.history import History
-from gradwire.app.api.training import Observer
-from gradwire.app.editor.application import Collector
 from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
-from gradwire.app.editor.theme import apply_theme
-from gradwire.app.editor.trainer import Phase
-from gradwire.app.editor.window import Window
+from gradwire.app.editor.shell.application import Collector
+from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.widgets.theme import apply_theme
+from gradwire.app.jobs.train import Observer
+from gradwire.app.runs.history import History
 from gradwire.engine.training import Event, Stepped
 
 ROUNDS = 5

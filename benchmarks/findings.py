@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from gradwire.app import api
-from gradwire.app.api.graphs import template_names
-from gradwire.app.api.steering.launching import Launcher
+from gradwire.app.authoring.graphs import template_names
+from gradwire.app.runs.launcher import Launcher
 
 
 def main(folder: Path, names: list[str]) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from workloads import GROUPS, HEADS, KERNEL, LEARNING_RATE, QUANTILES, STAGES, WIDTHS, WORKLOADS, Arrays, Step, Workload
 
 from gradwire.app.api import GraphBuilder
-from gradwire.app.api.graphs import Outlet
+from gradwire.app.authoring.graphs import Outlet
 from gradwire.engine.backends import open_backend
 from gradwire.engine.training import StateStore, TrainingStep
 from gradwire.nodes.lowering import Analysis, analyze_fitted, assemble

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from command_line import gradwire
 
-from gradwire.app.api.weights.hub import fetch
+from gradwire.app.models.weights.hub import fetch
 
 
 def main() -> None:

@@ -13,8 +13,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
-from gradwire.app.editor.theme import apply_theme
-from gradwire.app.editor.window import Window
+from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.widgets.theme import apply_theme
 
 FILM = Path(__file__).parents[1] / "docs" / "live-editing.gif"
 _FRAME_SECONDS, _MOST_FRAMES = 0.2, 150

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.editor.theme import apply_theme
-from gradwire.app.editor.window import Window
+from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.widgets.theme import apply_theme
 
 PICTURE = Path(__file__).parents[1] / "docs" / "editor.png"
 

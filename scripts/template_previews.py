@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradwire import resources
-from gradwire.app.api.graphs import data_node, load_template, set_settings, template_names
-from gradwire.app.api.steering.launching import Launcher
-from gradwire.app.api.template_gallery import TemplatePreview
+from gradwire.app.authoring.graphs import data_node, load_template, set_settings, template_names
+from gradwire.app.authoring.template_gallery import TemplatePreview
+from gradwire.app.runs.launcher import Launcher
 from gradwire.engine.graph import random
 from gradwire.engine.training import Fixed, Inference
 from gradwire.nodes.data import prepare

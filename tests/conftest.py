@@ -85,7 +85,7 @@ def published(own_hub):
     """Gives the file of a ResNet's published weights, which is then in the cache of `own_hub`."""
 
     def fetch(kind):
-        script = f"from gradwire.app.api.weights.hub import fetch; print(fetch('timm/{kind}.a1_in1k'))"
+        script = f"from gradwire.app.models.weights.hub import fetch; print(fetch('timm/{kind}.a1_in1k'))"
         fetched = subprocess.run([sys.executable, "-c", script], env=own_hub, capture_output=True, text=True)
         if "cannot be reached" in fetched.stderr:
             pytest.skip("the published weights are not in the cache, and Hugging Face cannot be reached")

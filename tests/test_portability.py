@@ -13,7 +13,8 @@ import pytest
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.api import GradwireError, block_library
+from gradwire.app.api import GradwireError
+from gradwire.app.authoring import block_library
 from gradwire.nodes.document import Block, Graph
 from gradwire.nodes.library import REGISTRY
 from gradwire.nodes.storage.file_names import portable

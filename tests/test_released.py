@@ -12,9 +12,9 @@ import safetensors.numpy
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
-from gradwire.app.api.sweeping.ledger import load_standings
+from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.cli.commands import app
+from gradwire.app.studies.store import load_standings
 from gradwire.nodes import document
 from gradwire.nodes.data import prepare
 from gradwire.nodes.declaration import TrainingSettings

@@ -2,23 +2,23 @@
 
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
-from .checking import check
-from .datasets import data, download
-from .diagnosis import doctor
-from .evaluation import evaluate
-from .experiments import find_rate, overfit_batch
-from .exporting.job import export
-from .graphs import GraphBuilder, load_graph, save_graph, templates
-from .importing.job import import_onnx
-from .models import Model, load_model
-from .predictions import predict
-from .run_list import compare_runs, delete_run, name_run, runs, save_curves
-from .starters import new
-from .sweeping.ablation import ablate
-from .sweeping.cross_validation import cross_validate
-from .sweeping.search import sweep
-from .training import replay, train
-from .weights.loading import load_weights
+from ..authoring.graphs import GraphBuilder, load_graph, save_graph, templates
+from ..authoring.starters.new_graph import new
+from ..evaluation.predictions import evaluate
+from ..jobs.check import check
+from ..jobs.data import data, download
+from ..jobs.doctor import doctor
+from ..jobs.experiments import find_rate, overfit_batch
+from ..jobs.export import export
+from ..jobs.import_onnx import import_onnx
+from ..jobs.predict import predict
+from ..jobs.runs import compare_runs, delete_run, name_run, runs, save_curves
+from ..jobs.train import replay, train
+from ..models.model_file import Model, load_model
+from ..models.weights.loading import load_weights
+from ..studies.ablation import ablate
+from ..studies.cross_validation import cross_validate
+from ..studies.sweep import sweep
 
 __all__ = [
     "GradwireError",

@@ -4,7 +4,7 @@ from ...engine.errors import GradwireError
 from ...engine.graph import ops
 from ...nodes.declaration import Builder, Family, Layer, Learner, NodeType, Port, Signal, setting
 from ...nodes.document import Composite, Given, Sketch
-from .node_check import check_node
+from ..authoring.node_check import check_node
 
 __all__ = [
     "Builder",

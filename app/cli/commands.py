@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from . import exchange_commands, run_commands, study_commands
+from .application import app, sentences, show
 from .console import read_names_as_utf8, spell_out_signs
 from .options import (
     AsJson,
@@ -19,7 +20,6 @@ from .options import (
     parse_assignments,
     with_data_options,
 )
-from .shell import app, sentences, show
 
 __all__ = ["app", "exchange_commands", "main", "run_commands", "study_commands"]
 
@@ -78,7 +78,7 @@ def new(
         from ...nodes.data import describe
         from ...nodes.lowering import analyze
         from .. import api
-        from ..api.starters import PRETRAINED_OFFER, TRANSFER, make_starter, suits_pretrained
+        from ..authoring.starters.new_graph import PRETRAINED_OFFER, TRANSFER, make_starter, suits_pretrained
         from . import progress
         from .decisions import explain
 
@@ -142,13 +142,13 @@ def check(
     """Show problems, shapes, parameters, FLOPs and memory."""
     with sentences(as_json):
         from .. import api
-        from . import progress, reports
+        from . import progress, text_output
 
         with progress.working("Checking"):
             result = api.check(graph, settings=parse_assignments(assignments))
     show(result, as_json, "check")
     for problem in result["problems"]:
-        print(reports.problem(problem), file=sys.stderr)
+        print(text_output.problem(problem), file=sys.stderr)
     raise typer.Exit(int(any(problem["severity"] == "error" for problem in result["problems"])))
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 
-from ..api.decisions import Decision
+from ..authoring.starters.decisions import Decision
 
 
 def explain(decision: Decision) -> str:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from .application import app, sentences, show, terminable
 from .options import AsJson, Assignments, file_argument, parse_assignments
-from .shell import app, sentences, show, terminable
 
 
 class Form(StrEnum):

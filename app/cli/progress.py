@@ -15,11 +15,11 @@ from ...engine.checks import Case
 from ...engine.training import Event, Stepped, Validated
 from ...nodes.numerals import number_text
 from ...nodes.runtime.progress import listening
-from ..api.diagnosing.findings import Finding
-from ..api.steering.run import Run
-from ..api.training import Observer
-from ..api.weights.hub import DOWNLOADING
-from . import reports
+from ..jobs.train import Observer
+from ..models.weights.hub import DOWNLOADING
+from ..runs.diagnostics.findings import Finding
+from ..runs.run import Run
+from . import text_output
 
 _MOST_LINES = 10
 _QUIET_SECONDS = 5
@@ -88,7 +88,7 @@ class TrainingProgress(Observer):
         for finding in findings:
             if (finding.kind, finding.node) not in self._told:
                 self._told.add((finding.kind, finding.node))
-                self._console.print(reports.finding(finding.as_data()))
+                self._console.print(text_output.finding(finding.as_data()))
 
     def warned(self, trouble: str) -> None:
         self._console.print(trouble)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .application import app, sentences, show
 from .options import (
     AsJson,
     Assignments,
@@ -17,7 +18,6 @@ from .options import (
     file_argument,
     parse_assignments,
 )
-from .shell import app, sentences, show
 
 _RUN = "its number, name or folder, or last."
 
@@ -84,7 +84,7 @@ def replay(
     """Train again as a run did, live edits included, and compare the weights."""
     with sentences(as_json):
         from .. import api
-        from ..api.run_list import find_run
+        from ..jobs.runs import find_run
         from . import progress
 
         with progress.TrainingProgress() as observer:
@@ -110,7 +110,7 @@ def runs(
     """List, compare, name and delete a graph's runs."""
     with sentences(as_json):
         from .. import api
-        from ..api.run_list import find_run, rank_of
+        from ..jobs.runs import find_run, rank_of
 
         result: dict[str, Any] = api.compare_runs(*(find_run(run, graph).path for run in diff)) if diff else {}
         if name:

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from .application import app, sentences, show, terminable
 from .options import AsJson, Assignments, Device, DeviceOption, Scheduler, file_argument, parse_assignments
-from .shell import app, sentences, show, terminable
 
 Graph = Annotated[Path, file_argument("GRAPH", "The graph to study.")]
 Seeds = Annotated[int, typer.Option(min=1, metavar="N", help="Train each setting with this many seeds.")]

@@ -15,6 +15,6 @@ def launch(path: Path | None) -> int:
     gc.disable()  # Importing leaves little garbage, and later the application collects it.
     import_module("..api", __name__)  # First, since PySide reads the source of each module that comes after it.
     import_qt()
-    from .application import run
+    from .shell.application import run
 
     return run(path)

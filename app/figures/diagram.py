@@ -13,7 +13,7 @@ from ...nodes.document import BLOCK_PREFIX, Block, Graph, Node, PortNode, UserBl
 from ...nodes.document.cards import members
 from ...nodes.lowering import Analysis
 from ...nodes.numerals import number_text
-from ..wording import capitalized, count_text
+from ..formatting import capitalized, count_text
 
 _TOLD_OTHERWISE = {
     "inner",

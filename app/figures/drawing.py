@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from .lettering import plain, width_of
+from .text_metrics import plain, width_of
 
 Point = tuple[float, float]
 Bounds = tuple[float, float, float, float]

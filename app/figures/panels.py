@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...nodes.declaration import Family
+from .card_styles import DETAIL, Face
 from .columns import Column, columns_of
 from .diagram import Frame, Panel
 from .drawing import MUTED, Bounds, Drawing
-from .faces import DETAIL, Face
-from .lettering import width_of, wrapped
 from .routing import Routes, least_width, reserve
 from .rows import Item, Rows, place_across, rows_of
+from .text_metrics import width_of, wrapped
 
 _COMMON_WIDTH, _COLUMNS_APART = (96, 180), 26
 _FRAME_MARGIN = 7

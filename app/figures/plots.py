@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...nodes.numerals import number_text
 from .drawing import INK, MUTED, WHITE, Drawing, Point
-from .lettering import elided, width_of
+from .text_metrics import elided, width_of
 
 BLUE, PALE_BLUE, ORANGE, GREY = "#1463cf", "#cfe0f6", "#c25a00", "#7c8598"
 _GRID, _SIZE = "#e6e9ef", 11

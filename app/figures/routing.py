@@ -9,8 +9,8 @@ from itertools import accumulate, pairwise
 
 from .diagram import Flow
 from .drawing import MUTED, Drawing, Point
-from .lettering import elided, width_of
 from .rows import Item, Link, Rows
+from .text_metrics import elided, width_of
 
 WIRE = "#4a5262"
 _LABEL, _LEADING, _LONGEST = 8.5, 10, 130

@@ -8,12 +8,12 @@ from itertools import accumulate, count
 
 from ...nodes.document import Graph
 from ...nodes.lowering import Analysis
-from ..wording import count_text
+from ..formatting import count_text
+from .card_styles import DETAIL, FAULT
 from .diagram import Panel, panels_of
 from .drawing import INK, MUTED, Drawing, Point
-from .faces import DETAIL, FAULT
-from .lettering import wrapped
 from .panels import panel_drawing
+from .text_metrics import wrapped
 
 _HEADING, _PADDING, _APART = 11.5, 12, 14
 _PROPORTION = 1.5

@@ -5,7 +5,7 @@ from __future__ import annotations
 from html import escape
 
 from .drawing import DASH, WHITE, Drawing, Point, Shape, Text
-from .lettering import FAMILIES, plain
+from .text_metrics import FAMILIES, plain
 
 
 def _number(value: float) -> str:

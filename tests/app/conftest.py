@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from gradwire.app.api.steering.records import RunRecord
-from gradwire.app.api.steering.run_folder import RunFolder
+from gradwire.app.runs.records import RunRecord
+from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.storage.strict_json import without_nan
 
 

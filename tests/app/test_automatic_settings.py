@@ -3,12 +3,12 @@
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.authoring.automatic import adjust_automatic_settings
-from gradwire.app.api.authoring.main_settings import main_setting, usual_values
-from gradwire.app.api.authoring.samples import SAMPLES
-from gradwire.app.api.blocks import editable_copy
-from gradwire.app.api.graphs import copy_of, load_template, template_names
-from gradwire.app.api.mending.search import fixes_of
+from gradwire.app.authoring.automatic_settings import adjust_automatic_settings
+from gradwire.app.authoring.blocks import editable_copy
+from gradwire.app.authoring.graphs import copy_of, load_template, template_names
+from gradwire.app.authoring.main_settings import main_setting, usual_values
+from gradwire.app.authoring.quickfix.search import fixes_of
+from gradwire.app.authoring.sample_data import SAMPLES
 from gradwire.nodes.data import describe
 from gradwire.nodes.declaration import TrainingSettings
 from gradwire.nodes.document import UNSET, Container, SetSetting, Steps, graph_from_data, graph_to_data

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
-from gradwire.app.api.models import open_subject
+from gradwire.app.authoring.graphs import set_settings
+from gradwire.app.models.model_file import open_subject
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.data import prepare
 from gradwire.nodes.lowering import source_of

@@ -15,7 +15,7 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.steering.run_folder import RunFolder
+from gradwire.app.runs.run_folder import RunFolder
 from support.cluster import wait
 
 pytest.importorskip("distributed")

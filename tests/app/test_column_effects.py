@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.evaluation import Selection
-from gradwire.app.api.importance import REPEATS, Shuffler, donors
-from gradwire.app.api.input_columns import InputColumn, input_columns
-from gradwire.app.api.steering.rig import Rig
-from gradwire.app.api.watching.attribution import shapley_values
-from gradwire.app.api.watching.placeholder import placeholder_data
-from gradwire.app.api.watching.trying import Attempt
-from gradwire.app.api.watching.watcher import Watch, Watcher
-from gradwire.app.api.worker import messages
-from gradwire.app.api.worker.channel import Inbox
-from gradwire.app.api.worker.server import Server
+from gradwire.app.evaluation.importance import REPEATS, Shuffler, donors
+from gradwire.app.evaluation.input_columns import InputColumn, input_columns
+from gradwire.app.evaluation.predictions import Selection
+from gradwire.app.inspection.attribution import shapley_values
+from gradwire.app.inspection.placeholder import placeholder_data
+from gradwire.app.inspection.try_it import Attempt
+from gradwire.app.inspection.watcher import Watch, Watcher
+from gradwire.app.runs.training_setup import Rig
+from gradwire.app.worker import messages
+from gradwire.app.worker.channel import Inbox
+from gradwire.app.worker.server import Server
 from gradwire.nodes.document import graph_to_data
 from support.outcomes import make_linear, untrained
 from support.samples import HEAD, PENGUINS, chain, same_weights, write_csv, write_reviews, write_sales

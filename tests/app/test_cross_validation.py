@@ -11,11 +11,11 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.sweeping.ledger import load_standings
-from gradwire.app.api.sweeping.trials import with_settings
-from gradwire.app.api.worker import jobs
 from gradwire.app.cli.commands import app
-from gradwire.app.cli.reports import REPORTS
+from gradwire.app.cli.text_output import REPORTS
+from gradwire.app.studies.store import load_standings
+from gradwire.app.studies.trials import with_settings
+from gradwire.app.worker import trial_process
 from gradwire.nodes.document import graph_to_data
 
 ONE_WORKER = {"device": "numpy", "workers": 1, "threads": 1}
@@ -93,8 +93,8 @@ def test_a_sweep_with_folds_ranks_by_the_folds():
 
 def test_every_fold_estimates_the_studys_metric(tmp_path):
     graph = api.load_graph(new_graph(epochs=1, settings={"data.folds": 2, "data.fold_role": "test"}))
-    job = jobs.Job(0, graph_to_data(graph), tmp_path, "", "numpy", 1, "", fold_headline="roc_auc")
-    scores = jobs.carry_out(job, lambda news: None, lambda: False).changes["test"]
+    job = trial_process.Job(0, graph_to_data(graph), tmp_path, "", "numpy", 1, "", fold_headline="roc_auc")
+    scores = trial_process.carry_out(job, lambda news: None, lambda: False).changes["test"]
     assert (scores["estimate"]["metric"], scores["estimate"]["score"]) == ("roc_auc", scores["roc_auc"])
 
 

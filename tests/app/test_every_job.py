@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.steering.run_folder import RunFolder
+from gradwire.app.runs.run_folder import RunFolder
 from support.samples import write_csv, write_houses, write_photos, write_rare, write_reviews, write_sales, write_shapes
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]

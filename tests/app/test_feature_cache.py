@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
+from gradwire.app.authoring.graphs import set_settings
 from support.live import Live
 from support.samples import HEAD, chain, same_weights
 

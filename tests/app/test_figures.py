@@ -13,8 +13,8 @@ import pytest
 from PIL import Image
 
 from gradwire.app import api
-from gradwire.app.api.blocks import editable_copy
-from gradwire.app.api.graphs import GraphBuilder, set_settings, template_names
+from gradwire.app.authoring.blocks import editable_copy
+from gradwire.app.authoring.graphs import GraphBuilder, set_settings, template_names
 from gradwire.app.figures.diagram import panels_of
 from gradwire.app.figures.drawing import Shape, Text
 from gradwire.app.figures.routing import WIRE

@@ -5,9 +5,9 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings, template_names
-from gradwire.app.api.steering.launching import Launcher
+from gradwire.app.authoring.graphs import set_settings, template_names
 from gradwire.app.cli.commands import app
+from gradwire.app.runs.launcher import Launcher
 from support.ailments import AILMENTS, dense
 from support.pretrained import offline
 from support.samples import HEAD, PENGUINS, chain

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.exporting import torch_check
-from gradwire.app.api.folder_names import paths_in, without_folders
-from gradwire.app.api.graphs import copy_of, set_settings
-from gradwire.app.api.steering.launching import Launcher
+from gradwire.app.authoring.graphs import copy_of, set_settings
+from gradwire.app.export import torch_verify
+from gradwire.app.models.folder_names import paths_in, without_folders
+from gradwire.app.runs.launcher import Launcher
 from gradwire.nodes.document import Describe
 from support.samples import write_houses
 
@@ -57,7 +57,7 @@ def assert_names_no_folder(path):
     ],
 )
 def test_no_export_names_a_folder(model, monkeypatch, to, name):
-    monkeypatch.setattr(torch_check, "find_spec", lambda name: None)
+    monkeypatch.setattr(torch_verify, "find_spec", lambda name: None)
     api.export("project/net.gradwire", to, name, with_data=True)
     assert_names_no_folder(name)
     DATA.unlink()

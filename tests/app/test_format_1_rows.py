@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.graphs import copy_of, set_settings
-from gradwire.app.api.weights.priors import prior_of
+from gradwire.app.authoring.graphs import copy_of, set_settings
+from gradwire.app.models.weights.priors import prior_of
 from gradwire.nodes.data import prepare
 from gradwire.nodes.data.history.learned import learned_samples
 from gradwire.nodes.lowering import source_of

@@ -13,11 +13,11 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.steering import run as run_module
-from gradwire.app.api.steering.launching import Launcher
-from gradwire.app.api.steering.run_folder import RunFolder
-from gradwire.app.api.training import Observer
 from gradwire.app.cli.commands import app
+from gradwire.app.jobs.train import Observer
+from gradwire.app.runs import run as run_module
+from gradwire.app.runs.launcher import Launcher
+from gradwire.app.runs.run_folder import RunFolder
 from gradwire.engine.errors import GradwireError
 from gradwire.engine.training import Validated
 from gradwire.nodes.storage.atomic import DRAFTS

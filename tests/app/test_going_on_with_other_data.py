@@ -10,8 +10,8 @@ import safetensors.numpy
 from PIL import Image
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
-from gradwire.app.api.weights.priors import prior_of
+from gradwire.app.authoring.graphs import set_settings
+from gradwire.app.models.weights.priors import prior_of
 from gradwire.nodes.data import prepare
 from gradwire.nodes.data.history.row_keys import RowKeys, numbered
 from gradwire.nodes.lowering import source_of

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.steering.rig import Rig
+from gradwire.app.runs.training_setup import Rig
 from gradwire.engine.backends.cuda import transfers, updates
 from gradwire.engine.backends.cuda.blas import Blas
 from gradwire.engine.backends.cuda.context import BINDERS

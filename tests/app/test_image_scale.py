@@ -3,7 +3,7 @@
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.watching.watcher import Watch, Watcher
+from gradwire.app.inspection.watcher import Watch, Watcher
 from support.outcomes import untrained
 
 

@@ -12,9 +12,9 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.exporting.onnx_file import open_session
-from gradwire.app.api.importing.job import imported
 from gradwire.app.cli.commands import app
+from gradwire.app.export.onnx_file import open_session
+from gradwire.app.jobs.import_onnx import imported
 from gradwire.nodes.document.cards import box_of
 from support.onnx_files import assert_close, classifier, engine, from_torch, node, noise, run, run_each, save
 

@@ -11,8 +11,8 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from gradwire.app.api.importing.comparing import as_original
-from gradwire.app.api.importing.job import imported
+from gradwire.app.jobs.import_onnx import imported
+from gradwire.app.models.onnx_import.verify import as_original
 from gradwire.nodes.exchange.onnx_in import Unsupported
 from gradwire.nodes.exchange.onnx_in.conversion import OPERATORS
 

@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.mending.causes import cause_of
-from gradwire.app.api.mending.search import fixes_of
+from gradwire.app.authoring.quickfix.causes import cause_of
+from gradwire.app.authoring.quickfix.search import fixes_of
 from gradwire.app.cli.commands import app
 from gradwire.nodes.data import describe
 from gradwire.nodes.document import RemoveWire, delete, graph_to_data

@@ -9,9 +9,9 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
-from gradwire.app.api.steering.run_folder import RunFolder
+from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.cli.commands import app
+from gradwire.app.runs.run_folder import RunFolder
 from support.live import Live
 from support.samples import HEAD, chain, same_weights, write_houses, write_photos
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.watching.focus import Focus
-from gradwire.app.api.watching.trying import Attempt
-from gradwire.app.api.watching.views import OVERVIEW
-from gradwire.app.api.watching.watcher import Watch, Watcher
+from gradwire.app.inspection.focus import Focus
+from gradwire.app.inspection.try_it import Attempt
+from gradwire.app.inspection.views import OVERVIEW
+from gradwire.app.inspection.watcher import Watch, Watcher
 from support.live import Live
 from support.samples import DIGITS, HEAD, PENGUINS, chain, write_reviews
 

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.starters import make_starter
+from gradwire.app.authoring.starters.new_graph import make_starter
 from gradwire.app.cli.commands import app
 from gradwire.nodes.document import configure
 from support.samples import write_columns, write_rare, written

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.starters import make_starter
+from gradwire.app.authoring.starters.new_graph import make_starter
 from gradwire.app.cli.decisions import explain
 from support.samples import write_columns
 

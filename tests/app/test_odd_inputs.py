@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.exporting.onnx_file import open_session
+from gradwire.app.export.onnx_file import open_session
 from gradwire.engine.errors import GradwireError
 from support.samples import HEAD, chain, write_csv
 

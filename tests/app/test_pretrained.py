@@ -12,14 +12,14 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api import blocks
-from gradwire.app.api.exporting.order import Order
-from gradwire.app.api.graphs import set_settings
-from gradwire.app.api.steering.launching import Launcher
-from gradwire.app.api.worker import messages
-from gradwire.app.api.worker.channel import CLOSED, Channel
-from gradwire.app.api.worker.server import Server
+from gradwire.app.authoring import blocks
+from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.cli.commands import app
+from gradwire.app.export.request import Order
+from gradwire.app.runs.launcher import Launcher
+from gradwire.app.worker import messages
+from gradwire.app.worker.channel import CLOSED, Channel
+from gradwire.app.worker.server import Server
 from gradwire.nodes.data import describe
 from gradwire.nodes.document import graph_to_data
 from gradwire.nodes.lowering import analyze

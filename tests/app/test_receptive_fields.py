@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.watching.focus import Focus
-from gradwire.app.api.watching.lens import Lens
-from gradwire.app.api.watching.receptive_fields import receptive_field
-from gradwire.app.api.watching.watcher import Watch, Watcher
+from gradwire.app.inspection.focus import Focus
+from gradwire.app.inspection.probe import Lens
+from gradwire.app.inspection.receptive_fields import receptive_field
+from gradwire.app.inspection.watcher import Watch, Watcher
 from support.live import Live
 from support.samples import HEAD, chain, write_image
 

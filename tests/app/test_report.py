@@ -8,10 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.graphs import copy_of, set_settings
-from gradwire.app.api.steering.launching import Launcher
+from gradwire.app.authoring.graphs import copy_of, set_settings
 from gradwire.app.cli.commands import app
-from gradwire.app.wording import metric_text
+from gradwire.app.formatting import metric_text
+from gradwire.app.runs.launcher import Launcher
 from gradwire.engine.errors import GradwireError
 from gradwire.nodes.document import Describe, SetLabel
 from support.samples import write_csv, write_houses, write_photos, write_reviews, write_sales, write_shapes

@@ -8,14 +8,14 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api import blocks
-from gradwire.app.api.graphs import copy_of, set_settings
-from gradwire.app.api.run_list import find_run
-from gradwire.app.api.steering import checkpoints, moving, stages
-from gradwire.app.api.steering.changes import changes, summary
-from gradwire.app.api.steering.launching import Launcher
-from gradwire.app.api.steering.run_folder import RunFolder
+from gradwire.app.authoring import blocks
+from gradwire.app.authoring.graph_diff import changes, summary
+from gradwire.app.authoring.graphs import copy_of, set_settings
 from gradwire.app.cli.commands import app
+from gradwire.app.jobs.runs import find_run
+from gradwire.app.runs import checkpoints, relocation, stages
+from gradwire.app.runs.launcher import Launcher
+from gradwire.app.runs.run_folder import RunFolder
 from gradwire.engine.errors import GradwireError
 from support.samples import HEAD, PENGUINS, chain, same_weights, write_houses, write_sales
 
@@ -152,7 +152,7 @@ def test_moved_runs_keep_their_data_and_their_parents():
     train(resume="1", epochs=3)
     branch = Path(train(resume="1", from_step=10**6, epochs=4)["run"])
     Path("deep/er/h.runs/0004").mkdir(parents=True)
-    moved, trouble = moving.move_all([branch], Path("deep/er/h.runs").absolute())
+    moved, trouble = relocation.move_all([branch], Path("deep/er/h.runs").absolute())
     assert not trouble and [path.name for path in moved.values()] == ["0005", "0006"] and not branch.exists()
     assert RunFolder(moved[branch]).parent()[0].path.name == "0005"
     assert all(api.replay(path)["identical"] for path in moved.values())

@@ -3,7 +3,7 @@
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.sizing import Sizing, nearest, sizings
+from gradwire.app.authoring.parameter_matching import Sizing, nearest, sizings
 from gradwire.nodes.data import describe
 from gradwire.nodes.document import graph_text
 

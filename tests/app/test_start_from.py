@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.exporting.order import Order
 from gradwire.app.cli.commands import app
+from gradwire.app.export.request import Order
 from support.samples import HEAD, chain
 
 

@@ -43,6 +43,6 @@ def test_the_help_imports_no_library_but_the_one_that_writes_it():
 
 def test_the_first_window_leaves_compilers_exporters_and_clients_for_later():
     _, modules = run(FIRST_FRAME + COMMAND)
-    assert "gradwire.app.editor.window" in modules
+    assert "gradwire.app.editor.shell.window" in modules
     later = {"gradwire.engine.backends.cpu", "gradwire.nodes.exchange.pytorch", "gradwire.nodes.exchange.predictor"}
     assert modules & {*HEAVY, *later, "pyarrow.parquet", "PySide6.QtNetwork", "PySide6.QtOpenGL"} == set()

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api import blocks
-from gradwire.app.api.steering import checkpoints
-from gradwire.app.api.steering.run_folder import RunFolder
+from gradwire.app.authoring import blocks
+from gradwire.app.runs import checkpoints
+from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.data import describe
 from gradwire.nodes.lowering import analyze
 from support.live import Live

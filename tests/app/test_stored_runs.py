@@ -8,10 +8,10 @@ import pytest
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.api.steering.launching import Launcher
-from gradwire.app.api.watching.trying import Attempt
-from gradwire.app.api.watching.watcher import Watch, Watcher
-from gradwire.app.api.worker.viewing import StoredRun, StoredWeights
+from gradwire.app.inspection.try_it import Attempt
+from gradwire.app.inspection.watcher import Watch, Watcher
+from gradwire.app.runs.launcher import Launcher
+from gradwire.app.worker.stored_run import StoredRun, StoredWeights
 from gradwire.nodes.data import prepare
 from gradwire.nodes.lowering import source_of
 

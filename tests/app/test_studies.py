@@ -9,14 +9,14 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.sweeping import host, ranges
-from gradwire.app.api.sweeping.ablation import without
-from gradwire.app.api.sweeping.applying import applied
-from gradwire.app.api.sweeping.crew import seats_for
-from gradwire.app.api.sweeping.fairness import doubts, metrics_of
-from gradwire.app.api.sweeping.proposing import propose
-from gradwire.app.api.sweeping.ranges import Range, range_for, typed
 from gradwire.app.cli.commands import app
+from gradwire.app.studies import host, ranges
+from gradwire.app.studies.ablation import without
+from gradwire.app.studies.apply_trial import applied
+from gradwire.app.studies.comparability import doubts, metrics_of
+from gradwire.app.studies.pool import seats_for
+from gradwire.app.studies.ranges import Range, range_for, typed
+from gradwire.app.studies.sampler import propose
 from gradwire.engine.training.intervals import student_factor
 from gradwire.nodes.data.splitting import splits
 from gradwire.nodes.document import graph_to_data

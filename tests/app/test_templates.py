@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.graphs import template_names
-from gradwire.app.api.steering.launching import Launcher
+from gradwire.app.authoring.graphs import template_names
+from gradwire.app.runs.launcher import Launcher
 from gradwire.engine.graph import ops
 from gradwire.nodes import document
 from gradwire.nodes.document import AddNode, AddWire, Node, Wire

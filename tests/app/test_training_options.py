@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
+from gradwire.app.authoring.graphs import set_settings
 from gradwire.engine.backends import Backend, open_backend
 from gradwire.engine.training import Task, TrainingLoop, Validated
 from gradwire.engine.training.recipe import UPDATES

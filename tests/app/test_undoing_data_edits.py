@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.graphs import copy_of, set_settings
+from gradwire.app.authoring.graphs import copy_of, set_settings
 from support.changing_data import Table, Text, Trained, write_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

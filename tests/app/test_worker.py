@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.worker import messages
-from gradwire.app.api.worker.client import Worker
+from gradwire.app.worker import messages
+from gradwire.app.worker.client import Worker
 from gradwire.nodes.document import graph_to_data
 from support.samples import HEAD, branching, chain, same_weights
 

@@ -1,6 +1,6 @@
 """Nodes are found by the names that Keras and PyTorch give them."""
 
-from gradwire.app.editor.matching import rank
+from gradwire.app.editor.widgets.fuzzy_search import rank
 from gradwire.nodes.library import BUILT_IN, REGISTRY
 
 NAMES = {

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api import block_library, blocks
-from gradwire.app.api.graphs import BlockBuilder, copy_of, set_settings
+from gradwire.app.authoring import block_library, blocks
+from gradwire.app.authoring.graphs import BlockBuilder, copy_of, set_settings
 from gradwire.nodes.data import describe
 from gradwire.nodes.document import Refusal, graph_to_data
 from gradwire.nodes.lowering import analyze, assemble

@@ -5,8 +5,8 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from gradwire.app.api import blocks
-from gradwire.app.api.graphs import Outlet
+from gradwire.app.authoring import blocks
+from gradwire.app.authoring.graphs import Outlet
 from gradwire.nodes.document import Refusal, delete
 from support.networks import Bench, analysis_of, workbench
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
+from gradwire.app.authoring.graphs import set_settings
 from gradwire.nodes.data import describe
 from gradwire.nodes.lowering import analyze
 from support.networks import Bench, workbench

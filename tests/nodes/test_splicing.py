@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api import clipboard
-from gradwire.app.api.graphs import template_names
-from gradwire.app.api.shorthand import typed_settings
+from gradwire.app.authoring import clipboard
+from gradwire.app.authoring.graphs import template_names
+from gradwire.app.authoring.shorthand import typed_settings
 from gradwire.nodes import document as edits
 from gradwire.nodes.document import Annotate, Annotation, Batch, Wire, graph_text
 from gradwire.nodes.document.cards import Box, box_around, box_of

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from gradwire.app import api
-from gradwire.app.api.graphs import copy_of, set_settings
-from gradwire.app.api.steering.launching import Launcher
+from gradwire.app.authoring.graphs import copy_of, set_settings
+from gradwire.app.runs.launcher import Launcher
 from support.samples import chain
 
 WORDS = [f"{first}{second}" for first in "bcdfghklmnprstvz" for second in ("ar", "el", "im", "ox", "un")]

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gradwire.app.editor.theme import font
+from gradwire.app.editor.widgets.theme import font
 
 
 @contextmanager

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gradwire.app.api.exporting.comparing import made_up_noise
-from gradwire.app.api.exporting.order import Order
-from gradwire.app.api.models import Model
+from gradwire.app.export.request import Order
+from gradwire.app.export.verify import made_up_noise
+from gradwire.app.models.model_file import Model
 from gradwire.engine.compiler import prune
 from gradwire.engine.graph import random
 from gradwire.engine.training import Snapshot

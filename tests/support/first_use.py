@@ -75,8 +75,8 @@ def commands(*gradwire):
 def use(window):
     from user import User
 
-    from gradwire.app.api.steering.run_folder import RunFolder
-    from gradwire.app.editor.trainer import Phase
+    from gradwire.app.editor.state.run_controller import Phase
+    from gradwire.app.runs.run_folder import RunFolder
 
     user, refusals = User(window), []
     user.wait(window.windowHandle().isExposed)

@@ -21,10 +21,10 @@ from pathlib import Path
 import numpy as np
 
 from gradwire.app import api
-from gradwire.app.api.graphs import copy_of, set_settings
-from gradwire.app.api.models import position_in
-from gradwire.app.api.steering.launching import Launcher
-from gradwire.app.api.steering.run_folder import RunFolder
+from gradwire.app.authoring.graphs import copy_of, set_settings
+from gradwire.app.models.model_file import position_in
+from gradwire.app.runs.launcher import Launcher
+from gradwire.app.runs.run_folder import RunFolder
 from gradwire.engine.training import Snapshot
 from gradwire.nodes.storage import atomic
 from gradwire.nodes.storage.atomic import DRAFTS

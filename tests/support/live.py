@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from gradwire.app.api.graphs import copy_of, set_settings
-from gradwire.app.api.steering.launching import Launcher
+from gradwire.app.authoring.graphs import copy_of, set_settings
+from gradwire.app.runs.launcher import Launcher
 from gradwire.nodes import document
 from gradwire.nodes.data import describe
 from gradwire.nodes.document import AddNode, Batch, Node, Wire

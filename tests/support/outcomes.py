@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gradwire.app.api.evaluation import Evaluation
-from gradwire.app.api.steering.rig import Rig
+from gradwire.app.evaluation.predictions import Evaluation
+from gradwire.app.runs.training_setup import Rig
 from gradwire.engine.heads import Head
 from gradwire.engine.training import Outcome, Snapshot, StateStore
 from gradwire.engine.training.store import states_of

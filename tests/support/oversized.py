@@ -149,7 +149,7 @@ def open_in_editor(*names):
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication, QMessageBox
 
-    from gradwire.app.editor.window import Window
+    from gradwire.app.editor.shell.window import Window
     from support.user import User
 
     application, said = QApplication([]), []

@@ -4,7 +4,7 @@ import numpy as np
 import safetensors.numpy
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
+from gradwire.app.authoring.graphs import set_settings
 from gradwire.nodes.library.resnets import ResNet
 
 

@@ -9,7 +9,8 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from gradwire.app.api.exporting.comparing import (
+from gradwire.app.export.torch_verify import difference_of, with_lengths
+from gradwire.app.export.verify import (
     BATCHES,
     TOLERANCE,
     engine_predictions,
@@ -17,7 +18,6 @@ from gradwire.app.api.exporting.comparing import (
     made_up_feeds,
     with_fed_noise,
 )
-from gradwire.app.api.exporting.torch_check import difference_of, with_lengths
 from gradwire.engine.backends import open_backend
 from gradwire.engine.compiler import Program, gradients, prune
 from gradwire.engine.graph import ops

@@ -9,9 +9,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton, QScrollArea
 
 from gradwire.app.api import save_graph
-from gradwire.app.editor.activities import ACTIVITIES
-from gradwire.app.editor.places import PortAddress
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.state.activities import ACTIVITIES
+from gradwire.app.editor.state.places import PortAddress
+from gradwire.app.editor.state.run_controller import Phase
 
 LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier

@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 from ....nodes.declaration import Family
 from ....nodes.document import Annotation
 from ....nodes.document.cards import Box, box_around
-from ..plots.text import draw_text
-from ..theme import color, family_color, font
+from ..widgets.text_painting import draw_text
+from ..widgets.theme import color, family_color, font
 from .geometry import rectangle
 
 TITLE_HEIGHT = 30

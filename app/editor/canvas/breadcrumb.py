@@ -6,9 +6,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from .. import blocks
-from ..document import Document
-from ..panels.widgets import Part, button, label, row
+from ..actions import blocks
+from ..state.document import Document
+from ..widgets.controls import Part, button, label, row
 
 
 class Breadcrumb(QWidget):

@@ -10,11 +10,11 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 
 from ....nodes.document.cards import Box
-from ..plots.text import draw_lines
-from ..theme import color, font
+from ..widgets.text_painting import draw_lines
+from ..widgets.theme import color, font
 from .geometry import box_between
 from .painting import FAR_ZOOM
-from .surface import Surface
+from .viewport import Surface
 
 _WIDTH, _PADDING, _GAP, _MOST_LINES, _MOST = 250, 9, 8, 8, 6
 

@@ -13,13 +13,13 @@ from ....nodes.declaration import Family, NodeType, SettingsError
 from ....nodes.document import BLOCK_PREFIX, Container
 from ....nodes.document.cards import HEADER, ROW, WIDTH
 from ....nodes.lowering import Problem
-from ...api.authoring.main_settings import main_setting, value_text
-from ...api.watching.pictures import Picture
-from ...wording import count_text
-from ..document import Document
-from ..plots.text import LEFT, RIGHT, draw_lines, draw_text
+from ...authoring.main_settings import main_setting, value_text
+from ...formatting import count_text
+from ...inspection.pictures import Picture
 from ..plots.thumbnails import paint_thumbnail
-from ..theme import color, family_color, font
+from ..state.document import Document
+from ..widgets.text_painting import LEFT, RIGHT, draw_lines, draw_text
+from ..widgets.theme import color, family_color, font
 from .geometry import DETAIL_ZOOM, PADDING, PORT_RADIUS, CardLayout
 from .setting_field import paint_resting_field
 

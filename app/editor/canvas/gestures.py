@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from ....nodes.document import Batch, Position, RemoveWire, SetPoints, Wire
 from ....nodes.document.cards import box_around
-from ..theme import color
+from ..widgets.theme import color
 from .geometry import box_between, nearest_on, rectangle
 from .items import WireItem
 

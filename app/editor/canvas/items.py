@@ -13,7 +13,7 @@ from PySide6.QtGui import QPainterPath
 from ....nodes.declaration import WireType
 from ....nodes.document import Position, Wire
 from ....nodes.document.cards import WIDTH, Box
-from ...api.watching.pictures import Picture
+from ...inspection.pictures import Picture
 from .cards import Card
 from .geometry import CardLayout, rectangle, shared_layout, wire_path
 

@@ -9,10 +9,10 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QTr
 from PySide6.QtWidgets import QWidget
 
 from ....nodes.document.cards import Box
-from ..theme import color
+from ..widgets.theme import color
 from .geometry import box_between, rectangle
 from .painting import paint_from_afar
-from .surface import Surface
+from .viewport import Surface
 
 _SIZES = (QSize(168, 104), QSize(112, 70))
 """The most that it takes. It is the smaller only where the larger has no room."""

@@ -11,13 +11,13 @@ from PySide6.QtGui import QPainter
 
 from ....nodes.document import Annotate, Annotation, Edit, Graph, Position, SetPoints, Steps, Wire, detach, splice
 from ....nodes.document.cards import HEADER, WIDTH, Box
-from ..arranging import Cargo
-from ..catalog import CatalogItem
-from ..chaining import spaced_place
+from ..actions.arrange import Cargo
+from ..state.catalog import CatalogItem
 from .annotations import SMALLEST
 from .cards import Card, paint_card
 from .geometry import CardLayout, nearest_on, snapped
 from .gestures import Gesture
+from .node_placement import spaced_place
 from .scene import Scene
 
 if TYPE_CHECKING:

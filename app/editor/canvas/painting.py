@@ -13,8 +13,8 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF
 from ....nodes.declaration import Family
 from ....nodes.document.cards import Box, box_around
 from ....nodes.numerals import number_text
-from ..plots.text import draw_text
-from ..theme import color, family_color, font
+from ..widgets.text_painting import draw_text
+from ..widgets.theme import color, family_color, font
 from .annotations import paint_annotation, paint_description
 from .cards import OVERHANG, legible, paint_card
 from .geometry import GRID, rectangle

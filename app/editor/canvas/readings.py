@@ -5,9 +5,9 @@ from __future__ import annotations
 from ....nodes.declaration import DataNode
 from ....nodes.document import Wire
 from ....nodes.numerals import number_text
-from ...api.watching.pictures import Picture, glimpse
-from ..document import Document
-from ..trainer import Trainer
+from ...inspection.pictures import Picture, glimpse
+from ..state.document import Document
+from ..state.run_controller import Trainer
 
 
 class Readings:

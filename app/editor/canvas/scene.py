@@ -13,16 +13,16 @@ from ....nodes import document as edits
 from ....nodes.document import Annotation, Edit, Graph, Position, Wire
 from ....nodes.document.cards import Box, box_around
 from ....nodes.lowering import Problem
-from ..document import Document
-from ..places import PortAddress
-from ..trainer import Trainer
+from ..state.document import Document
+from ..state.places import PortAddress
+from ..state.run_controller import Trainer
 from .annotations import TITLE_HEIGHT, description_box
 from .cards import OVERHANG
+from .fix_buttons import Offers
 from .geometry import nearest_on
-from .grid import Grid
 from .items import NodeItem, WireItem
-from .offers import Offers
 from .readings import Readings
+from .spatial_index import Grid
 
 _MOST_PATCHES = 24
 

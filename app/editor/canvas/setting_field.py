@@ -6,8 +6,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter, QPen
 
 from ....nodes.document.cards import ROW, WIDTH
-from ..plots.text import draw_text
-from ..theme import color, font
+from ..widgets.text_painting import draw_text
+from ..widgets.theme import color, font
 from .geometry import DETAIL_ZOOM, PADDING, CardLayout
 
 _LEAST_ZOOM = 0.35

@@ -19,27 +19,27 @@ from PySide6.QtWidgets import QToolTip
 
 from ....nodes.document import SetPoints
 from ....nodes.document.cards import Box
-from .. import blocks
-from ..catalog import CatalogItem
-from ..document import Document
-from ..panels.widgets import Toast
-from ..places import PortAddress
-from ..theme import color
-from ..trainer import Trainer
-from ..wording import tooltip
+from ..actions import blocks
+from ..state.catalog import CatalogItem
+from ..state.document import Document
+from ..state.places import PortAddress
+from ..state.run_controller import Trainer
+from ..widgets.controls import Toast
+from ..widgets.text import tooltip
+from ..widgets.theme import color
 from .breadcrumb import Breadcrumb
 from .callouts import Callout, callouts, paint_callout
 from .geometry import PORT_RADIUS, rectangle
 from .gestures import BoxSelect, Cut, Gesture, Pan, Press, Reroute, Stroke, with_point
 from .minimap import Minimap
 from .moving import Carry, MoveNodes, MovePoint, Resize
+from .overlays import hidden_by, paint_signs
 from .painting import FAR_ZOOM
 from .setting_field import field_area, paint_hovered_field
-from .signs import hidden_by, paint_signs
-from .surface import Surface
-from .tips import tip_at
+from .text_editing import Writer
+from .tooltips import tip_at
+from .viewport import Surface
 from .wiring import DragSources, DragWire
-from .writing import Writer
 
 _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 _ALT = Qt.KeyboardModifier.AltModifier

@@ -10,9 +10,9 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
 
 from ....nodes.document import AddWire, Edit, Graph, RemoveWire, Steps, Wire, connect
-from ...api.suiting import suits
-from ..places import PortAddress
-from ..theme import color
+from ...authoring.port_compatibility import suits
+from ..state.places import PortAddress
+from ..widgets.theme import color
 from .geometry import PORT_RADIUS, wire_path
 from .gestures import Gesture
 from .painting import FAR_ZOOM

@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QEnterEvent, QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
-from ..panels.widgets import hint_label
+from ..widgets.controls import hint_label
 from .geometry import Frame, floats, from_axis
 from .menu import fill_menu, fill_series
 from .picking import Hit, pick, rule_labels, tip_along_x, tip_for

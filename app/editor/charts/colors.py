@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor
 
-from ..theme import colors_of, shown_theme
+from ..widgets.theme import colors_of, shown_theme
 from .spec import Color, ColorScale
 
 

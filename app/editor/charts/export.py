@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QImage, QPainter
 
-from ..drawing import Drawing
+from ..widgets.picture_export import Drawing
 
 if TYPE_CHECKING:
     from .chart import Chart

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from ....nodes.runtime.predictions.decoding import as_text
-from ...api.summary import write_table
-from ..dialogs import ask_path
-from ..document import Document
-from ..wording import menu_text
+from ...authoring.cost_summary import write_table
+from ..state.document import Document
+from ..widgets.dialogs import ask_path
+from ..widgets.text import menu_text
 from .export import FORMATS, copy_picture, save_picture
 from .size_dialog import SizeDialog, last_size
 from .table import table_of

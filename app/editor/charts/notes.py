@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtGui import QTextLayout, QTextOption
 
-from ..theme import font
+from ..widgets.theme import font
 
 NOTE_LINE_HEIGHT = 14
 

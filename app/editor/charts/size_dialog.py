@@ -9,7 +9,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QDialog, QLabel, QSpinBox
 
-from ..panels.widgets import Choice, button, column, label, row
+from ..widgets.controls import Choice, button, column, label, row
 from .export import TEXT_ON_SCREEN, PictureSize, image_of
 
 if TYPE_CHECKING:

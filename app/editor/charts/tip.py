@@ -10,7 +10,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QFontMetricsF, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from ..theme import color, font
+from ..widgets.theme import color, font
 from .colors import resolve
 from .geometry import LOW_PLOT
 from .spec import TipLine

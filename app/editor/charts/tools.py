@@ -8,7 +8,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
-from ..theme import color
+from ..widgets.theme import color
 
 SIZE = QSize(22, 18)
 ROOM = 2 * SIZE.width() + 6

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 from ....nodes.declaration import NodeType
 from ....nodes.declaration.expressions import takes_expression
 from ....nodes.document import Block
-from .. import blocks
-from ..document import Document
-from .escape import Escape
-from .widgets import Entry, Part, button, label, row
+from ..actions import blocks
+from ..state.document import Document
+from ..widgets.controls import Entry, Part, button, label, row
+from ..widgets.escape import Escape
 
 _HINT = (
     "You can also select a node and expose one of its settings. Settings in here may be expressions over "

@@ -14,11 +14,11 @@ from ....nodes.document import UNSET
 from ....nodes.library.sources import ReadsTable, Series
 from ....nodes.runtime.columns import ColumnType
 from ....nodes.runtime.tables.summaries import ColumnInfo
-from ..document import Document
-from ..plots.text import RIGHT, draw_text
-from ..theme import color, font
-from ..wording import tooltip
-from .widgets import Choice, Part, Slot, column, label, row
+from ..state.document import Document
+from ..widgets.controls import Choice, Part, Slot, column, label, row
+from ..widgets.text import tooltip
+from ..widgets.text_painting import RIGHT, draw_text
+from ..widgets.theme import color, font
 
 _MOST_COLUMNS = 200
 _LINE = 17

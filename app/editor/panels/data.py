@@ -13,21 +13,21 @@ from ....nodes.declaration import NodeType
 from ....nodes.library.losses import ClassLoss
 from ....nodes.library.sources import FileNode, Images, ReadsTable, Series, Table
 from ....nodes.runtime.cards import marked
-from ...api.designs import CHOSEN_THRESHOLD, needs_threshold
-from ...api.evaluation import names_of
-from ...api.previews import augmentations, augmented
-from ...api.starters import PRETRAINED_OFFER, suits_pretrained, templates_for
-from ...api.template_gallery import GALLERY
-from ...wording import capitalized
-from ..document import Document
-from ..starters import Starters
-from ..wording import menu_text, tooltip
+from ...authoring.starters.networks import CHOSEN_THRESHOLD, needs_threshold
+from ...authoring.starters.new_graph import PRETRAINED_OFFER, suits_pretrained, templates_for
+from ...authoring.template_gallery import GALLERY
+from ...evaluation.predictions import names_of
+from ...formatting import capitalized
+from ...inspection.augmentation_preview import augmentations, augmented
+from ..actions.starters import Starters
+from ..state.document import Document
+from ..views.problem_cards import ProblemList
+from ..widgets.controls import Choice, Facts, Page, Part, Slot, button, label, row
+from ..widgets.text import menu_text, tooltip
 from .columns import ColumnList
+from .data_overview import ClassCounts, Thumbnails
 from .decisions import DecisionList
 from .form import SettingsForm
-from .overview import ClassCounts, Thumbnails
-from .problems import ProblemList
-from .widgets import Choice, Facts, Page, Part, Slot, button, label, row
 
 _FORECAST_OFFER = "The rows have dates. Predict the target's next values from those before, not each from its own row"
 _THRESHOLD_OFFER = "After training, take the threshold with the best balanced accuracy, so that the rare class is found"

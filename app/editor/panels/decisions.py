@@ -6,10 +6,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame
 
-from ...api.decisions import Decision
-from ..starters import Starters
-from .problems import FixButton
-from .widgets import Part, Slot, column, label
+from ...authoring.starters.decisions import Decision
+from ..actions.starters import Starters
+from ..views.problem_cards import FixButton
+from ..widgets.controls import Part, Slot, column, label
 
 _TITLES = {
     "leak": "Left out as a leak",

@@ -16,12 +16,12 @@ from ....nodes.data import NAMED_PREFIXES
 from ....nodes.declaration import FOLLOW_TARGET, SettingInfo, Settings
 from ....nodes.document import UNSET
 from ....nodes.storage.strict_json import parse_json
-from ...api.authoring.samples import SampleData
-from ..dialogs import DATA_PATTERN, ask_path
-from ..wording import tooltip
-from .escape import Escape
+from ...authoring.sample_data import SampleData
+from ..widgets.controls import Choice, Entry, button, column, row, set_role
+from ..widgets.dialogs import DATA_PATTERN, ask_path
+from ..widgets.escape import Escape
+from ..widgets.text import tooltip
 from .stages import StagesDialog
-from .widgets import Choice, Entry, button, column, row, set_role
 
 Commit = Callable[[Any], None]
 

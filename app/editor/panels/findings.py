@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import partial
 
 from ....nodes.lowering import Problem
-from ...api.diagnosing.findings import Finding, Fix
-from .. import steering
-from ..document import Document
-from ..trainer import Trainer
-from .problems import ProblemCard
-from .widgets import Part, Slot, button, label, row
+from ...runs.diagnostics.findings import Finding, Fix
+from ..state import run_operations
+from ..state.document import Document
+from ..state.run_controller import Trainer
+from ..views.problem_cards import ProblemCard
+from ..widgets.controls import Part, Slot, button, label, row
 
 _MOST_SHOWN = 8
 
@@ -33,7 +33,7 @@ class FindingList(Slot):
         self._refresh()
 
     def _apply(self, fix: Fix) -> None:
-        steering.apply_fix(self._document, self._trainer, fix)
+        run_operations.apply_fix(self._document, self._trainer, fix)
         if fix.anew and self._trainer.active and fix.is_in(self._document.analysis):
             self._trainer.restart()
 
@@ -47,7 +47,9 @@ class FindingList(Slot):
             return [button(fix.label, partial(self._apply, fix), "fix"), *warning]
         ways = [button("Restart" if trainer.active else "Train", trainer.restart, "fix", "Start with new weights")]
         if not (trainer.active or fix.anew or fix.rewinds):
-            ways.append(button("Resume", partial(steering.resume, document, trainer), "fix", "Keep this run's weights"))
+            ways.append(
+                button("Resume", partial(run_operations.resume, document, trainer), "fix", "Keep this run's weights")
+            )
         return [
             label(f"Applied: {fix.label[0].lower()}{fix.label[1:]}.", "strong", wrap=True),
             row(None, *ways, spacing=6),

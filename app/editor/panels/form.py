@@ -14,15 +14,15 @@ from ....nodes.data import DataReport
 from ....nodes.declaration import DataNode, SettingInfo, Settings
 from ....nodes.document import UNSET
 from ....nodes.lowering.results import LoweredNode
-from ...api.authoring.samples import SampleData, samples_for
-from ..document import Document
-from ..wording import tooltip
+from ...authoring.sample_data import SampleData, samples_for
+from ..state.document import Document
+from ..widgets.controls import Part, button, column, label, row, set_role
+from ..widgets.fold import Fold, Folds
+from ..widgets.scrubber import STEPPING_KINDS, Scrubber, can_step, stepped
+from ..widgets.text import tooltip
 from .fields import FIELDS, Field, NamesField, PathField, TextField
-from .folding import Fold, Folds
-from .scrubbing import STEPPING_KINDS, Scrubber, can_step, stepped
-from .subjects import Changes, Subjects, shared_settings
-from .varying import Varying
-from .widgets import Part, button, column, label, row, set_role
+from .form_subjects import Changes, Subjects, shared_settings
+from .sweep_marks import Varying
 
 _FIELD_WIDTH, _RESET_WIDTH, _LINE_HEIGHT = 138, 16, 28
 _FEW = 16

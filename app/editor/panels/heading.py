@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ....nodes.document import SetLabel
-from ..document import Document
-from .escape import Escape
-from .widgets import Entry
+from ..state.document import Document
+from ..widgets.controls import Entry
+from ..widgets.escape import Escape
 
 _LOOK = """
 QLineEdit { font-size: 17px; font-weight: bold; padding: 2px 3px; }

@@ -12,22 +12,22 @@ from PySide6.QtWidgets import QWidget
 
 from ....nodes.declaration import DataNode, LossNode, NodeType
 from ....nodes.document import Edit, SetLabel
-from ...api.checking import bytes_text, memory_at
-from ...api.mending.lineage import inputs_of
-from ...api.worker import messages
-from ...wording import count_text
-from .. import blocks
-from ..document import Document
-from ..trainer import Trainer
+from ...authoring.quickfix.upstream import inputs_of
+from ...formatting import count_text
+from ...jobs.check import bytes_text, memory_at
+from ...worker import messages
+from ..actions import blocks
+from ..state.document import Document
+from ..state.run_controller import Trainer
+from ..views.problem_cards import ProblemList
+from ..widgets.controls import Page, Part, Slot, button, column, label, row
+from ..widgets.escape import editor_of
+from ..widgets.fold import Fold, Folds
 from .block import block_parts, expose_button
-from .escape import editor_of
-from .figures import Figures
+from .cost_card import Figures
 from .findings import FindingList
-from .folding import Fold, Folds
 from .form import SettingsForm
 from .heading import NameEntry
-from .problems import ProblemList
-from .widgets import Page, Part, Slot, button, column, label, row
 
 _MOST_NAMED = 4
 

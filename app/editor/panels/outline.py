@@ -25,12 +25,12 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QWidget
 
 from ....nodes.declaration import Family
 from ....nodes.lowering import Problem
-from .. import blocks
-from ..document import Document
-from ..plots.text import RIGHT, draw_text
-from ..theme import color, family_color, font
-from ..wording import tooltip
-from .widgets import column, hint_label, label
+from ..actions import blocks
+from ..state.document import Document
+from ..widgets.controls import column, hint_label, label
+from ..widgets.text import tooltip
+from ..widgets.text_painting import RIGHT, draw_text
+from ..widgets.theme import color, family_color, font
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole

@@ -9,12 +9,12 @@ from PySide6.QtGui import QColor, QIcon, QKeyEvent, QMouseEvent, QPainter, QPen,
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from ....nodes.declaration import Family
-from ..catalog import CatalogItem
-from ..chaining import add_next
-from ..document import Document
-from ..theme import color, family_color, font
-from ..wording import tooltip
-from .widgets import column, label
+from ..canvas.node_placement import add_next
+from ..state.catalog import CatalogItem
+from ..state.document import Document
+from ..widgets.controls import column, label
+from ..widgets.text import tooltip
+from ..widgets.theme import color, family_color, font
 
 if TYPE_CHECKING:
     from ..canvas import Canvas

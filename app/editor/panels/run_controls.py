@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from .. import steering
-from ..keymap import with_key
-from ..trainer import Phase, Trainer
-from .icon_button import IconButton
-from .widgets import row, set_role
+from ..state import run_operations
+from ..state.keymap import with_key
+from ..state.run_controller import Phase, Trainer
+from ..widgets.controls import row, set_role
+from ..widgets.icon_button import IconButton
 
 _NEW, _SAME = "new weights", "same weights"
 _TRAIN_FACES = {
@@ -63,8 +63,8 @@ class RunControls(QWidget):
 
     def _refresh(self) -> None:
         trainer = self._trainer
-        resumes = steering.should_resume(trainer)
-        offers_resume = not trainer.active and steering.can_resume(trainer)
+        resumes = run_operations.should_resume(trainer)
+        offers_resume = not trainer.active and run_operations.can_resume(trainer)
         main_had_focus = self.main.hasFocus()
         # Hiding comes first, since three at once would widen a small window.
         shown = {self.train: not resumes, self.resume: offers_resume, self.restart: resumes or not offers_resume}

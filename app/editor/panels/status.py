@@ -9,10 +9,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QWidget
 
-from ..document import Document
-from ..keymap import shown
-from ..trainer import Trainer
-from .widgets import ElidedLabel, button, label, row, set_role
+from ..state.document import Document
+from ..state.keymap import shown
+from ..state.run_controller import Trainer
+from ..widgets.controls import ElidedLabel, button, label, row, set_role
 
 _HINTS = {"search": "adds a node", "fit": "fits the graph", "commands": "finds any command"}
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
 
-from ...api.template_gallery import PreviewKind, TemplatePreview
-from ..plots.text import LEFT, RIGHT, draw_lines, draw_text
-from ..theme import color, font
+from ...authoring.template_gallery import PreviewKind, TemplatePreview
+from ..widgets.text_painting import LEFT, RIGHT, draw_lines, draw_text
+from ..widgets.theme import color, font
 
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 _CLASS_TINTS = ("accent", "validation", "target_wire")

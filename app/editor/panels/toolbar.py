@@ -11,9 +11,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QSlider, QWidget
 
 from ....engine.training import Estimate
 from ....nodes.numerals import number_text
-from ...api.exporting.job import FORMATS
-from ...api.worker.messages import Stored
-from ...wording import (
+from ...formatting import (
     METRIC_TITLES,
     capitalized,
     duration_text,
@@ -22,14 +20,16 @@ from ...wording import (
     range_text,
     rows_text,
 )
-from ..document import Document
-from ..own_runs import CUT_SHORT, has_runs
-from ..theme import font
-from ..trainer import SPEEDS, Phase, Trainer
-from ..wording import tooltip
-from .icon_button import IconButton
+from ...jobs.export import FORMATS
+from ...worker.messages import Stored
+from ..state.document import Document
+from ..state.own_runs import CUT_SHORT, has_runs
+from ..state.run_controller import SPEEDS, Phase, Trainer
+from ..widgets.controls import ElidedLabel, column, label, row
+from ..widgets.icon_button import IconButton
+from ..widgets.text import tooltip
+from ..widgets.theme import font
 from .run_controls import RunControls
-from .widgets import ElidedLabel, column, label, row
 
 DEVICES = {
     "auto": ("Auto", "Auto: a working GPU, else the CPU"),

@@ -6,12 +6,12 @@ from PySide6.QtGui import QShowEvent
 
 from ....engine.training import Metrics
 from ....nodes.declaration import TrainingSettings
-from ...wording import METRIC_TITLES, capitalized, metric_text
-from ..document import Document
-from ..trainer import Trainer
+from ...formatting import METRIC_TITLES, capitalized, metric_text
+from ..state.document import Document
+from ..state.run_controller import Trainer
+from ..views.problem_cards import ProblemList
+from ..widgets.controls import Facts, Page, Part, Slot, label
 from .form import SettingsForm
-from .problems import ProblemList
-from .widgets import Facts, Page, Part, Slot, label
 
 
 def _facts(metrics: Metrics | None) -> dict[str, str]:

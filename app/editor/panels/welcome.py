@@ -10,15 +10,15 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
-from ...api.graphs import GRAPH_SUFFIX
-from ...api.template_gallery import GALLERY
-from ..files import Files
-from ..keymap import shown
-from ..plots.text import RIGHT, draw_text
-from ..theme import font, icon
-from ..wording import folder_text, tooltip
-from .tiles import Shelf, TemplateTile
-from .widgets import Page, Part, Slot, Toast, button, column, label, row
+from ...authoring.graphs import GRAPH_SUFFIX
+from ...authoring.template_gallery import GALLERY
+from ..actions.files import Files
+from ..state.keymap import shown
+from ..widgets.controls import Page, Part, Slot, Toast, button, column, label, row
+from ..widgets.text import folder_text, tooltip
+from ..widgets.text_painting import RIGHT, draw_text
+from ..widgets.theme import font, icon
+from .template_tiles import Shelf, TemplateTile
 
 _STARTS = {
     "new": "Empty canvas",

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from ...api.calibration import BINS, CalibrationPoint, expected_error
-from ...api.evaluation import Charts
-from ...wording import count_text
+from ...evaluation.calibration import BINS, CalibrationPoint, expected_error
+from ...evaluation.predictions import Charts
+from ...formatting import count_text
 from ..charts import Axis, Bars, ChartSpec, Labels, Layer, Line, Points, percent_text
 from .threshold_curves import SHARES, share_text
 

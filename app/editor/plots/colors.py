@@ -12,7 +12,7 @@ from PySide6.QtGui import QColor
 
 from ..charts.colors import lookup_table
 from ..charts.spec import ColorScale
-from ..theme import color
+from ..widgets.theme import color
 
 
 def mixed(ground: str, tint: str, share: float) -> QColor:

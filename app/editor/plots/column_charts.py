@@ -10,11 +10,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetricsF
 
 from ....nodes.numerals import number_text
-from ...api.importance import Importance
-from ...api.watching.attribution import Contribution, Contributions
-from ...wording import rows_text
+from ...evaluation.importance import Importance
+from ...formatting import rows_text
+from ...inspection.attribution import Contribution, Contributions
 from ..charts import Axis, Bars, ChartSpec, Layer, Rule, Viewport
-from ..theme import font
+from ..widgets.theme import font
 from .threshold_curves import share_text
 
 _NAME_SHARE = 0.56

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor
 
-from ...api.evaluation import Charts, Selection, Verdict
+from ...evaluation.predictions import Charts, Selection, Verdict
 from ..charts import Axis, Boxes, ChartSpec, ColorScale, Image, Labels, Layer, percent_text
+from ..views.sample_tips import facts_of, pictures_of
 from .colors import ink_on, mixed
-from .sample_tips import facts_of, pictures_of
 from .threshold_curves import share_text
 
 _MOST_FACTS = 8

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....nodes.numerals import number_text
-from ...api.steering.history import Axis as Clock
-from ...api.steering.history import History
-from ...api.steering.series import Series
-from ...wording import curve_title, metric_text
+from ...formatting import curve_title, metric_text
+from ...runs.curve import Series
+from ...runs.history import Axis as Clock
+from ...runs.history import History
 from ..charts import Axis, Chart, ChartSpec, Color, Layer, Line, Rule, Span, TipLine, Viewport, percent_text, span_of
 
 _POINTS = 220

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ....nodes.numerals import number_text
 from ....nodes.runtime.series.clock import time_text
-from ...api.forecasts import Forecast
+from ...evaluation.forecasts import Forecast
 from ..charts import Axis, Band, ChartSpec, Color, Layer, Line, Points, Rule, TipLine, Viewport, span_of
 from .time_axis import time_axis
 

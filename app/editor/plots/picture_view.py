@@ -9,8 +9,8 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QApplication
 
 from ....nodes.declaration import Family
-from ...api.diagnosing.census import Histogram
-from ...api.watching.pictures import Example, Picture
+from ...inspection.pictures import Example, Picture
+from ...runs.diagnostics.layer_stats import Histogram
 from ..charts import Chart, ChartSpec, Hit, Image, Points, Viewport
 from ..charts.notes import note_height
 from .picture_specs import Style, histograms_spec, picture_spec

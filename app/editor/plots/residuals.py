@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ....nodes.numerals import number_text
-from ...api.evaluation import Charts, Selection, Verdict
+from ...evaluation.predictions import Charts, Selection, Verdict
 from ..charts import Axis, ChartSpec, Layer, Points, Rule
-from .sample_tips import facts_of, pictures_of
+from ..views.sample_tips import facts_of, pictures_of
 
 _MANY_POINTS, _MOST_FACTS = 500, 10
 

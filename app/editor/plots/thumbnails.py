@@ -11,13 +11,13 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
 from ....nodes.numerals import number_text
-from ...api.watching.pictures import OF_SEQUENCES, Picture
+from ...inspection.pictures import OF_SEQUENCES, Picture
 from ..charts.colors import resolve
-from ..painting import fill_sharply, fitted, paint_pixels
-from ..theme import color, font
+from ..widgets.painting import fill_sharply, fitted, paint_pixels
+from ..widgets.text_painting import RIGHT, draw_text
+from ..widgets.theme import color, font
 from .colors import levels, viridis
 from .picture_specs.style import as_bytes
-from .text import RIGHT, draw_text
 
 _GAP, _ROW_HEIGHT = 3, 16
 

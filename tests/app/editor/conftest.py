@@ -5,8 +5,8 @@ import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.editor.theme import apply_theme, unstyled
-from gradwire.app.editor.window import Window
+from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.widgets.theme import apply_theme, unstyled
 from gradwire.nodes.storage import paths
 from support.user import User
 

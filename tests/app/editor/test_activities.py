@@ -3,9 +3,9 @@
 import pytest
 from PySide6.QtCore import QPoint
 
-from gradwire.app.api.diagnosing.findings import Finding
-from gradwire.app.editor.activities import ACTIVITIES, BUILD, COMPARE, EVALUATE, TRAIN, TRY
-from gradwire.app.editor.workbench import Mode
+from gradwire.app.editor.shell.workbench import Mode
+from gradwire.app.editor.state.activities import ACTIVITIES, BUILD, COMPARE, EVALUATE, TRAIN, TRY
+from gradwire.app.runs.diagnostics.findings import Finding
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton
 
-from gradwire.app.api import block_library
-from gradwire.app.api.graphs import load_graph
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.authoring import block_library
+from gradwire.app.authoring.graphs import load_graph
+from gradwire.app.editor.state.run_controller import Phase
 from gradwire.nodes.document import graph_to_data
 
 

@@ -9,10 +9,10 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu
 
-from gradwire.app.editor.action import Action, walk
-from gradwire.app.editor.actions import MENUS
-from gradwire.app.editor.desk import Desk
-from gradwire.app.editor.keymap import Keymap, spelled
+from gradwire.app.editor.actions.action import Action, walk
+from gradwire.app.editor.actions.catalog import MENUS
+from gradwire.app.editor.shell.window_manager import Desk
+from gradwire.app.editor.state.keymap import Keymap, spelled
 
 ACTIONS = [entry for _, entry in walk(MENUS) if isinstance(entry, Action)]
 

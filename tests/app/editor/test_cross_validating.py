@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from gradwire.app import api
-from gradwire.app.wording import range_text
+from gradwire.app.formatting import range_text
 from gradwire.engine.training import Estimate
 
 

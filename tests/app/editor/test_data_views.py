@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from gradwire.app import api
-from gradwire.app.editor.panels.overview import ClassCounts, Thumbnails
+from gradwire.app.editor.panels.data_overview import ClassCounts, Thumbnails
 from gradwire.nodes.runtime.images import decoding
 from support.charts import Mouse
 from support.samples import write_photos, write_rare, write_reviews, write_sales, written

@@ -11,16 +11,16 @@ from PySide6.QtCore import QObject, QPoint, Qt, Signal
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QScrollArea, QWidget
 
-from gradwire.app.api.evaluation import Selection
-from gradwire.app.api.importance import ColumnImportance, Importance
-from gradwire.app.api.watching.attribution import Contribution, Contributions
-from gradwire.app.api.worker import messages
-from gradwire.app.editor.panels.widgets import row
-from gradwire.app.editor.plots.cell_lines import cell_lines
 from gradwire.app.editor.plots.column_charts import contributions_chart
-from gradwire.app.editor.plots.evaluation import EvaluationPage
 from gradwire.app.editor.plots.ranked_bars import RankedBars
-from gradwire.app.editor.plots.samples import SamplesPage
+from gradwire.app.editor.views.cell_lines import cell_lines
+from gradwire.app.editor.views.evaluation import EvaluationPage
+from gradwire.app.editor.views.samples import SamplesPage
+from gradwire.app.editor.widgets.controls import row
+from gradwire.app.evaluation.importance import ColumnImportance, Importance
+from gradwire.app.evaluation.predictions import Selection
+from gradwire.app.inspection.attribution import Contribution, Contributions
+from gradwire.app.worker import messages
 from support.charts import LEFT, PLAIN, Mouse, texts_in
 from support.outcomes import class_evaluation, number_evaluation
 from support.samples import written

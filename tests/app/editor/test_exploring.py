@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import QPoint
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
+from gradwire.app.authoring.graphs import set_settings
 from support.charts import Mouse, texts_in
 from support.samples import DIGITS, HEAD, chain, write_reviews
 

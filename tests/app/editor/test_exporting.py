@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
 from gradwire.app import api
-from gradwire.app.api.exporting.onnx_file import open_session
+from gradwire.app.export.onnx_file import open_session
 from support.errands import export
 from support.own_data import drop
 from support.samples import write_rare

@@ -12,9 +12,9 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
-from gradwire.app.editor import document
-from gradwire.app.editor.safety import faults
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.shell.safety import error_log
+from gradwire.app.editor.state import document
+from gradwire.app.editor.state.run_controller import Phase
 from gradwire.nodes.storage import paths
 
 
@@ -35,7 +35,7 @@ def fail(text="at fault"):
 
 def test_an_error_in_a_slot_is_shown_and_logged_and_the_graph_can_be_saved(spirals, log, monkeypatch):
     user = spirals
-    with faults.catching(user.window.desk), monkeypatch.context() as patch:
+    with error_log.catching(user.window.desk), monkeypatch.context() as patch:
         patch.setattr(document, "analyze", lambda *_: fail("<b>broken"))
         user.press("Ctrl+]")
         assert "ValueError: <b>broken" in said(user) and str(log) in said(user) and "in reanalyze" in log.read_text()
@@ -45,7 +45,7 @@ def test_an_error_in_a_slot_is_shown_and_logged_and_the_graph_can_be_saved(spira
 
 def test_errors_on_other_threads_are_shown_and_logged(user, log):
     background, results = user.document.background, []
-    with faults.catching(user.window.desk):
+    with error_log.catching(user.window.desk):
         threading.Thread(target=fail, args=("on a thread",)).start()
         user.wait(lambda: "on a thread" in said(user))
         background.submit("first", lambda: fail("in a job"), results.append)
@@ -57,21 +57,21 @@ def test_errors_on_other_threads_are_shown_and_logged(user, log):
 
 
 def test_the_log_is_bounded_and_a_recurring_error_is_told_once(user, log, monkeypatch):
-    monkeypatch.setattr(faults, "_QUIET_SECONDS", 1000)
-    with faults.catching(user.window.desk):
+    monkeypatch.setattr(error_log, "_QUIET_SECONDS", 1000)
+    with error_log.catching(user.window.desk):
         for _ in range(50):
             QTimer.singleShot(0, fail)
         user.wait(lambda: said(user))
         assert log.read_text().count("Traceback") == 1
         for count in range(80):
             logging.getLogger("gradwire.test").warning("%d %s", count, "x" * 100_000)
-    assert sum(file.stat().st_size for file in log.parent.iterdir()) <= 2 * faults.LOG_BYTES
+    assert sum(file.stat().st_size for file in log.parent.iterdir()) <= 2 * error_log.LOG_BYTES
     assert ": 79 x" in log.read_text()
 
 
 def test_an_error_is_shown_even_if_it_cannot_be_logged(user, log):
     log.parent.write_text("in the way")
-    with faults.catching(user.window.desk):
+    with error_log.catching(user.window.desk):
         QTimer.singleShot(0, fail)
         user.wait(lambda: "at fault" in said(user))
     assert "cannot be written" in said(user)

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from gradwire.app.api.forecasts import Forecast, Stretch, laid_on
 from gradwire.app.editor.charts import Band, Chart, Points
 from gradwire.app.editor.plots.forecast import forecast_chart
 from gradwire.app.editor.plots.time_axis import time_axis
+from gradwire.app.evaluation.forecasts import Forecast, Stretch, laid_on
 from gradwire.nodes.runtime.schema import Clock
 from support.charts import Mouse, texts_in
 

@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
-from gradwire.app.editor.window import Window
+from gradwire.app.editor.shell.window import Window
 from gradwire.nodes.document import Wire
 from gradwire.nodes.document.cards import box_around, box_of
 from support.canvas import chain_of, overlaps, shown, tip_on

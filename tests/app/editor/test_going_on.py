@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.steering.run_folder import RunFolder
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.runs.run_folder import RunFolder
 from support.samples import HEAD, PENGUINS, chain
 
 pytestmark = pytest.mark.slow

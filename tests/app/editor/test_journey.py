@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtWidgets import QMessageBox
 
 from gradwire.app import api
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.state.run_controller import Phase
 from gradwire.nodes.document import graph_text
 from support.samples import write_houses
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api import recovery
-from gradwire.app.api.presence import editors_of
+from gradwire.app.editor.shell.safety import recovery_copies
+from gradwire.app.editor.shell.safety.file_lock import editors_of
 from gradwire.nodes.storage import paths
 from support.editor_process import editor, wait
 from support.samples import HEAD, PENGUINS, chain
@@ -45,7 +45,7 @@ other.trainer.toggle()
 user.wait(lambda: other.trainer.history.last_step > 20 and window.autosave.idle and other.autosave.idle)
 """
     with editor(script, "mine.gradwire") as running:
-        assert recovery.orphans() == [] and len(list(paths.recovery().iterdir())) == 2
+        assert recovery_copies.orphans() == [] and len(list(paths.recovery().iterdir())) == 2
         assert editors_of(Path("mine.gradwire"))
         running.kill()
         assert running.started and not editors_of(Path("mine.gradwire"))
@@ -77,7 +77,7 @@ user.press("Ctrl+S")
 """
     with editor(script, "mine.gradwire") as running:
         running.kill()
-    assert api.load_graph("mine.gradwire").nodes["dense_1"].settings["units"] == 21 and recovery.orphans() == []
+    assert api.load_graph("mine.gradwire").nodes["dense_1"].settings["units"] == 21 and recovery_copies.orphans() == []
 
 
 def export(to, name):

@@ -10,13 +10,13 @@ from PIL import Image, ImageDraw
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
-from gradwire.app.api.watching.drawing import Hand
-from gradwire.app.api.watching.pictures import Picture
-from gradwire.app.api.watching.trying import Attempt
+from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.editor.charts.export import PictureSize, save_picture
-from gradwire.app.editor.plots.metric_table import MetricTable
 from gradwire.app.editor.plots.picture_view import PictureView
+from gradwire.app.editor.views.metric_table import MetricTable
+from gradwire.app.inspection.pictures import Picture
+from gradwire.app.inspection.sketches import Hand
+from gradwire.app.inspection.try_it import Attempt
 from support.charts import press_save
 from support.charts import texts_in as chart_texts
 from support.samples import HEAD, chain, write_csv, write_reviews, written

@@ -8,8 +8,8 @@ import pytest
 from PySide6.QtCore import QPointF
 
 from gradwire.app import api
-from gradwire.app.editor.trainer import Phase
-from gradwire.app.editor.window import Window
+from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.state.run_controller import Phase
 from support.ailments import AILMENTS
 from support.charts import Mouse
 from support.samples import HEAD, PENGUINS, chain, same_weights

@@ -7,8 +7,8 @@ import pytest
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.api.steering.run_folder import RunFolder
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.storage import paths
 
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from gradwire.app import api
-from gradwire.app.api.presence import Presence
+from gradwire.app.editor.shell.safety.file_lock import Presence
 from support.samples import HEAD, chain
 
 BUTTON = QMessageBox.StandardButton

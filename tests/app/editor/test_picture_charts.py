@@ -8,12 +8,12 @@ import pytest
 from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.api.diagnosing.census import Histogram
-from gradwire.app.api.watching.pictures import DETAIL, Example, Kind, Picture
 from gradwire.app.editor.charts import Image
 from gradwire.app.editor.charts.table import table_of
 from gradwire.app.editor.plots.picture_view import PictureView
-from gradwire.app.editor.theme import font
+from gradwire.app.editor.widgets.theme import font
+from gradwire.app.inspection.pictures import DETAIL, Example, Kind, Picture
+from gradwire.app.runs.diagnostics.layer_stats import Histogram
 from support.charts import Mouse, texts_in
 
 RANDOM = np.random.default_rng(0)

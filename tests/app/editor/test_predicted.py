@@ -8,12 +8,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from gradwire.app import api
-from gradwire.app.api.excerpt import ExcerptBuilder
-from gradwire.app.api.forecasts import Stretch
-from gradwire.app.api.predictions import predict_with_excerpt
-from gradwire.app.api.steering.run_folder import RunFolder
-from gradwire.app.editor.theme import color
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.widgets.theme import color
+from gradwire.app.evaluation.excerpt import ExcerptBuilder
+from gradwire.app.evaluation.forecasts import Stretch
+from gradwire.app.jobs.predict import predict_with_excerpt
+from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.runtime.predictions.writing import OutputBlock
 from gradwire.nodes.runtime.progress import Cancelled, listening
 from gradwire.nodes.runtime.schema import Clock

@@ -3,9 +3,9 @@
 import pytest
 
 from gradwire.app import api
-from gradwire.app.editor.plots.runs import shortened
-from gradwire.app.editor.trainer import Phase
-from gradwire.app.editor.workbench import Mode
+from gradwire.app.editor.shell.workbench import Mode
+from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.views.runs import shortened
 
 
 @pytest.fixture

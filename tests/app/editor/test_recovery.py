@@ -8,10 +8,9 @@ import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from gradwire.app import api
-from gradwire.app.api import recovery
-from gradwire.app.api.piecemeal import text_in_pieces
-from gradwire.app.api.recovery import Copy, Facts
-from gradwire.app.editor.safety import autosave, recovering
+from gradwire.app.editor.shell.safety import autosave, recovery_copies, recovery_offer
+from gradwire.app.editor.shell.safety.piecemeal import text_in_pieces
+from gradwire.app.editor.shell.safety.recovery_copies import Copy, Facts
 from gradwire.nodes.document import Annotate, Annotation, MoveNode, SetPoints, graph_text, graph_to_data
 from gradwire.nodes.storage import paths
 from support.samples import HEAD, chain
@@ -115,7 +114,7 @@ def test_a_recovered_graph_keeps_its_path_and_its_copy_until_it_is_saved(user):
     edit(user, 10)
     user.press("Ctrl+Z")
     user.wait(lambda: user.window.autosave.idle)
-    assert copies() == [9] and recovery.orphans() == [] and said(user) == []
+    assert copies() == [9] and recovery_copies.orphans() == [] and said(user) == []
     user.press("Ctrl+S")
     assert copies() == [] and units(api.load_graph("mine.gradwire")) == 9
 
@@ -174,7 +173,7 @@ def test_bad_copies_are_told_and_kept_and_hold_no_others_up(user, monkeypatch):
         (good.folder / "facts.json").write_bytes(facts)
         assert "“untitled” was not saved" in offered(user)[0]
     with monkeypatch.context() as patch:
-        patch.setattr(recovering, "analyze", lambda *_: 1 / 0)
+        patch.setattr(recovery_offer, "analyze", lambda *_: 1 / 0)
         user.click(user.button("Recover"))
     assert "ZeroDivisionError" in said(user)[0] and not user.graph.nodes
     offered(user)
@@ -194,7 +193,7 @@ def test_a_home_that_cannot_be_written_is_told_once_and_tried_again(user):
     paths.recovery().write_text("in the way")
     user.open_graph(network())
     edit(user, 9)
-    assert "A crash would lose" in said(user)[0] and recovery.orphans() == []
+    assert "A crash would lose" in said(user)[0] and recovery_copies.orphans() == []
     user.click(user.button("Close"))
     edit(user, 10)
     assert said(user) == []

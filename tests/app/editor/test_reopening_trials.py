@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.state.run_controller import Phase
 
 
 @pytest.mark.slow

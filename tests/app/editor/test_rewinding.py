@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from gradwire.app import api
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.state.run_controller import Phase
 from gradwire.nodes.document import graph_text
 from support.charts import Mouse
 from support.samples import HEAD, chain, same_weights, write_csv

@@ -6,8 +6,8 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.editor.icons import paint_icon
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.widgets.icons import paint_icon
 
 TRAIN, RESTART = ("Train", "new weights"), ("Restart", "new weights")
 RESUME, PAUSE = ("Resume", "same weights"), ("Pause", "")

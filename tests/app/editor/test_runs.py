@@ -6,8 +6,8 @@ import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from gradwire.app import api
-from gradwire.app.api.steering.series import Series
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.runs.curve import Series
 
 pytestmark = pytest.mark.slow
 

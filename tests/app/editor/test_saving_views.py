@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.editor.table_drawing import Column, table_drawing
+from gradwire.app.editor.widgets.table_picture import Column, table_drawing
 
 
 def texts_in(path):

@@ -29,7 +29,7 @@ def test_a_typed_count_is_matched_by_the_selected_layer_in_one_undo_step(spirals
 def test_a_baseline_can_be_a_file_and_a_bad_one_is_told_of(spirals, monkeypatch):
     api.new("baseline.gradwire", template="penguins")
     files = iter(("absent.gradwire", "baseline.gradwire"))
-    monkeypatch.setattr("gradwire.app.editor.sizing.ask_path", lambda *_: Path(next(files)))
+    monkeypatch.setattr("gradwire.app.editor.actions.parameter_matching.ask_path", lambda *_: Path(next(files)))
 
     def answer(dialog):
         QTest.keyClick(dialog.baseline, Qt.Key.Key_End)

@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QTableWidget, QTableWidgetItem, QWidget
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.api.worker.messages import Plan
-from gradwire.app.editor.panels.widgets import Choice, ElidedLabel, button, label, tab_bar
-from gradwire.app.editor.trainer import Phase
-from gradwire.app.wording import range_text
+from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.editor.widgets.controls import Choice, ElidedLabel, button, label, tab_bar
+from gradwire.app.formatting import range_text
+from gradwire.app.worker.messages import Plan
 from gradwire.engine.training import Estimate
 from support.clipping import clipped_text
 

@@ -12,12 +12,12 @@ from PySide6.QtWidgets import QLineEdit
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.api.sweeping.ranges import range_for
-from gradwire.app.api.sweeping.standings import Candidate
-from gradwire.app.api.sweeping.trials import Trial
-from gradwire.app.editor.panels.varying import suggestion, variable_settings
-from gradwire.app.editor.studies.charts import mean_curve
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.panels.sweep_marks import suggestion, variable_settings
+from gradwire.app.editor.plots.study import mean_curve
+from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.studies.ranges import range_for
+from gradwire.app.studies.results import Candidate
+from gradwire.app.studies.trials import Trial
 from gradwire.nodes.document import graph_text
 from support.charts import Mouse, texts_in
 from support.cluster import cluster_of_two

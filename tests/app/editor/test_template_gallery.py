@@ -6,9 +6,9 @@ import pytest
 from PySide6.QtWidgets import QApplication
 
 from gradwire import resources
-from gradwire.app.api.graphs import template_names
-from gradwire.app.api.template_gallery import GALLERY, TemplatePreview
-from gradwire.app.editor.panels.tiles import TemplateTile
+from gradwire.app.authoring.graphs import template_names
+from gradwire.app.authoring.template_gallery import GALLERY, TemplatePreview
+from gradwire.app.editor.panels.template_tiles import TemplateTile
 
 
 def test_each_template_has_one_tile_and_a_small_picture():

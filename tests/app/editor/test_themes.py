@@ -7,11 +7,11 @@ import pytest
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.editor import theme
 from gradwire.app.editor.charts import SIGNED, ColorScale
 from gradwire.app.editor.charts.colors import lookup_table, resolve
-from gradwire.app.editor.desk import Desk
 from gradwire.app.editor.plots import colors
+from gradwire.app.editor.shell.window_manager import Desk
+from gradwire.app.editor.widgets import theme
 from gradwire.nodes.declaration import Family
 from support.sight import EYES, contrast, least_distance, seen
 from support.user import User

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QMessageBox
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
-from gradwire.app.api.steering.run_folder import RunFolder
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.authoring.graphs import set_settings
+from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.runs.run_folder import RunFolder
 from support.onnx_files import classifier
 from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain

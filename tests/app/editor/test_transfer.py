@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gradwire.app import api
-from gradwire.app.api.exporting.order import Order
+from gradwire.app.export.request import Order
 from support.samples import write_photos
 
 

@@ -10,8 +10,8 @@ from PIL import Image
 from PySide6.QtCore import QPoint, QPointF, Qt
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.authoring.graphs import set_settings
+from gradwire.app.editor.state.run_controller import Phase
 from support.charts import Mouse, press_save
 from support.own_data import evaluation
 from support.samples import (

@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
 from gradwire.app import api
-from gradwire.app.editor.window import Window
+from gradwire.app.editor.shell.window import Window
 from support.user import User
 
 BUTTON = QMessageBox.StandardButton

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.api.exporting import torch_folder
-from gradwire.app.api.exporting.job import FORMATS
-from gradwire.app.api.exporting.order import Verdict
-from gradwire.app.api.graphs import set_settings
+from gradwire.app.authoring.graphs import set_settings
+from gradwire.app.export import torch_folder
+from gradwire.app.export.request import Verdict
+from gradwire.app.jobs.export import FORMATS
 
 
 @pytest.fixture(autouse=True)

@@ -9,11 +9,11 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.graphs import set_settings
-from gradwire.app.api.steering.launching import Launcher
-from gradwire.app.api.worker.relocating import take_along
+from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.cli.commands import app
-from gradwire.app.editor.own_runs import OwnRuns
+from gradwire.app.editor.state.own_runs import OwnRuns
+from gradwire.app.runs.launcher import Launcher
+from gradwire.app.worker.relocation import take_along
 from gradwire.nodes.document import Describe
 from support.samples import write_houses
 

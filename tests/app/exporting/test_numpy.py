@@ -15,10 +15,10 @@ import pytest
 from PIL import Image
 
 from gradwire.app import api
-from gradwire.app.api.exporting import numpy_folder
-from gradwire.app.api.exporting.comparing import made_up_feeds, on_steady_samples
-from gradwire.app.api.exporting.order import Order
-from gradwire.app.api.graphs import set_settings
+from gradwire.app.authoring.graphs import set_settings
+from gradwire.app.export import numpy_folder
+from gradwire.app.export.request import Order
+from gradwire.app.export.verify import made_up_feeds, on_steady_samples
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.graph import ops
 from gradwire.nodes.exchange.predictor import write_predictor

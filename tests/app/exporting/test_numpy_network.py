@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gradwire.app.api.exporting.comparing import BATCHES, TOLERANCE, engine_outputs, largest_difference
-from gradwire.app.api.exporting.numpy_folder import keyed_noise
+from gradwire.app.export.numpy_folder import keyed_noise
+from gradwire.app.export.verify import BATCHES, TOLERANCE, engine_outputs, largest_difference
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.graph import ops, random
 from gradwire.nodes.exchange.predictor.copying import copy_runtime

@@ -13,10 +13,10 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.exporting.comparing import engine_outputs, largest_difference
-from gradwire.app.api.exporting.onnx_file import open_session
-from gradwire.app.api.graphs import template_names
+from gradwire.app.authoring.graphs import template_names
 from gradwire.app.cli.commands import app
+from gradwire.app.export.onnx_file import open_session
+from gradwire.app.export.verify import engine_outputs, largest_difference
 from gradwire.engine.graph import ops
 from gradwire.nodes.exchange.onnx_out import Boundary, onnx_model, writer
 from support.exports import node_deployment, node_feeds, stirred

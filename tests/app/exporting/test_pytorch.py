@@ -14,10 +14,10 @@ import pytest
 from typer.testing import CliRunner
 
 from gradwire.app import api
-from gradwire.app.api.exporting import torch_check, torch_folder
-from gradwire.app.api.graphs import set_settings, template_names
-from gradwire.app.api.steering.launching import Launcher
+from gradwire.app.authoring.graphs import set_settings, template_names
 from gradwire.app.cli.commands import app
+from gradwire.app.export import torch_folder, torch_verify
+from gradwire.app.runs.launcher import Launcher
 from gradwire.nodes import document
 from gradwire.nodes.exchange.pytorch import names
 from support.exports import stirred
@@ -38,7 +38,7 @@ HIDDEN = "dense", {"units": 4, "activation": "tanh"}
 @pytest.fixture
 def unchecked(monkeypatch):
     """As where PyTorch is absent, which spares the seconds that a child takes to import it."""
-    monkeypatch.setattr(torch_check, "find_spec", lambda name: None)
+    monkeypatch.setattr(torch_verify, "find_spec", lambda name: None)
 
 
 @pytest.fixture(scope="module")

@@ -257,7 +257,7 @@ def expressions(random, originals):
 def _editor():
     from PySide6.QtWidgets import QApplication
 
-    from gradwire.app.editor.window import Window
+    from gradwire.app.editor.shell.window import Window
     from support.user import User
 
     application, errors = QApplication([]), []

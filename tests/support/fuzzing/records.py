@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from gradwire.app import api
-from gradwire.app.api.steering.run_folder import RunFolder
-from gradwire.app.api.sweeping.ledger import load_standings
-from gradwire.app.cli.reports import REPORTS
+from gradwire.app.cli.text_output import REPORTS
+from gradwire.app.runs.run_folder import RunFolder
+from gradwire.app.studies.store import load_standings
 from support.fuzzing.data_files import write_archive
 from support.fuzzing.graph_files import spoil_model, spoiled_json
 from support.fuzzing.originals import QUICK

@@ -13,8 +13,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetricsF, QPainter
 
 from .....nodes.numerals import number_text
-from ...painting import fill_sharply
-from ...theme import color, font
+from ...widgets.painting import fill_sharply
+from ...widgets.theme import color, font
 from ..geometry import Frame, from_axis, to_axis
 from ..spec import Axis, Span
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
 
-from ...theme import color, font
+from ...widgets.theme import color, font
 from ..colors import resolve
 from ..geometry import LOW_PLOT, Frame, floats
 from ..spec import Color, Labels, Layer, Line, Rule

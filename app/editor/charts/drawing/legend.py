@@ -10,7 +10,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QFont, QPainter
 
-from ...theme import color, font
+from ...widgets.theme import color, font
 from ..colors import resolve
 from ..spec import Layer, Line, Points, Rule
 from .axes import elided, text_width

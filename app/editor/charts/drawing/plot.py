@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainterPath, QPen
 from PySide6.QtWidgets import QWidget
 
-from ...theme import color, shown_theme
+from ...widgets.theme import color, shown_theme
 from .. import tools
 from ..geometry import Frame, home_spans
 from ..notes import NOTE_LINE_HEIGHT, note_lines

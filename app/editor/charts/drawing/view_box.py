@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 
-from ...theme import color
+from ...widgets.theme import color
 
 _SMALLEST_BOX = 6
 _PAN_SHARE = 0.15

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ....api.watching.pictures import Picture
+from ....inspection.pictures import Picture
 from ...charts import ChartSpec
 from . import bars, matrices, mosaics, overlays, scatter, sequences
 from .histograms import histograms_spec

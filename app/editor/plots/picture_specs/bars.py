@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .....nodes.numerals import number_text
-from ....api.watching.pictures import Picture
+from ....inspection.pictures import Picture
 from ...charts import Axis, Bars, ChartSpec, Labels, Rule, Span, percent_text
 from .style import Style
 

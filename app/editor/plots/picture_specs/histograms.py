@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .....nodes.numerals import number_text
-from ....api.diagnosing.census import Histogram
+from ....runs.diagnostics.layer_stats import Histogram
 from ...charts import Axis, Band, ChartSpec, Layer, Line, percent_text, span_of
 from .style import blend
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .....nodes.numerals import number_text
-from ....api.watching.pictures import Picture
+from ....inspection.pictures import Picture
 from ...charts import Axis, ChartSpec, ColorScale, Image, Span
 from .style import ACROSS, BAR_WIDTH, DOWN, Style, scale_for, signed_scale
 from .tiling import Tiling

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .....nodes.numerals import number_text
-from ....api.watching.pictures import Picture
+from ....inspection.pictures import Picture
 from ...charts import ChartSpec, ColorScale, Layer
 from .style import ACROSS, BAR_WIDTH, DOWN, Style, as_bytes, scale_for, signed_scale
 from .tiling import Tiling, tile_rows

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .....nodes.numerals import number_text
-from ....api.watching.pictures import Picture
+from ....inspection.pictures import Picture
 from ...charts import Boxes, ChartSpec, ColorScale, Image, Labels, Layer, Line, Span
 from .mosaics import mosaic_spec, pixel_text
 from .style import ACROSS, BAR_WIDTH, DOWN, MARK, Style, as_bytes, scale_for, signed_scale

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .....nodes.numerals import number_text
-from ....api.watching.pictures import NO_CLASS, Example, Picture
+from ....inspection.pictures import NO_CLASS, Example, Picture
 from ...charts import Axis, ChartSpec, Color, ColorScale, Image, Labels, Layer, Points, Span, percent_text
 from .style import MARK, Style, blend, rgb_of, value_span
 

@@ -10,9 +10,9 @@ import numpy as np
 from PySide6.QtGui import QFontMetricsF
 
 from .....nodes.numerals import number_text
-from ....api.watching.pictures import Picture
+from ....inspection.pictures import Picture
 from ...charts import Axis, Band, ChartSpec, ColorScale, Image, Labels, Layer, Line, Rule
-from ...theme import font
+from ...widgets.theme import font
 from .style import ACROSS, BAR_WIDTH, DOWN, Style, blend
 
 _WORD_SIZES = (13, 12, 11, 10, 9)

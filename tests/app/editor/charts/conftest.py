@@ -2,8 +2,8 @@ import pytest
 from PySide6.QtWidgets import QApplication, QWidget
 
 from gradwire.app.editor.charts import Chart
-from gradwire.app.editor.document import Document
-from gradwire.app.editor.panels.widgets import column
+from gradwire.app.editor.state.document import Document
+from gradwire.app.editor.widgets.controls import column
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from gradwire.app.editor import theme
 from gradwire.app.editor.charts import GREY, Axis, ChartSpec, ColorScale, Image, Labels, Line, Points, Rule
+from gradwire.app.editor.widgets import theme
 from support.charts import Mouse, texts_in
 
 

@@ -13,9 +13,9 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtTest import QTest
 
-from gradwire.app.editor import theme
 from gradwire.app.editor.charts import Axis, Bars, Boxes, ChartSpec, ColorScale, Image, Line, Points, size_dialog
 from gradwire.app.editor.charts.export import PictureSize, save_picture
+from gradwire.app.editor.widgets import theme
 from support.charts import Mouse, press_save, texts_in
 from support.samples import written
 from support.user import User

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
 
-from gradwire.app.api.steering.history import History
 from gradwire.app.editor.plots.curve_plot import Curve, CurvePlot
+from gradwire.app.runs.history import History
 from support.charts import Mouse
 
 

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication
 
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.state.run_controller import Phase
 from support.canvas import chain_of, overlaps
 from support.errands import draw_a_seven, pick
 

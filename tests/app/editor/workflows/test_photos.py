@@ -8,11 +8,11 @@ from PIL import Image
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from gradwire.app.api.exporting.onnx_file import open_session
-from gradwire.app.api.steering.run_folder import RunFolder
-from gradwire.app.editor.panels.overview import ClassCounts, Thumbnails
-from gradwire.app.editor.trainer import Phase
-from gradwire.app.editor.window import Window
+from gradwire.app.editor.panels.data_overview import ClassCounts, Thumbnails
+from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.state.run_controller import Phase
+from gradwire.app.export.onnx_file import open_session
+from gradwire.app.runs.run_folder import RunFolder
 from support.errands import export, pick
 from support.own_data import await_starter, drop, evaluation, predicted, set_epochs, set_setting, write_lands
 from support.pretrained import write_resnet

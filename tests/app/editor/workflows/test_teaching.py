@@ -9,7 +9,7 @@ import pytest
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage
 
-from gradwire.app.editor.trainer import Phase
+from gradwire.app.editor.state.run_controller import Phase
 from support.charts import Mouse, press_save
 from support.errands import click_nothing, draw_a_seven, export, pick
 from support.user import User

@@ -1,0 +1,116 @@
+"""A graph's shapes and costs as a table, with a row for each node."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ...nodes.declaration import Family
+from ...nodes.document import BlockInput, BlockOutput, Graph, Node
+from ...nodes.lowering import Analysis
+from ...nodes.storage.atomic import write_atomically
+from ..jobs.check import memory_at
+
+OPTIMIZER = "/optimiser"
+"""The path of the row for the time that no node takes. No node can have it."""
+
+_PORTS = BlockInput.name, BlockOutput.name
+
+
+class Row(NamedTuple):
+    """A number is None where it is not known."""
+
+    name: str
+    type: str
+    output: str = ""
+    parameters: int | None = None
+    flops: int | None = None
+    memory: int | None = None
+    time: float | None = None
+
+
+class Line(NamedTuple):
+    path: str
+    depth: int
+    node: Node | None
+    id: str
+    """Within its block. In one that repeats, the repeat's number comes first."""
+
+
+def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    """As CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+    csv.writer(text := io.StringIO()).writerows(map(inert, row) for row in rows)
+    write_atomically(path, text.getvalue().encode("utf-8-sig"))
+
+
+class Summary:
+    """Rows are worked out when they are asked for, since a view shows few of many."""
+
+    def __init__(self, graph: Graph, analysis: Analysis, time_shares: Mapping[str, float]) -> None:
+        self.graph, self.analysis = graph, analysis
+        self._rows: dict[str, Row] = {}
+        self._times = times = defaultdict[str, float](float)
+        for name, share in time_shares.items():
+            name = name or OPTIMIZER
+            while name:
+                times[name] += share
+                name = name.rpartition("/")[0]
+        memory = sum(memory_at(analysis, None))
+        self.total = Row("Total", "", "", analysis.parameters, analysis.flops, memory, 1.0 if times else None)
+
+    def _within(self, outer: str, depth: int) -> list[Line]:
+        if not outer:
+            others = [Line(OPTIMIZER, 0, None, "optimiser")] * (OPTIMIZER in self._times)
+            return [Line(name, 0, self.graph.nodes[name], name) for name in self.graph.ordered()] + others
+        body = self.analysis.bodies[outer]
+        nodes = ((path, body.nodes.get(path.rpartition("/")[2])) for path in self.analysis.members[outer])
+        return [
+            Line(path, depth, node, path[len(outer) + 1 :]) for path, node in nodes if node and node.type not in _PORTS
+        ]
+
+    def lines(self, opened: Container[str], column: int | None = None, falling: bool = False) -> list[Line]:
+        """In running order or sorted by a column, with the nodes of the `opened` blocks under those."""
+
+        def key(line: Line) -> tuple[float, str]:
+            value = self.row(line)[column or 0]
+            if Row._fields[column or 0] == "output" and (node := self.analysis.nodes.get(line.path)):
+                return sum(wire.tensor.size() for wire in node.outputs.values()), ""
+            return (-1, value.casefold()) if isinstance(value, str) else (value or 0, "")
+
+        def walk(outer: str, depth: int) -> Iterator[Line]:
+            lines = self._within(outer, depth)
+            for line in lines if column is None else sorted(lines, key=key, reverse=falling):
+                yield line
+                if line.path in opened and line.path in self.analysis.bodies:
+                    yield from walk(line.path, depth + 1)
+
+        return list(walk("", 0))
+
+    def family(self, line: Line) -> Family | None:
+        kind = self.graph.registry.get(line.node.type) if line.node else None
+        return kind.family if kind else None
+
+    def row(self, line: Line) -> Row:
+        if line.path not in self._rows:
+            path, node = line.path, line.node
+            kind = self.graph.registry.get(node.type) if node else None
+            row = Row((node and node.label) or line.id, kind.title if kind else node.type if node else "")
+            if lowered := self.analysis.nodes.get(path):
+                cost, memory = self.analysis.costs[path], sum(memory_at(self.analysis, [path]))
+                row = Row(*row[:2], ", ".join(map(str, lowered.outputs.values())), cost.parameters, cost.flops, memory)
+            self._rows[path] = row._replace(time=self._times.get(path))
+        return self._rows[line.path]
+
+    def save(self, path: Path, lines: Iterable[Line]) -> None:
+        """A block's row counts what lies within it, so only rows of depth 0 add up to the total."""
+        titles = "path", "depth", "name", "type", "output", "parameters", "flops", "memory_bytes", "time_share"
+        rows = [(line.path if line.node else "", line.depth, *self.row(line)) for line in lines]
+        write_table(path, [titles, *rows, ("", "", *self.total)])

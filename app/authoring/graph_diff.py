@@ -1,0 +1,130 @@
+"""The difference between two graphs: in words, and as an edit."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from ...nodes import document
+from ...nodes.declaration import LossNode, NodeType, Settings, TrainingSettings
+from ...nodes.document import UNSET, AddNode, AddWire, Batch, DefineBlock, Edit, Graph, Node, SetSetting
+
+
+@dataclass(frozen=True)
+class Change:
+    text: str
+    address: str = ""
+    """For a setting, `ID.SETTING`."""
+    value: Any = None
+    of_wires: bool = False
+
+
+def _settings(owner: str, kind: type[Settings], old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Change]:
+    for name in dict.fromkeys([*old, *new]):
+        default = info.default if (info := kind.declared().get(name)) else None
+        before, after = (json.loads(json.dumps(side.get(name, default))) for side in (old, new))
+        if before == after:
+            continue
+        if name in ("bypass", "frozen"):
+            text = {"bypass": ("restored", "bypassed"), "frozen": ("unfroze", "froze")}[name][bool(after)] + f" {owner}"
+        else:
+            was, now = (one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in (before, after))
+            text = f"{owner} {name.replace('_', ' ')} {was or 'none'} → {now or 'none'}".removeprefix("training ")
+        yield Change(text, f"{owner}.{name}", after)
+
+
+def _held(graph: Graph, name: str, other: Graph, loose: list[str]) -> list[str]:
+    """Those of the other graph's `loose` nodes that lie within this node, if it is a block."""
+    kind, _, title = graph.nodes[name].type.partition(":")
+    inner = block.body.nodes if kind == "block" and (block := graph.registry.blocks.get(title)) else {}
+    return [one for one in loose if one in inner and inner[one].type == other.nodes[one].type]
+
+
+def _contents(old: Graph, new: Graph, prefix: str = "") -> Iterator[Change]:
+    kept = [name for name, node in new.nodes.items() if name in old.nodes and old.nodes[name].type == node.type]
+    come, gone = ([name for name in graph.nodes if name not in kept] for graph in (new, old))
+    for words, graph, blocks, other, loose in (
+        ("grouped {nodes} as {block}", new, come, old, gone),
+        ("ungrouped {block} into {nodes}", old, gone, new, come),
+    ):
+        for name in list(blocks):
+            if held := _held(graph, name, other, loose):
+                yield Change(words.format(nodes=", ".join(held), block=prefix + name))
+                blocks.remove(name)
+                loose[:] = [one for one in loose if one not in held]
+    yield from (Change(f"inserted {prefix}{name}") for name in come)
+    yield from (Change(f"removed {prefix}{name}") for name in gone)
+    for name in kept:
+        kind = new.registry.get(new.nodes[name].type, NodeType)
+        yield from _settings(prefix + name, kind, old.nodes[name].settings, new.nodes[name].settings)
+    for verb, ours, others in (("wired", new, {*old.wires}), ("unwired", old, {*new.wires})):
+        for wire in (wire for wire in ours.wires if wire not in others):
+            yield Change(f"{verb} {prefix}{wire.source} → {prefix}{wire.target}", of_wires=True)
+
+
+def changes(old: Graph, new: Graph) -> list[Change]:
+    """All that bears on training. Where nodes lie on the canvas does not."""
+    found = [*_contents(old, new), *_settings("training", TrainingSettings, old.training, new.training)]
+    for name, block in new.registry.blocks.items():
+        if before := old.registry.blocks.get(name):
+            found += _contents(before.body, block.body, f"block {name}/")
+            defaults = ({exposed.name: exposed.default for exposed in one.settings} for one in (before, block))
+            found += _settings(f"block {name}", Settings, *defaults)
+    return found
+
+
+def summary(found: list[Change]) -> str:
+    """A few words for the curve. Wires are named only if nothing else changed."""
+    texts = [change.text for change in found if not change.of_wires] or [change.text for change in found[:1]]
+    return ", ".join(text[:60] for text in texts[:2]) + f" and {len(texts) - 2} more" * (len(texts) > 2)
+
+
+def chosen_since(graph: Graph, trained: Graph) -> dict[str, Any]:
+    """A threshold is chosen once the run has ended, so the graph has it and the run's checkpoints do not."""
+    if _targets(graph) != _targets(trained):
+        return {}
+    chosen: dict[str, Any] = {}
+    for name, node in graph.nodes.items():
+        then = trained.nodes.get(name)
+        if then and then.type == node.type and issubclass(trained.registry[node.type], LossNode):
+            is_fixed = node.settings.get("threshold_for", "fixed") == "fixed"
+            keys = [key for key in ("positive", "threshold") if is_fixed and key in node.settings]
+            chosen |= {
+                f"{name}.{key}": node.settings[key] for key in keys if node.settings[key] != then.settings.get(key)
+            }
+            if "threshold" in keys and then.settings.get("threshold_for", "fixed") != "fixed":
+                chosen[f"{name}.threshold_for"] = "fixed"
+    return chosen
+
+
+def _targets(graph: Graph) -> list[Any]:
+    return [node.settings["target"] for node in graph.nodes.values() if "target" in node.settings]
+
+
+def _as_known(node: Node, present: Graph | None) -> Node:
+    """A node that is there already keeps its place and its mark."""
+    known = present.nodes.get(node.id) if present else None
+    if known is None or known.type != node.type:
+        return node
+    return replace(known, settings=node.settings, automatic=node.automatic)
+
+
+def becoming(graph: Graph, wanted: Graph, *, afresh: bool = False) -> Edit:
+    """The edit that gives a graph another's nodes, wires, blocks and training settings.
+
+    `afresh`, nothing is taken for the same node or wire because it has the same name.
+    """
+    edits: list[Edit] = [document.delete(graph, graph.nodes)]
+    for name, block in wanted.registry.blocks.items():
+        body, present = Graph(graph.registry), None if afresh else graph.registry.blocks.get(name)
+        body.fill_from(block.body, partial(_as_known, present=present.body if present else None))
+        if present:
+            body.annotations = dict(present.body.annotations)
+        edits.append(DefineBlock(name, replace(block, body=body)))
+    edits += [AddNode(_as_known(node, None if afresh else graph)) for node in wanted.nodes.values()]
+    edits += [AddWire(wire, (wanted if afresh else graph).points.get(wire, ())) for wire in wanted.wires]
+    edits += [SetSetting(None, name, wanted.training.get(name, UNSET)) for name in graph.training | wanted.training]
+    return Batch(tuple(edits))

@@ -1,0 +1,180 @@
+"""Making, opening, changing and saving graphs."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ... import resources
+from ...engine.errors import GradwireError
+from ...nodes import document
+from ...nodes.data import NAMED_PREFIXES
+from ...nodes.declaration import DataNode, NodeType, Settings, TrainingSettings
+from ...nodes.declaration.expressions import expressions_in
+from ...nodes.document import AddNode, AddWire, Block, Container, Exposed, Graph, Node, Wire
+from ...nodes.library import REGISTRY
+
+PathLike = str | os.PathLike[str]
+
+GRAPH_SUFFIX = ".gradwire"
+_FIRST_TEMPLATES = ("spirals", "penguins", "digits", "fashion-cnn")
+
+
+def load_graph(path: PathLike) -> Graph:
+    return document.load_graph(Path(path), REGISTRY)
+
+
+def save_graph(graph: Graph, path: PathLike) -> None:
+    """Write a graph's file. If that fails, the old file is left whole."""
+    from ..models.overwrite_check import protect_data  # It imports this module.
+
+    protect_data(path, graph)
+    document.save_graph(graph, Path(path))
+
+
+def copy_of(graph: Graph) -> Graph:
+    return document.graph_from_data(document.graph_to_data(graph), graph.registry)
+
+
+def template_names() -> list[str]:
+    """The gentlest first."""
+    others = sorted(path.stem for path in resources.TEMPLATES.glob(f"*{GRAPH_SUFFIX}"))
+    return list(dict.fromkeys([*_FIRST_TEMPLATES, *others]))
+
+
+def load_template(name: str) -> Graph:
+    if name not in template_names():
+        raise GradwireError(f'There is no template "{name}". Choose one of {", ".join(template_names())}.')
+    return load_graph(resources.TEMPLATES / f"{name}{GRAPH_SUFFIX}")
+
+
+def templates() -> dict[str, Any]:
+    """The templates, each with its name and summary."""
+    return {"templates": [{"name": name, "summary": load_template(name).description} for name in template_names()]}
+
+
+def stored_settings(kind: type[Settings], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings as a graph holds them: plain JSON data, with paths that do not depend on the working folder."""
+    stored = {}
+    for name, value in settings.items():
+        info = kind.declared().get(name)
+        if info and info.kind == "path" and isinstance(value, str | os.PathLike):
+            value = os.fspath(value)
+            if value and not value.startswith(NAMED_PREFIXES):
+                value = os.path.normpath(Path(value).absolute())
+        try:
+            stored[name] = json.loads(json.dumps(value, allow_nan=False, default=lambda item: item.tolist()))
+        except (AttributeError, ValueError):
+            raise GradwireError(
+                f"The setting {name} cannot be {value!r}. Give finite numbers, text or lists."
+            ) from None
+    return stored
+
+
+def data_node(graph: Graph) -> str:
+    sources = [name for name, node in graph.nodes.items() if issubclass(REGISTRY.get(node.type, NodeType), DataNode)]
+    if not sources:
+        raise GradwireError("The graph has no data node. Add a Table, Images, Series or Toy data node in the editor.")
+    return max(sources, key=lambda name: len(graph.outgoing[name]))
+
+
+def set_settings(graph: Graph, settings: Mapping[str, Any]) -> None:
+    """Apply settings by `ID.SETTING`, where the id may also be `training`, `data` or `BLOCK/ID`."""
+    for address, value in settings.items():
+        owner, _, name = address.rpartition(".")
+        if not owner:
+            raise GradwireError(
+                f'"{address}" does not name a setting. Write ID.SETTING, such as training.learning_rate.'
+            )
+        if owner == "training":
+            graph.apply(document.configure(graph, None, stored_settings(TrainingSettings, {name: value})))
+            continue
+        if owner == "data" and owner not in graph.nodes:
+            owner = data_node(graph)
+        owner, _, within = owner.partition("/")
+        kind = graph.registry.get(graph.nodes[owner].type, NodeType) if owner in graph.nodes else NodeType
+        if within and owner in graph.nodes:
+            if not issubclass(kind, Container):
+                raise GradwireError(f'{owner} is no block, so "{address}" names nothing. Write {owner}.{name}.')
+            inner = kind.parse_leniently(graph.nodes[owner].settings).inner
+            name, value = "inner", inner | {within: inner.get(within, {}) | {name: value}}
+        if kind.declared().keys() >= {"path", "horizon"} and name == "test_path":
+            raise GradwireError("A series is tested on its own latest times. Set test to their share, such as 0.15.")
+        if issubclass(kind, DataNode) and name in ("path", "test_path") and name not in kind.declared():
+            raise GradwireError(
+                f"{kind.title} makes its own points and reads no file. Use a graph with a Table or Images node."
+            )
+        change = stored_settings(kind, {name: value})
+        graph.apply(document.SetSetting(owner, name, change[name]))
+        for other, implied in kind.implied_by(change, graph.nodes[owner].settings).items():
+            if f"{owner}.{other}" not in settings:
+                graph.apply(document.SetSetting(owner, other, implied))
+
+
+@dataclass(frozen=True)
+class Outlet:
+    """A node's first output. `outlet["target"]` is another of that node's, by name."""
+
+    id: str
+    port: str
+
+    def __getitem__(self, port: str) -> Outlet:
+        return Outlet(self.id, port)
+
+
+class GraphBuilder:
+    """Builds `graph` node by node. The keywords are training settings."""
+
+    def __init__(self, **training: Any) -> None:
+        training = stored_settings(TrainingSettings, training)
+        TrainingSettings.parse(training)
+        self.graph = Graph(REGISTRY)
+        self.graph.apply(document.configure(self.graph, None, training))
+
+    def _expressions(self, kind: type[NodeType], settings: Mapping[str, Any]) -> list[str]:
+        return []
+
+    def block(self, name: str, /, **settings: float) -> BlockBuilder:
+        """Begin a block with these settings of its own. It is then added as the type `block:NAME`."""
+        inner = BlockBuilder(Graph(self.graph.registry))
+        exposed = tuple(Exposed(key, value) for key, value in settings.items())
+        self.graph.apply(document.DefineBlock(name, Block(name, name, inner.graph, exposed)))
+        return inner
+
+    def add(self, type: str, *inputs: Outlet, id: str | None = None, **settings: Any) -> Outlet:
+        """Add a node, and wire `inputs` to its input ports in order."""
+        if type not in (types := self.graph.registry):
+            raise GradwireError(f'There is no node type "{type}". The types are: {", ".join(types)}.')
+        if "inputs" in (infos := types[type].declared()) and len(inputs) > infos["inputs"].default:
+            settings.setdefault("inputs", len(inputs))
+        settings = stored_settings(types[type], settings)
+        configured = types[type].parse(
+            {name: value for name, value in settings.items() if name not in self._expressions(types[type], settings)}
+        )
+        ports = configured.input_ports()
+        if len(inputs) > len(ports):
+            raise GradwireError(f"{configured.title} has {len(ports)} input ports, but was given {len(inputs)} inputs.")
+        nodes = self.graph.nodes
+        x = max((nodes[outlet.id].position[0] + 200 for outlet in inputs if outlet.id in nodes), default=0)
+        y = 180 * sum(node.position[0] == x for node in nodes.values())
+        node = Node(id or self.graph.new_id(type), type, settings, (x, y))
+        wires = [
+            AddWire(Wire(outlet.id, outlet.port, node.id, port.name))
+            for outlet, port in zip(inputs, ports, strict=False)
+        ]
+        self.graph.apply(document.Batch((AddNode(node), *wires)))
+        return Outlet(node.id, next((port.name for port in configured.output_ports()), ""))
+
+
+class BlockBuilder(GraphBuilder):
+    """Builds a block's graph. Its ports are nodes of the types `block_input` and `block_output`, named by their ids."""
+
+    def __init__(self, body: Graph) -> None:
+        self.graph = body
+
+    def _expressions(self, kind: type[NodeType], settings: Mapping[str, Any]) -> list[str]:
+        return expressions_in(kind, settings)

@@ -1,0 +1,107 @@
+"""A fix as plain data, which can be made on the graph or tried on a copy of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ....nodes.document import (
+    Batch,
+    Edit,
+    Elsewhere,
+    Graph,
+    MoveNode,
+    Refusal,
+    Steps,
+    Wire,
+    configure,
+    connect,
+    detach,
+    insert_on,
+    splice,
+)
+from .adapters import Link
+from .upstream import Site
+
+
+@dataclass(frozen=True)
+class Insert:
+    """Put nodes on the wire that leads to a port."""
+
+    node: str
+    port: str
+    links: tuple[Link, ...]
+
+    def apply(self, graph: Graph) -> Edit:
+        return graph.apply(Steps(self._steps))
+
+    def _steps(self, graph: Graph) -> Iterator[Edit]:
+        for type_name, settings in self.links:
+            if (wire := graph.incoming.get(self.node, {}).get(self.port)) is None:
+                raise Refusal(f"Nothing is wired to the {self.port} of {self.node} any more.")
+            yield insert_on(graph, wire, type_name, settings)[0]
+
+
+@dataclass(frozen=True)
+class MoveBefore:
+    """Take a node out of its chain, and put it on the wire that leads into another."""
+
+    node: str
+    other: str
+
+    def apply(self, graph: Graph) -> Edit:
+        return graph.apply(Steps(self._steps))
+
+    def _steps(self, graph: Graph) -> Iterator[Edit]:
+        if self.node not in graph.nodes or "input" not in graph.incoming.get(self.other, {}):
+            raise Refusal(f"{self.node} can no longer go before {self.other}.")
+        yield detach(graph, [self.node])
+        yield MoveNode(self.node, graph.nodes[self.other].position)
+        yield from splice(graph, self.node, [graph.incoming[self.other]["input"]])
+
+
+@dataclass(frozen=True)
+class Configure:
+    """Finds the wires that go with a port only when it is applied, so that several can be batched."""
+
+    node: str | None
+    settings: Mapping[str, Any]
+
+    def apply(self, graph: Graph) -> Edit:
+        return graph.apply(configure(graph, self.node, self.settings))
+
+
+@dataclass(frozen=True)
+class Connect:
+    wire: Wire
+
+    def apply(self, graph: Graph) -> Edit:
+        if self.wire.target not in graph.nodes:
+            raise Refusal(f"{self.wire.target} is no longer in the graph.")
+        return graph.apply(connect(graph, self.wire))
+
+
+Change = tuple[Site, Edit]
+
+
+@dataclass(frozen=True)
+class Fix:
+    label: str
+    changes: tuple[Change, ...]
+
+    def edit(self, graph: Graph) -> Edit:
+        """For the top level, though it may reach into blocks."""
+        return Batch(tuple(edit if site.graph is graph else Elsewhere(site.graph, edit) for site, edit in self.changes))
+
+    def tried_on(self, graph: Graph) -> Graph:
+        """A copy of the graph with the fix made. Blocks that it leaves alone are not copied."""
+        types = type(graph.registry)(graph.registry.base)
+        types.blocks = dict(graph.registry.blocks)
+        copies = {one: Graph(types).fill_from(one) for one in {graph, *(site.graph for site, _ in self.changes)}}
+        copies[graph].training = graph.training
+        for name, block in types.blocks.items():
+            types.blocks[name] = replace(block, body=copies.get(block.body, block.body))
+        for site, edit in self.changes:
+            copies[site.graph].apply(edit)
+        return copies[graph]

@@ -1,0 +1,1 @@
+"""New graphs, and the starter network that suits some data."""

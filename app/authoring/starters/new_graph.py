@@ -1,0 +1,209 @@
+"""New graphs: empty, from a template, or a starter network that suits some data."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from ....engine.errors import GradwireError
+from ....nodes import document
+from ....nodes.data import DataReport
+from ....nodes.data.sources.image_options import SHRUNK_SIDE
+from ....nodes.declaration import DataNode, LossNode
+from ....nodes.document import AddNode, Graph, Node
+from ....nodes.library import REGISTRY
+from ....nodes.lowering import Analysis, analyze
+from ....nodes.runtime.schema import Schema
+from ...jobs.data import node_for, sound_report
+from ...models.weights.pretrained import pretrained_source
+from ..graphs import PathLike, data_node, load_template, save_graph, template_names
+from .decisions import Decision, names_in
+from .networks import design, is_photo, loss_for, purpose
+from .roles import suggested
+
+_INPUTS = {"features": "a table", "images": "images", "text": "text", "past": "a series"}
+_RELIED_ON = ("scaling", "calendar", "height", "width", "channels")
+
+_FOR_MASKS = ("unet",)
+_SLICES_TARGETS = "dlinear"
+"""This template cuts the targets out of the past, and so must know how many there are."""
+
+_PRETRAINED_SIDE = 160
+_STEPS_AN_EPOCH = 12
+"""With fewer, a new head has hardly left its warm-up when its stage ends."""
+
+TRANSFER = "transfer"
+PRETRAINED_OFFER = "On photos, a pretrained network usually does much better."
+
+
+def suits_pretrained(analysis: Analysis) -> bool:
+    """Whether a graph learns one answer for each photo from nothing, as the template `transfer` would do better."""
+    data = analysis.nodes.get(analysis.data_node or "")
+    fields = {port: wire.field for port, wire in data.outputs.items()} if data else {}
+    images, target = fields.get("images"), fields.get("target")
+    if not images or not target or (target.labels and target.shape) or analysis.training.start_from:
+        return False
+    return is_photo(images) and images.shape[2] in (1, 3) and not any(map(pretrained_source, analysis.nodes.values()))
+
+
+@cache
+def _needs(template: str) -> tuple[str, frozenset[str], str]:
+    """The type of its data node, the ports that it cannot do without, and its summary."""
+    graph = load_template(template)
+    source = data_node(graph)
+    ports = frozenset(wire.source_port for wire in graph.outgoing[source]) - {"static"}
+    return graph.nodes[source].type, ports, graph.description
+
+
+def templates_for(type_name: str, schema: Schema) -> dict[str, str]:
+    """The templates that learn this data's target from its inputs, with their summaries."""
+    if len(schema.targets) != 1:
+        return {}
+    ports, target = {field.port for field in schema.fields}, schema.targets[0]
+    return {
+        name: summary
+        for name in template_names()
+        for kind, needed, summary in [_needs(name)]
+        if kind == type_name
+        and {"target"} <= needed <= ports
+        and (name in _FOR_MASKS) == bool(target.labels and target.shape)
+    }
+
+
+def _less_shrunk(settings: dict[str, Any], report: DataReport) -> dict[str, Any]:
+    """The reader shrinks photos to suit a network that learns from nothing. A pretrained one gains from more pixels."""
+    assert report.schema is not None
+    first, chosen = report.schema.inputs[0], settings.get("height") or settings.get("width")
+    if chosen or not first.pixels or "fit" not in report.preview.read_as or max(first.shape[:2]) != SHRUNK_SIDE:
+        return settings
+    height, width = (round(side * _PRETRAINED_SIDE / SHRUNK_SIDE) for side in first.shape[:2])
+    return settings | {"height": height, "width": width}
+
+
+def _kept(graph: Graph, kind: type[DataNode]) -> dict[str, Any]:
+    """Of a template's data settings, those that its network relies on, whatever the data."""
+    node = graph.nodes[data_node(graph)]
+    return {name: value for name, value in node.settings.items() if name in _RELIED_ON and node.type == kind.name}
+
+
+def _refit(graph: Graph, kind: type[DataNode], settings: dict[str, Any], report: DataReport) -> None:
+    """Give a template other data and, where the target is of another kind now, the loss that suits it."""
+    assert report.schema is not None
+    source, (target, *others) = data_node(graph), report.schema.targets
+    ports = {field.port for field in report.schema.fields}
+    for wire in [wire for wire in graph.outgoing[source] if wire.target_port == "static" and "static" not in ports]:
+        graph.apply(document.configure(graph, wire.target, {"with_static": document.UNSET}))
+    wired = {wire.source_port for wire in graph.outgoing[source]}
+    if not wired <= ports or others:
+        takes = " and ".join(words for port, words in _INPUTS.items() if port in wired)
+        raise GradwireError(
+            f"This template takes {takes} with one target for each sample. "
+            "Choose another, or leave the template out to get a starter network."
+        )
+    losses = [
+        wire.target
+        for wire in graph.outgoing[source]
+        if wire.source_port == "target" and issubclass(graph.registry[graph.nodes[wire.target].type], LossNode)
+    ]
+    # Masks and forecasts have templates of their own, whose losses are part of what they show.
+    chosen_anew = [] if target.length or (target.labels and target.shape) else losses
+    for old, (type_name, chosen) in (
+        {source: (kind.name, settings)} | dict.fromkeys(chosen_anew, loss_for(target))
+    ).items():
+        before, index = graph.nodes[old], list(graph.nodes).index(old)
+        wires = [*graph.incoming[old].values(), *graph.outgoing[old]]
+        graph.apply(document.delete(graph, [old]))
+        name = old if type_name == before.type or graph.training.get("stages") else graph.new_id(type_name)
+        graph.apply(AddNode(Node(name, type_name, chosen, before.position), index))
+        for wire in wires:
+            graph.apply(
+                document.AddWire(replace(wire, source=name) if wire.source == old else replace(wire, target=name))
+            )
+    graph.description = purpose(report.schema, settings["path"]) if losses else ""
+    if errors := analyze(graph, lambda source: report).errors:
+        raise GradwireError(
+            f"The template does not fit this data. {errors[0]} Or leave the template out to get a starter network."
+        )
+
+
+def _is_bare_series(report: DataReport) -> bool:
+    has_number_target = bool(report.schema and report.schema.targets[0].number)
+    return has_number_target and sorted(column.type for column in report.preview.columns) == ["date", "number"]
+
+
+@dataclass(frozen=True)
+class Starter:
+    """A new graph, and what was decided about its data."""
+
+    graph: Graph
+    decisions: list[Decision]
+    is_bare_series: bool = False
+    """Whether the data has nothing but a date and the number to predict."""
+
+
+def make_starter(
+    path: PathLike | None = None,
+    *,
+    template: str | None = None,
+    data: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    keep: str | Sequence[str] = (),
+    overwrite: bool = False,
+) -> Starter:
+    """Do the work of `new`, and return its decisions for the caller to show."""
+    if path is not None and os.path.lexists(path) and not overwrite:
+        raise GradwireError(f"{path} exists already. Choose another name, or allow --overwrite.")
+    graph = Graph(REGISTRY) if template is None else load_template(template)
+    settings = dict(settings or {})
+    if keep:
+        settings["keep"] = [*names_in(settings, "keep"), *([keep] if isinstance(keep, str) else keep)]
+    decisions: list[Decision] = []
+    is_bare_series = False
+    if data is not None:
+        kind, stored = node_for(data, settings)
+        stored, decisions = suggested(
+            (_kept(graph, kind) if template else {}) | stored, lambda chosen: kind.parse(chosen).source()
+        )
+        report = sound_report(kind.parse(stored).source())
+        is_bare_series = _is_bare_series(report)
+        if template == TRANSFER and (sized := _less_shrunk(stored, report)) != stored:
+            stored, report = sized, sound_report(kind.parse(sized).source())
+        if template is None:
+            graph = design(kind.name, stored, report)
+        else:
+            if template == _SLICES_TARGETS and report.schema:
+                graph.apply(document.configure(graph, "targets", {"stop": len(report.schema.targets[0].steps)}))
+            _refit(graph, kind, stored, report)
+        if template == TRANSFER:
+            batch = min(max(report.rows["training"] // _STEPS_AN_EPOCH, 2), graph.training["batch_size"])
+            graph.apply(document.configure(graph, None, {"batch_size": batch}))
+    elif settings:
+        raise GradwireError("Data options need data. Give --data too.")
+    if path is not None:
+        save_graph(graph, path)
+    return Starter(graph, decisions, is_bare_series)
+
+
+def new(
+    path: PathLike | None = None,
+    *,
+    template: str | None = None,
+    data: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    keep: str | Sequence[str] = (),
+    overwrite: bool = False,
+) -> Graph:
+    """Make a graph, and save it if `path` is given. With `data` it is a starter network, or the template refitted.
+
+    `settings` are the data node's, such as `target`. Columns that are ids or give the target away are left out, and an
+    id that repeats or a date with which the rows drift settles the split. Each such decision is logged as a warning.
+    The columns in `keep` stay ordinary inputs.
+    """
+    starter = make_starter(path, template=template, data=data, settings=settings, keep=keep, overwrite=overwrite)
+    for decision in starter.decisions:
+        logging.getLogger(__name__).warning("%s", decision.message)
+    return starter.graph

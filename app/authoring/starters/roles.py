@@ -1,0 +1,152 @@
+"""Suggesting a data node's settings, where the user has chosen none."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from ....engine.errors import GradwireError
+from ....nodes.data import SeriesSource, Source, TableSource
+from ....nodes.data.checks.notices import is_id
+from ....nodes.data.downloads import DOWNLOAD_PREFIX, PUBLIC_SETS
+from ....nodes.data.locations import locate
+from ....nodes.data.readers.arrow_parser import ArrowParser
+from ....nodes.data.sources.images import ImageSource
+from ....nodes.data.sources.series_keys import guess_keys
+from ....nodes.data.sources.tables import TableFile
+from ....nodes.runtime.encoding import several
+from ....nodes.runtime.images.path_columns import names_images
+from ....nodes.runtime.tables.summaries import ColumnInfo
+from ....nodes.runtime.tables.table import Table
+from .decisions import Decision, decide, names_in
+
+_TARGET_NAMES = ("target", "label", "labels", "class", "y", "outcome", "tags")
+
+Changes = dict[str, Any]
+
+
+def _free(source: TableFile, table: Table) -> list[ColumnInfo]:
+    """The columns that have values, and no role yet."""
+    table.require([*source.named, *source.expected_ignored, *dict(source.types)])
+    taken = {*map(table.name_of, (*source.named, *source.ignore)), *table.other_levels(source.targets)}
+    columns = table.columns(dict(source.types), source.ignore)
+    return [column for column in columns if column.name not in taken and column.missing < len(table.lines)]
+
+
+def _ids(columns: list[ColumnInfo], table: Table) -> list[str]:
+    return [column.name for column in columns if is_id(column, table.values(column.name, column.type))]
+
+
+def _target(source: TableFile, table: Table) -> Changes:
+    if source.targets:
+        return {"target": list(source.targets)}
+    columns = _free(source, table)
+    kinds, ids = ("number",) if isinstance(source, SeriesSource) else ("number", "category"), _ids(columns, table)
+    usable = [column.name for column in columns if column.type in kinds and column.name not in ids]
+    if test := source.parts().get("test"):
+        with suppress(GradwireError):  # It is told when the test data is read.
+            other = Table(test, ArrowParser(), like=table.layout, optional=usable[-1:])
+            if absent := [name for name in usable if other.name_of(name) is None][:1]:
+                return {"target": absent}
+    return {"target": [name for name in usable if name.casefold() in _TARGET_NAMES][:1] or usable[-1:]}
+
+
+def _lists_labels(table: Table, name: str) -> bool:
+    """Whether a column's cells are combinations of fewer labels."""
+    if table.type_of(table.name_of(name) or name, {}) not in ("category", "text"):
+        return False
+    cells = [several(cell) for cell in table.values(name, "category").labels if cell]
+    alone = {cell[0] for cell in cells if len(cell) == 1}
+    joined = {label for cell in cells if len(cell) > 1 for label in cell}
+    return len(alone | joined) < len(cells) and bool(alone & joined or len(joined) < len(cells) / 2)
+
+
+def with_inputs(source: Any, table: Table) -> Changes:
+    """A port for each column of text or images, and the task that a target of several labels calls for."""
+    assert isinstance(source, TableSource)
+    columns = _free(source, table)
+    own = {column.name: column.type for column in columns if column.type in ("text", "image")}
+    given = {table.name_of(name): kind for name, kind in source.types}
+    types = dict(source.types) | {name: kind for name, kind in own.items() if name not in given}
+    changes: Changes = {"types": types} if types else {}
+    if len(own) == len(columns) and not source.time:
+        changes["features"] = False
+    if source.task == "auto" and len(source.targets) == 1 and _lists_labels(table, source.targets[0]):
+        changes["task"] = "multilabel"
+    return changes
+
+
+def with_time(source: Any, table: Table) -> Changes:
+    assert isinstance(source, SeriesSource)
+    table.require(source.named)
+    for name in source.targets:
+        try:
+            table.values(name, "number")
+        except GradwireError as error:
+            raise GradwireError(
+                f'A forecast needs a target of numbers, and "{name}" is not one. To predict classes with a split by '
+                f"time, give only the target and the time. {error}"
+            ) from error
+    columns = [
+        column for column in table.columns(dict(source.types), source.ignore) if column.name not in source.targets
+    ]
+    time, series = guess_keys(table, columns, source.time, source.series)
+    return {"time": list(time)} | ({"series": list(series)} if series else {})
+
+
+def _kept(settings: Changes, source: TableFile, table: Table) -> set[str]:
+    """Find the columns that must stay inputs, as the table spells them."""
+    names = names_in(settings, "keep")
+    table.require(names)
+    kept = {table.name_of(name) or name for name in names}
+    for name in source.ignore:
+        if table.name_of(name) in kept:
+            raise GradwireError(f'The column "{name}" is both kept and ignored. Choose one of the two.')
+    return kept
+
+
+def _with_roles(settings: Changes, source_of: Any, table: Table) -> Changes:
+    """Add the target and the ports, and ignore the columns that name rows or are mostly blank text."""
+    source: TableFile = source_of(settings)
+    if isinstance(source, SeriesSource):
+        settings = {"scaling": "window", "repeat": True} | settings | with_time(source, table)
+    settings = settings | _target(source_of(settings), table)
+    columns = _free(source_of(settings), table)
+    ids, is_folder = _ids(columns, table), table.path != locate(source.path)
+    searched = isinstance(source, TableSource) and (is_folder or len(ids) == len(columns))
+    for name in [name for name in names_images(table, ids if searched else []) if name not in dict(source.types)][:1]:
+        settings = settings | {"types": dict(source.types) | {name: "image"}}
+        ids.remove(name)
+    # With nothing else to learn from, names and titles are short texts.
+    if len(ids) == len(columns) and (short := [column.name for column in columns if column.type == "category"]):
+        settings = settings | {"types": {short[-1]: "text"} | dict(source.types)}
+        ids.remove(short[-1])
+    sparse = [column.name for column in columns if column.type == "text" and column.missing > len(table.lines) / 2]
+    wanted = {*dict(source.types), *_kept(settings, source, table)}
+    unused = [name for name in (*ids, *sparse) if name not in wanted]
+    if ignore := [*source.ignore, *unused]:
+        settings = settings | {"ignore": ignore}
+    return settings | with_inputs(source_of(settings), table) if isinstance(source, TableSource) else settings
+
+
+def suggested(settings: Changes, source_of: Any, *, judge_values: bool = True) -> tuple[Changes, list[Decision]]:
+    """Complete a data node's settings for a starter network, and list what was decided from the values.
+
+    `source_of` makes a source from settings. Without `judge_values`, leaks stay and the split is the usual one.
+    """
+    source: Source = source_of(settings)
+    if isinstance(source, ImageSource):
+        public = PUBLIC_SETS.get(source.path.removeprefix(DOWNLOAD_PREFIX))
+        return ({"class_names": list(public.class_names)} if public and public.class_names else {}) | settings, []
+    assert isinstance(source, TableFile)
+    table = source.table()
+    settings = _with_roles(settings, source_of, table)
+    completed = source_of(settings)
+    if not judge_values or not isinstance(completed, TableSource):
+        return settings, []
+    types = dict(completed.types)
+    ids = [name for name in completed.ignore if name not in source.ignore and table.type_of(name, types) == "category"]
+    decisions = decide(completed, table, _free(completed, table), ids, _kept(settings, source, table))
+    for decision in decisions:
+        settings = decision.apply(settings)
+    return settings | with_inputs(source_of(settings), table), decisions

@@ -1,0 +1,92 @@
+"""Graphs on their way to another machine, and runs on their way back.
+
+The other machine never learns a path of ours. There each is `files/NUMBER/NAME`, beside the run's folder.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ...nodes.declaration import DataNode, NodeType
+from ...nodes.document import Graph, data_with_paths, graph_from_data, graph_to_data, save_graph
+from ...nodes.library import REGISTRY
+from ...nodes.storage.atomic import write_atomically
+from ...nodes.storage.files import reading, writing
+from ...nodes.storage.strict_json import without_nan
+from ..models.folder_names import hidden_name
+from ..models.model_file import Model, load_model
+
+_CHECKPOINT = re.compile(r"checkpoints/[a-z0-9-]+\.gwmodel")
+
+
+class Parcel:
+    def __init__(self) -> None:
+        self._paths: list[str] = []
+
+    def name_for(self, path: str) -> str:
+        if path not in self._paths:
+            self._paths.append(path)
+        return f"files/{self._paths.index(path)}/{Path(path).name}"
+
+    def content_of(self, name: str) -> bytes:
+        with reading(path := Path(self._ours(name))):
+            return path.read_bytes()
+
+    def pack(self, graph: Graph) -> tuple[dict[str, Any], list[str]]:
+        """Its data, and the names of the files of weights that have to go with it."""
+        named: list[str] = []
+
+        def rename(path: str) -> str:
+            named.append(self.name_for(path))
+            return named[-1]
+
+        data = data_with_paths(graph, rename)
+        sources = (node for node in data["nodes"] if issubclass(REGISTRY.get(node["type"], NodeType), DataNode))
+        of_data = [value for node in sources for value in node["settings"].values()]
+        return data, [name for name in dict.fromkeys(named) if name not in of_data]
+
+    def _ours(self, theirs: str) -> str:
+        folder = Path(theirs).parent.name
+        if folder.isdecimal():
+            return self._paths[int(folder)]
+        # A model hides the names of folders, these numbers among them.
+        return {hidden_name(str(number)): path for number, path in enumerate(self._paths)}[folder]
+
+    def _restored(self, graph: Graph) -> Graph:
+        return graph_from_data(data_with_paths(graph, self._ours), REGISTRY)
+
+    def model(self, content: bytes) -> Model:
+        with TemporaryDirectory() as scratch:
+            with writing(file := Path(scratch, "sent.gwmodel")):
+                file.write_bytes(content)
+            model = load_model(file)
+        return replace(model, graph=self._restored(model.graph))
+
+    def _edits(self, content: bytes, folder: Path) -> bytes:
+        lines = []
+        for text in content.splitlines():
+            with suppress(ValueError):  # The last may be half written.
+                lines.append(json.loads(text))
+        for line in (line for line in lines if "graph" in line):
+            line["graph"] = graph_to_data(self._restored(graph_from_data(line["graph"], REGISTRY)), folder.resolve())
+        return "".join(json.dumps(without_nan(line)) + "\n" for line in lines).encode()
+
+    def unpack(self, files: dict[str, bytes], folder: Path) -> None:
+        """Those files that a run has, into its folder here. The record goes last, since it speaks of the others."""
+        with writing(folder):
+            (folder / "checkpoints").mkdir(exist_ok=True)
+        for name in sorted(files, key="run.json".__eq__):
+            if _CHECKPOINT.fullmatch(name):
+                self.model(files[name]).save(folder / name)
+            elif name == "graph.gradwire":
+                save_graph(self._restored(graph_from_data(json.loads(files[name]), REGISTRY)), folder / name)
+            elif name == "edits.jsonl":
+                write_atomically(folder / name, self._edits(files[name], folder))
+            elif name in ("metrics.jsonl", "run.json"):
+                write_atomically(folder / name, files[name])

@@ -1,0 +1,168 @@
+"""What runs on a cluster's worker. It reads no file of the user's, and keeps none."""
+
+from __future__ import annotations
+
+import copyreg
+import pickle
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from queue import SimpleQueue
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ...nodes.data import PreparedData
+from ...nodes.document import graph_from_data, graph_to_data
+from ...nodes.library import REGISTRY
+from ..worker import messages
+from ..worker.channel import CLOSED, Inbox
+from ..worker.server import Server
+from ..worker.trial_process import Job, News, carry_out
+
+# A Windows path cannot be unpickled on Linux, nor the other way round.
+copyreg.pickle(type(Path()), lambda path: (Path, (path.as_posix(),)))
+
+NOWHERE = Path()
+_RUN = "0001"
+_LONGEST_SILENCE = 300
+"""Seconds without a word from the window, after which its run is given up."""
+
+Stamps = dict[str, tuple[int, int]]
+"""The time and size of each file of a run."""
+
+_stopped: set[str] = set()
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The model that a command needs, as a file's content."""
+
+    command: messages.SaveModel | messages.Predict
+    content: bytes
+
+
+def _put(scratch: Path, name: str, content: bytes) -> None:
+    (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+    (scratch / name).write_bytes(content)
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
+
+
+def _placed(graph: dict[str, Any], scratch: Path) -> dict[str, Any]:
+    return graph_to_data(graph_from_data(graph, REGISTRY, scratch / "graph"))
+
+
+def _files(folder: Path, known: Stamps) -> tuple[Stamps, dict[str, bytes]]:
+    """All of a run's files, and the content of those that are not known as they are."""
+    stamps, contents = Stamps(), dict[str, bytes]()
+    for file in sorted(folder.rglob("[!.]*.*"), key=lambda file: file.name != "run.json"):
+        with suppress(OSError):  # Checkpoints are thinned out meanwhile.
+            name, facts = file.relative_to(folder).as_posix(), file.stat()
+            if known.get(name) != (stamp := (facts.st_mtime_ns, facts.st_size)):
+                contents[name] = file.read_bytes()
+            stamps[name] = stamp
+    return stamps, contents
+
+
+def stop(token: str) -> None:
+    _stopped.add(token)
+
+
+def train(job: Job, data: PreparedData, weights: dict[str, bytes], token: str) -> tuple[News, dict[str, bytes]]:
+    """The last news, and the files of the run. Earlier news goes out as events under the token."""
+    from distributed import get_worker
+
+    def tell(news: News) -> None:
+        get_worker().log_event(token, {"changes": news.changes | {"run": None}, "point": news.point})
+
+    tell(News({"curve": []}))  # This may be a second try, after a worker was lost.
+    with _scratch() as scratch:
+        for name, content in weights.items():
+            _put(scratch, name, content)
+        job = replace(job, graph=_placed(job.graph, scratch), runs=scratch)
+        return carry_out(job, tell, lambda: token in _stopped, data), _files(scratch / _RUN, {})[1]
+
+
+class _Mailbox(Inbox):
+    """Stands for the pipes to a window, which comes by now and then to `exchange`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.events: SimpleQueue[bytes] = SimpleQueue()
+        self.visited = time.monotonic()
+        self.scratch: Path | None = None
+
+    def send(self, message: object) -> None:
+        self.events.put(pickle.dumps(message))
+
+    def receive(self, timeout: float | None = 0) -> list[Any]:
+        while not (found := super().receive(1 if timeout is None else timeout)):
+            if time.monotonic() > self.visited + _LONGEST_SILENCE:
+                return [CLOSED]
+            if timeout is not None:
+                break
+        return found
+
+
+_mailboxes = defaultdict[str, _Mailbox](_Mailbox)
+
+
+class _Guest(Server):
+    def __init__(self, mailbox: _Mailbox, scratch: Path, data: PreparedData, threads: int) -> None:
+        super().__init__(mailbox)
+        self._scratch, self.data, self.threads = scratch, data, threads
+
+    def obey(self, command: messages.Command | Upload) -> None:
+        scratch = self._scratch
+        match command:
+            case Upload(name, content):
+                _put(scratch, name, content)
+                return
+            case messages.Start():
+                command = replace(command, graph=_placed(command.graph, scratch), runs_folder=scratch)
+            case messages.Edit():
+                command = replace(command, graph=_placed(command.graph, scratch))
+            case messages.Watch(attempt=attempt) if attempt and attempt.file:
+                command = replace(command, attempt=replace(attempt, file=scratch / attempt.file))
+        super().obey(command)
+
+    def save(self, command: messages.SaveModel | messages.Predict) -> None:
+        with self.refusing(command):
+            self.model_for(command).save(file := self._scratch / "asked.gwmodel")
+            self.channel.send((self.runs, Weights(command, file.read_bytes())))
+
+
+def host(token: str, data: PreparedData, threads: int) -> None:
+    """Serve a window as its own worker process would."""
+    mailbox = _mailboxes[token]
+    try:
+        with _scratch() as mailbox.scratch:
+            _Guest(mailbox, mailbox.scratch, data, threads).serve()
+    finally:
+        del _mailboxes[token]
+
+
+def exchange(token: str, commands: bytes) -> list[bytes]:
+    """None among the commands ends the visit."""
+    mailbox = _mailboxes[token]
+    mailbox.visited = time.monotonic()
+    for command in pickle.loads(commands):
+        mailbox.put(CLOSED if command is None else command)
+    return [mailbox.events.get() for _ in range(mailbox.events.qsize())]
+
+
+def fetch(token: str, known: Stamps) -> tuple[Stamps, dict[str, bytes]]:
+    return _files(scratch / _RUN, known) if (scratch := _mailboxes[token].scratch) else ({}, {})

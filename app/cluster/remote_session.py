@@ -1,0 +1,115 @@
+"""A window's run on a cluster's worker: commands go there, events come back, and its folder is mirrored here."""
+
+from __future__ import annotations
+
+import pickle
+import secrets
+import time
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...engine.errors import GradwireError
+from ...nodes.document import graph_from_data
+from ...nodes.library import REGISTRY
+from ...nodes.storage.files import writing
+from ..runs.run_folder import RunFolder, claim
+from ..runs.training_setup import Tell, telling
+from ..worker import messages
+from . import remote
+from .connection import cause_of, connected, data_key
+
+_MIRROR_SECONDS, _MIRROR_SHARE = 5, 0.1
+
+
+class Visit:
+    def __init__(self, start: messages.Start, scheduler: str, tell: Tell) -> None:
+        self.folder: RunFolder | None = None
+        self._start, self._token = start, f"gradwire-{secrets.token_hex(8)}"
+        self._unsent: list[object] = []
+        self._uploaded: set[str] = set()
+        self._stamps: remote.Stamps = {}
+        self._mirror_due = 0.0
+        graph = graph_from_data(start.graph, REGISTRY)
+        with ExitStack() as stack:
+            tell("Connecting to the cluster")
+            self._cluster = cluster = stack.enter_context(connected(scheduler))
+            (self.address, threads), self.parcel, self._data = cluster.workers()[0], cluster.parcel, data_key(graph)
+            tell("Sending the data")
+            with telling(tell):
+                data = cluster.data_for(graph, self.address)
+            self._task = cluster.client.submit(
+                remote.host, self._token, data, threads, key=self._token, workers=[self.address]
+            )
+            tell("Waiting for a free worker")
+            self._stack = stack.pop_all()
+
+    def _upload(self, name: str) -> None:
+        if name not in self._uploaded:
+            self._unsent.append(remote.Upload(name, self.parcel.content_of(name)))
+            self._uploaded.add(name)
+
+    def send(self, command: messages.Command) -> None:
+        """With the files that it names."""
+        if isinstance(command, messages.Start | messages.Edit):
+            if data_key(graph := graph_from_data(command.graph, REGISTRY)) != self._data:
+                raise GradwireError("Data and precision cannot change while a run is on a cluster. Press Restart.")
+            packed, names = self.parcel.pack(graph)
+            for name in names:
+                self._upload(name)
+            command = replace(command, graph=packed)
+        if isinstance(command, messages.Start):
+            command = replace(command, runs_folder=remote.NOWHERE)
+        elif isinstance(command, messages.Watch) and command.attempt and command.attempt.file:
+            self._upload(name := self.parcel.name_for(str(command.attempt.file)))
+            command = replace(command, attempt=replace(command.attempt, file=Path(name)))
+        self._unsent.append(command)
+
+    def _ask(self, function: Any, *arguments: Any) -> Any:
+        try:
+            if self._task.done():
+                raise RuntimeError("the run is no longer there")
+            return self._cluster.client.run(function, self._token, *arguments, workers=[self.address])[self.address]
+        except Exception as error:  # Dask has many kinds, and hands on the worker's own.
+            cause = "the connection broke" if isinstance(error, OSError) else cause_of(error)
+            raise GradwireError(f"The worker was lost ({cause}). Check the cluster and the network.") from None
+
+    def _mirror(self) -> RunFolder:
+        began = time.monotonic()
+        self._stamps, files = self._ask(remote.fetch, self._stamps)
+        with writing(parent := self._start.runs_folder):
+            path = self.folder.path if self.folder else claim(parent)
+            name = RunFolder.leniently(path).record.get("name")
+            self.parcel.unpack(files, path)
+            for file in (path / "checkpoints").glob("*.gwmodel"):
+                if f"checkpoints/{file.name}" not in self._stamps:
+                    file.unlink()
+        if self.folder is None:
+            self.folder = RunFolder(path)
+            self.folder.hold()
+        self.folder.update({"name": name})
+        self._mirror_due = began + max(_MIRROR_SECONDS, (time.monotonic() - began) / _MIRROR_SHARE)
+        return self.folder
+
+    def receive(self) -> list[messages.Event | remote.Weights]:
+        """When an event speaks of the run's folder, that is here and up to date."""
+        unsent, self._unsent = self._unsent, []
+        events = [pickle.loads(one)[1] for one in self._ask(remote.exchange, pickle.dumps(unsent))]
+        for at, event in enumerate(events):
+            if isinstance(event, messages.Started):
+                note = f"The worker is {self.address}. {event.device_note}".strip()
+                events[at] = replace(event, folder=self._mirror().path, device_note=note)
+            elif isinstance(event, messages.Ended):
+                events[at] = replace(event, result=event.result | {"run": str(self._mirror().path)})
+            elif isinstance(event, messages.Failed) and self.folder:
+                self._mirror()
+        if self.folder and time.monotonic() > self._mirror_due:
+            self._mirror()
+        return events
+
+    def close(self) -> None:
+        with self._stack, suppress(GradwireError):
+            if self.folder:
+                self.folder.release()
+            self._ask(remote.exchange, pickle.dumps([None]))

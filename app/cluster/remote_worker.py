@@ -1,0 +1,90 @@
+"""A cluster's worker, as one who trains one job after another."""
+
+from __future__ import annotations
+
+import secrets
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ...engine.errors import GradwireError
+from ...nodes.document import Graph, graph_from_data
+from ...nodes.library import REGISTRY
+from ...nodes.storage.files import writing
+from ..runs.run_folder import claim
+from ..worker.channel import CLOSED
+from ..worker.trial_process import Job, News, Prune, Seat
+from . import remote
+from .connection import Cluster
+
+
+class RemoteHand:
+    def __init__(self, cluster: Cluster, seat: Seat, address: str) -> None:
+        self._cluster, self.seat, self._address = cluster, seat, address
+        self.task: Any = None
+        self.ending = "It may need more memory."
+        self._heard: deque[Any] = deque()
+        self._running: tuple[Job, Any, str] | None = None
+
+    @classmethod
+    def all_of(cls, cluster: Cluster, device: str, most: int, threads: int | None) -> list[RemoteHand]:
+        """One for each worker, whose threads all go to one trial at a time."""
+        return [cls(cluster, Seat(device, threads or count), address) for address, count in cluster.workers()[:most]]
+
+    def has_data(self, graph: Graph) -> bool:
+        return self._cluster.has_data(graph)
+
+    def send(self, message: Job | Prune) -> None:
+        cluster, client = self._cluster, self._cluster.client
+        if isinstance(message, Prune):
+            self.close()
+            return
+        graph = graph_from_data(message.graph, REGISTRY)
+        packed, names = cluster.parcel.pack(graph)
+        try:
+            given = cluster.data_for(graph), {name: cluster.file(name) for name in names}
+        except GradwireError as error:
+            self._heard.append(News({"state": "failed", "why": str(error)}))
+            return
+        except OSError as error:  # A timeout is one too.
+            raise GradwireError(
+                f"The cluster has no worker to take the data ({error}). Start one, and go on."
+            ) from None
+        token, heard = f"gradwire-{secrets.token_hex(8)}", deque[Any]()
+        self._heard = heard
+        client.subscribe_topic(token, lambda event: heard.append(News(event[1]["changes"], event[1]["point"])))
+        place = {"workers": [self._address], "allow_other_workers": True}
+        job = replace(message, graph=packed, runs=remote.NOWHERE)
+        self._running = message, client.submit(remote.train, job, *given, token, key=token, **place), token
+
+    def receive(self) -> list[Any]:
+        found = [self._heard.popleft() for _ in range(len(self._heard))]
+        if self._cluster.client.status != "running":
+            raise GradwireError("The scheduler has gone. Start it again. A study goes on from the runs that had ended.")
+        if self._running is None or not self._running[1].done():
+            return found
+        (job, future, token), self._running, self._heard = self._running, None, deque()
+        self._cluster.client.unsubscribe_topic(token)
+        if future.status != "finished":
+            return [*found, CLOSED]
+        news, files = future.result()
+        if "run.json" not in files:
+            return [*found, news]
+        with writing(job.runs):
+            folder = claim(job.runs)
+        self._cluster.parcel.unpack(files, folder)
+        run = {"run": str(folder)}
+        return [*found, replace(news, changes=news.changes | run, result=news.result and news.result | run)]
+
+    def close(self) -> None:
+        """Stop the trial that is under way."""
+        if self._running:
+            with suppress(OSError, RuntimeError):
+                self._cluster.client.run(remote.stop, self._running[2], on_error="ignore")
+
+    def wait(self) -> None:
+        """The cluster's workers are not ours to end."""
+
+    def successor(self) -> RemoteHand:
+        return RemoteHand(self._cluster, self.seat, self._address)

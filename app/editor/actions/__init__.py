@@ -1,0 +1,1 @@
+"""What the menus, the keys and the command palette do."""

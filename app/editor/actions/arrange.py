@@ -1,0 +1,190 @@
+"""Placing what is selected: moving, aligning, tidying, collapsing and framing. Each is one undo step."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from typing import TYPE_CHECKING, Literal
+
+from ....nodes.document import Annotate, Annotation, Batch, Collapse, Edit, Graph, MoveNode, Position, SetPoints, Wire
+from ....nodes.document import tidy as tidied
+from ....nodes.document.cards import GAP, Box, box_around, frame_around, members
+from ....nodes.runtime.progress import Cancelled
+from ..state.document import Document
+
+if TYPE_CHECKING:
+    from ..canvas import Canvas
+
+_MOST_AT_ONCE = 400
+"""More nodes than these are tidied away from the window's thread."""
+_NOTE_SIZE = 240, 56
+
+
+def _plus(position: Position, shift: Position) -> Position:
+    return position[0] + shift[0], position[1] + shift[1]
+
+
+@dataclass(frozen=True)
+class Cargo:
+    """What moves together: the selection, all that its frames hold, and the points of wires within that."""
+
+    graph: Graph
+    nodes: tuple[str, ...]
+    annotations: tuple[str, ...]
+
+    @classmethod
+    def selected_in(cls, document: Document) -> Cargo:
+        graph, nodes, annotations = document.place.graph, [*document.selected], [*document.selected_annotations]
+        for frame in (graph.annotations[name] for name in document.selected_annotations):
+            if frame.kind == "frame":
+                nodes += members(graph, frame)
+                annotations += [
+                    name for name, one in graph.annotations.items() if box_around(frame).holds(box_around(one))
+                ]
+        return cls(graph, tuple(dict.fromkeys(nodes)), tuple(dict.fromkeys(annotations)))
+
+    def shifted(
+        self, shift: Position
+    ) -> tuple[dict[str, Position], dict[Wire, tuple[Position, ...]], list[Annotation]]:
+        graph = self.graph
+        corners = {name: _plus(graph.nodes[name].position, shift) for name in self.nodes}
+        points = {
+            wire: tuple(_plus(point, shift) for point in own)
+            for wire, own in graph.points.items()
+            if wire.source in corners and wire.target in corners
+        }
+        annotations = map(graph.annotations.__getitem__, self.annotations)
+        return corners, points, [replace(one, position=_plus(one.position, shift)) for one in annotations]
+
+    def move(self, shift: Position) -> Edit:
+        corners, points, annotations = self.shifted(shift)
+        moves = [MoveNode(*item) for item in corners.items()], [SetPoints(*item) for item in points.items()]
+        return Batch((*moves[0], *moves[1], *(Annotate(one.id, one) for one in annotations)))
+
+
+def _boxes(canvas: Canvas, fewest: int) -> dict[str, Box]:
+    """Of the selected nodes. If they are too few, it says so and gives none."""
+    document = canvas.board.document
+    if len(document.selected) < fewest:
+        document.refused.emit("Select a node first." if fewest == 1 else f"Select at least {fewest} nodes first.")
+        return {}
+    return {name: canvas.board.nodes[name].box for name in document.selected}
+
+
+def _place(document: Document, text: str, corners: Mapping[str, Position]) -> None:
+    nodes = document.place.graph.nodes
+    if moves := [MoveNode(name, corner) for name, corner in corners.items() if corner != nodes[name].position]:
+        document.do_here(text, Batch(tuple(moves)))
+
+
+def _with(corner: Position, axis: int, value: float) -> Position:
+    return (round(value), corner[1]) if axis == 0 else (corner[0], round(value))
+
+
+def nudge(canvas: Canvas, shift: Position) -> None:
+    document = canvas.board.document
+    cargo = Cargo.selected_in(document)
+    if (cargo.nodes or cargo.annotations) and document.do_here("move", cargo.move(shift)) and document.selected:
+        canvas.bring_into_view(canvas.board.nodes[document.selected[-1]].box)
+
+
+def align(canvas: Canvas, axis: int, share: float) -> None:
+    """By the line that lies a `share` of the way across each card. Cards that would cover one another step aside."""
+    if not (boxes := _boxes(canvas, 2)):
+        return
+    whole, corners, reached = Box.around([*boxes.values()]), {}, float("-inf")
+    for name, box in sorted(boxes.items(), key=lambda item: (item[1][1 - axis], item[1][axis])):
+        corner = _with(box.corner, axis, whole[axis] + share * (whole.size[axis] - box.size[axis]))
+        corners[name] = corner if box[1 - axis] >= reached else _with(corner, 1 - axis, reached + (24, GAP)[axis])
+        reached = corners[name][1 - axis] + box.size[1 - axis]
+    _place(canvas.board.document, "align", corners)
+
+
+def distribute(canvas: Canvas, axis: int) -> None:
+    """Equal gaps, between the outermost two."""
+    if not (boxes := _boxes(canvas, 3)):
+        return
+    whole, corners = Box.around([*boxes.values()]), {}
+    gap = max((whole.size[axis] - sum(box.size[axis] for box in boxes.values())) / (len(boxes) - 1), 20)
+    reached = whole[axis]
+    for name, box in sorted(boxes.items(), key=lambda item: item[1][axis]):
+        corners[name], reached = _with(box.corner, axis, reached), reached + box.size[axis] + gap
+    _place(canvas.board.document, "distribute", corners)
+
+
+def snap(canvas: Canvas, step: int) -> None:
+    corners = {
+        name: (round(box.left / step) * step, round(box.top / step) * step) for name, box in _boxes(canvas, 1).items()
+    }
+    _place(canvas.board.document, "snap to the grid", corners)
+
+
+def straighten(document: Document) -> None:
+    """The selected wire, or those of the selected nodes, or else all."""
+    chosen, wires = {*document.selected}, document.place.graph.points
+    if document.selected_wire or chosen:
+        wires = {wire: () for wire in wires if wire == document.selected_wire or {wire.source, wire.target} & chosen}
+    if wires:
+        document.do_here("remove reroute points", Batch(tuple(SetPoints(wire, ()) for wire in wires)))
+
+
+def collapse(canvas: Canvas) -> None:
+    """Or, if all are collapsed, open them."""
+    if names := _boxes(canvas, 1):
+        closing = not all(canvas.board.graph.nodes[name].collapsed for name in names)
+        edit = Batch(tuple(Collapse(name, closing) for name in names))
+        canvas.board.document.do_here("collapse" if closing else "expand", edit)
+
+
+def _new(graph: Graph, kind: Literal["note", "frame"], box: Box) -> Annotation:
+    name = next(name for number in count(1) if (name := f"{kind}_{number}") not in graph.annotations)
+    left, top, right, bottom = map(round, box)
+    return Annotation(name, kind, "", (left, top), (right - left, bottom - top))
+
+
+def add_annotation(canvas: Canvas, kind: Literal["note", "frame"]) -> None:
+    """A frame goes round the selected nodes. Otherwise it goes at the pointer."""
+    scene, corner = canvas.board, (canvas.pointer.x(), canvas.pointer.y())
+    if kind == "frame" and scene.selected:
+        box = frame_around([scene.nodes[name].box for name in scene.selected])
+    else:
+        box = Box.at(corner, *(_NOTE_SIZE if kind == "note" else (420, 220)))
+    while kind == "note" and (scene.node_grid.meeting(box.grown(8)) or scene.is_crossed(box.grown(8))):
+        box = Box.at((box.left, box.top + 20), *box.size)
+    canvas.writer.write_on(_new(scene.graph, kind, box))
+
+
+def tint(document: Document, color: str) -> None:
+    if not (chosen := [document.place.graph.annotations[name] for name in document.selected_annotations]):
+        document.refused.emit("Select a frame or a note first.")
+    elif edits := [Annotate(one.id, replace(one, color=color)) for one in chosen if one.color != color]:
+        document.do_here("change colour", Batch(tuple(edits)))
+
+
+def tidy(canvas: Canvas) -> None:
+    """Several selected nodes where they are, or else the whole graph."""
+    document, graph = canvas.board.document, canvas.board.graph
+    if not graph.nodes or not document.may_edit_here():
+        return
+    some = 1 < len(document.selected) < len(graph.nodes)
+    part = graph.part(document.selected) if some else graph.part(graph.nodes, graph.annotations)
+    whole = Box.around([canvas.board.nodes[name].box for name in part.nodes])
+    view = (10**9, 10**9) if some else (canvas.width(), canvas.height())
+    work, state = partial(tidied, part, view, whole.corner), (graph, document.edit_count)
+
+    def done(result: Edit | Exception) -> None:
+        if isinstance(result, Cancelled):
+            document.informed.emit("Tidying was cancelled, and nothing has moved.")
+        elif isinstance(result, Exception):
+            raise result
+        elif state != (canvas.board.graph, document.edit_count):
+            document.refused.emit("The graph changed while it was being tidied. Tidy it again.")
+        elif document.do_here("tidy", result) and not some:
+            canvas.fit()
+
+    if len(part.nodes) > _MOST_AT_ONCE:
+        document.background.submit("tidy", work, done)
+    else:
+        done(work())

@@ -1,0 +1,198 @@
+"""The actions that work on the canvas, and its context menu."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QMenu
+
+from ....nodes.document import detach
+from ..canvas.annotations import COLORS
+from ..canvas.geometry import GRID
+from ..canvas.gestures import Cut, Reroute
+from ..state import run_operations
+from ..views.problem_cards import fixes_for
+from ..widgets.search_popup import Choice, among
+from . import add_nodes, arrange, blocks, clipboard, navigate
+from .action import Action, Entries, Submenu, needing_canvas
+from .card_settings import choose_main_setting
+
+if TYPE_CHECKING:
+    from ..shell.window import Window
+
+_WAYS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
+_EDGES = {"left edges": (0, 0), "top edges": (1, 0), "middles": (1, 0.5), "bottom edges": (1, 1)}
+
+
+def _on_canvas(run: Callable[..., object], *arguments: Any) -> Callable[[Window], object]:
+    return lambda window: run(window.canvas, *arguments)
+
+
+def _on_document(run: Callable[..., object], *arguments: Any) -> Callable[[Window], object]:
+    return lambda window: run(window.document, *arguments)
+
+
+def _select_all(window: Window) -> None:
+    graph = window.document.place.graph
+    window.document.select(graph.nodes, annotations=graph.annotations)
+
+
+def _take_out(window: Window) -> None:
+    document, graph = window.document, window.document.place.graph
+    if any(graph.incoming[name] or graph.outgoing[name] for name in document.selected):
+        document.do_here("take out", detach(graph, document.selected))
+    else:
+        document.refused.emit("Select a node that has wires first.")
+
+
+def _fix(window: Window) -> None:
+    document = window.document
+    if fixes := fixes_for(document, document.current) if document.current else []:
+        window.picker.open("Choose a fix", among([Choice(*fix) for fix in fixes]), width=480)
+    else:
+        document.refused.emit("Select a node whose problem has a fix. F8 lists the problems.")
+
+
+def _set_snapping(window: Window) -> None:
+    window.canvas.snaps = window.commands["snapping"].isChecked()
+
+
+def _each_way(name: str, text: str, modifier: str, run: Callable[[int, int], Callable[[Window], object]]) -> Entries:
+    return tuple(
+        Action(f"{name}_{key.lower()}", f"{text} {key.lower()}", run(*way), (modifier + key,), on_canvas=True)
+        for key, way in _WAYS.items()
+    )
+
+
+EDIT: Entries = needing_canvas(
+    Action("cut", "Cu&t", _on_document(clipboard.cut), ("Ctrl+X",), on_canvas=True),
+    Action("copy", "&Copy", _on_document(clipboard.copy), ("Ctrl+C",), on_canvas=True),
+    Action("paste", "&Paste", _on_canvas(clipboard.paste), ("Ctrl+V",), on_canvas=True),
+    Action("duplicate", "Dupl&icate", _on_canvas(clipboard.duplicate), ("Shift+D",)),
+    Action("delete", "&Delete", lambda window: window.document.delete_selection(), ("Del", "Backspace")),
+    Action(
+        "break", "Delete, and leave a &gap", lambda window: window.document.delete_selection(heal=False), ("Shift+Del",)
+    ),
+    None,
+    Action("settings", "Change s&ettings", lambda window: window.go_to_settings(), ("Return",), on_canvas=True),
+    Action("rename", "Re&name", _on_canvas(navigate.rename), ("F2",), on_canvas=True),
+    Action("replace", "Rep&lace with…", add_nodes.replace_selected, ("R",)),
+    Action("fix", "Fi&x the problem…", _fix, ("Ctrl+.",)),
+    Action("bypass", "&Bypass", _on_document(run_operations.flip, "bypass"), ("M", "Ctrl+B")),
+    Action("freeze", "&Freeze", _on_document(run_operations.flip, "frozen"), ("Shift+F",)),
+    None,
+    Action("find", "Find a n&ode…", navigate.find, ("Ctrl+F",)),
+    Action("select_all", "Select &all", _select_all, ("Ctrl+A", "A")),
+    Submenu(
+        "&Select",
+        (
+            *_each_way("select", "Go", "", lambda *way: _on_canvas(navigate.step, way)),
+            None,
+            *_each_way("extend", "Extend the selection", "Shift+", lambda *way: _on_canvas(navigate.step, way, True)),
+        ),
+    ),
+)
+GRAPH: Entries = (
+    Action("search", "&Add a node…", add_nodes.search, ("Tab", "Shift+A"), on_canvas=True, needs_canvas=True),
+    Action("search_palette", "Search the &palette", lambda window: window.search_palette(), ("Ctrl+K",)),
+    Submenu(
+        "&Wires",
+        needing_canvas(
+            Action("wire", "&Wire with…", navigate.wire_selected, ("W",)),
+            Action("unwire", "&Remove a wire…", navigate.unwire_selected, ("Shift+W",)),
+            Action("take_out", "&Take out of the chain", _take_out, ("Shift+X",)),
+            None,
+            Action("cut_wires", "&Cut wires with a stroke", lambda window: window.canvas.arm(Cut), ("X",)),
+            Action("reroute", "&Add reroute points with a stroke", lambda window: window.canvas.arm(Reroute)),
+            Action("straighten", "Remove reroute &points", _on_document(arrange.straighten)),
+        ),
+    ),
+    Action("describe", "&Describe the graph", lambda window: window.canvas.writer.describe(), needs_canvas=True),
+    None,
+)
+ARRANGE: Entries = needing_canvas(
+    Action("tidy", "&Tidy the layout", _on_canvas(arrange.tidy), ("L",)),
+    Submenu(
+        "&Align",
+        (
+            *(
+                Action(f"align_{edge.split()[0]}", f"Align {edge}", _on_canvas(arrange.align, *line), keys)
+                for (edge, line), keys in zip(_EDGES.items(), (("Shift+Q",), ("Q",), (), ()), strict=True)
+            ),
+            None,
+            Action("spread_across", "Space evenly across", _on_canvas(arrange.distribute, 0)),
+            Action("spread_down", "Space evenly down", _on_canvas(arrange.distribute, 1)),
+        ),
+    ),
+    Submenu(
+        "&Move",
+        (
+            Action("pick_up", "Move with the pointer", lambda window: window.canvas.pick_up(), ("G",), on_canvas=True),
+            *_each_way("move", "Move", "Ctrl+", lambda x, y: _on_canvas(arrange.nudge, (x * GRID, y * GRID))),
+        ),
+    ),
+    Action("snap", "&Snap to the grid", _on_canvas(arrange.snap, GRID), ("Shift+S",)),
+    Action("snapping", "Snap while &dragging", _set_snapping, checked=False),
+    None,
+    Action("collapse", "&Collapse or expand", _on_canvas(arrange.collapse), ("H",)),
+    Action("frame", "Add a &frame", _on_canvas(arrange.add_annotation, "frame"), ("Ctrl+J",)),
+    Action("note", "Add a &note", _on_canvas(arrange.add_annotation, "note"), ("N",)),
+    Submenu(
+        "Co&lour",
+        tuple(Action(f"tint_{name}", f"Colour it {name}", _on_document(arrange.tint, name)) for name in COLORS),
+    ),
+)
+VIEW: Entries = needing_canvas(
+    Action("fit", "&Fit the graph", lambda window: window.canvas.fit(), ("F",)),
+    Action("fit_selection", "Fit the &selection", _on_canvas(navigate.fit_selection), ("Z",)),
+    Action("zoom_in", "Zoom &in", lambda window: window.canvas.zoom_by(1.25), ("Ctrl++", "Ctrl+=")),
+    Action("zoom_out", "Zoom &out", lambda window: window.canvas.zoom_by(0.8), ("Ctrl+-",)),
+    None,
+    Action(
+        "minimap",
+        "&Minimap",
+        lambda window: window.canvas.minimap.set_wanted(window.commands["minimap"].isChecked()),
+        checked=True,
+    ),
+    Action(
+        "slopes",
+        "&Gradients on the wires",
+        lambda window: window.canvas.board.show_gradients(window.commands["slopes"].isChecked()),
+        checked=False,
+    ),
+)
+
+
+def _context(window: Window) -> str:
+    """The names of the actions that suit the selection, with | for a separator."""
+    document = window.document
+    if document.selected:
+        block = "enter copy_block ungroup" if document.current and blocks.opens(document, document.current) else ""
+        fix = "fix |" if document.selected[-1] in window.canvas.board.offers.fixes else ""
+        several = "align_top align_left tidy" if len(document.selected) > 1 else ""
+        return (
+            f"{fix} search replace wire take_out | rename bypass freeze collapse ablate | "
+            f"{block} group frame {several} | cut copy duplicate delete"
+        )
+    if document.selected_wire:
+        return "search straighten delete"
+    if document.selected_annotations:
+        return f"rename | {' '.join(f'tint_{name}' for name in COLORS)} | cut copy duplicate delete"
+    return "search note frame paste | cut_wires select_all find | tidy fit"
+
+
+def _show_menu(window: Window, on_screen: QPoint) -> None:
+    menu = QMenu(window.canvas)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    for name in _context(window).split():
+        menu.addAction(menu.addSeparator() if name == "|" else window.commands[name])
+    menu.popup(on_screen)
+
+
+def answer_canvas(window: Window) -> None:
+    window.canvas.search_requested.connect(partial(add_nodes.search, window))
+    window.canvas.setting_requested.connect(partial(choose_main_setting, window))
+    window.canvas.menu_requested.connect(partial(_show_menu, window))

@@ -1,0 +1,73 @@
+"""Copy, cut, paste and duplicate. The clipboard holds text, so that they work between windows and programs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QApplication
+
+from ....nodes.document import AddWire, Edit, Graph, Position, Refusal, Steps
+from ....nodes.document.cards import Box, box_around, box_of
+from ...authoring import clipboard
+from ..canvas.node_placement import free_place
+from ..state.document import Document
+from .arrange import Cargo
+
+if TYPE_CHECKING:
+    from ..canvas import Canvas
+
+
+def _selection_as_text(document: Document) -> str:
+    cargo = Cargo.selected_in(document)
+    if not cargo.nodes and not cargo.annotations:
+        raise Refusal("Select what to copy first.")
+    return clipboard.copied(cargo.graph, cargo.nodes, cargo.annotations)
+
+
+def copy(document: Document) -> None:
+    with document.showing_refusal():
+        QApplication.clipboard().setText(_selection_as_text(document))
+
+
+def cut(document: Document) -> None:
+    with document.showing_refusal():
+        QApplication.clipboard().setText(_selection_as_text(document))
+        cargo = Cargo.selected_in(document)
+        document.select(cargo.nodes, annotations=cargo.annotations)
+        document.delete_selection(text="cut")
+
+
+def _put(canvas: Canvas, text: str, part: Graph, corner: Position, keeps_inputs: bool = False) -> None:
+    document, graph = canvas.board.document, canvas.board.graph
+    boxes = [box_of(part, name) for name in part.nodes] + list(map(box_around, part.annotations.values()))
+    size = Box.around(boxes).size
+    corner = free_place(canvas, corner, size)
+    edit, nodes, annotations = clipboard.paste(graph, part, corner)
+
+    def steps(graph: Graph) -> Iterator[Edit]:
+        yield edit
+        for old, new in zip(part.nodes, nodes, strict=True) if keeps_inputs else ():
+            outer = (wire for wire in graph.incoming[old].values() if wire.source not in part.nodes)
+            yield from [AddWire(replace(wire, target=new)) for wire in outer]
+
+    if document.do_here(text, Steps(steps)):
+        document.select(nodes, annotations=annotations)
+        canvas.bring_into_view(Box.at(corner, *size))
+
+
+def paste(canvas: Canvas) -> None:
+    with canvas.board.document.showing_refusal():
+        part = clipboard.read(QApplication.clipboard().text(), canvas.board.graph)
+        _put(canvas, "paste", part, (canvas.pointer.x(), canvas.pointer.y()))
+
+
+def duplicate(canvas: Canvas) -> None:
+    """The copies lie below, and are fed by what feeds the originals."""
+    document = canvas.board.document
+    with document.showing_refusal():
+        part = clipboard.read(_selection_as_text(document), canvas.board.graph)
+        lowest = max((box_around(one).bottom for one in part.annotations.values()), default=-(10**9))
+        left, top = clipboard.corner_of(part)
+        _put(canvas, "duplicate", part, (left, max(top, lowest + 20)), keeps_inputs=True)

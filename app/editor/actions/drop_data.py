@@ -1,0 +1,70 @@
+"""What happens to data that is dropped on a trained graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ....nodes.library.sources import FileNode
+from ..state import run_operations
+from ..state.document import Document
+from ..state.run_controller import Phase, Trainer
+from ..widgets.dialogs import ask_choice
+
+_SCORE, _TRAIN_ON, _START_ANEW = "Score it…", "Train on with it", "Start anew"
+_EXPLANATIONS = {
+    _SCORE: "Score it: predict it, and compare with any labels.",
+    _TRAIN_ON: "Train on with it: keep the weights, and learn from this data.",
+    _START_ANEW: "Start anew: make an untrained network for it.",
+}
+
+
+class DroppedData:
+    def __init__(
+        self, document: Document, trainer: Trainer, score: Callable[[Path], None], start_anew: Callable[[Path], None]
+    ) -> None:
+        self._document, self._trainer = document, trainer
+        self._actions = {_SCORE: score, _TRAIN_ON: self._train_on, _START_ANEW: start_anew}
+        self._awaited: tuple[Path, int] | None = None
+        """The data to train on with once it is read, and the place in the undo history from before it came."""
+        document.analyzed.connect(self._resume_once_read)
+        trainer.changed.connect(self._resume_once_read)
+        document.replaced.connect(self._forget)
+
+    def offer(self, path: Path) -> None:
+        """Ask what to do with a file or a folder, and do it."""
+        answers = list(self._actions)
+        kind = self._document.type_of(self._document.data_node or "")
+        if kind is None or not issubclass(kind, FileNode):
+            answers.remove(_TRAIN_ON)
+        question = f"“{self._document.name}” is trained. What do you want to do with {path.name}?"
+        explanations = [_EXPLANATIONS[answer] for answer in answers]
+        if (chosen := ask_choice("\n".join([question, "", *explanations]), answers)) is not None:
+            self._actions[answers[chosen]](path)
+
+    def _forget(self) -> None:
+        self._awaited = None
+
+    def _train_on(self, path: Path) -> None:
+        document, before = self._document, self._document.history.index()
+        document.go("")
+        document.configure(document.data_node, {"path": str(path.absolute())})
+        self._awaited = path, before
+        document.reanalyze()  # The file may be the one that it had, with new rows.
+
+    def _resume_once_read(self) -> None:
+        document = self._document
+        if self._awaited is None or document.analysis.waiting or self._trainer.phase is Phase.OPENING:
+            return
+        (path, before), self._awaited = self._awaited, None
+        node = document.graph.nodes.get(document.data_node or "")
+        if node is None or node.settings.get("path") != str(path.absolute()):  # The user has taken it back.
+            return
+        if errors := document.analysis.errors:
+            if document.history.index() == before + 1:
+                document.history.setIndex(before)
+            document.refused.emit(f"The graph cannot train on {path.name}. {errors[0]}")
+        elif self._trainer.active:
+            self._trainer.proceed()
+        else:
+            run_operations.resume(document, self._trainer)

@@ -1,0 +1,183 @@
+"""Exporting from the window. The command does the work in a process of its own, so the window stays free."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from ....engine.errors import GradwireError
+from ....nodes.numerals import number_text
+from ....nodes.runtime.progress import Cancelled, report
+from ...authoring.graphs import GRAPH_SUFFIX, save_graph
+from ...jobs.export import FORMATS
+from ...models.model_file import MODEL_SUFFIX
+from ...process import python_running
+from ...runs.latest_run import latest_run
+from ...runs.run_folder import RunFolder
+from ..widgets.dialogs import ask_choice, ask_path
+
+if TYPE_CHECKING:
+    from ..shell.window import Window
+
+_SCRIPT = f"from {(__package__ or '').rsplit('.', 2)[0]}.cli import main; main()"
+_DATA_QUESTIONS = {
+    "pytorch": "Should your data go into the folder? The training script can read it, as can whoever gets the code.",
+    "report": "Should the report show rows of your data, such as the samples with the largest errors?",
+}
+_CONTENTS = {
+    "Graph, data and weights": (),
+    "Graph and weights": ("--no-data",),
+    "Graph and data": ("--no-weights",),
+    "Graph alone": ("--no-data", "--no-weights"),
+}
+
+
+def _run(arguments: list[str], stage: str, scratch: TemporaryDirectory[str]) -> dict[str, Any]:
+    command, pipe = [*python_running(_SCRIPT, interrupt=True), "export", "--json", *arguments], subprocess.PIPE
+    with (
+        scratch,
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as child,
+    ):
+        try:
+            for turn in range(sys.maxsize):
+                report(stage, turn, turn + 40)  # There is no telling how long it takes.
+                with suppress(subprocess.TimeoutExpired):
+                    answer, complaints = child.communicate(timeout=0.1)
+                    break
+        except Cancelled:
+            child.terminate()
+            raise
+    try:
+        return dict(json.loads(answer))
+    except ValueError:
+        last = complaints.decode(errors="replace").strip().rpartition("\n")[2]
+        raise GradwireError(f"The export broke off ({last or 'it was killed'}). Try it again.") from None
+
+
+def may_give_up_exports(window: Window) -> bool:
+    """False if the user would rather wait for them."""
+    names = " and ".join(file.name for file in window.trainer.errands.unfinished)
+    question = f"The writing of {names} has not finished, and closing the window gives it up."
+    return not names or ask_choice(question, ["Close anyway"], careful=True) == 0
+
+
+class Exporter:
+    def __init__(self, window: Window) -> None:
+        self._window, self._document, self._trainer = window, window.document, window.trainer
+
+    def _ask_place(self, to: str) -> Path | None:
+        document, kind = self._document, FORMATS[to]
+        folder = document.path.parent if document.path else Path.cwd()
+        start = folder / f"{document.name}{kind.suffix or f'_{to}'}"
+        pattern = f"{kind.title} (*{kind.suffix})" if kind.suffix else ""
+        title = f"Export: {kind.title}" + ", as a new folder" * (not kind.suffix)
+        return ask_path(self._window, title, start, pattern, save_as=kind.suffix, new_folder=not kind.suffix)
+
+    def _latest_run(self, *, diverged_too: bool = False) -> RunFolder | None:
+        document = self._document
+        latest = latest_run(document.graph, document.path, diverged_too=diverged_too) if document.path else None
+        return latest.folder if latest else None
+
+    def _stored(self) -> tuple[str, RunFolder | Path] | None:
+        """The run or the model whose weights a window with no run can export, and what to call it."""
+        if self._trainer.run:
+            return None
+        if run := self._latest_run():
+            return run.title, run
+        opened = self._window.files.opened_model
+        return (opened.name, opened) if opened else None
+
+    def _options(self, to: str, *, has_weights: bool) -> tuple[str, ...] | None:
+        """None if the user cancels."""
+        run = self._trainer.run
+        if to == "bundle":
+            offered = [title for title in _CONTENTS if has_weights or "weights" not in title]
+            warning = " The graph has changed since it was trained, and weights bring the earlier one with them."
+            chosen = ask_choice("What goes into the bundle?" + warning * bool(run and self._trainer.outdated), offered)
+            return None if chosen is None else _CONTENTS[offered[chosen]]
+        if to not in _DATA_QUESTIONS:
+            return ()
+        if (chosen := ask_choice(_DATA_QUESTIONS[to], ["Without the data", "With the data"])) is None:
+            return None
+        options = ["--with-data" if chosen else "--no-data"]
+        if to == "report" and run and run.folder:
+            options.append(f"--run={run.folder}")
+        elif to == "report" and not run and (latest := self._latest_run(diverged_too=True)):
+            options.append(f"--run={latest.path}")
+        return tuple(options)
+
+    def export(self, to: str) -> None:
+        """The model that is best on validation if there is one, and else the graph as it stands."""
+        document, kind = self._document, FORMATS[to]
+        if not document.graph.nodes:
+            document.refused.emit("There is nothing to export yet. Add some nodes, or start from a template.")
+            return
+        stored = self._stored() if kind.predicts or to == "bundle" else None
+        if stored and kind.predicts:
+            question = f"Export the trained network of {stored[0]}, or the graph as it stands with untrained weights?"
+            if (chosen := ask_choice(question, ["Trained", "Untrained"])) is None:
+                return
+            stored = None if chosen else stored
+        has_weights = bool(self._trainer.run or stored)
+        if self._trainer.run and self._trainer.outdated and kind.predicts:
+            question = (
+                "The graph has changed since it was trained. Export the network as it was trained, "
+                "or the graph as it stands with untrained weights?"
+            )
+            if (chosen := ask_choice(question, ["As it was trained", "As it stands"])) is None:
+                return
+            has_weights = not chosen
+        if kind.predicts and not has_weights and not document.can_predict():
+            document.refused.emit("The graph has errors, so it cannot predict. F8 lists them.")
+            return
+        if (options := self._options(to, has_weights=has_weights)) is None or (path := self._ask_place(to)) is None:
+            return
+        weighted = has_weights and (kind.predicts or (to == "bundle" and "--no-weights" not in options))
+        scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+        is_live, weights = weighted and not stored, "."
+        subject = given = Path(scratch.name, f"network{MODEL_SUFFIX if is_live else GRAPH_SUFFIX}")
+        if weighted and stored:
+            title, holder = stored
+            weights = f", with the weights of {title}."
+            if isinstance(holder, RunFolder):
+                options = *options, f"--run={holder.path}"
+            else:
+                given = holder
+        differs = " The graph has changed since, and the export is of the run's." * self._trainer.outdated
+        arguments = [str(given), f"--to={to}", f"--output={path}", f"--name={document.name}", *options]
+
+        def start(weights: str) -> None:
+            work = partial(_run, arguments, f"Exporting {path.name}", scratch)
+            document.exports.submit(path, work, partial(self._tell, path, weights))
+
+        if is_live:
+            viewed = self._trainer.stored
+
+            def start_with(step: int) -> None:
+                start(f", with the weights of {viewed.title if viewed else f'step {step:,}'}.{differs}")
+
+            self._trainer.errands.save_for_export(subject, path, start_with)
+        else:
+            with document.showing_refusal():
+                save_graph(document.graph, subject)
+                start(weights)
+
+    def _tell(self, path: Path, weights: str, result: dict[str, Any] | Exception) -> None:
+        if isinstance(result, Cancelled):
+            self._document.informed.emit(f"The export of {path.name} was cancelled.")
+        elif isinstance(result, Exception) or "error" in result:
+            self._document.refused.emit(str(result if isinstance(result, Exception) else result["error"]))
+        else:
+            parts = [f"Wrote {path}{weights}"]
+            if result.get("max_difference") is not None:
+                parts.append(
+                    f"It differs from the engine by {number_text(result['max_difference'], 1)} of the output's scale."
+                )
+            parts += [f"It could not be checked. {result['unchecked']}"] if "unchecked" in result else []
+            self._document.informed.emit(" ".join([*parts, *result["notices"]]))

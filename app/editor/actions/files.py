@@ -1,0 +1,272 @@
+"""Opening and saving, with the dialogs that go with them."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox
+
+from ....engine.errors import GradwireError
+from ....nodes.data.downloads import PUBLIC_SETS
+from ....nodes.data.locations import locate
+from ....nodes.data.sources.series import SeriesSource
+from ....nodes.document import Graph
+from ....nodes.runtime.images.folders import is_image
+from ...authoring.graphs import GRAPH_SUFFIX, save_graph
+from ...authoring.starters.new_graph import new
+from ...jobs.import_onnx import ONNX_SUFFIX, start_from
+from ...models.bundles.archive import BUNDLE_SUFFIX, is_bundle
+from ...models.model_file import MODEL_SUFFIX, open_subject
+from ...models.onnx_import.adaptation import awaits_data
+from ..state.document import Document
+from ..state.own_runs import has_runs
+from ..state.run_controller import Trainer
+from ..widgets.dialogs import DATA_PATTERN, ask_choice, ask_path
+from .drop_data import DroppedData
+from .import_onnx import NEXT_STEP, Importer
+from .starters import Starters
+from .stored_work import StoredWork
+
+if TYPE_CHECKING:
+    from ..shell.window import Window
+
+
+class Files:
+    def __init__(self, window: Window, document: Document, trainer: Trainer) -> None:
+        self._window, self._document, self._trainer = window, document, trainer
+        self.starters = Starters(document, self.may_leave, self._complain)
+        self.importer = Importer(window, self._complain)
+        self.stored_work = StoredWork(document, trainer)
+        self._dropped = DroppedData(document, trainer, self._predict, self.starters.start_from)
+        trainer.may_drop_run = self._may_drop_run
+
+    @property
+    def opened_model(self) -> Path | None:
+        """The model, or the bundle with weights, whose graph the document began as."""
+        return self.stored_work.model
+
+    @property
+    def _is_trained(self) -> bool:
+        return self._trainer.has_weights or self.opened_model is not None
+
+    def _complain(self, text: str) -> None:
+        self._message(text, QMessageBox.StandardButton.Ok)
+
+    @property
+    def _folder(self) -> Path:
+        return self._document.path.parent if self._document.path else Path.cwd()
+
+    def _message(self, text: str, buttons: QMessageBox.StandardButton) -> int:
+        box = QMessageBox(QMessageBox.Icon.Warning, "Gradwire", text, buttons, self._window)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        answer = box.exec()
+        box.deleteLater()
+        return answer
+
+    def may_leave(self) -> bool:
+        """Offer to save unsaved changes and trained weights. False if the user would rather stay."""
+        if not self._may_drop_run():
+            return False
+        name = self._document.name
+        if self._window.has_unsaved_training():
+            question = f"“{name}” has been trained, and is not saved. Save it with its weights and curves?"
+        elif not self._document.history.isClean():
+            question = f"Save the changes to {name}?"
+        else:
+            return True
+        button = QMessageBox.StandardButton
+        answer = self._message(question, button.Save | button.Discard | button.Cancel)
+        return self.save() if answer == button.Save else answer == button.Discard
+
+    def _may_drop_run(self) -> bool:
+        if not self._trainer.weights_only_in_memory:
+            return True
+        question = "The run's folder could not be written, so its weights are only in this window."
+        chosen = ask_choice(question, ["Save the model…", "Discard the weights"], careful=True)
+        if chosen == 0:
+            self.save_model(best=True)  # That may fail too, so the user goes on once it has succeeded.
+        return chosen == 1
+
+    def new(self, template: str | None = None) -> None:
+        if self.may_leave():
+            self._document.open(new(template=template), name=template or "untitled")
+
+    def new_from_data(self, folder: bool = False) -> None:
+        if path := ask_path(self._window, "Choose your data", self._folder, DATA_PATTERN, folder=folder):
+            self.starters.start_from(path)
+
+    def download(self) -> None:
+        sets = "\n".join(f"{name}: {public.summary}." for name, public in PUBLIC_SETS.items())
+        question = f"Fetch a public data set, and open a starter network for it.\n\n{sets}"
+        if (chosen := ask_choice(question, list(PUBLIC_SETS))) is not None:
+            self.starters.download(list(PUBLIC_SETS)[chosen])
+
+    def take_dropped(self, paths: list[Path]) -> None:
+        """All that a folder holds stands for that folder. One photo cannot be learned from, so it is predicted."""
+        path, notice = paths[0], ""
+        if len(paths) > 1 and all(one.suffix == GRAPH_SUFFIX for one in paths):
+            for one in paths:
+                self.take(one, beside=True)
+        elif len(paths) > 1 and set(paths) >= set(path.parent.glob("[!.]*")):
+            self.take(path.parent)
+        elif len(paths) > 1:
+            notice = "Several things were dropped. Put those that belong together in a folder, and drop that."
+        elif not is_image(path.name):
+            self.take(path)
+        elif self._is_trained:
+            self._predict(path)
+        else:
+            notice = "One image is too little to learn from. Drop a folder that has a folder for each class."
+        if notice:
+            self._message(notice, QMessageBox.StandardButton.Ok)
+
+    def take(self, path: Path, *, beside: bool = False) -> None:
+        """Open a graph, model or bundle, or start from data. With `beside`, a graph that is open here stays open."""
+        try:
+            if path.suffix.lower() == ONNX_SUFFIX:
+                self.importer.open(path, beside=beside)
+            elif path.suffix not in (GRAPH_SUFFIX, MODEL_SUFFIX) and not is_bundle(path):
+                self._take_data(path)
+            elif holder := self._window.desk.showing(path):
+                holder.show_workbench()
+                holder.come_forward()
+                holder.document.informed.emit(f"{path.name} is open here already.")
+            elif beside and self._document.graph.nodes:
+                graph, model, _ = open_subject(path)  # First, so that a bad file leaves no empty window.
+                self._window.open_another().files._show(path, graph, of_model=model is not None)
+            elif self.may_leave():
+                self.load(path)
+        except GradwireError as error:
+            self._message(str(error), QMessageBox.StandardButton.Ok)
+
+    def _take_data(self, path: Path) -> None:
+        if awaits_data(self._document.graph):
+            self.importer.give_data(path)
+        elif self._is_trained and self._window.working:
+            self._dropped.offer(path)
+        else:
+            self.starters.start_from(path)
+
+    def load(self, path: Path) -> None:
+        if path.suffix.lower() == ONNX_SUFFIX:
+            self.importer.open(path)
+            return
+        graph, model, _ = open_subject(path)
+        self._show(path, graph, of_model=model is not None)
+
+    def _show(self, path: Path, graph: Graph, *, of_model: bool) -> None:
+        owner = "bundle" if is_bundle(path) else "model" if of_model else ""
+        if is_imported := of_model and awaits_data(graph):
+            start_from(graph, path)
+        self._document.open(graph, None if owner else path.absolute(), path.stem)
+        self._window.desk.note_recent(path)
+        if is_imported:
+            self._document.informed.emit(f"This is the imported model's graph, as a new document. {NEXT_STEP}")
+        elif owner:
+            self._document.informed.emit(f"This is the {owner}'s graph, as a new document.")
+            if of_model:
+                self.stored_work.open_model(path)
+
+    def open(self) -> None:
+        suffixes = GRAPH_SUFFIX, MODEL_SUFFIX, BUNDLE_SUFFIX, ONNX_SUFFIX
+        pattern = f"Graphs, models, bundles and ONNX (*{' *'.join(suffixes)});;All files (*)"
+        if path := ask_path(self._window, "Open", self._folder, pattern):
+            self.take(path, beside=True)
+
+    def open_recent(self, path: Path) -> None:
+        if os.path.exists(path) or self._window.desk.showing(path):  # noqa: PTH110 (Path.exists raises if access is denied)
+            self.take(path, beside=True)
+            return
+        question = f"{path} has been moved or deleted, or its drive is away. Find it with File > Open."
+        if ask_choice(question, ["Take it off the list"]) == 0:
+            self._window.desk.note_recent(path, keep=False)
+
+    def reload(self) -> None:
+        """Take the graph's file as another program has left it."""
+        document = self._document
+        if not self._may_drop_run():
+            return
+        losses = ["drops your unsaved changes"] * self._window.has_unsaved_work()
+        losses += ["stops the training"] * (self._trainer.active or self._window.conductor.active)
+        if losses and ask_choice(f"Reloading {' and '.join(losses)}.", ["Reload"], careful=True) is None:
+            return
+        with document.showing_refusal():
+            if document.path:
+                self.load(document.path)
+
+    def save(self) -> bool:
+        return self._write(self._document.path) if self._document.path else self.save_as()
+
+    def save_as(self) -> bool:
+        start = self._folder / f"{self._document.name}{GRAPH_SUFFIX}"
+        path = ask_path(self._window, "Save graph", start, f"Graphs (*{GRAPH_SUFFIX})", save_as=GRAPH_SUFFIX)
+        return path is not None and self._write(path)
+
+    def _write(self, path: Path) -> bool:
+        if self._window.desk.showing(path) not in (None, self._window):
+            advice = "Close that window first, or choose another name."
+            self._message(f"{path.name} is open in another window. {advice}", QMessageBox.StandardButton.Ok)
+            return False
+        if objection := self._window.original.objection(path):
+            if (chosen := ask_choice(objection, ["Save as…", "Overwrite"], careful=True)) != 1:
+                return chosen == 0 and self.save_as()
+            self._window.original.overrule(path)
+        try:
+            save_graph(self._document.graph, path)
+        except GradwireError as error:
+            return ask_choice(f"{error} Your graph is still open.", ["Save as…"]) == 0 and self.save_as()
+        self._document.saved_as(path)
+        self._window.desk.note_recent(path)
+        return True
+
+    def save_model(self, *, best: bool) -> None:
+        if not self._trainer.has_weights:
+            self._refuse("There are no weights to save yet.")
+            return
+        start = self._folder / f"{self._document.name}{MODEL_SUFFIX}"
+        if path := ask_path(self._window, "Save model", start, f"Models (*{MODEL_SUFFIX})", save_as=MODEL_SUFFIX):
+            self._trainer.errands.save_model(path, best=best)
+
+    def predict(self, folder: bool = False) -> None:
+        if self._can_predict() and (
+            data := ask_path(self._window, "Choose what to predict", self._folder, DATA_PATTERN, folder=folder)
+        ):
+            self._predict(data)
+
+    @property
+    def series(self) -> SeriesSource | None:
+        """The graph's data, if it forecasts."""
+        source = self._document.source_of(self._document.data_node or "")
+        return source if isinstance(source, SeriesSource) else None
+
+    def forecast(self) -> None:
+        """What follows the last row of the graph's own file."""
+        if (source := self.series) and self._can_predict():
+            with self._document.showing_refusal():
+                data = locate(source.path)
+                self._predict(data, self._folder / f"{data.stem} forecast.csv", source.reading.sheet)
+
+    def _can_predict(self) -> bool:
+        if not self._is_trained:
+            self._refuse("There is no model to predict with yet.")
+            return False
+        return True
+
+    def _refuse(self, lack: str) -> None:
+        """A graph that was trained on another day need not be trained again."""
+        if self.stored_work.searching:
+            self._document.refused.emit("The latest run is being opened. Try again in a moment.")
+        elif has_runs(self._document.path):
+            views = self._window.views
+            views.left.show_page(views.runs)
+            self._document.refused.emit(f"{lack} Choose a run on the Runs tab and press Reopen, or press Train.")
+        else:
+            self._document.refused.emit(f"{lack} Press Train first.")
+
+    def _predict(self, data: Path, start: Path | None = None, sheet: str = "") -> None:
+        start = start or data.parent / f"{data.stem} predicted.csv"
+        if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
+            self._trainer.predict(data, output, None if self._trainer.has_weights else self.opened_model, sheet)

@@ -1,0 +1,70 @@
+"""Opening an ONNX file, and giving its network data, off the UI thread."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ....nodes.document import Edit, Graph, graph_text
+from ....nodes.numerals import number_text
+from ....nodes.runtime.progress import Cancelled
+from ...authoring.graphs import copy_of
+from ...jobs.import_onnx import Imported, open_onnx
+from ...models.onnx_import.adaptation import adaptation
+
+if TYPE_CHECKING:
+    from ..shell.window import Window
+
+NEXT_STEP = "Drop your data on the window to train on from its weights."
+
+
+class Importer:
+    def __init__(self, window: Window, complain: Callable[[str], object]) -> None:
+        self._window, self._document, self._complain = window, window.document, complain
+
+    def open(self, path: Path, *, beside: bool = False) -> None:
+        self._document.background.submit("import", partial(open_onnx, path), partial(self._show, path, beside))
+
+    def _failed(self, error: Exception) -> None:
+        if not isinstance(error, Cancelled):
+            self._complain(str(error))
+
+    def _show(self, path: Path, beside: bool, result: tuple[Graph, Imported] | Exception) -> None:
+        if isinstance(result, Exception):
+            self._failed(result)
+            return
+        (graph, found), window = result, self._window
+        if beside and self._document.graph.nodes:
+            window = window.open_another()
+        elif not window.files.may_leave():
+            return
+        window.document.open(graph, name=path.stem)
+        window.desk.note_recent(path)
+        verdict = (
+            f"It could not be checked. {found.unchecked}"
+            if found.difference is None
+            else f"It differs from the original by {number_text(found.difference, 1)} of the output's scale."
+        )
+        window.document.informed.emit(" ".join([f"Imported {path.name}.", verdict, *found.notices, NEXT_STEP]))
+
+    def give_data(self, data: Path) -> None:
+        graph = self._document.graph
+        work, done = partial(adaptation, copy_of(graph), data), partial(self._adapt, graph_text(graph))
+        self._document.background.submit("starter", work, done)
+
+    def _adapt(self, asked_for: str, edit: Edit | Exception) -> None:
+        document = self._document
+        if isinstance(edit, Exception):
+            self._failed(edit)
+        elif graph_text(document.graph) != asked_for:
+            document.refused.emit("The graph has changed while the data was read. Drop the data again.")
+        else:
+            document.go("")
+            if document.do("add the data", edit):
+                document.informed.emit(
+                    "The network now has your data, a head for its target, and a loss. Check that the normalisation "
+                    "is the one that it was trained with, and press Train."
+                )
+                document.data_opened.emit()

@@ -1,0 +1,31 @@
+"""A run that lasts for as long as someone wants to edit it and talk about it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..state.run_controller import SPEEDS
+
+if TYPE_CHECKING:
+    from ..shell.window import Window
+
+_ENDLESS = {"epochs": 100_000, "schedule": "constant"}
+_FOLLOWABLE = "300 steps a second"
+
+
+def keep_training(window: Window) -> None:
+    """By ordinary settings, so that the run can be resumed and replayed, and one undo step takes them back."""
+    document, trainer = window.document, window.trainer
+    if not trainer.is_sound():
+        return
+    training = document.analysis.training
+    if training.stage_order == "in_sequence" and training.stages[1:]:
+        document.refused.emit("Stages share out the epochs, so the first would never end. Give more epochs instead.")
+        return
+    document.configure(None, _ENDLESS | ({"patience": 0} if training.patience else {}))
+    if SPEEDS[trainer.speed].least_seconds:  # That would no longer slow anything down.
+        trainer.set_speed(_FOLLOWABLE)
+    if not trainer.active:
+        trainer.restart()
+    window.show_view("Curves")
+    document.informed.emit("It now has 100,000 epochs at a constant rate, and so trains until you press Stop.")

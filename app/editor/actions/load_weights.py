@@ -1,0 +1,38 @@
+"""Starting from another model's weights."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ....nodes.document import Graph
+from ....nodes.runtime.progress import Cancelled
+from ...authoring.graphs import copy_of
+from ...models.model_file import MODEL_SUFFIX
+from ...models.weights.loading import load_weights
+from ..widgets.dialogs import ask_choice, ask_path
+
+if TYPE_CHECKING:
+    from ..shell.window import Window
+
+
+def choose_model(window: Window) -> None:
+    """Ask for a model, show what of it fits, and make it the graph's start."""
+    document = window.document
+    folder = document.path.parent if document.path else Path.cwd()
+    if path := ask_path(window, "Load weights from a model", folder, f"Models (*{MODEL_SUFFIX});;All files (*)"):
+        job = partial(load_weights, copy_of(document.graph), path, dry_run=True)
+        document.background.submit("weights", job, partial(_offer, window, document.graph, path))
+
+
+def _offer(window: Window, asked_for: Graph, path: Path, result: dict[str, Any] | Exception) -> None:
+    document = window.document
+    if document.graph is not asked_for or isinstance(result, Cancelled):
+        return
+    if isinstance(result, Exception):
+        document.refused.emit(str(result))
+    elif ask_choice("\n\n".join(result["report"]), ["Start from these weights"]) == 0:
+        document.configure(None, {"start_from": str(path)})
+        press = "Restart" if window.trainer.active else "Train"
+        document.informed.emit(f"New runs start from {path.name}, as the Training tab says. Press {press}.")

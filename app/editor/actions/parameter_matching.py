@@ -1,0 +1,195 @@
+"""The dialog that gives a graph as many parameters as a baseline has."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QDialog, QFormLayout, QHeaderView, QSpinBox, QTableWidget, QTableWidgetItem
+
+from ....nodes.data import DataReport, Source, describe
+from ....nodes.declaration import DataNode
+from ....nodes.lowering import analyze
+from ....nodes.storage import paths
+from ...authoring.graphs import GRAPH_SUFFIX, copy_of
+from ...authoring.parameter_matching import Sizing, sizings
+from ...formatting import capitalized
+from ...models.bundles.archive import BUNDLE_SUFFIX
+from ...models.model_file import MODEL_SUFFIX, open_subject
+from ...runs.run_folder import RunFolder
+from ..state.document import Document
+from ..widgets.controls import Choice, button, column, label, row, set_role
+from ..widgets.dialogs import ask_path
+
+if TYPE_CHECKING:
+    from ..shell.window import Window
+
+_JOB = "sizing"
+_LATEST_RUNS = 12
+_NUMBER, _FILE = "A number", "A graph or a model in a file…"
+_COLUMNS = "Setting", "Change", "Parameters", "Off by"
+
+
+def _baselines(window: Window) -> list[tuple[str, int]]:
+    """The other open graphs, and this one's latest runs."""
+    documents = [other.document for other in window.desk.windows if other is not window]
+    found = [(f"The open graph {one.name}", one.analysis.parameters) for one in documents if not one.analysis.errors]
+    runs = RunFolder.all_in(paths.runs_folder(window.document.path))[: -_LATEST_RUNS - 1 : -1]
+    found += [(capitalized(run.title), count) for run in runs if type(count := run.record.get("parameters")) is int]
+    return [(title, count) for title, count in found if count not in (0, window.document.analysis.parameters)]
+
+
+def _count_in(path: Path) -> tuple[str, int]:
+    graph, model, _ = open_subject(path)
+    analysis = model._analyze(graph) if model else analyze(graph, describe)
+    analysis.require_sound()
+    return path.name, analysis.parameters
+
+
+def _reports(document: Document) -> dict[Source, DataReport | None]:
+    """What is known of the data, so that no trial reads it again."""
+    return {
+        kind.parse_leniently(node.settings).source(): document.report_of(name)
+        for name, node in document.graph.nodes.items()
+        if (kind := document.type_of(name)) and issubclass(kind, DataNode)
+    }
+
+
+class SizingDialog(QDialog):
+    def __init__(self, window: Window) -> None:
+        super().__init__(window)
+        self.setWindowTitle("Match a parameter count")
+        self._document = document = window.document
+        chosen = [document.trail[1].owner] if document.trail[1:] else list(document.selected)
+        self._nodes = chosen or list(document.graph.nodes)
+        self._whose = ", ".join(chosen) if 0 < len(chosen) < 4 else "the selected layers" if chosen else "any layer"
+        self.found: list[Sizing] = []
+        self.baseline = Choice([_NUMBER, _FILE])
+        self.target = QSpinBox(minimum=1, maximum=2**31 - 1, value=document.analysis.parameters)
+        self.target.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        self.table = self._make_table()
+        self.message = label("", "muted", wrap=True)
+        self.apply, cancel = button("Apply", self.accept, "primary"), button("Cancel", self.reject)
+        self.apply.setDefault(True)
+        cancel.setAutoDefault(False)
+        form = QFormLayout()
+        form.addRow("Baseline", self.baseline)
+        form.addRow("Parameters", self.target)
+        about = (
+            f"This graph has {document.analysis.parameters:,} parameters. "
+            f"Each line changes one setting of {self._whose}, to come as close to the baseline as it can."
+        )
+        foot = row(None, self.message, cancel, self.apply, spacing=8)
+        foot.setStretch(0, 1)
+        column(self, label(about, "muted", wrap=True), form, self.table, foot, spacing=10, margins=(18, 16))
+        self.resize(540, 360)
+        self._pause = QTimer(self, singleShot=True, interval=200)
+        self._pause.timeout.connect(self._search)
+        self.target.valueChanged.connect(self._follow_target)
+        self.baseline.activated.connect(self._choose)
+        self._follow_target()
+        for baseline in reversed(_baselines(window)):
+            self._offer(baseline)
+        self.target.setFocus()
+        self.target.selectAll()
+
+    def _make_table(self) -> QTableWidget:
+        table = QTableWidget(0, len(_COLUMNS))
+        table.setHorizontalHeaderLabels(_COLUMNS)
+        table.verticalHeader().hide()
+        table.verticalHeader().setDefaultSectionSize(26)
+        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        table.setShowGrid(False)
+        table.setTabKeyNavigation(False)
+        table.setAccessibleName("Ways to match it")
+        table.doubleClicked.connect(self.accept)
+        return table
+
+    def _say(self, text: str, role: str = "muted") -> None:
+        self.message.setText(text)
+        set_role(self.message, role)
+
+    def _offer(self, baseline: tuple[str, int] | Exception) -> None:
+        if isinstance(baseline, Exception):
+            self._say(str(baseline), "warning")
+            return
+        title, count = baseline
+        self.baseline.insertItem(0, f"{title}  ·  {count:,}", count)
+        self.baseline.setCurrentIndex(0)
+        self.target.setValue(count)
+
+    def _choose(self) -> None:
+        if count := self.baseline.currentData():
+            self.target.setValue(count)
+        elif self.baseline.currentText() == _FILE:
+            self.baseline.setCurrentText(_NUMBER)
+            folder = self._document.path.parent if self._document.path else Path.cwd()
+            pattern = f"Graphs, models and bundles (*{GRAPH_SUFFIX} *{MODEL_SUFFIX} *{BUNDLE_SUFFIX})"
+            if path := ask_path(self, "Choose the baseline", folder, pattern):
+                self._document.background.submit((_JOB, path), partial(_count_in, path), self._offer)
+
+    def _drop_jobs(self) -> None:
+        self._document.background.drop(lambda key: isinstance(key, tuple) and key[0] == _JOB)
+
+    def _follow_target(self) -> None:
+        if self.baseline.currentData() != self.target.value():
+            self.baseline.setCurrentText(_NUMBER)
+        self._drop_jobs()
+        self._list([])
+        if self.target.value() == self._document.analysis.parameters:
+            self._pause.stop()
+            self._say("Choose a baseline, or type its count.")
+        else:
+            self._say("Counting…")
+            self._pause.start()
+
+    def _search(self) -> None:
+        document = self._document
+        job = partial(sizings, copy_of(document.graph), self._nodes, self.target.value(), _reports(document).get)
+        document.background.submit((_JOB,), job, self._show)
+
+    def _show(self, found: list[Sizing] | Exception) -> None:
+        if isinstance(found, Exception):
+            self._say(str(found), "warning")
+        elif found:
+            self._list(found)
+            self._say("")
+        else:
+            advice = "Select other layers, or expose a width from within a block."
+            self._say(f"No setting of {self._whose} comes closer. {advice}", "warning")
+
+    def _list(self, found: list[Sizing]) -> None:
+        self.found = found
+        self.table.setRowCount(len(found))
+        for line, one in enumerate(found):
+            off = one.parameters / self.target.value() - 1
+            texts = f"{one.node}.{one.setting}", f"{one.present:,} → {one.value:,}", f"{one.parameters:,}"
+            for place, text in enumerate((*texts, f"{off:+.1%}" if off else "exact")):
+                self.table.setItem(line, place, QTableWidgetItem(text))
+        self.table.selectRow(0)
+        self.apply.setEnabled(bool(found))
+
+    def done(self, result: int) -> None:
+        self._pause.stop()
+        self._drop_jobs()
+        super().done(result)
+
+
+def match_parameters(window: Window) -> None:
+    document = window.document
+    if document.analysis.errors or document.analysis.waiting:
+        document.refused.emit("The graph's parameters cannot be counted yet. F8 lists its problems.")
+        return
+    dialog = SizingDialog(window)
+    if dialog.exec():
+        chosen, target = dialog.found[dialog.table.currentRow()], dialog.target.value()
+        document.reveal(chosen.node)
+        document.configure(chosen.node, {chosen.setting: chosen.value})
+        document.informed.emit(f"The graph now has {chosen.parameters:,} parameters, and the baseline {target:,}.")
+    dialog.deleteLater()

@@ -1,0 +1,229 @@
+"""Asking what to vary, or what to leave out."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
+
+from ....engine.errors import GradwireError
+from ...formatting import METRIC_TITLES, capitalized
+from ...studies.ablation import changed_settings, in_all_repeats, without
+from ...studies.comparability import check_judging, doubts, has_folds, metrics_of
+from ...studies.cross_validation import USUAL_FOLDS
+from ...studies.ranges import range_for
+from ...studies.sweep import settled
+from ...studies.trials import fault_of
+from ..panels.sweep_marks import VALUES_HELP, suggestion, variable_settings
+from ..state.document import Document
+from ..widgets.controls import Choice, button, column, label, row, set_role
+from ..widgets.text import tooltip
+
+_METHODS = {
+    "auto": "Automatic",
+    "grid": "Grid: every combination",
+    "random": "Random draws",
+    "tpe": "TPE: guided by the scores so far",
+}
+_WIDTH = 500
+
+
+def _count(least: int, most: int, value: int, tip: str, at_least: str = "") -> QSpinBox:
+    box = QSpinBox(minimum=least, maximum=most, value=value)
+    box.setSpecialValueText(at_least)
+    box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+    box.setToolTip(tooltip(tip))
+    return box
+
+
+class _StudyDialog(QDialog):
+    """It says as one types how many runs that makes, or why it cannot be done."""
+
+    def __init__(self, window: QWidget, document: Document, title: str, about: str, least_seeds: int) -> None:
+        super().__init__(window)
+        self.setWindowTitle(title)
+        self._document = document
+        self.entries: dict[str, QLineEdit] = {}
+        self._before_seeds: list[QWidget] = []
+        self.subjects, self.options = QFormLayout(), QFormLayout()
+        self.seeds = _count(1, 1000, least_seeds, "Each is trained with so many seeds")
+        self.folds = _count(1, 100, 1, "For small data: cross-validate with so many folds", "None")
+        known, headline = metrics_of(document.graph)
+        self._metrics = ["", *(name for name in known if name != headline)]
+        self.judge = Choice([capitalized(METRIC_TITLES[name or headline]) for name in self._metrics])
+        self._notices: list[str] = []
+        self.heading = label("Runs", "section")
+        self.message = label("", "muted", wrap=True)
+        self.start, cancel = button("Start", self.accept, "primary"), button("Cancel", self.reject)
+        self.start.setDefault(True)
+        cancel.setAutoDefault(False)
+        for name, part in (("Seeds", self.seeds), ("Folds", self.folds), ("Judge by", self.judge)):
+            self.options.addRow(name, part)
+        self.options.setRowVisible(self.folds, has_folds(document.graph))
+        parts = label(about, "muted", wrap=True), self.subjects, self.heading, self.options, self.message
+        column(self, *parts, None, row(None, None, cancel, self.start, spacing=8), spacing=10, margins=(18, 16))
+        self.setMinimumWidth(_WIDTH)
+        for box in (self.seeds, self.folds):
+            box.valueChanged.connect(self._check)
+        self.judge.currentIndexChanged.connect(self._check)
+
+    def _own_plan(self) -> tuple[dict[str, Any], int]:
+        """And how many candidates it has."""
+        raise NotImplementedError
+
+    def plan(self) -> tuple[dict[str, Any], int]:
+        """And how many runs it makes."""
+        self._notices = []
+        (own, count), seeds, graph = self._own_plan(), self.seeds.value(), self._document.graph
+        folds, metric = self.folds.value() if self.folds.value() > 1 else None, self._metrics[self.judge.currentIndex()]
+        check_judging(graph, folds, "")
+        changed = changed_settings(own["stand_ins"], {}) if own["kind"] == "ablation" else self.entries
+        self._notices += doubts(graph, changed, folds, metric)
+        return own | {"seeds": seeds, "folds": folds, "metric": metric}, count * seeds * (folds or 1)
+
+    def _entry(self, name: str, text: str, placeholder: str) -> QLineEdit:
+        entry = self.entries[name] = QLineEdit(text, placeholderText=placeholder)
+        entry.setAccessibleName(name)
+        entry.textChanged.connect(self._check)
+        return entry
+
+    def _line_up(self) -> None:
+        """The two forms get one column of names, and Tab goes down them."""
+        role = QFormLayout.ItemRole.LabelRole
+        found = (form.itemAt(at, role) for form in (self.subjects, self.options) for at in range(form.rowCount()))
+        names = [name for item in found if item and (name := item.widget())]
+        for name in names:
+            name.setMinimumSize(max(one.sizeHint().width() for one in names), 28)
+        parts = [*self.entries.values(), *self._before_seeds, self.seeds, self.folds, self.judge]
+        for first, second in pairwise(parts):
+            self.setTabOrder(first, second)
+
+    def _check(self) -> None:
+        self._line_up()
+        try:
+            plan, runs = self.plan()
+            judged = "each scored on a fold that it never saw" if plan["folds"] else "judged on validation data"
+            text, sound = f"{runs:,} run{'s' * (runs > 1)}, {judged}.", True
+            text = " ".join([text, *self._notices[:1]])
+        except GradwireError as error:
+            text, sound = str(error), False
+        self.message.setText(text)
+        set_role(self.message, "muted" if sound and not self._notices else "warning")
+        self.start.setEnabled(sound)
+
+    def event(self, event: QEvent) -> bool:
+        """It grows with new rows and long messages, which would otherwise squeeze the fields."""
+        handled = super().event(event)
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show):
+            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
+        return handled
+
+
+class CrossValidationDialog(_StudyDialog):
+    def __init__(self, window: QWidget, document: Document) -> None:
+        about = (
+            "The data is cut into folds. Each fold is scored by a network that was trained on the others. "
+            "On small data, that is more reliable than a single validation score."
+        )
+        super().__init__(window, document, "Cross-validate", about, 1)
+        self.heading.hide()
+        for part in (self.seeds, self.judge):
+            self.options.setRowVisible(part, False)
+        self.folds.setSpecialValueText("")
+        self.folds.setToolTip("How many parts the data is cut into")
+        self.folds.setValue(USUAL_FOLDS)
+        self.folds.setMinimum(2)
+        self.folds.setFocus()
+        self.resize(_WIDTH, 0)  # It then grows to what its rows need.
+
+    def _own_plan(self) -> tuple[dict[str, Any], int]:
+        return {"kind": "cross_validation"}, 1
+
+
+class SweepDialog(_StudyDialog):
+    def __init__(self, window: QWidget, document: Document) -> None:
+        super().__init__(window, document, "Sweep", f"Train the graph with many settings. {VALUES_HELP}", 1)
+        self._known, self._lines = variable_settings(document), dict[str, QBoxLayout]()
+        self.adder = Choice(["Vary another setting…", *self._known])
+        self.adder.setAccessibleName("Vary another setting")
+        self.adder.setMaxVisibleItems(16)
+        self.subjects.addRow(self.adder)
+        self.method = Choice(list(_METHODS.values()))
+        self.trials = _count(0, 10_000, 0, "How many sets of settings to try", "The whole grid, or else 20")
+        self.prune = QCheckBox("Stop the trials that lag behind")
+        self._before_seeds = [self.adder, self.method, self.trials]
+        self.options.insertRow(0, "Method", self.method)
+        self.options.insertRow(1, "Trials", self.trials)
+        self.options.addRow("Prune", self.prune)
+        owners = {"training", "data", *document.graph.nodes}
+        marked = [address for address in document.varied if address.rpartition(".")[0].partition("/")[0] in owners]
+        for address in marked or ["training.learning_rate"]:
+            self._add(address)
+        self.adder.textActivated.connect(self._add)
+        self.method.currentIndexChanged.connect(self._check)
+        self.trials.valueChanged.connect(self._check)
+
+    def _add(self, address: str) -> None:
+        self.adder.setCurrentIndex(0)
+        if address not in self.entries and (address in self._known or address in self._document.varied):
+            text = self._document.varied.get(address) or suggestion(self._document, address)
+            entry = self._entry(address, text, "A, B, C or LOW:HIGH")
+            remove = button("×", partial(self._remove, address), "flat", f"Do not vary {address}")
+            remove.setAutoDefault(False)
+            self._lines[address] = line = row(None, entry, remove)
+            self.subjects.insertRow(self.subjects.rowCount() - 1, label(address), line)
+            entry.setFocus()
+            self._check()
+
+    def _remove(self, address: str) -> None:
+        self.subjects.setRowVisible(self._lines.pop(address), False)
+        del self.entries[address]
+        self._check()
+
+    @property
+    def varied(self) -> dict[str, str]:
+        return {address: entry.text() for address, entry in self.entries.items()}
+
+    def _own_plan(self) -> tuple[dict[str, Any], int]:
+        if not self.entries:
+            raise GradwireError("Choose a setting to vary.")
+        ranges = {key: range_for(self._document.graph, key, text, self._notices) for key, text in self.varied.items()}
+        method, count = settled(ranges, list(_METHODS)[self.method.currentIndex()], self.trials.value() or None)
+        given = [[address, one.written] for address, one in ranges.items()]
+        return {
+            "kind": "sweep",
+            "vary": given,
+            "method": method,
+            "trials": count,
+            "prune": self.prune.isChecked(),
+        }, count
+
+
+class AblationDialog(_StudyDialog):
+    def __init__(self, window: QWidget, document: Document, paths: list[str]) -> None:
+        about = (
+            "The graph is trained with these nodes and with them bypassed, on the same seeds. "
+            'In place of a bypass you can name a stand-in, such as "dense 32", or a setting, such as "activation=none".'
+        )
+        super().__init__(window, document, "Does this help?", about, 5)
+        for path in paths:
+            self.subjects.addRow(label(name := in_all_repeats(path)), self._entry(name, "", "Bypassed"))
+        next(iter(self.entries.values())).setFocus()
+        self._check()
+
+    def _own_plan(self) -> tuple[dict[str, Any], int]:
+        nodes, graph = list(self.entries), self._document.graph
+        stand_ins = {path: entry.text() for path, entry in self.entries.items() if entry.text().strip()}
+        if fault := fault_of(without(graph, nodes, stand_ins, {}), {}):
+            first = fault.partition("\n")[0]
+            raise GradwireError(
+                f"That stand-in does not fit. {first}"
+                if stand_ins
+                else f"A bypass does not fit, so name a stand-in. {first}"
+            )
+        if self.seeds.value() * self.folds.value() < 2:
+            raise GradwireError("One pair of runs cannot tell a difference from chance. Give at least 2 seeds.")
+        return {"kind": "ablation", "nodes": nodes, "stand_ins": stand_ins, "instead": {}}, 2

@@ -1,0 +1,114 @@
+"""Typing on the canvas: a node's name, a frame's title, a note, or the graph's description."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QFocusEvent, QKeyEvent
+from PySide6.QtWidgets import QPlainTextEdit
+
+from ....nodes.document import Annotate, Annotation, DefineBlock, Describe, SetLabel
+from ....nodes.document.cards import HEADER, WIDTH, Box, box_around
+from ..widgets.theme import color
+from .annotations import TITLE_HEIGHT, text_size
+
+if TYPE_CHECKING:
+    from .view import Canvas
+
+
+class Writer(QPlainTextEdit):
+    """Return, or a click elsewhere, keeps the text. Shift+Return begins a line, and Escape drops the change."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__(canvas)
+        self._canvas, self._scene, self._document = canvas, canvas.board, canvas.board.document
+        self._done: Callable[[str], object] | None = None
+        self._has_lines = False
+        self.setTabChangesFocus(True)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.hide()
+
+    def _open(self, box: Box, text: str, prompt: str, has_lines: bool, done: Callable[[str], object]) -> bool:
+        if not self._document.may_edit_here():
+            return False
+        canvas = self._canvas
+        canvas.bring_into_view(box, readable=True)
+        size = QSizeF(max(box.size[0] * canvas.zoom, 170), max(box.size[1] * canvas.zoom, 90) if has_lines else 30)
+        self.setGeometry(QRectF(canvas.from_scene(QPointF(*box.corner)), size).toRect().intersected(canvas.rect()))
+        field, accent = color("field").name(), color("accent").name()
+        self.setStyleSheet(f"QPlainTextEdit {{ background: {field}; border: 1px solid {accent}; border-radius: 6px; }}")
+        self.setLineWrapMode(self.LineWrapMode.WidgetWidth if has_lines else self.LineWrapMode.NoWrap)
+        self.setPlaceholderText(prompt)
+        self.setAccessibleName(prompt)
+        self.setPlainText(text)
+        self.selectAll()
+        self.show()
+        self.setFocus()
+        self._done, self._has_lines = done, has_lines
+        return True
+
+    def close_with(self, keep: bool = True) -> None:
+        done, self._done = self._done, None
+        if done:
+            if self.hasFocus():
+                self._canvas.setFocus()
+            self.hide()
+            self._scene.restore()
+            if keep:
+                done(self.toPlainText().strip() if self._has_lines else " ".join(self.toPlainText().split()))
+
+    def name_node(self, name: str) -> None:
+        node, title = self._scene.graph.nodes[name], self._scene.nodes[name].card.title.removesuffix(" ›")
+
+        def done(text: str) -> None:
+            if text not in (node.label, title):
+                self._document.do_here("rename", SetLabel(name, text))
+
+        self._open(Box.at(node.position, WIDTH, HEADER), title, "Name", False, done)
+
+    def write_on(self, one: Annotation) -> None:
+        """One that the graph does not have yet is added with its text, as one step. A note with no text goes."""
+        is_note, before = one.kind == "note", self._scene.graph.annotations.get(one.id)
+
+        def done(text: str) -> None:
+            height = max(one.size[1], text_size(text, one.size[0])[1]) if is_note else one.size[1]
+            now = replace(one, text=text, size=(one.size[0], height)) if text or not is_note else None
+            if now != before and self._document.do_here(
+                f"{'change' if before else 'add'} {one.kind}", Annotate(one.id, now)
+            ):
+                self._document.select(annotations=[one.id] if now else [])
+
+        box = box_around(one) if is_note else Box.at(one.position, min(one.size[0], 320), TITLE_HEIGHT)
+        if self._open(box, one.text, "Note" if is_note else "Title", is_note, done):
+            self._scene.preview(annotations=[one])
+
+    def describe(self) -> None:
+        scene, block = self._scene, self._document.place.block
+
+        def done(text: str) -> None:
+            if text != scene.description:
+                edit = DefineBlock(block.name, replace(block, description=text)) if block else Describe(text)
+                self._document.do_here("change the description", edit)
+
+        corner = (scene.description_box or scene.extent or self._canvas.in_view.grown(-60)).corner
+        self._open(Box.at(corner, 520, 60), scene.description, "What is this network for?", True, done)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        breaks_line = self._has_lines and event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        if event.key() == Qt.Key.Key_Escape:
+            self.close_with(keep=False)
+        elif event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)
+        elif breaks_line:
+            self.insertPlainText("\n")
+        else:
+            self.close_with()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        if event.reason() not in (Qt.FocusReason.PopupFocusReason, Qt.FocusReason.ActiveWindowFocusReason):
+            self.close_with()

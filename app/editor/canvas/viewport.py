@@ -1,0 +1,191 @@
+"""A window on the scene that pans and zooms. It keeps its picture, and paints only what changes or comes in."""
+
+from __future__ import annotations
+
+import math
+
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent, QPixmap, QRegion, QResizeEvent, QTransform
+from PySide6.QtWidgets import QWidget
+
+from ....nodes.document.cards import Box
+from ..state.document import Document
+from ..state.run_controller import Trainer
+from .geometry import box_between, rectangle
+from .painting import paint_ground, paint_scene
+from .scene import Scene
+
+_ZOOM_RANGE = 0.05, 3.0
+_READING_ZOOM, _LEAST_READABLE = 0.7, 0.42
+_LEAST_FOR_EDITING = 0.36
+_MARGINS = 20, 44, 20, 14
+_FARTHEST = 4e6
+"""A file holds no position beyond ten million."""
+
+
+class Surface(QWidget):
+    view_changed = Signal()
+    board: Scene
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__()
+        self.board = Scene(document, trainer, self)
+        self.zoom = 1.0
+        self.keeps_fitted = True
+        """Until the user edits, pans or zooms."""
+        self._origin = QPointF()
+        """Where the scene's is, in the widget."""
+        self._picture, self._drawn_at = QPixmap(), (0.0, QPoint())
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self._before_step: tuple[bool, set[str]] = False, set()
+        """Whether the whole graph was in view before the latest undo step, and the nodes that it had."""
+        self.board.changed.connect(self.update)
+        document.step_began.connect(self._note_what_is_shown)
+        document.network_changed.connect(self._keep_network_in_view)
+
+    def to_scene(self, point: QPointF) -> QPointF:
+        found = (point - self._origin) / self.zoom
+        return QPointF(*(min(max(part, -_FARTHEST), _FARTHEST) for part in (found.x(), found.y())))
+
+    def from_scene(self, point: QPointF) -> QPointF:
+        return point * self.zoom + self._origin
+
+    @property
+    def in_view(self) -> Box:
+        return box_between(self.to_scene(QPointF()), self.to_scene(QPointF(self.width(), self.height())))
+
+    def _look(self, zoom: float, origin: QPointF) -> None:
+        self.zoom, self._origin, self.keeps_fitted = zoom, origin, False
+        self.update()
+        self.view_changed.emit()
+
+    def pan_by(self, pixels: QPointF) -> None:
+        self._look(self.zoom, self._origin + pixels)
+
+    def centre_on(self, point: QPointF, zoom: float | None = None) -> None:
+        zoom = zoom or self.zoom
+        self._look(zoom, QPointF(self.width(), self.height()) / 2 - point * zoom)
+
+    def _zoom_for(self, box: Box) -> float:
+        room = self.width() - _MARGINS[0] - _MARGINS[2], self.height() - _MARGINS[1] - _MARGINS[3]
+        return max(min(room[0] / max(box.size[0], 1), room[1] / max(box.size[1], 1), 1.1), 1e-5)
+
+    def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
+        about = QPointF(self.width(), self.height()) / 2 if about is None else about
+        least = min(_ZOOM_RANGE[0], self.zoom, self._zoom_for(self.board.extent) if self.board.extent else 1)
+        zoom = min(max(self.zoom * factor, least), _ZOOM_RANGE[1])
+        self._look(zoom, about - self.to_scene(about) * zoom)
+
+    def fit_to(self, box: Box) -> None:
+        zoom = self._zoom_for(box)
+        self.centre_on(rectangle(box).center() - QPointF(0, (_MARGINS[1] - _MARGINS[3]) / 2 / zoom), zoom)
+
+    def fit(self) -> None:
+        """Show the whole graph, and go on doing so as the widget's size changes."""
+        if self.board.extent:
+            self.fit_to(self.board.extent)
+        else:
+            self._look(1.0, QPointF(40, self.height() / 3))
+        self.keeps_fitted = True
+
+    def begin_reading(self) -> None:
+        """Fit the graph or, if that would be too small to read, show where it starts."""
+        if (extent := self.board.extent) and self._zoom_for(extent) < _LEAST_READABLE:
+            self._look(_LEAST_READABLE, QPointF(*_MARGINS[:2]) - QPointF(*extent.corner) * _LEAST_READABLE)
+        else:
+            self.fit()
+
+    def bring_into_view(self, box: Box, *, readable: bool = False) -> None:
+        """By as little as it takes, and from further away if it is too large."""
+        if readable and self.zoom < _READING_ZOOM / 2:
+            self.centre_on(rectangle(box).center(), _READING_ZOOM)
+            return
+        if self._zoom_for(box) < min(self.zoom, 1):
+            self.fit_to(box)
+            return
+        first, last = self.from_scene(QPointF(*box.corner)), self.from_scene(QPointF(*box[2:]))
+        if first.x() < 0 or first.y() < 0 or last.x() > self.width() or last.y() > self.height():
+            across = max(min(0, self.width() - 60 - last.x()), 30 - first.x())
+            self.pan_by(QPointF(across, max(min(0, self.height() - 20 - last.y()), _MARGINS[1] - first.y())))
+
+    def _note_what_is_shown(self) -> None:
+        self._before_step = self._shows_all(self.size()), set(self.board.nodes)
+
+    def _keep_network_in_view(self) -> None:
+        """Step back if an edit has pushed part of the graph out of a view that held it all. Else show the new nodes."""
+        (showed_all, old_nodes), extent = self._before_step, self.board.extent
+        if extent is None or self._shows_all(self.size()):
+            return
+        if showed_all and self._zoom_for(extent) >= self.zoom:
+            self.bring_into_view(extent)
+        elif showed_all and self._zoom_for(extent) >= _LEAST_FOR_EDITING:
+            self.fit_to(extent)
+        elif added := [item.box for name, item in self.board.nodes.items() if name not in old_nodes]:
+            self.bring_into_view(Box.around(added))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        # A panel that grows must not cut off a graph that was wholly in view.
+        if self.keeps_fitted or (self._shows_all(event.oldSize()) and not self._shows_all(event.size())):
+            self.fit()
+        self.view_changed.emit()
+
+    def _shows_all(self, size: QSize) -> bool:
+        shown = box_between(self.to_scene(QPointF()), self.to_scene(QPointF(size.width(), size.height())))
+        return self.board.extent is not None and rectangle(shown).contains(rectangle(self.board.extent))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.StyleChange):
+            self.board.touch()
+        super().changeEvent(event)
+
+    def _stale(self, scale: float, origin: QPoint) -> QRegion:
+        """Shift the picture to where the scene now is, and give the pixels that are still wrong."""
+        # At a fractional scale the widget may touch one more row of pixels than its size comes to.
+        size, changes = self.size() * self.devicePixelRatioF() + QSize(1, 1), self.board.take_changes()
+        whole, (old_scale, old_origin) = QRegion(QRect(QPoint(), size)), self._drawn_at
+        self._drawn_at = scale, origin
+        if self._picture.size() != size:
+            self._picture = QPixmap(size)
+        elif changes is not None and scale == old_scale:
+            shift = origin - old_origin
+            self._picture.scroll(shift.x(), shift.y(), self._picture.rect())
+            stale = whole - whole.translated(shift)
+            for box in changes:
+                if (seen := self.in_view).meets(box):
+                    part = rectangle(box).intersected(rectangle(seen.grown(1 / scale)))
+                    stale += _transform(scale, origin).mapRect(part).toAlignedRect()
+            return stale & whole
+        self.board.painted.clear()
+        return whole
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        # The picture moves by whole pixels of the screen, which keeps it sharp at any scale.
+        ratio = self.devicePixelRatioF()
+        scale, origin = self.zoom * ratio, (self._origin * ratio).toPoint()
+        stale, transform = self._stale(scale, origin), _transform(scale, origin)
+        for pixels in list(stale) if stale.rectCount() <= 4 else [stale.boundingRect()]:  # type: ignore[call-overload]
+            first = QPointF(pixels.topLeft() - origin) / scale
+            area = Box.at((first.x(), first.y()), math.ceil(pixels.width() / scale), math.ceil(pixels.height() / scale))
+            with QPainter(self._picture) as painter:
+                painter.setClipRect(pixels)
+                painter.setTransform(transform)
+                paint_ground(painter, area, self.zoom)
+                paint_scene(painter, self.board, area, self.zoom)
+        with QPainter(self) as painter:
+            painter.scale(1 / ratio, 1 / ratio)
+            painter.drawPixmap(0, 0, self._picture)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setTransform(transform, True)
+            self.paint_in_scene(painter)
+            painter.resetTransform()
+            self.paint_over(painter)
+
+    def paint_in_scene(self, painter: QPainter) -> None:
+        """What is not kept in the picture, in the scene's units."""
+
+    def paint_over(self, painter: QPainter) -> None:
+        """What does not pan."""
+
+
+def _transform(scale: float, origin: QPoint) -> QTransform:
+    return QTransform(scale, 0, 0, scale, origin.x(), origin.y())

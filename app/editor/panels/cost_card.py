@@ -1,0 +1,54 @@
+"""The inspector's card of shapes and costs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from ..widgets.controls import column, label, row
+from ..widgets.text import tooltip
+from ..widgets.theme import color, font
+
+_MOST = 4
+
+
+class Figures(QWidget):
+    """Its labels stay, and only their texts change, since that happens after every edit."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.facts: dict[str, str] = {}
+        self.shapes = label("", "strong", wrap=True)
+        self.shapes.setAccessibleName("Shapes")
+        self._tiles = [(label(), label("", "muted")) for _ in range(_MOST)]
+        for value, name in self._tiles:
+            name.setFont(font(11))
+            value.setFont(font(12))
+        tiles = row(None, *(column(None, *tile) for tile in self._tiles), spacing=6)
+        column(self, self.shapes, tiles, spacing=5, margins=(10, 8))
+
+    def show_figures(self, shapes: str, facts: Mapping[str, tuple[str, str]]) -> None:
+        """Each fact is a value and what it means."""
+        self.facts = {name: value for name, (value, _) in facts.items()}
+        self.shapes.setText(shapes)
+        self.shapes.setVisible(bool(shapes))
+        names = list(facts)
+        for place, tile in enumerate(self._tiles):
+            if shown := place < len(names):
+                text, meaning = facts[names[place]]
+                tile[0].setText(text)
+                tile[1].setText(names[place])
+            for part in tile:
+                part.setToolTip(tooltip(meaning) if shown else "")
+                part.setVisible(shown)
+        self.setVisible(bool(shapes or facts))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(color("card"))
+            painter.drawRoundedRect(QRectF(self.rect()), 8, 8)

@@ -1,0 +1,170 @@
+"""Marking settings as varied, for a sweep."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt
+from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
+
+from ....engine.errors import GradwireError
+from ....nodes.declaration import Settings, SettingsError, TrainingSettings
+from ...studies.ablation import in_all_repeats
+from ...studies.ranges import range_for, typed
+from ..state.document import Document
+from ..widgets.controls import Entry, button, row, set_role
+from ..widgets.escape import editor_of
+from ..widgets.text import tooltip
+
+VALUES_HELP = "Write the values as A, B, C, or a range as LOW:HIGH or LOW:HIGH:log."
+
+_SEED = "training.seed"
+_WITHOUT_EFFECT = ".inner", ".label", ".class_names"
+_BY_DECADES = "learning_rate", "weight_decay", "l1"
+
+
+def variable_settings(document: Document) -> list[str]:
+    """The addresses of the training settings, and of those of the nodes on the canvas."""
+    kinds: dict[str, type[Settings] | None] = {"training": TrainingSettings}
+    for name in document.place.graph.nodes:
+        kinds[in_all_repeats(document.place.prefix + name)] = document.type_of(document.place.prefix + name)
+    found = (f"{owner}.{name}" for owner, kind in kinds.items() if kind for name in kind.declared())
+    return [address for address in found if address != _SEED and not address.endswith(_WITHOUT_EFFECT)]
+
+
+def _path_of(document: Document, owner: str) -> str:
+    """Of the node, in its first repeat."""
+    return next((path for path in document.analysis.nodes if in_all_repeats(path) == owner), owner)
+
+
+def suggestion(document: Document, address: str) -> str:
+    """Values around the present one."""
+    owner, _, name = address.rpartition(".")
+    kind: type[Settings] | None = TrainingSettings
+    raw: Mapping[str, Any] = document.graph.training
+    if owner != "training":
+        if (node := document.node_at(path := _path_of(document, owner))) is None:
+            return ""
+        kind, raw = document.type_of(path), document.analysis.resolved.get(path, node.settings)
+    if kind is None or name not in kind.declared():
+        return ""
+    info, now = kind.declared()[name], kind.parse_leniently(raw).model_dump(mode="json")[name]
+    values: list[Any] = [now]
+    if info.choices or info.kind == "flag":
+        values = [now, *info.choices][:6] if info.choices else [False, True]
+    elif name in _BY_DECADES:
+        return f"{(now or 1e-4) / 10:g}:{(now or 1e-4) * 10:g}:log"
+    elif info.kind == "pair":
+        values = [max(now[0] - 2, 1), now[0], now[0] + 2]
+    elif isinstance(now, int):
+        values = [now // 2 or now, now, 2 * now or 1]
+    elif isinstance(now, float):
+        values = sorted(float(f"{factor * now:.3g}") for factor in (0.5, 1, 2)) if now else [0, 0.1, 0.3]
+    sound = {}
+    for value in values:
+        with suppress(SettingsError):
+            kind.parse({name: value})
+            sound[repr(value)] = value
+    return typed([value for value in sound.values() if value != ""])
+
+
+class Varying(QObject):
+    """Offers a button beside the setting under the pointer, and keeps a line of values under each that is varied.
+
+    There is one button for the whole form, and lines are made when they are needed, since forms are made often.
+    """
+
+    def __init__(self, form: QWidget, document: Document, owner: Callable[[], str | None]) -> None:
+        super().__init__(form)
+        self._form, self._document, self._owner = form, document, owner
+        self._places: dict[str, tuple[QGridLayout, int, QLabel]] = {}
+        self._names: dict[QObject, str] = {}
+        self._lines: dict[str, QWidget] = {}
+        self.entries: dict[str, Entry] = {}
+        self._offered = ""
+        self.offer = button("Vary", self._mark, "offer", "Try several values in a sweep")
+        self.offer.setParent(form)
+        self.offer.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.offer.hide()
+        form.installEventFilter(self)
+        document.varied_changed.connect(self.refresh)
+
+    def add(self, name: str, grid: QGridLayout, line: int, title: QLabel, field: QWidget) -> None:
+        """`line` is the row of the grid that is free for its values."""
+        self._places[name] = grid, line, title
+        for part in (title, field):
+            self._names[part] = name
+            part.installEventFilter(self)
+
+    def _address(self, name: str) -> str:
+        """Empty if the form has several nodes."""
+        return f"{in_all_repeats(owner)}.{name}" if (owner := self._owner()) else ""
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Leave and watched is self._form:
+            self.offer.hide()
+        elif event.type() == QEvent.Type.Enter and (name := self._names.get(watched)):
+            title, self._offered = self._places[name][2], name
+            self.offer.adjustSize()
+            corner = QPoint(title.width() - self.offer.width(), (title.minimumHeight() - self.offer.height()) // 2)
+            self.offer.move(title.mapTo(self._form, corner))
+            self.offer.setVisible(self._address(name) not in ("", _SEED, *self._document.varied))
+            self.offer.raise_()
+        return False
+
+    def _mark(self) -> None:
+        address = self._address(name := self._offered)
+        self.offer.hide()
+        self._document.vary(self._document.varied | {address: suggestion(self._document, address)})
+        self.entries[name].setFocus()
+        self.entries[name].selectAll()
+
+    def _unmark(self, name: str) -> None:
+        self._document.vary({key: text for key, text in self._document.varied.items() if key != self._address(name)})
+
+    def _enter(self, name: str) -> None:
+        if (entry := self.entries[name]).isModified() and self._address(name) in self._document.varied:
+            entry.setModified(False)
+            self._document.vary(self._document.varied | {self._address(name): entry.text()})
+
+    def _sweep(self, name: str) -> None:
+        self._enter(name)
+        if window := editor_of(self._form):
+            window.commands["sweep"].trigger()
+
+    def _make_line(self, name: str) -> None:
+        grid, place, title = self._places[name]
+        entry = self.entries[name] = Entry()
+        entry.setAccessibleName(f"Values of {title.text()}")
+        entry.editingFinished.connect(partial(self._enter, name))
+        start = button("Sweep…", partial(self._sweep, name), "link", "Train with all the values that are marked")
+        remove = button("×", partial(self._unmark, name), "flat", f"Do not vary {title.text()}")
+        row(line := self._lines.setdefault(name, QWidget()), start, 4, entry, remove)
+        grid.addWidget(line, place, 0, 1, 2)
+
+    def refresh(self) -> None:
+        varied: Mapping[str, str] = self._document.varied
+        for name in self._places if varied else self._lines:
+            if (text := varied.get(address := self._address(name))) is not None:
+                if name not in self._lines:
+                    self._make_line(name)
+                self._show(self.entries[name], address, text)
+            if name in self._lines:
+                self._lines[name].setVisible(text is not None)
+
+    def _show(self, entry: Entry, address: str, text: str) -> None:
+        if entry.property("shown") == f"{address}={text}":
+            return
+        trouble = ""
+        try:
+            if not self._document.analysis.errors and not self._document.analysis.waiting:
+                range_for(self._document.graph, address, text, [])
+        except GradwireError as error:
+            trouble = str(error)
+        entry.setProperty("shown", f"{address}={text}")
+        entry.setText(text)
+        entry.setToolTip(tooltip(trouble or VALUES_HELP))
+        set_role(entry, "faulty" if trouble else "varied")

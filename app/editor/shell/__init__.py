@@ -1,0 +1,1 @@
+"""The main window, the layout of its parts, and what the open windows share."""

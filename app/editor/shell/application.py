@@ -1,0 +1,60 @@
+"""Starting Qt."""
+
+from __future__ import annotations
+
+import gc
+import signal
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Qt, QTimer
+
+from ..display import start_qt
+from ..widgets.theme import apply_theme, unstyled
+from .safety.error_log import catching
+from .window import Window
+from .window_manager import Desk
+
+
+class Collector(QObject):
+    """Collects garbage on the UI thread. Left to itself, Python may do it on another and destroy Qt objects there."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        gc.disable()
+        self._timer = QTimer(self, interval=500)
+        self._timer.timeout.connect(self._collect)
+        self._timer.start()
+
+    def _collect(self) -> None:
+        for generation in (2, 1, 0):
+            if gc.get_count()[generation] > gc.get_threshold()[generation]:
+                gc.collect(generation)
+                return
+
+
+def run(path: Path | None) -> int:
+    application = start_qt()
+    apply_theme(application)
+    collector = Collector()
+    desk = Desk()
+    with unstyled(application):
+        window = Window(desk)
+    window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+    try:
+        if path:
+            window.files.load(path)
+        signal.signal(signal.SIGINT, lambda *_: desk.quit())
+        signal.signal(signal.SIGTERM, lambda *_: application.exit(1))
+        window.show()
+        if desk.preferences.trouble:
+            window.document.refused.emit(desk.preferences.trouble)
+        gc.freeze()
+        with catching(desk):
+            QTimer.singleShot(0, window, window.recovering.offer)
+            return application.exec()
+    finally:
+        for each in list(desk.windows):
+            each.autosave.leave_copy()
+            each.shut_down()
+        collector.deleteLater()

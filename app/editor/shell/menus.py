@@ -1,0 +1,114 @@
+"""One window's actions, as its menus and as its command palette."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QApplication, QLineEdit, QMenu
+
+from ..actions.action import Action, Entries, Submenu, title_of, walk
+from ..state.keymap import shown
+from ..widgets.search_popup import Choice, among
+from ..widgets.text import menu_text
+from .workbench import Mode
+
+if TYPE_CHECKING:
+    from .window import Window
+
+
+class Menus:
+    def __init__(self, window: Window, menus: Entries) -> None:
+        self._window, self._menus = window, menus
+        self.commands: dict[str, QAction] = {}
+        for menu in menus:
+            assert isinstance(menu, Submenu)
+            self._fill(window.menuBar().addMenu(menu.text), menu)
+
+    def _fill(self, menu: QMenu, content: Submenu) -> None:
+        group = QActionGroup(menu) if content.exclusive else None
+        for entry in content.entries:
+            if entry is None:
+                menu.addSeparator()
+            elif isinstance(entry, Submenu):
+                self._fill(menu.addMenu(entry.text), entry)
+            else:
+                command = self.commands[entry.name] = self._command(entry, menu)
+                menu.addAction(command)
+                if group:
+                    group.addAction(command)
+                if entry.on_canvas:
+                    command.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+                    self._window.canvas.addAction(command)
+        menu.aboutToShow.connect(self.refresh)
+        if content.listed:
+            menu.aboutToShow.connect(partial(self._list, menu, content, []))
+
+    def _command(self, action: Action, menu: QMenu) -> QAction:
+        command = QAction(action.text, menu)
+        command.setCheckable(action.checked is not None or action.ticked is not None)
+        command.setChecked(bool(action.checked))
+        command.triggered.connect(partial(self._perform, action))
+        return command
+
+    def _list(self, menu: QMenu, content: Submenu, listed: list[QAction]) -> None:
+        assert content.listed is not None
+        for command in listed:
+            menu.removeAction(command)
+            command.deleteLater()
+        listed.clear()
+        for action in content.listed(self._window):
+            listed.append(command := self._command(action, menu))
+            self._show_state(action, command)
+        menu.insertActions(menu.actions()[0], listed)
+
+    def _perform(self, action: Action, *_: object) -> None:
+        # What is half typed in a field counts before saving or training.
+        field = QApplication.focusWidget()
+        if isinstance(field, QLineEdit) and field.isModified():
+            field.editingFinished.emit()
+        self._window.canvas.cancel_gesture()
+        action.run(self._window)
+        self.refresh()
+
+    def _is_possible(self, action: Action) -> bool:
+        if action.needs_canvas and self._window.workbench.mode is Mode.VIEWS_ALONE:
+            return False
+        return (action.anywhere or self._window.working) and (not action.possible or action.possible(self._window))
+
+    def _show_state(self, action: Action, command: QAction) -> None:
+        command.setEnabled(self._is_possible(action))
+        if action.ticked:
+            command.setChecked(action.ticked(self._window))
+
+    def refresh(self) -> None:
+        actions, history = self._window.desk.keymap.actions, self._window.document.history
+        for name, command in self.commands.items():
+            self._show_state(actions[name], command)
+        self.commands["undo"].setText(f"&Undo {menu_text(history.undoText())}".strip())
+        self.commands["redo"].setText(f"&Redo {menu_text(history.redoText())}".strip())
+
+    def bind_keys(self) -> None:
+        for name, keys in self._window.desk.keymap.keys.items():
+            self.commands[name].setShortcuts([QKeySequence(key) for key in keys])
+
+    def open_palette(self) -> None:
+        self.refresh()
+        self._window.activateWindow()  # A floating panel may have the keyboard.
+        self._window.picker.open("Search commands", among(self._choices()), width=480)
+
+    def _choices(self) -> list[Choice]:
+        choices = []
+        for trail, entry in walk(self._menus):
+            if isinstance(entry, Submenu):
+                for action in filter(self._is_possible, entry.listed(self._window) if entry.listed else ()):
+                    title = title_of((*trail, title_of((), entry.text)), action.text)
+                    choices.append(Choice(title, partial(self._perform, action), about=f"{trail[0]} menu"))
+            elif (command := self.commands[entry.name]).isEnabled() and entry.name != "commands":
+                state = ("on" if command.isChecked() else "off") if command.isCheckable() else ""
+                detail = "  ·  ".join(filter(None, (state, shown(command.shortcut()))))
+                title, own = title_of(trail, command.text()), title_of((), command.text())
+                choices.append(Choice(title, command.trigger, detail, f"{trail[0]} menu", (own, f"{trail[0]} {title}")))
+        return choices

@@ -1,0 +1,159 @@
+"""Keeping a copy of a window's unsaved graph up to date.
+
+The text is made on the UI thread in slices, since a busy Python thread would slow painting more. A thread writes it.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from PySide6.QtCore import QObject, QTimer
+
+from .....engine.errors import GradwireError
+from ...state.document import Document
+from ...state.run_controller import Trainer
+from ...widgets.banners import Banners
+from .file_watcher import Original
+from .piecemeal import text_in_pieces
+from .recovery_copies import Copy, Facts
+
+_DELAY = 1000
+"""Milliseconds from an edit to its copy. Later edits do not put it off."""
+_SLICE_SECONDS = 0.002
+
+
+class _Writer(threading.Thread):
+    """It holds nothing of Qt."""
+
+    def __init__(self, copy: Copy, facts: Facts, pieces: list[str]) -> None:
+        super().__init__(name="autosave", daemon=True)
+        self._copy, self._facts, self._pieces = copy, facts, pieces
+        self.trouble = ""
+
+    def run(self) -> None:
+        try:
+            self._copy.write(self._facts, "".join(self._pieces))
+        except GradwireError as error:
+            self.trouble = str(error).partition(" Choose")[0]
+
+
+class Autosave(QObject):
+    def __init__(self, document: Document, trainer: Trainer, original: Original, banners: Banners) -> None:
+        super().__init__(document)
+        self._document, self._trainer, self._original, self._banners = document, trainer, original, banners
+        self.copy: Copy | None = None
+        self._stale = self._closed = False
+        self._of_run: object = None
+        self._trouble = ""
+        self._coming: Iterator[str] | None = None
+        self._made: list[str] = []
+        self._writer: _Writer | None = None
+        self._due, self._slicer = QTimer(self, singleShot=True, interval=_DELAY), QTimer(self, interval=8)
+        self._due.timeout.connect(self._begin)
+        self._slicer.timeout.connect(self._work)
+        document.replaced.connect(self._drop)
+        for signal in (document.history.indexChanged, document.history.cleanChanged, document.saved):
+            signal.connect(self.note)
+        trainer.changed.connect(self._follow_run)
+
+    @property
+    def idle(self) -> bool:
+        return not self._due.isActive() and not self._slicer.isActive()
+
+    @property
+    def _wanted(self) -> bool:
+        """An untitled graph that has trained is worth keeping unedited too, as the way back to its run."""
+        document, trainer = self._document, self._trainer
+        trains = bool(trainer.run and trainer.active) or trainer.broke_off or trainer.own_runs.are_unsaved
+        return not self._closed and (not document.history.isClean() or (trains and document.path is None))
+
+    def _facts(self) -> Facts:
+        path, runs = self._document.path, self._trainer.own_runs.unsaved or ()
+        return Facts.model_construct(
+            name=self._document.name,
+            path=str(path) if path else None,
+            digest=self._original.digest,
+            runs=tuple(map(str, runs)),
+        )
+
+    def note(self) -> None:
+        """The graph may have changed."""
+        if not self._wanted:
+            self._drop()
+            return
+        self._stale = True
+        if self.idle:
+            self._due.start()
+
+    def _follow_run(self) -> None:
+        if (state := (self._wanted, len(self._trainer.own_runs.unsaved or ()))) != self._of_run:
+            self._of_run = state
+            self.note()
+
+    def _begin(self) -> None:
+        self._stale, self._coming, self._made = False, text_in_pieces(self._document.graph), []
+        self._slicer.start()
+
+    def _work(self) -> None:
+        if self._coming:
+            deadline, coming, self._coming = time.monotonic() + _SLICE_SECONDS, self._coming, None
+            for piece in coming:
+                self._made.append(piece)
+                if time.monotonic() > deadline:
+                    self._coming = coming
+                    return
+            self.copy = self.copy or Copy()
+            self._writer, self._made = _Writer(self.copy, self._facts(), self._made), []
+            self._writer.start()
+        elif not self._writer or not self._writer.is_alive():
+            self._slicer.stop()
+            self._tell(self._writer.trouble if self._writer else "")
+            self._writer = None
+            if self._stale:
+                self._due.start()
+
+    def _tell(self, trouble: str) -> None:
+        """Once, and not again after each edit."""
+        if not trouble:
+            self._banners.take_down("autosave")
+        elif not self._trouble:
+            advice = "Save often, or set GRADWIRE_HOME to a folder that has room and that you may write to."
+            self._banners.post("autosave", f"A crash would lose your unsaved changes, since {trouble} {advice}", {})
+        self._trouble = trouble
+
+    def _halt(self) -> None:
+        self._due.stop()
+        self._slicer.stop()
+        if self._writer:
+            self._writer.join()
+        self._coming, self._made, self._writer, self._stale = None, [], None, False
+
+    def _drop(self) -> None:
+        self._halt()
+        self._banners.take_down("autosave")
+        if self.copy:
+            self.copy.delete()
+            self.copy = None
+
+    def adopt(self, copy: Copy) -> None:
+        """The one that the graph has just been recovered from, so that it is never without one."""
+        self._drop()
+        self.copy = copy
+        self.note()
+
+    def leave_copy(self) -> None:
+        """The program is ending, and the user has not been asked. The next start offers the graph."""
+        self._halt()
+        if self._wanted:
+            copy, self.copy = self.copy or Copy(), None
+            with suppress(GradwireError):
+                copy.write(self._facts(), "".join(text_in_pieces(self._document.graph)))
+            copy.release()
+        self.close()
+
+    def close(self) -> None:
+        self._closed = True
+        self._drop()

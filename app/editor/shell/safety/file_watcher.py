@@ -1,0 +1,87 @@
+"""A window's graph file on disk: noticing what other programs and other editors do to it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ...state.document import Document
+from ...widgets.banners import Banners
+from .file_lock import Presence, digest_of, editors_of
+
+
+def _changed(path: Path) -> str:
+    return f"{path.name} has been changed outside this window since you opened or last saved it."
+
+
+class Original:
+    def __init__(
+        self, document: Document, banners: Banners, reload: Callable[[], object], save: Callable[[], object]
+    ) -> None:
+        self._document, self._banners, self._reload, self._save = document, banners, reload, save
+        self.digest = self._told = ""
+        """Of the file as it was when the graph was read from it or written to it, and as the user last heard of it."""
+        self._presence: Presence | None = None
+        self._known_editors: set[str] = set()
+        """Those in spite of which the user has chosen to save."""
+        document.replaced.connect(self._follow_opening)
+        document.saved.connect(self._follow)
+
+    def _follow(self) -> None:
+        path, before = self._document.path, self._presence
+        self.digest = self._told = digest_of(path) if path else ""
+        if not (path and before and before.is_at(path)):
+            self.leave()
+            self._presence = Presence(path) if path else None
+        self._banners.take_down("file")
+
+    def _follow_opening(self) -> None:
+        self._follow()
+        if (path := self._document.path) and self._other_editors(path):
+            text = f"{path.name} is open in another Gradwire too. You will be asked before either overwrites it."
+            self._banners.post("editors", text, {})
+
+    def leave(self) -> None:
+        self._banners.take_down("editors")
+        if self._presence:
+            self._presence.leave()
+            self._presence = None
+
+    def _other_editors(self, path: Path) -> set[str]:
+        return editors_of(path) - {self._presence.name if self._presence else ""} - self._known_editors
+
+    def look(self, *, again: bool = False) -> None:
+        """Tell the user what has happened to the file, unless they have heard it."""
+        document, banners = self._document, self._banners
+        if not (path := document.path):
+            return
+        if not self._other_editors(path):
+            banners.take_down("editors")
+        if (now := digest_of(path)) == self._told and not again:
+            return
+        self._told = now
+        if now == self.digest:
+            banners.take_down("file")
+        elif now:
+            answers = {"Reload": self._reload, "Keep mine": self._keep}
+            banners.post("file", _changed(path), answers, close="Keep mine")
+        else:
+            document.history.resetClean()  # The graph may now be nowhere else.
+            text = f"{path.name} has been moved or deleted, or its drive is away. The graph is still open here."
+            banners.post("file", text, {"Save": self._save})
+
+    def _keep(self) -> None:
+        self._document.history.resetClean()
+        self._banners.take_down("file")
+
+    def objection(self, path: Path) -> str:
+        """Why the user should be asked before the graph is written there, if at all."""
+        if self._presence and self._presence.is_at(path) and digest_of(path) not in (self.digest, ""):
+            return f"{_changed(path)} Overwrite those changes?"
+        if self._other_editors(path):
+            return f"{path.name} is open in another Gradwire, which may have changes of its own. Overwrite it?"
+        return ""
+
+    def overrule(self, path: Path) -> None:
+        self._known_editors |= self._other_editors(path)
+        self._banners.take_down("editors")

@@ -1,0 +1,110 @@
+"""Copies of unsaved graphs, kept apart from the user's files in case the editor dies.
+
+Each is a folder with an ordinary graph file and a few facts about it. Its window holds a lock, which the system frees
+if that process dies. Listing them never reads a graph, so none can keep the editor from starting.
+"""
+
+from __future__ import annotations
+
+import json
+import secrets
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import filelock
+import pydantic
+
+from .....engine.errors import GradwireError
+from .....nodes.storage import paths
+from .....nodes.storage.atomic import write_atomically
+from .....nodes.storage.files import writing
+
+_LARGEST_FACTS = 2**20
+
+_PathText = Annotated[str, pydantic.Field(pattern=r"^[^\x00]{1,4000}$")]
+
+
+class Facts(pydantic.BaseModel, frozen=True):
+    name: str = "untitled"
+    path: _PathText | None = None
+    digest: str = ""
+    """Of the file at `path`, when the graph was last read from it or written to it."""
+    runs: tuple[_PathText, ...] = ()
+    """An untitled graph's."""
+
+
+class Copy:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder or paths.recovery() / secrets.token_hex(8)
+        self.graph_file = self.folder / "graph.gradwire"
+        self._lock = filelock.FileLock(self.folder / ".lock", thread_local=False)
+        self._written: Facts | None = None
+
+    def hold(self, patience: float = 1) -> bool:
+        """False if a window has it."""
+        with suppress(OSError):
+            self._lock.acquire(timeout=patience)
+        return self._lock.is_locked
+
+    def release(self) -> None:
+        self._lock.release(force=True)
+
+    def write(self, facts: Facts, text: str) -> None:
+        with writing(self.folder):
+            if not self._lock.is_locked or not self.folder.is_dir():
+                self.release()
+                self.folder.parent.mkdir(parents=True, exist_ok=True)
+                self.folder.mkdir(mode=0o700, exist_ok=True)
+                self._lock.acquire(timeout=1)
+                self._written = None
+        if facts != self._written:
+            write_atomically(self.folder / "facts.json", json.dumps(dict(facts)).encode())
+            self._written = facts
+        write_atomically(self.graph_file, text.encode(errors="backslashreplace"))
+
+    def facts(self) -> Facts:
+        """If they cannot be read, the graph is still worth having."""
+        with suppress(OSError, ValueError, RecursionError):
+            if (file := self.folder / "facts.json").is_file() and file.stat().st_size < _LARGEST_FACTS:
+                return Facts.model_validate(json.loads(file.read_bytes()))
+        return Facts()
+
+    def delete(self) -> None:
+        """The graph goes while the lock is held, so that nobody is offered it meanwhile."""
+        with suppress(OSError):
+            self.graph_file.unlink()
+        self.release()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class Orphan:
+    """A copy whose editor is gone."""
+
+    folder: Path
+    facts: Facts
+    time: datetime
+
+    def claim(self) -> Copy:
+        if self.folder.is_dir() and (copy := Copy(self.folder)).hold():
+            if copy.graph_file.is_file():
+                return copy
+            copy.delete()
+        raise GradwireError(f"{self.facts.name[:80]} has been recovered or discarded in another window meanwhile.")
+
+
+def orphans() -> list[Orphan]:
+    """The latest first."""
+    found, folders = [], []
+    with suppress(OSError):
+        folders = list(paths.recovery().iterdir())
+    for copy in map(Copy, folders):
+        with suppress(OSError, ValueError, OverflowError):
+            if copy.graph_file.is_file() and copy.hold(patience=0):
+                copy.release()
+                found.append(Orphan(copy.folder, copy.facts(), datetime.fromtimestamp(copy.graph_file.stat().st_mtime)))
+    return sorted(found, key=lambda orphan: orphan.time, reverse=True)

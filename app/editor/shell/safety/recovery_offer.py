@@ -1,0 +1,118 @@
+"""Offering the graphs that an editor left unsaved when it died."""
+
+from __future__ import annotations
+
+import logging
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .....engine.errors import GradwireError
+from .....nodes.lowering import analyze
+from ....authoring.graphs import load_graph
+from ...widgets.dialogs import ask_choice
+from ...widgets.text import folder_text
+from .recovery_copies import Copy, Orphan, orphans
+
+if TYPE_CHECKING:
+    from ..window import Window
+
+_MOST_SHOWN = 3
+
+
+def _name(orphan: Orphan) -> str:
+    return " ".join(orphan.facts.name[:80].split()) or "untitled"
+
+
+def _description(orphan: Orphan) -> str:
+    day = "today" if orphan.time.date() == date.today() else f"on {orphan.time.date()}"
+    place = f" in {folder_text(Path(orphan.facts.path).parent)[-80:]}" if orphan.facts.path else ""
+    when = f"{day} at {orphan.time:%H:%M}"
+    return f"“{_name(orphan)}”{place} was not saved when Gradwire ended. There is a copy from {when}."
+
+
+class Recovering:
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        self._waiting: list[Orphan] = []
+
+    def offer(self, *, asked: bool = False) -> None:
+        for orphan in self._waiting:
+            self._window.banners.take_down(orphan.folder)
+        self._waiting = orphans()
+        self._show()
+        if asked and not self._waiting:
+            self._window.banners.post("recovery", "No crash has left any unsaved work.", {}, role="notice")
+
+    def _show(self) -> None:
+        banners = self._window.banners
+        banners.take_down("recovery")
+        for orphan in self._waiting[:_MOST_SHOWN]:
+            answers = {"Recover": self._recover, "Discard…": self._discard, "Later": self._put_off}
+            bound = {text: partial(answer, orphan) for text, answer in answers.items()}
+            banners.post(orphan.folder, _description(orphan), bound, close="Later", role="notice")
+        if (more := len(self._waiting) - _MOST_SHOWN) > 0:
+            text = f"{more:,} older {'one follows' if more == 1 else 'ones follow'} as you answer these."
+            banners.post("recovery", text, {"Later for all": self._put_all_off}, close="Later for all", role="notice")
+
+    def _put_off(self, orphan: Orphan) -> None:
+        self._waiting.remove(orphan)
+        self._window.banners.take_down(orphan.folder)
+        self._show()
+
+    def _put_all_off(self) -> None:
+        del self._waiting[_MOST_SHOWN:]
+        for orphan in list(self._waiting):
+            self._put_off(orphan)
+
+    def _claim(self, orphan: Orphan) -> Copy | None:
+        self._put_off(orphan)
+        with self._window.document.showing_refusal():
+            return orphan.claim()
+        return None
+
+    def _discard(self, orphan: Orphan) -> None:
+        question = f"Delete the unsaved work on “{_name(orphan)}” for good?"
+        if ask_choice(question, ["Delete it"], careful=True) == 0 and (copy := self._claim(orphan)):
+            copy.delete()
+
+    def _recover(self, orphan: Orphan) -> None:
+        if not (copy := self._claim(orphan)):
+            return
+        try:
+            self._open(orphan, copy)
+        except Exception as error:
+            copy.release()
+            why = str(error).partition(" Choose a .gradwire file")[0]  # The user chose none, and has no other copy.
+            if not isinstance(error, GradwireError):
+                logging.getLogger(__name__).warning("%s could not be opened.", copy.graph_file, exc_info=True)
+                why = f"Opening {copy.graph_file} led to an unexpected {type(error).__name__}."
+            self._waiting.insert(0, orphan)
+            answers = {"Later": partial(self._put_off, orphan), "Discard…": partial(self._discard, orphan)}
+            text = f"“{_name(orphan)}” cannot be recovered, and its copy is kept. {why[:600]}"
+            self._window.banners.post(orphan.folder, text, answers, close="Later", role="error")
+
+    def _open(self, orphan: Orphan, copy: Copy) -> None:
+        graph, facts, name = load_graph(copy.graph_file), orphan.facts, _name(orphan)
+        analyze(graph, lambda source: None)  # First, so that a graph that breaks it leaves the window as it was.
+        path = Path(facts.path) if facts.path else None
+        window = self._window.desk.showing(path) if path else None
+        if window and (window.has_unsaved_work() or window.trainer.active):
+            # Neither goes over the other.
+            window, path, name = None, None, f"{name} (recovered)"
+        if not window:
+            is_free = not self._window.document.graph.nodes and not self._window.has_unsaved_work()
+            window = self._window if is_free else self._window.open_another()
+        window.document.open(graph, path, name)
+        window.document.history.resetClean()
+        if path:
+            window.original.digest = facts.digest
+            window.original.look(again=True)
+        elif not facts.path:
+            window.trainer.own_runs.recover(map(Path, facts.runs))
+            window.trainer.changed.emit()
+            window.files.stored_work.open_last_of(list(map(Path, facts.runs)))
+        window.autosave.adopt(copy)
+        window.come_forward()
+        window.document.informed.emit(f"“{name}” is recovered. It is not saved yet.")

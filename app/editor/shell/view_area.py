@@ -1,0 +1,210 @@
+"""The views under the canvas: the list of activities, and one or two panes with the views of the present one."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QSplitter, QWidget
+
+from ...worker.messages import Started
+from ..state.activities import ACTIVITIES, BUILD, EVALUATE, TRAIN, TRY, Activity
+from ..state.document import Document
+from ..state.own_runs import has_runs
+from ..state.run_controller import Phase, Trainer
+from ..state.study_controller import Conductor
+from ..views.activations import ActivationsPage
+from ..views.costs import CostsPage
+from ..views.curves import CurvesPage
+from ..views.evaluation import EvaluationPage
+from ..views.experiment import ExperimentPage
+from ..views.gradients import GradientsPage
+from ..views.pane import Pane
+from ..views.predicted import PredictedPage
+from ..views.problems import ProblemsPage
+from ..views.rows import RowsPage
+from ..views.runs import ComparePage, RunsPage
+from ..views.samples import SamplesPage
+from ..views.study import StudyPage
+from ..views.study_charts import ChartsPage
+from ..views.try_it import TryPage
+from ..views.weights import WeightsPage
+from ..widgets.controls import Toast, row
+from ..widgets.icon_button import IconButton
+from .activity_bar import ActivityBar
+
+_CHARTED = {"Compare": "Runs", "Charts": "Study"}
+"""Views on the right that come and go with one on the left."""
+
+
+class Views(QWidget):
+    activity_changed = Signal(object)
+    experiment: ExperimentPage
+
+    def __init__(self, document: Document, trainer: Trainer, conductor: Conductor) -> None:
+        super().__init__()
+        self._document, self._trainer = document, trainer
+        self.activity = BUILD
+        self._last_titles: dict[Activity, tuple[str, str]] = {}
+        """What each activity had in its two panes when the user left it."""
+        self._left_shares: dict[Activity, float] = {}
+        """Where the user has dragged the line between the panes."""
+        self._opened: Started | None = None
+        self._awaits_curve = False
+        """Whether Try it is up for want of a curve, and not by the user's choice."""
+
+        self.bar = ActivityBar()
+        self.left, self.right = Pane(document), Pane(document)
+        self.enlarge = IconButton("enlarge", "Enlarge", "quiet", height=24)
+        self._splitter = QSplitter(Qt.Orientation.Horizontal, handleWidth=1, childrenCollapsible=False)
+        self._splitter.addWidget(self.left)
+        self._splitter.addWidget(self.right)
+        row(self, self.bar, self._splitter).setStretch(1, 1)
+        self.toast = Toast(self)
+        """For messages while the canvas, which usually shows them, is out of view."""
+        self._add_pages(conductor)
+        self._list_pages(None, None)
+
+        self.bar.chosen.connect(self.turn_to)
+        self._splitter.splitterMoved.connect(self._keep_share)
+        self.left.wanted.connect(self.show_view)
+        self.right.wanted.connect(self.show_view)
+        self.left.tabs.currentChanged.connect(self._follow_left)
+        document.analyzed.connect(self._count_problems)
+        document.replaced.connect(self._start_over)
+        trainer.cleared.connect(self._follow_start)
+        trainer.changed.connect(self._follow_opening)
+        conductor.turned.connect(lambda: self.left.offer_page(self.study, conductor.standings is not None, turn=False))
+        self.evaluation.samples_wanted.connect(partial(self.right.show_page, self.samples))
+        self.evaluation.answered.connect(self._follow_evaluation)
+        self.samples.opened.connect(partial(self.right.show_page, self.activations))
+        self.experiment.wanted.connect(partial(self.left.offer_page, self.experiment))
+        self.predicted.wanted.connect(partial(self.left.offer_page, self.predicted))
+
+    def _add_pages(self, conductor: Conductor) -> None:
+        document, trainer, left, right = self._document, self._trainer, self.left, self.right
+        self.curves, self.evaluation = CurvesPage(document, trainer), EvaluationPage(document, trainer)
+        self.try_it, self.runs = TryPage(document, trainer), RunsPage(document, trainer)
+        self.costs, self.rows, self.experiment = (
+            CostsPage(document, trainer),
+            RowsPage(document),
+            ExperimentPage(document, trainer),
+        )
+        self.activations, self.weights = ActivationsPage(document, trainer), WeightsPage(document, trainer)
+        self.gradients, self.samples = GradientsPage(document, trainer), SamplesPage(self.evaluation, trainer)
+        self.compare = ComparePage(document, self.runs)
+        self.predicted = PredictedPage(document, trainer)
+        self.study = StudyPage(document, trainer, conductor)
+        self.charts = ChartsPage(conductor, self.study)
+        self.problems = ProblemsPage(document)
+        left.add_page("Problems", self.problems)
+        left.add_page("Rows", self.rows, self.rows.caption)
+        left.add_page("Costs", self.costs)
+        left.add_page("Curves", self.curves)
+        left.add_page("Trial", self.experiment)
+        left.add_page("Evaluation", self.evaluation)
+        left.add_page("Try it", self.try_it)
+        left.add_page("Predicted", self.predicted)
+        left.add_page("Runs", self.runs)
+        left.add_page("Study", self.study)
+        right.add_page("Samples", self.samples)
+        right.add_page("Activations", self.activations)
+        right.add_page("Weights", self.weights)
+        right.add_page("Gradients", self.gradients)
+        right.add_page("Compare", self.compare)
+        right.add_page("Charts", self.charts)
+        for page in (self.experiment, self.study, self.predicted):
+            left.offer_page(page, False)
+
+    def turn_to(self, activity: Activity, view: str | None = None) -> None:
+        """Shows an activity as the user left it, but with `view` up if one is named."""
+        before, self._awaits_curve = self.activity, False
+        self._last_titles[before] = self.left.title, self.right.title
+        left, right = self._last_titles.get(activity, (None, None))
+        self.activity = activity
+        if activity is not before:
+            # Beside scores and predictions, Activations must show the weights that those come from.
+            self._trainer.show_page("best", activity in (EVALUATE, TRY))
+            self.activity_changed.emit(activity)  # The room comes first, so that the pages are laid out only once.
+        self._list_pages(view if view in activity.left else left, view if view in activity.right else right)
+
+    def show_view(self, title: str) -> None:
+        """Turns to the view with this title, in the present activity if that has it."""
+        title = _CHARTED.get(title, title)
+        if title in self.left.pages:
+            self.left.offer_page(self.left.pages[title], True, turn=False)
+        self.turn_to(next(one for one in (self.activity, *ACTIVITIES) if title in one.left + one.right), title)
+
+    def show_problems(self) -> None:
+        """Turns to the list of problems, and gives it the focus."""
+        self.show_view("Problems")
+        self.problems.take_focus()
+
+    def show_enlarged(self, enlarged: bool) -> None:
+        """Makes the button offer the way in or the way back."""
+        self.enlarge.set_face(*(("shrink", "Back (Esc)") if enlarged else ("enlarge", "Enlarge")))
+        self.toast.hide()
+
+    def _list_pages(self, left: str | None, right: str | None) -> None:
+        activity = self.activity
+        self.bar.mark(activity)
+        self.right.setVisible(bool(activity.right))
+        self.left.list_pages(activity.left, left)
+        self.right.list_pages(activity.right, right)
+        self._follow_left()
+        last = self.right if activity.right else self.left
+        if self.enlarge.parentWidget() is not last:
+            last.header.addWidget(self.enlarge)
+            self.enlarge.show()
+            QWidget.setTabOrder(last.save, self.enlarge)
+        share = self._left_shares.get(activity, activity.left_share)
+        self._splitter.setSizes([round(10_000 * share), round(10_000 * (1 - share))])
+
+    def _keep_share(self) -> None:
+        left, right = self._splitter.sizes()
+        self._left_shares[self.activity] = left / (left + right)
+
+    def _count_problems(self) -> None:
+        analysis = self._document.analysis
+        count = len(analysis.problems) if self._document.graph.nodes else 0
+        text = "99+" if count > 99 else str(count or "")
+        self.bar.show_problems(text, has_errors=bool(analysis.errors))
+        index, title = list(self.left.pages).index("Problems"), f"Problems {text}".strip()
+        if title != self.left.tabs.tabText(index):
+            self.left.tabs.setTabText(index, title)
+
+    def _start_over(self) -> None:
+        """A graph that has been trained opens on its curves, and any other on Build."""
+        self.show_view("Curves" if has_runs(self._document.path) else "Problems")
+        self._last_titles.clear()
+
+    def _follow_start(self) -> None:
+        if self._trainer.active and self.activity is BUILD:
+            self.turn_to(TRAIN, "Curves")
+
+    def _follow_opening(self) -> None:
+        """Weights that come from a file have no curve to show."""
+        trainer = self._trainer
+        if (run := trainer.run) and run.opened and run is not self._opened:
+            self._opened = run
+            if self.left.page in (self.curves, self.problems) and not trainer.history.last_step:
+                self.show_view("Try it")
+                self._awaits_curve = True
+        elif self._awaits_curve and trainer.phase is Phase.RUNNING:
+            self.show_view("Curves")
+
+    def _follow_evaluation(self) -> None:
+        """A network with no scores, such as an autoencoder, has no worst samples, and is judged by its pictures."""
+        answer = self.evaluation.answer
+        if answer and answer.charts is None and self.right.page is self.samples:
+            self.right.show_page(self.activations)
+
+    def _follow_left(self) -> None:
+        """Runs and Study each have their own chart beside them."""
+        self._awaits_curve = False
+        if self.left.page in (self.runs, self.study):
+            self.right.list_pages(["Compare" if self.left.page is self.runs else "Charts"], None)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.toast.arrange()

@@ -1,0 +1,361 @@
+"""The main window: it lays out the parts, which talk through the document and the trainer."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt, QTimer
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabWidget, QWidget
+
+from ....engine.errors import GradwireError
+from ....nodes.runtime.images.folders import is_image
+from ..actions.canvas_actions import answer_canvas
+from ..actions.catalog import MENUS
+from ..actions.export import may_give_up_exports
+from ..actions.files import Files
+from ..actions.window_actions import PARTS
+from ..canvas import Canvas
+from ..charts.chart import load_pyqtgraph
+from ..panels.data import DataPanel
+from ..panels.node import NodePanel
+from ..panels.outline import OutlinePanel
+from ..panels.palette import PalettePanel
+from ..panels.status import StatusBar
+from ..panels.toolbar import Toolbar
+from ..panels.training import TrainingPanel
+from ..panels.welcome import Welcome
+from ..state.activities import Activity
+from ..state.document import Document
+from ..state.keymap import with_key
+from ..state.run_controller import Trainer
+from ..state.study_controller import Conductor
+from ..widgets.banners import Banners
+from ..widgets.controls import column
+from ..widgets.search_popup import Picker
+from .keyboard_focus import holds_focus, move_focus, show_focus
+from .menus import Menus
+from .safety.autosave import Autosave
+from .safety.file_watcher import Original
+from .safety.recovery_offer import Recovering
+from .safety.run_failures import Breakdowns
+from .view_area import Views
+from .window_manager import Desk
+from .workbench import Mode, Workbench
+
+_FIRST_FRAME_MILLISECONDS = 250
+
+
+class Window(QMainWindow):
+    """Windows that are to know of one another share a desk."""
+
+    desk: Desk
+    document: Document
+    trainer: Trainer
+    conductor: Conductor
+    files: Files
+    banners: Banners
+    original: Original
+    autosave: Autosave
+    recovering: Recovering
+    menus: Menus
+    commands: dict[str, QAction]
+    canvas: Canvas
+    picker: Picker
+    palette_panel: PalettePanel
+    views: Views
+    toolbar: Toolbar
+    workbench: Workbench
+
+    def __init__(self, desk: Desk | None = None) -> None:
+        super().__init__()
+        self.desk = desk or Desk()
+        self._may_close = False
+        self.document = document = Document(self)
+        self.trainer = trainer = Trainer(document)
+        self.conductor = Conductor(document, trainer)
+        self.files = Files(self, document, trainer)
+        self.canvas = Canvas(document, trainer)
+        self.picker = Picker(self)
+        self.menus = Menus(self, MENUS)
+        self.commands = self.menus.commands
+        self.menus.bind_keys()
+        answer_canvas(self)
+        self._make_safe()
+        self._make_panels()
+        self._lay_out()
+
+        document.replaced.connect(self.show_workbench)
+        document.selection_changed.connect(self._show_selected)
+        document.data_opened.connect(self._show_data)
+        document.refused.connect(self._alarm)
+        document.informed.connect(self._inform)
+        self.outline.settings_wanted.connect(self.go_to_settings)
+        self.views.activity_changed.connect(self.workbench.follow)
+        self.workbench.mode_changed.connect(self._follow_mode)
+        for page in (self.views.experiment, self.views.predicted):
+            page.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
+        self.views.evaluation.forecast_wanted.connect(self.files.forecast)
+        self.conductor.started.connect(partial(self.show_view, "Study"))
+        for signal in (document.replaced, document.saved, document.history.indexChanged, trainer.changed):
+            signal.connect(self._refresh)
+        document.history.cleanChanged.connect(self._refresh)
+        self.desk.windows.append(self)
+        self.follow_desk()
+        self.welcome.take_focus()
+        show_focus()
+        QTimer.singleShot(0, self, self._warm_up)
+
+    def _warm_up(self) -> None:
+        if self in self.desk.windows:  # One that was closed at once would leave its worker behind.
+            self.trainer.warm_up()
+            QTimer.singleShot(_FIRST_FRAME_MILLISECONDS, self, load_pyqtgraph)
+
+    def _make_safe(self) -> None:
+        self.banners, self.recovering = Banners(), Recovering(self)
+        self.original = Original(self.document, self.banners, self.files.reload, self.files.save)
+        self.autosave = Autosave(self.document, self.trainer, self.original, self.banners)
+        resume, save_model = self.commands["go_on"].trigger, self.commands["save_best"].trigger
+        self._breakdowns = Breakdowns(self.trainer, self.banners, resume, save_model)
+
+    def _make_panels(self) -> None:
+        document, trainer = self.document, self.trainer
+        self.palette_panel, self.outline = PalettePanel(document, self.canvas), OutlinePanel(document)
+        self.toolbar = Toolbar(document, trainer, self.commands)
+        self.views = Views(document, trainer, self.conductor)
+        self.views.bar.name_keys(self.commands)
+        enlarge = self.commands["views_alone"]
+        self.views.enlarge.clicked.connect(enlarge.trigger)
+        enlarge.changed.connect(self._name_enlarging_key)
+        self._name_enlarging_key()
+        self.node_panel, self.training_panel = NodePanel(document, trainer), TrainingPanel(document, trainer)
+        self.data_panel = DataPanel(document, self.files.starters)
+        self.inspector = QTabWidget()
+        self.inspector.tabBar().setAccessibleName("Inspector")
+        for title, panel in (("Node", self.node_panel), ("Training", self.training_panel), ("Data", self.data_panel)):
+            self.inspector.addTab(panel, title)
+            panel.setAccessibleName(title)
+        self.welcome = Welcome(self.files, self.commands, self.show_workbench)
+
+    def _lay_out(self) -> None:
+        preferences, self._pages = self.desk.preferences, QStackedWidget()
+        self.workbench = Workbench(
+            self.canvas, self.palette_panel, self.outline, self.inspector, self.views, preferences.get_bytes("panels")
+        )
+        heights = preferences.get("view_heights", dict[str, object]())
+        self.workbench.chosen_heights = {
+            name: height for name, height in heights.items() if isinstance(height, int) and 0 < height < 10_000
+        }
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self.workbench)
+        self.setCentralWidget(whole := QWidget())
+        self._layout = column(whole, self.toolbar, self.banners, self._pages)
+        self._layout.setStretch(2, 1)
+        self.toolbar.hide()
+        self.setAcceptDrops(True)
+        self.setStatusBar(status := StatusBar(self.document, self.trainer, self.commands))
+        status.hide()
+        status.busy_changed.connect(self._show_status)
+        status.findings_wanted.connect(self._show_findings)
+        if not self.restoreGeometry(preferences.get_bytes("window")):
+            self.resize((self.screen().availableSize() - QSize(16, 48)).boundedTo(QSize(1500, 920)))
+
+    @property
+    def working(self) -> bool:
+        """Whether a graph is shown, and not the welcome page."""
+        return self._pages.currentWidget() is self.workbench
+
+    def show_templates(self) -> None:
+        self.welcome.back.setVisible(bool(self.document.graph.nodes))
+        self._pages.setCurrentWidget(self.welcome)
+        self.toolbar.hide()
+        self.statusBar().hide()
+        self.welcome.take_focus()
+        self._refresh()
+
+    def show_workbench(self) -> None:
+        self.statusBar().show()
+        self.toolbar.show()
+        self._layout.activate()  # The panels share out the room that they find when they are first shown.
+        self._pages.setCurrentWidget(self.workbench)
+        self.workbench.reveal_canvas()
+        self.canvas.setFocus()
+        self._refresh()
+
+    def show_view(self, title: str) -> None:
+        self.workbench.reveal("views")
+        self.views.show_view(title)
+
+    def show_activity(self, activity: Activity) -> None:
+        self.workbench.reveal("views")
+        self.views.turn_to(activity)
+
+    def show_problems(self) -> None:
+        self.workbench.reveal("views")
+        self.views.show_problems()
+
+    def _part(self, name: str) -> QWidget:
+        docks = self.workbench.docks
+        others = {"canvas": self.canvas, "toolbar": self.toolbar, "banners": self.banners}
+        return docks[name].content if name in docks else others[name]
+
+    def go_to(self, name: str) -> None:
+        """Give one of the `PARTS` the keyboard."""
+        if name in self.workbench.docks:
+            self.workbench.reveal(name)
+        elif name == "canvas":
+            self.workbench.reveal_canvas()
+        move_focus(self.inspector.tabBar() if name == "inspector" else self._part(name))
+
+    def go_round(self, step: int) -> None:
+        shown = [name for name in (*PARTS, "banners") if self._part(name).isVisible()]
+        place = next((place for place, name in enumerate(shown) if holds_focus(self._part(name))), -step)
+        self.go_to(shown[(place + step) % len(shown)])
+
+    def search_palette(self) -> None:
+        self.workbench.reveal("palette")
+        self.palette_panel.start_search()
+
+    def go_to_settings(self) -> None:
+        self.node_panel.focus_settings()
+
+    def open_another(self) -> Window:
+        """With this one's layout, on the welcome page."""
+        self._remember_layout()
+        other = Window(self.desk)
+        other.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if not self.isMaximized():
+            other.move(self.pos() + QPoint(32, 32))
+        other.come_forward()
+        return other
+
+    def come_forward(self) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.show()
+        self.raise_()
+        self.activateWindow()
+
+    def follow_desk(self) -> None:
+        self.menus.bind_keys()
+        self.welcome.show_recent(self.desk.recent)
+        self._refresh()
+
+    def _alarm(self, text: str) -> None:
+        if not self.working:
+            self.welcome.toast.alarm(text)
+        elif self.workbench.mode is Mode.VIEWS_ALONE:
+            self.views.toast.alarm(text)
+
+    def _inform(self, text: str) -> None:
+        if self.workbench.mode is Mode.VIEWS_ALONE:
+            self.views.toast.inform(text)
+
+    def _name_enlarging_key(self) -> None:
+        tip = "Give the views the whole window, or bring the canvas back"
+        self.views.enlarge.set_tip(with_key(tip, self.commands["views_alone"]))
+
+    def _follow_mode(self) -> None:
+        is_enlarged = self.workbench.mode is Mode.VIEWS_ALONE
+        self.views.show_enlarged(is_enlarged)
+        if not is_enlarged:
+            self.canvas.setFocus()
+        elif not holds_focus(self.views):
+            self.views.setFocus()
+        self._refresh()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        # Escape comes here only if no view had a use for it.
+        if event.key() == Qt.Key.Key_Escape and self.workbench.mode is Mode.VIEWS_ALONE:
+            self.workbench.reveal_canvas()
+        else:
+            super().keyPressEvent(event)
+
+    def _show_selected(self) -> None:
+        if self.document.current:
+            self.inspector.setCurrentWidget(self.node_panel)
+
+    def _show_findings(self) -> None:
+        self.document.select()  # The inspector lists all findings while no node is selected.
+        self.inspector.setCurrentWidget(self.node_panel)
+        self.workbench.reveal("inspector")
+
+    def _show_data(self) -> None:
+        self.inspector.setCurrentWidget(self.data_panel)
+        self.views.left.show_page(self.views.rows)
+        self.canvas.fit()
+
+    def _show_status(self, busy: bool) -> None:
+        self.statusBar().setVisible(busy or self.working)
+
+    def _refresh(self) -> None:
+        name = self.document.name.replace("[*]", "[*][*]")  # Qt's place for the mark of unsaved changes.
+        self.setWindowTitle(f"{name}[*] – Gradwire" if self.working else "Gradwire[*]")
+        self.setWindowModified(not self.document.history.isClean())
+        self.menus.refresh()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        event.acceptProposedAction()
+        if self.views.try_it.takes_image and is_image(paths[0].name):
+            self.views.try_it.take_file(paths[0])
+            return
+        # Later, so that a question about unsaved work does not hold up the program that the file came from.
+        QTimer.singleShot(0, self, partial(self.files.take_dropped, paths))
+
+    def changeEvent(self, event: QEvent) -> None:
+        # The user may come back from editing the data or the graph in another program.
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.original.look()
+            self.document.reanalyze()
+            self.files.stored_work.refresh()
+        super().changeEvent(event)
+
+    def has_unsaved_work(self) -> bool:
+        self.canvas.setFocus()  # What is half typed in a field counts.
+        return not self.document.history.isClean()
+
+    def has_unsaved_training(self) -> bool:
+        """Whether an untitled graph has runs or studies, to which only saving it keeps the way."""
+        return self.trainer.own_runs.are_unsaved or self.conductor.has_unsaved_study
+
+    def may_close(self) -> bool:
+        """Asks, from the front, if that would lose anything."""
+        has_unsaved_weights = self.has_unsaved_training() or self.trainer.weights_only_in_memory
+        if not (self.has_unsaved_work() or has_unsaved_weights or self.trainer.errands.unfinished):
+            return True
+        self.come_forward()
+        return may_give_up_exports(self) and self.files.may_leave()
+
+    def close_unasked(self) -> None:
+        self._may_close = True
+        self.close()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        event.setAccepted(self._may_close or self.may_close())
+        if event.isAccepted():
+            self._remember_layout()
+            self.shut_down()
+
+    def _remember_layout(self) -> None:
+        with suppress(GradwireError):  # It is no reason to keep a window open.
+            self.desk.preferences.set_bytes("window", bytes(self.saveGeometry().data()))
+            self.desk.preferences.set_bytes("panels", self.workbench.arrangement())
+            self.desk.preferences.set("view_heights", dict(self.workbench.chosen_heights))
+
+    def shut_down(self) -> None:
+        if self in self.desk.windows:
+            self.desk.windows.remove(self)
+        self.autosave.close()
+        self.original.leave()
+        self.document.history.blockSignals(True)
+        self.trainer.blockSignals(True)
+        self.document.stop()
+        self.files.stored_work.stop()
+        self.conductor.close()
+        self.trainer.close()

@@ -1,0 +1,107 @@
+"""Slow work away from the UI thread."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ....engine.errors import GradwireError
+from ....nodes.runtime.progress import Cancelled, listening
+
+
+@dataclass
+class _Job:
+    """What the thread sees. It holds nothing of Qt."""
+
+    work: Callable[[], Any]
+    progress: tuple[str, float] | None = None
+    cancelled: bool = False
+    results: SimpleQueue[Any] = field(default_factory=SimpleQueue)
+
+    def hear(self, stage: str, share: float) -> None:
+        self.progress = stage, share
+        if self.cancelled:
+            raise Cancelled
+
+    def run(self) -> None:
+        try:
+            with listening(self.hear):
+                self.results.put(self.work())
+        except Exception as error:
+            self.results.put(error)
+
+
+class Background(QObject):
+    """Runs jobs one at a time, and calls back on the UI thread."""
+
+    progressed = Signal(object)
+    """The stage and the share of it that is done, or None when there is no more to show."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._waiting: dict[Hashable, tuple[Callable[[], Any], Callable[[Any], None]]] = {}
+        self._running: tuple[Hashable, _Job, Callable[[Any], None]] | None = None
+        self._shown: tuple[str, float] | None = None
+        self._timer = QTimer(self, interval=15)
+        self._timer.timeout.connect(self._poll)
+
+    @property
+    def pending(self) -> list[Hashable]:
+        """The keys of the jobs that have not ended."""
+        return [*([self._running[0]] if self._running else []), *self._waiting]
+
+    def busy_with(self, key: Hashable) -> bool:
+        return key in self.pending
+
+    def submit(self, key: Hashable, job: Callable[[], Any], done: Callable[[Any], None]) -> None:
+        """`done` gets the result or the exception. A job that still waits under the same key is replaced."""
+        self._waiting[key] = job, done
+        self._timer.start()
+        self._start_next()
+
+    def cancel(self) -> None:
+        """Stop the running job at its next report of progress."""
+        if self._running:
+            self._running[1].cancelled = True
+
+    def drop(self, unwanted: Callable[[Hashable], bool]) -> None:
+        """Give up some jobs, whose `done` is then never called."""
+        self._waiting = {key: job for key, job in self._waiting.items() if not unwanted(key)}
+        if self._running and unwanted(self._running[0]):
+            self.cancel()
+            self._running = None, self._running[1], lambda result: None
+
+    def stop(self) -> None:
+        self.drop(lambda key: True)
+        self._timer.stop()
+
+    def _start_next(self) -> None:
+        if self._running is None and self._waiting:
+            key = next(iter(self._waiting))
+            work, done = self._waiting.pop(key)
+            self._running = key, _Job(work), done
+            threading.Thread(target=self._running[1].run, daemon=True).start()
+
+    def _poll(self) -> None:
+        progress = self._running[1].progress if self._running and self._running[1].results.empty() else None
+        if progress != self._shown:
+            self._shown = progress
+            self.progressed.emit(progress)
+        if self._running is None:
+            self._timer.stop()
+        elif not self._running[1].results.empty():
+            (_, job, done), self._running = self._running, None
+            if isinstance(result := job.results.get(), Exception) and not isinstance(
+                result, GradwireError | MemoryError
+            ):
+                logging.getLogger(__name__).error("Unexpected error in the background", exc_info=result)
+            try:
+                done(result)
+            finally:
+                self._start_next()

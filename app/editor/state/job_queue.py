@@ -1,0 +1,107 @@
+"""What the worker does for the window besides training: saving a model, and predicting."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from ...worker import messages
+from .document import Document
+
+News = messages.Saved | messages.Predicting | messages.Predicted | messages.NotPredicted
+
+_MOST_NOTICES = 2
+
+
+class Errands(QObject):
+    progressed = Signal(object)
+    """The stage of the first prediction and the share of it that is done, or None when all are over."""
+    predicted = Signal(object)
+    """An excerpt of the file that has been written."""
+
+    def __init__(self, parent: QObject, document: Document, send: Callable[[messages.Command], None]) -> None:
+        super().__init__(parent)
+        self._document, self._send = document, send
+        self._exports: dict[Path, tuple[Path, Callable[[int], None]]] = {}
+        """By the model that it waits for, each one's file and what starts it."""
+        self.predictions: list[Path] = []
+        """The files that are yet to be written. The first is under way."""
+
+    @property
+    def unfinished(self) -> list[Path]:
+        """The files of all predictions and exports."""
+        writing = (key for key in self._document.exports.pending if isinstance(key, Path))
+        return [*self.predictions, *writing, *(file for file, _ in self._exports.values())]
+
+    def save_model(self, path: Path, *, best: bool) -> None:
+        self._send(messages.SaveModel(path, best))
+
+    def save_for_export(self, model: Path, file: Path, then: Callable[[int], None]) -> None:
+        """`then` gets the step of the best weights, once they are in `model`."""
+        self._exports[model] = file, then
+        self.save_model(model, best=True)
+
+    def is_for_export(self, model: Path) -> bool:
+        return model in self._exports
+
+    def predict(self, command: messages.Predict) -> None:
+        self._send(command)
+        self.predictions.append(command.output)
+        if len(self.predictions) == 1:
+            self._show_next()
+
+    def cancel(self) -> None:
+        for output in self.predictions[:1]:
+            self._send(messages.CancelPrediction(output))
+
+    def cancel_all(self) -> None:
+        for output in self.predictions:
+            self._send(messages.CancelPrediction(output))
+
+    def _show_next(self) -> None:
+        self.progressed.emit((f"Preparing {self.predictions[0].name}", 0.0) if self.predictions else None)
+
+    def _end(self, output: Path) -> None:
+        if output in self.predictions:
+            self.predictions.remove(output)
+        self._show_next()
+
+    def take(self, event: News) -> None:
+        inform = self._document.informed.emit
+        match event:
+            case messages.Saved(path, step) if path in self._exports:
+                self._exports.pop(path)[1](step)
+            case messages.Saved(path, step):
+                inform(f"Saved the weights of step {step:,} to {path}.")
+            case messages.Predicting(output, stage, share):
+                self.predictions += [output] * (output not in self.predictions)  # It has outlived a failed run.
+                self.progressed.emit((stage, share))
+            case messages.NotPredicted(output, ""):
+                self._end(output)
+                inform(f"The prediction was cancelled, and {output.name} was not written.")
+            case messages.NotPredicted(output, reason):
+                self._end(output)
+                self._document.refused.emit(reason)
+            case messages.Predicted(result, excerpt):
+                self._end(excerpt.path)
+                notices = result["notices"][:_MOST_NOTICES]
+                if len(result["notices"]) > _MOST_NOTICES:
+                    notices.append("Point at the Predicted tab's caption for the other notices.")
+                inform(" ".join([f"Wrote {result['rows']:,} rows to {result['file']}.", *notices]))
+                self.predicted.emit(excerpt)
+
+    def forget_predictions(self) -> None:
+        """A run has failed, perhaps in one of them. Any that is still to come will be heard of."""
+        self.predictions = []
+        self._show_next()
+
+    def give_up(self) -> None:
+        """The process is gone."""
+        if names := " and ".join(output.name for output in self.predictions):
+            self.forget_predictions()
+            self._document.refused.emit(f"The prediction broke off, and {names} could not be written. Try it again.")
+        if self._exports:
+            self._exports.clear()
+            self._document.refused.emit("The export did not get its weights, so nothing was written. Try it again.")

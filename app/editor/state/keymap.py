@@ -1,0 +1,78 @@
+"""Which keys run which action: the defaults, and the user's changes to them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence
+
+from ..actions.action import Action, Entries, title_of, walk
+
+_RESERVED = {"Esc": "cancels", "Space": "pans the canvas and presses buttons", "Shift+Tab": "moves the focus"}
+_NAVIGATION = ("Tab", "Return", "Enter", "Left", "Right", "Up", "Down")
+
+
+def spelled(key: object) -> str:
+    """One spelling for each key. Empty for what is no single key."""
+    sequence = QKeySequence(key if isinstance(key, str) else "")
+    return sequence.toString() if sequence.count() == 1 and sequence[0].key() != Qt.Key.Key_unknown else ""  # type: ignore[index]
+
+
+def shown(key: str | QKeySequence) -> str:
+    """As this system's keyboard has it."""
+    return QKeySequence(key).toString(QKeySequence.SequenceFormat.NativeText)
+
+
+def with_key(text: str, command: QAction) -> str:
+    """For hints, such as "Search nodes (Tab)". The command's `changed` signal says when to ask again."""
+    return f"{text} ({key})" if (key := shown(command.shortcut())) else text
+
+
+class Keymap:
+    def __init__(self, menus: Entries, changes: Mapping[str, Any]) -> None:
+        """`changes` may hold anything. What cannot be used is left out."""
+        found = [(trail, entry) for trail, entry in walk(menus) if isinstance(entry, Action)]
+        self.actions = {action.name: action for _, action in found}
+        self.titles = {action.name: title_of(trail, action.text) for trail, action in found}
+        self.menus = {action.name: trail[0] for trail, action in found}
+        self._reserved = _RESERVED | {
+            QKeySequence.mnemonic(menu.text).toString(): "opens a menu" for menu in menus if menu
+        }
+        self.keys: dict[str, tuple[str, ...]] = {}
+        self.reset()
+        for name, keys in changes.items():
+            if name in self.actions and isinstance(keys, list):
+                usable = [key for key in map(spelled, keys) if key and not self.refusal(name, key)]
+                if usable or not keys:
+                    self.bind(name, usable)
+
+    def defaults(self, name: str) -> tuple[str, ...]:
+        return tuple(map(spelled, self.actions[name].keys))
+
+    def reset(self) -> None:
+        self.keys = {name: self.defaults(name) for name in self.actions}
+
+    @property
+    def changes(self) -> dict[str, list[str]]:
+        return {name: list(keys) for name, keys in self.keys.items() if keys != self.defaults(name)}
+
+    def refusal(self, name: str, key: str) -> str:
+        """Why no one could work with this key on this action, if that is so."""
+        if key in self.defaults(name):
+            return ""
+        if key in self._reserved:
+            return f"{shown(key)} {self._reserved[key]}. Choose another key."
+        if key in _NAVIGATION and not self.actions[name].on_canvas:
+            return f"Lists and fields need {shown(key)}. Hold Ctrl or Alt with it, or choose another key."
+        return ""
+
+    def conflicts(self, name: str, keys: Sequence[str]) -> dict[str, str]:
+        """Those of the keys that are in use, each with the other action that has it."""
+        return {key: other for other, own in self.keys.items() if other != name for key in own if key in keys}
+
+    def bind(self, name: str, keys: Sequence[str]) -> None:
+        """Other actions lose these keys."""
+        self.keys = {other: tuple(key for key in own if key not in keys) for other, own in self.keys.items()}
+        self.keys[name] = tuple(dict.fromkeys(keys))

@@ -1,0 +1,180 @@
+"""Going back to a checkpoint of the run, as a step that can be undone."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand
+
+from ....engine.errors import GradwireError
+from ....nodes.document import Edit, Graph
+from ...authoring.graph_diff import becoming, changes
+from ...runs import checkpoints
+from ...runs.checkpoints import Checkpoint
+from ...runs.relinking import with_data_of
+from ...runs.run_folder import RunFolder
+from ...worker.messages import Failed
+from .document import Document
+from .run_controller import Phase, Trainer
+
+_LISTING_SECONDS = 1
+"""How long a list of checkpoints is used before the folder is read again."""
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A run to show or, with a step, its checkpoint to branch from."""
+
+    folder: Path
+    started: str
+    step: int | None = None
+
+    @classmethod
+    def of(cls, folder: RunFolder, step: int | None = None) -> _Place:
+        return cls(folder.path, folder.record.get("started", ""), step)
+
+    def find_run(self) -> RunFolder:
+        if self.folder.exists() and (found := RunFolder(self.folder)).record.get("started", "") == self.started:
+            return found
+        raise GradwireError(f"Run {self.folder.name.lstrip('0')} has been deleted, so only its graph has come back.")
+
+
+def _present_place(trainer: Trainer) -> _Place | None:
+    if trainer.run is None or trainer.run.folder is None:
+        return None
+    folder = RunFolder.leniently(trainer.run.folder)
+    parent = folder.parent()
+    # A branch that nothing has been done with is deleted when it is left, and is made anew to come back to.
+    if parent and parent[1] == trainer.history.last_step and not trainer.edits and "name" not in folder.record:
+        return _Place.of(*parent)
+    return _Place.of(folder)
+
+
+class _Rewind(QUndoCommand):
+    """Each use swaps the canvas and the run for those on the other side of the rewind."""
+
+    def __init__(self, document: Document, trainer: Trainer, graph: Graph, target: _Place) -> None:
+        super().__init__(f"rewind to step {target.step:,}")
+        self._document, self._trainer = document, trainer
+        self._edit: Edit = becoming(document.graph, graph)
+        self.changes_graph = bool(changes(document.graph, graph))
+        self.other: _Place | None = target
+        """The run on the other side. None once the user has gone on to a run that has nothing to do with this."""
+        self._shown: _Place | None = None
+        self._was_refused = False
+
+    def redo(self) -> None:
+        self._swap()
+
+    def undo(self) -> None:
+        run = self._trainer.run
+        is_starting = self._trainer.phase in (Phase.PREPARING, Phase.OPENING)
+        if (
+            not is_starting
+            and not self._was_refused
+            and (run is None or run.parent is None or not self._trainer.may_drop_run())
+        ):
+            self.other = None
+        self._swap()
+        self._was_refused = False
+
+    def _swap(self) -> None:
+        document, trainer, folder = self._document, self._trainer, None
+        place = self.other
+        with document.showing_refusal():
+            folder = place.find_run() if place else None
+        if folder:
+            # The run that the last use went to may still be starting.
+            self.other, self._shown = _present_place(trainer) or self._shown, place
+            trainer.phase = Phase.IDLE  # The run that is being left must not take the edit.
+        document.go("")
+        self._edit = document.apply(document.graph, self._edit)
+        document.settle()
+        if folder and place:
+            with document.showing_refusal():
+                self._go_to(folder, place.step)
+
+    def _go_to(self, folder: RunFolder, step: int | None) -> None:
+        document, trainer = self._document, self._trainer
+        if step is None:
+            trainer.view(folder.path, leaves_branch=True)
+            document.informed.emit(f"Back at {folder.title}, as you left it. Resume trains on with it.")
+        else:
+            point = checkpoints.nearest(folder, step)
+            trainer.take_up(point, with_data_of(point.graph(), document.graph), self._take_back)
+            document.informed.emit(
+                f"Back at step {point.step:,}, as a new branch. Change what you like, and press Resume."
+            )
+
+    def _take_back(self, failure: Failed) -> None:
+        """The branch could not start, so the run and the graph from before come back."""
+        history = self._document.history
+        if history.command(history.index() - 1) is self:
+            self._was_refused = True
+            history.undo()
+        elif self.other:
+            self._trainer.view(self.other.folder)
+
+
+class Rewinder(QObject):
+    changed = Signal()
+    """`can_undo` may have changed."""
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__(document)
+        self._document, self._trainer = document, trainer
+        self._listed: tuple[float, list[Checkpoint]] = -_LISTING_SECONDS, []
+        document.history.indexChanged.connect(self.changed)
+        document.history.indexChanged.connect(self._stay_saved)
+        trainer.cleared.connect(self._forget_list)
+        trainer.moved.connect(self._follow_move)
+
+    def checkpoints(self, *, fresh: bool = False) -> list[Checkpoint]:
+        """All that lie along the run's curves."""
+        run = self._trainer.run
+        if run and run.folder and (fresh or time.monotonic() - self._listed[0] >= _LISTING_SECONDS):
+            with suppress(GradwireError):
+                self._listed = time.monotonic(), checkpoints.checkpoints_of(RunFolder(run.folder))
+        return self._listed[1]
+
+    def nearest(self, step: float) -> Checkpoint | None:
+        return min(self.checkpoints(fresh=True), key=lambda one: abs(one.step - step), default=None)
+
+    def rewind(self, step: float) -> None:
+        """Branch off, paused, at the checkpoint nearest to a step. The canvas gets the graph of that moment."""
+        document, point = self._document, self.nearest(step)
+        with document.showing_refusal():
+            if point is None or not self._trainer.may_drop_run():
+                return
+            graph = with_data_of(point.graph(), document.graph)
+            document.history.push(_Rewind(document, self._trainer, graph, _Place.of(point.folder, point.step)))
+
+    @property
+    def can_undo(self) -> bool:
+        """Whether a rewind is the last thing that was done."""
+        history = self._document.history
+        return history.canUndo() and isinstance(history.command(history.index() - 1), _Rewind)
+
+    def _stay_saved(self, index: int) -> None:
+        """A rewind that changes nothing in a saved graph leaves it saved, and so does undoing it."""
+        history = self._document.history
+        saved_index = history.cleanIndex()
+        if saved_index >= 0 and abs(index - saved_index) == 1:
+            command = history.command(min(index, saved_index))
+            if isinstance(command, _Rewind) and not command.changes_graph:
+                history.setClean()
+
+    def _forget_list(self) -> None:
+        self._listed = -_LISTING_SECONDS, []
+
+    def _follow_move(self, moved: Mapping[Path, Path]) -> None:
+        self._forget_list()
+        history = self._document.history
+        for command in map(history.command, range(history.count())):
+            if isinstance(command, _Rewind) and command.other and command.other.folder in moved:
+                command.other = replace(command.other, folder=moved[command.other.folder])

@@ -1,0 +1,214 @@
+"""What the editor does with runs besides starting them: resuming, rewinding, and acting on findings."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ....nodes.declaration import TrainingSettings
+from ....nodes.document import (
+    UNSET,
+    AddNode,
+    AddWire,
+    Batch,
+    Edit,
+    Elsewhere,
+    Graph,
+    Node,
+    Refusal,
+    SetSetting,
+    delete,
+    graph_from_data,
+)
+from ....nodes.library import REGISTRY
+from ...authoring.graph_diff import changes, chosen_since, summary
+from ...formatting import capitalized
+from ...runs import checkpoints
+from ...runs.diagnostics.findings import Fix
+from ...runs.relinking import guesses, is_data_gone, relinked, with_data_of
+from ...runs.run_folder import RunFolder
+from ...worker.stored_run import is_opened_model
+from .document import Document
+from .places import trail_to
+from .run_controller import Phase, Trainer
+
+
+def reopen(document: Document, trainer: Trainer, path: Path) -> None:
+    with document.showing_refusal():
+        folder = RunFolder(path)
+        if trainer.active and trainer.run and trainer.run.folder == folder.path:
+            raise Refusal(f"{capitalized(folder.title)} is training. Stop it first.")
+        graph = checkpoints.latest(folder).graph()
+        chosen = chosen_since(document.graph, graph)
+        cannot_train = folder.state in ("finished", "running") or is_data_gone(with_data_of(graph, document.graph))
+        if trainer.reopen(path, graph, view_only=cannot_train or is_opened_model(folder)) and chosen:
+            edits = (SetSetting(key.rpartition(".")[0], key.rpartition(".")[2], value) for key, value in chosen.items())
+            document.do("keep the threshold", Batch(tuple(edits)))
+
+
+def _lags_behind(document: Document, trainer: Trainer, last: checkpoints.Checkpoint) -> bool:
+    """Whether the run has had edits that the canvas missed, and the canvas has had none of its own."""
+    folder = last.folder
+    edits = folder.edits()[: last.edits()]
+    if trainer.run and not trainer.stored:
+        return len(edits) > trainer.edits and not trainer.outdated
+    if not edits or not document.history.isClean() or not document.path or not document.path.exists():
+        return False
+    saved_since = document.path.stat().st_mtime > (folder.path / "edits.jsonl").stat().st_mtime
+    return not saved_since and any(
+        not changes(folder.graph_after(edits[:at]), document.graph) for at in range(len(edits))
+    )
+
+
+def _last_checkpoint(trainer: Trainer) -> checkpoints.Checkpoint:
+    if trainer.run and trainer.run.folder:
+        path, started = trainer.run.folder, trainer.run.started
+    elif trainer.left_off:
+        path, started = trainer.left_off.path, trainer.left_off.record.get("started", "")
+    else:
+        raise Refusal("There is no run to resume. Press Train, or reopen one under Compare.")
+    if not path.exists() or (folder := RunFolder(path)).record.get("started", "") != started:
+        raise Refusal(f"Run {path.name.lstrip('0')} has been deleted. Press Train, or reopen another under Compare.")
+    if folder.state == "running":
+        raise Refusal(f"{capitalized(folder.title)} is training elsewhere. Stop it first.")
+    return checkpoints.latest(folder)
+
+
+def _reading_as(graph: Graph, canvas: Graph) -> Graph:
+    """Give a run's or a model's graph the data paths of the canvas, since its own may lead to anything by now."""
+    return relinked(graph, next(guesses(graph, canvas, ())))
+
+
+def can_resume(trainer: Trainer) -> bool:
+    return trainer.run is not None or trainer.left_off is not None
+
+
+def should_resume(trainer: Trainer) -> bool:
+    """Whether the main button resumes the last run, and does not start one from new weights.
+
+    A graph that has changed starts anew, so that its run can be compared with the last. That does not hold for a
+    model, whose weights are why it was opened, or for a run that broke off and may have needed the change.
+    """
+    if trainer.active or not can_resume(trainer) or trainer.weights_only_in_memory:
+        return False
+    stored = trainer.stored
+    if trainer.broke_off or trainer.run is None or (stored and stored.model):
+        return True
+    if stored and stored.state == "running":
+        return False
+    has_diverged = (trainer.result or {}).get("state") == "diverged"
+    return not (has_diverged or trainer.outdated or trainer.scheduler)
+
+
+def press_main_button(document: Document, trainer: Trainer) -> None:
+    """Trains, pauses or resumes."""
+    if should_resume(trainer):
+        resume(document, trainer)
+    else:
+        trainer.toggle()
+
+
+def step(document: Document, trainer: Trainer) -> None:
+    """Trains on one batch, from the weights that the main button would start from."""
+    if should_resume(trainer):
+        resume(document, trainer)
+        if not trainer.active:
+            return
+    trainer.step()
+
+
+def resume(document: Document, trainer: Trainer) -> None:
+    """Continues the run that is paused or has ended, or else the one that the graph's last window left."""
+    if trainer.phase is Phase.PAUSED:
+        trainer.toggle()
+    if trainer.active or not trainer.may_drop_run():
+        return
+    with document.showing_refusal():
+        if trainer.phase is Phase.OPENING and not trainer.left_off:
+            raise Refusal("The trained weights are still being opened. Try again in a moment.")
+        if trainer.moving:
+            raise Refusal("The runs are still being copied to where the graph was saved. Try again in a moment.")
+        if trainer.stored and trainer.stored.model:
+            if trainer.is_sound():
+                own = graph_from_data(trainer.stored.graph, REGISTRY)
+                trainer.resume_from_model(trainer.stored.model, _reading_as(own, document.graph))
+            return
+        last, before = _last_checkpoint(trainer), document.history.index()
+        folder, graph, notices = last.folder, with_data_of(last.graph(), document.graph), []
+        followed = trainer.run is not None and trainer.edits == last.edits()
+        if (trainer.stored or not followed) and changes(graph, document.graph):
+            if _lags_behind(document, trainer, last):
+                notices.append(f"{capitalized(folder.title)} was edited since, and the canvas now has its graph.")
+                trainer.show_graph(graph)
+                followed = False
+            else:
+                edit = summary(changes(graph, document.graph))
+                notices.append(f"{capitalized(folder.title)} resumes with the graph on the canvas: {edit}.")
+        if not trainer.is_sound():
+            return
+        if (done := last.position().epoch) >= (epochs := document.analysis.training.epochs):
+            document.configure(None, {"epochs": 2 * done})
+            notices.append(f"The run now has {2 * done:,} epochs in place of {epochs:,}.")
+        if notices:
+            document.informed.emit(" ".join(notices))
+        after = document.history.index()
+
+        def take_back() -> None:
+            if document.history.index() == after:  # Else the user has built on those edits.
+                document.history.setIndex(before)
+            if notices:
+                document.informed.emit(f"{capitalized(folder.title)} could not be resumed.")
+
+        trainer.resume(folder.path, _reading_as(graph, document.graph), followed=followed, take_back=take_back)
+
+
+def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
+    node = Node(name, type_name, {}, graph.nodes[name].position)
+    wires = [*graph.incoming[name].values(), *graph.outgoing[name]]
+    return Batch((delete(graph, [name]), AddNode(node, list(graph.nodes).index(name)), *map(AddWire, wires)))
+
+
+def _rewind_lower(document: Document, trainer: Trainer, fix: Fix) -> None:
+    assert trainer.run is not None and trainer.run.folder is not None
+    folder = RunFolder(trainer.run.folder)
+    best = folder.checkpoint("best")
+    point = (
+        checkpoints.Checkpoint(best, folder.record["best_step"])
+        if best.exists()
+        else checkpoints.nearest(folder, folder.record["steps"])
+    )
+    graph = point.graph()
+    if not trainer.reopen(point, graph):
+        return
+    rate = min(fix.settings["training"]["learning_rate"], TrainingSettings.parse(graph.training).learning_rate / 2)
+    document.configure(None, {"learning_rate": rate})
+    trainer.proceed()
+
+
+def apply_fix(document: Document, trainer: Trainer, fix: Fix) -> None:
+    with document.showing_refusal():
+        if fix.rewinds:
+            _rewind_lower(document, trainer, fix)
+            return
+        edits: dict[tuple[int, str], Edit] = {}
+        for path in (*fix.settings, *fix.types):
+            graph, name = trail_to(document.graph, document.analysis, path)[-1].graph, path.rpartition("/")[2]
+            if path != "training" and not document.node_at(path):
+                raise Refusal(f"{path} is no longer in the graph.")
+            owner = None if path == "training" else name
+            settings = Batch(tuple(SetSetting(owner, *change) for change in fix.settings.get(path, {}).items()))
+            edits[id(graph), name] = Elsewhere(
+                graph, _retyped(graph, name, fix.types[path]) if path in fix.types else settings
+            )
+        document.do(fix.label[0].lower() + fix.label[1:], Batch(tuple(edits.values())))
+
+
+def flip(document: Document, setting: str) -> None:
+    """Switch `bypass` or `frozen` on for the selected nodes that have it or, if it is on for all, off."""
+    graph = document.place.graph
+    nodes = [graph.nodes[name] for name in document.selected]
+    nodes = [node for node in nodes if node.type in graph.registry and setting in graph.registry[node.type].declared()]
+    if not nodes:
+        document.refused.emit("Select a layer first." if setting == "bypass" else "Select a layer with weights first.")
+        return
+    value = UNSET if all(node.settings.get(setting) for node in nodes) else True
+    document.do_here(f"change {setting}", Batch(tuple(SetSetting(node.id, setting, value) for node in nodes)))

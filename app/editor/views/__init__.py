@@ -1,0 +1,1 @@
+"""The tabs under the canvas: curves, activations, evaluation, Try it, runs and studies."""

@@ -1,0 +1,284 @@
+"""The Costs tab: a summary of shapes, parameters, FLOPs, memory and time, by node and in total."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QPointF, QRectF, Qt, QTimer
+from PySide6.QtGui import QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+
+from ....nodes.document import Edit, SetLabel
+from ...authoring.cost_summary import Line, Row, Summary
+from ...formatting import count_text
+from ...jobs.check import bytes_text
+from ..state.document import Document
+from ..state.run_controller import Trainer
+from ..widgets.controls import column
+from ..widgets.fold import draw_chevron
+from ..widgets.lists import RowTable, paint_row
+from ..widgets.picture_export import Drawing
+from ..widgets.table_picture import Column, table_drawing
+from ..widgets.text import tooltip
+from ..widgets.text_painting import LEFT, RIGHT, draw_text
+from ..widgets.theme import color, family_color, font
+from .live_page import WatchingPage
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+
+_ROOT = QModelIndex()
+_COLUMNS = {
+    "Node": (0, "Click a heading to sort by it."),
+    "Type": (170, ""),
+    "Output": (130, "The shapes that it gives, without the batch."),
+    "Parameters": (96, "The weights that it owns."),
+    "FLOPs": (66, "For one sample's forward pass."),
+    "Memory": (78, "In training: its weights, their gradients and optimiser state, and what it writes for a batch."),
+    "Time": (56, "Its share of a training step."),
+}
+"""Each with its width and its meaning. The first takes what room is left."""
+_TYPE, _OUTPUT, _FIRST_NUMBER, _TIME = 1, 2, 3, 6
+_ROW, _INDENT, _LEAST_NAME = 24, 14, 140
+
+
+def _text(row: Row, place: int) -> str:
+    value: Any = row[place]
+    if isinstance(value, str):
+        return value
+    if not value:
+        return "" if value is None else "–"
+    written = ("{:,}".format, count_text, bytes_text, "{:.0%}".format)[place - _FIRST_NUMBER](value)
+    return written.replace("bytes", "B")
+
+
+class _Model(QAbstractTableModel):
+    summary: Summary | None = None
+    order: tuple[int | None, bool] = None, False
+    """The column, and whether its values fall."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.lines: list[Line] = []
+        self.opened: set[str] = set()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.lines)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(_COLUMNS)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        title = list(_COLUMNS)[section]
+        if role == Role.TextAlignmentRole:
+            return RIGHT if section >= _FIRST_NUMBER else LEFT
+        if role == Role.DisplayRole:
+            return title + (" ↓" if self.order[1] else " ↑") * (self.order[0] == section)
+        return _COLUMNS[title][1] if role == Role.ToolTipRole else None
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if self.summary is None or role not in (Role.DisplayRole, Role.ToolTipRole):
+            return None
+        line = self.lines[index.row()]
+        text = _text(row := self.summary.row(line), index.column())
+        if role == Role.DisplayRole:
+            return text
+        return tooltip(f"{row.type} {line.path}" if index.column() == 0 and line.node else text)
+
+
+class _Cells(QStyledItemDelegate):
+    def __init__(self, model: _Model) -> None:
+        super().__init__(model)
+        self._model = model
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        if (summary := self._model.summary) is None:
+            return
+        line, place, area = self._model.lines[index.row()], index.column(), QRectF(option.rect)
+        row, text = summary.row(line), _text(summary.row(line), place)
+        paint_row(painter, area, bool(option.state & QStyle.StateFlag.State_Selected))
+        area.adjust(6, 0, -6, 0)
+        if place >= _FIRST_NUMBER:
+            value: Any = row[place]
+            total: Any = summary.total[place]
+            if value and total and (width := area.width() * min(value / total, 1)) >= 1:
+                painter.fillRect(QRectF(area.right() - width, area.bottom() - 4, width, 2), color("accent", 170))
+            draw_text(painter, area, text, font(12), "text" if value else "faint", RIGHT)
+        elif place:
+            if place == _OUTPUT and QFontMetricsF(font(12)).horizontalAdvance(text) > area.width() and ", " in text:
+                text = f"{text.partition(', ')[0]} +{text.count(', ')}"
+            draw_text(painter, area, text, font(12), "muted" if place == _TYPE else "text")
+        else:
+            left, middle = area.left() + _INDENT * (line.depth - (not summary.analysis.bodies)), area.center().y()
+            if line.path in summary.analysis.bodies:
+                draw_chevron(painter, QPointF(left + 4, middle), line.path in self._model.opened)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(family_color(summary.family(line)))
+            painter.drawRoundedRect(QRectF(left + 14, middle - 4, 8, 8), 2, 2)
+            area.setLeft(left + 28)
+            # An id's end tells it from its neighbours.
+            text = QFontMetricsF(font(12)).elidedText(text, Qt.TextElideMode.ElideMiddle, area.width())
+            draw_text(painter, area, text, font(12), "muted" if row.flops is None else "text")
+
+
+class _Table(RowTable):
+    def __init__(self, page: CostsPage, model: _Model) -> None:
+        super().__init__("Summary of the network", model, _Cells(model), _ROW)
+        self._page, self._lines = page, model
+
+    def _line_at(self, event: QMouseEvent) -> Line | None:
+        row = self.rowAt(round(event.position().y()))
+        return self._lines.lines[row] if row >= 0 else None
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        line = self._line_at(event)
+        if not (line and event.position().x() < _INDENT * line.depth + 20 and self._page.toggle(line.path)):
+            super().mousePressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if line := self._line_at(event):
+            self._page.toggle(line.path)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() not in (Qt.Key.Key_Left, Qt.Key.Key_Right):
+            super().keyPressEvent(event)
+        elif (row := self.currentIndex().row()) >= 0:
+            path = self._lines.lines[row].path
+            if (path in self._lines.opened) == (event.key() == Qt.Key.Key_Left):
+                self._page.toggle(path)
+
+
+class _Total(QWidget):
+    """Stays in view under the table."""
+
+    def __init__(self, table: RowTable, model: _Model, document: Document) -> None:
+        super().__init__()
+        self._table, self._model, self._document = table, model, document
+        self.setFixedHeight(_ROW + 2)
+        self.setAccessibleName("Total")
+        document.measured.connect(self.update)
+        table.horizontalHeader().sectionResized.connect(self._repaint)
+
+    def _repaint(self, *_: object) -> None:
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if (summary := self._model.summary) is None or not self._model.lines:
+            return
+        table, held = self._table, self._document.memory
+        with QPainter(self) as painter:
+            painter.fillRect(0, 0, self.width(), 1, color("line"))
+            for place in (place for place in range(_FIRST_NUMBER, len(_COLUMNS)) if not table.isColumnHidden(place)):
+                area = QRectF(table.columnViewportPosition(place), 2, table.columnWidth(place) - 6, _ROW)
+                draw_text(painter, area, _text(summary.total, place), font(12, True), "text", RIGHT)
+            area = QRectF(6, 2, table.columnViewportPosition(_FIRST_NUMBER) - 6, _ROW)
+            draw_text(painter, area, "Total", font(12, True), "text")
+            if held and area.width() > 200:
+                draw_text(painter, area.adjusted(46, 0, 0, 0), f"a step holds {bytes_text(held)}", font(12), "muted")
+
+
+class CostsPage(WatchingPage):
+    name = "costs"
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__(document, trainer)
+        self.model = _Model(self)
+        self.table = _Table(self, self.model)
+        self.table.hint = "Add nodes to see their shapes and costs here."
+        self._total = _Total(self.table, self.model, document)
+        self._places: dict[str, int] = {}
+        self._examined: object = None
+        self._stale = True
+        header = self.table.horizontalHeader()
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.setHighlightSections(False)
+        for place, (width, _) in enumerate(_COLUMNS.values()):
+            header.resizeSection(place, width)
+        header.sectionClicked.connect(self._sort)
+        self.table.chosen.connect(self._reveal)
+        column(self, self.table, self._total, margins=(12, 4))
+        document.analyzed.connect(self._refresh_if_shown)
+        document.edited.connect(self._rename)
+        document.replaced.connect(self.model.opened.clear)
+
+    def save_table(self, path: Path) -> None:
+        if summary := self.model.summary:
+            summary.save(path, summary.lines(summary.analysis.bodies, *self.model.order))
+
+    def drawing(self) -> Drawing | None:
+        """Return the rows that are listed and their total, as a picture."""
+        summary, lines = self.model.summary, self.model.lines
+        if summary is None or not lines:
+            return None
+        rows = [*map(summary.row, lines), summary.total]
+        names = ["\u2003" * line.depth + _text(row, 0) for line, row in zip(lines, rows, strict=False)]
+        columns = [Column("Node", [*names, "Total"])]
+        for place, title in list(enumerate(_COLUMNS))[1:]:
+            if any(cells := [_text(row, place) for row in rows]):
+                columns.append(Column(title, cells, is_number=place >= _FIRST_NUMBER))
+        return table_drawing("Costs", columns)
+
+    def toggle(self, path: str) -> bool:
+        """Open or close a block's row. False if it is no block."""
+        if found := path in self._document.analysis.bodies:
+            self.model.opened ^= {path}
+            self._list()
+        return found
+
+    def _rename(self, edit: Edit) -> None:
+        """A label changes without a new analysis."""
+        if isinstance(edit, SetLabel):
+            self._stale = True
+            QTimer.singleShot(0, self, self._refresh_if_shown)
+
+    def _sort(self, place: int) -> None:
+        """Numbers fall first and names rise. A third click brings the running order back."""
+        (before, falling), first = self.model.order, place >= _OUTPUT
+        self.model.order = (
+            (place, first) if before != place else (place, not first) if falling == first else (None, False)
+        )
+        self._list()
+
+    def _reveal(self, row: int) -> None:
+        if (line := self.model.lines[row]).node:
+            self._document.reveal(line.path)
+
+    def _list(self) -> None:
+        if summary := self.model.summary:
+            lines = summary.lines(self.model.opened, *self.model.order)
+            with self.table.refilling():
+                self.model.lines = lines
+            self._places = {line.path: row for row, line in enumerate(lines)}
+            self.table.mark(self._places.get(self._document.current or ""), scroll=False)
+            self._total.setAccessibleDescription(
+                ", ".join(f"{title} {_text(summary.total, at)}" for at, title in enumerate(_COLUMNS) if at > _OUTPUT)
+            )
+            self._total.update()
+
+    def _fit(self) -> None:
+        """Columns give way to the names, the least telling first."""
+        timed = bool(self.model.summary and self.model.summary.total.time)
+        self.table.setColumnHidden(_TIME, not timed)
+        widths = [width for width, _ in _COLUMNS.values()]
+        room = self.width() - 32 - sum(widths) + widths[_TIME] * (not timed)
+        for place in (_TYPE, _OUTPUT):
+            self.table.setColumnHidden(place, room < (_LEAST_NAME if place == _TYPE else _LEAST_NAME // 2))
+            room += widths[place]
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def refresh(self) -> None:
+        document, examined, summary = self._document, self._trainer.examined, self.model.summary
+        if self._stale or not summary or summary.analysis is not document.analysis or examined is not self._examined:
+            self._examined, self._stale = examined, False
+            self.model.summary = Summary(document.graph, document.analysis, examined.time_shares if examined else {})
+            self._list()
+            self._fit()
+        if self._shown != document.current:
+            self._shown = document.current
+            self.table.mark(self._places.get(document.current or ""))

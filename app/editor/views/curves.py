@@ -1,0 +1,196 @@
+"""The Curves tab: any loss or metric of the run, and the way back to its checkpoints."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QCheckBox, QMenu, QWidget
+
+from ....engine.errors import GradwireError
+from ...formatting import curve_title
+from ...runs.history import Axis
+from ...runs.run_folder import RunFolder
+from ...worker import messages
+from ..charts import Hit
+from ..plots.curve_plot import Curve, CurvePlot
+from ..state.document import Document
+from ..state.rewind import Rewinder
+from ..state.run_controller import Phase, Trainer
+from ..widgets.controls import Picker, button, column, row
+
+_AXES = dict(zip(("By step", "By epoch", "By time"), get_args(Axis), strict=True))
+_WINDOWS = {"No smoothing": 1, **{f"Mean of {steps:,}": steps for steps in (5, 25, 100, 1000)}}
+_EACH = "Each loss"
+
+
+class CurveControls(QWidget):
+    """Chooses what a plot shows."""
+
+    def __init__(self, plot: CurvePlot, *extras: QWidget) -> None:
+        super().__init__()
+        self._plot, self._names = plot, ["loss"]
+        self.names, self.axis, self.smoothing = Picker("Curve"), Picker("Axis"), Picker("Smoothing, in steps")
+        self.log = QCheckBox("Log")
+        self.log.setChecked(plot.logarithmic)
+        self.axis.offer(list(_AXES), 0)
+        self.smoothing.offer(list(_WINDOWS), list(_WINDOWS.values()).index(plot.window_steps))
+        row(self, 16, self.names, *extras, None, self.axis, self.smoothing, 4, self.log, 8, spacing=4)
+        self.names.activated.connect(self._follow_name)
+        for signal in (self.smoothing.activated, self.log.toggled):
+            signal.connect(self._apply)
+        self.axis.textActivated.connect(self._choose_axis)
+
+    @property
+    def name(self) -> str:
+        return self._names[max(self.names.currentIndex(), 0)]
+
+    def offer(self, names: list[str]) -> None:
+        name, self._names = self.name if self.names.currentIndex() > 0 else "", names
+        self.names.offer(list(map(curve_title, names)), names.index(name) if name in names else 0)
+        self._follow_name()
+
+    def _follow_name(self) -> None:
+        self._plot.name = self.name
+        self.log.setVisible(self.name.endswith("loss"))
+
+    def _choose_axis(self, title: str) -> None:
+        self._plot.clock = _AXES[title]
+        self._plot.redraw()
+
+    def _apply(self) -> None:
+        self._plot.logarithmic = self.log.isChecked()
+        self._plot.window_steps = _WINDOWS[self.smoothing.currentText()]
+        self._plot.redraw()
+
+
+class CurvesPage(QWidget):
+    """Rewinding takes two steps, so that no stray click does it: the Rewind button or the context menu, then a step."""
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__()
+        self._document, self._trainer = document, trainer
+        self.plot, self.rewinder = CurvePlot(), Rewinder(document, trainer)
+        self.rewind = button("Rewind…", None, "link", "Go back to an earlier step, with its weights and graph")
+        self.rewind.setCheckable(True)
+        self.undo = button("Undo rewind", document.history.undo, "link", "Return to the run as it was before")
+        self.controls = CurveControls(self.plot, self.rewind, self.undo)
+        column(self, 4, self.controls, self.plot).setStretch(2, 1)
+        self._escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self.plot, self._stop_choosing)
+        self._escape.setContext(Qt.ShortcutContext.WidgetShortcut)
+        self._escape.setEnabled(False)
+        self.controls.names.activated.connect(self._draw)
+        self.rewind.toggled.connect(self._offer_checkpoints)
+        self.rewinder.changed.connect(self._show_buttons)
+        self.plot.clicked.connect(self._choose_step)
+        self.plot.menu_opening.connect(self._add_to_menu)
+        trainer.cleared.connect(self._clear)
+        trainer.received.connect(self._take)
+        document.analyzed.connect(self._show_hint)
+        self._clear()
+
+    def _show_hint(self) -> None:
+        first = "Build a network on the canvas, and press"
+        if self._document.graph.nodes:
+            first = "Fix the graph's problems, and press" if self._document.analysis.errors else "Press"
+        rest = "Resume to continue, or Train to start anew" if self._trainer.left_off else "Train to see the loss fall"
+        hint = f"{first} {rest}."
+        if self._trainer.phase is Phase.OPENING:
+            hint = ""
+        elif self._trainer.run and self._trainer.run.opened:
+            hint = "A model keeps no curves. Press Resume to train it further."
+        self.plot.hint.setText(hint)
+
+    def save_table(self, path: Path) -> None:
+        """Write all of the run's curves, with a row for each step."""
+        history, run = self._trainer.history, self._trainer.run
+        # The log knows where each epoch ends, and the window's curves only where each report does.
+        with suppress(GradwireError):
+            if run and run.folder and (logged := RunFolder(run.folder).history()).last_step >= history.last_step:
+                history = logged
+        history.save(path)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._stop_choosing()
+
+    def _clear(self) -> None:
+        self.plot.run = object()
+        self._stop_choosing()
+        self._show_hint()
+        self._draw()
+
+    def _take(self, event: messages.Event) -> None:
+        if isinstance(
+            event, messages.Opening | messages.Started | messages.Progress | messages.Edited | messages.Ended
+        ):
+            self._draw()
+        if isinstance(event, messages.Ended | messages.Failed):
+            self._show_hint()
+
+    def _curves(self, parts: list[str]) -> list[Curve]:
+        history, run, name = self._trainer.history, self._trainer.run, self.controls.name
+        if name == _EACH:
+            return [
+                Curve(part.removesuffix(" loss"), history, history.training[part], place, noisy=True)
+                for place, part in enumerate(parts)
+            ]
+        curves = []
+        for earlier, own in [("", history), *([run.parent] if run and run.parent else [])]:
+            if name in own.training:
+                curves.append(Curve(earlier or "training", own, own.training[name], "accent", True, bool(earlier)))
+            if name in own.validation:
+                curves.append(
+                    Curve(earlier or "validation", own, own.validation[name], "validation", False, bool(earlier))
+                )
+        return curves
+
+    def _draw(self) -> None:
+        plan, history = self._trainer.plan, self._trainer.history
+        parts = [name for name in history.training if name != "loss"]
+        if history.last_step:
+            first = ["loss", _EACH] if parts else ["loss"]
+            # Where losses take turns or pull against each other, their sum says little.
+            if plan and (plan.stages or plan.headline == "loss"):
+                first.reverse()
+            self.controls.offer([*first, *history.names[1:]])
+        self.controls.setVisible(bool(history.last_step) or self.rewinder.can_undo)
+        stages = [stage for stage in plan.stages if stage[0] <= history.last_step] if plan else []
+        self.plot.curves, self.plot.marks = self._curves(parts), [*stages, *history.marks]
+        self.plot.checkpoints = [one.step for one in self.rewinder.checkpoints()] if self.rewind.isChecked() else ()
+        self._show_buttons()
+        self.plot.redraw()
+
+    def _show_buttons(self) -> None:
+        """Once the branch has trained, rewinding again is the likelier wish. The Edit menu can still undo."""
+        run = self._trainer.run
+        offers_undo = self.rewinder.can_undo and self._trainer.progress is None and not self.rewind.isChecked()
+        self.undo.setVisible(offers_undo)
+        self.rewind.setVisible(bool(run and run.folder) and not offers_undo)
+
+    def _offer_checkpoints(self, choosing: bool) -> None:
+        self.rewind.setText("Cancel" if choosing else "Rewind…")
+        self._escape.setEnabled(choosing)
+        if choosing:
+            self.rewinder.checkpoints(fresh=True)
+            self.plot.setFocus()
+        self._draw()
+
+    def _stop_choosing(self) -> None:
+        self.rewind.setChecked(False)
+
+    def _choose_step(self, hit: Hit) -> None:
+        if self.rewind.isChecked():
+            self._stop_choosing()
+            self.rewinder.rewind(self.plot.step_at(hit.x))
+
+    def _add_to_menu(self, menu: QMenu, hit: Hit | None) -> None:
+        if hit and (point := self.rewinder.nearest(self.plot.step_at(hit.x))):
+            menu.addAction(f"Rewind to step {point.step:,}", partial(self.rewinder.rewind, point.step))
+        if points := self.rewinder.checkpoints():  # For the keyboard, which points at no step.
+            steps = menu.addMenu("Checkpoints")
+            for one in reversed(points):
+                steps.addAction(f"Rewind to step {one.step:,}", partial(self.rewinder.rewind, one.step))

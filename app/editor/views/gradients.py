@@ -1,0 +1,48 @@
+"""The Gradients tab: each layer's gradient norm, and the selected node's histograms over time."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...inspection.pictures import Picture
+from ..plots.picture_view import PictureView
+from ..state.document import Document
+from ..state.run_controller import Trainer
+from ..widgets.controls import row
+from .live_page import WatchingPage
+
+
+class GradientsPage(WatchingPage):
+    name = "gradients"
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__(document, trainer)
+        self.sizes, self.over_time = PictureView("Gradient norm by layer"), PictureView(quantity="Gradient")
+        self.sizes.heading = "Gradient norm at each layer's output, relative to that at the loss"
+        layout = row(self, self.sizes, self.over_time)
+        layout.setStretch(0, 3)
+        layout.setStretch(1, 2)
+
+    def _norms(self) -> Picture | None:
+        """The largest on any wire out of each layer that learns, at the level that the canvas shows."""
+        examined, prefix, costs = self._trainer.examined, self._document.place.prefix, self._document.analysis.costs
+        norms: dict[str, float] = {}
+        for (path, _), norm in examined.wires.items() if examined else ():
+            name = path.removeprefix(prefix)
+            if path.startswith(prefix) and "/" not in name and path in costs and costs[path].parameters:
+                norms[name] = max(norm, norms.get(name, 0.0))
+        return Picture("sizes", np.array(list(norms.values())), 0, tuple(norms)) if norms else None
+
+    def refresh(self) -> None:
+        examined, node, prefix = self._trainer.examined, self._trainer.watched, self._document.place.prefix
+        lacks_data = bool(self._trainer.stored and not self._trainer.stored.has_data)
+        shown = id(examined), prefix, lacks_data
+        if shown != self._shown:
+            self._shown, self.sizes.subject = shown, prefix
+            hint = "Train to see how much gradient reaches each layer."
+            self.sizes.present(self._norms(), hint="Gradients need the training data." if lacks_data else hint)
+        cost = self._document.analysis.costs.get(node or "")
+        self.over_time.title = f"{node}, {'weights' if cost and cost.parameters else 'output'}"
+        self.over_time.heading, self.over_time.subject = f"Gradients over time: {self.over_time.title}", node
+        self.over_time.present(histograms=self.histograms(self.name), hint=f"No gradient reaches {node}.")
+        self.over_time.setVisible(bool(examined and not self.absence("")))

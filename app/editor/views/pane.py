@@ -1,0 +1,100 @@
+"""A row of tabs under the canvas, with a button that saves the view."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSignalBlocker, QSize, Signal
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from ..state.document import Document
+from ..widgets.controls import button, column, row, tab_bar
+from .save_menu import SaveMenu
+
+
+class _Pages(QStackedWidget):
+    def minimumSizeHint(self) -> QSize:
+        """Only the page in view counts, so that a tall one takes no room from the canvas while it is hidden."""
+        page = self.currentWidget()
+        return page.minimumSizeHint().expandedTo(page.minimumSize()) if page else QSize(0, 0)
+
+
+class Pane(QWidget):
+    wanted = Signal(str)
+    """The title of a page that is to be shown, and is not among those listed."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.pages: dict[str, QWidget] = {}
+        self._listed: Sequence[str] = ()
+        self._withheld: set[QWidget] = set()
+        self.tabs = tab_bar()
+        self.tabs.setProperty("role", "pane")
+        self._stack, self._corners = _Pages(), QStackedWidget()
+        self.save, self.save_menu = button("Save", None, "plain", "Save this view"), SaveMenu(self, document)
+        self.forms = self.save_menu.forms
+        self.save.setMenu(self.save_menu)
+        self.save.setAccessibleName("Save this view")
+        self.header = row(None, self.tabs, 12, self._corners, self.save, 4)
+        self.header.setStretchFactor(self._corners, 1)
+        self._layout = column(self, self.header, self._stack)
+        self._layout.setStretch(1, 1)
+        self.tabs.currentChanged.connect(self._follow_tab)
+
+    @property
+    def page(self) -> QWidget | None:
+        return self._stack.currentWidget()
+
+    @property
+    def title(self) -> str:
+        """Of the page in view."""
+        return list(self.pages)[self._stack.currentIndex()]
+
+    def add_page(self, title: str, page: QWidget, corner: QWidget | None = None) -> None:
+        self.pages[title] = page
+        self._stack.addWidget(page)
+        self._corners.addWidget(corner or QWidget())
+        self.tabs.addTab(title)
+
+    def list_pages(self, titles: Sequence[str], preferred: str | None) -> None:
+        """Gives only these pages tabs. It turns to `preferred` or, if that has no tab, to the first."""
+        self._listed = titles
+        offered = [title for title in titles if self.pages[title] not in self._withheld]
+        with QSignalBlocker(self.tabs):  # Or each page that Qt turns to on the way would be shown.
+            for index, title in enumerate(self.pages):
+                # A call that changes nothing makes Qt forget that the tabs must be laid out again.
+                if self.tabs.isTabVisible(index) != (title in offered):
+                    self.tabs.setTabVisible(index, title in offered)
+            if offered:
+                self.tabs.setCurrentIndex(list(self.pages).index(preferred if preferred in offered else offered[0]))
+        self.tabs.setAccessibleName(f"Views: {', '.join(offered)}")
+        # Qt does not do this itself for a tab that comes or goes.
+        self.tabs.updateGeometry()
+        self._layout.activate()
+        if offered and self.tabs.currentIndex() != self._stack.currentIndex():
+            self.tabs.currentChanged.emit(self.tabs.currentIndex())
+
+    def show_page(self, page: QWidget) -> None:
+        """Turns to a page, and to its activity if the present one lacks it."""
+        title = list(self.pages)[self._stack.indexOf(page)]
+        self._withheld.discard(page)
+        if title in self._listed:
+            self.list_pages(self._listed, title)
+        else:
+            self.wanted.emit(title)
+
+    def offer_page(self, page: QWidget, offered: bool, *, turn: bool = True) -> None:
+        """Gives a page that is not always there its tab and turns to it, or takes the tab away."""
+        if offered:
+            self._withheld.discard(page)
+        else:
+            self._withheld.add(page)
+        if offered and turn:
+            self.show_page(page)
+        else:
+            self.list_pages(self._listed, self.title)
+
+    def _follow_tab(self, index: int) -> None:
+        self._stack.setCurrentIndex(index)
+        self._stack.updateGeometry()
+        self._corners.setCurrentIndex(index)

@@ -1,0 +1,223 @@
+"""The Predicted tab: the start of the file that Predict has just written, and a forecast as a chart."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QLabel, QTableView, QWidget
+
+from ....engine.training import Estimate
+from ....nodes.runtime.predictions.decoding import PredictedColumns
+from ....nodes.runtime.predictions.writing import WARNINGS_COLUMN
+from ....nodes.storage.file_names import legible
+from ...evaluation.excerpt import Excerpt
+from ...evaluation.forecasts import Forecast, Stretch, laid_on
+from ...formatting import estimate_text, learned_scores_text, rows_text
+from ..charts import Chart
+from ..plots.forecast import forecast_chart
+from ..state.document import Document
+from ..state.run_controller import Trainer
+from ..widgets.controls import ElidedLabel, Picker, button, column, row
+from ..widgets.text import tooltip
+from ..widgets.text_painting import RIGHT
+from ..widgets.theme import color, font
+from .rows import Index, Role
+
+_ROOT = QModelIndex()
+_SCROLL_BAR, _UNLIMITED = 12, 2**24 - 1
+_MOST_SCORED_FILES = 2
+"""The others are in the tooltip."""
+
+
+def _format_for(name: str, cells: list[Any]) -> str:
+    """One for a whole column, so that its decimal points line up. A typical number gets four digits."""
+    sizes = [abs(cell) for cell in cells if cell and isinstance(cell, int | float)]
+    if name.startswith("probability") or not sizes:
+        return ".3f"
+    power = math.floor(math.log10(np.median(sizes)))
+    return f",.{max(3 - power, 0)}f" if -5 < power < 12 else ".4g"
+
+
+def _summary(excerpt: Excerpt) -> str:
+    rows, horizon = excerpt.rows, excerpt.horizon
+    if horizon:
+        series = rows // horizon
+        text = f"{series:,} series, " * (series > 1) + f"{horizon:,} step{'s' * (horizon > 1)} ahead"
+    else:
+        text = f"{rows:,} row{'s' * (rows != 1)}"
+    text += f" (first {excerpt.shown // (horizon or 1):,} shown)" * (excerpt.shown < rows)
+    if excerpt.warned:
+        text += f", {excerpt.warned // (horizon or 1):,} with warnings"
+    counts = [f"{count:,} {name}" for name, count in excerpt.classes.items()]
+    if counts and (others := rows - sum(excerpt.classes.values())):
+        counts.append(f"{others:,} other or blank")
+    if counts:
+        text += f": {', '.join(counts)}"
+    return text
+
+
+def _score_lines(excerpt: Excerpt) -> list[str]:
+    """A sentence for each file that came with labels."""
+    lines = []
+    for file, scores in excerpt.scores.items():
+        if estimate := Estimate.within(scores):
+            if scores.get("learned"):
+                line = learned_scores_text(estimate, scores["learned"], Estimate.within(scores.get("unlearned")))
+                line = f"{file}: {line}" if file else line
+            else:
+                line = estimate_text(f"In {file}," if file else "", estimate)
+            lines.append(f"{line} Not scored: {rows_text(scores['unscored'])}." if scores["unscored"] else line)
+    return lines
+
+
+class _Cells(QAbstractTableModel):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._columns: list[tuple[str, list[Any], str]] = []
+        """Each one's name, its cells and, if it was predicted, the format of its numbers."""
+        self.warnings_column: int | None = None
+
+    def fill(self, given: PredictedColumns, predicted: PredictedColumns, warnings: list[str]) -> None:
+        """What names a row comes first, then its prediction and warnings, and only then all else that it has."""
+        naming, *others = [(name, cells, "") for name, cells in given.items()]
+        found = [(name, cells, _format_for(name, cells)) for name, cells in predicted.items()]
+        self.beginResetModel()
+        self._columns, self.warnings_column = [naming, *found, *others], None
+        if any(warnings):
+            self.warnings_column = 2
+            self._columns.insert(self.warnings_column, (WARNINGS_COLUMN, warnings, ""))
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self._columns[0][1]) if self._columns else 0
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self._columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        is_title = role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return " ".join(self._columns[section][0].split())[:60] if is_title else None
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        _, cells, form = self._columns[index.column()]
+        is_number = isinstance(cell := cells[index.row()], int | float)
+        if role == Role.DisplayRole:
+            return format(cell, form) if is_number else " ".join(legible(cell or "").splitlines())
+        if role == Role.TextAlignmentRole and is_number:
+            return RIGHT
+        if index.column() == self.warnings_column:
+            if role == Role.ToolTipRole and cell:
+                return tooltip(legible(cell).replace("; ", "\n"))
+            return color("warning") if role == Role.ForegroundRole else None
+        return color("muted") if role == Role.ForegroundRole and not form else None
+
+
+def _forecast(stretch: Stretch, column: str, cells: PredictedColumns) -> Forecast:
+    """`cells` has the prediction and then the quantiles, from the file's `column` and those after it."""
+    target = column.removeprefix("prediction_")
+    starts = (stretch.history,)
+    predicted, *quantiles = (laid_on(stretch, starts, np.array([values], float)) for values in cells.values())
+    return Forecast(
+        stretch,
+        target if target in stretch.values else next(iter(stretch.values)),
+        predicted,
+        dict(zip(list(cells)[1:], quantiles, strict=True)),
+        starts,
+    )
+
+
+class PredictedPage(QWidget):
+    wanted = Signal(bool)
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__()
+        self._document = document
+        self._excerpt: Excerpt | None = None
+        self._targets: list[str] = []
+        self.caption, self.chart, self.table, self._cells = (
+            ElidedLabel(),
+            Chart("The forecast"),
+            QTableView(),
+            _Cells(self),
+        )
+        self.scores = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.series, self.target = Picker("Series"), Picker("Target")
+        self.open = button("Open the file", self._open, "link", "In the program that opens CSV files")
+        table = self.table
+        table.setModel(self._cells)
+        table.setFont(font(12))
+        table.setWordWrap(False)
+        table.setTabKeyNavigation(False)
+        table.setAccessibleName("Predictions")
+        table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        table.horizontalHeader().setResizeContentsPrecision(20)
+        table.horizontalHeader().setMaximumSectionSize(240)
+        table.horizontalHeader().setHighlightSections(False)
+        table.verticalHeader().hide()
+        table.verticalHeader().setDefaultSectionSize(22)
+        both = row(None, self.chart, table)
+        both.setStretchFactor(self.chart, 2)
+        both.setStretchFactor(table, 3)
+        header = row(None, self.caption, self.series, self.target, self.open, spacing=4)
+        column(self, header, self.scores, both, spacing=6, margins=(16, 8)).setStretch(2, 1)
+        self.scores.hide()  # While it is empty, it would take height from a small window's canvas.
+        for picker in (self.series, self.target):
+            picker.setMinimumWidth(64)
+            picker.activated.connect(self._show_forecast)
+        trainer.errands.predicted.connect(self._show)
+        trainer.cleared.connect(self._clear)
+
+    def _clear(self) -> None:
+        if self._excerpt:
+            self._excerpt = None
+            self.wanted.emit(False)
+
+    def _show(self, excerpt: Excerpt) -> None:
+        self._excerpt, horizon = excerpt, excerpt.horizon
+        self.caption.setText(_summary(excerpt))
+        self.caption.setToolTip(tooltip("\n".join([str(excerpt.path), self.caption.text(), *excerpt.notices])))
+        lines = _score_lines(excerpt)
+        self.scores.setText("\n".join(lines[:_MOST_SCORED_FILES]))
+        self.scores.setToolTip(tooltip("\n".join(lines)))
+        self.scores.setVisible(bool(lines))
+        *keys, _ = excerpt.given.values()
+        starts = range(0, excerpt.shown, horizon) if horizon else ()
+        self._targets = [name for name in excerpt.predicted if horizon and name.startswith("prediction")]
+        self.series.offer([" › ".join(cells[start] for cells in keys) for start in starts], 0)
+        self.target.offer([name.removeprefix("prediction_") for name in self._targets], 0)
+        self.chart.setVisible(bool(horizon))
+        if horizon:
+            self._show_forecast()
+        else:
+            self._fill(excerpt.given, excerpt.predicted, excerpt.warnings)
+        self.wanted.emit(True)
+
+    def _show_forecast(self, *_: object) -> None:
+        if (excerpt := self._excerpt) is None:
+            return
+        start, target = self.series.currentIndex() * excerpt.horizon, self._targets[self.target.currentIndex()]
+        rows, names = slice(start, start + excerpt.horizon), list(excerpt.predicted)
+        quantiles = takewhile(lambda name: not name.startswith("prediction"), names[names.index(target) + 1 :])
+        time = list(excerpt.given)[-1]
+        cells = {name.partition("_")[0]: excerpt.predicted[name][rows] for name in (target, *quantiles)}
+        forecast = _forecast(excerpt.stretches[self.series.currentIndex()], target, cells)
+        self.chart.present(partial(forecast_chart, forecast))
+        self._fill({time: excerpt.given[time][rows]}, cells, excerpt.warnings[rows])
+
+    def _fill(self, given: PredictedColumns, predicted: PredictedColumns, warnings: list[str]) -> None:
+        self._cells.fill(given, predicted, warnings)
+        self.table.resizeColumnsToContents()
+        # Beside a chart, the table gets the room for all its columns, and no more.
+        needed = self.table.horizontalHeader().length() + _SCROLL_BAR
+        self.table.setMaximumWidth(_UNLIMITED if self.chart.isHidden() else needed)
+
+    def _open(self) -> None:
+        if self._excerpt and not QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._excerpt.path.absolute()))):
+            self._document.refused.emit(f"No program here opens CSV files. The file is {self._excerpt.path}.")

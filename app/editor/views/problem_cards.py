@@ -1,0 +1,196 @@
+"""A problem as a card, with its cause and its fixes. A click on one selects its node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from heapq import nsmallest
+from weakref import WeakKeyDictionary
+
+from PySide6.QtCore import QRect, QSize, Qt, QTimer
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QStyle, QStyleOptionButton, QWidget
+
+from ....nodes.lowering import Analysis, Problem
+from ...authoring.quickfix.causes import cause_of
+from ...authoring.quickfix.fixes import Fix
+from ...authoring.quickfix.search import fixes_of
+from ..actions import relink_data
+from ..state.document import Document
+from ..widgets.controls import Part, Slot, button, column, label, row
+from ..widgets.escape import Escape, editor_of
+from ..widgets.theme import color
+
+_MOST_SHOWN = 3
+_PATIENCE = 120
+"""Milliseconds before fixes are looked for, so that edits in quick succession do not wait for that."""
+
+_found: WeakKeyDictionary[Document, tuple[Analysis, dict[Problem, list[Fix]]]] = WeakKeyDictionary()
+
+
+def _fixes(document: Document, problem: Problem) -> list[Fix]:
+    if document not in _found or _found[document][0] is not document.analysis:
+        _found[document] = document.analysis, {}
+    known = _found[document][1]
+    if problem not in known:
+        known[problem] = fixes_of(document.graph, document.analysis, problem)
+    return known[problem]
+
+
+def _make(document: Document, fix: Fix) -> bool:
+    return document.do(fix.label[0].lower() + fix.label[1:], fix.edit(document.graph))
+
+
+def _remedies(document: Document, problem: Problem) -> dict[str, Callable[[], object]]:
+    """By their labels."""
+    fixes = {fix.label: partial(_make, document, fix) for fix in _fixes(document, problem)}
+    return {**relink_data.offers(document, problem), **fixes}
+
+
+def _gravest(problems: Sequence[Problem], most: int = _MOST_SHOWN) -> list[Problem]:
+    return nsmallest(most, problems, key=lambda problem: problem.severity)
+
+
+def fixes_for(document: Document, path: str) -> list[tuple[str, Callable[[], object]]]:
+    """For the gravest problem at or within a node, the best first. Each is a label, and makes one undo step.
+
+    The first call after an edit lowers the graph once for each fix that it tries.
+    """
+    gravest = _gravest(document.analysis.problems_at.get(path, ()), 1)
+    return [remedy for problem in gravest for remedy in _remedies(document, problem).items()]
+
+
+def title_of(document: Document, problem: Problem) -> str:
+    if problem.node is None:
+        return "The whole graph"
+    node = document.node_at(problem.node)
+    return f"{node.label} ({problem.node})" if node and node.label else problem.node
+
+
+class FixButton(QPushButton):
+    """Wraps its text, which names nodes and so may be long."""
+
+    _FLAGS = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+
+    def __init__(self, text: str, pressed: Callable[[], object]) -> None:
+        super().__init__(text.replace("&", "&&"))
+        self._text = text
+        self.setProperty("role", "fix")
+        self.setAutoDefault(True)  # So that Return presses it.
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.ArrowCursor)
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+        self.clicked.connect(lambda: pressed())
+        Escape(self)
+
+    def heightForWidth(self, width: int) -> int:
+        return self.fontMetrics().boundingRect(QRect(0, 0, width - 16, 0), self._FLAGS, self._text).height() + 17
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, self.heightForWidth(1000))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(40, self.heightForWidth(1000))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.initStyleOption(option := QStyleOptionButton())
+        with QPainter(self) as painter:
+            self.style().drawControl(QStyle.ControlElement.CE_PushButtonBevel, option, painter, self)
+            painter.setPen(color("text"))
+            painter.drawText(self.rect().adjusted(8, 4, -8, 0), self._FLAGS, self._text)
+
+
+class Remedies(QWidget):
+    """A problem's cause and fixes, which are looked for only while this is in view."""
+
+    def __init__(self, document: Document, problem: Problem) -> None:
+        super().__init__()
+        self._document, self._problem = document, problem
+        self.cause, self._buttons = label("", wrap=True), Slot()
+        self.fixes: list[FixButton] = []
+        self.show_cause = button("", self._reveal_cause, "link")
+        self.show_cause.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.show_cause.setStyleSheet("text-align: left; padding: 0;")
+        column(self, self.cause, self.show_cause, self._buttons, spacing=4)
+        self._timer = QTimer(self, singleShot=True, interval=_PATIENCE)
+        self._timer.timeout.connect(self.find_fixes)
+        document.analyzed.connect(self._renew)
+        self._buttons.hide()
+        self._explain()
+
+    def _present(self) -> Problem | None:
+        """The problem as the latest analysis has it."""
+        problems = self._document.analysis.problems_at.get(self._problem.node, ())
+        return next((problem for problem in problems if problem == self._problem), None)
+
+    def _explain(self) -> None:
+        problem = self._present()
+        self._cause = cause = problem and cause_of(self._document.graph, self._document.analysis, problem)
+        self.cause.setText(cause.sentence if cause else "")
+        self.show_cause.setText(f"Show {cause.step.site.id}" if cause else "")
+        for part in (self.cause, self.show_cause):
+            part.setVisible(cause is not None)
+
+    def _reveal_cause(self) -> None:
+        if self._cause:
+            self._document.reveal(self._cause.node)
+
+    def _renew(self) -> None:
+        if self.isVisible():
+            self._explain()
+            self._timer.start()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._renew()
+
+    def _offered(self) -> dict[str, Callable[[], object]]:
+        return _remedies(self._document, problem) if (problem := self._present()) else {}
+
+    def _press(self, text: str) -> None:
+        if remedy := self._offered().get(text):
+            remedy()
+
+    def find_fixes(self) -> None:
+        def parts() -> list[Part]:
+            self.fixes = [FixButton(text, partial(self._press, text)) for text in labels]
+            return [column(None, *self.fixes)] if labels else []
+
+        if self.isVisible():
+            self._buttons.show_for(labels := list(self._offered()), parts)
+
+
+class ProblemCard(QFrame):
+    def __init__(self, document: Document, problem: Problem, *more: Part, titled: bool = True) -> None:
+        super().__init__()
+        self._document, self.problem = document, problem
+        self.setProperty("role", problem.severity)
+        title = [label(title_of(document, problem), "strong", wrap=True)] if problem.node and titled else []
+        self.message = label(problem.message, "muted", wrap=True)
+        column(self, *title, self.message, *more, spacing=4, margins=(11, 9))
+        if title:
+            self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.problem.node:
+            self._document.reveal(self.problem.node)
+
+
+class ProblemList(Slot):
+    """The gravest few of some problems, for the inspector."""
+
+    def show_problems(self, document: Document, problems: Sequence[Problem], own: str | None = None) -> None:
+        """`own` is the node that the page is about, which the cards need not name."""
+        shown = _gravest(problems)
+
+        def parts() -> list[Part]:
+            cards = [ProblemCard(document, one, Remedies(document, one), titled=one.node != own) for one in shown]
+            more = len(problems) - len(shown)
+            return [*cards, row(None, button(f"and {more:,} more", self._list_all, "link"), None)] if more else [*cards]
+
+        self.show_for((shown, len(problems), own), parts)
+
+    def _list_all(self) -> None:
+        if window := editor_of(self):
+            window.views.show_problems()

@@ -1,0 +1,101 @@
+"""The Rows tab: the data's first rows as they were read, and what was skipped."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
+
+from ....nodes.data import Preview
+from ....nodes.numerals import cell_text
+from ...formatting import rows_text
+from ..state.document import Document
+from ..widgets.controls import ElidedLabel, column, hint_label
+from ..widgets.theme import color, font
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+
+_ROOT = QModelIndex()
+_MOST_SKIPPED = 2000
+
+
+def _timed_columns(preview: Preview) -> frozenset[int]:
+    """Return the places of the date columns with times of day. The preview writes their midnights as plain dates."""
+    dates = (place for place, column in enumerate(preview.columns) if column.type == "date")
+    return frozenset(place for place in dates if any("T" in (row[place] or "") for row in preview.head))
+
+
+class _Model(QAbstractTableModel):
+    preview = Preview()
+    timed_columns: frozenset[int] = frozenset()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.preview.head)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.preview.columns) if self.preview.head else 0
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if role != Role.DisplayRole or orientation != Qt.Orientation.Horizontal:
+            return None
+        return f"{self.preview.columns[section].name[:60]}\n{self.preview.columns[section].type}"
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        value = self.preview.head[index.row()][index.column()]
+        if role == Role.DisplayRole and value and index.column() in self.timed_columns:
+            return value.replace("T", " ") if "T" in value else f"{value} 00:00:00"
+        if role == Role.DisplayRole:
+            return "blank" if value is None else cell_text(value, 10) if isinstance(value, float) else str(value)[:200]
+        if role == Role.TextAlignmentRole and self.preview.columns[index.column()].type == "number":
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        return color("muted") if role == Role.ForegroundRole and value is None else None
+
+
+class RowsPage(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document, self._model = document, _Model(self)
+        self.caption = ElidedLabel()
+        self.table = QTableView(wordWrap=False)
+        self.table.setModel(self._model)
+        self.table.setFont(font(12))
+        self.table.setAccessibleName("First rows")
+        self.table.verticalHeader().hide()
+        self.table.verticalHeader().setDefaultSectionSize(22)
+        self.table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        header = self.table.horizontalHeader()
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        header.setResizeContentsPrecision(50)
+        header.setMaximumSectionSize(720)
+        self.skipped = QPlainTextEdit(readOnly=True)
+        self.skipped.setFixedHeight(58)
+        self.skipped.setAccessibleName("What was skipped")
+        self.table.setTabKeyNavigation(False)
+        self.hint = hint_label("Drop a table on the window, or give a Table or Series node a file, to see its rows.")
+        column(self, self.hint, self.table, self.skipped, spacing=4, margins=(12, 4))
+        document.analyzed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        node = self._document.data_node
+        report = self._document.report_of(node) if node else None
+        preview = report.preview if report else Preview()
+        self.hint.setVisible(not preview.head)
+        self.table.setVisible(bool(preview.head))
+        if preview is self._model.preview:
+            return
+        self._model.beginResetModel()
+        self._model.preview, self._model.timed_columns = preview, _timed_columns(preview)
+        self._model.endResetModel()
+        if len(preview.columns) <= 200:
+            self.table.resizeColumnsToContents()
+        self.skipped.setPlainText(
+            "\n".join(f"Skipped, {where}: {why}" for where, why in preview.skipped[:_MOST_SKIPPED])
+        )
+        self.skipped.setVisible(bool(preview.skipped))
+        count = rows_text(preview.rows)
+        if len(preview.head) < preview.rows:
+            count = f"The first {len(preview.head):,} of {count}"
+        self.caption.setText(count if preview.head else "")

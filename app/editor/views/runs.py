@@ -1,0 +1,306 @@
+"""The Runs tab, and the comparison of the runs that are selected on it."""
+
+from __future__ import annotations
+
+import re
+import time
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache, partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QFontMetricsF, QPainter, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QStyledItemDelegate, QTableWidget, QTableWidgetItem, QWidget
+
+from ....engine.errors import GradwireError
+from ....engine.training import Estimate
+from ....nodes.storage.paths import runs_folder
+from ...authoring.graph_diff import changes, summary
+from ...formatting import METRIC_TITLES, capitalized, count_text, explained_estimate_text, metric_text, range_text
+from ...jobs import runs
+from ...runs.history import History
+from ...runs.run_folder import RunFolder
+from ...worker import messages
+from ..plots.curve_plot import Curve, CurvePlot
+from ..state import run_operations
+from ..state.document import Document
+from ..state.run_controller import Trainer
+from ..widgets.controls import ElidedLabel, button, column, hint_label, row
+from ..widgets.dialogs import ask_choice
+from ..widgets.text import tooltip
+from ..widgets.text_painting import draw_text
+from ..widgets.theme import font
+from .curves import CurveControls
+
+_COLUMNS = ("Run", "Name", "State", "Best", "95% interval", "Rows", "Steps", "Weights", "Started")
+_NAME, _BEST, _MOST_COMPARED, _REFRESH_SECONDS = 1, 3, 8, 3
+_NOVELTY = Qt.ItemDataRole.UserRole
+_NAME_WIDTH = 140
+_SPARED = ("Started", "Weights", "Steps", "Rows", "95% interval")
+"""The columns that give way to the names in a narrow table, in this order."""
+
+
+class _Cell(QTableWidgetItem):
+    def __init__(self, text: str, key: Any, path: Path) -> None:
+        super().__init__(text)
+        self.key, self.path = key, path
+
+    def __lt__(self, other: QTableWidgetItem) -> bool:
+        return isinstance(other, _Cell) and bool(self.key < other.key)
+
+
+def shortened(novelty: str, width: float) -> str:
+    """Cut off at its end, "units 64 → 16" would leave only the value that the run does not have."""
+    metrics = QFontMetricsF(font(11))
+    if metrics.horizontalAdvance(novelty) <= width or " → " not in novelty:
+        return novelty
+    return metrics.elidedText(re.sub(r"\S+ → ", "→ ", novelty), Qt.TextElideMode.ElideMiddle, width)
+
+
+class _NamePainter(QStyledItemDelegate):
+    """A run with no name is known by what is new in it."""
+
+    def paint(self, painter: QPainter, option: Any, index: QModelIndex | QPersistentModelIndex) -> None:
+        super().paint(painter, option, index)
+        if not index.data() and (novelty := index.data(_NOVELTY)):
+            area = QRectF(option.rect).adjusted(8, 0, -2, 0)
+            painter.save()
+            draw_text(painter, area, shortened(novelty, area.width()), font(11), "muted")
+            painter.restore()
+
+
+@lru_cache(maxsize=1024)
+def _novelty(*runs: tuple[Path, str, int]) -> str:
+    """Of the second of two runs. Each comes with its start and its count of edits, which tell when this is stale."""
+    try:
+        folders = [RunFolder(path) for path, _, _ in runs]
+        old, new = (folder.graph_after(folder.edits()) for folder in folders)
+    except GradwireError:
+        return ""
+    if new.description and new.description != old.description:  # Unsaved graphs share a list.
+        return new.description
+    # A threshold is chosen after training, and does not tell one variant from another.
+    return summary(
+        [change for change in changes(old, new) if not change.address.endswith((".threshold", ".threshold_for"))]
+    )
+
+
+def _cells(run: dict[str, Any]) -> list[tuple[str, Any]]:
+    number, headline, started = Path(run["run"]).name, run["headline"] or "loss", ""
+    with suppress(TypeError, ValueError):
+        started = f"{datetime.fromisoformat(run['started']).astimezone():%d %b %H:%M}"
+    parent = f" from {Path(run['parent']['run']).name.lstrip('0')}" if run["parent"] else ""
+    estimate = Estimate.within(run["validation"])
+    return [
+        (number.lstrip("0") + parent, (len(number), number)),
+        (run["name"], run["name"].casefold()),
+        (run["state"], run["state"]),
+        (metric_text(headline, (run["validation"] or {}).get(headline)), runs.rank_of(run)),
+        (range_text(estimate) if estimate else "", runs.rank_of(run)),
+        (f"{estimate.rows:,}", estimate.rows) if estimate else ("", 0),
+        (f"{run['steps']:,}", run["steps"]),
+        (count_text(run["parameters"]) if run["parameters"] else "", run["parameters"] or 0),
+        (started, run["started"] or ""),
+    ]
+
+
+def _score_tip(run: dict[str, Any]) -> str:
+    if estimate := Estimate.within(run["validation"]):
+        return explained_estimate_text("The best validation", estimate)
+    return f"Best validation {METRIC_TITLES.get(run['headline'], 'loss')}"
+
+
+class RunsPage(QWidget):
+    chosen = Signal()
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__()
+        self._document, self._trainer, self._listed = document, trainer, 0.0
+        self.table = table = QTableWidget(0, len(_COLUMNS))
+        table.setHorizontalHeaderLabels(_COLUMNS)
+        table.verticalHeader().hide()
+        table.verticalHeader().setDefaultSectionSize(24)
+        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        table.horizontalHeader().setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
+        table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        table.setShowGrid(False)
+        table.setItemDelegateForColumn(_NAME, _NamePainter(table))
+        table.setTabKeyNavigation(False)
+        table.setWordWrap(False)
+        table.setAccessibleName("Runs")
+        table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+        self.caption = ElidedLabel()
+        self.reopen = button("Reopen", self._reopen, "link", "Take up this run, with its graph and weights")
+        self.rename = button("Name", lambda: table.edit(table.model().index(table.currentRow(), _NAME)), "link")
+        self.delete = button("Delete", self._delete, "link", "Delete the selected runs with their checkpoints")
+        self.hint = hint_label("Press Train. Each run is kept here, to reopen and to compare.")
+        column(table.viewport(), self.hint)
+        header = row(None, self.caption, self.reopen, self.rename, self.delete, spacing=6)
+        column(self, header, table, spacing=6, margins=(16, 8))
+        table.itemSelectionChanged.connect(self._follow_selection)
+        table.itemChanged.connect(self._name)
+        trainer.received.connect(self._take)
+        for signal in (document.replaced, document.saved, trainer.moved):
+            signal.connect(self.refresh)
+
+    @property
+    def selected(self) -> list[Path]:
+        return sorted({cell.path for cell in self.table.selectedItems() if isinstance(cell, _Cell)})
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        table, header = self.table, self.table.horizontalHeader()
+        for at in range(len(_COLUMNS)):
+            table.showColumn(at)
+        widths = [max(table.sizeHintForColumn(at), header.sectionSizeHint(at)) for at in range(len(_COLUMNS))]
+        room = table.contentsRect().width() - table.verticalScrollBar().sizeHint().width()
+        room -= sum(widths) - widths[_NAME]
+        for at in map(_COLUMNS.index, _SPARED):
+            if room < _NAME_WIDTH:
+                table.hideColumn(at)
+                room += widths[at]
+
+    def _take(self, event: messages.Event) -> None:
+        if (
+            isinstance(event, messages.Started | messages.Ended | messages.Failed)
+            or time.monotonic() > self._listed + _REFRESH_SECONDS
+        ):
+            self.refresh()
+
+    def refresh(self) -> None:
+        table, run = self.table, self._trainer.run
+        if not self.isVisible() or table.state() == QTableWidget.State.EditingState:
+            return
+        present = [run.folder] if run and run.folder else []
+        folders = RunFolder.all_in(runs_folder(self._document.path))
+        listed_paths = {folder.path for folder in folders}
+        # A run that could not follow a save is still among those of the graph's former name.
+        folders += [RunFolder.leniently(path) for path in present if path.exists() and path not in listed_paths]
+        selected, self._listed = self.selected or present, time.monotonic()
+        table.blockSignals(True)
+        table.setSortingEnabled(False)
+        table.clearSelection()
+        table.setRowCount(len(folders))
+        listed = list(map(runs.described, folders))
+        known = {one["run"]: (Path(one["run"]), one["started"], one["edits"]) for one in listed}
+        headline, *others = {one["headline"] for one in listed if one["headline"]} or {""}
+        best = "Best" if others else capitalized(METRIC_TITLES.get(headline, "best"))
+        table.setHorizontalHeaderLabels([best if at == _BEST else title for at, title in enumerate(_COLUMNS)])
+        for place, (folder, described) in enumerate(zip(folders, listed, strict=True)):
+            cells = _cells(described)
+            before = known.get((described["parent"] or listed[place - 1])["run"]) if place else None
+            novelty = _novelty(before, known[described["run"]]) if before else ""
+            facts = [f"{title} {text}" for title, (text, _) in zip(_COLUMNS, cells, strict=True) if text]
+            facts += [novelty] * bool(novelty)
+            for at, (text, key) in enumerate(cells):
+                table.setItem(place, at, cell := _Cell(text, key, folder.path))
+                cell.setToolTip(
+                    tooltip(_score_tip(described) if at == _BEST else ", ".join(facts) + f"\n{folder.path}")
+                )
+                cell.setFlags(cell.flags() if at == _NAME else cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
+                cell.setData(_NOVELTY, novelty)
+                cell.setSelected(folder.path in selected)
+        table.setSortingEnabled(True)
+        table.blockSignals(False)
+        self._fit_columns()
+        self._follow_selection()
+
+    def _follow_selection(self) -> None:
+        count, runs = len(self.selected), self.table.rowCount()
+        for control, usable in ((self.reopen, count == 1), (self.rename, count == 1), (self.delete, count > 0)):
+            control.setVisible(usable)
+        whose = "" if self._document.path else " of unsaved graphs"
+        # The advice comes first, since a narrow pane cuts off the end.
+        advice = "Ctrl+click to compare  ·  " * (runs > 1)
+        self.caption.setText(f"{advice}{runs} run{'s' * (runs > 1)}{whose}" if runs else "No runs yet")
+        self.hint.setVisible(not runs)
+        self.chosen.emit()
+
+    def _name(self, cell: QTableWidgetItem) -> None:
+        if not isinstance(cell, _Cell):
+            return
+        with self._document.showing_refusal():
+            runs.name_run(cell.path, cell.text())
+        name = RunFolder.leniently(cell.path).record.get("name", "")
+        with QSignalBlocker(self.table):
+            cell.key = name.casefold()
+            cell.setText(name)
+        self.chosen.emit()
+
+    def _reopen(self) -> None:
+        run_operations.reopen(self._document, self._trainer, self.selected[0])
+
+    def _delete(self) -> None:
+        paths, run = self.selected, self._trainer.run
+        what = f"{len(paths)} runs" if paths[1:] else f"run {paths[0].name.lstrip('0')}"
+        if ask_choice(f"Delete {what} with all checkpoints? This cannot be undone.", ["Delete"]) == 0:
+            with self._document.showing_refusal():
+                for path in paths:
+                    runs.delete_run(path)
+                    if run and path == run.folder:
+                        self._trainer.forget()
+            self.refresh()
+
+
+_Read = tuple[list[tuple[str, History]], list[str], str]
+"""The runs' titles and curves, the lines that say how they differ, and the metric that they are all ranked by."""
+
+
+def _read(paths: list[Path]) -> _Read:
+    folders, lines = list(map(RunFolder, paths[:_MOST_COMPARED])), list[str]()
+    for first, second in pairwise(folders):
+        found = runs.compare_runs(first.path, second.path)["differences"] or ["the same graph, settings and data"]
+        heading = f"From {first.title} to {second.title}:"
+        lines += [f"{heading} {', '.join(found)}"] if folders[2:] else [heading, *found]
+    headlines = {folder.record.get("headline") or "loss" for folder in folders}
+    headline = headlines.pop() if len(headlines) == 1 else "loss"
+    return [(folder.title, folder.history()) for folder in folders], lines, headline
+
+
+class ComparePage(QWidget):
+    def __init__(self, document: Document, runs: RunsPage) -> None:
+        super().__init__()
+        self._document, self._runs = document, runs
+        self._histories: list[tuple[str, History]] = []
+        self.plot = CurvePlot()
+        self.plot.hint.setText("Select runs in the list to see their validation curves together.")
+        self.controls, self.differences = CurveControls(self.plot), QPlainTextEdit(readOnly=True)
+        self.controls.smoothing.hide()
+        self.differences.setMaximumHeight(74)
+        self.differences.setAccessibleName("Differences")
+        column(self, 4, self.controls, self.plot, row(None, self.differences, margins=(12, 4))).setStretch(2, 1)
+        self.controls.names.activated.connect(self._draw)
+        runs.chosen.connect(self._load)
+        self._show(([], [], "loss"))
+
+    def _load(self) -> None:
+        self._document.background.submit("compare", partial(_read, self._runs.selected), self._show)
+
+    def _show(self, read: _Read | Exception) -> None:
+        self._histories, lines, headline = ([], [str(read)], "loss") if isinstance(read, Exception) else read
+        self.differences.setVisible(bool(lines))
+        if (text := "\n".join(lines)) != self.differences.toPlainText():
+            self.differences.setPlainText(text)
+        # The headline comes first, since variants may have losses that cannot be compared.
+        names = [name for _, one in self._histories for name in one.validation]
+        self.controls.offer(list(dict.fromkeys([*[headline] * (headline in names), "loss", *names])))
+        self._draw()
+
+    def _draw(self) -> None:
+        name = self.controls.name
+        self.plot.curves = [
+            Curve(title, one, one.validation[name], at)
+            for at, (title, one) in enumerate(self._histories)
+            if name in one.validation
+        ]
+        self.plot.run = [title for title, _ in self._histories]
+        self.plot.redraw()

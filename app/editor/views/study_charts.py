@@ -1,0 +1,54 @@
+"""The Charts tab, beside a study's table."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from PySide6.QtWidgets import QWidget
+
+from ..charts import Chart, ChartSpec, Hit, Viewport
+from ..plots import study
+from ..plots.parallel_coordinates import parallel
+from ..state.study_controller import Conductor
+from ..widgets.controls import Picker, column, row
+from .study import StudyPage
+
+_CHARTS = {
+    "sweep": {"Curves": study.curves, "Parallel coordinates": parallel, "Score and size": study.sizes},
+    "ablation": {"Curves": study.curves, "Differences": study.differences},
+    "cross_validation": {"Folds": study.folds, "Curves": study.curves},
+}
+
+
+class ChartsPage(QWidget):
+    def __init__(self, conductor: Conductor, page: StudyPage) -> None:
+        super().__init__()
+        self._conductor, self._page, self.kinds = conductor, page, Picker("Chart")
+        self._studies_shown = 0
+        self.kinds.setMaximumWidth(180)
+        self.chart = Chart("Chart of the study")
+        self.chart.present(self._describe, "It is drawn as the scores come in.")
+        column(self, row(None, self.kinds, None, margins=(16, 4)), self.chart).setStretch(1, 1)
+        self.chart.clicked.connect(self._select)
+        self.kinds.currentIndexChanged.connect(lambda: self.chart.redraw())
+        page.chosen.connect(self.chart.redraw)
+        conductor.turned.connect(self._turn)
+        self._turn()
+
+    def _describe(self, viewport: Viewport) -> ChartSpec | None:
+        if (standings := self._conductor.standings) is None:
+            return None
+        selected, kind = self._page.selected, self.kinds.currentText()
+        chosen = selected.candidate.number if selected and selected.candidate else None
+        spec = _CHARTS[standings.plan["kind"]].get(kind, study.curves)(standings, chosen)
+        return spec and replace(spec, subject=(self._studies_shown, kind))
+
+    def _select(self, hit: Hit) -> None:
+        if hit.layer and isinstance(hit.layer.key, list):
+            self._page.select(hit.layer.key[hit.index])
+
+    def _turn(self) -> None:
+        standings = self._conductor.standings
+        self._studies_shown += 1
+        self.kinds.offer(list(_CHARTS[standings.plan["kind"] if standings else "sweep"]), 0)
+        self.chart.redraw()

@@ -1,0 +1,189 @@
+"""A study's rows: each set of settings of a sweep, each fold of a cross-validation, or each pair of an ablation."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+
+from ....engine.training import Estimate
+from ....nodes.numerals import number_text
+from ...formatting import METRIC_TITLES, capitalized, count_text, metric_text, range_text
+from ...studies.results import Candidate, Standings
+from ...studies.trials import Trial
+from ..widgets.text import tooltip
+from ..widgets.theme import color, font
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+SORT_ROLE = Role.UserRole
+
+_ROOT = QModelIndex()
+_LONGEST = 24
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[tuple[str, float | str]]
+    """Each one's text, and what it is sorted by."""
+    trials: list[Trial]
+    candidate: Candidate | None = None
+    is_best: bool = False
+
+    @property
+    def why(self) -> str:
+        """Its runs did not finish."""
+        return next((trial.why for trial in self.trials if trial.why), "")
+
+
+def setting_titles(addresses: list[str]) -> list[str]:
+    """In two lines, and without the block unless it tells two apart, to keep their columns narrow."""
+    short = [address.rpartition("/")[2] for address in addresses]
+    parts = (address.rpartition(".") for address in (short if len({*short}) == len(short) else addresses))
+    return [name.replace("_", "\n", 1) if owner == "training" else f"{owner}\n{name}" for owner, _, name in parts]
+
+
+def _short(text: str) -> str:
+    """Of a path or a long list, the end tells it from the others."""
+    return text if len(text) <= _LONGEST else f"…{text[1 - _LONGEST :]}"
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return number_text(value, 6) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+
+
+def in_percent(metric: str) -> bool:
+    return metric_text(metric, 0).endswith("%")
+
+
+def difference_text(metric: str, value: float, sign: str = "+", digits: int = 3) -> str:
+    """Of a metric in percent, it is in points."""
+    rounded = float(f"{value:.{digits}g}")
+    return f"{100 * value:{sign}.1f}" if in_percent(metric) else f"{rounded:{sign},g}"
+
+
+def _state(trials: list[Trial], repeats: int, state: str) -> str:
+    if state != "running":
+        return state
+    done = sum(1 if trial.ended else trial.curve[-1][0] if trial.curve else 0 for trial in trials)
+    return f"running, {done / repeats:.0%}"
+
+
+def _of_sweep(standings: Standings) -> tuple[list[str], list[Row]]:
+    metric, addresses, rows = standings.metric, [address for address, _ in standings.plan["vary"]], []
+    ranks = {one.number: float(rank) for rank, one in enumerate(standings.ranking())}
+    for one in standings.candidates():
+        values = (one.settings.get(address) for address in addresses)
+        spread = "" if one.deviation is None else f" ± {difference_text(metric, one.deviation, '-', 2)}"
+        is_scored = one.state == "finished"
+        score = (
+            metric_text(metric, one.score) + spread if is_scored else _state(one.trials, standings.repeats, one.state)
+        )
+        weights = next((trial.parameters for trial in one.trials if trial.parameters), 0)
+        cells: list[tuple[str, float | str]] = [
+            (str(one.number + 1), float(one.number)),
+            (score, ranks.get(one.number, math.inf)),
+            *(
+                (_short(value_text(own)), float(own) if isinstance(own, int | float) else value_text(own))
+                for own in values
+            ),
+            (count_text(weights) if weights else "", float(weights)),
+        ]
+        rows.append(Row(cells, one.trials, one, ranks.get(one.number) == 0))
+    titles = setting_titles(addresses)
+    is_known = standings.plan["metric"] or any(trial.headline for trial in standings.trials)
+    return [
+        "Trial",
+        capitalized(METRIC_TITLES.get(metric, metric)) if is_known else "Score",
+        *titles,
+        "Parameters",
+    ], rows
+
+
+def _of_ablation(standings: Standings) -> tuple[list[str], list[Row]]:
+    metric, rows = standings.metric, []
+    for place, pair in enumerate(standings.pairs()):
+        trials, (one, other) = [side for side in pair if side], (side.score(metric) if side else None for side in pair)
+        cells: list[tuple[str, float | str]] = [
+            (f"{trials[0].seed}" + f", fold {trials[0].fold}" * bool(trials[0].fold), float(place))
+        ]
+        for side, score in zip(pair, (one, other), strict=True):
+            waiting = _state([side], 1, side.state) if side else "waiting"
+            cells.append((waiting if score is None else metric_text(metric, score), score or 0.0))
+        cells.append(("", 0.0) if one is None or other is None else (difference_text(metric, one - other), one - other))
+        rows.append(Row(cells, trials))
+    return ["Seed", "With", "Without", "Difference"], rows
+
+
+def _of_cross_validation(standings: Standings) -> tuple[list[str], list[Row]]:
+    metric, rows = standings.metric, []
+    for trial in standings.trials:
+        cells: list[tuple[str, float | str]] = [(str(trial.fold), float(trial.fold or 0))]
+        if trial.state == "finished" and (estimate := Estimate.within(trial.scores)):
+            cells += [
+                (metric_text(metric, estimate.score), estimate.score),
+                (range_text(estimate), estimate.score),
+                (metric_text(metric, estimate.baseline), estimate.baseline or 0.0),
+                (f"{estimate.rows:,}", float(estimate.rows)),
+            ]
+        else:
+            state = "undefined" if trial.state == "finished" else _state([trial], 1, trial.state)
+            cells += [(state, math.inf), *[("", math.inf)] * 3]
+        rows.append(Row(cells, [trial]))
+    is_known = any(trial.headline for trial in standings.trials)
+    title = capitalized(METRIC_TITLES.get(metric, metric)) if is_known else "Score"
+    return ["Fold", title, "95% interval", "Baseline", "Rows"], rows
+
+
+_TABLES = {"sweep": _of_sweep, "ablation": _of_ablation, "cross_validation": _of_cross_validation}
+
+
+class TrialsModel(QAbstractTableModel):
+    """Rows are only added while a study goes on, so the selection stays."""
+
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        self.titles: list[str] = []
+        self.rows: list[Row] = []
+
+    def show(self, standings: Standings | None) -> None:
+        titles, rows = _TABLES[standings.plan["kind"]](standings) if standings else ([], [])
+        before = len(self.rows)
+        if titles != self.titles or len(rows) < before:
+            self.beginResetModel()
+            self.titles, self.rows = titles, rows
+            self.endResetModel()
+            return
+        if len(rows) > before:
+            self.beginInsertRows(_ROOT, before, len(rows) - 1)
+        self.rows = rows
+        if len(rows) > before:
+            self.endInsertRows()
+        if before:
+            self.dataChanged.emit(self.index(0, 0), self.index(before - 1, len(titles) - 1))
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        return self.titles[section] if role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal else None
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        row = self.rows[index.row()]
+        if role in (Role.DisplayRole, SORT_ROLE):
+            return row.cells[index.column()][role == SORT_ROLE]
+        if role == Role.ToolTipRole:
+            text, whole = row.cells[index.column()]
+            return tooltip(whole if text.startswith("…") and isinstance(whole, str) else row.why)
+        if role == Role.FontRole and row.is_best:
+            return font(12, bold=True)
+        is_out = any(trial.ended and trial.state != "finished" for trial in row.trials)
+        return color("muted") if role == Role.ForegroundRole and is_out else None

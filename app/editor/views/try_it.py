@@ -1,0 +1,245 @@
+"""The Try it tab: the user's own sample, what the network makes of it, and why."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
+
+from ...inspection.try_it import Attempt, Form
+from ...inspection.watcher import Activations
+from ..charts import Chart
+from ..plots.column_charts import contributions_chart
+from ..plots.forecast import forecast_chart
+from ..plots.picture_view import PictureView
+from ..plots.ranked_bars import RankedBars
+from ..state.document import Document
+from ..state.run_controller import Trainer
+from ..widgets.controls import Choice, ElidedLabel, Entry, Page, Picker, Slot, button, column, hint_label, row, set_role
+from ..widgets.dialogs import ask_path
+from ..widgets.text import tooltip
+from .drawing_pad import Pad
+from .live_page import WatchingPage
+
+_IMAGES = "Images (*.png *.jpg *.jpeg *.bmp *.gif *.tif *.tiff *.webp);;All files (*)"
+_MOST_FIELDS, _WIDEST_NAME = 200, 124
+_GENERATED = "This network makes its output from random numbers, so there is no input to try."
+_UNTRAINED = "Train, and then try a sample of your own here."
+_NO_EFFECT = "Change a cell to see how much it moves the prediction from that for typical values."
+_NO_SERIES = "A forecast needs a past. Drop a file with a series on the window, and choose Score it."
+
+Field = Entry | Choice | QPlainTextEdit
+
+
+class TryPage(WatchingPage):
+    name = "try"
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__(document, trainer)
+        self.fields: dict[str, Field] = {}
+        self._attempt: Attempt | None = None
+        self._filled: object = None
+        self.pad, self._form, self._cells = Pad(), Slot(), Page()
+        self._cells.fill(self._form, margins=(4, 4))
+        self._cells.setMinimumWidth(170)
+        self._cells.setAccessibleName("Your sample")
+        self.given, self.prediction, self.explained = (
+            PictureView("As it is read"),
+            PictureView("Prediction"),
+            PictureView(),
+        )
+        self.forecast, self.contributions = Chart("The forecast"), RankedBars("Column contributions")
+        self.previous = button("‹", partial(trainer.turn_sample, -1), "flat", "The previous validation sample")
+        self.next = button("›", partial(trainer.turn_sample, 1), "flat", "The next validation sample")
+        self.caption, self.ways = ElidedLabel(), Picker("Explanation")
+        self.choose = button("Picture…", self._choose_file, "link", "Try an image file")
+        self.reset = button("Clear", self._reset, "link", "Go back to the sample that it began with")
+        self._hint = hint_label(_UNTRAINED)
+        self._body = QWidget()
+        self._why = QWidget()
+        column(self._why, self.given, self.explained, self.contributions)
+        self._views = row(None, 12, self.pad, self._cells, self.prediction, self.forecast, self._why)
+        self._views.setContentsMargins(0, 0, 0, 6)
+        for part, share in ((self.pad, 4), (self._cells, 6), (self.forecast, 11)):
+            self._views.setStretchFactor(part, share)
+        header = row(None, 16, self.caption, self.choose, self.reset, self.previous, self.next, self.ways, 8, spacing=6)
+        column(self._body, 4, header, 2, self._views).setStretch(3, 1)
+        column(self, self._hint, self._body)
+        self._body.hide()  # With all its parts at once it would widen the window.
+        self.pad.drawn.connect(lambda: self._try(strokes=tuple(map(tuple, self.pad.strokes)), file=None))
+        self.ways.textActivated.connect(lambda way: trainer.look(explanation=way))
+        document.replaced.connect(self._reset)
+
+    @property
+    def takes_image(self) -> bool:
+        return bool(self.isVisible() and self._offered and self._offered.takes_image)
+
+    @property
+    def _offered(self) -> Form | None:
+        plan, seen = self._trainer.plan, self._trainer.activations
+        return plan.form if plan and not (seen and seen.generated) else None
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._trainer.look(attempt=self._attempt)
+        super().showEvent(event)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._attempt = self._trainer.watch.attempt
+        self._trainer.look(attempt=None)
+        super().hideEvent(event)
+
+    def take_file(self, file: Path) -> None:
+        self.pad.clear()
+        self._try(file=file, strokes=None)
+
+    def _choose_file(self) -> None:
+        if file := ask_path(self, "Choose a picture", Path.cwd(), _IMAGES):
+            self.take_file(file)
+
+    def _try(self, **changes: Any) -> None:
+        self._trainer.look(attempt=replace(self._trainer.watch.attempt or Attempt(), **changes))
+
+    def _reset(self) -> None:
+        self._attempt = None
+        self._trainer.look(attempt=None)
+
+    def _enter(self, name: str, text: str) -> None:
+        self._try(cells={**(self._trainer.watch.attempt or Attempt()).cells, name: text})
+
+    def _field(self, form: Form, name: str) -> Field:
+        if name in form.texts:
+            text = QPlainTextEdit(placeholderText="Type something", tabChangesFocus=True)
+            text.setProperty("role", "entry")
+            text.textChanged.connect(lambda: self._enter(name, text.toPlainText()))
+            return text
+        if categories := form.columns[name]:
+            choice = Choice(["", *categories])
+            choice.setMinimumWidth(60)
+            choice.textActivated.connect(partial(self._enter, name))
+            return choice
+        entry = Entry()
+        entry.textEdited.connect(partial(self._enter, name))
+        return entry
+
+    def _make_fields(self, form: Form | None) -> list[QGridLayout]:
+        self.fields = {name: self._field(form, name) for name in list(form.columns)[:_MOST_FIELDS]} if form else {}
+        self._filled, grid = None, QGridLayout()
+        grid.setVerticalSpacing(4)
+        for place, (name, field) in enumerate(self.fields.items()):
+            field.setAccessibleName(name)
+            field.setToolTip(tooltip(name))
+            if alone := isinstance(field, QPlainTextEdit) and len(self.fields) == 1:
+                grid.addWidget(field, place, 0, 1, 2)
+            if not alone:
+                grid.addWidget(title := ElidedLabel(text=name), place, 0)
+                title.ensurePolished()
+                title.setMinimumWidth(min(title.fontMetrics().horizontalAdvance(name) + 2, _WIDEST_NAME))
+                grid.addWidget(field, place, 1)
+        grid.setColumnStretch(1, 1)
+        return [grid]
+
+    def _fill(self, cells: dict[str, str]) -> None:
+        for name, field in self.fields.items():
+            field.blockSignals(True)
+            if isinstance(field, Choice):
+                field.setCurrentIndex(max(field.findText(cells.get(name, ""), Qt.MatchFlag.MatchFixedString), 0))
+            else:
+                (field.setText if isinstance(field, Entry) else field.setPlainText)(cells.get(name, ""))
+            if isinstance(field, Entry):
+                field.setCursorPosition(0)
+            field.blockSignals(False)
+
+    def _show_contributions(self, seen: Activations) -> None:
+        found = None if seen.trouble else seen.contributions
+        if found and (found.references or any(one.effect for one in found.columns)):
+            self.contributions.present(partial(contributions_chart, found), len(found.columns))
+        else:
+            self.contributions.present(None, hint=_NO_EFFECT if found else "")
+
+    def _place_prediction(self, is_image: bool, has_columns: bool) -> None:
+        """An image stands after the one that it was made from, and is as large."""
+        views = self._views
+        if is_image != (views.indexOf(self.prediction) > views.indexOf(self._why)):
+            views.removeWidget(self.prediction)
+            views.insertWidget(-1 if is_image else views.indexOf(self.forecast), self.prediction)
+        if is_image:
+            share = 5
+        elif self.takes_image:
+            share = 4
+        else:
+            share = 5 if has_columns else 8
+        views.setStretchFactor(self.prediction, share)
+
+    def _show_charts(self, seen: Activations) -> None:
+        if seen is self._shown:
+            return
+        self._shown, has_columns = seen, seen.contributions is not None
+        self.given.setVisible(self.takes_image or not (self.fields or seen.generated or seen.forecast))
+        self.prediction.setVisible(seen.forecast is None)
+        self.forecast.setVisible(seen.forecast is not None)
+        self.explained.setVisible(seen.explained is not None)
+        self.contributions.setVisible(has_columns)
+        self._why.setVisible(not all(part.isHidden() for part in (self.given, self.explained, self.contributions)))
+        self._place_prediction(
+            is_image=bool(seen.prediction and seen.prediction.kind == "image"), has_columns=has_columns
+        )
+        self._views.setStretchFactor(self._why, 9 if has_columns else 5)
+        self.prediction.title = "Generated" if seen.generated else "Prediction"
+        self.explained.title = seen.explanation
+        for view, picture in (
+            (self.given, seen.given),
+            (self.prediction, seen.prediction),
+            (self.explained, seen.explained),
+        ):
+            view.present(None if seen.trouble else picture)
+        self.forecast.present(partial(forecast_chart, seen.forecast) if seen.forecast else None)
+        self._show_contributions(seen)
+
+    def refresh(self) -> None:
+        trainer, seen = self._trainer, self._trainer.activations
+        if trainer.watch.layer != self._document.current:
+            trainer.look(layer=self._document.current)
+        lacks_series = bool(seen and seen.placeholder and trainer.plan and trainer.plan.form is None)
+        self._hint.setText(
+            _NO_SERIES if lacks_series else "Opening the weights…" if trainer.has_weights else _UNTRAINED
+        )
+        self._hint.setVisible(seen is None or lacks_series)
+        self._body.setVisible(bool(seen and seen.prediction) and not lacks_series)
+        if not seen or not seen.prediction or not trainer.plan:
+            return
+        form, attempt = self._offered, trainer.watch.attempt
+        self._form.show_for(form, partial(self._make_fields, form))
+        if attempt is None and self.pad.strokes:
+            self.pad.clear()
+        if self._filled is None or (attempt is None and self._filled != seen.cells):
+            self._fill(seen.cells | dict(attempt.cells if attempt else {}))
+        self._filled = seen.cells if attempt is None else attempt
+        has_others = not seen.placeholder and not seen.generated
+        for widget, shown in (
+            (self.pad, self.takes_image),
+            (self.choose, self.takes_image),
+            (self._cells, self.fields),
+            (self.reset, attempt),
+            (self.previous, has_others),
+            (self.next, has_others),
+        ):
+            widget.setVisible(bool(shown))
+        self._show_charts(seen)
+        self.ways.offer(seen.explanations, seen.explanations.index(seen.explanation) if seen.explanation else 0)
+        if seen.attempt:
+            whose = "Your sample"
+        elif seen.placeholder:
+            whose = "Typical values" if self.fields and not (form and form.texts) else "An empty sample"
+        else:
+            whose = f"Validation sample {seen.sample + 1}: {seen.truth}"
+        opened = self._trainer.run.opened if self._trainer.run and not seen.step else ""
+        weights = f"weights of {opened}" if opened else f"{'best weights, ' * seen.best}step {seen.step:,}"
+        said = f"{seen.remark or whose} · {weights}"
+        self.caption.setText(_GENERATED if seen.generated else seen.trouble or said)
+        self.caption.setToolTip(tooltip(self.caption.text()))
+        set_role(self.caption, "warning" if seen.trouble or seen.remark else "muted")

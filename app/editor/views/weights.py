@@ -1,0 +1,31 @@
+"""The Weights tab: the selected node's weights, and their histograms over time."""
+
+from __future__ import annotations
+
+from ..plots.picture_view import PictureView
+from ..state.document import Document
+from ..state.run_controller import Trainer
+from ..widgets.controls import row
+from .live_page import WatchingPage
+
+
+class WeightsPage(WatchingPage):
+    name = "weights"
+
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__(document, trainer)
+        self.view, self.over_time = PictureView(), PictureView("Histograms over time", "Weight")
+        layout = row(self, self.view, self.over_time)
+        layout.setStretch(0, 3)
+        layout.setStretch(1, 2)
+
+    def refresh(self) -> None:
+        seen, node, hint = self._trainer.activations, self._trainer.watched, self.absence("its weights")
+        if hint or (seen and seen.node == node):
+            picture = None if hint or not seen else seen.weights
+            self.view.title = node or ""
+            self.view.heading, self.over_time.heading = f"Weights of {node}", f"Weights of {node} over time"
+            self.view.subject = self.over_time.subject = node
+            self.view.present(picture, hint=hint or f"{node} has no weights.")
+            self.over_time.present(histograms=self.histograms(self.name))
+            self.over_time.setVisible(picture is not None and not (seen and seen.placeholder))

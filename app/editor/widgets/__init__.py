@@ -1,0 +1,1 @@
+"""General widgets, the theme and icons. They know nothing of graphs or runs."""

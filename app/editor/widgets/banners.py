@@ -1,0 +1,58 @@
+"""Bars across the window, for what must stay in view until it is answered. They hold nothing else up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QWidget
+
+from .controls import announce, button, column, label, row
+
+Answers = Mapping[str, Callable[[], object]]
+"""By the buttons' texts. The first stands out."""
+
+
+class Banner(QFrame):
+    def __init__(self, text: str, answers: Answers, role: str) -> None:
+        super().__init__()
+        self.setProperty("role", role)
+        self.message = label(text, wrap=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.message.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.buttons = {
+            name: button(name, answer, "raised" if place else "primary")
+            for place, (name, answer) in enumerate(answers.items())
+        }
+        for each in self.buttons.values():
+            each.setAutoDefault(True)  # So that Enter presses it.
+        row(self, self.message, *self.buttons.values(), spacing=8, margins=(12, 6)).setStretch(0, 1)
+
+
+class Banners(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Notices")
+        self.shown: dict[Hashable, Banner] = {}
+        """By topic."""
+        self._layout = column(self, spacing=6, margins=(12, 8))
+        self.hide()
+
+    def post(
+        self, topic: Hashable, text: str, answers: Answers, *, close: str = "Close", role: str = "warning"
+    ) -> None:
+        """It replaces the topic's last one. The button `close` takes it down, unless `answers` give that a meaning."""
+        if topic in self.shown and self.shown[topic].message.text() == text:
+            return
+        self.take_down(topic)
+        answers = {**answers, close: answers.get(close, lambda: self.take_down(topic))}
+        self.shown[topic] = Banner(text, answers, role)
+        self._layout.addWidget(self.shown[topic])
+        self.show()
+        announce(self, text)
+
+    def take_down(self, topic: Hashable) -> None:
+        if banner := self.shown.pop(topic, None):
+            banner.hide()
+            banner.deleteLater()
+            self.setVisible(bool(self.shown))

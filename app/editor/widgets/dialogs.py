@@ -1,0 +1,89 @@
+"""Asking for a file, or for a choice."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMessageBox, QWidget
+
+from ....engine.errors import GradwireError
+from ....nodes.document import graph_from_data
+from ....nodes.library import REGISTRY
+from ...jobs.runs import graphs_around
+from ...models.overwrite_check import protect_data
+from ...runs.run_folder import RunFolder
+
+DATA_PATTERN = (
+    "Data (*.csv *.tsv *.txt *.data *.train *.test *.label *.gz *.xlsx *.xls *.ods *.parquet *.jsonl *.npy *.npz "
+    "*.jpg *.jpeg *.png *.tif *.tiff *.bmp *.webp);;All files (*)"
+)
+
+
+def ask_choice(question: str, answers: Sequence[str], *, careful: bool = False) -> int | None:
+    """The place of the chosen answer, or None for Cancel. With `careful`, a stray Enter cancels."""
+    box = QMessageBox(QApplication.activeWindow(), text=question, textFormat=Qt.TextFormat.PlainText)
+    for answer in answers:
+        box.addButton(answer, QMessageBox.ButtonRole.AcceptRole)
+    box.addButton(QMessageBox.StandardButton.Cancel)
+    if careful:
+        box.setDefaultButton(QMessageBox.StandardButton.Cancel)
+    box.exec()
+    box.deleteLater()
+    chosen = clicked.text() if (clicked := box.clickedButton()) else None  # None if the program is ending.
+    return answers.index(chosen) if chosen in answers else None
+
+
+def _endangers_data(widget: QWidget, output: Path) -> bool:
+    """Whether an output would replace data that the graph or the run of the widget's window reads. If so, say it."""
+    window: Any = widget
+    while window is not None and not hasattr(window, "trainer"):  # A panel may float as a window of its own.
+        window = window.parentWidget()
+    if window is None:
+        return False
+    graphs = [window.document.graph]
+    run = window.trainer.run
+    if run and run.folder:
+        graphs += graphs_around(RunFolder.leniently(run.folder))
+    elif run and run.stored:
+        graphs.append(graph_from_data(run.stored.graph, REGISTRY))
+    try:
+        protect_data(output, *graphs)
+    except GradwireError as error:
+        window.document.refused.emit(str(error))
+        return True
+    return False
+
+
+def ask_path(
+    parent: QWidget,
+    title: str,
+    start: Path,
+    pattern: str = "",
+    *,
+    save_as: str = "",
+    folder: bool = False,
+    new_folder: bool = False,
+) -> Path | None:
+    """`save_as` is the suffix of a file to write. The dialog adds it before it warns of overwriting."""
+    writes = save_as or new_folder
+    dialog = QFileDialog(parent, title, str(start.parent if writes else start), "" if folder else pattern)
+    dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFile)
+    if writes:
+        dialog.setFileMode(QFileDialog.FileMode.AnyFile)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(save_as.lstrip("."))
+        dialog.selectFile(start.name)
+    chosen = dialog.selectedFiles() if dialog.exec() == QDialog.DialogCode.Accepted else []
+    dialog.deleteLater()
+    if not chosen:
+        return None
+    path = Path(chosen[0])
+    if save_as and not chosen[0].endswith(save_as):
+        # The dialog takes the end of a name like "bank.v1" for a suffix. If the full name is taken, it asks again.
+        path = Path(chosen[0] + save_as)
+        if path.exists():
+            return ask_path(parent, title, path, pattern, save_as=save_as)
+    return None if writes and _endangers_data(parent, path) else path

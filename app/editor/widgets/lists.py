@@ -1,0 +1,107 @@
+"""A list that stays cheap with thousands of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTableView
+
+from .escape import focus_canvas
+from .theme import color, font
+
+
+def paint_row(painter: QPainter, area: QRectF, selected: bool) -> None:
+    if selected:
+        painter.fillRect(area, color("accent", 50))
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+
+class RowTable(QTableView):
+    """A table, since Qt's lists and trees ask their model about every row, and a table only about those in view."""
+
+    chosen = Signal(int)
+    """The user has gone to a row, by mouse or key."""
+    entered_row = Signal()
+    """Return was pressed."""
+    hint = ""
+    """Shown while there are no rows."""
+
+    def __init__(self, name: str, model: QAbstractTableModel, cells: QAbstractItemDelegate, height: int) -> None:
+        super().__init__(wordWrap=False, showGrid=False)
+        self._rows, self._by_user = model, True
+        self.setModel(model)
+        self.setItemDelegate(cells)
+        self.setAccessibleName(name)
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(height)
+        self.verticalHeader().setDefaultSectionSize(height)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.selectionModel().selectionChanged.connect(self._follow_selection)
+        self.clicked.connect(self._choose)
+
+    @contextmanager
+    def _unannounced(self) -> Iterator[None]:
+        before, self._by_user = self._by_user, False
+        try:
+            yield
+        finally:
+            self._by_user = before
+
+    @contextmanager
+    def refilling(self) -> Iterator[None]:
+        """Change the model's rows meanwhile. The view stays where it is scrolled to."""
+        scrolled = self.verticalScrollBar().value()
+        with self._unannounced():
+            self._rows.beginResetModel()
+            yield
+            self._rows.endResetModel()
+        self.verticalScrollBar().setValue(scrolled)
+
+    def mark(self, row: int | None, scroll: bool = True) -> None:
+        """Select a row, or none, without saying that it was chosen."""
+        with self._unannounced():
+            self.setAutoScroll(scroll)
+            if row is None:
+                self.clearSelection()
+            else:
+                self.setCurrentIndex(self._rows.index(row, 0))
+            self.setAutoScroll(True)
+
+    def _follow_selection(self, *_: object) -> None:
+        if self._by_user and (ranges := self.selectionModel().selection()).count():
+            self.chosen.emit(ranges.first().top())
+
+    def _choose(self, index: QModelIndex | QPersistentModelIndex) -> None:
+        if index.isValid():
+            self.chosen.emit(index.row())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        ends: dict[int, int] = {Qt.Key.Key_Home: 0, Qt.Key.Key_End: self._rows.rowCount() - 1}
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._choose(self.currentIndex())
+            self.entered_row.emit()
+        elif event.key() == Qt.Key.Key_Escape:
+            focus_canvas(self)
+        elif event.key() in ends:
+            self.setCurrentIndex(self._rows.index(ends[event.key()], 0))
+        elif not event.text():  # Qt's search by first letter would ask for every row.
+            super().keyPressEvent(event)
+        else:
+            event.ignore()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self._rows.rowCount():
+            with QPainter(self.viewport()) as painter:
+                painter.setFont(font(13))
+                painter.setPen(color("muted"))
+                painter.drawText(
+                    self.viewport().rect(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.hint
+                )

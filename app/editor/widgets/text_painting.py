@@ -1,0 +1,38 @@
+"""Painting plain text."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QFont, QFontMetricsF, QPainter
+
+from .theme import color
+
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+def draw_text(
+    painter: QPainter, area: QRectF, text: str, face: QFont, tint: str, align: Qt.AlignmentFlag = LEFT
+) -> None:
+    """What does not fit ends in an ellipsis."""
+    if text:
+        painter.setFont(face)
+        painter.setPen(color(tint))
+        painter.drawText(
+            area,
+            align | Qt.TextFlag.TextSingleLine,
+            QFontMetricsF(face).elidedText(text, Qt.TextElideMode.ElideRight, area.width()),
+        )
+
+
+def draw_lines(painter: QPainter, area: QRectF, text: str, face: QFont, tint: str) -> None:
+    """As many whole lines as fit. The last takes the rest, and may end in an ellipsis."""
+    metrics, words = QFontMetricsF(face), text.split()
+    count = max(1, int((area.height() + 1) // metrics.lineSpacing()))
+    for place in range(count):
+        taken = len(words) if place + 1 == count else 1
+        while taken < len(words) and metrics.horizontalAdvance(" ".join(words[: taken + 1])) < area.width():
+            taken += 1
+        line = QRectF(area.left(), area.top() + place * metrics.lineSpacing(), area.width(), metrics.lineSpacing())
+        draw_text(painter, line, " ".join(words[:taken]), face, tint)
+        del words[:taken]

@@ -1,0 +1,134 @@
+"""Permutation importance: how much worse the predictions get when one column is shuffled among the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.graph import random
+from ...engine.heads import Head
+from ...engine.training import Fixed, Inference, Outcome, Snapshot, StateStore
+from ...engine.training.intervals import Influence, clustered_variance, student_factor
+from ...engine.training.store import states_of
+from ...nodes.data.splitting.clusters import clusters_of
+from ...nodes.runtime.samples import Batch, Samples
+from ..runs.training_setup import Rig
+from .input_columns import input_columns
+
+REPEATS = 5
+
+_FLOPS_AT_ONCE = 2e9
+_MOST_ROWS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class ColumnImportance:
+    column: str
+    rise: float
+    """In the mean error."""
+    low: float
+    high: float
+    """The ends of its 95% interval, which allows for the choice of rows and for the shuffles."""
+
+
+@dataclass(frozen=True)
+class Importance:
+    columns: tuple[ColumnImportance, ...]
+    """The most important first."""
+    measure: str
+    """The name of the error."""
+    error: float
+    """Its mean with no column shuffled."""
+    rows: int
+    repeats: int
+    step: int
+    """Of the weights."""
+
+
+def donors(count: int, repeat: int) -> NDArray[np.intp]:
+    """For each row, the one whose cell it gets in a shuffle. No row keeps its own, which would hide an effect."""
+    order = random.permutation(0, "importance", count, repeat)
+    result = np.empty(count, np.intp)
+    result[order] = np.roll(order, 1)
+    return result
+
+
+class Shuffler:
+    """Measures the importance in small pieces, so that a run can train in between, on its own copy of the weights."""
+
+    def __init__(self, rig: Rig, head: Head, samples: Samples, weights: Snapshot) -> None:
+        self._head, self._samples, self.step = head, samples, weights.position.step
+        self._columns, self._clusters = input_columns(rig.data.schema), clusters_of(samples)
+        graph = rig.network.graph
+        parts = {name: value for name, value in graph.outputs.items() if name.startswith(f"{head.name}:")}
+        del parts[f"{head.name}:loss"]
+        store = StateStore(rig.backend)
+        store.arrange(states_of(graph))
+        store.load(weights.weights)
+        self._chunk = int(np.clip(_FLOPS_AT_ONCE / max(rig.analysis.flops, 1), 1, _MOST_ROWS_AT_ONCE))
+        batch_size = self._chunk if rig.analysis.flops < 1e6 else min(self._chunk, rig.settings.batch_size)
+        self._chunk -= self._chunk % batch_size
+        self._inference = Inference(graph.selecting(parts), store, batch_size)
+        self.result: Importance | None = None
+        """From the repeats that are complete."""
+        self.done = 0.0
+        """The share of the work."""
+        self._pieces = self._work()
+
+    @property
+    def is_finished(self) -> bool:
+        return self.result is not None and self.result.repeats == REPEATS
+
+    def advance(self) -> None:
+        """Do one more piece."""
+        next(self._pieces, None)
+
+    def _outcome(self, batch: Batch) -> Outcome:
+        return Outcome.of(self._head, self._inference.run(Fixed(batch)))
+
+    def _errors(self, shuffled: Outcome, plain: Outcome) -> NDArray[Any]:
+        """A window that gets another's history gets its scaling too, but the truth must stay its own."""
+        if shuffled.level is not None and shuffled.spread is not None:
+            shuffled = replace(shuffled, target=(plain.truth - shuffled.level) / shuffled.spread)
+        return shuffled.errors()
+
+    def _work(self) -> Iterator[None]:
+        count, columns = len(self._samples), self._columns
+        clusters = np.arange(count) if self._clusters is None else self._clusters
+        errors, is_scored = np.zeros(count), np.zeros(count, bool)
+        rises = np.zeros((len(columns), count), np.float32)
+        for repeat in range(REPEATS):
+            given_by = donors(count, repeat)
+            for start in range(0, count, self._chunk):
+                rows = np.arange(start, min(start + self._chunk, count))
+                batch, donor = self._samples.take(rows), self._samples.take(given_by[rows])
+                plain = self._outcome(batch)
+                errors[rows], is_scored[rows] = plain.errors(), plain.known.reshape(len(rows), -1).any(axis=1)
+                if self._head.kind == "classes":  # An unseen class is always missed, at an infinite loss.
+                    is_scored[rows] &= (plain.target >= 0).reshape(len(rows), -1).all(axis=1)
+                for place, column in enumerate(columns):
+                    yield
+                    shuffled = self._outcome(column.exchanged(batch, donor))
+                    rises[place, rows] += self._errors(shuffled, plain) - errors[rows]
+                    self.done = (repeat + (start + len(rows) * (place + 1) / len(columns)) / count) / REPEATS
+            is_scored |= not is_scored.any()
+            self.result = self._summed_up(rises[:, is_scored], errors[is_scored], clusters[is_scored], repeat + 1)
+
+    def _summed_up(
+        self, rises: NDArray[Any], errors: NDArray[Any], clusters: NDArray[np.intp], repeats: int
+    ) -> Importance:
+        """`rises` has the sums over the repeats, by column and row."""
+        found = []
+        for column, sums in zip(self._columns, rises, strict=True):
+            by_row = sums.astype(float) / repeats
+            mean = float(by_row.mean())
+            variance, count = clustered_variance(Influence((by_row - mean) / len(by_row), len(by_row)), clusters)
+            reach = student_factor(count - 1) * variance**0.5 if count > 1 else np.nan
+            found.append(ColumnImportance(column.name, mean, mean - reach, mean + reach))
+        found.sort(key=lambda one: -one.rise)
+        measure = "mean absolute error" if self._head.kind == "numbers" else "log loss"
+        return Importance(tuple(found), measure, float(errors.mean()), len(errors), repeats, self.step)

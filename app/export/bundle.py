@@ -1,0 +1,33 @@
+"""The format `bundle`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...engine.errors import GradwireError
+from ...nodes.lowering import source_of
+from ...nodes.runtime.progress import Cancelled
+from ..models.bundles.packing import pack
+from ..models.model_file import Model
+from ..runs.data_match import model_data
+from .request import Order, Verdict
+
+
+def _has_other_data(model: Model) -> bool:
+    """Whether a model's data can be read, and is known not to be what it was trained on."""
+    if model._history is None or not model._history.sets:
+        return False
+    try:
+        return model_data(source_of(model.graph, learns=False), model) is None
+    except Cancelled:
+        raise
+    except GradwireError:  # Packing has said what is missing.
+        return False
+
+
+def write(order: Order, path: Path) -> Verdict:
+    graph, model = order.graph, order.trained
+    notices = pack(graph, model, path, with_data=order.with_data, with_weights=order.with_weights)
+    if model and order.with_weights and order.with_data is not False and _has_other_data(model):
+        notices.append("The data has changed since the weights were trained on it. The bundle has it as it is now.")
+    return Verdict(notices=notices)

@@ -1,0 +1,129 @@
+"""The NumPy predictor, and its check: the written files run in a process that can import none of our libraries."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...engine.backends.reference import KERNELS
+from ...engine.errors import GradwireError
+from ...engine.graph import random
+from ...nodes.data import read_samples
+from ...nodes.exchange import Deployment
+from ...nodes.exchange.deployment import Arrays
+from ...nodes.exchange.predictor import write_predictor
+from ...nodes.runtime.tables.options import ReadOptions
+from .request import Order, Verdict
+from .synthetic_data import OPTIONS, made_up_data
+from .verify import BATCHES, engine_predictions, largest_difference, made_up_feeds, on_steady_samples
+
+_CHILD = """
+import json, sys
+sys.modules.update(dict.fromkeys(["gradwire", "pyarrow", "pydantic", "safetensors"]))
+folder, options, names, trials = json.load(sys.stdin)
+sys.path.insert(0, folder)
+import numpy as np
+import predict
+for trial in trials:
+    if "data" in trial:
+        found = predict.predict_arrays(trial["data"], **options)
+    else:
+        found = predict.MODEL.outputs(dict(np.load(trial["inputs"])), trial["count"])
+    np.savez(trial["results"], *(found[name] for name in names))
+"""
+
+
+def keyed_noise(deployment: Deployment, count: int, start: int = 0) -> Arrays:
+    """What the predictor draws for the batch that begins at this row."""
+    key = random.key_for(0, -1 - start)
+    return {stream: KERNELS[type(call.op)](call.op.bound(count), np, key) for stream, call in deployment.draws.items()}
+
+
+@dataclass(frozen=True)
+class _Trial:
+    given: dict[str, Any]
+    """What the predictor is told to read."""
+    feeds: Arrays
+    """The same samples for the engine, with their noise."""
+    count: int
+
+
+def _encoded_trial(deployment: Deployment, count: int, scratch: Path, seed: int) -> _Trial:
+    feeds, precision = made_up_feeds(deployment, count, seed), deployment.analysis.training.precision
+    inputs = {
+        name: feeds[name].astype(precision if kind.dtype == "float" else np.int32)
+        for name, kind in deployment.inputs.items()
+    }
+    np.savez(file := scratch / f"inputs {count} {seed}.npz", allow_pickle=False, **inputs)
+    return _Trial({"inputs": str(file), "count": count}, inputs | keyed_noise(deployment, count), count)
+
+
+def _raw_trial(deployment: Deployment, count: int, scratch: Path, seed: int) -> _Trial:
+    schema, training, options = deployment.schema, deployment.analysis.training, dict[str, Any](OPTIONS)
+    assert schema is not None
+    data = made_up_data(schema, count, Path(tempfile.mkdtemp(dir=scratch)), seed)
+    samples = read_samples(data, schema, deployment.inputs, training.precision, ReadOptions(**options)).samples
+    count, size = len(samples), training.batch_size
+    batches = [keyed_noise(deployment, min(size, count - start), start) for start in range(0, count, size)]
+    noise = {stream: np.concatenate([batch[stream] for batch in batches]) for stream in deployment.draws}
+    return _Trial({"data": str(data)}, samples.take(np.arange(count)) | noise, count)
+
+
+def _differences(deployment: Deployment, trials: list[_Trial], folder: Path, scratch: Path) -> list[float]:
+    names = [result.name for result in deployment.results]
+    files = [scratch / f"results {place}.npz" for place in range(len(trials))]
+    jobs = [trial.given | {"results": str(file)} for trial, file in zip(trials, files, strict=True)]
+    orders = json.dumps([str(folder.resolve()), OPTIONS, names, jobs]).encode()
+    command = [sys.executable, "-B", "-W", "ignore", "-c", _CHILD]
+    done = subprocess.run(command, input=orders, capture_output=True, cwd=scratch, check=False)
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+        raise GradwireError(
+            f"The NumPy predictor failed its check ({said}), so nothing was written. Unless memory ran out, it is a "
+            "fault of ours: try another format, and send us the graph."
+        )
+    differences = []
+    for trial, file in zip(trials, files, strict=True):
+        with np.load(file) as results:
+            found = dict(zip(names, results.values(), strict=True))
+        differences.append(largest_difference(found, engine_predictions(deployment, trial.feeds, trial.count)))
+    return differences
+
+
+def _check(deployment: Deployment, folder: Path, scratch: Path) -> Verdict:
+    makers, firsts, notices = list[Callable[[int], _Trial]](), list[_Trial](), []
+    for count in BATCHES:
+        try:
+            firsts.append(_raw_trial(deployment, count, scratch, 0))
+            makers.append(partial(_raw_trial, deployment, count, scratch))
+        except GradwireError:
+            notices = ["No raw data could be made up for it, so the network is checked without its reader."]
+        # A lone series gives one sample, however many rows it has.
+        if not firsts or firsts[-1].count != count:
+            makers.append(partial(_encoded_trial, deployment, count, scratch))
+            firsts.append(makers[-1](0))
+    differences = _differences(deployment, firsts, folder, scratch)
+
+    def attempt(place: int, seed: int) -> tuple[float, Arrays]:
+        if seed == 0:
+            return differences[place], firsts[place].feeds
+        trial = makers[place](seed)
+        return _differences(deployment, [trial], folder, scratch)[0], trial.feeds
+
+    steady = (on_steady_samples(deployment, first.count, partial(attempt, place)) for place, first in enumerate(firsts))
+    return Verdict(max(steady), notices=notices)
+
+
+def write(order: Order, folder: Path) -> Verdict:
+    write_predictor(order.title, order.deployment, folder)
+    with tempfile.TemporaryDirectory(prefix="gradwire-") as scratch:
+        return _check(order.deployment, folder, Path(scratch))

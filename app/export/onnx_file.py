@@ -1,0 +1,95 @@
+"""Writing an ONNX file, and running it in onnxruntime beside the engine."""
+
+from __future__ import annotations
+
+import math
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...engine.errors import GradwireError
+from ...nodes.data.sources.described import DescribedSource
+from ...nodes.exchange.deployment import Arrays
+from ...nodes.exchange.onnx_out import Boundary, Conventional, onnx_model
+from ...nodes.exchange.onnx_out.boundary import labels_of
+from .onnx_samples import engine_feeds, raw_samples
+from .request import Order, Verdict
+from .verify import BATCHES, engine_predictions, largest_difference, made_up_noise, on_steady_samples
+
+
+def open_session(model: Path | bytes) -> Any:
+    """Raises ImportError if there is no onnxruntime."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    content = model.read_bytes() if isinstance(model, Path) else model  # It would take a file's name for UTF-8.
+    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+
+def _trial(session: Any, boundary: Boundary, count: int, seed: int) -> tuple[float, Arrays]:
+    deployment, schema = boundary.deployment, boundary.deployment.schema
+    assert schema is not None
+    samples, noise = raw_samples(boundary.raw, schema, count, seed), made_up_noise(deployment, count, seed)
+    feeds = engine_feeds(boundary.raw, schema, samples) | noise
+    found = session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
+    outputs = dict(zip((output.name for output in session.get_outputs()), found, strict=True))
+    for result in deployment.results:
+        written = boundary.written[result.name]
+        if result.head and written.decision:
+            chosen, decided = outputs[written.decision], result.head.decide(outputs[written.values])
+            if not np.array_equal(
+                chosen, np.array(labels_of(result), object)[decided] if chosen.dtype == object else decided
+            ):
+                return math.inf, feeds
+    expected = engine_predictions(deployment, feeds, count)
+    return largest_difference({name: outputs[one.values] for name, one in boundary.written.items()}, expected), feeds
+
+
+def _conventional_trial(session: Any, boundary: Conventional, count: int, seed: int) -> tuple[float, Arrays]:
+    deployment, random = boundary.deployment, np.random.default_rng(seed)
+    samples = {}
+    for one in boundary.inputs.values():
+        shape = one.with_batch(count)
+        values = random.integers(256, size=shape) if one.dtype == "uint8" else random.uniform(0.01, 1, shape)
+        samples[one.name] = np.asarray(values, one.dtype)
+    noise = made_up_noise(deployment, count, seed)
+    feeds = {port: (one := boundary.inputs[port]).inward(samples[one.name]) for port in deployment.inputs} | noise
+    found = session.run(None, samples | {boundary.noise[stream]: values for stream, values in noise.items()})
+    expected = engine_predictions(deployment, feeds, count)
+    expected = {name: one.outward(expected[name]) for name, one in boundary.outputs.items()}
+    return largest_difference(dict(zip(expected, found, strict=True)), expected), feeds
+
+
+def _judge_conventional(session: Any, boundary: Conventional) -> Verdict:
+    ends = [*boundary.inputs.values(), *boundary.outputs.values()]
+    counts = BATCHES if all(one.batch_axis is not None for one in ends) else [1]
+    trials = {count: partial(_conventional_trial, session, boundary, count) for count in counts}
+    difference = max(on_steady_samples(boundary.deployment, *trial) for trial in trials.items())
+    is_half = any(one.dtype == "float16" for one in boundary.outputs.values())
+    return Verdict(difference, rounding=float(np.finfo(np.float16).eps) * is_half)
+
+
+def write(order: Order, path: Path) -> Verdict:
+    is_imported = isinstance(order.deployment.analysis.source, DescribedSource)
+    boundary = (Conventional if is_imported else Boundary)(order.deployment)
+    path.write_bytes(onnx_model(boundary, order.title).SerializeToString())
+    try:
+        session = open_session(path)
+        if isinstance(boundary, Conventional):
+            return _judge_conventional(session, boundary)
+        trials = {count: partial(_trial, session, boundary, count) for count in BATCHES}
+        return Verdict(max(on_steady_samples(order.deployment, *trial) for trial in trials.items()))
+    except ImportError as error:
+        return Verdict(unchecked=f"onnxruntime cannot be loaded ({error}). Install it with: pip install onnxruntime")
+    except Exception as error:
+        if not type(error).__module__.startswith("onnxruntime"):
+            raise
+        raise GradwireError(
+            f"onnxruntime cannot run the export ({error}), so nothing was written. "
+            "Try another format, and send us the graph."
+        ) from None

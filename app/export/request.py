@@ -1,0 +1,77 @@
+"""What a format is asked for, and what it answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from ...engine.training import Snapshot
+from ...nodes.data import prepare
+from ...nodes.data.sources.described import DescribedSource
+from ...nodes.document import Graph
+from ...nodes.exchange import Deployment, deploy
+from ...nodes.lowering import analyze_fitted, source_of
+from ..models.model_file import Model
+from ..models.onnx_import.adaptation import awaits_data
+from ..models.weights.initial import start_of
+from ..models.weights.priors import start_prior
+
+
+@dataclass(frozen=True)
+class Order:
+    graph: Graph
+    trained: Model | None
+    name: str
+    """For titles. It is the user's text."""
+    source: Path | None = None
+    """The file that the graph or the model came from."""
+    run: Path | None = None
+    """For a report, the run's folder."""
+    with_data: bool | None = None
+    """None if the user has not said."""
+    with_weights: bool = True
+    format: str = ""
+    untrained: bool = False
+    """For a report, whether the graph's runs are to be passed over."""
+
+    @property
+    def has_starting_weights(self) -> bool:
+        """An imported graph has no run either, but brings its weights along."""
+        return self.trained is None and not awaits_data(self.graph)
+
+    @property
+    def title(self) -> str:
+        """The name, which tells whoever receives the files if the network has not been trained."""
+        return f"{self.name} (untrained)" if self.has_starting_weights else self.name
+
+    @cached_property
+    def model(self) -> Model:
+        """An untrained graph gets its starting weights, and preprocessing that is fitted to its data."""
+        if self.trained:
+            return self.trained
+        source = source_of(self.graph, learns=False)
+        if isinstance(source, DescribedSource):
+            schema = source.schema()
+        else:
+            schema = prepare(source, prior=start_prior(self.graph)).schema
+        analysis = analyze_fitted(self.graph, schema, training=True, learns=False)
+        return Model(self.graph, schema, Snapshot(start_of(analysis).completed(analysis)))
+
+    @cached_property
+    def deployment(self) -> Deployment:
+        model = self.model
+        return deploy(
+            analyze_fitted(model.graph, model._schema, training=False, learns=False), model._schema, model.weights
+        )
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Of running samples through what was written. A format that holds no network has neither."""
+
+    difference: float | None = None
+    unchecked: str = ""
+    notices: list[str] = field(default_factory=list)
+    rounding: float = 0.0
+    """What the format's own number type adds to the difference that is allowed."""

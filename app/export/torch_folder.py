@@ -1,0 +1,101 @@
+"""The PyTorch export: a folder with the model's code, its weights, a training script and samples for it."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from ...engine.errors import GradwireError
+from ...engine.graph import random
+from ...nodes.data import prepare
+from ...nodes.exchange import Deployment
+from ...nodes.exchange.pytorch import Code, generate, readme, training_script
+from ...nodes.exchange.pytorch.model import WEIGHTS_FILE
+from ...nodes.exchange.pytorch.script import TRAINING_FILE, VALIDATION_FILE
+from ...nodes.lowering import analyze_fitted, assemble, source_of
+from ...nodes.runtime.samples import Samples
+from ...nodes.runtime.unseen import without_unseen
+from ..models.weights.priors import scoring_prior, start_prior
+from .request import Order, Verdict
+from .torch_verify import check
+
+MOST_DATA_BYTES = 2**28
+"""For each file of samples."""
+
+_NO_SAMPLES = "No samples came with this export. `gradwire export --to pytorch --with-data` adds them."
+
+
+def _preprocessing(deployment: Deployment, code: Code) -> dict[str, Any]:
+    assert deployment.schema
+    predictions = []
+    for result in deployment.results:
+        described: dict[str, Any] = {"name": result.name, "kind": result.head.kind if result.head else None}
+        described |= {"target": result.target.column} if result.target else {}
+        if (head := result.head) and head.shares and result.target:
+            described["classes"] = [name for step in result.target.steps for name in getattr(step, "names", ())]
+            described |= {"threshold": head.threshold} if head.several or len(head.shares) == 2 else {}
+            described |= {"positive": head.positive} if not head.several and len(head.shares) == 2 else {}
+        elif head:
+            described |= {"columns": head.columns, "quantiles": head.quantiles}
+        predictions.append(described)
+    arguments = {code.inputs[name][0]: name for name in (*code.predict.inputs, *code.losses.inputs)}
+    return {"arguments": arguments, "predictions": predictions, **asdict(deployment.schema)}
+
+
+def _save_samples(path: Path, code: Code, samples: Samples) -> int:
+    """All of them, or a random choice that keeps within the limit. Gives their number."""
+    size = sum(values.nbytes for values in code.arguments(code.losses, samples.take(np.arange(1))).values())
+    rows = np.sort(random.permutation(0, "export", len(samples))[: max(1, MOST_DATA_BYTES // max(size, 1))])
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, values in code.arguments(code.losses, samples.take(rows)).items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, values)
+    return len(rows)
+
+
+def _write_data(order: Order, code: Code, folder: Path) -> str:
+    """Says what was written."""
+    if not code.loss_names:
+        return "The graph has no loss, so there is no train.py. Give it data and a loss to get one."
+    if not order.with_data:
+        return "The folder holds none of your data. For samples that train.py can read, export with data (--with-data)."
+    try:
+        prior = scoring_prior(order.trained) if order.trained else start_prior(order.graph)
+        data = prepare(source_of(order.model.graph, learns=False), prior=prior)
+    except GradwireError as error:
+        return f"The data could not be read, so train.py needs arrays from you. {error}"
+    parts = {TRAINING_FILE: data.train, VALIDATION_FILE: without_unseen(data.validation)}
+    counts = {name: (_save_samples(folder / name, code, part), len(part)) for name, part in parts.items() if len(part)}
+    held = (
+        f"{name} holds {f'a random {count:,} of' if count < whole else 'all'} {whole:,} samples"
+        for name, (count, whole) in counts.items()
+    )
+    return f"Your data is in the folder, encoded for train.py: {' and '.join(held)}."
+
+
+def write(order: Order, folder: Path) -> Verdict:
+    deployment, model = order.deployment, order.model
+    training = analyze_fitted(model.graph, model._schema, training=True, learns=False)
+    code = generate(deployment, training, order.name, {name: node.label for name, node in model.graph.nodes.items()})
+    judged = [head.name for head in assemble(training).heads if head.falls]
+    classes = next((field.port for field in model._schema.targets if field.labels and not field.shape), "")
+    notice = _write_data(order, code, folder)
+    has_data = (folder / TRAINING_FILE).exists()
+    texts = {
+        "model.py": code.source,
+        "preprocessing.json": json.dumps(_preprocessing(deployment, code), indent=1) + "\n",
+        "README.md": readme(code, order.title, notice if has_data else _NO_SAMPLES),
+    }
+    if code.loss_names:
+        texts["train.py"] = training_script(code, training.training, judged, classes)
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8", newline="\n")
+    (folder / WEIGHTS_FILE).write_bytes(safetensors.numpy.save(code.state(deployment.weights)))
+    verdict = check(deployment, code, folder)
+    return Verdict(verdict.difference, verdict.unchecked, [notice] * bool(notice))

@@ -1,0 +1,121 @@
+"""The engine's side of an export's check."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.backends import Precision, open_backend
+from ...engine.compiler import Program, prune
+from ...engine.graph import TensorGraph, Value, ops
+from ...nodes.exchange import Deployment
+from ...nodes.exchange.deployment import Arrays
+
+BATCHES = 1, 7
+TOLERANCE = 1e-4
+
+
+def made_up_feeds(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
+    """Encoded samples by port, and noise by stream. A model carries no data, so they are random."""
+    random, feeds = np.random.default_rng(seed), {}
+    fields = {field.port: field for field in deployment.schema.fields} if deployment.schema else {}
+    for name, kind in deployment.inputs.items():
+        (port, _, extra), shape = name.partition(":"), kind.bound(count)
+        field = fields.get(port)
+        if extra == "lengths":
+            steps = deployment.inputs[port].shape[1] if port in deployment.inputs else field.shape[0] if field else 1
+            feeds[name] = random.integers(1, steps + 1, shape).astype(np.int32)
+        elif kind.dtype == "int":
+            size = (
+                field.tokens.size
+                if field and field.tokens
+                else len(field.labels.classes)
+                if field and field.labels
+                else 2
+            )
+            feeds[name] = random.integers(bool(field and field.tokens), size, shape).astype(np.int32)
+        else:
+            values = random.uniform(0.5, 2, shape) if extra in ("spread", "weights") else random.normal(size=shape)
+            feeds[name] = values.astype(np.float32)
+    for port, field in fields.items():
+        if field.tokens and port in feeds and f"{port}:lengths" in feeds:
+            feeds[port] *= np.arange(field.tokens.length) < feeds[f"{port}:lengths"][:, None]
+    return feeds | made_up_noise(deployment, count, seed)
+
+
+def made_up_noise(deployment: Deployment, count: int, seed: int = 0) -> Arrays:
+    random, noise = np.random.default_rng([seed, 1]), {}
+    for stream, call in deployment.draws.items():
+        shape = call.output.type.bound(count)
+        values = random.normal(size=shape) if isinstance(call.op, ops.Normal) else random.uniform(1e-6, 1 - 1e-6, shape)
+        if isinstance(call.op, ops.DropoutMask):
+            values = (values >= call.op.rate) / (1 - call.op.rate)
+        noise[stream] = values.astype(np.float32)
+    return noise
+
+
+def with_fed_noise(tensors: TensorGraph) -> TensorGraph:
+    """Each draw becomes an input that is named by its stream."""
+    graph, copies = TensorGraph(), dict[Value, Value]()
+    for call in tensors.calls:
+        if isinstance(call.op, ops.Draw):
+            copies[call.output] = graph.leaf(ops.Input(call.op.stream, call.output.type))
+        else:
+            graph.copy_call(call, copies)
+    graph.outputs = {name: copies[value] for name, value in tensors.outputs.items()}
+    return prune(graph)
+
+
+def engine_outputs(
+    deployment: Deployment, feeds: Mapping[str, NDArray[Any]], count: int, precision: Precision = "float64"
+) -> Arrays:
+    """The tensor graph's outputs from the reference kernels. In float64, their own rounding does not count."""
+    state = {name: np.array(values, precision) for name, values in deployment.weights.items()}
+    backend = open_backend("numpy", precision)
+    program = Program(with_fed_noise(deployment.tensors), count, backend, state)
+    with backend.running():
+        program.run(feeds)
+    return program.results()
+
+
+def engine_predictions(deployment: Deployment, feeds: Mapping[str, NDArray[Any]], count: int) -> Arrays:
+    """By result, as `Model.predict` gives them: probabilities, or numbers in the target's units."""
+    outputs, found = engine_outputs(deployment, feeds, count), {}
+    for result in deployment.results:
+        values, head = outputs[result.name], result.head
+        if head and head.kind == "numbers":
+            values = head.bands(values, *(outputs[name] for name in result.scaling)).reshape(values.shape)
+        found[result.name] = values
+    return found
+
+
+def on_steady_samples(deployment: Deployment, count: int, trial: Callable[[int], tuple[float, Arrays]]) -> float:
+    """The difference that `trial` finds, with the engine's feeds, for a seed.
+
+    A deep network can blow rounding up on a made-up sample. If the engine's own float32 strays there, the sample says
+    nothing about the export, and the next seed is tried.
+    """
+    for seed in range(8):
+        difference, feeds = trial(seed)
+        if difference <= TOLERANCE:
+            break
+        rough, exact = engine_outputs(deployment, feeds, count, "float32"), engine_outputs(deployment, feeds, count)
+        if largest_difference(rough, exact) < TOLERANCE / 10:
+            break
+    return difference
+
+
+def largest_difference(found: Mapping[str, NDArray[Any]], expected: Mapping[str, NDArray[Any]]) -> float:
+    """Relative to the largest value of each expected array. Another shape or a stray NaN counts as infinite."""
+    worst = 0.0
+    for name, wanted in expected.items():
+        given, finite = np.asarray(found[name], np.float64), np.isfinite(wanted)
+        if given.shape != wanted.shape or not np.array_equal(np.isfinite(given), finite):
+            return math.inf
+        scale = float(np.abs(wanted[finite]).max(initial=0)) or 1.0
+        worst = max(worst, float(np.abs(given[finite] - wanted[finite]).max(initial=0)) / scale)
+    return worst

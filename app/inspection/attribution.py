@@ -1,0 +1,179 @@
+"""How much each of a row's cells moves its prediction: Shapley values, estimated from random orders of the columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.graph import random
+from ...engine.heads import Head
+from ...nodes.numerals import number_text
+from ...nodes.runtime.samples import Batch
+from ...nodes.runtime.schema import Number, OneHot
+from ..evaluation.input_columns import InputColumn, input_columns
+from ..evaluation.predictions import names_of
+from .placeholder import is_placeholder
+from .probe import Lens
+
+CONTRIBUTIONS = "Column contributions"
+
+_FLOPS, _FLOPS_A_VALUE = 1e10, 50
+"""What one explanation may cost, and what it costs to copy one value of a batch."""
+_FAIR_REFERENCES, _MOST_REFERENCES = 16, 256
+_MOST_COLUMNS, _VALUES_AT_ONCE = 1000, 4_000_000
+
+
+@dataclass(frozen=True)
+class Contribution:
+    column: str
+    cell: str
+    """The row's value, or a summary of a window's values."""
+    effect: float
+
+
+@dataclass(frozen=True)
+class Contributions:
+    """The effects add up to the prediction minus the average."""
+
+    columns: tuple[Contribution, ...]
+    """The largest effect first."""
+    subject: str
+    """What is predicted: a class, or a target's column."""
+    is_probability: bool
+    average: float
+    prediction: float
+    references: int
+    """How many training rows the average is of. 0 if a row of typical values stands in for them."""
+
+
+def _chains(columns: Sequence[InputColumn], row: Batch, references: Batch, ranks: NDArray[np.intp]) -> Batch:
+    """For each reference, the rows that lead from it to `row`, one column at a time in the order of its `ranks`."""
+    count, steps = len(ranks), len(columns) + 1
+    batch = {port: np.repeat(values, count * steps, axis=0) for port, values in row.items()}
+    for place, column in enumerate(columns):
+        chain, step = np.nonzero(np.arange(steps) <= ranks[:, place, None])
+        for port, features in column.places:
+            if port in batch and batch[port].ndim == 1:
+                batch[port][chain * steps + step] = references[port][chain]
+            elif port in batch:
+                batch[port][chain * steps + step, ..., features] = references[port][chain, ..., features]
+    return batch
+
+
+def shapley_values(
+    predict: Callable[[Batch], NDArray[Any]], columns: Sequence[InputColumn], row: Batch, references: Batch
+) -> tuple[NDArray[np.float64], float]:
+    """Each column's effect on the prediction for a batch of one row, and the references' average prediction.
+
+    Each reference is turned into the row in one random order and in its reverse. That is exact, for these references,
+    unless three or more columns interact.
+    """
+    count, width = len(next(iter(references.values()))), len(columns)
+    forwards = random.uniform(0, "shapley", count * width).reshape(count, width).argsort(axis=1)
+    ranks, origins = np.concatenate([forwards, width - 1 - forwards]), np.tile(np.arange(count), 2)
+    at_once = max(1, _VALUES_AT_ONCE // ((width + 1) * sum(values.size for values in row.values())))
+    parts = []
+    for start in range(0, len(ranks), at_once):
+        some = slice(start, start + at_once)
+        starts = {port: values[origins[some]] for port, values in references.items()}
+        parts.append(predict(_chains(columns, row, starts, ranks[some])))
+    paths = np.concatenate(parts).astype(np.float64).reshape(len(ranks), width + 1)
+    effects = np.take_along_axis(np.diff(paths, axis=1), ranks, axis=1).mean(axis=0)
+    return effects, float(paths[:, 0].mean())
+
+
+def _limited(columns: list[InputColumn]) -> list[InputColumn]:
+    """The work grows with the square of their number, so the last of very many count as one."""
+    if len(columns) <= _MOST_COLUMNS:
+        return columns
+    rest = columns[_MOST_COLUMNS - 1 :]
+    places = tuple(place for column in rest for place in column.places)
+    return [*columns[: _MOST_COLUMNS - 1], replace(rest[0], name=f"{len(rest):,} further columns", places=places)]
+
+
+def _reference_count(flops_each: float) -> int:
+    """A few references give a noisy average, so it may cost ten times as much to have a fair number."""
+    affordable = _FLOPS / flops_each
+    return int(np.clip(max(affordable, min(10 * affordable, _FAIR_REFERENCES)), 2, _MOST_REFERENCES))
+
+
+def _summary(column: InputColumn, row: Batch) -> str:
+    """A window's values of a column: the mean of numbers, or the commonest category."""
+    step, (port, features) = column.step, column.places[0]
+    # What is known ahead says more about the forecast than its past does.
+    if isinstance(step, Number | OneHot) and len(column.places) == 2 and column.places[1][0] == "future":
+        port, features = column.places[1]
+    values = np.atleast_2d(row[port][0])[:, features].astype(float)
+    if isinstance(step, OneHot) and step.categories:
+        shares = values[:, : len(step.categories)].mean(axis=0)
+        name = step.categories[int(shares.argmax())] if shares.any() else ""
+        return f"{name} (mostly)" if 0 < shares.max() < 1 else name
+    if not isinstance(step, Number):
+        return ""
+    level, spread = step.mean, step.scale
+    for name, place in column.places:
+        if name == "target:level":
+            level, spread = row[name][0, 0, place].item(), row["target:spread"][0, 0, place].item()
+    mean = float(values[:, 0].mean()) * spread + level
+    text = number_text(mean if abs(mean) > 1e-6 * abs(level) else 0, 3)
+    return f"{text} (mean)" if np.ptp(values[:, 0]) else text
+
+
+def _explained(lens: Lens, head: Head, row: Batch, references: Batch) -> tuple[str, Callable[[Batch], NDArray[Any]]]:
+    """The name of the number that is explained, and a function that gives it for each row of a batch."""
+    value, names = lens.network.values[head.name]["prediction"], names_of(lens.network.targets[head.name])
+
+    def in_units(batch: Batch) -> NDArray[Any]:
+        bands = head.bands(lens.value(value, batch), batch.get("target:level"), batch.get("target:spread"))
+        return np.asarray(head.point(bands)[..., 0].reshape(len(bands), -1))
+
+    if head.kind == "numbers":
+        if not lens.rig.data.schema.timeline:
+            return names[0], lambda batch: in_units(batch).mean(axis=1)
+        # The mean over the horizon would cancel a daily or weekly cycle, and with it all that the calendar does.
+        step = int(np.abs(in_units(row)[0] - in_units(references).mean(axis=0)).argmax())
+        return f"{names[0]} at step {step + 1}", lambda batch: in_units(batch)[:, step]
+    # Of two classes it is always the same one, so that the bars do not flip when an edit changes the decision.
+    is_binary = len(names) == 2 and not head.several
+    chosen = head.positive if is_binary else int(lens.value(value, row)[0].argmax())
+    return names[chosen], lambda batch: lens.value(value, batch)[:, chosen]
+
+
+def can_attribute(lens: Lens) -> bool:
+    """Whether the network predicts classes, labels or numbers from several columns."""
+    head = lens.network.head(lens.network.main_head)
+    data = lens.rig.data
+    if head is None or head.pixels or (data.schema.timeline and is_placeholder(data)):
+        return False
+    return len(lens.once("columns", lambda: input_columns(data.schema))) > 1
+
+
+def contributions_of(lens: Lens, row: Batch, cells: Mapping[str, str], typical: Batch | None = None) -> Contributions:
+    """Explain a row with these cells, against training rows or, without the data, a `typical` row."""
+    head, data = lens.network.head(lens.network.main_head), lens.rig.data
+    assert head is not None
+    columns = _limited(input_columns(data.schema))
+    flops = max(lens.rig.analysis.flops, _FLOPS_A_VALUE * sum(values.size for values in row.values()))
+    count = _reference_count(2 * len(columns) * flops)
+    if typical is None:
+        rows = random.permutation(0, "references", len(data.train))[:count]
+        references = data.train.take(rows)
+    else:
+        references = {port: np.repeat(values, count, axis=0) for port, values in typical.items()}
+    subject, predict = _explained(lens, head, row, references)
+    effects, average = shapley_values(predict, columns, row, references)
+    found = []
+    for column, effect in zip(columns, effects.tolist(), strict=True):
+        if data.schema.timeline:
+            cell = _summary(column, row)
+        else:
+            cell = (cells[column.name].strip() or "blank") if column.name in cells else ""
+        found.append(Contribution(column.name, cell, effect))
+    found.sort(key=lambda one: -abs(one.effect))
+    compared = 0 if is_placeholder(data) else len(next(iter(references.values())))
+    prediction = average + float(effects.sum())
+    return Contributions(tuple(found), subject, head.kind != "numbers", average, prediction, compared)

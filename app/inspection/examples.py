@@ -1,0 +1,80 @@
+"""Validation samples as a person would know them, for captions and for the tips of points."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+
+import numpy as np
+
+from ...engine.heads import UNSEEN
+from ...nodes.numerals import number_text
+from ...nodes.runtime.schema import FIRST_TOKEN, Field
+from ...nodes.runtime.unseen import UnseenSamples
+from ..evaluation.predictions import names_of
+from .pictures import Example
+from .probe import Arrays, Lens
+
+_PICTURE_SIDE, _MOST_LINES, _LINE_LENGTH = 48, 6, 44
+_SEARCHED_TEXTS = 2000
+
+
+def truth_text(lens: Lens, batch: Arrays, row: int) -> str:
+    """The target of a validation row, in words. `batch` has that row alone."""
+    data, words = lens.rig.data, []
+    for one in data.schema.targets:
+        if one.label_shares:
+            words += [names_of(one)[place] for place in np.flatnonzero(batch[one.port][0])]
+        elif one.length or (one.labels and one.shape):
+            words.append(data.validation.card(row).name)
+        elif isinstance(data.validation, UnseenSamples) and np.any(batch.get(one.port + UNSEEN, False)):
+            words.append(f"{data.validation.label(one, row)} (unseen)")
+        elif one.labels:
+            words.append(one.labels.names[batch[one.port].item()])
+        elif one.number:
+            value = batch[one.port].item() * one.number.scale + one.number.mean
+            words.append(f"{one.column} {number_text(value, 5)}")
+    return ", ".join(words)
+
+
+def _cell_lines(cells: dict[str, str]) -> list[str]:
+    if len(cells) == 1:
+        (text,) = cells.values()
+        return textwrap.wrap(text[:1000], _LINE_LENGTH, max_lines=_MOST_LINES, placeholder=" …")
+    lines = [f"{name}: {' '.join(cell[:_LINE_LENGTH].split()) or '–'}" for name, cell in cells.items()]
+    if len(lines) > _MOST_LINES:
+        return [*lines[: _MOST_LINES - 1], f"and {len(lines) - _MOST_LINES + 1} more columns"]
+    return lines
+
+
+def _example(lens: Lens, some: Arrays, place: int) -> Example:
+    row = int(lens.order[place])
+    card = lens.rig.data.validation.card(row)
+    truth = truth_text(lens, {port: values[place : place + 1] for port, values in some.items()}, row)
+    heading = f"Sample {place + 1}: {truth}" if truth else f"Sample {place + 1}"
+    pixels = card.picture
+    if pixels is not None:  # They go to the window with each update of the view.
+        skip = math.ceil(max(pixels.shape[:2]) / _PICTURE_SIDE)
+        pixels = pixels[::skip, ::skip].copy()
+    return Example(place, "\n".join([heading, *_cell_lines(card.facts)]), pixels)
+
+
+def first_examples(lens: Lens, count: int) -> tuple[Example, ...]:
+    """One for each sample of `lens.first_samples(count)`."""
+
+    def make() -> tuple[Example, ...]:
+        some = lens.first_samples(count)
+        return tuple(_example(lens, some, place) for place in range(min(count, len(lens.order))))
+
+    return lens.once(("examples", count), make)
+
+
+def token_examples(lens: Lens, text: Field, count: int) -> tuple[Example | None, ...]:
+    """For each of the vocabulary's first tokens, the first validation sample that has it."""
+
+    def make() -> tuple[Example | None, ...]:
+        some = lens.first_samples(_SEARCHED_TEXTS)
+        holders = [(some[text.port] == FIRST_TOKEN + token).any(axis=1) for token in range(count)]
+        return tuple(_example(lens, some, int(found.argmax())) if found.any() else None for found in holders)
+
+    return lens.once(("token examples", text.port, count), make)

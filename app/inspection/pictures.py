@@ -1,0 +1,200 @@
+"""Values as the window draws them."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.training import Outcome
+from ...nodes.data import DataReport
+from ...nodes.declaration import IMAGE, SEQUENCE, WireType
+from ...nodes.runtime.schema import PADDING, Field
+from ..evaluation.predictions import names_of
+
+Kind = Literal[
+    "image",
+    "maps",
+    "bars",
+    "classes",
+    "numbers",
+    "points",
+    "text",
+    "lines",
+    "steps",
+    "matrix",
+    "filters",
+    "gallery",
+    "boundary",
+    "heat",
+    "words",
+    "shares",
+    "sizes",
+    "kernels",
+    "map",
+    "attention",
+]
+
+OF_SEQUENCES = ("text", "lines", "steps")
+
+NO_CLASS = -1
+"""In place of a point's class, where the target is a number or has several labels."""
+
+BRACKETS_NOTE = "Tokens in brackets are not in the vocabulary."
+
+DETAIL = {"maps": 128, "bars": 512, "side": 64}
+THUMBNAIL = {"maps": 3, "bars": 32, "side": 32}
+
+
+@dataclass(frozen=True)
+class Example:
+    """A validation sample, as it is shown beside a point that stands for it."""
+
+    place: int
+    """The sample number under which it is watched."""
+    text: str
+    pixels: NDArray[np.uint8] | None = None
+
+
+@dataclass(frozen=True)
+class Slider:
+    """One entry of an autoencoder's code, with the range that it has in the data."""
+
+    entry: int
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Something to draw, such as what a node gives for one sample."""
+
+    kind: Kind
+    values: NDArray[Any]
+    """By kind:
+
+    maps: height×width×channels. image, filters: a stack of such. gallery: stacks of images, one below the other.
+    lines, steps: steps×features. matrix: rows×columns. points: rows of x, y and class.
+    boundary: height×width×classes, or ×1 for a number. heat: height×width, from 0 to 1. map: height×width.
+    attention: heads×queries×keys. Otherwise a row.
+    """
+    total: int
+    """How many channels or units there are, shown or not."""
+    names: tuple[str, ...] = ()
+    """Of the values, of a matrix's columns, or of classes."""
+    labels: tuple[str, ...] = ()
+    """Of a matrix's or gallery's rows, or of each point, filter or image."""
+    beneath: NDArray[Any] | None = None
+    """The image under a heat map or beside a map or kernels, the history before a forecast, or the points on a
+    boundary, from 0 to 1."""
+    note: str = ""
+    unknown: tuple[int, ...] = ()
+    """The places of the names that are words outside the vocabulary."""
+    spans: tuple[tuple[float, float], ...] = ()
+    """Of a boundary, across and up in the columns' own units."""
+    probe: tuple[float, float] | None = None
+    """Where the watched sample lies among points, or on a boundary from 0 to 1."""
+    axes: tuple[str, str] = ("", "")
+    """The titles of x and y."""
+    quantity: str = "Activation"
+    """What the values are."""
+    skip: tuple[int, int] = (1, 1)
+    """If the values have been thinned out, how many rows and columns each one stands for."""
+    pixel: tuple[int, int] | None = None
+    """The chosen row and column of a map, or of the image beside kernels."""
+    receptive_field: NDArray[np.bool_] | None = None
+    """The pixels of the input image that the chosen pixel of a map depends on."""
+    black_and_white: tuple[float, float] | None = None
+    """The values that stand for those in images. By default they are the least and the greatest."""
+    threshold: float | None = None
+    """Of a boundary between two classes, the second one's probability at which the decision changes."""
+    examples: tuple[Example | None, ...] = ()
+    """For each point, the sample that it stands for."""
+    channel: int = 0
+    """Which one an enlarged map is."""
+    layers: tuple[str, ...] = ()
+    """The paths of the network's attention layers."""
+    layer: int = 0
+    """Which of them this is of."""
+    sliders: tuple[Slider, ...] = ()
+    """The code that this was decoded from."""
+
+    def within(self, limits: dict[str, int]) -> Picture:
+        if self.kind == "classes":
+            if len(self.values) <= limits["maps"]:
+                return self
+            likeliest = np.argsort(-self.values, kind="stable")[: limits["maps"]]
+            return replace(self, values=self.values[likeliest], names=tuple(self.names[index] for index in likeliest))
+        if self.kind in ("lines", "steps"):
+            skip = math.ceil(len(self.values) / limits["bars"] / 8)
+            return replace(self, values=self.values[::skip, : limits["bars"]], skip=(skip, 1))
+        if self.kind in ("bars", "numbers", "text"):
+            return replace(self, values=self.values[: limits["bars"]], names=self.names[: limits["bars"]])
+        skip = math.ceil(max(self.values.shape[-3:-1]) / limits["side"])
+        values = self.values[..., ::skip, ::skip, : limits["maps"]]
+        return replace(self, values=values, names=self.names[: limits["maps"]], skip=(skip, skip))
+
+
+def _of_data(field: Field, values: NDArray[Any]) -> Picture | None:
+    if field.tokens:
+        words = ("", "…", *field.tokens.vocabulary)
+        ids = values[values != PADDING]
+        return Picture("text", ids, len(ids), tuple(words[index] for index in ids.tolist()))
+    if field.pixels and values.shape[2] in (1, 3):
+        return Picture("image", values[None], values.shape[2])
+    return Picture("lines", values[:, :1], 1, ("past",)) if field.port == "past" else None
+
+
+def picture_of(wire: WireType, values: NDArray[Any], is_image: bool = False) -> Picture:
+    if is_image:
+        return Picture("image", values[None], values.shape[2])
+    if wire.field and (picture := _of_data(wire.field, values)):
+        return picture
+    if wire.axes in (IMAGE, SEQUENCE):
+        return Picture("maps" if wire.axes == IMAGE else "steps", values, values.shape[-1])
+    names = wire.field.feature_names if wire.field else []
+    return Picture("bars", values.reshape(-1), values.size, tuple(names))
+
+
+def worded(picture: Picture, words: tuple[str, ...], unknown: tuple[int, ...]) -> Picture:
+    """A text or a sequence that has a step for each of these words, with them as its names."""
+    if picture.kind not in ("text", "steps") or len(picture.values) != len(words):
+        return picture
+    lacking = textwrap.shorten(", ".join(dict.fromkeys(words[place] for place in unknown)), 80, placeholder=" …")
+    note = f"Not in the vocabulary: {lacking}" if picture.kind == "text" else BRACKETS_NOTE
+    return replace(picture, names=words, unknown=unknown, note=note if unknown else "")
+
+
+def prediction_of(outcome: Outcome, target: Field, with_truth: bool) -> Picture:
+    head, values = outcome.head, outcome.prediction[0]
+    if head.pixels:
+        names = names_of(target)[-values.shape[-1] :] if head.shares else ()
+        return Picture("maps", values, values.shape[-1], names, quantity="Probability" if names else "Prediction")
+    if head.shares:
+        return Picture("classes", values, len(values), names_of(target))
+    bands, truth = outcome.bands[0, ..., 0, :], np.where(outcome.known, outcome.truth, np.nan)[0, ..., 0]
+    if not target.length:
+        shown = np.nan_to_num([head.point(bands), truth])[: 1 + with_truth]
+        return Picture("numbers", shown, len(shown), ("predicted", "true")[: len(shown)], quantity=target.column)
+    curves = np.column_stack([bands[:, 0], bands[:, -1], truth, head.point(bands)])
+    return Picture("lines", curves, 4, ("low", "high", "true", "predicted"), quantity=target.column)
+
+
+def glimpse(report: DataReport | None) -> Picture | None:
+    """What a data node shows of itself without a run: points in the plane, some images, or a sample."""
+    if report is None or report.schema is None or not report.glimpse:
+        return None
+    inputs, target = report.schema.inputs[0], report.schema.targets[0]
+    values = np.nan_to_num(report.glimpse[inputs.port])
+    if inputs.shape == (2,) and not inputs.tokens:
+        classes = report.glimpse[target.port] if target.labels else np.zeros(len(values))
+        return Picture("points", np.column_stack([values, classes]), 2)
+    if inputs.pixels and inputs.shape[2] in (1, 3):
+        return Picture("image", values[:3], inputs.shape[2]).within(THUMBNAIL)
+    plain = Picture("bars" if len(inputs.shape) == 1 else "maps", values[0], inputs.shape[-1])
+    return (_of_data(inputs, values[0]) or plain).within(THUMBNAIL)

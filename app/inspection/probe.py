@@ -1,0 +1,120 @@
+"""Running parts of a network on the run's present weights."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.compiler import WATCHING
+from ...engine.graph import Call, TensorGraph, Value, ops, random
+from ...engine.training import Fixed, Inference, StateStore
+from ...nodes.declaration import WireType
+from ..runs.training_setup import Rig
+
+Arrays = dict[str, NDArray[Any]]
+
+_KEPT_PROGRAMS, _KEPT_SIZES = 8, 4
+_MOST_ROWS = 256
+_SLOW_SHARE = 0.05
+"""Of the time, for a result that is to be renewed only because the weights have moved."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Kept:
+    key: Hashable
+    result: Any
+    step: int = 0
+    due: float = 0.0
+
+
+def watching_order(count: int) -> NDArray[np.intp]:
+    """The validation row behind each sample number. Files are often sorted by class, so the rows are shuffled."""
+    return random.permutation(0, "watching", count)
+
+
+class Lens:
+    def __init__(self, rig: Rig, store: StateStore) -> None:
+        self.rig, self.store = rig, store
+        self.network, self.nodes = rig.network, rig.analysis.nodes
+        self._programs: dict[Hashable, Inference] = {}
+        self._kept: dict[Hashable, _Kept] = {}
+        self.order = watching_order(len(rig.data.validation))
+        self.step = 0
+        """That of the weights that are being looked at."""
+        self.at_rest = True
+
+    def once(self, slot: Hashable, make: Callable[[], T], key: Hashable = None) -> T:
+        """A result that does not depend on the weights. A slot keeps that of its latest key."""
+        if slot not in self._kept or self._kept[slot].key != key:
+            self._kept[slot] = _Kept(key, make())
+        result: T = self._kept[slot].result
+        return result
+
+    def renewed(self, slot: str, key: Hashable, make: Callable[[], T]) -> T:
+        """A result that depends on the weights. Unless the run is at rest, one that is slow to make may be old."""
+        kept, began = self._kept.get(slot), time.monotonic()
+        if not kept or kept.key != key or (kept.step != self.step and (self.at_rest or began >= kept.due)):
+            made = make()
+            kept = self._kept[slot] = _Kept(key, made, self.step, began + (time.monotonic() - began) / _SLOW_SHARE)
+        result: T = kept.result
+        return result
+
+    def first_samples(self, count: int) -> Arrays:
+        """The validation samples with the lowest sample numbers, or all if there are fewer."""
+        return self.rig.data.validation.take(self.order[:count])
+
+    def run(self, key: Hashable, graph: Callable[[], TensorGraph], batch: Mapping[str, NDArray[Any]]) -> Arrays:
+        """`graph` is asked for only if nothing has been compiled under this key lately."""
+        size = _MOST_ROWS if self.rig.analysis.flops < 1e6 else self.rig.settings.batch_size
+        inference = self._programs.pop(key, None) or Inference(graph(), self.store, size, passes=WATCHING)
+        inference.forget_sizes(_KEPT_SIZES)
+        self._programs = dict([*self._programs.items(), (key, inference)][-_KEPT_PROGRAMS:])
+        return {
+            name: np.nan_to_num(values, nan=0, posinf=0, neginf=0)
+            for name, values in inference.run(Fixed(batch)).items()
+        }
+
+    def value(self, value: Value, batch: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+        return self.run(value, lambda: self.network.graph.selecting({"": value}), batch)[""]
+
+    def port(self, path: str) -> str:
+        """The one that stands for a node."""
+        node = self.nodes[path]
+        return next(iter(node.outputs), "prediction" if "prediction" in node.fragment.signals else "output")
+
+    def output(self, path: str) -> Value:
+        return self.network.values[path][self.port(path)]
+
+    def type(self, path: str) -> WireType:
+        return self.nodes[path].fragment.signals[self.port(path)].type
+
+    def upstream(self, path: str) -> set[str]:
+        found = {path}
+        for name, node in reversed(self.nodes.items()):
+            found |= {wire.source for wire in node.wires} if name in found else set()
+        return found
+
+    def calls_before(self, value: Value, after: Value | None = None) -> list[Call]:
+        """The calls that a value is computed by, without those that it needs only for computing `after`."""
+        needed, calls = {value} - {after}, []
+        for call in reversed(self.network.graph.calls):
+            if not needed.isdisjoint(call.outputs):
+                calls.append(call)
+                needed.update(given for given in call.inputs if given is not after)
+        return calls
+
+    def inputs_of(self, value: Value, after: Value | None = None) -> set[str]:
+        """The data's ports that those calls read."""
+        return {call.op.name for call in self.calls_before(value, after) if isinstance(call.op, ops.Input)}
+
+    def weights(self, name: str) -> NDArray[Any]:
+        return np.asarray(
+            np.nan_to_num(self.store.backend.download(self.store.arrays[name]), nan=0, posinf=0, neginf=0)
+        )

@@ -1,0 +1,187 @@
+"""A sample that the user has typed, drawn or dropped."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from ...engine.errors import GradwireError
+from ...engine.graph import random
+from ...nodes.data import PreparedData
+from ...nodes.data.readers.arrow_cells import ArrowCells
+from ...nodes.numerals import number_text
+from ...nodes.runtime.columns import Categorical, Columns, blank
+from ...nodes.runtime.encoding import encode, lengths_of, tokens
+from ...nodes.runtime.images import decoding
+from ...nodes.runtime.new_rows.row_warnings import RowWarning, check_blanks, check_input, match_percentages
+from ...nodes.runtime.samples import Batch
+from ...nodes.runtime.schema import UNKNOWN, AnyStep, Date, Field, Number, OneHot, Pixels, Schema
+from ...nodes.runtime.schema_matching import match_numbered_labels
+from ...nodes.runtime.tables.dates import parse_dates
+from ...nodes.runtime.tables.numbers import parse_numbers
+from ...nodes.storage.file_names import legible
+from .placeholder import is_placeholder
+from .sketches import Hand, Strokes
+
+_STUDIED_IMAGES, _SKETCH_SIDE = 200, 336
+_OVERFLOWING = 1e9
+"""Standard deviations from a column's mean."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What it leaves out stays as in the watched sample."""
+
+    cells: Mapping[str, str] = field(default_factory=dict)
+    strokes: Strokes | None = None
+    file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One sample, as the network gets it."""
+
+    batch: Batch
+    words: tuple[str, ...] = ()
+    """The tokens of its first text, as they were written."""
+    unknown: tuple[int, ...] = ()
+    """The places of those that the vocabulary lacks."""
+    remark: str = ""
+    """What the user should know about how it was read."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """What there is to fill in."""
+
+    columns: dict[str, tuple[str, ...] | None]
+    """Each with its categories, if it has any."""
+    texts: tuple[str, ...]
+    takes_image: bool
+
+    @classmethod
+    def of(cls, schema: Schema) -> Form | None:
+        if schema.timeline:
+            return None
+        steps = [step for one in schema.inputs for step in one.steps if not isinstance(step, Pixels)]
+        return cls(
+            {step.column: step.categories if isinstance(step, OneHot) else None for step in steps},
+            tuple(one.column for one in schema.inputs if one.tokens),
+            any(one.pixels for one in schema.inputs),
+        )
+
+
+def _column(step: AnyStep, cell: str) -> Categorical | NDArray[Any]:
+    if not isinstance(step, Number | Date):
+        return Categorical.of([cell.strip()])
+    if not cell.strip():
+        return np.array([np.nan])
+    if isinstance(step, Date):
+        value = parse_dates([cell.strip()], "day_first")[0]
+    else:
+        value = parse_numbers(ArrowCells.of([legible(cell).strip()]), "point")[0]
+    if not np.isfinite(value):
+        wanted = "a date such as 2024-03-25" if isinstance(step, Date) else "a number such as 1234.5"
+        raise GradwireError(f'{step.column} needs {wanted}, not "{cell[:30]}". Or leave it blank.')
+    if abs(value - step.mean) > _OVERFLOWING * step.scale:
+        raise GradwireError(
+            f"{cell[:30]} is too large for {step.column}, whose training mean is {number_text(step.mean)}."
+        )
+    return np.array([value])
+
+
+def _typed_columns(
+    field: Field, cells: Mapping[str, str], typed: Collection[str], schema: Schema
+) -> tuple[Columns, str]:
+    """A field's columns as `predict` reads them, and its first warning about the cells that were `typed`."""
+    columns: Columns = {}
+    warnings: list[RowWarning] = []
+    for step in field.steps:
+        cell = cells[step.column]
+        columns[step.column] = match_numbered_labels(step, _column(step, cell))
+        if step.column not in typed:
+            continue
+        if isinstance(step, Number):
+            warnings += match_percentages(step, columns, np.array(["%" in cell]), schema.layout, fractions=True)
+        warnings += check_blanks(step, blank(columns[step.column]), "") + check_input(step, columns, "")
+    return columns, warnings[0].text if warnings else ""
+
+
+def _sketch(file: Path) -> NDArray[Any]:
+    """Grey, whole, and in its own proportions."""
+    with Image.open(file, formats=decoding.FORMATS) as opened:
+        opened.draft(None, (_SKETCH_SIDE, _SKETCH_SIDE))
+        size = ImageOps.exif_transpose(opened).size
+    width, height = (max(1, side * _SKETCH_SIDE // max(size)) for side in size)
+    return decoding.decode(file, decoding.Form((height, width, 1), "stretch"))[..., 0].astype(float)
+
+
+class Encoder:
+    def __init__(self, data: PreparedData) -> None:
+        self._data = data
+        self._images = next((one for one in data.schema.inputs if one.pixels), None)
+
+    @cached_property
+    def _hand(self) -> Hand:
+        assert self._images is not None
+        if is_placeholder(self._data) and (step := self._images.pixels):
+            return Hand.assumed(step)
+        rows = random.permutation(0, "hand", len(self._data.train))[:_STUDIED_IMAGES]
+        return Hand.of(self._data.train.take(rows)[self._images.port])
+
+    def _photo(self, file: Path, wanted: Field, dtype: Any) -> tuple[NDArray[Any], str]:
+        step = wanted.pixels
+        assert step is not None
+        try:
+            pixels = decoding.decode(
+                file, decoding.Form(step.shape, step.fit, "uint16" if step.white == 65535 else "uint8")
+            )
+            sketch = _sketch(file)
+        except Exception as error:  # Pillow fails in many ways on a damaged file.
+            raise GradwireError(f"{file.name} cannot be read as an image. Choose a PNG or JPEG file.") from error
+        if (inverted := self._hand.invert(sketch)) is not None:
+            return inverted.astype(dtype)[None], "Inverted to match the data"
+        return encode([step], {step.column: pixels[None]}, dtype), ""
+
+    def cells(self, row: int) -> dict[str, str]:
+        """A validation row's, without the eighth digit, which 32-bit floats make up."""
+        cells = dict(self._data.validation.card(row).facts)
+        for step in (step for one in self._data.schema.inputs for step in one.steps if isinstance(step, Number)):
+            if "." in cells.get(step.column, "") and not self._data.schema.timeline:
+                cells[step.column] = f"{float(cells[step.column]):.7g}"
+        return cells
+
+    def sample(self, row: int, attempt: Attempt | None = None) -> Sample:
+        """A validation row, with what the attempt changes."""
+        samples, inputs, remark = self._data.validation, self._data.schema.inputs, ""
+        batch, text = samples.take(np.array([row])), next((one for one in inputs if one.tokens), None)
+        only_cells = is_placeholder(self._data)  # A placeholder's cells are not encoded yet.
+        if not attempt and not text and not only_cells:
+            return Sample(batch)
+        attempt = attempt or Attempt()
+        cells = samples.card(row).facts | dict(attempt.cells)
+        changed = cells if only_cells else attempt.cells
+        if attempt.cells and all(one.tokens and not cells[one.column].strip() for one in inputs):
+            raise GradwireError("Type some text to see a prediction.")
+        for one in inputs:
+            dtype = batch[one.port].dtype
+            if one is self._images and attempt.file:
+                batch[one.port], remark = self._photo(attempt.file, one, dtype)
+            elif one is self._images and attempt.strokes is not None:
+                batch[one.port] = self._hand.draw([stroke for stroke in attempt.strokes if stroke]).astype(dtype)[None]
+            elif not one.pixels and any(step.column in changed for step in one.steps):
+                columns, warning = _typed_columns(one, cells, attempt.cells, self._data.schema)
+                batch[one.port] = encode(one.steps, columns, dtype)
+                batch |= {f"{one.port}:lengths": lengths_of(batch[one.port])} if one.tokens else {}
+                remark = remark or warning
+        if not text or not (step := text.tokens):
+            return Sample(batch, remark=remark)
+        words = tokens(cells[text.column], step.unit, step.lowercase)[: step.length] or [""]
+        return Sample(batch, tuple(words), tuple(np.flatnonzero(batch[text.port][0] == UNKNOWN).tolist()), remark)

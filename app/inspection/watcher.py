@@ -1,0 +1,208 @@
+"""What the window shows of a run at one moment."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...engine.errors import GradwireError
+from ...engine.heads import Head
+from ...engine.training import Outcome, Snapshot, StateStore
+from ..evaluation.forecasts import Forecast
+from ..runs.training_setup import Rig
+from .attribution import CONTRIBUTIONS, Contributions, can_attribute, contributions_of
+from .examples import truth_text
+from .feature_maps import enlarged, with_receptive_field
+from .focus import Focus
+from .forecast import watched_forecast
+from .generative import image_port, on_one_scale
+from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of, worded
+from .placeholder import is_placeholder
+from .probe import Lens, watching_order
+from .saliency import explanations
+from .try_it import Attempt, Encoder, Sample
+from .views import OVERVIEW, View, overviews, views_of
+from .weights import weights_picture
+
+
+@dataclass(frozen=True)
+class Watch:
+    node: str | None = None
+    sample: int = 0
+    view: str = ""
+    """A title or `OVERVIEW`, or by default the node's first."""
+    focus: Focus = field(default_factory=Focus)
+    pages: frozenset[str] = frozenset({"activations"})
+    """Those in view, of activations, weights, gradients, try and costs. "best" asks for an ended run's best weights."""
+    attempt: Attempt | None = None
+    explanation: str = ""
+    layer: str | None = None
+    """The one to explain at. Unlike `node`, it is set only by the user's choice."""
+
+
+@dataclass(frozen=True)
+class Activations:
+    step: int
+    sample: int
+    truth: str
+    """The sample's target, in words."""
+    thumbnails: dict[str, Picture]
+    node: str | None
+    detail: Picture | None
+    view: str = ""
+    views: tuple[str, ...] = ()
+    weights: Picture | None = None
+    cells: dict[str, str] = field(default_factory=dict)
+    """The validation sample's, for Try it to start from."""
+    given: Picture | None = None
+    prediction: Picture | None = None
+    forecast: Forecast | None = None
+    """The prediction once more, if it is of a series."""
+    explained: Picture | None = None
+    contributions: Contributions | None = None
+    """In place of `explained`, if the explanation is by column."""
+    explanation: str = ""
+    explanations: tuple[str, ...] = ()
+    attempt: Attempt | None = None
+    trouble: str = ""
+    """Why the attempt could not be used."""
+    remark: str = ""
+    """On how the attempt was read."""
+    generated: bool = False
+    """Whether the prediction is made without the input."""
+    best: bool = False
+    """Whether the weights are the run's best, in place of its present ones."""
+    sample_count: int = 1
+    """How many validation samples there are to choose from."""
+    placeholder: bool = False
+    """Whether the training data is away, so that a typical sample is watched in place of a validation sample."""
+
+
+def place_of(row: int, count: int) -> int:
+    """The sample number under which one of `count` validation rows is watched."""
+    return int(np.argmax(watching_order(count) == row))
+
+
+class Watcher:
+    def __init__(self, rig: Rig, store: StateStore) -> None:
+        self._lens = lens = Lens(rig, store)
+        self._encoder = Encoder(rig.data)
+        network = rig.network
+        self._outputs = {name: value for name, value in network.graph.outputs.items() if ":" in name}
+        for name, node in lens.nodes.items():
+            self._outputs[name] = lens.output(name)
+            if node.fragment.signals[lens.port(name)].lengths:
+                self._outputs[f":{name}"] = network.values[name][f"{lens.port(name)}:lengths"]
+        # What a loss compares with a target is shown as a prediction: probabilities, or a number in its own unit.
+        marks = [(prediction.name, prediction.loss) for prediction in network.predictions if prediction.loss]
+        for loss in rig.analysis.losses:
+            marks += [(loss, loss), (lens.nodes[loss].wires[0].source, loss)]
+        self._heads: dict[str, Head] = {name: head for name, loss in marks if (head := network.head(loss))}
+        self._images = {name for name in lens.nodes if image_port(lens, name)}
+        self._tried: tuple[object, Sample] | None = None
+
+    def _sample(self, watch: Watch, row: int) -> tuple[Sample, str]:
+        if not self._tried or self._tried[0] != (watch.attempt, row):
+            try:
+                self._tried = (watch.attempt, row), self._encoder.sample(row, watch.attempt)
+            except GradwireError as error:
+                return self._encoder.sample(row), str(error)
+        return self._tried[1], ""
+
+    def _pictures(self, sample: Sample, row: int, has_truth: bool) -> dict[str, Picture]:
+        lens, pictures = self._lens, {}
+        results = lens.run("all", partial(lens.network.graph.selecting, self._outputs), sample.batch)
+        for name in lens.nodes:
+            if head := self._heads.get(name):
+                pictures[name] = prediction_of(Outcome.of(head, results), lens.network.targets[head.name], has_truth)
+                if pictures[name].kind == "lines" and (past := lens.rig.data.validation.card(row).past) is not None:
+                    pictures[name] = replace(pictures[name], beneath=past[:, 0])
+            else:
+                (length,) = results.get(f":{name}", [None])
+                picture = picture_of(lens.type(name), results[name][0, :length], name in self._images)
+                pictures[name] = worded(picture, sample.words, sample.unknown)
+        return on_one_scale(lens, pictures, sample)
+
+    def look(self, watch: Watch, at_rest: bool = True, best: Snapshot | None = None) -> Activations:
+        """Unless the run is `at_rest`, a view that is slow to make may be some steps old."""
+        self._lens.step, self._lens.at_rest = (best or self._lens.store).position.step, at_rest
+        with self._lens.store.holding(best):
+            return replace(self._look(watch), best=best is not None)
+
+    def _detail(self, watch: Watch, make: View | None, output: Picture | None, sample: Sample) -> Picture | None:
+        """What the Activations tab draws: a view, or else the node's plain output."""
+        lens, focus = self._lens, watch.focus
+        picture = make(sample) if make else output
+        if picture is None:
+            return None
+        if focus.channel is not None and picture.kind == "maps" and make:
+            return enlarged(picture, focus)
+        if focus.channel is not None and picture.kind in ("maps", "image") and not make and watch.node:
+            return with_receptive_field(lens, watch.node, enlarged(picture, focus), focus, sample)
+        return picture.within(DETAIL) if not make or picture.kind in ("maps", "bars", "steps") else picture
+
+    def _contributions(self, sample: Sample, row: int, attempt: Attempt | None) -> Contributions:
+        cells = self._encoder.cells(row) | dict(attempt.cells if attempt else {})
+        typical = self._encoder.sample(row).batch if is_placeholder(self._lens.rig.data) else None
+        return contributions_of(self._lens, sample.batch, cells, typical)
+
+    def _look(self, watch: Watch) -> Activations:
+        lens, node, place = self._lens, watch.node, watch.sample % len(self._lens.order)
+        sample, trouble = self._sample(watch, row := int(lens.order[place]))
+        batch, own = sample.batch, watch.attempt is not None and not trouble
+        placeholder = is_placeholder(lens.rig.data)
+        has_truth = not own and not placeholder
+        pictures, views = self._pictures(sample, row, has_truth), views_of(lens, node, watch.focus)
+        ways = explanations(lens, watch.layer)
+        if node in pictures:
+            views |= ways
+        wanted = next(iter(overviews(lens, watch.focus)), "") if watch.view == OVERVIEW else watch.view
+        view = wanted if wanted in views else next(iter(views), "")
+        which = repr((node, place, watch.attempt))
+        make_detail = partial(self._detail, watch, views.get(view), pictures.get(node or ""), sample)
+        if not views.get(view):
+            detail = make_detail()
+        elif "activations" in watch.pages:
+            detail = lens.renewed("detail", (which, view, watch.focus, watch.layer), make_detail)
+        else:
+            detail = None
+        more: dict[str, Any] = {}
+        if "weights" in watch.pages and node in pictures:
+            more["weights"] = weights_picture(lens, node)
+        if "try" in watch.pages:
+            data = lens.rig.analysis.data_node or ""
+            images = [one.port for one in lens.rig.data.schema.inputs if one.pixels and one.shape[2] in (1, 3)]
+            more |= {"cells": self._encoder.cells(row), "forecast": watched_forecast(lens, row, batch)}
+            more["prediction"] = pictures[lens.network.predictions[0].name].within(DETAIL)
+            more["generated"] = data not in lens.upstream(lens.network.predictions[0].name)
+            more["given"] = pictures[data].within(DETAIL)
+            if images:
+                more["given"] = Picture("image", batch[images[0]], 0, black_and_white=pictures[data].black_and_white)
+            titles = (*ways, CONTRIBUTIONS) if can_attribute(lens) and not more["generated"] else tuple(ways)
+            way = watch.explanation if watch.explanation in titles else next(iter(titles), "")
+            more |= {"explanations": titles, "explanation": way}
+            if way == CONTRIBUTIONS:
+                make = partial(self._contributions, sample, row, watch.attempt if own else None)
+                more["contributions"] = lens.renewed("columns why", repr((place, watch.attempt)), make)
+            elif way:
+                more["explained"] = lens.renewed("why", (way, which, watch.layer), partial(ways[way], sample))
+        thumbnails = {name: picture.within(THUMBNAIL) for name, picture in pictures.items()}
+        return Activations(
+            lens.step,
+            place,
+            truth_text(lens, batch, row) if has_truth else "",
+            thumbnails,
+            node,
+            detail,
+            view,
+            tuple(views),
+            attempt=watch.attempt,
+            trouble=trouble,
+            remark=sample.remark,
+            sample_count=len(lens.order),
+            placeholder=placeholder,
+            **more,
+        )

@@ -1,0 +1,155 @@
+"""One export, from choosing its format to judging its check."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ...engine.errors import GradwireError
+from ...nodes.document import Graph
+from ...nodes.numerals import number_text
+from ..authoring.graphs import GRAPH_SUFFIX, PathLike, copy_of, set_settings
+from ..export.request import Order, Verdict
+from ..export.run_choice import as_drawn_now, choose_run, model_of
+from ..export.staging import staged
+from ..export.verify import TOLERANCE
+from ..models.folder_names import with_clean_texts
+from ..models.model_file import MODEL_SUFFIX, Model, open_subject
+from ..models.overwrite_check import protect_data
+from ..runs.run_folder import RunFolder
+from .import_onnx import ONNX_SUFFIX
+from .runs import find_run
+
+
+@dataclass(frozen=True)
+class Format:
+    title: str
+    module: str
+    """It has `write(order, path) -> Verdict`, and is imported when it is asked for."""
+    suffix: str
+    """Empty for a folder."""
+    predicts: bool = False
+
+
+FORMATS = {
+    "onnx": Format("ONNX", "onnx_file", ".onnx", predicts=True),
+    "pytorch": Format("PyTorch code", "torch_folder", "", predicts=True),
+    "numpy": Format("NumPy predictor", "numpy_folder", "", predicts=True),
+    "svg": Format("Figure (SVG)", "figure", ".svg"),
+    "pdf": Format("Figure (PDF)", "figure", ".pdf"),
+    "png": Format("Figure (PNG)", "figure", ".png"),
+    "report": Format("Report", "report", ".html"),
+    "bundle": Format("Bundle", "bundle", ".gwpack"),
+}
+
+
+def _check_name(kind: Format, output: Path) -> None:
+    """A slip in the name must not cost the user's data or model, or give a file that passes for another kind."""
+    if not kind.suffix or (suffix := output.suffix.lower()) == kind.suffix:
+        return
+    advice = f"Choose a name that ends in {kind.suffix}."
+    if os.path.isfile(output):  # noqa: PTH113 (Path.is_file raises if access is denied)
+        raise GradwireError(f"{output} exists and is another kind of file, so it is left alone. {advice}")
+    if suffix and suffix in (GRAPH_SUFFIX, MODEL_SUFFIX, *(other.suffix for other in FORMATS.values())):
+        raise GradwireError(f"{output} is the name of another kind of file. {advice}")
+
+
+def _run_to_export(graph: Graph, source: Path | None, kind: Format) -> tuple[RunFolder | None, list[str]]:
+    """Choose the run for a graph that was given none, with notices. Only a bundle may go without the one it had."""
+    choice = choose_run(graph, source)
+    if not choice.obstacle:
+        return choice.run, choice.notices
+    if kind.predicts:
+        raise choice.refusal()
+    return None, [f"{choice.obstacle} The bundle has the graph as it stands, without trained weights."]
+
+
+def export(
+    subject: Graph | Model | PathLike,
+    to: str,
+    output: PathLike,
+    *,
+    run: PathLike | None = None,
+    untrained: bool = False,
+    with_data: bool | None = None,
+    with_weights: bool = True,
+    settings: Mapping[str, Any] | None = None,
+    name: str = "",
+) -> dict[str, Any]:
+    """Write a graph or a model in one of the formats onnx, pytorch, numpy, svg, pdf, png, report and bundle.
+
+    The first three are run on samples beside the engine. If they differ, or anything else fails, nothing is written.
+
+    A graph is exported with the best weights of its latest run, or of `run`. `untrained` asks for its starting weights.
+    Rows of data go into PyTorch code and reports only `with_data`, and into a bundle unless that is False. A bundle
+    may also go without its weights.
+    """
+    if to not in FORMATS:
+        raise GradwireError(f'There is no format "{to}". Choose one of {", ".join(FORMATS)}.')
+    if isinstance(subject, str | os.PathLike) and Path(subject).suffix.lower() == ONNX_SUFFIX:
+        raise GradwireError(f"{subject} is an ONNX file. Make a model of it with gradwire import, and export that.")
+    kind, output, (graph, model, source) = FORMATS[to], Path(output), open_subject(subject)
+    if source and output.resolve() == source.resolve():
+        raise GradwireError(f"{output} is what you are exporting. Choose another name.")
+    _check_name(kind, output)
+    if untrained and (model or run):
+        given = "A model" if model else "A run"
+        raise GradwireError(f"{given} has trained weights. Give a graph and no --run, or leave out --untrained.")
+    protect_data(output, graph)
+    notices: list[str] = []
+    chosen = None
+    if run and to != "report":
+        if model:
+            raise GradwireError("A model has its own weights. Give the run's graph instead, or leave out --run.")
+        chosen = find_run(run, source)
+    elif not model and not untrained and (kind.predicts or (to == "bundle" and with_weights)):
+        chosen, notices = _run_to_export(graph, source, kind)
+    if chosen:
+        model, about_weights = model_of(chosen, graph, settings or {})
+        if to == "bundle":
+            model = as_drawn_now(model, graph)
+        if kind.predicts or (to == "bundle" and with_weights):
+            notices += about_weights
+        graph = copy_of(model.graph)
+    if settings:
+        set_settings(graph, settings)
+        if model:
+            model._analyze(graph)
+    if chosen or settings:  # They may name other data.
+        protect_data(output, graph)
+    graph = with_clean_texts(graph)
+    if model:
+        model = replace(model, graph=graph)
+    order = Order(
+        graph,
+        model,
+        name or (source or output).stem,
+        source,
+        run=Path(run) if run else None,
+        with_data=with_data,
+        with_weights=with_weights,
+        format=to,
+        untrained=untrained,
+    )
+    files: list[Path] = []
+    with staged(output, files, folder=not kind.suffix) as draft:
+        verdict: Verdict = import_module(f"..export.{kind.module}", __package__).write(order, draft)
+        if verdict.difference is not None and not verdict.difference <= TOLERANCE + verdict.rounding:
+            raise GradwireError(
+                f"The {kind.title} export differs from the engine by {number_text(verdict.difference, 2)} of "
+                f"the output's scale, where {number_text(TOLERANCE)} is allowed, so nothing was written. "
+                "Very large weights can cause that. "
+                "Otherwise it is a fault of ours: try another format, and send us the graph."
+            )
+    if kind.predicts and order.has_starting_weights:
+        notices.append("The graph is untrained, so the export has its starting weights.")
+    result: dict[str, Any] = {"files": list(map(str, files)), "notices": notices + verdict.notices}
+    if chosen:
+        result["run"] = str(chosen.path)
+    if kind.predicts:
+        result["max_difference"] = verdict.difference
+    return result | ({"unchecked": verdict.unchecked} if verdict.unchecked else {})

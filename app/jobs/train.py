@@ -1,0 +1,274 @@
+"""Training from start to finish, in the caller's process."""
+
+from __future__ import annotations
+
+import math
+import signal
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...engine.errors import GradwireError
+from ...engine.training import Event
+from ...nodes.declaration import TrainingSettings
+from ...nodes.document import Graph
+from ...nodes.lowering import source_of
+from ...nodes.storage import paths
+from ..authoring.graphs import PathLike, copy_of, set_settings
+from ..cluster.remote_training import train_at
+from ..models.folder_names import require_folders_found
+from ..models.model_file import Model, check_model_output, load_model, open_subject
+from ..models.onnx_import.adaptation import adapt, awaits_data
+from ..runs import checkpoints
+from ..runs.checkpoints import Checkpoint
+from ..runs.diagnostics.findings import Finding
+from ..runs.history import Line
+from ..runs.latest_run import is_run_of, network_edits, note_graph_file
+from ..runs.launcher import Launcher
+from ..runs.relinking import LostData, is_data_gone, with_data_of
+from ..runs.run import Run
+from ..runs.weight_transfer import Origin
+from .import_onnx import keep, start_from
+from .runs import check_epochs_left, find_run
+
+_EXAMINING_SECONDS, _EXAMINING_SHARE = 20, 0.01
+
+
+class Observer:
+    """Hears how a run goes. This one keeps quiet, unless weights are at risk."""
+
+    def preparing(self, stage: str) -> None:
+        pass
+
+    def started(self, run: Run) -> None:
+        pass
+
+    def event(self, event: Event) -> None:
+        pass
+
+    def found(self, findings: list[Finding]) -> None:
+        pass
+
+    def warned(self, trouble: str) -> None:
+        warnings.warn(trouble, stacklevel=2)
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Ctrl+C or SIGTERM in the middle of a step would leave half-updated weights, so the first only sets a flag."""
+    pressed = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield pressed
+        return
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+    def on_interrupt(*_: object) -> None:
+        pressed.set()
+        restore()
+
+    previous = {number: signal.signal(number, on_interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield pressed
+    finally:
+        restore()
+
+
+def train(
+    subject: Graph | Model | PathLike,
+    output: PathLike | None = None,
+    *,
+    data: PathLike | None = None,
+    test_data: PathLike | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    resume: PathLike | None = None,
+    from_step: int | None = None,
+    scheduler: str | None = None,
+    _observer: Observer | None = None,
+) -> dict[str, Any]:
+    """Train a graph, or go on from a model's weights and preprocessing.
+
+    `output` gets the weights that were best on validation, which are also the ones scored. `settings` go by
+    `ID.SETTING`. What was passed in is left unchanged.
+
+    `resume` is a run's folder, number or name, or "last". It goes on with the graph that it had, and the other options
+    are edits to that, but for a path that leads to the same data in a new place. With `from_step`, a new run
+    branches from its checkpoint nearest to that step.
+
+    `scheduler` is the address of a Dask cluster, one of whose workers then trains the graph.
+    """
+    graph, model, path = open_subject(subject)
+    shortcuts = {
+        "data.path": data,
+        "data.test_path": test_data,
+        "training.epochs": epochs,
+        "training.seed": seed,
+    }
+    changes = {**(settings or {}), **{name: value for name, value in shortcuts.items() if value is not None}}
+    if output is not None:
+        check_model_output(Path(output))
+    observer = _observer or Observer()
+    if scheduler is not None:
+        if model or resume is not None or from_step is not None:
+            raise GradwireError(
+                "A cluster trains a graph from its start. To go on from weights, leave the scheduler out."
+            )
+        set_settings(edited := copy_of(graph), changes)
+        result = train_at(scheduler, edited, paths.runs_folder(path), device, threads, observer.preparing)
+        if path and changes:
+            note_graph_file(find_run(result["run"]), graph, path)
+        if output is not None:
+            load_model(find_run(result["run"]).best_checkpoint()).save(output)
+        return result
+    launcher = Launcher(device, threads, observer.event, observer.preparing)
+    if resume is None:
+        if from_step is not None:
+            raise GradwireError("A branch needs a run to start from. Give --resume too.")
+        as_filed = None if model else copy_of(graph)
+        if "data.path" in changes and awaits_data(graph):
+            adapt(graph, changes)
+            if model:  # Its head and its preprocessing no longer fit, so a fresh run takes the weights that do.
+                start_from(graph, path or keep(model, "model"))
+                model = None
+        set_settings(graph, changes)
+        if model:
+            require_folders_found(graph)
+        run = launcher.begin(graph, paths.runs_folder(path), model)
+        if as_filed and path and changes:
+            note_graph_file(run.folder, as_filed, path)
+        return _carry_out(run, observer, output)
+
+    folder = find_run(resume, path)
+    point = checkpoints.nearest(folder, from_step or 0)
+    own = (checkpoints.latest(folder) if from_step is None else point).graph()
+    set_settings(edited := copy_of(own), changes)
+    # With no edit, a finished run gives its model, and one that was killed at its very end gets its record.
+    is_edit = changes.keys() - {"data.path", "data.test_path"} or (changes and not is_data_gone(own))
+    if from_step is None and (is_edit or (output is None and folder.state != "interrupted")):
+        check_epochs_left(folder, changes)
+    source_of(edited)  # Wrong options are told before the run is touched.
+    launcher = replace(launcher, given=edited, hints=[graph])
+    stands_for = path if path and not model and is_run_of(folder, with_data_of(own, graph), graph, path) else None
+    try:
+        run = launcher.resume(folder) if from_step is None else launcher.branch(point)
+    except LostData as error:
+        if "data.path" not in changes or error.weights is None:
+            raise
+        if from_step is None:
+            check_epochs_left(folder, changes)
+        start = checkpoints.latest(folder) if from_step is None else point
+        run = _successor(launcher, start, edited)
+    else:
+        try:
+            set_settings(edited := copy_of(run.graph), changes)  # Its data may have been found elsewhere.
+            run.edit(edited, tell=observer.preparing)
+        except GradwireError:
+            run.close()
+            raise
+    if stands_for and network_edits(run.graph, graph):
+        note_graph_file(run.folder, graph, stands_for)
+    return _carry_out(run, observer, output)
+
+
+def _successor(launcher: Launcher, start: Checkpoint, graph: Graph) -> Run:
+    """A new run for the epochs that are left of one whose own data is no more, so that the old stays on record."""
+    folder, model = start.folder, load_model(start.file)
+    left = TrainingSettings.parse(graph.training).epochs - start.position().epoch
+    set_settings(graph, {"training.epochs": max(left, 1)})
+    run = launcher.begin(graph, folder.path.parent, model)
+    run.start_notices = [f"The data of {folder.title} is no longer as it was, so its weights go on in a new run."]
+    return run
+
+
+def _carry_out(
+    run: Run,
+    observer: Observer,
+    output: PathLike | None,
+    edits: Sequence[Line] = (),
+    graphs: Sequence[Graph] = (),
+    end: float = math.inf,
+) -> dict[str, Any]:
+    """Train up to the step `end`, taking up logged edits at their steps."""
+    waiting, examining_due = deque(zip(edits, graphs, strict=True)), time.monotonic() + _EXAMINING_SECONDS
+    with _deferred_interrupt() as interrupted:
+        run.warn = observer.warned
+        observer.started(run)
+        while not interrupted.is_set():
+            while waiting and waiting[0][0]["step"] <= run.loop.step:
+                line, graph = waiting.popleft()
+                given = line.get("origins", {}).items()
+                run.edit(
+                    graph,
+                    origins={path: Origin(one["path"], one["stored"] and tuple(one["stored"])) for path, one in given},
+                    logged=line,
+                )
+            if run.loop.finished or run.loop.step >= end:
+                break
+            run.advance(int(min(waiting[0][0]["step"] if waiting else end, run.loop.step + 10**9)) - run.loop.step)
+            if (now := time.monotonic()) > examining_due and not run.loop.finished:
+                run.examine()
+                observer.found(run.findings)
+                examining_due = now + max(_EXAMINING_SECONDS, (time.monotonic() - now) / _EXAMINING_SHARE)
+        result = run.close()
+    unsaved = result.get("unsaved")
+    kept = unsaved or f"The checkpoint is {run.folder.checkpoint('last')}."
+    if run.state == "stopped" and interrupted.is_set():
+        raise KeyboardInterrupt(
+            f"Stopped at step {run.loop.step:,}. {kept} "
+            f"To go on, train with --resume {run.folder.path.name.lstrip('0')}."
+        )
+    if run.state == "diverged":
+        raise GradwireError(f"{run.divergence()} {kept}")
+    if output is None:
+        if unsaved:
+            raise GradwireError(unsaved)
+        return result
+    try:
+        run.model(best=True).save(output)
+    except GradwireError as error:
+        safe = unsaved or f"The trained weights are safe in {run.folder.best_checkpoint()}."
+        raise GradwireError(f"{error} {safe}") from None
+    if unsaved:
+        observer.warned(f"{unsaved} The model {output} is saved.")
+    return result
+
+
+def replay(
+    run: PathLike,
+    output: PathLike | None = None,
+    *,
+    device: str = "auto",
+    threads: int | None = None,
+    _observer: Observer | None = None,
+) -> dict[str, Any]:
+    """Train again as the run in this folder did, live edits included, as far as its last checkpoint.
+
+    It makes a new run. `identical` says whether that ends with the same weights, bit for bit.
+    """
+    folder, observer = find_run(run), _observer or Observer()
+    if output is not None:
+        check_model_output(Path(output))
+    last = checkpoints.latest(folder)
+    wanted, edits = load_model(last.file), folder.edits()[: last.edits()]
+    graphs = [folder.graph_after(edits[: place + 1]) for place in range(len(edits))]
+    again = Launcher(device, threads, observer.event, observer.preparing).again(folder)
+    result = _carry_out(again, observer, output, edits, graphs, wanted._state.position.step)
+    reached = again.model(best=False).weights
+    same = reached.keys() == wanted.weights.keys() and all(
+        np.array_equal(one, wanted.weights[name]) for name, one in reached.items()
+    )
+    return result | {"identical": same}

@@ -1,0 +1,1 @@
+"""Trained models: the model file, bundles, weights that come from elsewhere, and importing ONNX."""

@@ -1,0 +1,256 @@
+"""Trained models, and the `.gwmodel` file that holds one."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydantic
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from ...engine.backends import open_backend
+from ...engine.errors import GradwireError
+from ...engine.training import Position, Snapshot, StateStore
+from ...engine.training.store import states_of
+from ...nodes.data.history.row_history import ARRAY_PREFIX, RowHistory
+from ...nodes.data.schema_validation import faults_in, parse_schema
+from ...nodes.declaration import TrainingSettings
+from ...nodes.document import Graph, check_format, folder_of, graph_from_data
+from ...nodes.library import REGISTRY
+from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
+from ...nodes.runtime.schema import Classes, Schema
+from ...nodes.storage import paths
+from ...nodes.storage.atomic import check_writable, write_atomically
+from ...nodes.storage.files import reading
+from ...nodes.storage.limits import MOST_METADATA_BYTES
+from ...nodes.storage.size_checks import megabytes, require_room
+from ...nodes.storage.strict_json import parse_json
+from ..authoring.graphs import GRAPH_SUFFIX, PathLike, copy_of, load_graph
+from ..evaluation.prediction_job import prediction_job
+from .bundles.archive import is_bundle
+from .folder_names import data_without_folders, with_folders_found
+from .overwrite_check import protect_data
+
+MODEL_SUFFIX = ".gwmodel"
+MODEL_FORMAT = 2
+
+# One key for everything: safetensors writes several in no fixed order, and equal models should be equal files.
+_METADATA_KEY = "gradwire"
+_POSITION = pydantic.TypeAdapter(Position)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A graph with its weights and fitted preprocessing. It needs no training data."""
+
+    graph: Graph
+    _schema: Schema
+    _state: Snapshot
+    _history: RowHistory | None = field(default_factory=RowHistory)
+    """The rows that the weights have met. None if that is not known, as for a file of format 1."""
+
+    @property
+    def weights(self) -> dict[str, NDArray[Any]]:
+        """By `NODE/NAME`, running statistics included."""
+        return self._state.weights
+
+    @property
+    def classes(self) -> dict[str, list[str]]:
+        """For each target column that holds classes, their labels in the order of the probabilities."""
+        return {
+            step.column: list(step.classes)
+            for target in self._schema.targets
+            for step in target.steps
+            if isinstance(step, Classes)
+        }
+
+    def save(self, path: PathLike) -> None:
+        path = Path(path)
+        protect_data(path, self.graph)
+        described = {
+            "format": MODEL_FORMAT,
+            "graph": data_without_folders(self.graph, folder_of(path)),
+            "preprocessing": asdict(self._schema),
+            "position": asdict(self._state.position),
+            "rows": self._history.describe().model_dump(mode="json") if self._history else None,
+        }
+        # safetensors writes an array's memory as it lies, whatever its strides.
+        arrays = {name: np.ascontiguousarray(values) for name, values in (self.weights | self._state.optimizer).items()}
+        arrays |= self._history.arrays() if self._history else {}
+        write_atomically(path, safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(described)}))
+
+    def predict(
+        self, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """For each Output node, or else the first loss, an array with a row for each row of `data`.
+
+        It holds probabilities, or numbers in the target's units with the quantiles of each target side by side.
+        `data` needs no target column. A row that cannot be predicted is NaN. Of a series, each row is the forecast
+        that follows one series' last target.
+        """
+        job = prediction_job(*self._load(device, threads), self._schema, Path(data), sheet)
+        for notice in job.notices:
+            warnings.warn(notice, stacklevel=2)
+        return job.arrays()
+
+    def _analyze(self, graph: Graph) -> Analysis:
+        """The analysis of our graph with some settings changed. Raises if weights or preprocessing no longer fit."""
+        if source_of(self.graph).roles != source_of(graph).roles:
+            raise GradwireError(
+                "A model keeps the columns and windows that it was trained on. "
+                "To change them, train it further with those settings, or train the graph instead."
+            )
+        analysis = analyze_fitted(graph, self._schema, training=True)
+        if name := misfit(analysis, self.weights):
+            raise GradwireError(
+                f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
+            )
+        return analysis
+
+    def _load(self, device: str, threads: int | None) -> tuple[Analysis, Network, StateStore]:
+        analysis = analyze_fitted(self.graph, self._schema, training=False)
+        network = assemble(analysis)
+        store = StateStore(open_backend(device, analysis.training.precision, threads, paths.kernel_cache()))
+        store.arrange(states_of(network.graph))
+        store.load(self.weights)
+        return analysis, network, store
+
+
+def misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
+    """The name of weights that the network needs, and that are missing or of another shape."""
+    needed = states_of(assemble(analysis).graph)
+    return next(
+        (state.name for state in needed if state.name not in weights or weights[state.name].shape != state.shape), None
+    )
+
+
+def validations_of(model: Model) -> int:
+    """About how many validations a model's weights were picked from, by the settings of its run."""
+    settings, position = TrainingSettings.parse(model.graph.training), model._state.position
+    an_epoch = 1.0
+    if settings.validate_every and position.epoch:
+        an_epoch += position.step / position.epoch / settings.validate_every
+    planned = settings.epochs * an_epoch
+    return round(min(planned, position.epoch * an_epoch + settings.patience) if settings.patience else planned)
+
+
+def _require_size(path: Path) -> None:
+    with reading(path), path.open("rb") as file:
+        start, size = file.read(9), path.stat().st_size
+    if start[8:] == b"{" and MOST_METADATA_BYTES < int.from_bytes(start[:8], "little") < size:
+        raise ValueError(f"its graph and preprocessing take over {megabytes(MOST_METADATA_BYTES)}")
+    require_room(size, str(path), "Open it on a machine with more memory.")
+
+
+def _position_of(described: Mapping[str, Any]) -> Position:
+    position = _POSITION.validate_python(described.get("position"))
+    held = (value.values() if isinstance(value, dict) else [value] for value in vars(position).values())
+    if not all(0 <= count < 2**53 for counts in held for count in counts):
+        raise ValueError("a count is out of range")
+    return position
+
+
+def _parse(path: Path) -> Model:
+    _require_size(path)
+    try:
+        with reading(path), path.open("rb"), safetensors.safe_open(path, framework="np") as file:
+            metadata = file.metadata() or {}
+            names = file.keys() if _METADATA_KEY in metadata else []
+            for name in names:
+                types = ("U64",) if name.startswith(ARRAY_PREFIX) else ("F16", "F32", "F64")
+                if file.get_slice(name).get_dtype() not in types:
+                    raise ValueError(f"its array {name[:100]} is not of the type {' or '.join(types)}")
+            arrays = {name: file.get_tensor(name) for name in names}
+    except safetensors.SafetensorError:
+        raise ValueError(
+            "it is a graph, which has to be trained first"
+            if not is_model_file(path) and path.suffix == GRAPH_SUFFIX
+            else "it is cut short, or another kind of file"
+        ) from None
+    if _METADATA_KEY not in metadata:
+        raise ValueError("it holds weights but no graph")
+    described = parse_json(metadata[_METADATA_KEY])
+    check_format(described, MODEL_FORMAT, path)
+    graph = with_folders_found(graph_from_data(described.get("graph"), REGISTRY, path), folder_of(path))
+    try:
+        schema = parse_schema(described.get("preprocessing"))
+        position = _position_of(described)
+        history = None if described.get("rows") is None else RowHistory.restore(described["rows"], arrays)
+    except ValueError:
+        raise ValueError("its metadata is damaged") from None
+    if fault := next(faults_in(schema), None):
+        raise ValueError(f"in its preprocessing, {fault}")
+    arrays = {name: values for name, values in arrays.items() if not name.startswith(ARRAY_PREFIX)}
+    weights = {name: values for name, values in arrays.items() if ":" not in name}
+    if name := misfit(analyze_fitted(graph, schema, training=False), weights):
+        raise ValueError(f"its weights {name} are missing or do not fit its graph")
+    if not Snapshot(weights).finite():
+        raise ValueError("some of its weights are not finite")
+    optimizer = {name: arrays[name] for name in arrays.keys() - weights.keys()}
+    for name, values in optimizer.items():
+        if (own := weights.get(name.partition(":")[0])) is not None and own.shape != values.shape:
+            raise ValueError(f"its array {name[:100]} does not fit those weights")
+    return Model(graph, schema, Snapshot(weights, optimizer, position), history)
+
+
+def _unbundled(path: Path, *, trained: bool = False) -> Path:
+    """Of a bundle, the model or the graph in it."""
+    if not is_bundle(path):
+        return path
+    from .bundles.unpacking import main_file  # It checks a bundle's model with this module.
+
+    return main_file(path, trained=trained)
+
+
+def load_model(path: PathLike) -> Model:
+    try:
+        return _parse(_unbundled(Path(path), trained=True))
+    except ValueError as error:
+        raise GradwireError(
+            f"{path} is not a valid model: {error}. "
+            f"Choose a {MODEL_SUFFIX} file, such as `gradwire train -o` writes, or restore this one from a copy."
+        ) from None
+
+
+def position_in(path: Path) -> Position:
+    """How far a model was trained, without reading its weights."""
+    try:
+        with reading(path), safetensors.safe_open(path, framework="np") as file:
+            return _position_of(dict(json.loads(file.metadata()[_METADATA_KEY])))
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+        raise GradwireError(f"{path} is damaged. Choose another checkpoint.") from None
+
+
+def is_model_file(path: Path) -> bool:
+    """By content first: safetensors starts with a length, whose high bytes are 0."""
+    with reading(path), path.open("rb") as file:
+        start = file.read(9)
+    return start[4:] == b"\0\0\0\0{" or (path.suffix == MODEL_SUFFIX and not start.startswith(b"{\n"))
+
+
+def check_model_output(path: Path) -> None:
+    check_writable(path)
+    if path.suffix == GRAPH_SUFFIX:
+        raise GradwireError(f"{path} is the name of a graph. Give the model a name that ends in .gwmodel.")
+    if path.exists() and path.stat().st_size and not is_model_file(path):
+        raise GradwireError(f"{path} exists and is not a model, so it is left alone. Give the model another name.")
+
+
+def open_subject(subject: Graph | Model | PathLike) -> tuple[Graph, Model | None, Path | None]:
+    """What a job was given, as a graph that it may change, the model if it is one, and its file."""
+    if isinstance(subject, Graph):
+        return copy_of(subject), None, None
+    if isinstance(subject, Model):
+        return copy_of(subject.graph), subject, None
+    path = Path(subject)
+    if is_model_file(file := _unbundled(path)):
+        model = load_model(file)
+        return copy_of(model.graph), model, path
+    return load_graph(file), None, path

@@ -1,0 +1,206 @@
+"""Giving an imported network data: a data node and normalisation before it, and a fitting head and a loss behind."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ....engine.errors import GradwireError
+from ....engine.graph import shape_text
+from ....nodes import document
+from ....nodes.data import DataReport, describe
+from ....nodes.data.locations import locate
+from ....nodes.data.sources.described import DescribedSource
+from ....nodes.document import UNSET, AddNode, AddWire, Batch, Edit, Graph, Node, Wire
+from ....nodes.library.imported import Input
+from ....nodes.lowering import Analysis, analyze
+from ....nodes.runtime.images.discovery import holds_images
+from ....nodes.runtime.schema import Field
+from ...authoring.graphs import Outlet, PathLike, copy_of, data_node
+from ...authoring.starters.networks import loss_for
+from ...authoring.starters.roles import suggested
+from ...jobs.data import node_for, sound_report
+
+_WIDTHS = {"dense": "units", "conv2d": "filters", "conv1d": "filters", "conv2d_transpose": "filters"}
+_RECTIFIERS = ("relu", "leaky_relu", "elu", "gelu", "silu", "mish", "formula")
+_SCALINGS = {"unit": (0, 1), "signed": (0.5, 0.5), "raw": (0, 1 / 255)}
+_STEPS = 300
+_HEAD_RATE = 10
+"""A new head has everything to learn, and the rest little."""
+
+
+def awaits_data(graph: Graph) -> bool:
+    """Whether its data node is an Input."""
+    return any(node.type == Input.name for node in graph.nodes.values()) and (
+        graph.nodes[data_node(graph)].type == Input.name
+    )
+
+
+class _Bench:
+    """Makes edits to a copy of a graph, and keeps them."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.edits = copy_of(graph), list[Edit]()
+
+    def do(self, edit: Edit) -> None:
+        self.graph.apply(edit)
+        self.edits.append(edit)
+
+    def add(self, type_name: str, *inputs: Outlet, first: bool = False, **settings: Any) -> Outlet:
+        node = Node(self.graph.new_id(type_name), type_name, settings)
+        self.do(AddNode(node, 0 if first else None))
+        for outlet, port in zip(inputs, self.graph.ports(node)[0], strict=True):
+            self.do(AddWire(Wire(outlet.id, outlet.port, node.id, port.name)))
+        return Outlet(node.id, "output")
+
+    def remove(self, names: set[str]) -> None:
+        self.do(document.delete(self.graph, [name for name in self.graph.nodes if name in names]))
+
+    def feeder(self, name: str) -> Outlet:
+        wire = next(iter(self.graph.incoming[name].values()))
+        return Outlet(wire.source, wire.source_port)
+
+
+def _read(path: PathLike, shape: tuple[int, ...], given: Mapping[str, Any]) -> tuple[str, dict[str, Any], DataReport]:
+    sizing: dict[str, Any] = {}
+    if len(shape) == 3 and shape[2] in (1, 3):
+        sizing = {"channels": "grey" if shape[2] == 1 else "colour"}
+        sizing |= {} if given.keys() & {"height", "width"} else {"height": shape[0], "width": shape[1]}
+    kind, stored = node_for(path, {**sizing, **given} if holds_images(locate(str(path))) else given)
+    # The imported network has settled how many inputs and outputs there are.
+    stored, _ = suggested(stored, lambda chosen: kind.parse(chosen).source(), judge_values=False)
+    if "image" in stored.get("types", {}).values():
+        stored = sizing | stored
+    report = sound_report(kind.parse(stored).source())
+    if report.preview.read_as.get("file") and report.schema and report.schema.inputs[0].shape[:2] != shape[:2]:
+        # Arrays keep their size, and a Resize follows.
+        stored = {name: value for name, value in stored.items() if name in given or name not in ("height", "width")}
+        report = sound_report(kind.parse(stored).source())
+    return kind.name, stored, report
+
+
+def _normalisation(bench: _Bench, source: DescribedSource, readers: list[Wire], channels: int) -> dict[str, Any]:
+    """A file does not say how its training images were scaled. For colour, ImageNet's way is by far the commonest."""
+    has_own = any(bench.graph.nodes[wire.target].type in ("formula", "arithmetic", "normalize") for wire in readers)
+    if channels == 3 and source.pixels == "unit" and not has_own:
+        return {}
+    mean, deviation = _SCALINGS[source.pixels]
+    return {"mean": [mean] * channels, "deviation": [deviation] * channels}
+
+
+def _fitted(bench: _Bench, x: Outlet, found: tuple[int, ...], shape: tuple[int, ...], any_size: bool) -> Outlet:
+    """From the data's shape to the network's."""
+    if len(found) == len(shape) == 3:
+        if found[2] != shape[2] == 1:
+            x = bench.add("reduce", x, keep=True)
+        elif found[2] != shape[2]:
+            x = bench.add("dense", x, units=shape[2])
+        return x if any_size or found[:2] == shape[:2] else bench.add("resize", x, height=shape[0], width=shape[1])
+    if found == shape:
+        return x
+    if math.prod(found) == math.prod(shape):
+        return bench.add("flatten", x) if len(shape) == 1 else bench.add("reshape", x, shape=list(shape))
+    if len(found) == len(shape) == 1:
+        return bench.add("dense", x, units=shape[0], rate_factor=_HEAD_RATE)
+    raise GradwireError(
+        f"The network takes {shape_text(shape)}, and a sample of this data is {shape_text(found)}. "
+        "Choose data of the kind that it was made for."
+    )
+
+
+def _old_head(bench: _Bench, analysis: Analysis, end: Outlet) -> str | None:
+    """The last layer, if it gives scores and not features, and all that follows it depends on it alone."""
+    graph = bench.graph
+    last = next((name for name in reversed(graph.ordered()) if analysis.costs[name].parameters), None)
+    if last is None or graph.nodes[last].type not in _WIDTHS or len(graph.incoming[last]) != 1:
+        return None
+    after = graph.downstream(last)
+    if end.id not in after or any(
+        w.source not in after for name in after - {last} for w in graph.incoming[name].values()
+    ):
+        return None
+    kinds = {graph.nodes[name].type for name in after} | {graph.nodes[last].settings.get("activation")}
+    return last if kinds & {"softmax", "log_softmax"} or kinds.isdisjoint(_RECTIFIERS) else None
+
+
+def _new_head(bench: _Bench, analysis: Analysis, end: Outlet, target: Field) -> Outlet:
+    def shape_of(outlet: Outlet) -> tuple[int, ...]:
+        return analysis.nodes[outlet.id].outputs[outlet.port].shape
+
+    rank = 3 if target.labels and target.shape else 1
+    if old := _old_head(bench, analysis, end):
+        node, end = bench.graph.nodes[old], bench.feeder(old)
+        stays = len(shape_of(end)) == rank and node.settings.get("groups", 1) == 1
+        bench.remove(bench.graph.downstream(old) - ({old} if stays else set()))
+        if stays:  # With as many classes as before, it even keeps its weights.
+            changes = {_WIDTHS[node.type]: "target", "activation": UNSET, "rate_factor": _HEAD_RATE}
+            bench.do(document.configure(bench.graph, old, changes))
+            return Outlet(old, "output")
+    if rank == 3 and len(shape_of(end)) != 3:
+        raise GradwireError("This data has masks, and the network gives no image. Choose images that have classes.")
+    if len(shape_of(end)) != rank:
+        end = bench.add({2: "mean_over_time", 3: "global_average_pool"}.get(len(shape_of(end)), "flatten"), end)
+    return bench.add("dense", end, units="target", rate_factor=_HEAD_RATE)
+
+
+def _training(rows: int) -> dict[str, Any]:
+    epochs = min(max(math.ceil(_STEPS / math.ceil(rows / 32)), 2), 40)
+    rates = {"optimizer": "adamw", "learning_rate": 3e-4, "schedule": "cosine", "warm_up": 20}
+    return {"epochs": epochs, "batch_size": 32, **rates}
+
+
+def adaptation(graph: Graph, data: PathLike, settings: Mapping[str, Any] | None = None) -> Edit:
+    """For a graph that awaits data. `settings` are the new data node's. The other nodes keep their ids and weights."""
+    bench, given = _Bench(graph), settings or {}
+    graph, analysis = bench.graph, analyze(bench.graph, describe)
+    analysis.require_sound()
+    source, old, outputs = analysis.source, analysis.data_node, analysis.outputs
+    if not (isinstance(source, DescribedSource) and old and outputs):
+        raise GradwireError("The network has to lead from its Input to an Output. Wire them up, and try again.")
+    if len(source.names) > 1:
+        raise GradwireError(
+            f"The network has {len(source.names)} inputs, and there is no telling which data goes where. "
+            "In the editor, put a Table node in the place of Input, and wire its ports and a loss."
+        )
+    shape = source.conventions()["input"].shape
+    type_name, stored, report = _read(data, shape, given)
+    assert report.schema is not None
+    (field, *more), (target, *others) = report.schema.inputs, report.schema.targets
+    if more or others or field.tokens or report.schema.timeline:
+        raise GradwireError(
+            "An imported network takes images or rows of numbers, with one target. "
+            "Choose such data, or leave out the other columns."
+        )
+
+    end = bench.feeder(outputs[0])
+    bench.remove(graph.nodes.keys() - graph.upstream([end.id]) - {old})
+    head, readers = _new_head(bench, analysis, end, target), list(graph.outgoing[old])
+    bench.remove({old})
+    rows = bench.add(type_name, first=True, **stored)
+    x, found = rows[field.port], field.shape
+    if field.pixels:
+        channels = shape[2] if len(shape) == 3 and found[2] == 1 and shape[2] == 3 else found[2]
+        x, found = bench.add("normalize", x, **_normalisation(bench, source, readers, channels)), (*found[:2], channels)
+    x = _fitted(bench, x, found, shape, bool(given.keys() & {"height", "width"}))
+    for wire in readers:
+        bench.do(AddWire(replace(wire, source=x.id, source_port=x.port)))
+    loss, chosen = loss_for(target)
+    last = bench.add(loss, head, rows[target.port], **chosen)
+    scores = analyze(graph, lambda _: report).nodes.get(head.id)
+    if scores and target.labels and target.shape and scores.outputs["output"].shape[:2] != target.shape:
+        bench.remove({last.id})
+        head = bench.add("resize", head, height=target.shape[0], width=target.shape[1])
+        bench.add(loss, head, rows[target.port], **chosen)
+    bench.do(document.configure(graph, None, _training(report.rows["training"]) | graph.training))
+    if errors := analyze(graph, lambda _: report).errors:
+        raise GradwireError(f"The network does not fit this data. {errors[0]}")
+    bench.do(document.tidy(graph))
+    return Batch(tuple(bench.edits))
+
+
+def adapt(graph: Graph, changes: dict[str, Any]) -> None:
+    """Take the data node's settings out of a job's changes, and give the graph that data."""
+    own = {name.removeprefix("data."): changes.pop(name) for name in list(changes) if name.startswith("data.")}
+    graph.apply(adaptation(graph, own.pop("path"), own))

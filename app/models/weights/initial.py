@@ -1,0 +1,83 @@
+"""The weights that a fresh run starts from."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from ....engine.errors import GradwireError
+from ....engine.training import Snapshot
+from ....engine.training.initializers import starting_values
+from ....nodes.data import HUB_PREFIX
+from ....nodes.data.preprocessing.extending import has_new_classes
+from ....nodes.lowering import Analysis, Problem
+from ....nodes.runtime.schema import Schema
+from ..model_file import load_model
+from .matching import Match, match
+from .pretrained import Weights, pretrained_source, pretrained_weights
+from .priors import unusable_start
+from .remapping import follow_names
+
+
+@dataclass(frozen=True)
+class Start:
+    given: Weights = field(default_factory=dict)
+    """Those that are not drawn at random."""
+    match: Match | None = None
+    """With the model of the setting `start_from`."""
+    notices: list[str] = field(default_factory=list)
+    has_new_classes: bool = False
+    """Whether the data has classes that the weights have yet to learn."""
+
+    def completed(self, analysis: Analysis) -> Weights:
+        """With the others as the seed settles them."""
+        seed, precision = analysis.training.seed, analysis.training.precision
+        return {
+            name: np.asarray(self.given[name] if name in self.given else starting_values(state, seed), precision)
+            for name, state in analysis.states.items()
+        }
+
+
+def _schema_in(analysis: Analysis) -> Schema:
+    wires = analysis.nodes[analysis.data_node or ""].outputs.values()
+    return Schema(fields=tuple(wire.field for wire in wires if wire.field))
+
+
+def from_model(analysis: Analysis, path: Path) -> Start:
+    """The model's weights first follow the names in this graph's data, and then go to the layers that they fit."""
+    model = load_model(path)
+    followed = follow_names(model.graph, model._schema, _schema_in(analysis), Snapshot(model.weights))
+    found = match(analysis, followed.analysis, followed.fresh)
+    if not found.pairs:
+        raise GradwireError(f"No layer of {path.name} fits this graph. Choose a model with layers of the same sizes.")
+    given = {name: followed.state.weights[theirs] for name, theirs in found.names.items()}
+    return Start(given, found, found.sentences(path.name), has_new_classes(model._schema, _schema_in(analysis)))
+
+
+def start_of(analysis: Analysis) -> Start:
+    """For a sound analysis. The model of `start_from` comes before a layer's own pretrained weights."""
+    try:
+        start = from_model(analysis, Path(path)) if (path := analysis.training.start_from) else Start()
+    except GradwireError as error:
+        raise unusable_start(error) from None
+    covered = start.match.pairs if start.match else {}
+    for source, weights in pretrained_weights(analysis, (one for one in analysis.nodes if one not in covered)).items():
+        layers = len({name.rpartition("/")[0] for name in weights})
+        said = f"{layers:,} layer{'s start' if layers > 1 else ' starts'} from {source.removeprefix(HUB_PREFIX)}."
+        start = replace(start, given=start.given | weights, notices=[*start.notices, said])
+    return start
+
+
+def missing_files(analysis: Analysis) -> list[Problem]:
+    """Warnings about the files that a fresh run would look for in vain. Nothing is read or downloaded."""
+    sources = {path: source[0] for path, node in analysis.nodes.items() if (source := pretrained_source(node))}
+    files: dict[tuple[str | None, str], str] = {(None, analysis.training.start_from): "start_from"}
+    files |= {(path.partition("/")[0], source): "pretrained" for path, source in sources.items()}
+    return [
+        Problem(node, "warning", f"{file} does not exist, so no new run can start. Correct the setting {setting}.")
+        for (node, file), setting in files.items()
+        if file and not file.startswith(HUB_PREFIX) and not os.path.exists(file)  # noqa: PTH110 (it never raises)
+    ]

@@ -1,0 +1,91 @@
+"""What a model knows of its data, as the start for further training."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from ....engine.errors import GradwireError
+from ....nodes.data import Source, prepare
+from ....nodes.data.base_source import RowSource
+from ....nodes.data.history.row_history import RowHistory
+from ....nodes.data.prior import FoundRows, Prior, Relation
+from ....nodes.declaration import TrainingSettings
+from ....nodes.document import Graph
+from ....nodes.lowering import source_of
+from ....nodes.runtime.progress import Cancelled
+from ..model_file import Model, load_model
+
+
+def as_split_in_format_1(source: Source) -> Source:
+    """The source with the split that runs and models of format 1 had, in which copies of a row went separate ways."""
+    return replace(source, duplicates="independent") if isinstance(source, RowSource) else source
+
+
+def _training_sizes(model: Model) -> range:
+    """The numbers of training rows that fit a model's steps and epochs. It is empty if those do not tell."""
+    position, batch = model._state.position, TrainingSettings.parse(model.graph.training).batch_size
+    steps = position.step - position.consumed // batch
+    if not position.epoch or steps <= 0 or steps % position.epoch:
+        return range(0)
+    most = steps // position.epoch * batch
+    return range(most - batch + 1, most + 1)
+
+
+def searching_prior(model: Model) -> Prior:
+    """The prior with which `prepare` looks for the training rows of a model of format 1."""
+    return Prior(model._schema, RowHistory(), source_of(model.graph, learns=False), "same", _training_sizes(model))
+
+
+def _search_own_data(model: Model) -> FoundRows | None:
+    """Look for the training rows of a model of format 1 where its data was. None if that cannot be read."""
+    prior = searching_prior(model)
+    try:
+        return prepare(prior.source, TrainingSettings.parse(model.graph.training).precision, prior).found
+    except Cancelled:
+        raise
+    except GradwireError:
+        return None
+
+
+def learned_rows_of(model: Model) -> RowHistory | None:
+    """Return what recognises a model's training rows in other data, or None if they cannot be known."""
+    if model._history is not None:
+        return model._history
+    found = _search_own_data(model)
+    return found.history if found and found.is_certain else None
+
+
+def prior_of(model: Model, relation: Relation) -> Prior:
+    source = source_of(model.graph, learns=False)
+    if model._history is not None:
+        return Prior(model._schema, model._history, source, relation)
+    if relation == "same" or not model._schema.targets:
+        return Prior(model._schema, RowHistory(), source, relation)
+    found = _search_own_data(model)
+    if found and found.is_certain:
+        return Prior(model._schema, found.history, source, relation)
+    return Prior(model._schema, found.history if found else RowHistory(), source, relation, _training_sizes(model))
+
+
+def scoring_prior(model: Model) -> Prior:
+    """The prior that keeps a model's preprocessing as it is, and its learned rows out of validation, in any data."""
+    return replace(prior_of(model, "model"), relation="same")
+
+
+def start_model(path: str) -> Model:
+    """The model that the setting `start_from` names."""
+    try:
+        return load_model(Path(path))
+    except GradwireError as error:
+        raise unusable_start(error) from None
+
+
+def unusable_start(error: GradwireError) -> GradwireError:
+    return GradwireError(f"Training: The weights of start_from cannot be had. {error} Or empty that setting.")
+
+
+def start_prior(graph: Graph) -> Prior | None:
+    """What a fresh run of a graph takes over from the model of its setting `start_from`."""
+    path = TrainingSettings.parse(graph.training).start_from
+    return prior_of(start_model(path), "borrowed") if path else None

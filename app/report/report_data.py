@@ -1,0 +1,238 @@
+"""What there is to tell: the run, its weights, the data and the scores. Any of them may be missing."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ...engine.errors import GradwireError
+from ...engine.training import Inference, Metrics, Outcome
+from ...nodes.data import PreparedData, Source, describe, prepare
+from ...nodes.data.splitting.holdout import AllLearned
+from ...nodes.document import Graph
+from ...nodes.lowering import Analysis, analyze
+from ...nodes.runtime.progress import Cancelled
+from ...nodes.storage import paths
+from ..authoring.graph_diff import changes
+from ..evaluation.predictions import Charts, Evaluation, Verdict
+from ..formatting import capitalized
+from ..jobs.runs import find_run
+from ..models.folder_names import paths_in, with_clean_texts, without_folders
+from ..models.model_file import Model, load_model, validations_of
+from ..models.onnx_import.adaptation import awaits_data
+from ..models.weights.priors import prior_of, scoring_prior
+from ..runs.checkpoints import leading_to
+from ..runs.data_match import run_data
+from ..runs.latest_run import latest_run
+from ..runs.relinking import is_data_gone
+from ..runs.run_folder import RunFolder
+from ..runs.scoring import as_best_of, assess
+
+_WORST, _MOST_CHANGES = 12, 5
+_STATES = {
+    "running": "is still training. This is how it stood at its latest checkpoint.",
+    "interrupted": "was interrupted. This is how it stood at its last checkpoint.",
+    "stopped": "was stopped before its end.",
+    "diverged": "diverged. The scores are those of its best weights before that.",
+    "failed": "failed. This is how it stood at its last checkpoint.",
+}
+
+
+@dataclass
+class Story:
+    name: str
+    source: Path | None
+    graph: Graph
+    analysis: Analysis
+    run: RunFolder | None
+    model: Model | None
+    cautions: list[str]
+    """What a reader must know before all else."""
+    with_data: bool = False
+    """Whether the page may show rows, or values of single cells."""
+    data: PreparedData | None = None
+    data_fault: str = ""
+    data_changed: bool = False
+    scores: dict[str, Metrics] = field(default_factory=dict)
+    """By part of the data."""
+    headline: str = "loss"
+    charts: Charts | None = None
+    worst: list[Verdict] = field(default_factory=list)
+
+    def without_folders(self, text: str) -> str:
+        """Cut the paths in a message down to their last names."""
+        places = [str(place.absolute()) for place in (self.source, self.run.path if self.run else None) if place]
+        return without_folders(text, [*paths_in(self.graph), *places])
+
+
+def _made(run: RunFolder, model: Model) -> bool:
+    """Whether one of a run's checkpoints has just these weights."""
+    with suppress(GradwireError):
+        for point in leading_to(run):
+            if point.step == model._state.position.step and point.folder.path == run.path:
+                weights = load_model(point.file).weights
+                return weights.keys() == model.weights.keys() and all(
+                    np.array_equal(values, model.weights[name]) for name, values in weights.items()
+                )
+    return False
+
+
+def _maker_of(model: Model, source: Path | None) -> RunFolder | None:
+    """Runs lie beside their graph, which is most likely near the model or in the working folder."""
+    folders = [Path.cwd(), *(source.absolute().parents[:2] if source else ())]
+    parents = [
+        *(found for folder in dict.fromkeys(folders) for found in folder.glob("*.runs")),
+        paths.runs_folder(None),
+    ]
+    runs = [run for parent in parents for run in RunFolder.all_in(parent)]
+    if source and source.absolute().parent.name == "checkpoints":
+        runs.append(RunFolder.leniently(source.absolute().parents[1]))
+    runs.sort(key=lambda run: ("replays" not in run.record, str(run.record.get("started"))), reverse=True)
+    return next((run for run in runs if run.state != "unreadable" and _made(run, model)), None)
+
+
+def _latest_run(graph: Graph, source: Path | None) -> RunFolder | None:
+    """A run that diverged is worth a report too."""
+    latest = latest_run(graph, source, diverged_too=True)
+    return latest.folder if latest else None
+
+
+def _best_of(run: RunFolder) -> Model | None:
+    for name in ("best", "last"):
+        with suppress(GradwireError):
+            return load_model(run.checkpoint(name))
+    return None
+
+
+def _analysis(graph: Graph, model: Model | None) -> Analysis:
+    """A model knows its shapes even if the data is gone."""
+    with suppress(GradwireError):
+        if model:
+            return model._analyze(graph)
+    return analyze(graph, describe)
+
+
+def _data_of(story: Story, source: Source) -> PreparedData:
+    """The data as the run split it or, if it has changed or there is no run, with the learned rows in training."""
+    precision, model = story.analysis.training.precision, story.model
+    if model is None:
+        return prepare(source, precision)
+    if story.run:
+        lines = [story.run.record, *story.run.edits()[: model._state.position.edits]]
+        fingerprint = next((line["data"] for line in reversed(lines) if "data" in line), "")
+        if data := run_data(source, precision, prior_of(model, "same"), fingerprint):
+            return data
+    return prepare(source, precision, scoring_prior(model))
+
+
+def _read_data(story: Story) -> None:
+    if (source := story.analysis.source) is None:
+        story.data_fault = "No data node leads to a loss."
+        return
+    try:
+        story.data = _data_of(story, source)
+    except Cancelled:
+        raise
+    except AllLearned:
+        story.data_fault = "The data has changed, and has no rows that the weights are known not to have learned."
+        story.cautions.append(f"{story.data_fault} So its description and the samples are missing.")
+        return
+    except GradwireError as error:
+        # Other errors may quote a cell.
+        is_harmless = story.with_data or awaits_data(story.graph) or is_data_gone(story.graph)
+        story.data_fault = str(error) if is_harmless else "The data cannot be read. `gradwire check` says why."
+        if not awaits_data(story.graph):
+            story.cautions.append("The data cannot be read, so its description and the samples are missing.")
+        return
+    if (run := story.run) and story.data.fingerprint not in (line.get("data") for line in (run.record, *run.edits())):
+        story.data_changed = True
+        story.cautions.append(
+            f"The data has changed since {run.title} trained on it. The scores are the recorded ones, and no samples "
+            "are shown, since today's validation rows may have been trained on."
+        )
+
+
+def _take_record(story: Story, run: RunFolder, model: Model | None) -> None:
+    """Its scores are those of its best weights, and so of no other model."""
+    story.headline = run.record.get("headline") or "loss"
+    best = model is None or ((own := _best_of(run)) and own._state.position.step == model._state.position.step)
+    if best and (model is None or _made(run, model)):
+        story.scores = {part: run.record[part] for part in ("validation", "test") if run.record.get(part)}
+
+
+def _score(story: Story, model: Model, data: PreparedData) -> None:
+    record = story.run.record if story.run else {}
+    device = "numpy" if record.get("device") == "numpy" else "auto"
+    analysis, network, store = model._load(device, record.get("threads"))
+    inference = Inference(network.graph, store, analysis.training.batch_size)
+    results = inference.run(data.validation)
+    if "estimate" not in story.scores.get("validation", {}):
+        scores = assess(inference.run, data.validation, network.heads, network.main_head, results)
+        validations = len(story.run.history().validation["loss"].steps) if story.run else validations_of(model)
+        story.scores["validation"] = as_best_of(scores, validations)
+    # Test data is kept for the end, so that it cannot steer a run.
+    is_over = record.get("state", "finished") == "finished"
+    if data.test and is_over and "estimate" not in story.scores.get("test", {}):
+        story.scores["test"] = assess(inference.run, data.test, network.heads, network.main_head)
+    if (head := network.head(network.main_head)) and head.scored:
+        evaluation = Evaluation(Outcome.of(head, results), network.targets[head.name], data.validation)
+        story.headline, story.charts = head.headline, evaluation.charts(float(results[f"{head.name}:loss"]))
+        if story.with_data:
+            story.worst = evaluation.worst(_WORST)[0]
+
+
+def story_of(
+    name: str,
+    graph: Graph,
+    given: Model | None,
+    source: Path | None,
+    wanted: Path | None,
+    *,
+    untrained: bool = False,
+    with_data: bool = False,
+) -> Story:
+    """Of the run that is `wanted`, or else of the one that made the model, or of the graph's latest."""
+    if wanted:
+        run: RunFolder | None = find_run(wanted, source)
+    elif given:
+        run = _maker_of(given, source)
+    else:
+        run = None if untrained else _latest_run(graph, source)
+    model, cautions = given, list[str]()
+    if awaits_data(graph):
+        cautions.append("This network was imported and has no data, so there are no curves, scores or samples.")
+    elif run is None:
+        cautions.append(
+            "The run that made this model was not found, so there are no curves, findings or command. "
+            "Name its folder with --run."
+            if given
+            else "This graph has not been trained, so there are no curves, scores or samples."
+        )
+    elif (state := run.state) in _STATES:
+        cautions.append(f"{capitalized(run.title)} {_STATES[state]}")
+    if run and given and wanted and not _made(run, given):
+        cautions.append(f"No checkpoint of {run.title} has this model's weights. The curves may be another model's.")
+    if run and not given:
+        trained, model = run.graph_after(run.edits()), _best_of(run)
+        if found := [change.text for change in changes(trained, graph)]:
+            listed = "; ".join(found[:_MOST_CHANGES]) + "; and more" * (len(found) > _MOST_CHANGES)
+            cautions.append(f"This is the graph as {run.title} trained it. The present one differs: {listed}.")
+        if model is None:
+            cautions.append(f"{capitalized(run.title)} has no checkpoint that can be read, so no samples are shown.")
+        graph = with_clean_texts(trained)
+    story = Story(name, source, graph, _analysis(graph, model), run, model, cautions, with_data)
+    _read_data(story)
+    if run:
+        _take_record(story, run, given)
+    if model and story.data and not story.data_changed:
+        try:
+            _score(story, model, story.data)
+        except Cancelled:
+            raise
+        except GradwireError as error:
+            cautions.append(f"The weights could not be scored here. {error}")
+    story.cautions = list(map(story.without_folders, story.cautions))
+    return story

@@ -1,0 +1,148 @@
+"""The checkpoints in a run's folder, and thinning them out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...engine.errors import GradwireError
+from ...engine.training.store import Position
+from ...nodes.document import Graph
+from ...nodes.storage.atomic import write_atomically
+from ...nodes.storage.files import writing
+from ..models.model_file import position_in
+from .run_folder import RunFolder
+
+_MOST = 60
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    file: Path
+    step: int
+
+    @property
+    def folder(self) -> RunFolder:
+        return RunFolder(self.file.parents[1])
+
+    def position(self) -> Position:
+        try:
+            return position_in(self.file)
+        except GradwireError:
+            folder = self.folder
+            for other in reversed(leading_to(folder)):
+                with suppress(GradwireError):
+                    position_in(other.file)
+                    break
+            else:
+                raise GradwireError(
+                    f"The run in {folder.path} has no sound checkpoint. Train its graph anew."
+                ) from None
+            raise GradwireError(
+                f"{self.file} is {'damaged' if self.file.exists() else 'missing'}. Branch from the latest sound "
+                f"checkpoint: gradwire train GRAPH --resume {folder.path.name.lstrip('0')} --from-step {other.step}"
+            ) from None
+
+    def edits(self) -> int:
+        """How many of its run's edits came before it."""
+        position = self.position()
+        # An edit that has no graph is from a release whose checkpoints did not count edits.
+        uncounted = sum("graph" not in line and line["step"] <= position.step for line in self.folder.edits())
+        return max(position.edits, uncounted)
+
+    def graph(self) -> Graph:
+        """As the user had it."""
+        return self.folder.graph_after(self.folder.edits()[: self.edits()])
+
+
+def latest(folder: RunFolder) -> Checkpoint:
+    """Where a run goes on. The best is written before the last, so a kill between the two leaves it the later."""
+    last, best = (Checkpoint(folder.checkpoint(name), 0) for name in ("last", "best"))
+    with suppress(GradwireError):
+        if not last.file.exists() and not numbered(folder) and best.file.exists():
+            return best
+        if position_in(best.file).step > position_in(last.file).step:
+            return best
+    return last
+
+
+def best_before(folder: RunFolder, position: Position) -> Path:
+    """The best weights of a run that goes on from there. An edit that a kill has undone may have put them aside."""
+    retired, file = folder.record.get("retired_best", {}), folder.checkpoint("best")
+    if not file.exists() and retired.get("edits") == position.edits:
+        return folder.checkpoint(step_name(retired["step"]))
+    return file
+
+
+def step_name(step: int) -> str:
+    return f"step-{step:09}"
+
+
+def numbered(folder: RunFolder) -> list[Checkpoint]:
+    files = sorted(folder.checkpoint("").parent.glob(f"step-{'[0-9]' * 9}.gwmodel"))
+    return [Checkpoint(file, int(file.stem.removeprefix("step-"))) for file in files]
+
+
+def add(folder: RunFolder, step: int) -> None:
+    """Keep the last checkpoint under its step as well. One that is there already is from before an edit, and stays."""
+    last, file = folder.checkpoint("last"), folder.checkpoint(step_name(step))
+    if not file.exists():
+        try:
+            file.hardlink_to(last)  # Saving replaces a file and never changes it.
+        except OSError:
+            with writing(file):
+                write_atomically(file, last.read_bytes())
+
+
+def drop_after(folder: RunFolder, step: int) -> None:
+    with writing(folder.path):
+        for one in numbered(folder):
+            if one.step > step:
+                one.file.unlink()
+
+
+def leading_to(folder: RunFolder) -> list[Checkpoint]:
+    """By step, with those of the runs that it branched from."""
+    found = {}
+    for name in ("best", "last"):
+        with suppress(GradwireError):
+            step = position_in(folder.checkpoint(name)).step
+            found[step] = Checkpoint(folder.checkpoint(name), step)
+    found |= {one.step: one for one in numbered(folder)}
+    if parent := folder.parent():
+        found |= {one.step: one for one in leading_to(parent[0]) if one.step <= parent[1]}
+    return [found[step] for step in sorted(found)]
+
+
+def checkpoints_of(folder: RunFolder) -> list[Checkpoint]:
+    """All that lie along a run's curves. Past a branch's end they are its parent's, whose curve goes on there."""
+    found, parent = leading_to(folder), folder.parent()
+    end = found[-1].step if found else -1
+    return found + [one for one in (leading_to(parent[0]) if parent else ()) if one.step > end]
+
+
+def nearest(folder: RunFolder, step: float) -> Checkpoint:
+    if not (found := leading_to(folder)):
+        raise GradwireError(f"The run in {folder.path} has no checkpoints. Train its graph anew.")
+    return min(found, key=lambda one: abs(one.step - step))
+
+
+def thin(folder: RunFolder, budget: float, kept: Collection[int], valued: Collection[int]) -> None:
+    """Remove checkpoints where they lie closest, until all fit into `budget` bytes.
+
+    The best, the last and those at the steps `kept` stay, and those at the steps `valued` go later than others.
+    """
+    with writing(folder.path):
+        found = numbered(folder)
+        total = sum(file.stat().st_size for file in folder.checkpoint("").parent.glob("*.gwmodel"))
+        while (total > budget or len(found) > _MOST) and (
+            loose := [at for at, one in enumerate(found) if one.step not in kept]
+        ):
+            steps = [-(10**9), *(one.step for one in found), 2 * found[-1].step]
+            gone = found.pop(
+                min(loose, key=lambda at: (steps[at + 2] - steps[at]) * (4 if steps[at + 1] in valued else 1))
+            )
+            total -= gone.file.stat().st_size
+            gone.file.unlink()

@@ -1,0 +1,173 @@
+"""Findings from the values and gradients of each layer."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ....engine.graph import ops
+from ....nodes.lowering import Analysis
+from ....nodes.numerals import number_text
+from ..training_setup import Rig
+from .causes import activation_fix, as_drawn, high_rate, large_start, optimizer_of, start_of, usual_start
+from .findings import Finding, Fix
+from .layer_stats import DEAD_SHARE, Census, activation_of
+from .outputs import of_targets
+
+_SATURATED_SHARE = 0.9
+_VANISHED, _EXPLODED = 1e-4, 1e4
+_VANISHED_FOR_SGD, _DEEP = 1e-2, 4
+
+
+def _feeders(analysis: Analysis) -> dict[str, set[str]]:
+    """For each node, those downstream."""
+    later = defaultdict[str, set[str]](set)
+    for name, node in reversed(analysis.nodes.items()):
+        for wire in node.wires:
+            later[wire.source] |= later[name] | {name}
+    return later
+
+
+def _silent_layers(rig: Rig, census: Census, later: dict[str, set[str]]) -> Iterator[Finding]:
+    analysis, own = rig.learning, defaultdict[str, list[str]](list)
+    for name, state in analysis.states.items():
+        if isinstance(state, ops.Parameter) and state.rate:
+            own[as_drawn(analysis, name.rpartition("/")[0])].append(name)
+    blocked = {name for name, (dead, units) in census.dead.items() if dead == units}
+    for path, names in own.items():
+        # One that leads to no loss has a warning already, and one at or before a wholly dead layer has that finding.
+        if census.reached.isdisjoint(names) and later[path] & {*analysis.losses} and not blocked & {path, *later[path]}:
+            stops = [
+                name
+                for name in analysis.nodes
+                if name in later[path] and analysis.nodes[name].settings.name == "stop_gradient"
+            ]
+            stops = [name for name in stops if as_drawn(analysis, name) == name and not analysis.passes_on(name)]
+            yield Finding(
+                "no_gradient",
+                path,
+                "no gradient",
+                "The gradient of all its weights is exactly 0, so it does not learn.",
+                f"{stops[0]} holds the gradient back. Bypass that, or freeze this layer if that is meant."
+                if stops
+                else "Look after it for weights that start at 0, a sign or a comparison.",
+                Fix(f"Bypass {stops[0].rpartition('/')[2]}", {stops[0]: {"bypass": True}}) if stops else None,
+            )
+
+
+def _is_hidden(analysis: Analysis, path: str, later: dict[str, set[str]]) -> bool:
+    return any(analysis.nodes[one].states for one in later[path])
+
+
+def _squashing(analysis: Analysis, path: str, later: dict[str, set[str]]) -> list[str]:
+    """The hidden sigmoids and tanhs from a node on."""
+    return [
+        name
+        for name in (path, *later[path])
+        if activation_of(analysis.nodes[name]) in ("sigmoid", "tanh") and _is_hidden(analysis, name, later)
+    ]
+
+
+def _has_vanished(analysis: Analysis, path: str, size: float, later: dict[str, set[str]]) -> bool:
+    """The adaptive optimisers make up for a faint gradient. SGD's steps shrink with it, so it stalls far sooner."""
+    if _VANISHED <= size < _VANISHED_FOR_SGD and optimizer_of(analysis, path) in ("sgd", "nesterov"):
+        return sum(as_drawn(analysis, name) == name for name in _squashing(analysis, path, later)) >= _DEEP
+    return 0 < size < _VANISHED
+
+
+def _explosion_cause(analysis: Analysis, paths: set[str]) -> tuple[str, Fix | None]:
+    if start := large_start(analysis, paths):
+        return start.remedy, start.fix
+    if rate := high_rate(analysis):
+        return rate.remedy, rate.fix
+    remedy = "Clip the gradients, start the weights smaller, or add normalisation."
+    clip = None if analysis.training.clip_norm else Fix("Clip the gradients", {"training": {"clip_norm": 1.0}})
+    return remedy, clip
+
+
+def _gradient_sizes(rig: Rig, census: Census, later: dict[str, set[str]]) -> Iterator[Finding]:
+    analysis, sizes = rig.learning, defaultdict[str, float](float)
+    for (path, _), size in census.wires.items():
+        node = analysis.nodes[path]
+        if as_drawn(analysis, path) == path and analysis.costs[path].parameters and node.learning.rate:
+            sizes[path] = max(sizes[path], size)
+    if faint := [path for path, size in sizes.items() if _has_vanished(analysis, path, size, later)]:
+        path = min(faint, key=sizes.__getitem__)
+        yield Finding(
+            "vanishing",
+            path,
+            "vanishing",
+            f"The gradient that reaches it is {number_text(sizes[path], 2)} of what leaves the loss, "
+            "so it hardly learns.",
+            "Use ReLU in place of sigmoid and tanh, or add normalisation or residual connections.",
+            activation_fix(analysis, "Use ReLU", _squashing(analysis, path, later), "relu"),
+        )
+    if huge := [path for path, size in sizes.items() if size > _EXPLODED]:
+        path = max(huge, key=sizes.__getitem__)
+        yield Finding(
+            "exploding",
+            path,
+            "exploding",
+            f"The gradient that reaches it is {number_text(sizes[path], 2)} times what leaves the loss.",
+            *_explosion_cause(analysis, {path, *later[path]}),
+        )
+
+
+def _alike_units(analysis: Analysis, census: Census, later: dict[str, set[str]]) -> Iterator[Finding]:
+    hidden = [path for path in analysis.nodes if _is_hidden(analysis, path, later)]
+    constant = {
+        drawn
+        for path, node in analysis.nodes.items()
+        if node.states and node.learning.rate and start_of(analysis, drawn := as_drawn(analysis, path))[0] == "constant"
+    }
+    for path in hidden:
+        if (units := census.alike.get(path)) and as_drawn(analysis, path) in constant:
+            yield Finding(
+                "alike_units",
+                path,
+                "all alike",
+                f"Its {units:,} units have the same weights and get the same gradient, so they do the work of one.",
+                "The constant initialiser starts them alike. Start them at random.",
+                usual_start(constant & {as_drawn(analysis, name) for name in (path, *later[path])}),
+            )
+
+
+def _dead_units(analysis: Analysis, census: Census, later: dict[str, set[str]]) -> Iterator[Finding]:
+    for path, (dead, units) in census.dead.items():
+        if dead >= DEAD_SHARE * units and later[path] & {*analysis.losses}:
+            rate = high_rate(analysis)
+            yield Finding(
+                "dead_units",
+                path,
+                f"{dead / units:.0%} dead",
+                f"{dead:,} of its {units:,} units are 0 on all of {census.rows:,} training rows, and so cannot learn.",
+                f"Use leaky ReLU. {rate.remedy}" if rate else "Use leaky ReLU, or a lower learning rate.",
+                activation_fix(analysis, "Use leaky ReLU", [path], "leaky_relu"),
+            )
+
+
+def _saturation(analysis: Analysis, census: Census, later: dict[str, set[str]]) -> Iterator[Finding]:
+    for path, share in census.saturated.items():
+        # A last layer is meant to reach its ends, and so is a built-in gate.
+        if share >= _SATURATED_SHARE and as_drawn(analysis, path) == path and _is_hidden(analysis, path, later):
+            earlier = [name for name in analysis.nodes if name == path or path in later[name]]
+            cause = large_start(analysis, earlier) or high_rate(analysis)
+            yield Finding(
+                "saturation",
+                path,
+                "saturated",
+                f"{share:.0%} of its values lie where {activation_of(analysis.nodes[path])} is flat, and pass "
+                "almost no gradient.",
+                cause.remedy if cause else "Use ReLU, start the weights smaller, or normalise its input.",
+                cause.fix if cause else activation_fix(analysis, "Use ReLU", [path], "relu"),
+            )
+
+
+def of_census(rig: Rig, census: Census) -> Iterator[Finding]:
+    analysis = rig.learning
+    later = _feeders(analysis)
+    yield from of_targets(analysis, census)
+    for rule in (_alike_units, _dead_units, _saturation):
+        yield from rule(analysis, census, later)
+    yield from _silent_layers(rig, census, later)
+    yield from _gradient_sizes(rig, census, later)

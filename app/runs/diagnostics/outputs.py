@@ -1,0 +1,72 @@
+"""Findings about the last node before a loss."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from ....nodes.library.activations import Activation, Softmax
+from ....nodes.library.losses import BinaryCrossEntropy, ClassLoss
+from ....nodes.lowering import Analysis
+from ....nodes.numerals import number_text
+from .causes import as_drawn
+from .findings import Finding, Fix
+from .layer_stats import RANGES, Census, activation_of, predictor_of
+
+_OUT_OF_REACH = 0.1
+
+
+def _range_of(activation: str) -> str:
+    low, high = RANGES[activation]
+    return (
+        f"from going below {number_text(low)}"
+        if high == math.inf
+        else f"between {number_text(low)} and {number_text(high)}"
+    )
+
+
+def _limited(analysis: Analysis, path: str, message: str) -> Finding:
+    alone = isinstance(analysis.nodes[path].settings, Activation)
+    fix = Fix("Remove the activation", {path: {"bypass": True} if alone else {"activation": "none"}})
+    return Finding(
+        "output_activation",
+        path,
+        "limited",
+        message,
+        "Remove or bypass this node." if alone else "Give the last layer no activation.",
+        fix if as_drawn(analysis, path) == path else None,
+    )
+
+
+def of_design(analysis: Analysis) -> Iterator[Finding]:
+    for loss in analysis.losses:
+        node = analysis.nodes[loss]
+        if not isinstance(node.settings, ClassLoss | BinaryCrossEntropy):
+            continue
+        source = predictor_of(analysis, loss)
+        if (activation := activation_of(analysis.nodes[source])) in RANGES:
+            message = f"{loss} takes raw scores of any size, but {activation} keeps them {_range_of(activation)}."
+            yield _limited(analysis, source, message)
+        elif isinstance(node.settings, ClassLoss) and isinstance(analysis.nodes[source].settings, Softmax):
+            classes = node.fragment.signals["target"].type.classes
+            least = math.log(math.e + classes - 1) - 1
+            yield Finding(
+                "double_softmax",
+                source,
+                "twice",
+                f"{loss} applies softmax again, so with {classes} classes cross-entropy cannot fall below {least:.2f}.",
+                "Remove or bypass this node.",
+                Fix("Bypass the Softmax", {source: {"bypass": True}}) if as_drawn(analysis, source) == source else None,
+            )
+
+
+def of_targets(analysis: Analysis, census: Census) -> Iterator[Finding]:
+    for loss, share in census.out_of_reach.items():
+        if share >= _OUT_OF_REACH:
+            activation = activation_of(analysis.nodes[source := predictor_of(analysis, loss)])
+            yield _limited(
+                analysis,
+                source,
+                f"{activation} keeps its output {_range_of(activation)}, and so cannot reach {share:.0%} of the "
+                f"targets that {loss} gets, which are scaled as the data node says.",
+            )

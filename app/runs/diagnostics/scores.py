@@ -1,0 +1,121 @@
+"""Findings from how the losses and scores have gone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....engine.training import Diverged, Estimate, Fault, Metrics
+from ....nodes.numerals import number_text
+from ...formatting import METRIC_TITLES, verdict_text
+from ..training_setup import Rig
+from .causes import SAFE_RATE, high_rate, large_factor, large_start
+from .findings import Finding, Fix
+from .loss_trend import Course
+
+_FAR_ABOVE = 5
+_UNPROVEN = (
+    "It is ahead, but by no more than chance allows on these rows. To find out, score more rows or a longer period. "
+    "To widen the lead, train longer or add inputs that say more about the target."
+)
+_NOT_LEARNING = (
+    "Try Overfit one batch. If that fails, the network is too simple or the learning rate is off. "
+    "If it works, train longer, or the inputs may say little about the target."
+)
+
+
+def _overfitting(rig: Rig, course: Course, best: Metrics) -> Iterator[Finding]:
+    if not (lowest := course.lowest) or len(course.recent) < 3 or len(rig.settings.stages) > 1:
+        return
+    now, scale = course.recent[-1], best.get("baseline", {}).get("loss") or lowest.validation
+    limit = lowest.validation + max(0.2 * abs(lowest.validation), 0.15 * abs(scale))
+    # A rate that is too high makes both losses jump about, and the lowest is then luck that training never matches.
+    fallen = min(lowest.training, lowest.validation)
+    if all(one.validation > limit and one.training < fallen for one in course.recent):
+        yield Finding(
+            "overfitting",
+            rig.network.main_head or rig.analysis.losses[0],
+            "overfitting",
+            f"Since step {lowest.step:,} the validation loss has risen from {number_text(lowest.validation, 3)} to "
+            f"{number_text(now.validation, 3)}, while the training loss fell from {number_text(lowest.training, 3)} to "
+            f"{number_text(now.training, 3)}.",
+            "Stop earlier, add dropout or weight decay, or get more data. A saved model has the best weights anyway.",
+            None if rig.settings.patience else Fix("Stop early", {"training": {"patience": 5}}),
+        )
+
+
+def _no_better(rig: Rig, best: Metrics) -> Iterator[Finding]:
+    for head in rig.network.heads:
+        estimate = Estimate.within(best.get("heads", {}).get(head.name, best))
+        # Where all rows are of one class, the baseline is perfect and no network could beat it.
+        if estimate is None or estimate.verdict in ("better", None) or (head.shares and estimate.baseline == 1):
+            continue
+        yield Finding(
+            "baseline",
+            head.name,
+            "unproven" if estimate.is_ahead else "no better",
+            f"On validation {METRIC_TITLES[estimate.metric]}, the network is {verdict_text(estimate).lower()}, "
+            "which learns nothing.",
+            _UNPROVEN if estimate.is_ahead else _NOT_LEARNING,
+        )
+
+
+def _high_loss(rig: Rig, course: Course, best: Metrics) -> Finding | None:
+    """Accuracy can look fine meanwhile. Several losses add up to a total that no baseline stands for."""
+    analysis, baseline = rig.learning, best.get("baseline", {}).get("loss")
+    if len(analysis.losses) > 1 or not baseline or not course.recent:
+        return None
+    limit = _FAR_ABOVE * abs(baseline) * max(rig.network.heads[0].weight, 1)
+    if any(min(one.training, one.validation) <= limit for one in course.recent):
+        return None
+    cause = high_rate(analysis) or large_start(analysis, analysis.nodes)
+    return Finding(
+        "high_loss",
+        analysis.losses[0],
+        "far too high",
+        f"The validation loss is {number_text(course.recent[-1].validation, 3)}, "
+        f"and the baseline, which learns nothing, has {number_text(baseline, 3)}.",
+        cause.remedy if cause else "Try the learning-rate finder, and check that the inputs are scaled.",
+        cause.fix if cause else None,
+    )
+
+
+def of_scores(rig: Rig, course: Course, best: Metrics, settled: bool) -> Iterator[Finding]:
+    """`best` has the best weights' scores beside the baseline's. A run is `settled` once it has had its chance."""
+    yield from _overfitting(rig, course, best)
+    high = _high_loss(rig, course, best)
+    if high and high.fix and (settled or len(course.recent) > 2):
+        yield high
+    elif settled:
+        yield from [*_no_better(rig, best)] or filter(None, [high])
+
+
+def diverged(rig: Rig, end: Diverged, fault: Fault | None) -> Finding:
+    rate = rig.settings.learning_rate
+    lower, kept = (
+        float(f"{min(rate / 10, SAFE_RATE):.3g}"),
+        f"The last good weights, of step {end.kept_step:,}, are kept.",
+    )
+    what = {
+        "output": "the output of {} was",
+        "gradient": "a gradient in {} was",
+        "weights": "the weights of {} were",
+        "validation": "on validation rows, the output of {} was",
+    }
+    where = (
+        f"{what[fault.phase].format(fault.node)} the first to stop being finite"
+        if fault and fault.node
+        else "its numbers are no longer finite"
+    )
+    message, node = f"Training diverged at step {end.step:,}: {where}.", (fault and fault.node) or None
+    if fault and fault.step == 1 and fault.phase in ("output", "gradient"):
+        remedy = (
+            "No weight had changed yet, so look there for a division by 0, a logarithm or root of 0 or less, or "
+            "huge values."
+        )
+        return Finding("divergence", node, "not finite", message, remedy)
+    if factor := large_factor(rig.learning):
+        return Finding("divergence", node, "not finite", message, f"{factor.remedy} {kept}", factor.fix)
+    fix = Fix("Rewind with a lower rate", {"training": {"learning_rate": lower}}, rewinds=True)
+    return Finding(
+        "divergence", node, "not finite", message, f"Lower the learning rate from {number_text(rate)}. {kept}", fix
+    )

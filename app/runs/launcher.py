@@ -1,0 +1,202 @@
+"""The ways to get a run going: from the start, from a model, where it stopped, or from a checkpoint as a branch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...engine.errors import GradwireError
+from ...engine.training import Snapshot
+from ...nodes.data import PreparedData
+from ...nodes.data.preprocessing.extending import has_new_classes
+from ...nodes.data.prior import Prior
+from ...nodes.declaration import TrainingSettings
+from ...nodes.document import Graph
+from ...nodes.lowering import source_of
+from ...nodes.runtime.progress import Cancelled
+from ..jobs.doctor import versions
+from ..models.model_file import Model, load_model, misfit
+from ..models.weights.priors import prior_of
+from ..models.weights.remapping import follow_names
+from . import checkpoints
+from .checkpoints import Checkpoint
+from .data_match import has_other_names, run_data
+from .relinking import LostData, Moves, guesses, is_data_gone, is_gone, relinked
+from .run import Run, Sink
+from .run_folder import RunFolder
+from .training_setup import Rig, Tell, quiet, telling
+
+
+def weights_for(rig: Rig, model: Model) -> Snapshot:
+    """A model's weights, fitted to the columns, words and classes of a rig's data."""
+    weights = follow_names(model.graph, model._schema, rig.data.schema, Snapshot(model.weights)).state.weights
+    if name := misfit(rig.learning, weights):
+        raise GradwireError(
+            f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
+        )
+    return Snapshot(weights)
+
+
+@dataclass(frozen=True)
+class Launcher:
+    device: str = "auto"
+    threads: int | None = None
+    sink: Sink = quiet
+    tell: Tell = quiet
+    data: PreparedData | None = None
+    """For `begin`, on a machine that has no file of it."""
+    given: Graph | None = None
+    """For a run that goes on, its graph with the options that the user gave. They may say where its data has moved."""
+    hints: Sequence[Graph] = ()
+    """Graphs whose data is tried if the run's own is gone or has changed. Only the very same data is taken."""
+
+    def begin(self, graph: Graph, parent: Path, start: Model | None = None) -> Run:
+        """`graph` becomes the run's own, and its folder is made in `parent`."""
+        if start:
+            self.tell("Reading the data")
+            with telling(self.tell):
+                prior = prior_of(start, "model")
+            rig = Rig.of(graph, self.device, self.threads, prior, self.tell)
+            return self._new(
+                rig,
+                parent,
+                weights_for(rig, start),
+                {},
+                may_stay_best=not has_new_classes(prior.schema, rig.data.schema),
+            )
+        rig = Rig.of(graph, self.device, self.threads, None, self.tell, data=self.data)
+        taken = rig.start(self.tell)
+        more = {"start_from": taken.match.as_data()} if taken.match else {}
+        given = Snapshot(taken.completed(rig.learning)) if taken.given else None
+        run = self._new(rig, parent, given, more, may_stay_best=not taken.has_new_classes)
+        run.start_notices = taken.notices
+        return run
+
+    def _new(
+        self,
+        rig: Rig,
+        parent: Path,
+        start: Snapshot | None,
+        more: dict[str, Any],
+        seconds: float = 0.0,
+        *,
+        may_stay_best: bool = True,
+    ) -> Run:
+        """Weights that have yet to learn a class must not stay the best, though no validation row may show it."""
+        self.tell("Preparing kernels (slow the first time)")
+        record = {
+            "state": "running",
+            "device": rig.backend.name,
+            "threads": rig.backend.threads,
+            "seed": rig.settings.seed,
+            "data": rig.data.fingerprint,
+            "versions": versions(),
+            "steps": start.position.step if start else 0,
+        }
+        record |= {"stage_ends": rig.stage_ends} if rig.stage_ends else {}
+        run = Run(rig, partial(RunFolder.create, parent, rig.graph, record | more), start, self.sink)
+        run.loop.seconds = seconds
+        try:
+            if start:
+                rig.model(start).save(run.folder.checkpoint("start"))
+                if may_stay_best:
+                    run.loop.validate()  # Going on may only make it worse.
+            run.keep()
+            if run.unwritable:  # Better now than after hours of training.
+                raise GradwireError(run.unwritable)
+        except GradwireError:
+            run.folder.abandon()
+            raise
+        return run
+
+    def _same_data(self, graph: Graph, prior: Prior | None, fingerprint: str, is_choice: bool) -> PreparedData | None:
+        """A graph's data, if it is what a run trained on. `is_choice` says that the run's own is still there too."""
+        source, precision = source_of(graph), TrainingSettings.parse(graph.training).precision
+        self.tell("Reading the data")
+        with telling(self.tell):
+            if prior and is_choice and has_other_names(source, precision, prior):
+                return None
+            return run_data(source, precision, prior, fingerprint)
+
+    def _rig_for(self, folder: RunFolder, graph: Graph, model: Model | None, edits: int | None) -> tuple[Rig, Moves]:
+        """On the run's own device and threads, unless others were asked for, since its results depend on them.
+
+        It also tells where the data has moved.
+        """
+        record = folder.record
+        own = record.get("device") if self.device == "auto" and record.get("device") != "cuda" else None
+        own = None if own == "cpu" and graph.training.get("precision") == "float64" else own
+        lines = folder.edits()[:edits]
+        known = [record.get("data", ""), *(line["data"] for line in lines if "data" in line)][-1]
+        device, threads = own or self.device, self.threads or record.get("threads")
+        prior = prior_of(model, "same") if model else None
+        troubles: list[GradwireError] = []
+        for moves in guesses(graph, self.given, self.hints):
+            moved = relinked(graph, moves) if moves else graph
+            try:
+                data = self._same_data(moved, prior, known, is_choice=bool(moves) and not is_data_gone(graph))
+                rig = Rig.of(moved, device, threads, tell=self.tell, data=data) if data else None
+            except Cancelled:
+                raise
+            except GradwireError as error:
+                remedy = "If the data has moved, resume with --data and its new place."
+                troubles.append(LostData(str(error), remedy) if not moves and is_data_gone(graph) else error)
+                continue
+            if rig:
+                return replace(rig, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ())))), moves
+            last = folder.checkpoint("last")
+            if moves:
+                cause = f"{' with '.join(moves.values())} is not the data that {folder.title} trained on."
+                if gone := [Path(path).name for path in moves if is_gone(path)]:
+                    cause = f"{' and '.join(gone)} cannot be found, and {cause}"
+                troubles.append(LostData(cause, "Give the place of that with --data.", last))
+            else:
+                cause = f"The data has changed since {folder.title} trained on it."
+                troubles.append(
+                    LostData(cause, "Put it back, or resume with --data to go on with it as it is now.", last)
+                )
+        raise troubles[0]
+
+    def resume(self, folder: RunFolder) -> Run:
+        """In the same folder, from its last checkpoint."""
+        folder.hold()
+        try:
+            if not (last := checkpoints.latest(folder)).file.exists():
+                raise GradwireError(f"The run in {folder.path} has no checkpoint. Train its graph anew.")
+            edits, model = last.edits(), load_model(last.file)
+            state = replace(model._state, position=replace(model._state.position, edits=edits))
+            rig, moves = self._rig_for(folder, last.graph(), model, edits)
+            if moves:  # No edit, since the run is to go on as if the data had always been there.
+                folder.rewrite_graphs(partial(relinked, moves=moves), folder.path)
+            run = Run(rig, lambda: folder, state, self.sink)
+            run.take_up_past()
+        except BaseException:
+            folder.release()
+            raise
+        return run
+
+    def branch(self, point: Checkpoint) -> Run:
+        """A new run beside the checkpoint's."""
+        folder, graph, model = point.folder, point.graph(), load_model(point.file)
+        rig, _ = self._rig_for(folder, graph, model, point.edits())
+        parent = {"run": folder.path.name, "started": folder.record.get("started"), "step": point.step}
+        start = replace(model._state, position=replace(model._state.position, edits=0))
+        seconds = float(folder.history().along("seconds", point.step))
+        return self._new(rig, folder.path.parent, start, {"parent": parent}, seconds)
+
+    def again(self, folder: RunFolder) -> Run:
+        """A new run that starts as another did."""
+        first = folder.record.get("parent", {}).get("step", 0)
+        if folder.state == "diverged" and folder.record.get("steps") == first:
+            raise GradwireError(
+                f"The run in {folder.path} diverged before its first validation, so it has no trained weights to "
+                "compare. Resume it to see it diverge again."
+            )
+        model = load_model(start) if (start := folder.checkpoint("start")).exists() else None
+        rig, _ = self._rig_for(folder, folder.graph_after([]), model, 0)
+        more = {key: folder.record[key] for key in ("parent",) if key in folder.record} | {"replays": folder.path.name}
+        state = (model._state if "parent" in more else Snapshot(model.weights)) if model else None
+        return self._new(rig, folder.path.parent, state, more)

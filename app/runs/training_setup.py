@@ -1,0 +1,172 @@
+"""All that a graph needs to train: its data, its device, and its tensor graphs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ...engine.backends import Backend, open_backend
+from ...engine.errors import GradwireError
+from ...engine.graph import TensorGraph, Value, ops
+from ...engine.training import Event, Snapshot, Task, TrainingLoop
+from ...engine.training.recipe import Recipe
+from ...nodes.data import PreparedData, prepare
+from ...nodes.data.prior import Prior
+from ...nodes.declaration import TrainingSettings
+from ...nodes.document import Graph
+from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
+from ...nodes.runtime.progress import listening
+from ...nodes.storage import paths
+from ..jobs.check import too_large
+from ..models.model_file import Model
+from ..models.weights.initial import Start, start_of
+from ..models.weights.priors import start_prior
+from .stages import Ends, pinned
+
+Tell = Callable[[str], None]
+"""Hears what is being prepared."""
+
+
+def quiet(heard: object) -> None:
+    pass
+
+
+def telling(tell: Tell) -> AbstractContextManager[None]:
+    """Hand on the progress of what is read or fetched within."""
+    return listening(lambda stage, share: tell(f"{stage}, {share:.0%}" if share else stage))
+
+
+def _essence(graph: TensorGraph, learning: bool) -> list[object]:
+    """Equal for graphs that compute the same from the same state and, with `learning`, train it alike."""
+    places: dict[Value, int] = {}
+    found: list[object] = [list(graph.outputs)]
+    for call in graph.calls:
+        op: object = call.op
+        if isinstance(call.op, ops.State):
+            op = (
+                call.op.name,
+                call.op.shape,
+                learning and isinstance(call.op, ops.Parameter) and (call.op.rate, call.op.optimizer),
+            )
+        found.append((op, [places[value] for value in call.inputs]))
+        places.update({value: len(places) + index for index, value in enumerate(call.outputs)})
+    return found
+
+
+@dataclass(frozen=True)
+class Rig:
+    graph: Graph
+    backend: Backend
+    data: PreparedData
+    learning: Analysis
+    analysis: Analysis
+    """In the mode for validation and prediction."""
+    stage_ends: Ends = ()
+    """Of the stages that were over at the last edit."""
+
+    @classmethod
+    def of(
+        cls,
+        graph: Graph,
+        device: str = "auto",
+        threads: int | None = None,
+        prior: Prior | None = None,
+        tell: Tell = quiet,
+        before: Rig | None = None,
+        data: PreparedData | None = None,
+    ) -> Rig:
+        """`graph` must not change afterwards. The rig `before` lends its device and data, where they still serve.
+
+        `prior` is of the weights that are to go on, if they are not those of the graph's setting `start_from`.
+        `data` has been prepared for this graph elsewhere.
+        """
+        source, settings = source_of(graph), TrainingSettings.parse(graph.training)
+        precision, options = settings.precision, settings.model_dump(include={"precision", "tf32", "capture"})
+        same = before if before and before.settings.model_dump(include=set(options)) == options else None
+        backend = (
+            same.backend
+            if same
+            else open_backend(device, threads=threads, kernel_cache=paths.kernel_cache(), **options)
+        )
+        if same and same.analysis.source == source:
+            data = same.data
+        elif data is None:
+            tell("Reading the data")
+            with telling(tell):
+                data = prepare(source, precision, prior or start_prior(graph))
+        learning, analysis = (analyze_fitted(graph, data.schema, training=mode) for mode in (True, False))
+        if reason := too_large(learning, backend.capacity(), len(data.train)):
+            raise GradwireError(reason)
+        return cls(graph, backend, data, learning, analysis)
+
+    @property
+    def settings(self) -> TrainingSettings:
+        return self.analysis.training
+
+    @property
+    def recipe(self) -> Recipe:
+        return pinned(self.settings.recipe(), self.stage_ends)
+
+    @property
+    def notices(self) -> list[str]:
+        return [*self.data.notices, *map(str, self.learning.problems)]
+
+    @cached_property
+    def network(self) -> Network:
+        return assemble(self.analysis)
+
+    @cached_property
+    def learning_network(self) -> Network:
+        return assemble(self.learning)
+
+    @cached_property
+    def task(self) -> Task:
+        network, data = self.network, self.data
+        return Task(
+            self.learning_network.graph,
+            network.graph,
+            network.heads,
+            network.main_head,
+            data.train,
+            data.validation,
+            self._classes() if self.settings.sampling == "balanced" else None,
+            data.train.expect,
+        )
+
+    def _classes(self) -> NDArray[Any] | None:
+        found = (self.data.train.classes(target.port) for target in self.data.schema.targets)
+        return next((classes for classes in found if classes is not None), None)
+
+    def start(self, tell: Tell = quiet) -> Start:
+        """What a fresh run takes from elsewhere."""
+        with telling(tell):
+            return start_of(self.learning)
+
+    def model(self, state: Snapshot, graph: Graph | None = None) -> Model:
+        """A model of weights that were trained on this rig's data."""
+        return Model(graph or self.graph, self.data.schema, state, self.data.history)
+
+    def prior(self) -> Prior:
+        """What weights that were trained on this rig bring to an edit."""
+        return Prior(self.data.schema, self.data.history, source_of(self.graph), "edited")
+
+    def loop(self, start: Snapshot | None = None, sink: Callable[[Event], None] = quiet) -> TrainingLoop:
+        return TrainingLoop(self.task, self.recipe, self.backend, sink, start)
+
+    def predicts_as(self, other: Rig) -> bool:
+        """Whether the same weights get the same scores in both."""
+        graphs = (_essence(rig.network.graph, False) for rig in (self, other))
+        return self.data.fingerprint == other.data.fingerprint and next(graphs) == next(graphs)
+
+    def steps_as(self, other: Rig) -> bool:
+        """Whether the other's Programs serve for this one too."""
+        ours, theirs = (
+            (rig.settings.recipe().form, rig.settings.sampling, _essence(rig.learning_network.graph, True))
+            for rig in (self, other)
+        )
+        return self.backend is other.backend and self.predicts_as(other) and ours == theirs

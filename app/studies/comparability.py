@@ -1,0 +1,72 @@
+"""What a study can be judged by, and whether its scores can be compared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ...engine.errors import GradwireError
+from ...nodes.data import describe
+from ...nodes.document import Graph
+from ...nodes.lowering import Analysis, analyze, assemble, source_of
+from .trials import Settings, fault_of
+
+_OF_CLASSES = "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision"
+SET_BY_FOLDS = "folds", "fold", "fold_role"
+_CHOOSING_VALIDATION = "validation", "validation_path"
+_CHOOSING_ROWS = *SET_BY_FOLDS, "split_seed", "test", "group", "time", "first_line", "last_line"
+_CHOOSING_TASKS = "path", "sheet", "target", "task", "horizon", "pattern", "points", "noise"
+
+
+def _judged(analysis: Analysis) -> tuple[list[str], str]:
+    network = assemble(analysis)
+    if (head := network.head(network.main_head)) is None:
+        return ["loss"], "loss"
+    own = _OF_CLASSES if head.shares else ("rmse", "mae", "r2")
+    return ["loss", *own, *["iou"] * head.pixels, *["q_risk"] * bool(head.quantiles)], head.headline
+
+
+def metrics_of(graph: Graph) -> tuple[list[str], str]:
+    """Those by which the runs of a sound graph can be ranked, and the most telling of them."""
+    return _judged(analyze(graph, describe))
+
+
+def has_folds(graph: Graph) -> bool:
+    return hasattr(source_of(graph), "folds")
+
+
+def require_folds(graph: Graph) -> None:
+    if not has_folds(graph):
+        raise GradwireError(
+            "A forecast's windows overlap and are split by time, so they have no folds. "
+            "Train the graph: its validation score is that of the latest period. In a study, use more seeds."
+        )
+
+
+def fold_settings(folds: int, fold: int, role: str = "test") -> Settings:
+    """The settings that hold one fold out. As the test part, it has no say in the run's epoch or threshold."""
+    return {"data.folds": folds, "data.fold": fold, "data.fold_role": role}
+
+
+def check_judging(graph: Graph, folds: int | None, metric: str) -> None:
+    if folds:
+        require_folds(graph)
+        if fault := fault_of(graph, fold_settings(folds, 1)):
+            raise GradwireError(fault)
+    if metric and metric not in (known := metrics_of(graph)[0]):
+        raise GradwireError(f'These runs cannot be ranked by "{metric}". Choose one of {", ".join(known)}.')
+
+
+def doubts(graph: Graph, addresses: Iterable[str], folds: int | None, metric: str) -> list[str]:
+    """About settings that change the measure, and not only what is measured."""
+    analysis, found = analyze(graph, describe), []
+    for address in addresses:
+        owner, _, name = address.rpartition(".")
+        is_data = owner == analysis.data_node or (owner == "data" and owner not in graph.nodes)
+        if is_data and folds and name in SET_BY_FOLDS:
+            raise GradwireError(f"The folds decide what is held back, so {address} has no effect. Leave out either.")
+        changes_scored_rows = name in _CHOOSING_ROWS or (name in _CHOOSING_VALIDATION and not folds)
+        if is_data and (changes_scored_rows or name in _CHOOSING_TASKS):
+            found.append(f"{address} changes the validation data, so a better score may only mean easier data.")
+        elif owner in analysis.losses and (metric or _judged(analysis)[1]) == "loss":
+            found.append(f"{address} changes the loss by which the runs are judged, so a lower one need not be better.")
+    return found

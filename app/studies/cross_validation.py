@@ -1,0 +1,70 @@
+"""Cross-validation: how well a graph does when each row is scored by a network that never saw it."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...engine.errors import GradwireError
+from ...engine.training import Metrics
+from ...nodes.document import Graph
+from ..authoring.graphs import PathLike
+from .scheduler import Study
+
+USUAL_FOLDS = 5
+
+
+def _mean_scores(folds: Sequence[Metrics]) -> Metrics:
+    """Each metric's mean over the folds that define it, also for the baseline and for each head and column."""
+    means: Metrics = {}
+    for name in dict.fromkeys(name for fold in folds for name in fold if name != "estimate"):
+        values = [fold[name] for fold in folds if fold.get(name) is not None]
+        if not values:
+            means[name] = None
+        elif isinstance(values[0], dict):
+            means[name] = _mean_scores(values)
+        else:
+            means[name] = statistics.fmean(values)
+    return means
+
+
+def cross_validate(
+    graph: Graph | PathLike,
+    *,
+    folds: int = USUAL_FOLDS,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    _runs: Path | None = None,
+    _watch: Callable[[Study], None] = lambda study: None,
+) -> Metrics:
+    """Train a graph once for each fold of its data, and score each run on the fold that it held out.
+
+    A run picks its epoch and threshold on a validation share of the other rows, never on the fold. The result has
+    each metric's mean over the folds beside the `baseline`'s, the headline's `estimate`, and each of the `folds`.
+    """
+    if not isinstance(folds, int) or folds < 2:
+        raise GradwireError(f"Cross-validation needs at least 2 folds, but got {folds}. The usual number is 5.")
+    options = {"device": device, "workers": workers, "threads": threads, "scheduler": scheduler}
+    study = Study.of(graph, settings, _runs, seeds=1, folds=folds, watch=_watch, **options)
+    standings = study.carry_out({"kind": "cross_validation"}, 1, lambda number: {}, lambda trial: study.graph)
+    if failure := standings.failed_fold():
+        raise GradwireError(failure)
+    estimate = standings.estimate(standings.candidates()[0])
+    if estimate is None:
+        raise GradwireError(
+            f"The {standings.metric} is undefined on most folds, as when they have one class only. Use fewer folds."
+        )
+    return {
+        "study": str(standings.folder),
+        "metric": standings.metric,
+        "rows": estimate.rows,
+        **_mean_scores([trial.scores for trial in study.trials]) | {estimate.metric: estimate.score},
+        "estimate": estimate.as_data(),
+        "folds": [{"fold": trial.fold, "run": trial.run, **trial.scores} for trial in study.trials],
+        "notices": study.notices,
+    }

@@ -1,0 +1,60 @@
+"""Choosing the next settings. A choice follows from the seed and the scores so far, so a study resumes from its log."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...engine.graph import random
+from .ranges import Range
+from .trials import Settings
+
+METHODS = "grid", "random", "tpe"
+_RANDOM_FIRST = 6
+
+Scored = Sequence[tuple[Settings, float]]
+"""Higher is better, and −∞ stands for settings that failed."""
+
+
+def grid_size(ranges: Mapping[str, Range]) -> int:
+    return math.prod(len(one.choices) for one in ranges.values())
+
+
+def _on_grid(ranges: Mapping[str, Range], number: int) -> Settings:
+    found = {}
+    for address, one in reversed([*ranges.items()]):
+        number, place = divmod(number, len(one.choices))
+        found[address] = one.choices[place]
+    return {address: found[address] for address in ranges}
+
+
+def _by_tpe(ranges: Mapping[str, Range], seed: int, scored: Scored) -> Settings:
+    import optuna
+    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+
+    def spread(one: Range) -> Any:
+        if one.choices:  # By place, since Optuna takes no lists.
+            return CategoricalDistribution(range(len(one.choices)))
+        if one.whole:
+            return IntDistribution(int(one.low), int(one.high), log=one.log)
+        return FloatDistribution(one.low, one.high, log=one.log)
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    spreads = {address: spread(one) for address, one in ranges.items()}
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(n_startup_trials=1, seed=seed))
+    for settings, score in scored:
+        given = {key: one.choices.index(settings[key]) if one.choices else settings[key] for key, one in ranges.items()}
+        study.add_trial(optuna.trial.create_trial(params=given, distributions=spreads, value=score))
+    asked = study.ask(spreads).params
+    return {key: one.choices[asked[key]] if one.choices else one.rounded(asked[key]) for key, one in ranges.items()}
+
+
+def propose(method: str, ranges: Mapping[str, Range], seed: int, number: int, scored: Scored) -> Settings:
+    if method == "grid":
+        return _on_grid(ranges, number)
+    if method == "tpe" and len(scored) >= _RANDOM_FIRST:
+        return _by_tpe(ranges, (seed + number) % 2**32, scored)
+    if 0 < (size := grid_size(ranges)) <= 2**20:  # Among listed values, none comes twice.
+        return _on_grid(ranges, int(random.permutation(seed, "sweep", size)[number % size]))
+    return {key: one.at(float(random.uniform(seed, f"{key}/{number}", 1)[0])) for key, one in ranges.items()}

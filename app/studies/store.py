@@ -1,0 +1,180 @@
+"""A study's folder: what was asked for, and a log from which it resumes."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import filelock
+import pydantic
+
+from ...engine.errors import GradwireError
+from ...nodes.document import Graph, check_format, graph_from_data, graph_to_data, save_graph
+from ...nodes.document.file_format import FORMAT
+from ...nodes.library import REGISTRY
+from ...nodes.storage.atomic import write_atomically
+from ...nodes.storage.files import reading, writing
+from ...nodes.storage.strict_json import without_nan
+from ..authoring.graphs import load_graph
+from ..runs.records import Count, Figure, Headline, Scores, Shape, read_record
+from ..runs.run_folder import claim
+from .results import Standings
+from .trials import Settings, Trial
+
+STUDY_FORMAT = 1
+
+
+class _CandidateLine(Shape):
+    candidate: Count
+    settings: dict[str, Any]
+
+
+class _TrialLine(_CandidateLine):
+    seed: Annotated[int, pydantic.Field(strict=True)]
+    state: str
+    fold: Count | None = None
+    run: str | None = None
+    validation: Scores | None = None
+    test: Scores | None = None
+    headline: Headline | None = None
+    parameters: Count | None = None
+    why: str = ""
+    curve: tuple[tuple[Figure, Figure], ...] = ()
+
+
+class _Plan(Shape):
+    seeds: Annotated[Count, pydantic.Field(ge=1)]
+    folds: Count | None
+    metric: Headline
+    scored_on: Literal["validation", "test"] = "validation"
+
+
+class _SweepPlan(_Plan):
+    kind: Literal["sweep"]
+    vary: list[tuple[str, str | list[Any]]]
+    method: str
+    trials: Count
+
+
+class _AblationPlan(_Plan):
+    kind: Literal["ablation"]
+    nodes: list[str]
+    stand_ins: dict[str, Any]
+    instead: dict[str, Any]
+
+
+class _CrossValidationPlan(_Plan):
+    kind: Literal["cross_validation"]
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.candidates: dict[int, Settings] = {}
+        self.ended: list[Trial] = []
+        self._log = folder / "trials.jsonl"
+        for text in self._log.read_text("utf-8", "replace").splitlines() if self._log.is_file() else ():
+            with suppress(ValueError, TypeError, RecursionError):  # A kill may have cut a line short.
+                if _TrialLine.fits(line := json.loads(text)):
+                    self.ended.append(Trial(**line))
+                elif _CandidateLine.fits(line) and "state" not in line:
+                    self.candidates[line["candidate"]] = line["settings"]
+
+    def _append(self, line: dict[str, Any]) -> None:
+        with writing(self._log), self._log.open("a", encoding="utf-8") as file:
+            file.write("\n" + json.dumps(without_nan(line)))
+
+    def note_candidate(self, number: int, settings: Settings) -> None:
+        self.candidates[number] = settings
+        self._append({"candidate": number, "settings": settings})
+
+    def note_end(self, trial: Trial) -> None:
+        self._append(vars(trial))
+
+
+def _essence(data: dict[str, Any]) -> list[Any]:
+    """Of a graph or a block: all but how it is drawn."""
+    return [
+        [[node[key] for key in ("id", "type", "settings")] for node in data["nodes"]],
+        [[value for key, value in wire.items() if key != "points"] for wire in data["wires"]],
+        [data.get(key) for key in ("name", "settings", "training")],
+        [_essence(block) for block in data.get("blocks", ()) if isinstance(block, dict) and "wires" in block],
+    ]
+
+
+def studies_in(runs: Path) -> list[Path]:
+    """Oldest first."""
+    folders = (file.parent for file in (runs / "studies").glob("*/study.json"))
+    return sorted(folders, key=lambda folder: (len(folder.name), folder))
+
+
+def load_standings(folder: Path) -> Standings:
+    try:
+        check_format(record := read_record(file := folder / "study.json"), STUDY_FORMAT, file)
+        if not any(shape.fits(record) for shape in (_SweepPlan, _AblationPlan, _CrossValidationPlan)):
+            raise ValueError
+        plan = {key: value for key, value in record.items() if key not in ("format", "state", "digest")}
+        with reading(file):
+            standings = Standings(plan, folder, Ledger(folder).ended, record["state"] == "finished")
+        for trial in standings.trials:  # The folder of runs may have been moved.
+            trial.run = trial.run and str(folder.parents[1] / Path(trial.run).name)
+        if standings.total < len(standings.candidates()):
+            raise ValueError
+    except (ValueError, KeyError):
+        raise GradwireError(f"The study in {folder} is damaged. Its runs are still on the Runs tab.") from None
+    return standings
+
+
+def _digest(plan: dict[str, Any], graph: Graph, fingerprint: str) -> str:
+    """Of what the user asked for. How folds are scored is not, so a study goes on in the way that it began."""
+    asked = {name: value for name, value in plan.items() if name != "scored_on"}
+    subject = json.dumps([asked, _essence(graph_to_data(graph)), fingerprint], sort_keys=True)
+    return hashlib.sha256(subject.encode()).hexdigest()
+
+
+def _digest_before_migration(folder: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) -> str:
+    """The digest that the study in this folder has if it is of this graph, but stored it in an older format.
+
+    Loading such a graph adds settings, which the stored digest does not cover. Empty if the graph is another.
+    """
+    file = folder / "graph.gradwire"
+    with suppress(GradwireError, OSError, ValueError, TypeError):
+        if _essence(graph_to_data(load_graph(file))) == _essence(graph_to_data(graph)):
+            unmigrated = graph_from_data(read_record(file) | {"format": FORMAT}, REGISTRY, file)
+            return _digest(plan, unmigrated, fingerprint)
+    return ""
+
+
+@contextmanager
+def ledger_for(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) -> Iterator[Ledger]:
+    """That of an interrupted study of the same plan, graph and data, or a new one. It is finished if nothing raises."""
+    digest = _digest(plan, graph, fingerprint)
+    record, parent = {"format": STUDY_FORMAT, "state": "unfinished", "digest": digest, **plan}, runs / "studies"
+
+    def save(folder: Path, state: str) -> None:
+        write_atomically(folder / "study.json", (json.dumps(record | {"state": state}, indent=2) + "\n").encode())
+
+    for file in sorted(parent.glob("*/study.json"), reverse=True):
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            found = json.loads(file.read_bytes())
+            if found["state"] != "unfinished":
+                continue
+            if found["digest"] in (digest, _digest_before_migration(file.parent, plan, graph, fingerprint)):
+                check_format(found, STUDY_FORMAT, file)
+                (lock := filelock.FileLock((folder := file.parent) / ".lock")).acquire(timeout=0)
+                record = found
+                break
+    else:
+        with writing(parent):
+            (lock := filelock.FileLock((folder := claim(parent)) / ".lock")).acquire()
+        save_graph(graph, folder / "graph.gradwire")
+        save(folder, "unfinished")
+    try:
+        yield Ledger(folder)
+        save(folder, "finished")
+    finally:
+        lock.release()

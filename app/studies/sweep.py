@@ -1,0 +1,114 @@
+"""A sweep: which settings are best on validation."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...engine.errors import GradwireError
+from ...nodes.declaration import TrainingSettings
+from ...nodes.document import Graph
+from ...nodes.storage.atomic import check_writable
+from ..authoring.graphs import PathLike
+from ..models.overwrite_check import protect_data
+from .comparability import doubts
+from .ranges import Range, range_for
+from .sampler import METHODS, grid_size, propose
+from .scheduler import Study
+from .trials import Settings, sign_of, with_settings
+
+_USUAL_TRIALS, _MOST_TRIALS = 20, 10_000
+
+
+def settled(ranges: Mapping[str, Range], method: str, trials: int | None) -> tuple[str, int]:
+    """The method, and how many sets of settings it tries."""
+    size = grid_size(ranges)
+    method = method if method != "auto" else "tpe" if not size else "grid" if (trials or size) >= size else "random"
+    if method == "grid" and not size:
+        raise GradwireError("A grid needs listed values. Write them as A,B,C, or use the method random or tpe.")
+    count = min(trials if trials is not None else size if method == "grid" else _USUAL_TRIALS, size or _MOST_TRIALS + 1)
+    if not 0 < count <= _MOST_TRIALS:
+        raise GradwireError(f"A sweep has 1 to {_MOST_TRIALS:,} trials. Give their number, or list fewer values.")
+    return method, count
+
+
+def _texts_in(values: object) -> list[str]:
+    """List those values of a varied setting that could be paths of data."""
+    if isinstance(values, str):
+        return values.split(",")
+    listed = values if isinstance(values, Sequence) else []
+    return [os.fspath(value) for value in listed if isinstance(value, str | os.PathLike)]
+
+
+def sweep(
+    graph: Graph | PathLike,
+    vary: Mapping[str, str | Sequence[Any]],
+    *,
+    trials: int | None = None,
+    seeds: int = 1,
+    folds: int | None = None,
+    method: str = "auto",
+    prune: bool = False,
+    metric: str = "",
+    table: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    _runs: Path | None = None,
+    _watch: Callable[[Study], None] = lambda study: None,
+) -> dict[str, Any]:
+    """Train a graph with many settings, and rank those on validation or, with `folds`, by cross-validation.
+
+    `vary` has for each `ID.SETTING` a list of values, or text such as "16,32" or "0.001:0.1:log". `trials` counts
+    sets of settings, each of which is trained on all seeds and folds. `table` is a CSV file to write.
+    """
+    options = {"metric": metric, "prune": prune, "device": device, "workers": workers, "threads": threads}
+    if not vary or "training.seed" in vary:
+        raise GradwireError("Name the settings to vary, such as dense_1.units. For several seeds, give their number.")
+    if method not in ("auto", *METHODS):
+        raise GradwireError(f'There is no method "{method}". Choose one of auto, {", ".join(METHODS)}.')
+    if table is not None:
+        check_writable(table := Path(table))
+        if table.suffix.lower() != ".csv":
+            raise GradwireError(f"{table} is not a CSV file. Choose a name that ends in .csv.")
+    study = Study.of(graph, settings, _runs, seeds=seeds, folds=folds, watch=_watch, scheduler=scheduler, **options)
+    ranges = {address: range_for(study.graph, address, given, study.notices) for address, given in vary.items()}
+    if table is not None:
+        varied_files = [text for values in vary.values() for text in _texts_in(values)]
+        protect_data(table, study.graph, inputs=varied_files)
+    study.notices += doubts(study.graph, ranges, folds, metric)
+    method, count = settled(ranges, method, trials)
+    seed = TrainingSettings.parse(study.graph.training).seed
+
+    def next_settings(number: int) -> Settings:
+        sign, ended = sign_of(study.standings.metric), study.standings.candidates()
+        ended = [one for one in ended if all(trial.ended for trial in one.trials)]
+        scored = [(one.settings, -math.inf if one.score is None else sign * one.score) for one in ended]
+        return propose(method, ranges, seed, number, scored)
+
+    given = [[address, one.written] for address, one in ranges.items()]
+    plan = {"kind": "sweep", "vary": given, "method": method, "trials": count, "prune": prune}
+    standings = study.carry_out(plan, count, next_settings, lambda trial: with_settings(study.graph, trial.settings))
+    if isinstance(table, Path):
+        standings.save_table(table)
+    ranking = [
+        {name: getattr(one, name) for name in ("settings", "score", "deviation", "loss")}
+        | {"parameters": one.best.parameters, "run": one.best.run}
+        | {"estimate": estimate.as_data() if (estimate := standings.estimate(one)) else None}
+        for one in standings.ranking()
+    ]
+    return {
+        "study": str(standings.folder),
+        "method": method,
+        "metric": standings.metric,
+        "scored_on": "test" if standings.scores_test else "validation",
+        "trials": [trial.as_data() for trial in study.trials],
+        "ranking": ranking,
+        "best": ranking[0] if ranking else None,
+        "notices": study.notices,
+    }

@@ -1,0 +1,144 @@
+"""Answering the window's questions about how well a run predicts."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ...engine.heads import Head
+from ...engine.training import Outcome, Snapshot
+from ..evaluation.importance import Shuffler
+from ..evaluation.input_columns import input_columns
+from ..evaluation.predictions import ALL_SAMPLES, Evaluation
+from ..inspection.placeholder import is_placeholder
+from ..runs.run import Run
+from ..runs.scoring import as_best_of
+from .messages import Evaluate, Evaluated, ImportanceMeasured, Peek, Peeked
+
+_LISTED, _PEEKED = 60, 4
+_SLICE_SECONDS, _REPORT_SECONDS = 0.05, 0.25
+_SHARE_WHILE_TRAINING = 0.2
+"""Of the time, for measuring the columns' importance."""
+_NO_TARGET = (
+    "There are no scores, since no loss reads the data's labels or target column. "
+    "Judge an autoencoder or a GAN by its pictures in the Activations tab."
+)
+_NO_DATA = (
+    "The data that these weights were trained on is missing or has changed. "
+    "Drop a file with labels on the window to score them on that."
+)
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """What the last answer was about."""
+
+    part: str
+    head: Head
+    weights: Snapshot
+    evaluation: Evaluation
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.part, self.head.name, self.weights.position.step
+
+
+def _within(request: Evaluate, rows: int, names: int) -> Evaluate:
+    """A request may have been made before an edit of the data, and name a row or a class that is gone."""
+    selection = request.selection
+    is_gone = [(row or 0) >= rows for row in (selection.row, request.window)]
+    is_gone += [(index or 0) >= max(names, 1) for index in (request.index, selection.mistakes, *(selection.cell or ()))]
+    return replace(request, index=None, selection=ALL_SAMPLES, window=None) if any(is_gone) else request
+
+
+class Judge:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._last: dict[tuple[str, int], dict[str, NDArray[Any]]] = {}
+        self._subject: _Subject | None = None
+        self.wants_importance = False
+        """Whether the window has it in view."""
+        self._shuffler: Shuffler | None = None
+        self._measured: tuple[str, str, int] | None = None
+        """The key of the subject that the shuffler has."""
+        self._slice_due = self._report_due = 0.0
+
+    def answer(self, request: Evaluate) -> Evaluated:
+        run, best = self._run, self._run.loop.best
+        if is_placeholder(run.rig.data):
+            return Evaluated(request, trouble=_NO_DATA)
+        heads = {head.name: head for head in run.heads(best) if head.scored}
+        if not heads:
+            return Evaluated(request, trouble=_NO_TARGET)
+        # Test rows show only after the run, so that they cannot decide when to stop it.
+        is_over = run.state == "finished"
+        parts = ("validation", "test") if run.rig.data.test and is_over else ("validation",)
+        samples, step = run.rig.data.by_name[request.part], best.position.step if best else run.loop.step
+        if (request.part, step) not in self._last:
+            self._last = {(request.part, step): run.loop.results(samples, best)}
+        head = heads.get(request.head or run.rig.network.main_head or "") or next(iter(heads.values()))
+        evaluation = Evaluation(
+            Outcome.of(head, self._last[request.part, step]), run.rig.network.targets[head.name], samples
+        )
+        self._subject = _Subject(request.part, head, best or run.loop.store.snapshot(optimizer=False), evaluation)
+        request = _within(request, len(samples), len(head.shares or head.columns))
+        verdicts, total = evaluation.worst(_LISTED, request.selection)
+        columns = [run.rig.network.targets[name].column for name in heads]
+        titles = {
+            name: column if columns.count(column) == 1 else name for name, column in zip(heads, columns, strict=True)
+        }
+        loss = float(self._last[request.part, step][f"{head.name}:loss"])
+        charts = evaluation.charts(loss, request.index, request.series, request.window)
+        if request.part == "validation":
+            charts = replace(charts, metrics=as_best_of(charts.metrics, run.validations))
+        has_columns = len(input_columns(run.rig.data.schema)) > 1
+        return Evaluated(request, charts, verdicts, total, step, best is not None, titles, parts, has_columns)
+
+    def peek(self, request: Peek) -> Peeked:
+        """A few samples of the last answer, if the request is about that."""
+        subject = self._subject
+        if subject is None or subject.key != (request.part, request.head, request.step):
+            return Peeked(request, [])
+        return Peeked(request, subject.evaluation.worst(_PEEKED, request.selection)[0])
+
+    def seconds_to_work(self, is_training: bool) -> float | None:
+        """How long until `measure_importance` should be called. None if there is nothing to measure."""
+        if not self.wants_importance or self._subject is None:
+            return None
+        if self._measured == self._subject.key and (self._shuffler is None or self._shuffler.is_finished):
+            return None
+        return max(0.0, self._slice_due - time.monotonic()) if is_training else 0.0
+
+    def _shuffler_for(self, subject: _Subject, is_training: bool) -> Shuffler:
+        """During training, a measurement is finished before the next weights get theirs, or none would ever be."""
+        shuffler, measured = self._shuffler, self._measured
+        only_weights_differ = measured is not None and measured[:2] == subject.key[:2]
+        if shuffler and (measured == subject.key or (only_weights_differ and is_training and not shuffler.is_finished)):
+            return shuffler
+        self._measured, self._shuffler = subject.key, None
+        rig = self._run.rig
+        self._shuffler = Shuffler(rig, subject.head, rig.data.by_name[subject.part], subject.weights)
+        return self._shuffler
+
+    def measure_importance(self, is_training: bool) -> ImportanceMeasured | None:
+        """Work for a moment. Returns the news, if any is due."""
+        subject, began = self._subject, time.monotonic()
+        assert subject is not None
+        try:
+            shuffler = self._shuffler_for(subject, is_training)
+            while not shuffler.is_finished and time.monotonic() < began + _SLICE_SECONDS:
+                shuffler.advance()
+        except Exception as error:  # It is no reason to end the run.
+            self._shuffler = None
+            trouble = f"The importance cannot be measured ({type(error).__name__}: {error})."
+            return ImportanceMeasured(subject.part, subject.head.name, None, 1.0, trouble)
+        now = time.monotonic()
+        self._slice_due = began + (now - began) / _SHARE_WHILE_TRAINING
+        if not shuffler.is_finished and now < self._report_due:
+            return None
+        self._report_due = now + _REPORT_SECONDS
+        done = 1.0 if shuffler.is_finished else min(shuffler.done, 0.99)
+        return ImportanceMeasured(subject.part, subject.head.name, shuffler.result, done)

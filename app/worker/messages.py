@@ -1,0 +1,447 @@
+"""What the worker and its client say to each other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from ...engine.training import Validated
+from ...nodes.runtime.schema import Schema
+from ..evaluation.excerpt import Excerpt
+from ..evaluation.importance import Importance
+from ..evaluation.predictions import ALL_SAMPLES, Charts, Selection, Verdict
+from ..inspection.try_it import Form
+from ..inspection.watcher import Activations, Watch
+from ..runs.checkpoints import Checkpoint
+from ..runs.diagnostics.findings import Finding
+from ..runs.diagnostics.layer_stats import Histogram
+from ..runs.history import History
+
+__all__ = ["Activations", "Validated", "Watch"]
+
+
+@dataclass(frozen=True)
+class Start:
+    """Begin a run, ending any other."""
+
+    graph: dict[str, Any]
+    runs_folder: Path
+    device: str = "auto"
+    paused: bool = False
+    scheduler: str | None = None
+    """The address of a cluster to train on."""
+    model: Path | None = None
+    """A model or a bundle whose weights and preprocessing it begins with."""
+
+
+@dataclass(frozen=True)
+class Reopen:
+    """Go on with the run in a folder, or branch from a checkpoint, ending any other. It begins paused."""
+
+    source: Path | Checkpoint
+    device: str = "auto"
+    graph: dict[str, Any] | None = None
+    """The run's own, with the new paths of data that has moved."""
+
+
+@dataclass(frozen=True)
+class View:
+    """Use a stored run or model without training it or writing to it, ending any other run."""
+
+    source: Path
+    """A run's folder, a model or a bundle."""
+    graph: dict[str, Any]
+    """The one on the canvas, which may say where the data has moved and which thresholds were chosen."""
+    device: str = "auto"
+    leaves_branch: bool = False
+    """Whether this undoes a rewind, whose branch is then deleted if nothing has been done with it."""
+
+
+@dataclass(frozen=True)
+class FindData:
+    """If the stored run that is in view has no data, look for it again, also where this graph reads."""
+
+    graph: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Go on with another graph. `before` and `after` are the nodes' marks, by path."""
+
+    graph: dict[str, Any]
+    before: dict[str, str]
+    after: dict[str, str]
+
+
+@dataclass(frozen=True)
+class MoveRuns:
+    """To another folder of runs. With `present`, the run that was last begun is among them."""
+
+    folders: list[Path]
+    runs_folder: Path
+    present: bool
+
+
+@dataclass(frozen=True)
+class CopyRuns:
+    """The runs and studies of one folder of runs, to another. The run that was last begun goes on in its copy."""
+
+    source: Path
+    runs_folder: Path
+    busy_study: Path | None = None
+    """One that is under way. It is left out with its runs, and follows when it ends."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """From the run's weights if it is on and has this network, and else from fresh ones. None cancels."""
+
+    kind: Literal["rate", "batch"] | None
+    graph: dict[str, Any] = field(default_factory=dict)
+    device: str = "auto"
+
+
+@dataclass(frozen=True)
+class SetPaused:
+    paused: bool
+
+
+@dataclass(frozen=True)
+class StepOnce:
+    pass
+
+
+@dataclass(frozen=True)
+class Stop:
+    pass
+
+
+@dataclass(frozen=True)
+class SetPace:
+    """Slow a run down to last some seconds, or to a fixed pace. It has no effect on the weights."""
+
+    least_seconds: float = 0.0
+    steps_a_second: float = 0.0
+
+    def seconds_a_step(self, first_step: int, total_steps: int) -> float:
+        """Return the least time for a step of a run that was started or resumed at `first_step`."""
+        if self.steps_a_second:
+            return 1 / self.steps_a_second
+        # The few last steps of a run that was nearly over need not crawl.
+        return self.least_seconds / max(total_steps - first_step, total_steps // 4, 1)
+
+
+@dataclass(frozen=True)
+class SaveModel:
+    path: Path
+    best: bool
+
+
+@dataclass(frozen=True)
+class Predict:
+    """With the weights that were best on validation."""
+
+    data: Path
+    output: Path
+    model: Path | None = None
+    """A model or a bundle, in place of the run."""
+    sheet: str = ""
+
+
+@dataclass(frozen=True)
+class CancelPrediction:
+    output: Path
+
+
+@dataclass(frozen=True)
+class SetDecision:
+    """A loss's settings that turn probabilities into a class."""
+
+    loss: str
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Evaluate:
+    """With the weights that were best on validation."""
+
+    part: str = "validation"
+    head: str | None = None
+    index: int | None = None
+    """The class to rank, or the target column to plot."""
+    selection: Selection = ALL_SAMPLES
+    """The samples to list."""
+    series: str | None = None
+    """The one whose forecasts to plot. By default the last."""
+    window: int | None = None
+    """The sample whose forecast to plot, in place of the last ones."""
+
+
+@dataclass(frozen=True)
+class Peek:
+    """Ask for a few samples of the last evaluation, which was of this part, loss and step."""
+
+    part: str
+    head: str
+    step: int
+    selection: Selection
+
+
+@dataclass(frozen=True)
+class WatchImportance:
+    """While it is wanted, the columns' importance is measured for whatever was last evaluated."""
+
+    wanted: bool
+
+
+Command = (
+    SetDecision
+    | Evaluate
+    | Peek
+    | WatchImportance
+    | Start
+    | SetPaused
+    | StepOnce
+    | Stop
+    | Reopen
+    | Edit
+    | View
+    | FindData
+    | MoveRuns
+    | CopyRuns
+    | Experiment
+    | SetPace
+    | Watch
+    | SaveModel
+    | Predict
+    | CancelPrediction
+)
+
+
+@dataclass(frozen=True)
+class Preparing:
+    stage: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What an edit may change about a run."""
+
+    total_steps: int
+    epochs: int
+    headline: str
+    """The name of the metric to show first."""
+    form: Form | None
+    stages: list[tuple[int, str]]
+    """Of stages in sequence, each one's first step and name."""
+    validation_rows: int = 0
+    """0 if the data is not at hand."""
+
+
+@dataclass(frozen=True)
+class Opening:
+    """A stored run's curves, ahead of the rest, since its data may take long to read."""
+
+    history: History
+
+
+@dataclass(frozen=True)
+class Stored:
+    """About a run or a model that was read from disk, and has not trained since."""
+
+    title: str
+    state: str
+    graph: dict[str, Any]
+    schema: Schema
+    has_data: bool
+    model: Path | None
+    """If these are a model's weights and not a run's, the file from which a new run goes on."""
+
+
+@dataclass(frozen=True)
+class Started:
+    folder: Path | None
+    """None for a model that is only viewed."""
+    device: str
+    device_note: str
+    plan: Plan
+    history: History
+    parent: tuple[str, History] | None
+    """The title and curves of the run that this one branches from."""
+    started: str
+    """When its folder was made. A deleted run's number may come again, and this does not."""
+    edits: int
+    start: str = ""
+    """Where its first weights came from, if they were not drawn."""
+    opened: str = ""
+    """The name of the model's file, if the run has its weights and has not trained since."""
+    stored: Stored | None = None
+
+
+@dataclass(frozen=True)
+class Edited:
+    step: int
+    said: str
+    plan: Plan
+    edits: int
+    """How many the run has now taken up."""
+    keeps_scores: bool
+    """Whether the last validation still speaks for the network."""
+
+
+@dataclass(frozen=True)
+class Moved:
+    folders: dict[Path, Path]
+    trouble: str
+
+
+@dataclass(frozen=True)
+class NotEdited:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Examined:
+    findings: list[Finding]
+    wires: dict[tuple[str, str], float]
+    """By node and port, the gradient's length beside that at the loss."""
+    time_shares: dict[str, float]
+    """Of a step, by node. The optimiser's is under ""."""
+    node: str | None
+    histograms: dict[str, list[Histogram]]
+
+
+@dataclass(frozen=True)
+class Experimented:
+    result: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The losses of the steps up to and including `step`."""
+
+    step: int
+    losses: NDArray[Any]
+    samples_a_second: float
+    seconds_left: float
+    epoch: float
+    seconds: float
+    parts: dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The run is over, and its weights can still be watched and saved."""
+
+    result: dict[str, Any]
+    trouble: str
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The run could not start or go on."""
+
+    reason: str
+    has_weights: bool = False
+    details: str = ""
+    """For the log: a traceback, or what a dead process last wrote."""
+    stranded: Path | None = None
+    """The last checkpoint of a run that cannot go on because its data has changed."""
+
+
+@dataclass(frozen=True)
+class Saved:
+    path: Path
+    step: int
+
+
+@dataclass(frozen=True)
+class Predicting:
+    output: Path
+    stage: str
+    share: float
+
+
+@dataclass(frozen=True)
+class NotPredicted:
+    output: Path
+    reason: str = ""
+    """Empty if it was cancelled."""
+
+
+@dataclass(frozen=True)
+class Predicted:
+    result: dict[str, Any]
+    excerpt: Excerpt
+
+
+@dataclass(frozen=True)
+class Refused:
+    """Something besides training could not be done."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """It has charts, or else the `trouble` that kept them."""
+
+    request: Evaluate
+    charts: Charts | None = None
+    verdicts: list[Verdict] = field(default_factory=list)
+    total: int = 0
+    """How many samples the verdicts were chosen from."""
+    step: int = 0
+    best: bool = False
+    heads: dict[str, str] = field(default_factory=dict)
+    """By loss, what to call it."""
+    parts: tuple[str, ...] = ()
+    has_columns: bool = False
+    """Whether there are several input columns, whose importance can be measured."""
+    trouble: str = ""
+
+
+@dataclass(frozen=True)
+class Peeked:
+    request: Peek
+    verdicts: list[Verdict]
+
+
+@dataclass(frozen=True)
+class ImportanceMeasured:
+    part: str
+    head: str
+    importance: Importance | None
+    """None until each column has been shuffled once."""
+    done: float
+    """The share of the work."""
+    trouble: str = ""
+
+
+Event = (
+    Evaluated
+    | Peeked
+    | ImportanceMeasured
+    | Preparing
+    | Opening
+    | Started
+    | Progress
+    | Validated
+    | Activations
+    | Ended
+    | Failed
+    | Saved
+    | Moved
+    | Predicting
+    | Predicted
+    | NotPredicted
+    | Refused
+    | Edited
+    | NotEdited
+    | Examined
+    | Experimented
+)

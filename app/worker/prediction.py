@@ -1,0 +1,36 @@
+"""Writing a file of predictions for the window, which follows it and may cancel it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from ...nodes.runtime.progress import Cancelled, listening
+from ..jobs.predict import predict_with_excerpt
+from ..models.model_file import Model
+from .messages import CancelPrediction, Event, NotPredicted, Predict, Predicted, Predicting
+
+_REPORT_SECONDS = 0.1
+
+
+def write_predictions(
+    command: Predict, model: Model, device: str, send: Callable[[Event], None], coming: Callable[[], list[object]]
+) -> None:
+    """`coming` gives the commands that wait behind this one."""
+    told, due = "", 0.0
+
+    def hear(stage: str, share: float) -> None:
+        nonlocal told, due
+        if stage == told and time.monotonic() < due:
+            return
+        if CancelPrediction(command.output) in coming():
+            raise Cancelled
+        told, due = stage, time.monotonic() + _REPORT_SECONDS
+        send(Predicting(command.output, stage, share))
+
+    try:
+        with listening(hear):
+            hear(f"Reading {command.data.name}", 0)
+            send(Predicted(*predict_with_excerpt(model, command.data, command.output, command.sheet, device)))
+    except Cancelled:
+        send(NotPredicted(command.output))

@@ -1,0 +1,145 @@
+"""The worker process. It trains a run itself, or passes messages between the window and a cluster."""
+
+from __future__ import annotations
+
+import faulthandler
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import IO
+
+from ...engine.backends import open_backend
+from ...engine.checks import CASES, Trial
+from ...engine.errors import GradwireError
+from ...nodes.storage import paths
+from ..cluster.remote import Weights
+from ..cluster.remote_session import Visit
+from ..runs.launcher import Launcher
+from ..runs.run_folder import RunFolder
+from . import messages
+from .channel import Channel
+from .evaluator import Judge
+from .relocation import take_along
+from .run_monitor import Lookout
+from .server import Server
+
+_WARM_UP = ("dense, relu", "relu", "mean of all", "softmax loss", "adam", "convolution with bias, relu")
+_EXCHANGE_SECONDS, _STOP_SECONDS = 0.05, 60
+_DONE_HERE = (
+    messages.Start,
+    messages.Reopen,
+    messages.View,
+    messages.FindData,
+    messages.Experiment,
+    messages.MoveRuns,
+    messages.CopyRuns,
+)
+
+
+class _Relay(Server):
+    def __init__(self, channel: Channel) -> None:
+        super().__init__(channel)
+        self.visit: Visit | None = None
+        self._decisions: list[messages.SetDecision] = []
+
+    def patience(self) -> float | None:
+        return _EXCHANGE_SECONDS if self.visit and not self.experiment else super().patience()
+
+    def start(self, command: messages.Start | messages.Reopen) -> None:
+        if not isinstance(command, messages.Start) or command.scheduler is None:
+            super().start(command)
+            return
+        self.leave_run()
+        self._decisions, self.report_wanted = [], False
+        self.visit = Visit(command, command.scheduler, self.tell)
+        for first in (self.pace, self.watch, command):
+            self.visit.send(first)
+
+    def obey(self, command: messages.Command) -> None:
+        if not self.visit or isinstance(command, _DONE_HERE):
+            super().obey(command)
+            return
+        match command:
+            case messages.SetPace():
+                self.pace = command
+            case messages.Watch():
+                self.watch = command
+            case messages.SetDecision():
+                self._decisions.append(command)
+        try:
+            self.visit.send(command)
+        except GradwireError as error:
+            self.send((messages.NotEdited if isinstance(command, messages.Edit) else messages.Refused)(str(error)))
+
+    def work(self) -> None:
+        if self.visit:
+            self._pass_on(self.visit)
+        super().work()
+
+    def _pass_on(self, visit: Visit, *, staying: bool = True) -> None:
+        for event in visit.receive():
+            if isinstance(event, Weights):
+                with self.refusing(event.command):
+                    self.deliver(event.command, visit.parcel.model(event.content))
+            elif isinstance(event, messages.Ended | messages.Failed):
+                self._close_visit()
+                self.send(replace(event, has_weights=False) if isinstance(event, messages.Failed) else event)
+                if staying and visit.folder and isinstance(event, messages.Ended):
+                    self._take_home(visit.folder, event)
+            else:
+                self.send(event)
+
+    def _take_home(self, folder: RunFolder, end: messages.Ended) -> None:
+        """The views, saving and exporting then go on from this machine."""
+        try:
+            run = Launcher().resume(folder)
+        except GradwireError as error:
+            self.send(messages.Refused(f"The run is in {folder.path}, but cannot be looked into here. {error}"))
+            return
+        folder.release()
+        run.state, run.findings = end.result["state"], end.findings
+        for decision in self._decisions:
+            run.decide(decision.loss, decision.settings)
+        self.run, self.lookout, self.judge, self.ended = run, Lookout(run, self.watch), Judge(run), end
+
+    def _close_visit(self) -> None:
+        visit, self.visit = self.visit, None
+        if visit:
+            visit.close()
+
+    def move(self, command: messages.MoveRuns | messages.CopyRuns) -> None:
+        if not self.visit or not self.visit.folder:
+            super().move(command)
+            return
+        self.visit.folder, moved, trouble = take_along(command, self.visit.folder, training=True)
+        self.send(messages.Moved(moved, trouble))
+
+    def save(self, command: messages.SaveModel | messages.Predict) -> None:
+        self.visit.send(command) if self.visit else super().save(command)
+
+    def end(self) -> None:
+        deadline = time.monotonic() + _STOP_SECONDS
+        with suppress(GradwireError):
+            if self.visit and self.visit.folder:
+                self.visit.send(messages.Stop())
+            while self.visit and self.visit.folder and time.monotonic() < deadline:
+                self._pass_on(self.visit, staying=False)
+                time.sleep(_EXCHANGE_SECONDS)
+        self._close_visit()
+        super().end()
+
+    def fail(self, error: Exception) -> None:
+        self._close_visit()
+        super().fail(error)
+
+
+def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+    faulthandler.enable()  # So that the window can log where a crash happened.
+    channel = Channel(incoming, outgoing)
+    # While the user is still wiring, load or compile the kernels that nearly every network needs.
+    with suppress(GradwireError):
+        backend = open_backend("cpu", kernel_cache=paths.kernel_cache())
+        for case in CASES:
+            if case.name in _WARM_UP and channel.idle:
+                Trial(case).run(backend)
+    _Relay(channel).serve()

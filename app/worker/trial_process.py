@@ -1,0 +1,117 @@
+"""A process that trains one trial after another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from ...engine.errors import GradwireError
+from ...engine.training import Event, Metrics, Outcome, Validated
+from ...nodes.data import PreparedData
+from ...nodes.data.splitting.clusters import clusters_of
+from ...nodes.document import graph_from_data
+from ...nodes.library import REGISTRY
+from ..runs.launcher import Launcher
+from ..runs.run import Run
+from .channel import CLOSED, Channel
+
+
+@dataclass(frozen=True)
+class Seat:
+    """What one worker may use."""
+
+    device: str
+    threads: int
+    gpu: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    number: int
+    graph: dict[str, Any]
+    runs: Path
+    name: str
+    device: str
+    threads: int
+    metric: str
+    fold_headline: str = ""
+    """If the run's test part is a fold on which it is judged, the metric whose interval is wanted."""
+
+
+@dataclass(frozen=True)
+class Prune:
+    number: int
+
+
+@dataclass(frozen=True)
+class News:
+    """Of a trial: a point of its curve, or new values of its fields."""
+
+    changes: dict[str, Any]
+    point: tuple[float, float] | None = None
+    result: dict[str, Any] | None = None
+    """With the last, all that `train` gives."""
+
+
+def _fold_scores(run: Run, scores: Metrics, headline: str) -> Metrics:
+    """A run picks its headline by its own training rows' classes, but all folds must estimate the same metric."""
+    network, fold, best = run.rig.network, run.rig.data.test, run.loop.best
+    if headline == run.loop.task.headline or fold is None:
+        return scores
+    for head in run.heads(best):
+        if head.name == network.main_head and head.scored:
+            assessment = Outcome.of(head, run.loop.results(fold, best)).assessment(clusters_of(fold), headline)
+            return scores | {"estimate": assessment.get("estimate")}
+    return scores
+
+
+def _train(job: Job, tell: Callable[[News], None], stopped: Callable[[], bool], data: PreparedData | None) -> News:
+    run: Run | None = None
+
+    def hear(event: Event) -> None:
+        if run and isinstance(event, Validated):
+            score = event.metrics.get(job.metric or headline)
+            tell(News({}, None if score is None else (event.step / run.loop.total_steps, score)))
+
+    run = Launcher(job.device, job.threads, hear, data=data).begin(graph_from_data(job.graph, REGISTRY), job.runs)
+    headline = job.fold_headline or run.loop.task.headline
+    try:
+        run.folder.update({"name": job.name or None})
+        facts: dict[str, Any] = {"run": str(run.folder.path), "parameters": run.rig.analysis.parameters}
+        tell(News(facts := facts | {"headline": headline}))
+        while not run.loop.finished and not stopped():
+            run.advance()
+        result = run.close()
+        if job.fold_headline and run.state == "finished":
+            if "test" not in result:
+                raise GradwireError("Its fold has no rows that can be scored. Use fewer folds.")
+            facts["test"] = _fold_scores(run, result["test"], job.fold_headline)
+    finally:
+        run.folder.release()
+    state = "pruned" if run.state == "stopped" else run.state
+    why = run.divergence() if state == "diverged" else ""
+    return News(facts | {"state": state, "validation": result["validation"], "why": why}, result=result)
+
+
+def carry_out(
+    job: Job, tell: Callable[[News], None], stopped: Callable[[], bool], data: PreparedData | None = None
+) -> News:
+    try:
+        return _train(job, tell, stopped, data)
+    except Exception as error:  # One trial's fault must not end the others.
+        why = str(error) if isinstance(error, GradwireError) else f"{type(error).__name__}: {error}"
+        return News({"state": "failed", "why": why})
+
+
+def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+    channel = Channel(incoming, outgoing)
+
+    def is_stopped(job: Job) -> bool:
+        return any(message in (CLOSED, Prune(job.number)) for message in channel.peek())
+
+    while CLOSED not in (messages := channel.receive(None)):
+        for job in (message for message in messages if isinstance(message, Job)):
+            channel.send(carry_out(job, channel.send, partial(is_stopped, job)))
