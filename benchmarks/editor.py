@@ -44,7 +44,7 @@ def wait(window: Window, condition: Callable[[], object]) -> list[float]:
 
     def tick() -> None:
         ticks.append(time.perf_counter())
-        if condition() or window.trainer.trouble:
+        if condition() or window.controller.trouble:
             QApplication.exit()
 
     timer = QTimer(interval=TICK_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
@@ -52,8 +52,8 @@ def wait(window: Window, condition: Callable[[], object]) -> list[float]:
     timer.start()
     QApplication.exec()
     timer.stop()
-    if window.trainer.trouble:
-        raise RuntimeError(window.trainer.trouble)
+    if window.controller.trouble:
+        raise RuntimeError(window.controller.trouble)
     return ticks
 
 
@@ -74,7 +74,7 @@ def open_window(path: Path) -> Window:
     window = Window()
     window.resize(1600, 900)
     window.files.load(path)
-    window.trainer.set_speed("Full speed")
+    window.controller.set_speed("Full speed")
     window.show()
     due = time.perf_counter() + 4  # As long as a user takes to reach for Train. The worker starts meanwhile.
     wait(window, lambda: time.perf_counter() > due)
@@ -86,12 +86,14 @@ def whole_runs(path: Path) -> None:
     starts, shares, delays = [], [], []
     for _ in range(ROUNDS + 1):
         window = open_window(path)
-        trainer, began = window.trainer, time.perf_counter()
-        trainer.restart()
-        starts.append(wait(window, lambda: window.views.curves.plot.traces and trainer.history.last_step)[-1] - began)
-        first = trainer.history.last_step
-        ticks = wait(window, lambda: trainer.history.last_step == trainer.plan.total_steps)
-        wait(window, lambda: trainer.phase is Phase.ENDED)
+        controller, began = window.controller, time.perf_counter()
+        controller.restart()
+        starts.append(
+            wait(window, lambda: window.views.curves.plot.traces and controller.history.last_step)[-1] - began
+        )
+        first = controller.history.last_step
+        ticks = wait(window, lambda: controller.history.last_step == controller.plan.total_steps)
+        wait(window, lambda: controller.phase is Phase.ENDED)
         window.close_unasked()
         api.train(path, _observer=(alone := Stopwatch()))
         (one, start), (last, end) = alone.times[0], alone.times[-1]
@@ -104,17 +106,17 @@ def whole_runs(path: Path) -> None:
 
 
 def edits(window: Window) -> None:
-    trainer, document, seconds = window.trainer, window.document, {name: [] for _, name, _ in EDITS}
+    controller, document, seconds = window.controller, window.document, {name: [] for _, name, _ in EDITS}
     document.configure(None, {"epochs": 1000})
-    trainer.restart()
+    controller.restart()
     for _ in range(3):
         for node, name, value in EDITS:
             for change in (lambda: document.configure(node, {name: value}), document.history.undo):
-                later = trainer.history.last_step + 20
-                wait(window, lambda: trainer.history.last_step > later)
-                began, marks, count = time.perf_counter(), trainer.history.marks, len(trainer.history.marks)
+                later = controller.history.last_step + 20
+                wait(window, lambda: controller.history.last_step > later)
+                began, marks, count = time.perf_counter(), controller.history.marks, len(controller.history.marks)
                 change()
-                shown = wait(window, lambda: marks[count:] and trainer.history.last_step > marks[count][0])
+                shown = wait(window, lambda: marks[count:] and controller.history.last_step > marks[count][0])
                 seconds[name].append(shown[-1] - began)
     print("From an edit to the first loss after it:")
     for name, found in seconds.items():
@@ -125,12 +127,12 @@ def memory(window: Window) -> None:
     def megabytes(process: int) -> float:
         return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
-    window.trainer.restart()
+    window.controller.restart()
     for minute in range(1, 11):
         due = time.perf_counter() + 60
         wait(window, lambda: time.perf_counter() > due)
-        kept = sum(file.stat().st_size for file in window.trainer.run.folder.glob("checkpoints/*")) / 1e6
-        own, worker = megabytes(os.getpid()), megabytes(window.trainer._worker.process.pid)
+        kept = sum(file.stat().st_size for file in window.controller.run.folder.glob("checkpoints/*")) / 1e6
+        own, worker = megabytes(os.getpid()), megabytes(window.controller._worker.process.pid)
         print(f"Minute {minute}: window {own:.0f} MB, worker {worker:.0f} MB, checkpoints {kept:.0f} MB", flush=True)
 
 

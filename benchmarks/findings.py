@@ -16,8 +16,8 @@ def main(folder: Path, names: list[str]) -> int:
         while not run.loop.finished:
             run.advance(due - run.loop.step)
             if run.loop.step >= due or run.loop.finished:
-                census, due = run.examine(), due * 3 // 2 + 5
-                dead = max([dead, *(silent / units for silent, units in census.dead.values())])
+                stats, due = run.examine(), due * 3 // 2 + 5
+                dead = max([dead, *(silent / units for silent, units in stats.dead.values())])
                 found |= {f"{finding.kind} at {finding.node}" for finding in run.findings}
         result, headline = run.close(), run.loop.task.headline
         found |= {f"{finding['kind']} at {finding['node']}" for finding in result["findings"]}

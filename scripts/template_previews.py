@@ -54,13 +54,13 @@ class Trained:
         self.name, self._run = name, Launcher(device="cpu", threads=1).begin(graph, folder)
         while not self._run.loop.finished:
             self._run.advance()
-        self.schema, self.validation = self._run.rig.data.schema, self._run.rig.data.validation
+        self.schema, self.validation = self._run.setup.data.schema, self._run.setup.data.validation
 
     def rows(self, count: int) -> NDArray[np.intp]:
         return draw_rows(self.validation, count, self.name)
 
     def predict(self, batch: Batch) -> NDArray[Any]:
-        network = self._run.rig.network
+        network = self._run.setup.network
         graph = network.graph.selecting({"prediction": network.predictions[0].value})
         return Inference(graph, self._run.loop.store, 256).run(Fixed(batch))["prediction"]
 

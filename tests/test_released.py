@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.cli.commands import app
-from gradwire.app.studies.store import load_standings
+from gradwire.app.studies.store import load_results
 from gradwire.nodes import document
 from gradwire.nodes.data import prepare
 from gradwire.nodes.declaration import TrainingSettings
@@ -104,7 +104,7 @@ def test_a_run_with_live_edits_ends_as_it_would_have_then(copies):
 
 
 def test_a_study_is_read(copies):
-    (trial,) = load_standings(Path("study.runs/studies/0001")).trials
+    (trial,) = load_results(Path("study.runs/studies/0001")).trials
     assert (trial.settings, trial.validation["loss"]) == ({"dense_1.units": 2}, MORE["study"][0])
     assert Path(trial.run, "run.json").exists()
 
@@ -195,7 +195,7 @@ def test_a_newer_run_is_listed_with_the_reason_and_a_newer_study_is_not_shown(co
     assert "unreadable" in listed.stdout and "Install a newer Gradwire." in listed.stderr
     change_json("study.runs/studies/0001/study.json", newer)
     with pytest.raises(api.GradwireError, match="Install a newer Gradwire"):
-        load_standings(Path("study.runs/studies/0001"))
+        load_results(Path("study.runs/studies/0001"))
 
 
 FUTURE = {"id": "future_1", "type": "future", "settings": {"depth": [1, {"a": None}]}, "position": [0, 0], "hue": 3}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...engine.backends import open_backend
-from ...engine.checks import Case, Trial, compare_backends, gradient_error
+from ...engine.checks import Case, CaseRun, compare_backends, gradient_error
 from ...engine.errors import GradwireError
 from ...engine.graph import BATCH, TensorType, Value, ops
 from ...nodes.declaration import NodeType, WireType, axes_for
@@ -34,7 +34,7 @@ def check_node(kind: type[NodeType] | str, shapes: Sequence[Sequence[int]], **se
     wires = tuple(WireType(TensorType((BATCH, *shape)), axes_for(len(shape))) for shape in shapes)
     fragment = fragment_of(node, wires, True, None, None)
 
-    def build(trial: Trial) -> Value:
+    def build(trial: CaseRun) -> Value:
         def stored(state: ops.State) -> Value:
             learned = isinstance(state, ops.Parameter)
             return trial.floats(*state.shape) if learned else trial.stored(*state.shape, positive=True)
@@ -42,5 +42,5 @@ def check_node(kind: type[NodeType] | str, shapes: Sequence[Sequence[int]], **se
         inputs = [trial.floats(*wire.tensor.shape) for wire in wires]
         return next(iter(fragment.splice(trial.graph, "node", inputs, stored).values()))
 
-    trial, cpu = Trial(Case(kind.name, build)), open_backend("cpu", kernel_cache=paths.kernel_cache())
+    trial, cpu = CaseRun(Case(kind.name, build)), open_backend("cpu", kernel_cache=paths.kernel_cache())
     return {"gradient_error": gradient_error(trial), "cpu_error": compare_backends(trial, cpu)}

@@ -82,7 +82,7 @@ class TrainingProgress(Observer):
         for notice in run.notices:
             self._console.print(notice)
         resumed = f", from step {run.loop.step:,}" * bool(run.loop.step)
-        self._console.print(f"Training on {run.rig.backend.name}{resumed}. {run.rig.backend.note}".strip())
+        self._console.print(f"Training on {run.setup.backend.name}{resumed}. {run.setup.backend.note}".strip())
 
     def found(self, findings: list[Finding]) -> None:
         for finding in findings:

@@ -20,7 +20,7 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ..models.weights.priors import start_prior
-from .payload import Parcel
+from .payload import RunPayload
 
 _PATIENCE = 4
 
@@ -40,7 +40,7 @@ def cause_of(error: Exception) -> str:
 
 class Cluster:
     def __init__(self, client: Any) -> None:
-        self.client, self.parcel = client, Parcel()
+        self.client, self.payload = client, RunPayload()
         self._sent: dict[object, Any] = {}
 
     def _once(self, key: object, make: Callable[[], object], worker: str | None = None) -> Any:
@@ -63,7 +63,7 @@ class Cluster:
         return sent is not None and sent.status == "finished"
 
     def file(self, name: str) -> Any:
-        return self._once(name, lambda: self.parcel.content_of(name))
+        return self._once(name, lambda: self.payload.content_of(name))
 
     def workers(self) -> list[tuple[str, int]]:
         """Their addresses and threads, the least busy first."""

@@ -25,7 +25,7 @@ from ..models.model_file import Model, load_model
 _CHECKPOINT = re.compile(r"checkpoints/[a-z0-9-]+\.gwmodel")
 
 
-class Parcel:
+class RunPayload:
     def __init__(self) -> None:
         self._paths: list[str] = []
 

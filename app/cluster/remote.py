@@ -20,7 +20,7 @@ from ...nodes.library import REGISTRY
 from ..worker import messages
 from ..worker.channel import CLOSED, Inbox
 from ..worker.server import Server
-from ..worker.trial_process import Job, News, carry_out
+from ..worker.trial_process import TrialRequest, TrialUpdate, carry_out
 
 # A Windows path cannot be unpickled on Linux, nor the other way round.
 copyreg.pickle(type(Path()), lambda path: (Path, (path.as_posix(),)))
@@ -43,7 +43,7 @@ class Upload:
 
 
 @dataclass(frozen=True)
-class Weights:
+class CommandWithModel:
     """The model that a command needs, as a file's content."""
 
     command: messages.SaveModel | messages.Predict
@@ -81,19 +81,21 @@ def stop(token: str) -> None:
     _stopped.add(token)
 
 
-def train(job: Job, data: PreparedData, weights: dict[str, bytes], token: str) -> tuple[News, dict[str, bytes]]:
+def train(
+    job: TrialRequest, data: PreparedData, weights: dict[str, bytes], token: str
+) -> tuple[TrialUpdate, dict[str, bytes]]:
     """The last news, and the files of the run. Earlier news goes out as events under the token."""
     from distributed import get_worker
 
-    def tell(news: News) -> None:
+    def on_progress(news: TrialUpdate) -> None:
         get_worker().log_event(token, {"changes": news.changes | {"run": None}, "point": news.point})
 
-    tell(News({"curve": []}))  # This may be a second try, after a worker was lost.
+    on_progress(TrialUpdate({"curve": []}))  # This may be a second try, after a worker was lost.
     with _scratch() as scratch:
         for name, content in weights.items():
             _put(scratch, name, content)
         job = replace(job, graph=_placed(job.graph, scratch), runs=scratch)
-        return carry_out(job, tell, lambda: token in _stopped, data), _files(scratch / _RUN, {})[1]
+        return carry_out(job, on_progress, lambda: token in _stopped, data), _files(scratch / _RUN, {})[1]
 
 
 class _Mailbox(Inbox):
@@ -120,7 +122,7 @@ class _Mailbox(Inbox):
 _mailboxes = defaultdict[str, _Mailbox](_Mailbox)
 
 
-class _Guest(Server):
+class _RemoteServer(Server):
     def __init__(self, mailbox: _Mailbox, scratch: Path, data: PreparedData, threads: int) -> None:
         super().__init__(mailbox)
         self._scratch, self.data, self.threads = scratch, data, threads
@@ -142,7 +144,7 @@ class _Guest(Server):
     def save(self, command: messages.SaveModel | messages.Predict) -> None:
         with self.refusing(command):
             self.model_for(command).save(file := self._scratch / "asked.gwmodel")
-            self.channel.send((self.runs, Weights(command, file.read_bytes())))
+            self.channel.send((self.runs, CommandWithModel(command, file.read_bytes())))
 
 
 def host(token: str, data: PreparedData, threads: int) -> None:
@@ -150,7 +152,7 @@ def host(token: str, data: PreparedData, threads: int) -> None:
     mailbox = _mailboxes[token]
     try:
         with _scratch() as mailbox.scratch:
-            _Guest(mailbox, mailbox.scratch, data, threads).serve()
+            _RemoteServer(mailbox, mailbox.scratch, data, threads).serve()
     finally:
         del _mailboxes[token]
 

@@ -15,7 +15,7 @@ from ...nodes.document import graph_from_data
 from ...nodes.library import REGISTRY
 from ...nodes.storage.files import writing
 from ..runs.run_folder import RunFolder, claim
-from ..runs.training_setup import Tell, telling
+from ..runs.training_setup import ProgressCallback, reporting_progress
 from ..worker import messages
 from . import remote
 from .connection import cause_of, connected, data_key
@@ -23,8 +23,8 @@ from .connection import cause_of, connected, data_key
 _MIRROR_SECONDS, _MIRROR_SHARE = 5, 0.1
 
 
-class Visit:
-    def __init__(self, start: messages.Start, scheduler: str, tell: Tell) -> None:
+class RemoteSession:
+    def __init__(self, start: messages.Start, scheduler: str, on_progress: ProgressCallback) -> None:
         self.folder: RunFolder | None = None
         self._start, self._token = start, f"gradwire-{secrets.token_hex(8)}"
         self._unsent: list[object] = []
@@ -33,21 +33,21 @@ class Visit:
         self._mirror_due = 0.0
         graph = graph_from_data(start.graph, REGISTRY)
         with ExitStack() as stack:
-            tell("Connecting to the cluster")
+            on_progress("Connecting to the cluster")
             self._cluster = cluster = stack.enter_context(connected(scheduler))
-            (self.address, threads), self.parcel, self._data = cluster.workers()[0], cluster.parcel, data_key(graph)
-            tell("Sending the data")
-            with telling(tell):
+            (self.address, threads), self.payload, self._data = cluster.workers()[0], cluster.payload, data_key(graph)
+            on_progress("Sending the data")
+            with reporting_progress(on_progress):
                 data = cluster.data_for(graph, self.address)
             self._task = cluster.client.submit(
                 remote.host, self._token, data, threads, key=self._token, workers=[self.address]
             )
-            tell("Waiting for a free worker")
+            on_progress("Waiting for a free worker")
             self._stack = stack.pop_all()
 
     def _upload(self, name: str) -> None:
         if name not in self._uploaded:
-            self._unsent.append(remote.Upload(name, self.parcel.content_of(name)))
+            self._unsent.append(remote.Upload(name, self.payload.content_of(name)))
             self._uploaded.add(name)
 
     def send(self, command: messages.Command) -> None:
@@ -55,14 +55,14 @@ class Visit:
         if isinstance(command, messages.Start | messages.Edit):
             if data_key(graph := graph_from_data(command.graph, REGISTRY)) != self._data:
                 raise GradwireError("Data and precision cannot change while a run is on a cluster. Press Restart.")
-            packed, names = self.parcel.pack(graph)
+            packed, names = self.payload.pack(graph)
             for name in names:
                 self._upload(name)
             command = replace(command, graph=packed)
         if isinstance(command, messages.Start):
             command = replace(command, runs_folder=remote.NOWHERE)
         elif isinstance(command, messages.Watch) and command.attempt and command.attempt.file:
-            self._upload(name := self.parcel.name_for(str(command.attempt.file)))
+            self._upload(name := self.payload.name_for(str(command.attempt.file)))
             command = replace(command, attempt=replace(command.attempt, file=Path(name)))
         self._unsent.append(command)
 
@@ -81,7 +81,7 @@ class Visit:
         with writing(parent := self._start.runs_folder):
             path = self.folder.path if self.folder else claim(parent)
             name = RunFolder.leniently(path).record.get("name")
-            self.parcel.unpack(files, path)
+            self.payload.unpack(files, path)
             for file in (path / "checkpoints").glob("*.gwmodel"):
                 if f"checkpoints/{file.name}" not in self._stamps:
                     file.unlink()
@@ -92,7 +92,7 @@ class Visit:
         self._mirror_due = began + max(_MIRROR_SECONDS, (time.monotonic() - began) / _MIRROR_SHARE)
         return self.folder
 
-    def receive(self) -> list[messages.Event | remote.Weights]:
+    def receive(self) -> list[messages.Event | remote.CommandWithModel]:
         """When an event speaks of the run's folder, that is here and up to date."""
         unsent, self._unsent = self._unsent, []
         events = [pickle.loads(one)[1] for one in self._ask(remote.exchange, pickle.dumps(unsent))]

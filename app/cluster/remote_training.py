@@ -12,39 +12,43 @@ from ...engine.errors import GradwireError
 from ...nodes.document import Graph, graph_to_data
 from ...nodes.numerals import number_text
 from ..worker.channel import CLOSED
-from ..worker.trial_process import Job, News
+from ..worker.trial_process import TrialRequest, TrialUpdate
 from .connection import connected
-from .remote_worker import RemoteHand
+from .remote_worker import RemoteWorker
 
 
-def _last_news(hand: RemoteHand, tell: Callable[[str], None]) -> News:
+def _last_news(worker: RemoteWorker, on_progress: Callable[[str], None]) -> TrialUpdate:
     metric = "score"
     while True:
-        for news in hand.receive():
+        for news in worker.receive():
             if news is CLOSED:
-                raise GradwireError(f"The run's workers were lost. {hand.ending}")
-            assert isinstance(news, News)
+                raise GradwireError(f"The run's workers were lost. {worker.ending}")
+            assert isinstance(news, TrialUpdate)
             if "state" in news.changes:
                 return news
             metric = news.changes.get("headline", metric)
             if news.point:
-                tell(f"Training on the cluster, {news.point[0]:.0%}: validation {metric} {number_text(news.point[1])}")
+                on_progress(
+                    f"Training on the cluster, {news.point[0]:.0%}: validation {metric} {number_text(news.point[1])}"
+                )
         time.sleep(0.05)
 
 
 def train_at(
-    scheduler: str, graph: Graph, runs: Path, device: str, threads: int | None, tell: Callable[[str], None]
+    scheduler: str, graph: Graph, runs: Path, device: str, threads: int | None, on_progress: Callable[[str], None]
 ) -> dict[str, Any]:
     """What `train` gives. After Ctrl+C, the run comes home as far as it got."""
     with connected(scheduler) as cluster:
-        (hand,) = RemoteHand.all_of(cluster, device, 1, threads)
-        hand.send(Job(0, graph_to_data(graph), runs, "", device, hand.seat.threads, ""))
+        (worker,) = RemoteWorker.all_of(cluster, device, 1, threads)
+        worker.send(TrialRequest(0, graph_to_data(graph), runs, "", device, worker.slot.threads, ""))
         try:
-            news = _last_news(hand, tell)
+            news = _last_news(worker, on_progress)
         except KeyboardInterrupt:
-            hand.close()
+            worker.close()
             with suppress(GradwireError, KeyError):
-                raise KeyboardInterrupt(f"Stopped. The run is in {_last_news(hand, tell).changes['run']}.") from None
+                raise KeyboardInterrupt(
+                    f"Stopped. The run is in {_last_news(worker, on_progress).changes['run']}."
+                ) from None
             raise
     if news.changes["state"] != "finished" or news.result is None:
         raise GradwireError(news.changes["why"])

@@ -14,38 +14,40 @@ from ...nodes.library import REGISTRY
 from ...nodes.storage.files import writing
 from ..runs.run_folder import claim
 from ..worker.channel import CLOSED
-from ..worker.trial_process import Job, News, Prune, Seat
+from ..worker.trial_process import DeviceSlot, Prune, TrialRequest, TrialUpdate
 from . import remote
 from .connection import Cluster
 
 
-class RemoteHand:
-    def __init__(self, cluster: Cluster, seat: Seat, address: str) -> None:
-        self._cluster, self.seat, self._address = cluster, seat, address
+class RemoteWorker:
+    def __init__(self, cluster: Cluster, slot: DeviceSlot, address: str) -> None:
+        self._cluster, self.slot, self._address = cluster, slot, address
         self.task: Any = None
         self.ending = "It may need more memory."
         self._heard: deque[Any] = deque()
-        self._running: tuple[Job, Any, str] | None = None
+        self._running: tuple[TrialRequest, Any, str] | None = None
 
     @classmethod
-    def all_of(cls, cluster: Cluster, device: str, most: int, threads: int | None) -> list[RemoteHand]:
+    def all_of(cls, cluster: Cluster, device: str, most: int, threads: int | None) -> list[RemoteWorker]:
         """One for each worker, whose threads all go to one trial at a time."""
-        return [cls(cluster, Seat(device, threads or count), address) for address, count in cluster.workers()[:most]]
+        return [
+            cls(cluster, DeviceSlot(device, threads or count), address) for address, count in cluster.workers()[:most]
+        ]
 
     def has_data(self, graph: Graph) -> bool:
         return self._cluster.has_data(graph)
 
-    def send(self, message: Job | Prune) -> None:
+    def send(self, message: TrialRequest | Prune) -> None:
         cluster, client = self._cluster, self._cluster.client
         if isinstance(message, Prune):
             self.close()
             return
         graph = graph_from_data(message.graph, REGISTRY)
-        packed, names = cluster.parcel.pack(graph)
+        packed, names = cluster.payload.pack(graph)
         try:
             given = cluster.data_for(graph), {name: cluster.file(name) for name in names}
         except GradwireError as error:
-            self._heard.append(News({"state": "failed", "why": str(error)}))
+            self._heard.append(TrialUpdate({"state": "failed", "why": str(error)}))
             return
         except OSError as error:  # A timeout is one too.
             raise GradwireError(
@@ -53,7 +55,7 @@ class RemoteHand:
             ) from None
         token, heard = f"gradwire-{secrets.token_hex(8)}", deque[Any]()
         self._heard = heard
-        client.subscribe_topic(token, lambda event: heard.append(News(event[1]["changes"], event[1]["point"])))
+        client.subscribe_topic(token, lambda event: heard.append(TrialUpdate(event[1]["changes"], event[1]["point"])))
         place = {"workers": [self._address], "allow_other_workers": True}
         job = replace(message, graph=packed, runs=remote.NOWHERE)
         self._running = message, client.submit(remote.train, job, *given, token, key=token, **place), token
@@ -73,7 +75,7 @@ class RemoteHand:
             return [*found, news]
         with writing(job.runs):
             folder = claim(job.runs)
-        self._cluster.parcel.unpack(files, folder)
+        self._cluster.payload.unpack(files, folder)
         run = {"run": str(folder)}
         return [*found, replace(news, changes=news.changes | run, result=news.result and news.result | run)]
 
@@ -86,5 +88,5 @@ class RemoteHand:
     def wait(self) -> None:
         """The cluster's workers are not ours to end."""
 
-    def successor(self) -> RemoteHand:
-        return RemoteHand(self._cluster, self.seat, self._address)
+    def successor(self) -> RemoteWorker:
+        return RemoteWorker(self._cluster, self.slot, self._address)

@@ -16,7 +16,7 @@ from ...engine.training.intervals import Influence, clustered_variance, student_
 from ...engine.training.store import states_of
 from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.runtime.samples import Batch, Samples
-from ..runs.training_setup import Rig
+from ..runs.training_setup import TrainingSetup
 from .input_columns import input_columns
 
 REPEATS = 5
@@ -57,20 +57,20 @@ def donors(count: int, repeat: int) -> NDArray[np.intp]:
     return result
 
 
-class Shuffler:
+class PermutationImportance:
     """Measures the importance in small pieces, so that a run can train in between, on its own copy of the weights."""
 
-    def __init__(self, rig: Rig, head: Head, samples: Samples, weights: Snapshot) -> None:
+    def __init__(self, setup: TrainingSetup, head: Head, samples: Samples, weights: Snapshot) -> None:
         self._head, self._samples, self.step = head, samples, weights.position.step
-        self._columns, self._clusters = input_columns(rig.data.schema), clusters_of(samples)
-        graph = rig.network.graph
+        self._columns, self._clusters = input_columns(setup.data.schema), clusters_of(samples)
+        graph = setup.network.graph
         parts = {name: value for name, value in graph.outputs.items() if name.startswith(f"{head.name}:")}
         del parts[f"{head.name}:loss"]
-        store = StateStore(rig.backend)
+        store = StateStore(setup.backend)
         store.arrange(states_of(graph))
         store.load(weights.weights)
-        self._chunk = int(np.clip(_FLOPS_AT_ONCE / max(rig.analysis.flops, 1), 1, _MOST_ROWS_AT_ONCE))
-        batch_size = self._chunk if rig.analysis.flops < 1e6 else min(self._chunk, rig.settings.batch_size)
+        self._chunk = int(np.clip(_FLOPS_AT_ONCE / max(setup.analysis.flops, 1), 1, _MOST_ROWS_AT_ONCE))
+        batch_size = self._chunk if setup.analysis.flops < 1e6 else min(self._chunk, setup.settings.batch_size)
         self._chunk -= self._chunk % batch_size
         self._inference = Inference(graph.selecting(parts), store, batch_size)
         self.result: Importance | None = None

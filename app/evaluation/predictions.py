@@ -53,7 +53,7 @@ _AGO = {"1 day": "yesterday", "1 week": "last week", "12 months": "last year", "
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SamplePrediction:
     """A sample with what the model made of it."""
 
     row: int
@@ -94,7 +94,7 @@ class Residuals:
 
 
 @dataclass(frozen=True)
-class Charts:
+class ChartData:
     """What there is to plot of one head. It stays small however many rows there are."""
 
     head: Head
@@ -191,13 +191,13 @@ class Evaluation:
 
     def charts(
         self, loss: float, index: int | None = None, series: str | None = None, window: int | None = None
-    ) -> Charts:
+    ) -> ChartData:
         """`index` is the class to rank, or the target column to plot.
 
         The forecasts are the last of a `series`, or the single one of the sample `window`.
         """
         outcome, clusters = self._outcome, clusters_of(self._samples)
-        charts = Charts(
+        charts = ChartData(
             self._head,
             self._names,
             {"loss": loss, **outcome.assessment(clusters)},
@@ -217,7 +217,7 @@ class Evaluation:
             return self._with_forecasts(charts, self._samples, index or 0, series, window)
         return charts
 
-    def _with_pairs(self, charts: Charts, column: int) -> Charts:
+    def _with_pairs(self, charts: ChartData, column: int) -> ChartData:
         curves = self._curves[..., column, :]
         pairs = np.column_stack([self._head.point(curves[..., 2:]).reshape(-1), curves[..., 0].reshape(-1)])
         places = np.flatnonzero(np.isfinite(pairs).all(axis=1))
@@ -233,8 +233,8 @@ class Evaluation:
         return replace(charts, pairs=pairs[even], residuals=residuals)
 
     def _with_forecasts(
-        self, charts: Charts, windows: Windows, column: int, series: str | None, window: int | None
-    ) -> Charts:
+        self, charts: ChartData, windows: Windows, column: int, series: str | None, window: int | None
+    ) -> ChartData:
         names, horizon = windows.names(windows.origins), windows.timeline.horizon
         offered = tuple(dict.fromkeys(names))[-_MOST_SERIES:]
         if window is None:
@@ -263,7 +263,7 @@ class Evaluation:
             wanted = wanted & ((outcome.target == index) != (self._chosen == index))
         return np.flatnonzero(wanted.reshape(len(wanted), -1).any(axis=1))
 
-    def worst(self, count: int, selection: Selection = ALL_SAMPLES) -> tuple[list[Verdict], int]:
+    def worst(self, count: int, selection: Selection = ALL_SAMPLES) -> tuple[list[SamplePrediction], int]:
         """The worst of the selected samples, and how many are selected."""
         outcome, errors, rows = self._outcome, self._errors, self._selected(selection)
         # Neighbouring windows overlap, and would show the same miss many times.
@@ -273,20 +273,24 @@ class Evaluation:
                 order.append(row)
         return [self._verdict(row, float(errors[row])) for row in order], len(rows)
 
-    def _verdict(self, row: int, error: float) -> Verdict:
+    def _verdict(self, row: int, error: float) -> SamplePrediction:
         head, names, card = self._head, self._names, self._samples.card(row)
         if self._is_forecast:
-            return Verdict(row, card, "", f"off by {number_text(error)} on average", error, self._curves[row, :, 0])
+            return SamplePrediction(
+                row, card, "", f"off by {number_text(error)} on average", error, self._curves[row, :, 0]
+            )
         if head.kind == "numbers":
             truth, _, *bands = self._curves[row, 0].tolist()
             truth *= abs(truth) > 1e-6 * abs(head.centre)  # A 0 comes back from scaling with a rounding error.
-            return Verdict(row, card, number_text(truth + 0.0), number_text(float(head.point(np.array(bands)))), error)
+            return SamplePrediction(
+                row, card, number_text(truth + 0.0), number_text(float(head.point(np.array(bands)))), error
+            )
         target, chosen = self._outcome.target[row], self._chosen[row]
         if head.pixels:
             assert card.picture is not None
             gap = np.zeros((len(card.picture), 1 + len(card.picture) // 32, 3), np.uint8)
             both = np.hstack([marked(card.picture, target), gap, marked(card.picture, chosen)])
-            return Verdict(
+            return SamplePrediction(
                 row, replace(card, picture=both), "", f"{np.mean(target == chosen):.0%} of pixels right", error
             )
         if head.several:
@@ -295,8 +299,8 @@ class Evaluation:
             )
             if (unseen := self._outcome.target_unseen) is not None and unseen[row]:
                 truth = self._unseen_label(row)
-            return Verdict(row, card, truth, said, error, right=truth == said)
-        return Verdict(
+            return SamplePrediction(row, card, truth, said, error, right=truth == said)
+        return SamplePrediction(
             row,
             card,
             names[target] if target >= 0 else self._unseen_label(row),
@@ -331,8 +335,8 @@ def decision_of(head: Head, names: tuple[str, ...]) -> dict[str, Any]:
 
 def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Results, Samples, list[str]]:
     """The outputs and their samples, without those whose prediction overflows, and a notice of any such."""
-    samples, tell = rows.samples, partial(report, "Scoring")
-    results, finite = inference.run(samples, tell=tell), np.ones(len(samples), bool)
+    samples, on_progress = rows.samples, partial(report, "Scoring")
+    results, finite = inference.run(samples, on_progress=on_progress), np.ones(len(samples), bool)
     for name, values in results.items():
         if name.endswith(":prediction"):
             finite &= np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
@@ -343,7 +347,7 @@ def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Results, Sample
     if not finite.any():
         raise GradwireError(f"{notice}. Look there for values far outside the training data's range.")
     samples = samples.only(finite)
-    return inference.run(samples, tell=tell), samples, [f"{notice}, so they cannot be scored."]
+    return inference.run(samples, on_progress=on_progress), samples, [f"{notice}, so they cannot be scored."]
 
 
 class Scorer:

@@ -10,7 +10,7 @@ from ...nodes.runtime.progress import Cancelled
 from ..models.bundles.packing import pack
 from ..models.model_file import Model
 from ..runs.data_match import model_data
-from .request import Order, Verdict
+from .request import ExportCheck, ExportRequest
 
 
 def _has_other_data(model: Model) -> bool:
@@ -25,9 +25,9 @@ def _has_other_data(model: Model) -> bool:
         return False
 
 
-def write(order: Order, path: Path) -> Verdict:
-    graph, model = order.graph, order.trained
-    notices = pack(graph, model, path, with_data=order.with_data, with_weights=order.with_weights)
-    if model and order.with_weights and order.with_data is not False and _has_other_data(model):
+def write(request: ExportRequest, path: Path) -> ExportCheck:
+    graph, model = request.graph, request.trained
+    notices = pack(graph, model, path, with_data=request.with_data, with_weights=request.with_weights)
+    if model and request.with_weights and request.with_data is not False and _has_other_data(model):
         notices.append("The data has changed since the weights were trained on it. The bundle has it as it is now.")
-    return Verdict(notices=notices)
+    return ExportCheck(notices=notices)

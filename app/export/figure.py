@@ -9,15 +9,21 @@ from ...nodes.lowering import analyze
 from ..figures.pdf_png import printed
 from ..figures.sheet import figure_of
 from ..figures.svg import svg_of
-from .request import Order, Verdict
+from .request import ExportCheck, ExportRequest
 
 _MOST_TOLD = 3
 
 
-def write(order: Order, path: Path) -> Verdict:
+def write(request: ExportRequest, path: Path) -> ExportCheck:
     """A graph with problems is drawn as far as it is known."""
-    analysis = order.trained._analyze(order.graph) if order.trained else analyze(order.graph, describe, learns=False)
-    drawing = figure_of(order.graph, analysis, order.name)
-    is_svg = order.format == "svg"
-    path.write_bytes(svg_of(drawing, order.name).encode() if is_svg else printed(drawing, order.name, order.format))
-    return Verdict(notices=[f"The figure may lack shapes and counts. {one}" for one in analysis.errors[:_MOST_TOLD]])
+    analysis = (
+        request.trained._analyze(request.graph) if request.trained else analyze(request.graph, describe, learns=False)
+    )
+    drawing = figure_of(request.graph, analysis, request.name)
+    is_svg = request.format == "svg"
+    path.write_bytes(
+        svg_of(drawing, request.name).encode() if is_svg else printed(drawing, request.name, request.format)
+    )
+    return ExportCheck(
+        notices=[f"The figure may lack shapes and counts. {one}" for one in analysis.errors[:_MOST_TOLD]]
+    )

@@ -22,7 +22,7 @@ from ...nodes.exchange import Deployment
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.predictor import write_predictor
 from ...nodes.runtime.tables.options import ReadOptions
-from .request import Order, Verdict
+from .request import ExportCheck, ExportRequest
 from .synthetic_data import OPTIONS, made_up_data
 from .verify import BATCHES, engine_predictions, largest_difference, made_up_feeds, on_steady_samples
 
@@ -99,7 +99,7 @@ def _differences(deployment: Deployment, trials: list[_Trial], folder: Path, scr
     return differences
 
 
-def _check(deployment: Deployment, folder: Path, scratch: Path) -> Verdict:
+def _check(deployment: Deployment, folder: Path, scratch: Path) -> ExportCheck:
     makers, firsts, notices = list[Callable[[int], _Trial]](), list[_Trial](), []
     for count in BATCHES:
         try:
@@ -120,10 +120,10 @@ def _check(deployment: Deployment, folder: Path, scratch: Path) -> Verdict:
         return _differences(deployment, [trial], folder, scratch)[0], trial.feeds
 
     steady = (on_steady_samples(deployment, first.count, partial(attempt, place)) for place, first in enumerate(firsts))
-    return Verdict(max(steady), notices=notices)
+    return ExportCheck(max(steady), notices=notices)
 
 
-def write(order: Order, folder: Path) -> Verdict:
-    write_predictor(order.title, order.deployment, folder)
+def write(request: ExportRequest, folder: Path) -> ExportCheck:
+    write_predictor(request.title, request.deployment, folder)
     with tempfile.TemporaryDirectory(prefix="gradwire-") as scratch:
-        return _check(order.deployment, folder, Path(scratch))
+        return _check(request.deployment, folder, Path(scratch))

@@ -16,7 +16,7 @@ from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.onnx_out import Boundary, Conventional, onnx_model
 from ...nodes.exchange.onnx_out.boundary import labels_of
 from .onnx_samples import engine_feeds, raw_samples
-from .request import Order, Verdict
+from .request import ExportCheck, ExportRequest
 from .verify import BATCHES, engine_predictions, largest_difference, made_up_noise, on_steady_samples
 
 
@@ -65,27 +65,29 @@ def _conventional_trial(session: Any, boundary: Conventional, count: int, seed: 
     return largest_difference(dict(zip(expected, found, strict=True)), expected), feeds
 
 
-def _judge_conventional(session: Any, boundary: Conventional) -> Verdict:
+def _judge_conventional(session: Any, boundary: Conventional) -> ExportCheck:
     ends = [*boundary.inputs.values(), *boundary.outputs.values()]
     counts = BATCHES if all(one.batch_axis is not None for one in ends) else [1]
     trials = {count: partial(_conventional_trial, session, boundary, count) for count in counts}
     difference = max(on_steady_samples(boundary.deployment, *trial) for trial in trials.items())
     is_half = any(one.dtype == "float16" for one in boundary.outputs.values())
-    return Verdict(difference, rounding=float(np.finfo(np.float16).eps) * is_half)
+    return ExportCheck(difference, rounding=float(np.finfo(np.float16).eps) * is_half)
 
 
-def write(order: Order, path: Path) -> Verdict:
-    is_imported = isinstance(order.deployment.analysis.source, DescribedSource)
-    boundary = (Conventional if is_imported else Boundary)(order.deployment)
-    path.write_bytes(onnx_model(boundary, order.title).SerializeToString())
+def write(request: ExportRequest, path: Path) -> ExportCheck:
+    is_imported = isinstance(request.deployment.analysis.source, DescribedSource)
+    boundary = (Conventional if is_imported else Boundary)(request.deployment)
+    path.write_bytes(onnx_model(boundary, request.title).SerializeToString())
     try:
         session = open_session(path)
         if isinstance(boundary, Conventional):
             return _judge_conventional(session, boundary)
         trials = {count: partial(_trial, session, boundary, count) for count in BATCHES}
-        return Verdict(max(on_steady_samples(order.deployment, *trial) for trial in trials.items()))
+        return ExportCheck(max(on_steady_samples(request.deployment, *trial) for trial in trials.items()))
     except ImportError as error:
-        return Verdict(unchecked=f"onnxruntime cannot be loaded ({error}). Install it with: pip install onnxruntime")
+        return ExportCheck(
+            unchecked=f"onnxruntime cannot be loaded ({error}). Install it with: pip install onnxruntime"
+        )
     except Exception as error:
         if not type(error).__module__.startswith("onnxruntime"):
             raise

@@ -5,19 +5,19 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..report.page import page_of
-from ..report.report_data import story_of
-from .request import Order, Verdict
+from ..report.report_data import collect_report_data
+from .request import ExportCheck, ExportRequest
 
 
-def write(order: Order, path: Path) -> Verdict:
-    story = story_of(
-        order.name,
-        order.graph,
-        order.trained,
-        order.source,
-        order.run,
-        untrained=order.untrained,
-        with_data=bool(order.with_data),
+def write(request: ExportRequest, path: Path) -> ExportCheck:
+    report_data = collect_report_data(
+        request.name,
+        request.graph,
+        request.trained,
+        request.source,
+        request.run,
+        untrained=request.untrained,
+        with_data=bool(request.with_data),
     )
-    path.write_text(page_of(story), encoding="utf-8")
-    return Verdict(notices=story.cautions)
+    path.write_text(page_of(report_data), encoding="utf-8")
+    return ExportCheck(notices=report_data.cautions)

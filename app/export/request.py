@@ -19,7 +19,7 @@ from ..models.weights.priors import start_prior
 
 
 @dataclass(frozen=True)
-class Order:
+class ExportRequest:
     graph: Graph
     trained: Model | None
     name: str
@@ -67,7 +67,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ExportCheck:
     """Of running samples through what was written. A format that holds no network has neither."""
 
     difference: float | None = None

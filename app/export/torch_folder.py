@@ -22,7 +22,7 @@ from ...nodes.lowering import analyze_fitted, assemble, source_of
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.unseen import without_unseen
 from ..models.weights.priors import scoring_prior, start_prior
-from .request import Order, Verdict
+from .request import ExportCheck, ExportRequest
 from .torch_verify import check
 
 MOST_DATA_BYTES = 2**28
@@ -59,15 +59,15 @@ def _save_samples(path: Path, code: Code, samples: Samples) -> int:
     return len(rows)
 
 
-def _write_data(order: Order, code: Code, folder: Path) -> str:
+def _write_data(request: ExportRequest, code: Code, folder: Path) -> str:
     """Says what was written."""
     if not code.loss_names:
         return "The graph has no loss, so there is no train.py. Give it data and a loss to get one."
-    if not order.with_data:
+    if not request.with_data:
         return "The folder holds none of your data. For samples that train.py can read, export with data (--with-data)."
     try:
-        prior = scoring_prior(order.trained) if order.trained else start_prior(order.graph)
-        data = prepare(source_of(order.model.graph, learns=False), prior=prior)
+        prior = scoring_prior(request.trained) if request.trained else start_prior(request.graph)
+        data = prepare(source_of(request.model.graph, learns=False), prior=prior)
     except GradwireError as error:
         return f"The data could not be read, so train.py needs arrays from you. {error}"
     parts = {TRAINING_FILE: data.train, VALIDATION_FILE: without_unseen(data.validation)}
@@ -79,23 +79,23 @@ def _write_data(order: Order, code: Code, folder: Path) -> str:
     return f"Your data is in the folder, encoded for train.py: {' and '.join(held)}."
 
 
-def write(order: Order, folder: Path) -> Verdict:
-    deployment, model = order.deployment, order.model
+def write(request: ExportRequest, folder: Path) -> ExportCheck:
+    deployment, model = request.deployment, request.model
     training = analyze_fitted(model.graph, model._schema, training=True, learns=False)
-    code = generate(deployment, training, order.name, {name: node.label for name, node in model.graph.nodes.items()})
+    code = generate(deployment, training, request.name, {name: node.label for name, node in model.graph.nodes.items()})
     judged = [head.name for head in assemble(training).heads if head.falls]
     classes = next((field.port for field in model._schema.targets if field.labels and not field.shape), "")
-    notice = _write_data(order, code, folder)
+    notice = _write_data(request, code, folder)
     has_data = (folder / TRAINING_FILE).exists()
     texts = {
         "model.py": code.source,
         "preprocessing.json": json.dumps(_preprocessing(deployment, code), indent=1) + "\n",
-        "README.md": readme(code, order.title, notice if has_data else _NO_SAMPLES),
+        "README.md": readme(code, request.title, notice if has_data else _NO_SAMPLES),
     }
     if code.loss_names:
         texts["train.py"] = training_script(code, training.training, judged, classes)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
     (folder / WEIGHTS_FILE).write_bytes(safetensors.numpy.save(code.state(deployment.weights)))
-    verdict = check(deployment, code, folder)
-    return Verdict(verdict.difference, verdict.unchecked, [notice] * bool(notice))
+    verified = check(deployment, code, folder)
+    return ExportCheck(verified.difference, verified.unchecked, [notice] * bool(notice))

@@ -27,7 +27,7 @@ from ...nodes.exchange.pytorch import Code
 from ...nodes.exchange.pytorch.model import channels_first
 from ...nodes.exchange.pytorch.writing import is_image
 from ...nodes.lowering import assemble
-from .request import Verdict
+from .request import ExportCheck
 from .verify import BATCHES, engine_predictions, largest_difference, made_up_feeds, on_steady_samples
 
 _SECONDS = 900
@@ -150,9 +150,11 @@ def _decides_alike(result: Result, chances: NDArray[Any], decided: NDArray[Any] 
     return np.array_equal(decided, channels_first(result.head.decide(_channels_last(chances))))
 
 
-def check(deployment: Deployment, code: Code, folder: Path) -> Verdict:
+def check(deployment: Deployment, code: Code, folder: Path) -> ExportCheck:
     if find_spec("torch") is None:
-        return Verdict(unchecked="PyTorch is not installed, so the code could not be checked. Run pip install torch.")
+        return ExportCheck(
+            unchecked="PyTorch is not installed, so the code could not be checked. Run pip install torch."
+        )
     results, extended = deployment.results, with_lengths(deployment)
 
     @cache
@@ -167,6 +169,6 @@ def check(deployment: Deployment, code: Code, folder: Path) -> Verdict:
         return difference_of(named, engine_predictions(extended, feeds, count)) if all(alike) else math.inf, feeds
 
     try:
-        return Verdict(max(on_steady_samples(extended, count, partial(trial, count)) for count in BATCHES))
+        return ExportCheck(max(on_steady_samples(extended, count, partial(trial, count)) for count in BATCHES))
     except _Unusable as reason:
-        return Verdict(unchecked=str(reason))
+        return ExportCheck(unchecked=str(reason))

@@ -23,7 +23,7 @@ _COLORS: dict[Family | None, tuple[str, str]] = {
 }
 
 
-class Face:
+class CardStyle:
     """A card's lines of text, and the least room that they need. `tags` name frames that could not be drawn."""
 
     def __init__(self, card: Card, tags: tuple[str, ...] = ()) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...nodes.declaration import Family
-from .card_styles import DETAIL, Face
+from .card_styles import DETAIL, CardStyle
 from .columns import Column, columns_of
 from .diagram import Frame, Panel
 from .drawing import MUTED, Bounds, Drawing
@@ -51,7 +51,7 @@ def _meet(one: Bounds, other: Bounds) -> bool:
     return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
 
 
-def _size(rows: Rows, faces: dict[str, Face]) -> None:
+def _size(rows: Rows, faces: dict[str, CardStyle]) -> None:
     """Layers share one width, which makes a stack calm."""
     cards = [item for row in rows for item in row if item.card]
     stacked = {item for item in cards if faces[item.card].card.form in ("layer", "block")}
@@ -70,7 +70,7 @@ def _attempt(column: Column, frames: list[Frame], tagged: list[Frame]) -> Drawin
     rows = rows_of(column)
     items = {item.card: item for row in rows for item in row if item.card}
     faces = {
-        name: Face(card, tuple(f"in {frame.title}" for frame in tagged if name in frame.cards and frame.title))
+        name: CardStyle(card, tuple(f"in {frame.title}" for frame in tagged if name in frame.cards and frame.title))
         for name, card in column.cards.items()
     }
     _size(rows, faces)

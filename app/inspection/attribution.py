@@ -17,7 +17,7 @@ from ...nodes.runtime.schema import Number, OneHot
 from ..evaluation.input_columns import InputColumn, input_columns
 from ..evaluation.predictions import names_of
 from .placeholder import is_placeholder
-from .probe import Lens
+from .probe import ActivationProbe
 
 CONTRIBUTIONS = "Column contributions"
 
@@ -123,48 +123,52 @@ def _summary(column: InputColumn, row: Batch) -> str:
     return f"{text} (mean)" if np.ptp(values[:, 0]) else text
 
 
-def _explained(lens: Lens, head: Head, row: Batch, references: Batch) -> tuple[str, Callable[[Batch], NDArray[Any]]]:
+def _explained(
+    probe: ActivationProbe, head: Head, row: Batch, references: Batch
+) -> tuple[str, Callable[[Batch], NDArray[Any]]]:
     """The name of the number that is explained, and a function that gives it for each row of a batch."""
-    value, names = lens.network.values[head.name]["prediction"], names_of(lens.network.targets[head.name])
+    value, names = probe.network.values[head.name]["prediction"], names_of(probe.network.targets[head.name])
 
     def in_units(batch: Batch) -> NDArray[Any]:
-        bands = head.bands(lens.value(value, batch), batch.get("target:level"), batch.get("target:spread"))
+        bands = head.bands(probe.value(value, batch), batch.get("target:level"), batch.get("target:spread"))
         return np.asarray(head.point(bands)[..., 0].reshape(len(bands), -1))
 
     if head.kind == "numbers":
-        if not lens.rig.data.schema.timeline:
+        if not probe.setup.data.schema.timeline:
             return names[0], lambda batch: in_units(batch).mean(axis=1)
         # The mean over the horizon would cancel a daily or weekly cycle, and with it all that the calendar does.
         step = int(np.abs(in_units(row)[0] - in_units(references).mean(axis=0)).argmax())
         return f"{names[0]} at step {step + 1}", lambda batch: in_units(batch)[:, step]
     # Of two classes it is always the same one, so that the bars do not flip when an edit changes the decision.
     is_binary = len(names) == 2 and not head.several
-    chosen = head.positive if is_binary else int(lens.value(value, row)[0].argmax())
-    return names[chosen], lambda batch: lens.value(value, batch)[:, chosen]
+    chosen = head.positive if is_binary else int(probe.value(value, row)[0].argmax())
+    return names[chosen], lambda batch: probe.value(value, batch)[:, chosen]
 
 
-def can_attribute(lens: Lens) -> bool:
+def can_attribute(probe: ActivationProbe) -> bool:
     """Whether the network predicts classes, labels or numbers from several columns."""
-    head = lens.network.head(lens.network.main_head)
-    data = lens.rig.data
+    head = probe.network.head(probe.network.main_head)
+    data = probe.setup.data
     if head is None or head.pixels or (data.schema.timeline and is_placeholder(data)):
         return False
-    return len(lens.once("columns", lambda: input_columns(data.schema))) > 1
+    return len(probe.once("columns", lambda: input_columns(data.schema))) > 1
 
 
-def contributions_of(lens: Lens, row: Batch, cells: Mapping[str, str], typical: Batch | None = None) -> Contributions:
+def contributions_of(
+    probe: ActivationProbe, row: Batch, cells: Mapping[str, str], typical: Batch | None = None
+) -> Contributions:
     """Explain a row with these cells, against training rows or, without the data, a `typical` row."""
-    head, data = lens.network.head(lens.network.main_head), lens.rig.data
+    head, data = probe.network.head(probe.network.main_head), probe.setup.data
     assert head is not None
     columns = _limited(input_columns(data.schema))
-    flops = max(lens.rig.analysis.flops, _FLOPS_A_VALUE * sum(values.size for values in row.values()))
+    flops = max(probe.setup.analysis.flops, _FLOPS_A_VALUE * sum(values.size for values in row.values()))
     count = _reference_count(2 * len(columns) * flops)
     if typical is None:
         rows = random.permutation(0, "references", len(data.train))[:count]
         references = data.train.take(rows)
     else:
         references = {port: np.repeat(values, count, axis=0) for port, values in typical.items()}
-    subject, predict = _explained(lens, head, row, references)
+    subject, predict = _explained(probe, head, row, references)
     effects, average = shapley_values(predict, columns, row, references)
     found = []
     for column, effect in zip(columns, effects.tolist(), strict=True):

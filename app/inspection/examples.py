@@ -13,15 +13,15 @@ from ...nodes.runtime.schema import FIRST_TOKEN, Field
 from ...nodes.runtime.unseen import UnseenSamples
 from ..evaluation.predictions import names_of
 from .pictures import Example
-from .probe import Arrays, Lens
+from .probe import ActivationProbe, Arrays
 
 _PICTURE_SIDE, _MOST_LINES, _LINE_LENGTH = 48, 6, 44
 _SEARCHED_TEXTS = 2000
 
 
-def truth_text(lens: Lens, batch: Arrays, row: int) -> str:
+def truth_text(probe: ActivationProbe, batch: Arrays, row: int) -> str:
     """The target of a validation row, in words. `batch` has that row alone."""
-    data, words = lens.rig.data, []
+    data, words = probe.setup.data, []
     for one in data.schema.targets:
         if one.label_shares:
             words += [names_of(one)[place] for place in np.flatnonzero(batch[one.port][0])]
@@ -47,10 +47,10 @@ def _cell_lines(cells: dict[str, str]) -> list[str]:
     return lines
 
 
-def _example(lens: Lens, some: Arrays, place: int) -> Example:
-    row = int(lens.order[place])
-    card = lens.rig.data.validation.card(row)
-    truth = truth_text(lens, {port: values[place : place + 1] for port, values in some.items()}, row)
+def _example(probe: ActivationProbe, some: Arrays, place: int) -> Example:
+    row = int(probe.order[place])
+    card = probe.setup.data.validation.card(row)
+    truth = truth_text(probe, {port: values[place : place + 1] for port, values in some.items()}, row)
     heading = f"Sample {place + 1}: {truth}" if truth else f"Sample {place + 1}"
     pixels = card.picture
     if pixels is not None:  # They go to the window with each update of the view.
@@ -59,22 +59,22 @@ def _example(lens: Lens, some: Arrays, place: int) -> Example:
     return Example(place, "\n".join([heading, *_cell_lines(card.facts)]), pixels)
 
 
-def first_examples(lens: Lens, count: int) -> tuple[Example, ...]:
+def first_examples(probe: ActivationProbe, count: int) -> tuple[Example, ...]:
     """One for each sample of `lens.first_samples(count)`."""
 
     def make() -> tuple[Example, ...]:
-        some = lens.first_samples(count)
-        return tuple(_example(lens, some, place) for place in range(min(count, len(lens.order))))
+        some = probe.first_samples(count)
+        return tuple(_example(probe, some, place) for place in range(min(count, len(probe.order))))
 
-    return lens.once(("examples", count), make)
+    return probe.once(("examples", count), make)
 
 
-def token_examples(lens: Lens, text: Field, count: int) -> tuple[Example | None, ...]:
+def token_examples(probe: ActivationProbe, text: Field, count: int) -> tuple[Example | None, ...]:
     """For each of the vocabulary's first tokens, the first validation sample that has it."""
 
     def make() -> tuple[Example | None, ...]:
-        some = lens.first_samples(_SEARCHED_TEXTS)
+        some = probe.first_samples(_SEARCHED_TEXTS)
         holders = [(some[text.port] == FIRST_TOKEN + token).any(axis=1) for token in range(count)]
-        return tuple(_example(lens, some, int(found.argmax())) if found.any() else None for found in holders)
+        return tuple(_example(probe, some, int(found.argmax())) if found.any() else None for found in holders)
 
-    return lens.once(("token examples", text.port, count), make)
+    return probe.once(("token examples", text.port, count), make)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from ...nodes.library.image_blocks import ApplyKernels
 from .focus import Focus
 from .pictures import Picture
-from .probe import Lens
+from .probe import ActivationProbe
 from .receptive_fields import receptive_field
-from .try_it import Sample
+from .try_it import EncodedSample
 
 _MOST_KERNELS = 16
 
@@ -37,19 +37,21 @@ def _extent_text(field: NDArray[np.bool_]) -> str:
     return f"{box} pixels" if field.sum() == math.prod(extent) else f"{field.sum():,} pixels within {box}"
 
 
-def with_receptive_field(lens: Lens, path: str, picture: Picture, focus: Focus, sample: Sample) -> Picture:
+def with_receptive_field(
+    probe: ActivationProbe, path: str, picture: Picture, focus: Focus, sample: EncodedSample
+) -> Picture:
     """Add the input image to a node's enlarged map, with the pixels that the chosen one depends on."""
-    output = lens.output(path)
-    ports = lens.inputs_of(output)
-    port = next((field.port for field in lens.rig.data.schema.inputs if field.pixels and field.port in ports), None)
+    output = probe.output(path)
+    ports = probe.inputs_of(output)
+    port = next((field.port for field in probe.setup.data.schema.inputs if field.pixels and field.port in ports), None)
     if port is None or output.shape[1:3] != picture.values.shape:
         return picture
     row, column = focus.pixel_in(picture.values.shape)
     # A loss's probabilities are not the channels of its scores.
-    is_own = output.shape[3:] == (picture.total,) and path not in lens.rig.analysis.losses
+    is_own = output.shape[3:] == (picture.total,) and path not in probe.setup.analysis.losses
     entry = (row, column, picture.channel) if is_own else (row, column)
-    trace = partial(receptive_field, lens.network.graph, output, entry, port)
-    field = lens.once("receptive field", trace, key=(path, entry))
+    trace = partial(receptive_field, probe.network.graph, output, entry, port)
+    field = probe.once("receptive field", trace, key=(path, entry))
     image = sample.batch[port][0]
     return replace(
         picture,
@@ -60,11 +62,11 @@ def with_receptive_field(lens: Lens, path: str, picture: Picture, focus: Focus, 
     )
 
 
-def kernels(lens: Lens, path: str, focus: Focus, sample: Sample) -> Picture:
-    node = lens.nodes[path]
+def kernels(probe: ActivationProbe, path: str, focus: Focus, sample: EncodedSample) -> Picture:
+    node = probe.nodes[path]
     assert isinstance(node.settings, ApplyKernels)
     given, made = (
-        lens.value(lens.network.values[wire.source][wire.source_port], sample.batch)[0] for wire in node.wires
+        probe.value(probe.network.values[wire.source][wire.source_port], sample.batch)[0] for wire in node.wires
     )
     (row, column), stride = focus.pixel_in(made.shape), node.settings.stride
     tiles = made[row, column].reshape(-1, *node.settings.kernel, 1)[:_MOST_KERNELS]

@@ -8,15 +8,15 @@ from ...engine.training import Outcome
 from ...nodes.runtime.samples import Batch
 from ...nodes.runtime.series.windows import Windows
 from ..evaluation.forecasts import Forecast, forecast_of
-from .probe import Lens
+from .probe import ActivationProbe
 
 
-def watched_forecast(lens: Lens, row: int, batch: Batch) -> Forecast | None:
+def watched_forecast(probe: ActivationProbe, row: int, batch: Batch) -> Forecast | None:
     """For a validation row and its batch. None unless the network forecasts a series whose data is at hand."""
-    windows, head = lens.rig.data.validation, lens.network.head(lens.network.main_head)
+    windows, head = probe.setup.data.validation, probe.network.head(probe.network.main_head)
     if not isinstance(windows, Windows) or head is None:
         return None
-    graph = lens.network.graph
+    graph = probe.network.graph
     parts = {name: value for name, value in graph.outputs.items() if name.startswith(f"{head.name}:")}
-    results = lens.run("forecast", partial(graph.selecting, parts), batch)
+    results = probe.run("forecast", partial(graph.selecting, parts), batch)
     return forecast_of(windows, [row], Outcome.of(head, results))

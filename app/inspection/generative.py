@@ -14,8 +14,8 @@ from ...nodes.declaration import IMAGE
 from ...nodes.runtime.schema import Field
 from .focus import Focus
 from .pictures import DETAIL, Picture, Slider
-from .probe import Arrays, Lens
-from .try_it import Sample
+from .probe import ActivationProbe, Arrays
+from .try_it import EncodedSample
 
 _GALLERY, _GENERATED, _WALK_STEPS = 12, 24, 6
 _RANGE_SAMPLES, _MOST_SLIDERS = 256, 128
@@ -31,123 +31,125 @@ class Autoencoder:
     """The data's input that the output has the size of."""
 
 
-def image_port(lens: Lens, path: str) -> str | None:
+def image_port(probe: ActivationProbe, path: str) -> str | None:
     """The data's port whose images this node's output is shaped like, if it can be shown as one."""
-    wire, inputs = lens.type(path), lens.rig.data.schema.inputs
-    if wire.axes != IMAGE or wire.shape[2] not in (1, 3) or any(head.pixels for head in lens.network.heads):
+    wire, inputs = probe.type(path), probe.setup.data.schema.inputs
+    if wire.axes != IMAGE or wire.shape[2] not in (1, 3) or any(head.pixels for head in probe.network.heads):
         return None
     return next((field.port for field in inputs if field.pixels and field.shape == wire.shape), None)
 
 
-def _is_learned(lens: Lens, value: Value, after: Value | None = None) -> bool:
+def _is_learned(probe: ActivationProbe, value: Value, after: Value | None = None) -> bool:
     """Whether weights lie on the way to a value, from the inputs or from another value."""
-    return any(isinstance(call.op, ops.Parameter) for call in lens.calls_before(value, after))
+    return any(isinstance(call.op, ops.Parameter) for call in probe.calls_before(value, after))
 
 
-def _reads_data(lens: Lens, value: Value, after: Value | None = None) -> bool:
-    return not lens.inputs_of(value, after).isdisjoint(field.port for field in lens.rig.data.schema.inputs)
+def _reads_data(probe: ActivationProbe, value: Value, after: Value | None = None) -> bool:
+    return not probe.inputs_of(value, after).isdisjoint(field.port for field in probe.setup.data.schema.inputs)
 
 
-def _given(lens: Lens, path: str, place: int) -> Value:
-    wire = lens.nodes[path].wires[place]
-    return lens.network.values[wire.source][wire.source_port]
+def _given(probe: ActivationProbe, path: str, place: int) -> Value:
+    wire = probe.nodes[path].wires[place]
+    return probe.network.values[wire.source][wire.source_port]
 
 
-def variational_code(lens: Lens, output: Value) -> Value | None:
+def variational_code(probe: ActivationProbe, output: Value) -> Value | None:
     """The mean on the way to this output that a KL loss holds near the normal distribution."""
-    losses = [path for path in lens.rig.analysis.losses if lens.nodes[path].settings.name == "normal_kl"]
-    earlier = {call.output for call in lens.calls_before(output)} if losses else set()
-    return next((mean for loss in losses if (mean := _given(lens, loss, 0)) in earlier), None)
+    losses = [path for path in probe.setup.analysis.losses if probe.nodes[path].settings.name == "normal_kl"]
+    earlier = {call.output for call in probe.calls_before(output)} if losses else set()
+    return next((mean for loss in losses if (mean := _given(probe, loss, 0)) in earlier), None)
 
 
-def _bottleneck(lens: Lens, output: Value) -> Value | None:
+def _bottleneck(probe: ActivationProbe, output: Value) -> Value | None:
     """The smallest value between an encoder and a decoder that all data passes through. Of equals, the last."""
-    earlier = {call.output for call in lens.calls_before(output)}
-    values = [value for path in reversed(lens.nodes) if (value := lens.output(path)) in earlier]
+    earlier = {call.output for call in probe.calls_before(output)}
+    values = [value for path in reversed(probe.nodes) if (value := probe.output(path)) in earlier]
     for value in sorted(values, key=lambda value: value.type.size()):
-        if not _reads_data(lens, output, value) and _is_learned(lens, value) and _is_learned(lens, output, value):
+        if not _reads_data(probe, output, value) and _is_learned(probe, value) and _is_learned(probe, output, value):
             return value
     return None
 
 
-def find_autoencoder(lens: Lens) -> Autoencoder | None:
+def find_autoencoder(probe: ActivationProbe) -> Autoencoder | None:
     """The part of the network whose loss compares what it makes with its own input."""
-    for loss in lens.rig.analysis.losses:
-        if loss in lens.network.targets or len(lens.nodes[loss].wires) < 2:
+    for loss in probe.setup.analysis.losses:
+        if loss in probe.network.targets or len(probe.nodes[loss].wires) < 2:
             continue
-        output, original = _given(lens, loss, 0), _given(lens, loss, 1)
-        if _is_learned(lens, original) or not _reads_data(lens, original) or not _reads_data(lens, output):
+        output, original = _given(probe, loss, 0), _given(probe, loss, 1)
+        if _is_learned(probe, original) or not _reads_data(probe, original) or not _reads_data(probe, output):
             continue
-        code = variational_code(lens, output) or _bottleneck(lens, output)
+        code = variational_code(probe, output) or _bottleneck(probe, output)
         if code and output.type.size() == original.type.size():
-            ports, size = lens.inputs_of(original), output.type.size()
-            fields = (one for one in lens.rig.data.schema.inputs if one.port in ports and math.prod(one.shape) == size)
-            return Autoencoder(original, lens.network.values[loss].get("prediction", output), code, next(fields, None))
+            ports, size = probe.inputs_of(original), output.type.size()
+            fields = (
+                one for one in probe.setup.data.schema.inputs if one.port in ports and math.prod(one.shape) == size
+            )
+            return Autoencoder(original, probe.network.values[loss].get("prediction", output), code, next(fields, None))
     return None
 
 
-def image_makers(lens: Lens) -> list[str]:
+def image_makers(probe: ActivationProbe) -> list[str]:
     """The nodes whose learned output is shaped like the input images, with the network's predictions first."""
-    paths = [*(prediction.name for prediction in lens.network.predictions), *reversed(lens.nodes)]
-    return [path for path in dict.fromkeys(paths) if image_port(lens, path) and _is_learned(lens, lens.output(path))]
+    paths = [*(prediction.name for prediction in probe.network.predictions), *reversed(probe.nodes)]
+    return [path for path in dict.fromkeys(paths) if image_port(probe, path) and _is_learned(probe, probe.output(path))]
 
 
-def can_generate(lens: Lens, path: str) -> bool:
+def can_generate(probe: ActivationProbe, path: str) -> bool:
     """Whether a node makes its images from noise, or from a code that may be drawn at random."""
-    output = lens.output(path)
-    return image_port(lens, path) not in lens.inputs_of(output) or variational_code(lens, output) is not None
+    output = probe.output(path)
+    return image_port(probe, path) not in probe.inputs_of(output) or variational_code(probe, output) is not None
 
 
-def _decode(lens: Lens, output: Value, code: Value, codes: NDArray[Any], batch: Arrays) -> NDArray[Any]:
+def _decode(probe: ActivationProbe, output: Value, code: Value, codes: NDArray[Any], batch: Arrays) -> NDArray[Any]:
     """The output for some codes. Whatever else it reads comes from the first sample of the batch."""
-    graph = lens.network.graph.selecting({"": output})
+    graph = probe.network.graph.selecting({"": output})
     others = {port: np.repeat(values[:1], len(codes), axis=0) for port, values in batch.items()}
     feeds = others | {":code": codes.reshape(code.type.bound(len(codes)))}
-    return lens.run(("decode", output, code), lambda: graph.fed(code, ops.Input(":code", code.type)), feeds)[""]
+    return probe.run(("decode", output, code), lambda: graph.fed(code, ops.Input(":code", code.type)), feeds)[""]
 
 
 def _span(values: NDArray[Any]) -> tuple[float, float]:
     return float(values.min()), float(values.max())
 
 
-def on_one_scale(lens: Lens, pictures: dict[str, Picture], sample: Sample) -> dict[str, Picture]:
+def on_one_scale(probe: ActivationProbe, pictures: dict[str, Picture], sample: EncodedSample) -> dict[str, Picture]:
     """Give an autoencoder's input and output the data's black and white, so that a faint copy looks faint."""
-    coder = lens.once("rebuilder", lambda: find_autoencoder(lens))
+    coder = probe.once("rebuilder", lambda: find_autoencoder(probe))
     if coder is None or coder.field is None or not coder.field.pixels:
         return pictures
     port = coder.field.port
-    usual = lens.once("image span", lambda: _span(lens.first_samples(_GALLERY)[port]))
+    usual = probe.once("image span", lambda: _span(probe.first_samples(_GALLERY)[port]))
     span = _span(np.append(sample.batch[port], usual))
-    outputs = {prediction.name for prediction in lens.network.predictions}
+    outputs = {prediction.name for prediction in probe.network.predictions}
     scaled = dict(pictures)
     for name, picture in pictures.items():
         if picture.kind != "image":
             continue
         if (
             name in outputs
-            or name == lens.rig.analysis.data_node
-            or lens.output(name) in (coder.original, coder.output)
+            or name == probe.setup.analysis.data_node
+            or probe.output(name) in (coder.original, coder.output)
         ):
             scaled[name] = replace(picture, black_and_white=span)
     return scaled
 
 
-def reconstructions(lens: Lens, output: Value, field: Field, sample: Sample) -> Picture:
-    batch = lens.first_samples(_GALLERY)
+def reconstructions(probe: ActivationProbe, output: Value, field: Field, sample: EncodedSample) -> Picture:
+    batch = probe.first_samples(_GALLERY)
     originals = batch[field.port]
-    stacks = np.stack([originals, lens.value(output, batch).reshape(originals.shape)])
+    stacks = np.stack([originals, probe.value(output, batch).reshape(originals.shape)])
     return Picture("gallery", stacks, 0, labels=("Original", "Reconstruction"), black_and_white=_span(originals))
 
 
-def generated(lens: Lens, path: str, sample: Sample) -> Picture:
+def generated(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
     """From the graph's own noise or from normal draws of the code, which stay the same from step to step."""
-    batch, output = lens.first_samples(_GENERATED), lens.output(path)
-    if code := variational_code(lens, output):
+    batch, output = probe.first_samples(_GENERATED), probe.output(path)
+    if code := variational_code(probe, output):
         codes = random.normal(0, "code", code.type.size(_GENERATED)).reshape(_GENERATED, -1)
-        images = _decode(lens, output, code, codes, batch)
+        images = _decode(probe, output, code, codes, batch)
     else:
         rows = np.arange(_GENERATED)
-        images = lens.value(output, {port: values[rows % len(values)] for port, values in batch.items()})
+        images = probe.value(output, {port: values[rows % len(values)] for port, values in batch.items()})
     return Picture("image", images, 0, note="Generated from fixed random codes")
 
 
@@ -162,15 +164,15 @@ def _outputs_picture(coder: Autoencoder, outputs: NDArray[Any], labels: tuple[st
     return Picture("matrix", outputs[:, :most], 0, names[:most], labels, axes=("Feature", "Output"), quantity="Value")
 
 
-def _flat(lens: Lens, value: Value, batch: Arrays) -> NDArray[Any]:
-    values = lens.value(value, batch)
+def _flat(probe: ActivationProbe, value: Value, batch: Arrays) -> NDArray[Any]:
+    values = probe.value(value, batch)
     return values.reshape(len(values), -1)
 
 
-def decoded(lens: Lens, coder: Autoencoder, focus: Focus, sample: Sample) -> Picture:
+def decoded(probe: ActivationProbe, coder: Autoencoder, focus: Focus, sample: EncodedSample) -> Picture:
     """The sample, beside what its code gives with the entries that the user has moved."""
-    codes = lens.renewed("codes", coder.code, lambda: _flat(lens, coder.code, lens.first_samples(_RANGE_SAMPLES)))
-    (own,) = _flat(lens, coder.code, sample.batch)
+    codes = probe.renewed("codes", coder.code, lambda: _flat(probe, coder.code, probe.first_samples(_RANGE_SAMPLES)))
+    (own,) = _flat(probe, coder.code, sample.batch)
     moved = own.copy()
     for entry, value in focus.code:
         if entry < len(moved):  # A live edit may have made the code shorter.
@@ -179,23 +181,23 @@ def decoded(lens: Lens, coder: Autoencoder, focus: Focus, sample: Sample) -> Pic
     reached = np.concatenate([codes, [own, moved]])
     low, high = reached.min(axis=0).tolist(), reached.max(axis=0).tolist()
     sliders = tuple(Slider(entry, float(moved[entry]), low[entry], high[entry]) for entry in entries)
-    outputs = _decode(lens, coder.output, coder.code, moved[None], sample.batch).reshape(1, -1)
+    outputs = _decode(probe, coder.output, coder.code, moved[None], sample.batch).reshape(1, -1)
     picture = _outputs_picture(
-        coder, np.concatenate([_flat(lens, coder.original, sample.batch), outputs]), ("Original", "Decoded")
+        coder, np.concatenate([_flat(probe, coder.original, sample.batch), outputs]), ("Original", "Decoded")
     )
     note = f"Sliders for the {len(entries)} of {len(own):,} entries that vary most" if len(entries) < len(own) else ""
     return replace(picture, sliders=sliders, note=note)
 
 
-def walk(lens: Lens, coder: Autoencoder, focus: Focus, sample: Sample) -> Picture:
+def walk(probe: ActivationProbe, coder: Autoencoder, focus: Focus, sample: EncodedSample) -> Picture:
     """Decode the codes along the straight line from the watched sample's to another's."""
-    place = focus.walk_to % len(lens.order)
-    ends = sample.batch, lens.rig.data.validation.take(lens.order[place : place + 1])
-    start, end = (_flat(lens, coder.code, batch) for batch in ends)
+    place = focus.walk_to % len(probe.order)
+    ends = sample.batch, probe.setup.data.validation.take(probe.order[place : place + 1])
+    start, end = (_flat(probe, coder.code, batch) for batch in ends)
     shares = np.linspace(0, 1, _WALK_STEPS)
     codes = (start + shares[:, None] * (end - start)).astype(start.dtype)
-    outputs = _decode(lens, coder.output, coder.code, codes, sample.batch).reshape(len(codes), -1)
-    first, last = (_flat(lens, coder.original, batch) for batch in ends)
+    outputs = _decode(probe, coder.output, coder.code, codes, sample.batch).reshape(len(codes), -1)
+    first, last = (_flat(probe, coder.original, batch) for batch in ends)
     labels = ("From", *(f"{100 * share:.0f} %" for share in shares), "To")
     picture = _outputs_picture(coder, np.concatenate([first, outputs, last]), labels)
     return replace(picture, note=f"Linear interpolation of the code, to sample {place + 1}")

@@ -14,7 +14,7 @@ from ...engine.compiler import WATCHING
 from ...engine.graph import Call, TensorGraph, Value, ops, random
 from ...engine.training import Fixed, Inference, StateStore
 from ...nodes.declaration import WireType
-from ..runs.training_setup import Rig
+from ..runs.training_setup import TrainingSetup
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -39,13 +39,13 @@ def watching_order(count: int) -> NDArray[np.intp]:
     return random.permutation(0, "watching", count)
 
 
-class Lens:
-    def __init__(self, rig: Rig, store: StateStore) -> None:
-        self.rig, self.store = rig, store
-        self.network, self.nodes = rig.network, rig.analysis.nodes
+class ActivationProbe:
+    def __init__(self, setup: TrainingSetup, store: StateStore) -> None:
+        self.setup, self.store = setup, store
+        self.network, self.nodes = setup.network, setup.analysis.nodes
         self._programs: dict[Hashable, Inference] = {}
         self._kept: dict[Hashable, _Kept] = {}
-        self.order = watching_order(len(rig.data.validation))
+        self.order = watching_order(len(setup.data.validation))
         self.step = 0
         """That of the weights that are being looked at."""
         self.at_rest = True
@@ -68,11 +68,11 @@ class Lens:
 
     def first_samples(self, count: int) -> Arrays:
         """The validation samples with the lowest sample numbers, or all if there are fewer."""
-        return self.rig.data.validation.take(self.order[:count])
+        return self.setup.data.validation.take(self.order[:count])
 
     def run(self, key: Hashable, graph: Callable[[], TensorGraph], batch: Mapping[str, NDArray[Any]]) -> Arrays:
         """`graph` is asked for only if nothing has been compiled under this key lately."""
-        size = _MOST_ROWS if self.rig.analysis.flops < 1e6 else self.rig.settings.batch_size
+        size = _MOST_ROWS if self.setup.analysis.flops < 1e6 else self.setup.settings.batch_size
         inference = self._programs.pop(key, None) or Inference(graph(), self.store, size, passes=WATCHING)
         inference.forget_sizes(_KEPT_SIZES)
         self._programs = dict([*self._programs.items(), (key, inference)][-_KEPT_PROGRAMS:])

@@ -14,14 +14,14 @@ from ..evaluation.predictions import names_of
 from .examples import first_examples, token_examples
 from .pictures import NO_CLASS, Picture
 from .placeholder import is_placeholder
-from .probe import Arrays, Lens
-from .try_it import Sample
+from .probe import ActivationProbe, Arrays
+from .try_it import EncodedSample
 
 _GRID, _POINTS, _WORDS = 48, 300, 80
 
 
-def _classes(lens: Lens, batch: Arrays) -> tuple[NDArray[Any], tuple[str, ...]]:
-    target = lens.rig.data.schema.targets[0]
+def _classes(probe: ActivationProbe, batch: Arrays) -> tuple[NDArray[Any], tuple[str, ...]]:
+    target = probe.setup.data.schema.targets[0]
     plain = target.labels and not target.shape
     return (batch[target.port], names_of(target)) if plain else (np.zeros(len(batch[target.port])), ())
 
@@ -43,22 +43,22 @@ def _principal_components(rows: NDArray[Any], others: NDArray[Any]) -> tuple[NDA
     return places, (f"PC 1 ({100 * first:.0f} % of variance)", f"PC 2 ({100 * second:.0f} %)")
 
 
-def sample_map(lens: Lens, path: str, sample: Sample) -> Picture:
-    batch, output = lens.first_samples(_POINTS), lens.output(path)
-    places, axes = _principal_components(lens.value(output, batch), lens.value(output, sample.batch))
-    classes, names = _classes(lens, batch)
+def sample_map(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
+    batch, output = probe.first_samples(_POINTS), probe.output(path)
+    places, axes = _principal_components(probe.value(output, batch), probe.value(output, sample.batch))
+    classes, names = _classes(probe, batch)
     x, y = places[-1].tolist()
-    points, examples = np.column_stack([places[:-1], classes]), first_examples(lens, _POINTS)
+    points, examples = np.column_stack([places[:-1], classes]), first_examples(probe, _POINTS)
     note = f"PCA of {len(points)} validation samples"
     return Picture("points", points, 2, names, note=note, probe=(x, y), axes=axes, examples=examples)
 
 
-def token_map(lens: Lens, path: str, sample: Sample) -> Picture:
-    wire = lens.rig.analysis.type_on(lens.nodes[path].wires[0])
+def token_map(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
+    wire = probe.setup.analysis.type_on(probe.nodes[path].wires[0])
     assert wire and wire.field and wire.field.tokens
-    words, table = wire.field.tokens.vocabulary[:_WORDS], lens.weights(lens.nodes[path].states[0].name)
+    words, table = wire.field.tokens.vocabulary[:_WORDS], probe.weights(probe.nodes[path].states[0].name)
     places, axes = _principal_components(table[FIRST_TOKEN : FIRST_TOKEN + len(words)], table[:0])
-    examples = () if is_placeholder(lens.rig.data) else token_examples(lens, wire.field, len(words))
+    examples = () if is_placeholder(probe.setup.data) else token_examples(probe, wire.field, len(words))
     points, note = np.column_stack([places, np.zeros(len(words))]), f"PCA of the {len(words)} most frequent tokens"
     return Picture("points", points, 2, labels=words, note=note, axes=axes, examples=examples)
 
@@ -67,9 +67,9 @@ def _corners(points: NDArray[Any]) -> NDArray[Any]:
     return np.array([points.min(axis=0) - 0.3, points.max(axis=0) + 0.3])
 
 
-def _grid(lens: Lens, some: Arrays) -> Arrays:
+def _grid(probe: ActivationProbe, some: Arrays) -> Arrays:
     """A batch that covers the plane around some samples, row by row from the top."""
-    port = lens.rig.data.schema.inputs[0].port
+    port = probe.setup.data.schema.inputs[0].port
     low, high = _corners(some[port])
     down, across = (np.indices((_GRID, _GRID)).reshape(2, -1) + 0.5) / _GRID
     grid = {name: np.repeat(values[:1], _GRID**2, axis=0) for name, values in some.items()}
@@ -77,9 +77,13 @@ def _grid(lens: Lens, some: Arrays) -> Arrays:
     return grid
 
 
-def boundary(lens: Lens, head: Head, sample: Sample) -> Picture:
-    some, field, target = lens.first_samples(_POINTS), lens.rig.data.schema.inputs[0], lens.network.targets[head.name]
-    values, threshold = lens.value(lens.network.values[head.name]["prediction"], _grid(lens, some)), None
+def boundary(probe: ActivationProbe, head: Head, sample: EncodedSample) -> Picture:
+    some, field, target = (
+        probe.first_samples(_POINTS),
+        probe.setup.data.schema.inputs[0],
+        probe.network.targets[head.name],
+    )
+    values, threshold = probe.value(probe.network.values[head.name]["prediction"], _grid(probe, some)), None
     if head.kind == "numbers":
         values = head.point(Outcome(head, values, values).bands)[:, :1]
     elif head.kind == "classes" and len(head.shares) == 2:
@@ -89,7 +93,7 @@ def boundary(lens: Lens, head: Head, sample: Sample) -> Picture:
     if len(numbers := [step for step in field.steps if isinstance(step, Number)]) == 2:
         corners = corners * [step.scale for step in numbers] + [step.mean for step in numbers]
     across, up = field.feature_names
-    classes, names = _classes(lens, some)
+    classes, names = _classes(probe, some)
     return Picture(
         "boundary",
         values.reshape(_GRID, _GRID, -1),
@@ -103,12 +107,12 @@ def boundary(lens: Lens, head: Head, sample: Sample) -> Picture:
         axes=(across, up),
         quantity=target.column,
         threshold=threshold,
-        examples=first_examples(lens, _POINTS),
+        examples=first_examples(probe, _POINTS),
     )
 
 
-def over_the_plane(lens: Lens, path: str, sample: Sample) -> Picture:
-    values = lens.value(lens.output(path), _grid(lens, lens.first_samples(_POINTS))).reshape(_GRID, _GRID, -1)
-    across, up = lens.rig.data.schema.inputs[0].feature_names
+def over_the_plane(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
+    values = probe.value(probe.output(path), _grid(probe, probe.first_samples(_POINTS))).reshape(_GRID, _GRID, -1)
+    across, up = probe.setup.data.schema.inputs[0].feature_names
     names = tuple(f"Unit {unit + 1}" for unit in range(values.shape[2]))
     return Picture("maps", values, len(names), names, note=f"Each unit's activation, with {across} across and {up} up")

@@ -16,8 +16,8 @@ from ...nodes.runtime.encoding import lengths_of
 from ...nodes.runtime.schema import PADDING, Field
 from ..evaluation.predictions import names_of
 from .pictures import Picture
-from .probe import Arrays, Lens
-from .try_it import Sample
+from .probe import ActivationProbe, Arrays
+from .try_it import EncodedSample
 
 _MOST_WORDS = 120
 
@@ -37,57 +37,57 @@ def _asked_of_pixels(
     return (predicted == chosen)[..., None] * ((np.arange(count) == chosen) - 1 / count), names[chosen]
 
 
-def _asked(lens: Lens, loss: str, batch: Arrays) -> tuple[Value, NDArray[Any], str]:
+def _asked(probe: ActivationProbe, loss: str, batch: Arrays) -> tuple[Value, NDArray[Any], str]:
     """The scores, the weights under which their sum stands for what is predicted, and that in words."""
-    wire, head = lens.nodes[loss].wires[0], lens.network.head(loss)
-    given = lens.value(scores := lens.network.values[wire.source][wire.source_port], batch)
+    wire, head = probe.nodes[loss].wires[0], probe.network.head(loss)
+    given = probe.value(scores := probe.network.values[wire.source][wire.source_port], batch)
     if not head or not head.shares:
         return scores, np.ones_like(given), "a higher prediction"
     if head.pixels:
-        return scores, *_asked_of_pixels(given, head.shares, names_of(lens.network.targets[loss]))
+        return scores, *_asked_of_pixels(given, head.shares, names_of(probe.network.targets[loss]))
     chosen = int(given[0].argmax())
     # What raises every class's score alike is no evidence.
     weights = (np.arange(given.shape[1]) == chosen)[None] - (not head.several) / given.shape[1]
-    return scores, weights, names_of(lens.network.targets[loss])[chosen]
+    return scores, weights, names_of(probe.network.targets[loss])[chosen]
 
 
-def _grad_cam(lens: Lens, loss: str, path: str, images: Field, sample: Sample) -> Picture:
+def _grad_cam(probe: ActivationProbe, loss: str, path: str, images: Field, sample: EncodedSample) -> Picture:
     batch = sample.batch
-    (scores, weights, said), maps = _asked(lens, loss, batch), lens.output(path)
-    build_graph = partial(with_slopes, lens.network.graph, {"maps": maps}, scores, {"slope": maps}, ":weights")
-    found = lens.run(("slope", path), build_graph, batch | {":weights": weights})
+    (scores, weights, said), maps = _asked(probe, loss, batch), probe.output(path)
+    build_graph = partial(with_slopes, probe.network.graph, {"maps": maps}, scores, {"slope": maps}, ":weights")
+    found = probe.run(("slope", path), build_graph, batch | {":weights": weights})
     heat = np.maximum(found["maps"][0] @ found.get("slope", 0 * found["maps"])[0].mean(axis=(0, 1)), 0)
     image = batch[images.port][0][..., : 3 if images.shape[2] >= 3 else 1]
     return Picture("heat", heat / (heat.max() or 1), 0, beneath=image, note=f"For {said}, at {path}")
 
 
-def _saliency(lens: Lens, loss: str, port: str, sample: Sample) -> Picture:
+def _saliency(probe: ActivationProbe, loss: str, port: str, sample: EncodedSample) -> Picture:
     """How far the score falls without each word. Gradients say little here: a layer norm cancels a token's own size."""
     batch, words = sample.batch, sample.words[:_MOST_WORDS]
-    scores, weights, said = _asked(lens, loss, batch)
+    scores, weights, said = _asked(probe, loss, batch)
     without = {name: np.repeat(values, len(words), axis=0) for name, values in batch.items()}
     without[port] = np.array([np.append(np.delete(batch[port][0], at), PADDING) for at in range(len(words))], np.int32)
     without[f"{port}:lengths"] = lengths_of(without[port])
-    pull = ((lens.value(scores, batch) - lens.value(scores, without)) * weights).reshape(len(words), -1).sum(axis=1)
+    pull = ((probe.value(scores, batch) - probe.value(scores, without)) * weights).reshape(len(words), -1).sum(axis=1)
     note = f"Blue speaks for {said}, and orange against."
     if any(at < len(words) for at in sample.unknown):
         note += " Grey words are not in the vocabulary."
     return Picture("words", pull / (np.abs(pull).max() or 1), 0, words, note=note, unknown=sample.unknown)
 
 
-def explanations(lens: Lens, selected: str | None) -> dict[str, Callable[[Sample], Picture]]:
+def explanations(probe: ActivationProbe, selected: str | None) -> dict[str, Callable[[EncodedSample], Picture]]:
     """By title. Grad-CAM is at the selected node if that gives maps, and else at the last that does."""
-    found: dict[str, Callable[[Sample], Picture]] = {}
-    if not (loss := lens.network.main_head) or not lens.network.head(loss):
+    found: dict[str, Callable[[EncodedSample], Picture]] = {}
+    if not (loss := probe.network.main_head) or not probe.network.head(loss):
         return found
-    inputs, feeding = lens.rig.data.schema.inputs, lens.upstream(lens.nodes[loss].wires[0].source)
-    layers = [name for name in lens.nodes if name in feeding and name != lens.rig.analysis.data_node]
-    maps = [name for name in layers if lens.type(name).axes == IMAGE]
+    inputs, feeding = probe.setup.data.schema.inputs, probe.upstream(probe.nodes[loss].wires[0].source)
+    layers = [name for name in probe.nodes if name in feeding and name != probe.setup.analysis.data_node]
+    maps = [name for name in layers if probe.type(name).axes == IMAGE]
     if maps and (images := next((field for field in inputs if field.pixels), None)):
         # At the scores of a mask there is nothing left to explain.
-        hidden = [name for name in maps if name != lens.nodes[loss].wires[0].source]
-        last = [name for name in hidden if min(lens.type(name).shape[:2]) > 3] or maps
-        found[GRAD_CAM] = partial(_grad_cam, lens, loss, selected if selected in maps else last[-1], images)
+        hidden = [name for name in maps if name != probe.nodes[loss].wires[0].source]
+        last = [name for name in hidden if min(probe.type(name).shape[:2]) > 3] or maps
+        found[GRAD_CAM] = partial(_grad_cam, probe, loss, selected if selected in maps else last[-1], images)
     if text := next((field for field in inputs if field.tokens), None):
-        found[SALIENCY] = partial(_saliency, lens, loss, text.port)
+        found[SALIENCY] = partial(_saliency, probe, loss, text.port)
     return found

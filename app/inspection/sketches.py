@@ -49,7 +49,7 @@ def _is_plain(inks: NDArray[Any]) -> bool:
 
 
 @dataclass(frozen=True)
-class Hand:
+class ImageStyle:
     """What the data's images have in common."""
 
     shape: tuple[int, ...]
@@ -64,7 +64,7 @@ class Hand:
     """Whether they are grey figures on one plain background."""
 
     @classmethod
-    def of(cls, images: NDArray[Any]) -> Hand:
+    def of(cls, images: NDArray[Any]) -> ImageStyle:
         grey = images.mean(axis=3)
         paper = _paper(grey)
         ink = float(max(np.percentile(grey, (0.5, 99.5)), key=lambda level: abs(level - paper)))
@@ -78,7 +78,7 @@ class Hand:
         return cls(images.shape[1:], paper, ink, extent, centre, float(thickness), least, on_paper)
 
     @classmethod
-    def assumed(cls, step: Pixels) -> Hand:
+    def assumed(cls, step: Pixels) -> ImageStyle:
         """Without the images, from their mean and deviation alone: centred figures, as in sets of digits."""
         shape, size = step.shape, np.array(step.shape[:2], float)
         background = 0 if step.mean < step.white / 2 else step.white

@@ -28,7 +28,7 @@ from ...nodes.runtime.tables.dates import parse_dates
 from ...nodes.runtime.tables.numbers import parse_numbers
 from ...nodes.storage.file_names import legible
 from .placeholder import is_placeholder
-from .sketches import Hand, Strokes
+from .sketches import ImageStyle, Strokes
 
 _STUDIED_IMAGES, _SKETCH_SIDE = 200, 336
 _OVERFLOWING = 1e9
@@ -36,7 +36,7 @@ _OVERFLOWING = 1e9
 
 
 @dataclass(frozen=True)
-class Attempt:
+class UserSample:
     """What it leaves out stays as in the watched sample."""
 
     cells: Mapping[str, str] = field(default_factory=dict)
@@ -45,7 +45,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Sample:
+class EncodedSample:
     """One sample, as the network gets it."""
 
     batch: Batch
@@ -58,7 +58,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Form:
+class InputForm:
     """What there is to fill in."""
 
     columns: dict[str, tuple[str, ...] | None]
@@ -67,7 +67,7 @@ class Form:
     takes_image: bool
 
     @classmethod
-    def of(cls, schema: Schema) -> Form | None:
+    def of(cls, schema: Schema) -> InputForm | None:
         if schema.timeline:
             return None
         steps = [step for one in schema.inputs for step in one.steps if not isinstance(step, Pixels)]
@@ -123,18 +123,18 @@ def _sketch(file: Path) -> NDArray[Any]:
     return decoding.decode(file, decoding.Form((height, width, 1), "stretch"))[..., 0].astype(float)
 
 
-class Encoder:
+class SampleEncoder:
     def __init__(self, data: PreparedData) -> None:
         self._data = data
         self._images = next((one for one in data.schema.inputs if one.pixels), None)
 
     @cached_property
-    def _hand(self) -> Hand:
+    def _hand(self) -> ImageStyle:
         assert self._images is not None
         if is_placeholder(self._data) and (step := self._images.pixels):
-            return Hand.assumed(step)
+            return ImageStyle.assumed(step)
         rows = random.permutation(0, "hand", len(self._data.train))[:_STUDIED_IMAGES]
-        return Hand.of(self._data.train.take(rows)[self._images.port])
+        return ImageStyle.of(self._data.train.take(rows)[self._images.port])
 
     def _photo(self, file: Path, wanted: Field, dtype: Any) -> tuple[NDArray[Any], str]:
         step = wanted.pixels
@@ -158,14 +158,14 @@ class Encoder:
                 cells[step.column] = f"{float(cells[step.column]):.7g}"
         return cells
 
-    def sample(self, row: int, attempt: Attempt | None = None) -> Sample:
+    def sample(self, row: int, attempt: UserSample | None = None) -> EncodedSample:
         """A validation row, with what the attempt changes."""
         samples, inputs, remark = self._data.validation, self._data.schema.inputs, ""
         batch, text = samples.take(np.array([row])), next((one for one in inputs if one.tokens), None)
         only_cells = is_placeholder(self._data)  # A placeholder's cells are not encoded yet.
         if not attempt and not text and not only_cells:
-            return Sample(batch)
-        attempt = attempt or Attempt()
+            return EncodedSample(batch)
+        attempt = attempt or UserSample()
         cells = samples.card(row).facts | dict(attempt.cells)
         changed = cells if only_cells else attempt.cells
         if attempt.cells and all(one.tokens and not cells[one.column].strip() for one in inputs):
@@ -182,6 +182,8 @@ class Encoder:
                 batch |= {f"{one.port}:lengths": lengths_of(batch[one.port])} if one.tokens else {}
                 remark = remark or warning
         if not text or not (step := text.tokens):
-            return Sample(batch, remark=remark)
+            return EncodedSample(batch, remark=remark)
         words = tokens(cells[text.column], step.unit, step.lowercase)[: step.length] or [""]
-        return Sample(batch, tuple(words), tuple(np.flatnonzero(batch[text.port][0] == UNKNOWN).tolist()), remark)
+        return EncodedSample(
+            batch, tuple(words), tuple(np.flatnonzero(batch[text.port][0] == UNKNOWN).tolist()), remark
+        )

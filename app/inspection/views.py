@@ -15,10 +15,10 @@ from .feature_maps import kernels
 from .focus import Focus
 from .pictures import Picture, picture_of
 from .placeholder import is_placeholder
-from .probe import Lens
-from .try_it import Sample
+from .probe import ActivationProbe
+from .try_it import EncodedSample
 
-View = Callable[[Sample], Picture]
+View = Callable[[EncodedSample], Picture]
 
 OVERVIEW = "Overview"
 """Asks for the first view of the whole network, if it has one."""
@@ -26,92 +26,94 @@ OUTPUT, BOUNDARY, ATTENTION, OVER_THE_PLANE = "Output", "Boundary", "Attention",
 RECONSTRUCTIONS, GENERATED, CODE, WALK = "Reconstructions", "Generated", "Code sliders", "Walk"
 
 
-def _port(lens: Lens, path: str, port: str, sample: Sample) -> Picture:
-    return picture_of(lens.nodes[path].outputs[port], lens.value(lens.network.values[path][port], sample.batch)[0])
+def _port(probe: ActivationProbe, path: str, port: str, sample: EncodedSample) -> Picture:
+    return picture_of(probe.nodes[path].outputs[port], probe.value(probe.network.values[path][port], sample.batch)[0])
 
 
-def _selection(lens: Lens, path: str, sample: Sample) -> Picture:
-    weights = lens.value(lens.network.values[path]["weights"], sample.batch)[0]
-    wire = lens.type(f"{path}/{port_nodes(lens.rig.analysis.bodies[path], BlockInput)[0]}")
+def _selection(probe: ActivationProbe, path: str, sample: EncodedSample) -> Picture:
+    weights = probe.value(probe.network.values[path]["weights"], sample.batch)[0]
+    wire = probe.type(f"{path}/{port_nodes(probe.setup.analysis.bodies[path], BlockInput)[0]}")
     note = "Mean over the steps" if weights.ndim > 1 else ""
     shares = weights.reshape(-1, weights.shape[-1]).mean(axis=0)
     return Picture("shares", shares, 0, tuple(variables_of(wire)), note=note)
 
 
-def _is_planar(lens: Lens) -> bool:
-    inputs = lens.rig.data.schema.inputs
-    return not is_placeholder(lens.rig.data) and [field.shape for field in inputs] == [(2,)] and not inputs[0].tokens
+def _is_planar(probe: ActivationProbe) -> bool:
+    inputs = probe.setup.data.schema.inputs
+    return not is_placeholder(probe.setup.data) and [field.shape for field in inputs] == [(2,)] and not inputs[0].tokens
 
 
-def overviews(lens: Lens, focus: Focus) -> dict[str, View]:
+def overviews(probe: ActivationProbe, focus: Focus) -> dict[str, View]:
     """The views of the whole network by title, the most telling first."""
     views: dict[str, View] = {}
-    if _is_planar(lens) and (head := lens.network.head(lens.network.main_head)):
-        views[BOUNDARY] = partial(projections.boundary, lens, head)
-    has_rows = not is_placeholder(lens.rig.data)
-    coder = lens.once("autoencoder", partial(generative.find_autoencoder, lens)) if has_rows else None
+    if _is_planar(probe) and (head := probe.network.head(probe.network.main_head)):
+        views[BOUNDARY] = partial(projections.boundary, probe, head)
+    has_rows = not is_placeholder(probe.setup.data)
+    coder = probe.once("autoencoder", partial(generative.find_autoencoder, probe)) if has_rows else None
     if coder and coder.field and coder.field.pixels and coder.field.shape[2] in (1, 3):
-        views[RECONSTRUCTIONS] = partial(generative.reconstructions, lens, coder.output, coder.field)
-    if generators := _generators(lens):
-        views[GENERATED] = partial(generative.generated, lens, generators[0])
+        views[RECONSTRUCTIONS] = partial(generative.reconstructions, probe, coder.output, coder.field)
+    if generators := _generators(probe):
+        views[GENERATED] = partial(generative.generated, probe, generators[0])
     if coder:
-        views[CODE] = partial(generative.decoded, lens, coder, focus)
-        views[WALK] = partial(generative.walk, lens, coder, focus)
+        views[CODE] = partial(generative.decoded, probe, coder, focus)
+        views[WALK] = partial(generative.walk, probe, coder, focus)
     return views
 
 
-def _image_makers(lens: Lens) -> list[str]:
-    return lens.once("image makers", partial(generative.image_makers, lens))
+def _image_makers(probe: ActivationProbe) -> list[str]:
+    return probe.once("image makers", partial(generative.image_makers, probe))
 
 
-def _generators(lens: Lens) -> list[str]:
-    return lens.once("generators", lambda: [one for one in _image_makers(lens) if generative.can_generate(lens, one)])
+def _generators(probe: ActivationProbe) -> list[str]:
+    return probe.once(
+        "generators", lambda: [one for one in _image_makers(probe) if generative.can_generate(probe, one)]
+    )
 
 
-def _leading_views(lens: Lens, path: str, focus: Focus) -> dict[str, View]:
+def _leading_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str, View]:
     """Those that say more about a node than its plain output does."""
-    node, views = lens.nodes[path], dict[str, View]()
-    if path in _image_makers(lens) and not is_placeholder(lens.rig.data):
-        port, output = generative.image_port(lens, path), lens.output(path)
-        if port in lens.inputs_of(output):
-            field = next(field for field in lens.rig.data.schema.inputs if field.port == port)
-            views[RECONSTRUCTIONS] = partial(generative.reconstructions, lens, output, field)
-    if path in _generators(lens):
-        views[GENERATED] = partial(generative.generated, lens, path)
+    node, views = probe.nodes[path], dict[str, View]()
+    if path in _image_makers(probe) and not is_placeholder(probe.setup.data):
+        port, output = generative.image_port(probe, path), probe.output(path)
+        if port in probe.inputs_of(output):
+            field = next(field for field in probe.setup.data.schema.inputs if field.port == port)
+            views[RECONSTRUCTIONS] = partial(generative.reconstructions, probe, output, field)
+    if path in _generators(probe):
+        views[GENERATED] = partial(generative.generated, probe, path)
     if isinstance(node.settings, VariableSelection | TFT) and "weights" in node.outputs:
-        views["Variable weights"] = partial(_selection, lens, path)
-    if any(f"{layer}/".startswith(f"{path}/") for layer in attention_layers(lens)):
-        views[ATTENTION] = partial(attention_maps, lens, path, focus)
+        views["Variable weights"] = partial(_selection, probe, path)
+    if any(f"{layer}/".startswith(f"{path}/") for layer in attention_layers(probe)):
+        views[ATTENTION] = partial(attention_maps, probe, path, focus)
     return views
 
 
-def _further_views(lens: Lens, path: str, focus: Focus) -> dict[str, View]:
-    node, wire, views = lens.nodes[path], lens.type(path), dict[str, View]()
-    for name, inner in lens.nodes.items():
+def _further_views(probe: ActivationProbe, path: str, focus: Focus) -> dict[str, View]:
+    node, wire, views = probe.nodes[path], probe.type(path), dict[str, View]()
+    for name, inner in probe.nodes.items():
         if f"{name}/".startswith(f"{path}/") and isinstance(inner.settings, ApplyKernels) and not inner.settings.bypass:
-            views.setdefault("Kernels", partial(kernels, lens, name, focus))
+            views.setdefault("Kernels", partial(kernels, probe, name, focus))
     for other in list(node.outputs)[1:]:
-        if other not in ("map", "weights") and path != lens.rig.analysis.data_node:
-            views[other.replace("_", " ").capitalize()] = partial(_port, lens, path, other)
+        if other not in ("map", "weights") and path != probe.setup.analysis.data_node:
+            views[other.replace("_", " ").capitalize()] = partial(_port, probe, path, other)
     if node.settings.name == "embedding" and node.states:
-        views["Tokens in 2-D"] = partial(projections.token_map, lens, path)
-    if not is_placeholder(lens.rig.data) and wire.axes == FLAT and wire.tensor.dtype == "float" and node.outputs:
-        if _is_planar(lens):
-            views[OVER_THE_PLANE] = partial(projections.over_the_plane, lens, path)
-        views["Samples in 2-D"] = partial(projections.sample_map, lens, path)
+        views["Tokens in 2-D"] = partial(projections.token_map, probe, path)
+    if not is_placeholder(probe.setup.data) and wire.axes == FLAT and wire.tensor.dtype == "float" and node.outputs:
+        if _is_planar(probe):
+            views[OVER_THE_PLANE] = partial(projections.over_the_plane, probe, path)
+        views["Samples in 2-D"] = partial(projections.sample_map, probe, path)
     return views
 
 
-def views_of(lens: Lens, path: str | None, focus: Focus) -> dict[str, View | None]:
+def views_of(probe: ActivationProbe, path: str | None, focus: Focus) -> dict[str, View | None]:
     """By title, the most telling first. None is the node's plain output."""
-    whole = overviews(lens, focus)
-    if path is None or path not in lens.nodes:
+    whole = overviews(probe, focus)
+    if path is None or path not in probe.nodes:
         return {**whole}
-    views: dict[str, View | None] = {**_leading_views(lens, path, focus), OUTPUT: None}
-    views |= _further_views(lens, path, focus)
-    if attention_layers(lens):
-        views.setdefault(ATTENTION, partial(attention_maps, lens, path, focus))
-    if BOUNDARY in whole and (path == lens.rig.analysis.data_node or not lens.nodes[path].outputs):
+    views: dict[str, View | None] = {**_leading_views(probe, path, focus), OUTPUT: None}
+    views |= _further_views(probe, path, focus)
+    if attention_layers(probe):
+        views.setdefault(ATTENTION, partial(attention_maps, probe, path, focus))
+    if BOUNDARY in whole and (path == probe.setup.analysis.data_node or not probe.nodes[path].outputs):
         views = {BOUNDARY: whole[BOUNDARY], **views}
     for title, view in whole.items():
         views.setdefault(title, view)

@@ -12,7 +12,7 @@ from ...engine.errors import GradwireError
 from ...engine.heads import Head
 from ...engine.training import Outcome, Snapshot, StateStore
 from ..evaluation.forecasts import Forecast
-from ..runs.training_setup import Rig
+from ..runs.training_setup import TrainingSetup
 from .attribution import CONTRIBUTIONS, Contributions, can_attribute, contributions_of
 from .examples import truth_text
 from .feature_maps import enlarged, with_receptive_field
@@ -21,9 +21,9 @@ from .forecast import watched_forecast
 from .generative import image_port, on_one_scale
 from .pictures import DETAIL, THUMBNAIL, Picture, picture_of, prediction_of, worded
 from .placeholder import is_placeholder
-from .probe import Lens, watching_order
+from .probe import ActivationProbe, watching_order
 from .saliency import explanations
-from .try_it import Attempt, Encoder, Sample
+from .try_it import EncodedSample, SampleEncoder, UserSample
 from .views import OVERVIEW, View, overviews, views_of
 from .weights import weights_picture
 
@@ -37,7 +37,7 @@ class Watch:
     focus: Focus = field(default_factory=Focus)
     pages: frozenset[str] = frozenset({"activations"})
     """Those in view, of activations, weights, gradients, try and costs. "best" asks for an ended run's best weights."""
-    attempt: Attempt | None = None
+    attempt: UserSample | None = None
     explanation: str = ""
     layer: str | None = None
     """The one to explain at. Unlike `node`, it is set only by the user's choice."""
@@ -66,7 +66,7 @@ class Activations:
     """In place of `explained`, if the explanation is by column."""
     explanation: str = ""
     explanations: tuple[str, ...] = ()
-    attempt: Attempt | None = None
+    attempt: UserSample | None = None
     trouble: str = ""
     """Why the attempt could not be used."""
     remark: str = ""
@@ -87,24 +87,24 @@ def place_of(row: int, count: int) -> int:
 
 
 class Watcher:
-    def __init__(self, rig: Rig, store: StateStore) -> None:
-        self._lens = lens = Lens(rig, store)
-        self._encoder = Encoder(rig.data)
-        network = rig.network
+    def __init__(self, setup: TrainingSetup, store: StateStore) -> None:
+        self._probe = probe = ActivationProbe(setup, store)
+        self._encoder = SampleEncoder(setup.data)
+        network = setup.network
         self._outputs = {name: value for name, value in network.graph.outputs.items() if ":" in name}
-        for name, node in lens.nodes.items():
-            self._outputs[name] = lens.output(name)
-            if node.fragment.signals[lens.port(name)].lengths:
-                self._outputs[f":{name}"] = network.values[name][f"{lens.port(name)}:lengths"]
+        for name, node in probe.nodes.items():
+            self._outputs[name] = probe.output(name)
+            if node.fragment.signals[probe.port(name)].lengths:
+                self._outputs[f":{name}"] = network.values[name][f"{probe.port(name)}:lengths"]
         # What a loss compares with a target is shown as a prediction: probabilities, or a number in its own unit.
         marks = [(prediction.name, prediction.loss) for prediction in network.predictions if prediction.loss]
-        for loss in rig.analysis.losses:
-            marks += [(loss, loss), (lens.nodes[loss].wires[0].source, loss)]
+        for loss in setup.analysis.losses:
+            marks += [(loss, loss), (probe.nodes[loss].wires[0].source, loss)]
         self._heads: dict[str, Head] = {name: head for name, loss in marks if (head := network.head(loss))}
-        self._images = {name for name in lens.nodes if image_port(lens, name)}
-        self._tried: tuple[object, Sample] | None = None
+        self._images = {name for name in probe.nodes if image_port(probe, name)}
+        self._tried: tuple[object, EncodedSample] | None = None
 
-    def _sample(self, watch: Watch, row: int) -> tuple[Sample, str]:
+    def _sample(self, watch: Watch, row: int) -> tuple[EncodedSample, str]:
         if not self._tried or self._tried[0] != (watch.attempt, row):
             try:
                 self._tried = (watch.attempt, row), self._encoder.sample(row, watch.attempt)
@@ -112,88 +112,88 @@ class Watcher:
                 return self._encoder.sample(row), str(error)
         return self._tried[1], ""
 
-    def _pictures(self, sample: Sample, row: int, has_truth: bool) -> dict[str, Picture]:
-        lens, pictures = self._lens, {}
-        results = lens.run("all", partial(lens.network.graph.selecting, self._outputs), sample.batch)
-        for name in lens.nodes:
+    def _pictures(self, sample: EncodedSample, row: int, has_truth: bool) -> dict[str, Picture]:
+        probe, pictures = self._probe, {}
+        results = probe.run("all", partial(probe.network.graph.selecting, self._outputs), sample.batch)
+        for name in probe.nodes:
             if head := self._heads.get(name):
-                pictures[name] = prediction_of(Outcome.of(head, results), lens.network.targets[head.name], has_truth)
-                if pictures[name].kind == "lines" and (past := lens.rig.data.validation.card(row).past) is not None:
+                pictures[name] = prediction_of(Outcome.of(head, results), probe.network.targets[head.name], has_truth)
+                if pictures[name].kind == "lines" and (past := probe.setup.data.validation.card(row).past) is not None:
                     pictures[name] = replace(pictures[name], beneath=past[:, 0])
             else:
                 (length,) = results.get(f":{name}", [None])
-                picture = picture_of(lens.type(name), results[name][0, :length], name in self._images)
+                picture = picture_of(probe.type(name), results[name][0, :length], name in self._images)
                 pictures[name] = worded(picture, sample.words, sample.unknown)
-        return on_one_scale(lens, pictures, sample)
+        return on_one_scale(probe, pictures, sample)
 
     def look(self, watch: Watch, at_rest: bool = True, best: Snapshot | None = None) -> Activations:
         """Unless the run is `at_rest`, a view that is slow to make may be some steps old."""
-        self._lens.step, self._lens.at_rest = (best or self._lens.store).position.step, at_rest
-        with self._lens.store.holding(best):
+        self._probe.step, self._probe.at_rest = (best or self._probe.store).position.step, at_rest
+        with self._probe.store.holding(best):
             return replace(self._look(watch), best=best is not None)
 
-    def _detail(self, watch: Watch, make: View | None, output: Picture | None, sample: Sample) -> Picture | None:
+    def _detail(self, watch: Watch, make: View | None, output: Picture | None, sample: EncodedSample) -> Picture | None:
         """What the Activations tab draws: a view, or else the node's plain output."""
-        lens, focus = self._lens, watch.focus
+        probe, focus = self._probe, watch.focus
         picture = make(sample) if make else output
         if picture is None:
             return None
         if focus.channel is not None and picture.kind == "maps" and make:
             return enlarged(picture, focus)
         if focus.channel is not None and picture.kind in ("maps", "image") and not make and watch.node:
-            return with_receptive_field(lens, watch.node, enlarged(picture, focus), focus, sample)
+            return with_receptive_field(probe, watch.node, enlarged(picture, focus), focus, sample)
         return picture.within(DETAIL) if not make or picture.kind in ("maps", "bars", "steps") else picture
 
-    def _contributions(self, sample: Sample, row: int, attempt: Attempt | None) -> Contributions:
+    def _contributions(self, sample: EncodedSample, row: int, attempt: UserSample | None) -> Contributions:
         cells = self._encoder.cells(row) | dict(attempt.cells if attempt else {})
-        typical = self._encoder.sample(row).batch if is_placeholder(self._lens.rig.data) else None
-        return contributions_of(self._lens, sample.batch, cells, typical)
+        typical = self._encoder.sample(row).batch if is_placeholder(self._probe.setup.data) else None
+        return contributions_of(self._probe, sample.batch, cells, typical)
 
     def _look(self, watch: Watch) -> Activations:
-        lens, node, place = self._lens, watch.node, watch.sample % len(self._lens.order)
-        sample, trouble = self._sample(watch, row := int(lens.order[place]))
+        probe, node, place = self._probe, watch.node, watch.sample % len(self._probe.order)
+        sample, trouble = self._sample(watch, row := int(probe.order[place]))
         batch, own = sample.batch, watch.attempt is not None and not trouble
-        placeholder = is_placeholder(lens.rig.data)
+        placeholder = is_placeholder(probe.setup.data)
         has_truth = not own and not placeholder
-        pictures, views = self._pictures(sample, row, has_truth), views_of(lens, node, watch.focus)
-        ways = explanations(lens, watch.layer)
+        pictures, views = self._pictures(sample, row, has_truth), views_of(probe, node, watch.focus)
+        ways = explanations(probe, watch.layer)
         if node in pictures:
             views |= ways
-        wanted = next(iter(overviews(lens, watch.focus)), "") if watch.view == OVERVIEW else watch.view
+        wanted = next(iter(overviews(probe, watch.focus)), "") if watch.view == OVERVIEW else watch.view
         view = wanted if wanted in views else next(iter(views), "")
         which = repr((node, place, watch.attempt))
         make_detail = partial(self._detail, watch, views.get(view), pictures.get(node or ""), sample)
         if not views.get(view):
             detail = make_detail()
         elif "activations" in watch.pages:
-            detail = lens.renewed("detail", (which, view, watch.focus, watch.layer), make_detail)
+            detail = probe.renewed("detail", (which, view, watch.focus, watch.layer), make_detail)
         else:
             detail = None
         more: dict[str, Any] = {}
         if "weights" in watch.pages and node in pictures:
-            more["weights"] = weights_picture(lens, node)
+            more["weights"] = weights_picture(probe, node)
         if "try" in watch.pages:
-            data = lens.rig.analysis.data_node or ""
-            images = [one.port for one in lens.rig.data.schema.inputs if one.pixels and one.shape[2] in (1, 3)]
-            more |= {"cells": self._encoder.cells(row), "forecast": watched_forecast(lens, row, batch)}
-            more["prediction"] = pictures[lens.network.predictions[0].name].within(DETAIL)
-            more["generated"] = data not in lens.upstream(lens.network.predictions[0].name)
+            data = probe.setup.analysis.data_node or ""
+            images = [one.port for one in probe.setup.data.schema.inputs if one.pixels and one.shape[2] in (1, 3)]
+            more |= {"cells": self._encoder.cells(row), "forecast": watched_forecast(probe, row, batch)}
+            more["prediction"] = pictures[probe.network.predictions[0].name].within(DETAIL)
+            more["generated"] = data not in probe.upstream(probe.network.predictions[0].name)
             more["given"] = pictures[data].within(DETAIL)
             if images:
                 more["given"] = Picture("image", batch[images[0]], 0, black_and_white=pictures[data].black_and_white)
-            titles = (*ways, CONTRIBUTIONS) if can_attribute(lens) and not more["generated"] else tuple(ways)
+            titles = (*ways, CONTRIBUTIONS) if can_attribute(probe) and not more["generated"] else tuple(ways)
             way = watch.explanation if watch.explanation in titles else next(iter(titles), "")
             more |= {"explanations": titles, "explanation": way}
             if way == CONTRIBUTIONS:
                 make = partial(self._contributions, sample, row, watch.attempt if own else None)
-                more["contributions"] = lens.renewed("columns why", repr((place, watch.attempt)), make)
+                more["contributions"] = probe.renewed("columns why", repr((place, watch.attempt)), make)
             elif way:
-                more["explained"] = lens.renewed("why", (way, which, watch.layer), partial(ways[way], sample))
+                more["explained"] = probe.renewed("why", (way, which, watch.layer), partial(ways[way], sample))
         thumbnails = {name: picture.within(THUMBNAIL) for name, picture in pictures.items()}
         return Activations(
-            lens.step,
+            probe.step,
             place,
-            truth_text(lens, batch, row) if has_truth else "",
+            truth_text(probe, batch, row) if has_truth else "",
             thumbnails,
             node,
             detail,
@@ -202,7 +202,7 @@ class Watcher:
             attempt=watch.attempt,
             trouble=trouble,
             remark=sample.remark,
-            sample_count=len(lens.order),
+            sample_count=len(probe.order),
             placeholder=placeholder,
             **more,
         )

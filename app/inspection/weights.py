@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..runs.diagnostics.layer_stats import main_weights
 from .pictures import DETAIL, Picture
-from .probe import Lens
+from .probe import ActivationProbe
 
 _MATRIX_SIDE, _MOST_TILES, _MOST_CHANNELS = 256, 128, 16
 
@@ -32,14 +32,14 @@ def _filters(values: NDArray[Any], note: str, what: str) -> Picture:
     return Picture("filters", tiles, channels, labels=labels, note=note, quantity="Weight")
 
 
-def weights_picture(lens: Lens, path: str) -> Picture | None:
+def weights_picture(probe: ActivationProbe, path: str) -> Picture | None:
     """Filters as tiles, and so the matrix of a layer that reads an image's pixels. Any other as it is."""
-    if not (name := main_weights(lens.rig, path)):
+    if not (name := main_weights(probe.setup, path)):
         return None
-    values, owner = lens.weights(name), name.rpartition("/")[0]
+    values, owner = probe.weights(name), name.rpartition("/")[0]
     note = f"{name.removeprefix(f'{path}/')}, {'×'.join(map(str, values.shape))}"
-    images = [field.shape for field in lens.rig.data.schema.inputs if field.pixels]
-    is_first = not any(lens.nodes[other].states for other in lens.upstream(owner) - {owner})
+    images = [field.shape for field in probe.setup.data.schema.inputs if field.pixels]
+    is_first = not any(probe.nodes[other].states for other in probe.upstream(owner) - {owner})
     if values.ndim == 2 and images and len(values) == math.prod(images[0]) and is_first:
         return _filters(values.reshape(*images[0], -1), note, "Unit")
     if values.ndim == 4:
@@ -49,5 +49,5 @@ def weights_picture(lens: Lens, path: str) -> Picture | None:
     matrix = values.reshape(-1, values.shape[-1]).T
     down, across = (math.ceil(side / _MATRIX_SIDE) for side in matrix.shape)
     note += ", thinned out" if down * across > 1 else ""
-    axes = ("Token", "Feature") if lens.nodes[owner].settings.name == "embedding" else ("Input", "Unit")
+    axes = ("Token", "Feature") if probe.nodes[owner].settings.name == "embedding" else ("Input", "Unit")
     return Picture("matrix", matrix[::down, ::across], 0, note=note, axes=axes, quantity="Weight", skip=(down, across))

@@ -13,10 +13,10 @@ from ..models.model_file import Model, open_subject
 from ..models.weights.priors import prior_of
 from ..runs import experiments
 from ..runs.launcher import weights_for
-from ..runs.training_setup import Rig
+from ..runs.training_setup import TrainingSetup
 
 Subject = Graph | Model | PathLike
-Trial = Callable[[Rig, Snapshot | None], Iterator[experiments.Result]]
+Trial = Callable[[TrainingSetup, Snapshot | None], Iterator[experiments.Result]]
 
 
 def _outcome(
@@ -24,8 +24,8 @@ def _outcome(
 ) -> experiments.Result:
     graph, model, _ = open_subject(subject)
     set_settings(graph, settings or {})
-    rig = Rig.of(graph, device, threads, prior_of(model, "model") if model else None)
-    for last in trial(rig, weights_for(rig, model) if model else None):
+    setup = TrainingSetup.of(graph, device, threads, prior_of(model, "model") if model else None)
+    for last in trial(setup, weights_for(setup, model) if model else None):
         report("Training", last["done"])
     return {key: value for key, value in last.items() if key not in ("trial", "done")}
 

@@ -13,7 +13,7 @@ from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from ...nodes.numerals import number_text
 from ..authoring.graphs import GRAPH_SUFFIX, PathLike, copy_of, set_settings
-from ..export.request import Order, Verdict
+from ..export.request import ExportCheck, ExportRequest
 from ..export.run_choice import as_drawn_now, choose_run, model_of
 from ..export.staging import staged
 from ..export.verify import TOLERANCE
@@ -124,7 +124,7 @@ def export(
     graph = with_clean_texts(graph)
     if model:
         model = replace(model, graph=graph)
-    order = Order(
+    request = ExportRequest(
         graph,
         model,
         name or (source or output).stem,
@@ -137,19 +137,19 @@ def export(
     )
     files: list[Path] = []
     with staged(output, files, folder=not kind.suffix) as draft:
-        verdict: Verdict = import_module(f"..export.{kind.module}", __package__).write(order, draft)
-        if verdict.difference is not None and not verdict.difference <= TOLERANCE + verdict.rounding:
+        verified: ExportCheck = import_module(f"..export.{kind.module}", __package__).write(request, draft)
+        if verified.difference is not None and not verified.difference <= TOLERANCE + verified.rounding:
             raise GradwireError(
-                f"The {kind.title} export differs from the engine by {number_text(verdict.difference, 2)} of "
+                f"The {kind.title} export differs from the engine by {number_text(verified.difference, 2)} of "
                 f"the output's scale, where {number_text(TOLERANCE)} is allowed, so nothing was written. "
                 "Very large weights can cause that. "
                 "Otherwise it is a fault of ours: try another format, and send us the graph."
             )
-    if kind.predicts and order.has_starting_weights:
+    if kind.predicts and request.has_starting_weights:
         notices.append("The graph is untrained, so the export has its starting weights.")
-    result: dict[str, Any] = {"files": list(map(str, files)), "notices": notices + verdict.notices}
+    result: dict[str, Any] = {"files": list(map(str, files)), "notices": notices + verified.notices}
     if chosen:
         result["run"] = str(chosen.path)
     if kind.predicts:
-        result["max_difference"] = verdict.difference
-    return result | ({"unchecked": verdict.unchecked} if verdict.unchecked else {})
+        result["max_difference"] = verified.difference
+    return result | ({"unchecked": verified.unchecked} if verified.unchecked else {})

@@ -35,7 +35,7 @@ from ..runs.latest_run import is_run_of, network_edits, note_graph_file
 from ..runs.launcher import Launcher
 from ..runs.relinking import LostData, is_data_gone, with_data_of
 from ..runs.run import Run
-from ..runs.weight_transfer import Origin
+from ..runs.weight_transfer import WeightOrigin
 from .import_onnx import keep, start_from
 from .runs import check_epochs_left, find_run
 
@@ -175,7 +175,7 @@ def train(
     else:
         try:
             set_settings(edited := copy_of(run.graph), changes)  # Its data may have been found elsewhere.
-            run.edit(edited, tell=observer.preparing)
+            run.edit(edited, on_progress=observer.preparing)
         except GradwireError:
             run.close()
             raise
@@ -213,7 +213,9 @@ def _carry_out(
                 given = line.get("origins", {}).items()
                 run.edit(
                     graph,
-                    origins={path: Origin(one["path"], one["stored"] and tuple(one["stored"])) for path, one in given},
+                    origins={
+                        path: WeightOrigin(one["path"], one["stored"] and tuple(one["stored"])) for path, one in given
+                    },
                     logged=line,
                 )
             if run.loop.finished or run.loop.step >= end:

@@ -11,7 +11,7 @@ from ..figures.plots import BLUE, GREY, ORANGE, PALE_BLUE, Plot
 from ..formatting import curve_title
 from ..runs.history import History
 from .markup import Content, Markup, aside, drawn, section, table, tag
-from .report_data import Story
+from .report_data import ReportData
 
 PLOT_SIZE = 440, 270
 _POINTS, _MOST_CURVES, _MOST_EDITS, _MOST_DOTS = 300, 8, 200, 40
@@ -23,10 +23,10 @@ _LOG_FROM = 100
 """The highest loss by the lowest from which the axis is logarithmic."""
 
 
-def _curve(story: Story, history: History, name: str, edits: list[int]) -> Markup:
+def _curve(report_data: ReportData, history: History, name: str, edits: list[int]) -> Markup:
     training, validation = history.training[name], history.validation[name]
     raw, checked = training.peaks(_POINTS), validation.peaks(_POINTS)
-    baseline = story.scores.get("validation", {}).get("baseline", {}).get(name)
+    baseline = report_data.scores.get("validation", {}).get("baseline", {}).get(name)
     # With several losses, the total has no baseline of its own.
     baseline = baseline if isinstance(baseline, int | float) and name != "loss" else None
     values = np.concatenate([raw[1], checked[1], [] if baseline is None else [baseline]])
@@ -50,7 +50,7 @@ def _curve(story: Story, history: History, name: str, edits: list[int]) -> Marku
     plot.line(*checked, ORANGE)
     if len(validation) <= _MOST_DOTS:
         plot.dots(*checked, ORANGE, 2.2)
-    scored = validation.steps == (story.model._state.position.step if story.model else -1)
+    scored = validation.steps == (report_data.model._state.position.step if report_data.model else -1)
     plot.dots(validation.steps[scored], validation.values[scored], ORANGE, 4, INK)
     entries = {("training", BLUE, False): training, ("validation", ORANGE, False): validation}
     plot.key(
@@ -59,16 +59,16 @@ def _curve(story: Story, history: History, name: str, edits: list[int]) -> Marku
     return drawn(plot.drawing, f"{curve_title(name)} by step")
 
 
-def curves_section(story: Story) -> Content:
-    if story.run is None:
+def curves_section(report_data: ReportData) -> Content:
+    if report_data.run is None:
         return None
-    history = story.run.history()
+    history = report_data.run.history()
     marks = sorted(history.marks, key=lambda mark: mark[0])
-    wanted = dict.fromkeys(["loss", story.headline, *(name for name in history.names if name.endswith(" loss"))])
+    wanted = dict.fromkeys(["loss", report_data.headline, *(name for name in history.names if name.endswith(" loss"))])
     names = [name for name in wanted if history.training[name] or history.validation[name]][:_MOST_CURVES]
     if not names:
         return section("Curves", aside("The run has not logged a step."))
-    plots = [_curve(story, history, name, [step for step, _ in marks]) for name in names]
+    plots = [_curve(report_data, history, name, [step for step, _ in marks]) for name in names]
     is_smoothed = any(len(history.training[name]) >= 2 * _MEANS for name in names)
     told = "The pale line is each step's loss, and the blue one its running mean. " * is_smoothed
     told += "A large dot marks the scored weights."

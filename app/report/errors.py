@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from ...engine.heads import Head
 from ...engine.training.metrics import Ranking
-from ..evaluation.predictions import Charts, Verdict
+from ..evaluation.predictions import ChartData, SamplePrediction
 from ..figures.drawing import INK, Point
 from ..figures.plots import BLUE, GREY, PALE_BLUE, Plot
 from ..figures.text_metrics import elided
 from .curves import PLOT_SIZE
 from .markup import Content, Markup, aside, drawn, picture, section, table, tag
-from .report_data import Story
+from .report_data import ReportData
 
 _MOST_IN_MATRIX, _MOST_PAIRS = 20, 12
 _MOST_DOTS, _MOST_POINTS, _MOST_FORECASTS = 500, 400, 6
@@ -108,7 +108,7 @@ def _forecast(head: Head, curves: NDArray[Any], past: NDArray[Any], size: Point,
     return drawn(plot.drawing, title or "A forecast beside the truth")
 
 
-def _parts(charts: Charts, with_data: bool) -> Iterator[Markup]:
+def _parts(charts: ChartData, with_data: bool) -> Iterator[Markup]:
     head, names = charts.head, charts.names
     if charts.confusion is not None:
         yield (_matrix if len(names) <= _MOST_IN_MATRIX else _confusions)(charts.confusion, names)
@@ -125,18 +125,18 @@ def _parts(charts: Charts, with_data: bool) -> Iterator[Markup]:
             yield _residual_histogram(charts.pairs, name)
 
 
-def errors_section(story: Story) -> Content:
-    if (charts := story.charts) is None or not (parts := list(_parts(charts, story.with_data))):
+def errors_section(report_data: ReportData) -> Content:
+    if (charts := report_data.charts) is None or not (parts := list(_parts(charts, report_data.with_data))):
         return None
     told = f"Of the {charts.rows:,} validation samples" + ", counted by pixel" * charts.head.pixels
-    thinned = story.with_data and charts.pairs is not None and len(charts.pairs) // _MOST_DOTS > 1
+    thinned = report_data.with_data and charts.pairs is not None and len(charts.pairs) // _MOST_DOTS > 1
     title = "Residuals" if charts.head.kind == "numbers" else "Confusions"
     return section(
         title, tag("div", parts, kind="plots"), aside(f"{told}." + " The dots are an even selection." * thinned)
     )
 
 
-def _facts(verdict: Verdict) -> Content:
+def _facts(verdict: SamplePrediction) -> Content:
     facts = list(verdict.card.facts.items())
     shown: list[Content] = [
         [tag("span", f"{name} ", kind="aside"), value[:_LONGEST_FACT] + "…" * (len(value) > _LONGEST_FACT)]
@@ -145,13 +145,13 @@ def _facts(verdict: Verdict) -> Content:
     return [[tag("span", fact, kind="fact"), " "] for fact in shown], "…" * (len(facts) > _MOST_FACTS)
 
 
-def _said(verdict: Verdict) -> Markup:
+def _said(verdict: SamplePrediction) -> Markup:
     """A class's probability goes in brackets, since the class may be a number too."""
     text = re.sub(r" (\d+%)$", r" (\1)", verdict.prediction)
     return tag("span", text, kind="wrong" * bool(verdict.truth and not verdict.right))
 
 
-def _tile(shown: Markup, verdict: Verdict) -> Markup:
+def _tile(shown: Markup, verdict: SamplePrediction) -> Markup:
     lines: list[Content] = (
         [["true ", tag("b", verdict.truth)], ["predicted ", _said(verdict)]] if verdict.truth else [verdict.prediction]
     )
@@ -160,19 +160,21 @@ def _tile(shown: Markup, verdict: Verdict) -> Markup:
     return tag("figure", shown, tag("figcaption", caption))
 
 
-def worst_section(story: Story) -> Content:
-    if not story.worst or story.charts is None:
+def worst_section(report_data: ReportData) -> Content:
+    if not report_data.worst or report_data.charts is None:
         return None
-    head, told = story.charts.head, "The validation samples with the largest error."
+    head, told = report_data.charts.head, "The validation samples with the largest error."
     forecasts = [
         _tile(
             _forecast(head, one.curves, np.empty(0) if one.card.past is None else one.card.past[:, 0], (290, 150)), one
         )
-        for one in story.worst[:_MOST_FORECASTS]
+        for one in report_data.worst[:_MOST_FORECASTS]
         if one.curves is not None
     ]
     pictures = [
-        _tile(picture(one.card.picture, one.card.name), one) for one in story.worst if one.card.picture is not None
+        _tile(picture(one.card.picture, one.card.name), one)
+        for one in report_data.worst
+        if one.card.picture is not None
     ]
     if forecasts:
         shown = tag("div", forecasts, kind="tiles")
@@ -181,6 +183,6 @@ def worst_section(story: Story) -> Content:
         shown = tag("div", pictures, kind="tiles pairs" if head.pixels else "tiles photos")
         told += " The true mask is on the left, and the predicted one on the right." * head.pixels
     else:
-        rows = [(one.card.name, one.truth, _said(one), _facts(one)) for one in story.worst]
+        rows = [(one.card.name, one.truth, _said(one), _facts(one)) for one in report_data.worst]
         shown = tag("div", table(["Sample", "True", "Predicted", "Inputs"], rows, left=4), kind="samples")
     return section("Worst samples", shown, aside(told))

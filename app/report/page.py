@@ -19,7 +19,7 @@ from ..formatting import (
 from .curves import curves_section
 from .errors import errors_section, worst_section
 from .markup import Content, Markup, aside, tag, warning_list
-from .report_data import Story
+from .report_data import ReportData
 from .scores import findings_section, metrics_section, value_text
 from .setup import data_section, network_section, reproduction_section
 
@@ -37,10 +37,14 @@ _SECTIONS = (
 )
 
 
-def _figures(story: Story) -> Iterator[tuple[str, str, list[str]]]:
+def _figures(report_data: ReportData) -> Iterator[tuple[str, str, list[str]]]:
     """A title, a value and some remarks for each."""
-    name, analysis, record = story.headline, story.analysis, story.run.record if story.run else {}
-    for part, scores in story.scores.items():
+    name, analysis, record = (
+        report_data.headline,
+        report_data.analysis,
+        report_data.run.record if report_data.run else {},
+    )
+    for part, scores in report_data.scores.items():
         baseline = scores.get("baseline", {}).get(name)
         remarks = [] if baseline is None or name == "loss" else [f"baseline {value_text(name, baseline)}"]
         if estimate := Estimate.within(scores):
@@ -54,34 +58,34 @@ def _figures(story: Story) -> Iterator[tuple[str, str, list[str]]]:
         yield "Steps", f"{record['steps']:,}", [duration]
 
 
-def _header(story: Story) -> Content:
+def _header(report_data: ReportData) -> Content:
     about = None
-    if run := story.run:
+    if run := report_data.run:
         started = str(run.record.get("started", ""))[:16].replace("T", " ")
         state = "stopped early" if run.record.get("stopped_early") else run.state
         about = aside(f"{capitalized(run.title)} · {state} · started {started} UTC")
     figures = [
         tag("div", tag("dt", title), tag("dd", value), [tag("dd", one, kind="aside") for one in remarks if one])
-        for title, value, remarks in _figures(story)
+        for title, value, remarks in _figures(report_data)
     ]
     return tag(
         "header",
-        tag("h1", story.name),
+        tag("h1", report_data.name),
         about,
-        tag("p", story.graph.description, kind="description") if story.graph.description else None,
-        warning_list(story.cautions),
+        tag("p", report_data.graph.description, kind="description") if report_data.graph.description else None,
+        warning_list(report_data.cautions),
         tag("dl", figures),
     )
 
 
-def page_of(story: Story) -> str:
+def page_of(report_data: ReportData) -> str:
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
         Markup(f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", f"{story.name}: report"),
+        tag("title", f"{report_data.name}: report"),
         tag("style", Markup((resources.THEMES / "report.css").read_text(encoding="utf-8"))),
     )
-    main = tag("main", _header(story), (section(story) for section in _SECTIONS))
+    main = tag("main", _header(report_data), (section(report_data) for section in _SECTIONS))
     return f"<!DOCTYPE html>\n{tag('html', head, tag('body', main), lang='en').html}\n"

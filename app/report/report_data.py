@@ -17,7 +17,7 @@ from ...nodes.lowering import Analysis, analyze
 from ...nodes.runtime.progress import Cancelled
 from ...nodes.storage import paths
 from ..authoring.graph_diff import changes
-from ..evaluation.predictions import Charts, Evaluation, Verdict
+from ..evaluation.predictions import ChartData, Evaluation, SamplePrediction
 from ..formatting import capitalized
 from ..jobs.runs import find_run
 from ..models.folder_names import paths_in, with_clean_texts, without_folders
@@ -42,7 +42,7 @@ _STATES = {
 
 
 @dataclass
-class Story:
+class ReportData:
     name: str
     source: Path | None
     graph: Graph
@@ -59,8 +59,8 @@ class Story:
     scores: dict[str, Metrics] = field(default_factory=dict)
     """By part of the data."""
     headline: str = "loss"
-    charts: Charts | None = None
-    worst: list[Verdict] = field(default_factory=list)
+    charts: ChartData | None = None
+    worst: list[SamplePrediction] = field(default_factory=list)
 
     def without_folders(self, text: str) -> str:
         """Cut the paths in a message down to their last names."""
@@ -115,76 +115,80 @@ def _analysis(graph: Graph, model: Model | None) -> Analysis:
     return analyze(graph, describe)
 
 
-def _data_of(story: Story, source: Source) -> PreparedData:
+def _data_of(report_data: ReportData, source: Source) -> PreparedData:
     """The data as the run split it or, if it has changed or there is no run, with the learned rows in training."""
-    precision, model = story.analysis.training.precision, story.model
+    precision, model = report_data.analysis.training.precision, report_data.model
     if model is None:
         return prepare(source, precision)
-    if story.run:
-        lines = [story.run.record, *story.run.edits()[: model._state.position.edits]]
+    if report_data.run:
+        lines = [report_data.run.record, *report_data.run.edits()[: model._state.position.edits]]
         fingerprint = next((line["data"] for line in reversed(lines) if "data" in line), "")
         if data := run_data(source, precision, prior_of(model, "same"), fingerprint):
             return data
     return prepare(source, precision, scoring_prior(model))
 
 
-def _read_data(story: Story) -> None:
-    if (source := story.analysis.source) is None:
-        story.data_fault = "No data node leads to a loss."
+def _read_data(report_data: ReportData) -> None:
+    if (source := report_data.analysis.source) is None:
+        report_data.data_fault = "No data node leads to a loss."
         return
     try:
-        story.data = _data_of(story, source)
+        report_data.data = _data_of(report_data, source)
     except Cancelled:
         raise
     except AllLearned:
-        story.data_fault = "The data has changed, and has no rows that the weights are known not to have learned."
-        story.cautions.append(f"{story.data_fault} So its description and the samples are missing.")
+        report_data.data_fault = "The data has changed, and has no rows that the weights are known not to have learned."
+        report_data.cautions.append(f"{report_data.data_fault} So its description and the samples are missing.")
         return
     except GradwireError as error:
         # Other errors may quote a cell.
-        is_harmless = story.with_data or awaits_data(story.graph) or is_data_gone(story.graph)
-        story.data_fault = str(error) if is_harmless else "The data cannot be read. `gradwire check` says why."
-        if not awaits_data(story.graph):
-            story.cautions.append("The data cannot be read, so its description and the samples are missing.")
+        is_harmless = report_data.with_data or awaits_data(report_data.graph) or is_data_gone(report_data.graph)
+        report_data.data_fault = str(error) if is_harmless else "The data cannot be read. `gradwire check` says why."
+        if not awaits_data(report_data.graph):
+            report_data.cautions.append("The data cannot be read, so its description and the samples are missing.")
         return
-    if (run := story.run) and story.data.fingerprint not in (line.get("data") for line in (run.record, *run.edits())):
-        story.data_changed = True
-        story.cautions.append(
+    if (run := report_data.run) and report_data.data.fingerprint not in (
+        line.get("data") for line in (run.record, *run.edits())
+    ):
+        report_data.data_changed = True
+        report_data.cautions.append(
             f"The data has changed since {run.title} trained on it. The scores are the recorded ones, and no samples "
             "are shown, since today's validation rows may have been trained on."
         )
 
 
-def _take_record(story: Story, run: RunFolder, model: Model | None) -> None:
+def _take_record(report_data: ReportData, run: RunFolder, model: Model | None) -> None:
     """Its scores are those of its best weights, and so of no other model."""
-    story.headline = run.record.get("headline") or "loss"
+    report_data.headline = run.record.get("headline") or "loss"
     best = model is None or ((own := _best_of(run)) and own._state.position.step == model._state.position.step)
     if best and (model is None or _made(run, model)):
-        story.scores = {part: run.record[part] for part in ("validation", "test") if run.record.get(part)}
+        report_data.scores = {part: run.record[part] for part in ("validation", "test") if run.record.get(part)}
 
 
-def _score(story: Story, model: Model, data: PreparedData) -> None:
-    record = story.run.record if story.run else {}
+def _score(report_data: ReportData, model: Model, data: PreparedData) -> None:
+    record = report_data.run.record if report_data.run else {}
     device = "numpy" if record.get("device") == "numpy" else "auto"
     analysis, network, store = model._load(device, record.get("threads"))
     inference = Inference(network.graph, store, analysis.training.batch_size)
     results = inference.run(data.validation)
-    if "estimate" not in story.scores.get("validation", {}):
+    if "estimate" not in report_data.scores.get("validation", {}):
         scores = assess(inference.run, data.validation, network.heads, network.main_head, results)
-        validations = len(story.run.history().validation["loss"].steps) if story.run else validations_of(model)
-        story.scores["validation"] = as_best_of(scores, validations)
+        validations = (
+            len(report_data.run.history().validation["loss"].steps) if report_data.run else validations_of(model)
+        )
+        report_data.scores["validation"] = as_best_of(scores, validations)
     # Test data is kept for the end, so that it cannot steer a run.
     is_over = record.get("state", "finished") == "finished"
-    if data.test and is_over and "estimate" not in story.scores.get("test", {}):
-        story.scores["test"] = assess(inference.run, data.test, network.heads, network.main_head)
+    if data.test and is_over and "estimate" not in report_data.scores.get("test", {}):
+        report_data.scores["test"] = assess(inference.run, data.test, network.heads, network.main_head)
     if (head := network.head(network.main_head)) and head.scored:
         evaluation = Evaluation(Outcome.of(head, results), network.targets[head.name], data.validation)
-        story.headline, story.charts = head.headline, evaluation.charts(float(results[f"{head.name}:loss"]))
-        if story.with_data:
-            story.worst = evaluation.worst(_WORST)[0]
+        report_data.headline, report_data.charts = head.headline, evaluation.charts(float(results[f"{head.name}:loss"]))
+        if report_data.with_data:
+            report_data.worst = evaluation.worst(_WORST)[0]
 
 
-def story_of(
+def collect_report_data(
     name: str,
     graph: Graph,
     given: Model | None,
@@ -193,7 +197,7 @@ def story_of(
     *,
     untrained: bool = False,
     with_data: bool = False,
-) -> Story:
+) -> ReportData:
     """Of the run that is `wanted`, or else of the one that made the model, or of the graph's latest."""
     if wanted:
         run: RunFolder | None = find_run(wanted, source)
@@ -223,16 +227,16 @@ def story_of(
         if model is None:
             cautions.append(f"{capitalized(run.title)} has no checkpoint that can be read, so no samples are shown.")
         graph = with_clean_texts(trained)
-    story = Story(name, source, graph, _analysis(graph, model), run, model, cautions, with_data)
-    _read_data(story)
+    report_data = ReportData(name, source, graph, _analysis(graph, model), run, model, cautions, with_data)
+    _read_data(report_data)
     if run:
-        _take_record(story, run, given)
-    if model and story.data and not story.data_changed:
+        _take_record(report_data, run, given)
+    if model and report_data.data and not report_data.data_changed:
         try:
-            _score(story, model, story.data)
+            _score(report_data, model, report_data.data)
         except Cancelled:
             raise
         except GradwireError as error:
             cautions.append(f"The weights could not be scored here. {error}")
-    story.cautions = list(map(story.without_folders, story.cautions))
-    return story
+    report_data.cautions = list(map(report_data.without_folders, report_data.cautions))
+    return report_data

@@ -12,7 +12,7 @@ from ...nodes.numerals import number_text
 from ..evaluation.predictions import decision_of
 from ..formatting import METRIC_TITLES, capitalized, estimate_text, metric_text
 from .markup import Content, Markup, aside, section, table, tag, warning_list
-from .report_data import Story
+from .report_data import ReportData
 
 _BASELINES = {
     "forecast": "repeats the values of a season before",
@@ -69,32 +69,36 @@ def _tables(parts: dict[str, Metrics], headline: str, targets: Mapping[str, str]
             yield tag("div", tag("h3", f"{title} alone"), _tables(alone, headline, {}), _estimates(alone))
 
 
-def _explanation(story: Story) -> Iterator[str]:
-    if story.model:
-        yield f"These are the scores of the weights of step {story.model._state.position.step:,}."
-        target = story.model._schema.targets[0]
+def _explanation(report_data: ReportData) -> Iterator[str]:
+    if report_data.model:
+        yield f"These are the scores of the weights of step {report_data.model._state.position.step:,}."
+        target = report_data.model._schema.targets[0]
         kind = "forecast" if target.length else "classes" if target.labels else "numbers"
-        if "baseline" in story.scores["validation"]:
+        if "baseline" in report_data.scores["validation"]:
             yield f"The baseline {_BASELINES[kind]}, and is scored on the same rows."
-    if story.charts and (decision := decision_of(story.charts.head, story.charts.names).get("decision")):
+    if report_data.charts and (
+        decision := decision_of(report_data.charts.head, report_data.charts.names).get("decision")
+    ):
         yield f'"{decision["positive"]}" is predicted from a probability of {number_text(decision["threshold"], 6)}.'
-    if "test" in story.scores:
+    if "test" in report_data.scores:
         yield "The test rows chose nothing."
 
 
-def metrics_section(story: Story) -> Content:
-    if "validation" not in story.scores:
+def metrics_section(report_data: ReportData) -> Content:
+    if "validation" not in report_data.scores:
         return None
-    fields = {} if story.analysis.errors or story.analysis.waiting else assemble(story.analysis).targets
+    fields = (
+        {} if report_data.analysis.errors or report_data.analysis.waiting else assemble(report_data.analysis).targets
+    )
     targets = {loss: field.column for loss, field in fields.items()}
-    whole, *alone = _tables(story.scores, story.headline, targets)
-    return section("Metrics", whole, aside(" ".join(_explanation(story))), tag("div", alone, kind="beside"))
+    whole, *alone = _tables(report_data.scores, report_data.headline, targets)
+    return section("Metrics", whole, aside(" ".join(_explanation(report_data))), tag("div", alone, kind="beside"))
 
 
-def findings_section(story: Story) -> Content:
-    if story.run is None:
+def findings_section(report_data: ReportData) -> Content:
+    if report_data.run is None:
         return None
-    if (findings := story.run.record.get("findings")) is None:
+    if (findings := report_data.run.record.get("findings")) is None:
         return section("Findings", aside("A run is examined for its findings when it ends, and this one has not."))
     told = [
         [

@@ -18,7 +18,7 @@ from ...nodes.runtime.tables.type_inference import IMAGE_SUFFIXES
 from ..figures.sheet import figure_of
 from ..formatting import capitalized
 from .markup import Content, Markup, aside, drawn, section, table, tag, warning_list
-from .report_data import Story
+from .report_data import ReportData
 
 _ALWAYS_TOLD = "epochs", "batch_size", "optimizer", "learning_rate", "seed"
 _MOST_COLUMNS, _MOST_CLASSES, _MOST_WARNINGS = 60, 30, 30
@@ -38,12 +38,14 @@ def _settings(settings: TrainingSettings) -> Markup:
     return table([], told.items(), left=2)
 
 
-def network_section(story: Story) -> Content:
-    analysis = story.analysis
-    figure = tag("div", drawn(figure_of(story.graph, analysis, story.name), "The graph"), kind="graph")
+def network_section(report_data: ReportData) -> Content:
+    analysis = report_data.analysis
+    figure = tag("div", drawn(figure_of(report_data.graph, analysis, report_data.name), "The graph"), kind="graph")
     training = tag("div", tag("h3", "Training settings"), _settings(analysis.training))
     problems = [
-        story.without_folders(str(one)) for one in analysis.problems if not one.node or one.node != analysis.data_node
+        report_data.without_folders(str(one))
+        for one in analysis.problems
+        if not one.node or one.node != analysis.data_node
     ]
     return section("Network", tag("div", figure, training, kind="beside"), warning_list(problems[:_MOST_WARNINGS]))
 
@@ -93,29 +95,29 @@ def _may_quote_data(notice: str, columns: Iterable[str]) -> bool:
     return '"' in notice or ":" in notice or any(suffix in notice.lower() for suffix in IMAGE_SUFFIXES)
 
 
-def _warnings(story: Story, data: PreparedData) -> Iterator[Content]:
+def _warnings(report_data: ReportData, data: PreparedData) -> Iterator[Content]:
     columns = [step.column for field in data.schema.fields for step in field.steps]
-    shown = [notice for notice in data.notices if story.with_data or not _may_quote_data(notice, columns)]
-    yield warning_list(list(map(story.without_folders, shown[:_MOST_WARNINGS])))
+    shown = [notice for notice in data.notices if report_data.with_data or not _may_quote_data(notice, columns)]
+    yield warning_list(list(map(report_data.without_folders, shown[:_MOST_WARNINGS])))
     if withheld := len(data.notices) - len(shown):
         yield aside(f"Warnings that are left out because they may quote the data: {withheld:,}.")
     elif not shown:
         yield aside("There are no warnings about the data.")
 
 
-def data_section(story: Story) -> Content:
-    if (data := story.data) is None:
-        return section("Data", warning_list([story.without_folders(story.data_fault)]))
-    path = getattr(story.analysis.source, "path", "")
+def data_section(report_data: ReportData) -> Content:
+    if (data := report_data.data) is None:
+        return section("Data", warning_list([report_data.without_folders(report_data.data_fault)]))
+    path = getattr(report_data.analysis.source, "path", "")
     name = path if path.startswith(NAMED_PREFIXES) else PurePath(path).name or "Generated points"
     read_as = " · ".join(f"{key}: {value}" for key, value in data.preview.read_as.items())
     skipped = f"; {len(data.preview.skipped):,} skipped" * bool(data.preview.skipped)
-    about = f"{', as it is now' * story.data_changed}: {data.preview.rows:,} rows{skipped}."
+    about = f"{', as it is now' * report_data.data_changed}: {data.preview.rows:,} rows{skipped}."
     return section(
         "Data",
         tag("p", tag("b", name), about),
         aside(read_as) if read_as else None,
-        _warnings(story, data),
+        _warnings(report_data, data),
         tag("div", tag("div", _columns(data)), _parts(data), kind="beside"),
     )
 
@@ -125,11 +127,11 @@ def _command(verb: str, path: PurePath) -> Markup:
     return tag("pre", tag("code", subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)))
 
 
-def reproduction_section(story: Story) -> Content:
-    if (run := story.run) is None:
-        if story.source is None or story.model:
+def reproduction_section(report_data: ReportData) -> Content:
+    if (run := report_data.run) is None:
+        if report_data.source is None or report_data.model:
             return None
-        return section("Training it", _command("train", PurePath(story.source.name)))
+        return section("Training it", _command("train", PurePath(report_data.source.name)))
     record = run.record
     if not run.checkpoint("last").exists() or (
         run.state == "diverged" and record.get("steps") == record.get("parent", {}).get("step", 0)
@@ -140,7 +142,7 @@ def reproduction_section(story: Story) -> Content:
         "and says whether it arrives at the same weights,"
         " bit for bit. It does so with the same data, device, threads and versions."
     )
-    if story.data is None or story.data_changed:
+    if report_data.data is None or report_data.data_changed:
         told += " Put the data back as it was first."
     facts = {key: record.get(key) for key in ("seed", "device", "threads")} | record.get("versions", {})
     facts["data fingerprint"] = str(record.get("data"))[:16]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 Points = tuple[NDArray[Any], NDArray[Any]]
 
 
-class Series:
+class CurveData:
     """Finite values at rising steps."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled
 from ..models.model_file import Model
 from ..models.weights.priors import as_split_in_format_1, prior_of, searching_prior
-from .training_setup import Rig
+from .training_setup import TrainingSetup
 
 
 def _variants(source: Source, prior: Prior | None) -> list[Source]:
@@ -48,7 +48,7 @@ def run_data(source: Source, precision: str, prior: Prior | None, fingerprint: s
     return None
 
 
-def data_of_format_1_edit(graph: Graph, before: Rig, fingerprint: str) -> PreparedData:
+def data_of_format_1_edit(graph: Graph, before: TrainingSetup, fingerprint: str) -> PreparedData:
     """The data that a run of format 1 went on with after an edit. It was split anew, and mostly fitted anew."""
     if fingerprint == before.data.fingerprint:
         return before.data

@@ -13,7 +13,7 @@ import numpy as np
 from ...engine.training import Fixed, Position, Snapshot, TrainingLoop
 from ...nodes.numerals import number_text
 from .diagnostics.causes import HIGH_RATES
-from .training_setup import Rig, quiet
+from .training_setup import TrainingSetup, ignore_progress
 
 Result = dict[str, Any]
 
@@ -23,14 +23,16 @@ _SHALLOW, _TRIED, _TRY_STEPS = 0.5, 3, 100
 _ONE_BATCH, _MOST_STEPS, _ENOUGH = 16, 500, 0.05
 
 
-def _loop(rig: Rig, start: Snapshot | None, batch: int, **task: Any) -> TrainingLoop:
+def _loop(setup: TrainingSetup, start: Snapshot | None, batch: int, **task: Any) -> TrainingLoop:
     """With a fresh optimiser and no schedule. Of stages in sequence, it takes the last."""
-    recipe = replace(rig.settings.recipe(), schedule="constant", warm_up=0, patience=0, epochs=10**6, batch_size=batch)
+    recipe = replace(
+        setup.settings.recipe(), schedule="constant", warm_up=0, patience=0, epochs=10**6, batch_size=batch
+    )
     recipe = recipe if recipe.in_turn else replace(recipe, stages=recipe.stages[-1:])
-    if start is None and (taken := rig.start()).given:
-        start = Snapshot(taken.completed(rig.learning))
+    if start is None and (taken := setup.start()).given:
+        start = Snapshot(taken.completed(setup.learning))
     weights = start and Snapshot(start.weights, position=Position())
-    return TrainingLoop(replace(rig.task, **task), recipe, rig.backend, quiet, weights)
+    return TrainingLoop(replace(setup.task, **task), recipe, setup.backend, ignore_progress, weights)
 
 
 def _rounded(rate: float) -> float:
@@ -52,9 +54,9 @@ def _candidates(rates: list[float], losses: list[float], lowest: int, ceiling: f
     return [_rounded(early)]
 
 
-def _try_rate(rig: Rig, start: Snapshot | None, rate: float) -> Iterator[float]:
+def _try_rate(setup: TrainingSetup, start: Snapshot | None, rate: float) -> Iterator[float]:
     """Train at one rate. Gives the mean of the latest losses after each step."""
-    loop, latest = _loop(rig, start, rig.settings.batch_size), deque[float](maxlen=_TRY_STEPS // 4)
+    loop, latest = _loop(setup, start, setup.settings.batch_size), deque[float](maxlen=_TRY_STEPS // 4)
     loop.stepper.recipe = replace(loop.recipe, learning_rate=rate)
     for _ in range(_TRY_STEPS):
         latest.append(float(loop.take_steps(1)[0][0]))
@@ -64,9 +66,9 @@ def _try_rate(rig: Rig, start: Snapshot | None, rate: float) -> Iterator[float]:
         yield sum(latest) / len(latest)
 
 
-def find_rate(rig: Rig, start: Snapshot | None = None) -> Iterator[Result]:
+def find_rate(setup: TrainingSetup, start: Snapshot | None = None) -> Iterator[Result]:
     """Raise the rate step by step until the loss climbs. Gives what is known after each step."""
-    loop, mean, rates, losses = _loop(rig, start, rig.settings.batch_size), 0.0, list[float](), list[float]()
+    loop, mean, rates, losses = _loop(setup, start, setup.settings.batch_size), 0.0, list[float](), list[float]()
     for count, rate in enumerate(_RATES.tolist(), start=1):
         loop.stepper.recipe = replace(loop.recipe, learning_rate=rate)
         mean = _MEMORY * mean + (1 - _MEMORY) * float(loop.take_steps(1)[0][0])
@@ -80,11 +82,11 @@ def find_rate(rig: Rig, start: Snapshot | None = None) -> Iterator[Result]:
     lowest = 10 + int(np.argmin(losses[10:])) if len(losses) > 10 else 0
     curve = {"trial": "rate", "rates": rates, "losses": losses}
     # A short try flatters a rate that kills units in the long run.
-    candidates = _candidates(rates, losses, lowest, HIGH_RATES[rig.settings.optimizer] / 3)
+    candidates = _candidates(rates, losses, lowest, HIGH_RATES[setup.settings.optimizer] / 3)
     del loop  # Each try needs as much memory again.
     reached = dict.fromkeys(candidates, 0.0)
     for index, rate in enumerate(candidates if len(candidates) > 1 else []):
-        for count, loss in enumerate(_try_rate(rig, start, rate)):
+        for count, loss in enumerate(_try_rate(setup, start, rate)):
             reached[rate] = loss
             yield curve | {"done": (1 + (index + count / _TRY_STEPS) / len(candidates)) / 2}
     suggested = min(reached, key=reached.__getitem__, default=None)
@@ -104,14 +106,17 @@ def find_rate(rig: Rig, start: Snapshot | None = None) -> Iterator[Result]:
     yield curve | {"done": 1.0, "suggested": suggested, "verdict": verdict}
 
 
-def overfit_batch(rig: Rig, start: Snapshot | None = None) -> Iterator[Result]:
+def overfit_batch(setup: TrainingSetup, start: Snapshot | None = None) -> Iterator[Result]:
     """Train on the same few rows again and again, with the same random draws each time.
 
     A sound network learns them by heart.
     """
-    rows = np.linspace(0, len(rig.data.train) - 1, min(_ONE_BATCH, len(rig.data.train))).astype(np.intp)
-    batch = Fixed(rig.data.train.take(rows))
-    loop, losses = _loop(rig, start, len(rows), train=batch, validation=batch, balance=None, expect=None), list[float]()
+    rows = np.linspace(0, len(setup.data.train) - 1, min(_ONE_BATCH, len(setup.data.train))).astype(np.intp)
+    batch = Fixed(setup.data.train.take(rows))
+    loop, losses = (
+        _loop(setup, start, len(rows), train=batch, validation=batch, balance=None, expect=None),
+        list[float](),
+    )
     scores, position = loop.score(batch), loop.store.position
     reference = scores.get("baseline", {}).get("loss") or scores["loss"]
     while len(losses) < _MOST_STEPS and (not losses or abs(reference) * _ENOUGH < losses[-1] < math.inf):
@@ -119,7 +124,7 @@ def overfit_batch(rig: Rig, start: Snapshot | None = None) -> Iterator[Result]:
         losses = [*losses, float(loop.take_steps(1)[0][0])]
         yield {"trial": "batch", "losses": losses, "done": len(losses) / _MOST_STEPS}
     learned = losses[-1] <= abs(reference) * _ENOUGH
-    course = (
+    trend = (
         f"On {len(rows)} rows the loss went from {number_text(losses[0], 3)} to "
         f"{number_text(losses[-1], 3)} in {len(losses)} steps."
     )
@@ -128,4 +133,4 @@ def overfit_batch(rig: Rig, start: Snapshot | None = None) -> Iterator[Result]:
         if learned
         else "It should get near 0. The network may be too simple, a layer may block the gradient, or the rate is off."
     )
-    yield {"trial": "batch", "losses": losses, "done": 1.0, "learned": learned, "verdict": f"{course} {verdict}"}
+    yield {"trial": "batch", "losses": losses, "done": 1.0, "learned": learned, "verdict": f"{trend} {verdict}"}

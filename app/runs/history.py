@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...engine.training import Metrics, Stepped, Validated
 from ...nodes.storage.atomic import write_atomically
-from .curve import Series
+from .curve import CurveData
 
 Axis = Literal["step", "epoch", "seconds"]
 Line = dict[str, Any]
@@ -47,9 +47,9 @@ class History:
     """Curves go by name: `loss`, a metric such as `accuracy`, or either after one loss's id and a space."""
 
     def __init__(self) -> None:
-        self.training = defaultdict[str, Series](Series)
-        self.validation = defaultdict[str, Series](Series)
-        self._clocks = {"epoch": Series(), "seconds": Series()}
+        self.training = defaultdict[str, CurveData](CurveData)
+        self.validation = defaultdict[str, CurveData](CurveData)
+        self._clocks = {"epoch": CurveData(), "seconds": CurveData()}
         self.marks: list[tuple[int, str]] = []
         """What was edited after which step."""
 

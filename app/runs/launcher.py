@@ -27,13 +27,13 @@ from .data_match import has_other_names, run_data
 from .relinking import LostData, Moves, guesses, is_data_gone, is_gone, relinked
 from .run import Run, Sink
 from .run_folder import RunFolder
-from .training_setup import Rig, Tell, quiet, telling
+from .training_setup import ProgressCallback, TrainingSetup, ignore_progress, reporting_progress
 
 
-def weights_for(rig: Rig, model: Model) -> Snapshot:
+def weights_for(setup: TrainingSetup, model: Model) -> Snapshot:
     """A model's weights, fitted to the columns, words and classes of a rig's data."""
-    weights = follow_names(model.graph, model._schema, rig.data.schema, Snapshot(model.weights)).state.weights
-    if name := misfit(rig.learning, weights):
+    weights = follow_names(model.graph, model._schema, setup.data.schema, Snapshot(model.weights)).state.weights
+    if name := misfit(setup.learning, weights):
         raise GradwireError(
             f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
         )
@@ -44,8 +44,8 @@ def weights_for(rig: Rig, model: Model) -> Snapshot:
 class Launcher:
     device: str = "auto"
     threads: int | None = None
-    sink: Sink = quiet
-    tell: Tell = quiet
+    sink: Sink = ignore_progress
+    on_progress: ProgressCallback = ignore_progress
     data: PreparedData | None = None
     """For `begin`, on a machine that has no file of it."""
     given: Graph | None = None
@@ -56,28 +56,28 @@ class Launcher:
     def begin(self, graph: Graph, parent: Path, start: Model | None = None) -> Run:
         """`graph` becomes the run's own, and its folder is made in `parent`."""
         if start:
-            self.tell("Reading the data")
-            with telling(self.tell):
+            self.on_progress("Reading the data")
+            with reporting_progress(self.on_progress):
                 prior = prior_of(start, "model")
-            rig = Rig.of(graph, self.device, self.threads, prior, self.tell)
+            setup = TrainingSetup.of(graph, self.device, self.threads, prior, self.on_progress)
             return self._new(
-                rig,
+                setup,
                 parent,
-                weights_for(rig, start),
+                weights_for(setup, start),
                 {},
-                may_stay_best=not has_new_classes(prior.schema, rig.data.schema),
+                may_stay_best=not has_new_classes(prior.schema, setup.data.schema),
             )
-        rig = Rig.of(graph, self.device, self.threads, None, self.tell, data=self.data)
-        taken = rig.start(self.tell)
+        setup = TrainingSetup.of(graph, self.device, self.threads, None, self.on_progress, data=self.data)
+        taken = setup.start(self.on_progress)
         more = {"start_from": taken.match.as_data()} if taken.match else {}
-        given = Snapshot(taken.completed(rig.learning)) if taken.given else None
-        run = self._new(rig, parent, given, more, may_stay_best=not taken.has_new_classes)
+        given = Snapshot(taken.completed(setup.learning)) if taken.given else None
+        run = self._new(setup, parent, given, more, may_stay_best=not taken.has_new_classes)
         run.start_notices = taken.notices
         return run
 
     def _new(
         self,
-        rig: Rig,
+        setup: TrainingSetup,
         parent: Path,
         start: Snapshot | None,
         more: dict[str, Any],
@@ -86,22 +86,22 @@ class Launcher:
         may_stay_best: bool = True,
     ) -> Run:
         """Weights that have yet to learn a class must not stay the best, though no validation row may show it."""
-        self.tell("Preparing kernels (slow the first time)")
+        self.on_progress("Preparing kernels (slow the first time)")
         record = {
             "state": "running",
-            "device": rig.backend.name,
-            "threads": rig.backend.threads,
-            "seed": rig.settings.seed,
-            "data": rig.data.fingerprint,
+            "device": setup.backend.name,
+            "threads": setup.backend.threads,
+            "seed": setup.settings.seed,
+            "data": setup.data.fingerprint,
             "versions": versions(),
             "steps": start.position.step if start else 0,
         }
-        record |= {"stage_ends": rig.stage_ends} if rig.stage_ends else {}
-        run = Run(rig, partial(RunFolder.create, parent, rig.graph, record | more), start, self.sink)
+        record |= {"stage_ends": setup.stage_ends} if setup.stage_ends else {}
+        run = Run(setup, partial(RunFolder.create, parent, setup.graph, record | more), start, self.sink)
         run.loop.seconds = seconds
         try:
             if start:
-                rig.model(start).save(run.folder.checkpoint("start"))
+                setup.model(start).save(run.folder.checkpoint("start"))
                 if may_stay_best:
                     run.loop.validate()  # Going on may only make it worse.
             run.keep()
@@ -115,13 +115,15 @@ class Launcher:
     def _same_data(self, graph: Graph, prior: Prior | None, fingerprint: str, is_choice: bool) -> PreparedData | None:
         """A graph's data, if it is what a run trained on. `is_choice` says that the run's own is still there too."""
         source, precision = source_of(graph), TrainingSettings.parse(graph.training).precision
-        self.tell("Reading the data")
-        with telling(self.tell):
+        self.on_progress("Reading the data")
+        with reporting_progress(self.on_progress):
             if prior and is_choice and has_other_names(source, precision, prior):
                 return None
             return run_data(source, precision, prior, fingerprint)
 
-    def _rig_for(self, folder: RunFolder, graph: Graph, model: Model | None, edits: int | None) -> tuple[Rig, Moves]:
+    def _setup_for(
+        self, folder: RunFolder, graph: Graph, model: Model | None, edits: int | None
+    ) -> tuple[TrainingSetup, Moves]:
         """On the run's own device and threads, unless others were asked for, since its results depend on them.
 
         It also tells where the data has moved.
@@ -138,15 +140,17 @@ class Launcher:
             moved = relinked(graph, moves) if moves else graph
             try:
                 data = self._same_data(moved, prior, known, is_choice=bool(moves) and not is_data_gone(graph))
-                rig = Rig.of(moved, device, threads, tell=self.tell, data=data) if data else None
+                setup = (
+                    TrainingSetup.of(moved, device, threads, on_progress=self.on_progress, data=data) if data else None
+                )
             except Cancelled:
                 raise
             except GradwireError as error:
                 remedy = "If the data has moved, resume with --data and its new place."
                 troubles.append(LostData(str(error), remedy) if not moves and is_data_gone(graph) else error)
                 continue
-            if rig:
-                return replace(rig, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ())))), moves
+            if setup:
+                return replace(setup, stage_ends=tuple(map(tuple, [record, *lines][-1].get("stage_ends", ())))), moves
             last = folder.checkpoint("last")
             if moves:
                 cause = f"{' with '.join(moves.values())} is not the data that {folder.title} trained on."
@@ -168,10 +172,10 @@ class Launcher:
                 raise GradwireError(f"The run in {folder.path} has no checkpoint. Train its graph anew.")
             edits, model = last.edits(), load_model(last.file)
             state = replace(model._state, position=replace(model._state.position, edits=edits))
-            rig, moves = self._rig_for(folder, last.graph(), model, edits)
+            setup, moves = self._setup_for(folder, last.graph(), model, edits)
             if moves:  # No edit, since the run is to go on as if the data had always been there.
                 folder.rewrite_graphs(partial(relinked, moves=moves), folder.path)
-            run = Run(rig, lambda: folder, state, self.sink)
+            run = Run(setup, lambda: folder, state, self.sink)
             run.take_up_past()
         except BaseException:
             folder.release()
@@ -181,11 +185,11 @@ class Launcher:
     def branch(self, point: Checkpoint) -> Run:
         """A new run beside the checkpoint's."""
         folder, graph, model = point.folder, point.graph(), load_model(point.file)
-        rig, _ = self._rig_for(folder, graph, model, point.edits())
+        setup, _ = self._setup_for(folder, graph, model, point.edits())
         parent = {"run": folder.path.name, "started": folder.record.get("started"), "step": point.step}
         start = replace(model._state, position=replace(model._state.position, edits=0))
         seconds = float(folder.history().along("seconds", point.step))
-        return self._new(rig, folder.path.parent, start, {"parent": parent}, seconds)
+        return self._new(setup, folder.path.parent, start, {"parent": parent}, seconds)
 
     def again(self, folder: RunFolder) -> Run:
         """A new run that starts as another did."""
@@ -196,7 +200,7 @@ class Launcher:
                 "compare. Resume it to see it diverge again."
             )
         model = load_model(start) if (start := folder.checkpoint("start")).exists() else None
-        rig, _ = self._rig_for(folder, folder.graph_after([]), model, 0)
+        setup, _ = self._setup_for(folder, folder.graph_after([]), model, 0)
         more = {key: folder.record[key] for key in ("parent",) if key in folder.record} | {"replays": folder.path.name}
         state = (model._state if "parent" in more else Snapshot(model.weights)) if model else None
-        return self._new(rig, folder.path.parent, state, more)
+        return self._new(setup, folder.path.parent, state, more)

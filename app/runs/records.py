@@ -19,7 +19,7 @@ _Amount = Annotated[float, pydantic.Field(strict=True, ge=0, lt=1e15)]
 _StageEnds = list[tuple[_Amount, Count]]
 
 
-class Shape(pydantic.BaseModel, extra="allow", defer_build=True):
+class RecordSchema(pydantic.BaseModel, extra="allow", defer_build=True):
     """It only judges. The data itself stays plain."""
 
     @classmethod
@@ -37,7 +37,7 @@ class Shape(pydantic.BaseModel, extra="allow", defer_build=True):
         return cls.fault_of(data) is None
 
 
-class _Estimate(Shape):
+class _Estimate(RecordSchema):
     metric: str
     score: Annotated[float, pydantic.Field(strict=True, ge=0, allow_inf_nan=False)]
     rows: Annotated[Count, pydantic.Field(ge=1)]
@@ -53,7 +53,7 @@ class _Estimate(Shape):
         return self
 
 
-class Scores(Shape):
+class Scores(RecordSchema):
     __pydantic_extra__: dict[str, Figure]
 
     baseline: Scores | None = None
@@ -71,24 +71,24 @@ def _metric(name: str) -> str:
 Headline = Annotated[str, pydantic.AfterValidator(_metric)]
 
 
-class _Parent(Shape):
+class _Parent(RecordSchema):
     run: str
     step: Count
 
 
-class _Best(Shape):
+class _Best(RecordSchema):
     step: Count
     merit: list[Figure] = []
     edits: Count = 0
 
 
-class _Finding(Shape):
+class _Finding(RecordSchema):
     node: str | None = None
     message: str
     remedy: str
 
 
-class RunRecord(Shape):
+class RunRecord(RecordSchema):
     name: str = ""
     state: str = ""
     started: str = ""
@@ -110,12 +110,12 @@ class RunRecord(Shape):
     findings: list[_Finding] = []
 
 
-class _Origin(Shape):
+class _Origin(RecordSchema):
     path: str | None
     stored: tuple[Count, str] | None
 
 
-class EditLine(Shape):
+class EditLine(RecordSchema):
     format: Count = 1
     data: str = ""
     step: Count
@@ -126,7 +126,7 @@ class EditLine(Shape):
     stage_ends: _StageEnds = []
 
 
-class MetricsLine(Shape):
+class MetricsLine(RecordSchema):
     """The losses are many, so they are judged as they are taken up."""
 
     step: Count

@@ -26,19 +26,19 @@ from ..models.weights.remapping import follow_names
 from . import checkpoints, stages
 from .data_match import data_of_format_1_edit
 from .data_undo import DataUndo
-from .diagnostics.device import of_device
+from .diagnostics.device import device_findings
 from .diagnostics.findings import Finding
-from .diagnostics.layer_stats import Census, Examiner
-from .diagnostics.layers import of_census
-from .diagnostics.loss_trend import Course
-from .diagnostics.outputs import of_design
-from .diagnostics.scores import diverged, of_scores
+from .diagnostics.layer_stats import LayerStats, LayerStatsCollector
+from .diagnostics.layers import layer_findings
+from .diagnostics.loss_trend import LossTrend
+from .diagnostics.outputs import output_findings
+from .diagnostics.scores import diverged, score_findings
 from .history import History, Line, line_of
 from .rescue import rescue
 from .run_folder import RUN_FORMAT, RunFolder
 from .scoring import as_best_of, assess, chose_the_weights
-from .training_setup import Rig, Tell, quiet, telling
-from .weight_transfer import Attic, Carrier, Marks, Origin, origins_of, plain_marks, with_sources
+from .training_setup import ProgressCallback, TrainingSetup, ignore_progress, reporting_progress
+from .weight_transfer import Marks, RemovedWeights, WeightOrigin, WeightTransfer, origins_of, plain_marks, with_sources
 
 State = Literal["running", "finished", "stopped", "diverged"]
 Sink = Callable[[Event], None]
@@ -56,12 +56,14 @@ _ENDINGS = ("test", "findings", "reason", "decision", "stopped_early", "replaced
 class Run:
     """It goes on from the state `start`, if there is one. `sink` hears the loop's events."""
 
-    def __init__(self, rig: Rig, folder: Callable[[], RunFolder], start: Snapshot | None, sink: Sink) -> None:
-        self.rig, self._sink = rig, sink
+    def __init__(
+        self, setup: TrainingSetup, folder: Callable[[], RunFolder], start: Snapshot | None, sink: Sink
+    ) -> None:
+        self.setup, self._sink = setup, sink
         self.state: State = "running"
-        self.attic: Attic = {}
+        self.removed: RemovedWeights = {}
         self.data_undo = DataUndo()
-        self.course = Course()
+        self.trend = LossTrend()
         self.best_scores: Metrics | None = None
         self.findings: list[Finding] = []
         """As of the last examination."""
@@ -69,13 +71,13 @@ class Run:
         """Where its first weights came from."""
         self.unwritable = ""
         """Why its folder has not taken the latest checkpoint or line, if so."""
-        self.warn: Tell = quiet
+        self.warn: ProgressCallback = ignore_progress
         """Hears when that begins."""
-        self._examiner: Examiner | None = None
+        self._stats_collector: LayerStatsCollector | None = None
         self._assessed: tuple[Snapshot | None, Metrics] | None = None
         """The best weights at an earlier examination, and their scores beside the baseline's."""
         self._last_edit = start.position.step if start else 0
-        self.loop = rig.loop(start, self._log)
+        self.loop = setup.loop(start, self._log)
         self.folder = folder()  # Only now, so that a run that cannot start leaves nothing behind.
         self._decided: Graph | None = None
         self._edited_at: set[int] = set()
@@ -88,11 +90,11 @@ class Run:
 
     @property
     def graph(self) -> Graph:
-        return self._decided or self.rig.graph
+        return self._decided or self.setup.graph
 
     @property
     def notices(self) -> list[str]:
-        return [*self.rig.notices, *self.start_notices]
+        return [*self.setup.notices, *self.start_notices]
 
     @property
     def validations(self) -> int:
@@ -119,7 +121,7 @@ class Run:
                 self.best_scores = folder.record.get("validation")
         history = self.history()
         loop.seconds, self._edited_at = folder.record.get("seconds", 0.0), {step for step, _ in history.marks}
-        self.course = Course.of(history)
+        self.trend = LossTrend.of(history)
         self._last_edit = max(self._edited_at, default=0)
 
     def history(self) -> History:
@@ -153,9 +155,9 @@ class Run:
             with self._despite_the_disk():
                 self.folder.append("metrics", line_of(event))
         if isinstance(event, Stepped):
-            self.course.train(event.losses)
+            self.trend.train(event.losses)
         elif isinstance(event, Validated):
-            self.course.validate(event.step, event.metrics["loss"])
+            self.trend.validate(event.step, event.metrics["loss"])
             self.best_scores = event.metrics if event.best else self.best_scores
         self._sink(event)
 
@@ -173,8 +175,8 @@ class Run:
         self,
         graph: Graph,
         marks: tuple[Marks, Marks] | None = None,
-        origins: Mapping[str, Origin] | None = None,
-        tell: Tell = quiet,
+        origins: Mapping[str, WeightOrigin] | None = None,
+        on_progress: ProgressCallback = ignore_progress,
         logged: Line | None = None,
     ) -> str:
         """Go on with another graph, and say what changed. If that is refused, the run goes on as it was.
@@ -185,7 +187,7 @@ class Run:
         In a replay, `logged` is the edit's line. After one of format 1, weights keep their places instead of following
         names, and the schedule does not begin anew.
         """
-        old, loop = self.rig, self.loop
+        old, loop = self.setup, self.loop
         device = "auto" if old.backend.note else old.backend.name
         source, present = source_of(graph), old.prior()
         # A run that was resumed had forgotten its earlier edits, so its replay must not go back to them.
@@ -193,12 +195,12 @@ class Run:
         is_format_1, data = logged is not None and logged.get("format", 1) == 1, None
         if logged and is_format_1:
             data = data_of_format_1_edit(graph, old, logged.get("data", old.data.fingerprint))
-        new = Rig.of(graph, device, old.backend.threads, prior, tell, old, data)
+        new = TrainingSetup.of(graph, device, old.backend.threads, prior, on_progress, old, data)
         ends = stages.settled(loop, old.stage_ends, old.settings.recipe(), new.settings.recipe())
         new = replace(new, stage_ends=ends)
         before, after = marks or (plain_marks(old.learning), plain_marks(new.learning))
         before, after = with_sources(before, old.learning), with_sources(after, new.learning)
-        origins = origins_of(old.learning, new.learning, before, after, self.attic) if origins is None else origins
+        origins = origins_of(old.learning, new.learning, before, after, self.removed) if origins is None else origins
         paths = [*paths_in(old.graph), *paths_in(graph)]  # The curves show each edit, and may be handed on.
         found = [replace(change, text=without_folders(change.text, paths)) for change in changes(old.graph, graph)]
         same = not found and not origins and new.steps_as(old)
@@ -212,13 +214,13 @@ class Run:
             loop.store.position.waited = 0
             loop.retune(new.task, new.recipe)
         else:
-            attic = dict(self.attic)
-            with telling(tell):
+            removed = dict(self.removed)
+            with reporting_progress(on_progress):
                 snapshot = loop.store.snapshot()
                 names = old.data.schema if is_format_1 else new.data.schema
                 former = {} if prior is present else self.data_undo.weights_for(source)
                 followed = follow_names(old.graph, old.data.schema, names, snapshot, former)
-                state = Carrier(old, new, followed, loop.stepper.counts(), before, origins, attic).result
+                state = WeightTransfer(old, new, followed, loop.stepper.counts(), before, origins, removed).result
             state.position.edits, state.position.waited = state.position.edits + 1, 0
             following = new.loop(state, self._log)
             self._go_on()
@@ -229,7 +231,7 @@ class Run:
                 following.best, following.best_merit = loop.best, loop.best_merit
             else:
                 self._retire_best()
-            self.loop, self.attic, self._slice, self._examiner = following, attic, 1, None
+            self.loop, self.removed, self._slice, self._stats_collector = following, removed, 1, None
             following.seconds = loop.seconds
             following.adopt_features(loop)
             self.data_undo.note_weights(present, names, snapshot.weights, followed.state.weights)
@@ -238,7 +240,7 @@ class Run:
             self.loop.renew_schedule()
         if self.loop.best and (new.task.heads != old.task.heads or new.settings.stages != old.settings.stages):
             self.loop.adopt_best(self.loop.best)
-        self.rig, self._kept, self._decided, self.course = new, self.loop.last_good, None, Course()
+        self.setup, self._kept, self._decided, self.trend = new, self.loop.last_good, None, LossTrend()
         self._edited_at.add(self.loop.step)
         self._last_edit, self._assessed = self.loop.step, None
         line = {
@@ -277,10 +279,10 @@ class Run:
 
     def heads(self, weights: Snapshot | None) -> list[Head]:
         """With their thresholds as now set, or as chosen on the validation rows for these weights."""
-        heads, validation = [], self.rig.data.validation
-        for name in self.rig.analysis.losses:
+        heads, validation = [], self.setup.data.validation
+        for name in self.setup.analysis.losses:
             node = self.graph.nodes[name]
-            settings, target = self.graph.registry[node.type].parse(node.settings), self.rig.network.targets.get(name)
+            settings, target = self.graph.registry[node.type].parse(node.settings), self.setup.network.targets.get(name)
             assert isinstance(settings, LossNode)
             head, metric = settings.scoring(name, target), getattr(settings, "threshold_for", "fixed")
             if target and metric != "fixed" and len(head.shares) == 2:
@@ -298,7 +300,7 @@ class Run:
         for head in self.heads(state):
             if graph.nodes[head.name].settings.get("threshold_for", "fixed") != "fixed":
                 graph.apply(SetSetting(head.name, "threshold", head.threshold))
-        return self.rig.model(Snapshot(state.weights, position=state.position), graph)
+        return self.setup.model(Snapshot(state.weights, position=state.position), graph)
 
     def keep(self) -> None:
         """Write the checkpoints. The best goes first, so that after a kill it is never older than the last knows."""
@@ -320,43 +322,43 @@ class Run:
             self._kept_best = loop.best
         if (present := loop.store.snapshot()).finite():
             self._kept = present
-            self.rig.model(present).save(folder.checkpoint("last"))
+            self.setup.model(present).save(folder.checkpoint("last"))
             checkpoints.add(folder, loop.step)
-        facts = {"steps": loop.step, "seconds": loop.seconds, "parameters": self.rig.analysis.parameters}
+        facts = {"steps": loop.step, "seconds": loop.seconds, "parameters": self.setup.analysis.parameters}
         folder.update(facts | {"headline": loop.task.headline, "validation": self.best_scores})
         kept = [folder.record.get("earlier_best", {}).get("step")]
-        checkpoints.thin(folder, self.rig.settings.checkpoint_budget * 1e6, kept, self._edited_at)
+        checkpoints.thin(folder, self.setup.settings.checkpoint_budget * 1e6, kept, self._edited_at)
 
     def _rescue(self) -> dict[str, Any]:
         """The weights that the run's folder has not taken go elsewhere."""
-        last = self.rig.model(self.loop.store.snapshot())
+        last = self.setup.model(self.loop.store.snapshot())
         place = rescue(self.folder.path, {"best": self.model(best=True), "last": last})
         outcome = f"The best and the last weights are in {place}." if place else "No other place took the weights."
         return {"unsaved": f"The run's folder is not up to date. {self.unwritable} {outcome}"} | (
             {"rescued": str(place)} if place else {}
         )
 
-    def examine(self, best: Metrics | None = None) -> Census:
+    def examine(self, best: Metrics | None = None) -> LayerStats:
         """Renew the findings. `best` are the best weights' scores with the baseline's, if they are at hand."""
-        rig, loop = self.rig, self.loop
-        self._examiner = self._examiner or Examiner(rig, loop.store)
-        census = self._examiner.take()
+        setup, loop = self.setup, self.loop
+        self._stats_collector = self._stats_collector or LayerStatsCollector(setup, loop.store)
+        stats = self._stats_collector.take()
         if loop.diverged:
-            return census
-        self.findings = [*of_device(rig), *of_design(rig.learning), *of_census(rig, census)]
+            return stats
+        self.findings = [*device_findings(setup), *output_findings(setup.learning), *layer_findings(setup, stats)]
         if self.best_scores:
             had_time = loop.step - self._last_edit >= min((loop.total_steps - self._last_edit) / 2, _FAIR_STEPS)
             settled = loop.finished or (
-                had_time and len(self.course.recent) > 2 and loop.stage + 1 == len(loop.recipe.stages)
+                had_time and len(self.trend.recent) > 2 and loop.stage + 1 == len(loop.recipe.stages)
             )
-            self.findings += of_scores(rig, self.course, best or self._beside_baseline(settled), settled)
-        return census
+            self.findings += score_findings(setup, self.trend, best or self._beside_baseline(settled), settled)
+        return stats
 
     def _score_best(self, samples: Samples, heads: list[Head]) -> Metrics:
         """Score the best weights on these samples, with the baseline and the headline's interval."""
         loop = self.loop
-        scores = assess(lambda part: loop.results(part, loop.best), samples, heads, self.rig.network.main_head)
-        if samples is self.rig.data.validation or chose_the_weights(samples, self.rig.data.history):
+        scores = assess(lambda part: loop.results(part, loop.best), samples, heads, self.setup.network.main_head)
+        if samples is self.setup.data.validation or chose_the_weights(samples, self.setup.data.history):
             return as_best_of(scores, self.validations)
         return scores
 
@@ -364,23 +366,23 @@ class Run:
         """The best weights' validation scores. Until the run has settled only the baseline's matter, which stay."""
         best = self.loop.best
         if self._assessed is None or (settled and self._assessed[0] is not best):
-            self._assessed = best, self._score_best(self.rig.data.validation, self.heads(best))
+            self._assessed = best, self._score_best(self.setup.data.validation, self.heads(best))
         return self._assessed[1]
 
     def _locate_fault(self, end: Diverged) -> None:
         loop = self.loop
         start = self._kept if loop.step <= self._kept.position.step < end.step - 2 else loop.last_good
-        fault = locate_fault(loop.task, loop.recipe, self.rig.backend, start, end.step)
-        self.findings = [diverged(self.rig, end, fault)]
+        fault = locate_fault(loop.task, loop.recipe, self.setup.backend, start, end.step)
+        self.findings = [diverged(self.setup, end, fault)]
 
     def close(self) -> dict[str, Any]:
         """End the run where it is, keep its checkpoints, and score its best weights.
 
         If the checkpoints cannot be written, the result says so as `unsaved`, and has the folder `rescued` if any.
         """
-        loop, network, data = self.loop, self.rig.network, self.rig.data
+        loop, network, data = self.loop, self.setup.network, self.setup.data
         self.state = "diverged" if loop.diverged else "finished" if loop.finished else "stopped"
-        kept, self.warn = self._kept, quiet
+        kept, self.warn = self._kept, ignore_progress
         self.keep()
         self._kept = kept
         # Without its last checkpoint the record stays as it is, and the run can be resumed as after a kill.
@@ -415,7 +417,11 @@ class Run:
         elif self._looking and self.folder.state == "diverged":
             result |= {key: self.folder.record.get(key, result[key]) for key in ("state", "findings")}
         self.folder.release()
-        about = {"run": str(self.folder.path), "device": self.rig.backend.name, "device_note": self.rig.backend.note}
+        about = {
+            "run": str(self.folder.path),
+            "device": self.setup.backend.name,
+            "device_note": self.setup.backend.note,
+        }
         about |= {key: self.folder.record[key] for key in ("start_from",) if key in self.folder.record}
         return about | result | unsaved | {"notices": self.notices}
 

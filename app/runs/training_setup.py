@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...engine.backends import Backend, open_backend
 from ...engine.errors import GradwireError
 from ...engine.graph import TensorGraph, Value, ops
-from ...engine.training import Event, Snapshot, Task, TrainingLoop
+from ...engine.training import Event, Snapshot, TrainingLoop, TrainingProblem
 from ...engine.training.recipe import Recipe
 from ...nodes.data import PreparedData, prepare
 from ...nodes.data.prior import Prior
@@ -28,17 +28,17 @@ from ..models.weights.initial import Start, start_of
 from ..models.weights.priors import start_prior
 from .stages import Ends, pinned
 
-Tell = Callable[[str], None]
+ProgressCallback = Callable[[str], None]
 """Hears what is being prepared."""
 
 
-def quiet(heard: object) -> None:
+def ignore_progress(heard: object) -> None:
     pass
 
 
-def telling(tell: Tell) -> AbstractContextManager[None]:
+def reporting_progress(on_progress: ProgressCallback) -> AbstractContextManager[None]:
     """Hand on the progress of what is read or fetched within."""
-    return listening(lambda stage, share: tell(f"{stage}, {share:.0%}" if share else stage))
+    return listening(lambda stage, share: on_progress(f"{stage}, {share:.0%}" if share else stage))
 
 
 def _essence(graph: TensorGraph, learning: bool) -> list[object]:
@@ -59,7 +59,7 @@ def _essence(graph: TensorGraph, learning: bool) -> list[object]:
 
 
 @dataclass(frozen=True)
-class Rig:
+class TrainingSetup:
     graph: Graph
     backend: Backend
     data: PreparedData
@@ -76,10 +76,10 @@ class Rig:
         device: str = "auto",
         threads: int | None = None,
         prior: Prior | None = None,
-        tell: Tell = quiet,
-        before: Rig | None = None,
+        on_progress: ProgressCallback = ignore_progress,
+        before: TrainingSetup | None = None,
         data: PreparedData | None = None,
-    ) -> Rig:
+    ) -> TrainingSetup:
         """`graph` must not change afterwards. The rig `before` lends its device and data, where they still serve.
 
         `prior` is of the weights that are to go on, if they are not those of the graph's setting `start_from`.
@@ -96,8 +96,8 @@ class Rig:
         if same and same.analysis.source == source:
             data = same.data
         elif data is None:
-            tell("Reading the data")
-            with telling(tell):
+            on_progress("Reading the data")
+            with reporting_progress(on_progress):
                 data = prepare(source, precision, prior or start_prior(graph))
         learning, analysis = (analyze_fitted(graph, data.schema, training=mode) for mode in (True, False))
         if reason := too_large(learning, backend.capacity(), len(data.train)):
@@ -125,9 +125,9 @@ class Rig:
         return assemble(self.learning)
 
     @cached_property
-    def task(self) -> Task:
+    def task(self) -> TrainingProblem:
         network, data = self.network, self.data
-        return Task(
+        return TrainingProblem(
             self.learning_network.graph,
             network.graph,
             network.heads,
@@ -142,9 +142,9 @@ class Rig:
         found = (self.data.train.classes(target.port) for target in self.data.schema.targets)
         return next((classes for classes in found if classes is not None), None)
 
-    def start(self, tell: Tell = quiet) -> Start:
+    def start(self, on_progress: ProgressCallback = ignore_progress) -> Start:
         """What a fresh run takes from elsewhere."""
-        with telling(tell):
+        with reporting_progress(on_progress):
             return start_of(self.learning)
 
     def model(self, state: Snapshot, graph: Graph | None = None) -> Model:
@@ -155,18 +155,18 @@ class Rig:
         """What weights that were trained on this rig bring to an edit."""
         return Prior(self.data.schema, self.data.history, source_of(self.graph), "edited")
 
-    def loop(self, start: Snapshot | None = None, sink: Callable[[Event], None] = quiet) -> TrainingLoop:
+    def loop(self, start: Snapshot | None = None, sink: Callable[[Event], None] = ignore_progress) -> TrainingLoop:
         return TrainingLoop(self.task, self.recipe, self.backend, sink, start)
 
-    def predicts_as(self, other: Rig) -> bool:
+    def predicts_as(self, other: TrainingSetup) -> bool:
         """Whether the same weights get the same scores in both."""
-        graphs = (_essence(rig.network.graph, False) for rig in (self, other))
+        graphs = (_essence(setup.network.graph, False) for setup in (self, other))
         return self.data.fingerprint == other.data.fingerprint and next(graphs) == next(graphs)
 
-    def steps_as(self, other: Rig) -> bool:
+    def steps_as(self, other: TrainingSetup) -> bool:
         """Whether the other's Programs serve for this one too."""
         ours, theirs = (
-            (rig.settings.recipe().form, rig.settings.sampling, _essence(rig.learning_network.graph, True))
-            for rig in (self, other)
+            (setup.settings.recipe().form, setup.settings.sampling, _essence(setup.learning_network.graph, True))
+            for setup in (self, other)
         )
         return self.backend is other.backend and self.predicts_as(other) and ours == theirs

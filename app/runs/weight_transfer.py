@@ -24,12 +24,12 @@ from ..models.weights.pretrained import pretrained_source, pretrained_weights
 from ..models.weights.remapping import Followed
 from ..models.weights.resizing import Layout, Overlap
 from ..models.weights.unit_labels import input_labels
-from .training_setup import Rig
+from .training_setup import TrainingSetup
 
 Marks = Mapping[str, str]
 Counts = Mapping[str, tuple[str, int]]
 
-_ATTIC_BYTES = 2**29
+_MOST_REMOVED_BYTES = 2**29
 _IDENTITY_NOISE = 0.01
 _WAKING_ROWS = 32
 _KIN = {"adamw": "adam", "nesterov": "sgd"}
@@ -37,7 +37,7 @@ _KIN = {"adamw": "adam", "nesterov": "sgd"}
 
 
 @dataclass(frozen=True)
-class Origin:
+class WeightOrigin:
     """Where a node's weights come from. With neither, they start anew."""
 
     path: str | None = None
@@ -47,7 +47,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Held:
+class NodeState:
     """One node's state, by local name."""
 
     mark: str
@@ -61,7 +61,7 @@ class Held:
         return sum(values.nbytes for values in (self.weights | self.optimizer).values())
 
 
-Attic = dict[tuple[int, str], Held]
+RemovedWeights = dict[tuple[int, str], NodeState]
 """What edits have taken away, the latest last, so that undoing them brings it back."""
 
 
@@ -84,12 +84,14 @@ def with_sources(marks: Marks, analysis: Analysis) -> Marks:
     return {path: f"{mark} {named[path]}" if path in named else mark for path, mark in marks.items()}
 
 
-def origins_of(old: Analysis, new: Analysis, before: Marks, after: Marks, attic: Attic) -> dict[str, Origin]:
+def origins_of(
+    old: Analysis, new: Analysis, before: Marks, after: Marks, removed: RemovedWeights
+) -> dict[str, WeightOrigin]:
     """For each node with weights that does not simply keep its own."""
     had, has = _owned(old), _owned(new)
     staying = {path for path in has if path in had and before.get(path) == after.get(path)}
     leaving = [path for path in had if path not in staying]
-    origins, unclaimed = {}, list(reversed(attic))
+    origins, unclaimed = {}, list(reversed(removed))
     for path, states in has.items():
         source = path if path in staying else next((one for one in leaving if before.get(one) == after.get(path)), None)
         leaving = [one for one in leaving if one != source]
@@ -97,8 +99,8 @@ def origins_of(old: Analysis, new: Analysis, before: Marks, after: Marks, attic:
         if source and shapes == {local: state.shape for local, state in had[source].items()}:
             kept = []
         else:
-            kept = [key for key in unclaimed if attic[key].mark == after.get(path)]
-            exact = [key for key in kept if shapes == {local: one.shape for local, one in attic[key].weights.items()}]
+            kept = [key for key in unclaimed if removed[key].mark == after.get(path)]
+            exact = [key for key in kept if shapes == {local: one.shape for local, one in removed[key].weights.items()}]
             kept = exact if source else kept
         stored = next((key for key in kept if key[1] == path), kept[0] if kept else None)
         unclaimed = [key for key in unclaimed if key != stored]
@@ -106,7 +108,7 @@ def origins_of(old: Analysis, new: Analysis, before: Marks, after: Marks, attic:
             # It has stopped sharing another node's weights, and gets a copy of them.
             source = lender if (lender := old.nodes[path].learning.home) in had else None
         if (source, stored) != (path, None):
-            origins[path] = Origin(source, stored)
+            origins[path] = WeightOrigin(source, stored)
     return origins
 
 
@@ -136,18 +138,18 @@ def _identity(analysis: Analysis, path: str, shape: tuple[int, ...]) -> NDArray[
     return values
 
 
-class Carrier:
+class WeightTransfer:
     """`result` is the state for the rig `new`. What the edit takes away goes into `attic`."""
 
     def __init__(
         self,
-        old: Rig,
-        new: Rig,
+        old: TrainingSetup,
+        new: TrainingSetup,
         followed: Followed,
         counts: Counts,
         marks: Marks,
-        origins: Mapping[str, Origin],
-        attic: Attic,
+        origins: Mapping[str, WeightOrigin],
+        removed: RemovedWeights,
     ) -> None:
         state = followed.state
         self._new, self._edit = new, state.position.edits + 1
@@ -161,7 +163,7 @@ class Carrier:
             return {name.rpartition("/")[2]: one for name, one in named.items() if name.rpartition("/")[0] == path}
 
         present = {
-            path: Held(
+            path: NodeState(
                 marks.get(path, ""),
                 within(path, state.weights),
                 within(path, state.optimizer),
@@ -171,22 +173,22 @@ class Carrier:
             for path, layout in _layouts(followed.analysis, {}).items()
         }
         layouts = _layouts(new.learning, {path: origin.path or f"new {path}" for path, origin in origins.items()})
-        fresh = (path for path, origin in origins.items() if not origin.path and origin.stored not in attic)
+        fresh = (path for path, origin in origins.items() if not origin.path and origin.stored not in removed)
         for weights in pretrained_weights(new.learning, fresh).values():
             self._weights |= weights
         whole = set()
         for path, states in _owned(new.learning).items():
-            origin = origins.get(path, Origin(path))
-            held, stored = present.get(origin.path or ""), attic.pop(origin.stored, None) if origin.stored else None
+            origin = origins.get(path, WeightOrigin(path))
+            held, stored = present.get(origin.path or ""), removed.pop(origin.stored, None) if origin.stored else None
             for one in (one for one in states.values() if one.name not in self._weights):
                 self._place(one, layouts[path], held or stored, stored if held else None)
             if held and all(
                 local in states and states[local].shape == one.shape for local, one in held.weights.items()
             ):
                 whole.add(origin.path)
-        attic.update({(self._edit, path): held for path, held in present.items() if path not in whole})
-        while sum(held.nbytes for held in attic.values()) > _ATTIC_BYTES:
-            del attic[next(iter(attic))]
+        removed.update({(self._edit, path): held for path, held in present.items() if path not in whole})
+        while sum(held.nbytes for held in removed.values()) > _MOST_REMOVED_BYTES:
+            del removed[next(iter(removed))]
         self._wake()
         position = replace(state.position, counts={}, earlier=self._earlier)
         if old.data.fingerprint != new.data.fingerprint:
@@ -203,7 +205,7 @@ class Carrier:
             state = replace(state, initializer=ops.Initializer(spread=math.sqrt(3 / math.prod(state.shape[:-1]))))
         return starting_values(replace(state, name=f"{state.name} {self._edit}"), self._new.settings.seed)
 
-    def _place(self, state: ops.State, layout: Layout, held: Held | None, former: Held | None) -> None:
+    def _place(self, state: ops.State, layout: Layout, held: NodeState | None, former: NodeState | None) -> None:
         """`former` is the node as it was when it last had its new shape."""
         path, _, local = state.name.rpartition("/")
         old = held.weights.get(local) if held else None
@@ -240,22 +242,22 @@ class Carrier:
 
     def _wake(self) -> None:
         """A new unit with no gradient is silent on every sample, and so active with its weights turned round."""
-        rig, graph = self._new, self._new.learning_network.graph
-        layers = {path for path, node in rig.learning.nodes.items() if isinstance(node.settings, Dense | Convolution)}
+        setup, graph = self._new, self._new.learning_network.graph
+        layers = {path for path, node in setup.learning.nodes.items() if isinstance(node.settings, Dense | Convolution)}
         wanted = {f"{path}/weight" for path in layers} & {
             name for name, (units, _) in self._added.items() if units.size
         }
         if not wanted:
             return
         leaves = {call.op.name: call.output for call in graph.calls if isinstance(call.op, ops.State)}
-        store = StateStore(rig.backend)
+        store = StateStore(setup.backend)
         store.arrange(ops.State(name, values.shape) for name, values in self._weights.items())
         store.load(self._weights)
-        rows = random.permutation(0, "waking", len(rig.data.train))[
-            : min(_WAKING_ROWS, max(rig.settings.batch_size, 8))
+        rows = random.permutation(0, "waking", len(setup.data.train))[
+            : min(_WAKING_ROWS, max(setup.settings.batch_size, 8))
         ]
         probe = with_slopes(graph, {}, graph.outputs["loss"], {name: leaves[name] for name in sorted(wanted)})
-        for name, slope in Inference(probe, store, len(rows), passes=WATCHING).run(rig.data.train, rows).items():
+        for name, slope in Inference(probe, store, len(rows), passes=WATCHING).run(setup.data.train, rows).items():
             units, base = self._added[name]
             silent = units[~slope.reshape(-1, slope.shape[-1])[:, units].any(axis=0)]
             self._weights[name][..., silent] = 2 * base[..., silent] - self._weights[name][..., silent]

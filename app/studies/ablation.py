@@ -108,18 +108,18 @@ def ablate(
         raise GradwireError(f"Without them, the graph cannot train. {fault}{''.join(advice)}")
     study.notices += doubts(study.graph, changed_settings(stand_ins, instead), folds, metric)
     plan = {"kind": "ablation", "nodes": nodes, "stand_ins": dict(stand_ins), "instead": dict(instead)}
-    standings = study.carry_out(plan, 2, lambda side: {"ablated": bool(side)}, lambda trial: sides[trial.candidate])
-    if (comparison := standings.comparison()) is None:
-        why = next((trial.why for trial in study.trials if trial.why), f"They have no {standings.metric}.")
+    study_results = study.carry_out(plan, 2, lambda side: {"ablated": bool(side)}, lambda trial: sides[trial.candidate])
+    if (comparison := study_results.comparison()) is None:
+        why = next((trial.why for trial in study.trials if trial.why), f"They have no {study_results.metric}.")
         raise GradwireError(f"Too few pairs of runs finished to compare them. {why}")
-    if lost := standings.repeats - comparison["pairs"]:
+    if lost := study_results.repeats - comparison["pairs"]:
         study.notices.append(
-            f"{lost} of {standings.repeats} pairs are left out, since a run did not finish. That may bias it."
+            f"{lost} of {study_results.repeats} pairs are left out, since a run did not finish. That may bias it."
         )
     return {
-        "study": str(standings.folder),
-        "metric": standings.metric,
-        "scored_on": "test" if standings.scores_test else "validation",
+        "study": str(study_results.folder),
+        "metric": study_results.metric,
+        "scored_on": "test" if study_results.scores_test else "validation",
         **comparison,
         "trials": [trial.as_data() for trial in study.trials],
         "notices": study.notices,

@@ -51,17 +51,17 @@ def cross_validate(
         raise GradwireError(f"Cross-validation needs at least 2 folds, but got {folds}. The usual number is 5.")
     options = {"device": device, "workers": workers, "threads": threads, "scheduler": scheduler}
     study = Study.of(graph, settings, _runs, seeds=1, folds=folds, watch=_watch, **options)
-    standings = study.carry_out({"kind": "cross_validation"}, 1, lambda number: {}, lambda trial: study.graph)
-    if failure := standings.failed_fold():
+    study_results = study.carry_out({"kind": "cross_validation"}, 1, lambda number: {}, lambda trial: study.graph)
+    if failure := study_results.failed_fold():
         raise GradwireError(failure)
-    estimate = standings.estimate(standings.candidates()[0])
+    estimate = study_results.estimate(study_results.candidates()[0])
     if estimate is None:
         raise GradwireError(
-            f"The {standings.metric} is undefined on most folds, as when they have one class only. Use fewer folds."
+            f"The {study_results.metric} is undefined on most folds, as when they have one class only. Use fewer folds."
         )
     return {
-        "study": str(standings.folder),
-        "metric": standings.metric,
+        "study": str(study_results.folder),
+        "metric": study_results.metric,
         "rows": estimate.rows,
         **_mean_scores([trial.scores for trial in study.trials]) | {estimate.metric: estimate.score},
         "estimate": estimate.as_data(),

@@ -13,7 +13,7 @@ from ...nodes.library import REGISTRY
 from ..worker.channel import CLOSED, Channel
 from .ablation import ablate
 from .cross_validation import cross_validate
-from .results import Standings
+from .results import StudyResults
 from .scheduler import Study
 from .sweep import sweep
 from .trials import Trial
@@ -28,7 +28,7 @@ _PLANNED = {
 
 
 @dataclass(frozen=True)
-class Order:
+class StudyRequest:
     plan: dict[str, Any]
     graph: dict[str, Any]
     runs: Path
@@ -37,15 +37,15 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Update:
-    standings: Standings
+class StudyUpdate:
+    study_results: StudyResults
     """Without its trials."""
     changed: dict[int, Trial]
     """By their places."""
 
 
 @dataclass(frozen=True)
-class Over:
+class StudyEnded:
     notices: list[str]
     trouble: str = ""
 
@@ -54,24 +54,24 @@ class _Reporter:
     def __init__(self, channel: Channel) -> None:
         self._channel, self._due = channel, 0.0
         self._told: dict[int, object] = {}
-        self._standings: Standings | None = None
+        self._study_results: StudyResults | None = None
 
     def watch(self, study: Study) -> None:
-        self._standings = study.standings
+        self._study_results = study.study_results
         if CLOSED in self._channel.peek():
             raise KeyboardInterrupt
         if time.monotonic() > self._due:
             self.report()
 
     def report(self) -> None:
-        if standings := self._standings:
-            now = {place: (one.state, one.run, len(one.curve)) for place, one in enumerate(standings.trials)}
-            changed = {place: standings.trials[place] for place in now if now[place] != self._told.get(place)}
-            self._channel.send(Update(replace(standings, trials=[]), changed))
+        if study_results := self._study_results:
+            now = {place: (one.state, one.run, len(one.curve)) for place, one in enumerate(study_results.trials)}
+            changed = {place: study_results.trials[place] for place in now if now[place] != self._told.get(place)}
+            self._channel.send(StudyUpdate(replace(study_results, trials=[]), changed))
             self._told, self._due = dict(now), time.monotonic() + _UPDATE_SECONDS
 
 
-def _carry_out(order: Order, reporter: _Reporter) -> list[str]:
+def _carry_out(order: StudyRequest, reporter: _Reporter) -> list[str]:
     asked = {name: value for name, value in order.plan.items() if name in _PLANNED.get(order.plan["kind"], ())}
     graph = graph_from_data(order.graph, REGISTRY)
     asked |= {"device": order.device, "scheduler": order.scheduler, "_runs": order.runs, "_watch": reporter.watch}
@@ -88,11 +88,11 @@ def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
     if CLOSED in (order, *others):
         return
     try:
-        over = Over(_carry_out(order, reporter))
+        over = StudyEnded(_carry_out(order, reporter))
     except KeyboardInterrupt:
-        over = Over([])
+        over = StudyEnded([])
     except GradwireError as error:
-        over = Over([], str(error))
+        over = StudyEnded([], str(error))
     reporter.report()
     channel.send(over)
     channel.finish()

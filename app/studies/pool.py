@@ -12,7 +12,7 @@ from ...engine.backends import available_threads, open_backend
 from ...engine.errors import GradwireError
 from ..worker import trial_process
 from ..worker.client import spawn
-from ..worker.trial_process import Seat
+from ..worker.trial_process import DeviceSlot
 
 _EXIT_SECONDS = 20
 
@@ -25,22 +25,22 @@ def _gpus() -> list[str]:
     return [str(number) for number in range(int(answer) if answer.isdigit() else 1)]
 
 
-def seats_for(runs: int, device: str, workers: int | None, threads: int | None) -> list[Seat]:
+def seats_for(runs: int, device: str, workers: int | None, threads: int | None) -> list[DeviceSlot]:
     """By default a worker for each GPU, or else for each core. `threads` is for all of them together."""
     threads = threads or available_threads()
     gpus = _gpus() if device in ("auto", "cuda") and open_backend(device).name == "cuda" else []
     if workers and workers > threads:
         raise GradwireError(f"{workers} workers cannot share {threads} threads. Ask for fewer, or give more threads.")
     count = max(1, min(workers or min(len(gpus), threads) or threads, runs))
-    return [Seat(device, threads // count, gpus[place % len(gpus)] if gpus else None) for place in range(count)]
+    return [DeviceSlot(device, threads // count, gpus[place % len(gpus)] if gpus else None) for place in range(count)]
 
 
-class Hand:
+class LocalWorker:
     """One worker. It keeps its data and its kernels from trial to trial, and exits when its pipe closes."""
 
-    def __init__(self, seat: Seat) -> None:
-        self.seat = seat
-        gpu = {"CUDA_VISIBLE_DEVICES": seat.gpu} if seat.gpu else {}
+    def __init__(self, slot: DeviceSlot) -> None:
+        self.slot = slot
+        gpu = {"CUDA_VISIBLE_DEVICES": slot.gpu} if slot.gpu else {}
         self.process, self.channel = spawn(trial_process.__name__, subprocess.DEVNULL, gpu)
         self.task: Any = None
         self.send, self.receive, self.close = self.channel.send, self.channel.receive, self.channel.close
@@ -49,8 +49,8 @@ class Hand:
     def ending(self) -> str:
         return f"Its status was {self.process.returncode}. It may need more memory."
 
-    def successor(self) -> Hand:
-        return Hand(self.seat)
+    def successor(self) -> LocalWorker:
+        return LocalWorker(self.slot)
 
     def wait(self) -> None:
         """Its channel has been closed."""

@@ -11,19 +11,19 @@ from ...nodes.storage.files import reading, writing
 from ..authoring.graphs import load_graph
 from ..runs.relocation import copy_all, move_all
 from ..runs.run_folder import RunFolder, claim
-from .store import Ledger, load_standings, studies_in
+from .store import StudyStore, load_results, studies_in
 from .trials import run_prefix
 
 
 def move_study(folder: Path, runs: Path, in_use: Path | None) -> tuple[Path, str]:
     """Its new folder, and any trouble. The run `in_use` stays behind."""
-    standings, graph, prefix = load_standings(folder), load_graph(folder / "graph.gradwire"), run_prefix(folder)
-    ledger, ahead = Ledger(folder), {one.title: one.path for one in RunFolder.all_in(runs)}
+    study_results, graph, prefix = load_results(folder), load_graph(folder / "graph.gradwire"), run_prefix(folder)
+    study_store, ahead = StudyStore(folder), {one.title: one.path for one in RunFolder.all_in(runs)}
     if (runs / "studies" / folder.name).exists():  # Then runs of such names are that study's.
         ahead = {}
     # Those that were stopped are in no log, and are known by their names.
     named = {one.path for one in RunFolder.all_in(folder.parents[1]) if one.title.startswith(prefix)}
-    logged = {Path(trial.run): prefix + standings.title_of(trial) for trial in ledger.ended if trial.run}
+    logged = {Path(trial.run): prefix + study_results.title_of(trial) for trial in study_store.ended if trial.run}
     # One that was reopened has followed the graph already.
     gone = {path: ahead[title] for path, title in logged.items() if title in ahead and not path.exists()}
     moved, trouble = move_all([path for path in {*named, *logged} if path != in_use], runs)
@@ -34,14 +34,14 @@ def move_study(folder: Path, runs: Path, in_use: Path | None) -> tuple[Path, str
 
 def copy_study(folder: Path, runs: Path) -> tuple[Path, str]:
     """Copy a study with its runs, unless `runs` has them already. Returns its folder there, and any trouble."""
-    load_standings(folder)  # A damaged study is refused.
+    load_results(folder)  # A damaged study is refused.
     graph, source = load_graph(folder / "graph.gradwire"), folder.parents[1]
     named = {run.path for run in RunFolder.all_in(source) if run.title.startswith(run_prefix(folder))}
-    logged = [source / Path(trial.run).name for trial in Ledger(folder).ended if trial.run]
+    logged = [source / Path(trial.run).name for trial in StudyStore(folder).ended if trial.run]
     copied, trouble = copy_all({*named, *logged}, runs)
     expected = [copied[path].name for path in logged if path in copied]
     for other in studies_in(runs):
-        its_runs = [Path(trial.run).name for trial in Ledger(other).ended if trial.run]
+        its_runs = [Path(trial.run).name for trial in StudyStore(other).ended if trial.run]
         if its_runs == expected and _record_of(other) == _record_of(folder):
             return other, trouble
     return _write_study(folder, graph, runs, copied), trouble
@@ -54,7 +54,7 @@ def _record_of(study: Path) -> bytes:
 
 def _write_study(folder: Path, graph: Graph, runs: Path, taken: dict[Path, Path]) -> Path:
     """Write a study anew in another folder of runs, to which its runs have been `taken`."""
-    ledger, prefix = Ledger(folder), run_prefix(folder)
+    study_store, prefix = StudyStore(folder), run_prefix(folder)
     by_name = {old.name: new for old, new in taken.items()}
     with writing(runs):
         target = claim(runs / "studies")
@@ -62,10 +62,10 @@ def _write_study(folder: Path, graph: Graph, runs: Path, taken: dict[Path, Path]
         for run in map(RunFolder.leniently, taken.values()):
             if run.title.startswith(prefix):
                 run.update({"name": run_prefix(target) + run.title.removeprefix(prefix)})
-        copy = Ledger(target)
-        for number, settings in ledger.candidates.items():
+        copy = StudyStore(target)
+        for number, settings in study_store.candidates.items():
             copy.note_candidate(number, settings)
-        for trial in ledger.ended:
+        for trial in study_store.ended:
             place = by_name.get(Path(trial.run).name) if trial.run else None
             trial.run = str(place) if place else None
             copy.note_end(trial)

@@ -59,7 +59,7 @@ class Candidate:
 
 
 @dataclass
-class Standings:
+class StudyResults:
     plan: dict[str, Any]
     """Its `kind`, and the arguments that repeat it."""
     folder: Path | None = None

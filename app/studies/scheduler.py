@@ -16,15 +16,15 @@ from ...nodes.document import Graph, graph_to_data
 from ...nodes.storage import paths
 from ..authoring.graphs import PathLike
 from ..cluster.connection import connected
-from ..cluster.remote_worker import RemoteHand
+from ..cluster.remote_worker import RemoteWorker
 from ..models.model_file import Model, open_subject
 from ..worker.channel import CLOSED
-from ..worker.trial_process import Job, News, Prune
+from ..worker.trial_process import Prune, TrialRequest, TrialUpdate
 from .comparability import check_judging, fold_settings, metrics_of
 from .data_guard import DataGuard
-from .pool import Hand, seats_for
-from .results import Standings
-from .store import Ledger, ledger_for, load_standings
+from .pool import LocalWorker, seats_for
+from .results import StudyResults
+from .store import StudyStore, load_results, store_for
 from .trials import Settings, Trial, fault_of, is_hopeless, run_prefix, with_settings
 
 _MOST_LOSSES = 2
@@ -50,8 +50,8 @@ class Study:
     scheduler: str | None = None
     prune: bool = False
     watch: Callable[[Study], None] = lambda study: None
-    standings: Standings = field(default_factory=lambda: Standings({}))
-    hands: list[Hand | RemoteHand] = field(default_factory=list)
+    study_results: StudyResults = field(default_factory=lambda: StudyResults({}))
+    pool: list[LocalWorker | RemoteWorker] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
     @classmethod
@@ -69,11 +69,11 @@ class Study:
 
     @property
     def trials(self) -> list[Trial]:
-        return self.standings.trials
+        return self.study_results.trials
 
     @property
     def total(self) -> int:
-        return self.standings.total
+        return self.study_results.total
 
     def _repeats(self, number: int, settings: Settings) -> list[Trial]:
         first, folds = TrainingSettings.parse(self.graph.training).seed, range(1, (self.folds or 0) + 1)
@@ -85,77 +85,77 @@ class Study:
         count: int,
         propose: Callable[[int], Settings],
         graph_for: Callable[[Trial], Graph],
-    ) -> Standings:
+    ) -> StudyResults:
         """Of `count` candidates. One is proposed only once a worker is free for it."""
         plan = plan | {"seeds": self.seeds, "folds": self.folds, "metric": self.metric}
         if self.folds:
             plan["scored_on"] = "test"
-        self.standings = standings = Standings(plan)
+        self.study_results = study_results = StudyResults(plan)
         seats = seats_for(self.total, self.device, self.workers, self.threads) if self.scheduler is None else []
         guard = DataGuard(self.graph)
         with (
             nullcontext() if self.scheduler is None else connected(self.scheduler) as cluster,
-            ledger_for(self.runs, plan, self.graph, guard.fingerprint) as ledger,
+            store_for(self.runs, plan, self.graph, guard.fingerprint) as study_store,
         ):
-            standings.folder = ledger.folder
-            if self.folds and not load_standings(ledger.folder).scores_test:
+            study_results.folder = study_store.folder
+            if self.folds and not load_results(study_store.folder).scores_test:
                 del plan["scored_on"]
                 self.notices.append(_EARLIER_SCORING)
-            ended = {trial.key: trial for trial in ledger.ended}
-            for number, settings in ledger.candidates.items():
-                standings.trials += [ended.get(trial.key, trial) for trial in self._repeats(number, settings)]
+            ended = {trial.key: trial for trial in study_store.ended}
+            for number, settings in study_store.candidates.items():
+                study_results.trials += [ended.get(trial.key, trial) for trial in self._repeats(number, settings)]
             if ended:
-                self.notices.append(f"It went on from {len(ended):,} of {self.total:,} runs in {ledger.folder}.")
+                self.notices.append(f"It went on from {len(ended):,} of {self.total:,} runs in {study_store.folder}.")
             try:
-                self.hands += (
-                    RemoteHand.all_of(cluster, self.device, self.workers or self.total, self.threads)
+                self.pool += (
+                    RemoteWorker.all_of(cluster, self.device, self.workers or self.total, self.threads)
                     if cluster
-                    else map(Hand, seats)
+                    else map(LocalWorker, seats)
                 )
-                _Foreman(self, ledger, guard, count, propose, graph_for).work()
+                _TrialScheduler(self, study_store, guard, count, propose, graph_for).work()
             except KeyboardInterrupt:
                 done = sum(trial.ended for trial in self.trials)
                 raise KeyboardInterrupt(
                     f"Stopped after {done:,} of {self.total:,} trials. The same command goes on from there."
                 ) from None
             finally:
-                for hand in self.hands:
-                    hand.close()
-                for hand in self.hands:
-                    hand.wait()
-        standings.finished = True
+                for worker in self.pool:
+                    worker.close()
+                for worker in self.pool:
+                    worker.wait()
+        study_results.finished = True
         self.watch(self)
-        return standings
+        return study_results
 
 
-class _Foreman:
+class _TrialScheduler:
     def __init__(
         self,
         study: Study,
-        ledger: Ledger,
+        study_store: StudyStore,
         guard: DataGuard,
         count: int,
         propose: Callable[[int], Settings],
         graph_for: Callable[[Trial], Graph],
     ) -> None:
-        self._study, self._ledger, self._propose, self._graph_for = study, ledger, propose, graph_for
-        self._unproposed = deque(number for number in range(count) if number not in ledger.candidates)
+        self._study, self._study_store, self._propose, self._graph_for = study, study_store, propose, graph_for
+        self._unproposed = deque(number for number in range(count) if number not in study_store.candidates)
         self._waiting = deque(place for place, trial in enumerate(study.trials) if not trial.ended)
         self._losses = Counter[int]()
         self._guard = guard
         self._rewrites_at_start: dict[int, int] = {}
         """For each trial under way, the guard's count when it began."""
-        self._fold_headline = metrics_of(study.graph)[1] if study.standings.scores_test else ""
+        self._fold_headline = metrics_of(study.graph)[1] if study.study_results.scores_test else ""
 
     def _end(self, trial: Trial, changes: Mapping[str, Any]) -> None:
         vars(trial).update(changes)
-        self._ledger.note_end(trial)
+        self._study_store.note_end(trial)
 
-    def _supply(self, hand: Hand | RemoteHand) -> None:
+    def _supply(self, worker: LocalWorker | RemoteWorker) -> None:
         study = self._study
         if not self._waiting and self._unproposed:
             number = self._unproposed.popleft()
-            self._ledger.note_candidate(number, settings := self._propose(number))
+            self._study_store.note_candidate(number, settings := self._propose(number))
             before = len(study.trials)
             study.trials.extend(study._repeats(number, settings))
             self._waiting += range(before, len(study.trials))
@@ -167,62 +167,64 @@ class _Foreman:
             return
         own: Settings = {"training.seed": trial.seed}
         if study.folds and trial.fold:
-            own |= fold_settings(study.folds, trial.fold, "test" if study.standings.scores_test else "validation")
+            own |= fold_settings(study.folds, trial.fold, "test" if study.study_results.scores_test else "validation")
         graph = with_settings(self._graph_for(trial), own)
         self._guard.watch(graph)
-        if not (isinstance(hand, RemoteHand) and hand.has_data(graph)):
+        if not (isinstance(worker, RemoteWorker) and worker.has_data(graph)):
             self._guard.check()
         self._rewrites_at_start[place] = self._guard.rewrites
-        name = run_prefix(self._ledger.folder) + study.standings.title_of(trial)
-        device, threads = hand.seat.device, hand.seat.threads
-        hand.send(
-            Job(place, graph_to_data(graph), study.runs, name, device, threads, study.metric, self._fold_headline)
+        name = run_prefix(self._study_store.folder) + study.study_results.title_of(trial)
+        device, threads = worker.slot.device, worker.slot.threads
+        worker.send(
+            TrialRequest(
+                place, graph_to_data(graph), study.runs, name, device, threads, study.metric, self._fold_headline
+            )
         )
-        hand.task, trial.state, trial.curve = place, "running", []
+        worker.task, trial.state, trial.curve = place, "running", []
 
-    def _take(self, hand: Hand | RemoteHand, news: News) -> None:
-        study, trial = self._study, self._study.trials[hand.task]
+    def _take(self, worker: LocalWorker | RemoteWorker, news: TrialUpdate) -> None:
+        study, trial = self._study, self._study.trials[worker.task]
         if "state" in news.changes:
-            if not isinstance(hand, RemoteHand):  # A cluster's workers keep the data that they were sent.
+            if not isinstance(worker, RemoteWorker):  # A cluster's workers keep the data that they were sent.
                 self._guard.check()
-            if self._rewrites_at_start.pop(hand.task) == self._guard.rewrites:
+            if self._rewrites_at_start.pop(worker.task) == self._guard.rewrites:
                 self._end(trial, news.changes)
             else:
                 trial.state = "waiting"
-                self._waiting.appendleft(hand.task)
-            hand.task = None
+                self._waiting.appendleft(worker.task)
+            worker.task = None
             return
         vars(trial).update(news.changes)
         if news.point:
             trial.curve = [*trial.curve, news.point]
-            if study.prune and is_hopeless(trial, study.trials, study.standings.metric):
-                hand.send(Prune(hand.task))
+            if study.prune and is_hopeless(trial, study.trials, study.study_results.metric):
+                worker.send(Prune(worker.task))
 
-    def _replace(self, hand: Hand | RemoteHand) -> None:
-        hand.close()
-        hand.wait()
-        hands = self._study.hands
-        hands[hands.index(hand)] = hand.successor()
-        if hand.task is not None:
-            trial = self._study.trials[hand.task]
-            self._losses[hand.task] += 1
-            if self._losses[hand.task] < _MOST_LOSSES:
+    def _replace(self, worker: LocalWorker | RemoteWorker) -> None:
+        worker.close()
+        worker.wait()
+        pool = self._study.pool
+        pool[pool.index(worker)] = worker.successor()
+        if worker.task is not None:
+            trial = self._study.trials[worker.task]
+            self._losses[worker.task] += 1
+            if self._losses[worker.task] < _MOST_LOSSES:
                 trial.state = "waiting"
-                self._waiting.appendleft(hand.task)
+                self._waiting.appendleft(worker.task)
             else:
-                why = f"Its worker was lost twice. {hand.ending}"
+                why = f"Its worker was lost twice. {worker.ending}"
                 self._end(trial, {"state": "crashed", "why": why})
 
     def work(self) -> None:
-        hands = self._study.hands
-        while self._waiting or self._unproposed or any(hand.task is not None for hand in hands):
-            for hand in list(hands):
-                for message in hand.receive():
+        pool = self._study.pool
+        while self._waiting or self._unproposed or any(worker.task is not None for worker in pool):
+            for worker in list(pool):
+                for message in worker.receive():
                     if message is CLOSED:
-                        self._replace(hand)
+                        self._replace(worker)
                     else:
-                        self._take(hand, message)
-            for hand in (hand for hand in hands if hand.task is None):
-                self._supply(hand)
+                        self._take(worker, message)
+            for worker in (worker for worker in pool if worker.task is None):
+                self._supply(worker)
             self._study.watch(self._study)
             time.sleep(0.02)

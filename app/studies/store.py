@@ -20,15 +20,15 @@ from ...nodes.storage.atomic import write_atomically
 from ...nodes.storage.files import reading, writing
 from ...nodes.storage.strict_json import without_nan
 from ..authoring.graphs import load_graph
-from ..runs.records import Count, Figure, Headline, Scores, Shape, read_record
+from ..runs.records import Count, Figure, Headline, RecordSchema, Scores, read_record
 from ..runs.run_folder import claim
-from .results import Standings
+from .results import StudyResults
 from .trials import Settings, Trial
 
 STUDY_FORMAT = 1
 
 
-class _CandidateLine(Shape):
+class _CandidateLine(RecordSchema):
     candidate: Count
     settings: dict[str, Any]
 
@@ -46,7 +46,7 @@ class _TrialLine(_CandidateLine):
     curve: tuple[tuple[Figure, Figure], ...] = ()
 
 
-class _Plan(Shape):
+class _Plan(RecordSchema):
     seeds: Annotated[Count, pydantic.Field(ge=1)]
     folds: Count | None
     metric: Headline
@@ -71,7 +71,7 @@ class _CrossValidationPlan(_Plan):
     kind: Literal["cross_validation"]
 
 
-class Ledger:
+class StudyStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.candidates: dict[int, Settings] = {}
@@ -112,21 +112,21 @@ def studies_in(runs: Path) -> list[Path]:
     return sorted(folders, key=lambda folder: (len(folder.name), folder))
 
 
-def load_standings(folder: Path) -> Standings:
+def load_results(folder: Path) -> StudyResults:
     try:
         check_format(record := read_record(file := folder / "study.json"), STUDY_FORMAT, file)
         if not any(shape.fits(record) for shape in (_SweepPlan, _AblationPlan, _CrossValidationPlan)):
             raise ValueError
         plan = {key: value for key, value in record.items() if key not in ("format", "state", "digest")}
         with reading(file):
-            standings = Standings(plan, folder, Ledger(folder).ended, record["state"] == "finished")
-        for trial in standings.trials:  # The folder of runs may have been moved.
+            study_results = StudyResults(plan, folder, StudyStore(folder).ended, record["state"] == "finished")
+        for trial in study_results.trials:  # The folder of runs may have been moved.
             trial.run = trial.run and str(folder.parents[1] / Path(trial.run).name)
-        if standings.total < len(standings.candidates()):
+        if study_results.total < len(study_results.candidates()):
             raise ValueError
     except (ValueError, KeyError):
         raise GradwireError(f"The study in {folder} is damaged. Its runs are still on the Runs tab.") from None
-    return standings
+    return study_results
 
 
 def _digest(plan: dict[str, Any], graph: Graph, fingerprint: str) -> str:
@@ -150,7 +150,7 @@ def _digest_before_migration(folder: Path, plan: dict[str, Any], graph: Graph, f
 
 
 @contextmanager
-def ledger_for(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) -> Iterator[Ledger]:
+def store_for(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str) -> Iterator[StudyStore]:
     """That of an interrupted study of the same plan, graph and data, or a new one. It is finished if nothing raises."""
     digest = _digest(plan, graph, fingerprint)
     record, parent = {"format": STUDY_FORMAT, "state": "unfinished", "digest": digest, **plan}, runs / "studies"
@@ -174,7 +174,7 @@ def ledger_for(runs: Path, plan: dict[str, Any], graph: Graph, fingerprint: str)
         save_graph(graph, folder / "graph.gradwire")
         save(folder, "unfinished")
     try:
-        yield Ledger(folder)
+        yield StudyStore(folder)
         save(folder, "finished")
     finally:
         lock.release()

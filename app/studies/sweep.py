@@ -86,27 +86,29 @@ def sweep(
     seed = TrainingSettings.parse(study.graph.training).seed
 
     def next_settings(number: int) -> Settings:
-        sign, ended = sign_of(study.standings.metric), study.standings.candidates()
+        sign, ended = sign_of(study.study_results.metric), study.study_results.candidates()
         ended = [one for one in ended if all(trial.ended for trial in one.trials)]
         scored = [(one.settings, -math.inf if one.score is None else sign * one.score) for one in ended]
         return propose(method, ranges, seed, number, scored)
 
     given = [[address, one.written] for address, one in ranges.items()]
     plan = {"kind": "sweep", "vary": given, "method": method, "trials": count, "prune": prune}
-    standings = study.carry_out(plan, count, next_settings, lambda trial: with_settings(study.graph, trial.settings))
+    study_results = study.carry_out(
+        plan, count, next_settings, lambda trial: with_settings(study.graph, trial.settings)
+    )
     if isinstance(table, Path):
-        standings.save_table(table)
+        study_results.save_table(table)
     ranking = [
         {name: getattr(one, name) for name in ("settings", "score", "deviation", "loss")}
         | {"parameters": one.best.parameters, "run": one.best.run}
-        | {"estimate": estimate.as_data() if (estimate := standings.estimate(one)) else None}
-        for one in standings.ranking()
+        | {"estimate": estimate.as_data() if (estimate := study_results.estimate(one)) else None}
+        for one in study_results.ranking()
     ]
     return {
-        "study": str(standings.folder),
+        "study": str(study_results.folder),
         "method": method,
-        "metric": standings.metric,
-        "scored_on": "test" if standings.scores_test else "validation",
+        "metric": study_results.metric,
+        "scored_on": "test" if study_results.scores_test else "validation",
         "trials": [trial.as_data() for trial in study.trials],
         "ranking": ranking,
         "best": ranking[0] if ranking else None,

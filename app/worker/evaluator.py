@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...engine.heads import Head
 from ...engine.training import Outcome, Snapshot
-from ..evaluation.importance import Shuffler
+from ..evaluation.importance import PermutationImportance
 from ..evaluation.input_columns import input_columns
 from ..evaluation.predictions import ALL_SAMPLES, Evaluation
 from ..inspection.placeholder import is_placeholder
@@ -54,39 +54,39 @@ def _within(request: Evaluate, rows: int, names: int) -> Evaluate:
     return replace(request, index=None, selection=ALL_SAMPLES, window=None) if any(is_gone) else request
 
 
-class Judge:
+class Evaluator:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._last: dict[tuple[str, int], dict[str, NDArray[Any]]] = {}
         self._subject: _Subject | None = None
         self.wants_importance = False
         """Whether the window has it in view."""
-        self._shuffler: Shuffler | None = None
+        self._shuffler: PermutationImportance | None = None
         self._measured: tuple[str, str, int] | None = None
         """The key of the subject that the shuffler has."""
         self._slice_due = self._report_due = 0.0
 
     def answer(self, request: Evaluate) -> Evaluated:
         run, best = self._run, self._run.loop.best
-        if is_placeholder(run.rig.data):
+        if is_placeholder(run.setup.data):
             return Evaluated(request, trouble=_NO_DATA)
         heads = {head.name: head for head in run.heads(best) if head.scored}
         if not heads:
             return Evaluated(request, trouble=_NO_TARGET)
         # Test rows show only after the run, so that they cannot decide when to stop it.
         is_over = run.state == "finished"
-        parts = ("validation", "test") if run.rig.data.test and is_over else ("validation",)
-        samples, step = run.rig.data.by_name[request.part], best.position.step if best else run.loop.step
+        parts = ("validation", "test") if run.setup.data.test and is_over else ("validation",)
+        samples, step = run.setup.data.by_name[request.part], best.position.step if best else run.loop.step
         if (request.part, step) not in self._last:
             self._last = {(request.part, step): run.loop.results(samples, best)}
-        head = heads.get(request.head or run.rig.network.main_head or "") or next(iter(heads.values()))
+        head = heads.get(request.head or run.setup.network.main_head or "") or next(iter(heads.values()))
         evaluation = Evaluation(
-            Outcome.of(head, self._last[request.part, step]), run.rig.network.targets[head.name], samples
+            Outcome.of(head, self._last[request.part, step]), run.setup.network.targets[head.name], samples
         )
         self._subject = _Subject(request.part, head, best or run.loop.store.snapshot(optimizer=False), evaluation)
         request = _within(request, len(samples), len(head.shares or head.columns))
         verdicts, total = evaluation.worst(_LISTED, request.selection)
-        columns = [run.rig.network.targets[name].column for name in heads]
+        columns = [run.setup.network.targets[name].column for name in heads]
         titles = {
             name: column if columns.count(column) == 1 else name for name, column in zip(heads, columns, strict=True)
         }
@@ -94,7 +94,7 @@ class Judge:
         charts = evaluation.charts(loss, request.index, request.series, request.window)
         if request.part == "validation":
             charts = replace(charts, metrics=as_best_of(charts.metrics, run.validations))
-        has_columns = len(input_columns(run.rig.data.schema)) > 1
+        has_columns = len(input_columns(run.setup.data.schema)) > 1
         return Evaluated(request, charts, verdicts, total, step, best is not None, titles, parts, has_columns)
 
     def peek(self, request: Peek) -> Peeked:
@@ -112,15 +112,15 @@ class Judge:
             return None
         return max(0.0, self._slice_due - time.monotonic()) if is_training else 0.0
 
-    def _shuffler_for(self, subject: _Subject, is_training: bool) -> Shuffler:
+    def _shuffler_for(self, subject: _Subject, is_training: bool) -> PermutationImportance:
         """During training, a measurement is finished before the next weights get theirs, or none would ever be."""
         shuffler, measured = self._shuffler, self._measured
         only_weights_differ = measured is not None and measured[:2] == subject.key[:2]
         if shuffler and (measured == subject.key or (only_weights_differ and is_training and not shuffler.is_finished)):
             return shuffler
         self._measured, self._shuffler = subject.key, None
-        rig = self._run.rig
-        self._shuffler = Shuffler(rig, subject.head, rig.data.by_name[subject.part], subject.weights)
+        setup = self._run.setup
+        self._shuffler = PermutationImportance(setup, subject.head, setup.data.by_name[subject.part], subject.weights)
         return self._shuffler
 
     def measure_importance(self, is_training: bool) -> ImportanceMeasured | None:

@@ -12,8 +12,8 @@ from ...engine.training import Validated
 from ...nodes.runtime.schema import Schema
 from ..evaluation.excerpt import Excerpt
 from ..evaluation.importance import Importance
-from ..evaluation.predictions import ALL_SAMPLES, Charts, Selection, Verdict
-from ..inspection.try_it import Form
+from ..evaluation.predictions import ALL_SAMPLES, ChartData, SamplePrediction, Selection
+from ..inspection.try_it import InputForm
 from ..inspection.watcher import Activations, Watch
 from ..runs.checkpoints import Checkpoint
 from ..runs.diagnostics.findings import Finding
@@ -234,7 +234,7 @@ class Plan:
     epochs: int
     headline: str
     """The name of the metric to show first."""
-    form: Form | None
+    form: InputForm | None
     stages: list[tuple[int, str]]
     """Of stages in sequence, each one's first step and name."""
     validation_rows: int = 0
@@ -391,8 +391,8 @@ class Evaluated:
     """It has charts, or else the `trouble` that kept them."""
 
     request: Evaluate
-    charts: Charts | None = None
-    verdicts: list[Verdict] = field(default_factory=list)
+    charts: ChartData | None = None
+    verdicts: list[SamplePrediction] = field(default_factory=list)
     total: int = 0
     """How many samples the verdicts were chosen from."""
     step: int = 0
@@ -408,7 +408,7 @@ class Evaluated:
 @dataclass(frozen=True)
 class Peeked:
     request: Peek
-    verdicts: list[Verdict]
+    verdicts: list[SamplePrediction]
 
 
 @dataclass(frozen=True)

@@ -9,18 +9,18 @@ from dataclasses import replace
 from typing import IO
 
 from ...engine.backends import open_backend
-from ...engine.checks import CASES, Trial
+from ...engine.checks import CASES, CaseRun
 from ...engine.errors import GradwireError
 from ...nodes.storage import paths
-from ..cluster.remote import Weights
-from ..cluster.remote_session import Visit
+from ..cluster.remote import CommandWithModel
+from ..cluster.remote_session import RemoteSession
 from ..runs.launcher import Launcher
 from ..runs.run_folder import RunFolder
 from . import messages
 from .channel import Channel
-from .evaluator import Judge
+from .evaluator import Evaluator
 from .relocation import take_along
-from .run_monitor import Lookout
+from .run_monitor import RunMonitor
 from .server import Server
 
 _WARM_UP = ("dense, relu", "relu", "mean of all", "softmax loss", "adam", "convolution with bias, relu")
@@ -39,11 +39,11 @@ _DONE_HERE = (
 class _Relay(Server):
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)
-        self.visit: Visit | None = None
+        self.session: RemoteSession | None = None
         self._decisions: list[messages.SetDecision] = []
 
     def patience(self) -> float | None:
-        return _EXCHANGE_SECONDS if self.visit and not self.experiment else super().patience()
+        return _EXCHANGE_SECONDS if self.session and not self.experiment else super().patience()
 
     def start(self, command: messages.Start | messages.Reopen) -> None:
         if not isinstance(command, messages.Start) or command.scheduler is None:
@@ -51,12 +51,12 @@ class _Relay(Server):
             return
         self.leave_run()
         self._decisions, self.report_wanted = [], False
-        self.visit = Visit(command, command.scheduler, self.tell)
+        self.session = RemoteSession(command, command.scheduler, self.on_progress)
         for first in (self.pace, self.watch, command):
-            self.visit.send(first)
+            self.session.send(first)
 
     def obey(self, command: messages.Command) -> None:
-        if not self.visit or isinstance(command, _DONE_HERE):
+        if not self.session or isinstance(command, _DONE_HERE):
             super().obey(command)
             return
         match command:
@@ -67,25 +67,25 @@ class _Relay(Server):
             case messages.SetDecision():
                 self._decisions.append(command)
         try:
-            self.visit.send(command)
+            self.session.send(command)
         except GradwireError as error:
             self.send((messages.NotEdited if isinstance(command, messages.Edit) else messages.Refused)(str(error)))
 
     def work(self) -> None:
-        if self.visit:
-            self._pass_on(self.visit)
+        if self.session:
+            self._pass_on(self.session)
         super().work()
 
-    def _pass_on(self, visit: Visit, *, staying: bool = True) -> None:
-        for event in visit.receive():
-            if isinstance(event, Weights):
+    def _pass_on(self, session: RemoteSession, *, staying: bool = True) -> None:
+        for event in session.receive():
+            if isinstance(event, CommandWithModel):
                 with self.refusing(event.command):
-                    self.deliver(event.command, visit.parcel.model(event.content))
+                    self.deliver(event.command, session.payload.model(event.content))
             elif isinstance(event, messages.Ended | messages.Failed):
-                self._close_visit()
+                self._close_session()
                 self.send(replace(event, has_weights=False) if isinstance(event, messages.Failed) else event)
-                if staying and visit.folder and isinstance(event, messages.Ended):
-                    self._take_home(visit.folder, event)
+                if staying and session.folder and isinstance(event, messages.Ended):
+                    self._take_home(session.folder, event)
             else:
                 self.send(event)
 
@@ -100,36 +100,36 @@ class _Relay(Server):
         run.state, run.findings = end.result["state"], end.findings
         for decision in self._decisions:
             run.decide(decision.loss, decision.settings)
-        self.run, self.lookout, self.judge, self.ended = run, Lookout(run, self.watch), Judge(run), end
+        self.run, self.monitor, self.evaluator, self.ended = run, RunMonitor(run, self.watch), Evaluator(run), end
 
-    def _close_visit(self) -> None:
-        visit, self.visit = self.visit, None
-        if visit:
-            visit.close()
+    def _close_session(self) -> None:
+        session, self.session = self.session, None
+        if session:
+            session.close()
 
     def move(self, command: messages.MoveRuns | messages.CopyRuns) -> None:
-        if not self.visit or not self.visit.folder:
+        if not self.session or not self.session.folder:
             super().move(command)
             return
-        self.visit.folder, moved, trouble = take_along(command, self.visit.folder, training=True)
+        self.session.folder, moved, trouble = take_along(command, self.session.folder, training=True)
         self.send(messages.Moved(moved, trouble))
 
     def save(self, command: messages.SaveModel | messages.Predict) -> None:
-        self.visit.send(command) if self.visit else super().save(command)
+        self.session.send(command) if self.session else super().save(command)
 
     def end(self) -> None:
         deadline = time.monotonic() + _STOP_SECONDS
         with suppress(GradwireError):
-            if self.visit and self.visit.folder:
-                self.visit.send(messages.Stop())
-            while self.visit and self.visit.folder and time.monotonic() < deadline:
-                self._pass_on(self.visit, staying=False)
+            if self.session and self.session.folder:
+                self.session.send(messages.Stop())
+            while self.session and self.session.folder and time.monotonic() < deadline:
+                self._pass_on(self.session, staying=False)
                 time.sleep(_EXCHANGE_SECONDS)
-        self._close_visit()
+        self._close_session()
         super().end()
 
     def fail(self, error: Exception) -> None:
-        self._close_visit()
+        self._close_session()
         super().fail(error)
 
 
@@ -141,5 +141,5 @@ def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         backend = open_backend("cpu", kernel_cache=paths.kernel_cache())
         for case in CASES:
             if case.name in _WARM_UP and channel.idle:
-                Trial(case).run(backend)
+                CaseRun(case).run(backend)
     _Relay(channel).serve()

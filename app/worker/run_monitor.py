@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ..inspection.placeholder import is_placeholder
 from ..inspection.watcher import Watch, Watcher
-from ..runs.diagnostics.layer_stats import Census, Histogram
+from ..runs.diagnostics.layer_stats import Histogram, LayerStats
 from ..runs.run import Run
 from .messages import Event, Examined
 
@@ -19,29 +19,29 @@ _SLICES, _SLICING_SECONDS, _SLICING_SHARE = 12, 0.3, 0.02
 """A run is also examined after each of so many equal parts, while that has cost under these seconds plus this share."""
 
 
-class Lookout:
+class RunMonitor:
     def __init__(self, run: Run, watch: Watch) -> None:
         self._run, self.watch = run, watch
         self._histograms = defaultdict[tuple[str, str], list[Histogram]](list)
         self._watched = run.loop
         self._watcher: Watcher | None = None
-        self._census: Census | None = None
+        self._stats: LayerStats | None = None
         self._seconds = defaultdict[str, float](float)
         self._look_due, self._examine_due = 0.0, 0.0
         self._shown: object = None
-        self._told: Census | None = None
+        self._told: LayerStats | None = None
         self._slicing_credit = _SLICING_SECONDS
 
     def follow_edit(self) -> None:
         if self._watched is not self._run.loop:
             self._watched, self._watcher, self._seconds = self._run.loop, None, defaultdict(float)
-        self._census, self._shown, self._look_due = None, None, 0.0
+        self._stats, self._shown, self._look_due = None, None, 0.0
         self._examine_due = min(self._examine_due, time.monotonic() + _EXAMINE_SECONDS)
 
     def advance(self, most: int | None) -> None:
         """The first step after an examination is timed kernel by kernel."""
         timed = self._run.loop.step > 0 and (
-            not self._seconds or (self._census and self._census.step == self._run.loop.step)
+            not self._seconds or (self._stats and self._stats.step == self._run.loop.step)
         )
         self._run.loop.stepper.timings = self._seconds if timed else None
         loop, began = self._run.loop, time.monotonic()
@@ -50,16 +50,16 @@ class Lookout:
         self._run.advance(1 if timed else min(most or left, left))
         trained = time.monotonic()
         self._slicing_credit += (trained - began) * _SLICING_SHARE
-        if self._census and loop.step % part == 0 and self._slicing_credit > 0 and not loop.finished:
+        if self._stats and loop.step % part == 0 and self._slicing_credit > 0 and not loop.finished:
             self._examine()
             self._slicing_credit -= time.monotonic() - trained
 
     def _examine(self) -> None:
         began = time.monotonic()
-        self._census = census = self._run.examine()
-        for key, histogram in census.histograms.items():
+        self._stats = stats = self._run.examine()
+        for key, histogram in stats.histograms.items():
             kept = self._histograms[key] = [
-                *(one for one in self._histograms[key] if one.step < census.step),
+                *(one for one in self._histograms[key] if one.step < stats.step),
                 histogram,
             ]
             if len(kept) > _MOST_HISTOGRAMS:
@@ -69,7 +69,7 @@ class Lookout:
     def report(self, at_rest: bool, ended: bool) -> Iterator[Event]:
         """What is due. At rest, that is all that has changed."""
         run, began = self._run, time.monotonic()
-        self._watcher = self._watcher or Watcher(run.rig, run.loop.store)
+        self._watcher = self._watcher or Watcher(run.setup, run.loop.store)
         asked = self._shown is not self.watch
         if asked or at_rest or began >= self._look_due:
             # What is tried after a run must get the answer that Predict and the exports give.
@@ -78,12 +78,12 @@ class Lookout:
             # The first look compiles, and says little about the next.
             cost = 0.0 if asked else time.monotonic() - began
             self._shown, self._look_due = self.watch, began + min(cost / _LOOK_SHARE, 10)
-        stale = self._census is None or self._census.step != run.loop.step
-        if stale and not is_placeholder(run.rig.data) and (at_rest or began >= self._examine_due):
+        stale = self._stats is None or self._stats.step != run.loop.step
+        if stale and not is_placeholder(run.setup.data) and (at_rest or began >= self._examine_due):
             self._examine()
-        if self._census and (self._census is not self._told or asked or at_rest):
-            self._told = self._census
+        if self._stats and (self._stats is not self._told or asked or at_rest):
+            self._told = self._stats
             own = {kind: found for (kind, node), found in self._histograms.items() if node == self.watch.node}
             total = sum(self._seconds.values()) or 1
             shares = {node: seconds / total for node, seconds in self._seconds.items()}
-            yield Examined(run.findings, self._census.wires, shares, self.watch.node, own)
+            yield Examined(run.findings, self._stats.wires, shares, self.watch.node, own)

@@ -18,7 +18,7 @@ from ...nodes.data import PreparedData
 from ...nodes.document import Graph, graph_from_data, graph_to_data
 from ...nodes.library import REGISTRY
 from ...nodes.runtime.progress import Cancelled, listening
-from ..inspection.try_it import Form
+from ..inspection.try_it import InputForm
 from ..models.model_file import Model, load_model
 from ..models.weights.hub import DOWNLOADING
 from ..runs import experiments, stages
@@ -26,13 +26,13 @@ from ..runs.launcher import Launcher
 from ..runs.relinking import LostData
 from ..runs.run import Run
 from ..runs.run_folder import RunFolder
-from ..runs.training_setup import Rig
+from ..runs.training_setup import TrainingSetup
 from . import messages
 from .channel import CLOSED, Inbox
-from .evaluator import Judge
+from .evaluator import Evaluator
 from .prediction import write_predictions
 from .relocation import take_along
-from .run_monitor import Lookout
+from .run_monitor import RunMonitor
 from .stored_run import StoredRun, StoredWeights
 
 _REPORT_SECONDS, _BUSY_REPORT_SECONDS = 0.1, 0.33
@@ -53,10 +53,10 @@ def _reason(error: Exception) -> str:
 
 
 def _plan(run: Run) -> messages.Plan:
-    loop, ends = run.loop, stages.planned(run.loop, run.rig.stage_ends)
+    loop, ends = run.loop, stages.planned(run.loop, run.setup.stage_ends)
     steps = [0, *(step for _, step in ends)] if ends else []
     starts = [(step, loop.recipe.stages[at].name or f"stage {at + 1}") for at, step in enumerate(steps)]
-    form, rows = Form.of(run.rig.data.schema), len(loop.task.validation)
+    form, rows = InputForm.of(run.setup.data.schema), len(loop.task.validation)
     return messages.Plan(loop.total_steps, loop.recipe.epochs, loop.task.headline, form, starts, rows)
 
 
@@ -65,11 +65,11 @@ def _plan_without_data(run: StoredRun) -> messages.Plan:
     history, epochs = run.history(), run.loop.recipe.epochs
     done = float(history.along("epoch", history.last_step))
     total_steps = round(history.last_step * epochs / done) if done else 0
-    return messages.Plan(total_steps, epochs, run.loop.task.headline, Form.of(run.rig.data.schema), [])
+    return messages.Plan(total_steps, epochs, run.loop.task.headline, InputForm.of(run.setup.data.schema), [])
 
 
 def _started(run: Run, start: str) -> messages.Started:
-    backend, parent = run.rig.backend, run.folder.parent()
+    backend, parent = run.setup.backend, run.folder.parent()
     started = messages.Started(
         folder=run.folder.path,
         device=backend.name,
@@ -90,7 +90,7 @@ def _started(run: Run, start: str) -> messages.Started:
         folder=stored.folder.path if stored.folder else None,
         plan=started.plan if run.has_data else _plan_without_data(run),
         opened=stored.opened,
-        stored=messages.Stored(title, stored.state, graph, run.rig.data.schema, run.has_data, stored.model_file),
+        stored=messages.Stored(title, stored.state, graph, run.setup.data.schema, run.has_data, stored.model_file),
     )
 
 
@@ -108,8 +108,8 @@ class Server:
         """On a machine that has no file of it."""
         self.runs = 0
         self.run: Run | None = None
-        self.lookout: Lookout | None = None
-        self.judge: Judge | None = None
+        self.monitor: RunMonitor | None = None
+        self.evaluator: Evaluator | None = None
         self.experiment: Iterator[experiments.Result] | None = None
         self.watch = messages.Watch()
         self.pace = messages.SetPace()
@@ -144,7 +144,7 @@ class Server:
         """How long to wait for a command before there is work to do."""
         if self.experiment or self.report_wanted:
             return 0
-        to_judge = self.judge.seconds_to_work(self.is_training) if self.judge else None
+        to_judge = self.evaluator.seconds_to_work(self.is_training) if self.evaluator else None
         if not self.is_training:
             return to_judge
         to_step = max(0.0, self.next_step_due - time.monotonic())
@@ -159,7 +159,7 @@ class Server:
                         self.save(command)
                     elif isinstance(command, messages.MoveRuns | messages.CopyRuns):
                         self.move(command)
-                self.lookout = None
+                self.monitor = None
                 self.end()
                 return
             while commands:
@@ -193,12 +193,12 @@ class Server:
                 self.move(command)
             case messages.SetDecision(loss, settings) if self.run:
                 self.run.decide(loss, settings)
-            case messages.Evaluate() if self.judge:
-                self.send(self.judge.answer(command))
-            case messages.Peek() if self.judge:
-                self.send(self.judge.peek(command))
-            case messages.WatchImportance(wanted) if self.judge:
-                self.judge.wants_importance = wanted
+            case messages.Evaluate() if self.evaluator:
+                self.send(self.evaluator.answer(command))
+            case messages.Peek() if self.evaluator:
+                self.send(self.evaluator.peek(command))
+            case messages.WatchImportance(wanted) if self.evaluator:
+                self.evaluator.wants_importance = wanted
             case messages.SetPace():
                 self.pace, self.next_step_due = command, 0.0
             case messages.Watch():
@@ -214,19 +214,19 @@ class Server:
             self.report()
         elif self.experiment:
             self.go_on_experimenting()
-        elif self.judge and self.judge.seconds_to_work(self.is_training) == 0:
-            if news := self.judge.measure_importance(self.is_training):
+        elif self.evaluator and self.evaluator.seconds_to_work(self.is_training) == 0:
+            if news := self.evaluator.measure_importance(self.is_training):
                 self.send(news)
         elif self.active:
             self.advance()
 
     def leave_run(self) -> None:
-        self.lookout = None
+        self.monitor = None
         try:
             self.end()
         finally:
             self.runs += 1
-            self.run, self.judge, self.ended, self.unreported = None, None, None, []
+            self.run, self.evaluator, self.ended, self.unreported = None, None, None, []
 
     def start(self, command: messages.Start | messages.Reopen) -> None:
         before, ended = self.run, self.ended
@@ -245,7 +245,7 @@ class Server:
     def launch(self, command: messages.Start | messages.Reopen, before: Run | None) -> Run:
         own = command.graph if isinstance(command, messages.Reopen) else None
         given = graph_from_data(own, REGISTRY) if own else None
-        launcher = Launcher(command.device, self.threads, self.on_event, self.tell, self.data, given)
+        launcher = Launcher(command.device, self.threads, self.on_event, self.on_progress, self.data, given)
         same = before if before and _goes_on_from(command, before) else None
         if isinstance(command, messages.Start):
             model = None
@@ -255,7 +255,7 @@ class Server:
         if isinstance(command.source, Path):
             run = launcher.resume(RunFolder(command.source))
             if same:
-                run.attic, run.data_undo = same.attic, same.data_undo
+                run.removed, run.data_undo = same.removed, same.data_undo
             return run
         run = launcher.branch(command.source)
         if before and before.is_bare_branch and before.folder.path != command.source.folder.path:
@@ -303,27 +303,27 @@ class Server:
 
     def present(self, run: Run) -> None:
         run.warn = lambda trouble: self.send(messages.Refused(trouble))
-        self.run, self.lookout, self.judge = run, Lookout(run, self.watch), Judge(run)
+        self.run, self.monitor, self.evaluator = run, RunMonitor(run, self.watch), Evaluator(run)
         self.send(_started(run, " ".join(run.start_notices) if self.active else ""))
         self.reported, self.report_due, self.report_wanted = time.monotonic(), 0.0, self.paused
 
     def edit(self, command: messages.Edit) -> None:
         self.flush()
         try:
-            if not self.run or not self.active or not self.lookout:
+            if not self.run or not self.active or not self.monitor:
                 raise GradwireError("The run is over.")
-            data_before = self.run.rig.data
+            data_before = self.run.setup.data
             marks = (command.before, command.after) if command.before else None
-            said = self.run.edit(graph_from_data(command.graph, REGISTRY), marks, tell=self.tell_unless_stopped)
+            said = self.run.edit(graph_from_data(command.graph, REGISTRY), marks, on_progress=self.tell_unless_stopped)
         except (GradwireError, MemoryError) as error:
             self.send(messages.NotEdited(_reason(error)))
             return
-        self.lookout.follow_edit()
-        self.judge, self.report_due, self.report_wanted = Judge(self.run), 0.0, self.paused
+        self.monitor.follow_edit()
+        self.evaluator, self.report_due, self.report_wanted = Evaluator(self.run), 0.0, self.paused
         loop, keeps_scores = self.run.loop, self.run.best_scores is not None
         self.send(messages.Edited(loop.step, said, _plan(self.run), loop.store.position.edits, keeps_scores))
-        if self.run.rig.data is not data_before and self.run.rig.data.split_notice:
-            self.send(messages.Refused(self.run.rig.data.split_notice))
+        if self.run.setup.data is not data_before and self.run.setup.data.split_notice:
+            self.send(messages.Refused(self.run.setup.data.split_notice))
 
     def move(self, command: messages.MoveRuns | messages.CopyRuns) -> None:
         run = self.run
@@ -352,7 +352,7 @@ class Server:
             if self.ended:
                 self.tell_end(self.ended)
 
-    def tell(self, stage: str) -> None:
+    def on_progress(self, stage: str) -> None:
         if stage != self.stage:
             self.stage = stage
             self.send(messages.Preparing(stage))
@@ -363,7 +363,7 @@ class Server:
             command is CLOSED or isinstance(command, messages.Stop | messages.Start) for command in self.coming()
         ):
             raise GradwireError("The download was stopped.")
-        self.tell(stage)
+        self.on_progress(stage)
 
     def on_event(self, event: training.Event) -> None:
         if isinstance(event, training.Stepped):
@@ -376,7 +376,7 @@ class Server:
         loop, began, pace = self.run.loop, time.monotonic(), self.pace
         step_seconds = pace.seconds_a_step(self.first_step, loop.total_steps)
         before, most = loop.step, max(1, int(_REPORT_SECONDS / 2 / step_seconds)) if step_seconds else None
-        (self.lookout or self.run).advance(1 if self.paused else most)
+        (self.monitor or self.run).advance(1 if self.paused else most)
         self.next_step_due = began + (loop.step - before) * step_seconds
         now = time.monotonic()
         if loop.finished:
@@ -401,11 +401,11 @@ class Server:
     def report(self) -> None:
         self.report_wanted = False
         self.flush()
-        if not self.lookout:
+        if not self.monitor:
             return
-        self.lookout.watch = self.watch
+        self.monitor.watch = self.watch
         try:
-            for event in self.lookout.report(at_rest=self.paused or not self.active, ended=not self.active):
+            for event in self.monitor.report(at_rest=self.paused or not self.active, ended=not self.active):
                 self.send(event)
         except Exception as error:
             # A view that fails must not end the run. Without its node and sample, the next one may work.
@@ -437,16 +437,18 @@ class Server:
                 self.run.folder.update({"state": "failed", "reason": _reason(error)})
             self.run.folder.release()
         is_whole = self.ended is not None and isinstance(error, GradwireError)
-        self.active, self.lookout, self.report_wanted = False, self.lookout if is_whole else None, False
+        self.active, self.monitor, self.report_wanted = False, self.monitor if is_whole else None, False
         details = "" if isinstance(error, GradwireError) else "".join(traceback.format_exception(error))
         stranded = error.weights if isinstance(error, LostData) else None
         self.send(messages.Failed(_reason(error), self.run is not None, details, stranded))
 
     def try_out(self, command: messages.Experiment) -> Iterator[experiments.Result]:
         run = self.run if self.active else None
-        rig = Rig.of(graph_from_data(command.graph, REGISTRY), command.device, before=run.rig if run else None)
-        start = run.loop.store.snapshot(optimizer=False) if run and rig.predicts_as(run.rig) else None
-        yield from (experiments.find_rate if command.kind == "rate" else experiments.overfit_batch)(rig, start)
+        setup = TrainingSetup.of(
+            graph_from_data(command.graph, REGISTRY), command.device, before=run.setup if run else None
+        )
+        start = run.loop.store.snapshot(optimizer=False) if run and setup.predicts_as(run.setup) else None
+        yield from (experiments.find_rate if command.kind == "rate" else experiments.overfit_batch)(setup, start)
 
     def go_on_experimenting(self) -> None:
         due, result = time.monotonic() + _REPORT_SECONDS, {}
@@ -483,7 +485,7 @@ class Server:
 
     def deliver(self, command: messages.SaveModel | messages.Predict, model: Model) -> None:
         if isinstance(command, messages.Predict):
-            device = self.run.rig.backend.name if self.run else "auto"
+            device = self.run.setup.backend.name if self.run else "auto"
             write_predictions(command, model, device, self.send, self.coming)
         else:
             model.save(command.path)

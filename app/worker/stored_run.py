@@ -21,12 +21,12 @@ from ..jobs.doctor import versions
 from ..models.model_file import Model, load_model, validations_of
 from ..models.weights.priors import prior_of
 from ..runs.data_match import model_data, run_data
-from ..runs.diagnostics.loss_trend import Course
+from ..runs.diagnostics.loss_trend import LossTrend
 from ..runs.history import History
 from ..runs.relinking import guesses, relinked
 from ..runs.run import Run
 from ..runs.run_folder import RunFolder
-from ..runs.training_setup import Rig, quiet
+from ..runs.training_setup import TrainingSetup, ignore_progress
 
 
 def is_opened_model(folder: RunFolder) -> bool:
@@ -144,18 +144,18 @@ class StoredRun(Run):
         if data is None:
             analysis = analyze_fitted(self.own_graph, schema, training=True)
             data = placeholder_data(schema, assemble(analysis).graph, analysis.training.precision)
-        rig = Rig.of(_with_thresholds_of(self.own_graph, stored.best.graph), device, threads, data=data)
+        setup = TrainingSetup.of(_with_thresholds_of(self.own_graph, stored.best.graph), device, threads, data=data)
         folder = stored.folder or RunFolder(stored.source, {"state": stored.state})
-        super().__init__(rig, lambda: folder, stored.last._state, quiet)
+        super().__init__(setup, lambda: folder, stored.last._state, ignore_progress)
         self._looking = True
         self.state = "finished" if stored.state == "finished" or stored.opened else "stopped"
         self.loop.best = stored.best._state
         self.best_scores = folder.record.get("validation")
-        self.course = Course.of(stored.history)
+        self.trend = LossTrend.of(stored.history)
 
     @property
     def has_data(self) -> bool:
-        return not is_placeholder(self.rig.data)
+        return not is_placeholder(self.setup.data)
 
     @property
     def validations(self) -> int:
@@ -176,7 +176,7 @@ class StoredRun(Run):
             graph = super().model(best=best).graph
         else:
             graph = copy_of(self.own_graph)
-            for loss in self.rig.analysis.losses:
+            for loss in self.setup.analysis.losses:
                 if "threshold" in (settings := self.graph.nodes[loss].settings):
                     graph.apply(SetSetting(loss, "threshold", settings["threshold"]))
         return replace(stored, graph=graph, _state=Snapshot(stored.weights, position=stored._state.position))
@@ -195,16 +195,16 @@ class StoredRun(Run):
         if "stopped_early" in record:
             result["stopped_early"] = record["stopped_early"]
         if self.stored.opened and self.has_data:
-            result["validation"] = self._score_best(self.rig.data.validation, self.heads(best))
+            result["validation"] = self._score_best(self.setup.data.validation, self.heads(best))
         return result
 
     def keep_as_run(self, parent: Path) -> None:
         """Store an opened model among a graph's runs, so that its weights come back with that graph."""
         model = self.model(best=True)
         record = {"state": "stopped", "steps": 0, "opened": self.stored.opened, "fitted": True, "versions": versions()}
-        record |= {"parameters": self.rig.analysis.parameters, "headline": self.loop.task.headline}
+        record |= {"parameters": self.setup.analysis.parameters, "headline": self.loop.task.headline}
         if self.has_data:
-            record |= {"data": self.rig.data.fingerprint, "validation": self.result()["validation"]}
+            record |= {"data": self.setup.data.fingerprint, "validation": self.result()["validation"]}
         folder = RunFolder.create(parent, model.graph, record)
         try:
             for name in ("start", "last"):

@@ -20,7 +20,7 @@ from .channel import CLOSED, Channel
 
 
 @dataclass(frozen=True)
-class Seat:
+class DeviceSlot:
     """What one worker may use."""
 
     device: str
@@ -29,7 +29,7 @@ class Seat:
 
 
 @dataclass(frozen=True)
-class Job:
+class TrialRequest:
     number: int
     graph: dict[str, Any]
     runs: Path
@@ -47,7 +47,7 @@ class Prune:
 
 
 @dataclass(frozen=True)
-class News:
+class TrialUpdate:
     """Of a trial: a point of its curve, or new values of its fields."""
 
     changes: dict[str, Any]
@@ -58,7 +58,7 @@ class News:
 
 def _fold_scores(run: Run, scores: Metrics, headline: str) -> Metrics:
     """A run picks its headline by its own training rows' classes, but all folds must estimate the same metric."""
-    network, fold, best = run.rig.network, run.rig.data.test, run.loop.best
+    network, fold, best = run.setup.network, run.setup.data.test, run.loop.best
     if headline == run.loop.task.headline or fold is None:
         return scores
     for head in run.heads(best):
@@ -68,20 +68,25 @@ def _fold_scores(run: Run, scores: Metrics, headline: str) -> Metrics:
     return scores
 
 
-def _train(job: Job, tell: Callable[[News], None], stopped: Callable[[], bool], data: PreparedData | None) -> News:
+def _train(
+    job: TrialRequest,
+    on_progress: Callable[[TrialUpdate], None],
+    stopped: Callable[[], bool],
+    data: PreparedData | None,
+) -> TrialUpdate:
     run: Run | None = None
 
     def hear(event: Event) -> None:
         if run and isinstance(event, Validated):
             score = event.metrics.get(job.metric or headline)
-            tell(News({}, None if score is None else (event.step / run.loop.total_steps, score)))
+            on_progress(TrialUpdate({}, None if score is None else (event.step / run.loop.total_steps, score)))
 
     run = Launcher(job.device, job.threads, hear, data=data).begin(graph_from_data(job.graph, REGISTRY), job.runs)
     headline = job.fold_headline or run.loop.task.headline
     try:
         run.folder.update({"name": job.name or None})
-        facts: dict[str, Any] = {"run": str(run.folder.path), "parameters": run.rig.analysis.parameters}
-        tell(News(facts := facts | {"headline": headline}))
+        facts: dict[str, Any] = {"run": str(run.folder.path), "parameters": run.setup.analysis.parameters}
+        on_progress(TrialUpdate(facts := facts | {"headline": headline}))
         while not run.loop.finished and not stopped():
             run.advance()
         result = run.close()
@@ -93,25 +98,28 @@ def _train(job: Job, tell: Callable[[News], None], stopped: Callable[[], bool], 
         run.folder.release()
     state = "pruned" if run.state == "stopped" else run.state
     why = run.divergence() if state == "diverged" else ""
-    return News(facts | {"state": state, "validation": result["validation"], "why": why}, result=result)
+    return TrialUpdate(facts | {"state": state, "validation": result["validation"], "why": why}, result=result)
 
 
 def carry_out(
-    job: Job, tell: Callable[[News], None], stopped: Callable[[], bool], data: PreparedData | None = None
-) -> News:
+    job: TrialRequest,
+    on_progress: Callable[[TrialUpdate], None],
+    stopped: Callable[[], bool],
+    data: PreparedData | None = None,
+) -> TrialUpdate:
     try:
-        return _train(job, tell, stopped, data)
+        return _train(job, on_progress, stopped, data)
     except Exception as error:  # One trial's fault must not end the others.
         why = str(error) if isinstance(error, GradwireError) else f"{type(error).__name__}: {error}"
-        return News({"state": "failed", "why": why})
+        return TrialUpdate({"state": "failed", "why": why})
 
 
 def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
     channel = Channel(incoming, outgoing)
 
-    def is_stopped(job: Job) -> bool:
+    def is_stopped(job: TrialRequest) -> bool:
         return any(message in (CLOSED, Prune(job.number)) for message in channel.peek())
 
     while CLOSED not in (messages := channel.receive(None)):
-        for job in (message for message in messages if isinstance(message, Job)):
+        for job in (message for message in messages if isinstance(message, TrialRequest)):
             channel.send(carry_out(job, channel.send, partial(is_stopped, job)))

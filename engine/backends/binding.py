@@ -29,10 +29,10 @@ class Binders(dict[type[Op], Callable[..., None]]):
 
         return register
 
-    def apply(self, op: Op, site: Room, *arrays: Array) -> None:
+    def apply(self, op: Op, context: ScratchAllocator, *arrays: Array) -> None:
         if type(op) not in self:
             raise Declined
-        self[type(op)](op, site, *arrays)
+        self[type(op)](op, context, *arrays)
 
 
 def members(op: ops.Siblings, arrays: Sequence[Array]) -> Iterator[tuple[Op, list[Array], Array, bool]]:
@@ -57,7 +57,7 @@ class Scratch:
 
 
 @dataclass
-class Room:
+class ScratchAllocator:
     """One op's claims on that memory."""
 
     shared: Scratch

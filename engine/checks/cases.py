@@ -14,7 +14,7 @@ import numpy as np
 
 from ..graph import BATCH, Op, Value, ops
 from ..graph.ops import Window
-from .runner import Case, Trial
+from .runner import Case, CaseRun
 
 B = BATCH
 
@@ -32,26 +32,26 @@ def _simple(name: str, op: Op, *shapes: tuple[int, ...], batch: int = 3) -> Case
     return Case(name, lambda trial: op(*(trial.floats(*shape) for shape in shapes)), batch)
 
 
-def _layer(multiply: Op, x: tuple[int, ...], weights: tuple[int, ...], slope: float | None, trial: Trial) -> Value:
+def _layer(multiply: Op, x: tuple[int, ...], weights: tuple[int, ...], slope: float | None, trial: CaseRun) -> Value:
     result = multiply(trial.floats(*x), trial.floats(*weights))
     result = ops.Add()(result, trial.floats(result.shape[-1]))
     return result if slope is None else ops.Rectify(slope)(result)
 
 
-def _fan_out(trial: Trial) -> Value:
+def _fan_out(trial: CaseRun) -> Value:
     x = trial.floats(B, 4)
     shared = ops.Add()(ops.Project()(x, trial.floats(4, 4)), trial.floats(4))
     return ops.Add()(ops.Multiply()(ops.Rectify()(shared), shared), ops.Multiply()(x, x))
 
 
-def _glu(shape: tuple[int, ...], width: int, slope: float | None, trial: Trial) -> Value:
+def _glu(shape: tuple[int, ...], width: int, slope: float | None, trial: CaseRun) -> Value:
     x = trial.floats(*shape)
     value = ops.Add()(ops.Project()(x, trial.floats(shape[-1], width)), trial.floats(width))
     gate = ops.Project(transposed=True)(x, trial.floats(width, shape[-1], shape_values=lambda values: values / 4))
     return ops.Multiply()(value if slope is None else ops.Rectify(slope)(value), ops.Curve("sigmoid")(gate))
 
 
-def _batch_norm(shape: tuple[int, ...], trial: Trial) -> Value:
+def _batch_norm(shape: tuple[int, ...], trial: CaseRun) -> Value:
     channels = shape[-1]
     running = trial.stored(channels), trial.stored(channels, positive=True)
     x = trial.floats(*shape, shape_values=lambda values: 2 * values + 3)
@@ -63,28 +63,28 @@ def _batch_norm(shape: tuple[int, ...], trial: Trial) -> Value:
     return result
 
 
-def _softmax_loss(steps: tuple[int, ...], spread: float, trial: Trial) -> Value:
+def _softmax_loss(steps: tuple[int, ...], spread: float, trial: CaseRun) -> Value:
     scores = trial.floats(B, *steps, 5, shape_values=lambda values: values * spread)
     return ops.SoftmaxLoss()(scores, trial.labels(5, *steps))
 
 
-def _dropout(trial: Trial) -> Value:
+def _dropout(trial: CaseRun) -> Value:
     mask = ops.DropoutMask("trial", 0.3, shape=(B, 50))(ops.step_key(trial.graph))
     return ops.Multiply()(trial.floats(B, 50), mask)
 
 
-def _update(op: Op, slots: int, rates: list[float], size: int, trial: Trial) -> tuple[()]:
+def _update(op: Op, slots: int, rates: list[float], size: int, trial: CaseRun) -> tuple[()]:
     buffers = [trial.stored(size, positive=index >= (3 if op == ops.AdamUpdate() else 2)) for index in range(2 + slots)]
     op.outputs(*buffers, trial.given(rates))
     return ()
 
 
-def _limit_norm(trial: Trial) -> tuple[()]:
+def _limit_norm(trial: CaseRun) -> tuple[()]:
     ops.LimitNorm(2.0).outputs(ops.Reshape((4, 10))(trial.stored(40)))
     return ()
 
 
-def _power(exponent: float, trial: Trial) -> Value:
+def _power(exponent: float, trial: CaseRun) -> Value:
     return ops.Power(exponent)(
         trial.floats(B, 9, shape_values=lambda values: np.abs(values) + 0.5 if exponent % 1 else values)
     )
@@ -130,7 +130,7 @@ def _activations() -> Iterator[Case]:
         yield Case(function, partial(_curve, ops.Curve(function)))
 
 
-def _curve(op: Op, trial: Trial) -> Value:
+def _curve(op: Op, trial: CaseRun) -> Value:
     positive = op == ops.Curve("log")
     return op(trial.floats(B, 40, shape_values=lambda values: np.abs(values) + 0.1 if positive else 3 * values))
 
@@ -183,33 +183,33 @@ def _products() -> Iterator[Case]:
     yield Case("convolution, in Winograd's tiles, and max pool", _pooled_tiles, batch=17)
 
 
-def _pooled(slope: float | None, trial: Trial) -> Value:
+def _pooled(slope: float | None, trial: CaseRun) -> Value:
     layer = _layer(ops.Convolve(Window.padded((3, 3))), (B, 9, 8, 3), (3, 3, 3, 19), slope, trial)
     return ops.MaxPool(Window((2, 2), (2, 2)) if slope else Window.padded((3, 3), (2, 2)))(layer)
 
 
-def _pooled_tiles(trial: Trial) -> Value:
+def _pooled_tiles(trial: CaseRun) -> Value:
     layer = _layer(ops.Convolve(Window.padded((3, 3))), (B, 9, 8, 16), (3, 3, 16, 19), 0.1, trial)
     return ops.MaxPool(Window((2, 2), (2, 2)))(layer)
 
 
-def _peaks(slope: float | None, trial: Trial) -> Value:
+def _peaks(slope: float | None, trial: CaseRun) -> Value:
     window = Window.padded((1, 3), (1, 2), (1, 2))
     steps = ops.Reshape((B, 20, 21))(_layer(ops.Convolve(window), (B, 1, 40, 19), (1, 3, 19, 21), slope, trial))
     return ops.MaxOverSteps()(steps, *[_lengths(trial, 20)] * (slope is not None))
 
 
-def _scaled(trial: Trial) -> Value:
+def _scaled(trial: CaseRun) -> Value:
     layer = _layer(ops.Convolve(Window.padded((3, 3))), (B, 5, 4, 2), (3, 3, 2, 3), None, trial)
     return ops.Rectify()(ops.Add()(ops.Multiply()(layer, trial.floats(3)), trial.floats(3)))
 
 
-def _layer_norm(shape: tuple[int, ...], trial: Trial) -> Value:
+def _layer_norm(shape: tuple[int, ...], trial: CaseRun) -> Value:
     normal = ops.Standardize((len(shape) - 1,), 1e-3)(trial.floats(*shape))
     return ops.Add()(ops.Multiply()(normal, trial.floats(shape[-1])), trial.floats(shape[-1]))
 
 
-def _attention(asked: int, offered: int, size: int, trial: Trial) -> Value:
+def _attention(asked: int, offered: int, size: int, trial: CaseRun) -> Value:
     heads_first = ops.Permute((0, 2, 1, 3))
     queries, keys, values = (heads_first(trial.floats(B, steps, 2, size)) for steps in (asked, offered, offered))
     scores = ops.MatMul(flip_right=True)(queries, keys)
@@ -217,7 +217,7 @@ def _attention(asked: int, offered: int, size: int, trial: Trial) -> Value:
     return heads_first(ops.MatMul()(ops.Softmax()(scores), values))
 
 
-def _gate(trial: Trial) -> Value:
+def _gate(trial: CaseRun) -> Value:
     x, mask = trial.floats(B, 70, 33), ops.DropoutMask("trial", 0.3, shape=(B, 70, 33))(ops.step_key(trial.graph))
     gate = ops.Curve("sigmoid")(ops.Add()(ops.Multiply()(x, trial.floats(B, 70, 1)), trial.floats(33)))
     return ops.Reduce((1,), mean=True)(ops.Add()(ops.Multiply()(ops.Multiply()(gate, mask), ops.Curve("elu")(x)), x))
@@ -244,15 +244,15 @@ def _pooling() -> Iterator[Case]:
         yield _simple(f"{kind} pool, large", pool(Window((2, 2), (2, 2))), (B, 21, 20, 35), batch=5)
 
 
-def _lengths(trial: Trial, steps: int) -> Value:
+def _lengths(trial: CaseRun, steps: int) -> Value:
     return trial.given(np.array([steps, 1, steps // 2], np.int32), (B,))
 
 
-def _masked(mean: bool, trial: Trial) -> Value:
+def _masked(mean: bool, trial: CaseRun) -> Value:
     return ops.Multiply()(trial.floats(B, 6, 2), ops.StepMask(6, mean)(ops.WindowCount(3, 2)(_lengths(trial, 12))))
 
 
-def _scan(cell: ops.Cell, ragged: bool, units: int, trial: Trial) -> Value:
+def _scan(cell: ops.Cell, ragged: bool, units: int, trial: CaseRun) -> Value:
     width = units * ops.GATES[cell]
     matrix = trial.floats(units, width, shape_values=lambda values: values / (units + 1) ** 0.5)
     given = trial.floats(B, 6, width), matrix, trial.floats(B, 2 * units if cell == "lstm" else units)
@@ -274,21 +274,21 @@ def _sequences() -> Iterator[Case]:
     yield Case("max over lengths, large", lambda t: ops.MaxOverSteps()(t.floats(B, 150, 131), _lengths(t, 150)))
 
 
-def _matrices(trial: Trial, size: tuple[int, int], **moves: Any) -> Value:
+def _matrices(trial: CaseRun, size: tuple[int, int], **moves: Any) -> Value:
     chances = ops.Uniform("trial", shape=(B, 7))(ops.step_key(trial.graph))
     return ops.Poses(size, **moves)(chances)
 
 
-def _warp(size: tuple[int, int], moves: dict[str, Any], trial: Trial) -> Value:
+def _warp(size: tuple[int, int], moves: dict[str, Any], trial: CaseRun) -> Value:
     return ops.Resample()(trial.floats(B, *size, 3), _matrices(trial, size, **moves))
 
 
-def _warp_classes(trial: Trial) -> Value:
+def _warp_classes(trial: CaseRun) -> Value:
     moved = ops.Resample()(trial.labels(5, 7, 6), _matrices(trial, (7, 6), radians=0.5, shift=(1, 1)))
     return ops.Lookup()(trial.floats(5, 2), moved)
 
 
-def _noise(trial: Trial) -> Value:
+def _noise(trial: CaseRun) -> Value:
     return ops.Multiply()(trial.floats(B, 9), ops.Normal("trial", shape=(B, 9))(ops.step_key(trial.graph)))
 
 

@@ -24,11 +24,11 @@ class Case:
     """`build` makes inputs with the trial's methods, and returns the value to check, if there is one."""
 
     name: str
-    build: Callable[[Trial], Value | tuple[()]]
+    build: Callable[[CaseRun], Value | tuple[()]]
     batch: int = 3
 
 
-class Trial:
+class CaseRun:
     """A case's graph and fixed random inputs.
 
     The "loss" weighs the "result" by random numbers: the gradient of a plain sum would hide many errors.
@@ -121,7 +121,7 @@ def difference(found: Mapping[str, NDArray[Any]], expected: Mapping[str, NDArray
     return max(gaps)
 
 
-def gradient_error(trial: Trial, probes: int = 24) -> float:
+def gradient_error(trial: CaseRun, probes: int = 24) -> float:
     """How far the float64 gradients lie from central differences, at up to `probes` elements of each source."""
     backend, forward, nudge = Backend("float64"), prune(trial.graph), 1e-6
     results = trial.run(backend)
@@ -140,7 +140,7 @@ def gradient_error(trial: Trial, probes: int = 24) -> float:
     return difference(found, expected)
 
 
-def compare_backends(trial: Trial, backend: Backend) -> float:
+def compare_backends(trial: CaseRun, backend: Backend) -> float:
     """How far a back end, with fusion and the memory plan, lies from the float64 reference without them."""
     expected = trial.run(Backend("float64"), trial.compiled(passes=()), reuse_memory=False)
     return difference(trial.run(backend), expected)
@@ -151,7 +151,7 @@ def self_test(backend: Backend, cases: Iterable[Case]) -> dict[str, str]:
     failures = {}
     for case in cases:
         try:
-            gap = compare_backends(Trial(case), backend)
+            gap = compare_backends(CaseRun(case), backend)
         except Exception as error:
             failures[case.name] = f"{type(error).__name__}: {error}"
         else:

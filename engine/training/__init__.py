@@ -3,7 +3,7 @@
 from .estimates import Estimate
 from .events import Diverged, Event, Stepped, Validated
 from .inference import Dataset, Inference
-from .loop import Task, TrainingLoop
+from .loop import TrainingLoop, TrainingProblem
 from .metrics import LOWER_IS_BETTER, Metrics
 from .probing import Fault, Fixed, locate_fault, with_slopes
 from .recipe import OptimizerName, Recipe, ScheduleName, Stage
@@ -30,8 +30,8 @@ __all__ = [
     "Stage",
     "StateStore",
     "Stepped",
-    "Task",
     "TrainingLoop",
+    "TrainingProblem",
     "TrainingStep",
     "Validated",
     "evaluate",

@@ -56,7 +56,7 @@ class Inference:
         self._programs = dict(list(self._programs.items())[-kept:])
 
     def run(
-        self, data: Dataset, rows: NDArray[np.intp] | None = None, tell: Callable[[int, int], None] | None = None
+        self, data: Dataset, rows: NDArray[np.intp] | None = None, on_progress: Callable[[int, int], None] | None = None
     ) -> dict[str, NDArray[Any]]:
         """Each output for all the rows. One without a batch axis, such as a loss, is averaged over them.
 
@@ -66,17 +66,17 @@ class Inference:
         Before each batch, `tell` hears how many rows are done and how many there are.
         """
         rows = np.arange(len(data)) if rows is None else rows
-        results, has_unseen = self._run(data, rows, tell)
+        results, has_unseen = self._run(data, rows, on_progress)
         averaged = [name for name, values in results.items() if not values.ndim]
         if has_unseen.all():
             results |= {name: np.asarray(np.nan) for name in averaged}
         elif has_unseen.any():
-            of_known = self._run(data, rows[~has_unseen], tell)[0]
+            of_known = self._run(data, rows[~has_unseen], on_progress)[0]
             results |= {name: of_known[name] for name in averaged}
         return results
 
     def _run(
-        self, data: Dataset, rows: NDArray[np.intp], tell: Callable[[int, int], None] | None
+        self, data: Dataset, rows: NDArray[np.intp], on_progress: Callable[[int, int], None] | None
     ) -> tuple[dict[str, NDArray[Any]], NDArray[np.bool_]]:
         """The outputs, and which rows have an unseen class."""
         self.prepare(len(rows))
@@ -85,8 +85,8 @@ class Inference:
         has_unseen = np.zeros(len(rows), bool)
         with self._store.backend.running():
             for start in range(0, len(rows), self._batch):
-                if tell:
-                    tell(start, len(rows))
+                if on_progress:
+                    on_progress(start, len(rows))
                 chosen = rows[start : start + self._batch]
                 program, batch, places = (
                     self._programs[len(chosen)],

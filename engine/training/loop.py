@@ -27,7 +27,7 @@ from .store import Position, Snapshot, StateStore
 
 
 @dataclass(frozen=True)
-class Task:
+class TrainingProblem:
     """A network in both modes, each with the output "loss", and its data."""
 
     training: TensorGraph
@@ -61,7 +61,7 @@ class TrainingLoop:
 
     def __init__(
         self,
-        task: Task,
+        task: TrainingProblem,
         recipe: Recipe,
         backend: Backend,
         sink: Callable[[Event], None],
@@ -148,7 +148,7 @@ class TrainingLoop:
         """Whether early stopping has ended the run."""
         return 0 < self.recipe.patience <= self.store.position.waited and self.stage == len(self.recipe.stages) - 1
 
-    def retune(self, task: Task, recipe: Recipe) -> None:
+    def retune(self, task: TrainingProblem, recipe: Recipe) -> None:
         """Take up a change that needs no other Programs: the same graphs and data, and a recipe of the same form."""
         self.task, self.stepper.recipe = task, recipe
         if (present := self.store.snapshot()).finite():

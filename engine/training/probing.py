@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..backends import Backend
 from ..compiler import Program, gradients, prune
 from ..graph import TensorGraph, Value, ops, random
-from .loop import Task, TrainingLoop
+from .loop import TrainingLoop, TrainingProblem
 from .recipe import Recipe
 from .store import Snapshot, StateStore
 
@@ -74,7 +74,7 @@ def _first_infinite(graph: TensorGraph, store: StateStore, feeds: Mapping[str, N
     return None
 
 
-def locate_fault(task: Task, recipe: Recipe, backend: Backend, start: Snapshot, step: int) -> Fault | None:
+def locate_fault(task: TrainingProblem, recipe: Recipe, backend: Backend, start: Snapshot, step: int) -> Fault | None:
     """Take a run that diverged at `step` there again from an earlier state, the last steps one kernel at a time."""
     loop = TrainingLoop(task, recipe, backend, lambda event: None, start)
     training, store = task.training, loop.store

@@ -20,7 +20,7 @@ from .layers import fault, lower_layer, lower_passage
 from .results import Analysis, LoweredNode, Problem
 from .setups import Setup, setup_of
 from .target_width import NearestLosses
-from .validation import Judge
+from .validation import GraphValidator
 
 Describe = Callable[[Source], DataReport | None]
 """What is known of a source, or None while it is still being read."""
@@ -114,7 +114,7 @@ class _Lowering:
         if self.result.bodies:
             used = {node.type for node in self.graph.nodes.values()}
         has_data = any(issubclass(self.graph.registry.get(name, NodeType), DataNode) for name in used)
-        Judge(self.result, self.graph, self.needed, self.quiet).judge_whole(has_data, self.learns)
+        GraphValidator(self.result, self.graph, self.needed, self.quiet).judge_whole(has_data, self.learns)
         self.result.marks = {name: node.mark for name, node in self.graph.nodes.items()}
         return self.result
 

@@ -11,7 +11,7 @@ from .activation_checks import linear_layers_in_a_row, rectified_outputs
 from .results import Analysis, LoweredNode, Problem
 
 
-class Judge:
+class GraphValidator:
     """`graph` is the flat one, and `quiet` are the nodes that the user did not draw."""
 
     def __init__(self, analysis: Analysis, graph: Graph, needed: set[str], quiet: set[str]) -> None:

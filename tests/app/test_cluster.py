@@ -16,7 +16,7 @@ from gradwire import resources
 from gradwire.app import api
 from gradwire.app.cli.commands import app
 from gradwire.app.cluster import connection as cluster
-from gradwire.app.cluster.payload import Parcel
+from gradwire.app.cluster.payload import RunPayload
 from gradwire.app.studies.trials import with_settings
 from support.cluster import cluster_of_two
 
@@ -97,7 +97,7 @@ def test_local_weights_travel_over_tls_and_no_path_of_ours_does(tmp_path_factory
     api.new("g.gradwire", template="spirals")
     api.train("g.gradwire", epochs=20, output="first.gwmodel", threads=1)
     options = {"settings": {"training.start_from": "first.gwmodel"}, "epochs": 1, "threads": 1}
-    packed = json.dumps(Parcel().pack(with_settings(api.load_graph("g.gradwire"), options["settings"])))
+    packed = json.dumps(RunPayload().pack(with_settings(api.load_graph("g.gradwire"), options["settings"])))
     assert "first.gwmodel" in packed and Path.cwd().name not in packed
     with (
         cluster_of_two(tmp_path_factory, "--protocol", "tls") as (address, _),

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.evaluation.importance import REPEATS, Shuffler, donors
+from gradwire.app.evaluation.importance import REPEATS, PermutationImportance, donors
 from gradwire.app.evaluation.input_columns import InputColumn, input_columns
 from gradwire.app.evaluation.predictions import Selection
 from gradwire.app.inspection.attribution import shapley_values
 from gradwire.app.inspection.placeholder import placeholder_data
-from gradwire.app.inspection.try_it import Attempt
+from gradwire.app.inspection.try_it import UserSample
 from gradwire.app.inspection.watcher import Watch, Watcher
-from gradwire.app.runs.training_setup import Rig
+from gradwire.app.runs.training_setup import TrainingSetup
 from gradwire.app.worker import messages
 from gradwire.app.worker.channel import Inbox
 from gradwire.app.worker.server import Server
@@ -31,8 +31,8 @@ def linear(rows):
     numbers = np.random.default_rng(0).normal(size=(rows, 3)).round(3).tolist()
     cells = [(a, b, idle, "xy"[n % 2], round(3 * a - b + 4 * (n % 2), 3)) for n, (a, b, idle) in enumerate(numbers)]
     table = "table", {"path": write_csv("rows.csv", "a,b,idle,kind,y", cells), "target": "y"}
-    rig, store = untrained(chain(table, HEAD, loss="squared_error"))
-    return rig, store, make_linear(rig, store, SLOPES)
+    setup, store = untrained(chain(table, HEAD, loss="squared_error"))
+    return setup, store, make_linear(setup, store, SLOPES)
 
 
 def terms(samples):
@@ -42,8 +42,8 @@ def terms(samples):
     return found | {"kind": np.array([4.0 * (card["kind"] == "y") for card in cards])}
 
 
-def measured(rig, weights):
-    shuffler, shares = Shuffler(rig, rig.network.heads[0], rig.data.validation, weights), []
+def measured(setup, weights):
+    shuffler, shares = PermutationImportance(setup, setup.network.heads[0], setup.data.validation, weights), []
     while not shuffler.is_finished:
         shuffler.advance()
         shares.append(shuffler.done)
@@ -57,11 +57,11 @@ def sales(**settings):
 
 
 def test_importance_is_the_rise_in_error_over_all_rows_with_its_interval():
-    rig, _, weights = linear(6000)
-    found, parts = measured(rig, weights), terms(rig.data.validation)
-    assert found.rows == len(rig.data.validation) > 1024 and found.measure == "mean absolute error"
+    setup, _, weights = linear(6000)
+    found, parts = measured(setup, weights), terms(setup.data.validation)
+    assert found.rows == len(setup.data.validation) > 1024 and found.measure == "mean absolute error"
     assert [one.column for one in found.columns] == ["a", "kind", "b", "idle"]
-    schema = rig.data.schema
+    schema = setup.data.schema
     offset = schema.targets[0].number.mean - sum(SLOPES[name] * schema.step_for(name).mean for name in "ab")
     assert found.error == pytest.approx(abs(offset), abs=1e-4)
     for one in found.columns:
@@ -78,10 +78,10 @@ def test_each_shuffle_is_another_permutation_that_moves_every_row():
 
 
 def test_importance_for_classes_is_the_rise_in_log_loss_of_a_file_with_that_column_shuffled():
-    rig, store = untrained(chain(PENGUINS, HEAD))
-    samples, weights = rig.data.validation, store.snapshot()
+    setup, store = untrained(chain(PENGUINS, HEAD))
+    samples, weights = setup.data.validation, store.snapshot()
     cards = [samples.card(row).facts for row in range(len(samples))]
-    truth, model = samples.classes("target"), rig.model(weights)
+    truth, model = samples.classes("target"), setup.model(weights)
 
     def loss(order):
         rows = [(card | {"island": cards[other]["island"]}).values() for card, other in zip(cards, order, strict=True)]
@@ -89,20 +89,20 @@ def test_importance_for_classes_is_the_rise_in_log_loss_of_a_file_with_that_colu
         return -np.log(probabilities[np.arange(len(truth)), truth]).mean()
 
     wanted = np.mean([loss(donors(len(cards), repeat)) for repeat in range(REPEATS)]) - loss(range(len(cards)))
-    (island,) = [one for one in measured(rig, weights).columns if one.column == "island"]
+    (island,) = [one for one in measured(setup, weights).columns if one.column == "island"]
     assert island.rise == pytest.approx(wanted, abs=1e-5) and abs(wanted) > 1e-3
 
 
 def test_a_window_keeps_its_own_truth_when_it_gets_another_history():
-    rig, store = sales()
+    setup, store = sales()
     silent = {name: np.zeros_like(values) for name, values in store.snapshot().weights.items()}
     store.load(silent)
     # With no weights, the forecast is the mean of the window's past.
-    samples = rig.data.validation
+    samples = setup.data.validation
     batch = samples.take(np.arange(len(samples)))
     level, truth = batch["target:level"], batch["target"] * batch["target:spread"] + batch["target:level"]
     shuffled = np.mean([np.abs(level[donors(len(level), repeat)] - truth).mean() for repeat in range(REPEATS)])
-    first, *others = measured(rig, store.snapshot()).columns
+    first, *others = measured(setup, store.snapshot()).columns
     assert (first.column, first.rise) == (
         "past units",
         pytest.approx(shuffled - np.abs(level - truth).mean(), rel=1e-4),
@@ -112,9 +112,9 @@ def test_a_window_keeps_its_own_truth_when_it_gets_another_history():
 
 def test_the_columns_of_a_series_or_a_text_cover_all_that_differs_between_rows():
     reviews = "table", {"path": write_reviews(), "target": "label", "features": False, "types": {"review": "text"}}
-    for rig, _ in (sales(), untrained(chain(reviews, "embedding", "mean_over_time", HEAD))):
-        batch, donor = (rig.data.train.take(np.array(rows)) for rows in ([0, 1], [-1, -2]))
-        for column in input_columns(rig.data.schema):
+    for setup, _ in (sales(), untrained(chain(reviews, "embedding", "mean_over_time", HEAD))):
+        batch, donor = (setup.data.train.take(np.array(rows)) for rows in ([0, 1], [-1, -2]))
+        for column in input_columns(setup.data.schema):
             batch = column.exchanged(batch, donor)
         assert {port for port in batch if np.any(batch[port] != donor[port])} <= {"target"}
 
@@ -147,22 +147,22 @@ def test_shapley_values_match_the_definition_and_add_up(function, tolerance):
 
 
 def test_a_typed_row_is_explained_in_the_targets_units_against_the_training_rows():
-    rig, store, _ = linear(200)
+    setup, store, _ = linear(200)
     cells = {"a": "2", "b": "-0.5", "idle": "3", "kind": "x"}
-    seen = Watcher(rig, store).look(Watch(pages=TRYING, attempt=Attempt(cells)))
-    found, means = seen.contributions, {name: own.mean() for name, own in terms(rig.data.train).items()}
+    seen = Watcher(setup, store).look(Watch(pages=TRYING, attempt=UserSample(cells)))
+    found, means = seen.contributions, {name: own.mean() for name, own in terms(setup.data.train).items()}
     wanted = {"a": 6 - means["a"], "kind": -means["kind"], "b": 0.5 - means["b"], "idle": 0}
     assert [(one.column, one.cell) for one in found.columns] == [(name, cells[name]) for name in wanted]
     assert [one.effect for one in found.columns] == pytest.approx(list(wanted.values()), abs=1e-4)
-    assert (found.subject, found.references) == ("y", len(rig.data.train))
+    assert (found.subject, found.references) == ("y", len(setup.data.train))
     assert found.prediction == pytest.approx(seen.prediction.values[0], abs=1e-4)
 
 
 def test_a_model_without_its_data_is_explained_against_typical_values():
-    rig, store, _ = linear(200)
-    data = placeholder_data(rig.data.schema, rig.network.graph, "float32")
-    watcher = Watcher(Rig.of(rig.graph, "numpy", data=data), store)
-    seen = watcher.look(Watch(pages=TRYING, attempt=Attempt({"a": "2", "kind": "y"})))
+    setup, store, _ = linear(200)
+    data = placeholder_data(setup.data.schema, setup.network.graph, "float32")
+    watcher = Watcher(TrainingSetup.of(setup.graph, "numpy", data=data), store)
+    seen = watcher.look(Watch(pages=TRYING, attempt=UserSample({"a": "2", "kind": "y"})))
     effects = {one.column: one.effect for one in seen.contributions.columns}
     assert effects == pytest.approx({"a": 3 * (2 - float(seen.cells["a"])), "kind": 4, "b": 0, "idle": 0}, abs=1e-4)
     assert seen.contributions.references == 0
@@ -176,13 +176,13 @@ def test_a_class_is_explained_in_probability():
 
 
 def test_a_forecast_is_explained_in_the_targets_units():
-    rig, store = sales()
+    setup, store = sales()
     store.load({name: np.zeros_like(values) for name, values in store.snapshot().weights.items()})
-    seen = Watcher(rig, store).look(Watch(pages=TRYING))
+    seen = Watcher(setup, store).look(Watch(pages=TRYING))
     forecast, (first, *others) = seen.forecast, seen.contributions.columns
     history = forecast.stretch.history
-    level = forecast.truth[history - rig.data.schema.timeline.past : history].mean()
-    levels = rig.data.train.take(np.arange(len(rig.data.train)))["target:level"]
+    level = forecast.truth[history - setup.data.schema.timeline.past : history].mean()
+    levels = setup.data.train.take(np.arange(len(setup.data.train)))["target:level"]
     assert np.nanmean(forecast.predicted) == pytest.approx(level, rel=1e-5)
     assert (first.column, first.effect) == ("past units", pytest.approx(level - levels.mean(), rel=1e-4))
     assert float(first.cell.split()[0].replace(",", "")) == pytest.approx(level, rel=0.01)
@@ -191,8 +191,8 @@ def test_a_forecast_is_explained_in_the_targets_units():
 
 
 def test_a_forecast_is_explained_at_one_step_so_that_a_cycle_does_not_cancel():
-    rig, store = sales()
-    seen = Watcher(rig, store).look(Watch(pages=TRYING))
+    setup, store = sales()
+    seen = Watcher(setup, store).look(Watch(pages=TRYING))
     name, _, step = seen.contributions.subject.partition(" at step ")
     predicted = seen.forecast.predicted[seen.forecast.stretch.history + int(step) - 1]
     assert name == "units" and seen.contributions.prediction == pytest.approx(predicted, rel=1e-4)

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from gradwire.app import api
 from gradwire.app.cli.commands import app
 from gradwire.app.cli.text_output import REPORTS
-from gradwire.app.studies.store import load_standings
+from gradwire.app.studies.store import load_results
 from gradwire.app.studies.trials import with_settings
 from gradwire.app.worker import trial_process
 from gradwire.nodes.document import graph_to_data
@@ -70,8 +70,8 @@ def test_each_row_is_scored_once_by_a_run_that_chose_its_epoch_on_others():
     assert overall["baseline"] < overall["interval"][0] < overall["score"] and overall["verdict"] == "better"
     text = REPORTS["cross_validate"](result)
     assert "on 120 rows (95% interval" in text and "Beats the baseline" in text
-    standings = load_standings(Path(result["study"]))
-    assert standings.estimate(standings.candidates()[0]).as_data() == overall
+    study_results = load_results(Path(result["study"]))
+    assert study_results.estimate(study_results.candidates()[0]).as_data() == overall
 
 
 @pytest.mark.slow
@@ -93,7 +93,7 @@ def test_a_sweep_with_folds_ranks_by_the_folds():
 
 def test_every_fold_estimates_the_studys_metric(tmp_path):
     graph = api.load_graph(new_graph(epochs=1, settings={"data.folds": 2, "data.fold_role": "test"}))
-    job = trial_process.Job(0, graph_to_data(graph), tmp_path, "", "numpy", 1, "", fold_headline="roc_auc")
+    job = trial_process.TrialRequest(0, graph_to_data(graph), tmp_path, "", "numpy", 1, "", fold_headline="roc_auc")
     scores = trial_process.carry_out(job, lambda news: None, lambda: False).changes["test"]
     assert (scores["estimate"]["metric"], scores["estimate"]["score"]) == ("roc_auc", scores["roc_auc"])
 
@@ -112,7 +112,7 @@ def test_a_study_that_was_scored_on_validation_goes_on_that_way():
     result = api.sweep(graph, vary, folds=2, **ONE_WORKER)
     assert Path(result["study"]).name == "0001" and result["scored_on"] == "validation"
     assert [trial["test"] for trial in result["trials"]] == [None] * 4
-    assert not load_standings(folder).scores_test and "An earlier version" in " ".join(result["notices"])
+    assert not load_results(folder).scores_test and "An earlier version" in " ".join(result["notices"])
 
 
 def test_what_has_no_folds_is_refused_before_any_run():
@@ -139,7 +139,7 @@ def test_a_study_stops_when_its_data_is_replaced_and_goes_on_once_it_is_back():
     shutil.copy("d.csv", "kept.csv")
     with pytest.raises(api.GradwireError, match=r"d\.csv has changed since the study started"):
         api.sweep(graph, UNITS, _watch=stop_after(1, lambda: write_table("d.csv", learnable=False)), **ONE_WORKER)
-    assert len(load_standings(Path("g.runs/studies/0001")).trials) == 1
+    assert len(load_results(Path("g.runs/studies/0001")).trials) == 1
 
     shutil.copy("kept.csv", "d.csv")
     # Saving the same rows again stops nothing.

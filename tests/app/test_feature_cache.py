@@ -92,7 +92,7 @@ def test_edits_keep_the_features_for_as_long_as_they_hold():
 def test_other_weights_are_not_scored_by_the_kept_features():
     cached, plain = both = with_and_without(lambda: network(*BODY))
     other = Live(network(*BODY, seed=1), 0).state
-    scores = [live.run.loop.score(live.run.rig.data.validation, other)["loss"] for live in both]
+    scores = [live.run.loop.score(live.run.setup.data.validation, other)["loss"] for live in both]
     assert scores[0] == pytest.approx(scores[1], rel=1e-5)
     assert_alike(cached, plain)
 

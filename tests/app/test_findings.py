@@ -156,12 +156,12 @@ def test_a_mistake_is_named_and_its_fix_leaves_no_finding(mistake):
     graph, (kind, node, words) = MISTAKES[mistake]()
     run = trained(graph)
     (found,) = (one for one in run.findings if one.kind == kind and node in (None, one.node))
-    assert words in f"{found.message} {found.remedy}" and not found.is_fixed_in(run.rig.analysis)
+    assert words in f"{found.message} {found.remedy}" and not found.is_fixed_in(run.setup.analysis)
     graph = MISTAKES[mistake]()[0]
     for path, settings in found.fix.settings.items():
         set_settings(graph, {f"{path}.{name}": value for name, value in settings.items()})
     run = trained(graph)
-    assert run.findings == [] and found.is_fixed_in(run.rig.analysis)
+    assert run.findings == [] and found.is_fixed_in(run.setup.analysis)
 
 
 @pytest.mark.parametrize(

@@ -31,10 +31,10 @@ def assert_as_in_the_file(stretch):
 
 @pytest.mark.parametrize("window", [None, 3])
 def test_evaluation_lays_forecasts_after_their_history(sales, window):
-    rig, store = sales
-    samples, (head,) = rig.data.validation, rig.network.heads
-    outcome = Outcome.of(head, Inference(rig.network.graph, store, 64).run(samples))
-    charts = Evaluation(outcome, rig.network.targets[head.name], samples).charts(0, series="small", window=window)
+    setup, store = sales
+    samples, (head,) = setup.data.validation, setup.network.heads
+    outcome = Outcome.of(head, Inference(setup.network.graph, store, 64).run(samples))
+    charts = Evaluation(outcome, setup.network.targets[head.name], samples).charts(0, series="small", window=window)
     forecast = charts.forecast
     assert_as_in_the_file(forecast.stretch)
     assert tuple(days_of(forecast.stretch)[start] for start in forecast.starts) == charts.starts
@@ -53,8 +53,8 @@ def test_try_it_has_the_watched_samples_forecast(sales):
 
 
 def test_each_predicted_series_has_its_own_history(sales):
-    rig, store = sales
-    excerpt = predict_with_excerpt(rig.model(store.snapshot()), "sales.csv", "out.csv", "", "numpy")[1]
+    setup, store = sales
+    excerpt = predict_with_excerpt(setup.model(store.snapshot()), "sales.csv", "out.csv", "", "numpy")[1]
     ahead = [(one.series, day) for one in excerpt.stretches for day in days_of(one)[one.history :]]
     assert ahead == [(row["shop"], row["day"]) for row in written("out.csv")]
     for stretch in excerpt.stretches:

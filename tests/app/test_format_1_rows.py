@@ -32,7 +32,7 @@ class OldModel:
     def __init__(self, graph):
         trained = Trained(graph, 1)
         trained.run.close()
-        self.history = trained.run.rig.data.history
+        self.history = trained.run.setup.data.history
         replace(api.load_model("last.gwmodel"), _history=None).save("old.gwmodel")
         self.model = api.load_model("old.gwmodel")
 

@@ -340,7 +340,7 @@ def test_learned_rows_in_a_later_test_file_are_not_scored(random):
 def test_evaluate_tells_learned_rows_from_the_others(random, kind):
     data = kind(random)
     trained = Trained(data.graph(path := data.write("d", data.rows(100))), 20)
-    held = len(trained.run.rig.data.validation)
+    held = len(trained.run.setup.data.validation)
     result = api.evaluate("last.gwmodel", path, device="numpy")
     assert (result["learned"], result["unlearned"]["estimate"]["rows"]) == (result["rows"] - held, held)
     assert result["unlearned"]["loss"] > 2 * result["loss"] and "On the others," in result["notices"][-1]

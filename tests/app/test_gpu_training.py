@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
-from gradwire.app.runs.training_setup import Rig
+from gradwire.app.runs.training_setup import TrainingSetup
 from gradwire.engine.backends.cuda import transfers, updates
 from gradwire.engine.backends.cuda.blas import Blas
 from gradwire.engine.backends.cuda.context import BINDERS
@@ -13,7 +13,7 @@ from support.samples import branching
 
 
 def stepped(graph, device, steps):
-    loop = Rig.of(graph, device).loop()
+    loop = TrainingSetup.of(graph, device).loop()
     return loop, loop.take_steps(steps)[0]
 
 
@@ -38,7 +38,7 @@ def test_a_replay_reads_new_rates_and_draws_and_equals_the_plain_launches(strict
 
 def test_later_epochs_find_their_samples_on_the_gpu(strict_cupy, monkeypatch):
     def run():
-        loop = Rig.of(api.new(template="autoencoder"), "cuda").loop()
+        loop = TrainingSetup.of(api.new(template="autoencoder"), "cuda").loop()
         loop.store.position.epoch = 1
         loop.take_steps(1)
         before = strict_cupy.counts["bytes_to_device"]

@@ -7,7 +7,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.inspection.focus import Focus
-from gradwire.app.inspection.try_it import Attempt
+from gradwire.app.inspection.try_it import UserSample
 from gradwire.app.inspection.views import OVERVIEW
 from gradwire.app.inspection.watcher import Watch, Watcher
 from support.live import Live
@@ -16,7 +16,7 @@ from support.samples import DIGITS, HEAD, PENGUINS, chain, write_reviews
 
 def watcher_of(graph):
     run = Live(graph, steps=2).run
-    return Watcher(run.rig, run.loop.store)
+    return Watcher(run.setup, run.loop.store)
 
 
 def reviews():
@@ -26,7 +26,7 @@ def reviews():
 def test_each_head_of_each_layer_is_the_softmax_of_its_queries_and_keys():
     blocks = [("transformer_block", {"heads": heads, "hidden": 8}) for heads in (4, 2)]
     watcher = watcher_of(chain(reviews(), ("embedding", {"size": 8}), *blocks, "mean_over_time", HEAD))
-    watch = Watch("embedding_1", view="Attention", attempt=Attempt({"review": "great zzyzx awful"}))
+    watch = Watch("embedding_1", view="Attention", attempt=UserSample({"review": "great zzyzx awful"}))
     for layer, heads in enumerate((4, 2)):
         maps = watcher.look(replace(watch, focus=Focus(attention_layer=layer))).detail
         queries, keys = (

@@ -15,7 +15,7 @@ from gradwire.app import api
 from gradwire.app.authoring import blocks
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.cli.commands import app
-from gradwire.app.export.request import Order
+from gradwire.app.export.request import ExportRequest
 from gradwire.app.runs.launcher import Launcher
 from gradwire.app.worker import messages
 from gradwire.app.worker.channel import CLOSED, Channel
@@ -40,7 +40,7 @@ def features_of(kind, shape, **settings):
     features = builder.add(kind, builder.add("random_flip", data), **settings)
     builder.add("cross_entropy", builder.add("dense", features, units="target"), data["target"])
     builder.add("output", features, id="features")
-    return pixels, Order(builder.graph, None, "").model.predict("images.npz", device="numpy")["features"]
+    return pixels, ExportRequest(builder.graph, None, "").model.predict("images.npz", device="numpy")["features"]
 
 
 @pytest.mark.parametrize(
@@ -104,10 +104,10 @@ def test_a_download_shows_progress_and_can_be_cancelled(monkeypatch):
     write_photos(), write_resnet("w.safetensors")
     api.save_graph(graph := chain(PHOTOS, ("resnet18", {"pretrained": "hub:a/b", "width": 8}), HEAD), "g.gradwire")
     assert json.loads(Path("g.gradwire").read_text())["nodes"][1]["settings"]["pretrained"] == "hub:a/b"
-    Launcher("numpy", tell=(told := []).append).begin(graph, Path("runs")).close()
+    Launcher("numpy", on_progress=(told := []).append).begin(graph, Path("runs")).close()
     assert [stage for stage in told if "a/b" in stage] == [f"Downloading a/b{end}" for end in ("", ", 50%", ", 100%")]
     with listening(cancel), pytest.raises(Cancelled):
-        assert Order(graph, None, "").model
+        assert ExportRequest(graph, None, "").model
     assert os.environ["HF_HUB_DISABLE_TELEMETRY"] == "1"
 
 
@@ -158,7 +158,7 @@ def test_a_file_that_does_not_fit_is_named(file, said):
 def test_the_template_trains_the_head_and_then_all_and_goes_on_without_the_file():
     graph = offline(api.new(template="transfer", data=write_photos()))
     set_settings(graph, {"training.batch_size": 9, "training.epochs": 10, "training.warm_up": 0})
-    first, epochs = Order(graph, None, "").model.weights, graph.training["epochs"]
+    first, epochs = ExportRequest(graph, None, "").model.weights, graph.training["epochs"]
     live = Live(graph, 0)
     while live.run.loop.stage == 0:
         before = live.state.weights
@@ -185,7 +185,7 @@ def test_a_live_edit_brings_the_weights_and_undoing_it_the_trained_ones():
     write_photos(), write_resnet("a.safetensors"), write_resnet("b.safetensors", seed=1)
     files = [str(Path(f"{name}.safetensors").absolute()) for name in "ab"]
     stems = [
-        Order(chain(PHOTOS, ("resnet18", {"pretrained": file, "width": 8}), HEAD), None, "").model.weights
+        ExportRequest(chain(PHOTOS, ("resnet18", {"pretrained": file, "width": 8}), HEAD), None, "").model.weights
         for file in files
     ]
     stem, live = "resnet18_1/stem/weight", Live(chain(PHOTOS, "global_average_pool", HEAD, batch_size=6), 1)
@@ -206,9 +206,9 @@ def test_a_live_edit_brings_the_weights_and_undoing_it_the_trained_ones():
 def test_an_ungrouped_network_is_still_pretrained():
     write_photos()
     graph = offline(chain(PHOTOS, "resnet18", HEAD))
-    before = Order(graph, None, "").model.weights
+    before = ExportRequest(graph, None, "").model.weights
     graph.apply(blocks.ungroup(graph, "resnet18_1", analyze(graph, describe))[0])
-    after = Order(graph, None, "").model.weights
+    after = ExportRequest(graph, None, "").model.weights
     np.testing.assert_array_equal(after["stage_3_1/shortcut/weight"], before["resnet18_1/stage_3_1/shortcut/weight"])
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from gradwire.app import api
 from gradwire.app.inspection.focus import Focus
-from gradwire.app.inspection.probe import Lens
+from gradwire.app.inspection.probe import ActivationProbe
 from gradwire.app.inspection.receptive_fields import receptive_field
 from gradwire.app.inspection.watcher import Watch, Watcher
 from support.live import Live
@@ -26,28 +26,28 @@ def conv(**settings):
     return "conv2d", {"filters": 4, **settings}
 
 
-def lens_of(graph):
+def probe_of(graph):
     run = Live(graph, steps=1).run
-    return Lens(run.rig, run.loop.store)
+    return ActivationProbe(run.setup, run.loop.store)
 
 
-def changed_by_pixels(lens, path):
+def changed_by_pixels(probe, path):
     """For each input pixel, the entries of the output that differ when it is made very bright or very dark."""
-    count, batch = HEIGHT * WIDTH, lens.first_samples(1)
+    count, batch = HEIGHT * WIDTH, probe.first_samples(1)
     batch = {port: np.repeat(values, count, axis=0) for port, values in batch.items()}
-    plain, changed = lens.value(lens.output(path), batch), False
+    plain, changed = probe.value(probe.output(path), batch), False
     for push in ([40, 40, 40], [-40, -40, -40], [40, -40, 20], [-40, 40, -20]):
         pushes = np.eye(count, dtype=np.float32).reshape(count, HEIGHT, WIDTH, 1) * np.float32(push)
-        changed |= lens.value(lens.output(path), batch | {"images": batch["images"] + pushes}) != plain
+        changed |= probe.value(probe.output(path), batch | {"images": batch["images"] + pushes}) != plain
     return changed.reshape(HEIGHT, WIDTH, *plain.shape[1:])
 
 
-def assert_fields_are_right(lens, path):
-    changed = changed_by_pixels(lens, path)
+def assert_fields_are_right(probe, path):
+    changed = changed_by_pixels(probe, path)
     for row, column in np.ndindex(*changed.shape[2:4]):
         if (row + 2 * column) % 3 == 0:
             channel = row % changed.shape[4]
-            field = receptive_field(lens.network.graph, lens.output(path), (row, column, channel), "images")
+            field = receptive_field(probe.network.graph, probe.output(path), (row, column, channel), "images")
             np.testing.assert_array_equal(field, changed[:, :, row, column, channel], f"at {row}, {column}")
 
 
@@ -71,7 +71,7 @@ CHAINS = {
 @pytest.mark.parametrize("case", CHAINS)
 def test_the_field_is_the_pixels_that_can_change_the_output(images, case):
     graph = chain(images, *CHAINS[case], "flatten", HEAD, epochs=1)
-    assert_fields_are_right(lens_of(graph), graph.incoming["flatten_1"]["input"].source)
+    assert_fields_are_right(probe_of(graph), graph.incoming["flatten_1"]["input"].source)
 
 
 def test_branches_add_their_fields_and_joined_channels_keep_their_own(images):
@@ -80,18 +80,18 @@ def test_branches_add_their_fields_and_joined_channels_keep_their_own(images):
     wide, tall = (builder.add("conv2d", data, filters=2, kernel=kernel) for kernel in ([1, 5], [5, 1]))
     joined = builder.add("concatenate", builder.add("add", wide, tall), wide, id="joined")
     builder.add("cross_entropy", builder.add("dense", builder.add("flatten", joined), units="target"), data["target"])
-    lens = lens_of(builder.graph)
-    assert_fields_are_right(lens, "joined")
-    sizes = [receptive_field(lens.network.graph, lens.output("joined"), (6, 5, at), "images").sum() for at in (0, 3)]
+    probe = probe_of(builder.graph)
+    assert_fields_are_right(probe, "joined")
+    sizes = [receptive_field(probe.network.graph, probe.output("joined"), (6, 5, at), "images").sum() for at in (0, 3)]
     assert sizes == [9, 5]
 
 
 def test_an_enlarged_map_of_a_block_comes_with_its_field(images):
     run = Live(chain(images, ("residual_block", {"filters": 16, "stride": 2}), "flatten", HEAD), steps=1).run
-    watcher = Watcher(run.rig, run.loop.store)
+    watcher = Watcher(run.setup, run.loop.store)
     maps = watcher.look(Watch("residual_block_1")).detail
     one = watcher.look(Watch("residual_block_1", focus=Focus(pixel=(3.5 / 7, 2.5 / 6), channel=5))).detail
     np.testing.assert_array_equal(one.values, maps.values[..., 5])
     assert one.note == "Receptive field of row 4, column 3: 7×7 pixels" and one.beneath.shape == (HEIGHT, WIDTH, 3)
-    changed = changed_by_pixels(Lens(run.rig, run.loop.store), "residual_block_1")
+    changed = changed_by_pixels(ActivationProbe(run.setup, run.loop.store), "residual_block_1")
     np.testing.assert_array_equal(one.receptive_field, changed[:, :, 3, 2].any(axis=-1))

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.cli.commands import app
-from gradwire.app.export.request import Order
+from gradwire.app.export.request import ExportRequest
 from support.samples import HEAD, chain
 
 
@@ -39,7 +39,7 @@ def test_a_run_starts_from_what_fits_and_says_what_did_not(donor, tmp_path):
     assert [one["node"] for one in report["matched"]] == ["a", "b"]
     assert ([one["node"] for one in report["misfits"]], report["fresh"]) == (["c", "head"], ["new"])
     assert "c does not fit, and starts fresh: its weight is 6×4 here, and 6×5 in the model." in result["notices"]
-    for model in (api.load_model(tmp_path / "net.gwmodel"), Order(graph, None, "").model):
+    for model in (api.load_model(tmp_path / "net.gwmodel"), ExportRequest(graph, None, "").model):
         np.testing.assert_array_equal(model.weights["b/weight"], api.load_model(donor).weights["b/weight"])
 
     donor.unlink()
@@ -62,7 +62,7 @@ def test_layers_with_other_ids_match_by_shape_and_order(donor):
         "last": "head",
     }
     assert (report["fresh"], report["unused"], graph.training["start_from"]) == (["extra"], [], str(donor))
-    weights = Order(graph, None, "").model.weights
+    weights = ExportRequest(graph, None, "").model.weights
     np.testing.assert_array_equal(weights["second/bias"], api.load_model(donor).weights["b/bias"])
 
 
@@ -76,7 +76,7 @@ def test_norms_follow_their_layers_whatever_the_order_of_the_branches():
         builder.add("cross_entropy", builder.add("dense", flat, units="target"), data["target"])
         return builder.graph
 
-    Order(residual({"wide": 3, "narrow": 1}), None, "").model.save("m.gwmodel")
+    ExportRequest(residual({"wide": 3, "narrow": 1}), None, "").model.save("m.gwmodel")
     matched = api.load_weights(residual({"one": 1, "three": 3}), "m.gwmodel")["matched"]
     assert [one["from"] for one in matched if one["node"] == "one_norm"] == ["narrow_norm"]
 
@@ -99,7 +99,7 @@ def test_a_head_for_other_classes_of_the_same_number_starts_fresh():
         chain(("table", {"path": "sample:penguins", "target": target, "ignore": other}), ("dense", {"units": 8}), HEAD)
         for target, other in (("species", "island"), ("island", "species"))
     )
-    Order(first, None, "").model.save("m.gwmodel")
+    ExportRequest(first, None, "").model.save("m.gwmodel")
     loaded = api.load_weights(second, "m.gwmodel")
     assert loaded["matched"] == [{"node": "dense_1", "from": "dense_1"}]
     assert loaded["misfits"] == [{"node": "dense_2", "why": "it was trained for other classes"}]

@@ -167,7 +167,7 @@ def test_leaving_a_column_out_keeps_the_others_weights():
     live = Live(chain(PENGUINS, RELU, HEAD))
 
     def by_feature():
-        names = live.run.rig.data.schema.inputs[0].feature_names
+        names = live.run.setup.data.schema.inputs[0].feature_names
         return dict(zip(names, live.state.weights["dense_1/weight"].tolist(), strict=True))
 
     before = by_feature()

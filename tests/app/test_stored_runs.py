@@ -8,7 +8,7 @@ import pytest
 
 from gradwire import resources
 from gradwire.app import api
-from gradwire.app.inspection.try_it import Attempt
+from gradwire.app.inspection.try_it import UserSample
 from gradwire.app.inspection.watcher import Watch, Watcher
 from gradwire.app.runs.launcher import Launcher
 from gradwire.app.worker.stored_run import StoredRun, StoredWeights
@@ -28,7 +28,7 @@ STROKES = {
 
 def without_data(path):
     run = StoredRun(StoredWeights.read(Path(path)), None, "cpu", 1)
-    return run, Watcher(run.rig, run.loop.store)
+    return run, Watcher(run.setup, run.loop.store)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_each_view_that_is_offered_works_without_data(template):
     begun = Launcher("cpu", 1).begin(api.new(template=template), Path("runs"))
     begun.folder.release()
     run, watcher = without_data(begun.folder.path)
-    for node in (name for name in run.rig.analysis.nodes if "/" not in name):
+    for node in (name for name in run.setup.analysis.nodes if "/" not in name):
         for view in watcher.look(Watch(node, pages=PAGES)).views:
             seen = watcher.look(Watch(node, view=view, pages=PAGES))
             assert seen.placeholder and seen.truth == "" and not seen.trouble
@@ -49,10 +49,10 @@ def test_drawn_digits_are_recognised_without_the_training_images():
     api.train(api.new(template="digits"), "digits.gwmodel", threads=1)
     _, watcher = without_data("digits.gwmodel")
     validation = prepare(source_of(api.new(template="digits"))).validation.take(np.arange(100))
-    drawn = watcher.look(Watch(pages=PAGES, attempt=Attempt(strokes=STROKES["0"]))).given.values
+    drawn = watcher.look(Watch(pages=PAGES, attempt=UserSample(strokes=STROKES["0"]))).given.values
     assert drawn.max() == pytest.approx(validation["images"].max(), rel=0.15)
     for digit, strokes in STROKES.items():
-        prediction = watcher.look(Watch(pages=PAGES, attempt=Attempt(strokes=strokes))).prediction
+        prediction = watcher.look(Watch(pages=PAGES, attempt=UserSample(strokes=strokes))).prediction
         assert prediction.names[int(np.argmax(prediction.values))] == digit
 
 

@@ -185,13 +185,13 @@ def test_a_setting_that_changes_the_measure_is_doubted():
 
 def test_a_plan_from_a_file_cannot_name_a_table_to_write():
     plan = {"kind": "sweep", "vary": [["training.epochs", [1]]], "table": "other.csv"}
-    order = host.Order(plan, graph_to_data(api.new(template="spirals")), Path("runs").absolute(), "cpu", None)
+    order = host.StudyRequest(plan, graph_to_data(api.new(template="spirals")), Path("runs").absolute(), "cpu", None)
     host._carry_out(order, SimpleNamespace(watch=lambda study: None))
     assert Path("runs/0001/run.json").exists() and not Path("other.csv").exists()
 
 
 def test_workers_never_take_more_threads_than_there_are():
-    assert [[seat.threads for seat in seats_for(runs, "cpu", None, 8)] for runs in (1, 3, 99)] == [
+    assert [[slot.threads for slot in seats_for(runs, "cpu", None, 8)] for runs in (1, 3, 99)] == [
         [8],
         [2] * 3,
         [1] * 8,

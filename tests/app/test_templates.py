@@ -60,7 +60,7 @@ def test_no_cards_overlap(name):
 def test_a_few_steps_change_every_matrix(name):
     run, events = start(name, batch_size=4)
     changed = changed_by(run, 2)
-    states = run.rig.analysis.states.items()
+    states = run.setup.analysis.states.items()
     matrices = {key for key, state in states if isinstance(state, ops.Parameter) and len(state.shape) > 1}
     assert matrices and matrices - changed == {key for key in matrices if key.startswith(NO_GRADIENT)}
     losses = np.concatenate([event.losses for event in events])
@@ -95,7 +95,7 @@ def test_rednets_have_the_published_size(name, parameters):
 
 def test_dlinear_maps_a_moving_average_and_its_remainder():
     run, _ = start("dlinear")
-    rows = run.rig.data.validation
+    rows = run.setup.data.validation
     past = rows.take(np.arange(len(rows)))["past"][..., 0]
     padded = np.pad(past, ((0, 0), (12, 12)), mode="edge")
     trend = np.lib.stride_tricks.sliding_window_view(padded, 25, axis=1).mean(axis=-1)

@@ -6,7 +6,7 @@ import pytest
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.engine.backends import Backend, open_backend
-from gradwire.engine.training import Task, TrainingLoop, Validated
+from gradwire.engine.training import TrainingLoop, TrainingProblem, Validated
 from gradwire.engine.training.recipe import UPDATES
 from gradwire.nodes.data import describe, prepare
 from gradwire.nodes.lowering import analyze, assemble
@@ -51,7 +51,9 @@ def loop_of(graph, backend=None, sink=lambda event: None, start=None):
     analysis.require_sound()
     scoring = assemble(analyze(graph, describe, training=False))
     data = prepare(analysis.source, analysis.training.precision)
-    task = Task(assemble(analysis).graph, scoring.graph, scoring.heads, scoring.main_head, data.train, data.validation)
+    task = TrainingProblem(
+        assemble(analysis).graph, scoring.graph, scoring.heads, scoring.main_head, data.train, data.validation
+    )
     return TrainingLoop(task, analysis.training.recipe(), backend or Backend("float64"), sink, start)
 
 

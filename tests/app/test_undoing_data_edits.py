@@ -25,7 +25,7 @@ class Live:
         self.run.edit(graph)
         if steps:
             self.run.advance(steps)
-        return len(self.run.rig.data.validation)
+        return len(self.run.setup.data.validation)
 
     def predictions(self):
         (values,) = self.run.model(best=False).predict("d.csv", device="numpy").values()

@@ -7,7 +7,7 @@ from gradwire.engine.backends import Backend, open_backend
 from gradwire.engine.backends.cpu.context import BINDERS
 from gradwire.engine.backends.cpu.loops import copy
 from gradwire.engine.backends.reference import KERNELS
-from gradwire.engine.checks import CASES, Trial, compare_backends, difference, gradient_error, self_test
+from gradwire.engine.checks import CASES, CaseRun, compare_backends, difference, gradient_error, self_test
 from gradwire.engine.checks.runner import FLOAT32_TOLERANCE
 from gradwire.engine.graph import Op, ops
 from gradwire.nodes.storage import paths
@@ -26,7 +26,7 @@ def concrete_ops(base=Op):
 
 def test_every_op_has_a_kernel_and_a_case():
     computed = {kind for kind in concrete_ops() if not issubclass(kind, ops.Leaf | ops.Reshape)}
-    run = [call.op for case in CASES for call in Trial(case).compiled().calls]
+    run = [call.op for case in CASES for call in CaseRun(case).compiled().calls]
     reached = {type(op) for op in run + [inner for op in run if isinstance(op, ops.Group) for inner, _ in op.steps]}
     assert computed == KERNELS.keys()
     assert computed - reached == set()
@@ -37,7 +37,7 @@ def test_every_op_has_a_kernel_and_a_case():
 def test_values_and_gradients_match_pytorch(case, torch):
     from support.torch_ops import run_in_torch
 
-    trial = Trial(case)
+    trial = CaseRun(case)
     leaves = {
         name: torch.tensor(values, requires_grad=name in trial.sources)
         for name, values in (trial.feeds | trial.state).items()
@@ -52,21 +52,21 @@ def test_values_and_gradients_match_pytorch(case, torch):
     assert difference(found, {name: tensor.detach().numpy() for name, tensor in expected.items()}) < 1e-10
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if Trial(case).sources], ids=lambda case: case.name)
+@pytest.mark.parametrize("case", [case for case in CASES if CaseRun(case).sources], ids=lambda case: case.name)
 def test_gradients_match_finite_differences(case):
-    assert gradient_error(Trial(case)) < 1e-6
+    assert gradient_error(CaseRun(case)) < 1e-6
 
 
 @each_case
 @pytest.mark.parametrize(("device", "threads"), [("numpy", 1), ("cpu", 1), ("cpu", 2), ("cpu", 5)])
 def test_float32_matches_the_unfused_reference(case, device, threads):
     backend = open_backend(device, threads=threads, kernel_cache=paths.kernel_cache())
-    assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
+    assert compare_backends(CaseRun(case), backend) < FLOAT32_TOLERANCE
 
 
 @each_case
 def test_the_memory_plan_changes_no_bit(case, cpu):
-    trial = Trial(case)
+    trial = CaseRun(case)
     for backend in (Backend("float64"), cpu):
         planned, plain = trial.run(backend), trial.run(backend, reuse_memory=False)
         assert all(np.array_equal(planned[name], plain[name]) for name in plain)
@@ -74,7 +74,7 @@ def test_the_memory_plan_changes_no_bit(case, cpu):
 
 def test_the_checks_notice_a_wrong_gradient_rule(monkeypatch):
     monkeypatch.setattr(ops.Affine, "gradient", lambda self, call, upstream: [ops.Affine(self.scale * 1.001)(upstream)])
-    assert gradient_error(Trial(named("affine"))) > 1e-4
+    assert gradient_error(CaseRun(named("affine"))) > 1e-4
 
 
 def test_the_self_test_notices_a_wrong_and_a_failing_kernel(monkeypatch, cpu):
@@ -89,7 +89,7 @@ def test_the_self_test_notices_a_wrong_and_a_failing_kernel(monkeypatch, cpu):
     "name", ["relu", "dense, relu", "convolution with bias, relu", "max pool 3×3 same", "softmax loss"]
 )
 def test_nan_is_never_swallowed(name, cpu):
-    trial = Trial(named(name))
+    trial = CaseRun(named(name))
     poisoned = trial.feeds[trial.sources[0]].copy()
     poisoned.flat[4] = np.nan
     for backend in (Backend(), cpu):

@@ -18,7 +18,7 @@ from gradwire.app.jobs.check import memory_bytes
 from gradwire.engine.backends import available_memory, available_threads, open_backend
 from gradwire.engine.backends.cpu import codegen, context, gemm, winograd
 from gradwire.engine.backends.cpu.jit import cache_folder
-from gradwire.engine.checks import CASES, Case, Trial, compare_backends
+from gradwire.engine.checks import CASES, Case, CaseRun, compare_backends
 from gradwire.engine.checks.runner import FLOAT32_TOLERANCE
 from gradwire.engine.compiler import grouping
 from gradwire.engine.graph import BATCH, ops
@@ -54,7 +54,7 @@ def test_windows_of_any_geometry_match_the_reference(image, size, stride, dilati
     ]
     usual, context._WORK_A_TASK = context._WORK_A_TASK, 1
     try:
-        assert max(compare_backends(Trial(Case("", build, batch)), backend) for build in builds) < FLOAT32_TOLERANCE
+        assert max(compare_backends(CaseRun(Case("", build, batch)), backend) for build in builds) < FLOAT32_TOLERANCE
     finally:
         context._WORK_A_TASK = usual
 
@@ -67,7 +67,7 @@ def test_winograd_matches_the_reference_at_every_edge(image, before, after, chan
     case = Case("", lambda trial: ops.Convolve(window)(trial.floats(*shape), trial.floats(3, 3, *channels)), batch)
     backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
     with patch.object(winograd, "pays", return_value=True) as asked, patch.object(context, "_WORK_A_TASK", 1):
-        assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
+        assert compare_backends(CaseRun(case), backend) < FLOAT32_TOLERANCE
     assert asked.call_count >= 3
 
 
@@ -79,7 +79,7 @@ def test_narrow_products_that_fetch_ahead_match_the_reference(sizes, threads, mo
     backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
     monkeypatch.setattr(grouping, "_SMALL_MATRIX", 0)  # Each product goes alone.
     with patch.object(gemm, "Stream", wraps=gemm.Stream) as streams:
-        assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
+        assert compare_backends(CaseRun(case), backend) < FLOAT32_TOLERANCE
     assert streams.call_count >= 2
 
 
@@ -88,7 +88,7 @@ def test_narrow_products_that_fetch_ahead_match_the_reference(sizes, threads, mo
 def test_products_of_any_size_match_the_reference(rows, depth, width, threads):
     case = Case("", lambda trial: ops.Project()(trial.floats(BATCH, depth), trial.floats(depth, width)), rows)
     backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
-    assert compare_backends(Trial(case), backend) < FLOAT32_TOLERANCE
+    assert compare_backends(CaseRun(case), backend) < FLOAT32_TOLERANCE
 
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -101,7 +101,7 @@ def test_sibling_products_of_any_size_match_the_reference(rows, sizes, threads):
             *(ops.Add()(ops.Project()(x, trial.floats(*sizes)), trial.floats(sizes[1])) for _ in "ab")
         )
 
-    trial = Trial(Case("", gate, rows))
+    trial = CaseRun(Case("", gate, rows))
     assert [type(call.op) for call in trial.compiled().calls].count(ops.Siblings) == 2
     with patch.object(context, "_WORK_A_TASK", 1):
         backend = open_backend("cpu", threads=threads, kernel_cache=paths.kernel_cache())
@@ -150,13 +150,13 @@ def test_a_tuned_step_takes_the_predicted_memory_and_then_allocates_no_arrays(na
 
 def test_every_case_has_tuned_kernels(cpu):
     for case in CASES:
-        Trial(case).run(cpu)
+        CaseRun(case).run(cpu)
     assert cpu.declined == set()
 
 
 def test_threads_that_share_the_pool_get_the_results_that_they_get_alone(monkeypatch):
     monkeypatch.setattr(context, "_WORK_A_TASK", 1)
-    trial = Trial(next(case for case in CASES if case.name == "convolution with bias, relu"))
+    trial = CaseRun(next(case for case in CASES if case.name == "convolution with bias, relu"))
 
     def results(_):
         return trial.run(open_backend("cpu", threads=4, kernel_cache=paths.kernel_cache()))

@@ -14,7 +14,7 @@ import pytest
 from gradwire.engine.backends import open_backend
 from gradwire.engine.backends.cuda import context, convolution
 from gradwire.engine.backends.cuda.blas import Blas
-from gradwire.engine.checks import CASES, Case, Trial, compare_backends, self_test
+from gradwire.engine.checks import CASES, Case, CaseRun, compare_backends, self_test
 from gradwire.engine.errors import GradwireError
 from gradwire.engine.graph import BATCH, ops, random
 
@@ -28,7 +28,7 @@ def test_the_case_table_passes(cupy, order, monkeypatch):
 
 def test_the_case_table_passes_in_float64(cupy):
     backend = open_backend("cuda", "float64")
-    assert max(compare_backends(Trial(case), backend) for case in CASES) < 1e-10
+    assert max(compare_backends(CaseRun(case), backend) for case in CASES) < 1e-10
 
 
 def named(*names):
@@ -41,7 +41,7 @@ def test_images_that_do_not_fit_the_room_for_patches_go_in_pieces(cupy, monkeypa
 
 
 def test_tf32_rounds_products_and_little_else(cupy):
-    trial = Trial(Case("", lambda trial: ops.Project()(trial.floats(BATCH, 512), trial.floats(512, 256)), 256))
+    trial = CaseRun(Case("", lambda trial: ops.Project()(trial.floats(BATCH, 512), trial.floats(512, 256)), 256))
     assert (
         compare_backends(trial, open_backend("cuda"))
         < 2e-5
@@ -53,7 +53,7 @@ def test_tf32_rounds_products_and_little_else(cupy):
 def test_a_missing_barrier_shows_in_one_of_the_orders(strict_cupy, monkeypatch):
     broken = context.prelude().replace("parts[thread] = own;\n    __syncthreads();", "parts[thread] = own;")
     monkeypatch.setattr("gradwire.engine.backends.cuda.backend.prelude", lambda: broken)
-    trial = Trial(Case("", lambda trial: ops.Softmax()(trial.floats(BATCH, 40))))
+    trial = CaseRun(Case("", lambda trial: ops.Softmax()(trial.floats(BATCH, 40))))
     assert compare_backends(trial, open_backend("cuda")) > 0.01
 
 
@@ -68,7 +68,7 @@ def test_every_kernel_compiles_under_nvrtc(strict_cupy, monkeypatch):
     backend = open_backend("cuda")
     for case in CASES:
         with suppress(IndexError):  # With no kernel run, a reference kernel may meet anything.
-            Trial(case).run(backend)
+            CaseRun(case).run(backend)
 
     def complaints(source):
         program, log = ctypes.c_void_p(), ctypes.create_string_buffer(2**20)

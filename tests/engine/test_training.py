@@ -9,8 +9,8 @@ from gradwire.engine.training import (
     Diverged,
     StateStore,
     Stepped,
-    Task,
     TrainingLoop,
+    TrainingProblem,
     TrainingStep,
     Validated,
     step_memory,
@@ -24,7 +24,9 @@ from support.samples import HEAD, PENGUINS, branching, chain, same_weights
 def task_of(graph, precision="float32"):
     analysis = analyze(graph, describe)
     scoring, data = assemble(analyze(graph, describe, training=False)), prepare(analysis.source, precision)
-    task = Task(assemble(analysis).graph, scoring.graph, scoring.heads, scoring.main_head, data.train, data.validation)
+    task = TrainingProblem(
+        assemble(analysis).graph, scoring.graph, scoring.heads, scoring.main_head, data.train, data.validation
+    )
     return task, analysis.training.recipe()
 
 

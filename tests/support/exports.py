@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gradwire.app.export.request import Order
+from gradwire.app.export.request import ExportRequest
 from gradwire.app.export.verify import made_up_noise
 from gradwire.app.models.model_file import Model
 from gradwire.engine.compiler import prune
@@ -41,7 +41,7 @@ def node_feeds(deployment, inputs, count):
 
 def stirred(graph):
     """An untrained model whose biases, gains and statistics are off their starts, so that none is lost unseen."""
-    model = Order(offline(graph), None, "").model
+    model = ExportRequest(offline(graph), None, "").model
     weights = {}
     for name, values in model.weights.items():
         noise = (2 * random.uniform(1, name, values.size) - 1).reshape(values.shape) if values.ndim < 2 else 0

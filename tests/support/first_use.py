@@ -84,12 +84,12 @@ def use(window):
     user.settle()
     assert window.working and user.graph.nodes
     user.document.refused.connect(refusals.append)
-    user.trainer.set_speed("Full speed")
+    user.controller.set_speed("Full speed")
     user.click(window.toolbar.train)
-    user.wait(lambda: refusals or user.trainer.phase is Phase.ENDED)
+    user.wait(lambda: refusals or user.controller.phase is Phase.ENDED)
     assert not refusals, refusals
-    assert user.trainer.history.last_step > 0
-    record = RunFolder(Path(user.trainer.run.folder)).record
+    assert user.controller.history.last_step > 0
+    record = RunFolder(Path(user.controller.run.folder)).record
     assert record["state"] == "finished" and record["validation"]["accuracy"] > 0.9, record
     assert "llvmlite" not in sys.modules, "It trained in the window's own process."
     window.document.history.setClean()

@@ -54,4 +54,4 @@ class Live:
 
     @property
     def predictions(self):
-        return self.run.loop.results(self.run.rig.data.validation)[f"{self.run.rig.network.main_head}:prediction"]
+        return self.run.loop.results(self.run.setup.data.validation)[f"{self.run.setup.network.main_head}:prediction"]

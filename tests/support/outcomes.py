@@ -3,7 +3,7 @@
 import numpy as np
 
 from gradwire.app.evaluation.predictions import Evaluation
-from gradwire.app.runs.training_setup import Rig
+from gradwire.app.runs.training_setup import TrainingSetup
 from gradwire.engine.heads import Head
 from gradwire.engine.training import Outcome, Snapshot, StateStore
 from gradwire.engine.training.store import states_of
@@ -49,15 +49,15 @@ def number_evaluation(predicted, truth):
 
 def untrained(graph):
     """A graph's rig on NumPy, and a store with its first weights."""
-    rig = Rig.of(graph, "numpy")
-    store = StateStore(rig.backend)
-    store.arrange(states_of(rig.network.graph))
-    return rig, store
+    setup = TrainingSetup.of(graph, "numpy")
+    store = StateStore(setup.backend)
+    store.arrange(states_of(setup.network.graph))
+    return setup, store
 
 
-def make_linear(rig, store, slopes):
+def make_linear(setup, store, slopes):
     """Have a single Dense layer give the sum of these features times their slopes, in the data's own units."""
-    (field,), (target,) = rig.data.schema.inputs, rig.data.schema.targets
+    (field,), (target,) = setup.data.schema.inputs, setup.data.schema.targets
     scales = {step.column: step.scale for step in field.steps if isinstance(step, Number)}
     row = [slopes.get(name, 0) * scales.get(name, 1) / target.number.scale for name in field.feature_names]
     weights = {name: np.zeros_like(values) for name, values in store.snapshot().weights.items()}

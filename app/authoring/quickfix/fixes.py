@@ -22,7 +22,7 @@ from ....nodes.document import (
     splice,
 )
 from .adapters import Link
-from .upstream import Site
+from .upstream import EditableNode
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Connect:
         return graph.apply(connect(graph, self.wire))
 
 
-Change = tuple[Site, Edit]
+Change = tuple[EditableNode, Edit]
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from ..completion import dense_head
 from .adapters import NOTHING, Adapter, adapters, fits, to_one_row
 from .causes import Cause, cause_of
 from .fixes import Change, Configure, Connect, Fix, Insert, MoveBefore
-from .upstream import Outdated, Site, Step, inputs_of, lineage, site_of
+from .upstream import EditableNode, Outdated, Step, inputs_of, lineage, site_of
 
 _MOST_TRIED, _MOST_OFFERED = 8, 3
 _HEAD = Adapter("add a Dense that follows the target", (("dense", {"units": FOLLOW_TARGET}),))
@@ -41,7 +41,7 @@ def _fix(deed: str, *changes: Change) -> Fix:
     return Fix(deed[0].upper() + deed[1:], changes)
 
 
-def _inserting(site: Site, port: str, adapter: Adapter) -> Change:
+def _inserting(site: EditableNode, port: str, adapter: Adapter) -> Change:
     return site, Insert(site.id, port, adapter.links)
 
 
@@ -68,7 +68,7 @@ def _port_of(step: Step) -> str:
     return step.wire.target_port if step.wire.target == step.site.path else step.wire.target.rpartition("/")[2]
 
 
-def _for_prediction(site: Site, steps: Iterator[Step], misfit: Misfit) -> Iterator[Fix]:
+def _for_prediction(site: EditableNode, steps: Iterator[Step], misfit: Misfit) -> Iterator[Fix]:
     """A loss is served best by the layer that ends the network already."""
     shape, wanted = misfit.given.shape, misfit.wanted
     last = next(step for step in steps if step.width_setting or not step.before or step.before.shape != shape)
@@ -79,7 +79,7 @@ def _for_prediction(site: Site, steps: Iterator[Step], misfit: Misfit) -> Iterat
     if len(wanted) == 1 < len(shape) and last.settings.name == "dense" and last.before:
         # Dense layers that come before the flattening would see one pixel or step at a time.
         head = dense_head(site.graph, site.id)
-        first = Site(head[0], site.graph, head[0]) if head else last.site
+        first = EditableNode(head[0], site.graph, head[0]) if head else last.site
         port = "input" if head else _port_of(last)
         matching = f" and match the target{relu}" if follows else ""
         for adapter, _ in to_one_row(last.before.shape):
@@ -95,7 +95,7 @@ def _for_prediction(site: Site, steps: Iterator[Step], misfit: Misfit) -> Iterat
         yield from _adapting(site, [("prediction", shape)], wanted)
 
 
-def _adapting(site: Site, inlets: Sequence[Inlet], wanted: Sizes, named: bool = False) -> Iterator[Fix]:
+def _adapting(site: EditableNode, inlets: Sequence[Inlet], wanted: Sizes, named: bool = False) -> Iterator[Fix]:
     """Bring all of some inputs to one shape, each in its plainest way, and then each in its next."""
     goal = "×".join(str(size or "any") for size in wanted)
     ways = [list(adapters(shape, wanted)) for _, shape in inlets]
@@ -107,7 +107,7 @@ def _adapting(site: Site, inlets: Sequence[Inlet], wanted: Sizes, named: bool = 
         yield _fix(deed, *(_inserting(site, port, one) for (port, _), one in zip(inlets, chosen, strict=True)))
 
 
-def _for_merge(site: Site, inlets: Sequence[Inlet], rule: Disagreement, cause: Cause | None) -> Iterator[Fix]:
+def _for_merge(site: EditableNode, inlets: Sequence[Inlet], rule: Disagreement, cause: Cause | None) -> Iterator[Fix]:
     shapes = list(dict.fromkeys(shape for _, shape in inlets))
     if rule.free == -1 and len(set(map(len, shapes))) > 1:
         for way in (0, -1):
@@ -131,7 +131,7 @@ def _for_merge(site: Site, inlets: Sequence[Inlet], rule: Disagreement, cause: C
             )
 
 
-def _for_conflict(graph: Graph, analysis: Analysis, problem: Problem, site: Site) -> Iterator[Fix]:
+def _for_conflict(graph: Graph, analysis: Analysis, problem: Problem, site: EditableNode) -> Iterator[Fix]:
     own, cause = site.path == problem.node, cause_of(graph, analysis, problem)
     wires = problem.wires if own else inputs_of(analysis, site.path)
     ports = {wire.target_port if own else wire.target.rpartition("/")[2]: analysis.type_on(wire) for wire in wires}
@@ -164,7 +164,7 @@ def _for_conflict(graph: Graph, analysis: Analysis, problem: Problem, site: Site
                 yield _fix(f"bypass {shrinking.id}", (shrinking, Configure(shrinking.id, {"bypass": True})))
 
 
-def _for_missing_target(graph: Graph, analysis: Analysis, problem: Problem, site: Site) -> Iterator[Fix]:
+def _for_missing_target(graph: Graph, analysis: Analysis, problem: Problem, site: EditableNode) -> Iterator[Fix]:
     """For a loss that lacks it, and for a layer whose width waits for it."""
 
     def is_a(kind: type[NodeType], name: str) -> bool:
@@ -194,11 +194,11 @@ def _for_missing_target(graph: Graph, analysis: Analysis, problem: Problem, site
             where = f" to {loss}" * (len(losses) > 1)
             yield _fix(
                 f"wire the target{which}{where}",
-                (Site(loss, graph, loss), Connect(Wire(name, port.name, loss, "target"))),
+                (EditableNode(loss, graph, loss), Connect(Wire(name, port.name, loss, "target"))),
             )
 
 
-def _for_unsuitable_loss(analysis: Analysis, problem: Problem, site: Site) -> Iterator[Fix]:
+def _for_unsuitable_loss(analysis: Analysis, problem: Problem, site: EditableNode) -> Iterator[Fix]:
     """Offer the usual loss for the data's target, to a loss that refuses it."""
     wire = site.graph.incoming[site.id].get("target")
     target = analysis.type_on(wire) if wire and site.path in analysis.losses else None
@@ -216,7 +216,7 @@ def _for_unsuitable_loss(analysis: Analysis, problem: Problem, site: Site) -> It
         yield _fix(f"replace it with {usual.title}", (site, exchange(site.graph, site.id, usual.name)[0]))
 
 
-def _ideas(graph: Graph, analysis: Analysis, problem: Problem, site: Site) -> Iterator[Fix]:
+def _ideas(graph: Graph, analysis: Analysis, problem: Problem, site: EditableNode) -> Iterator[Fix]:
     if problem.suggestion:
         yield _fix(problem.suggestion.action, (site, Configure(site.id, problem.suggestion.settings)))
     elif problem.conflict:
@@ -226,7 +226,7 @@ def _ideas(graph: Graph, analysis: Analysis, problem: Problem, site: Site) -> It
         yield from _for_unsuitable_loss(analysis, problem, site)
 
 
-def _errors_left(graph: Graph, analysis: Analysis, problem: Problem, site: Site, fix: Fix) -> int | None:
+def _errors_left(graph: Graph, analysis: Analysis, problem: Problem, site: EditableNode, fix: Fix) -> int | None:
     """How many errors the graph has with a fix. None if it does not work, or breaks what worked."""
     try:
         trial = analyze(fix.tried_on(graph), analysis.reports.get)

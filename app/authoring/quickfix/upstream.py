@@ -11,7 +11,7 @@ from ....nodes.lowering import Analysis
 
 
 @dataclass(frozen=True)
-class Site:
+class EditableNode:
     """A node that the user can edit."""
 
     path: str
@@ -24,7 +24,7 @@ class Outdated(Exception):
     """The graph has lost a node since it was analysed, as it has for a moment during an edit."""
 
 
-def site_of(graph: Graph, analysis: Analysis, path: str) -> Site:
+def site_of(graph: Graph, analysis: Analysis, path: str) -> EditableNode:
     """The node at a path or, if that lies in a built-in layer, the layer."""
     parts, prefix = path.split("/"), ""
     while True:
@@ -32,7 +32,7 @@ def site_of(graph: Graph, analysis: Analysis, path: str) -> Site:
             raise Outdated
         block = graph.registry.block(graph.nodes[name].type)
         if not parts or block is None:
-            return Site(prefix + name, graph, name)
+            return EditableNode(prefix + name, graph, name)
         graph, prefix = block.body, f"{prefix}{name}/"
         if prefix + parts[0] not in analysis.marks:  # It is a repeat's number.
             prefix += f"{parts.pop(0)}/"
@@ -51,7 +51,7 @@ def inputs_of(analysis: Analysis, path: str) -> list[Wire]:
 class Step:
     """What a node made of its main input. A source has none."""
 
-    site: Site
+    site: EditableNode
     settings: NodeType
     wire: Wire | None
     before: WireType | None

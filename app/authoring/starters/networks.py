@@ -99,7 +99,7 @@ def _training(schema: Schema, rows: int) -> dict[str, Any]:
     return {"epochs": epochs, "batch_size": batch, **rates}
 
 
-class _Sheet:
+class _GraphLayout:
     """Lays nodes out in rows. The targets' wires pass under all."""
 
     def __init__(self, builder: GraphBuilder, columns: int) -> None:
@@ -126,7 +126,7 @@ class _Sheet:
         return last
 
 
-def _branches(sheet: _Sheet, source: Outlet, schema: Schema, rows: int) -> Outlet:
+def _branches(sheet: _GraphLayout, source: Outlet, schema: Schema, rows: int) -> Outlet:
     ends, widest = [], 0
     for field in schema.inputs:
         if field.pixels:
@@ -142,7 +142,7 @@ def _branches(sheet: _Sheet, source: Outlet, schema: Schema, rows: int) -> Outle
     return sheet.chain(sheet.add(("concatenate", {}), *ends), [_dense(64)])
 
 
-def _forecaster(sheet: _Sheet, source: Outlet, schema: Schema) -> Outlet:
+def _forecaster(sheet: _GraphLayout, source: Outlet, schema: Schema) -> Outlet:
     targets = len(schema.targets[0].steps)
     # The first Dense acts on each step alone, and keeps the flattened past small.
     summary = sheet.chain(source["past"], [("dense", {"units": 3 + targets}), ("flatten", {})])
@@ -154,7 +154,7 @@ def _forecaster(sheet: _Sheet, source: Outlet, schema: Schema) -> Outlet:
     return sheet.add(_dense(48), steps)
 
 
-def _u_net(sheet: _Sheet, source: Outlet, schema: Schema) -> None:
+def _u_net(sheet: _GraphLayout, source: Outlet, schema: Schema) -> None:
     height, width = schema.targets[0].shape
     depth = max(
         levels
@@ -178,7 +178,7 @@ def _u_net(sheet: _Sheet, source: Outlet, schema: Schema) -> None:
     sheet.at(next(places) + 20, (depth + 1) * (_ROW - 40) - 30, loss_for(schema.targets[0]), head, source["target"])
 
 
-def _heads(sheet: _Sheet, source: Outlet, last: Outlet, schema: Schema) -> None:
+def _heads(sheet: _GraphLayout, source: Outlet, last: Outlet, schema: Schema) -> None:
     if sheet.column >= sheet.columns:
         sheet.new_row()
     x = _LEFT + max(sheet.column, 2) * _COLUMN + 50 * (sheet.top > 0)
@@ -199,7 +199,7 @@ def design(type_name: str, settings: dict[str, Any], report: DataReport) -> Grap
     schema, rows = report.schema, report.rows["training"]
     assert schema is not None
     large = any(field.pixels and is_photo(field) for field in schema.inputs)
-    sheet = _Sheet(
+    sheet = _GraphLayout(
         GraphBuilder(**_training(schema, rows)),
         7 if len(schema.inputs) > 1 else 6 if large else 5 if schema.timeline or schema.inputs[0].tokens else 4,
     )

@@ -16,7 +16,7 @@ from ...authoring.shorthand import typed_settings
 from ..canvas.node_placement import add_next, attach, free_place, input_for, next_source
 from ..state.catalog import CatalogItem
 from ..state.places import PortAddress
-from ..widgets.search_popup import Choice
+from ..widgets.search_popup import SearchResult
 from ..widgets.theme import family_color
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ Chosen = Callable[[str, dict[str, Any]], object]
 _WIDTH = 400
 
 
-def _search(items: Items, chosen: Chosen, fits: Fits, query: str) -> list[Choice]:
+def _search(items: Items, chosen: Chosen, fits: Fits, query: str) -> list[SearchResult]:
     """Among equally good matches, those that fit come first."""
     words, found = query.split(), []
     for order, (key, item) in enumerate(items.items()):
@@ -42,7 +42,7 @@ def _search(items: Items, chosen: Chosen, fits: Fits, query: str) -> list[Choice
         ]
         found += sorted(readings, key=lambda one: one[:2])[:1]
     return [
-        Choice(
+        SearchResult(
             items[key].title,
             partial(chosen, key, settings),
             _detail(items[key], settings) if fits(key) else "does not fit here",

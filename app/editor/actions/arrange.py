@@ -27,7 +27,7 @@ def _plus(position: Position, shift: Position) -> Position:
 
 
 @dataclass(frozen=True)
-class Cargo:
+class MovedItems:
     """What moves together: the selection, all that its frames hold, and the points of wires within that."""
 
     graph: Graph
@@ -35,7 +35,7 @@ class Cargo:
     annotations: tuple[str, ...]
 
     @classmethod
-    def selected_in(cls, document: Document) -> Cargo:
+    def selected_in(cls, document: Document) -> MovedItems:
         graph, nodes, annotations = document.place.graph, [*document.selected], [*document.selected_annotations]
         for frame in (graph.annotations[name] for name in document.selected_annotations):
             if frame.kind == "frame":
@@ -85,7 +85,7 @@ def _with(corner: Position, axis: int, value: float) -> Position:
 
 def nudge(canvas: Canvas, shift: Position) -> None:
     document = canvas.board.document
-    cargo = Cargo.selected_in(document)
+    cargo = MovedItems.selected_in(document)
     if (cargo.nodes or cargo.annotations) and document.do_here("move", cargo.move(shift)) and document.selected:
         canvas.bring_into_view(canvas.board.nodes[document.selected[-1]].box)
 

@@ -15,7 +15,7 @@ from ..canvas.geometry import GRID
 from ..canvas.gestures import Cut, Reroute
 from ..state import run_operations
 from ..views.problem_cards import fixes_for
-from ..widgets.search_popup import Choice, among
+from ..widgets.search_popup import SearchResult, among
 from . import add_nodes, arrange, blocks, clipboard, navigate
 from .action import Action, Entries, Submenu, needing_canvas
 from .card_settings import choose_main_setting
@@ -51,7 +51,7 @@ def _take_out(window: Window) -> None:
 def _fix(window: Window) -> None:
     document = window.document
     if fixes := fixes_for(document, document.current) if document.current else []:
-        window.picker.open("Choose a fix", among([Choice(*fix) for fix in fixes]), width=480)
+        window.picker.open("Choose a fix", among([SearchResult(*fix) for fix in fixes]), width=480)
     else:
         document.refused.emit("Select a node whose problem has a fix. F8 lists the problems.")
 

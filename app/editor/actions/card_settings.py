@@ -15,7 +15,7 @@ from ...authoring.main_settings import main_setting, usual_values, valid_value, 
 from ...authoring.sample_data import samples_for
 from ..state.document import Document
 from ..widgets.dialogs import DATA_PATTERN, ask_path
-from ..widgets.search_popup import Choice, among
+from ..widgets.search_popup import SearchResult, among
 
 if TYPE_CHECKING:
     from ..shell.window import Window
@@ -37,12 +37,12 @@ class _ValueChoices:
             values = [present, *usual_values(kind, info, present)]
         self._usual = [self._choice(value) for value in values]
 
-    def _choice(self, value: Any) -> Choice:
+    def _choice(self, value: Any) -> SearchResult:
         change = partial(_configure, self._document, self._path, {self._info.name: value})
         detail = _CURRENT if value == self._present else ""
-        return Choice(value_text(self._info, value), change, detail, self._info.help)
+        return SearchResult(value_text(self._info, value), change, detail, self._info.help)
 
-    def search(self, typed: str) -> list[Choice]:
+    def search(self, typed: str) -> list[SearchResult]:
         """Return what was typed, if it is valid, and then the usual values that it may be the start of."""
         typed = typed.strip()
         if not typed:
@@ -54,12 +54,12 @@ class _ValueChoices:
             return similar or [self._not_a_value(typed)]
         return [own, *(one for one in similar if one.title != own.title)]
 
-    def _not_a_value(self, typed: str) -> Choice:
+    def _not_a_value(self, typed: str) -> SearchResult:
         in_block = bool(self._document.place.prefix)
         if in_block and takes_expression(self._kind, self._info.name) and any(map(str.isalpha, typed)):
             return self._choice(typed)
         rule = f"{self._info.title} must be {self._info.rule}."
-        return Choice(typed, partial(self._document.refused.emit, rule), "not valid", rule)
+        return SearchResult(typed, partial(self._document.refused.emit, rule), "not valid", rule)
 
 
 def _configure(document: Document, path: str, changes: dict[str, Any]) -> None:
@@ -74,17 +74,19 @@ def _browse(window: Window, name: str, info: SettingInfo) -> None:
         _configure(window.document, name, {info.name: str(path)})
 
 
-def _data_choices(window: Window, name: str, info: SettingInfo) -> list[Choice]:
+def _data_choices(window: Window, name: str, info: SettingInfo) -> list[SearchResult]:
     node, what = window.document.graph.nodes[name], info.title.lower()
-    choices = [Choice(f"Choose a {what}…", partial(_browse, window, name, info), about=info.help)]
+    choices = [SearchResult(f"Choose a {what}…", partial(_browse, window, name, info), about=info.help)]
     for sample in samples_for(node.type):
         is_current = node.settings.get("path") == sample.settings["path"]
         use = partial(_configure, window.document, name, {} if is_current else sample.changes_from(node.settings))
-        choices.append(Choice(sample.title, use, _CURRENT if is_current else "sample", sample.about, sample.aliases))
+        choices.append(
+            SearchResult(sample.title, use, _CURRENT if is_current else "sample", sample.about, sample.aliases)
+        )
     return choices
 
 
-def _current_row(choices: Sequence[Choice]) -> int:
+def _current_row(choices: Sequence[SearchResult]) -> int:
     return next((row for row, choice in enumerate(choices) if choice.detail == _CURRENT), 0)
 
 

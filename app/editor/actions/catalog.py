@@ -38,8 +38,8 @@ def _device(name: str) -> Action:
     return Action(
         f"device_{name}",
         DEVICES[name][1],
-        lambda window: window.trainer.set_device(name),
-        ticked=lambda window: window.trainer.device == name and not window.trainer.scheduler,
+        lambda window: window.controller.set_device(name),
+        ticked=lambda window: window.controller.device == name and not window.controller.scheduler,
     )
 
 
@@ -47,7 +47,7 @@ _CLUSTER = Action(
     "device_cluster",
     "Cluster: on a Dask worker…",
     studies.choose_cluster,
-    ticked=lambda window: bool(window.trainer.scheduler),
+    ticked=lambda window: bool(window.controller.scheduler),
 )
 
 
@@ -55,13 +55,13 @@ def _speed(name: str) -> Action:
     return Action(
         speed_command(name),
         name,
-        lambda window: window.trainer.set_speed(name),
-        ticked=lambda window: window.trainer.speed == name,
+        lambda window: window.controller.set_speed(name),
+        ticked=lambda window: window.controller.speed == name,
     )
 
 
 def _rebind(window: Window) -> None:
-    dialog = KeysDialog(window, window.desk.keymap, window.desk.keys_changed)
+    dialog = KeysDialog(window, window.window_manager.keymap, window.window_manager.keys_changed)
     dialog.exec()
     dialog.deleteLater()
 
@@ -91,12 +91,12 @@ _MENUS: dict[str, Entries] = {
                 Action(
                     "clear_recent",
                     "&Clear the list",
-                    lambda window: window.desk.clear_recent(),
-                    possible=lambda window: bool(window.desk.preferences.get("recent", [])),
+                    lambda window: window.window_manager.clear_recent(),
+                    possible=lambda window: bool(window.window_manager.preferences.get("recent", [])),
                     anywhere=True,
                 ),
             ),
-            listed=lambda window: list(map(_recent, window.desk.recent)),
+            listed=lambda window: list(map(_recent, window.window_manager.recent)),
         ),
         Action("recover", "Reco&ver unsaved work", lambda window: window.recovering.offer(asked=True), anywhere=True),
         None,
@@ -128,7 +128,7 @@ _MENUS: dict[str, Entries] = {
         ),
         None,
         Action("close", "&Close the window", lambda window: window.close(), ("Ctrl+W",), anywhere=True),
-        Action("quit", "&Quit", lambda window: window.desk.quit(), ("Ctrl+Q",), anywhere=True),
+        Action("quit", "&Quit", lambda window: window.window_manager.quit(), ("Ctrl+Q",), anywhere=True),
     ),
     "&Edit": (
         Action(
@@ -173,29 +173,29 @@ _MENUS: dict[str, Entries] = {
         Action(
             "train",
             "&Train, pause or resume",
-            lambda window: run_operations.press_main_button(window.document, window.trainer),
+            lambda window: run_operations.press_main_button(window.document, window.controller),
             ("F5", "Ctrl+Return"),
         ),
-        Action("step", "St&ep", lambda window: run_operations.step(window.document, window.trainer), ("F6",)),
+        Action("step", "St&ep", lambda window: run_operations.step(window.document, window.controller), ("F6",)),
         Action(
             "stop",
             "&Stop",
-            lambda window: window.trainer.stop(),
+            lambda window: window.controller.stop(),
             ("Shift+F5",),
-            possible=lambda window: window.trainer.active,
+            possible=lambda window: window.controller.active,
         ),
-        Action("restart", "&Restart with new weights", lambda window: window.trainer.restart(), ("Ctrl+R",)),
+        Action("restart", "&Restart with new weights", lambda window: window.controller.restart(), ("Ctrl+R",)),
         Action(
             "go_on",  # Preferences keep a changed key under this name.
             "Resu&me with the same weights",
-            lambda window: run_operations.resume(window.document, window.trainer),
+            lambda window: run_operations.resume(window.document, window.controller),
             ("Ctrl+F5",),
         ),
         Action(
             "rewind",
             "Rewi&nd to an earlier step…",
             _choose_checkpoint,
-            possible=lambda window: bool(window.trainer.run and window.trainer.run.folder),
+            possible=lambda window: bool(window.controller.run and window.controller.run.folder),
         ),
         Action("keep_training", "Train &until I stop it", lesson.keep_training, ("Ctrl+Shift+F5",)),
         None,
@@ -213,7 +213,7 @@ _MENUS: dict[str, Entries] = {
         Action(
             "live",
             "L&ive editing",
-            lambda window: window.trainer.set_live(window.commands["live"].isChecked()),
+            lambda window: window.controller.set_live(window.commands["live"].isChecked()),
             checked=True,
         ),
     ),

@@ -13,14 +13,14 @@ from ....nodes.document.cards import Box, box_around, box_of
 from ...authoring import clipboard
 from ..canvas.node_placement import free_place
 from ..state.document import Document
-from .arrange import Cargo
+from .arrange import MovedItems
 
 if TYPE_CHECKING:
     from ..canvas import Canvas
 
 
 def _selection_as_text(document: Document) -> str:
-    cargo = Cargo.selected_in(document)
+    cargo = MovedItems.selected_in(document)
     if not cargo.nodes and not cargo.annotations:
         raise Refusal("Select what to copy first.")
     return clipboard.copied(cargo.graph, cargo.nodes, cargo.annotations)
@@ -34,7 +34,7 @@ def copy(document: Document) -> None:
 def cut(document: Document) -> None:
     with document.showing_refusal():
         QApplication.clipboard().setText(_selection_as_text(document))
-        cargo = Cargo.selected_in(document)
+        cargo = MovedItems.selected_in(document)
         document.select(cargo.nodes, annotations=cargo.annotations)
         document.delete_selection(text="cut")
 

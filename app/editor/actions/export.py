@@ -62,14 +62,14 @@ def _run(arguments: list[str], stage: str, scratch: TemporaryDirectory[str]) -> 
 
 def may_give_up_exports(window: Window) -> bool:
     """False if the user would rather wait for them."""
-    names = " and ".join(file.name for file in window.trainer.errands.unfinished)
+    names = " and ".join(file.name for file in window.controller.job_queue.unfinished)
     question = f"The writing of {names} has not finished, and closing the window gives it up."
     return not names or ask_choice(question, ["Close anyway"], careful=True) == 0
 
 
 class Exporter:
     def __init__(self, window: Window) -> None:
-        self._window, self._document, self._trainer = window, window.document, window.trainer
+        self._window, self._document, self._controller = window, window.document, window.controller
 
     def _ask_place(self, to: str) -> Path | None:
         document, kind = self._document, FORMATS[to]
@@ -86,7 +86,7 @@ class Exporter:
 
     def _stored(self) -> tuple[str, RunFolder | Path] | None:
         """The run or the model whose weights a window with no run can export, and what to call it."""
-        if self._trainer.run:
+        if self._controller.run:
             return None
         if run := self._latest_run():
             return run.title, run
@@ -95,11 +95,13 @@ class Exporter:
 
     def _options(self, to: str, *, has_weights: bool) -> tuple[str, ...] | None:
         """None if the user cancels."""
-        run = self._trainer.run
+        run = self._controller.run
         if to == "bundle":
             offered = [title for title in _CONTENTS if has_weights or "weights" not in title]
             warning = " The graph has changed since it was trained, and weights bring the earlier one with them."
-            chosen = ask_choice("What goes into the bundle?" + warning * bool(run and self._trainer.outdated), offered)
+            chosen = ask_choice(
+                "What goes into the bundle?" + warning * bool(run and self._controller.outdated), offered
+            )
             return None if chosen is None else _CONTENTS[offered[chosen]]
         if to not in _DATA_QUESTIONS:
             return ()
@@ -124,8 +126,8 @@ class Exporter:
             if (chosen := ask_choice(question, ["Trained", "Untrained"])) is None:
                 return
             stored = None if chosen else stored
-        has_weights = bool(self._trainer.run or stored)
-        if self._trainer.run and self._trainer.outdated and kind.predicts:
+        has_weights = bool(self._controller.run or stored)
+        if self._controller.run and self._controller.outdated and kind.predicts:
             question = (
                 "The graph has changed since it was trained. Export the network as it was trained, "
                 "or the graph as it stands with untrained weights?"
@@ -149,7 +151,7 @@ class Exporter:
                 options = *options, f"--run={holder.path}"
             else:
                 given = holder
-        differs = " The graph has changed since, and the export is of the run's." * self._trainer.outdated
+        differs = " The graph has changed since, and the export is of the run's." * self._controller.outdated
         arguments = [str(given), f"--to={to}", f"--output={path}", f"--name={document.name}", *options]
 
         def start(weights: str) -> None:
@@ -157,12 +159,12 @@ class Exporter:
             document.exports.submit(path, work, partial(self._tell, path, weights))
 
         if is_live:
-            viewed = self._trainer.stored
+            viewed = self._controller.stored
 
             def start_with(step: int) -> None:
                 start(f", with the weights of {viewed.title if viewed else f'step {step:,}'}.{differs}")
 
-            self._trainer.errands.save_for_export(subject, path, start_with)
+            self._controller.job_queue.save_for_export(subject, path, start_with)
         else:
             with document.showing_refusal():
                 save_graph(document.graph, subject)

@@ -23,7 +23,7 @@ from ...models.model_file import MODEL_SUFFIX, open_subject
 from ...models.onnx_import.adaptation import awaits_data
 from ..state.document import Document
 from ..state.own_runs import has_runs
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..widgets.dialogs import DATA_PATTERN, ask_choice, ask_path
 from .drop_data import DroppedData
 from .import_onnx import NEXT_STEP, Importer
@@ -35,13 +35,13 @@ if TYPE_CHECKING:
 
 
 class Files:
-    def __init__(self, window: Window, document: Document, trainer: Trainer) -> None:
-        self._window, self._document, self._trainer = window, document, trainer
+    def __init__(self, window: Window, document: Document, controller: RunController) -> None:
+        self._window, self._document, self._controller = window, document, controller
         self.starters = Starters(document, self.may_leave, self._complain)
         self.importer = Importer(window, self._complain)
-        self.stored_work = StoredWork(document, trainer)
-        self._dropped = DroppedData(document, trainer, self._predict, self.starters.start_from)
-        trainer.may_drop_run = self._may_drop_run
+        self.stored_work = StoredWork(document, controller)
+        self._dropped = DroppedData(document, controller, self._predict, self.starters.start_from)
+        controller.may_drop_run = self._may_drop_run
 
     @property
     def opened_model(self) -> Path | None:
@@ -50,7 +50,7 @@ class Files:
 
     @property
     def _is_trained(self) -> bool:
-        return self._trainer.has_weights or self.opened_model is not None
+        return self._controller.has_weights or self.opened_model is not None
 
     def _complain(self, text: str) -> None:
         self._message(text, QMessageBox.StandardButton.Ok)
@@ -82,7 +82,7 @@ class Files:
         return self.save() if answer == button.Save else answer == button.Discard
 
     def _may_drop_run(self) -> bool:
-        if not self._trainer.weights_only_in_memory:
+        if not self._controller.weights_only_in_memory:
             return True
         question = "The run's folder could not be written, so its weights are only in this window."
         chosen = ask_choice(question, ["Save the model…", "Discard the weights"], careful=True)
@@ -130,7 +130,7 @@ class Files:
                 self.importer.open(path, beside=beside)
             elif path.suffix not in (GRAPH_SUFFIX, MODEL_SUFFIX) and not is_bundle(path):
                 self._take_data(path)
-            elif holder := self._window.desk.showing(path):
+            elif holder := self._window.window_manager.showing(path):
                 holder.show_workbench()
                 holder.come_forward()
                 holder.document.informed.emit(f"{path.name} is open here already.")
@@ -162,7 +162,7 @@ class Files:
         if is_imported := of_model and awaits_data(graph):
             start_from(graph, path)
         self._document.open(graph, None if owner else path.absolute(), path.stem)
-        self._window.desk.note_recent(path)
+        self._window.window_manager.note_recent(path)
         if is_imported:
             self._document.informed.emit(f"This is the imported model's graph, as a new document. {NEXT_STEP}")
         elif owner:
@@ -177,12 +177,12 @@ class Files:
             self.take(path, beside=True)
 
     def open_recent(self, path: Path) -> None:
-        if os.path.exists(path) or self._window.desk.showing(path):  # noqa: PTH110 (Path.exists raises if access is denied)
+        if os.path.exists(path) or self._window.window_manager.showing(path):  # noqa: PTH110 (Path.exists raises if access is denied)
             self.take(path, beside=True)
             return
         question = f"{path} has been moved or deleted, or its drive is away. Find it with File > Open."
         if ask_choice(question, ["Take it off the list"]) == 0:
-            self._window.desk.note_recent(path, keep=False)
+            self._window.window_manager.note_recent(path, keep=False)
 
     def reload(self) -> None:
         """Take the graph's file as another program has left it."""
@@ -190,7 +190,7 @@ class Files:
         if not self._may_drop_run():
             return
         losses = ["drops your unsaved changes"] * self._window.has_unsaved_work()
-        losses += ["stops the training"] * (self._trainer.active or self._window.conductor.active)
+        losses += ["stops the training"] * (self._controller.active or self._window.study_controller.active)
         if losses and ask_choice(f"Reloading {' and '.join(losses)}.", ["Reload"], careful=True) is None:
             return
         with document.showing_refusal():
@@ -206,7 +206,7 @@ class Files:
         return path is not None and self._write(path)
 
     def _write(self, path: Path) -> bool:
-        if self._window.desk.showing(path) not in (None, self._window):
+        if self._window.window_manager.showing(path) not in (None, self._window):
             advice = "Close that window first, or choose another name."
             self._message(f"{path.name} is open in another window. {advice}", QMessageBox.StandardButton.Ok)
             return False
@@ -219,16 +219,16 @@ class Files:
         except GradwireError as error:
             return ask_choice(f"{error} Your graph is still open.", ["Save as…"]) == 0 and self.save_as()
         self._document.saved_as(path)
-        self._window.desk.note_recent(path)
+        self._window.window_manager.note_recent(path)
         return True
 
     def save_model(self, *, best: bool) -> None:
-        if not self._trainer.has_weights:
+        if not self._controller.has_weights:
             self._refuse("There are no weights to save yet.")
             return
         start = self._folder / f"{self._document.name}{MODEL_SUFFIX}"
         if path := ask_path(self._window, "Save model", start, f"Models (*{MODEL_SUFFIX})", save_as=MODEL_SUFFIX):
-            self._trainer.errands.save_model(path, best=best)
+            self._controller.job_queue.save_model(path, best=best)
 
     def predict(self, folder: bool = False) -> None:
         if self._can_predict() and (
@@ -269,4 +269,4 @@ class Files:
     def _predict(self, data: Path, start: Path | None = None, sheet: str = "") -> None:
         start = start or data.parent / f"{data.stem} predicted.csv"
         if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
-            self._trainer.predict(data, output, None if self._trainer.has_weights else self.opened_model, sheet)
+            self._controller.predict(data, output, None if self._controller.has_weights else self.opened_model, sheet)

@@ -41,7 +41,7 @@ class Importer:
         elif not window.files.may_leave():
             return
         window.document.open(graph, name=path.stem)
-        window.desk.note_recent(path)
+        window.window_manager.note_recent(path)
         verdict = (
             f"It could not be checked. {found.unchecked}"
             if found.difference is None

@@ -15,17 +15,17 @@ _FOLLOWABLE = "300 steps a second"
 
 def keep_training(window: Window) -> None:
     """By ordinary settings, so that the run can be resumed and replayed, and one undo step takes them back."""
-    document, trainer = window.document, window.trainer
-    if not trainer.is_sound():
+    document, controller = window.document, window.controller
+    if not controller.is_sound():
         return
     training = document.analysis.training
     if training.stage_order == "in_sequence" and training.stages[1:]:
         document.refused.emit("Stages share out the epochs, so the first would never end. Give more epochs instead.")
         return
     document.configure(None, _ENDLESS | ({"patience": 0} if training.patience else {}))
-    if SPEEDS[trainer.speed].least_seconds:  # That would no longer slow anything down.
-        trainer.set_speed(_FOLLOWABLE)
-    if not trainer.active:
-        trainer.restart()
+    if SPEEDS[controller.speed].least_seconds:  # That would no longer slow anything down.
+        controller.set_speed(_FOLLOWABLE)
+    if not controller.active:
+        controller.restart()
     window.show_view("Curves")
     document.informed.emit("It now has 100,000 epochs at a constant rate, and so trains until you press Stop.")

@@ -34,5 +34,5 @@ def _offer(window: Window, asked_for: Graph, path: Path, result: dict[str, Any] 
         document.refused.emit(str(result))
     elif ask_choice("\n\n".join(result["report"]), ["Start from these weights"]) == 0:
         document.configure(None, {"start_from": str(path)})
-        press = "Restart" if window.trainer.active else "Train"
+        press = "Restart" if window.controller.active else "Train"
         document.informed.emit(f"New runs start from {path.name}, as the Training tab says. Press {press}.")

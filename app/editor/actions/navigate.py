@@ -13,7 +13,7 @@ from ....nodes.document.cards import HEADER, WIDTH, Box
 from ...authoring.port_compatibility import suits
 from ..canvas.geometry import box_between
 from ..state.places import PortAddress
-from ..widgets.search_popup import Choice, among
+from ..widgets.search_popup import SearchResult, among
 from ..widgets.theme import family_color
 from . import blocks
 
@@ -91,13 +91,13 @@ def find(window: Window) -> None:
             title, values = kind.title if kind else node.type, " ".join(map(str, node.settings.values()))
             tint = family_color(kind.family if kind else None)
             choices.append(
-                Choice(
+                SearchResult(
                     node.label or title, partial(show, prefix + name), prefix + name, "", (name, title, values), tint
                 )
             )
     for name, one in canvas.board.annotations.items():
         run = partial(show_annotation, name, Box.at(one.position, *one.size))
-        choices.append(Choice(one.text.partition("\n")[0] or name, run, one.kind, names=(one.text,)))
+        choices.append(SearchResult(one.text.partition("\n")[0] or name, run, one.kind, names=(one.text,)))
     window.picker.open("Find a node", among(choices), width=460)
 
 
@@ -127,7 +127,7 @@ def wire_selected(window: Window) -> None:
         return
     own = scene.nodes[document.selected[-1]]
     feeding, fed = graph.upstream([own.name]), graph.downstream(own.name)
-    offers: list[tuple[tuple[bool, ...], Choice]] = []
+    offers: list[tuple[tuple[bool, ...], SearchResult]] = []
     for other in sorted(
         scene.nodes.values(), key=lambda item: abs(item.box.left - own.box.left) + abs(item.box.top - own.box.top)
     ):
@@ -149,7 +149,7 @@ def wire_selected(window: Window) -> None:
                         offers.append(
                             (
                                 (bool(taken and free), not fits, bool(taken)),
-                                Choice(" → ".join(ends), run, detail, names=named),
+                                SearchResult(" → ".join(ends), run, detail, names=named),
                             )
                         )
     offers.sort(key=lambda offer: offer[0])
@@ -160,7 +160,7 @@ def unwire_selected(window: Window) -> None:
     document, graph = window.document, window.document.place.graph
     wires = [wire for name in document.selected for wire in (*graph.incoming[name].values(), *graph.outgoing[name])]
     choices = [
-        Choice(
+        SearchResult(
             f"{wire.source} → {wire.target}",
             partial(document.do_here, "remove wire", RemoveWire(wire)),
             wire.target_port,

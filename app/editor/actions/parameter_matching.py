@@ -34,7 +34,7 @@ _COLUMNS = "Setting", "Change", "Parameters", "Off by"
 
 def _baselines(window: Window) -> list[tuple[str, int]]:
     """The other open graphs, and this one's latest runs."""
-    documents = [other.document for other in window.desk.windows if other is not window]
+    documents = [other.document for other in window.window_manager.windows if other is not window]
     found = [(f"The open graph {one.name}", one.analysis.parameters) for one in documents if not one.analysis.errors]
     runs = RunFolder.all_in(paths.runs_folder(window.document.path))[: -_LATEST_RUNS - 1 : -1]
     found += [(capitalized(run.title), count) for run in runs if type(count := run.record.get("parameters")) is int]

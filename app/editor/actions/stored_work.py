@@ -15,7 +15,7 @@ from ...runs.run_folder import RunFolder
 from ..state.background import Background
 from ..state.document import Document
 from ..state.own_runs import has_runs
-from ..state.run_controller import Phase, Trainer
+from ..state.run_controller import Phase, RunController
 
 _DELAY = 50
 """Milliseconds before the search begins, so that the graph is painted first."""
@@ -32,9 +32,9 @@ def _find(graph: Graph, path: Path) -> _Found | None:
 class StoredWork(QObject):
     """The work is only viewed, so opening changes nothing on disk and needs no training data."""
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__(document)
-        self._document, self._trainer = document, trainer
+        self._document, self._controller = document, controller
         self.model: Path | None = None
         """The model, or the bundle with weights, whose graph the document began as."""
         self._search = Background(self)
@@ -48,9 +48,9 @@ class StoredWork(QObject):
         self._soon.timeout.connect(self._start_search)
         document.replaced.connect(self._open)
         document.saved.connect(self._follow_save)
-        trainer.cleared.connect(self._follow_clearing)
+        controller.cleared.connect(self._follow_clearing)
         document.analyzed.connect(self._offer_data)
-        trainer.changed.connect(self._offer_data)
+        controller.changed.connect(self._offer_data)
 
     @property
     def searching(self) -> bool:
@@ -58,13 +58,13 @@ class StoredWork(QObject):
 
     def open_model(self, path: Path) -> None:
         self.model = path.absolute()
-        self._trainer.view(self.model)
+        self._controller.view(self.model)
 
     def open_last_of(self, runs: list[Path]) -> None:
         """For an untitled graph that has been recovered with these runs."""
         for run in reversed(runs):
             if RunFolder.leniently(run).record.get("steps"):
-                self._trainer.view(run)
+                self._controller.view(run)
                 return
 
     def refresh(self) -> None:
@@ -86,21 +86,21 @@ class StoredWork(QObject):
 
     def _follow_clearing(self) -> None:
         """A run that is stopped before it has begun, or is deleted, gives way to the stored work again."""
-        if self._trainer.phase is Phase.IDLE:
+        if self._controller.phase is Phase.IDLE:
             self._latest = None
             self.refresh()
 
     def _may_replace(self) -> bool:
         """Whether the window has nothing but what was brought back here."""
-        trainer = self._trainer
-        return trainer.phase is Phase.IDLE or (trainer.shows_latest and not trainer.errands.unfinished)
+        controller = self._controller
+        return controller.phase is Phase.IDLE or (controller.shows_latest and not controller.job_queue.unfinished)
 
     def _start_search(self) -> None:
         if path := self._document.path:
             self._saved_graph = self._saved_graph or copy_of(self._document.graph)
             self._search.submit("latest", partial(_find, self._saved_graph, path), self._show)
-        elif self.model and self._trainer.phase is Phase.IDLE and not self._trainer.own_runs.unsaved:
-            self._trainer.view(self.model)
+        elif self.model and self._controller.phase is Phase.IDLE and not self._controller.own_runs.unsaved:
+            self._controller.view(self.model)
 
     def _show(self, found: _Found | Exception | None) -> None:
         if found is None or isinstance(found, Exception) or not self._may_replace():
@@ -109,14 +109,14 @@ class StoredWork(QObject):
         latest = folder.record.get("started"), folder.record.get("steps"), state
         if latest != self._latest:
             self._latest = latest
-            self._trainer.view(folder.path, as_latest=True)
+            self._controller.view(folder.path, as_latest=True)
 
     def _offer_data(self) -> None:
         """Whenever the canvas has read other data, that may be what the stored weights lack."""
-        stored = self._trainer.stored
+        stored = self._controller.stored
         if stored is None or stored.has_data:
             return
         report = self._document.report_of(self._document.data_node or "")
         if report and report.schema and report is not self._offered_data:
             self._offered_data = report
-            self._trainer.find_data()
+            self._controller.find_data()

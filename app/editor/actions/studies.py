@@ -20,22 +20,22 @@ _ABOUT_CLUSTERS = (
 
 
 def cross_validate(window: Window) -> None:
-    if not window.conductor.may_start():
+    if not window.study_controller.may_start():
         return
     with window.document.showing_refusal():
         require_folds(window.document.graph)
         dialog = CrossValidationDialog(window, window.document)
         if dialog.exec():
-            window.conductor.start(dialog.plan()[0])
+            window.study_controller.start(dialog.plan()[0])
         dialog.deleteLater()
 
 
 def sweep(window: Window) -> None:
-    if window.conductor.may_start():
+    if window.study_controller.may_start():
         dialog = SweepDialog(window, window.document)
         if dialog.exec():
             window.document.vary(dialog.varied)
-            window.conductor.start(dialog.plan()[0])
+            window.study_controller.start(dialog.plan()[0])
         dialog.deleteLater()
 
 
@@ -44,20 +44,20 @@ def ablate(window: Window) -> None:
     paths = [document.place.prefix + name for name in document.selected]
     if not paths:
         document.refused.emit("Select the nodes first. The graph is then trained with them and without.")
-    elif window.conductor.may_start():
+    elif window.study_controller.may_start():
         dialog = AblationDialog(window, document, paths)
         if dialog.exec():
-            window.conductor.start(dialog.plan()[0])
+            window.study_controller.start(dialog.plan()[0])
         dialog.deleteLater()
 
 
 def choose_cluster(window: Window) -> None:
-    preferences, trainer = window.desk.preferences, window.trainer
-    last = trainer.scheduler or preferences.get("scheduler", "tcp://127.0.0.1:8786")
+    preferences, controller = window.window_manager.preferences, window.controller
+    last = controller.scheduler or preferences.get("scheduler", "tcp://127.0.0.1:8786")
     address, given = QInputDialog.getText(window, "Cluster", _ABOUT_CLUSTERS, text=last)
     with window.document.showing_refusal():
         if given:
             check_address(address := address.strip())
-            trainer.set_device("auto", address)
+            controller.set_device("auto", address)
             preferences.set("scheduler", address)
     window.menus.refresh()

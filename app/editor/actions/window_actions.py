@@ -29,7 +29,7 @@ def _theme(name: str, text: str) -> Action:
     return Action(
         f"theme_{name}",
         text,
-        lambda window: window.desk.choose_theme(name),
+        lambda window: window.window_manager.choose_theme(name),
         ticked=lambda window: chosen_theme() == name,
         anywhere=True,
     )
@@ -112,8 +112,8 @@ VIEW: Entries = (
         "Sa&ve the view",
         (*map(partial(_save_view, "left"), _FORMS), *map(partial(_save_view, "right"), _FORMS)),
     ),
-    Action("next_sample", "&Next sample", lambda window: window.trainer.turn_sample(1), ("Alt+Right",)),
-    Action("previous_sample", "&Previous sample", lambda window: window.trainer.turn_sample(-1), ("Alt+Left",)),
+    Action("next_sample", "&Next sample", lambda window: window.controller.turn_sample(1), ("Alt+Right",)),
+    Action("previous_sample", "&Previous sample", lambda window: window.controller.turn_sample(-1), ("Alt+Left",)),
     None,
     Submenu("T&heme", tuple(_theme(*item) for item in _THEMES.items()), exclusive=True),
 )
@@ -135,9 +135,13 @@ WINDOW: Entries = (
         (
             None,
             Action(
-                "next_window", "&Next window", lambda window: window.desk.turn_from(window), ("Ctrl+F6",), anywhere=True
+                "next_window",
+                "&Next window",
+                lambda window: window.window_manager.turn_from(window),
+                ("Ctrl+F6",),
+                anywhere=True,
             ),
         ),
-        listed=lambda window: list(map(_switch_to, window.desk.windows)),
+        listed=lambda window: list(map(_switch_to, window.window_manager.windows)),
     ),
 )

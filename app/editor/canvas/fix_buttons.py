@@ -18,7 +18,7 @@ _MOST = 4
 _PATIENCE = 200
 
 
-class Offers:
+class FixButtons:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self.fixes: dict[str, tuple[str, Callable[[], object]]] = {}

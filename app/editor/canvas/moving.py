@@ -11,7 +11,7 @@ from PySide6.QtGui import QPainter
 
 from ....nodes.document import Annotate, Annotation, Edit, Graph, Position, SetPoints, Steps, Wire, detach, splice
 from ....nodes.document.cards import HEADER, WIDTH, Box
-from ..actions.arrange import Cargo
+from ..actions.arrange import MovedItems
 from ..state.catalog import CatalogItem
 from .annotations import SMALLEST
 from .cards import Card, paint_card
@@ -70,7 +70,7 @@ class MoveNodes(_Dropping):
     def __init__(self, canvas: Canvas, start: QPointF, pressed: str | Annotation, detaching: bool = False) -> None:
         super().__init__(canvas, start)
         self._pressed, self._detaching = pressed, detaching
-        self._cargo, graph = Cargo.selected_in(self.document), self.scene.graph
+        self._cargo, graph = MovedItems.selected_in(self.document), self.scene.graph
         self._corner = graph.nodes[pressed].position if isinstance(pressed, str) else pressed.position
         self._shift: Position = 0, 0
         self._guides: list[QLineF] = []

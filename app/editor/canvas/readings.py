@@ -7,14 +7,14 @@ from ....nodes.document import Wire
 from ....nodes.numerals import number_text
 from ...inspection.pictures import Picture, glimpse
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 
 
 class Readings:
     """Nodes go by their ids in the place that is open."""
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
-        self._document, self._trainer = document, trainer
+    def __init__(self, document: Document, controller: RunController) -> None:
+        self._document, self._controller = document, controller
         self._glimpses: dict[str, Picture | None] = {}
         self.gradients_wanted = False
 
@@ -22,10 +22,10 @@ class Readings:
         self._glimpses.clear()
 
     def _is_watched(self, path: str) -> bool:
-        return bool(self._trainer.activations and self._trainer.in_run(path))
+        return bool(self._controller.activations and self._controller.in_run(path))
 
     def picture(self, name: str) -> Picture | None:
-        path, activations = self._document.place.prefix + name, self._trainer.activations
+        path, activations = self._document.place.prefix + name, self._controller.activations
         if path not in self._glimpses:
             kind = self._document.type_of(path)
             self._glimpses[path] = (
@@ -37,18 +37,21 @@ class Readings:
         return own
 
     def loss(self, name: str) -> str:
-        metrics = self._trainer.validation
-        if metrics and self._trainer.validation_holds and self._is_watched(self._document.place.prefix + name):
+        metrics = self._controller.validation
+        if metrics and self._controller.validation_holds and self._is_watched(self._document.place.prefix + name):
             return number_text(metrics.get("heads", {}).get(name, metrics)["loss"], 3)
         return ""
 
     def badge(self, name: str) -> str:
         within = f"{self._document.place.prefix}{name}/"
-        about = (one for one in self._trainer.findings if f"{one.node}/".startswith(within))
+        about = (one for one in self._controller.findings if f"{one.node}/".startswith(within))
         return next((one.badge for one in about if not one.is_fixed_in(self._document.analysis)), "")
 
     def gradient(self, wire: Wire) -> float | None:
         """Its size beside that at the loss, while that is shown."""
-        examined, shown = self._trainer.examined, self.gradients_wanted or "gradients" in self._trainer.watch.pages
+        examined, shown = (
+            self._controller.examined,
+            self.gradients_wanted or "gradients" in self._controller.watch.pages,
+        )
         source = self._document.place.prefix + wire.source
         return examined.wires.get((source, wire.source_port)) if examined and shown else None

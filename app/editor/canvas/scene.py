@@ -15,14 +15,14 @@ from ....nodes.document.cards import Box, box_around
 from ....nodes.lowering import Problem
 from ..state.document import Document
 from ..state.places import PortAddress
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from .annotations import TITLE_HEIGHT, description_box
 from .cards import OVERHANG
-from .fix_buttons import Offers
+from .fix_buttons import FixButtons
 from .geometry import nearest_on
 from .items import NodeItem, WireItem
 from .readings import Readings
-from .spatial_index import Grid
+from .spatial_index import SpatialIndex
 
 _MOST_PATCHES = 24
 
@@ -33,10 +33,10 @@ class Scene(QObject):
     changed = Signal()
     """Once, until `take_changes` is called."""
 
-    def __init__(self, document: Document, trainer: Trainer, parent: QObject) -> None:
+    def __init__(self, document: Document, controller: RunController, parent: QObject) -> None:
         super().__init__(parent)
-        self.document, self.readings = document, Readings(document, trainer)
-        self.offers = Offers(self)
+        self.document, self.readings = document, Readings(document, controller)
+        self.offers = FixButtons(self)
         self.version = 0
         """Counts up whenever cards may read differently."""
         self.painted: dict[NodeItem | WireItem, tuple[object, ...]] = {}
@@ -49,7 +49,7 @@ class Scene(QObject):
         document.analyzed.connect(self._describe)
         document.history.indexChanged.connect(self._touch_all)
         document.selection_changed.connect(self._mark_selection)
-        trainer.changed.connect(self._show_run)
+        controller.changed.connect(self._show_run)
 
     @property
     def graph(self) -> Graph:
@@ -79,7 +79,7 @@ class Scene(QObject):
         self.wires: dict[Wire, WireItem] = {}
         self.annotations = dict(self.graph.annotations)
         self.hidden: set[Wire] = set()
-        self.node_grid, self.wire_grid = Grid[NodeItem](), Grid[WireItem]()
+        self.node_grid, self.wire_grid = SpatialIndex[NodeItem](), SpatialIndex[WireItem]()
         self._extent = None
         self._lent: tuple[set[str], set[Wire]] = set(), set()
         self.selected = set(self.document.selected)

@@ -26,7 +26,7 @@ def _cells(box: Box) -> list[tuple[float, float]]:
     return [(x, y) for x in across for y in down] if len(across) * len(down) <= _MOST_CELLS else [_ANYWHERE]
 
 
-class Grid(Generic[Thing]):
+class SpatialIndex(Generic[Thing]):
     def __init__(self) -> None:
         self._boxes: dict[Thing, Box] = {}
         self._cells: dict[tuple[float, float], set[Thing]] = {}

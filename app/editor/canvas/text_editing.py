@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .view import Canvas
 
 
-class Writer(QPlainTextEdit):
+class TextEditor(QPlainTextEdit):
     """Return, or a click elsewhere, keeps the text. Shift+Return begins a line, and Escape drops the change."""
 
     def __init__(self, canvas: Canvas) -> None:

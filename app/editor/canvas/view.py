@@ -23,7 +23,7 @@ from ..actions import blocks
 from ..state.catalog import CatalogItem
 from ..state.document import Document
 from ..state.places import PortAddress
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..widgets.controls import Toast
 from ..widgets.text import tooltip
 from ..widgets.theme import color
@@ -36,7 +36,7 @@ from .moving import Carry, MoveNodes, MovePoint, Resize
 from .overlays import hidden_by, paint_signs
 from .painting import FAR_ZOOM
 from .setting_field import field_area, paint_hovered_field
-from .text_editing import Writer
+from .text_editing import TextEditor
 from .tooltips import tip_at
 from .viewport import Surface
 from .wiring import DragSources, DragWire
@@ -54,10 +54,10 @@ class Canvas(Surface):
     setting_requested = Signal(str, QPoint)
     """The node whose main setting was clicked, and the point of the canvas under that field."""
     minimap: Minimap
-    writer: Writer
+    writer: TextEditor
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
-        super().__init__(document, trainer)
+    def __init__(self, document: Document, controller: RunController) -> None:
+        super().__init__(document, controller)
         self._document, self._notice = document, ""
         self.gesture: Gesture | None = None
         self.snaps = False
@@ -74,7 +74,7 @@ class Canvas(Surface):
         """The open place's, and where the user had looked in the others."""
         self.breadcrumb, self.minimap = Breadcrumb(document, self), Minimap(self)
         self.toast = Toast(self, lambda place: hidden_by(self, place, self._notice))
-        self.writer = Writer(self)
+        self.writer = TextEditor(self)
         self._edge = QTimer(self, interval=16)
         self._edge.timeout.connect(self._pan_at_edge)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -89,9 +89,9 @@ class Canvas(Surface):
         document.saved.connect(self.update)
         document.refused.connect(self.toast.alarm)
         document.informed.connect(self.toast.inform)
-        trainer.cleared.connect(self.toast.hide_alarm)
-        trainer.cleared.connect(lambda: self._drop_prompt() if trainer.active else None)
-        trainer.changed.connect(lambda: self._show_notice(trainer.notice if trainer.active else ""))
+        controller.cleared.connect(self.toast.hide_alarm)
+        controller.cleared.connect(lambda: self._drop_prompt() if controller.active else None)
+        controller.changed.connect(lambda: self._show_notice(controller.notice if controller.active else ""))
 
     def _drop_prompt(self) -> None:
         if "Press Train" in self.toast.text():

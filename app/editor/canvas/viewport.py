@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from ....nodes.document.cards import Box
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from .geometry import box_between, rectangle
 from .painting import paint_ground, paint_scene
 from .scene import Scene
@@ -27,9 +27,9 @@ class Surface(QWidget):
     view_changed = Signal()
     board: Scene
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
-        self.board = Scene(document, trainer, self)
+        self.board = Scene(document, controller, self)
         self.zoom = 1.0
         self.keeps_fitted = True
         """Until the user edits, pans or zooms."""

@@ -15,7 +15,7 @@ from ..widgets.theme import color, font
 _MOST = 4
 
 
-class Figures(QWidget):
+class CostCard(QWidget):
     """Its labels stay, and only their texts change, since that happens after every edit."""
 
     def __init__(self) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import partial
 
 from ....nodes.lowering import Problem
-from ...runs.diagnostics.findings import Finding, Fix
+from ...runs.diagnostics.findings import Finding, FindingFix
 from ..state import run_operations
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemCard
 from ..widgets.controls import Part, Slot, button, label, row
 
@@ -24,31 +24,33 @@ def _as_problem(finding: Finding) -> Problem:
 class FindingList(Slot):
     """Those at or within the selected node or, with none selected, all."""
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
-        self._document, self._trainer = document, trainer
+        self._document, self._controller = document, controller
         self.cards: list[ProblemCard] = []
-        for signal in (trainer.changed, document.selection_changed, document.analyzed):
+        for signal in (controller.changed, document.selection_changed, document.analyzed):
             signal.connect(self._refresh)
         self._refresh()
 
-    def _apply(self, fix: Fix) -> None:
-        run_operations.apply_fix(self._document, self._trainer, fix)
-        if fix.anew and self._trainer.active and fix.is_in(self._document.analysis):
-            self._trainer.restart()
+    def _apply(self, fix: FindingFix) -> None:
+        run_operations.apply_fix(self._document, self._controller, fix)
+        if fix.anew and self._controller.active and fix.is_in(self._document.analysis):
+            self._controller.restart()
 
     def _offer(self, finding: Finding) -> list[Part]:
         """The fix or, once the graph has that, the ways to train with it."""
-        document, trainer, fix = self._document, self._trainer, finding.fix
+        document, controller, fix = self._document, self._controller, finding.fix
         if not fix:
             return []
         if not finding.is_fixed_in(document.analysis):
-            warning = [label("This restarts the run.", "muted")] if fix.anew and trainer.active else []
+            warning = [label("This restarts the run.", "muted")] if fix.anew and controller.active else []
             return [button(fix.label, partial(self._apply, fix), "fix"), *warning]
-        ways = [button("Restart" if trainer.active else "Train", trainer.restart, "fix", "Start with new weights")]
-        if not (trainer.active or fix.anew or fix.rewinds):
+        ways = [
+            button("Restart" if controller.active else "Train", controller.restart, "fix", "Start with new weights")
+        ]
+        if not (controller.active or fix.anew or fix.rewinds):
             ways.append(
-                button("Resume", partial(run_operations.resume, document, trainer), "fix", "Keep this run's weights")
+                button("Resume", partial(run_operations.resume, document, controller), "fix", "Keep this run's weights")
             )
         return [
             label(f"Applied: {fix.label[0].lower()}{fix.label[1:]}.", "strong", wrap=True),
@@ -61,9 +63,9 @@ class FindingList(Slot):
 
     def _refresh(self) -> None:
         within = f"{self._document.current}/" if self._document.current else ""
-        findings = [one for one in self._trainer.findings if f"{one.node}/".startswith(within)][:_MOST_SHOWN]
+        findings = [one for one in self._controller.findings if f"{one.node}/".startswith(within)][:_MOST_SHOWN]
         # The figures change as the run goes on, and a button must not vanish under the pointer for that.
         shown = [(one.kind, one.node, one.fix, one.is_fixed_in(self._document.analysis)) for one in findings]
-        self.show_for((shown, self._trainer.active), partial(self._parts, findings))
+        self.show_for((shown, self._controller.active), partial(self._parts, findings))
         for card, finding in zip(self.cards, findings, strict=True):
             card.message.setText(_as_problem(finding).message)

@@ -22,7 +22,7 @@ from ..widgets.scrubber import STEPPING_KINDS, Scrubber, can_step, stepped
 from ..widgets.text import tooltip
 from .fields import FIELDS, Field, NamesField, PathField, TextField
 from .form_subjects import Changes, Subjects, shared_settings
-from .sweep_marks import Varying
+from .sweep_marks import SweepMarks
 
 _FIELD_WIDTH, _RESET_WIDTH, _LINE_HEIGHT = 138, 16, 28
 _FEW = 16
@@ -73,7 +73,7 @@ class SettingsForm(QWidget):
         self._scrubbed: Changes = {}
         self._timer = QTimer(self, singleShot=True, interval=30)
         self._timer.timeout.connect(self._preview)
-        self.varying = Varying(self, document, lambda: None if self.paths[1:] else self.paths[0] or "training")
+        self.varying = SweepMarks(self, document, lambda: None if self.paths[1:] else self.paths[0] or "training")
         infos = [info for info in shared_settings([kind, *others]) if info.kind in FIELDS]
         infos = [info for wanted in sections for info in infos if info.section == wanted] or infos
         parts: list[Part] = []

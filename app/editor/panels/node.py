@@ -18,13 +18,13 @@ from ...jobs.check import bytes_text, memory_at
 from ...worker import messages
 from ..actions import blocks
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemList
 from ..widgets.controls import Page, Part, Slot, button, column, label, row
 from ..widgets.escape import editor_of
 from ..widgets.fold import Fold, Folds
 from .block import block_parts, expose_button
-from .cost_card import Figures
+from .cost_card import CostCard
 from .findings import FindingList
 from .form import SettingsForm
 from .heading import NameEntry
@@ -41,9 +41,9 @@ def _some(texts: list[str], between_two: str = ", ") -> str:
 class NodePanel(Page):
     """What tells how a node is doing comes before its settings, so that no long form pushes it out of view."""
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
-        self._document, self._trainer = document, trainer
+        self._document, self._controller = document, controller
         self.form: SettingsForm | None = None
         self._folds: Folds = {}
         self._aimed: object = None
@@ -53,7 +53,7 @@ class NodePanel(Page):
         for text in (self.identity, self.formula):
             text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.cost, self.problems, self.findings = Figures(), ProblemList(), FindingList(document, trainer)
+        self.cost, self.problems, self.findings = CostCard(), ProblemList(), FindingList(document, controller)
         self._body, self._definition = Slot(), Fold("Definition", self.formula, self._folds)
         self._definition.arrange(open_by_default=True)
         self.reset = button("Reset all", self._reset, "link", "Bring every setting back to its default")
@@ -69,7 +69,7 @@ class NodePanel(Page):
         document.measured.connect(self._show_cost)
         document.edited.connect(self._follow_label)
         self._timed = 0.0
-        trainer.received.connect(self._take)
+        controller.received.connect(self._take)
 
     def focus_settings(self) -> None:
         """Put the focus in the first field, or in the name of a node that has no settings in view."""
@@ -104,7 +104,7 @@ class NodePanel(Page):
 
     def _may_preview(self) -> bool:
         """A run would take up every value on the way, and data would be read for each."""
-        return not self._trainer.active and not any(issubclass(kind, DataNode | LossNode) for kind in self._kinds)
+        return not self._controller.active and not any(issubclass(kind, DataNode | LossNode) for kind in self._kinds)
 
     def _make_body(self) -> list[Part]:
         document, name, kinds = self._document, self._document.current, self._kinds
@@ -205,6 +205,6 @@ class NodePanel(Page):
             kept, written = memory_at(analysis, about)
             meaning = f"In training, {bytes_text(kept)} kept and {bytes_text(written)} written for a batch"
             facts["memory"] = bytes_text(kept + written), meaning
-        if len(paths) == 1 and (share := self._trainer.time_share(paths[0])):
+        if len(paths) == 1 and (share := self._controller.time_share(paths[0])):
             facts["time"] = f"{share:.0%}", "Its share of a training step"
         self.cost.show_figures(self._shapes(paths[0]) if len(paths) == 1 else "", facts)

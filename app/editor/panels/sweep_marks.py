@@ -71,7 +71,7 @@ def suggestion(document: Document, address: str) -> str:
     return typed([value for value in sound.values() if value != ""])
 
 
-class Varying(QObject):
+class SweepMarks(QObject):
     """Offers a button beside the setting under the pointer, and keeps a line of values under each that is varied.
 
     There is one button for the whole form, and lines are made when they are needed, since forms are made often.

@@ -8,7 +8,7 @@ from ....engine.training import Metrics
 from ....nodes.declaration import TrainingSettings
 from ...formatting import METRIC_TITLES, capitalized, metric_text
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemList
 from ..widgets.controls import Facts, Page, Part, Slot, label
 from .form import SettingsForm
@@ -26,14 +26,14 @@ def _facts(metrics: Metrics | None) -> dict[str, str]:
 
 
 class TrainingPanel(Page):
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
-        self._document, self._trainer = document, trainer
+        self._document, self._controller = document, controller
         self.form = SettingsForm(document, None, TrainingSettings, folds={})
         self._problems, self.validation, self._test, self._run = ProblemList(), Facts(), Facts(), Slot()
         self.fill(self._problems, self.form, self.validation, self._test, self._run)
         document.analyzed.connect(self._show_settings)
-        trainer.changed.connect(self._show_run)
+        controller.changed.connect(self._show_run)
         self._show_run()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -60,7 +60,7 @@ class TrainingPanel(Page):
                 part.setVisible(shown)
 
     def _show_run(self) -> None:
-        run, result, trouble = self._trainer.run, self._trainer.result or {}, self._trainer.trouble
+        run, result, trouble = self._controller.run, self._controller.result or {}, self._controller.trouble
         self.validation.show_facts(
             f"Validation, best at step {result.get('best_step', 0):,}", _facts(result.get("validation"))
         )

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ...evaluation.calibration import BINS, CalibrationPoint, expected_error
-from ...evaluation.predictions import Charts
+from ...evaluation.predictions import ChartData
 from ...formatting import count_text
 from ..charts import Axis, Bars, ChartSpec, Labels, Layer, Line, Points, percent_text
 from .threshold_curves import SHARES, share_text
@@ -56,7 +56,7 @@ def _bins(points: list[CalibrationPoint], unit: str) -> list[Layer]:
     ]
 
 
-def _wording(charts: Charts, index: int | None) -> tuple[str, str, str]:
+def _wording(charts: ChartData, index: int | None) -> tuple[str, str, str]:
     """What the diagram is of, and the titles of its axes."""
     head, names = charts.head, charts.names
     if head.kind == "numbers":
@@ -69,7 +69,7 @@ def _wording(charts: Charts, index: int | None) -> tuple[str, str, str]:
     return name, f"Predicted probability of {name}", "Observed frequency"
 
 
-def calibration_chart(charts: Charts, index: int | None) -> ChartSpec:
+def calibration_chart(charts: ChartData, index: int | None) -> ChartSpec:
     """`index` is the class, label or column that was asked for."""
     points, head = charts.calibration, charts.head
     subject, stated, observed = _wording(charts, index)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor
 
-from ...evaluation.predictions import Charts, Selection, Verdict
+from ...evaluation.predictions import ChartData, SamplePrediction, Selection
 from ..charts import Axis, Boxes, ChartSpec, ColorScale, Image, Labels, Layer, percent_text
 from ..views.sample_tips import facts_of, pictures_of
 from .colors import ink_on, mixed
@@ -39,7 +39,7 @@ def _counts(counts: NDArray[Any], signed: NDArray[Any], shades: list[QColor]) ->
         yield Labels(columns, rows, texts, cell=(1, 1), color=ink, size=13 if len(counts) <= 4 else 11)
 
 
-def _sample_lines(verdicts: list[Verdict]) -> list[str]:
+def _sample_lines(verdicts: list[SamplePrediction]) -> list[str]:
     """A line for each of a few texts, or else the cells of the worst row."""
     if not verdicts or not verdicts[0].card.facts:
         return []
@@ -50,7 +50,7 @@ def _sample_lines(verdicts: list[Verdict]) -> list[str]:
 
 
 def confusion_chart(
-    charts: Charts, chosen: tuple[int, int] | None, samples: Callable[[Selection], list[Verdict]]
+    charts: ChartData, chosen: tuple[int, int] | None, samples: Callable[[Selection], list[SamplePrediction]]
 ) -> ChartSpec:
     """A cell's shade is its share of its true class, so that rare classes count as much as common ones."""
     counts, names = charts.confusion, charts.names
@@ -60,7 +60,7 @@ def confusion_chart(
     signed = np.where(np.eye(len(names), dtype=bool), shares, -np.maximum(shares, 1e-4))
     unit = "pixel" if charts.head.pixels else "row"
 
-    def in_cell(index: int) -> list[Verdict]:
+    def in_cell(index: int) -> list[SamplePrediction]:
         return samples(Selection(cell=divmod(index, len(names))))
 
     def describe(index: int) -> str:

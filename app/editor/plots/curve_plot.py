@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ....nodes.numerals import number_text
 from ...formatting import curve_title, metric_text
-from ...runs.curve import Series
+from ...runs.curve import CurveData
 from ...runs.history import Axis as Clock
 from ...runs.history import History
 from ..charts import Axis, Chart, ChartSpec, Color, Layer, Line, Rule, Span, TipLine, Viewport, percent_text, span_of
@@ -27,7 +27,7 @@ _CLOCK_TITLES = {"step": "Step", "epoch": "Epoch", "seconds": "Seconds of traini
 class Curve:
     title: str
     history: History
-    series: Series
+    series: CurveData
     color: Color
     noisy: bool = False
     """Whether it has a value for each step, and is drawn smoothed."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...formatting import metric_text
-from ...studies.results import Candidate, Standings
+from ...studies.results import Candidate, StudyResults
 from ...studies.trials import sign_of
 from ..charts import Axis, ChartSpec, Labels, Layer, Line
 from ..views.study_table import setting_titles, value_text
@@ -39,22 +39,22 @@ def _column(title: str, values: list[Any], given: object, text: Callable[[Any], 
     return _Column(title, shares.tolist(), {float(shares[end]): text(values[end]) for end in ends})
 
 
-def _columns(standings: Standings, ranked: Sequence[Candidate]) -> list[_Column]:
-    varied = dict(standings.plan["vary"])
+def _columns(study_results: StudyResults, ranked: Sequence[Candidate]) -> list[_Column]:
+    varied = dict(study_results.plan["vary"])
     columns = [
         _column(title.replace("\n", " "), [one.settings[address] for one in ranked], varied[address], value_text)
         for address, title in zip(varied, setting_titles([*varied]), strict=True)
     ]
     # One run that nearly diverged would squeeze the others' errors into a point.
     scores = [one.score or 0.0 for one in ranked]
-    scale = "log" if sign_of(standings.metric) < 0 and min(scores) > 0 else None
-    return [*columns, _column(metric_title(standings), scores, scale, partial(metric_text, standings.metric))]
+    scale = "log" if sign_of(study_results.metric) < 0 and min(scores) > 0 else None
+    return [*columns, _column(metric_title(study_results), scores, scale, partial(metric_text, study_results.metric))]
 
 
-def _table(standings: Standings) -> Iterator[Sequence[object]]:
-    addresses = list(dict(standings.plan["vary"]))
-    yield "trial", *addresses, standings.metric
-    for one in standings.ranking():
+def _table(study_results: StudyResults) -> Iterator[Sequence[object]]:
+    addresses = list(dict(study_results.plan["vary"]))
+    yield "trial", *addresses, study_results.metric
+    for one in study_results.ranking():
         values = [one.settings[address] for address in addresses]
         yield (
             one.number + 1,
@@ -63,11 +63,11 @@ def _table(standings: Standings) -> Iterator[Sequence[object]]:
         )
 
 
-def parallel(standings: Standings, chosen: int | None) -> ChartSpec | None:
+def parallel(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     """Better trials are brighter."""
-    if not (ranked := standings.ranking()[::-1]):
+    if not (ranked := study_results.ranking()[::-1]):
         return None
-    columns = _columns(standings, ranked)
+    columns = _columns(study_results, ranked)
     places = list(range(len(columns)))
     layers: list[Layer] = [Line([place, place], [0, 1], 1, color="faint", pickable=False) for place in places]
 
@@ -81,7 +81,7 @@ def parallel(standings: Standings, chosen: int | None) -> ChartSpec | None:
             color="validation" if is_chosen else "accent",
             opacity=1 if is_chosen else 0.25 + 0.75 * ((rank + 1) / len(ranked)) ** 2,
             key=[candidate.number] * len(places),
-            describe=lambda index: candidate_text(standings, candidate),
+            describe=lambda index: candidate_text(study_results, candidate),
         )
 
     layers += map(line, sorted(range(len(ranked)), key=lambda rank: ranked[rank].number == chosen)[-MOST_DRAWN:])
@@ -97,5 +97,5 @@ def parallel(standings: Standings, chosen: int | None) -> ChartSpec | None:
         Axis(span=(-margin, places[-1] + margin), names=[column.title for column in columns]),
         Axis(span=(-0.07, 1.07), visible=False),
         layers,
-        table=partial(_table, standings),
+        table=partial(_table, study_results),
     )

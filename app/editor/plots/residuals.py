@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ....nodes.numerals import number_text
-from ...evaluation.predictions import Charts, Selection, Verdict
+from ...evaluation.predictions import ChartData, SamplePrediction, Selection
 from ..charts import Axis, ChartSpec, Layer, Points, Rule
 from ..views.sample_tips import facts_of, pictures_of
 
@@ -15,7 +15,7 @@ _MANY_POINTS, _MOST_FACTS = 500, 10
 
 
 def residuals_chart(
-    charts: Charts, column: int, chosen: int | None, samples: Callable[[Selection], list[Verdict]]
+    charts: ChartData, column: int, chosen: int | None, samples: Callable[[Selection], list[SamplePrediction]]
 ) -> ChartSpec:
     """For one target column. The points of the sample `chosen` get a ring."""
     assert charts.residuals is not None
@@ -26,7 +26,7 @@ def residuals_chart(
     # A true 0 comes back from its scaling with a rounding error.
     truth = np.where(np.abs(pairs[:, 1]) > 1e-6 * np.abs(pairs[:, 1]).max(initial=0), pairs[:, 1], 0)
 
-    def sample_at(index: int) -> list[Verdict]:
+    def sample_at(index: int) -> list[SamplePrediction]:
         return samples(Selection(row=int(rows[index])))
 
     def describe(index: int) -> str:

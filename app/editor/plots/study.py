@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ....engine.training import Estimate
 from ....nodes.numerals import number_text
 from ...formatting import METRIC_TITLES, capitalized, count_text, metric_text
-from ...studies.results import Candidate, Standings
+from ...studies.results import Candidate, StudyResults
 from ...studies.trials import sign_of
 from ..charts import Axis, Band, ChartSpec, Color, Layer, Line, Points, Rule, Span, percent_text, span_of
 from ..views.study_table import in_percent, value_text
@@ -24,18 +24,19 @@ MOST_DRAWN = 200
 _MOST_COLORED, _MOST_POINTS = 5, 120
 
 
-def metric_title(standings: Standings) -> str:
-    return METRIC_TITLES.get(standings.metric, standings.metric)
+def metric_title(study_results: StudyResults) -> str:
+    return METRIC_TITLES.get(study_results.metric, study_results.metric)
 
 
-def _score_axis(standings: Standings, title: str, span: Span | None = None) -> Axis:
-    return Axis(capitalized(title), span, text=percent_text if in_percent(standings.metric) else None)
+def _score_axis(study_results: StudyResults, title: str, span: Span | None = None) -> Axis:
+    return Axis(capitalized(title), span, text=percent_text if in_percent(study_results.metric) else None)
 
 
-def candidate_text(standings: Standings, candidate: Candidate) -> str:
+def candidate_text(study_results: StudyResults, candidate: Candidate) -> str:
     """Its number, score and settings, a line each."""
     lines = [
-        f"Trial {candidate.number + 1}: {metric_title(standings)} {metric_text(standings.metric, candidate.score)}"
+        f"Trial {candidate.number + 1}: {metric_title(study_results)} "
+        f"{metric_text(study_results.metric, candidate.score)}"
     ]
     lines += [
         f"{address.removeprefix('training.')} = {value_text(value)}" for address, value in candidate.settings.items()
@@ -54,16 +55,16 @@ def mean_curve(candidate: Candidate) -> tuple[NDArray[Any], NDArray[Any], NDArra
     return shares, scores.mean(axis=0).filled(np.nan), scores.std(axis=0, ddof=1).filled(0)
 
 
-def _curve_name(standings: Standings, number: int) -> str:
-    if standings.is_cross_validation:
+def _curve_name(study_results: StudyResults, number: int) -> str:
+    if study_results.is_cross_validation:
         return "mean of the folds"
-    return ("with", "without")[number] if standings.is_ablation else f"trial {number + 1}"
+    return ("with", "without")[number] if study_results.is_ablation else f"trial {number + 1}"
 
 
-def curves(standings: Standings, chosen: int | None) -> ChartSpec | None:
+def curves(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     """The selected and the best candidates are coloured, with a band of one standard deviation."""
-    everyone = {one.number: one for one in standings.candidates() if any(trial.curve for trial in one.trials)}
-    leading = [] if standings.is_ablation else [chosen, *(one.number for one in standings.ranking())]
+    everyone = {one.number: one for one in study_results.candidates() if any(trial.curve for trial in one.trials)}
+    leading = [] if study_results.is_ablation else [chosen, *(one.number for one in study_results.ranking())]
     order = [number for number in dict.fromkeys([*leading, *everyone]) if number is not None and number in everyone]
     if not order:
         return None
@@ -72,9 +73,9 @@ def curves(standings: Standings, chosen: int | None) -> ChartSpec | None:
     late = []
     for place, number in enumerate(order[:MOST_DRAWN]):
         shares, mean, spread = mean_curve(everyone[number])
-        numbers, name = [number] * len(shares), _curve_name(standings, number)
+        numbers, name = [number] * len(shares), _curve_name(study_results, number)
         if place >= _MOST_COLORED:
-            text = candidate_text(standings, everyone[number])
+            text = candidate_text(study_results, everyone[number])
             others.append(
                 Line(shares, mean, 1, name="others", color="muted", opacity=0.3, key=numbers, describe=_always(text))
             )
@@ -83,26 +84,26 @@ def curves(standings: Standings, chosen: int | None) -> ChartSpec | None:
             colored.append(
                 Band(shares, mean - spread, mean + spread, name=name, color=place, opacity=0.18, key=numbers)
             )
-        width = 2 if number == chosen or standings.is_ablation else 1.2
+        width = 2 if number == chosen or study_results.is_ablation else 1.2
         colored.append(Line(shares, mean, width, name=name, color=place, key=numbers))
         # The first validations would take up the scale, and the late differences are what matters.
         late += [(mean - spread)[len(mean) // 8 :], (mean + spread)[len(mean) // 8 :]]
-    title = f"validation {metric_title(standings)}"
+    title = f"validation {metric_title(study_results)}"
     return ChartSpec(
         f"{capitalized(title)} over training",
         Axis("Share of the run", (0, 1), text=percent_text),
-        _score_axis(standings, title, span_of(np.concatenate(late))),
+        _score_axis(study_results, title, span_of(np.concatenate(late))),
         [*others, *colored],
     )
 
 
-def sizes(standings: Standings, chosen: int | None) -> ChartSpec | None:
+def sizes(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     """The dashed line joins the candidates that no smaller network beats."""
-    if not (ranked := standings.ranking()):
+    if not (ranked := study_results.ranking()):
         return None
     xs = np.array([max(one.best.parameters or 1, 1) for one in ranked])
     ys, spreads = np.array([one.score or 0.0 for one in ranked]), np.array([one.deviation or 0.0 for one in ranked])
-    merits = sign_of(standings.metric) * ys
+    merits = sign_of(study_results.metric) * ys
     order = np.lexsort((-merits, xs))
     front = order[np.unique(np.maximum.accumulate(merits[order]), return_index=True)[1]]
 
@@ -116,14 +117,14 @@ def sizes(standings: Standings, chosen: int | None) -> ChartSpec | None:
             color=color,
             key=[ranked[place].number for place in places],
             describe=lambda index: (
-                f"{candidate_text(standings, ranked[places[index]])}\n{xs[places[index]]:,} parameters"
+                f"{candidate_text(study_results, ranked[places[index]])}\n{xs[places[index]]:,} parameters"
             ),
         )
 
     return ChartSpec(
         "Score and size",
         Axis("Parameters", (xs.min() / 1.25, xs.max() * 1.25), log=True, text=count_text),
-        _score_axis(standings, f"{standings.part_title} {metric_title(standings)}"),
+        _score_axis(study_results, f"{study_results.part_title} {metric_title(study_results)}"),
         [
             Line(xs[front], ys[front], 1, dashed=True, name="best for their size", color="muted", pickable=False),
             points([place for place, one in enumerate(ranked) if one.number != chosen], 7, "accent"),
@@ -140,36 +141,36 @@ def _level(span: Span, value: float, interval: Sequence[float] | None, name: str
     return [Band(span, [interval[0]] * 2, [interval[1]] * 2, name="95% interval", opacity=0.2), line]
 
 
-def folds(standings: Standings, chosen: int | None) -> ChartSpec | None:
+def folds(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     """Each fold's score with its interval, over the overall score and the baseline."""
-    finished = (trial for trial in standings.trials if trial.state == "finished")
+    finished = (trial for trial in study_results.trials if trial.state == "finished")
     found = {trial.fold or 0: estimate for trial in finished if (estimate := Estimate.within(trial.scores))}
     if not found:
         return None
-    span, layers = (0.5, standings.repeats + 0.5), list[Layer]()
-    if overall := standings.estimate(standings.candidates()[0]):
+    span, layers = (0.5, study_results.repeats + 0.5), list[Layer]()
+    if overall := study_results.estimate(study_results.candidates()[0]):
         layers += _level(span, overall.score, overall.interval, "all folds")
         if overall.baseline is not None:
             layers.append(Line(span, [overall.baseline] * 2, 1.2, dashed=True, name="baseline", color="muted"))
     low, high = np.array([one.interval or (one.score, one.score) for one in found.values()]).T
     scores = [one.score for one in found.values()]
     layers.append(Points(list(found), scores, 7, interval=(low, high), name="fold", color="validation"))
-    title = metric_title(standings)
+    title = metric_title(study_results)
     return ChartSpec(
-        f"{capitalized(title)} by fold", Axis("Fold", span, whole=True), _score_axis(standings, title), layers
+        f"{capitalized(title)} by fold", Axis("Fold", span, whole=True), _score_axis(study_results, title), layers
     )
 
 
-def differences(standings: Standings, chosen: int | None) -> ChartSpec | None:
+def differences(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     """A dot for each pair of runs, over the mean difference and its interval."""
-    if (found := standings.comparison()) is None:
+    if (found := study_results.comparison()) is None:
         return None
-    ys = np.array([one - other for one, other in standings.paired_scores()])
+    ys = np.array([one - other for one, other in study_results.paired_scores()])
     span, (low, high) = (0.5, len(ys) + 0.5), found["interval"]
     margin = 0.15 * (high - low)  # Or the band would fill the chart.
-    in_points = (lambda share: f"{number_text(100 * share)} points") if in_percent(standings.metric) else None
+    in_points = (lambda share: f"{number_text(100 * share)} points") if in_percent(study_results.metric) else None
     return ChartSpec(
-        f"{capitalized(standings.part_title)} {metric_title(standings)}, with minus without",
+        f"{capitalized(study_results.part_title)} {metric_title(study_results)}, with minus without",
         Axis("Pair of runs", span, whole=True),
         Axis("With minus without", span_of(np.append(ys, [0, low - margin, high + margin])), text=in_points),
         [

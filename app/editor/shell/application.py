@@ -12,7 +12,7 @@ from ..display import start_qt
 from ..widgets.theme import apply_theme, unstyled
 from .safety.error_log import catching
 from .window import Window
-from .window_manager import Desk
+from .window_manager import WindowManager
 
 
 class Collector(QObject):
@@ -36,25 +36,25 @@ def run(path: Path | None) -> int:
     application = start_qt()
     apply_theme(application)
     collector = Collector()
-    desk = Desk()
+    window_manager = WindowManager()
     with unstyled(application):
-        window = Window(desk)
+        window = Window(window_manager)
     window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
     try:
         if path:
             window.files.load(path)
-        signal.signal(signal.SIGINT, lambda *_: desk.quit())
+        signal.signal(signal.SIGINT, lambda *_: window_manager.quit())
         signal.signal(signal.SIGTERM, lambda *_: application.exit(1))
         window.show()
-        if desk.preferences.trouble:
-            window.document.refused.emit(desk.preferences.trouble)
+        if window_manager.preferences.trouble:
+            window.document.refused.emit(window_manager.preferences.trouble)
         gc.freeze()
-        with catching(desk):
+        with catching(window_manager):
             QTimer.singleShot(0, window, window.recovering.offer)
             return application.exec()
     finally:
-        for each in list(desk.windows):
+        for each in list(window_manager.windows):
             each.autosave.leave_copy()
             each.shut_down()
         collector.deleteLater()

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QMenu
 
 from ..actions.action import Action, Entries, Submenu, title_of, walk
 from ..state.keymap import shown
-from ..widgets.search_popup import Choice, among
+from ..widgets.search_popup import SearchResult, among
 from ..widgets.text import menu_text
 from .workbench import Mode
 
@@ -84,14 +84,14 @@ class Menus:
             command.setChecked(action.ticked(self._window))
 
     def refresh(self) -> None:
-        actions, history = self._window.desk.keymap.actions, self._window.document.history
+        actions, history = self._window.window_manager.keymap.actions, self._window.document.history
         for name, command in self.commands.items():
             self._show_state(actions[name], command)
         self.commands["undo"].setText(f"&Undo {menu_text(history.undoText())}".strip())
         self.commands["redo"].setText(f"&Redo {menu_text(history.redoText())}".strip())
 
     def bind_keys(self) -> None:
-        for name, keys in self._window.desk.keymap.keys.items():
+        for name, keys in self._window.window_manager.keymap.keys.items():
             self.commands[name].setShortcuts([QKeySequence(key) for key in keys])
 
     def open_palette(self) -> None:
@@ -99,16 +99,18 @@ class Menus:
         self._window.activateWindow()  # A floating panel may have the keyboard.
         self._window.picker.open("Search commands", among(self._choices()), width=480)
 
-    def _choices(self) -> list[Choice]:
+    def _choices(self) -> list[SearchResult]:
         choices = []
         for trail, entry in walk(self._menus):
             if isinstance(entry, Submenu):
                 for action in filter(self._is_possible, entry.listed(self._window) if entry.listed else ()):
                     title = title_of((*trail, title_of((), entry.text)), action.text)
-                    choices.append(Choice(title, partial(self._perform, action), about=f"{trail[0]} menu"))
+                    choices.append(SearchResult(title, partial(self._perform, action), about=f"{trail[0]} menu"))
             elif (command := self.commands[entry.name]).isEnabled() and entry.name != "commands":
                 state = ("on" if command.isChecked() else "off") if command.isCheckable() else ""
                 detail = "  ·  ".join(filter(None, (state, shown(command.shortcut()))))
                 title, own = title_of(trail, command.text()), title_of((), command.text())
-                choices.append(Choice(title, command.trigger, detail, f"{trail[0]} menu", (own, f"{trail[0]} {title}")))
+                choices.append(
+                    SearchResult(title, command.trigger, detail, f"{trail[0]} menu", (own, f"{trail[0]} {title}"))
+                )
         return choices

@@ -12,8 +12,8 @@ from ...worker.messages import Started
 from ..state.activities import ACTIVITIES, BUILD, EVALUATE, TRAIN, TRY, Activity
 from ..state.document import Document
 from ..state.own_runs import has_runs
-from ..state.run_controller import Phase, Trainer
-from ..state.study_controller import Conductor
+from ..state.run_controller import Phase, RunController
+from ..state.study_controller import StudyController
 from ..views.activations import ActivationsPage
 from ..views.costs import CostsPage
 from ..views.curves import CurvesPage
@@ -38,13 +38,13 @@ _CHARTED = {"Compare": "Runs", "Charts": "Study"}
 """Views on the right that come and go with one on the left."""
 
 
-class Views(QWidget):
+class ViewArea(QWidget):
     activity_changed = Signal(object)
     experiment: ExperimentPage
 
-    def __init__(self, document: Document, trainer: Trainer, conductor: Conductor) -> None:
+    def __init__(self, document: Document, controller: RunController, study_controller: StudyController) -> None:
         super().__init__()
-        self._document, self._trainer = document, trainer
+        self._document, self._controller = document, controller
         self.activity = BUILD
         self._last_titles: dict[Activity, tuple[str, str]] = {}
         """What each activity had in its two panes when the user left it."""
@@ -63,7 +63,7 @@ class Views(QWidget):
         row(self, self.bar, self._splitter).setStretch(1, 1)
         self.toast = Toast(self)
         """For messages while the canvas, which usually shows them, is out of view."""
-        self._add_pages(conductor)
+        self._add_pages(study_controller)
         self._list_pages(None, None)
 
         self.bar.chosen.connect(self.turn_to)
@@ -73,30 +73,32 @@ class Views(QWidget):
         self.left.tabs.currentChanged.connect(self._follow_left)
         document.analyzed.connect(self._count_problems)
         document.replaced.connect(self._start_over)
-        trainer.cleared.connect(self._follow_start)
-        trainer.changed.connect(self._follow_opening)
-        conductor.turned.connect(lambda: self.left.offer_page(self.study, conductor.standings is not None, turn=False))
+        controller.cleared.connect(self._follow_start)
+        controller.changed.connect(self._follow_opening)
+        study_controller.turned.connect(
+            lambda: self.left.offer_page(self.study, study_controller.study_results is not None, turn=False)
+        )
         self.evaluation.samples_wanted.connect(partial(self.right.show_page, self.samples))
         self.evaluation.answered.connect(self._follow_evaluation)
         self.samples.opened.connect(partial(self.right.show_page, self.activations))
         self.experiment.wanted.connect(partial(self.left.offer_page, self.experiment))
         self.predicted.wanted.connect(partial(self.left.offer_page, self.predicted))
 
-    def _add_pages(self, conductor: Conductor) -> None:
-        document, trainer, left, right = self._document, self._trainer, self.left, self.right
-        self.curves, self.evaluation = CurvesPage(document, trainer), EvaluationPage(document, trainer)
-        self.try_it, self.runs = TryPage(document, trainer), RunsPage(document, trainer)
+    def _add_pages(self, study_controller: StudyController) -> None:
+        document, controller, left, right = self._document, self._controller, self.left, self.right
+        self.curves, self.evaluation = CurvesPage(document, controller), EvaluationPage(document, controller)
+        self.try_it, self.runs = TryPage(document, controller), RunsPage(document, controller)
         self.costs, self.rows, self.experiment = (
-            CostsPage(document, trainer),
+            CostsPage(document, controller),
             RowsPage(document),
-            ExperimentPage(document, trainer),
+            ExperimentPage(document, controller),
         )
-        self.activations, self.weights = ActivationsPage(document, trainer), WeightsPage(document, trainer)
-        self.gradients, self.samples = GradientsPage(document, trainer), SamplesPage(self.evaluation, trainer)
+        self.activations, self.weights = ActivationsPage(document, controller), WeightsPage(document, controller)
+        self.gradients, self.samples = GradientsPage(document, controller), SamplesPage(self.evaluation, controller)
         self.compare = ComparePage(document, self.runs)
-        self.predicted = PredictedPage(document, trainer)
-        self.study = StudyPage(document, trainer, conductor)
-        self.charts = ChartsPage(conductor, self.study)
+        self.predicted = PredictedPage(document, controller)
+        self.study = StudyPage(document, controller, study_controller)
+        self.charts = ChartsPage(study_controller, self.study)
         self.problems = ProblemsPage(document)
         left.add_page("Problems", self.problems)
         left.add_page("Rows", self.rows, self.rows.caption)
@@ -125,7 +127,7 @@ class Views(QWidget):
         self.activity = activity
         if activity is not before:
             # Beside scores and predictions, Activations must show the weights that those come from.
-            self._trainer.show_page("best", activity in (EVALUATE, TRY))
+            self._controller.show_page("best", activity in (EVALUATE, TRY))
             self.activity_changed.emit(activity)  # The room comes first, so that the pages are laid out only once.
         self._list_pages(view if view in activity.left else left, view if view in activity.right else right)
 
@@ -180,18 +182,18 @@ class Views(QWidget):
         self._last_titles.clear()
 
     def _follow_start(self) -> None:
-        if self._trainer.active and self.activity is BUILD:
+        if self._controller.active and self.activity is BUILD:
             self.turn_to(TRAIN, "Curves")
 
     def _follow_opening(self) -> None:
         """Weights that come from a file have no curve to show."""
-        trainer = self._trainer
-        if (run := trainer.run) and run.opened and run is not self._opened:
+        controller = self._controller
+        if (run := controller.run) and run.opened and run is not self._opened:
             self._opened = run
-            if self.left.page in (self.curves, self.problems) and not trainer.history.last_step:
+            if self.left.page in (self.curves, self.problems) and not controller.history.last_step:
                 self.show_view("Try it")
                 self._awaits_curve = True
-        elif self._awaits_curve and trainer.phase is Phase.RUNNING:
+        elif self._awaits_curve and controller.phase is Phase.RUNNING:
             self.show_view("Curves")
 
     def _follow_evaluation(self) -> None:

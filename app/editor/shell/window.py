@@ -30,19 +30,19 @@ from ..panels.welcome import Welcome
 from ..state.activities import Activity
 from ..state.document import Document
 from ..state.keymap import with_key
-from ..state.run_controller import Trainer
-from ..state.study_controller import Conductor
+from ..state.run_controller import RunController
+from ..state.study_controller import StudyController
 from ..widgets.banners import Banners
 from ..widgets.controls import column
-from ..widgets.search_popup import Picker
+from ..widgets.search_popup import SearchPopup
 from .keyboard_focus import holds_focus, move_focus, show_focus
 from .menus import Menus
 from .safety.autosave import Autosave
-from .safety.file_watcher import Original
-from .safety.recovery_offer import Recovering
-from .safety.run_failures import Breakdowns
-from .view_area import Views
-from .window_manager import Desk
+from .safety.file_watcher import FileWatcher
+from .safety.recovery_offer import RecoveryOffer
+from .safety.run_failures import RunFailures
+from .view_area import ViewArea
+from .window_manager import WindowManager
 from .workbench import Mode, Workbench
 
 _FIRST_FRAME_MILLISECONDS = 250
@@ -51,34 +51,34 @@ _FIRST_FRAME_MILLISECONDS = 250
 class Window(QMainWindow):
     """Windows that are to know of one another share a desk."""
 
-    desk: Desk
+    window_manager: WindowManager
     document: Document
-    trainer: Trainer
-    conductor: Conductor
+    controller: RunController
+    study_controller: StudyController
     files: Files
     banners: Banners
-    original: Original
+    original: FileWatcher
     autosave: Autosave
-    recovering: Recovering
+    recovering: RecoveryOffer
     menus: Menus
     commands: dict[str, QAction]
     canvas: Canvas
-    picker: Picker
+    picker: SearchPopup
     palette_panel: PalettePanel
-    views: Views
+    views: ViewArea
     toolbar: Toolbar
     workbench: Workbench
 
-    def __init__(self, desk: Desk | None = None) -> None:
+    def __init__(self, window_manager: WindowManager | None = None) -> None:
         super().__init__()
-        self.desk = desk or Desk()
+        self.window_manager = window_manager or WindowManager()
         self._may_close = False
         self.document = document = Document(self)
-        self.trainer = trainer = Trainer(document)
-        self.conductor = Conductor(document, trainer)
-        self.files = Files(self, document, trainer)
-        self.canvas = Canvas(document, trainer)
-        self.picker = Picker(self)
+        self.controller = controller = RunController(document)
+        self.study_controller = StudyController(document, controller)
+        self.files = Files(self, document, controller)
+        self.canvas = Canvas(document, controller)
+        self.picker = SearchPopup(self)
         self.menus = Menus(self, MENUS)
         self.commands = self.menus.commands
         self.menus.bind_keys()
@@ -98,39 +98,39 @@ class Window(QMainWindow):
         for page in (self.views.experiment, self.views.predicted):
             page.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
         self.views.evaluation.forecast_wanted.connect(self.files.forecast)
-        self.conductor.started.connect(partial(self.show_view, "Study"))
-        for signal in (document.replaced, document.saved, document.history.indexChanged, trainer.changed):
+        self.study_controller.started.connect(partial(self.show_view, "Study"))
+        for signal in (document.replaced, document.saved, document.history.indexChanged, controller.changed):
             signal.connect(self._refresh)
         document.history.cleanChanged.connect(self._refresh)
-        self.desk.windows.append(self)
-        self.follow_desk()
+        self.window_manager.windows.append(self)
+        self.follow_window_manager()
         self.welcome.take_focus()
         show_focus()
         QTimer.singleShot(0, self, self._warm_up)
 
     def _warm_up(self) -> None:
-        if self in self.desk.windows:  # One that was closed at once would leave its worker behind.
-            self.trainer.warm_up()
+        if self in self.window_manager.windows:  # One that was closed at once would leave its worker behind.
+            self.controller.warm_up()
             QTimer.singleShot(_FIRST_FRAME_MILLISECONDS, self, load_pyqtgraph)
 
     def _make_safe(self) -> None:
-        self.banners, self.recovering = Banners(), Recovering(self)
-        self.original = Original(self.document, self.banners, self.files.reload, self.files.save)
-        self.autosave = Autosave(self.document, self.trainer, self.original, self.banners)
+        self.banners, self.recovering = Banners(), RecoveryOffer(self)
+        self.original = FileWatcher(self.document, self.banners, self.files.reload, self.files.save)
+        self.autosave = Autosave(self.document, self.controller, self.original, self.banners)
         resume, save_model = self.commands["go_on"].trigger, self.commands["save_best"].trigger
-        self._breakdowns = Breakdowns(self.trainer, self.banners, resume, save_model)
+        self._breakdowns = RunFailures(self.controller, self.banners, resume, save_model)
 
     def _make_panels(self) -> None:
-        document, trainer = self.document, self.trainer
+        document, controller = self.document, self.controller
         self.palette_panel, self.outline = PalettePanel(document, self.canvas), OutlinePanel(document)
-        self.toolbar = Toolbar(document, trainer, self.commands)
-        self.views = Views(document, trainer, self.conductor)
+        self.toolbar = Toolbar(document, controller, self.commands)
+        self.views = ViewArea(document, controller, self.study_controller)
         self.views.bar.name_keys(self.commands)
         enlarge = self.commands["views_alone"]
         self.views.enlarge.clicked.connect(enlarge.trigger)
         enlarge.changed.connect(self._name_enlarging_key)
         self._name_enlarging_key()
-        self.node_panel, self.training_panel = NodePanel(document, trainer), TrainingPanel(document, trainer)
+        self.node_panel, self.training_panel = NodePanel(document, controller), TrainingPanel(document, controller)
         self.data_panel = DataPanel(document, self.files.starters)
         self.inspector = QTabWidget()
         self.inspector.tabBar().setAccessibleName("Inspector")
@@ -140,7 +140,7 @@ class Window(QMainWindow):
         self.welcome = Welcome(self.files, self.commands, self.show_workbench)
 
     def _lay_out(self) -> None:
-        preferences, self._pages = self.desk.preferences, QStackedWidget()
+        preferences, self._pages = self.window_manager.preferences, QStackedWidget()
         self.workbench = Workbench(
             self.canvas, self.palette_panel, self.outline, self.inspector, self.views, preferences.get_bytes("panels")
         )
@@ -155,7 +155,7 @@ class Window(QMainWindow):
         self._layout.setStretch(2, 1)
         self.toolbar.hide()
         self.setAcceptDrops(True)
-        self.setStatusBar(status := StatusBar(self.document, self.trainer, self.commands))
+        self.setStatusBar(status := StatusBar(self.document, self.controller, self.commands))
         status.hide()
         status.busy_changed.connect(self._show_status)
         status.findings_wanted.connect(self._show_findings)
@@ -224,7 +224,7 @@ class Window(QMainWindow):
     def open_another(self) -> Window:
         """With this one's layout, on the welcome page."""
         self._remember_layout()
-        other = Window(self.desk)
+        other = Window(self.window_manager)
         other.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         if not self.isMaximized():
             other.move(self.pos() + QPoint(32, 32))
@@ -237,9 +237,9 @@ class Window(QMainWindow):
         self.raise_()
         self.activateWindow()
 
-    def follow_desk(self) -> None:
+    def follow_window_manager(self) -> None:
         self.menus.bind_keys()
-        self.welcome.show_recent(self.desk.recent)
+        self.welcome.show_recent(self.window_manager.recent)
         self._refresh()
 
     def _alarm(self, text: str) -> None:
@@ -322,12 +322,12 @@ class Window(QMainWindow):
 
     def has_unsaved_training(self) -> bool:
         """Whether an untitled graph has runs or studies, to which only saving it keeps the way."""
-        return self.trainer.own_runs.are_unsaved or self.conductor.has_unsaved_study
+        return self.controller.own_runs.are_unsaved or self.study_controller.has_unsaved_study
 
     def may_close(self) -> bool:
         """Asks, from the front, if that would lose anything."""
-        has_unsaved_weights = self.has_unsaved_training() or self.trainer.weights_only_in_memory
-        if not (self.has_unsaved_work() or has_unsaved_weights or self.trainer.errands.unfinished):
+        has_unsaved_weights = self.has_unsaved_training() or self.controller.weights_only_in_memory
+        if not (self.has_unsaved_work() or has_unsaved_weights or self.controller.job_queue.unfinished):
             return True
         self.come_forward()
         return may_give_up_exports(self) and self.files.may_leave()
@@ -344,18 +344,18 @@ class Window(QMainWindow):
 
     def _remember_layout(self) -> None:
         with suppress(GradwireError):  # It is no reason to keep a window open.
-            self.desk.preferences.set_bytes("window", bytes(self.saveGeometry().data()))
-            self.desk.preferences.set_bytes("panels", self.workbench.arrangement())
-            self.desk.preferences.set("view_heights", dict(self.workbench.chosen_heights))
+            self.window_manager.preferences.set_bytes("window", bytes(self.saveGeometry().data()))
+            self.window_manager.preferences.set_bytes("panels", self.workbench.arrangement())
+            self.window_manager.preferences.set("view_heights", dict(self.workbench.chosen_heights))
 
     def shut_down(self) -> None:
-        if self in self.desk.windows:
-            self.desk.windows.remove(self)
+        if self in self.window_manager.windows:
+            self.window_manager.windows.remove(self)
         self.autosave.close()
         self.original.leave()
         self.document.history.blockSignals(True)
-        self.trainer.blockSignals(True)
+        self.controller.blockSignals(True)
         self.document.stop()
         self.files.stored_work.stop()
-        self.conductor.close()
-        self.trainer.close()
+        self.study_controller.close()
+        self.controller.close()

@@ -26,7 +26,7 @@ def _is_same(one: Path, other: Path) -> bool:
     return False
 
 
-class Desk:
+class WindowManager:
     preferences: Preferences
 
     def __init__(self) -> None:
@@ -88,4 +88,4 @@ class Desk:
             if not quietly and self.front:
                 self.front.document.refused.emit(str(error))
         for window in self.windows:
-            window.follow_desk()
+            window.follow_window_manager()

@@ -15,7 +15,7 @@ News = messages.Saved | messages.Predicting | messages.Predicted | messages.NotP
 _MOST_NOTICES = 2
 
 
-class Errands(QObject):
+class JobQueue(QObject):
     progressed = Signal(object)
     """The stage of the first prediction and the share of it that is done, or None when all are over."""
     predicted = Signal(object)

@@ -9,7 +9,7 @@ from ...worker import messages
 from .run_match import Design
 
 
-class Following:
+class LiveEdits:
     def __init__(self, trained: Design) -> None:
         self.adopt(trained)
         self.outdated = False

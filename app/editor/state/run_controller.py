@@ -25,13 +25,13 @@ from ...worker import messages
 from ...worker.client import Worker
 from ...worker.relocation import take_along
 from .document import Document
-from .job_queue import Errands, News
-from .live_edits import Following
+from .job_queue import JobQueue, News
+from .live_edits import LiveEdits
 from .own_runs import OwnRuns
 from .run_match import Design
 from .run_state import Phase, RunState
 
-__all__ = ["SPEEDS", "Phase", "Trainer"]
+__all__ = ["SPEEDS", "Phase", "RunController"]
 
 SPEEDS = {
     "Short runs last 8 seconds": messages.SetPace(least_seconds=8.0),
@@ -47,7 +47,7 @@ _WAYS_ON = "Resume keeps its weights, and Train starts with new ones."
 _IfRefused = Callable[[messages.Failed], None]
 
 
-class Trainer(QObject, RunState):
+class RunController(QObject, RunState):
     changed = Signal()
     """Any of the attributes may have changed."""
     cleared = Signal()
@@ -63,7 +63,7 @@ class Trainer(QObject, RunState):
         super().__init__(document)
         self._document = document
         self._worker: Worker | None = None
-        self.errands = Errands(self, document, self._send)
+        self.job_queue = JobQueue(self, document, self._send)
         self._start_paused = False
         self.speed = next(iter(SPEEDS))
         self.device = "auto"
@@ -97,7 +97,7 @@ class Trainer(QObject, RunState):
         self._model_saved = False
         if curves:  # They stay in view while it starts, and also if it cannot.
             self.history, self.plan = curves
-        self._following = Following(trained or self._present())
+        self._following = LiveEdits(trained or self._present())
         self.cleared.emit()
         self.changed.emit()
 
@@ -187,7 +187,7 @@ class Trainer(QObject, RunState):
     def stop(self) -> None:
         if self.phase is Phase.PREPARING:
             self.close()
-            self.errands.give_up()
+            self.job_queue.give_up()
             self._clear(Phase.IDLE)
         else:
             self._send(messages.Stop())
@@ -336,14 +336,14 @@ class Trainer(QObject, RunState):
     def predict(self, data: Path, output: Path, model: Path | None = None, sheet: str = "") -> None:
         """With the run's best weights, or those of `model`."""
         self.warm_up()
-        self.errands.predict(messages.Predict(data, output, model, sheet))
+        self.job_queue.predict(messages.Predict(data, output, model, sheet))
 
     def evaluate(self, request: messages.Evaluate | messages.Peek | messages.WatchImportance) -> None:
         self._send(request)
 
     def close(self) -> None:
         self._timer.stop()
-        self.errands.cancel_all()  # Or they would use up the time in which the run keeps a checkpoint.
+        self.job_queue.cancel_all()  # Or they would use up the time in which the run keeps a checkpoint.
         if self._worker and self._worker.alive:
             self._worker.close(at_once=self.phase is Phase.PREPARING or not self._worker.has_written)
             for event in self._worker.poll():
@@ -432,11 +432,11 @@ class Trainer(QObject, RunState):
             if isinstance(event, messages.Failed) and self._worker and not self._worker.alive:
                 self._give_up_errands(event)
             elif isinstance(event, messages.Failed):
-                self.errands.forget_predictions()
-            if isinstance(event, messages.Saved) and not self.active and not self.errands.is_for_export(event.path):
+                self.job_queue.forget_predictions()
+            if isinstance(event, messages.Saved) and not self.active and not self.job_queue.is_for_export(event.path):
                 self.own_runs.has_learned, self._model_saved = False, True
             if isinstance(event, News):
-                self.errands.take(event)
+                self.job_queue.take(event)
             elif isinstance(event, messages.Moved):
                 self._take_moved(event)
             elif isinstance(event, messages.Refused):
@@ -489,7 +489,7 @@ class Trainer(QObject, RunState):
             design = Design.of_stored(graph_from_data(stored.graph, REGISTRY), stored.schema, canvas)
         except GradwireError:  # The canvas has training settings or thresholds that do not suit that graph.
             design = Design.unknown(self._document.analysis)
-        self._following = Following(design)
+        self._following = LiveEdits(design)
         self._follow_document()
         self._follow_selection()
 
@@ -498,5 +498,5 @@ class Trainer(QObject, RunState):
         if self._experimenting:
             self._experimenting = False
             self.experimented.emit({"verdict": failure.reason, "losses": [], "done": 1.0})
-        self.errands.give_up()
+        self.job_queue.give_up()
         self._finish_moves()

@@ -23,34 +23,34 @@ from ....nodes.library import REGISTRY
 from ...authoring.graph_diff import changes, chosen_since, summary
 from ...formatting import capitalized
 from ...runs import checkpoints
-from ...runs.diagnostics.findings import Fix
+from ...runs.diagnostics.findings import FindingFix
 from ...runs.relinking import guesses, is_data_gone, relinked, with_data_of
 from ...runs.run_folder import RunFolder
 from ...worker.stored_run import is_opened_model
 from .document import Document
 from .places import trail_to
-from .run_controller import Phase, Trainer
+from .run_controller import Phase, RunController
 
 
-def reopen(document: Document, trainer: Trainer, path: Path) -> None:
+def reopen(document: Document, controller: RunController, path: Path) -> None:
     with document.showing_refusal():
         folder = RunFolder(path)
-        if trainer.active and trainer.run and trainer.run.folder == folder.path:
+        if controller.active and controller.run and controller.run.folder == folder.path:
             raise Refusal(f"{capitalized(folder.title)} is training. Stop it first.")
         graph = checkpoints.latest(folder).graph()
         chosen = chosen_since(document.graph, graph)
         cannot_train = folder.state in ("finished", "running") or is_data_gone(with_data_of(graph, document.graph))
-        if trainer.reopen(path, graph, view_only=cannot_train or is_opened_model(folder)) and chosen:
+        if controller.reopen(path, graph, view_only=cannot_train or is_opened_model(folder)) and chosen:
             edits = (SetSetting(key.rpartition(".")[0], key.rpartition(".")[2], value) for key, value in chosen.items())
             document.do("keep the threshold", Batch(tuple(edits)))
 
 
-def _lags_behind(document: Document, trainer: Trainer, last: checkpoints.Checkpoint) -> bool:
+def _lags_behind(document: Document, controller: RunController, last: checkpoints.Checkpoint) -> bool:
     """Whether the run has had edits that the canvas missed, and the canvas has had none of its own."""
     folder = last.folder
     edits = folder.edits()[: last.edits()]
-    if trainer.run and not trainer.stored:
-        return len(edits) > trainer.edits and not trainer.outdated
+    if controller.run and not controller.stored:
+        return len(edits) > controller.edits and not controller.outdated
     if not edits or not document.history.isClean() or not document.path or not document.path.exists():
         return False
     saved_since = document.path.stat().st_mtime > (folder.path / "edits.jsonl").stat().st_mtime
@@ -59,11 +59,11 @@ def _lags_behind(document: Document, trainer: Trainer, last: checkpoints.Checkpo
     )
 
 
-def _last_checkpoint(trainer: Trainer) -> checkpoints.Checkpoint:
-    if trainer.run and trainer.run.folder:
-        path, started = trainer.run.folder, trainer.run.started
-    elif trainer.left_off:
-        path, started = trainer.left_off.path, trainer.left_off.record.get("started", "")
+def _last_checkpoint(controller: RunController) -> checkpoints.Checkpoint:
+    if controller.run and controller.run.folder:
+        path, started = controller.run.folder, controller.run.started
+    elif controller.left_off:
+        path, started = controller.left_off.path, controller.left_off.record.get("started", "")
     else:
         raise Refusal("There is no run to resume. Press Train, or reopen one under Compare.")
     if not path.exists() or (folder := RunFolder(path)).record.get("started", "") != started:
@@ -78,72 +78,72 @@ def _reading_as(graph: Graph, canvas: Graph) -> Graph:
     return relinked(graph, next(guesses(graph, canvas, ())))
 
 
-def can_resume(trainer: Trainer) -> bool:
-    return trainer.run is not None or trainer.left_off is not None
+def can_resume(controller: RunController) -> bool:
+    return controller.run is not None or controller.left_off is not None
 
 
-def should_resume(trainer: Trainer) -> bool:
+def should_resume(controller: RunController) -> bool:
     """Whether the main button resumes the last run, and does not start one from new weights.
 
     A graph that has changed starts anew, so that its run can be compared with the last. That does not hold for a
     model, whose weights are why it was opened, or for a run that broke off and may have needed the change.
     """
-    if trainer.active or not can_resume(trainer) or trainer.weights_only_in_memory:
+    if controller.active or not can_resume(controller) or controller.weights_only_in_memory:
         return False
-    stored = trainer.stored
-    if trainer.broke_off or trainer.run is None or (stored and stored.model):
+    stored = controller.stored
+    if controller.broke_off or controller.run is None or (stored and stored.model):
         return True
     if stored and stored.state == "running":
         return False
-    has_diverged = (trainer.result or {}).get("state") == "diverged"
-    return not (has_diverged or trainer.outdated or trainer.scheduler)
+    has_diverged = (controller.result or {}).get("state") == "diverged"
+    return not (has_diverged or controller.outdated or controller.scheduler)
 
 
-def press_main_button(document: Document, trainer: Trainer) -> None:
+def press_main_button(document: Document, controller: RunController) -> None:
     """Trains, pauses or resumes."""
-    if should_resume(trainer):
-        resume(document, trainer)
+    if should_resume(controller):
+        resume(document, controller)
     else:
-        trainer.toggle()
+        controller.toggle()
 
 
-def step(document: Document, trainer: Trainer) -> None:
+def step(document: Document, controller: RunController) -> None:
     """Trains on one batch, from the weights that the main button would start from."""
-    if should_resume(trainer):
-        resume(document, trainer)
-        if not trainer.active:
+    if should_resume(controller):
+        resume(document, controller)
+        if not controller.active:
             return
-    trainer.step()
+    controller.step()
 
 
-def resume(document: Document, trainer: Trainer) -> None:
+def resume(document: Document, controller: RunController) -> None:
     """Continues the run that is paused or has ended, or else the one that the graph's last window left."""
-    if trainer.phase is Phase.PAUSED:
-        trainer.toggle()
-    if trainer.active or not trainer.may_drop_run():
+    if controller.phase is Phase.PAUSED:
+        controller.toggle()
+    if controller.active or not controller.may_drop_run():
         return
     with document.showing_refusal():
-        if trainer.phase is Phase.OPENING and not trainer.left_off:
+        if controller.phase is Phase.OPENING and not controller.left_off:
             raise Refusal("The trained weights are still being opened. Try again in a moment.")
-        if trainer.moving:
+        if controller.moving:
             raise Refusal("The runs are still being copied to where the graph was saved. Try again in a moment.")
-        if trainer.stored and trainer.stored.model:
-            if trainer.is_sound():
-                own = graph_from_data(trainer.stored.graph, REGISTRY)
-                trainer.resume_from_model(trainer.stored.model, _reading_as(own, document.graph))
+        if controller.stored and controller.stored.model:
+            if controller.is_sound():
+                own = graph_from_data(controller.stored.graph, REGISTRY)
+                controller.resume_from_model(controller.stored.model, _reading_as(own, document.graph))
             return
-        last, before = _last_checkpoint(trainer), document.history.index()
+        last, before = _last_checkpoint(controller), document.history.index()
         folder, graph, notices = last.folder, with_data_of(last.graph(), document.graph), []
-        followed = trainer.run is not None and trainer.edits == last.edits()
-        if (trainer.stored or not followed) and changes(graph, document.graph):
-            if _lags_behind(document, trainer, last):
+        followed = controller.run is not None and controller.edits == last.edits()
+        if (controller.stored or not followed) and changes(graph, document.graph):
+            if _lags_behind(document, controller, last):
                 notices.append(f"{capitalized(folder.title)} was edited since, and the canvas now has its graph.")
-                trainer.show_graph(graph)
+                controller.show_graph(graph)
                 followed = False
             else:
                 edit = summary(changes(graph, document.graph))
                 notices.append(f"{capitalized(folder.title)} resumes with the graph on the canvas: {edit}.")
-        if not trainer.is_sound():
+        if not controller.is_sound():
             return
         if (done := last.position().epoch) >= (epochs := document.analysis.training.epochs):
             document.configure(None, {"epochs": 2 * done})
@@ -158,7 +158,7 @@ def resume(document: Document, trainer: Trainer) -> None:
             if notices:
                 document.informed.emit(f"{capitalized(folder.title)} could not be resumed.")
 
-        trainer.resume(folder.path, _reading_as(graph, document.graph), followed=followed, take_back=take_back)
+        controller.resume(folder.path, _reading_as(graph, document.graph), followed=followed, take_back=take_back)
 
 
 def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
@@ -167,9 +167,9 @@ def _retyped(graph: Graph, name: str, type_name: str) -> Edit:
     return Batch((delete(graph, [name]), AddNode(node, list(graph.nodes).index(name)), *map(AddWire, wires)))
 
 
-def _rewind_lower(document: Document, trainer: Trainer, fix: Fix) -> None:
-    assert trainer.run is not None and trainer.run.folder is not None
-    folder = RunFolder(trainer.run.folder)
+def _rewind_lower(document: Document, controller: RunController, fix: FindingFix) -> None:
+    assert controller.run is not None and controller.run.folder is not None
+    folder = RunFolder(controller.run.folder)
     best = folder.checkpoint("best")
     point = (
         checkpoints.Checkpoint(best, folder.record["best_step"])
@@ -177,17 +177,17 @@ def _rewind_lower(document: Document, trainer: Trainer, fix: Fix) -> None:
         else checkpoints.nearest(folder, folder.record["steps"])
     )
     graph = point.graph()
-    if not trainer.reopen(point, graph):
+    if not controller.reopen(point, graph):
         return
     rate = min(fix.settings["training"]["learning_rate"], TrainingSettings.parse(graph.training).learning_rate / 2)
     document.configure(None, {"learning_rate": rate})
-    trainer.proceed()
+    controller.proceed()
 
 
-def apply_fix(document: Document, trainer: Trainer, fix: Fix) -> None:
+def apply_fix(document: Document, controller: RunController, fix: FindingFix) -> None:
     with document.showing_refusal():
         if fix.rewinds:
-            _rewind_lower(document, trainer, fix)
+            _rewind_lower(document, controller, fix)
             return
         edits: dict[tuple[int, str], Edit] = {}
         for path in (*fix.settings, *fix.types):

@@ -20,28 +20,28 @@ from ...studies import host
 from ...studies.apply_trial import applied
 from ...studies.ranges import typed
 from ...studies.relocation import copy_study, move_study
-from ...studies.results import Candidate, Standings
-from ...studies.store import load_standings, studies_in
+from ...studies.results import Candidate, StudyResults
+from ...studies.store import load_results, studies_in
 from ...studies.trials import run_prefix
 from ...worker.channel import CLOSED, Channel
 from ...worker.client import last_words, spawn
 from .document import Document
-from .run_controller import Phase, Trainer
+from .run_controller import Phase, RunController
 
 _EXIT_SECONDS = 10
 _ANEW = "The study starts anew, since its data has changed or another process is at work on it."
 
 
-class Conductor(QObject):
+class StudyController(QObject):
     changed = Signal()
     turned = Signal()
     """Another study is shown, or none."""
     started = Signal()
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__(document)
-        self._document, self._trainer = document, trainer
-        self.standings: Standings | None = None
+        self._document, self._controller = document, controller
+        self.study_results: StudyResults | None = None
         self.studies: list[Path] = []
         """The graph's, oldest first."""
         self.trouble = ""
@@ -54,7 +54,7 @@ class Conductor(QObject):
         self._timer.timeout.connect(self._poll)
         document.replaced.connect(self._open)
         document.saved.connect(self._follow_save)
-        trainer.moved.connect(self._follow_runs)
+        controller.moved.connect(self._follow_runs)
 
     @property
     def active(self) -> bool:
@@ -71,17 +71,17 @@ class Conductor(QObject):
         self.close()
         self.studies = studies_in(paths.runs_folder(path)) if (path := self._document.path) else []
         self._turn(None)
-        if (run := self._trainer.left_off) and run.title.startswith(tuple(map(run_prefix, self.studies))):
-            self._trainer.own_runs.left_off = None  # It is for its study to resume, and not for the toolbar.
-            self._trainer.changed.emit()
-        while self.studies and not self.standings:
+        if (run := self._controller.left_off) and run.title.startswith(tuple(map(run_prefix, self.studies))):
+            self._controller.own_runs.left_off = None  # It is for its study to resume, and not for the toolbar.
+            self._controller.changed.emit()
+        while self.studies and not self.study_results:
             try:
-                self._turn(load_standings(self.studies[-1]))
+                self._turn(load_results(self.studies[-1]))
             except GradwireError as error:
                 self.studies.pop()
                 self._document.informed.emit(str(error))
-        if self.standings:
-            self._document.vary({key: typed(given) for key, given in self.standings.plan.get("vary", ())})
+        if self.study_results:
+            self._document.vary({key: typed(given) for key, given in self.study_results.plan.get("vary", ())})
 
     def _follow_save(self) -> None:
         if self.active or any(one.parents[1] == paths.runs_folder(None) for one in self.studies):
@@ -90,66 +90,66 @@ class Conductor(QObject):
     def _follow_runs(self, moved: dict[Path, Path]) -> None:
         """The trainer goes first, since it may have reopened a trial. It copies the studies that are not under way."""
         self.studies = [moved.get(folder, folder) for folder in self.studies]
-        if self.standings and self.standings.folder in moved and not self.active:
-            self.show(moved[self.standings.folder])
+        if self.study_results and self.study_results.folder in moved and not self.active:
+            self.show(moved[self.study_results.folder])
         self._follow_save()
         if not self.active:
             self._bring_home()
 
     def _bring_home(self) -> None:
         """Once none is under way, the studies of an untitled graph move beside it, and those of another are copied."""
-        runs, self._home, trainer, untitled = self._home, None, self._trainer, paths.runs_folder(None)
+        runs, self._home, controller, untitled = self._home, None, self._controller, paths.runs_folder(None)
         for place, folder in enumerate(self.studies):
             if runs in (None, untitled, folder.parents[1]):
                 continue
             assert runs
             with self._document.showing_refusal():
-                in_use = trainer.run.folder if trainer.run else None
+                in_use = controller.run.folder if controller.run else None
                 if folder.parents[1] == untitled:
                     self.studies[place], trouble = move_study(folder, runs, in_use)
                 else:
                     self.studies[place], trouble = copy_study(folder, runs)
-                if self.standings and self.standings.folder == folder:
-                    self.standings = load_standings(self.studies[place])
+                if self.study_results and self.study_results.folder == folder:
+                    self.study_results = load_results(self.studies[place])
                 self.changed.emit()
                 if trouble:
                     raise GradwireError(trouble)
 
-    def _turn(self, standings: Standings | None) -> None:
-        self.standings, self.trouble = standings, ""
+    def _turn(self, study_results: StudyResults | None) -> None:
+        self.study_results, self.trouble = study_results, ""
         self.turned.emit()
         self.changed.emit()
 
     def show(self, folder: Path) -> None:
         with self._document.showing_refusal():
-            self._turn(load_standings(folder))
+            self._turn(load_results(folder))
         self.changed.emit()  # After a refusal, the list goes back to the study that is shown.
 
     def may_start(self) -> bool:
         """If not, the user is told why."""
         if self.active:
             self._document.refused.emit("A study is under way. Wait for it, or stop it on the Study tab.")
-        return not self.active and self._trainer.is_sound()
+        return not self.active and self._controller.is_sound()
 
     def start(self, plan: dict[str, Any], graph: Graph | None = None, runs: Path | None = None) -> None:
-        document, trainer = self._document, self._trainer
-        if trainer.phase is Phase.RUNNING and trainer.scheduler is None:
-            trainer.toggle()
+        document, controller = self._document, self._controller
+        if controller.phase is Phase.RUNNING and controller.scheduler is None:
+            controller.toggle()
             document.informed.emit("The run is paused, so that the study has the cores.")
         log = tempfile.TemporaryFile()  # noqa: SIM115
         process, channel = spawn(host.__name__, log)
         data, runs = graph_to_data(graph or document.graph), runs or paths.runs_folder(document.path)
-        channel.send(host.Order(plan, data, runs, trainer.device, trainer.scheduler))
+        channel.send(host.StudyRequest(plan, data, runs, controller.device, controller.scheduler))
         self._host, self.stopping, self._resumed = (process, channel, log), False, None
         self._timer.start()
-        self._turn(Standings(plan))
+        self._turn(StudyResults(plan))
         self.started.emit()
 
     def resume(self) -> None:
         """With the graph as the study began with it."""
-        if (standings := self.standings) and (folder := standings.folder):
+        if (study_results := self.study_results) and (folder := study_results.folder):
             with self._document.showing_refusal():
-                self.start(standings.plan, load_graph(folder / "graph.gradwire"), folder.parents[1])
+                self.start(study_results.plan, load_graph(folder / "graph.gradwire"), folder.parents[1])
                 self._resumed = folder
 
     def stop(self) -> None:
@@ -169,7 +169,7 @@ class Conductor(QObject):
             process.wait()
             channel.join(1)
             log.close()
-        self._trainer.own_runs.busy_study = None
+        self._controller.own_runs.busy_study = None
         self._bring_home()
 
     def apply(self, candidate: Candidate) -> None:
@@ -184,28 +184,30 @@ class Conductor(QObject):
             document.informed.emit(f"The graph has the settings of trial {candidate.number + 1}.{''.join(more)}")
 
     def _poll(self) -> None:
-        if not self._host or not (standings := self.standings) or not (heard := self._host[1].receive()):
+        if not self._host or not (study_results := self.study_results) or not (heard := self._host[1].receive()):
             return
         for message in heard:
-            if isinstance(message, host.Update):
-                trials = dict(enumerate(standings.trials)) | message.changed
-                self.standings = standings = replace(message.standings, trials=[trials[at] for at in sorted(trials)])
-                self._trainer.own_runs.busy_study = standings.folder
-                if standings.folder and standings.folder not in self.studies:
-                    self.studies.append(standings.folder)
+            if isinstance(message, host.StudyUpdate):
+                trials = dict(enumerate(study_results.trials)) | message.changed
+                self.study_results = study_results = replace(
+                    message.study_results, trials=[trials[at] for at in sorted(trials)]
+                )
+                self._controller.own_runs.busy_study = study_results.folder
+                if study_results.folder and study_results.folder not in self.studies:
+                    self.studies.append(study_results.folder)
                     if self._resumed:
                         self._document.informed.emit(_ANEW)
             elif self._host:
                 lost = f"The study's process ended{last_words(self._host[2])}. Resume takes it up again."
-                self._end(host.Over([], lost) if message is CLOSED else message)
+                self._end(host.StudyEnded([], lost) if message is CLOSED else message)
         self.changed.emit()
 
-    def _end(self, over: host.Over) -> None:
+    def _end(self, over: host.StudyEnded) -> None:
         self.close()
         self.trouble = over.trouble
-        if self.standings and not self.standings.finished:
-            self.standings.trials = [trial for trial in self.standings.trials if trial.ended]
-        if self.standings and self.standings.folder is None and self.studies:  # It never began.
+        if self.study_results and not self.study_results.finished:
+            self.study_results.trials = [trial for trial in self.study_results.trials if trial.ended]
+        if self.study_results and self.study_results.folder is None and self.studies:  # It never began.
             self.show(self.studies[-1])
         if over.trouble:
             self._document.refused.emit(over.trouble)

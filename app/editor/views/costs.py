@@ -14,7 +14,7 @@ from ...authoring.cost_summary import Line, Row, Summary
 from ...formatting import count_text
 from ...jobs.check import bytes_text
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..widgets.controls import column
 from ..widgets.fold import draw_chevron
 from ..widgets.lists import RowTable, paint_row
@@ -23,7 +23,7 @@ from ..widgets.table_picture import Column, table_drawing
 from ..widgets.text import tooltip
 from ..widgets.text_painting import LEFT, RIGHT, draw_text
 from ..widgets.theme import color, family_color, font
-from .live_page import WatchingPage
+from .live_page import LivePage
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -180,11 +180,11 @@ class _Total(QWidget):
                 draw_text(painter, area.adjusted(46, 0, 0, 0), f"a step holds {bytes_text(held)}", font(12), "muted")
 
 
-class CostsPage(WatchingPage):
+class CostsPage(LivePage):
     name = "costs"
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
-        super().__init__(document, trainer)
+    def __init__(self, document: Document, controller: RunController) -> None:
+        super().__init__(document, controller)
         self.model = _Model(self)
         self.table = _Table(self, self.model)
         self.table.hint = "Add nodes to see their shapes and costs here."
@@ -273,7 +273,7 @@ class CostsPage(WatchingPage):
         self._fit()
 
     def refresh(self) -> None:
-        document, examined, summary = self._document, self._trainer.examined, self.model.summary
+        document, examined, summary = self._document, self._controller.examined, self.model.summary
         if self._stale or not summary or summary.analysis is not document.analysis or examined is not self._examined:
             self._examined, self._stale = examined, False
             self.model.summary = Summary(document.graph, document.analysis, examined.time_shares if examined else {})

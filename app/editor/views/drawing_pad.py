@@ -10,7 +10,7 @@ from ..widgets.painting import fitted
 from ..widgets.theme import color
 
 
-class Pad(QWidget):
+class DrawingPad(QWidget):
     drawn = Signal()
 
     def __init__(self) -> None:

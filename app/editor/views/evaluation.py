@@ -14,14 +14,14 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 
 from ...authoring.cost_summary import write_table
 from ...evaluation.importance import Importance
-from ...evaluation.predictions import ALL_SAMPLES, Charts, Selection
+from ...evaluation.predictions import ALL_SAMPLES, ChartData, Selection
 from ...formatting import rows_text
 from ...worker import messages
 from ..charts.table import table_of
 from ..plots.column_charts import importance_chart
 from ..plots.ranked_bars import RankedBars
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..widgets.controls import ElidedLabel, Picker, button, column, hint_label, row
 from ..widgets.text import tooltip
 from .class_table import ClassTable
@@ -41,7 +41,7 @@ from .metric_table import MetricTable
 _NARROWEST_PICKER, _NARROWEST_CAPTION, _SCROLL_BAR = 64, 170, 10
 
 
-def views_of(charts: Charts, has_columns: bool) -> list[str]:
+def views_of(charts: ChartData, has_columns: bool) -> list[str]:
     has_classes = charts.head.kind != "numbers"
     offered = {
         FORECAST: charts.forecast is not None,
@@ -63,9 +63,9 @@ class EvaluationPage(QWidget):
     forecast_wanted = Signal()
     answered = Signal()
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
-        self._document, self._trainer = document, trainer
+        self._document, self._controller = document, controller
         self.request = messages.Evaluate()
         self.answer: messages.Evaluated | None = None
         self.measured: messages.ImportanceMeasured | None = None
@@ -73,7 +73,7 @@ class EvaluationPage(QWidget):
         self.view = self._main_view = ""
         self.watchers: list[QWidget] = [self]
         self._stale, self._waiting = True, False
-        self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), EvaluationChart(trainer.evaluate)
+        self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), EvaluationChart(controller.evaluate)
         self.table, self.importance = ClassTable(), RankedBars("Column importance")
         self.views, self.parts, self.heads, self.classes = map(Picker, ("Chart", "Rows", "Target", "Class or column"))
         self.series = Picker("Series")
@@ -103,9 +103,9 @@ class EvaluationPage(QWidget):
         self.chart.threshold_chosen.connect(lambda threshold: self._configure(threshold=threshold))
         self.table.class_chosen.connect(lambda index: self.select(Selection(mistakes=index)))
         document.replaced.connect(lambda: self._choose_view(""))
-        trainer.cleared.connect(self._clear)
-        trainer.received.connect(self._take)
-        trainer.decided.connect(self._change)
+        controller.cleared.connect(self._clear)
+        controller.received.connect(self._take)
+        controller.decided.connect(self._change)
         self._clear()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -113,7 +113,7 @@ class EvaluationPage(QWidget):
         self._watch_importance()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._trainer.evaluate(messages.WatchImportance(False))
+        self._controller.evaluate(messages.WatchImportance(False))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._offer_forecast()
@@ -128,9 +128,9 @@ class EvaluationPage(QWidget):
             write_table(path, table_of(chart.spec, chart.layers) if chart.spec else self.metrics.table())
 
     def ask(self) -> None:
-        if self._stale and not self._waiting and self._trainer.run and any(map(QWidget.isVisible, self.watchers)):
+        if self._stale and not self._waiting and self._controller.run and any(map(QWidget.isVisible, self.watchers)):
             self._stale, self._waiting = False, True
-            self._trainer.evaluate(self.request)
+            self._controller.evaluate(self.request)
             if self.answer is None:
                 self._hint.setText("Scoring the validation rows…")
 
@@ -179,7 +179,7 @@ class EvaluationPage(QWidget):
 
     def _watch_importance(self) -> None:
         if self.answer:
-            self._trainer.evaluate(messages.WatchImportance(self.isVisible() and self.view == IMPORTANCE))
+            self._controller.evaluate(messages.WatchImportance(self.isVisible() and self.view == IMPORTANCE))
 
     @property
     def _has_positive(self) -> bool:
@@ -189,7 +189,7 @@ class EvaluationPage(QWidget):
     def _configure(self, **changes: Any) -> None:
         assert self.answer is not None and self.answer.charts is not None
         node = self._document.graph.nodes.get(self.answer.charts.head.name)
-        if node is None or not self._trainer.in_run(node.id):
+        if node is None or not self._controller.in_run(node.id):
             self.chart.restore_threshold()
             self._document.refused.emit("The loss has changed since this run began. Press Train first.")
             return
@@ -200,7 +200,7 @@ class EvaluationPage(QWidget):
         node = self._document.graph.nodes.get(loss)
         return bool(node and node.settings.get("threshold_for", "fixed") != "fixed")
 
-    def _whole_choice(self, charts: Charts) -> str:
+    def _whole_choice(self, charts: ChartData) -> str:
         """The entry above the classes that stands for all of them, if the view has one."""
         if self.view != CALIBRATION or self._has_positive or charts.head.kind == "numbers" or len(charts.names) < 2:
             return ""
@@ -251,7 +251,7 @@ class EvaluationPage(QWidget):
         is_crowded = self.view == CLASSES and width + self.table.needed_width() + _SCROLL_BAR > self.width()
         self._metrics_area.setVisible(not is_crowded)
 
-    def _offer_classes(self, charts: Charts, index: int | None) -> None:
+    def _offer_classes(self, charts: ChartData, index: int | None) -> None:
         if self.view in (CONFUSION, CLASSES, IMPORTANCE):
             self.classes.offer((), 0)
         elif whole := self._whole_choice(charts):
@@ -260,7 +260,7 @@ class EvaluationPage(QWidget):
             self.classes.offer(charts.names, charts.head.positive if self._has_positive else index or 0)
         self.classes.setToolTip("The positive class" if self._has_positive else "The class or column that is shown")
 
-    def _show_header(self, answer: messages.Evaluated, charts: Charts, views: list[str]) -> None:
+    def _show_header(self, answer: messages.Evaluated, charts: ChartData, views: list[str]) -> None:
         self.views.offer(views, views.index(self.view))
         self.parts.offer(answer.parts, answer.parts.index(answer.request.part))
         self.heads.offer(list(answer.heads.values()), list(answer.heads).index(charts.head.name))

@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QMenu
 
-from ...evaluation.predictions import ALL_SAMPLES, Charts, Selection
+from ...evaluation.predictions import ALL_SAMPLES, ChartData, Selection
 from ...worker import messages
 from ..charts import Chart, ChartSpec, Hit, Span, Viewport
 from ..plots.calibration import calibration_chart
@@ -42,7 +42,7 @@ class EvaluationChart(Chart):
     def __init__(self, send: Callable[[messages.Peek], None]) -> None:
         super().__init__("Evaluation chart")
         self.tips = SampleTips(send)
-        self.charts: Charts | None = None
+        self.charts: ChartData | None = None
         self.view = ""
         self.selection = ALL_SAMPLES
         self.is_adjustable = False

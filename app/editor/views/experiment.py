@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from ....nodes.numerals import number_text
 from ..charts import Axis, Chart, ChartSpec, Layer, Line, Rule, span_of
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..widgets.controls import button, column, label, row
 
 _PREPARING = "Preparing a copy of the network. New kinds of layers take some seconds the first time."
@@ -51,21 +51,21 @@ def experiment_chart(result: Mapping[str, Any]) -> ChartSpec | None:
 class ExperimentPage(QWidget):
     wanted = Signal(bool)
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
-        self._document, self._trainer = document, trainer
+        self._document, self._controller = document, controller
         self.result: dict[str, Any] = {}
         self.chart, self.verdict = Chart("Losses of the trial"), label("", wrap=True)
         self.use, self.dismiss = button("", self._use, "primary"), button("Close", self._close)
         header = row(None, self.verdict, self.use, self.dismiss, spacing=8, margins=(16, 6))
         header.setStretch(0, 1)
         column(self, header, self.chart).setStretch(1, 1)
-        trainer.experimented.connect(self._show)
+        controller.experimented.connect(self._show)
         document.replaced.connect(self._close)
 
     def start(self, kind: Literal["rate", "batch"]) -> None:
-        if self._trainer.is_sound():
-            self._trainer.experiment(kind)
+        if self._controller.is_sound():
+            self._controller.experiment(kind)
             self._show({"done": 0})
             self.wanted.emit(True)
 
@@ -82,6 +82,6 @@ class ExperimentPage(QWidget):
 
     def _close(self) -> None:
         if self.result and "verdict" not in self.result:
-            self._trainer.experiment(None)
+            self._controller.experiment(None)
         self.result = {}
         self.wanted.emit(False)

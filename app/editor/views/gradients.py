@@ -7,16 +7,16 @@ import numpy as np
 from ...inspection.pictures import Picture
 from ..plots.picture_view import PictureView
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..widgets.controls import row
-from .live_page import WatchingPage
+from .live_page import LivePage
 
 
-class GradientsPage(WatchingPage):
+class GradientsPage(LivePage):
     name = "gradients"
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
-        super().__init__(document, trainer)
+    def __init__(self, document: Document, controller: RunController) -> None:
+        super().__init__(document, controller)
         self.sizes, self.over_time = PictureView("Gradient norm by layer"), PictureView(quantity="Gradient")
         self.sizes.heading = "Gradient norm at each layer's output, relative to that at the loss"
         layout = row(self, self.sizes, self.over_time)
@@ -25,7 +25,7 @@ class GradientsPage(WatchingPage):
 
     def _norms(self) -> Picture | None:
         """The largest on any wire out of each layer that learns, at the level that the canvas shows."""
-        examined, prefix, costs = self._trainer.examined, self._document.place.prefix, self._document.analysis.costs
+        examined, prefix, costs = self._controller.examined, self._document.place.prefix, self._document.analysis.costs
         norms: dict[str, float] = {}
         for (path, _), norm in examined.wires.items() if examined else ():
             name = path.removeprefix(prefix)
@@ -34,8 +34,8 @@ class GradientsPage(WatchingPage):
         return Picture("sizes", np.array(list(norms.values())), 0, tuple(norms)) if norms else None
 
     def refresh(self) -> None:
-        examined, node, prefix = self._trainer.examined, self._trainer.watched, self._document.place.prefix
-        lacks_data = bool(self._trainer.stored and not self._trainer.stored.has_data)
+        examined, node, prefix = self._controller.examined, self._controller.watched, self._document.place.prefix
+        lacks_data = bool(self._controller.stored and not self._controller.stored.has_data)
         shown = id(examined), prefix, lacks_data
         if shown != self._shown:
             self._shown, self.sizes.subject = shown, prefix

@@ -10,21 +10,21 @@ from PySide6.QtWidgets import QWidget
 from ...runs.diagnostics.layer_stats import Histogram
 from ..plots.picture_view import PictureView
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 
 
-class WatchingPage(QWidget):
+class LivePage(QWidget):
     """The worker works for it only while it is in view."""
 
     name: str
     _shown: object = None
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
-        self._document, self._trainer = document, trainer
-        for signal in (trainer.changed, document.selection_changed):
+        self._document, self._controller = document, controller
+        for signal in (controller.changed, document.selection_changed):
             signal.connect(self._refresh_if_shown)
-        trainer.cleared.connect(self._clear)
+        controller.cleared.connect(self._clear)
 
     def _clear(self) -> None:
         for view in self.findChildren(PictureView):
@@ -32,10 +32,10 @@ class WatchingPage(QWidget):
         self._shown = None
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._trainer.show_page(self.name, True)
+        self._controller.show_page(self.name, True)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._trainer.show_page(self.name, False)
+        self._controller.show_page(self.name, False)
 
     def _refresh_if_shown(self) -> None:
         if self.isVisible():
@@ -46,11 +46,11 @@ class WatchingPage(QWidget):
 
     def absence(self, what: str) -> str:
         """Why the watched node has nothing to show, if that is so."""
-        node, trainer = self._trainer.watched, self._trainer
-        if trainer.activations is None or node is None:
+        node, controller = self._controller.watched, self._controller
+        if controller.activations is None or node is None:
             return f"Train, and select a node to see {what}."
-        return "" if trainer.in_run(node) else f"{node} is not in this run as it is now."
+        return "" if controller.in_run(node) else f"{node} is not in this run as it is now."
 
     def histograms(self, kind: str) -> Sequence[Histogram]:
-        examined = self._trainer.examined
-        return examined.histograms.get(kind, ()) if examined and examined.node == self._trainer.watched else ()
+        examined = self._controller.examined
+        return examined.histograms.get(kind, ()) if examined and examined.node == self._controller.watched else ()

@@ -22,7 +22,7 @@ from ...formatting import estimate_text, learned_scores_text, rows_text
 from ..charts import Chart
 from ..plots.forecast import forecast_chart
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..widgets.controls import ElidedLabel, Picker, button, column, row
 from ..widgets.text import tooltip
 from ..widgets.text_painting import RIGHT
@@ -135,7 +135,7 @@ def _forecast(stretch: Stretch, column: str, cells: PredictedColumns) -> Forecas
 class PredictedPage(QWidget):
     wanted = Signal(bool)
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
         self._document = document
         self._excerpt: Excerpt | None = None
@@ -171,8 +171,8 @@ class PredictedPage(QWidget):
         for picker in (self.series, self.target):
             picker.setMinimumWidth(64)
             picker.activated.connect(self._show_forecast)
-        trainer.errands.predicted.connect(self._show)
-        trainer.cleared.connect(self._clear)
+        controller.job_queue.predicted.connect(self._show)
+        controller.cleared.connect(self._clear)
 
     def _clear(self) -> None:
         if self._excerpt:

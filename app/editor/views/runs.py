@@ -27,7 +27,7 @@ from ...worker import messages
 from ..plots.curve_plot import Curve, CurvePlot
 from ..state import run_operations
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..widgets.controls import ElidedLabel, button, column, hint_label, row
 from ..widgets.dialogs import ask_choice
 from ..widgets.text import tooltip
@@ -116,9 +116,9 @@ def _score_tip(run: dict[str, Any]) -> str:
 class RunsPage(QWidget):
     chosen = Signal()
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
-        self._document, self._trainer, self._listed = document, trainer, 0.0
+        self._document, self._controller, self._listed = document, controller, 0.0
         self.table = table = QTableWidget(0, len(_COLUMNS))
         table.setHorizontalHeaderLabels(_COLUMNS)
         table.verticalHeader().hide()
@@ -143,8 +143,8 @@ class RunsPage(QWidget):
         column(self, header, table, spacing=6, margins=(16, 8))
         table.itemSelectionChanged.connect(self._follow_selection)
         table.itemChanged.connect(self._name)
-        trainer.received.connect(self._take)
-        for signal in (document.replaced, document.saved, trainer.moved):
+        controller.received.connect(self._take)
+        for signal in (document.replaced, document.saved, controller.moved):
             signal.connect(self.refresh)
 
     @property
@@ -177,7 +177,7 @@ class RunsPage(QWidget):
             self.refresh()
 
     def refresh(self) -> None:
-        table, run = self.table, self._trainer.run
+        table, run = self.table, self._controller.run
         if not self.isVisible() or table.state() == QTableWidget.State.EditingState:
             return
         present = [run.folder] if run and run.folder else []
@@ -237,17 +237,17 @@ class RunsPage(QWidget):
         self.chosen.emit()
 
     def _reopen(self) -> None:
-        run_operations.reopen(self._document, self._trainer, self.selected[0])
+        run_operations.reopen(self._document, self._controller, self.selected[0])
 
     def _delete(self) -> None:
-        paths, run = self.selected, self._trainer.run
+        paths, run = self.selected, self._controller.run
         what = f"{len(paths)} runs" if paths[1:] else f"run {paths[0].name.lstrip('0')}"
         if ask_choice(f"Delete {what} with all checkpoints? This cannot be undone.", ["Delete"]) == 0:
             with self._document.showing_refusal():
                 for path in paths:
                     runs.delete_run(path)
                     if run and path == run.folder:
-                        self._trainer.forget()
+                        self._controller.forget()
             self.refresh()
 
 

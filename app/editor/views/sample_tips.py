@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
-from ...evaluation.predictions import Selection, Verdict
+from ...evaluation.predictions import SamplePrediction, Selection
 from ...worker import messages
 
 _MOST_KEPT, _LONGEST_FACT = 200, 200
 
 
-def facts_of(verdict: Verdict) -> list[str]:
+def facts_of(verdict: SamplePrediction) -> list[str]:
     """A sample's cells, each on one line. A single one, such as a text, needs no name."""
     facts = {name: " ".join(value[:_LONGEST_FACT].split()) for name, value in verdict.card.facts.items()}
     return [f"{name}: {value or '–'}" if len(facts) > 1 else value for name, value in facts.items()]
 
 
-def pictures_of(verdicts: list[Verdict]) -> NDArray[np.uint8] | None:
+def pictures_of(verdicts: list[SamplePrediction]) -> NDArray[np.uint8] | None:
     """The samples' pictures side by side, if they have any."""
     pictures = [verdict.card.picture for verdict in verdicts if verdict.card.picture is not None]
     if not pictures:
@@ -41,7 +41,7 @@ class SampleTips(QObject):
         super().__init__()
         self._send = send
         self._about: tuple[str, str, int] | None = None
-        self._known: dict[messages.Peek, list[Verdict]] = {}
+        self._known: dict[messages.Peek, list[SamplePrediction]] = {}
         self._wanted: Selection | None = None
         self._is_waiting = False
 
@@ -56,7 +56,7 @@ class SampleTips(QObject):
         self._wanted = selection
         self._ask()
 
-    def of(self, selection: Selection) -> list[Verdict]:
+    def of(self, selection: Selection) -> list[SamplePrediction]:
         """None of them, until they have come."""
         return self._known.get(messages.Peek(*self._about, selection), []) if self._about else []
 

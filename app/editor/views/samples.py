@@ -23,13 +23,13 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF, QResizeEvent,
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from ...authoring.cost_summary import write_table
-from ...evaluation.predictions import ALL_SAMPLES, Verdict
+from ...evaluation.predictions import ALL_SAMPLES, SamplePrediction
 from ...inspection.saliency import GRAD_CAM, SALIENCY
 from ...inspection.watcher import place_of
 from ...worker import messages
 from ..charts import span_of
 from ..plots.thumbnails import paint_photo
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..widgets.controls import ElidedLabel, button, column, hint_label
 from ..widgets.picture_export import Drawing
 from ..widgets.text import tooltip
@@ -110,7 +110,7 @@ class _Painter(QStyledItemDelegate):
             return QSize(width, 92)
         return QSize(width, 29 + _LINE_HEIGHT * len(self._lines(self._page.verdicts[index.row()])))
 
-    def _lines(self, verdict: Verdict) -> list[str]:
+    def _lines(self, verdict: SamplePrediction) -> list[str]:
         """A few samples have room for all their cells, and many get some lines each."""
         size, metrics = self._page.viewport().size(), QFontMetrics(font(12))
         most = max((size.height() // len(self._page.verdicts) - 29) // _LINE_HEIGHT, _LINES_A_SAMPLE)
@@ -147,10 +147,10 @@ class SamplesPage(QListWidget):
     opened = Signal()
     """A sample is wanted in the Activations tab: what its prediction rests on if that can be shown."""
 
-    def __init__(self, evaluation: EvaluationPage, trainer: Trainer) -> None:
+    def __init__(self, evaluation: EvaluationPage, controller: RunController) -> None:
         super().__init__()
-        self._evaluation, self._trainer = evaluation, trainer
-        self.verdicts: list[Verdict] = []
+        self._evaluation, self._controller = evaluation, controller
+        self.verdicts: list[SamplePrediction] = []
         self.caption = ElidedLabel()
         self.caption.setParent(self)
         self.advice = ElidedLabel(text="Double-click a sample to look into it.")
@@ -215,17 +215,17 @@ class SamplesPage(QListWidget):
         answer = self._evaluation.answer
         if answer and answer.charts and answer.request.part == "validation":
             place = place_of(self.verdicts[self.row(item)].row, answer.charts.rows)
-            self._trainer.turn_sample(place - self._trainer.sample)
-            offered = self._trainer.activations.views if self._trainer.activations else ()
+            self._controller.turn_sample(place - self._controller.sample)
+            offered = self._controller.activations.views if self._controller.activations else ()
             if way := next((title for title in (GRAD_CAM, SALIENCY) if title in offered), None):
-                self._trainer.look(view=way, layer=None)
+                self._controller.look(view=way, layer=None)
             self.opened.emit()
 
     def _follow_row(self, place: int) -> None:
         if place >= 0:
             self._evaluation.show_forecast(self.verdicts[place].row)
 
-    def _fill(self, verdicts: list[Verdict]) -> None:
+    def _fill(self, verdicts: list[SamplePrediction]) -> None:
         """A list of the same samples keeps its place and its selection."""
         is_same = [verdict.row for verdict in verdicts] == [verdict.row for verdict in self.verdicts]
         if not is_same:

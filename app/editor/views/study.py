@@ -12,11 +12,11 @@ from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 from ....nodes.document import UNSET
 from ...formatting import METRIC_TITLES, capitalized, estimate_text, metric_text
 from ...studies.comparability import SET_BY_FOLDS
-from ...studies.results import Standings
+from ...studies.results import StudyResults
 from ..state import run_operations
 from ..state.document import Document
-from ..state.run_controller import Trainer
-from ..state.study_controller import Conductor
+from ..state.run_controller import RunController
+from ..state.study_controller import StudyController
 from ..widgets.controls import ElidedLabel, Picker, button, column, hint_label, label, row, set_role
 from ..widgets.text import tooltip
 from ..widgets.theme import font
@@ -30,38 +30,40 @@ _VERDICTS = {
 }
 
 
-def _overall_score(standings: Standings) -> str:
+def _overall_score(study_results: StudyResults) -> str:
     """Of a cross-validation, once it has ended."""
-    if not standings.finished or not standings.trials:
+    if not study_results.finished or not study_results.trials:
         return ""
-    if estimate := standings.estimate(standings.candidates()[0]):
-        return estimate_text(standings.part_title, estimate)
-    return standings.failed_fold() or "The score is undefined on most folds. Use fewer folds."
+    if estimate := study_results.estimate(study_results.candidates()[0]):
+        return estimate_text(study_results.part_title, estimate)
+    return study_results.failed_fold() or "The score is undefined on most folds. Use fewer folds."
 
 
-def _finding(standings: Standings) -> str:
-    metric = standings.metric
-    failed = next((trial.why for trial in standings.trials if trial.why), "")
-    if standings.is_cross_validation:
-        return _overall_score(standings)
-    if standings.is_sweep:
-        if not standings.finished:
+def _finding(study_results: StudyResults) -> str:
+    metric = study_results.metric
+    failed = next((trial.why for trial in study_results.trials if trial.why), "")
+    if study_results.is_cross_validation:
+        return _overall_score(study_results)
+    if study_results.is_sweep:
+        if not study_results.finished:
             return ""
-        if not (ranking := standings.ranking()):
+        if not (ranking := study_results.ranking()):
             return f"No trial finished. {failed}"
-        estimate = standings.estimate(ranking[0])
-        return estimate_text(f"Trial {ranking[0].number + 1}'s {standings.part_title}", estimate) if estimate else ""
-    if (found := standings.comparison()) is None:
-        return f"Too few pairs of runs finished to compare them. {failed}" if standings.finished else ""
-    lost = standings.repeats - found["pairs"] if standings.finished else 0
+        estimate = study_results.estimate(ranking[0])
+        return (
+            estimate_text(f"Trial {ranking[0].number + 1}'s {study_results.part_title}", estimate) if estimate else ""
+        )
+    if (found := study_results.comparison()) is None:
+        return f"Too few pairs of runs finished to compare them. {failed}" if study_results.finished else ""
+    lost = study_results.repeats - found["pairs"] if study_results.finished else 0
     low, high, mean = (difference_text(metric, value) for value in (*found["interval"], found["difference"]))
-    verdict = _VERDICTS[found["verdict"]] if standings.finished else "So far:"
+    verdict = _VERDICTS[found["verdict"]] if study_results.finished else "So far:"
     return (
-        f"{verdict} {capitalized(standings.part_title)} {METRIC_TITLES.get(metric, metric)} "
+        f"{verdict} {capitalized(study_results.part_title)} {METRIC_TITLES.get(metric, metric)} "
         f"is {metric_text(metric, found['with'])} with it and {metric_text(metric, found['without'])} without. "
         f"The difference is {mean}{' points' * in_percent(metric)}, and lies between {low} and {high} "
         "with 95% confidence."
-    ) + f" {lost} of {standings.repeats} pairs are left out, which may bias it." * bool(lost)
+    ) + f" {lost} of {study_results.repeats} pairs are left out, which may bias it." * bool(lost)
 
 
 def _subject(plan: dict[str, Any]) -> str:
@@ -83,9 +85,9 @@ def _titles(studies: list[Path]) -> list[str]:
 class StudyPage(QWidget):
     chosen = Signal()
 
-    def __init__(self, document: Document, trainer: Trainer, conductor: Conductor) -> None:
+    def __init__(self, document: Document, controller: RunController, study_controller: StudyController) -> None:
         super().__init__()
-        self._document, self._trainer, self._conductor = document, trainer, conductor
+        self._document, self._controller, self._study_controller = document, controller, study_controller
         self.model, self._sorted = TrialsModel(self), QSortFilterProxyModel(self)
         self._sorted.setSourceModel(self.model)
         self._sorted.setSortRole(SORT_ROLE)
@@ -108,8 +110,8 @@ class StudyPage(QWidget):
         self.picker, self.caption, self.finding = Picker("Study"), ElidedLabel(), label("", wrap=True)
         self.apply = button("Apply", self._apply, "link", "Give the graph this trial's settings")
         self.reopen = button("Reopen", self._reopen, "link", "Take up its best run, with that graph and those weights")
-        self.stop = button("Stop", conductor.stop, "link", "The trials that have ended are kept")
-        self.resume = button("Resume", conductor.resume, "link", "Train the trials that are left")
+        self.stop = button("Stop", study_controller.stop, "link", "The trials that have ended are kept")
+        self.resume = button("Resume", study_controller.resume, "link", "Train the trials that are left")
         controls = row(None, self.picker, self.caption, self.apply, self.reopen, self.stop, self.resume, spacing=6)
         self._content = QWidget()
         self.why = label("", "warning", wrap=True)
@@ -117,10 +119,10 @@ class StudyPage(QWidget):
         self.hint = hint_label("Choose Cross-validate, Sweep the settings, or Does this help?, in the Train menu.")
         column(self, self.hint, self._content)
         self._content.hide()
-        self.picker.activated.connect(lambda place: conductor.show(conductor.studies[place]))
+        self.picker.activated.connect(lambda place: study_controller.show(study_controller.studies[place]))
         table.selectionModel().selectionChanged.connect(self._follow_selection)
-        conductor.turned.connect(self._turn)
-        conductor.changed.connect(self._refresh)
+        study_controller.turned.connect(self._turn)
+        study_controller.changed.connect(self._refresh)
 
     @property
     def selected(self) -> Row | None:
@@ -134,33 +136,43 @@ class StudyPage(QWidget):
                 self.table.setCurrentIndex(self._sorted.mapFromSource(self.model.index(place, 0)))
 
     def save_table(self, path: Path) -> None:
-        if self._conductor.standings:
-            self._conductor.standings.save_table(path)
+        if self._study_controller.study_results:
+            self._study_controller.study_results.save_table(path)
 
     def _turn(self) -> None:
         self.model.show(None)
-        self.model.show(standings := self._conductor.standings)
-        self.table.sortByColumn(int(bool(standings and standings.is_sweep)), Qt.SortOrder.AscendingOrder)
+        self.model.show(study_results := self._study_controller.study_results)
+        self.table.sortByColumn(int(bool(study_results and study_results.is_sweep)), Qt.SortOrder.AscendingOrder)
 
     def _refresh(self) -> None:
-        conductor = self._conductor
-        self.model.show(standings := conductor.standings)
-        self.hint.setVisible(standings is None)
-        self._content.setVisible(standings is not None)
-        if standings is None:
+        study_controller = self._study_controller
+        self.model.show(study_results := study_controller.study_results)
+        self.hint.setVisible(study_results is None)
+        self._content.setVisible(study_results is not None)
+        if study_results is None:
             return
-        shown = conductor.studies.index(standings.folder) if standings.folder in conductor.studies else 0
-        self.picker.offer([] if conductor.active else _titles(conductor.studies), shown)
-        done = sum(trial.ended for trial in standings.trials)
-        state = "Starting…" if conductor.active and not standings.trials else f"{done:,} of {standings.total:,} runs"
-        state = "Stopping…" if conductor.active and conductor.stopping else state
-        self.caption.setText(f"{state}  ·  {_subject(standings.plan)}")
+        shown = (
+            study_controller.studies.index(study_results.folder)
+            if study_results.folder in study_controller.studies
+            else 0
+        )
+        self.picker.offer([] if study_controller.active else _titles(study_controller.studies), shown)
+        done = sum(trial.ended for trial in study_results.trials)
+        state = (
+            "Starting…"
+            if study_controller.active and not study_results.trials
+            else f"{done:,} of {study_results.total:,} runs"
+        )
+        state = "Stopping…" if study_controller.active and study_controller.stopping else state
+        self.caption.setText(f"{state}  ·  {_subject(study_results.plan)}")
         self.caption.setToolTip(tooltip(self.caption.text()))
-        self.finding.setText(conductor.trouble or _finding(standings))
+        self.finding.setText(study_controller.trouble or _finding(study_results))
         self.finding.setVisible(bool(self.finding.text()))
-        set_role(self.finding, "warning" if conductor.trouble else "")
-        self.stop.setVisible(conductor.active and not conductor.stopping)
-        self.resume.setVisible(not conductor.active and not standings.finished and standings.folder is not None)
+        set_role(self.finding, "warning" if study_controller.trouble else "")
+        self.stop.setVisible(study_controller.active and not study_controller.stopping)
+        self.resume.setVisible(
+            not study_controller.active and not study_results.finished and study_results.folder is not None
+        )
         self._follow_selection()
 
     def _run(self) -> Path | None:
@@ -178,7 +190,7 @@ class StudyPage(QWidget):
 
     def _apply(self) -> None:
         if (one := self.selected) and one.candidate:
-            self._conductor.apply(one.candidate)
+            self._study_controller.apply(one.candidate)
 
     def _reopen(self) -> None:
         """The canvas gets the trial's graph, but not its fold, which every later run would leave out of training."""
@@ -186,7 +198,7 @@ class StudyPage(QWidget):
         if run is None:
             return
         own = self._fold_settings()
-        run_operations.reopen(document, self._trainer, run)
+        run_operations.reopen(document, self._controller, run)
         if self._fold_settings() != own:
             document.configure(document.data_node, own)
 

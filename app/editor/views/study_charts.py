@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from ..charts import Chart, ChartSpec, Hit, Viewport
 from ..plots import study
 from ..plots.parallel_coordinates import parallel
-from ..state.study_controller import Conductor
+from ..state.study_controller import StudyController
 from ..widgets.controls import Picker, column, row
 from .study import StudyPage
 
@@ -21,9 +21,9 @@ _CHARTS = {
 
 
 class ChartsPage(QWidget):
-    def __init__(self, conductor: Conductor, page: StudyPage) -> None:
+    def __init__(self, study_controller: StudyController, page: StudyPage) -> None:
         super().__init__()
-        self._conductor, self._page, self.kinds = conductor, page, Picker("Chart")
+        self._study_controller, self._page, self.kinds = study_controller, page, Picker("Chart")
         self._studies_shown = 0
         self.kinds.setMaximumWidth(180)
         self.chart = Chart("Chart of the study")
@@ -32,15 +32,15 @@ class ChartsPage(QWidget):
         self.chart.clicked.connect(self._select)
         self.kinds.currentIndexChanged.connect(lambda: self.chart.redraw())
         page.chosen.connect(self.chart.redraw)
-        conductor.turned.connect(self._turn)
+        study_controller.turned.connect(self._turn)
         self._turn()
 
     def _describe(self, viewport: Viewport) -> ChartSpec | None:
-        if (standings := self._conductor.standings) is None:
+        if (study_results := self._study_controller.study_results) is None:
             return None
         selected, kind = self._page.selected, self.kinds.currentText()
         chosen = selected.candidate.number if selected and selected.candidate else None
-        spec = _CHARTS[standings.plan["kind"]].get(kind, study.curves)(standings, chosen)
+        spec = _CHARTS[study_results.plan["kind"]].get(kind, study.curves)(study_results, chosen)
         return spec and replace(spec, subject=(self._studies_shown, kind))
 
     def _select(self, hit: Hit) -> None:
@@ -48,7 +48,7 @@ class ChartsPage(QWidget):
             self._page.select(hit.layer.key[hit.index])
 
     def _turn(self) -> None:
-        standings = self._conductor.standings
+        study_results = self._study_controller.study_results
         self._studies_shown += 1
-        self.kinds.offer(list(_CHARTS[standings.plan["kind"] if standings else "sweep"]), 0)
+        self.kinds.offer(list(_CHARTS[study_results.plan["kind"] if study_results else "sweep"]), 0)
         self.chart.redraw()

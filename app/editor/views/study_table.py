@@ -12,7 +12,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from ....engine.training import Estimate
 from ....nodes.numerals import number_text
 from ...formatting import METRIC_TITLES, capitalized, count_text, metric_text, range_text
-from ...studies.results import Candidate, Standings
+from ...studies.results import Candidate, StudyResults
 from ...studies.trials import Trial
 from ..widgets.text import tooltip
 from ..widgets.theme import color, font
@@ -74,15 +74,17 @@ def _state(trials: list[Trial], repeats: int, state: str) -> str:
     return f"running, {done / repeats:.0%}"
 
 
-def _of_sweep(standings: Standings) -> tuple[list[str], list[Row]]:
-    metric, addresses, rows = standings.metric, [address for address, _ in standings.plan["vary"]], []
-    ranks = {one.number: float(rank) for rank, one in enumerate(standings.ranking())}
-    for one in standings.candidates():
+def _of_sweep(study_results: StudyResults) -> tuple[list[str], list[Row]]:
+    metric, addresses, rows = study_results.metric, [address for address, _ in study_results.plan["vary"]], []
+    ranks = {one.number: float(rank) for rank, one in enumerate(study_results.ranking())}
+    for one in study_results.candidates():
         values = (one.settings.get(address) for address in addresses)
         spread = "" if one.deviation is None else f" ± {difference_text(metric, one.deviation, '-', 2)}"
         is_scored = one.state == "finished"
         score = (
-            metric_text(metric, one.score) + spread if is_scored else _state(one.trials, standings.repeats, one.state)
+            metric_text(metric, one.score) + spread
+            if is_scored
+            else _state(one.trials, study_results.repeats, one.state)
         )
         weights = next((trial.parameters for trial in one.trials if trial.parameters), 0)
         cells: list[tuple[str, float | str]] = [
@@ -96,7 +98,7 @@ def _of_sweep(standings: Standings) -> tuple[list[str], list[Row]]:
         ]
         rows.append(Row(cells, one.trials, one, ranks.get(one.number) == 0))
     titles = setting_titles(addresses)
-    is_known = standings.plan["metric"] or any(trial.headline for trial in standings.trials)
+    is_known = study_results.plan["metric"] or any(trial.headline for trial in study_results.trials)
     return [
         "Trial",
         capitalized(METRIC_TITLES.get(metric, metric)) if is_known else "Score",
@@ -105,9 +107,9 @@ def _of_sweep(standings: Standings) -> tuple[list[str], list[Row]]:
     ], rows
 
 
-def _of_ablation(standings: Standings) -> tuple[list[str], list[Row]]:
-    metric, rows = standings.metric, []
-    for place, pair in enumerate(standings.pairs()):
+def _of_ablation(study_results: StudyResults) -> tuple[list[str], list[Row]]:
+    metric, rows = study_results.metric, []
+    for place, pair in enumerate(study_results.pairs()):
         trials, (one, other) = [side for side in pair if side], (side.score(metric) if side else None for side in pair)
         cells: list[tuple[str, float | str]] = [
             (f"{trials[0].seed}" + f", fold {trials[0].fold}" * bool(trials[0].fold), float(place))
@@ -120,9 +122,9 @@ def _of_ablation(standings: Standings) -> tuple[list[str], list[Row]]:
     return ["Seed", "With", "Without", "Difference"], rows
 
 
-def _of_cross_validation(standings: Standings) -> tuple[list[str], list[Row]]:
-    metric, rows = standings.metric, []
-    for trial in standings.trials:
+def _of_cross_validation(study_results: StudyResults) -> tuple[list[str], list[Row]]:
+    metric, rows = study_results.metric, []
+    for trial in study_results.trials:
         cells: list[tuple[str, float | str]] = [(str(trial.fold), float(trial.fold or 0))]
         if trial.state == "finished" and (estimate := Estimate.within(trial.scores)):
             cells += [
@@ -135,7 +137,7 @@ def _of_cross_validation(standings: Standings) -> tuple[list[str], list[Row]]:
             state = "undefined" if trial.state == "finished" else _state([trial], 1, trial.state)
             cells += [(state, math.inf), *[("", math.inf)] * 3]
         rows.append(Row(cells, [trial]))
-    is_known = any(trial.headline for trial in standings.trials)
+    is_known = any(trial.headline for trial in study_results.trials)
     title = capitalized(METRIC_TITLES.get(metric, metric)) if is_known else "Score"
     return ["Fold", title, "95% interval", "Baseline", "Rows"], rows
 
@@ -151,8 +153,8 @@ class TrialsModel(QAbstractTableModel):
         self.titles: list[str] = []
         self.rows: list[Row] = []
 
-    def show(self, standings: Standings | None) -> None:
-        titles, rows = _TABLES[standings.plan["kind"]](standings) if standings else ([], [])
+    def show(self, study_results: StudyResults | None) -> None:
+        titles, rows = _TABLES[study_results.plan["kind"]](study_results) if study_results else ([], [])
         before = len(self.rows)
         if titles != self.titles or len(rows) < before:
             self.beginResetModel()

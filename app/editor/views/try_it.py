@@ -11,7 +11,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
 
-from ...inspection.try_it import Attempt, Form
+from ...inspection.try_it import InputForm, UserSample
 from ...inspection.watcher import Activations
 from ..charts import Chart
 from ..plots.column_charts import contributions_chart
@@ -19,12 +19,12 @@ from ..plots.forecast import forecast_chart
 from ..plots.picture_view import PictureView
 from ..plots.ranked_bars import RankedBars
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..widgets.controls import Choice, ElidedLabel, Entry, Page, Picker, Slot, button, column, hint_label, row, set_role
 from ..widgets.dialogs import ask_path
 from ..widgets.text import tooltip
-from .drawing_pad import Pad
-from .live_page import WatchingPage
+from .drawing_pad import DrawingPad
+from .live_page import LivePage
 
 _IMAGES = "Images (*.png *.jpg *.jpeg *.bmp *.gif *.tif *.tiff *.webp);;All files (*)"
 _MOST_FIELDS, _WIDEST_NAME = 200, 124
@@ -36,15 +36,15 @@ _NO_SERIES = "A forecast needs a past. Drop a file with a series on the window, 
 Field = Entry | Choice | QPlainTextEdit
 
 
-class TryPage(WatchingPage):
+class TryPage(LivePage):
     name = "try"
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
-        super().__init__(document, trainer)
+    def __init__(self, document: Document, controller: RunController) -> None:
+        super().__init__(document, controller)
         self.fields: dict[str, Field] = {}
-        self._attempt: Attempt | None = None
+        self._attempt: UserSample | None = None
         self._filled: object = None
-        self.pad, self._form, self._cells = Pad(), Slot(), Page()
+        self.pad, self._form, self._cells = DrawingPad(), Slot(), Page()
         self._cells.fill(self._form, margins=(4, 4))
         self._cells.setMinimumWidth(170)
         self._cells.setAccessibleName("Your sample")
@@ -54,8 +54,8 @@ class TryPage(WatchingPage):
             PictureView(),
         )
         self.forecast, self.contributions = Chart("The forecast"), RankedBars("Column contributions")
-        self.previous = button("‹", partial(trainer.turn_sample, -1), "flat", "The previous validation sample")
-        self.next = button("›", partial(trainer.turn_sample, 1), "flat", "The next validation sample")
+        self.previous = button("‹", partial(controller.turn_sample, -1), "flat", "The previous validation sample")
+        self.next = button("›", partial(controller.turn_sample, 1), "flat", "The next validation sample")
         self.caption, self.ways = ElidedLabel(), Picker("Explanation")
         self.choose = button("Picture…", self._choose_file, "link", "Try an image file")
         self.reset = button("Clear", self._reset, "link", "Go back to the sample that it began with")
@@ -72,7 +72,7 @@ class TryPage(WatchingPage):
         column(self, self._hint, self._body)
         self._body.hide()  # With all its parts at once it would widen the window.
         self.pad.drawn.connect(lambda: self._try(strokes=tuple(map(tuple, self.pad.strokes)), file=None))
-        self.ways.textActivated.connect(lambda way: trainer.look(explanation=way))
+        self.ways.textActivated.connect(lambda way: controller.look(explanation=way))
         document.replaced.connect(self._reset)
 
     @property
@@ -80,17 +80,17 @@ class TryPage(WatchingPage):
         return bool(self.isVisible() and self._offered and self._offered.takes_image)
 
     @property
-    def _offered(self) -> Form | None:
-        plan, seen = self._trainer.plan, self._trainer.activations
+    def _offered(self) -> InputForm | None:
+        plan, seen = self._controller.plan, self._controller.activations
         return plan.form if plan and not (seen and seen.generated) else None
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._trainer.look(attempt=self._attempt)
+        self._controller.look(attempt=self._attempt)
         super().showEvent(event)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._attempt = self._trainer.watch.attempt
-        self._trainer.look(attempt=None)
+        self._attempt = self._controller.watch.attempt
+        self._controller.look(attempt=None)
         super().hideEvent(event)
 
     def take_file(self, file: Path) -> None:
@@ -102,16 +102,16 @@ class TryPage(WatchingPage):
             self.take_file(file)
 
     def _try(self, **changes: Any) -> None:
-        self._trainer.look(attempt=replace(self._trainer.watch.attempt or Attempt(), **changes))
+        self._controller.look(attempt=replace(self._controller.watch.attempt or UserSample(), **changes))
 
     def _reset(self) -> None:
         self._attempt = None
-        self._trainer.look(attempt=None)
+        self._controller.look(attempt=None)
 
     def _enter(self, name: str, text: str) -> None:
-        self._try(cells={**(self._trainer.watch.attempt or Attempt()).cells, name: text})
+        self._try(cells={**(self._controller.watch.attempt or UserSample()).cells, name: text})
 
-    def _field(self, form: Form, name: str) -> Field:
+    def _field(self, form: InputForm, name: str) -> Field:
         if name in form.texts:
             text = QPlainTextEdit(placeholderText="Type something", tabChangesFocus=True)
             text.setProperty("role", "entry")
@@ -126,7 +126,7 @@ class TryPage(WatchingPage):
         entry.textEdited.connect(partial(self._enter, name))
         return entry
 
-    def _make_fields(self, form: Form | None) -> list[QGridLayout]:
+    def _make_fields(self, form: InputForm | None) -> list[QGridLayout]:
         self.fields = {name: self._field(form, name) for name in list(form.columns)[:_MOST_FIELDS]} if form else {}
         self._filled, grid = None, QGridLayout()
         grid.setVerticalSpacing(4)
@@ -201,18 +201,18 @@ class TryPage(WatchingPage):
         self._show_contributions(seen)
 
     def refresh(self) -> None:
-        trainer, seen = self._trainer, self._trainer.activations
-        if trainer.watch.layer != self._document.current:
-            trainer.look(layer=self._document.current)
-        lacks_series = bool(seen and seen.placeholder and trainer.plan and trainer.plan.form is None)
+        controller, seen = self._controller, self._controller.activations
+        if controller.watch.layer != self._document.current:
+            controller.look(layer=self._document.current)
+        lacks_series = bool(seen and seen.placeholder and controller.plan and controller.plan.form is None)
         self._hint.setText(
-            _NO_SERIES if lacks_series else "Opening the weights…" if trainer.has_weights else _UNTRAINED
+            _NO_SERIES if lacks_series else "Opening the weights…" if controller.has_weights else _UNTRAINED
         )
         self._hint.setVisible(seen is None or lacks_series)
         self._body.setVisible(bool(seen and seen.prediction) and not lacks_series)
-        if not seen or not seen.prediction or not trainer.plan:
+        if not seen or not seen.prediction or not controller.plan:
             return
-        form, attempt = self._offered, trainer.watch.attempt
+        form, attempt = self._offered, controller.watch.attempt
         self._form.show_for(form, partial(self._make_fields, form))
         if attempt is None and self.pad.strokes:
             self.pad.clear()
@@ -237,7 +237,7 @@ class TryPage(WatchingPage):
             whose = "Typical values" if self.fields and not (form and form.texts) else "An empty sample"
         else:
             whose = f"Validation sample {seen.sample + 1}: {seen.truth}"
-        opened = self._trainer.run.opened if self._trainer.run and not seen.step else ""
+        opened = self._controller.run.opened if self._controller.run and not seen.step else ""
         weights = f"weights of {opened}" if opened else f"{'best weights, ' * seen.best}step {seen.step:,}"
         said = f"{seen.remark or whose} · {weights}"
         self.caption.setText(_GENERATED if seen.generated else seen.trouble or said)

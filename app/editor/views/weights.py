@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from ..plots.picture_view import PictureView
 from ..state.document import Document
-from ..state.run_controller import Trainer
+from ..state.run_controller import RunController
 from ..widgets.controls import row
-from .live_page import WatchingPage
+from .live_page import LivePage
 
 
-class WeightsPage(WatchingPage):
+class WeightsPage(LivePage):
     name = "weights"
 
-    def __init__(self, document: Document, trainer: Trainer) -> None:
-        super().__init__(document, trainer)
+    def __init__(self, document: Document, controller: RunController) -> None:
+        super().__init__(document, controller)
         self.view, self.over_time = PictureView(), PictureView("Histograms over time", "Weight")
         layout = row(self, self.view, self.over_time)
         layout.setStretch(0, 3)
         layout.setStretch(1, 2)
 
     def refresh(self) -> None:
-        seen, node, hint = self._trainer.activations, self._trainer.watched, self.absence("its weights")
+        seen, node, hint = self._controller.activations, self._controller.watched, self.absence("its weights")
         if hint or (seen and seen.node == node):
             picture = None if hint or not seen else seen.weights
             self.view.title = node or ""

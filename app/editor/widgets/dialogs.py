@@ -44,7 +44,7 @@ def _endangers_data(widget: QWidget, output: Path) -> bool:
     if window is None:
         return False
     graphs = [window.document.graph]
-    run = window.trainer.run
+    run = window.controller.run
     if run and run.folder:
         graphs += graphs_around(RunFolder.leniently(run.folder))
     elif run and run.stored:

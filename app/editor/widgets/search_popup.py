@@ -25,7 +25,7 @@ _ROW, _ROWS_IN_VIEW, _MOST_LISTED, _MOST_FOR_TYPOS = 27, 9, 200, 1000
 
 
 @dataclass(frozen=True)
-class Choice:
+class SearchResult:
     title: str
     run: Callable[[], object]
     detail: str = ""
@@ -37,11 +37,11 @@ class Choice:
     tint: QColor | None = None
 
 
-Search = Callable[[str], Sequence[Choice]]
+Search = Callable[[str], Sequence[SearchResult]]
 
 
-def among(choices: Sequence[Choice]) -> Search:
-    def search(query: str) -> list[Choice]:
+def among(choices: Sequence[SearchResult]) -> Search:
+    def search(query: str) -> list[SearchResult]:
         typos = len(choices) <= _MOST_FOR_TYPOS
         ranks = [rank(query, (choice.title, *choice.names), choice.about, typos=typos) for choice in choices]
         return [choices[place] for _, place in sorted((found, at) for at, found in enumerate(ranks) if found)]
@@ -50,7 +50,7 @@ def among(choices: Sequence[Choice]) -> Search:
 
 
 class _Rows(QStyledItemDelegate):
-    def __init__(self, picker: Picker) -> None:
+    def __init__(self, picker: SearchPopup) -> None:
         super().__init__(picker)
         self._picker = picker
 
@@ -76,7 +76,7 @@ class _Rows(QStyledItemDelegate):
             draw_text(painter, row, choice.detail, font(12), "muted", RIGHT)
 
 
-class Picker(QWidget):
+class SearchPopup(QWidget):
     """One serves a window. Escape or a click elsewhere closes it, and the focus goes back to where it was."""
 
     POINTER_INSET = QPoint(24, 24)
@@ -84,7 +84,7 @@ class Picker(QWidget):
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
-        self.choices: Sequence[Choice] = ()
+        self.choices: Sequence[SearchResult] = ()
         self._search: Search = among(())
         self._before: QWidget | None = None
         self.field, self.list, self._about = QLineEdit(), QListWidget(), label("", "muted", wrap=True)

@@ -38,7 +38,7 @@ def awaits_data(graph: Graph) -> bool:
     )
 
 
-class _Bench:
+class _EditRecorder:
     """Makes edits to a copy of a graph, and keeps them."""
 
     def __init__(self, graph: Graph) -> None:
@@ -81,7 +81,7 @@ def _read(path: PathLike, shape: tuple[int, ...], given: Mapping[str, Any]) -> t
     return kind.name, stored, report
 
 
-def _normalisation(bench: _Bench, source: DescribedSource, readers: list[Wire], channels: int) -> dict[str, Any]:
+def _normalisation(bench: _EditRecorder, source: DescribedSource, readers: list[Wire], channels: int) -> dict[str, Any]:
     """A file does not say how its training images were scaled. For colour, ImageNet's way is by far the commonest."""
     has_own = any(bench.graph.nodes[wire.target].type in ("formula", "arithmetic", "normalize") for wire in readers)
     if channels == 3 and source.pixels == "unit" and not has_own:
@@ -90,7 +90,7 @@ def _normalisation(bench: _Bench, source: DescribedSource, readers: list[Wire], 
     return {"mean": [mean] * channels, "deviation": [deviation] * channels}
 
 
-def _fitted(bench: _Bench, x: Outlet, found: tuple[int, ...], shape: tuple[int, ...], any_size: bool) -> Outlet:
+def _fitted(bench: _EditRecorder, x: Outlet, found: tuple[int, ...], shape: tuple[int, ...], any_size: bool) -> Outlet:
     """From the data's shape to the network's."""
     if len(found) == len(shape) == 3:
         if found[2] != shape[2] == 1:
@@ -110,7 +110,7 @@ def _fitted(bench: _Bench, x: Outlet, found: tuple[int, ...], shape: tuple[int, 
     )
 
 
-def _old_head(bench: _Bench, analysis: Analysis, end: Outlet) -> str | None:
+def _old_head(bench: _EditRecorder, analysis: Analysis, end: Outlet) -> str | None:
     """The last layer, if it gives scores and not features, and all that follows it depends on it alone."""
     graph = bench.graph
     last = next((name for name in reversed(graph.ordered()) if analysis.costs[name].parameters), None)
@@ -125,7 +125,7 @@ def _old_head(bench: _Bench, analysis: Analysis, end: Outlet) -> str | None:
     return last if kinds & {"softmax", "log_softmax"} or kinds.isdisjoint(_RECTIFIERS) else None
 
 
-def _new_head(bench: _Bench, analysis: Analysis, end: Outlet, target: Field) -> Outlet:
+def _new_head(bench: _EditRecorder, analysis: Analysis, end: Outlet, target: Field) -> Outlet:
     def shape_of(outlet: Outlet) -> tuple[int, ...]:
         return analysis.nodes[outlet.id].outputs[outlet.port].shape
 
@@ -153,7 +153,7 @@ def _training(rows: int) -> dict[str, Any]:
 
 def adaptation(graph: Graph, data: PathLike, settings: Mapping[str, Any] | None = None) -> Edit:
     """For a graph that awaits data. `settings` are the new data node's. The other nodes keep their ids and weights."""
-    bench, given = _Bench(graph), settings or {}
+    bench, given = _EditRecorder(graph), settings or {}
     graph, analysis = bench.graph, analyze(bench.graph, describe)
     analysis.require_sound()
     source, old, outputs = analysis.source, analysis.data_node, analysis.outputs

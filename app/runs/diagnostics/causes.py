@@ -11,7 +11,7 @@ from ....nodes.document import Composite
 from ....nodes.library.activations import Activation
 from ....nodes.lowering import Analysis
 from ....nodes.numerals import number_text
-from .findings import Fix
+from .findings import FindingFix
 
 SAFE_RATE = 0.01
 
@@ -23,9 +23,9 @@ _UNSCALED = ("normal", "uniform", "constant")
 
 
 @dataclass(frozen=True)
-class Cause:
+class FindingCause:
     remedy: str
-    fix: Fix
+    fix: FindingFix
 
 
 def as_drawn(analysis: Analysis, path: str) -> str:
@@ -37,13 +37,13 @@ def as_drawn(analysis: Analysis, path: str) -> str:
     )
 
 
-def activation_fix(analysis: Analysis, label: str, paths: list[str], activation: str) -> Fix | None:
+def activation_fix(analysis: Analysis, label: str, paths: list[str], activation: str) -> FindingFix | None:
     drawn = {as_drawn(analysis, path) for path in paths}
     types = {path: activation for path in drawn if isinstance(analysis.nodes[path].settings, Activation)}
     settings = {
         path: {"activation": activation} for path in drawn if hasattr(analysis.nodes[path].settings, "activation")
     }
-    return Fix(label, settings, types) if types or settings else None
+    return FindingFix(label, settings, types) if types or settings else None
 
 
 def optimizer_of(analysis: Analysis, path: str) -> str:
@@ -57,7 +57,7 @@ def _lower_rate(analysis: Analysis) -> dict[str, dict[str, Any]]:
     return {"training": {"learning_rate": safe}} if training.learning_rate >= HIGH_RATES[training.optimizer] else {}
 
 
-def large_factor(analysis: Analysis, least_rate: float = 0.0) -> Cause | None:
+def large_factor(analysis: Analysis, least_rate: float = 0.0) -> FindingCause | None:
     """Rate factors that take some weights far beyond the run's rate, and to `least_rate` or more."""
     rate = analysis.training.learning_rate
     factors = {
@@ -69,11 +69,11 @@ def large_factor(analysis: Analysis, least_rate: float = 0.0) -> Cause | None:
     if not factors:
         return None
     path, lower = max(factors, key=factors.__getitem__), _lower_rate(analysis)
-    return Cause(
+    return FindingCause(
         f"{path} has a rate factor of {number_text(factors[path])}, "
         f"and so learns at a rate of {number_text(rate * factors[path])}. "
         f"Lower that factor{f', and the learning rate from {number_text(rate)}' if lower else ''}.",
-        Fix(
+        FindingFix(
             "Lower both" if lower else "Reset the rate factor",
             {name: {"rate_factor": 1.0} for name in factors} | lower,
             anew=True,
@@ -81,13 +81,13 @@ def large_factor(analysis: Analysis, least_rate: float = 0.0) -> Cause | None:
     )
 
 
-def high_rate(analysis: Analysis) -> Cause | None:
+def high_rate(analysis: Analysis) -> FindingCause | None:
     training = analysis.training
     if (factor := large_factor(analysis, HIGH_RATES[training.optimizer])) or not (lower := _lower_rate(analysis)):
         return factor
-    return Cause(
+    return FindingCause(
         f"The learning rate of {number_text(training.learning_rate)} is very high for {training.optimizer}. Lower it.",
-        Fix(f"Use a rate of {number_text(lower['training']['learning_rate'])}", lower, anew=True),
+        FindingFix(f"Use a rate of {number_text(lower['training']['learning_rate'])}", lower, anew=True),
     )
 
 
@@ -97,12 +97,12 @@ def start_of(analysis: Analysis, path: str) -> tuple[str, float]:
     return getattr(layer, "initializer", "auto"), getattr(layer, "initial_scale", 1.0)
 
 
-def usual_start(paths: Iterable[str]) -> Fix:
+def usual_start(paths: Iterable[str]) -> FindingFix:
     settings = {path: {"initializer": "auto", "initial_scale": 1.0} for path in paths}
-    return Fix("Use the auto initialiser", settings, anew=True)
+    return FindingFix("Use the auto initialiser", settings, anew=True)
 
 
-def large_start(analysis: Analysis, among: Iterable[str]) -> Cause | None:
+def large_start(analysis: Analysis, among: Iterable[str]) -> FindingCause | None:
     """Layers whose weights start far larger than `auto` makes them."""
     drawn = {as_drawn(analysis, path) for path in among if analysis.nodes[path].learning.rate}
     starts = {path: start_of(analysis, path) for path in analysis.nodes if path in drawn}
@@ -114,4 +114,4 @@ def large_start(analysis: Analysis, among: Iterable[str]) -> Cause | None:
     name, scale = starts[large[0]]
     layers = large[0] if len(large) == 1 else f"{large[0]} and {len(large) - 1} more"
     how = f"the {name} initialiser" if scale == 1 else f"an initial scale of {number_text(scale)}"
-    return Cause(f"The weights of {layers} start too large, with {how}.", usual_start(large))
+    return FindingCause(f"The weights of {layers} start too large, with {how}.", usual_start(large))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..training_setup import Rig
-from .findings import Finding, Fix
+from ..training_setup import TrainingSetup
+from .findings import Finding, FindingFix
 
 
-def of_device(rig: Rig) -> list[Finding]:
-    fix = Fix("Switch capture off", {"training": {"capture": False}}) if rig.settings.capture else None
+def device_findings(setup: TrainingSetup) -> list[Finding]:
+    fix = FindingFix("Switch capture off", {"training": {"capture": False}}) if setup.settings.capture else None
     remedy = "The results are sound. Please report what `gradwire doctor --device cuda` says."
-    return [Finding("device", None, "slow", notice, remedy, fix) for notice in rig.backend.notices]
+    return [Finding("device", None, "slow", notice, remedy, fix) for notice in setup.backend.notices]

@@ -10,7 +10,7 @@ from ....nodes.lowering import Analysis
 
 
 @dataclass(frozen=True)
-class Fix:
+class FindingFix:
     label: str
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By path, or by "training"."""
@@ -39,7 +39,7 @@ class Finding:
     """A word or two for the node's card."""
     message: str
     remedy: str
-    fix: Fix | None = None
+    fix: FindingFix | None = None
 
     def is_fixed_in(self, analysis: Analysis) -> bool:
         return self.fix is not None and self.fix.is_in(analysis)

@@ -16,7 +16,7 @@ from ....nodes.library.activations import Activation
 from ....nodes.library.losses import NumberLoss, QuantileLoss
 from ....nodes.library.normalization import Dropout
 from ....nodes.lowering import Analysis, LoweredNode
-from ..training_setup import Rig
+from ..training_setup import TrainingSetup
 
 DEAD_SHARE = 0.7
 """Healthy ReLU layers often have a third of their units silent, and some have over half."""
@@ -50,7 +50,7 @@ class Histogram:
 
 
 @dataclass(frozen=True)
-class Census:
+class LayerStats:
     step: int
     rows: int = 0
     """Those that a dead unit was silent on."""
@@ -95,12 +95,12 @@ def _length(values: NDArray[Any]) -> float:
     return largest * math.sqrt(np.einsum("i,i", *(flat / largest,) * 2)) if 0 < largest < math.inf else largest
 
 
-class Examiner:
+class LayerStatsCollector:
     """Rows pass as in training, with dropout and the batch's own statistics."""
 
-    def __init__(self, rig: Rig, store: StateStore) -> None:
-        self._rig, self._store = rig, store
-        network, nodes = rig.learning_network, rig.learning.nodes
+    def __init__(self, setup: TrainingSetup, store: StateStore) -> None:
+        self._setup, self._store = setup, store
+        network, nodes = setup.learning_network, setup.learning.nodes
         outputs = {
             (name, port): network.values[name][port]
             for name, node in nodes.items()
@@ -108,24 +108,24 @@ class Examiner:
             if wire.tensor.dtype == "float"
         }
         self._outputs = {name: value for (name, _), value in reversed(outputs.items())}
-        self._ports = [port for port in outputs if port[0] != rig.learning.data_node]
+        self._ports = [port for port in outputs if port[0] != setup.learning.data_node]
         learned = {call.op.name: call.output for call in network.graph.calls if isinstance(call.op, ops.Parameter)}
         slopes: dict[str, Value] = {f"{name}:{port}": outputs[name, port] for name, port in self._ports}
         slopes |= {f":{name}": value for name, value in learned.items()}
         loss, size = network.graph.outputs["loss"], sum(value.type.size() for value in {*outputs.values()})
-        self._batch = min(max(_MOST_VALUES // size, 2), _BATCH, len(rig.data.train))
-        self._rows = random.permutation(0, "census", len(rig.data.train))[:_MOST_ROWS]
+        self._batch = min(max(_MOST_VALUES // size, 2), _BATCH, len(setup.data.train))
+        self._rows = random.permutation(0, "census", len(setup.data.train))[:_MOST_ROWS]
         self._rows = self._rows[: len(self._rows) // self._batch * self._batch]
         self._activations = {
             name: kind
             for name in self._outputs
-            if (kind := activation_of(nodes[name])) and not rig.learning.passes_on(name)
+            if (kind := activation_of(nodes[name])) and not setup.learning.passes_on(name)
         }
         rectified = {name: self._outputs[name] for name, kind in self._activations.items() if kind == "relu"}
         self._ranges: dict[str, tuple[float, float]] = {}
         targets: dict[str, Value] = {}
-        for name in rig.learning.losses:
-            kind = activation_of(nodes[predictor_of(rig.learning, name)])
+        for name in setup.learning.losses:
+            kind = activation_of(nodes[predictor_of(setup.learning, name)])
             if isinstance(nodes[name].settings, NumberLoss | QuantileLoss) and kind in RANGES:
                 wire, self._ranges[name] = nodes[name].wires[1], RANGES[kind]
                 targets[f"{name}:target"] = network.values[wire.source][wire.source_port]
@@ -134,26 +134,26 @@ class Examiner:
             for values, wanted in ((self._outputs | targets, slopes), (rectified, {}))
         )
 
-    def take(self) -> Census:
+    def take(self) -> LayerStats:
         with np.errstate(all="ignore"):
-            found = self._whole.run(self._rig.data.train, self._rows[: self._batch])
-            census = Census(self._store.position.step, len(self._rows), self._dead(found))
+            found = self._whole.run(self._setup.data.train, self._rows[: self._batch])
+            stats = LayerStats(self._store.position.step, len(self._rows), self._dead(found))
             for name, kind in self._activations.items():
                 if flat := _FLAT.get(kind):
-                    census.saturated[name] = float(np.mean((found[name] < flat[0]) | (found[name] > flat[1])))
+                    stats.saturated[name] = float(np.mean((found[name] < flat[0]) | (found[name] > flat[1])))
             for name, (low, high) in self._ranges.items():
                 target = found[f"{name}:target"]
-                census.out_of_reach[name] = float(np.mean((target < low - _NEAR) | (target > high + _NEAR)))
-            self._follow_gradients(census, found)
-            self._count(census, found)
-        return census
+                stats.out_of_reach[name] = float(np.mean((target < low - _NEAR) | (target > high + _NEAR)))
+            self._follow_gradients(stats, found)
+            self._count(stats, found)
+        return stats
 
     def _dead(self, found: dict[str, NDArray[Any]]) -> dict[str, tuple[int, int]]:
         """More rows are tried for as long as some layer looks dead."""
         fired = dict.fromkeys((name for name, kind in self._activations.items() if kind == "relu"), np.zeros(1, bool))
         for first in range(0, len(self._rows), self._batch):
             if first:
-                found = self._forward.run(self._rig.data.train, self._rows[first : first + self._batch])
+                found = self._forward.run(self._setup.data.train, self._rows[first : first + self._batch])
             fired = {
                 name: seen | found[name].reshape(-1, found[name].shape[-1]).any(axis=0) for name, seen in fired.items()
             }
@@ -161,36 +161,38 @@ class Examiner:
                 break
         return {name: (int(np.sum(~seen)), len(seen)) for name, seen in fired.items()}
 
-    def _follow_gradients(self, census: Census, found: dict[str, NDArray[Any]]) -> None:
-        analysis = self._rig.learning
+    def _follow_gradients(self, stats: LayerStats, found: dict[str, NDArray[Any]]) -> None:
+        analysis = self._setup.learning
         lengths = {port: _length(found[key]) for port in self._ports if (key := ":".join(port)) in found}
         ends = (analysis.nodes[loss].wires[0] for loss in analysis.losses)
         if first := max(lengths.get((wire.source, wire.source_port), 0.0) for wire in ends):
-            census.wires.update({port: lengths.get(port, 0.0) / first for port in self._ports})
-        census.reached.update(name[1:] for name, slope in found.items() if name.startswith(":") and slope.any())
+            stats.wires.update({port: lengths.get(port, 0.0) / first for port in self._ports})
+        stats.reached.update(name[1:] for name, slope in found.items() if name.startswith(":") and slope.any())
 
-    def _count(self, census: Census, found: dict[str, NDArray[Any]]) -> None:
-        step, download = census.step, self._store.backend.download
-        census.histograms.update({("activations", name): Histogram.of(step, found[name]) for name in self._outputs})
-        for name in self._rig.learning.nodes:
-            if main := main_weights(self._rig, name):
-                census.histograms["weights", name] = Histogram.of(step, weights := download(self._store.arrays[main]))
+    def _count(self, stats: LayerStats, found: dict[str, NDArray[Any]]) -> None:
+        step, download = stats.step, self._store.backend.download
+        stats.histograms.update({("activations", name): Histogram.of(step, found[name]) for name in self._outputs})
+        for name in self._setup.learning.nodes:
+            if main := main_weights(self._setup, name):
+                stats.histograms["weights", name] = Histogram.of(step, weights := download(self._store.arrays[main]))
                 if (
                     weights.ndim > 1
                     and f":{main}" in found
                     and all(map(_units_are_alike, (weights, found[f":{main}"])))
                 ):
-                    census.alike[name] = weights.shape[-1]
+                    stats.alike[name] = weights.shape[-1]
             slope = found.get(
-                f":{main}" if main else next((f"{name}:{port}" for port in self._rig.learning.nodes[name].outputs), "")
+                f":{main}"
+                if main
+                else next((f"{name}:{port}" for port in self._setup.learning.nodes[name].outputs), "")
             )
             if slope is not None:
-                census.histograms["gradients", name] = Histogram.of(step, slope)
+                stats.histograms["gradients", name] = Histogram.of(step, slope)
 
 
-def main_weights(rig: Rig, path: str) -> str | None:
+def main_weights(setup: TrainingSetup, path: str) -> str | None:
     """The name of a node's largest parameter, or of a block's."""
-    analysis = rig.learning
+    analysis = setup.learning
     if path in analysis.bodies:
         states = [state for name, state in analysis.states.items() if name.startswith(f"{path}/")]
     else:

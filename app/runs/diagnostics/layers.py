@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from ....engine.graph import ops
 from ....nodes.lowering import Analysis
 from ....nodes.numerals import number_text
-from ..training_setup import Rig
+from ..training_setup import TrainingSetup
 from .causes import activation_fix, as_drawn, high_rate, large_start, optimizer_of, start_of, usual_start
-from .findings import Finding, Fix
-from .layer_stats import DEAD_SHARE, Census, activation_of
+from .findings import Finding, FindingFix
+from .layer_stats import DEAD_SHARE, LayerStats, activation_of
 from .outputs import of_targets
 
 _SATURATED_SHARE = 0.9
@@ -28,15 +28,15 @@ def _feeders(analysis: Analysis) -> dict[str, set[str]]:
     return later
 
 
-def _silent_layers(rig: Rig, census: Census, later: dict[str, set[str]]) -> Iterator[Finding]:
-    analysis, own = rig.learning, defaultdict[str, list[str]](list)
+def _silent_layers(setup: TrainingSetup, stats: LayerStats, later: dict[str, set[str]]) -> Iterator[Finding]:
+    analysis, own = setup.learning, defaultdict[str, list[str]](list)
     for name, state in analysis.states.items():
         if isinstance(state, ops.Parameter) and state.rate:
             own[as_drawn(analysis, name.rpartition("/")[0])].append(name)
-    blocked = {name for name, (dead, units) in census.dead.items() if dead == units}
+    blocked = {name for name, (dead, units) in stats.dead.items() if dead == units}
     for path, names in own.items():
         # One that leads to no loss has a warning already, and one at or before a wholly dead layer has that finding.
-        if census.reached.isdisjoint(names) and later[path] & {*analysis.losses} and not blocked & {path, *later[path]}:
+        if stats.reached.isdisjoint(names) and later[path] & {*analysis.losses} and not blocked & {path, *later[path]}:
             stops = [
                 name
                 for name in analysis.nodes
@@ -51,7 +51,7 @@ def _silent_layers(rig: Rig, census: Census, later: dict[str, set[str]]) -> Iter
                 f"{stops[0]} holds the gradient back. Bypass that, or freeze this layer if that is meant."
                 if stops
                 else "Look after it for weights that start at 0, a sign or a comparison.",
-                Fix(f"Bypass {stops[0].rpartition('/')[2]}", {stops[0]: {"bypass": True}}) if stops else None,
+                FindingFix(f"Bypass {stops[0].rpartition('/')[2]}", {stops[0]: {"bypass": True}}) if stops else None,
             )
 
 
@@ -75,19 +75,19 @@ def _has_vanished(analysis: Analysis, path: str, size: float, later: dict[str, s
     return 0 < size < _VANISHED
 
 
-def _explosion_cause(analysis: Analysis, paths: set[str]) -> tuple[str, Fix | None]:
+def _explosion_cause(analysis: Analysis, paths: set[str]) -> tuple[str, FindingFix | None]:
     if start := large_start(analysis, paths):
         return start.remedy, start.fix
     if rate := high_rate(analysis):
         return rate.remedy, rate.fix
     remedy = "Clip the gradients, start the weights smaller, or add normalisation."
-    clip = None if analysis.training.clip_norm else Fix("Clip the gradients", {"training": {"clip_norm": 1.0}})
+    clip = None if analysis.training.clip_norm else FindingFix("Clip the gradients", {"training": {"clip_norm": 1.0}})
     return remedy, clip
 
 
-def _gradient_sizes(rig: Rig, census: Census, later: dict[str, set[str]]) -> Iterator[Finding]:
-    analysis, sizes = rig.learning, defaultdict[str, float](float)
-    for (path, _), size in census.wires.items():
+def _gradient_sizes(setup: TrainingSetup, stats: LayerStats, later: dict[str, set[str]]) -> Iterator[Finding]:
+    analysis, sizes = setup.learning, defaultdict[str, float](float)
+    for (path, _), size in stats.wires.items():
         node = analysis.nodes[path]
         if as_drawn(analysis, path) == path and analysis.costs[path].parameters and node.learning.rate:
             sizes[path] = max(sizes[path], size)
@@ -113,7 +113,7 @@ def _gradient_sizes(rig: Rig, census: Census, later: dict[str, set[str]]) -> Ite
         )
 
 
-def _alike_units(analysis: Analysis, census: Census, later: dict[str, set[str]]) -> Iterator[Finding]:
+def _alike_units(analysis: Analysis, stats: LayerStats, later: dict[str, set[str]]) -> Iterator[Finding]:
     hidden = [path for path in analysis.nodes if _is_hidden(analysis, path, later)]
     constant = {
         drawn
@@ -121,7 +121,7 @@ def _alike_units(analysis: Analysis, census: Census, later: dict[str, set[str]])
         if node.states and node.learning.rate and start_of(analysis, drawn := as_drawn(analysis, path))[0] == "constant"
     }
     for path in hidden:
-        if (units := census.alike.get(path)) and as_drawn(analysis, path) in constant:
+        if (units := stats.alike.get(path)) and as_drawn(analysis, path) in constant:
             yield Finding(
                 "alike_units",
                 path,
@@ -132,22 +132,22 @@ def _alike_units(analysis: Analysis, census: Census, later: dict[str, set[str]])
             )
 
 
-def _dead_units(analysis: Analysis, census: Census, later: dict[str, set[str]]) -> Iterator[Finding]:
-    for path, (dead, units) in census.dead.items():
+def _dead_units(analysis: Analysis, stats: LayerStats, later: dict[str, set[str]]) -> Iterator[Finding]:
+    for path, (dead, units) in stats.dead.items():
         if dead >= DEAD_SHARE * units and later[path] & {*analysis.losses}:
             rate = high_rate(analysis)
             yield Finding(
                 "dead_units",
                 path,
                 f"{dead / units:.0%} dead",
-                f"{dead:,} of its {units:,} units are 0 on all of {census.rows:,} training rows, and so cannot learn.",
+                f"{dead:,} of its {units:,} units are 0 on all of {stats.rows:,} training rows, and so cannot learn.",
                 f"Use leaky ReLU. {rate.remedy}" if rate else "Use leaky ReLU, or a lower learning rate.",
                 activation_fix(analysis, "Use leaky ReLU", [path], "leaky_relu"),
             )
 
 
-def _saturation(analysis: Analysis, census: Census, later: dict[str, set[str]]) -> Iterator[Finding]:
-    for path, share in census.saturated.items():
+def _saturation(analysis: Analysis, stats: LayerStats, later: dict[str, set[str]]) -> Iterator[Finding]:
+    for path, share in stats.saturated.items():
         # A last layer is meant to reach its ends, and so is a built-in gate.
         if share >= _SATURATED_SHARE and as_drawn(analysis, path) == path and _is_hidden(analysis, path, later):
             earlier = [name for name in analysis.nodes if name == path or path in later[name]]
@@ -163,11 +163,11 @@ def _saturation(analysis: Analysis, census: Census, later: dict[str, set[str]]) 
             )
 
 
-def of_census(rig: Rig, census: Census) -> Iterator[Finding]:
-    analysis = rig.learning
+def layer_findings(setup: TrainingSetup, stats: LayerStats) -> Iterator[Finding]:
+    analysis = setup.learning
     later = _feeders(analysis)
-    yield from of_targets(analysis, census)
+    yield from of_targets(analysis, stats)
     for rule in (_alike_units, _dead_units, _saturation):
-        yield from rule(analysis, census, later)
-    yield from _silent_layers(rig, census, later)
-    yield from _gradient_sizes(rig, census, later)
+        yield from rule(analysis, stats, later)
+    yield from _silent_layers(setup, stats, later)
+    yield from _gradient_sizes(setup, stats, later)

@@ -10,8 +10,8 @@ from ....nodes.library.losses import BinaryCrossEntropy, ClassLoss
 from ....nodes.lowering import Analysis
 from ....nodes.numerals import number_text
 from .causes import as_drawn
-from .findings import Finding, Fix
-from .layer_stats import RANGES, Census, activation_of, predictor_of
+from .findings import Finding, FindingFix
+from .layer_stats import RANGES, LayerStats, activation_of, predictor_of
 
 _OUT_OF_REACH = 0.1
 
@@ -27,7 +27,7 @@ def _range_of(activation: str) -> str:
 
 def _limited(analysis: Analysis, path: str, message: str) -> Finding:
     alone = isinstance(analysis.nodes[path].settings, Activation)
-    fix = Fix("Remove the activation", {path: {"bypass": True} if alone else {"activation": "none"}})
+    fix = FindingFix("Remove the activation", {path: {"bypass": True} if alone else {"activation": "none"}})
     return Finding(
         "output_activation",
         path,
@@ -38,7 +38,7 @@ def _limited(analysis: Analysis, path: str, message: str) -> Finding:
     )
 
 
-def of_design(analysis: Analysis) -> Iterator[Finding]:
+def output_findings(analysis: Analysis) -> Iterator[Finding]:
     for loss in analysis.losses:
         node = analysis.nodes[loss]
         if not isinstance(node.settings, ClassLoss | BinaryCrossEntropy):
@@ -56,12 +56,14 @@ def of_design(analysis: Analysis) -> Iterator[Finding]:
                 "twice",
                 f"{loss} applies softmax again, so with {classes} classes cross-entropy cannot fall below {least:.2f}.",
                 "Remove or bypass this node.",
-                Fix("Bypass the Softmax", {source: {"bypass": True}}) if as_drawn(analysis, source) == source else None,
+                FindingFix("Bypass the Softmax", {source: {"bypass": True}})
+                if as_drawn(analysis, source) == source
+                else None,
             )
 
 
-def of_targets(analysis: Analysis, census: Census) -> Iterator[Finding]:
-    for loss, share in census.out_of_reach.items():
+def of_targets(analysis: Analysis, stats: LayerStats) -> Iterator[Finding]:
+    for loss, share in stats.out_of_reach.items():
         if share >= _OUT_OF_REACH:
             activation = activation_of(analysis.nodes[source := predictor_of(analysis, loss)])
             yield _limited(

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from ....engine.training import Diverged, Estimate, Fault, Metrics
 from ....nodes.numerals import number_text
 from ...formatting import METRIC_TITLES, verdict_text
-from ..training_setup import Rig
+from ..training_setup import TrainingSetup
 from .causes import SAFE_RATE, high_rate, large_factor, large_start
-from .findings import Finding, Fix
-from .loss_trend import Course
+from .findings import Finding, FindingFix
+from .loss_trend import LossTrend
 
 _FAR_ABOVE = 5
 _UNPROVEN = (
@@ -23,28 +23,28 @@ _NOT_LEARNING = (
 )
 
 
-def _overfitting(rig: Rig, course: Course, best: Metrics) -> Iterator[Finding]:
-    if not (lowest := course.lowest) or len(course.recent) < 3 or len(rig.settings.stages) > 1:
+def _overfitting(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Iterator[Finding]:
+    if not (lowest := trend.lowest) or len(trend.recent) < 3 or len(setup.settings.stages) > 1:
         return
-    now, scale = course.recent[-1], best.get("baseline", {}).get("loss") or lowest.validation
+    now, scale = trend.recent[-1], best.get("baseline", {}).get("loss") or lowest.validation
     limit = lowest.validation + max(0.2 * abs(lowest.validation), 0.15 * abs(scale))
     # A rate that is too high makes both losses jump about, and the lowest is then luck that training never matches.
     fallen = min(lowest.training, lowest.validation)
-    if all(one.validation > limit and one.training < fallen for one in course.recent):
+    if all(one.validation > limit and one.training < fallen for one in trend.recent):
         yield Finding(
             "overfitting",
-            rig.network.main_head or rig.analysis.losses[0],
+            setup.network.main_head or setup.analysis.losses[0],
             "overfitting",
             f"Since step {lowest.step:,} the validation loss has risen from {number_text(lowest.validation, 3)} to "
             f"{number_text(now.validation, 3)}, while the training loss fell from {number_text(lowest.training, 3)} to "
             f"{number_text(now.training, 3)}.",
             "Stop earlier, add dropout or weight decay, or get more data. A saved model has the best weights anyway.",
-            None if rig.settings.patience else Fix("Stop early", {"training": {"patience": 5}}),
+            None if setup.settings.patience else FindingFix("Stop early", {"training": {"patience": 5}}),
         )
 
 
-def _no_better(rig: Rig, best: Metrics) -> Iterator[Finding]:
-    for head in rig.network.heads:
+def _no_better(setup: TrainingSetup, best: Metrics) -> Iterator[Finding]:
+    for head in setup.network.heads:
         estimate = Estimate.within(best.get("heads", {}).get(head.name, best))
         # Where all rows are of one class, the baseline is perfect and no network could beat it.
         if estimate is None or estimate.verdict in ("better", None) or (head.shares and estimate.baseline == 1):
@@ -59,38 +59,38 @@ def _no_better(rig: Rig, best: Metrics) -> Iterator[Finding]:
         )
 
 
-def _high_loss(rig: Rig, course: Course, best: Metrics) -> Finding | None:
+def _high_loss(setup: TrainingSetup, trend: LossTrend, best: Metrics) -> Finding | None:
     """Accuracy can look fine meanwhile. Several losses add up to a total that no baseline stands for."""
-    analysis, baseline = rig.learning, best.get("baseline", {}).get("loss")
-    if len(analysis.losses) > 1 or not baseline or not course.recent:
+    analysis, baseline = setup.learning, best.get("baseline", {}).get("loss")
+    if len(analysis.losses) > 1 or not baseline or not trend.recent:
         return None
-    limit = _FAR_ABOVE * abs(baseline) * max(rig.network.heads[0].weight, 1)
-    if any(min(one.training, one.validation) <= limit for one in course.recent):
+    limit = _FAR_ABOVE * abs(baseline) * max(setup.network.heads[0].weight, 1)
+    if any(min(one.training, one.validation) <= limit for one in trend.recent):
         return None
     cause = high_rate(analysis) or large_start(analysis, analysis.nodes)
     return Finding(
         "high_loss",
         analysis.losses[0],
         "far too high",
-        f"The validation loss is {number_text(course.recent[-1].validation, 3)}, "
+        f"The validation loss is {number_text(trend.recent[-1].validation, 3)}, "
         f"and the baseline, which learns nothing, has {number_text(baseline, 3)}.",
         cause.remedy if cause else "Try the learning-rate finder, and check that the inputs are scaled.",
         cause.fix if cause else None,
     )
 
 
-def of_scores(rig: Rig, course: Course, best: Metrics, settled: bool) -> Iterator[Finding]:
+def score_findings(setup: TrainingSetup, trend: LossTrend, best: Metrics, settled: bool) -> Iterator[Finding]:
     """`best` has the best weights' scores beside the baseline's. A run is `settled` once it has had its chance."""
-    yield from _overfitting(rig, course, best)
-    high = _high_loss(rig, course, best)
-    if high and high.fix and (settled or len(course.recent) > 2):
+    yield from _overfitting(setup, trend, best)
+    high = _high_loss(setup, trend, best)
+    if high and high.fix and (settled or len(trend.recent) > 2):
         yield high
     elif settled:
-        yield from [*_no_better(rig, best)] or filter(None, [high])
+        yield from [*_no_better(setup, best)] or filter(None, [high])
 
 
-def diverged(rig: Rig, end: Diverged, fault: Fault | None) -> Finding:
-    rate = rig.settings.learning_rate
+def diverged(setup: TrainingSetup, end: Diverged, fault: Fault | None) -> Finding:
+    rate = setup.settings.learning_rate
     lower, kept = (
         float(f"{min(rate / 10, SAFE_RATE):.3g}"),
         f"The last good weights, of step {end.kept_step:,}, are kept.",
@@ -113,9 +113,9 @@ def diverged(rig: Rig, end: Diverged, fault: Fault | None) -> Finding:
             "huge values."
         )
         return Finding("divergence", node, "not finite", message, remedy)
-    if factor := large_factor(rig.learning):
+    if factor := large_factor(setup.learning):
         return Finding("divergence", node, "not finite", message, f"{factor.remedy} {kept}", factor.fix)
-    fix = Fix("Rewind with a lower rate", {"training": {"learning_rate": lower}}, rewinds=True)
+    fix = FindingFix("Rewind with a lower rate", {"training": {"learning_rate": lower}}, rewinds=True)
     return Finding(
         "divergence", node, "not finite", message, f"Lower the learning rate from {number_text(rate)}. {kept}", fix
     )

@@ -9,7 +9,7 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from .codegen import Code, Number, Pointer, Span, Task
-from .context import Site, kernel, tuned
+from .context import KernelContext, kernel, tuned
 from .dense import matrix_places
 from .gemm import PANEL_FLOATS, layout_of, panels, product
 from .softmax import write_softmax, write_softmax_gradient
@@ -68,40 +68,40 @@ def _attend_back(
             _multiply(part, head, panel + task.index * PANEL_FLOATS)
 
 
-def _product(site: Site, *views: Array) -> tuple[object, ...]:
+def _product(context: KernelContext, *views: Array) -> tuple[object, ...]:
     stacks = [(view, matrix_places(view, view.shape[:2])) for view in views]
-    return product(site, layout_of(*views)), stacks, views[2].shape[2]
+    return product(context, layout_of(*views)), stacks, views[2].shape[2]
 
 
 def _by_head(*arrays: Array) -> list[Array]:
     return [array.swapaxes(1, 2) for array in arrays]
 
 
-def _split(site: Site, shares: Array, depth: int) -> tuple[int, tuple[int, ...]]:
+def _split(context: KernelContext, shares: Array, depth: int) -> tuple[int, tuple[int, ...]]:
     heads = shares.shape[0] * shares.shape[1]
-    return site.tasks(shares.size * (2 * depth + 24), heads), (heads, *shares.shape[2:])
+    return context.tasks(shares.size * (2 * depth + 24), heads), (heads, *shares.shape[2:])
 
 
 @tuned(ops.Attention)
-def attention(op: ops.Attention, site: Site, *arrays: Array) -> None:
+def attention(op: ops.Attention, context: KernelContext, *arrays: Array) -> None:
     *given, out, shares = arrays
     queries, keys, values, out = _by_head(*given[:3], out)
-    products = _product(site, queries, keys.swapaxes(2, 3), shares), _product(site, shares, values, out)
+    products = _product(context, queries, keys.swapaxes(2, 3), shares), _product(context, shares, values, out)
     spread = [np.broadcast_to(bias, shares.shape) for bias in given[3:]]
     biases = [((bias, matrix_places(bias, shares.shape[:2])), bias.strides[2] // 4) for bias in spread]
-    tasks, sizes = _split(site, shares, queries.shape[3])
-    site.run(_attend, tasks, sizes, products, shares, biases, panels(site, tasks))
+    tasks, sizes = _split(context, shares, queries.shape[3])
+    context.run(_attend, tasks, sizes, products, shares, biases, panels(context, tasks))
 
 
 @tuned(ops.AttentionGradient)
-def attention_gradient(op: ops.AttentionGradient, site: Site, shares: Array, *arrays: Array) -> None:
+def attention_gradient(op: ops.AttentionGradient, context: KernelContext, shares: Array, *arrays: Array) -> None:
     upstream, queries, keys, values, of_queries, of_keys, of_values = _by_head(*arrays[:-1])
     of_scores = arrays[-1]
     products = (
-        _product(site, upstream, values.swapaxes(2, 3), of_scores),
-        _product(site, of_scores, keys, of_queries),
-        _product(site, of_scores.swapaxes(2, 3), queries, of_keys),
-        _product(site, shares.swapaxes(2, 3), upstream, of_values),
+        _product(context, upstream, values.swapaxes(2, 3), of_scores),
+        _product(context, of_scores, keys, of_queries),
+        _product(context, of_scores.swapaxes(2, 3), queries, of_keys),
+        _product(context, shares.swapaxes(2, 3), upstream, of_values),
     )
-    tasks, sizes = _split(site, shares, 2 * queries.shape[3])
-    site.run(_attend_back, tasks, sizes, products, shares, of_scores, panels(site, tasks))
+    tasks, sizes = _split(context, shares, 2 * queries.shape[3])
+    context.run(_attend_back, tasks, sizes, products, shares, of_scores, panels(context, tasks))

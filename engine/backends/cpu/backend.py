@@ -14,7 +14,7 @@ from ...graph import Op
 from ..backend import Array, Backend, Step
 from ..binding import Declined, Scratch
 from ..resources import available_threads
-from .context import BINDERS, Site
+from .context import BINDERS, KernelContext
 from .jit import cache_folder
 from .thread_pool import MOST_THREADS, Jobs, pool
 
@@ -39,13 +39,13 @@ class CpuBackend(Backend):
         """The ops that have been left to the reference kernels."""
 
     def bind(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
-        site = Site(self._scratch, self.threads, self._cache)
+        context = KernelContext(self._scratch, self.threads, self._cache)
         try:
-            BINDERS.apply(op, site, *inputs, *outputs)
+            BINDERS.apply(op, context, *inputs, *outputs)
         except Declined:
             self.declined.add(type(op))
             return super().bind(op, inputs, outputs)
-        return Jobs(site.jobs, self._pool, self._cores, site.kept)
+        return Jobs(context.jobs, self._pool, self._cores, context.kept)
 
     def joined(self, steps: Sequence[Step], inputs: Sequence[Array], lasting: Sequence[Array]) -> list[Step]:
         found: list[Step] = []

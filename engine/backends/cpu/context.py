@@ -8,7 +8,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
-from ..binding import Binders, Room
+from ..binding import Binders, ScratchAllocator
 from .codegen import Code, Number, Task
 from .jit import Bound, bind
 from .thread_pool import Job
@@ -34,7 +34,7 @@ def kernel(write: Callable[..., None]) -> Callable[..., None]:
 
 
 @dataclass
-class Site(Room):
+class KernelContext(ScratchAllocator):
     threads: int
     cache: Path | None
     jobs: list[Job] = field(default_factory=list)

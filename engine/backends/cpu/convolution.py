@@ -13,11 +13,11 @@ from ...graph import ops
 from ..backend import Array
 from . import winograd
 from .codegen import Code, Number, Pointer, Task
-from .context import Site, kernel, padded, tuned
+from .context import KernelContext, kernel, padded, tuned
 from .gemm import PANEL_FLOATS, Layout, panels, product, table
 from .jit import Bound
 from .loops import copy
-from .padding import Canvas
+from .padding import PaddedImages
 from .pooling import max_pooler
 from .reductions import join_totals, task_totals
 from .sequences import max_over_steps
@@ -32,7 +32,7 @@ Routine = Callable[..., None]
 def _convolve(
     code: Code,
     task: Task,
-    canvas: Canvas,
+    canvas: PaddedImages,
     images: Pointer,
     sizes: Sequence[Number],
     parts: Sequence[tuple[Routine, Pointer, Number, Number]],
@@ -56,7 +56,7 @@ def _convolve(
 def _correlate(
     code: Code,
     task: Task,
-    canvas: Canvas,
+    canvas: PaddedImages,
     images: Pointer,
     sizes: Sequence[Number],
     routine: Routine,
@@ -78,13 +78,13 @@ def _correlate(
         )
 
 
-def _split(site: Site, samples: int, positions: int, filters: Array) -> tuple[int, int]:
+def _split(context: KernelContext, samples: int, positions: int, filters: Array) -> tuple[int, int]:
     """The tasks, and the images in a group."""
-    tasks = site.tasks(samples * positions * max(filters.size, 256), samples)
+    tasks = context.tasks(samples * positions * max(filters.size, 256), samples)
     return tasks, min(-(-_FEWEST_ROWS // positions), -(-samples // tasks))
 
 
-def _taps(canvas: Canvas, ys: Any, xs: Any, channels: int) -> tuple[Array, int]:
+def _taps(canvas: PaddedImages, ys: Any, xs: Any, channels: int) -> tuple[Array, int]:
     """Where each stretch of a patch begins, and their length. Taps that lie side by side make one."""
     joined = len(xs) > 1 and bool((np.diff(xs) == 1).all())
     return table(canvas.places(ys, xs[:1] if joined else xs, channels)), channels * (len(xs) if joined else 1)
@@ -95,20 +95,26 @@ def _grid(counts: ops.Pair, gaps: ops.Pair) -> tuple[Array, Array]:
 
 
 def _forward(
-    site: Site, window: ops.Window, x: Array, filters: Array, out: Array | None, then: Bound | None = None, **more: Any
+    context: KernelContext,
+    window: ops.Window,
+    x: Array,
+    filters: Array,
+    out: Array | None,
+    then: Bound | None = None,
+    **more: Any,
 ) -> None:
     if winograd.pays(window, x, filters):
-        winograd.convolve(site, window, x, filters, out, then, **more)
+        winograd.convolve(context, window, x, filters, out, then, **more)
         return
     (down, across), (channels, width) = window.positions(x.shape), filters.shape[2:]
-    tasks, together = _split(site, len(x), down * across, filters)
-    canvas = Canvas.of(site, x.shape, window.before, window.after, tasks, together)
+    tasks, together = _split(context, len(x), down * across, filters)
+    canvas = PaddedImages.of(context, x.shape, window.before, window.after, tasks, together)
     taps, length = _taps(canvas, *_grid(window.size, window.dilation), channels)
     rows = table(canvas.places(*_grid((down, across), window.stride), channels, together))
-    routine = product(site, Layout(width, length, rows, 1, width, width, stretches=taps, **more))
+    routine = product(context, Layout(width, length, rows, 1, width, width, stretches=taps, **more))
     size = down * across * width if then is None else padded(together * down * across * width)
-    out = site.scratch(tasks, size) if out is None else out
-    site.run(
+    out = context.scratch(tasks, size) if out is None else out
+    context.run(
         _convolve,
         tasks,
         canvas,
@@ -116,7 +122,7 @@ def _forward(
         (len(x), together, size),
         [(routine, filters, down * across, len(taps))],
         out,
-        panels(site, tasks),
+        panels(context, tasks),
         then,
     )
 
@@ -126,36 +132,40 @@ def _epilogue(bias: Array, slope: float) -> dict[str, Any]:
 
 
 @tuned(ops.Convolve)
-def convolve(op: ops.Convolve, site: Site, x: Array, filters: Array, out: Array) -> None:
-    _forward(site, op.window, x, filters, out)
+def convolve(op: ops.Convolve, context: KernelContext, x: Array, filters: Array, out: Array) -> None:
+    _forward(context, op.window, x, filters, out)
 
 
 @tuned(ops.FusedConvolve)
-def fused_convolve(op: ops.FusedConvolve, site: Site, x: Array, filters: Array, bias: Array, out: Array) -> None:
-    _forward(site, op.product.window, x, filters, out, **_epilogue(bias, op.slope))
+def fused_convolve(
+    op: ops.FusedConvolve, context: KernelContext, x: Array, filters: Array, bias: Array, out: Array
+) -> None:
+    _forward(context, op.product.window, x, filters, out, **_epilogue(bias, op.slope))
 
 
 @tuned(ops.PooledConvolve)
 def pooled_convolve(
-    op: ops.PooledConvolve, site: Site, x: Array, filters: Array, bias: Array, out: Array, winners: Array
+    op: ops.PooledConvolve, context: KernelContext, x: Array, filters: Array, bias: Array, out: Array, winners: Array
 ) -> None:
     shape = len(x), *op.product.window.positions(x.shape), len(bias)
     _forward(
-        site,
+        context,
         op.product.window,
         x,
         filters,
         None,
-        max_pooler(site, op.pool, shape, out, winners),
+        max_pooler(context, op.pool, shape, out, winners),
         **_epilogue(bias, op.slope),
     )
 
 
 @tuned(ops.PeakConvolve)
-def peak_convolve(op: ops.PeakConvolve, site: Site, x: Array, filters: Array, bias: Array, *others: Array) -> None:
-    results = site.scratch(len(x), op.product.window.positions(x.shape)[1], len(bias))
-    _forward(site, op.product.window, x, filters, results, **_epilogue(bias, op.slope))
-    max_over_steps(ops.MaxOverSteps(), site, results, *others)
+def peak_convolve(
+    op: ops.PeakConvolve, context: KernelContext, x: Array, filters: Array, bias: Array, *others: Array
+) -> None:
+    results = context.scratch(len(x), op.product.window.positions(x.shape)[1], len(bias))
+    _forward(context, op.product.window, x, filters, results, **_epilogue(bias, op.slope))
+    max_over_steps(ops.MaxOverSteps(), context, results, *others)
 
 
 def _phases(window: ops.Window, axis: int, size: int) -> Iterator[tuple[Array, Array, slice, Array]]:
@@ -176,13 +186,15 @@ def _phases(window: ops.Window, axis: int, size: int) -> Iterator[tuple[Array, A
 
 
 @tuned(ops.ConvolveInputGradient)
-def input_gradient(op: ops.ConvolveInputGradient, site: Site, upstream: Array, filters: Array, out: Array) -> None:
+def input_gradient(
+    op: ops.ConvolveInputGradient, context: KernelContext, upstream: Array, filters: Array, out: Array
+) -> None:
     """A plain convolution of `upstream` for each phase of the stride, with the filters turned round."""
     if winograd.pays(op.window, out, filters):
         (top, left), (bottom, right) = op.window.before, op.window.after
         around = replace(op.window, before=(2 - top, 2 - left), after=(2 - bottom, 2 - right))
-        copy(site, filters.swapaxes(2, 3), turned := site.scratch(3, 3, upstream.shape[3], out.shape[3]))
-        winograd.convolve(site, around, upstream, turned[::-1, ::-1], out)
+        copy(context, filters.swapaxes(2, 3), turned := context.scratch(3, 3, upstream.shape[3], out.shape[3]))
+        winograd.convolve(context, around, upstream, turned[::-1, ::-1], out)
         return
     (_, height, width, channels), depth = out.shape, filters.shape[3]
     down, across = (list(_phases(op.window, axis, size)) for axis, size in enumerate((height, width)))
@@ -192,17 +204,17 @@ def input_gradient(op: ops.ConvolveInputGradient, site: Site, upstream: Array, f
     ]
     before = -int(reached[0].min()), -int(reached[1].min())
     after = max(0, int(reached[0].max()) + 1 - upstream.shape[1]), max(0, int(reached[1].max()) + 1 - upstream.shape[2])
-    tasks, together = _split(site, len(out), upstream.shape[1] * upstream.shape[2], filters)
-    canvas, parts = Canvas.of(site, upstream.shape, before, after, tasks, together), []
+    tasks, together = _split(context, len(out), upstream.shape[1] * upstream.shape[2], filters)
+    canvas, parts = PaddedImages.of(context, upstream.shape, before, after, tasks, together), []
     for (ys, under_y, taps_y, lags_y), (xs, under_x, taps_x, lags_x) in pairs(down, across):
         chosen = filters[taps_y, taps_x].swapaxes(2, 3)
-        copy(site, chosen, turned := site.scratch(*chosen.shape))
+        copy(context, chosen, turned := context.scratch(*chosen.shape))
         taps, length = _taps(canvas, lags_y + before[0], lags_x + before[1], depth)
         places = np.add.outer(np.arange(together) * height * width, np.add.outer(ys * width, xs)) * channels
         rows = table(canvas.places(under_y, under_x, depth, together))
-        routine = product(site, Layout(channels, length, rows, 1, channels, table(places), stretches=taps))
+        routine = product(context, Layout(channels, length, rows, 1, channels, table(places), stretches=taps))
         parts.append((routine, turned, len(ys) * len(xs), len(taps)))
-    site.run(
+    context.run(
         _convolve,
         tasks,
         canvas,
@@ -210,26 +222,28 @@ def input_gradient(op: ops.ConvolveInputGradient, site: Site, upstream: Array, f
         (len(out), together, height * width * channels),
         parts,
         out,
-        panels(site, tasks),
+        panels(context, tasks),
         None,
     )
 
 
 @tuned(ops.ConvolveFilterGradient)
-def filter_gradient(op: ops.ConvolveFilterGradient, site: Site, x: Array, upstream: Array, out: Array) -> None:
+def filter_gradient(
+    op: ops.ConvolveFilterGradient, context: KernelContext, x: Array, upstream: Array, out: Array
+) -> None:
     """Its rows are the places in a patch, and its depth runs along the lines of positions."""
     if winograd.pays(op.window, x, out):
-        winograd.filter_gradient(site, op.window, x, upstream, out)
+        winograd.filter_gradient(context, op.window, x, upstream, out)
         return
     window, (_, down, across, width), channels = op.window, upstream.shape, x.shape[3]
-    tasks, together = _split(site, len(x), down * across, out)
+    tasks, together = _split(context, len(x), down * across, out)
     canvas, totals = (
-        Canvas.of(site, x.shape, window.before, window.after, tasks, together),
-        task_totals(site, tasks, out),
+        PaddedImages.of(context, x.shape, window.before, window.after, tasks, together),
+        task_totals(context, tasks, out),
     )
     rows = table(np.add.outer(canvas.places(*_grid(window.size, window.dilation), channels), np.arange(channels)))
     lines = table(canvas.places(np.arange(down) * window.stride[0], [0], channels, together))
-    routine = product(site, Layout(width, across, rows, window.stride[1] * channels, width, width, stretches=lines))
+    routine = product(context, Layout(width, across, rows, window.stride[1] * channels, width, width, stretches=lines))
     sizes = len(x), together, down * across * width, len(rows), down, totals.shape[1]
-    site.run(_correlate, tasks, canvas, x, sizes, routine, upstream, totals, panels(site, tasks))
-    join_totals(site, totals, out)
+    context.run(_correlate, tasks, canvas, x, sizes, routine, upstream, totals, panels(context, tasks))
+    join_totals(context, totals, out)

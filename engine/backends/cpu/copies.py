@@ -9,22 +9,22 @@ import numpy as np
 from ...graph import Op, ops
 from ..backend import Array
 from ..strides import MOVES, moves
-from .context import Site, tuned
+from .context import KernelContext, tuned
 from .loops import add_to, copy, fill
 
 
 @tuned(ops.Constants)
-def constants(op: ops.Constants, site: Site, out: Array) -> None:
-    copy(site, np.array(op.values, np.float32), out)
+def constants(op: ops.Constants, context: KernelContext, out: Array) -> None:
+    copy(context, np.array(op.values, np.float32), out)
 
 
 @tuned(*MOVES)
-def move(op: Op, site: Site, *arrays: Array) -> None:
+def move(op: Op, context: KernelContext, *arrays: Array) -> None:
     for source, target in moves(op, *arrays):
         if isinstance(source, float):
-            fill(site, target, source)
+            fill(context, target, source)
         else:
-            copy(site, source, target)
+            copy(context, source, target)
 
 
 def _meetings(window: ops.Window, images: Array, patches: Array) -> Iterator[tuple[Array, Array]]:
@@ -41,14 +41,14 @@ def _meetings(window: ops.Window, images: Array, patches: Array) -> Iterator[tup
 
 
 @tuned(ops.Patches)
-def patches(op: ops.Patches, site: Site, x: Array, out: Array) -> None:
-    fill(site, out)
+def patches(op: ops.Patches, context: KernelContext, x: Array, out: Array) -> None:
+    fill(context, out)
     for pixels, part in _meetings(op.window, x, out):
-        copy(site, pixels, part)
+        copy(context, pixels, part)
 
 
 @tuned(ops.PatchesGradient)
-def patches_gradient(op: ops.PatchesGradient, site: Site, upstream: Array, out: Array) -> None:
-    fill(site, out)
+def patches_gradient(op: ops.PatchesGradient, context: KernelContext, upstream: Array, out: Array) -> None:
+    fill(context, out)
     for pixels, part in _meetings(op.window, out, upstream):
-        add_to(site, part, pixels)
+        add_to(context, part, pixels)

@@ -11,7 +11,7 @@ from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import LINE, Code, Number, Pointer, Task
-from .context import Site, kernel, tuned
+from .context import KernelContext, kernel, tuned
 from .gemm import PANEL_FLOATS, TILE_ROWS, Tiling, layout_of, panel_floats, panels, product, stream_of
 from .reductions import join_totals, task_totals
 
@@ -28,16 +28,18 @@ Call = tuple[Array, Array, Array, dict[str, object], bool]
 """Left, right, out, the bias and slope if there are any, and whether it adds."""
 
 
-def run_products(site: Site, by_task: Sequence[Sequence[Call]]) -> None:
+def run_products(context: KernelContext, by_task: Sequence[Sequence[Call]]) -> None:
     calls = [call for own in by_task for call in own]
-    routines = [product(site, layout_of(*call[:3], stream=stream_of(*call[:3]), **call[3])) for call in calls]
+    routines = [product(context, layout_of(*call[:3], stream=stream_of(*call[:3]), **call[3])) for call in calls]
     parts = [
         (routine.entry, routine.block.ctypes.data, *(view.ctypes.data for view in call[:3]), len(call[2]), call[4])
         for routine, call in zip(routines, calls, strict=True)
     ]
     room = max(panel_floats(len(call[1])) for call in calls)
-    site.run(_shares, len(by_task), np.array(parts, np.int64), site.scratch(len(by_task), room), room, len(by_task[0]))
-    site.kept += [routines, calls]
+    context.run(
+        _shares, len(by_task), np.array(parts, np.int64), context.scratch(len(by_task), room), room, len(by_task[0])
+    )
+    context.kept += [routines, calls]
 
 
 def cuts(count: int, tasks: int, unit: int) -> list[slice]:
@@ -45,7 +47,9 @@ def cuts(count: int, tasks: int, unit: int) -> list[slice]:
     return [slice(units * task // tasks * unit, units * (task + 1) // tasks * unit) for task in range(tasks)]
 
 
-def multiply(site: Site, left: Array, right: Array, out: Array, bias: Array | None = None, slope: float = 1.0) -> None:
+def multiply(
+    context: KernelContext, left: Array, right: Array, out: Array, bias: Array | None = None, slope: float = 1.0
+) -> None:
     """Tasks split whichever side is longest, so that they share the least."""
 
     def more(columns: slice = slice(None)) -> dict[str, object]:
@@ -54,34 +58,36 @@ def multiply(site: Site, left: Array, right: Array, out: Array, bias: Array | No
     (height, depth), width = left.shape, out.shape[1]
     work = height * depth * max(width, LINE)
     if bias is None and depth > 4 * max(height, width):
-        totals = task_totals(site, site.tasks(work, depth // 64), out)
+        totals = task_totals(context, context.tasks(work, depth // 64), out)
         parts = (total[: out.size].reshape(out.shape) for total in totals)
         run_products(
-            site, [[(left[:, cut], right[cut], next(parts), {}, False)] for cut in cuts(depth, len(totals), 1)]
+            context, [[(left[:, cut], right[cut], next(parts), {}, False)] for cut in cuts(depth, len(totals), 1)]
         )
-        join_totals(site, totals, out)
+        join_totals(context, totals, out)
     elif height >= width:
-        own = cuts(height, site.tasks(work, -(-height // TILE_ROWS)), 2)
-        run_products(site, [[(left[cut], right, out[cut], more(), False)] for cut in own])
+        own = cuts(height, context.tasks(work, -(-height // TILE_ROWS)), 2)
+        run_products(context, [[(left[cut], right, out[cut], more(), False)] for cut in own])
     else:
-        across = Tiling.of(-(-width // site.threads)).width
-        own = cuts(width, site.tasks(work, -(-width // across)), across)
-        run_products(site, [[(left, right[:, cut], out[:, cut], more(cut), False)] for cut in own])
+        across = Tiling.of(-(-width // context.threads)).width
+        own = cuts(width, context.tasks(work, -(-width // across)), across)
+        run_products(context, [[(left, right[:, cut], out[:, cut], more(cut), False)] for cut in own])
 
 
 @tuned(ops.Project)
-def project(op: ops.Project, site: Site, x: Array, matrix: Array, out: Array) -> None:
-    multiply(site, rows(x), matrix.T if op.transposed else matrix, rows(out))
+def project(op: ops.Project, context: KernelContext, x: Array, matrix: Array, out: Array) -> None:
+    multiply(context, rows(x), matrix.T if op.transposed else matrix, rows(out))
 
 
 @tuned(ops.FusedProject)
-def fused_project(op: ops.FusedProject, site: Site, x: Array, matrix: Array, bias: Array, out: Array) -> None:
-    multiply(site, rows(x), matrix.T if op.product.transposed else matrix, rows(out), bias, op.slope)
+def fused_project(
+    op: ops.FusedProject, context: KernelContext, x: Array, matrix: Array, bias: Array, out: Array
+) -> None:
+    multiply(context, rows(x), matrix.T if op.product.transposed else matrix, rows(out), bias, op.slope)
 
 
 @tuned(ops.Outer)
-def outer(op: ops.Outer, site: Site, left: Array, right: Array, out: Array) -> None:
-    multiply(site, rows(left).T, rows(right), out)
+def outer(op: ops.Outer, context: KernelContext, left: Array, right: Array, out: Array) -> None:
+    multiply(context, rows(left).T, rows(right), out)
 
 
 def matrix_places(view: Array, leading: Sequence[int]) -> Array:
@@ -112,10 +118,17 @@ def _stacked(
 
 
 @tuned(ops.MatMul)
-def matmul(op: ops.MatMul, site: Site, left: Array, right: Array, out: Array) -> None:
+def matmul(op: ops.MatMul, context: KernelContext, left: Array, right: Array, out: Array) -> None:
     views = left.swapaxes(-1, -2) if op.flip_left else left, right.swapaxes(-1, -2) if op.flip_right else right, out
     count, places = math.prod(out.shape[:-2]), [matrix_places(view, out.shape[:-2] or (1,)) for view in views]
-    tasks = site.tasks(out.size * views[0].shape[-1], count)
-    site.run(
-        _stacked, tasks, product(site, layout_of(*views)), views, places, count, out.shape[-2], panels(site, tasks)
+    tasks = context.tasks(out.size * views[0].shape[-1], count)
+    context.run(
+        _stacked,
+        tasks,
+        product(context, layout_of(*views)),
+        views,
+        places,
+        count,
+        out.shape[-2],
+        panels(context, tasks),
     )

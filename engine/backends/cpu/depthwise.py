@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...graph import ops
 from ..backend import Array
 from .codegen import LINE, Code, Number, Pointer, Task
-from .context import Site, kernel, tuned
+from .context import KernelContext, kernel, tuned
 from .loops import clear
 from .reductions import join_totals, task_totals
 from .windows import Geometry
@@ -47,10 +47,10 @@ def _depthwise(
                     result[span] = value.now
 
 
-def _run(site: Site, window: ops.Window, written: str, x: Array, filters: Array, y: Array) -> None:
-    tasks = site.tasks(4 * y.size * window.size[0] * window.size[1], len(x))
-    totals = task_totals(site, tasks if written == "filters" else 1, filters)
-    site.run(
+def _run(context: KernelContext, window: ops.Window, written: str, x: Array, filters: Array, y: Array) -> None:
+    tasks = context.tasks(4 * y.size * window.size[0] * window.size[1], len(x))
+    totals = task_totals(context, tasks if written == "filters" else 1, filters)
+    context.run(
         _depthwise,
         tasks,
         written,
@@ -61,19 +61,23 @@ def _run(site: Site, window: ops.Window, written: str, x: Array, filters: Array,
         y,
         totals.shape[1] * (len(totals) > 1),
     )
-    join_totals(site, totals, filters)
+    join_totals(context, totals, filters)
 
 
 @tuned(ops.Depthwise)
-def depthwise(op: ops.Depthwise, site: Site, x: Array, filters: Array, out: Array) -> None:
-    _run(site, op.window, "y", x, filters, out)
+def depthwise(op: ops.Depthwise, context: KernelContext, x: Array, filters: Array, out: Array) -> None:
+    _run(context, op.window, "y", x, filters, out)
 
 
 @tuned(ops.DepthwiseInputGradient)
-def input_gradient(op: ops.DepthwiseInputGradient, site: Site, upstream: Array, filters: Array, out: Array) -> None:
-    _run(site, op.window, "x", out, filters, upstream)
+def input_gradient(
+    op: ops.DepthwiseInputGradient, context: KernelContext, upstream: Array, filters: Array, out: Array
+) -> None:
+    _run(context, op.window, "x", out, filters, upstream)
 
 
 @tuned(ops.DepthwiseFilterGradient)
-def filter_gradient(op: ops.DepthwiseFilterGradient, site: Site, x: Array, upstream: Array, out: Array) -> None:
-    _run(site, op.window, "filters", x, out, upstream)
+def filter_gradient(
+    op: ops.DepthwiseFilterGradient, context: KernelContext, x: Array, upstream: Array, out: Array
+) -> None:
+    _run(context, op.window, "filters", x, out, upstream)

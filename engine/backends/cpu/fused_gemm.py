@@ -15,7 +15,7 @@ from ..backend import Array
 from ..binding import members
 from ..reference.arithmetic import rows
 from .codegen import LINE, Code, Number, Pointer, Task
-from .context import Site, kernel, tuned
+from .context import KernelContext, kernel, tuned
 from .dense import Call, cuts, run_products
 from .gemm import PANEL_FLOATS, TILE_ROWS, Stream, layout_of, panels, product, tile_steps
 from .reductions import join_totals, stretches, task_totals
@@ -87,36 +87,36 @@ def _stream(moving: dict[str, Array], fetched: set[int], steps: int) -> Stream |
     return None
 
 
-def _by_blocks(site: Site, calls: list[Call], are_sums: list[bool], height: int, tasks: int) -> None:
+def _by_blocks(context: KernelContext, calls: list[Call], are_sums: list[bool], height: int, tasks: int) -> None:
     parts, joins, fetched = list[_Part](), list[tuple[Array, Array]](), set[int]()
     for (left, right, out, more, adds), is_sum in zip(calls, are_sums, strict=True):
         if is_sum:
-            joins.append((totals := task_totals(site, tasks, out), out))
+            joins.append((totals := task_totals(context, tasks, out), out))
             out = totals[0, : out.size].reshape(out.shape)
             hops = left.strides[1], right.strides[0], totals.strides[0], len(left), 0
             moving = {"left": left.T, "right": right} if len(left) > 1 else {}
         else:
             hops, moving = (left.strides[0], 0, out.strides[0], 0, len(right)), {"left": left, "out": out}
         stream = _stream(moving, fetched, tile_steps(left, right))
-        routine = product(site, layout_of(left, right, out, stream=stream, **more)._replace(length=None))
+        routine = product(context, layout_of(left, right, out, stream=stream, **more)._replace(length=None))
         addresses = routine.block.ctypes.data, left.ctypes.data, right.ctypes.data, out.ctypes.data
         parts.append(_Part(routine.entry, *addresses, *hops, adds))
-        site.kept += [routine, left, right, out]
-    site.run(_through_all, tasks, np.array(parts, np.int64), len(parts), height, panels(site, tasks))
+        context.kept += [routine, left, right, out]
+    context.run(_through_all, tasks, np.array(parts, np.int64), len(parts), height, panels(context, tasks))
     for totals, out in joins:
-        join_totals(site, totals, out)
+        join_totals(context, totals, out)
 
 
 @tuned(ops.Siblings)
-def siblings(op: ops.Siblings, site: Site, *arrays: Array) -> None:
+def siblings(op: ops.Siblings, context: KernelContext, *arrays: Array) -> None:
     steps = list(members(op, arrays))
     calls, height = [_as_product(*step) for step in steps], len(rows(steps[0][1][0]))
-    tasks = site.tasks(sum(left.size * max(right.shape[1], LINE) for left, right, *_ in calls), height // TILE_ROWS)
+    tasks = context.tasks(sum(left.size * max(right.shape[1], LINE) for left, right, *_ in calls), height // TILE_ROWS)
     if height >= _MANY_ROWS:
-        _by_blocks(site, calls, [isinstance(step[0], ops.Outer | ops.Reduce) for step in steps], height, tasks)
+        _by_blocks(context, calls, [isinstance(step[0], ops.Outer | ops.Reduce) for step in steps], height, tasks)
         return
     shares = (
         [(left[cut], right, out[cut], more, adds) for cut in cuts(len(left), tasks, 2)]
         for left, right, out, more, adds in calls
     )
-    run_products(site, list(zip(*shares, strict=True)))
+    run_products(context, list(zip(*shares, strict=True)))

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..backend import Array
 from .codegen import LANES, Code, Number, Pointer, Span
-from .context import Site
+from .context import KernelContext
 from .functions import rectify
 from .jit import Bound
 from .loops import copy
@@ -196,20 +196,20 @@ def _multiply(
                             row.now += height
 
 
-def product(site: Site, layout: Layout) -> Bound:
+def product(context: KernelContext, layout: Layout) -> Bound:
     """A routine of (left, right, out, a task's panel, rows, stretches, whether it adds)."""
-    return site.routine(_multiply, "ppppiii", layout, Tiling.of(layout.columns))
+    return context.routine(_multiply, "ppppiii", layout, Tiling.of(layout.columns))
 
 
-def repeated_product(site: Site, left: Array, right: Array, out: Array) -> tuple[Bound, Array]:
+def repeated_product(context: KernelContext, left: Array, right: Array, out: Array) -> tuple[Bound, Array]:
     """For a right side that serves many times. With the routine comes what to give it as that side."""
-    (depth, width), ordered = right.shape, site.scratch(*right.shape)
+    (depth, width), ordered = right.shape, context.scratch(*right.shape)
     across = Tiling.of(width).width
     if width % across:
-        copy(site, right, ordered)
+        copy(context, right, ordered)
     else:
-        copy(site, right.reshape(depth, -1, across).swapaxes(0, 1), ordered.reshape(-1, depth, across))
-    return product(site, layout_of(left, ordered, out, packed=not width % across)), ordered
+        copy(context, right.reshape(depth, -1, across).swapaxes(0, 1), ordered.reshape(-1, depth, across))
+    return product(context, layout_of(left, ordered, out, packed=not width % across)), ordered
 
 
 def panel_floats(depth: int) -> int:
@@ -217,8 +217,8 @@ def panel_floats(depth: int) -> int:
     return min((depth + _SIDE) * 64, PANEL_FLOATS)
 
 
-def panels(site: Site, tasks: int) -> Array:
-    return site.scratch(tasks, PANEL_FLOATS)
+def panels(context: KernelContext, tasks: int) -> Array:
+    return context.scratch(tasks, PANEL_FLOATS)
 
 
 def table(places: Any) -> Array:

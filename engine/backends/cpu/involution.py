@@ -8,9 +8,9 @@ from typing import NamedTuple
 from ...graph import ops
 from ..backend import Array
 from .codegen import LINE, Code, Number, Pointer, Span, Task
-from .context import Site, kernel, tuned
+from .context import KernelContext, kernel, tuned
 from .loops import move
-from .padding import Canvas
+from .padding import PaddedImages
 from .windows import Geometry
 
 _LANES = 8
@@ -48,7 +48,7 @@ def _involve(
     written: str,
     unrolling: Unrolling,
     where: Geometry,
-    canvas: Canvas,
+    canvas: PaddedImages,
     sizes: Sequence[Number],
     x: Pointer,
     kernels: Pointer,
@@ -123,28 +123,34 @@ def _involve(
             canvas.wipe(code, task)
 
 
-def _run(site: Site, window: ops.Window, written: str, x: Array, kernels: Array, y: Array) -> None:
+def _run(context: KernelContext, window: ops.Window, written: str, x: Array, kernels: Array, y: Array) -> None:
     taps, wide = window.size[0] * window.size[1], window.size[1]
-    groups, tasks = kernels.shape[3] // taps, site.tasks(2 * y.size * taps, len(x))
+    groups, tasks = kernels.shape[3] // taps, context.tasks(2 * y.size * taps, len(x))
     overlap = written != "kernels" and 1 < wide <= _LANES and window.stride[1] == window.dilation[1]
     width = x.shape[3] // groups
     unrolling = Unrolling(
         str(wide if wide <= _LANES else 1), "4" if overlap else "1", str(width) if width in (_LANES, LINE) else ""
     )
-    canvas = Canvas.of(site, x.shape, window.before, window.after, tasks, always=True)
-    site.run(_involve, tasks, written, unrolling, Geometry.of(window, x.shape), canvas, (len(x), groups), x, kernels, y)
+    canvas = PaddedImages.of(context, x.shape, window.before, window.after, tasks, always=True)
+    context.run(
+        _involve, tasks, written, unrolling, Geometry.of(window, x.shape), canvas, (len(x), groups), x, kernels, y
+    )
 
 
 @tuned(ops.Involve)
-def involve(op: ops.Involve, site: Site, x: Array, kernels: Array, out: Array) -> None:
-    _run(site, op.window, "y", x, kernels, out)
+def involve(op: ops.Involve, context: KernelContext, x: Array, kernels: Array, out: Array) -> None:
+    _run(context, op.window, "y", x, kernels, out)
 
 
 @tuned(ops.InvolveInputGradient)
-def input_gradient(op: ops.InvolveInputGradient, site: Site, upstream: Array, kernels: Array, out: Array) -> None:
-    _run(site, op.window, "x", out, kernels, upstream)
+def input_gradient(
+    op: ops.InvolveInputGradient, context: KernelContext, upstream: Array, kernels: Array, out: Array
+) -> None:
+    _run(context, op.window, "x", out, kernels, upstream)
 
 
 @tuned(ops.InvolveKernelGradient)
-def kernel_gradient(op: ops.InvolveKernelGradient, site: Site, x: Array, upstream: Array, out: Array) -> None:
-    _run(site, op.window, "kernels", x, out, upstream)
+def kernel_gradient(
+    op: ops.InvolveKernelGradient, context: KernelContext, x: Array, upstream: Array, out: Array
+) -> None:
+    _run(context, op.window, "kernels", x, out, upstream)

@@ -8,7 +8,7 @@ from typing import Any
 from ..backend import Array
 from ..strides import merged
 from .codegen import WORD, Code, Number, Pointer, Span, Task
-from .context import ELEMENT, Site, kernel
+from .context import ELEMENT, KernelContext, kernel
 
 Formula = Callable[..., Sequence[Number | float]]
 """`formula(place, *values, *more)` gives a value for each output. `place` counts through the whole shape, as a word."""
@@ -56,7 +56,12 @@ def _pass(
 
 
 def each(
-    site: Site, formula: Formula, inputs: Sequence[Array], outputs: Sequence[Array], *more: Any, cost: int = 1
+    context: KernelContext,
+    formula: Formula,
+    inputs: Sequence[Array],
+    outputs: Sequence[Array],
+    *more: Any,
+    cost: int = 1,
 ) -> None:
     """The outputs have one shape. `cost` is the work for a place, beside that of moving one number."""
     shape = outputs[0].shape
@@ -66,8 +71,8 @@ def each(
     sizes, steps = merged(shape, arrays)
     in_rows = {*steps[-1][: len(inputs)]} <= {0, 1} and {*steps[-1][len(inputs) :]} == {1}
     moves = tuple(map(bool, steps[-1][: len(inputs)])) if in_rows and sizes[-1] >= _SHORTEST_VECTOR else None
-    tasks = site.tasks(ELEMENT * outputs[0].size * (len(arrays) + cost) // 3, sizes[0])
-    site.run(_pass, tasks, formula, moves, sizes, steps, arrays[: len(inputs)], outputs, more)
+    tasks = context.tasks(ELEMENT * outputs[0].size * (len(arrays) + cost) // 3, sizes[0])
+    context.run(_pass, tasks, formula, moves, sizes, steps, arrays[: len(inputs)], outputs, more)
 
 
 def _same(place: Number, x: Number) -> list[Number]:
@@ -78,16 +83,16 @@ def _sum(place: Number, left: Number, right: Number) -> list[Number]:
     return [left + right]
 
 
-def copy(site: Site, source: Array, target: Array) -> None:
-    each(site, _same, [source], [target])
+def copy(context: KernelContext, source: Array, target: Array) -> None:
+    each(context, _same, [source], [target])
 
 
-def add_to(site: Site, source: Array, target: Array) -> None:
-    each(site, _sum, [source, target], [target])
+def add_to(context: KernelContext, source: Array, target: Array) -> None:
+    each(context, _sum, [source, target], [target])
 
 
-def fill(site: Site, target: Array, value: float = 0.0) -> None:
-    each(site, _same, [], [target], float(value))
+def fill(context: KernelContext, target: Array, value: float = 0.0) -> None:
+    each(context, _same, [], [target], float(value))
 
 
 def clear(code: Code, target: Pointer, count: Number) -> None:

@@ -11,7 +11,7 @@ from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import DOUBLE, FLOAT, Code, Number, Pointer, Span, Task
-from .context import ELEMENT, Site, kernel, padded, tuned
+from .context import ELEMENT, KernelContext, kernel, padded, tuned
 from .functions import rectify, rectify_gradient
 from .loops import clear, copy, each, times
 from .reductions import column_sums, join_totals, row_sums, task_totals
@@ -113,36 +113,49 @@ def _input_gradient(
     return [(upstream - shift - (x - mean) * stretch) * scale]
 
 
-def _sums(site: Site, x: Array) -> tuple[Array, int, int]:
-    tasks, hop = site.tasks(ELEMENT * x.size, len(x)), padded(x.shape[1])
-    return site.scratch(tasks, 2, hop, dtype=np.float64), tasks, hop
+def _sums(context: KernelContext, x: Array) -> tuple[Array, int, int]:
+    tasks, hop = context.tasks(ELEMENT * x.size, len(x)), padded(x.shape[1])
+    return context.scratch(tasks, 2, hop, dtype=np.float64), tasks, hop
 
 
 @tuned(ops.BatchNorm, ops.RectifiedBatchNorm)
 def batch_norm(
-    op: ops.BatchNorm | ops.RectifiedBatchNorm, site: Site, x: Array, gain: Array, bias: Array, *others: Array
+    op: ops.BatchNorm | ops.RectifiedBatchNorm,
+    context: KernelContext,
+    x: Array,
+    gain: Array,
+    bias: Array,
+    *others: Array,
 ) -> None:
     old_mean, old_variance, out, mean, *found = others
-    (count, width), sums, scale = (x := rows(x)).shape, _sums(site, x), site.scratch(len(gain))
+    (count, width), sums, scale = (x := rows(x)).shape, _sums(context, x), context.scratch(len(gain))
     rates = float(op.epsilon), float(op.momentum * (count > 1)), count / max(count - 1, 1)
     # Measuring from the first row keeps the variance exact when the mean is far from 0.
-    site.run(_moments, sums[1], count, width, x, x, None, None, sums)
-    site.run(_statistics, 1, count, width, x, sums, rates, (gain, old_mean, old_variance, mean, *found, scale))
+    context.run(_moments, sums[1], count, width, x, x, None, None, sums)
+    context.run(_statistics, 1, count, width, x, sums, rates, (gain, old_mean, old_variance, mean, *found, scale))
     slope = float(op.slope) if isinstance(op, ops.RectifiedBatchNorm) else None
-    each(site, _normalized, [x, mean, scale, bias], [rows(out)], slope)
+    each(context, _normalized, [x, mean, scale, bias], [rows(out)], slope)
 
 
 @tuned(ops.BatchNormGradient, ops.RectifiedBatchNormGradient)
 def batch_norm_gradient(
-    op: ops.BatchNormGradient | ops.RectifiedBatchNormGradient, site: Site, upstream: Array, x: Array, *others: Array
+    op: ops.BatchNormGradient | ops.RectifiedBatchNormGradient,
+    context: KernelContext,
+    upstream: Array,
+    x: Array,
+    *others: Array,
 ) -> None:
     gain, mean, inverse, *bias, out, of_gain, of_bias = others
-    (count, width), sums, (scale, shift, stretch) = (x := rows(x)).shape, _sums(site, x), site.scratch(3, len(gain))
+    (count, width), sums, (scale, shift, stretch) = (
+        (x := rows(x)).shape,
+        _sums(context, x),
+        context.scratch(3, len(gain)),
+    )
     slope = [float(op.slope)] if isinstance(op, ops.RectifiedBatchNormGradient) else []
-    each(site, times, [gain, inverse], [scale])
-    site.run(_moments, sums[1], count, width, x, mean, upstream, (scale, *bias, *slope) if slope else None, sums)
-    site.run(_slopes, 1, count, width, sums, (inverse, of_gain, of_bias, shift, stretch))
-    each(site, _input_gradient, [rows(upstream), x, mean, scale, shift, stretch, *bias], [rows(out)], *slope)
+    each(context, times, [gain, inverse], [scale])
+    context.run(_moments, sums[1], count, width, x, mean, upstream, (scale, *bias, *slope) if slope else None, sums)
+    context.run(_slopes, 1, count, width, sums, (inverse, of_gain, of_bias, shift, stretch))
+    each(context, _input_gradient, [rows(upstream), x, mean, scale, shift, stretch, *bias], [rows(out)], *slope)
 
 
 @kernel
@@ -217,45 +230,52 @@ def _standardize_back(
 
 
 def _in_rows(
-    site: Site, axes: Sequence[int], given: Sequence[Array], out: Array
+    context: KernelContext, axes: Sequence[int], given: Sequence[Array], out: Array
 ) -> Iterator[tuple[int, tuple[int, int], list[Array]]]:
     """The tasks, the shape, and the arrays with `axes` last. Where they are not, it works on copies."""
     views = [np.moveaxis(array, axes, range(-len(axes), 0)) for array in (*given, out)]
-    ordered = views if views[0].flags.c_contiguous else [site.scratch(*view.shape) for view in views]
+    ordered = views if views[0].flags.c_contiguous else [context.scratch(*view.shape) for view in views]
     for view, room in zip(views[:-1], ordered, strict=False) if ordered is not views else ():
-        copy(site, view, room)
+        copy(context, view, room)
     width = math.prod(out.shape[axis] for axis in axes)
-    yield site.tasks(2 * ELEMENT * out.size, out.size // width), (out.size // width, width), ordered
+    yield context.tasks(2 * ELEMENT * out.size, out.size // width), (out.size // width, width), ordered
     if ordered is not views:
-        copy(site, ordered[-1], views[-1])
+        copy(context, ordered[-1], views[-1])
 
 
 @tuned(ops.Standardize)
-def standardize(op: ops.Standardize, site: Site, x: Array, out: Array, inverses: Array) -> None:
-    for tasks, shape, arrays in _in_rows(site, op.axes, [x], out):
-        site.run(_standardize, tasks, *shape, op.centred, float(op.epsilon), *arrays, inverses, ())
+def standardize(op: ops.Standardize, context: KernelContext, x: Array, out: Array, inverses: Array) -> None:
+    for tasks, shape, arrays in _in_rows(context, op.axes, [x], out):
+        context.run(_standardize, tasks, *shape, op.centred, float(op.epsilon), *arrays, inverses, ())
 
 
 @tuned(ops.StandardizeGradient)
 def standardize_gradient(
-    op: ops.StandardizeGradient, site: Site, upstream: Array, result: Array, inverses: Array, out: Array
+    op: ops.StandardizeGradient, context: KernelContext, upstream: Array, result: Array, inverses: Array, out: Array
 ) -> None:
-    for tasks, shape, arrays in _in_rows(site, op.axes, [upstream, result], out):
-        site.run(_standardize_back, tasks, *shape, op.centred, *arrays[:2], inverses, arrays[2], (), 0)
+    for tasks, shape, arrays in _in_rows(context, op.axes, [upstream, result], out):
+        context.run(_standardize_back, tasks, *shape, op.centred, *arrays[:2], inverses, arrays[2], (), 0)
 
 
 @tuned(ops.LayerNorm)
 def layer_norm(
-    op: ops.LayerNorm, site: Site, x: Array, gain: Array, bias: Array, out: Array, means: Array, inverses: Array
+    op: ops.LayerNorm,
+    context: KernelContext,
+    x: Array,
+    gain: Array,
+    bias: Array,
+    out: Array,
+    means: Array,
+    inverses: Array,
 ) -> None:
-    tasks = site.tasks(2 * ELEMENT * x.size, means.size)
-    site.run(_standardize, tasks, *rows(x).shape, True, float(op.epsilon), x, out, inverses, (gain, bias, means))
+    tasks = context.tasks(2 * ELEMENT * x.size, means.size)
+    context.run(_standardize, tasks, *rows(x).shape, True, float(op.epsilon), x, out, inverses, (gain, bias, means))
 
 
 @tuned(ops.LayerNormGradient)
 def layer_norm_gradient(
     op: ops.LayerNormGradient,
-    site: Site,
+    context: KernelContext,
     upstream: Array,
     x: Array,
     gain: Array,
@@ -264,9 +284,9 @@ def layer_norm_gradient(
     out: Array,
     *found: Array,
 ) -> None:
-    tasks = site.tasks(2 * ELEMENT * x.size, means.size)
-    totals = [task_totals(site, tasks, one) for one in found]
-    site.run(
+    tasks = context.tasks(2 * ELEMENT * x.size, means.size)
+    totals = [task_totals(context, tasks, one) for one in found]
+    context.run(
         _standardize_back,
         tasks,
         *rows(x).shape,
@@ -279,4 +299,4 @@ def layer_norm_gradient(
         totals[0].shape[1],
     )
     for total, one in zip(totals, found, strict=True):
-        join_totals(site, total, one)
+        join_totals(context, total, one)

@@ -10,11 +10,11 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from .codegen import Code, Number, Pointer, Task
-from .context import Site, padded
+from .context import KernelContext, padded
 from .loops import clear, move
 
 
-class Canvas(NamedTuple):
+class PaddedImages(NamedTuple):
     """Sizes are in floats."""
 
     room: Any
@@ -29,7 +29,7 @@ class Canvas(NamedTuple):
     @classmethod
     def of(
         cls,
-        site: Site,
+        context: KernelContext,
         shape: tuple[int, ...],
         before: ops.Pair,
         after: ops.Pair,
@@ -37,12 +37,12 @@ class Canvas(NamedTuple):
         count: int = 1,
         *,
         always: bool = False,
-    ) -> Canvas:
+    ) -> PaddedImages:
         """For `count` images at a time."""
         _, height, width, channels = shape
         line = (before[1] + width + after[1]) * channels
         image = (before[0] + height + after[0]) * line
-        room: Array = site.scratch(tasks, padded(count * image)) if always or any(before + after) else None
+        room: Array = context.scratch(tasks, padded(count * image)) if always or any(before + after) else None
         return cls(
             room, padded(count * image), height, width * channels, line, image, before[0] * line + before[1] * channels
         )

@@ -13,7 +13,7 @@ from ...graph import Op, ops, random
 from ..backend import Array
 from . import functions as f
 from .codegen import Number
-from .context import Site, tuned
+from .context import KernelContext, tuned
 from .loops import each
 from .random import dropout_mask
 
@@ -91,22 +91,22 @@ def _formula(place: Number, *given: Any) -> list[Number]:
 
 
 @tuned(ops.Pointwise)
-def pointwise(op: ops.Pointwise, site: Site, *arrays: Array) -> None:
+def pointwise(op: ops.Pointwise, context: KernelContext, *arrays: Array) -> None:
     inputs: Sequence[Array] = arrays[: -len(op.results)]
     keys = tuple(at for at, array in enumerate(inputs) if array.dtype == np.int32)
     wiring = _Wiring(tuple((type(step).__name__, reads) for step, reads in op.steps), op.results, keys)
     settings = [_settings(step, inputs[reads[0]] if reads[0] in keys else None) for step, reads in op.steps]
     cost = sum(6 if isinstance(step, ops.Curve | ops.DropoutMask) else 1 for step, _ in op.steps)
     floats = [array for array in inputs if array.dtype != np.int32]
-    each(site, _formula, floats, arrays[len(inputs) :], wiring, settings, cost=cost)
+    each(context, _formula, floats, arrays[len(inputs) :], wiring, settings, cost=cost)
 
 
 @tuned(*ops.POINTWISE)
-def alone(op: Op, site: Site, *arrays: Array) -> None:
+def alone(op: Op, context: KernelContext, *arrays: Array) -> None:
     count = len(arrays) - 1
-    pointwise(ops.Pointwise(((op, tuple(range(count))),), (count,)), site, *arrays)
+    pointwise(ops.Pointwise(((op, tuple(range(count))),), (count,)), context, *arrays)
 
 
 @tuned(ops.Spread)
-def spread(op: ops.Spread, site: Site, x: Array, out: Array) -> None:
-    alone(ops.Repeat(op.scale_for(out.shape), shape=out.shape), site, x.reshape(op.kept_shape), out)
+def spread(op: ops.Spread, context: KernelContext, x: Array, out: Array) -> None:
+    alone(ops.Repeat(op.scale_for(out.shape), shape=out.shape), context, x.reshape(op.kept_shape), out)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ...graph import Shape, ops
 from ..backend import Array
 from .codegen import FLOAT, LINE, WORD, Code, Number, Pointer, Task
-from .context import ELEMENT, Site, kernel, tuned
+from .context import ELEMENT, KernelContext, kernel, tuned
 from .jit import Bound
 from .loops import clear
 from .windows import Geometry
@@ -31,8 +31,8 @@ def _pool_max(
                 (pooled + start + cell)[span], (winners + start + cell)[span] = best.now, place.now
 
 
-def max_pooler(site: Site, window: ops.Window, shape: Shape, out: Array, winners: Array) -> Bound:
-    return site.routine(_pool_max, "pii", Geometry.of(window, shape), out, winners)
+def max_pooler(context: KernelContext, window: ops.Window, shape: Shape, out: Array, winners: Array) -> Bound:
+    return context.routine(_pool_max, "pii", Geometry.of(window, shape), out, winners)
 
 
 @kernel
@@ -83,29 +83,31 @@ def _hand_back(
                     (image + pixel)[span] = share if tiled else (image + pixel)[span] + share
 
 
-def _tasks(site: Site, images: Array) -> int:
-    return site.tasks(ELEMENT * images.size, len(images))
+def _tasks(context: KernelContext, images: Array) -> int:
+    return context.tasks(ELEMENT * images.size, len(images))
 
 
 @tuned(ops.MaxPool)
-def max_pool(op: ops.MaxPool, site: Site, x: Array, out: Array, winners: Array) -> None:
-    site.run(_by_samples, _tasks(site, x), max_pooler(site, op.window, x.shape, out, winners), x, len(x), x[0].size)
+def max_pool(op: ops.MaxPool, context: KernelContext, x: Array, out: Array, winners: Array) -> None:
+    context.run(
+        _by_samples, _tasks(context, x), max_pooler(context, op.window, x.shape, out, winners), x, len(x), x[0].size
+    )
 
 
 @tuned(ops.AveragePool)
-def average_pool(op: ops.AveragePool, site: Site, x: Array, out: Array) -> None:
-    site.run(_average, _tasks(site, x), Geometry.of(op.window, x.shape), len(x), x, out)
+def average_pool(op: ops.AveragePool, context: KernelContext, x: Array, out: Array) -> None:
+    context.run(_average, _tasks(context, x), Geometry.of(op.window, x.shape), len(x), x, out)
 
 
 @tuned(ops.MaxPoolGradient, ops.AveragePoolGradient)
 def pool_gradient(
-    op: ops.MaxPoolGradient | ops.AveragePoolGradient, site: Site, upstream: Array, *others: Array
+    op: ops.MaxPoolGradient | ops.AveragePoolGradient, context: KernelContext, upstream: Array, *others: Array
 ) -> None:
     window, out = op.window, others[-1]
     tiled = window == ops.Window(window.size, window.size) and out.size == upstream.size * math.prod(window.size)
-    site.run(
+    context.run(
         _hand_back,
-        _tasks(site, out),
+        _tasks(context, out),
         Geometry.of(window, out.shape),
         len(out),
         out,

@@ -7,7 +7,7 @@ import math
 from ...graph import ops, random
 from ..backend import Array
 from .codegen import FLOAT, WORD, Number, Pointer
-from .context import Site, tuned
+from .context import KernelContext, tuned
 from .functions import cos, log
 from .loops import each
 
@@ -41,10 +41,10 @@ def _normal(place: Number, stream: Stream, count: Number) -> list[Number]:
 
 
 @tuned(ops.Uniform)
-def uniform(op: ops.Uniform, site: Site, key: Array, out: Array) -> None:
-    each(site, _uniform, [], [out], (key, *random.stream_words(op.stream)), cost=4)
+def uniform(op: ops.Uniform, context: KernelContext, key: Array, out: Array) -> None:
+    each(context, _uniform, [], [out], (key, *random.stream_words(op.stream)), cost=4)
 
 
 @tuned(ops.Normal)
-def normal(op: ops.Normal, site: Site, key: Array, out: Array) -> None:
-    each(site, _normal, [], [out], (key, *random.stream_words(op.stream)), out.size, cost=16)
+def normal(op: ops.Normal, context: KernelContext, key: Array, out: Array) -> None:
+    each(context, _normal, [], [out], (key, *random.stream_words(op.stream)), out.size, cost=16)

@@ -10,7 +10,7 @@ from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import INDEX, Code, Number, Pointer, Span, Task
-from .context import Site, kernel, tuned
+from .context import KernelContext, kernel, tuned
 from .dense import multiply
 from .functions import rectify, sigmoid, tanh
 from .gemm import PANEL_FLOATS, layout_of, panels, product, repeated_product
@@ -188,31 +188,39 @@ def _scan_back(
         walk.multiply(routine, of_products.at(first, walk.step), turned, carried.at(first), panel, adds=1)
 
 
-def _split(site: Site, states: Array, matrix: Array) -> tuple[int, tuple[int, ...]]:
-    return site.tasks(states.shape[0] * states.shape[1] * max(matrix.size, 1024), len(states)), (
+def _split(context: KernelContext, states: Array, matrix: Array) -> tuple[int, tuple[int, ...]]:
+    return context.tasks(states.shape[0] * states.shape[1] * max(matrix.size, 1024), len(states)), (
         *states.shape[:2],
         len(matrix),
     )
 
 
 @tuned(ops.Recur)
-def recur(op: ops.Recur, site: Site, x: Array, matrix: Array, start: Array, bias: Array, *others: Array) -> None:
+def recur(
+    op: ops.Recur, context: KernelContext, x: Array, matrix: Array, start: Array, bias: Array, *others: Array
+) -> None:
     *lengths, states, kept = others
-    units, (tasks, sizes) = len(matrix), _split(site, states, matrix)
-    state, gated, mixed = site.scratch(*start.shape), site.scratch(*start.shape), site.scratch(len(x), matrix.shape[1])
-    copy(site, start, state)
+    units, (tasks, sizes) = len(matrix), _split(context, states, matrix)
+    state, gated, mixed = (
+        context.scratch(*start.shape),
+        context.scratch(*start.shape),
+        context.scratch(len(x), matrix.shape[1]),
+    )
+    copy(context, start, state)
     if op.cell == "mgu":  # It multiplies by one half of the matrix at a time.
-        routine = product(site, layout_of(state[:, :units], matrix[:, :units], mixed))
+        routine = product(context, layout_of(state[:, :units], matrix[:, :units], mixed))
     else:
-        routine, matrix = repeated_product(site, state[:, :units], matrix, mixed)
+        routine, matrix = repeated_product(context, state[:, :units], matrix, mixed)
     arrays = [*map(Rows.of, (x, state, mixed, gated)), Rows(bias, 0, 0), Rows.of(states), Rows.of(kept)]
-    site.run(_scan, tasks, op, sizes, arrays, matrix, routine, lengths[0] if lengths else None, panels(site, tasks))
+    context.run(
+        _scan, tasks, op, sizes, arrays, matrix, routine, lengths[0] if lengths else None, panels(context, tasks)
+    )
 
 
 @tuned(ops.RecurGradient)
 def recur_gradient(
     op: ops.RecurGradient,
-    site: Site,
+    context: KernelContext,
     upstream: Array,
     states: Array,
     kept: Array,
@@ -222,32 +230,32 @@ def recur_gradient(
     *others: Array,
 ) -> None:
     *lengths, of_x, of_matrix, of_start, of_bias = others
-    units, (tasks, sizes) = len(matrix), _split(site, states, matrix)
-    befores, of_gated = site.scratch(*states.shape), site.scratch(*start.shape)
-    of_products, way = site.scratch(*of_x.shape) if op.cell == "gru" else of_x, -1 if op.backwards else 1
-    copy(site, start, befores[:, ::way][:, 0])
-    copy(site, states[:, ::way][:, :-1], befores[:, ::way][:, 1:])
-    fill(site, of_start)
+    units, (tasks, sizes) = len(matrix), _split(context, states, matrix)
+    befores, of_gated = context.scratch(*states.shape), context.scratch(*start.shape)
+    of_products, way = context.scratch(*of_x.shape) if op.cell == "gru" else of_x, -1 if op.backwards else 1
+    copy(context, start, befores[:, ::way][:, 0])
+    copy(context, states[:, ::way][:, :-1], befores[:, ::way][:, 1:])
+    fill(context, of_start)
     if op.cell == "mgu":
-        copy(site, matrix.T, turned := site.scratch(*matrix.T.shape))
-        routine = product(site, layout_of(of_x[:, 0], turned[:units], of_start))
+        copy(context, matrix.T, turned := context.scratch(*matrix.T.shape))
+        routine = product(context, layout_of(of_x[:, 0], turned[:units], of_start))
     else:
-        routine, turned = repeated_product(site, of_x[:, 0], matrix.T, of_start)
+        routine, turned = repeated_product(context, of_x[:, 0], matrix.T, of_start)
     arrays = list(map(Rows.of, (upstream, befores, states, kept, of_start, of_gated, of_x, of_products)))
-    site.run(
-        _scan_back, tasks, op, sizes, arrays, turned, routine, lengths[0] if lengths else None, panels(site, tasks)
+    context.run(
+        _scan_back, tasks, op, sizes, arrays, turned, routine, lengths[0] if lengths else None, panels(context, tasks)
     )
     read, gradients = rows(befores)[:, :units], rows(of_products)
     if op.cell == "mgu":
-        halves = site.scratch(2, units, units)
-        multiply(site, read.T, gradients[:, :units], halves[0])
-        each(site, times, [read, rows(kept)[:, :units]], [read])
-        multiply(site, read.T, gradients[:, units:], halves[1])
-        copy(site, halves.swapaxes(0, 1), of_matrix.reshape(units, 2, units))
+        halves = context.scratch(2, units, units)
+        multiply(context, read.T, gradients[:, :units], halves[0])
+        each(context, times, [read, rows(kept)[:, :units]], [read])
+        multiply(context, read.T, gradients[:, units:], halves[1])
+        copy(context, halves.swapaxes(0, 1), of_matrix.reshape(units, 2, units))
     else:
-        multiply(site, read.T, gradients, of_matrix)
+        multiply(context, read.T, gradients, of_matrix)
     if op.cell == "gru":
-        sum_along(site, gradients[None], totals := site.scratch(3 * units))
-        copy(site, totals[2 * units :], of_bias)
+        sum_along(context, gradients[None], totals := context.scratch(3 * units))
+        copy(context, totals[2 * units :], of_bias)
     else:
-        fill(site, of_bias)
+        fill(context, of_bias)

@@ -10,7 +10,7 @@ from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import DOUBLE, FLOAT, LANES, LINE, Code, Number, Pointer, Span, Task
-from .context import ELEMENT, Site, kernel, padded, tuned
+from .context import ELEMENT, KernelContext, kernel, padded, tuned
 from .functions import rectify_gradient
 from .loops import clear, copy
 
@@ -89,43 +89,45 @@ def _by_task(code: Code, task: Task, x: Pointer, count: Number, inner: Number, t
     column_sums(code, first, last, inner, read, [totals + task.index * hop])
 
 
-def task_totals(site: Site, tasks: int, out: Array) -> Array:
+def task_totals(context: KernelContext, tasks: int, out: Array) -> Array:
     """A row for each task to sum into, which `join_totals` then adds up."""
-    return out.reshape(1, -1) if tasks == 1 else site.scratch(tasks, padded(out.size))
+    return out.reshape(1, -1) if tasks == 1 else context.scratch(tasks, padded(out.size))
 
 
-def join_totals(site: Site, totals: Array, out: Array, scale: float = 1.0) -> None:
+def join_totals(context: KernelContext, totals: Array, out: Array, scale: float = 1.0) -> None:
     if len(totals) > 1 or scale != 1:
-        tasks = site.tasks(ELEMENT * totals.size // 2, out.size // 16)
-        site.run(_of_columns, tasks, totals, (1, len(totals), out.size), totals.shape[1], scale, out)
+        tasks = context.tasks(ELEMENT * totals.size // 2, out.size // 16)
+        context.run(_of_columns, tasks, totals, (1, len(totals), out.size), totals.shape[1], scale, out)
 
 
-def sum_along(site: Site, x: Array, out: Array, scale: float = 1.0) -> None:
+def sum_along(context: KernelContext, x: Array, out: Array, scale: float = 1.0) -> None:
     """The middle one of three axes."""
     outer, count, inner = x.shape
     if inner == 1:
-        site.run(_of_rows, site.tasks(ELEMENT * x.size // 2, outer), x, outer, count, scale, out)
-    elif outer == 1 and (tasks := site.tasks(ELEMENT * x.size // 2, count // _STRETCH)) > 1:
-        totals = task_totals(site, tasks, out)
-        site.run(_by_task, tasks, x, count, inner, totals, totals.shape[1])
-        join_totals(site, totals, out, scale)
+        context.run(_of_rows, context.tasks(ELEMENT * x.size // 2, outer), x, outer, count, scale, out)
+    elif outer == 1 and (tasks := context.tasks(ELEMENT * x.size // 2, count // _STRETCH)) > 1:
+        totals = task_totals(context, tasks, out)
+        context.run(_by_task, tasks, x, count, inner, totals, totals.shape[1])
+        join_totals(context, totals, out, scale)
     else:
-        site.run(_of_columns, site.tasks(ELEMENT * x.size // 2, max(outer, inner // 16)), x, x.shape, inner, scale, out)
+        context.run(
+            _of_columns, context.tasks(ELEMENT * x.size // 2, max(outer, inner // 16)), x, x.shape, inner, scale, out
+        )
 
 
 @tuned(ops.Reduce)
-def reduce(op: ops.Reduce, site: Site, x: Array, out: Array) -> None:
+def reduce(op: ops.Reduce, context: KernelContext, x: Array, out: Array) -> None:
     runs = [
         (summed, math.prod(x.shape[axis] for axis in axes))
         for summed, axes in groupby(range(x.ndim), op.axes.__contains__)
     ]
     if x.size == out.size:
-        copy(site, x.reshape(out.shape), out)
+        copy(context, x.reshape(out.shape), out)
     while x.size > out.size:
         place = max((at for at, (summed, _) in enumerate(runs) if summed), key=lambda at: runs[at][1])
         x = x.reshape(math.prod(size for _, size in runs[:place]), runs.pop(place)[1], -1)
-        left = out if x.size == out.size * x.shape[1] else site.scratch(len(x), x.shape[2])
-        sum_along(site, x, left, 1 / x.shape[1] if op.mean else 1.0)
+        left = out if x.size == out.size * x.shape[1] else context.scratch(len(x), x.shape[2])
+        sum_along(context, x, left, 1 / x.shape[1] if op.mean else 1.0)
         x = left
 
 
@@ -153,10 +155,10 @@ def _gate_and_sum(
 
 @tuned(ops.RectifyBiasGradient)
 def rectify_bias_gradient(
-    op: ops.RectifyBiasGradient, site: Site, upstream: Array, output: Array, out: Array, total: Array
+    op: ops.RectifyBiasGradient, context: KernelContext, upstream: Array, output: Array, out: Array, total: Array
 ) -> None:
-    totals = task_totals(site, site.tasks(ELEMENT * out.size, len(rows(out))), total)
-    site.run(
+    totals = task_totals(context, context.tasks(ELEMENT * out.size, len(rows(out))), total)
+    context.run(
         _gate_and_sum, len(totals), upstream, output, *rows(out).shape, float(op.slope), out, totals, totals.shape[1]
     )
-    join_totals(site, totals, total)
+    join_totals(context, totals, total)

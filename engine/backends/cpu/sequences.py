@@ -9,7 +9,7 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from .codegen import FLOAT, INDEX, LINE, WORD, Code, Number, Pointer, Task
-from .context import ELEMENT, Site, kernel, tuned
+from .context import ELEMENT, KernelContext, kernel, tuned
 from .loops import clear, copy, each, fill, move
 
 
@@ -59,22 +59,26 @@ def _max_over_steps(
 
 
 @tuned(ops.Lookup)
-def lookup(op: ops.Lookup, site: Site, table: Array, indices: Array, out: Array) -> None:
-    site.run(_lookup, site.tasks(ELEMENT * out.size, indices.size), indices.size, *table.shape, table, indices, out)
+def lookup(op: ops.Lookup, context: KernelContext, table: Array, indices: Array, out: Array) -> None:
+    context.run(
+        _lookup, context.tasks(ELEMENT * out.size, indices.size), indices.size, *table.shape, table, indices, out
+    )
 
 
 @tuned(ops.LookupGradient)
-def lookup_gradient(op: ops.LookupGradient, site: Site, upstream: Array, indices: Array, out: Array) -> None:
-    site.run(
-        _lookup_gradient, site.tasks(ELEMENT * out.size, len(out)), indices.size, *out.shape, upstream, indices, out
+def lookup_gradient(
+    op: ops.LookupGradient, context: KernelContext, upstream: Array, indices: Array, out: Array
+) -> None:
+    context.run(
+        _lookup_gradient, context.tasks(ELEMENT * out.size, len(out)), indices.size, *out.shape, upstream, indices, out
     )
 
 
 @tuned(ops.MaxOverSteps)
-def max_over_steps(op: ops.MaxOverSteps, site: Site, x: Array, *others: Array) -> None:
-    site.run(
+def max_over_steps(op: ops.MaxOverSteps, context: KernelContext, x: Array, *others: Array) -> None:
+    context.run(
         _max_over_steps,
-        site.tasks(ELEMENT * x.size, len(x)),
+        context.tasks(ELEMENT * x.size, len(x)),
         x.shape,
         x,
         others[0] if others[2:] else None,
@@ -92,9 +96,9 @@ def _to_winner(place: Number, upstream: Number, winner: Number, step: Number) ->
 
 @tuned(ops.MaxOverStepsGradient)
 def max_over_steps_gradient(
-    op: ops.MaxOverStepsGradient, site: Site, upstream: Array, winners: Array, out: Array
+    op: ops.MaxOverStepsGradient, context: KernelContext, upstream: Array, winners: Array, out: Array
 ) -> None:
-    each(site, _to_winner, [upstream[:, None], winners[:, None], _steps(out.shape[1])], [out])
+    each(context, _to_winner, [upstream[:, None], winners[:, None], _steps(out.shape[1])], [out])
 
 
 def _step_mask(place: Number, step: Number, length: Number, mean: bool) -> list[Number]:
@@ -102,8 +106,8 @@ def _step_mask(place: Number, step: Number, length: Number, mean: bool) -> list[
 
 
 @tuned(ops.StepMask)
-def step_mask(op: ops.StepMask, site: Site, lengths: Array, out: Array) -> None:
-    each(site, _step_mask, [_steps(op.steps), lengths[:, None, None]], [out], bool(op.mean))
+def step_mask(op: ops.StepMask, context: KernelContext, lengths: Array, out: Array) -> None:
+    each(context, _step_mask, [_steps(op.steps), lengths[:, None, None]], [out], bool(op.mean))
 
 
 def _window_count(place: Number, length: Number, needed: Number, stride: Number) -> list[Number]:
@@ -111,8 +115,8 @@ def _window_count(place: Number, length: Number, needed: Number, stride: Number)
 
 
 @tuned(ops.WindowCount)
-def window_count(op: ops.WindowCount, site: Site, lengths: Array, out: Array) -> None:
-    each(site, _window_count, [lengths], [out], op.needed, op.stride)
+def window_count(op: ops.WindowCount, context: KernelContext, lengths: Array, out: Array) -> None:
+    each(context, _window_count, [lengths], [out], op.needed, op.stride)
 
 
 @kernel
@@ -145,17 +149,23 @@ def _at_peaks(
 
 
 def _run_at_peaks(
-    site: Site, window: ops.Window, to_filters: bool, upstream: Array, winners: Array, x: Array, filters: Array
+    context: KernelContext,
+    window: ops.Window,
+    to_filters: bool,
+    upstream: Array,
+    winners: Array,
+    x: Array,
+    filters: Array,
 ) -> None:
     turned = filters[0].transpose(2, 0, 1)
-    by_filter = site.scratch(*turned.shape)
-    fill(site, by_filter if to_filters else x)
+    by_filter = context.scratch(*turned.shape)
+    fill(context, by_filter if to_filters else x)
     if not to_filters:
-        copy(site, turned, by_filter)
+        copy(context, turned, by_filter)
     sizes = len(x), *x.shape[2:], *turned.shape[:2], window.stride[1], window.dilation[1], window.before[1]
-    site.run(
+    context.run(
         _at_peaks,
-        site.tasks(4 * len(x) * filters.size, min(upstream.shape)),
+        context.tasks(4 * len(x) * filters.size, min(upstream.shape)),
         to_filters,
         sizes,
         upstream,
@@ -164,18 +174,18 @@ def _run_at_peaks(
         by_filter,
     )
     if to_filters:
-        copy(site, by_filter.transpose(1, 2, 0), filters[0])
+        copy(context, by_filter.transpose(1, 2, 0), filters[0])
 
 
 @tuned(ops.PeakInputGradient)
 def peak_input_gradient(
-    op: ops.PeakInputGradient, site: Site, upstream: Array, winners: Array, filters: Array, out: Array
+    op: ops.PeakInputGradient, context: KernelContext, upstream: Array, winners: Array, filters: Array, out: Array
 ) -> None:
-    _run_at_peaks(site, op.window, False, upstream, winners, out, filters)
+    _run_at_peaks(context, op.window, False, upstream, winners, out, filters)
 
 
 @tuned(ops.PeakFilterGradient)
 def peak_filter_gradient(
-    op: ops.PeakFilterGradient, site: Site, upstream: Array, winners: Array, x: Array, out: Array
+    op: ops.PeakFilterGradient, context: KernelContext, upstream: Array, winners: Array, x: Array, out: Array
 ) -> None:
-    _run_at_peaks(site, op.window, True, upstream, winners, x, out)
+    _run_at_peaks(context, op.window, True, upstream, winners, x, out)

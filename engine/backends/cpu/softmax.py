@@ -9,7 +9,7 @@ from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import FLOAT, INDEX, LANES, Code, Number, Pointer, Span, Task
-from .context import ELEMENT, Site, kernel, tuned
+from .context import ELEMENT, KernelContext, kernel, tuned
 from .functions import exp, log
 from .reductions import row_sums
 
@@ -97,6 +97,8 @@ _KERNELS = {
 
 
 @tuned(*_KERNELS)
-def by_rows(op: ops.Softmax, site: Site, first: Array, *others: Array) -> None:
+def by_rows(op: ops.Softmax, context: KernelContext, first: Array, *others: Array) -> None:
     count, width = rows(first).shape
-    site.run(_KERNELS[type(op)], site.tasks(2 * ELEMENT * count * max(width, 16), count), count, width, first, *others)
+    context.run(
+        _KERNELS[type(op)], context.tasks(2 * ELEMENT * count * max(width, 16), count), count, width, first, *others
+    )

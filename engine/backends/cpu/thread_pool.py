@@ -121,7 +121,7 @@ def _yield_address() -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
-class Pool:
+class ThreadPool:
     def __init__(self, folder: Path | None) -> None:
         self._board = np.zeros(_OFFERS + MOST_THREADS * _LINE, np.int64)
         shared, word = (self._board, _yield_address()), ctypes.c_int64
@@ -179,19 +179,19 @@ class Pool:
             self._leading.release()
 
 
-_POOLS: list[Pool] = []
+_POOLS: list[ThreadPool] = []
 
 
-def pool(folder: Path | None) -> Pool:
+def pool(folder: Path | None) -> ThreadPool:
     if not _POOLS:
-        _POOLS.append(Pool(folder))
+        _POOLS.append(ThreadPool(folder))
     return _POOLS[0]
 
 
 class Jobs:
     """Kernels that run one after the other, on up to `cores` threads."""
 
-    def __init__(self, jobs: Sequence[Job], pool: Pool, cores: int, kept: object) -> None:
+    def __init__(self, jobs: Sequence[Job], pool: ThreadPool, cores: int, kept: object) -> None:
         self.jobs, self._pool, self._kept = list(jobs), pool, kept
         self._table = np.array([(bound.entry, bound.block.ctypes.data, tasks) for bound, tasks in jobs], np.int64)
         self._arguments = self._table.ctypes.data, len(jobs), min(cores, max((tasks for _, tasks in jobs), default=1))

@@ -6,7 +6,7 @@ from ...graph import Op, ops
 from ..backend import Array
 from ..reference.arithmetic import rows
 from .codegen import Number
-from .context import Site, tuned
+from .context import KernelContext, tuned
 from .loops import Formula, each
 from .reductions import sum_along
 
@@ -61,9 +61,9 @@ _RULES: dict[type[Op], Formula] = {
 
 
 @tuned(*_RULES)
-def update(op: Op, site: Site, weights: Array, gradient: Array, *others: Array) -> None:
+def update(op: Op, context: KernelContext, weights: Array, gradient: Array, *others: Array) -> None:
     *slots, rates = others
-    each(site, _RULES[type(op)], [weights, gradient, *slots, *rates[:, None]], [weights, *slots], cost=4)
+    each(context, _RULES[type(op)], [weights, gradient, *slots, *rates[:, None]], [weights, *slots], cost=4)
 
 
 def _square(place: Number, x: Number) -> list[Number]:
@@ -75,9 +75,9 @@ def _limited(place: Number, x: Number, total: Number, most: Number) -> list[Numb
 
 
 @tuned(ops.LimitNorm)
-def limit_norm(op: ops.LimitNorm, site: Site, weights: Array) -> None:
+def limit_norm(op: ops.LimitNorm, context: KernelContext, weights: Array) -> None:
     matrix = rows(weights)
-    squares, totals = site.scratch(*matrix.shape), site.scratch(matrix.shape[1])
-    each(site, _square, [matrix], [squares])
-    sum_along(site, squares[None], totals)
-    each(site, _limited, [matrix, totals], [matrix], float(op.most))
+    squares, totals = context.scratch(*matrix.shape), context.scratch(matrix.shape[1])
+    each(context, _square, [matrix], [squares])
+    sum_along(context, squares[None], totals)
+    each(context, _limited, [matrix, totals], [matrix], float(op.most))

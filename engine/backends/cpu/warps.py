@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ...graph import ops
 from ..backend import Array
 from .codegen import DOUBLE, FLOAT, INDEX, Code, Number, Pointer, Task
-from .context import ELEMENT, Site, kernel, tuned
+from .context import ELEMENT, KernelContext, kernel, tuned
 from .functions import cos, sin
 from .loops import clear, each
 
@@ -35,9 +35,9 @@ def _pose(place: Number, *given: Number) -> list[Number]:
 
 
 @tuned(ops.Poses)
-def poses(op: ops.Poses, site: Site, chances: Array, out: Array) -> None:
+def poses(op: ops.Poses, context: KernelContext, chances: Array, out: Array) -> None:
     settings = op.smallest, op.radians, op.quarter_turns * math.pi / 2, *op.flips, *op.size, *op.shift
-    each(site, _pose, list(chances.T), list(out.T), *map(float, settings))
+    each(context, _pose, list(chances.T), list(out.T), *map(float, settings))
 
 
 def _mirrored(place: Number, last: Number) -> Number:
@@ -87,9 +87,11 @@ def _resample(
 
 
 @tuned(ops.Resample, ops.ResampleGradient)
-def resample(op: ops.Resample | ops.ResampleGradient, site: Site, given: Array, matrices: Array, out: Array) -> None:
+def resample(
+    op: ops.Resample | ops.ResampleGradient, context: KernelContext, given: Array, matrices: Array, out: Array
+) -> None:
     way = "back" if isinstance(op, ops.ResampleGradient) else "nearest" if given.dtype.kind == "i" else "mix"
     images, results = (out, given) if way == "back" else (given, out)
-    site.run(
-        _resample, site.tasks(4 * ELEMENT * out.size, len(out)), way, (*out.shape, 1)[:4], images, matrices, results
+    context.run(
+        _resample, context.tasks(4 * ELEMENT * out.size, len(out)), way, (*out.shape, 1)[:4], images, matrices, results
     )

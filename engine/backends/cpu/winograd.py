@@ -14,12 +14,12 @@ import numpy as np
 from ...graph import ops
 from ..backend import Array
 from .codegen import Code, Number, Pointer, Task
-from .context import Site, kernel, padded
+from .context import KernelContext, kernel, padded
 from .functions import rectify
 from .gemm import PANEL_FLOATS, TILE_ROWS, Layout, panels, product, table
 from .jit import Bound
 from .loops import each
-from .padding import Canvas
+from .padding import PaddedImages
 from .reductions import join_totals, task_totals
 
 _CACHED = 2**16
@@ -87,22 +87,22 @@ class _Tiles(NamedTuple):
     panel: Any
 
     @classmethod
-    def of(cls, site: Site, window: ops.Window, x: Array, width: int) -> tuple[_Tiles, int]:
+    def of(cls, context: KernelContext, window: ops.Window, x: Array, width: int) -> tuple[_Tiles, int]:
         """With the number of tasks."""
         (down, across), channels = window.positions(x.shape), x.shape[3]
         ys, xs = np.arange(0, down, 2), np.arange(0, across, 2)
-        tasks, count = site.tasks(len(x) * down * across * channels * width * 4, len(x)), len(ys) * len(xs)
+        tasks, count = context.tasks(len(x) * down * across * channels * width * 4, len(x)), len(ys) * len(xs)
         most = max(_CACHED // (16 * (channels + width)), 8 * TILE_ROWS)
         together = min(-(-most // count), -(-len(x) // tasks))
         chunk = -(-together * count // max(together * count // most, 1))
         after = window.after[0] + down % 2, window.after[1] + across % 2
-        canvas = Canvas.of(site, x.shape, window.before, after, tasks, together)
+        canvas = PaddedImages.of(context, x.shape, window.before, after, tasks, together)
         rows, columns = (np.minimum(np.add.outer(at, [0, 1]), end - 1) for at, end in ((ys, down), (xs, across)))
         cells = np.add.outer(np.arange(together) * down * across, rows[:, None, :, None] * across + columns[:, None])
         places = table(canvas.places(ys, xs, channels, together)), table(cells * width)
-        pixels, results = (site.scratch(tasks, chunk, _row(size)) for size in (channels, width))
+        pixels, results = (context.scratch(tasks, chunk, _row(size)) for size in (channels, width))
         return cls(
-            canvas, len(x), together, count, chunk, *places, channels, width, pixels, results, panels(site, tasks)
+            canvas, len(x), together, count, chunk, *places, channels, width, pixels, results, panels(context, tasks)
         ), tasks
 
     def own(self, task: Task) -> tuple[Pointer, Pointer, Pointer]:
@@ -205,7 +205,7 @@ def _correlate(
 
 
 def convolve(
-    site: Site,
+    context: KernelContext,
     window: ops.Window,
     x: Array,
     filters: Array,
@@ -216,20 +216,20 @@ def convolve(
 ) -> None:
     """As the direct one: with no `out`, each group's results go to `then`."""
     (down, across), (channels, width) = window.positions(x.shape), filters.shape[2:]
-    transformed = site.scratch(16, channels, width)
-    each(site, _of_filters, [tap for row in filters for tap in row], list(transformed))
-    tiles, tasks = _Tiles.of(site, window, x, width)
+    transformed = context.scratch(16, channels, width)
+    each(context, _of_filters, [tap for row in filters for tap in row], list(transformed))
+    tiles, tasks = _Tiles.of(context, window, x, width)
     size = down * across * width if then is None else padded(tiles.together * down * across * width)
-    routine = product(site, Layout(width, channels, _row(channels), 1, width, _row(width)))
-    out = site.scratch(tasks, size) if out is None else out
-    site.run(_convolve, tasks, tiles, x, transformed, routine, out, size, then, bias, slope)
+    routine = product(context, Layout(width, channels, _row(channels), 1, width, _row(width)))
+    out = context.scratch(tasks, size) if out is None else out
+    context.run(_convolve, tasks, tiles, x, transformed, routine, out, size, then, bias, slope)
 
 
-def filter_gradient(site: Site, window: ops.Window, x: Array, upstream: Array, out: Array) -> None:
+def filter_gradient(context: KernelContext, window: ops.Window, x: Array, upstream: Array, out: Array) -> None:
     channels, width = out.shape[2:]
-    tiles, tasks = _Tiles.of(site, window, x, width)
-    totals = task_totals(site, tasks, sums := site.scratch(16, channels, width))
-    routine = product(site, Layout(width, None, 1, _row(channels), _row(width), width))
-    site.run(_correlate, tasks, tiles, x, upstream, upstream[0].size, routine, totals, totals.shape[1])
-    join_totals(site, totals, sums)
-    each(site, _to_filters, list(sums), [tap for row in out for tap in row])
+    tiles, tasks = _Tiles.of(context, window, x, width)
+    totals = task_totals(context, tasks, sums := context.scratch(16, channels, width))
+    routine = product(context, Layout(width, None, 1, _row(channels), _row(width), width))
+    context.run(_correlate, tasks, tiles, x, upstream, upstream[0].size, routine, totals, totals.shape[1])
+    join_totals(context, totals, sums)
+    each(context, _to_filters, list(sums), [tap for row in out for tap in row])

@@ -14,7 +14,7 @@ from ...graph import Op, ops
 from ..backend import Array, Backend, Precision, Step, Take
 from ..binding import Declined, Scratch
 from .blas import Blas
-from .context import BINDERS, Site, prelude
+from .context import BINDERS, CudaKernelContext, prelude
 from .replay import Launches, Replay
 from .sequences import lookup
 from .transfers import Resident, Rows, Staging
@@ -55,8 +55,8 @@ class CudaBackend(Backend):
         elif self.notices or self.precision != "float32":
             buffer[...] = values.table.take(values.chosen, axis=0)
         else:
-            lookup(ops.Lookup(), site := self._site(), values.table, values.chosen, buffer)
-            site.launches[0]()
+            lookup(ops.Lookup(), context := self._context(), values.table, values.chosen, buffer)
+            context.launches[0]()
 
     def download(self, buffer: Array) -> NDArray[Any]:
         return np.asarray(buffer.get())
@@ -77,20 +77,20 @@ class CudaBackend(Backend):
             self._kernels[source] = self.xp.RawKernel(prelude() + source, "run")
         return self._kernels[source]
 
-    def _site(self) -> Site:
-        return Site(self._scratch, self._compiled, self.blas)
+    def _context(self) -> CudaKernelContext:
+        return CudaKernelContext(self._scratch, self._compiled, self.blas)
 
     def bind(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
-        site, reference = self._site(), super().bind(op, inputs, outputs)
+        context, reference = self._context(), super().bind(op, inputs, outputs)
         written = inputs[:1] if isinstance(op, ops.Assign) else outputs
         try:
             if self.precision != "float32":
                 raise Declined
-            BINDERS.apply(op, site, *inputs, *outputs)
+            BINDERS.apply(op, context, *inputs, *outputs)
         except Declined:
             self.declined.add(type(op))
             return Launches(self, None, reference, written)
-        return Launches(self, site.launches, reference, written)
+        return Launches(self, context.launches, reference, written)
 
     def joined(self, steps: Sequence[Step], inputs: Sequence[Array], lasting: Sequence[Array]) -> list[Step]:
         if self.precision != "float32" or not lasting:

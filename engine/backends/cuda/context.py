@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ..backend import Array, Step
-from ..binding import Binders, Declined, Room
+from ..binding import Binders, Declined, ScratchAllocator
 from ..strides import merged
 from .blas import Blas
 
@@ -53,7 +53,7 @@ def _parameter(name: str, given: Any) -> tuple[str, Any]:
 
 
 @dataclass
-class Site(Room):
+class CudaKernelContext(ScratchAllocator):
     compiled: Callable[[str], Any]
     blas: Blas
     launches: list[Step] = field(default_factory=list)

@@ -9,7 +9,7 @@ import numpy as np
 from ...graph import Op, ops, random
 from ..backend import Array
 from ..strides import MOVES, moves
-from .context import Site, tuned
+from .context import CudaKernelContext, tuned
 
 _CURVES = {
     "abs": ("fabsf({0})", "sign_of({1})"),
@@ -64,7 +64,7 @@ def _formula(op: Op, key: Array) -> tuple[str, dict[str, Any]]:
 
 
 @tuned(ops.Pointwise)
-def pointwise(op: ops.Pointwise, site: Site, *arrays: Array) -> None:
+def pointwise(op: ops.Pointwise, context: CudaKernelContext, *arrays: Array) -> None:
     inputs, floats, names = arrays[: -len(op.results)], list[Array](), []
     for array in inputs:
         names.append(f"v{len(floats)}")
@@ -77,34 +77,34 @@ def pointwise(op: ops.Pointwise, site: Site, *arrays: Array) -> None:
         body += f"const float t{at} = {text};\n"
         names.append(f"t{at}")
     body += "".join(f"out{at} = {names[result]};\n" for at, result in enumerate(op.results))
-    site.views(body, floats, arrays[len(inputs) :], **arguments)
+    context.views(body, floats, arrays[len(inputs) :], **arguments)
 
 
 @tuned(*ops.POINTWISE)
-def _alone(op: Op, site: Site, *arrays: Array) -> None:
-    pointwise(ops.Pointwise(((op, tuple(range(len(arrays) - 1))),), (len(arrays) - 1,)), site, *arrays)
+def _alone(op: Op, context: CudaKernelContext, *arrays: Array) -> None:
+    pointwise(ops.Pointwise(((op, tuple(range(len(arrays) - 1))),), (len(arrays) - 1,)), context, *arrays)
 
 
 @tuned(ops.Spread)
-def _spread(op: ops.Spread, site: Site, x: Array, out: Array) -> None:
-    site.views("out0 = v0 * scale;", [x.reshape(op.kept_shape)], [out], scale=float(op.scale_for(out.shape)))
+def _spread(op: ops.Spread, context: CudaKernelContext, x: Array, out: Array) -> None:
+    context.views("out0 = v0 * scale;", [x.reshape(op.kept_shape)], [out], scale=float(op.scale_for(out.shape)))
 
 
 @tuned(*MOVES)
-def _move(op: Op, site: Site, *arrays: Array) -> None:
+def _move(op: Op, context: CudaKernelContext, *arrays: Array) -> None:
     for source, target in moves(op, *arrays):
-        site.copy(source, target)
+        context.copy(source, target)
 
 
 @tuned(ops.Uniform)
-def _uniform(op: ops.Uniform, site: Site, key: Array, out: Array) -> None:
-    site.each({"n": out.size}, "out[i] = chance(bits(i, key, first, second));", out=out, **_stream(op.stream, key))
+def _uniform(op: ops.Uniform, context: CudaKernelContext, key: Array, out: Array) -> None:
+    context.each({"n": out.size}, "out[i] = chance(bits(i, key, first, second));", out=out, **_stream(op.stream, key))
 
 
 @tuned(ops.Normal)
-def _normal(op: ops.Normal, site: Site, key: Array, out: Array) -> None:
+def _normal(op: ops.Normal, context: CudaKernelContext, key: Array, out: Array) -> None:
     body = """
         float radius = chance(bits(i, key, first, second)), angle = chance(bits(places + i, key, first, second));
         out[i] = sqrtf(-2 * logf(radius)) * cosf(6.2831853f * angle);
     """
-    site.each({"n": out.size}, body, out=out, **_stream(op.stream, key))
+    context.each({"n": out.size}, body, out=out, **_stream(op.stream, key))

@@ -7,7 +7,7 @@ from typing import Any
 from ...graph import ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .context import Site, Strided, tuned
+from .context import CudaKernelContext, Strided, tuned
 
 _FORWARD = {
     "tanh": "kept[0] = state = tanhf(x[0] + mixed[0]);",
@@ -63,43 +63,45 @@ _GATE_BACKWARD = (
 )
 
 
-def _cell(site: Site, body: str, units: int, views: dict[str, Array], **arguments: Any) -> None:
+def _cell(context: CudaKernelContext, body: str, units: int, views: dict[str, Array], **arguments: Any) -> None:
     """The `views` have a row for each sample. The body has it from its own unit on, so its gates lie `U` apart."""
     start = "const int U = u_count;\nconst bool real = !lengths || step < lengths[n];\n"
     for name, view in views.items():
         start += f"{name} += n * {name}_rows + u;\n"
         arguments |= {name: Strided(view), f"{name}_rows": view.strides[0] // 4}
-    site.each({"n": len(views["kept"]), "u": units}, start + body, **arguments)
+    context.each({"n": len(views["kept"]), "u": units}, start + body, **arguments)
 
 
 @tuned(ops.Recur)
-def _recur(op: ops.Recur, site: Site, x: Array, matrix: Array, before: Array, bias: Array, *others: Array) -> None:
+def _recur(
+    op: ops.Recur, context: CudaKernelContext, x: Array, matrix: Array, before: Array, bias: Array, *others: Array
+) -> None:
     (states, kept), (units, width), lengths = others[-2:], matrix.shape, others[0] if others[2:] else None
-    mixed, gated = site.scratch(len(x), width), site.scratch(len(x), units)
+    mixed, gated = context.scratch(len(x), width), context.scratch(len(x), units)
     body = f"float state; {_FORWARD[op.cell]} after[0] = real ? state : before[0];"
     for step in range(x.shape[1])[:: -1 if op.backwards else 1]:
         views = {"x": x[:, step], "mixed": mixed, "before": before, "after": states[:, step], "kept": kept[:, step]}
         if op.cell == "mgu":
-            site.multiply(before, matrix[:, :units], mixed[:, :units])
-            _cell(site, _GATE, units, views | {"gated": gated}, step=step, lengths=None)
-            site.multiply(gated, matrix[:, units:], mixed[:, units:])
+            context.multiply(before, matrix[:, :units], mixed[:, :units])
+            _cell(context, _GATE, units, views | {"gated": gated}, step=step, lengths=None)
+            context.multiply(gated, matrix[:, units:], mixed[:, units:])
         else:
-            site.multiply(before[:, :units], matrix, mixed)
-        _cell(site, body, units, views, bias=bias, step=step, lengths=lengths)
+            context.multiply(before[:, :units], matrix, mixed)
+        _cell(context, body, units, views, bias=bias, step=step, lengths=lengths)
         before = states[:, step]
 
 
 @tuned(ops.RecurGradient)
 def _recur_gradient(
-    op: ops.RecurGradient, site: Site, upstream: Array, states: Array, kept: Array, *others: Array
+    op: ops.RecurGradient, context: CudaKernelContext, upstream: Array, states: Array, kept: Array, *others: Array
 ) -> None:
     (matrix, start, _), (of_x, of_matrix, carried, of_bias) = others[:3], others[-4:]
     units, lengths = len(matrix), others[3] if len(others) > 7 else None
-    befores, gated = site.scratch(*states.shape), site.scratch(len(start), units)
-    of_mixed = site.scratch(*of_x.shape) if op.cell == "gru" else of_x
-    site.copy(start, befores[:, -1 if op.backwards else 0])
-    site.copy(*((states[:, 1:], befores[:, :-1]) if op.backwards else (states[:, :-1], befores[:, 1:])))
-    site.copy(0.0, carried)
+    befores, gated = context.scratch(*states.shape), context.scratch(len(start), units)
+    of_mixed = context.scratch(*of_x.shape) if op.cell == "gru" else of_x
+    context.copy(start, befores[:, -1 if op.backwards else 0])
+    context.copy(*((states[:, 1:], befores[:, :-1]) if op.backwards else (states[:, :-1], befores[:, 1:])))
+    context.copy(0.0, carried)
     body = f"""
         float total = carried[0] + upstream[0], through = real ? total : 0, passed = 0;
         {_BACKWARD[op.cell]}
@@ -116,18 +118,18 @@ def _recur_gradient(
     mixing = slice(units if op.cell == "mgu" else None)
     for step in range(states.shape[1])[:: 1 if op.backwards else -1]:
         views = {name: array[:, step] for name, array in by_step.items()} | {"carried": carried}
-        _cell(site, body, units, views, step=step, lengths=lengths)
+        _cell(context, body, units, views, step=step, lengths=lengths)
         if op.cell == "mgu":
-            site.multiply(of_x[:, step, units:], matrix[:, units:].T, gated)
-            _cell(site, _GATE_BACKWARD, units, views | {"gated": gated}, step=step, lengths=None)
-        site.multiply(of_mixed[:, step, mixing], matrix[:, mixing].T, carried[:, :units], adds=True)
+            context.multiply(of_x[:, step, units:], matrix[:, units:].T, gated)
+            _cell(context, _GATE_BACKWARD, units, views | {"gated": gated}, step=step, lengths=None)
+        context.multiply(of_mixed[:, step, mixing], matrix[:, mixing].T, carried[:, :units], adds=True)
     read, gradients = rows(befores)[:, :units], rows(of_mixed)
-    site.multiply(read.T, gradients[:, mixing], of_matrix[:, mixing])
+    context.multiply(read.T, gradients[:, mixing], of_matrix[:, mixing])
     if op.cell == "mgu":
-        site.views("out0 *= v0;", [rows(kept)[:, :units]], [read])
-        site.multiply(read.T, gradients[:, units:], of_matrix[:, units:])
+        context.views("out0 *= v0;", [rows(kept)[:, :units]], [read])
+        context.multiply(read.T, gradients[:, units:], of_matrix[:, units:])
     if op.cell == "gru":
         term = "gradients[(3 * r + 2) * c_count + c]"
-        site.sums((1, len(gradients), units), [term], "out[c] = sum[0];", gradients=gradients, out=of_bias)
+        context.sums((1, len(gradients), units), [term], "out[c] = sum[0];", gradients=gradients, out=of_bias)
     else:
-        site.copy(0.0, of_bias)
+        context.copy(0.0, of_bias)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...graph import Op, ops
 from ..backend import Array
 from ..reference.arithmetic import rows
-from .context import Site, tuned
+from .context import CudaKernelContext, tuned
 
 _SQUARE = "out1 = kept * out1 + added * g * g;"
 
@@ -35,15 +35,15 @@ _RULES: dict[type[Op], tuple[str, str]] = {
 
 
 @tuned(*_RULES)
-def _update(op: Op, site: Site, weights: Array, gradient: Array, *others: Array) -> None:
+def _update(op: Op, context: CudaKernelContext, weights: Array, gradient: Array, *others: Array) -> None:
     names, rule = _RULES[type(op)]
     rates = ", ".join(f"{name} = rates[{at}]" for at, name in enumerate(names.split()))
     body = f"const float {rates}, g = v0 + decay * out0;\n{rule}"
-    site.views(body, [gradient], [weights, *others[:-1]], rates=others[-1])
+    context.views(body, [gradient], [weights, *others[:-1]], rates=others[-1])
 
 
 @tuned(ops.LimitNorm)
-def _limit_norm(op: ops.LimitNorm, site: Site, weights: Array) -> None:
-    excess, finish = site.scratch(weights.shape[-1]), "excess[c] = at_least(sqrtf(sum[0]) / most, 1);"
-    site.sums((1, *rows(weights).shape), ["x[at] * x[at]"], finish, x=weights, excess=excess, most=float(op.most))
-    site.views("out0 /= v0;", [excess], [weights])
+def _limit_norm(op: ops.LimitNorm, context: CudaKernelContext, weights: Array) -> None:
+    excess, finish = context.scratch(weights.shape[-1]), "excess[c] = at_least(sqrtf(sum[0]) / most, 1);"
+    context.sums((1, *rows(weights).shape), ["x[at] * x[at]"], finish, x=weights, excess=excess, most=float(op.most))
+    context.views("out0 /= v0;", [excess], [weights])

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...graph import ops
 from ..backend import Array
-from .context import Site, tuned
+from .context import CudaKernelContext, tuned
 
 _POSE = """
     const float* own = chances + 7 * n;
@@ -43,13 +43,13 @@ _MIXED = """
 
 
 @tuned(ops.Poses)
-def _poses(op: ops.Poses, site: Site, chances: Array, out: Array) -> None:
+def _poses(op: ops.Poses, context: CudaKernelContext, chances: Array, out: Array) -> None:
     pairs = {f"{name}{axis}": int(getattr(op, name)[axis]) for name in ("flips", "shift", "size") for axis in (0, 1)}
     ranges = {"smallest": float(op.smallest), "radians": float(op.radians), "turns": op.quarter_turns}
-    site.each({"n": len(out), "axis": 2}, _POSE, chances=chances, out=out, **pairs, **ranges)
+    context.each({"n": len(out), "axis": 2}, _POSE, chances=chances, out=out, **pairs, **ranges)
 
 
 @tuned(ops.Resample)
-def _resample(op: ops.Resample, site: Site, x: Array, matrices: Array, out: Array) -> None:
+def _resample(op: ops.Resample, context: CudaKernelContext, x: Array, matrices: Array, out: Array) -> None:
     body = _PLACE + (_NEAREST if x.dtype == np.int32 else _MIXED)
-    site.each(dict(zip("nyxc", (*x.shape, 1), strict=False)), body, images=x, matrices=matrices, out=out)
+    context.each(dict(zip("nyxc", (*x.shape, 1), strict=False)), body, images=x, matrices=matrices, out=out)

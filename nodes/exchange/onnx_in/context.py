@@ -53,7 +53,7 @@ def parameter(values: NDArray[Any], frozen: bool = False) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Site:
+class ConverterContext:
     node: onnx.NodeProto
     inputs: Sequence[Operand | None]
     attributes: dict[str, Any]
@@ -103,7 +103,7 @@ class Site:
         return axis % rank
 
 
-Convert = Callable[[Site], Operand | Sequence[Operand]]
+Convert = Callable[[ConverterContext], Operand | Sequence[Operand]]
 
 
 @dataclass(frozen=True)

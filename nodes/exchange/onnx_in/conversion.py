@@ -20,7 +20,7 @@ from ...library import REGISTRY
 from ...storage.limits import MOST_COMPUTED_CONSTANTS
 from ...storage.size_checks import require_room
 from . import norms, pointwise, products, shapes, windows  # noqa: F401  They register their converters.
-from .context import CONVERTERS, Operand, Site, Unsupported, attributes_of, parameter, title_of
+from .context import CONVERTERS, ConverterContext, Operand, Unsupported, attributes_of, parameter, title_of
 from .draft import Link, Part
 from .ends import Sizes, entering, fixed_batch, input_conventions, leaving, refused_inputs
 from .folding import FOLDED, OF_SHAPES, fold
@@ -82,19 +82,19 @@ def _survey(original: Original, nodes: Sequence[onnx.NodeProto]) -> list[str]:
     return listed + refused_inputs(original)
 
 
-def _results(site: Site) -> Sequence[Operand]:
-    kind = site.node.op_type
+def _results(context: ConverterContext) -> Sequence[Operand]:
+    kind = context.node.op_type
     try:
-        if kind in OF_SHAPES or (kind in FOLDED and not any(isinstance(one, Tensor) for one in site.inputs)):
-            return fold(site)
-        found = CONVERTERS[kind].convert(site)
+        if kind in OF_SHAPES or (kind in FOLDED and not any(isinstance(one, Tensor) for one in context.inputs)):
+            return fold(context)
+        found = CONVERTERS[kind].convert(context)
         return [found] if isinstance(found, Tensor | np.ndarray) else found
     except (Unsupported, Damaged, MemoryError):
         raise
     except GradwireError as error:
-        site.refuse(str(error))
+        context.refuse(str(error))
     except Exception as error:  # The file's shapes and attributes are whatever its writer made them.
-        raise Damaged(f"{title_of(site.node)} does not fit its inputs ({str(error)[:200]})") from error
+        raise Damaged(f"{title_of(context.node)} does not fit its inputs ({str(error)[:200]})") from error
 
 
 def _trace(
@@ -117,14 +117,16 @@ def _trace(
         except ValueError:
             raise Damaged(f"the attributes of {title_of(node)} cannot be read") from None
         used = [name in read for name in node.output]
-        site = Site(node, [values.get(name) for name in node.input], attributes, original.opset, batch, used)
-        if any(isinstance(one, Tensor) for one in site.inputs):
-            copied += sum(one.nbytes for one in site.inputs if isinstance(one, np.ndarray))
+        context = ConverterContext(
+            node, [values.get(name) for name in node.input], attributes, original.opset, batch, used
+        )
+        if any(isinstance(one, Tensor) for one in context.inputs):
+            copied += sum(one.nbytes for one in context.inputs if isinstance(one, np.ndarray))
             require_room(copied, f"With a copy of its weights for each use, {original.name}", SMALLER)
         try:
-            results = _results(site)
+            results = _results(context)
             if any(used[len(results) :]):
-                site.refuse(f"its output {used.index(True, len(results)) + 1}")
+                context.refuse(f"its output {used.index(True, len(results)) + 1}")
             values.update((name, result) for name, result in zip(node.output, results, strict=False) if name)
         except Unsupported as error:
             faults.append(str(error))

@@ -11,7 +11,7 @@ from onnx import helper
 
 from ...storage.limits import MOST_COMPUTED_CONSTANTS
 from ...storage.size_checks import require_room
-from .context import Site
+from .context import ConverterContext
 from .reading import SMALLER, widened
 
 OF_SHAPES = ("Shape", "Size")
@@ -46,19 +46,19 @@ def _result_size(kind: str, given: list[NDArray[Any]]) -> float:
         return 0
 
 
-def fold(site: Site) -> list[NDArray[Any]]:
-    kind, node = site.node.op_type, site.node
+def fold(context: ConverterContext) -> list[NDArray[Any]]:
+    kind, node = context.node.op_type, context.node
     if kind == "Shape":
-        return [np.array(site.operand(0).shape[site.get("start", 0) : site.get("end")], np.int64)]
+        return [np.array(context.operand(0).shape[context.get("start", 0) : context.get("end")], np.int64)]
     if kind == "Size":
-        return [np.array(site.operand(0).size, np.int64)]
-    if kind == "Constant" and "value" in site.attributes:
-        return [site.get("value")]
-    given = {name: np.asarray(values) for name, values in zip(node.input, site.inputs, strict=True) if name}
+        return [np.array(context.operand(0).size, np.int64)]
+    if kind == "Constant" and "value" in context.attributes:
+        return [context.get("value")]
+    given = {name: np.asarray(values) for name, values in zip(node.input, context.inputs, strict=True) if name}
     if kind == "Identity":
         return list(given.values())
     if (size := _result_size(kind, [given[name] for name in node.input if name])) > MOST_COMPUTED_CONSTANTS:
-        site.refuse(f"a constant of {size:,.0f} values")
+        context.refuse(f"a constant of {size:,.0f} values")
     require_room(8 * size, f"A constant of {size:,.0f} values", SMALLER)
     from onnx.reference import ReferenceEvaluator
 
@@ -67,4 +67,4 @@ def fold(site: Site) -> list[NDArray[Any]]:
     graph = helper.make_graph([node], "constant", inputs, outputs)
     graph.node[0].domain = ""
     with np.errstate(all="ignore"):
-        return list(map(widened, ReferenceEvaluator(graph, opsets={"": site.opset}).run(None, given)))
+        return list(map(widened, ReferenceEvaluator(graph, opsets={"": context.opset}).run(None, given)))

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 from onnx import TensorProto
 
-from .context import FAR, Operand, Site, converts, parameter, short
+from .context import FAR, ConverterContext, Operand, converts, parameter, short
 from .draft import Link, joined
 from .layout import Frame, Tensor, counted, framed
 
@@ -52,62 +52,64 @@ def _node(x: Tensor, type_name: str, **settings: object) -> Tensor:
 
 
 @converts(" ".join(_NODES))
-def _activation(site: Site) -> Tensor:
-    return _node(site.tensor(), _NODES[site.node.op_type])
+def _activation(context: ConverterContext) -> Tensor:
+    return _node(context.tensor(), _NODES[context.node.op_type])
 
 
 @converts(" ".join(_FORMULAS))
-def _function(site: Site) -> Tensor:
-    kind = site.node.op_type
-    return formula(site.tensor(), _FORMULAS[kind], {"HardSwish": "Hard swish", "Softsign": kind}.get(kind, ""))
+def _function(context: ConverterContext) -> Tensor:
+    kind = context.node.op_type
+    return formula(context.tensor(), _FORMULAS[kind], {"HardSwish": "Hard swish", "Softsign": kind}.get(kind, ""))
 
 
 @converts("LeakyRelu", "alpha")
-def _leaky(site: Site) -> Tensor:
-    if 0 <= (slope := site.get("alpha", 0.01)) <= 1:
-        return _node(site.tensor(), "leaky_relu", slope=slope)
-    return formula(site.tensor(), f"relu(x) - {_text(slope)} * relu(-x)")
+def _leaky(context: ConverterContext) -> Tensor:
+    if 0 <= (slope := context.get("alpha", 0.01)) <= 1:
+        return _node(context.tensor(), "leaky_relu", slope=slope)
+    return formula(context.tensor(), f"relu(x) - {_text(slope)} * relu(-x)")
 
 
 @converts("Elu Selu Celu", "alpha gamma")
-def _exponential(site: Site) -> Tensor:
-    x, kind = site.tensor(), site.node.op_type
-    alpha = _text(site.get("alpha", 1.6732632 if kind == "Selu" else 1))
+def _exponential(context: ConverterContext) -> Tensor:
+    x, kind = context.tensor(), context.node.op_type
+    alpha = _text(context.get("alpha", 1.6732632 if kind == "Selu" else 1))
     if kind == "Selu":
-        return formula(x, f"{_text(site.get('gamma', 1.050701))} * (relu(x) + {alpha} * elu(-relu(-x)))", "SELU")
+        return formula(x, f"{_text(context.get('gamma', 1.050701))} * (relu(x) + {alpha} * elu(-relu(-x)))", "SELU")
     if alpha == "1":
         return _node(x, "elu")
     return formula(x, f"{alpha} * elu(x / {alpha})" if kind == "Celu" else f"relu(x) + {alpha} * elu(-relu(-x))")
 
 
 @converts("Gelu", "approximate")
-def _gelu(site: Site) -> Tensor:
-    if site.require("approximate", "none", "tanh") == "none":
-        return _node(site.tensor(), "gelu")
-    return formula(site.tensor(), "x * sigmoid(1.5957691 * (x + 0.044715 * x ** 3))", "GELU by tanh")
+def _gelu(context: ConverterContext) -> Tensor:
+    if context.require("approximate", "none", "tanh") == "none":
+        return _node(context.tensor(), "gelu")
+    return formula(context.tensor(), "x * sigmoid(1.5957691 * (x + 0.044715 * x ** 3))", "GELU by tanh")
 
 
 @converts("Swish", "alpha")
-def _swish(site: Site) -> Tensor:
-    alpha = site.get("alpha", 1)
-    return _node(site.tensor(), "silu") if alpha == 1 else formula(site.tensor(), f"x * sigmoid({_text(alpha)} * x)")
+def _swish(context: ConverterContext) -> Tensor:
+    alpha = context.get("alpha", 1)
+    return (
+        _node(context.tensor(), "silu") if alpha == 1 else formula(context.tensor(), f"x * sigmoid({_text(alpha)} * x)")
+    )
 
 
 @converts("HardSigmoid", "alpha beta")
-def _hard_sigmoid(site: Site) -> Tensor:
-    text = f"min(relu({_text(site.get('alpha', 0.2))} * x + {_text(site.get('beta', 0.5))}), 1)"
-    return formula(site.tensor(), text, "Hard sigmoid")
+def _hard_sigmoid(context: ConverterContext) -> Tensor:
+    text = f"min(relu({_text(context.get('alpha', 0.2))} * x + {_text(context.get('beta', 0.5))}), 1)"
+    return formula(context.tensor(), text, "Hard sigmoid")
 
 
 @converts("ThresholdedRelu", "alpha")
-def _thresholded(site: Site) -> Tensor:
-    return formula(site.tensor(), f"x * (x > {_text(site.get('alpha', 1))})")
+def _thresholded(context: ConverterContext) -> Tensor:
+    return formula(context.tensor(), f"x * (x > {_text(context.get('alpha', 1))})")
 
 
 @converts("Clip", "min max")
-def _clip(site: Site) -> Tensor:
-    x = site.tensor()
-    low, high = np.asarray(site.constant(1, "min", -FAR)).item(), np.asarray(site.constant(2, "max", FAR)).item()
+def _clip(context: ConverterContext) -> Tensor:
+    x = context.tensor()
+    low, high = np.asarray(context.constant(1, "min", -FAR)).item(), np.asarray(context.constant(2, "max", FAR)).item()
     text = "x" if low <= -FAR else "relu(x)" if low == 0 else f"max({_text(low)}, x)"
     text = text if high >= FAR else f"min({text}, {_text(high)})"
     if text in ("x", "relu(x)"):
@@ -116,31 +118,31 @@ def _clip(site: Site) -> Tensor:
 
 
 @converts("Pow", "axis broadcast")
-def _power(site: Site) -> Tensor:
-    exponent = site.constant(1, "an exponent")
-    if exponent.size != 1 or exponent.ndim > site.tensor().ndim:
-        site.refuse("an exponent for each value")
-    return formula(site.tensor(), f"x ** {_text(exponent)}")
+def _power(context: ConverterContext) -> Tensor:
+    exponent = context.constant(1, "an exponent")
+    if exponent.size != 1 or exponent.ndim > context.tensor().ndim:
+        context.refuse("an exponent for each value")
+    return formula(context.tensor(), f"x ** {_text(exponent)}")
 
 
 @converts("Identity")
-def _identity(site: Site) -> Operand:
-    return site.operand(0)
+def _identity(context: ConverterContext) -> Operand:
+    return context.operand(0)
 
 
 @converts("Cast", "to saturate round_mode")
-def _cast(site: Site) -> Tensor:
-    if site.get("to") not in _FLOATS:
-        site.refuse(f"to = {TensorProto.DataType.Name(site.get('to'))}")
-    return site.tensor()
+def _cast(context: ConverterContext) -> Tensor:
+    if context.get("to") not in _FLOATS:
+        context.refuse(f"to = {TensorProto.DataType.Name(context.get('to'))}")
+    return context.tensor()
 
 
 @converts("Dropout", "ratio seed is_test")
-def _dropout(site: Site) -> Tensor:
-    rate = short(np.asarray(site.constant(1, "ratio", 0.5)).item())
-    if rate and np.any(site.constant(2, "training_mode", False)):
-        site.refuse("training_mode = 1")
-    return _node(site.tensor(), "dropout", rate=rate) if rate else site.tensor()
+def _dropout(context: ConverterContext) -> Tensor:
+    rate = short(np.asarray(context.constant(1, "ratio", 0.5)).item())
+    if rate and np.any(context.constant(2, "training_mode", False)):
+        context.refuse("training_mode = 1")
+    return _node(context.tensor(), "dropout", rate=rate) if rate else context.tensor()
 
 
 def widened_to(x: Operand, rank: int) -> Operand:
@@ -180,26 +182,30 @@ def combine(kind: str, left: Operand, right: Operand) -> Tensor:
 
 
 @converts("Add Sub Mul Div", "axis broadcast")
-def _arithmetic(site: Site) -> Tensor:
-    left, right = site.operand(0), site.operand(1)
-    if site.get("broadcast") and "axis" in site.attributes:
-        right = right.reshape(right.shape + (1,) * (left.ndim - site.axis(site.get("axis"), left.ndim) - right.ndim))
-    return combine(site.node.op_type, left, right)
+def _arithmetic(context: ConverterContext) -> Tensor:
+    left, right = context.operand(0), context.operand(1)
+    if context.get("broadcast") and "axis" in context.attributes:
+        right = right.reshape(
+            right.shape + (1,) * (left.ndim - context.axis(context.get("axis"), left.ndim) - right.ndim)
+        )
+    return combine(context.node.op_type, left, right)
 
 
 @converts("Sum Mean Max Min")
-def _of_several(site: Site) -> Tensor:
-    kind = {"Sum": "Add", "Mean": "Add"}.get(site.node.op_type, site.node.op_type)
-    first, *others = sorted(map(site.operand, range(len(site.inputs))), key=lambda one: not isinstance(one, Tensor))
+def _of_several(context: ConverterContext) -> Tensor:
+    kind = {"Sum": "Add", "Mean": "Add"}.get(context.node.op_type, context.node.op_type)
+    first, *others = sorted(
+        map(context.operand, range(len(context.inputs))), key=lambda one: not isinstance(one, Tensor)
+    )
     assert isinstance(first, Tensor)
     total = reduce(lambda left, right: combine(kind, left, right), others, first)
-    return formula(total, f"x / {1 + len(others)}") if site.node.op_type == "Mean" else total
+    return formula(total, f"x / {1 + len(others)}") if context.node.op_type == "Mean" else total
 
 
 @converts("PRelu")
-def _prelu(site: Site) -> Tensor:
-    x, slope = site.tensor(), site.constant(1, "slope")
-    if site.opset < 7 and slope.ndim == 1:
+def _prelu(context: ConverterContext) -> Tensor:
+    x, slope = context.tensor(), context.constant(1, "slope")
+    if context.opset < 7 and slope.ndim == 1:
         slope = slope.reshape(-1, *(1,) * (x.ndim - 2))
     slope = np.asarray(widened_to(slope, x.ndim))
     axes = [axis for axis, size in enumerate(slope.shape) if size > 1]
@@ -213,19 +219,19 @@ def _prelu(site: Site) -> Tensor:
 
 
 @converts("Softmax LogSoftmax", "axis")
-def _softmax(site: Site) -> Tensor:
-    given = x = site.tensor()
-    axis = site.axis(site.get("axis", -1 if site.opset >= 13 else 1), x.ndim)
-    if site.opset < 13:
+def _softmax(context: ConverterContext) -> Tensor:
+    given = x = context.tensor()
+    axis = context.axis(context.get("axis", -1 if context.opset >= 13 else 1), x.ndim)
+    if context.opset < 13:
         x, axis = x.reshape((math.prod(x.shape[:axis]), -1)), 1
     link, _, frame = x.along(axis)
-    link = link.then("softmax" if site.node.op_type == "Softmax" else "log_softmax")
+    link = link.then("softmax" if context.node.op_type == "Softmax" else "log_softmax")
     return (x.through(link) if frame is None else Tensor.on(link, x.shape, frame)).reshape(given.shape)
 
 
 @converts("Expand")
-def _expand(site: Site) -> Tensor:
-    x, shape = site.tensor(), site.integers(1, "shape") or []
+def _expand(context: ConverterContext) -> Tensor:
+    x, shape = context.tensor(), context.integers(1, "shape") or []
     shape = list(np.broadcast_shapes(x.shape, tuple(shape)))
     if math.prod(shape) == x.size:
         return x.reshape(shape)

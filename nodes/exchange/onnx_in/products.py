@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .context import Operand, Site, converts, parameter
+from .context import ConverterContext, Operand, converts, parameter
 from .draft import Link, joined
 from .layout import Tensor, counted
 from .pointwise import combine, widened_to
@@ -50,22 +50,22 @@ def _product(left: Operand, right: Operand) -> Tensor:
 
 
 @converts("MatMul")
-def _matmul(site: Site) -> Tensor:
-    left, right = site.operand(0), site.operand(1)
+def _matmul(context: ConverterContext) -> Tensor:
+    left, right = context.operand(0), context.operand(1)
     found = _product(widened_to(left, 2), right.reshape((-1, 1)) if right.ndim == 1 else right)
     *outer, rows, columns = found.shape
     return found.reshape([*outer, *[rows] * (left.ndim > 1), *[columns] * (right.ndim > 1)])
 
 
 @converts("Gemm", "alpha beta transA transB broadcast")
-def _gemm(site: Site) -> Tensor:
-    left, right, offset = site.operand(0), site.operand(1), site.given(2)
-    if site.opset < 7 and left.ndim > 2:
+def _gemm(context: ConverterContext) -> Tensor:
+    left, right, offset = context.operand(0), context.operand(1), context.given(2)
+    if context.opset < 7 and left.ndim > 2:
         left = left.reshape((left.shape[0], -1))
-    left, right = _swapped(left) if site.get("transA") else left, _swapped(right) if site.get("transB") else right
+    left, right = _swapped(left) if context.get("transA") else left, _swapped(right) if context.get("transB") else right
 
     def scaled(operand: Operand, name: str) -> Operand:
-        if (factor := site.get(name, 1)) == 1:
+        if (factor := context.get(name, 1)) == 1:
             return operand
         return combine("Mul", operand, np.array(factor)) if isinstance(operand, Tensor) else operand * factor
 
@@ -82,24 +82,24 @@ def _gemm(site: Site) -> Tensor:
 
 
 @converts("RNN GRU LSTM", "activations direction hidden_size layout linear_before_reset input_forget")
-def _recurrent(site: Site) -> list[Tensor]:
-    x, kind, batch_first = site.tensor(), site.node.op_type, site.require("layout", 0, 1)
-    direction = site.require("direction", "forward", "reverse", "bidirectional")
+def _recurrent(context: ConverterContext) -> list[Tensor]:
+    x, kind, batch_first = context.tensor(), context.node.op_type, context.require("layout", 0, 1)
+    direction = context.require("direction", "forward", "reverse", "bidirectional")
     ends = {"forward": [""], "reverse": ["_backward"], "bidirectional": ["", "_backward"]}[direction]
     ways, steps = len(ends), x.shape[batch_first]
-    activations = site.require("activations", _ACTIVATIONS[kind] * ways, *[["Relu"] * ways] * (kind == "RNN"))
-    site.require("input_forget", 0)
-    if kind == "GRU" and not site.get("linear_before_reset"):
-        site.refuse("linear_before_reset = 0")
+    activations = context.require("activations", _ACTIVATIONS[kind] * ways, *[["Relu"] * ways] * (kind == "RNN"))
+    context.require("input_forget", 0)
+    if kind == "GRU" and not context.get("linear_before_reset"):
+        context.refuse("linear_before_reset = 0")
     if x.shape[1 - batch_first] != 1:
-        site.refuse(f"{x.shape[1 - batch_first]} sequences within one sample")
-    if np.any(site.constant(4, "sequence_lens", steps) != steps):
-        site.refuse("sequence_lens that differ")
-    if np.any(site.constant(7, "P", 0)):
-        site.refuse("peepholes P")
-    matrices, inner = site.constant(1, "W"), site.constant(2, "R")
+        context.refuse(f"{x.shape[1 - batch_first]} sequences within one sample")
+    if np.any(context.constant(4, "sequence_lens", steps) != steps):
+        context.refuse("sequence_lens that differ")
+    if np.any(context.constant(7, "P", 0)):
+        context.refuse("peepholes P")
+    matrices, inner = context.constant(1, "W"), context.constant(2, "R")
     units, gates = inner.shape[2], _GATES[kind]
-    biases = site.constant(3, "B", np.zeros((ways, 2 * len(gates) * units))).reshape(ways, 2, len(gates), units)
+    biases = context.constant(3, "B", np.zeros((ways, 2 * len(gates) * units))).reshape(ways, 2, len(gates), units)
 
     def ours(values: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(values.reshape(len(gates), units, -1)[gates].reshape(len(gates) * units, -1).T)
@@ -112,7 +112,7 @@ def _recurrent(site: Site) -> list[Tensor]:
         weights |= {f"weight{end}": ours(matrices[way]), f"state_weight{end}": ours(inner[way])}
         weights[f"bias{end}"] = ours(bias)[0]
 
-    firsts, links = [site.given(place) for place in (5, 6)[: 1 + (kind == "LSTM")]], [x.in_frame((batch_first, 2))]
+    firsts, links = [context.given(place) for place in (5, 6)[: 1 + (kind == "LSTM")]], [x.in_frame((batch_first, 2))]
     if any(isinstance(first, Tensor) or (first is not None and first.any()) for first in firsts):
         for first in firsts:
             start = np.zeros(ways * units) if first is None else first
@@ -120,7 +120,7 @@ def _recurrent(site: Site) -> list[Tensor]:
                 start = parameter(start.reshape(-1))
             links.append(start.reshape((ways * units,)).in_frame((0,)))
     settings = {"activation": "relu"} if "Relu" in activations else {}
-    only_last = not site.used[0] and not any(site.used[2:])
+    only_last = not context.used[0] and not any(context.used[2:])
     link = joined(
         kind.lower(),
         links,
@@ -129,7 +129,7 @@ def _recurrent(site: Site) -> list[Tensor]:
         direction={"reverse": "backward", "bidirectional": "both"}.get(direction, direction),
         returns="last" if only_last else "all",
         state_in=len(links) > 1,
-        state_out=not only_last and any(site.used[1:]),
+        state_out=not only_last and any(context.used[1:]),
         **settings,
     ).holding(**weights)
     every, last = (

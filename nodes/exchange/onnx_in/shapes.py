@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from .context import FAR, Site, converts, parameter, short
+from .context import FAR, ConverterContext, converts, parameter, short
 from .draft import Shape, joined
 from .layout import Tensor, framed
 from .pointwise import combine, formula
@@ -32,46 +32,46 @@ def resized(shape: Sequence[int], axis: int, size: int) -> Shape:
 
 
 @converts("Reshape", "allowzero shape")
-def _reshape(site: Site) -> Tensor:
-    x, shape = site.tensor(), site.integers(1, "shape") or []
-    if not site.get("allowzero"):
+def _reshape(context: ConverterContext) -> Tensor:
+    x, shape = context.tensor(), context.integers(1, "shape") or []
+    if not context.get("allowzero"):
         shape = [size or x.shape[axis] for axis, size in enumerate(shape)]
-    if site.batch > 1 and shape and shape[0] > 0 and shape[0] % site.batch == 0:
-        shape[0] //= site.batch
+    if context.batch > 1 and shape and shape[0] > 0 and shape[0] % context.batch == 0:
+        shape[0] //= context.batch
     return x.reshape(shape)
 
 
 @converts("Flatten", "axis")
-def _flatten(site: Site) -> Tensor:
-    x = site.tensor()
-    return x.reshape((math.prod(x.shape[: site.get("axis", 1)]), -1))
+def _flatten(context: ConverterContext) -> Tensor:
+    x = context.tensor()
+    return x.reshape((math.prod(x.shape[: context.get("axis", 1)]), -1))
 
 
 @converts("Squeeze", "axes")
-def _squeeze(site: Site) -> Tensor:
-    x, axes = site.tensor(), site.integers(1, "axes")
-    if not axes and site.batch != 1 and x.shape[0] == 1:  # The batch is 1 only while it is traced.
+def _squeeze(context: ConverterContext) -> Tensor:
+    x, axes = context.tensor(), context.integers(1, "axes")
+    if not axes and context.batch != 1 and x.shape[0] == 1:  # The batch is 1 only while it is traced.
         return x.reshape((1, *(size for size in x.shape if size > 1)))
     return x.reshape(np.squeeze(x.places, tuple(axes) if axes else None).shape)
 
 
 @converts("Unsqueeze", "axes")
-def _unsqueeze(site: Site) -> Tensor:
-    x = site.tensor()
-    return x.reshape(np.expand_dims(x.places, site.integers(1, "axes") or []).shape)
+def _unsqueeze(context: ConverterContext) -> Tensor:
+    x = context.tensor()
+    return x.reshape(np.expand_dims(x.places, context.integers(1, "axes") or []).shape)
 
 
 @converts("Transpose", "perm")
-def _transpose(site: Site) -> Tensor:
-    x = site.tensor()
-    return x.transpose(site.get("perm", range(x.ndim)[::-1]))
+def _transpose(context: ConverterContext) -> Tensor:
+    x = context.tensor()
+    return x.transpose(context.get("perm", range(x.ndim)[::-1]))
 
 
 @converts("DepthToSpace", "blocksize mode")
-def _depth_to_space(site: Site) -> Tensor:
-    x, block = site.tensor(), site.get("blocksize")
+def _depth_to_space(context: ConverterContext) -> Tensor:
+    x, block = context.tensor(), context.get("blocksize")
     count, _, height, width = x.shape
-    if site.require("mode", "DCR", "CRD") == "DCR":
+    if context.require("mode", "DCR", "CRD") == "DCR":
         x = x.reshape((count, block, block, -1, height, width)).transpose((0, 3, 4, 1, 5, 2))
     else:
         x = x.reshape((count, -1, block, block, height, width)).transpose((0, 1, 4, 2, 5, 3))
@@ -79,10 +79,10 @@ def _depth_to_space(site: Site) -> Tensor:
 
 
 @converts("SpaceToDepth", "blocksize mode")
-def _space_to_depth(site: Site) -> Tensor:
-    x, block = site.tensor(), site.get("blocksize")
+def _space_to_depth(context: ConverterContext) -> Tensor:
+    x, block = context.tensor(), context.get("blocksize")
     count, channels, height, width = x.shape
-    order = (0, 3, 5, 1, 2, 4) if site.require("mode", "DCR", "CRD") == "DCR" else (0, 1, 3, 5, 2, 4)
+    order = (0, 3, 5, 1, 2, 4) if context.require("mode", "DCR", "CRD") == "DCR" else (0, 1, 3, 5, 2, 4)
     x = x.reshape((count, channels, height // block, block, width // block, block)).transpose(order)
     return x.reshape((count, -1, height // block, width // block))
 
@@ -108,9 +108,9 @@ def concatenated(parts: Sequence[Tensor], axis: int) -> Tensor:
 
 
 @converts("Concat", "axis")
-def _concat(site: Site) -> Tensor:
-    parts = [site.tensor(place) for place in range(len(site.inputs)) if site.operand(place).size]
-    return concatenated(parts, site.axis(site.get("axis", 1), parts[0].ndim))
+def _concat(context: ConverterContext) -> Tensor:
+    parts = [context.tensor(place) for place in range(len(context.inputs)) if context.operand(place).size]
+    return concatenated(parts, context.axis(context.get("axis", 1), parts[0].ndim))
 
 
 def sliced(x: Tensor, axis: int, start: int, stop: int) -> Tensor:
@@ -128,22 +128,22 @@ def sliced(x: Tensor, axis: int, start: int, stop: int) -> Tensor:
     return Tensor.on(link, resized(x.shape, axis, stop - start), frame)
 
 
-def _picked(site: Site, x: Tensor, axis: int, places: Sequence[int], what: str) -> Tensor:
+def _picked(context: ConverterContext, x: Tensor, axis: int, places: Sequence[int], what: str) -> Tensor:
     """These places of an axis, as stretches side by side."""
     if not places:
-        site.refuse("an empty result")
+        context.refuse("an empty result")
     edges = [0, *(np.flatnonzero(np.diff(places) != 1) + 1).tolist(), len(places)]
     if len(edges) > _MOST_STRETCHES + 1:
-        site.refuse(f"{what} that take over {_MOST_STRETCHES} separate stretches")
+        context.refuse(f"{what} that take over {_MOST_STRETCHES} separate stretches")
     return concatenated([sliced(x, axis, places[first], places[end - 1] + 1) for first, end in pairwise(edges)], axis)
 
 
 @converts("Slice", "starts ends axes")
-def _slice(site: Site) -> Tensor:
-    x, starts, ends = site.tensor(), site.integers(1, "starts") or [], site.integers(2, "ends") or []
-    axes, steps = site.integers(3, "axes") or range(len(starts)), site.integers(4, "steps") or [1] * len(starts)
+def _slice(context: ConverterContext) -> Tensor:
+    x, starts, ends = context.tensor(), context.integers(1, "starts") or [], context.integers(2, "ends") or []
+    axes, steps = context.integers(3, "axes") or range(len(starts)), context.integers(4, "steps") or [1] * len(starts)
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
-        size = x.shape[axis := site.axis(axis, x.ndim)]
+        size = x.shape[axis := context.axis(axis, x.ndim)]
         places = range(size)[max(start, -size) : end : step]
         if step > 1 and len(places) > 1 and size % step == 0:
             parted = x.reshape((*x.shape[:axis], size // step, step, *x.shape[axis + 1 :]))
@@ -151,33 +151,33 @@ def _slice(site: Site) -> Tensor:
             parted = sliced(sliced(parted, axis + 1, column, column + 1), axis, row, row + len(places))
             x = parted.reshape(resized(x.shape, axis, len(places)))
         else:
-            x = _picked(site, x, axis, places, "steps")
+            x = _picked(context, x, axis, places, "steps")
     return x
 
 
 @converts("Split", "axis split num_outputs")
-def _split(site: Site) -> list[Tensor]:
-    x, count = site.tensor(), len(site.node.output)
-    size = x.shape[axis := site.axis(site.get("axis", 0), x.ndim)]
-    sizes = site.integers(1, "split") or [-(-size // count)] * count
+def _split(context: ConverterContext) -> list[Tensor]:
+    x, count = context.tensor(), len(context.node.output)
+    size = x.shape[axis := context.axis(context.get("axis", 0), x.ndim)]
+    sizes = context.integers(1, "split") or [-(-size // count)] * count
     edges = [min(edge, size) for edge in accumulate(sizes, initial=0)]
-    return [_picked(site, x, axis, range(start, stop), "parts") for start, stop in pairwise(edges)]
+    return [_picked(context, x, axis, range(start, stop), "parts") for start, stop in pairwise(edges)]
 
 
 @converts("Gather", "axis")
-def _gather(site: Site) -> Tensor:
-    indices, x = site.constant(1, "indices"), site.tensor()
-    axis = site.axis(site.get("axis", 0), x.ndim)
-    found = _picked(site, x, axis, np.arange(x.shape[axis])[indices.reshape(-1)].tolist(), "indices")
+def _gather(context: ConverterContext) -> Tensor:
+    indices, x = context.constant(1, "indices"), context.tensor()
+    axis = context.axis(context.get("axis", 0), x.ndim)
+    found = _picked(context, x, axis, np.arange(x.shape[axis])[indices.reshape(-1)].tolist(), "indices")
     return found.reshape((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
 
 
 @converts("Tile")
-def _tile(site: Site) -> Tensor:
-    x = site.tensor()
-    for axis, count in enumerate(site.integers(1, "repeats") or []):
+def _tile(context: ConverterContext) -> Tensor:
+    x = context.tensor()
+    for axis, count in enumerate(context.integers(1, "repeats") or []):
         if not 0 < count <= _MOST_STRETCHES:
-            site.refuse(f"repeats = {count}")
+            context.refuse(f"repeats = {count}")
         x = concatenated([x] * count, axis)
     return x
 
@@ -192,21 +192,21 @@ def padded(x: Tensor, axis: int, before: int, after: int, value: float = 0.0) ->
 
 
 @converts("Pad", "mode pads value")
-def _pad(site: Site) -> Tensor:
-    x, pads = site.tensor(), site.integers(1, "pads") or []
-    mode = site.require("mode", "constant", "reflect", "edge", "wrap")
-    value = short(np.clip(site.constant(2, "value", 0), -FAR, FAR).item())
-    axes = site.integers(3, "axes") or range(x.ndim)
+def _pad(context: ConverterContext) -> Tensor:
+    x, pads = context.tensor(), context.integers(1, "pads") or []
+    mode = context.require("mode", "constant", "reflect", "edge", "wrap")
+    value = short(np.clip(context.constant(2, "value", 0), -FAR, FAR).item())
+    axes = context.integers(3, "axes") or range(x.ndim)
     for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
-        size = x.shape[axis := site.axis(axis, x.ndim)]
-        x = _picked(site, x, axis, range(max(-before, 0), size - max(-after, 0)), "pads")
+        size = x.shape[axis := context.axis(axis, x.ndim)]
+        x = _picked(context, x, axis, range(max(-before, 0), size - max(-after, 0)), "pads")
         before, after = max(before, 0), max(after, 0)
         if mode == "constant":
             x = padded(x, axis, before, after, value)
         elif max(before, after) > size + _MOST_STRETCHES:
-            site.refuse(f"mode = {mode} with pads that are longer than the axis")
+            context.refuse(f"mode = {mode} with pads that are longer than the axis")
         else:
-            x = _picked(site, x, axis, np.pad(np.arange(x.shape[axis]), (before, after), mode).tolist(), "pads")
+            x = _picked(context, x, axis, np.pad(np.arange(x.shape[axis]), (before, after), mode).tolist(), "pads")
     return x
 
 
@@ -227,10 +227,10 @@ def reduced(x: Tensor, operation: str, axes: Sequence[int]) -> Tensor:
 
 
 @converts(" ".join(_REDUCTIONS) + " ReduceLogSumExp", "axes keepdims noop_with_empty_axes")
-def _reduce(site: Site) -> Tensor:
-    x, kind = site.tensor(), site.node.op_type
-    axes = [site.axis(axis, x.ndim) for axis in site.integers(1, "axes") or ()]
-    axes = axes or ([] if site.get("noop_with_empty_axes") else list(range(x.ndim)))
+def _reduce(context: ConverterContext) -> Tensor:
+    x, kind = context.tensor(), context.node.op_type
+    axes = [context.axis(axis, x.ndim) for axis in context.integers(1, "axes") or ()]
+    axes = axes or ([] if context.get("noop_with_empty_axes") else list(range(x.ndim)))
     if kind == "ReduceLogSumExp":
         peak = reduced(x, "max", axes)
         x = combine("Add", formula(reduced(formula(combine("Sub", x, peak), "exp(x)"), "sum", axes), "log(x)"), peak)
@@ -238,10 +238,12 @@ def _reduce(site: Site) -> Tensor:
         before, operation, after = _REDUCTIONS[kind]
         x = reduced(formula(x, before) if before else x, operation, axes)
         x = formula(x, after) if after else x
-    return x if site.get("keepdims", 1) else x.reshape([size for axis, size in enumerate(x.shape) if axis not in axes])
+    return (
+        x if context.get("keepdims", 1) else x.reshape([size for axis, size in enumerate(x.shape) if axis not in axes])
+    )
 
 
 @converts("GlobalAveragePool GlobalMaxPool")
-def _global_pool(site: Site) -> Tensor:
-    x = site.tensor()
-    return reduced(x, "max" if "Max" in site.node.op_type else "mean", range(2, x.ndim))
+def _global_pool(context: ConverterContext) -> Tensor:
+    x = context.tensor()
+    return reduced(x, "max" if "Max" in context.node.op_type else "mean", range(2, x.ndim))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...library.resizing import Grid, Method, blend, resampling
-from .context import FAR, Site, converts, parameter
+from .context import FAR, ConverterContext, converts, parameter
 from .draft import Link
 from .layout import Tensor, channels_last
 from .pointwise import combine
@@ -20,32 +20,32 @@ _WINDOW = "auto_pad dilations kernel_shape pads strides"
 _IMAGE = channels_last(4)
 
 
-def one_sample(site: Site, x: Tensor) -> Tensor:
+def one_sample(context: ConverterContext, x: Tensor) -> Tensor:
     if x.shape[0] != 1:
-        site.refuse(f"{x.shape[0]} images or sequences within one sample")
+        context.refuse(f"{x.shape[0]} images or sequences within one sample")
     return x
 
 
-def _planar(site: Site) -> Tensor:
-    if (x := site.tensor()).ndim not in (3, 4):
-        site.refuse(f"a window over {x.ndim - 2} axes")
-    return one_sample(site, x)
+def _planar(context: ConverterContext) -> Tensor:
+    if (x := context.tensor()).ndim not in (3, 4):
+        context.refuse(f"a window over {x.ndim - 2} axes")
+    return one_sample(context, x)
 
 
 class _Geometry:
     """Each list has an entry for each axis that the window slides over."""
 
-    def __init__(self, site: Site, x: Tensor, kernel: Any) -> None:
+    def __init__(self, context: ConverterContext, x: Tensor, kernel: Any) -> None:
         count, self.sides, self.kernel = x.ndim - 2, list(x.shape[2:]), [int(size) for size in kernel]
-        self.strides, self.dilations = (site.get(name) or [1] * count for name in ("strides", "dilations"))
-        pads = site.get("pads") or [0] * 2 * count
+        self.strides, self.dilations = (context.get(name) or [1] * count for name in ("strides", "dilations"))
+        pads = context.get("pads") or [0] * 2 * count
         if {len(self.kernel), len(self.strides), len(self.dilations), len(pads) / 2} != {count}:
             raise ValueError("its attributes are for another number of axes")
         if min(*self.kernel, *self.strides, *self.dilations) < 1 or min(pads) < 0:
             raise ValueError("its window has sizes below 1")
         self.axes = range(count)
         self.reach = [(self.kernel[axis] - 1) * self.dilations[axis] + 1 for axis in self.axes]
-        self.auto = site.require("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+        self.auto = context.require("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
         self.before, self.after = pads[:count], pads[count:]
         if self.auto != "NOTSET":
             spare = [
@@ -89,9 +89,9 @@ def _from_image(link: Link, rank: int) -> Tensor:
 
 
 @converts("Conv", f"{_WINDOW} group")
-def _conv(site: Site) -> Tensor:
-    x, filters, bias = _planar(site), site.constant(1, "weights"), site.constant(2, "a bias")
-    where, groups, count = _Geometry(site, x, filters.shape[2:]), site.get("group", 1), len(filters)
+def _conv(context: ConverterContext) -> Tensor:
+    x, filters, bias = _planar(context), context.constant(1, "weights"), context.constant(2, "a bias")
+    where, groups, count = _Geometry(context, x, filters.shape[2:]), context.get("group", 1), len(filters)
     if filters.shape[1] * groups != x.shape[1]:
         raise ValueError(f"its filters take {filters.shape[1] * groups} channels, and get {x.shape[1]}")
     sides, frame = where.positions(), channels_last(x.ndim)
@@ -112,16 +112,16 @@ def _conv(site: Site) -> Tensor:
 
 
 @converts("ConvTranspose", f"{_WINDOW} group output_padding output_shape")
-def _transposed(site: Site) -> Tensor:
-    x, filters, bias = _planar(site), site.constant(1, "weights"), site.constant(2, "a bias")
-    where, count = _Geometry(site, x, filters.shape[2:]), filters.shape[1]
-    site.require("group", 1)
-    site.require("dilations", [1] * (x.ndim - 2))
+def _transposed(context: ConverterContext) -> Tensor:
+    x, filters, bias = _planar(context), context.constant(1, "weights"), context.constant(2, "a bias")
+    where, count = _Geometry(context, x, filters.shape[2:]), filters.shape[1]
+    context.require("group", 1)
+    context.require("dilations", [1] * (x.ndim - 2))
     sides, kernel, strides = np.array(where.sides), np.array(where.kernel), np.array(where.strides)
     stamped = (sides - 1) * strides + kernel
-    whole = stamped + site.get("output_padding", 0)
-    if "output_shape" in site.attributes or where.auto.startswith("SAME"):
-        wanted = np.array(site.get("output_shape", sides * strides)[-len(sides) :])
+    whole = stamped + context.get("output_padding", 0)
+    if "output_shape" in context.attributes or where.auto.startswith("SAME"):
+        wanted = np.array(context.get("output_shape", sides * strides)[-len(sides) :])
         before = (np.maximum(whole - wanted, 0) + (where.auto != "SAME_UPPER")) // 2
     else:
         before, wanted = np.array(where.before), whole - where.before - where.after
@@ -129,7 +129,7 @@ def _transposed(site: Site) -> Tensor:
     if not is_same:  # What lies beyond the last stamp gets the bias alone, as from a filter's rim of zeros.
         rim = np.maximum(before + wanted - stamped, 0)
         if rim.max() >= strides.max():
-            site.refuse("an output_shape or output_padding beyond the stride")
+            context.refuse("an output_shape or output_padding beyond the stride")
         filters, stamped = np.pad(filters, [(0, 0), (0, 0), *((0, more) for more in rim)]), stamped + rim
     size = _pair(list(filters.shape[2:]))
     link = _as_image(x).then(
@@ -149,11 +149,11 @@ def _transposed(site: Site) -> Tensor:
 
 
 @converts("MaxPool AveragePool", f"{_WINDOW} ceil_mode count_include_pad storage_order")
-def _pool(site: Site) -> Tensor:
-    x, is_max = _planar(site), site.node.op_type == "MaxPool"
-    where = _Geometry(site, x, site.get("kernel_shape"))
-    site.require("dilations", [1] * (x.ndim - 2))
-    counts = where.positions(bool(site.get("ceil_mode")) and where.auto == "NOTSET")
+def _pool(context: ConverterContext) -> Tensor:
+    x, is_max = _planar(context), context.node.op_type == "MaxPool"
+    where = _Geometry(context, x, context.get("kernel_shape"))
+    context.require("dilations", [1] * (x.ndim - 2))
+    counts = where.positions(bool(context.get("ceil_mode")) and where.auto == "NOTSET")
     padding, shares = where.padding(counts), np.ones(())
     is_plain = where.fits_unpadded(counts)
     for axis in where.axes:
@@ -161,7 +161,7 @@ def _pool(site: Site) -> Tensor:
         ends, side = starts + where.kernel[axis], where.sides[axis]
         if padding is None:
             x = padded(x, 2 + axis, where.before[axis], max(0, int(ends[-1]) - side), -FAR if is_max else 0.0)
-        low, high = (-where.before[axis], side + where.after[axis]) if site.get("count_include_pad") else (0, side)
+        low, high = (-where.before[axis], side + where.after[axis]) if context.get("count_include_pad") else (0, side)
         shares = np.multiply.outer(shares, (ends.clip(low, high) - starts.clip(low, high)) / where.kernel[axis])
     link = _as_image(x).then(
         "max_pool" if is_max else "average_pool",
@@ -179,8 +179,8 @@ def _pool(site: Site) -> Tensor:
     return combine("Div", result, _from_image(rim.link, x.ndim))
 
 
-def _their_resampling(site: Site, side: int, size: int, scale: float) -> NDArray[Any]:
-    is_old, new = site.opset < 11 or site.node.op_type == "Upsample", np.arange(size)
+def _their_resampling(context: ConverterContext, side: int, size: int, scale: float) -> NDArray[Any]:
+    is_old, new = context.opset < 11 or context.node.op_type == "Upsample", np.arange(size)
     centres = (new + 0.5) / scale - 0.5
     grids = {
         "half_pixel": centres,
@@ -190,10 +190,10 @@ def _their_resampling(site: Site, side: int, size: int, scale: float) -> NDArray
         "align_corners": new * (side - 1) / max(scale * side - 1, 1e-9),
         "tf_half_pixel_for_nn": centres + 0.5,
     }
-    places = grids["asymmetric" if is_old else site.require("coordinate_transformation_mode", *grids)].round(6)
-    if site.require("mode", "nearest", "linear", "bilinear") != "nearest":
+    places = grids["asymmetric" if is_old else context.require("coordinate_transformation_mode", *grids)].round(6)
+    if context.require("mode", "nearest", "linear", "bilinear") != "nearest":
         if scale < 1:
-            site.require("antialias", 0)
+            context.require("antialias", 0)
         return blend(places, side)
     rounded = {
         "round_prefer_floor": np.ceil(places - 0.5),
@@ -201,17 +201,17 @@ def _their_resampling(site: Site, side: int, size: int, scale: float) -> NDArray
         "floor": np.floor(places),
         "ceil": np.ceil(places),
     }
-    return blend(rounded["floor" if is_old else site.require("nearest_mode", *rounded)], side)
+    return blend(rounded["floor" if is_old else context.require("nearest_mode", *rounded)], side)
 
 
-def _new_sizes(site: Site, x: Tensor) -> tuple[list[int], list[float]]:
-    axes = [site.axis(axis, x.ndim) for axis in site.get("axes", range(x.ndim))]
-    given = site.constant(1 if site.opset < 11 or site.node.op_type == "Upsample" else 2, "scales")
+def _new_sizes(context: ConverterContext, x: Tensor) -> tuple[list[int], list[float]]:
+    axes = [context.axis(axis, x.ndim) for axis in context.get("axes", range(x.ndim))]
+    given = context.constant(1 if context.opset < 11 or context.node.op_type == "Upsample" else 2, "scales")
     sizes, scales = list(x.shape), [1.0] * x.ndim
-    if wanted := site.integers(3, "sizes"):
-        site.require("keep_aspect_ratio_policy", "stretch")
+    if wanted := context.integers(3, "sizes"):
+        context.require("keep_aspect_ratio_policy", "stretch")
         for axis, size in zip(axes, wanted, strict=True):
-            sizes[axis] = 1 if axis == 0 and size == site.batch else size
+            sizes[axis] = 1 if axis == 0 and size == context.batch else size
             scales[axis] = sizes[axis] / x.shape[axis]
     else:
         for axis, scale in zip(axes, np.ravel(given).tolist(), strict=True):
@@ -224,24 +224,24 @@ def _new_sizes(site: Site, x: Tensor) -> tuple[list[int], list[float]]:
     "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value "
     "keep_aspect_ratio_policy mode nearest_mode scales",
 )
-def _resize(site: Site) -> Tensor:
-    given = one_sample(site, site.tensor())
-    sizes, scales = _new_sizes(site, given)
+def _resize(context: ConverterContext) -> Tensor:
+    given = one_sample(context, context.tensor())
+    sizes, scales = _new_sizes(context, given)
     kept = [axis for axis in (1, given.ndim - 1) if scales[axis] == 1]
     if given.ndim not in (3, 4) or scales[0] != 1 or not kept or not 0 < min(sizes) <= max(sizes[1:]) < 2**20:
-        site.refuse(f"scales or sizes that make {list(given.shape)} into {sizes}")
+        context.refuse(f"scales or sizes that make {list(given.shape)} into {sizes}")
     order = [0, kept[0], *(axis for axis in range(1, given.ndim) if axis != kept[0])]
     link = _as_image(given.transpose(order))
     pairs = [(given.shape[axis], sizes[axis]) for axis in order[2:]]
     if max(map(max, pairs)) > 4096:
-        site.refuse("sizes over 4,096")
-    theirs = [_their_resampling(site, given.shape[axis], sizes[axis], scales[axis]) for axis in order[2:]]
+        context.refuse("sizes over 4,096")
+    theirs = [_their_resampling(context, given.shape[axis], sizes[axis], scales[axis]) for axis in order[2:]]
     for method, grid in product(get_args(Method)[::-1], get_args(Grid)[::-1]):
         ours = (resampling(side, size, method, grid) for side, size in pairs)
         if all(np.allclose(one, other, atol=1e-5) for one, other in zip(ours, theirs, strict=True)):
             break
     else:
-        site.refuse("this coordinate_transformation_mode and nearest_mode with these scales")
+        context.refuse("this coordinate_transformation_mode and nearest_mode with these scales")
     shape = (*_pair([size for _, size in pairs]), link.shape[2])
     factors = [size / side for size, side in zip(shape[:2], link.shape, strict=False)]
     if (method, grid) == ("nearest", "origin") and all(factor.is_integer() for factor in factors):

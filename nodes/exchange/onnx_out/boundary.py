@@ -11,7 +11,7 @@ from ....engine.graph import BATCH, Shape, TensorType
 from ....engine.heads import Head
 from ..deployment import Deployment, Result
 from .encoding import Encoder, RawInput
-from .sheet import Sheet
+from .sheet import OnnxGraphBuilder
 from .writer import Writer
 
 
@@ -37,7 +37,7 @@ class Boundary:
         self.noise: dict[str, str] = {}
         """The optional inputs, by stream."""
 
-    def take(self, sheet: Sheet) -> dict[str, str]:
+    def take(self, sheet: OnnxGraphBuilder) -> dict[str, str]:
         """Write the inputs, and give the network's by port. One that is channels first is a `Planar`.
 
         A network that reads no data, such as a generator, still gets an input, which tells the batch's size.

@@ -13,7 +13,7 @@ from ...data.sources.described import DescribedSource, TensorConvention
 from ...library.losses import Output
 from ..deployment import Deployment
 from .boundary import Boundary, Written
-from .sheet import Sheet
+from .sheet import OnnxGraphBuilder
 from .writer import Planar, Writer
 
 
@@ -47,10 +47,10 @@ class Conventional(Boundary):
         self.inputs = source.conventions()
         self.outputs = {result.name: _convention_of(deployment, result.name) for result in deployment.results}
 
-    def take(self, sheet: Sheet) -> dict[str, str]:
+    def take(self, sheet: OnnxGraphBuilder) -> dict[str, str]:
         return {port: self._take(sheet, one) for port, one in self.inputs.items()}
 
-    def _take(self, sheet: Sheet, one: TensorConvention) -> str:
+    def _take(self, sheet: OnnxGraphBuilder, one: TensorConvention) -> str:
         sheet.scope, rank = "input", 1 + len(one.sizes)
         x = sheet.input(one.name, one.dtype, one.with_batch(BATCH))
         x = x if one.dtype == "float32" else sheet.cast(x, np.float32)

@@ -17,7 +17,7 @@ from ...runtime.schema import CYCLES, AnyStep, Calendar, Date, Field, Number, On
 from ...runtime.series.windows import FILLED, REPEAT, TIME
 from ...runtime.tables.cells import NO_CATEGORY
 from ..deployment import Unexportable
-from .sheet import Sheet
+from .sheet import OnnxGraphBuilder
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _blank_markers(schema: Schema) -> list[str]:
 
 
 class Encoder:
-    def __init__(self, sheet: Sheet, schema: Schema) -> None:
+    def __init__(self, sheet: OnnxGraphBuilder, schema: Schema) -> None:
         self._sheet, self._schema = sheet, schema
         self._fields = {field.port: field for field in schema.fields}
         self._ports: dict[str, str] = {}

@@ -9,7 +9,7 @@ from onnx import ModelProto, helper
 
 from ..deployment import Unexportable
 from .boundary import Boundary
-from .sheet import Sheet
+from .sheet import OnnxGraphBuilder
 from .writer import Writer
 
 METADATA_KEY = "gradwire"
@@ -22,7 +22,7 @@ for _family in ("arithmetic", "sequences", "windows"):
 
 
 def onnx_model(boundary: Boundary, name: str) -> ModelProto:
-    deployment, sheet = boundary.deployment, Sheet()
+    deployment, sheet = boundary.deployment, OnnxGraphBuilder()
     if sum(values.size for values in deployment.weights.values()) > _MOST_WEIGHTS:
         raise Unexportable("The weights take more than the 2 GB of an ONNX file. Export PyTorch code instead.")
     writer = Writer(sheet, deployment, boundary.take(sheet))

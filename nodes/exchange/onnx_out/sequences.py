@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ....engine.graph import BATCH, Op, Value, ops
-from .sheet import Sheet
+from .sheet import OnnxGraphBuilder
 from .writer import Writer, rule
 
 
@@ -43,7 +43,7 @@ def max_over_steps(op: Op, writer: Writer, x: Value, lengths: Value | None = Non
     return writer.sheet("ReduceMax", steps, [1], keepdims=0)
 
 
-def _advance(step: Sheet, cell: ops.Cell, units: int, x: str, state: str, matrix: str, bias: str) -> str:
+def _advance(step: OnnxGraphBuilder, cell: ops.Cell, units: int, x: str, state: str, matrix: str, bias: str) -> str:
     def part(value: str, place: int) -> str:
         return step.cut(value, 1, place * units, (place + 1) * units)
 
@@ -72,7 +72,7 @@ def recur(
     op: ops.Recur, writer: Writer, x: Value, matrix: Value, start: Value, bias: Value, lengths: Value | None = None
 ) -> str:
     """As a Scan, since ONNX's own cells give neither an LSTM's memory at each step nor the minimal gated unit."""
-    sheet, step = writer.sheet, Sheet(writer.sheet)
+    sheet, step = writer.sheet, OnnxGraphBuilder(writer.sheet)
     scanned = [writer.plain(x), *([] if lengths is None else [_within(writer, lengths, x.shape[1])])]
     state = step.input(f"{sheet.scope}/state", np.float32, start.shape)
     given = step.input(f"{sheet.scope}/step", np.float32, (BATCH, x.shape[2]))

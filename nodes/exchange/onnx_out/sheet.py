@@ -22,10 +22,10 @@ def _described(name: str, dtype: DTypeLike, shape: Shape, about: str) -> ValueIn
     return helper.make_tensor_value_info(name, element_type(dtype), sizes, about)
 
 
-class Sheet:
+class OnnxGraphBuilder:
     """Values go by name. Where an operand is no name, it becomes a constant: float32, or int64 for whole numbers."""
 
-    def __init__(self, outer: Sheet | None = None) -> None:
+    def __init__(self, outer: OnnxGraphBuilder | None = None) -> None:
         self.nodes: list[NodeProto] = []
         self.inputs: list[ValueInfoProto] = []
         self.outputs: list[ValueInfoProto] = []

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ....engine.backends.reference import KERNELS
 from ....engine.graph import BATCH, Call, Op, Value, ops
 from ..deployment import Deployment
-from .sheet import Sheet
+from .sheet import OnnxGraphBuilder
 
 TO_PLANES, FROM_PLANES = (0, 3, 1, 2), (0, 2, 3, 1)
 _MOST_FOLDED = 2**16
@@ -42,7 +42,7 @@ class Writer:
 
     call: Call
 
-    def __init__(self, sheet: Sheet, deployment: Deployment, given: Mapping[str, str]) -> None:
+    def __init__(self, sheet: OnnxGraphBuilder, deployment: Deployment, given: Mapping[str, str]) -> None:
         self.sheet, self._deployment, self._given = sheet, deployment, given
         self.known: dict[Value, NDArray[Any]] = {}
         """What follows from the weights alone."""

@@ -32,7 +32,7 @@ Weights = Mapping[str, str | tuple[str, Layout]]
 
 
 @dataclass(frozen=True)
-class Site:
+class LayerContext:
     """One node, where it is written."""
 
     method: Method
@@ -99,51 +99,53 @@ class Site:
         return {"output": self.method.term(activated(activation, f"{layer}({x})"), self.shape, x.first)}
 
 
-FORMS: dict[type[NodeType], Callable[[Any, Site], Results]] = {}
+FORMS: dict[type[NodeType], Callable[[Any, LayerContext], Results]] = {}
 """By exact type, since a plug-in's subclass may compute something else."""
 
 
-def _form(*kinds: type[NodeType]) -> Callable[[Callable[[Any, Site], Results]], None]:
+def _form(*kinds: type[NodeType]) -> Callable[[Callable[[Any, LayerContext], Results]], None]:
     return lambda form: FORMS.update(dict.fromkeys(kinds, form))
 
 
 @_form(dense.Dense)
-def _dense(node: dense.Dense, site: Site) -> Results:
-    method, parts, units = site.method, [site.input(place) for place in range(node.inputs)], site.shape[-1]
-    if node.noisy or set(node.tie) - {"own"} or any(map(site.lengths, range(node.inputs))):
+def _dense(node: dense.Dense, context: LayerContext) -> Results:
+    method, parts, units = context.method, [context.input(place) for place in range(node.inputs)], context.shape[-1]
+    if node.noisy or set(node.tie) - {"own"} or any(map(context.lengths, range(node.inputs))):
         return None
     as_filters: Weights = {"weight": ("weight", Layout((1, 0), as_filters=True)), "bias": "bias"}
-    if len(parts) == 1 and parts[0].first and len(site.shape) == 4 and site.fits(as_filters):
+    if len(parts) == 1 and parts[0].first and len(context.shape) == 4 and context.fits(as_filters):
         sizes = {"in_channels": parts[0].shape[-1], "out_channels": units}
-        layer = site.layer("nn.Conv2d", sizes, as_filters, kernel_size=(1, None), bias=(node.bias, True))
-        return site.output(layer, parts[0], node.activation)
+        layer = context.layer("nn.Conv2d", sizes, as_filters, kernel_size=(1, None), bias=(node.bias, True))
+        return context.output(layer, parts[0], node.activation)
     matrices = [{"weight": (numbered("weight", place), MATRIX)} for place in range(node.inputs)]
-    if not all(map(site.fits, matrices)):
+    if not all(map(context.fits, matrices)):
         return None
     products = []
     for place, (x, matrix) in enumerate(zip(parts, matrices, strict=True)):
         weights: Weights = matrix if place else {**matrix, "bias": "bias"}
         sizes = {"in_features": x.shape[-1], "out_features": units}
-        layer = site.layer("nn.Linear", sizes, weights, bias=(node.bias and not place, True))
+        layer = context.layer("nn.Linear", sizes, weights, bias=(node.bias and not place, True))
         product = method.term(f"{layer}({method.last(x)})", (*x.shape[:-1], units))
-        products.append(method.reshaped(product, (BATCH, *(1,) * (len(site.shape) - len(x.shape)), *product.shape[1:])))
-    total = reduce(lambda left, right: combined(method, "+", site.shape, left, right), products)
-    return {"output": method.term(activated(node.activation, total.code), site.shape)}
+        products.append(
+            method.reshaped(product, (BATCH, *(1,) * (len(context.shape) - len(x.shape)), *product.shape[1:]))
+        )
+    total = reduce(lambda left, right: combined(method, "+", context.shape, left, right), products)
+    return {"output": method.term(activated(node.activation, total.code), context.shape)}
 
 
 @_form(convolution.Conv2D, convolution.Conv1D)
-def _convolution(node: convolution.Conv2D | convolution.Conv1D, site: Site) -> Results:
-    axes, window = len(site.shape) - 2, site.window
+def _convolution(node: convolution.Conv2D | convolution.Conv1D, context: LayerContext) -> Results:
+    axes, window = len(context.shape) - 2, context.window
     weights: Weights = {"weight": ("weight", FILTERS if axes == 2 else Layout((2, 1, 0))), "bias": "bias"}
-    if not site.fits(weights):
+    if not context.fits(weights):
         return None
-    x, padding = site.method.first(site.masked()), pair(window.before[-axes:])
+    x, padding = context.method.first(context.masked()), pair(window.before[-axes:])
     if not pads_itself(window):
         sides = (window.before[1], window.after[1], window.before[0], window.after[0])[: 2 * axes]
-        x, padding = site.method.like(x, f"F.pad({x}, {sides})"), 0
-    layer = site.layer(
+        x, padding = context.method.like(x, f"F.pad({x}, {sides})"), 0
+    layer = context.layer(
         f"nn.Conv{axes}d",
-        {"in_channels": x.shape[-1], "out_channels": site.shape[-1], "kernel_size": pair(window.size[-axes:])},
+        {"in_channels": x.shape[-1], "out_channels": context.shape[-1], "kernel_size": pair(window.size[-axes:])},
         weights,
         stride=(pair(window.stride[-axes:]), 1),
         padding=(padding, 0),
@@ -151,185 +153,188 @@ def _convolution(node: convolution.Conv2D | convolution.Conv1D, site: Site) -> R
         groups=(node.groups, 1),
         bias=(node.bias, True),
     )
-    return site.output(layer, x, node.activation)
+    return context.output(layer, x, node.activation)
 
 
 @_form(convolution.TransposedConv2D)
-def _transposed(node: convolution.TransposedConv2D, site: Site) -> Results:
-    window, given = site.window, site.input().shape
+def _transposed(node: convolution.TransposedConv2D, context: LayerContext) -> Results:
+    window, given = context.window, context.input().shape
     weights: Weights = {"weight": ("weight", Layout((2, 3, 0, 1))), "bias": "bias"}
     spare = tuple(
-        site.shape[1 + axis] + 2 * window.before[axis] - (given[1 + axis] - 1) * node.stride[axis] - node.kernel[axis]
+        context.shape[1 + axis]
+        + 2 * window.before[axis]
+        - (given[1 + axis] - 1) * node.stride[axis]
+        - node.kernel[axis]
         for axis in (0, 1)
     )
-    if min(spare) < 0 or not site.fits(weights):
+    if min(spare) < 0 or not context.fits(weights):
         return None
-    layer = site.layer(
+    layer = context.layer(
         "nn.ConvTranspose2d",
-        {"in_channels": given[-1], "out_channels": site.shape[-1], "kernel_size": pair(node.kernel)},
+        {"in_channels": given[-1], "out_channels": context.shape[-1], "kernel_size": pair(node.kernel)},
         weights,
         stride=(pair(node.stride), 1),
         padding=(pair(window.before), 0),
         output_padding=(pair(spare), 0),
         bias=(node.bias, True),
     )
-    return site.output(layer, site.method.first(site.masked()), node.activation)
+    return context.output(layer, context.method.first(context.masked()), node.activation)
 
 
 @_form(pooling.MaxPool, pooling.AveragePool)
-def _pool(node: pooling.Pool, site: Site) -> Results:
-    if not pads_itself(site.window, pooling=True):
+def _pool(node: pooling.Pool, context: LayerContext) -> Results:
+    if not pads_itself(context.window, pooling=True):
         return None
-    layer = site.layer(
+    layer = context.layer(
         "nn.MaxPool2d" if isinstance(node, pooling.MaxPool) else "nn.AvgPool2d",
         {"kernel_size": pair(node.size)},
         stride=(None if node.stride == node.size else pair(node.stride), None),
-        padding=(pair(site.window.before), 0),
+        padding=(pair(context.window.before), 0),
     )
-    return site.output(layer, site.method.first(site.input()))
+    return context.output(layer, context.method.first(context.input()))
 
 
 @_form(pooling.AdaptivePool)
-def _adaptive_pool(node: pooling.AdaptivePool, site: Site) -> Results:
-    layer = site.layer(f"nn.Adaptive{'Max' if node.operation == 'max' else 'Avg'}Pool2d", {"size": pair(node.size)})
-    return site.output(layer, site.method.first(site.masked()))
+def _adaptive_pool(node: pooling.AdaptivePool, context: LayerContext) -> Results:
+    layer = context.layer(f"nn.Adaptive{'Max' if node.operation == 'max' else 'Avg'}Pool2d", {"size": pair(node.size)})
+    return context.output(layer, context.method.first(context.masked()))
 
 
 @_form(Upsample)
-def _upsample(node: Upsample, site: Site) -> Results:
+def _upsample(node: Upsample, context: LayerContext) -> Results:
     # The plain "nearest" rounds some large factors wrongly.
     mode = "nearest" if max(node.factor) <= 8 else "nearest-exact"
-    layer = site.layer("nn.Upsample", {}, scale_factor=(pair(node.factor), None), mode=(mode, "nearest"))
-    return site.output(layer, site.method.first(site.input()))
+    layer = context.layer("nn.Upsample", {}, scale_factor=(pair(node.factor), None), mode=(mode, "nearest"))
+    return context.output(layer, context.method.first(context.input()))
 
 
 @_form(Resize)
-def _resize(node: Resize, site: Site) -> Results:
-    size, given = site.shape[1:3], site.input().shape[1:3]
+def _resize(node: Resize, context: LayerContext) -> Results:
+    size, given = context.shape[1:3], context.input().shape[1:3]
     if node.method == "bilinear" and node.grid != "origin":
         mode, corners = "bilinear", node.grid == "corners"
     elif node.method == "nearest" and node.grid != "corners" and not any(map(mod, size, given)):
         mode, corners = "nearest-exact", False
     else:
         return None
-    layer = site.layer("nn.Upsample", {"size": size}, mode=(mode, None), align_corners=(corners, False))
-    return site.output(layer, site.method.first(site.masked()))
+    layer = context.layer("nn.Upsample", {"size": size}, mode=(mode, None), align_corners=(corners, False))
+    return context.output(layer, context.method.first(context.masked()))
 
 
 @_form(Reduce)
-def _extreme(node: Reduce, site: Site) -> Results:
-    if node.operation not in ("max", "min") or site.lengths():
+def _extreme(node: Reduce, context: LayerContext) -> Results:
+    if node.operation not in ("max", "min") or context.lengths():
         return None
-    x = site.method.last(site.input())
+    x = context.method.last(context.input())
     axes = tuple(sorted({1 + axis % (len(x.shape) - 1) for axis in node.axes}))
     left = tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
-    found = site.method.term(f"{x}.a{node.operation}({pair(axes)})", left)
-    return {"output": site.method.reshaped(found, site.shape)}
+    found = context.method.term(f"{x}.a{node.operation}({pair(axes)})", left)
+    return {"output": context.method.reshaped(found, context.shape)}
 
 
 @_form(Add)
-def _add(node: Add, site: Site) -> Results:
+def _add(node: Add, context: LayerContext) -> Results:
     """Inputs of the same lengths need no masks."""
-    if len({site.sources.get((place, "lengths")) for place in range(node.inputs)}) > 1:
+    if len({context.sources.get((place, "lengths")) for place in range(node.inputs)}) > 1:
         return None
-    parts = map(site.input, range(node.inputs))
-    return {"output": reduce(lambda left, right: combined(site.method, "+", site.shape, left, right), parts)}
+    parts = map(context.input, range(node.inputs))
+    return {"output": reduce(lambda left, right: combined(context.method, "+", context.shape, left, right), parts)}
 
 
 _AFFINE = {"weight": "gain", "bias": "bias"}
 
 
 @_form(normalization.BatchNorm)
-def _batch_norm(node: normalization.BatchNorm, site: Site) -> Results:
-    if site.lengths() or len(site.shape) > 5:
+def _batch_norm(node: normalization.BatchNorm, context: LayerContext) -> Results:
+    if context.lengths() or len(context.shape) > 5:
         return None
-    layer = site.layer(
-        f"nn.BatchNorm{max(1, len(site.shape) - 2)}d" if site.changes_in_training else "FrozenBatchNorm",
-        {"channels": site.shape[-1]},
+    layer = context.layer(
+        f"nn.BatchNorm{max(1, len(context.shape) - 2)}d" if context.changes_in_training else "FrozenBatchNorm",
+        {"channels": context.shape[-1]},
         _AFFINE | {"running_mean": "mean", "running_var": "variance"},
         eps=(node.epsilon, 1e-5),
         momentum=(node.momentum, 0.1),
         affine=(node.affine, True),
     )
-    return site.output(layer, site.method.first(site.input()))
+    return context.output(layer, context.method.first(context.input()))
 
 
 @_form(normalization.LayerNorm, normalization.RMSNorm)
-def _layer_norm(node: normalization.Norm, site: Site) -> Results:
+def _layer_norm(node: normalization.Norm, context: LayerContext) -> Results:
     callee, usual = ("nn.RMSNorm", None) if isinstance(node, normalization.RMSNorm) else ("nn.LayerNorm", 1e-5)
-    sizes = {"features": site.shape[-1]}
-    layer = site.layer(callee, sizes, _AFFINE, eps=(node.epsilon, usual), elementwise_affine=(node.affine, True))
-    return site.output(layer, site.method.last(site.input()))
+    sizes = {"features": context.shape[-1]}
+    layer = context.layer(callee, sizes, _AFFINE, eps=(node.epsilon, usual), elementwise_affine=(node.affine, True))
+    return context.output(layer, context.method.last(context.input()))
 
 
 @_form(normalization.GroupNorm)
-def _group_norm(node: normalization.GroupNorm, site: Site) -> Results:
+def _group_norm(node: normalization.GroupNorm, context: LayerContext) -> Results:
     # PyTorch refuses groups of a single value.
-    if site.lengths() or np.prod(site.shape[1:]) == node.groups:
+    if context.lengths() or np.prod(context.shape[1:]) == node.groups:
         return None
-    sizes = {"groups": node.groups, "channels": site.shape[-1]}
-    layer = site.layer("nn.GroupNorm", sizes, _AFFINE, eps=(node.epsilon, 1e-5), affine=(node.affine, True))
-    return site.output(layer, site.method.first(site.input()))
+    sizes = {"groups": node.groups, "channels": context.shape[-1]}
+    layer = context.layer("nn.GroupNorm", sizes, _AFFINE, eps=(node.epsilon, 1e-5), affine=(node.affine, True))
+    return context.output(layer, context.method.first(context.input()))
 
 
 @_form(normalization.LocalResponseNorm)
-def _local_response_norm(node: normalization.LocalResponseNorm, site: Site) -> Results:
+def _local_response_norm(node: normalization.LocalResponseNorm, context: LayerContext) -> Results:
     # PyTorch puts an even window's odd channel on the other side.
-    if node.size % 2 == 0 or len(site.shape) < 3:
+    if node.size % 2 == 0 or len(context.shape) < 3:
         return None
-    layer = site.layer(
+    layer = context.layer(
         "nn.LocalResponseNorm",
         {"size": node.size},
         alpha=(node.alpha, 1e-4),
         beta=(node.beta, 0.75),
         k=(node.bias, 1.0),
     )
-    return site.output(layer, site.method.first(site.input()))
+    return context.output(layer, context.method.first(context.input()))
 
 
 @_form(normalization.Dropout)
-def _dropout(node: normalization.Dropout, site: Site) -> Results:
-    x = site.input()
-    site.method.noise[True].append(Noise(f"{site.node.path}/mask", x.shape, x.first))
-    return site.output(site.layer("nn.Dropout", {"dropout": node.rate}), x)
+def _dropout(node: normalization.Dropout, context: LayerContext) -> Results:
+    x = context.input()
+    context.method.noise[True].append(Noise(f"{context.node.path}/mask", x.shape, x.first))
+    return context.output(context.layer("nn.Dropout", {"dropout": node.rate}), x)
 
 
 @_form(activations.PReLU)
-def _prelu(node: activations.PReLU, site: Site) -> Results:
-    layer = site.layer("nn.PReLU", {"channels": site.shape[-1]}, {"weight": "slope"}, init=(node.slope, 0.25))
-    return site.output(layer, site.method.first(site.input()))
+def _prelu(node: activations.PReLU, context: LayerContext) -> Results:
+    layer = context.layer("nn.PReLU", {"channels": context.shape[-1]}, {"weight": "slope"}, init=(node.slope, 0.25))
+    return context.output(layer, context.method.first(context.input()))
 
 
 @_form(Embedding)
-def _embedding(node: Embedding, site: Site) -> Results:
-    if not site.fits(weights := {"weight": "weight"}):
+def _embedding(node: Embedding, context: LayerContext) -> Results:
+    if not context.fits(weights := {"weight": "weight"}):
         return None
-    sizes = {"tokens": site.node.states[0].shape[0], "features": node.size}
-    return site.output(site.layer("nn.Embedding", sizes, weights), site.input())
+    sizes = {"tokens": context.node.states[0].shape[0], "features": node.size}
+    return context.output(context.layer("nn.Embedding", sizes, weights), context.input())
 
 
 @_form(attention.PositionalEncoding)
-def _positions(node: attention.PositionalEncoding, site: Site) -> Results:
+def _positions(node: attention.PositionalEncoding, context: LayerContext) -> Results:
     if node.kind != "waves":
         return None
-    layer = site.layer("PositionWaves", {"steps": site.shape[1], "features": site.shape[2]})
-    return site.output(layer, site.method.last(site.input()))
+    layer = context.layer("PositionWaves", {"steps": context.shape[1], "features": context.shape[2]})
+    return context.output(layer, context.method.last(context.input()))
 
 
 @_form(attention.Attend)
-def _attend(node: attention.Attend, site: Site) -> Results:
-    if "map" in site.keys or node.shared_values or node.with_mask:
+def _attend(node: attention.Attend, context: LayerContext) -> Results:
+    if "map" in context.keys or node.shared_values or node.with_mask:
         return None
-    if node.causal and site.input(0).shape[1] > site.input(1).shape[1]:
+    if node.causal and context.input(0).shape[1] > context.input(1).shape[1]:
         return None
-    parts = ", ".join(site.method.last(site.input(place)).code for place in range(3))
-    options = f", lengths={site.lengths(1)}" * bool(site.lengths(1)) + ", causal=True" * node.causal
-    return {"output": site.method.term(f"attend({parts}, heads={node.heads}{options})", site.shape)}
+    parts = ", ".join(context.method.last(context.input(place)).code for place in range(3))
+    options = f", lengths={context.lengths(1)}" * bool(context.lengths(1)) + ", causal=True" * node.causal
+    return {"output": context.method.term(f"attend({parts}, heads={node.heads}{options})", context.shape)}
 
 
 @_form(recurrent.RNN, recurrent.GRU, recurrent.LSTM)
-def _recurrent(node: recurrent.Recurrent, site: Site) -> Results:
-    method, units, both, home = site.method, node.units, node.direction == "both", site.node.learning.home
+def _recurrent(node: recurrent.Recurrent, context: LayerContext) -> Results:
+    method, units, both, home = context.method, node.units, node.direction == "both", context.node.learning.home
     weights: dict[str, str | tuple[str, Layout]] = {}
     extra: tuple[Binding, ...] = ()
     for theirs, ours in (("_l0", ""), ("_l0_reverse", "_backward"))[: 1 + both]:
@@ -338,12 +343,12 @@ def _recurrent(node: recurrent.Recurrent, site: Site) -> Results:
         weights[f"bias_ih{theirs}"] = f"bias{ours}"
         weights[f"bias_hh{theirs}"] = f"inner_bias{ours}", Layout(before=2 * units)
         if node.cell != "gru":
-            rule, zeros = site.store.states.get(f"{home}/bias{ours}"), np.zeros(units * ops.GATES[node.cell])
+            rule, zeros = context.store.states.get(f"{home}/bias{ours}"), np.zeros(units * ops.GATES[node.cell])
             extra += (Binding(f"bias_hh{theirs}", f"{home}:second bias{ours}", rule=rule, values=zeros),)
-    if node.direction == "backward" or not site.fits(weights):
+    if node.direction == "backward" or not context.fits(weights):
         return None
-    x = method.last(site.input())
-    layer = site.layer(
+    x = method.last(context.input())
+    layer = context.layer(
         f"nn.{node.name.upper()}",
         {"input_size": x.shape[2], "hidden_size": units},
         weights,
@@ -352,19 +357,19 @@ def _recurrent(node: recurrent.Recurrent, site: Site) -> Results:
         batch_first=(True, False),
         bidirectional=(both, False),
     )
-    given = [site.input(1 + place) for place in range(len(node.carries) * node.state_in)]
+    given = [context.input(1 + place) for place in range(len(node.carries) * node.state_in)]
     starts = [method.let(f"torch.stack({one}.chunk(2, 1))" if both else f"{one}[None]", "start") for one in given]
     start = f", ({', '.join(starts)})" * bool(starts)
-    steps, ends = method.variable(site.name), [method.variable(name) for name in node.carries]
+    steps, ends = method.variable(context.name), [method.variable(name) for name in node.carries]
     method.do(
         f"{steps}, ({', '.join(ends)})" if ends[1:] else f"{steps}, {ends[0]}",
-        f"run_packed({layer}, {x}, {site.lengths()}{start})" if site.lengths() else f"{layer}({x}{start})",
+        f"run_packed({layer}, {x}, {context.lengths()}{start})" if context.lengths() else f"{layer}({x}{start})",
     )
     last = {
         name: method.term(f"torch.cat({end}.unbind(), 1)" if both else f"{end}[0]", (BATCH, units * (1 + both)))
         for name, end in zip(node.carries, ends, strict=True)
     }
-    return {"output": Term(steps, site.shape) if node.returns == "all" else last["state"], **last}
+    return {"output": Term(steps, context.shape) if node.returns == "all" else last["state"], **last}
 
 
 _LOSSES: dict[type[NodeType], str] = {
@@ -377,11 +382,11 @@ _LOSSES: dict[type[NodeType], str] = {
 
 
 @_form(*_LOSSES)
-def _loss(node: losses.WeightedLoss, site: Site) -> Results:
+def _loss(node: losses.WeightedLoss, context: LayerContext) -> Results:
     weighs_classes = isinstance(node, losses.ClassLoss) and (node.class_weights != "none" or node.class_factors)
-    if site.keys != ["loss"] or weighs_classes or any(term and extra for (_, extra), term in site.given.items()):
+    if context.keys != ["loss"] or weighs_classes or any(term and extra for (_, extra), term in context.given.items()):
         return None
-    method, prediction, target, options = site.method, site.input(0), site.input(1), ""
+    method, prediction, target, options = context.method, context.input(0), context.input(1), ""
     if isinstance(node, losses.CrossEntropy):
         prediction, target = method.first(prediction), method.last(target)
         options = f", label_smoothing={literal(node.smoothing)}" * bool(node.smoothing)

@@ -13,7 +13,7 @@ from ...document import BlockInput, BlockOutput, port_nodes
 from ...library.formula import Formula
 from .classes import MODULE_LIST, SEQUENTIAL, Classes, Make
 from .flow import Demand, Flow, Source
-from .layers import FORMS, Site
+from .layers import FORMS, LayerContext
 from .names import class_name, identifier, prose
 from .printing import Store, print_cut
 from .weights import Binding
@@ -78,8 +78,10 @@ class Writer:
         found: dict[str, Term] = {}
         if (form := FORMS.get(type(node.settings))) and any(":" not in key for key in keys):
             cut, trained = self.flow.cuts(path, keys)
-            site = Site(method, self.store, node, name, given, keys, self.flow.feeds[path], cut.form != trained.form)
-            found = form(node.settings, site) or {}
+            context = LayerContext(
+                method, self.store, node, name, given, keys, self.flow.feeds[path], cut.form != trained.form
+            )
+            found = form(node.settings, context) or {}
         if rest := [key for key in keys if key not in found]:
             cut = self.flow.cuts(path, rest)[0]
             if found or self._is_plain(node.settings, path, rest):

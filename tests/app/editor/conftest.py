@@ -44,7 +44,7 @@ def user(themed, qtbot):
         window.show()
     user = User(window)
     yield user
-    worker, host = window.trainer._worker, window.conductor._host
+    worker, host = window.controller._worker, window.study_controller._host
     window.close_unasked()
     user.wait(lambda: all(one in threads or one.name == "kernels" for one in threading.enumerate()), seconds=20)
     assert worker is None or worker.process.poll() is not None
@@ -61,7 +61,7 @@ def user(themed, qtbot):
 def running(spirals):
     spirals.document.configure(None, {"epochs": 100_000})
     spirals.click(spirals.window.toolbar.train)
-    spirals.wait(lambda: spirals.trainer.history.last_step > 50)
+    spirals.wait(lambda: spirals.controller.history.last_step > 50)
     return spirals
 
 

@@ -126,9 +126,9 @@ def test_a_built_in_layer_is_watched_inside_and_changed_only_as_a_copy(digits):
     user.drag(user.output("conv2d_1"), user.input("involution_1"))
     user.drag(user.output("involution_1"), user.input("conv2d_2"))
     user.document.configure(None, {"epochs": 1})
-    user.trainer.set_speed("Full speed")
+    user.controller.set_speed("Full speed")
     user.press("F5")
-    user.wait(lambda: user.trainer.phase is Phase.ENDED and user.trainer.activations)
+    user.wait(lambda: user.controller.phase is Phase.ENDED and user.controller.activations)
     double_click(user, "involution_1")
     count, inside = user.document.analysis.parameters, user.document.place.graph
     norm = next(name for name, node in inside.nodes.items() if node.type == "batch_norm")
@@ -137,13 +137,13 @@ def test_a_built_in_layer_is_watched_inside_and_changed_only_as_a_copy(digits):
     user.drag(user.node(norm), user.node(norm) + QPoint(0, 60))
     user.press("Del")
     assert user.scene.frame(norm) == frame and "editable copy" in user.message
-    user.wait(lambda: user.trainer.activations.node == f"involution_1/{norm}")
+    user.wait(lambda: user.controller.activations.node == f"involution_1/{norm}")
 
     user.click(button(user.canvas.breadcrumb, "Take an editable copy"))
     assert user.document.analysis.parameters == count
     user.click(user.node(norm))
     user.press("Del")
-    assert norm not in user.scene.nodes and norm in inside.nodes and user.trainer.outdated
+    assert norm not in user.scene.nodes and norm in inside.nodes and user.controller.outdated
 
 
 def test_stages_are_typed_into_a_table(spirals):

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QMenu
 
 from gradwire.app.editor.actions.action import Action, walk
 from gradwire.app.editor.actions.catalog import MENUS
-from gradwire.app.editor.shell.window_manager import Desk
+from gradwire.app.editor.shell.window_manager import WindowManager
 from gradwire.app.editor.state.keymap import Keymap, spelled
 
 ACTIONS = [entry for _, entry in walk(MENUS) if isinstance(entry, Action)]
@@ -63,16 +63,16 @@ def test_every_action_is_in_a_menu_and_found_in_the_palette(spirals):
     on_toolbar = {action for action in on_toolbar if not action.isSeparator()}
     assert len(on_toolbar) > 12 and in_menus >= on_toolbar | set(window.commands.values())
     user.press("F3")
-    titles = window.desk.keymap.titles
+    titles = window.window_manager.keymap.titles
     wanted = {titles[name] for name, command in window.commands.items() if command.isEnabled() and name != "commands"}
     assert wanted <= {choice.title for choice in window.picker.choices} and "Stop" not in wanted
     user.press("Escape")
     run_command(user, "full speed")
     run_command(user, "device numpy")
-    assert (user.trainer.speed, window.toolbar.device.text()) == ("Full speed", "NumPy")
+    assert (user.controller.speed, window.toolbar.device.text()) == ("Full speed", "NumPy")
     assert window.commands["device_numpy"].isChecked() and not window.commands["device_auto"].isChecked()
     run_command(user, "live edit")
-    assert not user.trainer.live and window.canvas.hasFocus()
+    assert not user.controller.live and window.canvas.hasFocus()
     rate = user.document.analysis.training.learning_rate
     user.press("Ctrl+]")
     assert rate < user.document.analysis.training.learning_rate < 2 * rate
@@ -95,14 +95,14 @@ def test_a_key_is_rebound_by_keyboard_for_all_windows_and_the_next_start(spirals
     assert "Space pans" in said[3] and "Ctrl+S belongs to “Save”" in said[5] and "now has F6" in said[-1]
     assert [one.commands["fit"].shortcuts() for one in (window, other)] == [[QKeySequence("F6")]] * 2
     assert "F6 fits" in window.statusBar().notice.text() and "F6" not in window.toolbar.step.toolTip()
-    assert Desk().keymap.changes == {"fit": ["F6"], "step": []}
+    assert WindowManager().keymap.changes == {"fit": ["F6"], "step": []}
     other.close()
     zoom = window.canvas.zoom
     window.canvas.zoom_by(0.5)
     user.press("F")
     assert window.canvas.zoom < zoom
     user.press("F6")
-    assert window.canvas.zoom == pytest.approx(zoom) and not user.trainer.active
+    assert window.canvas.zoom == pytest.approx(zoom) and not user.controller.active
 
     said = in_keys_dialog(
         user,
@@ -111,7 +111,7 @@ def test_a_key_is_rebound_by_keyboard_for_all_windows_and_the_next_start(spirals
         lambda dialog: dialog.reset_all.click(),
     )
     assert "F6 belongs to “Fit the graph”" in said[1] and "(F6)" in window.toolbar.step.toolTip()
-    assert Desk().keymap.changes == {}
+    assert WindowManager().keymap.changes == {}
 
 
 def test_stored_keys_that_cannot_work_are_left_out(themed):
@@ -122,15 +122,15 @@ def test_stored_keys_that_cannot_work_are_left_out(themed):
 @pytest.mark.parametrize("content", [b'{"theme": "li', b"[]", b"\xff\xfe\0", b"[" * 100_000])
 def test_damaged_preferences_give_the_defaults_and_are_replaced(themed, own_preferences, content):
     own_preferences.write_bytes(content)
-    desk = Desk()
-    assert "the defaults are in use" in desk.preferences.trouble and desk.recent == []
-    desk.clear_recent()
+    window_manager = WindowManager()
+    assert "the defaults are in use" in window_manager.preferences.trouble and window_manager.recent == []
+    window_manager.clear_recent()
     assert json.loads(own_preferences.read_text()) == {"recent": []}
 
 
 def test_a_choice_that_cannot_be_stored_holds_for_now(user, own_preferences):
     own_preferences.mkdir()
-    user.window.desk.keymap.bind("about", ["F9"])
-    user.window.desk.keys_changed()
+    user.window.window_manager.keymap.bind("about", ["F9"])
+    user.window.window_manager.keys_changed()
     assert "only until you quit" in user.window.welcome.toast.text()
     assert user.window.commands["about"].shortcut() == QKeySequence("F9")

@@ -23,7 +23,7 @@ def test_the_window_cross_validates_and_shows_each_fold_and_the_verdict(user):
         QTest.mouseClick(dialog.start, Qt.MouseButton.LeftButton)
 
     user.answering(window.commands["cross_validate"].trigger, ask)
-    user.wait(lambda: not window.conductor.active)
+    user.wait(lambda: not window.study_controller.active)
     assert page.model.titles == ["Fold", "Accuracy", "95% interval", "Baseline", "Rows"]
     assert [row.cells[0][0] for row in page.model.rows] == ["1", "2", "3"]
     assert sum(row.cells[-1][1] for row in page.model.rows) == 344
@@ -35,7 +35,7 @@ def test_the_window_cross_validates_and_shows_each_fold_and_the_verdict(user):
 def test_a_forecast_is_told_that_it_has_no_folds(user):
     user.open_graph(api.new(template="dlinear"))
     user.window.commands["cross_validate"].trigger()
-    assert "have no folds" in user.message and not user.window.conductor.active
+    assert "have no folds" in user.message and not user.window.study_controller.active
 
 
 @pytest.mark.slow

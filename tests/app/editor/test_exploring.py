@@ -18,23 +18,25 @@ def trained(user, graph):
     set_settings(graph, {"training.epochs": 1})
     user.open_graph(graph)
     user.train()
-    user.wait(lambda: user.trainer.activations and user.trainer.activations.step == user.trainer.history.last_step)
+    user.wait(
+        lambda: user.controller.activations and user.controller.activations.step == user.controller.history.last_step
+    )
     return user.window.views.activations
 
 
 def shown(user, condition):
     """The picture, once one that meets the condition is drawn."""
     view = user.window.views.activations.view
-    user.wait(lambda: view.picture is user.trainer.activations.detail and view.picture and condition(view.picture))
+    user.wait(lambda: view.picture is user.controller.activations.detail and view.picture and condition(view.picture))
     return view.picture
 
 
 def select(user, node, view):
     page = user.window.views.activations
     user.document.reveal(node)
-    user.wait(lambda: user.trainer.activations.node == node and page.views.findText(view) >= 0)
+    user.wait(lambda: user.controller.activations.node == node and page.views.findText(view) >= 0)
     user.choose(page.views, view)
-    return shown(user, lambda picture: user.trainer.activations.view == view)
+    return shown(user, lambda picture: user.controller.activations.view == view)
 
 
 def test_a_map_enlarges_shows_a_receptive_field_and_goes_back(user):
@@ -102,8 +104,8 @@ def test_a_code_is_moved_with_sliders_and_walked_to_another_sample(user):
     user.press("Home")
     shown(user, lambda picture: picture.sliders[1] == replace(own.sliders[1], value=own.sliders[1].low))
     user.click(page.next)
-    second = shown(user, lambda picture: user.trainer.activations.sample == 1)
-    assert user.trainer.watch.focus.code == () and not page.code.reset_button.isVisible()
+    second = shown(user, lambda picture: user.controller.activations.sample == 1)
+    assert user.controller.watch.focus.code == () and not page.code.reset_button.isVisible()
 
     points = select(user, "encoder", "Samples in 2-D").values
     outermost = int(points[:, 0].argmax())

@@ -35,7 +35,7 @@ def fail(text="at fault"):
 
 def test_an_error_in_a_slot_is_shown_and_logged_and_the_graph_can_be_saved(spirals, log, monkeypatch):
     user = spirals
-    with error_log.catching(user.window.desk), monkeypatch.context() as patch:
+    with error_log.catching(user.window.window_manager), monkeypatch.context() as patch:
         patch.setattr(document, "analyze", lambda *_: fail("<b>broken"))
         user.press("Ctrl+]")
         assert "ValueError: <b>broken" in said(user) and str(log) in said(user) and "in reanalyze" in log.read_text()
@@ -45,7 +45,7 @@ def test_an_error_in_a_slot_is_shown_and_logged_and_the_graph_can_be_saved(spira
 
 def test_errors_on_other_threads_are_shown_and_logged(user, log):
     background, results = user.document.background, []
-    with error_log.catching(user.window.desk):
+    with error_log.catching(user.window.window_manager):
         threading.Thread(target=fail, args=("on a thread",)).start()
         user.wait(lambda: "on a thread" in said(user))
         background.submit("first", lambda: fail("in a job"), results.append)
@@ -58,7 +58,7 @@ def test_errors_on_other_threads_are_shown_and_logged(user, log):
 
 def test_the_log_is_bounded_and_a_recurring_error_is_told_once(user, log, monkeypatch):
     monkeypatch.setattr(error_log, "_QUIET_SECONDS", 1000)
-    with error_log.catching(user.window.desk):
+    with error_log.catching(user.window.window_manager):
         for _ in range(50):
             QTimer.singleShot(0, fail)
         user.wait(lambda: said(user))
@@ -71,7 +71,7 @@ def test_the_log_is_bounded_and_a_recurring_error_is_told_once(user, log, monkey
 
 def test_an_error_is_shown_even_if_it_cannot_be_logged(user, log):
     log.parent.write_text("in the way")
-    with error_log.catching(user.window.desk):
+    with error_log.catching(user.window.window_manager):
         QTimer.singleShot(0, fail)
         user.wait(lambda: "at fault" in said(user))
     assert "cannot be written" in said(user)
@@ -80,8 +80,8 @@ def test_an_error_is_shown_even_if_it_cannot_be_logged(user, log):
 def resume(user, folder):
     assert user.window.toolbar.resume.property("role") == "primary"
     user.click(user.window.banners.shown["run"].buttons["Resume"])
-    user.wait(lambda: user.trainer.progress)
-    assert user.trainer.run.folder == folder and said(user) == ""
+    user.wait(lambda: user.controller.progress)
+    assert user.controller.run.folder == folder and said(user) == ""
 
 
 @pytest.mark.slow
@@ -89,7 +89,7 @@ def resume(user, folder):
 def test_a_worker_that_crashes_or_runs_out_of_memory_can_be_resumed(running, caplog):
     import resource
 
-    user, folder, pid = running, running.trainer.run.folder, running.trainer.warm_up().process.pid
+    user, folder, pid = running, running.controller.run.folder, running.controller.warm_up().process.pid
     assert int(Path(f"/proc/{pid}/oom_score_adj").read_text()) >= 800
     resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
     os.kill(pid, signal.SIGSEGV)
@@ -97,16 +97,16 @@ def test_a_worker_that_crashes_or_runs_out_of_memory_can_be_resumed(running, cap
     assert str(paths.log()) in said(user) and "Segmentation fault" in caplog.text
     resume(user, folder)
 
-    pid = user.trainer.warm_up().process.pid
+    pid = user.controller.warm_up().process.pid
     resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
     name = next(name for name, node in user.graph.nodes.items() if node.type == "dense")
     user.document.configure(name, {"units": 20_000})
-    user.wait(lambda: user.trainer.edits == 1)
+    user.wait(lambda: user.controller.edits == 1)
     _, most = resource.prlimit(pid, resource.RLIMIT_DATA)
     resource.prlimit(pid, resource.RLIMIT_DATA, (2**20, most))
-    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    user.wait(lambda: user.controller.phase is Phase.ENDED)
     assert "lack of memory" in said(user) or "not enough memory" in said(user)
-    if user.trainer._worker.alive:
+    if user.controller._worker.alive:
         resource.prlimit(pid, resource.RLIMIT_DATA, (most, most))
     user.press("Ctrl+Z")
     resume(user, folder)
@@ -114,7 +114,7 @@ def test_a_worker_that_crashes_or_runs_out_of_memory_can_be_resumed(running, cap
 
 @pytest.mark.slow
 def test_a_run_whose_folder_cannot_be_written_goes_on_and_its_model_can_be_saved(running):
-    user, checkpoints = running, running.trainer.run.folder / "checkpoints"
+    user, checkpoints = running, running.controller.run.folder / "checkpoints"
     checkpoints.rename("away")
     checkpoints.write_text("in the way")
     user.wait(lambda: "The run goes on" in user.message)
@@ -128,6 +128,6 @@ def test_a_run_whose_folder_cannot_be_written_goes_on_and_its_model_can_be_saved
 def test_an_experiment_does_not_wait_for_a_dead_worker(spirals):
     page = spirals.window.views.experiment
     page.start("rate")
-    spirals.trainer.warm_up().process.kill()
+    spirals.controller.warm_up().process.kill()
     spirals.wait(lambda: "process ended" in page.verdict.text())
     assert said(spirals) == ""

@@ -30,22 +30,22 @@ def test_a_fix_on_a_finished_run_shows_as_applied_until_it_is_undone(user):
     user.press("Ctrl+Z")
     assert offered(user) == ["Use leaky ReLU"] and user.scene.nodes[node].badge == "100% dead"
     user.click(user.button("Use leaky ReLU"))
-    steps = user.trainer.result["steps"]
+    steps = user.controller.result["steps"]
     user.click(user.window.node_panel.findings.cards[0].findChildren(QPushButton)[1])
-    user.wait(lambda: user.trainer.phase is Phase.ENDED)
-    assert user.trainer.result["steps"] == 2 * steps
-    assert "dead_units" not in [one.kind for one in user.trainer.findings]
+    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    assert user.controller.result["steps"] == 2 * steps
+    assert "dead_units" not in [one.kind for one in user.controller.findings]
 
 
 @pytest.mark.slow
 def test_a_fix_that_needs_new_weights_restarts_a_run_that_is_on(user):
     user.open_graph(chain(PENGUINS, *[dense("relu", initializer="constant")] * 2, HEAD, epochs=100_000))
     user.click(user.window.toolbar.train)
-    user.wait(lambda: user.trainer.findings)
-    first = user.trainer.run.folder
+    user.wait(lambda: user.controller.findings)
+    first = user.controller.run.folder
     user.click(user.button("Use the auto initialiser"))
-    user.wait(lambda: user.trainer.examined)
-    assert user.trainer.run.folder != first and user.trainer.findings == []
+    user.wait(lambda: user.controller.examined)
+    assert user.controller.run.folder != first and user.controller.findings == []
 
 
 def test_the_prompt_to_train_goes_when_training_starts(spirals):

@@ -112,8 +112,8 @@ def test_a_run_gets_one_edit_from_a_scrub(running):
         assert user.document.analysis is analysis
 
     user.drag(title, title + QPoint(40, 0), midway=nothing_yet)
-    user.wait(lambda: user.trainer.edits and not user.trainer.outdated)
-    assert user.trainer.edits == 1
+    user.wait(lambda: user.controller.edits and not user.controller.outdated)
+    assert user.controller.edits == 1
 
 
 @pytest.mark.parametrize(

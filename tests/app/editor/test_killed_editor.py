@@ -53,12 +53,12 @@ user.wait(lambda: other.trainer.history.last_step > 20 and window.autosave.idle 
     user.window.commands["recover"].trigger()
     user.click(user.button("Recover"))
     user.click(user.button("Recover"))
-    untitled, mine = user.window.desk.windows
+    untitled, mine = user.window.window_manager.windows
     assert mine.document.graph.nodes["dense_1"].settings["units"] == 21 and mine.document.path.name == "mine.gradwire"
     assert (untitled.document.path, untitled.document.name) == (None, "spirals")
     assert untitled.document.graph.training["epochs"] == 777_777 and Path("mine.gradwire").read_bytes() == before
     assert untitled.isWindowModified() and mine.isWindowModified()
-    assert untitled.trainer.left_off.record["steps"] > 20 and untitled.toolbar.resume.isEnabled()
+    assert untitled.controller.left_off.record["steps"] > 20 and untitled.toolbar.resume.isEnabled()
     mine.close_unasked()
 
 
@@ -72,7 +72,7 @@ def test_a_request_to_end_keeps_the_latest_edit_and_the_next_start_offers_it_amo
     (paths.recovery() / "stray").write_bytes(b"\xff")
     script = """
 user.click(user.button("Recover"))
-assert user.graph.nodes["dense_1"].settings["units"] == 21 and len(window.desk.windows) == 1
+assert user.graph.nodes["dense_1"].settings["units"] == 21 and len(window.window_manager.windows) == 1
 user.press("Ctrl+S")
 """
     with editor(script, "mine.gradwire") as running:

@@ -15,8 +15,8 @@ from gradwire.app.editor.charts.export import PictureSize, save_picture
 from gradwire.app.editor.plots.picture_view import PictureView
 from gradwire.app.editor.views.metric_table import MetricTable
 from gradwire.app.inspection.pictures import Picture
-from gradwire.app.inspection.sketches import Hand
-from gradwire.app.inspection.try_it import Attempt
+from gradwire.app.inspection.sketches import ImageStyle
+from gradwire.app.inspection.try_it import UserSample
 from support.charts import press_save
 from support.charts import texts_in as chart_texts
 from support.samples import HEAD, chain, write_csv, write_reviews, written
@@ -33,9 +33,9 @@ def trying(user, graph, **training):
 
 
 def tried(user):
-    trainer = user.trainer
-    user.wait(lambda: trainer.activations.prediction and trainer.activations.attempt == trainer.watch.attempt)
-    return trainer.activations
+    controller = user.controller
+    user.wait(lambda: controller.activations.prediction and controller.activations.attempt == controller.watch.attempt)
+    return controller.activations
 
 
 def texts_in(path):
@@ -61,10 +61,10 @@ def test_digits_are_read_from_a_black_seven_and_a_plain_one_and_explained_at_the
     sketch.save("seven.png")
     user.drop_file(Path("seven.png").absolute())
     assert tried(user).prediction.values.argmax() == 7 and page.caption.text().startswith("Inverted")
-    user.trainer.look(attempt=Attempt(strokes=(((0.5, 0.1), (0.5, 0.9)),)))
+    user.controller.look(attempt=UserSample(strokes=(((0.5, 0.1), (0.5, 0.9)),)))
     assert tried(user).prediction.values[1] > 0.8 and page.caption.text().startswith("Your sample")
     user.document.reveal("conv2d_1")
-    user.wait(lambda: user.trainer.activations.explained.note.endswith("at conv2d_1"))
+    user.wait(lambda: user.controller.activations.explained.note.endswith("at conv2d_1"))
     page.prediction.setFixedHeight(180)
     QApplication.processEvents()
     assert [text for text in chart_texts(page.prediction) if text.isdigit()] == list("0123456789")
@@ -74,11 +74,11 @@ def test_only_sketches_on_the_other_background_are_inverted():
     random, bars = np.random.default_rng(0), np.zeros((20, 12, 12, 1))
     bars[:, 2:10, 5:7] = 1
     dark_on_light = 255 - 255 * bars[0, ..., 0]
-    np.testing.assert_allclose(Hand.of(bars).invert(dark_on_light), bars[0], atol=0.1)
-    assert Hand.of(bars).invert(255 - dark_on_light) is None
-    assert Hand.of(bars).invert(np.full((9, 9), 255.0)) is None
-    assert Hand.of(bars).invert(255 * random.random((30, 30)) ** 0.5) is None
-    assert Hand.of(random.random((20, 12, 12, 1)) ** 2).invert(dark_on_light) is None
+    np.testing.assert_allclose(ImageStyle.of(bars).invert(dark_on_light), bars[0], atol=0.1)
+    assert ImageStyle.of(bars).invert(255 - dark_on_light) is None
+    assert ImageStyle.of(bars).invert(np.full((9, 9), 255.0)) is None
+    assert ImageStyle.of(bars).invert(255 * random.random((30, 30)) ** 0.5) is None
+    assert ImageStyle.of(random.random((20, 12, 12, 1)) ** 2).invert(dark_on_light) is None
 
 
 def test_grad_cam_of_a_mask_explains_a_class_that_is_not_the_background(user):
@@ -129,8 +129,8 @@ def test_fields_are_legible_and_numbers_out_of_range_are_pointed_out(user):
 
 def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user):
     trying(user, api.new(template="spirals"), batch_size=48)
-    views, last = user.window.views, user.trainer.history.last_step
-    steps = [one.step for one in user.trainer.examined.histograms["weights"]]
+    views, last = user.window.views, user.controller.history.last_step
+    steps = [one.step for one in user.controller.examined.histograms["weights"]]
     assert len(steps) > 8 and np.diff(steps).max() < last / 3
     tried(user)
     assert not {"Clear", "Picture…"} & set(saved(user, views.left))

@@ -22,9 +22,9 @@ def trained():
 
 
 def ended(user):
-    user.wait(lambda: user.trainer.phase is Phase.ENDED)
-    assert not user.trainer.trouble
-    return user.trainer.result
+    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    assert not user.controller.trouble
+    return user.controller.result
 
 
 def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
@@ -40,10 +40,10 @@ def test_a_bundle_is_evaluated_at_once_and_trains_on(user, trained):
     assert views.left.page is views.try_it
     user.wait(lambda: views.try_it.caption.text().endswith("weights of birds.gwpack"))
 
-    user.trainer.set_speed("Full speed")
+    user.controller.set_speed("Full speed")
     user.click(user.window.toolbar.resume)
     assert ended(user)["steps"] > 0
-    curve = user.trainer.history.validation["loss"].values
+    curve = user.controller.history.validation["loss"].values
     assert curve[0] == pytest.approx(trained["loss"], rel=1e-5) and curve[-1] < curve[0]
     assert user.window.toolbar.status.text().startswith("Finished")
     assert views.left.page is views.curves
@@ -58,6 +58,6 @@ def test_a_model_predicts_without_its_data_and_wakes_when_it_gets_them(user, tra
     assert Path("mine.csv").read_bytes() == Path("expected.csv").read_bytes()
 
     user.document.configure(user.document.data_node, {"path": str(moved)})
-    user.wait(lambda: user.trainer.validation)
+    user.wait(lambda: user.controller.validation)
     assert ended(user)["validation"]["loss"] == pytest.approx(trained["loss"], rel=1e-5)
-    assert user.trainer.run.folder is None and not user.trainer.notice
+    assert user.controller.run.folder is None and not user.controller.notice

@@ -10,7 +10,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from gradwire.app import api
-from gradwire.app.editor.shell.safety.file_lock import Presence
+from gradwire.app.editor.shell.safety.file_lock import FileLock
 from support.samples import HEAD, chain
 
 BUTTON = QMessageBox.StandardButton
@@ -121,7 +121,7 @@ def test_a_graph_whose_file_is_deleted_counts_as_unsaved(user):
 
 
 def test_another_editor_of_the_file_is_noticed_while_it_lives(user):
-    other = Presence(MINE)
+    other = FileLock(MINE)
     user.open_graph(network())
     assert "another Gradwire" in said(user)
     user.document.configure("dense_1", {"units": 9})
@@ -129,7 +129,7 @@ def test_another_editor_of_the_file_is_noticed_while_it_lives(user):
     save(user, "Overwrite")
     save(user)
     assert units(MINE) == 9
-    later = Presence(MINE.absolute())
+    later = FileLock(MINE.absolute())
     save(user, BUTTON.Cancel)
     later._lock.release()  # As when its process dies.
     save(user)

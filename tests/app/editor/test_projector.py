@@ -54,7 +54,7 @@ def test_stages_in_sequence_cannot_train_without_end(user):
     user.open_graph(api.new(template="dbn"))
     user.press("Ctrl+Shift+F5")
     assert "would never end" in user.message
-    assert user.trainer.phase is Phase.IDLE and user.document.history.isClean()
+    assert user.controller.phase is Phase.IDLE and user.document.history.isClean()
 
 
 def test_a_run_with_little_room_for_its_name_is_known_by_its_own_value(themed):

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMessageBox
 from gradwire.app import api
 from gradwire.app.editor.shell.safety import autosave, recovery_copies, recovery_offer
 from gradwire.app.editor.shell.safety.piecemeal import text_in_pieces
-from gradwire.app.editor.shell.safety.recovery_copies import Copy, Facts
+from gradwire.app.editor.shell.safety.recovery_copies import RecoveryCopy, RecoveryInfo
 from gradwire.nodes.document import Annotate, Annotation, MoveNode, SetPoints, graph_text, graph_to_data
 from gradwire.nodes.storage import paths
 from support.samples import HEAD, chain
@@ -42,7 +42,7 @@ def copies():
 
 
 def orphan(count, **facts):
-    (copy := Copy()).write(Facts(**facts), graph_text(network(count)))
+    (copy := RecoveryCopy()).write(RecoveryInfo(**facts), graph_text(network(count)))
     copy.release()
     return copy
 
@@ -137,7 +137,7 @@ def test_a_copy_does_not_go_over_unsaved_changes_to_the_same_file(user):
     edit(user, 9)
     offered(user)
     user.click(user.button("Recover"))
-    other = user.window.desk.windows[1]
+    other = user.window.window_manager.windows[1]
     assert (units(user.graph), units(other.document.graph)) == (9, 5) and copies() == [5, 9]
     assert (other.document.path, other.document.name) == (None, "mine (recovered)")
     other.close_unasked()
@@ -204,8 +204,8 @@ def test_a_home_that_cannot_be_written_is_told_once_and_tried_again(user):
 
 def test_an_edit_during_a_slow_write_is_not_held_up_or_missed(user, monkeypatch):
     user.open_graph(network())
-    began, may_end, write = threading.Event(), threading.Event(), Copy.write
-    monkeypatch.setattr(Copy, "write", lambda *given: (began.set(), may_end.wait(30), write(*given)))
+    began, may_end, write = threading.Event(), threading.Event(), RecoveryCopy.write
+    monkeypatch.setattr(RecoveryCopy, "write", lambda *given: (began.set(), may_end.wait(30), write(*given)))
     user.document.configure("dense_1", {"units": 9})
     user.wait(began.is_set)
     user.document.configure("dense_1", {"units": 10})

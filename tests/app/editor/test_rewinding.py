@@ -17,11 +17,11 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def edited(running):
     """A paused run, whose first layer was shrunk from 32 units to 5 on the way."""
-    user, trainer = running, running.trainer
+    user, controller = running, running.controller
     user.document.configure("dense_1", {"units": 5})
-    user.wait(lambda: trainer.history.marks and trainer.history.last_step > 2 * trainer.history.marks[0][0])
+    user.wait(lambda: controller.history.marks and controller.history.last_step > 2 * controller.history.marks[0][0])
     user.press("F5")
-    user.wait(lambda: trainer.phase is Phase.PAUSED)
+    user.wait(lambda: controller.phase is Phase.PAUSED)
     return user
 
 
@@ -37,7 +37,7 @@ def rewind(user, step):
     page = user.window.views.curves
     user.window.commands["rewind"].trigger()
     Mouse(page.plot).click(place_of(user, step))
-    user.wait(lambda: user.trainer.phase is Phase.PAUSED and user.trainer.run)
+    user.wait(lambda: user.controller.phase is Phase.PAUSED and user.controller.run)
 
 
 def last_weights(folder):
@@ -45,8 +45,8 @@ def last_weights(folder):
 
 
 def test_no_click_or_double_click_rewinds_unless_it_was_asked_for(edited):
-    user, page, run = edited, edited.window.views.curves, edited.trainer.run
-    mouse, place = Mouse(page.plot), place_of(edited, edited.trainer.history.marks[0][0])
+    user, page, run = edited, edited.window.views.curves, edited.controller.run
+    mouse, place = Mouse(page.plot), place_of(edited, edited.controller.history.marks[0][0])
     mouse.wheel(place, 2)
     mouse.click(place)
     mouse.double_click(place)
@@ -55,104 +55,107 @@ def test_no_click_or_double_click_rewinds_unless_it_was_asked_for(edited):
     mouse.drag(place, page.plot.frame.area.center(), Qt.KeyboardModifier.ShiftModifier)
     user.press("Escape")
     mouse.click(page.plot.frame.area.center())
-    assert user.trainer.run is run and units(user) == 5 and not page.rewind.isChecked()
+    assert user.controller.run is run and units(user) == 5 and not page.rewind.isChecked()
 
 
 def test_undo_brings_back_the_run_with_its_graph_and_leaves_no_branch(edited):
-    user, trainer, page = edited, edited.trainer, edited.window.views.curves
-    first, step = trainer.run.folder, trainer.history.marks[0][0]
+    user, controller, page = edited, edited.controller, edited.window.views.curves
+    first, step = controller.run.folder, controller.history.marks[0][0]
     rewind(user, step)
-    end, weights = trainer.run.parent[1].last_step, last_weights(first)
-    assert (units(user), trainer.history.last_step) == (32, step)
+    end, weights = controller.run.parent[1].last_step, last_weights(first)
+    assert (units(user), controller.history.last_step) == (32, step)
     user.click(page.undo)
-    user.wait(lambda: trainer.phase is Phase.ENDED)
-    assert (units(user), trainer.history.last_step, trainer.run.folder, trainer.notice) == (5, end, first, "")
+    user.wait(lambda: controller.phase is Phase.ENDED)
+    assert (units(user), controller.history.last_step, controller.run.folder, controller.notice) == (5, end, first, "")
     assert [path for path in first.parent.iterdir() if path > first] == [] and same_weights(
         weights, last_weights(first)
     )
 
     user.press("Ctrl+Shift+Z")
-    user.wait(lambda: trainer.phase is Phase.PAUSED)
-    assert (units(user), trainer.history.last_step) == (32, step)
+    user.wait(lambda: controller.phase is Phase.PAUSED)
+    assert (units(user), controller.history.last_step) == (32, step)
     user.press("Ctrl+Z")
-    user.wait(lambda: trainer.phase is Phase.ENDED)
+    user.wait(lambda: controller.phase is Phase.ENDED)
     user.press("Ctrl+F5")
-    user.wait(lambda: trainer.history.last_step > end)
-    assert trainer.run.folder == first and len(trainer.history.marks) == 1
+    user.wait(lambda: controller.history.last_step > end)
+    assert controller.run.folder == first and len(controller.history.marks) == 1
 
 
 def test_two_rewinds_are_undone_one_by_one_also_after_the_first_save(edited):
-    user, trainer = edited, edited.trainer
-    step = trainer.history.marks[0][0]
+    user, controller = edited, edited.controller
+    step = controller.history.marks[0][0]
     rewind(user, step)
-    end = trainer.run.parent[1].last_step
+    end = controller.run.parent[1].last_step
     rewind(user, 1)
-    assert trainer.history.last_step == 0
+    assert controller.history.last_step == 0
     user.answering(lambda: user.press("Ctrl+S"), Path("mine").absolute())
-    user.wait(lambda: not trainer.moving)
+    user.wait(lambda: not controller.moving)
     user.press("Ctrl+Z")
-    user.wait(lambda: trainer.phase is Phase.PAUSED)
-    assert trainer.history.last_step == step
+    user.wait(lambda: controller.phase is Phase.PAUSED)
+    assert controller.history.last_step == step
     user.press("Ctrl+Z")
-    user.wait(lambda: trainer.phase is Phase.ENDED)
-    assert (units(user), trainer.history.last_step, trainer.run.folder.parent.name) == (5, end, "mine.runs")
+    user.wait(lambda: controller.phase is Phase.ENDED)
+    assert (units(user), controller.history.last_step, controller.run.folder.parent.name) == (5, end, "mine.runs")
 
 
 def test_a_branch_that_has_trained_is_kept_and_comes_back_with_redo(edited):
-    user, trainer = edited, edited.trainer
-    first, step = trainer.run.folder, trainer.history.marks[0][0]
+    user, controller = edited, edited.controller
+    first, step = controller.run.folder, controller.history.marks[0][0]
     rewind(user, step)
-    branch = trainer.run.folder
+    branch = controller.run.folder
     user.press("F5")
-    user.wait(lambda: trainer.history.last_step > step + 50)
+    user.wait(lambda: controller.history.last_step > step + 50)
     for keys, folder, width in (("Ctrl+Z", first, 5), ("Ctrl+Shift+Z", branch, 32)):
         user.press(keys)
-        user.wait(lambda: trainer.phase is Phase.ENDED)
-        assert (trainer.run.folder, units(user), trainer.notice) == (folder, width, "")
+        user.wait(lambda: controller.phase is Phase.ENDED)
+        assert (controller.run.folder, units(user), controller.notice) == (folder, width, "")
     assert last_weights(branch)["dense_1/weight"].shape == (2, 32)
 
 
 def test_a_rewind_that_changes_no_setting_leaves_the_graph_saved(running):
-    user, trainer = running, running.trainer
+    user, controller = running, running.controller
     user.press("F5")
-    user.wait(lambda: trainer.phase is Phase.PAUSED)
+    user.wait(lambda: controller.phase is Phase.PAUSED)
     user.answering(lambda: user.press("Ctrl+S"), Path("mine").absolute())
-    user.wait(lambda: not trainer.moving)
+    user.wait(lambda: not controller.moving)
     rewind(user, 1)
     assert not user.window.isWindowModified()
     user.press("Ctrl+Z")
-    user.wait(lambda: trainer.phase is Phase.ENDED)
+    user.wait(lambda: controller.phase is Phase.ENDED)
     assert not user.window.isWindowModified()
     user.document.configure("dense_1", {"units": 5})
     assert user.window.isWindowModified()
 
 
 def test_undo_leaves_a_later_run_training(edited):
-    user, trainer = edited, edited.trainer
-    rewind(user, trainer.history.marks[0][0])
+    user, controller = edited, edited.controller
+    rewind(user, controller.history.marks[0][0])
     user.press("Ctrl+R")
-    user.wait(lambda: trainer.progress)
-    run = trainer.run
+    user.wait(lambda: controller.progress)
+    run = controller.run
     user.press("Ctrl+Z")
-    user.wait(lambda: trainer.history.marks)
-    assert trainer.run is run and trainer.phase is Phase.RUNNING and units(user) == 5
+    user.wait(lambda: controller.history.marks)
+    assert controller.run is run and controller.phase is Phase.RUNNING and units(user) == 5
 
 
 def test_a_rewind_that_cannot_start_leaves_the_run_and_the_graph_as_they_were(user):
     rows = [(row, row % 7, "ab"[row % 2]) for row in range(200)]
     paths = [write_csv(name, "x,z,y", part) for name, part in (("first.csv", rows[:100]), ("second.csv", rows))]
     user.open_graph(chain(("table", {"path": paths[0], "target": "y"}), HEAD, epochs=100_000))
-    trainer = user.trainer
+    controller = user.controller
     user.press("F5")
-    user.wait(lambda: trainer.progress)
+    user.wait(lambda: controller.progress)
     user.document.configure("table_1", {"path": str(Path(paths[1]).absolute())})
-    user.wait(lambda: trainer.history.marks and trainer.history.last_step > trainer.history.marks[0][0])
+    user.wait(lambda: controller.history.marks and controller.history.last_step > controller.history.marks[0][0])
     user.press("Shift+F5")
-    user.wait(lambda: trainer.result)
-    folder, steps, history = trainer.run.folder, trainer.history.last_step, user.document.history
+    user.wait(lambda: controller.result)
+    folder, steps, history = controller.run.folder, controller.history.last_step, user.document.history
     before = graph_text(user.graph), history.index()
     Path(paths[0]).write_text("x,z,y\n" + "1,2,a\n2,1,b\n3,3,a\n" * 9)
     user.window.views.curves.rewinder.rewind(0)
-    user.wait(lambda: trainer.result)
-    assert (trainer.run.folder, trainer.history.last_step) == (folder, steps) and "data has changed" in user.message
+    user.wait(lambda: controller.result)
+    assert (controller.run.folder, controller.history.last_step) == (
+        folder,
+        steps,
+    ) and "data has changed" in user.message
     assert (graph_text(user.graph), history.index()) == before

@@ -23,9 +23,9 @@ def offered(user):
 
 def press_to_end(user, key):
     user.press(key)
-    assert user.trainer.active
-    user.wait(lambda: user.trainer.phase is Phase.ENDED)
-    return user.trainer.run.folder.name, user.trainer.history.last_step
+    assert user.controller.active
+    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    return user.controller.run.folder.name, user.controller.history.last_step
 
 
 def test_an_untrained_graph_offers_train_alone(spirals):
@@ -48,31 +48,31 @@ def test_every_icon_paints_in_the_colour_that_it_is_given(themed):
 
 @pytest.mark.slow
 def test_the_main_button_follows_the_run(running):
-    user, toolbar, trainer = running, running.window.toolbar, running.trainer
+    user, toolbar, controller = running, running.window.toolbar, running.controller
     place = toolbar.train.geometry()
     assert offered(user) == [PAUSE, RESTART]
-    user.wait(lambda: trainer.validation)
+    user.wait(lambda: controller.validation)
     assert toolbar.interval.text() == "200 rows"
     user.press("F5")
     assert offered(user) == [RESUME, RESTART]
     user.press("Ctrl+F5")
-    assert trainer.phase is Phase.RUNNING
+    assert controller.phase is Phase.RUNNING
     user.click(toolbar.stop)
-    user.wait(lambda: trainer.result)
+    user.wait(lambda: controller.result)
     assert offered(user) == [RESUME, RESTART] and toolbar.resume.geometry() == place
 
-    folder, steps = trainer.run.folder, trainer.result["steps"]
+    folder, steps = controller.run.folder, controller.result["steps"]
     user.click(toolbar.step)
-    user.wait(lambda: trainer.phase is Phase.PAUSED and trainer.progress)
+    user.wait(lambda: controller.phase is Phase.PAUSED and controller.progress)
     user.click(toolbar.stop)
-    user.wait(lambda: trainer.result)
-    assert (trainer.run.folder, trainer.result["steps"]) == (folder, steps + 1)
+    user.wait(lambda: controller.result)
+    assert (controller.run.folder, controller.result["steps"]) == (folder, steps + 1)
 
 
 @pytest.mark.slow
 def test_f5_resumes_a_graph_as_it_was_and_trains_a_changed_one_anew(spirals):
     user = spirals
-    user.trainer.set_speed("Full speed")
+    user.controller.set_speed("Full speed")
     user.document.configure(None, {"epochs": 2})
     first, steps = press_to_end(user, "F5")
     assert offered(user) == [RESUME, RESTART]
@@ -94,7 +94,7 @@ def test_stored_weights_are_resumed_and_a_models_also_after_a_change(user, tmp_p
     for name, after_change in (("mine.gradwire", [TRAIN, RESUME]), ("mine.gwmodel", [RESUME, RESTART])):
         user.document.history.setClean()
         user.window.files.load(tmp_path / name)
-        user.wait(lambda: user.trainer.stored)
+        user.wait(lambda: user.controller.stored)
         user.settle()
         assert offered(user) == [RESUME, RESTART]
         user.document.configure("dense_1", {"units": 5})
@@ -105,4 +105,4 @@ def test_stored_weights_are_resumed_and_a_models_also_after_a_change(user, tmp_p
 def test_a_run_that_diverged_is_not_the_one_to_resume(spirals):
     spirals.document.configure(None, {"optimizer": "sgd", "learning_rate": 1e6})
     spirals.train()
-    assert spirals.trainer.result["state"] == "diverged" and offered(spirals)[0] == TRAIN
+    assert spirals.controller.result["state"] == "diverged" and offered(spirals)[0] == TRAIN

@@ -115,12 +115,12 @@ def test_an_untrained_graph_fits(small):
 def test_a_long_score_keeps_its_interval_and_rows_in_the_toolbar(small, estimate):
     small.window.files.new("spirals")
     small.settle()
-    trainer, toolbar = small.trainer, small.window.toolbar
-    trainer.plan, trainer.phase = Plan(120_000, 100, estimate.metric, None, []), Phase.ENDED
-    trainer.validation = {estimate.metric: estimate.score, "estimate": estimate.as_data()}
-    trainer.result = {"state": "finished", "steps": 120_000, "stopped_early": True}
-    trainer.set_speed("1,000 steps a second")
-    trainer.set_device("numpy")
+    controller, toolbar = small.controller, small.window.toolbar
+    controller.plan, controller.phase = Plan(120_000, 100, estimate.metric, None, []), Phase.ENDED
+    controller.validation = {estimate.metric: estimate.score, "estimate": estimate.as_data()}
+    controller.result = {"state": "finished", "steps": 120_000, "stopped_early": True}
+    controller.set_speed("1,000 steps a second")
+    controller.set_device("numpy")
     assert_none(clipped_text(toolbar))
     assert (
         toolbar.interval.isVisible() and toolbar.interval.text() == f"{range_text(estimate)} · {estimate.rows:,} rows"
@@ -162,10 +162,10 @@ def test_every_view_of_a_trained_graph_fits(small, template):
     small.window.show_view("Evaluation")
     small.wait(lambda: small.window.views.evaluation.answer)
     assert_none(flaws_of_views(small, TRAINED_VIEWS, seconds=1) + flaws_of_inspector(small))
-    estimate, interval = Estimate.within(small.trainer.validation), small.window.toolbar.interval
+    estimate, interval = Estimate.within(small.controller.validation), small.window.toolbar.interval
     assert interval.isVisible() and range_text(estimate) in interval.text() and f"{estimate.rows:,}" in interval.text()
     small.document.configure(None, {"batch_size": 7})
-    assert small.trainer.notice
+    assert small.controller.notice
     assert_none(flaws(small))
 
 
@@ -175,12 +175,14 @@ def test_the_tabs_that_come_and_go_fit(small, tmp_path):
     graph.training["epochs"] = 2
     small.open_graph(graph)
     small.train()
-    small.trainer.predict(resources.SAMPLES / "penguins.csv", tmp_path / "predicted.csv")
+    small.controller.predict(resources.SAMPLES / "penguins.csv", tmp_path / "predicted.csv")
     small.wait(window.views.predicted.isVisible)
     results = []
-    small.trainer.experimented.connect(results.append)
+    small.controller.experimented.connect(results.append)
     window.commands["find_rate"].trigger()
     small.wait(lambda: results and "verdict" in results[-1])
-    window.conductor.start({"kind": "sweep", "vary": [["dense_1.units", "3,4"]], "method": "grid", "metric": None})
-    small.wait(lambda: window.conductor.standings and not window.conductor.active)
+    window.study_controller.start(
+        {"kind": "sweep", "vary": [["dense_1.units", "3,4"]], "method": "grid", "metric": None}
+    )
+    small.wait(lambda: window.study_controller.study_results and not window.study_controller.active)
     assert_none(flaws_of_views(small, ("Predicted", "Trial", "Study", "Runs"), seconds=1))

@@ -42,8 +42,8 @@ def column_of(page, title):
 
 
 def finish(user):
-    user.wait(lambda: not user.window.conductor.active)
-    assert user.window.conductor.standings.finished, user.message
+    user.wait(lambda: not user.window.study_controller.active)
+    assert user.window.study_controller.study_results.finished, user.message
 
 
 def mark(user, form, name, text):
@@ -105,28 +105,28 @@ def test_a_sweep_from_marking_settings_to_applying_the_best(user):
     user.open_tab(window.views.left, "Study")
     assert column_of(page, "Accuracy") == scores and user.document.varied["dense_1.units"] == "2, 48"
     user.click(page.reopen)
-    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    user.wait(lambda: user.controller.phase is Phase.ENDED)
     assert user.graph.nodes["dense_1"].settings["units"] == 48
 
 
 def test_a_stopped_study_goes_on_with_its_own_graph_and_repeats_nothing(spirals):
-    user, conductor = spirals, spirals.window.conductor
+    user, study_controller = spirals, spirals.window.study_controller
     user.document.configure(None, {"epochs": 60})
     user.document.vary({"dense_1.units": "4, 5, 6, 7, 8, 9, 10, 11"})
     user.answering(lambda: user.press("Ctrl+Shift+W"), start)
-    user.wait(lambda: any(trial.ended for trial in conductor.standings.trials))
+    user.wait(lambda: any(trial.ended for trial in study_controller.study_results.trials))
     user.click(user.window.views.study.stop)
-    user.wait(lambda: not conductor.active)
+    user.wait(lambda: not study_controller.active)
     user.answering(lambda: user.press("Ctrl+S"), Path("mine.gradwire").absolute())
-    ended = {trial.key: trial.run for trial in conductor.standings.trials}
+    ended = {trial.key: trial.run for trial in study_controller.study_results.trials}
     user.window.files.load(Path("mine.gradwire"))
-    assert 0 < len(ended) < 8 and user.trainer.left_off is None
+    assert 0 < len(ended) < 8 and user.controller.left_off is None
     user.open_tab(user.window.views.left, "Study")
     user.document.configure("dense_2", {"units": 3})
     user.click(user.window.views.study.resume)
     finish(user)
-    assert ended.items() < {trial.key: trial.run for trial in conductor.standings.trials}.items()
-    assert len(conductor.studies) == 1
+    assert ended.items() < {trial.key: trial.run for trial in study_controller.study_results.trials}.items()
+    assert len(study_controller.studies) == 1
 
 
 def test_does_this_help_asks_for_a_stand_in_where_a_bypass_does_not_fit(spirals):
@@ -156,7 +156,7 @@ def test_does_this_help_asks_for_a_stand_in_where_a_bypass_does_not_fit(spirals)
 
 @pytest.mark.parametrize("midway", [False, True])
 def test_a_study_follows_its_graph_at_the_first_save(user, midway):
-    window, conductor, page = user.window, user.window.conductor, user.window.views.study
+    window, study_controller, page = user.window, user.window.study_controller, user.window.views.study
     window.files.new("spirals")
     user.document.configure(None, {"epochs": 2, "optimizer": "sgd"})
     user.document.vary({"training.learning_rate": "0.1, 1e30"})
@@ -164,12 +164,12 @@ def test_a_study_follows_its_graph_at_the_first_save(user, midway):
     if not midway:
         finish(user)
         user.click(page.reopen)
-        user.wait(lambda: user.trainer.phase is Phase.ENDED)
+        user.wait(lambda: user.controller.phase is Phase.ENDED)
     user.answering(lambda: user.press("Ctrl+S"), Path("kept.gradwire").absolute())
     finish(user)
-    user.wait(lambda: conductor.standings.folder == Path("kept.runs/studies/0001").absolute())
+    user.wait(lambda: study_controller.study_results.folder == Path("kept.runs/studies/0001").absolute())
     runs = {run["run"]: run["name"] for run in api.runs("kept.gradwire")["runs"]}
-    names = {trial.candidate: runs[trial.run] for trial in conductor.standings.trials}
+    names = {trial.candidate: runs[trial.run] for trial in study_controller.study_results.trials}
     assert names == {0: "study 1, trial 1", 1: "study 1, trial 2"}
 
     Path("kept.runs/studies/0002").mkdir()
@@ -188,7 +188,7 @@ def test_values_are_suggested_within_repeats_and_for_stages(user):
     assert suggestion(user.document, "highways/highway_1.frozen") == "false, true"
     address = "highways/highway_1.gate_bias"
     assert len(range_for(user.graph, address, suggestion(user.document, address), []).choices) == 3
-    user.window.conductor.apply(Candidate.of([Trial(0, {address: -1.0}, 0)], 1, "loss"))
+    user.window.study_controller.apply(Candidate.of([Trial(0, {address: -1.0}, 0)], 1, "loss"))
     user.settle()
     assert user.document.node_at("highways/1/highway_1").settings["gate_bias"] == -1
     user.open_graph(api.new(template="dbn"))
@@ -215,8 +215,8 @@ def test_the_dialog_offers_only_what_a_forecast_has_and_warns_of_unlike_data(use
 
 def test_a_study_whose_process_dies_says_so(spirals):
     spirals.answering(lambda: spirals.press("Ctrl+Shift+W"), start)
-    spirals.wait(lambda: spirals.window.conductor.standings.trials)
-    spirals.window.conductor._host[0].kill()
+    spirals.wait(lambda: spirals.window.study_controller.study_results.trials)
+    spirals.window.study_controller._host[0].kill()
     spirals.wait(lambda: "process ended" in spirals.message)
     assert spirals.window.views.study.resume.isVisible()
 
@@ -241,7 +241,7 @@ def cluster(tmp_path_factory):
 
 
 def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
-    (address, workers), trainer = cluster, user.trainer
+    (address, workers), controller = cluster, user.controller
     shutil.copy(resources.SAMPLES / "penguins.csv", "mine.csv")
     user.open_graph(api.new(template="penguins", data="mine.csv", settings={"target": "species"}))
     user.document.configure(None, {"epochs": 100_000})
@@ -249,21 +249,21 @@ def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
     assert "no address of a scheduler" in user.message and user.window.commands["device_auto"].isChecked()
     choose_cluster(user, address)
     user.click(user.window.toolbar.train)
-    user.wait(lambda: trainer.history.last_step > 20 and trainer.activations and trainer.validation)
-    assert user.window.toolbar.device.text().startswith("Cluster") and trainer.run.folder.parent.name == "mine.runs"
+    user.wait(lambda: controller.history.last_step > 20 and controller.activations and controller.validation)
+    assert user.window.toolbar.device.text().startswith("Cluster") and controller.run.folder.parent.name == "mine.runs"
 
     user.document.configure("dense_1", {"units": 11})
-    user.wait(lambda: trainer.edits == 1)
+    user.wait(lambda: controller.edits == 1)
     user.document.configure(user.document.data_node, {"validation": 0.3})
-    user.wait(lambda: "cannot change while a run is on a cluster" in trainer.notice)
+    user.wait(lambda: "cannot change while a run is on a cluster" in controller.notice)
     user.document.history.undo()
     user.answering(user.window.commands["save_present"].trigger, Path("now.gwmodel").absolute())
     user.wait(Path("now.gwmodel").exists)
     assert api.load_model("now.gwmodel").weights["dense_1/bias"].shape == (11,)
 
     user.click(user.window.toolbar.stop)
-    user.wait(lambda: trainer.phase is Phase.ENDED)
-    steps, folder = trainer.result["steps"], trainer.run.folder
+    user.wait(lambda: controller.phase is Phase.ENDED)
+    steps, folder = controller.result["steps"], controller.run.folder
     user.answering(user.window.commands["save_best"].trigger, Path("best.gwmodel").absolute())
     user.wait(Path("best.gwmodel").exists)
     assert api.evaluate("best.gwmodel", "mine.csv")["accuracy"] > 0.9
@@ -271,10 +271,10 @@ def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
     assert api.replay(folder)["identical"]
 
     user.click(user.window.toolbar.restart)
-    user.wait(lambda: trainer.history.last_step > 20)
+    user.wait(lambda: controller.history.last_step > 20)
     for worker in workers:
         worker.kill()
-    user.wait(lambda: trainer.phase is Phase.ENDED)
-    assert "worker was lost" in trainer.trouble
+    user.wait(lambda: controller.phase is Phase.ENDED)
+    assert "worker was lost" in controller.trouble
     user.click(user.window.toolbar.resume)
-    user.wait(lambda: trainer.phase is Phase.RUNNING and trainer.history.last_step > 20)
+    user.wait(lambda: controller.phase is Phase.RUNNING and controller.history.last_step > 20)

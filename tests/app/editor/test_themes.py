@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 from gradwire.app.editor.charts import SIGNED, ColorScale
 from gradwire.app.editor.charts.colors import lookup_table, resolve
 from gradwire.app.editor.plots import colors
-from gradwire.app.editor.shell.window_manager import Desk
+from gradwire.app.editor.shell.window_manager import WindowManager
 from gradwire.app.editor.widgets import theme
 from gradwire.nodes.declaration import Family
 from support.sight import EYES, contrast, least_distance, seen
@@ -84,8 +84,8 @@ def test_a_theme_reaches_every_part_at_once_and_is_remembered(spirals):
         picture = window.grab().toImage()
         return [picture.pixelColor(part.mapTo(window, QPoint(3, part.height() - 4))).lightness() for part in parts]
 
-    user.trainer.history.take({"step": 3, "losses": np.ones(3)})
-    user.trainer.cleared.emit()
+    user.controller.history.take({"step": 3, "losses": np.ones(3)})
+    user.controller.cleared.emit()
     window.canvas.installEventFilter(listener := Listener())
     assert max(lightness()) < 60
     QApplication.styleHints().colorSchemeChanged.emit(Qt.ColorScheme.Light)
@@ -97,7 +97,7 @@ def test_a_theme_reaches_every_part_at_once_and_is_remembered(spirals):
     assert max(lightness()) < 60 and not window.commands["theme_system"].isChecked()
     window.canvas.removeEventFilter(listener)
     theme.choose_theme("system")
-    Desk()
+    WindowManager()
     assert theme.chosen_theme() == "dark"
     assert not window.windowIcon().pixmap(64).toImage().allGray()
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gradwire.app import api
-from gradwire.app.export.request import Order
+from gradwire.app.export.request import ExportRequest
 from support.samples import write_photos
 
 
@@ -22,7 +22,7 @@ def test_the_starter_for_photos_offers_a_pretrained_network(user):
 
 
 def test_weights_are_loaded_from_the_menu_after_a_report(spirals):
-    Order(api.new(template="spirals"), None, "").model.save(path := Path("other.gwmodel").absolute())
+    ExportRequest(api.new(template="spirals"), None, "").model.save(path := Path("other.gwmodel").absolute())
 
     def load():
         spirals.window.commands["load_weights"].trigger()

@@ -41,33 +41,33 @@ def next_start():
 
 @pytest.mark.warm
 def test_graphs_open_side_by_side_and_quitting_asks_for_each(user):
-    first, desk = user.window, user.window.desk
+    first, window_manager = user.window, user.window.window_manager
     one, two = saved_template("spirals", "one.gradwire"), saved_template("spirals", "two.gradwire")
     for path in (one, two):
         user.answering(lambda: user.press("Ctrl+O"), path)
-    assert [window.document.path for window in desk.windows] == [one, two]
-    second = desk.windows[1]
+    assert [window.document.path for window in window_manager.windows] == [one, two]
+    second = window_manager.windows[1]
     Path("link.gradwire").hardlink_to(two)
     user.answering(lambda: user.press("Ctrl+O"), Path("link.gradwire").absolute())
     user.wait(second.isActiveWindow, seconds=10)
-    assert len(desk.windows) == 2
+    assert len(window_manager.windows) == 2
     texts = user.answering(lambda: first.files._write(two), BUTTON.Ok)
     assert "open in another window" in texts[0]
 
     user.press("Ctrl+T")
-    third = User(desk.windows[2])
-    user.wait(lambda: all(window.trainer._worker for window in desk.windows))
-    workers = [window.trainer._worker.process for window in desk.windows]
+    third = User(window_manager.windows[2])
+    user.wait(lambda: all(window.controller._worker for window in window_manager.windows))
+    workers = [window.controller._worker.process for window in window_manager.windows]
     third.press("Ctrl+W")
-    assert desk.windows == [first, second] and [one.poll() is None for one in workers] == [True, True, False]
+    assert window_manager.windows == [first, second] and [one.poll() is None for one in workers] == [True, True, False]
 
-    for window in desk.windows:
+    for window in window_manager.windows:
         window.document.configure(None, {"epochs": 7})
     texts = user.answering(lambda: user.press("Ctrl+Q"), BUTTON.Discard, BUTTON.Cancel)
     assert texts == ["Save the changes to one?", "Save the changes to two?"]
     assert first.isVisible() and second.isVisible() and first.isWindowModified()
-    user.answering(desk.quit, BUTTON.Discard, BUTTON.Save)
-    assert desk.windows == [] and all(one.poll() is not None for one in workers)
+    user.answering(window_manager.quit, BUTTON.Discard, BUTTON.Save)
+    assert window_manager.windows == [] and all(one.poll() is not None for one in workers)
     assert [api.load_graph(path).training.get("epochs") == 7 for path in (one, two)] == [False, True]
 
 

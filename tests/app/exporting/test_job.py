@@ -9,13 +9,13 @@ import pytest
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.export import torch_folder
-from gradwire.app.export.request import Verdict
+from gradwire.app.export.request import ExportCheck
 from gradwire.app.jobs.export import FORMATS
 
 
 @pytest.fixture(autouse=True)
 def without_running_pytorch(monkeypatch):
-    monkeypatch.setattr(torch_folder, "check", lambda *_: Verdict(0.0))
+    monkeypatch.setattr(torch_folder, "check", lambda *_: ExportCheck(0.0))
 
 
 def contents():

@@ -17,7 +17,7 @@ from PIL import Image
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.export import numpy_folder
-from gradwire.app.export.request import Order
+from gradwire.app.export.request import ExportRequest
 from gradwire.app.export.verify import made_up_feeds, on_steady_samples
 from gradwire.engine.backends.reference import KERNELS
 from gradwire.engine.graph import ops
@@ -56,7 +56,7 @@ def imported(model, folder=None):
     """Its predict.py, as a module of a package that no other test has."""
     folder = (folder or Path.cwd()) / f"exported_{next(NUMBERS)}"
     folder.mkdir()
-    write_predictor("test", Order(model.graph, model, "test").deployment, folder)
+    write_predictor("test", ExportRequest(model.graph, model, "test").deployment, folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder.parent)
         return importlib.import_module(f"{folder.name}.predict")
@@ -121,14 +121,14 @@ def test_every_template_agrees_with_the_engine_from_raw_data(template):
 @pytest.mark.parametrize("template", ["highway", "fashion-cnn"])
 def test_made_up_images_are_as_bright_as_the_data(template):
     """The pixels of the digits end at 16, so white would lie 40 deviations out."""
-    deployment = Order(api.new(template=template), None, "").deployment
+    deployment = ExportRequest(api.new(template=template), None, "").deployment
     pixels = numpy_folder._raw_trial(deployment, 7, Path(), 0).feeds["images"]
     assert np.abs(pixels).max() < 5 and pixels.std() > 0.3
 
 
 def test_a_difference_is_excused_only_on_a_sample_where_the_engine_strays_too():
     model = stirred("highway")
-    deployment = Order(model.graph, model, "").deployment
+    deployment = ExportRequest(model.graph, model, "").deployment
     usual = made_up_feeds(deployment, 200)
     wild = {"images": np.random.default_rng(0).uniform(0, 40, usual["images"].shape).astype(np.float32)}
     assert on_steady_samples(deployment, 200, [(0.5, wild), (0.25, usual), (0, usual)].__getitem__) == 0.25

@@ -9,7 +9,7 @@ from pathlib import Path
 from gradwire.app import api
 from gradwire.app.cli.text_output import REPORTS
 from gradwire.app.runs.run_folder import RunFolder
-from gradwire.app.studies.store import load_standings
+from gradwire.app.studies.store import load_results
 from support.fuzzing.data_files import write_archive
 from support.fuzzing.graph_files import spoil_model, spoiled_json
 from support.fuzzing.originals import QUICK
@@ -66,10 +66,10 @@ def runs(random, originals):
 def studies(random, originals):
     (folder,) = Path(shutil.copytree(originals / "blocks.runs" / "studies", "blocks.runs/studies")).glob("0*")
     _spoil_record(random, folder / random.choice(("study.json", "trials.jsonl")))
-    standings = load_standings(folder)
-    standings.ranking()
-    standings.comparison()
-    standings.save_table(Path("trials.csv"))
+    study_results = load_results(folder)
+    study_results.ranking()
+    study_results.comparison()
+    study_results.save_table(Path("trials.csv"))
 
 
 def bundles(random, originals):

@@ -14,11 +14,11 @@ from PySide6.QtCore import QObject, QTimer
 
 from .....engine.errors import GradwireError
 from ...state.document import Document
-from ...state.run_controller import Trainer
+from ...state.run_controller import RunController
 from ...widgets.banners import Banners
-from .file_watcher import Original
+from .file_watcher import FileWatcher
 from .piecemeal import text_in_pieces
-from .recovery_copies import Copy, Facts
+from .recovery_copies import RecoveryCopy, RecoveryInfo
 
 _DELAY = 1000
 """Milliseconds from an edit to its copy. Later edits do not put it off."""
@@ -28,7 +28,7 @@ _SLICE_SECONDS = 0.002
 class _Writer(threading.Thread):
     """It holds nothing of Qt."""
 
-    def __init__(self, copy: Copy, facts: Facts, pieces: list[str]) -> None:
+    def __init__(self, copy: RecoveryCopy, facts: RecoveryInfo, pieces: list[str]) -> None:
         super().__init__(name="autosave", daemon=True)
         self._copy, self._facts, self._pieces = copy, facts, pieces
         self.trouble = ""
@@ -41,10 +41,10 @@ class _Writer(threading.Thread):
 
 
 class Autosave(QObject):
-    def __init__(self, document: Document, trainer: Trainer, original: Original, banners: Banners) -> None:
+    def __init__(self, document: Document, controller: RunController, original: FileWatcher, banners: Banners) -> None:
         super().__init__(document)
-        self._document, self._trainer, self._original, self._banners = document, trainer, original, banners
-        self.copy: Copy | None = None
+        self._document, self._controller, self._original, self._banners = document, controller, original, banners
+        self.copy: RecoveryCopy | None = None
         self._stale = self._closed = False
         self._of_run: object = None
         self._trouble = ""
@@ -57,7 +57,7 @@ class Autosave(QObject):
         document.replaced.connect(self._drop)
         for signal in (document.history.indexChanged, document.history.cleanChanged, document.saved):
             signal.connect(self.note)
-        trainer.changed.connect(self._follow_run)
+        controller.changed.connect(self._follow_run)
 
     @property
     def idle(self) -> bool:
@@ -66,13 +66,13 @@ class Autosave(QObject):
     @property
     def _wanted(self) -> bool:
         """An untitled graph that has trained is worth keeping unedited too, as the way back to its run."""
-        document, trainer = self._document, self._trainer
-        trains = bool(trainer.run and trainer.active) or trainer.broke_off or trainer.own_runs.are_unsaved
+        document, controller = self._document, self._controller
+        trains = bool(controller.run and controller.active) or controller.broke_off or controller.own_runs.are_unsaved
         return not self._closed and (not document.history.isClean() or (trains and document.path is None))
 
-    def _facts(self) -> Facts:
-        path, runs = self._document.path, self._trainer.own_runs.unsaved or ()
-        return Facts.model_construct(
+    def _facts(self) -> RecoveryInfo:
+        path, runs = self._document.path, self._controller.own_runs.unsaved or ()
+        return RecoveryInfo.model_construct(
             name=self._document.name,
             path=str(path) if path else None,
             digest=self._original.digest,
@@ -89,7 +89,7 @@ class Autosave(QObject):
             self._due.start()
 
     def _follow_run(self) -> None:
-        if (state := (self._wanted, len(self._trainer.own_runs.unsaved or ()))) != self._of_run:
+        if (state := (self._wanted, len(self._controller.own_runs.unsaved or ()))) != self._of_run:
             self._of_run = state
             self.note()
 
@@ -105,7 +105,7 @@ class Autosave(QObject):
                 if time.monotonic() > deadline:
                     self._coming = coming
                     return
-            self.copy = self.copy or Copy()
+            self.copy = self.copy or RecoveryCopy()
             self._writer, self._made = _Writer(self.copy, self._facts(), self._made), []
             self._writer.start()
         elif not self._writer or not self._writer.is_alive():
@@ -138,7 +138,7 @@ class Autosave(QObject):
             self.copy.delete()
             self.copy = None
 
-    def adopt(self, copy: Copy) -> None:
+    def adopt(self, copy: RecoveryCopy) -> None:
         """The one that the graph has just been recovered from, so that it is never without one."""
         self._drop()
         self.copy = copy
@@ -148,7 +148,7 @@ class Autosave(QObject):
         """The program is ending, and the user has not been asked. The next start offers the graph."""
         self._halt()
         if self._wanted:
-            copy, self.copy = self.copy or Copy(), None
+            copy, self.copy = self.copy or RecoveryCopy(), None
             with suppress(GradwireError):
                 copy.write(self._facts(), "".join(text_in_pieces(self._document.graph)))
             copy.release()

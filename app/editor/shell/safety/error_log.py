@@ -19,7 +19,7 @@ from PySide6.QtGui import QDesktopServices
 from .....nodes.storage import paths
 
 if TYPE_CHECKING:
-    from ..window_manager import Desk
+    from ..window_manager import WindowManager
 
 LOG_BYTES = 500_000
 """Then it is set aside in place of the one before."""
@@ -64,16 +64,16 @@ class _Log(RotatingFileHandler):
         self._written = False
 
 
-class _Herald(QObject):
+class _ErrorNotifier(QObject):
     happened = Signal(str, bool)
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, window_manager: WindowManager) -> None:
         super().__init__()
-        self._desk = desk
+        self._window_manager = window_manager
         self.happened.connect(self._show, Qt.ConnectionType.QueuedConnection)  # Not amid the paint that failed.
 
     def _show(self, error: str, logged: bool) -> None:
-        if not (window := self._desk.front):
+        if not (window := self._window_manager.front):
             return
         window.autosave.note()
         answers: dict[str, Callable[[], object]] = {"Save as…": window.files.save_as}
@@ -87,9 +87,9 @@ class _Herald(QObject):
 
 
 @contextmanager
-def catching(desk: Desk) -> Iterator[None]:
-    herald, logger = _Herald(desk), logging.getLogger(__name__.partition(".")[0])
-    log, hooks = _Log(herald.happened.emit), (sys.excepthook, threading.excepthook)
+def catching(window_manager: WindowManager) -> Iterator[None]:
+    notifier, logger = _ErrorNotifier(window_manager), logging.getLogger(__name__.partition(".")[0])
+    log, hooks = _Log(notifier.happened.emit), (sys.excepthook, threading.excepthook)
 
     def on_error(kind: type[BaseException], error: BaseException | None, trace: TracebackType | None) -> None:
         if error and not isinstance(error, SystemExit):

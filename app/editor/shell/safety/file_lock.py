@@ -40,7 +40,7 @@ def editors_of(path: Path) -> set[str]:
     return found
 
 
-class Presence:
+class FileLock:
     """A lock in the user's own folder, so that nothing is left beside the file. Without it, editing still works."""
 
     def __init__(self, path: Path) -> None:

@@ -7,21 +7,21 @@ from pathlib import Path
 
 from ...state.document import Document
 from ...widgets.banners import Banners
-from .file_lock import Presence, digest_of, editors_of
+from .file_lock import FileLock, digest_of, editors_of
 
 
 def _changed(path: Path) -> str:
     return f"{path.name} has been changed outside this window since you opened or last saved it."
 
 
-class Original:
+class FileWatcher:
     def __init__(
         self, document: Document, banners: Banners, reload: Callable[[], object], save: Callable[[], object]
     ) -> None:
         self._document, self._banners, self._reload, self._save = document, banners, reload, save
         self.digest = self._told = ""
         """Of the file as it was when the graph was read from it or written to it, and as the user last heard of it."""
-        self._presence: Presence | None = None
+        self._presence: FileLock | None = None
         self._known_editors: set[str] = set()
         """Those in spite of which the user has chosen to save."""
         document.replaced.connect(self._follow_opening)
@@ -32,7 +32,7 @@ class Original:
         self.digest = self._told = digest_of(path) if path else ""
         if not (path and before and before.is_at(path)):
             self.leave()
-            self._presence = Presence(path) if path else None
+            self._presence = FileLock(path) if path else None
         self._banners.take_down("file")
 
     def _follow_opening(self) -> None:

@@ -28,7 +28,7 @@ _LARGEST_FACTS = 2**20
 _PathText = Annotated[str, pydantic.Field(pattern=r"^[^\x00]{1,4000}$")]
 
 
-class Facts(pydantic.BaseModel, frozen=True):
+class RecoveryInfo(pydantic.BaseModel, frozen=True):
     name: str = "untitled"
     path: _PathText | None = None
     digest: str = ""
@@ -37,12 +37,12 @@ class Facts(pydantic.BaseModel, frozen=True):
     """An untitled graph's."""
 
 
-class Copy:
+class RecoveryCopy:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or paths.recovery() / secrets.token_hex(8)
         self.graph_file = self.folder / "graph.gradwire"
         self._lock = filelock.FileLock(self.folder / ".lock", thread_local=False)
-        self._written: Facts | None = None
+        self._written: RecoveryInfo | None = None
 
     def hold(self, patience: float = 1) -> bool:
         """False if a window has it."""
@@ -53,7 +53,7 @@ class Copy:
     def release(self) -> None:
         self._lock.release(force=True)
 
-    def write(self, facts: Facts, text: str) -> None:
+    def write(self, facts: RecoveryInfo, text: str) -> None:
         with writing(self.folder):
             if not self._lock.is_locked or not self.folder.is_dir():
                 self.release()
@@ -66,12 +66,12 @@ class Copy:
             self._written = facts
         write_atomically(self.graph_file, text.encode(errors="backslashreplace"))
 
-    def facts(self) -> Facts:
+    def facts(self) -> RecoveryInfo:
         """If they cannot be read, the graph is still worth having."""
         with suppress(OSError, ValueError, RecursionError):
             if (file := self.folder / "facts.json").is_file() and file.stat().st_size < _LARGEST_FACTS:
-                return Facts.model_validate(json.loads(file.read_bytes()))
-        return Facts()
+                return RecoveryInfo.model_validate(json.loads(file.read_bytes()))
+        return RecoveryInfo()
 
     def delete(self) -> None:
         """The graph goes while the lock is held, so that nobody is offered it meanwhile."""
@@ -86,11 +86,11 @@ class Orphan:
     """A copy whose editor is gone."""
 
     folder: Path
-    facts: Facts
+    facts: RecoveryInfo
     time: datetime
 
-    def claim(self) -> Copy:
-        if self.folder.is_dir() and (copy := Copy(self.folder)).hold():
+    def claim(self) -> RecoveryCopy:
+        if self.folder.is_dir() and (copy := RecoveryCopy(self.folder)).hold():
             if copy.graph_file.is_file():
                 return copy
             copy.delete()
@@ -102,7 +102,7 @@ def orphans() -> list[Orphan]:
     found, folders = [], []
     with suppress(OSError):
         folders = list(paths.recovery().iterdir())
-    for copy in map(Copy, folders):
+    for copy in map(RecoveryCopy, folders):
         with suppress(OSError, ValueError, OverflowError):
             if copy.graph_file.is_file() and copy.hold(patience=0):
                 copy.release()

@@ -13,7 +13,7 @@ from .....nodes.lowering import analyze
 from ....authoring.graphs import load_graph
 from ...widgets.dialogs import ask_choice
 from ...widgets.text import folder_text
-from .recovery_copies import Copy, Orphan, orphans
+from .recovery_copies import Orphan, RecoveryCopy, orphans
 
 if TYPE_CHECKING:
     from ..window import Window
@@ -32,7 +32,7 @@ def _description(orphan: Orphan) -> str:
     return f"“{_name(orphan)}”{place} was not saved when Gradwire ended. There is a copy from {when}."
 
 
-class Recovering:
+class RecoveryOffer:
     def __init__(self, window: Window) -> None:
         self._window = window
         self._waiting: list[Orphan] = []
@@ -66,7 +66,7 @@ class Recovering:
         for orphan in list(self._waiting):
             self._put_off(orphan)
 
-    def _claim(self, orphan: Orphan) -> Copy | None:
+    def _claim(self, orphan: Orphan) -> RecoveryCopy | None:
         self._put_off(orphan)
         with self._window.document.showing_refusal():
             return orphan.claim()
@@ -93,12 +93,12 @@ class Recovering:
             text = f"“{_name(orphan)}” cannot be recovered, and its copy is kept. {why[:600]}"
             self._window.banners.post(orphan.folder, text, answers, close="Later", role="error")
 
-    def _open(self, orphan: Orphan, copy: Copy) -> None:
+    def _open(self, orphan: Orphan, copy: RecoveryCopy) -> None:
         graph, facts, name = load_graph(copy.graph_file), orphan.facts, _name(orphan)
         analyze(graph, lambda source: None)  # First, so that a graph that breaks it leaves the window as it was.
         path = Path(facts.path) if facts.path else None
-        window = self._window.desk.showing(path) if path else None
-        if window and (window.has_unsaved_work() or window.trainer.active):
+        window = self._window.window_manager.showing(path) if path else None
+        if window and (window.has_unsaved_work() or window.controller.active):
             # Neither goes over the other.
             window, path, name = None, None, f"{name} (recovered)"
         if not window:
@@ -110,8 +110,8 @@ class Recovering:
             window.original.digest = facts.digest
             window.original.look(again=True)
         elif not facts.path:
-            window.trainer.own_runs.recover(map(Path, facts.runs))
-            window.trainer.changed.emit()
+            window.controller.own_runs.recover(map(Path, facts.runs))
+            window.controller.changed.emit()
             window.files.stored_work.open_last_of(list(map(Path, facts.runs)))
         window.autosave.adopt(copy)
         window.come_forward()

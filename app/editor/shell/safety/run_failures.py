@@ -5,25 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .....nodes.storage import paths
-from ...state.run_controller import Trainer
+from ...state.run_controller import RunController
 from ...widgets.banners import Banners
 
 
-class Breakdowns:
+class RunFailures:
     def __init__(
-        self, trainer: Trainer, banners: Banners, resume: Callable[[], object], save_model: Callable[[], object]
+        self,
+        controller: RunController,
+        banners: Banners,
+        resume: Callable[[], object],
+        save_model: Callable[[], object],
     ) -> None:
-        self._trainer, self._banners, self._resume, self._save_model = trainer, banners, resume, save_model
+        self._controller, self._banners, self._resume, self._save_model = controller, banners, resume, save_model
         self._told = ""
-        trainer.changed.connect(self._show)
+        controller.changed.connect(self._show)
 
     def _show(self) -> None:
-        trainer = self._trainer
-        trouble = trainer.trouble if trainer.broke_off else (trainer.result or {}).get("unsaved", "")
+        controller = self._controller
+        trouble = controller.trouble if controller.broke_off else (controller.result or {}).get("unsaved", "")
         if trouble == self._told:
             return
         self._told = trouble
-        if trainer.broke_off:
+        if controller.broke_off:
             log = f" The details are in {paths.log()}." * ("please report" in trouble.lower())
             text = f"{trouble} Resume continues from the last checkpoint.{log}"
             self._banners.post("run", text, {"Resume": self._resume}, role="error")

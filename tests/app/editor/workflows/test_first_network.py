@@ -47,13 +47,13 @@ def build_by_dragging(user):
 
 
 def edit_while_it_runs(user, gesture):
-    trainer = user.trainer
-    run, edits = trainer.run, trainer.edits
+    controller = user.controller
+    run, edits = controller.run, controller.edits
     gesture()
-    user.wait(lambda: trainer.edits > edits)
-    settled = trainer.history.last_step + 200
-    user.wait(lambda: trainer.history.last_step > settled and trainer.validation["accuracy"] > 0.95)
-    assert trainer.run is run and trainer.phase is Phase.RUNNING and trainer.edits == edits + 1
+    user.wait(lambda: controller.edits > edits)
+    settled = controller.history.last_step + 200
+    user.wait(lambda: controller.history.last_step > settled and controller.validation["accuracy"] > 0.95)
+    assert controller.run is run and controller.phase is Phase.RUNNING and controller.edits == edits + 1
     assert_sound_and_in_view(user)
 
 
@@ -68,22 +68,22 @@ def test_a_first_network_needs_no_key(user):
     QApplication.instance().installEventFilter(keys)
     build_by_dragging(user)
     user.train()
-    assert user.trainer.validation["accuracy"] > 0.95
+    assert user.controller.validation["accuracy"] > 0.95
 
     pick(user, window.toolbar.speed, "Train until I stop it")
-    user.wait(lambda: user.trainer.phase is Phase.RUNNING and user.trainer.validation)
+    user.wait(lambda: user.controller.phase is Phase.RUNNING and user.controller.validation)
     edit_while_it_runs(user, lambda: widen_on_the_card(user))
     edit_while_it_runs(user, lambda: user.drag(user.in_palette("Dense"), user.on_wire("cross_entropy_1", "prediction")))
     assert layers(user) == [("relu", 128), ("relu", 64), ("none", 10)]
     user.click(window.toolbar.stop)
-    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    user.wait(lambda: user.controller.phase is Phase.ENDED)
     QApplication.instance().removeEventFilter(keys)
     assert keys.presses == 0
 
     user.answering(lambda: user.press("Ctrl+S"), "lesson")
     user.press("Ctrl+N")
     user.answering(lambda: user.press("Ctrl+O"), "lesson.gradwire")
-    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    user.wait(lambda: user.controller.phase is Phase.ENDED)
     chances = draw_a_seven(user)
     assert max(chances, key=chances.get) == "7"
 

@@ -20,27 +20,27 @@ PAD = QSize(160, 160)
 
 
 def accuracy(user):
-    return (user.trainer.validation or {}).get("accuracy", 0)
+    return (user.controller.validation or {}).get("accuracy", 0)
 
 
 def train_for(user, steps):
-    end = user.trainer.history.last_step + steps
-    user.wait(lambda: user.trainer.history.last_step >= end)
+    end = user.controller.history.last_step + steps
+    user.wait(lambda: user.controller.history.last_step >= end)
 
 
 def turns_of_the_boundary(user):
     """How often the predicted class changes along the middle row of the picture that is in view."""
-    page, step = user.window.views.activations, user.trainer.history.last_step
-    user.wait(lambda: page.view.picture and user.trainer.activations.step >= step)
+    page, step = user.window.views.activations, user.controller.history.last_step
+    user.wait(lambda: page.view.picture and user.controller.activations.step >= step)
     assert page.isVisible() and page.view.picture.kind == "boundary"
     classes = page.view.picture.values.argmax(axis=2)
     return np.count_nonzero(np.diff(classes[len(classes) // 2]))
 
 
 def drop_before_the_last_layer(user, title):
-    edits = user.trainer.edits
+    edits = user.controller.edits
     user.drag(user.in_palette(title), user.on_wire("dense_3"))
-    user.wait(lambda: user.trainer.edits > edits)
+    user.wait(lambda: user.controller.edits > edits)
 
 
 def watch_a_linear_model_fail(user):
@@ -51,46 +51,46 @@ def watch_a_linear_model_fail(user):
     user.press("Delete")
     assert user.document.analysis.parameters == 6
     pick(user, user.window.toolbar.speed, "Train until I stop it")
-    user.wait(lambda: user.trainer.phase is Phase.RUNNING)
+    user.wait(lambda: user.controller.phase is Phase.RUNNING)
     train_for(user, 300)
     assert 0.5 < accuracy(user) < 0.75
     assert turns_of_the_boundary(user) <= 1
 
 
 def mend_it_while_it_runs(user):
-    run = user.trainer.run
+    run = user.controller.run
     drop_before_the_last_layer(user, "Dense")
-    assert [said for _, said in user.trainer.history.marks] == ["inserted dense_1"]
+    assert [said for _, said in user.controller.history.marks] == ["inserted dense_1"]
     user.wait(lambda: accuracy(user) > 0.96)
     assert turns_of_the_boundary(user) >= 3
-    assert user.trainer.run is run and user.trainer.phase is Phase.RUNNING
+    assert user.controller.run is run and user.controller.phase is Phase.RUNNING
     # A change of rate writes no checkpoint, so one must come while all is still well.
-    learned, rewinder = user.trainer.history.last_step, user.window.views.curves.rewinder
+    learned, rewinder = user.controller.history.last_step, user.window.views.curves.rewinder
     user.wait(lambda: rewinder.checkpoints()[-1].step >= learned)
     return rewinder.checkpoints()[-1].step
 
 
 def diverge_and_rewind(user, good_step):
-    trainer, plot, loss = user.trainer, user.window.views.curves.plot, user.trainer.validation["loss"]
+    controller, plot, loss = user.controller, user.window.views.curves.plot, user.controller.validation["loss"]
     for _ in range(12):
         user.press("Ctrl+]")
     assert user.graph.training["learning_rate"] == 1
-    user.wait(lambda: accuracy(user) < 0.7 and trainer.validation["loss"] > 3 * loss)
+    user.wait(lambda: accuracy(user) < 0.7 and controller.validation["loss"] > 3 * loss)
     user.press("F5")
-    spoilt = trainer.run.folder
+    spoilt = controller.run.folder
     user.click(user.window.views.curves.rewind)
     Mouse(plot).click((good_step, plot.spec.y.span[1] / 2))
-    user.wait(lambda: trainer.run and trainer.run.folder != spoilt and trainer.validation)
-    assert trainer.phase is Phase.PAUSED and user.graph.training["learning_rate"] == 0.01
+    user.wait(lambda: controller.run and controller.run.folder != spoilt and controller.validation)
+    assert controller.phase is Phase.PAUSED and user.graph.training["learning_rate"] == 0.01
     assert accuracy(user) > 0.9 and turns_of_the_boundary(user) >= 3
 
 
 def short_run(user):
     user.press("Ctrl+R")
-    user.wait(lambda: user.trainer.history.last_step >= 200)
+    user.wait(lambda: user.controller.history.last_step >= 200)
     user.click(user.window.toolbar.stop)
-    user.wait(lambda: user.trainer.phase is Phase.ENDED)
-    return user.trainer.run.folder
+    user.wait(lambda: user.controller.phase is Phase.ENDED)
+    return user.controller.run.folder
 
 
 def compare_with_and_without_dropout(user):
@@ -119,7 +119,7 @@ def read_a_seven(user):
     user.answering(lambda: user.click(window.welcome.tiles["digits"]), "Discard")
     user.settle()
     user.click(window.toolbar.train)
-    user.wait(lambda: user.trainer.phase is Phase.ENDED)
+    user.wait(lambda: user.controller.phase is Phase.ENDED)
     assert accuracy(user) > 0.97
     user.click(user.node("conv2d_2"))
     page = window.views.activations
@@ -128,7 +128,9 @@ def read_a_seven(user):
     user.press("Shift+F11")
     window.views.try_it.pad.setFixedSize(PAD)
     chances = draw_a_seven(user)
-    assert max(chances, key=chances.get) == "7" and user.trainer.activations.step == user.trainer.result["best_step"]
+    assert (
+        max(chances, key=chances.get) == "7" and user.controller.activations.step == user.controller.result["best_step"]
+    )
     assert page.caption.text() == "conv2d_2 · your sample" and page.view.height() > 1.5 * height
     assert page.view.picture.values.shape == (8, 8, 32) and not np.allclose(page.view.picture.values, before)
     return chances
@@ -153,8 +155,8 @@ def open_the_bundle_elsewhere(user, monkeypatch):
     pupil.window.resize(user.window.size())
     pupil.wait(pupil.window.isActiveWindow)
     pupil.drop_file(bundle)
-    pupil.wait(lambda: pupil.trainer.phase is Phase.ENDED)
-    assert pupil.trainer.stored.model == bundle and pupil.trainer.stored.has_data
+    pupil.wait(lambda: pupil.controller.phase is Phase.ENDED)
+    assert pupil.controller.stored.model == bundle and pupil.controller.stored.has_data
     return pupil
 
 
@@ -173,7 +175,7 @@ def test_a_lesson(user, monkeypatch):
     pupil = open_the_bundle_elsewhere(user, monkeypatch)
     try:
         assert accuracy(pupil) == accuracy(user)
-        assert pupil.trainer.validation["loss"] == pytest.approx(user.trainer.validation["loss"], rel=1e-5)
+        assert pupil.controller.validation["loss"] == pytest.approx(user.controller.validation["loss"], rel=1e-5)
         theirs = pupil.window.views
         assert theirs.left.page is theirs.try_it
         pupil.press("Shift+F11")

@@ -31,8 +31,8 @@ print(sum(one.numel() for one in network.parameters()), loss.item())
 
 def train(user):
     user.click(user.window.toolbar.train)
-    user.wait(lambda: user.trainer.phase is Phase.ENDED, seconds=300)
-    return user.trainer.result["validation"]
+    user.wait(lambda: user.controller.phase is Phase.ENDED, seconds=300)
+    return user.controller.result["validation"]
 
 
 def parameters(user):
@@ -102,12 +102,12 @@ def ablate_the_gate(user):
         QTest.keyClicks(dialog.seeds, "3")
         QTest.mouseClick(dialog.start, LEFT)
 
-    conductor = user.window.conductor
+    study_controller = user.window.study_controller
     user.double_click(user.node(BLOCK))
     user.click(user.node("glu_1"))
     user.answering(lambda: user.press("Ctrl+Shift+H"), three_seeds)
-    user.wait(lambda: conductor.standings and not conductor.active, seconds=600)
-    pairs = conductor.standings.pairs()
+    user.wait(lambda: study_controller.study_results and not study_controller.active, seconds=600)
+    pairs = study_controller.study_results.pairs()
     assert [(one.seed, other.seed, one.state, other.state) for one, other in pairs] == [
         (seed, seed, "finished", "finished") for seed in range(3)
     ]
@@ -132,9 +132,9 @@ def test_an_idea(user, torch):
     table = user.window.views.study.table
     user.click(table.viewport().mapTo(user.window, table.visualRect(table.model().index(0, 1)).center()))
     user.click(user.window.views.study.reopen)
-    user.wait(lambda: user.trainer.phase is Phase.ENDED and not user.trainer.outdated)
-    assert user.trainer.validation["loss"] == pytest.approx(first_seed["loss"], rel=1e-4)
-    assert user.trainer.validation["accuracy"] > 0.7
+    user.wait(lambda: user.controller.phase is Phase.ENDED and not user.controller.outdated)
+    assert user.controller.validation["loss"] == pytest.approx(first_seed["loss"], rel=1e-4)
+    assert user.controller.validation["accuracy"] > 0.7
 
     assert "differs from the engine" in export(user, "PyTorch", "With the data", "code")
     code = Path("code/model.py").read_text(encoding="utf-8")
