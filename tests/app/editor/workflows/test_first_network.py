@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication
 
 from gradwire.app.editor.state.run_controller import Phase
 from support.canvas import chain_of, overlaps
-from support.errands import draw_a_seven, pick
+from support.window_tasks import draw_a_seven, pick
 
 pytestmark = pytest.mark.slow
 

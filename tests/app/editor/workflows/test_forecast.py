@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QLabel
 
-from support.errands import pick
 from support.own_data import await_starter, drop, evaluation, predicted, set_epochs, write_hours
 from support.samples import written
+from support.window_tasks import pick
 
 pytestmark = pytest.mark.slow
 

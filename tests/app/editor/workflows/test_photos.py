@@ -13,11 +13,11 @@ from gradwire.app.editor.shell.window import Window
 from gradwire.app.editor.state.run_controller import Phase
 from gradwire.app.export.onnx_file import open_session
 from gradwire.app.runs.run_folder import RunFolder
-from support.errands import export, pick
 from support.own_data import await_starter, drop, evaluation, predicted, set_epochs, set_setting, write_lands
 from support.pretrained import write_resnet
 from support.samples import written
 from support.user import User
+from support.window_tasks import export, pick
 
 pytestmark = pytest.mark.slow
 

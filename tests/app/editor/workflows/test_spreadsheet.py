@@ -11,9 +11,9 @@ import pytest
 from PySide6.QtCore import Qt
 
 from support.charts import Mouse
-from support.errands import export
 from support.own_data import await_starter, drop, evaluation, predicted, set_setting, write_calls
 from support.samples import write_csv, written
+from support.window_tasks import export
 
 pytestmark = pytest.mark.slow
 

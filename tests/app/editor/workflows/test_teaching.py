@@ -11,8 +11,8 @@ from PySide6.QtGui import QImage
 
 from gradwire.app.editor.state.run_controller import Phase
 from support.charts import Mouse, press_save
-from support.errands import click_nothing, draw_a_seven, export, pick
 from support.user import User
+from support.window_tasks import click_nothing, draw_a_seven, export, pick
 
 pytestmark = pytest.mark.slow
 

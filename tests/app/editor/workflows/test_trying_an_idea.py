@@ -13,8 +13,8 @@ from PySide6.QtTest import QTest
 
 from gradwire.app import api
 from gradwire.app.editor.state.run_controller import Phase
-from support.errands import command, export, pick
 from support.user import LEFT
+from support.window_tasks import command, export, pick
 
 pytestmark = pytest.mark.slow
 

@@ -19,7 +19,7 @@ from gradwire.nodes.runtime.columns import Categorical
 from support.changing_data import WAYS, Images, Series, Table, Text, Trained, last_model, write_rows
 from support.samples import HEAD, chain
 
-FORMAT_1 = Path(__file__).parents[1] / "released" / "format-1"
+FORMAT_1 = Path(__file__).parents[2] / "released" / "format-1"
 STILL = {"training.learning_rate": 1e-12}
 HIDDEN = "dense", {"units": 32, "activation": "relu"}
 

@@ -48,7 +48,7 @@ def test_images_are_decoded_again(share, pattern):
 
 
 def test_a_bundle_is_unpacked_again(share):
-    shutil.copy(Path(__file__).parents[1] / "released/format-1/blocks.gwpack", ".")
+    shutil.copy(Path(__file__).parents[2] / "released/format-1/blocks.gwpack", ".")
     before, problems = api.load_model("blocks.gwpack").weights, api.check("blocks.gwpack")["problems"]
     assert [problem for problem in problems if "has no activation" not in problem["message"]] == []
     for file in [file for file in paths.bundles().rglob("*") if file.is_file()]:

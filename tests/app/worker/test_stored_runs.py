@@ -15,7 +15,7 @@ from gradwire.app.worker.stored_run import StoredRun, StoredWeights
 from gradwire.nodes.data import prepare
 from gradwire.nodes.lowering import source_of
 
-RELEASED = Path(__file__).parents[1] / "released" / "format-1"
+RELEASED = Path(__file__).parents[2] / "released" / "format-1"
 PAGES = frozenset({"activations", "weights", "try"})
 LONG = ("autoencoder", "vae", "gan", "unet", "glu-tabular", "lstm", "transformer", "tft", "seq2seq-attention")
 STROKES = {

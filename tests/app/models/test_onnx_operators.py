@@ -17,7 +17,7 @@ from gradwire.nodes.exchange.onnx_in import Unsupported
 from gradwire.nodes.exchange.onnx_in.conversion import OPERATORS
 
 ALL_ARE_DATA = {"Add", "Sub", "Mul", "Div", "Sum", "Mean", "Max", "Min", "Concat", "MatMul"}
-PAGE = Path(__file__).parents[2] / "docs" / "import.md"
+PAGE = Path(__file__).parents[3] / "docs" / "import.md"
 
 
 @pytest.fixture(scope="module")

@@ -122,7 +122,7 @@ def test_the_kernels_for_other_processors_match_the_reference_too():
 
 @pytest.fixture
 def workloads(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    monkeypatch.syspath_prepend(Path(__file__).parents[3] / "benchmarks")
     return import_module("side_gradwire")
 
 

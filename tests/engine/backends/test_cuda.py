@@ -151,7 +151,7 @@ def test_what_cupy_refuses_is_refused(cupy, misuse):
 
 def test_the_stand_in_offers_nothing_that_cupy_lacks(monkeypatch):
     real = pytest.importorskip("cupy", reason="CuPy is not installed, or does not load", exc_type=ImportError)
-    spec = spec_from_file_location("stand_in", Path(__file__).parents[1] / "support/strict_cupy/cupy/__init__.py")
+    spec = spec_from_file_location("stand_in", Path(__file__).parents[2] / "support/strict_cupy/cupy/__init__.py")
     stand_in = module_from_spec(spec)
     monkeypatch.setitem(sys.modules, "stand_in", stand_in)
     spec.loader.exec_module(stand_in)

@@ -11,7 +11,7 @@ from gradwire.app.cli import text_output
 from support.samples import HEAD, chain, write_csv
 
 QUICK = {"epochs": 2, "device": "numpy", "threads": 1}
-RELEASED = Path(__file__).parents[1] / "released" / "format-1"
+RELEASED = Path(__file__).parents[2] / "released" / "format-1"
 
 
 def rows_of(seed, levels):

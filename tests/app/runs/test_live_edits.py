@@ -286,7 +286,7 @@ def test_changed_data_is_noticed_and_a_moved_project_resumes():
 
 
 def test_a_run_from_before_edits_were_counted_resumes():
-    shutil.copytree(Path(__file__).parents[1] / "released/format-1/penguins.runs", "g.runs")
+    shutil.copytree(Path(__file__).parents[2] / "released/format-1/penguins.runs", "g.runs")
     (listed,) = api.runs("g.gradwire")["runs"]
     assert (listed["state"], listed["steps"], listed["edits"]) == ("stopped", 12, 1)
     result = api.train(chain(PENGUINS, HEAD), resume="g.runs/0001")

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 @pytest.fixture(autouse=True)
 def copies(own_folder):
-    shutil.copytree(Path(__file__).parents[1] / "released" / "format-1", ".", dirs_exist_ok=True)
+    shutil.copytree(Path(__file__).parents[2] / "released" / "format-1", ".", dirs_exist_ok=True)
 
 
 def test_its_replay_ends_with_its_weights_and_can_be_replayed_in_turn():

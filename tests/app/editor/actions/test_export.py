@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QLineEdit
 
 from gradwire.app import api
 from gradwire.app.export.onnx_file import open_session
-from support.errands import export
 from support.own_data import drop
 from support.samples import write_rare
+from support.window_tasks import export
 
 pytestmark = pytest.mark.slow
 

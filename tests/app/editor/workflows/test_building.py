@@ -8,7 +8,7 @@ from gradwire.app.editor.panels.palette import ESSENTIALS
 from gradwire.nodes.document import graph_text
 from gradwire.nodes.library import REGISTRY
 from support.canvas import chain_of, overlaps, shown
-from support.errands import pick
+from support.window_tasks import pick
 
 RELU, FOLLOWS = {"activation": "relu"}, {"units": "target"}
 

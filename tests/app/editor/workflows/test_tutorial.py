@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from support.errands import pick
+from support.window_tasks import pick
 
-PAGE = Path(__file__).parents[3] / "docs" / "tutorial.md"
+PAGE = Path(__file__).parents[4] / "docs" / "tutorial.md"
 
 
 def test_the_linear_model_fails_and_is_mended_while_it_learns(user):

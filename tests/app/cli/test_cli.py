@@ -229,5 +229,5 @@ def test_the_editor_says_so_when_it_cannot_open():
 def test_the_tests_for_a_gpu_need_no_qt():
     program = "import sys, pytest; sys.modules['PySide6'] = None; sys.exit(pytest.main(sys.argv[1:]))"
     line = [sys.executable, "-c", program, "-m", "gpu", "--collect-only", "-q", "-p", "no:cacheprovider"]
-    result = subprocess.run(line, check=False, capture_output=True, text=True, cwd=Path(__file__).parents[2])
+    result = subprocess.run(line, check=False, capture_output=True, text=True, cwd=Path(__file__).parents[3])
     assert result.returncode == 0, result.stdout[-2000:]

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 HEADER = "firm,size,rate,plan,day"
 USUAL = "Shell,50,12%,3,05/03/2024"
 CELLS = USUAL.split(",")
-RELEASED = Path(__file__).parents[1] / "released" / "format-1"
+RELEASED = Path(__file__).parents[2] / "released" / "format-1"
 
 
 @pytest.fixture(scope="module")

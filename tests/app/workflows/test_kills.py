@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and 
 
 
 def findings(**job):
-    program = Path(__file__).parents[1] / "support" / "killing.py"
+    program = Path(__file__).parents[2] / "support" / "killing.py"
     ended = subprocess.run(
         [sys.executable, "-P", program, json.dumps(job)],
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # Threads do not survive a fork.

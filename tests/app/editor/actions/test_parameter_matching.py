@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from gradwire.app import api
-from support.errands import command
 from support.user import LEFT
+from support.window_tasks import command
 
 
 def test_a_typed_count_is_matched_by_the_selected_layer_in_one_undo_step(spirals):
