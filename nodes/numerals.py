@@ -43,3 +43,10 @@ def cell_text(value: float, digits: int) -> str:
 
 def _without_trailing_zeros(text: str) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Write a count with its noun, as in "1 row" or "1,200 rows". Give `plural` if it is not the noun with an s."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {plural or noun + 's'}"

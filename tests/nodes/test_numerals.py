@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from gradwire.nodes.numerals import cell_text, number_text
+from gradwire.nodes.numerals import cell_text, counted, number_text
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,8 @@ def test_numbers_read_as_people_write_them(value, digits, text):
 )
 def test_a_value_from_the_data_reads_as_it_does_in_its_file(value, text):
     assert cell_text(value, 6) == text
+
+
+def test_a_count_takes_its_noun_in_the_right_number():
+    assert [counted(count, "row") for count in (0, 1, 1200)] == ["0 rows", "1 row", "1,200 rows"]
+    assert counted(2, "class", "classes") == "2 classes"
