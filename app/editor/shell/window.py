@@ -1,4 +1,4 @@
-"""The main window: it lays out the parts, which talk through the document and the trainer."""
+"""The main window: it lays out the parts, which talk through the document and the run controller."""
 
 from __future__ import annotations
 

@@ -39,7 +39,7 @@ def ask_choice(question: str, answers: Sequence[str], *, careful: bool = False) 
 def _endangers_data(widget: QWidget, output: Path) -> bool:
     """Whether an output would replace data that the graph or the run of the widget's window reads. If so, say it."""
     window: Any = widget
-    while window is not None and not hasattr(window, "trainer"):  # A panel may float as a window of its own.
+    while window is not None and not hasattr(window, "controller"):  # A panel may float as a window of its own.
         window = window.parentWidget()
     if window is None:
         return False
