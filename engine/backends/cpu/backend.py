@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 
@@ -14,17 +13,28 @@ from ...graph import Op
 from ..backend import Array, Backend, Step
 from ..binding import Declined, Scratch
 from ..resources import available_threads
+from . import (  # noqa: F401  Importing a module registers its kernels.
+    attention,
+    convolution,
+    copies,
+    dense,
+    depthwise,
+    fused_gemm,
+    involution,
+    normalization,
+    pointwise,
+    pooling,
+    random,
+    recurrence,
+    reductions,
+    sequences,
+    softmax,
+    updates,
+    warps,
+)
 from .context import BINDERS, KernelContext
 from .jit import cache_folder
 from .thread_pool import MOST_THREADS, Jobs, pool
-
-_FAMILIES = (
-    "attention convolution copies dense depthwise draws involution normalization pointwise pooling recurrence "
-    "sequences siblings softmax sums updates warps"
-)
-
-for _family in _FAMILIES.split():
-    import_module(f".{_family}", __package__)
 
 
 class CpuBackend(Backend):

@@ -60,7 +60,7 @@ def _version() -> str:
     sources = [
         *sorted(here.glob("*.py")),
         here.parent / "reference" / "activations.py",
-        here.parents[1] / "graph" / "draws.py",
+        here.parents[1] / "graph" / "random.py",
     ]
     return hashlib.sha256(
         b"".join(map(Path.read_bytes, sources)) + f"{llvmlite.__version__} {_machine()[2]} {LANES}".encode()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,12 @@ from numpy.typing import NDArray
 from ...graph import Op, ops
 from ..backend import Array, Backend, Precision, Step, Take
 from ..binding import Declined, Scratch
+from . import convolution, dense, normalization, pointwise, recurrence, updates, warps, windows  # noqa: F401
 from .blas import Blas
 from .context import BINDERS, CudaKernelContext, prelude
 from .replay import Launches, Replay
 from .sequences import lookup
 from .transfers import Resident, Rows, Staging
-
-for _family in ("convolution", "dense", "normalization", "pointwise", "recurrence", "updates", "warps", "windows"):
-    import_module(f".{_family}", __package__)
 
 _DATA_SHARE, _MOST_DATA = 0.25, 2**32
 """How much of the free memory the training samples may take, and how many bytes."""

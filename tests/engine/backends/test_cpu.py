@@ -113,7 +113,7 @@ def test_the_kernels_for_other_processors_match_the_reference_too():
     other = 24 - codegen.LANES
     script = (
         "from gradwire.engine.backends import cpu, open_backend; from gradwire.engine.checks import CASES, self_test\n"
-        "print(self_test(open_backend('cpu', threads=2), CASES), cpu.code.LANES)"
+        "print(self_test(open_backend('cpu', threads=2), CASES), cpu.codegen.LANES)"
     )
     environment = os.environ | {"GRADWIRE_LANES": str(other)}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
