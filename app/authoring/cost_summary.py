@@ -13,7 +13,7 @@ from ...nodes.declaration import Family
 from ...nodes.document import BlockInput, BlockOutput, Graph, Node
 from ...nodes.lowering import Analysis
 from ...nodes.storage.atomic import write_atomically
-from ..jobs.check import memory_at
+from .memory import memory_at
 
 OPTIMIZER = "/optimiser"
 """The path of the row for the time that no node takes. No node can have it."""

@@ -84,7 +84,7 @@ def replay(
     """Train again as a run did, live edits included, and compare the weights."""
     with sentences(as_json):
         from .. import api
-        from ..jobs.runs import find_run
+        from ..runs.lookup import find_run
         from . import progress
 
         with progress.TrainingProgress() as observer:
@@ -110,7 +110,8 @@ def runs(
     """List, compare, name and delete a graph's runs."""
     with sentences(as_json):
         from .. import api
-        from ..jobs.runs import find_run, rank_of
+        from ..jobs.runs import rank_of
+        from ..runs.lookup import find_run
 
         result: dict[str, Any] = api.compare_runs(*(find_run(run, graph).path for run in diff)) if diff else {}
         if name:

@@ -10,9 +10,8 @@ from typing import Any
 from ...engine.graph import shape_text
 from ...engine.training import Estimate
 from ...nodes.numerals import cell_text, number_text
-from ..formatting import estimate_text, learned_scores_text, rows_text
-from ..jobs.check import bytes_text
-from ..jobs.predict import scores_by_file
+from ..evaluation.prediction_file import scores_by_file
+from ..formatting import bytes_text, estimate_text, learned_scores_text, rows_text
 
 Result = dict[str, Any]
 

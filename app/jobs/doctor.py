@@ -2,36 +2,15 @@
 
 from __future__ import annotations
 
-import platform
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
-from importlib import metadata
 from typing import Any
 
 from ...engine.backends import available_threads, device_statuses, open_backend
 from ...engine.checks import CASES, Case, self_test
 from ...nodes.library import REGISTRY
 from ...nodes.storage import paths
-
-_PACKAGES = (
-    "gradwire",
-    "numpy",
-    "llvmlite",
-    "PySide6-Essentials",
-    "cupy",
-    "cupy-cuda12x",
-    "cupy-cuda13x",
-)
-
-
-def versions() -> dict[str, str]:
-    found = {"python": platform.python_version(), "platform": platform.platform()}
-    for package in _PACKAGES:
-        try:
-            found[package] = metadata.version(package)
-        except metadata.PackageNotFoundError:
-            continue
-    return found
+from ..runs.versions import versions
 
 
 def doctor(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,38 +13,17 @@ from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from ...nodes.numerals import number_text
 from ..authoring.graphs import GRAPH_SUFFIX, PathLike, copy_of, set_settings
+from ..export.formats import FORMATS, Format
 from ..export.request import ExportCheck, ExportRequest
 from ..export.run_choice import as_drawn_now, choose_run, model_of
 from ..export.staging import staged
 from ..export.verify import TOLERANCE
 from ..models.folder_names import with_clean_texts
 from ..models.model_file import MODEL_SUFFIX, Model, open_subject
+from ..models.onnx_import.importing import ONNX_SUFFIX
 from ..models.overwrite_check import protect_data
+from ..runs.lookup import find_run
 from ..runs.run_folder import RunFolder
-from .import_onnx import ONNX_SUFFIX
-from .runs import find_run
-
-
-@dataclass(frozen=True)
-class Format:
-    title: str
-    module: str
-    """It has `write(order, path) -> Verdict`, and is imported when it is asked for."""
-    suffix: str
-    """Empty for a folder."""
-    predicts: bool = False
-
-
-FORMATS = {
-    "onnx": Format("ONNX", "onnx_file", ".onnx", predicts=True),
-    "pytorch": Format("PyTorch code", "torch_folder", "", predicts=True),
-    "numpy": Format("NumPy predictor", "numpy_folder", "", predicts=True),
-    "svg": Format("Figure (SVG)", "figure", ".svg"),
-    "pdf": Format("Figure (PDF)", "figure", ".pdf"),
-    "png": Format("Figure (PNG)", "figure", ".png"),
-    "report": Format("Report", "report", ".html"),
-    "bundle": Format("Bundle", "bundle", ".gwpack"),
-}
 
 
 def _check_name(kind: Format, output: Path) -> None:

@@ -2,109 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
-import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any
 
-import numpy as np
-
-from ...engine.errors import GradwireError
-from ...engine.training import Snapshot
-from ...nodes.data.sources.described import DescribedSource, PixelRange
-from ...nodes.document import Graph, configure, graph_text
-from ...nodes.lowering import analyze_fitted, source_of
-from ...nodes.numerals import number_text
-from ...nodes.runtime.progress import Cancelled, report
-from ...nodes.storage import paths
-from ...nodes.storage.file_names import portable
-from ...nodes.storage.files import writing
-from ..authoring.graphs import PathLike, copy_of
-from ..models.model_file import MODEL_SUFFIX, Model, check_model_output, misfit
-
-if TYPE_CHECKING:
-    from ...nodes.exchange.onnx_in import Conversion, Original
-
-ONNX_SUFFIX = ".onnx"
-
-_CLOSE, _CLOSE_FOR_HALF = 1e-4, 1e-2
-_ROUNDING = 10
-"""Up to this many times those, a difference can be the original's own rounding."""
-
-
-@dataclass(frozen=True)
-class Imported:
-    model: Model
-    conversion: Conversion
-    difference: float | None
-    unchecked: str
-    notices: list[str]
-
-
-def _model_of(conversion: Conversion) -> Model:
-    source = source_of(conversion.graph)
-    assert isinstance(source, DescribedSource)
-    schema = source.schema()
-    if name := misfit(analyze_fitted(conversion.graph, schema, training=False), conversion.weights):
-        raise GradwireError(
-            f"The ONNX file is damaged: the weights for {name} do not fit. Export or download it again."
-        )
-    return Model(conversion.graph, schema, Snapshot(conversion.weights))
-
-
-def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: str, batched: bool) -> Imported:
-    from ...nodes.exchange.onnx_in import convert, fixed_batch
-    from ..models.onnx_import.verify import Unchecked, difference_from
-
-    report("Converting", 1, 4)
-    with np.errstate(all="ignore"):  # Weights that are not finite are refused at the end.
-        conversion = convert(original, shapes, batched=batched, pixels=pixels)
-    model, notices = _model_of(conversion), list(conversion.notices)
-    if not batched:
-        notices.append("The inputs have no batch of samples that stand on their own, so all they hold is one sample.")
-    report("Checking", 2, 4)
-    try:
-        difference = difference_from(original, conversion, model)
-    except Unchecked as reason:
-        if batched and fixed_batch(original) not in (0, 1):  # Only a run shows whether that axis is a batch.
-            with suppress(GradwireError):
-                return _attempt(original, shapes, pixels, False)
-        return Imported(model, conversion, None, str(reason), notices)
-    close = _CLOSE_FOR_HALF if original.is_half else _CLOSE
-    if not difference <= close * _ROUNDING:
-        amount = f"by {number_text(difference, 2)} of the output's scale" if math.isfinite(difference) else "in shape"
-        raise GradwireError(
-            f"The import of {original.name} differs from the original {amount}, so it is not kept. A network that "
-            "mixes the samples of a batch causes that: export it with a batch of 1. Otherwise it is a fault of ours, "
-            "so send us the file."
-        )
-    if difference > close:
-        notices.append(
-            f"It differs from the original by more than {number_text(close)}. Deep networks can round that much."
-        )
-    return Imported(model, conversion, difference, "", notices)
-
-
-def imported(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, pixels: str = "unit") -> Imported:
-    from ...nodes.exchange.onnx_in import Unsupported, fixed_batch, read_onnx
-
-    if pixels not in get_args(PixelRange):
-        raise GradwireError(f'pixels is "{pixels}". Choose one of {", ".join(get_args(PixelRange))}.')
-    report("Reading", 0, 4)
-    original = read_onnx(path)
-    batch = fixed_batch(original)
-    try:
-        return _attempt(original, shapes or {}, pixels, batch is not None)
-    except GradwireError as error:
-        if not batch or batch == 1 or isinstance(error, Cancelled):
-            raise
-        try:  # A fixed first axis need not be a batch.
-            return _attempt(original, shapes or {}, pixels, False)
-        except GradwireError as second:
-            raise second if isinstance(second, Unsupported) and not isinstance(error, Unsupported) else error from None
+from ...nodes.lowering import analyze_fitted
+from ..authoring.graphs import PathLike
+from ..models.model_file import check_model_output
+from ..models.onnx_import.importing import imported
 
 
 def import_onnx(
@@ -137,26 +42,3 @@ def import_onnx(
         "max_difference": found.difference,
         "notices": found.notices,
     } | ({"unchecked": found.unchecked} if found.unchecked else {})
-
-
-def keep(model: Model, name: str) -> Path:
-    """Save a model in the user's data folder. Graphs go on naming the file, so another model never replaces it."""
-    digest = hashlib.sha256(graph_text(model.graph).encode())
-    for values in model.weights.values():
-        digest.update(values.tobytes())
-    path = paths.imports() / f"{portable(name, 40)}-{digest.hexdigest()[:12]}{MODEL_SUFFIX}"
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    model.save(path)
-    return path
-
-
-def start_from(graph: Graph, model: Path) -> None:
-    graph.apply(configure(graph, None, {"start_from": str(model.absolute())}))
-
-
-def open_onnx(path: Path) -> tuple[Graph, Imported]:
-    """An ONNX file as a graph to edit, whose runs start from its weights."""
-    found = imported(path)
-    start_from(graph := copy_of(found.model.graph), keep(found.model, path.stem))
-    return graph, found

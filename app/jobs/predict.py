@@ -2,25 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from ...engine.errors import GradwireError
-from ...nodes.data.locations import locate
-from ...nodes.data.new_rows import table_in
-from ...nodes.runtime.predictions.decoding import check_output
-from ...nodes.runtime.predictions.writing import PredictionJob, write_csv
-from ...nodes.runtime.progress import Cancelled
-from ...nodes.runtime.series.windows import Windows
 from ..authoring.graphs import PathLike
-from ..evaluation.excerpt import Excerpt, ExcerptBuilder
-from ..evaluation.forecasts import Stretch, stretch_of
-from ..evaluation.prediction_job import prediction_job
-from ..evaluation.predictions import Scorer
-from ..models.model_file import Model, load_model
-from ..models.overwrite_check import protect_data
+from ..evaluation.prediction_file import predict_with_excerpt
+from ..models.model_file import Model
 
 
 def predict(
@@ -38,64 +24,3 @@ def predict(
     `scores_by_file` holds that for each. A forecast has a row for each series and future time, and no scores.
     """
     return predict_with_excerpt(model, data, output, sheet, device, threads)[0]
-
-
-def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple[dict[str, Any], list[str]]:
-    """The result's entries for the files that have labels, and the notices that scoring adds."""
-    labelled = {rows.labelled: rows.file for rows in job.readable if rows.labelled}
-    by_path, notices = dict[Path, dict[str, Any]](), list[str]()
-    for path in labelled:
-        try:
-            by_path[path] = scorer.score(path, sheet)
-        except Cancelled:
-            raise
-        except GradwireError as error:  # The predictions are worth having all the same.
-            notices.append(f"{path.name} cannot be scored. {error}")
-        else:
-            notices += [notice for notice in by_path[path].pop("notices") if notice not in job.notices]
-    if not by_path:
-        return {}, notices
-    if len(job.files) == 1 or data in by_path:
-        return {"scores": by_path.popitem()[1]}, notices
-    entries: dict[str, Any] = {"scores_by_file": {labelled[path]: scores for path, scores in by_path.items()}}
-    with suppress(GradwireError, KeyError):  # The folder has no test part, or that has no labels.
-        entries["scores"] = by_path[table_in(data)]
-    return entries, notices
-
-
-def _stretches(job: PredictionJob) -> Iterator[Stretch]:
-    """For each series that is forecast, in the order of the file."""
-    for rows in job.readable:
-        if isinstance(rows.samples, Windows):
-            for row in range(len(rows.samples)):
-                yield stretch_of(rows.samples, row, row)
-
-
-def predict_with_excerpt(
-    model: Model | PathLike, data: PathLike, output: PathLike, sheet: str, device: str, threads: int | None = None
-) -> tuple[dict[str, Any], Excerpt]:
-    source = locate(str(data))
-    model = model if isinstance(model, Model) else load_model(model)
-    graph = model.graph
-
-    def protect(path: Path) -> None:
-        protect_data(path, graph, inputs=[source])
-
-    check_output(Path(output), source, model._schema)
-    protect(Path(output))
-    loaded = model._load(device, threads)
-    job = prediction_job(*loaded, model._schema, source, sheet)
-    # Scoring comes first, so that cancelling it leaves no file.
-    scores, notices = _scores(job, Scorer(model, *loaded), source, sheet)
-    timeline = model._schema.timeline
-    excerpt = ExcerptBuilder(Path(output), timeline.horizon if timeline else 0)
-    written = write_csv(job, Path(output), excerpt.add, protect)
-    written["notices"] += notices
-    return {**written, **scores}, excerpt.build(scores_by_file(scores), written["notices"], _stretches(job))
-
-
-def scores_by_file(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """The scores in a result of `predict`. Those of a single file have an empty name."""
-    if "scores_by_file" in result:
-        return dict(result["scores_by_file"])
-    return {"": result["scores"]} if "scores" in result else {}

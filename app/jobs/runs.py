@@ -4,39 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
 from ...nodes.declaration import TrainingSettings
-from ...nodes.document import Graph
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable
 from ..authoring.graph_diff import changes
-from ..authoring.graphs import GRAPH_SUFFIX, PathLike, load_graph, set_settings
+from ..authoring.graphs import PathLike, set_settings
 from ..models.model_file import position_in
 from ..models.overwrite_check import protect_data
 from ..runs.checkpoints import latest, leading_to
+from ..runs.lookup import find_run, graphs_around
 from ..runs.run_folder import RunFolder
-
-
-def find_run(run: PathLike, graph: Path | None = None, *, unreadable_too: bool = False) -> RunFolder:
-    """By its folder or, among a graph's runs, by number, by name or as `last`."""
-    opened = RunFolder.leniently if unreadable_too else RunFolder
-    if (Path(run) / "run.json").is_file():
-        return opened(Path(run))
-    known, wanted = RunFolder.all_in(paths.runs_folder(graph)) if graph else [], str(run)
-    for folder in reversed(known):
-        if wanted == "last" or (
-            wanted.zfill(4) == folder.path.name if wanted.isdecimal() else wanted == folder.record.get("name")
-        ):
-            return opened(folder.path)
-    titles = ", ".join(folder.record.get("name") or folder.path.name.lstrip("0") for folder in known[-20:])
-    raise GradwireError(
-        f'There is no run "{wanted}". '
-        + (f"Give its folder, or one of: {titles}, last." if known else "Give a run's folder.")
-    )
 
 
 def described(folder: RunFolder) -> dict[str, Any]:
@@ -107,17 +88,6 @@ def check_epochs_left(folder: RunFolder, settings: Mapping[str, Any]) -> None:
             f"{folder.title[0].upper()}{folder.title[1:]} has done {done:,} epoch{'s' * (done > 1)}, so a total of "
             f"{epochs:,} leaves nothing to train. --epochs counts from the run's start: give more than {done:,}."
         )
-
-
-def graphs_around(folder: RunFolder) -> list[Graph]:
-    """Give each graph that a run has trained, and the present one in the file that its folder is named after."""
-    graphs, edits = [], folder.edits()
-    for count in range(len(edits) + 1):
-        with suppress(GradwireError):
-            graphs.append(folder.graph_after(edits[:count]))
-    with suppress(GradwireError):
-        graphs.append(load_graph(folder.path.parent.with_suffix(GRAPH_SUFFIX)))
-    return graphs
 
 
 def save_curves(run: PathLike, output: PathLike) -> None:

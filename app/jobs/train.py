@@ -27,17 +27,18 @@ from ..cluster.remote_training import train_at
 from ..models.folder_names import require_folders_found
 from ..models.model_file import Model, check_model_output, load_model, open_subject
 from ..models.onnx_import.adaptation import adapt, awaits_data
+from ..models.onnx_import.importing import keep, start_from
 from ..runs import checkpoints
 from ..runs.checkpoints import Checkpoint
 from ..runs.diagnostics.findings import Finding
 from ..runs.history import Line
 from ..runs.latest_run import is_run_of, network_edits, note_graph_file
 from ..runs.launcher import Launcher
+from ..runs.lookup import find_run
 from ..runs.relinking import LostData, is_data_gone, with_data_of
 from ..runs.run import Run
 from ..runs.weight_transfer import WeightOrigin
-from .import_onnx import keep, start_from
-from .runs import check_epochs_left, find_run
+from .runs import check_epochs_left
 
 _EXAMINING_SECONDS, _EXAMINING_SHARE = 20, 0.01
 

@@ -19,7 +19,6 @@ from ...nodes.storage import paths
 from ..authoring.graph_diff import changes
 from ..evaluation.predictions import ChartData, Evaluation, SamplePrediction
 from ..formatting import capitalized
-from ..jobs.runs import find_run
 from ..models.folder_names import paths_in, with_clean_texts, without_folders
 from ..models.model_file import Model, load_model, validations_of
 from ..models.onnx_import.adaptation import awaits_data
@@ -27,6 +26,7 @@ from ..models.weights.priors import prior_of, scoring_prior
 from ..runs.checkpoints import leading_to
 from ..runs.data_match import run_data
 from ..runs.latest_run import latest_run
+from ..runs.lookup import find_run
 from ..runs.relinking import is_data_gone
 from ..runs.run_folder import RunFolder
 from ..runs.scoring import as_best_of, assess

@@ -17,7 +17,6 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled
-from ..jobs.doctor import versions
 from ..models.model_file import Model, load_model, misfit
 from ..models.weights.priors import prior_of
 from ..models.weights.remapping import follow_names
@@ -28,6 +27,7 @@ from .relinking import LostData, Moves, guesses, is_data_gone, is_gone, relinked
 from .run import Run, Sink
 from .run_folder import RunFolder
 from .training_setup import ProgressCallback, TrainingSetup, ignore_progress, reporting_progress
+from .versions import versions
 
 
 def weights_for(setup: TrainingSetup, model: Model) -> Snapshot:

@@ -22,7 +22,7 @@ from ...nodes.document import Graph
 from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
 from ...nodes.runtime.progress import listening
 from ...nodes.storage import paths
-from ..jobs.check import too_large
+from ..authoring.memory import too_large
 from ..models.model_file import Model
 from ..models.weights.initial import Start, start_of
 from ..models.weights.priors import start_prior

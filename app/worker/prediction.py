@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from ...nodes.runtime.progress import Cancelled, listening
-from ..jobs.predict import predict_with_excerpt
+from ..evaluation.prediction_file import predict_with_excerpt
 from ..models.model_file import Model
 from .messages import CancelPrediction, Event, NotPredicted, Predict, Predicted, Predicting
 

@@ -17,7 +17,6 @@ from ...nodes.runtime.progress import Cancelled
 from ..authoring.graph_diff import chosen_since
 from ..authoring.graphs import copy_of
 from ..inspection.placeholder import is_placeholder, placeholder_data
-from ..jobs.doctor import versions
 from ..models.model_file import Model, load_model, validations_of
 from ..models.weights.priors import prior_of
 from ..runs.data_match import model_data, run_data
@@ -27,6 +26,7 @@ from ..runs.relinking import guesses, relinked
 from ..runs.run import Run
 from ..runs.run_folder import RunFolder
 from ..runs.training_setup import TrainingSetup, ignore_progress
+from ..runs.versions import versions
 
 
 def is_opened_model(folder: RunFolder) -> bool:

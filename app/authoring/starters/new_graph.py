@@ -18,8 +18,8 @@ from ....nodes.document import AddNode, Graph, Node
 from ....nodes.library import REGISTRY
 from ....nodes.lowering import Analysis, analyze
 from ....nodes.runtime.schema import Schema
-from ...jobs.data import node_for, sound_report
 from ...models.weights.pretrained import pretrained_source
+from ..data_nodes import node_for, sound_report
 from ..graphs import PathLike, data_node, load_template, save_graph, template_names
 from .decisions import Decision, names_in
 from .networks import design, is_photo, loss_for, purpose

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...jobs.export import FORMATS
+from ...export.formats import FORMATS
 from ..panels.toolbar import DEVICES, speed_command
 from ..shell.keys_dialog import KeysDialog
 from ..state import run_operations

@@ -15,7 +15,7 @@ from ....engine.errors import GradwireError
 from ....nodes.numerals import number_text
 from ....nodes.runtime.progress import Cancelled, report
 from ...authoring.graphs import GRAPH_SUFFIX, save_graph
-from ...jobs.export import FORMATS
+from ...export.formats import FORMATS
 from ...models.model_file import MODEL_SUFFIX
 from ...process import python_running
 from ...runs.latest_run import latest_run

@@ -17,10 +17,10 @@ from ....nodes.document import Graph
 from ....nodes.runtime.images.folders import is_image
 from ...authoring.graphs import GRAPH_SUFFIX, save_graph
 from ...authoring.starters.new_graph import new
-from ...jobs.import_onnx import ONNX_SUFFIX, start_from
 from ...models.bundles.archive import BUNDLE_SUFFIX, is_bundle
 from ...models.model_file import MODEL_SUFFIX, open_subject
 from ...models.onnx_import.adaptation import awaits_data
+from ...models.onnx_import.importing import ONNX_SUFFIX, start_from
 from ..state.document import Document
 from ..state.own_runs import has_runs
 from ..state.run_controller import RunController

@@ -11,8 +11,8 @@ from ....nodes.document import Edit, Graph, graph_text
 from ....nodes.numerals import number_text
 from ....nodes.runtime.progress import Cancelled
 from ...authoring.graphs import copy_of
-from ...jobs.import_onnx import Imported, open_onnx
 from ...models.onnx_import.adaptation import adaptation
+from ...models.onnx_import.importing import Imported, open_onnx
 
 if TYPE_CHECKING:
     from ..shell.window import Window

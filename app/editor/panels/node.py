@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QWidget
 
 from ....nodes.declaration import DataNode, LossNode, NodeType
 from ....nodes.document import Edit, SetLabel
+from ...authoring.memory import memory_at
 from ...authoring.quickfix.upstream import inputs_of
-from ...formatting import count_text
-from ...jobs.check import bytes_text, memory_at
+from ...formatting import bytes_text, count_text
 from ...worker import messages
 from ..actions import blocks
 from ..state.document import Document

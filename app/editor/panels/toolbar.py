@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QSlider, QWidget
 
 from ....engine.training import Estimate
 from ....nodes.numerals import number_text
+from ...export.formats import FORMATS
 from ...formatting import (
     METRIC_TITLES,
     capitalized,
@@ -20,7 +21,6 @@ from ...formatting import (
     range_text,
     rows_text,
 )
-from ...jobs.export import FORMATS
 from ...worker.messages import Stored
 from ..state.document import Document
 from ..state.own_runs import CUT_SHORT, has_runs

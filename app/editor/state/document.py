@@ -23,9 +23,9 @@ from ...authoring import block_library
 from ...authoring.automatic_settings import adjust_automatic_settings, automatic_settings
 from ...authoring.completion import Completion
 from ...authoring.graphs import data_node
+from ...authoring.memory import memory_bytes
 from ...authoring.sample_data import SAMPLES
 from ...authoring.starters.new_graph import new
-from ...jobs.check import memory_bytes
 from .background import Background
 from .catalog import CatalogItem
 from .places import Place, trail_to

@@ -11,8 +11,7 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 
 from ....nodes.document import Edit, SetLabel
 from ...authoring.cost_summary import Line, Row, Summary
-from ...formatting import count_text
-from ...jobs.check import bytes_text
+from ...formatting import bytes_text, count_text
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..widgets.controls import column

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMessageBox, Q
 from ....engine.errors import GradwireError
 from ....nodes.document import graph_from_data
 from ....nodes.library import REGISTRY
-from ...jobs.runs import graphs_around
 from ...models.overwrite_check import protect_data
+from ...runs.lookup import graphs_around
 from ...runs.run_folder import RunFolder
 
 DATA_PATTERN = (

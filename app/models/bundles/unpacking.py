@@ -22,7 +22,7 @@ from ....nodes.storage.atomic import draft_beside
 from ....nodes.storage.files import reading
 from ....nodes.storage.strict_json import parse_json
 from ...authoring.graphs import load_graph
-from ...jobs.check import bytes_text
+from ...formatting import bytes_text
 from ..model_file import load_model
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, fault_of_name, is_bundle, swells
 from .references import fixed_path, images_of, references

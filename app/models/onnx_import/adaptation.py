@@ -18,10 +18,10 @@ from ....nodes.library.imported import Input
 from ....nodes.lowering import Analysis, analyze
 from ....nodes.runtime.images.discovery import holds_images
 from ....nodes.runtime.schema import Field
+from ...authoring.data_nodes import node_for, sound_report
 from ...authoring.graphs import Outlet, PathLike, copy_of, data_node
 from ...authoring.starters.networks import loss_for
 from ...authoring.starters.roles import suggested
-from ...jobs.data import node_for, sound_report
 
 _WIDTHS = {"dense": "units", "conv2d": "filters", "conv1d": "filters", "conv2d_transpose": "filters"}
 _RECTIFIERS = ("relu", "leaky_relu", "elu", "gelu", "silu", "mish", "formula")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
+from gradwire.app.evaluation.prediction_file import predict_with_excerpt
 from gradwire.app.evaluation.predictions import Evaluation
 from gradwire.app.inspection.watcher import Watch, Watcher
-from gradwire.app.jobs.predict import predict_with_excerpt
 from gradwire.engine.training import Inference, Outcome
 from gradwire.nodes.runtime.series.clock import time_text
 from support.outcomes import untrained

@@ -9,8 +9,8 @@ import pytest
 from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.export import torch_folder
+from gradwire.app.export.formats import FORMATS
 from gradwire.app.export.request import ExportCheck
-from gradwire.app.jobs.export import FORMATS
 
 
 @pytest.fixture(autouse=True)

@@ -12,9 +12,9 @@ from gradwire.app.authoring import blocks
 from gradwire.app.authoring.graph_diff import changes, summary
 from gradwire.app.authoring.graphs import copy_of, set_settings
 from gradwire.app.cli.commands import app
-from gradwire.app.jobs.runs import find_run
 from gradwire.app.runs import checkpoints, relocation, stages
 from gradwire.app.runs.launcher import Launcher
+from gradwire.app.runs.lookup import find_run
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.engine.errors import GradwireError
 from support.samples import HEAD, PENGUINS, chain, same_weights, write_houses, write_sales

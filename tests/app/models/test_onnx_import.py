@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from gradwire.app import api
 from gradwire.app.cli.commands import app
 from gradwire.app.export.onnx_file import open_session
-from gradwire.app.jobs.import_onnx import imported
+from gradwire.app.models.onnx_import.importing import imported
 from gradwire.nodes.document.cards import box_of
 from support.onnx_files import assert_close, classifier, engine, from_torch, node, noise, run, run_each, save
 

@@ -11,7 +11,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from gradwire.app.jobs.import_onnx import imported
+from gradwire.app.models.onnx_import.importing import imported
 from gradwire.app.models.onnx_import.verify import as_original
 from gradwire.nodes.exchange.onnx_in import Unsupported
 from gradwire.nodes.exchange.onnx_in.conversion import OPERATORS

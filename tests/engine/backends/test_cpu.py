@@ -14,7 +14,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from gradwire.app import api
-from gradwire.app.jobs.check import memory_bytes
+from gradwire.app.authoring.memory import memory_bytes
 from gradwire.engine.backends import available_memory, available_threads, open_backend
 from gradwire.engine.backends.cpu import codegen, context, gemm, winograd
 from gradwire.engine.backends.cpu.jit import cache_folder

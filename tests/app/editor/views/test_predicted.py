@@ -12,7 +12,7 @@ from gradwire.app.editor.state.run_controller import Phase
 from gradwire.app.editor.widgets.theme import color
 from gradwire.app.evaluation.excerpt import ExcerptBuilder
 from gradwire.app.evaluation.forecasts import Stretch
-from gradwire.app.jobs.predict import predict_with_excerpt
+from gradwire.app.evaluation.prediction_file import predict_with_excerpt
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.runtime.predictions.writing import OutputBlock
 from gradwire.nodes.runtime.progress import Cancelled, listening

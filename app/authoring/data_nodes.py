@@ -1,0 +1,73 @@
+"""Choosing the data node that reads a path."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...engine.errors import GradwireError
+from ...nodes.data import DataReport, Source, describe
+from ...nodes.data.locations import locate
+from ...nodes.declaration import DataNode
+from ...nodes.library.sources import Images, ReadsTable, Series, Table
+from ...nodes.runtime.images.discovery import holds_images
+from ...nodes.runtime.tables.table import Table as FileTable
+from .graphs import PathLike, stored_settings
+
+_OF_FORECASTS = {"series", "known", "static", "past", "horizon"}
+
+
+def _holds_classes(table: FileTable, name: str, given_type: str | None) -> bool:
+    if given_type:
+        return given_type == "category"
+    try:
+        values = table.values(name, "number")
+    except GradwireError:
+        return True
+    return bool(np.array_equal(np.unique(values[np.isfinite(values)]), [0, 1]))
+
+
+def _targets_classes(path: PathLike, settings: Mapping[str, Any]) -> bool:
+    """Whether a target that the settings name holds labels, or only 0 and 1. A forecast is of amounts."""
+    shared = {name: value for name, value in settings.items() if name in ReadsTable.declared()}
+    source = Table.parse(stored_settings(Table, {**shared, "path": path})).source()
+    if not source.targets:
+        return False
+    table = source.table()
+    table.require(source.targets)
+    types = {table.name_of(name): kind for name, kind in source.types}
+    return any(_holds_classes(table, name, types.get(table.name_of(name))) for name in source.targets)
+
+
+def node_for(path: PathLike, settings: Mapping[str, Any]) -> tuple[type[DataNode], dict[str, Any]]:
+    """The type of data node that reads a path for a task, and its settings as a graph holds them."""
+    settings, task = dict(settings), settings.get("task")
+    kind: type[DataNode] = Images if holds_images(locate(str(path))) else Table
+    is_forecast = task == "forecast" or (task is None and bool(settings.keys() & _OF_FORECASTS))
+    if task is None and "time" in settings and not is_forecast:
+        is_forecast = kind is Images or not _targets_classes(path, settings)
+    if is_forecast:
+        if kind is Images:
+            raise GradwireError(f"{path} holds images, and a forecast needs a table with a column of times.")
+        if settings.get("test_path"):
+            raise GradwireError("A series is tested on its own latest times. Set test to their share, such as 0.15.")
+        kind = Series
+        settings.pop("task", None)
+    elif kind is Table and isinstance(time := settings.get("time"), list | tuple) and len(time) == 1:
+        settings["time"] = time[0]
+    elif kind is Images:
+        # These say only what holds for images anyway.
+        same: dict[str, list[Any]] = {"task": ["classify"], "target": ["label", ["label"]]}
+        settings = {name: value for name, value in settings.items() if value not in same.get(name, ())}
+    stored = stored_settings(kind, {**settings, "path": path})
+    kind.parse(stored)
+    return kind, {"path": stored["path"]} | stored
+
+
+def sound_report(source: Source) -> DataReport:
+    report = describe(source)
+    if report.error:
+        raise GradwireError(report.error)
+    return report
