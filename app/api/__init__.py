@@ -14,7 +14,8 @@ from ..jobs.import_onnx import import_onnx
 from ..jobs.predict import predict
 from ..jobs.runs import compare_runs, delete_run, name_run, runs, save_curves
 from ..jobs.train import replay, train
-from ..models.model_file import Model, load_model
+from ..models.model_file import TrainedModel as Model
+from ..models.model_file import read_model as load_model
 from ..models.weights.loading import load_weights
 from ..studies.ablation import ablate
 from ..studies.cross_validation import cross_validate

@@ -20,7 +20,7 @@ from ...nodes.storage.atomic import write_atomically
 from ...nodes.storage.files import reading, writing
 from ...nodes.storage.strict_json import without_nan
 from ..models.folder_names import hidden_name
-from ..models.model_file import Model, load_model
+from ..models.model_file import TrainedModel, read_model
 
 _CHECKPOINT = re.compile(r"checkpoints/[a-z0-9-]+\.gwmodel")
 
@@ -61,11 +61,11 @@ class RunPayload:
     def _restored(self, graph: Graph) -> Graph:
         return graph_from_data(data_with_paths(graph, self._ours), REGISTRY)
 
-    def model(self, content: bytes) -> Model:
+    def model(self, content: bytes) -> TrainedModel:
         with TemporaryDirectory() as scratch:
             with writing(file := Path(scratch, "sent.gwmodel")):
                 file.write_bytes(content)
-            model = load_model(file)
+            model = read_model(file)
         return replace(model, graph=self._restored(model.graph))
 
     def _edits(self, content: bytes, folder: Path) -> bytes:

@@ -15,7 +15,7 @@ from ...nodes.runtime.predictions.writing import PredictionJob, write_csv
 from ...nodes.runtime.progress import Cancelled
 from ...nodes.runtime.series.windows import Windows
 from ..authoring.graphs import PathLike
-from ..models.model_file import Model, load_model
+from ..models.model_file import TrainedModel, read_model
 from ..models.overwrite_check import protect_data
 from .excerpt import Excerpt, ExcerptBuilder
 from .forecasts import Stretch, stretch_of
@@ -55,22 +55,27 @@ def _stretches(job: PredictionJob) -> Iterator[Stretch]:
 
 
 def predict_with_excerpt(
-    model: Model | PathLike, data: PathLike, output: PathLike, sheet: str, device: str, threads: int | None = None
+    model: TrainedModel | PathLike,
+    data: PathLike,
+    output: PathLike,
+    sheet: str,
+    device: str,
+    threads: int | None = None,
 ) -> tuple[dict[str, Any], Excerpt]:
     source = locate(str(data))
-    model = model if isinstance(model, Model) else load_model(model)
+    model = model if isinstance(model, TrainedModel) else read_model(model)
     graph = model.graph
 
     def protect(path: Path) -> None:
         protect_data(path, graph, inputs=[source])
 
-    check_output(Path(output), source, model._schema)
+    check_output(Path(output), source, model.schema)
     protect(Path(output))
-    loaded = model._load(device, threads)
-    job = prediction_job(*loaded, model._schema, source, sheet)
+    loaded = model.load(device, threads)
+    job = prediction_job(*loaded, model.schema, source, sheet)
     # Scoring comes first, so that cancelling it leaves no file.
     scores, notices = _scores(job, Scorer(model, *loaded), source, sheet)
-    timeline = model._schema.timeline
+    timeline = model.schema.timeline
     excerpt = ExcerptBuilder(Path(output), timeline.horizon if timeline else 0)
     written = write_csv(job, Path(output), excerpt.add, protect)
     written["notices"] += notices

@@ -36,7 +36,7 @@ from ...nodes.runtime.wording import listed
 from ...nodes.storage.strict_json import without_nan
 from ..authoring.graphs import PathLike
 from ..formatting import estimate_text
-from ..models.model_file import Model, load_model, validations_of
+from ..models.model_file import TrainedModel, read_model, validations_of
 from ..models.weights.priors import learned_rows_of
 from ..runs.scoring import Results, as_best_of, assess, chose_the_weights, without_verdict
 from .calibration import CalibrationPoint, calibration_of
@@ -353,7 +353,7 @@ def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Results, Sample
 class Scorer:
     """Scores one loaded model on files."""
 
-    def __init__(self, model: Model, analysis: Analysis, network: Network, store: StateStore) -> None:
+    def __init__(self, model: TrainedModel, analysis: Analysis, network: Network, store: StateStore) -> None:
         self._model, self._network, self._precision = model, network, analysis.training.precision
         self._inference = Inference(network.graph, store, analysis.training.batch_size)
 
@@ -373,9 +373,9 @@ class Scorer:
     def score(self, data: Path, sheet: str) -> Metrics:
         """What `evaluate` returns."""
         network, ports = self._network, ports_read_by(self._inference)
-        rows = read_samples(data, self._model._schema, ports, self._precision, ReadOptions(sheet=sheet))
+        rows = read_samples(data, self._model.schema, ports, self._precision, ReadOptions(sheet=sheet))
         results, samples, notices = _run_on_finite(self._inference, rows)
-        samples = with_copies_grouped(samples, self._model._schema, self._history)
+        samples = with_copies_grouped(samples, self._model.schema, self._history)
         metrics = assess(self._inference.run, samples, network.heads, network.main_head, results)
         metrics = self._allowing_for_choice(metrics, samples)
         if head := network.head(network.main_head):
@@ -390,7 +390,7 @@ class Scorer:
             metrics["unlearned"] = others = self._allowing_for_choice(others, unlearned)
             if "estimate" in others:
                 notices[-1] += f" {estimate_text('On the others,', Estimate.from_data(others['estimate']))}"
-        position = self._model._state.position
+        position = self._model.state.position
         return {
             "rows": len(samples),
             "unscored": len(rows.usable) - len(samples),
@@ -402,7 +402,7 @@ class Scorer:
 
 
 def evaluate(
-    model: Model | PathLike, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
+    model: TrainedModel | PathLike, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
 ) -> dict[str, Any]:
     """Score a model on a table or on images: of a folder, the test part if it has one.
 
@@ -411,9 +411,9 @@ def evaluate(
     and if some are not, `unlearned` has their scores. `learned` is None where repeats are natural, and for a
     model of format 1 whose training rows cannot be recovered.
     """
-    model = model if isinstance(model, Model) else load_model(model)
-    if not model._schema.targets:
+    model = model if isinstance(model, TrainedModel) else read_model(model)
+    if not model.schema.targets:
         raise GradwireError(
             "An imported model has no target to be scored on. Predict with it, or train it with --data first."
         )
-    return Scorer(model, *model._load(device, threads)).score(Path(data), sheet)
+    return Scorer(model, *model.load(device, threads)).score(Path(data), sheet)

@@ -8,14 +8,14 @@ from ...engine.errors import GradwireError
 from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled
 from ..models.bundles.packing import pack
-from ..models.model_file import Model
+from ..models.model_file import TrainedModel
 from ..runs.data_match import model_data
 from .request import ExportCheck, ExportRequest
 
 
-def _has_other_data(model: Model) -> bool:
+def _has_other_data(model: TrainedModel) -> bool:
     """Whether a model's data can be read, and is known not to be what it was trained on."""
-    if model._history is None or not model._history.sets:
+    if model.history is None or not model.history.sets:
         return False
     try:
         return model_data(source_of(model.graph, learns=False), model) is None

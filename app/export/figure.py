@@ -17,7 +17,7 @@ _MOST_TOLD = 3
 def write(request: ExportRequest, path: Path) -> ExportCheck:
     """A graph with problems is drawn as far as it is known."""
     analysis = (
-        request.trained._analyze(request.graph) if request.trained else analyze(request.graph, describe, learns=False)
+        request.trained.analyze(request.graph) if request.trained else analyze(request.graph, describe, learns=False)
     )
     drawing = figure_of(request.graph, analysis, request.name)
     is_svg = request.format == "svg"

@@ -12,7 +12,7 @@ from ...nodes.data.sources.described import DescribedSource
 from ...nodes.document import Graph
 from ...nodes.exchange import Deployment, deploy
 from ...nodes.lowering import analyze_fitted, source_of
-from ..models.model_file import Model
+from ..models.model_file import TrainedModel
 from ..models.onnx_import.adaptation import awaits_data
 from ..models.weights.initial import start_of
 from ..models.weights.priors import start_prior
@@ -21,7 +21,7 @@ from ..models.weights.priors import start_prior
 @dataclass(frozen=True)
 class ExportRequest:
     graph: Graph
-    trained: Model | None
+    trained: TrainedModel | None
     name: str
     """For titles. It is the user's text."""
     source: Path | None = None
@@ -46,7 +46,7 @@ class ExportRequest:
         return f"{self.name} (untrained)" if self.has_starting_weights else self.name
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> TrainedModel:
         """An untrained graph gets its starting weights, and preprocessing that is fitted to its data."""
         if self.trained:
             return self.trained
@@ -56,13 +56,13 @@ class ExportRequest:
         else:
             schema = prepare(source, prior=start_prior(self.graph)).schema
         analysis = analyze_fitted(self.graph, schema, training=True, learns=False)
-        return Model(self.graph, schema, Snapshot(start_of(analysis).completed(analysis)))
+        return TrainedModel(self.graph, schema, Snapshot(start_of(analysis).completed(analysis)))
 
     @cached_property
     def deployment(self) -> Deployment:
         model = self.model
         return deploy(
-            analyze_fitted(model.graph, model._schema, training=False, learns=False), model._schema, model.weights
+            analyze_fitted(model.graph, model.schema, training=False, learns=False), model.schema, model.weights
         )
 
 

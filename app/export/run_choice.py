@@ -13,7 +13,7 @@ from ...nodes.storage import paths
 from ..authoring.graph_diff import chosen_since
 from ..authoring.graphs import copy_of, set_settings
 from ..formatting import capitalized
-from ..models.model_file import Model, load_model
+from ..models.model_file import TrainedModel, read_model
 from ..runs.latest_run import latest_run, network_edits
 from ..runs.relinking import with_data_of
 from ..runs.run_folder import RunFolder
@@ -67,9 +67,9 @@ def choose_run(graph: Graph, path: Path | None) -> RunChoice:
     return RunChoice()
 
 
-def model_of(run: RunFolder, graph: Graph, overridden: Collection[str]) -> tuple[Model, list[str]]:
+def model_of(run: RunFolder, graph: Graph, overridden: Collection[str]) -> tuple[TrainedModel, list[str]]:
     """Load a run's best weights, with a threshold that has been set in the graph since. Also gives notices."""
-    model = load_model(run.best_checkpoint())
+    model = read_model(run.best_checkpoint())
     trained = with_data_of(copy_of(model.graph), graph)
     chosen = {key: value for key, value in chosen_since(graph, trained).items() if key not in overridden}
     set_settings(trained, chosen)
@@ -79,7 +79,7 @@ def model_of(run: RunFolder, graph: Graph, overridden: Collection[str]) -> tuple
     return replace(model, graph=trained), notices
 
 
-def as_drawn_now(model: Model, graph: Graph) -> Model:
+def as_drawn_now(model: TrainedModel, graph: Graph) -> TrainedModel:
     """Give a model the present graph's layout, notes and training settings, if that is still the same network."""
     if network_edits(model.graph, graph):
         return model

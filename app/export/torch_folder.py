@@ -81,10 +81,10 @@ def _write_data(request: ExportRequest, code: Code, folder: Path) -> str:
 
 def write(request: ExportRequest, folder: Path) -> ExportCheck:
     deployment, model = request.deployment, request.model
-    training = analyze_fitted(model.graph, model._schema, training=True, learns=False)
+    training = analyze_fitted(model.graph, model.schema, training=True, learns=False)
     code = generate(deployment, training, request.name, {name: node.label for name, node in model.graph.nodes.items()})
     judged = [head.name for head in assemble(training).heads if head.falls]
-    classes = next((field.port for field in model._schema.targets if field.labels and not field.shape), "")
+    classes = next((field.port for field in model.schema.targets if field.labels and not field.shape), "")
     notice = _write_data(request, code, folder)
     has_data = (folder / TRAINING_FILE).exists()
     texts = {

@@ -13,7 +13,7 @@ from ..authoring.graphs import PathLike, set_settings
 from ..authoring.memory import memory_bytes, node_memory, too_large
 from ..authoring.quickfix.causes import cause_of
 from ..authoring.quickfix.search import fixes_of
-from ..models.model_file import Model, open_subject
+from ..models.model_file import TrainedModel, open_subject
 from ..models.weights.initial import missing_files
 
 _MOST_WITH_FIXES = 20
@@ -37,18 +37,16 @@ def _problems(graph: Graph, analysis: Analysis) -> list[dict[str, Any]]:
     return found
 
 
-def check(subject: Graph | Model | PathLike, *, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def check(subject: Graph | TrainedModel | PathLike, *, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Check a graph or a model. Its faults are reported as problems, not raised."""
     graph, model, _ = open_subject(subject)
     set_settings(graph, settings or {})
-    analysis = model._analyze(graph) if model else analyze(graph, describe)
+    analysis = model.analyze(graph) if model else analyze(graph, describe)
     analysis.problems += [] if model else missing_files(analysis)
     memory = 0 if analysis.errors else memory_bytes(analysis)
     if memory > available_memory() and (warning := too_large(analysis, available_memory())):
         analysis.problems.append(Problem(None, "warning", warning))
-    scoring = (
-        analyze_fitted(graph, model._schema, training=False) if model else analyze(graph, describe, training=False)
-    )
+    scoring = analyze_fitted(graph, model.schema, training=False) if model else analyze(graph, describe, training=False)
     nodes, held = [], {"training": node_memory(analysis), "inference": node_memory(scoring, training=False)}
     for name, node in graph.nodes.items():
         lowered = analysis.nodes.get(name)

@@ -9,13 +9,13 @@ from ...engine.training import Snapshot
 from ...nodes.document import Graph
 from ...nodes.runtime.progress import report
 from ..authoring.graphs import PathLike, set_settings
-from ..models.model_file import Model, open_subject
+from ..models.model_file import TrainedModel, open_subject
 from ..models.weights.priors import prior_of
 from ..runs import experiments
 from ..runs.launcher import weights_for
 from ..runs.training_setup import TrainingSetup
 
-Subject = Graph | Model | PathLike
+Subject = Graph | TrainedModel | PathLike
 Trial = Callable[[TrainingSetup, Snapshot | None], Iterator[experiments.Result]]
 
 

@@ -19,7 +19,7 @@ from ..export.run_choice import as_drawn_now, choose_run, model_of
 from ..export.staging import staged
 from ..export.verify import TOLERANCE
 from ..models.folder_names import with_clean_texts
-from ..models.model_file import MODEL_SUFFIX, Model, open_subject
+from ..models.model_file import MODEL_SUFFIX, TrainedModel, open_subject
 from ..models.onnx_import.importing import ONNX_SUFFIX
 from ..models.overwrite_check import protect_data
 from ..runs.lookup import find_run
@@ -48,7 +48,7 @@ def _run_to_export(graph: Graph, source: Path | None, kind: Format) -> tuple[Run
 
 
 def export(
-    subject: Graph | Model | PathLike,
+    subject: Graph | TrainedModel | PathLike,
     to: str,
     output: PathLike,
     *,
@@ -97,7 +97,7 @@ def export(
     if settings:
         set_settings(graph, settings)
         if model:
-            model._analyze(graph)
+            model.analyze(graph)
     if chosen or settings:  # They may name other data.
         protect_data(output, graph)
     graph = with_clean_texts(graph)

@@ -37,7 +37,7 @@ def import_onnx(
     return {
         "model": None if output is None else str(output),
         "nodes": len(model.graph.nodes),
-        "parameters": analyze_fitted(model.graph, model._schema, training=False).parameters,
+        "parameters": analyze_fitted(model.graph, model.schema, training=False).parameters,
         **ends,
         "max_difference": found.difference,
         "notices": found.notices,

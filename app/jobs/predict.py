@@ -6,11 +6,11 @@ from typing import Any
 
 from ..authoring.graphs import PathLike
 from ..evaluation.prediction_file import predict_with_excerpt
-from ..models.model_file import Model
+from ..models.model_file import TrainedModel
 
 
 def predict(
-    model: Model | PathLike,
+    model: TrainedModel | PathLike,
     data: PathLike,
     output: PathLike,
     *,

@@ -25,7 +25,7 @@ from ...nodes.storage import paths
 from ..authoring.graphs import PathLike, copy_of, set_settings
 from ..cluster.remote_training import train_at
 from ..models.folder_names import require_folders_found
-from ..models.model_file import Model, check_model_output, load_model, open_subject
+from ..models.model_file import TrainedModel, check_model_output, open_subject, read_model
 from ..models.onnx_import.adaptation import adapt, awaits_data
 from ..models.onnx_import.importing import keep, start_from
 from ..runs import checkpoints
@@ -86,7 +86,7 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
 
 
 def train(
-    subject: Graph | Model | PathLike,
+    subject: Graph | TrainedModel | PathLike,
     output: PathLike | None = None,
     *,
     data: PathLike | None = None,
@@ -133,7 +133,7 @@ def train(
         if path and changes:
             note_graph_file(find_run(result["run"]), graph, path)
         if output is not None:
-            load_model(find_run(result["run"]).best_checkpoint()).save(output)
+            read_model(find_run(result["run"]).best_checkpoint()).save(output)
         return result
     launcher = Launcher(device, threads, observer.event, observer.preparing)
     if resume is None:
@@ -187,7 +187,7 @@ def train(
 
 def _successor(launcher: Launcher, start: Checkpoint, graph: Graph) -> Run:
     """A new run for the epochs that are left of one whose own data is no more, so that the old stays on record."""
-    folder, model = start.folder, load_model(start.file)
+    folder, model = start.folder, read_model(start.file)
     left = TrainingSettings.parse(graph.training).epochs - start.position().epoch
     set_settings(graph, {"training.epochs": max(left, 1)})
     run = launcher.begin(graph, folder.path.parent, model)
@@ -266,10 +266,10 @@ def replay(
     if output is not None:
         check_model_output(Path(output))
     last = checkpoints.latest(folder)
-    wanted, edits = load_model(last.file), folder.edits()[: last.edits()]
+    wanted, edits = read_model(last.file), folder.edits()[: last.edits()]
     graphs = [folder.graph_after(edits[: place + 1]) for place in range(len(edits))]
     again = Launcher(device, threads, observer.event, observer.preparing).again(folder)
-    result = _carry_out(again, observer, output, edits, graphs, wanted._state.position.step)
+    result = _carry_out(again, observer, output, edits, graphs, wanted.state.position.step)
     reached = again.model(best=False).weights
     same = reached.keys() == wanted.weights.keys() and all(
         np.array_equal(one, wanted.weights[name]) for name, one in reached.items()

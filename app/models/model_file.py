@@ -47,26 +47,26 @@ _POSITION = pydantic.TypeAdapter(Position)
 
 
 @dataclass(frozen=True)
-class Model:
+class TrainedModel:
     """A graph with its weights and fitted preprocessing. It needs no training data."""
 
     graph: Graph
-    _schema: Schema
-    _state: Snapshot
-    _history: RowHistory | None = field(default_factory=RowHistory)
+    schema: Schema
+    state: Snapshot
+    history: RowHistory | None = field(default_factory=RowHistory)
     """The rows that the weights have met. None if that is not known, as for a file of format 1."""
 
     @property
     def weights(self) -> dict[str, NDArray[Any]]:
         """By `NODE/NAME`, running statistics included."""
-        return self._state.weights
+        return self.state.weights
 
     @property
     def classes(self) -> dict[str, list[str]]:
         """For each target column that holds classes, their labels in the order of the probabilities."""
         return {
             step.column: list(step.classes)
-            for target in self._schema.targets
+            for target in self.schema.targets
             for step in target.steps
             if isinstance(step, Classes)
         }
@@ -77,13 +77,13 @@ class Model:
         described = {
             "format": MODEL_FORMAT,
             "graph": data_without_folders(self.graph, folder_of(path)),
-            "preprocessing": asdict(self._schema),
-            "position": asdict(self._state.position),
-            "rows": self._history.describe().model_dump(mode="json") if self._history else None,
+            "preprocessing": asdict(self.schema),
+            "position": asdict(self.state.position),
+            "rows": self.history.describe().model_dump(mode="json") if self.history else None,
         }
         # safetensors writes an array's memory as it lies, whatever its strides.
-        arrays = {name: np.ascontiguousarray(values) for name, values in (self.weights | self._state.optimizer).items()}
-        arrays |= self._history.arrays() if self._history else {}
+        arrays = {name: np.ascontiguousarray(values) for name, values in (self.weights | self.state.optimizer).items()}
+        arrays |= self.history.arrays() if self.history else {}
         write_atomically(path, safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(described)}))
 
     def predict(
@@ -95,27 +95,27 @@ class Model:
         `data` needs no target column. A row that cannot be predicted is NaN. Of a series, each row is the forecast
         that follows one series' last target.
         """
-        job = prediction_job(*self._load(device, threads), self._schema, Path(data), sheet)
+        job = prediction_job(*self.load(device, threads), self.schema, Path(data), sheet)
         for notice in job.notices:
             warnings.warn(notice, stacklevel=2)
         return job.arrays()
 
-    def _analyze(self, graph: Graph) -> Analysis:
+    def analyze(self, graph: Graph) -> Analysis:
         """The analysis of our graph with some settings changed. Raises if weights or preprocessing no longer fit."""
         if source_of(self.graph).roles != source_of(graph).roles:
             raise GradwireError(
                 "A model keeps the columns and windows that it was trained on. "
                 "To change them, train it further with those settings, or train the graph instead."
             )
-        analysis = analyze_fitted(graph, self._schema, training=True)
+        analysis = analyze_fitted(graph, self.schema, training=True)
         if name := misfit(analysis, self.weights):
             raise GradwireError(
                 f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
             )
         return analysis
 
-    def _load(self, device: str, threads: int | None) -> tuple[Analysis, Network, StateStore]:
-        analysis = analyze_fitted(self.graph, self._schema, training=False)
+    def load(self, device: str, threads: int | None) -> tuple[Analysis, Network, StateStore]:
+        analysis = analyze_fitted(self.graph, self.schema, training=False)
         network = assemble(analysis)
         store = StateStore(open_backend(device, analysis.training.precision, threads, paths.kernel_cache()))
         store.arrange(states_of(network.graph))
@@ -131,9 +131,9 @@ def misfit(analysis: Analysis, weights: dict[str, NDArray[Any]]) -> str | None:
     )
 
 
-def validations_of(model: Model) -> int:
+def validations_of(model: TrainedModel) -> int:
     """About how many validations a model's weights were picked from, by the settings of its run."""
-    settings, position = TrainingSettings.parse(model.graph.training), model._state.position
+    settings, position = TrainingSettings.parse(model.graph.training), model.state.position
     an_epoch = 1.0
     if settings.validate_every and position.epoch:
         an_epoch += position.step / position.epoch / settings.validate_every
@@ -157,7 +157,7 @@ def _position_of(described: Mapping[str, Any]) -> Position:
     return position
 
 
-def _parse(path: Path) -> Model:
+def _parse(path: Path) -> TrainedModel:
     _require_size(path)
     try:
         with reading(path), path.open("rb"), safetensors.safe_open(path, framework="np") as file:
@@ -197,7 +197,7 @@ def _parse(path: Path) -> Model:
     for name, values in optimizer.items():
         if (own := weights.get(name.partition(":")[0])) is not None and own.shape != values.shape:
             raise ValueError(f"its array {name[:100]} does not fit those weights")
-    return Model(graph, schema, Snapshot(weights, optimizer, position), history)
+    return TrainedModel(graph, schema, Snapshot(weights, optimizer, position), history)
 
 
 def _unbundled(path: Path, *, trained: bool = False) -> Path:
@@ -209,7 +209,7 @@ def _unbundled(path: Path, *, trained: bool = False) -> Path:
     return main_file(path, trained=trained)
 
 
-def load_model(path: PathLike) -> Model:
+def read_model(path: PathLike) -> TrainedModel:
     try:
         return _parse(_unbundled(Path(path), trained=True))
     except ValueError as error:
@@ -243,14 +243,14 @@ def check_model_output(path: Path) -> None:
         raise GradwireError(f"{path} exists and is not a model, so it is left alone. Give the model another name.")
 
 
-def open_subject(subject: Graph | Model | PathLike) -> tuple[Graph, Model | None, Path | None]:
+def open_subject(subject: Graph | TrainedModel | PathLike) -> tuple[Graph, TrainedModel | None, Path | None]:
     """What a job was given, as a graph that it may change, the model if it is one, and its file."""
     if isinstance(subject, Graph):
         return copy_of(subject), None, None
-    if isinstance(subject, Model):
+    if isinstance(subject, TrainedModel):
         return copy_of(subject.graph), subject, None
     path = Path(subject)
     if is_model_file(file := _unbundled(path)):
-        model = load_model(file)
+        model = read_model(file)
         return copy_of(model.graph), model, path
     return load_graph(file), None, path

@@ -50,7 +50,7 @@ def _curve(report_data: ReportData, history: History, name: str, edits: list[int
     plot.line(*checked, ORANGE)
     if len(validation) <= _MOST_DOTS:
         plot.dots(*checked, ORANGE, 2.2)
-    scored = validation.steps == (report_data.model._state.position.step if report_data.model else -1)
+    scored = validation.steps == (report_data.model.state.position.step if report_data.model else -1)
     plot.dots(validation.steps[scored], validation.values[scored], ORANGE, 4, INK)
     entries = {("training", BLUE, False): training, ("validation", ORANGE, False): validation}
     plot.key(

@@ -20,7 +20,7 @@ from ..authoring.graph_diff import changes
 from ..evaluation.predictions import ChartData, Evaluation, SamplePrediction
 from ..formatting import capitalized
 from ..models.folder_names import paths_in, with_clean_texts, without_folders
-from ..models.model_file import Model, load_model, validations_of
+from ..models.model_file import TrainedModel, read_model, validations_of
 from ..models.onnx_import.adaptation import awaits_data
 from ..models.weights.priors import prior_of, scoring_prior
 from ..runs.checkpoints import leading_to
@@ -48,7 +48,7 @@ class ReportData:
     graph: Graph
     analysis: Analysis
     run: RunFolder | None
-    model: Model | None
+    model: TrainedModel | None
     cautions: list[str]
     """What a reader must know before all else."""
     with_data: bool = False
@@ -68,19 +68,19 @@ class ReportData:
         return without_folders(text, [*paths_in(self.graph), *places])
 
 
-def _made(run: RunFolder, model: Model) -> bool:
+def _made(run: RunFolder, model: TrainedModel) -> bool:
     """Whether one of a run's checkpoints has just these weights."""
     with suppress(GradwireError):
         for point in leading_to(run):
-            if point.step == model._state.position.step and point.folder.path == run.path:
-                weights = load_model(point.file).weights
+            if point.step == model.state.position.step and point.folder.path == run.path:
+                weights = read_model(point.file).weights
                 return weights.keys() == model.weights.keys() and all(
                     np.array_equal(values, model.weights[name]) for name, values in weights.items()
                 )
     return False
 
 
-def _maker_of(model: Model, source: Path | None) -> RunFolder | None:
+def _maker_of(model: TrainedModel, source: Path | None) -> RunFolder | None:
     """Runs lie beside their graph, which is most likely near the model or in the working folder."""
     folders = [Path.cwd(), *(source.absolute().parents[:2] if source else ())]
     parents = [
@@ -100,18 +100,18 @@ def _latest_run(graph: Graph, source: Path | None) -> RunFolder | None:
     return latest.folder if latest else None
 
 
-def _best_of(run: RunFolder) -> Model | None:
+def _best_of(run: RunFolder) -> TrainedModel | None:
     for name in ("best", "last"):
         with suppress(GradwireError):
-            return load_model(run.checkpoint(name))
+            return read_model(run.checkpoint(name))
     return None
 
 
-def _analysis(graph: Graph, model: Model | None) -> Analysis:
+def _analysis(graph: Graph, model: TrainedModel | None) -> Analysis:
     """A model knows its shapes even if the data is gone."""
     with suppress(GradwireError):
         if model:
-            return model._analyze(graph)
+            return model.analyze(graph)
     return analyze(graph, describe)
 
 
@@ -121,7 +121,7 @@ def _data_of(report_data: ReportData, source: Source) -> PreparedData:
     if model is None:
         return prepare(source, precision)
     if report_data.run:
-        lines = [report_data.run.record, *report_data.run.edits()[: model._state.position.edits]]
+        lines = [report_data.run.record, *report_data.run.edits()[: model.state.position.edits]]
         fingerprint = next((line["data"] for line in reversed(lines) if "data" in line), "")
         if data := run_data(source, precision, prior_of(model, "same"), fingerprint):
             return data
@@ -157,18 +157,18 @@ def _read_data(report_data: ReportData) -> None:
         )
 
 
-def _take_record(report_data: ReportData, run: RunFolder, model: Model | None) -> None:
+def _take_record(report_data: ReportData, run: RunFolder, model: TrainedModel | None) -> None:
     """Its scores are those of its best weights, and so of no other model."""
     report_data.headline = run.record.get("headline") or "loss"
-    best = model is None or ((own := _best_of(run)) and own._state.position.step == model._state.position.step)
+    best = model is None or ((own := _best_of(run)) and own.state.position.step == model.state.position.step)
     if best and (model is None or _made(run, model)):
         report_data.scores = {part: run.record[part] for part in ("validation", "test") if run.record.get(part)}
 
 
-def _score(report_data: ReportData, model: Model, data: PreparedData) -> None:
+def _score(report_data: ReportData, model: TrainedModel, data: PreparedData) -> None:
     record = report_data.run.record if report_data.run else {}
     device = "numpy" if record.get("device") == "numpy" else "auto"
-    analysis, network, store = model._load(device, record.get("threads"))
+    analysis, network, store = model.load(device, record.get("threads"))
     inference = Inference(network.graph, store, analysis.training.batch_size)
     results = inference.run(data.validation)
     if "estimate" not in report_data.scores.get("validation", {}):
@@ -191,7 +191,7 @@ def _score(report_data: ReportData, model: Model, data: PreparedData) -> None:
 def collect_report_data(
     name: str,
     graph: Graph,
-    given: Model | None,
+    given: TrainedModel | None,
     source: Path | None,
     wanted: Path | None,
     *,

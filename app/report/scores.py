@@ -71,8 +71,8 @@ def _tables(parts: dict[str, Metrics], headline: str, targets: Mapping[str, str]
 
 def _explanation(report_data: ReportData) -> Iterator[str]:
     if report_data.model:
-        yield f"These are the scores of the weights of step {report_data.model._state.position.step:,}."
-        target = report_data.model._schema.targets[0]
+        yield f"These are the scores of the weights of step {report_data.model.state.position.step:,}."
+        target = report_data.model.schema.targets[0]
         kind = "forecast" if target.length else "classes" if target.labels else "numbers"
         if "baseline" in report_data.scores["validation"]:
             yield f"The baseline {_BASELINES[kind]}, and is scored on the same rows."

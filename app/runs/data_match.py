@@ -13,7 +13,7 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled
-from ..models.model_file import Model
+from ..models.model_file import TrainedModel
 from ..models.weights.priors import as_split_in_format_1, prior_of, searching_prior
 from .training_setup import TrainingSetup
 
@@ -59,12 +59,12 @@ def data_of_format_1_edit(graph: Graph, before: TrainingSetup, fingerprint: str)
     raise GradwireError("The data that the run was given in an edit has changed since. Put it back as it was.")
 
 
-def model_data(source: Source, model: Model) -> PreparedData | None:
+def model_data(source: Source, model: TrainedModel) -> PreparedData | None:
     """The same for a model's file, which has no fingerprint."""
     precision = TrainingSettings.parse(model.graph.training).precision
-    if model._history is not None:
+    if model.history is not None:
         data = prepare(source, precision, prior_of(model, "same"))
-        return data if data.history == model._history else None
+        return data if data.history == model.history else None
     # A model of format 1 has no record of its rows, but the same rows give the same statistics.
     data = prepare(as_split_in_format_1(source), precision, searching_prior(model))
     return data if data.found and data.found.is_certain and data.history.has_rows_of(data.found.history) else None

@@ -17,7 +17,7 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.lowering import source_of
 from ...nodes.runtime.progress import Cancelled
-from ..models.model_file import Model, load_model, misfit
+from ..models.model_file import TrainedModel, misfit, read_model
 from ..models.weights.priors import prior_of
 from ..models.weights.remapping import follow_names
 from . import checkpoints
@@ -30,9 +30,9 @@ from .training_setup import ProgressCallback, TrainingSetup, ignore_progress, re
 from .versions import versions
 
 
-def weights_for(setup: TrainingSetup, model: Model) -> Snapshot:
+def weights_for(setup: TrainingSetup, model: TrainedModel) -> Snapshot:
     """A model's weights, fitted to the columns, words and classes of a rig's data."""
-    weights = follow_names(model.graph, model._schema, setup.data.schema, Snapshot(model.weights)).state.weights
+    weights = follow_names(model.graph, model.schema, setup.data.schema, Snapshot(model.weights)).state.weights
     if name := misfit(setup.learning, weights):
         raise GradwireError(
             f"The model's weights {name} do not fit that change. To change layers, train the graph instead."
@@ -53,7 +53,7 @@ class Launcher:
     hints: Sequence[Graph] = ()
     """Graphs whose data is tried if the run's own is gone or has changed. Only the very same data is taken."""
 
-    def begin(self, graph: Graph, parent: Path, start: Model | None = None) -> Run:
+    def begin(self, graph: Graph, parent: Path, start: TrainedModel | None = None) -> Run:
         """`graph` becomes the run's own, and its folder is made in `parent`."""
         if start:
             self.on_progress("Reading the data")
@@ -122,7 +122,7 @@ class Launcher:
             return run_data(source, precision, prior, fingerprint)
 
     def _setup_for(
-        self, folder: RunFolder, graph: Graph, model: Model | None, edits: int | None
+        self, folder: RunFolder, graph: Graph, model: TrainedModel | None, edits: int | None
     ) -> tuple[TrainingSetup, Moves]:
         """On the run's own device and threads, unless others were asked for, since its results depend on them.
 
@@ -170,8 +170,8 @@ class Launcher:
         try:
             if not (last := checkpoints.latest(folder)).file.exists():
                 raise GradwireError(f"The run in {folder.path} has no checkpoint. Train its graph anew.")
-            edits, model = last.edits(), load_model(last.file)
-            state = replace(model._state, position=replace(model._state.position, edits=edits))
+            edits, model = last.edits(), read_model(last.file)
+            state = replace(model.state, position=replace(model.state.position, edits=edits))
             setup, moves = self._setup_for(folder, last.graph(), model, edits)
             if moves:  # No edit, since the run is to go on as if the data had always been there.
                 folder.rewrite_graphs(partial(relinked, moves=moves), folder.path)
@@ -184,10 +184,10 @@ class Launcher:
 
     def branch(self, point: Checkpoint) -> Run:
         """A new run beside the checkpoint's."""
-        folder, graph, model = point.folder, point.graph(), load_model(point.file)
+        folder, graph, model = point.folder, point.graph(), read_model(point.file)
         setup, _ = self._setup_for(folder, graph, model, point.edits())
         parent = {"run": folder.path.name, "started": folder.record.get("started"), "step": point.step}
-        start = replace(model._state, position=replace(model._state.position, edits=0))
+        start = replace(model.state, position=replace(model.state.position, edits=0))
         seconds = float(folder.history().along("seconds", point.step))
         return self._new(setup, folder.path.parent, start, {"parent": parent}, seconds)
 
@@ -199,8 +199,8 @@ class Launcher:
                 f"The run in {folder.path} diverged before its first validation, so it has no trained weights to "
                 "compare. Resume it to see it diverge again."
             )
-        model = load_model(start) if (start := folder.checkpoint("start")).exists() else None
+        model = read_model(start) if (start := folder.checkpoint("start")).exists() else None
         setup, _ = self._setup_for(folder, folder.graph_after([]), model, 0)
         more = {key: folder.record[key] for key in ("parent",) if key in folder.record} | {"replays": folder.path.name}
-        state = (model._state if "parent" in more else Snapshot(model.weights)) if model else None
+        state = (model.state if "parent" in more else Snapshot(model.weights)) if model else None
         return self._new(setup, folder.path.parent, state, more)

@@ -12,7 +12,7 @@ from ...engine.errors import GradwireError
 from ...nodes.document import graph_to_data
 from ...nodes.storage.atomic import DRAFTS, flush_written
 from ...nodes.storage.files import writing
-from ..models.model_file import MODEL_SUFFIX, load_model
+from ..models.model_file import MODEL_SUFFIX, read_model
 from .run_folder import RunFolder, claim
 
 
@@ -50,7 +50,7 @@ def _copy_files(folder: RunFolder, target: Path) -> None:
     folder.rewrite_graphs(lambda graph: graph, target)
     for copied in list((target / "checkpoints").glob(f"*{MODEL_SUFFIX}")):
         try:
-            model = load_model(folder.checkpoint(copied.stem))
+            model = read_model(folder.checkpoint(copied.stem))
         except GradwireError:  # A damaged checkpoint is no reason to leave the others behind.
             continue
         model.save(copied)

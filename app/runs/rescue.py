@@ -10,10 +10,10 @@ from pathlib import Path
 
 from ...engine.errors import GradwireError
 from ...nodes.storage import paths
-from ..models.model_file import MODEL_SUFFIX, Model
+from ..models.model_file import MODEL_SUFFIX, TrainedModel
 
 
-def _saved_in(parent: Path | None, prefix: str, models: Mapping[str, Model]) -> Path:
+def _saved_in(parent: Path | None, prefix: str, models: Mapping[str, TrainedModel]) -> Path:
     if parent:
         parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
@@ -26,7 +26,7 @@ def _saved_in(parent: Path | None, prefix: str, models: Mapping[str, Model]) -> 
     return folder
 
 
-def rescue(run: Path, models: Mapping[str, Model]) -> Path | None:
+def rescue(run: Path, models: Mapping[str, TrainedModel]) -> Path | None:
     """A new folder with these models, in the user's data folder or else among the temporary files, if either can."""
     for parent in (paths.rescued(), None):
         with suppress(OSError, GradwireError):

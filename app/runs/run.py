@@ -21,7 +21,7 @@ from ..authoring.graph_diff import changes, summary
 from ..authoring.graphs import copy_of
 from ..evaluation.predictions import Evaluation, decision_of, names_of
 from ..models.folder_names import paths_in, without_folders
-from ..models.model_file import Model, load_model
+from ..models.model_file import TrainedModel, read_model
 from ..models.weights.remapping import follow_names
 from . import checkpoints, stages
 from .data_match import data_of_format_1_edit
@@ -114,7 +114,7 @@ class Run:
         if folder.record.get("state") not in ("finished", "stopped", "diverged"):
             self._go_on()
         with suppress(GradwireError):
-            best = load_model(file := checkpoints.best_before(folder, loop.store.position))._state
+            best = read_model(file := checkpoints.best_before(folder, loop.store.position)).state
             if best.position.step <= loop.step:
                 loop.adopt_best(best)
                 self._kept_best = best if file == folder.checkpoint("best") else None
@@ -293,7 +293,7 @@ class Run:
             heads.append(head)
         return heads
 
-    def model(self, *, best: bool) -> Model:
+    def model(self, *, best: bool) -> TrainedModel:
         """With the weights that were best on validation, or the present ones. Before a validation they are the same."""
         state = self.loop.best if best and self.loop.best else self.loop.store.snapshot(optimizer=False)
         graph = copy_of(self.graph)
@@ -318,7 +318,7 @@ class Run:
         loop, folder = self.loop, self.folder
         folder.write_logs()
         if loop.best and loop.best is not self._kept_best:
-            replace(self.model(best=True), _state=loop.best).save(folder.checkpoint("best"))
+            replace(self.model(best=True), state=loop.best).save(folder.checkpoint("best"))
             self._kept_best = loop.best
         if (present := loop.store.snapshot()).finite():
             self._kept = present

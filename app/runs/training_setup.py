@@ -23,7 +23,7 @@ from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, sourc
 from ...nodes.runtime.progress import listening
 from ...nodes.storage import paths
 from ..authoring.memory import too_large
-from ..models.model_file import Model
+from ..models.model_file import TrainedModel
 from ..models.weights.initial import Start, start_of
 from ..models.weights.priors import start_prior
 from .stages import Ends, pinned
@@ -147,9 +147,9 @@ class TrainingSetup:
         with reporting_progress(on_progress):
             return start_of(self.learning)
 
-    def model(self, state: Snapshot, graph: Graph | None = None) -> Model:
+    def model(self, state: Snapshot, graph: Graph | None = None) -> TrainedModel:
         """A model of weights that were trained on this rig's data."""
-        return Model(graph or self.graph, self.data.schema, state, self.data.history)
+        return TrainedModel(graph or self.graph, self.data.schema, state, self.data.history)
 
     def prior(self) -> Prior:
         """What weights that were trained on this rig bring to an edit."""

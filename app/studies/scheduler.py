@@ -17,7 +17,7 @@ from ...nodes.storage import paths
 from ..authoring.graphs import PathLike
 from ..cluster.connection import connected
 from ..cluster.remote_worker import RemoteWorker
-from ..models.model_file import Model, open_subject
+from ..models.model_file import TrainedModel, open_subject
 from ..worker.channel import CLOSED
 from ..worker.trial_process import Prune, TrialRequest, TrialUpdate
 from .comparability import check_judging, fold_settings, metrics_of
@@ -56,7 +56,11 @@ class Study:
 
     @classmethod
     def of(
-        cls, subject: Graph | Model | PathLike, settings: Mapping[str, Any] | None, runs: Path | None, **options: Any
+        cls,
+        subject: Graph | TrainedModel | PathLike,
+        settings: Mapping[str, Any] | None,
+        runs: Path | None,
+        **options: Any,
     ) -> Study:
         graph, _, path = open_subject(subject)
         study = cls(with_settings(graph, dict(settings or {})), runs or paths.runs_folder(path), **options)

@@ -7,14 +7,18 @@ from collections.abc import Callable
 
 from ...nodes.runtime.progress import Cancelled, listening
 from ..evaluation.prediction_file import predict_with_excerpt
-from ..models.model_file import Model
+from ..models.model_file import TrainedModel
 from .messages import CancelPrediction, Event, NotPredicted, Predict, Predicted, Predicting
 
 _REPORT_SECONDS = 0.1
 
 
 def write_predictions(
-    command: Predict, model: Model, device: str, send: Callable[[Event], None], coming: Callable[[], list[object]]
+    command: Predict,
+    model: TrainedModel,
+    device: str,
+    send: Callable[[Event], None],
+    coming: Callable[[], list[object]],
 ) -> None:
     """`coming` gives the commands that wait behind this one."""
     told, due = "", 0.0

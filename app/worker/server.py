@@ -19,7 +19,7 @@ from ...nodes.document import Graph, graph_from_data, graph_to_data
 from ...nodes.library import REGISTRY
 from ...nodes.runtime.progress import Cancelled, listening
 from ..inspection.try_it import InputForm
-from ..models.model_file import Model, load_model
+from ..models.model_file import TrainedModel, read_model
 from ..models.weights.hub import DOWNLOADING
 from ..runs import experiments, stages
 from ..runs.launcher import Launcher
@@ -250,7 +250,7 @@ class Server:
         if isinstance(command, messages.Start):
             model = None
             if command.model:  # One that is in view needs its file no longer.
-                model = same.model(best=True) if same else load_model(command.model)
+                model = same.model(best=True) if same else read_model(command.model)
             return launcher.begin(graph_from_data(command.graph, REGISTRY), command.runs_folder, model)
         if isinstance(command.source, Path):
             run = launcher.resume(RunFolder(command.source))
@@ -460,9 +460,9 @@ class Server:
             self.experiment, result = None, {"verdict": _reason(error), "losses": [], "done": 1.0}
         self.send(messages.Experimented(result))
 
-    def model_for(self, command: messages.SaveModel | messages.Predict) -> Model:
+    def model_for(self, command: messages.SaveModel | messages.Predict) -> TrainedModel:
         if isinstance(command, messages.Predict) and command.model:
-            return load_model(command.model)
+            return read_model(command.model)
         if self.run is None:
             raise GradwireError("There are no weights yet. Press Train first.")
         return self.run.model(best=isinstance(command, messages.Predict) or command.best)
@@ -483,10 +483,10 @@ class Server:
         with self.refusing(command):
             self.deliver(command, self.model_for(command))
 
-    def deliver(self, command: messages.SaveModel | messages.Predict, model: Model) -> None:
+    def deliver(self, command: messages.SaveModel | messages.Predict, model: TrainedModel) -> None:
         if isinstance(command, messages.Predict):
             device = self.run.setup.backend.name if self.run else "auto"
             write_predictions(command, model, device, self.send, self.coming)
         else:
             model.save(command.path)
-            self.send(messages.Saved(command.path, model._state.position.step))
+            self.send(messages.Saved(command.path, model.state.position.step))

@@ -17,7 +17,7 @@ from ...nodes.runtime.progress import Cancelled
 from ..authoring.graph_diff import chosen_since
 from ..authoring.graphs import copy_of
 from ..inspection.placeholder import is_placeholder, placeholder_data
-from ..models.model_file import Model, load_model, validations_of
+from ..models.model_file import TrainedModel, read_model, validations_of
 from ..models.weights.priors import prior_of
 from ..runs.data_match import model_data, run_data
 from ..runs.diagnostics.loss_trend import LossTrend
@@ -41,8 +41,8 @@ class StoredWeights:
     source: Path
     folder: RunFolder | None
     """None for a model's file."""
-    best: Model
-    last: Model
+    best: TrainedModel
+    last: TrainedModel
     history: History
     state: str
     """The run's, when it was read."""
@@ -55,14 +55,14 @@ class StoredWeights:
     def read(cls, source: Path) -> StoredWeights:
         """Read a run's folder, a model or a bundle. Of a run, one sound checkpoint is enough."""
         if not source.is_dir():
-            model = load_model(source)
-            bare = replace(model, _state=Snapshot(model.weights))
+            model = read_model(source)
+            bare = replace(model, state=Snapshot(model.weights))
             return cls(source, None, bare, bare, History(), "finished", source.name, validations_of(model))
         folder, models = RunFolder(source), []
         for file in dict.fromkeys([folder.best_checkpoint(), folder.checkpoint("last")]):
             with suppress(GradwireError):
-                models.append(load_model(file))
-        best = models[0] if models else load_model(folder.best_checkpoint())
+                models.append(read_model(file))
+        best = models[0] if models else read_model(folder.best_checkpoint())
         last = models[-1] if models else best
         if _layout(best) != _layout(last):  # Another process edited the run between the two reads.
             best = last
@@ -107,8 +107,8 @@ class StoredWeights:
         return run_data(source, precision, prior_of(self.last, "same"), fingerprint)
 
 
-def _layout(model: Model) -> object:
-    return model._schema.fields, {name: values.shape for name, values in model.weights.items()}
+def _layout(model: TrainedModel) -> object:
+    return model.schema.fields, {name: values.shape for name, values in model.weights.items()}
 
 
 def _with_thresholds_of(graph: Graph, best: Graph) -> Graph:
@@ -138,7 +138,7 @@ class StoredRun(Run):
     def __init__(
         self, stored: StoredWeights, found: tuple[Graph, PreparedData] | None, device: str, threads: int | None
     ) -> None:
-        self.stored, schema = stored, stored.last._schema
+        self.stored, schema = stored, stored.last.schema
         self.own_graph, data = found or (stored.last.graph, None)
         """With the present place of its data."""
         if data is None:
@@ -146,10 +146,10 @@ class StoredRun(Run):
             data = placeholder_data(schema, assemble(analysis).graph, analysis.training.precision)
         setup = TrainingSetup.of(_with_thresholds_of(self.own_graph, stored.best.graph), device, threads, data=data)
         folder = stored.folder or RunFolder(stored.source, {"state": stored.state})
-        super().__init__(setup, lambda: folder, stored.last._state, ignore_progress)
+        super().__init__(setup, lambda: folder, stored.last.state, ignore_progress)
         self._looking = True
         self.state = "finished" if stored.state == "finished" or stored.opened else "stopped"
-        self.loop.best = stored.best._state
+        self.loop.best = stored.best.state
         self.best_scores = folder.record.get("validation")
         self.trend = LossTrend.of(stored.history)
 
@@ -170,7 +170,7 @@ class StoredRun(Run):
             loss, _, name = address.rpartition(".")
             self.decide(loss, {name: value})
 
-    def model(self, *, best: bool) -> Model:
+    def model(self, *, best: bool) -> TrainedModel:
         stored = self.stored.best if best else self.stored.last
         if self._decided:
             graph = super().model(best=best).graph
@@ -179,11 +179,11 @@ class StoredRun(Run):
             for loss in self.setup.analysis.losses:
                 if "threshold" in (settings := self.graph.nodes[loss].settings):
                     graph.apply(SetSetting(loss, "threshold", settings["threshold"]))
-        return replace(stored, graph=graph, _state=Snapshot(stored.weights, position=stored._state.position))
+        return replace(stored, graph=graph, state=Snapshot(stored.weights, position=stored.state.position))
 
     def result(self) -> StoredResult:
         """The scores that the run recorded. A model has none, and is scored on its validation rows if they are here."""
-        record, best = self.folder.record, self.stored.best._state
+        record, best = self.folder.record, self.stored.best.state
         result: StoredResult = {
             "state": self.stored.state,
             "steps": record.get("steps", 0),

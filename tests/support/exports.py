@@ -4,7 +4,7 @@ import numpy as np
 
 from gradwire.app.export.request import ExportRequest
 from gradwire.app.export.verify import made_up_noise
-from gradwire.app.models.model_file import Model
+from gradwire.app.models.model_file import TrainedModel
 from gradwire.engine.compiler import prune
 from gradwire.engine.graph import random
 from gradwire.engine.training import Snapshot
@@ -46,4 +46,4 @@ def stirred(graph):
     for name, values in model.weights.items():
         noise = (2 * random.uniform(1, name, values.size) - 1).reshape(values.shape) if values.ndim < 2 else 0
         weights[name] = (values + 0.1 * noise).astype(values.dtype)
-    return Model(model.graph, model._schema, Snapshot(weights))
+    return TrainedModel(model.graph, model.schema, Snapshot(weights))

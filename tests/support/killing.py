@@ -136,7 +136,7 @@ def model_saves():
     run = Launcher("numpy").begin(graph, Path("model.runs"))
     model = run.model(best=False)
     states = [Snapshot({name: values + number for name, values in model.weights.items()}) for number in range(4)]
-    return Saves("m.gwmodel", [replace(model, _state=state).save for state in states])
+    return Saves("m.gwmodel", [replace(model, state=state).save for state in states])
 
 
 class Runs:
@@ -154,7 +154,7 @@ class Runs:
         self.count, ACKNOWLEDGED[0] = 0, -1
         self.changes, self.contents = changes_of(self.work)
         self.unbroken = self.outcome()
-        assert api.load_model(self.path / "checkpoints/last.gwmodel")._state.position.drops
+        assert api.load_model(self.path / "checkpoints/last.gwmodel").state.position.drops
 
     @property
     def path(self):

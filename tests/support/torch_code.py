@@ -73,9 +73,9 @@ class Twin:
 
     @classmethod
     def of(cls, model):
-        analyses = (analyze_fitted(model.graph, model._schema, training=mode) for mode in (False, True))
+        analyses = (analyze_fitted(model.graph, model.schema, training=mode) for mode in (False, True))
         labels = {name: node.label for name, node in model.graph.nodes.items()}
-        return cls(*analyses, model._schema, model.weights, labels)
+        return cls(*analyses, model.schema, model.weights, labels)
 
     def model(self):
         model = self.names["Model"]()

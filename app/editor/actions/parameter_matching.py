@@ -43,7 +43,7 @@ def _baselines(window: Window) -> list[tuple[str, int]]:
 
 def _count_in(path: Path) -> tuple[str, int]:
     graph, model, _ = open_subject(path)
-    analysis = model._analyze(graph) if model else analyze(graph, describe)
+    analysis = model.analyze(graph) if model else analyze(graph, describe)
     analysis.require_sound()
     return path.name, analysis.parameters
 

@@ -24,7 +24,7 @@ from ....nodes.runtime.images.folders import is_image
 from ....nodes.runtime.progress import Cancelled, report
 from ....nodes.storage.files import reading
 from ...authoring.graphs import copy_of
-from ..model_file import Model, load_model
+from ..model_file import TrainedModel, read_model
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, START, fault_of_name, swells
 from .images import image_files
 from .references import Reference, fixed_path, references
@@ -40,17 +40,17 @@ def _remedy(reference: Reference) -> str:
     return _WITHOUT if reference.source() else "or make the bundle without weights (--no-weights)"
 
 
-def _saved(model: Model, graph: Graph, path: Path) -> Path:
+def _saved(model: TrainedModel, graph: Graph, path: Path) -> Path:
     """Without the optimiser's state."""
-    replace(model, graph=graph, _state=Snapshot(model.weights, position=model._state.position)).save(path)
+    replace(model, graph=graph, state=Snapshot(model.weights, position=model.state.position)).save(path)
     return path
 
 
 class _Packer:
     """Each folder that data comes from gets one in the bundle: data, data-2, …"""
 
-    def __init__(self, scratch: Path, trained: Model | None) -> None:
-        self._scratch, self._schema = scratch, trained._schema if trained else None
+    def __init__(self, scratch: Path, trained: TrainedModel | None) -> None:
+        self._scratch, self._schema = scratch, trained.schema if trained else None
         self.members: Members = {}
         self.notices: list[str] = []
         self._slots: dict[object, str] = {}
@@ -101,7 +101,7 @@ class _Packer:
 
     def _take_model(self, path: Path) -> str:
         """A model to start from knows where its own data lay, which it has to forget."""
-        model = load_model(path)
+        model = read_model(path)
         for one in references(graph := copy_of(model.graph)):
             if not one.value.startswith(NAMED_PREFIXES):
                 one.set(str(self._scratch / Path(one.value).name))
@@ -153,7 +153,9 @@ def _write_zip(path: Path, members: Members, squeeze: bool) -> int:
         return sum(info.file_size for info in archive.infolist())
 
 
-def pack(graph: Graph, model: Model | None, path: Path, *, with_data: bool | None, with_weights: bool) -> list[str]:
+def pack(
+    graph: Graph, model: TrainedModel | None, path: Path, *, with_data: bool | None, with_weights: bool
+) -> list[str]:
     """Gives notices. With `with_data` at None the data goes in, except that a model goes without data that is lost."""
     graph, model = copy_of(graph), model if with_weights else None
     if where := fixed_path(graph):

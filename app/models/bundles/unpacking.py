@@ -23,7 +23,7 @@ from ....nodes.storage.files import reading
 from ....nodes.storage.strict_json import parse_json
 from ...authoring.graphs import load_graph
 from ...formatting import bytes_text
-from ..model_file import load_model
+from ..model_file import read_model
 from .archive import BUNDLE_FORMAT, GRAPH, MANIFEST, MODEL, fault_of_name, is_bundle, swells
 from .references import fixed_path, images_of, references
 
@@ -100,7 +100,7 @@ def _check_contents(folder: Path) -> None:
         if is_bundle(folder / MODEL):
             raise _Unsound(f"its {MODEL} is another bundle")
         graphs = [load_graph(folder / GRAPH)]
-        graphs += [load_model(folder / MODEL).graph] if (folder / MODEL).exists() else []
+        graphs += [read_model(folder / MODEL).graph] if (folder / MODEL).exists() else []
     except GradwireError as error:
         said = str(error).replace(f"{folder}{os.sep}", "its ")
         if isinstance(error, NewerFormat):

@@ -23,7 +23,7 @@ from ....nodes.storage import paths
 from ....nodes.storage.file_names import portable
 from ....nodes.storage.files import writing
 from ...authoring.graphs import copy_of
-from ..model_file import MODEL_SUFFIX, Model, misfit
+from ..model_file import MODEL_SUFFIX, TrainedModel, misfit
 
 if TYPE_CHECKING:
     from ....nodes.exchange.onnx_in import Conversion, Original
@@ -37,14 +37,14 @@ _ROUNDING = 10
 
 @dataclass(frozen=True)
 class Imported:
-    model: Model
+    model: TrainedModel
     conversion: Conversion
     difference: float | None
     unchecked: str
     notices: list[str]
 
 
-def _model_of(conversion: Conversion) -> Model:
+def _model_of(conversion: Conversion) -> TrainedModel:
     source = source_of(conversion.graph)
     assert isinstance(source, DescribedSource)
     schema = source.schema()
@@ -52,7 +52,7 @@ def _model_of(conversion: Conversion) -> Model:
         raise GradwireError(
             f"The ONNX file is damaged: the weights for {name} do not fit. Export or download it again."
         )
-    return Model(conversion.graph, schema, Snapshot(conversion.weights))
+    return TrainedModel(conversion.graph, schema, Snapshot(conversion.weights))
 
 
 def _attempt(original: Original, shapes: Mapping[str, Sequence[int]], pixels: str, batched: bool) -> Imported:
@@ -107,7 +107,7 @@ def imported(path: Path, shapes: Mapping[str, Sequence[int]] | None = None, pixe
             raise second if isinstance(second, Unsupported) and not isinstance(error, Unsupported) else error from None
 
 
-def keep(model: Model, name: str) -> Path:
+def keep(model: TrainedModel, name: str) -> Path:
     """Save a model in the user's data folder. Graphs go on naming the file, so another model never replaces it."""
     digest = hashlib.sha256(graph_text(model.graph).encode())
     for values in model.weights.values():

@@ -16,7 +16,7 @@ from ....nodes.lowering import analyze_fitted
 from ....nodes.storage.limits import MOST_SAMPLE_VALUES
 from ...export.onnx_file import open_session
 from ...export.verify import engine_predictions, largest_difference
-from ..model_file import Model
+from ..model_file import TrainedModel
 
 Runner = Callable[[Arrays], list[Any]]
 
@@ -45,9 +45,9 @@ def _runner(original: Original) -> Runner:
     return run
 
 
-def as_original(conversion: Conversion, model: Model, feeds: Arrays) -> Arrays:
+def as_original(conversion: Conversion, model: TrainedModel, feeds: Arrays) -> Arrays:
     """The engine's outputs, with those and the inputs named and laid out as the original has them."""
-    deployment = deploy(analyze_fitted(model.graph, model._schema, training=False), model._schema, model.weights)
+    deployment = deploy(analyze_fitted(model.graph, model.schema, training=False), model.schema, model.weights)
     ours = {port: one.inward(feeds[one.name]).astype(np.float64) for port, one in conversion.inputs.items()}
     count = len(next(iter(ours.values())))
     with np.errstate(all="ignore"):
@@ -55,7 +55,7 @@ def as_original(conversion: Conversion, model: Model, feeds: Arrays) -> Arrays:
     return {one.name: one.outward(found[node]) for node, one in conversion.outputs.items()}
 
 
-def _difference(run: Runner, original: Original, conversion: Conversion, model: Model, count: int) -> float:
+def _difference(run: Runner, original: Original, conversion: Conversion, model: TrainedModel, count: int) -> float:
     if count > _FREE_BATCH and any(
         count * math.prod(one.sizes) > MOST_SAMPLE_VALUES for one in conversion.inputs.values()
     ):
@@ -81,7 +81,7 @@ def _difference(run: Runner, original: Original, conversion: Conversion, model: 
     return largest_difference(found, expected)
 
 
-def difference_from(original: Original, conversion: Conversion, model: Model) -> float:
+def difference_from(original: Original, conversion: Conversion, model: TrainedModel) -> float:
     """The largest, relative to each output's scale, on random input."""
     compare = partial(_difference, _runner(original), original, conversion, model)
     if count := fixed_batch(original):

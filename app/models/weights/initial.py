@@ -15,7 +15,7 @@ from ....nodes.data import HUB_PREFIX
 from ....nodes.data.preprocessing.extending import has_new_classes
 from ....nodes.lowering import Analysis, Problem
 from ....nodes.runtime.schema import Schema
-from ..model_file import load_model
+from ..model_file import read_model
 from .matching import Match, match
 from .pretrained import Weights, pretrained_source, pretrained_weights
 from .priors import unusable_start
@@ -48,13 +48,13 @@ def _schema_in(analysis: Analysis) -> Schema:
 
 def from_model(analysis: Analysis, path: Path) -> Start:
     """The model's weights first follow the names in this graph's data, and then go to the layers that they fit."""
-    model = load_model(path)
-    followed = follow_names(model.graph, model._schema, _schema_in(analysis), Snapshot(model.weights))
+    model = read_model(path)
+    followed = follow_names(model.graph, model.schema, _schema_in(analysis), Snapshot(model.weights))
     found = match(analysis, followed.analysis, followed.fresh)
     if not found.pairs:
         raise GradwireError(f"No layer of {path.name} fits this graph. Choose a model with layers of the same sizes.")
     given = {name: followed.state.weights[theirs] for name, theirs in found.names.items()}
-    return Start(given, found, found.sentences(path.name), has_new_classes(model._schema, _schema_in(analysis)))
+    return Start(given, found, found.sentences(path.name), has_new_classes(model.schema, _schema_in(analysis)))
 
 
 def start_of(analysis: Analysis) -> Start:

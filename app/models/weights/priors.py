@@ -14,7 +14,7 @@ from ....nodes.declaration import TrainingSettings
 from ....nodes.document import Graph
 from ....nodes.lowering import source_of
 from ....nodes.runtime.progress import Cancelled
-from ..model_file import Model, load_model
+from ..model_file import TrainedModel, read_model
 
 
 def as_split_in_format_1(source: Source) -> Source:
@@ -22,9 +22,9 @@ def as_split_in_format_1(source: Source) -> Source:
     return replace(source, duplicates="independent") if isinstance(source, RowSource) else source
 
 
-def _training_sizes(model: Model) -> range:
+def _training_sizes(model: TrainedModel) -> range:
     """The numbers of training rows that fit a model's steps and epochs. It is empty if those do not tell."""
-    position, batch = model._state.position, TrainingSettings.parse(model.graph.training).batch_size
+    position, batch = model.state.position, TrainingSettings.parse(model.graph.training).batch_size
     steps = position.step - position.consumed // batch
     if not position.epoch or steps <= 0 or steps % position.epoch:
         return range(0)
@@ -32,12 +32,12 @@ def _training_sizes(model: Model) -> range:
     return range(most - batch + 1, most + 1)
 
 
-def searching_prior(model: Model) -> Prior:
+def searching_prior(model: TrainedModel) -> Prior:
     """The prior with which `prepare` looks for the training rows of a model of format 1."""
-    return Prior(model._schema, RowHistory(), source_of(model.graph, learns=False), "same", _training_sizes(model))
+    return Prior(model.schema, RowHistory(), source_of(model.graph, learns=False), "same", _training_sizes(model))
 
 
-def _search_own_data(model: Model) -> FoundRows | None:
+def _search_own_data(model: TrainedModel) -> FoundRows | None:
     """Look for the training rows of a model of format 1 where its data was. None if that cannot be read."""
     prior = searching_prior(model)
     try:
@@ -48,35 +48,35 @@ def _search_own_data(model: Model) -> FoundRows | None:
         return None
 
 
-def learned_rows_of(model: Model) -> RowHistory | None:
+def learned_rows_of(model: TrainedModel) -> RowHistory | None:
     """Return what recognises a model's training rows in other data, or None if they cannot be known."""
-    if model._history is not None:
-        return model._history
+    if model.history is not None:
+        return model.history
     found = _search_own_data(model)
     return found.history if found and found.is_certain else None
 
 
-def prior_of(model: Model, relation: Relation) -> Prior:
+def prior_of(model: TrainedModel, relation: Relation) -> Prior:
     source = source_of(model.graph, learns=False)
-    if model._history is not None:
-        return Prior(model._schema, model._history, source, relation)
-    if relation == "same" or not model._schema.targets:
-        return Prior(model._schema, RowHistory(), source, relation)
+    if model.history is not None:
+        return Prior(model.schema, model.history, source, relation)
+    if relation == "same" or not model.schema.targets:
+        return Prior(model.schema, RowHistory(), source, relation)
     found = _search_own_data(model)
     if found and found.is_certain:
-        return Prior(model._schema, found.history, source, relation)
-    return Prior(model._schema, found.history if found else RowHistory(), source, relation, _training_sizes(model))
+        return Prior(model.schema, found.history, source, relation)
+    return Prior(model.schema, found.history if found else RowHistory(), source, relation, _training_sizes(model))
 
 
-def scoring_prior(model: Model) -> Prior:
+def scoring_prior(model: TrainedModel) -> Prior:
     """The prior that keeps a model's preprocessing as it is, and its learned rows out of validation, in any data."""
     return replace(prior_of(model, "model"), relation="same")
 
 
-def start_model(path: str) -> Model:
+def start_model(path: str) -> TrainedModel:
     """The model that the setting `start_from` names."""
     try:
-        return load_model(Path(path))
+        return read_model(Path(path))
     except GradwireError as error:
         raise unusable_start(error) from None
 

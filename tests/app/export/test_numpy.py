@@ -338,7 +338,7 @@ def test_a_table_of_images_and_numbers():
     write_photos(count=6, side=8)
     rows = [(f"photos/{name}/{number}.png", number / 3, name) for name in ("red", "blue") for number in range(6)]
     model = starter(write_csv("list.csv", "photo,size,colour", rows))
-    assert len(model._schema.inputs) == 2
+    assert len(model.schema.inputs) == 2
     assert len(assert_same_file(model, imported(model), "list.csv")) == 12
     assert api.export(model, "numpy", "out")["notices"] == []
 

@@ -126,7 +126,7 @@ def test_a_raw_window_gives_the_forecast_that_predict_gives(scaling):
         "past/time": seconds[552:600],
         "past/filled in": np.zeros(48, bool),
         "future/time": seconds[600:],
-        "a season before/sales": sales[-model._schema.timeline.season :][:6],
+        "a season before/sales": sales[-model.schema.timeline.season :][:6],
         "deviation/sales": np.array(sales.std()),
     }
     (found,) = session.run(None, {one.name: window[one.name][None] for one in session.get_inputs()})

@@ -292,7 +292,7 @@ def test_a_model_whose_data_is_gone_exports_and_its_script_says_what_it_needs(un
     assert "could not be read" in api.export(model, "pytorch", "out", with_data=True)["notices"][0]
     with pytest.raises(SystemExit, match=r"There is no .*training\.npz"):
         run_file(Path("out/train.py"))
-    np.savez("own.npz", features=np.zeros((9, len(model._schema.inputs[0].feature_names))))
+    np.savez("own.npz", features=np.zeros((9, len(model.schema.inputs[0].feature_names))))
     with pytest.raises(SystemExit, match="lacks target"):
         run_file(Path("out/train.py"), "--data", "own.npz")
     np.savez("own.npz", features=np.load("own.npz")["features"], target=np.ones((9, 1)))

@@ -212,7 +212,7 @@ def test_a_bad_cell_marks_the_forecast_of_its_own_series_alone():
     forecaster, lines = stirred(graph), Path("sales.csv").read_text().splitlines()
     clean, _ = predict(forecaster, "sales.csv")
     cells = dict(zip(lines[0].split(","), lines[-3].split(","), strict=True))
-    lines[-3] = ",".join((cells | {forecaster._schema.targets[0].column: "1e40"}).values())
+    lines[-3] = ",".join((cells | {forecaster.schema.targets[0].column: "1e40"}).values())
     rows, _ = predict_lines(forecaster, *lines[1:], header=lines[0])
     for row, before in zip(rows, clean, strict=True):
         assert ("too large" in row["warnings"]) == (row["shop"] == cells["shop"])

@@ -33,7 +33,7 @@ class OldModel:
         trained = Trained(graph, 1)
         trained.run.close()
         self.history = trained.run.setup.data.history
-        replace(api.load_model("last.gwmodel"), _history=None).save("old.gwmodel")
+        replace(api.load_model("last.gwmodel"), history=None).save("old.gwmodel")
         self.model = api.load_model("old.gwmodel")
 
     def split(self, **settings):

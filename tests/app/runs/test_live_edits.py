@@ -26,7 +26,7 @@ def of(arrays, node):
 
 
 def last_of(folder):
-    return api.load_model(Path(folder, "checkpoints/last.gwmodel"))._state
+    return api.load_model(Path(folder, "checkpoints/last.gwmodel")).state
 
 
 def test_an_edit_and_its_undoing_leave_no_trace():

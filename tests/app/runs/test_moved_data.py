@@ -45,9 +45,9 @@ def last(folder):
 @pytest.fixture
 def unbroken():
     write_houses()
-    assert last(stopped(houses()).path)._state.position.waited
+    assert last(stopped(houses()).path).state.position.waited
     folder = stopped(houses(), 1000)
-    assert last(folder.path)._state.position.drops
+    assert last(folder.path).state.position.drops
     return last(folder.path).weights
 
 

@@ -324,7 +324,7 @@ def test_a_graph_and_a_model_keep_their_blocks():
     edit, moves = blocks.ungroup(flat, "group_1", analysis)
     flat.apply(edit)
     weights = {moved(name, moves): values for name, values in model.weights.items()}
-    api.Model(flat, model._schema, type(model._state)(weights)).save("flat.gwmodel")
+    api.Model(flat, model.schema, type(model.state)(weights)).save("flat.gwmodel")
     (ours,), (theirs,) = (
         api.load_model(path).predict("houses.csv", device="numpy").values()
         for path in ("blocks.gwmodel", "flat.gwmodel")
