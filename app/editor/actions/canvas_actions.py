@@ -13,10 +13,10 @@ from ....nodes.document import detach
 from ..canvas.annotations import COLORS
 from ..canvas.geometry import GRID
 from ..canvas.gestures import Cut, Reroute
-from ..state import run_operations
+from ..state import block_edits, run_operations
 from ..views.problem_cards import fixes_for
 from ..widgets.search_popup import SearchResult, among
-from . import add_nodes, arrange, blocks, clipboard, navigate
+from . import add_nodes, arrange, clipboard, navigate
 from .action import Action, Entries, Submenu, needing_canvas
 from .card_settings import choose_main_setting
 
@@ -170,7 +170,7 @@ def _context(window: Window) -> str:
     """The names of the actions that suit the selection, with | for a separator."""
     document = window.document
     if document.selected:
-        block = "enter copy_block ungroup" if document.current and blocks.opens(document, document.current) else ""
+        block = "enter copy_block ungroup" if document.current and block_edits.opens(document, document.current) else ""
         fix = "fix |" if document.selected[-1] in window.canvas.board.offers.fixes else ""
         several = "align_top align_left tidy" if len(document.selected) > 1 else ""
         return (

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from ...export.formats import FORMATS
 from ..panels.toolbar import DEVICES, speed_command
 from ..shell.keys_dialog import KeysDialog
-from ..state import run_operations
+from ..state import block_edits, run_operations
 from ..state.run_controller import SPEEDS
 from ..widgets.text import folder_text, menu_text
-from . import blocks, canvas_actions, lesson, load_weights, parameter_matching, studies, window_actions
+from . import canvas_actions, lesson, load_weights, parameter_matching, studies, window_actions
 from .action import Action, Entries, Submenu, needing_canvas
 from .export import Exporter
 from .help import show_about, show_gestures
@@ -159,14 +159,14 @@ _MENUS: dict[str, Entries] = {
         Action("reread", "&Read the data again", lambda window: window.document.read_again(), ("Ctrl+Shift+R",)),
         None,
         *needing_canvas(
-            Action("group", "&Group into a block", lambda window: blocks.group(window.document), ("Ctrl+G",)),
-            Action("ungroup", "&Ungroup", lambda window: blocks.ungroup(window.document), ("Ctrl+Shift+G",)),
-            Action("enter", "Go &inside the block", lambda window: blocks.enter(window.document), ("Alt+Down",)),
-            Action("leave", "Go back &out", lambda window: blocks.leave(window.document), ("Alt+Up",)),
-            Action("copy_block", "Take an &editable copy", lambda window: blocks.take_copy(window.document)),
+            Action("group", "&Group into a block", lambda window: block_edits.group(window.document), ("Ctrl+G",)),
+            Action("ungroup", "&Ungroup", lambda window: block_edits.ungroup(window.document), ("Ctrl+Shift+G",)),
+            Action("enter", "Go &inside the block", lambda window: block_edits.enter(window.document), ("Alt+Down",)),
+            Action("leave", "Go back &out", lambda window: block_edits.leave(window.document), ("Alt+Up",)),
+            Action("copy_block", "Take an &editable copy", lambda window: block_edits.take_copy(window.document)),
         ),
-        Action("keep_block", "&Keep the block in my library", lambda window: blocks.keep(window.document)),
-        Action("prune_blocks", "Remove unused &blocks", lambda window: blocks.remove_unused(window.document)),
+        Action("keep_block", "&Keep the block in my library", lambda window: block_edits.keep(window.document)),
+        Action("prune_blocks", "Remove unused &blocks", lambda window: block_edits.remove_unused(window.document)),
     ),
     "&Arrange": canvas_actions.ARRANGE,
     "&Train": (

@@ -13,7 +13,7 @@ from ....nodes.document.cards import Box, box_around, box_of
 from ...authoring import clipboard
 from ..canvas.node_placement import free_place
 from ..state.document import Document
-from .arrange import MovedItems
+from ..state.moved_items import MovedItems
 
 if TYPE_CHECKING:
     from ..canvas import Canvas

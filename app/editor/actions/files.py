@@ -24,11 +24,11 @@ from ...models.onnx_import.importing import ONNX_SUFFIX, start_from
 from ..state.document import Document
 from ..state.own_runs import has_runs
 from ..state.run_controller import RunController
+from ..state.starters import Starters
+from ..state.stored_work import StoredWork
 from ..widgets.dialogs import DATA_PATTERN, ask_choice, ask_path
 from .drop_data import DroppedData
 from .import_onnx import NEXT_STEP, Importer
-from .starters import Starters
-from .stored_work import StoredWork
 
 if TYPE_CHECKING:
     from ..shell.window import Window

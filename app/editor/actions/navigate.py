@@ -12,10 +12,10 @@ from ....nodes.document import Batch, Position, RemoveWire, SetPoints, Wire, con
 from ....nodes.document.cards import HEADER, WIDTH, Box
 from ...authoring.port_compatibility import suits
 from ..canvas.geometry import box_between
+from ..state import block_edits
 from ..state.places import PortAddress
 from ..widgets.search_popup import SearchResult, among
 from ..widgets.theme import family_color
-from . import blocks
 
 if TYPE_CHECKING:
     from ..canvas import Canvas
@@ -74,7 +74,7 @@ def find(window: Window) -> None:
     """By name, id, type or setting, within blocks too. Notes and frames are found by their text."""
     document, canvas, choices = window.document, window.canvas, []
     bodies = {"": document.graph} | {
-        f"{path}/": body for path, body in document.analysis.bodies.items() if blocks.opens(document, path)
+        f"{path}/": body for path, body in document.analysis.bodies.items() if block_edits.opens(document, path)
     }
 
     def show(path: str) -> None:

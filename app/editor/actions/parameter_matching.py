@@ -20,8 +20,10 @@ from ...models.bundles.archive import BUNDLE_SUFFIX
 from ...models.model_file import MODEL_SUFFIX, open_subject
 from ...runs.run_folder import RunFolder
 from ..state.document import Document
-from ..widgets.controls import Choice, button, column, label, row, set_role
+from ..widgets.combo_boxes import Choice
+from ..widgets.controls import button, label, set_role
 from ..widgets.dialogs import ask_path
+from ..widgets.layouts import column, row
 
 if TYPE_CHECKING:
     from ..shell.window import Window

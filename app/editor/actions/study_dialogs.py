@@ -19,7 +19,9 @@ from ...studies.sweep import settled
 from ...studies.trials import fault_of
 from ..panels.sweep_marks import VALUES_HELP, suggestion, variable_settings
 from ..state.document import Document
-from ..widgets.controls import Choice, button, column, label, row, set_role
+from ..widgets.combo_boxes import Choice
+from ..widgets.controls import button, label, set_role
+from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 
 _METHODS = {

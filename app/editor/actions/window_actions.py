@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..shell.workbench import Mode
+from ..panels.workbench import Mode
 from ..state.activities import ACTIVITIES, Activity
 from ..widgets.text import menu_text
 from ..widgets.theme import chosen_theme

@@ -6,9 +6,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from ..actions import blocks
+from ..state import block_edits
 from ..state.document import Document
-from ..widgets.controls import Part, button, label, row
+from ..widgets.controls import button, label
+from ..widgets.layouts import Part, row
 
 
 class Breadcrumb(QWidget):
@@ -38,7 +39,7 @@ class Breadcrumb(QWidget):
             turn = partial(document.go, f"{place.owner}/{place.repeat % place.repeats + 1}/")
             parts.append(button(f"Repeat {place.repeat} of {place.repeats}", turn, "", "Show the next repeat"))
         if not place.editable:
-            copy = button("Take an editable copy", partial(blocks.take_copy, document))
+            copy = button("Take an editable copy", partial(block_edits.take_copy, document))
             parts += [label("Built in", "muted"), 8, copy]
         return parts
 

@@ -11,8 +11,8 @@ from PySide6.QtGui import QPainter
 
 from ....nodes.document import Annotate, Annotation, Edit, Graph, Position, SetPoints, Steps, Wire, detach, splice
 from ....nodes.document.cards import HEADER, WIDTH, Box
-from ..actions.arrange import MovedItems
 from ..state.catalog import CatalogItem
+from ..state.moved_items import MovedItems
 from .annotations import SMALLEST
 from .cards import Card, paint_card
 from .geometry import CardLayout, nearest_on, snapped

@@ -19,14 +19,14 @@ from PySide6.QtWidgets import QToolTip
 
 from ....nodes.document import SetPoints
 from ....nodes.document.cards import Box
-from ..actions import blocks
+from ..state import block_edits
 from ..state.catalog import CatalogItem
 from ..state.document import Document
 from ..state.places import PortAddress
 from ..state.run_controller import RunController
-from ..widgets.controls import Toast
 from ..widgets.text import tooltip
 from ..widgets.theme import color
+from ..widgets.toast import Toast
 from .breadcrumb import Breadcrumb
 from .callouts import Callout, callouts, paint_callout
 from .geometry import PORT_RADIUS, rectangle
@@ -289,8 +289,8 @@ class Canvas(Surface):
             self.mousePressEvent(event)
         elif name := scene.node_at(point):
             document.select([name])
-            if blocks.opens(document, document.place.prefix + name):
-                blocks.enter(document)
+            if block_edits.opens(document, document.place.prefix + name):
+                block_edits.enter(document)
             else:
                 self.writer.name_node(name)
         elif found := scene.point_at(point, self.reach * 0.7):
@@ -378,7 +378,7 @@ class Canvas(Surface):
         elif document.selected or document.selected_wire or document.selected_annotations:
             document.select()
         else:
-            blocks.leave(document)
+            block_edits.leave(document)
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():

@@ -9,7 +9,9 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QDialog, QLabel, QSpinBox
 
-from ..widgets.controls import Choice, button, column, label, row
+from ..widgets.combo_boxes import Choice
+from ..widgets.controls import button, label
+from ..widgets.layouts import column, row
 from .export import TEXT_ON_SCREEN, PictureSize, image_of
 
 if TYPE_CHECKING:

@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 from ....nodes.declaration import NodeType
 from ....nodes.declaration.expressions import takes_expression
 from ....nodes.document import Block
-from ..actions import blocks
+from ..state import block_edits
 from ..state.document import Document
-from ..widgets.controls import Entry, Part, button, label, row
+from ..widgets.controls import Entry, button, label
 from ..widgets.escape import Escape
+from ..widgets.layouts import Part, row
 
 _HINT = (
     "You can also select a node and expose one of its settings. Settings in here may be expressions over "
@@ -25,7 +26,7 @@ def _definition(document: Document, start: str, name: str, text: str = "") -> En
     def commit() -> None:
         if entry.isModified() and entry.text().strip():
             entry.setModified(False)
-            blocks.define(document, start + entry.text())
+            block_edits.define(document, start + entry.text())
 
     entry = Entry()
     entry.setText(text)
@@ -39,11 +40,11 @@ def block_parts(document: Document, block: Block) -> list[Part]:
     title = Entry()
     title.setText(block.title)
     title.setAccessibleName("Block title")
-    title.editingFinished.connect(lambda: blocks.retitle(document, title.text().strip()))
+    title.editingFinished.connect(lambda: block_edits.retitle(document, title.text().strip()))
     Escape(title, partial(title.setText, block.title))
     parts: list[Part] = [label("Block", "section"), title, label("Its settings", "section")]
     for exposed in block.settings:
-        line, withdraw = QWidget(), partial(blocks.withdraw, document, exposed.name)
+        line, withdraw = QWidget(), partial(block_edits.withdraw, document, exposed.name)
         written = exposed.default if isinstance(exposed.default, str) else json.dumps(exposed.default)
         default = _definition(document, f"{exposed.name} = ", f"Default of {exposed.name}", written)
         default.setFixedWidth(110)
@@ -56,7 +57,7 @@ def block_parts(document: Document, block: Block) -> list[Part]:
         *parts,
         another,
         label(_HINT, "muted", wrap=True),
-        button("Keep in my library", partial(blocks.keep, document)),
+        button("Keep in my library", partial(block_edits.keep, document)),
     ]
 
 
@@ -65,7 +66,7 @@ def expose_button(document: Document, kind: type[NodeType]) -> QPushButton:
     menu = QMenu(chooser)
     for info in kind.declared().values():
         if takes_expression(kind, info.name):
-            menu.addAction(info.title).triggered.connect(lambda *_, name=info.name: blocks.expose(document, name))
+            menu.addAction(info.title).triggered.connect(lambda *_, name=info.name: block_edits.expose(document, name))
     chooser.setMenu(menu)
     chooser.setEnabled(not menu.isEmpty())
     return chooser

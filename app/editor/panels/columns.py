@@ -15,7 +15,10 @@ from ....nodes.library.sources import ReadsTable, Series
 from ....nodes.runtime.columns import ColumnType
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ..state.document import Document
-from ..widgets.controls import Choice, Part, Slot, column, label, row
+from ..widgets.combo_boxes import Choice
+from ..widgets.containers import Slot
+from ..widgets.controls import label
+from ..widgets.layouts import Part, column, row
 from ..widgets.text import tooltip
 from ..widgets.text_painting import RIGHT, draw_text
 from ..widgets.theme import color, font

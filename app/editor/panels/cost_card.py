@@ -8,7 +8,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from ..widgets.controls import column, label, row
+from ..widgets.controls import label
+from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from ..widgets.theme import color, font
 

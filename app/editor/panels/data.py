@@ -19,10 +19,13 @@ from ...authoring.template_gallery import GALLERY
 from ...evaluation.predictions import names_of
 from ...formatting import capitalized
 from ...inspection.augmentation_preview import augmentations, augmented
-from ..actions.starters import Starters
 from ..state.document import Document
+from ..state.starters import Starters
 from ..views.problem_cards import ProblemList
-from ..widgets.controls import Choice, Facts, Page, Part, Slot, button, label, row
+from ..widgets.combo_boxes import Choice
+from ..widgets.containers import Facts, Page, Slot
+from ..widgets.controls import button, label
+from ..widgets.layouts import Part, row
 from ..widgets.text import menu_text, tooltip
 from .columns import ColumnList
 from .data_overview import ClassCounts, Thumbnails

@@ -7,9 +7,11 @@ from functools import partial
 from PySide6.QtWidgets import QFrame
 
 from ...authoring.starters.decisions import Decision
-from ..actions.starters import Starters
+from ..state.starters import Starters
 from ..views.problem_cards import FixButton
-from ..widgets.controls import Part, Slot, column, label
+from ..widgets.containers import Slot
+from ..widgets.controls import label
+from ..widgets.layouts import Part, column
 
 _TITLES = {
     "leak": "Left out as a leak",

@@ -17,9 +17,11 @@ from ....nodes.declaration import FOLLOW_TARGET, SettingInfo, Settings
 from ....nodes.document import UNSET
 from ....nodes.storage.strict_json import parse_json
 from ...authoring.sample_data import SampleData
-from ..widgets.controls import Choice, Entry, button, column, row, set_role
+from ..widgets.combo_boxes import Choice
+from ..widgets.controls import Entry, button, set_role
 from ..widgets.dialogs import DATA_PATTERN, ask_path
 from ..widgets.escape import Escape
+from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from .stages import StagesDialog
 

@@ -10,7 +10,9 @@ from ..state import run_operations
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemCard
-from ..widgets.controls import Part, Slot, button, label, row
+from ..widgets.containers import Slot
+from ..widgets.controls import button, label
+from ..widgets.layouts import Part, row
 
 _MOST_SHOWN = 8
 

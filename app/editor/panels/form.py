@@ -16,8 +16,9 @@ from ....nodes.document import UNSET
 from ....nodes.lowering.results import LoweredNode
 from ...authoring.sample_data import SampleData, samples_for
 from ..state.document import Document
-from ..widgets.controls import Part, button, column, label, row, set_role
+from ..widgets.controls import button, label, set_role
 from ..widgets.fold import Fold, Folds
+from ..widgets.layouts import Part, column, row
 from ..widgets.scrubber import STEPPING_KINDS, Scrubber, can_step, stepped
 from ..widgets.text import tooltip
 from .fields import FIELDS, Field, NamesField, PathField, TextField

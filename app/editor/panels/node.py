@@ -16,13 +16,15 @@ from ...authoring.memory import memory_at
 from ...authoring.quickfix.upstream import inputs_of
 from ...formatting import bytes_text, count_text
 from ...worker import messages
-from ..actions import blocks
+from ..state import block_edits
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemList
-from ..widgets.controls import Page, Part, Slot, button, column, label, row
+from ..widgets.containers import Page, Slot
+from ..widgets.controls import button, label
 from ..widgets.escape import editor_of
 from ..widgets.fold import Fold, Folds
+from ..widgets.layouts import Part, column, row
 from .block import block_parts, expose_button
 from .cost_card import CostCard
 from .findings import FindingList
@@ -120,7 +122,9 @@ class NodePanel(Page):
         self.form.scrub_ended.connect(self._refresh)
         if len(document.selected) > 1:
             return [self.form if self.form.fields else label("They have no setting in common.", "muted", wrap=True)]
-        opening = [button("Open block", partial(blocks.enter, document))] if blocks.opens(document, name) else []
+        opening = (
+            [button("Open block", partial(block_edits.enter, document))] if block_edits.opens(document, name) else []
+        )
         exposing = [expose_button(document, kinds[0])] if document.place.block else []
         return [*opening, self.form, *exposing]
 

@@ -25,9 +25,10 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QWidget
 
 from ....nodes.declaration import Family
 from ....nodes.lowering import Problem
-from ..actions import blocks
+from ..state import block_edits
 from ..state.document import Document
-from ..widgets.controls import column, hint_label, label
+from ..widgets.controls import hint_label, label
+from ..widgets.layouts import column
 from ..widgets.text import tooltip
 from ..widgets.text_painting import RIGHT, draw_text
 from ..widgets.theme import color, family_color, font
@@ -217,9 +218,9 @@ class OutlinePanel(QWidget):
             document.select([self.model.ids[self.list.currentIndex().row()]])
         if event.key() == key.Key_Left:
             if document.place.prefix:
-                blocks.leave(document)
+                block_edits.leave(document)
         elif event.key() != key.Key_Right:
             self.settings_wanted.emit()
-        elif document.current and blocks.opens(document, document.current):
-            blocks.enter(document)
+        elif document.current and block_edits.opens(document, document.current):
+            block_edits.enter(document)
         return True

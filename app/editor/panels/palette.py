@@ -12,7 +12,8 @@ from ....nodes.declaration import Family
 from ..canvas.node_placement import add_next
 from ..state.catalog import CatalogItem
 from ..state.document import Document
-from ..widgets.controls import column, label
+from ..widgets.controls import label
+from ..widgets.layouts import column
 from ..widgets.text import tooltip
 from ..widgets.theme import color, family_color, font
 

@@ -8,10 +8,11 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from ..state import run_operations
-from ..state.keymap import with_key
 from ..state.run_controller import Phase, RunController
-from ..widgets.controls import row, set_role
+from ..widgets.controls import set_role
 from ..widgets.icon_button import IconButton
+from ..widgets.layouts import row
+from ..widgets.shortcuts import with_key
 
 _NEW, _SAME = "new weights", "same weights"
 _TRAIN_FACES = {

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QDialog, QHeaderView, QTableWidget, QTableWidgetIt
 
 from ....nodes.declaration.training import StageSettings
 from ....nodes.storage.strict_json import parse_json
-from ..widgets.controls import button, column, label, row
+from ..widgets.controls import button, label
+from ..widgets.layouts import column, row
 
 _COLUMNS = StageSettings.declared()
 _HINT = "Name losses and nodes by their ids, with commas between them. An empty cell means all."

@@ -10,9 +10,10 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QWidget
 
 from ..state.document import Document
-from ..state.keymap import shown
 from ..state.run_controller import RunController
-from ..widgets.controls import ElidedLabel, button, label, row, set_role
+from ..widgets.controls import ElidedLabel, button, label, set_role
+from ..widgets.layouts import row
+from ..widgets.shortcuts import shown
 
 _HINTS = {"search": "adds a node", "fit": "fits the graph", "commands": "finds any command"}
 

@@ -15,8 +15,9 @@ from ....nodes.declaration import Settings, SettingsError, TrainingSettings
 from ...studies.ablation import in_all_repeats
 from ...studies.ranges import range_for, typed
 from ..state.document import Document
-from ..widgets.controls import Entry, button, row, set_role
+from ..widgets.controls import Entry, button, set_role
 from ..widgets.escape import editor_of
+from ..widgets.layouts import row
 from ..widgets.text import tooltip
 
 VALUES_HELP = "Write the values as A, B, C, or a range as LOW:HIGH or LOW:HIGH:log."

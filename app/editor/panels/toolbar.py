@@ -25,8 +25,9 @@ from ...worker.messages import Stored
 from ..state.document import Document
 from ..state.own_runs import CUT_SHORT, has_runs
 from ..state.run_controller import SPEEDS, Phase, RunController
-from ..widgets.controls import ElidedLabel, column, label, row
+from ..widgets.controls import ElidedLabel, label
 from ..widgets.icon_button import IconButton
+from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from ..widgets.theme import font
 from .run_controls import RunControls

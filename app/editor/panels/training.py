@@ -10,7 +10,9 @@ from ...formatting import METRIC_TITLES, capitalized, metric_text
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemList
-from ..widgets.controls import Facts, Page, Part, Slot, label
+from ..widgets.containers import Facts, Page, Slot
+from ..widgets.controls import label
+from ..widgets.layouts import Part
 from .form import SettingsForm
 
 

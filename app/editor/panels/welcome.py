@@ -13,11 +13,14 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 from ...authoring.graphs import GRAPH_SUFFIX
 from ...authoring.template_gallery import GALLERY
 from ..actions.files import Files
-from ..state.keymap import shown
-from ..widgets.controls import Page, Part, Slot, Toast, button, column, label, row
+from ..widgets.containers import Page, Slot
+from ..widgets.controls import button, label
+from ..widgets.layouts import Part, column, row
+from ..widgets.shortcuts import shown
 from ..widgets.text import folder_text, tooltip
 from ..widgets.text_painting import RIGHT, draw_text
 from ..widgets.theme import font, icon
+from ..widgets.toast import Toast
 from .template_tiles import Shelf, TemplateTile
 
 _STARTS = {

@@ -10,7 +10,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QScrollBar, QWidget
 
 from ..charts import Chart, ChartSpec, Viewport
-from ..widgets.controls import row
+from ..widgets.layouts import row
 
 _FRAME_HEIGHT, _BAR_PITCH, _LOOSEST_PITCH = 68, 15, 44
 """The first is taken by the caption and the horizontal axis."""

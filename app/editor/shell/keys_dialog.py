@@ -9,10 +9,12 @@ from PySide6.QtCore import QEvent, QKeyCombination, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem, QWidget
 
-from ..state.keymap import Keymap, shown
-from ..widgets.controls import announce, button, column, label, row, set_role
+from ..widgets.controls import announce, button, label, set_role
 from ..widgets.fuzzy_search import rank
+from ..widgets.layouts import column, row
+from ..widgets.shortcuts import shown
 from ..widgets.theme import font
+from .keymap import Keymap
 
 _Key, _Modifier = Qt.Key, Qt.KeyboardModifier
 _ONLY_HELD = (_Key.Key_Control, _Key.Key_Shift, _Key.Key_Alt, _Key.Key_AltGr, _Key.Key_Meta, _Key.Key_unknown, 0)

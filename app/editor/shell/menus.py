@@ -10,10 +10,10 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit, QMenu
 
 from ..actions.action import Action, Entries, Submenu, title_of, walk
-from ..state.keymap import shown
+from ..panels.workbench import Mode
 from ..widgets.search_popup import SearchResult, among
+from ..widgets.shortcuts import shown
 from ..widgets.text import menu_text
-from .workbench import Mode
 
 if TYPE_CHECKING:
     from .window import Window

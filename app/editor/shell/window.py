@@ -26,24 +26,24 @@ from ..panels.palette import PalettePanel
 from ..panels.status import StatusBar
 from ..panels.toolbar import Toolbar
 from ..panels.training import TrainingPanel
+from ..panels.view_area import ViewArea
 from ..panels.welcome import Welcome
+from ..panels.workbench import Mode, Workbench
 from ..state.activities import Activity
 from ..state.document import Document
-from ..state.keymap import with_key
 from ..state.run_controller import RunController
 from ..state.study_controller import StudyController
 from ..widgets.banners import Banners
-from ..widgets.controls import column
+from ..widgets.keyboard_focus import holds_focus, move_focus, show_focus
+from ..widgets.layouts import column
 from ..widgets.search_popup import SearchPopup
-from .keyboard_focus import holds_focus, move_focus, show_focus
+from ..widgets.shortcuts import with_key
 from .menus import Menus
 from .safety.autosave import Autosave
 from .safety.file_watcher import FileWatcher
 from .safety.recovery_offer import RecoveryOffer
 from .safety.run_failures import RunFailures
-from .view_area import ViewArea
 from .window_manager import WindowManager
-from .workbench import Mode, Workbench
 
 _FIRST_FRAME_MILLISECONDS = 250
 

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QApplication
 
 from ....engine.errors import GradwireError
 from ..actions.catalog import MENUS
-from ..state.keymap import Keymap
 from ..state.preferences import Preferences
 from ..widgets.theme import SCHEMES, choose_theme
+from .keymap import Keymap
 
 if TYPE_CHECKING:
     from .window import Window

@@ -19,7 +19,9 @@ from ..charts import Hit
 from ..plots.picture_view import PictureView
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.controls import ElidedLabel, Picker, button, column, row
+from ..widgets.combo_boxes import Picker
+from ..widgets.controls import ElidedLabel, button
+from ..widgets.layouts import column, row
 from .attention_controls import AttentionControls
 from .code_controls import CodeSliders, WalkControls
 from .live_page import LivePage

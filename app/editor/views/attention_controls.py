@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
-from ..widgets.controls import Picker, column
+from ..widgets.combo_boxes import Picker
+from ..widgets.layouts import column
 from ..widgets.text import tooltip
 
 _MEAN, _ALL = "Mean of heads", "All heads"

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QScrollArea, QSlider, QSpinBox, QWidget
 
 from ....nodes.numerals import number_text
 from ...inspection.pictures import Slider
-from ..widgets.controls import button, column, label, row, set_role
+from ..widgets.controls import button, label, set_role
+from ..widgets.layouts import column, row
 
 _NOTCHES = 200
 

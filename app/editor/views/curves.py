@@ -21,7 +21,9 @@ from ..plots.curve_plot import Curve, CurvePlot
 from ..state.document import Document
 from ..state.rewind import Rewinder
 from ..state.run_controller import Phase, RunController
-from ..widgets.controls import Picker, button, column, row
+from ..widgets.combo_boxes import Picker
+from ..widgets.controls import button
+from ..widgets.layouts import column, row
 
 _AXES = dict(zip(("By step", "By epoch", "By time"), get_args(Axis), strict=True))
 _WINDOWS = {"No smoothing": 1, **{f"Mean of {steps:,}": steps for steps in (5, 25, 100, 1000)}}

@@ -22,7 +22,9 @@ from ..plots.column_charts import importance_chart
 from ..plots.ranked_bars import RankedBars
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.controls import ElidedLabel, Picker, button, column, hint_label, row
+from ..widgets.combo_boxes import Picker
+from ..widgets.controls import ElidedLabel, button, hint_label
+from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from .class_table import ClassTable
 from .evaluation_chart import (

@@ -13,7 +13,8 @@ from ....nodes.numerals import number_text
 from ..charts import Axis, Chart, ChartSpec, Layer, Line, Rule, span_of
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.controls import button, column, label, row
+from ..widgets.controls import button, label
+from ..widgets.layouts import column, row
 
 _PREPARING = "Preparing a copy of the network. New kinds of layers take some seconds the first time."
 _TRAINING = "Training a copy of the network. Your run's weights stay as they are."

@@ -8,7 +8,8 @@ from PySide6.QtCore import QSignalBlocker, QSize, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from ..state.document import Document
-from ..widgets.controls import button, column, row, tab_bar
+from ..widgets.controls import button, tab_bar
+from ..widgets.layouts import column, row
 from .save_menu import SaveMenu
 
 

@@ -23,7 +23,9 @@ from ..charts import Chart
 from ..plots.forecast import forecast_chart
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.controls import ElidedLabel, Picker, button, column, row
+from ..widgets.combo_boxes import Picker
+from ..widgets.controls import ElidedLabel, button
+from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from ..widgets.text_painting import RIGHT
 from ..widgets.theme import color, font

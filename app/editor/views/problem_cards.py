@@ -15,10 +15,12 @@ from ....nodes.lowering import Analysis, Problem
 from ...authoring.quickfix.causes import cause_of
 from ...authoring.quickfix.fixes import Fix
 from ...authoring.quickfix.search import fixes_of
-from ..actions import relink_data
+from ..state import relink_data
 from ..state.document import Document
-from ..widgets.controls import Part, Slot, button, column, label, row
+from ..widgets.containers import Slot
+from ..widgets.controls import button, label
 from ..widgets.escape import Escape, editor_of
+from ..widgets.layouts import Part, column, row
 from ..widgets.theme import color
 
 _MOST_SHOWN = 3

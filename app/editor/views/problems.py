@@ -12,7 +12,9 @@ from PySide6.QtWidgets import QApplication, QStyle, QStyledItemDelegate, QStyleO
 from ....nodes.lowering import Problem
 from ...authoring.cost_summary import write_table
 from ..state.document import Document
-from ..widgets.controls import Page, Part, Slot, label, row
+from ..widgets.containers import Page, Slot
+from ..widgets.controls import label
+from ..widgets.layouts import Part, row
 from ..widgets.lists import RowTable, paint_row
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, font

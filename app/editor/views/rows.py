@@ -11,7 +11,8 @@ from ....nodes.data import Preview
 from ....nodes.numerals import cell_text
 from ...formatting import rows_text
 from ..state.document import Document
-from ..widgets.controls import ElidedLabel, column, hint_label
+from ..widgets.controls import ElidedLabel, hint_label
+from ..widgets.layouts import column
 from ..widgets.theme import color, font
 
 Index = QModelIndex | QPersistentModelIndex

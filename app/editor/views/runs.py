@@ -28,8 +28,9 @@ from ..plots.curve_plot import Curve, CurvePlot
 from ..state import run_operations
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.controls import ElidedLabel, button, column, hint_label, row
+from ..widgets.controls import ElidedLabel, button, hint_label
 from ..widgets.dialogs import ask_choice
+from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import font

@@ -30,7 +30,8 @@ from ...worker import messages
 from ..charts import span_of
 from ..plots.thumbnails import paint_photo
 from ..state.run_controller import RunController
-from ..widgets.controls import ElidedLabel, button, column, hint_label
+from ..widgets.controls import ElidedLabel, button, hint_label
+from ..widgets.layouts import column
 from ..widgets.picture_export import Drawing
 from ..widgets.text import tooltip
 from ..widgets.text_painting import RIGHT, draw_text

@@ -17,7 +17,9 @@ from ..state import run_operations
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..state.study_controller import StudyController
-from ..widgets.controls import ElidedLabel, Picker, button, column, hint_label, label, row, set_role
+from ..widgets.combo_boxes import Picker
+from ..widgets.controls import ElidedLabel, button, hint_label, label, set_role
+from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from ..widgets.theme import font
 from .study_table import SORT_ROLE, Row, TrialsModel, difference_text, in_percent, value_text

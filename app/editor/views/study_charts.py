@@ -10,7 +10,8 @@ from ..charts import Chart, ChartSpec, Hit, Viewport
 from ..plots import study
 from ..plots.parallel_coordinates import parallel
 from ..state.study_controller import StudyController
-from ..widgets.controls import Picker, column, row
+from ..widgets.combo_boxes import Picker
+from ..widgets.layouts import column, row
 from .study import StudyPage
 
 _CHARTS = {

@@ -20,8 +20,11 @@ from ..plots.picture_view import PictureView
 from ..plots.ranked_bars import RankedBars
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.controls import Choice, ElidedLabel, Entry, Page, Picker, Slot, button, column, hint_label, row, set_role
+from ..widgets.combo_boxes import Choice, Picker
+from ..widgets.containers import Page, Slot
+from ..widgets.controls import ElidedLabel, Entry, button, hint_label, set_role
 from ..widgets.dialogs import ask_path
+from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from .drawing_pad import DrawingPad
 from .live_page import LivePage

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..plots.picture_view import PictureView
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.controls import row
+from ..widgets.layouts import row
 from .live_page import LivePage
 
 

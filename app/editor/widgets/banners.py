@@ -7,7 +7,8 @@ from collections.abc import Callable, Hashable, Mapping
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
-from .controls import announce, button, column, label, row
+from .controls import announce, button, label
+from .layouts import column, row
 
 Answers = Mapping[str, Callable[[], object]]
 """By the buttons' texts. The first stands out."""

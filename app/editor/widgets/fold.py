@@ -6,8 +6,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
-from .controls import column
 from .escape import Escape
+from .layouts import column
 from .text_painting import RIGHT, draw_text
 from .theme import color, font
 

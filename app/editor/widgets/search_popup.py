@@ -16,8 +16,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from .controls import column, label
+from .controls import label
 from .fuzzy_search import rank
+from .layouts import column
 from .text_painting import RIGHT, draw_text
 from .theme import color, font
 

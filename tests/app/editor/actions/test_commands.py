@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QApplication, QMenu
 
 from gradwire.app.editor.actions.action import Action, walk
 from gradwire.app.editor.actions.catalog import MENUS
+from gradwire.app.editor.shell.keymap import Keymap
 from gradwire.app.editor.shell.window_manager import WindowManager
-from gradwire.app.editor.state.keymap import Keymap, spelled
+from gradwire.app.editor.widgets.shortcuts import spelled
 
 ACTIONS = [entry for _, entry in walk(MENUS) if isinstance(entry, Action)]
 

@@ -3,7 +3,7 @@
 import threading
 
 from gradwire.app import api
-from gradwire.app.editor.actions import starters
+from gradwire.app.editor.state import starters
 from gradwire.nodes.document import graph_text
 from support.own_data import await_starter, drop, write_calls, write_hours
 from support.samples import write_photos, write_reviews, write_shapes

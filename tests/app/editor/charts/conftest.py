@@ -3,7 +3,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from gradwire.app.editor.charts import Chart
 from gradwire.app.editor.state.document import Document
-from gradwire.app.editor.widgets.controls import column
+from gradwire.app.editor.widgets.layouts import column
 
 
 @pytest.fixture

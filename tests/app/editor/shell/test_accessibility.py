@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QApplication, QLabel
 
 from gradwire.app import api
 from gradwire.app.editor.panels import outline
-from gradwire.app.editor.shell.keyboard_focus import FocusRing, holds_focus, tab_stops
+from gradwire.app.editor.widgets.keyboard_focus import FocusRing, holds_focus, tab_stops
 from gradwire.nodes.document import AddNode, Batch, Node
 
 

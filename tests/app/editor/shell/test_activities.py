@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import QPoint
 
-from gradwire.app.editor.shell.workbench import Mode
+from gradwire.app.editor.panels.workbench import Mode
 from gradwire.app.editor.state.activities import ACTIVITIES, BUILD, COMPARE, EVALUATE, TRAIN, TRY
 from gradwire.app.runs.diagnostics.findings import Finding
 

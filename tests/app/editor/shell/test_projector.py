@@ -3,7 +3,7 @@
 import pytest
 
 from gradwire.app import api
-from gradwire.app.editor.shell.workbench import Mode
+from gradwire.app.editor.panels.workbench import Mode
 from gradwire.app.editor.state.run_controller import Phase
 from gradwire.app.editor.views.runs import shortened
 

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QTableWidget, QTableWidgetItem, QWidget
 from gradwire import resources
 from gradwire.app import api
 from gradwire.app.editor.state.run_controller import Phase
-from gradwire.app.editor.widgets.controls import Choice, ElidedLabel, button, label, tab_bar
+from gradwire.app.editor.widgets.combo_boxes import Choice
+from gradwire.app.editor.widgets.controls import ElidedLabel, button, label, tab_bar
 from gradwire.app.formatting import range_text
 from gradwire.app.worker.messages import Plan
 from gradwire.engine.training import Estimate

@@ -16,7 +16,7 @@ from gradwire.app.editor.plots.ranked_bars import RankedBars
 from gradwire.app.editor.views.cell_lines import cell_lines
 from gradwire.app.editor.views.evaluation import EvaluationPage
 from gradwire.app.editor.views.samples import SamplesPage
-from gradwire.app.editor.widgets.controls import row
+from gradwire.app.editor.widgets.layouts import row
 from gradwire.app.evaluation.importance import ColumnImportance, Importance
 from gradwire.app.evaluation.predictions import Selection
 from gradwire.app.inspection.attribution import Contribution, Contributions

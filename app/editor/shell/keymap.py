@@ -5,29 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QKeySequence
 
 from ..actions.action import Action, Entries, title_of, walk
+from ..widgets.shortcuts import shown, spelled
 
 _RESERVED = {"Esc": "cancels", "Space": "pans the canvas and presses buttons", "Shift+Tab": "moves the focus"}
 _NAVIGATION = ("Tab", "Return", "Enter", "Left", "Right", "Up", "Down")
-
-
-def spelled(key: object) -> str:
-    """One spelling for each key. Empty for what is no single key."""
-    sequence = QKeySequence(key if isinstance(key, str) else "")
-    return sequence.toString() if sequence.count() == 1 and sequence[0].key() != Qt.Key.Key_unknown else ""  # type: ignore[index]
-
-
-def shown(key: str | QKeySequence) -> str:
-    """As this system's keyboard has it."""
-    return QKeySequence(key).toString(QKeySequence.SequenceFormat.NativeText)
-
-
-def with_key(text: str, command: QAction) -> str:
-    """For hints, such as "Search nodes (Tab)". The command's `changed` signal says when to ask again."""
-    return f"{text} ({key})" if (key := shown(command.shortcut())) else text
 
 
 class Keymap:

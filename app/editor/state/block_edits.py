@@ -8,8 +8,8 @@ from itertools import pairwise
 from ....nodes.document import UNSET, Batch, Container, DefineBlock, Edit, Elsewhere, Refusal, SetSetting
 from ....nodes.storage.strict_json import parse_json
 from ...authoring import block_library, blocks
-from ..state.document import Document
 from ..widgets.dialogs import ask_choice
+from .document import Document
 
 
 def opens(document: Document, path: str) -> bool:

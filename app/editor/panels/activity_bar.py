@@ -10,9 +10,9 @@ from PySide6.QtGui import QAction, QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame
 
 from ..state.activities import ACTIVITIES, BUILD, Activity
-from ..state.keymap import with_key
-from ..widgets.controls import column
 from ..widgets.icon_button import IconButton
+from ..widgets.layouts import column
+from ..widgets.shortcuts import with_key
 from ..widgets.theme import color, font
 
 

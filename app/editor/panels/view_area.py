@@ -30,8 +30,9 @@ from ..views.study import StudyPage
 from ..views.study_charts import ChartsPage
 from ..views.try_it import TryPage
 from ..views.weights import WeightsPage
-from ..widgets.controls import Toast, row
 from ..widgets.icon_button import IconButton
+from ..widgets.layouts import row
+from ..widgets.toast import Toast
 from .activity_bar import ActivityBar
 
 _CHARTED = {"Compare": "Runs", "Charts": "Study"}

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication
 from ....nodes.document import Batch, SetSetting
 from ....nodes.lowering import Problem
 from ...runs.relinking import is_gone
-from ..state.document import Document
 from ..widgets.dialogs import ask_path
+from .document import Document
 
 
 def _missing(document: Document, node: str) -> dict[str, str]:

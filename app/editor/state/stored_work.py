@@ -12,10 +12,10 @@ from ....nodes.document import Graph
 from ...authoring.graphs import copy_of
 from ...runs.latest_run import latest_run
 from ...runs.run_folder import RunFolder
-from ..state.background import Background
-from ..state.document import Document
-from ..state.own_runs import has_runs
-from ..state.run_controller import Phase, RunController
+from .background import Background
+from .document import Document
+from .own_runs import has_runs
+from .run_controller import Phase, RunController
 
 _DELAY = 50
 """Milliseconds before the search begins, so that the graph is painted first."""

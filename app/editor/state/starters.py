@@ -17,7 +17,7 @@ from ...authoring.graphs import copy_of
 from ...authoring.starters.decisions import Decision, Settings, names_in
 from ...authoring.starters.new_graph import TRANSFER, Starter, make_starter, new
 from ...jobs.data import download
-from ..state.document import Document
+from .document import Document
 
 _OF_ANY_NETWORK = ("seed", "precision", "checkpoint_budget", "feature_cache", "tf32", "capture")
 """The training settings that stay when the network is replaced. The others are the recipe of the one that goes."""

@@ -11,8 +11,8 @@ from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QTabWidget, QWidget
 
 from ..state.activities import BUILD, Activity
-from ..widgets.controls import row
 from ..widgets.dock import Area, Dock
+from ..widgets.layouts import row
 from ..widgets.rail import RAIL_WIDTH, Rail
 
 _LEFT, _RIGHT = Area.LeftDockWidgetArea, Area.RightDockWidgetArea

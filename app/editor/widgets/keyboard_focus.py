@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QObject, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen, QRegion
 from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QSplitter, QWidget
 
-from ..widgets.theme import color
+from .theme import color
 
 _BY_KEYBOARD = Qt.WidgetAttribute.WA_KeyboardFocusChange
 _BAND = 8

@@ -1,0 +1,66 @@
+"""Drop-down lists."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QComboBox, QStyle, QStyleOptionComboBox, QStylePainter
+
+_PICKER_FRAME = 26
+"""The width of a picker's border, padding and arrow."""
+
+
+class Choice(QComboBox):
+    """Leaves the wheel to the page, so that scrolling past it changes no setting."""
+
+    def __init__(self, choices: Sequence[str]) -> None:
+        super().__init__()
+        self.addItems(choices)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class Picker(Choice):
+    """A small list above a view, which hides while it has no choice to offer."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__([])
+        self.setProperty("role", "tight")
+        self.setAccessibleName(name)
+        self.setToolTip(name)
+        self.setMaximumWidth(140)
+        self.setMaxVisibleItems(16)
+        self.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+        self.currentIndexChanged.connect(self._follow_choice)
+
+    def _follow_choice(self) -> None:
+        self.updateGeometry()
+
+    def minimumSizeHint(self) -> QSize:
+        """In a tight row it gives up the room for its other choices, and keeps that for the present one."""
+        hint = self.sizeHint()
+        needed = self.fontMetrics().horizontalAdvance(self.currentText()) + _PICKER_FRAME
+        return QSize(min(needed, hint.width(), self.maximumWidth()), hint.height())
+
+    def offer(self, items: Sequence[str], present: int) -> None:
+        if [self.itemText(index) for index in range(self.count())] != list(items):
+            self.clear()
+            self.addItems(items)
+            self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        if present != self.currentIndex() and not self.view().isVisible():
+            self.setCurrentIndex(present)
+        self.setVisible(len(items) > 1)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Qt cuts a text that has no room off, with no sign of it."""
+        option, box = QStyleOptionComboBox(), QStyle.ComplexControl.CC_ComboBox
+        self.initStyleOption(option)
+        room = self.style().subControlRect(box, option, QStyle.SubControl.SC_ComboBoxEditField, self).width()
+        option.currentText = self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideRight, room)
+        with (painter := QStylePainter(self)):
+            painter.drawComplexControl(box, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)

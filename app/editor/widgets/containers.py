@@ -1,0 +1,64 @@
+"""Widgets that hold others: a scrolling page, and content that is rebuilt as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QScrollArea, QWidget
+
+from .controls import ElidedLabel, label
+from .layouts import Part, column, row
+
+
+class Page(QScrollArea):
+    """A tab of the inspector."""
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumWidth(280)
+
+    def fill(self, *parts: Part, margins: tuple[int, int] = (16, 14)) -> None:
+        content = QWidget()
+        column(content, *parts, None, spacing=8, margins=margins)
+        self.setWidget(content)
+        content.setAutoFillBackground(False)
+
+
+class Slot(QWidget):
+    """Holds widgets that are replaced as a whole, and hides itself when there are none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._layout = column(self)
+        self._content: QWidget | None = None
+        self._key: object = self
+
+    def show_for(self, key: object, parts: Callable[[], Sequence[Part]]) -> None:
+        """Make the parts anew, unless they were made for an equal key."""
+        if key == self._key:
+            return
+        self._key = key
+        if self._content:
+            self._content.hide()
+            self._content.deleteLater()
+        self._content, made = QWidget(), parts()
+        column(self._content, *made, spacing=8)
+        self._layout.addWidget(self._content)
+        self.setVisible(bool(made))
+
+
+class Facts(Slot):
+    """A heading over names and their values."""
+
+    def show_facts(self, title: str, facts: Mapping[str, str]) -> None:
+        def parts() -> list[Part]:
+            rows = [
+                row(None, ElidedLabel(text=name), label(value if len(value) < 26 else f"…{value[-24:]}"), spacing=8)
+                for name, value in facts.items()
+            ]
+            return [label(title, "section"), *rows] if facts else []
+
+        self.facts = dict(facts)
+        self.show_for((title, self.facts), parts)

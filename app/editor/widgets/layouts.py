@@ -1,0 +1,40 @@
+"""Rows and columns of widgets, each made in one call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
+
+Part = QWidget | QLayout | int | None
+"""Of a row or column: a number is a gap, and None stretches."""
+
+
+def _box(
+    direction: QBoxLayout.Direction,
+    owner: QWidget | None,
+    parts: Sequence[Part],
+    spacing: int,
+    margins: tuple[int, int],
+) -> QBoxLayout:
+    layout = QBoxLayout(direction, owner)
+    layout.setContentsMargins(*margins, *margins)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, int):
+            layout.addSpacing(part)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def row(owner: QWidget | None, *parts: Part, spacing: int = 0, margins: tuple[int, int] = (0, 0)) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.LeftToRight, owner, parts, spacing, margins)
+
+
+def column(owner: QWidget | None, *parts: Part, spacing: int = 0, margins: tuple[int, int] = (0, 0)) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.TopToBottom, owner, parts, spacing, margins)

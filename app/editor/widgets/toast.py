@@ -1,0 +1,51 @@
+"""A message that floats over a widget for a few seconds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QRect, Qt, QTimer
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QLabel, QWidget
+
+from .controls import announce, set_role
+
+
+class Toast(QLabel):
+    """A message at the foot of its parent, or wherever it `hides` the least. It goes by itself, or at a click."""
+
+    def __init__(self, parent: QWidget, hides: Callable[[QRect], int] = lambda place: 0) -> None:
+        super().__init__(parent)
+        self._owner, self._hides = parent, hides
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self.setMargin(10)
+        self.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self.hide)
+        self.hide()
+
+    def inform(self, text: str, role: str = "toast") -> None:
+        set_role(self, role)
+        self.setText(text)
+        self.show()
+        self.arrange()
+        announce(self, text)
+        self._timer.start(4000 + 60 * len(text))
+
+    def alarm(self, text: str) -> None:
+        self.inform(text, "alarm")
+
+    def hide_alarm(self) -> None:
+        if self.property("role") == "alarm":
+            self.hide()
+
+    def arrange(self) -> None:
+        width = min(self.fontMetrics().horizontalAdvance(self.text()) + 48, self._owner.width() - 32, 640)
+        height = self.heightForWidth(width)
+        right, foot = self._owner.width() - width - 16, self._owner.height() - height - 16
+        corners = ((right + 16) // 2, foot), (16, foot), (right, foot), (right, 8)
+        self.setGeometry(min((QRect(x, y, width, height) for x, y in corners), key=self._hides))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.hide()
