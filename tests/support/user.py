@@ -108,8 +108,8 @@ class User:
 
     def click_choice(self, title):
         """In the list that is open over the window."""
-        rows = self.window.picker.list
-        item = rows.item([choice.title for choice in self.window.picker.choices].index(title))
+        rows = self.window.search_popup.list
+        item = rows.item([choice.title for choice in self.window.search_popup.choices].index(title))
         rows.scrollToItem(item)
         self.click(rows.viewport().mapTo(self.window, rows.visualItemRect(item).center()))
 

@@ -65,7 +65,7 @@ def _ask(window: Window, prompt: str, items: Items, chosen: Chosen, point: QPoin
         canvas = window.canvas
         canvas.setFocus()
         at = canvas.mapTo(window, canvas.from_scene(point).toPoint())
-        window.picker.open(prompt, partial(_search, items, chosen, fits), at, width=_WIDTH)
+        window.search_popup.open(prompt, partial(_search, items, chosen, fits), at, width=_WIDTH)
 
 
 def search(window: Window, point: QPointF | None = None, port: PortAddress | None = None) -> None:

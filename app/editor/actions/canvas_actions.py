@@ -51,7 +51,7 @@ def _take_out(window: Window) -> None:
 def _fix(window: Window) -> None:
     document = window.document
     if fixes := fixes_for(document, document.current) if document.current else []:
-        window.picker.open("Choose a fix", among([SearchResult(*fix) for fix in fixes]), width=480)
+        window.search_popup.open("Choose a fix", among([SearchResult(*fix) for fix in fixes]), width=480)
     else:
         document.refused.emit("Select a node whose problem has a fix. F8 lists the problems.")
 

@@ -100,6 +100,6 @@ def choose_main_setting(window: Window, name: str, corner: QPoint) -> None:
         prompt, search = "Search the samples", among(_data_choices(window, name, info))
     else:
         prompt, search = f"{info.title}: choose or type", _ValueChoices(document, name, kind, info).search
-    at = window.canvas.mapTo(window, corner) + window.picker.POINTER_INSET
-    window.picker.open(prompt, search, at, width=_WIDTH)
-    window.picker.list.setCurrentRow(_current_row(window.picker.choices))
+    at = window.canvas.mapTo(window, corner) + window.search_popup.POINTER_INSET
+    window.search_popup.open(prompt, search, at, width=_WIDTH)
+    window.search_popup.list.setCurrentRow(_current_row(window.search_popup.choices))

@@ -98,7 +98,9 @@ _MENUS: dict[str, Entries] = {
             ),
             listed=lambda window: list(map(_recent, window.window_manager.recent)),
         ),
-        Action("recover", "Reco&ver unsaved work", lambda window: window.recovering.offer(asked=True), anywhere=True),
+        Action(
+            "recover", "Reco&ver unsaved work", lambda window: window.recovery_offer.offer(asked=True), anywhere=True
+        ),
         None,
         Action("save", "&Save", lambda window: window.files.save(), ("Ctrl+S",)),
         Action("save_as", "Save &as…", lambda window: window.files.save_as(), ("Ctrl+Shift+S",)),

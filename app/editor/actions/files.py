@@ -210,10 +210,10 @@ class Files:
             advice = "Close that window first, or choose another name."
             self._message(f"{path.name} is open in another window. {advice}", QMessageBox.StandardButton.Ok)
             return False
-        if objection := self._window.original.objection(path):
+        if objection := self._window.file_watcher.objection(path):
             if (chosen := ask_choice(objection, ["Save as…", "Overwrite"], careful=True)) != 1:
                 return chosen == 0 and self.save_as()
-            self._window.original.overrule(path)
+            self._window.file_watcher.overrule(path)
         try:
             save_graph(self._document.graph, path)
         except GradwireError as error:

@@ -98,7 +98,7 @@ def find(window: Window) -> None:
     for name, one in canvas.board.annotations.items():
         run = partial(show_annotation, name, Box.at(one.position, *one.size))
         choices.append(SearchResult(one.text.partition("\n")[0] or name, run, one.kind, names=(one.text,)))
-    window.picker.open("Find a node", among(choices), width=460)
+    window.search_popup.open("Find a node", among(choices), width=460)
 
 
 def _port_text(name: str, port: Port, ports: tuple[Port, ...]) -> str:
@@ -153,7 +153,7 @@ def wire_selected(window: Window) -> None:
                             )
                         )
     offers.sort(key=lambda offer: offer[0])
-    window.picker.open(f"Wire {own.name} with", among([choice for _, choice in offers]), width=560)
+    window.search_popup.open(f"Wire {own.name} with", among([choice for _, choice in offers]), width=560)
 
 
 def unwire_selected(window: Window) -> None:
@@ -168,6 +168,6 @@ def unwire_selected(window: Window) -> None:
         for wire in dict.fromkeys(wires)
     ]
     if choices:
-        window.picker.open("Remove a wire", among(choices), width=460)
+        window.search_popup.open("Remove a wire", among(choices), width=460)
     else:
         document.refused.emit("Select a node that has wires first.")

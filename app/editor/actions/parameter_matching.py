@@ -20,7 +20,7 @@ from ...models.bundles.archive import BUNDLE_SUFFIX
 from ...models.model_file import MODEL_SUFFIX, open_subject
 from ...runs.run_folder import RunFolder
 from ..state.document import Document
-from ..widgets.combo_boxes import Choice
+from ..widgets.combo_boxes import ComboBox
 from ..widgets.controls import button, label, set_role
 from ..widgets.dialogs import ask_path
 from ..widgets.layouts import column, row
@@ -68,7 +68,7 @@ class SizingDialog(QDialog):
         self._nodes = chosen or list(document.graph.nodes)
         self._whose = ", ".join(chosen) if 0 < len(chosen) < 4 else "the selected layers" if chosen else "any layer"
         self.found: list[Sizing] = []
-        self.baseline = Choice([_NUMBER, _FILE])
+        self.baseline = ComboBox([_NUMBER, _FILE])
         self.target = QSpinBox(minimum=1, maximum=2**31 - 1, value=document.analysis.parameters)
         self.target.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.table = self._make_table()

@@ -19,7 +19,7 @@ from ...studies.sweep import settled
 from ...studies.trials import fault_of
 from ..panels.sweep_marks import VALUES_HELP, suggestion, variable_settings
 from ..state.document import Document
-from ..widgets.combo_boxes import Choice
+from ..widgets.combo_boxes import ComboBox
 from ..widgets.controls import button, label, set_role
 from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
@@ -55,7 +55,7 @@ class _StudyDialog(QDialog):
         self.folds = _count(1, 100, 1, "For small data: cross-validate with so many folds", "None")
         known, headline = metrics_of(document.graph)
         self._metrics = ["", *(name for name in known if name != headline)]
-        self.judge = Choice([capitalized(METRIC_TITLES[name or headline]) for name in self._metrics])
+        self.judge = ComboBox([capitalized(METRIC_TITLES[name or headline]) for name in self._metrics])
         self._notices: list[str] = []
         self.heading = label("Runs", "section")
         self.message = label("", "muted", wrap=True)
@@ -149,11 +149,11 @@ class SweepDialog(_StudyDialog):
     def __init__(self, window: QWidget, document: Document) -> None:
         super().__init__(window, document, "Sweep", f"Train the graph with many settings. {VALUES_HELP}", 1)
         self._known, self._lines = variable_settings(document), dict[str, QBoxLayout]()
-        self.adder = Choice(["Vary another setting…", *self._known])
+        self.adder = ComboBox(["Vary another setting…", *self._known])
         self.adder.setAccessibleName("Vary another setting")
         self.adder.setMaxVisibleItems(16)
         self.subjects.addRow(self.adder)
-        self.method = Choice(list(_METHODS.values()))
+        self.method = ComboBox(list(_METHODS.values()))
         self.trials = _count(0, 10_000, 0, "How many sets of settings to try", "The whole grid, or else 20")
         self.prune = QCheckBox("Stop the trials that lag behind")
         self._before_seeds = [self.adder, self.method, self.trials]

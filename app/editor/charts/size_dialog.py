@@ -9,7 +9,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QDialog, QLabel, QSpinBox
 
-from ..widgets.combo_boxes import Choice
+from ..widgets.combo_boxes import ComboBox
 from ..widgets.controls import button, label
 from ..widgets.layouts import column, row
 from .export import TEXT_ON_SCREEN, PictureSize, image_of
@@ -63,7 +63,7 @@ class SizeDialog(QDialog):
             max(2 * chart.width(), _SHORTEST_SIDE), max(2 * chart.height() + 100, _SHORTEST_SIDE), 2 * TEXT_ON_SCREEN
         )
         self._sizes = _PRESETS | {_ON_SCREEN: on_screen}
-        self.presets = Choice([*self._sizes, _CUSTOM])
+        self.presets = ComboBox([*self._sizes, _CUSTOM])
         self.presets.setAccessibleName("Size")
         self.width_field = _field("Width", _SHORTEST_SIDE, _LONGEST_SIDE)
         self.height_field = _field("Height", _SHORTEST_SIDE, _LONGEST_SIDE)

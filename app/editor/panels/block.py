@@ -12,8 +12,8 @@ from ....nodes.declaration.expressions import takes_expression
 from ....nodes.document import Block
 from ..state import block_edits
 from ..state.document import Document
-from ..widgets.controls import Entry, button, label
-from ..widgets.escape import Escape
+from ..widgets.controls import LineEdit, button, label
+from ..widgets.escape import EscapeFilter
 from ..widgets.layouts import Part, row
 
 _HINT = (
@@ -22,26 +22,26 @@ _HINT = (
 )
 
 
-def _definition(document: Document, start: str, name: str, text: str = "") -> Entry:
+def _definition(document: Document, start: str, name: str, text: str = "") -> LineEdit:
     def commit() -> None:
         if entry.isModified() and entry.text().strip():
             entry.setModified(False)
             block_edits.define(document, start + entry.text())
 
-    entry = Entry()
+    entry = LineEdit()
     entry.setText(text)
     entry.setAccessibleName(name)
     entry.editingFinished.connect(commit)
-    Escape(entry, partial(entry.setText, text))
+    EscapeFilter(entry, partial(entry.setText, text))
     return entry
 
 
 def block_parts(document: Document, block: Block) -> list[Part]:
-    title = Entry()
+    title = LineEdit()
     title.setText(block.title)
     title.setAccessibleName("Block title")
     title.editingFinished.connect(lambda: block_edits.retitle(document, title.text().strip()))
-    Escape(title, partial(title.setText, block.title))
+    EscapeFilter(title, partial(title.setText, block.title))
     parts: list[Part] = [label("Block", "section"), title, label("Its settings", "section")]
     for exposed in block.settings:
         line, withdraw = QWidget(), partial(block_edits.withdraw, document, exposed.name)

@@ -15,8 +15,8 @@ from ....nodes.library.sources import ReadsTable, Series
 from ....nodes.runtime.columns import ColumnType
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ..state.document import Document
-from ..widgets.combo_boxes import Choice
-from ..widgets.containers import Slot
+from ..widgets.combo_boxes import ComboBox
+from ..widgets.containers import DynamicBox
 from ..widgets.controls import label
 from ..widgets.layouts import Part, column, row
 from ..widgets.text import tooltip
@@ -108,14 +108,14 @@ class _Heading(QWidget):
             draw_text(painter, last_line, self._summary, font(11), "muted", RIGHT)
 
 
-class ColumnList(Slot):
+class ColumnList(DynamicBox):
     target_changed = Signal()
 
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.roles: dict[str, Choice] = {}
-        self.types: dict[str, Choice] = {}
+        self.roles: dict[str, ComboBox] = {}
+        self.types: dict[str, ComboBox] = {}
         self.histograms: dict[str, Histogram] = {}
         self._headings: dict[str, _Heading] = {}
 
@@ -142,8 +142,8 @@ class ColumnList(Slot):
         parts: list[Part] = [label("Columns", "section")] if columns else []
         for name in (info.name for info in columns):
             heading = self._headings[name] = _Heading(name)
-            kind = self.types[name] = Choice(get_args(ColumnType))
-            role = self.roles[name] = Choice(["input", "target", _FURTHER, *_roles(settings)[1:]])
+            kind = self.types[name] = ComboBox(get_args(ColumnType))
+            role = self.roles[name] = ComboBox(["input", "target", _FURTHER, *_roles(settings)[1:]])
             role.setToolTip(tooltip(_SERIES_TIP if isinstance(settings, Series) else _TIP))
             for choice, what in ((kind, "Type"), (role, "Role")):
                 choice.setProperty("role", "tight")

@@ -22,8 +22,8 @@ from ...inspection.augmentation_preview import augmentations, augmented
 from ..state.document import Document
 from ..state.starters import Starters
 from ..views.problem_cards import ProblemList
-from ..widgets.combo_boxes import Choice
-from ..widgets.containers import Facts, Page, Slot
+from ..widgets.combo_boxes import ComboBox
+from ..widgets.containers import DynamicBox, KeyValueList, ScrollPage
 from ..widgets.controls import button, label
 from ..widgets.layouts import Part, row
 from ..widgets.text import menu_text, tooltip
@@ -47,12 +47,12 @@ def _template_text(name: str) -> str:
     return menu_text(f"{name}  ·  {summaries[name]}" if name in summaries else name)
 
 
-class DataPanel(Page):
+class DataPanel(ScrollPage):
     def __init__(self, document: Document, starters: Starters) -> None:
         super().__init__()
         self._document, self._starters, rebuild = document, starters, starters.rebuild
         self._title, self._about = label("", "heading", wrap=True), label("", "muted", wrap=True)
-        self.task = Choice([*get_args(Task), "forecast"])
+        self.task = ComboBox([*get_args(Task), "forecast"])
         self._task_title = label("Task", "muted")
         self.task.setAccessibleName("Task")
         self.task.setToolTip("The task. Choosing another makes a new starter network")
@@ -62,9 +62,19 @@ class DataPanel(Page):
         self.templates = QMenu(self, toolTipsVisible=True)
         self.template.setMenu(self.templates)
         self.forecast = button("Forecast it", partial(rebuild, "forecast"), tip=_FORECAST_OFFER)
-        self._problems, self.columns, self.rows, self.read_as = ProblemList(), ColumnList(document), Facts(), Facts()
-        self.classes, self.pictures, self.augmented, self._reading = Slot(), Slot(), Slot(), Slot()
-        self._windows = Slot()
+        self._problems, self.columns, self.rows, self.read_as = (
+            ProblemList(),
+            ColumnList(document),
+            KeyValueList(),
+            KeyValueList(),
+        )
+        self.classes, self.pictures, self.augmented, self._reading = (
+            DynamicBox(),
+            DynamicBox(),
+            DynamicBox(),
+            DynamicBox(),
+        )
+        self._windows = DynamicBox()
         self.decisions = DecisionList(starters)
         self.threshold = button("Choose the threshold", self._choose_threshold, tip=_THRESHOLD_OFFER)
         self.pretrained = button("Use a pretrained network", starters.use_pretrained, tip=PRETRAINED_OFFER)
@@ -162,7 +172,7 @@ class DataPanel(Page):
                     ClassCounts(target.labels.names, counts),
                 ]
             elif shares := target.labels.shares if target.labels else target.label_shares:
-                parts.append(facts := Facts())
+                parts.append(facts := KeyValueList())
                 named = {
                     name: f"{100 * share:.1f} %" for name, share in zip(names_of(target)[:30], shares, strict=False)
                 }

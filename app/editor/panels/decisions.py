@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame
 from ...authoring.starters.decisions import Decision
 from ..state.starters import Starters
 from ..views.problem_cards import FixButton
-from ..widgets.containers import Slot
+from ..widgets.containers import DynamicBox
 from ..widgets.controls import label
 from ..widgets.layouts import Part, column
 
@@ -39,7 +39,7 @@ def _opposite(decision: Decision) -> str | None:
     return labels.get(decision.kind)
 
 
-class DecisionList(Slot):
+class DecisionList(DynamicBox):
     def __init__(self, starters: Starters) -> None:
         super().__init__()
         self._starters = starters

@@ -17,10 +17,10 @@ from ....nodes.declaration import FOLLOW_TARGET, SettingInfo, Settings
 from ....nodes.document import UNSET
 from ....nodes.storage.strict_json import parse_json
 from ...authoring.sample_data import SampleData
-from ..widgets.combo_boxes import Choice
-from ..widgets.controls import Entry, button, set_role
+from ..widgets.combo_boxes import ComboBox
+from ..widgets.controls import LineEdit, button, set_role
 from ..widgets.dialogs import DATA_PATTERN, ask_path
-from ..widgets.escape import Escape
+from ..widgets.escape import EscapeFilter
 from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from .stages import StagesDialog
@@ -40,7 +40,7 @@ class Field(QWidget):
     def leave_on_escape(self) -> None:
         for part in self.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
             if not part.isWindow():
-                Escape(part, self.revert)
+                EscapeFilter(part, self.revert)
 
     def revert(self) -> None:
         """Give up what has been typed and not entered."""
@@ -79,11 +79,11 @@ class FlagField(Field):
 
 
 class ChoiceField(Field):
-    editor: Choice
+    editor: ComboBox
 
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
         super().__init__(info, commit)
-        self.editor = Choice(info.choices)
+        self.editor = ComboBox(info.choices)
         self.editor.textActivated.connect(commit)
         row(self, self.editor)
 
@@ -101,11 +101,11 @@ class ChoiceField(Field):
 class TextField(Field):
     """Emptying it brings the default back."""
 
-    editor: Entry
+    editor: LineEdit
 
     def __init__(self, info: SettingInfo, commit: Commit) -> None:
         super().__init__(info, commit)
-        self.editor, self._shown = Entry(), ""
+        self.editor, self._shown = LineEdit(), ""
         self.editor.editingFinished.connect(self._finish)
         self.line = row(None, self.editor, spacing=4)
         self.lines = column(self, self.line, spacing=2)

@@ -10,7 +10,7 @@ from ..state import run_operations
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemCard
-from ..widgets.containers import Slot
+from ..widgets.containers import DynamicBox
 from ..widgets.controls import button, label
 from ..widgets.layouts import Part, row
 
@@ -23,7 +23,7 @@ def _as_problem(finding: Finding) -> Problem:
     )
 
 
-class FindingList(Slot):
+class FindingList(DynamicBox):
     """Those at or within the selected node or, with none selected, all."""
 
     def __init__(self, document: Document, controller: RunController) -> None:

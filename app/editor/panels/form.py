@@ -17,7 +17,7 @@ from ....nodes.lowering.results import LoweredNode
 from ...authoring.sample_data import SampleData, samples_for
 from ..state.document import Document
 from ..widgets.controls import button, label, set_role
-from ..widgets.fold import Fold, Folds
+from ..widgets.fold import CollapsibleSection, SectionStates
 from ..widgets.layouts import Part, column, row
 from ..widgets.scrubber import STEPPING_KINDS, Scrubber, can_step, stepped
 from ..widgets.text import tooltip
@@ -56,7 +56,7 @@ class SettingsForm(QWidget):
         sections: Sequence[str] = (),
         *,
         others: Sequence[type[Settings]] = (),
-        folds: Folds | None = None,
+        folds: SectionStates | None = None,
         may_preview: Callable[[], bool] = lambda: False,
     ) -> None:
         """Of all settings that `kind` shares with `others`, or of those in `sections`. With `folds`, sections fold."""
@@ -66,7 +66,7 @@ class SettingsForm(QWidget):
         self.fields: dict[str, Field] = {}
         self.titles: dict[str, QLabel] = {}
         self.resets: dict[str, QPushButton] = {}
-        self.folds: dict[str, Fold] = {}
+        self.folds: dict[str, CollapsibleSection] = {}
         self.has_changes = False
         """Whether any setting is not at its default."""
         self.scrubbing: str | None = None
@@ -81,7 +81,7 @@ class SettingsForm(QWidget):
         for section, members in groupby(infos, key=lambda info: info.section):
             body = self._make_lines(list(members))
             if section and folds is not None:
-                parts.append(self.folds.setdefault(section, Fold(section, body, folds)))
+                parts.append(self.folds.setdefault(section, CollapsibleSection(section, body, folds)))
             else:
                 parts += [label(section, "section"), 7, body] if section else [body, 10]
         path = self.fields.get("path")

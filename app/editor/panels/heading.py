@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ....nodes.document import SetLabel
 from ..state.document import Document
-from ..widgets.controls import Entry
-from ..widgets.escape import Escape
+from ..widgets.controls import LineEdit
+from ..widgets.escape import EscapeFilter
 
 _LOOK = """
 QLineEdit { font-size: 17px; font-weight: bold; padding: 2px 3px; }
@@ -13,7 +13,7 @@ QLineEdit:!focus:!hover, QLineEdit:read-only { background: transparent; border-c
 """
 
 
-class NameEntry(Entry):
+class NameEntry(LineEdit):
     """Shows the node's label or, if it has none, its type's title. Emptying it takes the label away."""
 
     def __init__(self, document: Document) -> None:
@@ -23,7 +23,7 @@ class NameEntry(Entry):
         self.setAccessibleName("Name")
         self.setMaxLength(200)
         self.editingFinished.connect(self._finish)
-        Escape(self, self._revert)
+        EscapeFilter(self, self._revert)
 
     def show_node(self, path: str, title: str) -> None:
         if not self.isModified() or path != self._path:

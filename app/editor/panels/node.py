@@ -20,10 +20,10 @@ from ..state import block_edits
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemList
-from ..widgets.containers import Page, Slot
+from ..widgets.containers import DynamicBox, ScrollPage
 from ..widgets.controls import button, label
 from ..widgets.escape import editor_of
-from ..widgets.fold import Fold, Folds
+from ..widgets.fold import CollapsibleSection, SectionStates
 from ..widgets.layouts import Part, column, row
 from .block import block_parts, expose_button
 from .cost_card import CostCard
@@ -40,14 +40,14 @@ def _some(texts: list[str], between_two: str = ", ") -> str:
     )
 
 
-class NodePanel(Page):
+class NodePanel(ScrollPage):
     """What tells how a node is doing comes before its settings, so that no long form pushes it out of view."""
 
     def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
         self._document, self._controller = document, controller
         self.form: SettingsForm | None = None
-        self._folds: Folds = {}
+        self._folds: SectionStates = {}
         self._aimed: object = None
         self._kinds: list[type[NodeType]] = []
         self.name, self.heading = NameEntry(document), label("", "heading", wrap=True)
@@ -56,7 +56,7 @@ class NodePanel(Page):
             text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.cost, self.problems, self.findings = CostCard(), ProblemList(), FindingList(document, controller)
-        self._body, self._definition = Slot(), Fold("Definition", self.formula, self._folds)
+        self._body, self._definition = DynamicBox(), CollapsibleSection("Definition", self.formula, self._folds)
         self._definition.arrange(open_by_default=True)
         self.reset = button("Reset all", self._reset, "link", "Bring every setting back to its default")
         # A widget, since a bare row with nothing shown has no width, and Qt would wrap the texts for that.

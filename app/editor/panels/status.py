@@ -13,7 +13,7 @@ from ..state.document import Document
 from ..state.run_controller import RunController
 from ..widgets.controls import ElidedLabel, button, label, set_role
 from ..widgets.layouts import row
-from ..widgets.shortcuts import shown
+from ..widgets.shortcuts import native_key_text
 
 _HINTS = {"search": "adds a node", "fit": "fits the graph", "commands": "finds any command"}
 
@@ -86,7 +86,7 @@ class StatusBar(QStatusBar):
         self._show_notice()
 
     def _show_notice(self) -> None:
-        keys = {effect: shown(self._commands[name].shortcut()) for name, effect in _HINTS.items()}
+        keys = {effect: native_key_text(self._commands[name].shortcut()) for name, effect in _HINTS.items()}
         hints = "  ·  ".join(f"{key} {effect}" for effect, key in keys.items() if key)
         self.notice.setText(self._controller.notice or hints)
         set_role(self.notice, "warning" if self._controller.notice else "muted")

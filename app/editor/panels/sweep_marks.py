@@ -15,7 +15,7 @@ from ....nodes.declaration import Settings, SettingsError, TrainingSettings
 from ...studies.ablation import in_all_repeats
 from ...studies.ranges import range_for, typed
 from ..state.document import Document
-from ..widgets.controls import Entry, button, set_role
+from ..widgets.controls import LineEdit, button, set_role
 from ..widgets.escape import editor_of
 from ..widgets.layouts import row
 from ..widgets.text import tooltip
@@ -84,7 +84,7 @@ class SweepMarks(QObject):
         self._places: dict[str, tuple[QGridLayout, int, QLabel]] = {}
         self._names: dict[QObject, str] = {}
         self._lines: dict[str, QWidget] = {}
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, LineEdit] = {}
         self._offered = ""
         self.offer = button("Vary", self._mark, "offer", "Try several values in a sweep")
         self.offer.setParent(form)
@@ -138,7 +138,7 @@ class SweepMarks(QObject):
 
     def _make_line(self, name: str) -> None:
         grid, place, title = self._places[name]
-        entry = self.entries[name] = Entry()
+        entry = self.entries[name] = LineEdit()
         entry.setAccessibleName(f"Values of {title.text()}")
         entry.editingFinished.connect(partial(self._enter, name))
         start = button("Sweep…", partial(self._sweep, name), "link", "Train with all the values that are marked")
@@ -156,7 +156,7 @@ class SweepMarks(QObject):
             if name in self._lines:
                 self._lines[name].setVisible(text is not None)
 
-    def _show(self, entry: Entry, address: str, text: str) -> None:
+    def _show(self, entry: LineEdit, address: str, text: str) -> None:
         if entry.property("shown") == f"{address}={text}":
             return
         trouble = ""

@@ -67,7 +67,7 @@ class TemplateTile(QPushButton):
             super().keyPressEvent(event)
 
 
-class Shelf(QScrollArea):
+class TileGrid(QScrollArea):
     """Groups of tiles under their titles. A small group shares a row if it fits. The arrow keys go among the tiles."""
 
     def __init__(self, heading: QWidget, groups: Mapping[str, Sequence[TemplateTile]]) -> None:

@@ -10,7 +10,7 @@ from ...formatting import METRIC_TITLES, capitalized, metric_text
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemList
-from ..widgets.containers import Facts, Page, Slot
+from ..widgets.containers import DynamicBox, KeyValueList, ScrollPage
 from ..widgets.controls import label
 from ..widgets.layouts import Part
 from .form import SettingsForm
@@ -27,12 +27,17 @@ def _facts(metrics: Metrics | None) -> dict[str, str]:
     return facts
 
 
-class TrainingPanel(Page):
+class TrainingPanel(ScrollPage):
     def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
         self._document, self._controller = document, controller
         self.form = SettingsForm(document, None, TrainingSettings, folds={})
-        self._problems, self.validation, self._test, self._run = ProblemList(), Facts(), Facts(), Slot()
+        self._problems, self.validation, self._test, self._run = (
+            ProblemList(),
+            KeyValueList(),
+            KeyValueList(),
+            DynamicBox(),
+        )
         self.fill(self._problems, self.form, self.validation, self._test, self._run)
         document.analyzed.connect(self._show_settings)
         controller.changed.connect(self._show_run)

@@ -13,15 +13,15 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 from ...authoring.graphs import GRAPH_SUFFIX
 from ...authoring.template_gallery import GALLERY
 from ..actions.files import Files
-from ..widgets.containers import Page, Slot
+from ..widgets.containers import DynamicBox, ScrollPage
 from ..widgets.controls import button, label
 from ..widgets.layouts import Part, column, row
-from ..widgets.shortcuts import shown
+from ..widgets.shortcuts import native_key_text
 from ..widgets.text import folder_text, tooltip
 from ..widgets.text_painting import RIGHT, draw_text
 from ..widgets.theme import font, icon
 from ..widgets.toast import Toast
-from .template_tiles import Shelf, TemplateTile
+from .template_tiles import TemplateTile, TileGrid
 
 _STARTS = {
     "new": "Empty canvas",
@@ -53,7 +53,7 @@ class _Start(_Line):
         super().paintEvent(event)
         area = QRectF(self.rect()).adjusted(self.fontMetrics().horizontalAdvance(self.text()) + 18, 0, -10, 0)
         with QPainter(self) as painter:
-            draw_text(painter, area, shown(self._command.shortcut()), font(11), "muted", RIGHT)
+            draw_text(painter, area, native_key_text(self._command.shortcut()), font(11), "muted", RIGHT)
 
 
 class RecentFile(_Line):
@@ -102,13 +102,13 @@ class Welcome(QFrame):
         heading = QWidget()
         about = "Choose a network or drop a table or a folder of photos here, press Train, and watch it learn."
         column(heading, label("Templates", "heading"), label(about, "muted", wrap=True), spacing=4)
-        self.shelf = Shelf(heading, groups)
+        self.shelf = TileGrid(heading, groups)
 
         starts = {name: _Start(text, commands[name]) for name, text in _STARTS.items()}
         self.empty, self.back = starts["new"], button("Back to the open graph", go_back, "primary")
         self.back.setAutoDefault(True)
         self.recent: list[RecentFile] = []
-        self._recent, side = Slot(), Page()
+        self._recent, side = DynamicBox(), ScrollPage()
         side.setObjectName("start")
         side.setFixedWidth(290)
         side.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -51,7 +51,7 @@ def run(path: Path | None) -> int:
             window.document.refused.emit(window_manager.preferences.trouble)
         gc.freeze()
         with catching(window_manager):
-            QTimer.singleShot(0, window, window.recovering.offer)
+            QTimer.singleShot(0, window, window.recovery_offer.offer)
             return application.exec()
     finally:
         for each in list(window_manager.windows):

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtGui import QKeySequence
 
 from ..actions.action import Action, Entries, title_of, walk
-from ..widgets.shortcuts import shown, spelled
+from ..widgets.shortcuts import canonical_key, native_key_text
 
 _RESERVED = {"Esc": "cancels", "Space": "pans the canvas and presses buttons", "Shift+Tab": "moves the focus"}
 _NAVIGATION = ("Tab", "Return", "Enter", "Left", "Right", "Up", "Down")
@@ -28,12 +28,12 @@ class Keymap:
         self.reset()
         for name, keys in changes.items():
             if name in self.actions and isinstance(keys, list):
-                usable = [key for key in map(spelled, keys) if key and not self.refusal(name, key)]
+                usable = [key for key in map(canonical_key, keys) if key and not self.refusal(name, key)]
                 if usable or not keys:
                     self.bind(name, usable)
 
     def defaults(self, name: str) -> tuple[str, ...]:
-        return tuple(map(spelled, self.actions[name].keys))
+        return tuple(map(canonical_key, self.actions[name].keys))
 
     def reset(self) -> None:
         self.keys = {name: self.defaults(name) for name in self.actions}
@@ -47,9 +47,9 @@ class Keymap:
         if key in self.defaults(name):
             return ""
         if key in self._reserved:
-            return f"{shown(key)} {self._reserved[key]}. Choose another key."
+            return f"{native_key_text(key)} {self._reserved[key]}. Choose another key."
         if key in _NAVIGATION and not self.actions[name].on_canvas:
-            return f"Lists and fields need {shown(key)}. Hold Ctrl or Alt with it, or choose another key."
+            return f"Lists and fields need {native_key_text(key)}. Hold Ctrl or Alt with it, or choose another key."
         return ""
 
     def conflicts(self, name: str, keys: Sequence[str]) -> dict[str, str]:

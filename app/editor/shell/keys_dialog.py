@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTableWidget, QTa
 from ..widgets.controls import announce, button, label, set_role
 from ..widgets.fuzzy_search import rank
 from ..widgets.layouts import column, row
-from ..widgets.shortcuts import shown
+from ..widgets.shortcuts import native_key_text
 from ..widgets.theme import font
 from .keymap import Keymap
 
@@ -89,7 +89,7 @@ class KeysDialog(QDialog):
     def _show_keys(self) -> None:
         keymap, changed = self._keymap, self._keymap.changes
         for place, name in enumerate(self._names):
-            keys = ",  ".join(map(shown, keymap.keys[name]))
+            keys = ",  ".join(map(native_key_text, keymap.keys[name]))
             for at, text in enumerate((keymap.titles[name], keys, keymap.menus[name])):
                 self.table.setItem(place, at, cell := QTableWidgetItem(text))
                 cell.setFont(font(13, name in changed and at < 2))
@@ -126,7 +126,7 @@ class KeysDialog(QDialog):
     def _propose(self, keys: Sequence[str]) -> None:
         keymap = self._keymap
         if conflicts := keymap.conflicts(self._name, keys):
-            said = (f"{shown(key)} belongs to “{keymap.titles[other]}”." for key, other in conflicts.items())
+            said = (f"{native_key_text(key)} belongs to “{keymap.titles[other]}”." for key, other in conflicts.items())
             self._say(f"{' '.join(said)} Use it here instead, or choose another.", "warning")
             self._contested = keys
             self.take.show()
@@ -136,7 +136,7 @@ class KeysDialog(QDialog):
 
     def _bind(self, keys: Sequence[str]) -> None:
         self._keymap.bind(self._name, keys)
-        now = " and ".join(map(shown, self._keymap.keys[self._name])) or "no key"
+        now = " and ".join(map(native_key_text, self._keymap.keys[self._name])) or "no key"
         self._apply(f"“{self._keymap.titles[self._name]}” now has {now}.")
 
     def _reset_all(self) -> None:

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QMenu
 from ..actions.action import Action, Entries, Submenu, title_of, walk
 from ..panels.workbench import Mode
 from ..widgets.search_popup import SearchResult, among
-from ..widgets.shortcuts import shown
+from ..widgets.shortcuts import native_key_text
 from ..widgets.text import menu_text
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Menus:
     def open_palette(self) -> None:
         self.refresh()
         self._window.activateWindow()  # A floating panel may have the keyboard.
-        self._window.picker.open("Search commands", among(self._choices()), width=480)
+        self._window.search_popup.open("Search commands", among(self._choices()), width=480)
 
     def _choices(self) -> list[SearchResult]:
         choices = []
@@ -108,7 +108,7 @@ class Menus:
                     choices.append(SearchResult(title, partial(self._perform, action), about=f"{trail[0]} menu"))
             elif (command := self.commands[entry.name]).isEnabled() and entry.name != "commands":
                 state = ("on" if command.isChecked() else "off") if command.isCheckable() else ""
-                detail = "  ·  ".join(filter(None, (state, shown(command.shortcut()))))
+                detail = "  ·  ".join(filter(None, (state, native_key_text(command.shortcut()))))
                 title, own = title_of(trail, command.text()), title_of((), command.text())
                 choices.append(
                     SearchResult(title, command.trigger, detail, f"{trail[0]} menu", (own, f"{trail[0]} {title}"))

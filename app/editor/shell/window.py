@@ -57,13 +57,13 @@ class Window(QMainWindow):
     study_controller: StudyController
     files: Files
     banners: Banners
-    original: FileWatcher
+    file_watcher: FileWatcher
     autosave: Autosave
-    recovering: RecoveryOffer
+    recovery_offer: RecoveryOffer
     menus: Menus
     commands: dict[str, QAction]
     canvas: Canvas
-    picker: SearchPopup
+    search_popup: SearchPopup
     palette_panel: PalettePanel
     views: ViewArea
     toolbar: Toolbar
@@ -78,7 +78,7 @@ class Window(QMainWindow):
         self.study_controller = StudyController(document, controller)
         self.files = Files(self, document, controller)
         self.canvas = Canvas(document, controller)
-        self.picker = SearchPopup(self)
+        self.search_popup = SearchPopup(self)
         self.menus = Menus(self, MENUS)
         self.commands = self.menus.commands
         self.menus.bind_keys()
@@ -114,9 +114,9 @@ class Window(QMainWindow):
             QTimer.singleShot(_FIRST_FRAME_MILLISECONDS, self, load_pyqtgraph)
 
     def _make_safe(self) -> None:
-        self.banners, self.recovering = Banners(), RecoveryOffer(self)
-        self.original = FileWatcher(self.document, self.banners, self.files.reload, self.files.save)
-        self.autosave = Autosave(self.document, self.controller, self.original, self.banners)
+        self.banners, self.recovery_offer = Banners(), RecoveryOffer(self)
+        self.file_watcher = FileWatcher(self.document, self.banners, self.files.reload, self.files.save)
+        self.autosave = Autosave(self.document, self.controller, self.file_watcher, self.banners)
         resume, save_model = self.commands["go_on"].trigger, self.commands["save_best"].trigger
         self._breakdowns = RunFailures(self.controller, self.banners, resume, save_model)
 
@@ -311,7 +311,7 @@ class Window(QMainWindow):
     def changeEvent(self, event: QEvent) -> None:
         # The user may come back from editing the data or the graph in another program.
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
-            self.original.look()
+            self.file_watcher.look()
             self.document.reanalyze()
             self.files.stored_work.refresh()
         super().changeEvent(event)
@@ -352,7 +352,7 @@ class Window(QMainWindow):
         if self in self.window_manager.windows:
             self.window_manager.windows.remove(self)
         self.autosave.close()
-        self.original.leave()
+        self.file_watcher.leave()
         self.document.history.blockSignals(True)
         self.controller.blockSignals(True)
         self.document.stop()

@@ -19,7 +19,7 @@ from ..charts import Hit
 from ..plots.picture_view import PictureView
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.combo_boxes import Picker
+from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import ElidedLabel, button
 from ..widgets.layouts import column, row
 from .attention_controls import AttentionControls
@@ -42,12 +42,12 @@ class ActivationsPage(LivePage):
     def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__(document, controller)
         self.view = PictureView(quantity="Activation")
-        self.views, self.caption = Picker("View"), ElidedLabel()
+        self.views, self.caption = CompactComboBox("View"), ElidedLabel()
         self.previous = button("‹", partial(controller.turn_sample, -1), "flat", "The previous validation sample")
         self.next = button("›", partial(controller.turn_sample, 1), "flat", "The next validation sample")
         self.back = button("← All maps", lambda: self._focus(channel=None), "link", "Show all maps again (Esc)")
         self.back.setStyleSheet("padding: 0 12px 0 0")
-        self.channels = Picker("Channel")
+        self.channels = CompactComboBox("Channel")
         self.attention, self.code, self.walk = AttentionControls(), CodeSliders(), WalkControls()
         header = row(None, 16, self.back, self.caption, self.previous, self.next, 4, self.channels, self.views, 8)
         body = row(None, self.code, self.walk, self.view)

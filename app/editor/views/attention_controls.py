@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
-from ..widgets.combo_boxes import Picker
+from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.layouts import column
 from ..widgets.text import tooltip
 
@@ -20,7 +20,7 @@ class AttentionControls(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.layers, self.heads = Picker("Attention layer"), Picker("Attention head")
+        self.layers, self.heads = CompactComboBox("Attention layer"), CompactComboBox("Attention head")
         self._paths: Sequence[str] = ()
         self._layout = column(self, self.layers, self.heads, None, spacing=4)
         self._layout.setContentsMargins(14, 4, 0, 0)

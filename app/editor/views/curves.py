@@ -21,7 +21,7 @@ from ..plots.curve_plot import Curve, CurvePlot
 from ..state.document import Document
 from ..state.rewind import Rewinder
 from ..state.run_controller import Phase, RunController
-from ..widgets.combo_boxes import Picker
+from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import button
 from ..widgets.layouts import column, row
 
@@ -36,7 +36,11 @@ class CurveControls(QWidget):
     def __init__(self, plot: CurvePlot, *extras: QWidget) -> None:
         super().__init__()
         self._plot, self._names = plot, ["loss"]
-        self.names, self.axis, self.smoothing = Picker("Curve"), Picker("Axis"), Picker("Smoothing, in steps")
+        self.names, self.axis, self.smoothing = (
+            CompactComboBox("Curve"),
+            CompactComboBox("Axis"),
+            CompactComboBox("Smoothing, in steps"),
+        )
         self.log = QCheckBox("Log")
         self.log.setChecked(plot.logarithmic)
         self.axis.offer(list(_AXES), 0)

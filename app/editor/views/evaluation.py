@@ -22,7 +22,7 @@ from ..plots.column_charts import importance_chart
 from ..plots.ranked_bars import RankedBars
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.combo_boxes import Picker
+from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import ElidedLabel, button, hint_label
 from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
@@ -77,8 +77,10 @@ class EvaluationPage(QWidget):
         self._stale, self._waiting = True, False
         self.caption, self.metrics, self.chart = ElidedLabel(), MetricTable(), EvaluationChart(controller.evaluate)
         self.table, self.importance = ClassTable(), RankedBars("Column importance")
-        self.views, self.parts, self.heads, self.classes = map(Picker, ("Chart", "Rows", "Target", "Class or column"))
-        self.series = Picker("Series")
+        self.views, self.parts, self.heads, self.classes = map(
+            CompactComboBox, ("Chart", "Rows", "Target", "Class or column")
+        )
+        self.series = CompactComboBox("Series")
         self.worst = button("Worst cell", self._choose_worst, "link", "List the samples of the commonest mistake")
         self.latest = button("Latest forecasts", partial(self._change, window=None), "link", "In place of this one")
         self.ahead = button("Past the last row…", self.forecast_wanted.emit, "link", "Forecast what follows the data")

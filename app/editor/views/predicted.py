@@ -23,7 +23,7 @@ from ..charts import Chart
 from ..plots.forecast import forecast_chart
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.combo_boxes import Picker
+from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import ElidedLabel, button
 from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
@@ -149,7 +149,7 @@ class PredictedPage(QWidget):
             _Cells(self),
         )
         self.scores = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
-        self.series, self.target = Picker("Series"), Picker("Target")
+        self.series, self.target = CompactComboBox("Series"), CompactComboBox("Target")
         self.open = button("Open the file", self._open, "link", "In the program that opens CSV files")
         table = self.table
         table.setModel(self._cells)

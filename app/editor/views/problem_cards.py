@@ -17,9 +17,9 @@ from ...authoring.quickfix.fixes import Fix
 from ...authoring.quickfix.search import fixes_of
 from ..state import relink_data
 from ..state.document import Document
-from ..widgets.containers import Slot
+from ..widgets.containers import DynamicBox
 from ..widgets.controls import button, label
-from ..widgets.escape import Escape, editor_of
+from ..widgets.escape import EscapeFilter, editor_of
 from ..widgets.layouts import Part, column, row
 from ..widgets.theme import color
 
@@ -85,7 +85,7 @@ class FixButton(QPushButton):
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
         self.clicked.connect(lambda: pressed())
-        Escape(self)
+        EscapeFilter(self)
 
     def heightForWidth(self, width: int) -> int:
         return self.fontMetrics().boundingRect(QRect(0, 0, width - 16, 0), self._FLAGS, self._text).height() + 17
@@ -110,7 +110,7 @@ class Remedies(QWidget):
     def __init__(self, document: Document, problem: Problem) -> None:
         super().__init__()
         self._document, self._problem = document, problem
-        self.cause, self._buttons = label("", wrap=True), Slot()
+        self.cause, self._buttons = label("", wrap=True), DynamicBox()
         self.fixes: list[FixButton] = []
         self.show_cause = button("", self._reveal_cause, "link")
         self.show_cause.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -179,7 +179,7 @@ class ProblemCard(QFrame):
             self._document.reveal(self.problem.node)
 
 
-class ProblemList(Slot):
+class ProblemList(DynamicBox):
     """The gravest few of some problems, for the inspector."""
 
     def show_problems(self, document: Document, problems: Sequence[Problem], own: str | None = None) -> None:

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QStyle, QStyledItemDelegate, QStyleO
 from ....nodes.lowering import Problem
 from ...authoring.cost_summary import write_table
 from ..state.document import Document
-from ..widgets.containers import Page, Slot
+from ..widgets.containers import DynamicBox, ScrollPage
 from ..widgets.controls import label
 from ..widgets.layouts import Part, row
 from ..widgets.lists import RowTable, paint_row
@@ -75,7 +75,7 @@ class ProblemsPage(QWidget):
         self.current: Problem | None = None
         self._detailed: Problem | None = None
         self.remedies: Remedies | None = None
-        self._details, self._side = Slot(), Page()
+        self._details, self._side = DynamicBox(), ScrollPage()
         self._side.fill(self._details, margins=(12, 4))
         self._side.setMinimumWidth(180)
         self._side.setFocusPolicy(Qt.FocusPolicy.NoFocus)

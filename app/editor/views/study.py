@@ -17,7 +17,7 @@ from ..state import run_operations
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..state.study_controller import StudyController
-from ..widgets.combo_boxes import Picker
+from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.controls import ElidedLabel, button, hint_label, label, set_role
 from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
@@ -109,7 +109,7 @@ class StudyPage(QWidget):
         header.setStretchLastSection(True)
         header.setSortIndicatorShown(False)  # Every column would keep room for it.
         header.setHighlightSections(False)
-        self.picker, self.caption, self.finding = Picker("Study"), ElidedLabel(), label("", wrap=True)
+        self.picker, self.caption, self.finding = CompactComboBox("Study"), ElidedLabel(), label("", wrap=True)
         self.apply = button("Apply", self._apply, "link", "Give the graph this trial's settings")
         self.reopen = button("Reopen", self._reopen, "link", "Take up its best run, with that graph and those weights")
         self.stop = button("Stop", study_controller.stop, "link", "The trials that have ended are kept")

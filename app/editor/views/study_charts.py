@@ -10,7 +10,7 @@ from ..charts import Chart, ChartSpec, Hit, Viewport
 from ..plots import study
 from ..plots.parallel_coordinates import parallel
 from ..state.study_controller import StudyController
-from ..widgets.combo_boxes import Picker
+from ..widgets.combo_boxes import CompactComboBox
 from ..widgets.layouts import column, row
 from .study import StudyPage
 
@@ -24,7 +24,7 @@ _CHARTS = {
 class ChartsPage(QWidget):
     def __init__(self, study_controller: StudyController, page: StudyPage) -> None:
         super().__init__()
-        self._study_controller, self._page, self.kinds = study_controller, page, Picker("Chart")
+        self._study_controller, self._page, self.kinds = study_controller, page, CompactComboBox("Chart")
         self._studies_shown = 0
         self.kinds.setMaximumWidth(180)
         self.chart = Chart("Chart of the study")

@@ -20,9 +20,9 @@ from ..plots.picture_view import PictureView
 from ..plots.ranked_bars import RankedBars
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.combo_boxes import Choice, Picker
-from ..widgets.containers import Page, Slot
-from ..widgets.controls import ElidedLabel, Entry, button, hint_label, set_role
+from ..widgets.combo_boxes import ComboBox, CompactComboBox
+from ..widgets.containers import DynamicBox, ScrollPage
+from ..widgets.controls import ElidedLabel, LineEdit, button, hint_label, set_role
 from ..widgets.dialogs import ask_path
 from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
@@ -36,7 +36,7 @@ _UNTRAINED = "Train, and then try a sample of your own here."
 _NO_EFFECT = "Change a cell to see how much it moves the prediction from that for typical values."
 _NO_SERIES = "A forecast needs a past. Drop a file with a series on the window, and choose Score it."
 
-Field = Entry | Choice | QPlainTextEdit
+Field = LineEdit | ComboBox | QPlainTextEdit
 
 
 class TryPage(LivePage):
@@ -47,7 +47,7 @@ class TryPage(LivePage):
         self.fields: dict[str, Field] = {}
         self._attempt: UserSample | None = None
         self._filled: object = None
-        self.pad, self._form, self._cells = DrawingPad(), Slot(), Page()
+        self.pad, self._form, self._cells = DrawingPad(), DynamicBox(), ScrollPage()
         self._cells.fill(self._form, margins=(4, 4))
         self._cells.setMinimumWidth(170)
         self._cells.setAccessibleName("Your sample")
@@ -59,7 +59,7 @@ class TryPage(LivePage):
         self.forecast, self.contributions = Chart("The forecast"), RankedBars("Column contributions")
         self.previous = button("‹", partial(controller.turn_sample, -1), "flat", "The previous validation sample")
         self.next = button("›", partial(controller.turn_sample, 1), "flat", "The next validation sample")
-        self.caption, self.ways = ElidedLabel(), Picker("Explanation")
+        self.caption, self.ways = ElidedLabel(), CompactComboBox("Explanation")
         self.choose = button("Picture…", self._choose_file, "link", "Try an image file")
         self.reset = button("Clear", self._reset, "link", "Go back to the sample that it began with")
         self._hint = hint_label(_UNTRAINED)
@@ -121,11 +121,11 @@ class TryPage(LivePage):
             text.textChanged.connect(lambda: self._enter(name, text.toPlainText()))
             return text
         if categories := form.columns[name]:
-            choice = Choice(["", *categories])
+            choice = ComboBox(["", *categories])
             choice.setMinimumWidth(60)
             choice.textActivated.connect(partial(self._enter, name))
             return choice
-        entry = Entry()
+        entry = LineEdit()
         entry.textEdited.connect(partial(self._enter, name))
         return entry
 
@@ -149,11 +149,11 @@ class TryPage(LivePage):
     def _fill(self, cells: dict[str, str]) -> None:
         for name, field in self.fields.items():
             field.blockSignals(True)
-            if isinstance(field, Choice):
+            if isinstance(field, ComboBox):
                 field.setCurrentIndex(max(field.findText(cells.get(name, ""), Qt.MatchFlag.MatchFixedString), 0))
             else:
-                (field.setText if isinstance(field, Entry) else field.setPlainText)(cells.get(name, ""))
-            if isinstance(field, Entry):
+                (field.setText if isinstance(field, LineEdit) else field.setPlainText)(cells.get(name, ""))
+            if isinstance(field, LineEdit):
                 field.setCursorPosition(0)
             field.blockSignals(False)
 

@@ -8,11 +8,11 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QStyle, QStyleOptionComboBox, QStylePainter
 
-_PICKER_FRAME = 26
+_FRAME_WIDTH = 26
 """The width of a picker's border, padding and arrow."""
 
 
-class Choice(QComboBox):
+class ComboBox(QComboBox):
     """Leaves the wheel to the page, so that scrolling past it changes no setting."""
 
     def __init__(self, choices: Sequence[str]) -> None:
@@ -24,7 +24,7 @@ class Choice(QComboBox):
         event.ignore()
 
 
-class Picker(Choice):
+class CompactComboBox(ComboBox):
     """A small list above a view, which hides while it has no choice to offer."""
 
     def __init__(self, name: str) -> None:
@@ -34,7 +34,7 @@ class Picker(Choice):
         self.setToolTip(name)
         self.setMaximumWidth(140)
         self.setMaxVisibleItems(16)
-        self.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+        self.setSizeAdjustPolicy(ComboBox.SizeAdjustPolicy.AdjustToContents)
         self.currentIndexChanged.connect(self._follow_choice)
 
     def _follow_choice(self) -> None:
@@ -43,7 +43,7 @@ class Picker(Choice):
     def minimumSizeHint(self) -> QSize:
         """In a tight row it gives up the room for its other choices, and keeps that for the present one."""
         hint = self.sizeHint()
-        needed = self.fontMetrics().horizontalAdvance(self.currentText()) + _PICKER_FRAME
+        needed = self.fontMetrics().horizontalAdvance(self.currentText()) + _FRAME_WIDTH
         return QSize(min(needed, hint.width(), self.maximumWidth()), hint.height())
 
     def offer(self, items: Sequence[str], present: int) -> None:

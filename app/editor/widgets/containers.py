@@ -11,7 +11,7 @@ from .controls import ElidedLabel, label
 from .layouts import Part, column, row
 
 
-class Page(QScrollArea):
+class ScrollPage(QScrollArea):
     """A tab of the inspector."""
 
     def __init__(self) -> None:
@@ -26,7 +26,7 @@ class Page(QScrollArea):
         content.setAutoFillBackground(False)
 
 
-class Slot(QWidget):
+class DynamicBox(QWidget):
     """Holds widgets that are replaced as a whole, and hides itself when there are none."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Slot(QWidget):
         self.setVisible(bool(made))
 
 
-class Facts(Slot):
+class KeyValueList(DynamicBox):
     """A heading over names and their values."""
 
     def show_facts(self, title: str, facts: Mapping[str, str]) -> None:

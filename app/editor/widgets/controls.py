@@ -122,7 +122,7 @@ class ElidedLabel(QLabel):
         return super().event(event)
 
 
-class Entry(QLineEdit):
+class LineEdit(QLineEdit):
     """Leaves undo and redo to the graph's history, unless something has been typed and not yet entered."""
 
     def event(self, event: QEvent) -> bool:

@@ -29,7 +29,7 @@ def focus_canvas(widget: QWidget) -> None:
         window.canvas.setFocus()
 
 
-class Escape(QObject):
+class EscapeFilter(QObject):
     """Makes Escape in a widget give up what was typed, and go back to the canvas."""
 
     def __init__(self, widget: QWidget, revert: Callable[[], object] = lambda: None) -> None:

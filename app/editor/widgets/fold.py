@@ -6,12 +6,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
-from .escape import Escape
+from .escape import EscapeFilter
 from .layouts import column
 from .text_painting import RIGHT, draw_text
 from .theme import color, font
 
-Folds = dict[str, bool]
+SectionStates = dict[str, bool]
 """By title, whether the user last left a section open."""
 
 
@@ -31,7 +31,7 @@ class _Heading(QAbstractButton):
         self.setFixedHeight(28)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
-        Escape(self)
+        EscapeFilter(self)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area, tint = QRectF(self.rect()), "accent" if self.hasFocus() else "text" if self.underMouse() else "muted"
@@ -44,8 +44,8 @@ class _Heading(QAbstractButton):
                 draw_text(painter, area, self.note, font(11), "muted", RIGHT)
 
 
-class Fold(QWidget):
-    def __init__(self, title: str, body: QWidget, folds: Folds) -> None:
+class CollapsibleSection(QWidget):
+    def __init__(self, title: str, body: QWidget, folds: SectionStates) -> None:
         super().__init__()
         self.heading, self._title, self._folds = _Heading(title), title, folds
         column(self, self.heading, body)

@@ -51,9 +51,9 @@ def among(choices: Sequence[SearchResult]) -> Search:
 
 
 class _Rows(QStyledItemDelegate):
-    def __init__(self, picker: SearchPopup) -> None:
-        super().__init__(picker)
-        self._picker = picker
+    def __init__(self, popup: SearchPopup) -> None:
+        super().__init__(popup)
+        self._popup = popup
 
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
         return QSize(0, _ROW)
@@ -61,10 +61,10 @@ class _Rows(QStyledItemDelegate):
     def paint(
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
     ) -> None:
-        choice, row = self._picker.choices[index.row()], QRectF(self._picker.list.visualRect(index))
+        choice, row = self._popup.choices[index.row()], QRectF(self._popup.list.visualRect(index))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
-        if index.row() == self._picker.list.currentRow():
+        if index.row() == self._popup.list.currentRow():
             painter.setBrush(color("accent", 55))
             painter.drawRoundedRect(row, 5, 5)
         if choice.tint:

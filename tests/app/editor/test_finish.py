@@ -88,8 +88,8 @@ def test_search_leaves_the_node_in_view_that_it_adds_after(spirals):
     spirals.click(spirals.node("dense_1"))
     point_at(spirals, spirals.node("dense_1") + QPoint(2, 2))
     spirals.press("Tab")
-    assert spirals.window.picker.isVisible()
-    assert not spirals.window.picker.geometry().intersects(card_on_screen(spirals, "dense_1"))
+    assert spirals.window.search_popup.isVisible()
+    assert not spirals.window.search_popup.geometry().intersects(card_on_screen(spirals, "dense_1"))
 
 
 def test_a_node_dropped_on_a_wire_joins_the_row(spirals):

@@ -107,8 +107,8 @@ class RecoveryOffer:
         window.document.open(graph, path, name)
         window.document.history.resetClean()
         if path:
-            window.original.digest = facts.digest
-            window.original.look(again=True)
+            window.file_watcher.digest = facts.digest
+            window.file_watcher.look(again=True)
         elif not facts.path:
             window.controller.own_runs.recover(map(Path, facts.runs))
             window.controller.changed.emit()

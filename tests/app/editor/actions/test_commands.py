@@ -13,7 +13,7 @@ from gradwire.app.editor.actions.action import Action, walk
 from gradwire.app.editor.actions.catalog import MENUS
 from gradwire.app.editor.shell.keymap import Keymap
 from gradwire.app.editor.shell.window_manager import WindowManager
-from gradwire.app.editor.widgets.shortcuts import spelled
+from gradwire.app.editor.widgets.shortcuts import canonical_key
 
 ACTIONS = [entry for _, entry in walk(MENUS) if isinstance(entry, Action)]
 
@@ -50,7 +50,7 @@ def in_keys_dialog(user, *steps):
 
 
 def test_no_two_actions_share_a_name_a_title_or_a_key(themed):
-    keys = [spelled(key) for action in ACTIONS for key in action.keys]
+    keys = [canonical_key(key) for action in ACTIONS for key in action.keys]
     assert all(keys) and repeated(keys) == []
     assert repeated(action.name for action in ACTIONS) == []
     assert repeated(Keymap(MENUS, {}).titles.values()) == []
@@ -66,7 +66,7 @@ def test_every_action_is_in_a_menu_and_found_in_the_palette(spirals):
     user.press("F3")
     titles = window.window_manager.keymap.titles
     wanted = {titles[name] for name, command in window.commands.items() if command.isEnabled() and name != "commands"}
-    assert wanted <= {choice.title for choice in window.picker.choices} and "Stop" not in wanted
+    assert wanted <= {choice.title for choice in window.search_popup.choices} and "Stop" not in wanted
     user.press("Escape")
     run_command(user, "full speed")
     run_command(user, "device numpy")

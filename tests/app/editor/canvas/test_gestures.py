@@ -60,7 +60,7 @@ def type_after_a_node(user, hesitate):
 @gesture
 def double_click_to_search(user, hesitate):
     user.double_click(place := empty(user))
-    assert (user.window.picker.pos() - place).manhattanLength() < 250
+    assert (user.window.search_popup.pos() - place).manhattanLength() < 250
     searching(user, "Linear", hesitate)
     assert user.graph.incoming["dense_4"] == {}
     assert (user.on_scene(user.scene.frame("dense_4").topLeft()) - place).manhattanLength() <= 2
@@ -77,7 +77,7 @@ def search_on_a_wire(user, hesitate):
 @gesture
 def drop_a_wire_on_nothing(user, hesitate):
     user.drag(user.output("dense_1"), empty(user))
-    offered = {choice.title for choice in user.window.picker.choices}
+    offered = {choice.title for choice in user.window.search_popup.choices}
     assert {"Dense", "Dropout", "Cross-entropy"} <= offered and not {"Conv 2D", "LSTM", "Table", "Embedding"} & offered
     searching(user, "tanh", hesitate)
     assert chain_of(user.graph, "tanh_1") == ["toy_1", "dense_1", "tanh_1"] and chain_of(user.graph) == CHAIN
@@ -343,7 +343,7 @@ def test_a_gesture_can_be_cancelled_and_is_one_undo_step(spirals, play):
             if QApplication.mouseButtons() & button:
                 QTest.mouseRelease(spirals.window.windowHandle(), button, PLAIN, empty(spirals))
         shown(spirals)
-        assert [history.count()] == counts and not spirals.window.picker.isVisible()
+        assert [history.count()] == counts and not spirals.window.search_popup.isVisible()
         history.setIndex(0)
         assert shown(spirals) == first
         spirals.document.select()

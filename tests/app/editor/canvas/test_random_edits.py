@@ -92,13 +92,13 @@ class Player:
                 lambda: user.press(choose(["F", "Alt+Up"])),
             ]
         )()
-        if user.window.picker.isVisible() or user.canvas.writer.isVisible():
-            is_search = user.window.picker.field.placeholderText().startswith(("Add", "Replace"))
+        if user.window.search_popup.isVisible() or user.canvas.writer.isVisible():
+            is_search = user.window.search_popup.field.placeholderText().startswith(("Add", "Replace"))
             user.window.focusWidget().insertPlainText("é") if user.canvas.writer.isVisible() else None
-            if user.window.picker.isVisible() and is_search:
-                user.window.picker.field.setText(choose(TYPED))
+            if user.window.search_popup.isVisible() and is_search:
+                user.window.search_popup.field.setText(choose(TYPED))
             user.press(choose(["Return"] * 7 + ["Escape"]))
-            user.window.picker.dismiss()
+            user.window.search_popup.dismiss()
         user.canvas.toast.hide()
         user.canvas.setFocus()
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QTableWidget, QTableWidgetItem, QWidget
 from gradwire import resources
 from gradwire.app import api
 from gradwire.app.editor.state.run_controller import Phase
-from gradwire.app.editor.widgets.combo_boxes import Choice
+from gradwire.app.editor.widgets.combo_boxes import ComboBox
 from gradwire.app.editor.widgets.controls import ElidedLabel, button, label, tab_bar
 from gradwire.app.formatting import range_text
 from gradwire.app.worker.messages import Plan
@@ -88,7 +88,7 @@ def test_the_search_finds_text_that_is_cut_off_and_no_other(themed, qtbot):
         ElidedLabel(text="elided text"),
         button("a button"),
         tab_bar("a tab"),
-        Choice(["a list"]),
+        ComboBox(["a list"]),
     ]
     for place, widget in enumerate([*narrow, label("whole"), outside := label("outside"), table]):
         widget.setParent(holder)

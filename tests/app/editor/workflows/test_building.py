@@ -177,7 +177,7 @@ def test_a_data_node_offers_the_samples_that_it_can_read(empty):
 def test_a_value_is_clicked_or_typed_on_the_card(spirals):
     user = spirals
     user.click(user.card_setting("dense_1"))
-    assert user.window.picker.choices[user.window.picker.list.currentRow()].detail == "current"
+    assert user.window.search_popup.choices[user.window.search_popup.list.currentRow()].detail == "current"
     assert is_one_undo_step(user, lambda: user.click_choice("128"))
     assert user.scene.nodes["dense_1"].card.shape == "128"
     user.click(user.card_setting("dense_1"))
@@ -196,11 +196,11 @@ def test_a_wrong_value_or_escape_changes_nothing_and_a_drag_still_moves_the_card
         user.say(typed)
         assert "Units must be a whole number from 1" in user.message
     user.double_click(user.card_setting("dense_1"))
-    assert user.window.picker.isVisible() and not user.canvas.writer.isVisible()
+    assert user.window.search_popup.isVisible() and not user.canvas.writer.isVisible()
     user.press("Escape")
     assert graph_text(user.graph) == before and user.canvas.hasFocus()
     user.drag(user.card_setting("dense_1"), user.card_setting("dense_1") - QPoint(0, 60))
-    assert user.document.history.undoText() == "move" and not user.window.picker.isVisible()
+    assert user.document.history.undoText() == "move" and not user.window.search_popup.isVisible()
 
 
 def test_from_afar_the_setting_shows_under_the_pointer(spirals):
