@@ -270,7 +270,7 @@ def test_a_run_on_a_cluster_is_watched_and_edited_and_comes_home(user, cluster):
     assert api.runs("mine.gradwire")["runs"][0]["steps"] == steps
     assert api.replay(folder)["identical"]
 
-    user.click(user.window.toolbar.restart)
+    user.click(user.window.toolbar.train)  # With a cluster chosen, the main button starts a new run there.
     user.wait(lambda: controller.history.last_step > 20)
     for worker in workers:
         worker.kill()
