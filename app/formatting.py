@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ..nodes.numerals import number_text
 
 if TYPE_CHECKING:
-    from ..engine.training import Estimate
+    from ..engine.metrics.estimates import Estimate
 
 _VERDICTS = {"better": "Beats", "indistinguishable": "Not distinguishable from", "worse": "Behind"}
 

@@ -4,7 +4,7 @@ from ...engine.errors import GradwireError
 from ...nodes.document import Graph
 from ..authoring.graphs import GraphBuilder, load_graph, save_graph, templates
 from ..authoring.starters.new_graph import new
-from ..evaluation.predictions import evaluate
+from ..evaluation.scorer import evaluate
 from ..jobs.check import check
 from ..jobs.data import data, download
 from ..jobs.doctor import doctor

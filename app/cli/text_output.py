@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.graph import shape_text
-from ...engine.training import Estimate
+from ...engine.metrics.estimates import Estimate
 from ...nodes.numerals import cell_text, number_text
 from ..evaluation.prediction_file import scores_by_file
 from ..formatting import bytes_text, estimate_text, learned_scores_text, rows_text

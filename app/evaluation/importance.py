@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ...engine.graph import random
 from ...engine.heads import Head
+from ...engine.metrics.intervals import Influence, clustered_variance, student_factor
 from ...engine.training import Fixed, Inference, Outcome, Snapshot, StateStore
-from ...engine.training.intervals import Influence, clustered_variance, student_factor
 from ...engine.training.store import states_of
 from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.runtime.samples import Batch, Samples

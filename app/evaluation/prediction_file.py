@@ -20,7 +20,7 @@ from ..models.overwrite_check import protect_data
 from .excerpt import Excerpt, ExcerptBuilder
 from .forecasts import Stretch, stretch_of
 from .prediction_job import prediction_job
-from .predictions import Scorer
+from .scorer import Scorer
 
 
 def _scores(job: PredictionJob, scorer: Scorer, data: Path, sheet: str) -> tuple[dict[str, Any], list[str]]:

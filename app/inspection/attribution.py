@@ -14,8 +14,8 @@ from ...engine.heads import Head
 from ...nodes.numerals import number_text
 from ...nodes.runtime.samples import Batch
 from ...nodes.runtime.schema import Number, OneHot
+from ..evaluation.error_analysis import names_of
 from ..evaluation.input_columns import InputColumn, input_columns
-from ..evaluation.predictions import names_of
 from .placeholder import is_placeholder
 from .probe import ActivationProbe
 

@@ -11,7 +11,7 @@ from ...engine.heads import UNSEEN
 from ...nodes.numerals import number_text
 from ...nodes.runtime.schema import FIRST_TOKEN, Field
 from ...nodes.runtime.unseen import UnseenSamples
-from ..evaluation.predictions import names_of
+from ..evaluation.error_analysis import names_of
 from .pictures import Example
 from .probe import ActivationProbe, Arrays
 

@@ -14,7 +14,7 @@ from ...engine.training import Outcome
 from ...nodes.data import DataReport
 from ...nodes.declaration import IMAGE, SEQUENCE, WireType
 from ...nodes.runtime.schema import PADDING, Field
-from ..evaluation.predictions import names_of
+from ..evaluation.error_analysis import names_of
 
 Kind = Literal[
     "image",

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...engine.heads import Head
 from ...engine.training import Outcome
 from ...nodes.runtime.schema import FIRST_TOKEN, Number
-from ..evaluation.predictions import names_of
+from ..evaluation.error_analysis import names_of
 from .examples import first_examples, token_examples
 from .pictures import NO_CLASS, Picture
 from .placeholder import is_placeholder

@@ -14,7 +14,7 @@ from ...engine.training import with_slopes
 from ...nodes.declaration import IMAGE
 from ...nodes.runtime.encoding import lengths_of
 from ...nodes.runtime.schema import PADDING, Field
-from ..evaluation.predictions import names_of
+from ..evaluation.error_analysis import names_of
 from .pictures import Picture
 from .probe import ActivationProbe, Arrays
 from .try_it import EncodedSample

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.heads import Head
-from ...engine.training.metrics import Ranking
-from ..evaluation.predictions import ChartData, SamplePrediction
+from ...engine.metrics.roc_auc import Ranking
+from ..evaluation.chart_data import ChartData, SamplePrediction
 from ..figures.drawing import INK, Point
 from ..figures.plots import BLUE, GREY, PALE_BLUE, Plot
 from ..figures.text_metrics import elided

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ... import resources
-from ...engine.training import Estimate
+from ...engine.metrics.estimates import Estimate
 from ..formatting import (
     METRIC_TITLES,
     capitalized,

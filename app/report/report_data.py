@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ...engine.errors import GradwireError
-from ...engine.training import Inference, Metrics, Outcome
+from ...engine.metrics.table import Metrics
+from ...engine.training import Inference, Outcome
 from ...nodes.data import PreparedData, Source, describe, prepare
 from ...nodes.data.splitting.holdout import AllLearned
 from ...nodes.document import Graph
@@ -17,7 +18,8 @@ from ...nodes.lowering import Analysis, analyze
 from ...nodes.runtime.progress import Cancelled
 from ...nodes.storage import paths
 from ..authoring.graph_diff import changes
-from ..evaluation.predictions import ChartData, Evaluation, SamplePrediction
+from ..evaluation.chart_data import ChartData, SamplePrediction
+from ..evaluation.error_analysis import Evaluation
 from ..formatting import capitalized
 from ..models.folder_names import paths_in, with_clean_texts, without_folders
 from ..models.model_file import TrainedModel, read_model, validations_of

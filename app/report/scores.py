@@ -6,10 +6,11 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...engine.training import Estimate, Metrics
+from ...engine.metrics.estimates import Estimate
+from ...engine.metrics.table import Metrics
 from ...nodes.lowering import assemble
 from ...nodes.numerals import number_text
-from ..evaluation.predictions import decision_of
+from ..evaluation.error_analysis import decision_of
 from ..formatting import METRIC_TITLES, capitalized, estimate_text, metric_text
 from .markup import Content, Markup, aside, section, table, tag, warning_list
 from .report_data import ReportData

@@ -12,7 +12,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...engine.training import Metrics, Stepped, Validated
+from ...engine.metrics.table import Metrics
+from ...engine.training import Stepped, Validated
 from ...nodes.storage.atomic import write_atomically
 from .curve import CurveData
 

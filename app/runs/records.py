@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import pydantic
 
-from ...engine.training import LOWER_IS_BETTER
+from ...engine.metrics.table import LOWER_IS_BETTER
 from ...nodes.storage.limits import MOST_GRAPH_BYTES
 from ...nodes.storage.size_checks import read_at_most
 from ...nodes.storage.strict_json import parse_json

@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 from ...engine.errors import GradwireError
 from ...engine.heads import Head
-from ...engine.training import Diverged, Event, Metrics, Outcome, Snapshot, Stepped, Validated, locate_fault
+from ...engine.metrics.table import Metrics
+from ...engine.training import Diverged, Event, Outcome, Snapshot, Stepped, Validated, locate_fault
 from ...nodes.declaration import LossNode
 from ...nodes.document import Graph, SetSetting, graph_to_data
 from ...nodes.lowering import source_of
@@ -19,7 +20,7 @@ from ...nodes.storage.atomic import put_in_place
 from ...nodes.storage.files import writing
 from ..authoring.graph_diff import changes, summary
 from ..authoring.graphs import copy_of
-from ..evaluation.predictions import Evaluation, decision_of, names_of
+from ..evaluation.error_analysis import Evaluation, decision_of, names_of
 from ..models.folder_names import paths_in, without_folders
 from ..models.model_file import TrainedModel, read_model
 from ..models.weights.remapping import follow_names

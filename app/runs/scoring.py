@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.heads import Head
-from ...engine.training import Estimate, Metrics, score
+from ...engine.metrics.estimates import Estimate
+from ...engine.metrics.table import Metrics
+from ...engine.training import score
 from ...nodes.data.history.learned import validated_samples
 from ...nodes.data.history.row_history import RowHistory
 from ...nodes.data.splitting.clusters import clusters_of

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
-from ...engine.training import Metrics
+from ...engine.metrics.table import Metrics
 from ...nodes.document import Graph
 from ..authoring.graphs import PathLike
 from .scheduler import Study

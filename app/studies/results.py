@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...engine.training import Estimate
-from ...engine.training.intervals import student_factor
+from ...engine.metrics.estimates import Estimate
+from ...engine.metrics.intervals import student_factor
 from ...nodes.runtime.predictions.decoding import as_text
 from ...nodes.storage.atomic import write_atomically
 from ..models.folder_names import without_folders

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
-from ...engine.training import LOWER_IS_BETTER, Metrics
+from ...engine.metrics.table import LOWER_IS_BETTER, Metrics
 from ...nodes.data import describe
 from ...nodes.document import Graph
 from ...nodes.lowering import analyze

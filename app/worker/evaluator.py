@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from ...engine.heads import Head
 from ...engine.training import Outcome, Snapshot
+from ..evaluation.chart_data import ALL_SAMPLES
+from ..evaluation.error_analysis import Evaluation
 from ..evaluation.importance import PermutationImportance
 from ..evaluation.input_columns import input_columns
-from ..evaluation.predictions import ALL_SAMPLES, Evaluation
 from ..inspection.placeholder import is_placeholder
 from ..runs.run import Run
 from ..runs.scoring import as_best_of

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ...engine.training import Validated
 from ...nodes.runtime.schema import Schema
+from ..evaluation.chart_data import ALL_SAMPLES, ChartData, SamplePrediction, Selection
 from ..evaluation.excerpt import Excerpt
 from ..evaluation.importance import Importance
-from ..evaluation.predictions import ALL_SAMPLES, ChartData, SamplePrediction, Selection
 from ..inspection.try_it import InputForm
 from ..inspection.watcher import Activations, Watch
 from ..runs.checkpoints import Checkpoint

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from ...engine.errors import GradwireError
-from ...engine.training import Metrics, Snapshot
+from ...engine.metrics.table import Metrics
+from ...engine.training import Snapshot
 from ...nodes.data import PreparedData, Source
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, SetSetting

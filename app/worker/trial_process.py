@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from ...engine.errors import GradwireError
-from ...engine.training import Event, Metrics, Outcome, Validated
+from ...engine.metrics.table import Metrics
+from ...engine.training import Event, Outcome, Validated
 from ...nodes.data import PreparedData
 from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.document import graph_from_data

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .metrics import Metrics
+from ..metrics.table import Metrics
 
 
 @dataclass(frozen=True)

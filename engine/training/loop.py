@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from ..backends import Backend, Workspace
 from ..graph import TensorGraph
 from ..heads import Head
+from ..metrics.table import Metrics
 from .events import Diverged, Event, Stepped, Validated
 from .features import Features, Front
 from .frozen import cut_frozen
 from .inference import Dataset, Inference
-from .metrics import Metrics
 from .order import epoch_order
 from .recipe import Recipe
 from .scoring import score

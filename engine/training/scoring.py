@@ -11,18 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..heads import Head, middle
-from . import intervals
-from .estimates import Estimate
+from ..metrics import intervals
+from ..metrics.classification import class_metrics, label_metrics, with_unknown_class
+from ..metrics.estimates import Estimate
+from ..metrics.regression import number_metrics, pinball, quantile_metrics
+from ..metrics.table import Metrics
 from .inference import Dataset, Inference
-from .metrics import (
-    Metrics,
-    class_metrics,
-    label_metrics,
-    number_metrics,
-    pinball,
-    quantile_metrics,
-    with_unknown_class,
-)
 
 
 @dataclass(frozen=True)

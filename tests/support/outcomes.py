@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gradwire.app.evaluation.predictions import Evaluation
+from gradwire.app.evaluation.error_analysis import Evaluation
 from gradwire.app.runs.training_setup import TrainingSetup
 from gradwire.engine.heads import Head
 from gradwire.engine.training import Outcome, Snapshot, StateStore

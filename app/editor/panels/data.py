@@ -16,7 +16,7 @@ from ....nodes.runtime.cards import marked
 from ...authoring.starters.networks import CHOSEN_THRESHOLD, needs_threshold
 from ...authoring.starters.new_graph import PRETRAINED_OFFER, suits_pretrained, templates_for
 from ...authoring.template_gallery import GALLERY
-from ...evaluation.predictions import names_of
+from ...evaluation.error_analysis import names_of
 from ...formatting import capitalized
 from ...inspection.augmentation_preview import augmentations, augmented
 from ..state.document import Document

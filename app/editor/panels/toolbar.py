@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QSlider, QWidget
 
-from ....engine.training import Estimate
+from ....engine.metrics.estimates import Estimate
 from ....nodes.numerals import number_text
 from ...export.formats import FORMATS
 from ...formatting import (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtGui import QShowEvent
 
-from ....engine.training import Metrics
+from ....engine.metrics.table import Metrics
 from ....nodes.declaration import TrainingSettings
 from ...formatting import METRIC_TITLES, capitalized, metric_text
 from ..state.document import Document

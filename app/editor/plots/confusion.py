@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor
 
-from ...evaluation.predictions import ChartData, SamplePrediction, Selection
+from ...evaluation.chart_data import ChartData, SamplePrediction, Selection
 from ..charts import Axis, Boxes, ChartSpec, ColorScale, Image, Labels, Layer, percent_text
 from ..views.sample_tips import facts_of, pictures_of
 from .colors import ink_on, mixed

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ....nodes.numerals import number_text
-from ...evaluation.predictions import ChartData, SamplePrediction, Selection
+from ...evaluation.chart_data import ChartData, SamplePrediction, Selection
 from ..charts import Axis, ChartSpec, Layer, Points, Rule
 from ..views.sample_tips import facts_of, pictures_of
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.training import Estimate
+from ....engine.metrics.estimates import Estimate
 from ....nodes.numerals import number_text
 from ...formatting import METRIC_TITLES, capitalized, count_text, metric_text
 from ...studies.results import Candidate, StudyResults

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....engine.training.metrics import Ranking
+from ....engine.metrics.roc_auc import Ranking
 from ....nodes.numerals import number_text
 from ..charts import Axis, ChartSpec, Layer, Line, Points, percent_text
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum, auto
 from typing import Any
 
-from ....engine.training import Metrics
+from ....engine.metrics.table import Metrics
 from ...runs.diagnostics.findings import Finding
 from ...runs.history import History
 from ...worker import messages

@@ -13,8 +13,8 @@ from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from ...authoring.cost_summary import write_table
+from ...evaluation.chart_data import ALL_SAMPLES, ChartData, Selection
 from ...evaluation.importance import Importance
-from ...evaluation.predictions import ALL_SAMPLES, ChartData, Selection
 from ...formatting import rows_text
 from ...worker import messages
 from ..charts.table import table_of

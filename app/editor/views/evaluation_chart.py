@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QMenu
 
-from ...evaluation.predictions import ALL_SAMPLES, ChartData, Selection
+from ...evaluation.chart_data import ALL_SAMPLES, ChartData, Selection
 from ...worker import messages
 from ..charts import Chart, ChartSpec, Hit, Span, Viewport
 from ..plots.calibration import calibration_chart

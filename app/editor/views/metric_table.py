@@ -9,7 +9,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from ....engine.training import LOWER_IS_BETTER, Estimate, Metrics
+from ....engine.metrics.estimates import Estimate
+from ....engine.metrics.table import LOWER_IS_BETTER, Metrics
 from ...formatting import (
     METRIC_TITLES,
     capitalized,

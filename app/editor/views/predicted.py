@@ -12,7 +12,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLabel, QTableView, QWidget
 
-from ....engine.training import Estimate
+from ....engine.metrics.estimates import Estimate
 from ....nodes.runtime.predictions.decoding import PredictedColumns
 from ....nodes.runtime.predictions.writing import WARNINGS_COLUMN
 from ....nodes.storage.file_names import legible

@@ -16,7 +16,7 @@ from PySide6.QtGui import QFontMetricsF, QPainter, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QStyledItemDelegate, QTableWidget, QTableWidgetItem, QWidget
 
 from ....engine.errors import GradwireError
-from ....engine.training import Estimate
+from ....engine.metrics.estimates import Estimate
 from ....nodes.storage.paths import runs_folder
 from ...authoring.graph_diff import changes, summary
 from ...formatting import METRIC_TITLES, capitalized, count_text, explained_estimate_text, metric_text, range_text

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
-from ...evaluation.predictions import SamplePrediction, Selection
+from ...evaluation.chart_data import SamplePrediction, Selection
 from ...worker import messages
 
 _MOST_KEPT, _LONGEST_FACT = 200, 200

@@ -23,7 +23,7 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF, QResizeEvent,
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from ...authoring.cost_summary import write_table
-from ...evaluation.predictions import ALL_SAMPLES, SamplePrediction
+from ...evaluation.chart_data import ALL_SAMPLES, SamplePrediction
 from ...inspection.saliency import GRAD_CAM, SALIENCY
 from ...inspection.watcher import place_of
 from ...worker import messages

@@ -9,7 +9,7 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 
-from ....engine.training import Estimate
+from ....engine.metrics.estimates import Estimate
 from ....nodes.numerals import number_text
 from ...formatting import METRIC_TITLES, capitalized, count_text, metric_text, range_text
 from ...studies.results import Candidate, StudyResults

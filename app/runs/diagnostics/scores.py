@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....engine.training import Diverged, Estimate, Fault, Metrics
+from ....engine.metrics.estimates import Estimate
+from ....engine.metrics.table import Metrics
+from ....engine.training import Diverged, Fault
 from ....nodes.numerals import number_text
 from ...formatting import METRIC_TITLES, verdict_text
 from ..training_setup import TrainingSetup

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
+from gradwire.app.evaluation.chart_data import Selection
 from gradwire.app.evaluation.importance import REPEATS, PermutationImportance, donors
 from gradwire.app.evaluation.input_columns import InputColumn, input_columns
-from gradwire.app.evaluation.predictions import Selection
 from gradwire.app.inspection.attribution import shapley_values
 from gradwire.app.inspection.placeholder import placeholder_data
 from gradwire.app.inspection.try_it import UserSample

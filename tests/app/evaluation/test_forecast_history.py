@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gradwire.app import api
+from gradwire.app.evaluation.error_analysis import Evaluation
 from gradwire.app.evaluation.prediction_file import predict_with_excerpt
-from gradwire.app.evaluation.predictions import Evaluation
 from gradwire.app.inspection.watcher import Watch, Watcher
 from gradwire.engine.training import Inference, Outcome
 from gradwire.nodes.runtime.series.clock import time_text

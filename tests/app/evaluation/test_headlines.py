@@ -10,8 +10,8 @@ import pytest
 from gradwire.app import api
 from gradwire.app.cli.text_output import REPORTS
 from gradwire.app.formatting import comparison_text, estimate_text, range_text
-from gradwire.engine.training import Estimate
-from gradwire.engine.training.intervals import wilson_interval
+from gradwire.engine.metrics.estimates import Estimate
+from gradwire.engine.metrics.intervals import wilson_interval
 
 CHEAP = {"device": "numpy", "threads": 1}
 

@@ -17,7 +17,7 @@ from gradwire.app.studies.comparability import doubts, metrics_of
 from gradwire.app.studies.pool import seats_for
 from gradwire.app.studies.ranges import Range, range_for, typed
 from gradwire.app.studies.sampler import propose
-from gradwire.engine.training.intervals import student_factor
+from gradwire.engine.metrics.intervals import student_factor
 from gradwire.nodes.data.splitting import splits
 from gradwire.nodes.document import graph_to_data
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from gradwire.engine.heads import Head
-from gradwire.engine.training import Estimate, Outcome, score
+from gradwire.engine.metrics.estimates import Estimate
+from gradwire.engine.training import Outcome, score
 
 EVEN, RARE = Head("h", shares=(0.5, 0.5)), Head("h", shares=(0.9, 0.1))
 NUMBERS = Head("h", scale=1.0)

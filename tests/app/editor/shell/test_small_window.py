@@ -13,7 +13,7 @@ from gradwire.app.editor.widgets.combo_boxes import ComboBox
 from gradwire.app.editor.widgets.controls import ElidedLabel, button, label, tab_bar
 from gradwire.app.formatting import range_text
 from gradwire.app.worker.messages import Plan
-from gradwire.engine.training import Estimate
+from gradwire.engine.metrics.estimates import Estimate
 from support.clipping import clipped_text
 
 UNTRAINED_VIEWS = ("Problems", "Rows", "Costs")

@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 
 from gradwire.app import api
 from gradwire.app.formatting import range_text
-from gradwire.engine.training import Estimate
+from gradwire.engine.metrics.estimates import Estimate
 
 
 @pytest.mark.slow

@@ -17,8 +17,8 @@ from gradwire.app.editor.views.cell_lines import cell_lines
 from gradwire.app.editor.views.evaluation import EvaluationPage
 from gradwire.app.editor.views.samples import SamplesPage
 from gradwire.app.editor.widgets.layouts import row
+from gradwire.app.evaluation.chart_data import Selection
 from gradwire.app.evaluation.importance import ColumnImportance, Importance
-from gradwire.app.evaluation.predictions import Selection
 from gradwire.app.inspection.attribution import Contribution, Contributions
 from gradwire.app.worker import messages
 from support.charts import LEFT, PLAIN, Mouse, texts_in

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .intervals import Influence, clustered_variance, error_interval, normal_factor, student_factor, wilson_interval
-from .metrics import LOWER_IS_BETTER
+from .table import LOWER_IS_BETTER
 
 Verdict = Literal["better", "indistinguishable", "worse"]
 

@@ -3,46 +3,28 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from pathlib import Path
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine.errors import GradwireError
 from ...engine.heads import Head
-from ...engine.training import Inference, Metrics, Outcome, StateStore
-from ...engine.training.estimates import Estimate
-from ...engine.training.metrics import Ranking
-from ...nodes.data import read_samples
-from ...nodes.data.history.learned import learned_samples
-from ...nodes.data.history.row_history import RowHistory
+from ...engine.metrics.roc_auc import Ranking
+from ...engine.training import Outcome
 from ...nodes.data.splitting.clusters import clusters_of
-from ...nodes.data.splitting.duplicates import with_copies_grouped
-from ...nodes.lowering import Analysis, Network
 from ...nodes.numerals import number_text
-from ...nodes.runtime.cards import SampleCard, marked
-from ...nodes.runtime.new_rows.rows import NewRows
-from ...nodes.runtime.progress import report
+from ...nodes.runtime.cards import marked
 from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.schema import Field, Timeline
 from ...nodes.runtime.series.clock import step_text
 from ...nodes.runtime.series.windows import Windows
-from ...nodes.runtime.tables.options import ReadOptions
 from ...nodes.runtime.unseen import UnseenSamples
-from ...nodes.runtime.wording import listed
-from ...nodes.storage.strict_json import without_nan
-from ..authoring.graphs import PathLike
-from ..formatting import estimate_text
-from ..models.model_file import TrainedModel, read_model, validations_of
-from ..models.weights.priors import learned_rows_of
-from ..runs.scoring import Results, as_best_of, assess, chose_the_weights, without_verdict
-from .calibration import CalibrationPoint, calibration_of
-from .class_scores import ClassScore, class_scores
-from .forecasts import Forecast, forecast_of
-from .prediction_job import ports_read_by
+from .calibration import calibration_of
+from .chart_data import ALL_SAMPLES, ChartData, Residuals, SamplePrediction, Selection
+from .class_scores import class_scores
+from .forecasts import forecast_of
 
 _WORST = 10
 _MOST_POINTS, _LARGEST_RESIDUALS = 4000, 200
@@ -50,77 +32,6 @@ _MOST_CONFUSED, _MOST_CONFUSED_IN_FILES = 1000, 100
 """The most classes that get a confusion matrix: in a chart, and in a result that is stored or printed."""
 _MOST_SERIES = 2000
 _AGO = {"1 day": "yesterday", "1 week": "last week", "12 months": "last year", "52 weeks": "last year"}
-
-
-@dataclass(frozen=True)
-class SamplePrediction:
-    """A sample with what the model made of it."""
-
-    row: int
-    card: SampleCard
-    truth: str
-    prediction: str
-    error: float
-    curves: NDArray[Any] | None = None
-    """Of a forecast's first target, future steps × the truth, the baseline and each quantile."""
-    right: bool = False
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which samples to list. With nothing set, all of them."""
-
-    cell: tuple[int, int] | None = None
-    """Those with this truth and this prediction."""
-    mistakes: int | None = None
-    """Those where this class or label is missed, or is predicted wrongly."""
-    row: int | None = None
-
-
-ALL_SAMPLES = Selection()
-
-
-@dataclass(frozen=True)
-class Residuals:
-    """The points of a residual plot. Of very many, they are an even selection and the largest."""
-
-    pairs: NDArray[Any]
-    """Rows of prediction and truth."""
-    rows: NDArray[np.intp]
-    """The sample that each is of."""
-    total: int
-    names: dict[int, str]
-    """Of those samples, such as their lines in the file."""
-
-
-@dataclass(frozen=True)
-class ChartData:
-    """What there is to plot of one head. It stays small however many rows there are."""
-
-    head: Head
-    names: tuple[str, ...]
-    metrics: Metrics
-    rows: int
-    confusion: NDArray[Any] | None = None
-    """Truth by prediction."""
-    ranking: Ranking | None = None
-    pairs: NDArray[Any] | None = None
-    """Rows of prediction and truth. Of very many, they are an even selection."""
-    curves: NDArray[Any] | None = None
-    """Forecasts laid end to end, as a Verdict has them."""
-    starts: tuple[str, ...] = ()
-    """The time at which each of those begins."""
-    series: str = ""
-    """The one that they are of, if there are several."""
-    all_series: tuple[str, ...] = ()
-    """Those that could be chosen instead, with that one."""
-    baseline: str = ""
-    """What the baseline predicts, in words."""
-    residuals: Residuals | None = None
-    forecast: Forecast | None = None
-    """The same forecasts as `curves`, with their times and the history before them."""
-    class_scores: list[ClassScore] = field(default_factory=list)
-    calibration: list[CalibrationPoint] = field(default_factory=list)
 
 
 def names_of(target: Field) -> tuple[str, ...]:
@@ -331,89 +242,3 @@ def decision_of(head: Head, names: tuple[str, ...]) -> dict[str, Any]:
     if head.kind != "classes" or len(names) != 2:
         return {}
     return {"decision": {"positive": names[head.positive], "threshold": head.threshold}}
-
-
-def _run_on_finite(inference: Inference, rows: NewRows) -> tuple[Results, Samples, list[str]]:
-    """The outputs and their samples, without those whose prediction overflows, and a notice of any such."""
-    samples, on_progress = rows.samples, partial(report, "Scoring")
-    results, finite = inference.run(samples, on_progress=on_progress), np.ones(len(samples), bool)
-    for name, values in results.items():
-        if name.endswith(":prediction"):
-            finite &= np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
-    if finite.all():
-        return results, samples, []
-    names = listed((samples.card(row).name for row in np.flatnonzero(~finite)[:5].tolist()), 5)
-    notice = f"The prediction is not finite for {int((~finite).sum()):,} of {len(samples):,} rows ({names})"
-    if not finite.any():
-        raise GradwireError(f"{notice}. Look there for values far outside the training data's range.")
-    samples = samples.only(finite)
-    return inference.run(samples, on_progress=on_progress), samples, [f"{notice}, so they cannot be scored."]
-
-
-class Scorer:
-    """Scores one loaded model on files."""
-
-    def __init__(self, model: TrainedModel, analysis: Analysis, network: Network, store: StateStore) -> None:
-        self._model, self._network, self._precision = model, network, analysis.training.precision
-        self._inference = Inference(network.graph, store, analysis.training.batch_size)
-
-    @cached_property
-    def _history(self) -> RowHistory | None:
-        return learned_rows_of(self._model)
-
-    def _learned(self, samples: Samples) -> NDArray[np.bool_]:
-        return learned_samples(samples, self._history) if self._history else np.zeros(len(samples), bool)
-
-    def _allowing_for_choice(self, scores: Metrics, samples: Samples) -> Metrics:
-        """Widen the interval as the run's own was, if the samples chose the model's epoch."""
-        if self._history and chose_the_weights(samples, self._history):
-            return as_best_of(scores, validations_of(self._model))
-        return scores
-
-    def score(self, data: Path, sheet: str) -> Metrics:
-        """What `evaluate` returns."""
-        network, ports = self._network, ports_read_by(self._inference)
-        rows = read_samples(data, self._model.schema, ports, self._precision, ReadOptions(sheet=sheet))
-        results, samples, notices = _run_on_finite(self._inference, rows)
-        samples = with_copies_grouped(samples, self._model.schema, self._history)
-        metrics = assess(self._inference.run, samples, network.heads, network.main_head, results)
-        metrics = self._allowing_for_choice(metrics, samples)
-        if head := network.head(network.main_head):
-            metrics |= Evaluation(Outcome.of(head, results), network.targets[head.name], samples).details()
-        learned = self._learned(samples)
-        if learned.any():
-            metrics = without_verdict(metrics)
-            notices.append(f"The model was trained on {int(learned.sum()):,} of these {len(samples):,} rows.")
-        if learned.any() and not learned.all():
-            unlearned = samples.only(~learned)
-            others = assess(self._inference.run, unlearned, network.heads, network.main_head)
-            metrics["unlearned"] = others = self._allowing_for_choice(others, unlearned)
-            if "estimate" in others:
-                notices[-1] += f" {estimate_text('On the others,', Estimate.from_data(others['estimate']))}"
-        position = self._model.state.position
-        return {
-            "rows": len(samples),
-            "unscored": len(rows.usable) - len(samples),
-            "learned": int(learned.sum()) if self._history and not self._history.numbers_copies else None,
-            **without_nan(metrics),
-            "checkpoint": {"step": position.step, "epoch": position.epoch + bool(position.consumed)},
-            "notices": rows.notices + notices,
-        }
-
-
-def evaluate(
-    model: TrainedModel | PathLike, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
-) -> dict[str, Any]:
-    """Score a model on a table or on images: of a folder, the test part if it has one.
-
-    A class that the model does not know counts as wrong.
-    `unscored` counts the rows with no label or no prediction. `learned` counts those that the model was trained on,
-    and if some are not, `unlearned` has their scores. `learned` is None where repeats are natural, and for a
-    model of format 1 whose training rows cannot be recovered.
-    """
-    model = model if isinstance(model, TrainedModel) else read_model(model)
-    if not model.schema.targets:
-        raise GradwireError(
-            "An imported model has no target to be scored on. Predict with it, or train it with --data first."
-        )
-    return Scorer(model, *model.load(device, threads)).score(Path(data), sheet)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from gradwire.engine.training.metrics import Ranking, class_metrics, label_metrics, number_metrics, quantile_metrics
+from gradwire.engine.metrics.classification import class_metrics, label_metrics
+from gradwire.engine.metrics.regression import number_metrics, quantile_metrics
+from gradwire.engine.metrics.roc_auc import Ranking
 from gradwire.engine.training.order import epoch_order
 
 

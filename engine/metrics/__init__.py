@@ -1,0 +1,5 @@
+"""Metrics: scores of predictions against the truth. They need only NumPy.
+
+`table` defines each metric's name, title, direction and format. `classification`, `roc_auc` and `regression` compute
+them. `intervals` finds how precisely some rows measure one, and `estimates` sets it against the baseline.
+"""

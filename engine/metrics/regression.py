@@ -1,0 +1,39 @@
+"""Metrics of predicted numbers and quantiles: RMSE, MAE, R², q-risk and coverage."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..heads import middle
+from .table import Metrics
+
+
+def number_metrics(predictions: NDArray[Any], targets: NDArray[Any], scale: float = 1.0) -> Metrics:
+    errors = predictions.astype(np.float64) - targets
+    squared, variance = float(np.mean(errors**2)), float(np.var(targets, dtype=np.float64))
+    return {
+        "rmse": math.sqrt(squared) * scale,
+        "mae": float(np.mean(np.abs(errors))) * scale,
+        "r2": 1 - squared / variance if variance else None,
+    }
+
+
+def pinball(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequence[float]) -> NDArray[Any]:
+    """The predictions have one more axis than the targets, for the quantiles."""
+    errors = targets[..., None] - predictions
+    return np.asarray(np.array(quantiles) * errors + np.maximum(-errors, 0))
+
+
+def quantile_metrics(predictions: NDArray[Any], targets: NDArray[Any], quantiles: Sequence[float]) -> Metrics:
+    """The middle quantile's q-risk, and the share of targets between the outer two."""
+    size, inside = float(np.abs(targets).sum()), (predictions[:, 0] <= targets) & (targets <= predictions[:, -1])
+    loss = float(pinball(predictions, targets, quantiles)[:, middle(quantiles)].sum())
+    return {
+        "q_risk": 2 * loss / size if size else None,
+        "coverage": float(inside.mean()) if (predictions[:, 0] < predictions[:, -1]).any() else None,
+    }

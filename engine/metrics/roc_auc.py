@@ -1,0 +1,73 @@
+"""ROC AUC and average precision, and the ROC and precision-recall curves that they are the areas under."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .table import Metrics
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """What each threshold finds, from the highest down. A score that reaches a threshold counts as positive."""
+
+    thresholds: NDArray[Any]
+    hits: NDArray[Any]
+    false_alarms: NDArray[Any]
+
+    @classmethod
+    def of(cls, truth: NDArray[np.bool_], scores: NDArray[Any]) -> Ranking | None:
+        """None unless there are both positive and negative rows."""
+        if truth.all() or not truth.any():
+            return None
+        order = np.argsort(-scores, kind="stable")
+        ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
+        hits = np.cumsum(truth[order])[ends]
+        return cls(scores[order][ends], hits, ends + 1 - hits)
+
+    @property
+    def recall(self) -> NDArray[Any]:
+        return np.asarray(self.hits / self.hits[-1])
+
+    @property
+    def false_alarm_rate(self) -> NDArray[Any]:
+        return np.asarray(self.false_alarms / self.false_alarms[-1])
+
+    @property
+    def precision(self) -> NDArray[Any]:
+        return np.asarray(self.hits / (self.hits + self.false_alarms))
+
+    @property
+    def area(self) -> float:
+        """Under the ROC curve."""
+        rises = np.diff(self.recall, prepend=0)
+        return float(np.sum(np.diff(self.false_alarm_rate, prepend=0) * (self.recall - rises / 2)))
+
+    @property
+    def average_precision(self) -> float:
+        return float(np.sum(np.diff(self.recall, prepend=0) * self.precision))
+
+    def threshold_at(self, place: int) -> float:
+        """A short number that sorts the rows as the threshold at `place` does, well clear of both neighbours."""
+        high = float(self.thresholds[place])
+        low = float(self.thresholds[place + 1]) if place + 1 < len(self.thresholds) else 0.0
+        rounded = (round((high + low) / 2, digits) for digits in range(2, 12))
+        return next((value for value in rounded if low < value < high), high)
+
+    def best_threshold(self, metric: str) -> float:
+        """For the positive class's `f1`, or for `balanced_accuracy`."""
+        f1 = self.hits / (self.hits + self.false_alarms + self.hits[-1])
+        return self.threshold_at(int(np.argmax(f1 if metric == "f1" else self.recall - self.false_alarm_rate)))
+
+
+def ranking_metrics(pairs: Sequence[tuple[NDArray[np.bool_], NDArray[Any]]]) -> Metrics:
+    found = [ranking for truth, scores in pairs if (ranking := Ranking.of(truth, scores))]
+    return {
+        "roc_auc": float(np.mean([ranking.area for ranking in found])) if found else None,
+        "average_precision": float(np.mean([ranking.average_precision for ranking in found])) if found else None,
+    }
