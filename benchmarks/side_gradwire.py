@@ -15,7 +15,11 @@ from gradwire.app.authoring.graphs import Outlet
 from gradwire.engine.backends import open_backend
 from gradwire.engine.training import StateStore, TrainingStep
 from gradwire.nodes.lowering import Analysis, analyze_fitted, assemble
-from gradwire.nodes.runtime.schema import FIRST_TOKEN, ClassIndex, Field, Number, Pixels, Schema, Tokens
+from gradwire.nodes.runtime.inputs.images import Pixels
+from gradwire.nodes.runtime.inputs.numbers import Number
+from gradwire.nodes.runtime.inputs.text import FIRST_TOKEN, Tokens
+from gradwire.nodes.runtime.schema import Field, Schema
+from gradwire.nodes.runtime.target_steps import ClassIndex
 from gradwire.nodes.storage import paths
 
 

@@ -23,8 +23,8 @@ from gradwire.engine.graph import random
 from gradwire.engine.training import Fixed, Inference
 from gradwire.nodes.data import prepare
 from gradwire.nodes.library.sources import Images
+from gradwire.nodes.runtime.inputs.numbers import Number
 from gradwire.nodes.runtime.samples import Batch, Samples
-from gradwire.nodes.runtime.schema import Number
 
 FEWER_EPOCHS = {"resnet": 2, "involution-net": 5, "tft": 3}
 """For the templates whose own recipe takes more than a few seconds."""

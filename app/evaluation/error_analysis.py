@@ -16,8 +16,9 @@ from ...engine.training import Outcome
 from ...nodes.data.splitting.clusters import clusters_of
 from ...nodes.numerals import number_text
 from ...nodes.runtime.cards import marked
+from ...nodes.runtime.inputs.series import Timeline
 from ...nodes.runtime.samples import Samples
-from ...nodes.runtime.schema import Field, Timeline
+from ...nodes.runtime.schema import Field
 from ...nodes.runtime.series.clock import step_text
 from ...nodes.runtime.series.windows import Windows
 from ...nodes.runtime.unseen import UnseenSamples

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.training import Outcome
-from ...nodes.runtime.schema import Clock
+from ...nodes.runtime.inputs.series import Clock
 from ...nodes.runtime.series.windows import Windows
 
 _LEAST_HISTORY, _HORIZONS_OF_HISTORY = 36, 3

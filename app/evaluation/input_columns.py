@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.series import FILLED, REPEAT, Calendar
 from ...nodes.runtime.samples import Batch
-from ...nodes.runtime.schema import AnyStep, Calendar, Field, Number, Schema
-from ...nodes.runtime.series.windows import FILLED, REPEAT
+from ...nodes.runtime.schema import AnyStep, Field, Schema
 
 _WHOLE = slice(None)
 

@@ -11,8 +11,14 @@ from numpy.typing import NDArray
 from ...nodes.exchange.deployment import Arrays
 from ...nodes.exchange.onnx_out.encoding import RawInput
 from ...nodes.runtime.columns import Categorical
-from ...nodes.runtime.encoding import encode, lengths_of
-from ...nodes.runtime.schema import Calendar, Date, Number, OneHot, Pixels, Schema, Tokens
+from ...nodes.runtime.encoding import encode
+from ...nodes.runtime.inputs.categories import OneHot
+from ...nodes.runtime.inputs.dates import Date
+from ...nodes.runtime.inputs.images import Pixels
+from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.series import Calendar
+from ...nodes.runtime.inputs.text import Tokens, lengths_of
+from ...nodes.runtime.schema import Schema
 
 
 def _made_up(raw: RawInput, count: int, random: np.random.Generator, may_be_blank: bool) -> NDArray[Any]:

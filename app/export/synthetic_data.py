@@ -9,11 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from ...engine.errors import GradwireError
-from ...nodes.runtime.schema import AnyStep, Classes, Date, Number, OneHot, Pixels, Schema, Timeline, Tokens
+from ...nodes.runtime.inputs.categories import OneHot
+from ...nodes.runtime.inputs.dates import Date
+from ...nodes.runtime.inputs.images import Pixels
+from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.series import TIME, Timeline
+from ...nodes.runtime.inputs.text import Tokens
+from ...nodes.runtime.parsing.dates import date_text
+from ...nodes.runtime.schema import AnyStep, Schema
 from ...nodes.runtime.series.clock import time_text, times_from
-from ...nodes.runtime.series.windows import TIME
-from ...nodes.runtime.tables.dates import date_text
 from ...nodes.runtime.tables.times import DAY, HOUR
+from ...nodes.runtime.target_steps import Classes
 
 OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": "yes", "encoding": "utf-8"}
 """How the tables are written."""

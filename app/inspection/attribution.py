@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from ...engine.graph import random
 from ...engine.heads import Head
 from ...nodes.numerals import number_text
+from ...nodes.runtime.inputs.categories import OneHot
+from ...nodes.runtime.inputs.numbers import Number
 from ...nodes.runtime.samples import Batch
-from ...nodes.runtime.schema import Number, OneHot
 from ..evaluation.error_analysis import names_of
 from ..evaluation.input_columns import InputColumn, input_columns
 from .placeholder import is_placeholder

@@ -9,7 +9,8 @@ import numpy as np
 
 from ...engine.heads import UNSEEN
 from ...nodes.numerals import number_text
-from ...nodes.runtime.schema import FIRST_TOKEN, Field
+from ...nodes.runtime.inputs.text import FIRST_TOKEN
+from ...nodes.runtime.schema import Field
 from ...nodes.runtime.unseen import UnseenSamples
 from ..evaluation.error_analysis import names_of
 from .pictures import Example

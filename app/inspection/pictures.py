@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from ...engine.training import Outcome
 from ...nodes.data import DataReport
 from ...nodes.declaration import IMAGE, SEQUENCE, WireType
-from ...nodes.runtime.schema import PADDING, Field
+from ...nodes.runtime.inputs.text import PADDING
+from ...nodes.runtime.schema import Field
 from ..evaluation.error_analysis import names_of
 
 Kind = Literal[

@@ -11,9 +11,13 @@ from ...engine.graph import TensorGraph, ops
 from ...nodes.data import PreparedData, Preview
 from ...nodes.data.history.row_history import RowHistory
 from ...nodes.runtime.cards import SampleCard
+from ...nodes.runtime.inputs.categories import OneHot
+from ...nodes.runtime.inputs.dates import Date
+from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.text import Tokens
+from ...nodes.runtime.parsing.dates import date_text
 from ...nodes.runtime.samples import Batch, Samples
-from ...nodes.runtime.schema import Date, Number, OneHot, Schema, Tokens
-from ...nodes.runtime.tables.dates import date_text
+from ...nodes.runtime.schema import Schema
 
 _NEUTRAL_AT_ONE = (":lengths", ":spread", ":weights")
 """The inputs that must not be 0. All others are standardised, so 0 is their mean."""

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ...engine.heads import Head
 from ...engine.training import Outcome
-from ...nodes.runtime.schema import FIRST_TOKEN, Number
+from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.text import FIRST_TOKEN
 from ..evaluation.error_analysis import names_of
 from .examples import first_examples, token_examples
 from .pictures import NO_CLASS, Picture

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from ...engine.graph import Value
 from ...engine.training import with_slopes
 from ...nodes.declaration import IMAGE
-from ...nodes.runtime.encoding import lengths_of
-from ...nodes.runtime.schema import PADDING, Field
+from ...nodes.runtime.inputs.text import PADDING, lengths_of
+from ...nodes.runtime.schema import Field
 from ..evaluation.error_analysis import names_of
 from .pictures import Picture
 from .probe import ActivationProbe, Arrays

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from ...nodes.runtime.schema import Pixels
+from ...nodes.runtime.inputs.images import Pixels
 
 Strokes = Sequence[Sequence[tuple[float, float]]]
 

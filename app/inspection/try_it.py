@@ -18,14 +18,19 @@ from ...nodes.data import PreparedData
 from ...nodes.data.readers.arrow_cells import ArrowCells
 from ...nodes.numerals import number_text
 from ...nodes.runtime.columns import Categorical, Columns, blank
-from ...nodes.runtime.encoding import encode, lengths_of, tokens
+from ...nodes.runtime.encoding import encode
 from ...nodes.runtime.images import decoding
-from ...nodes.runtime.new_rows.row_warnings import RowWarning, check_blanks, check_input, match_percentages
+from ...nodes.runtime.inputs.categories import OneHot
+from ...nodes.runtime.inputs.dates import Date
+from ...nodes.runtime.inputs.images import Pixels
+from ...nodes.runtime.inputs.numbers import Number
+from ...nodes.runtime.inputs.text import UNKNOWN, lengths_of, tokens
+from ...nodes.runtime.parsing.dates import parse_dates
+from ...nodes.runtime.parsing.numbers import parse_numbers
+from ...nodes.runtime.row_warnings import RowWarning, check_blanks, check_input, match_percentages
 from ...nodes.runtime.samples import Batch
-from ...nodes.runtime.schema import UNKNOWN, AnyStep, Date, Field, Number, OneHot, Pixels, Schema
+from ...nodes.runtime.schema import AnyStep, Field, Schema
 from ...nodes.runtime.schema_matching import match_numbered_labels
-from ...nodes.runtime.tables.dates import parse_dates
-from ...nodes.runtime.tables.numbers import parse_numbers
 from ...nodes.storage.file_names import legible
 from .placeholder import is_placeholder
 from .sketches import ImageStyle, Strokes

@@ -25,7 +25,8 @@ from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph, check_format, folder_of, graph_from_data
 from ...nodes.library import REGISTRY
 from ...nodes.lowering import Analysis, Network, analyze_fitted, assemble, source_of
-from ...nodes.runtime.schema import Classes, Schema
+from ...nodes.runtime.schema import Schema
+from ...nodes.runtime.target_steps import Classes
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable, write_atomically
 from ...nodes.storage.files import reading

@@ -10,14 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from ..runtime.columns import Columns
+from ..runtime.inputs.images import Pixels
 from ..runtime.new_rows.images import images_named_in
 from ..runtime.new_rows.rows import NewRows
 from ..runtime.new_rows.screening import NoTarget
 from ..runtime.new_rows.tables import given_in
 from ..runtime.samples import RowSamples
-from ..runtime.schema import Labels, Pixels, Schema, type_for
+from ..runtime.schema import Schema, type_for
 from ..runtime.schema_matching import lacking, leave_out
 from ..runtime.tables.table import Table
+from ..runtime.target_steps import Labels
 from ..runtime.unseen import counting_unseen
 from .new_rows import table_in
 from .readers.arrow_parser import ArrowParser

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from ..runtime.columns import Categorical
+from ..runtime.inputs.images import Pixels
+from ..runtime.inputs.outliers import mistyped
 from ..runtime.new_rows.rows import NewRows
 from ..runtime.new_rows.screening import NoTarget
 from ..runtime.samples import RowSamples, Samples
-from ..runtime.schema import Field, Pixels, Schema
+from ..runtime.schema import Field, Schema
 from ..runtime.schema_matching import cut_texts, lacking, leave_out, require_columns, unify_spellings, unknown_targets
 from ..runtime.threads import in_threads
 from ..runtime.unseen import counting_unseen, without_unseen
@@ -27,7 +29,6 @@ from .history.row_history import RowHistory
 from .new_rows import read_samples
 from .preprocessing import fitting
 from .preprocessing.extending import fit_step, growth_notices, in_known_order, known_step
-from .preprocessing.outliers import mistyped
 from .prior import FoundRows, Prior
 from .sources.tables import TableSource
 from .splitting import holdout

@@ -8,26 +8,15 @@ from typing import Any
 
 import pydantic
 
-from ..runtime.schema import (
-    AnyStep,
-    Calendar,
-    Classes,
-    ClassIndex,
-    Date,
-    Field,
-    Labels,
-    Mask,
-    Number,
-    OneHot,
-    Pixels,
-    Scaled,
-    Schema,
-    Timeline,
-    Tokens,
-    Values,
-    Weight,
-)
-from ..runtime.series.windows import TIME
+from ..runtime.inputs.categories import OneHot
+from ..runtime.inputs.dates import Date
+from ..runtime.inputs.images import Pixels
+from ..runtime.inputs.numbers import Number, Scaled
+from ..runtime.inputs.series import TIME, Calendar, Timeline
+from ..runtime.inputs.tensors import Values
+from ..runtime.inputs.text import Tokens
+from ..runtime.schema import AnyStep, Field, Schema
+from ..runtime.target_steps import Classes, ClassIndex, Labels, Mask, Weight
 from ..storage.limits import MOST_COLUMNS, MOST_SAMPLE_VALUES
 
 _ALONE = {"input": (Tokens, Pixels, Values), "target": (ClassIndex, Mask), "weight": (Weight,)}

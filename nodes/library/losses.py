@@ -26,7 +26,7 @@ from ..declaration import (
     setting,
 )
 from ..numerals import number_text
-from ..runtime.encoding import indices
+from ..runtime.labels import indices
 from ..runtime.schema import Field
 
 

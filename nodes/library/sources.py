@@ -14,7 +14,9 @@ from ..data.sources.images import ImageTask
 from ..data.sources.tables import Task, own_ports
 from ..declaration import DataNode, DataPath, Names, Port, Ports, setting
 from ..runtime.columns import ColumnType
-from ..runtime.schema import Fit, Scaling, TokenUnit
+from ..runtime.inputs.images import Fit
+from ..runtime.inputs.series import Scaling
+from ..runtime.inputs.text import TokenUnit
 from ..runtime.tables.options import DateOrder, Decimal, ReadOptions, Separator, YesNo
 
 _VALIDATION = "The share of the rows that is held back to judge the network. Classes keep their proportions."

@@ -6,69 +6,25 @@ images is samples×height×width×channels.
 
 from __future__ import annotations
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .columns import Categorical
-from .schema import (
-    CYCLES,
-    FIRST_TOKEN,
-    PADDING,
-    UNKNOWN,
-    AnyStep,
-    Calendar,
-    ClassIndex,
-    Date,
-    Labels,
-    Mask,
-    Number,
-    OneHot,
-    Pixels,
-    Scaled,
-    Tokens,
-    Values,
-    Weight,
-)
+from .inputs.categories import OneHot
+from .inputs.dates import CYCLES, Date
+from .inputs.images import Pixels
+from .inputs.numbers import Number, Scaled
+from .inputs.series import Calendar
+from .inputs.tensors import Values
+from .inputs.text import FIRST_TOKEN, PADDING, UNKNOWN, Tokens, digits_of, tokens
+from .labels import indices, several
+from .schema import AnyStep
+from .target_steps import ClassIndex, Labels, Mask, Weight, mask_indices
 
-_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-"""Thai, Japanese and Chinese set no spaces between words, so each character is a token."""
-_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
-TOKEN = re.compile(rf"{_LETTER}+|'(?<=\w'){_LETTER}+|\S")
 _BLOCK_VALUES = 2**20
-
-
-def plain(label: str) -> str:
-    """What the spellings of one label have in common. Single letters keep their case, which may be what counts."""
-    bare = " ".join(unicodedata.normalize("NFKC", label).split()).removesuffix(".") or label
-    return bare.casefold() if len(bare) > 1 else bare
-
-
-def indices(labels: Iterable[str], known: Sequence[str]) -> NDArray[np.int32]:
-    """Each label's place among the known ones, or -1."""
-    places = {plain(name): place for place, name in enumerate(known)}
-    exact = {name: place for place, name in enumerate(known)}
-    return np.array([exact[label] if label in exact else places.get(plain(label), -1) for label in labels], np.int32)
-
-
-def several(cell: str) -> list[str]:
-    """The labels in a cell that may hold more than one."""
-    return [label for part in re.split(r"[,;|]", cell.strip("[]")) if (label := part.strip(" '\""))]
-
-
-def tokens(text: str, unit: str, lowercase: bool) -> list[str]:
-    text = unicodedata.normalize("NFKC", text).replace("’", "'")
-    text = text.casefold() if lowercase else text
-    return TOKEN.findall(text) if unit == "words" else list(" ".join(text.split()))
-
-
-def digits_of(token: str) -> str:
-    """What stands for a rare number: a telephone number is not a price."""
-    return f"<{min(len(token), 12)} digits>" if token.isdecimal() else token
 
 
 def _token_ids(step: Tokens, texts: Sequence[str]) -> NDArray[np.int32]:
@@ -78,11 +34,6 @@ def _token_ids(step: Tokens, texts: Sequence[str]) -> NDArray[np.int32]:
         found = tokens(text, step.unit, step.lowercase)[: step.length]
         ids[row, : len(found)] = [known.get(token) or known.get(digits_of(token), UNKNOWN) for token in found]
     return ids
-
-
-def lengths_of(ids: NDArray[Any]) -> NDArray[np.int32]:
-    """An empty text is one token of padding."""
-    return np.asarray(np.maximum((ids != PADDING).sum(axis=-1), 1), np.int32)
 
 
 def _by_label(step: AnyStep, labels: Sequence[str]) -> NDArray[Any]:
@@ -143,16 +94,6 @@ def _of_numbers(step: AnyStep, values: NDArray[Any], dtype: Any) -> NDArray[Any]
         case Mask():
             return mask_indices(step, values).clip(0)
     raise ValueError(f"Unknown preprocessing step {step.step!r} for numbers.")
-
-
-def mask_indices(step: Mask, values: NDArray[Any]) -> NDArray[np.int32]:
-    """Each pixel's class, or -1."""
-    if step.soft:
-        return np.asarray(values[..., 0] >= 128, np.int32)
-    known = np.array(step.values)
-    order = np.argsort(known)
-    places = order[np.searchsorted(known[order], values[..., 0]).clip(0, len(known) - 1)]
-    return np.where(known[places] == values[..., 0], places, -1).astype(np.int32)
 
 
 Encoder = Callable[[Any], NDArray[Any]]

@@ -16,10 +16,13 @@ from numpy.typing import NDArray
 from ..storage.size_checks import require_room
 from .cards import SampleCard, shown
 from .columns import Categorical, Columns
-from .encoding import Encoder, encode, encoder_for, lengths_of, plain
+from .encoding import Encoder, encode, encoder_for
 from .image_stack import ImageStack, signature
-from .schema import AnyStep, Date, Field
-from .tables.dates import date_text
+from .inputs.dates import Date
+from .inputs.text import lengths_of
+from .labels import plain
+from .parsing.dates import date_text
+from .schema import AnyStep, Field
 from .threads import in_threads
 
 Batch = dict[str, NDArray[Any]]

@@ -11,176 +11,16 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from .columns import ColumnType
+from .inputs.categories import OneHot
+from .inputs.dates import Date
+from .inputs.images import Pixels
+from .inputs.numbers import Number
+from .inputs.series import Calendar, Clock, Timeline
+from .inputs.tensors import Values
+from .inputs.text import Tokens
+from .target_steps import ClassIndex, Labels, Mask, Weight
 
-CYCLES = {"year": 365.2425 * 86400, "week": 7 * 86400, "day": 86400}
-"""The calendar's cycles, in seconds."""
-PADDING, UNKNOWN, FIRST_TOKEN = 0, 1, 2
-"""Token ids. Those of the vocabulary start at the last."""
-
-Fit = Literal["crop", "pad", "stretch"]
-TokenUnit = Literal["words", "characters"]
-Scaling = Literal["training", "window"]
 Role = Literal["input", "target", "weight"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Step:
-    column: str
-
-    @property
-    def features(self) -> list[str]:
-        return [self.column]
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Input(_Step):
-    step: str  # Declared here to keep its place among the keys, on which the fingerprints of stored runs depend.
-    flags_blanks: bool = False
-    """Whether a last feature is 1 where the cell is blank."""
-    had_blanks: bool | None = None
-    """Whether a training row was blank here. None if that is not known."""
-
-    @property
-    def blank_features(self) -> list[str]:
-        return [f"{self.column} is blank"] if self.flags_blanks else []
-
-
-@dataclass(frozen=True, kw_only=True)
-class Scaled(_Input):
-    mean: float
-    scale: float
-    low: float | None = None
-    high: float | None = None
-    """The range of the training values, without outliers. None if it is not known."""
-    fence: tuple[float, float] | None = None
-    """A value outside these limits is an outlier, and counts as `low` or `high`."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Number(Scaled):
-    """(value − mean) / scale. A blank becomes the mean."""
-
-    step: Literal["number"] = "number"
-
-    @property
-    def features(self) -> list[str]:
-        return [self.column, *self.blank_features]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Weight(_Step):
-    """value / mean. A blank becomes 1."""
-
-    step: Literal["weight"] = "weight"
-    mean: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class Date(Scaled):
-    """The standardised time, then sine and cosine of its place in the year, the week and the day. A blank is all 0."""
-
-    step: Literal["date"] = "date"
-
-    @property
-    def features(self) -> list[str]:
-        waves = [f"{self.column}, {wave} {cycle}" for wave in ("sin", "cos") for cycle in CYCLES]
-        return [self.column, *waves, *self.blank_features]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Calendar(_Step):
-    """Sine and cosine of a time's place in each cycle, and in each half of it."""
-
-    step: Literal["calendar"] = "calendar"
-    cycles: tuple[Literal["year", "week", "day"], ...]
-
-    @property
-    def features(self) -> list[str]:
-        return [f"{wave} {part}{cycle}" for wave in ("sin", "cos") for cycle in self.cycles for part in ("", "half ")]
-
-
-@dataclass(frozen=True, kw_only=True)
-class OneHot(_Input):
-    """One feature for each category. A blank or unknown one sets none."""
-
-    step: Literal["one_hot"] = "one_hot"
-    categories: tuple[str, ...]
-
-    @property
-    def features(self) -> list[str]:
-        return [*(f"{self.column} = {name}" for name in self.categories), *self.blank_features]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Tokens(_Step):
-    """A text's first `length` tokens, as 0 for padding, 1 for an unknown one, and from 2 on the vocabulary."""
-
-    step: Literal["tokens"] = "tokens"
-    unit: TokenUnit
-    lowercase: bool
-    length: int
-    vocabulary: tuple[str, ...]
-
-    @property
-    def size(self) -> int:
-        return FIRST_TOKEN + len(self.vocabulary)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Pixels(_Step):
-    """(pixel − mean) / scale, where `white` is the brightest pixel. Files are first brought to the shape."""
-
-    step: Literal["pixels"] = "pixels"
-    shape: tuple[int, int, int]
-    mean: float
-    scale: float
-    fit: Fit = "crop"
-    white: float = 255.0
-
-
-@dataclass(frozen=True, kw_only=True)
-class Values(_Step):
-    """Numbers of this shape, as they are."""
-
-    step: Literal["values"] = "values"
-    shape: tuple[int, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Classes(_Step):
-    """`names` are for display; `shares` are of the training rows."""
-
-    classes: tuple[str, ...]
-    names: tuple[str, ...]
-    shares: tuple[float, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClassIndex(Classes):
-    """A label's place among `classes`."""
-
-    step: Literal["class_index"] = "class_index"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Mask(Classes):
-    """Each pixel's place among `values`. A `soft` mask is grey, and has class 1 from 128 on."""
-
-    step: Literal["mask"] = "mask"
-    shape: tuple[int, int]
-    values: tuple[int, ...]
-    soft: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class Labels(Classes):
-    """For each of `classes`, 1 if the cell names it and else 0."""
-
-    step: Literal["labels"] = "labels"
-
-    @property
-    def features(self) -> list[str]:
-        return list(self.names)
 
 
 AnyStep = Number | Weight | Date | Calendar | OneHot | Tokens | Pixels | Values | ClassIndex | Mask | Labels
@@ -264,28 +104,6 @@ class TableLayout:
     """The column by which the rows were split in time, or the several that make a date, and its type."""
     percentages: tuple[str, ...] | None = None
     """The columns whose numbers had a percent sign. None if that is not known."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Clock:
-    """How far apart a series' rows lie. Weekdays pass over weekends; numbers are times that are no dates."""
-
-    unit: Literal["seconds", "weekdays", "months", "numbers"]
-    step: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class Timeline:
-    """How a series' rows become windows."""
-
-    time: tuple[str, ...]
-    series: tuple[str, ...]
-    clock: Clock
-    past: int
-    horizon: int
-    season: int
-    longest_gap: int
-    scaling: Scaling
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,9 +12,13 @@ from numpy.typing import NDArray
 
 from ...engine.errors import GradwireError
 from .columns import Categorical, Columns, blank
-from .encoding import indices, mask_indices, plain, several, tokens
 from .image_stack import ImageStack
-from .schema import AnyStep, ClassIndex, Field, Labels, Mask, OneHot, Pixels, Tokens, type_for
+from .inputs.categories import OneHot
+from .inputs.images import Pixels
+from .inputs.text import Tokens, tokens
+from .labels import match_labels, plain, several, unknown_labels
+from .schema import AnyStep, Field, type_for
+from .target_steps import ClassIndex, Labels, Mask, mask_indices
 from .wording import listed
 
 Faults = dict[str, NDArray[np.bool_]]
@@ -46,18 +50,6 @@ def leave_out(
     if not kept.any():
         raise GradwireError(f"No rows are left. {' '.join(notices)} Check those values, or choose other data.")
     return kept, notices
-
-
-def _match(labels: Iterable[str], known: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """The labels that are other spellings of known ones, and those that are unknown."""
-    others = sorted(set(labels) - {"", *known})
-    places = dict(zip(others, indices(others, known).tolist(), strict=True))
-    respelt = {label: known[place] for label, place in places.items() if place >= 0}
-    return respelt, [label for label in others if places[label] < 0]
-
-
-def unknown_labels(labels: Iterable[str], known: Sequence[str]) -> list[str]:
-    return _match(labels, known)[1]
 
 
 def _as_number(label: str) -> Decimal | None:
@@ -125,7 +117,7 @@ def unknown_targets(fields: Sequence[Field], columns: Columns, where: str) -> tu
     for step in (step for wanted in fields for step in wanted.steps):
         values = columns[step.column]
         if isinstance(step, ClassIndex):
-            changed, unknown = _match(values.counts(), step.classes)
+            changed, unknown = match_labels(values.counts(), step.classes)
             notices += [_respelled(step.column, changed, where)] if changed else []
             if unknown:
                 faults[f"a label that training never saw: {listed(unknown, 5)}"] = values.among(unknown)

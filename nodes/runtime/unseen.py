@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.heads import UNSEEN
-from .encoding import mask_indices
 from .samples import Batch, RowSamples, Samples
-from .schema import Field, Mask
+from .schema import Field
 from .schema_matching import unknown_targets, unseen_labels
+from .target_steps import Mask, mask_indices
 from .wording import listed
 
 

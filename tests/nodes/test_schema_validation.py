@@ -7,31 +7,39 @@ import pytest
 
 from gradwire.nodes.data.schema_validation import parse_schema
 from gradwire.nodes.runtime import schema as s
+from gradwire.nodes.runtime.inputs.categories import OneHot
+from gradwire.nodes.runtime.inputs.dates import Date
+from gradwire.nodes.runtime.inputs.images import Pixels
+from gradwire.nodes.runtime.inputs.numbers import Number
+from gradwire.nodes.runtime.inputs.series import Calendar, Clock, Timeline
+from gradwire.nodes.runtime.inputs.tensors import Values
+from gradwire.nodes.runtime.inputs.text import Tokens
+from gradwire.nodes.runtime.target_steps import ClassIndex, Labels, Mask, Weight
 
 CLASSES = {"classes": ("a", "b"), "names": ("a", "b"), "shares": (0.5, 0.5)}
 STEPS = {
     step.step: step
     for step in (
-        s.Number(column="x", mean=1.0, scale=2.0, low=0.0, high=3.0, fence=(-9.0, 9.0)),
-        s.Date(column="x", mean=1.0, scale=2.0),
-        s.Weight(column="x", mean=1.0),
-        s.Calendar(column="x", cycles=("day",)),
-        s.OneHot(column="x", categories=("a",)),
-        s.Tokens(column="x", unit="words", lowercase=True, length=3, vocabulary=("a",)),
-        s.Pixels(column="x", shape=(2, 2, 1), mean=0.0, scale=1.0),
-        s.Values(column="x", shape=(2,)),
-        s.ClassIndex(column="x", **CLASSES),
-        s.Mask(column="x", shape=(2, 2), values=(0, 1), **CLASSES),
-        s.Labels(column="x", **CLASSES),
+        Number(column="x", mean=1.0, scale=2.0, low=0.0, high=3.0, fence=(-9.0, 9.0)),
+        Date(column="x", mean=1.0, scale=2.0),
+        Weight(column="x", mean=1.0),
+        Calendar(column="x", cycles=("day",)),
+        OneHot(column="x", categories=("a",)),
+        Tokens(column="x", unit="words", lowercase=True, length=3, vocabulary=("a",)),
+        Pixels(column="x", shape=(2, 2, 1), mean=0.0, scale=1.0),
+        Values(column="x", shape=(2,)),
+        ClassIndex(column="x", **CLASSES),
+        Mask(column="x", shape=(2, 2), values=(0, 1), **CLASSES),
+        Labels(column="x", **CLASSES),
     )
 }
 SCHEMA = s.Schema(
     fields=(s.Field(port="all", role="input", steps=tuple(STEPS.values())),),
     layout=s.TableLayout(header=True, columns=2, time=(("year", "month"), "date")),
-    timeline=s.Timeline(
+    timeline=Timeline(
         time=("t",),
         series=(),
-        clock=s.Clock(unit="numbers", step=1.0),
+        clock=Clock(unit="numbers", step=1.0),
         past=2,
         horizon=1,
         season=1,

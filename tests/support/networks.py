@@ -11,7 +11,9 @@ from gradwire.nodes.declaration import Family, NodeType, Port, Signal, axes_for,
 from gradwire.nodes.document import Graph
 from gradwire.nodes.library import REGISTRY
 from gradwire.nodes.lowering import analyze, splice
-from gradwire.nodes.runtime.schema import ClassIndex, Field, Mask, Tokens
+from gradwire.nodes.runtime.inputs.text import Tokens
+from gradwire.nodes.runtime.schema import Field
+from gradwire.nodes.runtime.target_steps import ClassIndex, Mask
 
 SHARES = [0.1, 0.4, 0.2, 0.25, 0.05]
 _CLASSES = {"column": "y", "classes": tuple("abcde"), "names": tuple("abcde"), "shares": tuple(SHARES)}

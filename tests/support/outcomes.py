@@ -8,8 +8,10 @@ from gradwire.engine.heads import Head
 from gradwire.engine.training import Outcome, Snapshot, StateStore
 from gradwire.engine.training.store import states_of
 from gradwire.nodes.runtime.cards import SampleCard
+from gradwire.nodes.runtime.inputs.numbers import Number
 from gradwire.nodes.runtime.samples import Samples
-from gradwire.nodes.runtime.schema import ClassIndex, Field, Number
+from gradwire.nodes.runtime.schema import Field
+from gradwire.nodes.runtime.target_steps import ClassIndex
 
 
 class Numbered(Samples):

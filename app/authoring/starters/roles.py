@@ -14,8 +14,8 @@ from ....nodes.data.readers.arrow_parser import ArrowParser
 from ....nodes.data.sources.images import ImageSource
 from ....nodes.data.sources.series_keys import guess_keys
 from ....nodes.data.sources.tables import TableFile
-from ....nodes.runtime.encoding import several
 from ....nodes.runtime.images.path_columns import names_images
+from ....nodes.runtime.labels import several
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
 from .decisions import Decision, decide, names_in

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....nodes.runtime.schema import Clock
+from ....nodes.runtime.inputs.series import Clock
 from ....nodes.runtime.series.clock import time_text
 from ..charts import Axis, Span
 

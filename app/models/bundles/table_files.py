@@ -20,8 +20,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ....nodes.data.readers.arrow_cells import as_arrow
+from ....nodes.runtime.parsing.cells import Cells
 from ....nodes.runtime.progress import report
-from ....nodes.runtime.tables.cells import Cells
 from ....nodes.runtime.tables.dialects import SEPARATORS
 from ....nodes.runtime.tables.json_lines import cell_text
 from ....nodes.runtime.tables.table import Table

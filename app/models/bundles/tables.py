@@ -22,9 +22,9 @@ from ....nodes.data.readers.arrow_parser import ArrowParser
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.runtime.columns import ColumnType
 from ....nodes.runtime.images.path_columns import files_named
+from ....nodes.runtime.parsing.cells import Cells
 from ....nodes.runtime.progress import Cancelled
 from ....nodes.runtime.schema import Schema, TableLayout
-from ....nodes.runtime.tables.cells import Cells
 from ....nodes.runtime.tables.folders import find_tables
 from ....nodes.runtime.tables.new_table import NewTable
 from ....nodes.runtime.tables.options import ReadOptions

@@ -19,21 +19,12 @@ from ....engine.training import Snapshot
 from ....engine.training.initializers import starting_values
 from ....nodes.document import Graph
 from ....nodes.lowering import Analysis, analyze_fitted
-from ....nodes.runtime.encoding import digits_of
 from ....nodes.runtime.image_stack import signature
-from ....nodes.runtime.schema import (
-    FIRST_TOKEN,
-    UNKNOWN,
-    AnyStep,
-    ClassIndex,
-    Field,
-    Labels,
-    Mask,
-    Pixels,
-    Schema,
-    Tokens,
-    Values,
-)
+from ....nodes.runtime.inputs.images import Pixels
+from ....nodes.runtime.inputs.tensors import Values
+from ....nodes.runtime.inputs.text import FIRST_TOKEN, UNKNOWN, Tokens, digits_of
+from ....nodes.runtime.schema import AnyStep, Field, Schema
+from ....nodes.runtime.target_steps import ClassIndex, Labels, Mask
 from .unit_labels import UnitLabels, input_labels
 
 _NEW_CLASS_OFFSET = 6.0

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ....engine.graph import random
 from ...runtime.columns import Categorical
-from ...runtime.encoding import tokens
+from ...runtime.inputs.text import tokens
 
 Values = Categorical | NDArray[Any]
 """A column: strings, or numbers with NaN for blanks."""

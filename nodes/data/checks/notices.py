@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...runtime.columns import Categorical, Columns
-from ...runtime.schema import ClassIndex, Field, Number
+from ...runtime.inputs.numbers import Number
+from ...runtime.schema import Field
 from ...runtime.tables.summaries import ColumnInfo
+from ...runtime.target_steps import ClassIndex
 from .dependence import is_filled, sample_rows
 from .leakage import dispensable, exact_relations
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from ...runtime.inputs.series import TIME
 from ...runtime.samples import RowSamples, Samples
-from ...runtime.series.windows import TIME, Windows
+from ...runtime.series.windows import Windows
 from .row_history import RowHistory
 from .row_keys import RowKeys
 

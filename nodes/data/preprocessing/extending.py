@@ -9,21 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...runtime.columns import Categorical
-from ...runtime.encoding import indices
-from ...runtime.schema import (
-    AnyStep,
-    Classes,
-    ClassIndex,
-    Date,
-    Field,
-    Labels,
-    Mask,
-    Number,
-    OneHot,
-    Pixels,
-    Schema,
-    Tokens,
-)
+from ...runtime.inputs.categories import OneHot
+from ...runtime.inputs.dates import Date
+from ...runtime.inputs.images import Pixels
+from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.text import Tokens
+from ...runtime.labels import indices
+from ...runtime.schema import AnyStep, Field, Schema
+from ...runtime.target_steps import Classes, ClassIndex, Labels, Mask
 from ...runtime.wording import listed
 from ..base_source import Fitter, Source
 from ..prior import Prior

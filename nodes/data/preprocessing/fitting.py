@@ -14,12 +14,17 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...runtime.columns import Categorical
-from ...runtime.encoding import digits_of, plain, several, tokens
 from ...runtime.image_stack import ImageStack
-from ...runtime.schema import ClassIndex, Date, Fit, Labels, Mask, Number, OneHot, Pixels, Tokens, TokenUnit, Weight
+from ...runtime.inputs.categories import OneHot
+from ...runtime.inputs.dates import Date
+from ...runtime.inputs.images import Fit, Pixels
+from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.outliers import fence_for
+from ...runtime.inputs.text import Tokens, TokenUnit, digits_of, tokens
+from ...runtime.labels import plain, several
+from ...runtime.target_steps import ClassIndex, Labels, Mask, Weight
 from ...runtime.wording import listed
 from ...storage.limits import MOST_CLASSES
-from .outliers import fence_for
 
 _MOST_MASK_CLASSES = 200
 _MOST_PIXELS_READ = 2**26

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ...runtime.tables.cells import Cells
+from ...runtime.parsing.cells import Cells
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ....engine.errors import GradwireError
-from ...runtime.tables.cells import Cells
+from ...runtime.parsing.cells import Cells
 from ...runtime.tables.grid import Grid, require_width
 from ...runtime.tables.json_lines import cell_text
 from ...runtime.tables.options import ReadOptions

@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 
 from ....engine.errors import GradwireError
 from ...runtime.columns import ColumnType
-from ...runtime.tables import numbers
-from ...runtime.tables.cells import Cells
-from ...runtime.tables.dates import Order
+from ...runtime.parsing import numbers
+from ...runtime.parsing.cells import Cells
+from ...runtime.parsing.dates import Order
 from ...runtime.tables.dialects import SEPARATORS
 from ...runtime.tables.formats import is_text_table
 from ...runtime.tables.grid import Skipped

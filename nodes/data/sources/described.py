@@ -11,7 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ...runtime.schema import AnyStep, Field, Number, Pixels, Schema, Values
+from ...runtime.inputs.images import Pixels
+from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.tensors import Values
+from ...runtime.schema import AnyStep, Field, Schema
 from ...storage.limits import MOST_SAMPLE_VALUES
 from ..base_source import Preview, Source, numbered
 

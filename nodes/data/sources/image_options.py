@@ -13,7 +13,8 @@ from PIL import ExifTags
 
 from ....engine.errors import GradwireError
 from ...runtime.images.decoding import DEEP_MODES, Form, form_of, open_image
-from ...runtime.schema import AnyStep, Fit, Pixels
+from ...runtime.inputs.images import Fit, Pixels
+from ...runtime.schema import AnyStep
 from ...storage.limits import MOST_SAMPLE_VALUES
 
 Channels = Literal["auto", "grey", "colour"]

@@ -16,7 +16,8 @@ from ...runtime.images.discovery import Sets, find_image_sets, skipped_notices
 from ...runtime.images.file_sets import FileSet
 from ...runtime.images.pixel_range import in_range_of
 from ...runtime.images.reading import as_numbers, read_arrays, read_files
-from ...runtime.schema import Pixels, Schema
+from ...runtime.inputs.images import Pixels
+from ...runtime.schema import Schema
 from ...runtime.tables.summaries import ColumnInfo
 from ..base_source import FieldPlan, Fitter, Preview, RawRows, RowSource
 from ..locations import locate

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...runtime.columns import Categorical
-from ...runtime.schema import AnyStep, Number, TableLayout
+from ...runtime.inputs.numbers import Number
+from ...runtime.schema import AnyStep, TableLayout
 from ...runtime.schema_matching import match_numbered_labels
 from ...runtime.tables.table import Table
 

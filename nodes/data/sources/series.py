@@ -13,13 +13,16 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...runtime.columns import Categorical, Columns, ColumnType, blank
-from ...runtime.schema import CYCLES, AnyStep, Calendar, Clock, Field, Scaling, Schema, Timeline
+from ...runtime.inputs.dates import CYCLES
+from ...runtime.inputs.outliers import mistyped
+from ...runtime.inputs.series import FILLED, LEAD, REPEAT, TIME, Calendar, Clock, Scaling, Timeline
+from ...runtime.schema import AnyStep, Field, Schema
 from ...runtime.schema_matching import require_columns, unify_spellings
 from ...runtime.series.clock import guess_clock, seasons, seconds_apart, step_text, time_text
 from ...runtime.series.keys import series_of
 from ...runtime.series.origins import scored_origins
 from ...runtime.series.timetable import Timetable, lay_out
-from ...runtime.series.windows import FILLED, LEAD, REPEAT, TIME, Windows, constant
+from ...runtime.series.windows import Windows, constant
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
 from ...runtime.tables.times import read_times
@@ -29,7 +32,6 @@ from ..checks.notices import doubts, leaks
 from ..history.row_history import RowHistory
 from ..preprocessing import fitting
 from ..preprocessing.extending import fit_step, growth_notices, in_known_order, known_step
-from ..preprocessing.outliers import mistyped
 from ..prior import Prior
 from ..splitting.holdout import AllLearned
 from ..splitting.parts import DataParts

@@ -14,13 +14,17 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ...runtime.columns import ColumnType
 from ...runtime.images.path_columns import read_paths
-from ...runtime.schema import AnyStep, ClassIndex, OneHot, Scaled, Schema, TokenUnit, type_for
+from ...runtime.inputs.categories import OneHot
+from ...runtime.inputs.numbers import Scaled
+from ...runtime.inputs.text import TokenUnit
+from ...runtime.schema import AnyStep, Schema, type_for
 from ...runtime.schema_matching import unify_spellings
 from ...runtime.tables.folders import find_tables
 from ...runtime.tables.options import ReadOptions
 from ...runtime.tables.relations import read_groups, read_time
 from ...runtime.tables.summaries import ColumnInfo
 from ...runtime.tables.table import Table
+from ...runtime.target_steps import ClassIndex
 from ...runtime.wording import listed
 from ..base_source import FieldPlan, Fitter, Preview, RawRows, RowSource, numbered
 from ..checks.notices import doubts

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...runtime.columns import Columns
-from ...runtime.schema import Number, Schema
+from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.series import TIME
+from ...runtime.schema import Schema
 from ...runtime.series.timetable import Timetable
-from ...runtime.series.windows import TIME
 from ..history.row_history import KeyScheme, Mask, RowHistory
 from ..history.row_keys import RowKeys
 from ..preprocessing import fitting

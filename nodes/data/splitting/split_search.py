@@ -17,8 +17,12 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ...runtime.columns import Categorical
+from ...runtime.inputs.images import Pixels
+from ...runtime.inputs.numbers import Scaled
+from ...runtime.inputs.text import Tokens
 from ...runtime.progress import report
-from ...runtime.schema import AnyStep, ClassIndex, Pixels, Scaled, Schema, Tokens
+from ...runtime.schema import AnyStep, Schema
+from ...runtime.target_steps import ClassIndex
 from ..base_source import Fitter, RawRows, RowSource
 from ..history.row_history import Mask, RowHistory
 from ..history.row_keys import RowKeys

@@ -12,10 +12,15 @@ from typing import Any, Literal
 import numpy as np
 
 from ....engine.graph import BATCH, Shape
-from ...runtime.encoding import TOKEN, indices, plain
-from ...runtime.schema import CYCLES, AnyStep, Calendar, Date, Field, Number, OneHot, Pixels, Schema, Tokens
-from ...runtime.series.windows import FILLED, REPEAT, TIME
-from ...runtime.tables.cells import NO_CATEGORY
+from ...runtime.inputs.categories import OneHot
+from ...runtime.inputs.dates import CYCLES, Date
+from ...runtime.inputs.images import Pixels
+from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.series import FILLED, REPEAT, TIME, Calendar
+from ...runtime.inputs.text import TOKEN, Tokens
+from ...runtime.labels import indices, plain
+from ...runtime.parsing.cells import NO_CATEGORY
+from ...runtime.schema import AnyStep, Field, Schema
 from ..deployment import Unexportable
 from .sheet import OnnxGraphBuilder
 

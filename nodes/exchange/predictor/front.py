@@ -7,12 +7,16 @@ import re
 
 from ....engine.errors import GradwireError
 from ....engine.graph import shape_text
+from ...runtime.inputs.categories import OneHot
+from ...runtime.inputs.images import Pixels
+from ...runtime.inputs.numbers import Number
+from ...runtime.inputs.series import TIME
 from ...runtime.predictor.command import main
 from ...runtime.predictor.model import Predictor
 from ...runtime.predictor.readers import takes_images
-from ...runtime.schema import AnyStep, Classes, Number, OneHot, Pixels, Schema, type_for
+from ...runtime.schema import AnyStep, Schema, type_for
 from ...runtime.series.clock import step_text
-from ...runtime.series.windows import TIME
+from ...runtime.target_steps import Classes
 from ...runtime.wording import listed
 from ..deployment import Deployment, Result
 from .copying import import_statement

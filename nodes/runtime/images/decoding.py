@@ -13,7 +13,7 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from ....engine.errors import GradwireError
 from ...storage.limits import MOST_IMAGE_PIXELS
-from ..schema import Pixels
+from ..inputs.images import Pixels
 
 # Pillow knows more, but hands some of those to other programs.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")

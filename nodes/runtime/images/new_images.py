@@ -11,7 +11,8 @@ from ....engine.errors import GradwireError
 from ..columns import Columns
 from ..files.listing import walk
 from ..image_stack import ImageStack
-from ..schema import Mask, Schema
+from ..schema import Schema
+from ..target_steps import Mask
 from ..wording import listed
 from .arrays import ArraySet
 from .decoding import form_of

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...numerals import number_text
 from ..image_stack import ImageStack
-from ..schema import Pixels
+from ..inputs.images import Pixels
 
 _NEAR, _FAR = 6, 12
 """Ratios between the brightness of some images and that of the training images."""

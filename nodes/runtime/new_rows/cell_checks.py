@@ -7,10 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..columns import Columns, blank
-from ..schema import AnyStep, Field, Number, Pixels, Schema, type_for
-from ..schema_matching import match_numbered_labels
-from ..tables.new_table import NewTable
-from .row_warnings import (
+from ..inputs.images import Pixels
+from ..inputs.numbers import Number
+from ..row_warnings import (
     Effect,
     RowWarning,
     blank_overflows,
@@ -21,6 +20,9 @@ from .row_warnings import (
     warning_on,
     warnings_from,
 )
+from ..schema import AnyStep, Field, Schema, type_for
+from ..schema_matching import match_numbered_labels
+from ..tables.new_table import NewTable
 
 
 def read_column(table: NewTable, step: AnyStep, schema: Schema, columns: Columns, overflow: Effect) -> list[RowWarning]:

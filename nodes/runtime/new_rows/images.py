@@ -12,12 +12,13 @@ from ..images.loader import ImageLoader
 from ..images.new_images import NewImages, read_all_images, read_image_part
 from ..images.path_columns import read_paths
 from ..images.pixel_range import in_range_of
+from ..inputs.images import Pixels
+from ..row_warnings import warnings_from
 from ..samples import RowSamples
-from ..schema import Field, Pixels, Schema
+from ..schema import Field, Schema
 from ..schema_matching import match_numbered_labels
 from ..tables.table import Table
 from ..wording import listed
-from .row_warnings import warnings_from
 from .rows import NewFiles, NewRows, given_as
 from .screening import NoTarget, check_labels, is_scored, screen_rows
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ..row_warnings import RowWarning
 from ..samples import Samples
-from .row_warnings import RowWarning
 
 Given = Callable[[slice], dict[str, list[str]]]
 """By column, the cells of some rows, to write beside their predictions."""

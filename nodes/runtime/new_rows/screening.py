@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..columns import Columns
+from ..row_warnings import RowWarning, summed_up
 from ..samples import RowSamples
-from ..schema import Field, Labels
+from ..schema import Field
 from ..schema_matching import lacking, leave_out, require_columns, unknown_targets
+from ..target_steps import Labels
 from ..unseen import counting_unseen
-from .row_warnings import RowWarning, summed_up
 
 
 class NoTarget(GradwireError):

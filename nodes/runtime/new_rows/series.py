@@ -9,16 +9,17 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..columns import Columns, blank
+from ..inputs.series import TIME
+from ..row_warnings import RowWarning, check_input, limited_to, on_lines, summed_up, warning_on
 from ..schema import Schema
 from ..series.clock import guess_clock, seconds_apart, step_text, time_text
 from ..series.keys import JOINT, series_of
 from ..series.origins import last_origins, scored_origins
 from ..series.timetable import lay_out
-from ..series.windows import TIME, Windows
+from ..series.windows import Windows
 from ..tables.new_table import NewTable
 from ..tables.times import read_times
 from .cell_checks import read_column
-from .row_warnings import RowWarning, check_input, limited_to, on_lines, summed_up, warning_on
 from .rows import NewRows, given_as
 
 

@@ -11,16 +11,17 @@ import numpy as np
 from ....engine.errors import GradwireError
 from ..columns import Columns
 from ..image_stack import ImageStack
+from ..inputs.images import Pixels
 from ..progress import Cancelled
+from ..row_warnings import RowWarning, limited_to, on_lines, warnings_from
 from ..samples import RowSamples
-from ..schema import Field, Pixels, Schema
+from ..schema import Field, Schema
 from ..schema_matching import cut_texts
 from ..tables.listing import tables_under
 from ..tables.new_table import NewTable
 from ..tables.relations import read_relations
 from ..tables.table import Table
 from .cell_checks import check_inputs, odd_rows, read_column
-from .row_warnings import RowWarning, limited_to, on_lines, warnings_from
 from .rows import Given, NewFiles, NewRows, UnusableFile
 from .screening import NoTarget, check_labels, is_scored, screen_rows, usable_rows
 from .unnamed_columns import plain_columns

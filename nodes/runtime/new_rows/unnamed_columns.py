@@ -9,9 +9,10 @@ import numpy as np
 from ....engine.errors import GradwireError
 from ..columns import Columns
 from ..image_stack import ImageStack
-from ..schema import Number, Schema
+from ..inputs.numbers import Number
+from ..row_warnings import RowWarning, warning_on
+from ..schema import Schema
 from ..tables.new_table import NewTable
-from .row_warnings import RowWarning, warning_on
 
 
 def plain_columns(table: NewTable, schema: Schema) -> tuple[Columns, list[RowWarning]]:

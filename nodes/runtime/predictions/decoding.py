@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ....engine.heads import Head
 from ...storage.atomic import check_writable
-from ..schema import Field, Mask, Schema
+from ..schema import Field, Schema
+from ..target_steps import Mask
 from .mask_files import MaskWriter
 
 PredictedColumns = dict[str, list[Any]]

@@ -17,7 +17,7 @@ from ....engine.errors import GradwireError
 from ...storage.atomic import draft_beside, write_atomically
 from ...storage.file_names import portable
 from ...storage.files import writing
-from ..schema import Mask
+from ..target_steps import Mask
 
 MaskWriter = Callable[[Mask, NDArray[Any], str], list[str]]
 """Takes the step, each pixel's class and the output's suffix, and gives the cells that stand for the masks."""

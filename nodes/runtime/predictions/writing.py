@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from ...storage.atomic import open_atomically
 from ...storage.file_names import legible
 from ...storage.size_checks import require_room
-from ..new_rows.row_warnings import RowWarning, texts_on
 from ..new_rows.rows import NewRows, UnusableFile
 from ..progress import report
+from ..row_warnings import RowWarning, texts_on
 from ..samples import Samples
 from .decoding import Predicted, PredictedColumns, as_text, cell_texts, columns_of, finite_samples
 from .mask_files import Guard, MaskFiles

@@ -12,9 +12,10 @@ from ....engine.errors import GradwireError
 from ....engine.graph.tensors import shape_text
 from ..columns import Columns
 from ..image_stack import ImageStack
+from ..inputs.numbers import Number
 from ..new_rows.rows import NewRows, given_as
 from ..samples import RowSamples
-from ..schema import Field, Number
+from ..schema import Field
 from ..wording import listed
 from .request import PredictionRequest
 

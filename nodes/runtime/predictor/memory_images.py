@@ -18,7 +18,7 @@ from ..image_stack import ImageStack
 from ..images.decoding import decoded_or_why, form_of, pixels_of
 from ..images.new_images import NewImages
 from ..images.reading import channels_last
-from ..schema import Pixels
+from ..inputs.images import Pixels
 
 
 def holds_rows(data: Any) -> bool:

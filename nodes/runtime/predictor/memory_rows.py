@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..columns import ColumnType
-from ..tables.cells import Cells, ListCells
+from ..parsing.cells import Cells, ListCells
+from ..parsing.numbers import Mark
 from ..tables.grid import Grid
 from ..tables.json_lines import cell_text
 from ..tables.new_table import NewTable
-from ..tables.numbers import Mark
 from ..tables.parser import TableParser
 from ..wording import listed
 from .request import PredictionRequest

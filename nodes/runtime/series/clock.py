@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from ..schema import Clock
-from ..tables.dates import date_text
+from ..inputs.series import Clock
+from ..parsing.dates import date_text
 from ..tables.times import DAY, HOUR, month_starts
 
 

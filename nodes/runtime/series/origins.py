@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..columns import Columns, blank
+from ..inputs.series import TIME
 from ..schema import Schema
 from ..wording import listed
 from .timetable import Timetable
-from .windows import TIME, Windows
+from .windows import Windows
 
 
 def _sums(flags: NDArray[np.bool_], start: NDArray[np.intp], stop: NDArray[np.intp]) -> NDArray[Any]:

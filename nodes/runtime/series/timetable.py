@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ...storage.size_checks import require_room
 from ..columns import Categorical
-from ..schema import Clock
+from ..inputs.series import Clock
 from ..wording import listed
 from .clock import step_text, ticks_of, time_text, times_from
 

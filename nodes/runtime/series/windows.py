@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 from ..cards import SampleCard
 from ..columns import Categorical, Columns, blank
 from ..encoding import encode
+from ..inputs.numbers import Number
+from ..inputs.series import TIME
 from ..samples import Batch, Samples, row_signatures
-from ..schema import Number, Schema
+from ..schema import Schema
 from .clock import time_text
 from .timetable import Timetable
-
-TIME = "(time)"
-"""The name under which the slots' times stand among the columns."""
-FILLED, LEAD, REPEAT = "filled in", "steps ahead", "a season before"
 
 _SEASONS_BACK = 4
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
-from .cells import NO_VALUE
-from .dates import looks_like_date
+from ..parsing.cells import NO_VALUE
+from ..parsing.dates import looks_like_date
+from ..parsing.numbers import LOOKS_NUMERIC, decimal_mark, parse_numbers
 from .grid import Grid, Skipped
-from .numbers import LOOKS_NUMERIC, decimal_mark, parse_numbers
 from .options import ReadOptions
 
 _WINDOW = 60

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from ....engine.errors import GradwireError
-from .cells import ListCells
+from ..parsing.cells import ListCells
+from ..parsing.numbers import decimal_mark, is_number, parse_numbers
 from .cropping import ABOVE, SUBTOTALS, blank_rows, cut_to_header, names_a_total, remarks_in, repeated_headers
 from .grid import Grid, Skipped
-from .numbers import decimal_mark, is_number, parse_numbers
 from .options import ReadOptions
 
 _SEARCHED_ROWS = 60

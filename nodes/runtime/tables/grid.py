@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ...storage.limits import MOST_CELLS, MOST_COLUMNS
 from ...storage.size_checks import require_room
-from .cells import Cells, ListCells
+from ..parsing.cells import Cells, ListCells
 
 _CELL_BYTES = 32
 

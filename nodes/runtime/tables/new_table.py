@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from ....engine.errors import GradwireError
 from ..columns import Categorical, ColumnType
+from ..parsing import dates, numbers
+from ..parsing.cells import Cells
 from ..schema import Schema
-from . import dates, numbers
-from .cells import Cells
 from .cropping import crop
 from .dialects import SEPARATORS, as_utf8
 from .every_row import OddRows, keep_every_row, match_width

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from ....engine.errors import GradwireError
-from .cells import Cells, ListCells
+from ..parsing.cells import Cells, ListCells
 from .grid import Grid, require_width
 from .options import ReadOptions
 

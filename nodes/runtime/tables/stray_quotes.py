@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import ListCells
+from ..parsing.cells import ListCells
+from ..parsing.numbers import is_number
 from .grid import Grid
-from .numbers import is_number
 
 _SAMPLE_ROWS = 500
 _SHARE_OF_ROWS = 0.8

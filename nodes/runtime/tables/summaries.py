@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ...numerals import cell_text, number_text
 from ..columns import Categorical, ColumnType
-from ..encoding import plain
-from .dates import date_text
+from ..labels import plain
+from ..parsing.dates import date_text
 
 _BARS = 20
 _LOOKED_AT = 20_000

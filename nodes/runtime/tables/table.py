@@ -18,12 +18,13 @@ from ...storage.files import open_data
 from ...storage.size_checks import read_table_bytes
 from ..columns import Categorical, ColumnType
 from ..files.stamps import note
+from ..parsing import dates, numbers
+from ..parsing.cells import NO_CATEGORY, NO_VALUE, Cells
 from ..progress import report
 from ..schema import TableLayout
 from ..threads import in_threads
 from ..wording import listed
-from . import dates, lines, numbers
-from .cells import NO_CATEGORY, NO_VALUE, Cells
+from . import lines
 from .cropping import crop
 from .formats import read_grid
 from .grid import Grid, Skipped

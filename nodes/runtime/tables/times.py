@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ....engine.errors import GradwireError
 from ..columns import ColumnType
 from ..files.part_names import words_of
-from .dates import part_of_year
+from ..parsing.dates import part_of_year
 from .table import Table
 
 HOUR, DAY = 3600, 86400

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..columns import ColumnType
-from . import dates, numbers
-from .cells import NO_VALUE, Cells
+from ..parsing import dates, numbers
+from ..parsing.cells import NO_VALUE, Cells
 
 IMAGE_SUFFIXES = (
     ".jpg",

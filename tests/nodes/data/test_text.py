@@ -8,7 +8,8 @@ from gradwire.nodes.data import prepare, read_samples
 from gradwire.nodes.data.preprocessing import fitting
 from gradwire.nodes.library.sources import Table
 from gradwire.nodes.runtime.columns import Categorical
-from gradwire.nodes.runtime.encoding import encode, lengths_of, tokens
+from gradwire.nodes.runtime.encoding import encode
+from gradwire.nodes.runtime.inputs.text import lengths_of, tokens
 from support.samples import chain, write_reviews
 
 

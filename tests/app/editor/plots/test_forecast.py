@@ -9,7 +9,7 @@ from gradwire.app.editor.charts import Band, Chart, Points
 from gradwire.app.editor.plots.forecast import forecast_chart
 from gradwire.app.editor.plots.time_axis import time_axis
 from gradwire.app.evaluation.forecasts import Forecast, Stretch, laid_on
-from gradwire.nodes.runtime.schema import Clock
+from gradwire.nodes.runtime.inputs.series import Clock
 from support.charts import Mouse, texts_in
 
 HOURLY = Clock(unit="seconds", step=3600)

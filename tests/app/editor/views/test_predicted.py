@@ -14,9 +14,9 @@ from gradwire.app.evaluation.excerpt import ExcerptBuilder
 from gradwire.app.evaluation.forecasts import Stretch
 from gradwire.app.evaluation.prediction_file import predict_with_excerpt
 from gradwire.app.runs.run_folder import RunFolder
+from gradwire.nodes.runtime.inputs.series import Clock
 from gradwire.nodes.runtime.predictions.writing import OutputBlock
 from gradwire.nodes.runtime.progress import Cancelled, listening
-from gradwire.nodes.runtime.schema import Clock
 from support.own_data import evaluation, predicted
 from support.samples import HEAD, chain, write_csv, write_rare, write_shapes, written
 

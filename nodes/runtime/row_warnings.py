@@ -10,12 +10,16 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ...numerals import cell_text
-from ..columns import Columns
-from ..schema import AnyStep, Date, Number, OneHot, Scaled, TableLayout, Tokens
-from ..schema_matching import unknown_labels
-from ..tables.dates import date_text
-from ..wording import listed
+from ..numerals import cell_text
+from .columns import Columns
+from .inputs.categories import OneHot
+from .inputs.dates import Date
+from .inputs.numbers import Number, Scaled
+from .inputs.text import Tokens
+from .labels import unknown_labels
+from .parsing.dates import date_text
+from .schema import AnyStep, TableLayout
+from .wording import listed
 
 _FAR_SPANS = 0.5
 """A value is far outside the training range if it lies beyond it by more than this share of its width."""

@@ -1,0 +1,1 @@
+"""The input kinds, one a file."""
