@@ -121,18 +121,18 @@ def with_gradwire(count: int, path: Path) -> dict[str, float]:
     found = {"open": timed(lambda: (window.files.load(path), until(lambda: not document.analysis.waiting)))}
     until(lambda: document.memory or document.too_large_to_measure)
     found |= moving_about(canvas)
-    canvas.centre_on(canvas.board.frame("layer_0").center() + QPointF(500, 300), 1.0)
+    canvas.centre_on(canvas.scene.node_rect("layer_0").center() + QPointF(500, 300), 1.0)
     found["near"] = dragged(canvas, canvas.rect().center(), Qt.MouseButton.MiddleButton)
-    held = canvas.from_scene(canvas.board.frame("layer_0").center()).toPoint()
+    held = canvas.from_scene(canvas.scene.node_rect("layer_0").center()).toPoint()
     found["drag"] = dragged(canvas, held, Qt.MouseButton.LeftButton)
     times = []
     for units in range(20, 29):
         times.append(timed(lambda: document.configure("layer_0", {"units": units})))  # noqa: B023
-        assert canvas.board.nodes[f"layer_{count - 4}"].card.shape == str(units)
+        assert canvas.scene.nodes[f"layer_{count - 4}"].card.shape == str(units)
     found["edit"], steps, commands = statistics.median(times), document.history.count(), window.commands
     found["tidy"] = timed(lambda: (commands["tidy"].trigger(), until(lambda: document.history.count() > steps)))
     found["paste"] = timed(lambda: [commands[name].trigger() for name in ("select_all", "copy", "paste")])
-    assert len(canvas.board.nodes) == 2 * count
+    assert len(canvas.scene.nodes) == 2 * count
     window.shut_down()
     return found
 

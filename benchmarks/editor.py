@@ -151,7 +151,7 @@ def panning() -> None:
         QTest.mouseMove(handle, QPoint(800 - pixels, 150))
         QApplication.processEvents()
         frames.append(1000 * (time.perf_counter() - began))
-    first, last = plot.frame.x_span
+    first, last = plot.coords.x_span
     assert first > 90_000 and last - first > 900_000
     print(f"Panning a million steps, 900,000 in view: {spread(frames, '.0f')} ms a frame")
     plot.close()

@@ -22,7 +22,7 @@ def shown(user):
         node = graph.nodes[name]
         layout = CardLayout(*graph.ports(node), node.collapsed)
         if (port, is_output) not in layout.ports():  # It was deleted within its block.
-            return layout.spot(node.position, port, is_output)
+            return layout.port_position(node.position, port, is_output)
         place = QPointF(*node.position) + layout.ports()[port, is_output]
         return place.x(), place.y()
 
@@ -35,9 +35,9 @@ def shown(user):
         for wire in graph.wires
     }
     assert (scene.annotations, scene.hidden, scene.selected) == (graph.annotations, set(), {*user.document.selected})
-    for grid, items in ((scene.node_grid, scene.nodes), (scene.wire_grid, scene.wires)):
-        assert set(grid.meeting(EVERYWHERE)) == set(items.values())
-        assert all(item in grid.meeting(item.box) for item in items.values())
+    for grid, items in ((scene.node_index, scene.nodes), (scene.wire_index, scene.wires)):
+        assert set(grid.intersecting(EVERYWHERE)) == set(items.values())
+        assert all(item in grid.intersecting(item.box) for item in items.values())
     return graph_text(user.graph), {name: item.card for name, item in scene.nodes.items()}
 
 

@@ -21,7 +21,7 @@ class Mouse:
     def spot(self, place):
         """In the window, for a pair of values or a QPointF in the chart's pixels."""
         QApplication.processEvents()
-        pixel = place if isinstance(place, QPointF) else self.chart.frame.pixel(*place)
+        pixel = place if isinstance(place, QPointF) else self.chart.coords.pixel(*place)
         return self.chart.mapTo(self.chart.window(), pixel.toPoint())
 
     def hover(self, place):
@@ -61,12 +61,12 @@ class Mouse:
         QApplication.processEvents()
 
     def click_legend(self, text):
-        (entry,) = [entry for entry in self.chart.plot.legend.entries if entry.text == text]
+        (entry,) = [entry for entry in self.chart.renderer.legend.entries if entry.text == text]
         self.click(entry.area.center())
 
     def menu(self, place=None):
         """Open the context menu, and return it."""
-        spot = self.spot(place or self.chart.frame.area.center())
+        spot = self.spot(place or self.chart.coords.area.center())
         QTest.mouseClick(self.handle, Qt.MouseButton.RightButton, PLAIN, spot)
         return QApplication.activePopupWidget()
 
@@ -83,7 +83,7 @@ def choose_in(menu, text):
 
 def texts_in(chart):
     """All that is written in and around a chart: titles, labels, legend and ticks."""
-    plot = chart.plot
+    plot = chart.renderer
     axes = [axis for axis in (plot.x_axis, plot.y_axis, plot.color_bar.axis) if axis.isVisible()]
     found = [text.text for text in plot.texts.texts] + [entry.text for entry in plot.legend.entries]
     return found + [text for axis in axes for _, text in axis.ticks]

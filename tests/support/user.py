@@ -20,7 +20,7 @@ PLAIN = Qt.KeyboardModifier.NoModifier
 class User:
     def __init__(self, window):
         self.window, self.canvas = window, window.canvas
-        self.document, self.controller, self.scene = window.document, window.controller, window.canvas.board
+        self.document, self.controller, self.scene = window.document, window.controller, window.canvas.scene
 
     @property
     def graph(self):
@@ -49,13 +49,13 @@ class User:
         return self.canvas.mapTo(self.window, self.canvas.from_scene(point).toPoint())
 
     def node(self, name):
-        return self.on_scene(self.scene.frame(name).topLeft() + QPointF(80, 18))
+        return self.on_scene(self.scene.node_rect(name).topLeft() + QPointF(80, 18))
 
     def output(self, name, port="output"):
-        return self.on_scene(self.scene.spot(PortAddress(name, port, True)))
+        return self.on_scene(self.scene.port_position(PortAddress(name, port, True)))
 
     def input(self, name, port="input"):
-        return self.on_scene(self.scene.spot(PortAddress(name, port, False)))
+        return self.on_scene(self.scene.port_position(PortAddress(name, port, False)))
 
     def click(self, place, modifier=PLAIN):
         if not isinstance(place, QPoint):

@@ -74,7 +74,7 @@ def search(window: Window, point: QPointF | None = None, port: PortAddress | Non
     items, source = document.offered(), port or next_source(canvas)
     if point is None:
         point = canvas.pointer
-        card = canvas.board.frame(document.selected[-1]) if document.selected else None
+        card = canvas.scene.node_rect(document.selected[-1]) if document.selected else None
         covered = QRectF(point, QSizeF(_WIDTH, _WIDTH) / canvas.zoom).adjusted(-30, -30, 0, 0)
         if card and (card.intersects(covered) or not canvas.underMouse()):
             point = card.bottomLeft() + QPointF(24, 34) / canvas.zoom
@@ -122,7 +122,7 @@ def replace_selected(window: Window) -> None:
     if not names:
         document.refused.emit("Select the node to replace first.")
         return
-    family = window.canvas.board.nodes[names[-1]].family
+    family = window.canvas.scene.nodes[names[-1]].family
     items = dict(sorted(document.offered().items(), key=lambda entry: entry[1].kind.family != family))
     prompt = f"Replace {names[0] if len(names) == 1 else f'{len(names)} nodes'} with"
-    _ask(window, prompt, items, chosen, window.canvas.board.frame(names[-1]).bottomLeft() + QPointF(24, 34))
+    _ask(window, prompt, items, chosen, window.canvas.scene.node_rect(names[-1]).bottomLeft() + QPointF(24, 34))

@@ -25,11 +25,11 @@ _NOTE_SIZE = 240, 56
 
 def _boxes(canvas: Canvas, fewest: int) -> dict[str, Box]:
     """Of the selected nodes. If they are too few, it says so and gives none."""
-    document = canvas.board.document
+    document = canvas.scene.document
     if len(document.selected) < fewest:
         document.refused.emit("Select a node first." if fewest == 1 else f"Select at least {fewest} nodes first.")
         return {}
-    return {name: canvas.board.nodes[name].box for name in document.selected}
+    return {name: canvas.scene.nodes[name].box for name in document.selected}
 
 
 def _place(document: Document, text: str, corners: Mapping[str, Position]) -> None:
@@ -43,10 +43,10 @@ def _with(corner: Position, axis: int, value: float) -> Position:
 
 
 def nudge(canvas: Canvas, shift: Position) -> None:
-    document = canvas.board.document
+    document = canvas.scene.document
     cargo = MovedItems.selected_in(document)
     if (cargo.nodes or cargo.annotations) and document.do_here("move", cargo.move(shift)) and document.selected:
-        canvas.bring_into_view(canvas.board.nodes[document.selected[-1]].box)
+        canvas.bring_into_view(canvas.scene.nodes[document.selected[-1]].box)
 
 
 def align(canvas: Canvas, axis: int, share: float) -> None:
@@ -58,7 +58,7 @@ def align(canvas: Canvas, axis: int, share: float) -> None:
         corner = _with(box.corner, axis, whole[axis] + share * (whole.size[axis] - box.size[axis]))
         corners[name] = corner if box[1 - axis] >= reached else _with(corner, 1 - axis, reached + (24, GAP)[axis])
         reached = corners[name][1 - axis] + box.size[1 - axis]
-    _place(canvas.board.document, "align", corners)
+    _place(canvas.scene.document, "align", corners)
 
 
 def distribute(canvas: Canvas, axis: int) -> None:
@@ -70,14 +70,14 @@ def distribute(canvas: Canvas, axis: int) -> None:
     reached = whole[axis]
     for name, box in sorted(boxes.items(), key=lambda item: item[1][axis]):
         corners[name], reached = _with(box.corner, axis, reached), reached + box.size[axis] + gap
-    _place(canvas.board.document, "distribute", corners)
+    _place(canvas.scene.document, "distribute", corners)
 
 
 def snap(canvas: Canvas, step: int) -> None:
     corners = {
         name: (round(box.left / step) * step, round(box.top / step) * step) for name, box in _boxes(canvas, 1).items()
     }
-    _place(canvas.board.document, "snap to the grid", corners)
+    _place(canvas.scene.document, "snap to the grid", corners)
 
 
 def straighten(document: Document) -> None:
@@ -92,9 +92,9 @@ def straighten(document: Document) -> None:
 def collapse(canvas: Canvas) -> None:
     """Or, if all are collapsed, open them."""
     if names := _boxes(canvas, 1):
-        closing = not all(canvas.board.graph.nodes[name].collapsed for name in names)
+        closing = not all(canvas.scene.graph.nodes[name].collapsed for name in names)
         edit = Batch(tuple(Collapse(name, closing) for name in names))
-        canvas.board.document.do_here("collapse" if closing else "expand", edit)
+        canvas.scene.document.do_here("collapse" if closing else "expand", edit)
 
 
 def _new(graph: Graph, kind: Literal["note", "frame"], box: Box) -> Annotation:
@@ -105,14 +105,14 @@ def _new(graph: Graph, kind: Literal["note", "frame"], box: Box) -> Annotation:
 
 def add_annotation(canvas: Canvas, kind: Literal["note", "frame"]) -> None:
     """A frame goes round the selected nodes. Otherwise it goes at the pointer."""
-    scene, corner = canvas.board, (canvas.pointer.x(), canvas.pointer.y())
+    scene, corner = canvas.scene, (canvas.pointer.x(), canvas.pointer.y())
     if kind == "frame" and scene.selected:
         box = frame_around([scene.nodes[name].box for name in scene.selected])
     else:
         box = Box.at(corner, *(_NOTE_SIZE if kind == "note" else (420, 220)))
-    while kind == "note" and (scene.node_grid.meeting(box.grown(8)) or scene.is_crossed(box.grown(8))):
+    while kind == "note" and (scene.node_index.intersecting(box.grown(8)) or scene.is_crossed(box.grown(8))):
         box = Box.at((box.left, box.top + 20), *box.size)
-    canvas.writer.write_on(_new(scene.graph, kind, box))
+    canvas.text_editor.edit_annotation(_new(scene.graph, kind, box))
 
 
 def tint(document: Document, color: str) -> None:
@@ -124,12 +124,12 @@ def tint(document: Document, color: str) -> None:
 
 def tidy(canvas: Canvas) -> None:
     """Several selected nodes where they are, or else the whole graph."""
-    document, graph = canvas.board.document, canvas.board.graph
+    document, graph = canvas.scene.document, canvas.scene.graph
     if not graph.nodes or not document.may_edit_here():
         return
     some = 1 < len(document.selected) < len(graph.nodes)
     part = graph.part(document.selected) if some else graph.part(graph.nodes, graph.annotations)
-    whole = Box.around([canvas.board.nodes[name].box for name in part.nodes])
+    whole = Box.around([canvas.scene.nodes[name].box for name in part.nodes])
     view = (10**9, 10**9) if some else (canvas.width(), canvas.height())
     work, state = partial(tidied, part, view, whole.corner), (graph, document.edit_count)
 
@@ -138,7 +138,7 @@ def tidy(canvas: Canvas) -> None:
             document.informed.emit("Tidying was cancelled, and nothing has moved.")
         elif isinstance(result, Exception):
             raise result
-        elif state != (canvas.board.graph, document.edit_count):
+        elif state != (canvas.scene.graph, document.edit_count):
             document.refused.emit("The graph changed while it was being tidied. Tidy it again.")
         elif document.do_here("tidy", result) and not some:
             canvas.fit()

@@ -57,7 +57,7 @@ def _fix(window: Window) -> None:
 
 
 def _set_snapping(window: Window) -> None:
-    window.canvas.snaps = window.commands["snapping"].isChecked()
+    window.canvas.snap_to_grid = window.commands["snapping"].isChecked()
 
 
 def _each_way(name: str, text: str, modifier: str, run: Callable[[int, int], Callable[[Window], object]]) -> Entries:
@@ -110,7 +110,12 @@ GRAPH: Entries = (
             Action("straighten", "Remove reroute &points", _on_document(arrange.straighten)),
         ),
     ),
-    Action("describe", "&Describe the graph", lambda window: window.canvas.writer.describe(), needs_canvas=True),
+    Action(
+        "describe",
+        "&Describe the graph",
+        lambda window: window.canvas.text_editor.edit_description(),
+        needs_canvas=True,
+    ),
     None,
 )
 ARRANGE: Entries = needing_canvas(
@@ -130,7 +135,9 @@ ARRANGE: Entries = needing_canvas(
     Submenu(
         "&Move",
         (
-            Action("pick_up", "Move with the pointer", lambda window: window.canvas.pick_up(), ("G",), on_canvas=True),
+            Action(
+                "pick_up", "Move with the pointer", lambda window: window.canvas.start_move(), ("G",), on_canvas=True
+            ),
             *_each_way("move", "Move", "Ctrl+", lambda x, y: _on_canvas(arrange.nudge, (x * GRID, y * GRID))),
         ),
     ),
@@ -154,13 +161,13 @@ VIEW: Entries = needing_canvas(
     Action(
         "minimap",
         "&Minimap",
-        lambda window: window.canvas.minimap.set_wanted(window.commands["minimap"].isChecked()),
+        lambda window: window.canvas.minimap.set_enabled(window.commands["minimap"].isChecked()),
         checked=True,
     ),
     Action(
         "slopes",
         "&Gradients on the wires",
-        lambda window: window.canvas.board.show_gradients(window.commands["slopes"].isChecked()),
+        lambda window: window.canvas.scene.show_gradients(window.commands["slopes"].isChecked()),
         checked=False,
     ),
 )
@@ -171,7 +178,7 @@ def _context(window: Window) -> str:
     document = window.document
     if document.selected:
         block = "enter copy_block ungroup" if document.current and block_edits.opens(document, document.current) else ""
-        fix = "fix |" if document.selected[-1] in window.canvas.board.offers.fixes else ""
+        fix = "fix |" if document.selected[-1] in window.canvas.scene.quick_fixes.fixes else ""
         several = "align_top align_left tidy" if len(document.selected) > 1 else ""
         return (
             f"{fix} search replace wire take_out | rename bypass freeze collapse ablate | "

@@ -40,7 +40,7 @@ def cut(document: Document) -> None:
 
 
 def _put(canvas: Canvas, text: str, part: Graph, corner: Position, keeps_inputs: bool = False) -> None:
-    document, graph = canvas.board.document, canvas.board.graph
+    document, graph = canvas.scene.document, canvas.scene.graph
     boxes = [box_of(part, name) for name in part.nodes] + list(map(box_around, part.annotations.values()))
     size = Box.around(boxes).size
     corner = free_place(canvas, corner, size)
@@ -58,16 +58,16 @@ def _put(canvas: Canvas, text: str, part: Graph, corner: Position, keeps_inputs:
 
 
 def paste(canvas: Canvas) -> None:
-    with canvas.board.document.showing_refusal():
-        part = clipboard.read(QApplication.clipboard().text(), canvas.board.graph)
+    with canvas.scene.document.showing_refusal():
+        part = clipboard.read(QApplication.clipboard().text(), canvas.scene.graph)
         _put(canvas, "paste", part, (canvas.pointer.x(), canvas.pointer.y()))
 
 
 def duplicate(canvas: Canvas) -> None:
     """The copies lie below, and are fed by what feeds the originals."""
-    document = canvas.board.document
+    document = canvas.scene.document
     with document.showing_refusal():
-        part = clipboard.read(_selection_as_text(document), canvas.board.graph)
+        part = clipboard.read(_selection_as_text(document), canvas.scene.graph)
         lowest = max((box_around(one).bottom for one in part.annotations.values()), default=-(10**9))
         left, top = clipboard.corner_of(part)
         _put(canvas, "duplicate", part, (left, max(top, lowest + 20)), keeps_inputs=True)

@@ -26,7 +26,7 @@ _MOST_TRIED = 150
 
 def _neighbour(canvas: Canvas, name: str, way: Position) -> str | None:
     """Sideways it follows the first wire, if there is one. Otherwise it takes the nearest node that lies that way."""
-    scene, graph = canvas.board, canvas.board.graph
+    scene, graph = canvas.scene, canvas.scene.graph
     own = scene.nodes[name]
     if way[0] < 0 and (
         wires := [graph.incoming[name][port.name] for port in own.layout.inputs if port.name in graph.incoming[name]]
@@ -45,7 +45,7 @@ def _neighbour(canvas: Canvas, name: str, way: Position) -> str | None:
 
 
 def step(canvas: Canvas, way: Position, extend: bool = False) -> None:
-    document, graph = canvas.board.document, canvas.board.graph
+    document, graph = canvas.scene.document, canvas.scene.graph
     name = _neighbour(canvas, document.selected[-1], way) if document.selected else next(iter(graph.ordered()), None)
     if name:
         document.select([*(other for other in document.selected if extend and other != name), name])
@@ -53,7 +53,7 @@ def step(canvas: Canvas, way: Position, extend: bool = False) -> None:
 
 
 def fit_selection(canvas: Canvas) -> None:
-    if boxes := [canvas.board.nodes[name].box for name in canvas.board.selected]:
+    if boxes := [canvas.scene.nodes[name].box for name in canvas.scene.selected]:
         canvas.fit_to(Box.around(boxes).grown(40))
     else:
         canvas.fit()
@@ -61,13 +61,13 @@ def fit_selection(canvas: Canvas) -> None:
 
 def rename(canvas: Canvas) -> None:
     """The selected node, frame or note. With nothing selected, the graph's description is edited."""
-    document = canvas.board.document
+    document = canvas.scene.document
     if document.selected:
-        canvas.writer.name_node(document.selected[-1])
+        canvas.text_editor.edit_label(document.selected[-1])
     elif document.selected_annotations:
-        canvas.writer.write_on(canvas.board.annotations[document.selected_annotations[-1]])
+        canvas.text_editor.edit_annotation(canvas.scene.annotations[document.selected_annotations[-1]])
     else:
-        canvas.writer.describe()
+        canvas.text_editor.edit_description()
 
 
 def find(window: Window) -> None:
@@ -95,7 +95,7 @@ def find(window: Window) -> None:
                     node.label or title, partial(show, prefix + name), prefix + name, "", (name, title, values), tint
                 )
             )
-    for name, one in canvas.board.annotations.items():
+    for name, one in canvas.scene.annotations.items():
         run = partial(show_annotation, name, Box.at(one.position, *one.size))
         choices.append(SearchResult(one.text.partition("\n")[0] or name, run, one.kind, names=(one.text,)))
     window.search_popup.open("Find a node", among(choices), width=460)
@@ -107,13 +107,13 @@ def _port_text(name: str, port: Port, ports: tuple[Port, ...]) -> str:
 
 def _draw_wire(canvas: Canvas, wire: Wire) -> None:
     """One that skips nodes of a row goes over them, since it would not be seen beneath."""
-    scene = canvas.board
-    start = scene.spot(PortAddress(wire.source, wire.source_port, True))
-    end = scene.spot(PortAddress(wire.target, wire.target_port, False))
+    scene = canvas.scene
+    start = scene.port_position(PortAddress(wire.source, wire.source_port, True))
+    end = scene.port_position(PortAddress(wire.target, wire.target_port, False))
     edits = [connect(scene.graph, wire)]
     if end.x() > start.x() + WIDTH and wire.target_port not in ("target", "mask"):
         between = box_between(start + QPointF(1, -1), end - QPointF(1, -1))
-        if abs(end.y() - start.y()) < HEADER and (skipped := scene.node_grid.meeting(between)):
+        if abs(end.y() - start.y()) < HEADER and (skipped := scene.node_index.intersecting(between)):
             row = Box.around([item.box for item in skipped])
             edits.append(SetPoints(wire, ((row.left, row.top - 22), (row.right, row.top - 22))))
     scene.document.build("wire", Batch(tuple(edits)))
@@ -121,7 +121,7 @@ def _draw_wire(canvas: Canvas, wire: Wire) -> None:
 
 def wire_selected(window: Window) -> None:
     """Lists the wires that the selected node could have: to free inputs first, and then those that fit."""
-    document, scene, graph = window.document, window.canvas.board, window.document.place.graph
+    document, scene, graph = window.document, window.canvas.scene, window.document.place.graph
     if not document.selected:
         document.refused.emit("Select the node to wire first.")
         return

@@ -1,5 +1,5 @@
 """The canvas. It follows the document's notices, and knows nodes by their ids."""
 
-from .view import Canvas
+from .canvas import Canvas
 
 __all__ = ["Canvas"]

@@ -14,7 +14,7 @@ from ..widgets.text_painting import draw_lines
 from ..widgets.theme import color, font
 from .geometry import box_between
 from .painting import FAR_ZOOM
-from .viewport import Surface
+from .scene_view import SceneView
 
 _WIDTH, _PADDING, _GAP, _MOST_LINES, _MOST = 250, 9, 8, 8, 6
 
@@ -44,7 +44,7 @@ def _button_height(fix: str) -> int:
     return _text_height(fix, font(11, True), 2) + 17 if fix else 0
 
 
-def _on_screen(canvas: Surface, box: Box) -> QRectF:
+def _on_screen(canvas: SceneView, box: Box) -> QRectF:
     return QRectF(canvas.from_scene(QPointF(*box.corner)), canvas.from_scene(QPointF(*box[2:])))
 
 
@@ -53,7 +53,7 @@ def _shared(first: QRectF, second: QRectF) -> float:
     return both.width() * both.height()
 
 
-def _place(canvas: Surface, card: QRectF, size: QSizeF, taken: list[QRectF]) -> QRectF:
+def _place(canvas: SceneView, card: QRectF, size: QSizeF, taken: list[QRectF]) -> QRectF:
     """Below the card, unless it would cover less on another side."""
     centred, room = card.center().x() - _WIDTH / 2, QRectF(canvas.rect()).adjusted(6, 6, -6, -6)
     corners = (
@@ -68,24 +68,24 @@ def _place(canvas: Surface, card: QRectF, size: QSizeF, taken: list[QRectF]) -> 
 
     def harm(area: QRectF) -> float:
         under = box_between(canvas.to_scene(area.topLeft()), canvas.to_scene(area.bottomRight()))
-        cards = (_on_screen(canvas, item.box) for item in canvas.board.node_grid.meeting(under))
+        cards = (_on_screen(canvas, item.box) for item in canvas.scene.node_index.intersecting(under))
         return sum(_shared(area, other) for other in cards) + 9 * sum(_shared(area, one) for one in (card, *taken))
 
     return min((within(*corner) for corner in corners), key=harm)
 
 
-def callouts(canvas: Surface) -> list[Callout]:
+def place_callouts(canvas: SceneView) -> list[Callout]:
     """Of the first few faulty nodes in view, the selected ones before the others. None covers another."""
-    scene, found = canvas.board, list[Callout]()
+    scene, found = canvas.scene, list[Callout]()
     if canvas.zoom < FAR_ZOOM or not scene.problems:
         return found
-    faulty = (item for item in scene.node_grid.meeting(canvas.in_view) if item.name in scene.problems)
+    faulty = (item for item in scene.node_index.intersecting(canvas.in_view) if item.name in scene.problems)
     for item in nsmallest(
         _MOST,
         (item for item in faulty if item.card.error),
         key=lambda item: (item.name not in scene.selected, item.box, item.name),
     ):
-        message, fix, taken = item.card.error, scene.offers.label(item.name), [one.area for one in found]
+        message, fix, taken = item.card.error, scene.quick_fixes.label(item.name), [one.area for one in found]
         size = QSizeF(_WIDTH, _text_height(message, font(11), _MOST_LINES) + 14 + _button_height(fix))
         area = _place(canvas, _on_screen(canvas, item.box), size, taken)
         if not any(map(area.intersects, taken)):

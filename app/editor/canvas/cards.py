@@ -29,7 +29,7 @@ _LEAST_PIXELS = 10
 _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
 
 
-def legible(pixels: int, zoom: float) -> int:
+def legible_size(pixels: int, zoom: float) -> int:
     """A font's size, or a larger one if it could not be read from that far."""
     return pixels if zoom >= DETAIL_ZOOM else min(max(pixels, round(_LEAST_PIXELS / zoom)), 28)
 
@@ -117,10 +117,10 @@ def paint_card(
     zoom: float,
     selected: bool = False,
     picture: Picture | None = None,
-    figure: str = "",
+    loss_text: str = "",
     badge: str = "",
 ) -> None:
-    """`figure` is a loss's latest value, and `badge` a finding."""
+    """`loss_text` is a loss's latest value, and `badge` a finding."""
     layout, tint = card.layout, family_color(card.family)
     trouble = color("error") if card.error else color("warning") if card.problems or badge else None
     edge, pixels = (color("accent"), 2) if selected else (trouble, 1.5) if trouble else (color("raised"), 1)
@@ -133,9 +133,9 @@ def paint_card(
         if not layout.collapsed:
             both = " · ".join(filter(None, (card.word, card.caption)))
             caption = card.caption if tagged or (card.caption and _width(both, 11) > layout.picture.width()) else both
-            _paint_body(painter, card, caption, picture, figure, tint)
+            _paint_body(painter, card, caption, picture, loss_text, tint)
     else:
-        _paint_briefly(painter, card, picture, figure, tint, legible(13, zoom))
+        _paint_briefly(painter, card, picture, loss_text, tint, legible_size(13, zoom))
     for (_, is_output), spot in layout.ports().items():
         painter.setPen(Qt.PenStyle.NoPen if is_output else QPen(color("muted"), 1.5))
         painter.setBrush(tint if is_output else color("canvas"))
@@ -169,17 +169,17 @@ def _paint_heading(painter: QPainter, card: Card, tint: QColor) -> bool:
 
 
 def _paint_body(
-    painter: QPainter, card: Card, caption: str, picture: Picture | None, figure: str, tint: QColor
+    painter: QPainter, card: Card, caption: str, picture: Picture | None, loss_text: str, tint: QColor
 ) -> None:
     layout = card.layout
     for is_output, ports in ((False, layout.inputs[not layout.compact :]), (True, layout.outputs[1:])):
         for port in ports:
-            row = QRectF(PADDING + 1, layout.levels[port.name, is_output] - ROW / 2, WIDTH - 2 * PADDING - 2, ROW)
+            row = QRectF(PADDING + 1, layout.port_offsets[port.name, is_output] - ROW / 2, WIDTH - 2 * PADDING - 2, ROW)
             draw_text(painter, row, port.label, font(11), "muted", RIGHT if is_output else LEFT)
     if layout.compact:
         row = QRectF(PADDING, HEADER, WIDTH - 2 * PADDING, ROW)
-        draw_text(painter, row, figure, font(12, True), "validation", RIGHT)
-        for index, port in reversed([*enumerate(layout.inputs)][bool(figure) :]):
+        draw_text(painter, row, loss_text, font(12, True), "validation", RIGHT)
+        for index, port in reversed([*enumerate(layout.inputs)][bool(loss_text) :]):
             if _width(port.label, 11) + 8 + _width(caption, 11) < row.width():
                 draw_text(painter, row.translated(0, ROW * index), caption, font(11), "muted", RIGHT)
                 break
@@ -194,7 +194,7 @@ def _paint_body(
 
 
 def _paint_briefly(
-    painter: QPainter, card: Card, picture: Picture | None, figure: str, tint: QColor, pixels: int
+    painter: QPainter, card: Card, picture: Picture | None, loss_text: str, tint: QColor, pixels: int
 ) -> None:
     """The title on up to two lines, the shape, and between them the picture or else the caption, if there is room."""
     room, face = card.layout.card.adjusted(PADDING, 5, -PADDING, -5), font(pixels, True)
@@ -211,11 +211,13 @@ def _paint_briefly(
             painter, QRectF(room.x(), room.y(), room.width(), metrics.height()), line, font(squeezed, True), "text"
         )
         room.setTop(room.top() + metrics.height())
-    if room.height() >= metrics.height() and (text := figure or card.shape):
+    if room.height() >= metrics.height() and (text := loss_text or card.shape):
         squeezed = min(pixels, int(pixels * room.width() / (QFontMetrics(font(pixels)).horizontalAdvance(text) + 2)))
         room.setBottom(room.bottom() - metrics.height())
         line_below = QRectF(room.x(), room.bottom(), room.width(), metrics.height())
-        draw_text(painter, line_below, text, font(max(squeezed, pixels * 3 // 4)), "validation" if figure else "muted")
+        draw_text(
+            painter, line_below, text, font(max(squeezed, pixels * 3 // 4)), "validation" if loss_text else "muted"
+        )
     if picture and room.height() > 36 and not card.layout.collapsed:
         paint_thumbnail(
             painter, QRectF(room.x(), room.y() + 4, room.width(), min(room.height() - 8, 72)), picture, tint

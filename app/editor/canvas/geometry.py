@@ -59,7 +59,7 @@ class CardLayout:
         return QRectF(PADDING, max(FULL_HEIGHT, 12 + ROW * len(self.inputs)) - 28, WIDTH - 2 * PADDING, ROW)
 
     @cached_property
-    def levels(self) -> dict[tuple[str, bool], float]:
+    def port_offsets(self) -> dict[tuple[str, bool], float]:
         """How far down each port is, by name and whether it is an output."""
 
         def level(index: int, is_output: bool) -> float:
@@ -74,11 +74,11 @@ class CardLayout:
         return {(port.name, side): level(index, side) for side, ports in sides for index, port in enumerate(ports)}
 
     def ports(self) -> dict[tuple[str, bool], QPointF]:
-        return {port: QPointF(WIDTH * port[1], level) for port, level in self.levels.items()}
+        return {port: QPointF(WIDTH * port[1], level) for port, level in self.port_offsets.items()}
 
-    def spot(self, corner: Position, port: str, is_output: bool) -> Position:
+    def port_position(self, corner: Position, port: str, is_output: bool) -> Position:
         """A wire of a faulty file may name a port that is not there."""
-        return corner[0] + WIDTH * is_output, corner[1] + self.levels.get((port, is_output), _TITLE_LEVEL)
+        return corner[0] + WIDTH * is_output, corner[1] + self.port_offsets.get((port, is_output), _TITLE_LEVEL)
 
 
 shared_layout = lru_cache(maxsize=512)(CardLayout)

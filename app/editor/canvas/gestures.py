@@ -17,7 +17,7 @@ from .geometry import box_between, nearest_on, rectangle
 from .items import WireItem
 
 if TYPE_CHECKING:
-    from .view import Canvas
+    from .canvas import Canvas
 
 
 class Gesture:
@@ -27,7 +27,7 @@ class Gesture:
     pans_at_edge = True
 
     def __init__(self, canvas: Canvas, start: QPointF) -> None:
-        self.canvas, self.scene, self.document = canvas, canvas.board, canvas.board.document
+        self.canvas, self.scene, self.document = canvas, canvas.scene, canvas.scene.document
         self.start = self.point = start
         self.moved = False
         """Whether it has gone further than a hand shakes in a click."""
@@ -50,14 +50,14 @@ class Gesture:
         return QPen(color(tint), pixels / self.canvas.zoom, style, Qt.PenCapStyle.RoundCap)
 
 
-class Press(Gesture):
+class PressFixButton(Gesture):
     """Of a fix's button. It counts if the pointer is still there when it lets go."""
 
     cursor, pans_at_edge = Qt.CursorShape.PointingHandCursor, False
 
     def finish(self) -> None:
         if (name := self.canvas.fix_at(self.point)) and name == self.canvas.fix_at(self.start):
-            self.scene.offers.fixes[name][1]()
+            self.scene.quick_fixes.fixes[name][1]()
 
 
 class Pan(Gesture):
@@ -92,11 +92,11 @@ class BoxSelect(Gesture):
             painter.setBrush(color("accent", 30))
             painter.drawRect(rectangle(area))
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRects([item.outline for item in self.scene.node_grid.meeting(area)])
+            painter.drawRects([item.outline for item in self.scene.node_index.intersecting(area)])
 
     def finish(self) -> None:
         area, document = box_between(self.start, self.point), self.document
-        touched = {item.name for item in self.scene.node_grid.meeting(area)}
+        touched = {item.name for item in self.scene.node_index.intersecting(area)}
         held = [name for name, one in self.scene.annotations.items() if area.holds(box_around(one))]
         document.select(
             [*document.selected * self._adding, *(name for name in self.scene.graph.nodes if name in touched)],
@@ -108,8 +108,8 @@ def with_point(item: WireItem, point: Position) -> tuple[Position, ...]:
     """A wire's points, with one more in its turn along the way."""
 
     def along(place: Position) -> tuple[int, float]:
-        _, piece, (x, y) = nearest_on(item.line, place)
-        return piece, abs(x - item.line[piece][0]) + abs(y - item.line[piece][1])
+        _, piece, (x, y) = nearest_on(item.polyline, place)
+        return piece, abs(x - item.polyline[piece][0]) + abs(y - item.polyline[piece][1])
 
     index = sum(along(other) <= along(point) for other in item.points)
     return *item.points[:index], (round(point[0]), round(point[1])), *item.points[index:]
@@ -127,7 +127,7 @@ class Stroke(Gesture):
 
     def _crossings(self, start: QPointF, end: QPointF) -> Iterator[tuple[Wire, Position]]:
         for item in self.scene.wires_in(box_between(start, end).grown(1)):
-            for first, second in pairwise(item.line):
+            for first, second in pairwise(item.polyline):
                 how, where = QLineF(start, end).intersects(QLineF(*first, *second))
                 if how == QLineF.IntersectionType.BoundedIntersection:
                     yield item.wire, (where.x(), where.y())

@@ -53,15 +53,15 @@ class NodeItem:
 
     @property
     def picture(self) -> Picture | None:
-        return self._scene.readings.picture(self.name)
+        return self._scene.live_values.picture(self.name)
 
     @property
-    def figure(self) -> str:
-        return self._scene.readings.loss(self.name) if self.layout.compact else ""
+    def loss_text(self) -> str:
+        return self._scene.live_values.loss(self.name) if self.layout.compact else ""
 
     @property
     def badge(self) -> str:
-        return self._scene.readings.badge(self.name)
+        return self._scene.live_values.badge(self.name)
 
 
 class WireItem:
@@ -82,7 +82,7 @@ class WireItem:
         return wire_path(start, end, points, early=self.wire.target_port in ("target", "mask"))
 
     @cached_property
-    def line(self) -> list[Position]:
+    def polyline(self) -> list[Position]:
         """The path in straight pieces."""
         pieces = self.path.toSubpathPolygons()
         return [(point.x(), point.y()) for piece in pieces for point in piece.toList()] or list(self.stops)
@@ -93,13 +93,13 @@ class WireItem:
         return [QLineF(*start, *end) for start, end in pairwise(self.stops)]
 
     @property
-    def carried(self) -> WireType | None:
+    def wire_type(self) -> WireType | None:
         return self._scene.document.carried_by(self.wire)
 
     @property
     def label(self) -> str:
         """The columns and classes of a target. Other wires have none."""
-        carried = self.carried
+        carried = self.wire_type
         if not (carried and carried.field and carried.field.role == "target"):
             return ""
         columns = ", ".join(step.column for step in carried.field.steps)
@@ -107,4 +107,4 @@ class WireItem:
 
     @property
     def gradient(self) -> float | None:
-        return self._scene.readings.gradient(self.wire)
+        return self._scene.live_values.gradient(self.wire)

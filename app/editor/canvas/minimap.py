@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QWidget
 from ....nodes.document.cards import Box
 from ..widgets.theme import color
 from .geometry import box_between, rectangle
-from .painting import paint_from_afar
-from .viewport import Surface
+from .painting import paint_overview
+from .scene_view import SceneView
 
 _SIZES = (QSize(168, 104), QSize(112, 70))
 """The most that it takes. It is the smaller only where the larger has no room."""
@@ -41,31 +41,31 @@ def _places(room: QRect, size: QSize) -> Iterator[QRect]:
 class Minimap(QWidget):
     """It covers no node: it hides as soon as one comes under it, and finds a free place once the view is at rest."""
 
-    def __init__(self, canvas: Surface) -> None:
+    def __init__(self, canvas: SceneView) -> None:
         super().__init__(canvas)
         self._canvas, self._wanted, self._held = canvas, True, False
-        self._picture: tuple[object, QPixmap] | None = None
+        self._cache: tuple[object, QPixmap] | None = None
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Minimap")
-        document = canvas.board.document
+        document = canvas.scene.document
         # It follows a moment after the canvas, so that an edit does not wait for it.
-        self._later = QTimer(self, singleShot=True, interval=100)
-        self._later.timeout.connect(self._forget)
-        document.moved.connect(self._forget)
+        self._redraw_timer = QTimer(self, singleShot=True, interval=100)
+        self._redraw_timer.timeout.connect(self._invalidate)
+        document.moved.connect(self._invalidate)
         for signal in (document.history.indexChanged, document.analyzed, document.selection_changed):
-            signal.connect(lambda: self._later.start())
-        self._at_rest = QTimer(self, singleShot=True, interval=200)
-        self._at_rest.timeout.connect(self._arrange)
+            signal.connect(lambda: self._redraw_timer.start())
+        self._rest_timer = QTimer(self, singleShot=True, interval=200)
+        self._rest_timer.timeout.connect(self._arrange)
         canvas.view_changed.connect(self._follow_view)
-        canvas.board.changed.connect(self._give_way)
+        canvas.scene.changed.connect(self._hide_if_covering)
         self.hide()
 
-    def set_wanted(self, wanted: bool) -> None:
+    def set_enabled(self, wanted: bool) -> None:
         self._wanted = wanted
         self._arrange()
 
-    def _forget(self) -> None:
-        self._picture = None
+    def _invalidate(self) -> None:
+        self._cache = None
         self._arrange()
 
     @property
@@ -73,30 +73,30 @@ class Minimap(QWidget):
         return self._canvas.rect().adjusted(_INSET, _TITLE_HEIGHT, -_INSET, -_INSET)
 
     def _is_needed(self) -> bool:
-        extent = self._canvas.board.extent
+        extent = self._canvas.scene.extent
         return self._wanted and extent is not None and not self._canvas.in_view.grown(12).holds(extent)
 
     def _is_free(self, place: QRect) -> bool:
         canvas, area = self._canvas, QRectF(place).adjusted(-4, -4, 4, 4)
         under = box_between(canvas.to_scene(area.topLeft()), canvas.to_scene(area.bottomRight()))
-        return self._room.contains(place) and not canvas.board.node_grid.meeting(under)
+        return self._room.contains(place) and not canvas.scene.node_index.intersecting(under)
 
     def _is_in_use(self) -> bool:
         """It must not run from under the pointer between one click and the next."""
         return self._held or (self.isVisible() and self.underMouse() and self._is_needed())
 
-    def _give_way(self) -> None:
+    def _hide_if_covering(self) -> None:
         if self.isVisible() and not self._is_in_use() and not (self._is_needed() and self._is_free(self.geometry())):
             self.hide()
-            self._at_rest.start()
+            self._rest_timer.start()
 
     def _follow_view(self) -> None:
-        self._give_way()
-        self._at_rest.start()
+        self._hide_if_covering()
+        self._rest_timer.start()
         self.update()
 
     def _arrange(self) -> None:
-        extent = self._canvas.board.extent
+        extent = self._canvas.scene.extent
         if extent is None:
             self.hide()
         elif not self._is_in_use():
@@ -115,17 +115,17 @@ class Minimap(QWidget):
 
     def _miniature(self, extent: Box) -> QPixmap:
         key = self.devicePixelRatioF(), color("panel").name(), extent, self.size()
-        if self._picture is None or self._picture[0] != key:
-            self._picture = key, QPixmap(self.size() * key[0])
-            self._picture[1].setDevicePixelRatio(key[0])
-            self._picture[1].fill(Qt.GlobalColor.transparent)
-            with QPainter(self._picture[1]) as painter:
+        if self._cache is None or self._cache[0] != key:
+            self._cache = key, QPixmap(self.size() * key[0])
+            self._cache[1].setDevicePixelRatio(key[0])
+            self._cache[1].fill(Qt.GlobalColor.transparent)
+            with QPainter(self._cache[1]) as painter:
                 painter.setTransform(transform := self._transform(extent))
-                paint_from_afar(painter, self._canvas.board, extent, transform.m11())
-        return self._picture[1]
+                paint_overview(painter, self._canvas.scene, extent, transform.m11())
+        return self._cache[1]
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if not (extent := self._canvas.board.extent):
+        if not (extent := self._canvas.scene.extent):
             return
         whole = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
         seen = self._transform(extent).mapRect(rectangle(self._canvas.in_view))
@@ -146,7 +146,7 @@ class Minimap(QWidget):
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._held and (extent := self._canvas.board.extent):
+        if self._held and (extent := self._canvas.scene.extent):
             x, y = event.position().x(), event.position().y()
             within = QPointF(min(max(x, 0), self.width()), min(max(y, 0), self.height()))
             self._canvas.centre_on(self._transform(extent).inverted()[0].map(within))
@@ -156,4 +156,4 @@ class Minimap(QWidget):
         self._arrange()
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._at_rest.start()
+        self._rest_timer.start()

@@ -21,7 +21,7 @@ from .node_placement import spaced_place
 from .scene import Scene
 
 if TYPE_CHECKING:
-    from .view import Canvas
+    from .canvas import Canvas
 
 _MAGNET_PIXELS = 6
 
@@ -32,8 +32,8 @@ def wire_under(scene: Scene, box: Box, layout: CardLayout, name: str = "") -> Wi
         return None
     title, found = (box.left + WIDTH / 2, box.top + HEADER / 2), []
     for item in scene.wires_in(box):
-        distance, _, place = nearest_on(item.line, title)
-        carried = item.carried
+        distance, _, place = nearest_on(item.polyline, title)
+        carried = item.wire_type
         if carried and carried.class_names and not layout.inputs[0].takes_classes:
             continue
         if name not in (item.wire.source, item.wire.target) and box.grown(6).holds(Box.at(place, 0, 0)):
@@ -47,7 +47,7 @@ def _in_row(scene: Scene, corner: Position, wire: Wire) -> Position:
     return corner[0], next((top for top in tops if abs(top - corner[1]) <= HEADER), corner[1])
 
 
-class _Dropping(Gesture):
+class _DropGesture(Gesture):
     """A card that may land on a wire."""
 
     wire: Wire | None = None
@@ -57,32 +57,34 @@ class _Dropping(Gesture):
         if self.wire:
             return _in_row(self.scene, box.corner, self.wire)
         corner = spaced_place(self.canvas, box, name)
-        return snapped(corner) if self.canvas.snaps_now else corner
+        return snapped(corner) if self.canvas.is_snapping else corner
 
     def paint(self, painter: QPainter) -> None:
         if self.wire:
             painter.strokePath(self.scene.wires[self.wire].path, self.pen("accent", 4))
 
 
-class MoveNodes(_Dropping):
+class MoveNodes(_DropGesture):
     """The selection, by the node or annotation that was pressed. A node with no wires goes on the wire under it."""
 
     def __init__(self, canvas: Canvas, start: QPointF, pressed: str | Annotation, detaching: bool = False) -> None:
         super().__init__(canvas, start)
         self._pressed, self._detaching = pressed, detaching
-        self._cargo, graph = MovedItems.selected_in(self.document), self.scene.graph
+        self._items, graph = MovedItems.selected_in(self.document), self.scene.graph
         self._corner = graph.nodes[pressed].position if isinstance(pressed, str) else pressed.position
         self._shift: Position = 0, 0
         self._guides: list[QLineF] = []
         self._loose = (
-            self._cargo.nodes == (pressed,)
+            self._items.nodes == (pressed,)
             and isinstance(pressed, str)
             and (detaching or not (graph.incoming[pressed] or graph.outgoing[pressed]))
         )
 
-    def _drawn_to_neighbours(self, corner: Position) -> Position:
-        carried, found = {*self._cargo.nodes}, list(corner)
-        others = [item.box for item in self.scene.node_grid.meeting(self.canvas.in_view) if item.name not in carried]
+    def _align_to_neighbours(self, corner: Position) -> Position:
+        carried, found = {*self._items.nodes}, list(corner)
+        others = [
+            item.box for item in self.scene.node_index.intersecting(self.canvas.in_view) if item.name not in carried
+        ]
         for axis in (0, 1):
             level = [box for box in others if abs(box[axis] - corner[axis]) * self.canvas.zoom <= _MAGNET_PIXELS]
             if box := min(level, key=lambda box: (abs(box[1 - axis] - corner[1 - axis]), box), default=None):
@@ -96,17 +98,17 @@ class MoveNodes(_Dropping):
             return
         travel, self._guides = (self.point - self.start).toPoint(), []
         corner = self._corner[0] + travel.x(), self._corner[1] + travel.y()
-        if self.canvas.snaps_now:
+        if self.canvas.is_snapping:
             corner = snapped(corner)
         elif isinstance(self._pressed, str) and self.canvas.zoom > 0.3:
-            corner = self._drawn_to_neighbours(corner)
+            corner = self._align_to_neighbours(corner)
         self._shift, graph = (corner[0] - self._corner[0], corner[1] - self._corner[1]), self.scene.graph
-        self.scene.preview(*self._cargo.shifted(self._shift))
+        self.scene.preview(*self._items.shifted(self._shift))
         if self._detaching and not self.scene.hidden:
-            own = {*self._cargo.nodes}
-            self.scene.hide(wire for wire in graph.wires if (wire.source in own) != (wire.target in own))
+            own = {*self._items.nodes}
+            self.scene.hide_wires(wire for wire in graph.wires if (wire.source in own) != (wire.target in own))
         if self._loose:
-            item = self.scene.nodes[self._cargo.nodes[0]]
+            item = self.scene.nodes[self._items.nodes[0]]
             self.wire = wire_under(self.scene, item.box, item.layout, item.name)
 
     def paint(self, painter: QPainter) -> None:
@@ -116,13 +118,13 @@ class MoveNodes(_Dropping):
 
     def _steps(self, graph: Graph) -> Iterator[Edit]:
         if self._detaching:
-            yield detach(graph, self._cargo.nodes)
+            yield detach(graph, self._items.nodes)
         x, y = self._corner[0] + self._shift[0], self._corner[1] + self._shift[1]
-        if isinstance(self._pressed, str) and self._cargo.nodes == (self._pressed,):
+        if isinstance(self._pressed, str) and self._items.nodes == (self._pressed,):
             x, y = self._landing(Box.at((x, y), *self.scene.nodes[self._pressed].box.size), self._pressed)
-        yield self._cargo.move((x - self._corner[0], y - self._corner[1]))
+        yield self._items.move((x - self._corner[0], y - self._corner[1]))
         if self.wire:
-            yield from splice(graph, self._cargo.nodes[0], [self.wire])
+            yield from splice(graph, self._items.nodes[0], [self.wire])
 
     def finish(self) -> None:
         if not self.moved and isinstance(self._pressed, str):
@@ -133,7 +135,7 @@ class MoveNodes(_Dropping):
             self.document.do_here("take out" if self._detaching else "move", Steps(self._steps))
 
 
-class Carry(_Dropping):
+class DragFromPalette(_DropGesture):
     """A new node on its way from the palette. `key` is one of the document's offered items."""
 
     pans_at_edge = False
@@ -146,7 +148,7 @@ class Carry(_Dropping):
     @property
     def _corner(self) -> Position:
         corner = (self.point - QPointF(WIDTH / 2, HEADER / 2)).toPoint()
-        return snapped((corner.x(), corner.y())) if self.canvas.snaps_now else (corner.x(), corner.y())
+        return snapped((corner.x(), corner.y())) if self.canvas.is_snapping else (corner.x(), corner.y())
 
     @property
     def _box(self) -> Box:
@@ -183,7 +185,7 @@ class MovePoint(Gesture):
             stops = self.scene.wires[self._wire].stops
             beside = (stops[self._index + side][1] for side in (0, 2))
             level = next((y for y in beside if abs(y - place[1]) * self.canvas.zoom <= _MAGNET_PIXELS), place[1])
-            self._points[self._index] = snapped(place) if self.canvas.snaps_now else (place[0], level)
+            self._points[self._index] = snapped(place) if self.canvas.is_snapping else (place[0], level)
             self.scene.preview(points={self._wire: self._points})
 
     def finish(self) -> None:
@@ -191,7 +193,7 @@ class MovePoint(Gesture):
             self.document.do_here("move a reroute point", SetPoints(self._wire, tuple(self._points)))
 
 
-class Resize(Gesture):
+class ResizeAnnotation(Gesture):
     cursor = Qt.CursorShape.SizeFDiagCursor
 
     def __init__(self, canvas: Canvas, start: QPointF, annotation: Annotation) -> None:

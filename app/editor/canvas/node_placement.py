@@ -24,7 +24,7 @@ _LEAST_GAPS, _DROP_GAP = (20, 8), 40
 def free_place(canvas: Canvas, corner: Position, size: Position = (WIDTH, FULL_HEIGHT + 22)) -> Position:
     """There, or as little below as it takes to cover no node."""
     x, y = round(corner[0]), round(corner[1])
-    while covered := canvas.board.node_grid.meeting(Box.at((x, y), *size).grown(10)):
+    while covered := canvas.scene.node_index.intersecting(Box.at((x, y), *size).grown(10)):
         y = round(max(item.box.bottom for item in covered)) + 24
     return x, y
 
@@ -38,7 +38,7 @@ def spaced_place(canvas: Canvas, box: Box, name: str = "") -> Position:
 
     def neighbours(corner: Position, across: float, down: float) -> list[Box]:
         area = Box.at((corner[0] - across, corner[1] - down), width + 2 * across, height + 2 * down)
-        return [item.box for item in canvas.board.node_grid.meeting(area) if item.name != name]
+        return [item.box for item in canvas.scene.node_index.intersecting(area) if item.name != name]
 
     def distance(corner: Position) -> tuple[float, Position]:
         # A step along the row is preferred, since a network reads from left to right.
@@ -56,7 +56,7 @@ def spaced_place(canvas: Canvas, box: Box, name: str = "") -> Position:
 
 def input_for(canvas: Canvas, source: PortAddress, kind: type[NodeType], settings: Mapping[str, Any]) -> str | None:
     """The first input that suits what a port gives. A block of the library cannot be tried, and is trusted."""
-    document = canvas.board.document
+    document = canvas.scene.document
     carried = document.carried_by(Wire(source.node, source.name, "", ""))
     ports = [port.name for port in kind.parse_leniently(settings).input_ports()]
     ports.sort(key=lambda port: (port == "target") != (source.name == "target"))
@@ -67,7 +67,7 @@ def input_for(canvas: Canvas, source: PortAddress, kind: type[NodeType], setting
 
 def attach(canvas: Canvas, port: PortAddress, corner: Position, key: str, settings: dict[str, Any]) -> None:
     """A new node with a wire to a port, beside any that this has."""
-    document = canvas.board.document
+    document = canvas.scene.document
     item = document.offered()[key]
     node = item.kind.parse_leniently(item.settings | settings)
 
@@ -86,16 +86,16 @@ def attach(canvas: Canvas, port: PortAddress, corner: Position, key: str, settin
 
 def next_source(canvas: Canvas) -> PortAddress | None:
     """What would feed a node that is added now."""
-    document = canvas.board.document
+    document = canvas.scene.document
     if wire := document.selected_wire:
         return PortAddress(wire.source, wire.source_port, True)
-    outputs = canvas.board.nodes[document.selected[-1]].layout.outputs if document.selected else ()
+    outputs = canvas.scene.nodes[document.selected[-1]].layout.outputs if document.selected else ()
     return PortAddress(document.selected[-1], outputs[0].name, True) if outputs else None
 
 
 def add_next(canvas: Canvas, key: str, point: QPointF, settings: dict[str, Any] | None = None) -> None:
     """On the selected wire, or after the selected node and before what that feeds, or else at a point."""
-    document, graph, settings = canvas.board.document, canvas.board.graph, settings or {}
+    document, graph, settings = canvas.scene.document, canvas.scene.graph, settings or {}
     node = document.offered()[key].kind.parse_leniently(settings)
     wires, source = list(filter(None, [document.selected_wire])), next_source(canvas)
     if source and not wires:

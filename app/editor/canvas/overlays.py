@@ -12,7 +12,7 @@ from ..widgets.theme import color, font
 from .geometry import box_between
 
 if TYPE_CHECKING:
-    from .view import Canvas
+    from .canvas import Canvas
 
 _EMPTY_HINT = (
     "Drag data such as Digits here from the palette, then layers such as Dense,\n"
@@ -20,30 +20,32 @@ _EMPTY_HINT = (
     "Or press {key} and type each node's name.\n"
     "Or drop a table or a folder of photos, and get a network that suits it."
 )
-_SIGN_HEIGHT = 38
+_TITLE_HEIGHT = 38
 
 
 def _name_width(canvas: Canvas) -> float:
-    if (document := canvas.board.document).place.prefix:
+    if (document := canvas.scene.document).place.prefix:
         return canvas.breadcrumb.width()
     return min(QFontMetricsF(font(13, True)).horizontalAdvance(document.name), canvas.width() / 2)
 
 
-def hidden_by(canvas: Canvas, place: QRect, notice: str) -> int:
+def covered_pixels(canvas: Canvas, place: QRect, notice: str) -> int:
     """How many pixels of cards, callouts and the minimap lie under a place. To hide a sign is as bad as to hide all."""
     area = QRectF(place)
-    cards = canvas.board.node_grid.meeting(box_between(*map(canvas.to_scene, (area.topLeft(), area.bottomRight()))))
+    cards = canvas.scene.node_index.intersecting(
+        box_between(*map(canvas.to_scene, (area.topLeft(), area.bottomRight())))
+    )
     things = [QRectF(*map(canvas.from_scene, (one.outline.topLeft(), one.outline.bottomRight()))) for one in cards]
     things += [one.area for one in canvas.callouts]
     things += [QRectF(canvas.minimap.geometry())] * canvas.minimap.isVisible()
-    if area.intersects(QRectF(0, 0, canvas.width() if notice else _name_width(canvas) + 28, _SIGN_HEIGHT)):
+    if area.intersects(QRectF(0, 0, canvas.width() if notice else _name_width(canvas) + 28, _TITLE_HEIGHT)):
         return canvas.width() * canvas.height()
     return round(sum(part.width() * part.height() for part in map(area.intersected, things)))
 
 
-def paint_signs(painter: QPainter, canvas: Canvas, notice: str) -> None:
-    document, whole, width = canvas.board.document, QRectF(canvas.rect()), _name_width(canvas)
-    painter.fillRect(QRectF(0, 0, width + 28, _SIGN_HEIGHT), color("canvas", 225))
+def paint_overlays(painter: QPainter, canvas: Canvas, notice: str) -> None:
+    document, whole, width = canvas.scene.document, QRectF(canvas.rect()), _name_width(canvas)
+    painter.fillRect(QRectF(0, 0, width + 28, _TITLE_HEIGHT), color("canvas", 225))
     if not document.place.prefix:
         tint = "text" if canvas.hasFocus() else "muted"
         draw_text(painter, QRectF(16, 8, whole.width() / 2, 26), document.name, font(13, True), tint)
@@ -53,7 +55,7 @@ def paint_signs(painter: QPainter, canvas: Canvas, notice: str) -> None:
         painter.setBrush(color("panel"))
         painter.drawRoundedRect(pill := QRectF(whole.width() - needed - 12, 8, needed, 26), 13, 13)
         draw_text(painter, pill.adjusted(12, 0, -8, 0), notice, font(12), "warning")
-    if canvas.board.extent is None:
+    if canvas.scene.extent is None:
         keys = (action.shortcut().toString() for action in canvas.actions() if "Add a node" in action.iconText())
         painter.setFont(font(14))
         painter.setPen(color("muted"))

@@ -16,7 +16,7 @@ from ....nodes.numerals import number_text
 from ..widgets.text_painting import draw_text
 from ..widgets.theme import color, family_color, font
 from .annotations import paint_annotation, paint_description
-from .cards import OVERHANG, legible, paint_card
+from .cards import OVERHANG, legible_size, paint_card
 from .geometry import GRID, rectangle
 from .items import WireItem
 from .scene import Scene
@@ -33,7 +33,7 @@ def _dots(columns: int, rows: int, step: int) -> QPolygonF:
     return QPolygonF([QPointF(x * step, y * step) for x in range(columns) for y in range(rows)])
 
 
-def paint_ground(painter: QPainter, area: Box, zoom: float) -> None:
+def paint_background(painter: QPainter, area: Box, zoom: float) -> None:
     painter.fillRect(rectangle(area.grown(2 / zoom)), color("canvas"))
     if zoom > 0.4:
         step = GRID * (1 if zoom > 1.3 else 2 if zoom > 0.6 else 4)
@@ -45,18 +45,18 @@ def paint_ground(painter: QPainter, area: Box, zoom: float) -> None:
         painter.restore()
 
 
-def paint_from_afar(painter: QPainter, scene: Scene, area: Box, zoom: float) -> None:
+def paint_overview(painter: QPainter, scene: Scene, area: Box, zoom: float) -> None:
     """A few calls for everything, since one for each node would take too long."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     area = area.grown(3 / zoom)
     chords: list[QLineF] = []
-    for wire in scene.wire_grid.meeting(area):
+    for wire in scene.wire_index.intersecting(area):
         chords += wire.chords
     painter.setPen(QPen(color("wire"), 0))
     painter.drawLines(chords)
     plain: dict[Family | None, list[QRectF]] = defaultdict(list)
     marked: dict[str, list[QRectF]] = {"warning": [], "error": [], "text": []}
-    for item in scene.node_grid.meeting(area):
+    for item in scene.node_index.intersecting(area):
         plain[item.family].append(item.outline)
         if item.name in scene.selected:
             marked["text"].append(item.outline)
@@ -77,7 +77,7 @@ def paint_from_afar(painter: QPainter, scene: Scene, area: Box, zoom: float) -> 
 def _uncovered(scene: Scene, strip: Box) -> list[Box]:
     """Return the parts of a level strip that lie under no card."""
     parts, left = [], strip.left
-    for card in sorted(item.box.grown(6) for item in scene.node_grid.meeting(strip)):
+    for card in sorted(item.box.grown(6) for item in scene.node_index.intersecting(strip)):
         parts.append(strip._replace(left=left, right=card.left))
         left = max(left, card.right)
     parts.append(strip._replace(left=left))
@@ -87,7 +87,7 @@ def _uncovered(scene: Scene, strip: Box) -> list[Box]:
 def label_area(scene: Scene, item: WireItem, height: float) -> Box | None:
     """Return the longest room along a level part of a wire. One that passes under the layers has it below."""
     areas: list[Box] = []
-    for (start, y), (end, end_y) in pairwise(item.line):
+    for (start, y), (end, end_y) in pairwise(item.polyline):
         if abs(end_y - y) < 0.5 and abs(end - start) > GRID:
             passes_under = item.stops[-1][1] < item.stops[0][1] <= y + 1
             top = y + 3 if passes_under else y - height - 3
@@ -96,14 +96,14 @@ def label_area(scene: Scene, item: WireItem, height: float) -> Box | None:
 
 
 def _paint_label(painter: QPainter, scene: Scene, item: WireItem, zoom: float) -> None:
-    face = font(legible(11, zoom))
+    face = font(legible_size(11, zoom))
     area = label_area(scene, item, face.pixelSize() + 6)
     if area and area.size[0] > min(QFontMetrics(face).horizontalAdvance(item.label), 200):
         draw_text(painter, rectangle(area), item.label, face, "muted", _CENTRED)
 
 
 def _paint_wire(painter: QPainter, scene: Scene, item: WireItem, zoom: float) -> None:
-    carried, size, document = item.carried, item.gradient, scene.document
+    carried, size, document = item.wire_type, item.gradient, scene.document
     target = carried.field if carried and carried.field and carried.field.role == "target" else None
     selected = item.wire == document.selected_wire
     near = item.wire.source in scene.selected or item.wire.target in scene.selected
@@ -136,14 +136,14 @@ def paint_scene(painter: QPainter, scene: Scene, area: Box, zoom: float) -> None
     if (box := scene.description_box) and scene.extent and box.meets(area):
         paint_description(painter, box, scene.description, scene.extent)
     if zoom < FAR_ZOOM:
-        paint_from_afar(painter, scene, area, zoom)
+        paint_overview(painter, scene, area, zoom)
         return
     for wire in scene.wires_in(area):
-        scene.painted[wire] = scene.readings_of(wire)
+        scene.painted[wire] = scene.live_values_of(wire)
         _paint_wire(painter, scene, wire, zoom)
-    for item in sorted(scene.node_grid.meeting(area.grown(OVERHANG)), key=scene.height_of):
-        scene.painted[item] = scene.readings_of(item)
+    for item in sorted(scene.node_index.intersecting(area.grown(OVERHANG)), key=scene.z_order):
+        scene.painted[item] = scene.live_values_of(item)
         painter.save()
         painter.translate(*item.box.corner)
-        paint_card(painter, item.card, zoom, item.name in scene.selected, item.picture, item.figure, item.badge)
+        paint_card(painter, item.card, zoom, item.name in scene.selected, item.picture, item.loss_text, item.badge)
         painter.restore()

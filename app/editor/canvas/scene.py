@@ -18,25 +18,25 @@ from ..state.places import PortAddress
 from ..state.run_controller import RunController
 from .annotations import TITLE_HEIGHT, description_box
 from .cards import OVERHANG
-from .fix_buttons import FixButtons
 from .geometry import nearest_on
 from .items import NodeItem, WireItem
-from .readings import Readings
+from .live_values import LiveValues
+from .quick_fixes import QuickFixes
 from .spatial_index import SpatialIndex
 
 _MOST_PATCHES = 24
 
 
 class Scene(QObject):
-    """A gesture may show things elsewhere than the document has them, until it calls `restore`."""
+    """A gesture may show things elsewhere than the document has them, until it calls `end_preview`."""
 
     changed = Signal()
     """Once, until `take_changes` is called."""
 
     def __init__(self, document: Document, controller: RunController, parent: QObject) -> None:
         super().__init__(parent)
-        self.document, self.readings = document, Readings(document, controller)
-        self.offers = FixButtons(self)
+        self.document, self.live_values = document, LiveValues(document, controller)
+        self.quick_fixes = QuickFixes(self)
         self.version = 0
         """Counts up whenever cards may read differently."""
         self.painted: dict[NodeItem | WireItem, tuple[object, ...]] = {}
@@ -45,17 +45,17 @@ class Scene(QObject):
         self._extent: tuple[Box | None, Box | None] | None = None
         self._rebuild()
         document.moved.connect(self._rebuild)
-        document.edited.connect(self._follow)
-        document.analyzed.connect(self._describe)
-        document.history.indexChanged.connect(self._touch_all)
+        document.edited.connect(self._apply_edit)
+        document.analyzed.connect(self._collect_problems)
+        document.history.indexChanged.connect(self._invalidate_all)
         document.selection_changed.connect(self._mark_selection)
-        controller.changed.connect(self._show_run)
+        controller.changed.connect(self._invalidate_live_values)
 
     @property
     def graph(self) -> Graph:
         return self.document.place.graph
 
-    def touch(self, box: Box | None = None) -> None:
+    def invalidate(self, box: Box | None = None) -> None:
         """An area, or everything, is to be painted again."""
         was_clean = self._changes == []
         if box is None or self._changes is None or len(self._changes) >= _MOST_PATCHES:
@@ -70,31 +70,31 @@ class Scene(QObject):
         changes, self._changes = self._changes, []
         return changes
 
-    def _touch_all(self) -> None:
+    def _invalidate_all(self) -> None:
         self._extent = None
-        self.touch()
+        self.invalidate()
 
     def _rebuild(self) -> None:
         self.nodes: dict[str, NodeItem] = {}
         self.wires: dict[Wire, WireItem] = {}
         self.annotations = dict(self.graph.annotations)
         self.hidden: set[Wire] = set()
-        self.node_grid, self.wire_grid = SpatialIndex[NodeItem](), SpatialIndex[WireItem]()
+        self.node_index, self.wire_index = SpatialIndex[NodeItem](), SpatialIndex[WireItem]()
         self._extent = None
-        self._lent: tuple[set[str], set[Wire]] = set(), set()
+        self._previewed: tuple[set[str], set[Wire]] = set(), set()
         self.selected = set(self.document.selected)
         self.painted.clear()
-        self._describe()
+        self._collect_problems()
         for node in self.graph.nodes.values():
-            self._follow(edits.AddNode(node))
+            self._apply_edit(edits.AddNode(node))
         self._route(self.graph.wires)
 
     def _attached(self, name: str) -> list[Wire]:
         return [*self.graph.incoming[name].values(), *self.graph.outgoing[name]]
 
     def _index(self, item: NodeItem) -> None:
-        self.node_grid.put(item, item.box)
-        self.touch(item.box.grown(OVERHANG))
+        self.node_index.insert(item, item.box)
+        self.invalidate(item.box.grown(OVERHANG))
 
     def _measure(self, names: Iterable[str]) -> None:
         for name in names:
@@ -102,16 +102,16 @@ class Scene(QObject):
             self._index(self.nodes[name])
             self._route(self._attached(name))
 
-    def _follow(self, edit: Edit) -> None:
+    def _apply_edit(self, edit: Edit) -> None:
         self._extent = None
-        self.touch()
+        self.invalidate()
         match edit:
             case edits.AddNode(node):
                 self.nodes[node.id] = NodeItem(self, node.id)
                 self._index(self.nodes[node.id])
             case edits.RemoveNode(name):
                 self.painted.pop(item := self.nodes.pop(name), None)
-                self.node_grid.remove(item)
+                self.node_index.remove(item)
             case edits.MoveNode(name, position):
                 self.nodes[name].move(position)
                 self._index(self.nodes[name])
@@ -130,7 +130,7 @@ class Scene(QObject):
                     name for name, node in self.graph.nodes.items() if node.type.startswith(edits.BLOCK_PREFIX)
                 )
 
-    def _describe(self) -> None:
+    def _collect_problems(self) -> None:
         self.problems: dict[str, list[Problem]] = {}
         prefix = self.document.place.prefix
         for problem in self.document.analysis.problems:
@@ -139,55 +139,55 @@ class Scene(QObject):
                 told = replace(problem, message=f"In {inner}: {problem.message}") if inner else problem
                 self.problems.setdefault(name, []).append(told)
         self.version += 1
-        self.readings.forget()
-        self.offers.renew()
-        self.touch()
+        self.live_values.clear_cache()
+        self.quick_fixes.refresh()
+        self.invalidate()
 
     def _mark_selection(self) -> None:
         self.selected = set(self.document.selected)
-        self.touch()
+        self.invalidate()
 
-    def readings_of(self, item: NodeItem | WireItem) -> tuple[object, ...]:
-        return (item.gradient,) if isinstance(item, WireItem) else (item.picture, item.figure, item.badge)
+    def live_values_of(self, item: NodeItem | WireItem) -> tuple[object, ...]:
+        return (item.gradient,) if isinstance(item, WireItem) else (item.picture, item.loss_text, item.badge)
 
-    def _show_run(self) -> None:
+    def _invalidate_live_values(self) -> None:
         for item, before in list(self.painted.items()):
-            now = self.readings_of(item)
+            now = self.live_values_of(item)
             if now[1:] != before[1:] or (
                 now[0] != before[0] if isinstance(item, WireItem) else now[0] is not before[0]
             ):
                 del self.painted[item]
-                self.touch(item.box.grown(OVERHANG))
+                self.invalidate(item.box.grown(OVERHANG))
 
     def show_gradients(self, shown: bool) -> None:
-        self.readings.gradients_wanted = shown
-        self.touch()
+        self.live_values.gradients_wanted = shown
+        self.invalidate()
 
     def _unroute(self, wire: Wire) -> None:
         if item := self.wires.pop(wire, None):
-            self.wire_grid.remove(item)
+            self.wire_index.remove(item)
             self.painted.pop(item, None)
-            self.touch(item.box)
+            self.invalidate(item.box)
 
     def _route(self, wires: Iterable[Wire], points: Mapping[Wire, Sequence[Position]] | None = None) -> None:
         for wire in wires:
             source, target = self.nodes[wire.source], self.nodes[wire.target]
             stops = (
-                source.layout.spot(source.box.corner, wire.source_port, True),
+                source.layout.port_position(source.box.corner, wire.source_port, True),
                 *(points if points and wire in points else self.graph.points).get(wire, ()),
-                target.layout.spot(target.box.corner, wire.target_port, False),
+                target.layout.port_position(target.box.corner, wire.target_port, False),
             )
             self._unroute(wire)
             item = self.wires[wire] = WireItem(self, wire, stops)
-            self.wire_grid.put(item, item.box)
-            self.touch(item.box)
+            self.wire_index.insert(item, item.box)
+            self.invalidate(item.box)
 
-    def _touch_labels(self, area: Box) -> None:
+    def _invalidate_labels(self, area: Box) -> None:
         """Have the labels of the wires near an area painted again, since they give way to cards."""
         if self._changes is not None:
-            for item in self.wire_grid.meeting(area):
+            for item in self.wire_index.intersecting(area):
                 if item.label:
-                    self.touch(item.box)
+                    self.invalidate(item.box)
 
     def preview(
         self,
@@ -198,27 +198,27 @@ class Scene(QObject):
         """Show things where a gesture has them, before the document hears of it."""
         for name, corner in corners.items():
             before = self.nodes[name].box
-            self.touch(before.grown(OVERHANG))
+            self.invalidate(before.grown(OVERHANG))
             self.nodes[name].move(corner)
-            self._touch_labels(Box.around([before, self.nodes[name].box]).grown(OVERHANG))
+            self._invalidate_labels(Box.around([before, self.nodes[name].box]).grown(OVERHANG))
             self._index(self.nodes[name])
         self._route({*points, *(wire for name in corners for wire in self._attached(name))}, points)
-        self._lent[0].update(corners)
-        self._lent[1].update(points)
+        self._previewed[0].update(corners)
+        self._previewed[1].update(points)
         for one in annotations:
             self.annotations[one.id] = one
-            self.touch()
+            self.invalidate()
 
-    def hide(self, wires: Iterable[Wire]) -> None:
+    def hide_wires(self, wires: Iterable[Wire]) -> None:
         self.hidden.update(wires)
-        self.touch()
+        self.invalidate()
 
-    def restore(self) -> None:
-        (names, wires), graph = self._lent, self.graph
+    def end_preview(self) -> None:
+        (names, wires), graph = self._previewed, self.graph
         self.preview({name: graph.nodes[name].position for name in names if name in graph.nodes})
         self._route(wires & self.wires.keys())
-        self._lent, self.hidden, self.annotations = (set(), set()), set(), dict(graph.annotations)
-        self.touch()
+        self._previewed, self.hidden, self.annotations = (set(), set()), set(), dict(graph.annotations)
+        self.invalidate()
 
     @property
     def description(self) -> str:
@@ -244,45 +244,49 @@ class Scene(QObject):
     def description_box(self) -> Box | None:
         return self._measured()[1]
 
-    def spot(self, port: PortAddress) -> QPointF:
+    def port_position(self, port: PortAddress) -> QPointF:
         item = self.nodes[port.node]
-        return QPointF(*item.layout.spot(item.box.corner, port.name, port.is_output))
+        return QPointF(*item.layout.port_position(item.box.corner, port.name, port.is_output))
 
-    def frame(self, name: str) -> QRectF:
+    def node_rect(self, name: str) -> QRectF:
         return QRectF(self.nodes[name].outline)
 
-    def height_of(self, item: NodeItem) -> tuple[bool, bool, Position, str]:
+    def z_order(self, item: NodeItem) -> tuple[bool, bool, Position, str]:
         """Higher ones cover lower ones."""
         return item.name in self.selected, item.name in self.problems, item.box.corner, item.name
 
     def node_at(self, point: QPointF) -> str | None:
-        under = self.node_grid.meeting(_near(point, 0.01))
-        return max(under, key=self.height_of).name if under else None
+        under = self.node_index.intersecting(_near(point, 0.01))
+        return max(under, key=self.z_order).name if under else None
 
     def ports_in(self, area: Box) -> list[PortAddress]:
-        return [PortAddress(item.name, *port) for item in self.node_grid.meeting(area) for port in item.layout.levels]
+        return [
+            PortAddress(item.name, *port)
+            for item in self.node_index.intersecting(area)
+            for port in item.layout.port_offsets
+        ]
 
     def port_at(
         self, point: QPointF, distance: float, wanted: Callable[[PortAddress], bool] = bool
     ) -> PortAddress | None:
-        away = {port: _length(self.spot(port) - point) for port in self.ports_in(_near(point, distance))}
+        away = {port: _length(self.port_position(port) - point) for port in self.ports_in(_near(point, distance))}
         return min(
             (port for port in away if away[port] <= distance and wanted(port)), key=away.__getitem__, default=None
         )
 
     def wires_in(self, area: Box) -> list[WireItem]:
         """Those that may cross it, in a fixed order."""
-        found = (item for item in self.wire_grid.meeting(area) if item.wire not in self.hidden)
+        found = (item for item in self.wire_index.intersecting(area) if item.wire not in self.hidden)
         return sorted(found, key=lambda item: (item.wire.target, item.wire.target_port))
 
     def is_crossed(self, area: Box) -> bool:
         """By a wire."""
-        pieces = (piece for item in self.wires_in(area) for piece in pairwise(item.line))
+        pieces = (piece for item in self.wires_in(area) for piece in pairwise(item.polyline))
         return any(area.meets(Box.around([Box.at(end, 1, 1) for end in piece])) for piece in pieces)
 
     def wire_at(self, point: QPointF, distance: float) -> Wire | None:
         away = {
-            item.wire: nearest_on(item.line, (point.x(), point.y()))[0]
+            item.wire: nearest_on(item.polyline, (point.x(), point.y()))[0]
             for item in self.wires_in(_near(point, distance))
         }
         return min((wire for wire in away if away[wire] <= distance), key=away.__getitem__, default=None)

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from ....nodes.document.cards import Box
 
-Thing = TypeVar("Thing", bound=Hashable)
+Item = TypeVar("Item", bound=Hashable)
 
 _CELL, _MOST_CELLS = 1024, 16
 _ANYWHERE = 0.5, 0.5
@@ -26,24 +26,24 @@ def _cells(box: Box) -> list[tuple[float, float]]:
     return [(x, y) for x in across for y in down] if len(across) * len(down) <= _MOST_CELLS else [_ANYWHERE]
 
 
-class SpatialIndex(Generic[Thing]):
+class SpatialIndex(Generic[Item]):
     def __init__(self) -> None:
-        self._boxes: dict[Thing, Box] = {}
-        self._cells: dict[tuple[float, float], set[Thing]] = {}
+        self._boxes: dict[Item, Box] = {}
+        self._cells: dict[tuple[float, float], set[Item]] = {}
 
-    def put(self, thing: Thing, box: Box) -> None:
+    def insert(self, thing: Item, box: Box) -> None:
         self.remove(thing)
         self._boxes[thing] = box
         for cell in _cells(box):
             self._cells.setdefault(cell, set()).add(thing)
 
-    def remove(self, thing: Thing) -> None:
+    def remove(self, thing: Item) -> None:
         for cell in _cells(self._boxes.pop(thing)) if thing in self._boxes else ():
             self._cells[cell].remove(thing)
             if not self._cells[cell]:
                 del self._cells[cell]
 
-    def meeting(self, area: Box) -> list[Thing]:
+    def intersecting(self, area: Box) -> list[Item]:
         """In no particular order."""
         across, down = _spans(area)
         if len(across) * len(down) < len(self._cells):

@@ -16,7 +16,7 @@ from ..widgets.theme import color
 from .annotations import TITLE_HEIGHT, text_size
 
 if TYPE_CHECKING:
-    from .view import Canvas
+    from .canvas import Canvas
 
 
 class TextEditor(QPlainTextEdit):
@@ -24,7 +24,7 @@ class TextEditor(QPlainTextEdit):
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
-        self._canvas, self._scene, self._document = canvas, canvas.board, canvas.board.document
+        self._canvas, self._scene, self._document = canvas, canvas.scene, canvas.scene.document
         self._done: Callable[[str], object] | None = None
         self._has_lines = False
         self.setTabChangesFocus(True)
@@ -51,17 +51,17 @@ class TextEditor(QPlainTextEdit):
         self._done, self._has_lines = done, has_lines
         return True
 
-    def close_with(self, keep: bool = True) -> None:
+    def finish_editing(self, keep: bool = True) -> None:
         done, self._done = self._done, None
         if done:
             if self.hasFocus():
                 self._canvas.setFocus()
             self.hide()
-            self._scene.restore()
+            self._scene.end_preview()
             if keep:
                 done(self.toPlainText().strip() if self._has_lines else " ".join(self.toPlainText().split()))
 
-    def name_node(self, name: str) -> None:
+    def edit_label(self, name: str) -> None:
         node, title = self._scene.graph.nodes[name], self._scene.nodes[name].card.title.removesuffix(" ›")
 
         def done(text: str) -> None:
@@ -70,7 +70,7 @@ class TextEditor(QPlainTextEdit):
 
         self._open(Box.at(node.position, WIDTH, HEADER), title, "Name", False, done)
 
-    def write_on(self, one: Annotation) -> None:
+    def edit_annotation(self, one: Annotation) -> None:
         """One that the graph does not have yet is added with its text, as one step. A note with no text goes."""
         is_note, before = one.kind == "note", self._scene.graph.annotations.get(one.id)
 
@@ -86,7 +86,7 @@ class TextEditor(QPlainTextEdit):
         if self._open(box, one.text, "Note" if is_note else "Title", is_note, done):
             self._scene.preview(annotations=[one])
 
-    def describe(self) -> None:
+    def edit_description(self) -> None:
         scene, block = self._scene, self._document.place.block
 
         def done(text: str) -> None:
@@ -100,15 +100,15 @@ class TextEditor(QPlainTextEdit):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         breaks_line = self._has_lines and event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if event.key() == Qt.Key.Key_Escape:
-            self.close_with(keep=False)
+            self.finish_editing(keep=False)
         elif event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             super().keyPressEvent(event)
         elif breaks_line:
             self.insertPlainText("\n")
         else:
-            self.close_with()
+            self.finish_editing()
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         super().focusOutEvent(event)
         if event.reason() not in (Qt.FocusReason.PopupFocusReason, Qt.FocusReason.ActiveWindowFocusReason):
-            self.close_with()
+            self.finish_editing()

@@ -15,7 +15,7 @@ def _shape(carried: WireType | None) -> str:
     return f"{carried} ({' × '.join(carried.axes)})" if carried.axes and not carried.classes else str(carried)
 
 
-def tip_at(scene: Scene, point: QPointF, reach: float) -> str:
+def tooltip_at(scene: Scene, point: QPointF, reach: float) -> str:
     document = scene.document
     if port := scene.port_at(point, reach):
         wire = Wire(port.node, port.name, "", "") if port.is_output else scene.graph.incoming[port.node].get(port.name)

@@ -18,7 +18,7 @@ from .gestures import Gesture
 from .painting import FAR_ZOOM
 
 if TYPE_CHECKING:
-    from .view import Canvas
+    from .canvas import Canvas
 
 _SNAP_PIXELS = 34
 
@@ -41,7 +41,7 @@ class DragWire(Gesture):
         self.landing: PortAddress | None = None
         self._looping = graph.upstream([self.anchor.node]) if self.anchor.is_output else graph.downstream(port.node)
         self._fitting: dict[PortAddress, bool] = {}
-        self.scene.hide(filter(None, [self.lifted]))
+        self.scene.hide_wires(filter(None, [self.lifted]))
 
     def fits(self, port: PortAddress) -> bool:
         if port not in self._fitting:
@@ -53,14 +53,14 @@ class DragWire(Gesture):
             self._fitting[port] = possible and suits(self.scene.graph, document.analysis, document.place.prefix, wire)
         return self._fitting[port]
 
-    def lit(self) -> list[PortAddress]:
+    def highlighted_ports(self) -> list[PortAddress]:
         """The ports in view that fit."""
         return list(filter(self.fits, self.scene.ports_in(self.canvas.in_view))) if self.canvas.zoom >= FAR_ZOOM else []
 
     def _find_landing(self) -> PortAddress | None:
         """The port under the pointer; over a card, its best port; or else one nearby that fits."""
         scene, anchor = self.scene, self.anchor
-        if port := scene.port_at(self.point, self.canvas.reach):
+        if port := scene.port_at(self.point, self.canvas.hit_radius):
             return port
         name = scene.node_at(self.point)
         if name is None:
@@ -70,7 +70,7 @@ class DragWire(Gesture):
         wired, outputs = scene.graph.incoming[name], scene.nodes[anchor.node].layout.outputs
         wants_target = anchor.name == "target" or (anchor.is_output and anchor.name != outputs[0].name)
         return min(
-            (PortAddress(name, *port) for port in scene.nodes[name].layout.levels if name != anchor.node),
+            (PortAddress(name, *port) for port in scene.nodes[name].layout.port_offsets if name != anchor.node),
             key=lambda port: (
                 port.is_output == anchor.is_output,
                 not port.is_output and wired.get(port.name) not in (None, self.lifted),
@@ -93,11 +93,11 @@ class DragWire(Gesture):
         port = self.landing
         tint = "accent" if not port or self.fits(port) else "error" if self.refusal(port) else "warning"
         painter.setPen(Qt.PenStyle.NoPen)
-        for one in self.lit():
+        for one in self.highlighted_ports():
             for radius, alpha in ((PORT_RADIUS + 6 / self.canvas.zoom, 70), (PORT_RADIUS + 1, 255)):
                 painter.setBrush(color("accent", alpha))
-                painter.drawEllipse(self.scene.spot(one), radius, radius)
-        ends = [self.scene.spot(self.anchor), self.scene.spot(port) if port else self.point]
+                painter.drawEllipse(self.scene.port_position(one), radius, radius)
+        ends = [self.scene.port_position(self.anchor), self.scene.port_position(port) if port else self.point]
         start, end = ends if self.anchor.is_output else ends[::-1]
         painter.strokePath(wire_path(start, end), self.pen(tint, 2.5))
 
@@ -108,7 +108,7 @@ class DragWire(Gesture):
         if port is None and self.lifted:
             self.document.do_here("remove wire", RemoveWire(self.lifted))
         elif port is None:
-            if self.scene.node_at(self.point) is None and not self.scene.port_at(self.point, self.canvas.reach):
+            if self.scene.node_at(self.point) is None and not self.scene.port_at(self.point, self.canvas.hit_radius):
                 self.canvas.search_requested.emit(self.point, self.anchor)
         elif reason := self.refusal(port):
             self.document.refused.emit(reason)
@@ -126,7 +126,7 @@ class DragSources(Gesture):
         self._port = port
         self._landing: PortAddress | None = port
         self._wires = [wire for wire in self.scene.graph.outgoing[port.node] if wire.source_port == port.name]
-        self.scene.hide(self._wires)
+        self.scene.hide_wires(self._wires)
 
     def move(self) -> None:
         reach = min(_SNAP_PIXELS / self.canvas.zoom, 60)
@@ -137,7 +137,7 @@ class DragSources(Gesture):
             )
 
     def paint(self, painter: QPainter) -> None:
-        start = self.scene.spot(self._landing) if self._landing else self.point
+        start = self.scene.port_position(self._landing) if self._landing else self.point
         for wire in self._wires:
             painter.strokePath(wire_path(start, QPointF(*self.scene.wires[wire].stops[-1])), self.pen("accent", 2.5))
 

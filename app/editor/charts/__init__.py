@@ -8,7 +8,7 @@ Only the `drawing` package imports pyqtgraph. It is loaded after the first frame
 """
 
 from .chart import Chart
-from .picking import Hit
+from .hit_testing import Hit
 from .spec import (
     GREY,
     SIGNED,

@@ -10,7 +10,7 @@ from ..widgets.theme import colors_of, shown_theme
 from .spec import Color, ColorScale
 
 
-def resolve(color: Color, opacity: float = 1.0) -> QColor:
+def resolve_color(color: Color, opacity: float = 1.0) -> QColor:
     """Classes have ten colours, which stay apart with each kind of colour blindness."""
     theme = colors_of(shown_theme())
     if isinstance(color, str):
@@ -24,7 +24,7 @@ def resolve(color: Color, opacity: float = 1.0) -> QColor:
 
 def lookup_table(scale: ColorScale) -> NDArray[np.uint8]:
     """256 RGB colours, from the scale's low end to its high one."""
-    anchors = np.array([[tint.red(), tint.green(), tint.blue()] for tint in map(resolve, scale.colors)], float)
+    anchors = np.array([[tint.red(), tint.green(), tint.blue()] for tint in map(resolve_color, scale.colors)], float)
     places = np.linspace(0, 1, 256) ** scale.power * (len(anchors) - 1)
     channels = [np.interp(places, np.arange(len(anchors)), channel) for channel in anchors.T]
     return np.column_stack(channels).round().astype(np.uint8)

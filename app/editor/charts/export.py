@@ -30,18 +30,18 @@ class PictureSize:
 
 def _paint(chart: Chart, size: PictureSize, painter: QPainter) -> None:
     """Lay the chart out anew for this size, with the user's zoom and choice of series."""
-    from .drawing.plot import Plot
+    from .drawing.renderer import ChartRenderer
 
     scale = size.text / TEXT_ON_SCREEN
     width, height = round(size.width / scale), round(size.height / scale)
     if spec := chart.spec_for(width, height):
-        plot = Plot(for_export=True)
-        plot.resize(width, height)
-        plot.zoom = chart.zoom
-        plot.draw(spec, chart.hidden)
+        renderer = ChartRenderer(for_export=True)
+        renderer.resize(width, height)
+        renderer.zoom = chart.zoom
+        renderer.draw(spec, chart.hidden_series)
         target = QRectF(0, 0, size.width, size.height)
-        plot.scene().render(painter, target, QRectF(0, 0, width, height), Qt.AspectRatioMode.IgnoreAspectRatio)
-        plot.deleteLater()
+        renderer.scene().render(painter, target, QRectF(0, 0, width, height), Qt.AspectRatioMode.IgnoreAspectRatio)
+        renderer.deleteLater()
 
 
 def _drawing(chart: Chart, size: PictureSize) -> Drawing:
@@ -49,7 +49,7 @@ def _drawing(chart: Chart, size: PictureSize) -> Drawing:
     return Drawing(title, QSize(size.width, size.height), partial(_paint, chart, size))
 
 
-def image_of(chart: Chart, size: PictureSize) -> QImage:
+def render_image(chart: Chart, size: PictureSize) -> QImage:
     return _drawing(chart, size).image()
 
 

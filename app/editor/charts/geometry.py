@@ -76,7 +76,7 @@ def home_spans(spec: ChartSpec, layers: Sequence[Layer]) -> tuple[Span, Span]:
 
 
 @dataclass(frozen=True)
-class Frame:
+class CoordinateSystem:
     """The rectangle in which the layers are drawn, and the range of each axis across it."""
 
     x: Axis
@@ -85,14 +85,14 @@ class Frame:
     y_span: Span
     area: QRectF
 
-    def across(self, values: ArrayLike) -> NDArray[Any]:
+    def x_pixels(self, values: ArrayLike) -> NDArray[Any]:
         """The pixels at which values of x lie."""
         shares = (to_axis(self.x, values) - self.x_span[0]) / (self.x_span[1] - self.x_span[0])
         if self.x.inverted:
             shares = 1 - shares
         return np.asarray(self.area.left() + shares * self.area.width())
 
-    def down(self, values: ArrayLike) -> NDArray[Any]:
+    def y_pixels(self, values: ArrayLike) -> NDArray[Any]:
         """The pixels at which values of y lie."""
         shares = (to_axis(self.y, values) - self.y_span[0]) / (self.y_span[1] - self.y_span[0])
         if not self.y.inverted:
@@ -100,7 +100,7 @@ class Frame:
         return np.asarray(self.area.top() + shares * self.area.height())
 
     def pixel(self, x: float, y: float) -> QPointF:
-        return QPointF(float(self.across(x)[0]), float(self.down(y)[0]))
+        return QPointF(float(self.x_pixels(x)[0]), float(self.y_pixels(y)[0]))
 
     def values_at(self, pixel: QPointF) -> tuple[float, float]:
         across = (pixel.x() - self.area.left()) / self.area.width()

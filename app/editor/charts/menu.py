@@ -89,7 +89,7 @@ def fill_series(menu: QMenu, chart: Chart) -> None:
     for name in _series_names(chart):
         action = menu.addAction(menu_text(name))
         action.setCheckable(True)
-        action.setChecked(name not in chart.hidden)
+        action.setChecked(name not in chart.hidden_series)
         action.triggered.connect(lambda _, name=name: chart.toggle_series(name))
 
 

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QDialog, QLabel, QSpinBox
 from ..widgets.combo_boxes import ComboBox
 from ..widgets.controls import button, label
 from ..widgets.layouts import column, row
-from .export import TEXT_ON_SCREEN, PictureSize, image_of
+from .export import TEXT_ON_SCREEN, PictureSize, render_image
 
 if TYPE_CHECKING:
     from .chart import Chart
@@ -117,7 +117,7 @@ class SizeDialog(QDialog):
     def _show_preview(self) -> None:
         self._timer.stop()
         sharpness = self.devicePixelRatioF()
-        image = image_of(self._chart, self.chosen_size).scaled(
+        image = render_image(self._chart, self.chosen_size).scaled(
             _PREVIEW * sharpness, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
         )
         image.setDevicePixelRatio(sharpness)

@@ -241,5 +241,5 @@ class Viewport:
     """The range that the user has zoomed into."""
 
 
-Source = ChartSpec | Callable[[Viewport], ChartSpec | None] | None
+ChartSource = ChartSpec | Callable[[Viewport], ChartSpec | None] | None
 """A function is asked again when the size or the theme changes, and for each saved picture."""

@@ -145,7 +145,7 @@ class NodeList(QListWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._held:
             self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
-            self._canvas.carry(self._held, self.offered[self._held], event.globalPosition().toPoint())
+            self._canvas.drag_from_palette(self._held, self.offered[self._held], event.globalPosition().toPoint())
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)

@@ -77,7 +77,7 @@ class CurvePlot(Chart):
         """The steps on offer while the user is choosing one to rewind to."""
         self.traces: list[Trace] = []
         self.setMinimumSize(200, 100)
-        self.present(self._describe)
+        self.set_source(self._describe)
 
     def step_at(self, x: float) -> float:
         """Of the first curve."""
@@ -123,7 +123,7 @@ class CurvePlot(Chart):
         self.traces = [trace for trace in self._trace(viewport.x_span or whole, viewport.width) if len(trace.ys)]
         if not self.traces:
             return None
-        switched_on = [trace for trace in self.traces if trace.curve.title not in self.hidden]
+        switched_on = [trace for trace in self.traces if trace.curve.title not in self.hidden_series]
         y_axis = self._value_axis(_in_view(switched_on or self.traces))
         assert y_axis.span is not None
         layers: list[Layer] = []
@@ -152,7 +152,7 @@ class CurvePlot(Chart):
         lines = [TipLine(f"Step {max(step, 0):,.0f}")]
         for curve in self.curves:
             own_step = curve.history.step_at(self.clock, x)
-            if not curve.series or curve.title in self.hidden or own_step > curve.history.last_step + 1:
+            if not curve.series or curve.title in self.hidden_series or own_step > curve.history.last_step + 1:
                 continue
             if curve.dimmed and curve.noisy:
                 continue
@@ -168,7 +168,7 @@ class CurvePlot(Chart):
         """Every value as it was logged, without smoothing."""
         yield "series", "step", "epoch", "seconds", curve_title(self.name)
         for curve in curves:
-            if curve.title in self.hidden:
+            if curve.title in self.hidden_series:
                 continue
             name = f"{curve.title}, {'training' if curve.noisy else 'validation'}" if curve.dimmed else curve.title
             steps, history = curve.series.steps, curve.history

@@ -23,7 +23,7 @@ _MARGINS, _CAPTION_HEIGHT = (24, 8), 22
 
 
 class PictureView(Chart):
-    """Set the attributes first, and then call `present`."""
+    """Set the attributes first, and then call `set_picture`."""
 
     sample_chosen = Signal(int)
     """The number of the sample whose point was clicked."""
@@ -53,16 +53,14 @@ class PictureView(Chart):
         self._click_timer.timeout.connect(self._release_click)
         self.clicked.connect(self._take_click)
 
-    def present(  # type: ignore[override]
-        self, picture: Picture | None = None, histograms: Sequence[Histogram] = (), hint: str = ""
-    ) -> None:
+    def set_picture(self, picture: Picture | None = None, histograms: Sequence[Histogram] = (), hint: str = "") -> None:
         """Draws only if something has changed."""
         texts = hint, self.title, self.heading, self.quantity, self.click_hint
         presented = texts, self.subject, self.family, self.head, self.all_heads, tuple(map(id, histograms))
         if picture is not self.picture or presented != self._presented:
             self.picture, self.histograms, self._presented = picture, histograms, presented
             self.setAccessibleName(self.title or self.heading or "Picture")
-            super().present(self._spec if picture or histograms else None, hint)
+            super().set_source(self._spec if picture or histograms else None, hint)
 
     def _spec(self, viewport: Viewport) -> ChartSpec:
         picture, subject = self.picture, self.subject

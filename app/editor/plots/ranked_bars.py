@@ -34,7 +34,7 @@ class RankedBars(QWidget):
     def present(self, make: Callable[[Viewport], ChartSpec] | None, count: int = 0, hint: str = "") -> None:
         """`make` gives a chart with `count` names on its vertical axis. Without it, the hint is shown."""
         self._make, self._count = make, count
-        self.chart.present(self._spec if make else None, hint)
+        self.chart.set_source(self._spec if make else None, hint)
         self._fit()
 
     def _spec(self, viewport: Viewport) -> ChartSpec | None:

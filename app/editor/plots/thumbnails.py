@@ -12,7 +12,7 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 
 from ....nodes.numerals import number_text
 from ...inspection.pictures import OF_SEQUENCES, Picture
-from ..charts.colors import resolve
+from ..charts.colors import resolve_color
 from ..widgets.painting import fill_sharply, fitted, paint_pixels
 from ..widgets.text_painting import RIGHT, draw_text
 from ..widgets.theme import color, font
@@ -92,7 +92,7 @@ def _paint_points(painter: QPainter, area: QRectF, points: NDArray[Any]) -> None
     side = area.height() + 16
     places = (levels(points[:, :2], (0,)) / 255 - 0.5) * (side, -side) + (area.center().x(), area.center().y() + 4)
     for kind in np.unique(points[:, 2]).tolist():
-        painter.setPen(QPen(resolve(int(kind)), 1.5))
+        painter.setPen(QPen(resolve_color(int(kind)), 1.5))
         painter.drawPoints([QPointF(x, y) for x, y in places[points[:, 2] == kind].tolist()])
 
 

@@ -166,7 +166,7 @@ class ActivationsPage(LivePage):
             self.view,
         )
         if (hint := self.absence("what it computes")) or not seen or not node:
-            view.present(hint=hint)
+            view.set_picture(hint=hint)
             self.caption.setText("")
             self.views.offer((), 0)
             self._show_controls(None, None)
@@ -190,4 +190,4 @@ class ActivationsPage(LivePage):
             else:
                 view.heading = f"{title} · {caption}"
             view.subject, view.click_hint = (node, title), self._click_hint(picture)
-            view.present(picture, self.histograms(self.name) if over_time else ())
+            view.set_picture(picture, self.histograms(self.name) if over_time else ())

@@ -51,7 +51,7 @@ class EvaluationChart(Chart):
         self._held: float | None = None
         """The threshold that is being dragged, or that the worker has yet to confirm."""
         self._is_dragging = False
-        self.tips.arrived.connect(self.renew_tip)
+        self.tips.arrived.connect(self.refresh_tooltip)
         self.hovered.connect(lambda hit: self.tips.want(self._selection_at(hit)))
         self.clicked.connect(self._select_at)
         self.dragged.connect(self._drag_to)
@@ -67,12 +67,12 @@ class EvaluationChart(Chart):
         self.charts, self.view, self.selection = charts, view, selection
         self._index = answer.request.index if answer else None
         self.is_adjustable = bool(answer and answer.request.part == "validation" and self._has_threshold)
-        self.present(self._spec if charts else None, "The rows need both this class and others.")
+        self.set_source(self._spec if charts else None, "The rows need both this class and others.")
 
     def select(self, selection: Selection) -> None:
-        if selection.cell and self.plot:
+        if selection.cell and self.renderer:
             truth, said = selection.cell
-            self.plot.zoom = _around(self.zoom[0], said), _around(self.zoom[1], truth)
+            self.renderer.zoom = _around(self.zoom[0], said), _around(self.zoom[1], truth)
         self.selection = selection
         self.redraw()
         self.selected.emit(selection)
@@ -127,8 +127,8 @@ class EvaluationChart(Chart):
             self.select(ALL_SAMPLES)
 
     def _nearest_threshold(self, curve: ThresholdCurve, x: float, y: float) -> float:
-        (xs, ys), pointer = curve.points, self.frame.pixel(x, y)
-        distances = np.hypot(self.frame.across(xs[1:]) - pointer.x(), self.frame.down(ys[1:]) - pointer.y())
+        (xs, ys), pointer = curve.points, self.coords.pixel(x, y)
+        distances = np.hypot(self.coords.x_pixels(xs[1:]) - pointer.x(), self.coords.y_pixels(ys[1:]) - pointer.y())
         return curve.threshold_at(int(distances.argmin()))
 
     def _drag_to(self, x: float, y: float) -> None:

@@ -72,7 +72,7 @@ class ExperimentPage(QWidget):
 
     def _show(self, result: dict[str, Any]) -> None:
         self.result = result
-        self.chart.present(experiment_chart(result))
+        self.chart.set_source(experiment_chart(result))
         self.verdict.setText(result.get("verdict", _TRAINING if "losses" in result else _PREPARING))
         self.use.setText(f"Use {number_text(result.get('suggested') or 0)}")
         self.use.setVisible(bool(result.get("suggested")))

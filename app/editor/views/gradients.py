@@ -40,9 +40,9 @@ class GradientsPage(LivePage):
         if shown != self._shown:
             self._shown, self.sizes.subject = shown, prefix
             hint = "Train to see how much gradient reaches each layer."
-            self.sizes.present(self._norms(), hint="Gradients need the training data." if lacks_data else hint)
+            self.sizes.set_picture(self._norms(), hint="Gradients need the training data." if lacks_data else hint)
         cost = self._document.analysis.costs.get(node or "")
         self.over_time.title = f"{node}, {'weights' if cost and cost.parameters else 'output'}"
         self.over_time.heading, self.over_time.subject = f"Gradients over time: {self.over_time.title}", node
-        self.over_time.present(histograms=self.histograms(self.name), hint=f"No gradient reaches {node}.")
+        self.over_time.set_picture(histograms=self.histograms(self.name), hint=f"No gradient reaches {node}.")
         self.over_time.setVisible(bool(examined and not self.absence("")))

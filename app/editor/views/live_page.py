@@ -28,7 +28,7 @@ class LivePage(QWidget):
 
     def _clear(self) -> None:
         for view in self.findChildren(PictureView):
-            view.present()
+            view.set_picture()
         self._shown = None
 
     def showEvent(self, event: QShowEvent) -> None:

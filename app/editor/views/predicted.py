@@ -210,7 +210,7 @@ class PredictedPage(QWidget):
         time = list(excerpt.given)[-1]
         cells = {name.partition("_")[0]: excerpt.predicted[name][rows] for name in (target, *quantiles)}
         forecast = _forecast(excerpt.stretches[self.series.currentIndex()], target, cells)
-        self.chart.present(partial(forecast_chart, forecast))
+        self.chart.set_source(partial(forecast_chart, forecast))
         self._fill({time: excerpt.given[time][rows]}, cells, excerpt.warnings[rows])
 
     def _fill(self, given: PredictedColumns, predicted: PredictedColumns, warnings: list[str]) -> None:

@@ -28,7 +28,7 @@ class ChartsPage(QWidget):
         self._studies_shown = 0
         self.kinds.setMaximumWidth(180)
         self.chart = Chart("Chart of the study")
-        self.chart.present(self._describe, "It is drawn as the scores come in.")
+        self.chart.set_source(self._describe, "It is drawn as the scores come in.")
         column(self, row(None, self.kinds, None, margins=(16, 4)), self.chart).setStretch(1, 1)
         self.chart.clicked.connect(self._select)
         self.kinds.currentIndexChanged.connect(lambda: self.chart.redraw())

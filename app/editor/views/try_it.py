@@ -199,8 +199,8 @@ class TryPage(LivePage):
             (self.prediction, seen.prediction),
             (self.explained, seen.explained),
         ):
-            view.present(None if seen.trouble else picture)
-        self.forecast.present(partial(forecast_chart, seen.forecast) if seen.forecast else None)
+            view.set_picture(None if seen.trouble else picture)
+        self.forecast.set_source(partial(forecast_chart, seen.forecast) if seen.forecast else None)
         self._show_contributions(seen)
 
     def refresh(self) -> None:

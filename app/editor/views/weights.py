@@ -26,6 +26,6 @@ class WeightsPage(LivePage):
             self.view.title = node or ""
             self.view.heading, self.over_time.heading = f"Weights of {node}", f"Weights of {node} over time"
             self.view.subject = self.over_time.subject = node
-            self.view.present(picture, hint=hint or f"{node} has no weights.")
-            self.over_time.present(histograms=self.histograms(self.name))
+            self.view.set_picture(picture, hint=hint or f"{node} has no weights.")
+            self.over_time.set_picture(histograms=self.histograms(self.name))
             self.over_time.setVisible(picture is not None and not (seen and seen.placeholder))

@@ -18,7 +18,7 @@ def point_at(user, place):
 
 
 def card_on_screen(user, name):
-    frame = user.scene.frame(name)
+    frame = user.scene.node_rect(name)
     return QRect(user.on_scene(frame.topLeft()), user.on_scene(frame.bottomRight()))
 
 

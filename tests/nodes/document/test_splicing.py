@@ -54,7 +54,9 @@ def test_tidy_cards_are_apart_and_no_wire_runs_under_one(graph):
     assert covered(graph) == []
     for wire in graph.wires:
         start, end = (
-            geometry.CardLayout(*graph.ports(graph.nodes[name])).spot(graph.nodes[name].position, port, is_output)
+            geometry.CardLayout(*graph.ports(graph.nodes[name])).port_position(
+                graph.nodes[name].position, port, is_output
+            )
             for name, port, is_output in ((wire.source, wire.source_port, True), (wire.target, wire.target_port, False))
         )
         stops = [geometry.QPointF(*stop) for stop in (start, end, *graph.points.get(wire, ()))]

@@ -15,7 +15,7 @@ from PySide6.QtGui import QFont, QFontMetricsF, QPainter
 from .....nodes.numerals import number_text
 from ...widgets.painting import fill_sharply
 from ...widgets.theme import color, font
-from ..geometry import Frame, from_axis, to_axis
+from ..geometry import CoordinateSystem, from_axis, to_axis
 from ..spec import Axis, Span
 
 Ticks = list[tuple[float, str]]
@@ -180,7 +180,7 @@ class ChartAxis(pg.AxisItem):  # type: ignore[misc]
             painter.restore()
 
 
-class Grid(pg.GraphicsObject):  # type: ignore[misc]
+class GridLines(pg.GraphicsObject):  # type: ignore[misc]
     """Lines behind the data. An axis would draw its own over them, and unevenly on a screen that is scaled by 1.25."""
 
     def __init__(self, snaps: bool) -> None:
@@ -189,10 +189,10 @@ class Grid(pg.GraphicsObject):  # type: ignore[misc]
         self._snaps, self._area, self._lines = snaps, QRectF(), list[QRectF]()
         self.setZValue(-1000)
 
-    def present(self, frame: Frame, x_ticks: Ticks, y_ticks: Ticks) -> None:
-        area = frame.area
-        xs = frame.across([from_axis(frame.x, place) for place, _ in x_ticks])
-        ys = frame.down([from_axis(frame.y, place) for place, _ in y_ticks])
+    def set_ticks(self, coords: CoordinateSystem, x_ticks: Ticks, y_ticks: Ticks) -> None:
+        area = coords.area
+        xs = coords.x_pixels([from_axis(coords.x, place) for place, _ in x_ticks])
+        ys = coords.y_pixels([from_axis(coords.y, place) for place, _ in y_ticks])
         self.prepareGeometryChange()
         self._area = area.adjusted(-1, -1, 1, 1)
         self._lines = [QRectF(x - 0.5, area.top(), 1, area.height()) for x in xs.tolist()]

@@ -11,7 +11,7 @@ from PySide6.QtGui import QTransform
 from ..colors import lookup_table
 from ..spec import Axis, ColorScale, span_of
 from .axes import ChartAxis
-from .labels import Text
+from .labels import PlacedText
 
 _GAP, _WIDTH, _TITLE_WIDTH = 10, 9, 14
 
@@ -36,7 +36,7 @@ class ColorBar:
         self._depth = self.axis.choose_ticks(Axis(text=scale.text), span, height, 80)
         return _GAP + _WIDTH + self._depth + (_TITLE_WIDTH if scale.title else 0)
 
-    def place(self, beside: QRectF) -> list[Text]:
+    def place(self, beside: QRectF) -> list[PlacedText]:
         """Stand to the right of an area. Returns the title to write."""
         if self.scale is None:
             return []
@@ -45,4 +45,4 @@ class ColorBar:
         self.strip.setTransform(QTransform(_WIDTH, 0, 0, -beside.height() / 256, left, beside.bottom()))
         self.axis.place(QRectF(left + _WIDTH, beside.top(), self._depth, beside.height()))
         title_area = QRectF(left + _WIDTH + self._depth, beside.top(), _TITLE_WIDTH, beside.height())
-        return [Text(self.scale.title, title_area, upright=True)] if self.scale.title else []
+        return [PlacedText(self.scale.title, title_area, upright=True)] if self.scale.title else []

@@ -14,8 +14,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPainterPath, QPen, QPolygonF, QTransform
 from PySide6.QtWidgets import QGraphicsPathItem
 
-from ..colors import lookup_table, resolve
-from ..geometry import Frame, floats, to_axis
+from ..colors import lookup_table, resolve_color
+from ..geometry import CoordinateSystem, floats, to_axis
 from ..spec import Axis, Band, Bars, Boxes, Color, Image, Layer, Line, Points, Rule
 
 _SHARP_SIDE = 1024
@@ -24,7 +24,7 @@ _FARTHEST_PIXEL = 1e5
 
 
 @dataclass(frozen=True)
-class Space:
+class DrawingSpace:
     """The coordinates that items are drawn in.
 
     On the screen these are the axes' own, so that a pan changes no item. In a file they are pixels, since some programs
@@ -35,20 +35,20 @@ class Space:
     y: Axis
     sharpness: float = 1.0
     """Of the screen."""
-    pixels: Frame | None = None
+    pixels: CoordinateSystem | None = None
 
     def xs(self, values: ArrayLike) -> NDArray[Any]:
         if self.pixels:
-            return self.pixels.across(values).clip(-_FARTHEST_PIXEL, _FARTHEST_PIXEL)
+            return self.pixels.x_pixels(values).clip(-_FARTHEST_PIXEL, _FARTHEST_PIXEL)
         return to_axis(self.x, values)
 
     def ys(self, values: ArrayLike) -> NDArray[Any]:
         if self.pixels:
-            return self.pixels.down(values).clip(-_FARTHEST_PIXEL, _FARTHEST_PIXEL)
+            return self.pixels.y_pixels(values).clip(-_FARTHEST_PIXEL, _FARTHEST_PIXEL)
         return to_axis(self.y, values)
 
     def pen(self, color: Color, opacity: float, width: float, dashed: bool = False) -> QPen:
-        pen = QPen(resolve(color, opacity), width if self.pixels else width * self.sharpness)
+        pen = QPen(resolve_color(color, opacity), width if self.pixels else width * self.sharpness)
         pen.setCosmetic(self.pixels is None)
         pen.setCapStyle(Qt.PenCapStyle.FlatCap if dashed or opacity < 1 else Qt.PenCapStyle.RoundCap)
         pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
@@ -77,7 +77,7 @@ class _Dots(pg.ScatterPlotItem):  # type: ignore[misc]
         event.ignore()
 
 
-class Items:
+class LayerItems:
     """Draws layers into a view box."""
 
     def __init__(self, box: Any) -> None:
@@ -85,7 +85,7 @@ class Items:
         self._spare: dict[type, list[Any]] = {}
         self.in_use: list[Any] = []
 
-    def _take(self, kind: type) -> Any:
+    def _acquire(self, kind: type) -> Any:
         if spare := self._spare.get(kind):
             item = spare.pop(0)
         else:
@@ -95,7 +95,7 @@ class Items:
         self.in_use.append(item)
         return item
 
-    def draw(self, layers: Sequence[Layer], space: Space) -> None:
+    def draw(self, layers: Sequence[Layer], space: DrawingSpace) -> None:
         for item in self.in_use:
             self._spare.setdefault(type(item), []).append(item)
         self.in_use = []
@@ -121,13 +121,13 @@ class Items:
         self._spare.clear()
 
     def _curve(self, xs: NDArray[Any], ys: NDArray[Any], pen: QPen, connect: str, antialias: bool = True) -> None:
-        item = self._take(pg.PlotCurveItem)
+        item = self._acquire(pg.PlotCurveItem)
         # One wide antialiased line through noisy points is very slow to fill, and many short ones are not.
         in_segments = pen.isCosmetic() and pen.style() == Qt.PenStyle.SolidLine
         item.setSegmentedLineMode("on" if in_segments else "off")
         item.setData(xs, ys, pen=pen, connect=connect, antialias=antialias or not pen.isCosmetic())
 
-    def _draw_line(self, layer: Line, space: Space) -> None:
+    def _draw_line(self, layer: Line, space: DrawingSpace) -> None:
         xs, ys = space.xs(layer.xs), space.ys(layer.ys)
         pen = space.pen(layer.color, layer.opacity, layer.width, layer.dashed)
         is_dense = layer.width <= 1 and len(xs) > 300
@@ -140,38 +140,38 @@ class Items:
         if marked.any():
             self._dots(xs[marked], ys[marked], layer, 3 + layer.width, space)
 
-    def _draw_band(self, layer: Band, space: Space) -> None:
+    def _draw_band(self, layer: Band, space: DrawingSpace) -> None:
         xs, low, high = space.xs(layer.xs), space.ys(layer.low), space.ys(layer.high)
         known = np.isfinite(xs) & np.isfinite(low) & np.isfinite(high)
         xs, low, high = xs[known], low[known], high[known]
-        item = self._take(_Area)
+        item = self._acquire(_Area)
         item.setPath(pg.arrayToQPath(np.append(xs, xs[::-1]), np.append(low, high[::-1])))
         item.setPen(QPen(Qt.PenStyle.NoPen))
-        item.setBrush(resolve(layer.color, layer.opacity))
+        item.setBrush(resolve_color(layer.color, layer.opacity))
 
-    def _dots(self, xs: NDArray[Any], ys: NDArray[Any], layer: Layer, size: float, space: Space) -> None:
-        tint = resolve(layer.color, layer.opacity)
+    def _dots(self, xs: NDArray[Any], ys: NDArray[Any], layer: Layer, size: float, space: DrawingSpace) -> None:
+        tint = resolve_color(layer.color, layer.opacity)
         is_hollow = isinstance(layer, Points) and layer.hollow
         pen = QPen(Qt.PenStyle.NoPen)
         if is_hollow or (size >= 6 and layer.opacity == 1):
             width = 2 if is_hollow else 0.8
             # In a file the symbol is scaled to its size, and its outline with it.
-            pen = QPen(tint if is_hollow else resolve("panel"), width / size if space.pixels else width)
+            pen = QPen(tint if is_hollow else resolve_color("panel"), width / size if space.pixels else width)
             pen.setCosmetic(space.pixels is None)
         known = np.isfinite(xs) & np.isfinite(ys)
         brush = None if is_hollow else tint
-        self._take(_Dots).setData(
+        self._acquire(_Dots).setData(
             xs[known], ys[known], size=size, pen=pen, brush=brush, pxMode=space.pixels is None, antialias=True
         )
 
-    def _draw_points(self, layer: Points, space: Space) -> None:
+    def _draw_points(self, layer: Points, space: DrawingSpace) -> None:
         xs = space.xs(layer.xs)
         if layer.interval:
             ends = np.column_stack([space.ys(end) for end in layer.interval]).reshape(-1)
             self._curve(np.repeat(xs, 2), ends, space.pen(layer.color, layer.opacity, 1.2), "pairs")
         self._dots(xs, space.ys(layer.ys), layer, layer.size, space)
 
-    def _draw_bars(self, layer: Bars, space: Space) -> None:
+    def _draw_bars(self, layer: Bars, space: DrawingSpace) -> None:
         across, along = (space.ys, space.xs) if layer.horizontal else (space.xs, space.ys)
         middles, tops = floats(layer.positions), along(layer.values)
         bases = np.full(len(middles), along(layer.base)[0])
@@ -179,16 +179,16 @@ class Items:
         ends = bases, np.where(np.isfinite(tops), tops, bases)
         (x0, x1), (y0, y1) = (ends, sides) if layer.horizontal else (sides, ends)
         if len(middles):
-            brush = resolve(layer.color, layer.opacity)
-            self._take(pg.BarGraphItem).setOpts(x0=x0, x1=x1, y0=y0, y1=y1, pen=QPen(Qt.PenStyle.NoPen), brush=brush)
+            brush = resolve_color(layer.color, layer.opacity)
+            self._acquire(pg.BarGraphItem).setOpts(x0=x0, x1=x1, y0=y0, y1=y1, pen=QPen(Qt.PenStyle.NoPen), brush=brush)
         if layer.interval:
             lanes = np.repeat(across(middles), 2)
             whiskers = np.column_stack([along(end) for end in layer.interval]).reshape(-1)
             xs, ys = (whiskers, lanes) if layer.horizontal else (lanes, whiskers)
             self._curve(xs, ys, space.pen("text", 1, 1.2), "pairs")
 
-    def _draw_image(self, layer: Image, space: Space) -> None:
-        item, values = self._take(_Image), layer.values
+    def _draw_image(self, layer: Image, space: DrawingSpace) -> None:
+        item, values = self._acquire(_Image), layer.values
         if space.pixels and not layer.smooth:
             for dimension in (0, 1):
                 values = values.repeat(math.ceil(_SHARP_SIDE / values.shape[dimension]), dimension)
@@ -204,20 +204,20 @@ class Items:
         rows, columns = values.shape[:2]
         item.setTransform(QTransform((right - left) / columns, 0, 0, (high - low) / rows, left, low))
 
-    def _draw_rule(self, layer: Rule, space: Space) -> None:
+    def _draw_rule(self, layer: Rule, space: DrawingSpace) -> None:
         place = space.ys(layer.y or 0)[0] if layer.x is None else space.xs(layer.x)[0]
         if math.isfinite(place):
-            item = self._take(pg.InfiniteLine)
+            item = self._acquire(pg.InfiniteLine)
             item.setAngle(0 if layer.x is None else 90)
             item.setPos(float(place))
             item.setPen(space.pen(layer.color, layer.opacity, layer.width, layer.dashed))
 
-    def _draw_boxes(self, layer: Boxes, space: Space) -> None:
+    def _draw_boxes(self, layer: Boxes, space: DrawingSpace) -> None:
         path = QPainterPath()
         for x, y, width, height in layer.boxes:
             (left, right), (low, high) = space.xs([x, x + width]), space.ys([y, y + height])
             path.addPolygon(QPolygonF(QRectF(left, low, right - left, high - low)))
-        item = self._take(_Area)
+        item = self._acquire(_Area)
         item.setPath(path)
         item.setPen(space.pen(layer.color, layer.opacity, layer.width))
         item.setBrush(Qt.BrushStyle.NoBrush)

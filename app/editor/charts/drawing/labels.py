@@ -13,8 +13,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
 
 from ...widgets.theme import color, font
-from ..colors import resolve
-from ..geometry import LOW_PLOT, Frame, floats
+from ..colors import resolve_color
+from ..geometry import LOW_PLOT, CoordinateSystem, floats
 from ..spec import Color, Labels, Layer, Line, Rule
 from .axes import text_width
 
@@ -22,7 +22,7 @@ _MOST_TRIED, _MOST_RULE_LABELS, _CHIP_HEIGHT = 400, 4, 19
 
 
 @dataclass(frozen=True)
-class Text:
+class PlacedText:
     text: str
     area: QRectF
     color: Color = "muted"
@@ -40,13 +40,13 @@ def _beside(x: float, y: float, width: float, height: float, side: str) -> QRect
     return QRectF(left, top, width, height)
 
 
-def _point_labels(layer: Labels, frame: Frame, taken: list[QRectF]) -> Iterator[Text]:
-    metrics, area = QFontMetricsF(font(layer.size)), frame.area
-    xs, ys = frame.across(layer.xs), frame.down(layer.ys)
+def _point_labels(layer: Labels, coords: CoordinateSystem, taken: list[QRectF]) -> Iterator[PlacedText]:
+    metrics, area = QFontMetricsF(font(layer.size)), coords.area
+    xs, ys = coords.x_pixels(layer.xs), coords.y_pixels(layer.ys)
     room = np.inf
     if layer.cell and len(xs):
         x, y = floats(layer.xs)[0], floats(layer.ys)[0]
-        corner = frame.pixel(x + layer.cell[0], y + layer.cell[1]) - frame.pixel(x, y)
+        corner = coords.pixel(x + layer.cell[0], y + layer.cell[1]) - coords.pixel(x, y)
         if abs(corner.y()) < layer.size:
             return
         room = abs(corner.x())
@@ -61,7 +61,7 @@ def _point_labels(layer: Labels, frame: Frame, taken: list[QRectF]) -> Iterator[
             if any(map(spot.intersects, taken)):
                 continue
             taken.append(spot.adjusted(0, 1, 0, -1))  # Lines of text have some room of their own above and below.
-        yield Text(layer.texts[index], spot, layer.color, layer.size, backed=layer.backed)
+        yield PlacedText(layer.texts[index], spot, layer.color, layer.size, backed=layer.backed)
 
 
 def _crosses(box: QRectF, xs: NDArray[Any], ys: NDArray[Any]) -> bool:
@@ -71,14 +71,16 @@ def _crosses(box: QRectF, xs: NDArray[Any], ys: NDArray[Any]) -> bool:
     return bool((beside & level).any())
 
 
-def _vertical_rule_labels(layers: Sequence[Layer], frame: Frame, above: QRectF, taken: list[QRectF]) -> Iterator[Text]:
+def _vertical_rule_labels(
+    layers: Sequence[Layer], coords: CoordinateSystem, above: QRectF, taken: list[QRectF]
+) -> Iterator[PlacedText]:
     """The last few, each in the highest place beside its rule that covers no line, or else `above` the chart.
 
     A low chart has them above it if they fit.
     """
-    area = frame.area
+    area = coords.area
     rules = [
-        (float(frame.across(layer.x)[0]), layer.label)
+        (float(coords.x_pixels(layer.x)[0]), layer.label)
         for layer in reversed(layers)
         if isinstance(layer, Rule) and layer.label and layer.x is not None
     ]
@@ -86,7 +88,7 @@ def _vertical_rule_labels(layers: Sequence[Layer], frame: Frame, above: QRectF, 
     if not rules:
         return
     solid = [layer for layer in layers if isinstance(layer, Line) and layer.opacity == 1]
-    lines = [(frame.across(layer.xs), frame.down(layer.ys).clip(area.top(), area.bottom())) for layer in solid]
+    lines = [(coords.x_pixels(layer.xs), coords.y_pixels(layer.ys).clip(area.top(), area.bottom())) for layer in solid]
     for x, label in rules[:_MOST_RULE_LABELS]:
         width = min(text_width(label) + 14, area.width() * 0.6)
         spots = [
@@ -106,34 +108,34 @@ def _vertical_rule_labels(layers: Sequence[Layer], frame: Frame, above: QRectF, 
             wider = spot.adjusted(-2, -2, 2, 2)
             if not any(map(spot.intersects, taken)) and not any(_crosses(wider, *line) for line in lines):
                 taken.append(spot)
-                yield Text(label, spot, "text", boxed=True)
+                yield PlacedText(label, spot, "text", boxed=True)
                 break
 
 
-def texts_within(layers: Sequence[Layer], frame: Frame, above: QRectF) -> list[Text]:
+def place_labels(layers: Sequence[Layer], coords: CoordinateSystem, above: QRectF) -> list[PlacedText]:
     """The labels of points and rules that have room. `above` is free room beside the legend."""
     taken: list[QRectF] = []
-    texts = list(_vertical_rule_labels(layers, frame, above, taken))
+    texts = list(_vertical_rule_labels(layers, coords, above, taken))
     for layer in layers:
         if isinstance(layer, Labels):
-            texts += _point_labels(layer, frame, taken)
+            texts += _point_labels(layer, coords, taken)
         elif isinstance(layer, Rule) and layer.label and layer.y is not None:
-            spot = QRectF(frame.area.left() + 6, frame.down(layer.y)[0] - 15, text_width(layer.label) + 1, 14)
-            if frame.area.contains(spot):
-                texts.append(Text(layer.label, spot))
+            spot = QRectF(coords.area.left() + 6, coords.y_pixels(layer.y)[0] - 15, text_width(layer.label) + 1, 14)
+            if coords.area.contains(spot):
+                texts.append(PlacedText(layer.label, spot))
     return texts
 
 
-class TextItem(pg.GraphicsObject):  # type: ignore[misc]
+class TextOverlay(pg.GraphicsObject):  # type: ignore[misc]
     """Paints texts at the chart's pixels."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.texts: Sequence[Text] = ()
+        self.texts: Sequence[PlacedText] = ()
         self._area = QRectF()
         self.setZValue(10)
 
-    def present(self, texts: Sequence[Text], area: QRectF) -> None:
+    def set_texts(self, texts: Sequence[PlacedText], area: QRectF) -> None:
         self.prepareGeometryChange()
         self.texts, self._area = texts, area
         self.update()
@@ -158,7 +160,7 @@ class TextItem(pg.GraphicsObject):  # type: ignore[misc]
                 painter.rotate(-90)
                 area = QRectF(0, 0, area.height(), area.width())
             painter.setFont(face)
-            painter.setPen(resolve(text.color))
+            painter.setPen(resolve_color(text.color))
             shown = QFontMetricsF(face).elidedText(text.text, Qt.TextElideMode.ElideRight, area.width() + 1)
             painter.drawText(area, text.align | Qt.TextFlag.TextSingleLine | Qt.TextFlag.TextDontClip, shown)
             painter.restore()

@@ -11,7 +11,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QFont, QPainter
 
 from ...widgets.theme import color, font
-from ..colors import resolve
+from ..colors import resolve_color
 from ..spec import Layer, Line, Points, Rule
 from .axes import elided, text_width
 
@@ -20,7 +20,7 @@ _SWATCH, _GAP, _LONGEST_NAME = 17, 13, 150
 
 
 @dataclass(frozen=True)
-class Entry:
+class LegendEntry:
     text: str
     area: QRectF
     layer: Layer | None
@@ -32,11 +32,11 @@ class Legend(pg.GraphicsObject):  # type: ignore[misc]
     """pyqtgraph's own legend would cover the data, and reads names as HTML."""
 
     toggled = Signal(str)
-    more_wanted = Signal(QPointF)
+    more_clicked = Signal(QPointF)
 
     def __init__(self) -> None:
         super().__init__()
-        self.entries: list[Entry] = []
+        self.entries: list[LegendEntry] = []
         self._area = QRectF()
 
     def arrange(self, layers: Sequence[Layer], hidden: Collection[str], room: QRectF, indent: float) -> int:
@@ -44,7 +44,7 @@ class Legend(pg.GraphicsObject):  # type: ignore[misc]
         named = {layer.name: layer for layer in layers if layer.name}
         most_rows = max(1, int(room.height() // ROW_HEIGHT))
         left, row = room.left() + indent, 0
-        entries: list[Entry] = []
+        entries: list[LegendEntry] = []
         for place, (name, layer) in enumerate(named.items()):
             text = elided(name, _LONGEST_NAME)
             width = _SWATCH + text_width(text)
@@ -54,9 +54,9 @@ class Legend(pg.GraphicsObject):  # type: ignore[misc]
             reserve = text_width(more) + _GAP if row + 1 == most_rows and place + 1 < len(named) else 0
             top = room.top() + row * ROW_HEIGHT
             if left + width + reserve > room.right():
-                entries.append(Entry(more, QRectF(left, top, text_width(more), ROW_HEIGHT), None))
+                entries.append(LegendEntry(more, QRectF(left, top, text_width(more), ROW_HEIGHT), None))
                 break
-            entries.append(Entry(text, QRectF(left, top, width, ROW_HEIGHT), layer, name not in hidden))
+            entries.append(LegendEntry(text, QRectF(left, top, width, ROW_HEIGHT), layer, name not in hidden))
             left += width + _GAP
         self.prepareGeometryChange()
         self.entries = entries
@@ -77,7 +77,7 @@ class Legend(pg.GraphicsObject):  # type: ignore[misc]
     def boundingRect(self) -> QRectF:
         return self._area
 
-    def entry_at(self, pixel: QPointF) -> Entry | None:
+    def entry_at(self, pixel: QPointF) -> LegendEntry | None:
         return next((entry for entry in self.entries if entry.area.adjusted(-4, 0, 4, 0).contains(pixel)), None)
 
     def mouseClickEvent(self, event: Any) -> None:
@@ -87,10 +87,10 @@ class Legend(pg.GraphicsObject):  # type: ignore[misc]
             if entry.layer:
                 self.toggled.emit(entry.layer.name)
             else:
-                self.more_wanted.emit(entry.area.bottomLeft())
+                self.more_clicked.emit(entry.area.bottomLeft())
 
     def _paint_swatch(self, painter: QPainter, layer: Layer, corner: QPointF, is_on: bool) -> None:
-        tint = resolve(layer.color, max(layer.opacity, 0.45)) if is_on else color("raised")
+        tint = resolve_color(layer.color, max(layer.opacity, 0.45)) if is_on else color("raised")
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(tint)
         if isinstance(layer, Line | Rule) and layer.dashed:

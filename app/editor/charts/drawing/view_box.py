@@ -15,7 +15,7 @@ _SMALLEST_BOX = 6
 _PAN_SHARE = 0.15
 
 
-class GestureBox(pg.ViewBox):  # type: ignore[misc]
+class ChartViewBox(pg.ViewBox):  # type: ignore[misc]
     """pyqtgraph's wheel and drag, with a box to zoom into, a double-click to reset, and points that can be dragged.
 
     Positions in its signals are the chart's pixels.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...charts import SIGNED, Axis, Color, ColorScale, Span
-from ...charts.colors import resolve
+from ...charts.colors import resolve_color
 
 BAR_WIDTH = 66
 """About how many pixels a colour bar takes."""
@@ -59,7 +59,7 @@ def scale_for(values: NDArray[Any], title: str) -> ColorScale:
 
 
 def rgb_of(color: Color) -> NDArray[np.float64]:
-    tint = resolve(color)
+    tint = resolve_color(color)
     return np.array([tint.red(), tint.green(), tint.blue()], float)
 
 

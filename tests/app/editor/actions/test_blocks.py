@@ -133,10 +133,10 @@ def test_a_built_in_layer_is_watched_inside_and_changed_only_as_a_copy(digits):
     count, inside = user.document.analysis.parameters, user.document.place.graph
     norm = next(name for name, node in inside.nodes.items() if node.type == "batch_norm")
     assert all(item.picture is not None for item in user.scene.nodes.values())
-    frame = user.scene.frame(norm)
+    frame = user.scene.node_rect(norm)
     user.drag(user.node(norm), user.node(norm) + QPoint(0, 60))
     user.press("Del")
-    assert user.scene.frame(norm) == frame and "editable copy" in user.message
+    assert user.scene.node_rect(norm) == frame and "editable copy" in user.message
     user.wait(lambda: user.controller.activations.node == f"involution_1/{norm}")
 
     user.click(button(user.canvas.breadcrumb, "Take an editable copy"))

@@ -40,7 +40,7 @@ def test_moved_data_is_located_from_its_problem_and_its_run_goes_on(user, birds)
     user.window.files.load(Path("mine.gradwire"))
     user.settle()
     wires = user.graph.wires
-    user.wait(lambda: user.scene.offers.label("table_1") == "Locate birds.csv…")
+    user.wait(lambda: user.scene.quick_fixes.label("table_1") == "Locate birds.csv…")
     user.answering(lambda: user.click(user.button("Locate birds.csv…")), new / "birds.csv")
     user.settle()
     paths = {"path": str(new / "birds.csv"), "test_path": str(new / "held.csv")}
@@ -103,7 +103,7 @@ def test_a_moved_folder_is_offered_too(user):
     user.open_graph(chain(("images", {"path": "digits"}), "flatten", HEAD))
     labels = [label for label, _ in fixes_for(user.document, "images_1")]
     assert labels == ["Locate the folder digits…", "Choose a file instead…"]
-    user.wait(lambda: user.scene.offers.fixes and user.canvas.callouts[0].fix)
+    user.wait(lambda: user.scene.quick_fixes.fixes and user.canvas.callouts[0].fix)
     spot = user.canvas.mapTo(user.window, user.canvas.callouts[0].button.center().toPoint())
     user.answering(lambda: user.click(spot), Path("new").absolute())
     user.settle()

@@ -145,7 +145,7 @@ def test_search_knows_other_names_and_adds_where_the_click_was(spirals):
     spirals.type("mse")
     spirals.press("Return")
     assert (
-        spirals.on_scene(spirals.scene.frame("squared_error_1").topLeft()) - spirals.at(300, 365)
+        spirals.on_scene(spirals.scene.node_rect("squared_error_1").topLeft()) - spirals.at(300, 365)
     ).manhattanLength() < 40
     assert spirals.scene.nodes["toy_1"].picture.kind == "points"
 

@@ -28,7 +28,7 @@ def test_a_card_that_is_moved_onto_another_lands_beside_it_in_one_undo_step(user
     user.drag(user.node("dense_1"), user.node("dense_3"))
     box = user.scene.nodes["dense_1"].box
     assert box.corner != before
-    assert [item.name for item in user.scene.node_grid.meeting(box.grown(8))] == ["dense_1"]
+    assert [item.name for item in user.scene.node_index.intersecting(box.grown(8))] == ["dense_1"]
     user.press("Ctrl+Z")
     assert user.graph.nodes["dense_1"].position == before
 
@@ -40,4 +40,4 @@ def test_a_wires_label_gives_way_to_a_card(user):
     free = label_area(user.scene, wire, 17)
     user.document.do("move", MoveNode("dense_2", (round(free.left + free.size[0] / 2 - 80), round(free.top - 60))))
     area = label_area(user.scene, wire, 17)
-    assert 100 < area.size[0] < free.size[0] / 2 and not user.scene.node_grid.meeting(area)
+    assert 100 < area.size[0] < free.size[0] / 2 and not user.scene.node_index.intersecting(area)

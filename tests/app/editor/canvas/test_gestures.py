@@ -63,7 +63,7 @@ def double_click_to_search(user, hesitate):
     assert (user.window.search_popup.pos() - place).manhattanLength() < 250
     searching(user, "Linear", hesitate)
     assert user.graph.incoming["dense_4"] == {}
-    assert (user.on_scene(user.scene.frame("dense_4").topLeft()) - place).manhattanLength() <= 2
+    assert (user.on_scene(user.scene.node_rect("dense_4").topLeft()) - place).manhattanLength() <= 2
 
 
 @gesture
@@ -175,7 +175,7 @@ def delete_a_reroute_point(user, hesitate):
 @gesture
 def snap_a_wire_to_a_port_nearby(user, hesitate):
     def look():
-        lit = {(port.node, port.name) for port in user.canvas.gesture.lit()}
+        lit = {(port.node, port.name) for port in user.canvas.gesture.highlighted_ports()}
         assert lit == {("dense_2", "input"), ("dense_3", "input"), ("cross_entropy_1", "prediction")}
         hesitate()
 
@@ -254,7 +254,7 @@ def nudge(user, hesitate):
 def collapse(user, hesitate):
     select(user, "dense_1")
     user.press("H")
-    assert user.scene.frame("dense_1").height() < 40
+    assert user.scene.node_rect("dense_1").height() < 40
 
 
 @gesture
@@ -348,7 +348,7 @@ def test_a_gesture_can_be_cancelled_and_is_one_undo_step(spirals, play):
         assert shown(spirals) == first
         spirals.document.select()
         spirals.canvas.setFocus()
-        spirals.canvas.snaps = False
+        spirals.canvas.snap_to_grid = False
         spirals.window.commands["snapping"].setChecked(False)
         play(spirals, lambda: None)
     prepared = counts[0] if counts else int(play in (delete_a_reroute_point, cut_and_paste, tidy))

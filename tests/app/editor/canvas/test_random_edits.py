@@ -58,7 +58,9 @@ class Player:
     def port(self):
         ports = sorted(self.user.scene.ports_in(self.user.canvas.in_view), key=str)
         return (
-            self.seen(self.user.on_scene(self.user.scene.spot(self.random.choice(ports)))) if ports else self.anywhere()
+            self.seen(self.user.on_scene(self.user.scene.port_position(self.random.choice(ports))))
+            if ports
+            else self.anywhere()
         )
 
     def wire(self):
@@ -92,9 +94,9 @@ class Player:
                 lambda: user.press(choose(["F", "Alt+Up"])),
             ]
         )()
-        if user.window.search_popup.isVisible() or user.canvas.writer.isVisible():
+        if user.window.search_popup.isVisible() or user.canvas.text_editor.isVisible():
             is_search = user.window.search_popup.field.placeholderText().startswith(("Add", "Replace"))
-            user.window.focusWidget().insertPlainText("é") if user.canvas.writer.isVisible() else None
+            user.window.focusWidget().insertPlainText("é") if user.canvas.text_editor.isVisible() else None
             if user.window.search_popup.isVisible() and is_search:
                 user.window.search_popup.field.setText(choose(TYPED))
             user.press(choose(["Return"] * 7 + ["Escape"]))
@@ -137,7 +139,7 @@ def test_the_kept_picture_equals_a_fresh_one(spirals):
 
     def compare():
         kept = pixels(canvas)
-        spirals.scene.touch()
+        spirals.scene.invalidate()
         # Edges are smoothed a little differently where a patch ends.
         assert (np.abs(kept - pixels(canvas)) > 60).sum() < 40
 

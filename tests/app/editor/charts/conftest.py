@@ -14,7 +14,7 @@ def show(themed, qtbot):
     def show(source, width=600, height=300):
         chart = source if isinstance(source, Chart) else Chart()
         if chart is not source:
-            chart.present(source)
+            chart.set_source(source)
         windows.append(window := QWidget())
         qtbot.addWidget(window)
         window.document = Document(window)

@@ -19,7 +19,7 @@ def line(x_span, y_span, log=False):
 def test_charts_are_drawn_by_pyqtgraph(show):
     import pyqtgraph
 
-    plot = show(line((0, 1), (0, 1))).plot
+    plot = show(line((0, 1), (0, 1))).renderer
     assert isinstance(plot, pyqtgraph.GraphicsView)
     assert any(isinstance(item, pyqtgraph.PlotCurveItem) for item in plot.scene().items())
 
@@ -38,18 +38,18 @@ def test_charts_are_drawn_by_pyqtgraph(show):
 )
 @pytest.mark.parametrize("height", [110, 400])
 def test_an_axis_has_at_least_two_ticks_that_differ_and_read_plainly(show, span, log, height):
-    texts = [text for _, text in show(line((0, 1), span, log), 300, height).plot.y_axis.ticks]
+    texts = [text for _, text in show(line((0, 1), span, log), 300, height).renderer.y_axis.ticks]
     assert len(set(texts)) == len(texts) >= 2 and not any("e+" in text or "e-" in text for text in texts)
 
 
 def test_the_last_tick_is_written_in_full(show):
     chart = show(line((0, 150_000), (0, 1)), 450, 220)
-    image, top = chart.grab().toImage(), int(chart.frame.area.bottom()) + 4
+    image, top = chart.grab().toImage(), int(chart.coords.area.bottom()) + 4
 
     def is_inked(columns):
         return len({image.pixel(x, y) for x in columns for y in range(top, top + 14)}) > 1
 
-    assert chart.plot.x_axis.ticks[-1][1] == "150,000" and is_inked(range(435, 445)) and not is_inked([448, 449])
+    assert chart.renderer.x_axis.ticks[-1][1] == "150,000" and is_inked(range(435, 445)) and not is_inked([448, 449])
 
 
 @pytest.mark.parametrize("scale", [1, 1.25, 1.5, 2])
@@ -61,7 +61,7 @@ def test_grid_lines_are_even_and_lie_at_their_values(show, scale):
         chart.render(painter, QPoint())
     down = [image.pixelColor(int(200 * scale), y) == theme.color("line") for y in range(image.height())]
     rules = [list(run) for is_rule, run in groupby(range(len(down)), down.__getitem__) if is_rule]
-    ticks = chart.frame.down([value for value, _ in chart.plot.y_axis.ticks]) * scale
+    ticks = chart.coords.y_pixels([value for value, _ in chart.renderer.y_axis.ticks]) * scale
     assert {len(rule) for rule in rules} == {int(scale)} and len(rules) == len(ticks) > 3
     np.testing.assert_allclose([np.mean(rule) + 0.5 for rule in rules], ticks[::-1], atol=0.51)
 
@@ -80,12 +80,12 @@ def test_the_colour_bar_has_the_colours_of_the_map_at_their_values(show):
     chart = show(
         ChartSpec("Map", Axis(), Axis(), [Image(np.array([[10.0, 15, 25]]), ColorScale(10, 30, GREY, power=0.5))])
     )
-    image, area = chart.grab().toImage(), chart.frame.area
+    image, area = chart.grab().toImage(), chart.coords.area
     for column, value in ((1, 15), (2, 25)):
         on_bar = image.pixelColor(int(area.right() + 14), int(area.bottom() - (value - 10) / 20 * area.height()))
-        in_map = image.pixelColor(chart.frame.pixel(column, 0.1).toPoint())
+        in_map = image.pixelColor(chart.coords.pixel(column, 0.1).toPoint())
         assert on_bar.red() == pytest.approx(in_map.red(), abs=3) == 255 * ((value - 10) / 20) ** 0.5
-    assert {"10", "30"} <= {text for _, text in chart.plot.color_bar.axis.ticks}
+    assert {"10", "30"} <= {text for _, text in chart.renderer.color_bar.axis.ticks}
 
 
 def test_a_chart_follows_the_theme(show):
@@ -94,7 +94,7 @@ def test_a_chart_follows_the_theme(show):
         for name in ("light", "dark"):
             theme.choose_theme(name)
             image, colors = chart.grab().toImage(), theme.colors_of(name)
-            assert image.pixelColor(chart.frame.pixel(0, 0).toPoint()) == QColor(colors["accent"])
+            assert image.pixelColor(chart.coords.pixel(0, 0).toPoint()) == QColor(colors["accent"])
             assert image.pixelColor(1, 1) == QColor(colors["panel"])
     finally:
         theme.choose_theme("system")
@@ -105,15 +105,17 @@ def test_a_chart_follows_the_theme(show):
 def test_odd_values_are_drawn_without_a_fault(show, values, log):
     xs = np.arange(len(values))
     chart = show(ChartSpec("Odd", Axis(), Axis(log=log), [Line(xs, values), Points(xs, values), Rule(y=0)]))
-    Mouse(chart).hover(chart.frame.area.center())
-    Mouse(chart).wheel(chart.frame.area.center(), 1)
+    Mouse(chart).hover(chart.coords.area.center())
+    Mouse(chart).wheel(chart.coords.area.center(), 1)
     chart.grab()
-    assert np.isfinite([*chart.frame.x_span, *chart.frame.y_span]).all() and chart.plot.y_axis.ticks
+    assert np.isfinite([*chart.coords.x_span, *chart.coords.y_span]).all() and chart.renderer.y_axis.ticks
 
 
 def test_a_chart_without_data_shows_its_hint(show):
     chart = show(line((0, 1), (0, 1)))
-    chart.present(None, "Press Train.")
+    chart.set_source(None, "Press Train.")
     assert (
-        chart.hint.isVisible() and not chart.plot.isVisible() and Mouse(chart).menu(chart.frame.area.center()) is None
+        chart.hint.isVisible()
+        and not chart.renderer.isVisible()
+        and Mouse(chart).menu(chart.coords.area.center()) is None
     )

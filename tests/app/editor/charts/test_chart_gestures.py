@@ -21,7 +21,7 @@ LINES = ChartSpec(
 
 
 def spans(chart):
-    return pytest.approx([*chart.frame.x_span, *chart.frame.y_span], rel=0.03, abs=0.3)
+    return pytest.approx([*chart.coords.x_span, *chart.coords.y_span], rel=0.03, abs=0.3)
 
 
 def press(chart, key):
@@ -38,7 +38,7 @@ def test_the_wheel_zooms_both_axes_about_the_pointer_and_back(show):
 
 def test_the_wheel_over_an_axis_zooms_that_one_alone(show):
     chart = show(LINES)
-    Mouse(chart).wheel(QPointF(chart.frame.area.center().x(), chart.frame.area.bottom() + 10), 3)
+    Mouse(chart).wheel(QPointF(chart.coords.area.center().x(), chart.coords.area.bottom() + 10), 3)
     assert spans(chart) == [24.4, 75.6, 0, 10] and chart.zoom[1] is None
 
 
@@ -47,8 +47,8 @@ def test_a_drag_pans_and_never_loses_the_chart(show):
     mouse.drag((50, 5), (30, 7))
     assert spans(chart) == [20, 120, -2, 8]
     for _ in range(3):
-        mouse.drag(chart.frame.area.topRight() + QPointF(-5, 5), chart.frame.area.topLeft() + QPointF(5, 5))
-    assert chart.frame.x_span[0] == pytest.approx(90)
+        mouse.drag(chart.coords.area.topRight() + QPointF(-5, 5), chart.coords.area.topLeft() + QPointF(5, 5))
+    assert chart.coords.x_span[0] == pytest.approx(90)
 
 
 def test_a_drag_with_shift_zooms_into_a_box(show):
@@ -98,18 +98,18 @@ def test_the_zoom_lasts_through_new_data_and_ends_with_its_subject(show):
     mouse = Mouse(chart := show(LINES))
     mouse.drag((20, 8), (60, 2), SHIFT)
     mouse.click_legend("rising")
-    chart.present(replace(LINES, x=Axis("Step", (0, 200))))
-    assert spans(chart) == [20, 60, 2, 8] and chart.hidden == {"rising"}
-    chart.present(replace(LINES, subject="another"))
-    assert spans(chart) == [0, 100, 0, 10] and not chart.hidden
+    chart.set_source(replace(LINES, x=Axis("Step", (0, 200))))
+    assert spans(chart) == [20, 60, 2, 8] and chart.hidden_series == {"rising"}
+    chart.set_source(replace(LINES, subject="another"))
+    assert spans(chart) == [0, 100, 0, 10] and not chart.hidden_series
 
 
 def test_endless_zooming_stops_at_a_range_that_can_be_drawn(show):
     chart = show(replace(LINES, y=Axis("Loss", (0.1, 10), log=True)))
     for notches in (10, -10):
         for _ in range(15):
-            Mouse(chart).wheel(chart.frame.area.center(), notches)
-        assert 1e-3 <= np.ptp(chart.frame.x_span) <= 2000 and len(chart.plot.y_axis.ticks) > 1
+            Mouse(chart).wheel(chart.coords.area.center(), notches)
+        assert 1e-3 <= np.ptp(chart.coords.x_span) <= 2000 and len(chart.renderer.y_axis.ticks) > 1
         chart.grab()
 
 
@@ -118,7 +118,7 @@ def test_a_picture_keeps_its_proportions_under_any_zoom(show):
     mouse = Mouse(chart := show(spec))
     for gesture in (lambda: None, lambda: mouse.wheel((5, 5), 2), lambda: mouse.drag((3, 3), (9, 5), SHIFT)):
         gesture()
-        side = chart.frame.pixel(6, 4) - chart.frame.pixel(5, 5)
+        side = chart.coords.pixel(6, 4) - chart.coords.pixel(5, 5)
         assert side.x() == pytest.approx(side.y())
 
 
@@ -127,7 +127,7 @@ def test_the_legend_switches_a_series_off_and_on(show):
     mouse = Mouse(chart := show(replace(LINES, y=Axis(), layers=[*LINES.layers, far])))
     before = chart.grab().toImage().copy(0, 30, 600, 270)
     mouse.click_legend("far")
-    assert chart.frame.y_span[1] < 11 and "far" in texts_in(chart) and far not in chart.layers
+    assert chart.coords.y_span[1] < 11 and "far" in texts_in(chart) and far not in chart.layers
     mouse.click_legend("far")
     assert chart.grab().toImage().copy(0, 30, 600, 270) == before
 
@@ -135,9 +135,9 @@ def test_the_legend_switches_a_series_off_and_on(show):
 def test_series_that_find_no_room_in_the_legend_are_switched_in_a_menu(show, qapp):
     layers = [Points([place], [place], name=f"class & {place}", color=place) for place in range(40)]
     chart = show(replace(LINES, layers=layers), 400, 200)
-    Mouse(chart).click_legend(more := chart.plot.legend.entries[-1].text)
+    Mouse(chart).click_legend(more := chart.renderer.legend.entries[-1].text)
     choose_in(qapp.activePopupWidget(), "class && 9")
-    assert chart.hidden == {"class & 9"} and more.endswith(" more")
+    assert chart.hidden_series == {"class & 9"} and more.endswith(" more")
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ def test_a_map_tells_its_cell_and_reports_hovers_and_clicks(show):
     mouse.click((1, 1))
     mouse.hover(QPointF(3, 3))
     assert hovered[0].cell == (0, 2) and hovered[-1] is None and [hit.cell for hit in clicked] == [(1, 1)]
-    assert chart.frame.pixel(0, 0).y() < chart.frame.pixel(0, 1).y() and not chart.tip.isVisible()
+    assert chart.coords.pixel(0, 0).y() < chart.coords.pixel(0, 1).y() and not chart.tip.isVisible()
 
 
 def test_a_handle_is_dragged_without_panning(show):

@@ -23,7 +23,7 @@ def plot_of(losses, marks=(), *, noisy=False, window=25):
 
 
 def labels_of(plot):
-    return [text.area for text in plot.plot.texts.texts if text.boxed]
+    return [text.area for text in plot.renderer.texts.texts if text.boxed]
 
 
 @pytest.mark.parametrize("window", [25, 1000])
@@ -54,7 +54,7 @@ def test_zooming_into_a_million_steps_shows_each_of_them(show):
     plot = show(plot_of(losses, noisy=True))
     assert len(plot.traces[0].xs) <= 400
     for _ in range(4):
-        Mouse(plot).wheel(QPointF(300, plot.frame.area.bottom() + 10), 10)
+        Mouse(plot).wheel(QPointF(300, plot.coords.area.bottom() + 10), 10)
     raw = plot.traces[0]
     assert set(np.diff(raw.xs)) == {1} and (raw.ys == losses[raw.xs.astype(int) - 1]).all()
 
@@ -62,20 +62,20 @@ def test_zooming_into_a_million_steps_shows_each_of_them(show):
 def test_curves_are_not_flattened_by_an_old_divergence(show):
     old, plot = history_of(np.logspace(0, 19, 40)), plot_of(np.linspace(2, 0.5, 100))
     plot.curves = [*plot.curves, Curve("run 1", old, old.training["loss"], "accent", dimmed=True)]
-    assert show(plot).frame.y_span[1] < 2
+    assert show(plot).coords.y_span[1] < 2
 
 
 def test_the_names_of_edits_cover_no_curve(show):
     marks = [(step, "added a layer") for step in range(10, 100, 5)]
     plot = show(plot_of(np.where(np.arange(100) % 25 == 12, 2.0, 0.5), marks), 600, 240)
-    peaks = [plot.frame.pixel(step, 2) for step in (13, 38, 63, 88)]
+    peaks = [plot.coords.pixel(step, 2) for step in (13, 38, 63, 88)]
     assert labels_of(plot) and not any(label.contains(peak) for label in labels_of(plot) for peak in peaks)
 
 
 def test_the_name_of_an_edit_keeps_clear_of_the_next_edit(show):
     marks = [(350, "inserted dense_1"), (550, "inserted relu_1"), (900, "inserted tanh_1")]
     plot = show(plot_of(np.where(np.arange(1000) < 2, 2.0, 0.5), marks), 450, 220)
-    lines = [plot.frame.pixel(step, 1).x() for step, _ in marks]
+    lines = [plot.coords.pixel(step, 1).x() for step, _ in marks]
     for label, own in zip(reversed(labels_of(plot)), lines, strict=True):
         assert not any(label.left() < x < label.right() for x in lines if x != own)
 
@@ -84,4 +84,4 @@ def test_an_edit_is_named_above_a_curve_that_leaves_it_no_room(show):
     losses = np.where(np.arange(400) % 2, 2.0, 0.5)
     plot = show(plot_of(losses, [(200, "changed learning rate")], noisy=True, window=1), 420, 130)
     (label,) = labels_of(plot)
-    assert label.bottom() < plot.frame.area.top() and label.left() > plot.plot.legend.entries[-1].area.right()
+    assert label.bottom() < plot.coords.area.top() and label.left() > plot.renderer.legend.entries[-1].area.right()

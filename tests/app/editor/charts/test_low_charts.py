@@ -10,14 +10,14 @@ def test_a_marks_label_lies_above_a_low_chart_and_inside_a_high_one(show):
     spec = ChartSpec("Loss", Axis(), Axis(), [*LINES, Rule(x=5, label="epochs 20 → 40")], shared_x=True)
     for height, is_above in ((120, True), (300, False)):
         chart = show(spec, height=height)
-        (label,) = (text for text in chart.plot.texts.texts if text.boxed)
-        assert (label.area.center().y() < chart.frame.area.top()) == is_above
+        (label,) = (text for text in chart.renderer.texts.texts if text.boxed)
+        assert (label.area.center().y() < chart.coords.area.top()) == is_above
 
 
 def test_the_tip_leaves_a_low_chart_in_view(show):
     chart = show(ChartSpec("Loss", Axis(), Axis(), LINES, shared_x=True), height=120)
-    right_of_pointer = chart.frame.area.toRect().adjusted(0, 2, 0, 0)
-    right_of_pointer.setLeft(round(chart.frame.pixel(5, 0).x()) + 4)
+    right_of_pointer = chart.coords.area.toRect().adjusted(0, 2, 0, 0)
+    right_of_pointer.setLeft(round(chart.coords.pixel(5, 0).x()) + 4)
     before = chart.grab(right_of_pointer).toImage()
     assert len(Mouse(chart).hover((5, 0.5))) == 3
     assert chart.grab(right_of_pointer).toImage() == before

@@ -57,7 +57,7 @@ def test_the_prompt_to_train_goes_when_training_starts(spirals):
 def test_a_spike_does_not_flatten_the_curve_of_one_batch(themed, qtbot):
     qtbot.addWidget(chart := Chart())
     chart.resize(500, 300)
-    chart.present(experiment_chart({"losses": [1000.0, *np.geomspace(1, 0.001, 99)]}))
+    chart.set_source(experiment_chart({"losses": [1000.0, *np.geomspace(1, 0.001, 99)]}))
     chart.show()
     image, accent = chart.grab().toImage(), QColor(color("accent")).getRgb()
 

@@ -47,7 +47,7 @@ def shown(qtbot, horizon, starts=(72,)):
     forecast = Forecast(stretch, "sales", predicted, {"p10": predicted - 20, "p90": predicted + 20}, starts)
     qtbot.addWidget(chart := Chart())
     chart.resize(500, 260)
-    chart.present(partial(forecast_chart, forecast))
+    chart.set_source(partial(forecast_chart, forecast))
     with qtbot.waitExposed(chart):
         chart.show()
     return chart, times
@@ -62,7 +62,7 @@ def test_the_pointer_gives_times_and_values_and_zooming_brings_the_hours(themed,
     assert mouse.hover((times[80], 1050)) == ahead
     mouse.wheel((times[80], 1050), 8)
     assert {"06:00", "09:00"} <= set(texts_in(chart))
-    mouse.double_click(chart.frame.area.center())
+    mouse.double_click(chart.coords.area.center())
     assert "06:00" not in texts_in(chart)
 
 
@@ -75,10 +75,10 @@ def test_a_band_does_not_bridge_a_gap_and_a_single_step_has_a_bar(themed, qtbot)
 
 def test_series_that_are_switched_off_leave_the_tip_and_the_wheel_keeps_the_peaks(themed, qtbot):
     chart, times = shown(qtbot, 24)
-    mouse, before = Mouse(chart), chart.frame
+    mouse, before = Mouse(chart), chart.coords
     mouse.click_legend("true")
     mouse.click_legend("p10–p90")
     assert mouse.hover((times[80], 1050)) == ["2024-03-04 08:00:00", "forecast  1,100"]
     mouse.click_legend("p10–p90")
     mouse.wheel((times[80], 1050), 4)
-    assert chart.frame.y_span == pytest.approx(before.y_span) and chart.frame.x_span[0] > before.x_span[0]
+    assert chart.coords.y_span == pytest.approx(before.y_span) and chart.coords.x_span[0] > before.x_span[0]

@@ -73,7 +73,7 @@ def emissions(signal):
 
 @pytest.mark.parametrize("kind", get_args(Kind))
 def test_every_kind_has_a_titled_chart_and_numbers_even_when_tiny(view, kind):
-    view.present(PICTURES[kind])
+    view.set_picture(PICTURES[kind])
     header, *rows = table_of(view.spec, view.layers)
     assert view.spec.title and rows and {len(row) for row in rows} == {len(header)}
     view.resize(100, 80)
@@ -83,9 +83,9 @@ def test_every_kind_has_a_titled_chart_and_numbers_even_when_tiny(view, kind):
 @pytest.mark.parametrize("factor", [0, 1e37])
 def test_dead_and_exploded_values_are_drawn(view, factor):
     for kind in ("image", "maps", "map", "filters", "matrix", "attention", "bars", "numbers", "sizes", "lines"):
-        view.present(replace(PICTURES[kind], values=PICTURES[kind].values * factor))
-        assert not view.grab().isNull() and np.isfinite([*view.frame.x_span, *view.frame.y_span]).all()
-    view.present(histograms=[Histogram.of(1, normal(50) * factor)])
+        view.set_picture(replace(PICTURES[kind], values=PICTURES[kind].values * factor))
+        assert not view.grab().isNull() and np.isfinite([*view.coords.x_span, *view.coords.y_span]).all()
+    view.set_picture(histograms=[Histogram.of(1, normal(50) * factor)])
     assert not view.grab().isNull()
 
 
@@ -93,16 +93,16 @@ def test_many_maps_are_one_image_whose_bar_and_tip_give_the_real_values(view):
     values = np.abs(normal(128, 100, 130))
     values[6, 8, 77] = 250
     view.resize(1500, 900)
-    view.present(Picture("maps", values, 130).within(DETAIL))
+    view.set_picture(Picture("maps", values, 130).within(DETAIL))
     (image,) = view.spec.layers
-    assert isinstance(image, Image) and view.plot.color_bar.scale.high == np.nanmax(image.values) == 250
+    assert isinstance(image, Image) and view.renderer.color_bar.scale.high == np.nanmax(image.values) == 250
     mouse, place = Mouse(view), tiling_of(view).centre(77, 3, 4)
     mouse.wheel(place, 8)
     assert mouse.hover(place) == ["Channel 78", "Row 7, column 9", "Activation: 250"]
 
 
 def test_a_click_chooses_a_map_and_a_double_click_only_resets_the_zoom(view, qtbot):
-    view.present(PICTURES["maps"])
+    view.set_picture(PICTURES["maps"])
     mouse, chosen, place = Mouse(view), emissions(view.tile_chosen), tiling_of(view).centre(5, 1, 2)
     mouse.click(place)
     assert chosen == [(5, 1.5 / 4, 2.5 / 5)]
@@ -121,18 +121,18 @@ def test_a_click_chooses_a_map_and_a_double_click_only_resets_the_zoom(view, qtb
 
 
 def test_the_zoom_survives_new_values_but_not_another_subject(view):
-    view.present(PICTURES["maps"])
+    view.set_picture(PICTURES["maps"])
     Mouse(view).wheel(tiling_of(view).centre(1, 1, 1), 3)
-    view.present(Picture("maps", normal(4, 5, 7), 7))
+    view.set_picture(Picture("maps", normal(4, 5, 7), 7))
     assert any(view.zoom)
     view.subject = "another node"
-    view.present(view.picture)
+    view.set_picture(view.picture)
     assert not any(view.zoom)
 
 
 @pytest.mark.parametrize(("kind", "place"), [("points", (0.8, 0.3)), ("boundary", (1.2, 11.2))])
 def test_a_point_shows_its_sample_and_a_click_chooses_it(view, kind, place):
-    view.present(PICTURES[kind])
+    view.set_picture(PICTURES[kind])
     mouse, chosen = Mouse(view), emissions(view.sample_chosen)
     assert mouse.hover(place) == ["<b>good</b>", "Sample 12: cat"] and view.tip.image.width() == 4
     mouse.click(place)
@@ -141,27 +141,27 @@ def test_a_point_shows_its_sample_and_a_click_chooses_it(view, kind, place):
 
 def test_the_colours_of_two_classes_meet_at_the_threshold_and_the_top_row_is_up(view):
     second = np.linspace(0.9, 0.1, 5)[:, None] * np.ones(5)
-    view.present(Picture("boundary", np.dstack([1 - second, second]), 0, ("no", "yes"), threshold=0.3, **PLANE))
+    view.set_picture(Picture("boundary", np.dstack([1 - second, second]), 0, ("no", "yes"), threshold=0.3, **PLANE))
     assert Mouse(view).hover((-1.6, 13.6)) == ["yes: 90 %", "no: 10 %"]
-    scale = view.plot.color_bar.scale
+    scale = view.renderer.color_bar.scale
     assert (scale.title, scale.colors[1]) == ("P(yes)", "canvas") and 0.3**scale.power == pytest.approx(0.5)
 
 
 def test_a_thinned_matrix_keeps_its_rows_and_columns_numbers(view):
     values = np.arange(12.0).reshape(3, 4)
-    view.present(Picture("matrix", values, 0, axes=("Input", "Unit"), quantity="Weight", skip=(2, 10)))
+    view.set_picture(Picture("matrix", values, 0, axes=("Input", "Unit"), quantity="Weight", skip=(2, 10)))
     assert Mouse(view).hover((25, 3.5)) == ["Unit: 3", "Input: 21", "Weight: 6"]
 
 
 def test_of_many_classes_the_likeliest_are_in_view(view):
     shares = np.full(77, 0.005)
     shares[60] = 0.62
-    view.present(Picture("classes", shares, 77, tuple(f"class {place}" for place in range(77))))
-    assert view.plot.y_axis.ticks[0][1] == "class 60" and "62 %" in texts_in(view)
+    view.set_picture(Picture("classes", shares, 77, tuple(f"class {place}" for place in range(77))))
+    assert view.renderer.y_axis.ticks[0][1] == "class 60" and "62 %" in texts_in(view)
 
 
 def test_a_ridge_gives_its_step_and_bin(view):
-    view.present(histograms=[Histogram(step, 0, 4, np.array([0.1, 0.6, 0.2, 0.1])) for step in (10, 2000)])
+    view.set_picture(histograms=[Histogram(step, 0, 4, np.array([0.1, 0.6, 0.2, 0.1])) for step in (10, 2000)])
     ridge = view.spec.layers[-1]
     assert Mouse(view).hover((1.5, ridge.ys[2])) == ["Step 2,000", "1 to 2", "60 % of the values"]
 
@@ -169,8 +169,8 @@ def test_a_ridge_gives_its_step_and_bin(view):
 def test_a_long_note_is_written_in_full_below_the_chart(view):
     note = "Blue speaks for a class with a long name 😀, and orange against. Grey words are not in the vocabulary."
     view.resize(170, 240)
-    view.present(Picture("words", np.ones(1), 0, ("good",), note=note))
-    lines = [text for text in view.plot.texts.texts if text.area.top() >= view.frame.area.bottom()]
+    view.set_picture(Picture("words", np.ones(1), 0, ("good",), note=note))
+    lines = [text for text in view.renderer.texts.texts if text.area.top() >= view.coords.area.bottom()]
     assert " ".join(line.text for line in lines) == note and lines[-1].area.bottom() <= view.height()
     assert all(QFontMetricsF(font(11)).horizontalAdvance(line.text) <= line.area.width() for line in lines)
 
@@ -179,7 +179,7 @@ def test_a_long_note_is_written_in_full_below_the_chart(view):
 def test_every_bar_in_a_low_view_has_its_value(themed, qtbot, height):
     qtbot.addWidget(view := PictureView())
     view.setFixedSize(400, height)
-    view.present(Picture("classes", np.linspace(0.2, 0.02, 10), 10, tuple("abcdefghij")))
+    view.set_picture(Picture("classes", np.linspace(0.2, 0.02, 10), 10, tuple("abcdefghij")))
     with qtbot.waitExposed(view):
         view.show()
     QApplication.processEvents()
@@ -195,7 +195,7 @@ def test_attention_names_every_token_in_the_narrow_pane_of_a_small_window(user):
     page, words = user.window.views.activations, tuple(f"word{place}" for place in range(14))
     page.attention.present(["first", "second"], 0, 2)
     page.attention.show()
-    page.view.present(Picture("attention", RANDOM.dirichlet([1] * 14, (2, 14)), 0, words, words))
+    page.view.set_picture(Picture("attention", RANDOM.dirichlet([1] * 14, (2, 14)), 0, words, words))
     user.settle()
-    plot = page.view.plot
+    plot = page.view.renderer
     assert [text for _, text in plot.x_axis.ticks] == [text for _, text in plot.y_axis.ticks] == list(words)

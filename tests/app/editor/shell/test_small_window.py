@@ -38,7 +38,7 @@ def covered_nodes(user):
     canvas = user.canvas
     if not canvas.minimap.isVisible():
         return []
-    cards = {name: user.scene.frame(name) for name in user.scene.nodes}
+    cards = {name: user.scene.node_rect(name) for name in user.scene.nodes}
     on_screen = {name: QRectF(*map(canvas.from_scene, (at.topLeft(), at.bottomRight()))) for name, at in cards.items()}
     return [name for name, card in on_screen.items() if card.intersects(QRectF(canvas.minimap.geometry()))]
 
@@ -136,7 +136,7 @@ def test_the_minimap_gives_way_to_nodes_and_comes_back_elsewhere(small):
     small.wait(minimap.isVisible, seconds=10)
     place = minimap.geometry()
     assert covered_nodes(small) == []
-    canvas.pan_by(QPointF(place.center()) - canvas.from_scene(small.scene.frame("dense_2").center()))
+    canvas.pan_by(QPointF(place.center()) - canvas.from_scene(small.scene.node_rect("dense_2").center()))
     assert covered_nodes(small) == []
     small.wait(minimap.isVisible, seconds=10)
     assert covered_nodes(small) == [] and minimap.geometry() != place

@@ -52,9 +52,9 @@ def test_no_click_or_double_click_rewinds_unless_it_was_asked_for(edited):
     mouse.double_click(place)
     user.click(page.rewind)
     assert mouse.hover(place)[-2].startswith("Click to rewind to step")
-    mouse.drag(place, page.plot.frame.area.center(), Qt.KeyboardModifier.ShiftModifier)
+    mouse.drag(place, page.plot.coords.area.center(), Qt.KeyboardModifier.ShiftModifier)
     user.press("Escape")
-    mouse.click(page.plot.frame.area.center())
+    mouse.click(page.plot.coords.area.center())
     assert user.controller.run is run and units(user) == 5 and not page.rewind.isChecked()
 
 

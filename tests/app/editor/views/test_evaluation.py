@@ -167,7 +167,7 @@ def test_77_classes_have_names_and_a_colour_bar_and_the_chosen_cell_stays_in_vie
     tabs.mouse.wheel((40, 40), 11)
     assert all(texts_in(chart).count(name) == 2 for name in names[39:42]) and "1" in texts_in(chart)
     click(tabs.page.worst)
-    assert listed(tabs) == [70] and any(chart.zoom) and chart.frame.area.contains(chart.frame.pixel(3, 70))
+    assert listed(tabs) == [70] and any(chart.zoom) and chart.coords.area.contains(chart.coords.pixel(3, 70))
 
 
 def test_the_threshold_is_dragged_stepped_and_set_from_the_menu(tabs):
@@ -291,7 +291,7 @@ def test_a_contribution_keeps_its_cell_legible_beside_a_long_name(themed, qtbot)
     bars.present(partial(contributions_chart, Contributions(columns, "yes", True, 0.3, 0.1, 256)), 2)
     with qtbot.waitExposed(bars):
         bars.show()
-    first, second = (text for _, text in bars.chart.plot.y_axis.ticks)
+    first, second = (text for _, text in bars.chart.renderer.y_axis.ticks)
     assert first.endswith("… = 1234.5") and second == "<i> = x"
     assert bars.chart.spec.caption == "30.0 % on average over 256 rows → 10.0 % here"
     assert Mouse(bars.chart).hover((-10, 0))[1:3] == ["Lowers the probability of “yes”", "by 25 percentage points"]

@@ -151,9 +151,9 @@ def test_a_short_run_has_histograms_throughout_and_figures_that_stand_alone(user
 
 def test_forecasts_notes_and_metrics_are_written_in_full(user):
     view, curves = PictureView(), np.arange(24.0)[:, None] + [90, 110, 95, 100]
-    view.present(Picture("lines", curves, 4, ("low", "high", "true", "predicted")))
+    view.set_picture(Picture("lines", curves, 4, ("low", "high", "true", "predicted")))
     assert {"Steps ahead", "predicted", "true", "interval", "100"} <= set(texts_of(view, 300, 240))
-    view.present(Picture("words", np.ones(1), 0, ("good",), note="blue for positive, orange against"))
+    view.set_picture(Picture("words", np.ones(1), 0, ("good",), note="blue for positive, orange against"))
     assert "against" in " ".join(texts_of(view, 150, 240))
     (table := MetricTable()).show_metrics({"r2": 0.9027, "baseline": {"r2": -3.552e-06}}, "r2", "the mean")
     assert table.rows == [("R²", "0.9027", "0")]

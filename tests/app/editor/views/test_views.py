@@ -97,13 +97,13 @@ def test_curves_are_chosen_read_panned_and_saved(spirals):
     np.testing.assert_allclose(trace.xs, np.arange(1, 101), atol=1e-5)
     assert mouse.hover((50, 0.8)) == [plot.tip.lines[0].text, f"validation  {100 * trace.ys[49]:.1f} %"]
     mouse.wheel((50, 0.8), 5)
-    first, last = plot.frame.x_span
-    level = sum(plot.frame.y_span) / 2  # The y axis follows the data in view.
+    first, last = plot.coords.x_span
+    level = sum(plot.coords.y_span) / 2  # The y axis follows the data in view.
     mouse.drag((50, level), (45, level))
-    assert 30 < first < plot.frame.x_span[0] < 50 < last < 70
+    assert 30 < first < plot.coords.x_span[0] < 50 < last < 70
     mouse.click((50, level))
     mouse.double_click((50, level))
-    assert plot.frame.x_span[0] == 0 and user.controller.phase is Phase.ENDED
+    assert plot.coords.x_span[0] == 0 and user.controller.phase is Phase.ENDED
 
     user.choose(page.controls.names, "Loss")
     user.choose(page.controls.axis, "By time")
@@ -111,8 +111,8 @@ def test_curves_are_chosen_read_panned_and_saved(spirals):
     user.click(page.controls.log)
     plot.grab()
     assert (
-        plot.frame.x_span[1] == pytest.approx(user.controller.result["seconds"], rel=0.1)
-        and plot.frame.y_span[0] > -0.2
+        plot.coords.x_span[1] == pytest.approx(user.controller.result["seconds"], rel=0.1)
+        and plot.coords.y_span[0] > -0.2
     )
     user.answering(user.window.views.left.forms[".csv"].trigger, "curves")
     losses = [float(row["training loss"]) for row in written("curves.csv")]

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
 from gradwire.app.editor.charts import SIGNED, ColorScale
-from gradwire.app.editor.charts.colors import lookup_table, resolve
+from gradwire.app.editor.charts.colors import lookup_table, resolve_color
 from gradwire.app.editor.plots import colors
 from gradwire.app.editor.shell.window_manager import WindowManager
 from gradwire.app.editor.widgets import theme
@@ -40,7 +40,7 @@ def test_the_simulation_confuses_what_the_colour_blind_do():
 
 
 def test_plot_colours_stay_apart_for_every_eye(each_theme):
-    classes = [colors.rgb_of(resolve(place)) for place in range(10)]
+    classes = [colors.rgb_of(resolve_color(place)) for place in range(10)]
     ramp = np.linspace(-1, 1, 7)
     for eye in EYES:
         assert least_distance(classes[:2], eye) > 20, eye

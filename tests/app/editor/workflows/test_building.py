@@ -196,7 +196,7 @@ def test_a_wrong_value_or_escape_changes_nothing_and_a_drag_still_moves_the_card
         user.say(typed)
         assert "Units must be a whole number from 1" in user.message
     user.double_click(user.card_setting("dense_1"))
-    assert user.window.search_popup.isVisible() and not user.canvas.writer.isVisible()
+    assert user.window.search_popup.isVisible() and not user.canvas.text_editor.isVisible()
     user.press("Escape")
     assert graph_text(user.graph) == before and user.canvas.hasFocus()
     user.drag(user.card_setting("dense_1"), user.card_setting("dense_1") - QPoint(0, 60))

@@ -11,7 +11,7 @@ from PySide6.QtGui import QFontMetricsF, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from ..widgets.theme import color, font
-from .colors import resolve
+from .colors import resolve_color
 from .geometry import LOW_PLOT
 from .spec import TipLine
 
@@ -30,7 +30,7 @@ def _width_of(line: TipLine) -> float:
 
 def _paint_line(painter: QPainter, room: QRectF, line: TipLine) -> None:
     if line.color is not None:
-        painter.fillRect(QRectF(room.left(), room.center().y() - 1.5, 9, 3), resolve(line.color))
+        painter.fillRect(QRectF(room.left(), room.center().y() - 1.5, 9, 3), resolve_color(line.color))
         room = room.adjusted(14, 0, 0, 0)
     painter.setFont(font(11))
     painter.setPen(color("text"))
@@ -38,7 +38,7 @@ def _paint_line(painter: QPainter, room: QRectF, line: TipLine) -> None:
     painter.drawText(room, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
 
 
-class Tip(QWidget):
+class ChartTooltip(QWidget):
     """It lies over the whole chart, and lets the mouse through."""
 
     def __init__(self, parent: QWidget) -> None:
@@ -50,7 +50,7 @@ class Tip(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.hide()
 
-    def present(
+    def show_at(
         self, pointer: QPointF, lines: Sequence[TipLine], pixels: NDArray[np.uint8] | None, mark: QRectF | None
     ) -> None:
         """`mark` is a ring around a point or, if it has no width, a vertical line."""

@@ -15,18 +15,18 @@ if TYPE_CHECKING:
 
 _MOST = 4
 """Each takes a few trials of the whole graph."""
-_PATIENCE = 200
+_DELAY_MS = 200
 
 
-class FixButtons:
+class QuickFixes:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self.fixes: dict[str, tuple[str, Callable[[], object]]] = {}
         """By node id: the label, and what makes it."""
-        self._timer = QTimer(scene, singleShot=True, interval=_PATIENCE)
+        self._timer = QTimer(scene, singleShot=True, interval=_DELAY_MS)
         self._timer.timeout.connect(self._find)
 
-    def renew(self) -> None:
+    def refresh(self) -> None:
         self.fixes = {}
         if self._scene.problems:
             self._timer.start()
@@ -37,7 +37,7 @@ class FixButtons:
         found = {name: fixes_for(document, document.place.prefix + name) for name in islice(faulty, _MOST)}
         self.fixes = {name: fixes[0] for name, fixes in found.items() if fixes}
         if self.fixes:
-            scene.touch()
+            scene.invalidate()
 
     def label(self, name: str) -> str:
         return self.fixes[name][0] if name in self.fixes else ""

@@ -28,17 +28,17 @@ from ..widgets.text import tooltip
 from ..widgets.theme import color
 from ..widgets.toast import Toast
 from .breadcrumb import Breadcrumb
-from .callouts import Callout, callouts, paint_callout
+from .callouts import Callout, paint_callout, place_callouts
 from .geometry import PORT_RADIUS, rectangle
-from .gestures import BoxSelect, Cut, Gesture, Pan, Press, Reroute, Stroke, with_point
+from .gestures import BoxSelect, Cut, Gesture, Pan, PressFixButton, Reroute, Stroke, with_point
 from .minimap import Minimap
-from .moving import Carry, MoveNodes, MovePoint, Resize
-from .overlays import hidden_by, paint_signs
+from .moving import DragFromPalette, MoveNodes, MovePoint, ResizeAnnotation
+from .overlays import covered_pixels, paint_overlays
 from .painting import FAR_ZOOM
+from .scene_view import SceneView
 from .setting_field import field_area, paint_hovered_field
 from .text_editing import TextEditor
-from .tooltips import tip_at
-from .viewport import Surface
+from .tooltips import tooltip_at
 from .wiring import DragSources, DragWire
 
 _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
@@ -46,7 +46,7 @@ _ALT = Qt.KeyboardModifier.AltModifier
 _LEFT, _RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 
 
-class Canvas(Surface):
+class Canvas(SceneView):
     search_requested = Signal(QPointF, object)
     """Where in the scene, and the port that a wire was drawn from, if one was."""
     menu_requested = Signal(QPoint)
@@ -54,13 +54,13 @@ class Canvas(Surface):
     setting_requested = Signal(str, QPoint)
     """The node whose main setting was clicked, and the point of the canvas under that field."""
     minimap: Minimap
-    writer: TextEditor
+    text_editor: TextEditor
 
     def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__(document, controller)
         self._document, self._notice = document, ""
         self.gesture: Gesture | None = None
-        self.snaps = False
+        self.snap_to_grid = False
         self._armed: type[Stroke] | None = None
         self._button, self._modifiers = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
         self._pointer: QPointF | None = None
@@ -70,13 +70,13 @@ class Canvas(Surface):
         self._space_held = False
         self.callouts: list[Callout] = []
         """As they were last painted."""
-        self._prefix, self._views = "", dict[str, tuple[QPointF, float]]()
+        self._prefix, self._saved_views = "", dict[str, tuple[QPointF, float]]()
         """The open place's, and where the user had looked in the others."""
         self.breadcrumb, self.minimap = Breadcrumb(document, self), Minimap(self)
-        self.toast = Toast(self, lambda place: hidden_by(self, place, self._notice))
-        self.writer = TextEditor(self)
-        self._edge = QTimer(self, interval=16)
-        self._edge.timeout.connect(self._pan_at_edge)
+        self.toast = Toast(self, lambda place: covered_pixels(self, place, self._notice))
+        self.text_editor = TextEditor(self)
+        self._edge_timer = QTimer(self, interval=16)
+        self._edge_timer.timeout.connect(self._pan_at_edge)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(320, 200)
         self.setAccessibleName("Canvas")
@@ -85,7 +85,7 @@ class Canvas(Surface):
         document.replaced.connect(self._on_replaced)
         document.edited.connect(self._on_edit)
         document.revealed.connect(self.show_node)
-        document.selection_changed.connect(self._tell_selection)
+        document.selection_changed.connect(self._announce_selection)
         document.saved.connect(self.update)
         document.refused.connect(self.toast.alarm)
         document.informed.connect(self.toast.inform)
@@ -104,41 +104,41 @@ class Canvas(Surface):
 
     def _on_moved(self) -> None:
         if not self.keeps_fitted:
-            self._views[self._prefix] = rectangle(self.in_view).center(), self.zoom
+            self._saved_views[self._prefix] = rectangle(self.in_view).center(), self.zoom
         self._on_edit()
         self._prefix = self._document.place.prefix
-        if view := self._views.pop(self._prefix, None):
+        if view := self._saved_views.pop(self._prefix, None):
             self.centre_on(*view)
-        if not (view and self.board.node_grid.meeting(self.in_view)):
-            (self.begin_reading if self._prefix else self.fit)()
+        if not (view and self.scene.node_index.intersecting(self.in_view)):
+            (self.fit_readable if self._prefix else self.fit)()
 
     def _on_replaced(self) -> None:
-        self._views.clear()
+        self._saved_views.clear()
         self.fit()
 
     def _on_edit(self) -> None:
-        self.writer.close_with(keep=False)
+        self.text_editor.finish_editing(keep=False)
         self._end_gesture()
         self.keeps_fitted, self._hovered, self.callouts = False, None, []
         self._hovered_field = None
 
-    def _tell_selection(self) -> None:
-        item = self.board.nodes.get(self._document.selected[-1]) if self._document.selected else None
+    def _announce_selection(self) -> None:
+        item = self.scene.nodes.get(self._document.selected[-1]) if self._document.selected else None
         self.setAccessibleDescription(
             f"{item.name}, {item.card.title}, {item.card.shape} {item.card.error}" if item else ""
         )
 
     def show_node(self, name: str) -> None:
-        self.bring_into_view(self.board.nodes[name].box, readable=True)
+        self.bring_into_view(self.scene.nodes[name].box, readable=True)
 
     @property
-    def reach(self) -> float:
+    def hit_radius(self) -> float:
         """How near the pointer must come to a port, in the scene's units."""
         return min(13 / self.zoom, 24) if self.zoom >= FAR_ZOOM else 0
 
     @property
-    def snaps_now(self) -> bool:
-        return self.snaps != bool(self._modifiers & _CONTROL)
+    def is_snapping(self) -> bool:
+        return self.snap_to_grid != bool(self._modifiers & _CONTROL)
 
     @property
     def pointer(self) -> QPointF:
@@ -155,7 +155,7 @@ class Canvas(Surface):
         self.setCursor(stroke.cursor)
         self.toast.inform("Drag across the wires. Escape cancels.")
 
-    def pick_up(self) -> None:
+    def start_move(self) -> None:
         """The selection follows the pointer until a click."""
         names, notes = self._document.selected, self._document.selected_annotations
         if not (names or notes):
@@ -163,24 +163,24 @@ class Canvas(Surface):
             return
         self.setFocus()
         start = self.pointer if self.underMouse() else self.to_scene(QPointF(self.mapFromGlobal(QCursor.pos())))
-        self.gesture = MoveNodes(self, start, names[-1] if names else self.board.annotations[notes[-1]])
+        self.gesture = MoveNodes(self, start, names[-1] if names else self.scene.annotations[notes[-1]])
         self._button = _LEFT
 
-    def carry(self, key: str, item: CatalogItem, on_screen: QPoint) -> None:
+    def drag_from_palette(self, key: str, item: CatalogItem, on_screen: QPoint) -> None:
         """Show where a node from the palette would land, if that is here."""
         local = QPointF(self.mapFromGlobal(on_screen))
         if not self.rect().contains(local.toPoint()):
             self._end_gesture()
             return
-        self.gesture = self.gesture or Carry(self, self.to_scene(local), key, item)
+        self.gesture = self.gesture or DragFromPalette(self, self.to_scene(local), key, item)
         self.gesture.follow(self.to_scene(local))
         self.update()
 
     def _end_gesture(self) -> Gesture | None:
         gesture, self.gesture, self._armed = self.gesture, None, None
         if gesture:
-            self._edge.stop()
-            self.board.restore()
+            self._edge_timer.stop()
+            self.scene.end_preview()
             self.unsetCursor()
         return gesture
 
@@ -191,21 +191,21 @@ class Canvas(Surface):
     def cancel_gesture(self) -> None:
         """Before something else is done. What has been typed is kept."""
         self._end_gesture()
-        self.writer.close_with()
+        self.text_editor.finish_editing()
 
     def fix_at(self, point: QPointF) -> str | None:
         """The node whose fix has its button there."""
-        offered = (one for one in self.callouts if one.node in self.board.offers.fixes)
+        offered = (one for one in self.callouts if one.node in self.scene.quick_fixes.fixes)
         return next((one.node for one in offered if one.button.contains(self.from_scene(point))), None)
 
     def setting_field(self, name: str) -> QRectF | None:
         """Return where in the scene a node's main setting can be clicked, if it has one."""
-        item = self.board.nodes[name]
+        item = self.scene.nodes[name]
         area = field_area(item.layout, self.zoom)
         return area.translated(*item.box.corner) if area and item.card.setting else None
 
     def _is_on_setting(self, point: QPointF) -> bool:
-        name = self.board.node_at(point)
+        name = self.scene.node_at(point)
         area = self.setting_field(name) if name else None
         return area is not None and area.contains(point)
 
@@ -215,13 +215,13 @@ class Canvas(Surface):
         if (area := self.setting_field(name)) and area.contains(point):
             self.setting_requested.emit(name, self.from_scene(area.bottomLeft()).toPoint() + QPoint(0, 2))
 
-    def _grab(self, point: QPointF) -> Gesture | None:
+    def _press_left(self, point: QPointF) -> Gesture | None:
         """Select what the left button went down on, and begin to drag it."""
-        scene, document, adding = self.board, self._document, bool(self._modifiers & (_SHIFT | _CONTROL))
+        scene, document, adding = self.scene, self._document, bool(self._modifiers & (_SHIFT | _CONTROL))
         nodes, annotations = document.selected, document.selected_annotations
         if self.fix_at(point):
-            return Press(self, point)
-        if port := scene.port_at(point, self.reach):
+            return PressFixButton(self, point)
+        if port := scene.port_at(point, self.hit_radius):
             wired = port.is_output and any(wire.source_port == port.name for wire in scene.graph.outgoing[port.node])
             return (DragSources if wired and self._modifiers & _CONTROL else DragWire)(self, point, port)
         if told := next((one.node for one in self.callouts if one.area.contains(self.from_scene(point))), None):
@@ -236,12 +236,12 @@ class Canvas(Surface):
             return MoveNodes(self, point, name, bool(self._modifiers & _ALT))
         if self._modifiers & _ALT:
             return Cut(self, point)
-        if found := scene.point_at(point, self.reach * 0.7):
+        if found := scene.point_at(point, self.hit_radius * 0.7):
             document.select(wire=found[0], point=found[1])
             return MovePoint(self, point, *found)
-        if name := scene.handle_at(point, self.reach):
-            return Resize(self, point, scene.annotations[name])
-        if wire := scene.wire_at(point, self.reach / 2):
+        if name := scene.handle_at(point, self.hit_radius):
+            return ResizeAnnotation(self, point, scene.annotations[name])
+        if wire := scene.wire_at(point, self.hit_radius / 2):
             document.select(wire=wire)
             return None
         if name := scene.annotation_at(point):
@@ -255,20 +255,20 @@ class Canvas(Surface):
             return (Cut if self._modifiers & _CONTROL else Reroute)(self, point)
         if button != _LEFT or self._space_held:
             return Pan(self, point, asks=button == _RIGHT)
-        return self._armed(self, point) if self._armed else self._grab(point)
+        return self._armed(self, point) if self._armed else self._press_left(point)
 
     def ask_for_menu(self, point: QPointF) -> None:
         """For what lies there, which is selected unless it is already."""
-        scene, document = self.board, self._document
+        scene, document = self.scene, self._document
         if name := scene.node_at(point):
             document.select([*document.selected * (name in scene.selected), name])
-        elif wire := scene.wire_at(point, self.reach / 2):
+        elif wire := scene.wire_at(point, self.hit_radius / 2):
             document.select(wire=wire)
         else:
             document.select(annotations=filter(None, [scene.annotation_at(point)]))
         self.menu_requested.emit(self.mapToGlobal(self.from_scene(point).toPoint()))
 
-    def _note(self, event: QMouseEvent) -> QPointF:
+    def _track_pointer(self, event: QMouseEvent) -> QPointF:
         self._pointer, self._modifiers = event.position(), event.modifiers()
         return self.to_scene(event.position())
 
@@ -276,48 +276,50 @@ class Canvas(Surface):
         self.setFocus()
         self.toast.hide()
         if self.gesture is None:
-            self.gesture, self._button = self._begin(event.button(), self._note(event)), event.button()
+            self.gesture, self._button = self._begin(event.button(), self._track_pointer(event)), event.button()
             if self.gesture and self.gesture.pans_at_edge:
-                self._edge.start()
+                self._edge_timer.start()
         elif event.button() == _RIGHT:
             self._end_gesture()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        point, scene, document = self._note(event), self.board, self._document
+        point, scene, document = self._track_pointer(event), self.scene, self._document
         busy = self.gesture or self._space_held or self._is_on_setting(point)
-        if event.button() != _LEFT or event.modifiers() or busy or scene.port_at(point, self.reach):
+        if event.button() != _LEFT or event.modifiers() or busy or scene.port_at(point, self.hit_radius):
             self.mousePressEvent(event)
         elif name := scene.node_at(point):
             document.select([name])
             if block_edits.opens(document, document.place.prefix + name):
                 block_edits.enter(document)
             else:
-                self.writer.name_node(name)
-        elif found := scene.point_at(point, self.reach * 0.7):
+                self.text_editor.edit_label(name)
+        elif found := scene.point_at(point, self.hit_radius * 0.7):
             document.select(wire=found[0], point=found[1])
             document.delete_selection()
-        elif wire := scene.wire_at(point, self.reach / 2):
+        elif wire := scene.wire_at(point, self.hit_radius / 2):
             document.do_here(
                 "add a reroute point", SetPoints(wire, with_point(scene.wires[wire], (point.x(), point.y())))
             )
         elif name := scene.annotation_at(point):
-            self.writer.write_on(scene.annotations[name])
+            self.text_editor.edit_annotation(scene.annotations[name])
         elif scene.description_box and scene.description_box.holds(Box.at((point.x(), point.y()), 0, 0)):
-            self.writer.describe()
+            self.text_editor.edit_description()
         else:
             document.select()
             self.search_requested.emit(point, None)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        point, before = self._note(event), (self._hovered, self._hovered_field)
-        self._hovered = None if self.gesture else self.board.port_at(point, self.reach)
-        under_pointer = None if self.gesture or self._hovered else self.board.node_at(point)
+        point, before = self._track_pointer(event), (self._hovered, self._hovered_field)
+        self._hovered = None if self.gesture else self.scene.port_at(point, self.hit_radius)
+        under_pointer = None if self.gesture or self._hovered else self.scene.node_at(point)
         self._hovered_field = under_pointer if under_pointer and self.setting_field(under_pointer) else None
         if self.gesture:
             self.gesture.follow(point)
-        under = DragWire if self._hovered else Resize if self.board.handle_at(point, self.reach) else Gesture
+        under = (
+            DragWire if self._hovered else ResizeAnnotation if self.scene.handle_at(point, self.hit_radius) else Gesture
+        )
         is_button = self.fix_at(point) or (self._hovered_field and self._is_on_setting(point))
-        self.setCursor((self.gesture or self._armed or (Press if is_button else under)).cursor)
+        self.setCursor((self.gesture or self._armed or (PressFixButton if is_button else under)).cursor)
         if self.gesture or (self._hovered, self._hovered_field) != before:
             self.update()
 
@@ -328,7 +330,7 @@ class Canvas(Surface):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self.gesture and event.button() == self._button:
-            self.gesture.follow(self._note(event))
+            self.gesture.follow(self._track_pointer(event))
             self.finish_gesture()
 
     def _pan_at_edge(self) -> None:
@@ -340,7 +342,7 @@ class Canvas(Surface):
                 self.gesture.follow(self.to_scene(self._pointer))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self.writer.close_with()
+        self.text_editor.finish_editing()
         if event.phase() != Qt.ScrollPhase.NoScrollPhase and not event.modifiers():  # Two fingers on a trackpad.
             self.pan_by(QPointF(event.pixelDelta()))
         elif event.modifiers() & _SHIFT or not event.angleDelta().y():
@@ -352,7 +354,7 @@ class Canvas(Surface):
         if isinstance(event, QNativeGestureEvent) and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
             self.zoom_by(1 + event.value(), event.position())
         elif isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
-            tip = tip_at(self.board, self.to_scene(QPointF(event.pos())), self.reach)
+            tip = tooltip_at(self.scene, self.to_scene(QPointF(event.pos())), self.hit_radius)
             QToolTip.showText(event.globalPos(), tooltip(tip), self)
         else:
             return super().event(event)
@@ -362,7 +364,7 @@ class Canvas(Surface):
         """The mouse's menu waits for the release, since the same button pans."""
         if event.reason() == QContextMenuEvent.Reason.Keyboard:
             names = self._document.selected
-            point = self.board.frame(names[-1]).center() if names else self.pointer
+            point = self.scene.node_rect(names[-1]).center() if names else self.pointer
             self.menu_requested.emit(self.mapToGlobal(self.from_scene(point).toPoint()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -386,7 +388,7 @@ class Canvas(Surface):
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         self._space_held = False
-        if not isinstance(self.gesture, Carry):
+        if not isinstance(self.gesture, DragFromPalette):
             self._end_gesture()
         super().focusOutEvent(event)
 
@@ -400,13 +402,15 @@ class Canvas(Surface):
         elif self._hovered:
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(color("accent", 110))
-            painter.drawEllipse(self.board.spot(self._hovered), PORT_RADIUS + 4, PORT_RADIUS + 4)
+            painter.drawEllipse(self.scene.port_position(self._hovered), PORT_RADIUS + 4, PORT_RADIUS + 4)
         elif self._hovered_field and (area := self.setting_field(self._hovered_field)):
-            paint_hovered_field(painter, area, self.board.nodes[self._hovered_field].card.setting, self.zoom)
+            paint_hovered_field(painter, area, self.scene.nodes[self._hovered_field].card.setting, self.zoom)
 
     def paint_over(self, painter: QPainter) -> None:
-        paint_signs(painter, self, self._notice)
+        paint_overlays(painter, self, self._notice)
         # They would hide the ports and wires that a drag aims at.
-        self.callouts = callouts(self) if not self.gesture or isinstance(self.gesture, Pan | Press) else []
+        self.callouts = (
+            place_callouts(self) if not self.gesture or isinstance(self.gesture, Pan | PressFixButton) else []
+        )
         for one in self.callouts:
             paint_callout(painter, one)

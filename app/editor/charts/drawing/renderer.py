@@ -10,16 +10,16 @@ from PySide6.QtGui import QMouseEvent, QPainterPath, QPen
 from PySide6.QtWidgets import QWidget
 
 from ...widgets.theme import color, shown_theme
-from .. import tools
-from ..geometry import Frame, home_spans
+from .. import zoom_buttons
+from ..geometry import CoordinateSystem, home_spans
 from ..notes import NOTE_LINE_HEIGHT, note_lines
 from ..spec import Axis, ChartSpec, Image, Layer, Span
-from .axes import ChartAxis, Grid, text_width
+from .axes import ChartAxis, GridLines, text_width
 from .color_bar import ColorBar
-from .items import Items, Space
-from .labels import Text, TextItem, texts_within
+from .items import DrawingSpace, LayerItems
+from .labels import PlacedText, TextOverlay, place_labels
 from .legend import ROW_HEIGHT, Legend
-from .view_box import GestureBox
+from .view_box import ChartViewBox
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _TITLE_ROOM, _HEADING_ROOM = 15, 24
@@ -58,7 +58,7 @@ def _has_grid(axis: Axis, by_default: bool) -> bool:
     return by_default and axis.visible and not axis.names if axis.grid is None else axis.grid
 
 
-class Plot(pg.GraphicsView):  # type: ignore[misc]
+class ChartRenderer(pg.GraphicsView):  # type: ignore[misc]
     """Its scene's coordinates are the widget's pixels."""
 
     zoomed = Signal()
@@ -69,7 +69,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         super().__init__(parent, background=None)
         self._for_export = for_export
         self.zoom: tuple[Span | None, Span | None] = None, None
-        self.frame = Frame(Axis(), Axis(), (0, 1), (0, 1), QRectF())
+        self.coords = CoordinateSystem(Axis(), Axis(), (0, 1), (0, 1), QRectF())
         self._spec: ChartSpec | None = None
         self._hidden: Collection[str] = ()
         self._layers: Sequence[Layer] = ()
@@ -77,11 +77,16 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self._whole: tuple[Span, Span] = self._home
         """The ranges of all the data, where `_home` may be of the part that is zoomed into."""
         self._drawn: object = None
-        self.box, self.legend, self.texts, self.grid = GestureBox(), Legend(), TextItem(), Grid(snaps=not for_export)
+        self.box, self.legend, self.texts, self.grid = (
+            ChartViewBox(),
+            Legend(),
+            TextOverlay(),
+            GridLines(snaps=not for_export),
+        )
         self.x_axis, self.y_axis = ChartAxis("bottom", for_export=for_export), ChartAxis("left", for_export=for_export)
         for item in (self.box, self.x_axis, self.y_axis, self.legend, self.texts, self.grid):
             self.scene().addItem(item)
-        self.color_bar, self._items = ColorBar(self.scene()), Items(self.box)
+        self.color_bar, self._items = ColorBar(self.scene()), LayerItems(self.box)
         for axis in (self.x_axis, self.y_axis):
             axis.linkToView(self.box)
         self.box.sigRangeChangedManually.connect(self._follow_gesture)
@@ -113,7 +118,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         if drawn != self._drawn:
             self._drawn = drawn
             self.setBackground(color("panel"))
-            self._items.draw(self._layers, Space(spec.x, spec.y, self.devicePixelRatioF()))
+            self._items.draw(self._layers, DrawingSpace(spec.x, spec.y, self.devicePixelRatioF()))
 
     def _draw_in_pixels(self, spec: ChartSpec) -> None:
         """The axes keep the data's ranges, while the box shows pixels."""
@@ -121,12 +126,12 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
             signal.disconnect()
         self.box.invertX(False)
         self.box.invertY(True)
-        self.box.setRange(self.frame.area, padding=0)
-        self._items.draw(self._layers, Space(spec.x, spec.y, pixels=self.frame))
+        self.box.setRange(self.coords.area, padding=0)
+        self._items.draw(self._layers, DrawingSpace(spec.x, spec.y, pixels=self.coords))
         # Some programs ignore an SVG file's clipping, so what lies outside the box is also covered with white.
         margins = QPainterPath()
         margins.addRect(QRectF(0, 0, self.width(), self.height()))
-        margins.addRect(self.frame.area)
+        margins.addRect(self.coords.area)
         self.scene().addPath(margins, QPen(Qt.PenStyle.NoPen), Qt.GlobalColor.white).setZValue(-50)
 
     def reset_zoom(self) -> None:
@@ -138,7 +143,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         """Note the range that the user has chosen. An axis that was not moved goes on following the data."""
         assert self._spec is not None
         spans: list[Span | None] = []
-        befores = self.frame.x_span, self.frame.y_span
+        befores = self.coords.x_span, self.coords.y_span
         for axis, (low, high) in enumerate(self.box.viewRange()):
             if moved[axis] or self._spec.square:
                 spans.append(_within_limits((low, high), befores[axis], self._whole[axis]))
@@ -150,30 +155,30 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
             self._lay_out()
         self.zoomed.emit()
 
-    def _arrange_head(self, spec: ChartSpec, room: QRectF, texts: list[Text]) -> float:
+    def _arrange_head(self, spec: ChartSpec, room: QRectF, texts: list[PlacedText]) -> float:
         """Place the title or caption, and the legend. Returns where they end."""
         top, indent, layers = room.top(), 0.0, spec.layers
         if self._for_export:
-            texts.append(Text(spec.title, QRectF(room.left(), top, room.width(), 18), "text", 13, True, _LEFT))
+            texts.append(PlacedText(spec.title, QRectF(room.left(), top, room.width(), 18), "text", 13, True, _LEFT))
             top, layers = top + _HEADING_ROOM, self._layers
         elif spec.caption:
-            texts.append(Text(spec.caption, QRectF(room.left(), top, room.width(), ROW_HEIGHT), align=_LEFT))
+            texts.append(PlacedText(spec.caption, QRectF(room.left(), top, room.width(), ROW_HEIGHT), align=_LEFT))
             indent = text_width(spec.caption) + 16
         legend_room = QRectF(room.left(), top, room.width(), room.height() * (0.3 if self._for_export else 0.22))
         if not self._for_export:
-            legend_room.setRight(legend_room.right() - tools.ROOM)
+            legend_room.setRight(legend_room.right() - zoom_buttons.RESERVED_WIDTH)
         rows = self.legend.arrange(layers, self._hidden, legend_room, indent)
         if indent:
             rows = max(rows, 1)
         return top + rows * ROW_HEIGHT + (6 if spec.y.visible or rows else 0)
 
-    def _arrange_note(self, spec: ChartSpec, room: QRectF, texts: list[Text]) -> float:
+    def _arrange_note(self, spec: ChartSpec, room: QRectF, texts: list[PlacedText]) -> float:
         """Place the note at the foot. Returns where it begins."""
         lines = note_lines(spec.note, room.width())
         top = room.bottom() - NOTE_LINE_HEIGHT * len(lines)
         for place, line in enumerate(lines):
             area = QRectF(room.left(), top + place * NOTE_LINE_HEIGHT, room.width(), NOTE_LINE_HEIGHT)
-            texts.append(Text(line, area, align=_LEFT))
+            texts.append(PlacedText(line, area, align=_LEFT))
         return top - 2 if lines else top
 
     def _is_titled(self, axis: Axis) -> bool:
@@ -193,7 +198,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
 
     def _lay_out(self) -> None:
         assert self._spec is not None
-        spec, whole, texts = self._spec, QRectF(0, 0, self.width(), self.height()), list[Text]()
+        spec, whole, texts = self._spec, QRectF(0, 0, self.width(), self.height()), list[PlacedText]()
         room = whole.adjusted(14, 10, -14, -8) if self._for_export else whole.adjusted(14, 3, -10, -3)
         room.setTop(self._arrange_head(spec, room, texts))
         room.setBottom(self._arrange_note(spec, room, texts))
@@ -221,17 +226,17 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
             inner.setSize(inner.size().expandedTo(QRectF(0, 0, 10, 10).size()))
             area, x_span, y_span = self._fit(spec, inner)
 
-        self.frame = Frame(spec.x, spec.y, x_span, y_span, area)
+        self.coords = CoordinateSystem(spec.x, spec.y, x_span, y_span, area)
         self._place_items(spec, left, bottom)
         if self._is_titled(spec.y):
             spot = QRectF(area.left() - left - _TITLE_ROOM - 2, room.top(), _TITLE_ROOM, room.height() - bottom)
-            texts.append(Text(spec.y.title, spot, upright=True))
+            texts.append(PlacedText(spec.y.title, spot, upright=True))
         if self._is_titled(spec.x):
             spot = QRectF(0, area.bottom() + bottom, min(text_width(spec.x.title) + 2, whole.width() - 8), _TITLE_ROOM)
             spot.moveLeft(max(4, min(area.center().x() - spot.width() / 2, whole.width() - 4 - spot.width())))
-            texts.append(Text(spec.x.title, spot))
-        texts += [*self.color_bar.place(area), *texts_within(self._layers, self.frame, self.legend.spare_room)]
-        self.texts.present(texts, whole)
+            texts.append(PlacedText(spec.x.title, spot))
+        texts += [*self.color_bar.place(area), *place_labels(self._layers, self.coords, self.legend.spare_room)]
+        self.texts.set_texts(texts, whole)
 
     def _overhang(self, area: QRectF, x_span: Span) -> float:
         """How far the last tick's text would reach beyond the chart's margin."""
@@ -240,19 +245,19 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         return max(0.0, text_width(text) / 2 - to_edge - 5)
 
     def _place_items(self, spec: ChartSpec, left: float, bottom: float) -> None:
-        frame, area = self.frame, self.frame.area
+        coords, area = self.coords, self.coords.area
         self.box.setGeometry(area)
         self.box.invertX(spec.x.inverted)
         self.box.invertY(spec.y.inverted)
-        self.box.setRange(xRange=frame.x_span, yRange=frame.y_span, padding=0)
+        self.box.setRange(xRange=coords.x_span, yRange=coords.y_span, padding=0)
         self.box.updateMatrix()  # pyqtgraph would do so while painting, and then paint a second time.
         has_image = any(isinstance(layer, Image) for layer in self._layers)
         self.x_axis.setVisible(spec.x.visible)
         self.y_axis.setVisible(spec.y.visible)
         self.x_axis.place(QRectF(area.left(), area.bottom(), area.width(), bottom))
         self.y_axis.place(QRectF(area.left() - left, area.top(), left, area.height()))
-        self.grid.present(
-            frame,
+        self.grid.set_ticks(
+            coords,
             self.x_axis.ticks if _has_grid(spec.x, False) else [],
             self.y_axis.ticks if _has_grid(spec.y, not has_image) else [],
         )

@@ -10,7 +10,7 @@ from ..state.document import Document
 from ..state.run_controller import RunController
 
 
-class Readings:
+class LiveValues:
     """Nodes go by their ids in the place that is open."""
 
     def __init__(self, document: Document, controller: RunController) -> None:
@@ -18,7 +18,7 @@ class Readings:
         self._glimpses: dict[str, Picture | None] = {}
         self.gradients_wanted = False
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         self._glimpses.clear()
 
     def _is_watched(self, path: str) -> bool:

@@ -12,7 +12,7 @@ from ....nodes.document.cards import Box
 from ..state.document import Document
 from ..state.run_controller import RunController
 from .geometry import box_between, rectangle
-from .painting import paint_ground, paint_scene
+from .painting import paint_background, paint_scene
 from .scene import Scene
 
 _ZOOM_RANGE = 0.05, 3.0
@@ -23,23 +23,23 @@ _FARTHEST = 4e6
 """A file holds no position beyond ten million."""
 
 
-class Surface(QWidget):
+class SceneView(QWidget):
     view_changed = Signal()
-    board: Scene
+    scene: Scene
 
     def __init__(self, document: Document, controller: RunController) -> None:
         super().__init__()
-        self.board = Scene(document, controller, self)
+        self.scene = Scene(document, controller, self)
         self.zoom = 1.0
         self.keeps_fitted = True
         """Until the user edits, pans or zooms."""
         self._origin = QPointF()
         """Where the scene's is, in the widget."""
-        self._picture, self._drawn_at = QPixmap(), (0.0, QPoint())
+        self._cache, self._cached_view = QPixmap(), (0.0, QPoint())
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._before_step: tuple[bool, set[str]] = False, set()
         """Whether the whole graph was in view before the latest undo step, and the nodes that it had."""
-        self.board.changed.connect(self.update)
+        self.scene.changed.connect(self.update)
         document.step_began.connect(self._note_what_is_shown)
         document.network_changed.connect(self._keep_network_in_view)
 
@@ -54,17 +54,17 @@ class Surface(QWidget):
     def in_view(self) -> Box:
         return box_between(self.to_scene(QPointF()), self.to_scene(QPointF(self.width(), self.height())))
 
-    def _look(self, zoom: float, origin: QPointF) -> None:
+    def _set_view(self, zoom: float, origin: QPointF) -> None:
         self.zoom, self._origin, self.keeps_fitted = zoom, origin, False
         self.update()
         self.view_changed.emit()
 
     def pan_by(self, pixels: QPointF) -> None:
-        self._look(self.zoom, self._origin + pixels)
+        self._set_view(self.zoom, self._origin + pixels)
 
     def centre_on(self, point: QPointF, zoom: float | None = None) -> None:
         zoom = zoom or self.zoom
-        self._look(zoom, QPointF(self.width(), self.height()) / 2 - point * zoom)
+        self._set_view(zoom, QPointF(self.width(), self.height()) / 2 - point * zoom)
 
     def _zoom_for(self, box: Box) -> float:
         room = self.width() - _MARGINS[0] - _MARGINS[2], self.height() - _MARGINS[1] - _MARGINS[3]
@@ -72,9 +72,9 @@ class Surface(QWidget):
 
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
         about = QPointF(self.width(), self.height()) / 2 if about is None else about
-        least = min(_ZOOM_RANGE[0], self.zoom, self._zoom_for(self.board.extent) if self.board.extent else 1)
+        least = min(_ZOOM_RANGE[0], self.zoom, self._zoom_for(self.scene.extent) if self.scene.extent else 1)
         zoom = min(max(self.zoom * factor, least), _ZOOM_RANGE[1])
-        self._look(zoom, about - self.to_scene(about) * zoom)
+        self._set_view(zoom, about - self.to_scene(about) * zoom)
 
     def fit_to(self, box: Box) -> None:
         zoom = self._zoom_for(box)
@@ -82,16 +82,16 @@ class Surface(QWidget):
 
     def fit(self) -> None:
         """Show the whole graph, and go on doing so as the widget's size changes."""
-        if self.board.extent:
-            self.fit_to(self.board.extent)
+        if self.scene.extent:
+            self.fit_to(self.scene.extent)
         else:
-            self._look(1.0, QPointF(40, self.height() / 3))
+            self._set_view(1.0, QPointF(40, self.height() / 3))
         self.keeps_fitted = True
 
-    def begin_reading(self) -> None:
+    def fit_readable(self) -> None:
         """Fit the graph or, if that would be too small to read, show where it starts."""
-        if (extent := self.board.extent) and self._zoom_for(extent) < _LEAST_READABLE:
-            self._look(_LEAST_READABLE, QPointF(*_MARGINS[:2]) - QPointF(*extent.corner) * _LEAST_READABLE)
+        if (extent := self.scene.extent) and self._zoom_for(extent) < _LEAST_READABLE:
+            self._set_view(_LEAST_READABLE, QPointF(*_MARGINS[:2]) - QPointF(*extent.corner) * _LEAST_READABLE)
         else:
             self.fit()
 
@@ -109,18 +109,18 @@ class Surface(QWidget):
             self.pan_by(QPointF(across, max(min(0, self.height() - 20 - last.y()), _MARGINS[1] - first.y())))
 
     def _note_what_is_shown(self) -> None:
-        self._before_step = self._shows_all(self.size()), set(self.board.nodes)
+        self._before_step = self._shows_all(self.size()), set(self.scene.nodes)
 
     def _keep_network_in_view(self) -> None:
         """Step back if an edit has pushed part of the graph out of a view that held it all. Else show the new nodes."""
-        (showed_all, old_nodes), extent = self._before_step, self.board.extent
+        (showed_all, old_nodes), extent = self._before_step, self.scene.extent
         if extent is None or self._shows_all(self.size()):
             return
         if showed_all and self._zoom_for(extent) >= self.zoom:
             self.bring_into_view(extent)
         elif showed_all and self._zoom_for(extent) >= _LEAST_FOR_EDITING:
             self.fit_to(extent)
-        elif added := [item.box for name, item in self.board.nodes.items() if name not in old_nodes]:
+        elif added := [item.box for name, item in self.scene.nodes.items() if name not in old_nodes]:
             self.bring_into_view(Box.around(added))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -131,49 +131,49 @@ class Surface(QWidget):
 
     def _shows_all(self, size: QSize) -> bool:
         shown = box_between(self.to_scene(QPointF()), self.to_scene(QPointF(size.width(), size.height())))
-        return self.board.extent is not None and rectangle(shown).contains(rectangle(self.board.extent))
+        return self.scene.extent is not None and rectangle(shown).contains(rectangle(self.scene.extent))
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.StyleChange):
-            self.board.touch()
+            self.scene.invalidate()
         super().changeEvent(event)
 
-    def _stale(self, scale: float, origin: QPoint) -> QRegion:
+    def _scroll_cache(self, scale: float, origin: QPoint) -> QRegion:
         """Shift the picture to where the scene now is, and give the pixels that are still wrong."""
         # At a fractional scale the widget may touch one more row of pixels than its size comes to.
-        size, changes = self.size() * self.devicePixelRatioF() + QSize(1, 1), self.board.take_changes()
-        whole, (old_scale, old_origin) = QRegion(QRect(QPoint(), size)), self._drawn_at
-        self._drawn_at = scale, origin
-        if self._picture.size() != size:
-            self._picture = QPixmap(size)
+        size, changes = self.size() * self.devicePixelRatioF() + QSize(1, 1), self.scene.take_changes()
+        whole, (old_scale, old_origin) = QRegion(QRect(QPoint(), size)), self._cached_view
+        self._cached_view = scale, origin
+        if self._cache.size() != size:
+            self._cache = QPixmap(size)
         elif changes is not None and scale == old_scale:
             shift = origin - old_origin
-            self._picture.scroll(shift.x(), shift.y(), self._picture.rect())
+            self._cache.scroll(shift.x(), shift.y(), self._cache.rect())
             stale = whole - whole.translated(shift)
             for box in changes:
                 if (seen := self.in_view).meets(box):
                     part = rectangle(box).intersected(rectangle(seen.grown(1 / scale)))
                     stale += _transform(scale, origin).mapRect(part).toAlignedRect()
             return stale & whole
-        self.board.painted.clear()
+        self.scene.painted.clear()
         return whole
 
     def paintEvent(self, event: QPaintEvent) -> None:
         # The picture moves by whole pixels of the screen, which keeps it sharp at any scale.
         ratio = self.devicePixelRatioF()
         scale, origin = self.zoom * ratio, (self._origin * ratio).toPoint()
-        stale, transform = self._stale(scale, origin), _transform(scale, origin)
+        stale, transform = self._scroll_cache(scale, origin), _transform(scale, origin)
         for pixels in list(stale) if stale.rectCount() <= 4 else [stale.boundingRect()]:  # type: ignore[call-overload]
             first = QPointF(pixels.topLeft() - origin) / scale
             area = Box.at((first.x(), first.y()), math.ceil(pixels.width() / scale), math.ceil(pixels.height() / scale))
-            with QPainter(self._picture) as painter:
+            with QPainter(self._cache) as painter:
                 painter.setClipRect(pixels)
                 painter.setTransform(transform)
-                paint_ground(painter, area, self.zoom)
-                paint_scene(painter, self.board, area, self.zoom)
+                paint_background(painter, area, self.zoom)
+                paint_scene(painter, self.scene, area, self.zoom)
         with QPainter(self) as painter:
             painter.scale(1 / ratio, 1 / ratio)
-            painter.drawPixmap(0, 0, self._picture)
+            painter.drawPixmap(0, 0, self._cache)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setTransform(transform, True)
             self.paint_in_scene(painter)

@@ -11,17 +11,17 @@ from PySide6.QtWidgets import QAbstractButton, QWidget
 from ..widgets.theme import color
 
 SIZE = QSize(22, 18)
-ROOM = 2 * SIZE.width() + 6
+RESERVED_WIDTH = 2 * SIZE.width() + 6
 """The width that a legend leaves free for them."""
 
 
-class Tool(QAbstractButton):
-    def __init__(self, parent: QWidget, kind: Literal["box", "reset"], name: str, tip: str) -> None:
+class ZoomButton(QAbstractButton):
+    def __init__(self, parent: QWidget, kind: Literal["box", "reset"], name: str, tooltip: str) -> None:
         super().__init__(parent)
         self._kind = kind
         self.setFixedSize(SIZE)
         self.setAccessibleName(name)
-        self.setToolTip(tip)
+        self.setToolTip(tooltip)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The chart's own keys and menu do the same.
         self.hide()
