@@ -2,24 +2,26 @@
 
 from ...engine.errors import GradwireError
 from ...nodes.document import Graph
-from ..authoring.graphs import GraphBuilder, load_graph, save_graph, templates
-from ..authoring.starters.new_graph import new
-from ..evaluation.scorer import evaluate
+from ..authoring.graphs import GraphBuilder, load_graph, save_graph
+from ..jobs.ablate import ablate
 from ..jobs.check import check
-from ..jobs.data import data, download
+from ..jobs.cross_validate import cross_validate
+from ..jobs.data import data
 from ..jobs.doctor import doctor
+from ..jobs.download import download
+from ..jobs.evaluate import evaluate
 from ..jobs.experiments import find_rate, overfit_batch
 from ..jobs.export import export
 from ..jobs.import_onnx import import_onnx
+from ..jobs.load_weights import load_weights
+from ..jobs.new import new
 from ..jobs.predict import predict
 from ..jobs.runs import compare_runs, delete_run, name_run, runs, save_curves
+from ..jobs.sweep import sweep
+from ..jobs.templates import templates
 from ..jobs.train import replay, train
 from ..models.model_file import TrainedModel as Model
 from ..models.model_file import read_model as load_model
-from ..models.weights.loading import load_weights
-from ..studies.ablation import ablate
-from ..studies.cross_validation import cross_validate
-from ..studies.sweep import sweep
 
 __all__ = [
     "GradwireError",

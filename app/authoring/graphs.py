@@ -52,11 +52,6 @@ def load_template(name: str) -> Graph:
     return load_graph(resources.TEMPLATES / f"{name}{GRAPH_SUFFIX}")
 
 
-def templates() -> dict[str, Any]:
-    """The templates, each with its name and summary."""
-    return {"templates": [{"name": name, "summary": load_template(name).description} for name in template_names()]}
-
-
 def stored_settings(kind: type[Settings], settings: Mapping[str, Any]) -> dict[str, Any]:
     """Settings as a graph holds them: plain JSON data, with paths that do not depend on the working folder."""
     stored = {}

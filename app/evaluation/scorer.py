@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +23,8 @@ from ...nodes.runtime.samples import Samples
 from ...nodes.runtime.tables.options import ReadOptions
 from ...nodes.runtime.wording import listed
 from ...nodes.storage.strict_json import without_nan
-from ..authoring.graphs import PathLike
 from ..formatting import estimate_text
-from ..models.model_file import TrainedModel, read_model, validations_of
+from ..models.model_file import TrainedModel, validations_of
 from ..models.weights.priors import learned_rows_of
 from ..runs.scoring import Results, as_best_of, assess, chose_the_weights, without_verdict
 from .error_analysis import Evaluation
@@ -99,21 +97,3 @@ class Scorer:
             "checkpoint": {"step": position.step, "epoch": position.epoch + bool(position.consumed)},
             "notices": rows.notices + notices,
         }
-
-
-def evaluate(
-    model: TrainedModel | PathLike, data: PathLike, *, sheet: str = "", device: str = "auto", threads: int | None = None
-) -> dict[str, Any]:
-    """Score a model on a table or on images: of a folder, the test part if it has one.
-
-    A class that the model does not know counts as wrong.
-    `unscored` counts the rows with no label or no prediction. `learned` counts those that the model was trained on,
-    and if some are not, `unlearned` has their scores. `learned` is None where repeats are natural, and for a
-    model of format 1 whose training rows cannot be recovered.
-    """
-    model = model if isinstance(model, TrainedModel) else read_model(model)
-    if not model.schema.targets:
-        raise GradwireError(
-            "An imported model has no target to be scored on. Predict with it, or train it with --data first."
-        )
-    return Scorer(model, *model.load(device, threads)).score(Path(data), sheet)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...nodes.data import DataReport, Preview, SeriesSource, TableSource, describe, downloads
+from ...nodes.data import DataReport, Preview, SeriesSource, TableSource, describe
 from ...nodes.runtime.tables.summaries import ColumnInfo
 from ..authoring.data_nodes import node_for, sound_report
 from ..authoring.graphs import PathLike
@@ -42,8 +42,3 @@ def data(path: PathLike, *, head: int = 0, settings: Mapping[str, Any] | None = 
     elif report.error:
         result["notices"] = [*preview.notices, report.error]
     return result | ({"head": preview.head} if head else {})
-
-
-def download(name: str) -> dict[str, Any]:
-    """Fetch `mnist`, `fashion-mnist` or `trec`, unless it is there. The data path `download:NAME` then reads it."""
-    return {"path": downloads.DOWNLOAD_PREFIX + name, "folder": str(downloads.fetch(name))}

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...engine.errors import GradwireError
 from ...engine.graph import random
 from .ranges import Range
 from .trials import Settings
@@ -58,3 +59,18 @@ def propose(method: str, ranges: Mapping[str, Range], seed: int, number: int, sc
     if 0 < (size := grid_size(ranges)) <= 2**20:  # Among listed values, none comes twice.
         return _on_grid(ranges, int(random.permutation(seed, "sweep", size)[number % size]))
     return {key: one.at(float(random.uniform(seed, f"{key}/{number}", 1)[0])) for key, one in ranges.items()}
+
+
+_USUAL_TRIALS, _MOST_TRIALS = 20, 10_000
+
+
+def settled(ranges: Mapping[str, Range], method: str, trials: int | None) -> tuple[str, int]:
+    """The method, and how many sets of settings it tries."""
+    size = grid_size(ranges)
+    method = method if method != "auto" else "tpe" if not size else "grid" if (trials or size) >= size else "random"
+    if method == "grid" and not size:
+        raise GradwireError("A grid needs listed values. Write them as A,B,C, or use the method random or tpe.")
+    count = min(trials if trials is not None else size if method == "grid" else _USUAL_TRIALS, size or _MOST_TRIALS + 1)
+    if not 0 < count <= _MOST_TRIALS:
+        raise GradwireError(f"A sweep has 1 to {_MOST_TRIALS:,} trials. Give their number, or list fewer values.")
+    return method, count

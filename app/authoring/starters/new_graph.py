@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -186,24 +185,3 @@ def make_starter(
     if path is not None:
         save_graph(graph, path)
     return Starter(graph, decisions, is_bare_series)
-
-
-def new(
-    path: PathLike | None = None,
-    *,
-    template: str | None = None,
-    data: PathLike | None = None,
-    settings: Mapping[str, Any] | None = None,
-    keep: str | Sequence[str] = (),
-    overwrite: bool = False,
-) -> Graph:
-    """Make a graph, and save it if `path` is given. With `data` it is a starter network, or the template refitted.
-
-    `settings` are the data node's, such as `target`. Columns that are ids or give the target away are left out, and an
-    id that repeats or a date with which the rows drift settles the split. Each such decision is logged as a warning.
-    The columns in `keep` stay ordinary inputs.
-    """
-    starter = make_starter(path, template=template, data=data, settings=settings, keep=keep, overwrite=overwrite)
-    for decision in starter.decisions:
-        logging.getLogger(__name__).warning("%s", decision.message)
-    return starter.graph

@@ -16,7 +16,7 @@ from ....nodes.data.sources.series import SeriesSource
 from ....nodes.document import Graph
 from ....nodes.runtime.images.folders import is_image
 from ...authoring.graphs import GRAPH_SUFFIX, save_graph
-from ...authoring.starters.new_graph import new
+from ...jobs.new import new
 from ...models.bundles.archive import BUNDLE_SUFFIX, is_bundle
 from ...models.model_file import MODEL_SUFFIX, open_subject
 from ...models.onnx_import.adaptation import awaits_data

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from ....nodes.document import Graph
 from ....nodes.runtime.progress import Cancelled
 from ...authoring.graphs import copy_of
+from ...jobs.load_weights import load_weights
 from ...models.model_file import MODEL_SUFFIX
-from ...models.weights.loading import load_weights
 from ..widgets.dialogs import ask_choice, ask_path
 
 if TYPE_CHECKING:

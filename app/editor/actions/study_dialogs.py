@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFormLayout, QLine
 
 from ....engine.errors import GradwireError
 from ...formatting import METRIC_TITLES, capitalized
+from ...jobs.cross_validate import USUAL_FOLDS
 from ...studies.ablation import changed_settings, in_all_repeats, without
 from ...studies.comparability import check_judging, doubts, has_folds, metrics_of
-from ...studies.cross_validation import USUAL_FOLDS
 from ...studies.ranges import range_for
-from ...studies.sweep import settled
+from ...studies.sampler import settled
 from ...studies.trials import fault_of
 from ..panels.sweep_marks import VALUES_HELP, suggestion, variable_settings
 from ..state.document import Document

@@ -25,7 +25,7 @@ from ...authoring.completion import Completion
 from ...authoring.graphs import data_node
 from ...authoring.memory import memory_bytes
 from ...authoring.sample_data import SAMPLES
-from ...authoring.starters.new_graph import new
+from ...jobs.new import new
 from .background import Background
 from .catalog import CatalogItem
 from .places import Place, trail_to

@@ -15,8 +15,9 @@ from ....nodes.runtime.progress import Cancelled
 from ...authoring.graph_diff import becoming, changes
 from ...authoring.graphs import copy_of
 from ...authoring.starters.decisions import Decision, Settings, names_in
-from ...authoring.starters.new_graph import TRANSFER, Starter, make_starter, new
-from ...jobs.data import download
+from ...authoring.starters.new_graph import TRANSFER, Starter, make_starter
+from ...jobs.download import download
+from ...jobs.new import new
 from .document import Document
 
 _OF_ANY_NETWORK = ("seed", "precision", "checkpoint_budget", "feature_cache", "tf32", "capture")

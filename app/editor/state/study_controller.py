@@ -16,7 +16,7 @@ from ....nodes.document import Graph, graph_to_data
 from ....nodes.storage import paths
 from ...authoring.graph_diff import becoming, changes
 from ...authoring.graphs import load_graph
-from ...studies import host
+from ...jobs import study_host
 from ...studies.apply_trial import applied
 from ...studies.ranges import typed
 from ...studies.relocation import copy_study, move_study
@@ -137,9 +137,9 @@ class StudyController(QObject):
             controller.toggle()
             document.informed.emit("The run is paused, so that the study has the cores.")
         log = tempfile.TemporaryFile()  # noqa: SIM115
-        process, channel = spawn(host.__name__, log)
+        process, channel = spawn(study_host.__name__, log)
         data, runs = graph_to_data(graph or document.graph), runs or paths.runs_folder(document.path)
-        channel.send(host.StudyRequest(plan, data, runs, controller.device, controller.scheduler))
+        channel.send(study_host.StudyRequest(plan, data, runs, controller.device, controller.scheduler))
         self._host, self.stopping, self._resumed = (process, channel, log), False, None
         self._timer.start()
         self._turn(StudyResults(plan))
@@ -187,7 +187,7 @@ class StudyController(QObject):
         if not self._host or not (study_results := self.study_results) or not (heard := self._host[1].receive()):
             return
         for message in heard:
-            if isinstance(message, host.StudyUpdate):
+            if isinstance(message, study_host.StudyUpdate):
                 trials = dict(enumerate(study_results.trials)) | message.changed
                 self.study_results = study_results = replace(
                     message.study_results, trials=[trials[at] for at in sorted(trials)]
@@ -199,10 +199,10 @@ class StudyController(QObject):
                         self._document.informed.emit(_ANEW)
             elif self._host:
                 lost = f"The study's process ended{last_words(self._host[2])}. Resume takes it up again."
-                self._end(host.StudyEnded([], lost) if message is CLOSED else message)
+                self._end(study_host.StudyEnded([], lost) if message is CLOSED else message)
         self.changed.emit()
 
-    def _end(self, over: host.StudyEnded) -> None:
+    def _end(self, over: study_host.StudyEnded) -> None:
         self.close()
         self.trouble = over.trouble
         if self.study_results and not self.study_results.finished:

@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from gradwire.app import api
 from gradwire.app.cli.commands import app
-from gradwire.app.studies import host, ranges
+from gradwire.app.jobs import study_host
+from gradwire.app.studies import ranges
 from gradwire.app.studies.ablation import without
 from gradwire.app.studies.apply_trial import applied
 from gradwire.app.studies.comparability import doubts, metrics_of
@@ -185,8 +186,10 @@ def test_a_setting_that_changes_the_measure_is_doubted():
 
 def test_a_plan_from_a_file_cannot_name_a_table_to_write():
     plan = {"kind": "sweep", "vary": [["training.epochs", [1]]], "table": "other.csv"}
-    order = host.StudyRequest(plan, graph_to_data(api.new(template="spirals")), Path("runs").absolute(), "cpu", None)
-    host._carry_out(order, SimpleNamespace(watch=lambda study: None))
+    order = study_host.StudyRequest(
+        plan, graph_to_data(api.new(template="spirals")), Path("runs").absolute(), "cpu", None
+    )
+    study_host._carry_out(order, SimpleNamespace(watch=lambda study: None))
     assert Path("runs/0001/run.json").exists() and not Path("other.csv").exists()
 
 

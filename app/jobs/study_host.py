@@ -10,13 +10,13 @@ from typing import IO, Any
 from ...engine.errors import GradwireError
 from ...nodes.document import graph_from_data
 from ...nodes.library import REGISTRY
+from ..studies.results import StudyResults
+from ..studies.scheduler import Study
+from ..studies.trials import Trial
 from ..worker.channel import CLOSED, Channel
-from .ablation import ablate
-from .cross_validation import cross_validate
-from .results import StudyResults
-from .scheduler import Study
+from .ablate import ablate
+from .cross_validate import cross_validate
 from .sweep import sweep
-from .trials import Trial
 
 _UPDATE_SECONDS = 0.25
 _PLANNED = {

@@ -14,25 +14,11 @@ from ...nodes.document import Graph
 from ...nodes.storage.atomic import check_writable
 from ..authoring.graphs import PathLike
 from ..models.overwrite_check import protect_data
-from .comparability import doubts
-from .ranges import Range, range_for
-from .sampler import METHODS, grid_size, propose
-from .scheduler import Study
-from .trials import Settings, sign_of, with_settings
-
-_USUAL_TRIALS, _MOST_TRIALS = 20, 10_000
-
-
-def settled(ranges: Mapping[str, Range], method: str, trials: int | None) -> tuple[str, int]:
-    """The method, and how many sets of settings it tries."""
-    size = grid_size(ranges)
-    method = method if method != "auto" else "tpe" if not size else "grid" if (trials or size) >= size else "random"
-    if method == "grid" and not size:
-        raise GradwireError("A grid needs listed values. Write them as A,B,C, or use the method random or tpe.")
-    count = min(trials if trials is not None else size if method == "grid" else _USUAL_TRIALS, size or _MOST_TRIALS + 1)
-    if not 0 < count <= _MOST_TRIALS:
-        raise GradwireError(f"A sweep has 1 to {_MOST_TRIALS:,} trials. Give their number, or list fewer values.")
-    return method, count
+from ..studies.comparability import doubts
+from ..studies.ranges import range_for
+from ..studies.sampler import METHODS, propose, settled
+from ..studies.scheduler import Study
+from ..studies.trials import Settings, sign_of, with_settings
 
 
 def _texts_in(values: object) -> list[str]:

@@ -11,7 +11,7 @@ from ...engine.errors import GradwireError
 from ...engine.metrics.table import Metrics
 from ...nodes.document import Graph
 from ..authoring.graphs import PathLike
-from .scheduler import Study
+from ..studies.scheduler import Study
 
 USUAL_FOLDS = 5
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ....engine.errors import GradwireError
-from ....nodes.data import describe
-from ....nodes.document import Graph
-from ....nodes.lowering import analyze
-from ...authoring.graphs import PathLike, save_graph, set_settings
-from ..model_file import open_subject
-from .initial import from_model
+from ...engine.errors import GradwireError
+from ...nodes.data import describe
+from ...nodes.document import Graph
+from ...nodes.lowering import analyze
+from ..authoring.graphs import PathLike, save_graph, set_settings
+from ..models.model_file import open_subject
+from ..models.weights.initial import from_model
 
 
 def load_weights(graph: Graph | PathLike, model: PathLike, *, dry_run: bool = False) -> dict[str, Any]:
