@@ -17,7 +17,7 @@ from ...nodes.runtime.inputs.dates import Date
 from ...nodes.runtime.inputs.images import Pixels
 from ...nodes.runtime.inputs.numbers import Number
 from ...nodes.runtime.inputs.series import Calendar
-from ...nodes.runtime.inputs.text import Tokens, lengths_of
+from ...nodes.runtime.inputs.text import Tokens, sequence_lengths
 from ...nodes.runtime.schema import Schema
 
 
@@ -91,4 +91,4 @@ def engine_feeds(inputs: Sequence[RawInput], schema: Schema, samples: Arrays) ->
             parts.setdefault(raw.port, []).append(_encoded(raw, samples[raw.name]))
     feeds = _window_feeds(inputs, schema, samples, parts) if schema.timeline else {}
     feeds |= {port: np.concatenate(some, axis=-1) for port, some in parts.items()}
-    return feeds | {f"{port}:lengths": lengths_of(ids) for port, ids in feeds.items() if ids.dtype.kind == "i"}
+    return feeds | {f"{port}:lengths": sequence_lengths(ids) for port, ids in feeds.items() if ids.dtype.kind == "i"}

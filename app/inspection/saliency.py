@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...engine.graph import Value
 from ...engine.training import with_slopes
 from ...nodes.declaration import IMAGE
-from ...nodes.runtime.inputs.text import PADDING, lengths_of
+from ...nodes.runtime.inputs.text import PADDING, sequence_lengths
 from ...nodes.runtime.schema import Field
 from ..evaluation.error_analysis import names_of
 from .pictures import Picture
@@ -67,7 +67,7 @@ def _saliency(probe: ActivationProbe, loss: str, port: str, sample: EncodedSampl
     scores, weights, said = _asked(probe, loss, batch)
     without = {name: np.repeat(values, len(words), axis=0) for name, values in batch.items()}
     without[port] = np.array([np.append(np.delete(batch[port][0], at), PADDING) for at in range(len(words))], np.int32)
-    without[f"{port}:lengths"] = lengths_of(without[port])
+    without[f"{port}:lengths"] = sequence_lengths(without[port])
     pull = ((probe.value(scores, batch) - probe.value(scores, without)) * weights).reshape(len(words), -1).sum(axis=1)
     note = f"Blue speaks for {said}, and orange against."
     if any(at < len(words) for at in sample.unknown):

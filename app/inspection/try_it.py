@@ -24,7 +24,7 @@ from ...nodes.runtime.inputs.categories import OneHot
 from ...nodes.runtime.inputs.dates import Date
 from ...nodes.runtime.inputs.images import Pixels
 from ...nodes.runtime.inputs.numbers import Number
-from ...nodes.runtime.inputs.text import UNKNOWN, lengths_of, tokens
+from ...nodes.runtime.inputs.text import UNKNOWN, sequence_lengths, tokenize
 from ...nodes.runtime.parsing.dates import parse_dates
 from ...nodes.runtime.parsing.numbers import parse_numbers
 from ...nodes.runtime.row_warnings import RowWarning, check_blanks, check_input, match_percentages
@@ -184,11 +184,11 @@ class SampleEncoder:
             elif not one.pixels and any(step.column in changed for step in one.steps):
                 columns, warning = _typed_columns(one, cells, attempt.cells, self._data.schema)
                 batch[one.port] = encode(one.steps, columns, dtype)
-                batch |= {f"{one.port}:lengths": lengths_of(batch[one.port])} if one.tokens else {}
+                batch |= {f"{one.port}:lengths": sequence_lengths(batch[one.port])} if one.tokens else {}
                 remark = remark or warning
         if not text or not (step := text.tokens):
             return EncodedSample(batch, remark=remark)
-        words = tokens(cells[text.column], step.unit, step.lowercase)[: step.length] or [""]
+        words = tokenize(cells[text.column], step.unit, step.lowercase)[: step.length] or [""]
         return EncodedSample(
             batch, tuple(words), tuple(np.flatnonzero(batch[text.port][0] == UNKNOWN).tolist()), remark
         )

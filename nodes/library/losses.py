@@ -26,7 +26,7 @@ from ..declaration import (
     setting,
 )
 from ..numerals import number_text
-from ..runtime.labels import indices
+from ..runtime.labels import label_indices
 from ..runtime.schema import Field
 
 
@@ -102,7 +102,7 @@ class ClassLoss(WeightedLoss):
             return super().head(name, None)
         shares, positive = labels.shares, 1
         if len(shares) == 2 and self.positive:
-            found = max(indices([self.positive], known)[0] for known in (labels.classes, labels.names))
+            found = max(label_indices([self.positive], known)[0] for known in (labels.classes, labels.names))
             if (positive := int(found)) < 0:
                 raise GradwireError(f'There is no class "{self.positive}". Choose {" or ".join(labels.names)}.')
         elif len(shares) == 2:

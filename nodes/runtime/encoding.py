@@ -19,8 +19,8 @@ from .inputs.images import Pixels
 from .inputs.numbers import Number, Scaled
 from .inputs.series import Calendar
 from .inputs.tensors import Values
-from .inputs.text import FIRST_TOKEN, PADDING, UNKNOWN, Tokens, digits_of, tokens
-from .labels import indices, several
+from .inputs.text import FIRST_TOKEN, PADDING, UNKNOWN, Tokens, number_token, tokenize
+from .labels import label_indices, split_labels
 from .schema import AnyStep
 from .target_steps import ClassIndex, Labels, Mask, Weight, mask_indices
 
@@ -31,8 +31,8 @@ def _token_ids(step: Tokens, texts: Sequence[str]) -> NDArray[np.int32]:
     known = {token: place for place, token in enumerate(step.vocabulary, start=FIRST_TOKEN)}
     ids = np.full((len(texts), step.length), PADDING, np.int32)
     for row, text in enumerate(texts):
-        found = tokens(text, step.unit, step.lowercase)[: step.length]
-        ids[row, : len(found)] = [known.get(token) or known.get(digits_of(token), UNKNOWN) for token in found]
+        found = tokenize(text, step.unit, step.lowercase)[: step.length]
+        ids[row, : len(found)] = [known.get(token) or known.get(number_token(token), UNKNOWN) for token in found]
     return ids
 
 
@@ -40,12 +40,12 @@ def _by_label(step: AnyStep, labels: Sequence[str]) -> NDArray[Any]:
     """The result for each of the different strings of a column."""
     match step:
         case ClassIndex():
-            return indices(labels, step.classes)
+            return label_indices(labels, step.classes)
         case Labels():
             hot = np.zeros((len(labels), len(step.classes) + 1), bool)
-            parts = [several(cell) for cell in labels]
+            parts = [split_labels(cell) for cell in labels]
             rows = np.repeat(np.arange(len(labels)), list(map(len, parts)))
-            hot[rows, indices((label for found in parts for label in found), step.classes)] = True
+            hot[rows, label_indices((label for found in parts for label in found), step.classes)] = True
             return hot[:, :-1]
         case Tokens():
             return _token_ids(step, labels)
@@ -101,7 +101,7 @@ Encoder = Callable[[Any], NDArray[Any]]
 
 
 def _one_hot_encoder(step: OneHot, column: Categorical) -> Encoder:
-    places, width = indices(column.labels, step.categories), len(step.categories)
+    places, width = label_indices(column.labels, step.categories), len(step.categories)
     if step.flags_blanks:
         places[np.array([label == "" for label in column.labels], bool)] = width
         width += 1

@@ -19,8 +19,8 @@ from .columns import Categorical, Columns
 from .encoding import Encoder, encode, encoder_for
 from .image_stack import ImageStack, signature
 from .inputs.dates import Date
-from .inputs.text import lengths_of
-from .labels import plain
+from .inputs.text import sequence_lengths
+from .labels import normalize_label
 from .parsing.dates import date_text
 from .schema import AnyStep, Field
 from .threads import in_threads
@@ -148,7 +148,7 @@ class RowSamples(Samples):
             with np.errstate(over="ignore"):  # It shows in the loss.
                 self._encoded[wanted.port] = encode(steps, columns, self._dtype, partial(in_threads, "Encoding"))
             if wanted.tokens:
-                self._encoded[f"{wanted.port}:lengths"] = lengths_of(self._encoded[wanted.port])
+                self._encoded[f"{wanted.port}:lengths"] = sequence_lengths(self._encoded[wanted.port])
 
     def take(self, rows: NDArray[np.intp]) -> Batch:
         rows = self._rows[rows]
@@ -190,7 +190,7 @@ class RowSamples(Samples):
         if isinstance(values, ImageStack):
             return values.signatures()
         if wanted.tokens:  # Texts that differ only in unknown words are no copies.
-            of_texts = np.array([signature(plain(text).encode()) for text in values.labels], np.uint64)
+            of_texts = np.array([signature(normalize_label(text).encode()) for text in values.labels], np.uint64)
             return np.asarray(of_texts[values.codes])
         if wanted.port in self._wide:
             blocks = np.array_split(np.arange(len(values)), 1 + len(values) * math.prod(wanted.shape) // 2**22)

@@ -15,8 +15,8 @@ from .columns import Categorical, Columns, blank
 from .image_stack import ImageStack
 from .inputs.categories import OneHot
 from .inputs.images import Pixels
-from .inputs.text import Tokens, tokens
-from .labels import match_labels, plain, several, unknown_labels
+from .inputs.text import Tokens, tokenize
+from .labels import match_labels, normalize_label, split_labels, unknown_labels
 from .schema import AnyStep, Field, type_for
 from .target_steps import ClassIndex, Labels, Mask, mask_indices
 from .wording import listed
@@ -83,9 +83,11 @@ def unify_spellings(columns: Columns, names: Iterable[str]) -> list[str]:
     notices = []
     for name in names:
         counts = columns[name].counts()
-        usual = {plain(label): label for label in sorted(counts, key=lambda label: -counts[label])[::-1]}
+        usual = {normalize_label(label): label for label in sorted(counts, key=lambda label: -counts[label])[::-1]}
         if len(usual) < len(counts):
-            changed = {label: usual[plain(label)] for label in counts if usual[plain(label)] != label}
+            changed = {
+                label: usual[normalize_label(label)] for label in counts if usual[normalize_label(label)] != label
+            }
             columns[name] = columns[name].renamed(changed.get(label, label) for label in columns[name].labels)
             notices.append(_respelled(name, changed, "the data"))
     return notices
@@ -133,15 +135,17 @@ def unseen_labels(target: Field, columns: Columns) -> tuple[NDArray[np.bool_], l
     for step in target.steps:
         if isinstance(step, Labels) and step.names != (step.column,):
             cells = columns[step.column].counts()
-            unknown = set(unknown_labels((label for cell in cells for label in several(cell)), step.classes))
-            rows |= columns[step.column].among(cell for cell in cells if not unknown.isdisjoint(several(cell)))
+            unknown = set(unknown_labels((label for cell in cells for label in split_labels(cell)), step.classes))
+            rows |= columns[step.column].among(cell for cell in cells if not unknown.isdisjoint(split_labels(cell)))
             found |= unknown
     return rows, sorted(found)
 
 
 def cut_texts(step: Tokens, values: Categorical, where: str) -> list[str]:
     long = (text for text in values.labels if len(text) > step.length)
-    count = int(values.among(text for text in long if len(tokens(text, step.unit, step.lowercase)) > step.length).sum())
+    count = int(
+        values.among(text for text in long if len(tokenize(text, step.unit, step.lowercase)) > step.length).sum()
+    )
     if count <= 0.02 * len(values):
         return []
     return [f'{count:,} of {len(values):,} texts in "{step.column}" of {where} are cut to {step.length:,} tokens.']

@@ -15,7 +15,7 @@ from ....nodes.data.sources.images import ImageSource
 from ....nodes.data.sources.series_keys import guess_keys
 from ....nodes.data.sources.tables import TableFile
 from ....nodes.runtime.images.path_columns import names_images
-from ....nodes.runtime.labels import several
+from ....nodes.runtime.labels import split_labels
 from ....nodes.runtime.tables.summaries import ColumnInfo
 from ....nodes.runtime.tables.table import Table
 from .decisions import Decision, decide, names_in
@@ -55,7 +55,7 @@ def _lists_labels(table: Table, name: str) -> bool:
     """Whether a column's cells are combinations of fewer labels."""
     if table.type_of(table.name_of(name) or name, {}) not in ("category", "text"):
         return False
-    cells = [several(cell) for cell in table.values(name, "category").labels if cell]
+    cells = [split_labels(cell) for cell in table.values(name, "category").labels if cell]
     alone = {cell[0] for cell in cells if len(cell) == 1}
     joined = {label for cell in cells if len(cell) > 1 for label in cell}
     return len(alone | joined) < len(cells) and bool(alone & joined or len(joined) < len(cells) / 2)

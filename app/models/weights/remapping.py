@@ -22,7 +22,7 @@ from ....nodes.lowering import Analysis, analyze_fitted
 from ....nodes.runtime.image_stack import signature
 from ....nodes.runtime.inputs.images import Pixels
 from ....nodes.runtime.inputs.tensors import Values
-from ....nodes.runtime.inputs.text import FIRST_TOKEN, UNKNOWN, Tokens, digits_of
+from ....nodes.runtime.inputs.text import FIRST_TOKEN, UNKNOWN, Tokens, number_token
 from ....nodes.runtime.schema import AnyStep, Field, Schema
 from ....nodes.runtime.target_steps import ClassIndex, Labels, Mask
 from .unit_labels import UnitLabels, input_labels
@@ -71,7 +71,7 @@ def _axis(kind: _Kind, old: UnitLabels, new: UnitLabels, had: int, has: int) -> 
 def _word_axis(old: Tokens, new: Tokens) -> _Axis:
     """A new word starts as what stood for it so far, which is the unknown word or a number of so many digits."""
     known = {token: place for place, token in enumerate(old.vocabulary, start=FIRST_TOKEN)}
-    origins = [known.get(token) or known.get(digits_of(token), UNKNOWN) for token in new.vocabulary]
+    origins = [known.get(token) or known.get(number_token(token), UNKNOWN) for token in new.vocabulary]
     is_related = old.unit == new.unit and not known.keys().isdisjoint(new.vocabulary)
     return _Axis("words", np.array([*range(FIRST_TOKEN), *origins], np.intp), is_related)
 

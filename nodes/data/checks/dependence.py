@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ....engine.graph import random
 from ...runtime.columns import Categorical
-from ...runtime.inputs.text import tokens
+from ...runtime.inputs.text import tokenize
 
 Values = Categorical | NDArray[Any]
 """A column: strings, or numbers with NaN for blanks."""
@@ -70,7 +70,7 @@ def bins_of(values: Values, count: int = 5) -> NDArray[np.intp]:
 def word_columns(texts: Categorical) -> list[Values]:
     """Turn a column of texts into one column for each common word, which says whether a row has it."""
     present = np.unique(texts.codes).tolist()
-    words = [set(tokens(texts.labels[code][:_CHARACTERS_READ], "words", True)) for code in present]
+    words = [set(tokenize(texts.labels[code][:_CHARACTERS_READ], "words", True)) for code in present]
     counts = Counter(word for found in words for word in sorted(found))
     places = levels_of(texts)
     return [

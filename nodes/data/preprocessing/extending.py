@@ -14,7 +14,7 @@ from ...runtime.inputs.dates import Date
 from ...runtime.inputs.images import Pixels
 from ...runtime.inputs.numbers import Number
 from ...runtime.inputs.text import Tokens
-from ...runtime.labels import indices
+from ...runtime.labels import label_indices
 from ...runtime.schema import AnyStep, Field, Schema
 from ...runtime.target_steps import Classes, ClassIndex, Labels, Mask
 from ...runtime.wording import listed
@@ -46,7 +46,7 @@ def in_known_order(names: Iterable[str], prior: Prior | None) -> list[str]:
 
 
 def _unknown(names: Sequence[str], known: Sequence[str]) -> list[str]:
-    return [name for name, place in zip(names, indices(names, known), strict=True) if place < 0]
+    return [name for name, place in zip(names, label_indices(names, known), strict=True) if place < 0]
 
 
 def _blanks(old: Number | Date | OneHot, fresh: Number | Date | OneHot, kept: bool) -> dict[str, bool]:
@@ -102,7 +102,7 @@ def _pixels(old: Pixels, fresh: Pixels, prior: Prior, source: Source) -> Pixels:
 
 def _classes(old: _Classes, fresh: _Classes, rows: int) -> _Classes:
     """The known classes and then the new ones. Data that shares no class with the old is another task."""
-    places: list[int] = indices(fresh.classes, old.classes).tolist()
+    places: list[int] = label_indices(fresh.classes, old.classes).tolist()
     if len(places) > 1 and max(places) < 0:
         return fresh
     classes, names = list(old.classes), list(old.names)

@@ -20,8 +20,8 @@ from ...runtime.inputs.dates import Date
 from ...runtime.inputs.images import Fit, Pixels
 from ...runtime.inputs.numbers import Number
 from ...runtime.inputs.outliers import fence_for
-from ...runtime.inputs.text import Tokens, TokenUnit, digits_of, tokens
-from ...runtime.labels import plain, several
+from ...runtime.inputs.text import Tokens, TokenUnit, number_token, tokenize
+from ...runtime.labels import normalize_label, split_labels
 from ...runtime.target_steps import ClassIndex, Labels, Mask, Weight
 from ...runtime.wording import listed
 from ...storage.limits import MOST_CLASSES
@@ -148,7 +148,9 @@ def labels(column: str, values: Categorical) -> Labels:
     spellings: dict[str, str] = {}
     for cell in sorted(cells):
         counts.update(
-            dict.fromkeys((spellings.setdefault(plain(label), label) for label in several(cell)), cells[cell])
+            dict.fromkeys(
+                (spellings.setdefault(normalize_label(label), label) for label in split_labels(cell)), cells[cell]
+            )
         )
     classes = tuple(sorted(counts, key=_natural_order))
     require_classes(column, len(classes))
@@ -162,12 +164,12 @@ def vocabulary(column: str, values: Categorical, unit: TokenUnit, lowercase: boo
     counts: Counter[str] = Counter()
     lengths = []
     for text, count in values.counts().items():
-        found = tokens(text, unit, lowercase)
+        found = tokenize(text, unit, lowercase)
         counts.update(found * min(count, 2))
         lengths.append(len(found))
     least = 2 if sum(count > 1 for count in counts.values()) >= 20 else 1
     for token in [token for token, count in counts.items() if token.isdecimal() and count < 3 * (least - 1)]:
-        counts[digits_of(token)] += counts.pop(token)
+        counts[number_token(token)] += counts.pop(token)
     known = _commonest({token: count for token, count in counts.items() if count >= least}, most)
     if not length:
         longest = max(lengths)

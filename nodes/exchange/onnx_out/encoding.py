@@ -18,7 +18,7 @@ from ...runtime.inputs.images import Pixels
 from ...runtime.inputs.numbers import Number
 from ...runtime.inputs.series import FILLED, REPEAT, TIME, Calendar
 from ...runtime.inputs.text import TOKEN, Tokens
-from ...runtime.labels import indices, plain
+from ...runtime.labels import label_indices, normalize_label
 from ...runtime.parsing.cells import NO_CATEGORY
 from ...runtime.schema import AnyStep, Field, Schema
 from ..deployment import Unexportable
@@ -125,9 +125,11 @@ class Encoder:
         return [self._sheet("Sin", angles), self._sheet("Cos", angles)]
 
     def _one_hot(self, x: str, step: OneHot) -> str:
-        spellings = (one for name in step.categories for one in (name, plain(name), name.upper(), name.title()))
+        spellings = (
+            one for name in step.categories for one in (name, normalize_label(name), name.upper(), name.title())
+        )
         keys = list(dict.fromkeys(spellings))
-        known = dict(zip(keys, indices(keys, step.categories).tolist(), strict=True))
+        known = dict(zip(keys, label_indices(keys, step.categories).tolist(), strict=True))
         for place, name in enumerate(step.categories):
             if name.removeprefix("-").isdecimal():  # The table reader takes 3.0 for the category 3.
                 known.setdefault(f"{name}.0", place)

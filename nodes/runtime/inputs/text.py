@@ -41,17 +41,17 @@ _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-
 TOKEN = re.compile(rf"{_LETTER}+|'(?<=\w'){_LETTER}+|\S")
 
 
-def tokens(text: str, unit: str, lowercase: bool) -> list[str]:
+def tokenize(text: str, unit: str, lowercase: bool) -> list[str]:
     text = unicodedata.normalize("NFKC", text).replace("’", "'")
     text = text.casefold() if lowercase else text
     return TOKEN.findall(text) if unit == "words" else list(" ".join(text.split()))
 
 
-def digits_of(token: str) -> str:
+def number_token(token: str) -> str:
     """What stands for a rare number: a telephone number is not a price."""
     return f"<{min(len(token), 12)} digits>" if token.isdecimal() else token
 
 
-def lengths_of(ids: NDArray[Any]) -> NDArray[np.int32]:
+def sequence_lengths(ids: NDArray[Any]) -> NDArray[np.int32]:
     """An empty text is one token of padding."""
     return np.asarray(np.maximum((ids != PADDING).sum(axis=-1), 1), np.int32)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...numerals import cell_text, number_text
 from ..columns import Categorical, ColumnType
-from ..labels import plain
+from ..labels import normalize_label
 from ..parsing.dates import date_text
 
 _BARS = 20
@@ -64,7 +64,7 @@ def of_numbers(name: str, kind: ColumnType, values: NDArray[Any]) -> ColumnInfo:
 def of_strings(name: str, kind: ColumnType, values: Categorical) -> ColumnInfo:
     counts = values.counts()
     missing = counts.pop("", 0)
-    distinct = len({*map(plain, counts)} if kind == "category" and len(counts) < _LOOKED_AT else counts)
+    distinct = len({*map(normalize_label, counts)} if kind == "category" and len(counts) < _LOOKED_AT else counts)
     bars, about = tuple(sorted(counts.values(), reverse=True)[:_BARS]), f"{distinct:,} different"
     if kind == "text" and counts:
         words = np.array([len(text.split()) for text in list(counts)[:_LOOKED_AT]])

@@ -9,7 +9,7 @@ from gradwire.nodes.data.preprocessing import fitting
 from gradwire.nodes.library.sources import Table
 from gradwire.nodes.runtime.columns import Categorical
 from gradwire.nodes.runtime.encoding import encode
-from gradwire.nodes.runtime.inputs.text import lengths_of, tokens
+from gradwire.nodes.runtime.inputs.text import sequence_lengths, tokenize
 from support.samples import chain, write_reviews
 
 
@@ -23,7 +23,7 @@ from support.samples import chain, write_reviews
     ],
 )
 def test_tokens(text, expected):
-    assert tokens(text, "words", True) == expected
+    assert tokenize(text, "words", True) == expected
 
 
 def test_rare_tokens_are_unknown_rare_numbers_count_by_digits_and_long_texts_are_cut():
@@ -32,7 +32,7 @@ def test_rare_tokens_are_unknown_rare_numbers_count_by_digits_and_long_texts_are
     ids = encode([step], {"x": Categorical.of(["once 99999 A", "", common])}, "float32")
     words = [" ", "?", *step.vocabulary]
     assert [[words[index] for index in row] for row in ids] == [["?", "<5 digits>", "a", " "], [" "] * 4, list("abcd")]
-    assert lengths_of(ids).tolist() == [3, 1, 4]
+    assert sequence_lengths(ids).tolist() == [3, 1, 4]
 
 
 def test_the_vocabulary_comes_from_training_rows_alone():
