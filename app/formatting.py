@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..engine.metrics.table import metric_named
 from ..nodes.numerals import number_text
 
 if TYPE_CHECKING:
@@ -27,26 +28,15 @@ def duration_text(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-METRIC_TITLES = {
-    "loss": "loss",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "roc_auc": "ROC AUC",
-    "average_precision": "average precision",
-    "f1": "macro F1",
-    "iou": "IoU",
-    "q_risk": "q-risk",
-    "coverage": "coverage",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
+def metric_title(name: str) -> str:
+    """Return a metric's title, as it is written inside a sentence."""
+    return metric_named(name).title
 
 
 def metric_text(name: str, value: float | None) -> str:
     if value is None:
         return "–"
-    if name.endswith(("accuracy", "coverage")):
+    if metric_named(name).in_percent:
         return f"{100 * value:.1f} %"
     return number_text(value)
 
@@ -80,7 +70,7 @@ def comparison_text(estimate: Estimate) -> str:
 def estimate_text(lead: str, estimate: Estimate) -> str:
     """Validation accuracy is 94.2 % on 69 rows (95% interval 86.0 % to 97.7 %). Beats the baseline's 43.5 %."""
     metric = estimate.metric
-    score = f"{lead} {METRIC_TITLES.get(metric, metric)} is {metric_text(metric, estimate.score)}"
+    score = f"{lead} {metric_title(metric)} is {metric_text(metric, estimate.score)}"
     text = f"{capitalized(score.lstrip())} on {rows_text(estimate.rows)} ({interval_text(estimate)})."
     return f"{text} {comparison_text(estimate)}." if estimate.verdict else text
 
@@ -100,7 +90,7 @@ def explained_estimate_text(lead: str, estimate: Estimate) -> str:
 
 def learned_scores_text(whole: Estimate, learned: int, unlearned: Estimate | None) -> str:
     """The score on data with rows that the model was trained on. Only the other rows get an interval and a verdict."""
-    score = f"{METRIC_TITLES.get(whole.metric, whole.metric)} is {metric_text(whole.metric, whole.score)}"
+    score = f"{metric_title(whole.metric)} is {metric_text(whole.metric, whole.score)}"
     if learned >= whole.rows:
         return f"The model was trained on all of these rows. On them, {score}, which says nothing of new rows."
     with_learned = f"With the {rows_text(learned)} that it was trained on, {score}."
@@ -112,7 +102,7 @@ def learned_scores_text(whole: Estimate, learned: int, unlearned: Estimate | Non
 def curve_title(name: str) -> str:
     """Of `accuracy`, or of `ID accuracy`."""
     head, _, metric = name.rpartition(" ")
-    return f"{head} {METRIC_TITLES.get(metric, metric)}" if head else capitalized(METRIC_TITLES.get(metric, metric))
+    return f"{head} {metric_title(metric)}" if head else capitalized(metric_title(metric))
 
 
 def capitalized(text: str) -> str:

@@ -11,6 +11,7 @@ from ...engine.graph import shape_text
 from ...engine.metrics.estimates import Estimate
 from ...nodes.numerals import cell_text, number_text
 from ..evaluation.prediction_file import scores_by_file
+from ..evaluation.score_table import ScoreTable, score_table
 from ..formatting import bytes_text, estimate_text, learned_scores_text, rows_text
 
 Result = dict[str, Any]
@@ -36,34 +37,23 @@ def _headline(name: str, estimate: Estimate, scores: Result) -> str:
     return estimate_text("" if name == "model" else name, estimate)
 
 
+def _score_text(table: ScoreTable) -> str:
+    parts = {column.part: column.scores for column in table.columns if not column.is_baseline}
+    titles = []
+    for column in table.columns:
+        baseline_title = "baseline" if len(parts) == 1 else f"{column.part} baseline"
+        titles.append(baseline_title if column.is_baseline else column.part)
+    rows = [[name, *("–" if score is None else f"{score:.4f}" for score in row)] for name, row in table.rows.items()]
+    texts = [_table([["", *titles], *rows], left=1)]
+    if table.estimates:
+        texts.append("\n".join(_headline(part, estimate, parts[part]) for part, estimate in table.estimates.items()))
+    for name, alone in (*table.by_target.items(), *table.by_loss.items()):
+        texts.append(f"{name} alone:\n{_score_text(alone)}")
+    return "\n\n".join(texts)
+
+
 def _scores(parts: dict[str, Result]) -> str:
-    columns = {}
-    for name, metrics in parts.items():
-        columns[name] = metrics
-        if "baseline" in metrics:
-            columns["baseline" if len(parts) == 1 else f"{name} baseline"] = metrics["baseline"]
-    first = next(iter(columns.values()))
-    names = [name for name, value in first.items() if value is None or isinstance(value, float)]
-    rows = [
-        [name, *("–" if column.get(name) is None else f"{column[name]:.4f}" for column in columns.values())]
-        for name in names
-    ]
-    tables = [_table([["", *columns], *rows], left=1)]
-    headlines = [
-        _headline(name, estimate, metrics) for name, metrics in parts.items() if (estimate := Estimate.within(metrics))
-    ]
-    if headlines:
-        tables.append("\n".join(headlines))
-    for column in first.get("columns", ()):
-        alone = {
-            name: metrics["columns"][column] | {"baseline": metrics["baseline"]["columns"][column]}
-            for name, metrics in parts.items()
-            if column in metrics["columns"]
-        }
-        tables.append(f"{column} alone:\n" + _scores(alone))
-    for head in first.get("heads", ()):
-        tables.append(f"{head} alone:\n" + _scores({name: metrics["heads"][head] for name, metrics in parts.items()}))
-    return "\n\n".join(tables)
+    return _score_text(score_table(parts))
 
 
 def templates(result: Result) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
+from ...engine.metrics.table import metric_named
 from ...nodes.declaration import TrainingSettings
 from ...nodes.storage import paths
 from ...nodes.storage.atomic import check_writable
@@ -38,7 +39,7 @@ def rank_of(run: dict[str, Any]) -> float:
     """Lower is better."""
     headline = run["headline"] or "loss"
     score = (run["validation"] or {}).get(headline)
-    return math.inf if score is None else float(score) * (1 if headline in ("loss", "rmse", "q_risk") else -1)
+    return math.inf if score is None else -metric_named(headline).sign * float(score)
 
 
 def runs(graph: PathLike) -> dict[str, Any]:

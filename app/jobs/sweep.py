@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
+from ...engine.metrics.table import metric_named
 from ...nodes.declaration import TrainingSettings
 from ...nodes.document import Graph
 from ...nodes.storage.atomic import check_writable
@@ -18,7 +19,7 @@ from ..studies.comparability import doubts
 from ..studies.ranges import range_for
 from ..studies.sampler import METHODS, propose, settled
 from ..studies.scheduler import Study
-from ..studies.trials import Settings, sign_of, with_settings
+from ..studies.trials import Settings, with_settings
 
 
 def _texts_in(values: object) -> list[str]:
@@ -72,7 +73,7 @@ def sweep(
     seed = TrainingSettings.parse(study.graph.training).seed
 
     def next_settings(number: int) -> Settings:
-        sign, ended = sign_of(study.study_results.metric), study.study_results.candidates()
+        sign, ended = metric_named(study.study_results.metric).sign, study.study_results.candidates()
         ended = [one for one in ended if all(trial.ended for trial in one.trials)]
         scored = [(one.settings, -math.inf if one.score is None else sign * one.score) for one in ended]
         return propose(method, ranges, seed, number, scored)

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from ... import resources
 from ...engine.metrics.estimates import Estimate
 from ..formatting import (
-    METRIC_TITLES,
     capitalized,
     comparison_text,
     count_text,
     duration_text,
     interval_text,
+    metric_title,
     rows_text,
     widening_text,
 )
@@ -50,7 +50,7 @@ def _figures(report_data: ReportData) -> Iterator[tuple[str, str, list[str]]]:
         if estimate := Estimate.within(scores):
             interval = ", ".join(filter(None, (interval_text(estimate), widening_text(estimate))))
             remarks = [rows_text(estimate.rows), capitalized(interval), comparison_text(estimate)]
-        yield f"{capitalized(part)} {METRIC_TITLES.get(name, name)}", value_text(name, scores.get(name)), remarks
+        yield f"{capitalized(part)} {metric_title(name)}", value_text(name, scores.get(name)), remarks
     if not analysis.errors:
         yield "Parameters", f"{analysis.parameters:,}", [f"{count_text(analysis.flops)} FLOPs a sample"]
     if record.get("steps"):

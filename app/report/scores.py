@@ -6,12 +6,11 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...engine.metrics.estimates import Estimate
-from ...engine.metrics.table import Metrics
 from ...nodes.lowering import assemble
 from ...nodes.numerals import number_text
 from ..evaluation.error_analysis import decision_of
-from ..formatting import METRIC_TITLES, capitalized, estimate_text, metric_text
+from ..evaluation.score_table import ScoreColumn, ScoreTable, score_table
+from ..formatting import capitalized, estimate_text, metric_text, metric_title
 from .markup import Content, Markup, aside, section, table, tag, warning_list
 from .report_data import ReportData
 
@@ -26,48 +25,26 @@ def value_text(name: str, value: Any) -> str:
     return metric_text(name, value if isinstance(value, int | float) and math.isfinite(value) else None)
 
 
-def _estimates(parts: dict[str, Metrics]) -> list[Markup]:
-    return [
-        tag("p", estimate_text(part, estimate))
-        for part, scores in parts.items()
-        if (estimate := Estimate.within(scores))
-    ]
+def _cell(name: str, score: float | None, column: ScoreColumn, headline: str) -> Markup:
+    if column.is_baseline:
+        return tag("span", value_text(name, score), kind="aside")
+    return tag("b" if name == headline else "span", value_text(name, score))
 
 
-def _tables(parts: dict[str, Metrics], headline: str, targets: Mapping[str, str]) -> Iterator[Markup]:
+def _tables(scores: ScoreTable, headline: str, targets: Mapping[str, str]) -> Iterator[Markup]:
     """The whole first, and then each target column and each loss alone. `targets` are the losses' columns."""
-    first, columns = next(iter(parts.values())), list[tuple[str, Metrics, bool]]()
-    for part, metrics in parts.items():
-        columns.append((capitalized(part), metrics, False))
-        if baseline := metrics.get("baseline"):
-            # The total of several losses cannot be set beside the baseline's, which is of the first alone.
-            columns.append(("Baseline", baseline | {"loss": None} if "heads" in metrics else baseline, True))
-    names = sorted(first, key=lambda name: name != headline)
     rows: list[list[Content]] = [
         [
-            capitalized(METRIC_TITLES.get(name, name.replace("_", " "))),
-            *(
-                tag(
-                    "b" if name == headline and not trivial else "span",
-                    value_text(name, metrics.get(name)),
-                    kind="aside" * trivial,
-                )
-                for _, metrics, trivial in columns
-            ),
+            capitalized(metric_title(name)),
+            *(_cell(name, score, column, headline) for score, column in zip(row, scores.columns, strict=True)),
         ]
-        for name in names
-        if first[name] is None or isinstance(first[name], int | float)
+        for name, row in scores.rows.items()
     ]
-    yield table(["", *(title for title, _, _ in columns)], rows)
-    for key in ("columns", "heads"):
-        for name in first.get(key, ()):
-            alone = {
-                part: {"baseline": metrics.get("baseline", {}).get(key, {}).get(name, {})} | metrics[key][name]
-                for part, metrics in parts.items()
-                if name in metrics.get(key, ())
-            }
-            title = f"{targets[name]} ({name})" if key == "heads" and name in targets else name
-            yield tag("div", tag("h3", f"{title} alone"), _tables(alone, headline, {}), _estimates(alone))
+    yield table(["", *("Baseline" if one.is_baseline else capitalized(one.part) for one in scores.columns)], rows)
+    by_loss = {f"{targets[name]} ({name})" if name in targets else name: one for name, one in scores.by_loss.items()}
+    for title, alone in (*scores.by_target.items(), *by_loss.items()):
+        estimates = [tag("p", estimate_text(part, estimate)) for part, estimate in alone.estimates.items()]
+        yield tag("div", tag("h3", f"{title} alone"), _tables(alone, headline, {}), estimates)
 
 
 def _explanation(report_data: ReportData) -> Iterator[str]:
@@ -92,7 +69,7 @@ def metrics_section(report_data: ReportData) -> Content:
         {} if report_data.analysis.errors or report_data.analysis.waiting else assemble(report_data.analysis).targets
     )
     targets = {loss: field.column for loss, field in fields.items()}
-    whole, *alone = _tables(report_data.scores, report_data.headline, targets)
+    whole, *alone = _tables(score_table(report_data.scores, report_data.headline), report_data.headline, targets)
     return section("Metrics", whole, aside(" ".join(_explanation(report_data))), tag("div", alone, kind="beside"))
 
 

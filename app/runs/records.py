@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import pydantic
 
-from ...engine.metrics.table import LOWER_IS_BETTER
+from ...engine.metrics.table import metric_named
 from ...nodes.storage.limits import MOST_GRAPH_BYTES
 from ...nodes.storage.size_checks import read_at_most
 from ...nodes.storage.strict_json import parse_json
@@ -48,7 +48,7 @@ class _Estimate(RecordSchema):
 
     @pydantic.model_validator(mode="after")
     def _is_in_range(self) -> _Estimate:
-        if self.metric not in LOWER_IS_BETTER and self.score > 1:
+        if not metric_named(self.metric).lower_is_better and self.score > 1:
             raise ValueError("the score is above 1")
         return self
 

@@ -14,10 +14,11 @@ from typing import Any
 
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.intervals import student_factor
+from ...engine.metrics.table import metric_named
 from ...nodes.runtime.predictions.decoding import as_text
 from ...nodes.storage.atomic import write_atomically
 from ..models.folder_names import without_folders
-from .trials import Settings, Trial, sign_of
+from .trials import Settings, Trial
 
 _STATES = "running", "failed", "crashed", "diverged", "pruned", "waiting"
 """A candidate has the first of these that any of its trials has."""
@@ -44,7 +45,8 @@ class Candidate:
             [one for trial in trials if (one := trial.score(name)) is not None] for name in (metric, "loss")
         )
         best = max(
-            trials, key=lambda trial: -math.inf if (one := trial.score(metric)) is None else sign_of(metric) * one
+            trials,
+            key=lambda trial: -math.inf if (one := trial.score(metric)) is None else metric_named(metric).sign * one,
         )
         return cls(
             best.candidate,
@@ -118,7 +120,7 @@ class StudyResults:
 
     def ranking(self) -> list[Candidate]:
         """Those that finished every time, best first. The loss breaks a tie."""
-        sign, scored = sign_of(self.metric), (one for one in self.candidates() if one.score is not None)
+        sign, scored = metric_named(self.metric).sign, (one for one in self.candidates() if one.score is not None)
         return sorted(scored, key=lambda one: (-sign * (one.score or 0), one.loss or 0))
 
     def estimate(self, candidate: Candidate) -> Estimate | None:
@@ -166,7 +168,7 @@ class StudyResults:
         reach = student_factor(len(pairs) - 1) * statistics.stdev(differences) / math.sqrt(len(pairs))
         # A few pairs can agree exactly by chance. Six of one sign are what a sign test would need.
         is_clear = abs(mean) > reach and (reach > 1e-9 * abs(mean) or len(pairs) >= 6)
-        clear = "helps" if sign_of(self.metric) * mean > 0 else "hurts"
+        clear = "helps" if metric_named(self.metric).sign * mean > 0 else "hurts"
         return {
             "with": statistics.fmean(one for one, _ in pairs),
             "without": statistics.fmean(other for _, other in pairs),

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...engine.errors import GradwireError
-from ...engine.metrics.table import LOWER_IS_BETTER, Metrics
+from ...engine.metrics.table import Metrics, metric_named
 from ...nodes.data import describe
 from ...nodes.document import Graph
 from ...nodes.lowering import analyze
@@ -79,17 +79,14 @@ def fault_of(graph: Graph, settings: Settings) -> str:
         return str(error)
 
 
-def sign_of(metric: str) -> int:
-    """A score times this is better when it is higher."""
-    return -1 if metric in LOWER_IS_BETTER else 1
-
-
 def is_hopeless(trial: Trial, others: Sequence[Trial], metric: str) -> bool:
     """Whether its best score so far is worse than the median of the finished trials' at the same point."""
     share = trial.curve[-1][0]
 
     def best(one: Trial) -> float:
-        return max((sign_of(metric) * score for done, score in one.curve if done <= share + 1e-9), default=-math.inf)
+        return max(
+            (metric_named(metric).sign * score for done, score in one.curve if done <= share + 1e-9), default=-math.inf
+        )
 
     peers = [best(other) for other in others if other.state == "finished"]
     return _GRACE <= share < 1 and len(peers) >= _FEWEST_PEERS and best(trial) < statistics.median(peers)

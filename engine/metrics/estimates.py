@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .intervals import Influence, clustered_variance, error_interval, normal_factor, student_factor, wilson_interval
-from .table import LOWER_IS_BETTER
+from .table import metric_named
 
 Verdict = Literal["better", "indistinguishable", "worse"]
 
@@ -21,7 +21,7 @@ _MOST_EFFECTIVE_ROWS = 1e12
 
 def _effective_rows(metric: str, score: float, variance: float, most_rows: float) -> float:
     """How many independent rows would measure the score with this variance."""
-    unit_variance = score**2 / 2 if metric in LOWER_IS_BETTER else score * (1 - score)
+    unit_variance = score**2 / 2 if metric_named(metric).lower_is_better else score * (1 - score)
     if variance > 0 and unit_variance > 0:
         return min(unit_variance / variance, most_rows)
     return most_rows
@@ -117,7 +117,7 @@ class Estimate:
         return replace(self, tries=self.tries * tries)
 
     def _bounds(self, rows: float, confidence: float) -> tuple[float, float]:
-        if self.metric in LOWER_IS_BETTER:
+        if metric_named(self.metric).lower_is_better:
             return error_interval(self.score, rows, student_factor((self.clusters or self.rows) - 1, confidence))
         if self.clusters is None:
             return wilson_interval(self.score, rows, normal_factor(confidence))
@@ -134,14 +134,14 @@ class Estimate:
         low, high = self._bounds(self.effective_rows, 0.95)
         # The best of several tries owes more to luck, so the worse end gets Bonferroni's correction.
         far_low, far_high = self._bounds(self.effective_rows, 1 - 0.05 / self.tries)
-        return (low, far_high) if self.metric in LOWER_IS_BETTER else (far_low, high)
+        return (low, far_high) if metric_named(self.metric).lower_is_better else (far_low, high)
 
     @property
     def is_ahead(self) -> bool:
         """Whether the score is on the better side of the baseline's, be it by chance."""
         if self.baseline is None:
             return False
-        return self.score < self.baseline if self.metric in LOWER_IS_BETTER else self.score > self.baseline
+        return metric_named(self.metric).is_better(self.score, self.baseline)
 
     @property
     def verdict(self) -> Verdict | None:

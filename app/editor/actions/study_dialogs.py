@@ -10,7 +10,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from ....engine.errors import GradwireError
-from ...formatting import METRIC_TITLES, capitalized
+from ...formatting import capitalized, metric_title
 from ...jobs.cross_validate import USUAL_FOLDS
 from ...studies.ablation import changed_settings, in_all_repeats, without
 from ...studies.comparability import check_judging, doubts, has_folds, metrics_of
@@ -55,7 +55,7 @@ class _StudyDialog(QDialog):
         self.folds = _count(1, 100, 1, "For small data: cross-validate with so many folds", "None")
         known, headline = metrics_of(document.graph)
         self._metrics = ["", *(name for name in known if name != headline)]
-        self.judge = ComboBox([capitalized(METRIC_TITLES[name or headline]) for name in self._metrics])
+        self.judge = ComboBox([capitalized(metric_title(name or headline)) for name in self._metrics])
         self._notices: list[str] = []
         self.heading = label("Runs", "section")
         self.message = label("", "muted", wrap=True)

@@ -13,11 +13,11 @@ from ....engine.metrics.estimates import Estimate
 from ....nodes.numerals import number_text
 from ...export.formats import FORMATS
 from ...formatting import (
-    METRIC_TITLES,
     capitalized,
     duration_text,
     explained_estimate_text,
     metric_text,
+    metric_title,
     range_text,
     rows_text,
 )
@@ -149,7 +149,7 @@ class Toolbar(QFrame):
         score = (controller.validation or {}).get(name) if controller.validation_holds else None
         estimate = Estimate.within(controller.validation) if score is not None else None
         lead = "best validation" if controller.result else "validation"
-        caption = f"{lead} {METRIC_TITLES[name]}" if name else ""
+        caption = f"{lead} {metric_title(name)}" if name else ""
         if self.width() < _ROOMY_WIDTH and len(caption) > _LONGEST_CAPTION:
             caption = caption.replace("validation", "val.")
         self.figure.setText(metric_text(name, score) if name else "")

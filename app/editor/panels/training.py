@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from PySide6.QtGui import QShowEvent
 
-from ....engine.metrics.table import Metrics
+from ....engine.metrics.table import METRICS, Metrics
 from ....nodes.declaration import TrainingSettings
-from ...formatting import METRIC_TITLES, capitalized, metric_text
+from ...formatting import capitalized, metric_text, metric_title
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemList
@@ -18,12 +18,10 @@ from .form import SettingsForm
 
 def _facts(metrics: Metrics | None) -> dict[str, str]:
     known = metrics or {}
-    facts = {
-        capitalized(title): metric_text(name, known[name]) for name, title in METRIC_TITLES.items() if name in known
-    }
+    facts = {capitalized(metric_title(name)): metric_text(name, known[name]) for name in METRICS if name in known}
     for head, scores in known.get("heads", {}).items():
         name = next(name for name in ("accuracy", "rmse", "loss") if name in scores)
-        facts[f"{head}, {METRIC_TITLES[name]}"] = metric_text(name, scores[name])
+        facts[f"{head}, {metric_title(name)}"] = metric_text(name, scores[name])
     return facts
 
 

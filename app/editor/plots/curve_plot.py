@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ....engine.metrics.table import metric_named
 from ....nodes.numerals import number_text
 from ...formatting import curve_title, metric_text
 from ...runs.curve import CurveData
@@ -108,13 +109,18 @@ class CurvePlot(Chart):
                 steps, ys = series.peaks(max(width // 2, 1), first, last)
             yield Trace(curve, history.along(self.clock, steps), ys, raw=False)
 
+    @property
+    def _metric(self) -> str:
+        """The curve's metric, without the name of the loss that may precede it."""
+        return self.name.rpartition(" ")[2]
+
     def _value_axis(self, shown: NDArray[Any]) -> Axis:
         title = curve_title(self.name)
         if self.logarithmic and self.name.endswith("loss") and shown.min() >= 0 and shown.max() > 0:
             floor = max(shown[shown > 0].min() / 100, 1e-30)
             low, high = span_of(np.log10(shown.clip(floor, 1e300)))
             return Axis(f"{title} (log scale)", (10**low, 10 ** min(high, 305)), log=True, titled_on_screen=False)
-        text = percent_text if self.name.endswith(("accuracy", "coverage")) else None
+        text = percent_text if metric_named(self._metric).in_percent else None
         return Axis(title, span_of(shown), text=text, titled_on_screen=False)
 
     def _describe(self, viewport: Viewport) -> ChartSpec | None:
@@ -159,7 +165,7 @@ class CurvePlot(Chart):
             window = self.window_steps if curve.noisy else 1
             index = np.array([curve.series.nearest(own_step)])
             value = curve.series.means_at(index, window, self._edited_steps(curve))[0]
-            lines.append(TipLine(f"{curve.title}  {metric_text(self.name, value)}", curve.color))
+            lines.append(TipLine(f"{curve.title}  {metric_text(self._metric, value)}", curve.color))
         if self.checkpoints:
             lines.append(TipLine(f"Click to rewind to step {min(self.checkpoints, key=lambda one: abs(one - step)):,}"))
         return lines

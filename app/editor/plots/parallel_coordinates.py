@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ...formatting import metric_text
+from ....engine.metrics.table import metric_named
+from ...formatting import metric_text, metric_title
 from ...studies.results import Candidate, StudyResults
-from ...studies.trials import sign_of
 from ..charts import Axis, ChartSpec, Labels, Layer, Line
 from ..views.study_table import setting_titles, value_text
-from .study import MOST_DRAWN, candidate_text, metric_title
+from .study import MOST_DRAWN, candidate_text
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,11 @@ def _columns(study_results: StudyResults, ranked: Sequence[Candidate]) -> list[_
     ]
     # One run that nearly diverged would squeeze the others' errors into a point.
     scores = [one.score or 0.0 for one in ranked]
-    scale = "log" if sign_of(study_results.metric) < 0 and min(scores) > 0 else None
-    return [*columns, _column(metric_title(study_results), scores, scale, partial(metric_text, study_results.metric))]
+    scale = "log" if metric_named(study_results.metric).lower_is_better and min(scores) > 0 else None
+    return [
+        *columns,
+        _column(metric_title(study_results.metric), scores, scale, partial(metric_text, study_results.metric)),
+    ]
 
 
 def _table(study_results: StudyResults) -> Iterator[Sequence[object]]:

@@ -13,29 +13,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....engine.metrics.estimates import Estimate
+from ....engine.metrics.table import metric_named
 from ....nodes.numerals import number_text
-from ...formatting import METRIC_TITLES, capitalized, count_text, metric_text
+from ...formatting import capitalized, count_text, metric_text, metric_title
 from ...studies.results import Candidate, StudyResults
-from ...studies.trials import sign_of
 from ..charts import Axis, Band, ChartSpec, Color, Layer, Line, Points, Rule, Span, percent_text, span_of
-from ..views.study_table import in_percent, value_text
+from ..views.study_table import value_text
 
 MOST_DRAWN = 200
 _MOST_COLORED, _MOST_POINTS = 5, 120
 
 
-def metric_title(study_results: StudyResults) -> str:
-    return METRIC_TITLES.get(study_results.metric, study_results.metric)
-
-
 def _score_axis(study_results: StudyResults, title: str, span: Span | None = None) -> Axis:
-    return Axis(capitalized(title), span, text=percent_text if in_percent(study_results.metric) else None)
+    return Axis(capitalized(title), span, text=percent_text if metric_named(study_results.metric).in_percent else None)
 
 
 def candidate_text(study_results: StudyResults, candidate: Candidate) -> str:
     """Its number, score and settings, a line each."""
     lines = [
-        f"Trial {candidate.number + 1}: {metric_title(study_results)} "
+        f"Trial {candidate.number + 1}: {metric_title(study_results.metric)} "
         f"{metric_text(study_results.metric, candidate.score)}"
     ]
     lines += [
@@ -88,7 +84,7 @@ def curves(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
         colored.append(Line(shares, mean, width, name=name, color=place, key=numbers))
         # The first validations would take up the scale, and the late differences are what matters.
         late += [(mean - spread)[len(mean) // 8 :], (mean + spread)[len(mean) // 8 :]]
-    title = f"validation {metric_title(study_results)}"
+    title = f"validation {metric_title(study_results.metric)}"
     return ChartSpec(
         f"{capitalized(title)} over training",
         Axis("Share of the run", (0, 1), text=percent_text),
@@ -103,7 +99,7 @@ def sizes(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
         return None
     xs = np.array([max(one.best.parameters or 1, 1) for one in ranked])
     ys, spreads = np.array([one.score or 0.0 for one in ranked]), np.array([one.deviation or 0.0 for one in ranked])
-    merits = sign_of(study_results.metric) * ys
+    merits = metric_named(study_results.metric).sign * ys
     order = np.lexsort((-merits, xs))
     front = order[np.unique(np.maximum.accumulate(merits[order]), return_index=True)[1]]
 
@@ -124,7 +120,7 @@ def sizes(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     return ChartSpec(
         "Score and size",
         Axis("Parameters", (xs.min() / 1.25, xs.max() * 1.25), log=True, text=count_text),
-        _score_axis(study_results, f"{study_results.part_title} {metric_title(study_results)}"),
+        _score_axis(study_results, f"{study_results.part_title} {metric_title(study_results.metric)}"),
         [
             Line(xs[front], ys[front], 1, dashed=True, name="best for their size", color="muted", pickable=False),
             points([place for place, one in enumerate(ranked) if one.number != chosen], 7, "accent"),
@@ -155,7 +151,7 @@ def folds(study_results: StudyResults, chosen: int | None) -> ChartSpec | None:
     low, high = np.array([one.interval or (one.score, one.score) for one in found.values()]).T
     scores = [one.score for one in found.values()]
     layers.append(Points(list(found), scores, 7, interval=(low, high), name="fold", color="validation"))
-    title = metric_title(study_results)
+    title = metric_title(study_results.metric)
     return ChartSpec(
         f"{capitalized(title)} by fold", Axis("Fold", span, whole=True), _score_axis(study_results, title), layers
     )
@@ -168,9 +164,11 @@ def differences(study_results: StudyResults, chosen: int | None) -> ChartSpec | 
     ys = np.array([one - other for one, other in study_results.paired_scores()])
     span, (low, high) = (0.5, len(ys) + 0.5), found["interval"]
     margin = 0.15 * (high - low)  # Or the band would fill the chart.
-    in_points = (lambda share: f"{number_text(100 * share)} points") if in_percent(study_results.metric) else None
+    in_points = (
+        (lambda share: f"{number_text(100 * share)} points") if metric_named(study_results.metric).in_percent else None
+    )
     return ChartSpec(
-        f"{capitalized(study_results.part_title)} {metric_title(study_results)}, with minus without",
+        f"{capitalized(study_results.part_title)} {metric_title(study_results.metric)}, with minus without",
         Axis("Pair of runs", span, whole=True),
         Axis("With minus without", span_of(np.append(ys, [0, low - margin, high + margin])), text=in_points),
         [

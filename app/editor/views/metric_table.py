@@ -10,13 +10,14 @@ from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from ....engine.metrics.estimates import Estimate
-from ....engine.metrics.table import LOWER_IS_BETTER, Metrics
+from ....engine.metrics.table import METRICS, Metrics
+from ...evaluation.score_table import score_table
 from ...formatting import (
-    METRIC_TITLES,
     capitalized,
     explained_estimate_text,
     interval_text,
     metric_text,
+    metric_title,
     verdict_text,
     widening_text,
 )
@@ -34,12 +35,9 @@ def _figure(name: str, value: float | None) -> str:
     return metric_text(name, round(value, 4) + 0.0 if value and name == "r2" else value)
 
 
-def _is_behind(name: str, metrics: Metrics) -> bool:
-    """Whether the model's figure is worse than the baseline's."""
-    ours, theirs = metrics.get(name), metrics["baseline"].get(name)
-    if ours is None or theirs is None:
-        return False
-    return bool(ours > theirs if name in LOWER_IS_BETTER else ours < theirs)
+def _is_behind(name: str, ours: float | None, theirs: float | None) -> bool:
+    """Whether the model's score is worse than the baseline's."""
+    return ours is not None and theirs is not None and METRICS[name].is_better(theirs, ours)
 
 
 def _width(text: str, size: int = 12, bold: bool = False) -> int:
@@ -63,16 +61,17 @@ class MetricTable(QWidget):
         self.setFixedWidth(_LEAST_WIDTH)
 
     def show_metrics(self, metrics: Metrics, headline: str, baseline: str) -> None:
-        names = sorted((name for name in METRIC_TITLES if name in metrics), key=lambda name: name != headline)
+        in_order = {name: metrics[name] for name in (*METRICS, "baseline") if name in metrics}
+        rows = score_table({"model": in_order}, headline).rows
         self.rows = [
-            (capitalized(METRIC_TITLES[name]), _figure(name, metrics[name]), _figure(name, metrics["baseline"][name]))
-            for name in names
+            (capitalized(metric_title(name)), _figure(name, ours), _figure(name, theirs))
+            for name, (ours, theirs) in rows.items()
         ]
-        self._values = [[METRIC_TITLES[name], metrics[name], metrics["baseline"][name]] for name in names]
-        self._behind = {place for place, name in enumerate(names) if _is_behind(name, metrics)}
+        self._values = [[metric_title(name), *row] for name, row in rows.items()]
+        self._behind = {place for place, (name, row) in enumerate(rows.items()) if _is_behind(name, *row)}
         self.estimate = estimate = Estimate.within(metrics)
         self.baseline = f"Baseline: {baseline}"
-        self.verdict = f"{verdict_text(estimate)} on {METRIC_TITLES[headline]}" if estimate else ""
+        self.verdict = f"{verdict_text(estimate)} on {metric_title(headline)}" if estimate else ""
         summary = [explained_estimate_text("", estimate), self.baseline] if estimate else [self.baseline]
         figures = (f"{name} {ours}, baseline {theirs}" for name, ours, theirs in self.rows)
         self.setAccessibleName("; ".join([*figures, *summary]))

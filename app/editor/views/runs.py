@@ -19,7 +19,7 @@ from ....engine.errors import GradwireError
 from ....engine.metrics.estimates import Estimate
 from ....nodes.storage.paths import runs_folder
 from ...authoring.graph_diff import changes, summary
-from ...formatting import METRIC_TITLES, capitalized, count_text, explained_estimate_text, metric_text, range_text
+from ...formatting import capitalized, count_text, explained_estimate_text, metric_text, metric_title, range_text
 from ...jobs import runs
 from ...runs.history import History
 from ...runs.run_folder import RunFolder
@@ -111,7 +111,7 @@ def _cells(run: dict[str, Any]) -> list[tuple[str, Any]]:
 def _score_tip(run: dict[str, Any]) -> str:
     if estimate := Estimate.within(run["validation"]):
         return explained_estimate_text("The best validation", estimate)
-    return f"Best validation {METRIC_TITLES.get(run['headline'], 'loss')}"
+    return f"Best validation {metric_title(run['headline'] or 'loss')}"
 
 
 class RunsPage(QWidget):
@@ -194,7 +194,7 @@ class RunsPage(QWidget):
         listed = list(map(runs.described, folders))
         known = {one["run"]: (Path(one["run"]), one["started"], one["edits"]) for one in listed}
         headline, *others = {one["headline"] for one in listed if one["headline"]} or {""}
-        best = "Best" if others else capitalized(METRIC_TITLES.get(headline, "best"))
+        best = "Best" if others else capitalized(metric_title(headline or "best"))
         table.setHorizontalHeaderLabels([best if at == _BEST else title for at, title in enumerate(_COLUMNS)])
         for place, (folder, described) in enumerate(zip(folders, listed, strict=True)):
             cells = _cells(described)

@@ -9,8 +9,9 @@ from typing import Any
 from PySide6.QtCore import QSortFilterProxyModel, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
+from ....engine.metrics.table import metric_named
 from ....nodes.document import UNSET
-from ...formatting import METRIC_TITLES, capitalized, estimate_text, metric_text
+from ...formatting import capitalized, estimate_text, metric_text, metric_title
 from ...studies.comparability import SET_BY_FOLDS
 from ...studies.results import StudyResults
 from ..state import run_operations
@@ -22,7 +23,7 @@ from ..widgets.controls import ElidedLabel, button, hint_label, label, set_role
 from ..widgets.layouts import column, row
 from ..widgets.text import tooltip
 from ..widgets.theme import font
-from .study_table import SORT_ROLE, Row, TrialsModel, difference_text, in_percent, value_text
+from .study_table import SORT_ROLE, Row, TrialsModel, difference_text, value_text
 
 _VERDICTS = {
     "helps": "It helps.",
@@ -61,9 +62,9 @@ def _finding(study_results: StudyResults) -> str:
     low, high, mean = (difference_text(metric, value) for value in (*found["interval"], found["difference"]))
     verdict = _VERDICTS[found["verdict"]] if study_results.finished else "So far:"
     return (
-        f"{verdict} {capitalized(study_results.part_title)} {METRIC_TITLES.get(metric, metric)} "
+        f"{verdict} {capitalized(study_results.part_title)} {metric_title(metric)} "
         f"is {metric_text(metric, found['with'])} with it and {metric_text(metric, found['without'])} without. "
-        f"The difference is {mean}{' points' * in_percent(metric)}, and lies between {low} and {high} "
+        f"The difference is {mean}{' points' * metric_named(metric).in_percent}, and lies between {low} and {high} "
         "with 95% confidence."
     ) + f" {lost} of {study_results.repeats} pairs are left out, which may bias it." * bool(lost)
 

@@ -10,8 +10,9 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 
 from ....engine.metrics.estimates import Estimate
+from ....engine.metrics.table import metric_named
 from ....nodes.numerals import number_text
-from ...formatting import METRIC_TITLES, capitalized, count_text, metric_text, range_text
+from ...formatting import capitalized, count_text, metric_text, metric_title, range_text
 from ...studies.results import Candidate, StudyResults
 from ...studies.trials import Trial
 from ..widgets.text import tooltip
@@ -57,14 +58,10 @@ def value_text(value: Any) -> str:
     return number_text(value, 6) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
 
 
-def in_percent(metric: str) -> bool:
-    return metric_text(metric, 0).endswith("%")
-
-
 def difference_text(metric: str, value: float, sign: str = "+", digits: int = 3) -> str:
     """Of a metric in percent, it is in points."""
     rounded = float(f"{value:.{digits}g}")
-    return f"{100 * value:{sign}.1f}" if in_percent(metric) else f"{rounded:{sign},g}"
+    return f"{100 * value:{sign}.1f}" if metric_named(metric).in_percent else f"{rounded:{sign},g}"
 
 
 def _state(trials: list[Trial], repeats: int, state: str) -> str:
@@ -101,7 +98,7 @@ def _of_sweep(study_results: StudyResults) -> tuple[list[str], list[Row]]:
     is_known = study_results.plan["metric"] or any(trial.headline for trial in study_results.trials)
     return [
         "Trial",
-        capitalized(METRIC_TITLES.get(metric, metric)) if is_known else "Score",
+        capitalized(metric_title(metric)) if is_known else "Score",
         *titles,
         "Parameters",
     ], rows
@@ -138,7 +135,7 @@ def _of_cross_validation(study_results: StudyResults) -> tuple[list[str], list[R
             cells += [(state, math.inf), *[("", math.inf)] * 3]
         rows.append(Row(cells, [trial]))
     is_known = any(trial.headline for trial in study_results.trials)
-    title = capitalized(METRIC_TITLES.get(metric, metric)) if is_known else "Score"
+    title = capitalized(metric_title(metric)) if is_known else "Score"
     return ["Fold", title, "95% interval", "Baseline", "Rows"], rows
 
 

@@ -8,7 +8,7 @@ from ....engine.metrics.estimates import Estimate
 from ....engine.metrics.table import Metrics
 from ....engine.training import Diverged, Fault
 from ....nodes.numerals import number_text
-from ...formatting import METRIC_TITLES, verdict_text
+from ...formatting import metric_title, verdict_text
 from ..training_setup import TrainingSetup
 from .causes import SAFE_RATE, high_rate, large_factor, large_start
 from .findings import Finding, FindingFix
@@ -55,7 +55,7 @@ def _no_better(setup: TrainingSetup, best: Metrics) -> Iterator[Finding]:
             "baseline",
             head.name,
             "unproven" if estimate.is_ahead else "no better",
-            f"On validation {METRIC_TITLES[estimate.metric]}, the network is {verdict_text(estimate).lower()}, "
+            f"On validation {metric_title(estimate.metric)}, the network is {verdict_text(estimate).lower()}, "
             "which learns nothing.",
             _UNPROVEN if estimate.is_ahead else _NOT_LEARNING,
         )
