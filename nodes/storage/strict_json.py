@@ -7,6 +7,8 @@ import math
 from collections import Counter
 from typing import Any
 
+import pydantic_core
+
 from .limits import DEEPEST_JSON, MOST_JSON_VALUES
 
 
@@ -52,8 +54,9 @@ def parse_json(text: str) -> Any:
     if level:
         raise ValueError("it is nested too deeply")
     try:
-        json.dumps(result, ensure_ascii=False).encode()
-    except UnicodeEncodeError:
+        # json lets a lone surrogate through. After the checks above, pydantic can refuse nothing else.
+        pydantic_core.from_json(text.encode())
+    except ValueError:
         raise ValueError("it holds half of a Unicode character") from None
     return result
 

@@ -1,41 +1,39 @@
 """Keeping a copy of a window's unsaved graph up to date.
 
-The text is made on the UI thread in slices, since a busy Python thread would slow painting more. A thread writes it.
+The UI thread takes the graph's data, and another thread writes it, so that a slow disk holds up no edit.
 """
 
 from __future__ import annotations
 
 import threading
-import time
-from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from PySide6.QtCore import QObject, QTimer
 
 from .....engine.errors import GradwireError
+from .....nodes.document import graph_to_data
 from ...state.document import Document
 from ...state.run_controller import RunController
 from ...widgets.banners import Banners
 from .file_watcher import FileWatcher
-from .piecemeal import text_in_pieces
 from .recovery_copies import RecoveryCopy, RecoveryInfo
 
 _DELAY = 1000
 """Milliseconds from an edit to its copy. Later edits do not put it off."""
-_SLICE_SECONDS = 0.002
 
 
 class _Writer(threading.Thread):
     """It holds nothing of Qt."""
 
-    def __init__(self, copy: RecoveryCopy, facts: RecoveryInfo, pieces: list[str]) -> None:
+    def __init__(self, copy: RecoveryCopy, facts: RecoveryInfo, data: dict[str, Any]) -> None:
         super().__init__(name="autosave", daemon=True)
-        self._copy, self._facts, self._pieces = copy, facts, pieces
+        self._copy, self._facts, self._data = copy, facts, data
         self.trouble = ""
 
     def run(self) -> None:
         try:
-            self._copy.write(self._facts, "".join(self._pieces))
+            self._copy.write(self._facts, self._data)
         except GradwireError as error:
             self.trouble = str(error).partition(" Choose")[0]
 
@@ -48,12 +46,10 @@ class Autosave(QObject):
         self._stale = self._closed = False
         self._of_run: object = None
         self._trouble = ""
-        self._coming: Iterator[str] | None = None
-        self._made: list[str] = []
         self._writer: _Writer | None = None
-        self._due, self._slicer = QTimer(self, singleShot=True, interval=_DELAY), QTimer(self, interval=8)
+        self._due, self._poll = QTimer(self, singleShot=True, interval=_DELAY), QTimer(self, interval=8)
         self._due.timeout.connect(self._begin)
-        self._slicer.timeout.connect(self._work)
+        self._poll.timeout.connect(self._finish)
         document.replaced.connect(self._drop)
         for signal in (document.history.indexChanged, document.history.cleanChanged, document.saved):
             signal.connect(self.note)
@@ -61,7 +57,7 @@ class Autosave(QObject):
 
     @property
     def idle(self) -> bool:
-        return not self._due.isActive() and not self._slicer.isActive()
+        return not self._due.isActive() and not self._poll.isActive()
 
     @property
     def _wanted(self) -> bool:
@@ -94,23 +90,16 @@ class Autosave(QObject):
             self.note()
 
     def _begin(self) -> None:
-        self._stale, self._coming, self._made = False, text_in_pieces(self._document.graph), []
-        self._slicer.start()
+        self._stale = False
+        self.copy = self.copy or RecoveryCopy()
+        self._writer = _Writer(self.copy, self._facts(), graph_to_data(self._document.graph))
+        self._writer.start()
+        self._poll.start()
 
-    def _work(self) -> None:
-        if self._coming:
-            deadline, coming, self._coming = time.monotonic() + _SLICE_SECONDS, self._coming, None
-            for piece in coming:
-                self._made.append(piece)
-                if time.monotonic() > deadline:
-                    self._coming = coming
-                    return
-            self.copy = self.copy or RecoveryCopy()
-            self._writer, self._made = _Writer(self.copy, self._facts(), self._made), []
-            self._writer.start()
-        elif not self._writer or not self._writer.is_alive():
-            self._slicer.stop()
-            self._tell(self._writer.trouble if self._writer else "")
+    def _finish(self) -> None:
+        if self._writer and not self._writer.is_alive():
+            self._poll.stop()
+            self._tell(self._writer.trouble)
             self._writer = None
             if self._stale:
                 self._due.start()
@@ -126,10 +115,10 @@ class Autosave(QObject):
 
     def _halt(self) -> None:
         self._due.stop()
-        self._slicer.stop()
+        self._poll.stop()
         if self._writer:
             self._writer.join()
-        self._coming, self._made, self._writer, self._stale = None, [], None, False
+        self._writer, self._stale = None, False
 
     def _drop(self) -> None:
         self._halt()
@@ -150,7 +139,7 @@ class Autosave(QObject):
         if self._wanted:
             copy, self.copy = self.copy or RecoveryCopy(), None
             with suppress(GradwireError):
-                copy.write(self._facts(), "".join(text_in_pieces(self._document.graph)))
+                copy.write(self._facts(), graph_to_data(self._document.graph))
             copy.release()
         self.close()
 

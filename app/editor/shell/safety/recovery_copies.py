@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import filelock
 import pydantic
@@ -53,7 +53,7 @@ class RecoveryCopy:
     def release(self) -> None:
         self._lock.release(force=True)
 
-    def write(self, facts: RecoveryInfo, text: str) -> None:
+    def write(self, facts: RecoveryInfo, graph_data: dict[str, Any]) -> None:
         with writing(self.folder):
             if not self._lock.is_locked or not self.folder.is_dir():
                 self.release()
@@ -64,6 +64,7 @@ class RecoveryCopy:
         if facts != self._written:
             write_atomically(self.folder / "facts.json", json.dumps(dict(facts)).encode())
             self._written = facts
+        text = json.dumps(graph_data, ensure_ascii=False)
         write_atomically(self.graph_file, text.encode(errors="backslashreplace"))
 
     def facts(self) -> RecoveryInfo:

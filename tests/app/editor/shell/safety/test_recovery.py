@@ -1,6 +1,5 @@
 """Copies of unsaved graphs, and offering them back."""
 
-import json
 import threading
 from pathlib import Path
 
@@ -9,9 +8,8 @@ from PySide6.QtWidgets import QMessageBox
 
 from gradwire.app import api
 from gradwire.app.editor.shell.safety import autosave, recovery_copies, recovery_offer
-from gradwire.app.editor.shell.safety.piecemeal import text_in_pieces
 from gradwire.app.editor.shell.safety.recovery_copies import RecoveryCopy, RecoveryInfo
-from gradwire.nodes.document import Annotate, Annotation, MoveNode, SetPoints, graph_text, graph_to_data
+from gradwire.nodes.document import graph_to_data
 from gradwire.nodes.storage import paths
 from support.samples import HEAD, chain
 
@@ -42,7 +40,7 @@ def copies():
 
 
 def orphan(count, **facts):
-    (copy := RecoveryCopy()).write(RecoveryInfo(**facts), graph_text(network(count)))
+    (copy := RecoveryCopy()).write(RecoveryInfo(**facts), graph_to_data(network(count)))
     copy.release()
     return copy
 
@@ -213,17 +211,3 @@ def test_an_edit_during_a_slow_write_is_not_held_up_or_missed(user, monkeypatch)
     may_end.set()
     user.wait(lambda: user.window.autosave.idle)
     assert copies() == [10]
-
-
-@pytest.mark.parametrize("name", ["spirals", "rednet-50", "long"])
-def test_the_pieces_make_the_graph_as_it_was_when_they_were_asked_for(name):
-    graph = chain("toy", *["relu"] * 1000) if name == "long" else api.new(template=name)
-    graph.extra, graph.other_blocks = {"later": ["é"]}, [{"unknown": "block"}]
-    for body in (graph, *(block.body for block in graph.registry.blocks.values())):
-        body.apply(Annotate("note", Annotation("note", "note", "a\n“b”", (0, 0), (9, 9))))
-        body.apply(SetPoints(body.wires[-1], ((1, 2),)))
-    wanted, pieces = json.loads(graph_text(graph)), text_in_pieces(graph)
-    graph.apply(MoveNode(list(graph.nodes)[-1], (-5, -5)))
-    pieces = list(pieces)
-    assert json.loads("".join(pieces)) == wanted != graph_to_data(graph)
-    assert max(piece.count('"position"') for piece in pieces) <= 100
