@@ -139,9 +139,10 @@ def test_data_whose_own_path_is_in_another_encoding_is_refused_with_the_remedy()
 
 
 @pytest.mark.parametrize(
-    ("encoding", "shape", "name"), [("ascii", "8x8x1", r"\xe9->\u732b"), ("cp1252", "8×8×1", r"é->\u732b")]
+    ("encoding", "shape", "name"),
+    [("ascii", r"8\xd78\xd71", r"\xe9\u2192\u732b"), ("cp1252", "8×8×1", r"é\u2192\u732b")],
 )
-def test_a_console_that_lacks_a_sign_gets_it_spelled_out(encoding, shape, name):
+def test_a_console_that_lacks_a_sign_gets_its_code(encoding, shape, name):
     api.save_graph(api.new(template="digits"), "a.gradwire")
     environment = os.environ | {"PYTHONIOENCODING": encoding}
     shown = subprocess.run([*COMMAND, "check", "a.gradwire"], env=environment, capture_output=True, check=True)
@@ -160,7 +161,7 @@ def test_first_use_without_utf8_and_without_fork(tmp_path, encoding):
     }
     environment |= {
         "LC_ALL": "C",
-        "PYTHONUTF8": "0",
+        "PYTHONUTF8": "",
         "PYTHONCOERCECLOCALE": "0",
         "PYTHONWARNDEFAULTENCODING": "1",
         "PYTHONPATH": os.pathsep.join([str(support / "no_fork"), *filter(None, [os.environ.get("PYTHONPATH")])]),
@@ -172,7 +173,7 @@ def test_first_use_without_utf8_and_without_fork(tmp_path, encoding):
             subprocess.run(making, capture_output=True, check=False)
         if not (tmp_path / WESTERN / "LC_CTYPE").exists():
             pytest.skip("no locale can be made here: Debian has the sources in its package locales")
-        environment |= {"LOCPATH": str(tmp_path), "LC_ALL": WESTERN}
+        environment |= {"LOCPATH": str(tmp_path), "LC_ALL": WESTERN, "PYTHONUTF8": "0"}
     (folder := Path(os.fsdecode("mes réseaux à moi".encode("utf-8" if encoding == "ascii" else encoding)))).mkdir()
     environment["GRADWIRE_HOME"] = str(folder.absolute() / "home")
 
@@ -187,10 +188,8 @@ def test_first_use_without_utf8_and_without_fork(tmp_path, encoding):
         (script,) = folder.glob("* torch/train.py")
         run(script.absolute(), "--epochs=1")
     lines = set(log.read_text(encoding="utf-8").splitlines())
-    # Under ASCII, the command starts itself anew.
-    assert lines == (
-        {"started in cp1252"} if encoding == "cp1252" else {"started in ansi_x3.4-1968", "started in utf-8"}
-    )
+    # Under the C locale, Python turns its UTF-8 mode on.
+    assert lines == {"started in cp1252" if encoding == "cp1252" else "started in utf-8"}
 
     run("-c", "import os; assert not hasattr(os, 'fork'); open(os.devnull).close()")
     assert "no encoding at <string>:1" in log.read_text(encoding="utf-8")

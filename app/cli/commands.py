@@ -1,5 +1,6 @@
 """The commands and their options. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,6 @@ import typer
 
 from . import exchange_commands, run_commands, study_commands
 from .application import app, sentences, show
-from .console import read_names_as_utf8, spell_out_signs
 from .options import (
     AsJson,
     Assignments,
@@ -231,8 +231,9 @@ def doctor(
 
 
 def main() -> None:
-    read_names_as_utf8()
-    spell_out_signs()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
     commands = {
         command.name or command.callback.__name__.replace("_", "-")

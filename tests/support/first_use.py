@@ -6,7 +6,6 @@ python first_use.py editor                open the window, choose a template and
 
 import csv
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -16,11 +15,6 @@ from pathlib import Path
 NAME = "modèle à moi"
 SPECIES = {"Adelie": "Adélie", "Gentoo": "Gentoo → Süd", "Chinstrap": "ひげ"}
 EXPORTS = {"onnx": ".onnx", "numpy": " numpy", "pytorch": " torch", "svg": ".svg", "pdf": ".pdf", "report": ".html"}
-
-
-def spelled(name):
-    """A file's name in the locale's encoding. Under ASCII, it lies on disk in UTF-8 all the same."""
-    return os.fsdecode(name.encode()) if sys.getfilesystemencoding() == "ascii" else name
 
 
 def run(*command):
@@ -43,7 +37,7 @@ def commands(*gradwire):
     assert b"train" in run(*gradwire, "--help")
     assert len(ask("templates")["templates"]) == len(list(resources.TEMPLATES.iterdir())) > 20
 
-    name, table = spelled(NAME), spelled("données d'été.csv")
+    name, table = NAME, "données d'été.csv"
     text = (resources.SAMPLES / "penguins.csv").read_text(encoding="utf-8")
     for plain, own in SPECIES.items():
         text = text.replace(plain, own)
@@ -54,15 +48,15 @@ def commands(*gradwire):
     assert ask("train", graph, "-o", model)["validation"]["accuracy"] > 0.9
     assert [one["state"] for one in ask("runs", graph)["runs"]] == ["finished"]
     assert b"accuracy" in run(*gradwire, "evaluate", model, table)
-    run(*gradwire, "predict", model, table, "-o", answers := spelled("prédictions.csv"))
+    run(*gradwire, "predict", model, table, "-o", answers := "prédictions.csv")
     predicted = [row["prediction"] for row in rows_of(answers)]
     assert set(predicted) == set(SPECIES.values())
 
     for to, ending in EXPORTS.items():
         result = ask("export", model, "--to", to, "-o", name + ending, "--with-data")
-        assert result["files"] and all(Path(spelled(file)).stat().st_size for file in result["files"])
+        assert result["files"] and all(Path(file).stat().st_size for file in result["files"])
         assert to not in ("onnx", "numpy") or result["max_difference"] < 1e-4
-    run(sys.executable, Path(f"{name} numpy", "predict.py"), table, "-o", answers := spelled("à part.csv"))
+    run(sys.executable, Path(f"{name} numpy", "predict.py"), table, "-o", answers := "à part.csv")
     assert [row["prediction"] for row in rows_of(answers)] == predicted
 
     ask("export", model, "--to", "bundle", "-o", f"{name}.gwpack")
