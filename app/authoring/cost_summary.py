@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from ...nodes.declaration import Family
 from ...nodes.document import BlockInput, BlockOutput, Graph, Node
 from ...nodes.lowering import Analysis
-from ...nodes.storage.atomic import write_atomically
+from ...nodes.storage.csv_files import write_csv
 from .memory import memory_at
 
 OPTIMIZER = "/optimiser"
@@ -39,16 +37,6 @@ class Line(NamedTuple):
     node: Node | None
     id: str
     """Within its block. In one that repeats, the repeat's number comes first."""
-
-
-def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """As CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-    csv.writer(text := io.StringIO()).writerows(map(inert, row) for row in rows)
-    write_atomically(path, text.getvalue().encode("utf-8-sig"))
 
 
 class Summary:
@@ -113,4 +101,4 @@ class Summary:
         """A block's row counts what lies within it, so only rows of depth 0 add up to the total."""
         titles = "path", "depth", "name", "type", "output", "parameters", "flops", "memory_bytes", "time_share"
         rows = [(line.path if line.node else "", line.depth, *self.row(line)) for line in lines]
-        write_table(path, [titles, *rows, ("", "", *self.total)])
+        write_csv(path, [titles, *rows, ("", "", *self.total)])

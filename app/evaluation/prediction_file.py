@@ -11,7 +11,7 @@ from ...engine.errors import GradwireError
 from ...nodes.data.locations import locate
 from ...nodes.data.new_rows import table_in
 from ...nodes.runtime.predictions.decoding import check_output
-from ...nodes.runtime.predictions.writing import PredictionJob, write_csv
+from ...nodes.runtime.predictions.writing import PredictionJob, write_predictions
 from ...nodes.runtime.progress import Cancelled
 from ...nodes.runtime.series.windows import Windows
 from ..authoring.graphs import PathLike
@@ -77,7 +77,7 @@ def predict_with_excerpt(
     scores, notices = _scores(job, Scorer(model, *loaded), source, sheet)
     timeline = model.schema.timeline
     excerpt = ExcerptBuilder(Path(output), timeline.horizon if timeline else 0)
-    written = write_csv(job, Path(output), excerpt.add, protect)
+    written = write_predictions(job, Path(output), excerpt.add, protect)
     written["notices"] += notices
     return {**written, **scores}, excerpt.build(scores_by_file(scores), written["notices"], _stretches(job))
 

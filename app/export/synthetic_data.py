@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import math
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from ...nodes.runtime.schema import AnyStep, Schema
 from ...nodes.runtime.series.clock import time_text, times_from
 from ...nodes.runtime.tables.times import DAY, HOUR
 from ...nodes.runtime.target_steps import Classes
+from ...nodes.storage.csv_files import csv_text
 
 OPTIONS = {"header": "yes", "separator": "comma", "decimal": "point", "quotes": "yes", "encoding": "utf-8"}
 """How the tables are written."""
@@ -111,6 +111,6 @@ def made_up_data(schema: Schema, count: int, folder: Path, seed: int = 0) -> Pat
     columns = {name: [_cell(step, row, folder, random) for row in range(rows)] for name, step in steps.items()}
     columns = _series(schema, line, count, columns) if line else columns
     names = list(columns)[::-1]
-    with (folder / "rows.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([names, *zip(*(columns[name] for name in names), strict=True)])
+    text = csv_text([names, *zip(*(columns[name] for name in names), strict=True)])
+    (folder / "rows.csv").write_bytes(text.encode())
     return folder / "rows.csv"

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...engine.metrics.table import Metrics
 from ...engine.training import Stepped, Validated
-from ...nodes.storage.atomic import write_atomically
+from ...nodes.storage.csv_files import write_csv
 from .curve import CurveData
 
 Axis = Literal["step", "epoch", "seconds"]
@@ -108,7 +106,5 @@ class History:
         edits = defaultdict(list)
         for step, said in self.marks:
             edits[step].append(said)
-        # The words in front keep a spreadsheet from reading a node's name as a formula.
         columns["edit"] = [f"then {'; '.join(edits[step])}" if step in edits else "" for step in columns["step"]]
-        csv.writer(text := io.StringIO()).writerows([list(columns), *zip(*columns.values(), strict=True)])
-        write_atomically(path, text.getvalue().encode("utf-8-sig"))
+        write_csv(path, [list(columns), *zip(*columns.values(), strict=True)])

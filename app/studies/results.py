@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 import math
 import statistics
@@ -15,8 +13,7 @@ from typing import Any
 from ...engine.metrics.estimates import Estimate
 from ...engine.metrics.intervals import student_factor
 from ...engine.metrics.table import metric_named
-from ...nodes.runtime.predictions.decoding import as_text
-from ...nodes.storage.atomic import write_atomically
+from ...nodes.storage.csv_files import write_csv
 from ..models.folder_names import without_folders
 from .trials import Settings, Trial
 
@@ -189,11 +186,10 @@ class StudyResults:
             | {"why": trial.why}
             for trial in self.trials
         ]
-        found, text = dict.fromkeys(name for row in rows for name in row), io.StringIO()
+        found = dict.fromkeys(name for row in rows for name in row)
         names = sorted(found, key=lambda name: (name == "why", name == "trial"))
         paths = [str(value) for trial in self.trials for value in (trial.run, *trial.settings.values())]
         cells = [names]
         for row in rows:
             cells.append(["" if row.get(name) is None else without_folders(str(row[name]), paths) for name in names])
-        csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in cells)
-        write_atomically(path, text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig"))
+        write_csv(path, cells)

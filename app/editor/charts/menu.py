@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from functools import partial
 from pathlib import Path
@@ -11,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
-from ....nodes.runtime.predictions.decoding import as_text
-from ...authoring.cost_summary import write_table
+from ....nodes.storage.csv_files import csv_text, escape_rows, write_csv
 from ..state.document import Document
 from ..widgets.dialogs import ask_path
 from ..widgets.text import menu_text
@@ -64,10 +61,8 @@ def ask_and_save_picture(chart: Chart, suffix: str) -> None:
 def _copy_numbers(chart: Chart) -> None:
     """With tabs between the cells, as spreadsheets paste them."""
     if chart.spec:
-        writer = csv.writer(text := io.StringIO(), dialect="excel-tab", lineterminator="\n")
-        for cells in table_of(chart.spec, chart.layers):
-            writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
-        QApplication.clipboard().setText(text.getvalue())
+        rows = escape_rows(table_of(chart.spec, chart.layers))
+        QApplication.clipboard().setText(csv_text(rows, "\t"))
         _document_of(chart).informed.emit("Copied the chart's numbers. Paste them into a spreadsheet.")
 
 
@@ -76,7 +71,7 @@ def ask_and_save_numbers(chart: Chart) -> None:
     if spec and (path := _ask_file(chart, ".csv", "Table (*.csv)")):
         document = _document_of(chart)
         with document.showing_refusal():
-            write_table(path, table_of(spec, layers))
+            write_csv(path, table_of(spec, layers))
             document.informed.emit(f"Saved {path}.")
 
 

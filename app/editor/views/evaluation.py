@@ -12,7 +12,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from ...authoring.cost_summary import write_table
+from ....nodes.storage.csv_files import write_csv
 from ...evaluation.chart_data import ALL_SAMPLES, ChartData, Selection
 from ...evaluation.importance import Importance
 from ...formatting import rows_text
@@ -127,9 +127,9 @@ class EvaluationPage(QWidget):
         """Write the numbers of the chart or table that is in view, or the metrics if there is none."""
         chart = self.importance.chart if self.view == IMPORTANCE else self.chart
         if self.view == CLASSES:
-            write_table(path, self.table.rows())
+            write_csv(path, self.table.rows())
         else:
-            write_table(path, table_of(chart.spec, chart.layers) if chart.spec else self.metrics.table())
+            write_csv(path, table_of(chart.spec, chart.layers) if chart.spec else self.metrics.table())
 
     def ask(self) -> None:
         if self._stale and not self._waiting and self._controller.run and any(map(QWidget.isVisible, self.watchers)):

@@ -10,7 +10,7 @@ from PySide6.QtGui import QPainter, QShowEvent
 from PySide6.QtWidgets import QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from ....nodes.lowering import Problem
-from ...authoring.cost_summary import write_table
+from ....nodes.storage.csv_files import write_csv
 from ..state.document import Document
 from ..widgets.containers import DynamicBox, ScrollPage
 from ..widgets.controls import label
@@ -96,7 +96,7 @@ class ProblemsPage(QWidget):
 
     def save_table(self, path: Path) -> None:
         rows = ((one.severity, one.node, one.message) for one in self._model.problems)
-        write_table(path, [("severity", "node", "message"), *rows])
+        write_csv(path, [("severity", "node", "message"), *rows])
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()

@@ -22,7 +22,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QFontMetrics, QPainter, QPen, QPolygonF, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from ...authoring.cost_summary import write_table
+from ....nodes.storage.csv_files import write_csv
 from ...evaluation.chart_data import ALL_SAMPLES, SamplePrediction
 from ...inspection.saliency import GRAD_CAM, SALIENCY
 from ...inspection.watcher import place_of
@@ -190,7 +190,7 @@ class SamplesPage(QListWidget):
         for one in self.verdicts:
             cells = (one.card.facts.get(name, "") for name in names)
             rows.append([one.card.name, one.truth, one.prediction, float(f"{one.error:.7g}"), *cells])
-        write_table(path, rows)
+        write_csv(path, rows)
 
     def drawing(self) -> Drawing | None:
         """Return all the samples that are listed as a picture, under their caption."""

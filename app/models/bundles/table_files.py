@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import gzip
 import io
 import json
@@ -25,6 +24,7 @@ from ....nodes.runtime.progress import report
 from ....nodes.runtime.tables.dialects import SEPARATORS
 from ....nodes.runtime.tables.json_lines import cell_text
 from ....nodes.runtime.tables.table import Table
+from ....nodes.storage.csv_files import csv_text
 from ....nodes.storage.files import open_data
 
 Kind = Literal["text", "json", "parquet", "workbook"]
@@ -84,10 +84,9 @@ def _as_number(cell: str) -> float | int | None:
 
 
 def _text(extract: Extract, encoding: str) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=SEPARATORS[separator_for(extract.table)], lineterminator="\n")
-    writer.writerows(extract.rows(with_header=extract.table.layout.header))
-    return text.getvalue().encode(encoding)
+    """The copy is data to train on, so its cells are not escaped, and it keeps the node's separator and encoding."""
+    rows = extract.rows(with_header=extract.table.layout.header)
+    return csv_text(rows, SEPARATORS[separator_for(extract.table)]).encode(encoding)
 
 
 def _json_value(cell: str) -> float | str | None:

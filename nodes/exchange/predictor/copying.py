@@ -14,9 +14,10 @@ from typing import Any
 from ....engine import errors, graph, heads
 from ....engine.backends import reference, resources
 from ... import numerals, runtime
-from ...storage import atomic, file_names, files, limits, size_checks
+from ...storage import atomic, csv_files, file_names, files, limits, size_checks
 
-COPIED = (errors, graph, heads, resources, reference, numerals, atomic, file_names, files, limits, size_checks, runtime)
+_STORAGE = (atomic, csv_files, file_names, files, limits, size_checks)
+COPIED = (errors, graph, heads, resources, reference, numerals, *_STORAGE, runtime)
 """Modules, and packages with all that is in them."""
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,9 +19,6 @@ from ..target_steps import Mask
 from .mask_files import MaskWriter
 
 PredictedColumns = dict[str, list[Any]]
-
-_FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
-_NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?%?|-+")
 
 
 @dataclass(frozen=True)
@@ -47,16 +43,6 @@ def finite_samples(predicted: Sequence[Predicted]) -> NDArray[np.bool_]:
     """The samples whose predictions are all finite."""
     each = [np.isfinite(one.values).all(axis=tuple(range(1, one.values.ndim))) for one in predicted]
     return np.asarray(np.all(each, axis=0))
-
-
-def as_text(cell: str) -> str:
-    """A spreadsheet shows a cell as text if an apostrophe leads it. Numbers need none."""
-    return f"'{cell}" if cell.startswith(_FORMULA_START) and not _NUMBER.fullmatch(cell) else cell
-
-
-def cell_texts(cells: list[Any]) -> list[str]:
-    """A column of numbers, strings and None, as a CSV file has it."""
-    return ["" if cell is None else as_text(cell) if isinstance(cell, str) else f"{cell:.9g}" for cell in cells]
 
 
 def _classes(head: Head, target: Field, values: NDArray[Any], suffix: str) -> PredictedColumns:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
-import csv
-import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,14 +10,13 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from ...storage.atomic import open_atomically
-from ...storage.file_names import legible
+from ...storage.csv_files import write_csv
 from ...storage.size_checks import require_room
 from ..new_rows.rows import NewRows, UnusableFile
 from ..progress import report
 from ..row_warnings import RowWarning, texts_on
 from ..samples import Samples
-from .decoding import Predicted, PredictedColumns, as_text, cell_texts, columns_of, finite_samples
+from .decoding import Predicted, PredictedColumns, columns_of, finite_samples
 from .mask_files import Guard, MaskFiles
 
 FILE_COLUMN, WARNINGS_COLUMN = "file", "warnings"
@@ -124,7 +120,6 @@ class OutputBlocks:
         first = job.readable[0]
         example = job.predict(first.samples, np.arange(min(job.batch_size, len(first.samples))))
         self.predicted_names = list(columns_of([one.part(slice(0)) for one in example]))
-        self.has_masks = any(one.mask for one in example)
         self._has_file_column = any(file.file for file in job.files)
         self._given_names = list({name: None for rows in job.readable for name in rows.given(slice(0))})
         width = len(self._given_names) + sum(one.values[0].size for one in example)
@@ -145,21 +140,6 @@ class OutputBlocks:
             taken.add(name)
             given.append(name)
         return [*first, *given, *last]
-
-    def is_ascii(self) -> bool:
-        """Whether all cells will be, but for the paths of masks."""
-        texts = self.header(True)
-        for file in self._files:
-            texts.append(file.file)
-            if isinstance(file, UnusableFile):
-                texts.append(file.why)
-                continue
-            texts += [warning.text for warning in file.warnings]
-            for start in range(0, len(file.usable), _CELLS_AT_ONCE):
-                columns = file.given(slice(start, start + _CELLS_AT_ONCE)).values()
-                if not all("".join(cells).isascii() for cells in columns):
-                    return False
-        return "".join(texts).isascii()
 
     def _given(self, file: str, cells: dict[str, list[str]], count: int) -> list[list[str]]:
         columns = [cells.get(name) or [""] * count for name in self._given_names]
@@ -245,34 +225,29 @@ def _write(
     job: PredictionJob, output: Path, force_warnings: bool, watch: Watcher | None, protect: Guard | None
 ) -> WrittenPredictions:
     count = blank = 0
-    with MaskFiles(output, protect) as masks, open_atomically(output) as file:
+
+    def rows(masks: MaskFiles) -> Iterator[Sequence[object]]:
+        nonlocal count, blank
         blocks = OutputBlocks(job, masks)
         with_warnings = force_warnings or blocks.has_warnings
         header = blocks.header(with_warnings)
-
-        def write_rows(rows: Any) -> None:
-            text = io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows(rows)
-            content = text.getvalue()
-            file.write((content if content.isascii() else legible(content)).encode())
-
-        # Excel needs the byte-order mark to see UTF-8, and other programs are better off without it.
-        if not blocks.is_ascii() or (blocks.has_masks and not output.stem.isascii()):
-            file.write(codecs.BOM_UTF8)
-        write_rows([map(as_text, header)])
+        yield header
         for block in blocks:
             if any(block.warnings) and not with_warnings:
                 raise _LateWarning
-            write_rows(zip(*map(cell_texts, block.columns(with_warnings)), strict=True))
+            yield from zip(*block.columns(with_warnings), strict=True)
             count, blank = count + len(block.warnings), blank + block.blank
             if watch:
                 watch(header, block)
         report("Predicting", 1)
+
+    with MaskFiles(output, protect) as masks:
+        write_csv(output, rows(masks), "{:.9g}".format)
     notices = job.notices + [f"The masks are in {folder}." for folder in masks.folders] + closing_notices(blank, count)
     return {"rows": count, "file": str(output), "notices": notices}
 
 
-def write_csv(
+def write_predictions(
     job: PredictionJob, output: Path, watch: Watcher | None = None, protect: Guard | None = None
 ) -> WrittenPredictions:
     """Write every row with its predictions. The file appears whole or not at all, and so do masks beside it."""

@@ -21,7 +21,7 @@ from ....engine.graph.random import key_for
 from ....engine.heads import Head
 from ...storage.files import reading
 from ..predictions.decoding import Predicted, check_output
-from ..predictions.writing import PredictionJob, WrittenPredictions, as_records, write_csv
+from ..predictions.writing import PredictionJob, WrittenPredictions, as_records, write_predictions
 from ..samples import Samples
 from ..schema import Schema, schema_from_json
 from .readers import read_request
@@ -108,7 +108,7 @@ class Predictor:
 
     def write(self, data: Any, output: str | os.PathLike[str], **options: Any) -> WrittenPredictions:
         check_output(Path(output), Path(data) if isinstance(data, str | os.PathLike) else None, self._schema)
-        return write_csv(self._job(data, options), Path(output))
+        return write_predictions(self._job(data, options), Path(output))
 
 
 def _warn(notices: list[str]) -> None:

@@ -27,7 +27,7 @@ def model():
 
 def predicted(model, path):
     result = api.predict(model, path, "out.csv", device="numpy")
-    with Path("out.csv").open(newline="") as file:
+    with Path("out.csv").open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file)), result["notices"]
 
 

@@ -1,4 +1,3 @@
-import csv
 import json
 from collections import Counter
 from pathlib import Path
@@ -21,6 +20,7 @@ from gradwire.app.studies.sampler import propose
 from gradwire.engine.metrics.intervals import student_factor
 from gradwire.nodes.data.splitting import splits
 from gradwire.nodes.document import graph_to_data
+from support.samples import written
 
 SHORT = {"training.epochs": 4}
 GRID = {"dense_1.units": [4, 16], "training.learning_rate": "0.001,0.03"}
@@ -50,7 +50,7 @@ def test_a_grid_is_ordinary_runs_and_survives_a_lost_worker_and_an_interruption(
     assert alone["validation"]["accuracy"] == plain["best"]["score"]
     assert plain["best"]["score"] == max(trial["validation"]["accuracy"] for trial in plain["trials"])
     assert {run["run"] for run in api.runs(spirals)["runs"]} == {trial["run"] for trial in plain["trials"]}
-    assert [float(row["loss"]) for row in csv.DictReader(Path("t.csv").read_text().splitlines())] == scores(plain)
+    assert [float(row["loss"]) for row in written("t.csv")] == scores(plain)
 
     killed, ended = [], []
 

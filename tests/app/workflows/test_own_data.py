@@ -9,7 +9,6 @@ import pytest
 from gradwire import resources
 from gradwire.app import api
 from gradwire.engine.heads import Head
-from gradwire.nodes.runtime.predictions.decoding import as_text
 from support.samples import same_weights, write_houses, written
 
 
@@ -96,7 +95,6 @@ def test_predictions_keep_every_row_and_cell_and_run_no_formula():
     assert list(first.values())[:4] == ["01234", "1234567890123456789", "'=1+1", "-1.50"]
     assert (first["prediction"], second["prediction"], second["'=note"]) == ("Adelie", "Gentoo", "'@é")
     assert sum(float(value) for name, value in first.items() if name.startswith("probability_")) == pytest.approx(1)
-    assert [as_text(cell) for cell in ("-2+3", "+cmd", "-1e5", "-")] == ["'-2+3", "'+cmd", "-1e5", "-"]
 
     before = Path("m.gwmodel").read_bytes()
     for output, words in (("new.csv", "is the data itself"), ("m.gwmodel", "not a CSV file")):
