@@ -11,7 +11,7 @@ from typing import Any
 from ...engine.backends import available_threads, open_backend
 from ...engine.errors import GradwireError
 from ..worker import trial_process
-from ..worker.client import spawn
+from ..worker.spawning import spawn
 from ..worker.trial_process import DeviceSlot
 
 _EXIT_SECONDS = 20

@@ -18,6 +18,8 @@ from ...nodes.data import PreparedData
 from ...nodes.document import Graph, graph_from_data, graph_to_data
 from ...nodes.library import REGISTRY
 from ...nodes.runtime.progress import Cancelled, listening
+from ..editor_service.prediction import write_predictions
+from ..editor_service.relocation import take_along
 from ..inspection.try_it import InputForm
 from ..models.model_file import TrainedModel, read_model
 from ..models.weights.hub import DOWNLOADING
@@ -30,8 +32,6 @@ from ..runs.training_setup import TrainingSetup
 from . import messages
 from .channel import CLOSED, Inbox
 from .evaluator import Evaluator
-from .prediction import write_predictions
-from .relocation import take_along
 from .run_monitor import RunMonitor
 from .stored_run import StoredRun, StoredWeights
 

@@ -15,6 +15,8 @@ from ....nodes.document import Graph, graph_from_data, graph_to_data
 from ....nodes.library import REGISTRY
 from ....nodes.storage import paths
 from ...authoring.graph_diff import becoming, changes
+from ...editor_service.client import WorkerClient
+from ...editor_service.relocation import take_along
 from ...inspection.focus import Focus
 from ...inspection.views import BOUNDARY, OVERVIEW
 from ...models.weights.hub import DOWNLOADING
@@ -22,8 +24,6 @@ from ...runs.checkpoints import Checkpoint
 from ...runs.relinking import with_data_of
 from ...runs.run_folder import RunFolder
 from ...worker import messages
-from ...worker.client import Worker
-from ...worker.relocation import take_along
 from .document import Document
 from .job_queue import JobQueue, News
 from .live_edits import LiveEdits
@@ -62,7 +62,7 @@ class RunController(QObject, RunState):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._document = document
-        self._worker: Worker | None = None
+        self._worker: WorkerClient | None = None
         self.job_queue = JobQueue(self, document, self._send)
         self._start_paused = False
         self.speed = next(iter(SPEEDS))
@@ -154,10 +154,10 @@ class RunController(QObject, RunState):
             return node in self._following.trained.analysis.nodes
         return self._following.trained.has(node, self._document.analysis)
 
-    def warm_up(self) -> Worker:
+    def warm_up(self) -> WorkerClient:
         """Start the process ahead of need, since it takes a moment."""
         if self._worker is None or not self._worker.alive:
-            self._worker = Worker()
+            self._worker = WorkerClient()
             self._worker.send(SPEEDS[self.speed])
             self._timer.start()
         return self._worker

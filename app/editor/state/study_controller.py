@@ -24,7 +24,7 @@ from ...studies.results import Candidate, StudyResults
 from ...studies.store import load_results, studies_in
 from ...studies.trials import run_prefix
 from ...worker.channel import CLOSED, Channel
-from ...worker.client import last_words, spawn
+from ...worker.spawning import last_log_line, spawn
 from .document import Document
 from .run_controller import Phase, RunController
 
@@ -198,7 +198,7 @@ class StudyController(QObject):
                     if self._resumed:
                         self._document.informed.emit(_ANEW)
             elif self._host:
-                lost = f"The study's process ended{last_words(self._host[2])}. Resume takes it up again."
+                lost = f"The study's process ended{last_log_line(self._host[2])}. Resume takes it up again."
                 self._end(study_host.StudyEnded([], lost) if message is CLOSED else message)
         self.changed.emit()
 

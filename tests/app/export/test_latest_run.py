@@ -12,8 +12,8 @@ from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.cli.commands import app
 from gradwire.app.editor.state.own_runs import OwnRuns
+from gradwire.app.editor_service.relocation import take_along
 from gradwire.app.runs.launcher import Launcher
-from gradwire.app.worker.relocation import take_along
 from gradwire.nodes.document import Describe
 from support.samples import write_houses
 

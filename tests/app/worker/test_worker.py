@@ -5,15 +5,15 @@ from pathlib import Path
 import pytest
 
 from gradwire.app import api
+from gradwire.app.editor_service.client import WorkerClient
 from gradwire.app.worker import messages
-from gradwire.app.worker.client import Worker
 from gradwire.nodes.document import graph_to_data
 from support.samples import HEAD, branching, chain, same_weights
 
 
 @pytest.fixture
 def worker():
-    worker = Worker()
+    worker = WorkerClient()
     yield worker
     worker.close()
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ...nodes.runtime.progress import Cancelled, listening
 from ..evaluation.prediction_file import predict_with_excerpt
 from ..models.model_file import TrainedModel
-from .messages import CancelPrediction, Event, NotPredicted, Predict, Predicted, Predicting
+from ..worker.messages import CancelPrediction, Event, NotPredicted, Predict, Predicted, Predicting
 
 _REPORT_SECONDS = 0.1
 

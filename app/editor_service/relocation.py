@@ -11,7 +11,7 @@ from ..runs.run_folder import RunFolder
 from ..studies.relocation import copy_study
 from ..studies.store import studies_in
 from ..studies.trials import run_prefix
-from .messages import CopyRuns, MoveRuns
+from ..worker.messages import CopyRuns, MoveRuns
 
 
 def _copy(command: CopyRuns) -> tuple[dict[Path, Path], str]:

@@ -16,12 +16,12 @@ from ..cluster.remote import CommandWithModel
 from ..cluster.remote_session import RemoteSession
 from ..runs.launcher import Launcher
 from ..runs.run_folder import RunFolder
-from . import messages
-from .channel import Channel
-from .evaluator import Evaluator
+from ..worker import messages
+from ..worker.channel import Channel
+from ..worker.evaluator import Evaluator
+from ..worker.run_monitor import RunMonitor
+from ..worker.server import Server
 from .relocation import take_along
-from .run_monitor import RunMonitor
-from .server import Server
 
 _WARM_UP = ("dense, relu", "relu", "mean of all", "softmax loss", "adam", "convolution with bias, relu")
 _EXCHANGE_SECONDS, _STOP_SECONDS = 0.05, 60

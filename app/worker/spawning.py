@@ -1,0 +1,70 @@
+"""Starting a child process that talks over a channel, and telling how it ended."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import IO
+
+from ..process import python_running
+from .channel import Channel
+
+_LOG_TAIL = 18_000
+
+
+def _launch_script(module: str) -> str:
+    """Nothing that a library prints may land among the events, so the pipes move aside before the first import."""
+    return f"""
+import contextlib, os, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+if hasattr(os, "nice"):
+    os.nice(5)  # Training takes every core, and the window must come first.
+with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "r+b", 0) as rank:
+    rank.write(b"800")  # When memory runs out, Linux is to end this and not the window.
+pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+os.dup2(2, 1)
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, a library that looks at a pipe waits while it is read.
+sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
+from {module} import serve
+serve(*pipes)
+"""
+
+
+def spawn(
+    module: str, log: IO[bytes] | int, environment: Mapping[str, str] | None = None
+) -> tuple[subprocess.Popen[bytes], Channel]:
+    """A fresh interpreter in which the module's `serve` has the other end of the channel."""
+    command, pipe = python_running(_launch_script(module)), subprocess.PIPE
+    variables, nice = os.environ | dict(environment or {}), getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)
+    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=variables, creationflags=nice)
+    assert process.stdout is not None and process.stdin is not None
+    return process, Channel(process.stdout, process.stdin)
+
+
+def log_tail(log: IO[bytes]) -> str:
+    log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL))
+    return log.read().decode(errors="replace").strip()
+
+
+def last_log_line(log: IO[bytes]) -> str:
+    """Of a process that has died, as the end of a sentence."""
+    lines = log_tail(log).splitlines()
+    return f": {lines[-1][:300]}" if lines else ", perhaps for lack of memory"
+
+
+def exit_text(status: int, log: IO[bytes]) -> str:
+    """What a process wrote before a signal struck it is seldom the cause, unless a library gave up on memory."""
+    smaller = "If that recurs, use a smaller network or batch."
+    last = log_tail(log).partition("Fatal Python error")[0].strip().rpartition("\n")[2]
+    if re.search("bad_alloc|MemoryError|(?i:allocat.* memory|memory allocat|out of memory)", last):
+        return f"for lack of memory. {smaller}"
+    with suppress(ValueError):
+        if status < 0 and (struck := signal.Signals(-status).name) != "SIGKILL":
+            return f"with the signal {struck}. If that recurs, try the device NumPy, and please report it."
+    if status < 0:
+        return f"because it was killed, perhaps for lack of memory. {smaller}"
+    return f"with status {status}{last_log_line(log)}. {smaller}"
