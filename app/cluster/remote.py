@@ -123,28 +123,30 @@ _mailboxes = defaultdict[str, _Mailbox](_Mailbox)
 
 
 class _RemoteServer(Server):
-    def __init__(self, mailbox: _Mailbox, scratch: Path, data: PreparedData, threads: int) -> None:
-        super().__init__(mailbox)
-        self._scratch, self.data, self.threads = scratch, data, threads
+    """Keeps the files that commands name in a scratch folder, and sends models back instead of writing them."""
 
-    def obey(self, command: messages.Command | Upload) -> None:
-        scratch = self._scratch
+    def __init__(self, mailbox: _Mailbox, scratch: Path, data: PreparedData, threads: int) -> None:
+        super().__init__(mailbox, threads, data)
+        self._scratch = scratch
+
+    def handle(self, command: messages.Command | Upload) -> None:
+        scratch, connection = self._scratch, self.connection
         match command:
             case Upload(name, content):
                 _put(scratch, name, content)
-                return
+            case messages.SaveModel() | messages.Predict():
+                file = scratch / "asked.gwmodel"
+                with connection.reporting_errors(command):
+                    self.driver.model_for(command).save(file)
+                    connection.channel.send((connection.run_number, CommandWithModel(command, file.read_bytes())))
             case messages.Start():
-                command = replace(command, graph=_placed(command.graph, scratch), runs_folder=scratch)
+                super().handle(replace(command, graph=_placed(command.graph, scratch), runs_folder=scratch))
             case messages.Edit():
-                command = replace(command, graph=_placed(command.graph, scratch))
+                super().handle(replace(command, graph=_placed(command.graph, scratch)))
             case messages.Watch(attempt=attempt) if attempt and attempt.file:
-                command = replace(command, attempt=replace(attempt, file=scratch / attempt.file))
-        super().obey(command)
-
-    def save(self, command: messages.SaveModel | messages.Predict) -> None:
-        with self.refusing(command):
-            self.model_for(command).save(file := self._scratch / "asked.gwmodel")
-            self.channel.send((self.runs, CommandWithModel(command, file.read_bytes())))
+                super().handle(replace(command, attempt=replace(attempt, file=scratch / attempt.file)))
+            case _:
+                super().handle(command)
 
 
 def host(token: str, data: PreparedData, threads: int) -> None:

@@ -17,6 +17,7 @@ from ..worker.messages import (
     Failed,
     Moved,
     MoveRuns,
+    NewRun,
     NotPredicted,
     Predict,
     Predicted,
@@ -26,7 +27,6 @@ from ..worker.messages import (
     Saved,
     SaveModel,
     Start,
-    View,
 )
 from ..worker.spawning import exit_text, log_tail, spawn
 
@@ -42,10 +42,11 @@ class WorkerClient:
         """Whether it has been given anything to write, which it must be left to finish."""
         self._runs = 0
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self.process, self._channel = spawn(f"{__package__}.relay", self._log)
+        self.process, self._channel = spawn(f"{__package__}.server", self._log)
 
     def send(self, command: Command) -> None:
-        self._runs += isinstance(command, Start | Reopen | View)
+        if isinstance(command, NewRun):
+            self._runs += 1
         self.has_written |= isinstance(command, Start | Reopen | SaveModel | Predict | MoveRuns | CopyRuns)
         self._channel.send(command)
 

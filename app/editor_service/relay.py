@@ -1,145 +1,107 @@
-"""The worker process. It trains a run itself, or passes messages between the window and a cluster."""
+"""Passing messages between a window and its run on a cluster."""
 
 from __future__ import annotations
 
-import faulthandler
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import IO
 
-from ...engine.backends import open_backend
-from ...engine.checks import CASES, CaseRun
 from ...engine.errors import GradwireError
-from ...nodes.storage import paths
 from ..cluster.remote import CommandWithModel
 from ..cluster.remote_session import RemoteSession
+from ..models.model_file import TrainedModel
 from ..runs.launcher import Launcher
 from ..runs.run_folder import RunFolder
 from ..worker import messages
-from ..worker.channel import Channel
-from ..worker.evaluator import Evaluator
-from ..worker.run_monitor import RunMonitor
-from ..worker.server import Server
-from .relocation import take_along
+from ..worker.run_driver import RunDriver
 
-_WARM_UP = ("dense, relu", "relu", "mean of all", "softmax loss", "adam", "convolution with bias, relu")
-_EXCHANGE_SECONDS, _STOP_SECONDS = 0.05, 60
-_DONE_HERE = (
-    messages.Start,
-    messages.Reopen,
-    messages.View,
-    messages.FindData,
-    messages.Experiment,
-    messages.MoveRuns,
-    messages.CopyRuns,
-)
+EXCHANGE_SECONDS, _STOP_SECONDS = 0.05, 60
+
+_Write = Callable[[messages.SaveModel | messages.Predict, TrainedModel], None]
 
 
-class _Relay(Server):
-    def __init__(self, channel: Channel) -> None:
-        super().__init__(channel)
+class ClusterRelay:
+    """Forwards commands and events while a run is on a cluster, and hands the run to the local driver when it ends.
+
+    `write` carries out a command to save or predict, once the cluster has sent the model for it.
+    """
+
+    def __init__(self, driver: RunDriver, write: _Write) -> None:
+        self._driver, self._connection, self._write = driver, driver.connection, write
         self.session: RemoteSession | None = None
         self._decisions: list[messages.SetDecision] = []
 
-    def patience(self) -> float | None:
-        return _EXCHANGE_SECONDS if self.session and not self.experiment else super().patience()
-
-    def start(self, command: messages.Start | messages.Reopen) -> None:
-        if not isinstance(command, messages.Start) or command.scheduler is None:
-            super().start(command)
-            return
-        self.leave_run()
-        self._decisions, self.report_wanted = [], False
-        self.session = RemoteSession(command, command.scheduler, self.on_progress)
-        for first in (self.pace, self.watch, command):
+    def start(self, command: messages.Start, scheduler: str) -> None:
+        """Leave the local run, and start one on the cluster with the same pace and watch."""
+        driver = self._driver
+        driver.leave()
+        self._decisions, driver.reporter.wanted = [], False
+        self.session = RemoteSession(command, scheduler, self._connection.report_stage)
+        for first in (driver.pace, driver.reporter.watch, command):
             self.session.send(first)
 
-    def obey(self, command: messages.Command) -> None:
-        if not self.session or isinstance(command, _DONE_HERE):
-            super().obey(command)
-            return
+    def forward(self, session: RemoteSession, command: messages.Command) -> None:
+        """Send a command to the cluster, and keep from it what must still hold when the run comes back."""
         match command:
             case messages.SetPace():
-                self.pace = command
+                self._driver.pace = command
             case messages.Watch():
-                self.watch = command
+                self._driver.reporter.watch = command
             case messages.SetDecision():
                 self._decisions.append(command)
         try:
-            self.session.send(command)
+            session.send(command)
         except GradwireError as error:
-            self.send((messages.NotEdited if isinstance(command, messages.Edit) else messages.Refused)(str(error)))
+            answer = messages.NotEdited if isinstance(command, messages.Edit) else messages.Refused
+            self._connection.send(answer(str(error)))
 
-    def work(self) -> None:
-        if self.session:
-            self._pass_on(self.session)
-        super().work()
-
-    def _pass_on(self, session: RemoteSession, *, staying: bool = True) -> None:
+    def exchange(self, *, load_when_ended: bool = True) -> None:
+        """Deliver the commands that wait, and pass the cluster's events on to the window."""
+        if (session := self.session) is None:
+            return
         for event in session.receive():
             if isinstance(event, CommandWithModel):
-                with self.refusing(event.command):
-                    self.deliver(event.command, session.payload.model(event.content))
+                with self._connection.reporting_errors(event.command):
+                    self._write(event.command, session.payload.model(event.content))
             elif isinstance(event, messages.Ended | messages.Failed):
-                self._close_session()
-                self.send(replace(event, has_weights=False) if isinstance(event, messages.Failed) else event)
-                if staying and session.folder and isinstance(event, messages.Ended):
-                    self._take_home(session.folder, event)
+                self.close()
+                self._connection.send(
+                    replace(event, has_weights=False) if isinstance(event, messages.Failed) else event
+                )
+                if load_when_ended and session.folder and isinstance(event, messages.Ended):
+                    self._load_locally(session.folder, event)
             else:
-                self.send(event)
+                self._connection.send(event)
 
-    def _take_home(self, folder: RunFolder, end: messages.Ended) -> None:
+    def _load_locally(self, folder: RunFolder, ended: messages.Ended) -> None:
         """The views, saving and exporting then go on from this machine."""
         try:
             run = Launcher().resume(folder)
         except GradwireError as error:
-            self.send(messages.Refused(f"The run is in {folder.path}, but cannot be looked into here. {error}"))
+            reason = f"The run is in {folder.path}, but cannot be looked into here. {error}"
+            self._connection.send(messages.Refused(reason))
             return
         folder.release()
-        run.state, run.findings = end.result["state"], end.findings
+        run.state, run.findings = ended.result["state"], ended.findings
         for decision in self._decisions:
             run.decide(decision.loss, decision.settings)
-        self.run, self.monitor, self.evaluator, self.ended = run, RunMonitor(run, self.watch), Evaluator(run), end
+        self._driver.attach(run)
+        self._driver.ended = ended
 
-    def _close_session(self) -> None:
-        session, self.session = self.session, None
-        if session:
-            session.close()
-
-    def move(self, command: messages.MoveRuns | messages.CopyRuns) -> None:
-        if not self.session or not self.session.folder:
-            super().move(command)
-            return
-        self.session.folder, moved, trouble = take_along(command, self.session.folder, training=True)
-        self.send(messages.Moved(moved, trouble))
-
-    def save(self, command: messages.SaveModel | messages.Predict) -> None:
-        self.session.send(command) if self.session else super().save(command)
-
-    def end(self) -> None:
+    def stop(self) -> None:
+        """Stop the run on the cluster, if there is one, and wait until its last checkpoint is here."""
         deadline = time.monotonic() + _STOP_SECONDS
         with suppress(GradwireError):
             if self.session and self.session.folder:
                 self.session.send(messages.Stop())
             while self.session and self.session.folder and time.monotonic() < deadline:
-                self._pass_on(self.session, staying=False)
-                time.sleep(_EXCHANGE_SECONDS)
-        self._close_session()
-        super().end()
+                self.exchange(load_when_ended=False)
+                time.sleep(EXCHANGE_SECONDS)
+        self.close()
 
-    def fail(self, error: Exception) -> None:
-        self._close_session()
-        super().fail(error)
-
-
-def serve(incoming: IO[bytes], outgoing: IO[bytes]) -> None:
-    faulthandler.enable()  # So that the window can log where a crash happened.
-    channel = Channel(incoming, outgoing)
-    # While the user is still wiring, load or compile the kernels that nearly every network needs.
-    with suppress(GradwireError):
-        backend = open_backend("cpu", kernel_cache=paths.kernel_cache())
-        for case in CASES:
-            if case.name in _WARM_UP and channel.idle:
-                CaseRun(case).run(backend)
-    _Relay(channel).serve()
+    def close(self) -> None:
+        """Disconnect from the cluster, which gives up any run there."""
+        session, self.session = self.session, None
+        if session:
+            session.close()

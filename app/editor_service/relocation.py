@@ -6,37 +6,22 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...engine.errors import GradwireError
-from ..runs.relocation import copy_all, move_all
+from ..runs.relocation import move_all
 from ..runs.run_folder import RunFolder
-from ..studies.relocation import copy_study
-from ..studies.store import studies_in
-from ..studies.trials import run_prefix
-from ..worker.messages import CopyRuns, MoveRuns
+from ..studies.relocation import copy_runs_and_studies
+from ..worker.messages import CopyRuns, Moved, MoveRuns, Refused
+from ..worker.run_driver import RunDriver
+from ..worker.stored_run import StoredRun
 
 
-def _copy(command: CopyRuns) -> tuple[dict[Path, Path], str]:
-    runs = RunFolder.all_in(command.source)
-    if command.busy_study:
-        runs = [run for run in runs if not run.title.startswith(run_prefix(command.busy_study))]
-    copied, trouble = copy_all([run.path for run in runs], command.runs_folder)
-    for study in studies_in(command.source):
-        if study == command.busy_study:
-            continue
-        try:
-            copied[study], _ = copy_study(study, command.runs_folder)
-        except GradwireError as error:
-            trouble = trouble or f"The study in {study} could not be copied, and is only there. {error}"
-    return copied, trouble
-
-
-def take_along(
-    command: MoveRuns | CopyRuns, present: RunFolder | None, *, training: bool
-) -> tuple[RunFolder | None, dict[Path, Path], str]:
-    """Move or copy the runs. Returns the `present` run's folder from now on, where each has gone, and any trouble."""
+def relocate(
+    command: MoveRuns | CopyRuns, present: RunFolder | None = None, *, training: bool = False
+) -> tuple[RunFolder | None, Moved]:
+    """Move or copy the runs. Return the `present` run's folder from now on, and the answer to the command."""
     if isinstance(command, CopyRuns):
-        moved, trouble = _copy(command)
+        moved, error = copy_runs_and_studies(command.source, command.runs_folder, command.busy_study)
         if present and training and present.path in moved and present.record.get("state") == "running":
-            with suppress(GradwireError):  # The original stays at this step, and can be gone on with.
+            with suppress(GradwireError):  # The original stays at this step, and can be resumed.
                 present.update({"state": "stopped"})
     else:
         paths = list(command.folders)
@@ -44,11 +29,41 @@ def take_along(
             present.release()
         if present and command.present:
             paths.append(present.path)
-        moved, trouble = move_all(paths, command.runs_folder)
+        moved, error = move_all(paths, command.runs_folder)
     if present:
         present.release()
         if present.path in moved:
             present = RunFolder(moved[present.path])
         if training:
             present.hold()
-    return present, moved, trouble
+    return present, Moved(moved, error)
+
+
+def relocate_beside(driver: RunDriver, command: MoveRuns | CopyRuns) -> None:
+    """Move or copy the runs, and let the driver's run go on in its new folder."""
+    run = driver.run
+    if isinstance(run, StoredRun) and run.stored.folder is None:
+        driver.connection.send(relocate(command)[1])
+        if isinstance(command, MoveRuns) and command.present:
+            _keep_model(driver, run, command.runs_folder)
+        return
+    if run and driver.active:
+        run.keep()
+    folder, moved = relocate(command, run.folder if run else None, training=driver.active)
+    if isinstance(run, StoredRun) and folder:
+        run.move_to(folder)
+    elif run and folder:
+        run.folder = folder
+    driver.connection.send(moved)
+
+
+def _keep_model(driver: RunDriver, run: StoredRun, runs_folder: Path) -> None:
+    model = run.stored.source
+    try:
+        run.keep_as_run(runs_folder)
+    except GradwireError as error:
+        driver.connection.send(Refused(f"The weights of {model.name} could not be kept with the graph. {error}"))
+    else:
+        driver.announce(run)
+        if driver.ended:
+            driver.announce_end(driver.ended)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
+from ...engine.errors import GradwireError
 from ...nodes.document import Graph, save_graph
 from ...nodes.storage.atomic import write_atomically
 from ...nodes.storage.files import reading, writing
@@ -45,6 +46,22 @@ def copy_study(folder: Path, runs: Path) -> tuple[Path, str]:
         if its_runs == expected and _record_of(other) == _record_of(folder):
             return other, trouble
     return _write_study(folder, graph, runs, copied), trouble
+
+
+def copy_runs_and_studies(source: Path, runs: Path, busy_study: Path | None) -> tuple[dict[Path, Path], str]:
+    """Copy a folder of runs, but for the study that is under way. Return where each has gone, and the first error."""
+    folders = RunFolder.all_in(source)
+    if busy_study:
+        folders = [run for run in folders if not run.title.startswith(run_prefix(busy_study))]
+    copied, error = copy_all([run.path for run in folders], runs)
+    for study in studies_in(source):
+        if study == busy_study:
+            continue
+        try:
+            copied[study], _ = copy_study(study, runs)
+        except GradwireError as cause:
+            error = error or f"The study in {study} could not be copied, and is only there. {cause}"
+    return copied, error
 
 
 def _record_of(study: Path) -> bytes:

@@ -197,6 +197,9 @@ class WatchImportance:
     wanted: bool
 
 
+NewRun = Start | Reopen | View
+"""The commands that put another run in place of the present one."""
+
 Command = (
     SetDecision
     | Evaluate
@@ -316,7 +319,14 @@ class Examined:
 
 @dataclass(frozen=True)
 class Experimented:
+    """An experiment's result so far. The last one has a `verdict`."""
+
     result: dict[str, Any]
+
+    @classmethod
+    def failure(cls, reason: str) -> Experimented:
+        """Return the last event of an experiment that could not go on."""
+        return cls({"verdict": reason, "losses": [], "done": 1.0})
 
 
 @dataclass(frozen=True)

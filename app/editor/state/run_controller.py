@@ -16,7 +16,7 @@ from ....nodes.library import REGISTRY
 from ....nodes.storage import paths
 from ...authoring.graph_diff import becoming, changes
 from ...editor_service.client import WorkerClient
-from ...editor_service.relocation import take_along
+from ...editor_service.relocation import relocate
 from ...inspection.focus import Focus
 from ...inspection.views import BOUNDARY, OVERVIEW
 from ...models.weights.hub import DOWNLOADING
@@ -374,8 +374,7 @@ class RunController(QObject, RunState):
     def _finish_moves(self) -> None:
         """Do here what no worker is left to do. What it has done already is not done again."""
         while self.moving:
-            _, moved, trouble = take_along(self.moving[0], None, training=False)
-            self._take_moved(messages.Moved(moved, trouble))
+            self._take_moved(relocate(self.moving[0])[1])
 
     def _take_moved(self, event: messages.Moved) -> None:
         del self.moving[:1]

@@ -213,37 +213,37 @@ class Mailbox(Inbox):
 
 def test_a_request_for_rows_or_classes_that_an_edit_has_taken_away_does_not_end_the_run():
     server = Server(mailbox := Mailbox())
-    server.obey(messages.Start(graph_to_data(chain(PENGUINS, HEAD)), Path("runs").absolute(), "numpy"))
+    server.handle(messages.Start(graph_to_data(chain(PENGUINS, HEAD)), Path("runs").absolute(), "numpy"))
     for request in (messages.Evaluate(selection=Selection(row=5000)), messages.Evaluate(index=3)):
-        server.obey(request)
+        server.handle(request)
         assert mailbox.of(messages.Evaluated)[-1].request == messages.Evaluate()
-    server.end()
+    server.driver.end()
 
 
 @pytest.mark.slow
 def test_importance_is_measured_only_when_wanted_and_leaves_the_run_as_it_would_be():
     graph, server = chain(PENGUINS, HEAD, epochs=40), Server(mailbox := Mailbox())
-    server.obey(messages.Start(graph_to_data(graph), Path("runs").absolute(), "numpy"))
+    server.handle(messages.Start(graph_to_data(graph), Path("runs").absolute(), "numpy"))
     while not mailbox.of(messages.Validated):
         server.work()
-    server.obey(messages.Evaluate())
+    server.handle(messages.Evaluate())
     server.work()
     assert not mailbox.of(messages.ImportanceMeasured)
 
-    server.obey(messages.WatchImportance(True))
-    while server.patience() is not None:
+    server.handle(messages.WatchImportance(True))
+    while server.idle_seconds() is not None:
         server.work()
     early = mailbox.of(messages.ImportanceMeasured)[-1]
     assert early.done == 1 and early.importance.step == mailbox.of(messages.Evaluated)[0].step
 
-    server.obey(messages.WatchImportance(False))
-    server.obey(messages.Evaluate())
-    assert server.patience() is None
-    server.obey(messages.WatchImportance(True))
-    while server.patience() is not None:
+    server.handle(messages.WatchImportance(False))
+    server.handle(messages.Evaluate())
+    assert server.idle_seconds() is None
+    server.handle(messages.WatchImportance(True))
+    while server.idle_seconds() is not None:
         server.work()
     late = mailbox.of(messages.ImportanceMeasured)[-1].importance
     assert late.step == mailbox.of(messages.Evaluated)[-1].step > early.importance.step
     assert late.error == pytest.approx(mailbox.of(messages.Evaluated)[-1].charts.metrics["loss"], rel=1e-5)
     api.train(graph, "direct.gwmodel", device="numpy")
-    assert same_weights(server.run.model(best=True).weights, api.load_model("direct.gwmodel").weights)
+    assert same_weights(server.driver.run.model(best=True).weights, api.load_model("direct.gwmodel").weights)

@@ -12,7 +12,7 @@ from gradwire.app import api
 from gradwire.app.authoring.graphs import set_settings
 from gradwire.app.cli.commands import app
 from gradwire.app.editor.state.own_runs import OwnRuns
-from gradwire.app.editor_service.relocation import take_along
+from gradwire.app.editor_service.relocation import relocate
 from gradwire.app.runs.launcher import Launcher
 from gradwire.nodes.document import Describe
 from support.samples import write_houses
@@ -140,7 +140,7 @@ def test_the_runs_of_a_graph_that_was_saved_over_are_not_the_latest_until_they_a
     shutil.copy(GRAPH, "copy.gradwire")
     shutil.copytree("houses.runs", "copy.runs")
     trained_weights("copy.gradwire", seed=1)
-    take_along(OwnRuns(Path(GRAPH)).follow_save(Path("copy.gradwire"), with_present=False), None, training=False)
+    relocate(OwnRuns(Path(GRAPH)).follow_save(Path("copy.gradwire"), with_present=False))
     np.testing.assert_array_equal(exported_weights("copy.gradwire"), weights)
     resumed = trained_weights("copy.gradwire", resume="2", epochs=2)
     np.testing.assert_array_equal(exported_weights("copy.gradwire"), resumed)

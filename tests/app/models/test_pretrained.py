@@ -127,10 +127,10 @@ def test_stop_ends_the_download_that_a_live_edit_waits_for(monkeypatch):
     there, back = ([os.fdopen(end, mode) for end, mode in zip(os.pipe(), ("rb", "wb"), strict=True)] for _ in range(2))
     window, worker = Channel(back[0], there[1]), Channel(there[0], back[1])
     server = Server(worker)
-    server.obey(messages.Start(graph_to_data(chain(PHOTOS, "flatten", HEAD)), Path("runs"), "numpy", True))
-    server.obey(messages.Edit(graph_to_data(chain(PHOTOS, "resnet18", HEAD)), {}, {}))
-    assert worker.receive() == [messages.Stop()] and "resnet18_1" not in server.run.graph.nodes
-    server.end()
+    server.handle(messages.Start(graph_to_data(chain(PHOTOS, "flatten", HEAD)), Path("runs"), "numpy", True))
+    server.handle(messages.Edit(graph_to_data(chain(PHOTOS, "resnet18", HEAD)), {}, {}))
+    assert worker.receive() == [messages.Stop()] and "resnet18_1" not in server.driver.run.graph.nodes
+    server.driver.end()
     for channel in (window, worker):
         channel.close()
     window.join(5)
