@@ -74,7 +74,7 @@ def main() -> None:
     data = builder.add("toy", pattern="spirals")
     builder.add("cross_entropy", builder.add("dense", data, units="target"), data["target"])
     window.document.open(builder.graph, name="spirals")
-    window.show_view("Curves")
+    window.navigator.show_view("Curves")
     QApplication.processEvents()
     window.commands["tidy"].trigger()
     controller, camera = window.controller, Camera(window)

@@ -65,7 +65,7 @@ def log() -> Path:
 
 
 def preferences() -> Path:
-    return (_moved() or platformdirs.user_config_path("gradwire", appauthor=False)) / "preferences.json"
+    return (_moved() or platformdirs.user_config_path("gradwire", appauthor=False)) / "preferences.ini"
 
 
 def runs_folder(graph_path: Path | None) -> Path:

@@ -76,7 +76,7 @@ def use(window):
     user.wait(window.windowHandle().isExposed)
     user.click(window.welcome.tiles["penguins"])
     user.settle()
-    assert window.working and user.graph.nodes
+    assert window.shows_graph and user.graph.nodes
     user.document.refused.connect(refusals.append)
     user.controller.set_speed("Full speed")
     user.click(window.toolbar.train)

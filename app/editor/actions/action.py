@@ -4,26 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from ..widgets.text import without_mnemonic
-
-if TYPE_CHECKING:
-    from ..shell.window import Window
+from .context import ActionContext
 
 
 @dataclass(frozen=True)
 class Action:
     name: str
     text: str
-    run: Callable[[Window], object]
+    run: Callable[[ActionContext], object]
     keys: tuple[str, ...] = ()
     checked: bool | None = None
     on_canvas: bool = False
     """Whether its keys work only while the canvas has the focus, since other parts need them too."""
-    ticked: Callable[[Window], bool] | None = None
+    ticked: Callable[[ActionContext], bool] | None = None
     """In place of `checked`, for a state that is kept elsewhere."""
-    possible: Callable[[Window], bool] | None = None
+    possible: Callable[[ActionContext], bool] | None = None
     anywhere: bool = False
     """Whether it works on the welcome page too."""
     needs_canvas: bool = False
@@ -36,7 +33,7 @@ class Submenu:
     entries: Entries
     exclusive: bool = False
     """Whether one of its actions is ticked at a time."""
-    listed: Callable[[Window], Sequence[Action]] | None = None
+    listed: Callable[[ActionContext], Sequence[Action]] | None = None
     """Actions that come and go, above the entries. They have no keys."""
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 
@@ -18,9 +18,7 @@ from ..state.catalog import CatalogItem
 from ..state.places import PortAddress
 from ..widgets.search_popup import SearchResult
 from ..widgets.theme import family_color
-
-if TYPE_CHECKING:
-    from ..shell.window import Window
+from .context import ActionContext
 
 Items = Mapping[str, CatalogItem]
 Fits = Callable[[str], bool]
@@ -60,17 +58,17 @@ def _detail(item: CatalogItem, settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{name.replace('_', ' ')} {written(value)}" for name, value in settings.items()) or item.category
 
 
-def _ask(window: Window, prompt: str, items: Items, chosen: Chosen, point: QPointF, fits: Fits = bool) -> None:
-    if window.document.may_edit_here():
-        canvas = window.canvas
+def _ask(context: ActionContext, prompt: str, items: Items, chosen: Chosen, point: QPointF, fits: Fits = bool) -> None:
+    if context.document.may_edit_here():
+        canvas = context.canvas
         canvas.setFocus()
-        at = canvas.mapTo(window, canvas.from_scene(point).toPoint())
-        window.search_popup.open(prompt, partial(_search, items, chosen, fits), at, width=_WIDTH)
+        at = canvas.mapTo(context.parent, canvas.from_scene(point).toPoint())
+        context.search_popup.open(prompt, partial(_search, items, chosen, fits), at, width=_WIDTH)
 
 
-def search(window: Window, point: QPointF | None = None, port: PortAddress | None = None) -> None:
+def search(context: ActionContext, point: QPointF | None = None, port: PortAddress | None = None) -> None:
     """With a `port`, among the nodes that fit it."""
-    canvas, document = window.canvas, window.document
+    canvas, document = context.canvas, context.document
     items, source = document.offered(), port or next_source(canvas)
     if point is None:
         point = canvas.pointer
@@ -86,7 +84,7 @@ def search(window: Window, point: QPointF | None = None, port: PortAddress | Non
     if port is None:
         after = f"Add after {document.selected[-1]}" if document.selected else "Add a node, such as dense 64 relu"
         prompt = "Add on this wire" if document.selected_wire else after
-        _ask(window, prompt, items, lambda key, settings: add_next(canvas, key, point, settings), point, fits)
+        _ask(context, prompt, items, lambda key, settings: add_next(canvas, key, point, settings), point, fits)
         return
     if port.is_output:
         items = {key: item for key, item in items.items() if fits(key)}
@@ -94,11 +92,11 @@ def search(window: Window, point: QPointF | None = None, port: PortAddress | Non
         items = {key: item for key, item in items.items() if item.kind().output_ports()}
     corner = round(point.x() - WIDTH * (not port.is_output)), round(point.y() - HEADER / 2 - 1)
     prompt = f"Add {'after' if port.is_output else 'before'} {port.node}"
-    _ask(window, prompt, items, partial(attach, canvas, port, free_place(canvas, corner)), point)
+    _ask(context, prompt, items, partial(attach, canvas, port, free_place(canvas, corner)), point)
 
 
-def replace_selected(window: Window) -> None:
-    document, names = window.document, window.document.selected
+def replace_selected(context: ActionContext) -> None:
+    document, names = context.document, context.document.selected
 
     def chosen(key: str, settings: dict[str, Any]) -> None:
         (brought, type_name), new = document.obtain(key), list[str]()
@@ -122,7 +120,7 @@ def replace_selected(window: Window) -> None:
     if not names:
         document.refused.emit("Select the node to replace first.")
         return
-    family = window.canvas.scene.nodes[names[-1]].family
+    family = context.canvas.scene.nodes[names[-1]].family
     items = dict(sorted(document.offered().items(), key=lambda entry: entry[1].kind.family != family))
     prompt = f"Replace {names[0] if len(names) == 1 else f'{len(names)} nodes'} with"
-    _ask(window, prompt, items, chosen, window.canvas.scene.node_rect(names[-1]).bottomLeft() + QPointF(24, 34))
+    _ask(context, prompt, items, chosen, context.canvas.scene.node_rect(names[-1]).bottomLeft() + QPointF(24, 34))

@@ -6,17 +6,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ....nodes.document import Annotate, Annotation, Batch, Collapse, Edit, Graph, MoveNode, Position, SetPoints
 from ....nodes.document import tidy as tidied
 from ....nodes.document.cards import GAP, Box, frame_around
 from ....nodes.runtime.progress import Cancelled
+from ..canvas import Canvas
 from ..state.document import Document
 from ..state.moved_items import MovedItems
-
-if TYPE_CHECKING:
-    from ..canvas import Canvas
 
 _MOST_AT_ONCE = 400
 """More nodes than these are tidied away from the window's thread."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMenu
@@ -19,48 +19,48 @@ from ..widgets.search_popup import SearchResult, among
 from . import add_nodes, arrange, clipboard, navigate
 from .action import Action, Entries, Submenu, needing_canvas
 from .card_settings import choose_main_setting
-
-if TYPE_CHECKING:
-    from ..shell.window import Window
+from .context import ActionContext
 
 _WAYS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
 _EDGES = {"left edges": (0, 0), "top edges": (1, 0), "middles": (1, 0.5), "bottom edges": (1, 1)}
 
 
-def _on_canvas(run: Callable[..., object], *arguments: Any) -> Callable[[Window], object]:
-    return lambda window: run(window.canvas, *arguments)
+def _on_canvas(run: Callable[..., object], *arguments: Any) -> Callable[[ActionContext], object]:
+    return lambda context: run(context.canvas, *arguments)
 
 
-def _on_document(run: Callable[..., object], *arguments: Any) -> Callable[[Window], object]:
-    return lambda window: run(window.document, *arguments)
+def _on_document(run: Callable[..., object], *arguments: Any) -> Callable[[ActionContext], object]:
+    return lambda context: run(context.document, *arguments)
 
 
-def _select_all(window: Window) -> None:
-    graph = window.document.place.graph
-    window.document.select(graph.nodes, annotations=graph.annotations)
+def _select_all(context: ActionContext) -> None:
+    graph = context.document.place.graph
+    context.document.select(graph.nodes, annotations=graph.annotations)
 
 
-def _take_out(window: Window) -> None:
-    document, graph = window.document, window.document.place.graph
+def _take_out(context: ActionContext) -> None:
+    document, graph = context.document, context.document.place.graph
     if any(graph.incoming[name] or graph.outgoing[name] for name in document.selected):
         document.do_here("take out", detach(graph, document.selected))
     else:
         document.refused.emit("Select a node that has wires first.")
 
 
-def _fix(window: Window) -> None:
-    document = window.document
+def _fix(context: ActionContext) -> None:
+    document = context.document
     if fixes := fixes_for(document, document.current) if document.current else []:
-        window.search_popup.open("Choose a fix", among([SearchResult(*fix) for fix in fixes]), width=480)
+        context.search_popup.open("Choose a fix", among([SearchResult(*fix) for fix in fixes]), width=480)
     else:
         document.refused.emit("Select a node whose problem has a fix. F8 lists the problems.")
 
 
-def _set_snapping(window: Window) -> None:
-    window.canvas.snap_to_grid = window.commands["snapping"].isChecked()
+def _set_snapping(context: ActionContext) -> None:
+    context.canvas.snap_to_grid = context.commands["snapping"].isChecked()
 
 
-def _each_way(name: str, text: str, modifier: str, run: Callable[[int, int], Callable[[Window], object]]) -> Entries:
+def _each_way(
+    name: str, text: str, modifier: str, run: Callable[[int, int], Callable[[ActionContext], object]]
+) -> Entries:
     return tuple(
         Action(f"{name}_{key.lower()}", f"{text} {key.lower()}", run(*way), (modifier + key,), on_canvas=True)
         for key, way in _WAYS.items()
@@ -72,12 +72,17 @@ EDIT: Entries = needing_canvas(
     Action("copy", "&Copy", _on_document(clipboard.copy), ("Ctrl+C",), on_canvas=True),
     Action("paste", "&Paste", _on_canvas(clipboard.paste), ("Ctrl+V",), on_canvas=True),
     Action("duplicate", "Dupl&icate", _on_canvas(clipboard.duplicate), ("Shift+D",)),
-    Action("delete", "&Delete", lambda window: window.document.delete_selection(), ("Del", "Backspace")),
+    Action("delete", "&Delete", lambda context: context.document.delete_selection(), ("Del", "Backspace")),
     Action(
-        "break", "Delete, and leave a &gap", lambda window: window.document.delete_selection(heal=False), ("Shift+Del",)
+        "break",
+        "Delete, and leave a &gap",
+        lambda context: context.document.delete_selection(heal=False),
+        ("Shift+Del",),
     ),
     None,
-    Action("settings", "Change s&ettings", lambda window: window.go_to_settings(), ("Return",), on_canvas=True),
+    Action(
+        "settings", "Change s&ettings", lambda context: context.navigator.focus_settings(), ("Return",), on_canvas=True
+    ),
     Action("rename", "Re&name", _on_canvas(navigate.rename), ("F2",), on_canvas=True),
     Action("replace", "Rep&lace with…", add_nodes.replace_selected, ("R",)),
     Action("fix", "Fi&x the problem…", _fix, ("Ctrl+.",)),
@@ -97,7 +102,7 @@ EDIT: Entries = needing_canvas(
 )
 GRAPH: Entries = (
     Action("search", "&Add a node…", add_nodes.search, ("Tab", "Shift+A"), on_canvas=True, needs_canvas=True),
-    Action("search_palette", "Search the &palette", lambda window: window.search_palette(), ("Ctrl+K",)),
+    Action("search_palette", "Search the &palette", lambda context: context.navigator.search_palette(), ("Ctrl+K",)),
     Submenu(
         "&Wires",
         needing_canvas(
@@ -105,15 +110,15 @@ GRAPH: Entries = (
             Action("unwire", "&Remove a wire…", navigate.unwire_selected, ("Shift+W",)),
             Action("take_out", "&Take out of the chain", _take_out, ("Shift+X",)),
             None,
-            Action("cut_wires", "&Cut wires with a stroke", lambda window: window.canvas.arm(Cut), ("X",)),
-            Action("reroute", "&Add reroute points with a stroke", lambda window: window.canvas.arm(Reroute)),
+            Action("cut_wires", "&Cut wires with a stroke", lambda context: context.canvas.arm(Cut), ("X",)),
+            Action("reroute", "&Add reroute points with a stroke", lambda context: context.canvas.arm(Reroute)),
             Action("straighten", "Remove reroute &points", _on_document(arrange.straighten)),
         ),
     ),
     Action(
         "describe",
         "&Describe the graph",
-        lambda window: window.canvas.text_editor.edit_description(),
+        lambda context: context.canvas.text_editor.edit_description(),
         needs_canvas=True,
     ),
     None,
@@ -136,7 +141,7 @@ ARRANGE: Entries = needing_canvas(
         "&Move",
         (
             Action(
-                "pick_up", "Move with the pointer", lambda window: window.canvas.start_move(), ("G",), on_canvas=True
+                "pick_up", "Move with the pointer", lambda context: context.canvas.start_move(), ("G",), on_canvas=True
             ),
             *_each_way("move", "Move", "Ctrl+", lambda x, y: _on_canvas(arrange.nudge, (x * GRID, y * GRID))),
         ),
@@ -153,32 +158,32 @@ ARRANGE: Entries = needing_canvas(
     ),
 )
 VIEW: Entries = needing_canvas(
-    Action("fit", "&Fit the graph", lambda window: window.canvas.fit(), ("F",)),
+    Action("fit", "&Fit the graph", lambda context: context.canvas.fit(), ("F",)),
     Action("fit_selection", "Fit the &selection", _on_canvas(navigate.fit_selection), ("Z",)),
-    Action("zoom_in", "Zoom &in", lambda window: window.canvas.zoom_by(1.25), ("Ctrl++", "Ctrl+=")),
-    Action("zoom_out", "Zoom &out", lambda window: window.canvas.zoom_by(0.8), ("Ctrl+-",)),
+    Action("zoom_in", "Zoom &in", lambda context: context.canvas.zoom_by(1.25), ("Ctrl++", "Ctrl+=")),
+    Action("zoom_out", "Zoom &out", lambda context: context.canvas.zoom_by(0.8), ("Ctrl+-",)),
     None,
     Action(
         "minimap",
         "&Minimap",
-        lambda window: window.canvas.minimap.set_enabled(window.commands["minimap"].isChecked()),
+        lambda context: context.canvas.minimap.set_enabled(context.commands["minimap"].isChecked()),
         checked=True,
     ),
     Action(
         "slopes",
         "&Gradients on the wires",
-        lambda window: window.canvas.scene.show_gradients(window.commands["slopes"].isChecked()),
+        lambda context: context.canvas.scene.show_gradients(context.commands["slopes"].isChecked()),
         checked=False,
     ),
 )
 
 
-def _context(window: Window) -> str:
+def _menu_entries(context: ActionContext) -> str:
     """The names of the actions that suit the selection, with | for a separator."""
-    document = window.document
+    document = context.document
     if document.selected:
         block = "enter copy_block ungroup" if document.current and block_edits.opens(document, document.current) else ""
-        fix = "fix |" if document.selected[-1] in window.canvas.scene.quick_fixes.fixes else ""
+        fix = "fix |" if document.selected[-1] in context.canvas.scene.quick_fixes.fixes else ""
         several = "align_top align_left tidy" if len(document.selected) > 1 else ""
         return (
             f"{fix} search replace wire take_out | rename bypass freeze collapse ablate | "
@@ -191,15 +196,16 @@ def _context(window: Window) -> str:
     return "search note frame paste | cut_wires select_all find | tidy fit"
 
 
-def _show_menu(window: Window, on_screen: QPoint) -> None:
-    menu = QMenu(window.canvas)
+def _show_menu(context: ActionContext, on_screen: QPoint) -> None:
+    menu = QMenu(context.canvas)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    for name in _context(window).split():
-        menu.addAction(menu.addSeparator() if name == "|" else window.commands[name])
+    for name in _menu_entries(context).split():
+        menu.addAction(menu.addSeparator() if name == "|" else context.commands[name])
     menu.popup(on_screen)
 
 
-def answer_canvas(window: Window) -> None:
-    window.canvas.search_requested.connect(partial(add_nodes.search, window))
-    window.canvas.setting_requested.connect(partial(choose_main_setting, window))
-    window.canvas.menu_requested.connect(partial(_show_menu, window))
+def connect_canvas(context: ActionContext) -> None:
+    """Answer the canvas's requests for the node search, a card's list of values, and the context menu."""
+    context.canvas.search_requested.connect(partial(add_nodes.search, context))
+    context.canvas.setting_requested.connect(partial(choose_main_setting, context))
+    context.canvas.menu_requested.connect(partial(_show_menu, context))

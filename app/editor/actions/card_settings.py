@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QPoint
 
@@ -16,9 +16,7 @@ from ...authoring.sample_data import samples_for
 from ..state.document import Document
 from ..widgets.dialogs import DATA_PATTERN, ask_path
 from ..widgets.search_popup import SearchResult, among
-
-if TYPE_CHECKING:
-    from ..shell.window import Window
+from .context import ActionContext
 
 _WIDTH = 250
 _CURRENT = "current"
@@ -67,19 +65,19 @@ def _configure(document: Document, path: str, changes: dict[str, Any]) -> None:
         document.configure(path, changes)
 
 
-def _browse(window: Window, name: str, info: SettingInfo) -> None:
+def _browse(context: ActionContext, name: str, info: SettingInfo) -> None:
     is_folder = info.title == "Folder"
     pattern = "" if is_folder else DATA_PATTERN
-    if path := ask_path(window, f"Choose the {info.title.lower()}", Path.cwd(), pattern, folder=is_folder):
-        _configure(window.document, name, {info.name: str(path)})
+    if path := ask_path(context.parent, f"Choose the {info.title.lower()}", Path.cwd(), pattern, folder=is_folder):
+        _configure(context.document, name, {info.name: str(path)})
 
 
-def _data_choices(window: Window, name: str, info: SettingInfo) -> list[SearchResult]:
-    node, what = window.document.graph.nodes[name], info.title.lower()
-    choices = [SearchResult(f"Choose a {what}…", partial(_browse, window, name, info), about=info.help)]
+def _data_choices(context: ActionContext, name: str, info: SettingInfo) -> list[SearchResult]:
+    node, what = context.document.graph.nodes[name], info.title.lower()
+    choices = [SearchResult(f"Choose a {what}…", partial(_browse, context, name, info), about=info.help)]
     for sample in samples_for(node.type):
         is_current = node.settings.get("path") == sample.settings["path"]
-        use = partial(_configure, window.document, name, {} if is_current else sample.changes_from(node.settings))
+        use = partial(_configure, context.document, name, {} if is_current else sample.changes_from(node.settings))
         choices.append(
             SearchResult(sample.title, use, _CURRENT if is_current else "sample", sample.about, sample.aliases)
         )
@@ -90,16 +88,16 @@ def _current_row(choices: Sequence[SearchResult]) -> int:
     return next((row for row, choice in enumerate(choices) if choice.detail == _CURRENT), 0)
 
 
-def choose_main_setting(window: Window, name: str, corner: QPoint) -> None:
+def choose_main_setting(context: ActionContext, name: str, corner: QPoint) -> None:
     """Open the list for a node on the canvas, with its top left `corner` at a point of the canvas."""
-    document = window.document
+    document = context.document
     kind = document.graph.registry[document.place.graph.nodes[name].type]
     if (info := main_setting(kind)) is None or not document.may_edit_here():
         return
     if info.kind == "path":
-        prompt, search = "Search the samples", among(_data_choices(window, name, info))
+        prompt, search = "Search the samples", among(_data_choices(context, name, info))
     else:
         prompt, search = f"{info.title}: choose or type", _ValueChoices(document, name, kind, info).search
-    at = window.canvas.mapTo(window, corner) + window.search_popup.POINTER_INSET
-    window.search_popup.open(prompt, search, at, width=_WIDTH)
-    window.search_popup.list.setCurrentRow(_current_row(window.search_popup.choices))
+    at = context.canvas.mapTo(context.parent, corner) + context.search_popup.POINTER_INSET
+    context.search_popup.open(prompt, search, at, width=_WIDTH)
+    context.search_popup.list.setCurrentRow(_current_row(context.search_popup.choices))

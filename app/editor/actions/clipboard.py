@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication
 
 from ....nodes.document import AddWire, Edit, Graph, Position, Refusal, Steps
 from ....nodes.document.cards import Box, box_around, box_of
 from ...authoring import clipboard
+from ..canvas import Canvas
 from ..canvas.node_placement import free_place
 from ..state.document import Document
 from ..state.moved_items import MovedItems
-
-if TYPE_CHECKING:
-    from ..canvas import Canvas
 
 
 def _selection_as_text(document: Document) -> str:

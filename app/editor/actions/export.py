@@ -9,7 +9,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from PySide6.QtWidgets import QWidget
 
 from ....engine.errors import GradwireError
 from ....nodes.numerals import number_text
@@ -20,10 +22,9 @@ from ...models.model_file import MODEL_SUFFIX
 from ...process import python_running
 from ...runs.latest_run import latest_run
 from ...runs.run_folder import RunFolder
+from ..state.document import Document
+from ..state.run_controller import RunController
 from ..widgets.dialogs import ask_choice, ask_path
-
-if TYPE_CHECKING:
-    from ..shell.window import Window
 
 _SCRIPT = f"from {(__package__ or '').rsplit('.', 2)[0]}.cli import main; main()"
 _DATA_QUESTIONS = {
@@ -60,24 +61,26 @@ def _run(arguments: list[str], stage: str, scratch: TemporaryDirectory[str]) -> 
         raise GradwireError(f"The export broke off ({last or 'it was killed'}). Try it again.") from None
 
 
-def may_give_up_exports(window: Window) -> bool:
+def may_give_up_exports(controller: RunController) -> bool:
     """False if the user would rather wait for them."""
-    names = " and ".join(file.name for file in window.controller.job_queue.unfinished)
+    names = " and ".join(file.name for file in controller.job_queue.unfinished)
     question = f"The writing of {names} has not finished, and closing the window gives it up."
     return not names or ask_choice(question, ["Close anyway"], careful=True) == 0
 
 
 class Exporter:
-    def __init__(self, window: Window) -> None:
-        self._window, self._document, self._controller = window, window.document, window.controller
+    def __init__(
+        self, parent: QWidget, document: Document, controller: RunController, opened_model: Path | None
+    ) -> None:
+        self._parent, self._document, self._controller = parent, document, controller
+        self._opened_model = opened_model
 
     def _ask_place(self, to: str) -> Path | None:
         document, kind = self._document, FORMATS[to]
-        folder = document.path.parent if document.path else Path.cwd()
-        start = folder / f"{document.name}{kind.suffix or f'_{to}'}"
+        start = document.folder / f"{document.name}{kind.suffix or f'_{to}'}"
         pattern = f"{kind.title} (*{kind.suffix})" if kind.suffix else ""
         title = f"Export: {kind.title}" + ", as a new folder" * (not kind.suffix)
-        return ask_path(self._window, title, start, pattern, save_as=kind.suffix, new_folder=not kind.suffix)
+        return ask_path(self._parent, title, start, pattern, save_as=kind.suffix, new_folder=not kind.suffix)
 
     def _latest_run(self, *, diverged_too: bool = False) -> RunFolder | None:
         document = self._document
@@ -90,7 +93,7 @@ class Exporter:
             return None
         if run := self._latest_run():
             return run.title, run
-        opened = self._window.files.opened_model
+        opened = self._opened_model
         return (opened.name, opened) if opened else None
 
     def _options(self, to: str, *, has_weights: bool) -> tuple[str, ...] | None:

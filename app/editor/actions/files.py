@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from ....engine.errors import GradwireError
 from ....nodes.data.downloads import PUBLIC_SETS
 from ....nodes.data.locations import locate
 from ....nodes.data.sources.series import SeriesSource
-from ....nodes.document import Graph
+from ....nodes.document import Graph, graph_from_data
+from ....nodes.library import REGISTRY
 from ....nodes.runtime.images.folders import is_image
 from ...authoring.graphs import GRAPH_SUFFIX, save_graph
 from ...jobs.new import new
@@ -21,24 +22,71 @@ from ...models.bundles.archive import BUNDLE_SUFFIX, is_bundle
 from ...models.model_file import MODEL_SUFFIX, open_subject
 from ...models.onnx_import.adaptation import awaits_data
 from ...models.onnx_import.importing import ONNX_SUFFIX, start_from
+from ...models.overwrite_check import protect_data
+from ...runs.lookup import graphs_around
+from ...runs.run_folder import RunFolder
 from ..state.document import Document
 from ..state.own_runs import has_runs
+from ..state.preferences import Preferences
 from ..state.run_controller import RunController
 from ..state.starters import Starters
 from ..state.stored_work import StoredWork
+from ..state.study_controller import StudyController
 from ..widgets.dialogs import DATA_PATTERN, ask_choice, ask_path
 from .drop_data import DroppedData
 from .import_onnx import NEXT_STEP, Importer
+from .windows import WindowList
 
-if TYPE_CHECKING:
-    from ..shell.window import Window
+
+class FilesOwner(Protocol):
+    """What opening and saving need of the window that they belong to."""
+
+    files: Files
+
+    @property
+    def shows_graph(self) -> bool:
+        """Whether the window shows its graph, and not the welcome page."""
+
+    def has_unsaved_work(self) -> bool:
+        """Return whether the graph has unsaved edits, counting what is half typed in a field."""
+
+    def open_another(self) -> FilesOwner:
+        """Open a new window."""
+
+    def show_runs(self) -> None:
+        """Turn to the list of the graph's earlier runs."""
+
+
+class OverwriteGuard(Protocol):
+    """Knows of changes that other programs have made to the graph's file."""
+
+    def objection(self, path: Path) -> str:
+        """Return the question to ask before the graph is written to this path, or "" if there is none."""
+
+    def overrule(self, path: Path) -> None:
+        """Note that the user has chosen to overwrite the file."""
 
 
 class Files:
-    def __init__(self, window: Window, document: Document, controller: RunController) -> None:
-        self._window, self._document, self._controller = window, document, controller
+    """Opens, saves and predicts files for one window, and asks before any work would be lost."""
+
+    def __init__(
+        self,
+        document: Document,
+        controller: RunController,
+        study_controller: StudyController,
+        *,
+        parent: QWidget,
+        owner: FilesOwner,
+        window_list: WindowList,
+        preferences: Preferences,
+        guard: OverwriteGuard,
+    ) -> None:
+        self._document, self._controller, self._study_controller = document, controller, study_controller
+        self._parent, self._owner, self._window_list = parent, owner, window_list
+        self._preferences, self._guard = preferences, guard
         self.starters = Starters(document, self.may_leave, self._complain)
-        self.importer = Importer(window, self._complain)
+        self.importer = Importer(document, preferences, self._make_room, self._complain)
         self.stored_work = StoredWork(document, controller)
         self._dropped = DroppedData(document, controller, self._predict, self.starters.start_from)
         controller.may_drop_run = self._may_drop_run
@@ -55,23 +103,41 @@ class Files:
     def _complain(self, text: str) -> None:
         self._message(text, QMessageBox.StandardButton.Ok)
 
-    @property
-    def _folder(self) -> Path:
-        return self._document.path.parent if self._document.path else Path.cwd()
-
     def _message(self, text: str, buttons: QMessageBox.StandardButton) -> int:
-        box = QMessageBox(QMessageBox.Icon.Warning, "Gradwire", text, buttons, self._window)
+        box = QMessageBox(QMessageBox.Icon.Warning, "Gradwire", text, buttons, self._parent)
         box.setTextFormat(Qt.TextFormat.PlainText)
         answer = box.exec()
         box.deleteLater()
         return answer
+
+    def has_unsaved_training(self) -> bool:
+        """Return whether an untitled graph has runs or studies, which cannot be found again unless it is saved."""
+        return self._controller.own_runs.are_unsaved or self._study_controller.has_unsaved_study
+
+    def may_write(self, output: Path) -> bool:
+        """Return whether an output would leave the data of the graph and of its run intact. If not, say so."""
+        graphs, run = [self._document.graph], self._controller.run
+        if run and run.folder:
+            graphs += graphs_around(RunFolder.leniently(run.folder))
+        elif run and run.stored:
+            graphs.append(graph_from_data(run.stored.graph, REGISTRY))
+        with self._document.showing_refusal():
+            protect_data(output, *graphs)
+            return True
+        return False
+
+    def _make_room(self, beside: bool) -> Document | None:
+        """Return the document that may take another graph, or None if the user would rather stay."""
+        if beside and self._document.graph.nodes:
+            return self._owner.open_another().files._document
+        return self._document if self.may_leave() else None
 
     def may_leave(self) -> bool:
         """Offer to save unsaved changes and trained weights. False if the user would rather stay."""
         if not self._may_drop_run():
             return False
         name = self._document.name
-        if self._window.has_unsaved_training():
+        if self.has_unsaved_training():
             question = f"“{name}” has been trained, and is not saved. Save it with its weights and curves?"
         elif not self._document.history.isClean():
             question = f"Save the changes to {name}?"
@@ -95,7 +161,7 @@ class Files:
             self._document.open(new(template=template), name=template or "untitled")
 
     def new_from_data(self, folder: bool = False) -> None:
-        if path := ask_path(self._window, "Choose your data", self._folder, DATA_PATTERN, folder=folder):
+        if path := ask_path(self._parent, "Choose your data", self._document.folder, DATA_PATTERN, folder=folder):
             self.starters.start_from(path)
 
     def download(self) -> None:
@@ -121,7 +187,7 @@ class Files:
         else:
             notice = "One image is too little to learn from. Drop a folder that has a folder for each class."
         if notice:
-            self._message(notice, QMessageBox.StandardButton.Ok)
+            self._complain(notice)
 
     def take(self, path: Path, *, beside: bool = False) -> None:
         """Open a graph, model or bundle, or start from data. With `beside`, a graph that is open here stays open."""
@@ -130,22 +196,22 @@ class Files:
                 self.importer.open(path, beside=beside)
             elif path.suffix not in (GRAPH_SUFFIX, MODEL_SUFFIX) and not is_bundle(path):
                 self._take_data(path)
-            elif holder := self._window.window_manager.showing(path):
+            elif holder := self._window_list.showing(path):
                 holder.show_workbench()
                 holder.come_forward()
                 holder.document.informed.emit(f"{path.name} is open here already.")
             elif beside and self._document.graph.nodes:
                 graph, model, _ = open_subject(path)  # First, so that a bad file leaves no empty window.
-                self._window.open_another().files._show(path, graph, of_model=model is not None)
+                self._owner.open_another().files._show(path, graph, of_model=model is not None)
             elif self.may_leave():
                 self.load(path)
         except GradwireError as error:
-            self._message(str(error), QMessageBox.StandardButton.Ok)
+            self._complain(str(error))
 
     def _take_data(self, path: Path) -> None:
         if awaits_data(self._document.graph):
             self.importer.give_data(path)
-        elif self._is_trained and self._window.working:
+        elif self._is_trained and self._owner.shows_graph:
             self._dropped.offer(path)
         else:
             self.starters.start_from(path)
@@ -162,7 +228,7 @@ class Files:
         if is_imported := of_model and awaits_data(graph):
             start_from(graph, path)
         self._document.open(graph, None if owner else path.absolute(), path.stem)
-        self._window.window_manager.note_recent(path)
+        self._preferences.add_recent(path)
         if is_imported:
             self._document.informed.emit(f"This is the imported model's graph, as a new document. {NEXT_STEP}")
         elif owner:
@@ -173,24 +239,24 @@ class Files:
     def open(self) -> None:
         suffixes = GRAPH_SUFFIX, MODEL_SUFFIX, BUNDLE_SUFFIX, ONNX_SUFFIX
         pattern = f"Graphs, models, bundles and ONNX (*{' *'.join(suffixes)});;All files (*)"
-        if path := ask_path(self._window, "Open", self._folder, pattern):
+        if path := ask_path(self._parent, "Open", self._document.folder, pattern):
             self.take(path, beside=True)
 
     def open_recent(self, path: Path) -> None:
-        if os.path.exists(path) or self._window.window_manager.showing(path):  # noqa: PTH110 (Path.exists raises if access is denied)
+        if os.path.exists(path) or self._window_list.showing(path):  # noqa: PTH110 (Path.exists raises if access is denied)
             self.take(path, beside=True)
             return
         question = f"{path} has been moved or deleted, or its drive is away. Find it with File > Open."
         if ask_choice(question, ["Take it off the list"]) == 0:
-            self._window.window_manager.note_recent(path, keep=False)
+            self._preferences.remove_recent(path)
 
     def reload(self) -> None:
         """Take the graph's file as another program has left it."""
         document = self._document
         if not self._may_drop_run():
             return
-        losses = ["drops your unsaved changes"] * self._window.has_unsaved_work()
-        losses += ["stops the training"] * (self._controller.active or self._window.study_controller.active)
+        losses = ["drops your unsaved changes"] * self._owner.has_unsaved_work()
+        losses += ["stops the training"] * (self._controller.active or self._study_controller.active)
         if losses and ask_choice(f"Reloading {' and '.join(losses)}.", ["Reload"], careful=True) is None:
             return
         with document.showing_refusal():
@@ -201,38 +267,39 @@ class Files:
         return self._write(self._document.path) if self._document.path else self.save_as()
 
     def save_as(self) -> bool:
-        start = self._folder / f"{self._document.name}{GRAPH_SUFFIX}"
-        path = ask_path(self._window, "Save graph", start, f"Graphs (*{GRAPH_SUFFIX})", save_as=GRAPH_SUFFIX)
+        start = self._document.folder / f"{self._document.name}{GRAPH_SUFFIX}"
+        path = ask_path(self._parent, "Save graph", start, f"Graphs (*{GRAPH_SUFFIX})", save_as=GRAPH_SUFFIX)
         return path is not None and self._write(path)
 
     def _write(self, path: Path) -> bool:
-        if self._window.window_manager.showing(path) not in (None, self._window):
+        holder = self._window_list.showing(path)
+        if holder and holder.document is not self._document:
             advice = "Close that window first, or choose another name."
-            self._message(f"{path.name} is open in another window. {advice}", QMessageBox.StandardButton.Ok)
+            self._complain(f"{path.name} is open in another window. {advice}")
             return False
-        if objection := self._window.file_watcher.objection(path):
+        if objection := self._guard.objection(path):
             if (chosen := ask_choice(objection, ["Save as…", "Overwrite"], careful=True)) != 1:
                 return chosen == 0 and self.save_as()
-            self._window.file_watcher.overrule(path)
+            self._guard.overrule(path)
         try:
             save_graph(self._document.graph, path)
         except GradwireError as error:
             return ask_choice(f"{error} Your graph is still open.", ["Save as…"]) == 0 and self.save_as()
         self._document.saved_as(path)
-        self._window.window_manager.note_recent(path)
+        self._preferences.add_recent(path)
         return True
 
     def save_model(self, *, best: bool) -> None:
         if not self._controller.has_weights:
             self._refuse("There are no weights to save yet.")
             return
-        start = self._folder / f"{self._document.name}{MODEL_SUFFIX}"
-        if path := ask_path(self._window, "Save model", start, f"Models (*{MODEL_SUFFIX})", save_as=MODEL_SUFFIX):
+        start = self._document.folder / f"{self._document.name}{MODEL_SUFFIX}"
+        if path := ask_path(self._parent, "Save model", start, f"Models (*{MODEL_SUFFIX})", save_as=MODEL_SUFFIX):
             self._controller.job_queue.save_model(path, best=best)
 
     def predict(self, folder: bool = False) -> None:
         if self._can_predict() and (
-            data := ask_path(self._window, "Choose what to predict", self._folder, DATA_PATTERN, folder=folder)
+            data := ask_path(self._parent, "Choose what to predict", self._document.folder, DATA_PATTERN, folder=folder)
         ):
             self._predict(data)
 
@@ -247,7 +314,7 @@ class Files:
         if (source := self.series) and self._can_predict():
             with self._document.showing_refusal():
                 data = locate(source.path)
-                self._predict(data, self._folder / f"{data.stem} forecast.csv", source.reading.sheet)
+                self._predict(data, self._document.folder / f"{data.stem} forecast.csv", source.reading.sheet)
 
     def _can_predict(self) -> bool:
         if not self._is_trained:
@@ -260,13 +327,12 @@ class Files:
         if self.stored_work.searching:
             self._document.refused.emit("The latest run is being opened. Try again in a moment.")
         elif has_runs(self._document.path):
-            views = self._window.views
-            views.left.show_page(views.runs)
+            self._owner.show_runs()
             self._document.refused.emit(f"{lack} Choose a run on the Runs tab and press Reopen, or press Train.")
         else:
             self._document.refused.emit(f"{lack} Press Train first.")
 
     def _predict(self, data: Path, start: Path | None = None, sheet: str = "") -> None:
         start = start or data.parent / f"{data.stem} predicted.csv"
-        if output := ask_path(self._window, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
+        if output := ask_path(self._parent, "Save the predictions", start, "CSV (*.csv)", save_as=".csv"):
             self._controller.predict(data, output, None if self._controller.has_weights else self.opened_model, sheet)

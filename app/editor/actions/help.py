@@ -26,14 +26,14 @@ _GESTURES = {
 }
 
 
-def show_gestures(window: QWidget) -> None:
+def show_gestures(parent: QWidget) -> None:
     rows = "".join(f"<tr><td><b>{what}</b></td><td>{how}</td></tr>" for what, how in _GESTURES.items())
-    QMessageBox.about(window, "Mouse and keys", f'<table cellspacing="8">{rows}</table>')
+    QMessageBox.about(parent, "Mouse and keys", f'<table cellspacing="8">{rows}</table>')
 
 
-def show_about(window: QWidget) -> None:
+def show_about(parent: QWidget) -> None:
     QMessageBox.about(
-        window,
+        parent,
         "About Gradwire",
         f"<h3>Gradwire {metadata.version('gradwire')}</h3><p>Free under the MIT licence. It uses Qt under the LGPL.</p>"
         "<p>Sample data: Palmer penguins by Horst, Hill and Gorman (CC0); digits by Alpaydin and Kaynak (CC BY 4.0); "

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ....nodes.document import Edit, Graph, graph_text
 from ....nodes.numerals import number_text
@@ -13,16 +12,24 @@ from ....nodes.runtime.progress import Cancelled
 from ...authoring.graphs import copy_of
 from ...models.onnx_import.adaptation import adaptation
 from ...models.onnx_import.importing import Imported, open_onnx
-
-if TYPE_CHECKING:
-    from ..shell.window import Window
+from ..state.document import Document
+from ..state.preferences import Preferences
 
 NEXT_STEP = "Drop your data on the window to train on from its weights."
 
 
 class Importer:
-    def __init__(self, window: Window, complain: Callable[[str], object]) -> None:
-        self._window, self._document, self._complain = window, window.document, complain
+    """Imports ONNX files in the background, and adapts an imported network to the user's data."""
+
+    def __init__(
+        self,
+        document: Document,
+        preferences: Preferences,
+        make_room: Callable[[bool], Document | None],
+        complain: Callable[[str], object],
+    ) -> None:
+        """`make_room` gets the `beside` of `open`, and returns the document to open the graph in, or None to cancel."""
+        self._document, self._preferences, self._make_room, self._complain = document, preferences, make_room, complain
 
     def open(self, path: Path, *, beside: bool = False) -> None:
         self._document.background.submit("import", partial(open_onnx, path), partial(self._show, path, beside))
@@ -35,19 +42,17 @@ class Importer:
         if isinstance(result, Exception):
             self._failed(result)
             return
-        (graph, found), window = result, self._window
-        if beside and self._document.graph.nodes:
-            window = window.open_another()
-        elif not window.files.may_leave():
+        graph, found = result
+        if (document := self._make_room(beside)) is None:
             return
-        window.document.open(graph, name=path.stem)
-        window.window_manager.note_recent(path)
+        document.open(graph, name=path.stem)
+        self._preferences.add_recent(path)
         verdict = (
             f"It could not be checked. {found.unchecked}"
             if found.difference is None
             else f"It differs from the original by {number_text(found.difference, 1)} of the output's scale."
         )
-        window.document.informed.emit(" ".join([f"Imported {path.name}.", verdict, *found.notices, NEXT_STEP]))
+        document.informed.emit(" ".join([f"Imported {path.name}.", verdict, *found.notices, NEXT_STEP]))
 
     def give_data(self, data: Path) -> None:
         graph = self._document.graph

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..state.run_controller import SPEEDS
-
-if TYPE_CHECKING:
-    from ..shell.window import Window
+from .context import ActionContext
 
 _ENDLESS = {"epochs": 100_000, "schedule": "constant"}
 _FOLLOWABLE = "300 steps a second"
 
 
-def keep_training(window: Window) -> None:
+def keep_training(context: ActionContext) -> None:
     """By ordinary settings, so that the run can be resumed and replayed, and one undo step takes them back."""
-    document, controller = window.document, window.controller
+    document, controller = context.document, context.controller
     if not controller.is_sound():
         return
     training = document.analysis.training
@@ -27,5 +23,5 @@ def keep_training(window: Window) -> None:
         controller.set_speed(_FOLLOWABLE)
     if not controller.active:
         controller.restart()
-    window.show_view("Curves")
+    context.navigator.show_view("Curves")
     document.informed.emit("It now has 100,000 epochs at a constant rate, and so trains until you press Stop.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....nodes.document import Graph
 from ....nodes.runtime.progress import Cancelled
@@ -12,27 +12,25 @@ from ...authoring.graphs import copy_of
 from ...jobs.load_weights import load_weights
 from ...models.model_file import MODEL_SUFFIX
 from ..widgets.dialogs import ask_choice, ask_path
-
-if TYPE_CHECKING:
-    from ..shell.window import Window
+from .context import ActionContext
 
 
-def choose_model(window: Window) -> None:
+def choose_model(context: ActionContext) -> None:
     """Ask for a model, show what of it fits, and make it the graph's start."""
-    document = window.document
-    folder = document.path.parent if document.path else Path.cwd()
-    if path := ask_path(window, "Load weights from a model", folder, f"Models (*{MODEL_SUFFIX});;All files (*)"):
+    document = context.document
+    pattern = f"Models (*{MODEL_SUFFIX});;All files (*)"
+    if path := ask_path(context.parent, "Load weights from a model", document.folder, pattern):
         job = partial(load_weights, copy_of(document.graph), path, dry_run=True)
-        document.background.submit("weights", job, partial(_offer, window, document.graph, path))
+        document.background.submit("weights", job, partial(_offer, context, document.graph, path))
 
 
-def _offer(window: Window, asked_for: Graph, path: Path, result: dict[str, Any] | Exception) -> None:
-    document = window.document
+def _offer(context: ActionContext, asked_for: Graph, path: Path, result: dict[str, Any] | Exception) -> None:
+    document = context.document
     if document.graph is not asked_for or isinstance(result, Cancelled):
         return
     if isinstance(result, Exception):
         document.refused.emit(str(result))
     elif ask_choice("\n\n".join(result["report"]), ["Start from these weights"]) == 0:
         document.configure(None, {"start_from": str(path)})
-        press = "Restart" if window.controller.active else "Train"
+        press = "Restart" if context.controller.active else "Train"
         document.informed.emit(f"New runs start from {path.name}, as the Training tab says. Press {press}.")

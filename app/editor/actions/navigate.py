@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF
 
@@ -11,15 +10,13 @@ from ....nodes.declaration import Port
 from ....nodes.document import Batch, Position, RemoveWire, SetPoints, Wire, connect
 from ....nodes.document.cards import HEADER, WIDTH, Box
 from ...authoring.port_compatibility import suits
+from ..canvas import Canvas
 from ..canvas.geometry import box_between
 from ..state import block_edits
 from ..state.places import PortAddress
 from ..widgets.search_popup import SearchResult, among
 from ..widgets.theme import family_color
-
-if TYPE_CHECKING:
-    from ..canvas import Canvas
-    from ..shell.window import Window
+from .context import ActionContext
 
 _MOST_TRIED = 150
 
@@ -70,9 +67,9 @@ def rename(canvas: Canvas) -> None:
         canvas.text_editor.edit_description()
 
 
-def find(window: Window) -> None:
+def find(context: ActionContext) -> None:
     """By name, id, type or setting, within blocks too. Notes and frames are found by their text."""
-    document, canvas, choices = window.document, window.canvas, []
+    document, canvas, choices = context.document, context.canvas, []
     bodies = {"": document.graph} | {
         f"{path}/": body for path, body in document.analysis.bodies.items() if block_edits.opens(document, path)
     }
@@ -98,7 +95,7 @@ def find(window: Window) -> None:
     for name, one in canvas.scene.annotations.items():
         run = partial(show_annotation, name, Box.at(one.position, *one.size))
         choices.append(SearchResult(one.text.partition("\n")[0] or name, run, one.kind, names=(one.text,)))
-    window.search_popup.open("Find a node", among(choices), width=460)
+    context.search_popup.open("Find a node", among(choices), width=460)
 
 
 def _port_text(name: str, port: Port, ports: tuple[Port, ...]) -> str:
@@ -119,9 +116,9 @@ def _draw_wire(canvas: Canvas, wire: Wire) -> None:
     scene.document.build("wire", Batch(tuple(edits)))
 
 
-def wire_selected(window: Window) -> None:
+def wire_selected(context: ActionContext) -> None:
     """Lists the wires that the selected node could have: to free inputs first, and then those that fit."""
-    document, scene, graph = window.document, window.canvas.scene, window.document.place.graph
+    document, scene, graph = context.document, context.canvas.scene, context.document.place.graph
     if not document.selected:
         document.refused.emit("Select the node to wire first.")
         return
@@ -143,7 +140,7 @@ def wire_selected(window: Window) -> None:
                         fits = len(offers) > _MOST_TRIED or suits(graph, document.analysis, document.place.prefix, wire)
                         taken = graph.incoming[target.name].get(port.name)
                         detail = "does not fit" if not fits else f"in place of {taken.source}" if taken else ""
-                        run = partial(_draw_wire, window.canvas, wire)
+                        run = partial(_draw_wire, context.canvas, wire)
                         free = {one.name for one in target.layout.inputs} - {*graph.incoming[target.name], "target"}
                         named = ends[source is own], other.name
                         offers.append(
@@ -153,11 +150,11 @@ def wire_selected(window: Window) -> None:
                             )
                         )
     offers.sort(key=lambda offer: offer[0])
-    window.search_popup.open(f"Wire {own.name} with", among([choice for _, choice in offers]), width=560)
+    context.search_popup.open(f"Wire {own.name} with", among([choice for _, choice in offers]), width=560)
 
 
-def unwire_selected(window: Window) -> None:
-    document, graph = window.document, window.document.place.graph
+def unwire_selected(context: ActionContext) -> None:
+    document, graph = context.document, context.document.place.graph
     wires = [wire for name in document.selected for wire in (*graph.incoming[name].values(), *graph.outgoing[name])]
     choices = [
         SearchResult(
@@ -168,6 +165,6 @@ def unwire_selected(window: Window) -> None:
         for wire in dict.fromkeys(wires)
     ]
     if choices:
-        window.search_popup.open("Remove a wire", among(choices), width=460)
+        context.search_popup.open("Remove a wire", among(choices), width=460)
     else:
         document.refused.emit("Select a node that has wires first.")

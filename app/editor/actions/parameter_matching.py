@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QDialog, QFormLayout, QHeaderView, QSpinBox, QTableWidget, QTableWidgetItem
+from PySide6.QtWidgets import QDialog, QFormLayout, QHeaderView, QSpinBox, QTableWidget, QTableWidgetItem, QWidget
 
 from ....nodes.data import DataReport, Source, describe
 from ....nodes.declaration import DataNode
@@ -24,9 +23,7 @@ from ..widgets.combo_boxes import ComboBox
 from ..widgets.controls import button, label, set_role
 from ..widgets.dialogs import ask_path
 from ..widgets.layouts import column, row
-
-if TYPE_CHECKING:
-    from ..shell.window import Window
+from .context import ActionContext
 
 _JOB = "sizing"
 _LATEST_RUNS = 12
@@ -34,13 +31,13 @@ _NUMBER, _FILE = "A number", "A graph or a model in a file…"
 _COLUMNS = "Setting", "Change", "Parameters", "Off by"
 
 
-def _baselines(window: Window) -> list[tuple[str, int]]:
+def _baselines(context: ActionContext) -> list[tuple[str, int]]:
     """The other open graphs, and this one's latest runs."""
-    documents = [other.document for other in window.window_manager.windows if other is not window]
+    documents = [one.document for one in context.window_list.windows if one.document is not context.document]
     found = [(f"The open graph {one.name}", one.analysis.parameters) for one in documents if not one.analysis.errors]
-    runs = RunFolder.all_in(paths.runs_folder(window.document.path))[: -_LATEST_RUNS - 1 : -1]
+    runs = RunFolder.all_in(paths.runs_folder(context.document.path))[: -_LATEST_RUNS - 1 : -1]
     found += [(capitalized(run.title), count) for run in runs if type(count := run.record.get("parameters")) is int]
-    return [(title, count) for title, count in found if count not in (0, window.document.analysis.parameters)]
+    return [(title, count) for title, count in found if count not in (0, context.document.analysis.parameters)]
 
 
 def _count_in(path: Path) -> tuple[str, int]:
@@ -60,10 +57,10 @@ def _reports(document: Document) -> dict[Source, DataReport | None]:
 
 
 class SizingDialog(QDialog):
-    def __init__(self, window: Window) -> None:
-        super().__init__(window)
+    def __init__(self, parent: QWidget, document: Document, baselines: list[tuple[str, int]]) -> None:
+        super().__init__(parent)
         self.setWindowTitle("Match a parameter count")
-        self._document = document = window.document
+        self._document = document
         chosen = [document.trail[1].owner] if document.trail[1:] else list(document.selected)
         self._nodes = chosen or list(document.graph.nodes)
         self._whose = ", ".join(chosen) if 0 < len(chosen) < 4 else "the selected layers" if chosen else "any layer"
@@ -92,7 +89,7 @@ class SizingDialog(QDialog):
         self.target.valueChanged.connect(self._follow_target)
         self.baseline.activated.connect(self._choose)
         self._follow_target()
-        for baseline in reversed(_baselines(window)):
+        for baseline in reversed(baselines):
             self._offer(baseline)
         self.target.setFocus()
         self.target.selectAll()
@@ -131,9 +128,8 @@ class SizingDialog(QDialog):
             self.target.setValue(count)
         elif self.baseline.currentText() == _FILE:
             self.baseline.setCurrentText(_NUMBER)
-            folder = self._document.path.parent if self._document.path else Path.cwd()
             pattern = f"Graphs, models and bundles (*{GRAPH_SUFFIX} *{MODEL_SUFFIX} *{BUNDLE_SUFFIX})"
-            if path := ask_path(self, "Choose the baseline", folder, pattern):
+            if path := ask_path(self, "Choose the baseline", self._document.folder, pattern):
                 self._document.background.submit((_JOB, path), partial(_count_in, path), self._offer)
 
     def _drop_jobs(self) -> None:
@@ -183,12 +179,12 @@ class SizingDialog(QDialog):
         super().done(result)
 
 
-def match_parameters(window: Window) -> None:
-    document = window.document
+def match_parameters(context: ActionContext) -> None:
+    document = context.document
     if document.analysis.errors or document.analysis.waiting:
         document.refused.emit("The graph's parameters cannot be counted yet. F8 lists its problems.")
         return
-    dialog = SizingDialog(window)
+    dialog = SizingDialog(context.parent, document, _baselines(context))
     if dialog.exec():
         chosen, target = dialog.found[dialog.table.currentRow()], dialog.target.value()
         document.reveal(chosen.node)

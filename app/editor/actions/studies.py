@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtWidgets import QInputDialog
 
 from ...cluster.connection import check_address
 from ...studies.comparability import require_folds
+from .context import ActionContext
 from .study_dialogs import AblationDialog, CrossValidationDialog, SweepDialog
-
-if TYPE_CHECKING:
-    from ..shell.window import Window
 
 _ABOUT_CLUSTERS = (
     "Runs and studies go to the Dask scheduler at this address.\n"
@@ -19,45 +15,44 @@ _ABOUT_CLUSTERS = (
 )
 
 
-def cross_validate(window: Window) -> None:
-    if not window.study_controller.may_start():
+def cross_validate(context: ActionContext) -> None:
+    if not context.study_controller.may_start():
         return
-    with window.document.showing_refusal():
-        require_folds(window.document.graph)
-        dialog = CrossValidationDialog(window, window.document)
+    with context.document.showing_refusal():
+        require_folds(context.document.graph)
+        dialog = CrossValidationDialog(context.parent, context.document)
         if dialog.exec():
-            window.study_controller.start(dialog.plan()[0])
+            context.study_controller.start(dialog.plan()[0])
         dialog.deleteLater()
 
 
-def sweep(window: Window) -> None:
-    if window.study_controller.may_start():
-        dialog = SweepDialog(window, window.document)
+def sweep(context: ActionContext) -> None:
+    if context.study_controller.may_start():
+        dialog = SweepDialog(context.parent, context.document)
         if dialog.exec():
-            window.document.vary(dialog.varied)
-            window.study_controller.start(dialog.plan()[0])
+            context.document.vary(dialog.varied)
+            context.study_controller.start(dialog.plan()[0])
         dialog.deleteLater()
 
 
-def ablate(window: Window) -> None:
-    document = window.document
+def ablate(context: ActionContext) -> None:
+    document = context.document
     paths = [document.place.prefix + name for name in document.selected]
     if not paths:
         document.refused.emit("Select the nodes first. The graph is then trained with them and without.")
-    elif window.study_controller.may_start():
-        dialog = AblationDialog(window, document, paths)
+    elif context.study_controller.may_start():
+        dialog = AblationDialog(context.parent, document, paths)
         if dialog.exec():
-            window.study_controller.start(dialog.plan()[0])
+            context.study_controller.start(dialog.plan()[0])
         dialog.deleteLater()
 
 
-def choose_cluster(window: Window) -> None:
-    preferences, controller = window.window_manager.preferences, window.controller
+def choose_cluster(context: ActionContext) -> None:
+    preferences, controller = context.preferences, context.controller
     last = controller.scheduler or preferences.get("scheduler", "tcp://127.0.0.1:8786")
-    address, given = QInputDialog.getText(window, "Cluster", _ABOUT_CLUSTERS, text=last)
-    with window.document.showing_refusal():
+    address, given = QInputDialog.getText(context.parent, "Cluster", _ABOUT_CLUSTERS, text=last)
+    with context.document.showing_refusal():
         if given:
             check_address(address := address.strip())
             controller.set_device("auto", address)
             preferences.set("scheduler", address)
-    window.menus.refresh()

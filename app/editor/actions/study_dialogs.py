@@ -44,8 +44,8 @@ def _count(least: int, most: int, value: int, tip: str, at_least: str = "") -> Q
 class _StudyDialog(QDialog):
     """It says as one types how many runs that makes, or why it cannot be done."""
 
-    def __init__(self, window: QWidget, document: Document, title: str, about: str, least_seeds: int) -> None:
-        super().__init__(window)
+    def __init__(self, parent: QWidget, document: Document, title: str, about: str, least_seeds: int) -> None:
+        super().__init__(parent)
         self.setWindowTitle(title)
         self._document = document
         self.entries: dict[str, QLineEdit] = {}
@@ -125,12 +125,12 @@ class _StudyDialog(QDialog):
 
 
 class CrossValidationDialog(_StudyDialog):
-    def __init__(self, window: QWidget, document: Document) -> None:
+    def __init__(self, parent: QWidget, document: Document) -> None:
         about = (
             "The data is cut into folds. Each fold is scored by a network that was trained on the others. "
             "On small data, that is more reliable than a single validation score."
         )
-        super().__init__(window, document, "Cross-validate", about, 1)
+        super().__init__(parent, document, "Cross-validate", about, 1)
         self.heading.hide()
         for part in (self.seeds, self.judge):
             self.options.setRowVisible(part, False)
@@ -146,8 +146,8 @@ class CrossValidationDialog(_StudyDialog):
 
 
 class SweepDialog(_StudyDialog):
-    def __init__(self, window: QWidget, document: Document) -> None:
-        super().__init__(window, document, "Sweep", f"Train the graph with many settings. {VALUES_HELP}", 1)
+    def __init__(self, parent: QWidget, document: Document) -> None:
+        super().__init__(parent, document, "Sweep", f"Train the graph with many settings. {VALUES_HELP}", 1)
         self._known, self._lines = variable_settings(document), dict[str, QBoxLayout]()
         self.adder = ComboBox(["Vary another setting…", *self._known])
         self.adder.setAccessibleName("Vary another setting")
@@ -205,12 +205,12 @@ class SweepDialog(_StudyDialog):
 
 
 class AblationDialog(_StudyDialog):
-    def __init__(self, window: QWidget, document: Document, paths: list[str]) -> None:
+    def __init__(self, parent: QWidget, document: Document, paths: list[str]) -> None:
         about = (
             "The graph is trained with these nodes and with them bypassed, on the same seeds. "
             'In place of a bypass you can name a stand-in, such as "dense 32", or a setting, such as "activation=none".'
         )
-        super().__init__(window, document, "Does this help?", about, 5)
+        super().__init__(parent, document, "Does this help?", about, 5)
         for path in paths:
             self.subjects.addRow(label(name := in_all_repeats(path)), self._entry(name, "", "Bypassed"))
         next(iter(self.entries.values())).setFocus()

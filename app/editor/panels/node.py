@@ -22,7 +22,6 @@ from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemList
 from ..widgets.containers import DynamicBox, ScrollPage
 from ..widgets.controls import button, label
-from ..widgets.escape import editor_of
 from ..widgets.fold import CollapsibleSection, SectionStates
 from ..widgets.layouts import Part, column, row
 from .block import block_parts, expose_button
@@ -75,9 +74,6 @@ class NodePanel(ScrollPage):
 
     def focus_settings(self) -> None:
         """Put the focus in the first field, or in the name of a node that has no settings in view."""
-        if window := editor_of(self):
-            window.inspector.setCurrentWidget(self)
-            window.workbench.reveal("inspector")
         if not (self.form and self.form.focus_first()) and self.name.isVisible():
             self.name.setFocus(Qt.FocusReason.TabFocusReason)
         if focused := self.focusWidget():

@@ -16,7 +16,7 @@ from ...studies.ablation import in_all_repeats
 from ...studies.ranges import range_for, typed
 from ..state.document import Document
 from ..widgets.controls import LineEdit, button, set_role
-from ..widgets.escape import editor_of
+from ..widgets.host_window import run_command
 from ..widgets.layouts import row
 from ..widgets.text import tooltip
 
@@ -133,8 +133,7 @@ class SweepMarks(QObject):
 
     def _sweep(self, name: str) -> None:
         self._enter(name)
-        if window := editor_of(self._form):
-            window.commands["sweep"].trigger()
+        run_command(self._form, "sweep")
 
     def _make_line(self, name: str) -> None:
         grid, place, title = self._places[name]

@@ -48,6 +48,17 @@ def speed_command(speed: str) -> str:
     return "speed_" + "_".join(speed.lower().replace(",", "").split())
 
 
+def _nearest_notch(rate: float) -> int:
+    return min(range(len(_RATES)), key=lambda index: abs(math.log(_RATES[index] / rate)))
+
+
+def step_learning_rate(document: Document, notches: int) -> None:
+    """Move the learning rate up or down by some notches of the toolbar's slider."""
+    notch = _nearest_notch(document.analysis.training.learning_rate) + notches
+    if 0 <= notch < len(_RATES):
+        document.configure(None, {"learning_rate": _RATES[notch]})
+
+
 class Toolbar(QFrame):
     def __init__(self, document: Document, controller: RunController, commands: Mapping[str, QAction]) -> None:
         super().__init__()
@@ -114,14 +125,11 @@ class Toolbar(QFrame):
         opener.setAccessibleName(title)
         return opener
 
-    def turn_rate(self, notches: int) -> None:
-        self.rate.setValue(self.rate.value() + notches)
-
     def _show_rate(self) -> None:
         rate = self._document.analysis.training.learning_rate
         self._rate_text.setText(number_text(rate, 2 if rate < 1e-4 else 3))
         self.rate.blockSignals(True)
-        self.rate.setValue(min(range(len(_RATES)), key=lambda index: abs(math.log(_RATES[index] / rate))))
+        self.rate.setValue(_nearest_notch(rate))
         self.rate.blockSignals(False)
 
     def _show_run(self) -> None:

@@ -6,13 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from ...authoring.graphs import GRAPH_SUFFIX
 from ...authoring.template_gallery import GALLERY
-from ..actions.files import Files
 from ..widgets.containers import DynamicBox, ScrollPage
 from ..widgets.controls import button, label
 from ..widgets.layouts import Part, column, row
@@ -91,14 +90,18 @@ def _indented(part: QWidget) -> Part:
 
 
 class Welcome(QFrame):
-    def __init__(self, files: Files, commands: Mapping[str, QAction], go_back: Callable[[], None]) -> None:
+    """The page that a window shows until it has a graph."""
+
+    template_chosen = Signal(str)
+    recent_chosen = Signal(object)
+
+    def __init__(self, commands: Mapping[str, QAction], go_back: Callable[[], None]) -> None:
         super().__init__()
         self.setObjectName("welcome")
-        self._files = files
         groups = {job: [TemplateTile(entry) for entry in entries] for job, entries in GALLERY.items()}
         self.tiles = {tile.template: tile for tiles in groups.values() for tile in tiles}
         for name, tile in self.tiles.items():
-            tile.clicked.connect(partial(lambda chosen, *_: files.new(chosen), name))
+            tile.clicked.connect(partial(lambda chosen, *_: self.template_chosen.emit(chosen), name))
         heading = QWidget()
         about = "Choose a network or drop a table or a folder of photos here, press Train, and watch it learn."
         column(heading, label("Templates", "heading"), label(about, "muted", wrap=True), spacing=4)
@@ -126,7 +129,7 @@ class Welcome(QFrame):
 
     def show_recent(self, paths: Sequence[Path]) -> None:
         def parts() -> list[Part]:
-            self.recent = [RecentFile(path, partial(self._files.open_recent, path)) for path in paths]
+            self.recent = [RecentFile(path, partial(self.recent_chosen.emit, path)) for path in paths]
             if not paths:
                 return [_indented(label("Graphs that you open or save are listed here.", "muted", wrap=True))]
             return [column(None, *self.recent)]

@@ -36,7 +36,7 @@ def run(path: Path | None) -> int:
     application = start_qt()
     apply_theme(application)
     collector = Collector()
-    window_manager = WindowManager()
+    window_manager = WindowManager[Window]()
     with unstyled(application):
         window = Window(window_manager)
     window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -50,7 +50,7 @@ def run(path: Path | None) -> int:
         if window_manager.preferences.trouble:
             window.document.refused.emit(window_manager.preferences.trouble)
         gc.freeze()
-        with catching(window_manager):
+        with catching(window_manager.show_error):
             QTimer.singleShot(0, window, window.recovery_offer.offer)
             return application.exec()
     finally:

@@ -2,30 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QApplication, QLineEdit, QMenu
+from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QMenuBar
 
 from ..actions.action import Action, Entries, Submenu, title_of, walk
+from ..actions.context import ActionContext
 from ..panels.workbench import Mode
 from ..widgets.search_popup import SearchResult, among
 from ..widgets.shortcuts import native_key_text
 from ..widgets.text import menu_text
-
-if TYPE_CHECKING:
-    from .window import Window
+from .keymap import Keymap
 
 
 class Menus:
-    def __init__(self, window: Window, menus: Entries) -> None:
-        self._window, self._menus = window, menus
+    """Makes a `QAction` for each action, keeps those enabled and ticked, and runs them."""
+
+    context: ActionContext
+    """It is set by `attach`, since the panels that it holds need the commands first."""
+
+    def __init__(self, bar: QMenuBar, menus: Entries, keymap: Keymap, shows_graph: Callable[[], bool]) -> None:
+        self._menus, self._keymap, self._shows_graph = menus, keymap, shows_graph
         self.commands: dict[str, QAction] = {}
         for menu in menus:
             assert isinstance(menu, Submenu)
-            self._fill(window.menuBar().addMenu(menu.text), menu)
+            self._fill(bar.addMenu(menu.text), menu)
+        self.bind_keys()
+
+    def attach(self, context: ActionContext) -> None:
+        """Give the actions what they work on. Until then, none may be triggered or refreshed."""
+        self.context = context
+        for name, action in self._keymap.actions.items():
+            if action.on_canvas:
+                self.commands[name].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+                context.canvas.addAction(self.commands[name])
 
     def _fill(self, menu: QMenu, content: Submenu) -> None:
         group = QActionGroup(menu) if content.exclusive else None
@@ -39,9 +52,6 @@ class Menus:
                 menu.addAction(command)
                 if group:
                     group.addAction(command)
-                if entry.on_canvas:
-                    command.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-                    self._window.canvas.addAction(command)
         menu.aboutToShow.connect(self.refresh)
         if content.listed:
             menu.aboutToShow.connect(partial(self._list, menu, content, []))
@@ -59,7 +69,7 @@ class Menus:
             menu.removeAction(command)
             command.deleteLater()
         listed.clear()
-        for action in content.listed(self._window):
+        for action in content.listed(self.context):
             listed.append(command := self._command(action, menu))
             self._show_state(action, command)
         menu.insertActions(menu.actions()[0], listed)
@@ -69,41 +79,41 @@ class Menus:
         field = QApplication.focusWidget()
         if isinstance(field, QLineEdit) and field.isModified():
             field.editingFinished.emit()
-        self._window.canvas.cancel_gesture()
-        action.run(self._window)
+        self.context.canvas.cancel_gesture()
+        action.run(self.context)
         self.refresh()
 
     def _is_possible(self, action: Action) -> bool:
-        if action.needs_canvas and self._window.workbench.mode is Mode.VIEWS_ALONE:
+        if action.needs_canvas and self.context.navigator.workbench.mode is Mode.VIEWS_ALONE:
             return False
-        return (action.anywhere or self._window.working) and (not action.possible or action.possible(self._window))
+        return (action.anywhere or self._shows_graph()) and (not action.possible or action.possible(self.context))
 
     def _show_state(self, action: Action, command: QAction) -> None:
         command.setEnabled(self._is_possible(action))
         if action.ticked:
-            command.setChecked(action.ticked(self._window))
+            command.setChecked(action.ticked(self.context))
 
     def refresh(self) -> None:
-        actions, history = self._window.window_manager.keymap.actions, self._window.document.history
+        actions, history = self._keymap.actions, self.context.document.history
         for name, command in self.commands.items():
             self._show_state(actions[name], command)
         self.commands["undo"].setText(f"&Undo {menu_text(history.undoText())}".strip())
         self.commands["redo"].setText(f"&Redo {menu_text(history.redoText())}".strip())
 
     def bind_keys(self) -> None:
-        for name, keys in self._window.window_manager.keymap.keys.items():
+        for name, keys in self._keymap.keys.items():
             self.commands[name].setShortcuts([QKeySequence(key) for key in keys])
 
     def open_palette(self) -> None:
         self.refresh()
-        self._window.activateWindow()  # A floating panel may have the keyboard.
-        self._window.search_popup.open("Search commands", among(self._choices()), width=480)
+        self.context.parent.activateWindow()  # A floating panel may have the keyboard.
+        self.context.search_popup.open("Search commands", among(self._choices()), width=480)
 
     def _choices(self) -> list[SearchResult]:
         choices = []
         for trail, entry in walk(self._menus):
             if isinstance(entry, Submenu):
-                for action in filter(self._is_possible, entry.listed(self._window) if entry.listed else ()):
+                for action in filter(self._is_possible, entry.listed(self.context) if entry.listed else ()):
                     title = title_of((*trail, title_of((), entry.text)), action.text)
                     choices.append(SearchResult(title, partial(self._perform, action), about=f"{trail[0]} menu"))
             elif (command := self.commands[entry.name]).isEnabled() and entry.name != "commands":

@@ -7,19 +7,21 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QPoint, QSize, Qt, QTimer
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
 from ....engine.errors import GradwireError
+from ....nodes.document import Graph
 from ....nodes.runtime.images.folders import is_image
-from ..actions.canvas_actions import answer_canvas
+from ..actions.canvas_actions import connect_canvas
 from ..actions.catalog import MENUS
+from ..actions.context import ActionContext
 from ..actions.export import may_give_up_exports
 from ..actions.files import Files
-from ..actions.window_actions import PARTS
 from ..canvas import Canvas
 from ..charts.chart import load_pyqtgraph
 from ..panels.data import DataPanel
+from ..panels.navigator import Navigator
 from ..panels.node import NodePanel
 from ..panels.outline import OutlinePanel
 from ..panels.palette import PalettePanel
@@ -29,18 +31,21 @@ from ..panels.training import TrainingPanel
 from ..panels.view_area import ViewArea
 from ..panels.welcome import Welcome
 from ..panels.workbench import Mode, Workbench
-from ..state.activities import Activity
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..state.study_controller import StudyController
 from ..widgets.banners import Banners
-from ..widgets.keyboard_focus import holds_focus, move_focus, show_focus
+from ..widgets.host_window import HostWindow
+from ..widgets.keyboard_focus import holds_focus, show_focus
 from ..widgets.layouts import column
 from ..widgets.search_popup import SearchPopup
 from ..widgets.shortcuts import with_key
+from .keys_dialog import KeysDialog
 from .menus import Menus
 from .safety.autosave import Autosave
+from .safety.error_log import post_error
 from .safety.file_watcher import FileWatcher
+from .safety.recovery_copies import RecoveryCopy, RecoveryInfo
 from .safety.recovery_offer import RecoveryOffer
 from .safety.run_failures import RunFailures
 from .window_manager import WindowManager
@@ -48,62 +53,62 @@ from .window_manager import WindowManager
 _FIRST_FRAME_MILLISECONDS = 250
 
 
-class Window(QMainWindow):
-    """Windows that are to know of one another share a desk."""
+class Window(HostWindow):
+    """One graph with its canvas, panels and views. Windows that are to know of one another share a manager."""
 
-    window_manager: WindowManager
     document: Document
-    controller: RunController
-    study_controller: StudyController
     files: Files
-    banners: Banners
-    file_watcher: FileWatcher
-    autosave: Autosave
-    recovery_offer: RecoveryOffer
-    menus: Menus
-    commands: dict[str, QAction]
-    canvas: Canvas
-    search_popup: SearchPopup
-    palette_panel: PalettePanel
-    views: ViewArea
-    toolbar: Toolbar
-    workbench: Workbench
 
-    def __init__(self, window_manager: WindowManager | None = None) -> None:
+    def __init__(self, window_manager: WindowManager[Window] | None = None) -> None:
         super().__init__()
-        self.window_manager = window_manager or WindowManager()
+        self.window_manager = window_manager or WindowManager[Window]()
         self._may_close = False
         self.document = document = Document(self)
         self.controller = controller = RunController(document)
         self.study_controller = StudyController(document, controller)
-        self.files = Files(self, document, controller)
+        self.banners = Banners()
+        self.file_watcher = FileWatcher(document, self.banners, lambda: self.files.reload(), lambda: self.files.save())
+        self.files = Files(
+            document,
+            controller,
+            self.study_controller,
+            parent=self,
+            owner=self,
+            window_list=self.window_manager,
+            preferences=self.window_manager.preferences,
+            guard=self.file_watcher,
+        )
         self.canvas = Canvas(document, controller)
         self.search_popup = SearchPopup(self)
-        self.menus = Menus(self, MENUS)
+        self.menus = Menus(self.menuBar(), MENUS, self.window_manager.keymap, lambda: self.shows_graph)
         self.commands = self.menus.commands
-        self.menus.bind_keys()
-        answer_canvas(self)
         self._make_safe()
         self._make_panels()
         self._lay_out()
+        self._attach_actions()
 
+        self.canvas_wanted.connect(self._focus_canvas)
+        self.command_wanted.connect(lambda name: self.commands[name].trigger())
+        self.welcome.template_chosen.connect(self.files.new)
+        self.welcome.recent_chosen.connect(self.files.open_recent)
+        self.window_manager.preferences.changed.connect(self._follow_preferences)
         document.replaced.connect(self.show_workbench)
         document.selection_changed.connect(self._show_selected)
         document.data_opened.connect(self._show_data)
         document.refused.connect(self._alarm)
         document.informed.connect(self._inform)
-        self.outline.settings_wanted.connect(self.go_to_settings)
+        self.outline.settings_wanted.connect(self.navigator.focus_settings)
         self.views.activity_changed.connect(self.workbench.follow)
         self.workbench.mode_changed.connect(self._follow_mode)
         for page in (self.views.experiment, self.views.predicted):
             page.wanted.connect(lambda wanted: wanted and self.workbench.reveal("views"))
         self.views.evaluation.forecast_wanted.connect(self.files.forecast)
-        self.study_controller.started.connect(partial(self.show_view, "Study"))
+        self.study_controller.started.connect(partial(self.navigator.show_view, "Study"))
         for signal in (document.replaced, document.saved, document.history.indexChanged, controller.changed):
             signal.connect(self._refresh)
         document.history.cleanChanged.connect(self._refresh)
         self.window_manager.windows.append(self)
-        self.follow_window_manager()
+        self._follow_preferences()
         self.welcome.take_focus()
         show_focus()
         QTimer.singleShot(0, self, self._warm_up)
@@ -114,11 +119,10 @@ class Window(QMainWindow):
             QTimer.singleShot(_FIRST_FRAME_MILLISECONDS, self, load_pyqtgraph)
 
     def _make_safe(self) -> None:
-        self.banners, self.recovery_offer = Banners(), RecoveryOffer(self)
-        self.file_watcher = FileWatcher(self.document, self.banners, self.files.reload, self.files.save)
+        self.recovery_offer = RecoveryOffer(self.document, self.banners, self._restore)
         self.autosave = Autosave(self.document, self.controller, self.file_watcher, self.banners)
         resume, save_model = self.commands["go_on"].trigger, self.commands["save_best"].trigger
-        self._breakdowns = RunFailures(self.controller, self.banners, resume, save_model)
+        self._run_failures = RunFailures(self.controller, self.banners, resume, save_model)
 
     def _make_panels(self) -> None:
         document, controller = self.document, self.controller
@@ -137,7 +141,7 @@ class Window(QMainWindow):
         for title, panel in (("Node", self.node_panel), ("Training", self.training_panel), ("Data", self.data_panel)):
             self.inspector.addTab(panel, title)
             panel.setAccessibleName(title)
-        self.welcome = Welcome(self.files, self.commands, self.show_workbench)
+        self.welcome = Welcome(self.commands, self.show_workbench)
 
     def _lay_out(self) -> None:
         preferences, self._pages = self.window_manager.preferences, QStackedWidget()
@@ -162,8 +166,30 @@ class Window(QMainWindow):
         if not self.restoreGeometry(preferences.get_bytes("window")):
             self.resize((self.screen().availableSize() - QSize(16, 48)).boundedTo(QSize(1500, 920)))
 
+    def _attach_actions(self) -> None:
+        fixed_parts = {"canvas": self.canvas, "toolbar": self.toolbar, "banners": self.banners}
+        self.navigator = Navigator(
+            self.workbench, self.views, self.inspector, self.node_panel, self.palette_panel, fixed_parts
+        )
+        context = ActionContext(
+            document=self.document,
+            controller=self.controller,
+            study_controller=self.study_controller,
+            files=self.files,
+            preferences=self.window_manager.preferences,
+            canvas=self.canvas,
+            navigator=self.navigator,
+            search_popup=self.search_popup,
+            parent=self,
+            commands=self.commands,
+            shell=self,
+            window_list=self.window_manager,
+        )
+        self.menus.attach(context)
+        connect_canvas(context)
+
     @property
-    def working(self) -> bool:
+    def shows_graph(self) -> bool:
         """Whether a graph is shown, and not the welcome page."""
         return self._pages.currentWidget() is self.workbench
 
@@ -184,42 +210,58 @@ class Window(QMainWindow):
         self.canvas.setFocus()
         self._refresh()
 
-    def show_view(self, title: str) -> None:
-        self.workbench.reveal("views")
-        self.views.show_view(title)
+    def show_runs(self) -> None:
+        """Turn to the list of the graph's earlier runs."""
+        self.views.left.show_page(self.views.runs)
 
-    def show_activity(self, activity: Activity) -> None:
-        self.workbench.reveal("views")
-        self.views.turn_to(activity)
+    def show_error(self, error: str, logged: bool) -> None:
+        """Tell the user of an unexpected error, and bring the recovery copy up to date."""
+        self.autosave.note()
+        post_error(self.banners, error, self.files.save_as, logged=logged)
 
-    def show_problems(self) -> None:
-        self.workbench.reveal("views")
-        self.views.show_problems()
+    def open_command_palette(self) -> None:
+        """Open the search over all actions."""
+        self.menus.open_palette()
 
-    def _part(self, name: str) -> QWidget:
-        docks = self.workbench.docks
-        others = {"canvas": self.canvas, "toolbar": self.toolbar, "banners": self.banners}
-        return docks[name].content if name in docks else others[name]
+    def change_keys(self) -> None:
+        """Open the dialog in which keys are rebound for all windows."""
+        dialog = KeysDialog(self, self.window_manager.keymap, self.window_manager.store_keys)
+        dialog.exec()
+        dialog.deleteLater()
 
-    def go_to(self, name: str) -> None:
-        """Give one of the `PARTS` the keyboard."""
-        if name in self.workbench.docks:
-            self.workbench.reveal(name)
-        elif name == "canvas":
-            self.workbench.reveal_canvas()
-        move_focus(self.inspector.tabBar() if name == "inspector" else self._part(name))
+    def offer_recovery(self) -> None:
+        """List the graphs that a crash left unsaved, or say that there are none."""
+        self.recovery_offer.offer(asked=True)
 
-    def go_round(self, step: int) -> None:
-        shown = [name for name in (*PARTS, "banners") if self._part(name).isVisible()]
-        place = next((place for place, name in enumerate(shown) if holds_focus(self._part(name))), -step)
-        self.go_to(shown[(place + step) % len(shown)])
+    def may_write(self, path: Path) -> bool:
+        return self.files.may_write(path)
 
-    def search_palette(self) -> None:
-        self.workbench.reveal("palette")
-        self.palette_panel.start_search()
+    def _focus_canvas(self) -> None:
+        self.workbench.reveal_canvas()
+        self.canvas.setFocus()
 
-    def go_to_settings(self) -> None:
-        self.node_panel.focus_settings()
+    def _restore(self, graph: Graph, name: str, facts: RecoveryInfo, copy: RecoveryCopy) -> None:
+        """Open a recovered graph in the window that has its file, in this one if it is empty, or else in a new one."""
+        path = Path(facts.path) if facts.path else None
+        window = self.window_manager.showing(path) if path else None
+        if window and (window.has_unsaved_work() or window.controller.active):
+            # Neither goes over the other.
+            window, path, name = None, None, f"{name} (recovered)"
+        if not window:
+            is_free = not self.document.graph.nodes and not self.has_unsaved_work()
+            window = self if is_free else self.open_another()
+        window.document.open(graph, path, name)
+        window.document.history.resetClean()
+        if path:
+            window.file_watcher.digest = facts.digest
+            window.file_watcher.look(again=True)
+        elif not facts.path:
+            window.controller.own_runs.recover(map(Path, facts.runs))
+            window.controller.changed.emit()
+            window.files.stored_work.open_last_of(list(map(Path, facts.runs)))
+        window.autosave.adopt(copy)
+        window.come_forward()
+        window.document.informed.emit(f"“{name}” is recovered. It is not saved yet.")
 
     def open_another(self) -> Window:
         """With this one's layout, on the welcome page."""
@@ -237,13 +279,13 @@ class Window(QMainWindow):
         self.raise_()
         self.activateWindow()
 
-    def follow_window_manager(self) -> None:
+    def _follow_preferences(self) -> None:
         self.menus.bind_keys()
-        self.welcome.show_recent(self.window_manager.recent)
+        self.welcome.show_recent(self.window_manager.preferences.recent)
         self._refresh()
 
     def _alarm(self, text: str) -> None:
-        if not self.working:
+        if not self.shows_graph:
             self.welcome.toast.alarm(text)
         elif self.workbench.mode is Mode.VIEWS_ALONE:
             self.views.toast.alarm(text)
@@ -278,8 +320,7 @@ class Window(QMainWindow):
 
     def _show_findings(self) -> None:
         self.document.select()  # The inspector lists all findings while no node is selected.
-        self.inspector.setCurrentWidget(self.node_panel)
-        self.workbench.reveal("inspector")
+        self.navigator.show_node_panel()
 
     def _show_data(self) -> None:
         self.inspector.setCurrentWidget(self.data_panel)
@@ -287,11 +328,11 @@ class Window(QMainWindow):
         self.canvas.fit()
 
     def _show_status(self, busy: bool) -> None:
-        self.statusBar().setVisible(busy or self.working)
+        self.statusBar().setVisible(busy or self.shows_graph)
 
     def _refresh(self) -> None:
         name = self.document.name.replace("[*]", "[*][*]")  # Qt's place for the mark of unsaved changes.
-        self.setWindowTitle(f"{name}[*] – Gradwire" if self.working else "Gradwire[*]")
+        self.setWindowTitle(f"{name}[*] – Gradwire" if self.shows_graph else "Gradwire[*]")
         self.setWindowModified(not self.document.history.isClean())
         self.menus.refresh()
 
@@ -320,17 +361,13 @@ class Window(QMainWindow):
         self.canvas.setFocus()  # What is half typed in a field counts.
         return not self.document.history.isClean()
 
-    def has_unsaved_training(self) -> bool:
-        """Whether an untitled graph has runs or studies, to which only saving it keeps the way."""
-        return self.controller.own_runs.are_unsaved or self.study_controller.has_unsaved_study
-
     def may_close(self) -> bool:
         """Asks, from the front, if that would lose anything."""
-        has_unsaved_weights = self.has_unsaved_training() or self.controller.weights_only_in_memory
+        has_unsaved_weights = self.files.has_unsaved_training() or self.controller.weights_only_in_memory
         if not (self.has_unsaved_work() or has_unsaved_weights or self.controller.job_queue.unfinished):
             return True
         self.come_forward()
-        return may_give_up_exports(self) and self.files.may_leave()
+        return may_give_up_exports(self.controller) and self.files.may_leave()
 
     def close_unasked(self) -> None:
         self._may_close = True

@@ -133,6 +133,11 @@ class Document(QObject):
         return self.path.stem if self.path else self._name
 
     @property
+    def folder(self) -> Path:
+        """The folder in which file dialogs start: the graph's, or the working directory if it is untitled."""
+        return self.path.parent if self.path else Path.cwd()
+
+    @property
     def current(self) -> str | None:
         """The path of the selected node that the inspector and the plots show."""
         return self.place.prefix + self.selected[-1] if self.selected else None

@@ -19,7 +19,8 @@ from ..state import relink_data
 from ..state.document import Document
 from ..widgets.containers import DynamicBox
 from ..widgets.controls import button, label
-from ..widgets.escape import EscapeFilter, editor_of
+from ..widgets.escape import EscapeFilter
+from ..widgets.host_window import run_command
 from ..widgets.layouts import Part, column, row
 from ..widgets.theme import color
 
@@ -194,5 +195,4 @@ class ProblemList(DynamicBox):
         self.show_for((shown, len(problems), own), parts)
 
     def _list_all(self) -> None:
-        if window := editor_of(self):
-            window.views.show_problems()
+        run_command(self, "problems")

@@ -4,17 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMessageBox, QWidget
 
-from ....engine.errors import GradwireError
-from ....nodes.document import graph_from_data
-from ....nodes.library import REGISTRY
-from ...models.overwrite_check import protect_data
-from ...runs.lookup import graphs_around
-from ...runs.run_folder import RunFolder
+from .host_window import host_of
 
 DATA_PATTERN = (
     "Data (*.csv *.tsv *.txt *.data *.train *.test *.label *.gz *.xlsx *.xls *.ods *.parquet *.jsonl *.npy *.npz "
@@ -34,27 +28,6 @@ def ask_choice(question: str, answers: Sequence[str], *, careful: bool = False) 
     box.deleteLater()
     chosen = clicked.text() if (clicked := box.clickedButton()) else None  # None if the program is ending.
     return answers.index(chosen) if chosen in answers else None
-
-
-def _endangers_data(widget: QWidget, output: Path) -> bool:
-    """Whether an output would replace data that the graph or the run of the widget's window reads. If so, say it."""
-    window: Any = widget
-    while window is not None and not hasattr(window, "controller"):  # A panel may float as a window of its own.
-        window = window.parentWidget()
-    if window is None:
-        return False
-    graphs = [window.document.graph]
-    run = window.controller.run
-    if run and run.folder:
-        graphs += graphs_around(RunFolder.leniently(run.folder))
-    elif run and run.stored:
-        graphs.append(graph_from_data(run.stored.graph, REGISTRY))
-    try:
-        protect_data(output, *graphs)
-    except GradwireError as error:
-        window.document.refused.emit(str(error))
-        return True
-    return False
 
 
 def ask_path(
@@ -86,4 +59,5 @@ def ask_path(
         path = Path(chosen[0] + save_as)
         if path.exists():
             return ask_path(parent, title, path, pattern, save_as=save_as)
-    return None if writes and _endangers_data(parent, path) else path
+    host = host_of(parent)
+    return None if writes and host and not host.may_write(path) else path

@@ -3,30 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
-if TYPE_CHECKING:
-    from ..shell.window import Window
-
-
-def editor_of(widget: QWidget) -> Window | None:
-    """Not `widget.window()`, which for a floating dock is the dock."""
-    above: QWidget | None = widget
-    while above is not None and not (above.isWindow() and hasattr(above, "canvas")):
-        above = above.parentWidget()
-    return cast("Window | None", above)
-
-
-def focus_canvas(widget: QWidget) -> None:
-    if window := editor_of(widget):
-        if widget.window() is not window:
-            window.activateWindow()
-        window.workbench.reveal_canvas()
-        window.canvas.setFocus()
+from .host_window import focus_canvas
 
 
 class EscapeFilter(QObject):

@@ -11,7 +11,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ....nodes.declaration import SettingInfo
-from .escape import focus_canvas
+from .host_window import focus_canvas
 
 STEPPING_KINDS = ("integer", "number", "width", "pair")
 

@@ -11,15 +11,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from types import TracebackType
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 
 from .....nodes.storage import paths
-
-if TYPE_CHECKING:
-    from ..window_manager import WindowManager
+from ...widgets.banners import Banners
 
 LOG_BYTES = 500_000
 """Then it is set aside in place of the one before."""
@@ -67,28 +64,29 @@ class _Log(RotatingFileHandler):
 class _ErrorNotifier(QObject):
     happened = Signal(str, bool)
 
-    def __init__(self, window_manager: WindowManager) -> None:
+    def __init__(self, show: Callable[[str, bool], None]) -> None:
         super().__init__()
-        self._window_manager = window_manager
-        self.happened.connect(self._show, Qt.ConnectionType.QueuedConnection)  # Not amid the paint that failed.
+        self._show = show
+        self.happened.connect(self._deliver, Qt.ConnectionType.QueuedConnection)  # Not amid the paint that failed.
 
-    def _show(self, error: str, logged: bool) -> None:
-        if not (window := self._window_manager.front):
-            return
-        window.autosave.note()
-        answers: dict[str, Callable[[], object]] = {"Save as…": window.files.save_as}
-        if logged:
-            answers["Open the log"] = lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(paths.log()))
-        details = f"The details are in {paths.log()}." if logged else f"The log {paths.log()} cannot be written."
-        text = (
-            f"An unexpected error occurred ({error}). Save your graph, and restart if anything looks wrong. {details}"
-        )
-        window.banners.post("fault", text, answers, role="error")
+    def _deliver(self, error: str, logged: bool) -> None:
+        self._show(error, logged)
+
+
+def post_error(banners: Banners, error: str, save_as: Callable[[], object], *, logged: bool) -> None:
+    """Show an unexpected error on a banner that offers to save the graph and, if it was `logged`, to open the log."""
+    answers: dict[str, Callable[[], object]] = {"Save as…": save_as}
+    if logged:
+        answers["Open the log"] = lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(paths.log()))
+    details = f"The details are in {paths.log()}." if logged else f"The log {paths.log()} cannot be written."
+    text = f"An unexpected error occurred ({error}). Save your graph, and restart if anything looks wrong. {details}"
+    banners.post("fault", text, answers, role="error")
 
 
 @contextmanager
-def catching(window_manager: WindowManager) -> Iterator[None]:
-    notifier, logger = _ErrorNotifier(window_manager), logging.getLogger(__name__.partition(".")[0])
+def catching(show: Callable[[str, bool], None]) -> Iterator[None]:
+    """Log every uncaught error, and call `show` on the UI thread with its text and whether it could be logged."""
+    notifier, logger = _ErrorNotifier(show), logging.getLogger(__name__.partition(".")[0])
     log, hooks = _Log(notifier.happened.emit), (sys.excepthook, threading.excepthook)
 
     def on_error(kind: type[BaseException], error: BaseException | None, trace: TracebackType | None) -> None:

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .....engine.errors import GradwireError
+from .....nodes.document import Graph
 from .....nodes.lowering import analyze
 from ....authoring.graphs import load_graph
+from ...state.document import Document
+from ...widgets.banners import Banners
 from ...widgets.dialogs import ask_choice
 from ...widgets.text import folder_text
-from .recovery_copies import Orphan, RecoveryCopy, orphans
-
-if TYPE_CHECKING:
-    from ..window import Window
+from .recovery_copies import Orphan, RecoveryCopy, RecoveryInfo, orphans
 
 _MOST_SHOWN = 3
 
@@ -33,20 +33,25 @@ def _description(orphan: Orphan) -> str:
 
 
 class RecoveryOffer:
-    def __init__(self, window: Window) -> None:
-        self._window = window
+    """Shows a banner for each copy that a crash left, and recovers or discards it as the user answers."""
+
+    def __init__(
+        self, document: Document, banners: Banners, restore: Callable[[Graph, str, RecoveryInfo, RecoveryCopy], None]
+    ) -> None:
+        """`restore` opens a recovered graph, given with its name, in a window that then owns the copy."""
+        self._document, self._banners, self._restore = document, banners, restore
         self._waiting: list[Orphan] = []
 
     def offer(self, *, asked: bool = False) -> None:
         for orphan in self._waiting:
-            self._window.banners.take_down(orphan.folder)
+            self._banners.take_down(orphan.folder)
         self._waiting = orphans()
         self._show()
         if asked and not self._waiting:
-            self._window.banners.post("recovery", "No crash has left any unsaved work.", {}, role="notice")
+            self._banners.post("recovery", "No crash has left any unsaved work.", {}, role="notice")
 
     def _show(self) -> None:
-        banners = self._window.banners
+        banners = self._banners
         banners.take_down("recovery")
         for orphan in self._waiting[:_MOST_SHOWN]:
             answers = {"Recover": self._recover, "Discard…": self._discard, "Later": self._put_off}
@@ -58,7 +63,7 @@ class RecoveryOffer:
 
     def _put_off(self, orphan: Orphan) -> None:
         self._waiting.remove(orphan)
-        self._window.banners.take_down(orphan.folder)
+        self._banners.take_down(orphan.folder)
         self._show()
 
     def _put_all_off(self) -> None:
@@ -68,7 +73,7 @@ class RecoveryOffer:
 
     def _claim(self, orphan: Orphan) -> RecoveryCopy | None:
         self._put_off(orphan)
-        with self._window.document.showing_refusal():
+        with self._document.showing_refusal():
             return orphan.claim()
         return None
 
@@ -91,28 +96,9 @@ class RecoveryOffer:
             self._waiting.insert(0, orphan)
             answers = {"Later": partial(self._put_off, orphan), "Discard…": partial(self._discard, orphan)}
             text = f"“{_name(orphan)}” cannot be recovered, and its copy is kept. {why[:600]}"
-            self._window.banners.post(orphan.folder, text, answers, close="Later", role="error")
+            self._banners.post(orphan.folder, text, answers, close="Later", role="error")
 
     def _open(self, orphan: Orphan, copy: RecoveryCopy) -> None:
-        graph, facts, name = load_graph(copy.graph_file), orphan.facts, _name(orphan)
+        graph = load_graph(copy.graph_file)
         analyze(graph, lambda source: None)  # First, so that a graph that breaks it leaves the window as it was.
-        path = Path(facts.path) if facts.path else None
-        window = self._window.window_manager.showing(path) if path else None
-        if window and (window.has_unsaved_work() or window.controller.active):
-            # Neither goes over the other.
-            window, path, name = None, None, f"{name} (recovered)"
-        if not window:
-            is_free = not self._window.document.graph.nodes and not self._window.has_unsaved_work()
-            window = self._window if is_free else self._window.open_another()
-        window.document.open(graph, path, name)
-        window.document.history.resetClean()
-        if path:
-            window.file_watcher.digest = facts.digest
-            window.file_watcher.look(again=True)
-        elif not facts.path:
-            window.controller.own_runs.recover(map(Path, facts.runs))
-            window.controller.changed.emit()
-            window.files.stored_work.open_last_of(list(map(Path, facts.runs)))
-        window.autosave.adopt(copy)
-        window.come_forward()
-        window.document.informed.emit(f"“{name}” is recovered. It is not saved yet.")
+        self._restore(graph, _name(orphan), orphan.facts, copy)

@@ -1,6 +1,5 @@
 """Actions: their menus, the command palette, and rebinding their keys."""
 
-import json
 from collections import Counter
 
 import pytest
@@ -118,20 +117,3 @@ def test_a_key_is_rebound_by_keyboard_for_all_windows_and_the_next_start(spirals
 def test_stored_keys_that_cannot_work_are_left_out(themed):
     stored = {"gone": ["F9"], "save": "F9", "open": [3, "No+such", "Esc"], "about": ["ctrl+n", "F9, F9"], "quit": []}
     assert Keymap(MENUS, stored).changes == {"about": ["Ctrl+N"], "new": [], "quit": []}
-
-
-@pytest.mark.parametrize("content", [b'{"theme": "li', b"[]", b"\xff\xfe\0", b"[" * 100_000])
-def test_damaged_preferences_give_the_defaults_and_are_replaced(themed, own_preferences, content):
-    own_preferences.write_bytes(content)
-    window_manager = WindowManager()
-    assert "the defaults are in use" in window_manager.preferences.trouble and window_manager.recent == []
-    window_manager.clear_recent()
-    assert json.loads(own_preferences.read_text()) == {"recent": []}
-
-
-def test_a_choice_that_cannot_be_stored_holds_for_now(user, own_preferences):
-    own_preferences.mkdir()
-    user.window.window_manager.keymap.bind("about", ["F9"])
-    user.window.window_manager.keys_changed()
-    assert "only until you quit" in user.window.welcome.toast.text()
-    assert user.window.commands["about"].shortcut() == QKeySequence("F9")

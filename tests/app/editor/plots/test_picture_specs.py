@@ -190,7 +190,7 @@ def test_every_bar_in_a_low_view_has_its_value(themed, qtbot, height):
 def test_attention_names_every_token_in_the_narrow_pane_of_a_small_window(user):
     user.window.resize(1280, 720)
     user.window.files.new("spirals")
-    user.window.show_view("Try it")
+    user.window.navigator.show_view("Try it")
     user.settle()
     page, words = user.window.views.activations, tuple(f"word{place}" for place in range(14))
     page.attention.present(["first", "second"], 0, 2)

@@ -79,7 +79,7 @@ def test_every_control_has_a_name_and_every_empty_view_a_hint(user):
     for title in sorted(
         {*views.left.pages, *views.right.pages} - {"Trial"}
     ):  # A trial has its tab only once it has begun.
-        window.show_view(title)
+        window.navigator.show_view(title)
         QApplication.processEvents()
         stops |= set(tab_stops(window))
     assert len(stops) > 80 and [stop.parent() for stop in stops if not any(map(str.isalpha, name_of(stop)))] == []

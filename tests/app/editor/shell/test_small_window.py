@@ -59,7 +59,7 @@ def flaws(user):
 def flaws_of_views(user, titles, seconds=0.0):
     found = []
     for title in titles:
-        user.window.show_view(title)
+        user.window.navigator.show_view(title)
         rest(user, seconds)
         found += [f"{title}: {flaw}" for flaw in flaws(user)]
     return found
@@ -67,7 +67,7 @@ def flaws_of_views(user, titles, seconds=0.0):
 
 def flaws_of_inspector(user):
     window, found = user.window, []
-    window.show_view("Problems")
+    window.navigator.show_view("Problems")
     for index in range(window.inspector.count()):
         window.inspector.setCurrentIndex(index)
         found += flaws(user)
@@ -160,7 +160,7 @@ def test_every_view_of_a_trained_graph_fits(small, template):
     graph.training["epochs"] = 2
     small.open_graph(graph)
     small.train()
-    small.window.show_view("Evaluation")
+    small.window.navigator.show_view("Evaluation")
     small.wait(lambda: small.window.views.evaluation.answer)
     assert_none(flaws_of_views(small, TRAINED_VIEWS, seconds=1) + flaws_of_inspector(small))
     estimate, interval = Estimate.within(small.controller.validation), small.window.toolbar.interval

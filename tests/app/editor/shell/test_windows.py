@@ -1,6 +1,5 @@
 """Several windows, recent files, and panels that remember their place."""
 
-import json
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
 from gradwire.app import api
 from gradwire.app.editor.shell.window import Window
+from gradwire.app.editor.state.preferences import Preferences
 from support.user import User
 
 BUTTON = QMessageBox.StandardButton
@@ -82,7 +82,7 @@ def test_the_welcome_page_works_by_keyboard_and_lists_recent_files(user):
     Path("gone.gradwire").unlink()
     user.press("Ctrl+Shift+N")
     user.press("Escape")
-    assert window.working
+    assert window.shows_graph
     (menu,) = [menu for menu in window.findChildren(QMenu) if menu.title() == "Open &recent"]
     for _ in range(2):
         menu.aboutToShow.emit()
@@ -97,7 +97,7 @@ def test_the_welcome_page_works_by_keyboard_and_lists_recent_files(user):
         rest()
         recent.setFocus()
         again.press("Return")
-        assert again.document.name == "R&D [x]" and again.window.working
+        assert again.document.name == "R&D [x]" and again.window.shows_graph
 
 
 def test_panels_move_float_hide_and_keep_their_place(spirals):
@@ -143,7 +143,7 @@ def test_panels_move_float_hide_and_keep_their_place(spirals):
         assert again.canvas.size() == first and not bench.docks["outline"].isVisible()
 
 
-def test_a_small_window_with_nonsense_for_preferences_leaves_the_canvas_most(themed, own_preferences):
+def test_a_small_window_with_nonsense_for_preferences_leaves_the_canvas_most(themed):
     nonsense = {
         "theme": "pink",
         "keys": 3,
@@ -152,7 +152,8 @@ def test_a_small_window_with_nonsense_for_preferences_leaves_the_canvas_most(the
         "view_heights": {"build": "tall", "evaluate": -4},
         "panels": "eJxLTEpOAQAD2A==",
     }
-    own_preferences.write_text(json.dumps(nonsense))
+    for name, value in nonsense.items():
+        Preferences().set(name, value)
     with next_start() as user:
         window = user.window
         window.resize(1280, 720)

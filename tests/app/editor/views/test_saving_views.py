@@ -15,7 +15,7 @@ def texts_in(path):
 
 def test_a_table_is_saved_beyond_what_is_in_view_in_each_format_and_copied(user):
     user.window.files.new("penguins")
-    user.window.show_view("Rows")
+    user.window.navigator.show_view("Rows")
     pane, model = user.window.views.left, user.window.views.rows.table.model()
     user.wait(model.rowCount)
     for suffix in (".png", ".svg", ".pdf"):
@@ -25,7 +25,7 @@ def test_a_table_is_saved_beyond_what_is_in_view_in_each_format_and_copied(user)
     with Image.open("rows.png") as picture:
         assert picture.getpixel((0, 0)) == (255, 255, 255) and picture.height > 40 * model.rowCount()
     assert Path("rows.pdf").read_bytes().startswith(b"%PDF")
-    user.window.show_view("Costs")
+    user.window.navigator.show_view("Costs")
     pane.save_menu.actions()[0].trigger()
     assert b"Total" in QApplication.clipboard().mimeData().data("image/svg+xml").data()
     QApplication.clipboard().clear()

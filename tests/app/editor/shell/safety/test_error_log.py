@@ -35,7 +35,7 @@ def fail(text="at fault"):
 
 def test_an_error_in_a_slot_is_shown_and_logged_and_the_graph_can_be_saved(spirals, log, monkeypatch):
     user = spirals
-    with error_log.catching(user.window.window_manager), monkeypatch.context() as patch:
+    with error_log.catching(user.window.window_manager.show_error), monkeypatch.context() as patch:
         patch.setattr(document, "analyze", lambda *_: fail("<b>broken"))
         user.press("Ctrl+]")
         assert "ValueError: <b>broken" in said(user) and str(log) in said(user) and "in reanalyze" in log.read_text()
@@ -45,7 +45,7 @@ def test_an_error_in_a_slot_is_shown_and_logged_and_the_graph_can_be_saved(spira
 
 def test_errors_on_other_threads_are_shown_and_logged(user, log):
     background, results = user.document.background, []
-    with error_log.catching(user.window.window_manager):
+    with error_log.catching(user.window.window_manager.show_error):
         threading.Thread(target=fail, args=("on a thread",)).start()
         user.wait(lambda: "on a thread" in said(user))
         background.submit("first", lambda: fail("in a job"), results.append)
@@ -58,7 +58,7 @@ def test_errors_on_other_threads_are_shown_and_logged(user, log):
 
 def test_the_log_is_bounded_and_a_recurring_error_is_told_once(user, log, monkeypatch):
     monkeypatch.setattr(error_log, "_QUIET_SECONDS", 1000)
-    with error_log.catching(user.window.window_manager):
+    with error_log.catching(user.window.window_manager.show_error):
         for _ in range(50):
             QTimer.singleShot(0, fail)
         user.wait(lambda: said(user))
@@ -71,7 +71,7 @@ def test_the_log_is_bounded_and_a_recurring_error_is_told_once(user, log, monkey
 
 def test_an_error_is_shown_even_if_it_cannot_be_logged(user, log):
     log.parent.write_text("in the way")
-    with error_log.catching(user.window.window_manager):
+    with error_log.catching(user.window.window_manager.show_error):
         QTimer.singleShot(0, fail)
         user.wait(lambda: "at fault" in said(user))
     assert "cannot be written" in said(user)

@@ -163,7 +163,7 @@ def test_bad_copies_are_told_and_kept_and_hold_no_others_up(user, monkeypatch):
         (bad := orphan(5)).graph_file.write_bytes(content)
         assert len(offered(user)) == 1
         user.click(user.button("Recover"))
-        assert reason in said(user)[0] and bad.graph_file.read_bytes() == content and not user.window.working
+        assert reason in said(user)[0] and bad.graph_file.read_bytes() == content and not user.window.shows_graph
         assert "Choose a" not in said(user)[0]
         user.answering(lambda: user.click(user.button("Discard…")), "Delete it")
     good = orphan(5)
