@@ -1,4 +1,4 @@
-"""Files that ship with Gradwire: templates, pictures of their results, sample data and themes."""
+"""Files that ship with Gradwire: templates, pictures of their results, sample data, themes and the report's HTML."""
 
 from pathlib import Path
 
@@ -6,4 +6,5 @@ TEMPLATES = Path(__file__).parent / "templates"
 PREVIEWS = Path(__file__).parent / "previews"
 SAMPLES = Path(__file__).parent / "samples"
 ICONS = Path(__file__).parent / "icons"
+REPORT = Path(__file__).parent / "report"
 THEMES = Path(__file__).parent / "themes"

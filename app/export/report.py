@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..report.page import page_of
+from ..report.page import render_page
 from ..report.report_data import collect_report_data
 from .request import ExportCheck, ExportRequest
 
@@ -19,5 +19,5 @@ def write(request: ExportRequest, path: Path) -> ExportCheck:
         untrained=request.untrained,
         with_data=bool(request.with_data),
     )
-    path.write_text(page_of(report_data), encoding="utf-8")
+    path.write_text(render_page(report_data), encoding="utf-8")
     return ExportCheck(notices=report_data.cautions)

@@ -117,77 +117,73 @@ def _analysis(graph: Graph, model: TrainedModel | None) -> Analysis:
     return analyze(graph, describe)
 
 
-def _data_of(report_data: ReportData, source: Source) -> PreparedData:
+def _data_of(report: ReportData, source: Source) -> PreparedData:
     """The data as the run split it or, if it has changed or there is no run, with the learned rows in training."""
-    precision, model = report_data.analysis.training.precision, report_data.model
+    precision, model = report.analysis.training.precision, report.model
     if model is None:
         return prepare(source, precision)
-    if report_data.run:
-        lines = [report_data.run.record, *report_data.run.edits()[: model.state.position.edits]]
+    if report.run:
+        lines = [report.run.record, *report.run.edits()[: model.state.position.edits]]
         fingerprint = next((line["data"] for line in reversed(lines) if "data" in line), "")
         if data := run_data(source, precision, prior_of(model, "same"), fingerprint):
             return data
     return prepare(source, precision, scoring_prior(model))
 
 
-def _read_data(report_data: ReportData) -> None:
-    if (source := report_data.analysis.source) is None:
-        report_data.data_fault = "No data node leads to a loss."
+def _read_data(report: ReportData) -> None:
+    if (source := report.analysis.source) is None:
+        report.data_fault = "No data node leads to a loss."
         return
     try:
-        report_data.data = _data_of(report_data, source)
+        report.data = _data_of(report, source)
     except Cancelled:
         raise
     except AllLearned:
-        report_data.data_fault = "The data has changed, and has no rows that the weights are known not to have learned."
-        report_data.cautions.append(f"{report_data.data_fault} So its description and the samples are missing.")
+        report.data_fault = "The data has changed, and has no rows that the weights are known not to have learned."
+        report.cautions.append(f"{report.data_fault} So its description and the samples are missing.")
         return
     except GradwireError as error:
         # Other errors may quote a cell.
-        is_harmless = report_data.with_data or awaits_data(report_data.graph) or is_data_gone(report_data.graph)
-        report_data.data_fault = str(error) if is_harmless else "The data cannot be read. `gradwire check` says why."
-        if not awaits_data(report_data.graph):
-            report_data.cautions.append("The data cannot be read, so its description and the samples are missing.")
+        is_harmless = report.with_data or awaits_data(report.graph) or is_data_gone(report.graph)
+        report.data_fault = str(error) if is_harmless else "The data cannot be read. `gradwire check` says why."
+        if not awaits_data(report.graph):
+            report.cautions.append("The data cannot be read, so its description and the samples are missing.")
         return
-    if (run := report_data.run) and report_data.data.fingerprint not in (
-        line.get("data") for line in (run.record, *run.edits())
-    ):
-        report_data.data_changed = True
-        report_data.cautions.append(
+    if (run := report.run) and report.data.fingerprint not in (line.get("data") for line in (run.record, *run.edits())):
+        report.data_changed = True
+        report.cautions.append(
             f"The data has changed since {run.title} trained on it. The scores are the recorded ones, and no samples "
             "are shown, since today's validation rows may have been trained on."
         )
 
 
-def _take_record(report_data: ReportData, run: RunFolder, model: TrainedModel | None) -> None:
+def _take_record(report: ReportData, run: RunFolder, model: TrainedModel | None) -> None:
     """Its scores are those of its best weights, and so of no other model."""
-    report_data.headline = run.record.get("headline") or "loss"
+    report.headline = run.record.get("headline") or "loss"
     best = model is None or ((own := _best_of(run)) and own.state.position.step == model.state.position.step)
     if best and (model is None or _made(run, model)):
-        report_data.scores = {part: run.record[part] for part in ("validation", "test") if run.record.get(part)}
+        report.scores = {part: run.record[part] for part in ("validation", "test") if run.record.get(part)}
 
 
-def _score(report_data: ReportData, model: TrainedModel, data: PreparedData) -> None:
-    record = report_data.run.record if report_data.run else {}
+def _score(report: ReportData, model: TrainedModel, data: PreparedData) -> None:
+    record = report.run.record if report.run else {}
     device = "numpy" if record.get("device") == "numpy" else "auto"
     analysis, network, store = model.load(device, record.get("threads"))
     inference = Inference(network.graph, store, analysis.training.batch_size)
     results = inference.run(data.validation)
-    if "estimate" not in report_data.scores.get("validation", {}):
+    if "estimate" not in report.scores.get("validation", {}):
         scores = assess(inference.run, data.validation, network.heads, network.main_head, results)
-        validations = (
-            len(report_data.run.history().validation["loss"].steps) if report_data.run else validations_of(model)
-        )
-        report_data.scores["validation"] = as_best_of(scores, validations)
+        validations = len(report.run.history().validation["loss"].steps) if report.run else validations_of(model)
+        report.scores["validation"] = as_best_of(scores, validations)
     # Test data is kept for the end, so that it cannot steer a run.
     is_over = record.get("state", "finished") == "finished"
-    if data.test and is_over and "estimate" not in report_data.scores.get("test", {}):
-        report_data.scores["test"] = assess(inference.run, data.test, network.heads, network.main_head)
+    if data.test and is_over and "estimate" not in report.scores.get("test", {}):
+        report.scores["test"] = assess(inference.run, data.test, network.heads, network.main_head)
     if (head := network.head(network.main_head)) and head.scored:
         evaluation = Evaluation(Outcome.of(head, results), network.targets[head.name], data.validation)
-        report_data.headline, report_data.charts = head.headline, evaluation.charts(float(results[f"{head.name}:loss"]))
-        if report_data.with_data:
-            report_data.worst = evaluation.worst(_WORST)[0]
+        report.headline, report.charts = head.headline, evaluation.charts(float(results[f"{head.name}:loss"]))
+        if report.with_data:
+            report.worst = evaluation.worst(_WORST)[0]
 
 
 def collect_report_data(
@@ -229,16 +225,16 @@ def collect_report_data(
         if model is None:
             cautions.append(f"{capitalized(run.title)} has no checkpoint that can be read, so no samples are shown.")
         graph = with_clean_texts(trained)
-    report_data = ReportData(name, source, graph, _analysis(graph, model), run, model, cautions, with_data)
-    _read_data(report_data)
+    report = ReportData(name, source, graph, _analysis(graph, model), run, model, cautions, with_data)
+    _read_data(report)
     if run:
-        _take_record(report_data, run, given)
-    if model and report_data.data and not report_data.data_changed:
+        _take_record(report, run, given)
+    if model and report.data and not report.data_changed:
         try:
-            _score(report_data, model, report_data.data)
+            _score(report, model, report.data)
         except Cancelled:
             raise
         except GradwireError as error:
             cautions.append(f"The weights could not be scored here. {error}")
-    report_data.cautions = list(map(report_data.without_folders, report_data.cautions))
-    return report_data
+    report.cautions = list(map(report.without_folders, report.cautions))
+    return report

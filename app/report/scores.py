@@ -1,17 +1,28 @@
-"""The sections on how good the network is: its metrics beside the baseline's, and the run's findings."""
+"""How good the network is: the figures at the top of the page, and its metrics beside the baseline's."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
+from ...engine.metrics.estimates import Estimate
 from ...nodes.lowering import assemble
 from ...nodes.numerals import number_text
 from ..evaluation.error_analysis import decision_of
 from ..evaluation.score_table import ScoreColumn, ScoreTable, score_table
-from ..formatting import capitalized, estimate_text, metric_text, metric_title
-from .markup import Content, Markup, aside, section, table, tag, warning_list
+from ..formatting import (
+    capitalized,
+    comparison_text,
+    count_text,
+    duration_text,
+    interval_text,
+    metric_text,
+    metric_title,
+    rows_text,
+    widening_text,
+)
 from .report_data import ReportData
 
 _BASELINES = {
@@ -21,69 +32,73 @@ _BASELINES = {
 }
 
 
-def value_text(name: str, value: Any) -> str:
+@dataclass(frozen=True)
+class KeyFigure:
+    """One of the large numbers at the top of the page."""
+
+    title: str
+    value: str
+    remarks: list[str]
+
+
+@dataclass(frozen=True)
+class MetricsSection:
+    """What `metrics.html` shows."""
+
+    table: ScoreTable
+    explanation: str
+    alone: list[tuple[str, ScoreTable]]
+    """A title and a table for each target column and each loss, if there are several."""
+
+
+def score_text(name: str, value: Any) -> str:
+    """Format a score from a run's record, where it may be anything."""
     return metric_text(name, value if isinstance(value, int | float) and math.isfinite(value) else None)
 
 
-def _cell(name: str, score: float | None, column: ScoreColumn, headline: str) -> Markup:
-    if column.is_baseline:
-        return tag("span", value_text(name, score), kind="aside")
-    return tag("b" if name == headline else "span", value_text(name, score))
+def column_title(column: ScoreColumn) -> str:
+    """Name a column of a score table."""
+    return "Baseline" if column.is_baseline else capitalized(column.part)
 
 
-def _tables(scores: ScoreTable, headline: str, targets: Mapping[str, str]) -> Iterator[Markup]:
-    """The whole first, and then each target column and each loss alone. `targets` are the losses' columns."""
-    rows: list[list[Content]] = [
-        [
-            capitalized(metric_title(name)),
-            *(_cell(name, score, column, headline) for score, column in zip(row, scores.columns, strict=True)),
-        ]
-        for name, row in scores.rows.items()
-    ]
-    yield table(["", *("Baseline" if one.is_baseline else capitalized(one.part) for one in scores.columns)], rows)
-    by_loss = {f"{targets[name]} ({name})" if name in targets else name: one for name, one in scores.by_loss.items()}
-    for title, alone in (*scores.by_target.items(), *by_loss.items()):
-        estimates = [tag("p", estimate_text(part, estimate)) for part, estimate in alone.estimates.items()]
-        yield tag("div", tag("h3", f"{title} alone"), _tables(alone, headline, {}), estimates)
+def key_figures(report: ReportData) -> Iterator[KeyFigure]:
+    """Yield the headline score of each part of the data, the network's size and the run's length."""
+    name, analysis = report.headline, report.analysis
+    for part, scores in report.scores.items():
+        baseline = scores.get("baseline", {}).get(name)
+        remarks = [] if baseline is None or name == "loss" else [f"baseline {score_text(name, baseline)}"]
+        if estimate := Estimate.within(scores):
+            interval = ", ".join(filter(None, (interval_text(estimate), widening_text(estimate))))
+            remarks = [rows_text(estimate.rows), capitalized(interval), comparison_text(estimate)]
+        yield KeyFigure(f"{capitalized(part)} {metric_title(name)}", score_text(name, scores.get(name)), remarks)
+    if not analysis.errors:
+        yield KeyFigure("Parameters", f"{analysis.parameters:,}", [f"{count_text(analysis.flops)} FLOPs a sample"])
+    record = report.run.record if report.run else {}
+    if record.get("steps"):
+        duration = f"{duration_text(record.get('seconds') or 0)} on {record.get('device')}"
+        yield KeyFigure("Steps", f"{record['steps']:,}", [duration])
 
 
-def _explanation(report_data: ReportData) -> Iterator[str]:
-    if report_data.model:
-        yield f"These are the scores of the weights of step {report_data.model.state.position.step:,}."
-        target = report_data.model.schema.targets[0]
+def _explanation(report: ReportData) -> Iterator[str]:
+    if report.model:
+        yield f"These are the scores of the weights of step {report.model.state.position.step:,}."
+        target = report.model.schema.targets[0]
         kind = "forecast" if target.length else "classes" if target.labels else "numbers"
-        if "baseline" in report_data.scores["validation"]:
+        if "baseline" in report.scores["validation"]:
             yield f"The baseline {_BASELINES[kind]}, and is scored on the same rows."
-    if report_data.charts and (
-        decision := decision_of(report_data.charts.head, report_data.charts.names).get("decision")
-    ):
+    if report.charts and (decision := decision_of(report.charts.head, report.charts.names).get("decision")):
         yield f'"{decision["positive"]}" is predicted from a probability of {number_text(decision["threshold"], 6)}.'
-    if "test" in report_data.scores:
+    if "test" in report.scores:
         yield "The test rows chose nothing."
 
 
-def metrics_section(report_data: ReportData) -> Content:
-    if "validation" not in report_data.scores:
+def metrics_section(report: ReportData) -> MetricsSection | None:
+    """Lay out the scores. Returns None if there are none."""
+    if "validation" not in report.scores:
         return None
-    fields = (
-        {} if report_data.analysis.errors or report_data.analysis.waiting else assemble(report_data.analysis).targets
-    )
-    targets = {loss: field.column for loss, field in fields.items()}
-    whole, *alone = _tables(score_table(report_data.scores, report_data.headline), report_data.headline, targets)
-    return section("Metrics", whole, aside(" ".join(_explanation(report_data))), tag("div", alone, kind="beside"))
-
-
-def findings_section(report_data: ReportData) -> Content:
-    if report_data.run is None:
-        return None
-    if (findings := report_data.run.record.get("findings")) is None:
-        return section("Findings", aside("A run is examined for its findings when it ends, and this one has not."))
-    told = [
-        [
-            tag("b", f"{one['node']}: ") if one.get("node") else None,
-            f"{one.get('message')} ",
-            tag("i", one.get("remedy")),
-        ]
-        for one in findings
-    ]
-    return section("Findings", warning_list(told) or aside("The examination of the run found nothing amiss."))
+    analysis, table = report.analysis, score_table(report.scores, report.headline)
+    targets = {} if analysis.errors or analysis.waiting else assemble(analysis).targets
+    alone = list(table.by_target.items())
+    for loss, scores in table.by_loss.items():
+        alone.append((f"{targets[loss].column} ({loss})" if loss in targets else loss, scores))
+    return MetricsSection(table, " ".join(_explanation(report)), alone)

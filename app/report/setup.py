@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import shlex
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import PurePath
 
 import numpy as np
+from markupsafe import Markup
 
 from ...nodes.data import NAMED_PREFIXES, PreparedData
 from ...nodes.declaration import TrainingSettings
@@ -16,75 +18,85 @@ from ...nodes.numerals import number_text
 from ...nodes.runtime.tables.summaries import ColumnInfo
 from ...nodes.runtime.tables.type_inference import IMAGE_SUFFIXES
 from ..figures.sheet import figure_of
-from ..formatting import capitalized
-from .markup import Content, Markup, aside, drawn, section, table, tag, warning_list
+from .embedding import inline_svg
 from .report_data import ReportData
 
-_ALWAYS_TOLD = "epochs", "batch_size", "optimizer", "learning_rate", "seed"
-_MOST_COLUMNS, _MOST_CLASSES, _MOST_WARNINGS = 60, 30, 30
+_ALWAYS_SHOWN = "epochs", "batch_size", "optimizer", "learning_rate", "seed"
+_MOST_CLASSES, _MOST_WARNINGS = 30, 30
 
 
-def _settings(settings: TrainingSettings) -> Markup:
-    values = {name: getattr(settings, name) for name in settings.declared()}
-    values["start_from"] = PurePath(settings.start_from).name
-    told = {
-        info.title: number_text(value, 6) if isinstance(value := values[name], float) else str(value)
-        for name, info in settings.declared().items()
-        if name in _ALWAYS_TOLD or (values[name] != info.default and name != "stages")
-    }
+@dataclass(frozen=True)
+class NetworkSection:
+    """What `network.html` shows."""
+
+    figure: Markup
+    settings: dict[str, str]
+    """The training settings, by title."""
+    problems: list[str]
+
+
+@dataclass(frozen=True)
+class DataSection:
+    """What `data.html` shows."""
+
+    name: str
+    warnings: list[str]
+    withheld_warnings: int
+    columns: list[tuple[str, ...]]
+    """The name, role, type, values and number of blanks of each column that the network uses."""
+    counts: list[list[str]]
+    """For all samples and for each class, its name and its count in each part of the data."""
+
+
+def _settings(settings: TrainingSettings) -> dict[str, str]:
+    shown = {}
+    for name, info in settings.declared().items():
+        value = PurePath(settings.start_from).name if name == "start_from" else getattr(settings, name)
+        if name in _ALWAYS_SHOWN or (value != info.default and name != "stages"):
+            shown[info.title] = number_text(value, 6) if isinstance(value, float) else str(value)
     for number, stage in enumerate(settings.stages, start=1):
-        learners, losses = ", ".join(stage.nodes) or "all", ", ".join(stage.losses) or "all losses"
-        told[f"Stage {stage.name or number}"] = f"trains {learners} on {losses}"
-    return table([], told.items(), left=2)
+        nodes, losses = ", ".join(stage.nodes) or "all", ", ".join(stage.losses) or "all losses"
+        shown[f"Stage {stage.name or number}"] = f"trains {nodes} on {losses}"
+    return shown
 
 
-def network_section(report_data: ReportData) -> Content:
-    analysis = report_data.analysis
-    figure = tag("div", drawn(figure_of(report_data.graph, analysis, report_data.name), "The graph"), kind="graph")
-    training = tag("div", tag("h3", "Training settings"), _settings(analysis.training))
+def network_section(report: ReportData) -> NetworkSection:
+    """Draw the graph, and list its training settings and its problems."""
+    analysis = report.analysis
+    figure = inline_svg(figure_of(report.graph, analysis, report.name), "The graph")
     problems = [
-        report_data.without_folders(str(one))
-        for one in analysis.problems
-        if not one.node or one.node != analysis.data_node
+        report.without_folders(str(one)) for one in analysis.problems if not one.node or one.node != analysis.data_node
     ]
-    return section("Network", tag("div", figure, training, kind="beside"), warning_list(problems[:_MOST_WARNINGS]))
+    return NetworkSection(figure, _settings(analysis.training), problems[:_MOST_WARNINGS])
 
 
-def _columns(data: PreparedData) -> Iterator[Markup]:
-    """Of the columns that the network does not use, only their number is told."""
-    roles = {step.column: field.role for field in data.schema.fields for step in field.steps}
+def _summary(column: ColumnInfo) -> str:
+    if column.shape:
+        return "×".join(map(str, column.shape))
+    if column.mean is not None and column.type == "number":
+        return f"mean {number_text(column.mean)}"
+    return "" if column.distinct is None else f"{column.distinct:,} distinct"
 
-    def summary(column: ColumnInfo) -> str:
-        if column.shape:
-            return "×".join(map(str, column.shape))
-        if column.mean is not None and column.type == "number":
-            return f"mean {number_text(column.mean)}"
-        return "" if column.distinct is None else f"{column.distinct:,} distinct"
 
+def _used_columns(data: PreparedData) -> list[tuple[str, ...]]:
     # A setting may spell a column's name in another case.
-    roles = {name.casefold(): role for name, role in roles.items()}
+    roles = {step.column.casefold(): field.role for field in data.schema.fields for step in field.steps}
     columns = [column for column in data.preview.columns if column.name.casefold() in roles]
     columns.sort(key=lambda column: roles[column.name.casefold()] != "target")
-    rows = [
-        (column.name, roles[column.name.casefold()], column.type, summary(column), f"{column.missing:,}")
-        for column in columns[:_MOST_COLUMNS]
+    return [
+        (column.name, roles[column.name.casefold()], column.type, _summary(column), f"{column.missing:,}")
+        for column in columns
     ]
-    yield table(["Column", "Role", "Type", "Values", "Missing"], rows, left=4)
-    if len(columns) > len(rows):
-        yield aside(f"There are {len(columns) - len(rows):,} more columns.")
-    if unused := len(data.preview.columns) - len(columns):
-        yield aside(f"Columns that the network does not use: {unused:,}.")
 
 
-def _parts(data: PreparedData) -> Markup:
-    """Their sizes and, where there are few classes, how those are spread."""
+def _counts(data: PreparedData) -> list[list[str]]:
     target, rows = data.schema.targets[0], [["All samples", *(f"{len(part):,}" for part in data.by_name.values())]]
     names = target.labels.names if target.labels else ()
     classes = [found for part in data.by_name.values() if (found := part.classes(target.port)) is not None]
     if classes and len(names) <= _MOST_CLASSES:
         counts = [np.bincount(found, minlength=len(names)) for found in classes]
         rows += [[name, *(f"{count[place]:,}" for count in counts)] for place, name in enumerate(names)]
-    return table(["", *map(capitalized, data.by_name)], rows)
+    return rows
 
 
 def _may_quote_data(notice: str, columns: Iterable[str]) -> bool:
@@ -95,60 +107,32 @@ def _may_quote_data(notice: str, columns: Iterable[str]) -> bool:
     return '"' in notice or ":" in notice or any(suffix in notice.lower() for suffix in IMAGE_SUFFIXES)
 
 
-def _warnings(report_data: ReportData, data: PreparedData) -> Iterator[Content]:
+def data_section(report: ReportData) -> DataSection | None:
+    """Describe the data without quoting it, unless the report is `with_data`. Returns None if it cannot be read."""
+    if (data := report.data) is None:
+        return None
+    path = getattr(report.analysis.source, "path", "")
     columns = [step.column for field in data.schema.fields for step in field.steps]
-    shown = [notice for notice in data.notices if report_data.with_data or not _may_quote_data(notice, columns)]
-    yield warning_list(list(map(report_data.without_folders, shown[:_MOST_WARNINGS])))
-    if withheld := len(data.notices) - len(shown):
-        yield aside(f"Warnings that are left out because they may quote the data: {withheld:,}.")
-    elif not shown:
-        yield aside("There are no warnings about the data.")
-
-
-def data_section(report_data: ReportData) -> Content:
-    if (data := report_data.data) is None:
-        return section("Data", warning_list([report_data.without_folders(report_data.data_fault)]))
-    path = getattr(report_data.analysis.source, "path", "")
-    name = path if path.startswith(NAMED_PREFIXES) else PurePath(path).name or "Generated points"
-    read_as = " · ".join(f"{key}: {value}" for key, value in data.preview.read_as.items())
-    skipped = f"; {len(data.preview.skipped):,} skipped" * bool(data.preview.skipped)
-    about = f"{', as it is now' * report_data.data_changed}: {data.preview.rows:,} rows{skipped}."
-    return section(
-        "Data",
-        tag("p", tag("b", name), about),
-        aside(read_as) if read_as else None,
-        _warnings(report_data, data),
-        tag("div", tag("div", _columns(data)), _parts(data), kind="beside"),
+    shown = [notice for notice in data.notices if report.with_data or not _may_quote_data(notice, columns)]
+    return DataSection(
+        name=path if path.startswith(NAMED_PREFIXES) else PurePath(path).name or "Generated points",
+        warnings=list(map(report.without_folders, shown[:_MOST_WARNINGS])),
+        withheld_warnings=len(data.notices) - len(shown),
+        columns=_used_columns(data),
+        counts=_counts(data),
     )
 
 
-def _command(verb: str, path: PurePath) -> Markup:
+def _command(verb: str, path: PurePath) -> str:
     words = ["gradwire", verb, f"./{path}" if str(path).startswith("-") else str(path)]
-    return tag("pre", tag("code", subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)))
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
-def reproduction_section(report_data: ReportData) -> Content:
-    if (run := report_data.run) is None:
-        if report_data.source is None or report_data.model:
-            return None
-        return section("Training it", _command("train", PurePath(report_data.source.name)))
-    record = run.record
-    if not run.checkpoint("last").exists() or (
-        run.state == "diverged" and record.get("steps") == record.get("parent", {}).get("step", 0)
-    ):
-        return section("Reproducing the run", aside("The run has no trained weights that a replay could arrive at."))
-    told = (
-        "In the folder that holds the runs, this trains again from the same start, makes each live edit at its step, "
-        "and says whether it arrives at the same weights,"
-        " bit for bit. It does so with the same data, device, threads and versions."
-    )
-    if report_data.data is None or report_data.data_changed:
-        told += " Put the data back as it was first."
-    facts = {key: record.get(key) for key in ("seed", "device", "threads")} | record.get("versions", {})
-    facts["data fingerprint"] = str(record.get("data"))[:16]
-    return section(
-        "Reproducing the run",
-        _command("replay", PurePath(*PurePath(os.path.normpath(run.path)).parts[-2:])),
-        tag("p", told),
-        aside(" · ".join(f"{name} {value}" for name, value in facts.items())),
-    )
+def reproduction_command(report: ReportData) -> str | None:
+    """Return the command that replays the run, or trains a graph that has none. Returns None if neither can be done."""
+    if (run := report.run) is None:
+        return None if report.source is None or report.model else _command("train", PurePath(report.source.name))
+    first_step = run.record.get("parent", {}).get("step", 0)
+    if not run.checkpoint("last").exists() or (run.state == "diverged" and run.record.get("steps") == first_step):
+        return None
+    return _command("replay", PurePath(*PurePath(os.path.normpath(run.path)).parts[-2:]))

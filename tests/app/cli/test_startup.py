@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 HEAVY = {
+    *("jinja2", "markupsafe"),
     *("cupy", "dask", "distributed", "huggingface_hub", "jax", "llvmlite", "onnx", "onnxruntime", "optuna", "pandas"),
     *("pooch", "pyqtgraph", "python_calamine", "requests", "rich", "scipy", "sqlalchemy", "torch"),
 }

@@ -1,6 +1,9 @@
+"""What the report tells, for each kind of data and each state of a run."""
+
 import json
 import shlex
 import shutil
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -33,7 +36,8 @@ class Page(HTMLParser):
         self._section = dict(attrs).get("id", "header" if tag == "header" else self._section)
 
     def handle_data(self, data):
-        self.texts.setdefault(self._section, []).append(data)
+        if text := " ".join(data.split()):
+            self.texts.setdefault(self._section, []).append(text)
 
     def __getitem__(self, section):
         return " ".join(self.texts[section])
@@ -175,7 +179,25 @@ def test_several_targets_are_named_and_their_total_loss_has_no_baseline():
     api.new("two.gradwire", data="sample:penguins", settings={"target": ["species", "body_mass_g"]})
     api.train("two.gradwire", **QUICK)
     page = Page("two.gradwire")
-    cells = [text for text in page.texts["metrics"] if text.strip()]
+    cells = page.texts["metrics"]
     assert cells[cells.index("Loss") + 2] == "–"
     assert "body_mass_g (squared_error_1) alone" in cells
     assert "pale line" not in page["curves"]
+
+
+def test_many_classes_and_columns_are_cut_short():
+    header = ",".join(f"x{place}" for place in range(65))
+    rows = [[*((row * place) % 11 + row / 100 for place in range(65)), f"k{row % 25}"] for row in range(250)]
+    graph = api.new(data=write_csv("wide.csv", f"{header},label", rows), settings={"target": "label"})
+    page = Page(graph, run=api.train(graph, **QUICK)["run"], with_data=True)
+    assert page.texts["confusions"][1:4] == ["True", "Predicted", "Count"]
+    assert "more columns" in page["data"] and "…" in page["worst-samples"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names")
+def test_the_name_of_an_image_stays_text():
+    for image in list(Path(write_photos(count=20, side=8)).rglob("*.png")):
+        image.rename(image.with_name(f'"><u>{image.name}'))
+    graph = api.new(data="photos")
+    page = Page(graph, run=api.train(graph, epochs=1, device="numpy", threads=1)["run"], with_data=True)
+    assert '"><u>' in page["worst-samples"] and not page.count("u")
