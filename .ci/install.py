@@ -34,6 +34,8 @@ TESTS = (
     "tests/app/export/test_job.py",
     "tests/app/export/test_numpy_network.py",
     "tests/app/editor/panels/test_inspector.py",
+    "tests/app/editor/views/test_problems.py",
+    "tests/app/editor/views/test_costs.py",
     "tests/app/editor/workflows/test_journey.py",
     "tests/test_released.py",
 )

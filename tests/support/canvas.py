@@ -2,8 +2,9 @@
 
 from itertools import combinations
 
-from PySide6.QtCore import QEvent, QPointF
+from PySide6.QtCore import QEvent, QPointF, QRect
 from PySide6.QtGui import QHelpEvent
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from gradwire.app.editor.canvas.geometry import CardLayout
@@ -61,3 +62,13 @@ def tip_on(user, place):
     QToolTip.hideText()
     user.wait(lambda: not QToolTip.isVisible())
     return text
+
+
+def point_at(user, place):
+    QTest.mouseMove(user.window.windowHandle(), place)
+    QApplication.processEvents()
+
+
+def card_on_screen(user, name):
+    frame = user.scene.node_rect(name)
+    return QRect(user.on_scene(frame.topLeft()), user.on_scene(frame.bottomRight()))

@@ -1,3 +1,5 @@
+"""Fixtures that give a test a real window, with preferences of its own."""
+
 import gc
 import threading
 

@@ -1,3 +1,5 @@
+"""Exporting a graph or a trained network from the window."""
+
 import threading
 from pathlib import Path
 

@@ -10,6 +10,7 @@ from gradwire.app import api
 from gradwire.app.editor.state.run_controller import Phase
 from gradwire.app.runs.run_folder import RunFolder
 from gradwire.nodes.storage import paths
+from support.samples import write_houses
 
 
 @pytest.fixture
@@ -61,3 +62,13 @@ def test_a_model_predicts_without_its_data_and_wakes_when_it_gets_them(user, tra
     user.wait(lambda: user.controller.validation)
     assert ended(user)["validation"]["loss"] == pytest.approx(trained["loss"], rel=1e-5)
     assert user.controller.run.folder is None and not user.controller.notice
+
+
+def test_a_dropped_bundle_opens_as_a_new_document_that_finds_its_data(user):
+    api.export(api.new(data=write_houses(), settings={"target": "price", "ignore": "rent"}), "bundle", "lesson.gwpack")
+    Path("houses.csv").unlink()
+    user.window.files.take_dropped([Path("lesson.gwpack").absolute()])
+    user.settle()
+    document = user.window.document
+    assert (document.name, document.path) == ("lesson", None)
+    assert document.analysis.parameters and not document.analysis.errors

@@ -5,8 +5,9 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
+from gradwire.app import api
 from gradwire.nodes.document import Wire, graph_text
-from support.canvas import shown, tip_on
+from support.canvas import point_at, shown, tip_on
 
 
 def delete_node(user):
@@ -207,3 +208,39 @@ def test_another_graph_does_not_inherit_the_comparison_or_the_search(spirals):
     window.files.new("digits")
     assert window.views.problems.isVisible() and not window.views.compare.isVisible()
     assert window.palette_panel.search.text() == ""
+
+
+def test_a_large_block_opens_readable_and_leaving_it_brings_the_view_back(user):
+    user.open_graph(api.new(template="tft"))
+    user.press("Ctrl+-")
+    before = user.canvas.in_view
+    user.double_click(user.node("tft_1"))
+    assert user.document.place.owner == "tft_1" and user.canvas.zoom > 0.4
+    assert user.canvas.in_view.holds(user.scene.nodes["static"].box)
+    user.press("Escape")
+    assert user.canvas.in_view == pytest.approx(before)
+    user.open_graph(api.new(template="digits"))
+    assert user.canvas.keeps_fitted
+
+
+@pytest.mark.parametrize("ending", ["click", "right click", "Escape"])
+def test_the_selection_is_picked_up_by_key(spirals, ending):
+    user, before, place = spirals, shown(spirals)[0], spirals.node("dense_2") + QPoint(0, -70)
+    user.click(user.node("dense_2"))
+    point_at(user, user.node("dense_2") + QPoint(1, 0))
+    user.press("G")
+    point_at(user, place)
+    if ending == "click":
+        user.click(place)
+        assert (user.node("dense_2") - place).manhattanLength() <= 4 and user.document.history.count() == 1
+        user.press("Ctrl+Z")
+    elif ending == "right click":
+        QTest.mouseClick(user.window.windowHandle(), Qt.MouseButton.RightButton, pos=place)
+    else:
+        user.press(ending)
+    assert shown(user)[0] == before and user.canvas.gesture is None
+
+
+def test_the_canvas_has_the_keys_after_a_cancelled_drag_from_the_palette(spirals):
+    spirals.drag(spirals.in_palette("Dense"), spirals.at(200, 400), midway=lambda: spirals.press("Escape"))
+    assert spirals.canvas.hasFocus() and spirals.document.history.count() == 0

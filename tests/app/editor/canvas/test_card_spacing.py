@@ -2,11 +2,13 @@
 
 from itertools import pairwise
 
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtWidgets import QApplication
 
 from gradwire.app.editor.canvas.painting import label_area
 from gradwire.nodes.document import MoveNode
-from gradwire.nodes.document.cards import WIDTH
+from gradwire.nodes.document.cards import WIDTH, box_around
+from support.canvas import overlaps, point_at
 
 
 def test_cards_that_are_dropped_edge_to_edge_leave_a_gap_and_can_be_wired(user):
@@ -41,3 +43,26 @@ def test_a_wires_label_gives_way_to_a_card(user):
     user.document.do("move", MoveNode("dense_2", (round(free.left + free.size[0] / 2 - 80), round(free.top - 60))))
     area = label_area(user.scene, wire, 17)
     assert 100 < area.size[0] < free.size[0] / 2 and not user.scene.node_index.intersecting(area)
+
+
+def test_every_template_opens_in_full_detail_with_no_wire_under_a_card(user):
+    for name in user.window.welcome.tiles:
+        user.window.files.new(name)
+        QApplication.processEvents()
+        assert user.canvas.zoom >= 0.68 and overlaps(user.graph) == [], name
+        assert [one for one, item in user.scene.nodes.items() if user.scene.is_crossed(item.box.grown(-14))] == [], name
+
+
+def test_a_node_dropped_on_a_wire_joins_the_row(spirals):
+    spirals.drag(spirals.in_palette("Dense"), spirals.on_wire("dense_2") + QPoint(0, 12))
+    nodes = spirals.graph.nodes
+    assert spirals.graph.incoming["dense_2"]["input"].source == "dense_4"
+    assert nodes["dense_4"].position[1] == nodes["dense_2"].position[1]
+
+
+def test_a_new_note_keeps_clear_of_wires(spirals):
+    point_at(spirals, spirals.on_wire("cross_entropy_1", "target") - QPoint(0, 20))
+    spirals.press("N")
+    spirals.say("Try it wider")
+    (note,) = spirals.graph.annotations.values()
+    assert box_around(note).top > spirals.scene.wires[spirals.graph.incoming["cross_entropy_1"]["target"]].stops[-1][1]

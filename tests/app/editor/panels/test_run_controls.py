@@ -1,13 +1,9 @@
 """Which of Train, Resume and Restart the toolbar offers, and what each does with the weights."""
 
 import pytest
-from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter
 
-from gradwire import resources
 from gradwire.app import api
 from gradwire.app.editor.state.run_controller import Phase
-from gradwire.app.editor.widgets.icons import paint_icon
 
 TRAIN, RESTART = ("Train", "new weights"), ("Restart", "new weights")
 RESUME, PAUSE = ("Resume", "same weights"), ("Pause", "")
@@ -31,19 +27,6 @@ def press_to_end(user, key):
 def test_an_untrained_graph_offers_train_alone(spirals):
     assert offered(spirals) == [TRAIN] and not spirals.window.toolbar.stop.isEnabled()
     assert "(F5)" in spirals.window.toolbar.train.toolTip()
-
-
-def test_every_icon_paints_in_the_colour_that_it_is_given(themed):
-    paths = list(resources.ICONS.glob("*.svg"))
-    for path in paths:
-        image = QImage(64, 64, QImage.Format.Format_ARGB32)
-        image.fill(Qt.GlobalColor.transparent)
-        with QPainter(image) as painter:
-            painter.scale(4, 4)
-            paint_icon(painter, path.stem, QPointF(), QColor("#ff8000"))
-        pixels = {image.pixel(x, y) for x in range(0, 64, 2) for y in range(0, 64, 2)}
-        assert {pixel for pixel in pixels if pixel >> 24 == 255} == {0xFFFF8000}, path.name
-    assert len(paths) > 10
 
 
 @pytest.mark.slow

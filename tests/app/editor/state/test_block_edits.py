@@ -1,3 +1,5 @@
+"""Grouping nodes into blocks, editing inside them, and keeping them in the library."""
+
 from types import SimpleNamespace
 
 import pytest

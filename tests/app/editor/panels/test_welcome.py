@@ -1,14 +1,16 @@
-"""The welcome page's groups of templates, and their pictures."""
+"""The welcome page: its templates with their pictures, and the recent files."""
 
 from itertools import combinations
+from pathlib import Path
 
 import pytest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMenu
 
 from gradwire import resources
 from gradwire.app.authoring.graphs import template_names
 from gradwire.app.authoring.template_gallery import GALLERY, TemplatePreview
 from gradwire.app.editor.panels.template_tiles import TemplateTile
+from support.windows import next_start, rest
 
 
 def test_each_template_has_one_tile_and_a_small_picture():
@@ -39,3 +41,32 @@ def test_no_tile_or_title_covers_another(user, width):
     assert len(parts) == 1 + len(GALLERY) + len(template_names())
     assert all(map(content.rect().contains, parts))
     assert not any(first.intersects(second) for first, second in combinations(parts, 2))
+
+
+def test_the_welcome_page_works_by_keyboard_and_lists_recent_files(user):
+    window, tiles = user.window, list(user.window.welcome.tiles)
+    assert window.welcome.recent == []
+    for key in ("Down", "Right", "Up", "Return"):
+        user.press(key)
+    assert user.document.name == tiles[1]
+    for name in ("gone", "R&D [x]"):
+        user.answering(lambda: user.press("Ctrl+Shift+S"), name)
+    Path("gone.gradwire").unlink()
+    user.press("Ctrl+Shift+N")
+    user.press("Escape")
+    assert window.shows_graph
+    (menu,) = [menu for menu in window.findChildren(QMenu) if menu.title() == "Open &recent"]
+    for _ in range(2):
+        menu.aboutToShow.emit()
+    assert [action.text().partition(".")[0] for action in menu.actions()] == ["R&&D [x]", "gone", "", "&Clear the list"]
+    window.close()
+
+    with next_start() as again:
+        welcome = again.window.welcome
+        (text,) = again.answering(lambda: again.click(welcome.recent[1]), "Take it off the list")
+        assert "moved or deleted" in text
+        (recent,) = welcome.recent
+        rest()
+        recent.setFocus()
+        again.press("Return")
+        assert again.document.name == "R&D [x]" and again.window.shows_graph
