@@ -18,7 +18,7 @@ _NO_DISPLAY = f"There is no display to open the editor on. Start it from a deskt
 
 
 def _platforms() -> list[str]:
-    """Those that Qt will try on Linux, in its order."""
+    """Return the platform plugins that Qt will try on Linux, in its order."""
     if chosen := os.environ.get("QT_QPA_PLATFORM"):
         return [one.partition(":")[0].lower() for one in chosen.split(";") if one]
     return [name for name, variable in (("wayland", "WAYLAND_DISPLAY"), ("xcb", "DISPLAY")) if os.environ.get(variable)]
@@ -27,17 +27,22 @@ def _platforms() -> list[str]:
 def _missing_libraries() -> str | None:
     needed = dict(qt_libraries.ALWAYS)
     for platform in _platforms():
-        needed |= qt_libraries.X11 if platform == "xcb" else qt_libraries.WAYLAND if "wayland" in platform else {}
+        if platform == "xcb":
+            needed |= qt_libraries.X11
+        elif "wayland" in platform:
+            needed |= qt_libraries.WAYLAND
     absent = qt_libraries.missing(needed)
     return f"The editor cannot open. {qt_libraries.advice(absent)}" if absent else None
 
 
 def _why_qt_failed(warnings: list[str]) -> str:
-    """Qt's own words mislead: it blames libxcb-cursor for a display that does not answer."""
+    """Explain why Qt could not start. Its own words mislead: it blames libxcb-cursor for a silent display."""
     if lack := _missing_libraries():
         return lack
     platforms = _platforms() if sys.platform == "linux" else []
-    variables = ["DISPLAY"] * ("xcb" in platforms) + ["WAYLAND_DISPLAY"] * any("wayland" in one for one in platforms)
+    variables = ["DISPLAY"] if "xcb" in platforms else []
+    if any("wayland" in platform for platform in platforms):
+        variables.append("WAYLAND_DISPLAY")
     if named := [f"{name}={os.environ[name]}" for name in variables if os.environ.get(name)]:
         return (
             f"The display ({', '.join(named)}) does not answer, or does not let you in. Start the editor from the "
@@ -51,11 +56,13 @@ def _why_qt_failed(warnings: list[str]) -> str:
 
 
 def check_display() -> None:
+    """Raise GradwireError on a Linux system that has no display."""
     if sys.platform == "linux" and not _platforms():
         raise GradwireError(_NO_DISPLAY)
 
 
 def import_qt() -> None:
+    """Import Qt's widgets, or raise a GradwireError that names the missing system libraries."""
     try:
         import_module("PySide6.QtWidgets")
     except ImportError as error:
@@ -64,7 +71,7 @@ def import_qt() -> None:
 
 
 def start_qt() -> QApplication:
-    """Where that fails, the process ends with a sentence and status 1."""
+    """Create the application. If Qt cannot start, the process prints why and exits with status 1."""
     from PySide6.QtCore import QtMsgType, qInstallMessageHandler
     from PySide6.QtGui import QFontMetrics
     from PySide6.QtWidgets import QApplication

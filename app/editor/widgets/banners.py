@@ -11,10 +11,12 @@ from .controls import announce, button, label
 from .layouts import column, row
 
 Answers = Mapping[str, Callable[[], object]]
-"""By the buttons' texts. The first stands out."""
+"""What each button does, by its text. The first is the primary button."""
 
 
 class Banner(QFrame):
+    """A message with a button for each answer. `role` picks its colour: "notice", "warning" or "error"."""
+
     def __init__(self, text: str, answers: Answers, role: str) -> None:
         super().__init__()
         self.setProperty("role", role)
@@ -31,18 +33,23 @@ class Banner(QFrame):
 
 
 class Banners(QWidget):
+    """The stack of banners at the top of a window, with at most one for each topic."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Notices")
         self.shown: dict[Hashable, Banner] = {}
-        """By topic."""
+        """The banners by topic."""
         self._layout = column(self, spacing=6, margins=(12, 8))
         self.hide()
 
     def post(
         self, topic: Hashable, text: str, answers: Answers, *, close: str = "Close", role: str = "warning"
     ) -> None:
-        """It replaces the topic's last one. The button `close` takes it down, unless `answers` give that a meaning."""
+        """Show a banner in place of the topic's last one.
+
+        A button titled `close` is added, which removes the banner unless `answers` gives it another meaning.
+        """
         if topic in self.shown and self.shown[topic].message.text() == text:
             return
         self.take_down(topic)
@@ -53,6 +60,7 @@ class Banners(QWidget):
         announce(self, text)
 
     def take_down(self, topic: Hashable) -> None:
+        """Remove a topic's banner, if it has one."""
         if banner := self.shown.pop(topic, None):
             banner.hide()
             banner.deleteLater()

@@ -13,7 +13,7 @@ _FRAME_WIDTH = 26
 
 
 class ComboBox(QComboBox):
-    """Leaves the wheel to the page, so that scrolling past it changes no setting."""
+    """A combo box that ignores the mouse wheel, so that scrolling past it changes no setting."""
 
     def __init__(self, choices: Sequence[str]) -> None:
         super().__init__()
@@ -25,7 +25,7 @@ class ComboBox(QComboBox):
 
 
 class CompactComboBox(ComboBox):
-    """A small list above a view, which hides while it has no choice to offer."""
+    """A narrow combo box for a view's header. It is hidden while it has fewer than two items."""
 
     def __init__(self, name: str) -> None:
         super().__init__([])
@@ -41,12 +41,13 @@ class CompactComboBox(ComboBox):
         self.updateGeometry()
 
     def minimumSizeHint(self) -> QSize:
-        """In a tight row it gives up the room for its other choices, and keeps that for the present one."""
+        """In a tight row, ask only for the room of the current item."""
         hint = self.sizeHint()
         needed = self.fontMetrics().horizontalAdvance(self.currentText()) + _FRAME_WIDTH
         return QSize(min(needed, hint.width(), self.maximumWidth()), hint.height())
 
     def offer(self, items: Sequence[str], present: int) -> None:
+        """Set the items, and select the one at index `present` unless the list is open."""
         if [self.itemText(index) for index in range(self.count())] != list(items):
             self.clear()
             self.addItems(items)
@@ -56,7 +57,7 @@ class CompactComboBox(ComboBox):
         self.setVisible(len(items) > 1)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        """Qt cuts a text that has no room off, with no sign of it."""
+        """Elide a text that does not fit, which Qt would cut off with no sign."""
         option, box = QStyleOptionComboBox(), QStyle.ComplexControl.CC_ComboBox
         self.initStyleOption(option)
         room = self.style().subControlRect(box, option, QStyle.SubControl.SC_ComboBoxEditField, self).width()

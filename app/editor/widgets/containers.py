@@ -12,7 +12,7 @@ from .layouts import Part, column, row
 
 
 class ScrollPage(QScrollArea):
-    """A tab of the inspector."""
+    """A page that scrolls vertically, such as a tab of the inspector."""
 
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
@@ -20,6 +20,7 @@ class ScrollPage(QScrollArea):
         self.setMinimumWidth(280)
 
     def fill(self, *parts: Part, margins: tuple[int, int] = (16, 14)) -> None:
+        """Lay these parts out in a column from the top."""
         content = QWidget()
         column(content, *parts, None, spacing=8, margins=margins)
         self.setWidget(content)
@@ -27,7 +28,7 @@ class ScrollPage(QScrollArea):
 
 
 class DynamicBox(QWidget):
-    """Holds widgets that are replaced as a whole, and hides itself when there are none."""
+    """A column of widgets that are rebuilt as a whole. It is hidden while it is empty."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,7 +37,7 @@ class DynamicBox(QWidget):
         self._key: object = self
 
     def show_for(self, key: object, parts: Callable[[], Sequence[Part]]) -> None:
-        """Make the parts anew, unless they were made for an equal key."""
+        """Replace the content by what `parts` returns, unless it was last built for an equal `key`."""
         if key == self._key:
             return
         self._key = key
@@ -50,9 +51,11 @@ class DynamicBox(QWidget):
 
 
 class KeyValueList(DynamicBox):
-    """A heading over names and their values."""
+    """A heading over rows of names and values."""
 
     def show_facts(self, title: str, facts: Mapping[str, str]) -> None:
+        """Show these values by name. With none, the heading is hidden too."""
+
         def parts() -> list[Part]:
             rows = [
                 row(None, ElidedLabel(text=name), label(value if len(value) < 26 else f"…{value[-24:]}"), spacing=8)

@@ -1,4 +1,4 @@
-"""Small widgets that panels share. All of them show text as plain text."""
+"""Labels, buttons and line edits. All of them show text as plain text."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ from .theme import font
 
 
 def set_role(widget: QWidget, role: str) -> None:
-    """The style sheet picks a widget's look by its role."""
+    """Set the property by which the style sheet picks a widget's look, and restyle the widget."""
     if widget.property("role") != role:
         widget.setProperty("role", role)
         widget.style().unpolish(widget)
@@ -37,6 +37,7 @@ def set_role(widget: QWidget, role: str) -> None:
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    """Return a label that shows plain text, in the look of a style sheet `role`."""
     result = QLabel(text.upper() if role == "section" else text)
     result.setTextFormat(Qt.TextFormat.PlainText)
     result.setProperty("role", role)
@@ -48,7 +49,7 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
 
 
 def hint_label(text: str = "") -> QLabel:
-    """What an empty view says in its middle."""
+    """Return a centred, muted label, for what an empty view says."""
     result = label(text, "muted", wrap=True)
     result.setAlignment(Qt.AlignmentFlag.AlignCenter)
     result.setMargin(12)
@@ -62,6 +63,7 @@ def announce(widget: QWidget, text: str) -> None:
 
 
 def button(text: str, pressed: Callable[[], object] | None = None, role: str = "", tip: str = "") -> QPushButton:
+    """Return a push button that calls `pressed` with no arguments. `tip` is also what a screen reader says."""
     result = QPushButton(text)
     result.setProperty("role", role)
     result.setToolTip(tooltip(tip))
@@ -75,6 +77,7 @@ def button(text: str, pressed: Callable[[], object] | None = None, role: str = "
 
 
 def tab_bar(*titles: str) -> QTabBar:
+    """Return a bar of tabs with these titles."""
     bar = QTabBar(expanding=False, usesScrollButtons=False)
     bar.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     for title in titles:
@@ -83,7 +86,7 @@ def tab_bar(*titles: str) -> QTabBar:
 
 
 class ElidedLabel(QLabel):
-    """Takes whatever width it is given. A long text gets smaller letters, on two lines if it has the height."""
+    """A label that takes whatever width it is given. A long text shrinks and wraps if it can, or else is elided."""
 
     def __init__(self, align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft, text: str = "") -> None:
         super().__init__(text)
@@ -123,7 +126,7 @@ class ElidedLabel(QLabel):
 
 
 class LineEdit(QLineEdit):
-    """Leaves undo and redo to the graph's history, unless something has been typed and not yet entered."""
+    """A line edit that leaves undo and redo to the graph's history, unless it holds text that is not yet entered."""
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent) and not self.isModified():

@@ -17,7 +17,10 @@ DATA_PATTERN = (
 
 
 def ask_choice(question: str, answers: Sequence[str], *, careful: bool = False) -> int | None:
-    """The place of the chosen answer, or None for Cancel. With `careful`, a stray Enter cancels."""
+    """Ask a question with a button for each answer, and return the chosen one's index, or None for Cancel.
+
+    With `careful`, Cancel is the default button, so that a stray Enter does no harm.
+    """
     box = QMessageBox(QApplication.activeWindow(), text=question, textFormat=Qt.TextFormat.PlainText)
     for answer in answers:
         box.addButton(answer, QMessageBox.ButtonRole.AcceptRole)
@@ -40,7 +43,20 @@ def ask_path(
     folder: bool = False,
     new_folder: bool = False,
 ) -> Path | None:
-    """`save_as` is the suffix of a file to write. The dialog adds it before it warns of overwriting."""
+    """Ask for a file or a folder in a file dialog.
+
+    Args:
+        parent: A widget of the window that asks.
+        title: The dialog's title.
+        start: The folder to start in or, when writing, the path to suggest.
+        pattern: Qt's name filter.
+        save_as: The suffix of a file to write. It is added before the dialog warns of overwriting.
+        folder: Ask for an existing folder.
+        new_folder: Ask for the name of a folder to make.
+
+    Returns:
+        The path, or None if the user cancels or writing there would destroy the window's data.
+    """
     writes = save_as or new_folder
     dialog = QFileDialog(parent, title, str(start.parent if writes else start), "" if folder else pattern)
     dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFile)

@@ -15,7 +15,7 @@ Area = Qt.DockWidgetArea
 
 
 class _Grip(QWidget):
-    """It leaves the mouse to its dock. While that floats, it grows to hold the name."""
+    """A dock's title bar, which leaves the mouse to the dock. While the dock floats, it grows to show the title."""
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
@@ -63,6 +63,8 @@ class _Grip(QWidget):
 
 
 class Dock(QDockWidget):
+    """A dock widget that may lie in two areas: `home`, and the one `across` from it."""
+
     def __init__(self, title: str, content: QWidget, home: Area, across: Area) -> None:
         super().__init__(title)
         self.content, self.home, self._across = content, home, across
@@ -71,31 +73,33 @@ class Dock(QDockWidget):
         self.setWidget(content)
         self.grip = _Grip(self)
         self.setTitleBarWidget(self.grip)
-        self.topLevelChanged.connect(self._dress)
-        self.visibilityChanged.connect(self._dress)
-        self._dress()
+        self.topLevelChanged.connect(self._update_grip)
+        self.visibilityChanged.connect(self._update_grip)
+        self._update_grip()
 
     @property
     def has_grip_at_side(self) -> bool:
-        """A panel under the canvas is short of height, and not of width."""
+        """Whether the grip is at the left. It is for a panel under the canvas, which is short of height."""
         return self.home == Area.BottomDockWidgetArea and not self.isFloating()
 
     def flip_floating(self) -> None:
+        """Float the panel, or dock it if it floats."""
         self.setFloating(not self.isFloating())
 
     @property
-    def _bench(self) -> QMainWindow:
-        bench = self.parentWidget()
-        assert isinstance(bench, QMainWindow)
-        return bench
+    def _main_window(self) -> QMainWindow:
+        window = self.parentWidget()
+        assert isinstance(window, QMainWindow)
+        return window
 
     def move_across(self) -> None:
-        bench = self._bench
-        side = self._across if bench.dockWidgetArea(self) == self.home else self.home
+        """Dock the panel in the other of its two areas."""
+        window = self._main_window
+        side = self._across if window.dockWidgetArea(self) == self.home else self.home
         self.setFloating(False)
-        bench.addDockWidget(side, self)
+        window.addDockWidget(side, self)
 
-    def _dress(self) -> None:
+    def _update_grip(self) -> None:
         at_side = QDockWidget.DockWidgetFeature.DockWidgetVerticalTitleBar
         self.setFeatures(self.features() | at_side if self.has_grip_at_side else self.features() & ~at_side)
         self.grip.hide_button.setVisible(self.isFloating())

@@ -12,7 +12,7 @@ from .host_window import focus_canvas
 
 
 class EscapeFilter(QObject):
-    """Makes Escape in a widget give up what was typed, and go back to the canvas."""
+    """Makes Escape in a widget call `revert`, which drops what was typed, and return the focus to the canvas."""
 
     def __init__(self, widget: QWidget, revert: Callable[[], object] = lambda: None) -> None:
         super().__init__(widget)

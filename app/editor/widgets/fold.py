@@ -16,6 +16,7 @@ SectionStates = dict[str, bool]
 
 
 def draw_chevron(painter: QPainter, centre: QPointF, is_open: bool) -> None:
+    """Draw the arrow of a collapsible section: down if it is open, and right if it is closed."""
     corners = ((-3.5, -1.75), (0, 1.75), (3.5, -1.75))
     painter.setPen(QPen(color("muted"), 1.5, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
     painter.drawPolyline([centre + (QPointF(x, y) if is_open else QPointF(y, x)) for x, y in corners])
@@ -34,7 +35,9 @@ class _Heading(QAbstractButton):
         EscapeFilter(self)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        area, tint = QRectF(self.rect()), "accent" if self.hasFocus() else "text" if self.underMouse() else "muted"
+        area, tint = QRectF(self.rect()), "text" if self.underMouse() else "muted"
+        if self.hasFocus():
+            tint = "accent"
         with QPainter(self) as painter:
             painter.fillRect(0, 0, self.width(), 1, color("line"))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -45,6 +48,8 @@ class _Heading(QAbstractButton):
 
 
 class CollapsibleSection(QWidget):
+    """A heading that shows or hides a body when clicked. The user's choice is kept in `folds`."""
+
     def __init__(self, title: str, body: QWidget, folds: SectionStates) -> None:
         super().__init__()
         self.heading, self._title, self._folds = _Heading(title), title, folds
@@ -58,10 +63,11 @@ class CollapsibleSection(QWidget):
         self._folds[self._title] = self.heading.isChecked()
 
     def arrange(self, open_by_default: bool) -> None:
+        """Open or close the section as the user last left it, or else by the default."""
         self.heading.setChecked(self._folds.get(self._title, open_by_default))
 
     def set_note(self, note: str) -> None:
-        """Said beside the heading while the section is folded."""
+        """Set the text that is shown beside the heading while the section is closed."""
         if note != self.heading.note:
             self.heading.note = note
             self.heading.setAccessibleDescription(note)

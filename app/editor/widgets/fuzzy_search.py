@@ -10,6 +10,7 @@ from functools import lru_cache
 _TYPO_LIKENESS = 0.8
 
 Rank = tuple[int, bool, int]
+"""The closeness of the match, whether it is of another name than the first, and that name's index."""
 
 
 @lru_cache(maxsize=2**15)
@@ -18,9 +19,10 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 def _closeness(wanted: tuple[str, ...], words: tuple[str, ...], typos: bool) -> int | None:
+    """Return how well a query's words match a name's, from 0 for equal to 6 for a typo, or None for no match."""
     query, name = "".join(wanted), "".join(words)
     if name.startswith(query):
-        return int(name != query)
+        return 0 if name == query else 1
     if all(any(word.startswith(part) for word in words) for part in wanted):
         return 2
     if "".join(word[0] for word in words).startswith(query):
@@ -42,7 +44,10 @@ def _likeness(query: str, name: str) -> float:
 
 
 def rank(query: str, names: Sequence[str], about: str = "", *, typos: bool = True) -> Rank | None:
-    """Lower is better, and None is no match. The first name counts most, and the words `about` it least."""
+    """Return a sort key for how well a query matches some names, or None if it does not. Lower is better.
+
+    The first name counts most, and the description `about` least. With `typos`, near misses match too.
+    """
     if not (wanted := _words(query)):
         return None if query.strip() else (0, False, 0)
     found = [

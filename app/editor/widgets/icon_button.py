@@ -16,7 +16,7 @@ _QUIET_ROLES = ("activity", "quiet")
 
 
 class IconButton(QPushButton):
-    """The style sheet draws its background, by its role."""
+    """A push button with an icon, a title and an optional caption. The style sheet draws its background by role."""
 
     def __init__(self, icon: str, title: str, role: str = "", tip: str = "", height: int = 34) -> None:
         super().__init__(title)
@@ -27,11 +27,13 @@ class IconButton(QPushButton):
         self.set_tip(tip)
 
     def set_tip(self, tip: str) -> None:
+        """Set the tooltip, which is also what a screen reader says."""
         if tip != self.accessibleDescription():
             self.setToolTip(tooltip(tip))
             self.setAccessibleDescription(tip)
 
     def set_face(self, icon: str, title: str, caption: str = "") -> None:
+        """Change the icon, the title and the caption."""
         if (icon, title, caption) != (self.icon_name, self.text(), self.caption):
             self.icon_name, self.caption = icon, caption
             self.setText(title)
@@ -39,7 +41,7 @@ class IconButton(QPushButton):
             self.update()
 
     def show_title(self, shown: bool) -> None:
-        """Without its title, it is the icon alone."""
+        """Show or hide the texts, which leaves the icon alone."""
         if shown != self.shows_title:
             self.shows_title = shown
             self.updateGeometry()
@@ -50,7 +52,7 @@ class IconButton(QPushButton):
         return font(12 if role == "quiet" else 13, role == "primary")
 
     def width_for(self, title: str, caption: str = "") -> int:
-        """The width that it would need for these texts."""
+        """Return the width that the button would need for these texts."""
         title_width = QFontMetrics(self._title_font()).horizontalAdvance(title)
         text_width = max(title_width, QFontMetrics(font(_CAPTION_PIXELS)).horizontalAdvance(caption))
         width = 2 * _PADDING + ICON_SIZE
@@ -68,7 +70,7 @@ class IconButton(QPushButton):
         return self.sizeHint()
 
     def _tints(self) -> tuple[QColor, QColor, QColor]:
-        """Of the icon, the title and the caption."""
+        """Return the colours of the icon, the title and the caption."""
         role = self.property("role")
         if not self.isEnabled():
             names = "faint", "faint", "faint"

@@ -20,5 +20,5 @@ def _renderer(name: str, tint: str) -> QSvgRenderer:
 
 
 def paint_icon(painter: QPainter, name: str, corner: QPointF, tint: QColor) -> None:
-    """Paints an icon with its top left at `corner`."""
+    """Paint the icon with this name, with its top left at `corner`."""
     _renderer(name, tint.name()).render(painter, QRectF(corner.x(), corner.y(), ICON_SIZE, ICON_SIZE))

@@ -15,7 +15,7 @@ _BAND = 8
 
 
 class FocusRing(QWidget):
-    """Lies within the edge of the widget that the keyboard has reached, so that no widget needs a look of its own."""
+    """A ring inside the edge of the widget that the keyboard has reached, so that no widget needs its own focus style."""
 
     def __init__(self, owner: QWidget) -> None:
         super().__init__(owner)
@@ -25,7 +25,8 @@ class FocusRing(QWidget):
         self.show()
 
     def _fit(self, owner: QWidget) -> None:
-        self.setGeometry(area := owner.rect())
+        area = owner.rect()
+        self.setGeometry(area)
         # What is repainted in the middle need not pass through here.
         self.setMask(QRegion(area).subtracted(QRegion(area.adjusted(_BAND, _BAND, -_BAND, -_BAND))))
 
@@ -58,14 +59,14 @@ def _mark(_: QWidget | None, widget: QWidget | None) -> None:
 
 @cache
 def show_focus() -> None:
-    """From now on, in every window and dialog."""
+    """Draw a ring on whatever gets the focus by keyboard, from now on and in every window and dialog."""
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     application.focusChanged.connect(_mark)
 
 
 def tab_stops(part: QWidget) -> list[QWidget]:
-    """What Tab can reach in a part, in the order of its layouts."""
+    """Return the widgets within a part that Tab can reach, in the order of its layouts."""
     if not part.isVisible() or not part.isEnabled():
         return []
     own = [part] if part.focusPolicy() & Qt.FocusPolicy.TabFocus and not part.focusProxy() else []
@@ -76,12 +77,13 @@ def tab_stops(part: QWidget) -> list[QWidget]:
 
 
 def holds_focus(part: QWidget) -> bool:
+    """Return whether a widget or one of its descendants has the focus."""
     focused = QApplication.focusWidget()
     return focused is not None and (focused is part or part.isAncestorOf(focused))
 
 
 def move_focus(part: QWidget) -> None:
-    """To the first thing in a part that takes it."""
+    """Give the focus to the first widget within a part that takes it."""
     if stops := tab_stops(part):
         if not part.isActiveWindow() or QApplication.activeWindow() is not part.window():
             part.activateWindow()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
 Part = QWidget | QLayout | int | None
-"""Of a row or column: a number is a gap, and None stretches."""
+"""An item of a row or a column. A number is a gap in pixels, and None is a stretch."""
 
 
 def _box(
@@ -33,8 +33,13 @@ def _box(
 
 
 def row(owner: QWidget | None, *parts: Part, spacing: int = 0, margins: tuple[int, int] = (0, 0)) -> QBoxLayout:
+    """Lay parts out from left to right, and return the layout. With an `owner`, it becomes that widget's layout.
+
+    `margins` are the horizontal and the vertical one.
+    """
     return _box(QBoxLayout.Direction.LeftToRight, owner, parts, spacing, margins)
 
 
 def column(owner: QWidget | None, *parts: Part, spacing: int = 0, margins: tuple[int, int] = (0, 0)) -> QBoxLayout:
+    """Lay parts out from top to bottom. The arguments are those of `row`."""
     return _box(QBoxLayout.Direction.TopToBottom, owner, parts, spacing, margins)

@@ -14,13 +14,14 @@ from .theme import color, font
 
 
 def paint_row(painter: QPainter, area: QRectF, selected: bool) -> None:
+    """Paint a row's background, and turn on antialiasing for what follows."""
     if selected:
         painter.fillRect(area, color("accent", 50))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
 
 class RowTable(QTableView):
-    """A table, since Qt's lists and trees ask their model about every row, and a table only about those in view."""
+    """A list of rows. It is a table, since Qt's lists and trees query every row, and a table only those in view."""
 
     chosen = Signal(int)
     """The user has gone to a row, by mouse or key."""
@@ -56,7 +57,7 @@ class RowTable(QTableView):
 
     @contextmanager
     def refilling(self) -> Iterator[None]:
-        """Change the model's rows meanwhile. The view stays where it is scrolled to."""
+        """Reset the model around a change of its rows, and keep the scroll position."""
         scrolled = self.verticalScrollBar().value()
         with self._unannounced():
             self._rows.beginResetModel()
@@ -65,7 +66,7 @@ class RowTable(QTableView):
         self.verticalScrollBar().setValue(scrolled)
 
     def mark(self, row: int | None, scroll: bool = True) -> None:
-        """Select a row, or none, without saying that it was chosen."""
+        """Select a row, or none, without emitting `chosen`."""
         with self._unannounced():
             self.setAutoScroll(scroll)
             if row is None:

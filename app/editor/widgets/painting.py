@@ -12,7 +12,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 
 def fill_sharply(painter: QPainter, area: QRectF, tint: QColor) -> None:
-    """On whole pixels of the screen, so that at a scale such as 1.25 rules are neither blurred nor uneven."""
+    """Fill an area on whole device pixels, so that at a scale such as 1.25 lines are neither blurred nor uneven."""
     to_screen = painter.deviceTransform()
     exact = to_screen.mapRect(area)
     width, height = max(1, math.floor(exact.width() + 0.25)), max(1, math.floor(exact.height() + 0.25))
@@ -21,7 +21,7 @@ def fill_sharply(painter: QPainter, area: QRectF, tint: QColor) -> None:
 
 
 def paint_pixels(painter: QPainter, area: QRectF, pixels: NDArray[Any], *, smooth: bool = False) -> None:
-    """Grey or RGB bytes."""
+    """Paint grey or RGB bytes of shape (height, width, channels), stretched over an area."""
     height, width = pixels.shape[:2]
     content = np.broadcast_to(pixels, (height, width, 3)).astype(np.uint8).tobytes()
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
@@ -29,7 +29,7 @@ def paint_pixels(painter: QPainter, area: QRectF, pixels: NDArray[Any], *, smoot
 
 
 def fitted(area: QRectF, height: float, width: float) -> QRectF:
-    """The largest area of these proportions in the middle of another."""
+    """Return the largest rectangle of these proportions that fits in the middle of an area."""
     scale = min(area.width() / width, area.height() / height)
     target = QRectF(0, 0, width * scale, height * scale)
     target.moveCenter(area.center())

@@ -19,6 +19,8 @@ _POINTS_A_PIXEL = 0.75
 
 @dataclass(frozen=True)
 class Drawing:
+    """A picture that is painted on demand, so that it can be saved or copied in any format."""
+
     title: str
     size: QSize
     paint: Callable[[QPainter], None]
@@ -33,11 +35,13 @@ class Drawing:
             self.paint(painter)
 
     def image(self) -> QImage:
+        """Paint the picture into a raster image."""
         image = QImage(self.size * self.sharpness, QImage.Format.Format_RGB32)
         self._paint_on(image)
         return image
 
     def encoded(self, suffix: str) -> bytes:
+        """Return the content of a file of the picture. `suffix` is ".png", ".svg" or ".pdf"."""
         buffer = QBuffer()
         buffer.open(QBuffer.OpenModeFlag.WriteOnly)
         # pyqtgraph records some items for the screen's resolution, and Qt would rescale them for another.
@@ -70,11 +74,11 @@ class Drawing:
         return bytes(buffer.data().data())
 
     def save(self, path: Path) -> None:
-        """Write it in the format that the path's suffix names."""
+        """Write the picture in the format that the path's suffix names."""
         write_atomically(path, self.encoded(path.suffix))
 
     def copy(self) -> None:
-        """Copy it in all three formats, of which the program that pastes takes the best that it knows."""
+        """Put the picture on the clipboard in all three formats, so that the pasting program can take the best."""
         content = QMimeData()
         content.setImageData(self.image())
         content.setData("image/svg+xml", self.encoded(".svg"))

@@ -13,7 +13,7 @@ RAIL_WIDTH = 26
 
 
 class Rail(QPushButton):
-    """A strip along the canvas, with its title turned on its side."""
+    """A narrow button along the canvas, with its title turned on its side, that opens a folded panel."""
 
     def __init__(self, icon: str, title: str, tip: str) -> None:
         super().__init__(title)

@@ -15,32 +15,37 @@ from .host_window import focus_canvas
 
 STEPPING_KINDS = ("integer", "number", "width", "pair")
 
-_START, _FAST = 4, 10
+_DRAG_PIXELS = 4
+"""A drag begins once the pointer has moved this far."""
+_SHIFT_FACTOR = 10
 _ARROWS: dict[int, int] = {Qt.Key.Key_Up: 1, Qt.Key.Key_Down: -1}
-_RUNGS = 90
+_STEPS_PER_DECADE = 90
 """From 1.0 to 9.9."""
 
 
 def can_step(value: Any) -> bool:
+    """Return whether a setting's value is a number or a tuple of numbers."""
     values = value if isinstance(value, tuple) else (value,)
     return all(isinstance(one, int | float) and not isinstance(one, bool) for one in values)
 
 
-def _climbed(value: float, steps: int) -> float:
-    """Along the numbers of two digits, which pass through every size and never reach 0."""
+def _log_stepped(value: float, steps: int) -> float:
+    """Step along the numbers with two significant digits, which pass through every magnitude and never reach 0."""
     digits, _, power = f"{value:.1e}".partition("e")
-    power_now, rung = divmod(int(power) * _RUNGS + int(digits.replace(".", "")) - 10 + steps, _RUNGS)
+    power_now, rung = divmod(
+        int(power) * _STEPS_PER_DECADE + int(digits.replace(".", "")) - 10 + steps, _STEPS_PER_DECADE
+    )
     return float(f"{rung + 10}e{max(-300, min(power_now, 300)) - 1}")
 
 
 def stepped(info: SettingInfo, value: Any, steps: int) -> Any:
-    """Within the setting's limits."""
+    """Return a setting's value moved up or down by some steps, within the setting's limits."""
     if isinstance(value, tuple):
         return [stepped(info, one, steps) for one in value]
     limits = {key: Decimal(str(bound)) for key, bound in info.limits}
     start = Decimal(str(value))
     if info.kind == "number" and limits == {"gt": 0}:
-        return _climbed(value, steps) if value > 0 and steps else value
+        return _log_stepped(value, steps) if value > 0 and steps else value
     size = Decimal(1)
     if info.kind == "number":
         finest = int(start.normalize().as_tuple().exponent)
@@ -52,23 +57,29 @@ def stepped(info: SettingInfo, value: Any, steps: int) -> Any:
 
 
 class Scrubbed(Protocol):
+    """A form whose numbers a `Scrubber` can change."""
+
     def begin_scrub(self, name: str) -> float:
-        """How many pixels make a step, or 0 if the value is no number."""
+        """Start changing a setting. Return how many pixels make a step, or 0 if its value is not a number."""
 
     def scrub(self, steps: int) -> None:
-        """Counted from where it began."""
+        """Show the value that lies `steps` from where the change began."""
 
-    def end_scrub(self, keep: bool) -> None: ...
+    def end_scrub(self, keep: bool) -> None:
+        """Apply the value that is shown or, without `keep`, restore the old one."""
 
 
 class Scrubber(QObject):
-    """A drag starts on the title, or on the field unless that is being typed in. A held arrow key counts as one."""
+    """Changes a number field by dragging or by the arrow keys.
+
+    A drag starts on the title, or on the field unless that is being typed in. Holding an arrow key is one change.
+    """
 
     def __init__(self, form: Scrubbed, name: str, title: QWidget, editor: QLineEdit) -> None:
         super().__init__(editor)
         self._form, self._name, self._editor = form, name, editor
         self._pointer: float | None = None
-        """Where it last was, while its button is down."""
+        """The pointer's last x, while its button is down."""
         self._steps, self._pixels = 0.0, 0.0
         self._newly_focused = False
         title.setCursor(Qt.CursorShape.SizeHorCursor)
@@ -87,7 +98,7 @@ class Scrubber(QObject):
 
     def _move(self, steps: float, modifiers: Qt.KeyboardModifier) -> None:
         before = round(self._steps)
-        self._steps += steps * (_FAST if modifiers & Qt.KeyboardModifier.ShiftModifier else 1)
+        self._steps += steps * (_SHIFT_FACTOR if modifiers & Qt.KeyboardModifier.ShiftModifier else 1)
         if round(self._steps) != before:
             self._form.scrub(round(self._steps))
 
@@ -113,7 +124,7 @@ class Scrubber(QObject):
         if event.type() == QEvent.Type.MouseButtonRelease:
             self._end(keep=True)
             return was_active
-        if not was_active and abs(x - self._pointer) >= _START:
+        if not was_active and abs(x - self._pointer) >= _DRAG_PIXELS:
             self._begin()
             if not self._active:
                 self._pointer = None

@@ -27,14 +27,16 @@ _ROW, _ROWS_IN_VIEW, _MOST_LISTED, _MOST_FOR_TYPOS = 27, 9, 200, 1000
 
 @dataclass(frozen=True)
 class SearchResult:
+    """A row of the search popup, with the function that choosing it calls."""
+
     title: str
     run: Callable[[], object]
     detail: str = ""
-    """At the right of its row."""
+    """The text at the right of its row."""
     about: str = ""
-    """Under the list, while it is the current one."""
+    """The text under the list while this row is the current one."""
     names: tuple[str, ...] = ()
-    """Others that it is found by."""
+    """Other names that it is found by."""
     tint: QColor | None = None
 
 
@@ -42,6 +44,8 @@ Search = Callable[[str], Sequence[SearchResult]]
 
 
 def among(choices: Sequence[SearchResult]) -> Search:
+    """Return a search that ranks a fixed list of results by fuzzy matching."""
+
     def search(query: str) -> list[SearchResult]:
         typos = len(choices) <= _MOST_FOR_TYPOS
         ranks = [rank(query, (choice.title, *choice.names), choice.about, typos=typos) for choice in choices]
@@ -78,7 +82,7 @@ class _Rows(QStyledItemDelegate):
 
 
 class SearchPopup(QWidget):
-    """One serves a window. Escape or a click elsewhere closes it, and the focus goes back to where it was."""
+    """A window's search popup. Escape or a click elsewhere closes it, and the focus returns to where it was."""
 
     POINTER_INSET = QPoint(24, 24)
     """How far within its top left corner the point lies at which it is opened."""
@@ -107,7 +111,7 @@ class SearchPopup(QWidget):
         self.hide()
 
     def open(self, prompt: str, search: Search, at: QPoint | None = None, width: int = 340) -> None:
-        """`at` is a point of the window. Without one, it opens at the top."""
+        """Show the popup at a point of the window, or at its top. `search` gives the results for each query."""
         window = self.window()
         if not self.isVisible():
             self._before = QApplication.focusWidget()
@@ -127,6 +131,7 @@ class SearchPopup(QWidget):
         self.field.setFocus()
 
     def dismiss(self) -> None:
+        """Hide the popup, and give the focus back."""
         before, self._before = self._before, None
         if before is not None and self.field.hasFocus() and before in self.window().findChildren(QWidget):
             before.setFocus()

@@ -20,6 +20,8 @@ _WRAPPED = Qt.TextFlag.TextWordWrap
 
 @dataclass(frozen=True)
 class Column:
+    """A table's column as texts. Numbers are aligned to the right."""
+
     title: str
     cells: Sequence[str]
     is_number: bool = False

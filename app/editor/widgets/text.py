@@ -1,4 +1,4 @@
-"""Numbers and users' text as the window shows them."""
+"""Escaping and shortening users' text for Qt's tooltips and menus."""
 
 from __future__ import annotations
 
@@ -9,20 +9,22 @@ from pathlib import Path
 
 
 def tooltip(text: str) -> str:
-    """Qt reads tooltips as HTML, and users' text must stay text."""
+    """Return plain text as a tooltip. Qt reads tooltips as HTML, so the text is escaped."""
     return f'<p style="white-space: pre-wrap">{html.escape(text)}</p>' if text else ""
 
 
 def folder_text(folder: Path) -> str:
+    """Return a folder's path with "~" for the home folder."""
     with suppress(ValueError, RuntimeError):
         return str("~" / folder.relative_to(Path.home()))
     return str(folder)
 
 
 def menu_text(text: str) -> str:
-    """In menus and on buttons, Qt takes & for a mnemonic and a tab for the start of a key."""
+    """Escape text for a menu or a button, where Qt reads & as a mnemonic and a tab as the start of a key."""
     return " ".join(text.replace("&", "&&").split())
 
 
 def without_mnemonic(text: str) -> str:
+    """Return a menu's text as it is displayed, without the & that marks its mnemonic."""
     return re.sub("&(.)", r"\1", text)

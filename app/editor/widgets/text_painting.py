@@ -14,7 +14,7 @@ RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 def draw_text(
     painter: QPainter, area: QRectF, text: str, face: QFont, tint: str, align: Qt.AlignmentFlag = LEFT
 ) -> None:
-    """What does not fit ends in an ellipsis."""
+    """Draw one line of text in the theme's colour `tint`, elided if it does not fit."""
     if text:
         painter.setFont(face)
         painter.setPen(color(tint))
@@ -26,7 +26,7 @@ def draw_text(
 
 
 def draw_lines(painter: QPainter, area: QRectF, text: str, face: QFont, tint: str) -> None:
-    """As many whole lines as fit. The last takes the rest, and may end in an ellipsis."""
+    """Draw wrapped text on as many whole lines as fit. The last line is elided if need be."""
     metrics, words = QFontMetricsF(face), text.split()
     count = max(1, int((area.height() + 1) // metrics.lineSpacing()))
     for place in range(count):

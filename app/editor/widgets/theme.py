@@ -44,14 +44,17 @@ _state = _State()
 
 @cache
 def colors_of(theme: str) -> dict[str, Any]:
+    """Return the content of a theme's file: its colours by name."""
     return dict(json.loads((resources.THEMES / f"{theme}.json").read_text(encoding="utf-8")))
 
 
 def chosen_theme() -> str:
+    """Return the user's choice among `SCHEMES`, which may be "system"."""
     return _state.chosen
 
 
 def shown_theme() -> str:
+    """Return the theme in force: "dark" or "light"."""
     return _state.shown
 
 
@@ -66,17 +69,20 @@ def painting_in(theme: str) -> Iterator[None]:
 
 
 def color(name: str, alpha: int = 255) -> QColor:
+    """Return the present theme's colour with this name."""
     result = QColor(colors_of(_state.shown)[name])
     result.setAlpha(alpha)
     return result
 
 
 def family_color(family: Family | None) -> QColor:
+    """Return the colour of a family of nodes, or a faint one for a node of unknown type."""
     return QColor(colors_of(_state.shown)["families"][family.name]) if family else color("faint")
 
 
 @cache
 def font(pixels: int, bold: bool = False) -> QFont:
+    """Return the application's font at a size in pixels. It is cached, so do not modify it."""
     result = QFont(QApplication.font())
     result.setPixelSize(pixels)
     result.setBold(bold)
@@ -84,11 +90,12 @@ def font(pixels: int, bold: bool = False) -> QFont:
 
 
 def icon() -> QIcon:
+    """Return the application's icon."""
     return QIcon(str(resources.THEMES / "icon.svg"))
 
 
 def apply_theme(application: QApplication) -> None:
-    """Once, at the start. From then on the colours follow the system, or `choose_theme`."""
+    """Style the application, once at the start. From then on the colours follow the system or `choose_theme`."""
     application.setStyle("Fusion")
     application.setFont(font(13))
     application.setWindowIcon(icon())
@@ -98,8 +105,9 @@ def apply_theme(application: QApplication) -> None:
 
 @contextmanager
 def unstyled(application: QApplication) -> Iterator[None]:
-    """For building the first window in half the time. Under a style sheet, Qt restyles a widget with all that it holds
-    each time that it gets a parent.
+    """Remove the style sheet for a while, which halves the time to build the first window.
+
+    Under a style sheet, Qt restyles a widget and all its children each time that it gets a parent.
     """
     sheet = application.styleSheet()
     application.setStyleSheet("")
@@ -110,7 +118,7 @@ def unstyled(application: QApplication) -> Iterator[None]:
 
 
 def choose_theme(choice: str) -> None:
-    """One of `SCHEMES`."""
+    """Switch every window to one of `SCHEMES`."""
     if choice != _state.chosen:
         _state.chosen = choice
         # Title bars and the system's own dialogs follow this.

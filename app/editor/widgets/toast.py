@@ -12,7 +12,10 @@ from .controls import announce, set_role
 
 
 class Toast(QLabel):
-    """A message at the foot of its parent, or wherever it `hides` the least. It goes by itself, or at a click."""
+    """A message at the foot of its parent, which goes after a while or at a click.
+
+    `hides` says how much a rectangle would cover. The message takes the corner where that is least.
+    """
 
     def __init__(self, parent: QWidget, hides: Callable[[QRect], int] = lambda place: 0) -> None:
         super().__init__(parent)
@@ -26,6 +29,7 @@ class Toast(QLabel):
         self.hide()
 
     def inform(self, text: str, role: str = "toast") -> None:
+        """Show a message, for longer the longer it is."""
         set_role(self, role)
         self.setText(text)
         self.show()
@@ -34,13 +38,16 @@ class Toast(QLabel):
         self._timer.start(4000 + 60 * len(text))
 
     def alarm(self, text: str) -> None:
+        """Show a message as an error."""
         self.inform(text, "alarm")
 
     def hide_alarm(self) -> None:
+        """Hide the message if it is an error."""
         if self.property("role") == "alarm":
             self.hide()
 
     def arrange(self) -> None:
+        """Size and place the message. The parent calls this when it is resized."""
         width = min(self.fontMetrics().horizontalAdvance(self.text()) + 48, self._owner.width() - 32, 640)
         height = self.heightForWidth(width)
         right, foot = self._owner.width() - width - 16, self._owner.height() - height - 16
