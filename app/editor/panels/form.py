@@ -16,8 +16,8 @@ from ....nodes.document import UNSET
 from ....nodes.lowering.results import LoweredNode
 from ...authoring.sample_data import SampleData, samples_for
 from ..state.document import Document
+from ..widgets.collapsible import CollapsibleSection, SectionStates
 from ..widgets.controls import button, label, set_role
-from ..widgets.fold import CollapsibleSection, SectionStates
 from ..widgets.layouts import Part, column, row
 from ..widgets.scrubber import STEPPING_KINDS, Scrubber, can_step, stepped
 from ..widgets.text import tooltip

@@ -20,9 +20,9 @@ from ..state import block_edits
 from ..state.document import Document
 from ..state.run_controller import RunController
 from ..views.problem_cards import ProblemList
+from ..widgets.collapsible import CollapsibleSection, SectionStates
 from ..widgets.containers import DynamicBox, ScrollPage
 from ..widgets.controls import button, label
-from ..widgets.fold import CollapsibleSection, SectionStates
 from ..widgets.layouts import Part, column, row
 from .block import block_parts, expose_button
 from .cost_card import CostCard

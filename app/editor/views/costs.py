@@ -14,7 +14,7 @@ from ...authoring.cost_summary import Line, Row, Summary
 from ...formatting import bytes_text, count_text
 from ..state.document import Document
 from ..state.run_controller import RunController
-from ..widgets.fold import draw_chevron
+from ..widgets.collapsible import draw_chevron
 from ..widgets.layouts import column
 from ..widgets.lists import RowTable, paint_row
 from ..widgets.picture_export import Drawing

@@ -15,7 +15,7 @@ _BAND = 8
 
 
 class FocusRing(QWidget):
-    """A ring inside the edge of the widget that the keyboard has reached, so that no widget needs its own focus style."""
+    """A ring inside the widget that the keyboard has reached, so that no widget needs its own focus style."""
 
     def __init__(self, owner: QWidget) -> None:
         super().__init__(owner)
