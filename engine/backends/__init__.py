@@ -1,4 +1,9 @@
-"""Back ends: where arrays live, and which kernel runs each op."""
+"""Back ends: where arrays live, and which kernel runs each op.
+
+`reference` has one plain kernel for each op, and `cpu` and `cuda` have tuned ones. `backend` defines the interface,
+`devices` chooses a back end, and `resources` finds the cores and memory. `binding` and `strides` serve both tuned back
+ends.
+"""
 
 from .backend import Array, Backend, Precision, Step, Workspace
 from .devices import DEVICES, Device, DeviceStatus, device_statuses, open_backend

@@ -1,4 +1,4 @@
-"""The plain back end: reference kernels on NumPy. The others override what they do better."""
+"""The interface of a back end, and the memory that Programs share."""
 
 from __future__ import annotations
 
@@ -22,12 +22,14 @@ Step = Callable[[], object]
 """A kernel bound to its buffers."""
 
 Take = Callable[[NDArray[np.intp]], Mapping[str, Any]]
-"""Gives some samples, as something that `upload` takes for each input name."""
+"""Maps row indices to those samples, by input name, in a form that `upload` takes."""
 
 Precision = Literal["float32", "float64"]
 
 
 class Backend:
+    """Runs the reference kernels on NumPy. The tuned back ends subclass it, and override what they do better."""
+
     name = "numpy"
     xp: Any = np
 
@@ -40,36 +42,40 @@ class Backend:
         """Why it has given up its tuned kernels, if it has."""
 
     def dtype(self, kind: DType = "float") -> np.dtype[Any]:
+        """Return the NumPy dtype that holds a value of this kind."""
         return np.dtype(self.precision if kind == "float" else np.int32)
 
     def capacity(self) -> float:
-        """The bytes of memory that the device has."""
+        """Return the device's memory in bytes."""
         return available_memory()
 
     def zeros(self, shape: Shape) -> Array:
+        """Allocate a float array of zeros on the device."""
         return self.xp.zeros(shape, self.dtype())
 
     def raw_memory(self, size: int) -> Array:
-        """`size` bytes that start on a cache line."""
+        """Allocate `size` uninitialised bytes, aligned to a cache line."""
         block = np.empty(size + 64, np.uint8)
         start = -block.ctypes.data % 64
         return block[start : start + size]
 
     def upload(self, buffer: Array, values: NDArray[Any]) -> None:
+        """Copy values from the host into a device buffer."""
         buffer[...] = values
 
     def download(self, buffer: Array) -> NDArray[Any]:
-        """A copy in host memory."""
+        """Return a copy of a device buffer in host memory."""
         return np.array(buffer)
 
     def nearer(self, take: Take, count: int) -> Take:
-        """The quickest way to get samples that are needed again and again."""
+        """Return the fastest loader for `count` samples that are read repeatedly. A GPU keeps them in its memory."""
         return take
 
     def wait(self) -> None:
-        """Until the kernels that were started are done."""
+        """Block until all kernels that were started have finished."""
 
     def bind(self, op: Op, inputs: Sequence[Array], outputs: Sequence[Array]) -> Step:
+        """Return a step that runs the op's kernel on these buffers."""
         kernel, xp = KERNELS[type(op)], self.xp
 
         def step() -> None:
@@ -80,9 +86,10 @@ class Backend:
         return step
 
     def joined(self, steps: Sequence[Step], inputs: Sequence[Array], lasting: Sequence[Array]) -> list[Step]:
-        """The same work in as few calls as this back end can make of it.
+        """Merge steps into as few calls as this back end can.
 
-        It may check them by their effect on the `lasting` arrays, if there are any.
+        The back end may check the steps by their effect on the `persistent` arrays, if any are given. `inputs` are the
+        other arrays that the steps start from.
         """
         return list(steps)
 
@@ -101,13 +108,14 @@ class Backend:
 
 
 class Workspace:
-    """Memory for users who never run at the same time. All get the same bytes if the largest asks first."""
+    """Memory shared by Programs that never run at the same time. All get the same bytes if the largest asks first."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._memory = backend.raw_memory(0)
 
     def take(self, size: int) -> Array:
+        """Return the first `size` bytes, allocating anew if there are fewer."""
         if size > self._memory.size:
             self._memory = self._backend.raw_memory(size)
         return self._memory[:size]

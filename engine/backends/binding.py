@@ -16,12 +16,14 @@ Binder = TypeVar("Binder", bound=Callable[..., None])
 
 
 class Declined(Exception):
-    """A binder leaves this case to the reference kernel."""
+    """Raised by a tuned kernel to leave a case to the reference kernel."""
 
 
 class Binders(dict[type[Op], Callable[..., None]]):
+    """The tuned kernels of one back end, by op type."""
+
     def tuned(self, *op_types: type[Op]) -> Callable[[Binder], Binder]:
-        """Register `binder(op, site, *inputs, *outputs)`, which tells the site what to run."""
+        """Register `binder(op, context, *inputs, *outputs)`, which adds the op's kernels to the context."""
 
         def register(binder: Binder) -> Binder:
             self.update(dict.fromkeys(op_types, binder))
@@ -30,13 +32,14 @@ class Binders(dict[type[Op], Callable[..., None]]):
         return register
 
     def apply(self, op: Op, context: ScratchAllocator, *arrays: Array) -> None:
+        """Call the op's binder, or raise UnsupportedCase if it has none."""
         if type(op) not in self:
             raise Declined
         self[type(op)](op, context, *arrays)
 
 
 def members(op: ops.Siblings, arrays: Sequence[Array]) -> Iterator[tuple[Op, list[Array], Array, bool]]:
-    """Each step with its inputs, where its result goes, and whether it goes on top of what is there by then."""
+    """Yield each product of a group with its inputs, its output buffer, and whether it accumulates into that buffer."""
     first = len(arrays) - len(op.results)
     places, on_top = dict(zip(op.results, arrays[first:], strict=True)), set[int]()
     for at, (step, reads) in enumerate(op.steps, first):
@@ -49,7 +52,7 @@ def members(op: ops.Siblings, arrays: Sequence[Array]) -> Iterator[tuple[Op, lis
 
 
 class Scratch:
-    """Memory that all ops share. It grows by pieces, so that what was handed out earlier is not kept twice."""
+    """Scratch memory that all ops share. It grows by adding pieces, so that earlier arrays stay valid."""
 
     def __init__(self, allocate: Callable[[int], Array]) -> None:
         self.allocate = allocate
@@ -58,13 +61,13 @@ class Scratch:
 
 @dataclass
 class ScratchAllocator:
-    """One op's claims on that memory."""
+    """Hands out scratch arrays to one op. They do not overlap each other, but do overlap those of other ops."""
 
     shared: Scratch
     _used: dict[int, int] = field(default_factory=dict, kw_only=True)
 
     def scratch(self, *shape: int, dtype: Any = np.float32) -> Array:
-        """An array that holds its contents only while this op runs."""
+        """Return an array that keeps its contents only while this op runs."""
         size, pieces = math.prod(shape) * np.dtype(dtype).itemsize, self.shared.pieces
         place = next((at for at, piece in enumerate(pieces) if self._used.get(at, 0) + size <= piece.size), len(pieces))
         if place == len(pieces):

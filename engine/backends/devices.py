@@ -17,6 +17,8 @@ DEVICES: tuple[Device, ...] = get_args(Device)
 
 @dataclass(frozen=True)
 class DeviceStatus:
+    """Whether a device can be used, with a sentence that describes it or says why not."""
+
     name: Device
     usable: bool
     why: str
@@ -31,6 +33,7 @@ def _tuned_status() -> DeviceStatus:
 
 
 def device_statuses() -> list[DeviceStatus]:
+    """Probe each device."""
     reference = DeviceStatus("numpy", True, "Reference kernels on NumPy, in float32 or float64.")
     return [_tuned_status(), reference, DeviceStatus("cuda", *probe_gpu())]
 
@@ -44,9 +47,18 @@ def open_backend(
     tf32: bool = False,
     capture: bool = False,
 ) -> Backend:
-    """The back end for a device. Compiled kernels are kept under `kernel_cache`, if it is given.
+    """Create the back end for a device.
 
-    `tf32` and `capture` concern the GPU alone.
+    Args:
+        device: One of `DEVICES`. "auto" prefers the GPU, then the tuned CPU kernels.
+        precision: The width of floats.
+        threads: How many threads to use. None uses all available cores.
+        kernel_cache: The folder in which compiled CPU kernels are kept, if any.
+        tf32: Whether the GPU may multiply in TF32.
+        capture: Whether the GPU replays each step as a CUDA graph.
+
+    Raises:
+        GradwireError: If the device is unknown or cannot be used.
     """
     if device not in DEVICES:
         raise GradwireError(f'There is no device "{device}". Choose one of {", ".join(DEVICES)}.')

@@ -12,7 +12,7 @@ _GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def _limits(root: Path, membership: Path, name: str, *older: str) -> list[list[int]]:
-    """The numbers in a file of each Linux control group that we are in, and in the `older` files of version 1."""
+    """Read the numbers in a file of each cgroup that we belong to, and in the `older` files of cgroups v1."""
     groups, found = [root], []
     with suppress(OSError):
         for line in os.fsdecode(membership.read_bytes()).splitlines():
@@ -25,13 +25,14 @@ def _limits(root: Path, membership: Path, name: str, *older: str) -> list[list[i
 
 
 def available_threads(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> int:
+    """Return how many cores this process may use, given its affinity and its CPU quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     quotas = _limits(root, membership, "cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
     return max(1, int(min([cores, *(allowed / period + 0.5 for allowed, period in quotas)])))
 
 
 def _own_limits() -> list[int]:
-    """Those that `ulimit` or a batch system has set for this process."""
+    """Return the memory limits that `ulimit` or a batch system has set for this process."""
     if sys.platform == "win32":
         return []
     import resource
@@ -41,7 +42,7 @@ def _own_limits() -> list[int]:
 
 
 def available_memory(root: Path = _GROUPS, membership: Path = _MEMBERSHIP) -> float:
-    """In bytes, whatever other programs use of it. It is infinite where the system does not say."""
+    """Return how many bytes this process may use, ignoring other programs. It is infinite if the system does not say."""
     installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
     limits = _limits(root, membership, "memory.max", "memory/memory.limit_in_bytes")
     return min([installed, *(numbers[0] for numbers in limits), *_own_limits()])

@@ -1,4 +1,4 @@
-"""What the tuned back ends share: working out views, on the host's arrays or the GPU's."""
+"""Strided views for the tuned back ends, on NumPy or CuPy arrays."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ MOVES = ops.Constant, ops.Assign, ops.Slice, ops.Permute, ops.Pad, ops.Concatena
 
 
 def merged(shape: Sequence[int], arrays: Sequence[Array], skipped: int = 0) -> tuple[list[int], list[list[int]]]:
-    """The sizes of the axes and, by axis, each array's step along it once that is broadcast to `shape`.
+    """Broadcast arrays to `shape`, and merge neighbouring axes wherever all arrays allow it.
 
-    Neighbouring axes become one wherever all arrays allow it. The arrays' last axes are `skipped`.
+    Returns the sizes of the remaining axes and, for each axis, each array's stride in elements. The last `skipped` axes
+    of the arrays are ignored.
     """
     sizes, steps = list[int](), list[list[int]]()
     for axis, size in enumerate(shape, start=-len(shape) - skipped):
@@ -32,7 +33,7 @@ def _stretch(array: Array, axis: int, start: int, stop: int | None = None) -> Ar
 
 
 def moves(op: Op, *arrays: Array) -> Iterator[tuple[Array | float, Array]]:
-    """One of `MOVES`, as views or numbers and the views that they go to."""
+    """Express one of `COPY_OPS` as pairs of a source, which is a view or a constant, and a target view."""
     first, out = arrays[0], arrays[-1]
     match op:
         case ops.Constant():

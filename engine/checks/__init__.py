@@ -1,4 +1,7 @@
-"""The case table, and the checks that run on it: in the tests, and on a user's machine through `doctor`."""
+"""Checks of the ops and kernels, which run in the tests and on a user's machine through `doctor`.
+
+`cases` is the table of cases. `runner` compares back ends with the reference, and gradients with finite differences.
+"""
 
 from .cases import CASES
 from .runner import Case, CaseRun, compare_backends, difference, gradient_error, self_test

@@ -196,7 +196,8 @@ def _pooled_tiles(trial: CaseRun) -> Value:
 def _peaks(slope: float | None, trial: CaseRun) -> Value:
     window = Window.padded((1, 3), (1, 2), (1, 2))
     steps = ops.Reshape((B, 20, 21))(_layer(ops.Convolve(window), (B, 1, 40, 19), (1, 3, 19, 21), slope, trial))
-    return ops.MaxOverSteps()(steps, *[_lengths(trial, 20)] * (slope is not None))
+    lengths = _lengths(trial, 20)
+    return ops.MaxOverSteps()(steps) if slope is None else ops.MaxOverSteps()(steps, lengths)
 
 
 def _scaled(trial: CaseRun) -> Value:
@@ -257,7 +258,8 @@ def _scan(cell: ops.Cell, ragged: bool, units: int, trial: CaseRun) -> Value:
     matrix = trial.floats(units, width, shape_values=lambda values: values / (units + 1) ** 0.5)
     given = trial.floats(B, 6, width), matrix, trial.floats(B, 2 * units if cell == "lstm" else units)
     bias = trial.floats(units) if cell == "gru" else trial.fixed(units)
-    return ops.Recur(cell, backwards=ragged)(*given, bias, *[_lengths(trial, 6)] * ragged)
+    lengths = _lengths(trial, 6)
+    return ops.Recur(cell, backwards=True)(*given, bias, lengths) if ragged else ops.Recur(cell)(*given, bias)
 
 
 def _sequences() -> Iterator[Case]:

@@ -21,7 +21,7 @@ FLOAT32_TOLERANCE = 2e-5
 
 @dataclass(frozen=True)
 class Case:
-    """`build` makes inputs with the trial's methods, and returns the value to check, if there is one."""
+    """A small graph to check. `build` makes its inputs from a CaseRun, and returns the value to check, if there is one."""
 
     name: str
     build: Callable[[CaseRun], Value | tuple[()]]
@@ -55,29 +55,33 @@ class CaseRun:
         return values.astype(np.float32).astype(np.float64).reshape(bound)
 
     def given(self, values: Any, shape: tuple[int, ...] | None = None) -> Value:
-        """An input with these values, and no gradient."""
+        """Add an input with these values, whose gradient is not checked."""
         name, array = f"x{len(self.feeds)}", np.asarray(values)
         self.feeds[name] = array
         kind = TensorType(array.shape if shape is None else shape, "int" if array.dtype.kind == "i" else "float")
         return self.graph.leaf(ops.Input(name, kind))
 
     def floats(self, *shape: int, shape_values: Callable[[NDArray[Any]], NDArray[Any]] = np.asarray) -> Value:
+        """Add a random input whose gradient is checked. `shape_values` transforms its standard normal values."""
         self.sources.append(f"x{len(self.feeds)}")
         return self.given(shape_values(self._draw(shape)), shape)
 
     def fixed(self, *shape: int) -> Value:
+        """Add a random input whose gradient is not checked."""
         return self.given(self._draw(shape), shape)
 
     def labels(self, classes: int, *shape: int) -> Value:
+        """Add an input of random class indices. `shape` leaves out the batch."""
         return self.given((np.abs(self._draw((BATCH, *shape))) * 1000).astype(np.int32) % classes, (BATCH, *shape))
 
     def stored(self, *shape: int, positive: bool = False) -> Value:
+        """Add a State with random values."""
         name, values = f"s{len(self.state)}", self._draw(shape)
         self.state[name] = np.abs(values) if positive else values
         return self.graph.leaf(ops.State(name, shape))
 
     def compiled(self, passes: Sequence[Pass] = INFERENCE) -> TensorGraph:
-        """The graph after `passes`, with an output `gradient of NAME` for each source."""
+        """Return the graph after `passes`, with an output `gradient of NAME` for each source."""
         graph = run_passes(self.graph, (prune, *(one for one in passes if one not in GROUPING)))
         if self.sources:
             names = {
@@ -97,7 +101,7 @@ class CaseRun:
         reuse_memory: bool = True,
         **feeds: NDArray[Any],
     ) -> Arrays:
-        """The outputs, and the state afterwards. `feeds` replace ours."""
+        """Run the case, and return its outputs and the state afterwards. `feeds` replace the case's own."""
         state = {name: backend.zeros(values.shape) for name, values in self.state.items()}
         program = Program(
             graph or self.compiled(), self.batch, backend, state, reuse_memory=reuse_memory, guarded=False
@@ -112,7 +116,7 @@ class CaseRun:
 
 
 def difference(found: Mapping[str, NDArray[Any]], expected: Mapping[str, NDArray[Any]]) -> float:
-    """The largest gap in any array but the loss, relative to that array's scale."""
+    """Return the largest difference in any array but the loss, relative to that array's scale."""
     gaps = [0.0]
     for name in expected.keys() - {"loss"}:
         if found[name].shape != expected[name].shape or not np.isfinite(found[name]).all():
@@ -122,7 +126,7 @@ def difference(found: Mapping[str, NDArray[Any]], expected: Mapping[str, NDArray
 
 
 def gradient_error(trial: CaseRun, probes: int = 24) -> float:
-    """How far the float64 gradients lie from central differences, at up to `probes` elements of each source."""
+    """Return the error of the float64 gradients against central differences, at up to `probes` elements per source."""
     backend, forward, nudge = Backend("float64"), prune(trial.graph), 1e-6
     results = trial.run(backend)
     found, expected = {}, {}
@@ -141,13 +145,13 @@ def gradient_error(trial: CaseRun, probes: int = 24) -> float:
 
 
 def compare_backends(trial: CaseRun, backend: Backend) -> float:
-    """How far a back end, with fusion and the memory plan, lies from the float64 reference without them."""
+    """Return the error of a back end, with fusion and the memory plan, against the plain float64 reference."""
     expected = trial.run(Backend("float64"), trial.compiled(passes=()), reuse_memory=False)
     return difference(trial.run(backend), expected)
 
 
 def self_test(backend: Backend, cases: Iterable[Case]) -> dict[str, str]:
-    """What went wrong, by case. Empty if the back end agrees with the reference on all."""
+    """Compare a back end with the reference on each case. Returns a message for each failure, by case name."""
     failures = {}
     for case in cases:
         try:

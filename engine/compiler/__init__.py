@@ -1,4 +1,8 @@
-"""From a tensor graph to a Program: passes, the memory plan, and replay."""
+"""The compiler, which turns a tensor graph into a Program.
+
+`passes` prunes and fuses, and lists the pipelines. `gradients` differentiates, `grouping` joins ops into single
+kernels, `memory` plans the buffers, and `program` binds the kernels to them.
+"""
 
 from .gradients import differentiate, gradient_name, gradients
 from .memory import MemoryPlan, plan_memory

@@ -8,6 +8,7 @@ from ..graph import TensorGraph, Value, ops
 
 
 def gradient_name(parameter: str) -> str:
+    """Return the name of the State that holds a parameter's gradient."""
     return f"{parameter}:gradient"
 
 
@@ -22,7 +23,7 @@ def _unbroadcast(gradient: Value, value: Value) -> Value:
 
 
 def gradients(loss: Value, sources: Sequence[Value]) -> dict[Value, Value]:
-    """Add to the loss's graph its gradient for each source that it depends on."""
+    """Add the backward pass to the loss's graph. Returns the gradient of each source that the loss depends on."""
     graph = loss.graph
     varying = set(sources)
     path = []

@@ -15,10 +15,13 @@ _MOST_PASSED = 2
 
 
 def _with_repeats(graph: TensorGraph) -> TensorGraph:
-    """A mean over the batch is left as it is, since its divisor is not known yet."""
+    """Turn each Spread into a Repeat, which can join a group. A mean over the batch stays: its divisor is not known
+    yet.
+    """
     result, copies = TensorGraph(), dict[Value, Value]()
     for call in graph.calls:
-        if isinstance(op := call.op, ops.Spread) and not (op.mean and BATCH in (op.shape[axis] for axis in op.axes)):
+        op = call.op
+        if isinstance(op, ops.Spread) and not (op.mean and BATCH in (op.shape[axis] for axis in op.axes)):
             with result.at(call.origin):
                 kept = ops.Reshape(op.kept_shape)(copies[call.inputs[0]])
                 copies[call.output] = ops.Repeat(op.scale_for(op.shape), shape=op.shape)(kept)
@@ -34,6 +37,7 @@ def _inputs(group: list[Call]) -> list[Value]:
 
 
 def _as_one(kind: type[ops.Group], group: list[Call], uses: Uses) -> Call:
+    """Merge calls into one call of a group op."""
     if len(group) == 1:
         return group[0]
     inputs, members = _inputs(group), set(group)
@@ -45,7 +49,10 @@ def _as_one(kind: type[ops.Group], group: list[Call], uses: Uses) -> Call:
 
 
 def group_pointwise(graph: TensorGraph) -> TensorGraph:
-    """Such ops are held back until something else needs a result. Meanwhile others that share a value join them."""
+    """Fuse element-wise ops into groups.
+
+    Each such op is held back until another op needs its result. Meanwhile, others that share a value join it.
+    """
     graph = _with_repeats(graph)
     uses, done = Uses(graph), list[Call]()
     waiting: list[list[Call]] = []
@@ -74,7 +81,7 @@ def group_pointwise(graph: TensorGraph) -> TensorGraph:
 
 
 def _rows_read(call: Call) -> set[Value]:
-    """The values whose rows it goes through, if it is a small product or sums for a bias."""
+    """Return the values whose rows a small product or a bias sum reads. For any other call, there are none."""
     if isinstance(call.op, ops.Project | ops.FusedProject):
         rows, is_small = call.inputs[:1], call.inputs[1].type.size() <= _SMALL_MATRIX
     elif isinstance(call.op, ops.Outer):
@@ -87,7 +94,7 @@ def _rows_read(call: Call) -> set[Value]:
 
 
 def _sums_two(call: Call, group: list[Call], uses: Uses) -> bool:
-    """Whether one product of the group can go on top of another, in place of this op."""
+    """Return whether the call adds two products of the group, so that one can accumulate onto the other instead."""
     makers = {uses.makers[value] for value in call.inputs if uses.readers[value] == [call]}
     return (
         call.op == ops.Add()
@@ -99,7 +106,7 @@ def _sums_two(call: Call, group: list[Call], uses: Uses) -> bool:
 
 
 def _sets_of_siblings(waiting: list[Call]) -> list[list[Call]]:
-    """Calls belong together if a chain of shared values links them. Sums alone have a better kernel."""
+    """Partition calls into sets linked by shared values. A set of sums alone is split up: they have a better kernel."""
     found: list[tuple[set[Value], set[Call]]] = []
     for call in waiting:
         values, members = (_rows_read(call) or set(call.inputs)) | {call.output}, {call}
@@ -116,8 +123,11 @@ def _sets_of_siblings(waiting: list[Call]) -> list[list[Call]]:
 
 
 def batch_products(graph: TensorGraph) -> TensorGraph:
-    """Small products are held back until a result is needed. Then those that read the same rows go as one."""
-    uses, done, waiting, passed = Uses(graph), list[Call](), list[Call](), 0
+    """Fuse small products that read the same rows. Each is held back until another op needs a result."""
+    uses = Uses(graph)
+    done: list[Call] = []
+    waiting: list[Call] = []
+    passed = 0
 
     def release() -> None:
         done.extend(_as_one(ops.Siblings, group, uses) for group in _sets_of_siblings(waiting))
@@ -127,7 +137,8 @@ def batch_products(graph: TensorGraph) -> TensorGraph:
         if _sums_two(call, waiting, uses):
             waiting.append(call)
             continue
-        passed += not isinstance(call.op, ops.Leaf | ops.Reshape) and not _rows_read(call)
+        if not isinstance(call.op, ops.Leaf | ops.Reshape) and not _rows_read(call):
+            passed += 1
         needed = any(member.output in call.inputs for member in waiting)
         if needed or call.op.writes_state or passed > _MOST_PASSED or len(waiting) >= _MOST_STEPS:
             release()

@@ -14,6 +14,8 @@ _ALIGNMENT = 64
 
 @dataclass
 class MemoryPlan:
+    """Where each value of a graph is stored, and which calls run `once` or at all `steps`."""
+
     arena_bytes: int = 0
     offsets: dict[Value, int] = field(default_factory=dict)
     """Values in the arena. Those that are never alive together share bytes."""
@@ -25,6 +27,7 @@ class MemoryPlan:
     steps: list[Call] = field(default_factory=list)
 
     def owner(self, value: Value) -> Value:
+        """Follow aliases to the value that owns the memory."""
         while value in self.aliases:
             value = self.aliases[value]
         return value
@@ -75,7 +78,7 @@ def plan_memory(graph: TensorGraph, batch: int, float_bytes: int = 4, *, reuse: 
 def _can_write_through(
     assign: Call, plan: MemoryPlan, reads: Counter[Value], born: dict[Value, int], inputs: dict[str, Value]
 ) -> bool:
-    """Whether a kernel may put its result straight into the state: no one may need the state's old contents."""
+    """Return whether a kernel may write its result straight into the state: nothing may read the old contents."""
     result = plan.owner(assign.inputs[1])
     return reads[assign.inputs[0]] == 1 and result in born and result not in inputs.values()
 

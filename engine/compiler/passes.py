@@ -37,16 +37,15 @@ def fuse(graph: TensorGraph) -> TensorGraph:
 
 
 def fold_scales(graph: TensorGraph) -> TensorGraph:
-    """Move a factor for each channel, such as batch norm has outside training, from a product's result to its weights.
+    """Fold a per-channel scale, such as batch norm's in inference, into the weights of the product before it.
 
-    It is done only where that is the smaller array, for a batch of some size.
+    This is done only where the weights are smaller than the result for a batch of 16.
     """
     uses, result, copies = Uses(graph), TensorGraph(), dict[Value, Value]()
     folded: dict[Call, tuple[Call, Call | None, Call]] = {}
     for call in graph.calls:
-        if (isinstance(call.op, ops.Convolve) or call.op == ops.Project()) and call.inputs[
-            1
-        ].type.size() <= 16 * call.output.type.size():
+        is_product = isinstance(call.op, ops.Convolve) or call.op == ops.Project()
+        if is_product and call.inputs[1].type.size() <= 16 * call.output.type.size():
             bias = uses.by_channel(call, ops.Add)
             if (scale := uses.by_channel(bias or call, ops.Multiply)) and (shift := uses.by_channel(scale, ops.Add)):
                 folded[shift] = call, bias, scale
@@ -56,11 +55,8 @@ def fold_scales(graph: TensorGraph) -> TensorGraph:
             result.copy_call(call, copies)
             continue
         product, bias, scale = folded[call]
-        (x, weights), factor, offset = (
-            map(copies.__getitem__, product.inputs),
-            copies[scale.inputs[1]],
-            copies[call.inputs[1]],
-        )
+        x, weights = (copies[value] for value in product.inputs)
+        factor, offset = copies[scale.inputs[1]], copies[call.inputs[1]]
         with result.at(product.origin):
             offset = ops.Add()(ops.Multiply()(copies[bias.inputs[1]], factor), offset) if bias else offset
             copies[call.output] = ops.Add()(product.op(x, ops.Multiply()(weights, factor)), offset)
@@ -76,6 +72,7 @@ WATCHING: tuple[Pass, ...] = (prune,)
 
 
 def run_passes(graph: TensorGraph, passes: Sequence[Pass]) -> TensorGraph:
+    """Apply the passes in order."""
     for apply in passes:
         graph = apply(graph)
     return graph

@@ -16,11 +16,17 @@ _SURELY_FITS = 2**26
 
 
 class Program:
-    """Planned once, then replayed.
+    """A graph compiled for one batch size and back end. It is planned once, and then run many times.
 
-    `state` holds an array for each State of the graph. Programs that share a `workspace` overwrite each other's
-    outputs, so read one's before running the next. If it is `guarded`, the back end may check its first run and fall
-    back on the reference kernels.
+    Args:
+        graph: The graph, after its passes.
+        batch: The batch size.
+        backend: Where the arrays live, and which kernels run.
+        state: An array for each State of the graph.
+        workspace: Memory for the activations. Programs that share it overwrite each other's outputs, so read one's
+            before running the next.
+        reuse_memory: Whether values that are never alive together share memory.
+        guarded: Whether the back end may check the first run, and fall back on the reference kernels.
     """
 
     def __init__(
@@ -60,13 +66,15 @@ class Program:
         self.outputs = {name: buffer(value) for name, value in graph.outputs.items()}
         self.steps = [bind(call) for call in plan.steps]
         held = {call.op.name: state[call.op.name] for call in graph.calls if isinstance(call.op, ops.State)}
-        self._calls, self._buffer, lasting = plan.steps, buffer, [*held.values(), *self.outputs.values()]
-        self._joined = backend.joined(self.steps, list(self.inputs.values()), lasting * guarded)
-        for step in backend.joined([*map(bind, plan.once)], [], [memory[value] for value in plan.constants] * guarded):
+        self._calls, self._buffer = plan.steps, buffer
+        lasting = [*held.values(), *self.outputs.values()] if guarded else []
+        self._joined = backend.joined(self.steps, list(self.inputs.values()), lasting)
+        constants = [memory[value] for value in plan.constants] if guarded else []
+        for step in backend.joined([*map(bind, plan.once)], [], constants):
             step()
 
     def run(self, feeds: Mapping[str, NDArray[Any]]) -> None:
-        """Call inside `backend.running()`. Feeds that the graph does not read are passed over."""
+        """Upload the inputs and run all kernels. Call it inside `backend.running()`. Unused feeds are ignored."""
         upload = self.backend.upload
         for name, buffer in self.inputs.items():
             upload(buffer, feeds[name])
@@ -74,7 +82,7 @@ class Program:
             step()
 
     def stepwise(self, feeds: Mapping[str, NDArray[Any]]) -> Iterator[tuple[Call, Array | None]]:
-        """Run as `run` does, and after each kernel give its call and its first result."""
+        """Run one kernel at a time, yielding each call and its first result."""
         for name, buffer in self.inputs.items():
             self.backend.upload(buffer, feeds[name])
         for call, step in zip(self._calls, self.steps, strict=True):
@@ -82,4 +90,5 @@ class Program:
             yield call, self._buffer(call.output) if call.outputs else None
 
     def results(self) -> dict[str, NDArray[Any]]:
+        """Download the outputs of the last run."""
         return {name: self.backend.download(buffer) for name, buffer in self.outputs.items()}

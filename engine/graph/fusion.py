@@ -13,7 +13,7 @@ _HEADS_FIRST = ops.Permute((0, 2, 1, 3))
 
 
 class Uses:
-    """Who makes and who reads a graph's values."""
+    """The producer and the consumers of each value of a graph. A consumer of None is a graph output."""
 
     def __init__(self, graph: TensorGraph) -> None:
         self.makers = {value: call for call in graph.calls for value in call.outputs}
@@ -25,23 +25,23 @@ class Uses:
                 self.readers[value].append(call)
 
     def next(self, call: Call, kind: type[Op]) -> Call | None:
-        """The call of this kind that takes another's result as its first input, if nothing else needs that."""
-        (reader,) = readers if len(readers := self.readers[call.output]) == 1 else (None,)
+        """Return the only consumer of a call's result, if its op is a `kind` and the result is its first input."""
+        readers = self.readers[call.output]
+        reader = readers[0] if len(readers) == 1 else None
         return reader if reader and isinstance(reader.op, kind) and reader.inputs[0] is call.output else None
 
     def by_channel(self, call: Call, kind: type[Op]) -> Call | None:
-        """The next call, if its other input has a number for each channel."""
+        """Like `sole_consumer`, but the consumer's second input must be a vector with one number per channel."""
         found = self.next(call, kind)
-        return (
-            found if found and found.inputs[1].shape == call.output.shape[-1:] and len(call.output.shape) > 1 else None
-        )
+        shape = call.output.shape
+        return found if found and len(shape) > 1 and found.inputs[1].shape == shape[-1:] else None
 
 
 @dataclass(frozen=True)
 class Match:
-    """`op` on `inputs` gives `outputs`, of which the first is the result of the last of `calls`.
+    """A pattern found in a graph: `op` applied to `inputs` replaces `calls`, at the position of `calls[at]`.
 
-    None stands for one that those calls did not give. The op takes the place of the call `at`.
+    The first of `outputs` is the result of the last call. None marks an output that the calls did not produce.
     """
 
     calls: tuple[Call, ...]
@@ -52,7 +52,7 @@ class Match:
 
 
 def product_bias_rectifier(call: Call, uses: Uses) -> Match | None:
-    """And, after a convolution, a maximum over windows or over steps."""
+    """Match a product with its bias and optional ReLU, and any max pooling that follows a convolution."""
     product = call.op
     if not isinstance(product, ops.Project | ops.Convolve) or not (add := uses.by_channel(call, ops.Add)):
         return None
@@ -73,6 +73,7 @@ def product_bias_rectifier(call: Call, uses: Uses) -> Match | None:
 
 
 def batch_norm_rectifier(call: Call, uses: Uses) -> Match | None:
+    """Match batch norm followed by ReLU."""
     if (
         isinstance(call.op, ops.BatchNorm)
         and (after := uses.next(call, ops.Rectify))
@@ -84,6 +85,7 @@ def batch_norm_rectifier(call: Call, uses: Uses) -> Match | None:
 
 
 def layer_norm(call: Call, uses: Uses) -> Match | None:
+    """Match standardisation over the last axis followed by a gain and a bias."""
     norm = call.op
     if not isinstance(norm, ops.Standardize) or not norm.centred or norm.axes != (len(call.output.shape) - 1,):
         return None
@@ -98,6 +100,7 @@ def layer_norm(call: Call, uses: Uses) -> Match | None:
 
 
 def attention(call: Call, uses: Uses) -> Match | None:
+    """Match softmax(Q Kᵀ + biases) V, with the permutations that split and join the heads."""
     if call.op != ops.MatMul(flip_right=True):
         return None
     calls = [call]

@@ -19,72 +19,84 @@ DType = Literal["float", "int"]
 
 
 class ShapeError(GradwireError):
-    """An op was given values that it cannot take."""
+    """Raised when an op is given values whose shapes or types it cannot take."""
 
 
 def shape_text(shape: Shape) -> str:
-    """A shape as users see it, with the batch implied: `28×28×1`."""
+    """Format a shape as users see it, without the batch: `28×28×1`."""
     return "×".join(str(size) for size in shape if size != BATCH) or "scalar"
 
 
 @dataclass(frozen=True)
 class TensorType:
+    """The shape and element type of a value. The shape may hold `BATCH`."""
+
     shape: Shape
     dtype: DType = "float"
 
     def bound(self, batch: int) -> Shape:
+        """Return the shape with `batch` in place of `BATCH`."""
         return tuple(batch if size == BATCH else size for size in self.shape)
 
     def size(self, batch: int = 1) -> int:
+        """Return the number of elements at this batch size."""
         return math.prod(self.bound(batch))
 
 
 @dataclass(frozen=True, eq=False)
 class Value:
+    """A symbolic tensor in a graph. It has a type, but no data until a Program runs."""
+
     type: TensorType
     graph: TensorGraph = field(repr=False)
 
     @property
     def shape(self) -> Shape:
+        """The shape, including `BATCH` if the value has a batch axis."""
         return self.type.shape
 
 
 @dataclass(frozen=True)
 class Op:
-    """An operation with its fixed attributes. Calling it on values adds it to their graph."""
+    """An operation with its fixed attributes. Calling it on values adds it to their graph.
+
+    Example:
+        hidden = ops.Rectify(slope=0.1)(ops.Project()(x, matrix))
+    """
 
     writes_state: ClassVar[bool] = False
     """Whether it changes stored arrays in place, and so must survive pruning."""
 
     def infer(self, *inputs: Any, **_: Any) -> TensorType | tuple[TensorType, ...]:
-        """The output types for these input types. Raises ShapeError."""
+        """Return the output types for these input types, or raise ShapeError."""
         raise NotImplementedError
 
     def flops(self, call: Call) -> int:
-        """Arithmetic for one sample."""
+        """Return the number of floating-point operations for one sample."""
         return sum(output.type.size() for output in call.outputs[:1])
 
     def scratch(self, call: Call, batch: int) -> int:
-        """Floats that a kernel needs beside its results while it runs, if they grow with the batch."""
+        """Return how many floats of scratch memory the kernel needs, if that grows with the batch."""
         return 0
 
     def gradient(self, call: Call, upstream: Value) -> Sequence[Value | None]:
-        """Write the ops that carry the first output's gradient back to each input.
+        """Add the ops that backpropagate `upstream`, the gradient of the first output.
 
-        A result may keep the broadcast shape; the gradient pass sums it down. Further outputs are by-products
-        for this rule and carry no gradient.
+        Returns one gradient for each input, or None where there is none. A gradient may keep the broadcast shape, since
+        the gradient pass sums it down. Further outputs are saved for this rule and have no gradient.
         """
         raise NotImplementedError(f"{type(self).__name__} has no gradient rule.")
 
     def within(self, path: str) -> Op:
-        """This op as part of the node instance at `path`. Ops that hold a name put the path before it."""
+        """Return this op as part of the node instance at `path`. Ops that hold a name prefix it with the path."""
         return self
 
     def bound(self, batch: int) -> Op:
-        """This op as a kernel sees it, with a number for the batch in any shape that it holds."""
+        """Return this op as a kernel sees it, with `batch` in place of `BATCH` in any shape that it holds."""
         return self
 
     def outputs(self, *inputs: Value) -> tuple[Value, ...]:
+        """Add this op to the graph of its inputs, and return all outputs. Calling the op returns only the first."""
         return inputs[0].graph.add(self, *inputs)
 
     def __call__(self, *inputs: Value) -> Value:
@@ -115,11 +127,12 @@ class Call:
 
     @property
     def output(self) -> Value:
+        """The first output."""
         return self.outputs[0]
 
 
 class TensorGraph:
-    """Calls in running order, and the values that are read afterwards, by name."""
+    """A list of calls in running order, and the named values that are read afterwards."""
 
     def __init__(self) -> None:
         self.calls: list[Call] = []
@@ -128,6 +141,7 @@ class TensorGraph:
 
     @contextmanager
     def at(self, origin: str) -> Iterator[None]:
+        """Attribute the calls added inside this context to the node instance `origin`."""
         previous, self._origin = self._origin, origin
         try:
             yield
@@ -135,30 +149,33 @@ class TensorGraph:
             self._origin = previous
 
     def add(self, op: Op, *inputs: Value) -> tuple[Value, ...]:
+        """Append a call of `op`, and return its outputs."""
         types = op.infer(*(value.type for value in inputs))
         outputs = tuple(Value(type_, self) for type_ in (types if isinstance(types, tuple) else (types,)))
         self.calls.append(Call(op, inputs, outputs, self._origin))
         return outputs
 
     def leaf(self, op: Op) -> Value:
+        """Append an op that has no inputs, and return its output."""
         return self.add(op)[0]
 
     def copy_call(self, call: Call, copies: dict[Value, Value]) -> None:
-        """Repeat another graph's call here. `copies` maps that graph's values to ours, and grows."""
+        """Append a copy of another graph's call. `copies` maps that graph's values to ours, and is extended."""
         with self.at(call.origin):
             outputs = self.add(call.op, *(copies[value] for value in call.inputs))
         copies.update(zip(call.outputs, outputs, strict=True))
 
     def selecting(self, outputs: dict[str, Value]) -> TensorGraph:
-        """A read-only view of the same calls with other outputs."""
+        """Return a read-only view of the same calls with other outputs."""
         view = TensorGraph()
         view.calls, view.outputs = self.calls, outputs
         return view
 
     def fed(self, value: Value, leaf: Op) -> TensorGraph:
-        """A new graph in which `leaf` stands in for one of our values."""
+        """Return a copy of the graph in which the output of `leaf` replaces `value`."""
         graph = TensorGraph()
-        copies = {value: (given := graph.leaf(leaf))}
+        given = graph.leaf(leaf)
+        copies = {value: given}
         for call in self.calls:
             graph.copy_call(call, copies)
             copies[value] = given
@@ -166,7 +183,7 @@ class TensorGraph:
         return graph
 
     def rebuilt(self, calls: Sequence[Call]) -> TensorGraph:
-        """A new graph of these calls, with our outputs."""
+        """Return a new graph of these calls, with the same named outputs."""
         graph = TensorGraph()
         copies: dict[Value, Value] = {}
         for call in calls:

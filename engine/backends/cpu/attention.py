@@ -1,4 +1,4 @@
-"""Attention, a head at a time, so that its scores stay in cache. The heads are read where they lie."""
+"""Attention, one head at a time, so that its scores stay in cache. The heads are read in place."""
 
 from __future__ import annotations
 

@@ -38,6 +38,8 @@ from .thread_pool import MOST_THREADS, Jobs, pool
 
 
 class CpuBackend(Backend):
+    """Runs the compiled float32 kernels on a thread pool. Their machine code is cached under `kernel_cache`."""
+
     name = "cpu"
 
     def __init__(self, threads: int, kernel_cache: Path | None = None) -> None:

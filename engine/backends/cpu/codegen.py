@@ -1,6 +1,7 @@
-"""Writing machine code in Python. A kernel is a function that runs once, and each operation on these objects writes
-an LLVM instruction. So Python's own loops unroll and its `if` specialises, while `Code.range` and `Code.when` are the
-kernel's.
+"""Generating LLVM IR from Python.
+
+A kernel is a function that runs once, and each operation on these objects emits an instruction. So Python's own loops
+unroll and its `if` specialises, while `Code.range` and `Code.when` emit loops and branches.
 """
 
 from __future__ import annotations
@@ -41,7 +42,9 @@ def _suffix(kind: Any) -> str:
 
 def _arithmetic(of_floats: str, of_integers: str, swapped: bool = False) -> Callable[[Number, Operand], Number]:
     def apply(self: Number, other: Operand) -> Number:
-        left, right = self.code.alike(self, other)[:: -1 if swapped else 1]
+        left, right = self.code.alike(self, other)
+        if swapped:
+            left, right = right, left
         if left.is_real:  # Fusing a product into a sum is the one liberty: NaN must keep showing.
             return Number(self.code, getattr(self.code.builder, of_floats)(left.value, right.value, flags=["contract"]))
         return Number(self.code, getattr(self.code.builder, of_integers)(left.value, right.value))
@@ -51,14 +54,12 @@ def _arithmetic(of_floats: str, of_integers: str, swapped: bool = False) -> Call
 
 def _comparison(sign: str) -> Callable[[Number, Operand], Number]:
     def apply(self: Number, other: Operand) -> Number:
-        (left, right), builder = self.code.alike(self, other), self.code.builder
-        compare = (
-            builder.icmp_signed
-            if not left.is_real
-            else builder.fcmp_unordered
-            if sign == "!="
-            else builder.fcmp_ordered
-        )
+        left, right = self.code.alike(self, other)
+        builder = self.code.builder
+        if left.is_real:
+            compare = builder.fcmp_unordered if sign == "!=" else builder.fcmp_ordered
+        else:
+            compare = builder.icmp_signed
         return Number(self.code, compare(sign, left.value, right.value))
 
     return apply
@@ -66,7 +67,7 @@ def _comparison(sign: str) -> Callable[[Number, Operand], Number]:
 
 @dataclass(frozen=True, eq=False)
 class Number:
-    """A scalar or a vector. A scalar beside a vector counts in each lane. Whole numbers divide towards 0."""
+    """A symbolic scalar or vector. A scalar is broadcast to a vector's lanes. Integer division rounds towards 0."""
 
     code: Code
     value: Any
@@ -82,7 +83,7 @@ class Number:
     equals, differs = _comparison("=="), _comparison("!=")
 
     def __bool__(self) -> bool:
-        raise TypeError("This is not known until the kernel runs. Use Code.when or Number.pick.")
+        raise TypeError("This is not known until the kernel runs. Use Code.when or Number.select.")
 
     def __neg__(self) -> Number:
         return self * -1
@@ -92,11 +93,12 @@ class Number:
 
     @property
     def is_real(self) -> bool:
+        """Whether the elements are floating-point."""
         return _element(self.value.type) in (FLOAT, DOUBLE)
 
     @property
     def lanes(self) -> int:
-        """0 for a scalar."""
+        """The width of a vector, or 0 for a scalar."""
         return int(getattr(self.value.type, "count", 0))
 
     def _of(self, element: Any) -> Any:
@@ -106,30 +108,30 @@ class Number:
         return Number(self.code, self.code.intrinsic(f"{name}.{_suffix(self.value.type)}", self.value.type, self.value))
 
     def sqrt(self) -> Number:
+        """Emit the square root."""
         return self._intrinsic("sqrt")
 
     def to(self, element: Any) -> Number:
-        """The same number in another type. A comparison's result becomes 0 or 1."""
+        """Convert to another element type. A comparison's result becomes 0 or 1."""
         own, builder = _element(self.value.type), self.code.builder
         if own == element:
             return self
-        if element in (FLOAT, DOUBLE):
-            convert = (
-                (builder.fpext if element == DOUBLE else builder.fptrunc)
-                if self.is_real
-                else builder.uitofp
-                if own.width == 1
-                else builder.sitofp
-            )
+        if element in (FLOAT, DOUBLE) and self.is_real:
+            convert = builder.fpext if element == DOUBLE else builder.fptrunc
+        elif element in (FLOAT, DOUBLE):
+            convert = builder.uitofp if own.width == 1 else builder.sitofp
+        elif self.is_real:
+            convert = builder.fptosi
         else:
-            convert = builder.fptosi if self.is_real else builder.trunc if own.width > element.width else builder.sext
+            convert = builder.trunc if own.width > element.width else builder.sext
         return Number(self.code, convert(self.value, self._of(element)))
 
     def bits(self, element: Any) -> Number:
-        """The same bits, read as another type."""
+        """Reinterpret the bits as another element type."""
         return Number(self.code, self.code.builder.bitcast(self.value, self._of(element)))
 
     def spread(self, lanes: int) -> Number:
+        """Broadcast a scalar to a vector. With 0 lanes, it stays a scalar."""
         if self.lanes or not lanes:
             return self
         first = self.code.builder.insert_element(
@@ -138,27 +140,27 @@ class Number:
         return Number(self.code, first).shuffled([0] * lanes)
 
     def shuffled(self, places: Sequence[int], other: Number | None = None) -> Number:
-        """The lanes at these places, where another vector's follow ours."""
+        """Select lanes by index. The lanes of `other` are numbered after ours."""
         order = ir.VectorType(WORD, len(places))(list(places))
-        return Number(
-            self.code, self.code.builder.shuffle_vector(self.value, (self if other is None else other).value, order)
-        )
+        second = self if other is None else other
+        return Number(self.code, self.code.builder.shuffle_vector(self.value, second.value, order))
 
     def pick(self, chosen: Operand, otherwise: Operand) -> Number:
-        """Of a comparison. Two plain numbers count as floats."""
+        """Select `chosen` where this comparison holds, and `otherwise` elsewhere. Two Python numbers count as floats."""
         known = [one for one in (chosen, otherwise) if isinstance(one, Number)] or [self.code.number(float(chosen))]  # type: ignore[arg-type]
         _, first, second = self.code.alike(known[0].spread(self.lanes), chosen, otherwise)
         return Number(self.code, self.code.builder.select(self.value, first.value, second.value))
 
     def at_least(self, other: Operand) -> Number:
-        """Our own NaN stays."""
+        """Emit the maximum. A NaN in `self` is kept."""
         return (self < other).pick(other, self)
 
     def at_most(self, other: Operand) -> Number:
+        """Emit the minimum. A NaN in `self` is kept."""
         return (self > other).pick(other, self)
 
     def across(self, join: Callable[[Number, Number], Number] = lambda left, right: left + right) -> Number:
-        """All lanes joined, half with half."""
+        """Reduce all lanes to a scalar, pairwise. The default is their sum."""
         whole = self
         while (half := whole.lanes // 2) > 0:
             whole = join(whole.shuffled(range(half)), whole.shuffled(range(half, 2 * half)))
@@ -170,23 +172,25 @@ Operand = Number | int | float
 
 @dataclass(frozen=True)
 class Span:
-    """The places from `start` that one vector holds. At the end of a row, only those of the `mask` exist."""
+    """The indices from `start` that one vector covers. At the end of a row, only those in `mask` exist."""
 
     start: Number
     lanes: int
     mask: Number | None = None
 
     def only(self, values: Number, otherwise: float = 0.0) -> Number:
+        """Replace the lanes that do not exist by `otherwise`."""
         return values if self.mask is None else self.mask.pick(values, otherwise)
 
     @property
     def places(self) -> Number:
+        """The vector of indices."""
         return self.start.to(WORD) + Number(self.start.code, ir.VectorType(WORD, self.lanes)(list(range(self.lanes))))
 
 
 @dataclass(frozen=True)
 class Pointer:
-    """Indexed by a Span it holds vectors, and by a number scalars."""
+    """A symbolic address. Indexing it with a Span loads or stores a vector, and with a number a scalar."""
 
     code: Code
     value: Any
@@ -197,7 +201,7 @@ class Pointer:
         return Pointer(self.code, self.code.builder.gep(self.value, [offset], source_etype=self.element), self.element)
 
     def prefetch(self) -> None:
-        """Into the second cache. The address need not exist."""
+        """Prefetch into the L2 cache. The address need not be valid."""
         self.code.intrinsic("prefetch.p0", ir.VoidType(), self.value, WORD(0), WORD(2), WORD(1))
 
     def __getitem__(self, place: Span | Number | int) -> Number:
@@ -207,12 +211,8 @@ class Pointer:
         kind, address = ir.VectorType(self.element, place.lanes), (self + place.start).value
         if place.mask is None:
             return Number(self.code, builder.load(address, typ=kind, align=4))
-        return Number(
-            self.code,
-            self.code.intrinsic(
-                f"masked.load.{_suffix(kind)}.p0", kind, address, WORD(4), place.mask.value, kind(None)
-            ),
-        )
+        name = f"masked.load.{_suffix(kind)}.p0"
+        return Number(self.code, self.code.intrinsic(name, kind, address, WORD(4), place.mask.value, kind(None)))
 
     def __setitem__(self, place: Span | Number | int, given: Operand) -> None:
         number = given if isinstance(given, Number) else Number(self.code, self.element(given))
@@ -229,7 +229,7 @@ class Pointer:
 
 
 class Variable:
-    """What a kernel's loop changes."""
+    """A mutable local of a kernel, such as a loop's accumulator."""
 
     def __init__(self, code: Code, first: Number) -> None:
         self._code, self._kind = code, first.value.type
@@ -238,6 +238,7 @@ class Variable:
 
     @property
     def now(self) -> Number:
+        """The current value. Reading emits a load, and assigning a store."""
         return Number(self._code, self._code.builder.load(self._slot, typ=self._kind))
 
     @now.setter
@@ -246,7 +247,7 @@ class Variable:
 
 
 class Code:
-    """The body of one function."""
+    """Builds the body of one LLVM function."""
 
     def __init__(self, function: Any) -> None:
         self._entry = ir.IRBuilder(function.append_basic_block())
@@ -254,23 +255,27 @@ class Code:
         self._entry.position_before(self._entry.branch(self.builder.block))
 
     def slot(self, kind: Any) -> Any:
+        """Allocate a stack slot of this LLVM type."""
         return self._entry.alloca(kind)
 
     def number(self, given: Operand) -> Number:
-        return (
-            given if isinstance(given, Number) else Number(self, (FLOAT if isinstance(given, float) else INDEX)(given))
-        )
+        """Wrap a Python number as a constant. A Number is returned as it is."""
+        if isinstance(given, Number):
+            return given
+        return Number(self, FLOAT(given) if isinstance(given, float) else INDEX(given))
 
     def alike(self, first: Number, *others: Operand) -> list[Number]:
-        """With plain numbers in the type of the first, and all as wide as the widest."""
+        """Give Python numbers the element type of `first`, and broadcast all operands to the widest."""
         element = _element(first.value.type)
         found = [first, *(one if isinstance(one, Number) else Number(self, element(one)) for one in others)]
         return [one.spread(max(each.lanes for each in found)) for one in found]
 
     def variable(self, first: Operand, lanes: int = 0) -> Variable:
+        """Declare a mutable local that starts as `first`."""
         return Variable(self, self.number(first).spread(lanes))
 
     def intrinsic(self, name: str, result: Any, *arguments: Any) -> Any:
+        """Emit a call of an LLVM intrinsic."""
         module, name = self.builder.module, f"llvm.{name}"
         known = module.globals.get(name) or ir.Function(
             module, ir.FunctionType(result, [one.type for one in arguments]), name
@@ -278,18 +283,20 @@ class Code:
         return self.builder.call(known, arguments)
 
     def call(self, address: Number, *arguments: Number | Pointer | int) -> None:
-        """A function of addresses and whole numbers that gives nothing."""
+        """Emit a call of a void function of pointers and integers."""
         given = [(one if isinstance(one, Pointer) else self.number(one)).value for one in arguments]
         kind = ir.FunctionType(ir.VoidType(), [one.type for one in given])
         self.builder.call(self.builder.inttoptr(address.value, kind.as_pointer()), given)
 
     @contextmanager
     def when(self, condition: Number) -> Iterator[None]:
+        """Emit an `if` around the body."""
         with self.builder.if_then(condition.value):
             yield
 
     @contextmanager
     def as_long_as(self, condition: Callable[[], Number]) -> Iterator[None]:
+        """Emit a `while` loop around the body."""
         test, body, after = (self.builder.append_basic_block() for _ in range(3))
         self.builder.branch(test)
         self.builder.position_at_end(test)
@@ -300,14 +307,14 @@ class Code:
         self.builder.position_at_end(after)
 
     def range(self, first: Number | int, last: Number | int | None = None, step: Number | int = 1) -> Iterator[Number]:
-        """A loop of the kernel's. Python goes through its body once."""
+        """Emit a counted loop. Python runs its body once."""
         index, end = self.variable(0 if last is None else first), first if last is None else last
         with self.as_long_as(lambda: index.now < end):
             yield index.now
             index.now += step
 
     def spans(self, count: Number | int, lanes: int = LANES) -> Iterator[Span]:
-        """A loop over vectors. Python goes through its body twice, the second time for what is left over."""
+        """Emit a loop over `count` elements, a vector at a time. Python runs its body again for the masked remainder."""
         whole = self.number(count) & -lanes
         for start in self.range(0, whole, lanes):
             yield Span(start, lanes)
@@ -315,7 +322,7 @@ class Code:
             yield self.span(whole, count - whole, lanes)
 
     def span(self, start: Number | int, count: Number | None = None, lanes: int = LANES) -> Span:
-        """Of `count` places, if that may be fewer than a vector holds."""
+        """Return one vector's span from `start`, masked to `count` elements if that is given."""
         mask = None if count is None else Span(self.number(0), lanes).places < count.to(WORD)
         return Span(self.number(start), lanes, mask)
 
@@ -329,10 +336,11 @@ class Task:
     count: Number
 
     def bounds(self, things: Number, unit: int = 1) -> tuple[Number, Number]:
-        """Of our share, which begins at a multiple of `unit`."""
+        """Return the start and end of this task's part of `total` items. The start is a multiple of `unit`."""
         units = (things + (unit - 1)) // unit
         first, last = (units * (self.index + end) // self.count * unit for end in (0, 1))
         return first.at_most(things), last.at_most(things)
 
     def share(self, things: Number) -> Iterator[Number]:
+        """Emit a loop over this task's part of `total` items."""
         return self.code.range(*self.bounds(things))

@@ -24,7 +24,7 @@ ELEMENT = 12
 
 
 def kernel(write: Callable[..., None]) -> Callable[..., None]:
-    """For `write(code, task, *arguments)`, which writes one task's share of some work."""
+    """Mark `write(code, task, *arguments)` as a kernel. It generates the code for one task's part of the work."""
 
     @wraps(write)
     def entry(code: Code, index: Number, count: Number, *arguments: Any) -> None:
@@ -35,6 +35,8 @@ def kernel(write: Callable[..., None]) -> Callable[..., None]:
 
 @dataclass
 class KernelContext(ScratchAllocator):
+    """Collects the jobs and the scratch memory of one op while it is bound."""
+
     threads: int
     cache: Path | None
     jobs: list[Job] = field(default_factory=list)
@@ -42,21 +44,21 @@ class KernelContext(ScratchAllocator):
     """What the jobs reach by address alone, and so must outlive them."""
 
     def tasks(self, work: int, parts: int) -> int:
-        """How many ways to split work that has `parts` indivisible parts.
+        """Return how many tasks should share `work` multiply-adds that come in `parts` indivisible parts.
 
         It depends on shapes and the thread count alone, which fixes the order of every sum.
         """
         return max(1, min(self.threads, parts, work // _WORK_A_TASK))
 
     def run(self, write: Callable[..., None], tasks: int, *arguments: Any) -> None:
-        """Add a `kernel` to what the op runs."""
+        """Compile a `kernel`, and add it to the op's jobs."""
         self.jobs.append((bind(write, "ii", arguments, self.cache), tasks))
 
     def routine(self, write: Callable[..., None], passed: str, *arguments: Any) -> Bound:
-        """A function for a kernel to call."""
+        """Compile a function for a kernel to call. `passed` is its signature, as `jit.bind` takes it."""
         return bind(write, passed, arguments, self.cache)
 
 
 def padded(count: int) -> int:
-    """Room for a task's floats that keeps the next task's off its cache lines."""
+    """Round up a task's number of floats, so that the next task's lie on other cache lines."""
     return count + -count % 16 + 16

@@ -40,8 +40,9 @@ def _convolve(
     panel: Pointer,
     then: Routine | None,
 ) -> None:
-    """Each part is a product with its filters, its rows for each image, and its stretches. If there is something to do
-    `then` with a group's results, `out` is room for each task to hold them.
+    """Each part is a product routine with its filters, its rows per image, and its number of segments.
+
+    If `then` is given, it consumes each group's results, and `out` is a scratch buffer for each task.
     """
     samples, together, out_size = sizes
     for source, first, count in canvas.groups(code, task, images, samples, together):
@@ -67,25 +68,18 @@ def _correlate(
     samples, together, upstream_size, rows, lines, hop = sizes
     for source, first, count in canvas.groups(code, task, images, samples, together):
         given, total = upstream + first * upstream_size, totals + task.index * hop
-        routine(
-            source,
-            given,
-            total,
-            panel + task.index * PANEL_FLOATS,
-            rows,
-            count * lines,
-            first - task.bounds(samples)[0],
-        )
+        own_panel = panel + task.index * PANEL_FLOATS
+        routine(source, given, total, own_panel, rows, count * lines, first - task.bounds(samples)[0])
 
 
 def _split(context: KernelContext, samples: int, positions: int, filters: Array) -> tuple[int, int]:
-    """The tasks, and the images in a group."""
+    """Return the number of tasks, and of images in a group."""
     tasks = context.tasks(samples * positions * max(filters.size, 256), samples)
     return tasks, min(-(-_FEWEST_ROWS // positions), -(-samples // tasks))
 
 
 def _taps(canvas: PaddedImages, ys: Any, xs: Any, channels: int) -> tuple[Array, int]:
-    """Where each stretch of a patch begins, and their length. Taps that lie side by side make one."""
+    """Return the offset of each contiguous segment of a patch, and their length. Adjacent taps form one segment."""
     joined = len(xs) > 1 and bool((np.diff(xs) == 1).all())
     return table(canvas.places(ys, xs[:1] if joined else xs, channels)), channels * (len(xs) if joined else 1)
 
@@ -114,17 +108,8 @@ def _forward(
     routine = product(context, Layout(width, length, rows, 1, width, width, stretches=taps, **more))
     size = down * across * width if then is None else padded(together * down * across * width)
     out = context.scratch(tasks, size) if out is None else out
-    context.run(
-        _convolve,
-        tasks,
-        canvas,
-        x,
-        (len(x), together, size),
-        [(routine, filters, down * across, len(taps))],
-        out,
-        panels(context, tasks),
-        then,
-    )
+    parts = [(routine, filters, down * across, len(taps))]
+    context.run(_convolve, tasks, canvas, x, (len(x), together, size), parts, out, panels(context, tasks), then)
 
 
 def _epilogue(bias: Array, slope: float) -> dict[str, Any]:
@@ -148,15 +133,8 @@ def pooled_convolve(
     op: ops.PooledConvolve, context: KernelContext, x: Array, filters: Array, bias: Array, out: Array, winners: Array
 ) -> None:
     shape = len(x), *op.product.window.positions(x.shape), len(bias)
-    _forward(
-        context,
-        op.product.window,
-        x,
-        filters,
-        None,
-        max_pooler(context, op.pool, shape, out, winners),
-        **_epilogue(bias, op.slope),
-    )
+    pool = max_pooler(context, op.pool, shape, out, winners)
+    _forward(context, op.product.window, x, filters, None, pool, **_epilogue(bias, op.slope))
 
 
 @tuned(ops.PeakConvolve)
@@ -169,18 +147,19 @@ def peak_convolve(
 
 
 def _phases(window: ops.Window, axis: int, size: int) -> Iterator[tuple[Array, Array, slice, Array]]:
-    """The pixels along an axis that the same taps reach: those pixels, the position under each, the taps from last to
-    first, and how far each of them lies from that position.
+    """Yield each set of pixels along an axis that the same taps reach.
+
+    Each has those pixels, the output position under each, the taps from last to first, and each tap's distance from
+    that position.
     """
     stride, gap = window.stride[axis], window.dilation[axis]
     for first in range(min(stride, size)):
         shifted = first + window.before[axis]
         taps = [tap for tap in reversed(range(window.size[axis])) if (shifted - tap * gap) % stride == 0]
-        chosen = (
-            slice(taps[0], taps[-1] - 1 if taps[-1] else None, taps[1] - taps[0] if taps[1:] else -1)
-            if taps
-            else slice(0)
-        )
+        chosen = slice(0)
+        if taps:
+            step = taps[1] - taps[0] if len(taps) > 1 else -1
+            chosen = slice(taps[0], taps[-1] - 1 if taps[-1] else None, step)
         pixels = np.arange(first, size, stride)
         yield pixels, np.arange(len(pixels)), chosen, (shifted - np.array(taps, int) * gap) // stride
 
@@ -189,11 +168,12 @@ def _phases(window: ops.Window, axis: int, size: int) -> Iterator[tuple[Array, A
 def input_gradient(
     op: ops.ConvolveInputGradient, context: KernelContext, upstream: Array, filters: Array, out: Array
 ) -> None:
-    """A plain convolution of `upstream` for each phase of the stride, with the filters turned round."""
+    """Convolve `upstream` with the flipped filters, once for each phase of the stride."""
     if winograd.pays(op.window, out, filters):
         (top, left), (bottom, right) = op.window.before, op.window.after
         around = replace(op.window, before=(2 - top, 2 - left), after=(2 - bottom, 2 - right))
-        copy(context, filters.swapaxes(2, 3), turned := context.scratch(3, 3, upstream.shape[3], out.shape[3]))
+        turned = context.scratch(3, 3, upstream.shape[3], out.shape[3])
+        copy(context, filters.swapaxes(2, 3), turned)
         winograd.convolve(context, around, upstream, turned[::-1, ::-1], out)
         return
     (_, height, width, channels), depth = out.shape, filters.shape[3]
@@ -208,39 +188,29 @@ def input_gradient(
     canvas, parts = PaddedImages.of(context, upstream.shape, before, after, tasks, together), []
     for (ys, under_y, taps_y, lags_y), (xs, under_x, taps_x, lags_x) in pairs(down, across):
         chosen = filters[taps_y, taps_x].swapaxes(2, 3)
-        copy(context, chosen, turned := context.scratch(*chosen.shape))
+        turned = context.scratch(*chosen.shape)
+        copy(context, chosen, turned)
         taps, length = _taps(canvas, lags_y + before[0], lags_x + before[1], depth)
         places = np.add.outer(np.arange(together) * height * width, np.add.outer(ys * width, xs)) * channels
         rows = table(canvas.places(under_y, under_x, depth, together))
         routine = product(context, Layout(channels, length, rows, 1, channels, table(places), stretches=taps))
         parts.append((routine, turned, len(ys) * len(xs), len(taps)))
-    context.run(
-        _convolve,
-        tasks,
-        canvas,
-        upstream,
-        (len(out), together, height * width * channels),
-        parts,
-        out,
-        panels(context, tasks),
-        None,
-    )
+    sizes = len(out), together, height * width * channels
+    context.run(_convolve, tasks, canvas, upstream, sizes, parts, out, panels(context, tasks), None)
 
 
 @tuned(ops.ConvolveFilterGradient)
 def filter_gradient(
     op: ops.ConvolveFilterGradient, context: KernelContext, x: Array, upstream: Array, out: Array
 ) -> None:
-    """Its rows are the places in a patch, and its depth runs along the lines of positions."""
+    """Run one product whose rows are the elements of a patch, and whose depth is the output positions."""
     if winograd.pays(op.window, x, out):
         winograd.filter_gradient(context, op.window, x, upstream, out)
         return
     window, (_, down, across, width), channels = op.window, upstream.shape, x.shape[3]
     tasks, together = _split(context, len(x), down * across, out)
-    canvas, totals = (
-        PaddedImages.of(context, x.shape, window.before, window.after, tasks, together),
-        task_totals(context, tasks, out),
-    )
+    canvas = PaddedImages.of(context, x.shape, window.before, window.after, tasks, together)
+    totals = task_totals(context, tasks, out)
     rows = table(np.add.outer(canvas.places(*_grid(window.size, window.dilation), channels), np.arange(channels)))
     lines = table(canvas.places(np.arange(down) * window.stride[0], [0], channels, together))
     routine = product(context, Layout(width, across, rows, window.stride[1] * channels, width, width, stretches=lines))

@@ -28,7 +28,7 @@ def move(op: Op, context: KernelContext, *arrays: Array) -> None:
 
 
 def _meetings(window: ops.Window, images: Array, patches: Array) -> Iterator[tuple[Array, Array]]:
-    """For each place in the window, the pixels that it meets and where they go in the patches."""
+    """Yield, for each tap of the window, the pixels under it and their view in the patches."""
     for place, tap in enumerate(np.ndindex(window.size)):
         read, written = [slice(None)], [slice(None)]
         for axis, stride in enumerate(window.stride):

@@ -29,6 +29,7 @@ Call = tuple[Array, Array, Array, dict[str, object], bool]
 
 
 def run_products(context: KernelContext, by_task: Sequence[Sequence[Call]]) -> None:
+    """Add one job that runs a list of products on each task. All lists have the same length."""
     calls = [call for own in by_task for call in own]
     routines = [product(context, layout_of(*call[:3], stream=stream_of(*call[:3]), **call[3])) for call in calls]
     parts = [
@@ -43,6 +44,7 @@ def run_products(context: KernelContext, by_task: Sequence[Sequence[Call]]) -> N
 
 
 def cuts(count: int, tasks: int, unit: int) -> list[slice]:
+    """Split `range(count)` into one slice for each task, each starting at a multiple of `unit`."""
     units = -(-count // unit)
     return [slice(units * task // tasks * unit, units * (task + 1) // tasks * unit) for task in range(tasks)]
 
@@ -50,7 +52,7 @@ def cuts(count: int, tasks: int, unit: int) -> list[slice]:
 def multiply(
     context: KernelContext, left: Array, right: Array, out: Array, bias: Array | None = None, slope: float = 1.0
 ) -> None:
-    """Tasks split whichever side is longest, so that they share the least."""
+    """Compute out = leaky_relu(left @ right + bias). Tasks split the longest dimension, so that they share the least."""
 
     def more(columns: slice = slice(None)) -> dict[str, object]:
         return {"bias": None if bias is None else bias[columns], "slope": None if slope == 1 else float(slope)}
@@ -91,7 +93,7 @@ def outer(op: ops.Outer, context: KernelContext, left: Array, right: Array, out:
 
 
 def matrix_places(view: Array, leading: Sequence[int]) -> Array:
-    """Where each matrix of a stack begins, once that is broadcast to the `leading` axes."""
+    """Return the offset of each matrix of a stack that is broadcast to the `leading` axes."""
     strides = np.broadcast_to(view, (*leading, *view.shape[-2:])).strides[:-2]
     return np.tensordot(np.array(strides, np.int64) // 4, np.indices(leading), 1).reshape(-1).astype(np.int64)
 
@@ -108,13 +110,8 @@ def _stacked(
     panel: Pointer,
 ) -> None:
     for index in task.share(count):
-        routine(
-            *(array + own[index] for array, own in zip(arrays, places, strict=True)),
-            panel + task.index * PANEL_FLOATS,
-            height,
-            1,
-            0,
-        )
+        matrices = [array + own[index] for array, own in zip(arrays, places, strict=True)]
+        routine(*matrices, panel + task.index * PANEL_FLOATS, height, 1, 0)
 
 
 @tuned(ops.MatMul)
@@ -122,13 +119,5 @@ def matmul(op: ops.MatMul, context: KernelContext, left: Array, right: Array, ou
     views = left.swapaxes(-1, -2) if op.flip_left else left, right.swapaxes(-1, -2) if op.flip_right else right, out
     count, places = math.prod(out.shape[:-2]), [matrix_places(view, out.shape[:-2] or (1,)) for view in views]
     tasks = context.tasks(out.size * views[0].shape[-1], count)
-    context.run(
-        _stacked,
-        tasks,
-        product(context, layout_of(*views)),
-        views,
-        places,
-        count,
-        out.shape[-2],
-        panels(context, tasks),
-    )
+    routine = product(context, layout_of(*views))
+    context.run(_stacked, tasks, routine, views, places, count, out.shape[-2], panels(context, tasks))

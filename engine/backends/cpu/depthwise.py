@@ -23,7 +23,7 @@ def _depthwise(
     y: Pointer,
     hop: Number,
 ) -> None:
-    """One of the three arrays is `written` from the other two. Each task has its own filters, `hop` apart."""
+    """Compute the array named by `written` from the other two. Each task has its own filters, `stride` apart."""
     filters += task.index * hop
     if written == "filters":
         clear(code, filters, where.size[0] * where.size[1] * where.channels)
@@ -50,17 +50,8 @@ def _depthwise(
 def _run(context: KernelContext, window: ops.Window, written: str, x: Array, filters: Array, y: Array) -> None:
     tasks = context.tasks(4 * y.size * window.size[0] * window.size[1], len(x))
     totals = task_totals(context, tasks if written == "filters" else 1, filters)
-    context.run(
-        _depthwise,
-        tasks,
-        written,
-        Geometry.of(window, x.shape),
-        len(x),
-        x,
-        totals,
-        y,
-        totals.shape[1] * (len(totals) > 1),
-    )
+    hop = totals.shape[1] if len(totals) > 1 else 0
+    context.run(_depthwise, tasks, written, Geometry.of(window, x.shape), len(x), x, totals, y, hop)
     join_totals(context, totals, filters)
 
 

@@ -1,4 +1,4 @@
-"""Elementary functions on vectors of float32, to about a unit in the last place. All hand NaN on."""
+"""Elementary functions on float32 vectors, accurate to about one ULP. All propagate NaN."""
 
 from __future__ import annotations
 
@@ -23,21 +23,22 @@ def _polynomial(x: Number, highest_first: Sequence[float]) -> Number:
 
 
 def _tame_exp(x: Number) -> Number:
-    """Beyond about ±88, it stays where it is there."""
+    """Emit exp(x), with x clamped to about ±88."""
     x = x.at_least(-87.0).at_most(88.0)
     shifted = x * (1 / math.log(2)) + _ROUNDER
     power = shifted - _ROUNDER
     rest = x - power * _LN2_HIGH - power * (math.log(2) - _LN2_HIGH)
-    return _polynomial(rest, [1 / math.factorial(order) for order in range(6, -1, -1)]) * (
-        (shifted.bits(WORD) + 127) << 23
-    ).bits(FLOAT)
+    series = _polynomial(rest, [1 / math.factorial(order) for order in range(6, -1, -1)])
+    return series * ((shifted.bits(WORD) + 127) << 23).bits(FLOAT)
 
 
 def exp(x: Number) -> Number:
+    """Emit exp(x), which overflows to infinity and underflows to 0."""
     return (x > 88.0).pick(math.inf, (x < -87.0).pick(0.0, _tame_exp(x)))
 
 
 def log(x: Number) -> Number:
+    """Emit the natural logarithm."""
     # x = 2^power · rest, with rest from √½ to √2, whose logarithm is 2 artanh((rest − 1) / (rest + 1)).
     biased = (x.bits(WORD) + (0x3F800000 - 0x3F3504F3)) >> 23
     rest = (x.bits(WORD) - ((biased - 127) << 23)).bits(FLOAT)
@@ -47,8 +48,9 @@ def log(x: Number) -> Number:
 
 
 def _wave(x: Number, quarter: bool) -> Number:
-    shifted = x * (1 / math.pi) + 0.5 * quarter + _ROUNDER
-    turns = shifted - _ROUNDER - 0.5 * quarter
+    phase = 0.5 if quarter else 0.0
+    shifted = x * (1 / math.pi) + phase + _ROUNDER
+    turns = shifted - _ROUNDER - phase
     rest = x - turns * _PI_HIGH - turns * (math.pi - _PI_HIGH)
     found = rest * _polynomial(
         rest * rest, [(-1) ** order / math.factorial(2 * order + 1) for order in range(6, -1, -1)]
@@ -57,43 +59,51 @@ def _wave(x: Number, quarter: bool) -> Number:
 
 
 def sin(x: Number) -> Number:
+    """Emit the sine."""
     return _wave(x, False)
 
 
 def cos(x: Number) -> Number:
+    """Emit the cosine."""
     return _wave(x, True)
 
 
 def sigmoid(x: Number) -> Number:
+    """Emit the logistic function."""
     return 1 / (1 + _tame_exp(-x))
 
 
 def tanh(x: Number) -> Number:
+    """Emit the hyperbolic tangent."""
     near_zero = x * _polynomial(x * x, [-17 / 315, 2 / 15, -1 / 3, 1])
     return (abs(x) < 0.2).pick(near_zero, 1 - 2 / (_tame_exp(x + x) + 1))
 
 
 def elu(x: Number) -> Number:
+    """Emit ELU with an alpha of 1."""
     return (x > 0).pick(x, _tame_exp(x) - 1)
 
 
 def softplus(x: Number) -> Number:
+    """Emit log(1 + exp(x))."""
     small = exp(-abs(x))
     return x.at_least(0) + (small < 1e-3).pick(small - 0.5 * small * small, log(1 + small))
 
 
 def normal_curve(x: Number) -> tuple[Number, Number]:
-    """Φ(x), and exp(−x² / 2)."""
+    """Emit the normal CDF Φ(x), and exp(−x² / 2)."""
     distance, bell = abs(x).at_most(TAIL_END), _tame_exp(x * x * -0.5)
     tail = _polynomial((distance - 3) / (distance + 3), tail_polynomial(8)) * bell
     return (x > 0).pick(1 - tail, tail), bell
 
 
 def sign(x: Number) -> Number:
+    """Emit −1, 0 or 1."""
     return (x > 0).pick(1.0, (x < 0).pick(-1.0, x))
 
 
 def power(x: Number, exponent: float) -> Number:
+    """Emit x to a constant power. Whole exponents use repeated squaring."""
     if exponent < 0:
         return 1 / power(x, -exponent)
     if exponent == 0:
@@ -107,9 +117,10 @@ def power(x: Number, exponent: float) -> Number:
 
 
 def rectify(x: Number, slope: Number | float) -> Number:
+    """Emit leaky ReLU."""
     return (x > 0).pick(x, x * slope)
 
 
 def rectify_gradient(upstream: Number, output: Number, slope: Number) -> Number:
-    """What ReLU silences gets no gradient, even if an infinite one arrives."""
+    """Emit the gradient of leaky ReLU. With a slope of 0, even an infinite gradient is blocked."""
     return (output > 0).pick(upstream, slope.equals(0).pick(output, upstream) * slope)

@@ -79,7 +79,7 @@ def _as_product(step: Op, inputs: list[Array], out: Array, adds: bool) -> Call:
 
 
 def _stream(moving: dict[str, Array], fetched: set[int], steps: int) -> Stream | None:
-    """Each product fetches the next block of one array that no product before it fetches."""
+    """Choose what a product prefetches: the next block of one array that no earlier product prefetches."""
     for name, array in moving.items():
         if array.ctypes.data not in fetched:
             fetched.add(array.ctypes.data)
@@ -91,7 +91,8 @@ def _by_blocks(context: KernelContext, calls: list[Call], are_sums: list[bool], 
     parts, joins, fetched = list[_Part](), list[tuple[Array, Array]](), set[int]()
     for (left, right, out, more, adds), is_sum in zip(calls, are_sums, strict=True):
         if is_sum:
-            joins.append((totals := task_totals(context, tasks, out), out))
+            totals = task_totals(context, tasks, out)
+            joins.append((totals, out))
             out = totals[0, : out.size].reshape(out.shape)
             hops = left.strides[1], right.strides[0], totals.strides[0], len(left), 0
             moving = {"left": left.T, "right": right} if len(left) > 1 else {}

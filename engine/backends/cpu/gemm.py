@@ -1,8 +1,8 @@
-"""The matrix product behind dense layers, convolutions, recurrent cells and attention.
+"""The matrix product (GEMM) behind dense layers, convolutions, recurrent cells and attention.
 
-A tile of a few rows by a few vectors stays in registers along the whole depth. The right side is copied a panel
-at a time to where it lies in order. The left is read in place, so its rows and stretches of its depth may lie
-anywhere: with tables of their places, the same code convolves with no unfolded copy.
+A tile of a few rows by a few vectors stays in registers along the whole depth. The right side is packed into contiguous
+panels. The left is read in place, and its rows and the segments of its depth may lie anywhere: given tables of their
+offsets, the same code convolves without im2col.
 """
 
 from __future__ import annotations
@@ -26,14 +26,16 @@ _DEPTH, _ROWS, PANEL_FLOATS = 256, 40 * TILE_ROWS, 512 * LANES
 """A panel of this depth and size at most fits the first cache, and this many rows of the left side the second."""
 
 _SIDE = 8
-"""Of the squares in which a flipped right side is turned."""
+"""The side of the squares in which a flipped right side is transposed."""
 
 _STREAMED, _STREAMED_ROWS = 2**18, 16 * TILE_ROWS
 """Floats from which an array is taken to come from beyond the second cache, and the rows of a block of it."""
 
 
 class Stream(NamedTuple):
-    """A narrow product waits for its largest array, unless the next block of that is fetched while it works on this."""
+    """Which array a narrow product prefetches, one block ahead. Otherwise it would wait on memory for its largest
+    array.
+    """
 
     array: str
     by_rows: bool
@@ -44,11 +46,11 @@ class Stream(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Where the numbers of out = left @ right lie, counted in floats. The depth is `stretches` × `length`."""
+    """The memory layout of out = left @ right, counted in floats. The depth is `segments` × `length`."""
 
     columns: Any
     length: Any
-    """None if there is one stretch, whose length each call gives in place of their number."""
+    """None if there is one segment, whose length each call gives instead of the number of segments."""
     left_rows: Any
     """The distance between rows, or a table of their places."""
     left_step: Any
@@ -57,7 +59,7 @@ class Layout(NamedTuple):
     out_rows: Any
     flipped: bool = False
     stretches: Any = None
-    """A table of where each stretch begins in a row of the left side, if there are several."""
+    """A table of the offset of each segment in a row of the left side, if there are several."""
     bias: Any = None
     slope: Any = None
     packed: bool = False
@@ -67,24 +69,24 @@ class Layout(NamedTuple):
 
 @dataclass(frozen=True)
 class Tiling:
-    """Known while a product is written."""
+    """The size of a product's register tiles, which is fixed when its code is generated."""
 
     width: int
-    """Of a tile, and of a panel."""
+    """The number of columns in a tile, and in a panel."""
 
     @classmethod
     def of(cls, columns: int) -> Tiling:
-        """The widest that the registers hold, unless much of it would lie beyond the last column."""
+        """Choose the widest tile that the registers hold, unless much of it would lie beyond the last column."""
         widths = (64, 32, 16) if LANES == 16 else (16,)
         return cls(min(widths, key=lambda width: (columns + -columns % width) * (1 + 6 / width)))
 
     @property
     def heights(self) -> tuple[int, ...]:
-        """Eight sums under way keep the processor busy."""
+        """The tile heights to try, tallest first. Eight independent accumulators keep the processor busy."""
         return (8 if self.width == LANES else TILE_ROWS), 4, 2
 
     def suits(self, height: int, rows: Number) -> Number:
-        """Whether the next tile should be this high. One of two rows waits on its own sums, so 4 + 4 beats 6 + 2."""
+        """Emit whether the next tile should have this height. A two-row tile stalls, so 4 + 4 beats 6 + 2."""
         enough = rows > height - 2
         return enough & ((rows <= TILE_ROWS) | (rows > 8)) if height == TILE_ROWS else enough
 
@@ -95,10 +97,10 @@ def _place(rows: Pointer | Number, row: Number) -> Number:
 
 def _transposed(vectors: Sequence[Number]) -> Sequence[Number]:
     for size in (1, 2, 4):
-        sides = [
-            [lane - (lane & size) + side * size + _SIDE * bool(lane & size) for lane in range(_SIDE)] for side in (0, 1)
+        sides = [[(lane - size + _SIDE if lane & size else lane) + side for lane in range(_SIDE)] for side in (0, size)]
+        vectors = [
+            vectors[at & ~size].shuffled(sides[1 if at & size else 0], vectors[at | size]) for at in range(_SIDE)
         ]
-        vectors = [vectors[at & ~size].shuffled(sides[bool(at & size)], vectors[at | size]) for at in range(_SIDE)]
     return vectors
 
 
@@ -137,7 +139,7 @@ def _multiply(
     layout: Layout,
     tiling: Tiling,
 ) -> None:
-    """Of `rows` rows and `count` stretches. If it `adds`, the result goes on top of what `out` holds."""
+    """Generate a product of `rows` rows and `count` segments. If `adds` is not 0, it accumulates into `out`."""
     length, count = (count, code.number(1)) if layout.length is None else (layout.length, count)
     across = tiling.width
     whole, deepest = code.span(0, None, across), min(_DEPTH, PANEL_FLOATS // across)
@@ -197,12 +199,12 @@ def _multiply(
 
 
 def product(context: KernelContext, layout: Layout) -> Bound:
-    """A routine of (left, right, out, a task's panel, rows, stretches, whether it adds)."""
+    """Compile a product, called as routine(left, right, out, a task's panel, rows, segments, accumulate)."""
     return context.routine(_multiply, "ppppiii", layout, Tiling.of(layout.columns))
 
 
 def repeated_product(context: KernelContext, left: Array, right: Array, out: Array) -> tuple[Bound, Array]:
-    """For a right side that serves many times. With the routine comes what to give it as that side."""
+    """Compile a product whose right side is used many times. Returns the routine and the packed right side."""
     (depth, width), ordered = right.shape, context.scratch(*right.shape)
     across = Tiling.of(width).width
     if width % across:
@@ -213,26 +215,28 @@ def repeated_product(context: KernelContext, left: Array, right: Array, out: Arr
 
 
 def panel_floats(depth: int) -> int:
-    """Enough for a product this deep, whatever its tiling."""
+    """Return the size of a panel for a product of this depth, whatever its tiling."""
     return min((depth + _SIDE) * 64, PANEL_FLOATS)
 
 
 def panels(context: KernelContext, tasks: int) -> Array:
+    """Allocate a packing buffer for each task."""
     return context.scratch(tasks, PANEL_FLOATS)
 
 
 def table(places: Any) -> Array:
+    """Flatten offsets into an array that a kernel can index."""
     return np.ascontiguousarray(np.reshape(places, -1), np.int64)
 
 
 def tile_steps(left: Array, right: Array) -> int:
-    """How often the innermost loop of their product runs."""
+    """Return how often the innermost loop of the product runs."""
     (height, depth), width = left.shape, right.shape[1]
     return int(-(-height // TILE_ROWS) * -(-width // Tiling.of(width).width) * depth)
 
 
 def stream_of(left: Array, right: Array, out: Array) -> Stream | None:
-    """For matrices."""
+    """Choose what a product of these matrices prefetches, if anything."""
     height, depth = left.shape
     by_rows = height > depth
     arrays = {"left": left, "out": out} if by_rows else {"left": left.T, "right": right}
@@ -244,16 +248,9 @@ def stream_of(left: Array, right: Array, out: Array) -> Stream | None:
 
 
 def layout_of(left: Array, right: Array, out: Array, **more: Any) -> Layout:
-    """For views whose last two axes are matrices. One of the right side's, and the last of `out`, is in order."""
+    """Describe views whose last two axes are matrices. One axis of `right`, and the last of `out`, must be contiguous."""
     (left_rows, left_step), (down, across) = ([stride // 4 for stride in view.strides[-2:]] for view in (left, right))
     flipped = across != 1 and right.shape[-1] > 1
-    return Layout(
-        right.shape[-1],
-        right.shape[-2],
-        left_rows,
-        left_step,
-        across if flipped else down,
-        out.strides[-2] // 4,
-        flipped,
-        **more,
-    )
+    depth, columns = right.shape[-2:]
+    right_step = across if flipped else down
+    return Layout(columns, depth, left_rows, left_step, right_step, out.strides[-2] // 4, flipped, **more)

@@ -31,7 +31,7 @@ def _each_across(vectors: Sequence[Number]) -> Number:
 
 
 class Unrolling(NamedTuple):
-    """What is known while a kernel is written. These are text, since numbers are not known until it runs."""
+    """What is fixed when the code is generated. The fields are strings, since numbers would be run-time arguments."""
 
     taps: str
     """Of a kernel's row."""
@@ -54,7 +54,7 @@ def _involve(
     kernels: Pointer,
     y: Pointer,
 ) -> None:
-    """One of the three arrays is `written` from the other two."""
+    """Compute the array named by `written` from the other two."""
     (samples, groups), (tall, wide), (down, across) = sizes, where.size, where.positions
     width, next_tap, taps = where.channels // groups, where.dilation[1] * where.channels, int(unrolling.taps)
     next_kernel = groups * tall * wide

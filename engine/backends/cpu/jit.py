@@ -32,7 +32,7 @@ _ENTRIES: dict[str, int] = {}
 
 @dataclass(frozen=True, eq=False)
 class Bound:
-    """A compiled function with its block. As another's argument, it is a function that can be called there."""
+    """A compiled function with its block of arguments. Passed to another kernel, it can be called there."""
 
     entry: int
     block: NDArray[np.int64]
@@ -41,7 +41,7 @@ class Bound:
 
 @cache
 def _machine() -> tuple[Any, Any, str]:
-    """The target, what holds loaded code, and words that tell this processor from others."""
+    """Return the target machine, the JIT engine, and a description of this processor."""
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     name, features = binding.get_host_cpu_name(), ""
@@ -68,11 +68,12 @@ def _version() -> str:
 
 
 def cache_folder(root: Path | None) -> Path | None:
-    """A writable folder for this processor and these sources, or None."""
+    """Return a writable cache folder for this processor and these sources, or None."""
     if root is None:
         return None
     try:
-        (folder := root / _version()).mkdir(parents=True, exist_ok=True)
+        folder = root / _version()
+        folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         return None
@@ -125,7 +126,8 @@ def _compiled(name: str, write: Callable[..., None], passed: str, arguments: tup
     module, target = ir.Module(), _machine()[0]
     module.triple, module.data_layout = target.triple, str(target.target_data)
     kinds = [ADDRESS if letter == "p" else INDEX for letter in f"p{passed}"]
-    code = Code(function := ir.Function(module, ir.FunctionType(ir.VoidType(), kinds), name))
+    function = ir.Function(module, ir.FunctionType(ir.VoidType(), kinds), name)
+    code = Code(function)
     function.attributes.add("nounwind")
     block, places = Pointer(code, function.args[0], INDEX), itertools.count()
     given = [Pointer(code, one) if one.type == ADDRESS else Number(code, one) for one in function.args[1:]]
@@ -141,11 +143,14 @@ def _compiled(name: str, write: Callable[..., None], passed: str, arguments: tup
 
 
 def _kept(file: Path | None, make: Callable[[], bytes]) -> bytes:
-    """A file starts with the hash of the rest, since damaged code would crash the process."""
+    """Read machine code from the cache, or make and store it. A file starts with a hash, since damaged code would
+    crash.
+    """
     if file is None:
         return make()
     with suppress(OSError):
-        if hashlib.sha256((content := file.read_bytes())[32:]).digest() == content[:32]:
+        content = file.read_bytes()
+        if hashlib.sha256(content[32:]).digest() == content[:32]:
             return content[32:]
     content, draft = make(), file.with_suffix(f".{os.getpid()}")
     try:
@@ -158,19 +163,21 @@ def _kept(file: Path | None, make: Callable[[], bytes]) -> bytes:
 
 
 def bind(write: Callable[..., None], passed: str, arguments: tuple[Any, ...], folder: Path | None) -> Bound:
-    """`write(code, *given, *arguments)` writes the function. `passed` has a letter for each value that a call gives
-    it after the block: p for an address of floats, and i for a whole number.
+    """Compile a function unless it is cached, and bind it to its arguments.
+
+    Args:
+        write: Generates the body, as `write(code, *given, *arguments)`.
+        passed: A letter for each value that a call gives: p for a pointer to floats, and i for an integer.
+        arguments: The bound arguments.
+        folder: The cache on disk, if any.
     """
     form = f"{write.__module__}.{write.__qualname__}{_form(arguments)}"
     with _LOCK:
         if form not in _ENTRIES:
-            name, engine = (
-                f"{write.__name__.strip('_')}_{hashlib.sha256(form.encode()).hexdigest()[:16]}",
-                _machine()[1],
-            )
-            content = _kept(
-                folder / f"{name}.code" if folder else None, lambda: _compiled(name, write, passed, arguments)
-            )
+            name = f"{write.__name__.strip('_')}_{hashlib.sha256(form.encode()).hexdigest()[:16]}"
+            engine = _machine()[1]
+            file = folder / f"{name}.code" if folder else None
+            content = _kept(file, lambda: _compiled(name, write, passed, arguments))
             engine.add_object_file(binding.ObjectFileRef.from_data(content))
             engine.finalize_object()
             _ENTRIES[form] = engine.get_function_address(name)

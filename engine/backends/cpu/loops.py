@@ -1,4 +1,4 @@
-"""One pass over arrays of any strides that broadcast together, with a formula for each place."""
+"""Element-wise loops over arrays of any strides that broadcast together."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .codegen import WORD, Code, Number, Pointer, Span, Task
 from .context import ELEMENT, KernelContext, kernel
 
 Formula = Callable[..., Sequence[Number | float]]
-"""`formula(place, *values, *more)` gives a value for each output. `place` counts through the whole shape, as a word."""
+"""`formula(index, *values, *more)` returns a value for each output. `index` is the flat index, as a 32-bit integer."""
 
 _SHORTEST_VECTOR = 4
 
@@ -28,7 +28,7 @@ def _pass(
     outputs: Sequence[Pointer],
     more: Sequence[Any],
 ) -> None:
-    """Along the last axis, each input `moves` by one place or stays. With None, they go by any steps and one by one."""
+    """`moves` says whether each input advances along the last axis or is broadcast. With None, the loop is scalar."""
 
     def apply(arrays: list[Pointer], place: Number, read: list[Span | int], written: Span | int) -> None:
         results = formula(place, *(array[at] for array, at in zip(arrays, read, strict=False)), *more)
@@ -63,7 +63,7 @@ def each(
     *more: Any,
     cost: int = 1,
 ) -> None:
-    """The outputs have one shape. `cost` is the work for a place, beside that of moving one number."""
+    """Add a job that applies `formula` element-wise. The outputs have one shape. `cost` is in moves of one number."""
     shape = outputs[0].shape
     if not outputs[0].size:
         return
@@ -84,26 +84,32 @@ def _sum(place: Number, left: Number, right: Number) -> list[Number]:
 
 
 def copy(context: KernelContext, source: Array, target: Array) -> None:
+    """Add a job that copies `source`, with broadcasting, to `target`."""
     each(context, _same, [source], [target])
 
 
 def add_to(context: KernelContext, source: Array, target: Array) -> None:
+    """Add a job that adds `source` to `target`."""
     each(context, _sum, [source, target], [target])
 
 
 def fill(context: KernelContext, target: Array, value: float = 0.0) -> None:
+    """Add a job that sets `target` to a constant."""
     each(context, _same, [], [target], float(value))
 
 
 def clear(code: Code, target: Pointer, count: Number) -> None:
+    """Emit a loop that zeroes `count` floats."""
     for span in code.spans(count):
         target[span] = 0.0
 
 
 def move(code: Code, source: Pointer, target: Pointer, count: Number) -> None:
+    """Emit a loop that copies `count` floats."""
     for span in code.spans(count):
         target[span] = source[span]
 
 
 def times(place: Number, left: Number, right: Number) -> list[Number]:
+    """Multiply two inputs. This is a Formula for `elementwise`."""
     return [left * right]

@@ -52,7 +52,7 @@ def _moments(
 
 
 def _joined(code: Code, width: Number, sums: Sums, count: Number) -> Iterator[tuple[Span, Number, Number]]:
-    """The two means for each span of channels."""
+    """Yield each span of channels with the means of its two sums."""
     for span in code.spans(width):
         totals = [code.variable(code.number(0.0).to(DOUBLE), span.lanes) for _ in range(2)]
         for part in code.range(sums[1]):
@@ -72,10 +72,8 @@ def _statistics(
     rates: Sequence[Number],
     arrays: Sequence[Pointer],
 ) -> None:
-    (epsilon, momentum, unbiased), (gain, old_mean, old_variance, mean, inverse, new_mean, new_variance, scale) = (
-        rates,
-        arrays,
-    )
+    epsilon, momentum, unbiased = rates
+    gain, old_mean, old_variance, mean, inverse, new_mean, new_variance, scale = arrays
     for span, plain, square in _joined(code, width, sums, count):
         variance = abs(square - plain * plain).to(FLOAT)
         mean[span], inverse[span] = x[span] + plain.to(FLOAT), 1 / (variance + epsilon).sqrt()
@@ -128,8 +126,10 @@ def batch_norm(
     *others: Array,
 ) -> None:
     old_mean, old_variance, out, mean, *found = others
-    (count, width), sums, scale = (x := rows(x)).shape, _sums(context, x), context.scratch(len(gain))
-    rates = float(op.epsilon), float(op.momentum * (count > 1)), count / max(count - 1, 1)
+    x = rows(x)
+    count, width = x.shape
+    sums, scale = _sums(context, x), context.scratch(len(gain))
+    rates = float(op.epsilon), float(op.momentum) if count > 1 else 0.0, count / max(count - 1, 1)
     # Measuring from the first row keeps the variance exact when the mean is far from 0.
     context.run(_moments, sums[1], count, width, x, x, None, None, sums)
     context.run(_statistics, 1, count, width, x, sums, rates, (gain, old_mean, old_variance, mean, *found, scale))
@@ -146,11 +146,10 @@ def batch_norm_gradient(
     *others: Array,
 ) -> None:
     gain, mean, inverse, *bias, out, of_gain, of_bias = others
-    (count, width), sums, (scale, shift, stretch) = (
-        (x := rows(x)).shape,
-        _sums(context, x),
-        context.scratch(3, len(gain)),
-    )
+    x = rows(x)
+    count, width = x.shape
+    sums = _sums(context, x)
+    scale, shift, stretch = context.scratch(3, len(gain))
     slope = [float(op.slope)] if isinstance(op, ops.RectifiedBatchNormGradient) else []
     each(context, times, [gain, inverse], [scale])
     context.run(_moments, sums[1], count, width, x, mean, upstream, (scale, *bias, *slope) if slope else None, sums)
@@ -204,21 +203,20 @@ def _standardize_back(
     for total in totals:
         clear(code, total, width)
     for row in task.share(count):
-        arriving, own, inverse, mean = (
-            upstream + row * width,
-            kept + row * width,
-            inverses[row],
-            affine[1][row] if affine else 0.0,
-        )
+        arriving, own = upstream + row * width, kept + row * width
+        inverse = inverses[row]
+        mean = affine[1][row] if affine else 0.0
 
         def pair(span: Span) -> tuple[Number, Number]:
-            return (
-                (arriving[span] * affine[0][span], (own[span] - mean) * inverse)
-                if affine
-                else (arriving[span], own[span])
-            )
+            if affine:
+                return arriving[span] * affine[0][span], (own[span] - mean) * inverse
+            return arriving[span], own[span]
 
-        shift, stretch = row_sums(code, width, lambda span: [(found := pair(span))[0], found[0] * found[1]], 2)
+        def terms(span: Span) -> list[Number]:
+            gradient, normal = pair(span)
+            return [gradient, gradient * normal]
+
+        shift, stretch = row_sums(code, width, terms, 2)
         for span in code.spans(width):
             (gradient, normal), plain = pair(span), arriving[span]
             (out + row * width)[span] = (
@@ -232,11 +230,12 @@ def _standardize_back(
 def _in_rows(
     context: KernelContext, axes: Sequence[int], given: Sequence[Array], out: Array
 ) -> Iterator[tuple[int, tuple[int, int], list[Array]]]:
-    """The tasks, the shape, and the arrays with `axes` last. Where they are not, it works on copies."""
+    """Yield once the tasks, the shape as a matrix, and the arrays with `axes` last. They are copied if need be."""
     views = [np.moveaxis(array, axes, range(-len(axes), 0)) for array in (*given, out)]
     ordered = views if views[0].flags.c_contiguous else [context.scratch(*view.shape) for view in views]
-    for view, room in zip(views[:-1], ordered, strict=False) if ordered is not views else ():
-        copy(context, view, room)
+    if ordered is not views:
+        for view, room in zip(views[:-1], ordered, strict=False):
+            copy(context, view, room)
     width = math.prod(out.shape[axis] for axis in axes)
     yield context.tasks(2 * ELEMENT * out.size, out.size // width), (out.size // width, width), ordered
     if ordered is not views:
@@ -286,17 +285,7 @@ def layer_norm_gradient(
 ) -> None:
     tasks = context.tasks(2 * ELEMENT * x.size, means.size)
     totals = [task_totals(context, tasks, one) for one in found]
-    context.run(
-        _standardize_back,
-        tasks,
-        *rows(x).shape,
-        True,
-        upstream,
-        x,
-        inverses,
-        out,
-        (gain, means, *totals),
-        totals[0].shape[1],
-    )
+    affine, hop = (gain, means, *totals), totals[0].shape[1]
+    context.run(_standardize_back, tasks, *rows(x).shape, True, upstream, x, inverses, out, affine, hop)
     for total, one in zip(totals, found, strict=True):
         join_totals(context, total, one)

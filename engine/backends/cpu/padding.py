@@ -15,7 +15,7 @@ from .loops import clear, move
 
 
 class PaddedImages(NamedTuple):
-    """Sizes are in floats."""
+    """A buffer for each task's zero-padded images, with its sizes in floats."""
 
     room: Any
     """None if the images need no padding, and are read where they are."""
@@ -38,7 +38,7 @@ class PaddedImages(NamedTuple):
         *,
         always: bool = False,
     ) -> PaddedImages:
-        """For `count` images at a time."""
+        """Allocate the buffers for `count` images at a time. Without padding, there are none unless `always` is set."""
         _, height, width, channels = shape
         line = (before[1] + width + after[1]) * channels
         image = (before[0] + height + after[0]) * line
@@ -48,30 +48,33 @@ class PaddedImages(NamedTuple):
         )
 
     def places(self, ys: Any, xs: Any, channels: int, count: int = 1) -> Any:
-        """Of the pixels in these padded rows and columns, image by image."""
+        """Return the offsets of the pixels in these padded rows and columns, image by image."""
         return np.add.outer(
             np.arange(count) * self.padded_image,
             np.add.outer(np.asarray(ys) * self.padded_line, np.asarray(xs) * channels),
         )
 
     def own(self, task: Task) -> Pointer:
+        """Return the task's buffer."""
         found: Pointer = self.room + task.index * self.hop
         return found
 
     def wipe(self, code: Code, task: Task) -> None:
+        """Emit a loop that zeroes the task's buffer."""
         if self.room is not None:
             clear(code, self.own(task), self.hop)
 
     def lines(
         self, code: Code, task: Task, images: Pointer, first: Number, count: Number | int
     ) -> Iterator[tuple[Pointer, Pointer]]:
-        """Each line of some images, and its place here."""
+        """Emit a loop over the rows of some images, yielding each row and its place in the buffer."""
         for image in code.range(count):
             for y in code.range(self.height):
                 inside = self.own(task) + image * self.padded_image + self.corner + y * self.padded_line
                 yield images + ((first + image) * self.height + y) * self.line, inside
 
     def holding(self, code: Code, task: Task, images: Pointer, first: Number, count: Number | int = 1) -> Pointer:
+        """Copy `count` images from `first` on into the task's buffer, and return where to read them."""
         if self.room is None:
             return images + first * code.number(self.padded_image)
         for line, inside in self.lines(code, task, images, first, count):
@@ -81,7 +84,7 @@ class PaddedImages(NamedTuple):
     def groups(
         self, code: Code, task: Task, images: Pointer, samples: Number, together: Number
     ) -> Iterator[tuple[Pointer, Number, Number]]:
-        """Of a task's samples. Each group comes with its padded images, its first sample, and their number."""
+        """Emit a loop over a task's samples in groups, yielding the padded images, the first sample and the count."""
         begin, end = task.bounds(samples)
         self.wipe(code, task)
         for first in code.range(begin, end, together):

@@ -1,4 +1,4 @@
-"""Ops that work place by place. A group of them becomes one loop, and what lies between them stays in registers."""
+"""Element-wise ops. A group of them becomes one loop, and its intermediate values stay in registers."""
 
 from __future__ import annotations
 
@@ -25,12 +25,28 @@ _CURVES: dict[str, Callable[[Number], Number]] = {
     **{name: getattr(f, name) for name in ("elu", "sigmoid", "softplus", "tanh", "cos", "exp", "log", "sign", "sin")},
 }
 
+
+def _gelu_slope(x: Number) -> Number:
+    cdf, bell = f.normal_curve(x)
+    return cdf + x * bell * (1 / math.sqrt(2 * math.pi))
+
+
+def _mish_slope(x: Number) -> Number:
+    gate = f.tanh(f.softplus(x))
+    return gate + x * (1 - gate * gate) * f.sigmoid(x)
+
+
+def _silu_slope(x: Number) -> Number:
+    gate = f.sigmoid(x)
+    return gate * (1 + x * (1 - gate))
+
+
 _SLOPES: dict[str, Callable[[Number], Number | float]] = {
     "elu": lambda y: y.at_most(0) + 1,
-    "gelu": lambda x: (found := f.normal_curve(x))[0] + x * found[1] * (1 / math.sqrt(2 * math.pi)),
-    "mish": lambda x: (gate := f.tanh(f.softplus(x))) + x * (1 - gate * gate) * f.sigmoid(x),
+    "gelu": _gelu_slope,
+    "mish": _mish_slope,
     "sigmoid": lambda y: y * (1 - y),
-    "silu": lambda x: (gate := f.sigmoid(x)) * (1 + x * (1 - gate)),
+    "silu": _silu_slope,
     "softplus": f.sigmoid,
     "tanh": lambda y: 1 - y * y,
     "abs": f.sign,
@@ -103,6 +119,7 @@ def pointwise(op: ops.Pointwise, context: KernelContext, *arrays: Array) -> None
 
 @tuned(*ops.POINTWISE)
 def alone(op: Op, context: KernelContext, *arrays: Array) -> None:
+    """Run a single element-wise op as a group of one."""
     count = len(arrays) - 1
     pointwise(ops.Pointwise(((op, tuple(range(count))),), (count,)), context, *arrays)
 

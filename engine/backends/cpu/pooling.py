@@ -32,6 +32,7 @@ def _pool_max(
 
 
 def max_pooler(context: KernelContext, window: ops.Window, shape: Shape, out: Array, winners: Array) -> Bound:
+    """Compile max pooling as routine(images, first sample, count), for another kernel to call."""
     return context.routine(_pool_max, "pii", Geometry.of(window, shape), out, winners)
 
 
@@ -66,7 +67,7 @@ def _hand_back(
     winners: Pointer | None,
     tiled: bool,
 ) -> None:
-    """To the winners, or else to all alike. Windows that are `tiled` meet each pixel once, and need no clearing."""
+    """Route gradients to the argmax, or to all pixels alike. `tiled` windows meet each pixel once, so need no zeroing."""
     scale = 1 / (where.size[0] * where.size[1]).to(FLOAT)
     for sample in task.share(samples):
         image, start = images + sample * where.image_size, sample * where.result_size
@@ -74,10 +75,8 @@ def _hand_back(
             clear(code, image, where.image_size)
         for cell, covers in where.each_position(code):
             for span in code.spans(where.channels, LINE):
-                upstream, place = (
-                    (pooled + start + cell)[span],
-                    None if winners is None else (winners + start + cell)[span],
-                )
+                upstream = (pooled + start + cell)[span]
+                place = None if winners is None else (winners + start + cell)[span]
                 for tap, pixel in where.each_tap(code, covers):
                     share = upstream * scale if place is None else place.equals(tap.to(WORD)).pick(upstream, 0.0)
                     (image + pixel)[span] = share if tiled else (image + pixel)[span] + share
@@ -105,13 +104,6 @@ def pool_gradient(
 ) -> None:
     window, out = op.window, others[-1]
     tiled = window == ops.Window(window.size, window.size) and out.size == upstream.size * math.prod(window.size)
-    context.run(
-        _hand_back,
-        _tasks(context, out),
-        Geometry.of(window, out.shape),
-        len(out),
-        out,
-        upstream,
-        others[0] if others[1:] else None,
-        tiled,
-    )
+    winners = others[0] if len(others) > 1 else None
+    geometry = Geometry.of(window, out.shape)
+    context.run(_hand_back, _tasks(context, out), geometry, len(out), out, upstream, winners, tiled)

@@ -27,6 +27,7 @@ def _bits(place: Number, stream: Stream) -> Number:
 
 
 def dropout_mask(place: Number, stream: Stream, threshold: Number, scale: Number) -> Number:
+    """Emit one element of a dropout mask: `scale` or 0."""
     # Words compare with their sign, so both sides are shifted by half of their range.
     return ((_bits(place, stream) ^ 2**31) >= (threshold.to(WORD) ^ 2**31)).pick(scale, 0.0)
 

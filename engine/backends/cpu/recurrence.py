@@ -21,7 +21,7 @@ Routine = Callable[..., None]
 
 
 class Rows(NamedTuple):
-    """An array with a row for each sample, or for each sample and step."""
+    """An array with a row for each sample, or for each sample and step, and its strides in floats."""
 
     array: Any
     by_sample: Any
@@ -29,9 +29,11 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, array: Array) -> Rows:
+        """Describe an array of two or three axes."""
         return cls(array, array.strides[0] // 4, array.strides[1] // 4 if array.ndim > 2 else 0)
 
     def at(self, sample: Number, step: Number | int = 0) -> Pointer:
+        """Return the address of one row."""
         found: Pointer = self.array + sample * self.by_sample + step * self.by_step
         return found
 
@@ -64,7 +66,7 @@ class _Walk:
     lengths: Pointer | None
 
     def spans(self, *arrays: Rows) -> Iterator[tuple[Callable[[Number, Number | float], Number], list[_Parts]]]:
-        """With a function that chooses its first value within the sample's length, and its second beyond."""
+        """Emit a loop over samples and units. Each span comes with a function that selects by the sample's length."""
         for sample in self.code.range(self.first, self.last):
             real = None if self.lengths is None else self.step < self.lengths[sample].to(INDEX)
             for span in self.code.spans(self.units):
@@ -80,19 +82,23 @@ class _Walk:
 
 
 def _advance(cell: str, x: _Parts, mixed: _Parts, state: _Parts, bias: _Parts, kept: _Parts) -> list[Number]:
-    """The next state. `mixed` is the last state times the matrix."""
+    """Emit one step, and return the next state. `mixed` is the previous state times the matrix."""
     if cell == "lstm":
         admit, keep, fresh, show = ((tanh if part == 2 else sigmoid)(x[part] + mixed[part]) for part in range(4))
         kept.put(admit, keep, fresh, show)
-        return [show * tanh(memory := keep * state[1] + admit * fresh), memory]
+        memory = keep * state[1] + admit * fresh
+        return [show * tanh(memory), memory]
     if cell == "gru":
         reset, update, inner = sigmoid(x[0] + mixed[0]), sigmoid(x[1] + mixed[1]), mixed[2] + bias[0]
-        kept.put(reset, update, fresh := tanh(x[2] + reset * inner), inner)
+        fresh = tanh(x[2] + reset * inner)
+        kept.put(reset, update, fresh, inner)
         return [fresh + update * (state[0] - fresh)]
     if cell == "mgu":
-        kept.put(fresh := tanh(x[1] + mixed[1]), first=1)
+        fresh = tanh(x[1] + mixed[1])
+        kept.put(fresh, first=1)
         return [state[0] + kept[0] * (fresh - state[0])]
-    kept.put(result := tanh(x[0] + mixed[0]) if cell == "tanh" else rectify(x[0] + mixed[0], 0.0))
+    result = tanh(x[0] + mixed[0]) if cell == "tanh" else rectify(x[0] + mixed[0], 0.0)
+    kept.put(result)
     return [result]
 
 
@@ -108,14 +114,16 @@ def _scan(
     lengths: Pointer | None,
     panel: Pointer,
 ) -> None:
-    (samples, steps, units), (x, state, mixed, gated, bias, states, kept) = sizes, arrays
+    samples, steps, units = sizes
+    x, state, mixed, gated, bias, states, kept = arrays
     (first, last), panel = task.bounds(samples), panel + task.index * PANEL_FLOATS
     for turn in code.range(steps):
         walk = _Walk(code, first, last, steps - 1 - turn if op.backwards else turn, units, lengths)
         walk.multiply(routine, state.at(first), matrix, mixed.at(first), panel)
         if op.cell == "mgu":
             for _, (given, own, before, room, keeping) in walk.spans(x, mixed, state, gated, kept):
-                keeping.put(gate := sigmoid(given[0] + own[0]))
+                gate = sigmoid(given[0] + own[0])
+                keeping.put(gate)
                 room.put(gate * before[0])
             walk.multiply(routine, gated.at(first), matrix + units, mixed.at(first) + units, panel)
         for within, (given, own, before, inner, keeping, after) in walk.spans(x, mixed, state, bias, kept, states):
@@ -130,7 +138,7 @@ def _scan(
 def _retreat(
     cell: str, upstream: list[Number], before: _Parts, after: _Parts, kept: _Parts
 ) -> tuple[list[Number], list[Number], list[Number]]:
-    """The gradients of the step's input, of the products with the matrix, and of the state before apart from those."""
+    """Emit the gradients of one step's input, of its products with the matrix, and the rest of the previous state's."""
     of_state, none = upstream[0], upstream[0].equals(upstream[0]).pick(0.0, 0.0)
     if cell == "lstm":
         (admit, keep, fresh, show), squashed = (kept[part] for part in range(4)), tanh(after[1])
@@ -148,11 +156,8 @@ def _retreat(
         gates = [of_fresh * inner * reset * (1 - reset), of_state * (before[0] - fresh) * update * (1 - update)]
         return [*gates, of_fresh], [*gates, of_fresh * reset], [of_state * update]
     if cell == "mgu":  # The gate's is finished once the other's has gone through the matrix.
-        return (
-            [of_state * (kept[1] - before[0]), of_state * kept[0] * (1 - kept[1] * kept[1])],
-            [],
-            [of_state * (1 - kept[0])],
-        )
+        gates = [of_state * (kept[1] - before[0]), of_state * kept[0] * (1 - kept[1] * kept[1])]
+        return gates, [], [of_state * (1 - kept[0])]
     return [of_state * (1 - kept[0] * kept[0]) if cell == "tanh" else (kept[0] > 0).pick(of_state, 0.0)], [], [none]
 
 
@@ -168,14 +173,15 @@ def _scan_back(
     lengths: Pointer | None,
     panel: Pointer,
 ) -> None:
-    (samples, steps, units), (upstream, befores, states, kept, carried, of_gated, of_x, of_products) = sizes, arrays
+    samples, steps, units = sizes
+    upstream, befores, states, kept, carried, of_gated, of_x, of_products = arrays
     (first, last), panel = task.bounds(samples), panel + task.index * PANEL_FLOATS
     for turn in code.range(steps):
         walk = _Walk(code, first, last, turn if op.backwards else steps - 1 - turn, units, lengths)
         for within, (given, before, after, keeping, carry, *found) in walk.spans(
             upstream, befores, states, kept, carried, of_x, of_products
         ):
-            totals = [carry[part] + given[part] for part in range(1 + (op.cell == "lstm"))]
+            totals = [carry[part] + given[part] for part in range(2 if op.cell == "lstm" else 1)]
             *gradients, passed = _retreat(op.cell, [within(total, 0.0) for total in totals], before, after, keeping)
             for target, values in zip(found, gradients, strict=True):
                 target.put(*values)
@@ -189,10 +195,8 @@ def _scan_back(
 
 
 def _split(context: KernelContext, states: Array, matrix: Array) -> tuple[int, tuple[int, ...]]:
-    return context.tasks(states.shape[0] * states.shape[1] * max(matrix.size, 1024), len(states)), (
-        *states.shape[:2],
-        len(matrix),
-    )
+    samples, steps = states.shape[:2]
+    return context.tasks(samples * steps * max(matrix.size, 1024), samples), (samples, steps, len(matrix))
 
 
 @tuned(ops.Recur)
@@ -201,11 +205,8 @@ def recur(
 ) -> None:
     *lengths, states, kept = others
     units, (tasks, sizes) = len(matrix), _split(context, states, matrix)
-    state, gated, mixed = (
-        context.scratch(*start.shape),
-        context.scratch(*start.shape),
-        context.scratch(len(x), matrix.shape[1]),
-    )
+    state, gated = context.scratch(*start.shape), context.scratch(*start.shape)
+    mixed = context.scratch(len(x), matrix.shape[1])
     copy(context, start, state)
     if op.cell == "mgu":  # It multiplies by one half of the matrix at a time.
         routine = product(context, layout_of(state[:, :units], matrix[:, :units], mixed))
@@ -232,12 +233,14 @@ def recur_gradient(
     *lengths, of_x, of_matrix, of_start, of_bias = others
     units, (tasks, sizes) = len(matrix), _split(context, states, matrix)
     befores, of_gated = context.scratch(*states.shape), context.scratch(*start.shape)
-    of_products, way = context.scratch(*of_x.shape) if op.cell == "gru" else of_x, -1 if op.backwards else 1
+    of_products = context.scratch(*of_x.shape) if op.cell == "gru" else of_x
+    way = -1 if op.backwards else 1
     copy(context, start, befores[:, ::way][:, 0])
     copy(context, states[:, ::way][:, :-1], befores[:, ::way][:, 1:])
     fill(context, of_start)
     if op.cell == "mgu":
-        copy(context, matrix.T, turned := context.scratch(*matrix.T.shape))
+        turned = context.scratch(*matrix.T.shape)
+        copy(context, matrix.T, turned)
         routine = product(context, layout_of(of_x[:, 0], turned[:units], of_start))
     else:
         routine, turned = repeated_product(context, of_x[:, 0], matrix.T, of_start)
@@ -255,7 +258,8 @@ def recur_gradient(
     else:
         multiply(context, read.T, gradients, of_matrix)
     if op.cell == "gru":
-        sum_along(context, gradients[None], totals := context.scratch(3 * units))
+        totals = context.scratch(3 * units)
+        sum_along(context, gradients[None], totals)
         copy(context, totals[2 * units :], of_bias)
     else:
         fill(context, of_bias)

@@ -1,4 +1,4 @@
-"""Sums and means. Long ones go in stretches, which keeps float32 from losing digits."""
+"""Sums and means. Long ones are summed in blocks, which keeps float32 from losing digits."""
 
 from __future__ import annotations
 
@@ -18,12 +18,13 @@ _STRETCH = 32
 
 
 def stretches(code: Code, first: Number | int, last: Number, size: int = _STRETCH) -> Iterator[tuple[Number, Number]]:
+    """Emit a loop over blocks of at most `size` indices, yielding each block's start and end."""
     for start in code.range(first, last, size):
         yield start, (start + size).at_most(last)
 
 
 def row_sums(code: Code, count: Number, terms: Callable[[Span], Sequence[Number]], how_many: int = 1) -> list[Number]:
-    """The sums of what `terms` gives along a row."""
+    """Emit `how_many` sums along a row of `count` elements. `terms` gives their terms for a span."""
     totals = [code.variable(0.0, LANES) for _ in range(how_many)]
     for span in code.spans(count):
         for total, term in zip(totals, terms(span), strict=True):
@@ -65,7 +66,7 @@ def _of_rows(code: Code, task: Task, x: Pointer, outer: Number, count: Number, s
 def _of_columns(
     code: Code, task: Task, x: Pointer, shape: tuple[Number, Number, Number], hop: Number, scale: Number, out: Pointer
 ) -> None:
-    """The rows lie `hop` apart. Tasks split the first axis if it is long enough, and else the columns."""
+    """Sum rows that lie `stride` apart. Tasks split the first axis if it is long enough, and else the columns."""
     outer, count, inner = shape
     by_outer, (first, last), (left, right) = outer >= task.count, task.bounds(outer), task.bounds(inner, 16)
     left, right = by_outer.pick(0, left), by_outer.pick(inner, right)
@@ -90,18 +91,19 @@ def _by_task(code: Code, task: Task, x: Pointer, count: Number, inner: Number, t
 
 
 def task_totals(context: KernelContext, tasks: int, out: Array) -> Array:
-    """A row for each task to sum into, which `join_totals` then adds up."""
+    """Allocate a row of partial sums for each task, for `join_totals` to add up. A single task sums into `out`."""
     return out.reshape(1, -1) if tasks == 1 else context.scratch(tasks, padded(out.size))
 
 
 def join_totals(context: KernelContext, totals: Array, out: Array, scale: float = 1.0) -> None:
+    """Add a job that sums the tasks' partial sums into `out`, times `scale`."""
     if len(totals) > 1 or scale != 1:
         tasks = context.tasks(ELEMENT * totals.size // 2, out.size // 16)
         context.run(_of_columns, tasks, totals, (1, len(totals), out.size), totals.shape[1], scale, out)
 
 
 def sum_along(context: KernelContext, x: Array, out: Array, scale: float = 1.0) -> None:
-    """The middle one of three axes."""
+    """Add the jobs that sum the middle one of three axes."""
     outer, count, inner = x.shape
     if inner == 1:
         context.run(_of_rows, context.tasks(ELEMENT * x.size // 2, outer), x, outer, count, scale, out)

@@ -76,14 +76,8 @@ def lookup_gradient(
 
 @tuned(ops.MaxOverSteps)
 def max_over_steps(op: ops.MaxOverSteps, context: KernelContext, x: Array, *others: Array) -> None:
-    context.run(
-        _max_over_steps,
-        context.tasks(ELEMENT * x.size, len(x)),
-        x.shape,
-        x,
-        others[0] if others[2:] else None,
-        *others[-2:],
-    )
+    lengths = others[0] if len(others) > 2 else None
+    context.run(_max_over_steps, context.tasks(ELEMENT * x.size, len(x)), x.shape, x, lengths, *others[-2:])
 
 
 def _steps(count: int) -> Array:
@@ -135,10 +129,8 @@ def _at_peaks(
     for outer in task.share(count if to_filters else samples):
         for inner in code.range(samples if to_filters else count):
             sample, unit = (inner, outer) if to_filters else (outer, inner)
-            gradient, start = (
-                upstream[sample * count + unit],
-                winners[sample * count + unit].to(INDEX) * stride - before,
-            )
+            gradient = upstream[sample * count + unit]
+            start = winners[sample * count + unit].to(INDEX) * stride - before
             for tap in code.range(gradient.differs(0).pick(taps, 0)):
                 step = start + tap * gap
                 with code.when((step >= 0) & (step < steps)):
@@ -163,16 +155,8 @@ def _run_at_peaks(
     if not to_filters:
         copy(context, turned, by_filter)
     sizes = len(x), *x.shape[2:], *turned.shape[:2], window.stride[1], window.dilation[1], window.before[1]
-    context.run(
-        _at_peaks,
-        context.tasks(4 * len(x) * filters.size, min(upstream.shape)),
-        to_filters,
-        sizes,
-        upstream,
-        winners,
-        x,
-        by_filter,
-    )
+    tasks = context.tasks(4 * len(x) * filters.size, min(upstream.shape))
+    context.run(_at_peaks, tasks, to_filters, sizes, upstream, winners, x, by_filter)
     if to_filters:
         copy(context, by_filter.transpose(1, 2, 0), filters[0])
 

@@ -15,7 +15,9 @@ from .reductions import row_sums
 
 
 def write_softmax(code: Code, scores: Callable[[Span], Number], width: Number, out: Pointer) -> tuple[Number, Number]:
-    """Gives the largest score, and the sum of the powers once that is taken off. `out` may hold the scores."""
+    """Emit one row's softmax. Returns the largest score, and the sum of exp(score − largest). `out` may hold the
+    scores.
+    """
     highest = code.variable(-math.inf, LANES)
     for span in code.spans(width):
         highest.now = highest.now.at_least(span.only(scores(span), -math.inf))
@@ -32,6 +34,7 @@ def write_softmax(code: Code, scores: Callable[[Span], Number], width: Number, o
 
 
 def write_softmax_gradient(code: Code, upstream: Pointer, shares: Pointer, width: Number, out: Pointer) -> None:
+    """Emit the gradient of one row's softmax."""
     (expected,) = row_sums(code, width, lambda span: [upstream[span] * shares[span]])
     for span in code.spans(width):
         out[span] = shares[span] * (upstream[span] - expected)

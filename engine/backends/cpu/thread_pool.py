@@ -100,7 +100,7 @@ def _lead(code: Code, table: Pointer, count: Number, shared: Number, board: Poin
 
 
 def _follow(code: Code, task: Number, board: Pointer, give_way: Number) -> None:
-    """Until no list has been running for a millisecond or so."""
+    """Generate a worker's loop. It returns once no list has been running for about a millisecond."""
     spins = code.variable(0)
     with (
         _flushing_subnormals(code),
@@ -122,6 +122,8 @@ def _yield_address() -> int:
 
 
 class ThreadPool:
+    """Worker threads that spin while a step runs, and sleep between bursts of steps."""
+
     def __init__(self, folder: Path | None) -> None:
         self._board = np.zeros(_OFFERS + MOST_THREADS * _LINE, np.int64)
         shared, word = (self._board, _yield_address()), ctypes.c_int64
@@ -165,7 +167,7 @@ class ThreadPool:
             thread.join(1)
 
     def run(self, table: int, count: int, threads: int) -> None:
-        """A second caller at the same time does all its tasks itself."""
+        """Run the `count` jobs at the address `table`. A second caller at the same time does all its tasks itself."""
         if threads == 1 or not self._leading.acquire(blocking=False):
             self._lead(self._block, table, count, 0)
             return
@@ -183,6 +185,7 @@ _POOLS: list[ThreadPool] = []
 
 
 def pool(folder: Path | None) -> ThreadPool:
+    """Return the process's thread pool, creating it on first use."""
     if not _POOLS:
         _POOLS.append(ThreadPool(folder))
     return _POOLS[0]

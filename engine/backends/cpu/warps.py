@@ -14,7 +14,7 @@ from .loops import clear, each
 
 
 def _whole(x: Number) -> Number:
-    """Of a number that is not negative."""
+    """Emit the floor of a number that is not negative."""
     return x.to(INDEX).to(x.value.type)
 
 
@@ -41,7 +41,7 @@ def poses(op: ops.Poses, context: KernelContext, chances: Array, out: Array) -> 
 
 
 def _mirrored(place: Number, last: Number) -> Number:
-    """Within the image, even if it was NaN."""
+    """Reflect a coordinate into the image. Even NaN ends up inside."""
     period, place = (2 * last).at_least(1), abs(place + last / 2)
     place = (place < 1e15).pick(place, 0.0)
     place -= _whole(place / period) * period
@@ -52,14 +52,12 @@ def _mirrored(place: Number, last: Number) -> Number:
 def _resample(
     code: Code, task: Task, way: str, shape: Sequence[Number], images: Pointer, matrices: Pointer, results: Pointer
 ) -> None:
-    """`way` is "mix", "nearest", or "back" for the gradient of the first."""
+    """`way` is "mix" for bilinear, "nearest", or "back" for the gradient of bilinear."""
     samples, height, width, channels = shape
     lasts = [(side - 1).to(DOUBLE) for side in (height, width)]
     for sample in task.share(samples):
-        image, matrix = (
-            images + sample * height * width * channels,
-            [matrices[6 * sample + at].to(DOUBLE) for at in range(6)],
-        )
+        image = images + sample * height * width * channels
+        matrix = [matrices[6 * sample + at].to(DOUBLE) for at in range(6)]
         if way == "back":
             clear(code, image, height * width * channels)
         for row in code.range(height):
@@ -69,7 +67,7 @@ def _resample(
                     _mirrored(matrix[3 * at] * down + matrix[3 * at + 1] * across + matrix[3 * at + 2], lasts[at])
                     for at in (0, 1)
                 )
-                top, left = ((place + 0.5 * (way == "nearest")).to(INDEX) for place in (y, x))
+                top, left = ((place + (0.5 if way == "nearest" else 0.0)).to(INDEX) for place in (y, x))
                 lower, further = (y - top.to(DOUBLE)).to(FLOAT), (x - left.to(DOUBLE)).to(FLOAT)
                 corners = [
                     (image + (line * width + place) * channels, line_share * share)
@@ -82,16 +80,20 @@ def _resample(
                         result[channel] = corners[0][0][channel]
                     elif way == "mix":
                         result[channel] = sum((pixel[channel] * share for pixel, share in corners), code.number(0.0))
-                    for pixel, share in corners if way == "back" else ():
-                        pixel[channel] += result[channel] * share
+                    else:
+                        for pixel, share in corners:
+                            pixel[channel] += result[channel] * share
 
 
 @tuned(ops.Resample, ops.ResampleGradient)
 def resample(
     op: ops.Resample | ops.ResampleGradient, context: KernelContext, given: Array, matrices: Array, out: Array
 ) -> None:
-    way = "back" if isinstance(op, ops.ResampleGradient) else "nearest" if given.dtype.kind == "i" else "mix"
-    images, results = (out, given) if way == "back" else (given, out)
+    if isinstance(op, ops.ResampleGradient):
+        way, images, results = "back", out, given
+    else:
+        way = "nearest" if given.dtype.kind == "i" else "mix"
+        images, results = given, out
     context.run(
         _resample, context.tasks(4 * ELEMENT * out.size, len(out)), way, (*out.shape, 1)[:4], images, matrices, results
     )

@@ -10,7 +10,7 @@ from .codegen import Code, Number
 
 
 class Geometry(NamedTuple):
-    """The pairs are for rows and columns."""
+    """A window and its images, as a kernel's argument. The pairs are (rows, columns)."""
 
     image: Any
     channels: Any
@@ -22,16 +22,19 @@ class Geometry(NamedTuple):
 
     @classmethod
     def of(cls, window: ops.Window, shape: Shape) -> Geometry:
+        """Describe a window over a batch of images of this shape."""
         return cls(
             shape[1:3], shape[3], window.positions(shape), window.size, window.stride, window.dilation, window.before
         )
 
     @property
     def image_size(self) -> Any:
+        """The number of floats in one input image."""
         return self.image[0] * self.image[1] * self.channels
 
     @property
     def result_size(self) -> Any:
+        """The number of floats in one output image."""
         return self.positions[0] * self.positions[1] * self.channels
 
     def _covered(self, code: Code, axis: int) -> Iterator[tuple[Number, Cover]]:
@@ -45,13 +48,13 @@ class Geometry(NamedTuple):
             yield position, (start, first.now, last.now)
 
     def each_position(self, code: Code) -> Iterator[tuple[Number, tuple[Cover, Cover]]]:
-        """With where its channels begin in the result."""
+        """Emit a loop over output pixels, yielding each one's offset and the input range that it covers."""
         for y, rows in self._covered(code, 0):
             for x, columns in self._covered(code, 1):
                 yield (y * self.positions[1] + x) * self.channels, (rows, columns)
 
     def each_tap(self, code: Code, covers: tuple[Cover, Cover]) -> Iterator[tuple[Number, Number]]:
-        """Those that are no padding: each one's place in the window, and where its pixel's channels begin."""
+        """Emit a loop over the taps that are not padding, yielding each one's index and its pixel's offset."""
         (top, first_row, last_row), (left, first_column, last_column) = covers
         for row in code.range(first_row, last_row):
             for column in code.range(first_column, last_column):

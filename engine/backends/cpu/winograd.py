@@ -29,7 +29,7 @@ Line = Callable[..., Sequence[Number]]
 
 
 def pays(window: ops.Window, x: Array, filters: Array) -> bool:
-    """The transforms need enough channels and tiles to spread their cost over, and filters that stay in cache."""
+    """Return whether Winograd is faster. It needs enough channels and tiles, and filters that stay in cache."""
     channels, width = filters.shape[2:]
     down, across = window.positions(x.shape)
     return bool(
@@ -70,7 +70,7 @@ def _to_filters(place: Number, *sums: Number) -> list[Number]:
 
 
 class _Tiles(NamedTuple):
-    """Those of a group of images. A transformed tile is a row: 16 times its channels, and a gap."""
+    """The tiles of a group of images. A transformed tile is a row of 16 times its channels, and a gap."""
 
     canvas: Any
     samples: Any
@@ -88,7 +88,7 @@ class _Tiles(NamedTuple):
 
     @classmethod
     def of(cls, context: KernelContext, window: ops.Window, x: Array, width: int) -> tuple[_Tiles, int]:
-        """With the number of tasks."""
+        """Lay out the tiles, and return them with the number of tasks."""
         (down, across), channels = window.positions(x.shape), x.shape[3]
         ys, xs = np.arange(0, down, 2), np.arange(0, across, 2)
         tasks, count = context.tasks(len(x) * down * across * channels * width * 4, len(x)), len(ys) * len(xs)
@@ -112,7 +112,7 @@ class _Tiles(NamedTuple):
         return self.pixels + rows * _row(self.channels), self.results + rows * _row(self.width), panel
 
     def chunks(self, code: Code, task: Task, source: Pointer, images: Number) -> Iterator[tuple[Number, Number]]:
-        """Each with its first tile and their number, once their pixels are transformed."""
+        """Emit a loop that transforms the input a chunk at a time, yielding the first tile and the count."""
         for first in code.range(0, images * self.in_image, self.chunk):
             count = self.chunk.at_most(images * self.in_image - first)
             for tile in code.range(count):
@@ -147,15 +147,8 @@ def _convolve(
         target = out + (sample if then is None else task.index) * out_size
         for first, count in tiles.chunks(code, task, source, some):
             for part in code.range(16):
-                routine(
-                    pixels + part * channels,
-                    filters + part * channels * width,
-                    results + part * width,
-                    panel,
-                    count,
-                    1,
-                    0,
-                )
+                left, right = pixels + part * channels, filters + part * channels * width
+                routine(left, right, results + part * width, panel, count, 1, 0)
             for tile in code.range(count):
                 row, cells = results + tile * _row(width), [tiles.cells[4 * (first + tile) + at] for at in range(4)]
                 for span in code.spans(width):
@@ -193,15 +186,8 @@ def _correlate(
                         (row + at * width)[span] = value
             adds, total = first + sample - task.bounds(tiles.samples)[0], totals + task.index * hop
             for part in code.range(16):
-                routine(
-                    pixels + part * channels,
-                    results + part * width,
-                    total + part * channels * width,
-                    panel,
-                    channels,
-                    count,
-                    adds,
-                )
+                left, right = pixels + part * channels, results + part * width
+                routine(left, right, total + part * channels * width, panel, channels, count, adds)
 
 
 def convolve(
@@ -214,7 +200,7 @@ def convolve(
     bias: Array | None = None,
     slope: float | None = None,
 ) -> None:
-    """As the direct one: with no `out`, each group's results go to `then`."""
+    """Add the jobs of a forward convolution. With no `out`, each group's results go to `then`."""
     (down, across), (channels, width) = window.positions(x.shape), filters.shape[2:]
     transformed = context.scratch(16, channels, width)
     each(context, _of_filters, [tap for row in filters for tap in row], list(transformed))
@@ -226,9 +212,11 @@ def convolve(
 
 
 def filter_gradient(context: KernelContext, window: ops.Window, x: Array, upstream: Array, out: Array) -> None:
+    """Add the jobs that compute the filters' gradient."""
     channels, width = out.shape[2:]
     tiles, tasks = _Tiles.of(context, window, x, width)
-    totals = task_totals(context, tasks, sums := context.scratch(16, channels, width))
+    sums = context.scratch(16, channels, width)
+    totals = task_totals(context, tasks, sums)
     routine = product(context, Layout(width, None, 1, _row(channels), _row(width), width))
     context.run(_correlate, tasks, tiles, x, upstream, upstream[0].size, routine, totals, totals.shape[1])
     join_totals(context, totals, sums)

@@ -24,6 +24,8 @@ _DATA_SHARE, _MOST_DATA = 0.25, 2**32
 
 
 class CudaBackend(Backend):
+    """Runs on an NVIDIA GPU. `tf32` allows TF32 products, and `capture` replays each step as a CUDA graph."""
+
     name = "cuda"
 
     def __init__(self, precision: Precision = "float32", *, tf32: bool = False, capture: bool = False) -> None:
@@ -52,7 +54,8 @@ class CudaBackend(Backend):
         elif self.notices or self.precision != "float32":
             buffer[...] = values.table.take(values.chosen, axis=0)
         else:
-            lookup(ops.Lookup(), context := self._context(), values.table, values.chosen, buffer)
+            context = self._context()
+            lookup(ops.Lookup(), context, values.table, values.chosen, buffer)
             context.launches[0]()
 
     def download(self, buffer: Array) -> NDArray[Any]:
@@ -86,14 +89,11 @@ class CudaBackend(Backend):
             BINDERS.apply(op, context, *inputs, *outputs)
         except Declined:
             self.declined.add(type(op))
-            return Launches(self, None, reference, written)
-        return Launches(self, context.launches, reference, written)
+            return Launches(self.notices, None, reference, written)
+        return Launches(self.notices, context.launches, reference, written)
 
     def joined(self, steps: Sequence[Step], inputs: Sequence[Array], lasting: Sequence[Array]) -> list[Step]:
         if self.precision != "float32" or not lasting:
             return list(steps)
-        return [Replay(self, [step for step in steps if isinstance(step, Launches)], inputs, lasting)]
-
-    def distrust(self, fault: str) -> None:
-        """From now on, every op runs its reference kernel."""
-        self.notices.append(f"{fault} The slower reference kernels have taken over.")
+        launches = [step for step in steps if isinstance(step, Launches)]
+        return [Replay(self, launches, inputs, lasting, self.blas, capture=self.capture)]

@@ -20,7 +20,7 @@ _ONE, _ZERO = c_float(1), c_float(0)
 
 
 def _form(view: Array) -> tuple[bool, int]:
-    """Whether a matrix lies column by column, and the distance between its rows or those columns."""
+    """Return whether a matrix is column-major, and its leading dimension."""
     (height, width), (down, across) = view.shape[-2:], (stride // 4 for stride in view.strides[-2:])
     if across == 1 or width == 1:
         return False, down if height > 1 else width
@@ -30,6 +30,8 @@ def _form(view: Array) -> tuple[bool, int]:
 
 
 class Blas:
+    """A cuBLAS handle with its workspace. Both are created on first use."""
+
     def __init__(self, cupy: Any, tf32: bool) -> None:
         self._cupy, self._tf32 = cupy, tf32
 
@@ -63,9 +65,9 @@ class Blas:
         self._call("cublasSgemmStridedBatched", self._handle, *arguments)
 
     def products(self, left: Array, right: Array, out: Array, adds: bool) -> list[Step]:
-        """cuBLAS reads by columns, and so sees each matrix turned over: it is asked for outᵀ = rightᵀ leftᵀ.
+        """Return the launches for stacked products. One launch covers the longest axis of the stack.
 
-        One call covers the longest axis of the stack.
+        cuBLAS is column-major, and so sees each matrix transposed: it is asked for outᵀ = rightᵀ leftᵀ.
         """
         views = right, left, out
         (sizes, steps), forms = merged(out.shape[:-2], views, skipped=2), [_form(view) for view in views]
@@ -78,7 +80,7 @@ class Blas:
                 (
                     c_void_p(view.data.ptr + 4 * sum(place * own[at] for place, own in zip(index, steps, strict=True))),
                     c_int(forms[at][1]),
-                    c_longlong(hops[at] * (count > 1)),
+                    c_longlong(hops[at] if count > 1 else 0),
                 )
                 for at, view in enumerate(views)
             )

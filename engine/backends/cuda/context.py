@@ -30,19 +30,23 @@ _TYPES = {"float32": "float", "int32": "int", "uint32": "unsigned"}
 
 @cache
 def prelude() -> str:
+    """Return the CUDA C helpers that are put before every kernel."""
     return Path(__file__).with_name("prelude.cuh").read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
 class Strided:
-    """A view whose kernel is told its steps. Any other array must lie in order."""
+    """Marks a view whose kernel is given its strides. Any other array must be contiguous."""
 
     array: Array
 
 
 def _parameter(name: str, given: Any) -> tuple[str, Any]:
-    if isinstance(given, int | float | np.generic):
-        given = np.int32(given) if isinstance(given, int) else np.float32(given) if isinstance(given, float) else given
+    if isinstance(given, int):
+        given = np.int32(given)
+    elif isinstance(given, float):
+        given = np.float32(given)
+    if isinstance(given, np.generic):
         return f"{_TYPES[given.dtype.name]} {name}", given
     array = given.array if isinstance(given, Strided) else given
     if array is given and not array.flags.c_contiguous:
@@ -54,6 +58,8 @@ def _parameter(name: str, given: Any) -> tuple[str, Any]:
 
 @dataclass
 class CudaKernelContext(ScratchAllocator):
+    """Collects the launches and the scratch memory of one op while it is bound."""
+
     compiled: Callable[[str], Any]
     blas: Blas
     launches: list[Step] = field(default_factory=list)
@@ -66,7 +72,7 @@ class CudaKernelContext(ScratchAllocator):
         self.launches.append(partial(self.compiled(source), (blocks,), (threads,), given))
 
     def each(self, axes: Mapping[str, int], body: str, /, **arguments: Any) -> None:
-        """A thread for each place `i` of an array with these axes. The body also has its index along each, by name."""
+        """Launch a thread for each flat index `i` of an array with these axes. The body has each axis's index by name."""
         if (places := math.prod(axes.values())) > _MOST_PLACES:
             raise Declined
         start = "const int i = blockIdx.x * blockDim.x + threadIdx.x;\nif (i >= places) return;\nint rest = i;\n"
@@ -78,14 +84,15 @@ class CudaKernelContext(ScratchAllocator):
             self._launch(-(-places // BLOCK), BLOCK, start + body, {"places": places, **counts, **arguments})
 
     def rows(self, count: int, width: int, body: str, /, **arguments: Any) -> None:
-        """A block for each `row` of `width` numbers, of which `first` is the first."""
+        """Launch a block for each `row` of `width` numbers. The body has the row's offset as `first`."""
         threads = min(BLOCK, max(32, 2 ** (width // 4).bit_length()))
         start = "const int row = blockIdx.x, first = row * width;\n"
         self._launch(count, threads, start + body, {"width": width, **arguments})
 
     def views(self, body: str, inputs: Sequence[Array], outputs: Sequence[Array], /, **arguments: Any) -> None:
-        """For arrays of any strides that broadcast together. The body has the inputs' values as v0, v1 and so on,
-        and sets out0, out1 and so on.
+        """Launch an element-wise kernel over arrays of any strides that broadcast together.
+
+        The body reads the inputs as v0, v1 and so on, and sets out0, out1 and so on.
         """
         if not outputs[0].size:
             return
@@ -97,18 +104,22 @@ class CudaKernelContext(ScratchAllocator):
             arguments |= {f"step{at}_{axis}": own[at] for axis, own in enumerate(steps)}
             place = " + ".join(f"a{axis} * step{at}_{axis}" for axis in range(len(sizes)))
             name = f"v{at}" if at < len(inputs) else f"out{at - len(inputs)}"
-            start += f"{_TYPES[array.dtype.name]}{'&' * (at >= len(inputs))} {name} = array{at}[{place}];\n"
+            reference = "" if at < len(inputs) else "&"
+            start += f"{_TYPES[array.dtype.name]}{reference} {name} = array{at}[{place}];\n"
         self.each({f"a{axis}": size for axis, size in enumerate(sizes)}, start + body, **arguments)
 
     def copy(self, source: Array | float, target: Array) -> None:
+        """Launch a copy of a view, or of a constant, to `target`."""
         if isinstance(source, float):
             self.views("out0 = value;", [], [target], value=source)
         else:
             self.views("out0 = v0;", [source], [target])
 
     def sums(self, shape: Sequence[int], terms: Sequence[str], finish: str, /, **arguments: Any) -> None:
-        """Along the middle of three axes. The terms have the indices `o`, `r` and `c`, and the place `at`. `finish` has
-        `o`, `c`, their `place`, and the `sum` of each term. There are no atomics, so results repeat.
+        """Launch sums along the middle of three axes. There are no atomics, so results are reproducible.
+
+        The `terms` see the indices `o`, `r` and `c`, and the flat index `at`. `finish` sees `o`, `c`, their flat index
+        `place`, and the `sum` of each term.
         """
         outer, count, inner = shape
         parts = 1 if count <= 64 else max(1, min(count // 16, 2**17 // (outer * inner)))
@@ -117,10 +128,8 @@ class CudaKernelContext(ScratchAllocator):
         loop = (
             f"for (int r = part; r < count; r += part_count) {{\nint at = (o * count + r) * c_count + c;\n{added}}}\n"
         )
-        start_and_loop, axes = (
-            f"const int place = o * c_count + c;\n{start}{loop}",
-            {"o": outer, "part": parts, "c": inner},
-        )
+        start_and_loop = f"const int place = o * c_count + c;\n{start}{loop}"
+        axes = {"o": outer, "part": parts, "c": inner}
         if parts == 1:
             self.each(axes, start_and_loop + finish, count=count, **arguments)
             return
@@ -138,5 +147,5 @@ class CudaKernelContext(ScratchAllocator):
         self.rows(outer * inner, parts, start + join + finish, c_count=inner, **arguments)
 
     def multiply(self, left: Array, right: Array, out: Array, *, adds: bool = False) -> None:
-        """Stacks of matrices that broadcast together. In each matrix, the rows or the columns lie in order."""
+        """Launch products of stacked matrices that broadcast together. Each is row-major or column-major."""
         self.launches += self.blas.products(left, right, out, adds)

@@ -1,4 +1,4 @@
-"""Convolution as products with unfolded patches, of as many images at a time as their room holds."""
+"""Convolution by im2col and a matrix product, for as many images at a time as the scratch memory holds."""
 
 from __future__ import annotations
 

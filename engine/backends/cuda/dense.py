@@ -12,6 +12,7 @@ from .context import BINDERS, CudaKernelContext, tuned
 
 
 def add_bias(context: CudaKernelContext, bias: Array, slope: float, out: Array) -> None:
+    """Add a bias to `out` in place, and apply leaky ReLU."""
     axes = {"row": out.size // bias.size, "c": bias.size}
     context.each(axes, "out[i] = rectify(out[i] + bias[c], slope);", out=out, bias=bias, slope=float(slope))
 
@@ -57,7 +58,8 @@ def _reduce(op: ops.Reduce, context: CudaKernelContext, x: Array, out: Array) ->
     inner = math.prod(x.shape[axes[-1] + 1 :]) if op.axes else 1
     if axes[-1] - axes[0] >= len(axes):
         view, inner = x.transpose([*axes, *(axis for axis in range(x.ndim) if axis not in axes)]), out.size
-        context.copy(view, x := context.scratch(*view.shape))
+        x = context.scratch(*view.shape)
+        context.copy(view, x)
     scale = 1 / count if op.mean else 1.0
     context.sums(
         (out.size // inner, count, inner), ["x[at]"], "out[place] = sum[0] * scale;", x=x, out=out, scale=scale
@@ -129,7 +131,8 @@ def _attention(
 @tuned(ops.AttentionGradient)
 def _attention_gradient(op: ops.AttentionGradient, context: CudaKernelContext, shares: Array, *others: Array) -> None:
     upstream, queries, keys, values, of_queries, of_keys, of_values = (one.swapaxes(1, 2) for one in others[:-1])
-    context.multiply(upstream, values.swapaxes(2, 3), of_scores := others[-1])
+    of_scores = others[-1]
+    context.multiply(upstream, values.swapaxes(2, 3), of_scores)
     _softmax_gradient(ops.SoftmaxGradient(), context, of_scores, shares, of_scores)
     context.multiply(of_scores, keys, of_queries)
     context.multiply(of_scores.swapaxes(2, 3), queries, of_keys)

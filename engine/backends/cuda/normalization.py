@@ -78,7 +78,7 @@ def _backwards(upstream: str, normal: str) -> str:
 def _by_groups(
     context: CudaKernelContext, axes: Sequence[int], body: str, arrays: dict[str, Array], **arguments: Any
 ) -> None:
-    """With each group that is normalised together as a row. Where they do not lie so, it goes through copies."""
+    """Run `body` with each normalised group as a row. Groups that are not contiguous go through copies."""
     order = [*(axis for axis in range(arrays["out"].ndim) if axis not in axes), *sorted(axes)]
     views = {name: array.transpose(order) for name, array in arrays.items()}
     copies = {name: context.scratch(*view.shape) for name, view in views.items() if not view.flags.c_contiguous}
@@ -102,10 +102,8 @@ def _standardize(op: ops.Standardize, context: CudaKernelContext, x: Array, out:
 def _standardize_gradient(
     op: ops.StandardizeGradient, context: CudaKernelContext, upstream: Array, result: Array, inverse: Array, out: Array
 ) -> None:
-    body, arrays = (
-        _backwards("upstream[first + j]", "result[first + j]"),
-        _named("upstream result out", (upstream, result, out)),
-    )
+    body = _backwards("upstream[first + j]", "result[first + j]")
+    arrays = _named("upstream result out", (upstream, result, out))
     _by_groups(context, op.axes, body, arrays, inverse=inverse, centred=op.centred)
 
 

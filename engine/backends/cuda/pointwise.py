@@ -1,4 +1,4 @@
-"""Ops that work place by place, rearrangements and draws. A group of them becomes one kernel."""
+"""Element-wise ops, rearrangements and random numbers. A group of element-wise ops becomes one kernel."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def _stream(name: str, key: Array) -> dict[str, Any]:
 
 
 def _formula(op: Op, key: Array) -> tuple[str, dict[str, Any]]:
-    """With the arguments that it names."""
+    """Return an op's C expression, and the arguments that it names."""
     match op:
         case ops.Curve():
             return _CURVES[op.function][0], {}
@@ -68,7 +68,8 @@ def pointwise(op: ops.Pointwise, context: CudaKernelContext, *arrays: Array) -> 
     inputs, floats, names = arrays[: -len(op.results)], list[Array](), []
     for array in inputs:
         names.append(f"v{len(floats)}")
-        floats += [array] * (array.dtype != np.int32)
+        if array.dtype != np.int32:
+            floats.append(array)
     body, arguments = "", dict[str, Any]()
     for at, (step, reads) in enumerate(op.steps):
         formula, given = _formula(step, inputs[reads[0]] if reads[0] < len(inputs) else None)

@@ -30,7 +30,7 @@ except Exception as error:
 
 @cache
 def probe_gpu() -> tuple[bool, str]:
-    """Whether a GPU is usable, and a sentence that names it or says why not."""
+    """Return whether a GPU is usable, and a sentence that names it or says why not."""
     if find_spec("cupy") is None:
         return False, "CuPy is not installed; for an NVIDIA GPU, install Gradwire's extra cuda12 or cuda13."
     try:

@@ -4,31 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..backend import Array, Step
-
-if TYPE_CHECKING:
-    from .backend import CudaBackend
+from ..backend import Array, Backend, Step
+from .blas import Blas
 
 _TOLERANCE = 0.02
-"""Of an array's length. TF32 and rectifiers that flip at a rounding error stay well within it, and a fault does not."""
+"""Relative to an array's norm. TF32 and ReLUs that flip at a rounding error stay well within it; a fault does not."""
 
 
 @dataclass(frozen=True)
 class Launches:
     """One op's kernels. With none, it is left to its reference kernel."""
 
-    backend: CudaBackend
+    faults: list[str]
+    """The back end's notices. Once there is one, every op runs its reference kernel."""
     launches: Sequence[Step] | None
     reference: Step
     written: Sequence[Array]
 
     def __call__(self) -> None:
-        for launch in [self.reference] if self.launches is None or self.backend.notices else self.launches:
+        for launch in [self.reference] if self.launches is None or self.faults else self.launches:
             launch()
 
 
@@ -37,17 +36,29 @@ def _length(values: NDArray[Any]) -> float:
 
 
 def _differs(found: NDArray[Any], expected: NDArray[Any], leeway: float) -> bool:
-    """Where the reference itself overflows, there is nothing to go by."""
+    """Return whether the error's norm exceeds `leeway`. A reference that overflows proves nothing."""
     return bool(np.isfinite(expected).all()) and not _length(found - expected) <= leeway
 
 
 class Replay:
-    """`inputs` are what the steps start from beside the `lasting` arrays, which they may change."""
+    """Runs a list of ops as one step, as a CUDA graph if `capture` is set.
+
+    The first call compares their effect on the `persistent` arrays with the reference kernels'. `inputs` are the other
+    arrays that the steps start from.
+    """
 
     def __init__(
-        self, backend: CudaBackend, steps: Sequence[Launches], inputs: Sequence[Array], lasting: Sequence[Array]
+        self,
+        backend: Backend,
+        steps: Sequence[Launches],
+        inputs: Sequence[Array],
+        lasting: Sequence[Array],
+        blas: Blas,
+        *,
+        capture: bool,
     ) -> None:
         self._backend, self._steps, self._inputs, self._lasting = backend, steps, inputs, lasting
+        self._blas, self._captures = blas, capture
         self._graph: Any = None
         self._is_checked = False
 
@@ -64,7 +75,7 @@ class Replay:
             step()
 
     def _capture(self) -> Any:
-        stream, blas = self._backend.xp.cuda.Stream(non_blocking=True), self._backend.blas
+        stream, blas = self._backend.xp.cuda.Stream(non_blocking=True), self._blas
         blas.follow(stream.ptr)
         try:
             with stream:
@@ -78,8 +89,9 @@ class Replay:
         return graph
 
     def _check(self) -> None:
-        """It leaves the arrays as it found them."""
-        backend, self._is_checked = self._backend, True
+        """Capture the step, and fall back on the reference if it disagrees. The arrays are restored afterwards."""
+        backend = self._backend
+        self._is_checked = True
         arrays = [*self._lasting, *self._inputs]
         before = [backend.download(array) for array in arrays]
 
@@ -89,7 +101,7 @@ class Replay:
 
         try:
             self._run()  # Kernels compile and load at their first launch, which a capture would not allow.
-            if backend.capture and all(step.launches is not None for step in self._steps):
+            if self._captures and all(step.launches is not None for step in self._steps):
                 restore()
                 self._graph = self._capture()
                 self._graph.launch()
@@ -102,7 +114,8 @@ class Replay:
             fault = f"failed ({type(error).__name__}: {' '.join(str(error).split())[:200]})"
         restore()
         if fault:
-            backend.distrust(f"{'A captured step' if backend.capture else 'The tuned GPU kernels'} {fault}.")
+            what = "A captured step" if self._captures else "The tuned GPU kernels"
+            backend.notices.append(f"{what} {fault}. The slower reference kernels have taken over.")
 
     def _agrees(self, found: Sequence[NDArray[Any]], before: Sequence[NDArray[Any]]) -> bool:
         """The optimiser's reference starts from the gradients that were found, once those agree: Adam would turn a

@@ -26,6 +26,7 @@ class Staging:
         self._half = self._used = 0
 
     def send(self, buffer: Array, values: NDArray[Any]) -> None:
+        """Copy values to a device buffer, asynchronously if they fit the pinned memory."""
         if buffer.nbytes > _HALF_BYTES or np.shape(values) != buffer.shape or not buffer.flags.c_contiguous:
             buffer.set(np.asarray(values, buffer.dtype, order="C"))
             return
@@ -48,7 +49,7 @@ class Rows:
 
 
 class Resident:
-    """All samples of a set, on the GPU."""
+    """A data set that is kept in GPU memory. Call it with row indices to get a batch."""
 
     def __init__(self, backend: Backend, take: Callable[[NDArray[np.intp]], Mapping[str, Any]], count: int) -> None:
         self._backend, self._tables = backend, dict[str, Array]()
@@ -60,5 +61,6 @@ class Resident:
                 backend.upload(self._tables[name][first : first + len(values)], values)
 
     def __call__(self, rows: NDArray[np.intp]) -> dict[str, Rows]:
-        self._backend.upload(chosen := self._backend.xp.empty(rows.shape, np.int32), rows)
+        chosen = self._backend.xp.empty(rows.shape, np.int32)
+        self._backend.upload(chosen, rows)
         return {name: Rows(table, chosen) for name, table in self._tables.items()}

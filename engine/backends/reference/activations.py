@@ -16,7 +16,7 @@ TAIL_END = 9.0  # Beyond this the normal tail is below 1e-18.
 
 @cache
 def tail_polynomial(degree: int) -> list[float]:
-    """Coefficients, highest first, of Φ(−x)·exp(x²/2) as a polynomial in (x − 3)/(x + 3)."""
+    """Return the coefficients, highest first, of Φ(−x)·exp(x²/2) as a polynomial in (x − 3)/(x + 3)."""
 
     def scaled_tail(points: Any) -> Any:
         return [math.erfc(x / math.sqrt(2)) / 2 * math.exp(x * x / 2) for x in 3 * (1 + points) / (1 - points)]
@@ -37,6 +37,7 @@ def _normal_share(xp: Any, x: Any) -> Any:
 
 
 def sigmoid(xp: Any, x: Any) -> Any:
+    """Return the logistic function of x."""
     return 1 / (1 + xp.exp(-x))
 
 

@@ -10,7 +10,7 @@ from .registry import kernel
 
 
 def rows(x: Any) -> Any:
-    """A matrix whose columns are the last axis."""
+    """View an array as a matrix whose columns are its last axis."""
     return x.reshape(-1, x.shape[-1])
 
 

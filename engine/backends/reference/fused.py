@@ -56,12 +56,8 @@ def _at_peaks(window: ops.Window, image: tuple[int, ...], xp: Any, upstream: Any
 
 @kernel(ops.PeakInputGradient)
 def peak_input_gradient(op: ops.PeakInputGradient, xp: Any, upstream: Any, winners: Any, filters: Any) -> Any:
-    return _apply(
-        ops.ConvolveInputGradient(op.window, shape=op.shape),
-        xp,
-        _at_peaks(op.window, op.shape, xp, upstream, winners),
-        filters,
-    )
+    at_peaks = _at_peaks(op.window, op.shape, xp, upstream, winners)
+    return _apply(ops.ConvolveInputGradient(op.window, shape=op.shape), xp, at_peaks, filters)
 
 
 @kernel(ops.PeakFilterGradient)

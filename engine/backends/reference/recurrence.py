@@ -15,7 +15,7 @@ def _parts(values: Any, units: int) -> list[Any]:
 
 
 def _forward(cell: ops.Cell, xp: Any, x: Any, matrix: Any, state: Any, bias: Any) -> tuple[Any, list[Any]]:
-    """The next state, and what to keep."""
+    """Run one step. Returns the next state, and what the gradient needs."""
     units = len(matrix)
     if cell == "mgu":
         gate = sigmoid(xp, x[:, :units] + xp.matmul(state, matrix[:, :units]))
@@ -40,7 +40,7 @@ def _forward(cell: ops.Cell, xp: Any, x: Any, matrix: Any, state: Any, bias: Any
 def _backward(
     cell: ops.Cell, xp: Any, upstream: Any, matrix: Any, before: Any, after: Any, kept: Any
 ) -> tuple[Any, ...]:
-    """The gradients of the step's input, of the products with the matrix, and of the state before."""
+    """Return the gradients of one step's input, of its products with the matrix, and of the previous state."""
     units = len(matrix)
     if cell == "mgu":
         gate, fresh = _parts(kept, units)
@@ -79,7 +79,7 @@ def _order(op: ops.Recur | ops.RecurGradient, steps: int) -> range:
 @kernel(ops.Recur)
 def recur(op: ops.Recur, xp: Any, x: Any, matrix: Any, state: Any, bias: Any, lengths: Any = None) -> tuple[Any, Any]:
     states = xp.empty((*x.shape[:2], state.shape[1]), x.dtype)
-    kept = xp.empty((*x.shape[:2], x.shape[2] + len(matrix) * (op.cell == "gru")), x.dtype)
+    kept = xp.empty((*x.shape[:2], x.shape[2] + (len(matrix) if op.cell == "gru" else 0)), x.dtype)
     for step in _order(op, x.shape[1]):
         following, parts = _forward(op.cell, xp, x[:, step], matrix, state, bias)
         state = following if lengths is None else xp.where(lengths[:, None] > step, following, state)
@@ -117,9 +117,5 @@ def recur_gradient(
         of_matrix = xp.concatenate([xp.matmul(left.T, right) for left, right in sides], axis=1)
     else:
         of_matrix = xp.matmul(read.T, of_products)
-    return (
-        of_x,
-        of_matrix,
-        carried,
-        of_products[:, 2 * units :].sum(axis=0) if op.cell == "gru" else xp.zeros_like(bias),
-    )
+    of_bias = of_products[:, 2 * units :].sum(axis=0) if op.cell == "gru" else xp.zeros_like(bias)
+    return of_x, of_matrix, carried, of_bias

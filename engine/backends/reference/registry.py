@@ -13,6 +13,8 @@ KERNELS: dict[type[Op], Callable[..., Any]] = {}
 
 
 def kernel(*op_types: type[Op]) -> Callable[[Kernel], Kernel]:
+    """Register the decorated function as the reference kernel of these op types."""
+
     def register(function: Kernel) -> Kernel:
         KERNELS.update(dict.fromkeys(op_types, function))
         return function

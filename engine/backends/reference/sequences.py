@@ -13,9 +13,9 @@ from .registry import kernel
 
 
 def sum_into_rows(xp: Any, values: Any, places: Any, count: int) -> Any:
-    """Row i of the result is the sum of the rows whose place is i.
+    """Scatter-add: row i of the result is the sum of the rows of `values` whose index is i.
 
-    It goes by differences of running sums, since `add.at` adds in no fixed order on a GPU.
+    It takes differences of cumulative sums, since `add.at` adds in no fixed order on a GPU.
     """
     order = xp.argsort(places)
     running = xp.cumsum(values.take(order, axis=0), axis=0, dtype=np.float64)

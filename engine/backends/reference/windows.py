@@ -14,7 +14,7 @@ from .registry import kernel
 
 
 def _canvas(xp: Any, window: ops.Window, image: Shape, dtype: Any, fill: float = 0) -> tuple[Any, Any]:
-    """Room for padded images, and the view of it that the images take up."""
+    """Allocate padded images. Returns them, and the view of their interior."""
     batch, height, width, channels = image
     (top, left), (bottom, right) = window.before, window.after
     canvas = xp.full((batch, top + height + bottom, left + width + right, channels), fill, dtype)
@@ -22,7 +22,7 @@ def _canvas(xp: Any, window: ops.Window, image: Shape, dtype: Any, fill: float =
 
 
 def _taps(window: ops.Window, image: Shape, canvas: Any) -> Iterator[Any]:
-    """For each place in the window, row by row, the view of what lies under it at every position."""
+    """Yield, for each tap of the window, the view of the pixels under it at every position."""
     down, across = window.positions(image)
     for row in range(window.size[0]):
         for column in range(window.size[1]):
@@ -76,7 +76,7 @@ def patches_gradient(op: ops.PatchesGradient, xp: Any, upstream: Any) -> Any:
 
 
 def _weighed(window: ops.Window, kernels: Any, taps: Iterator[Any]) -> Iterator[Any]:
-    """Each of the images, one for each place in the window, times the kernels' values for that place."""
+    """Yield each tap's image times the kernels' weights for that tap."""
     kernels = kernels.reshape(*kernels.shape[:3], -1, math.prod(window.size))
     for place, tap in enumerate(taps):
         yield (tap.reshape(*kernels.shape[:4], -1) * kernels[..., place : place + 1]).reshape(tap.shape)

@@ -1,4 +1,14 @@
-"""Every op of the engine."""
+"""Every op of the engine, one family a module.
+
+An op is constructed with its attributes and then called on values. It brings its gradient, and its kernels for every
+device. Axis 0 is the batch, and images have their channels last.
+
+Example:
+    scaled = ops.Multiply()(x.value, gain)
+    total = ops.Reduce(axes=(1,), mean=True)(scaled)
+
+Where a docstring says what an op takes, `upstream` is the gradient of the forward op's output.
+"""
 
 from .activations import Curve, CurveGradient, CurveName, Rectify, RectifyGradient, Softmax, SoftmaxGradient
 from .arithmetic import (

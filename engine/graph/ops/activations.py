@@ -15,7 +15,11 @@ CurveName = Literal[
 
 @dataclass(frozen=True)
 class Rectify(Elementwise):
-    """x where it is positive, else slope · x. The slope is never negative, so the output keeps x's sign."""
+    """ReLU or leaky ReLU: x where it is positive, else slope · x.
+
+    Args:
+        slope: The factor for negative inputs. It must not be negative, so that the output keeps the sign of x.
+    """
 
     slope: float = 0.0
 
@@ -25,14 +29,21 @@ class Rectify(Elementwise):
 
 @dataclass(frozen=True)
 class RectifyGradient(Elementwise):
-    """(upstream, rectified output)"""
+    """The gradient of `Rectify`. Takes (upstream, rectified output)."""
 
     slope: float
 
 
 @dataclass(frozen=True)
 class Curve(Elementwise):
-    """A smooth activation or a common function, by name."""
+    """A smooth activation or an elementary function, applied element-wise.
+
+    Args:
+        function: The function's name, one of `CurveName`.
+
+    Example:
+        wave = ops.Curve("sin")(x)
+    """
 
     function: CurveName
 
@@ -52,14 +63,14 @@ class Curve(Elementwise):
 
 @dataclass(frozen=True)
 class CurveGradient(Elementwise):
-    """(upstream, the curve's output or input: see `Curve.slope_from_output`)"""
+    """The gradient of `Curve`. Takes (upstream, the curve's output or input): see `Curve.slope_from_output`."""
 
     function: CurveName
 
 
 @dataclass(frozen=True)
 class Softmax(Elementwise):
-    """Over the last axis."""
+    """Softmax over the last axis."""
 
     def flops(self, call: Call) -> int:
         return 4 * call.output.type.size()
@@ -70,4 +81,4 @@ class Softmax(Elementwise):
 
 @dataclass(frozen=True)
 class SoftmaxGradient(Elementwise):
-    """(upstream, the softmax)"""
+    """The gradient of `Softmax`. Takes (upstream, the probabilities)."""

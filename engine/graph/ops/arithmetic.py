@@ -11,6 +11,8 @@ from ..tensors import Call, Op, Shape, Shaped, ShapeError, TensorType, Value, sh
 
 @dataclass(frozen=True)
 class Binary(Op):
+    """The base of element-wise ops on two values, which broadcast as in NumPy."""
+
     def infer(self, left: TensorType, right: TensorType) -> TensorType:
         pairs = list(zip_longest(reversed(left.shape), reversed(right.shape), fillvalue=1))
         if any(a != b and 1 not in (a, b) for a, b in pairs):
@@ -20,18 +22,24 @@ class Binary(Op):
 
 @dataclass(frozen=True)
 class Add(Binary):
+    """left + right, with broadcasting."""
+
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
         return [upstream, upstream]
 
 
 @dataclass(frozen=True)
 class Subtract(Binary):
+    """left − right, with broadcasting."""
+
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
         return [upstream, Affine(-1.0)(upstream)]
 
 
 @dataclass(frozen=True)
 class Multiply(Binary):
+    """left · right element-wise, with broadcasting."""
+
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
         left, right = call.inputs
         return [Multiply()(upstream, right), Multiply()(upstream, left)]
@@ -39,7 +47,7 @@ class Multiply(Binary):
 
 @dataclass(frozen=True)
 class Exceeds(Binary):
-    """1 where the left is greater than the right, else 0."""
+    """1 where left > right, else 0, with broadcasting. No gradient flows through it."""
 
     def gradient(self, call: Call, upstream: Value) -> list[None]:
         return [None, None]
@@ -47,7 +55,7 @@ class Exceeds(Binary):
 
 @dataclass(frozen=True)
 class Elementwise(Op):
-    """The output has the type of the first input."""
+    """The base of ops whose output has the type of their first input."""
 
     def infer(self, first: TensorType, *others: TensorType) -> TensorType:
         return first
@@ -55,7 +63,12 @@ class Elementwise(Op):
 
 @dataclass(frozen=True)
 class Affine(Elementwise):
-    """x · scale + shift"""
+    """x · scale + shift.
+
+    Args:
+        scale: A constant factor.
+        shift: A constant that is added afterwards.
+    """
 
     scale: float
     shift: float = 0.0
@@ -66,6 +79,12 @@ class Affine(Elementwise):
 
 @dataclass(frozen=True)
 class Power(Elementwise):
+    """x to a constant power, element-wise.
+
+    Args:
+        exponent: The power. Unless it is a whole number, a negative x gives NaN.
+    """
+
     exponent: float
 
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
@@ -75,6 +94,13 @@ class Power(Elementwise):
 
 @dataclass(frozen=True)
 class Clamp(Elementwise):
+    """Limit x to a range. The gradient is 0 outside it.
+
+    Args:
+        low: The smallest result.
+        high: The largest result.
+    """
+
     low: float
     high: float
 
@@ -86,13 +112,23 @@ class Clamp(Elementwise):
 
 @dataclass(frozen=True)
 class StopGradient(Elementwise):
+    """Pass x on unchanged, but let no gradient through, like PyTorch's `detach`."""
+
     def gradient(self, call: Call, upstream: Value) -> list[None]:
         return [None]
 
 
 @dataclass(frozen=True)
 class Reduce(Op):
-    """The sum or mean over some axes, which disappear."""
+    """Sum or average over some axes, which are removed from the shape.
+
+    Args:
+        axes: The axes to reduce, counted from 0, which is the batch.
+        mean: Whether to average instead of summing.
+
+    Example:
+        pooled = ops.Reduce((1, 2), mean=True)(images)  # batch×height×width×channels to batch×channels
+    """
 
     axes: tuple[int, ...]
     mean: bool = False
@@ -109,17 +145,18 @@ class Reduce(Op):
 
 @dataclass(frozen=True)
 class Spread(Shaped):
-    """Repeat a value along `axes` of `shape`, sharing it out if `mean`. It and Reduce are each other's gradient."""
+    """Broadcast x along the new `axes` of `shape`, dividing by their size if `mean`. It is the gradient of `Reduce`."""
 
     axes: tuple[int, ...]
     mean: bool
 
     @property
     def kept_shape(self) -> Shape:
-        """The input's, with 1 for the new axes."""
+        """The input's shape, with 1 for each new axis."""
         return tuple(1 if axis in self.axes else size for axis, size in enumerate(self.shape))
 
     def scale_for(self, shape: Shape) -> float:
+        """Return the factor on each element, given the output's concrete shape."""
         return 1 / math.prod(shape[axis] for axis in self.axes) if self.mean else 1.0
 
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
@@ -127,4 +164,5 @@ class Spread(Shaped):
 
 
 def mean_of_all(x: Value) -> Value:
+    """Return the mean over all axes, including the batch."""
     return Reduce(tuple(range(len(x.shape))), mean=True)(x)

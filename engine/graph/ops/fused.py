@@ -1,4 +1,4 @@
-"""Ops that stand for a pattern of smaller ones."""
+"""Fused ops, each of which replaces a pattern of smaller ones."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .windows import Convolve, MaxPool, MaxPoolGradient, Sliding, Window
 
 @dataclass(frozen=True)
 class Fused(Op):
-    """A product, its bias and its rectifier. A slope of 1 means no rectifier."""
+    """The base of products fused with their bias and ReLU. A `slope` of 1 means that there is no ReLU."""
 
     product: Project | Convolve
     slope: float
@@ -35,17 +35,21 @@ class Fused(Op):
 
 @dataclass(frozen=True)
 class FusedProject(Fused):
+    """`Project` with its bias and ReLU. Takes (x, matrix, bias)."""
+
     product: Project
 
 
 @dataclass(frozen=True)
 class FusedConvolve(Fused):
+    """`Convolve` with its bias and ReLU. Takes (images, filters, bias)."""
+
     product: Convolve
 
 
 @dataclass(frozen=True)
 class RectifyBiasGradient(Op):
-    """(upstream, rectified output) to the gradient before the rectifier, and its sum for each channel."""
+    """Takes (upstream, rectified output). Gives the gradient before the ReLU, and its sum per channel."""
 
     slope: float
 
@@ -55,9 +59,9 @@ class RectifyBiasGradient(Op):
 
 @dataclass(frozen=True)
 class Maximum(Fused):
-    """A convolution with its bias and rectifier, of which only the largest results are kept. Their places come too.
+    """The base of fused convolutions that keep only their largest results, and also give the indices of those.
 
-    A rectifier keeps the order of values, so its gradient is taken on those few alone.
+    ReLU preserves order, so its gradient is taken on those few results alone.
     """
 
     product: Convolve
@@ -66,15 +70,15 @@ class Maximum(Fused):
         return 2 * math.prod((*self.product.window.positions(call.inputs[0].shape), *call.inputs[1].shape))
 
     def before_rectifier(self, call: Call, upstream: Value) -> tuple[Value, ...]:
-        """The gradient there, and the bias's."""
-        return (
-            (upstream, upstream) if self.slope == 1 else RectifyBiasGradient(self.slope).outputs(upstream, call.output)
-        )
+        """Return the gradient before the ReLU, and the gradient of the bias."""
+        if self.slope == 1:
+            return upstream, upstream
+        return RectifyBiasGradient(self.slope).outputs(upstream, call.output)
 
 
 @dataclass(frozen=True)
 class PooledConvolve(Maximum):
-    """The largest within each window of `pool`."""
+    """`FusedConvolve` followed by max pooling over the window `pool`."""
 
     pool: Window
 
@@ -84,15 +88,13 @@ class PooledConvolve(Maximum):
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
         upstream, of_bias = self.before_rectifier(call, upstream)
         shape = self.product.infer(call.inputs[0].type, call.inputs[1].type).shape
-        return [
-            *self.product.gradient(call, MaxPoolGradient(self.pool, shape=shape)(upstream, call.outputs[1])),
-            of_bias,
-        ]
+        unpooled = MaxPoolGradient(self.pool, shape=shape)(upstream, call.outputs[1])
+        return [*self.product.gradient(call, unpooled), of_bias]
 
 
 @dataclass(frozen=True)
 class PeakConvolve(Maximum):
-    """The largest over the steps of images of one row, within their lengths if those are a fourth input."""
+    """`FusedConvolve` of one-row images followed by `MaxOverSteps`. An optional fourth input has the lengths."""
 
     def infer(self, x: TensorType, weights: TensorType, *others: TensorType) -> Any:
         batch, _, steps, count = self.product.infer(x, weights).shape
@@ -105,24 +107,23 @@ class PeakConvolve(Maximum):
         (x, filters), window, winners = call.inputs[:2], self.product.window, call.outputs[1]
         upstream, of_bias = self.before_rectifier(call, upstream)
         of_x = PeakInputGradient(window, shape=x.shape)(upstream, winners, filters)
-        return [of_x, PeakFilterGradient(window, shape=filters.shape)(upstream, winners, x), of_bias, None][
-            : len(call.inputs)
-        ]
+        of_filters = PeakFilterGradient(window, shape=filters.shape)(upstream, winners, x)
+        return [of_x, of_filters, of_bias, None][: len(call.inputs)]
 
 
 @dataclass(frozen=True)
 class PeakInputGradient(Sliding, Shaped):
-    """(upstream, winners, filters)"""
+    """The gradient of `PeakConvolve` for its images. Takes (upstream, argmax, filters)."""
 
 
 @dataclass(frozen=True)
 class PeakFilterGradient(Sliding, Shaped):
-    """(upstream, winners, images)"""
+    """The gradient of `PeakConvolve` for its filters. Takes (upstream, argmax, images)."""
 
 
 @dataclass(frozen=True)
 class RectifiedBatchNorm(Op):
-    """BatchNorm, and then Rectify."""
+    """`BatchNorm` followed by `Rectify`."""
 
     epsilon: float
     momentum: float
@@ -133,16 +134,13 @@ class RectifiedBatchNorm(Op):
 
     def gradient(self, call: Call, upstream: Value) -> list[Value | None]:
         x, gain, bias = call.inputs[:3]
-        return [
-            *RectifiedBatchNormGradient(self.slope).outputs(upstream, x, gain, *call.outputs[1:3], bias),
-            None,
-            None,
-        ]
+        found = RectifiedBatchNormGradient(self.slope).outputs(upstream, x, gain, *call.outputs[1:3], bias)
+        return [*found, None, None]
 
 
 @dataclass(frozen=True)
 class RectifiedBatchNormGradient(Op):
-    """As BatchNormGradient, and it also takes the bias. From that it finds the rectifier's input again."""
+    """Like `BatchNormGradient`, but also takes the bias, from which it recomputes the ReLU's input."""
 
     slope: float
 
@@ -152,7 +150,7 @@ class RectifiedBatchNormGradient(Op):
 
 @dataclass(frozen=True)
 class LayerNorm(Op):
-    """(x, gain, bias) to x standardised over its last axis, times gain plus bias. Also the means and inverse roots."""
+    """Layer norm over the last axis. Takes (x, gain, bias). Gives the result, the means and the inverse deviations."""
 
     epsilon: float
 
@@ -165,7 +163,7 @@ class LayerNorm(Op):
 
 @dataclass(frozen=True)
 class LayerNormGradient(Op):
-    """(upstream, x, gain, means, inverse roots) to the gradients of x, gain and bias."""
+    """Takes (upstream, x, gain, means, inverse deviations). Gives the gradients of x, gain and bias."""
 
     def infer(
         self, upstream: TensorType, x: TensorType, gain: TensorType, *others: TensorType
@@ -175,7 +173,7 @@ class LayerNormGradient(Op):
 
 @dataclass(frozen=True)
 class Attention(Op):
-    """(queries, keys, values, and any biases) to softmax(Q Kᵀ + biases) V, and that softmax.
+    """Takes (queries, keys, values, *biases). Gives softmax(Q Kᵀ + biases) V, and that softmax.
 
     The first three and the result are batch×steps×heads×size, and the softmax is batch×heads×queries×keys.
     """
@@ -193,7 +191,7 @@ class Attention(Op):
 
 @dataclass(frozen=True)
 class AttentionGradient(Op):
-    """(softmax, upstream, queries, keys, values) to the gradients of those three and of the scores."""
+    """Takes (softmax, upstream, queries, keys, values). Gives the gradients of the last three and of the scores."""
 
     def infer(self, shares: TensorType, upstream: TensorType, *given: TensorType) -> tuple[TensorType, ...]:
         return *given, shares

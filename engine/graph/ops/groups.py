@@ -1,4 +1,4 @@
-"""Groups of ops, as one op."""
+"""Groups of ops that run as one kernel."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from ..tensors import Op, TensorType
 
 @dataclass(frozen=True)
 class Group(Op):
-    """It is made after the gradients are, and has no rule for them.
+    """The base of ops that hold a list of smaller ones. Groups are made after differentiation, so have no gradient.
 
-    Values go by number: first the inputs, and then each step's result.
+    Values are numbered: first the inputs, and then each step's result.
     """
 
     steps: tuple[tuple[Op, tuple[int, ...]], ...]
@@ -34,7 +34,7 @@ class Group(Op):
 
 @dataclass(frozen=True)
 class Pointwise(Group):
-    """Ops that work place by place. All their results have one shape."""
+    """A group of element-wise ops. All their results have one shape."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from ..tensors import Call, Op, Shape, ShapeError, TensorType
 
 @dataclass(frozen=True)
 class Initializer:
-    """Starting values: `centre` plus `spread` times a form. The uniform one lies within ±1."""
+    """How a stored array starts: `centre` plus `spread` times a draw of `form`. Uniform draws lie within ±1."""
 
     centre: float = 0.0
     spread: float = 0.0
@@ -20,7 +20,7 @@ class Initializer:
 
 @dataclass(frozen=True)
 class Leaf(Op):
-    """A value that no kernel computes."""
+    """The base of named values that no kernel computes."""
 
     name: str
 
@@ -30,7 +30,7 @@ class Leaf(Op):
 
 @dataclass(frozen=True)
 class Input(Leaf):
-    """Fed anew for each run of a Program."""
+    """A value that is fed anew for each run of a Program."""
 
     type: TensorType
 
@@ -54,7 +54,7 @@ class State(Leaf):
 
 @dataclass(frozen=True)
 class Parameter(State):
-    """State that is learned. Weight decay reaches it only if it `decays`."""
+    """A State that is learned. Weight decay applies only if `decays` is set."""
 
     decays: bool = True
     rate: float = 1.0
@@ -65,6 +65,8 @@ class Parameter(State):
 
 @dataclass(frozen=True)
 class Constant(Op):
+    """A constant scalar."""
+
     value: float
 
     def infer(self) -> TensorType:
@@ -73,7 +75,7 @@ class Constant(Op):
 
 @dataclass(frozen=True)
 class Constants(Op):
-    """A short vector."""
+    """A short constant vector."""
 
     values: tuple[float, ...]
 
@@ -83,7 +85,7 @@ class Constants(Op):
 
 @dataclass(frozen=True)
 class Assign(Op):
-    """Overwrite a State with a value."""
+    """Overwrite a State. Takes (state, value), and has no output."""
 
     writes_state = True
 

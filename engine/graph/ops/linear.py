@@ -10,7 +10,14 @@ from .arithmetic import Add
 
 @dataclass(frozen=True)
 class Project(Op):
-    """x @ matrix, or x @ matrixᵀ."""
+    """Multiply the last axis by a matrix of weights: x @ matrix. Takes (x, matrix).
+
+    Args:
+        transposed: Whether the matrix is stored as out×in, which gives x @ matrixᵀ.
+
+    Example:
+        y = ops.Project()(x.value, builder.weights("weights", (x.shape[-1], units)))
+    """
 
     transposed: bool = False
 
@@ -42,7 +49,15 @@ class Outer(Op):
 
 @dataclass(frozen=True)
 class MatMul(Op):
-    """The product of the last two axes, each side as it is or transposed. The axes before them broadcast."""
+    """The matrix product of the last two axes. The axes before them broadcast. Takes (left, right).
+
+    Args:
+        flip_left: Whether to transpose the last two axes of left.
+        flip_right: Whether to transpose the last two axes of right.
+
+    Example:
+        scores = ops.MatMul(flip_right=True)(queries, keys)
+    """
 
     flip_left: bool = False
     flip_right: bool = False
@@ -54,20 +69,20 @@ class MatMul(Op):
             raise ShapeError(
                 f"{shape_text(left.shape)} and {shape_text(right.shape)} do not multiply: {inner} is not {same}."
             )
-        return TensorType(
-            (*Add().infer(TensorType(left.shape[:-2]), TensorType(right.shape[:-2])).shape, rows, columns)
-        )
+        stack = Add().infer(TensorType(left.shape[:-2]), TensorType(right.shape[:-2]))
+        return TensorType((*stack.shape, rows, columns))
 
     def flops(self, call: Call) -> int:
         return 2 * call.output.type.size() * call.inputs[0].shape[-2 if self.flip_left else -1]
 
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
         left, right = call.inputs
-        return [
-            MatMul(self.flip_right, True)(right, upstream)
-            if self.flip_left
-            else MatMul(False, not self.flip_right)(upstream, right),
-            MatMul(True, self.flip_left)(upstream, left)
-            if self.flip_right
-            else MatMul(not self.flip_left)(left, upstream),
-        ]
+        if self.flip_left:
+            of_left = MatMul(self.flip_right, True)(right, upstream)
+        else:
+            of_left = MatMul(False, not self.flip_right)(upstream, right)
+        if self.flip_right:
+            of_right = MatMul(True, self.flip_left)(upstream, left)
+        else:
+            of_right = MatMul(not self.flip_left)(left, upstream)
+        return [of_left, of_right]

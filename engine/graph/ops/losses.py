@@ -10,7 +10,7 @@ from .arithmetic import Elementwise
 
 @dataclass(frozen=True)
 class SoftmaxLoss(Op):
-    """(scores, class indices) to each sample's cross-entropy, and the probabilities."""
+    """Softmax cross-entropy. Takes (logits, class indices). Gives each sample's loss, and the probabilities."""
 
     def infer(self, scores: TensorType, labels: TensorType) -> tuple[TensorType, TensorType]:
         if labels != TensorType(scores.shape[:-1], "int"):
@@ -26,4 +26,4 @@ class SoftmaxLoss(Op):
 
 @dataclass(frozen=True)
 class SoftmaxLossGradient(Elementwise):
-    """(probabilities, class indices, upstream)"""
+    """The gradient of `SoftmaxLoss`. Takes (probabilities, class indices, upstream)."""

@@ -1,4 +1,4 @@
-"""Normalisation. That over the batch is an op in training only; in inference it is plain arithmetic."""
+"""Normalisation. Batch norm is an op in training only; in inference it is plain arithmetic."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class BatchNorm(Op):
 
 @dataclass(frozen=True)
 class BatchNormGradient(Op):
-    """(upstream, x, gain, mean, inverse deviation) to the gradients of x, gain and bias."""
+    """Takes (upstream, x, gain, mean, inverse deviation). Gives the gradients of x, gain and bias."""
 
     def infer(
         self, upstream: TensorType, x: TensorType, gain: TensorType, *others: TensorType
@@ -63,7 +63,7 @@ class Standardize(Op):
 
 @dataclass(frozen=True)
 class StandardizeGradient(Op):
-    """(upstream, result, inverse root)"""
+    """The gradient of `Standardize`. Takes (upstream, result, inverse root)."""
 
     axes: tuple[int, ...]
     centred: bool

@@ -1,4 +1,4 @@
-"""The ops that work place by place."""
+"""The list of element-wise ops, which the compiler may join into one kernel."""
 
 from __future__ import annotations
 

@@ -13,12 +13,13 @@ STEP_KEY = "step key"
 
 
 def step_key(graph: TensorGraph) -> Value:
+    """Add the input that carries the seed and the step, which every `Draw` takes."""
     return graph.leaf(Input(STEP_KEY, TensorType((2,), "int")))
 
 
 @dataclass(frozen=True)
 class Draw(Shaped):
-    """Random numbers from the step key. Each `stream` draws its own."""
+    """The base of ops that give random numbers. Takes the step key. Each `stream` name has its own numbers."""
 
     stream: str
 
@@ -28,21 +29,21 @@ class Draw(Shaped):
 
 @dataclass(frozen=True)
 class Uniform(Draw):
-    """Strictly between 0 and 1. They have 23 bits, and so are the same in either precision."""
+    """Uniform numbers strictly between 0 and 1. They have 23 bits, and so are the same in either precision."""
 
 
 @dataclass(frozen=True)
 class Normal(Draw):
-    """With mean 0 and variance 1."""
+    """Normal numbers with mean 0 and variance 1."""
 
 
 @dataclass(frozen=True)
 class DropoutMask(Draw):
-    """0 with probability `rate`, else 1 / (1 − rate)."""
+    """A dropout mask: 0 with probability `rate`, else 1 / (1 − rate)."""
 
     rate: float
 
     @property
     def threshold(self) -> int:
-        """An element is kept if its 32 random bits reach this."""
+        """The value that an element's 32 random bits must reach for it to be kept."""
         return min(round(self.rate * 2**32), 2**32 - 1)

@@ -15,21 +15,24 @@ GATES: dict[Cell, int] = {"tanh": 1, "relu": 1, "gru": 3, "lstm": 4, "mgu": 2}
 
 @dataclass(frozen=True)
 class Scan(Op):
+    """The base of ops that run a recurrent `cell` over all steps."""
+
     cell: Cell
     backwards: bool = False
 
 
 @dataclass(frozen=True)
 class Recur(Scan):
-    """(projected inputs, matrix, first state, inner bias) and maybe lengths, to the state after each step.
+    """Run a recurrent cell. Takes (projected inputs, matrix, first state, inner bias) and optionally lengths.
 
-    The inputs are batch×steps×(gates · units), with their bias. An LSTM's state is h and c side by side. The inner
-    bias is the one that a GRU's reset gate acts on; other cells pass it over. Past a sample's length the state
-    stays as it is, so a scan backwards starts at the true last step. The second output is what the gradient needs.
+    Gives the state after each step, and what the gradient needs. The inputs are batch×steps×(gates · units), with their
+    bias added. An LSTM's state is h and c side by side. The inner bias is the one that a GRU's reset gate acts on;
+    other cells ignore it. Past a sample's length the state stays as it is, so a backward scan starts at the true last
+    step.
     """
 
     def infer(self, x: TensorType, matrix: TensorType, start: TensorType, *_: TensorType) -> tuple[TensorType, ...]:
-        kept = x.shape[2] + matrix.shape[0] * (self.cell == "gru")
+        kept = x.shape[2] + (matrix.shape[0] if self.cell == "gru" else 0)
         return TensorType((*x.shape[:2], start.shape[1])), TensorType((*x.shape[:2], kept))
 
     def flops(self, call: Call) -> int:
@@ -42,7 +45,10 @@ class Recur(Scan):
 
 @dataclass(frozen=True)
 class RecurGradient(Scan):
-    """(upstream, states, kept, matrix, first state, inner bias) and maybe lengths, to Recur's inputs' gradients."""
+    """Takes (upstream, states, saved, matrix, first state, inner bias) and optionally lengths.
+
+    Gives the gradients of the first four inputs of `Recur`.
+    """
 
     def infer(
         self, upstream: TensorType, states: TensorType, kept: TensorType, *given: TensorType
@@ -50,4 +56,4 @@ class RecurGradient(Scan):
         return TensorType((*states.shape[:2], given[0].shape[1])), *given[:3]
 
     def scratch(self, call: Call, batch: int) -> int:
-        return call.inputs[1].type.size(batch) + (self.cell == "gru") * call.output.type.size(batch)
+        return call.inputs[1].type.size(batch) + (call.output.type.size(batch) if self.cell == "gru" else 0)

@@ -9,7 +9,7 @@ from ..tensors import Call, Op, Shaped, ShapeError, TensorType, Value
 
 @dataclass(frozen=True)
 class Lookup(Op):
-    """(table, indices) to the table's row for each index."""
+    """An embedding lookup. Takes (table, indices). Gives the table's row for each index."""
 
     def infer(self, table: TensorType, indices: TensorType) -> TensorType:
         if indices.dtype != "int" or len(table.shape) != 2:
@@ -22,12 +22,12 @@ class Lookup(Op):
 
 @dataclass(frozen=True)
 class LookupGradient(Shaped):
-    """(upstream, indices)"""
+    """The gradient of `Lookup` for its table. Takes (upstream, indices)."""
 
 
 @dataclass(frozen=True)
 class StepMask(Op):
-    """From lengths, batch×steps×1: 0 in the padding, and before it 1 or, for a `mean`, 1 / length."""
+    """Takes lengths. Gives a batch×steps×1 mask: 0 in the padding, and elsewhere 1, or 1 / length if `mean`."""
 
     steps: int
     mean: bool = False
@@ -38,7 +38,7 @@ class StepMask(Op):
 
 @dataclass(frozen=True)
 class WindowCount(Op):
-    """From lengths, how many windows fit: (length − `needed`) // `stride` + 1, and at least 1."""
+    """Takes lengths. Gives how many windows fit: (length − `needed`) // `stride` + 1, and at least 1."""
 
     needed: int
     stride: int
@@ -49,7 +49,7 @@ class WindowCount(Op):
 
 @dataclass(frozen=True)
 class MaxOverSteps(Op):
-    """(x) or (x, lengths) to each feature's largest value, and its step. The first of equals wins."""
+    """Takes (x) or (x, lengths). Gives each feature's maximum over the steps, and its argmax. The first of ties wins."""
 
     def infer(self, x: TensorType, *lengths: TensorType) -> tuple[TensorType, TensorType]:
         shape = x.shape[0], x.shape[2]
@@ -65,4 +65,4 @@ class MaxOverSteps(Op):
 
 @dataclass(frozen=True)
 class MaxOverStepsGradient(Shaped):
-    """(upstream, winners)"""
+    """The gradient of `MaxOverSteps`. Takes (upstream, argmax)."""

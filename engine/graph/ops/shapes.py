@@ -14,13 +14,22 @@ def _resized(shape: Shape, axis: int, size: int) -> Shape:
 
 @dataclass(frozen=True)
 class Rearrangement(Op):
+    """The base of ops that only move values."""
+
     def flops(self, call: Call) -> int:
         return 0
 
 
 @dataclass(frozen=True)
 class Reshape(Rearrangement):
-    """The same memory under another shape. It needs no kernel."""
+    """View the same memory under another shape. It needs no kernel.
+
+    Args:
+        shape: The whole new shape. If the input has a batch axis, so must this: write -1 for it.
+
+    Example:
+        flat = ops.Reshape((-1, 28 * 28))(images)
+    """
 
     shape: Shape
 
@@ -36,6 +45,12 @@ class Reshape(Rearrangement):
 
 @dataclass(frozen=True)
 class Concatenate(Rearrangement):
+    """Join any number of values along an axis. Their other axes must match.
+
+    Args:
+        axis: The axis to join along, counted from 0, which is the batch.
+    """
+
     axis: int
 
     def infer(self, *parts: TensorType) -> TensorType:
@@ -50,6 +65,14 @@ class Concatenate(Rearrangement):
 
 @dataclass(frozen=True)
 class Slice(Rearrangement):
+    """Take the range `start:stop` of one axis.
+
+    Args:
+        axis: The axis, counted from 0, which is the batch.
+        start: The first index to keep. It must not be negative.
+        stop: The index after the last one to keep. It must lie within the axis or at its end.
+    """
+
     axis: int
     start: int
     stop: int
@@ -63,6 +86,15 @@ class Slice(Rearrangement):
 
 @dataclass(frozen=True)
 class Pad(Rearrangement):
+    """Extend one axis with a constant.
+
+    Args:
+        axis: The axis, counted from 0, which is the batch.
+        before: How many elements to add at the start.
+        after: How many elements to add at the end.
+        value: The value of the new elements.
+    """
+
     axis: int
     before: int
     after: int
@@ -77,6 +109,15 @@ class Pad(Rearrangement):
 
 @dataclass(frozen=True)
 class Permute(Rearrangement):
+    """Reorder the axes, like `numpy.transpose`.
+
+    Args:
+        order: For each axis of the result, the axis of the input that it comes from.
+
+    Example:
+        channels_first = ops.Permute((0, 3, 1, 2))(images)
+    """
+
     order: tuple[int, ...]
 
     def infer(self, x: TensorType) -> TensorType:

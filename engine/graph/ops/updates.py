@@ -9,6 +9,8 @@ from ..tensors import Op, TensorType
 
 @dataclass(frozen=True)
 class Update(Op):
+    """The base of optimiser steps, which have no output."""
+
     writes_state = True
 
     def infer(self, *inputs: TensorType) -> tuple[()]:
@@ -17,38 +19,38 @@ class Update(Op):
 
 @dataclass(frozen=True)
 class MomentumUpdate(Update):
-    """(weights, gradient, velocity, rates), the rates being (learning rate, momentum, decay)."""
+    """SGD with momentum. Takes (weights, gradient, velocity, rates). The rates are (learning rate, momentum, decay)."""
 
 
 @dataclass(frozen=True)
 class AdamUpdate(Update):
-    """(weights, gradient, mean, square, rates).
+    """Adam and AdamW. Takes (weights, gradient, mean, square, rates).
 
-    The rates are (step size, 1 − β₁, 1 − β₂, ε, decay, shrink). Step size and ε include the bias corrections.
-    Decay joins the gradient, as in Adam; shrink is the share taken off the weights directly, as in AdamW.
+    The rates are (step size, 1 − β₁, 1 − β₂, ε, decay, shrink). Step size and ε include the bias corrections. Decay is
+    added to the gradient, as in Adam; shrink is the fraction taken off the weights directly, as in AdamW.
     """
 
 
 @dataclass(frozen=True)
 class NesterovUpdate(Update):
-    """As MomentumUpdate, but the step looks one momentum ahead."""
+    """SGD with Nesterov momentum. Takes what `MomentumUpdate` takes."""
 
 
 @dataclass(frozen=True)
 class RootUpdate(Update):
-    """(weights, gradient, square, rates), for Adagrad and RMSProp.
+    """Adagrad and RMSProp. Takes (weights, gradient, square, rates).
 
-    The rates are (learning rate, the share of the squares that is kept, that of the new square, ε, decay).
+    The rates are (learning rate, the weight of the old squares, that of the new square, ε, decay).
     """
 
 
 @dataclass(frozen=True)
 class AdadeltaUpdate(Update):
-    """(weights, gradient, square, change, rates), with RootUpdate's rates."""
+    """Adadelta. Takes (weights, gradient, square, change, rates), with the rates of `RootUpdate`."""
 
 
 @dataclass(frozen=True)
 class LimitNorm(Update):
-    """(weights). Shrinks each output's weights to a length of at most `most`."""
+    """A max-norm constraint. Takes weights, and scales each output unit's down to an L2 norm of at most `most`."""
 
     most: float

@@ -1,4 +1,4 @@
-"""Moving images about at random."""
+"""Random affine transforms of images, for augmentation."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from ..tensors import Call, Op, Shaped, TensorType, Value
 
 @dataclass(frozen=True)
 class Poses(Op):
-    """From seven numbers between 0 and 1 a sample, the matrix that `Resample` takes.
+    """Takes seven uniform numbers per sample. Gives the affine matrix that `Resample` takes.
 
-    The numbers settle, in turn: the two flips, the quarter turn, the angle, the zoom, and the two shifts.
+    The numbers choose, in order: the two flips, the quarter turn, the angle, the zoom, and the two shifts.
     """
 
     size: tuple[int, int]
@@ -30,10 +30,10 @@ class Poses(Op):
 
 @dataclass(frozen=True)
 class Resample(Op):
-    """(images, matrices). A matrix is 2×3 and takes (row, column, 1) of the result to where it lies in the image,
-    both counted from the centre. Beyond its edge, the image is mirrored.
+    """Warp images bilinearly. Takes (images, matrices).
 
-    Values are mixed from the four nearest pixels. Whole numbers are class indices, and take the nearest.
+    A matrix is 2×3, and maps (row, column, 1) of the result to a position in the image, both counted from the centre.
+    Beyond its edge, the image is mirrored. Integer images hold class indices, and take the nearest pixel.
     """
 
     def infer(self, x: TensorType, matrices: TensorType) -> TensorType:
@@ -48,4 +48,4 @@ class Resample(Op):
 
 @dataclass(frozen=True)
 class ResampleGradient(Shaped):
-    """(upstream, matrices)"""
+    """The gradient of `Resample` for its images. Takes (upstream, matrices)."""

@@ -12,7 +12,7 @@ Pair = tuple[int, int]
 
 @dataclass(frozen=True)
 class Window:
-    """Each pair is (height, width); `before` and `after` are the padding."""
+    """The geometry of a sliding window. Each pair is (height, width); `before` and `after` are the padding."""
 
     size: Pair
     stride: Pair = (1, 1)
@@ -22,16 +22,17 @@ class Window:
 
     @classmethod
     def padded(cls, size: Pair, stride: Pair = (1, 1), dilation: Pair = (1, 1)) -> Window:
-        """With "same" padding, which gives ⌈input / stride⌉ positions. An odd pixel goes after."""
+        """Make a window with "same" padding, which gives ⌈input / stride⌉ positions. An odd pixel goes after."""
         rows, columns = ((size[axis] - 1) * dilation[axis] for axis in (0, 1))
         return cls(size, stride, dilation, (rows // 2, columns // 2), ((rows + 1) // 2, (columns + 1) // 2))
 
     @property
     def reach(self) -> Pair:
+        """The height and width that the window covers, including the gaps of its dilation."""
         return (self.size[0] - 1) * self.dilation[0] + 1, (self.size[1] - 1) * self.dilation[1] + 1
 
     def positions(self, image: Shape) -> Pair:
-        """How many rows and columns of windows fit on a batch of images of this shape."""
+        """Return the output's height and width for a batch of images of this shape."""
         room = [image[1 + axis] + self.before[axis] + self.after[axis] - self.reach[axis] for axis in (0, 1)]
         if min(room) < 0:
             raise ShapeError(
@@ -43,17 +44,19 @@ class Window:
 
 @dataclass(frozen=True)
 class Sliding(Op):
+    """The base of ops that slide a window over images."""
+
     window: Window
 
 
 @dataclass(frozen=True)
 class SlidingGradient(Sliding, Shaped):
-    """The gradient of the images that a window slid over."""
+    """The base of ops that give the gradient of the images that a window slid over."""
 
 
 @dataclass(frozen=True)
 class Convolve(Sliding):
-    """(images, filters), the filters being height×width×channels in×channels out."""
+    """2D convolution. Takes (images, filters), where filters are height×width×channels in×channels out."""
 
     def infer(self, x: TensorType, filters: TensorType) -> TensorType:
         if filters.shape[:3] != (*self.window.size, x.shape[3]):
@@ -73,7 +76,7 @@ class Convolve(Sliding):
 
 @dataclass(frozen=True)
 class ConvolveInputGradient(SlidingGradient):
-    """(upstream, filters). Run forwards, it is the transposed convolution."""
+    """The gradient of `Convolve` for its images, or a transposed convolution. Takes (upstream, filters)."""
 
     def gradient(self, call: Call, upstream: Value) -> list[Value]:
         x, filters = call.inputs
@@ -85,6 +88,8 @@ class ConvolveInputGradient(SlidingGradient):
 
 @dataclass(frozen=True)
 class ConvolveFilterGradient(Sliding):
+    """The gradient of `Convolve` for its filters. Takes (images, upstream)."""
+
     def infer(self, x: TensorType, upstream: TensorType) -> TensorType:
         return TensorType((*self.window.size, x.shape[3], upstream.shape[3]))
 
@@ -94,7 +99,7 @@ class ConvolveFilterGradient(Sliding):
 
 @dataclass(frozen=True)
 class Depthwise(Sliding):
-    """(images, filters), the filters being height×width×channels. Each channel has one of its own."""
+    """Depthwise convolution. Takes (images, filters), where filters are height×width×channels."""
 
     def infer(self, x: TensorType, filters: TensorType) -> TensorType:
         return TensorType((x.shape[0], *self.window.positions(x.shape), x.shape[3]))
@@ -112,17 +117,17 @@ class Depthwise(Sliding):
 
 @dataclass(frozen=True)
 class DepthwiseInputGradient(SlidingGradient):
-    """(upstream, filters)"""
+    """The gradient of `Depthwise` for its images. Takes (upstream, filters)."""
 
 
 @dataclass(frozen=True)
 class DepthwiseFilterGradient(Sliding, Shaped):
-    """(images, upstream)"""
+    """The gradient of `Depthwise` for its filters. Takes (images, upstream)."""
 
 
 @dataclass(frozen=True)
 class Patches(Sliding):
-    """What lies under the window at each position: batch×rows×columns×places×channels."""
+    """Unfold images (im2col). Gives batch×rows×columns×taps×channels, where a tap is one pixel of the window."""
 
     def infer(self, x: TensorType) -> TensorType:
         return TensorType((x.shape[0], *self.window.positions(x.shape), math.prod(self.window.size), x.shape[3]))
@@ -136,12 +141,12 @@ class Patches(Sliding):
 
 @dataclass(frozen=True)
 class PatchesGradient(SlidingGradient):
-    """(upstream)"""
+    """The gradient of `Patches`, which folds them back (col2im). Takes (upstream)."""
 
 
 @dataclass(frozen=True)
 class Involve(Sliding):
-    """(images, kernels). Each position has its own kernels, (groups · places) in all; a group is adjacent channels."""
+    """Involution. Takes (images, kernels). Each position has groups · taps weights; a group is adjacent channels."""
 
     def infer(self, x: TensorType, kernels: TensorType) -> TensorType:
         groups, rest = divmod(kernels.shape[3], math.prod(self.window.size))
@@ -166,17 +171,20 @@ class Involve(Sliding):
 
 @dataclass(frozen=True)
 class InvolveInputGradient(SlidingGradient):
-    """(upstream, kernels)"""
+    """The gradient of `Involve` for its images. Takes (upstream, kernels)."""
 
 
 @dataclass(frozen=True)
 class InvolveKernelGradient(Sliding, Shaped):
-    """(images, upstream)"""
+    """The gradient of `Involve` for its kernels. Takes (images, upstream)."""
 
 
 @dataclass(frozen=True)
 class Pool(Sliding):
+    """The base of pooling ops."""
+
     def pooled(self, x: TensorType) -> Shape:
+        """Return the output's shape."""
         return (x.shape[0], *self.window.positions(x.shape), x.shape[3])
 
     def flops(self, call: Call) -> int:
@@ -185,7 +193,9 @@ class Pool(Sliding):
 
 @dataclass(frozen=True)
 class MaxPool(Pool):
-    """Also gives each winner's place in its window, row by row. The first of equals wins; padding never does."""
+    """Max pooling. Also gives each maximum's index in its window, row by row. The first of ties wins; padding never
+    does.
+    """
 
     def infer(self, x: TensorType) -> tuple[TensorType, TensorType]:
         return TensorType(self.pooled(x)), TensorType(self.pooled(x), "int")
@@ -196,12 +206,12 @@ class MaxPool(Pool):
 
 @dataclass(frozen=True)
 class MaxPoolGradient(SlidingGradient):
-    """(upstream, winners)"""
+    """The gradient of `MaxPool`. Takes (upstream, argmax)."""
 
 
 @dataclass(frozen=True)
 class AveragePool(Pool):
-    """Padding counts as zeros."""
+    """Average pooling. Padding counts as zeros."""
 
     def infer(self, x: TensorType) -> TensorType:
         return TensorType(self.pooled(x))
@@ -212,4 +222,4 @@ class AveragePool(Pool):
 
 @dataclass(frozen=True)
 class AveragePoolGradient(SlidingGradient):
-    """(upstream)"""
+    """The gradient of `AveragePool`. Takes (upstream)."""
